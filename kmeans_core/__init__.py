@@ -1,0 +1,1 @@
+"""K-means Workbench: find the groups in a table."""

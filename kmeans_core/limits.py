@@ -1,0 +1,7 @@
+"""The sizes past which input is refused."""
+
+MAX_BYTES = 1024**3
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 2_000
+MAX_K = 500
+MAX_LEVELS = 1_000
