@@ -1,1 +1,27 @@
 """k-means on arrays."""
+
+from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
+from kmeans_core.engine.nearest import Nearest, nearest_two
+from kmeans_core.engine.options import INITS, METRICS, Center, Init, Metric, center_for
+from kmeans_core.engine.results import Fit, Plain, Step, Stop
+from kmeans_core.engine.threads import run_parallel
+
+__all__ = [
+    "INITS",
+    "METRICS",
+    "Center",
+    "Fit",
+    "Init",
+    "Metric",
+    "Nearest",
+    "Plain",
+    "Step",
+    "Stop",
+    "center_for",
+    "initial_centers",
+    "kmeans",
+    "lloyd",
+    "nearest_two",
+    "run_parallel",
+    "warm_up",
+]

@@ -1,0 +1,92 @@
+"""Validation at the engine's boundary. Everything behind it trusts its input."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_core.engine.options import Floats
+from kmeans_core.errors import InputError
+from kmeans_core.limits import MAX_COLUMNS, MAX_K, MAX_ROWS
+
+
+def as_numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        return np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        pass
+    try:  # Numbers held as Python objects, as in a DataFrame of mixed types.
+        return np.asarray(values, dtype=object).astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold only real numbers: {error}.") from None
+
+
+def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
+    """`values` as C-ordered float64 of shape (rows, columns); a copy only if it is not so."""
+    matrix = as_numbers(values, name)
+    if matrix.shape[:1] == (0,):
+        raise InputError(f"{name} has no rows.")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"{name} must be a table of rows and columns (2 dimensions), not of shape "
+            f"{matrix.shape}. For one column, use reshape(-1, 1)."
+        )
+    rows, columns = matrix.shape
+    if columns == 0:
+        raise InputError(f"{name} has no columns.")
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} has {rows:,} rows; the limit is {MAX_ROWS:,}.")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+    return np.ascontiguousarray(matrix)
+
+
+def check_finite(matrix: Floats, name: str = "X") -> None:
+    finite = np.isfinite(matrix)
+    if not finite.all():
+        row, column = np.unravel_index(finite.argmin(), matrix.shape)
+        found = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value"
+        raise InputError(
+            f"{name} has {found} at row {row}, column {column} (counting from 0). "
+            "Fill it in or drop the row."
+        )
+
+
+def as_centers(values: ArrayLike, columns: int, name: str = "centers") -> Floats:
+    centers = as_matrix(values, name).copy()
+    check_finite(centers, name)
+    if centers.shape[1] != columns:
+        raise InputError(f"{name} has {centers.shape[1]} columns, but X has {columns}.")
+    check_k(len(centers))
+    return centers
+
+
+def as_weights(values: ArrayLike, rows: int) -> Floats:
+    weights = as_numbers(values, "weights")
+    if weights.shape != (rows,):
+        raise InputError(f"weights must be one number a row ({rows:,}), not {weights.shape}.")
+    lowest, highest = weights.min(), weights.max()
+    if not (math.isfinite(lowest) and math.isfinite(highest)):
+        raise InputError("weights has a missing (NaN) or infinite value.")
+    if lowest < 0:
+        raise InputError(f"weights cannot be negative, but row {weights.argmin()} has {lowest:g}.")
+    if highest == 0:
+        raise InputError("All weights are zero. At least one row must count.")
+    return np.ascontiguousarray(weights)
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+
+
+def check_k(k: int) -> None:
+    check_whole("k", k, 1)
+    if k > MAX_K:
+        raise InputError(f"k is {k:,}; the limit is {MAX_K}.")
+
+
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a number, zero or more, not {value!r}.")

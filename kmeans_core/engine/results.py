@@ -1,0 +1,61 @@
+"""What a fit returns. Nothing here refers to X, so results are cheap to keep."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kmeans_core.engine.options import Floats, Labels
+
+Stop = Literal["settled", "tol", "max_iter", "cycle"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """Centres (k, d), and the cost with every row at the nearest of them.
+
+    `reassigned` counts the rows that changed cluster since the step before: each row as many
+    times as its weight, rounded up, and 0 at the start. `nearest_two` gives a step's labels.
+    """
+
+    centers: Floats
+    cost: float
+    reassigned: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Plain:
+    """The textbook run that a fit began with. `start` (k, d) is in the order picked."""
+
+    cost: float
+    n_iter: int
+    start: Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """Each row's cluster (from 0) and its distance to that cluster's centre, in the metric.
+
+    `history` and `stop` describe the last run, the start first.
+    """
+
+    labels: Labels
+    distances: Floats
+    history: tuple[Step, ...]
+    stop: Stop
+    plain: Plain
+
+    @property
+    def centers(self) -> Floats:
+        return self.history[-1].centers
+
+    @property
+    def cost(self) -> float:
+        return self.history[-1].cost
+
+    @property
+    def n_iter(self) -> int:
+        """How many updates moved a centre."""
+        return len(self.history) - 1
+
+    @property
+    def converged(self) -> bool:
+        return self.stop in ("settled", "tol")
