@@ -1,1 +1,24 @@
 """K-means Workbench: find the groups in a table."""
+
+from kmeans_core.analysis.clustering import Clustering, cluster_table
+from kmeans_core.analysis.model import Model
+from kmeans_core.analysis.settings import Settings, suggest_settings
+from kmeans_core.engine import Fit, initial_centers, kmeans, lloyd
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading import read_table
+from kmeans_core.tables.table import Table
+
+__all__ = [
+    "Clustering",
+    "Fit",
+    "InputError",
+    "Model",
+    "Settings",
+    "Table",
+    "cluster_table",
+    "initial_centers",
+    "kmeans",
+    "lloyd",
+    "read_table",
+    "suggest_settings",
+]

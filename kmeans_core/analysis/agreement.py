@@ -1,0 +1,54 @@
+"""How the clusters line up with a column of known groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.profiles import row_groups
+from kmeans_core.tables.roles import has_more_levels
+from kmeans_core.tables.values import values_of
+from kmeans_core.tables.weighted import Floats, group_tallies
+
+MAX_GROUPS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    table: pd.DataFrame  # a row a cluster, a column a value: rows, or their weight
+    adjusted_rand: float
+
+    @property
+    def meaning(self) -> str:
+        grades = ((0.8, "closely"), (0.4, "in part"), (0.1, "only faintly"))
+        words = next((words for floor, words in grades if self.adjusted_rand >= floor), None)
+        return f"match it {words}" if words else "do not match it"
+
+
+def agreement(clustering: Clustering, name: str) -> Agreement | None:
+    """The cross-table with a column; None unless the column has a few repeated values."""
+    column = clustering.table.frame[name]
+    if has_more_levels(column, min(MAX_GROUPS, len(column) // 2)):
+        return None
+    values = values_of(column.astype("str"))
+    labels, weights = row_groups(clustering)
+    levels = values.levels or ()
+    tallies = group_tallies(values.numbers, weights, labels, clustering.k, len(levels))
+    if len(levels) < 2 or not tallies.any():
+        return None
+    table = pd.DataFrame(tallies, index=pd.Index(clustering.titles, name="Cluster"), columns=levels)
+    # The index counts pairs of rows, so weights in any unit are brought to one a row on average.
+    return Agreement(table, adjusted_rand(tallies / weights[weights > 0].mean()))
+
+
+def adjusted_rand(tallies: Floats) -> float:
+    """Hubert and Arabie's index from a cross-table: 1 for the same groups, 0 for chance."""
+
+    def pairs(counts: Floats) -> float:
+        return float(np.sum(counts * (counts - 1)) / 2)
+
+    rows, columns = pairs(tallies.sum(axis=1)), pairs(tallies.sum(axis=0))
+    expected = rows * columns / (pairs(tallies.sum()) or 1.0)
+    best = (rows + columns) / 2
+    return (pairs(tallies) - expected) / (best - expected) if best != expected else 1.0

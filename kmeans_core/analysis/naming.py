@@ -1,0 +1,77 @@
+"""Cluster names: a first one from what stands out, and carrying the analyst's own along."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmeans_core.tables.matrix import Matrix, as_compared
+from kmeans_core.tables.preparation import Category, Feature
+from kmeans_core.tables.weighted import Floats, Integers, moments
+from kmeans_core.wording import shortened
+
+SAMPLE = 20_000
+NOTABLE = 0.4  # standard deviations from the overall mean
+EXTREME = 1.75
+NAME_WIDTH = 28
+
+
+def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ...]:
+    """Names such as "High income, low age", no two alike."""
+    means, deviations = matrix.memo.get(("moments", metric), lambda: _moments(matrix, metric))
+    scores = np.divide(
+        centers - means, deviations, out=np.zeros_like(centers), where=deviations > 0
+    )
+    traits = [_traits(matrix, row) for row in scores]
+    names = [_name(own[:2]) for own in traits]
+    repeated = Counter(names)
+    names = [_name(own[:3]) if repeated[n] > 1 else n for n, own in zip(names, traits, strict=True)]
+    repeated = Counter(names)
+    return tuple(
+        f"{name} ({number})" if repeated[name] > 1 else name for number, name in enumerate(names, 1)
+    )
+
+
+def successors(before: Integers, after: Integers) -> dict[int, int]:
+    """Old cluster to new, wherever the two share over 60% of the rows in either."""
+    both = (before >= 0) & (after >= 0)
+    olds, news = int(before.max()) + 1, int(after.max()) + 1
+    shared = np.bincount(before[both] * news + after[both], minlength=olds * news)
+    shared = shared.reshape(olds, news)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return {int(old): int(new) for old, new in np.argwhere(shared > 0.6 * either)}
+
+
+def _moments(matrix: Matrix, metric: str) -> tuple[Floats, Floats]:
+    X, weights = matrix.X[:SAMPLE], matrix.weights[:SAMPLE]
+    X = as_compared(X, metric)
+    means, deviations = np.array([moments(column, weights) for column in X.T]).T
+    return means, deviations
+
+
+def _traits(matrix: Matrix, scores: Floats) -> list[str]:
+    features, spans = matrix.preparation.features, matrix.preparation.spans
+    found = [
+        trait
+        for feature, span in zip(features, spans, strict=True)
+        for trait in _trait(feature, scores[span])
+    ]
+    return [words for _, words in sorted(found, key=lambda trait: -trait[0])]
+
+
+def _trait(feature: Feature, scores: Floats) -> Iterator[tuple[float, str]]:
+    name = shortened(feature.name, NAME_WIDTH)
+    if isinstance(feature, Category):
+        if scores.max() > NOTABLE:
+            yield scores.max(), f"{name}: {shortened(feature.slots[scores.argmax()], NAME_WIDTH)}"
+    elif abs(score := scores[0]) > NOTABLE:
+        low, high = ("early", "late") if feature.type.kind == "date" else ("low", "high")
+        yield (
+            abs(score),
+            f"{'very ' * int(abs(score) > EXTREME)}{high if score > 0 else low} {name}",
+        )
+
+
+def _name(traits: list[str]) -> str:
+    name = ", ".join(traits) or "near average"
+    return name[0].upper() + name[1:]

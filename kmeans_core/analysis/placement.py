@@ -1,0 +1,104 @@
+"""Where each row of a table belongs, and the columns that say so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kmeans_core.engine import Metric, Nearest, nearest_two
+from kmeans_core.tables.preparation import REASONS, Screening, Status
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import counted
+
+ADDED_COLUMNS = (
+    "cluster",
+    "cluster_name",
+    "cluster_distance",
+    "cluster_second",
+    "cluster_margin",
+    "cluster_note",
+)
+
+# Costs this close are a tie, which the lower number wins. Without the allowance, rounding would
+# settle ties, and a database rounds in its own way.
+TIE = 1e-12
+
+
+def nearest_centers(X: Floats, centers: Floats, metric: Metric) -> Nearest:
+    """The one rule by which fits and models place rows."""
+    return nearest_two(X, centers, metric=metric, tie=TIE)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """One entry an input row. A row that is left out has label -1 and NaN distances."""
+
+    labels: Integers
+    distances: Floats
+    second: Integers
+    margins: Floats  # how much farther the second-nearest centre is
+    screening: Screening
+
+    @classmethod
+    def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
+        """Hand each point's result to its rows. A point of -1 takes the appended blank."""
+        margins = np.maximum(nearest.second_distances - nearest.distances, 0)
+        margins[nearest.second < 0] = np.nan
+        return cls(
+            np.append(nearest.labels, -1)[row_points],
+            np.append(nearest.distances, np.nan)[row_points],
+            np.append(nearest.second, -1)[row_points],
+            np.append(margins, np.nan)[row_points],
+            screening,
+        )
+
+    def take(self, rows: Integers) -> "Placement":
+        screening = Screening(self.screening.status[rows], self.screening.blanks[rows])
+        return Placement(
+            self.labels[rows],
+            self.distances[rows],
+            self.second[rows],
+            self.margins[rows],
+            screening,
+        )
+
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """The added columns, with clusters numbered from 1."""
+        left_out = [f"left out: {REASONS[status]}" for status in Status if status]
+        blanks = range(1, int(self.screening.blanks.max(initial=0)) + 1)
+        notes = [*left_out, *(counted(count, "blank feature") for count in blanks)]
+        status, counts = self.screening.status.astype(np.int32), self.screening.blanks
+        note_codes = np.where(status, status, np.where(counts, counts + len(left_out), 0)) - 1
+        values = (
+            pd.arrays.IntegerArray(self.labels + 1, self.labels < 0),
+            _texts(names, self.labels),
+            self.distances,
+            pd.arrays.IntegerArray(self.second + 1, self.second < 0),
+            self.margins,
+            _texts(notes, note_codes),
+        )
+        return pd.DataFrame(dict(zip(ADDED_COLUMNS, values, strict=True)), copy=False)
+
+    def rows(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """Every input row and column, plus the added columns."""
+        kept = frame.set_axis(names_beside_added(list(frame.columns)), axis=1)
+        return pd.concat([kept, self.columns(names)], axis=1)
+
+
+def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:
+    """The input's column names, with `_previous` appended to any that an added column takes."""
+    taken = {name.lower() for name in (*columns, *added)}
+    renamed = []
+    for name in columns:
+        if name.lower() in added:  # Excel tables and databases ignore letter case.
+            while name.lower() in taken:
+                name += "_previous"
+            taken.add(name.lower())
+        renamed.append(name)
+    return renamed
+
+
+def _texts(texts: Sequence[str], codes: Integers) -> pd.api.extensions.ExtensionArray:
+    return pd.array(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")

@@ -1,0 +1,217 @@
+"""The picture of the clusters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.members import row_labels
+from kmeans_core.analysis.views import View, default_view, drawn_rows
+from kmeans_core.figures.style import (
+    NEUTRAL,
+    SVG_POINTS,
+    Spec,
+    axis_layout,
+    color,
+    figure,
+    literal,
+    symbol,
+)
+from kmeans_core.tables.values import SECONDS_A_DAY, values_of
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import percent
+
+DRAWN_POINTS = 5_000
+WRITTEN_LABELS = 40
+LEGEND_CLUSTERS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    figure: go.Figure  # A point's `customdata` is its row number, counted from 1.
+    caption: str  # what is sampled, projected or filled
+
+
+def scatter(
+    clustering: Clustering,
+    view: View | None = None,
+    *,
+    show_labels: bool = True,
+    show_start: bool = True,
+    found: Integers | None = None,
+) -> Scatter:
+    """The rows by cluster, with the centres, the starting picks and any `found` rows ringed."""
+    matrix = clustering.matrix
+    view = view or default_view(matrix, clustering.settings.metric)
+    rows = drawn_rows(matrix, clustering.nearest.labels, DRAWN_POINTS)
+    ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
+    rows = np.union1d(rows, ringed)
+    points = matrix.row_points[rows]
+    labels = clustering.nearest.labels[points]
+    positions = _spread_out(view, view.points(clustering.filled[points]), labels)
+    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
+    rows_kind = "scattergl" if kind == "scatter" and len(rows) > SVG_POINTS else kind
+
+    traces = _row_traces(clustering, view, rows, labels, positions, rows_kind, show_labels)
+    if show_start and clustering.k <= 2 * LEGEND_CLUSTERS:
+        starts = view.centers(clustering.fit.plain.start)
+        traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))
+    traces.append(_center_trace(clustering, view, kind))
+    if len(ringed):
+        ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
+        at = _at(positions[np.isin(rows, ringed)])
+        traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
+    return Scatter(
+        figure(traces, 480, **_layout(clustering, view)), _caption(clustering, view, rows)
+    )
+
+
+def _row_traces(
+    clustering: Clustering,
+    view: View,
+    rows: Integers,
+    labels: Integers,
+    positions: Floats,
+    kind: str,
+    show_labels: bool,
+) -> list[Spec]:
+    labelled = show_labels and bool(clustering.settings.labels)
+    written = labelled and len(rows) <= WRITTEN_LABELS
+    names = clustering.settings.labels[: 1 if written else 3]
+    texts = row_labels(clustering.table, names, rows) if labelled else []
+    hovers = np.array([literal(text) for text in texts], object)
+    lines = ["<b>%{text}</b>"] if labelled else ["Row %{customdata:,}"] * show_labels
+    for axis, letter in zip(view.axes, "xyz", strict=False):
+        if axis.feature and not axis.ticks:
+            form = "" if axis.kind == "date" else ":,.6~r"
+            lines.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
+    size = 11 if len(rows) <= 100 else 7 if len(rows) <= SVG_POINTS else 4.5
+    size *= 0.55 if kind == "scatter3d" else 1
+    traces = []
+    for label, title in enumerate(clustering.titles):
+        members = labels == label
+        trace: Spec = {
+            "type": kind,
+            "mode": "markers+text" if written else "markers",
+            "name": literal(title, 48),
+            "showlegend": clustering.k <= LEGEND_CLUSTERS,
+            "marker": {
+                "color": color(label),
+                "symbol": symbol(label),
+                "size": size,
+                "opacity": 0.8,
+            },
+            "hovertemplate": "<br>".join([*lines, literal(title)]) + "<extra></extra>",
+            **_at(positions[members]),
+        }
+        if show_labels:
+            trace["customdata"] = (rows[members] + 1).astype(np.int32)
+        if labelled:
+            trace["text"] = hovers[members].tolist()
+        if written and kind == "scatter":
+            trace |= {"textposition": _free_sides(positions)[members].tolist(), "cliponaxis": False}
+        traces.append(trace)
+    return traces
+
+
+def _free_sides(positions: Floats) -> np.typing.NDArray[np.str_]:
+    """Write each label above its point, or below where a close neighbour is above."""
+    scaled = positions / np.where(np.ptp(positions, axis=0) > 0, np.ptp(positions, axis=0), 1)
+    across, up = np.moveaxis(scaled[None] - scaled[:, None], 2, 0)
+    blocked = ((np.abs(across) < 0.12) & (up > 0) & (up < 0.07)).any(axis=1)
+    return np.where(blocked, "bottom center", "top center")
+
+
+def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
+    positions = view.centers(clustering.fit.centers)
+    for column, axis in enumerate(view.axes):
+        if axis.feature and not axis.ticks:  # Mark the very figures that the tables give.
+            own = values_of(clustering.centers[axis.feature]).numbers
+            own = own * (SECONDS_A_DAY * 1000 if axis.kind == "date" else 1)
+            positions[:, column] = np.where(np.isnan(own), positions[:, column], own)
+    labels = range(clustering.k)
+    return {
+        "type": kind,
+        "mode": "markers+text",
+        "name": "Centres",
+        "text": [str(label + 1) for label in labels],
+        "textposition": "middle center",
+        "textfont": {"color": "white", "size": 11, "weight": 700},
+        "hovertext": [f"Centre of {literal(title)}" for title in clustering.titles],
+        "hoverinfo": "text",
+        "marker": {
+            "symbol": "diamond",
+            "size": 10 if kind == "scatter3d" else 19,
+            "color": [color(label) for label in labels],
+            "line": {"color": "#262730", "width": 1.5},
+        },
+        **_at(_lift(positions, np.arange(1.0, clustering.k + 1))),
+    }
+
+
+def _start_trace(positions: Floats, kind: str) -> Spec:
+    solid = kind == "scatter3d"
+    return {
+        "type": kind,
+        "mode": "markers",
+        "name": "Starting centres",
+        "hovertext": [f"Starting pick {pick + 1}" for pick in range(len(positions))],
+        "hoverinfo": "text",
+        "marker": {
+            "symbol": "square-open",
+            "size": 9 if solid else 17,
+            "color": NEUTRAL,
+            "line": {"width": 2},
+        },
+        **_at(positions),
+    }
+
+
+def _spread_out(view: View, positions: Floats, labels: Integers) -> Floats:
+    """Jitter along text axes, and give a lone axis a strip for each cluster."""
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, (len(positions), len(view.axes) + 1))
+    positions = positions + jitter[:, :-1] * [bool(axis.ticks) for axis in view.axes]
+    return _lift(positions, labels + 1 + jitter[:, -1])
+
+
+def _lift(positions: Floats, heights: Floats) -> Floats:
+    return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
+
+
+def _at(positions: Floats) -> Spec:
+    return dict(zip("xyz", np.ascontiguousarray(positions.T), strict=False))
+
+
+def _layout(clustering: Clustering, view: View) -> Spec:
+    axes = dict(zip(("xaxis", "yaxis", "zaxis"), map(axis_layout, view.axes), strict=False))
+    layout: Spec = {
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
+        "dragmode": "select",
+    }
+    if len(view.axes) == 3:
+        for rank, spec in enumerate(axes.values(), 1):
+            del spec["automargin"]
+            spec["title"] = {
+                "text": literal(view.axes[rank - 1].feature or f"Component {rank}", 24)
+            }
+        return layout | {"scene": axes, "dragmode": "turntable"}
+    strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, clustering.k + 1))}
+    return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes
+
+
+def _caption(clustering: Clustering, view: View, rows: Integers) -> str:
+    matrix, sentences = clustering.matrix, []
+    if view.explained is not None:
+        sentences.append(
+            f"The axes blend all features, and show {percent(view.explained)} of their variation."
+        )
+    if len(rows) < (kept := np.count_nonzero(matrix.row_points >= 0)):
+        sample = "each distinct row once" if len(rows) >= len(matrix.X) else "a sample"
+        sentences.append(
+            f"{len(rows):,} of {kept:,} rows are drawn ({sample}, with every cluster in it); "
+            "the fit uses all."
+        )
+    if len(matrix.gappy):
+        sentences.append("A blank is drawn at its cluster's centre.")
+    return " ".join(sentences)

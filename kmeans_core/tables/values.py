@@ -1,0 +1,95 @@
+"""A typed column as plain floats: numbers as they are, dates as days, categories as codes."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kmeans_core.tables.weighted import Floats
+
+EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
+SECONDS_A_DAY = 86_400
+Digests = NDArray[np.uint64]
+
+
+def level_key(level: object) -> str:
+    """What identifies a category: neither letter case nor padding makes a new one."""
+    return str(level).strip().lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """One float a row, NaN for a blank. With `levels`, each float is a position among them."""
+
+    numbers: Floats
+    levels: tuple[str, ...] | None = None
+
+    def take(self, rows: NDArray[np.intp]) -> "Values":
+        return Values(self.numbers[rows], self.levels)
+
+    def recode(self, codes: dict[str, int], default: float = np.nan) -> Floats:
+        """Each row's code, looked up by the key of its level."""
+        known = [codes.get(level_key(level), default) for level in self.levels or ()]
+        return np.array([*known, np.nan])[self._positions()]
+
+    def bits(self) -> Digests:
+        """64 bits a row that depend on its value alone, whatever else the column holds."""
+        if self.levels is None:
+            # Adding zero turns -0.0 into 0.0; NaN has many bit patterns, so it is replaced.
+            numbers = self.numbers + 0.0
+            numbers[np.isnan(numbers)] = np.inf
+            return numbers.view(np.uint64)
+        keys = (level_key(level).encode(errors="replace") for level in self.levels)
+        digests = b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys)
+        return np.frombuffer(digests + bytes(8), "<u8")[self._positions()]
+
+    def _positions(self) -> NDArray[np.intp]:
+        return np.where(np.isnan(self.numbers), -1, self.numbers).astype(np.intp)
+
+
+def values_of(column: pd.Series) -> Values:
+    """Levels come sorted by key, each in its commonest spelling."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        seconds = (column - EPOCH) / pd.Timedelta(seconds=1).as_unit("s")
+        return Values(seconds.to_numpy(np.float64, na_value=np.nan) / SECONDS_A_DAY)
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return Values(column.to_numpy(np.float64, na_value=np.nan))
+    codes, spellings = pd.factorize(column)
+    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    written = [str(spelling).strip() for spelling in spellings.tolist()]
+    commonest: dict[str, str] = {}
+    for _, spelling in sorted(zip((-counts).tolist(), written, strict=True)):
+        if spelling:
+            commonest.setdefault(level_key(spelling), spelling)
+    levels = tuple(commonest[key] for key in sorted(commonest))
+    as_written = Values(np.where(codes < 0, np.nan, codes), tuple(written))
+    return Values(as_written.recode(positions(levels)), levels)
+
+
+def positions(levels: Iterable[str]) -> dict[str, int]:
+    """The position of each level, by key."""
+    return {level_key(level): position for position, level in enumerate(levels)}
+
+
+def dates_from(days: Floats) -> pd.DatetimeIndex:
+    """The dates that `values_of` turned into days, to the second."""
+    return pd.DatetimeIndex(np.round(days * SECONDS_A_DAY).astype("datetime64[s]"))
+
+
+def row_digests(columns: Sequence[Values]) -> Digests:
+    """A 64-bit digest of each row's values. Model files store these, so the recipe is fixed."""
+    digests = np.zeros(len(columns[0].numbers), np.uint64)
+    block = 1 << 15  # Small enough that the mixing stays in the processor's cache.
+    for column in columns:
+        bits = column.bits()
+        for start in range(0, len(digests), block):
+            part = digests[start : start + block]
+            part += bits[start : start + block]
+            for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+                part ^= part >> np.uint64(32)
+                part *= np.uint64(multiplier)
+            part ^= part >> np.uint64(29)
+    return digests

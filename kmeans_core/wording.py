@@ -1,0 +1,57 @@
+"""Numbers and settings as people read them."""
+
+import math
+
+INIT_TITLES = {
+    "uniform": "uniform",
+    "random": "random",
+    "farthest": "farthest-first",
+    "k-means++": "k-means++",
+    "greedy-k-means++": "greedy k-means++",
+}
+METRIC_TITLES = {"euclidean": "Euclidean", "manhattan": "Manhattan", "cosine": "cosine"}
+SCALE_TITLES = {"standard": "Standard", "minmax": "Min-max", "robust": "Robust", "none": "None"}
+COST_MEANINGS = {
+    "euclidean": "sum of squared distances",
+    "manhattan": "sum of Manhattan distances",
+    "cosine": "sum of cosine distances",
+}
+STOP_REASONS = {
+    "settled": "no row changed cluster",
+    "tol": "the cost fell by less than the tolerance",
+    "max_iter": "it reached the iteration limit before settling",
+    "cycle": "it began to repeat itself, which a centre type that is unsuited to the metric allows",
+}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, with thousands marks and no trailing zeros."""
+    if not math.isfinite(value):
+        return "–"
+    if value == 0 or not 1e-5 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def percent(share: float) -> str:
+    """A share that never rounds to none or all unless it is."""
+    if not math.isfinite(share):
+        return "–"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share <= 0.999 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """For example "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, width: int) -> str:
+    """On one line, and cut to `width` characters."""
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"

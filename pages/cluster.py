@@ -1,0 +1,67 @@
+"""What are the groups, who is in them, what sets each apart?"""
+
+import streamlit as st
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.members import outlier_clusters
+from kmeans_core.analysis.summary import headline, run_account
+from kmeans_core.wording import counted
+from pages.parts import details, preparing, session, show, work
+from pages.parts.cards import show_cards
+from pages.parts.picture import show_picture
+
+TABS = {
+    "Centres and members": details.members,
+    "Profiles": details.feature_profiles,
+    "Distributions": details.distributions,
+    "Other columns": details.other_columns,
+    "Unusual rows": details.unusual_rows,
+}
+
+
+def show_run(clustering: Clustering) -> None:
+    search = clustering.settings.search
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(run_account(clustering))
+        label = "Show the plain run" if search else "Search for better clusters"
+        st.button(label, on_click=current.change, kwargs={"search": not search})
+
+
+def show_outliers(clustering: Clustering) -> None:
+    aside = clustering.settings.set_aside
+    if outliers := outlier_clusters(clustering):
+        numbers = " and ".join(str(label + 1) for label in outliers.labels)
+        which = f"Clusters {numbers} hold" if outliers.labels[1:] else f"Cluster {numbers} holds"
+        count = counted(len(outliers.rows), "row")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(f"{which} only {count}, far from the rest: outliers rather than a group.")
+            rows = (*aside, *outliers.rows.tolist())
+            st.button(
+                f"Set {count} aside and refit", on_click=current.change, kwargs={"set_aside": rows}
+            )
+
+
+current = session.current()
+st.title("Cluster")
+with st.container():
+    if aside := current.settings.set_aside:
+        label = f"Bring back the {counted(len(aside), 'row')} set aside"
+        st.button(label, on_click=current.change, kwargs={"set_aside": ()})
+clustering = work.clustering()
+
+st.markdown(show.literal(headline(clustering)))
+verdict = st.container()
+show_picture(clustering)
+with st.container():
+    show.messages(clustering.warnings, clustering.notes)
+    show_outliers(clustering)
+    preparing.suggest_logs()
+show_run(clustering)
+with st.container():
+    show_cards(clustering)
+
+tabs = st.tabs(list(TABS), key="cluster tab", on_change="rerun")
+for tab, body in zip(tabs, TABS.values(), strict=True):
+    if tab.open:
+        with tab, st.spinner("Working…"):
+            body(clustering)

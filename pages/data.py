@@ -1,0 +1,60 @@
+"""Was my file read right? Which columns are features, which are labels?"""
+
+import streamlit as st
+
+from kmeans_core.tables.overview import column_overview, overview_step
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted
+from pages.parts import loading, preparing, reading_options, session, show
+
+PREVIEW_CELLS = 20_000
+
+current = session.current()
+table, settings, workspace = current.table, current.settings, current.workspace
+
+st.title("Data")
+loading.sources()
+
+st.subheader(show.literal(table.name), anchor=False)
+generated = current.sample is not None and current.sample.is_generated
+rows = counted(len(table.frame), "row")
+st.markdown(f"{rows} of generated data." if generated else show.literal(table.summary))
+show.messages(table.warnings, table.notes)
+if current.upload:
+    with st.expander("Not read right? Correct it"):
+        reading_options.show(current.upload)
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    if settings.features:
+        labels = f", labelled by {quoted(settings.labels, 3)}" if settings.labels else ""
+        st.markdown(
+            show.literal(f"Clustering on {quoted(settings.features, 4)}{labels}.")
+            + " :gray[Change these in the sidebar.]"
+        )
+        if st.button("See the clusters", type="primary"):
+            st.switch_page(show.page_path("cluster"))
+    else:
+        st.info("No column is a feature yet. Pick one or more in the sidebar.")
+preparing.suggest_logs()
+
+columns, preview, prepare = st.tabs(
+    ["Columns", "Rows", "Prepare the features"], key="data tab", on_change="rerun"
+)
+with columns:
+    overview = workspace.memo.get("overview", lambda: column_overview(table)).copy()
+    roles = {name: f"Not used: {why}" for name, why in workspace.roles.left_out.items()}
+    roles |= dict.fromkeys(settings.labels, "Label") | dict.fromkeys(settings.features, "Feature")
+    roles |= {settings.weight: "Row weight"} if settings.weight else {}
+    overview.insert(1, "Role", [roles.get(name, "Not used") for name in table.types])
+    histogram = st.column_config.BarChartColumn(y_min=0, width="small", color="blue")
+    show.table(overview, hide_index=True, column_config={"Histogram": histogram})
+    if (step := overview_step(table)) > 1:
+        st.caption(f"Histograms and commonest values are from one row in {step:,}.")
+with preview:
+    head = table.frame.head(max(20, min(1000, PREVIEW_CELLS // len(table.types))))
+    show.table(head.set_axis(range(1, len(head) + 1)))
+    if len(head) < len(table.frame):
+        st.caption(f"The first {len(head):,} of {rows}.")
+if prepare.open:
+    with prepare:
+        preparing.show()

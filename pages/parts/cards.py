@@ -1,0 +1,39 @@
+"""A card a cluster, with its name to edit."""
+
+from functools import partial
+
+import streamlit as st
+
+from kmeans_core.analysis.cards import Card, cards
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.figures.style import color
+from pages.parts import session
+from pages.parts.show import literal
+
+A_PAGE = 12
+
+
+def show_cards(clustering: Clustering) -> None:
+    pages = [range(clustering.k)[at : at + A_PAGE] for at in range(0, clustering.k, A_PAGE)]
+    labels = pages[0]
+    if len(pages) > 1:
+        titles = {f"{page[0] + 1} to {page[-1] + 1}": page for page in pages}
+        labels = titles[st.selectbox("Clusters", list(titles), width=160)]
+    across = 2 if clustering.k in (2, 4) else 3
+    for position, card in enumerate(cards(clustering, labels)):
+        if position % across == 0:
+            columns = st.columns(min(across, len(labels) - position), border=True)
+        with columns[position % across]:
+            _card(clustering, card)
+
+
+def _card(clustering: Clustering, card: Card) -> None:
+    rename = partial(session.current().workspace.rename, clustering.settings, card.number)
+    dot = f':color[◆]{{foreground="{color(card.number - 1)}"}}'
+    st.text_input(
+        f"{dot} **Cluster {card.number}** · {literal(card.size)}",
+        max_chars=120,
+        **session.bound(f"name {card.number}", card.name, rename),
+    )
+    traits = "".join(f"- {literal(trait)}\n" for trait in card.traits)
+    st.markdown(f"{traits}\n**Most typical:** {literal('; '.join(card.typical))}")

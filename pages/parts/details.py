@@ -1,0 +1,109 @@
+"""The Cluster page's tabs. Each computes only while it is open."""
+
+import numpy as np
+import streamlit as st
+
+from kmeans_core.analysis.agreement import agreement
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.members import (
+    BORDERLINE,
+    FAR_OUT,
+    borderline_rows,
+    far_out_rows,
+    nearest_first,
+    row_table,
+)
+from kmeans_core.analysis.profiles import Profile, profile_table, profiles
+from kmeans_core.figures.profiles import HEAT_LINES, distribution, heat_map, separation_bars
+from kmeans_core.tables.roles import Sort
+from kmeans_core.wording import counted
+from pages.parts import session, show
+
+LISTED_ROWS = 300
+
+
+def members(clustering: Clustering) -> None:
+    center = clustering.settings.center_type
+    st.markdown(f"**Centres**: each cluster's {center}, in original units")
+    show.rows(clustering.center_table, hide_index=True)
+    titles = ["All clusters", *clustering.titles]
+    chosen = st.selectbox(
+        "Members, most typical first", range(len(titles)), format_func=titles.__getitem__, width=380
+    )
+    labels = [chosen - 1] if chosen else range(clustering.k)
+    each = LISTED_ROWS if len(clustering.table.frame) <= LISTED_ROWS else LISTED_ROWS // len(labels)
+    rows = np.concatenate([nearest_first(clustering, label, max(1, each)) for label in labels])
+    show.rows(row_table(clustering, rows))
+    if len(rows) < (total := int(clustering.counts[list(labels)].sum())):
+        st.caption(f"The {len(rows):,} most typical of {total:,} rows. The download has them all.")
+
+
+def feature_profiles(clustering: Clustering) -> None:
+    found = profiles(clustering)
+    _profiles(clustering, found, "features")
+    st.markdown("**Which features separate the clusters most**")
+    show.chart(separation_bars(found), "separation")
+
+
+def distributions(clustering: Clustering) -> None:
+    ranked = [profile.column for profile in profiles(clustering)]
+    options = list(dict.fromkeys([*ranked, *clustering.table.types]))
+    name = st.selectbox("Column", options, key=session.current().key("spread"), width=380)
+    show.chart(distribution(clustering, name), "distribution")
+    if clustering.table.types[name].kind in ("number", "date"):
+        st.caption("A box holds the middle half of a cluster, and its whiskers the middle 90%.")
+
+
+def other_columns(clustering: Clustering) -> None:
+    current, settings = session.current(), clustering.settings
+    others = [name for name in clustering.table.types if name not in settings.features]
+    dull = {sort.value for sort in (Sort.ID, Sort.NAME, Sort.CONSTANT)}
+    useful = [name for name in others if current.workspace.roles.left_out.get(name) not in dull]
+    if not others:
+        st.caption("Every column is a feature, so there is no other to compare.")
+        return
+    key = current.key(f"others {others}")
+    names = st.multiselect("Columns that were not clustered on", others, useful[:20], key=key)
+    if not names:
+        return
+    found = profiles(clustering, names)
+    _profiles(clustering, found, "others")
+    ranked = sorted((profile.column for profile in found), key=lambda n: n not in settings.labels)
+    name = st.selectbox("Cross-table with", ranked, width=380)
+    if (match := agreement(clustering, name)) is None:
+        st.caption("A cross-table needs a column with a few repeated values.")
+        return
+    st.markdown(
+        f"The clusters {match.meaning}: the adjusted Rand index is **{match.adjusted_rand:.2f}**, "
+        "where 1 means the same groups and 0 no more than chance."
+    )
+    show.table(match.table)
+
+
+def unusual_rows(clustering: Clustering) -> None:
+    lists = (
+        ("Borderline", borderline_rows, f"within {BORDERLINE:.0%} of being as near another centre"),
+        (
+            "Far out",
+            far_out_rows,
+            f"over {FAR_OUT} times the cluster's mean distance from its centre",
+        ),
+    )
+    for title, find, meaning in lists:
+        rows, count = find(clustering, LISTED_ROWS)
+        cut = f" The first {len(rows)} are listed." if count > len(rows) else ""
+        st.markdown(f"**{title}**: {counted(count, 'row')} {meaning}.{cut}")
+        if count:
+            show.rows(row_table(clustering, rows), height=min(280, 38 + 35 * len(rows)))
+
+
+def _profiles(clustering: Clustering, found: list[Profile], key: str) -> None:
+    show.chart(heat_map(clustering, found), f"heat {key}")
+    lines = sum(len(profile.lines) for profile in found)
+    st.caption(
+        f"Each cell is the cluster's {clustering.settings.center_type}, or for a category its "
+        "share. Orange is above the overall figure, blue below."
+        + (f" The table has all {lines} lines." if lines > HEAT_LINES else "")
+    )
+    with st.expander("As a table"):
+        show.table(profile_table(clustering, found), hide_index=True)

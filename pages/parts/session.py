@@ -1,0 +1,93 @@
+"""One visitor's table and settings. Widgets show these; they do not own them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from kmeans_core.analysis.samples import DOGS, Sample
+from kmeans_core.analysis.settings import Settings
+from kmeans_core.analysis.workspace import Workspace
+from kmeans_core.app_files import OPEN_FILE
+from kmeans_core.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A file, with the analyst's corrections to how it is read."""
+
+    data: bytes | Path
+    name: str
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Session:
+    workspace: Workspace
+    settings: Settings
+    sample: Sample | None = None
+    upload: Upload | None = None  # the last file tried, whether or not it could be read
+    pending: Upload | None = None  # a file that the next run will read
+    problem: str | None = None  # why the last file was refused
+    serial: int = 0  # counts the tables opened, so that no widget outlives its table
+
+    @property
+    def table(self) -> Table:
+        return self.workspace.table
+
+    def open(self, workspace: Workspace, settings: Settings, sample: Sample | None = None) -> None:
+        """Switch to another table."""
+        self.workspace, self.settings, self.sample = workspace, settings, sample
+        self.problem = None
+        self.serial += 1
+
+    def change(self, **changes: Any) -> None:
+        """Change settings, and keep the others in step with them."""
+        new = replace(self.settings, **changes)
+        if "features" not in changes:  # The role picked last wins.
+            taken = (*new.labels, new.weight)
+            new = replace(new, features=tuple(name for name in new.features if name not in taken))
+        self.settings = replace(
+            new,
+            labels=tuple(name for name in new.labels if name not in new.features),
+            weight=None if new.weight in new.features else new.weight,
+            start_rows=tuple(row for row in new.start_rows if row not in new.set_aside)[: new.k],
+        )
+
+    def key(self, name: str) -> str:
+        """A widget key that lasts as long as this table."""
+        return f"{name}@{self.serial}"
+
+
+def current() -> Session:
+    """This visitor's session. It opens on the file that the command named, or on the dogs."""
+    if "session" not in st.session_state:
+        session = Session(Workspace(DOGS.table()), DOGS.settings, DOGS)
+        if path := os.environ.get(OPEN_FILE):
+            session.pending = Upload(Path(path), Path(path).name)
+        st.session_state["session"] = session
+    found: Session = st.session_state["session"]
+    return found
+
+
+def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """The arguments that make a widget show `value` and hand each new one to `on_change`."""
+    key = current().key(name)
+    # Writing an unchanged value would pull back a slider that the analyst is still moving.
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+def setting(field_name: str, widget: str = "") -> dict[str, Any]:
+    """The arguments that tie a widget to a setting. A second widget for it needs a name."""
+    session = current()
+    value = getattr(session.settings, field_name)
+    return bound(
+        widget or field_name,
+        list(value) if isinstance(value, tuple) else value,
+        lambda new: session.change(**{field_name: new}),
+    )

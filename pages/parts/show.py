@@ -1,0 +1,67 @@
+"""Putting text, charts and tables on a page, with users' text kept literal."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kmeans_core.figures.style import CONFIG
+
+# Streamlit makes links, emoji and arrows of these even when they are escaped.
+_ACTIVE = re.compile(r"://|www\.|@|:\S*:|:\S*\[|--|<-|->|[<>~]=", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~$&{}]|^[-+=:]|(?<=^\d)[.)]$|(?<=^\d\d)[.)]$")
+
+
+def literal(text: str) -> str:
+    """Markdown that shows `text` as it is. Use it for anything that may hold users' words."""
+    return " ".join(map(_literal_word, text.split()))
+
+
+def _literal_word(word: str) -> str:
+    if not _ACTIVE.search(word):
+        return _MARKUP.sub(r"\\\g<0>", word)
+    fence = "`" * (1 + max(map(len, re.findall("`+", word)), default=0))
+    return f"{fence} {word} {fence}"
+
+
+def messages(warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
+    """Warnings in one box, and notes in small print."""
+    if lines := [literal(warning) for warning in warnings]:
+        st.warning("  \n".join(lines))
+    if lines := [literal(note) for note in notes]:
+        st.caption("  \n".join(lines))
+
+
+def chart(figure: go.Figure, key: str, **options: Any) -> Any:
+    return st.plotly_chart(figure, key=key, config=CONFIG, **options)
+
+
+def table(frame: pd.DataFrame, **options: Any) -> None:
+    """A table whose cells and headings are plain text."""
+    st.dataframe(frame, placeholder="", **options)
+
+
+def rows(frame: pd.DataFrame, **options: Any) -> None:
+    """A table with the added columns, which get plain headings."""
+    figure = partial(st.column_config.NumberColumn, format="%.3f")
+    headings = {
+        "cluster": "Cluster",
+        "cluster_name": "Name",
+        "cluster_rows": "Rows",
+        "cluster_weight": "Weight",
+        "cluster_distance": figure("Distance", help="To the cluster's centre, after scaling"),
+        "cluster_second": "Next nearest",
+        "cluster_margin": figure("Margin", help="How much farther the next nearest centre is"),
+        "cluster_note": "Note",
+    }
+    table(frame, column_config=headings, **options)
+
+
+def page_path(name: str) -> Path:
+    """What `st.page_link` and `st.switch_page` take for the page at address `name`."""
+    return Path(__file__).resolve().parents[1] / f"{name}.py"

@@ -1,0 +1,108 @@
+"""The settings that every page shares."""
+
+import numpy as np
+import streamlit as st
+
+from kmeans_core.analysis.members import find_rows, row_labels
+from kmeans_core.analysis.settings import SCALES
+from kmeans_core.engine import INITS, METRICS
+from kmeans_core.limits import MAX_K
+from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, SCALE_TITLES, counted
+from pages.parts import session
+from pages.parts.session import setting
+from pages.parts.show import literal
+
+SLIDER_K = 30
+LISTED_ROWS = 500
+
+HELP = {
+    "features": "The columns that decide which rows are alike, such as height and weight.",
+    "labels": "Columns that name or describe a row, such as breed. They never affect the clusters.",
+    "k": "How many clusters to make. The Choose k page suggests a number.",
+    "init": "How the first centres are picked. **Uniform**: anywhere in the data's range. "
+    "**Random**: any k rows. **Farthest-first**: always the row farthest from those picked. "
+    "**k-means++**: far rows are likelier. **Greedy k-means++**: the best of several such draws.",
+    "metric": "How distance is measured. **Euclidean**: in a straight line. **Manhattan**: as the "
+    "sum of the differences, which outliers sway less. **Cosine**: by proportions, ignoring size.",
+    "seed": "Fixes the random picks. The same seed always gives the same clusters.",
+    "scale": "Puts features in different units on an equal footing. **Standard**: by standard "
+    "deviation. **Min-max**: by range. **Robust**: by the middle half, ignoring outliers.",
+    "center": "Automatic takes medians for Manhattan and means otherwise: they cost the least.",
+    "search": "After the plain k-means run, try moving centres about and keep what costs less.",
+    "tol": "Stop when the cost falls by less than this share. At 0, run until no row moves.",
+    "start_rows": "These rows are the first centres. If they are fewer than k, the start picks "
+    "the rest.",
+}
+
+
+def show() -> None:
+    current = session.current()
+    table, settings = current.table, current.settings
+    columns = list(table.types)
+    with st.sidebar:
+        st.markdown(f"**{literal(table.name)}** :gray[· {counted(len(table.frame), 'row')}]")
+        for name in ("features", "labels"):
+            st.multiselect(name.title(), columns, help=HELP[name], wrap=True, **setting(name))
+        most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
+        st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
+        st.select_slider(
+            "Start (init)", INITS, format_func=INIT_TITLES.get, help=HELP["init"], **setting("init")
+        )
+        st.select_slider(
+            "Metric",
+            METRICS,
+            format_func=METRIC_TITLES.get,
+            help=HELP["metric"],
+            **setting("metric"),
+        )
+        st.slider("Seed", 0, max(100, settings.seed), help=HELP["seed"], **setting("seed"))
+        with st.expander("More settings"):
+            _more()
+
+
+def _more() -> None:
+    current = session.current()
+    st.selectbox(
+        "Scaling", SCALES, format_func=SCALE_TITLES.get, help=HELP["scale"], **setting("scale")
+    )
+    st.selectbox(
+        "Centre type",
+        ("automatic", "mean", "median"),
+        format_func=str.capitalize,
+        help=HELP["center"],
+        **session.bound(
+            "center",
+            current.settings.center or "automatic",
+            lambda new: current.change(center=None if new == "automatic" else new),
+        ),
+    )
+    st.toggle("Search for better clusters", help=HELP["search"], **setting("search"))
+    st.number_input("Iteration limit", min_value=1, step=1, **setting("max_iter"))
+    st.number_input("Tolerance", 0.0, step=0.0001, format="%g", help=HELP["tol"], **setting("tol"))
+    if len(current.table.frame) > SLIDER_K:
+        st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", "exact k"))
+    _start_rows()
+
+
+def _start_rows() -> None:
+    current = session.current()
+    table, settings = current.table, current.settings
+    rows = np.arange(min(LISTED_ROWS, len(table.frame)))
+    if len(rows) < len(table.frame) and settings.labels:
+        text = st.text_input("Look up start rows by label", key=current.key("start lookup"))
+        if text.strip():
+            rows, _ = find_rows(table, settings.labels, text, LISTED_ROWS)
+    rows = np.union1d(rows, np.array(settings.start_rows, np.intp))
+    names = row_labels(table, settings.labels[:1], rows)
+    if len(set(names)) < len(names):
+        names = [f"{name} [{row + 1}]" for name, row in zip(names, rows, strict=True)]
+    titles = dict(zip(rows.tolist(), names, strict=True))
+    st.multiselect(
+        "Start rows",
+        list(titles),
+        format_func=lambda row: titles.get(row, ""),
+        help=HELP["start_rows"],
+        wrap=True,
+        select_all=False,
+        **setting("start_rows"),
+    )

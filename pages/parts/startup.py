@@ -1,0 +1,22 @@
+"""Getting the kernels ready behind the first page."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from kmeans_core.engine import warm_up
+
+_warming = threading.Thread(target=warm_up, name="warm-up", daemon=True)
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    _warming.start()
+    yield
+
+
+def is_warming(wait: float) -> bool:
+    """Whether the kernels are still not ready after waiting for up to `wait` seconds."""
+    if _warming.is_alive():
+        _warming.join(wait)
+    return _warming.is_alive()

@@ -1,0 +1,34 @@
+"""The app's navigation and the frame that all pages share."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages.parts import loading, sidebar, startup
+
+PAGES = {
+    "data": "Data",
+    "cluster": "Cluster",
+    "choose_k": "Choose k",
+    "compare": "Compare starts",
+    "export": "Export",
+    "assign": "Assign new rows",
+}
+
+
+def main() -> None:
+    # An emoji, because a Material icon would be fetched from Google.
+    st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")
+    folder = Path(__file__).resolve().parent / "pages"
+    pages = [
+        st.Page(folder / f"{name}.py", title=title, url_path=name, default=name == "data")
+        for name, title in PAGES.items()
+    ]
+    page = st.navigation(pages, position="top")
+    loading.load_pending()
+    sidebar.show()
+    page.run()
+
+
+# With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
+app = st.App(main, lifespan=startup.lifespan)
