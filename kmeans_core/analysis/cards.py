@@ -51,22 +51,27 @@ def _traits(found: list[Profile], label: int) -> tuple[str, ...]:
         return float(line.scores[label] if line.unit == "share" else abs(line.scores[label]))
 
     lines = [max(profile.lines, key=strength) for profile in found if profile.lines]
-    lines = [
+    lines.sort(key=strength, reverse=True)
+    notable = [
         line
-        for line in sorted(lines, key=strength, reverse=True)
+        for line in lines
         # A median can sit on the other side of the overall figure from the mean.
         if strength(line) > NOTABLE and line.scores[label] * (line.values[label] - line.overall) > 0
     ]
-    return tuple(_trait(line, label) for line in lines[:TRAITS]) or (
-        "Near the overall figure on every feature",
-    )
+    if notable:
+        return tuple(_trait(line, label, _direction(line, label)) for line in notable[:TRAITS])
+    return tuple(_trait(line, label, "Middling") for line in lines[:2])
 
 
-def _trait(line: Line, label: int) -> str:
-    score, column = line.scores[label], shortened(line.column, 60)
+def _direction(line: Line, label: int) -> str:
+    lower, higher = ("earlier", "later") if line.unit == "date" else ("lower", "higher")
+    direction = higher if line.scores[label] > 0 else lower
+    return f"Much {direction}" if abs(line.scores[label]) > 1 else direction.title()
+
+
+def _trait(line: Line, label: int, direction: str) -> str:
+    column = shortened(line.column, 60)
     figures = f"{line.written(line.values[label])} against {line.written(line.overall)} overall"
     if line.level is not None:
         return f"{column} is {shortened(line.level, 40)}: {figures}"
-    lower, higher = ("earlier", "later") if line.unit == "date" else ("lower", "higher")
-    direction = higher if score > 0 else lower
-    return f"{f'Much {direction}' if abs(score) > 1 else direction.title()} {column}: {figures}"
+    return f"{direction} {column}: {figures}"

@@ -1,5 +1,6 @@
 """Cluster names: a first one from what stands out, and carrying the analyst's own along."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ SAMPLE = 20_000
 NOTABLE = 0.4  # standard deviations from the overall mean
 EXTREME = 1.75
 NAME_WIDTH = 28
+_UNITS = re.compile(r"(?<=\S)\s+\([^()]{1,12}\)$")
 
 
 def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ...]:
@@ -60,7 +62,7 @@ def _traits(matrix: Matrix, scores: Floats) -> list[str]:
 
 
 def _trait(feature: Feature, scores: Floats) -> Iterator[tuple[float, str]]:
-    name = shortened(feature.name, NAME_WIDTH)
+    name = shortened(_UNITS.sub("", feature.name).replace("_", " "), NAME_WIDTH)
     if isinstance(feature, Category):
         if scores.max() > NOTABLE:
             yield scores.max(), f"{name}: {shortened(feature.slots[scores.argmax()], NAME_WIDTH)}"

@@ -12,7 +12,7 @@ def headline(clustering: Clustering) -> str:
     spread = ""
     if 1 < clustering.k <= 6:
         spread = f" of {', '.join(sizes[:-1])} and {sizes[-1]}"
-    elif clustering.k > 6:
+    elif len(set(sizes)) > 1:
         spread = f" of {clustering.counts.min():,} to {clustering.counts.max():,}"
     rows = counted(int(clustering.counts.sum()), "row")
     return f"{rows} in {counted(clustering.k, 'cluster')}{spread}, by {basis}."

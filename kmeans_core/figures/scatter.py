@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.members import row_labels
 from kmeans_core.analysis.views import View, default_view, drawn_rows
+from kmeans_core.figures.labelling import label_sides
 from kmeans_core.figures.style import (
     NEUTRAL,
     SVG_POINTS,
@@ -81,6 +82,9 @@ def _row_traces(
     names = clustering.settings.labels[: 1 if written else 3]
     texts = row_labels(clustering.table, names, rows) if labelled else []
     hovers = np.array([literal(text) for text in texts], object)
+    sides = None
+    if written and kind == "scatter":
+        sides = np.array(label_sides(positions, texts, _center_positions(clustering, view)))
     lines = ["<b>%{text}</b>"] if labelled else ["Row %{customdata:,}"] * show_labels
     for axis, letter in zip(view.axes, "xyz", strict=False):
         if axis.feature and not axis.ticks:
@@ -109,27 +113,23 @@ def _row_traces(
             trace["customdata"] = (rows[members] + 1).astype(np.int32)
         if labelled:
             trace["text"] = hovers[members].tolist()
-        if written and kind == "scatter":
-            trace |= {"textposition": _free_sides(positions)[members].tolist(), "cliponaxis": False}
+        if sides is not None:
+            trace |= {"textposition": sides[members].tolist(), "cliponaxis": False}
         traces.append(trace)
     return traces
 
 
-def _free_sides(positions: Floats) -> np.typing.NDArray[np.str_]:
-    """Write each label above its point, or below where a close neighbour is above."""
-    scaled = positions / np.where(np.ptp(positions, axis=0) > 0, np.ptp(positions, axis=0), 1)
-    across, up = np.moveaxis(scaled[None] - scaled[:, None], 2, 0)
-    blocked = ((np.abs(across) < 0.12) & (up > 0) & (up < 0.07)).any(axis=1)
-    return np.where(blocked, "bottom center", "top center")
-
-
-def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
+def _center_positions(clustering: Clustering, view: View) -> Floats:
     positions = view.centers(clustering.fit.centers)
     for column, axis in enumerate(view.axes):
         if axis.feature and not axis.ticks:  # Mark the very figures that the tables give.
             own = values_of(clustering.centers[axis.feature]).numbers
             own = own * (SECONDS_A_DAY * 1000 if axis.kind == "date" else 1)
             positions[:, column] = np.where(np.isnan(own), positions[:, column], own)
+    return _lift(positions, np.arange(1.0, clustering.k + 1))
+
+
+def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
     labels = range(clustering.k)
     return {
         "type": kind,
@@ -146,7 +146,7 @@ def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
             "color": [color(label) for label in labels],
             "line": {"color": "#262730", "width": 1.5},
         },
-        **_at(_lift(positions, np.arange(1.0, clustering.k + 1))),
+        **_at(_center_positions(clustering, view)),
     }
 
 

@@ -27,6 +27,7 @@ from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import counted
 
 DOMINANT_SHARE = 0.8
+DOMINANT_RATIO = 10  # to the average of the other features
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,7 +205,7 @@ def _dominance(
         return []
     costs = (reaches / reaches.max()) ** power
     share = 1 / costs.sum()
-    if share <= DOMINANT_SHARE:
+    if share <= DOMINANT_SHARE or (costs.sum() - 1) / (len(costs) - 1) > 1 / DOMINANT_RATIO:
         return []
     return [
         f"“{features[int(costs.argmax())].name}” makes up {share:.0%} of the distance between "
