@@ -35,6 +35,7 @@ class Clustering:
     fit: Fit
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
     memo: Memo = field(default_factory=Memo)
+    index: pd.Index | None = None  # of the caller's DataFrame, so that `rows` lines up with it
 
     @property
     def k(self) -> int:
@@ -86,7 +87,8 @@ class Clustering:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
-        return self.placement.rows(self.table.frame, self.names)
+        rows = self.placement.rows(self.table.frame, self.names)
+        return rows if self.index is None else rows.set_axis(self.index)
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -154,7 +156,9 @@ def cluster_table(
     table: Table | pd.DataFrame, settings: Settings, *, progress: Progress = silent
 ) -> Clustering:
     """Prepare the table's features and cluster its rows."""
+    index = table.index if isinstance(table, pd.DataFrame) else None
     table = as_table(table)
     settings.check(table)
     matrix = prepare(table, settings.recipe)
-    return Clustering(table, settings, matrix, fit_matrix(matrix, settings, part(progress, 0.1, 1)))
+    fit = fit_matrix(matrix, settings, part(progress, 0.1, 1))
+    return Clustering(table, settings, matrix, fit, index=index)

@@ -95,6 +95,8 @@ class Settings:
 
     def check(self, table: Table) -> None:
         """Refuse settings that do not fit the table."""
+        if not len(table.frame):
+            raise InputError("The table has no rows.")
         if not self.features:
             raise InputError("Pick at least one feature: a column to cluster on.")
         weight = [self.weight] if self.weight else []

@@ -95,7 +95,7 @@ def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
     thin = np.flatnonzero(np.bincount(labels[:limit], minlength=len(sizes)) < wanted)
     rest = limit + np.flatnonzero(np.isin(labels[limit:], thin))
     extra = [rest[labels[rest] == label][: wanted[label]] for label in thin]
-    return matrix.point_rows[np.concatenate([np.arange(min(limit, len(labels))), *extra])]
+    return matrix.point_rows.take(np.concatenate([np.arange(min(limit, len(labels))), *extra]))
 
 
 def _feature_axis(matrix: Matrix, feature: Feature, span: slice) -> Axis:
@@ -107,7 +107,8 @@ def _feature_axis(matrix: Matrix, feature: Feature, span: slice) -> Axis:
         day = SECONDS_A_DAY * 1000
         return Axis(name, lambda X: measure.decode(X[:, span.start]) * day, "date", (), name)
     positive = (
-        feature.log_unit and feature.decode(np.nanmin(matrix.X[:, span])) > 1e-9 * feature.log_unit
+        feature.log_unit
+        and feature.decode(np.nanmin(matrix.X[:, span], axis=0))[0] > 1e-9 * feature.log_unit
     )
     kind: Literal["linear", "log"] = "log" if positive else "linear"
     return Axis(name, lambda X: measure.decode(X[:, span.start]), kind, feature.order, name)

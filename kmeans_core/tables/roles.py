@@ -17,7 +17,7 @@ GLANCE = 2_000  # Rows that settle most questions without a pass over the whole 
 FEW_LEVELS = 7
 CATEGORY_LEVELS = 20
 RATING_BLOCK = 3
-CATEGORY_LABELS = 3
+LABELS = 3  # of names and ids, and as many of categories
 
 _OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_previous)*")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
@@ -69,7 +69,10 @@ def guess_roles(table: Table) -> Roles:
     if len(features) < 2:
         features = of(Sort.MEASUREMENT, Sort.CODE, Sort.FLAG)
     features = features or of(Sort.CATEGORY, Sort.YEAR, Sort.DATE, Sort.SPARSE) or of(Sort.ID)
-    labels = of(Sort.NAME) + of(Sort.ID) + of(Sort.CATEGORY)[:CATEGORY_LABELS]
+    # The first label stands for its row, so the column that tells most rows apart leads.
+    glance = table.frame.head(GLANCE)
+    names = sorted(of(Sort.NAME) + of(Sort.ID), key=lambda name: -glance[name].nunique())
+    labels = names[:LABELS] + of(Sort.CATEGORY)[:LABELS]
     return Roles(
         tuple(features),
         tuple(name for name in labels if name not in features),
@@ -80,7 +83,7 @@ def guess_roles(table: Table) -> Roles:
 
 def is_constant(numbers: Floats) -> bool:
     """True if the values differ by rounding at the most, however small they are."""
-    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    low, high = np.fmin.reduce(numbers, initial=np.nan), np.fmax.reduce(numbers, initial=np.nan)
     return not high / 2 - low / 2 > np.spacing(max(abs(low), abs(high)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.weighted import Floats, Integers
 
 EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
 SECONDS_A_DAY = 86_400
@@ -27,7 +27,7 @@ class Values:
     numbers: Floats
     levels: tuple[str, ...] | None = None
 
-    def take(self, rows: NDArray[np.intp]) -> "Values":
+    def take(self, rows: Integers) -> "Values":
         return Values(self.numbers[rows], self.levels)
 
     def recode(self, codes: dict[str, int], default: float = np.nan) -> Floats:
@@ -46,7 +46,7 @@ class Values:
         digests = b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys)
         return np.frombuffer(digests + bytes(8), "<u8")[self._positions()]
 
-    def _positions(self) -> NDArray[np.intp]:
+    def _positions(self) -> Integers:
         return np.where(np.isnan(self.numbers), -1, self.numbers).astype(np.intp)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
+Integers = NDArray[np.signedinteger]
 
 
 def present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -21,13 +21,14 @@ def load_pending() -> None:
     current, slot = session.current(), st.empty()
     if (upload := current.pending) is None:
         return
+    problem = None
     with slot, st.spinner("Reading the file…"):
         try:
             workspace = Workspace(read_table(upload.data, name=upload.name, **upload.overrides))
         except InputError as error:
             problem = str(error)
         else:
-            problem, settings = None, settings_for(workspace.table, workspace.roles)
+            settings = settings_for(workspace.table, workspace.roles)
     if session.current().pending is not upload:  # A newer run has taken over.
         return
     if problem is None:
@@ -77,7 +78,7 @@ def _sample_picker() -> None:
         list(by_title),
         index=None,
         **session.bound(
-            "sample", sample and sample.title, lambda title: title and _open(by_title[title])
+            "sample", sample and sample.title, lambda title: _open(by_title.get(title))
         ),
     )
     if sample is None:
@@ -99,7 +100,8 @@ def _sample_picker() -> None:
         )
 
 
-def _open(sample: Sample) -> None:
-    current = session.current()
-    current.open(Workspace(sample.table()), sample.settings, sample)
-    current.upload = None
+def _open(sample: Sample | None) -> None:
+    if sample is not None:
+        current = session.current()
+        current.open(Workspace(sample.table()), sample.settings, sample)
+        current.upload = None

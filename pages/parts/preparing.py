@@ -57,7 +57,7 @@ def show() -> None:
         st.radio(
             "When a feature is blank",
             list(BLANKS),
-            format_func=BLANKS.get,
+            format_func=BLANKS.__getitem__,
             help="A row with more than half of its features blank is always left out.",
             **setting("missing"),
         )

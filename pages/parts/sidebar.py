@@ -46,12 +46,16 @@ def show() -> None:
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
         st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
         st.select_slider(
-            "Start (init)", INITS, format_func=INIT_TITLES.get, help=HELP["init"], **setting("init")
+            "Start (init)",
+            INITS,
+            format_func=INIT_TITLES.__getitem__,
+            help=HELP["init"],
+            **setting("init"),
         )
         st.select_slider(
             "Metric",
             METRICS,
-            format_func=METRIC_TITLES.get,
+            format_func=METRIC_TITLES.__getitem__,
             help=HELP["metric"],
             **setting("metric"),
         )
@@ -63,7 +67,11 @@ def show() -> None:
 def _more() -> None:
     current = session.current()
     st.selectbox(
-        "Scaling", SCALES, format_func=SCALE_TITLES.get, help=HELP["scale"], **setting("scale")
+        "Scaling",
+        SCALES,
+        format_func=SCALE_TITLES.__getitem__,
+        help=HELP["scale"],
+        **setting("scale"),
     )
     st.selectbox(
         "Centre type",

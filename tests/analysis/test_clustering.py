@@ -68,8 +68,7 @@ def test_the_order_of_rows_changes_no_cluster(seed, metric, search, weight):
     shuffled = frame.sample(frac=1, random_state=seed)
     chosen = Settings(list("abcd"), k=4, metric=metric, search=search, weight=weight, log=["b"])
     one, other = cluster_table(frame, chosen), cluster_table(shuffled, chosen)
-    expected = one.rows.loc[shuffled.index].reset_index(drop=True)
-    pd.testing.assert_frame_equal(other.rows.reset_index(drop=True), expected, check_exact=True)
+    pd.testing.assert_frame_equal(other.rows, one.rows.loc[shuffled.index], check_exact=True)
     assert (np.diff(one.sizes) <= 1e-9).all()
 
 
