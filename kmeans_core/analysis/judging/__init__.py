@@ -1,0 +1,1 @@
+"""How many clusters there are, and whether they are real."""

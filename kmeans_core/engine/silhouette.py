@@ -1,0 +1,201 @@
+"""The exact silhouette (Rousseeuw, 1987), in memory linear in the rows."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from kmeans_core.engine import checks
+from kmeans_core.engine.options import METRICS, Floats, Metric, check_option
+from kmeans_core.engine.threads import run_parallel
+from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress, silent
+
+Singles = NDArray[np.float32]
+Positions = NDArray[np.intp]
+# For some rows and their clusters: the mean distance to their own and to the nearest other.
+Means = Callable[[Floats, Positions], tuple[Floats, Floats]]
+
+TILE = 512  # members measured at a time, so that they stay in the cache
+LANES = 4  # columns added in one pass over a tile
+TASK_CELLS = 200_000_000  # differences in one task: a few hundredths of a second
+
+
+def silhouette(
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    weights: ArrayLike | None = None,
+    progress: Progress = silent,
+) -> Floats:
+    """Each row's silhouette, from -1 (nearer another cluster) to 1 (far nearer its own).
+
+    `X` is (rows, columns) and `labels` holds one number or name a row. A weight counts as that
+    many copies of its row. A row alone in its cluster scores 0.
+    """
+    check_option("metric", metric, METRICS)
+    rows = checks.as_matrix(X)
+    checks.check_finite(rows)
+    copies = np.ones(len(rows)) if weights is None else checks.as_weights(weights, len(rows))
+    codes = _codes(labels, len(rows))
+    totals = np.bincount(codes, copies)
+    if np.count_nonzero(totals) < 2:
+        raise InputError("A silhouette needs at least two clusters, but the labels name only one.")
+
+    members = np.flatnonzero(copies)
+    members = members[np.argsort(codes[members], kind="stable")]
+    bounds = np.searchsorted(codes[members], np.arange(len(totals) + 1))
+    shares = copies[members] / totals[codes[members]]
+    if metric == "cosine":
+        rows = _directions(rows)
+        means = _cosine_means(rows[members], shares, bounds)
+        step = max(1, TASK_CELLS // 500 // rows.shape[1])
+    else:
+        rows = _in_single_range(rows)
+        means = _pairwise_means(rows[members], shares, bounds, metric == "manhattan")
+        step = max(16, TASK_CELLS // (len(members) * max(8, rows.shape[1])))
+    tasks = [slice(start, start + step) for start in range(0, len(rows), step)]
+    parts = run_parallel(lambda task: means(rows[task], codes[task]), tasks, progress)
+    own, other = (np.concatenate(side) for side in zip(*parts, strict=True))
+
+    # A row is no neighbour of itself, though its further copies are.
+    company = totals[codes] - np.minimum(copies, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        own *= totals[codes] / company
+        scores = (other - own) / np.maximum(own, other)
+    scored = (company > 0) & np.isfinite(scores)
+    if metric == "cosine":  # A row of zeros is equally far from every row.
+        scored &= rows.any(axis=1)
+    return np.where(scored, scores, 0.0)
+
+
+def warm_up() -> None:
+    """Compile the kernel, or load it from the disk cache."""
+    silhouette([[0.0], [1.0], [3.0]], [0, 0, 1])
+
+
+def _codes(labels: ArrayLike, rows: int) -> Positions:
+    names = np.asarray(labels)
+    if names.shape != (rows,):
+        raise InputError(f"labels must be one value a row ({rows:,}), not of shape {names.shape}.")
+    try:
+        if not (names != names).any():
+            return np.unique(names, return_inverse=True)[1]
+    except TypeError:
+        pass
+    raise InputError("labels must be all numbers or all text, with none missing.")
+
+
+def _in_single_range(rows: Floats) -> Floats:
+    """Rescaled exactly, so that squared differences neither overflow nor vanish in float32."""
+    reach = (rows.max(axis=0) / 2 - rows.min(axis=0) / 2).max()
+    varying = np.where((rows != rows[0]).any(axis=0), rows, 0)
+    return np.ldexp(varying, 50 - math.frexp(reach)[1])
+
+
+def _directions(rows: Floats) -> Floats:
+    largest = np.abs(rows).max(axis=1, keepdims=True)
+    rows = rows / np.where(largest > 0, largest, 1)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
+
+
+def _cosine_means(members: Floats, shares: Floats, bounds: Positions) -> Means:
+    """Between unit rows 1 - cosine is half the squared distance, whose mean needs no pairs."""
+    clusters = []
+    for code in np.flatnonzero(np.diff(bounds)):
+        span = slice(bounds[code], bounds[code + 1])
+        live = shares[span] * members[span].any(axis=1)
+        mean = _mean(members[span], live)
+        scatter = live @ ((members[span] - mean) ** 2).sum(axis=1)
+        clusters.append((code, mean, live.sum() / 2, scatter / 2 + (shares[span] - live).sum()))
+
+    def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
+        own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
+        for code, mean, slope, rest in clusters:
+            offsets = rows - mean
+            distances = slope * np.einsum("ij,ij->i", offsets, offsets) + rest
+            np.copyto(own, distances, where=codes == code)
+            np.minimum(other, distances, out=other, where=codes != code)
+        return own, other
+
+    return means
+
+
+def _mean(rows: Floats, shares: Floats) -> Floats:
+    """Exact when all the rows that count are equal."""
+    first = rows[shares.argmax()]
+    return np.asarray(first + np.einsum("i,ij", shares, rows - first) / (shares.sum() or 1))
+
+
+def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhattan: bool) -> Means:
+    """Distances are taken in float32, from each cluster's own mean.
+
+    The mean distance to a cluster is at least the distance to its mean and half its spread, so
+    the relative error stays that of float32 wherever the cluster lies and however tight it is.
+    """
+    width = members.shape[1]
+    anchors = np.zeros((len(bounds) - 1, width))
+    columns = np.zeros((-(-width // LANES) * LANES, len(members)), np.float32)
+    for code in np.flatnonzero(np.diff(bounds)):
+        span = slice(bounds[code], bounds[code + 1])
+        anchors[code] = _mean(members[span], shares[span])
+        columns[:width, span] = (members[span] - anchors[code]).T
+    singles = shares.astype(np.float32)
+    return lambda rows, codes: _scan(rows, codes, columns, singles, anchors, bounds, manhattan)
+
+
+# Reordering the additions lets the compiler make eight at once.
+@njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})
+def _scan(
+    rows: Floats,
+    codes: Positions,
+    columns: Singles,
+    shares: Singles,
+    anchors: Floats,
+    bounds: Positions,
+    manhattan: bool,
+) -> tuple[Floats, Floats]:
+    own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
+    offsets = np.zeros((len(rows), len(columns)), np.float32)
+    means, sums = np.empty(len(rows)), np.zeros(TILE, np.float32)
+    tile = np.empty((len(columns), TILE), np.float32)
+    for code in range(len(anchors)):
+        if bounds[code] == bounds[code + 1]:
+            continue
+        for i in range(len(rows)):
+            means[i] = 0.0
+            for f in range(rows.shape[1]):
+                offsets[i, f] = rows[i, f] - anchors[code, f]
+        for start in range(bounds[code], bounds[code + 1], TILE):
+            count = min(TILE, bounds[code + 1] - start)
+            weights = shares[start : start + count]
+            for f in range(len(columns)):
+                source = columns[f, start : start + count]
+                for j in range(count):
+                    tile[f, j] = source[j]
+            for i in range(len(rows)):
+                for block in range(len(columns) // LANES):
+                    f = block * LANES
+                    p, q = offsets[i, f], offsets[i, f + 1]
+                    r, s = offsets[i, f + 2], offsets[i, f + 3]
+                    for j in range(count):
+                        a, b = tile[f, j] - p, tile[f + 1, j] - q
+                        c, d = tile[f + 2, j] - r, tile[f + 3, j] - s
+                        if manhattan:
+                            sums[j] += abs(a) + abs(b) + abs(c) + abs(d)
+                        else:
+                            sums[j] += a * a + b * b + c * c + d * d
+                total = np.float32(0)
+                for j in range(count):
+                    total += weights[j] * (sums[j] if manhattan else np.sqrt(sums[j]))
+                    sums[j] = 0
+                means[i] += total
+        for i in range(len(rows)):
+            if codes[i] == code:
+                own[i] = means[i]
+            else:
+                other[i] = min(other[i], means[i])
+    return own, other

@@ -1,0 +1,106 @@
+"""The scores of a sweep, one small plot each."""
+
+from dataclasses import dataclass
+
+import plotly.graph_objects as go
+
+from kmeans_core.analysis.judging.sweep import Sweep
+from kmeans_core.figures.style import COLORS, NEUTRAL, figure
+from kmeans_core.wording import number, percent
+
+TICKS = 13  # Up to here every k is named.
+_LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A column of `Sweep.table`, as people read it."""
+
+    title: str
+    hint: str
+    meaning: str
+
+
+GAUGES = {
+    "silhouette": Gauge(
+        "Silhouette",
+        "higher is better",
+        "How much nearer rows are to their own cluster than to the next, from −1 to 1.",
+    ),
+    "cost": Gauge(
+        "Cost",
+        "look for an elbow",
+        "What k-means lowers. It falls as k grows, so look for where the fall flattens.",
+    ),
+    "variance_explained": Gauge(
+        "Variance explained",
+        "look for an elbow",
+        "The share of the rows' spread that lies between the clusters. Euclidean by nature.",
+    ),
+    "calinski_harabasz": Gauge(
+        "Calinski-Harabasz",
+        "higher is better",
+        "The spread between clusters against that within, allowing for k. Euclidean by nature.",
+    ),
+    "davies_bouldin": Gauge(
+        "Davies-Bouldin",
+        "lower is better",
+        "How much each cluster resembles its nearest rival. Euclidean by nature.",
+    ),
+    "smallest_cluster": Gauge(
+        "Smallest cluster",
+        "beware of tiny ones",
+        "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
+    ),
+}
+
+
+def score_plot(sweep: Sweep, column: str) -> go.Figure:
+    """One score against k. A marker's shape is the verdict, and a band marks the suggestion."""
+    table = sweep.table
+    ks, values = table["k"].tolist(), table[column].tolist()
+    share = column == "variance_explained"
+    trace = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": ks,
+        "y": [value if value == value else None for value in values],
+        "hovertext": [
+            f"k = {k}: {percent(value) if share else number(value)}<br>Groups: {level}"
+            for k, value, level in zip(ks, values, table["verdict"], strict=True)
+        ],
+        "hoverinfo": "text",
+        "cliponaxis": False,
+        "line": {"color": NEUTRAL, "width": 1.5},
+        "marker": {
+            "size": 9 if len(ks) <= 2 * TICKS else 6,
+            "symbol": [_LEVEL_SYMBOLS[level] for level in table["verdict"]],
+            "color": [COLORS[1] if k == sweep.suggested else COLORS[4] for k in ks],
+        },
+    }
+    band = {
+        "type": "rect",
+        "x0": sweep.suggested - 0.4,
+        "x1": sweep.suggested + 0.4,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": COLORS[1],
+        "opacity": 0.15,
+        "layer": "below",
+        "line": {"width": 0},
+    }
+    plain = {"automargin": True, "fixedrange": True, "zeroline": False}
+    along = {"title": {"text": "k", "standoff": 2}, "range": [ks[0] - 0.6, ks[-1] + 0.6]}
+    from_zero = column not in ("silhouette", "davies_bouldin", "calinski_harabasz")
+    return figure(
+        [trace],
+        200,
+        margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        hovermode="x",
+        showlegend=False,
+        shapes=[band],
+        xaxis=plain | along | ({"tickvals": ks, "tickangle": 0} if len(ks) <= TICKS else {}),
+        yaxis=plain
+        | {"rangemode": "tozero" if from_zero else "normal", "tickformat": ".0%" if share else ""},
+    )
