@@ -1,0 +1,196 @@
+"""Two runs side by side: their steps, and the frames that show them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.comparing.trial import trial_of
+from kmeans_core.analysis.comparing.verdict import SAME_COST, start_title
+from kmeans_core.analysis.fitting import roughly_filled, start_points
+from kmeans_core.analysis.views import View, default_view, drawn_rows
+from kmeans_core.engine import Init, Metric, Step, Stop, nearest_two
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import counted, number, percent
+
+DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
+SHOWN_ITERATIONS = 24
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a run begins: on `rows` (positions in the table) first, then where `init` picks."""
+
+    init: Init
+    seed: int = 0
+    rows: tuple[int, ...] = ()
+
+
+# For the dog sample: farthest-first from Bullmastiff; Bullmastiff, Chihuahua and Boston Terrier.
+WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """One run. Its centres are in the order picked; `colors` has each one's cluster label."""
+
+    start: Start
+    history: tuple[Step, ...]
+    stop: Stop
+    colors: Integers
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history) - 1
+
+    @property
+    def cost(self) -> float:
+        return self.history[-1].cost
+
+    @property
+    def title(self) -> str:
+        init, picked = start_title(self.start.init), len(self.start.rows)
+        if picked == len(self.colors):
+            return counted(picked, "chosen row").capitalize()
+        if picked:
+            return f"{init} from {counted(picked, 'chosen row')}"
+        return f"{init}, seed {self.start.seed}"
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A moment: the centres as of one iteration, and the rows' clusters as of that or an earlier.
+
+    `assigned` is None before any row has a cluster.
+    """
+
+    moved: int
+    assigned: int | None
+
+    @property
+    def action(self) -> Literal["start", "assign", "move"]:
+        if self.assigned is None:
+            return "start"
+        return "assign" if self.assigned == self.moved else "move"
+
+    def within(self, lane: Lane) -> "Frame":
+        """What this lane shows: a finished run holds still."""
+        if self.assigned is None:
+            return self
+        return Frame(min(self.moved, lane.n_iter), min(self.assigned, lane.n_iter))
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    clustering: Clustering  # the Cluster page's, which lends its colours
+    lanes: tuple[Lane, ...]
+    view: View
+    rows: Integers  # the input rows that are drawn
+    X: Floats  # their prepared coordinates
+
+    @cached_property
+    def iterations(self) -> list[int]:
+        """The iterations that get frames: each run's last, and early ones more than late ones."""
+        ends = [lane.n_iter for lane in self.lanes]
+        shown = [0]
+        for left in range(SHOWN_ITERATIONS, 0, -1):
+            if shown[-1] < max(ends):  # Equal ratios for the rest of the way, but at least 1.
+                ratio = (max(ends) / (shown[-1] or 1)) ** (1 / left)
+                shown.append(max(shown[-1] + 1, int(shown[-1] * ratio + 1e-6)))
+        return sorted({*shown, *ends})
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The start, then assigning rows and moving centres in turn."""
+        frames = [Frame(0, None), Frame(0, 0)]
+        for before, iteration in zip(self.iterations, self.iterations[1:], strict=False):
+            frames += [Frame(iteration, before), Frame(iteration, iteration)]
+        return frames
+
+    def labels(self, lane: Lane, iteration: int) -> Integers:
+        """Each drawn row's centre, in the order picked."""
+        return _nearest(self.X, lane.history[iteration].centers, self.clustering.settings.metric)
+
+    @property
+    def account(self) -> str:
+        """How the two runs ended."""
+        left, right = self.lanes
+        paces = f"{counted(left.n_iter, 'iteration')} on the left and {right.n_iter:,} on the right"
+        low, high = sorted((left.cost, right.cost))
+        if high <= low * (1 + SAME_COST):
+            nearly = "" if number(low, 6) == number(high, 6) else "about "
+            return f"These two runs both end at {nearly}{number(low, 6)}, after {paces}."
+        side = "left" if left.cost < right.cost else "right"
+        gap = percent(1 - low / high)
+        return f"Of these two runs, the {side} ends at a cost {gap} lower, after {paces}."
+
+    @property
+    def notes(self) -> list[str]:
+        """What is projected, sampled, skipped or filled."""
+        matrix, notes = self.clustering.matrix, []
+        if self.view.explained is not None:
+            share = percent(self.view.explained)
+            notes.append(f"The axes blend all features, and show {share} of their variation.")
+        if len(self.view.axes) == 1:
+            notes.append("Height means nothing: it only keeps the marks apart.")
+        if len(self.rows) < (kept := np.count_nonzero(matrix.row_points >= 0)):
+            notes.append(f"{len(self.rows):,} of {kept:,} rows are drawn; the runs use all.")
+        if (shown := len(self.iterations) - 1) < (last := self.iterations[-1]):
+            notes.append(f"{shown} of {last:,} iterations get frames; the curves show all.")
+        if len(matrix.gappy):
+            rows = counted(int(np.isin(matrix.row_points, matrix.gappy).sum()), "row")
+            notes.append(
+                f"Blanks in {rows} are filled from similar rows, alike for every run, "
+                "so costs differ from those on the Cluster page."
+            )
+        return notes
+
+
+def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress = silent) -> Race:
+    """Textbook runs from two starts, on all of the clustering's rows and under its settings."""
+    matrix, metric = clustering.matrix, clustering.settings.metric
+    rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
+    X = roughly_filled(matrix)[matrix.row_points[rows]]
+    lanes = [
+        _lane(clustering, start, part(progress, place / len(starts), (place + 1) / len(starts)))
+        for place, start in enumerate(starts)
+    ]
+    # The better run takes the Cluster page's colours, and hands them on to the other.
+    known = clustering.fit.labels[matrix.row_points[rows]].astype(np.intp)
+    for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
+        labels = _nearest(X, lanes[place].history[-1].centers, metric)
+        lanes[place] = replace(lanes[place], colors=_matching(labels, known, clustering.k))
+        known = lanes[place].colors[labels]
+    return Race(clustering, tuple(lanes), default_view(matrix, metric), rows, X)
+
+
+def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
+    matrix, settings = clustering.matrix, clustering.settings
+    trial, start = trial_of(matrix, settings), replace(start, rows=start.rows[: settings.k])
+
+    def run() -> Lane:
+        first = start_points(matrix, replace(settings, start_rows=start.rows))
+        fit = trial.fit(start.init, start.seed, first, progress)
+        return Lane(start, fit.history, fit.stop, np.arange(settings.k))
+
+    return trial.memo.get(start, run)
+
+
+def _nearest(X: Floats, centers: Floats, metric: Metric) -> Integers:
+    return nearest_two(X, centers, metric=metric).labels.astype(np.intp)
+
+
+def _matching(labels: Integers, known: Integers, k: int) -> Integers:
+    """For each label, a known one, no two alike: the pairs that overlap the most come first."""
+    shared = np.bincount(labels * k + known, minlength=k * k).reshape(k, k)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    overlap, matches = shared / np.maximum(either, 1), np.empty(k, np.intp)
+    for _ in range(k):
+        label, match = divmod(int(overlap.argmax()), k)
+        matches[label] = match
+        overlap[label], overlap[:, match] = -1, -1
+    return matches

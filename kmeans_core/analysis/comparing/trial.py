@@ -1,0 +1,184 @@
+"""Running starts on equal terms."""
+
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_core.analysis.comparing.comparison import Comparison, Run
+from kmeans_core.analysis.fitting import roughly_filled
+from kmeans_core.analysis.settings import Settings
+from kmeans_core.analysis.workspace import Workspace
+from kmeans_core.engine import (
+    INITS,
+    Center,
+    Fit,
+    Init,
+    Metric,
+    checks,
+    initial_centers,
+    kmeans,
+    lloyd,
+    run_parallel,
+    warm_up,
+)
+from kmeans_core.engine.options import Floats, check_option
+from kmeans_core.errors import InputError
+from kmeans_core.memo import Memo
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.matrix import Matrix
+
+DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
+DEFAULT_SEEDS = 30
+
+_compile_once = cache(warm_up)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that the runs share: the data, k, metric and stopping rule. No run is made twice."""
+
+    X: Floats
+    k: int
+    metric: Metric
+    center: Center | None
+    max_iter: int
+    tol: float
+    weights: Floats | None
+    memo: Memo = field(default_factory=lambda: Memo(12))
+    _runs: dict[tuple[Init, int], Run] = field(default_factory=dict)
+
+    def fit(
+        self, init: Init, seed: int, first: Floats | None = None, progress: Progress = silent
+    ) -> Fit:
+        """One textbook run, with its centres in the order that they were picked."""
+        centers = initial_centers(
+            self.X,
+            self.k,
+            init=init,
+            metric=self.metric,
+            seed=seed,
+            weights=self.weights,
+            first=first,
+            progress=part(progress, 0, 0.2),
+        )
+        return lloyd(
+            self.X,
+            centers,
+            metric=self.metric,
+            center=self.center,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            weights=self.weights,
+            progress=part(progress, 0.2, 1),
+        )
+
+    def compare(
+        self, inits: Iterable[Init], seeds: Iterable[int], progress: Progress = silent
+    ) -> Comparison:
+        inits, seeds = tuple(inits), tuple(seeds)
+        # Starts take turns, so that a busy moment on the computer slows them all alike.
+        wanted = [(init, seed) for seed in seeds for init in inits]
+        if missing := [key for key in wanted if key not in self._runs]:
+            self._run_all(missing, progress)
+        return Comparison({init: tuple(self._runs[init, seed] for seed in seeds) for init in inits})
+
+    def _run_all(self, missing: list[tuple[Init, int]], progress: Progress) -> None:
+        _compile_once()
+        caller, abandoned, before = threading.get_ident(), threading.Event(), len(self._runs)
+
+        def report(_: float) -> None:
+            """Heard inside every run, so that giving up never waits for a long run to end."""
+            if abandoned.is_set():
+                raise CancelledError
+            if threading.get_ident() == caller:
+                try:
+                    progress((len(self._runs) - before) / len(missing))
+                except BaseException:
+                    abandoned.set()
+                    raise
+
+        def run(key: tuple[Init, int]) -> None:
+            began = time.perf_counter()
+            fit = self.fit(*key, progress=report)
+            seconds = time.perf_counter() - began
+            costs = np.array([step.cost for step in fit.history])
+            self._runs[key] = Run(*key, costs, seconds, fit.converged)
+
+        run_parallel(run, missing, report)
+
+
+def compare_inits(
+    X: ArrayLike,
+    k: int,
+    *,
+    inits: Iterable[Init] = DEFAULT_INITS,
+    seeds: Iterable[int] | int = range(DEFAULT_SEEDS),
+    metric: Metric = "euclidean",
+    center: Center | None = None,
+    max_iter: int = 300,
+    tol: float = 0.0,
+    weights: ArrayLike | None = None,
+    search: bool = False,
+    progress: Progress = silent,
+) -> Comparison:
+    """Run each start once a seed, on the same rows X (n, d) and under the same stopping rule.
+
+    Each run is that of `kmeans(X, k, init=init, seed=seed, search=False)`. `seeds` may be a
+    count. Runs share the computer's cores, one core a run, and compilation is not timed.
+    """
+    if search:
+        raise InputError("A search would hide what the start did. Compare with search=False.")
+    starts: list[Init] = []
+    for init in [inits] if isinstance(inits, str) else inits:
+        check_option("init", init, INITS)
+        starts.append(INITS[INITS.index(init)])
+    if not isinstance(seeds, Iterable):
+        checks.check_whole("seeds", seeds, 1)
+    numbers = list(seeds if isinstance(seeds, Iterable) else range(seeds))
+    for seed in numbers:
+        checks.check_whole("Each seed", seed, 0)
+    if not (starts and numbers):
+        raise InputError("A comparison needs at least one start in inits and one seed in seeds.")
+    rows = checks.as_matrix(X)
+    counts = None if weights is None else checks.as_weights(weights, len(rows))
+    trial = Trial(rows, k, metric, center, max_iter, tol, counts)
+    return trial.compare(dict.fromkeys(starts), dict.fromkeys(map(int, numbers)), progress)
+
+
+def trial_of(matrix: Matrix, settings: Settings) -> Trial:
+    """The trial of a prepared table. Blanks are filled once, so every run sees the same rows."""
+    terms = (settings.k, settings.metric, settings.center_type, settings.max_iter, settings.tol)
+    trials = matrix.memo.get("trials", lambda: Memo(16))
+    return trials.get(terms, lambda: Trial(roughly_filled(matrix), *terms, matrix.weights))
+
+
+def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
+    """What the default search reaches on the very rows that the runs see."""
+    matrix = workspace.matrix(settings)
+    if not len(matrix.gappy):
+        default = replace(settings, init="k-means++", start_rows=(), search=True)
+        return workspace.fitted(default, progress).fit.cost
+    # The Cluster page refills blanks as it fits, so its cost is on other rows than these.
+    trial = trial_of(matrix, settings)
+    return trial.memo.get(
+        ("search", settings.seed),
+        lambda: (
+            kmeans(
+                trial.X,
+                trial.k,
+                metric=trial.metric,
+                center=trial.center,
+                seed=settings.seed,
+                max_iter=trial.max_iter,
+                tol=trial.tol,
+                weights=trial.weights,
+                progress=progress,
+            ).cost
+        ),
+    )

@@ -1,0 +1,148 @@
+"""Many runs of each start: cost by iteration, and the spread of how they end."""
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
+
+from kmeans_core.analysis.comparing.comparison import Comparison
+from kmeans_core.analysis.comparing.verdict import start_title
+from kmeans_core.engine import INITS, Init
+from kmeans_core.figures.style import NEUTRAL, Spec, figure, named_ticks
+from kmeans_core.tables.weighted import Floats
+
+START_COLORS: dict[Init, str] = {
+    "uniform": "#B8860B",
+    "random": "#D55E00",
+    "farthest": "#B565A7",
+    "k-means++": "#2A86C8",
+    "greedy-k-means++": "#009E73",
+}
+SEARCH = "Default search"
+LOG_RATIO = 8  # Costs that span more than this are drawn on a log scale.
+
+
+def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
+    """Each start's median cost by iteration, in a band that holds 80% of its runs."""
+    bands = {init: comparison.cost_band(init) for init in comparison.inits}
+    last = next(iter(bands.values())).shape[1] - 1
+    steps = np.arange(last + 1)
+    fills = [
+        {
+            "type": "scatter", "mode": "none", "hoverinfo": "skip", "showlegend": False,
+            "x": np.append(steps, steps[::-1]), "y": np.append(low, high[::-1]),
+            "fill": "toself", "fillcolor": _faint(init, 0.17), "legendgroup": init,
+        }
+        for init, (low, _, high) in bands.items()
+    ]
+    medians = [
+        {
+            "type": "scatter", "mode": "lines" if last else "markers", "x": steps, "y": median,
+            "name": start_title(init), "legendgroup": init, "hovertemplate": "%{y:,.6~r}",
+            "line": {"color": START_COLORS[init], "width": 2.5},
+        }
+        for init, (_, median, _) in bands.items()
+    ]
+    costs = np.append(list(bands.values()), search_cost)
+    return figure(
+        [*fills, *medians, _reference([-1, 2 * last + 1], [search_cost] * 2)],
+        320,
+        xaxis=iteration_axis(last),
+        yaxis=cost_axis(costs),
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        hovermode="x unified",
+    )
+
+
+def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
+    """A dot a run, by final cost and by iterations. Its `customdata` is for `clicked_run`."""
+    inits, traces = comparison.inits, []
+    for row, init in enumerate(inits):
+        costs, iterations = comparison.final_costs(init), comparison.iterations(init)
+        runs = comparison.by_init[init]
+        hovers = [
+            f"Seed {run.seed}: cost {cost:,.6g} after {count:.0f} iterations"
+            for run, cost, count in zip(runs, costs, iterations, strict=True)
+        ]
+        # Steps of the golden ratio spread any number of dots evenly over the strip.
+        heights = row + 0.64 * (np.arange(len(runs)) * 0.618034 % 1 - 0.5)
+        for axis, values in (("x", costs), ("x2", iterations)):
+            dots = {
+                "type": "scatter", "mode": "markers", "name": start_title(init), "xaxis": axis,
+                "x": values, "y": heights, "hovertext": hovers, "hoverinfo": "text",
+                "customdata": [f"{init} {run.seed}" for run in runs],
+                "marker": {"color": _faint(init, 0.65), "size": 9 if len(runs) <= 100 else 5},
+                "unselected": {"marker": {"opacity": 1}},
+                "showlegend": False,
+            }
+            median = {
+                "type": "scatter", "mode": "lines", "xaxis": axis, "hoverinfo": "skip",
+                "x": [np.median(values)] * 2, "y": [row - 0.42, row + 0.42],
+                "line": {"color": START_COLORS[init], "width": 3}, "showlegend": False,
+            }
+            traces += [median, dots]
+    costs = np.append(comparison.runs["cost"], search_cost)
+    names = named_ticks([start_title(init) for init in inits])
+    return figure(
+        [_reference([search_cost] * 2, [-1, len(inits)]), *traces],
+        120 + 70 * max(2, len(inits)),
+        xaxis=cost_axis(costs, "Final cost") | {"domain": [0, 0.57], "showgrid": True},
+        xaxis2=iteration_axis(int(comparison.runs["n_iter"].max()), "Iterations")
+        | {"domain": [0.63, 1], "anchor": "y", "showgrid": True},
+        yaxis=names
+        | {
+            "range": [len(inits) - 0.5, -0.5],
+            "showgrid": False,
+            "zeroline": False,
+            "fixedrange": True,
+        },
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        hovermode="closest",
+    )
+
+
+def clicked_run(customdata: str) -> tuple[Init, int]:
+    """The start and the seed of a dot in `run_spread`."""
+    init, seed = customdata.split()
+    return next(known for known in INITS if known == init), int(seed)
+
+
+def cost_axis(costs: Floats, title: str = "Cost") -> Spec:
+    log = bool(costs.max() > LOG_RATIO * costs.min() > 0)
+    kind = "log" if log else "linear"
+    axis = {
+        "title": {"text": f"{title} (log scale)" if log else title},
+        "type": kind, "range": padded_range(costs, kind), "zeroline": False, "automargin": True,
+    }
+    if log and costs.max() < 300 * costs.min():
+        axis |= {"dtick": "D2", "minorloglabels": "complete"}
+    return axis
+
+
+def iteration_axis(last: int, title: str = "Iteration") -> Spec:
+    margin = 0.03 * max(1, last)
+    return {
+        "title": {"text": title, "standoff": 6},
+        "range": [-margin, max(1, last) + margin], "zeroline": False, "automargin": True,
+        **({"dtick": 1} if last <= 10 else {}),
+    }
+
+
+def padded_range(values: Floats, kind: str) -> list[float]:
+    """An axis range with room around the values, in the units that Plotly takes for `kind`."""
+    values = np.log10(values[values > 0]) if kind == "log" else values
+    low, high = float(values.min()), float(values.max())
+    spread = high - low if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1.0
+    return [low - 0.08 * spread, high + 0.08 * spread]
+
+
+def _reference(x: list[float], y: list[float]) -> Spec:
+    line = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
+    return {
+        "type": "scatter", "mode": "lines", "name": SEARCH, "showlegend": True,
+        "x": x, "y": y, "line": line, "hoverinfo": "skip",
+    }
+
+
+def _faint(init: Init, opacity: float) -> str:
+    red, green, blue = hex_to_rgb(START_COLORS[init])
+    return f"rgba({red},{green},{blue},{opacity})"

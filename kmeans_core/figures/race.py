@@ -1,0 +1,243 @@
+"""Two runs as one animated figure. Its frames travel with it, so playing needs no server."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmeans_core.analysis.comparing.race import Frame, Lane, Race
+from kmeans_core.figures.evidence import START_COLORS, cost_axis, iteration_axis, padded_range
+from kmeans_core.figures.race_panel import Panel, panels
+from kmeans_core.figures.style import NEUTRAL, Spec, axis_layout, figure, literal
+from kmeans_core.wording import counted, number
+
+HEIGHT = 680
+MOVE_MS, FRAME_MS = 400, 700
+# From the top: titles, panels, controls, cost curves.
+TITLES, PANELS, CONTROLS, CURVES = (0.93, 1.0), (0.42, 0.925), 0.335, (0.0, 0.19)
+COLUMNS = ((0.0, 0.49), (0.51, 1.0))
+ENDINGS = {
+    "settled": "Settled after",
+    "tol": "Within tolerance after",
+    "max_iter": "Cut off after",
+    "cycle": "Going in circles after",
+}
+ON_CURVES = {"xaxis": "x3", "yaxis": "y3"}
+ON_TITLES = {"xaxis": "x4", "yaxis": "y4"}
+
+
+def race_figure(race: Race) -> go.Figure:
+    """The figure opens on the finish, and plays from the start."""
+    sides = panels(race)
+    costs = np.array([step.cost for lane in race.lanes for step in lane.history])
+    up = cost_axis(costs)
+    moments = [
+        [
+            *(t for side in sides for t in side.changes(frame)),
+            *_marks(race, frame),
+            _status(race, frame),
+        ]
+        for frame in race.frames
+    ]
+    looks = [*(look for side in sides for look in side.looks()), *_mark_looks(race), _STATUS_LOOK]
+    traces = [_merged(look, change) for look, change in zip(looks, moments[-1], strict=True)]
+    changing = [place for place, change in enumerate(moments[0]) if change]
+    frames = [
+        {"name": str(step), "traces": changing, "data": [moment[place] for place in changing]}
+        for step, moment in enumerate(moments)
+    ]
+    layout = _layout(race, sides, up) | _controls(race.frames)
+    drawn = figure([*traces, *_curves(race)], HEIGHT, **layout)
+    return go.Figure(drawn.to_dict() | {"frames": frames}, _validate=False)
+
+
+def _merged(look: Spec, change: Spec) -> Spec:
+    return look | change | {"marker": look.get("marker", {}) | change.get("marker", {})}
+
+
+def _lane_color(race: Race, place: int) -> str:
+    first, lane = race.lanes[0], race.lanes[place]
+    twin = place > 0 and lane.start.init == first.start.init
+    return NEUTRAL if twin else START_COLORS[lane.start.init]
+
+
+def _curves(race: Race) -> list[Spec]:
+    return [
+        {
+            "type": "scatter",
+            "mode": "lines+markers" if lane.n_iter <= 40 else "lines",
+            "name": lane.title,
+            "showlegend": True,
+            "y": [step.cost for step in lane.history],
+            "line": {"color": _lane_color(race, place), "dash": "dot" if place else "solid"},
+            "marker": {"size": 5},
+            "hovertemplate": f"{lane.title}<br>Iteration %{{x}}: cost %{{y:,.6~r}}<extra></extra>",
+            **ON_CURVES,
+        }
+        for place, lane in enumerate(race.lanes)
+    ]
+
+
+def _mark_looks(race: Race) -> list[Spec]:
+    return [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": "Current step",
+            "showlegend": False,
+            "hoverinfo": "skip",
+            "cliponaxis": False,
+            "marker": {
+                "symbol": "circle-open",
+                "size": 13 + 5 * place,
+                "color": _lane_color(race, place),
+                "line": {"width": 2.5},
+            },
+            **ON_CURVES,
+        }
+        for place in range(len(race.lanes))
+    ]
+
+
+def _marks(race: Race, frame: Frame) -> list[Spec]:
+    """A ring on each curve. Cost is measured once rows are assigned, so it waits out a move."""
+    steps = [frame.within(lane).assigned or 0 for lane in race.lanes]
+    return [
+        {"x": [step], "y": [lane.history[step].cost]}
+        for lane, step in zip(race.lanes, steps, strict=True)
+    ]
+
+
+_STATUS_LOOK: Spec = {
+    "type": "scatter",
+    "mode": "text",
+    "name": "Status",
+    "x": [low for low, _ in COLUMNS],
+    "y": [0.35, 0.35],
+    "textposition": "middle right",
+    "textfont": {"size": 13},
+    "showlegend": False,
+    "hoverinfo": "skip",
+    "cliponaxis": False,
+    **ON_TITLES,
+}
+
+
+def _status(race: Race, frame: Frame) -> Spec:
+    return {"text": [_lane_status(lane, frame.within(lane)) for lane in race.lanes]}
+
+
+def _lane_status(lane: Lane, frame: Frame) -> str:
+    step = lane.history[frame.moved]
+    cost = f"cost {number(step.cost, 5)}"
+    if frame.action == "start":
+        return f"{counted(len(step.centers), 'starting centre')} picked"
+    if frame.action == "move":
+        return "Centres move to the middle of their rows"
+    if frame.moved == lane.n_iter:
+        return f"{ENDINGS[lane.stop]} {counted(lane.n_iter, 'iteration')} · {cost}"
+    if frame.moved == 0:
+        return f"Rows join the nearest centre · {cost}"
+    return f"{counted(step.reassigned, 'row')} reassigned · {cost}"
+
+
+def _layout(race: Race, sides: Sequence[Panel], costs: Spec) -> Spec:
+    everything = np.concatenate([side.extent for side in sides])
+    axes = [
+        axis_layout(axis) | {"range": padded_range(values, axis.kind)}
+        for axis, values in zip(race.view.axes, everything.T, strict=False)
+    ]
+    across, up = axes if len(axes) == 2 else (axes[0], {"visible": False, "range": [-0.1, 1.1]})
+    if (explained := race.view.explained) is not None and explained:  # Full titles do not fit.
+        for spec, axis in zip(axes, race.view.axes, strict=True):
+            spec["title"] = {"text": literal(axis.title.partition(", led by")[0])}
+    box = {
+        "showline": True,
+        "mirror": True,
+        "linecolor": "rgba(128,132,149,0.4)",
+        "showgrid": False,
+    }
+    across = across | box | {"title": across["title"] | {"standoff": 6}, "tickangle": 0}
+    hidden = {"visible": False, "range": [0, 1], "fixedrange": True}
+    return {
+        "xaxis": across | {"domain": COLUMNS[0], "anchor": "y"},
+        "yaxis": up | box | {"domain": PANELS, "anchor": "x"},
+        "xaxis2": across | {"domain": COLUMNS[1], "anchor": "y2", "matches": "x"},
+        "yaxis2": up
+        | box
+        | {"domain": PANELS, "anchor": "x2", "matches": "y", "showticklabels": False, "title": {}},
+        "xaxis3": iteration_axis(race.iterations[-1]) | {"anchor": "y3", "fixedrange": True},
+        "yaxis3": costs | {"domain": CURVES, "anchor": "x3", "fixedrange": True},
+        "xaxis4": hidden | {"anchor": "y4"},
+        "yaxis4": hidden | {"domain": TITLES, "anchor": "x4"},
+        "annotations": [
+            {
+                "text": f"<b>{lane.title}</b>",
+                "font": {"size": 15, "color": _lane_color(race, place)},
+                "showarrow": False,
+                "xref": "paper", "x": COLUMNS[place][0], "xanchor": "left",
+                "yref": "paper", "y": 0.975, "yanchor": "bottom",
+            }
+            for place, lane in enumerate(race.lanes)
+        ],
+        "legend": {
+            "orientation": "h", "itemclick": False, "itemdoubleclick": False,
+            "x": 1, "xanchor": "right", "y": CURVES[1], "yanchor": "bottom",
+        },
+        "margin": {"l": 60, "r": 10, "t": 24, "b": 45, "pad": 0},
+        "hovermode": "closest",
+    }
+
+
+def _controls(frames: Sequence[Frame]) -> Spec:
+    def animation(frame_ms: int, move_ms: int) -> Spec:
+        return {
+            "mode": "immediate",
+            "fromcurrent": True,
+            "frame": {"duration": frame_ms, "redraw": False},
+            "transition": {"duration": move_ms, "easing": "cubic-in-out"},
+        }
+
+    buttons = [
+        {"label": "▶ Play", "method": "animate", "args": [None, animation(FRAME_MS, MOVE_MS)]},
+        {"label": "Pause", "method": "animate", "args": [[None], animation(0, 0)]},
+    ]
+    steps = [
+        {"label": _step_label(frame), "method": "animate", "args": [[str(step)], animation(0, 0)]}
+        for step, frame in enumerate(frames)
+    ]
+    place = {"x": 0, "xanchor": "left", "y": CONTROLS, "yanchor": "top"}
+    return {
+        "updatemenus": [
+            {
+                "type": "buttons", "direction": "left", "showactive": False, **place,
+                # Plotly lights a hovered button near white, so its text is dark in both themes.
+                "bgcolor": "#DCEBF7", "bordercolor": "#3A96D4",
+                "font": {"color": "#0A3D62", "size": 14},
+                "pad": {"t": 10},
+                "buttons": buttons,
+            }
+        ],
+        "sliders": [
+            {
+                **place,
+                "active": len(steps) - 1,
+                "pad": {"l": 160, "t": 0},
+                "currentvalue": {"font": {"size": 13, "color": NEUTRAL}, "offset": 4},
+                "font": {"color": "rgba(0,0,0,0)", "size": 1},  # Tick labels would collide.
+                "bgcolor": "#3A96D4", "activebgcolor": "#0B6BA8", "borderwidth": 0,
+                "tickcolor": NEUTRAL, "ticklen": 4, "minorticklen": 4,
+                "steps": steps,
+            }
+        ],
+    }
+
+
+def _step_label(frame: Frame) -> str:
+    if frame.assigned is None:
+        return "Start: pick the centres"
+    if frame.action == "assign":
+        return f"Iteration {frame.moved}: assign rows" if frame.moved else "Start: assign rows"
+    if frame.moved - frame.assigned > 1:
+        return f"Iterations {frame.assigned + 1} to {frame.moved}: move centres"
+    return f"Iteration {frame.moved}: move centres"

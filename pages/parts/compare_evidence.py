@@ -1,0 +1,117 @@
+"""The evidence: many seeds for each start, and a way from any run back to the race."""
+
+from functools import partial
+
+import streamlit as st
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.comparing import Comparison
+from kmeans_core.analysis.comparing.trial import search_cost, trial_of
+from kmeans_core.analysis.comparing.verdict import (
+    FEWEST_SEEDS,
+    Verdict,
+    search_account,
+    start_title,
+)
+from kmeans_core.engine import INITS
+from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread
+from kmeans_core.wording import COST_MEANINGS, counted, number
+from pages.parts import session, show, work
+from pages.parts.compare_state import Choices, choices
+
+SEED_COUNTS = (FEWEST_SEEDS, 20, 30, 50, 100, 200, 300, 500, 1000)
+
+
+def show_evidence(clustering: Clustering) -> Verdict | None:
+    chosen, settings = choices(), clustering.settings
+    st.header("The evidence", anchor="evidence")
+    _show_controls(chosen)
+    if not chosen.inits:
+        st.info("Pick the starts to compare.")
+        return None
+    inits = [init for init in INITS if init in chosen.inits]
+    with work.working(f"Running {counted(chosen.seed_count, 'seed')} a start…") as progress:
+        comparison = trial_of(clustering.matrix, settings).compare(inits, chosen.seeds, progress)
+    with work.working("Running the default search…") as progress:
+        reference = search_cost(session.current().workspace, settings, progress)
+
+    verdict = comparison.judgement
+    st.markdown(f"**{verdict.cost}**")
+    st.markdown(f"{verdict.pace} {search_account(reference, comparison.best_cost)}")
+    _show_table(comparison)
+    notes = [
+        f"One plain run for each seed from {chosen.seeds[0]} to {chosen.seeds[-1]}, all on the "
+        "same rows and under the same stopping rule, with no search. "
+        f"Cost is the {COST_MEANINGS[settings.metric]}; lower is tighter."
+    ]
+    if cut := comparison.unconverged:
+        notes.append(f"{counted(cut, 'run')} hit the iteration limit or a cycle before settling.")
+    show.messages(notes=notes)
+
+    st.subheader("How each run ends", anchor=False)
+    st.caption("A dot is a run, and a bar is the median. Click a dot to replay it in the race.")
+    key = session.current().key("runs")
+    spread = run_spread(comparison, reference)
+    show.chart(spread, key, on_select=partial(_replay, key), selection_mode="points")
+    st.subheader("Cost by iteration", anchor=False)
+    st.caption("A line is the median run, and its band holds the middle 80% of runs.")
+    show.chart(cost_curves(comparison, reference), "cost curves")
+    st.download_button(
+        "Download all runs",
+        partial(frame_csv, comparison.runs, clustering.table.source),
+        "runs.csv",
+        "text/csv",
+        on_click="ignore",
+    )
+    return verdict
+
+
+def _show_controls(chosen: Choices) -> None:
+    left, right = st.columns([3, 2], gap="large")
+    left.pills(
+        "Starts to compare",
+        INITS,
+        selection_mode="multi",
+        format_func=start_title,
+        **session.bound("compared starts", chosen.inits, partial(setattr, chosen, "inits")),
+    )
+    right.select_slider(
+        "Number of seeds",
+        SEED_COUNTS,
+        help="One seed is an anecdote. More seeds narrow the confidence interval.",
+        **session.bound("seed count", chosen.seed_count, partial(setattr, chosen, "seed_count")),
+    )
+
+
+def _show_table(comparison: Comparison) -> None:
+    table = comparison.table.rename(index=start_title)
+    for column in ("start_cost", "best", "median", "worst"):
+        table[column] = [number(cost, 5) for cost in table[column]]
+    table["seconds"] = [f"{number(seconds * 1000, 2)} ms" for seconds in table["seconds"]]
+    table["reached_best"] *= 100
+    figure = partial(st.column_config.Column, alignment="right")
+    headings = {
+        "init": "Start",
+        "start_cost": figure("Start cost", help="The median cost before any centre moves"),
+        "best": figure("Best", help="The lowest final cost"),
+        "median": figure("Median", help="The median final cost"),
+        "worst": figure("Worst", help="The highest final cost"),
+        "n_iter": figure("Iterations", help="The median number of times that the centres moved"),
+        "seconds": figure("Time", help="The median time of a run, picking its start included"),
+        "reached_best": st.column_config.ProgressColumn(
+            "Reach the best",
+            help="The share of runs that end within 0.1% of the lowest cost of any run here",
+            format="%.0f%%",
+            min_value=0,
+            max_value=100,
+        ),
+    }
+    show.table(table, column_config=headings)
+
+
+def _replay(key: str) -> None:
+    for point in st.session_state[key].selection.points[-1:]:
+        init, seed = clicked_run(point["customdata"])
+        side = choices().replay(init, seed).lower()
+        st.toast(f"Seed {seed} is now on the {side} of the race. [Watch it](#compare-starts)")
