@@ -1,0 +1,177 @@
+"""The command's flags. One that is not given is None, and the first guess stands."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from kmeans_core.analysis.model import DIALECTS
+from kmeans_core.analysis.settings import SCALES, Settings
+from kmeans_core.cli import commands
+from kmeans_core.engine import INITS, METRICS, Center
+from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.tables.preparation import Missing
+from kmeans_core.tables.table import Kind
+
+PROGRAM = "kmeans-workbench"
+USAGE = """%(prog)s [FILE] [--port N] [--no-browser]
+       %(prog)s cluster FILE [options]
+       %(prog)s assign MODEL FILE [options]"""
+ABOUT = """Find the groups in a table. Without a command, open the app.
+
+commands:
+  cluster    cluster a file's rows without a browser
+  assign     place a file's rows in the clusters of a saved model
+
+Add --help to a command for its options."""
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "bar": "|"}
+
+AddFlag = Callable[..., Any]
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    """The options, with `run`: the function that takes them."""
+    parsers = {"cluster": _cluster_parser, "assign": _assign_parser}
+    if arguments and arguments[0] in parsers:
+        return parsers[arguments[0]]().parse_args(arguments[1:])
+    return _app_parser().parse_args(arguments)
+
+
+def _app_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        PROGRAM, USAGE, ABOUT, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+    flag = parser.add_argument
+    flag("file", metavar="FILE", nargs="?", type=Path, help="the table to open the app on")
+    flag("--port", metavar="N", type=int, help="default: the first free one from 8501")
+    flag("--no-browser", action="store_true", help="serve the app without opening a browser")
+    flag("--version", action="store_true", help="print the version and exit")
+    parser.set_defaults(run=commands.app)
+    return parser
+
+
+def _cluster_parser() -> ArgumentParser:
+    parser = _table_parser(
+        "cluster",
+        "FILE",
+        "Cluster a file's rows. Whatever is not given comes from the app's own first guess.",
+    )
+    _column_flags(parser.add_argument_group("columns and rows").add_argument)
+    _fit_flags(parser.add_argument_group("clustering").add_argument)
+    flag = parser.add_argument_group("more files to write").add_argument
+    for form in FORMATS:
+        flag(f"--{form.name}", dest=form.name, metavar="PATH", type=Path, help=form.about)
+    flag("--report-labels", action="store_true", help="show row labels in the report")
+    flag(
+        "--sql-dialect", choices=DIALECTS, default=Choices.sql_dialect, help="default: %(default)s"
+    )
+    flag(
+        "--sql-table",
+        metavar="NAME",
+        default=Choices.sql_table,
+        help="the table that the SQL reads (default: %(default)s)",
+    )
+    parser.set_defaults(run=commands.cluster)
+    return parser
+
+
+def _assign_parser() -> ArgumentParser:
+    parser = _table_parser(
+        "assign", "MODEL FILE", "Place a file's rows in the clusters of a saved model."
+    )
+    parser.set_defaults(run=commands.assign)
+    return parser
+
+
+def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
+    """What the commands share: a table comes in, and its rows go out."""
+    parser = ArgumentParser(
+        f"{PROGRAM} {command}", f"%(prog)s {inputs} [options]", about, allow_abbrev=False
+    )
+    flag = parser.add_argument
+    if "MODEL" in inputs:
+        flag("model", metavar="MODEL", type=Path, help="a model from the app or cluster --model")
+    flag("file", metavar="FILE", type=Path, help="the table, or - for standard input")
+    flag(
+        "-o",
+        "--out",
+        metavar="PATH",
+        type=Path,
+        help="where the rows go: a .csv, .tsv, .parquet or .xlsx file (default: standard output)",
+    )
+    flag("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    _reading_flags(
+        parser.add_argument_group("reading (each is detected unless given)").add_argument
+    )
+    return parser
+
+
+def _reading_flags(flag: AddFlag) -> None:
+    flag("--sheet", metavar="NAME", help="the workbook's sheet")
+    flag("--header-row", metavar="N", type=int, help="the row of column names, from 1; 0 if none")
+    flag(
+        "--separator",
+        metavar="CHARACTER",
+        type=lambda text: SEPARATORS.get(text, text),
+        help="a character, or comma, semicolon, tab, space or bar",
+    )
+    flag("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
+    flag("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    flag(
+        "--type",
+        dest="types",
+        metavar=("COLUMN", "TYPE"),
+        nargs=2,
+        action="append",
+        help=f"read a column as one of: {', '.join(get_args(Kind))}; may be repeated",
+    )
+
+
+def _column_flags(flag: AddFlag) -> None:
+    columns = {"metavar": "COLUMN", "action": "extend"}
+    flag("--features", nargs="+", **columns, help="the columns to cluster on")
+    flag("--labels", nargs="*", **columns, help="the columns that name rows; never clustered on")
+    flag("--weight", metavar="COLUMN", help="how many copies each row counts as")
+    flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")
+    flag("--log", nargs="+", **columns, help="the features to log-transform")
+    flag(
+        "--importance",
+        metavar=("COLUMN", "N"),
+        nargs=2,
+        action="append",
+        help="count a feature as N columns; may be repeated",
+    )
+    flag(
+        "--order",
+        dest="orders",
+        metavar=("COLUMN", "ANSWER"),
+        nargs="+",
+        action="append",
+        help="a text feature and its answers, lowest first (none: unordered); may be repeated",
+    )
+    flag(
+        "--missing",
+        choices=get_args(Missing),
+        help="keep (the default) places a row by the cells that it has; drop leaves it out",
+    )
+    flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
+
+
+def _fit_flags(flag: AddFlag) -> None:
+    flag("-k", "--k", metavar="N", type=int, help=f"how many clusters (default: {Settings.k})")
+    flag("--metric", choices=METRICS, help=f"default: {Settings.metric}")
+    flag("--center", choices=get_args(Center), help="default: the one that suits the metric")
+    flag("--init", choices=INITS, help=f"how the start is picked (default: {Settings.init})")
+    flag("--seed", metavar="N", type=int, help=f"default: {Settings.seed}")
+    flag("--start-rows", metavar="ROW", nargs="+", type=int, help="data rows to start on, from 1")
+    flag(
+        "--start-center",
+        metavar="X",
+        nargs="+",
+        type=float,
+        action="append",
+        help="instead of --init: one number a feature, in original units; repeat for each centre",
+    )
+    flag("--search", action=BooleanOptionalAction, help="--no-search makes one textbook run")
+    flag("--max-iter", metavar="N", type=int, help=f"default: {Settings.max_iter}")
+    flag("--tol", metavar="X", type=float, help="stop when the cost falls by less than this share")

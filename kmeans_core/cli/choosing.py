@@ -1,0 +1,81 @@
+"""From the flags and the first guess to the settings, and an account of them."""
+
+from argparse import Namespace
+from dataclasses import fields, replace
+from typing import Any
+
+from kmeans_core.analysis.settings import Settings, settings_for
+from kmeans_core.errors import InputError
+from kmeans_core.tables.roles import Roles
+from kmeans_core.tables.table import Table, quoted
+
+OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")
+NAMES_SHOWN = 30
+
+
+def overrides_from(options: Namespace) -> dict[str, Any]:
+    """The arguments for `read_table`."""
+    given = {name: value for name in OVERRIDES if (value := getattr(options, name)) is not None}
+    return given | ({"types": dict(options.types)} if options.types else {})
+
+
+def settings_from(options: Namespace, table: Table, roles: Roles) -> Settings:
+    """The guess gives way wherever it clashes with a flag."""
+    given = _given(options)
+    taken = {*given.get("features", ()), *given.get("labels", ()), options.weight}
+    features = given.get("features", [name for name in roles.features if name not in taken])
+    labels = given.get("labels", [name for name in roles.labels if name not in taken])
+    orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
+    given["orders"] = {name: answers for name, answers in orders.items() if answers}
+    settings = Settings(**given | {"features": features, "labels": labels})
+    if not settings.features:
+        raise InputError("No column looks like a measurement. Name the columns with --features.")
+    settings.check(table)
+    tuned = [*settings.log, *dict(settings.importance), *(o[0] for o in options.orders or ())]
+    if idle := [name for name in tuned if name not in settings.features]:
+        raise InputError(
+            f"--log, --importance and --order apply to features. Add {quoted(idle)} to --features."
+        )
+    if "k" in given:
+        return settings
+    return replace(settings, k=settings_for(table, replace(roles, features=settings.features)).k)
+
+
+def account(options: Namespace, settings: Settings, table: Table, roles: Roles) -> list[str]:
+    """Which columns were picked and, if that was a guess, why the others were not."""
+    lines = [f"Features: {quoted(settings.features, NAMES_SHOWN)}."]
+    if settings.labels:
+        lines.append(f"Labels: {quoted(settings.labels, NAMES_SHOWN)}.")
+    if options.features is not None:
+        return lines
+    reasons: dict[str, list[str]] = {}
+    for name in table.types:
+        if name in roles.left_out and name not in (settings.weight, *(options.labels or ())):
+            reasons.setdefault(roles.left_out[name], []).append(name)
+    return lines + [
+        f"Not clustered on ({why}): {quoted(names, NAMES_SHOWN)}." for why, names in reasons.items()
+    ]
+
+
+def _given(options: Namespace) -> dict[str, Any]:
+    """The settings that flags gave, in the form that `Settings` takes."""
+    values = {field.name: getattr(options, field.name) for field in fields(Settings)}
+    given = {name: value for name, value in values.items() if value is not None}
+    for name in given.keys() & {"start_rows", "set_aside"}:
+        if min(given[name]) < 1:
+            raise InputError(f"Rows are counted from 1, so there is no row {min(given[name])}.")
+        given[name] = [row - 1 for row in given[name]]
+    if options.importance:
+        given["importance"] = {name: _importance(name, text) for name, text in options.importance}
+    if options.start_center:
+        if options.init or options.start_rows:
+            raise InputError("--start-center gives the whole start: drop --init and --start-rows.")
+        given = {"k": len(options.start_center), **given, "init": options.start_center}
+    return given
+
+
+def _importance(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"The importance of “{name}” must be a number, not “{text}”.") from None

@@ -1,0 +1,120 @@
+"""What each command does. Each imports what only it needs, since the whole process is timed."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from kmeans_core import limits
+from kmeans_core.analysis.clustering import cluster_table
+from kmeans_core.analysis.placement import Placement
+from kmeans_core.analysis.summary import headline, run_account
+from kmeans_core.cli.choosing import account, overrides_from, settings_from
+from kmeans_core.cli.outputs import STANDARD, check_outputs, opened
+from kmeans_core.cli.terminal import Voice
+from kmeans_core.errors import InputError
+from kmeans_core.export.csv_file import PLAIN, write_rows_csv
+from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.progress import Progress
+from kmeans_core.tables.reading import read_table
+from kmeans_core.tables.roles import guess_roles
+from kmeans_core.tables.table import Table
+from kmeans_core.wording import counted
+
+RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
+UNWRITTEN = {".gz", ".html", ".json", ".ods", ".pdf", ".xls", ".xlsb", ".xlsm", ".zip"}
+
+
+def app(options: Namespace) -> None:
+    if options.version:
+        from importlib.metadata import version
+
+        print(version("kmeans-workbench"))
+        return
+    from kmeans_core.launch import open_app
+
+    open_app(options.file, options.port, not options.no_browser)
+
+
+def cluster(options: Namespace) -> None:
+    voice, out = Voice(options.quiet), options.out or STANDARD
+    files = [(form, path) for form in FORMATS if (path := getattr(options, form.name))]
+    check_outputs([out, *(path for _, path in files)], [options.file])
+    write_rows = _rows_writer(out)
+    table = _read(options, voice)
+    roles = guess_roles(table)
+    settings = settings_from(options, table, roles)
+    voice.tell(*account(options, settings, table, roles))
+    with voice.working("Clustering…") as progress:
+        clustering = cluster_table(table, settings, progress=progress)
+    voice.tell(*clustering.notes, warnings=clustering.warnings)
+    voice.tell(headline(clustering))
+    for title, count in zip(clustering.titles, clustering.counts.tolist(), strict=True):
+        voice.tell(f"  {title}: {counted(count, 'row')}")
+    voice.tell(run_account(clustering))
+
+    choices = Choices(
+        options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
+    )
+    for form, path in files:
+        with _writing(path, voice) as (file, progress):
+            form.write(file, clustering, choices, progress)
+    # The rows come last: a reader that closes the pipe early ends the command.
+    with _writing(out, voice) as (file, progress):
+        write_rows(file, table, clustering.placement, clustering.names, progress)
+
+
+def assign(options: Namespace) -> None:
+    from kmeans_core import load_model
+    from kmeans_core.analysis.reuse import assigning
+
+    voice, out = Voice(options.quiet), options.out or STANDARD
+    check_outputs([out], [options.file, options.model])
+    write_rows = _rows_writer(out)
+    model = load_model(options.model)
+    table = _read(options, voice)
+    assignment = assigning.assign(model, table)
+    voice.tell(*assignment.notes, warnings=assignment.warnings)
+    with _writing(out, voice) as (file, progress):
+        write_rows(file, table, assignment.placement, model.names, progress)
+
+
+def _read(options: Namespace, voice: Voice) -> Table:
+    overrides = overrides_from(options)
+    if options.file == STANDARD:
+        table = read_table(sys.stdin.buffer.read(limits.MAX_BYTES + 1), **overrides)
+    else:
+        table = read_table(options.file, **overrides)
+    voice.tell(table.summary, *table.notes, warnings=table.warnings)
+    return table
+
+
+def _rows_writer(path: Path) -> RowsWriter:
+    """By the path's ending. An unknown ending is taken for CSV, unless it names another format."""
+    ending = path.suffix.lower()
+    if ending in UNWRITTEN:
+        raise InputError(f"--out writes .csv, .tsv, .parquet or .xlsx files, not {ending}.")
+    if ending == ".parquet":
+        from kmeans_core.export.parquet_file import write_rows_parquet
+
+        return write_rows_parquet
+    if ending == ".xlsx":
+        from kmeans_core.export.workbook import write_rows_workbook
+
+        return write_rows_workbook
+    if path == STANDARD or ending == ".tsv":
+        dialect = replace(PLAIN, separator="\t") if ending else PLAIN
+        return partial(write_rows_csv, dialect=dialect)
+    return write_rows_csv
+
+
+@contextmanager
+def _writing(path: Path, voice: Voice) -> Iterator[tuple[BinaryIO, Progress]]:
+    with opened(path) as file, voice.working("Writing…") as progress:
+        yield file, progress
+    if path != STANDARD:
+        voice.tell(f"Wrote {path}.")

@@ -1,0 +1,80 @@
+"""Where the command writes: checked before any work, and never left half-written."""
+
+import os
+import stat
+import sys
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from kmeans_core.atomic import write_atomically
+from kmeans_core.errors import InputError
+
+STANDARD = Path("-")  # standard input or output
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Refuse an output that cannot be written, is an input, or is named twice."""
+    read = {_identity(path, 0): path for path in inputs}
+    written = set()
+    for path in outputs:
+        if path != STANDARD:
+            _check_writable(path)
+        identity = _identity(path, 1)
+        if identity is None:
+            continue
+        if identity in read:
+            source = "the input" if read[identity] == STANDARD else f"the input {read[identity]}"
+            raise InputError(
+                f"Writing to {named(path)} would overwrite {source}. Pick another path."
+            )
+        if identity in written:
+            raise InputError(f"Two outputs would go to {named(path)}. Give each its own path.")
+        written.add(identity)
+    if outputs.count(STANDARD) > 1:
+        raise InputError(
+            "Two outputs would go to standard output. Give the rows a path with --out."
+        )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears at `path` once it is whole."""
+    if path != STANDARD:
+        with write_atomically(path) as file:
+            yield file
+        return
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes standard output once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def named(path: Path) -> str:
+    return "standard output" if path == STANDARD else str(path)
+
+
+def _check_writable(path: Path) -> None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise InputError(f"Cannot write to {path}: it is a folder. Name a file in it.")
+    if not os.path.isdir(folder):
+        raise InputError(f"Cannot write to {path}: there is no folder {folder}.")
+    protected = os.path.exists(path) and not os.access(path, os.W_OK)
+    stream = os.path.exists(path) and not os.path.isfile(path)
+    if protected or not (stream or os.access(folder, os.W_OK | os.X_OK)):
+        raise InputError(f"Cannot write to {path}: permission denied.")
+
+
+def _identity(path: Path, descriptor: int) -> Hashable:
+    """The same for all names and links of one file. None for pipes and devices."""
+    with suppress(OSError):
+        found = os.fstat(descriptor) if path == STANDARD else path.stat()
+        return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+    return os.path.normcase(os.path.realpath(path))

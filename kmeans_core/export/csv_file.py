@@ -1,0 +1,154 @@
+"""CSV files: cells as they were written, in the dialect of the spreadsheet that saved them."""
+
+import codecs
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.analysis.placement import ADDED_COLUMNS, Placement, names_beside_added
+from kmeans_core.export.arrays import as_array, holds, in_chunks, spelled, text_bytes
+from kmeans_core.progress import Progress, silent
+from kmeans_core.tables.formulas import guard
+from kmeans_core.tables.table import Source, Table
+
+# These begin like a formula, but a spreadsheet shows them as they are.
+_HARMLESS = r"^-([0-9]*[.,]?[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = ","
+    decimal: str = "."
+    # For programs rather than spreadsheets: no byte order mark, and one decimal mark throughout.
+    plain: bool = False
+
+
+PLAIN = Dialect(plain=True)
+
+
+def dialect_of(source: Source) -> Dialect:
+    """What opens by double click where the source was saved.
+
+    Excel splits a .csv file at commas or, where the comma is the decimal mark, at semicolons.
+    """
+    decimal = source.decimal or "."
+    if source.separator in (",", ";"):
+        return Dialect(source.separator, decimal)
+    return Dialect(";" if decimal == "," else ",", decimal)
+
+
+def frame_csv(frame: pd.DataFrame, source: Source) -> bytes:
+    """A small DataFrame, without its index, in the dialect of `source`."""
+    dialect = dialect_of(source)
+    names = [str(name) for name in frame.columns]
+    columns = [_fields(as_array(values), dialect) for _, values in frame.items()]
+    lines = _header(names, dialect) + bytes(_lines(columns, dialect))
+    return _mark(lines, lines.isascii()) + lines
+
+
+def rows_csv(table: Table, placement: Placement, names: Sequence[str]) -> bytes:
+    file = io.BytesIO()
+    write_rows_csv(file, table, placement, names)
+    return file.getvalue()
+
+
+def write_rows_csv(
+    file: BinaryIO,
+    table: Table,
+    placement: Placement,
+    names: Sequence[str],
+    progress: Progress = silent,
+    dialect: Dialect | None = None,
+) -> None:
+    """Every input row and column, plus the added columns."""
+    dialect = dialect or dialect_of(table.source)
+    header = _header([*names_beside_added(list(table.types)), *ADDED_COLUMNS], dialect)
+    if not dialect.plain:
+        all_ascii = header.isascii() and "".join(names).isascii() and _is_ascii(table.cells)
+        file.write(_mark(header, all_ascii))
+    file.write(header)
+
+    inputs = [_input_fields(table, name, dialect) for name in table.types]
+
+    def chunk(rows: slice) -> pa.Buffer:
+        added = placement.take(np.arange(rows.start, rows.stop)).columns(names)
+        fields = [fields_of(rows) for fields_of in inputs]
+        fields += [_fields(as_array(values), dialect) for _, values in added.items()]
+        return _lines(fields, dialect)
+
+    for lines in in_chunks(chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress):
+        file.write(lines)
+
+
+def _input_fields(table: Table, name: str, dialect: Dialect) -> Callable[[slice], pa.Array]:
+    """A function that gives the fields of one input column, for a range of rows."""
+    cells, column_type = table.cells[name], table.types[name]
+    if column_type.kind != "number" or as_array(cells[:1]).type != pa.string():
+        return lambda rows: _fields(as_array(cells[rows]), dialect)
+    numbers = table.frame[name].to_numpy()
+    respell = dialect.plain and column_type.decimal != dialect.decimal
+
+    def fields(rows: slice) -> pa.Array:
+        written = as_array(cells[rows])
+        texts = spelled(pa.array(numbers[rows]), dialect.decimal) if respell else written
+        # A cell that was read as a number is no formula, but a stray word among them may be.
+        if (unread := np.isnan(numbers[rows])).any():
+            texts = pc.if_else(unread, _guarded(pc.if_else(unread, written, None)), texts)
+        return _quoted(texts, dialect)
+
+    return fields
+
+
+def _fields(values: pa.Array, dialect: Dialect) -> pa.Array:
+    """Values of any type as fields that are ready to be joined."""
+    is_text = values.type == pa.string()
+    return _quoted(_guarded(values) if is_text else spelled(values, dialect.decimal), dialect)
+
+
+def _guarded(texts: pa.Array) -> pa.Array:
+    if not holds(texts, "=+-@\t\r"):
+        return texts
+    guarded = guard(texts)
+    if guarded is texts:
+        return texts
+    return pc.if_else(pc.match_substring_regex(texts, _HARMLESS), texts, guarded)
+
+
+def _quoted(texts: pa.Array, dialect: Dialect) -> pa.Array:
+    """Quote only the fields that need it; Arrow's own writer quotes all text or none."""
+    special = f'{dialect.separator}"\r\n'
+    if not holds(texts, special):
+        return texts
+    wrapped = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)
+
+
+def _header(names: Sequence[str], dialect: Dialect) -> bytes:
+    fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
+    return f"{dialect.separator.join(fields)}\n".encode()
+
+
+def _lines(fields: Sequence[pa.Array], dialect: Dialect) -> pa.Buffer:
+    join = pc.binary_join_element_wise
+    last = join(fields[-1], "\n", "", null_handling="replace")
+    return text_bytes(join(*fields[:-1], last, dialect.separator, null_handling="replace"))
+
+
+def _mark(start: bytes, all_ascii: bool) -> bytes:
+    """The byte order mark, where Excel needs it: for accents, and lest "ID" announce SYLK."""
+    return b"" if all_ascii and not start.startswith(b"ID") else codecs.BOM_UTF8
+
+
+def _is_ascii(cells: pa.Table) -> bool:
+    parts = (as_array(chunk) for column in cells.columns for chunk in column.chunks)
+    return all(
+        np.frombuffer(text_bytes(part), np.uint8).max(initial=0) < 128
+        for part in parts
+        if part.type == pa.string()
+    )

@@ -1,0 +1,160 @@
+"""Every file that can be handed over. The Export page and the command both read this list.
+
+A writer imports its libraries when it runs, so that no export pays for another's.
+"""
+
+import io
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, BinaryIO
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.export.csv_file import frame_csv, write_rows_csv
+from kmeans_core.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the analyst can choose about the files, beyond the clustering itself."""
+
+    report_labels: bool = False
+    sql_dialect: str = "duckdb"
+    sql_table: str = "my_table"
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # as given to `read_table`
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # also the command's flag
+    title: str
+    ending: str  # of the file's name
+    mime: str
+    about: str
+    write: Callable[[BinaryIO, Clustering, Choices, Progress], object]
+
+    def data(self, clustering: Clustering, choices: Choices | None = None) -> bytes:
+        file = io.BytesIO()
+        self.write(file, clustering, choices or Choices(), silent)
+        return file.getvalue()
+
+    def file_name(self, table_name: str) -> str:
+        """A name beside the table's own that every system accepts."""
+        stem = PurePath(table_name.removesuffix(".gz")).stem
+        return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
+
+
+def _rows(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+    write_rows_csv(file, clustering.table, clustering.placement, clustering.names, progress)
+
+
+def _parquet(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+    from kmeans_core.export.parquet_file import write_rows_parquet
+
+    write_rows_parquet(file, clustering.table, clustering.placement, clustering.names, progress)
+
+
+def _centers(file: BinaryIO, clustering: Clustering, *_: object) -> None:
+    file.write(frame_csv(clustering.center_table, clustering.table.source))
+
+
+def _workbook(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+    from kmeans_core.export.workbook import write_workbook
+
+    write_workbook(file, clustering, progress)
+
+
+def _report(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+    from kmeans_core.export.report import report_html
+
+    file.write(report_html(clustering, show_labels=choices.report_labels).encode())
+
+
+def _model(file: BinaryIO, clustering: Clustering, *_: object) -> None:
+    file.write(clustering.model.to_json().encode())
+
+
+def _sql(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+    file.write(f"{clustering.model.to_sql(choices.sql_table, choices.sql_dialect)}\n".encode())
+
+
+def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+    from kmeans_core.export.snippet import snippet
+
+    file.write(snippet(clustering, choices.overrides).encode())
+
+
+REPORT = Format(
+    "report",
+    "Report",
+    "-report.html",
+    "text/html",
+    "The plots, the clusters, the verdict and the method in one page that opens offline and "
+    "prints well.",
+    _report,
+)
+WORKBOOK = Format(
+    "workbook",
+    "Workbook",
+    "-clusters.xlsx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "Summary, profiles, every row with its cluster, and the method, ready to send.",
+    _workbook,
+)
+ROWS = Format(
+    "csv",
+    "Rows as CSV",
+    "-clusters.csv",
+    "text/csv",
+    "Every row and column as it was written, plus each row's cluster.",
+    _rows,
+)
+PARQUET = Format(
+    "parquet",
+    "Rows as Parquet",
+    "-clusters.parquet",
+    "application/vnd.apache.parquet",
+    "The same rows with typed columns, for Python, R or a database.",
+    _parquet,
+)
+CENTERS = Format(
+    "centers-csv",
+    "Centres as CSV",
+    "-centres.csv",
+    "text/csv",
+    "One line a cluster: its name, its size and its centre in original units.",
+    _centers,
+)
+MODEL = Format(
+    "model",
+    "Model",
+    "-model.json",
+    "application/json",
+    "Places new rows in these clusters, and brings this analysis back later. It holds no rows.",
+    _model,
+)
+SQL = Format(
+    "sql",
+    "SQL",
+    "-clusters.sql",
+    "application/sql",
+    "One SELECT that gives every row of a database table its cluster.",
+    _sql,
+)
+SNIPPET = Format(
+    "snippet",
+    "Python script",
+    "-clusters.py",
+    "text/x-python",
+    "Repeats this analysis from the file.",
+    _snippet,
+)
+
+# By what the files are for, in the order in which the page shows them.
+GROUPS = {
+    "For a colleague": (REPORT, WORKBOOK),
+    "The data": (ROWS, PARQUET, CENTERS),
+    "To use again": (MODEL, SQL, SNIPPET),
+}
+FORMATS = tuple(form for group in GROUPS.values() for form in group)

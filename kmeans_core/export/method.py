@@ -1,0 +1,106 @@
+"""How a clustering was made, with every setting, for the workbook and the report."""
+
+from importlib.metadata import version
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.placement import ADDED_COLUMNS
+from kmeans_core.analysis.summary import run_account
+from kmeans_core.tables.preparation import Category, Feature
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, counted, number
+
+SCALINGS = {
+    "standard": "Standard: each feature is divided by its standard deviation",
+    "minmax": "Min-max: each feature is divided by its range",
+    "robust": "Robust: each feature is divided by its interquartile range",
+    "none": "None: features keep their own units",
+}
+BLANKS = {
+    "keep": "A row is placed by the cells that it has, and left out if more than half are blank",
+    "drop": "A row with any blank feature is left out",
+}
+_MEANINGS = (
+    "The row's cluster, numbered from the largest; blank if the row is left out",
+    "That cluster's name",
+    "The distance to the cluster's centre, after scaling; the smaller, the more typical",
+    "The next nearest cluster",
+    "How much farther that next centre is; near 0, the row is a close call",
+    "How many features are blank, or why the row is left out",
+)
+COLUMN_MEANINGS = dict(zip(ADDED_COLUMNS, _MEANINGS, strict=True))
+
+
+def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
+    """Each setting's title and value. Rows are only counted, unless `name_rows`."""
+    settings, table = clustering.settings, clustering.table
+
+    def rows(positions: tuple[int, ...]) -> str:
+        if not positions:
+            return "None"
+        listed = ", ".join(str(row + 1) for row in positions[:200])
+        more = " and more" if positions[200:] else ""
+        return counted(len(positions), "row") + (f": {listed}{more}" if name_rows else "")
+
+    # The reader's remarks quote cells and row numbers.
+    remarks = [*table.notes, *table.warnings] if name_rows else []
+    if table.warnings and not name_rows:
+        remarks = [f"Reading it gave {counted(len(table.warnings), 'warning')}: see the workbook."]
+    return {
+        "Table": table.name,
+        "Reading": " ".join([table.summary, *remarks]),
+        "Labels": quoted(settings.labels, 50) or "None",
+        "Row weight": quoted([settings.weight]) if settings.weight else "None: rows count equally",
+        "Blanks": BLANKS[settings.missing],
+        "Set aside": rows(settings.set_aside),
+        "Scaling": SCALINGS[settings.scale],
+        "Clusters (k)": str(settings.k),
+        "Distance": METRIC_TITLES[settings.metric].capitalize(),
+        "Centre": settings.center_type.capitalize(),
+        "Start": _start(clustering),
+        "Start rows": rows(settings.start_rows),
+        "Seed": str(settings.seed),
+        "Search": "On: restarts and local search" if settings.search else "Off: one textbook run",
+        "Iteration limit": f"{settings.max_iter:,}",
+        "Tolerance": f"{settings.tol:g}",
+        "Outcome": run_account(clustering),
+        "Made with": f"K-means Workbench {version('kmeans-workbench')}",
+    }
+
+
+def feature_treatments(clustering: Clustering) -> dict[str, str]:
+    """How each chosen feature enters the distance."""
+    used = {feature.name: feature for feature in clustering.matrix.preparation.features}
+    importance = dict(clustering.settings.importance)
+    treatments = {}
+    for name in clustering.settings.features:
+        steps = _steps(used[name]) if name in used else ["Constant or empty, so left out"]
+        if name in importance:
+            steps.append(f"counts as {importance[name]:g} columns")
+        treatments[name] = "; ".join(steps)
+    return treatments
+
+
+def _start(clustering: Clustering) -> str:
+    init = clustering.settings.init
+    if isinstance(init, str):
+        return INIT_TITLES[init]
+    return "Given centres: " + "; ".join(", ".join(f"{x:g}" for x in center) for center in init)
+
+
+def _steps(feature: Feature) -> list[str]:
+    if isinstance(feature, Category):
+        pooled = [f"{len(feature.rare):,} rare values pooled"] if feature.rare else []
+        return [f"Categories {quoted(feature.levels, 8)}", *pooled]
+    if feature.order:
+        steps = [f"Ordered answers, counted from 1: {quoted(feature.order, 20)}"]
+    else:
+        steps = ["Date, as days since 1970" if feature.type.kind == "date" else "Number"]
+    if feature.log_unit:
+        steps.append(f"signed log of 1 + value / {number(feature.log_unit, 4)}")
+    if feature.offset:
+        steps.append(
+            f"{'minus' if feature.offset > 0 else 'plus'} {number(abs(feature.offset), 4)}"
+        )
+    if feature.divisor != 1:
+        steps.append(f"divided by {number(feature.divisor, 4)}")
+    return steps

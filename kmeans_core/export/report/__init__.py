@@ -1,0 +1,89 @@
+"""The report: one HTML file that needs no network."""
+
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import plotly.graph_objects as go
+from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
+
+from kmeans_core.analysis.cards import cards
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.analysis.profiles import profile_table, profiles
+from kmeans_core.analysis.summary import headline
+from kmeans_core.export.method import feature_treatments, method
+from kmeans_core.figures.profiles import (
+    HEAT_LINES,
+    WRITTEN_CLUSTERS,
+    distribution,
+    heat_map,
+    separation_bars,
+)
+from kmeans_core.figures.scatter import scatter
+from kmeans_core.figures.style import CONFIG, color
+
+DISTRIBUTIONS = 4  # of the features that separate the clusters most
+TABLE_CLUSTERS = 6  # side by side on a printed page
+VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No separate groups"}
+# In the app, Streamlit's theme supplies these.
+_AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED"}
+_THEME = {"font": {"family": "system-ui, sans-serif", "color": "#3B3F4A"}}
+_TEMPLATE = {"layout": _THEME | {"xaxis": _AXIS, "yaxis": _AXIS}}
+
+
+def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
+    """Rows' labels and numbers are nowhere in the file, unless `show_labels`."""
+    found = profiles(clustering)
+    drawn = scatter(clustering, show_labels=show_labels, show_start=False)
+    few = clustering.k <= WRITTEN_CLUSTERS
+    spread = [profile.column for profile in found[: DISTRIBUTIONS * few]]
+    figures = {
+        "scatter": drawn.figure,
+        "heat": heat_map(clustering, found),
+        **({"separation": separation_bars(found)} if len(found) > 1 and clustering.k > 1 else {}),
+        **{f"spread-{at}": distribution(clustering, name) for at, name in enumerate(spread)},
+    }
+    table = profile_table(clustering, found)
+    heat_has_all = few and len(table) <= HEAT_LINES
+    verdict = verdict_of(clustering)
+    source = files(__name__).joinpath("report.html").read_text("utf-8")
+    template = jinja2.Template(
+        source,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return template.render(
+        clustering=clustering,
+        headline=headline(clustering),
+        verdict=verdict,
+        verdict_title=VERDICT_TITLES[verdict.level],
+        caption=drawn.caption,
+        cards=cards(clustering),
+        color=color,
+        show_labels=show_labels,
+        spread=spread,
+        heat_has_all=heat_has_all,
+        tables=[
+            table.iloc[:, [0, *range(first, min(first + TABLE_CLUSTERS, clustering.k + 1)), -1]]
+            for first in range(1, clustering.k + 1, TABLE_CLUSTERS)
+        ],
+        method=method(clustering, name_rows=show_labels),
+        treatments=feature_treatments(clustering),
+        figures={name: _spec(figure) for name, figure in figures.items()},
+        to_json=to_json_plotly,  # It escapes <, > and /, so no text can close a script.
+        config=CONFIG | {"responsive": True, "modeBarButtonsToRemove": ["select2d", "lasso2d"]},
+        plotly=get_plotlyjs(),
+    )
+
+
+def _spec(figure: go.Figure) -> dict[str, Any]:
+    spec: dict[str, Any] = figure.to_dict()
+    spec["layout"] |= {"template": _TEMPLATE, "dragmode": "zoom"}
+    for trace in spec["data"]:
+        if trace["type"] == "scattergl":  # WebGL prints blurred, or not at all.
+            trace["type"] = "scatter"
+    return spec

@@ -1,0 +1,101 @@
+"""A workbook that XlsxWriter lays out, and whose long sheets Arrow fills.
+
+XlsxWriter takes a Python call a cell, which is ten seconds for 100,000 rows. So it writes
+everything but those rows, and their XML is put in as the file is zipped.
+"""
+
+import io
+import re
+import shutil
+import zipfile
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+import xlsxwriter
+from xlsxwriter.format import Format
+from xlsxwriter.utility import xl_rowcol_to_cell
+from xlsxwriter.worksheet import Worksheet
+
+from kmeans_core.export.arrays import in_chunks, text_bytes
+from kmeans_core.export.workbook.cells import Column, rows_xml
+from kmeans_core.progress import Progress
+
+INK = "#262730"
+HEADING = {"bold": True, "font_color": "white", "bg_color": INK, "valign": "vcenter"}
+PAPER_A4 = 9
+_COLUMN_STYLE = re.compile(rb'<col min="(\d+)" max="(\d+)"[^>]*? style="(\d+)"')
+
+
+class Book:
+    def __init__(self, title: str) -> None:
+        self._layout = io.BytesIO()
+        # Users' text stays text, whichever method writes it.
+        options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+        self._workbook = xlsxwriter.Workbook(self._layout, options)
+        self._workbook.set_properties({"title": title})
+        self._styles: dict[frozenset[tuple[str, Any]], Format] = {}
+        self._long_sheets: dict[str, Sequence[Column]] = {}
+
+    def style(self, **properties: Any) -> Format:
+        key = frozenset(properties.items())
+        if key not in self._styles:
+            self._styles[key] = self._workbook.add_format(properties)
+        return self._styles[key]
+
+    def sheet(self, name: str, pages_across: int = 1) -> Worksheet:
+        sheet = self._workbook.add_worksheet(name)
+        sheet.set_landscape()
+        sheet.set_paper(PAPER_A4)
+        sheet.fit_to_pages(pages_across, 0)
+        sheet.set_footer("&L&A&RPage &P of &N")
+        return sheet
+
+    def long_sheet(self, name: str, columns: Sequence[Column]) -> None:
+        """A sheet with a frozen, filterable heading over these columns."""
+        sheet = self.sheet(name, 1 + int(sum(column.width for column in columns)) // 250)
+        for position, column in enumerate(columns):
+            style = self.style(num_format=column.number_format, align=column.align)
+            sheet.set_column(position, position, column.width, style)
+            tint = {"bg_color": "#0072B2"} if column.added else {}
+            sheet.write_string(0, position, column.name, self.style(**HEADING | tint))
+        sheet.set_row(0, 22)
+        sheet.freeze_panes(1, 0)
+        sheet.repeat_rows(0)
+        sheet.autofilter(0, 0, len(columns[0].values), len(columns) - 1)
+        self._long_sheets[f"xl/worksheets/sheet{len(self._workbook.worksheets())}.xml"] = columns
+
+    def save(self, file: BinaryIO, progress: Progress) -> None:
+        self._workbook.close()
+        with (
+            zipfile.ZipFile(self._layout) as layout,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as whole,
+        ):
+            for name in layout.namelist():
+                if columns := self._long_sheets.get(name):
+                    _fill(whole, name, layout.read(name), columns, progress)
+                else:
+                    with layout.open(name) as source, whole.open(name, "w") as target:
+                        shutil.copyfileobj(source, target)
+
+
+def _fill(
+    whole: zipfile.ZipFile, name: str, xml: bytes, columns: Sequence[Column], progress: Progress
+) -> None:
+    """Write the sheet `xml`, which holds only its heading, with the rows below that."""
+    rows = len(columns[0].values)
+    styles = [
+        int(style)
+        for first, last, style in _COLUMN_STYLE.findall(xml)
+        for _ in range(int(first), int(last) + 1)
+    ]
+    dimension = f'<dimension ref="A1:{xl_rowcol_to_cell(rows, len(columns) - 1)}"/>'
+    xml = re.sub(rb"<dimension [^>]*>", dimension.encode(), xml, count=1)
+    before, closing, after = xml.partition(b"</sheetData>")
+    most_bytes = sum(90 * rows + 7 * column.values.nbytes for column in columns)
+    with whole.open(name, "w", force_zip64=most_bytes > zipfile.ZIP64_LIMIT) as target:
+        target.write(before)
+        for chunk in in_chunks(
+            lambda part: text_bytes(rows_xml(columns, styles, part)), rows, len(columns), progress
+        ):
+            target.write(chunk)
+        target.write(closing + after)

@@ -1,0 +1,138 @@
+"""Whole columns as a worksheet's cells: their look, and their XML."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from xlsxwriter.utility import xl_col_to_name
+
+from kmeans_core.export.arrays import as_array, holds, spelled
+
+MAX_CHARACTERS = 32_767  # in one of Excel's cells
+EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
+DAY_ZERO = np.datetime64("1899-12-30")
+FIRST_DAY = 61  # 1 March 1900. Excel miscounts earlier days, or has none.
+GLANCE = 500  # rows that set a column's width and number format
+
+# A workbook spells what XML cannot hold as _xHHHH_, so text of that shape is escaped first.
+_UNWRITABLE = [*map(chr, [*range(9), *range(11, 32)]), "\ufffe", "\uffff"]
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {c: f"_x{ord(c):04X}_" for c in _UNWRITABLE}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    values: pd.Series
+    number_format: str
+    align: str
+    width: float
+    written: pa.ChunkedArray | None = None  # shown where a value could not be read
+    added: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        values: pd.Series,
+        written: pa.ChunkedArray | None = None,
+        added: bool = False,
+    ) -> "Column":
+        present = values.dropna() if values.head(GLANCE).isna().any() else values
+        glance = present.iloc[:: max(1, len(present) // GLANCE)]
+        number_format, width = _look(glance, added)
+        align = "left" if pd.api.types.is_string_dtype(values) else "right"
+        # The heading shares its cell with the filter's button.
+        width = min(50, max(width + 2, text_width(name) * 1.1 + 4))
+        return cls(name, values, number_format, align, width, written, added)
+
+
+def text_width(text: str) -> int:
+    """In the widths of a digit, which is how Excel measures columns."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text[:1000])
+
+
+def rows_xml(columns: Sequence[Column], styles: Sequence[int], rows: slice) -> pa.Array:
+    """One <row> element a row. Row 1 is the heading's."""
+    numbers = pa.array(np.arange(rows.start, rows.stop) + 2).cast(pa.string())
+    cells = [
+        _joined(f'<c r="{xl_col_to_name(at)}', numbers, f'" s="{style}"', _contents(column, rows))
+        for at, (column, style) in enumerate(zip(columns, styles, strict=True))
+    ]
+    return pc.binary_join_element_wise(
+        '<row r="', numbers, '">', *cells, "</row>", "", null_handling="replace"
+    )
+
+
+def _contents(column: Column, rows: slice) -> pa.Array:
+    """Each cell's XML from its type on; null for a blank."""
+    series = column.values.iloc[rows]
+    values = as_array(series)
+    if values.type == pa.string():
+        return _texts(values)
+    if pa.types.is_boolean(values.type):
+        return _joined(' t="b"><v>', values.cast(pa.int8()).cast(pa.string()), "</v></c>")
+    if pa.types.is_timestamp(values.type):
+        days = (series.to_numpy() - DAY_ZERO) / np.timedelta64(1, "D")
+        numbers, unfit = pa.array(days, from_pandas=True), days < FIRST_DAY
+    else:
+        sizes = np.abs(series.to_numpy(float, na_value=np.nan))
+        numbers = values
+        unfit = sizes >= EXACT_BELOW if pa.types.is_integer(values.type) else np.isinf(sizes)
+    contents = _joined("><v>", numbers.cast(pa.string()), "</v></c>")
+    if unfit.any():
+        contents = pc.if_else(unfit, _texts(spelled(values)), contents)
+    if values.null_count and column.written is not None:
+        written = as_array(column.written[rows])
+        if written.type == pa.string():
+            contents = pc.coalesce(contents, _texts(written))
+    return contents
+
+
+def _texts(texts: pa.Array) -> pa.Array:
+    """Inline strings, which a spreadsheet never takes for formulas."""
+    if (pc.max(pc.binary_length(texts)).as_py() or 0) > MAX_CHARACTERS:
+        texts = pa.array([text and _fitted(text) for text in texts.to_pylist()], pa.string())
+    if holds(texts, "_"):
+        texts = pc.replace_substring_regex(texts, "_(x[0-9A-Fa-f]{4})", r"_x005F_\1")
+    for character, escape in _ESCAPES.items():
+        if holds(texts, character):
+            texts = pc.replace_substring(texts, character, escape)
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return _joined(' t="inlineStr"><is><t xml:space="preserve">', texts, "</t></is></c>")
+
+
+def _fitted(text: str) -> str:
+    """Cut to a cell's limit, which counts UTF-16 units, with an ellipsis to show it."""
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * MAX_CHARACTERS:
+        return text
+    return units[: 2 * (MAX_CHARACTERS - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def _joined(*parts: str | pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _look(glance: pd.Series, added: bool) -> tuple[str, float]:
+    """A number format and the width that it takes."""
+    if pd.api.types.is_datetime64_any_dtype(glance):
+        timed = (glance != glance.dt.normalize()).any()
+        return ("yyyy-mm-dd hh:mm:ss", 19) if timed else ("yyyy-mm-dd", 10)
+    if pd.api.types.is_float_dtype(glance) and len(glance):
+        numbers = glance.to_numpy(float)
+        largest = np.abs(numbers).max()
+        if not 1e-3 <= largest < EXACT_BELOW:
+            return "General", 11
+        exact = (places for places in range(7) if (numbers.round(places) == numbers).all())
+        decimals = 3 if added else next(exact, None)
+        if decimals is None:
+            return "General", max(11, len(f"{largest:.0f}") + 1)
+        # The glance may have missed the rare fraction, which a format without decimals would hide.
+        number_format = f"#,##0.{'0' * decimals}" if decimals else "General"
+        return number_format, len(f"{largest:,.{decimals}f}") + 1
+    widths = [text_width(str(value)) for value in glance.tolist()]
+    return "0" if pd.api.types.is_integer_dtype(glance) else "General", max(widths, default=0)

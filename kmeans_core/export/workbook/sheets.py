@@ -1,0 +1,252 @@
+"""What the workbook's sheets say."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+from xlsxwriter.worksheet import Worksheet
+
+from kmeans_core.analysis.cards import cards
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.analysis.placement import Placement, names_beside_added
+from kmeans_core.analysis.profiles import Line, profiles
+from kmeans_core.analysis.summary import headline
+from kmeans_core.errors import InputError
+from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
+from kmeans_core.export.workbook.book import HEADING, Book
+from kmeans_core.export.workbook.cells import Column, text_width
+from kmeans_core.figures.style import color
+from kmeans_core.progress import Progress, silent
+from kmeans_core.tables.table import Table
+
+MAX_ROWS = 1_048_575  # Excel's limit, less the heading
+LINE_HEIGHT = 15
+TALLEST = 409  # Excel's limit for a row, in points
+RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
+PROSE = {"text_wrap": True, "valign": "top"}
+EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
+BELOW, ABOVE = (0x43, 0x93, 0xC3), (0xE8, 0x82, 0x3A)
+
+
+def write_workbook(file: BinaryIO, clustering: Clustering, progress: Progress = silent) -> None:
+    """Summary, profiles, rows, rows left out, and the method."""
+    table, placement = clustering.table, clustering.placement
+    book = Book(f"Clusters in {table.name}")
+    _summary(book, clustering)
+    _profiles(book, clustering)
+    _rows(book, "Rows", table, placement, clustering.names)
+    _rows(
+        book, "Left out", table, placement, clustering.names, np.flatnonzero(placement.labels < 0)
+    )
+    _method(book, clustering)
+    book.save(file, progress)
+
+
+def write_rows_workbook(
+    file: BinaryIO,
+    table: Table,
+    placement: Placement,
+    names: Sequence[str],
+    progress: Progress = silent,
+) -> None:
+    """The rows alone, for rows that a model placed."""
+    if note := row_limit_note(len(table.frame)):
+        raise InputError(note)
+    book = Book(f"Clusters in {table.name}")
+    _rows(book, "Rows", table, placement, names)
+    book.save(file, progress)
+
+
+def row_limit_note(rows: int) -> str | None:
+    """What to say if a sheet cannot hold this many rows."""
+    if rows <= MAX_ROWS:
+        return None
+    return (
+        f"The {rows:,} rows do not fit: an Excel sheet holds {MAX_ROWS:,} under its heading. "
+        "Export the rows as CSV, which has them all."
+    )
+
+
+class _Page:
+    """A sheet for reading, written from the top down."""
+
+    def __init__(self, book: Book, name: str, title: str, widths: Sequence[float]) -> None:
+        self.book, self.widths, self.row = book, widths, 1
+        self.sheet: Worksheet = book.sheet(name, 1 + int(sum(widths)) // 200)
+        self.sheet.hide_gridlines(2)
+        for position, width in enumerate(widths):
+            self.sheet.set_column(position, position, width)
+        self.sheet.set_row(0, 30)
+        self.sheet.write_string(0, 0, title, book.style(bold=True, font_size=16, valign="vcenter"))
+
+    def paragraph(self, text: str, **look: object) -> None:
+        last, style = min(len(self.widths), 7) - 1, self.book.style(**PROSE, **look)
+        self.sheet.merge_range(self.row, 0, self.row, last, "", style)
+        self.sheet.write_string(self.row, 0, text, style)
+        self.sheet.set_row(self.row, _height([text], [sum(self.widths[: last + 1])]))
+        self.row += 1
+
+    def heading(self, titles: Sequence[str], figures: range = range(0)) -> None:
+        """After an empty row. The `figures` columns are aligned as their numbers are."""
+        self.row += 1
+        looks = [{"align": "right"} if at in figures else {} for at in range(len(titles))]
+        self.line(titles, [HEADING | look for look in looks])
+
+    def line(self, values: Sequence[str | float], looks: Sequence[Mapping[str, object]]) -> None:
+        for position, (value, look) in enumerate(zip(values, looks, strict=True)):
+            style = self.book.style(**{**PROSE, **RULED, **look})
+            if isinstance(value, str):
+                self.sheet.write_string(self.row, position, value, style)
+            elif math.isfinite(value):
+                self.sheet.write_number(self.row, position, value, style)
+            else:
+                self.sheet.write_blank(self.row, position, None, style)
+        texts = [value if isinstance(value, str) else "" for value in values]
+        self.sheet.set_row(self.row, _height(texts, self.widths))
+        self.row += 1
+
+
+def _height(texts: Sequence[str], widths: Sequence[float]) -> float:
+    """Enough for the text once it is wrapped; spreadsheets do not fit merged cells themselves."""
+    lines = max(
+        sum(max(1, math.ceil(text_width(part) / (width - 1))) for part in text.split("\n"))
+        for text, width in zip(texts, widths, strict=False)
+    )
+    return min(TALLEST, LINE_HEIGHT * lines + 4)
+
+
+def _summary(book: Book, clustering: Clustering) -> None:
+    weighted = clustering.settings.weight is not None
+    sizes = ["Rows", *["Weight"] * weighted, "Share"]
+    titles = ["Cluster", "Name", *sizes, "What stands out", "Most typical"]
+    widths = [9, 36, *[11] * len(sizes), 66, 32]
+    page = _Page(book, "Summary", f"Clusters in {clustering.table.name}", widths)
+    page.paragraph(headline(clustering), bold=True)
+    page.paragraph(verdict_of(clustering).sentence)
+    page.heading(titles, range(2, 2 + len(sizes)))
+    for card, weight in zip(cards(clustering), clustering.sizes.tolist(), strict=True):
+        badge = {"bg_color": color(card.number - 1), "font_color": "white", "align": "center"}
+        figures = [card.rows, *[weight] * weighted, card.share]
+        formats = ["#,##0", *["#,##0.00" if weight % 1 else "#,##0"] * weighted, "0.0%"]
+        page.line(
+            [card.number, card.name, *figures, "\n".join(card.traits), "\n".join(card.typical)],
+            [
+                badge | {"bold": True},
+                {"bold": True, "indent": 1},
+                *({"num_format": number_format} for number_format in formats),
+                {"indent": 1},
+                {},
+            ],
+        )
+    page.row += 1
+    too_long = row_limit_note(len(clustering.table.frame))
+    for warning in filter(None, (too_long, *clustering.warnings)):
+        page.paragraph(warning, font_color="#9C5700")
+    for note in clustering.notes:
+        page.paragraph(note, font_color="#595959")
+
+
+def _profiles(book: Book, clustering: Clustering) -> None:
+    k, center = clustering.k, clustering.settings.center_type
+    page = _Page(book, "Profiles", "What sets each cluster apart", [36, 12, 14, *[20] * k])
+    page.paragraph(
+        f"Each cell is the cluster's {center} or, for a category, its share. Orange is above the "
+        "overall figure and blue below. Separation is the share of a feature's variation that "
+        "lies between the clusters."
+    )
+    page.heading(["Feature", "Separation", "Overall", *clustering.titles], range(1, k + 3))
+    page.sheet.freeze_panes(page.row, 1)
+    page.sheet.repeat_rows(page.row - 1)
+    page.sheet.repeat_columns(0)
+    counts = {"num_format": "#,##0", "italic": True}
+    page.line(
+        ["Rows", math.nan, int(clustering.counts.sum()), *clustering.counts.tolist()],
+        [counts] * (k + 3),
+    )
+    for profile in profiles(clustering):
+        for rank, line in enumerate(profile.lines):
+            figures, look = _figures(line)
+            page.line(
+                [line.title, math.nan if rank else profile.separation, *figures],
+                [
+                    {},
+                    {"num_format": "0%"},
+                    look,
+                    *(look | {"bg_color": _tint(score)} for score in line.scores),
+                ],
+            )
+
+
+def _figures(line: Line) -> tuple[Sequence[str | float], dict[str, str]]:
+    """The overall figure and each cluster's, formatted to the digits that the app shows."""
+    values = [float(line.overall), *line.values.tolist()]
+    written = [line.written(value) for value in values]
+    if line.unit == "share":
+        return values, {"num_format": "0%"}
+    if line.unit == "date":
+        if np.nanmin(values) + EPOCH_DAY < 61:  # Excel has no days before March 1900.
+            return written, {"align": "right"}
+        return [value + EPOCH_DAY for value in values], {"num_format": "yyyy-mm-dd"}
+    if "e" in written[int(np.nanargmax(np.abs(values)))]:
+        return values, {"num_format": "0.00E+00"}
+    typical = np.argsort(-np.abs(values))[: len(values) // 2 + 1]
+    decimals = max(len(written[at].partition(".")[2]) for at in typical)
+    return values, {"num_format": f"#,##0.{'0' * decimals}".rstrip(".")}
+
+
+def _tint(score: float) -> str:
+    """From white to the heat map's full colour at two standard deviations, in eight steps."""
+    strength = min(8, round(4 * abs(score))) / 8
+    channels = (round(255 + strength * (end - 255)) for end in (ABOVE if score > 0 else BELOW))
+    return "#" + bytes(channels).hex()
+
+
+def _rows(
+    book: Book,
+    name: str,
+    table: Table,
+    placement: Placement,
+    names: Sequence[str],
+    left_out: np.ndarray | None = None,
+) -> None:
+    """A sheet of all rows, or of those `left_out`, led by their numbers and the reason."""
+    frame, cells = table.frame, table.cells
+    count = len(frame if left_out is None else left_out)
+    if not 0 < count <= MAX_ROWS:
+        page = _Page(book, name, name, [50, 50])
+        page.paragraph(row_limit_note(count) or "No row was left out: each has a cluster.")
+        return
+    if left_out is not None:
+        frame, cells, placement = (
+            frame.take(left_out),
+            cells.take(left_out),
+            placement.take(left_out),
+        )
+    added = placement.columns(names)
+    own = [
+        Column.of(title, frame[column], cells[column])
+        for column, title in zip(frame, names_beside_added(list(frame)), strict=True)
+    ]
+    if left_out is None:
+        columns = [*own, *(Column.of(title, added[title], added=True) for title in added)]
+    else:
+        lead = {"Data row": pd.Series(left_out + 1), "cluster_note": added["cluster_note"]}
+        columns = [*(Column.of(title, lead[title], added=True) for title in lead), *own]
+    book.long_sheet(name, columns)
+
+
+def _method(book: Book, clustering: Clustering) -> None:
+    page = _Page(book, "Method", "How the clusters were made", [30, 110])
+    page.paragraph("By k-means: each row belongs to the cluster whose centre is nearest.")
+    sections = {
+        ("Setting", "Value"): method(clustering, name_rows=True),
+        ("Feature", "How it enters the distance"): feature_treatments(clustering),
+        ("Added column", "Meaning"): COLUMN_MEANINGS,
+    }
+    for titles, entries in sections.items():
+        page.heading(titles)
+        for entry in entries.items():
+            page.line(entry, [{"bold": True}, {}])

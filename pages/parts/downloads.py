@@ -1,0 +1,41 @@
+"""Download buttons. Each builds its file when it is clicked, and reruns nothing."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.placement import Placement
+from kmeans_core.export.csv_file import rows_csv
+from kmeans_core.export.formats import CENTERS, ROWS, Choices, Format
+from kmeans_core.tables.table import Table
+
+
+def rows_button(table: Table, placement: Placement, names: Sequence[str], **options: Any) -> None:
+    """The table's rows with their clusters, as CSV."""
+    build = partial(rows_csv, table, placement, names)
+    _button(ROWS, table, build, **{"label": "Download the rows", "help": ROWS.about, **options})
+
+
+def centers_button(clustering: Clustering) -> None:
+    format_button(CENTERS, clustering, label="Download the centres", help=CENTERS.about)
+
+
+def format_button(
+    form: Format, clustering: Clustering, choices: Choices | None = None, **options: Any
+) -> None:
+    """`options`, a label among them, go to `st.download_button`."""
+    _button(form, clustering.table, partial(form.data, clustering, choices), **options)
+
+
+def _button(form: Format, table: Table, build: Callable[[], bytes], **options: Any) -> None:
+    st.download_button(
+        data=build,
+        file_name=form.file_name(table.name),
+        mime=form.mime,
+        on_click="ignore",
+        icon=":material/download:",
+        **options,
+    )
