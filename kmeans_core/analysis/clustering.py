@@ -11,6 +11,7 @@ from kmeans_core.analysis.fitting import filled, fit_matrix, start_points
 from kmeans_core.analysis.model import Model
 from kmeans_core.analysis.naming import default_names
 from kmeans_core.analysis.placement import Placement, names_beside_added, nearest_centers
+from kmeans_core.analysis.reuse.training import training_of
 from kmeans_core.analysis.settings import Settings
 from kmeans_core.engine import Fit, Nearest
 from kmeans_core.memo import Memo
@@ -118,6 +119,9 @@ class Clustering:
             tuple(map(tuple, self.fit.centers.tolist())),
             self.names,
             () if start is None else tuple(map(tuple, start.tolist())),
+            self.memo.get(
+                "training", lambda: training_of(self.table, self.matrix, self.fit, self.nearest)
+            ),
         )
 
     @property

@@ -1,5 +1,6 @@
 """The preparation and the centres: all it takes to place a row."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 
@@ -7,12 +8,21 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.analysis.placement import Placement, nearest_centers
+from kmeans_core.analysis.reuse.training import Training
 from kmeans_core.analysis.settings import Settings
+from kmeans_core.atomic import write_atomically
+from kmeans_core.engine import Nearest
 from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.preparation import Preparation, Status
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import Table, as_table
+from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, values_of
+from kmeans_core.tables.weighted import Floats
+
+DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
+BLOCK_CELLS = 1 << 22  # New rows are prepared a block at a time, so that any number fit in memory.
+ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
 
 Points = tuple[tuple[float, ...], ...]
 
@@ -23,54 +33,102 @@ class Model:
     preparation: Preparation
     centers: Points  # in prepared coordinates
     names: tuple[str, ...]
-    start: Points = ()  # the coordinates of the start rows, if any were picked
+    start: Points  # the coordinates of the start rows, if any were picked
+    training: Training
 
     def assign(self, table: Table | pd.DataFrame) -> pd.DataFrame:
-        """The table's rows with their clusters, shaped like `Clustering.rows`."""
-        table = as_table(table)
-        columns, _ = self.read(table)
-        return self.place(columns).rows(table.frame, self.names)
+        """The table's rows with their clusters, shaped like `Clustering.rows`.
 
-    def read(self, table: Table) -> tuple[list[Values], tuple[str, ...]]:
+        A DataFrame keeps its index, its column labels and its types.
+        """
+        columns, _ = self.read(as_table(table))
+        frame = table.frame if isinstance(table, Table) else table
+        return self.place(columns).rows(frame, self.names)
+
+    def read(
+        self, table: Table, progress: Progress = silent
+    ) -> tuple[list[Values], tuple[str, ...]]:
         """The table's feature columns, typed as they were in the fit, and any warnings."""
         features = self.preparation.features
-        names = match_columns([feature.name for feature in features], table)
-        typed = [column_as(table, name, f.type) for name, f in zip(names, features, strict=True)]
-        warnings = tuple(warning for _, found in typed for warning in found)
-        return [values_of(column) for column, _ in typed], warnings
+        names = match_columns([feature.name for feature in features], table.types)
+        columns: list[Values] = []
+        warnings: list[str] = []
+        for name, feature in zip(names, features, strict=True):
+            progress(len(columns) / len(features))
+            column, found = column_as(table, name, feature.type)
+            columns.append(values_of(column))
+            warnings += found
+        return columns, tuple(warnings)
 
-    def place(self, columns: list[Values]) -> Placement:
+    def place(
+        self,
+        columns: Sequence[Values],
+        progress: Progress = silent,
+        watch: Callable[[Floats], None] | None = None,
+    ) -> Placement:
+        """Where the rows belong. `watch` is shown each block of their coordinates."""
         screening = self.preparation.screen(columns)
         kept = screening.status == Status.KEPT
-        if not kept.all():
-            columns = [values.take(np.flatnonzero(kept)) for values in columns]
-        X = self.preparation.encode(columns)
-        nearest = nearest_centers(X, np.array(self.centers), self.settings.metric)
-        return Placement.of(nearest, np.where(kept, np.cumsum(kept) - 1, -1), screening)
+        rows, centers = np.flatnonzero(kept), np.array(self.centers)
+        block = max(1, BLOCK_CELLS // centers.shape[1])
+        found = [Nearest(np.empty(0, np.int32), np.empty(0), np.empty(0, np.int32), np.empty(0))]
+        for start in range(0, len(rows), block):
+            progress(start / len(rows))
+            X = self.preparation.encode([v.take(rows[start : start + block]) for v in columns])
+            found.append(nearest_centers(X, centers, self.settings.metric))
+            if watch:
+                watch(X)
+        nearest = Nearest(*map(np.concatenate, zip(*found, strict=True)))
+        radii = np.array(self.training.radii)
+        limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
+        return Placement.of(nearest, np.where(kept, np.cumsum(kept) - 1, -1), screening, limits)
 
-    def to_sql(self, name: str, dialect: str = "duckdb") -> str:
-        """One SELECT of every column of the table `name`, plus "cluster"."""
-        raise NotImplementedError
+    def to_sql(
+        self,
+        name: str | Sequence[str],
+        dialect: str = "duckdb",
+        *,
+        columns: Sequence[str] | None = None,
+    ) -> str:
+        """One SELECT of every column of the table `name`, plus "cluster".
+
+        `name` may be "schema.table", or a list of such parts if one holds a dot. Give the table's
+        `columns` if they are spelt differently than in the fit, or one is "cluster" already.
+        """
+        from kmeans_core.analysis.reuse.sql.query import query
+
+        return query(self, name, dialect, columns)
+
+    def to_json(self) -> str:
+        """The text of the model's file."""
+        from kmeans_core.analysis.reuse.model_file import to_json
+
+        return to_json(self)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON."""
-        raise NotImplementedError
+        """Write the model as JSON, for `load_model`."""
+        with write_atomically(path) as file:
+            file.write(self.to_json().encode())
 
 
-def match_columns(wanted: list[str], table: Table) -> list[str]:
+def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
     """The table's own name for each wanted column, ignoring letter case and padding."""
+    own = dict.fromkeys(columns)
     spellings: dict[str, list[str]] = {}
-    for name in table.types:
+    for name in sorted(own.keys() - set(wanted)):
         spellings.setdefault(_column_key(name), []).append(name)
-    found = [
-        [name] if name in table.types else spellings.get(_column_key(name), []) for name in wanted
-    ]
-    if absent := [f"“{name}”" for name, own in zip(wanted, found, strict=True) if not own]:
-        raise InputError(f"The model needs {', '.join(absent)}, which the table does not have.")
-    for name, own in zip(wanted, found, strict=True):
-        if len(own) > 1:
-            raise InputError(f"Both “{own[0]}” and “{own[1]}” could be “{name}”. Rename one.")
-    return [own[0] for own in found]
+    found: list[str | None] = []
+    for name in wanted:
+        alike = [name] if name in own else spellings.pop(_column_key(name), [])
+        if len(alike) > 1:
+            raise InputError(f"Both “{alike[0]}” and “{alike[1]}” could be “{name}”. Rename one.")
+        found.append(alike[0] if alike else None)
+    if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+        raise InputError(
+            f"The model needs {quoted(absent, 20)}, which the table does not have. "
+            f"Its columns are {quoted(own, 8)}."
+        )
+    return [match for match in found if match is not None]
 
 
 def _column_key(name: str) -> str:

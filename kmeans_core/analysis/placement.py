@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from kmeans_core.engine import Metric, Nearest, nearest_two
 from kmeans_core.tables.preparation import REASONS, Screening, Status
@@ -24,6 +25,7 @@ ADDED_COLUMNS = (
 # Costs this close are a tie, which the lower number wins. Without the allowance, rounding would
 # settle ties, and a database rounds in its own way.
 TIE = 1e-12
+FAR_NOTE = "farther from its centre than any training row"
 
 
 def nearest_centers(X: Floats, centers: Floats, metric: Metric) -> Nearest:
@@ -40,10 +42,23 @@ class Placement:
     second: Integers
     margins: Floats  # how much farther the second-nearest centre is
     screening: Screening
+    far: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
-        """Hand each point's result to its rows. A point of -1 takes the appended blank."""
+    def of(
+        cls,
+        nearest: Nearest,
+        row_points: Integers,
+        screening: Screening,
+        limits: Floats | None = None,
+    ) -> "Placement":
+        """Hand each point's result to its rows. A point of -1 takes the appended blank.
+
+        A row is far when its distance is above its cluster's entry in `limits`.
+        """
+        far = np.zeros(len(row_points), np.bool_)
+        if limits is not None:
+            far = np.append(nearest.distances > limits[nearest.labels], False)[row_points]
         margins = np.maximum(nearest.second_distances - nearest.distances, 0)
         margins[nearest.second < 0] = np.nan
         return cls(
@@ -52,6 +67,7 @@ class Placement:
             np.append(nearest.second, -1)[row_points],
             np.append(margins, np.nan)[row_points],
             screening,
+            far,
         )
 
     def take(self, rows: Integers) -> "Placement":
@@ -62,29 +78,38 @@ class Placement:
             self.second[rows],
             self.margins[rows],
             screening,
+            self.far[rows],
         )
 
     def columns(self, names: Sequence[str]) -> pd.DataFrame:
         """The added columns, with clusters numbered from 1."""
-        left_out = [f"left out: {REASONS[status]}" for status in Status if status]
-        blanks = range(1, int(self.screening.blanks.max(initial=0)) + 1)
-        notes = [*left_out, *(counted(count, "blank feature") for count in blanks)]
-        status, counts = self.screening.status.astype(np.int32), self.screening.blanks
-        note_codes = np.where(status, status, np.where(counts, counts + len(left_out), 0)) - 1
         values = (
             pd.arrays.IntegerArray(self.labels + 1, self.labels < 0),
             _texts(names, self.labels),
             self.distances,
             pd.arrays.IntegerArray(self.second + 1, self.second < 0),
             self.margins,
-            _texts(notes, note_codes),
+            self._notes(),
         )
         return pd.DataFrame(dict(zip(ADDED_COLUMNS, values, strict=True)), copy=False)
 
     def rows(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Every input row and column, plus the added columns."""
-        kept = frame.set_axis(names_beside_added(list(frame.columns)), axis=1)
-        return pd.concat([kept, self.columns(names)], axis=1)
+        written = list(map(str, frame.columns))
+        renamed = zip(frame.columns, written, names_beside_added(written), strict=True)
+        kept = frame.set_axis([label if new == old else new for label, old, new in renamed], axis=1)
+        return pd.concat([kept, self.columns(names).set_axis(frame.index)], axis=1)
+
+    def _notes(self) -> pd.api.extensions.ExtensionArray:
+        notes = [f"left out: {REASONS[status]}" for status in Status if status]
+        remarks = 2 * self.screening.blanks.astype(np.int32) + self.far
+        status = self.screening.status.astype(np.int32)
+        codes = np.where(status, status, np.where(remarks, remarks + len(notes), 0)) - 1
+        notes.append(FAR_NOTE)
+        for count in range(1, int(self.screening.blanks.max(initial=0)) + 1):
+            blanks = counted(count, "blank feature")
+            notes += [blanks, f"{blanks}; {FAR_NOTE}"]
+        return _texts(notes, codes)
 
 
 def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:

@@ -1,0 +1,163 @@
+"""What differs between databases, and the smallest pieces of a query."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import sqlglot
+from sqlglot import exp
+
+from kmeans_core.errors import InputError
+
+Sql = exp.Expr
+SUM_TERMS = 16
+CHARACTER_RUN = 100  # SQLite's functions take 127 arguments.
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Each template is in the dialect itself, with a `_name` where a piece goes."""
+
+    name: str
+    number: str  # a cell as a double
+    seconds: str  # a date or a timestamp as seconds since 1970, by the clock on the wall
+    text: str  # a cell as text, without padding
+    unhex: str  # text from its UTF-8 bytes; SQLite takes code points instead
+    # Databases built for columns loop over the centres with functions on lists. The others have
+    # no such functions, but run a subquery for each row, which the first cannot do cheaply.
+    each: str | None = None
+    first_true: str | None = None
+    least: str | None = None
+
+    def __call__(self, template: str, **pieces: Sql) -> Sql:
+        """The template with its pieces in place."""
+
+        def filled(node: Sql) -> Sql:
+            is_gap = isinstance(node, exp.Column) and node.name.startswith("_")
+            if not is_gap:
+                return node
+            piece = pieces[node.name[1:]]
+            return piece.copy() if piece.parent else piece
+
+        return _parsed(template, self.name).transform(filled)
+
+    def literal(self, text: str) -> Sql:
+        """Text that survives being pasted, however the server treats backslashes and `${`."""
+        parts: list[Sql] = []
+        for plain, characters in itertools.groupby(text, _is_plain):
+            run = "".join(characters)
+            if plain:
+                parts.append(exp.Literal.string(run))
+            elif self.unhex:
+                parts.append(self(self.unhex, hex=exp.Literal.string(run.encode().hex())))
+            else:
+                codes = [whole(ord(character)) for character in run]
+                parts += [call("CHAR", *part) for part in _chunks(codes, CHARACTER_RUN)]
+        return _joined(parts, exp.DPipe) if parts else exp.Literal.string("")
+
+    def numbers(self, values: Sequence[float]) -> Sql:
+        """A list of doubles, for `item`."""
+        if self.name == "sqlite":
+            return exp.Literal.string(repr(list(values)))
+        return exp.Array(expressions=list(map(double, values)))
+
+    def item(self, items: Sql, position: Sql) -> Sql:
+        """Of a list, counted from 1."""
+        if self.name == "sqlite":
+            return call("JSON_EXTRACT", items, self("'$[' || (_at - 1) || ']'", at=position))
+        if self.name == "spark":
+            return call("ELEMENT_AT", items, position)
+        return exp.Bracket(this=items, expressions=[position], offset=1)
+
+
+_DIALECTS = (
+    Dialect(
+        "duckdb",
+        number="CAST(_cell AS DOUBLE)",
+        seconds="EPOCH_US(CAST(_cell AS TIMESTAMP)) / 1e6",
+        text="TRIM(CAST(_cell AS TEXT), _padding)",
+        unhex="DECODE(UNHEX(_hex))",
+        each="LIST_TRANSFORM",
+        first_true="LIST_POSITION(_list, TRUE)",
+        least="LIST_MIN(_list)",
+    ),
+    Dialect(
+        "sqlite",
+        # A bare cast would read '' and 'n/a' as 0.
+        number="CASE WHEN TYPEOF(_cell) = 'integer' OR CAST(_cell AS REAL) = _cell "
+        "THEN CAST(_cell AS REAL) END",
+        seconds="ROUND((JULIANDAY(_cell) - 2440587.5) * 86400000) / 1e3",
+        text="TRIM(CAST(_cell AS TEXT), _padding)",
+        unhex="",
+    ),
+    Dialect(
+        "postgres",
+        number="CAST(_cell AS DOUBLE PRECISION)",
+        seconds="CAST(EXTRACT(EPOCH FROM CAST(_cell AS TIMESTAMP)) AS DOUBLE PRECISION)",
+        text="BTRIM(CAST(_cell AS TEXT), _padding)",
+        unhex="CONVERT_FROM(DECODE(_hex, 'hex'), 'UTF8')",
+    ),
+    Dialect(
+        "spark",
+        number="CAST(_cell AS DOUBLE)",
+        seconds="TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), "
+        "CAST(_cell AS TIMESTAMP_NTZ)) / 1e6",
+        text="TRIM(BOTH _padding FROM CAST(_cell AS STRING))",
+        unhex="DECODE(UNHEX(_hex), 'UTF-8')",
+        each="TRANSFORM",
+        first_true="CAST(ARRAY_POSITION(_list, TRUE) AS INT)",
+        least="ARRAY_MIN(_list)",
+    ),
+)
+
+
+def dialect_named(name: str) -> Dialect:
+    known = {dialect.name: dialect for dialect in _DIALECTS}
+    try:
+        return known[str(name).lower().replace("postgresql", "postgres")]
+    except KeyError:
+        raise InputError(f"Unknown SQL dialect “{name}”. Use {', '.join(known)}.") from None
+
+
+def double(value: float) -> Sql:
+    """With an exponent, since DuckDB and Spark take 0.1 for a decimal."""
+    written = repr(abs(float(value)))
+    literal = exp.Literal(this=written if "e" in written else f"{written}e0", is_string=False)
+    return exp.Neg(this=literal) if value < 0 else literal
+
+
+def whole(value: int) -> Sql:
+    return exp.Literal.number(value)
+
+
+def call(name: str, *arguments: Sql) -> Sql:
+    """A function under exactly this name."""
+    return exp.Anonymous(this=name, expressions=list(arguments))
+
+
+def total(terms: Sequence[Sql]) -> Sql:
+    return _joined(terms, exp.Add)
+
+
+def _joined(terms: Sequence[Sql], operator: type[exp.Binary]) -> Sql:
+    """In brackets of `SUM_TERMS` each: one long chain would pass SQLite's limit on depth."""
+    if len(terms) > SUM_TERMS:
+        return _joined([_joined(part, operator) for part in _chunks(terms, SUM_TERMS)], operator)
+    result = terms[0]
+    for term in terms[1:]:
+        result = operator(this=result, expression=term)
+    return exp.Paren(this=result) if len(terms) > 1 else result
+
+
+def _chunks(items: Sequence[Sql], size: int) -> list[Sequence[Sql]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _is_plain(character: str) -> bool:
+    return character.isprintable() and character not in "\\{"
+
+
+@cache
+def _parsed(template: str, dialect: str) -> Sql:
+    return sqlglot.parse_one(template, read=dialect)

@@ -1,0 +1,49 @@
+"""Writing a file so that it is either whole or as it was before."""
+
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from kmeans_core.errors import InputError
+
+
+@contextmanager
+def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a binary file that takes the place of `path` once the block ends without an error.
+
+    A file that is replaced keeps its permissions, and a link keeps pointing at it.
+    """
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+            with open(path, "wb") as file:
+                yield file
+        else:
+            with _replacing(Path(os.path.realpath(path))) as file:
+                yield file
+    except OSError as error:
+        reason = error.strerror or error
+        raise InputError(f"“{os.fspath(path)}” could not be written: {reason}.") from error
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    if mode is not None and not os.access(target, os.W_OK):
+        raise PermissionError("it is read-only")
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with open(draft, "xb") as file:
+            if mode is not None:
+                draft.chmod(mode)
+            yield file
+        # The writer may have closed its file, and only what is on the disk survives a power cut.
+        with open(draft, "ab") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
