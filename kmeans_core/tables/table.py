@@ -53,7 +53,9 @@ class Table:
     warnings: tuple[str, ...] = ()
     file_digest: str | None = field(default=None, repr=False)
     # Where each row stands in its file, from 1. None: at its place in the frame.
-    file_rows: np.ndarray | range | None = field(default=None, repr=False)
+    file_rows: np.ndarray | None = field(default=None, repr=False)
+    # Columns whose decimal mark or day order nothing in the file settles.
+    unsure: frozenset[str] = field(default=frozenset(), repr=False)
 
     @cached_property
     def digest(self) -> str:

@@ -1,0 +1,106 @@
+"""Small vectorised steps on Arrow arrays of cells, shared by every type of column."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.table import ColumnType
+
+SPACES = " \u00a0\u2007\u2009\u202f\u3000"
+PADDING = SPACES + "\t\r\n\0\x1a\u200b\ufeff"
+SAMPLE = 400
+
+# How people and programs write "no value" among numbers, dates or true/false.
+MISSING = (
+    r"(?i)^(?:[-–—−_.…?:*/]+|#?n\.?[/ ]?[ad]\.?|<na>|-?nan|nat|null|#null!|\(null\)|\\n|none|nil"
+    r"|missing|\(blank\)|not (?:available|applicable)|no data|k\. ?a\.|#nv)$"
+)
+# Failed calculations. They do not make a column text, but each is reported.
+FAILED = r"(?i)^(?:[-+−]?(?:inf|infinity|∞)|#[\pL/0_]+[!?]|#{3,}|err:\d+)$"
+
+
+@dataclass
+class Typed:
+    """One column read as one type."""
+
+    values: pa.Array  # null where missing
+    type: ColumnType
+    # The cells themselves show the decimal mark or the day order.
+    proven: bool = False
+    # A cell that would mean something else under the other convention, if none proves this one.
+    doubt: str | None = None
+    # Positions of cells that hold something, but nothing of this type.
+    strays: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    markers: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return flags(pc.match_substring_regex(cells, pattern))
+
+
+def flags(mask: pa.Array) -> np.ndarray:
+    """An Arrow mask for NumPy, false where null."""
+    filled = mask.fill_null(False) if mask.null_count else mask
+    return np.asarray(filled.to_numpy(zero_copy_only=False))
+
+
+def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
+    """The same cells, null where `keep` is false."""
+    return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
+
+
+def trim(cells: pa.Array) -> pa.Array:
+    """Without padding, and null where nothing else was there."""
+    trimmed = pc.utf8_trim(cells, PADDING)
+    return only(trimmed, ~flags(pc.equal(pc.binary_length(trimmed), 0)))
+
+
+def sample(cells: pa.Array) -> pa.Array:
+    """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
+    filled = cells.drop_null() if cells.null_count else cells
+    if len(filled) <= SAMPLE:
+        return filled
+    return filled.take(np.arange(SAMPLE) * 2_147_483_647 % len(filled))
+
+
+def account_for_rest(typed: Typed, cells: pa.Array) -> Typed:
+    """Sort the filled cells that gave no value into missing-value markers and strays."""
+    if typed.values.null_count > cells.null_count:
+        rest = np.flatnonzero(flags(pc.and_(cells.is_valid(), typed.values.is_null())))
+        texts = cells.take(rest)
+        marker = matches(texts, MISSING)
+        typed.strays, typed.markers = rest[~marker], texts.filter(marker).unique().to_pylist()
+    return typed
+
+
+def translate(cells: pa.Array, table: bytes) -> pa.Array:
+    """`bytes.translate` on every cell at once; bytes that `table` maps to zero are deleted.
+
+    Several times faster than Arrow's replace kernels, which work cell by cell.
+    """
+    validity, offsets, data = cells.buffers()
+    if data is None:
+        return cells
+    text = data.to_pybytes().translate(table)
+    if b"\0" in text:
+        kept = np.zeros(len(text) + 1, np.int32)
+        np.cumsum(np.frombuffer(text, np.uint8) != 0, out=kept[1:])
+        offsets = pa.py_buffer(
+            kept[np.frombuffer(offsets, np.int32, cells.offset + len(cells) + 1)]
+        )
+        text = text.translate(None, b"\0")
+    buffers = [validity, offsets, pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string(), len(cells), buffers, offset=cells.offset)
+
+
+def number_texts(numbers: pa.Array) -> pa.Array:
+    """Numbers as a spreadsheet shows them: a whole one in full, with no point or exponent."""
+    if not pa.types.is_floating(numbers.type):
+        return numbers.cast(pa.string())
+    whole = flags(pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e18)))
+    digits = only(numbers, whole).cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.coalesce(digits, only(numbers, ~whole).cast(pa.string()))

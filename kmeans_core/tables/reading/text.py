@@ -1,0 +1,220 @@
+"""Splitting a text file into a grid of cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from kmeans_core import limits
+from kmeans_core.errors import InputError
+from kmeans_core.tables.formulas import unguard
+from kmeans_core.tables.reading import spaced
+from kmeans_core.tables.reading.dialect import QUOTED, Dialect, find_dialect, sample_lines
+from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, check_cells, select_rows
+from kmeans_core.tables.reading.remarks import Remarks
+from kmeans_core.tables.reading.strings import matches
+from kmeans_core.tables.table import check_size
+
+HEAD_BYTES = 1 << 20
+PIECE = 1 << 18
+SHEET_COLUMNS = 16_384
+WRAPPED = r'"((?:[^"\r\n]|"")*)"'
+
+
+def read_text(data: bytes, separator: str | None, remarks: Remarks) -> tuple[Grid, str | None]:
+    """The cells of UTF-8 text, and its separator."""
+    lines = _count_lines(data)
+    # A line break inside quotes starts no row, so then only a far larger count is proof.
+    check_size(lines // (3 if b'"' in data else 1) - MARGIN_ROWS, 0)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
+    if _lines_are_wrapped(sample_lines(_head(data))):
+        unwrap = rf"(?<![^\r\n]){WRAPPED}(?![^\r\n])".encode()
+        data = re.sub(unwrap, lambda line: line[1].replace(b'""', b'"'), data)
+        remarks.notes.append("Each line was wrapped in quotes, which were taken off.")
+    dialect = find_dialect(_head(data), separator)
+    separator = dialect.separator
+    if separator == " ":
+        data = spaced.separate(data, _head(data))
+    if separator in (" ", None):
+        dialect = replace(dialect, separator=spaced.UNIT)
+    else:
+        data = _close_gaps(data, dialect, remarks)
+    grid = _split(data, dialect, lines)
+    if grid.cells.num_rows < lines and _swallows_rows(grid, dialect):
+        grid = _without_open_quote(data, dialect, lines) or grid
+    if b"'" in data:
+        columns = [unguard(column) for column in grid.cells.columns]
+        grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
+    return grid, separator
+
+
+def _head(data: bytes) -> str:
+    """The first whole lines."""
+    head = data[:HEAD_BYTES]
+    if len(data) > HEAD_BYTES:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
+    return head.decode(errors="ignore")
+
+
+def _count_lines(data: bytes) -> int:
+    end = b"\n" if b"\n" in data[:HEAD_BYTES] else b"\r"
+    codes = np.frombuffer(data, np.uint8)
+    pieces = (codes[at : at + PIECE] for at in range(0, len(codes), PIECE))
+    return sum(int(np.count_nonzero(p == ord(end))) for p in pieces) + (not data.endswith(end))
+
+
+def _lines_are_wrapped(lines: list[str]) -> bool:
+    """Excel quotes whole lines when it has opened a file as one column and saves it again."""
+    if len(lines) < 2 or not all(re.fullmatch(WRAPPED, line) for line in lines):
+        return False
+    return any(
+        min(line.count(mark) for line in lines) >= least
+        for mark, least in (("\t", 1), (";", 1), ("|", 1), (",", 1 + lines[0][1].isdigit()))
+    )
+
+
+def _rows(text: str, dialect: Dialect, *, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=dialect.separator or ",",
+        quotechar=dialect.quote or None,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape,
+        strict=strict,
+    )
+
+
+def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
+    """Undo spacing that was typed for the eye: before an opening quote, or tabs that align."""
+    head, mark = "\n".join(sample_lines(_head(data))), dialect.separator or ","
+    bare = re.sub(QUOTED, '"', head)
+    if f'{mark} "' in bare or f'{mark}  "' in bare:
+        gap = f'({QUOTED})|(?<={re.escape(mark)}) +(?=")'
+        data = re.sub(gap.encode(), rb"\1", data)
+    if mark == "\t" and re.search(r"\S\t\t+\S", head):
+        rows = [row for row in islice(_rows(_head(data), dialect), MARGIN_ROWS) if len(row) > 1]
+        if len({sum(map(bool, row)) for row in rows}) == 1 and len(set(map(len, rows))) > 1:
+            remarks.notes.append("Several tabs in a row were read as one separator.")
+            data = re.sub(rb"\t\t+", b"\t", data)
+    return data
+
+
+def _split(data: bytes, dialect: Dialect, lines: int) -> Grid:
+    """Arrow splits the rows of the usual length, and Python's csv module the odd ones."""
+    head = list(islice(_rows(_head(data), dialect), MARGIN_ROWS))
+    lengths = Counter(len(row) for row in head if row) or Counter([1])
+    usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
+    width = max(usual, *(len(row) for row in [[], *head] if any(row[usual:])), 1)
+    if width > limits.MAX_COLUMNS:
+        # Empty columns, which a sheet can leave up to its right edge, do not count.
+        filled = max(len(row) - row.count("") for row in head)
+        check_size(0, filled if width <= SHEET_COLUMNS else width)
+    check_cells(lines, width)
+    if len(lengths) == 1:
+        with suppress(pa.ArrowInvalid):
+            return Grid(_arrow(data, dialect, usual))
+    odd: dict[int, str] = {}
+    try:
+        cells = _arrow(data, dialect, usual, odd)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            "The text cannot be split into rows. Look for a quotation mark that is never closed."
+        ) from error
+    return _merge(cells, odd, dialect, width) if odd else Grid(cells)
+
+
+def _arrow(
+    data: bytes, dialect: Dialect, width: int, odd: dict[int, str] | None = None
+) -> pa.Table:
+    """Rows of `width` cells. The others go into `odd` by position, which takes a single thread."""
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        assert odd is not None
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data or b"\n"),
+        pyarrow.csv.ReadOptions(
+            column_names=names,
+            use_threads=odd is None,
+            block_size=max(1 << 20, min(width << 14, 1 << 24)) if odd is None else 1 << 24,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote or False,
+            escape_char=dialect.escape or False,
+            newlines_in_values=bool(dialect.quote) and data.find(dialect.quote.encode()) >= 0,
+            ignore_empty_lines=False,
+            invalid_row_handler=None if odd is None else set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _merge(cells: pa.Table, odd: dict[int, str], dialect: Dialect, width: int) -> Grid:
+    """Put the odd rows back in their places, all `width` cells wide."""
+    usual, count = cells.num_columns, cells.num_rows + len(odd)
+    rows = [next(_rows(text, dialect), []) for text in odd.values()]
+    for place, row in enumerate(rows):
+        # Excel wraps only those lines in quotes that hold a quote themselves.
+        if len(row) == 1 and '"' in row[0]:
+            inner = next(_rows(row[0], dialect))
+            rows[place] = inner if len(inner) == usual else row
+    overflow = {
+        place: next(cell for cell in row[width:] if cell.strip())
+        for place, row in zip(odd, rows, strict=True)
+        if len(row) > width and "".join(row[width:]).strip()
+    }
+    names = [str(place) for place in range(width)]
+    padding = [pa.nulls(cells.num_rows, pa.string())] * (width - usual)
+    columns = [
+        pa.array([row[n] or None if n < len(row) else None for row in rows], pa.string())
+        for n in range(width)
+    ]
+    both = pa.concat_tables([pa.table(cells.columns + padding, names), pa.table(columns, names)])
+    is_odd = np.zeros(count, bool)
+    is_odd[list(odd)] = True
+    order, lengths = np.empty(count, np.int64), np.full(count, usual)
+    order[~is_odd], order[is_odd] = np.arange(cells.num_rows), np.arange(cells.num_rows, count)
+    lengths[is_odd] = [len(row) for row in rows]
+    return Grid(select_rows(both, order), lengths=lengths, overflow=overflow)
+
+
+def _swallows_rows(grid: Grid, dialect: Dialect) -> bool:
+    """Whether some cell holds what looks like a further row."""
+    mark = f"\\x{{{ord(dialect.separator or ','):x}}}" if grid.cells.num_columns > 1 else "."
+    broken = (c.filter(pc.match_substring_regex(c, "[\r\n]")) for c in grid.cells.columns)
+    return any(matches(cells.combine_chunks(), f"[\r\n].*{mark}").any() for cells in broken)
+
+
+def _without_open_quote(data: bytes, dialect: Dialect, lines: int) -> Grid | None:
+    """Read quotation marks as plain text if they do not pair up. None if they do."""
+    rows = 0
+    try:
+        for _ in _rows(data.decode(), dialect, strict=True):
+            rows += 1
+    except csv.Error:
+        grid = _split(data, replace(dialect, quote=""), lines)
+        if grid.lengths is None or (grid.lengths[rows:] == grid.lengths[rows]).all():
+            return grid
+        raise InputError(
+            f"A quotation mark in row {rows + 1} is not closed, so the rows after it run together. "
+            "Close it or delete it."
+        ) from None
+    return None
