@@ -6,7 +6,7 @@ from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.members import outlier_clusters
 from kmeans_core.analysis.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import details, preparing, session, show, work
+from pages.parts import details, downloads, preparing, quality, session, show, work
 from pages.parts.cards import show_cards
 from pages.parts.picture import show_picture
 
@@ -16,6 +16,7 @@ TABS = {
     "Distributions": details.distributions,
     "Other columns": details.other_columns,
     "Unusual rows": details.unusual_rows,
+    "Quality": quality.show_quality,
 }
 
 
@@ -50,7 +51,8 @@ with st.container():
 clustering = work.clustering()
 
 st.markdown(show.literal(headline(clustering)))
-verdict = st.container()
+with st.container():
+    quality.show_verdict(clustering)
 show_picture(clustering)
 with st.container():
     show.messages(clustering.warnings, clustering.notes)
@@ -59,9 +61,12 @@ with st.container():
 show_run(clustering)
 with st.container():
     show_cards(clustering)
+with st.container(horizontal=True):
+    downloads.rows_button(clustering.table, clustering.placement, clustering.names)
+    downloads.centers_button(clustering)
 
 tabs = st.tabs(list(TABS), key="cluster tab", on_change="rerun")
 for tab, body in zip(tabs, TABS.values(), strict=True):
     if tab.open:
-        with tab, st.spinner("Working…"):
+        with tab:
             body(clustering)

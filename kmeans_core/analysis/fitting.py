@@ -23,7 +23,7 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     run = partial(
         kmeans,
         k=settings.k,
-        init=_init(matrix, settings),
+        init=prepared_init(matrix, settings),
         first=start_points(matrix, settings),
         metric=settings.metric,
         center=settings.center,
@@ -81,7 +81,8 @@ def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
     return roughly_filled(matrix)[points]
 
 
-def _init(matrix: Matrix, settings: Settings) -> Init | Floats:
+def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
+    """The name of the start, or the given centres as coordinates."""
     if isinstance(settings.init, str):
         return settings.init
     features, centers = matrix.preparation.features, np.array(settings.init)

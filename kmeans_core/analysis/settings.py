@@ -55,8 +55,15 @@ class Settings:
             "max_iter": _whole("max_iter", self.max_iter, 1),
             "start_rows": tuple(_whole("A start row", row, 0) for row in self.start_rows),
             "set_aside": tuple(sorted({_whole("A row", row, 0) for row in self.set_aside})),
-            "importance": tuple(dict(self.importance).items()),
-            "orders": tuple((name, tuple(order)) for name, order in dict(self.orders).items()),
+            "search": bool(self.search),
+            "tol": _amount("tol", self.tol),
+            "importance": tuple(
+                (str(name), _amount(f"The importance of “{name}”", value))
+                for name, value in dict(self.importance).items()
+            ),
+            "orders": tuple(
+                (str(name), tuple(map(str, order))) for name, order in dict(self.orders).items()
+            ),
         }
         if not isinstance(self.init, str):
             frozen["init"] = _centers(self.init)
@@ -76,11 +83,9 @@ class Settings:
         for name, value, known in options:
             if value not in known:
                 raise InputError(f"Unknown {name} “{value}”. Use {', '.join(map(str, known))}.")
-        if not (isinstance(self.tol, Real) and 0 <= self.tol < math.inf):
-            raise InputError(f"tol must be a number from 0 up, not {self.tol}.")
         for name, importance in self.importance:
-            if not (isinstance(importance, Real) and 0 < importance < math.inf):
-                raise InputError(f"The importance of “{name}” must be above 0, not {importance}.")
+            if not importance:
+                raise InputError(f"The importance of “{name}” must be above 0.")
         for name, order in self.orders:
             if len(positions(order)) != len(order) or len(order) < 2:
                 raise InputError(f"The order of “{name}” needs two or more answers, each once.")
@@ -145,6 +150,12 @@ def _whole(name: str, value: object, low: int, high: float = math.inf) -> int:
         return int(value)
     bounds = f"from {low} up" if high == math.inf else f"from {low} to the limit of {high}"
     raise InputError(f"{name} must be a whole number {bounds}, not {value}.")
+
+
+def _amount(name: str, value: object) -> float:
+    if isinstance(value, Real) and 0 <= float(value) < math.inf:
+        return float(value)
+    raise InputError(f"{name} must be a number from 0 up, not {value}.")
 
 
 def _centers(centers: object) -> tuple[tuple[float, ...], ...]:

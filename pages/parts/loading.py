@@ -8,6 +8,7 @@ from kmeans_core.analysis.samples import SAMPLES, Sample
 from kmeans_core.analysis.settings import settings_for
 from kmeans_core.analysis.workspace import Workspace
 from kmeans_core.errors import InputError
+from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.tables.reading import read_table
 from pages.parts import session, show
 from pages.parts.session import Upload
@@ -36,6 +37,7 @@ def load_pending() -> None:
             kept = {name: getattr(current.settings, name) for name in KEPT_ON_REREADING}
             settings = replace(settings, **kept)
         current.open(workspace, settings)
+        current.overrides = upload.overrides
     current.upload, current.pending, current.problem = upload, None, problem
 
 
@@ -67,7 +69,7 @@ def _take_upload() -> None:
 
 def _take_pasted() -> None:
     cells = st.session_state["pasted"].encode(errors="replace")
-    session.current().pending = Upload(cells, "Pasted cells", {"encoding": "utf-8"})
+    session.current().pending = Upload(cells, PASTED_NAME, {"encoding": "utf-8"})
 
 
 def _sample_picker() -> None:

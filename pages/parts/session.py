@@ -30,6 +30,7 @@ class Session:
     settings: Settings
     sample: Sample | None = None
     upload: Upload | None = None  # the last file tried, whether or not it could be read
+    overrides: dict[str, Any] = field(default_factory=dict)  # those that `table` was read with
     pending: Upload | None = None  # a file that the next run will read
     problem: str | None = None  # why the last file was refused
     serial: int = 0  # counts the tables opened, so that no widget outlives its table
@@ -41,7 +42,7 @@ class Session:
     def open(self, workspace: Workspace, settings: Settings, sample: Sample | None = None) -> None:
         """Switch to another table."""
         self.workspace, self.settings, self.sample = workspace, settings, sample
-        self.problem = None
+        self.problem, self.overrides = None, {}
         self.serial += 1
 
     def change(self, **changes: Any) -> None:

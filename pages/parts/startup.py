@@ -5,8 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from kmeans_core.engine import warm_up
+from kmeans_core.engine.silhouette import warm_up as warm_up_silhouette
 
-_warming = threading.Thread(target=warm_up, name="warm-up", daemon=True)
+
+def _warm_up() -> None:
+    warm_up()
+    warm_up_silhouette()
+
+
+_warming = threading.Thread(target=_warm_up, name="warm-up", daemon=True)
 
 
 @asynccontextmanager

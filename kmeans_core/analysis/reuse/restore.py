@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.fitting import first_centers, roughly_filled
+from kmeans_core.analysis.fitting import prepared_init, roughly_filled, start_points
 from kmeans_core.analysis.model import ROUNDING, Model
 from kmeans_core.analysis.placement import nearest_centers
 from kmeans_core.analysis.reuse.training import training_of
-from kmeans_core.engine import Fit, Plain, Step
+from kmeans_core.engine import Fit, Plain, Step, initial_centers
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix, prepare
@@ -55,7 +55,16 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
 
     settings = replace(settings, start_rows=_start_rows(model, table, matrix))
     # The file leaves out the first centres, which can be rows; the seed picks them again.
-    start = first_centers(matrix, settings, part(progress, 0.7, 1))
+    start = initial_centers(
+        roughly_filled(matrix),
+        settings.k,
+        init=prepared_init(matrix, settings),
+        first=start_points(matrix, settings),
+        metric=settings.metric,
+        seed=settings.seed,
+        weights=matrix.weights,
+        progress=part(progress, 0.7, 1),
+    )
     fit = replace(fit, plain=replace(plain, start=start))
     clustering = Clustering(table, settings, matrix, fit)
     clustering.memo.put("nearest", nearest)
