@@ -14,7 +14,7 @@ ALWAYS_SHOWN = ("features", "k", "init", "metric", "seed", "scale")
 
 
 def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = None) -> str:
-    """`overrides` are those that `read_table` was given; None for a table that came from no file."""
+    """`overrides` are those that `read_table` was given, or None if there was no file."""
     settings = clustering.settings
     chosen = {
         field.name: dict(value) if field.name in ("importance", "orders") else value

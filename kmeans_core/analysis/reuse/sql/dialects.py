@@ -26,9 +26,9 @@ class Dialect:
     unhex: str  # text from its UTF-8 bytes; SQLite takes code points instead
     # Databases built for columns loop over the centres with functions on lists. The others have
     # no such functions, but run a subquery for each row, which the first cannot do cheaply.
-    each: str | None = None
-    first_true: str | None = None
-    least: str | None = None
+    each: str = ""
+    first_true: str = ""
+    least: str = ""
 
     def __call__(self, template: str, **pieces: Sql) -> Sql:
         """The template with its pieces in place."""

@@ -16,6 +16,8 @@ from kmeans_core.errors import InputError
 from kmeans_core.wording import counted
 
 INPUT = "input_row"
+# Prefixed, because DuckDB would take a column of the same name for the owner of `name.field`.
+CELL, PREPARED, CENTER = "kmeans_cell", "kmeans_row", "kmeans_center"
 LINE_WIDTH = 160
 
 
@@ -27,7 +29,7 @@ def query(
     features = model.preparation.features
     names = match_columns([feature.name for feature in features], columns)
     cleaned = [cells.cleaned(sql, f, _input(n)) for f, n in zip(features, names, strict=True)]
-    row = [cells.prepared(sql, f, x) for f, x in zip(features, _fields("cell", model), strict=True)]
+    row = [cells.prepared(sql, f, x) for f, x in zip(features, _fields(CELL, model), strict=True)]
     select = exp.Select(expressions=_kept_columns(columns)).from_(table, copy=False)
     if sql.each:
         cluster = _over_lists(sql, model, cleaned, row)
@@ -43,9 +45,10 @@ def query(
 
 def _comments(model: Model) -> list[str]:
     """Nothing that a user wrote goes into a comment."""
+    clusters = counted(len(model.centers), "cluster")
     lines = [
-        f"K-means Workbench: puts each row in the nearest of {counted(len(model.centers), 'cluster')}"
-        f" ({model.settings.metric}). The cluster is NULL where too many features are blank."
+        f"K-means Workbench: puts each row in the nearest of {clusters} ({model.settings.metric}). "
+        "The cluster is NULL where too many features are blank."
     ]
     if model.preparation.set_aside:
         lines.append(
@@ -79,15 +82,15 @@ def _kept_columns(columns: Sequence[str]) -> list[Sql]:
 def _over_rows(
     sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequence[Sql], centers: str
 ) -> Sql:
-    """The cluster as a subquery. Each OFFSET keeps its row from being worked out again and again."""
-    fields = _fields("prepared", model)
-    cell = _select(cleaned).offset(0, copy=False).subquery("cell", copy=False)
+    """The cluster as a subquery. Each OFFSET has its row worked out only once."""
+    fields = _fields(PREPARED, model)
+    cell = _select(cleaned).offset(0, copy=False).subquery(CELL, copy=False)
     prepared = _select(row).from_(cell, copy=False).offset(0, copy=False)
-    cost = costs.cost(sql, model, fields, _fields("center", model))
+    cost = costs.cost(sql, model, fields, _fields(CENTER, model))
     priced = (
-        exp.select("center.number", exp.alias_(cost, "cost", copy=False), copy=False)
-        .from_(prepared.subquery("prepared", copy=False), copy=False)
-        .join(exp.table_(centers, alias="center"), join_type="cross", copy=False)
+        exp.select(exp.column("number", CENTER), exp.alias_(cost, "cost", copy=False), copy=False)
+        .from_(prepared.subquery(PREPARED, copy=False), copy=False)
+        .join(exp.table_(centers, alias=CENTER), join_type="cross", copy=False)
         .where(costs.has_enough_cells(sql, model, fields), copy=False)
     )
     ranked = exp.select("number", "cost", "MIN(cost) OVER () AS lowest").from_(
@@ -118,12 +121,11 @@ def _centers_table(sql: Dialect, model: Model, name: str) -> exp.With:
 
 def _over_lists(sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequence[Sql]) -> Sql:
     """The cluster through functions on lists. A list of one item gives that item a name."""
-    assert sql.each and sql.least and sql.first_true
 
     def each(name: str, items: Sql, body: Sql) -> Sql:
         parameter = [exp.to_identifier(name)]
         function = exp.Lambda(this=body, expressions=parameter, colon=sql.name == "duckdb")
-        return call(sql.each or "", items, function)
+        return call(sql.each, items, function)
 
     def let(name: str, value: Sql, body: Callable[[Sql], Sql]) -> Sql:
         one = exp.Array(expressions=[value])
@@ -131,22 +133,22 @@ def _over_lists(sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequenc
 
     def first_within(limit: Sql) -> Sql:
         ties = each("cost", exp.column("costs"), sql("cost <= _limit", limit=limit))
-        return sql(sql.first_true or "", list=ties)
+        return sql(sql.first_true, list=ties)
 
     def cheapest(priced: Sql) -> Sql:
-        limit = costs.tie_limit(sql, model, sql(sql.least or "", list=priced))
+        limit = costs.tie_limit(sql, model, sql(sql.least, list=priced))
         return let("tie_limit", limit, first_within)
 
-    fields = _fields("prepared", model)
+    fields = _fields(PREPARED, model)
     centers = exp.Array(expressions=list(map(_struct, costs.center_fields(sql, model))))
-    priced = each("center", centers, costs.cost(sql, model, fields, _fields("center", model)))
+    priced = each(CENTER, centers, costs.cost(sql, model, fields, _fields(CENTER, model)))
     cluster = sql(
         "CASE WHEN _enough THEN _cluster END",
         enough=costs.has_enough_cells(sql, model, fields),
         cluster=let("costs", priced, cheapest),
     )
-    prepared = let("cell", _struct(cleaned), lambda _: _struct(row))
-    return let("prepared", prepared, lambda _: cluster)
+    prepared = let(CELL, _struct(cleaned), lambda _: _struct(row))
+    return let(PREPARED, prepared, lambda _: cluster)
 
 
 def _names(count: int) -> list[str]:

@@ -1,0 +1,201 @@
+"""The SQL gives each row the model's own cluster, on every database."""
+
+import itertools
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import sqlglot
+
+from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core.analysis.model import DIALECTS
+from kmeans_core.engine import METRICS
+
+FEATURES = ("age", "spend", "visits", "town", "plan", "member", "returns", "joined")
+ORDERS = {"returns": ("Never", "Sometimes", "Often", "Always")}
+OPTIONS = {
+    "standard": {},
+    "minmax and log": {"scale": "minmax", "log": ["spend", "visits"]},
+    "robust and ordered": {"scale": "robust", "orders": ORDERS, "center": "median"},
+    "unscaled and dropping": {"scale": "none", "missing": "drop", "features": FEATURES[:-1]},
+    "weighted": {"weight": "households", "importance": {"town": 3, "age": 0.5}},
+    "one cluster": {"k": 1},
+}
+AWKWARD = ["it's", 'a "b"', "back\\slash\\", "`tick`", "x'); --", "${java:version}", "/* ? :a %s"]
+
+
+def numbers(rows):
+    return rows["cluster"].fillna(0).tolist()
+
+
+def model_of(frame, **options):
+    return cluster_table(frame, Settings(list(frame), search=False, **options)).model
+
+
+def one_cluster_a_level(levels):
+    model = model_of(pd.DataFrame({"level": levels}), k=len(levels))
+    assert sorted(numbers(model.assign(pd.DataFrame({"level": levels})))) == [
+        *range(1, len(levels) + 1)
+    ]
+    return model
+
+
+@pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_fit_the_reloaded_model_and_the_sql_agree(database, customers, metric, options):
+    frame, later = customers(), customers(seed=1)
+    later.loc[::7, ["town", "plan", "returns"]] = "never seen"
+    settings = Settings(**{"features": FEATURES, "k": 4, "search": False} | options, metric=metric)
+    clustering = cluster_table(frame, settings)
+    model = load_model(clustering.model.to_json().encode())
+    expected = numbers(clustering.rows) + numbers(model.assign(later))
+    assert set(expected) == set(range(settings.k + 1))
+    pd.testing.assert_frame_equal(model.assign(frame).iloc[:, -6:], clustering.rows.iloc[:, -6:])
+    assert database.clusters(model, pd.concat([frame, later], ignore_index=True)) == expected
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_ties_go_to_the_lower_number(database, metric):
+    corners = pd.DataFrame({"x": [0.1, 0.7, 0.1, 0.7], "y": [0.1, 0.1, 0.7, 0.7]})
+    corners = corners[1:3] if metric == "cosine" else corners
+    model = model_of(corners, k=len(corners), metric=metric)
+    steps = [np.nan, 0, 0.1, 0.3, 0.4, 0.7]
+    grid = pd.DataFrame(itertools.product(steps, steps), columns=["x", "y"])
+    rows = model.assign(grid)
+    assert (rows["cluster_margin"] < 1e-9).sum() > 8
+    assert rows.query("x == 0.4 and y == 0.4")["cluster"].item() == 1
+    assert database.clusters(model, grid) == numbers(rows)
+
+
+def test_whole_numbers_are_not_divided_as_whole_numbers(database):
+    frame = pd.DataFrame({"n": [0, 1, 2, 3, 4, 2**60]})
+    model = model_of(frame[:5], k=5, scale="minmax")
+    assert database.clusters(model, frame) == numbers(model.assign(frame))
+
+
+def test_nan_and_infinity_are_blank(database):
+    model = model_of(pd.DataFrame({"x": [0.0, 9.0], "y": [0.0, 9.0]}), k=2, log=["x"])
+    odd = [np.nan, np.inf, -np.inf]
+    frame = pd.DataFrame({"x": odd * 3, "y": [0.0] * 3 + [9.0] * 3 + odd})
+    assert database.clusters(model, frame) == [1] * 3 + [2] * 3 + [0] * 3
+
+
+def test_letter_case_and_padding_make_no_new_level(database):
+    levels = ["Zürich", "zurich", "ΟΔΟΣ", "Съешь же ещё этих мягких французских булок", "İzmir"]
+    levels += ["izmir", "Straße", "é[*]?", "北京", "two  spaces", "line\nbreak", "5 \u212a", "🙂"]
+    model = one_cluster_a_level(levels)
+    spellings = [str, str.lower, str.upper, str.title, " \t{}\u00a0\r\n\u3000".format]
+    written = [spell(level) for level in levels for spell in spellings]
+    frame = pd.DataFrame({"level": [*written, "éx", "é[x]y", "", "  ", None]})
+    expected = numbers(model.assign(frame))
+    assert expected.count(0) == 6  # the last five, and STRASSE
+    assert database.clusters(model, frame) == expected
+
+
+def test_quotes_and_backslashes_are_safe_everywhere(database):
+    names = [name for name in AWKWARD if "${" not in name] + ["a.b", "line\nbreak", "名"]
+    frame = pd.DataFrame(dict.fromkeys(names, AWKWARD))
+    model = model_of(frame, k=len(AWKWARD))
+    found = database.select(model, frame, 'it\'s "a" `table`; --')
+    assert list(found) == [*names, "cluster"]
+    assert found["cluster"].tolist() == numbers(model.assign(frame))
+
+
+@pytest.mark.parametrize("name", ["kmeans_centers", "input_row", "kmeans_center"])
+def test_no_name_collides_with_the_querys_own(database, name):
+    own = ["cell", "prepared", "center", "cost", "costs", "number", "lowest", "tie_limit", "f1"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 11)))
+    frame.columns = [*own, "input_row", "_x"]
+    model = model_of(frame)
+    assert database.clusters(model, frame, name) == numbers(model.assign(frame))
+
+
+def test_an_input_column_named_cluster_is_kept(database):
+    frame = pd.DataFrame({"Cluster": [5, 5, 9], "x": [1.0, 1.0, 8.0]})
+    found = database.select(model_of(frame, k=2), frame)
+    assert found.to_dict("list") == {
+        "Cluster_previous": [5, 5, 9],
+        "x": [1.0, 1.0, 8.0],
+        "cluster": [1, 1, 2],
+    }
+
+
+def test_the_tables_own_columns_can_be_given(database):
+    model = model_of(pd.DataFrame({"Body mass": [1.0, 1.0, 8.0]}), k=2)
+    frame = pd.DataFrame({"cluster": ["old"], "body  MASS ": [7.0]})
+    found = database.select(model, frame, columns=list(frame))
+    assert found.to_dict("list") == {
+        "cluster_previous": ["old"],
+        "body  MASS ": [7],
+        "cluster": [2],
+    }
+
+
+@pytest.mark.parametrize("written", [[1, 0], ["TRUE", " false"], ["Yes", "no"], [1.0, 0.0]])
+def test_booleans_may_be_stored_in_other_ways(database, written):
+    model = model_of(pd.DataFrame({"member": [True, True, False]}), k=2)
+    assert database.clusters(model, pd.DataFrame({"member": written})) == [1, 2]
+
+
+def test_dates_count_to_the_millisecond_and_before_1970(database):
+    times = pd.Timestamp("1969-12-31 23:59:59.995") + pd.to_timedelta(range(11), "ms")
+    frame = pd.DataFrame({"time": times})
+    model = model_of(frame[::2], k=6)
+    assert database.clusters(model, frame) == numbers(model.assign(frame))
+
+
+@pytest.mark.parametrize(
+    ("metric", "k", "measures", "categories"),
+    [("manhattan", 2, 1005, 0), ("euclidean", 500, 3, 1), ("cosine", 3, 0, 40)],
+)
+def test_large_models_stay_within_the_databases_limits(database, metric, k, measures, categories):
+    random = np.random.default_rng(0)
+    rows = 600 if categories else 6
+    columns = {f"m{i}": random.normal(size=rows) for i in range(measures)}
+    columns |= {f"c{i}": random.permutation(rows) % 48 for i in range(categories)}
+    frame = pd.DataFrame(columns).astype({f"c{i}": "str" for i in range(categories)})
+    model = model_of(frame, k=k, metric=metric, max_iter=2, init="random")
+    frame = frame[:6].copy()
+    assert database.clusters(model, frame) == numbers(model.assign(frame))
+
+
+def test_the_query_holds_each_number_of_a_centre_once():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 20))).add_prefix("x")
+    few, many = (model_of(frame, k=k).to_sql("t", "postgres") for k in (10, 110))
+    assert (len(many) - len(few)) / (100 * 20) < 40
+
+
+def test_sqlite_takes_text_that_is_no_number_for_a_blank():
+    model = model_of(pd.DataFrame({"x": [0.0, 0.0, 9.0]}), k=2)
+    connection = sqlite3.connect(":memory:")
+    pd.DataFrame({"x": ["8.5", "0", "", "n/a"]}).to_sql("t", connection, index=False)
+    found = connection.execute(model.to_sql("main.t", "sqlite")).fetchall()
+    connection.close()
+    assert [cluster for _, cluster in found] == [2, 1, None, None]
+
+
+@pytest.mark.parametrize("dialect", [*DIALECTS, "PostgreSQL"])
+def test_the_query_is_one_select_that_owns_up_to_rows_set_aside(customers, dialect):
+    settings = Settings(FEATURES, search=False)
+    plain, aside = (
+        cluster_table(customers(), chosen).model.to_sql(["a.b", "c"], dialect)
+        for chosen in (settings, replace(settings, set_aside=[3]))
+    )
+    (query,) = sqlglot.parse(plain, read=dialect.lower().removesuffix("ql"))
+    assert isinstance(query, sqlglot.exp.Select)
+    assert [part.name for part in query.args["from_"].this.parts] == ["a.b", "c"]
+    assert "set aside" in aside
+    assert "set aside" not in plain
+
+
+def test_refusals_name_the_fault():
+    model = model_of(pd.DataFrame({"x": [0.0, 9.0]}), k=2)
+    with pytest.raises(InputError, match=r"“oracle”.*duckdb, sqlite, postgres, spark"):
+        model.to_sql("t", "oracle")
+    for name in ("", "a..b", "a.b.c.d"):
+        with pytest.raises(InputError, match="not a table's name"):
+            model.to_sql(name, "duckdb")
+    with pytest.raises(InputError, match="needs “x”"):
+        model.to_sql("t", "duckdb", columns=["y"])
