@@ -9,16 +9,17 @@ from kmeans_core.analysis.comparing.verdict import start_title
 from kmeans_core.engine import INITS, Init
 from kmeans_core.figures.style import NEUTRAL, Spec, figure, named_ticks
 from kmeans_core.tables.weighted import Floats
+from kmeans_core.wording import counted, number
 
 START_COLORS: dict[Init, str] = {
-    "uniform": "#B8860B",
+    "uniform": "#98981A",
     "random": "#D55E00",
     "farthest": "#B565A7",
     "k-means++": "#2A86C8",
     "greedy-k-means++": "#009E73",
 }
 SEARCH = "Default search"
-LOG_RATIO = 8  # Costs that span more than this are drawn on a log scale.
+LOG_RATIO = 10  # Costs that span more than this are drawn on a log scale.
 
 
 def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
@@ -28,16 +29,27 @@ def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
     steps = np.arange(last + 1)
     fills = [
         {
-            "type": "scatter", "mode": "none", "hoverinfo": "skip", "showlegend": False,
-            "x": np.append(steps, steps[::-1]), "y": np.append(low, high[::-1]),
-            "fill": "toself", "fillcolor": _faint(init, 0.17), "legendgroup": init,
+            "type": "scatter",
+            "mode": "none",
+            "hoverinfo": "skip",
+            "showlegend": False,
+            "x": np.append(steps, steps[::-1]),
+            "y": np.append(low, high[::-1]),
+            "fill": "toself",
+            "fillcolor": faint(START_COLORS[init], 0.17),
+            "legendgroup": init,
         }
         for init, (low, _, high) in bands.items()
     ]
     medians = [
         {
-            "type": "scatter", "mode": "lines" if last else "markers", "x": steps, "y": median,
-            "name": start_title(init), "legendgroup": init, "hovertemplate": "%{y:,.6~r}",
+            "type": "scatter",
+            "mode": "lines" if last else "markers",
+            "x": steps,
+            "y": median,
+            "name": start_title(init),
+            "legendgroup": init,
+            "hovertemplate": "%{y:,.6~r}",
             "line": {"color": START_COLORS[init], "width": 2.5},
         }
         for init, (_, median, _) in bands.items()
@@ -60,24 +72,39 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
         costs, iterations = comparison.final_costs(init), comparison.iterations(init)
         runs = comparison.by_init[init]
         hovers = [
-            f"Seed {run.seed}: cost {cost:,.6g} after {count:.0f} iterations"
+            f"Seed {run.seed}: cost {number(cost, 6)} after {counted(int(count), 'iteration')}"
             for run, cost, count in zip(runs, costs, iterations, strict=True)
         ]
         # Steps of the golden ratio spread any number of dots evenly over the strip.
         heights = row + 0.64 * (np.arange(len(runs)) * 0.618034 % 1 - 0.5)
         for axis, values in (("x", costs), ("x2", iterations)):
             dots = {
-                "type": "scatter", "mode": "markers", "name": start_title(init), "xaxis": axis,
-                "x": values, "y": heights, "hovertext": hovers, "hoverinfo": "text",
+                "type": "scatter",
+                "mode": "markers",
+                "name": start_title(init),
+                "xaxis": axis,
+                "x": values,
+                "y": heights,
+                "hovertext": hovers,
+                "hoverinfo": "text",
                 "customdata": [f"{init} {run.seed}" for run in runs],
-                "marker": {"color": _faint(init, 0.65), "size": 9 if len(runs) <= 100 else 5},
+                "marker": {
+                    "color": faint(START_COLORS[init], 0.65),
+                    "size": 9 if len(runs) <= 100 else 5,
+                },
+                "selected": {"marker": {"size": 16}},
                 "unselected": {"marker": {"opacity": 1}},
                 "showlegend": False,
             }
             median = {
-                "type": "scatter", "mode": "lines", "xaxis": axis, "hoverinfo": "skip",
-                "x": [np.median(values)] * 2, "y": [row - 0.42, row + 0.42],
-                "line": {"color": START_COLORS[init], "width": 3}, "showlegend": False,
+                "type": "scatter",
+                "mode": "lines",
+                "xaxis": axis,
+                "hoverinfo": "skip",
+                "x": [np.median(values)] * 2,
+                "y": [row - 0.42, row + 0.42],
+                "line": {"color": START_COLORS[init], "width": 3},
+                "showlegend": False,
             }
             traces += [median, dots]
     costs = np.append(comparison.runs["cost"], search_cost)
@@ -110,11 +137,16 @@ def cost_axis(costs: Floats, title: str = "Cost") -> Spec:
     log = bool(costs.max() > LOG_RATIO * costs.min() > 0)
     kind = "log" if log else "linear"
     axis = {
-        "title": {"text": f"{title} (log scale)" if log else title},
-        "type": kind, "range": padded_range(costs, kind), "zeroline": False, "automargin": True,
+        "title": {"text": f"{title} (log scale)" if log else title, "standoff": 6},
+        "type": kind,
+        "range": padded_range(costs, kind),
+        "zeroline": False,
+        "automargin": True,
     }
     if log and costs.max() < 300 * costs.min():
-        axis |= {"dtick": "D2", "minorloglabels": "complete"}
+        leads = [1, 2, 5] if costs.max() < 50 * costs.min() else [1, 3]
+        ticks = np.outer(10 ** (np.floor(np.log10(costs.min())) + np.arange(4)), leads).ravel()
+        axis |= {"tickvals": ticks.tolist(), "ticktext": [number(tick) for tick in ticks]}
     return axis
 
 
@@ -122,7 +154,9 @@ def iteration_axis(last: int, title: str = "Iteration") -> Spec:
     margin = 0.03 * max(1, last)
     return {
         "title": {"text": title, "standoff": 6},
-        "range": [-margin, max(1, last) + margin], "zeroline": False, "automargin": True,
+        "range": [-margin, max(1, last) + margin],
+        "zeroline": False,
+        "automargin": True,
         **({"dtick": 1} if last <= 10 else {}),
     }
 
@@ -138,11 +172,17 @@ def padded_range(values: Floats, kind: str) -> list[float]:
 def _reference(x: list[float], y: list[float]) -> Spec:
     line = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
     return {
-        "type": "scatter", "mode": "lines", "name": SEARCH, "showlegend": True,
-        "x": x, "y": y, "line": line, "hoverinfo": "skip",
+        "type": "scatter",
+        "mode": "lines",
+        "name": SEARCH,
+        "showlegend": True,
+        "x": x,
+        "y": y,
+        "line": line,
+        "hoverinfo": "skip",
     }
 
 
-def _faint(init: Init, opacity: float) -> str:
-    red, green, blue = hex_to_rgb(START_COLORS[init])
+def faint(color: str, opacity: float) -> str:
+    red, green, blue = hex_to_rgb(color)
     return f"rgba({red},{green},{blue},{opacity})"

@@ -1,6 +1,7 @@
 """Two runs as one animated figure. Its frames travel with it, so playing needs no server."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import plotly.graph_objects as go
@@ -18,9 +19,9 @@ TITLES, PANELS, CONTROLS, CURVES = (0.93, 1.0), (0.42, 0.925), 0.335, (0.0, 0.19
 COLUMNS = ((0.0, 0.49), (0.51, 1.0))
 ENDINGS = {
     "settled": "Settled after",
-    "tol": "Within tolerance after",
+    "tol": "Stopped after",
     "max_iter": "Cut off after",
-    "cycle": "Going in circles after",
+    "cycle": "Cycling after",
 }
 ON_CURVES = {"xaxis": "x3", "yaxis": "y3"}
 ON_TITLES = {"xaxis": "x4", "yaxis": "y4"}
@@ -28,31 +29,29 @@ ON_TITLES = {"xaxis": "x4", "yaxis": "y4"}
 
 def race_figure(race: Race) -> go.Figure:
     """The figure opens on the finish, and plays from the start."""
-    sides = panels(race)
-    costs = np.array([step.cost for lane in race.lanes for step in lane.history])
-    up = cost_axis(costs)
+    sides, finish = panels(race), race.frames[-1]
     moments = [
         [
-            *(t for side in sides for t in side.changes(frame)),
+            *chain(*(side.changes(frame) for side in sides)),
             *_marks(race, frame),
             _status(race, frame),
         ]
         for frame in race.frames
     ]
-    looks = [*(look for side in sides for look in side.looks()), *_mark_looks(race), _STATUS_LOOK]
-    traces = [_merged(look, change) for look, change in zip(looks, moments[-1], strict=True)]
     changing = [place for place, change in enumerate(moments[0]) if change]
     frames = [
         {"name": str(step), "traces": changing, "data": [moment[place] for place in changing]}
         for step, moment in enumerate(moments)
     ]
-    layout = _layout(race, sides, up) | _controls(race.frames)
-    drawn = figure([*traces, *_curves(race)], HEIGHT, **layout)
-    return go.Figure(drawn.to_dict() | {"frames": frames}, _validate=False)
-
-
-def _merged(look: Spec, change: Spec) -> Spec:
-    return look | change | {"marker": look.get("marker", {}) | change.get("marker", {})}
+    traces = [
+        *chain(*(side.traces(finish) for side in sides)),
+        *(look | at for look, at in zip(_mark_looks(race), _marks(race, finish), strict=True)),
+        _STATUS_LOOK | _status(race, finish),
+        *_curves(race),
+    ]
+    drawn = figure(traces, HEIGHT, **_layout(race, sides), **_controls(race.frames))
+    drawn.frames = [go.Frame(frame, _validate=False) for frame in frames]
+    return drawn
 
 
 def _lane_color(race: Race, place: int) -> str:
@@ -66,12 +65,12 @@ def _curves(race: Race) -> list[Spec]:
         {
             "type": "scatter",
             "mode": "lines+markers" if lane.n_iter <= 40 else "lines",
-            "name": lane.title,
+            "name": literal(lane.title),
             "showlegend": True,
             "y": [step.cost for step in lane.history],
             "line": {"color": _lane_color(race, place), "dash": "dot" if place else "solid"},
             "marker": {"size": 5},
-            "hovertemplate": f"{lane.title}<br>Iteration %{{x}}: cost %{{y:,.6~r}}<extra></extra>",
+            "hovertemplate": "Iteration %{x}: cost %{y:,.6~r}",
             **ON_CURVES,
         }
         for place, lane in enumerate(race.lanes)
@@ -133,22 +132,23 @@ def _lane_status(lane: Lane, frame: Frame) -> str:
     if frame.action == "start":
         return f"{counted(len(step.centers), 'starting centre')} picked"
     if frame.action == "move":
-        return "Centres move to the middle of their rows"
+        return "Centres move to their rows"
     if frame.moved == lane.n_iter:
         return f"{ENDINGS[lane.stop]} {counted(lane.n_iter, 'iteration')} · {cost}"
     if frame.moved == 0:
-        return f"Rows join the nearest centre · {cost}"
+        return f"Rows assigned · {cost}"
     return f"{counted(step.reassigned, 'row')} reassigned · {cost}"
 
 
-def _layout(race: Race, sides: Sequence[Panel], costs: Spec) -> Spec:
+def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
+    costs = cost_axis(np.array([step.cost for lane in race.lanes for step in lane.history]))
     everything = np.concatenate([side.extent for side in sides])
     axes = [
         axis_layout(axis) | {"range": padded_range(values, axis.kind)}
         for axis, values in zip(race.view.axes, everything.T, strict=False)
     ]
     across, up = axes if len(axes) == 2 else (axes[0], {"visible": False, "range": [-0.1, 1.1]})
-    if (explained := race.view.explained) is not None and explained:  # Full titles do not fit.
+    if race.view.explained is not None:  # Full titles do not fit.
         for spec, axis in zip(axes, race.view.axes, strict=True):
             spec["title"] = {"text": literal(axis.title.partition(", led by")[0])}
     box = {
@@ -172,17 +172,26 @@ def _layout(race: Race, sides: Sequence[Panel], costs: Spec) -> Spec:
         "yaxis4": hidden | {"domain": TITLES, "anchor": "x4"},
         "annotations": [
             {
-                "text": f"<b>{lane.title}</b>",
+                "text": f"<b>{literal(lane.title)}</b>",
                 "font": {"size": 15, "color": _lane_color(race, place)},
                 "showarrow": False,
-                "xref": "paper", "x": COLUMNS[place][0], "xanchor": "left",
-                "yref": "paper", "y": 0.975, "yanchor": "bottom",
+                "xref": "paper",
+                "x": COLUMNS[place][0],
+                "xanchor": "left",
+                "yref": "paper",
+                "y": 0.975,
+                "yanchor": "bottom",
             }
             for place, lane in enumerate(race.lanes)
         ],
         "legend": {
-            "orientation": "h", "itemclick": False, "itemdoubleclick": False,
-            "x": 1, "xanchor": "right", "y": CURVES[1], "yanchor": "bottom",
+            "orientation": "h",
+            "itemclick": False,
+            "itemdoubleclick": False,
+            "x": 1,
+            "xanchor": "right",
+            "y": CURVES[1],
+            "yanchor": "bottom",
         },
         "margin": {"l": 60, "r": 10, "t": 24, "b": 45, "pad": 0},
         "hovermode": "closest",
@@ -210,9 +219,13 @@ def _controls(frames: Sequence[Frame]) -> Spec:
     return {
         "updatemenus": [
             {
-                "type": "buttons", "direction": "left", "showactive": False, **place,
+                "type": "buttons",
+                "direction": "left",
+                "showactive": False,
+                **place,
                 # Plotly lights a hovered button near white, so its text is dark in both themes.
-                "bgcolor": "#DCEBF7", "bordercolor": "#3A96D4",
+                "bgcolor": "#DCEBF7",
+                "bordercolor": "#3A96D4",
                 "font": {"color": "#0A3D62", "size": 14},
                 "pad": {"t": 10},
                 "buttons": buttons,
@@ -225,8 +238,12 @@ def _controls(frames: Sequence[Frame]) -> Spec:
                 "pad": {"l": 160, "t": 0},
                 "currentvalue": {"font": {"size": 13, "color": NEUTRAL}, "offset": 4},
                 "font": {"color": "rgba(0,0,0,0)", "size": 1},  # Tick labels would collide.
-                "bgcolor": "#3A96D4", "activebgcolor": "#0B6BA8", "borderwidth": 0,
-                "tickcolor": NEUTRAL, "ticklen": 4, "minorticklen": 4,
+                "bgcolor": "#3A96D4",
+                "activebgcolor": "#0B6BA8",
+                "borderwidth": 0,
+                "tickcolor": NEUTRAL,
+                "ticklen": 4,
+                "minorticklen": 4,
                 "steps": steps,
             }
         ],

@@ -8,6 +8,7 @@ from plotly.colors import hex_to_rgb
 
 from kmeans_core.analysis.comparing.race import Frame, Lane, Race
 from kmeans_core.analysis.members import row_labels
+from kmeans_core.figures.evidence import faint
 from kmeans_core.figures.style import COLORS, NEUTRAL, Spec, color, literal
 from kmeans_core.tables.weighted import Floats, Integers
 
@@ -17,6 +18,13 @@ TRAIL_CORNERS = 1_000  # over all of a panel's trails
 # Symbols cannot be animated, so past ten clusters the colours repeat lighter, then darker.
 SHADES = ((0, 0.0), (255, 0.5), (0, 0.4))
 PALETTE = len(COLORS) * len(SHADES)
+UNASSIGNED = "#A3A8B8"
+CORNERS = {
+    "top left": (-1, 1),
+    "top right": (1, 1),
+    "bottom right": (1, -1),
+    "bottom left": (-1, -1),
+}
 
 
 def shade(label: int) -> str:
@@ -27,7 +35,7 @@ def shade(label: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """`looks` and `changes` list the same traces: what is fixed, and what a frame sets."""
+    """`_looks` and `changes` list the same traces: what is fixed, and what a frame sets."""
 
     race: Race
     lane: Lane
@@ -54,18 +62,29 @@ class Panel:
         """Every position that the panel ever shows."""
         return np.concatenate([self.rows, *self.centers.values()])
 
-    def looks(self) -> list[Spec]:
+    def traces(self, frame: Frame) -> list[Spec]:
+        """The whole panel at a frame."""
+        return [
+            look | change | {"marker": look.get("marker", {}) | change.get("marker", {})}
+            for look, change in zip(self._looks(), self.changes(frame), strict=True)
+        ]
+
+    def _looks(self) -> list[Spec]:
         k = len(self.lane.colors)
         colors = [shade(label) for label in self.lane.colors.tolist()]
-        scale = [*map(shade, range(PALETTE)), "#A3A8B8"]
-        size = 19 if k <= 12 else 14 if k <= NUMBERED_PICKS else 9
+        # See-through colours paint much faster than see-through markers.
+        scale = [faint(value, 0.7) for value in (*map(shade, range(PALETTE)), UNASSIGNED)]
+        size = 17 if k <= 12 else 13 if k <= NUMBERED_PICKS else 9
         rows = {
             "name": "Rows",
             "mode": "markers",
             "hovertext": self.hovers,
             "marker": {
                 "colorscale": [[step / PALETTE, value] for step, value in enumerate(scale)],
-                "cmin": 0, "cmax": PALETTE, "opacity": 0.7, "line": {"width": 0},
+                "cmin": 0,
+                "cmax": PALETTE,
+                "opacity": 1,
+                "line": {"width": 0},
             },
             **_at(self.rows),
         }
@@ -73,12 +92,14 @@ class Panel:
             "name": "Starting picks",
             "mode": "markers+text" if k <= NUMBERED_PICKS else "markers",
             "text": [str(pick + 1) for pick in range(k)],
-            "textposition": "top right",
+            "textposition": self._free_corners() if k <= NUMBERED_PICKS else "top left",
             "textfont": {"size": 14 if k <= 12 else 11, "weight": 700},
             "hovertext": [f"Starting pick {pick + 1}" for pick in range(k)],
             "marker": {
-                "symbol": "square-open", "size": size - 3,
-                "color": colors, "line": {"width": 2},
+                "symbol": "square-open",
+                "size": size + 2,
+                "color": colors,
+                "line": {"width": 2},
             },
             "cliponaxis": False,
             **_at(self.centers[0]),
@@ -88,18 +109,42 @@ class Panel:
             "mode": "markers",
             "hovertext": [f"Centre {pick + 1}" for pick in range(k)],
             "marker": {
-                "symbol": "diamond", "size": size - 4, "color": colors,
+                "symbol": "diamond",
+                "size": size - 3,
+                "color": colors,
                 "line": {"color": "#262730", "width": 1.5},
             },
         }
+        # A white rim around the dark one lifts a centre off its rows, in either theme.
+        rims = {
+            "name": "Rims",
+            "mode": "markers",
+            "hoverinfo": "skip",
+            "marker": {"symbol": "diamond", "size": size + 1, "color": "white"},
+        }
+        trails = _line("Trails", NEUTRAL, 2.5)
         spokes = _line("Spokes", "rgba(128,132,149,0.35)", 1)
         shared = {"type": "scatter", "showlegend": False, "hoverinfo": "text", **self.axes}
-        return [shared | t for t in (spokes, rows, _line("Trails", NEUTRAL, 2.5), picks, centers)]
+        return [shared | trace for trace in (spokes, rows, trails, picks, rims, centers)]
 
     def changes(self, frame: Frame) -> list[Spec]:
         frame = frame.within(self.lane)
         rows = {"marker": {"color": self._colors(frame), "size": self._sizes(frame)}}
-        return [self._spokes(frame), rows, self._trails(frame), {}, _at(self.centers[frame.moved])]
+        centers = _at(self.centers[frame.moved])
+        return [self._spokes(frame), rows, self._trails(frame), {}, centers, centers]
+
+    def _free_corners(self) -> list[str]:
+        """For each pick, the corner where its number is clearest of centres and other numbers."""
+        span = np.ptp(self.extent, axis=0)
+        path = np.array(list(self.centers.values())) / np.where(span > 0, span, 1)
+        taken, corners = [*np.concatenate(path), *(path[0] + path[-1]) / 2], []
+        for pick in path[0]:
+            spots = pick + 0.05 * np.array(list(CORNERS.values()))
+            room = np.linalg.norm(spots[:, None] - np.array(taken), axis=2).min(axis=1)
+            best = int(room.clip(max=0.06).argmax())
+            corners.append(list(CORNERS)[best])
+            taken.append(spots[best])
+        return corners
 
     def _colors(self, frame: Frame) -> np.typing.NDArray[np.uint8]:
         if frame.assigned is None:

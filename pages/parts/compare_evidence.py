@@ -73,6 +73,7 @@ def _show_controls(chosen: Choices) -> None:
         "Starts to compare",
         INITS,
         selection_mode="multi",
+        wrap=True,
         format_func=start_title,
         **session.bound("compared starts", chosen.inits, partial(setattr, chosen, "inits")),
     )
@@ -92,7 +93,7 @@ def _show_table(comparison: Comparison) -> None:
     table["reached_best"] *= 100
     figure = partial(st.column_config.Column, alignment="right")
     headings = {
-        "init": "Start",
+        "init": st.column_config.Column("Start", width=125),
         "start_cost": figure("Start cost", help="The median cost before any centre moves"),
         "best": figure("Best", help="The lowest final cost"),
         "median": figure("Median", help="The median final cost"),
@@ -101,6 +102,7 @@ def _show_table(comparison: Comparison) -> None:
         "seconds": figure("Time", help="The median time of a run, picking its start included"),
         "reached_best": st.column_config.ProgressColumn(
             "Reach the best",
+            width=110,
             help="The share of runs that end within 0.1% of the lowest cost of any run here",
             format="%.0f%%",
             min_value=0,

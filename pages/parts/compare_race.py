@@ -125,7 +125,7 @@ def _open_worked_example() -> None:
 
 def _show_table(race: Race, lane: Lane, side: str) -> None:
     table = iteration_table(race, lane)
-    st.caption(f"{lane.title}. Iteration 0 is the start.")
+    st.caption(f"{show.literal(lane.title)}. Iteration 0 is the start.")
     headings = {
         "iteration": "Iteration",
         "cost": "Cost",

@@ -11,11 +11,12 @@ from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.comparing.trial import trial_of
 from kmeans_core.analysis.comparing.verdict import SAME_COST, start_title
 from kmeans_core.analysis.fitting import roughly_filled, start_points
+from kmeans_core.analysis.members import row_labels
 from kmeans_core.analysis.views import View, default_view, drawn_rows
 from kmeans_core.engine import Init, Metric, Step, Stop, nearest_two
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.weighted import Floats, Integers
-from kmeans_core.wording import counted, number, percent
+from kmeans_core.wording import counted, number, percent, shortened
 
 DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
 SHOWN_ITERATIONS = 24
@@ -39,6 +40,7 @@ class Lane:
     """One run. Its centres are in the order picked; `colors` has each one's cluster label."""
 
     start: Start
+    title: str  # may hold the analyst's labels
     history: tuple[Step, ...]
     stop: Stop
     colors: Integers
@@ -50,15 +52,6 @@ class Lane:
     @property
     def cost(self) -> float:
         return self.history[-1].cost
-
-    @property
-    def title(self) -> str:
-        init, picked = start_title(self.start.init), len(self.start.rows)
-        if picked == len(self.colors):
-            return counted(picked, "chosen row").capitalize()
-        if picked:
-            return f"{init} from {counted(picked, 'chosen row')}"
-        return f"{init}, seed {self.start.seed}"
 
 
 @dataclass(frozen=True)
@@ -123,10 +116,10 @@ class Race:
         low, high = sorted((left.cost, right.cost))
         if high <= low * (1 + SAME_COST):
             nearly = "" if number(low, 6) == number(high, 6) else "about "
-            return f"These two runs both end at {nearly}{number(low, 6)}, after {paces}."
+            return f"Both runs end at a cost of {nearly}{number(low, 6)}. They take {paces}."
         side = "left" if left.cost < right.cost else "right"
         gap = percent(1 - low / high)
-        return f"Of these two runs, the {side} ends at a cost {gap} lower, after {paces}."
+        return f"The {side} run ends at a cost {gap} lower. They take {paces}."
 
     @property
     def notes(self) -> list[str]:
@@ -172,12 +165,22 @@ def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
     matrix, settings = clustering.matrix, clustering.settings
     trial, start = trial_of(matrix, settings), replace(start, rows=start.rows[: settings.k])
 
-    def run() -> Lane:
+    def run() -> tuple[tuple[Step, ...], Stop]:
         first = start_points(matrix, replace(settings, start_rows=start.rows))
         fit = trial.fit(start.init, start.seed, first, progress)
-        return Lane(start, fit.history, fit.stop, np.arange(settings.k))
+        return fit.history, fit.stop
 
-    return trial.memo.get(start, run)
+    history, stop = trial.memo.get(start, run)
+    return Lane(start, _title(clustering, start), history, stop, np.arange(settings.k))
+
+
+def _title(clustering: Clustering, start: Start) -> str:
+    if not start.rows:
+        return f"{start_title(start.init)}, seed {start.seed}"
+    first = row_labels(clustering.table, clustering.settings.labels[:1], np.array(start.rows[:1]))
+    rows = shortened(first[0], 20) + (f" and {len(start.rows) - 1} more" if start.rows[1:] else "")
+    whole = len(start.rows) == clustering.k
+    return f"From {rows}" if whole else f"{start_title(start.init)} from {rows}"
 
 
 def _nearest(X: Floats, centers: Floats, metric: Metric) -> Integers:

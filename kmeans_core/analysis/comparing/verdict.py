@@ -60,11 +60,13 @@ def judge(costs: Mapping[Init, Floats], iterations: Mapping[Init, Floats]) -> Ve
         f"{INIT_TITLES[told.rival]} on average ({INTERVAL}: {_span(told)})"
     )
     if not beaten:
-        return Verdict(f"{undecided}.", f"{undecided}: {figures}.", pace)
+        widest = "at the widest gap, " if len(leads) > 1 else ""
+        return Verdict(f"{undecided}.", f"{undecided}: {widest}{figures}.", pace)
     won = f"{start_title(leader)} beat {_listed(beaten)} here, over {seeds}"
     if close := [lead for lead in leads if lead not in beaten]:
         won += f", but did not clearly beat {_listed(close, 'or')}"
-    figures = "it" + figures.removeprefix(INIT_TITLES[leader])
+    else:
+        figures = "it" + figures.removeprefix(INIT_TITLES[leader])
     return Verdict(f"{won}.", f"{won}: {figures}.", pace, None if close else leader)
 
 

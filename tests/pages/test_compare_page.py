@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def comparing(visitor):
+    return visitor.open("compare")
+
+
+def race_titles(visitor):
+    layout = json.loads(visitor.app.get("plotly_chart")[0].proto.spec)["layout"]
+    return [note["text"][3:-4] for note in layout["annotations"]]
+
+
+def table(visitor):
+    return visitor.app.dataframe[-1].value
+
+
+def test_it_opens_on_random_against_k_means_plus_plus(comparing):
+    assert race_titles(comparing) == ["Random, seed 0", "k-means++, seed 0"]
+    assert list(table(comparing).index) == ["Random", "k-means++"]
+    assert "over 30 seeds" in comparing.text
+    assert "95% confidence interval" in comparing.text
+    assert "The default search reaches 168.667" in comparing.text
+
+
+def test_the_sidebar_drives_the_race_and_the_evidence(comparing):
+    comparing.set("slider", "Seed", 4).set("select_slider", "Metric", "euclidean")
+    assert race_titles(comparing) == ["Random, seed 4", "k-means++, seed 4"]
+    assert "each seed from 4 to 33" in comparing.text
+    assert "The default search reaches 2,213.9" in comparing.text
+    assert "hit the iteration limit" in comparing.set("number_input", "Iteration limit", 1).text
+    assert "all 60 runs ended within" in comparing.set("slider", "Clusters", 1).text
+
+
+def test_the_worked_example_brings_its_settings_back(comparing):
+    comparing.set("slider", "Clusters", 5).click("Replay the worked example")
+    assert "168.667. They take 1 iteration on the left and 3 on the right" in comparing.text
+    comparing.app.session_state["iteration tables"] = True
+    assert [len(frame.value) for frame in comparing.run().app.dataframe[:2]] == [6, 12]
+
+
+def test_a_starts_worst_run_can_race_its_best(comparing):
+    comparing.set("selectbox", "Right start", "random")
+    comparing.set("selectbox", "Left run", "Worst").set("selectbox", "Right run", "Best")
+    assert "The right run ends at a cost" in comparing.text
+    titles = race_titles(comparing)
+    assert race_titles(comparing.open("data").open("compare")) == titles
+
+
+def test_start_rows_can_race_while_they_are_picked(comparing):
+    comparing.set("multiselect", "Start rows", [7])
+    comparing.set("selectbox", "Left start", "The sidebar's start rows")
+    assert race_titles(comparing)[0] == "k-means++ from Great Dane"
+    assert race_titles(comparing.set("multiselect", "Start rows", []))[0] == "Random, seed 0"
+
+
+def test_starts_and_seeds_can_be_added_or_all_removed(comparing):
+    comparing.set("pills", "Starts to compare", ["k-means++", "uniform", "farthest"])
+    assert "over 100 seeds" in comparing.set("select_slider", "Number of seeds", 100).text
+    assert list(table(comparing).index) == ["Uniform", "Farthest-first", "k-means++"]
+    assert "Pick the starts" in comparing.set("pills", "Starts to compare", []).text
+
+
+def test_another_table_starts_afresh(comparing):
+    comparing.click("Replay the worked example").open("data")
+    rows = "\n".join(f"{n % 7 + 0.5},{n * n % 11 + 0.5 if n % 6 else ''}" for n in range(40))
+    comparing.upload("gaps.csv", "a,b\n" + rows).open("compare")
+    assert race_titles(comparing) == ["Random, seed 0", "k-means++, seed 0"]
+    assert "Blanks in 7 rows are filled" in comparing.text
