@@ -1,1 +1,84 @@
-"""This page is being written."""
+"""What do I hand to a colleague?"""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from kmeans_core.analysis.model import DIALECTS
+from kmeans_core.analysis.summary import headline
+from kmeans_core.export.formats import GROUPS, REPORT, SNIPPET, SQL, WORKBOOK, Choices, Format
+from kmeans_core.export.workbook import row_limit_note
+from pages.parts import session, show, work
+from pages.parts.downloads import format_button
+
+DIALECT_TITLES = {
+    "duckdb": "DuckDB",
+    "sqlite": "SQLite",
+    "postgres": "PostgreSQL",
+    "spark": "Spark SQL",
+}
+PREVIEWS = {SQL: "sql", SNIPPET: "python"}
+PREVIEW_CHARACTERS = 20_000
+
+
+def ask(form: Format, choices: Choices) -> Choices:
+    """Show the format's own options, and return the choices with the answers."""
+    if form is REPORT:
+        labels = st.checkbox(
+            "Show row labels",
+            help="Adds each point's label or row number to the plot, and each cluster's most "
+            "typical members. Leave it off if readers must not learn who is in which cluster.",
+            key=current.key("report labels"),
+            persist_state="session",
+        )
+        return replace(choices, report_labels=labels)
+    if form is SQL:
+        with st.container(horizontal=True):
+            dialect = st.selectbox(
+                "Database",
+                DIALECTS,
+                format_func=lambda name: DIALECT_TITLES.get(name, name),
+                key="sql dialect",
+                persist_state="session",
+            )
+            table = st.text_input(
+                "Table", choices.sql_table, key=current.key("sql table"), persist_state="session"
+            )
+        return replace(choices, sql_dialect=dialect, sql_table=table.strip() or choices.sql_table)
+    if form is WORKBOOK and (note := row_limit_note(len(current.table.frame))):
+        st.warning(note)
+    return choices
+
+
+def show_format(form: Format) -> None:
+    about, action = st.columns([5, 2])
+    with about:
+        st.markdown(f"**{form.title}**  \n{form.about}")
+        choices = ask(form, Choices(overrides=None if current.sample else current.overrides))
+    with action:
+        format_button(
+            form,
+            clustering,
+            choices,
+            label=form.title,
+            type="primary" if form is REPORT else "secondary",
+            width="stretch",
+        )
+    if form in PREVIEWS:
+        preview = st.expander(f"Show the {form.title}", key=f"show {form.name}", on_change="rerun")
+        if preview.open:
+            text = form.data(clustering, choices).decode()
+            cut = "\n… (the download has the rest)" if len(text) > PREVIEW_CHARACTERS else ""
+            preview.code(text[:PREVIEW_CHARACTERS] + cut, PREVIEWS[form])
+
+
+current = session.current()
+st.title("Export")
+clustering = work.clustering()
+st.markdown(show.literal(headline(clustering)))
+st.caption("Every file holds these clusters under the names on the Cluster page.")
+for purpose, forms in GROUPS.items():
+    st.subheader(purpose)
+    for form in forms:
+        with st.container(border=True):
+            show_format(form)

@@ -24,7 +24,6 @@ commands:
   assign     place a file's rows in the clusters of a saved model
 
 Add --help to a command for its options."""
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "bar": "|"}
 
 AddFlag = Callable[..., Any]
 
@@ -109,12 +108,7 @@ def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
 def _reading_flags(flag: AddFlag) -> None:
     flag("--sheet", metavar="NAME", help="the workbook's sheet")
     flag("--header-row", metavar="N", type=int, help="the row of column names, from 1; 0 if none")
-    flag(
-        "--separator",
-        metavar="CHARACTER",
-        type=lambda text: SEPARATORS.get(text, text),
-        help="a character, or comma, semicolon, tab, space or bar",
-    )
+    flag("--separator", metavar="CHARACTER", help="a character, or comma, semicolon, tab or space")
     flag("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
     flag("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
     flag(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kmeans_core import limits
-from kmeans_core.analysis.clustering import cluster_table
+from kmeans_core.analysis.clustering import Clustering, cluster_table
 from kmeans_core.analysis.placement import Placement
 from kmeans_core.analysis.summary import headline, run_account
 from kmeans_core.cli.choosing import account, overrides_from, settings_from
@@ -23,7 +23,7 @@ from kmeans_core.progress import Progress
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.roles import guess_roles
 from kmeans_core.tables.table import Table
-from kmeans_core.wording import counted
+from kmeans_core.wording import counted, percent
 
 RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
 UNWRITTEN = {".gz", ".html", ".json", ".ods", ".pdf", ".xls", ".xlsb", ".xlsm", ".zip"}
@@ -52,10 +52,8 @@ def cluster(options: Namespace) -> None:
     with voice.working("Clustering…") as progress:
         clustering = cluster_table(table, settings, progress=progress)
     voice.tell(*clustering.notes, warnings=clustering.warnings)
-    voice.tell(headline(clustering))
-    for title, count in zip(clustering.titles, clustering.counts.tolist(), strict=True):
-        voice.tell(f"  {title}: {counted(count, 'row')}")
-    voice.tell(run_account(clustering))
+    if not options.quiet:
+        voice.tell(*_result(clustering))
 
     choices = Choices(
         options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
@@ -77,8 +75,15 @@ def assign(options: Namespace) -> None:
     write_rows = _rows_writer(out)
     model = load_model(options.model)
     table = _read(options, voice)
-    assignment = assigning.assign(model, table)
-    voice.tell(*assignment.notes, warnings=assignment.warnings)
+    with voice.working("Assigning…") as progress:
+        assignment = assigning.assign(model, table, progress)
+    voice.tell(assignment.headline)
+    for row in assignment.shares.itertuples():
+        now, then = percent(row.share_now), percent(row.share_then)
+        size = f"{counted(row.rows_now, 'row')} ({now}, against {then} in training)"
+        voice.tell(f"  {row.cluster} · {row.cluster_name}: {size}")
+    calm = [] if assignment.drift else [assignment.verdict]
+    voice.tell(*assignment.notes, *calm, warnings=assignment.warnings)
     with _writing(out, voice) as (file, progress):
         write_rows(file, table, assignment.placement, model.names, progress)
 
@@ -91,6 +96,18 @@ def _read(options: Namespace, voice: Voice) -> Table:
         table = read_table(options.file, **overrides)
     voice.tell(table.summary, *table.notes, warnings=table.warnings)
     return table
+
+
+def _result(clustering: Clustering) -> list[str]:
+    from kmeans_core.analysis.judging.verdict import verdict_of
+
+    sizes = zip(clustering.titles, clustering.counts.tolist(), strict=True)
+    return [
+        headline(clustering),
+        *(f"  {title}: {counted(count, 'row')}" for title, count in sizes),
+        run_account(clustering),
+        verdict_of(clustering).sentence,
+    ]
 
 
 def _rows_writer(path: Path) -> RowsWriter:

@@ -92,7 +92,9 @@ def _input_fields(table: Table, name: str, dialect: Dialect) -> Callable[[slice]
     if column_type.kind != "number" or as_array(cells[:1]).type != pa.string():
         return lambda rows: _fields(as_array(cells[rows]), dialect)
     numbers = table.frame[name].to_numpy()
-    respell = dialect.plain and column_type.decimal != dialect.decimal
+    # A text file's cells suit the spreadsheet that saved them. Elsewhere, commas may not.
+    suited = table.source.format == "text" and not dialect.plain
+    respell = not suited and "," in (column_type.decimal, dialect.decimal)
 
     def fields(rows: slice) -> pa.Array:
         written = as_array(cells[rows])

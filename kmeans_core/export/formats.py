@@ -6,7 +6,7 @@ A writer imports its libraries when it runs, so that no export pays for another'
 import io
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
@@ -22,7 +22,7 @@ class Choices:
     report_labels: bool = False
     sql_dialect: str = "duckdb"
     sql_table: str = "my_table"
-    overrides: Mapping[str, Any] = field(default_factory=dict)  # as given to `read_table`
+    overrides: Mapping[str, Any] | None = None  # as given to `read_table`; None for a sample
 
 
 @dataclass(frozen=True)

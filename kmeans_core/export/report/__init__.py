@@ -24,11 +24,13 @@ from kmeans_core.figures.profiles import (
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
 
+WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
+TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
 TABLE_CLUSTERS = 6  # side by side on a printed page
 VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No separate groups"}
 # In the app, Streamlit's theme supplies these.
-_AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED"}
+_AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED", "ticklabelstandoff": 6}
 _THEME = {"font": {"family": "system-ui, sans-serif", "color": "#3B3F4A"}}
 _TEMPLATE = {"layout": _THEME | {"xaxis": _AXIS, "yaxis": _AXIS}}
 
@@ -45,6 +47,8 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         **({"separation": separation_bars(found)} if len(found) > 1 and clustering.k > 1 else {}),
         **{f"spread-{at}": distribution(clustering, name) for at, name in enumerate(spread)},
     }
+    for at in range(len(spread)):  # The heading names the feature.
+        figures[f"spread-{at}"].layout.xaxis.title = None
     table = profile_table(clustering, found)
     heat_has_all = few and len(table) <= HEAT_LINES
     verdict = verdict_of(clustering)
@@ -61,6 +65,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         headline=headline(clustering),
         verdict=verdict,
         verdict_title=VERDICT_TITLES[verdict.level],
+        width=WIDTH,
         caption=drawn.caption,
         cards=cards(clustering),
         color=color,
@@ -75,14 +80,16 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         treatments=feature_treatments(clustering),
         figures={name: _spec(figure) for name, figure in figures.items()},
         to_json=to_json_plotly,  # It escapes <, > and /, so no text can close a script.
-        config=CONFIG | {"responsive": True, "modeBarButtonsToRemove": ["select2d", "lasso2d"]},
+        config=CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]},
         plotly=get_plotlyjs(),
     )
 
 
 def _spec(figure: go.Figure) -> dict[str, Any]:
     spec: dict[str, Any] = figure.to_dict()
-    spec["layout"] |= {"template": _TEMPLATE, "dragmode": "zoom"}
+    size = {"width": WIDTH, "height": min(spec["layout"]["height"], TALLEST)}
+    margin = {"l": 10, "r": 24, "t": 30, "b": 10}
+    spec["layout"] |= size | {"template": _TEMPLATE, "dragmode": "zoom", "margin": margin}
     for trace in spec["data"]:
         if trace["type"] == "scattergl":  # WebGL prints blurred, or not at all.
             trace["type"] = "scatter"

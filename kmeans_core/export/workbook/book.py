@@ -52,12 +52,14 @@ class Book:
 
     def long_sheet(self, name: str, columns: Sequence[Column]) -> None:
         """A sheet with a frozen, filterable heading over these columns."""
-        sheet = self.sheet(name, 1 + int(sum(column.width for column in columns)) // 250)
+        sheet = self.sheet(name, 1 + int(sum(column.width for column in columns)) // 300)
         for position, column in enumerate(columns):
-            style = self.style(num_format=column.number_format, align=column.align)
+            style = self.style(num_format=column.number_format, align=column.align, indent=1)
             sheet.set_column(position, position, column.width, style)
+            # On the right, a heading keeps clear of the filter's button.
+            look = HEADING | {"align": column.align, "indent": 2 if column.align == "right" else 1}
             tint = {"bg_color": "#0072B2"} if column.added else {}
-            sheet.write_string(0, position, column.name, self.style(**HEADING | tint))
+            sheet.write_string(0, position, column.name, self.style(**look | tint))
         sheet.set_row(0, 22)
         sheet.freeze_panes(1, 0)
         sheet.repeat_rows(0)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
 from kmeans_core.export.arrays import as_array, holds, spelled
+from kmeans_core.tables.reading.strings import MISSING, matches, only, trim
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
@@ -46,7 +47,7 @@ class Column:
         number_format, width = _look(glance, added)
         align = "left" if pd.api.types.is_string_dtype(values) else "right"
         # The heading shares its cell with the filter's button.
-        width = min(50, max(width + 2, text_width(name) * 1.1 + 4))
+        width = min(50, max(width + 3, text_width(name) * 1.1 + 5))
         return cls(name, values, number_format, align, width, written, added)
 
 
@@ -88,8 +89,14 @@ def _contents(column: Column, rows: slice) -> pa.Array:
     if values.null_count and column.written is not None:
         written = as_array(column.written[rows])
         if written.type == pa.string():
-            contents = pc.coalesce(contents, _texts(written))
+            contents = pc.coalesce(contents, _texts(_strays(written, values)))
     return contents
+
+
+def _strays(written: pa.Array, values: pa.Array) -> pa.Array:
+    """The words that gave no value. NA and its like become blanks, which formulas pass over."""
+    unread = trim(pc.if_else(values.is_null(), written, None))
+    return only(unread, ~matches(unread, MISSING))
 
 
 def _texts(texts: pa.Array) -> pa.Array:

@@ -25,7 +25,7 @@ from kmeans_core.tables.table import Table
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
 LINE_HEIGHT = 15
 TALLEST = 409  # Excel's limit for a row, in points
-RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
+CELL = {"indent": 1, "bottom": 1, "bottom_color": "#D9D9D9"}
 PROSE = {"text_wrap": True, "valign": "top"}
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
 BELOW, ABOVE = (0x43, 0x93, 0xC3), (0xE8, 0x82, 0x3A)
@@ -97,7 +97,8 @@ class _Page:
 
     def line(self, values: Sequence[str | float], looks: Sequence[Mapping[str, object]]) -> None:
         for position, (value, look) in enumerate(zip(values, looks, strict=True)):
-            style = self.book.style(**{**PROSE, **RULED, **look})
+            side = "left" if isinstance(value, str) else "right"
+            style = self.book.style(**{**PROSE, **CELL, "align": side, **look})
             if isinstance(value, str):
                 self.sheet.write_string(self.row, position, value, style)
             elif math.isfinite(value):
@@ -112,7 +113,7 @@ class _Page:
 def _height(texts: Sequence[str], widths: Sequence[float]) -> float:
     """Enough for the text once it is wrapped; spreadsheets do not fit merged cells themselves."""
     lines = max(
-        sum(max(1, math.ceil(text_width(part) / (width - 1))) for part in text.split("\n"))
+        sum(max(1, math.ceil(text_width(part) / (width - 3))) for part in text.split("\n"))
         for text, width in zip(texts, widths, strict=False)
     )
     return min(TALLEST, LINE_HEIGHT * lines + 4)
@@ -122,22 +123,22 @@ def _summary(book: Book, clustering: Clustering) -> None:
     weighted = clustering.settings.weight is not None
     sizes = ["Rows", *["Weight"] * weighted, "Share"]
     titles = ["Cluster", "Name", *sizes, "What stands out", "Most typical"]
-    widths = [9, 36, *[11] * len(sizes), 66, 32]
+    widths = [11, 36, *[12] * len(sizes), 66, 32]
     page = _Page(book, "Summary", f"Clusters in {clustering.table.name}", widths)
     page.paragraph(headline(clustering), bold=True)
     page.paragraph(verdict_of(clustering).sentence)
     page.heading(titles, range(2, 2 + len(sizes)))
     for card, weight in zip(cards(clustering), clustering.sizes.tolist(), strict=True):
-        badge = {"bg_color": color(card.number - 1), "font_color": "white", "align": "center"}
+        badge = {"bg_color": color(card.number - 1), "font_color": "white", "bold": True}
         figures = [card.rows, *[weight] * weighted, card.share]
         formats = ["#,##0", *["#,##0.00" if weight % 1 else "#,##0"] * weighted, "0.0%"]
         page.line(
             [card.number, card.name, *figures, "\n".join(card.traits), "\n".join(card.typical)],
             [
-                badge | {"bold": True},
-                {"bold": True, "indent": 1},
+                badge | {"align": "center", "indent": 0},
+                {"bold": True},
                 *({"num_format": number_format} for number_format in formats),
-                {"indent": 1},
+                {},
                 {},
             ],
         )
@@ -151,7 +152,7 @@ def _summary(book: Book, clustering: Clustering) -> None:
 
 def _profiles(book: Book, clustering: Clustering) -> None:
     k, center = clustering.k, clustering.settings.center_type
-    page = _Page(book, "Profiles", "What sets each cluster apart", [36, 12, 14, *[20] * k])
+    page = _Page(book, "Profiles", "What sets each cluster apart", [36, 14, 14, *[22] * k])
     page.paragraph(
         f"Each cell is the cluster's {center} or, for a category, its share. Orange is above the "
         "overall figure and blue below. Separation is the share of a feature's variation that "
@@ -239,7 +240,8 @@ def _rows(
 
 
 def _method(book: Book, clustering: Clustering) -> None:
-    page = _Page(book, "Method", "How the clusters were made", [30, 110])
+    page = _Page(book, "Method", "How the clusters were made", [28, 90])
+    page.sheet.set_portrait()
     page.paragraph("By k-means: each row belongs to the cluster whose centre is nearest.")
     sections = {
         ("Setting", "Value"): method(clustering, name_rows=True),

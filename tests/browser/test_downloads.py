@@ -1,0 +1,55 @@
+import io
+
+import pandas as pd
+
+from benchmarks.driving import go_to, settle, upload
+from kmeans_core import cluster_table, read_table, suggest_settings
+from kmeans_core.export.formats import FORMATS
+
+BOLD = "<b>Größe</b>"
+TABLE = f"Name;{BOLD};Preis\n" + "".join(
+    f"Kundin {row};{row % 3 * 10 + row / 100:.2f};{row % 3 * 5 + row % 4},5\n".replace(".", ",")
+    for row in range(30)
+)
+
+
+def download(page, title, folder):
+    with page.expect_download() as started:
+        page.get_by_test_id("stDownloadButton").get_by_text(title, exact=True).click()
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
+    return path
+
+
+def test_every_download_and_the_report_offline(page, server, tmp_path):
+    file = tmp_path / "kunden.csv"
+    file.write_text(TABLE, "utf-8")
+    table = read_table(file)
+    clustering = cluster_table(table, suggest_settings(table))
+    page.goto(server.url)
+    settle(page)
+    upload(page, file)
+    go_to(page, "Export")
+    for form in FORMATS:
+        path = download(page, form.title, tmp_path)
+        assert path.name == f"kunden{form.ending}"
+        if form.name == "workbook":
+            rows = pd.read_excel(path, "Rows", engine="openpyxl")
+            assert rows["cluster"].tolist() == clustering.rows["cluster"].tolist()
+        else:
+            assert path.read_bytes() == form.data(clustering), form.name
+    assert b"Kundin" not in (tmp_path / "kunden-report.html").read_bytes()
+
+    page.get_by_text("Show row labels").click()
+    settle(page)
+    report = download(page, "Report", tmp_path).as_uri()
+    reader, requests, errors = page.context.new_page(), [], []
+    reader.on("request", lambda request: requests.append(request.url))
+    reader.on("pageerror", lambda error: errors.append(error))
+    reader.on("console", lambda message: errors.append(message.text))
+    reader.goto(report)
+    reader.locator("#spread-1 .box").first.wait_for()
+    assert reader.locator("#scatter .point").count() == 30 + 3
+    assert reader.locator("#scatter .xtitle").text_content() == BOLD
+    assert "Most typical: Kundin" in reader.locator(".card").first.inner_text()
+    assert (requests, errors) == ([report], [])

@@ -1,0 +1,85 @@
+import io
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table
+from kmeans_core.export import parquet_file
+from kmeans_core.export.formats import FORMATS, PARQUET, ROWS
+from kmeans_core.export.method import feature_treatments, method
+
+ROW_COUNT = 40
+FRAME = pd.DataFrame(
+    {
+        "x": np.where(np.arange(ROW_COUNT) % 9, np.arange(ROW_COUNT) ** 2.0, np.nan),
+        "y": np.arange(ROW_COUNT) % 7 * 1.5,
+        "size": ["low", "high", "mid", "high"] * 10,
+        "day": pd.date_range("2020-01-01", periods=ROW_COUNT),
+        "flag": pd.array([True, False, None, True] * 10, "boolean"),
+        "same": 1.0,
+        "cluster": range(1, ROW_COUNT + 1),
+    }
+)
+BASE = Settings(["x", "y", "size"])
+CHANGES = {
+    "features": ["x", "y", "size", "day", "flag", "same"],
+    "labels": ["cluster"],
+    "k": 1,
+    "init": "random",
+    "metric": "cosine",
+    "seed": 5,
+    "scale": "robust",
+    "center": "median",
+    "search": False,
+    "max_iter": 7,
+    "tol": 0.01,
+    "start_rows": [1],
+    "log": ["x"],
+    "importance": {"y": 2},
+    "orders": {"size": ["low", "mid", "high"]},
+    "weight": "cluster",
+    "missing": "drop",
+    "set_aside": [2],
+}
+
+
+def described(settings):
+    clustering = cluster_table(FRAME, settings)
+    return method(clustering, name_rows=False) | feature_treatments(clustering) | {"Outcome": ""}
+
+
+@pytest.mark.parametrize("name", [field.name for field in fields(Settings)])
+def test_the_method_shows_every_setting(name):
+    assert described(replace(BASE, **{name: CHANGES[name]})) != described(BASE)
+
+
+@pytest.mark.parametrize("changes", [CHANGES, {**CHANGES, "k": 15, "metric": "manhattan"}])
+@pytest.mark.parametrize("form", FORMATS, ids=lambda form: form.name)
+def test_every_format_carries_the_analysts_names_whatever_the_settings(form, changes):
+    clustering = cluster_table(FRAME, replace(BASE, **changes)).renamed({1: "Regulars"})
+    data = form.data(clustering)
+    if form.name == "workbook":
+        data = pd.read_excel(io.BytesIO(data), "Rows", engine="openpyxl").to_csv().encode()
+    assert (b"SELECT" if form.name == "sql" else b"Regulars") in data
+
+
+def test_parquet_holds_the_typed_rows(monkeypatch):
+    monkeypatch.setattr(parquet_file, "GROUP_CELLS", 1)
+    frame = pd.concat([FRAME] * 300, ignore_index=True)
+    clustering = cluster_table(frame, replace(BASE, missing="drop"))
+    found = pd.read_parquet(io.BytesIO(PARQUET.data(clustering)))
+    pd.testing.assert_frame_equal(found, clustering.rows)
+
+
+@pytest.mark.parametrize(
+    ("table", "file"),
+    [
+        ("sales 2024.csv.gz", "sales-2024-clusters.csv"),
+        ('Kunden: "März"?.xlsx', "Kunden-März-clusters.csv"),
+        ("???", "table-clusters.csv"),
+    ],
+)
+def test_file_names(table, file):
+    assert ROWS.file_name(table) == file

@@ -1,0 +1,77 @@
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from plotly.offline import get_plotlyjs
+
+from kmeans_core import Settings, cluster_table, read_table
+from kmeans_core.analysis.cards import cards
+from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.export.report import report_html
+
+
+class Page(HTMLParser):
+    """A report's tags and prose, without the plotting library."""
+
+    def __init__(self, html):
+        super().__init__()
+        assert get_plotlyjs() in html
+        self.source, self.tags, self.text = html.replace(get_plotlyjs(), ""), [], ""
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        if self.tags[-1:] not in (["script"], ["style"]):
+            self.text += data
+
+
+@pytest.fixture(scope="module")
+def patients():
+    lines = [f"Patient-{row},{row % 2 * 9 + row / 1000},{row % 7}.5" for row in range(900)]
+    lines[776] = "Patient-776,Smithson,1.5"
+    table = read_table("\n".join(["who,x,y", *lines]).encode(), types={"x": "number"})
+    return cluster_table(table, Settings(["x", "y"], ["who"], 2, set_aside=[554], start_rows=[665]))
+
+
+def test_it_holds_the_cards_the_verdict_and_the_method(patients):
+    page = Page(report_html(patients.renamed({2: "Night shift"})))
+    expected = [verdict_of(patients).sentence, *cards(patients)[0].traits, "2 · Night shift"]
+    for text in [*expected, "Euclidean", "1 row left out: set aside"]:
+        assert text in page.text
+    assert not re.search(r"https?:|src=", page.source)
+
+
+def test_no_row_can_be_named_from_it_unless_asked(patients):
+    private = Page(report_html(patients))
+    for sign in ("Patient", "Smithson", "customdata", "Most typical"):
+        assert sign not in private.source
+    assert not re.search(r"\b(555|666|777|778)\b", private.text)
+    named = Page(report_html(patients, show_labels=True))
+    assert cards(patients)[0].typical[0] in named.text
+    assert "Patient-899" in named.source
+    assert "1 row: 555" in named.text
+
+
+def test_users_text_is_plain():
+    script, bold = "</script><script>alert(1)</script>", "<b>{{ 7 * 7 }}</b>"
+    frame = pd.DataFrame(
+        {script: [1.0, 2, 8, 9], "kind": [bold, bold, "<!--", "<!--"], "who": bold}
+    )
+    clustering = cluster_table(frame, Settings([script, "kind"], ["who"], 2)).renamed({1: bold})
+    page = Page(report_html(clustering, show_labels=True))
+    assert (page.tags.count("script"), page.tags.count("b")) == (2, 0)
+    assert "<!--" not in page.source
+    assert script in page.text
+    assert f"1 · {bold}" in page.text
+
+
+def test_with_many_clusters_the_profiles_are_tables_that_fit_a_page():
+    frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
+    clustering = cluster_table(frame, Settings(["x"], k=14))
+    page = Page(report_html(clustering))
+    assert page.source.count('<table class="figures">') == 3
+    assert all(f">{title}</th>" in page.source for title in clustering.titles)

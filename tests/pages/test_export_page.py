@@ -1,0 +1,32 @@
+from kmeans_core.export.formats import FORMATS
+from kmeans_core.export.workbook import sheets
+
+
+def test_every_format_has_a_button(visitor):
+    visitor.open("export")
+    assert "11 rows in 3 clusters" in visitor.text
+    buttons = [button.proto.label for button in visitor.app.get("download_button")]
+    assert buttons == [form.title for form in FORMATS]
+    assert visitor.widget("checkbox", "Show row labels").value is False
+
+
+def test_the_sql_follows_the_database_and_the_table_across_page_switches(visitor):
+    visitor.open("export").set("selectbox", "Database", "spark").set("text_input", "Table", "pets")
+    visitor.open("cluster").open("export").tab("show sql", True)
+    assert "`pets`" in visitor.app.code[0].value
+
+
+def test_the_script_follows_the_settings(visitor):
+    visitor.open("export").set("slider", "Clusters (k)", 4).tab("show snippet", True)
+    assert "k=4" in visitor.app.code[0].value
+
+
+def test_a_table_too_long_for_excel_is_pointed_to_the_csv(visitor, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 10)
+    assert "11 rows do not fit" in visitor.open("export").text
+
+
+def test_asking_for_labels_does_not_carry_over_to_another_table(visitor):
+    visitor.open("export").set("checkbox", "Show row labels", True)
+    visitor.open("data").upload("staff.csv", "who,x,y\nAda,1.5,2\nBo,2.5,3\nCy,9,9.5\n")
+    assert visitor.open("export").widget("checkbox", "Show row labels").value is False
