@@ -174,7 +174,7 @@ def _plain(values: pd.Series) -> pd.Series:
         values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.CategoricalDtype):
         # Whoever made a column categorical does not mean its codes as amounts.
-        return values.astype("str")
+        return values.cat.codes.map(dict(enumerate(map(str, values.cat.categories)))).astype("str")
     held = pd.api.types.infer_dtype(values, skipna=True)
     if held == "boolean":
         return values.astype("boolean")

@@ -4,11 +4,12 @@ import re
 import threading
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 from kmeans_core.tables.reading.header import COMMENT
 
 SEPARATORS = "\t;|,"
-SAMPLE_CHARACTERS = 12_000
+SAMPLE_LINES, SAMPLE_CHARACTERS = 150, 8_000
 QUOTED = r'"[^"]*"'
 NUMERAL = r"[-+−(]?[$€£]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?[%€)]?"
 # A number with a decimal comma or with thousands commas.
@@ -54,15 +55,16 @@ def find_dialect(head: str, separator: str | None) -> Dialect:
 
 def sample_lines(head: str) -> list[str]:
     """The first lines that are neither blank nor comments."""
-    lines = [line for line in re.split(r"\r\n?|\n", head, maxsplit=1_000)[:1_000] if line.strip()]
-    lines = [line for line in lines if not re.match(COMMENT, line)] or lines
+    filled = [line for line in re.split(r"\r\n?|\n", head[: 1 << 18]) if line.strip()]
+    rows = (line for line in filled if not re.match(COMMENT, line))
+    lines = list(islice(rows, SAMPLE_LINES)) or filled[:SAMPLE_LINES]
     size = 0
     for count, line in enumerate(lines):
         if (size > SAMPLE_CHARACTERS and count >= 12) or size > 4 * SAMPLE_CHARACTERS:
             lines = lines[:count]
             break
         size += len(line)
-    return [line[: 2 * SAMPLE_CHARACTERS] for line in lines[:150]]
+    return [line[: 2 * SAMPLE_CHARACTERS] for line in lines]
 
 
 def _candidates(lines: list[str]) -> list[str]:
@@ -80,6 +82,9 @@ def _candidates(lines: list[str]) -> list[str]:
     # In a single column, a separator turns up in a few cells but not in the header.
     marks = [m for m in SEPARATORS if shares[m] and (m in bare[0] or _is_regular(bare, m))]
     marks = [mark for mark in marks if shares[mark] >= 0.5 * widest]
+    # Nor does it separate if another is on more lines, the header's too, and as often on each.
+    even = [m for m in marks if len({line.count(m) for line in bare} - {0}) == 1]
+    marks = [mark for mark in marks if all(shares[mark] >= shares[other] for other in even)]
     return sorted(marks, key=lambda mark: -shares[mark])
 
 
@@ -114,7 +119,10 @@ def _are_spaced(lines: list[str]) -> bool:
     width, count = Counter(map(len, numeric)).most_common(1)[0]
     aligned = sum(bool(re.search(r"\S  +\S", line)) for line in lines) >= len(numeric)
     grouped = all(re.fullmatch(r"\W*\d{1,3}(?: \d{3})*(?:[.,]\d+)?\W*", line) for line in lines[1:])
-    if len(rows[0]) == 1 and (grouped or (width <= 3 and max(numbers) == 1)):
+    uneven = len({len(row) for row in rows}) > 1 or any(" 0" in line for line in lines)
+    if grouped and uneven and not any(re.search(r"^\W*0| \d\d?\b", line) for line in lines[1:]):
+        return False
+    if len(rows[0]) == 1 and width <= 3 and max(numbers) == 1:
         return False
     return aligned or count >= 0.8 * len(numeric) or 2 * sum(n > 1 for n in numbers) > len(rows)
 

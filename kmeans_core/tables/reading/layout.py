@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.footnotes import find_footnotes
-from kmeans_core.tables.reading.grid import Body, Grid, select_rows
-from kmeans_core.tables.reading.header import Header, HeaderSearch
+from kmeans_core.tables.reading.grid import MARGIN_ROWS, Body, Grid, select_rows
+from kmeans_core.tables.reading.header import COMMENT, Header, HeaderSearch
 from kmeans_core.tables.reading.remarks import Remarks, name_rows
 from kmeans_core.tables.reading.shapes import Shapes, rows_to_look_at
-from kmeans_core.tables.reading.strings import PADDING, flags
+from kmeans_core.tables.reading.strings import PADDING, flags, matches
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
 NO_ROWS = "The file has column names but no rows of data below them."
@@ -77,7 +77,9 @@ def _filled_rows(cells: pa.Table) -> np.ndarray:
 
 
 def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) -> Header:
-    head = Shapes.of(grid.cells.slice(first, rows_to_look_at(grid.cells.num_columns)))
+    openings = grid.cells[0].slice(first, 5 * MARGIN_ROWS).combine_chunks()
+    comments = int(matches(openings, f"^{COMMENT}").argmin())
+    head = Shapes.of(grid.cells.slice(first, comments + rows_to_look_at(grid.cells.num_columns)))
     search = HeaderSearch(head)
     found = search.find()
     if header_row == 0:

@@ -121,7 +121,7 @@ def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tup
         from kmeans_core.tables.reading.decoding import to_utf8
         from kmeans_core.tables.reading.text import read_text
 
-        data, encoding = to_utf8(data, overrides.encoding)
+        data, encoding = to_utf8(data, overrides.encoding, remarks)
         grid, separator = read_text(data, overrides.separator, remarks)
         return grid, Source(kind, encoding, separator)
     from kmeans_core.tables.reading.workbook import read_workbook

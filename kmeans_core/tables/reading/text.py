@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile, islice
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from kmeans_core.tables.formulas import unguard
 from kmeans_core.tables.reading import spaced
 from kmeans_core.tables.reading.dialect import QUOTED, Dialect, find_dialect, sample_lines
 from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, check_cells, select_rows
+from kmeans_core.tables.reading.header import COMMENT
 from kmeans_core.tables.reading.remarks import Remarks
 from kmeans_core.tables.reading.strings import matches
 from kmeans_core.tables.table import check_size
@@ -110,7 +111,8 @@ def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
 
 def _split(data: bytes, dialect: Dialect, lines: int) -> Grid:
     """Arrow splits the rows of the usual length, and Python's csv module the odd ones."""
-    head = list(islice(_rows(_head(data), dialect), MARGIN_ROWS))
+    first = dropwhile(lambda row: row and re.match(COMMENT, row[0]), _rows(_head(data), dialect))
+    head = list(islice(first, MARGIN_ROWS)) or list(islice(_rows(_head(data), dialect), MARGIN_ROWS))
     lengths = Counter(len(row) for row in head if row) or Counter([1])
     usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
     width = max(usual, *(len(row) for row in [[], *head] if any(row[usual:])), 1)

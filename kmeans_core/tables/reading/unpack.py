@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -19,15 +20,13 @@ ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError,
 
 READABLE = "Save the table as CSV, xlsx, xls, ods or Parquet."
 NOT_TABLES = {
-    (b"%PDF-",): "a PDF",
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"): "a picture",
-    (b"{\\rtf",): "a rich text document",
-    (b"$FL2@", b"$FL3@"): "an SPSS data file",
-    (b"<stata_dta>",): "a Stata data file",
-    (b"SQLite format 3\0",): "an SQLite database",
-    (b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ", b"BZh91AY", b"\x28\xb5\x2f\xfd"): (
-        "an archive other than gzip or zip"
-    ),
+    rb"%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0|\0...ftyp": "a picture",
+    rb"\{\\rtf": "a rich text document",
+    rb"\$FL[23]@": "an SPSS data file",
+    rb"<stata_dta>": "a Stata data file",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd": "an archive other than gzip or zip",
 }
 WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
@@ -73,14 +72,13 @@ def unpack(data: bytes) -> tuple[bytes, str]:
         ) from error
     if not data:
         raise InputError("The file is empty.")
-    for signatures, what in NOT_TABLES.items():
-        if data.startswith(signatures):
+    for signature, what in NOT_TABLES.items():
+        if re.match(signature, data, re.DOTALL):
             raise InputError(f"The file is {what}, not a table. {READABLE}")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return data, "xls"
-    return data, "parquet" if data.startswith(b"PAR1") and b"\0" in data[-8:] + data[
-        :99
-    ] else "text"
+    is_parquet = data.startswith(b"PAR1") and b"\0" in data[:99] + data[-8:]
+    return data, "parquet" if is_parquet else "text"
 
 
 def _inflate(opener: Callable[[], IO[bytes] | gzip.GzipFile]) -> bytes:

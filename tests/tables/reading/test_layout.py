@@ -1,0 +1,345 @@
+"""Finding the table: separators, headers, footnotes, totals and rows of the wrong length."""
+
+import pytest
+
+from kmeans_core.errors import InputError
+
+HEADER = "name,height,weight\n"
+ROWS = "Ada,20.5,45\nBo,16.25,20\nCy,18.5,35\nDee,27.5,120\n"
+PLAIN = HEADER + ROWS
+TABLE = {
+    "name": ["Ada", "Bo", "Cy", "Dee"],
+    "height": [20.5, 16.25, 18.5, 27.5],
+    "weight": [45, 20, 35, 120],
+}
+SAME_TABLE = {
+    "plain": PLAIN,
+    "semicolons": PLAIN.replace(",", ";"),
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "pasted cells": PLAIN.replace(",", "\t").replace("\n", "\r\n"),
+    "pasted with decimal commas": PLAIN.replace(",", "\t").replace(".", ","),
+    "bars": PLAIN.replace(",", "|"),
+    "spaces": PLAIN.replace(",", " "),
+    "spaces with decimal commas": PLAIN.replace(",", " ").replace(".", ","),
+    "runs of spaces": "  " + PLAIN.replace(",", "    ").replace("\n", " \n "),
+    "aligning tabs": PLAIN.replace(",", "\t").replace("Bo\t", "Bo\t\t"),
+    "old Mac line ends": PLAIN.replace("\n", "\r"),
+    "doubled line ends": PLAIN.replace("\n", "\r\r\n"),
+    "no last line end": PLAIN.strip(),
+    "end-of-file mark": PLAIN + "\x1a",
+    "byte-order mark": "\ufeff" + PLAIN,
+    "padding": PLAIN.replace(",", " , "),
+    "space before quotes": PLAIN.replace(",", '", "').replace("\n", '"\n"').join('""')[:-2],
+    "single quotes": PLAIN.replace(",", "','").replace("\n", "'\n'").join("''")[:-2],
+    "wrapped lines": PLAIN.replace("\n", '"\n"').join('""')[:-2],
+    "trailing separators": PLAIN.replace("\n", ",,\n"),
+    "trailing separators below the header": HEADER + ROWS.replace("\n", ",\n"),
+    "trailing separator in the header": HEADER.replace("\n", ",\n") + ROWS,
+    "empty first column": "," + PLAIN.replace("\n", "\n,"),
+    "sep line": "sep=;\n" + PLAIN.replace(",", ";"),
+    "title": "Dog sizes\n" + PLAIN,
+    "padded title": "Dog sizes,,\n,,\n" + PLAIN,
+    "title with a comma": "Dog sizes, spring 2024\n\n" + PLAIN,
+    "title with commas above semicolons": "Dogs, by size, 2024\n" + PLAIN.replace(",", ";"),
+    "title above spaces": "Sizes of some dogs that we met\n\n" + PLAIN.replace(",", " "),
+    "many titles": "A line about dogs\n" * 30 + PLAIN,
+    "export details": "Exported,2024-01-31\nRows,4\nBy,Ada\n" + PLAIN,
+    "wide export details": "Account,123,open,7\nOwner,Ada,since,2020\n\n" + PLAIN,
+    "comments": "# one, two, three\n# 1, 2, 3\n" + PLAIN,
+    "very many comments": "# a comment\n" * 1500 + PLAIN,
+    "header as a comment": "# name height weight\n" + ROWS.replace(",", " "),
+    "code fence": "```csv\n" + PLAIN + "```\n",
+    "Markdown": "|name|height|weight|\n|---|--:|--:|\n|" + ROWS.replace(",", "|").replace("\n", "|\n|"),
+    "database shell": HEADER.replace(",", " | ")
+    + "-----+--------+------\n"
+    + ROWS.replace(",", " | ")
+    + "(4 rows)\n",
+    "groups above the names": ",Size,\n" + PLAIN,
+    "two groups above the names": "Who,Size,\n" + PLAIN,
+    "repeated groups above the names": "Who,Size,Size\n" + PLAIN,
+    "units": HEADER + ",cm,kg\n" + ROWS,
+    "units in brackets": HEADER + "[-],[furlongs],[stones]\n" + ROWS,
+    "empty row below the header": HEADER + "\n" + ROWS,
+    "empty rows inside": PLAIN.replace("Cy", "\n,,\n   \nCy"),
+    "repeated header": PLAIN.replace("Cy", HEADER + "Cy"),
+    "source": PLAIN + "Source: a kennel club\n",
+    "source with commas": PLAIN + "Source: a kennel club, Leeds, in spring, rounded\n",
+    "footnotes": PLAIN + ",,\n(a) Weighed while wet,,\n* Not a dog,,\n",
+    "remark after a gap": PLAIN + "\nAll of them were weighed on the same day\n",
+    "total": PLAIN + "Total,82.75,220\n",
+    "partial total": PLAIN + "TOTAL:,,220\n",
+    "total without a label": PLAIN + ",82.75,220\n",
+    "average": PLAIN + "Average,20.69,55\n",
+    "total, average and source": PLAIN + "\nSum,82.75,220\nMean,20.7,55\n\nSource: a vet\n",
+    "total with more words": PLAIN + "Total for all dogs,82.75,220\n",
+}
+
+
+@pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_every_spelling_gives_the_same_table_without_a_warning(read, values, text):
+    table = read(text)
+    assert values(table) == TABLE
+    assert table.warnings == ()
+
+
+def test_a_clean_file_draws_no_remark(read):
+    table = read(PLAIN)
+    assert table.notes == ()
+    assert table.summary == (
+        "Read 4 rows and 3 columns from UTF-8 text, separated by commas, decimal point, "
+        "header in row 1."
+    )
+
+
+def test_what_was_skipped_is_quoted_with_its_row(read):
+    notes = " ".join(read("Dog sizes\n" + PLAIN + "Total,82.75,220\nSource: a vet\n").notes)
+    assert "row 1 above the table: “Dog sizes”" in notes
+    assert "row 7 (“Total”)" in notes
+    assert "row 8 below the table: “Source: a vet”" in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\n1\n2\n", {"x": [1, 2]}),
+        ("1.5\n2.5\n", {"Column 1": [1.5, 2.5]}),
+        ("x\n1,5\n2,25\n3\n", {"x": [1.5, 2.25, 3]}),
+        ("net income\n1 234,5\n12 000,25\n", {"net income": [1234.5, 12000.25]}),
+        ("x\n1,234,567\n2,000\n", {"x": [1234567, 2000]}),
+        ('x\n"1,234.5"\n"2,000"\n', {"x": [1234.5, 2000]}),
+        ("full name\nAda King\nBo Li\n", {"full name": ["Ada King", "Bo Li"]}),
+        ("item\nRoom 1\nRoom 2\n", {"item": ["Room 1", "Room 2"]}),
+        ("city\nRome\nParis, Texas\nOslo\nBern\n", {"city": ["Rome", "Paris, Texas", "Oslo", "Bern"]}),
+        ('name\n"King, Ada"\n"Li, Bo"\n', {"name": ["King, Ada", "Li, Bo"]}),
+        ("Title\n\nx\n1\n2\n", {"x": [1, 2]}),
+    ],
+)
+def test_a_single_column_stays_one_column(read, values, text, expected):
+    assert values(read(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "first_row"),
+    [
+        ("a;0,435\nb;0,5\n", ["a", 0.435]),
+        ("a;0,435\n", ["a", 0.435]),
+        ("1,5;2,5\n3,5;4,5\n", [1.5, 2.5]),
+        ("1,5 2,5\n3,5 4,5\n", [1.5, 2.5]),
+        ("1,2\n3,4\n", [1, 2]),
+        ("1,2,3\n4,5,6\n7,8,9\n", [1, 2, 3]),
+        ("1,2,3,4,5,6,7,8\n2,1,3,4,5,6,8,7\n", [1, 2, 3, 4, 5, 6, 7, 8]),
+        ("1,2,3\n4.5,5.5,6.5\n", [1, 2, 3]),
+        ("Ada,1990,2005\nBo,1985,2001\n", ["Ada", 1990, 2005]),
+        ("2019,5.5\n2020,6.5\n2021,7.5\n", [2019, 5.5]),
+        ("?,2.5,a\n1,3.5,b\n2,4.5,a\n", [None, 2.5, "a"]),
+        ("Ada,,\nBo,1,2\nCy,3,4\n", None),
+        ("y,n,y\nn,n,y\ny,y,n\ny,n,n\n", ["y", "n", "y"]),
+        ("% made by a script\n 1.5e+00  2\n-3.0e-01  4\n", [1.5, 2]),
+        ('18.0   8   307.0\t"big car"\n15.0   8   350.0\t"van"\n', [18, 8, 307, "big car"]),
+    ],
+)
+def test_a_first_row_of_data_is_not_taken_for_a_header(read, values, text, first_row):
+    table = read(text)
+    assert table.source.header_row == 0
+    if first_row is None:
+        assert "Ada" in " ".join([*table.notes, *map(str, table.frame.iloc[0])])
+    else:
+        assert [column[0] for column in values(table).values()] == first_row
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("country,2019,2020", None),
+        ("country,2020,2010", None),
+        ("country,area,2020", None),
+        ("place,1/22/20,1/23/20", None),
+        ("athlete,100m,400m", None),
+        ("#,x,y", None),
+        ("# of legs,x,y", None),
+        ("NA,None,y", None),
+        (",0,1", ["Column 1", "0", "1"]),
+        (",x,y", ["Column 1", "x", "y"]),
+        ("a,x,x", ["a", "x", "x (2)"]),
+        ("x,x (2),x", ["x", "x (2)", "x (3)"]),
+        ("a,,y", ["a", "Column 2", "y"]),
+        ('a,"two\nlines",y', ["a", "two lines", "y"]),
+        ('"x","y"', ["Column 1", "x", "y"]),
+        (",2019,2020\ncountry,,", ["country", "2019", "2020"]),
+        ("who,Size,\n,min,max", ["who", "min", "max"]),
+    ],
+)
+def test_headers(read, header, names):
+    table = read(f"{header}\n{ROWS}")
+    assert list(table.frame) == (names or header.split(","))
+    assert table.frame.iloc[:, 2].tolist() == TABLE["weight"]
+    assert table.warnings == ()
+
+
+def test_numbered_columns_from_pandas_are_a_header(read, values):
+    assert values(read("0,1\n0.5,1.5\n2.5,3.5\n")) == {"0": [0.5, 2.5], "1": [1.5, 3.5]}
+
+
+def test_an_unnamed_index_above_text_columns_is_a_header(read):
+    assert list(read(",pet,town\n0,cat,Rome\n1,dog,Oslo\n").frame) == ["Column 1", "pet", "town"]
+
+
+def test_groups_join_the_names_that_repeat_below_them(read):
+    table = read("Region,Men,,Women,\n,2019,2020,2019,2020\nNorth,1,2,3,4\nSouth,5,6,7,9\n")
+    assert list(table.frame) == ["Region", "Men - 2019", "Men - 2020", "Women - 2019", "Women - 2020"]
+    assert len(table.frame) == 2
+
+
+def test_a_survey_with_answer_options_in_a_second_row(read):
+    table = read("Id,Age?,Rate these,,Town\n,Response,Tea,Milk,Response\n1,30,4,5,Rome\n2,41,3,1,Oslo\n")
+    assert list(table.frame)[2:4] == ["Rate these - Tea", "Rate these - Milk"]
+    assert table.frame["Id"].tolist() == [1, 2]
+
+
+def test_a_survey_with_question_texts_and_import_ids_below_the_names(read, values):
+    ids = ",".join(f'"{{""ImportId"":""{name}""}}"' for name in ("who", "QID1", "QID2"))
+    table = read(f"name,height,weight\nYour name,How tall?,How heavy?\n{ids}\n{ROWS}")
+    assert values(table) == TABLE
+    assert table.warnings == ()
+
+
+def test_a_doubtful_second_header_row_is_warned_of_and_can_be_kept(read):
+    text = HEADER + "Eve,tall,heavy\n" + ROWS
+    assert "set the header row to 1" in read(text).warnings[0]
+    assert read(text, header_row=1).frame["name"].tolist() == ["Eve", *TABLE["name"]]
+
+
+def test_aligned_columns_may_hold_spaces_and_blanks(read, values):
+    text = (
+        "dog breed        height  weight\n"
+        "Border Collie        20      45\n"
+        "Pug                          14\n"
+        "Old Water Dog        21      50\n"
+    )
+    assert values(read(text)) == {
+        "dog breed": ["Border Collie", "Pug", "Old Water Dog"],
+        "height": [20, None, 21],
+        "weight": [45, 14, 50],
+    }
+
+
+def test_row_names_from_r(read, values):
+    table = read('"x" "y"\n"New York" 1.5 2\n"Rome" 3.5 4\n')
+    assert values(table) == {"Column 1": ["New York", "Rome"], "x": [1.5, 3.5], "y": [2, 4]}
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Zed,,",
+        "Notes,,",
+        "Zed,NA,NA",
+        "Sir Zed of the Glen,1,",
+        "Total Eclipse,19,40",
+        "Sum Yi,90,300",
+        "Giant,900,5000",
+        ",19,40",
+        "Source: Ada,19,40",
+        "\nZed,19,40",
+        "#7,19,40",
+    ],
+)
+def test_a_last_row_of_data_is_kept_without_a_warning(read, last):
+    table = read(f"{PLAIN}{last}\n")
+    assert len(table.frame) == 5
+    assert table.warnings == ()
+
+
+@pytest.mark.parametrize("first", ["Zed,,", "Zed,NA,?", "Zed,pending,5", "Zed,unknown,unknown"])
+def test_a_first_row_of_data_with_gaps_or_words_is_kept(read, first):
+    assert read(f"{HEADER}{first}\n{ROWS}").frame["name"].tolist() == ["Zed", *TABLE["name"]]
+
+
+def test_a_firm_called_total_is_kept(read):
+    table = read(PLAIN + "Total,19,40\n")
+    assert table.frame["name"].iloc[-1] == "Total"
+    assert "Kept row 6" in table.warnings[0]
+
+
+def test_small_numbers_that_happen_to_add_up_are_data(read):
+    table = read("x,y\n1,2\n2,4\n3,6\n6,12\n")
+    assert len(table.frame) == 4
+    assert table.warnings == ()
+
+
+def test_a_total_under_another_name_is_left_out_with_a_warning(read, values):
+    table = read(PLAIN + "Kennel,82.75,220\n")
+    assert values(table) == TABLE
+    assert "row 6 (“Kennel”)" in table.warnings[0]
+
+
+def test_a_total_does_not_decide_the_type_of_its_label_column(read, values):
+    table = read("year,sales\n2020,10\n2021,25\nTotal,35\n")
+    assert values(table) == {"year": [2020, 2021], "sales": [10, 25]}
+    assert table.warnings == ()
+
+
+def test_a_total_above_the_rows_is_warned_of(read):
+    table = read(HEADER + "Kennel,82.75,220\n" + ROWS)
+    assert len(table.frame) == 5
+    assert "Kept row 2" in table.warnings[0]
+
+
+def test_subtotals_that_add_up_are_left_out_with_a_warning(read):
+    table = read(
+        "area,shop,sales\nEast,a,10\nEast,b,20\nEast Total,,30\n"
+        "West,c,5\nWest,d,7\nWest Total,,12\nGrand Total,,42\n"
+    )
+    assert table.frame["sales"].tolist() == [10, 20, 5, 7]
+    assert "rows 4, 7 and 8" in table.warnings[0]
+
+
+def test_total_as_a_category_is_kept_with_a_warning(read):
+    table = read("area,sex,n\nE,m,10\nE,f,20\nE,Total,30\nW,m,5\nW,f,7\nW,Total,12\n")
+    assert len(table.frame) == 6
+    assert "Kept rows 4 and 7" in table.warnings[0]
+
+
+def test_products_with_total_in_their_names_draw_no_warning(read):
+    table = read(PLAIN.replace("Bo", "Total Bran").replace("Cy", "Total Corn"))
+    assert (len(table.frame), table.warnings) == (4, ())
+
+
+def test_a_row_with_too_many_cells_is_reported(read):
+    table = read(PLAIN.replace("Bo,16.25,20", "Bo,16.25,20,99"))
+    assert table.frame.shape == (4, 3)
+    assert "row 3" in table.warnings[0]
+    assert "“99”" in table.warnings[0]
+
+
+def test_odd_rows_far_down_keep_their_places_and_numbers(read):
+    rows = [f"{n},{n % 7}.5" for n in range(5000)]
+    rows[3000] += ",extra"
+    rows[4000] = "4000"
+    table = read("id,x\n" + "\n".join(rows))
+    assert table.frame["id"].tolist() == list(range(5000))
+    assert "too many cells in row 3002" in table.warnings[0]
+    assert "too few cells in row 4002" in table.warnings[1]
+
+
+def test_quoted_cells_keep_separators_quotes_and_line_breaks(read):
+    table = read('a,b\n"x, ""y""\nz, w",1\n5" nail,2\n')
+    assert table.frame["a"].tolist() == ['x, "y"\nz, w', '5" nail']
+
+
+def test_a_quote_that_never_closes_swallows_no_rows(read):
+    assert read(PLAIN.replace("Bo", '"Bo')).frame["weight"].tolist() == TABLE["weight"]
+    with pytest.raises(InputError, match="quotation mark in row 3"):
+        read(PLAIN.replace("Bo", '"Bo').replace("Dee", '"Dee, Jr"'))
+
+
+def test_only_a_column_without_name_and_values_is_dropped(read):
+    assert list(read("a,,empty,,b\n1,,,2,3\n4,,,5,6\n").frame) == ["a", "empty", "Column 3", "b"]
+
+
+def test_the_header_row_can_be_set(read):
+    text = "Dog sizes\n\n" + PLAIN
+    assert read(text).source.header_row == 3
+    assert list(read(text, header_row=3).frame) == list(TABLE)
+    assert list(read(text, header_row=4).frame) == ["Ada", "20.5", "45"]
+    assert read(text, header_row=0).frame["Column 1"].tolist() == ["name", *TABLE["name"]]
