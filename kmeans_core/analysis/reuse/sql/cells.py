@@ -8,14 +8,15 @@ from sqlglot import exp
 
 from kmeans_core.analysis.reuse.sql.dialects import Dialect, Sql, call, double, whole
 from kmeans_core.tables.preparation import Category, Feature, Measure
+from kmeans_core.tables.reading.kinds import FALSE, TRUE
 from kmeans_core.tables.values import SECONDS_A_DAY, level_key
 
 # What `str.strip` takes off, and so `level_key`.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 LAST_CAPITAL = 0x1E921
 BOOLEAN_SPELLINGS = {
-    "true": ("true", "t", "yes", "y", "1", "1.0"),
-    "false": ("false", "f", "no", "n", "0", "0.0"),
+    "true": (*TRUE.split("|"), "t", "yes", "y", "1", "1.0"),
+    "false": (*FALSE.split("|"), "f", "no", "n", "0", "0.0"),
 }
 
 

@@ -1,0 +1,59 @@
+"""Each cluster's share of the rows, then and now."""
+
+import plotly.graph_objects as go
+
+from kmeans_core.analysis.reuse.assigning import Assignment
+from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.wording import counted, percent
+
+NAMED_CLUSTERS = 12
+
+
+def shares_then_and_now(assignment: Assignment) -> go.Figure:
+    """A few clusters lie down under their names; many stand up over their numbers."""
+    shares, k = assignment.shares, len(assignment.counts)
+    few = k <= NAMED_CLUSTERS
+    titles = [f"{number} · {name}" for number, name in enumerate(assignment.model.names, 1)]
+    across, along = ("y", "x") if few else ("x", "y")
+
+    def bars(when: str, name: str, marker: Spec) -> Spec:
+        figures = list(zip(titles, shares[f"share_{when}"], shares[f"rows_{when}"], strict=True))
+        return {
+            "type": "bar",
+            "name": name,
+            "orientation": "h" if few else "v",
+            across: list(range(1, k + 1)),
+            along: shares[f"share_{when}"].tolist(),
+            "marker": marker,
+            "text": [f"{percent(share)} {when}" if few else "" for _, share, _ in figures],
+            "textposition": "outside",
+            "cliponaxis": False,
+            "hovertext": [
+                f"{literal(title)}<br>{name}: {percent(share)}, {counted(rows, 'row')}"
+                for title, share, rows in figures
+            ],
+            "hoverinfo": "text",
+        }
+
+    traces = [
+        bars("then", "Training rows", {"color": NEUTRAL, "opacity": 0.4}),
+        bars("now", "New rows", {"color": [color(label) for label in range(k)]}),
+    ]
+    top = max(assignment.shares_then.max(), assignment.shares_now.max())
+    share_axis = {
+        "title": {"text": "Share of the rows" + ("" if few else ": grey then, coloured now")},
+        "tickformat": ".1~%",
+        "range": [0, top * (1.2 if few else 1.05)],
+        "automargin": True,
+    }
+    cluster_axis: Spec = {"title": {"text": "Cluster"}, "dtick": 1 + k // 40, "automargin": True}
+    if few:
+        cluster_axis = named_ticks(titles, first=1, width=40) | {"range": [k + 0.5, 0.5]}
+    return figure(
+        traces,
+        100 + 56 * k if few else 380,
+        barmode="group",
+        bargap=0.25,
+        showlegend=False,
+        **{f"{along}axis": share_axis, f"{across}axis": cluster_axis | {"showgrid": False}},
+    )

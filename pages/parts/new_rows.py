@@ -1,0 +1,89 @@
+"""The file whose rows are to be assigned. It is kept apart from the table that is clustered."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import streamlit as st
+
+from kmeans_core.analysis.model import Model
+from kmeans_core.analysis.reuse.assigning import Assignment, assign
+from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress
+from kmeans_core.tables.reading import read_table
+from kmeans_core.tables.table import SEPARATOR_NAMES, Table
+from pages.parts import session, show
+from pages.parts.reading_options import DECIMALS, ENCODINGS
+from pages.parts.session import Upload
+
+KEY = "new rows"
+
+
+@dataclass(eq=False)
+class NewRows:
+    upload: Upload
+    sheets: tuple[str, ...] = ()  # from the last reading that worked
+    table: Table | None = None
+    problem: str | None = None
+    _assignment: Assignment | None = None
+
+    def assignment(self, table: Table, model: Model, progress: Progress) -> Assignment:
+        """Worked out again only when the model differs in more than its names."""
+        kept = self._assignment
+        if kept is None or replace(kept.model, names=model.names) != model:
+            kept = assign(model, table, progress)
+        elif kept.model.names != model.names:
+            kept = replace(kept, model=model)
+        self._assignment = kept
+        return kept
+
+
+def picker() -> NewRows | None:
+    """An uploader whose file, read once, outlives a page switch."""
+
+    def take() -> None:
+        if file := st.session_state["new rows file"]:
+            st.session_state[KEY] = NewRows(Upload(file.getvalue(), file.name))
+
+    st.file_uploader(
+        "New rows: CSV or other text, Excel, OpenDocument or Parquet",
+        key="new rows file",
+        on_change=take,
+    )
+    new: NewRows | None = st.session_state.get(KEY)
+    if new is None:
+        return None
+    upload = new.upload
+    if new.table is None and new.problem is None:
+        with st.spinner("Reading the file…"):
+            try:
+                new.table = read_table(upload.data, name=upload.name, **upload.overrides)
+                new.sheets = new.table.source.sheets or ()
+            except InputError as error:
+                new.problem = str(error)
+    if new.table is None:
+        st.error(show.literal(f"{upload.name} was not read. {new.problem}"))
+    else:
+        st.caption(show.literal(f"{upload.name}: {new.table.summary}"))
+    with st.popover("Not read right? Correct it", type="tertiary"):
+        _corrections(new)
+    return new
+
+
+def _corrections(new: NewRows) -> None:
+    def bound(name: str) -> dict[str, Any]:
+        def change(value: object) -> None:
+            merged = new.upload.overrides | {name: value}
+            overrides = {key: chosen for key, chosen in merged.items() if chosen is not None}
+            st.session_state[KEY] = NewRows(replace(new.upload, overrides=overrides), new.sheets)
+
+        value = new.upload.overrides.get(name)
+        return {"placeholder": "Automatic", **session.bound(f"new {name}", value, change)}
+
+    if new.sheets:
+        st.selectbox("Sheet", new.sheets, None, **bound("sheet"))
+    st.number_input("Header row", min_value=0, value=None, step=1, **bound("header_row"))
+    st.selectbox("Decimal mark", list(DECIMALS), None, DECIMALS.__getitem__, **bound("decimal"))
+    if not new.sheets:
+        names = SEPARATOR_NAMES
+        st.selectbox("Separator", list(names), None, names.__getitem__, **bound("separator"))
+        st.selectbox("Encoding", ENCODINGS, None, **bound("encoding"))

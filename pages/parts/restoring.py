@@ -1,0 +1,97 @@
+"""Opening a saved model, and bringing back the analysis that made it."""
+
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from kmeans_core.analysis.model import Model
+from kmeans_core.analysis.reuse.model_file import load_model
+from kmeans_core.analysis.reuse.restore import restore, restore_file
+from kmeans_core.analysis.workspace import Workspace
+from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.wording import counted
+from pages.parts import session, work
+from pages.parts.session import Upload
+from pages.parts.show import literal, page_path
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A model file: its model, or why it has none."""
+
+    name: str
+    model: Model | None = None
+    problem: str | None = None
+
+
+def show() -> None:
+    """Take a model, and offer to restore its analysis on the open table."""
+    st.markdown(
+        "A saved model brings back the settings, clusters and names as they were. "
+        "Open the table that it was made from, then add the model here."
+    )
+    saved = model_picker("Saved model (JSON)", "restored model")
+    if saved and saved.model:
+        st.caption(literal(f"{saved.name}: {describe(saved.model)}"))
+        if st.button("Restore the analysis", type="primary"):
+            restore_analysis(saved.model)
+
+
+def model_picker(label: str, key: str) -> Saved | None:
+    """An uploader whose model outlives a page switch, until `forget(key)`."""
+    # A new key is the one way to empty an uploader.
+    widget = f"{key} {st.session_state.get(f'{key} serial', 0)}"
+
+    def take() -> None:
+        if file := st.session_state[widget]:
+            try:
+                st.session_state[key] = Saved(file.name, load_model(file.getvalue()))
+            except InputError as error:
+                st.session_state[key] = Saved(file.name, problem=str(error))
+
+    st.file_uploader(label, key=widget, on_change=take, help="The Export page saves a model.")
+    saved: Saved | None = st.session_state.get(key)
+    if saved and saved.problem:
+        st.error(literal(f"{saved.name} was not opened. {saved.problem}"))
+    return saved
+
+
+def forget(key: str) -> None:
+    st.session_state.pop(key, None)
+    st.session_state[f"{key} serial"] = st.session_state.get(f"{key} serial", 0) + 1
+
+
+def describe(model: Model) -> str:
+    features = quoted((feature.name for feature in model.preparation.features), 6)
+    clusters, rows = counted(len(model.names), "cluster"), counted(model.training.rows, "row")
+    return f"{clusters} from {rows}, by {features}."
+
+
+def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) -> None:
+    """Restore on the open table or else on `other`, and go to the clusters; or say why not."""
+    current = session.current()
+    problem = ""
+    tables = [(current.table, None if current.problem else current.upload), *filter(None, [other])]
+    with work.working("Restoring…") as progress:
+        for table, upload in tables:
+            try:
+                _open(model, table, upload, progress)
+            except InputError as error:
+                problem = problem or str(error)
+            else:
+                st.switch_page(page_path("cluster"))
+    st.error(literal(problem))
+
+
+def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
+    current = session.current()
+    is_open = table is current.table
+    overrides = upload.overrides if upload else current.overrides
+    reread = restore_file(model, upload.data, table, progress) if upload else None
+    clustering, overrides = reread or (restore(model, table, progress), overrides)
+    workspace = Workspace(clustering.table)
+    workspace.adopt(clustering)
+    current.open(workspace, clustering.settings, current.sample if is_open else None)
+    current.upload, current.overrides = upload and replace(upload, overrides=overrides), overrides
