@@ -22,7 +22,7 @@ TABS = {
 
 def show_run(clustering: Clustering) -> None:
     search = clustering.settings.search
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.caption(run_account(clustering))
         label = "Show the plain run" if search else "Search for better clusters"
         st.button(label, on_click=current.change, kwargs={"search": not search})

@@ -8,7 +8,7 @@ import pandas as pd
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.profiles import row_groups
 from kmeans_core.tables.roles import has_more_levels
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import as_categories
 from kmeans_core.tables.weighted import Floats, group_tallies
 
 MAX_GROUPS = 30
@@ -31,7 +31,7 @@ def agreement(clustering: Clustering, name: str) -> Agreement | None:
     column = clustering.table.frame[name]
     if has_more_levels(column, min(MAX_GROUPS, len(column) // 2)):
         return None
-    values = values_of(column.astype("str"))
+    values = as_categories(column)
     labels, weights = row_groups(clustering)
     levels = values.levels or ()
     tallies = group_tallies(values.numbers, weights, labels, clustering.k, len(levels))

@@ -52,13 +52,7 @@ def _traits(found: list[Profile], label: int) -> tuple[str, ...]:
 
     lines = [max(profile.lines, key=strength) for profile in found if profile.lines]
     lines.sort(key=strength, reverse=True)
-    notable = [
-        line
-        for line in lines
-        # A median can sit on the other side of the overall figure from the mean.
-        if strength(line) > NOTABLE and line.scores[label] * (line.values[label] - line.overall) > 0
-    ]
-    if notable:
+    if notable := [line for line in lines if strength(line) > NOTABLE]:
         return tuple(_trait(line, label, _direction(line, label)) for line in notable[:TRAITS])
     return tuple(_trait(line, label, "Middling") for line in lines[:2])
 

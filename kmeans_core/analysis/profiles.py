@@ -9,8 +9,9 @@ import pandas as pd
 
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.engine.threads import run_parallel
-from kmeans_core.tables.preparation import Measure, signed_log
-from kmeans_core.tables.values import Values, dates_from, values_of
+from kmeans_core.tables.preparation import Feature, Measure, signed_log
+from kmeans_core.tables.roles import is_coded
+from kmeans_core.tables.values import Values, as_categories, dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
 from kmeans_core.wording import number, percent
 
@@ -77,10 +78,21 @@ def row_groups(clustering: Clustering) -> tuple[Integers, Floats]:
     return (labels, weights) if labels.min() >= 0 else (labels.clip(min=0), weights * (labels >= 0))
 
 
+def profiled_values(clustering: Clustering, name: str) -> Values:
+    """A column's values. Codes and flags that are no feature count as categories."""
+    column = clustering.table.frame[name]
+    coded = clustering.table.types[name].kind == "number" and is_coded(column)
+    if coded and name not in clustering.settings.features:
+        return as_categories(column)
+    return values_of(column)
+
+
+def _feature(clustering: Clustering, name: str) -> Feature | None:
+    return next((f for f in clustering.matrix.preparation.features if f.name == name), None)
+
+
 def _profile(clustering: Clustering, name: str, labels: Integers, weights: Floats) -> Profile:
-    values = values_of(clustering.table.frame[name])
-    features = {feature.name: feature for feature in clustering.matrix.preparation.features}
-    feature, log_unit = features.get(name), None
+    values, feature, log_unit = profiled_values(clustering, name), _feature(clustering, name), None
     if isinstance(feature, Measure):
         values, log_unit = Values(feature.read(values)), feature.log_unit
     if values.levels is not None:
@@ -98,7 +110,10 @@ def _profile(clustering: Clustering, name: str, labels: Integers, weights: Float
         by_cluster = group_centers(numbers, weights, labels, k, center)
         overall = group_centers(numbers, weights, np.zeros_like(labels), 1, center)[0]
     unit: Unit = "date" if clustering.table.types[name].kind == "date" else "number"
-    line = Line(name, None, unit, by_cluster, overall, scores)
+    # A median, or the mean of a skewed amount, can lie on the other side of the overall figure.
+    line = Line(
+        name, None, unit, by_cluster, overall, scores * (scores * (by_cluster - overall) > 0)
+    )
     return Profile(name, (line,), float(sizes @ scores**2 / (sizes.sum() or 1.0)))
 
 
@@ -116,6 +131,6 @@ def category_profile(
         between = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
     lines = tuple(
         Line(name, levels[level], "share", shares[:, level], overall[level], scores[:, level])
-        for level in np.argsort(-overall, kind="stable")[:LEVELS_SHOWN]
+        for level in np.sort(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN])
     )
     return Profile(name, lines, float(between))

@@ -7,9 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.profiles import Profile, category_profile, row_groups
+from kmeans_core.analysis.profiles import Profile, category_profile, profiled_values, row_groups
 from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
-from kmeans_core.tables.values import SECONDS_A_DAY, values_of
+from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.tables.weighted import quantiles
 from kmeans_core.wording import percent
 
@@ -86,7 +86,7 @@ def separation_bars(found: Sequence[Profile]) -> go.Figure:
 
 def distribution(clustering: Clustering, name: str) -> go.Figure:
     """A column by cluster, from all rows: boxes for amounts, shares for categories."""
-    values = values_of(clustering.table.frame[name])
+    values = profiled_values(clustering, name)
     labels, weights = row_groups(clustering)
     if values.levels is not None:
         return _level_bars(

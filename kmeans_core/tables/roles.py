@@ -103,7 +103,9 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
     counts_rows = span == count and (count >= 12 or words in (["index"], ["column"]))
     # Measurements this crowded would repeat a value, as birthdays do in a crowd.
     too_crowded = count**2 / (2 * span) > 20
-    return counts_rows or too_crowded or words[-1] in _SERIAL_ENDINGS
+    # "No." also heads counts, but those differ in length and spread far wider than the rows.
+    serial = len(f"{low:.0f}") == len(f"{high:.0f}") or span <= 20 * count
+    return counts_rows or too_crowded or (serial and words[-1] in _SERIAL_ENDINGS)
 
 
 def skewed(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -135,8 +137,7 @@ def _sort(table: Table, name: str) -> Sort:
         return Sort.DATE if kind == "date" else Sort.FLAG
     if looks_like_id(name, column):
         return Sort.ID
-    count = column.count()
-    if 2 * count < len(column):
+    if 2 * column.count() < len(column):
         return Sort.SPARSE
     if not _is_whole(column):
         return Sort.MEASUREMENT
@@ -146,8 +147,12 @@ def _sort(table: Table, name: str) -> Sort:
         return Sort.YEAR
     if (low, high) == (0, 1):
         return Sort.FLAG
-    few = not has_more_levels(column, min(FEW_LEVELS, count // 3))
-    return Sort.CODE if few else Sort.MEASUREMENT
+    return Sort.CODE if is_coded(column) else Sort.MEASUREMENT
+
+
+def is_coded(column: pd.Series) -> bool:
+    """True for whole numbers with a few levels, each of which several rows share."""
+    return not has_more_levels(column, min(FEW_LEVELS, column.count() // 3)) and _is_whole(column)
 
 
 def _is_whole(column: pd.Series) -> bool:

@@ -69,6 +69,15 @@ def values_of(column: pd.Series) -> Values:
     return Values(as_written.recode(positions(levels)), levels)
 
 
+def as_categories(column: pd.Series) -> Values:
+    """Any column's values as levels; those of numbers and dates come in rising order."""
+    if pd.api.types.is_string_dtype(column):
+        return values_of(column)
+    codes, levels = pd.factorize(column, sort=True)
+    written = tuple(level.removesuffix(".0") for level in levels.astype("str"))
+    return Values(np.where(codes < 0, np.nan, codes), written)
+
+
 def positions(levels: Iterable[str]) -> dict[str, int]:
     """The position of each level, by key."""
     return {level_key(level): position for position, level in enumerate(levels)}

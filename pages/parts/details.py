@@ -49,8 +49,9 @@ def distributions(clustering: Clustering) -> None:
     ranked = [profile.column for profile in profiles(clustering)]
     options = list(dict.fromkeys([*ranked, *clustering.table.types]))
     name = st.selectbox("Column", options, key=session.current().key("spread"), width=380)
-    show.chart(distribution(clustering, name), "distribution")
-    if clustering.table.types[name].kind in ("number", "date"):
+    figure = distribution(clustering, name)
+    show.chart(figure, "distribution")
+    if figure.data[0].type == "box":
         st.caption("A box holds the middle half of a cluster, and its whiskers the middle 90%.")
 
 

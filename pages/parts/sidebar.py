@@ -40,7 +40,7 @@ def show() -> None:
     table, settings = current.table, current.settings
     columns = list(table.types)
     with st.sidebar:
-        st.markdown(f"**{literal(table.name)}** :gray[· {counted(len(table.frame), 'row')}]")
+        st.markdown(f"**{literal(table.name)}**  \n:gray[{counted(len(table.frame), 'row')}]")
         for name in ("features", "labels"):
             st.multiselect(name.title(), columns, help=HELP[name], wrap=True, **setting(name))
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)

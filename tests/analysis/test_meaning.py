@@ -42,6 +42,12 @@ def test_profiles_match_pandas(penguins):
     np.testing.assert_allclose(sex.lines[0].values, shares[sex.lines[0].level])
 
 
+def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
+    lines = profiles(penguins, ["year"])[0].lines
+    assert [line.title for line in lines] == ["year: 2007", "year: 2008", "year: 2009"]
+    assert sum(line.overall for line in lines) == pytest.approx(1)
+
+
 def test_medians_are_profiled_when_they_are_the_centres():
     found = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
     table = profile_table(found, profiles(found)).set_index("Column")

@@ -1,0 +1,224 @@
+"""The app in Chromium, against the baseline app: python -m benchmarks.app [SECTION ...]"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+from playwright.sync_api import Browser, Page
+
+from benchmarks.driving import ROOT, chromium, nudge, serve, settle, streamlit_command, upload
+from benchmarks.measure import duration, print_table, ratio
+
+BASELINE = streamlit_command(ROOT / "benchmarks" / "baseline" / "app.py")
+# Rows, numeric columns, and whether text, blanks and skew are mixed in.
+SHAPES = (
+    (200, 4, True),
+    (10_000, 8, False),
+    (10_000, 50, True),
+    (100_000, 8, False),
+    (100_000, 50, True),
+    (1_000_000, 9, False),
+    (1_000_000, 5, True),
+)
+MOVES = (
+    *[("Clusters (k)", "ArrowRight")] * 5,
+    ("Seed", "ArrowRight"),
+    ("Start (init)", "ArrowLeft"),
+)
+
+# From the key press until a frame has been painted with a chart of other content.
+WATCH_CHART = """() => {
+    const content = () => {
+        const chart = document.querySelector('.js-plotly-plot');
+        if (!chart?._fullData?.length || !chart.querySelector('.legend, .xtick')) return null;
+        const traces = chart._fullData.map(t => [t.name, t.x?.length, t.x?.[0], t.x?.at(-1)]);
+        return JSON.stringify([traces, chart._fullLayout.title.text]);
+    };
+    const before = content();
+    window.redrawn = new Promise(done => document.addEventListener('keydown', event => {
+        const look = () => [before, null].includes(content())
+            ? setTimeout(look, 4)
+            : requestAnimationFrame(() => done((performance.now() - event.timeStamp) / 1000));
+        look();
+    }, {once: true, capture: true}));
+}"""
+
+
+def write_table(folder: Path, rows: int, columns: int, mixed: bool, seed: int) -> Path:
+    """Six overlapping groups of unequal size."""
+    random = np.random.default_rng([seed, rows, columns])
+    groups = random.choice(6, rows, p=random.dirichlet(np.full(6, 4.0)))
+    X = random.normal(0, 4 / columns**0.5, (6, columns))[groups] + random.normal(
+        size=(rows, columns)
+    )
+    frame = pd.DataFrame((X * 10 + 50).round(2)).add_prefix("measure ")
+    if mixed:
+        frame["measure 0"] = np.exp(X[:, 0] / 2 + 5).round(2)
+        frame["measure 1"] = frame["measure 1"].mask(random.random(rows) < 0.03)
+        frame.insert(0, "name", "customer " + pd.Series(range(rows)).astype("str"))
+        frame["region"] = random.choice(["north", "south", "east", "west"], rows)
+    path = folder / f"{rows}x{columns}{'-mixed' * mixed}.csv"
+    pyarrow.csv.write_csv(pa.table(frame), path)
+    return path
+
+
+def tables(folder: Path, seed: int) -> Iterator[tuple[str, Path]]:
+    for rows, columns, mixed in SHAPES:
+        yield (
+            f"{rows:,} × {columns}{', mixed' * mixed}",
+            write_table(folder, rows, columns, mixed, seed),
+        )
+
+
+def visit(browser: Browser, url: str) -> Page:
+    page = browser.new_page(viewport={"width": 1400, "height": 900})
+    page.set_default_timeout(600_000)
+    page.goto(url)
+    return page
+
+
+def redraw_time(page: Page, slider: str, key: str) -> float:
+    page.evaluate(WATCH_CHART)
+    nudge(page, slider, key)
+    seconds = page.evaluate("window.redrawn")
+    settle(page)
+    return seconds
+
+
+def rest_time(page: Page, action: Callable[[], object]) -> float:
+    """From the action until the whole page is at rest."""
+    quiet_ms, start = 300, time.perf_counter()
+    action()
+    settle(page, quiet_ms)
+    return time.perf_counter() - start - quiet_ms / 1000
+
+
+def open_page(page: Page, title: str) -> None:
+    page.get_by_role("link", name=title, exact=True).first.click()
+    page.get_by_role("heading", name=title, level=1).wait_for()
+
+
+def sliders(browser: Browser, folder: Path, seed: int) -> None:
+    def times(url: str, file: Path, ours: bool) -> list[float]:
+        page = visit(browser, url)
+        if ours:
+            upload(page, file)
+            open_page(page, "Cluster")
+        else:
+            page.locator("input[type=file]").set_input_files(file)
+            page.get_by_text(f"{int(file.name.split('x')[0]):,} rows").wait_for()
+        settle(page, 1500)
+        found = [redraw_time(page, *move) for move in MOVES]
+        if ours:
+            found += [redraw_time(page, "Start (init)", "ArrowRight")]
+            found += [redraw_time(page, "Metric", "ArrowRight") for _ in range(2)]
+        page.close()
+        return found
+
+    def rows() -> Iterator[list[str]]:
+        for title, file in tables(folder, seed):
+            *moves, back, manhattan, cosine = times(app.url, file, True)
+            ours, theirs = statistics.mean(moves), statistics.mean(times(baseline.url, file, False))
+            shown = map(duration, (ours, theirs, back, manhattan, cosine))
+            yield [title, ratio(theirs / ours), *shown]
+
+    header = ["Table", "Faster by", "Ours", "Baseline", "Going back", "To Manhattan", "To cosine"]
+    with serve() as app, serve(BASELINE) as baseline:
+        print_table("Slider moved to chart redrawn", header, rows())
+
+
+def features(browser: Browser, folder: Path, seed: int) -> None:
+    def download(page: Page, position: int) -> float:
+        start = time.perf_counter()
+        with page.expect_download() as started:
+            page.get_by_test_id("stDownloadButton").nth(position).get_by_role("button").click()
+        started.value.path()
+        return time.perf_counter() - start
+
+    def journey(file: Path) -> Iterator[tuple[str, float]]:
+        page = visit(browser, app.url)
+        settle(page)
+        picker = page.locator("input[type=file]")
+
+        def send(shown: str) -> None:
+            picker.last.set_input_files(file)
+            page.get_by_text(shown).first.wait_for()
+
+        yield (
+            "Upload",
+            rest_time(page, partial(send, f"Read {int(file.name.split('x')[0]):,} rows")),
+        )
+        yield "Cluster", rest_time(page, partial(open_page, page, "Cluster"))
+        for tab in page.get_by_role("tab").all()[1:]:
+            yield f"Tab: {tab.inner_text()}", rest_time(page, tab.click)
+        page.get_by_role("tab").first.click()
+        name = page.get_by_role("textbox", name="Cluster 1")
+        name.fill("Renamed")
+        yield "Rename", rest_time(page, partial(name.press, "Enter"))
+        for title in ("Choose k", "Compare starts", "Export"):
+            yield title, rest_time(page, partial(open_page, page, title))
+        for position, button in enumerate(page.get_by_test_id("stDownloadButton").all()):
+            if button.is_visible() and button.get_by_role("button").is_enabled():
+                yield f"Export: {button.inner_text().splitlines()[-1]}", download(page, position)
+        rest_time(page, partial(open_page, page, "Assign new rows"))
+        yield "Assign", rest_time(page, partial(send, "Download"))
+        page.close()
+
+    with serve() as app:
+        found = {title: dict(journey(file)) for title, file in tables(folder, seed)}
+    steps = dict.fromkeys(step for times in found.values() for step in times)
+    rows = ([s, *(duration(t[s]) if s in t else "–" for t in found.values())] for s in steps)
+    print_table("Each feature, until the page is at rest", ["Step", *found], rows)
+
+
+def starts(browser: Browser, folder: Path, seed: int) -> None:
+    def start(command: list[str] | None, path: str, shown: str, **env: str) -> float:
+        began = time.perf_counter()
+        with serve(command, env) as server:
+            page = visit(browser, server.url + path)
+            page.locator(shown).first.wait_for(state="attached")
+            seconds = time.perf_counter() - began
+            page.close()
+        return seconds
+
+    plot, preview = ".js-plotly-plot .xtick", "[data-testid=stDataFrame]"
+    start(None, "/cluster", plot)
+    later = [(start(None, "/cluster", plot), start(BASELINE, "", plot)) for _ in range(5)]
+    ours, theirs = map(statistics.median, zip(*later, strict=True))
+    cold = partial(tempfile.mkdtemp, dir=folder)
+    rows = [
+        ["Later starts, to the first plot", duration(ours), duration(theirs), ratio(theirs / ours)],
+        [
+            "The very first start, to the Data page",
+            duration(start(None, "", preview, NUMBA_CACHE_DIR=cold())),
+            "",
+            "",
+        ],
+        [
+            "The very first start, to the first plot",
+            duration(start(None, "/cluster", plot, NUMBA_CACHE_DIR=cold())),
+            "",
+            "",
+        ],
+    ]
+    print_table("Starting the server", ["What", "Ours", "Baseline", "Faster by"], rows)
+
+
+SECTIONS = {section.__name__: section for section in (sliders, features, starts)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
+    parser.add_argument("--seed", type=int, default=0, help="another seed gives other tables")
+    arguments = parser.parse_args()
+    with chromium() as started, tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.sections:
+            SECTIONS[name](started, Path(scratch), arguments.seed)
