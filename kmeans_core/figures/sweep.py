@@ -91,7 +91,7 @@ def score_plot(sweep: Sweep, column: str) -> go.Figure:
         "line": {"width": 0},
     }
     plain = {"automargin": True, "fixedrange": True, "zeroline": False}
-    along = {"title": {"text": "k", "standoff": 2}, "range": [ks[0] - 0.6, ks[-1] + 0.6]}
+    along = {"title": {"text": "k", "standoff": 10}, "range": [ks[0] - 0.6, ks[-1] + 0.6]}
     from_zero = column not in ("silhouette", "davies_bouldin", "calinski_harabasz")
     return figure(
         [trace],

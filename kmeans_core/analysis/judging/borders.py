@@ -1,16 +1,19 @@
 """Whether the rows thin out between neighbouring clusters."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.engine import Metric, nearest_two
+from kmeans_core.engine import Metric
 from kmeans_core.tables.matrix import as_compared
 from kmeans_core.tables.weighted import Floats, Integers
 
 FEWEST_ROWS = 3  # in a cluster that can be tested
+CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
 IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
 WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
+PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
 _STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
 
 
@@ -26,14 +29,37 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
     X = as_compared(X, metric)
     middle = np.median if metric == "manhattan" else np.mean
     centers = np.array([middle(X[labels == label], axis=0) for label in tested])
-    # Rows are placed afresh: filling in coarse values has moved them, and the rows of untested
-    # clusters would otherwise leave holes.
-    places = nearest_two(X, centers, metric="euclidean").labels
-    members = [X[places == place] for place in range(len(tested))]
-    return [
-        Border((int(tested[a]), int(tested[b])), *_test(members[a], members[b], centers[[a, b]]))
-        for a, b in _spanning_tree(centers)
-    ]
+    centers = as_compared(centers, metric)
+    squares = _squared_distances(centers, X)
+    # Rows are placed afresh, because filling in coarse values has moved them.
+    places = squares.argmin(axis=0)
+    found = []
+    for a, b in _spanning_tree(centers):
+        labelled = int(tested[a]), int(tested[b])
+        sides = np.flatnonzero(places == a), np.flatnonzero(places == b)
+        apart = float(((centers[a] - centers[b]) ** 2).sum())
+        if apart == 0 or min(map(len, sides)) < FEWEST_ROWS:
+            found.append(Border(labelled, 1.0, 0.0))
+            continue
+        to_centers = squares[[a, b]] / apart
+        along, across = (_on_arc if metric == "cosine" else _on_line)(to_centers, apart)
+        # A row pulls its centre towards itself, which with many columns opens a gap in any noise.
+        # So each is placed as if its centre had been found without it.
+        for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
+            along[rows] += sign * to_own[rows] * ((len(rows) / (len(rows) - 1)) ** 2 - 1) / 2
+        line = _corridor(along, across, sides)
+        found.append(Border(labelled, _dip_p(line), _depth(line)))
+    return found
+
+
+def _squared_distances(centers: Floats, X: Floats) -> Floats:
+    """Shaped (centres, rows)."""
+    origin = np.median(centers, axis=0)
+    X, centers = X - origin, centers - origin
+    squares = np.einsum("kd,dn->kn", -2 * centers, X.T.copy())
+    squares += np.einsum("ij,ij->i", centers, centers)[:, None]
+    squares += np.einsum("ij,ij->i", X, X)
+    return np.asarray(squares)
 
 
 def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
@@ -51,35 +77,54 @@ def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
     return links
 
 
-def _test(first: Floats, second: Floats, centers: Floats) -> tuple[float, float]:
-    from diptest import diptest
+def _on_line(to_centers: Floats, apart: float) -> tuple[Floats, Floats]:
+    """Each row's place from one centre (0) to the other (1), and squared distance from the line.
 
-    if min(len(first), len(second)) < FEWEST_ROWS or np.array_equal(*centers):
-        return 1.0, 0.0
+    `to_centers` (2, rows) and the result are in units of `apart`, the centres' squared distance.
+    """
+    along = (to_centers[0] - to_centers[1] + 1) / 2
+    return along, to_centers[0] - along**2
+
+
+def _on_arc(to_centers: Floats, apart: float) -> tuple[Floats, Floats]:
+    """As `_on_line`, for unit rows and the great circle. On a chord, an even arc has two peaks."""
+    half_chord = min(1.0, math.sqrt(apart) / 2)
+    sideways = (to_centers[0] - to_centers[1]) * half_chord
+    forward = (1 - to_centers.sum(axis=0) * half_chord**2) / math.sqrt(1 - half_chord**2 or 1)
+    along = 0.5 + np.arctan2(sideways, forward) / (2 * math.asin(half_chord))
+    return along, (1 - sideways**2 - forward**2) / apart
+
+
+def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -> Floats:
+    """The sorted places of the rows near the line, as far as the two clusters reach.
+
+    Rows of every cluster count. Two cells of k-means alone narrow where they meet, like an
+    hourglass, and so show a valley in perfectly even noise.
+    """
+    width = max(_reach(across[rows]) for rows in sides) + 1e-9
+    start, end = along[sides[0]].min(), along[sides[1]].max()
+    line = np.sort(along[(across <= width) & (along >= start) & (along <= end)])
     # A small group beside a huge one barely dents the whole. Dropping the far side of the huge
     # one cannot make a valley, as thinning it would.
-    most = IMBALANCE * min(len(first), len(second)) + 20
-    near = np.sort(_along(first, centers[0], centers[1]))[-most:]
-    far = 1 - np.sort(_along(second, centers[1], centers[0]))[-most:]
-    line = np.sort(np.concatenate([near, far]))
-    return float(diptest(line, sort_x=False)[1]), _depth(line)
+    middle = int(np.searchsorted(line, 0.5))
+    most = IMBALANCE * min(middle, len(line) - middle) + 20
+    return line[max(0, middle - most) : middle + most]
 
 
-def _along(rows: Floats, own: Floats, other: Floats) -> Floats:
-    """Each row's place on the line from its own centre (0) to the other (1).
+def _reach(across: Floats) -> float:
+    rank = min(int(CORRIDOR * len(across)) + 1, len(across) - 1)
+    return float(np.partition(across, rank)[rank])
 
-    A row pulls its centre towards itself, which with many columns opens a gap in any noise. So
-    the line is drawn without that row.
-    """
-    offsets, line = rows - own, other - own
-    inflation = (len(rows) / (len(rows) - 1)) ** 2 - 1
-    pull = inflation / 2 * np.einsum("ij,ij->i", offsets, offsets)
-    return np.asarray((np.einsum("ij,j->i", offsets, line) + pull) / (line @ line))
+
+def _dip_p(line: Floats) -> float:
+    from diptest import diptest
+
+    return float(diptest(line, sort_x=False)[1]) if len(line) >= 2 * FEWEST_ROWS else 1.0
 
 
 def _depth(line: Floats) -> float:
     """How far the count of rows falls between the centres, below the lower of the two peaks."""
     counts = np.searchsorted(line, _STOPS + WINDOW / 2) - np.searchsorted(line, _STOPS - WINDOW / 2)
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    between = (_STOPS > 0.1) & (_STOPS < 0.9)
-    return float(((peaks - counts) / np.maximum(peaks, 1))[between].max())
+    between = (_STOPS > 0.1) & (_STOPS < 0.9) & (peaks > PEAK * len(line))
+    return float((1 - counts[between] / peaks[between]).max(initial=0))

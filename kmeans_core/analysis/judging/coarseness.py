@@ -5,75 +5,124 @@ Everything here is read from the values, so a scaled array is treated just as it
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.weighted import Floats, Integers
 
 FEW_VALUES = 12
-PILE_SHARE = 0.1  # of the rows on one value
-HOLE_STEPS = 2.5  # A stretch this many times as wide as the steps beside it is no mere step.
+PILE_SHARE, PILE_ROWS, PILE_HEIGHT = 0.02, 5, 3  # The height is against the values beside it.
+HOLE_STEPS, HOLE_SHARE = 2.5, 0.1  # A hole is this many steps wide, with this much on each side.
 CROWDED = 0.1  # of all the combinations of values occur
+SINGLES = 0.3  # of the points occur once, which copies and survey weights would not allow
+
+
+@dataclass(frozen=True, eq=False)
+class Stepped:
+    """A column in which values repeat."""
+
+    levels: Floats
+    codes: Integers
+    counts: Integers
+
+    @classmethod
+    def of(cls, values: Floats) -> "Stepped":
+        levels, counts = np.unique(values, return_counts=True)
+        return cls(levels, np.searchsorted(levels, values), counts)
+
+    @cached_property
+    def is_scale(self) -> bool:
+        """Whether it has a few values, as a 1-to-5 answer does, with no real hole among them."""
+        if len(self.levels) > min(FEW_VALUES, len(self.codes) / 2):
+            return False
+        steps, below = np.diff(self.levels), np.cumsum(self.counts)[1:-2] / len(self.codes)
+        wide = steps[1:-1] > HOLE_STEPS * np.maximum(steps[:-2], steps[2:])
+        return not (wide & (np.minimum(below, 1 - below) > HOLE_SHARE)).any()
+
+    @cached_property
+    def piles(self) -> NDArray[np.bool_]:
+        """The values that are far commoner than those beside them, as zero often is."""
+        padded = np.concatenate([[0], self.counts, [0]])
+        tall = self.counts > PILE_HEIGHT * np.maximum(padded[:-2], padded[2:])
+        tall &= self.counts >= PILE_ROWS
+        return np.asarray(tall & (self.counts[tall].sum() >= PILE_SHARE * len(self.codes)))
+
+    def unrounded(self, random: Generator) -> Floats:
+        """Each value reaches halfway to its neighbours, but not far into a real hole."""
+        steps = np.diff(self.levels)
+        before, after = np.append(steps[0], steps), np.append(steps, steps[-1])
+        down, up = np.minimum(before, 2 * after) / 2, np.minimum(after, 2 * before) / 2
+        spread = (down + up)[self.codes] * random.random(len(self.codes))
+        return np.asarray((self.levels - down)[self.codes] + spread)
+
+    def levelled(self, random: Generator) -> Floats:
+        """Spread evenly in the same order, so that only its ties to other columns make gaps."""
+        below = np.cumsum(self.counts) - self.counts
+        ranks = below[self.codes] + self.counts[self.codes] * random.random(len(self.codes))
+        return _spread_like(ranks / len(ranks), self.levels[self.codes])
+
+    def without_piles(self, random: Generator) -> Floats:
+        """Each row on a pile takes the value of some row that is not."""
+        values, piled = self.levels[self.codes], self.piles[self.codes]
+        values[piled] = random.choice(values[~piled], np.count_nonzero(piled))
+        return Stepped.of(values).unrounded(random) if np.ptp(values) else values
 
 
 @dataclass(frozen=True, eq=False)
 class Coarseness:
-    """The columns in which values repeat."""
-
-    categories: list[list[int]]  # two-valued columns, grouped where no row has two of them high
-    stepped: list[int]  # the others
+    X: Floats
+    categories: list[list[int]]
+    stepped: dict[int, Stepped]
 
     @classmethod
     def of(cls, X: Floats) -> "Coarseness":
         counts = _value_counts(X)
-        categories: list[list[int]] = []
-        taken: list[int] = []  # for each category, a bit for each row that has a level
-        for column in np.flatnonzero(counts == 2).tolist():
-            high = int.from_bytes(np.packbits(X[:, column] > X[:, column].min()).tobytes())
-            home = next((i for i in reversed(range(len(taken))) if not taken[i] & high), None)
-            if home is None:
-                categories.append([column])
-                taken.append(high)
-            else:
-                categories[home].append(column)
-                taken[home] |= high
-        return cls(categories, np.flatnonzero((counts > 2) & (counts < 0.8 * len(X))).tolist())
+        repeating = np.flatnonzero((counts > 2) & (counts <= (1 - PILE_SHARE) * len(X) + 1))
+        stepped = {int(c): Stepped.of(X[:, c]) for c in repeating if counts[c] < len(X)}
+        return cls(X, _categories(X, counts), stepped)
 
-    def filled(self, X: Floats, random: Generator) -> Floats:
+    @property
+    def has_popular_values(self) -> bool:
+        return any(column.is_scale or column.piles.any() for column in self.stepped.values())
+
+    def filled(self, random: Generator) -> Floats:
         """Each value moved to anywhere that it could have been rounded from."""
-        filled = X.copy()
+        filled = self.X.copy()
         for columns in self.categories:
-            filled[:, columns] = _dissolved(X[:, columns], random)
-        for column in self.stepped:
-            filled[:, column] = _unrounded(X[:, column], random)
+            filled[:, columns] = _dissolved(self.X[:, columns], random)
+        for position, column in self.stepped.items():
+            filled[:, position] = column.unrounded(random)
         return filled
 
-    def piled(self, X: Floats) -> list[int]:
-        """The stepped columns whose peaks may be no more than popular values."""
-        return [column for column in self.stepped if _is_piled(X[:, column])]
+    def evened(self, filled: Floats, random: Generator) -> Floats:
+        """`filled`, also without the peaks that popular values make."""
+        evened = filled.copy()
+        for position, column in self.stepped.items():
+            if column.is_scale:
+                evened[:, position] = column.levelled(random)
+            elif column.piles.any():
+                evened[:, position] = column.without_piles(random)
+        return evened
 
 
-def levelled(values: Floats) -> Floats:
-    """Spread evenly, in the same order: only a column's ties to the others can then make a gap."""
-    ranks = np.empty(len(values))
-    ranks[np.argsort(values)] = (np.arange(len(values)) + 0.5) / len(values)
-    return _spread_like(ranks, values)
-
-
-def is_crowded_grid(points: Floats) -> bool:
-    """Whether these distinct points fill a grid so well that rows are bound to repeat."""
+def repeats_by_chance(points: Floats, weights: Floats) -> bool:
+    """Whether these distinct points lie on a grid so coarse that rows are bound to repeat."""
     counts = _value_counts(points)
-    categories = Coarseness.of(points).categories
-    cells = sum(math.log(len(columns) + 1) for columns in categories)
+    if counts.max() <= FEW_VALUES < len(points) and np.mean(weights == 1) >= SINGLES:
+        return True
+    cells = sum(math.log(len(columns) + 1) for columns in _categories(points, counts))
     cells += np.log(counts[counts > 2]).sum()
     return cells + math.log(CROWDED) <= math.log(len(points)) and all(
         _is_regular(column) for column in points.T[counts > FEW_VALUES]
     )
 
 
-def _value_counts(X: Floats) -> Floats:
-    ordered = np.sort(X.T.copy(), axis=1)
+def _value_counts(X: Floats) -> Integers:
+    ordered = X.T.copy()
+    ordered.sort(axis=1)
     return np.asarray(1 + np.count_nonzero(ordered[:, 1:] != ordered[:, :-1], axis=1))
 
 
@@ -82,35 +131,33 @@ def _is_regular(values: Floats) -> bool:
     return bool(np.median(np.abs(np.diff(np.log(np.diff(np.unique(values)))))) < 0.4)
 
 
-def _is_piled(values: Floats) -> bool:
-    levels, counts = np.unique(values, return_counts=True)
-    if len(levels) > FEW_VALUES and counts.max() < PILE_SHARE * len(values):
-        return False
-    steps, below = np.diff(levels), np.cumsum(counts)[1:-2] / len(values)
-    wide = steps[1:-1] > np.maximum(
-        HOLE_STEPS * np.maximum(steps[:-2], steps[2:]), values.std() / 2
-    )
-    return not (wide & (below > PILE_SHARE) & (below < 1 - PILE_SHARE)).any()
-
-
-def _unrounded(values: Floats, random: Generator) -> Floats:
-    """Each value reaches halfway to its neighbours, but not far into a real hole."""
-    levels, codes = np.unique(values, return_inverse=True)
-    steps = np.diff(levels)
-    before, after = np.append(steps[0], steps), np.append(steps, steps[-1])
-    down, up = np.minimum(before, 2 * after) / 2, np.minimum(after, 2 * before) / 2
-    return np.asarray((levels - down)[codes] + (down + up)[codes] * random.random(len(values)))
+def _categories(X: Floats, counts: Integers) -> list[list[int]]:
+    """The two-valued columns, grouped where no row has two of them high."""
+    categories: list[list[int]] = []
+    taken: list[int] = []  # for each category, a bit for each row that has a level
+    for column in np.flatnonzero(counts == 2).tolist():
+        high = int.from_bytes(np.packbits(X[:, column] > X[:, column].min()).tobytes())
+        home = next((i for i in reversed(range(len(taken))) if not taken[i] & high), None)
+        if home is None:
+            categories.append([column])
+            taken.append(high)
+        else:
+            categories[home].append(column)
+            taken[home] |= high
+    return categories
 
 
 def _dissolved(block: Floats, random: Generator) -> Floats:
-    """A category's columns as independent, even spreads in which a row's own level is high.
-
-    A level is the winner of a race of exponential clocks. Drawing the clocks given the winner
-    gives back independent clocks, so nothing is left of the category's corners.
-    """
+    """A category's columns as even spreads, in which a row's own level tends to be high."""
     high = block > block.min(axis=0)
+    shares = high.mean(axis=0)
+    if len(shares) == 1 or (len(shares) == 2 and high.any(axis=1).all()):
+        chance = random.random((len(block), 1))  # Two levels are the two ends of one line.
+        return _spread_like(np.where(high, 1 - shares * chance, (1 - shares) * chance), block)
+    # A level is the winner of a race of exponential clocks. Drawing the clocks given the winner
+    # gives back independent clocks, so nothing is left of the category's corners.
     winning_time = random.exponential(size=(len(block), 1))
-    clocks = high.mean(axis=0) * winning_time + ~high * random.exponential(size=block.shape)
+    clocks = shares * winning_time + ~high * random.exponential(size=block.shape)
     return _spread_like(np.exp(-clocks), block)
 
 

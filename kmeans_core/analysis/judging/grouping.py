@@ -20,13 +20,15 @@ class Grouping:
     labels: Integers
     k: int
     metric: Metric
+    unfilled: Floats | None = None  # X with its blanks, if it had any
 
     @classmethod
     def of(cls, clustering: Clustering) -> "Grouping":
         """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
         matrix, labels = clustering.matrix, np.asarray(clustering.nearest.labels)
         metric = clustering.settings.metric
-        return cls(roughly_filled(matrix), matrix.weights, labels, clustering.k, metric)
+        unfilled = matrix.X if len(matrix.gappy) else None
+        return cls(roughly_filled(matrix), matrix.weights, labels, clustering.k, metric, unfilled)
 
 
 def draw(weights: Floats, count: int, random: Generator) -> Integers:

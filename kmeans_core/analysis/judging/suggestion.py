@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kmeans_core.analysis.judging.scores import Dispersion
 from kmeans_core.analysis.judging.verdict import Verdict
 
+LOPSIDED = 0.9  # A cluster with more than this share of the rows leaves little to compare.
 NEARLY = 0.8  # of the best silhouette, which a finer clear split must keep
 
 
@@ -18,6 +19,7 @@ class Score:
     silhouette: float  # NaN for one cluster
     dispersion: Dispersion
     smallest: float  # the size of the smallest cluster
+    largest_share: float
     verdict: Verdict
     sampled_points: int | None  # behind the silhouette, unless it is exact
 
@@ -47,21 +49,32 @@ def suggest(scores: Sequence[Score]) -> Suggestion:
             f"It is the finest split into clear groups, with a silhouette of {value}. "
             f"k = {leader.k} scores {leader.silhouette:.2f}, but merges groups that lie apart."
         )
+    elif best is not highest and best.verdict.groups == 1:
+        reason = (
+            f"It has the highest silhouette ({value}) of the splits that divide most rows. "
+            f"k = {highest.k} scores {highest.silhouette:.2f}, but only sets a few rows apart."
+        )
     elif best is not highest:
         reason = (
-            f"It has the highest silhouette ({value}) of the splits that show groups. "
-            f"k = {highest.k} scores {highest.silhouette:.2f}, but shows none."
+            f"It has the highest silhouette ({value}) of the splits that show real groups. "
+            f"k = {highest.k} scores {highest.silhouette:.2f}, but does not."
         )
-    elif best.verdict.level == "none":
-        reason = f"It has the highest silhouette ({value}), though no k here shows real groups."
+    elif best.verdict.groups == 1:
+        reason = f"It has the highest silhouette ({value}), though no k here shows groups for sure."
     else:
         reason = f"It has the highest silhouette ({value}): rows sit best in their own cluster."
     return Suggestion(best, runner_up, reason)
 
 
+def _standing(score: Score) -> tuple[bool, bool, float]:
+    # Some k of a long sweep will show a doubtful valley by chance, so those earn no preference.
+    real = score.verdict.groups > 1
+    return real, real or score.largest_share <= LOPSIDED, score.silhouette
+
+
 def _pick(scores: Sequence[Score]) -> tuple[Score, Score]:
     """The leader by silhouette, and the choice."""
-    leader = max(scores, key=lambda score: (score.verdict.level != "none", score.silhouette))
+    leader = max(scores, key=_standing)
     finer = [
         score
         for score in scores

@@ -183,12 +183,14 @@ def _checked(ks: Iterable[int]) -> list[int]:
 
 
 def _score(grouping: Grouping, cost: float, found: Silhouettes | None, verdict: Verdict) -> Score:
+    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k)
     return Score(
         grouping.k,
         cost,
         found.mean if found else math.nan,
         dispersion(grouping),
-        float(np.bincount(grouping.labels, grouping.weights, grouping.k).min()),
+        float(sizes.min()),
+        float(sizes.max() / sizes.sum()),
         verdict,
         len(found.values) if found and found.sampled else None,
     )

@@ -8,27 +8,66 @@ import numpy as np
 
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.judging.borders import FEWEST_ROWS, Border, borders
-from kmeans_core.analysis.judging.coarseness import Coarseness, levelled
+from kmeans_core.analysis.judging.coarseness import Coarseness
 from kmeans_core.analysis.judging.grouping import SEED, Grouping
 from kmeans_core.analysis.judging.observations import observations
 
 Level = Literal["clear", "weak", "none"]
 
-MOST_ROWS = 6_000
-ROWS_A_CLUSTER = 100  # With many clusters, the sample grows.
-ENOUGH_ROWS = 30  # Below this, finding no gap says little.
-FALSE_BORDERS = 0.05  # the false discovery rate
-FALSE_CLEAR = 0.005  # the same, for the one border that "clear" needs beyond doubt
+SAMPLE_ROWS, SAMPLE_CELLS = (2_000, 6_000), 100_000
+ROWS_A_CLUSTER = 50  # With many clusters, the sample grows.
+ENOUGH_ROWS = 30  # Below this, finding no valley says little.
 VALLEY = 0.25  # the least depth that counts, however many rows make it significant
-GAP = 0.5  # the depth of a clear border
-USEFUL = "which can still be a useful way to divide the rows"
+GAP = 0.6  # the depth of a clear border
+SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
+FALSE_BORDERS = 0.1  # the false discovery rate, once there is one
+USEFUL = "which can still be a useful way to divide the rows."
 
 
 @dataclass(frozen=True)
 class Verdict:
     level: Level
     sentence: str
-    groups: int = 1  # how many sets of clusters the valleys part
+    groups: int = 1  # how many sets of clusters are parted by valleys that are beyond doubt
+
+
+TOO_FEW = Verdict(
+    "none",
+    "There are too few different rows to tell real groups from chance. The clusters may be "
+    f"slices of one cloud, {USEFUL}",
+)
+POPULAR_VALUES = (
+    "The clusters lie apart, but largely because many rows share one value of a feature, such as "
+    "zero or a popular answer. Such features make gaps of their own."
+)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The borders taken together, by Benjamini and Hochberg's rule for many tests."""
+
+    borders: Sequence[Border]
+    real: Sequence[Border]
+    doubt: float
+
+    @classmethod
+    def of(cls, found: Sequence[Border]) -> "_Evidence":
+        ranked = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
+        doubts = [border.p * len(found) / rank for rank, border in enumerate(ranked, 1)]
+        passing = [rank for rank, doubt in enumerate(doubts, 1) if doubt <= FALSE_BORDERS]
+        return cls(found, ranked[: max(passing, default=0)], min(doubts, default=1.0))
+
+    @property
+    def level(self) -> Level:
+        if self.doubt > SOME_DOUBT:
+            return "none"
+        misses = len(self.borders) - sum(border.depth >= GAP for border in self.real)
+        # Among many borders, one in ten may miss by chance.
+        return "clear" if misses <= len(self.borders) // 10 and self.doubt <= NO_DOUBT else "weak"
+
+    @property
+    def groups(self) -> int:
+        return 1 + len(self.real) if self.doubt <= NO_DOUBT else 1
 
 
 def verdict_of(clustering: Clustering) -> Verdict:
@@ -39,94 +78,64 @@ def judge(grouping: Grouping) -> Verdict:
     if grouping.k == 1:
         return Verdict("none", "With one cluster there are no groups to judge.")
     random = np.random.default_rng(SEED)
-    points = observations(grouping, max(MOST_ROWS, ROWS_A_CLUSTER * grouping.k), random)
+    affordable = int(np.clip(SAMPLE_CELLS // grouping.X.shape[1], *SAMPLE_ROWS))
+    points = observations(grouping, max(affordable, ROWS_A_CLUSTER * grouping.k), random)
     X, labels = grouping.X[points], grouping.labels[points]
     large = np.bincount(labels, minlength=grouping.k) >= FEWEST_ROWS
-    tested, small = np.flatnonzero(large), np.flatnonzero(~large).tolist()
-    too_few = Verdict(
-        "none",
-        "There are too few different rows to tell real groups from chance. The clusters may be "
-        f"slices of one cloud, {USEFUL}.",
-    )
+    tested, untested = np.flatnonzero(large), _untested(np.flatnonzero(~large).tolist())
+    few = len(X) < max(ENOUGH_ROWS, 2 * FEWEST_ROWS * grouping.k)
     if len(tested) < 2:
-        if len(X) < ENOUGH_ROWS or not len(tested):
-            return too_few
-        return Verdict("none", f"One cluster holds nearly all the rows.{_untested(small)}")
+        return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
 
-    X = X / 2.0 ** np.frexp(np.abs(X).max() / 2)[1]  # Squares must neither overflow nor vanish.
+    X = np.ldexp(X, -np.frexp(np.abs(X).max())[1])  # Squares must neither overflow nor vanish.
     coarseness = Coarseness.of(X)
-    filled = coarseness.filled(X, random)
-    found = borders(filled, labels, tested, grouping.metric)
-    level, piled = _level(found), coarseness.piled(X)
-    if level == "none":
-        if len(X) < max(ENOUGH_ROWS, 2 * FEWEST_ROWS * grouping.k):
-            return too_few
-        own = ", beyond the gaps that categories and repeated values make by themselves"
-        return Verdict(
-            "none",
-            "The rows do not thin out between these clusters"
-            f"{own if piled or coarseness.categories else ''}. They are slices of one cloud, "
-            f"{USEFUL}.",
-        )
-    if level == "clear" and piled:
-        for column in piled:
-            filled[:, column] = levelled(filled[:, column])
-        if _level(borders(filled, labels, tested, grouping.metric)) != "clear":
-            return Verdict(
-                "weak",
-                "The clusters lie apart, but largely because many rows share one value of a "
-                "feature, such as zero or a popular answer. Such features make gaps of their own.",
-            )
-    if level == "clear" and np.mean(~large[labels]) > 0.1:
-        return Verdict("weak", f"Only the larger clusters are shown to be real.{_untested(small)}")
-    sentence = _account(level, found, bool(small)) + _untested(small)
-    return Verdict(level, sentence, 1 + len(_real(found, FALSE_BORDERS)))
+    filled, piled = coarseness.filled(random), coarseness.has_popular_values
+    evidence = _Evidence.of(borders(filled, labels, tested, grouping.metric))
+    if piled and evidence.level != "none":
+        filled = coarseness.evened(filled, random)
+        evened = _Evidence.of(borders(filled, labels, tested, grouping.metric))
+        if evidence.level == "clear" and evened.level != "clear":
+            return Verdict("weak", POPULAR_VALUES, evened.groups)
+        evidence = min(evidence, evened, key=lambda e: (e.level != "none", e.groups))
+
+    if evidence.level == "none":
+        return TOO_FEW if few else _one_cloud(coarse=bool(piled or coarseness.categories))
+    if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
+        return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
+    return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
 
 
-def _level(found: Sequence[Border]) -> Level:
-    real = _real(found, FALSE_BORDERS)
-    if not real:
-        return "none"
-    gaps = sum(border.depth >= GAP for border in real)
-    # Among many borders, one in ten may miss by chance.
-    nearly_all = gaps >= len(found) - len(found) // 10
-    return "clear" if nearly_all and _real(found, FALSE_CLEAR) else "weak"
-
-
-def _real(found: Sequence[Border], rate: float) -> list[Border]:
-    """The valleys that pass Benjamini and Hochberg's rule for many tests."""
-    ranked = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
-    passing = [i for i, border in enumerate(ranked, 1) if border.p <= rate * i / len(found)]
-    return ranked[: max(passing, default=0)]
-
-
-def _account(level: Level, found: Sequence[Border], some_untested: bool) -> str:
-    real = _real(found, FALSE_BORDERS)
-    joined = sorted(border.labels for border in found if border not in real)
-    pairs = [f"{a + 1} and {b + 1}" for a, b in joined]
-    if level == "clear":
-        if joined:
-            return f"The groups are real, with a gap at nearly every border (not {_some(pairs)})."
-        which = "larger cluster" if some_untested else "cluster"
-        return f"The groups are real: few rows lie between each {which} and its neighbours."
-    if not joined:
-        if all(border.depth >= GAP for border in found):
-            return "The clusters seem to lie apart, but with so few rows that could be chance."
-        return "The groups are real but overlap: the rows thin out between them, with no clean gap."
-    return (
-        f"Only some of the groups stand apart: the rows thin out at {len(real)} of {len(found)} "
-        f"borders, but not between clusters {_some(pairs)}."
+def _one_cloud(coarse: bool) -> Verdict:
+    own = ", beyond the gaps that categories and repeated values make by themselves" * coarse
+    return Verdict(
+        "none",
+        f"The rows do not thin out measurably between these clusters{own}. They are slices of "
+        f"one cloud, {USEFUL}",
     )
 
 
-def _some(pairs: Sequence[str]) -> str:
+def _account(evidence: _Evidence) -> str:
+    joined = sorted(border.labels for border in evidence.borders if border not in evidence.real)
+    pairs = [f"{a + 1} and {b + 1}" for a, b in joined]
     if len(pairs) > 3:
-        return f"{', '.join(pairs[:2])}, or {len(pairs) - 2} other pairs"
-    return ", or ".join(pairs)
+        pairs[2:] = [f"{len(pairs) - 2} other pairs"]
+    exceptions = "clusters " + ", or ".join(pairs)
+    if evidence.level == "clear":
+        but = f", though not between {exceptions}" if joined else ""
+        return f"The groups are real: the rows thin out sharply between neighbours{but}."
+    if evidence.doubt > NO_DOUBT:
+        where = "some of the" if joined else "the"
+        return f"The rows seem to thin out between {where} clusters, but that could be chance."
+    if joined:
+        return (
+            f"Only some of the clusters stand apart: the rows thin out at {len(evidence.real)} of "
+            f"{len(evidence.borders)} borders, but not measurably between {exceptions}."
+        )
+    return "The groups are real but overlap: the rows thin out between them, with no clean gap."
 
 
 def _untested(small: Sequence[int]) -> str:
     if not small:
         return ""
-    which = f"{len(small)} clusters hold" if small[1:] else f"Cluster {small[0] + 1} holds"
-    return f" {which} too few of the different rows to tell a group from outliers."
+    which = f"{len(small)} clusters are" if small[1:] else f"Cluster {small[0] + 1} is"
+    return f" {which} too small a part of the table to tell a group from outliers."
