@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core.analysis import workspace
+from kmeans_core.analysis.judging import scores, stability
+
+
+def csv(X):
+    return pd.DataFrame(X, columns=["length", "width"]).round(4).to_csv(index=False)
+
+
+@pytest.fixture
+def four_groups(visitor):
+    corners = np.array([[0, 0], [0, 12], [12, 0], [12, 12]]).repeat([90, 80, 70, 60], axis=0)
+    noise = np.random.default_rng(0).normal(size=corners.shape)
+    return visitor.upload("four.csv", csv(corners + noise))
+
+
+def test_the_page_leads_with_a_k_and_a_verdict(four_groups):
+    page = four_groups.open("choose_k")
+    assert "Suggested: k = 4" in page.text
+    assert "The runner-up is k = " in page.text
+    assert "Clear groups" in page.text
+    assert "Euclidean by nature" in page.text
+    assert len(page.app.get("plotly_chart")) == 6
+    assert page.app.dataframe[0].value["k"].tolist() == list(range(1, 11))
+
+
+@pytest.mark.parametrize(("button", "k"), [("Use k = 4", 4), ("7", 7)])
+def test_one_click_shows_the_very_fit_that_was_scored(four_groups, monkeypatch, button, k):
+    page = four_groups.open("choose_k")
+    scored = page.app.dataframe[0].value.set_index("k").loc[k]
+    monkeypatch.setattr(workspace, "fit_matrix", lambda *_: pytest.fail("fitted again"))
+    page.click(button)
+    assert page.app.title[0].value == "Cluster"
+    assert f"in {k} clusters" in page.text
+    assert page.widget("slider", "Clusters").value == k
+    assert page.session.workspace.clustering(page.session.settings).fit.cost == scored["cost"]
+
+
+def test_a_suggestion_at_the_edge_is_pointed_out(four_groups):
+    page = four_groups.open("choose_k").set("slider", "Values of k", (2, 3))
+    assert "k = 3 is at the top edge" in page.text
+    assert "only split" in page.set("slider", "Values of k", (5, 5)).text
+    assert "Suggested: k = 1" in page.set("slider", "Values of k", (1, 1)).text
+
+
+def test_noise_is_called_one_cloud_on_both_pages(visitor):
+    visitor.upload("noise.csv", csv(np.random.default_rng(0).random((300, 2))))
+    for page in ("cluster", "choose_k"):
+        assert "slices of one cloud" in visitor.open(page).text
+
+
+def test_the_range_stops_at_the_distinct_rows(visitor):
+    page = visitor.open("choose_k")
+    assert page.widget("slider", "Values of k").max == 11
+    assert len(page.set("slider", "Values of k", (1, 11)).app.dataframe[0].value) == 11
+
+
+def test_the_silhouette_follows_the_metric(visitor):
+    page = visitor.open("choose_k")
+    before = page.app.dataframe[0].value["silhouette"][1]
+    page.set("select_slider", "Metric", "cosine")
+    assert page.app.dataframe[0].value["silhouette"][1] != pytest.approx(before, abs=0.01)
+    assert "silhouette uses cosine distance" in page.text.lower()
+
+
+def test_sampling_is_said(four_groups, monkeypatch):
+    monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 100)
+    assert "sample of about" in four_groups.open("choose_k").text
+    assert "sample of about" in four_groups.open("cluster").tab("cluster tab", "Quality").text
+
+
+def test_the_quality_tab_plots_silhouettes_and_checks_stability_on_request(
+    four_groups, monkeypatch
+):
+    monkeypatch.setattr(stability, "RESAMPLES", 5)
+    page = four_groups.open("cluster").set("slider", "Clusters", 4).tab("cluster tab", "Quality")
+    assert "no row is nearer the rows of another cluster" in page.text
+    assert len(json.loads(page.app.get("plotly_chart")[-1].proto.spec)["data"]) == 4
+    assert "comes back" not in page.text
+    page.widget("button", "Check stability").click()
+    assert "Every cluster comes back" in page.tab("cluster tab", "Quality").text
+    assert page.app.dataframe[-1].value["reading"].tolist() == ["stable"] * 4
+
+
+def test_one_cluster_has_no_quality_to_show(visitor):
+    page = visitor.open("cluster").set("slider", "Clusters", 1).tab("cluster tab", "Quality")
+    assert "need k of 2 or more" in page.text
