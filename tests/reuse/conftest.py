@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kmeans_core import Settings, cluster_table
+
 ANSWERS = ("Never", "Sometimes", "Often", "Always")
 
 
@@ -38,9 +40,27 @@ def make_customers(rows=240, seed=0, blanks=0.12):
     return features.assign(person=labels, households=random.integers(0, 4, rows))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def customers():
     return make_customers
+
+
+@pytest.fixture(scope="session")
+def tuned():
+    """A clustering of the customers, in which every kind of setting is used."""
+    settings = Settings(
+        ("age", "spend", "visits", "town", "plan", "member", "returns", "joined"),
+        ("person",),
+        k=4,
+        search=False,
+        start_rows=(5, 9),
+        log=("spend",),
+        importance={"town": 2},
+        orders={"returns": ANSWERS},
+        weight="households",
+        set_aside=(2, 7),
+    )
+    return cluster_table(make_customers(), settings).renamed({2: 'Zürich\'s "best" 🙂'})
 
 
 def quoted(name, mark='"'):

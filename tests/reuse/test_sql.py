@@ -1,6 +1,5 @@
 """The SQL gives each row the model's own cluster, on every database."""
 
-import itertools
 import sqlite3
 from dataclasses import replace
 
@@ -9,20 +8,9 @@ import pandas as pd
 import pytest
 import sqlglot
 
-from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.analysis.model import DIALECTS
-from kmeans_core.engine import METRICS
 
-FEATURES = ("age", "spend", "visits", "town", "plan", "member", "returns", "joined")
-ORDERS = {"returns": ("Never", "Sometimes", "Often", "Always")}
-OPTIONS = {
-    "standard": {},
-    "minmax and log": {"scale": "minmax", "log": ["spend", "visits"]},
-    "robust and ordered": {"scale": "robust", "orders": ORDERS, "center": "median"},
-    "unscaled and dropping": {"scale": "none", "missing": "drop", "features": FEATURES[:-1]},
-    "weighted": {"weight": "households", "importance": {"town": 3, "age": 0.5}},
-    "one cluster": {"k": 1},
-}
 AWKWARD = ["it's", 'a "b"', "back\\slash\\", "`tick`", "x'); --", "${java:version}", "/* ? :a %s"]
 
 
@@ -40,33 +28,6 @@ def one_cluster_a_level(levels):
         *range(1, len(levels) + 1)
     ]
     return model
-
-
-@pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
-@pytest.mark.parametrize("metric", METRICS)
-def test_the_fit_the_reloaded_model_and_the_sql_agree(database, customers, metric, options):
-    frame, later = customers(), customers(seed=1)
-    later.loc[::7, ["town", "plan", "returns"]] = "never seen"
-    settings = Settings(**{"features": FEATURES, "k": 4, "search": False} | options, metric=metric)
-    clustering = cluster_table(frame, settings)
-    model = load_model(clustering.model.to_json().encode())
-    expected = numbers(clustering.rows) + numbers(model.assign(later))
-    assert set(expected) == set(range(settings.k + 1))
-    pd.testing.assert_frame_equal(model.assign(frame).iloc[:, -6:], clustering.rows.iloc[:, -6:])
-    assert database.clusters(model, pd.concat([frame, later], ignore_index=True)) == expected
-
-
-@pytest.mark.parametrize("metric", METRICS)
-def test_ties_go_to_the_lower_number(database, metric):
-    corners = pd.DataFrame({"x": [0.1, 0.7, 0.1, 0.7], "y": [0.1, 0.1, 0.7, 0.7]})
-    corners = corners[1:3] if metric == "cosine" else corners
-    model = model_of(corners, k=len(corners), metric=metric)
-    steps = [np.nan, 0, 0.1, 0.3, 0.4, 0.7]
-    grid = pd.DataFrame(itertools.product(steps, steps), columns=["x", "y"])
-    rows = model.assign(grid)
-    assert (rows["cluster_margin"] < 1e-9).sum() > 8
-    assert rows.query("x == 0.4 and y == 0.4")["cluster"].item() == 1
-    assert database.clusters(model, grid) == numbers(rows)
 
 
 def test_whole_numbers_are_not_divided_as_whole_numbers(database):
@@ -178,7 +139,7 @@ def test_sqlite_takes_text_that_is_no_number_for_a_blank():
 
 @pytest.mark.parametrize("dialect", [*DIALECTS, "PostgreSQL"])
 def test_the_query_is_one_select_that_owns_up_to_rows_set_aside(customers, dialect):
-    settings = Settings(FEATURES, search=False)
+    settings = Settings(["age", "town", "joined"], search=False)
     plain, aside = (
         cluster_table(customers(), chosen).model.to_sql(["a.b", "c"], dialect)
         for chosen in (settings, replace(settings, set_aside=[3]))

@@ -1,7 +1,8 @@
 """A model as a JSON file, and back.
 
-The file mirrors the fields of `Model` and of what it holds. Changing one of those makes a new
-format: raise `FORMAT`, and bring older documents up to date in `_model_in`.
+The file mirrors the fields of `Model` and of what it holds. Changing the name, the type or the
+choices of one makes a new format, which tests/reuse/test_stored_formats.py notices. Then raise
+`FORMAT`, and bring older documents up to date in `_model_in`.
 """
 
 import json
@@ -164,8 +165,8 @@ def _inconsistencies(model: Model) -> Iterator[str]:
         yield f"it should hold {k} centres of {width} numbers each"
     if len(model.start) > k or not _has_width(model.start, width):
         yield "its start rows do not match its centres"
-    by_cluster = (model.names, training.counts, training.mean_distances, training.radii)
-    if any(len(figures) != k for figures in by_cluster):
+    by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
+    if any(len(figures) != k for figures in (model.names, *by_cluster)):
         yield f"it should hold the names and figures of {k} clusters"
     if any(len(f) != width for f in (training.present, training.means, training.spreads)):
         yield f"it should hold the figures of {width} coordinates"

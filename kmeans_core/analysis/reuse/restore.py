@@ -11,7 +11,7 @@ from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.fitting import prepared_init, roughly_filled, start_points
 from kmeans_core.analysis.model import ROUNDING, Model
 from kmeans_core.analysis.placement import nearest_centers
-from kmeans_core.analysis.reuse.training import training_of
+from kmeans_core.analysis.reuse.training import Reading, training_of
 from kmeans_core.engine import Fit, Plain, Step, initial_centers
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, part, silent
@@ -22,7 +22,6 @@ from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, values_of
 from kmeans_core.wording import counted
 
-READING_OPTIONS = ("sheet", "header_row", "separator", "decimal", "encoding")
 # A cosine distance near 0 is all rounding, so comparisons need a floor as well.
 SMALL_DISTANCE = 1e-12
 
@@ -49,8 +48,8 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
     plain = Plain(run.plain_cost, run.plain_iterations, centers)
     fit = Fit(nearest.labels, nearest.distances, (Step(centers, run.cost, 0),), run.stop, plain)
     then, now = model.training, training_of(table, matrix, fit, nearest)
-    distances = (then.mean_distances, now.mean_distances)
-    if then.counts != now.counts or not np.allclose(*distances, ROUNDING, SMALL_DISTANCE):
+    stored, found = (figures.mean_distances + figures.weights for figures in (then, now))
+    if then.counts != now.counts or not np.allclose(stored, found, ROUNDING, SMALL_DISTANCE):
         raise _other_table(table, "its values differ")
 
     settings = replace(settings, start_rows=_start_rows(model, table, matrix))
@@ -79,14 +78,12 @@ def restore_file(
 
     Returns the overrides too, or None if `table` is read as it was or no other reading helps.
     """
-    then, now = model.training.source, table.source
+    then, now = model.training.reading, Reading.of(table.source)
     kinds = {column.name: column.type.kind for column in model.training.columns}
     retyped = any(kinds.get(name, own.kind) != own.kind for name, own in table.types.items())
     if then.format != now.format or (then == now and not retyped):
         return None
-    overrides: dict[str, Any] = {
-        name: value for name in READING_OPTIONS if (value := getattr(then, name)) is not None
-    }
+    overrides = then.overrides
     try:
         table = read_table(data, name=table.name, **overrides)
         types = {

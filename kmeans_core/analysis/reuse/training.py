@@ -1,6 +1,7 @@
 """What a model remembers of the table and the run that made it. None of it is a row."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,27 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How the file was read: its format, and the options of `read_table` that repeat it."""
+
+    format: str
+    sheet: str | None
+    header_row: int | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+
+    @classmethod
+    def of(cls, source: Source) -> "Reading":
+        return cls(**{field.name: getattr(source, field.name) for field in fields(cls)})
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        given = asdict(self).items()
+        return {name: value for name, value in given if name != "format" and value is not None}
+
+
+@dataclass(frozen=True)
 class Run:
     """The figures of a `Fit`. Its starting centres are left out, since they can be rows."""
 
@@ -30,13 +52,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Training:
-    """Every figure counts rows, whatever their weight, as a later table may have no weights."""
+    """But for `weights`, figures count rows alike, as a later table may have no weights."""
 
-    source: Source
+    reading: Reading
     columns: tuple[Column, ...]
     rows: int  # those left out included
     run: Run
     counts: tuple[int, ...]  # by cluster
+    weights: tuple[float, ...]  # by cluster, the total of its rows
     mean_distances: tuple[float, ...]  # by cluster, to its centre
     radii: tuple[float, ...]  # by cluster, the distance of its farthest row
     present: tuple[int, ...]  # by coordinate, the rows in which it is not blank
@@ -92,11 +115,12 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
     moments = Moments.about(fit.centers)
     moments.add(matrix.X, copies)
     return Training(
-        table.source,
+        Reading.of(table.source),
         tuple(Column(name, column_type) for name, column_type in table.types.items()),
         len(table.frame),
         Run(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
         tuple(counts.astype(int).tolist()),
+        tuple(np.bincount(nearest.labels, matrix.weights, k).tolist()),
         tuple((totals / np.maximum(counts, 1)).tolist()),
         tuple(radii.tolist()),
         tuple(moments.present.astype(int).tolist()),

@@ -92,6 +92,7 @@ def _over_rows(
         .from_(prepared.subquery(PREPARED, copy=False), copy=False)
         .join(exp.table_(centers, alias=CENTER), join_type="cross", copy=False)
         .where(costs.has_enough_cells(sql, model, fields), copy=False)
+        .offset(0, copy=False)
     )
     ranked = exp.select("number", "cost", "MIN(cost) OVER () AS lowest").from_(
         priced.subquery("priced", copy=False), copy=False

@@ -1,0 +1,178 @@
+"""New rows under a model: their columns, their blanks, and how they compare with the old."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core.analysis import model as models
+from kmeans_core.analysis.placement import ADDED_COLUMNS, FAR_NOTE
+from kmeans_core.analysis.reuse.assigning import assign
+from kmeans_core.figures.drift import shares_then_and_now
+
+FEATURES = ["age", "spend", "visits", "town", "plan", "member", "returns", "joined"]
+# The centres are (1, 0) and (11, 10), and the farthest row of each is 1 away.
+PLANE = pd.DataFrame({"Body mass": [0, 1, 2, 10, 12], "age": [0, 0, 0, 10, 10]})
+
+
+def model_of(table, k=2, **options):
+    names = list(getattr(table, "types", table))
+    return cluster_table(table, Settings(**{"features": names, "k": k} | options)).model
+
+
+def clusters(model, table):
+    return model.assign(table)["cluster"].fillna(0).tolist()
+
+
+@pytest.fixture(scope="module")
+def plane():
+    return model_of(PLANE, scale="none")
+
+
+@pytest.fixture(scope="module")
+def trained(customers):
+    return model_of(customers(1500), 3, features=FEATURES, search=False)
+
+
+def test_rows_worked_out_on_paper(plane):
+    frame = pd.DataFrame({"Body mass": [1, 8, 6, None, None], "age": [1, 6, 5, 9.5, None]})
+    rows = plane.assign(frame)
+    assert rows["cluster"].fillna(0).tolist() == [1, 2, 1, 2, 0]
+    assert rows["cluster_second"].fillna(0).tolist() == [2, 1, 2, 1, 0]
+    np.testing.assert_allclose(rows["cluster_distance"], [1, 5, 50**0.5, 0.5, np.nan])
+    np.testing.assert_allclose(rows["cluster_margin"], [181**0.5 - 1, 85**0.5 - 5, 0, 9, np.nan])
+    assert rows["cluster_note"].fillna("").tolist() == [
+        "",
+        FAR_NOTE,
+        FAR_NOTE,
+        "1 blank feature",
+        "left out: more than half of the features are blank",
+    ]
+    found = assign(plane, frame)
+    assert found.headline == "4 of 5 rows placed in 2 clusters."
+    assert found.far_rows.tolist() == [2, 1]
+    assert found.shares.iloc[:, 2:].to_numpy().tolist() == [
+        [3, 2, 0.6, 0.5, 1],
+        [2, 2, 0.4, 0.5, 1],
+    ]
+    assert "Blank cells: 2 in “Body mass”, 1 in “age”." in found.notes
+    assert "at least 20" in found.verdict
+
+
+def test_columns_match_in_any_order_case_and_padding(plane):
+    frame = pd.DataFrame({"id": [7, 8], " AGE": [9, 1], "body  mass ": [9, 1]}, index=["a", "b"])
+    before = frame.copy()
+    rows = plane.assign(frame)
+    assert list(rows) == [*frame, *ADDED_COLUMNS]
+    assert rows["cluster"].to_dict() == {"a": 2, "b": 1}
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_an_exact_name_wins_and_two_near_ones_are_refused(plane):
+    assert clusters(plane, pd.DataFrame({"AGE": [99], "age": [0], "Body mass": [0]})) == [1]
+    with pytest.raises(InputError, match="Both “AGE” and “Age” could be “age”"):
+        plane.assign(pd.DataFrame({"AGE": [0], "Age": [0], "Body mass": [0]}))
+
+
+def test_missing_features_are_named_and_labels_and_weights_are_not_needed(tuned):
+    frame = tuned.table.frame[FEATURES]
+    assert clusters(tuned.model, frame) == tuned.rows["cluster"].fillna(0).tolist()
+    with pytest.raises(InputError, match="needs “age”, “town”, which the table does not have"):
+        tuned.model.assign(frame.drop(columns=["age", "town"]))
+
+
+def test_last_months_result_can_be_assigned_again(plane):
+    rows = plane.assign(plane.assign(PLANE))
+    assert rows["cluster_previous"].tolist() == rows["cluster"].tolist() == [1, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("01\n01\nA1", "01\n01", [1, 1]),  # codes that now look like numbers
+        ("1,5\n2,5\n1.200,5", "1.200\n2", [2, 1]),  # a thousands mark that could be a decimal one
+        ("1,5\n2,5\n1.200,5", "1.25\n1200.5", [1, 2]),  # a file that proves its own mark
+        ("13/01/2024\n14/01/2024\n20/11/2024", "12/01/2024\n01/12/2024", [1, 2]),
+        ("01/13/2024\n01/14/2024\n11/20/2024", "12/01/2024\n01/12/2024", [2, 1]),
+        ("1\n2\n90", "sick\naway\n80", [0, 0, 2]),  # numbers that now look like text
+        ("1\n2\n90", "\n", [0, 0]),
+    ],
+)
+def test_columns_are_typed_as_the_model_stored_them(old, new, expected):
+    def table(cells):
+        lines = [f"row {number}\t{cell}" for number, cell in enumerate(cells.split("\n"))]
+        return read_table("\n".join(["name\tx", *lines]).encode(), header_row=1)
+
+    assert clusters(model_of(table(old), features=["x"]), table(new)) == expected
+
+
+def test_unreadable_cells_are_named(plane):
+    found = assign(plane, read_table(b"Body mass,age\nheavy,1\nlight,2\n3,4\n"))
+    assert "“Body mass” has 2 cells that cannot be read as a number" in found.warnings[0]
+
+
+def test_an_unseen_value_is_blank_or_joins_the_rare_ones():
+    new = pd.DataFrame({"town": ["Cork", "cork", " OSLO", "Bath"]})
+    common = ["Oslo"] * 200 + ["Rome"] * 100
+    blank = assign(model_of(pd.DataFrame({"town": common})), new)
+    assert blank.placement.labels.tolist() == [-1, -1, 0, -1]
+    assert blank.warnings == (
+        "“town”: 3 rows with a value that the model does not know (“Bath”, “Cork”), "
+        "counted as blank.",
+    )
+    pooled = assign(model_of(pd.DataFrame({"town": [*common, "Bath", "Ely"]}), 3), new)
+    assert pooled.placement.labels.tolist() == [2, 2, 0, 2]
+    assert "2 rows with a value that the model does not know (“Cork”)" in pooled.warnings[0]
+
+
+def test_no_rows_and_no_usable_rows(plane):
+    assert list(plane.assign(PLANE[:0])) == [*PLANE, *ADDED_COLUMNS]
+    found = assign(plane, PLANE * np.nan)
+    assert found.headline == "0 of 5 rows placed in 2 clusters."
+    assert shares_then_and_now(found).data[1].x == (0, 0)
+
+
+def test_the_size_of_a_block_changes_nothing(trained, customers, monkeypatch):
+    frame = customers(seed=3)
+    whole = trained.assign(frame)
+    monkeypatch.setattr(models, "BLOCK_CELLS", 500)
+    pd.testing.assert_frame_equal(trained.assign(frame), whole)
+
+
+def test_no_training_row_is_far(trained, customers):
+    found = assign(trained, customers(1500))
+    assert (len(found.far_rows), found.drift) == (0, ())
+    assert found.shares_now.tolist() == found.shares_then.tolist()
+
+
+@pytest.mark.parametrize("rows", [25, 300, 5000])
+def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
+    for seed in range(1, 9):
+        assert assign(trained, customers(rows, seed)).verdict.startswith("No sign of drift")
+
+
+@pytest.mark.parametrize(
+    ("change", "sign"),
+    [
+        (lambda frame: frame.assign(age=frame["age"] + 8), r"“age” averaged 4\d.*, now (49|50)"),
+        (lambda frame: frame.assign(spend=frame["spend"] * 100), "far from their centre"),
+        (lambda frame: frame[frame["age"] < 35], r"Cluster \d held \d+% of the rows, and now"),
+        (lambda frame: frame.assign(plan="plus"), r"“plan” was “\w+” in \d+% of rows, now"),
+        (lambda frame: frame.assign(visits=np.nan), r"“visits” was blank in 1\d% .*now 100%"),
+        (
+            lambda frame: frame.assign(joined=frame["joined"] + pd.Timedelta(days=365)),
+            r"“joined” averaged 2022-\d\d-\d\d, now 2023-",
+        ),
+    ],
+)
+def test_drift_is_told_with_its_figures(trained, customers, change, sign):
+    found = assign(trained, change(customers(600, seed=1)))
+    assert found.warnings[-1].startswith("The data has drifted")
+    assert pd.Series(found.drift).str.count(sign).any(), found.drift
+
+
+def test_a_name_is_literal_in_the_chart():
+    clustering = cluster_table(PLANE, Settings(list(PLANE), k=2)).renamed({1: "<b>x</b>"})
+    figure = shares_then_and_now(assign(clustering.model, PLANE))
+    assert "&lt;b&gt;x" in figure.layout.yaxis.ticktext[0]
+    assert "&lt;b&gt;x" in figure.data[0].hovertext[0]
