@@ -18,6 +18,7 @@ START_COLORS: dict[Init, str] = {
     "k-means++": "#2A86C8",
     "greedy-k-means++": "#009E73",
 }
+BOX: Spec = {"showline": True, "mirror": True, "linecolor": "rgba(128,132,149,0.4)"}
 SEARCH = "Default search"
 LOG_RATIO = 10  # Costs that span more than this are drawn on a log scale.
 
@@ -77,12 +78,13 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
         ]
         # Steps of the golden ratio spread any number of dots evenly over the strip.
         heights = row + 0.64 * (np.arange(len(runs)) * 0.618034 % 1 - 0.5)
-        for axis, values in (("x", costs), ("x2", iterations)):
+        for panel, values in (("", costs), ("2", iterations)):
+            axes = {"xaxis": f"x{panel}", "yaxis": f"y{panel}"}
             dots = {
                 "type": "scatter",
                 "mode": "markers",
                 "name": start_title(init),
-                "xaxis": axis,
+                **axes,
                 "x": values,
                 "y": heights,
                 "hovertext": hovers,
@@ -99,7 +101,7 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
             median = {
                 "type": "scatter",
                 "mode": "lines",
-                "xaxis": axis,
+                **axes,
                 "hoverinfo": "skip",
                 "x": [np.median(values)] * 2,
                 "y": [row - 0.42, row + 0.42],
@@ -108,21 +110,24 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
             }
             traces += [median, dots]
     costs = np.append(comparison.runs["cost"], search_cost)
-    names = named_ticks([start_title(init) for init in inits])
+    longest, across = int(comparison.runs["n_iter"].max()), BOX | {"showgrid": True}
+    rows = BOX | {
+        "range": [len(inits) - 0.5, -0.5],
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
     return figure(
         [_reference([search_cost] * 2, [-1, len(inits)]), *traces],
         120 + 70 * max(2, len(inits)),
-        xaxis=cost_axis(costs, "Final cost") | {"domain": [0, 0.57], "showgrid": True},
-        xaxis2=iteration_axis(int(comparison.runs["n_iter"].max()), "Iterations")
-        | {"domain": [0.63, 1], "anchor": "y", "showgrid": True},
-        yaxis=names
-        | {
-            "range": [len(inits) - 0.5, -0.5],
-            "showgrid": False,
-            "zeroline": False,
-            "fixedrange": True,
-        },
+        xaxis=cost_axis(costs, "Final cost") | across | {"domain": [0, 0.59]},
+        xaxis2=iteration_axis(longest, "Iterations")
+        | across
+        | {"domain": [0.62, 1], "anchor": "y2"},
+        yaxis=rows | named_ticks([start_title(init) for init in inits]),
+        yaxis2=rows | {"anchor": "x2", "showticklabels": False},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        margin={"l": 10, "r": 10, "t": 30, "b": 50, "pad": 0},
         hovermode="closest",
     )
 

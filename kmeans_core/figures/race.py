@@ -7,15 +7,17 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.analysis.comparing.race import Frame, Lane, Race
-from kmeans_core.figures.evidence import START_COLORS, cost_axis, iteration_axis, padded_range
+from kmeans_core.analysis.views import Axis
+from kmeans_core.figures.evidence import BOX, START_COLORS, cost_axis, iteration_axis, padded_range
 from kmeans_core.figures.race_panel import Panel, panels
 from kmeans_core.figures.style import NEUTRAL, Spec, axis_layout, figure, literal
 from kmeans_core.wording import counted, number
 
-HEIGHT = 680
-MOVE_MS, FRAME_MS = 400, 700
-# From the top: titles, panels, controls, cost curves.
-TITLES, PANELS, CONTROLS, CURVES = (0.93, 1.0), (0.42, 0.925), 0.335, (0.0, 0.19)
+HEIGHT = 660
+FRAME_MS = (400, 800)  # A long race plays faster, to be over in about PLAY_MS.
+PLAY_MS = 14_000
+# From the top: controls, titles, panels, cost curves.
+CONTROLS, TITLES, PANELS, CURVES = 1.0, (0.82, 0.885), (0.285, 0.815), (0.0, 0.165)
 COLUMNS = ((0.0, 0.49), (0.51, 1.0))
 ENDINGS = {
     "settled": "Settled after",
@@ -23,6 +25,7 @@ ENDINGS = {
     "max_iter": "Cut off after",
     "cycle": "Cycling after",
 }
+NO_SCALE: Spec = {"showticklabels": False, "zeroline": False, "range": [-0.1, 1.1]}
 ON_CURVES = {"xaxis": "x3", "yaxis": "y3"}
 ON_TITLES = {"xaxis": "x4", "yaxis": "y4"}
 
@@ -38,11 +41,8 @@ def race_figure(race: Race) -> go.Figure:
         ]
         for frame in race.frames
     ]
-    changing = [place for place, change in enumerate(moments[0]) if change]
-    frames = [
-        {"name": str(step), "traces": changing, "data": [moment[place] for place in changing]}
-        for step, moment in enumerate(moments)
-    ]
+    # A frame names even the traces that hold still: Plotly would sink them under the others.
+    frames = [{"name": str(step), "data": moment} for step, moment in enumerate(moments)]
     traces = [
         *chain(*(side.traces(finish) for side in sides)),
         *(look | at for look, at in zip(_mark_looks(race), _marks(race, finish), strict=True)),
@@ -114,7 +114,7 @@ _STATUS_LOOK: Spec = {
     "x": [low for low, _ in COLUMNS],
     "y": [0.35, 0.35],
     "textposition": "middle right",
-    "textfont": {"size": 13},
+    "textfont": {"size": 12},
     "showlegend": False,
     "hoverinfo": "skip",
     "cliponaxis": False,
@@ -143,28 +143,19 @@ def _lane_status(lane: Lane, frame: Frame) -> str:
 def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
     costs = cost_axis(np.array([step.cost for lane in race.lanes for step in lane.history]))
     everything = np.concatenate([side.extent for side in sides])
-    axes = [
-        axis_layout(axis) | {"range": padded_range(values, axis.kind)}
+    axes: list[Spec] = [
+        axis_layout(axis) | {"range": padded_range(values, axis.kind), "title": _short_title(axis)}
         for axis, values in zip(race.view.axes, everything.T, strict=False)
     ]
-    across, up = axes if len(axes) == 2 else (axes[0], {"visible": False, "range": [-0.1, 1.1]})
-    if race.view.explained is not None:  # Full titles do not fit.
-        for spec, axis in zip(axes, race.view.axes, strict=True):
-            spec["title"] = {"text": literal(axis.title.partition(", led by")[0])}
-    box = {
-        "showline": True,
-        "mirror": True,
-        "linecolor": "rgba(128,132,149,0.4)",
-        "showgrid": False,
-    }
-    across = across | box | {"title": across["title"] | {"standoff": 6}, "tickangle": 0}
+    across, up = axes if len(axes) == 2 else (axes[0], NO_SCALE)
+    box = BOX | {"showgrid": False}
+    across, up = across | box | {"tickangle": 0}, up | box
     hidden = {"visible": False, "range": [0, 1], "fixedrange": True}
     return {
         "xaxis": across | {"domain": COLUMNS[0], "anchor": "y"},
-        "yaxis": up | box | {"domain": PANELS, "anchor": "x"},
+        "yaxis": up | {"domain": PANELS, "anchor": "x"},
         "xaxis2": across | {"domain": COLUMNS[1], "anchor": "y2", "matches": "x"},
         "yaxis2": up
-        | box
         | {"domain": PANELS, "anchor": "x2", "matches": "y", "showticklabels": False, "title": {}},
         "xaxis3": iteration_axis(race.iterations[-1]) | {"anchor": "y3", "fixedrange": True},
         "yaxis3": costs | {"domain": CURVES, "anchor": "x3", "fixedrange": True},
@@ -179,7 +170,7 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
                 "x": COLUMNS[place][0],
                 "xanchor": "left",
                 "yref": "paper",
-                "y": 0.975,
+                "y": TITLES[1] - 0.025,
                 "yanchor": "bottom",
             }
             for place, lane in enumerate(race.lanes)
@@ -193,27 +184,35 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
             "y": CURVES[1],
             "yanchor": "bottom",
         },
-        "margin": {"l": 60, "r": 10, "t": 24, "b": 45, "pad": 0},
+        "margin": {"l": 60, "r": 10, "t": 8, "b": 45, "pad": 0},
         "hovermode": "closest",
     }
 
 
+def _short_title(axis: Axis) -> Spec:
+    """A panel is half as wide as other charts."""
+    title = axis.title if axis.feature else axis.title.partition(", led by")[0]
+    return {"text": literal(title, 36), "standoff": 6}
+
+
 def _controls(frames: Sequence[Frame]) -> Spec:
-    def animation(frame_ms: int, move_ms: int) -> Spec:
+    def animation(frame_ms: int) -> Spec:
         return {
             "mode": "immediate",
             "fromcurrent": True,
             "frame": {"duration": frame_ms, "redraw": False},
-            "transition": {"duration": move_ms, "easing": "cubic-in-out"},
+            "transition": {"duration": 0.6 * frame_ms, "easing": "cubic-in-out"},
         }
 
+    pace = int(np.clip(PLAY_MS // len(frames), *FRAME_MS))
     buttons = [
-        {"label": "▶ Play", "method": "animate", "args": [None, animation(FRAME_MS, MOVE_MS)]},
-        {"label": "Pause", "method": "animate", "args": [[None], animation(0, 0)]},
+        {"label": "▶ Play", "method": "animate", "args": [None, animation(pace)]},
+        {"label": "Pause", "method": "animate", "args": [[None], animation(0)]},
     ]
+    labels = [*map(_step_label, frames[:-1]), "Finish"]
     steps = [
-        {"label": _step_label(frame), "method": "animate", "args": [[str(step)], animation(0, 0)]}
-        for step, frame in enumerate(frames)
+        {"label": label, "method": "animate", "args": [[str(step)], animation(0)]}
+        for step, label in enumerate(labels)
     ]
     place = {"x": 0, "xanchor": "left", "y": CONTROLS, "yanchor": "top"}
     return {

@@ -7,37 +7,36 @@ import streamlit as st
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.comparing import Comparison
 from kmeans_core.analysis.comparing.trial import search_cost, trial_of
-from kmeans_core.analysis.comparing.verdict import (
-    FEWEST_SEEDS,
-    Verdict,
-    search_account,
-    start_title,
-)
+from kmeans_core.analysis.comparing.verdict import FEWEST_SEEDS, search_account, start_title
 from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.wording import COST_MEANINGS, counted, number
 from pages.parts import session, show, work
+from pages.parts.compare_headline import Headline
 from pages.parts.compare_state import Choices, choices
 
 SEED_COUNTS = (FEWEST_SEEDS, 20, 30, 50, 100, 200, 300, 500, 1000)
 
 
-def show_evidence(clustering: Clustering) -> Verdict | None:
+def show_evidence(clustering: Clustering, headline: Headline) -> None:
     chosen, settings = choices(), clustering.settings
     st.header("The evidence", anchor="evidence")
     _show_controls(chosen)
     if not chosen.inits:
         st.info("Pick the starts to compare.")
-        return None
+        return
     inits = [init for init in INITS if init in chosen.inits]
-    with work.working(f"Running {counted(chosen.seed_count, 'seed')} a start…") as progress:
-        comparison = trial_of(clustering.matrix, settings).compare(inits, chosen.seeds, progress)
+    trial = trial_of(clustering.matrix, settings)
+    with work.working(f"Running each start on {counted(chosen.seed_count, 'seed')}…") as progress:
+        comparison = trial.compare(inits, chosen.seeds, headline.waiting(progress))
+    verdict = comparison.judgement
+    headline.say(verdict)
     with work.working("Running the default search…") as progress:
         reference = search_cost(session.current().workspace, settings, progress)
 
-    verdict = comparison.judgement
-    st.markdown(f"**{verdict.cost}**")
+    answer, colon, figures = verdict.cost.partition(":")
+    st.markdown(f"**{answer}{colon}**{figures}")
     st.markdown(f"{verdict.pace} {search_account(reference, comparison.best_cost)}")
     _show_table(comparison)
     notes = [
@@ -64,7 +63,6 @@ def show_evidence(clustering: Clustering) -> Verdict | None:
         "text/csv",
         on_click="ignore",
     )
-    return verdict
 
 
 def _show_controls(chosen: Choices) -> None:
@@ -94,12 +92,6 @@ def _show_table(comparison: Comparison) -> None:
     figure = partial(st.column_config.Column, alignment="right")
     headings = {
         "init": st.column_config.Column("Start", width=125),
-        "start_cost": figure("Start cost", help="The median cost before any centre moves"),
-        "best": figure("Best", help="The lowest final cost"),
-        "median": figure("Median", help="The median final cost"),
-        "worst": figure("Worst", help="The highest final cost"),
-        "n_iter": figure("Iterations", help="The median number of times that the centres moved"),
-        "seconds": figure("Time", help="The median time of a run, picking its start included"),
         "reached_best": st.column_config.ProgressColumn(
             "Reach the best",
             width=110,
@@ -108,12 +100,18 @@ def _show_table(comparison: Comparison) -> None:
             min_value=0,
             max_value=100,
         ),
+        "best": figure("Best cost", help="The lowest final cost"),
+        "median": figure("Median cost", help="The median final cost"),
+        "worst": figure("Worst cost", help="The highest final cost"),
+        "start_cost": figure("Start cost", help="The median cost before any centre moves"),
+        "n_iter": figure("Iterations", help="The median number of times that the centres moved"),
+        "seconds": figure("Time", help="The median time of a run, picking its start included"),
     }
-    show.table(table, column_config=headings)
+    show.table(table[list(headings)[1:]], column_config=headings)
 
 
 def _replay(key: str) -> None:
     for point in st.session_state[key].selection.points[-1:]:
         init, seed = clicked_run(point["customdata"])
         side = choices().replay(init, seed).lower()
-        st.toast(f"Seed {seed} is now on the {side} of the race. [Watch it](#compare-starts)")
+        st.toast(f"Seed {seed} is on the {side}. [Watch the race](#compare-starts)")

@@ -57,8 +57,8 @@ def show_race(clustering: Clustering) -> None:
             )
     tables = st.expander("Tables of iterations", key="iteration tables", on_change="rerun")
     if tables.open:
-        for column, side, lane in zip(tables.columns(2), SIDES, race.lanes, strict=True):
-            with column:
+        with tables:
+            for side, lane in zip(SIDES, race.lanes, strict=True):
                 _show_table(race, lane, side.lower())
 
 
@@ -125,11 +125,11 @@ def _open_worked_example() -> None:
 
 def _show_table(race: Race, lane: Lane, side: str) -> None:
     table = iteration_table(race, lane)
-    st.caption(f"{show.literal(lane.title)}. Iteration 0 is the start.")
+    st.markdown(f"**{show.literal(lane.title)}** :gray[(iteration 0 is the start)]")
     headings = {
         "iteration": "Iteration",
         "cost": "Cost",
-        "rows_reassigned": "Reassigned",
+        "rows_reassigned": "Rows reassigned",
         "centre": "Centre",
     }
     show.table(table, hide_index=True, column_config=headings)

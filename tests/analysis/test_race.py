@@ -32,6 +32,14 @@ def test_the_worked_example_takes_one_update_against_three(dogs):
     assert "cost of 168.667. They take 1 iteration on the left and 3 on the right" in dogs.account
 
 
+def test_a_rising_cost_and_twin_runs_are_explained(dogs):
+    assert "The cost can rise" in dogs.notes[-1]  # 168 at the start, and 168.667 about the means
+    medians = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
+    twins = run_race(medians, [WORKED_EXAMPLE[1]] * 2)
+    assert twins.notes == []
+    assert "start from the same centres" in twins.account
+
+
 def test_steps_alternate_and_a_finished_run_holds_still(dogs):
     assert [frame.action for frame in dogs.frames] == ["start", "assign", *["move", "assign"] * 3]
     assert {frame.within(dogs.lanes[0]) for frame in dogs.frames[3:]} == {Frame(1, 1)}

@@ -28,9 +28,8 @@ MIXED = pd.DataFrame(
 
 def shown(figure, name, step):
     """What a frame sets in the traces of that name."""
-    frame = figure.frames[step]
-    changes = zip(frame.traces, frame.data, strict=True)
-    return [change for place, change in changes if figure.data[place].name == name]
+    changes = zip(figure.data, figure.frames[step].data, strict=False)
+    return [change for trace, change in changes if trace.name == name]
 
 
 def test_frames_assign_rows_and_move_centres_in_turn():

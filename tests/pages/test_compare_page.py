@@ -63,6 +63,13 @@ def test_starts_and_seeds_can_be_added_or_all_removed(comparing):
     assert "Pick the starts" in comparing.set("pills", "Starts to compare", []).text
 
 
+def test_a_slow_comparison_ends_with_its_answer_on_top(comparing, monkeypatch):
+    monkeypatch.setattr("pages.parts.work.QUIET_SECONDS", 0)
+    comparing.set("select_slider", "Number of seeds", 50)
+    assert "over 50 seeds.** [See the evidence]" in comparing.app.main.markdown[0].value
+    assert "Meanwhile" not in comparing.text
+
+
 def test_another_table_starts_afresh(comparing):
     comparing.click("Replay the worked example").open("data")
     rows = "\n".join(f"{n % 7 + 0.5},{n * n % 11 + 0.5 if n % 6 else ''}" for n in range(40))

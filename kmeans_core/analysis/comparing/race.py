@@ -53,6 +53,12 @@ class Lane:
     def cost(self) -> float:
         return self.history[-1].cost
 
+    @property
+    def cost_rises(self) -> bool:
+        """Whether a move ever raises the cost by more than rounding could."""
+        rises = np.diff([step.cost for step in self.history])
+        return bool(np.any(rises > 1e-6 * self.history[0].cost))
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -112,14 +118,19 @@ class Race:
     def account(self) -> str:
         """How the two runs ended."""
         left, right = self.lanes
-        paces = f"{counted(left.n_iter, 'iteration')} on the left and {right.n_iter:,} on the right"
+        if np.array_equal(left.history[0].centers, right.history[0].centers):
+            return "Both sides start from the same centres, so they are one run. Try another seed."
+        steps = counted(left.n_iter, "iteration")
+        paces = f"They take {steps} on the left and {right.n_iter:,} on the right."
+        if left.n_iter == right.n_iter:
+            paces = f"Each takes {steps}."
         low, high = sorted((left.cost, right.cost))
         if high <= low * (1 + SAME_COST):
             nearly = "" if number(low, 6) == number(high, 6) else "about "
-            return f"Both runs end at a cost of {nearly}{number(low, 6)}. They take {paces}."
+            return f"Both runs end at a cost of {nearly}{number(low, 6)}. {paces}"
         side = "left" if left.cost < right.cost else "right"
         gap = percent(1 - low / high)
-        return f"The {side} run ends at a cost {gap} lower. They take {paces}."
+        return f"The {side} run ends at a cost {gap} lower. {paces}"
 
     @property
     def notes(self) -> list[str]:
@@ -134,6 +145,8 @@ class Race:
             notes.append(f"{len(self.rows):,} of {kept:,} rows are drawn; the runs use all.")
         if (shown := len(self.iterations) - 1) < (last := self.iterations[-1]):
             notes.append(f"{shown} of {last:,} iterations get frames; the curves show all.")
+        if any(lane.cost_rises for lane in self.lanes):
+            notes.append("The cost can rise, as this centre type does not match the metric.")
         if len(matrix.gappy):
             rows = counted(int(np.isin(matrix.row_points, matrix.gappy).sum()), "row")
             notes.append(

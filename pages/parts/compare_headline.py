@@ -1,0 +1,36 @@
+"""The answer at the top of Compare starts, which is known only once the evidence is in."""
+
+import time
+from functools import cache
+
+import streamlit as st
+
+from kmeans_core.analysis.comparing.verdict import Verdict
+from kmeans_core.progress import Progress
+from pages.parts import work
+
+
+class Headline:
+    """The last answer stays until there is something new to say, so the race does not jump."""
+
+    def __init__(self) -> None:
+        self._slot = cache(st.container().empty)
+
+    def say(self, verdict: Verdict) -> None:
+        self._write(f"**{verdict.headline}** [See the evidence](#evidence), or watch two runs:")
+
+    def waiting(self, progress: Progress) -> Progress:
+        """`progress`, which also takes the last answer down if the new one is slow to come."""
+        due, said = time.monotonic() + work.QUIET_SECONDS, ""
+
+        def report(share: float) -> None:
+            nonlocal said
+            progress(share)
+            text = f"[The evidence](#evidence) is {share:.0%} in. Meanwhile, watch two runs:"
+            if text != said and time.monotonic() > due:
+                self._write(said := text)
+
+        return report
+
+    def _write(self, text: str) -> None:
+        self._slot().markdown(text)
