@@ -1,5 +1,3 @@
-import io
-
 import pandas as pd
 
 from benchmarks.driving import go_to, settle, upload

@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.analysis.cards import cards
 from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.analysis.profiles import profiles
 from kmeans_core.export.report import report_html
 
 
@@ -69,9 +70,19 @@ def test_users_text_is_plain():
     assert f"1 · {bold}" in page.text
 
 
+def test_long_figures_take_more_tables():
+    frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
+    for factor, tables in ((1, 1), (1e10, 2)):
+        page = Page(report_html(cluster_table(frame * factor, Settings(["x"], k=6))))
+        assert page.source.count('<table class="figures">') == tables
+
+
 def test_with_many_clusters_the_profiles_are_tables_that_fit_a_page():
     frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
     clustering = cluster_table(frame, Settings(["x"], k=14))
     page = Page(report_html(clustering))
-    assert page.source.count('<table class="figures">') == 3
-    assert all(f">{title}</th>" in page.source for title in clustering.titles)
+    assert page.source.count('<table class="figures">') == 2
+    assert 'id="heat"' in page.source
+    for label, center in enumerate(clustering.centers["x"]):
+        assert f"{label + 1} {clustering.names[label]}" in page.text
+        assert f">{profiles(clustering)[0].lines[0].written(center)}</td>" in page.source

@@ -60,7 +60,27 @@ def test_the_rows_sheet_is_formatted(penguins):
     sheet = opened(penguins)["Rows"]
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:N345")
     assert sheet["A1"].font.bold
-    assert [sheet[f"{column}2"].number_format for column in "CHK"] == ["#,##0.0", "0", "#,##0.000"]
+    formats = [sheet[f"{column}2"].number_format for column in "CHK"]
+    assert formats == ["#,##0.0_)", "0_)", "#,##0.000_)"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "number_format"),
+    [
+        (["58.1%", "7%", "0"], 58.1, '#,##0.0"%"'),
+        (["$1,200", "($30)", "$4"], 1200, '"$"#,##0'),
+        (["1,25 €", "3,00 €", "4,10 €"], 1.25, '#,##0.00" €"'),
+        (["$5", "€3", "£4"], 5, "#,##0"),
+        (["1,200,000", "950", "7"], 1_200_000, "#,##0"),
+        (["2021", "NA", "1999"], 2021, "0"),
+        (["3"] * 1500 + ["2.25"], 3, "#,##0.00"),
+    ],
+)
+def test_numbers_keep_their_signs_and_show_every_decimal(cells, value, number_format):
+    lines = ["who\tamount\tx", *(f"a\t{cell}\t{row}" for row, cell in enumerate(cells))]
+    table = read_table("\n".join(lines).encode())
+    cell = opened(cluster_table(table, Settings(["x"], k=1)))["Rows"]["B2"]
+    assert (cell.value, cell.number_format) == (value, f"{number_format}_)")
 
 
 def test_our_reader_finds_the_rows_in_the_workbook(penguins):

@@ -1,9 +1,12 @@
 """The report: one HTML file that needs no network."""
 
+import math
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
 import jinja2
+import numpy as np
 import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
@@ -11,23 +14,22 @@ from plotly.offline import get_plotlyjs
 from kmeans_core.analysis.cards import cards
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.judging.verdict import verdict_of
-from kmeans_core.analysis.profiles import profile_table, profiles
+from kmeans_core.analysis.profiles import Profile, profiles
 from kmeans_core.analysis.summary import headline
 from kmeans_core.export.method import feature_treatments, method
-from kmeans_core.figures.profiles import (
-    HEAT_LINES,
-    WRITTEN_CLUSTERS,
-    distribution,
-    heat_map,
-    separation_bars,
-)
+from kmeans_core.export.shades import ink_on, tint
+from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
+from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
-TABLE_CLUSTERS = 6  # side by side on a printed page
+TABLE_CLUSTERS = 8  # side by side, at the most
+FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 8, 16  # in a table, in pixels
+# With more clusters or longer features, the clusters' names stand above the table.
+NAMED_CLUSTERS, SHORT_TITLE = 4, 30
 VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No separate groups"}
 # In the app, Streamlit's theme supplies these.
 _AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED", "ticklabelstandoff": 6}
@@ -43,14 +45,12 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     spread = [profile.column for profile in found[: DISTRIBUTIONS * few]]
     figures = {
         "scatter": drawn.figure,
-        "heat": heat_map(clustering, found),
-        **({"separation": separation_bars(found)} if len(found) > 1 and clustering.k > 1 else {}),
+        **({} if few else {"heat": heat_map(clustering, found)}),
         **{f"spread-{at}": distribution(clustering, name) for at, name in enumerate(spread)},
     }
     for at in range(len(spread)):  # The heading names the feature.
         figures[f"spread-{at}"].layout.xaxis.title = None
-    table = profile_table(clustering, found)
-    heat_has_all = few and len(table) <= HEAT_LINES
+    short = all(len(line.title) <= SHORT_TITLE for profile in found for line in profile.lines)
     verdict = verdict_of(clustering)
     source = files(__name__).joinpath("report.html").read_text("utf-8")
     template = jinja2.Template(
@@ -71,11 +71,12 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         color=color,
         show_labels=show_labels,
         spread=spread,
-        heat_has_all=heat_has_all,
-        tables=[
-            table.iloc[:, [0, *range(first, min(first + TABLE_CLUSTERS, clustering.k + 1)), -1]]
-            for first in range(1, clustering.k + 1, TABLE_CLUSTERS)
-        ],
+        profiles=found,
+        tables=_side_by_side(found, clustering.k),
+        names_fit=short and clustering.k <= NAMED_CLUSTERS,
+        tint=tint,
+        ink_on=ink_on,
+        percent=percent,
         method=method(clustering, name_rows=show_labels),
         treatments=feature_treatments(clustering),
         figures={name: _spec(figure) for name, figure in figures.items()},
@@ -83,6 +84,15 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         config=CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]},
         plotly=get_plotlyjs(),
     )
+
+
+def _side_by_side(found: Sequence[Profile], k: int) -> list[list[int]]:
+    """The clusters of each table: as many as fit across the page, beside the overall figure."""
+    lines = [line for profile in found for line in profile.lines]
+    digits = max(len(line.written(value)) for line in lines for value in line.values)
+    room = FIGURES_WIDTH // (digits * DIGIT_WIDTH + CELL_PADDING) - 1
+    tables = math.ceil(k / max(1, min(room, TABLE_CLUSTERS)))
+    return [labels.tolist() for labels in np.array_split(np.arange(k), tables)]
 
 
 def _spec(figure: go.Figure) -> dict[str, Any]:

@@ -5,8 +5,10 @@ everything but those rows, and their XML is put in as the file is zipped.
 """
 
 import io
+import math
 import re
 import shutil
+import textwrap
 import zipfile
 from collections.abc import Sequence
 from typing import Any, BinaryIO
@@ -17,12 +19,15 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
 from kmeans_core.export.arrays import in_chunks, text_bytes
-from kmeans_core.export.workbook.cells import Column, rows_xml
+from kmeans_core.export.shades import INK
+from kmeans_core.export.workbook.cells import Column, rows_xml, text_width
 from kmeans_core.progress import Progress
 
-INK = "#262730"
 HEADING = {"bold": True, "font_color": "white", "bg_color": INK, "valign": "vcenter"}
 PAPER_A4 = 9
+PAGE_WIDTH = 240  # in digits; any more, and the print is too small to read
+LINE_HEIGHT = 15
+TALLEST = 409  # Excel's limit for a row, in points
 _COLUMN_STYLE = re.compile(rb'<col min="(\d+)" max="(\d+)"[^>]*? style="(\d+)"')
 
 
@@ -42,27 +47,34 @@ class Book:
             self._styles[key] = self._workbook.add_format(properties)
         return self._styles[key]
 
-    def sheet(self, name: str, pages_across: int = 1) -> Worksheet:
+    def sheet(self, name: str, widths: Sequence[float]) -> Worksheet:
         sheet = self._workbook.add_worksheet(name)
         sheet.set_landscape()
         sheet.set_paper(PAPER_A4)
-        sheet.fit_to_pages(pages_across, 0)
+        sheet.fit_to_pages(math.ceil(sum(widths) / PAGE_WIDTH), 0)
+        sheet.set_margins(0.5, 0.5)
         sheet.set_footer("&L&A&RPage &P of &N")
         return sheet
 
     def long_sheet(self, name: str, columns: Sequence[Column]) -> None:
         """A sheet with a frozen, filterable heading over these columns."""
-        sheet = self.sheet(name, 1 + int(sum(column.width for column in columns)) // 300)
+        widths = [column.width for column in columns]
+        sheet = self.sheet(name, widths)
         for position, column in enumerate(columns):
-            style = self.style(num_format=column.number_format, align=column.align, indent=1)
+            numeric = column.align == "right"
+            placing = aligned(column.align, column.number_format if numeric else None)
+            style = self.style(**placing, text_wrap=column.wraps)
             sheet.set_column(position, position, column.width, style)
             # On the right, a heading keeps clear of the filter's button.
-            look = HEADING | {"align": column.align, "indent": 2 if column.align == "right" else 1}
+            indent = 2 if numeric else 1
+            look = HEADING | {"align": column.align, "indent": indent, "text_wrap": True}
             tint = {"bg_color": "#0072B2"} if column.added else {}
             sheet.write_string(0, position, column.name, self.style(**look | tint))
-        sheet.set_row(0, 22)
+        names = [column.name for column in columns]
+        sheet.set_row(0, height(names, [(width - 2) / 1.1 + 0.5 for width in widths]) + 3)
         sheet.freeze_panes(1, 0)
         sheet.repeat_rows(0)
+        sheet.repeat_columns(0)
         sheet.autofilter(0, 0, len(columns[0].values), len(columns) - 1)
         self._long_sheets[f"xl/worksheets/sheet{len(self._workbook.worksheets())}.xml"] = columns
 
@@ -78,6 +90,28 @@ class Book:
                 else:
                     with layout.open(name) as source, whole.open(name, "w") as target:
                         shutil.copyfileobj(source, target)
+
+
+def aligned(side: str, number_format: str | None) -> dict[str, object]:
+    """A little in from the side. LibreOffice indents numbers unevenly, so their format pads."""
+    if side == "center":
+        return {"align": side}
+    padding = {"num_format": f"{number_format}_)"} if number_format else {"indent": 1}
+    return {"align": side, **padding}
+
+
+def height(texts: Sequence[str], widths: Sequence[float]) -> float:
+    """Enough for the text once it is wrapped; spreadsheets do not fit merged cells themselves."""
+    lines = max(
+        sum(_lines(part, width - 3) for part in text.split("\n"))
+        for text, width in zip(texts, widths, strict=False)
+    )
+    return min(TALLEST, LINE_HEIGHT * lines + 4)
+
+
+def _lines(text: str, width: float) -> int:
+    wrapped = textwrap.wrap(text[:3000], int(width))
+    return max(1, len(wrapped), math.ceil(text_width(text) / width))
 
 
 def _fill(

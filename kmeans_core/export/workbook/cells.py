@@ -1,5 +1,6 @@
 """Whole columns as a worksheet's cells: their look, and their XML."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +12,15 @@ import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
 from kmeans_core.export.arrays import as_array, holds, spelled
+from kmeans_core.tables.reading.numbers import CURRENCY
 from kmeans_core.tables.reading.strings import MISSING, matches, only, trim
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
 DAY_ZERO = np.datetime64("1899-12-30")
 FIRST_DAY = 61  # 1 March 1900. Excel miscounts earlier days, or has none.
-GLANCE = 500  # rows that set a column's width and number format
+GLANCE = 500  # rows that set a column's width and signs
+HEADING_LINES = 3
 
 # A workbook spells what XML cannot hold as _xHHHH_, so text of that shape is escaped first.
 _UNWRITABLE = [*map(chr, [*range(9), *range(11, 32)]), "\ufffe", "\uffff"]
@@ -33,6 +36,7 @@ class Column:
     width: float
     written: pa.ChunkedArray | None = None  # shown where a value could not be read
     added: bool = False
+    wraps: bool = False  # for text with line breaks
 
     @classmethod
     def of(
@@ -42,13 +46,20 @@ class Column:
         written: pa.ChunkedArray | None = None,
         added: bool = False,
     ) -> "Column":
-        present = values.dropna() if values.head(GLANCE).isna().any() else values
-        glance = present.iloc[:: max(1, len(present) // GLANCE)]
-        number_format, width = _look(glance, added)
+        present = np.flatnonzero(values.notna())
+        glance = present[:: max(1, len(present) // GLANCE)]
+        if values.dtype.kind in "if" and len(present):
+            texts = [] if written is None else written.take(glance).to_pylist()
+            number_format, width = _number_look(values, texts, added)
+        else:
+            number_format, width = _other_look(values.take(glance))
         align = "left" if pd.api.types.is_string_dtype(values) else "right"
-        # The heading shares its cell with the filter's button.
-        width = min(50, max(width + 3, text_width(name) * 1.1 + 5))
-        return cls(name, values, number_format, align, width, written, added)
+        # The heading wraps between words, and shares its cell with the filter's button.
+        longest_word = max(map(text_width, name.split()), default=0)
+        heading = max(longest_word, min(text_width(name), 16), text_width(name) / HEADING_LINES)
+        width = min(50, max(width + 3, heading * 1.1 + 5))
+        wraps = align == "left" and holds(as_array(values.take(glance)), "\n")
+        return cls(name, values, number_format, align, width, written, added, wraps)
 
 
 def text_width(text: str) -> int:
@@ -124,22 +135,38 @@ def _joined(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def _look(glance: pd.Series, added: bool) -> tuple[str, float]:
-    """A number format and the width that it takes."""
+def _number_look(values: pd.Series, written: Sequence[object], added: bool) -> tuple[str, float]:
+    """A number format that shows every decimal and the file's own sign, and its width."""
+    numbers = values.dropna().to_numpy(float)
+    largest = np.abs(numbers).max()
+    if largest and not 1e-3 <= largest < EXACT_BELOW:
+        return "General", 11 if values.dtype.kind == "f" else 20
+    exact = (
+        places
+        for places in range(7)
+        if all((part.round(places) == part).all() for part in (numbers[:GLANCE], numbers))
+    )
+    decimals = 3 if added and values.dtype.kind == "f" else next(exact, None)
+    texts = [text.strip() for text in written if isinstance(text, str) and re.search("[1-9]", text)]
+    if decimals is None:
+        digits, width = "General", max(11, len(f"{largest:.0f}") + 1)
+    else:
+        # Bare whole numbers may be years or codes, which take no thousands marks.
+        bare = not decimals and all(re.fullmatch(r"[-+]?\d+(\.0*)?", text) for text in texts)
+        digits = "0" if bare else f"#,##0.{'0' * decimals}".rstrip(".")
+        width = len(f"{largest:,.{decimals}f}") + 1
+    signs = {"".join(re.findall(f"%|{CURRENCY}", text)) for text in texts}
+    sign = signs.pop() if len(signs) == 1 else ""
+    if not sign:
+        return digits, width
+    # In quotes, a percent sign is shown without multiplying by 100.
+    follows = texts[0].rstrip(")-").endswith(sign)
+    signed = f'{digits}"{" " * (sign != "%")}{sign}"' if follows else f'"{sign}"{digits}'
+    return signed, width + len(sign) + 1
+
+
+def _other_look(glance: pd.Series) -> tuple[str, float]:
     if pd.api.types.is_datetime64_any_dtype(glance):
         timed = (glance != glance.dt.normalize()).any()
         return ("yyyy-mm-dd hh:mm:ss", 19) if timed else ("yyyy-mm-dd", 10)
-    if pd.api.types.is_float_dtype(glance) and len(glance):
-        numbers = glance.to_numpy(float)
-        largest = np.abs(numbers).max()
-        if not 1e-3 <= largest < EXACT_BELOW:
-            return "General", 11
-        exact = (places for places in range(7) if (numbers.round(places) == numbers).all())
-        decimals = 3 if added else next(exact, None)
-        if decimals is None:
-            return "General", max(11, len(f"{largest:.0f}") + 1)
-        # The glance may have missed the rare fraction, which a format without decimals would hide.
-        number_format = f"#,##0.{'0' * decimals}" if decimals else "General"
-        return number_format, len(f"{largest:,.{decimals}f}") + 1
-    widths = [text_width(str(value)) for value in glance.tolist()]
-    return "0" if pd.api.types.is_integer_dtype(glance) else "General", max(widths, default=0)
+    return "General", max((text_width(str(value)) for value in glance.tolist()), default=0)

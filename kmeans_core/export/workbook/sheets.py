@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -16,19 +16,17 @@ from kmeans_core.analysis.profiles import Line, profiles
 from kmeans_core.analysis.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
-from kmeans_core.export.workbook.book import HEADING, Book
+from kmeans_core.export.shades import ink_on, tint
+from kmeans_core.export.workbook.book import HEADING, Book, aligned, height
 from kmeans_core.export.workbook.cells import Column, text_width
 from kmeans_core.figures.style import color
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
-LINE_HEIGHT = 15
-TALLEST = 409  # Excel's limit for a row, in points
-CELL = {"indent": 1, "bottom": 1, "bottom_color": "#D9D9D9"}
+CELL = {"bottom": 1, "bottom_color": "#D9D9D9"}
 PROSE = {"text_wrap": True, "valign": "top"}
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
-BELOW, ABOVE = (0x43, 0x93, 0xC3), (0xE8, 0x82, 0x3A)
 
 
 def write_workbook(file: BinaryIO, clustering: Clustering, progress: Progress = silent) -> None:
@@ -75,7 +73,7 @@ class _Page:
 
     def __init__(self, book: Book, name: str, title: str, widths: Sequence[float]) -> None:
         self.book, self.widths, self.row = book, widths, 1
-        self.sheet: Worksheet = book.sheet(name, 1 + int(sum(widths)) // 200)
+        self.sheet: Worksheet = book.sheet(name, widths)
         self.sheet.hide_gridlines(2)
         for position, width in enumerate(widths):
             self.sheet.set_column(position, position, width)
@@ -86,7 +84,7 @@ class _Page:
         last, style = min(len(self.widths), 7) - 1, self.book.style(**PROSE, **look)
         self.sheet.merge_range(self.row, 0, self.row, last, "", style)
         self.sheet.write_string(self.row, 0, text, style)
-        self.sheet.set_row(self.row, _height([text], [sum(self.widths[: last + 1])]))
+        self.sheet.set_row(self.row, height([text], [sum(self.widths[: last + 1])]))
         self.row += 1
 
     def heading(self, titles: Sequence[str], figures: range = range(0)) -> None:
@@ -95,10 +93,11 @@ class _Page:
         looks = [{"align": "right"} if at in figures else {} for at in range(len(titles))]
         self.line(titles, [HEADING | look for look in looks])
 
-    def line(self, values: Sequence[str | float], looks: Sequence[Mapping[str, object]]) -> None:
+    def line(self, values: Sequence[str | float], looks: Sequence[Mapping[str, Any]]) -> None:
         for position, (value, look) in enumerate(zip(values, looks, strict=True)):
-            side = "left" if isinstance(value, str) else "right"
-            style = self.book.style(**{**PROSE, **CELL, "align": side, **look})
+            side = look.get("align", "left" if isinstance(value, str) else "right")
+            placing = aligned(side, None if isinstance(value, str) else look.get("num_format"))
+            style = self.book.style(**{**PROSE, **CELL, **look, **placing})
             if isinstance(value, str):
                 self.sheet.write_string(self.row, position, value, style)
             elif math.isfinite(value):
@@ -106,17 +105,8 @@ class _Page:
             else:
                 self.sheet.write_blank(self.row, position, None, style)
         texts = [value if isinstance(value, str) else "" for value in values]
-        self.sheet.set_row(self.row, _height(texts, self.widths))
+        self.sheet.set_row(self.row, height(texts, self.widths))
         self.row += 1
-
-
-def _height(texts: Sequence[str], widths: Sequence[float]) -> float:
-    """Enough for the text once it is wrapped; spreadsheets do not fit merged cells themselves."""
-    lines = max(
-        sum(max(1, math.ceil(text_width(part) / (width - 3))) for part in text.split("\n"))
-        for text, width in zip(texts, widths, strict=False)
-    )
-    return min(TALLEST, LINE_HEIGHT * lines + 4)
 
 
 def _summary(book: Book, clustering: Clustering) -> None:
@@ -129,13 +119,14 @@ def _summary(book: Book, clustering: Clustering) -> None:
     page.paragraph(verdict_of(clustering).sentence)
     page.heading(titles, range(2, 2 + len(sizes)))
     for card, weight in zip(cards(clustering), clustering.sizes.tolist(), strict=True):
-        badge = {"bg_color": color(card.number - 1), "font_color": "white", "bold": True}
+        own = color(card.number - 1)
+        badge = {"bg_color": own, "font_color": ink_on(own), "bold": True, "align": "center"}
         figures = [card.rows, *[weight] * weighted, card.share]
         formats = ["#,##0", *["#,##0.00" if weight % 1 else "#,##0"] * weighted, "0.0%"]
         page.line(
             [card.number, card.name, *figures, "\n".join(card.traits), "\n".join(card.typical)],
             [
-                badge | {"align": "center", "indent": 0},
+                badge,
                 {"bold": True},
                 *({"num_format": number_format} for number_format in formats),
                 {},
@@ -144,7 +135,7 @@ def _summary(book: Book, clustering: Clustering) -> None:
         )
     page.row += 1
     too_long = row_limit_note(len(clustering.table.frame))
-    for warning in filter(None, (too_long, *clustering.warnings)):
+    for warning in filter(None, (too_long, *clustering.table.warnings, *clustering.warnings)):
         page.paragraph(warning, font_color="#9C5700")
     for note in clustering.notes:
         page.paragraph(note, font_color="#595959")
@@ -152,7 +143,10 @@ def _summary(book: Book, clustering: Clustering) -> None:
 
 def _profiles(book: Book, clustering: Clustering) -> None:
     k, center = clustering.k, clustering.settings.center_type
-    page = _Page(book, "Profiles", "What sets each cluster apart", [36, 14, 14, *[22] * k])
+    found = profiles(clustering)
+    longest = max(text_width(line.title) for profile in found for line in profile.lines)
+    widths = [min(60, max(24, longest + 4)), 14, 20, *[24] * k]
+    page = _Page(book, "Profiles", "What sets each cluster apart", widths)
     page.paragraph(
         f"Each cell is the cluster's {center} or, for a category, its share. Orange is above the "
         "overall figure and blue below. Separation is the share of a feature's variation that "
@@ -167,7 +161,7 @@ def _profiles(book: Book, clustering: Clustering) -> None:
         ["Rows", math.nan, int(clustering.counts.sum()), *clustering.counts.tolist()],
         [counts] * (k + 3),
     )
-    for profile in profiles(clustering):
+    for profile in found:
         for rank, line in enumerate(profile.lines):
             figures, look = _figures(line)
             page.line(
@@ -176,7 +170,7 @@ def _profiles(book: Book, clustering: Clustering) -> None:
                     {},
                     {"num_format": "0%"},
                     look,
-                    *(look | {"bg_color": _tint(score)} for score in line.scores),
+                    *(look | {"bg_color": tint(score)} for score in line.scores),
                 ],
             )
 
@@ -196,13 +190,6 @@ def _figures(line: Line) -> tuple[Sequence[str | float], dict[str, str]]:
     typical = np.argsort(-np.abs(values))[: len(values) // 2 + 1]
     decimals = max(len(written[at].partition(".")[2]) for at in typical)
     return values, {"num_format": f"#,##0.{'0' * decimals}".rstrip(".")}
-
-
-def _tint(score: float) -> str:
-    """From white to the heat map's full colour at two standard deviations, in eight steps."""
-    strength = min(8, round(4 * abs(score))) / 8
-    channels = (round(255 + strength * (end - 255)) for end in (ABOVE if score > 0 else BELOW))
-    return "#" + bytes(channels).hex()
 
 
 def _rows(
@@ -240,7 +227,7 @@ def _rows(
 
 
 def _method(book: Book, clustering: Clustering) -> None:
-    page = _Page(book, "Method", "How the clusters were made", [28, 90])
+    page = _Page(book, "Method", "How the clusters were made", [36, 84])
     page.sheet.set_portrait()
     page.paragraph("By k-means: each row belongs to the cluster whose centre is nearest.")
     sections = {
