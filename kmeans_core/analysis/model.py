@@ -36,6 +36,14 @@ class Model:
     start: Points  # the coordinates of the start rows, if any were picked
     training: Training
 
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every column that a setting names."""
+        settings = self.settings
+        weight = [] if settings.weight is None else [settings.weight]
+        tuned = [*settings.log, *dict(settings.importance), *dict(settings.orders)]
+        return tuple(dict.fromkeys([*settings.features, *settings.labels, *weight, *tuned]))
+
     def assign(self, table: Table | pd.DataFrame) -> pd.DataFrame:
         """The table's rows with their clusters, shaped like `Clustering.rows`.
 
@@ -60,6 +68,7 @@ class Model:
             warnings += found
         return columns, tuple(warnings)
 
+    @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
     def place(
         self,
         columns: Sequence[Values],

@@ -132,6 +132,16 @@ def test_no_rows_and_no_usable_rows(plane):
     assert shares_then_and_now(found).data[1].x == (0, 0)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_an_absurd_cell_makes_its_own_row_far_and_no_other(metric):
+    model = model_of(PLANE / 100, metric=metric)
+    frame = pd.DataFrame({"Body mass": [1.7e308, 1e200, *[0.11] * 30], "age": 0.1})
+    found = assign(model, frame)
+    assert found.far_rows.tolist() == [0, 1]
+    assert set(found.placement.labels[2:]) == {1}
+
+
 def test_the_size_of_a_block_changes_nothing(trained, customers, monkeypatch):
     frame = customers(seed=3)
     whole = trained.assign(frame)

@@ -111,6 +111,7 @@ def test_a_newer_format_asks_for_an_upgrade_whatever_it_holds(tuned):
         (["names", 0], GONE, "names and figures of 4"),
         (["settings", "metric"], "chebyshev", "settings.metric"),
         (["settings", "metric"], GONE, "settings.metric is missing"),
+        (["settings", "weight"], "", "not among its columns"),
         (["settings", "k"], 501, "limit of 500"),
         (["settings", "colour"], "red", "settings.colour"),
         (["preparation", "features", 0, "offset"], GONE, "features.0.offset is missing"),

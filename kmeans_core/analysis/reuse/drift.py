@@ -30,6 +30,7 @@ def expected_far(model: Model, counts: Integers) -> tuple[float, float]:
     return float((m / (n + 1)).sum()), float(np.sqrt(variance.sum()))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def signs_of_drift(model: Model, counts: Integers, far: int, moments: Moments) -> tuple[str, ...]:
     """A sentence for each sign. `counts` are the new rows in each cluster."""
     if counts.sum() < MIN_ROWS:

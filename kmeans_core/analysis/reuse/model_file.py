@@ -147,8 +147,10 @@ def _inconsistencies(model: Model) -> Iterator[str]:
         yield "it has no features"
     if len(set(names)) < len(names) or len(types) < len(training.columns):
         yield "a column is listed twice"
-    if not set(names) <= set(settings.features) <= types.keys():
-        yield "its features are not those of its settings and columns"
+    if not set(names) <= set(settings.features):
+        yield "its features are not those of its settings"
+    if unknown := [name for name in model.named_columns if name not in types]:
+        yield f"its settings name “{unknown[0]}”, which is not among its columns"
     if preparation.missing != settings.missing:
         yield "its settings and its preparation treat blanks differently"
     if settings.start_rows or settings.set_aside:

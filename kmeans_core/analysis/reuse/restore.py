@@ -106,10 +106,8 @@ def _other_table(table: Table, reason: str) -> InputError:
 
 def _retyped(model: Model, table: Table) -> Table:
     """The table with the column types that the model stored, if it has the model's shape."""
-    settings, training = model.settings, model.training
-    used = [*settings.features, *settings.labels, *settings.log, *filter(None, [settings.weight])]
-    used += [*dict(settings.importance), *dict(settings.orders)]
-    if absent := [name for name in dict.fromkeys(used) if name not in table.types]:
+    training = model.training
+    if absent := [name for name in model.named_columns if name not in table.types]:
         raise _other_table(table, f"it has no column {quoted(absent)}")
     if len(table.frame) != training.rows:
         rows = counted(len(table.frame), "row")

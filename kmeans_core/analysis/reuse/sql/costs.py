@@ -43,7 +43,8 @@ def cost(sql: Dialect, model: Model, row: Sequence[Sql], center: Sequence[Sql]) 
     terms: list[list[Sql]] = []
     for feature, x, c in zip(model.preparation.features, row, center, strict=True):
         if isinstance(feature, Category):
-            parts = [sql.item(c.copy(), x.copy())]
+            # Asked for position NULL, Spark can answer with a list's last item.
+            parts = [_if_present(sql, x, sql.item(c.copy(), x.copy()))]
             if metric == "cosine":
                 lengths = double(feature.height**2), sql.item(c, whole(len(feature.slots) + 1))
                 parts += [_if_present(sql, x, length) for length in lengths]

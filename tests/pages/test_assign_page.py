@@ -1,0 +1,109 @@
+"""The Assign page, and restoring saved work there and on the Data page."""
+
+import pytest
+
+from kmeans_core import Settings, cluster_table, read_table
+from kmeans_core.analysis import workspace
+from pages.parts import new_rows
+
+DOGS = "Weight (pounds),name, HEIGHT (inches)\n8,Bo,9\n150,Rex,31\n900,Moose,70\n,Ghost,\n"
+SHOPS = "shop,sales,staff\n" + "".join(f"S{n},{n % 2 * 90 + n},{n % 3}\n" for n in range(40))
+NEW, SAVED, RESTORED = "New rows", "A saved model", "Saved model"
+
+
+@pytest.fixture(scope="module")
+def shops():
+    settings = Settings(["sales", "staff"], ["shop"], k=2, seed=5, scale="none", set_aside=[3])
+    return cluster_table(read_table(SHOPS.encode()), settings).renamed({1: "Corner shops"})
+
+
+def shown_rows(visitor):
+    return visitor.app.dataframe[0].value
+
+
+def forbid(monkeypatch, module, *names):
+    for name in names:
+        monkeypatch.setattr(module, name, lambda *_, **__: pytest.fail("worked out again"))
+
+
+def test_new_rows_take_the_current_clusters(visitor):
+    assert "Upload a table to put each of its rows" in visitor.open("assign").text
+    visitor.upload("new.csv", DOGS, NEW)
+    assert "3 of 4 rows placed in 2 of the 3 clusters" in visitor.text
+    assert "1 row left out" in visitor.text
+    model = visitor.session.workspace.clustering(visitor.session.settings).model
+    expected = model.assign(read_table(DOGS.encode()))
+    assert shown_rows(visitor)["cluster"].tolist() == expected["cluster"].tolist()
+    assert visitor.app.dataframe[1].value["name"].tolist()[0] == "Moose"
+    assert [b.proto.label for b in visitor.app.get("download_button")] == ["Download the rows"]
+    assert visitor.session.table.name == "dogs.csv"
+
+
+def test_the_file_outlives_a_page_switch_and_follows_names_and_settings(visitor, monkeypatch):
+    visitor.open("assign").upload("new.csv", DOGS, NEW)
+    forbid(monkeypatch, new_rows, "read_table")
+    with monkeypatch.context() as patch:
+        forbid(patch, new_rows, "assign")
+        visitor.open("cluster").set("text_input", "Cluster 3", "Giants").open("assign")
+    assert shown_rows(visitor)["cluster_name"][2] == "Giants"
+    assert "placed in 2 clusters" in visitor.set("slider", "Clusters", 2).text
+
+
+def test_a_missing_column_or_an_unreadable_file_is_named(visitor):
+    visitor.open("assign").upload("new.csv", "name,weight (pounds)\nBo,8\n", NEW)
+    assert "needs “height (inches)”" in visitor.text
+    assert "empty.csv was not read" in visitor.upload("empty.csv", "\n", NEW).text
+    assert not visitor.app.dataframe
+
+
+def test_the_reading_can_be_corrected(visitor):
+    text = "height (inches)\tweight (pounds)\n9\t8.000\n"
+    visitor.open("assign").upload("new.txt", text, NEW)
+    assert shown_rows(visitor)["weight (pounds)"].tolist() == [8]
+    visitor.set("selectbox", "Decimal mark", ",")
+    assert shown_rows(visitor)["weight (pounds)"].tolist() == [8000]
+
+
+def test_a_saved_model_takes_the_place_of_the_current_clusters(visitor, shops):
+    visitor.open("assign").upload("m.json", shops.model.to_json(), SAVED)
+    visitor.upload("june.csv", "staff,sales\n" + "1,500\n" * 30, NEW).open("data").open("assign")
+    assert "Using m.json: 2 clusters from 40 rows" in visitor.text
+    assert "has drifted" in visitor.app.warning[0].value
+    assert "“sales” averaged 63.8, now 500" in visitor.text
+    assert "needs “height (inches)”" in visitor.click("Use the current clusters").text
+
+
+def test_a_refused_model_assigns_nothing(visitor, shops):
+    visitor.open("assign").upload("new.csv", DOGS, NEW)
+    visitor.upload("m.json", shops.model.to_json()[:300], SAVED)
+    assert "m.json was not opened. The model file is damaged" in visitor.text
+    assert not visitor.app.dataframe
+
+
+def assert_restored(visitor, shops):
+    assert visitor.app.title[0].value == "Cluster"
+    assert visitor.session.settings == shops.settings
+    assert visitor.widget("slider", "Seed").value == 5
+    assert visitor.widget("text_input", "Cluster 1").value == "Corner shops"
+    assert visitor.session.workspace.clustering(shops.settings).model == shops.model
+
+
+def test_saved_work_is_restored_on_the_data_page_without_a_fit(visitor, shops, monkeypatch):
+    forbid(monkeypatch, workspace, "fit_matrix")
+    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore saved work")
+    visitor.upload("m.json", shops.model.to_json(), RESTORED).click("Restore the analysis")
+    assert_restored(visitor, shops)
+
+
+def test_the_assign_page_restores_from_its_own_file(visitor, shops):
+    visitor.open("assign").upload("m.json", shops.model.to_json(), SAVED)
+    visitor.upload("shops.csv", SHOPS, NEW).click("Restore its analysis")
+    assert_restored(visitor, shops)
+    assert visitor.session.upload.name == "shops.csv"
+
+
+def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
+    before = visitor.set("slider", "Clusters", 4).session.settings
+    visitor.tab("data tab", "Restore saved work").upload("m.json", shops.model.to_json(), RESTORED)
+    assert "“dogs.csv” is not the table" in visitor.click("Restore the analysis").text
+    assert visitor.session.settings == before

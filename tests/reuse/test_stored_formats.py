@@ -1,0 +1,79 @@
+"""Every release opens the model files of every earlier one.
+
+formats/N holds files as format N wrote them. Never edit or regenerate one: a new format gets a
+new folder. The customers are generated, and NAME.csv has their clusters under NAME.json.
+"""
+
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Model, load_model, read_table
+from kmeans_core.analysis.reuse.model_file import FORMAT
+from kmeans_core.analysis.reuse.restore import restore
+
+FORMATS = Path(__file__).parent / "formats"
+CURRENT = FORMATS / str(FORMAT)
+
+
+def stored(folders):
+    files = sorted(FORMATS.glob(f"{folders}/*.json"))
+    assert files
+    return pytest.mark.parametrize("file", files, ids=lambda f: f"{f.parent.name}/{f.stem}")
+
+
+def shapes(hint):
+    """Each path to a plain value under a type, and what the value may be."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if is_dataclass(hint):
+        hints = get_type_hints(hint)
+        return {f".{f.name}{rest}" for f in fields(hint) for rest in shapes(hints[f.name])}
+    if origin in (Union, UnionType):
+        return set().union(*map(shapes, arguments))
+    if origin is tuple and arguments[-1] is ...:
+        return {f"[]{rest}" for rest in shapes(arguments[0])}
+    if origin is tuple:
+        return {f"[{at}]{rest}" for at, item in enumerate(arguments) for rest in shapes(item)}
+    return {f": {value!r}" for value in arguments} if origin is Literal else {f": {hint.__name__}"}
+
+
+def test_the_fields_and_their_choices_are_those_of_the_current_format():
+    pinned = set((CURRENT / "fields.txt").read_text("utf-8").splitlines())
+    assert shapes(Model) == pinned, "a new format: raise FORMAT, and migrate the older ones"
+
+
+@stored(FORMAT)
+def test_the_current_format_is_written_as_it_was(file):
+    assert json.loads(load_model(file).to_json()) == json.loads(file.read_bytes())
+
+
+@stored("*")
+def test_a_stored_model_assigns_and_restores_as_it_did(file):
+    model, table = load_model(file), read_table(file.with_name("customers.csv"))
+    expected = pd.read_csv(file.with_suffix(".csv"), dtype={"cluster": "Int64"})
+    for rows in (model.assign(table), restore(model, table).rows):
+        assert rows["cluster"].tolist() == expected["cluster"].tolist()
+        np.testing.assert_allclose(rows["cluster_distance"], expected["cluster_distance"], 1e-6)
+
+
+def test_format_1_brings_back_the_analysts_choices():
+    table = read_table(FORMATS / "1" / "customers.csv")
+    mixed, given = (
+        restore(load_model(FORMATS / "1" / f"{name}.json"), table)
+        for name in ("mixed", "given-centres")
+    )
+    assert mixed.given_names[1] == 'Zürich\'s "best" 🙂'
+    s = mixed.settings
+    assert (s.k, s.init, s.metric, s.seed, s.scale) == (4, "farthest", "manhattan", 7, "robust")
+    assert (s.labels, s.weight, s.log) == (("person",), "households", ("spend",))
+    assert (s.importance, s.orders[0][1][-1]) == ((("town", 2),), "Always")
+    assert (s.start_rows, s.set_aside) == ((5, 9), (2, 7, 12))
+    s = given.settings
+    assert (s.init, s.center, s.missing) == (((30, 10, 2), (50, 200, 8)), "median", "drop")
+    assert (s.search, s.max_iter, s.tol) == (False, 50, 1e-3)
