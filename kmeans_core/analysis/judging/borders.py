@@ -22,6 +22,7 @@ class Border:
     labels: tuple[int, int]
     p: float  # of Hartigan's dip test, along the line through the two centres
     depth: float  # of the valley: 0 for none, 1 if it is empty
+    drop: float  # of the count of rows from peak to valley, in standard errors
 
 
 def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> list[Border]:
@@ -39,7 +40,7 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
         sides = np.flatnonzero(places == a), np.flatnonzero(places == b)
         apart = float(((centers[a] - centers[b]) ** 2).sum())
         if apart == 0 or min(map(len, sides)) < FEWEST_ROWS:
-            found.append(Border(labelled, 1.0, 0.0))
+            found.append(Border(labelled, 1.0, 0.0, 0.0))
             continue
         to_centers = squares[[a, b]] / apart
         along, across = (_on_arc if metric == "cosine" else _on_line)(to_centers, apart)
@@ -48,7 +49,7 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
         for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
             along[rows] += sign * to_own[rows] * ((len(rows) / (len(rows) - 1)) ** 2 - 1) / 2
         line = _corridor(along, across, sides)
-        found.append(Border(labelled, _dip_p(line), _depth(line)))
+        found.append(Border(labelled, _dip_p(line), *_valley(line)))
     return found
 
 
@@ -122,9 +123,11 @@ def _dip_p(line: Floats) -> float:
     return float(diptest(line, sort_x=False)[1]) if len(line) >= 2 * FEWEST_ROWS else 1.0
 
 
-def _depth(line: Floats) -> float:
-    """How far the count of rows falls between the centres, below the lower of the two peaks."""
+def _valley(line: Floats) -> tuple[float, float]:
+    """The depth and the drop between the centres, from the lower of the two peaks."""
     counts = np.searchsorted(line, _STOPS + WINDOW / 2) - np.searchsorted(line, _STOPS - WINDOW / 2)
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     between = (_STOPS > 0.1) & (_STOPS < 0.9) & (peaks > PEAK * len(line))
-    return float((1 - counts[between] / peaks[between]).max(initial=0))
+    falls, peaks, counts = (peaks - counts)[between], peaks[between], counts[between]
+    drops = falls / np.sqrt(peaks + counts)
+    return float((falls / peaks).max(initial=0)), float(drops.max(initial=0))

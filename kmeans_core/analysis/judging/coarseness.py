@@ -4,6 +4,7 @@ Everything here is read from the values, so a scaled array is treated just as it
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from kmeans_core.tables.weighted import Floats, Integers
 
 FEW_VALUES = 12
-PILE_SHARE, PILE_ROWS, PILE_HEIGHT = 0.02, 5, 3  # The height is against the values beside it.
+PILE_SHARE, PILE_ROWS, PILE_HEIGHT = 0.02, 7, 3  # The height is against the values beside it.
 HOLE_STEPS, HOLE_SHARE = 2.5, 0.1  # A hole is this many steps wide, with this much on each side.
 CROWDED = 0.1  # of all the combinations of values occur
 SINGLES = 0.3  # of the points occur once, which copies and survey weights would not allow
@@ -97,15 +98,24 @@ class Coarseness:
             filled[:, position] = column.unrounded(random)
         return filled
 
-    def evened(self, filled: Floats, random: Generator) -> Floats:
-        """`filled`, also without the peaks that popular values make."""
+    def evened(self, filled: Floats, random: Generator) -> Iterator[Floats]:
+        """`filled`, also without the peaks that popular values make, in up to two ways.
+
+        Neither makes gaps, but each can hide real ones: the first those that depend on who is on
+        a pile, the second those within one column.
+        """
         evened = filled.copy()
         for position, column in self.stepped.items():
             if column.is_scale:
                 evened[:, position] = column.levelled(random)
             elif column.piles.any():
                 evened[:, position] = column.without_piles(random)
-        return evened
+        yield evened
+        if piled := [p for p, c in self.stepped.items() if c.piles.any() and not c.is_scale]:
+            evened = evened.copy()
+            for position in piled:
+                evened[:, position] = self.stepped[position].levelled(random)
+            yield evened
 
 
 def repeats_by_chance(points: Floats, weights: Floats) -> bool:

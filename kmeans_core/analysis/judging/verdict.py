@@ -1,5 +1,6 @@
 """Are the clusters real? They are where the rows thin out between them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,8 @@ from kmeans_core.analysis.judging.borders import FEWEST_ROWS, Border, borders
 from kmeans_core.analysis.judging.coarseness import Coarseness
 from kmeans_core.analysis.judging.grouping import SEED, Grouping
 from kmeans_core.analysis.judging.observations import observations
+from kmeans_core.engine import Metric
+from kmeans_core.tables.weighted import Floats
 
 Level = Literal["clear", "weak", "none"]
 
@@ -21,6 +24,9 @@ VALLEY = 0.25  # the least depth that counts, however many rows make it signific
 GAP = 0.6  # the depth of a clear border
 SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
 FALSE_BORDERS = 0.1  # the false discovery rate, once there is one
+# In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
+# of the excesses over n borders is rarely more than the second times the root of n.
+USUAL_DROP, RARE_EXCESS = 1.7, 1.2
 USEFUL = "which can still be a useful way to divide the rows."
 
 
@@ -49,18 +55,21 @@ class _Evidence:
     borders: Sequence[Border]
     real: Sequence[Border]
     doubt: float
+    suggestive: bool
 
     @classmethod
-    def of(cls, found: Sequence[Border]) -> "_Evidence":
+    def of(cls, found: Sequence[Border], metric: Metric) -> "_Evidence":
         ranked = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
         doubts = [border.p * len(found) / rank for rank, border in enumerate(ranked, 1)]
         passing = [rank for rank, doubt in enumerate(doubts, 1) if doubt <= FALSE_BORDERS]
-        return cls(found, ranked[: max(passing, default=0)], min(doubts, default=1.0))
+        # Chance makes deeper valleys among directions than the limits of this test allow for.
+        suggestive = metric != "cosine" and _deep_together(found)
+        return cls(found, ranked[: max(passing, default=0)], min(doubts, default=1.0), suggestive)
 
     @property
     def level(self) -> Level:
         if self.doubt > SOME_DOUBT:
-            return "none"
+            return "weak" if self.suggestive else "none"
         misses = len(self.borders) - sum(border.depth >= GAP for border in self.real)
         # Among many borders, one in ten may miss by chance.
         return "clear" if misses <= len(self.borders) // 10 and self.doubt <= NO_DOUBT else "weak"
@@ -68,6 +77,19 @@ class _Evidence:
     @property
     def groups(self) -> int:
         return 1 + len(self.real) if self.doubt <= NO_DOUBT else 1
+
+    @property
+    def strength(self) -> tuple[int, int]:
+        return ("none", "weak", "clear").index(self.level), self.groups
+
+
+def _deep_together(found: Sequence[Border]) -> bool:
+    """Whether the valleys, if none of them is sure, are together deeper than chance makes them.
+
+    The dip test alone misses a thin group beside a dense one, unless there are many rows.
+    """
+    drops = [b.drop if b.depth >= VALLEY else min(b.drop, USUAL_DROP) for b in found]
+    return sum(drops) - USUAL_DROP * len(found) > RARE_EXCESS * math.sqrt(len(found))
 
 
 def verdict_of(clustering: Clustering) -> Verdict:
@@ -87,16 +109,21 @@ def judge(grouping: Grouping) -> Verdict:
     if len(tested) < 2:
         return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
 
+    def weigh(values: Floats) -> _Evidence:
+        return _Evidence.of(borders(values, labels, tested, grouping.metric), grouping.metric)
+
     X = np.ldexp(X, -np.frexp(np.abs(X).max())[1])  # Squares must neither overflow nor vanish.
     coarseness = Coarseness.of(X)
     filled, piled = coarseness.filled(random), coarseness.has_popular_values
-    evidence = _Evidence.of(borders(filled, labels, tested, grouping.metric))
+    evidence = weigh(filled)
     if piled and evidence.level != "none":
-        filled = coarseness.evened(filled, random)
-        evened = _Evidence.of(borders(filled, labels, tested, grouping.metric))
+        trials = map(weigh, coarseness.evened(filled, random))
+        evened = next(trials)
+        if evened.strength < evidence.strength:
+            evened = max([evened, *trials], key=lambda trial: trial.strength)
         if evidence.level == "clear" and evened.level != "clear":
             return Verdict("weak", POPULAR_VALUES, evened.groups)
-        evidence = min(evidence, evened, key=lambda e: (e.level != "none", e.groups))
+        evidence = min(evidence, evened, key=lambda trial: trial.strength)
 
     if evidence.level == "none":
         return TOO_FEW if few else _one_cloud(coarse=bool(piled or coarseness.categories))
@@ -124,7 +151,7 @@ def _account(evidence: _Evidence) -> str:
         but = f", though not between {exceptions}" if joined else ""
         return f"The groups are real: the rows thin out sharply between neighbours{but}."
     if evidence.doubt > NO_DOUBT:
-        where = "some of the" if joined else "the"
+        where = "some of the" if joined and evidence.borders[1:] else "the"
         return f"The rows seem to thin out between {where} clusters, but that could be chance."
     if joined:
         return (

@@ -51,13 +51,11 @@ def test_a_small_group_beside_a_huge_one_is_found(groups, clustered):
 @pytest.mark.parametrize("kind", CLOUDS)
 def test_one_cloud_has_no_groups(random, clustered, kind, metric):
     # Under cosine, a long cloud around the origin does have two opposite directions.
-    tables = [CLOUDS[kind](random, shape) + 10 for shape in SHAPES]
+    tables = [(CLOUDS[kind](random, shape) + 10, k) for shape in SHAPES * 3 for k in (2, 3, 6)]
     levels = Counter(
-        verdict_of(clustered(X, k, metric=metric, search=False)).level
-        for X in tables
-        for k in (2, 3, 6)
+        verdict_of(clustered(X, k, metric=metric, search=False)).level for X, k in tables
     )
-    assert levels["none"] >= 11
+    assert levels["none"] >= 0.85 * len(tables)
     assert not levels["clear"]
 
 
@@ -112,5 +110,23 @@ def test_a_few_rows_prove_nothing(random, clustered):
     assert "too few" in verdict.sentence
 
 
-def test_many_columns_do_not_fake_groups(random, clustered):
-    assert verdict_of(clustered(random.normal(size=(120, 300)), 3)).level == "none"
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("columns", [30, 300])
+def test_many_columns_do_not_fake_groups(random, clustered, metric, columns):
+    X = random.normal(size=(120, columns))
+    assert verdict_of(clustered(X, 3, metric=metric)).level == "none"
+
+
+def test_a_few_thin_groups_around_a_dense_one_are_not_called_one_cloud(random, clustered):
+    sizes = [90, 25, 25, 25, 25]
+    centers = np.array([[0, 0], [-8, -8], [-8, 8], [8, -8], [8, 8]]).repeat(sizes, axis=0)
+    spreads = np.repeat([1.5, 2.5, 2.5, 2.5, 2.5], sizes)[:, None]
+    tables = [centers + spreads * random.normal(size=centers.shape) for _ in range(10)]
+    assert sum(verdict_of(clustered(X, 5)).level == "none" for X in tables) <= 1
+
+
+def test_groups_that_differ_in_which_features_are_zero_are_found(random, clustered):
+    buys = np.eye(3).repeat(5, axis=1)[random.integers(0, 3, 600)]
+    spend = random.gamma(4, 10, buys.shape) * (random.random(buys.shape) < 0.1 + 0.8 * buys)
+    verdict = verdict_of(clustered(spend, 3))
+    assert (verdict.level, verdict.groups) == ("clear", 3)
