@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import loading, sidebar, startup
+from pages.parts import leaving, loading, sidebar, startup
 
 PAGES = {
     "data": "Data",
@@ -25,6 +25,7 @@ def main() -> None:
         for name, title in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
+    leaving.note_visitor()
     loading.load_pending()
     sidebar.show()
     page.run()

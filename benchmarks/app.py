@@ -8,14 +8,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 from playwright.sync_api import Browser, Page
 
-from benchmarks.driving import ROOT, chromium, nudge, serve, settle, streamlit_command, upload
+from benchmarks.driving import (
+    ROOT,
+    chromium,
+    nudge,
+    serve,
+    settle,
+    streamlit_command,
+    upload,
+    visit,
+)
 from benchmarks.measure import duration, print_table, ratio
+from benchmarks.tables import write_table
 
 BASELINE = streamlit_command(ROOT / "benchmarks" / "baseline" / "app.py")
 # Rows, numeric columns, and whether text, blanks and skew are mixed in.
@@ -52,37 +58,12 @@ WATCH_CHART = """() => {
 }"""
 
 
-def write_table(folder: Path, rows: int, columns: int, mixed: bool, seed: int) -> Path:
-    """Six overlapping groups of unequal size."""
-    random = np.random.default_rng([seed, rows, columns])
-    groups = random.choice(6, rows, p=random.dirichlet(np.full(6, 4.0)))
-    X = random.normal(0, 4 / columns**0.5, (6, columns))[groups] + random.normal(
-        size=(rows, columns)
-    )
-    frame = pd.DataFrame((X * 10 + 50).round(2)).add_prefix("measure ")
-    if mixed:
-        frame["measure 0"] = np.exp(X[:, 0] / 2 + 5).round(2)
-        frame["measure 1"] = frame["measure 1"].mask(random.random(rows) < 0.03)
-        frame.insert(0, "name", "customer " + pd.Series(range(rows)).astype("str"))
-        frame["region"] = random.choice(["north", "south", "east", "west"], rows)
-    path = folder / f"{rows}x{columns}{'-mixed' * mixed}.csv"
-    pyarrow.csv.write_csv(pa.table(frame), path)
-    return path
-
-
 def tables(folder: Path, seed: int) -> Iterator[tuple[str, Path]]:
     for rows, columns, mixed in SHAPES:
         yield (
             f"{rows:,} × {columns}{', mixed' * mixed}",
             write_table(folder, rows, columns, mixed, seed),
         )
-
-
-def visit(browser: Browser, url: str) -> Page:
-    page = browser.new_page(viewport={"width": 1400, "height": 900})
-    page.set_default_timeout(600_000)
-    page.goto(url)
-    return page
 
 
 def redraw_time(page: Page, slider: str, key: str) -> float:

@@ -82,6 +82,13 @@ def _wait_for_port(port: int, process: subprocess.Popen[bytes]) -> None:
     raise RuntimeError("The server did not start.")
 
 
+def visit(browser: Browser, url: str) -> Page:
+    page = browser.new_page(viewport={"width": 1400, "height": 900})
+    page.set_default_timeout(600_000)
+    page.goto(url)
+    return page
+
+
 def settle(page: Page, quiet_ms: int = 400) -> None:
     """Wait until the script has been at rest for a moment."""
     page.evaluate("window.restingSince = 0")

@@ -1,0 +1,91 @@
+"""Many visitors at once, each with another file: python -m benchmarks.crowd [VISITORS]"""
+
+import argparse
+import random
+import re
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Browser, Page, expect
+
+from benchmarks.driving import Server, chromium, go_to, nudge, serve, settle, upload, visit
+from benchmarks.measure import print_table
+from benchmarks.tables import write_table
+from kmeans_core import cluster_table, read_table, suggest_settings
+from kmeans_core.analysis.summary import headline, run_account
+
+SHORT_STAY = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "8"}
+SIZES = (150, 1_200, 8_000, 30_000, 100_000)
+
+
+def arrive(browser: Browser, server: Server, file: Path) -> Page:
+    page = visit(browser, server.url)
+    upload(page, file)
+    go_to(page, "Cluster")
+    return page
+
+
+def fidget(pages: Sequence[Page], moves: int, choose: random.Random) -> None:
+    """Move everyone's sliders in turn, without waiting for any result."""
+    for _ in range(moves):
+        for page in pages:
+            slider = choose.choice(["Clusters (k)", "Clusters (k)", "Seed"])
+            for _ in range(choose.randint(1, 3)):
+                nudge(page, slider, choose.choice(["ArrowRight", "ArrowRight", "ArrowLeft"]))
+
+
+def check(page: Page, file: Path) -> None:
+    """The page shows this file's own result, for the sliders as they now stand."""
+    settle(page)
+    k, seed = (
+        int(page.get_by_role("slider", name=name).first.input_value())
+        for name in ("Clusters (k)", "Seed")
+    )
+    table = read_table(file)
+    clustering = cluster_table(table, replace(suggest_settings(table), k=k, seed=seed))
+    body = page.locator("body")
+    expect(body).to_contain_text(headline(clustering), timeout=60_000)
+    expect(body).to_contain_text(run_account(clustering))
+    assert set(re.findall(r"\d+x\d+[-\w]*\.csv", body.inner_text())) == {file.name}
+
+
+def memory(server: Server) -> str:
+    return f"{psutil.Process(server.pid).memory_info().rss / 1e6:,.0f} MB"
+
+
+def crowd(browser: Browser, folder: Path, visitors: int) -> list[list[str]]:
+    files = [
+        write_table(folder, SIZES[visitor % len(SIZES)] + visitor, 4 + visitor, visitor % 2 > 0)
+        for visitor in range(visitors)
+    ]
+    choose, rows = random.Random(0), []
+    with serve(env=SHORT_STAY) as server:
+        arrive(browser, server, files[0]).close()
+        time.sleep(10)
+        rows.append(["Idle", memory(server)])
+        for wave in ("First", "Second"):
+            pages = [arrive(browser, server, file) for file in files]
+            rows.append([f"{wave} crowd has uploaded", memory(server)])
+            for round_ in (1, 2, 3):
+                fidget(pages, 3, choose)
+                for page, file in zip(pages, files, strict=True):
+                    check(page, file)
+                rows.append([f"Round {round_} of slider moves, all results right", memory(server)])
+            for page in pages:
+                page.close()
+            time.sleep(10)
+            rows.append([f"{wave} crowd has left", memory(server)])
+    return rows
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("visitors", nargs="?", type=int, default=10)
+    count = parser.parse_args().visitors
+    with chromium() as started, tempfile.TemporaryDirectory() as scratch:
+        found = crowd(started, Path(scratch), count)
+    print_table(f"{count} visitors at once", ["When", "Server's memory"], found)

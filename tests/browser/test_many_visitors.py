@@ -1,0 +1,31 @@
+import random
+import time
+
+from benchmarks.crowd import SHORT_STAY, arrive, check, fidget
+from benchmarks.driving import serve, upload, visit
+from benchmarks.tables import write_table
+
+
+def test_visitors_who_move_sliders_at_once_each_see_their_own_result(browser, server, tmp_path):
+    files = [write_table(tmp_path, 200 + visitor, 3, visitor == 1) for visitor in range(3)]
+    pages = [arrive(browser, server, file) for file in files]
+    fidget(pages, 3, random.Random(0))
+    for page, file in zip(pages, files, strict=True):
+        check(page, file)
+        page.close()
+
+
+def test_an_upload_is_released_after_the_last_visitor_leaves(browser, page, tmp_path):
+    with serve(env=SHORT_STAY) as server:
+
+        def holds_a_file():
+            return "UploadedFileManager" in page.request.get(f"{server.url}/_stcore/metrics").text()
+
+        visitor = visit(browser, server.url)
+        upload(visitor, write_table(tmp_path, 200, 3, False))
+        assert holds_a_file()
+        visitor.close()
+        deadline = time.monotonic() + 60
+        while holds_a_file() and time.monotonic() < deadline:
+            time.sleep(0.5)
+        assert not holds_a_file()
