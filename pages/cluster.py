@@ -51,9 +51,10 @@ with st.container():
 clustering = work.clustering()
 
 st.markdown(show.literal(headline(clustering)))
-with st.container():
+verdict = st.container()
+show_picture(clustering)  # first, so that the browser draws it while the rest is worked out
+with verdict:
     quality.show_verdict(clustering)
-show_picture(clustering)
 with st.container():
     show.messages(clustering.warnings, clustering.notes)
     show_outliers(clustering)

@@ -5,7 +5,7 @@ import streamlit as st
 from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import loading, preparing, reading_options, session, show
+from pages.parts import loading, preparing, reading_options, restoring, session, show
 
 PREVIEW_CELLS = 20_000
 
@@ -37,8 +37,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.info("No column is a feature yet. Pick one or more in the sidebar.")
 preparing.suggest_logs()
 
-columns, preview, prepare = st.tabs(
-    ["Columns", "Rows", "Prepare the features"], key="data tab", on_change="rerun"
+columns, preview, prepare, restore = st.tabs(
+    ["Columns", "Rows", "Prepare the features", "Restore saved work"],
+    key="data tab",
+    on_change="rerun",
 )
 with columns:
     overview = workspace.memo.get("overview", lambda: column_overview(table)).copy()
@@ -58,3 +60,6 @@ with preview:
 if prepare.open:
     with prepare:
         preparing.show()
+if restore.open:
+    with restore:
+        restoring.show()

@@ -188,6 +188,12 @@ def _layout(clustering: Clustering, view: View) -> Spec:
     layout: Spec = {
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
         "dragmode": "select",
+        # Each of these spares a second drawing: Streamlit would set the modes, Plotly would widen
+        # the margins, and without a revision it would take a copy of the data for new data.
+        "clickmode": "event",
+        "hovermode": "closest",
+        "margin": {"l": 72, "r": 10, "t": 44, "b": 64},
+        "datarevision": 0,
     }
     if len(view.axes) == 3:
         for rank, spec in enumerate(axes.values(), 1):
@@ -195,6 +201,7 @@ def _layout(clustering: Clustering, view: View) -> Spec:
             spec["title"] = {
                 "text": literal(view.axes[rank - 1].feature or f"Component {rank}", 24)
             }
+        del layout["margin"]
         return layout | {"scene": axes, "dragmode": "turntable"}
     strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, clustering.k + 1))}
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes

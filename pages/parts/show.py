@@ -38,7 +38,8 @@ def messages(warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
 
 
 def chart(figure: go.Figure, key: str, **options: Any) -> Any:
-    return st.plotly_chart(figure, key=key, config=CONFIG, **options)
+    height = figure.layout.height or "content"
+    return st.plotly_chart(figure, key=key, config=CONFIG, **{"height": height, **options})
 
 
 def table(frame: pd.DataFrame, **options: Any) -> None:

@@ -53,6 +53,18 @@ def test_a_name_that_only_resembles_an_id_stays_a_feature(name):
     assert name in suggest_settings(measured(**{name: draws(np.arange(40))})).features
 
 
+def test_no_heads_a_serial_number_or_a_count():
+    frame = (
+        measured()
+        .head(6)
+        .assign(
+            **{"Invoice no.": [5012, 5340, 5977, 6100, 7215, 9001]},
+            **{"Votes no.": [2374, 62, 214, 148, 801_575, 19_136]},
+        )
+    )
+    assert suggest_settings(frame).features == ("height", "age", "Votes no.")
+
+
 def test_names_and_ids_are_labels():
     frame = measured(who=[f"p{i}" for i in range(ROWS)], ID=np.arange(ROWS), sex=draws(["f", "m"]))
     assert suggest_settings(frame).labels == ("who", "ID", "sex")
