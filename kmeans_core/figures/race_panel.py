@@ -19,6 +19,7 @@ TRAIL_CORNERS = 1_000  # over all of a panel's trails
 SHADES = ((0, 0.0), (255, 0.5), (0, 0.4))
 PALETTE = len(COLORS) * len(SHADES)
 UNASSIGNED = "#A3A8B8"
+HALO = ", ".join(["0 0 3px Canvas"] * 8)  # Canvas is CSS for the theme's background.
 CORNERS = {
     "top left": (-1, 1),
     "top right": (1, 1),
@@ -93,7 +94,7 @@ class Panel:
             "mode": "markers+text" if k <= NUMBERED_PICKS else "markers",
             "text": [str(pick + 1) for pick in range(k)],
             "textposition": self._free_corners() if k <= NUMBERED_PICKS else "top left",
-            "textfont": {"size": 14 if k <= 12 else 11, "weight": 700},
+            "textfont": {"size": 14 if k <= 12 else 11, "weight": 700, "shadow": HALO},
             "hovertext": [f"Starting pick {pick + 1}" for pick in range(k)],
             "marker": {
                 "symbol": "square-open",
