@@ -43,11 +43,14 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
             found.append(Border(labelled, 1.0, 0.0, 0.0))
             continue
         to_centers = squares[[a, b]] / apart
-        along, across = (_on_arc if metric == "cosine" else _on_line)(to_centers, apart)
+        lead = to_centers[0] - to_centers[1]
         # A row pulls its centre towards itself, which with many columns opens a gap in any noise.
         # So each is placed as if its centre had been found without it.
         for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
-            along[rows] += sign * to_own[rows] * ((len(rows) / (len(rows) - 1)) ** 2 - 1) / 2
+            lead[rows] += sign * _pull(to_own[rows] * apart, metric) / apart
+        along, across = (
+            _on_arc(to_centers, lead, apart) if metric == "cosine" else _on_line(to_centers, lead)
+        )
         line = _corridor(along, across, sides)
         found.append(Border(labelled, _dip_p(line), *_valley(line)))
     return found
@@ -61,6 +64,16 @@ def _squared_distances(centers: Floats, X: Floats) -> Floats:
     squares += np.einsum("ij,ij->i", centers, centers)[:, None]
     squares += np.einsum("ij,ij->i", X, X)
     return np.asarray(squares)
+
+
+def _pull(squares: Floats, metric: Metric) -> Floats:
+    """How much each member's squared distance to the centre grows, once it is left out."""
+    if metric != "cosine":
+        return squares * ((len(squares) / (len(squares) - 1)) ** 2 - 1)
+    cosines = 1 - squares / 2
+    length = cosines.sum()  # of the sum of the members
+    others = np.sqrt(np.maximum(length**2 - 2 * length * cosines + 1, 1e-9))
+    return np.asarray(2 * (cosines - (length * cosines - 1) / others))
 
 
 def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
@@ -78,21 +91,21 @@ def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
     return links
 
 
-def _on_line(to_centers: Floats, apart: float) -> tuple[Floats, Floats]:
+def _on_line(to_centers: Floats, lead: Floats) -> tuple[Floats, Floats]:
     """Each row's place from one centre (0) to the other (1), and squared distance from the line.
 
-    `to_centers` (2, rows) and the result are in units of `apart`, the centres' squared distance.
+    `to_centers` (2, rows) holds squared distances, and `lead` their difference without the row's
+    pull. All are in units of the centres' squared distance.
     """
-    along = (to_centers[0] - to_centers[1] + 1) / 2
-    return along, to_centers[0] - along**2
+    return (lead + 1) / 2, to_centers[0] - ((to_centers[0] - to_centers[1] + 1) / 2) ** 2
 
 
-def _on_arc(to_centers: Floats, apart: float) -> tuple[Floats, Floats]:
+def _on_arc(to_centers: Floats, lead: Floats, apart: float) -> tuple[Floats, Floats]:
     """As `_on_line`, for unit rows and the great circle. On a chord, an even arc has two peaks."""
     half_chord = min(1.0, math.sqrt(apart) / 2)
     sideways = (to_centers[0] - to_centers[1]) * half_chord
     forward = (1 - to_centers.sum(axis=0) * half_chord**2) / math.sqrt(1 - half_chord**2 or 1)
-    along = 0.5 + np.arctan2(sideways, forward) / (2 * math.asin(half_chord))
+    along = 0.5 + np.arctan2(lead * half_chord, forward) / (2 * math.asin(half_chord))
     return along, (1 - sideways**2 - forward**2) / apart
 
 
