@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import leaving, loading, sidebar, startup
+from pages.parts import leaving, loading, session, sidebar, startup
 
 PAGES = {
     "data": "Data",
@@ -26,6 +26,7 @@ def main() -> None:
     ]
     page = st.navigation(pages, position="top")
     leaving.note_visitor()
+    session.take_changes()
     loading.load_pending()
     sidebar.show()
     page.run()

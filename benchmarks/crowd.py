@@ -19,6 +19,7 @@ from kmeans_core import cluster_table, read_table, suggest_settings
 from kmeans_core.analysis.summary import headline, run_account
 
 SHORT_STAY = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "8"}
+K, SEED = "Clusters (k)", "Seed"
 SIZES = (150, 1_200, 8_000, 30_000, 100_000)
 
 
@@ -29,22 +30,28 @@ def arrive(browser: Browser, server: Server, file: Path) -> Page:
     return page
 
 
-def fidget(pages: Sequence[Page], moves: int, choose: random.Random) -> None:
-    """Move everyone's sliders in turn, without waiting for any result."""
-    for _ in range(moves):
-        for page in pages:
-            slider = choose.choice(["Clusters (k)", "Clusters (k)", "Seed"])
-            for _ in range(choose.randint(1, 3)):
-                nudge(page, slider, choose.choice(["ArrowRight", "ArrowRight", "ArrowLeft"]))
+def positions(page: Page) -> dict[str, int]:
+    sliders = {name: page.get_by_role("slider", name=name).first for name in (K, SEED)}
+    return {name: int(slider.input_value()) for name, slider in sliders.items()}
 
 
-def check(page: Page, file: Path) -> None:
-    """The page shows this file's own result, for the sliders as they now stand."""
+def fidget(pages: Sequence[Page], files: Sequence[Path], choose: random.Random) -> None:
+    """Move everyone's sliders in turn without waiting for any result, then check each page."""
+    wanted = [positions(page) for page in pages]
+    for _ in range(3):
+        for page, own in zip(pages, wanted, strict=True):
+            for slider in choose.choices([K, SEED], k=3):
+                step = choose.choice([1, -1]) if own[slider] > 2 else 1
+                nudge(page, slider, "ArrowRight" if step > 0 else "ArrowLeft")
+                own[slider] += step
+    for page, file, own in zip(pages, files, wanted, strict=True):
+        check(page, file, own[K], own[SEED])
+
+
+def check(page: Page, file: Path, k: int, seed: int) -> None:
+    """No move was lost, and the page shows this file's own result."""
     settle(page)
-    k, seed = (
-        int(page.get_by_role("slider", name=name).first.input_value())
-        for name in ("Clusters (k)", "Seed")
-    )
+    assert positions(page) == {K: k, SEED: seed}
     table = read_table(file)
     clustering = cluster_table(table, replace(suggest_settings(table), k=k, seed=seed))
     body = page.locator("body")
@@ -71,9 +78,7 @@ def crowd(browser: Browser, folder: Path, visitors: int) -> list[list[str]]:
             pages = [arrive(browser, server, file) for file in files]
             rows.append([f"{wave} crowd has uploaded", memory(server)])
             for round_ in (1, 2, 3):
-                fidget(pages, 3, choose)
-                for page, file in zip(pages, files, strict=True):
-                    check(page, file)
+                fidget(pages, files, choose)
                 rows.append([f"Round {round_} of slider moves, all results right", memory(server)])
             for page in pages:
                 page.close()

@@ -25,6 +25,14 @@ class Upload:
 
 
 @dataclass(eq=False)
+class Binding:
+    """The value that a widget was last known to have, and what takes a new one."""
+
+    value: object
+    on_change: Callable[[Any], object]
+
+
+@dataclass(eq=False)
 class Session:
     workspace: Workspace
     settings: Settings
@@ -34,6 +42,7 @@ class Session:
     pending: Upload | None = None  # a file that the next run will read
     problem: str | None = None  # why the last file was refused
     serial: int = 0  # counts the tables opened, so that no widget outlives its table
+    bindings: dict[str, Binding] = field(default_factory=dict)  # by widget key
 
     @property
     def table(self) -> Table:
@@ -42,7 +51,7 @@ class Session:
     def open(self, workspace: Workspace, settings: Settings, sample: Sample | None = None) -> None:
         """Switch to another table."""
         self.workspace, self.settings, self.sample = workspace, settings, sample
-        self.problem, self.overrides = None, {}
+        self.problem, self.overrides, self.bindings = None, {}, {}
         self.serial += 1
 
     def change(self, **changes: Any) -> None:
@@ -76,11 +85,26 @@ def current() -> Session:
 
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and hand each new one to `on_change`."""
-    key = current().key(name)
+    session = current()
+    key = session.key(name)
     # Writing an unchanged value would pull back a slider that the analyst is still moving.
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+    session.bindings[key] = Binding(value, on_change)
+    return {"key": key}
+
+
+def take_changes() -> None:
+    """Hand on what the analyst has changed since the last run.
+
+    Streamlit's own callbacks would lose a change whenever the next one cuts its run short.
+    """
+    session = current()
+    for key, binding in list(session.bindings.items()):
+        new = st.session_state.get(key, binding.value)
+        if new != binding.value and key in session.bindings:
+            binding.on_change(new)
+            binding.value = new
 
 
 def setting(field_name: str, widget: str = "") -> dict[str, Any]:

@@ -1,7 +1,7 @@
 import random
 import time
 
-from benchmarks.crowd import SHORT_STAY, arrive, check, fidget
+from benchmarks.crowd import SHORT_STAY, arrive, fidget
 from benchmarks.driving import serve, upload, visit
 from benchmarks.tables import write_table
 
@@ -9,9 +9,8 @@ from benchmarks.tables import write_table
 def test_visitors_who_move_sliders_at_once_each_see_their_own_result(browser, server, tmp_path):
     files = [write_table(tmp_path, 200 + visitor, 3, visitor == 1) for visitor in range(3)]
     pages = [arrive(browser, server, file) for file in files]
-    fidget(pages, 3, random.Random(0))
-    for page, file in zip(pages, files, strict=True):
-        check(page, file)
+    fidget(pages, files, random.Random(0))
+    for page in pages:
         page.close()
 
 
