@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.app import write_table
 from benchmarks.measure import duration, print_table, ratio, seconds
+from benchmarks.tables import write_table
 from kmeans_core import Clustering, cluster_table, read_table, suggest_settings
 from kmeans_core.export.formats import PARQUET, REPORT, ROWS, WORKBOOK, Choices, Format
 from kmeans_core.progress import silent

@@ -6,6 +6,7 @@ import streamlit as st
 
 from kmeans_core.analysis.model import DIALECTS
 from kmeans_core.analysis.summary import headline
+from kmeans_core.errors import InputError
 from kmeans_core.export.formats import GROUPS, REPORT, SNIPPET, SQL, WORKBOOK, Choices, Format
 from kmeans_core.export.workbook import row_limit_note
 from pages.parts import session, show, work
@@ -50,11 +51,23 @@ def ask(form: Format, choices: Choices) -> Choices:
     return choices
 
 
+def refusal(form: Format, choices: Choices) -> str | None:
+    """Why the file cannot be built. A download that fails could not say so."""
+    if form is SQL and choices.sql_table != Choices.sql_table:
+        try:
+            form.data(clustering, choices)
+        except InputError as error:
+            return str(error)
+    return None
+
+
 def show_format(form: Format) -> None:
-    about, action = st.columns([5, 2])
+    about, action = st.columns([2, 1])
     with about:
         st.markdown(f"**{form.title}**  \n{form.about}")
         choices = ask(form, Choices(overrides=None if current.sample else current.overrides))
+        if refused := refusal(form, choices):
+            st.error(show.literal(refused))
     with action:
         format_button(
             form,
@@ -62,9 +75,10 @@ def show_format(form: Format) -> None:
             choices,
             label=form.title,
             type="primary" if form is REPORT else "secondary",
+            disabled=bool(refused),
             width="stretch",
         )
-    if form in PREVIEWS:
+    if form in PREVIEWS and not refused:
         preview = st.expander(f"Show the {form.title}", key=f"show {form.name}", on_change="rerun")
         if preview.open:
             text = form.data(clustering, choices).decode()

@@ -1,7 +1,15 @@
 """The command's flags. One that is not given is None, and the first guess stands."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+import os
+from argparse import (
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,6 +17,7 @@ from kmeans_core.analysis.model import DIALECTS
 from kmeans_core.analysis.settings import SCALES, Settings
 from kmeans_core.cli import commands
 from kmeans_core.engine import INITS, METRICS, Center
+from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.tables.preparation import Missing
 from kmeans_core.tables.table import Kind
@@ -24,6 +33,12 @@ commands:
   assign     place a file's rows in the clusters of a saved model
 
 Add --help to a command for its options."""
+CLUSTER_EXAMPLES = """examples:
+  %(prog)s customers.csv -k 4 --out segments.csv
+  %(prog)s customers.xlsx --features Age "Annual income" --labels Name \\
+      --out segments.xlsx --report report.html --model model.json
+
+Put FILE first: a flag that takes a list would take it for one more item."""
 
 AddFlag = Callable[..., Any]
 
@@ -33,7 +48,24 @@ def parse(arguments: Sequence[str]) -> Namespace:
     parsers = {"cluster": _cluster_parser, "assign": _assign_parser}
     if arguments and arguments[0] in parsers:
         return parsers[arguments[0]]().parse_args(arguments[1:])
-    return _app_parser().parse_args(arguments)
+    parser = _app_parser()
+    options, unknown = parser.parse_known_args(arguments)
+    if options.file and not os.path.exists(options.file):
+        for meant in get_close_matches(str(options.file), parsers, 1, 0.7):
+            raise InputError(f"There is no command or file {options.file}. Did you mean {meant}?")
+    if unknown:
+        parser.error(
+            f"unrecognized arguments: {' '.join(unknown)}. "
+            f"To cluster without the app, begin with: {PROGRAM} cluster FILE"
+        )
+    return options
+
+
+def _output(text: str) -> Path:
+    """A Path would drop the final slash, and make a file of what was meant as a folder."""
+    if not os.path.basename(text):
+        raise ArgumentTypeError(f"“{text}” is not the name of a file")
+    return Path(text)
 
 
 def _app_parser() -> ArgumentParser:
@@ -53,13 +85,14 @@ def _cluster_parser() -> ArgumentParser:
     parser = _table_parser(
         "cluster",
         "FILE",
-        "Cluster a file's rows. Whatever is not given comes from the app's own first guess.",
+        "Cluster a file's rows. What is not given comes from the app's first guess.",
     )
+    parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
-        flag(f"--{form.name}", dest=form.name, metavar="PATH", type=Path, help=form.about)
+        flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
     flag("--report-labels", action="store_true", help="show row labels in the report")
     flag(
         "--sql-dialect", choices=DIALECTS, default=Choices.sql_dialect, help="default: %(default)s"
@@ -95,7 +128,7 @@ def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
         "-o",
         "--out",
         metavar="PATH",
-        type=Path,
+        type=_output,
         help="where the rows go: a .csv, .tsv, .parquet or .xlsx file (default: standard output)",
     )
     flag("-q", "--quiet", action="store_true", help="print only warnings and errors")
@@ -153,8 +186,8 @@ def _column_flags(flag: AddFlag) -> None:
 
 def _fit_flags(flag: AddFlag) -> None:
     flag("-k", "--k", metavar="N", type=int, help=f"how many clusters (default: {Settings.k})")
-    flag("--metric", choices=METRICS, help=f"default: {Settings.metric}")
-    flag("--center", choices=get_args(Center), help="default: the one that suits the metric")
+    flag("--metric", type=str.lower, choices=METRICS, help=f"default: {Settings.metric}")
+    flag("--center", "--centre", choices=get_args(Center), help="default: what suits the metric")
     flag("--init", choices=INITS, help=f"how the start is picked (default: {Settings.init})")
     flag("--seed", metavar="N", type=int, help=f"default: {Settings.seed}")
     flag("--start-rows", metavar="ROW", nargs="+", type=int, help="data rows to start on, from 1")

@@ -30,6 +30,9 @@ def settings_from(options: Namespace, table: Table, roles: Roles) -> Settings:
     settings = Settings(**given | {"features": features, "labels": labels})
     if not settings.features:
         raise InputError("No column looks like a measurement. Name the columns with --features.")
+    for name in (*settings.features, *settings.labels):
+        if name not in table.types and name.split(",")[0] in table.types:
+            raise InputError(f"Put spaces between columns, not commas: {quoted([name])}.")
     settings.check(table)
     tuned = [*settings.log, *dict(settings.importance), *(o[0] for o in options.orders or ())]
     if idle := [name for name in tuned if name not in settings.features]:

@@ -14,7 +14,7 @@ from kmeans_core.analysis.clustering import Clustering, cluster_table
 from kmeans_core.analysis.placement import Placement
 from kmeans_core.analysis.summary import headline, run_account
 from kmeans_core.cli.choosing import account, overrides_from, settings_from
-from kmeans_core.cli.outputs import STANDARD, check_outputs, opened
+from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, write_rows_csv
@@ -26,7 +26,6 @@ from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent
 
 RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
-UNWRITTEN = {".gz", ".html", ".json", ".ods", ".pdf", ".xls", ".xlsb", ".xlsm", ".zip"}
 
 
 def app(options: Namespace) -> None:
@@ -44,6 +43,8 @@ def cluster(options: Namespace) -> None:
     voice, out = Voice(options.quiet), options.out or STANDARD
     files = [(form, path) for form in FORMATS if (path := getattr(options, form.name))]
     check_outputs([out, *(path for _, path in files)], [options.file])
+    for form, path in files:
+        check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
     table = _read(options, voice)
     roles = guess_roles(table)
@@ -73,6 +74,8 @@ def assign(options: Namespace) -> None:
     voice, out = Voice(options.quiet), options.out or STANDARD
     check_outputs([out], [options.file, options.model])
     write_rows = _rows_writer(out)
+    if options.file.suffix == ".json" != options.model.suffix:
+        raise InputError(f"The model comes first: assign {options.file} {options.model}")
     model = load_model(options.model)
     table = _read(options, voice)
     with voice.working("Assigning…") as progress:
@@ -90,10 +93,12 @@ def assign(options: Namespace) -> None:
 
 def _read(options: Namespace, voice: Voice) -> Table:
     overrides = overrides_from(options)
-    if options.file == STANDARD:
-        table = read_table(sys.stdin.buffer.read(limits.MAX_BYTES + 1), **overrides)
-    else:
-        table = read_table(options.file, **overrides)
+    if options.file == STANDARD and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("- stands for standard input, but no table is piped in.")
+    with voice.working("Reading…"):
+        piped = options.file == STANDARD
+        source = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if piped else options.file
+        table = read_table(source, **overrides)
     voice.tell(table.summary, *table.notes, warnings=table.warnings)
     return table
 
@@ -111,10 +116,9 @@ def _result(clustering: Clustering) -> list[str]:
 
 
 def _rows_writer(path: Path) -> RowsWriter:
-    """By the path's ending. An unknown ending is taken for CSV, unless it names another format."""
+    """By the path's ending; CSV unless that names a format."""
+    check_ending("--out", path, ROWS_ENDINGS)
     ending = path.suffix.lower()
-    if ending in UNWRITTEN:
-        raise InputError(f"--out writes .csv, .tsv, .parquet or .xlsx files, not {ending}.")
     if ending == ".parquet":
         from kmeans_core.export.parquet_file import write_rows_parquet
 

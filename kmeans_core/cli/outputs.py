@@ -12,6 +12,20 @@ from kmeans_core.atomic import write_atomically
 from kmeans_core.errors import InputError
 
 STANDARD = Path("-")  # standard input or output
+ROWS_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
+# Each of these promises a format. Any other ending is the user's own business.
+KNOWN_ENDINGS = {
+    *ROWS_ENDINGS,
+    *(".docx", ".gz", ".html", ".json", ".ods", ".pdf", ".png", ".py", ".sql"),
+    *(".xls", ".xlsb", ".xlsm", ".zip"),
+}
+
+
+def check_ending(flag: str, path: Path, endings: Sequence[str]) -> None:
+    """Refuse a name that promises another format, which no program would then open."""
+    ending = path.suffix.lower()
+    if ending in KNOWN_ENDINGS and ending not in endings:
+        raise InputError(f"{flag} writes {' or '.join(endings)} files, not {ending}.")
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
@@ -21,6 +35,8 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     for path in outputs:
         if path != STANDARD:
             _check_writable(path)
+        elif sys.stdout is None:
+            raise InputError("Standard output is closed. Give the rows a path with --out.")
         identity = _identity(path, 1)
         if identity is None:
             continue

@@ -4,17 +4,23 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from kmeans_core.progress import Progress, silent
 
-QUIET_SECONDS = 0.5
 REDRAW_SECONDS = 0.1
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these in a file's text.
 
 
 def say(line: str) -> None:
-    print(_CONTROL.sub(" ", line), file=sys.stderr)
+    _show(_CONTROL.sub(" ", line) + "\n")
+
+
+def _show(text: str) -> None:
+    """The work goes on if nobody listens."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(text, end="", file=sys.stderr, flush=True)
 
 
 class Voice:
@@ -32,19 +38,19 @@ class Voice:
     @contextmanager
     def working(self, text: str) -> Iterator[Progress]:
         """Yield a `Progress` that a terminal shows on one line, which is wiped at the end."""
-        if self.quiet or not sys.stderr.isatty():
+        if self.quiet or sys.stderr is None or not sys.stderr.isatty():
             yield silent
             return
-        due, shown = time.monotonic() + QUIET_SECONDS, ""
+        due = time.monotonic() + REDRAW_SECONDS
 
         def progress(share: float) -> None:
-            nonlocal due, shown
+            nonlocal due
             if time.monotonic() > due:
-                due, shown = time.monotonic() + REDRAW_SECONDS, f"{text} {share:4.0%}"
-                print(f"\r{shown}", end="", file=sys.stderr, flush=True)
+                due = time.monotonic() + REDRAW_SECONDS
+                _show(f"\r{text} {share:4.0%}")
 
+        _show(text)
         try:
             yield progress
         finally:
-            if shown:
-                print(f"\r{' ' * len(shown)}\r", end="", file=sys.stderr, flush=True)
+            _show(f"\r{' ' * len(f'{text} 100%')}\r")

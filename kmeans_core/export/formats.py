@@ -76,7 +76,11 @@ def _model(file: BinaryIO, clustering: Clustering, *_: object) -> None:
 
 
 def _sql(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
-    file.write(f"{clustering.model.to_sql(choices.sql_table, choices.sql_dialect)}\n".encode())
+    # A table that already has a column "cluster" needs its columns listed, to rename that one.
+    names = list(clustering.table.types)
+    columns = names if "cluster" in map(str.lower, names) else None
+    query = clustering.model.to_sql(choices.sql_table, choices.sql_dialect, columns=columns)
+    file.write(f"{query}\n".encode())
 
 
 def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
@@ -90,8 +94,7 @@ REPORT = Format(
     "Report",
     "-report.html",
     "text/html",
-    "The plots, the clusters, the verdict and the method in one page that opens offline and "
-    "prints well.",
+    "Plots, clusters, verdict and method in one page that opens offline and prints well.",
     _report,
 )
 WORKBOOK = Format(

@@ -155,7 +155,12 @@ def test_every_reader_override_has_a_flag(run):
         ("cluster in.csv --type year colour", "colour"),
         ("cluster in.csv --out o.xls", "not .xls"),
         ("assign in.csv in.csv", "model"),
-        ("clustr in.csv", "unrecognized arguments"),
+        ("cluster in.csv --report r.pdf", "--report writes .html files, not .pdf"),
+        ("cluster in.csv --out new/", "not the name of a file"),
+        (f"cluster in.csv --features {BILL},year", "not commas"),
+        ("assign in.csv m.json", "The model comes first"),
+        ("clustr in.csv", "Did you mean cluster?"),
+        ("in.csv -k 3", "begin with: kmeans-workbench cluster"),
     ],
 )
 def test_a_refusal_exits_with_2_and_writes_nothing(run, line, message):
@@ -213,10 +218,29 @@ def test_assign_repeats_the_fit_and_guards_the_model(run):
 
 
 def test_a_terminal_is_not_steered_by_the_files_text(run):
-    Path("odd.csv").write_text("x\x1b[2J,y\n" + "1.5,2\n3,4.5\n9,9\n" * 100)
-    _, err = run("cluster odd.csv")
+    pd.DataFrame({"x\x1b[2J": [1.5, 3, 9, 9.5], "y": [2, 4.5, 9, 8]}).to_parquet("odd.parquet")
+    _, err = run("cluster odd.parquet")
     assert "[2J" in err
     assert "\x1b" not in err
+
+
+def test_with_standard_error_closed_no_note_lands_among_the_rows(run, monkeypatch):
+    rows, _ = run("cluster in.csv")
+    monkeypatch.setattr(sys, "stderr", None)
+    assert run("cluster in.csv") == (rows, "")
+
+
+def test_with_standard_output_closed_the_rows_need_a_path(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert "Standard output is closed" in run("cluster in.csv", status=2)[1]
+    run("cluster in.csv --out o.csv")
+
+
+def test_a_terminal_sees_each_step_and_then_has_it_wiped(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, err = run("cluster in.csv --out o.csv")
+    assert all(step in err for step in ("Reading…", "Clustering…", "Writing…"))
+    assert not any("…" in line.split("\r")[-1] for line in err.split("\n"))
 
 
 def test_without_a_command_it_opens_the_app(run, monkeypatch):

@@ -1,4 +1,6 @@
 import io
+import sqlite3
+from contextlib import closing
 from dataclasses import fields, replace
 
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.export import parquet_file
-from kmeans_core.export.formats import FORMATS, PARQUET, ROWS
+from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SQL, Choices
 from kmeans_core.export.method import feature_treatments, method
 
 ROW_COUNT = 40
@@ -83,3 +85,16 @@ def test_parquet_holds_the_typed_rows(monkeypatch):
 )
 def test_file_names(table, file):
     assert ROWS.file_name(table) == file
+
+
+def test_the_sql_keeps_an_earlier_cluster_column_under_another_name():
+    frame = pd.DataFrame({"x": [1.0, 2, 9], "Cluster": [7, 7, 8]})
+    query = SQL.data(cluster_table(frame, Settings(["x"], k=2)), Choices(sql_dialect="sqlite"))
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("my_table", database, index=False)
+        found = pd.read_sql(query.decode(), database)
+    assert found.to_dict("list") == {
+        "x": [1, 2, 9],
+        "Cluster_previous": [7, 7, 8],
+        "cluster": [1, 1, 2],
+    }

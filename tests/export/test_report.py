@@ -72,7 +72,7 @@ def test_users_text_is_plain():
 
 def test_long_figures_take_more_tables():
     frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
-    for factor, tables in ((1, 1), (1e10, 2)):
+    for factor, tables in ((1, 1), (1e5, 2)):
         page = Page(report_html(cluster_table(frame * factor, Settings(["x"], k=6))))
         assert page.source.count('<table class="figures">') == tables
 

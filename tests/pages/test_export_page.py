@@ -16,6 +16,13 @@ def test_the_sql_follows_the_database_and_the_table_across_page_switches(visitor
     assert "`pets`" in visitor.app.code[0].value
 
 
+def test_a_name_that_no_table_can_have_is_refused_beside_it(visitor):
+    visitor.open("export").set("text_input", "Table", "sales..pets")
+    assert "is not a table's name" in visitor.text
+    buttons = [button.proto for button in visitor.app.get("download_button")]
+    assert [button.label for button in buttons if button.disabled] == ["SQL"]
+
+
 def test_the_script_follows_the_settings(visitor):
     visitor.open("export").set("slider", "Clusters (k)", 4).tab("show snippet", True)
     assert "k=4" in visitor.app.code[0].value

@@ -27,7 +27,7 @@ WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for pri
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
 TABLE_CLUSTERS = 8  # side by side, at the most
-FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 8, 16  # in a table, in pixels
+FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 7.5, 16  # in a table, in pixels
 # With more clusters or longer features, the clusters' names stand above the table.
 NAMED_CLUSTERS, SHORT_TITLE = 4, 30
 VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No separate groups"}
@@ -53,7 +53,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     short = all(len(line.title) <= SHORT_TITLE for profile in found for line in profile.lines)
     verdict = verdict_of(clustering)
     source = files(__name__).joinpath("report.html").read_text("utf-8")
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         source,
         autoescape=True,
         trim_blocks=True,
@@ -90,7 +90,7 @@ def _side_by_side(found: Sequence[Profile], k: int) -> list[list[int]]:
     """The clusters of each table: as many as fit across the page, beside the overall figure."""
     lines = [line for profile in found for line in profile.lines]
     digits = max(len(line.written(value)) for line in lines for value in line.values)
-    room = FIGURES_WIDTH // (digits * DIGIT_WIDTH + CELL_PADDING) - 1
+    room = int(FIGURES_WIDTH / (digits * DIGIT_WIDTH + CELL_PADDING)) - 1
     tables = math.ceil(k / max(1, min(room, TABLE_CLUSTERS)))
     return [labels.tolist() for labels in np.array_split(np.arange(k), tables)]
 
