@@ -46,8 +46,10 @@ def show_answer(sweep: Sweep) -> None:
 
 def show_buttons(sweep: Sweep) -> None:
     for k in filter(None, (sweep.suggested, sweep.runner_up)):
-        kind = "primary" if k == sweep.suggested else "secondary"
-        st.button(f"Use k = {k}", type=kind, on_click=adopt, args=(k,))
+        best = k == sweep.suggested
+        st.button(
+            f"Use k = {k}", type="primary" if best else "secondary", on_click=adopt, args=(k,)
+        )
     with st.popover("Another k"), st.container(horizontal=True, width=320):
         for score in sweep.scores:
             st.button(str(score.k), on_click=adopt, args=(score.k,))

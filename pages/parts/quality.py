@@ -74,6 +74,7 @@ def show_stability(clustering: Clustering) -> None:
     st.markdown(found.sentence)
     headings = {
         "cluster": "Cluster",
+        "reading": "Reading",
         "jaccard": st.column_config.ProgressColumn(
             "Overlap", min_value=0, max_value=1, format="%.2f", color="gray"
         ),
@@ -82,7 +83,6 @@ def show_stability(clustering: Clustering) -> None:
             format="percent",
             help="The share of resamples in which no cluster overlapped it by more than half",
         ),
-        "reading": "Reading",
     }
     table = found.table.assign(cluster=clustering.titles, dissolved=found.table.dissolved.round(2))
     show.table(table[list(headings)], column_config=headings, hide_index=True)

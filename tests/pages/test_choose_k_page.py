@@ -49,7 +49,7 @@ def test_a_suggestion_at_the_edge_is_pointed_out(four_groups):
 
 
 def test_noise_is_called_one_cloud_on_both_pages(visitor):
-    visitor.upload("noise.csv", csv(np.random.default_rng(0).random((300, 2))))
+    visitor.upload("noise.csv", csv(np.random.default_rng(0).normal(size=(300, 2))))
     for page in ("cluster", "choose_k"):
         assert "slices of one cloud" in visitor.open(page).text
 

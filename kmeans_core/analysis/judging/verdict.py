@@ -20,6 +20,9 @@ Level = Literal["clear", "weak", "none"]
 SAMPLE_ROWS, SAMPLE_CELLS = (2_000, 6_000), 100_000
 ROWS_A_CLUSTER = 50  # With many clusters, the sample grows.
 ENOUGH_ROWS = 30  # Below this, finding no valley says little.
+# A cluster below this share of the average one, and below these rows, is left untested. Its borders
+# would prove nothing, and might be tested in place of one between larger clusters.
+TINY_SHARE, TELLING_ROWS = 0.15, 15
 VALLEY = 0.25  # the least depth that counts, however many rows make it significant
 GAP = 0.6  # the depth of a clear border
 SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
@@ -103,7 +106,8 @@ def judge(grouping: Grouping) -> Verdict:
     affordable = int(np.clip(SAMPLE_CELLS // grouping.X.shape[1], *SAMPLE_ROWS))
     points = observations(grouping, max(affordable, ROWS_A_CLUSTER * grouping.k), random)
     X, labels = grouping.X[points], grouping.labels[points]
-    large = np.bincount(labels, minlength=grouping.k) >= FEWEST_ROWS
+    fewest = np.clip(TINY_SHARE * len(X) / grouping.k, FEWEST_ROWS, TELLING_ROWS)
+    large = np.bincount(labels, minlength=grouping.k) >= fewest
     tested, untested = np.flatnonzero(large), _untested(np.flatnonzero(~large).tolist())
     few = len(X) < max(ENOUGH_ROWS, 2 * FEWEST_ROWS * grouping.k)
     if len(tested) < 2:
@@ -126,18 +130,19 @@ def judge(grouping: Grouping) -> Verdict:
         evidence = min(evidence, evened, key=lambda trial: trial.strength)
 
     if evidence.level == "none":
-        return TOO_FEW if few else _one_cloud(coarse=bool(piled or coarseness.categories))
+        return TOO_FEW if few else _one_cloud(bool(piled or coarseness.categories), untested)
     if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
         return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
     return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
 
 
-def _one_cloud(coarse: bool) -> Verdict:
+def _one_cloud(coarse: bool, untested: str) -> Verdict:
     own = ", beyond the gaps that categories and repeated values make by themselves" * coarse
+    which = "the larger" if untested else "these"
     return Verdict(
         "none",
-        f"The rows do not thin out measurably between these clusters{own}. They are slices of "
-        f"one cloud, {USEFUL}",
+        f"The rows do not thin out measurably between {which} clusters{own}. They are slices of "
+        f"one cloud, {USEFUL}{untested}",
     )
 
 

@@ -130,3 +130,10 @@ def test_groups_that_differ_in_which_features_are_zero_are_found(random, cluster
     spend = random.gamma(4, 10, buys.shape) * (random.random(buys.shape) < 0.1 + 0.8 * buys)
     verdict = verdict_of(clustered(spend, 3))
     assert (verdict.level, verdict.groups) == ("clear", 3)
+
+
+def test_a_cluster_that_the_sample_barely_holds_is_said_to_be_untested(groups, clustered):
+    X = groups([20_000, 19_000, 45], apart=100)[0]
+    verdict = verdict_of(clustered(X, 3, init=np.eye(3) * 70, search=False))
+    assert verdict.level == "clear"
+    assert "Cluster 3 is too small" in verdict.sentence
