@@ -7,6 +7,9 @@ from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, nam
 from kmeans_core.wording import counted, percent
 
 NAMED_CLUSTERS = 12
+NUMBERED_CLUSTERS = 24
+GREY: Spec = {"color": NEUTRAL, "opacity": 0.5}
+OUTLINE: Spec = {"color": "rgba(0,0,0,0)", "line": {"color": NEUTRAL, "width": 1.5}}
 
 
 def shares_then_and_now(assignment: Assignment) -> go.Figure:
@@ -35,24 +38,24 @@ def shares_then_and_now(assignment: Assignment) -> go.Figure:
             "hoverinfo": "text",
         }
 
-    traces = [
-        bars("then", "Training rows", {"color": NEUTRAL, "opacity": 0.4}),
-        bars("now", "New rows", {"color": [color(label) for label in range(k)]}),
-    ]
+    then = bars("then", "Training rows", GREY if few else OUTLINE)
+    now = bars("now", "New rows", {"color": [color(label) for label in range(k)]})
     top = max(assignment.shares_then.max(), assignment.shares_now.max())
     share_axis = {
-        "title": {"text": "Share of the rows" + ("" if few else ": grey then, coloured now")},
+        "title": {"text": "Share of the rows" + ("" if few else ": outlined then, coloured now")},
         "tickformat": ".1~%",
         "range": [0, top * (1.2 if few else 1.05)],
         "automargin": True,
     }
-    cluster_axis: Spec = {"title": {"text": "Cluster"}, "dtick": 1 + k // 40, "automargin": True}
+    cluster_axis: Spec = {"title": {"text": "Cluster"}, "range": [0.4, k + 0.6], "automargin": True}
+    if k <= NUMBERED_CLUSTERS:
+        cluster_axis["dtick"] = 1
     if few:
         cluster_axis = named_ticks(titles, first=1, width=40) | {"range": [k + 0.5, 0.5]}
     return figure(
-        traces,
+        [then, now] if few else [now, then],
         100 + 56 * k if few else 380,
-        barmode="group",
+        barmode="group" if few else "overlay",
         bargap=0.25,
         showlegend=False,
         **{f"{along}axis": share_axis, f"{across}axis": cluster_axis | {"showgrid": False}},

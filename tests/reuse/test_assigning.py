@@ -181,6 +181,17 @@ def test_drift_is_told_with_its_figures(trained, customers, change, sign):
     assert pd.Series(found.drift).str.count(sign).any(), found.drift
 
 
+def test_a_few_blanks_where_there_were_none_are_no_drift(customers):
+    model = model_of(customers(3000, blanks=0), features=["age", "visits"], search=False)
+    assert assign(model, customers(3000, seed=1, blanks=0.02)).drift == ()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_model_of_few_rows_and_many_features_raises_no_alarm(seed):
+    frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(1030, 50))).add_prefix("x")
+    assert assign(model_of(frame[:30], 6, search=False), frame[30:]).drift == ()
+
+
 def test_a_name_is_literal_in_the_chart():
     clustering = cluster_table(PLANE, Settings(list(PLANE), k=2)).renamed({1: "<b>x</b>"})
     figure = shares_then_and_now(assign(clustering.model, PLANE))

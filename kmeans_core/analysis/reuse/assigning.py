@@ -28,6 +28,7 @@ class Assignment:
     table: Table
     placement: Placement
     counts: Integers  # the new rows in each cluster
+    far_counts: Integers  # how many of those are far
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # about cells: unreadable, or of a value never seen
     drift: tuple[str, ...]  # a sentence for each sign of it
@@ -70,15 +71,14 @@ class Assignment:
     @property
     def shares(self) -> pd.DataFrame:
         """By cluster, its rows and share then and now, and how many of the new rows are far."""
-        k, placement = len(self.counts), self.placement
         columns = {
-            "cluster": range(1, k + 1),
+            "cluster": range(1, len(self.counts) + 1),
             "cluster_name": self.model.names,
             "rows_then": self.model.training.counts,
             "rows_now": self.counts,
             "share_then": self.shares_then,
             "share_now": self.shares_now,
-            "far_rows": np.bincount(placement.labels[placement.far], minlength=k),
+            "far_rows": self.far_counts,
         }
         return pd.DataFrame(columns)
 
@@ -103,13 +103,13 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
         columns, part(progress, 0.3, 1), lambda X: moments.add(X, np.ones(len(X)))
     )
     counts = np.bincount(placement.labels + 1, minlength=len(model.centers) + 1)[1:]
-    far = int(np.count_nonzero(placement.far))
+    far = np.bincount(placement.labels[placement.far], minlength=len(counts))
     features = list(zip(model.preparation.features, columns, strict=True))
     notes = [*_blank_cells(features), *placement.screening.notes()]
-    if far:
+    if far.any():
         notes.append(
-            f"{counted(far, 'row')} farther from the centre than any training row of the cluster, "
-            f"and marked in cluster_note. Chance alone would give about "
+            f"{counted(int(far.sum()), 'row')} farther from the centre than any training row of "
+            f"the cluster, and marked in cluster_note. Chance alone would give about "
             f"{number(expected_far(model, counts)[0], 2)}."
         )
     if model.settings.weight:
@@ -118,7 +118,7 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
         )
     cautions += tuple(filter(None, (_unseen_values(*feature) for feature in features)))
     drift = signs_of_drift(model, counts, far, moments)
-    return Assignment(model, table, placement, counts, tuple(notes), cautions, drift)
+    return Assignment(model, table, placement, counts, far, tuple(notes), cautions, drift)
 
 
 def _blank_cells(features: list[tuple[Feature, Values]]) -> list[str]:

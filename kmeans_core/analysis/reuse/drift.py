@@ -13,6 +13,7 @@ from kmeans_core.wording import number, percent
 
 MIN_ROWS = 20  # Fewer say too little about where they came from.
 MIN_EFFECT = 0.2  # Cohen's "small": d for averages, h for shares.
+MIN_SHIFT = 0.05  # Of a share. Near none or all, h alone makes much of a few rows.
 MIN_ERRORS = 4.0  # Standard errors; high, since many figures are compared at once.
 FAR_FACTOR = 3
 FAR_SHARE = 0.01
@@ -31,8 +32,10 @@ def expected_far(model: Model, counts: Integers) -> tuple[float, float]:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def signs_of_drift(model: Model, counts: Integers, far: int, moments: Moments) -> tuple[str, ...]:
-    """A sentence for each sign. `counts` are the new rows in each cluster."""
+def signs_of_drift(
+    model: Model, counts: Integers, far: Integers, moments: Moments
+) -> tuple[str, ...]:
+    """A sentence for each sign. `counts` and `far` are the new rows in each cluster."""
     if counts.sum() < MIN_ROWS:
         return ()
     changes = sorted(_feature_changes(model, moments, int(counts.sum())), key=lambda c: -c[0])
@@ -56,14 +59,17 @@ def _share_change(model: Model, counts: Integers) -> list[str]:
     ]
 
 
-def _far_excess(model: Model, counts: Integers, far: int) -> list[str]:
-    expected, spread = expected_far(model, counts)
-    # Centres lie closer to the rows that made them, so even alike rows exceed what is expected.
-    if far < FAR_SHARE * counts.sum() or far <= FAR_FACTOR * expected + MIN_ERRORS * spread + 2:
+def _far_excess(model: Model, counts: Integers, far: Integers) -> list[str]:
+    # Centres lie closer to the rows that made them, so even alike rows exceed what is expected:
+    # hence the factor. In a small cluster they do so by any amount, so it is no evidence.
+    large = np.array(model.training.counts) >= MIN_ROWS
+    found, rows = far[large].sum(), counts.sum()
+    expected, spread = expected_far(model, counts * large)
+    if found < FAR_SHARE * rows or found <= FAR_FACTOR * expected + MIN_ERRORS * spread + 2:
         return []
     return [
-        f"{percent(far / counts.sum())} of the rows are far from their centre, where chance "
-        f"would give {percent(expected / counts.sum())}."
+        f"{percent(far.sum() / rows)} of the rows are far from their centre, where chance "
+        f"would give {percent(expected_far(model, counts)[0] / rows)}."
     ]
 
 
@@ -105,7 +111,7 @@ def _average_change(
     feature: Measure, then: float, now: float, spreads: tuple[float, float], n: float, m: float
 ) -> tuple[float, str]:
     gap = abs(now - then)
-    error = np.hypot(spreads[0] / np.sqrt(n), max(spreads) / np.sqrt(m))
+    error = max(spreads) * np.sqrt(1 / n + 1 / m)  # A few rows understate a skewed spread.
     if not spreads[0] or gap < MIN_EFFECT * spreads[0] or gap < MIN_ERRORS * error:
         return 0.0, ""
     values = feature.decode(np.array([then, now]))
@@ -123,4 +129,5 @@ def _average_change(
 def _share_effects(then: ArrayLike, now: ArrayLike, n: float, m: float) -> Floats:
     """Cohen's h between shares of n and of m rows, or 0 where it is small or could be chance."""
     h = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
-    return np.where((h >= MIN_EFFECT) & (h >= MIN_ERRORS * np.sqrt(1 / n + 1 / m)), h, 0.0)
+    matters = (h >= MIN_EFFECT) & (np.abs(np.subtract(now, then)) >= MIN_SHIFT)
+    return np.where(matters & (h >= MIN_ERRORS * np.sqrt(1 / n + 1 / m)), h, 0.0)
