@@ -1,42 +1,34 @@
-"""The public functions."""
+"""The public functions. They check their input, and turn runs into results in the caller's units."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from kmeans_core.engine import checks
 from kmeans_core.engine.nearest import nearest_two
-from kmeans_core.engine.options import INITS, Center, Init, Metric, center_for, check_option
+from kmeans_core.engine.numbering import Numbered, numbered
+from kmeans_core.engine.options import (
+    INITS,
+    METRICS,
+    Center,
+    Floats,
+    Init,
+    Metric,
+    center_for,
+    check_option,
+)
 from kmeans_core.engine.results import Fit, Plain, Step
+from kmeans_core.engine.rows import Rows, frozen, prepare, scaled
+from kmeans_core.engine.run import Rule, Run
+from kmeans_core.engine.search import search as search_from
+from kmeans_core.engine.seeding import pick_rows, uniform_centers
 from kmeans_core.errors import InputError
-from kmeans_core.progress import Progress, silent
+from kmeans_core.progress import Progress, part, silent
 
-
-def _prepare(X, k, metric, weights):
-    center_for(metric)
-    X = checks.as_matrix(X)
-    checks.check_finite(X)
-    checks.check_k(k)
-    w = np.ones(len(X)) if weights is None else checks.as_weights(weights, len(X))
-    live = w
-    if metric == "cosine":
-        norms = np.linalg.norm(X, axis=1)
-        live = w * (norms > 0)
-        X = X / np.where(norms > 0, norms, 1)[:, None]
-    if len(np.unique(X[:2000][live[:2000] > 0], axis=0)) < k:
-        distinct = len(np.unique(X[live > 0], axis=0))
-        if distinct < k:
-            raise InputError(
-                f"k is {k}, but the data has only {distinct} distinct rows. "
-                f"The largest possible k is {distinct}."
-            )
-    return X, w, live
-
-
-def _costs(X, centers, metric):
-    found = nearest_two(X, centers, metric=metric)
-    return found, found.distances ** (2 if metric == "euclidean" else 1)
+MAX_RERUNS = 10
 
 
 def initial_centers(
@@ -49,38 +41,17 @@ def initial_centers(
     weights: ArrayLike | None = None,
     first: ArrayLike | None = None,
     progress: Progress = silent,
-) -> np.ndarray:
-    rows, _, w = _prepare(X, k, metric, weights)
-    X = checks.as_matrix(X)
-    if not isinstance(init, str):
-        return checks.as_centers(init, X.shape[1], "init")
-    check_option("init", init, INITS)
-    rng = np.random.default_rng(seed)
-    picks = [] if first is None else list(checks.as_centers(first, X.shape[1], "first"))
-    cost = _costs(rows, picks, metric)[1] if picks else np.full(len(X), np.inf)
-    while len(picks) < k:
-        progress(0.0)
-        if init == "uniform":
-            picks.append(rng.uniform(X[w > 0].min(0), X[w > 0].max(0)))
-            continue
-        if picks and init == "farthest":
-            drawn = [np.argmax(cost * (w > 0))]
-        else:
-            odds = w * (cost > 0) if init == "random" or not picks else w * cost
-            tries = 2 + int(math.log(k)) if picks and init == "greedy-k-means++" else 1
-            drawn = rng.choice(len(X), tries, p=odds / odds.sum())
-        options = [np.minimum(cost, _costs(rows, rows[[i]], metric)[1]) for i in drawn]
-        best = int(np.argmin([(w * option).sum() for option in options]))
-        cost = options[best]
-        picks.append(X[drawn[best]])
-    return np.array(picks)
+) -> Floats:
+    """k start centres (k, d) for X (n, d), in the order picked.
 
-
-def _median(values, w):
-    order = np.argsort(values)
-    running = np.cumsum(w[order])
-    low, high = (np.searchsorted(running, running[-1] / 2, side) for side in ("left", "right"))
-    return (values[order[low]] + values[order[high]]) / 2
+    `first` holds centres that are already picked; `init` adds the rest. A weight counts as that
+    many copies of its row.
+    """
+    check_option("metric", metric, METRICS)
+    checks.check_k(k)
+    matrix = checks.as_matrix(X)
+    rows = prepare(matrix, weights, metric, k)
+    return _start(matrix, rows, int(k), init, first, _random(seed), progress)
 
 
 def lloyd(
@@ -94,45 +65,17 @@ def lloyd(
     weights: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Fit:
-    center = center_for(metric, center)
-    centers = checks.as_centers(centers, checks.as_matrix(X).shape[1])
-    k = len(centers)
-    X, w, live = _prepare(X, k, metric, weights)
-    found, cost = _costs(X, centers, metric)
-    history = [Step(centers, float((w * cost).sum()), 0)]
-    stop = "max_iter"
-    for _ in range(max_iter):
-        progress(0.0)
-        labels, moved = found.labels, centers.copy()
-        sizes = np.bincount(labels, live, k)
-        for f in range(X.shape[1]):
-            if center == "mean":
-                moved[:, f] = np.bincount(labels, live * X[:, f], k) / np.maximum(sizes, 1e-300)
-            else:
-                for j in np.flatnonzero(sizes):
-                    moved[j, f] = _median(X[labels == j, f], live[labels == j])
-        for j in np.flatnonzero(sizes == 0):
-            moved[j] = X[np.argmax(_costs(X, moved[sizes > 0], metric)[1] * (live > 0))]
-            sizes[j] = 1
-        if metric == "cosine":
-            moved /= np.maximum(np.linalg.norm(moved, axis=1), 1e-300)[:, None]
-        if np.array_equal(moved, centers):
-            stop = "settled"
-            break
-        centers = moved
-        found, cost = _costs(X, centers, metric)
-        changed = math.ceil(w[found.labels != labels].sum())
-        history.append(Step(centers, float((w * cost).sum()), changed))
-        if not changed:
-            stop = "settled"
-        elif any(np.array_equal(step.centers, centers) for step in history[:-1]):
-            stop = "cycle"
-        elif 0 <= history[-2].cost - history[-1].cost < tol * history[-2].cost:
-            stop = "tol"
-        if stop != "max_iter":
-            break
-    plain = Plain(history[-1].cost, len(history) - 1, history[0].centers)
-    return Fit(found.labels, found.distances, tuple(history), stop, plain)
+    """One textbook run on X (n, d) from `centers` (k, d), which keep their order.
+
+    It stops when no row changes cluster, when an update lowers the cost by less than the share
+    `tol`, after `max_iter` updates, or when the centres repeat.
+    """
+    rule = _rule(metric, center, max_iter, tol)
+    matrix = checks.as_matrix(X)
+    start = checks.as_centers(centers, matrix.shape[1])
+    rows = prepare(matrix, weights, metric, len(start))
+    run = _plain_run(rows, start, rule, progress)
+    return _fit(Numbered(run, slice(None), run.labels), run, start)
 
 
 def kmeans(
@@ -150,18 +93,98 @@ def kmeans(
     first: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Fit:
-    shared = {"metric": metric, "weights": weights, "progress": progress}
-    starts = [initial_centers(X, k, init=init, seed=seed, first=first, **shared)]
-    starts += [initial_centers(X, k, seed=seed + 1000 + i, **shared) for i in range(9 * search)]
-    fits = [lloyd(X, s, center=center, max_iter=max_iter, tol=tol, **shared) for s in starts]
-    best = min(fits, key=lambda fit: fit.cost)
-    w = None if weights is None else np.asarray(weights, float)
-    order = np.lexsort((*best.centers.T[::-1], -np.bincount(best.labels, w, k)))
-    found = nearest_two(X, best.centers[order], metric=metric)
-    history = tuple(Step(s.centers[order], s.cost, s.reassigned) for s in best.history)
-    return Fit(found.labels, found.distances, history, best.stop, fits[0].plain)
+    """k clusters of X (n, d), numbered by size, largest first.
+
+    This is `lloyd` from `initial_centers`. With `search`, it then looks for a lower cost, and
+    never ends with a higher one. The same seed gives the same bits.
+    """
+    rule = _rule(metric, center, max_iter, tol)
+    checks.check_k(k)
+    matrix, random = checks.as_matrix(X), _random(seed)
+    rows = prepare(matrix, weights, metric, k)
+    share = 0.4 if search else 1.0
+    start = _start(matrix, rows, int(k), init, first, random, part(progress, 0, 0.2 * share))
+    plain = _plain_run(rows, start, rule, part(progress, 0.2 * share, share))
+    if not search:
+        return _fit(numbered(plain), plain, start)
+
+    result = numbered(search_from(plain.rows, plain, rule, random, part(progress, share, 0.98)))
+    for _ in range(MAX_RERUNS):
+        # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
+        if not result.ties_moved or result.run.stop != "settled":
+            break
+        again = Run(plain.rows, result.run.centers[result.order], rule, part(progress, 0.98, 0.98))
+        if not again.n_iter or again.cost > result.run.cost:
+            break
+        result = numbered(again)
+    return _fit(result, plain, start)
 
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the disk cache."""
-    kmeans(np.arange(8.0).reshape(4, 2), 2)
+    X = np.arange(1.0, 17.0).reshape(8, 2)
+    nearest_two(X, kmeans(X, 2, metric="cosine").centers)
+
+
+def _random(seed: int) -> Generator:
+    checks.check_whole("seed", seed, 0)
+    return np.random.default_rng(seed)
+
+
+def _rule(metric: Metric, center: Center | None, max_iter: int, tol: float) -> Rule:
+    checks.check_whole("max_iter", max_iter, 0)
+    checks.check_share("tol", tol)
+    return Rule(center_for(metric, center) == "median", int(max_iter), float(tol))
+
+
+def _start(
+    X: Floats,
+    rows: Rows,
+    k: int,
+    init: Init | ArrayLike,
+    first: ArrayLike | None,
+    random: Generator,
+    progress: Progress,
+) -> Floats:
+    if not isinstance(init, str):
+        centers = checks.as_centers(init, X.shape[1], "init")
+        if len(centers) != k:
+            raise InputError(f"k is {k}, but the number of centres in init is {len(centers)}.")
+        return centers
+    check_option("init", init, INITS)
+    given = X[:0] if first is None else checks.as_centers(first, X.shape[1], "first")
+    if len(given) > k:
+        raise InputError(f"k is {k}, but {len(given)} first centres are given.")
+    if init == "uniform":
+        return np.concatenate([given, uniform_centers(X, rows.weights, k - len(given), random)])
+    known = None if first is None else rows.inward(given)
+    picks = pick_rows(rows, k - len(given), init, random, known, progress)
+    return np.concatenate([given, X[picks]])
+
+
+def _plain_run(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Run:
+    centers = rows.inward(start)
+    if rows.metric == "cosine" and (zero := ~centers.any(axis=1)).any():
+        # A centre of length zero is at right angles to every row: give it an axis of its own.
+        rows = replace(rows, X=frozen(np.pad(rows.X, ((0, 0), (0, 1)))))
+        centers = np.column_stack([centers, zero])
+    return Run(rows, centers, rule, progress)
+
+
+def _fit(result: Numbered, plain: Run, start: Floats) -> Fit:
+    run, rows, labels = result.run, result.run.rows, result.labels
+    distances = run.measured[0]
+    if rows.metric == "cosine":
+        distances *= distances / 2
+        labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
+    # Summed from the end, where the cost is exact, the falls never cancel.
+    falls, reassigned = run.changes.T
+    costs = np.array([run.cost, plain.cost, *(run.cost + falls[::-1].cumsum())[::-1]])
+    final, plain_cost, *earlier = rows.outward_costs(costs).tolist()
+    moved = [math.ceil(min(weight, 1e300)) for weight in scaled(reassigned, -rows.heft).tolist()]
+    path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
+    if run is plain and run.n_iter:
+        path[0] = start[result.order]
+    history = tuple(map(Step, path, [*earlier, final], [0, *moved]))
+    origin = Plain(plain_cost, plain.n_iter, start)
+    return Fit(labels, scaled(distances, -rows.exponent), history, run.stop, origin)

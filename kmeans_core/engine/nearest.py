@@ -1,66 +1,149 @@
 """Each row's two nearest centres."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from kmeans_core.engine import checks
+from kmeans_core.engine.compiling import inline, kernel
+from kmeans_core.engine.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    bits,
+    higher,
+    item,
+    load,
+    lower,
+    root,
+    spread,
+    store,
+    where,
+)
 from kmeans_core.engine.options import METRICS, Floats, Labels, Metric, check_option
-from kmeans_core.engine.threads import run_parallel
+from kmeans_core.engine.rows import exponent_for, frozen, over_spans, scaled, unit_rows
+from kmeans_core.engine.tiles import count_from, exact_costs, fill, normalise, tile_size
+
+EUCLIDEAN, MANHATTAN, COSINE = range(3)  # as in METRICS
 
 
 class Nearest(NamedTuple):
+    """Distances are in the metric. With one centre, `second` is -1 and infinitely far."""
+
     labels: Labels
     distances: Floats
     second: Labels
     second_distances: Floats
 
 
-@njit(nogil=True, cache=True)
-def _scan(X, centers, metric, tie, labels, distances, second, second_distances):
-    costs = np.empty(len(centers))
-    for i in range(len(X)):
-        for j in range(len(centers)):
-            total = xx = cc = 0.0
-            for f in range(X.shape[1]):
-                x, c = X[i, f], centers[j, f]
-                if x != x:
-                    continue
-                if metric == 0:
-                    total += (x - c) ** 2
-                elif metric == 1:
-                    total += abs(x - c)
-                else:
-                    total += x * c
-                    xx += x * x
-                    cc += c * c
-            if metric == 2:
-                total = max(0.0, 1 - total / np.sqrt(xx * cc)) if xx * cc > 0 else 1.0
-            costs[j] = total
-        limit = costs.min() + tie if metric == 2 else costs.min() * (1 + tie)
-        best = 0
-        while costs[best] > limit:
-            best += 1
-        labels[i], distances[i] = best, costs[best]
-        costs[best] = np.inf
-        second[i] = costs.argmin() if len(costs) > 1 else -1
-        second_distances[i] = costs.min()
-        if metric == 0:
-            distances[i], second_distances[i] = np.sqrt(distances[i]), np.sqrt(costs.min())
-
-
 def nearest_two(
     X: ArrayLike, centers: ArrayLike, *, metric: Metric = "euclidean", tie: float = 0.0
 ) -> Nearest:
+    """The nearest and next nearest of `centers` (k, d) for each row of X (n, d).
+
+    NaN cells are skipped. The lowest number wins among costs within `tie` of the least: a share
+    of it, or under cosine an amount.
+    """
     check_option("metric", metric, METRICS)
     rows = checks.as_matrix(X)
     points = checks.as_centers(centers, rows.shape[1])
-    n = len(rows)
-    found = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n, np.int32), np.empty(n))
-    run_parallel(
-        lambda s: _scan(rows[s], points, METRICS.index(metric), tie, *(a[s] for a in found)),
-        [slice(start, start + 32768) for start in range(0, n, 32768)],
+    if metric == "cosine":
+        return scan(rows, unit_rows(points)[0], metric, tie)
+    largest = float(np.abs(points).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
+    # Only a size whose square is at risk is worth a copy.
+    exponent = 0 if 1e-60 < largest < 1e60 or not math.isfinite(largest) else exponent_for(largest)
+    found = scan(scaled(rows, exponent), scaled(points, exponent), metric, tie)
+    return found._replace(
+        distances=scaled(found.distances, -exponent),
+        second_distances=scaled(found.second_distances, -exponent),
     )
-    return found
+
+
+def scan(X: Floats, centers: Floats, metric: Metric, tie: float = 0.0) -> Nearest:
+    """`nearest_two` of input that is known to be sound. Under cosine, centres are unit or zero."""
+    (n, d), k, room = X.shape, len(centers), len(X) + LANES
+    found = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
+    given = frozen(X), frozen(centers), METRICS.index(metric), float(tie)
+
+    def work(start: int, end: int) -> None:
+        tiles = np.empty(tile_size(d)), np.empty(tile_size(k))
+        _scan(*given, start, end, *tiles, np.empty(LANES, np.int32), np.zeros(d), *found)
+
+    over_spans(work, n, (d + 3) * (2 + k // 4))
+    return Nearest(found[0][:n], found[1][:n], found[2][:n], found[3][:n])
+
+
+@kernel
+def _scan(
+    X: Floats,
+    centers: Floats,
+    metric: int,
+    tie: float,
+    start: int,
+    end: int,
+    tile_buffer: Floats,
+    cost_buffer: Floats,
+    picks: Labels,
+    origin: Floats,
+    labels: Labels,
+    distances: Floats,
+    second_labels: Labels,
+    second_distances: Floats,
+) -> None:
+    tile, costs, k = aligned(tile_buffer), aligned(cost_buffer), len(centers)
+    for at in range(start, end, LANES):
+        count_from(picks, at, end)
+        fill(tile, X, picks, np.int64(0), origin)
+        if metric == COSINE:
+            _cosine_costs(tile, centers, costs)
+        least = spread(np.inf)
+        for j in range(k):
+            if metric != COSINE:
+                store(costs, j * LANES, exact_costs(tile, centers, j, metric == MANHATTAN))
+            least = lower(load(costs, j * LANES), least)
+        limit = least + tie if metric == COSINE else least * (1 + tie)
+        label = second = spread(-1.0)
+        best = following = spread(np.inf)
+        for j in range(k):
+            cost = load(costs, j * LANES)
+            wins = (cost <= limit) & (label < 0.0)
+            label, best = where(wins, j, label), where(wins, cost, best)
+            cost = where(wins, np.inf, cost)
+            second, following = where(cost < following, j, second), lower(cost, following)
+        store(labels, at, label)
+        store(second_labels, at, second)
+        store(distances, at, root(best) if metric == EUCLIDEAN else best)
+        store(second_distances, at, root(following) if metric == EUCLIDEAN else following)
+
+
+@inline
+def _cosine_costs(tile: Floats, centers: Floats, costs: Floats) -> None:
+    """1 - cosine, over the cells that a row has. It is 1 from or to anything of length zero."""
+    k, d = centers.shape
+    zero, sums = normalise(tile, d), spread(0.0)
+    for f in range(d):
+        sums += load(tile, f * LANES)
+    gappy = sums != sums
+    for j in range(k):
+        cost = exact_costs(tile, centers, j, False) * 0.5
+        f = 0
+        while f < d and not item(centers, j * d + f):
+            f += 1
+        if f == d:
+            cost = spread(1.0)
+        elif bits(gappy):
+            cost = where(gappy, _cost_with_gaps(tile, centers, j), cost)
+        store(costs, j * LANES, where(zero, 1.0, cost))
+
+
+@inline
+def _cost_with_gaps(tile: Floats, centers: Floats, j: int) -> Lanes:
+    d = centers.shape[1]
+    product = squares = spread(0.0)
+    for f in range(d):
+        x, c = load(tile, f * LANES), item(centers, j * d + f)
+        product += where(x == x, x * c, 0.0)
+        squares += where(x == x, c * c, 0.0)
+    return where(squares == 0.0, 1.0, higher(1.0 - product / root(squares), 0.0))

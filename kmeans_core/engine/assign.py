@@ -1,0 +1,241 @@
+"""The assignment step, for every metric: each row goes to its nearest centre.
+
+Three filters make it cheap, and none changes the answer:
+
+1. A row keeps its label until the centres have moved enough to close its lead over the second
+   nearest (one bound a row, after Hamerly, 2010).
+2. The rows that are due are screened in float32, a tile at a time.
+3. Where the lead is within the screen's rounding error, float64 decides.
+"""
+
+import numpy as np
+
+from kmeans_core.engine.compiling import inline, step
+from kmeans_core.engine.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    bits,
+    fused,
+    higher,
+    item,
+    load,
+    lower,
+    lowest_bit,
+    put,
+    root,
+    size,
+    spread,
+    store,
+    where,
+)
+from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.state import (
+    BATCH,
+    FALL,
+    GROUP,
+    QUEUE,
+    REASSIGNED,
+    Data,
+    Places,
+    Scratch,
+    Singles,
+    Status,
+    Tallies,
+)
+from kmeans_core.engine.tally import enter
+from kmeans_core.engine.tiles import exact_costs, fill
+
+EPSILON = 2.0**-23  # twice float32's rounding error
+FAR = 1e18  # a distance that overflowed in the screen is at least this
+TINY = 1e-18  # and one that underflowed is out by less than this
+
+# Where each queue starts in `Scratch.queues`
+DUE, DOUBTFUL, MOVED, MOVED_TO, FOUND = (queue * QUEUE for queue in range(5))
+
+
+@step
+def assign(
+    data: Data,
+    places: Places,
+    tallies: Tallies,
+    centers: Floats,
+    status: Status,
+    scratch: Scratch,
+    chunk: int,
+) -> int:
+    """Assign one chunk of rows and tally those that moved. Returns the work done."""
+    (n, d), k, queues = data.X.shape, len(centers), scratch.queues
+    start = chunk * status.chunk_rows
+    end = min(start + status.chunk_rows, n)
+    tallies.chunks[chunk, FALL] = tallies.chunks[chunk, REASSIGNED] = 0.0
+    work = end - start
+    while start < end:
+        start, due = _gather_due(places.expiry, np.float32(status.due), start, end, queues)
+        moved, doubtful = _screen(data.X, places, status, scratch.singles, queues, due)
+        if doubtful:
+            moved = _decide(data.X, places, centers, status, scratch, doubtful, moved)
+        _move(data, places, tallies, centers, status.manhattan, queues, moved, chunk)
+        work += (due + 4 * doubtful) * (k + 16) * (d + 2)
+    return int(work)
+
+
+@inline
+def _gather_due(
+    expiry: Singles, due: np.float32, start: int, end: int, queues: Labels
+) -> tuple[int, int]:
+    """Queue a batch of rows. Returns the row to go on from, and how many were queued."""
+    count = 0
+    while start < end and count < BATCH:
+        expired = 0
+        for lane in range(0, GROUP, LANES):
+            expired |= bits(load(expiry, start + lane) <= due) << lane
+        if expired == -1:
+            for lane in range(GROUP):
+                put(queues, DUE + count + lane, start + lane)
+            count += GROUP
+        else:
+            while expired:
+                put(queues, DUE + count, start + lowest_bit(expired))
+                expired &= expired - 1
+                count += 1
+        start += GROUP
+    _pad(queues, DUE + count)
+    return start, count
+
+
+@inline
+def _pad(queues: Labels, end: int) -> None:
+    """Repeat the last row, so that the last tile is full."""
+    last = item(queues, max(end - 1, 0))
+    for lane in range(LANES):
+        put(queues, end + lane, last)
+
+
+@inline
+def _grow(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
+    return costs + size(difference) if manhattan else fused(difference, difference, costs)
+
+
+@inline
+def _rank(
+    costs: Lanes, j: int, label: Lanes, best: Lanes, second: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    return where(costs < best, j, label), lower(costs, best), lower(higher(costs, best), second)
+
+
+@inline
+def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """The nearest centre, its distance and the next distance. Four centres share each load."""
+    k, d = screen.shape
+    label = zero = spread(np.float32(0))
+    best = second = spread(np.float32(np.inf))
+    for j in range(0, k, 4):
+        a = b = c = e = zero
+        for f in range(d):
+            x, at = load(tile, f * LANES), j * d + f
+            a = _grow(a, x - item(screen, at), manhattan)
+            b = _grow(b, x - item(screen, at + d), manhattan)
+            c = _grow(c, x - item(screen, at + 2 * d), manhattan)
+            e = _grow(e, x - item(screen, at + 3 * d), manhattan)
+        label, best, second = _rank(a, j, label, best, second)
+        label, best, second = _rank(b, j + 1, label, best, second)
+        label, best, second = _rank(c, j + 2, label, best, second)
+        label, best, second = _rank(e, j + 3, label, best, second)
+    return (label, best, second) if manhattan else (label, root(best), root(second))
+
+
+@step
+def _screen(
+    X: Floats, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
+) -> tuple[int, int]:
+    """Queue the due rows that surely move, and those in doubt. Returns how many of each."""
+    tile, d = aligned(buffer), X.shape[1]
+    # Rounding shifts a row and a centre in proportion to their distance from the origin, and
+    # the sum over the columns adds an error in proportion to the distance itself.
+    relative, absolute = (d + 8) * EPSILON, 4 * EPSILON * status.reach + TINY
+    moved = doubtful = 0
+    for at in range(0, count, LANES):
+        fill(tile, X, queues, DUE + at, places.origin[0])
+        label, best, second = _two_nearest(tile, places.screen, status.manhattan)
+        lead = lower(second, FAR) * (1 - relative) - fused(best, 1 + relative, absolute)
+        sure = bits(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
+        store(tile, 0, higher(lead + status.drift, 0.0) * (1 - 2 * EPSILON))
+        store(queues, FOUND, label)
+        changed, lanes = 0, min(LANES, count - at)
+        for lane in range(lanes):
+            i = item(queues, DUE + at + lane)
+            put(places.expiry, i, item(tile, lane))
+            changed |= (item(places.labels, i) != item(queues, FOUND + lane)) << lane
+        notable = (changed | ~sure) & ((1 << lanes) - 1)
+        while notable:
+            lane = lowest_bit(notable)
+            notable &= notable - 1
+            if sure >> lane & 1:
+                put(queues, MOVED + moved, item(queues, DUE + at + lane))
+                put(queues, MOVED_TO + moved, item(queues, FOUND + lane))
+                moved += 1
+            else:
+                put(queues, DOUBTFUL + doubtful, item(queues, DUE + at + lane))
+                doubtful += 1
+    return moved, doubtful
+
+
+@step
+def _decide(
+    X: Floats,
+    places: Places,
+    centers: Floats,
+    status: Status,
+    scratch: Scratch,
+    count: int,
+    moved: int,
+) -> int:
+    """Queue the doubtful rows that move. A tie goes to the lower number."""
+    tile, queues = aligned(scratch.doubles), scratch.queues
+    _pad(queues, DOUBTFUL + count)
+    for at in range(0, count, LANES):
+        fill(tile, X, queues, DOUBTFUL + at, places.origin[1])
+        label, best = spread(0.0), spread(np.inf)
+        for j in range(len(centers)):
+            costs = exact_costs(tile, centers, j, status.manhattan)
+            label, best = where(costs < best, j, label), lower(costs, best)
+        store(queues, FOUND, label)
+        for lane in range(min(LANES, count - at)):
+            i, j = item(queues, DOUBTFUL + at + lane), item(queues, FOUND + lane)
+            put(places.expiry, i, 0.0)
+            put(queues, MOVED + moved, i)
+            put(queues, MOVED_TO + moved, j)
+            moved += item(places.labels, i) != j
+    return moved
+
+
+@step
+def _move(
+    data: Data,
+    places: Places,
+    tallies: Tallies,
+    centers: Floats,
+    manhattan: bool,
+    queues: Labels,
+    count: int,
+    chunk: int,
+) -> None:
+    sums, k = tallies.sums, len(centers)
+    fall = reassigned = 0.0
+    for at in range(count):
+        i, new = item(queues, MOVED + at), item(queues, MOVED_TO + at)
+        old, weight = item(places.labels, i), item(data.weights, i)
+        put(places.labels, i, new)
+        reassigned += weight
+        for side in range((weight > 0) * (1 + (old >= 0))):
+            j, sign = (old, -1) if side else (new, 1)
+            slot = chunk * k + j
+            put(tallies.members, 2 * slot, item(tallies.members, 2 * slot) + sign)
+            put(tallies.members, 2 * slot + 1, 1)
+            tally = slot * sums.shape[2]
+            fall -= enter(
+                sums, tally, data.X, i, sign * weight, centers, places.pivots, j, manhattan
+            )
+    tallies.chunks[chunk, FALL] += fall
+    tallies.chunks[chunk, REASSIGNED] += reassigned

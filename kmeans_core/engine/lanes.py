@@ -1,0 +1,327 @@
+"""Short vectors for kernels: one operation works on all the lanes at once.
+
+They are LLVM's own vectors, which compile to whatever the processor has (AVX-512, AVX2, NEON).
+`+ - * / < <= == != &` work lane by lane, and a plain number stands for itself in
+every lane. No function here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Lanes: TypeAlias = Any
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Rows taken at once: enough to hide the delay of an addition, few enough to stay in registers.
+LANES = 32 if "+avx512f" in _FEATURES else 16
+PIECE = 8  # columns of one row taken at once
+
+_INT = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Vector({dtype}, {count})")
+
+
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+register_model(Vector)(_Model)
+
+
+class Code:
+    """One call of a primitive, while its instructions are being written."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.values = context, builder, values
+        self.types, self.result = signature.args, signature.return_type
+
+    def vectors(self, first: int = 0) -> list[Any]:
+        """The arguments from `first` on, with plain numbers spread over the lanes."""
+        like = _vector_among(*self.types[first:]) or self.result
+        return [
+            value
+            if isinstance(kind, Vector)
+            else self.spread(self.context.cast(self.builder, value, kind, like.dtype), like.count)
+            for kind, value in zip(self.types[first:], self.values[first:], strict=True)
+        ]
+
+    def spread(self, value: Any, count: int) -> Any:
+        one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, _INT(0))
+        return self.shuffle(one, one, [0] * count)
+
+    def shuffle(self, left: Any, right: Any, picks: list[int]) -> Any:
+        return self.builder.shuffle_vector(left, right, ir.VectorType(_INT, len(picks))(picks))
+
+    def address(self, array: int, offset: Any = None) -> Any:
+        """Of an element of an argument, counted flat. The offset defaults to the next argument."""
+        kind, data = self.types[array], self.values[array]
+        if isinstance(kind, types.Array):
+            data = self.context.make_array(kind)(self.context, self.builder, data).data
+        return self.builder.gep(data, [self.whole(array + 1) if offset is None else offset])
+
+    def whole(self, argument: int) -> Any:
+        kind = self.types[argument]
+        return self.context.cast(self.builder, self.values[argument], kind, types.intp)
+
+    def read(self, address: Any, dtype: Any, count: int) -> Any:
+        vector = ir.VectorType(self.context.get_value_type(dtype), count)
+        return self.builder.load(self.builder.bitcast(address, vector.as_pointer()), align=1)
+
+    def write(self, address: Any, vector: Any) -> None:
+        self.builder.store(vector, self.builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+    def convert(self, vector: Any, dtype: Any) -> Any:
+        target = ir.VectorType(self.context.get_value_type(dtype), vector.type.count)
+        if target == vector.type:
+            return vector
+        if isinstance(dtype, types.Integer):
+            return self.builder.fptosi(vector, target)
+        if isinstance(vector.type.element, ir.IntType):
+            return self.builder.sitofp(vector, target)
+        resize = self.builder.fpext if dtype == types.float64 else self.builder.fptrunc
+        return resize(vector, target)
+
+    def call(self, name: str, result: Any, *values: Any) -> Any:
+        if isinstance(result, ir.VectorType):
+            name += f".v{result.count}{result.element.intrinsic_name}"
+        kind = ir.FunctionType(result, [value.type for value in values])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        return self.builder.call(function, values)
+
+
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Vector)), None)
+
+
+def _register(name: Any, result: Any, write: Callable[[Code], Any], *kinds: Any) -> None:
+    type_callable(name)(lambda _: result)
+    for accepted in kinds:
+        lower_builtin(name, *accepted)(lambda *call: write(Code(*call)))
+
+
+def primitive(result: Callable[..., Any]) -> Callable[[Callable[[Code], Any]], Callable[..., Any]]:
+    """Make a function for kernels from its instructions. `result` maps argument types to its own."""
+
+    def define(write: Callable[[Code], Any]) -> Callable[..., Any]:
+        _register(write, result, write, [types.VarArg(types.Any)])
+        return write
+
+    return define
+
+
+def _binary(name: Any, write: Callable[..., Any], compares: bool = False) -> None:
+    def result(left: Any, right: Any) -> Any:
+        like = _vector_among(left, right)
+        return Vector(types.boolean, like.count) if like and compares else like
+
+    pairs = (Vector, Vector), (Vector, types.Number), (types.Number, Vector)
+    _register(name, result, lambda code: write(code.builder, *code.vectors()), *pairs)
+
+
+for _name in (operator.add, operator.iadd):
+    _binary(_name, ir.IRBuilder.fadd)
+_binary(operator.sub, ir.IRBuilder.fsub)
+_binary(operator.mul, ir.IRBuilder.fmul)
+_binary(operator.truediv, ir.IRBuilder.fdiv)
+_binary(operator.and_, ir.IRBuilder.and_)
+_binary(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), compares=True)
+_binary(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), compares=True)
+_binary(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), compares=True)
+_binary(operator.ne, lambda builder, a, b: builder.fcmp_unordered("!=", a, b), compares=True)
+
+
+@primitive(lambda a, b: _vector_among(a, b))
+def lower(code: Code) -> Any:
+    """lower(a, b): the smaller, or b if either is NaN."""
+    a, b = code.vectors()
+    return code.builder.select(code.builder.fcmp_ordered("<", a, b), a, b)
+
+
+@primitive(lambda a, b: _vector_among(a, b))
+def higher(code: Code) -> Any:
+    """higher(a, b): the larger, or b if either is NaN."""
+    a, b = code.vectors()
+    return code.builder.select(code.builder.fcmp_ordered(">", a, b), a, b)
+
+
+@primitive(lambda mask, a, b: _vector_among(a, b) or Vector(types.float64, mask.count))
+def where(code: Code) -> Any:
+    """where(mask, a, b), as in NumPy."""
+    return code.builder.select(code.values[0], *code.vectors(1))
+
+
+@primitive(lambda a: a)
+def size(code: Code) -> Any:
+    """size(a): the absolute value."""
+    return code.call("fabs", code.values[0].type, *code.values)
+
+
+@primitive(lambda a: a)
+def root(code: Code) -> Any:
+    """root(a): the square root."""
+    return code.call("sqrt", code.values[0].type, *code.values)
+
+
+@primitive(lambda a, b, c: _vector_among(a, b, c) or types.float64)
+def fused(code: Code) -> Any:
+    """fused(a, b, c): a * b + c, rounded once. Takes three plain floats too."""
+    if isinstance(code.result, Vector):
+        values = code.vectors()
+        return code.call("fma", values[0].type, *values)
+    return code.call("fma.f64", ir.DoubleType(), *code.values)
+
+
+@primitive(lambda a: a.dtype)
+def total(code: Code) -> Any:
+    """total(a): the sum of the lanes."""
+    vector = code.values[0]
+    while half := vector.type.count // 2:
+        halves = (code.shuffle(vector, vector, [*range(at, at + half)]) for at in (0, half))
+        vector = code.builder.fadd(*halves)
+    return code.builder.extract_element(vector, _INT(0))
+
+
+@primitive(lambda mask: types.int64)
+def bits(code: Code) -> Any:
+    """bits(mask): a whole number with bit i set where lane i is true."""
+    packed = code.builder.bitcast(code.values[0], ir.IntType(code.types[0].count))
+    return code.builder.zext(packed, ir.IntType(64))
+
+
+@primitive(lambda number: types.int64)
+def lowest_bit(code: Code) -> Any:
+    """lowest_bit(number): the place of the lowest bit that is set."""
+    return code.builder.cttz(code.values[0], cgutils.true_bit)
+
+
+@primitive(lambda value: Vector(value, LANES))
+def spread(code: Code) -> Any:
+    """spread(value): the same float in all LANES."""
+    return code.spread(code.values[0], LANES)
+
+
+@primitive(lambda value: Vector(types.float64, PIECE))
+def spread_piece(code: Code) -> Any:
+    """spread_piece(value): the same float64 in PIECE lanes."""
+    return code.vectors()[0]
+
+
+@primitive(lambda array: types.CPointer(array.dtype))
+def aligned(code: Code) -> Any:
+    """aligned(array): its memory from the first whole cache line on, for the functions below."""
+    builder, whole = code.builder, ir.IntType(64)
+    start = code.address(0, whole(0))
+    rounded = builder.and_(builder.add(builder.ptrtoint(start, whole), whole(63)), whole(-64))
+    return builder.inttoptr(rounded, start.type)
+
+
+@primitive(lambda array, at: array.dtype)
+def item(code: Code) -> Any:
+    """item(array, at): one element, counted flat, without the test for a negative index."""
+    return code.builder.load(code.address(0))
+
+
+@primitive(lambda array, at, value: types.none)
+def put(code: Code) -> Any:
+    """put(array, at, value): the reverse of `item`."""
+    value = code.context.cast(code.builder, code.values[2], code.types[2], code.types[0].dtype)
+    code.builder.store(value, code.address(0))
+    return code.context.get_dummy_value()
+
+
+@primitive(lambda array, at: Vector(array.dtype, LANES))
+def load(code: Code) -> Any:
+    """load(array, at): LANES elements in a row, counted flat."""
+    return code.read(code.address(0), code.result.dtype, LANES)
+
+
+@primitive(lambda array, at: Vector(array.dtype, PIECE))
+def load_piece(code: Code) -> Any:
+    """load_piece(array, at): PIECE elements in a row, counted flat."""
+    return code.read(code.address(0), code.result.dtype, PIECE)
+
+
+def _load_some(code: Code) -> Any:
+    count = code.result.count
+    limit = code.builder.sitofp(code.whole(2), ir.DoubleType())
+    places = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
+    mask = code.builder.fcmp_ordered("<", places, code.spread(limit, count))
+    [rest] = code.vectors(3)
+    address = code.builder.bitcast(code.address(0), rest.type.as_pointer())
+    return code.call("masked.load", rest.type, address, _INT(1), mask, rest)
+
+
+@primitive(lambda array, at, count, rest: Vector(array.dtype, LANES))
+def load_some(code: Code) -> Any:
+    """load_some(array, at, count, rest): as `load`, but lanes from `count` on hold `rest`."""
+    return _load_some(code)
+
+
+@primitive(lambda array, at, count, rest: Vector(array.dtype, PIECE))
+def load_some_piece(code: Code) -> Any:
+    """load_some_piece(array, at, count, rest): as `load_some`, for PIECE lanes."""
+    return _load_some(code)
+
+
+@primitive(lambda array, at, lanes: types.none)
+def store(code: Code) -> Any:
+    """store(array, at, lanes): the reverse of `load`, converting to the array's type."""
+    code.write(code.address(0), code.convert(code.values[2], code.types[0].dtype))
+    return code.context.get_dummy_value()
+
+
+@primitive(lambda array, at: types.none)
+def prefetch(code: Code) -> Any:
+    """prefetch(array, at): start to bring an element into the cache."""
+    address = code.builder.bitcast(code.address(0), cgutils.voidptr_t)
+    code.call("prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+    return code.context.get_dummy_value()
+
+
+def _columns(code: Code, count: int) -> list[Any]:
+    """Read `count` neighbouring cells from each of LANES rows, and regroup them by column."""
+    builder, stride, column = code.builder, code.whole(3), code.whole(4)
+    parts = []
+    for lane in range(LANES):
+        row = builder.load(code.address(1, builder.add(code.whole(2), stride.type(lane))))
+        start = builder.add(builder.mul(builder.zext(row, stride.type), stride), column)
+        parts.append(code.read(code.address(0, start), types.float64, count))
+    # Joined so that each later shuffle stays within pairs of lanes, which every processor does fast.
+    if count == 2:
+        even, odd = _joined(code, parts[::2]), _joined(code, parts[1::2])
+        return [
+            code.shuffle(even, odd, [i + side + j for i in range(0, LANES, 2) for j in (0, LANES)])
+            for side in (0, 1)
+        ]
+    return [_joined(code, parts)]
+
+
+def _joined(code: Code, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        picks = [*range(2 * parts[0].type.count)]
+        parts = [code.shuffle(a, b, picks) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+@primitive(lambda X, rows, at, width, column: Vector(types.float64, LANES))
+def one_column(code: Code) -> Any:
+    """one_column(X, rows, at, width, column): X[rows[at : at + LANES], column]."""
+    return _columns(code, 1)[0]
+
+
+@primitive(lambda X, rows, at, width, column: types.UniTuple(Vector(types.float64, LANES), 2))
+def two_columns(code: Code) -> Any:
+    """two_columns(X, rows, at, width, column): as `one_column`, with the next column too."""
+    return code.context.make_tuple(code.builder, code.result, _columns(code, 2))

@@ -1,0 +1,195 @@
+"""Lloyd's algorithm: assign every row, move every centre, repeat."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine.assign import EPSILON, assign
+from kmeans_core.engine.compiling import inline, kernel, step
+from kmeans_core.engine.lanes import item
+from kmeans_core.engine.options import Floats
+from kmeans_core.engine.state import (
+    FALL,
+    GAIN,
+    REASSIGNED,
+    SIZE,
+    Data,
+    Log,
+    Places,
+    Scratch,
+    Status,
+    Tallies,
+)
+from kmeans_core.engine.team import (
+    CLAIMS,
+    DISMISSED,
+    DONE,
+    ROUND,
+    Board,
+    idle,
+    increase,
+    peek,
+    raise_to,
+)
+from kmeans_core.engine.update import update
+
+# Why `iterate` returns. After the first four the run is over; after the rest it is called again.
+SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, LOG_FULL, GO_ON = range(9)
+
+ALL = 3e38  # no row's expiry is later
+TURN = 1_000_000_000  # the work between two pauses: some tens of milliseconds
+
+
+@kernel
+def iterate(
+    data: Data,
+    places: Places,
+    tallies: Tallies,
+    log: Log,
+    statuses: NDArray[np.void],
+    board: Board,
+    scratch: Scratch,
+    seat: int,
+    seats: int,
+) -> int:
+    """Odd rounds assign the rows, a job a chunk. Even rounds update the centres, a job each.
+
+    The thread in seat 0 leads: it alone decides, between rounds, whether to go on.
+    """
+    status, work, seen = statuses[0], 0, 0
+    if not seat and not peek(board, ROUND):
+        _publish(places, tallies, log.centers[0], status)
+        increase(board, ROUND, 1)
+    while not peek(board, DISMISSED):
+        now = peek(board, ROUND)
+        if now == seen:
+            idle()
+            continue
+        seen, assigning = now, now % 2
+        jobs = len(tallies.chunks) if assigning else len(tallies.clusters)
+        first = seat * jobs // seats
+        for turn in range(first, first + jobs):
+            job = turn - jobs * (turn >= jobs)
+            if peek(board, DISMISSED) or (not seat and work > TURN):
+                return PAUSED
+            if peek(board, CLAIMS + job) < now and raise_to(board, CLAIMS + job, now) < now:
+                centers = log.centers[status.steps]
+                if assigning:
+                    work += assign(data, places, tallies, centers, status, scratch, job)
+                else:
+                    moved = log.centers[status.steps + 1]
+                    work += update(data, places, tallies, centers, moved, status, job)
+                increase(board, DONE, 1)
+        if not seat:
+            while peek(board, DONE) < jobs:
+                idle()
+            if assigning:
+                outcome = _after_assigning(tallies, log, status)
+            else:
+                outcome = _after_updating(places, tallies, log, status)
+            if outcome != GO_ON:
+                return outcome
+            increase(board, DONE, -jobs)
+            increase(board, ROUND, 1)
+    return PAUSED
+
+
+@step
+def _after_assigning(tallies: Tallies, log: Log, status: Status) -> int:
+    """Record the step, and decide whether it is the last."""
+    now = status.steps
+    if status.counted <= now:
+        status.counted += 1
+        _record(tallies, log, status)
+    fall, reassigned = log.steps[now, FALL], log.steps[now, REASSIGNED]
+    if now and not reassigned and not status.streak and not status.empty:
+        return SETTLED
+    if status.median != status.manhattan and not status.momentum:
+        for earlier in range(now):
+            if _same(log.centers[earlier], log.centers[now]):
+                return CYCLE
+    if status.tol and status.cost < 1e-6 * status.peak_cost:
+        return COST_UNSURE
+    if now and not status.empty and 0 <= fall < status.tol * (status.cost + fall):
+        return TOL
+    if now >= status.max_iter:
+        return MAX_ITER
+    if now + 1 == len(log.centers):
+        return LOG_FULL
+    status.streak = status.streak + 1 if status.momentum and reassigned and fall > 0 else 0
+    return GO_ON
+
+
+@inline
+def _record(tallies: Tallies, log: Log, status: Status) -> None:
+    members, chunks = tallies.members, len(tallies.chunks)
+    fall = reassigned = 0.0
+    status.empty = False
+    for chunk in range(chunks):
+        fall += tallies.chunks[chunk, FALL]
+        reassigned += tallies.chunks[chunk, REASSIGNED]
+    for j in range(len(tallies.clusters)):
+        fall += tallies.clusters[j, GAIN]
+        count = 0
+        for chunk in range(chunks):
+            count += members[chunk, j, 0]
+        status.empty |= count == 0
+    log.steps[status.steps, FALL], log.steps[status.steps, REASSIGNED] = fall, reassigned
+    status.cost -= fall
+    status.peak_cost = max(status.peak_cost, status.cost)
+
+
+@step
+def _after_updating(places: Places, tallies: Tallies, log: Log, status: Status) -> int:
+    """Make the new centres current, unless they are the old ones."""
+    if status.empty:
+        return EMPTY
+    old, new = log.centers[status.steps], log.centers[status.steps + 1]
+    if _same(old, new):
+        return SETTLED
+    longest = second = 0.0
+    for j in range(len(new)):
+        move = _distance(old[j], new[j], status.manhattan)
+        longest, second = max(longest, move), max(second, min(longest, move))
+    status.steps += 1
+    # A row's lead shrinks by at most its own centre's move plus one other's.
+    status.drift += (longest + second) * (1 + EPSILON)
+    status.due = min(status.drift * (1 + EPSILON) + 1e-37, ALL)
+    if longest < 1e-6 * status.drift:  # Moves this small would be lost in float32: start again.
+        status.drift, status.due = 0.0, ALL
+    _publish(places, tallies, new, status)
+    return GO_ON
+
+
+@step
+def _publish(places: Places, tallies: Tallies, centers: Floats, status: Status) -> None:
+    """Ready the centres for the screen, around the largest cluster's."""
+    (k, d), largest = centers.shape, 0
+    for j in range(k):
+        if tallies.clusters[j, SIZE] > tallies.clusters[largest, SIZE]:
+            largest = j
+    status.reach = 0.0
+    for j in range(k):
+        status.reach = max(status.reach, _distance(centers[j], centers[largest], status.manhattan))
+        for f in range(d):
+            places.screen[j, f] = centers[j, f] - centers[largest, f]
+    for f in range(d):
+        places.origin[0, f] = centers[largest, f]
+
+
+@inline
+def _distance(a: Floats, b: Floats, manhattan: bool) -> float:
+    cost = 0.0
+    for f in range(len(a)):
+        difference = item(a, f) - item(b, f)
+        cost += abs(difference) if manhattan else difference * difference
+    return cost if manhattan else math.sqrt(cost)
+
+
+@inline
+def _same(a: Floats, b: Floats) -> bool:
+    at = 0
+    while at < a.size and item(a, at) == item(b, at):
+        at += 1
+    return at == a.size

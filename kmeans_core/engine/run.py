@@ -1,0 +1,204 @@
+"""One run of Lloyd's algorithm: sets up its state, drives the compiled loop and reads it out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_core.engine import loop
+from kmeans_core.engine.compiling import kernel
+from kmeans_core.engine.lanes import (
+    LANES,
+    aligned,
+    item,
+    load,
+    load_some,
+    root,
+    spread,
+    store,
+    total,
+)
+from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.results import Stop
+from kmeans_core.engine.rows import Rows, frozen, over_spans
+from kmeans_core.engine.seeding import pick_rows
+from kmeans_core.engine.state import (
+    GROUP,
+    QUEUE,
+    SIZE,
+    STATUS,
+    Data,
+    Log,
+    Places,
+    Scratch,
+    Tallies,
+    tally_size,
+)
+from kmeans_core.engine.team import DISMISSED, new_board
+from kmeans_core.engine.threads import free_threads, run_parallel
+from kmeans_core.engine.tiles import count_from, fill, term, tile_size
+from kmeans_core.progress import Progress, silent
+
+STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")
+MAX_CHUNKS = 64
+CHUNK_WORK = 500_000
+
+_UNSORTED = np.empty((0, 0), np.int32)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """How centres move, and when to stop.
+
+    With `momentum` (below 1) a centre overshoots its mean along its last move, which cuts the
+    long tail of small steps short. That is no textbook run; only the search uses it.
+    """
+
+    median: bool
+    max_iter: int
+    tol: float = 0.0
+    momentum: float = 0.0
+
+
+class Run:
+    """A finished run from `start`, in the units of `rows`."""
+
+    def __init__(self, rows: Rows, start: Floats, rule: Rule, progress: Progress = silent) -> None:
+        (n, d), k = rows.X.shape, len(start)
+        self.rows, pivots = rows, rule.median or rows.manhattan
+        order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
+        self._data = Data(rows.X, rows.weights, order)
+        chunks = max(1, min(MAX_CHUNKS, n * (k + 16) * (d + 2) // CHUNK_WORK, n // (32 * k)))
+        chunk_rows = -(-n // (chunks * GROUP)) * GROUP
+        chunks = -(-n // chunk_rows)
+        self._places = _new_places(n, start)
+        self._tallies = Tallies(
+            np.zeros((chunks + 1, k, tally_size(d, pivots))),
+            np.zeros((chunks, k, 2), np.int64),
+            np.zeros((chunks, 8)),
+            np.zeros((k, 8)),
+        )
+        capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
+        self._log = Log(np.empty((capacity, k, d)), np.empty((capacity, 2)))
+        self._log.centers[0] = start
+        asked = rows.manhattan, rows.metric == "cosine", rule.median, min(rule.max_iter, 2**62)
+        status = (*asked, rule.tol, rule.momentum, chunk_rows, *[0] * 9)
+        self._status = np.array([status], STATUS)
+        self._board = new_board(max(chunks, k))
+        self.stop = self._finish(rule, min(free_threads(), chunks), progress)
+        self.n_iter = int(self._status["steps"][0])
+        self.path: Floats = self._log.centers[: self.n_iter + 1]
+        self.centers: Floats = self.path[-1]
+        self.labels = self._places.labels[:n]
+
+    def _finish(self, rule: Rule, seats: int, progress: Progress) -> Stop:
+        while (outcome := self._take_turn(seats)) >= len(STOPS):
+            status = self._status[0]
+            steps = int(status["steps"])
+            share = max(steps / max(rule.max_iter, 1), steps / (steps + 50))
+            progress(share)
+            if outcome == loop.EMPTY:
+                self._reseed(self._log.centers[steps + 1], lambda _: progress(share))  # noqa: B023
+                status["empty"] = False
+            elif outcome == loop.COST_UNSURE:
+                cost = measure(self.rows, self._log.centers[steps], self._places.labels)[1]
+                status["cost"] = status["peak_cost"] = cost
+            elif outcome == loop.LOG_FULL:
+                self._log = Log(*(np.concatenate([part, part]) for part in self._log))
+        return STOPS[outcome]
+
+    def _take_turn(self, seats: int) -> int:
+        state = self._data, self._places, self._tallies, self._log, self._status, self._board
+        size = tile_size(self.rows.X.shape[1])
+
+        def sit(seat: int) -> int:
+            try:
+                queues = np.empty(5 * QUEUE, np.int32)
+                scratch = Scratch(np.empty(size, np.float32), np.empty(size), queues)
+                return loop.iterate(*state, scratch, seat, seats)
+            finally:
+                self._board[DISMISSED] = 1
+
+        self._board[DISMISSED] = 0
+        return sit(0) if seats == 1 else run_parallel(sit, range(seats))[0]
+
+    def _reseed(self, centers: Floats, progress: Progress) -> None:
+        """Each empty cluster takes the row that is farthest from every centre."""
+        empty = self._tallies.clusters[:, SIZE] == 0
+        picks = pick_rows(self.rows, int(empty.sum()), "farthest", None, centers[~empty], progress)
+        places = self._places
+        centers[empty] = places.pivots[empty] = places.targets[empty] = self.rows.X[picks]
+
+    @property
+    def running_cost(self) -> float:
+        """The cost as the loop tracked it. Only in a run with a `tol` is it sure to 9 digits."""
+        return float(self._status["cost"][0])
+
+    @property
+    def changes(self) -> Floats:
+        """(n_iter, 2): each update's fall in cost, and the weight that it reassigned."""
+        return self._log.steps[1 : self.n_iter + 1]
+
+    @cached_property
+    def measured(self) -> tuple[Floats, float]:
+        """Each row's distance and the cost, from direct differences."""
+        return measure(self.rows, self.centers, self.labels)
+
+    @property
+    def cost(self) -> float:
+        return self.measured[1]
+
+    def close_calls(self) -> Labels:
+        """Rows that may be as near to another centre as to their own."""
+        return np.flatnonzero(self._places.expiry[: len(self.labels)] == 0).astype(np.int32)
+
+
+def _new_places(n: int, start: Floats) -> Places:
+    (k, d), padded = start.shape, -(-n // GROUP) * GROUP
+    labels, expiry = np.empty(padded, np.int32), np.zeros(padded, np.float32)
+    screen = np.empty((-(-k // 4) * 4, d), np.float32)
+    labels.fill(-1)
+    expiry[n:] = screen[k:] = np.inf
+    return Places(labels, expiry, screen, np.zeros((2, d)), start.copy(), start.copy())
+
+
+def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
+    """Each row's distance to its own centre, and the cost."""
+    n, d = rows.X.shape
+    distances, centers = np.empty(n + LANES), frozen(centers)
+
+    def work(start: int, end: int) -> float:
+        scratch = np.empty((2, tile_size(d))), np.empty(LANES, np.int32), rows.origin
+        where = centers, labels, rows.manhattan
+        return _measure(rows.X, rows.weights, start, end, *where, distances, *scratch)
+
+    return distances[:n], sum(over_spans(work, n, 2 * d))
+
+
+@kernel
+def _measure(
+    X: Floats,
+    weights: Floats,
+    start: int,
+    end: int,
+    centers: Floats,
+    labels: Labels,
+    manhattan: bool,
+    distances: Floats,
+    buffers: Floats,
+    picks: Labels,
+    origin: Floats,
+) -> float:
+    tile, own, cost = aligned(buffers[0]), aligned(buffers[1]), spread(0.0)
+    for at in range(start, end, LANES):
+        count_from(picks, at, end)
+        fill(tile, X, picks, np.int64(0), origin)
+        for lane in range(LANES):
+            picks[lane] = item(labels, item(picks, lane))
+        fill(own, centers, picks, np.int64(0), origin)
+        costs = spread(0.0)
+        for f in range(X.shape[1]):
+            costs += term(load(tile, f * LANES) - load(own, f * LANES), manhattan)
+        store(distances, at, costs if manhattan else root(costs))
+        cost += costs * load_some(weights, at, end - at, 0.0)
+    return float(total(cost))
