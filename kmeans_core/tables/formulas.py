@@ -19,3 +19,10 @@ def unguard(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     if not pc.any(pc.starts_with(texts, "'")).as_py():
         return texts
     return pc.replace_substring_regex(texts, f"^'({FORMULA})", r"\1")
+
+
+def unwrap_texts(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Some programs write 007 as the formula ="007", so that Excel keeps its zeros."""
+    if not pc.any(pc.starts_with(texts, '="')).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, '^="([^"]*)"$', r"\1")

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
+from kmeans_core.wording import counted, shortened
 
 Kind = Literal["number", "text", "date", "boolean"]
 
@@ -88,10 +89,6 @@ class Table:
         return f"Read {counted(rows, 'row')} and {counted(columns, 'column')} from {how}."
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def check_size(rows: int, columns: int) -> None:
     if rows > limits.MAX_ROWS:
         raise InputError(
@@ -135,8 +132,7 @@ def unique_names(written: Iterable[str]) -> tuple[list[str], list[str]]:
 def quoted(texts: Iterable[str], most: int = 5) -> str:
     """The first few texts in quotation marks, each cut to fit in a sentence."""
     texts = list(texts)
-    shown = [" ".join(text[:200].split()) for text in texts[:most]]
-    listed = ", ".join(f"“{text[:79]}…”" if len(text) > 80 else f"“{text}”" for text in shown)
+    listed = ", ".join(f"“{shortened(text[:200], 80)}”" for text in texts[:most])
     return listed + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

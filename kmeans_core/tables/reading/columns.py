@@ -14,11 +14,13 @@ from kmeans_core.tables.reading.grid import Body
 from kmeans_core.tables.reading.kinds import Column, Conventions, guess, read_as
 from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks, name_rows
 from kmeans_core.tables.reading.strings import Typed, matches, number_texts
-from kmeans_core.tables.table import ColumnType, Kind, Table, counted, quoted
+from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
+from kmeans_core.wording import counted
 
 KIND_NAMES = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "text"}
 # Below this many rows, threads cost more than they save.
-THREADED_ROWS = 20_000
+THREADED_ROWS, THREADS = 20_000, 3
+WHOLE = r"^\s*-?[1-9]\d*\s*$"
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,20 @@ def type_columns(
     if body.cells.num_rows < THREADED_ROWS:
         columns = {name: read(name, opening) for name in names}
     else:
-        with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             columns = dict(zip(names, pool.map(read, names, [opening] * len(names)), strict=True))
 
     proven = [typed.type for typed in columns.values() if typed.proven]
     marks = Counter(found.decimal for found in proven if found.kind == "number")
     orders = Counter(found.day_first for found in proven if found.kind == "date")
     if decimal is None:
-        commas = any("," in (t.doubt or "") and t.type.kind == "number" for t in columns.values())
-        usual = "," if separator == ";" and commas else "."
+        doubts = {
+            name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"
+        }
+        commas = separator == ";" and any("," in doubt for doubt in doubts.values())
+        # A program that writes the fraction 1.200 does not write a bare 950 beside it.
+        points = separator != "," and any(_holds(body, n, r"\.\d\d0", WHOLE) for n in doubts)
+        usual = "," if commas or points else "."
         decimal = max(marks, key=marks.__getitem__, default=usual)
     day_first = max(orders, key=orders.__getitem__, default=decimal == "," or separator == ";")
     settled = replace(opening, decimal=decimal, day_first=day_first)
@@ -67,20 +74,28 @@ def type_columns(
         if typed.type.kind == "text" and is_open:
             unsure.add(name)
         elif typed.doubt and is_open:
-            pointed = not is_date and decimal == "." and "." in typed.doubt
-            if not (pointed and separator == ","):
+            if not (separator == "," and decimal == "." and "." in typed.doubt and not is_date):
                 unsure.add(name)
-            if not pointed or separator == ";" or _may_be_thousands(body, name, separator):
+            if is_date or not _is_customary(typed, body, name, separator):
                 typed.warnings.append(_doubt(typed))
         elif typed.proven and not is_date and typed.type.decimal == "," != decimal:
             typed.warnings.append("was read with a decimal comma, unlike the rest of the file")
     return TypedColumns(columns, decimal, frozenset(unsure))
 
 
-def _may_be_thousands(body: Body, name: str, separator: str | None) -> bool:
-    """A program that writes the fraction 1.200 does not write a bare 950 beside it."""
+def _holds(body: Body, name: str, *patterns: str) -> bool:
     cells = body.column(name).written
-    return separator != "," and all(matches(cells, p).any() for p in (r"\.\d\d0", r"^\d+$"))
+    return all(matches(cells, pattern).any() for pattern in patterns)
+
+
+def _is_customary(typed: Typed, body: Body, name: str, separator: str | None) -> bool:
+    """Whether nobody would mean the other reading: $1,200, or 1.234 among other fractions."""
+    doubt = typed.doubt or ""
+    if typed.type.decimal == "," or separator == ";":
+        return False
+    if "," in doubt:
+        return "$" in doubt or "£" in doubt
+    return separator == "," or not _holds(body, name, WHOLE)
 
 
 def _doubt(typed: Typed) -> str:
@@ -120,7 +135,8 @@ def _strays(name: str, typed: Typed, cells: pa.Array, rows: np.ndarray | range) 
     more = f" and {count - ROWS_NAMED:,} more" if count > ROWS_NAMED else ""
     return [
         f"Column {quoted([name])} has {counted(count, 'cell')} that cannot be read as "
-        f"{KIND_NAMES[typed.type.kind]} and so count{'s' * (count == 1)} as missing: {listed}{more}."
+        f"{KIND_NAMES[typed.type.kind]} and so count{'s' * (count == 1)} as missing: "
+        f"{listed}{more}."
     ]
 
 
@@ -129,7 +145,11 @@ def to_series(typed: Typed) -> pd.Series:
         return pd.Series(typed.values, dtype="str")
     if typed.type.kind == "boolean":
         return typed.values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
-    return pd.Series(typed.values.to_numpy(zero_copy_only=False, writable=True), copy=False)
+    values = typed.values.to_numpy(zero_copy_only=False)
+    if (buffer := typed.values.buffers()[1]) and buffer.is_mutable and not values.flags.writeable:
+        # The values are this column's own, so the frame may write to them without a copy.
+        values = np.frombuffer(buffer, values.dtype, len(values), 8 * typed.values.offset)
+    return pd.Series(np.require(values, requirements="W"), copy=False)
 
 
 def retype(table: Table, name: str, wanted: ColumnType) -> Typed:

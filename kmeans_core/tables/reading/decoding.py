@@ -4,63 +4,68 @@ import codecs
 import re
 
 import chardet
+import pyarrow as pa
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.remarks import Remarks
 from kmeans_core.tables.reading.unpack import READABLE, check_bytes
 from kmeans_core.tables.table import quoted
 
-STEP = 1 << 12
+STEP = 1 << 16
 PIECE = 1 << 19
-FOREIGN_WORD = re.compile(rb"[\x80-\xff](?:[A-Za-z\x80-\xff]|(?<=[A-Za-z].))")
-SURE_WORDS, SURE_BYTES = 4, 1 << 16
+NOT_PLAIN = re.compile(rb"[\0\x80-\xff]")
+SURE_WORDS = 4
 MARKUP = (
     rb"(?i)\s*(?:<(?:!doctype|\?xml|html|table[ >]|meta |svg )|\[\s*\{\s*\"|\{\s*\"[^\"]*\"\s*:)"
 )
 
 
-def to_utf8(data: bytes, encoding: str | None, remarks: Remarks) -> tuple[bytes, str]:
+def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
     """The text without a byte-order mark, and the name of the encoding that it came in."""
-    is_ascii, is_guess = data.isascii(), encoding is None
-    evidence = _telling_lines(data, is_ascii) if is_guess else b""
-    if encoding is None:
-        encoding = chardet.detect(
-            evidence,
-            max_bytes=2 * PIECE,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=not is_ascii,
-            compat_names=False,
-            empty_input_encoding="utf-8" if is_ascii else "cp1252",
-        )["encoding"]
+    sample = _sample(data)
+    found = chardet.detect(
+        sample,
+        max_bytes=PIECE,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        compat_names=False,
+        prefer_superset=not sample.isascii(),
+    )
+    encoding = given or found["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
     encoding = codecs.lookup("utf-8" if encoding == "ascii" else encoding).name
-    if not (is_ascii and encoding == "utf-8"):
-        data = _transcode(data, encoding).removeprefix(codecs.BOM_UTF8)
+    if not (encoding.startswith("utf-8") and _is_utf8(data)):
+        data = _transcode(data, encoding)
+    data = data.removeprefix(codecs.BOM_UTF8)
     if re.match(MARKUP, data[:STEP]):
         raise InputError(f"The file is a web page, XML or JSON, not a table. {READABLE}")
-    if is_guess and not encoding.startswith(("utf", "cp1252")):
-        words = set(re.findall(r"\w*[^\0-\x7f]\w*", evidence[:SURE_BYTES].decode(encoding, "ignore")))
-        if 0 < len(words) < SURE_WORDS:
+    if given is None and not encoding.startswith(("utf", "cp1252")):
+        words = re.findall(r"[^\0-@]+", sample[:STEP].decode(encoding, "ignore"))
+        if 0 < len(telling := {word for word in words if not word.isascii()}) < SURE_WORDS:
             remarks.warnings.append(
                 f"The encoding was guessed as {encoding.upper()} from few words. "
-                f"If {quoted(sorted(words), most=3)} looks wrong, set the encoding."
+                f"If {quoted(sorted(telling))} looks wrong, set the encoding."
             )
     return data, encoding
 
 
-def _telling_lines(data: bytes, is_ascii: bool) -> bytes:
-    """What chardet is shown. Its models are of words, and a table's digits would drown them."""
-    # Two bytes to a letter, or no text at all: there are no lines to pick from.
-    if data.startswith((codecs.BOM_LE, codecs.BOM_BE)) or 20 * data.count(0, 0, STEP) > len(data[:STEP]):
-        return data[: 2 * PIECE + 1]
-    steps = range(0, 0 if is_ascii else len(data), STEP)
-    start = next((at for at in steps if not data[at : at + STEP].isascii()), None)
-    if start is None:
-        return b""
-    lines = data[start : start + 2 * PIECE].splitlines()
-    whole = lines if start + 2 * PIECE >= len(data) or len(lines) == 1 else lines[:-1]
-    return b"\n".join(line for line in whole if not line.isascii() and FOREIGN_WORD.search(line))
+def _sample(data: bytes) -> bytes:
+    """The lines that are not plain ASCII, with one for context. Digits would drown their words."""
+    steps = range(0, 0 if data.isascii() else len(data), STEP)
+    start = next((at for at in steps if not data[at : at + STEP].isascii()), 0)
+    end = data.find(b"\n", start + PIECE) + 1 or start + 2 * PIECE
+    lines = data[start:end].splitlines(keepends=True)
+    return b"".join(lines[:1] + list(filter(NOT_PLAIN.search, lines[1:])))
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Without the copy that decoding would make."""
+    buffers = [None, pa.array([0, len(data)], pa.int64()).buffers()[1], pa.py_buffer(data)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _transcode(data: bytes, encoding: str) -> bytes:

@@ -77,8 +77,14 @@ class HeaderSearch:
         return bool(enough and self.reach[row] >= 0.75 * self.typical_reach)
 
     def is_data(self, row: int) -> bool:
-        labelled = self.head.counts[row] == 2 and self.head.words(row)[0].endswith(":")
+        if not self.head.measured.any():
+            return self.spans(row) and self.recurs(row)
+        labelled = self.is_labelled(row)
         return bool(self.fits[row] and self.spans(row) and not labelled and not self.is_names(row))
+
+    def is_labelled(self, row: int) -> bool:
+        """Whether the row is a label and its value, such as "Date:" and a date."""
+        return bool(self.head.counts[row] == 2 and self.head.words(row)[0].endswith(":"))
 
     def is_names(self, row: int) -> bool:
         head = self.head
@@ -216,8 +222,10 @@ class HeaderSearch:
         head = self.head
         if row == len(self.fits) or not head.counts[row]:
             return None
-        if all(re.fullmatch(RULE, word) for word in head.words(row)) and len(head.line(row)) > 2:
-            return True if "---" in head.line(row) or "===" in head.line(row) else None
+        if re.fullmatch(RULE, head.line(row)) and re.search("---|===", head.line(row)):
+            return True
+        if not (self.fits[row] or self.clashes[row]) and head.measured.any():
+            return self.is_valueless_tier(upper, row) or None
         gaps = self.used & ~head.filled[upper]
         gaps[self.first] = False
         grouped = head.filled[row, gaps].any() or len(set(head.words(upper))) < head.counts[upper]
@@ -236,6 +244,15 @@ class HeaderSearch:
         every = self.clashes[row] >= (head.measured & self.used).sum()
         return False if (every and distinct > 1) or (corner and self.clashes[row] > 1) else None
 
+    def is_valueless_tier(self, upper: int, row: int) -> bool:
+        """Dashes for units, or pandas' name for the row labels, unless data has such rows."""
+        head, first = self.head, self.first
+        if not (self.fits[row + 1 :] | (head.counts[row + 1 :] == 0)).all():
+            return False
+        if head.counts[row] == 1 and head.shapes[row, first] == WORDS:
+            return not head.filled[upper, first]
+        return set(head.words(row)) <= {"-", "–"} and not head.filled[row, self.used].all()
+
     def is_tier_above(self, row: int) -> bool:
         head = self.head
         if row < 0 or not head.counts[row] or self.is_comment(row):
@@ -243,14 +260,16 @@ class HeaderSearch:
         numbered = self.fits[row] > 0 and not self.are_years(row)
         # A title, or a label with its value, keeps to the left edge.
         at_edge = self.reach[row] <= self.first + (head.counts[row] > 1)
-        return not numbered and not at_edge
+        fills_corner = head.counts[row] > 1 and not head.filled[row + 1, self.first]
+        return not numbered and (not at_edge or (fills_corner and not self.is_labelled(row)))
 
     def with_tiers(self, main: int) -> Header:
         top, end, doubtful = main, main + 1, None
         while main - top < 3 and self.is_tier_above(top - 1):
             top -= 1
         while end - main < 4 and (sure := self.tier_below(end - 1, end)) is not None:
-            doubtful = end if doubtful is None and not sure else doubtful
+            # Whatever stands above a sure part of the header belongs to it.
+            doubtful = None if sure else doubtful or end
             end += 1
         tiers = [r for r in range(top, end) if not re.fullmatch(RULE, self.head.line(r))] or [main]
         whole = next((row for row in tiers if row >= main and self.is_complete(row)), None)

@@ -33,6 +33,8 @@ from kmeans_core.tables.table import ColumnType, Kind, quoted
 TRUE = "true|wahr|vrai|verdadero|verdadeiro|vero|waar"
 FALSE = "false|falsch|faux|falso|onwaar"
 BOOLEAN = f"(?i)^(?:{TRUE}|{FALSE})$"
+# Statistics programs and instruments write these for a missing value.
+SENTINELS = (-99, -999, -9999, -99999)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Column:
 def guess(column: Column, conventions: Conventions) -> Typed:
     """Read a column as the type that its cells show. The sample only rules types out."""
     if (typed := _bare_numbers(column, conventions)) is not None:
-        return _text(trim(column.written)) if _are_codes(column, column.written, typed) else typed
+        return _numbers_or_codes(column, column.written, typed)
     cells = trim(column.written)
     some = sample(cells)
     some = some.filter(~matches(some, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"))
@@ -65,10 +67,10 @@ def guess(column: Column, conventions: Conventions) -> Typed:
     def common(pattern: str) -> bool:
         return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
 
-    if common(f"{NUMBER}|{WITH_UNIT}|^[０-９．]+$"):
-        typed = _numbers(column, cells, conventions)
-        if _are_codes(column, cells, typed):
-            return _text(cells)
+    if common(f"{NUMBER}|{WITH_UNIT}"):
+        typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
+        if typed.type.kind == "text":
+            return typed
     elif common(DATE):
         typed = read_dates(cells, conventions.day_first)
     elif common(BOOLEAN):
@@ -110,6 +112,9 @@ def read_as(column: Column, kind: Kind, conventions: Conventions) -> Typed:
 
 
 def _text(cells: pa.Array) -> Typed:
+    if pc.all(pc.string_is_ascii(cells)).as_py() is False:
+        # Texts that look the same are the same: é in one or two code points, and either space.
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
     return Typed(cells, ColumnType("text"))
 
 
@@ -154,14 +159,24 @@ def _numbers(column: Column, cells: pa.Array, conventions: Conventions) -> Typed
     return read_numbers(column.written, cells, decimal, forced=forced)
 
 
-def _are_codes(column: Column, cells: pa.Array, typed: Typed) -> bool:
+def _numbers_or_codes(column: Column, cells: pa.Array, typed: Typed) -> Typed:
+    if typed.values.null_count == len(typed.values):
+        return typed
+    numbers = typed.values.to_numpy(zero_copy_only=False)
+    low, high = np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()
+    is_fraction = typed.proven and pa.types.is_floating(typed.values.type)
+    if not is_fraction and _are_codes(column, cells, typed, low, high):
+        return _text(trim(cells))
+    if low in SENTINELS and low < high and numbers[numbers > low].min() > low / 10:
+        typed.warnings.append(
+            f"holds {low:.0f}, far below its other values. If that stands for a missing value, "
+            "empty those cells"
+        )
+    return typed
+
+
+def _are_codes(column: Column, cells: pa.Array, typed: Typed, low: float, high: float) -> bool:
     """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
-    if typed.proven and pa.types.is_floating(typed.values.type):
-        return False
-    extremes = pc.min_max(typed.values).as_py()
-    low, high = extremes["min"], extremes["max"]
-    if low is None:
-        return False
     if max(high, -low) >= 2**53 or low >= 10**15:
         return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
     zero_first = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))

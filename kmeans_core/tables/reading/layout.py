@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.footnotes import find_footnotes
+from kmeans_core.tables.reading.footnotes import find_footnotes, find_second_table
 from kmeans_core.tables.reading.grid import MARGIN_ROWS, Body, Grid, select_rows
 from kmeans_core.tables.reading.header import COMMENT, Header, HeaderSearch
 from kmeans_core.tables.reading.remarks import Remarks, name_rows
 from kmeans_core.tables.reading.shapes import Shapes, rows_to_look_at
-from kmeans_core.tables.reading.strings import PADDING, flags, matches
+from kmeans_core.tables.reading.strings import PADDING, flags, matches, starts_visibly
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
 NO_ROWS = "The file has column names but no rows of data below them."
@@ -29,6 +29,12 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> tuple[Bo
     rows = rows[np.searchsorted(rows, header.body) :]
     if len(rows) == 0:
         raise InputError(NO_ROWS)
+    if header.row is not None and (end := find_second_table(grid.cells, rows, header.names)):
+        remarks.warnings.append(
+            f"A second table seems to begin in row {rows[end] + 1}, and was not read. "
+            "To read it instead, set the header row."
+        )
+        rows = rows[:end]
     rows = _without_footnotes(grid, rows, remarks)
     if len(rows) <= rows[-1] - rows[0]:
         empty = np.ones(rows[-1] - rows[0] + 1, bool)
@@ -67,12 +73,15 @@ def _has_values(cells: pa.ChunkedArray) -> bool:
 
 def _filled_rows(cells: pa.Table) -> np.ndarray:
     """Each column is asked only about the rows that all the earlier ones left blank."""
-    filled = np.zeros(cells.num_rows, bool)
-    for column in sorted(cells.columns, key=lambda column: column.null_count):
+    fullest, *others = sorted(cells.columns, key=lambda column: column.null_count)
+    if cells.num_rows and fullest.null_count == 0 and starts_visibly(fullest):
+        return np.arange(cells.num_rows, dtype=np.int32)
+    filled = _filled(fullest)
+    for column in others:
         if filled.all() or column.null_count == len(column):
             break
         blank = ~filled
-        filled[blank] = _filled(column.filter(blank) if filled.any() else column)
+        filled[blank] = _filled(column.filter(blank))
     return np.flatnonzero(filled)
 
 
@@ -84,7 +93,9 @@ def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) ->
     found = search.find()
     if header_row == 0:
         found = Header(found.top, found.top)
-    elif (header_row is not None and header_row - 1 - first != found.row) or (header_row is not None and found.doubtful is not None):
+    elif (header_row is not None and header_row - 1 - first != found.row) or (
+        header_row is not None and found.doubtful is not None
+    ):
         return _header_at(grid, header_row, remarks)
 
     if len(above := np.flatnonzero(head.counts[: found.top])):

@@ -59,9 +59,16 @@ def _amount(decimal: str) -> str:
 
 AMOUNT = {decimal: _amount(decimal) for decimal in ".,"}
 EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in ".,"}
-NUMBER = "|".join([*AMOUNT.values(), *EXPONENT.values()])
 # 1,234 or 1.234: a fraction in one country, and over a thousand in another.
 AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
+# A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
+FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}"
+POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "T": 12}
+POWER = "|".join(POWERS)
+# With no currency or fraction, 12B and 10K may be a flat and a race; 2.0T is an engine.
+SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
+FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
+NUMBER = "|".join([*AMOUNT.values(), *EXPONENT.values(), SHORTENED, FLAGGED, "^[０-９．]+$"])
 MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
 
 SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
@@ -99,33 +106,37 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
 
 def read_numbers(written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool) -> Typed:
     """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open."""
-    texts, unit = _without_unit(_narrow_digits(cells))
-    readings = {mark: _values(texts, mark) for mark in (decimal if forced else ".,")}
-    warnings = []
-    proven, doubt = forced, None
-    if not forced:
-        fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
-        sole = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
-        if sole[OTHER_MARK[decimal]].sum() > sole[decimal].sum():
-            decimal = OTHER_MARK[decimal]
-        other = OTHER_MARK[decimal]
-        proven = bool(sole[decimal].any())
-        differ = fits["."] & fits[","] & (readings["."] != readings[","])
-        if not proven and differ.any():
-            doubt = cells[int(differ.argmax())].as_py()
-        if sole[other].any():
-            readings[decimal] = np.where(sole[other], readings[other], readings[decimal])
-            examples = quoted(cells[int(sole[mark].argmax())].as_py() for mark in ".,")
-            warnings.append(f"mixes decimal points and decimal commas ({examples}); both were read")
-    values = readings[decimal]
-    notes = [f"is in {quoted([unit])}, which was taken off the numbers"] if unit else []
+    typed = Typed(cells, ColumnType("number", decimal), proven=forced)
+    texts = _without_unit(_narrow_digits(cells), typed)
+    texts, scales = _without_annotations(texts, typed)
+    values = _values(texts, decimal) if forced else _likelier_values(texts, typed)
+    if scales is not None:
+        values = np.where(scales > 1, np.round(values * scales, 2), values)
     if (zero := _accounting_dashes(written, texts, values)).any():
         values[zero] = 0
-        notes.append("has the accounting dash, which was read as zero")
-    warnings += _mixed_signs(texts, values)
-    typed = Typed(narrowest(values), ColumnType("number", decimal), proven, doubt)
-    typed.notes, typed.warnings = notes, warnings
+        typed.notes.append("has the accounting dash, which was read as zero")
+    typed.warnings += _mixed_signs(texts, values)
+    typed.values = narrowest(values)
     return account_for_rest(typed, cells)
+
+
+def _likelier_values(texts: pa.Array, typed: Typed) -> np.ndarray:
+    """The values under the decimal mark that more cells demand. `typed` learns which, and why."""
+    readings = {mark: _values(texts, mark) for mark in ".,"}
+    fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
+    sole = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
+    decimal, other = typed.type.decimal, OTHER_MARK[typed.type.decimal]
+    if sole[other].sum() > sole[decimal].sum():
+        decimal, other = other, decimal
+    typed.type, typed.proven = ColumnType("number", decimal), bool(sole[decimal].any())
+    differ = fits["."] & fits[","] & (readings["."] != readings[","])
+    if not typed.proven and differ.any():
+        typed.doubt = texts[int(differ.argmax())].as_py()
+    if not sole[other].any():
+        return readings[decimal]
+    examples = quoted(texts[int(sole[mark].argmax())].as_py() for mark in ".,")
+    typed.warnings.append(f"mixes decimal points and decimal commas ({examples}); both were read")
+    return np.where(sole[other], readings[other], readings[decimal])
 
 
 def narrowest(values: np.ndarray) -> pa.Array:
@@ -162,7 +173,7 @@ def _narrow_digits(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(cells, "−", "-")
 
 
-def _without_unit(cells: pa.Array) -> tuple[pa.Array, str | None]:
+def _without_unit(cells: pa.Array, typed: Typed) -> pa.Array:
     """Take off the one unit that most of the numbers carry. A cell in another unit is a stray."""
     some = sample(cells)
     carriers = some.filter(matches(some, WITH_UNIT)).to_pylist()
@@ -170,8 +181,24 @@ def _without_unit(cells: pa.Array) -> tuple[pa.Array, str | None]:
     for unit, count in found.most_common(1):
         if 2 * count > matches(some, r"\d").sum():
             literal = rf"\Q{unit}\E"
-            return pc.replace_substring_regex(cells, f"^{literal}{GAP}|{GAP}{literal}$", ""), unit
-    return cells, None
+            typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
+            return pc.replace_substring_regex(cells, f"^{literal}{GAP}|{GAP}{literal}$", "")
+    return cells
+
+
+def _without_annotations(texts: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off flags, and the M of $1.5M. Also gives what each number is to be multiplied by."""
+    annotated = texts.filter(matches(texts, f"{FLAGGED}|{SHORTENED}"))
+    if matches(annotated, FLAGGED).any():
+        typed.warnings.append("has flags or footnote marks after some numbers, which were ignored")
+        texts = pc.replace_substring_regex(texts, rf"([\d%])(?:{FLAG})$", r"\1")
+    if not matches(annotated, SHORTENED).any():
+        return texts, None
+    typed.notes.append("has K, M, B or T after numbers, read as thousands, millions and so on")
+    scales = np.ones(len(texts))
+    for letter, power in POWERS.items():
+        scales[flags(pc.ends_with(texts, letter))] = 10.0**power
+    return pc.replace_substring_regex(texts, rf"(\d) ?(?:{POWER})$", r"\1"), scales
 
 
 def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -> np.ndarray:

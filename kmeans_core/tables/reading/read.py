@@ -24,6 +24,8 @@ from kmeans_core.tables.reading.unpack import load, unpack
 from kmeans_core.tables.table import ColumnType, Kind, Source, Table, quoted
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# Past this size, the working memory that Arrow would keep for next time is needed for the fit.
+RELEASE_ROWS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def read_table(
             grid, source = _grid(data, kind, overrides, remarks)
             del data  # A large file's bytes make way for its numbers.
             table = _table(grid, source, name, overrides, remarks)
+    if len(table.frame) > RELEASE_ROWS:
+        pa.default_memory_pool().release_unused()
     return replace(table, file_digest=digest.result())
 
 
@@ -154,6 +158,8 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
     columns.remark_on(body, typed.columns, remarks)
 
     is_text = source.format == "text"
+    if is_text and [found.type.kind for found in typed.columns.values()] == ["text"]:
+        remarks.notes.append("Each line was read as one cell. If it holds more, set the separator.")
     cells = body.cells if is_text else _stored_cells(body, typed.columns)
     types = {column: found.type for column, found in typed.columns.items()}
     series = {column: columns.to_series(typed.columns.pop(column)) for column in types}

@@ -13,7 +13,7 @@ from kmeans_core.tables.reading.strings import FAILED, MISSING, flags, matches, 
 
 BLANK, MARKER, WORDS, NUMERAL, QUANTITY, MOMENT, TRUTH = range(7)
 PATTERNS = (
-    (NUMERAL, f"{NUMBER}|^[０-９．]+$"),
+    (NUMERAL, NUMBER),
     (MARKER, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"),
     (QUANTITY, WITH_UNIT),
     (MOMENT, rf"{DATE}|^\d\d?:\d\d(?::\d\d(?:\.\d+)?)?$"),

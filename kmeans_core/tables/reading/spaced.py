@@ -1,4 +1,4 @@
-"""Text whose columns are set apart by spaces, rewritten with a separator that Arrow can split."""
+"""Text with no separator: a single column of numbers, or columns set apart by spaces."""
 
 import re
 from collections import Counter
@@ -7,23 +7,74 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.dialect import NUMERAL, QUOTED
 from kmeans_core.tables.reading.header import COMMENT, RULE
 
 # The ASCII unit separator, which no table of text holds.
 UNIT = "\x1f"
+NUMERAL = r"[-+−(]?[$€£]?(?:\d[\d.,]*(?<!,)|[.,]\d+)(?:[eE][-+]?\d+)?[%€)]?"
+# The same, as it may stand alone on a line: with spaces between its thousands or before its sign.
+AMOUNT = r"\s*[-+−(]?[$€£]?(?:\d+|[1-9]\d{0,2}(?:[\s.,]\d{3})+)(?:[.,]\d+)?\s?[%€)]?\s*"
+QUOTED = r'"(?:\\"(?!\s|$)|""|[^"])*+"'
 TOKEN = rf"{QUOTED}(?!\S)|\S+"
+# Database shells underline each column.
+UNDERLINES = r" *[-=]{2,}(?: +[-=]{2,})+ *"
 WIDE_GAP = r"[ \t]{2,}|\t"
 # Columns are found by their alignment in files up to this size.
 ALIGNED_BYTES = 1 << 26
 ONE_SPACE = bytes.maketrans(b" \t", UNIT.encode() * 2)
 
 
+def is_one_column(lines: list[str]) -> bool:
+    """Whether the lines are single numbers, whose commas and spaces separate nothing."""
+    rows = lines[1:]
+    amounts = [line for line in rows if re.fullmatch(AMOUNT, line)]
+    others = [line for line in rows if line not in amounts]
+    if not amounts or "\t" in "".join(lines) or re.search("[,;|]", "".join(others)):
+        return False
+    if 2 * len(others) > len(rows) or any(len(line.split()) > 1 for line in others):
+        return False
+    # Without a lone name or a lone number, 1,5 or 120 450 on every line makes two columns.
+    has_bare = re.fullmatch(AMOUNT, lines[0]) and any("," not in amount for amount in amounts)
+    if "," in lines[0] and not has_bare:
+        return False
+    gaps = {line.strip().count(" ") for line in lines}
+    return len(gaps) > 1 or gaps == {0} or bool(re.search(r" 0|\d,\d", "\n".join(amounts)))
+
+
+def is_spaced(lines: list[str]) -> bool:
+    """Whether the lines are numbers with spaces between them, not phrases or delimited cells."""
+    if any(re.fullmatch(UNDERLINES, line) for line in lines[1:3]):
+        return True
+    lines = [re.sub(rf"(?<![^\s,;|]){QUOTED}", "x", line) for line in lines]
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) >= len(lines)
+
+    rows = [line.split() for line in lines]
+    words = [[token for token in row[:50] if not re.fullmatch(NUMERAL, token)] for row in rows]
+    if mostly("[;|]") or (mostly(",") and any("," in word for row in words for word in row)):
+        return False
+    if mostly("\t") and not mostly(r"\d  +-?\d|\.\d+ -?\d+\.\d"):
+        return False
+    numbers = [len(row[:50]) - len(own) for row, own in zip(rows, words, strict=True)]
+    widths = [len(row) for row, count in zip(rows, numbers, strict=True) if count and len(row) > 1]
+    if 2 * len(widths) < len(rows):
+        return False
+    width, count = Counter(widths).most_common(1)[0]
+    if len(rows[0]) == 1 and width <= 3 and max(numbers) == 1:
+        return False
+    several = 2 * sum(count > 1 for count in numbers) > len(rows)
+    return several or count >= 0.8 * len(widths) or mostly(r"\S  +\S")
+
+
 def separate(data: bytes, head: str) -> bytes:
     """The same lines with UNIT between their cells."""
     lines = re.split(r"\r\n?|\n", head, maxsplit=1_000)[:1_000]
     comments = next((n for n, x in enumerate(lines) if x.strip() and not re.match(COMMENT, x)), 0)
-    rows = [line for line in lines[comments:] if line.strip() and not re.fullmatch(RULE, line)]
+    blocks = re.split(r"\n\s*\n", "\n".join(lines[comments:]))
+    # Titles and footnotes would hide the columns, so only the longest block of lines is measured.
+    block = max(blocks, key=lambda block: (block.count("\n"), len(block))).split("\n")
+    rows = [line for line in block if line.strip() and not re.fullmatch(RULE, line)]
     start = next((n for n, line in enumerate(rows) if _numerals(line)), 0)
     rows = rows[max(start - 1, 0) :]
     counts = [len(re.findall(TOKEN, line)) for line in rows] or [1]
@@ -35,6 +86,9 @@ def separate(data: bytes, head: str) -> bytes:
         above[-1] = UNIT.encode().join(above[-1].split()[1:])
     lead = b"".join(line + b"\n" for line in above)
 
+    rules = [line for line in lines[:9] if re.fullmatch(UNDERLINES, line)]
+    if rules and len(data) <= ALIGNED_BYTES and (cuts := _gutters(rules[:1])):
+        return lead + _at_positions(data, cuts)
     if set(counts[1:]) - {width} or counts[0] > width:
         wide = Counter(len(re.split(WIDE_GAP, line.strip())) for line in rows).most_common(1)[0]
         if wide[0] > 1 and wide[1] == len(rows) and wide[0] >= min(counts):
@@ -43,7 +97,9 @@ def separate(data: bytes, head: str) -> bytes:
             return lead + _at_positions(data, cuts)
     if b'"' in data:
         pieces = (re.findall(TOKEN.encode(), line) for line in data.splitlines())
-        return lead + b"\n".join(UNIT.encode().join(tokens) for tokens in pieces)
+        joined = b"\n".join(UNIT.encode().join(tokens) for tokens in pieces)
+        # R writes a quote inside quotes with a backslash.
+        return lead + re.sub(rb'\\"(?![\n\x1f]|$)', b'""', joined)
     return lead + _squeeze(data)
 
 
@@ -89,7 +145,7 @@ def _gutters(rows: list[str]) -> list[int]:
         int(start) - 1
         for start, end, last in zip(starts[1:], ends[1:], ends, strict=False)
         if ink[0, start:end].any() or ink[:, start:end].any(axis=1).mean() > 0.8 or start - last > 2
-        if ink[1:, start:end].any() or start - last > 1
+        if ink[1:, start:end].any() or start - last > 1 or len(rows) == 1
     ]
 
 

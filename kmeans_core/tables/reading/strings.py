@@ -15,7 +15,8 @@ SAMPLE = 400
 # How people and programs write "no value" among numbers, dates or true/false.
 MISSING = (
     r"(?i)^(?:[-–—−_.…?:*/]+|#?n\.?[/ ]?[ad]\.?|<na>|-?nan|nat|null|#null!|\(null\)|\\n|none|nil"
-    r"|missing|\(blank\)|not (?:available|applicable)|no data|k\. ?a\.|#nv)$"
+    r"|missing|\((?:blank|x|na)\)|\.[a-z]|: [a-z]{1,3}|not (?:available|applicable)"
+    r"|no data|k\. ?a\.|#nv)$"
 )
 # Failed calculations. They do not make a column text, but each is reported.
 FAILED = r"(?i)^(?:[-+−]?(?:inf|infinity|∞)|#[\pL/0_]+[!?]|#{3,}|err:\d+)$"
@@ -57,6 +58,18 @@ def trim(cells: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else was there."""
     trimmed = pc.utf8_trim(cells, PADDING)
     return only(trimmed, ~flags(pc.equal(pc.binary_length(trimmed), 0)))
+
+
+def starts_visibly(cells: pa.ChunkedArray) -> bool:
+    """Whether each of these filled cells begins with printable ASCII other than a space."""
+    for chunk in filter(len, cells.chunks):
+        _, offsets, data = chunk.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        if (starts[1:] == starts[:-1]).any() or np.frombuffer(data, np.int8).take(
+            starts[:-1]
+        ).min() <= 32:
+            return False
+    return True
 
 
 def sample(cells: pa.Array) -> pa.Array:

@@ -16,33 +16,35 @@ import pyarrow.csv
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.formulas import unguard
+from kmeans_core.tables.formulas import unguard, unwrap_texts
 from kmeans_core.tables.reading import spaced
-from kmeans_core.tables.reading.dialect import QUOTED, Dialect, find_dialect, sample_lines
+from kmeans_core.tables.reading.dialect import Dialect, find_dialect, sample_lines
 from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, check_cells, select_rows
 from kmeans_core.tables.reading.header import COMMENT
 from kmeans_core.tables.reading.remarks import Remarks
 from kmeans_core.tables.reading.strings import matches
+from kmeans_core.tables.reading.unpack import LINES_TO_A_ROW
 from kmeans_core.tables.table import check_size
 
 HEAD_BYTES = 1 << 20
 PIECE = 1 << 18
 SHEET_COLUMNS = 16_384
+QUOTED = r'"[^"]*"'
+DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 
 
 def read_text(data: bytes, separator: str | None, remarks: Remarks) -> tuple[Grid, str | None]:
     """The cells of UTF-8 text, and its separator."""
-    lines = _count_lines(data)
-    # A line break inside quotes starts no row, so then only a far larger count is proof.
-    check_size(lines // (3 if b'"' in data else 1) - MARGIN_ROWS, 0)
+    lines, has_quotes = _count_lines(data), b'"' in data
+    check_size(lines // (LINES_TO_A_ROW if has_quotes else 1) - MARGIN_ROWS, 0)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     if _lines_are_wrapped(sample_lines(_head(data))):
         unwrap = rf"(?<![^\r\n]){WRAPPED}(?![^\r\n])".encode()
         data = re.sub(unwrap, lambda line: line[1].replace(b'""', b'"'), data)
         remarks.notes.append("Each line was wrapped in quotes, which were taken off.")
-    dialect = find_dialect(_head(data), separator)
-    separator = dialect.separator
+    dialect = _dialect(_head(data), separator)
+    separator = dialect.separator or None
     if separator == " ":
         data = spaced.separate(data, _head(data))
     if separator in (" ", None):
@@ -52,10 +54,21 @@ def read_text(data: bytes, separator: str | None, remarks: Remarks) -> tuple[Gri
     grid = _split(data, dialect, lines)
     if grid.cells.num_rows < lines and _swallows_rows(grid, dialect):
         grid = _without_open_quote(data, dialect, lines) or grid
-    if b"'" in data:
-        columns = [unguard(column) for column in grid.cells.columns]
+    if b"'" in data or (has_quotes and b"=" in data):
+        columns = [unguard(unwrap_texts(column)) for column in grid.cells.columns]
         grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
     return grid, separator
+
+
+def _dialect(head: str, separator: str | None) -> Dialect:
+    if separator is None and (declared := re.match(DECLARED, head)):
+        separator = declared[1]
+    lines = sample_lines(head)
+    if not lines or (separator is None and spaced.is_one_column(lines)):
+        return Dialect("")
+    if separator == " " or (separator is None and spaced.is_spaced(lines)):
+        return Dialect(" ")
+    return find_dialect(lines, separator)
 
 
 def _head(data: bytes) -> str:
@@ -86,7 +99,7 @@ def _lines_are_wrapped(lines: list[str]) -> bool:
 def _rows(text: str, dialect: Dialect, *, strict: bool = False) -> Iterator[list[str]]:
     return csv.reader(
         io.StringIO(text, newline=""),
-        delimiter=dialect.separator or ",",
+        delimiter=dialect.separator,
         quotechar=dialect.quote or None,
         quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
         escapechar=dialect.escape,
@@ -96,7 +109,7 @@ def _rows(text: str, dialect: Dialect, *, strict: bool = False) -> Iterator[list
 
 def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
     """Undo spacing that was typed for the eye: before an opening quote, or tabs that align."""
-    head, mark = "\n".join(sample_lines(_head(data))), dialect.separator or ","
+    head, mark = "\n".join(sample_lines(_head(data))), dialect.separator
     bare = re.sub(QUOTED, '"', head)
     if f'{mark} "' in bare or f'{mark}  "' in bare:
         gap = f'({QUOTED})|(?<={re.escape(mark)}) +(?=")'
@@ -112,7 +125,9 @@ def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
 def _split(data: bytes, dialect: Dialect, lines: int) -> Grid:
     """Arrow splits the rows of the usual length, and Python's csv module the odd ones."""
     first = dropwhile(lambda row: row and re.match(COMMENT, row[0]), _rows(_head(data), dialect))
-    head = list(islice(first, MARGIN_ROWS)) or list(islice(_rows(_head(data), dialect), MARGIN_ROWS))
+    head = list(islice(first, MARGIN_ROWS)) or list(
+        islice(_rows(_head(data), dialect), MARGIN_ROWS)
+    )
     lengths = Counter(len(row) for row in head if row) or Counter([1])
     usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
     width = max(usual, *(len(row) for row in [[], *head] if any(row[usual:])), 1)
@@ -172,17 +187,18 @@ def _arrow(
 def _merge(cells: pa.Table, odd: dict[int, str], dialect: Dialect, width: int) -> Grid:
     """Put the odd rows back in their places, all `width` cells wide."""
     usual, count = cells.num_columns, cells.num_rows + len(odd)
-    rows = [next(_rows(text, dialect), []) for text in odd.values()]
-    for place, row in enumerate(rows):
+    rows, overflow, lengths = [], {}, np.full(count, usual)
+    for place, text in odd.items():
+        row = next(_rows(text, dialect), [])
         # Excel wraps only those lines in quotes that hold a quote themselves.
-        if len(row) == 1 and '"' in row[0]:
-            inner = next(_rows(row[0], dialect))
-            rows[place] = inner if len(inner) == usual else row
-    overflow = {
-        place: next(cell for cell in row[width:] if cell.strip())
-        for place, row in zip(odd, rows, strict=True)
-        if len(row) > width and "".join(row[width:]).strip()
-    }
+        if len(row) == 1 and '"' in row[0] and len(inner := next(_rows(row[0], dialect))) == usual:
+            row = inner
+        if len(row) > SHEET_COLUMNS:
+            check_size(0, len(row))
+        if extra := next(filter(str.strip, row[width:]), None):
+            overflow[place] = extra
+        rows.append(row[:width])
+        lengths[place] = len(row)
     names = [str(place) for place in range(width)]
     padding = [pa.nulls(cells.num_rows, pa.string())] * (width - usual)
     columns = [
@@ -192,15 +208,14 @@ def _merge(cells: pa.Table, odd: dict[int, str], dialect: Dialect, width: int) -
     both = pa.concat_tables([pa.table(cells.columns + padding, names), pa.table(columns, names)])
     is_odd = np.zeros(count, bool)
     is_odd[list(odd)] = True
-    order, lengths = np.empty(count, np.int64), np.full(count, usual)
+    order = np.empty(count, np.int64)
     order[~is_odd], order[is_odd] = np.arange(cells.num_rows), np.arange(cells.num_rows, count)
-    lengths[is_odd] = [len(row) for row in rows]
     return Grid(select_rows(both, order), lengths=lengths, overflow=overflow)
 
 
 def _swallows_rows(grid: Grid, dialect: Dialect) -> bool:
     """Whether some cell holds what looks like a further row."""
-    mark = f"\\x{{{ord(dialect.separator or ','):x}}}" if grid.cells.num_columns > 1 else "."
+    mark = f"\\x{{{ord(dialect.separator):x}}}" if grid.cells.num_columns > 1 else "."
     broken = (c.filter(pc.match_substring_regex(c, "[\r\n]")) for c in grid.cells.columns)
     return any(matches(cells.combine_chunks(), f"[\r\n].*{mark}").any() for cells in broken)
 

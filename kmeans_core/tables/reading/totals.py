@@ -1,4 +1,4 @@
-"""Finding rows that sum up other rows. A label alone is never enough: a firm may be called Total."""
+"""Finding rows that sum up other rows. A label alone is never enough: Total is also a firm."""
 
 import re
 from collections.abc import Mapping

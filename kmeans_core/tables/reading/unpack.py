@@ -12,10 +12,13 @@ from typing import IO
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
+from kmeans_core.tables.table import check_size
 
 PIECE = 1 << 22
 # An archive that unpacks to more than this is measured before it is kept.
 TRUSTED_BYTES = 1 << 27
+# A line break inside quotes starts no row, so only a far larger count of lines is proof.
+LINES_TO_A_ROW = 3
 ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError, RuntimeError)
 
 READABLE = "Save the table as CSV, xlsx, xls, ods or Parquet."
@@ -85,10 +88,11 @@ def _inflate(opener: Callable[[], IO[bytes] | gzip.GzipFile]) -> bytes:
     with opener() as stream:
         if len(start := stream.read(TRUSTED_BYTES)) < TRUSTED_BYTES:
             return start
-        size = len(start)
+        size, lines = len(start), start.count(b"\n")
         del start
         while piece := stream.read(PIECE):
-            size += len(piece)
+            size, lines = size + len(piece), lines + piece.count(b"\n")
+            check_size(lines // LINES_TO_A_ROW, 0)
             check_bytes(size, " once unpacked")
     with opener() as stream:
         return stream.read(size)

@@ -22,6 +22,7 @@ PASSWORD = "The workbook is protected by a password. Save a copy without one."
 DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it again."
 # A cell of text is less sign of data than a number is, since notes and contents are text too.
 TEXT_WEIGHT = 0.2
+SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ def read_workbook(
             shown = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
             offered = shown or names if wanted is None else [_named(wanted, names)]
             sheet = _choose([_open(book, name, kind) for name in offered], remarks)
+            if sheet.cells.height == (XLS_ROWS if kind == "xls" else SHEET_ROWS):
+                remarks.warnings.append(
+                    f"The sheet is full, at {sheet.cells.height:,} rows, so more may have been cut "
+                    "off. Export the data as CSV or Parquet."
+                )
             return _grid(sheet.cells, kind), sheet.name, names
     except (InputError, KeyboardInterrupt, SystemExit):
         raise

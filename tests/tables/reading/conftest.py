@@ -23,7 +23,7 @@ def values():
     return as_lists
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def xlsx():
     """A workbook's bytes, from rows by sheet name. `finish` gets the workbook before it closes."""
 

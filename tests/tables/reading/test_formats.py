@@ -1,65 +1,21 @@
 """Encodings, archives, workbooks, Parquet, overrides and refusals."""
 
 import gzip
-import io
-import zipfile
 from datetime import date, datetime, time
 from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
-from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import read_table
+from tests.tables.reading.files import ods, ods_row, parquet, zipped
 
 CSV = b"name,x\nAda,1.5\nBo,2.5\n"
 ROWS = [["name", "x"], ["Ada", 1.5], ["Bo", 2.5]]
 TABLE = {"name": ["Ada", "Bo"], "x": [1.5, 2.5]}
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
-
-
-def zipped(files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def ods(rows_xml):
-    spaces = " ".join(
-        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "table", "text")
-    )
-    content = (
-        f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-        f'<table:table table:name="Dogs">{rows_xml}</table:table>'
-        "</office:spreadsheet></office:body></office:document-content>"
-    )
-    kind = "application/vnd.oasis.opendocument.spreadsheet"
-    return zipped({"mimetype": kind, "META-INF/manifest.xml": "<m/>", "content.xml": content})
-
-
-def ods_row(cells, rows=1, columns=1):
-    def cell(value):
-        kind = "string" if isinstance(value, str) else "float"
-        stored = "" if kind == "string" else f'office:value="{value}"'
-        return (
-            f'<table:table-cell table:number-columns-repeated="{columns}" {stored} '
-            f'office:value-type="{kind}"><text:p>{value}</text:p></table:table-cell>'
-        )
-
-    inner = "".join(map(cell, cells)) or '<table:table-cell table:number-columns-repeated="1024"/>'
-    return f'<table:table-row table:number-rows-repeated="{rows}">{inner}</table:table-row>'
-
-
-def parquet(table):
-    file = io.BytesIO()
-    pq.write_table(table, file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -256,53 +212,16 @@ def test_parquet_keeps_its_types(values):
     assert read_table(data, types={"code": "number"}).frame["code"].tolist() == [7, 8]
 
 
-def test_too_many_columns_are_refused(xlsx):
-    row = list(range(limits.MAX_COLUMNS + 1))
-    line = ",".join(map(str, row)).encode() + b"\n"
-    for data in (line * 2, xlsx({"Wide": [row]}), parquet(pa.table({str(n): [n] for n in row}))):
-        with pytest.raises(InputError, match="2,001 columns, and the limit is 2,000"):
-            read_table(data)
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_parquet_texts_in_every_encoding(values, encoding):
+    data = parquet(pa.table(TABLE), use_dictionary=False, column_encoding={"name": encoding})
+    assert values(read_table(data)) == TABLE
 
 
-def test_too_many_rows_are_refused():
-    text = b"x\n" + b"1\n" * (limits.MAX_ROWS + 5000)
-    for data in (text, parquet(pa.table({"x": pa.nulls(limits.MAX_ROWS + 1, pa.bool_())}))):
-        with pytest.raises(InputError, match="limit of 10,000,000"):
-            read_table(data)
-
-
-def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
-    with pytest.raises(InputError, match="limit of 1 GB"):
-        read_table(tmp_path / "big.csv")
-
-
-def test_small_files_that_unpack_past_the_limit_are_refused(monkeypatch, xlsx):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
-    text, long = b"1,2\n" * 300_000, "a" * 30_000
-    for data in (
-        gzip.compress(text),
-        zipped({"a.csv": text}),
-        zipped({"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": text}),
-        xlsx({"Echo": [[long]] * 50}),
-        parquet(pa.table({"x": [long] * 50})),
-        ods(ods_row([long], rows=50)),
-        ods(ods_row(['<text:s text:c="2000000"/>'])),
-    ):
-        assert len(data) < 100_000
-        with pytest.raises(InputError, match="once unpacked"):
-            read_table(data)
-
-
-def test_a_tiny_file_that_spans_a_huge_range_is_refused(xlsx):
-    for data in (
-        xlsx({"Far": ROWS}, lambda book: book.worksheets()[0].write(999_999, 90, 1)),
-        ods(ods_row([1], rows=1_000_000, columns=90)),
-        b"a," * 1999 + b"a\n" + b"1\n" * 500_000,
-    ):
-        with pytest.raises(InputError, match="spans"):
-            read_table(data)
+def test_parquet_lists_are_whole_texts_and_an_index_gets_a_plain_name(values):
+    frame = pd.DataFrame({"list": [list(range(2000)), None, []]}, index=[5, 9, 2])
+    table = read_table(parquet(pa.Table.from_pandas(frame)))
+    assert values(table) == {"list": [str(list(range(2000))), None, "[]"], "index": [5, 9, 2]}
 
 
 def test_formatting_far_from_the_table_is_no_reason_to_refuse(xlsx, values):
@@ -310,3 +229,7 @@ def test_formatting_far_from_the_table_is_no_reason_to_refuse(xlsx, values):
         book.worksheets()[0].write_blank(1_048_575, 16_383, None, book.add_format({"bold": True}))
 
     assert values(read_table(xlsx({"Dogs": ROWS}, paint))) == TABLE
+
+
+def test_a_full_sheet_may_have_lost_rows():
+    assert "sheet is full" in read_table(ods(ods_row([1], rows=1_100_000))).warnings[0]

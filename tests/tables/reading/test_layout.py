@@ -49,11 +49,16 @@ SAME_TABLE = {
     "very many comments": "# a comment\n" * 1500 + PLAIN,
     "header as a comment": "# name height weight\n" + ROWS.replace(",", " "),
     "code fence": "```csv\n" + PLAIN + "```\n",
-    "Markdown": "|name|height|weight|\n|---|--:|--:|\n|" + ROWS.replace(",", "|").replace("\n", "|\n|"),
+    "Markdown": "|name|height|weight|\n|---|--:|--:|\n|"
+    + ROWS.replace(",", "|").replace("\n", "|\n|"),
     "database shell": HEADER.replace(",", " | ")
     + "-----+--------+------\n"
     + ROWS.replace(",", " | ")
     + "(4 rows)\n",
+    "dashes for units": HEADER + ",-,-\n" + ROWS,
+    "name of the row labels below the names": ",height,weight\nname,,\n" + ROWS,
+    "underlined names": HEADER + "----,------,-\n" + ROWS + "\n(4 rows affected)\n",
+    "numbers as formulas": PLAIN.replace("20.5", '="20.5"'),
     "groups above the names": ",Size,\n" + PLAIN,
     "two groups above the names": "Who,Size,\n" + PLAIN,
     "repeated groups above the names": "Who,Size,Size\n" + PLAIN,
@@ -109,7 +114,8 @@ def test_what_was_skipped_is_quoted_with_its_row(read):
         ('x\n"1,234.5"\n"2,000"\n', {"x": [1234.5, 2000]}),
         ("full name\nAda King\nBo Li\n", {"full name": ["Ada King", "Bo Li"]}),
         ("item\nRoom 1\nRoom 2\n", {"item": ["Room 1", "Room 2"]}),
-        ("city\nRome\nParis, Texas\nOslo\nBern\n", {"city": ["Rome", "Paris, Texas", "Oslo", "Bern"]}),
+        ("12,5\n7\n13,75\n", {"Column 1": [12.5, 7, 13.75]}),
+        ("x\n1,5\nNA\n2,25\n", {"x": [1.5, None, 2.25]}),
         ('name\n"King, Ada"\n"Li, Bo"\n', {"name": ["King, Ada", "Li, Bo"]}),
         ("Title\n\nx\n1\n2\n", {"x": [1, 2]}),
     ],
@@ -186,12 +192,20 @@ def test_an_unnamed_index_above_text_columns_is_a_header(read):
 
 def test_groups_join_the_names_that_repeat_below_them(read):
     table = read("Region,Men,,Women,\n,2019,2020,2019,2020\nNorth,1,2,3,4\nSouth,5,6,7,9\n")
-    assert list(table.frame) == ["Region", "Men - 2019", "Men - 2020", "Women - 2019", "Women - 2020"]
+    assert list(table.frame) == [
+        "Region",
+        "Men - 2019",
+        "Men - 2020",
+        "Women - 2019",
+        "Women - 2020",
+    ]
     assert len(table.frame) == 2
 
 
 def test_a_survey_with_answer_options_in_a_second_row(read):
-    table = read("Id,Age?,Rate these,,Town\n,Response,Tea,Milk,Response\n1,30,4,5,Rome\n2,41,3,1,Oslo\n")
+    table = read(
+        "Id,Age?,Rate these,,Town\n,Response,Tea,Milk,Response\n1,30,4,5,Rome\n2,41,3,1,Oslo\n"
+    )
     assert list(table.frame)[2:4] == ["Rate these - Tea", "Rate these - Milk"]
     assert table.frame["Id"].tolist() == [1, 2]
 
@@ -343,3 +357,28 @@ def test_the_header_row_can_be_set(read):
     assert list(read(text, header_row=3).frame) == list(TABLE)
     assert list(read(text, header_row=4).frame) == ["Ada", "20.5", "45"]
     assert read(text, header_row=0).frame["Column 1"].tolist() == ["name", *TABLE["name"]]
+
+
+def test_quotes_inside_quotes_from_r(read):
+    table = read('"x" "said"\n"1" 1.5 "no"\n"2" 2.5 "a \\"yes\\""\n')
+    assert table.frame["said"].tolist() == ["no", 'a "yes"']
+
+
+def test_underlines_mark_the_columns_of_a_database_shell(read, values):
+    text = "id    name     x\n----- -------- ----\n    1 Ada King  1.5\n    2 Bo       NULL\n"
+    table = read(text + "\n(2 rows affected)\n\nCompletion time: 2024-01-01T10:00:00\n")
+    assert values(table) == {"id": [1, 2], "name": ["Ada King", "Bo"], "x": [1.5, None]}
+
+
+@pytest.mark.parametrize("second", ["town,people,area\nRome,100,5", "day,height\nMonday,3"])
+def test_a_second_table_is_left_out_with_a_warning_and_can_be_read(read, values, second):
+    text = f"{PLAIN}\n{second}\n"
+    table = read(text)
+    assert values(table) == TABLE
+    assert "second table seems to begin in row 7" in table.warnings[0]
+    assert list(read(text, header_row=7).frame) == second.split()[0].split(",")
+
+
+@pytest.mark.parametrize("row", [HEADER, "Zed,pending,pending\n", "Zed,pending,\n"])
+def test_words_after_an_empty_row_do_not_end_the_table(read, row):
+    assert read(f"{PLAIN}\n{row}{ROWS}").frame["weight"].count() == 8

@@ -16,11 +16,13 @@ from hypothesis import strategies as st
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import column_as, read_table
 from kmeans_core.tables.table import ColumnType
+from tests.tables.reading.files import ods, ods_row
 
 KINDS = ["number", "text", "date", "boolean"]
+# For a longer run on fresh inputs, set FUZZ_EXAMPLES.
 seeded = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", "100")),
-    derandomize=True,
+    derandomize="FUZZ_EXAMPLES" not in os.environ,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
@@ -78,8 +80,23 @@ def read_or_refuse(data, **overrides):
 pieces = st.sampled_from(
     [
         *",,,;;\t\t|  \n\n\n\r\"'\\#-.()%$€=\0\x1f\u00a0１²",
-        *["0", "1", "23", "1,234", "1.5", "2020", "2021", "1e999", "9" * 25, "NA", "inf", "x", "kg"],
+        *[
+            "0",
+            "1",
+            "23",
+            "1,234",
+            "1.5",
+            "2020",
+            "2021",
+            "1e999",
+            "9" * 25,
+            "NA",
+            "inf",
+            "x",
+            "kg",
+        ],
         *["Total", "Source: x", "sep=", "true", "2024-01-31", "31/02/99", "# ", "---", "\ufeff"],
+        *["$1.5M", "5 b", "[1]", '="', "-999", "-- --", "é"],
     ]
 )
 cells = st.lists(pieces, max_size=2).map("".join)
@@ -96,7 +113,9 @@ overrides = st.fixed_dictionaries(
 
 
 @seeded
-@given(st.binary(max_size=200) | st.lists(pieces, max_size=60).map("".join).map(str.encode), overrides)
+@given(
+    st.binary(max_size=200) | st.lists(pieces, max_size=60).map("".join).map(str.encode), overrides
+)
 def test_fuzzed_text(data, overrides):
     read_or_refuse(data, **overrides)
 
@@ -123,7 +142,7 @@ def test_fuzzed_sheets(xlsx, rows):
 
 @seeded
 @given(
-    st.sampled_from(["xlsx", "sheet", "parquet", "gzip"]),
+    st.sampled_from(["xlsx", "sheet", "ods", "parquet", "gzip"]),
     st.lists(st.tuples(st.floats(0, 0.999), st.binary(max_size=2)), min_size=1, max_size=3),
 )
 def test_damaged_files(xlsx, kind, damage):
@@ -135,13 +154,21 @@ def test_damaged_files(xlsx, kind, damage):
         return bytes(data)
 
     file, book = io.BytesIO(), xlsx({"Sheet": [["name", "x"], ["Ada", 1.5], ["Bo", 2]]})
-    if kind == "sheet":
+    if kind == "ods":
+        book = ods(ods_row(["name", "x"]) + ods_row(["Ada", 1.5], rows=2) + ods_row([], rows=9))
+    if kind in ("sheet", "ods"):
         with zipfile.ZipFile(io.BytesIO(book)) as source, zipfile.ZipFile(file, "w") as target:
             for name in source.namelist():
                 part = source.read(name)
-                target.writestr(name, spoil(part) if "sheet1" in name else part)
+                target.writestr(
+                    name, spoil(part) if "sheet1" in name or "content.xml" in name else part
+                )
         read_or_refuse(file.getvalue())
     else:
         pq.write_table(pa.table({"name": ["Ada", "Bo"], "x": [1.5, 2]}), file)
-        files = {"xlsx": book, "parquet": file.getvalue(), "gzip": gzip.compress(b"x\n1\n", mtime=0)}
+        files = {
+            "xlsx": book,
+            "parquet": file.getvalue(),
+            "gzip": gzip.compress(b"x\n1\n", mtime=0),
+        }
         read_or_refuse(spoil(files[kind]))

@@ -47,6 +47,9 @@ def column(read):
         (["1", "NA", "?", "..", "-", "n/a", "#N/A", "NaN", "null", " ", ":"], [1] + [None] * 10),
         (["12 kg", "7.5kg", "3"], [12, 7.5, 3]),
         (["80 m2", "120 m2"], [80, 120]),
+        (["$1.2B", "$350M", "$900", "$8.2K"], [1.2e9, 350e6, 900, 8200]),
+        (["$1,200", "$950"], [1200, 950]),
+        (["1", ".a", ": c", "(X)"], [1, None, None, None]),
         (["１２", "3"], [12, 3]),
         (["007.5", "010.25"], [7.5, 10.25]),
         (["1.234", "5.678"], [1.234, 5.678]),
@@ -79,6 +82,8 @@ def test_values(column, values, cells, expected):
         ["1.2.3", "1.10.12"],
         ["10.0.0.1", "192.168.100.200"],
         ["12A", "14A"],
+        ["5K", "10K"],
+        ["1.5T", "2.0T"],
         ["yes", "no"],
         ["10:30", "11:45"],
         ["Rome", "12", "Oslo"],
@@ -146,7 +151,7 @@ def test_the_rest_of_the_file_settles_an_ambiguous_column(read, text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ['x,y\n"1,234",5\n', "x;y\n1,234;5\n", "x;y\n1.234;5\n", "x\ty\n1.200\t5\n950\t6\n"]
+    "text", ['x,y\n"1,234",5\n', "x;y\n1,234;5\n", "x;y\n1.234;5\n", "x\ty\n1.234\t5\n950\t6\n"]
 )
 def test_an_ambiguous_column_is_named_until_the_decimal_mark_is_set(read, text):
     assert "“x” can be read two ways" in read(text).warnings[0]
@@ -242,3 +247,29 @@ def test_the_guard_against_formulas_comes_off_exactly(read):
     assert unguard(pa.array(guarded)).to_pylist() == texts
     table = read("\ufeff'=name,x\n" + "".join(f"{text},1\n" for text in guarded))
     assert table.cells["=name"].to_pylist() == texts
+
+
+def test_flags_and_footnote_marks_come_off_numbers_with_a_warning(column):
+    table = column(["6.5 b", "7.5 ep", "1,200.5[4]", "3.5**", "2"])
+    assert table.frame["x"].tolist() == [6.5, 7.5, 1200.5, 3.5, 2]
+    assert "flags or footnote marks" in table.warnings[0]
+
+
+def test_a_point_before_padding_zeros_beside_bare_numbers_marks_thousands(column):
+    table = column(["12.500", "950"])
+    assert table.frame["x"].tolist() == [12500, 950]
+    assert "can be read two ways" in table.warnings[0]
+
+
+def test_a_code_for_missing_is_kept_with_a_warning(column):
+    table = column(["1.5", "-999", "2"])
+    assert table.frame["x"].tolist() == [1.5, -999, 2]
+    assert "holds -999" in table.warnings[0]
+    assert column(["-999", "-500", "2"]).warnings == ()
+
+
+def test_texts_that_look_the_same_are_the_same(column):
+    cells = ["São Paulo", "Sa\u0303o Paulo", "São\u00a0Paulo"]
+    table = column(cells)
+    assert set(table.frame["x"]) == {"São Paulo"}
+    assert table.cells["x"].to_pylist() == cells
