@@ -10,7 +10,7 @@ from pages.parts import quality, session, show, work
 FIRST_TOP = 10
 SLIDER_TOP = 50
 ROWS_A_CLUSTER = 2  # The first range stops before clusters must be single rows.
-PLOT_WIDTH = 300
+PLOT_WIDTH = 270  # Three fit across a small laptop.
 
 
 def pick_range(most: int) -> range:

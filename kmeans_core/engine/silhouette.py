@@ -148,7 +148,7 @@ def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhatta
 
 
 # Reordering the additions lets the compiler make eight at once.
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})
+@njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})  # type: ignore[untyped-decorator]
 def _scan(
     rows: Floats,
     codes: Positions,

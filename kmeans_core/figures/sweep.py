@@ -29,12 +29,12 @@ GAUGES = {
     ),
     "cost": Gauge(
         "Cost",
-        "look for an elbow",
+        "find the elbow",
         "What k-means lowers. It falls as k grows, so look for where the fall flattens.",
     ),
     "variance_explained": Gauge(
         "Variance explained",
-        "look for an elbow",
+        "find the elbow",
         "The share of the rows' spread that lies between the clusters. Euclidean by nature.",
     ),
     "calinski_harabasz": Gauge(
@@ -49,7 +49,7 @@ GAUGES = {
     ),
     "smallest_cluster": Gauge(
         "Smallest cluster",
-        "beware of tiny ones",
+        "avoid tiny ones",
         "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
     ),
 }

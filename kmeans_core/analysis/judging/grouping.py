@@ -35,7 +35,7 @@ def draw(weights: Floats, count: int, random: Generator) -> Integers:
     """`count` positions in rising order, one from each equal stretch of the total weight."""
     reached = np.cumsum(weights)
     marks = (np.arange(count) + random.random(count)) * (reached[-1] / count)
-    return np.searchsorted(reached, marks.clip(max=reached[-1]))
+    return np.asarray(np.searchsorted(reached, marks.clip(max=reached[-1])))
 
 
 @dataclass(frozen=True, eq=False)

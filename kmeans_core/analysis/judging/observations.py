@@ -18,6 +18,7 @@ def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
     On a coarse grid, such as two 1-to-5 answers, equal rows are separate observations. Anywhere
     else they are one observation copied or weighted, and ten copies of noise are still noise.
     """
+    weights: Floats
     if np.count_nonzero(grouping.weights > 0) > most:
         points, weights = draw(grouping.weights, most, random), np.ones(most)
     else:
@@ -30,7 +31,7 @@ def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
         known = _well_known(grouping.unfilled[points], grouping.labels[points])
         points, weights = points[known], weights[known]
     _, first, same = np.unique(_digests(grouping.X[points]), return_index=True, return_inverse=True)
-    points, weights = points[first], np.bincount(same, weights)
+    points, weights = points[first], np.bincount(same, weights).astype(float)
     if not len(points) or weights.max() == weights.min() <= 1:
         return points
     if weights.sum() > len(points) and repeats_by_chance(grouping.X[points], weights):

@@ -77,7 +77,7 @@ class Dispersion:
 
 def dispersion(grouping: Grouping) -> Dispersion:
     """From all the points. A score that is not defined, as for one cluster, is NaN."""
-    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k)
+    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k).astype(float)
     k, total = np.count_nonzero(sizes), sizes.sum()
     if k < 2:
         return Dispersion(0.0, math.nan, math.nan)
