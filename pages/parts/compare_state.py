@@ -6,6 +6,7 @@ import streamlit as st
 
 from kmeans_core.analysis.comparing.comparison import Rank
 from kmeans_core.analysis.comparing.trial import DEFAULT_INITS, DEFAULT_SEEDS
+from kmeans_core.analysis.samples import DOGS
 from kmeans_core.engine import Init
 from pages.parts import session
 
@@ -21,7 +22,7 @@ class Side:
 @dataclass
 class Choices:
     first_seed: int
-    sides: list[Side] = field(default_factory=lambda: [Side(init) for init in DEFAULT_INITS])
+    sides: list[Side]
     inits: list[Init] = field(default_factory=lambda: list(DEFAULT_INITS))
     seed_count: int = DEFAULT_SEEDS
 
@@ -40,7 +41,9 @@ def choices() -> Choices:
     """The choices for this table. Moving the sidebar's seed takes both sides along."""
     current = session.current()
     seed = current.settings.seed
-    found: Choices = st.session_state.setdefault(current.key("comparing"), Choices(seed))
+    # On eleven dogs, two starts with one seed can pick the very same rows: no race at all.
+    sides = [Side(init, "typical" if current.sample == DOGS else None) for init in DEFAULT_INITS]
+    found: Choices = st.session_state.setdefault(current.key("comparing"), Choices(seed, sides))
     if found.first_seed != seed:
         found.first_seed = seed
         found.sides = [Side(side.start) for side in found.sides]

@@ -18,7 +18,8 @@ def table(visitor):
 
 
 def test_it_opens_on_random_against_k_means_plus_plus(comparing):
-    assert race_titles(comparing) == ["Random, seed 0", "k-means++, seed 0"]
+    assert [title.split(",")[0] for title in race_titles(comparing)] == ["Random", "k-means++"]
+    assert "same centres" not in comparing.text
     assert list(table(comparing).index) == ["Random", "k-means++"]
     assert "over 30 seeds" in comparing.text
     assert "95% confidence interval" in comparing.text
