@@ -21,7 +21,9 @@ from kmeans_core.tables.values import Values, values_of
 from kmeans_core.tables.weighted import Floats
 
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
-BLOCK_CELLS = 1 << 22  # New rows are prepared a block at a time, so that any number fit in memory.
+# New rows are prepared a block at a time, so that any number fit in memory.
+BLOCK_CELLS = 1 << 20
+BLOCK_ROWS = 2048  # at least, since each block has a cost for each feature
 ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
 
 Points = tuple[tuple[float, ...], ...]
@@ -75,22 +77,24 @@ class Model:
         progress: Progress = silent,
         watch: Callable[[Floats], None] | None = None,
     ) -> Placement:
-        """Where the rows belong. `watch` is shown each block of their coordinates."""
+        """Where the rows belong. `watch` is shown the placed rows' coordinates, by block."""
         screening = self.preparation.screen(columns)
-        kept = screening.status == Status.KEPT
-        rows, centers = np.flatnonzero(kept), np.array(self.centers)
-        block = max(1, BLOCK_CELLS // centers.shape[1])
-        found = [Nearest(np.empty(0, np.int32), np.empty(0), np.empty(0, np.int32), np.empty(0))]
-        for start in range(0, len(rows), block):
-            progress(start / len(rows))
-            X = self.preparation.encode([v.take(rows[start : start + block]) for v in columns])
-            found.append(nearest_centers(X, centers, self.settings.metric))
+        centers, n = np.array(self.centers), len(screening.status)
+        block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
+        nearest = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n, np.int32), np.empty(n))
+        for start in range(0, n, block):
+            progress(start / n)
+            rows = slice(start, start + block)
+            X = self.preparation.encode([Values(v.numbers[rows], v.levels) for v in columns])
+            found = nearest_centers(X, centers, self.settings.metric)
+            for whole, part in zip(nearest, found, strict=True):
+                whole[rows] = part
             if watch:
-                watch(X)
-        nearest = Nearest(*map(np.concatenate, zip(*found, strict=True)))
+                kept = screening.status[rows] == Status.KEPT
+                watch(X if kept.all() else X[kept])
         radii = np.array(self.training.radii)
         limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
-        return Placement.of(nearest, np.where(kept, np.cumsum(kept) - 1, -1), screening, limits)
+        return Placement.of_rows(nearest, screening, limits)
 
     def to_sql(
         self,

@@ -45,30 +45,27 @@ class Placement:
     far: NDArray[np.bool_]
 
     @classmethod
-    def of(
-        cls,
-        nearest: Nearest,
-        row_points: Integers,
-        screening: Screening,
-        limits: Floats | None = None,
+    def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
+        """Hand each point's result to its rows."""
+        return cls.of_rows(Nearest(*(values[row_points] for values in nearest)), screening)
+
+    @classmethod
+    def of_rows(
+        cls, nearest: Nearest, screening: Screening, limits: Floats | None = None
     ) -> "Placement":
-        """Hand each point's result to its rows. A point of -1 takes the appended blank.
+        """From a result for every row, left out or not, whose arrays it takes over.
 
         A row is far when its distance is above its cluster's entry in `limits`.
         """
-        far = np.zeros(len(row_points), np.bool_)
-        if limits is not None:
-            far = np.append(nearest.distances > limits[nearest.labels], False)[row_points]
-        margins = np.maximum(nearest.second_distances - nearest.distances, 0)
-        margins[nearest.second < 0] = np.nan
-        return cls(
-            np.append(nearest.labels, -1)[row_points],
-            np.append(nearest.distances, np.nan)[row_points],
-            np.append(nearest.second, -1)[row_points],
-            np.append(margins, np.nan)[row_points],
-            screening,
-            far,
-        )
+        labels, second = (found.astype(np.intp) for found in (nearest.labels, nearest.second))
+        distances, margins = nearest.distances, nearest.second_distances
+        left_out = np.flatnonzero(screening.status)
+        labels[left_out], second[left_out], distances[left_out] = -1, -1, np.nan
+        margins -= distances
+        margins[margins < 0] = 0
+        margins[second < 0] = np.nan
+        far = np.zeros(len(labels), np.bool_) if limits is None else distances > limits[labels]
+        return cls(labels, distances, second, margins, screening, far)
 
     def take(self, rows: Integers) -> "Placement":
         screening = Screening(self.screening.status[rows], self.screening.blanks[rows])

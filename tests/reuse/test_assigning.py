@@ -145,7 +145,8 @@ def test_an_absurd_cell_makes_its_own_row_far_and_no_other(metric):
 def test_the_size_of_a_block_changes_nothing(trained, customers, monkeypatch):
     frame = customers(seed=3)
     whole = trained.assign(frame)
-    monkeypatch.setattr(models, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(models, "BLOCK_CELLS", 0)
+    monkeypatch.setattr(models, "BLOCK_ROWS", 7)
     pd.testing.assert_frame_equal(trained.assign(frame), whole)
 
 
