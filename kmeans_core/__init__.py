@@ -1,34 +1,53 @@
-"""K-means Workbench: find the groups in a table."""
+"""K-means Workbench: find the groups in a table.
 
-from kmeans_core.analysis.clustering import Clustering, cluster_table
-from kmeans_core.analysis.comparing import Comparison, compare_inits
-from kmeans_core.analysis.judging.sweep import Sweep, choose_k
-from kmeans_core.analysis.model import Model
-from kmeans_core.analysis.reuse.model_file import load_model
-from kmeans_core.analysis.settings import Settings, suggest_settings
-from kmeans_core.engine import Fit, initial_centers, kmeans, lloyd
-from kmeans_core.engine.silhouette import silhouette
-from kmeans_core.errors import InputError
-from kmeans_core.tables.reading import read_table
-from kmeans_core.tables.table import Table
+Each name is imported when first used, so that nobody waits for libraries that they do not need.
+"""
 
-__all__ = [
-    "Clustering",
-    "Comparison",
-    "Fit",
-    "InputError",
-    "Model",
-    "Settings",
-    "Sweep",
-    "Table",
-    "choose_k",
-    "cluster_table",
-    "compare_inits",
-    "initial_centers",
-    "kmeans",
-    "lloyd",
-    "load_model",
-    "read_table",
-    "silhouette",
-    "suggest_settings",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kmeans_core.analysis.clustering import Clustering as Clustering
+    from kmeans_core.analysis.clustering import cluster_table as cluster_table
+    from kmeans_core.analysis.comparing import Comparison as Comparison
+    from kmeans_core.analysis.comparing import compare_inits as compare_inits
+    from kmeans_core.analysis.judging.sweep import Sweep as Sweep
+    from kmeans_core.analysis.judging.sweep import choose_k as choose_k
+    from kmeans_core.analysis.model import Model as Model
+    from kmeans_core.analysis.reuse.model_file import load_model as load_model
+    from kmeans_core.analysis.settings import Settings as Settings
+    from kmeans_core.analysis.settings import suggest_settings as suggest_settings
+    from kmeans_core.engine import Fit as Fit
+    from kmeans_core.engine import initial_centers as initial_centers
+    from kmeans_core.engine import kmeans as kmeans
+    from kmeans_core.engine import lloyd as lloyd
+    from kmeans_core.engine.silhouette import silhouette as silhouette
+    from kmeans_core.errors import InputError as InputError
+    from kmeans_core.tables.reading import read_table as read_table
+    from kmeans_core.tables.table import Table as Table
+
+_HOMES = {
+    "analysis.clustering": ("Clustering", "cluster_table"),
+    "analysis.comparing": ("Comparison", "compare_inits"),
+    "analysis.judging.sweep": ("Sweep", "choose_k"),
+    "analysis.model": ("Model",),
+    "analysis.reuse.model_file": ("load_model",),
+    "analysis.settings": ("Settings", "suggest_settings"),
+    "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),
+    "engine.silhouette": ("silhouette",),
+    "errors": ("InputError",),
+    "tables.reading": ("read_table",),
+    "tables.table": ("Table",),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = list(_HOME_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

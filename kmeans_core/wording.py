@@ -35,6 +35,14 @@ def number(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def amount(value: float, digits: int = 3) -> str:
+    """As `number`, but with a word for the very large: "14.6 trillion"."""
+    for size, word in ((1e12, "trillion"), (1e9, "billion")):
+        if size <= abs(value) < 1e15:
+            return f"{number(value / size, digits)} {word}"
+    return number(value, digits)
+
+
 def percent(share: float) -> str:
     """A share that never rounds to none or all unless it is."""
     if not math.isfinite(share):
@@ -51,7 +59,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def shortened(text: str, width: int) -> str:
-    """On one line, and cut to `width` characters."""
+def shortened(text: str, width: int, keep_end: int = 0) -> str:
+    """On one line, and cut to `width` characters, of which `keep_end` come from its end."""
     text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+    if len(text) <= width:
+        return text
+    return f"{text[: width - keep_end - 1]}…{text[len(text) - keep_end :]}"

@@ -64,7 +64,7 @@ def _direction(line: Line, label: int) -> str:
 
 
 def _trait(line: Line, label: int, direction: str) -> str:
-    column = shortened(line.column, 60)
+    column = shortened(line.column, 90, keep_end=45)
     figures = f"{line.written(line.values[label])} against {line.written(line.overall)} overall"
     if line.level is not None:
         return f"{column} is {shortened(line.level, 40)}: {figures}"

@@ -16,6 +16,7 @@ from kmeans_core.tables.weighted import Floats, Integers, group_centers, moments
 
 MAX_REFILLS = 50
 FEW_GAPS = 0.1
+RESTLESS = 0.001  # In a large table, this share of the points, all on borders, may still be moving.
 
 
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
@@ -46,9 +47,11 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
         many = bool(matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum())
         for attempt in range(1 + many):
             step = part(progress, 0.4 + 0.3 * attempt, 0.7 + 0.3 * attempt)
-            found = run(X if attempt else roughly_filled(matrix), progress=part(step, 0, 0.7))
-            settled = _settle(matrix, settings, found, part(step, 0.7, 1))
-            fit, X = min((fit, X), settled, key=lambda candidate: candidate[0].cost)
+            start, points = (fit, X) if attempt else (rough, roughly_filled(matrix))
+            found = run(points, init=start.centers, first=None, progress=part(step, 0, 0.7))
+            if found.cost < start.cost * (1 - 1e-12):
+                settled = _settle(matrix, settings, found, part(step, 0.7, 1))
+                fit, X = min((fit, X), settled, key=lambda candidate: candidate[0].cost)
     numbered = run(X, init=fit.centers, first=None, search=False)
     stop = numbered.stop if fit.converged else fit.stop
     return replace(numbered, stop=stop, plain=replace(rough.plain, cost=plain_cost))
@@ -120,19 +123,25 @@ def _fill_from_donors(matrix: Matrix, donors: int = 200) -> Floats:
 
 
 def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) -> tuple[Fit, Floats]:
-    """Refill and refit until no point with blanks changes its cluster."""
+    """Refill and refit until the points keep their clusters."""
     rows = matrix.X[matrix.gappy]
     columns = np.flatnonzero(np.isnan(rows).any(axis=0))
     X = roughly_filled(matrix).copy()
-    for refill in range(MAX_REFILLS):
-        progress(refill / MAX_REFILLS)
+
+    def placed(fit: Fit) -> Integers:
         labels = fit.labels.astype(np.intp)
         labels[matrix.gappy] = nearest_two(rows, fit.centers, metric=settings.metric).labels
+        return labels
+
+    labels = placed(fit)
+    for refill in range(MAX_REFILLS):
+        progress(refill / (refill + 3))
         # Refilling again and again would creep towards the centre of the cells that are present.
         sources = fit.centers.copy()
         compared = as_compared(X, settings.metric)
         for column in columns:
-            values = np.where(np.isnan(matrix.X[:, column]), np.nan, compared[:, column])
+            values = compared[:, column].copy()
+            values[matrix.gappy[np.isnan(rows[:, column])]] = np.nan
             found = group_centers(values, matrix.weights, labels, settings.k, settings.center_type)
             sources[:, column] = np.where(np.isnan(found), sources[:, column], found)
         X[matrix.gappy] = _fill(rows, sources[labels[matrix.gappy]], settings.metric)
@@ -145,7 +154,7 @@ def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) ->
             tol=settings.tol,
             weights=matrix.weights,
         )
-        placed = nearest_two(rows, fit.centers, metric=settings.metric).labels
-        if np.array_equal(fit.labels, labels) and np.array_equal(placed, labels[matrix.gappy]):
+        before, labels = labels, placed(fit)
+        if np.count_nonzero(labels != before) <= RESTLESS * len(labels):
             break
     return fit, X

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -24,7 +25,9 @@ def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ..
     scores = np.divide(
         centers - means, deviations, out=np.zeros_like(centers), where=deviations > 0
     )
-    traits = [_traits(matrix, row) for row in scores]
+    features = [feature.name for feature in matrix.preparation.features]
+    titles = matrix.memo.get("short titles", lambda: short_titles(features))
+    traits = [_traits(matrix, titles, row) for row in scores]
     names = [_name(own[:2]) for own in traits]
     repeated = Counter(names)
     names = [_name(own[:3]) if repeated[n] > 1 else n for n, own in zip(names, traits, strict=True)]
@@ -32,6 +35,26 @@ def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ..
     return tuple(
         f"{name} ({number})" if repeated[name] > 1 else name for number, name in enumerate(names, 1)
     )
+
+
+def short_titles(names: Sequence[str]) -> list[str]:
+    """Column names to fit in a cluster's name. One that begins like another keeps what differs."""
+    words = [_UNITS.sub("", name).replace("_", " ").split() for name in names]
+    # In sorted order, the name that shares the longest beginning is a neighbour.
+    order = sorted(range(len(words)), key=words.__getitem__)
+    shared = [0] * len(words)
+    for one, other in pairwise(order):
+        pairs = zip(words[one], words[other], strict=False)
+        common = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        shared[one], shared[other] = max(shared[one], common), common
+    titles = []
+    for own, common in zip(words, shared, strict=True):
+        if len(" ".join(own)) > NAME_WIDTH and 1 < common < len(own):
+            rest = " ".join(own[common:])
+            tells_enough = sum(map(str.isalpha, rest)) >= 4
+            own = [f"…{rest}" if tells_enough else f"{own[0]}… {rest}"]
+        titles.append(shortened(" ".join(own), NAME_WIDTH))
+    return titles
 
 
 def successors(before: Integers, after: Integers) -> dict[int, int]:
@@ -51,18 +74,17 @@ def _moments(matrix: Matrix, metric: str) -> tuple[Floats, Floats]:
     return means, deviations
 
 
-def _traits(matrix: Matrix, scores: Floats) -> list[str]:
+def _traits(matrix: Matrix, titles: list[str], scores: Floats) -> list[str]:
     features, spans = matrix.preparation.features, matrix.preparation.spans
     found = [
         trait
-        for feature, span in zip(features, spans, strict=True)
-        for trait in _trait(feature, scores[span])
+        for feature, title, span in zip(features, titles, spans, strict=True)
+        for trait in _trait(feature, title, scores[span])
     ]
     return [words for _, words in sorted(found, key=lambda trait: -trait[0])]
 
 
-def _trait(feature: Feature, scores: Floats) -> Iterator[tuple[float, str]]:
-    name = shortened(_UNITS.sub("", feature.name).replace("_", " "), NAME_WIDTH)
+def _trait(feature: Feature, name: str, scores: Floats) -> Iterator[tuple[float, str]]:
     if isinstance(feature, Category):
         if scores.max() > NOTABLE:
             yield scores.max(), f"{name}: {shortened(feature.slots[scores.argmax()], NAME_WIDTH)}"

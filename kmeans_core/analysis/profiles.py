@@ -13,7 +13,7 @@ from kmeans_core.tables.preparation import Feature, Measure, signed_log
 from kmeans_core.tables.roles import is_coded
 from kmeans_core.tables.values import Values, as_categories, dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
-from kmeans_core.wording import number, percent
+from kmeans_core.wording import amount, percent
 
 LEVELS_SHOWN = 8
 Unit = Literal["number", "date", "share"]
@@ -44,7 +44,7 @@ class Line:
         # Values close together, such as years, need more digits to tell them apart.
         gap = float(np.nanmax(np.abs(self.values - self.overall)))
         extra = int(np.log10(max(1.0, abs(self.overall) / gap))) if gap else 0
-        return number(value, min(3 + extra, 12))
+        return amount(value, min(3 + extra, 12))
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,10 +51,11 @@ def scatter(
     points = matrix.row_points[rows]
     labels = clustering.nearest.labels[points]
     positions = _spread_out(view, view.points(clustering.filled[points]), labels)
-    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
-    rows_kind = "scattergl" if kind == "scatter" and len(rows) > SVG_POINTS else kind
+    # One kind for all traces: WebGL rows would cover centres drawn in SVG.
+    flat = "scattergl" if len(rows) > SVG_POINTS else "scatter"
+    kind = "scatter3d" if len(view.axes) == 3 else flat
 
-    traces = _row_traces(clustering, view, rows, labels, positions, rows_kind, show_labels)
+    traces = _row_traces(clustering, view, rows, labels, positions, kind, show_labels)
     if show_start and clustering.k <= 2 * LEGEND_CLUSTERS:
         starts = view.centers(clustering.fit.plain.start)
         traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))

@@ -96,7 +96,10 @@ def as_compared(X: Floats, metric: str) -> Floats:
     """The points as the metric sees them: under cosine, each at length 1."""
     if metric != "cosine":
         return X
-    lengths = np.sqrt(np.nansum(X**2, axis=1, keepdims=True))
+    squares = np.einsum("ij,ij->i", X, X)
+    gappy = np.isnan(squares)
+    squares[gappy] = np.nansum(X[gappy] ** 2, axis=1)
+    lengths = np.sqrt(squares)[:, None]
     return np.asarray(X / np.where(lengths > 0, lengths, 1))
 
 

@@ -69,9 +69,13 @@ def guess_roles(table: Table) -> Roles:
     if len(features) < 2:
         features = of(Sort.MEASUREMENT, Sort.CODE, Sort.FLAG)
     features = features or of(Sort.CATEGORY, Sort.YEAR, Sort.DATE, Sort.SPARSE) or of(Sort.ID)
-    # The first label stands for its row, so the column that tells most rows apart leads.
+    # The first label stands for its row, so the column that tells most rows apart leads. A name
+    # says more than an id, even if a few rows share one.
     glance = table.frame.head(GLANCE)
-    names = sorted(of(Sort.NAME) + of(Sort.ID), key=lambda name: -glance[name].nunique())
+    names = sorted(
+        of(Sort.NAME) + of(Sort.ID),
+        key=lambda name: -glance[name].nunique() * (1.1 if sorts[name] is Sort.NAME else 1),
+    )
     labels = names[:LABELS] + of(Sort.CATEGORY)[:LABELS]
     return Roles(
         tuple(features),

@@ -25,7 +25,8 @@ LISTED_ROWS = 300
 def members(clustering: Clustering) -> None:
     center = clustering.settings.center_type
     st.markdown(f"**Centres**: each cluster's {center}, in original units")
-    show.rows(clustering.center_table, hide_index=True)
+    centers = clustering.center_table
+    show.rows(centers, rounded=centers.select_dtypes("float").columns, hide_index=True)
     titles = ["All clusters", *clustering.titles]
     chosen = st.selectbox(
         "Members, most typical first", range(len(titles)), format_func=titles.__getitem__, width=380

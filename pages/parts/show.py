@@ -1,5 +1,6 @@
 """Putting text, charts and tables on a page, with users' text kept literal."""
 
+import math
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -47,10 +48,14 @@ def table(frame: pd.DataFrame, **options: Any) -> None:
     st.dataframe(frame, placeholder="", **options)
 
 
-def rows(frame: pd.DataFrame, **options: Any) -> None:
-    """A table with the added columns, which get plain headings."""
+def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> None:
+    """A table with the added columns, which get plain headings.
+
+    The `rounded` columns show as many decimals as it takes to tell their values apart.
+    """
     figure = partial(st.column_config.NumberColumn, format="%.3f")
-    headings = {
+    headings: dict[str, Any] = {name: figure(format=_format(frame[name])) for name in rounded}
+    headings |= {
         "cluster": "Cluster",
         "cluster_name": "Name",
         "cluster_rows": "Rows",
@@ -61,6 +66,12 @@ def rows(frame: pd.DataFrame, **options: Any) -> None:
         "cluster_note": "Note",
     }
     table(frame, column_config=headings, **options)
+
+
+def _format(column: pd.Series) -> str:
+    spread = column.max() - column.min() or column.abs().max()
+    decimals = max(0, 2 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
+    return f"%,.{decimals}f" if decimals < 10 else "%g"
 
 
 def page_path(name: str) -> Path:

@@ -9,6 +9,7 @@ from kmeans_core import Settings, cluster_table
 from kmeans_core.analysis import members
 from kmeans_core.analysis.agreement import agreement
 from kmeans_core.analysis.cards import cards
+from kmeans_core.analysis.naming import short_titles
 from kmeans_core.analysis.profiles import profile_table, profiles
 from kmeans_core.analysis.samples import DOGS, SAMPLES
 from kmeans_core.wording import number, percent
@@ -106,3 +107,11 @@ def test_figures_are_written_plainly():
     assert [percent(s) for s in (0, 1e-6, 0.004, 0.5, 0.9999, 1)] == [
         "0%", "<0.1%", "0.4%", "50%", ">99.9%", "100%",
     ]  # fmt: skip
+
+
+def test_long_column_names_that_begin_alike_stay_apart_in_cluster_names():
+    question = "How satisfied were you on your last visit with the"
+    ages = "Age of the residents at the census:"
+    names = [f"{question} staff", "bill_length (mm)", f"{question} food", f"{ages} 0-17"]
+    titles = short_titles([*names, f"{ages} 18+"])
+    assert titles == ["…staff", "bill length", "…food", "Age… 0-17", "Age… 18+"]
