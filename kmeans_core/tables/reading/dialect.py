@@ -10,6 +10,8 @@ from kmeans_core.tables.reading.header import COMMENT
 
 SEPARATORS = ["\t", ";", "|", ","]
 SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
+# The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
+LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
 
 # CleverCSV changes a setting of its own module while it works.
 _sniffing = threading.Lock()
@@ -26,7 +28,7 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     # Imported here because it takes a tenth of a second, which workbooks need not pay.
     import clevercsv
 
-    sample = "\n".join(lines).replace("\0", "")
+    sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
     with _sniffing:
         found = clevercsv.Detector().detect(
             sample, [separator] if separator else SEPARATORS, method="consistency"

@@ -105,6 +105,12 @@ def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) ->
     tiers = np.arange(found.top, found.body)
     if found.row is None:
         remarks.notes.append("The table has no header, so its columns are named by position.")
+        last = found.top - 1
+        if last >= 0 and re.search(r"[\t;|,]", head.line(last)) and not search.is_comment(last):
+            remarks.warnings.append(
+                f"Row {last + first + 1} ({quoted([head.line(last)])}) was skipped. If it holds "
+                "the column names, set the separator to the character between them."
+            )
     elif len(tiers) > 1:
         use = "were joined" if found.joined else f"are those of row {found.row + first + 1}"
         sentence = f"The header takes up {name_rows(tiers + first + 1)}; the names {use}."

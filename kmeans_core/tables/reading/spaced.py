@@ -88,13 +88,13 @@ def separate(data: bytes, head: str) -> bytes:
 
     rules = [line for line in lines[:9] if re.fullmatch(UNDERLINES, line)]
     if rules and len(data) <= ALIGNED_BYTES and (cuts := _gutters(rules[:1])):
-        return lead + _at_positions(data, cuts)
+        return lead + _at_positions(data, cuts, otherwise=WIDE_GAP)
     if set(counts[1:]) - {width} or counts[0] > width:
         wide = Counter(len(re.split(WIDE_GAP, line.strip())) for line in rows).most_common(1)[0]
         if wide[0] > 1 and wide[1] == len(rows) and wide[0] >= min(counts):
-            return lead + _at_gaps(data, WIDE_GAP)
+            return lead + _join(_at_gaps(_lines(data), WIDE_GAP))
         if len(data) <= ALIGNED_BYTES and len(cuts := _gutters(rows)) + 1 >= max(2, width - 2):
-            return lead + _at_positions(data, cuts)
+            return lead + _at_positions(data, cuts, otherwise=" +")
     if b'"' in data:
         pieces = (re.findall(TOKEN.encode(), line) for line in data.splitlines())
         joined = b"\n".join(UNIT.encode().join(tokens) for tokens in pieces)
@@ -127,8 +127,8 @@ def _join(lines: pa.Array) -> bytes:
     return b"\n".join(lines.cast(pa.binary()).to_pylist())
 
 
-def _at_gaps(data: bytes, gap: str) -> bytes:
-    return _join(pc.replace_substring_regex(pc.ascii_trim_whitespace(_lines(data)), gap, UNIT))
+def _at_gaps(lines: pa.Array, gap: str) -> pa.Array:
+    return pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), gap, UNIT)
 
 
 def _gutters(rows: list[str]) -> list[int]:
@@ -149,14 +149,14 @@ def _gutters(rows: list[str]) -> list[int]:
     ]
 
 
-def _at_positions(data: bytes, cuts: list[int]) -> bytes:
-    """Cut at the gutters. A line that runs across one is split at its spaces instead."""
+def _at_positions(data: bytes, cuts: list[int], otherwise: str) -> bytes:
+    """Cut at the gutters. A line that runs across one is split at `otherwise` instead."""
     lines = _lines(data)
     bounds = zip([0, *cuts], [*cuts, 2**31 - 1], strict=True)
     cells = [pc.ascii_trim_whitespace(pc.utf8_slice_codeunits(lines, *bound)) for bound in bounds]
     gutters = pc.binary_join_element_wise(
         *(pc.utf8_slice_codeunits(lines, cut, cut + 1) for cut in cuts), ""
     )
-    loose = pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), " +", UNIT)
+    loose = _at_gaps(lines, otherwise)
     crossed = pc.match_substring_regex(gutters, r"\S")
     return _join(pc.if_else(crossed, loose, pc.binary_join_element_wise(*cells, UNIT)))

@@ -382,3 +382,13 @@ def test_a_second_table_is_left_out_with_a_warning_and_can_be_read(read, values,
 @pytest.mark.parametrize("row", [HEADER, "Zed,pending,pending\n", "Zed,pending,\n"])
 def test_words_after_an_empty_row_do_not_end_the_table(read, row):
     assert read(f"{PLAIN}\n{row}{ROWS}").frame["weight"].count() == 8
+
+
+def test_names_that_the_separator_does_not_split_are_warned_of(read):
+    text = "tags,x\n" + "a;bb;c;d,1.25\nd;c;a;a,2.75\n" * 30
+    assert "set the separator" in read(text).warnings[0]
+    assert read(text, separator=",").frame["x"].sum() == 120
+
+
+def test_long_texts_do_not_stall_the_reader(read):
+    assert read("text,x\n" + ("a." * 7000 + "@,1\n") * 9).frame.shape == (9, 2)
