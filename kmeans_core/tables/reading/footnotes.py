@@ -44,7 +44,7 @@ def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[i
     A row with a label and no values is data unless something else speaks against it.
     """
     count, width = tail.shapes.shape
-    has_values = tail.fitting.any(axis=1)
+    has_values = np.asarray(tail.fitting.any(axis=1))
 
     def announced(row: int) -> bool:
         line = tail.line(row)
@@ -73,5 +73,5 @@ def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[i
         apart = rows[row] - rows[row - 1] > 1 and not double_spaced
         misplaced = width > 1 and tail.counts[row] == 1 and tail.clashing[row, 0]
         if apart or is_sentence or misplaced:
-            return count - row, np.count_nonzero([apart, is_sentence, misplaced, short[row]]) > 1
+            return count - row, sum(map(bool, [apart, is_sentence, misplaced, short[row]])) > 1
     return 0, True

@@ -192,7 +192,7 @@ def _are_codes(column: Column, cells: pa.Array, typed: Typed, low: float, high: 
 
 def _are_slips(words: pa.Array, values: pa.Array) -> bool:
     """Whether the cells that do not fit are slips in a typed column, not a sign of a text one."""
-    fitting = len(values) - values.null_count
+    fitting: int = len(values) - values.null_count
     if fitting == 0 or len(words) == 0:
         return fitting > 0
     share = len(words) / (len(words) + fitting)

@@ -93,24 +93,35 @@ def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) ->
     found = search.find()
     if header_row == 0:
         found = Header(found.top, found.top)
-    elif (header_row is not None and header_row - 1 - first != found.row) or (
-        header_row is not None and found.doubtful is not None
-    ):
+    elif header_row is not None and (header_row - 1 - first != found.row or found.doubtful):
         return _header_at(grid, header_row, remarks)
 
-    if len(above := np.flatnonzero(head.counts[: found.top])):
+    _explain(search, found, first, header_row is not None, remarks)
+    row = None if found.row is None else found.row + first
+    return replace(found, top=found.top + first, body=found.body + first, row=row)
+
+
+def _explain(
+    search: HeaderSearch, found: Header, first: int, is_given: bool, remarks: Remarks
+) -> None:
+    """Say what became of the rows above the data. The search began at row `first` of the file."""
+    head = search.head
+    if above := np.flatnonzero(head.counts[: found.top]).tolist():
         texts = quoted((head.line(row) for row in above), most=2)
         sure = not any(search.is_data(row) and not search.is_comment(row) for row in above)
-        remarks.add(f"Skipped {name_rows(above + first + 1)} above the table: {texts}.", sure=sure)
+        where = name_rows([row + first + 1 for row in above])
+        remarks.add(f"Skipped {where} above the table: {texts}.", sure=sure)
+        # A wrong separator leaves the names in one cell, which then looks like a title.
+        lacks_names = found.row is None or not head.measured.any()
+        title = "" if search.is_comment(above[-1]) else head.line(above[-1])
+        if lacks_names and re.search(r"[\t;|,]", title):
+            remarks.warnings.append(
+                f"Row {above[-1] + first + 1} ({quoted([title])}) was skipped. If it holds the "
+                "column names, set the separator to the character between them."
+            )
     tiers = np.arange(found.top, found.body)
     if found.row is None:
         remarks.notes.append("The table has no header, so its columns are named by position.")
-        last = found.top - 1
-        if last >= 0 and re.search(r"[\t;|,]", head.line(last)) and not search.is_comment(last):
-            remarks.warnings.append(
-                f"Row {last + first + 1} ({quoted([head.line(last)])}) was skipped. If it holds "
-                "the column names, set the separator to the character between them."
-            )
     elif len(tiers) > 1:
         use = "were joined" if found.joined else f"are those of row {found.row + first + 1}"
         sentence = f"The header takes up {name_rows(tiers + first + 1)}; the names {use}."
@@ -120,13 +131,11 @@ def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) ->
                 f"is data, set the header row to {found.row + first + 1}."
             )
         remarks.add(sentence, sure=found.doubtful is None)
-    elif header_row is None and search.is_weak(found.row):
+    elif not is_given and search.is_weak(found.row):
         remarks.warnings.append(
             f"Row {found.row + first + 1} ({quoted([head.line(found.row)])}) was taken for the "
             "column names. If it is data, set the header row to 0."
         )
-    row = None if found.row is None else found.row + first
-    return replace(found, top=found.top + first, body=found.body + first, row=row)
 
 
 def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
