@@ -96,7 +96,7 @@ def _show_table(comparison: Comparison) -> None:
             "Reach the best",
             width=110,
             help="The share of runs that end within 0.1% of the lowest cost of any run here",
-            format="%.0f%%",
+            format="%.1f%%" if choices().seed_count > 100 else "%.0f%%",
             min_value=0,
             max_value=100,
         ),

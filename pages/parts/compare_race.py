@@ -91,17 +91,16 @@ def _show_side(place: int, starts: dict[str, Start]) -> None:
     left, right = st.columns([3, 2], gap="xsmall")
     left.selectbox(
         f"{name} start",
-        list(titles),
         format_func=lambda key: titles.get(key, key),
-        **session.bound(f"{name} start", side.start, change_start),
+        **session.picked(f"{name} start", titles, side.start, change_start),
     )
     right.selectbox(
         f"{name} run",
-        list(runs),
         help=RUN_HELP,
         disabled=fixed,
-        **session.bound(
+        **session.picked(
             f"{name} run",
+            runs,
             next(title for title, run in runs.items() if run == side.run),
             lambda title: setattr(side, "run", runs[title]),
         ),
