@@ -1,8 +1,6 @@
 """`python -m kmeans_core` is the `kmeans-workbench` command."""
 
-import sys
-
-from kmeans_core.cli import main
+from kmeans_core.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,9 +1,12 @@
 """The `kmeans-workbench` command."""
 
+import gc
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
-from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.terminal import say
 from kmeans_core.errors import InputError
 
@@ -13,9 +16,29 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
+def program() -> NoReturn:
+    """The command as a process of its own.
+
+    A job on one file neither collects cycles nor unloads its libraries: together they would take a
+    third of the time on a small table.
+    """
+    if sys.argv[1:2] not in (["cluster"], ["assign"]):
+        sys.exit(main())
+    gc.disable()
+    # Idle OpenBLAS threads would spin for a tenth of a second, on the cores that we need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    status = main()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
+        from kmeans_core.cli.arguments import parse
+
         options = parse(sys.argv[1:] if arguments is None else arguments)
         options.run(options)
     except InputError as error:

@@ -1,29 +1,38 @@
 """What the writers of rows share: chunks made in parallel, and the bytes behind Arrow's text."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.engine.threads import free_threads, run_parallel
+from kmeans_core.engine.threads import run_parallel
 from kmeans_core.progress import Progress
 
-CHUNK_CELLS = 250_000
+CHUNK_CELLS = 400_000
 CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
 
 
-def in_chunks(
-    make: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
-) -> Iterator[pa.Buffer]:
-    """`make` of each range of rows, in order. Only a few chunks a thread are held at once."""
+def write_chunks(
+    file: IO[bytes], make: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
+) -> None:
+    """Write `make` of each range of rows, in order. While one thread writes, the others make."""
     step = max(CHUNK_ROWS, CHUNK_CELLS // columns)
-    ranges = [slice(start, min(rows, start + step)) for start in range(0, rows, step)]
-    together = 4 * free_threads()
-    for first in range(0, len(ranges), together):
-        progress(first / len(ranges))
-        yield from run_parallel(make, ranges[first : first + together])
+    made: dict[int, pa.Buffer] = {}
+    writing, due = threading.Lock(), 0
+
+    def make_and_write(start: int) -> None:
+        nonlocal due
+        made[start] = make(slice(start, min(rows, start + step)))
+        with writing:
+            while due in made:
+                file.write(made.pop(due))
+                due += step
+
+    run_parallel(make_and_write, range(0, rows, step), progress)
 
 
 def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:

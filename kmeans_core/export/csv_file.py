@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.analysis.placement import ADDED_COLUMNS, Placement, names_beside_added
-from kmeans_core.export.arrays import as_array, holds, in_chunks, spelled, text_bytes
+from kmeans_core.export.arrays import as_array, holds, spelled, text_bytes, write_chunks
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.formulas import guard
 from kmeans_core.tables.table import Source, Table
@@ -75,15 +75,17 @@ def write_rows_csv(
     file.write(header)
 
     inputs = [_input_fields(table, name, dialect) for name in table.types]
+    name_fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
 
     def chunk(rows: slice) -> pa.Buffer:
-        added = placement.take(np.arange(rows.start, rows.stop)).columns(names)
+        added = placement.take(np.arange(rows.start, rows.stop)).columns(name_fields)
         fields = [fields_of(rows) for fields_of in inputs]
-        fields += [_fields(as_array(values), dialect) for _, values in added.items()]
+        for title, values in added.items():
+            array = as_array(values)
+            fields.append(array if title == "cluster_name" else _fields(array, dialect))
         return _lines(fields, dialect)
 
-    for lines in in_chunks(chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress):
-        file.write(lines)
+    write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
 
 
 def _input_fields(table: Table, name: str, dialect: Dialect) -> Callable[[slice], pa.Array]:

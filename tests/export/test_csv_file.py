@@ -1,6 +1,7 @@
 import codecs
 import csv
 import io
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -169,3 +170,19 @@ def test_any_text_survives_the_standard_parser(texts, separator):
         assert found in (text, f"'{text}")
         assert not found.startswith(("=", "@", "\t", "\r", "-a"))
         assert number == "1"
+
+
+def test_chunks_keep_their_order_and_none_follows_one_that_failed(monkeypatch):
+    monkeypatch.setattr(arrays, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(arrays, "CHUNK_ROWS", 1)
+
+    def make(rows):
+        time.sleep(0.01 * (rows.start % 3 == 0))
+        if rows.start == 9:
+            raise MemoryError
+        return b"%d" % rows.start
+
+    file = io.BytesIO()
+    with pytest.raises(MemoryError):
+        arrays.write_chunks(file, make, 20, 1, lambda share: None)
+    assert file.getvalue() == b"012345678"

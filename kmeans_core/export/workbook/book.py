@@ -18,7 +18,7 @@ from xlsxwriter.format import Format
 from xlsxwriter.utility import xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
-from kmeans_core.export.arrays import in_chunks, text_bytes
+from kmeans_core.export.arrays import text_bytes, write_chunks
 from kmeans_core.export.shades import INK
 from kmeans_core.export.workbook.cells import Column, rows_xml, text_width
 from kmeans_core.progress import Progress
@@ -130,8 +130,11 @@ def _fill(
     most_bytes = sum(90 * rows + 7 * column.values.nbytes for column in columns)
     with whole.open(name, "w", force_zip64=most_bytes > zipfile.ZIP64_LIMIT) as target:
         target.write(before)
-        for chunk in in_chunks(
-            lambda part: text_bytes(rows_xml(columns, styles, part)), rows, len(columns), progress
-        ):
-            target.write(chunk)
+        write_chunks(
+            target,
+            lambda part: text_bytes(rows_xml(columns, styles, part)),
+            rows,
+            len(columns),
+            progress,
+        )
         target.write(closing + after)
