@@ -57,6 +57,7 @@ def check(page: Page, file: Path, k: int, seed: int) -> None:
     body = page.locator("body")
     expect(body).to_contain_text(headline(clustering), timeout=60_000)
     expect(body).to_contain_text(run_account(clustering))
+    assert page.get_by_role("textbox", name="Cluster 1").first.input_value() == clustering.names[0]
     assert set(re.findall(r"\d+x\d+[-\w]*\.csv", body.inner_text())) == {file.name}
 
 

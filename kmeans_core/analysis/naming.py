@@ -31,9 +31,11 @@ def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ..
     names = [_name(own[:2]) for own in traits]
     repeated = Counter(names)
     names = [_name(own[:3]) if repeated[n] > 1 else n for n, own in zip(names, traits, strict=True)]
-    repeated = Counter(names)
     return tuple(
-        f"{name} ({number})" if repeated[name] > 1 else name for number, name in enumerate(names, 1)
+        f"{name} ({names[:rank].count(name)} of {twins})"
+        if (twins := names.count(name)) > 1
+        else name
+        for rank, name in enumerate(names, 1)
     )
 
 

@@ -75,13 +75,10 @@ def _take_pasted() -> None:
 def _sample_picker() -> None:
     sample = session.current().sample
     by_title = {sample.title: sample for sample in SAMPLES}
+    shown = sample and sample.title
     st.selectbox(
         "Or pick a sample",
-        list(by_title),
-        index=None,
-        **session.bound(
-            "sample", sample and sample.title, lambda title: _open(by_title.get(title))
-        ),
+        **session.picked("sample", by_title, shown, lambda title: _open(by_title.get(title))),
     )
     if sample is None:
         return

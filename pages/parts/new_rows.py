@@ -10,9 +10,9 @@ from kmeans_core.analysis.reuse.assigning import Assignment, assign
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress
 from kmeans_core.tables.reading import read_table
-from kmeans_core.tables.table import SEPARATOR_NAMES, Table
-from pages.parts import session, show
-from pages.parts.reading_options import DECIMALS, ENCODINGS
+from kmeans_core.tables.table import Table
+from pages.parts import show
+from pages.parts.reading_options import corrections
 from pages.parts.session import Upload
 
 KEY = "new rows"
@@ -64,26 +64,10 @@ def picker() -> NewRows | None:
         st.error(show.literal(f"{upload.name} was not read. {new.problem}"))
     else:
         st.caption(show.literal(f"{upload.name}: {new.table.summary}"))
+
+    def reread(overrides: dict[str, Any]) -> None:
+        st.session_state[KEY] = NewRows(replace(upload, overrides=overrides), new.sheets)
+
     with st.popover("Not read right? Correct it", type="tertiary"):
-        _corrections(new)
+        corrections("new", upload, new.table.source if new.table else None, new.sheets, reread)
     return new
-
-
-def _corrections(new: NewRows) -> None:
-    def bound(name: str) -> dict[str, Any]:
-        def change(value: object) -> None:
-            merged = new.upload.overrides | {name: value}
-            overrides = {key: chosen for key, chosen in merged.items() if chosen is not None}
-            st.session_state[KEY] = NewRows(replace(new.upload, overrides=overrides), new.sheets)
-
-        value = new.upload.overrides.get(name)
-        return {"placeholder": "Automatic", **session.bound(f"new {name}", value, change)}
-
-    if new.sheets:
-        st.selectbox("Sheet", new.sheets, None, **bound("sheet"))
-    st.number_input("Header row", min_value=0, value=None, step=1, **bound("header_row"))
-    st.selectbox("Decimal mark", list(DECIMALS), None, DECIMALS.__getitem__, **bound("decimal"))
-    if not new.sheets:
-        names = SEPARATOR_NAMES
-        st.selectbox("Separator", list(names), None, names.__getitem__, **bound("separator"))
-        st.selectbox("Encoding", ENCODINGS, None, **bound("encoding"))

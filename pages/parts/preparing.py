@@ -48,18 +48,15 @@ def show() -> None:
         )
         st.selectbox(
             "Row weight",
-            numbers,
-            index=None,
-            placeholder="Every row counts once",
+            format_func=lambda name: "Every row counts once" if name is None else name,
             help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
-            **setting("weight"),
+            **setting("weight", [None, *numbers]),
         )
         st.radio(
             "When a feature is blank",
-            list(BLANKS),
             format_func=BLANKS.__getitem__,
             help="A row with more than half of its features blank is always left out.",
-            **setting("missing"),
+            **setting("missing", BLANKS),
         )
     with right:
         _importance()

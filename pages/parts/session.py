@@ -1,7 +1,8 @@
 """One visitor's table and settings. Widgets show these; they do not own them."""
 
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from kmeans_core.analysis.settings import Settings
 from kmeans_core.analysis.workspace import Workspace
 from kmeans_core.app_files import OPEN_FILE
 from kmeans_core.tables.table import Table
+
+_widget_numbers = itertools.count()
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +29,9 @@ class Upload:
 
 @dataclass(eq=False)
 class Binding:
-    """The value that a widget was last known to have, and what takes a new one."""
+    """A widget, the value that it was last known to have, and what takes a new one."""
 
+    key: str
     value: object
     on_change: Callable[[Any], object]
 
@@ -42,7 +46,7 @@ class Session:
     pending: Upload | None = None  # a file that the next run will read
     problem: str | None = None  # why the last file was refused
     serial: int = 0  # counts the tables opened, so that no widget outlives its table
-    bindings: dict[str, Binding] = field(default_factory=dict)  # by widget key
+    bindings: dict[str, Binding] = field(default_factory=dict)  # by name
 
     @property
     def table(self) -> Table:
@@ -85,13 +89,32 @@ def current() -> Session:
 
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and hand each new one to `on_change`."""
+    shown_as = "default" if isinstance(value, list) else "value"
+    return {"key": _bind(name, value, on_change), shown_as: value}
+
+
+def picked(
+    name: str, options: Iterable[object], value: object, on_change: Callable[[Any], object]
+) -> dict[str, Any]:
+    """As `bound`, for a selectbox or radio buttons."""
+    options = list(options)
+    index = options.index(value) if value in options else None
+    return {"key": _bind(name, value, on_change), "options": options, "index": index}
+
+
+def setting(
+    field_name: str, options: Iterable[object] | None = None, widget: str = ""
+) -> dict[str, Any]:
+    """The arguments that tie a widget to a setting. A second widget for it needs a name."""
     session = current()
-    key = session.key(name)
-    # Writing an unchanged value would pull back a slider that the analyst is still moving.
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    session.bindings[key] = Binding(value, on_change)
-    return {"key": key}
+    value = getattr(session.settings, field_name)
+
+    def change(new: object) -> None:
+        session.change(**{field_name: new})
+
+    if options is not None:
+        return picked(field_name, options, value, change)
+    return bound(widget or field_name, list(value) if isinstance(value, tuple) else value, change)
 
 
 def take_changes() -> None:
@@ -100,19 +123,21 @@ def take_changes() -> None:
     Streamlit's own callbacks would lose a change whenever the next one cuts its run short.
     """
     session = current()
-    for key, binding in list(session.bindings.items()):
-        new = st.session_state.get(key, binding.value)
-        if new != binding.value and key in session.bindings:
+    for name, binding in list(session.bindings.items()):
+        new = st.session_state.get(binding.key, binding.value)
+        if new != binding.value and name in session.bindings:
             binding.on_change(new)
             binding.value = new
 
 
-def setting(field_name: str, widget: str = "") -> dict[str, Any]:
-    """The arguments that tie a widget to a setting. A second widget for it needs a name."""
-    session = current()
-    value = getattr(session.settings, field_name)
-    return bound(
-        widget or field_name,
-        list(value) if isinstance(value, tuple) else value,
-        lambda new: session.change(**{field_name: new}),
-    )
+def _bind(name: str, value: object, on_change: Callable[[Any], object]) -> str:
+    """The widget's key. A value that the analyst did not enter there gets a new widget.
+
+    The browser sends all its widgets' values with every change. Were the old widget told the new
+    value, a quick second change would send the old one back, as if the analyst had chosen it.
+    """
+    bindings = current().bindings
+    known = bindings.get(name)
+    key = known.key if known and known.value == value else f"{name} {next(_widget_numbers)}"
+    bindings[name] = Binding(key, value, on_change)
+    return key

@@ -68,27 +68,21 @@ def _more() -> None:
     current = session.current()
     st.selectbox(
         "Scaling",
-        SCALES,
         format_func=SCALE_TITLES.__getitem__,
         help=HELP["scale"],
-        **setting("scale"),
+        **setting("scale", SCALES),
     )
     st.selectbox(
         "Centre type",
-        ("automatic", "mean", "median"),
-        format_func=str.capitalize,
+        format_func=lambda center: (center or "automatic").capitalize(),
         help=HELP["center"],
-        **session.bound(
-            "center",
-            current.settings.center or "automatic",
-            lambda new: current.change(center=None if new == "automatic" else new),
-        ),
+        **setting("center", (None, "mean", "median")),
     )
     st.toggle("Search for better clusters", help=HELP["search"], **setting("search"))
     st.number_input("Iteration limit", min_value=1, step=1, **setting("max_iter"))
     st.number_input("Tolerance", 0.0, step=0.0001, format="%g", help=HELP["tol"], **setting("tol"))
     if len(current.table.frame) > SLIDER_K:
-        st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", "exact k"))
+        st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", widget="exact k"))
     _start_rows()
 
 

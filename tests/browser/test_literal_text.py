@@ -5,15 +5,15 @@ import pandas as pd
 
 from benchmarks.driving import go_to, settle, upload
 
-FEATURES = ["![i](http://127.0.0.1:9/i.png)", "<b>tall</b> %{x}", "$a$ **b** 身高 😀"]
-LABEL, GROUP = "<img src=x> :red[who]", "[link](http://127.0.0.1:9/)"
-LEVELS = ["<a href='http://127.0.0.1:9/'>go</a>", "# `c` _d_ :smile:", "=1+1 $$"]
+FEATURES = ["![i](/probe.png)", "<b>tall</b> %{x}", "$a$ **b** 身高 😀"]
+LABEL, GROUP = "<img src=/probe> :red[who]", "[link](/probe)"
+LEVELS = ["<a href='/probe'>go</a>", "# `c` _d_ :smile:", "=1+1 $$"]
 # What the text would turn into if it were read as Markdown or HTML.
 MARKUP = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const styled = all('strong, em, b, tspan, .stMarkdownColoredText');
     return [
-        ...all('img[src*=":9/"], img[src="x"], a[href*=":9/"], .main-svg a, .katex'),
+        ...all('img[src*="probe"], a[href*="probe"], .main-svg a, .katex'),
         ...styled.filter(node => ['b', 'd', 'tall', 'who'].includes(node.textContent)),
     ].map(node => node.outerHTML);
 }"""
@@ -31,6 +31,7 @@ def test_hostile_names_stay_text_on_every_page(page, server, tmp_path):
     frame = pd.DataFrame(values.round(2), columns=FEATURES)
     frame.insert(0, LABEL, [f"{LEVELS[group]} {row}" for row, group in enumerate(groups)])
     frame[GROUP] = np.array(LEVELS)[groups]
+    frame[f"{server.url}/probe"] = [f"{server.url}/probe" if group else "no" for group in groups]
     file = tmp_path / "_a_ $b$.csv"
     frame.to_csv(file, index=False)
 

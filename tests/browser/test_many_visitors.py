@@ -1,8 +1,8 @@
 import random
 import time
 
-from benchmarks.crowd import SHORT_STAY, arrive, fidget
-from benchmarks.driving import serve, upload, visit
+from benchmarks.crowd import SHORT_STAY, arrive, check, fidget
+from benchmarks.driving import nudge, serve, upload, visit
 from benchmarks.tables import write_table
 
 
@@ -28,3 +28,13 @@ def test_an_upload_is_released_after_the_last_visitor_leaves(browser, page, tmp_
         while holds_a_file() and time.monotonic() < deadline:
             time.sleep(0.5)
         assert not holds_a_file()
+
+
+def test_a_burst_of_moves_loses_none_and_renames_nothing(browser, server, tmp_path):
+    file = write_table(tmp_path, 1_000, 6, False)
+    page = arrive(browser, server, file)
+    for pause in [0, 20, 40, 60] * 5:
+        nudge(page, "Clusters (k)")
+        page.wait_for_timeout(pause)
+    check(page, file, k=23, seed=0)
+    page.close()

@@ -61,7 +61,7 @@ def test_the_reading_can_be_corrected_and_undone(visitor):
     visitor.set("selectbox", "Change the type of", "visits").set("selectbox", "To", "text")
     assert visitor.session.table.types["visits"].kind == "text"
     assert visitor.widget("slider", "Clusters").value == 4
-    visitor.set("number_input", "Header row", 0)
+    visitor.set("selectbox", "Header row", 0)
     assert "Read 61 rows" in visitor.text
     assert "Read 60 rows" in visitor.click("Undo my corrections").text
 
