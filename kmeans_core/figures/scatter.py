@@ -64,9 +64,10 @@ def scatter(
         ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
         at = _at(positions[np.isin(rows, ringed)])
         traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
-    return Scatter(
-        figure(traces, 480, **_layout(clustering, view)), _caption(clustering, view, rows)
-    )
+    # A long legend takes its room from the plot.
+    height = 560 if LEGEND_CLUSTERS // 2 < clustering.k <= LEGEND_CLUSTERS else 490
+    drawn = figure(traces, height, **_layout(clustering, view))
+    return Scatter(drawn, _caption(clustering, view, rows))
 
 
 def _row_traces(

@@ -19,11 +19,9 @@ def show_cards(clustering: Clustering) -> None:
     if len(pages) > 1:
         titles = {f"{page[0] + 1} to {page[-1] + 1}": page for page in pages}
         labels = titles[st.selectbox("Clusters", list(titles), width=160)]
-    across = 2 if clustering.k in (2, 4) else 3
-    for position, card in enumerate(cards(clustering, labels)):
-        if position % across == 0:
-            columns = st.columns(min(across, len(labels) - position), border=True)
-        with columns[position % across]:
+    grid = st.grid(2 if clustering.k in (2, 4) else 3, min_column_width=290, border=True)
+    for card in cards(clustering, labels):
+        with grid.cell():
             _card(clustering, card)
 
 

@@ -57,7 +57,7 @@ def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> No
     headings: dict[str, Any] = {name: figure(format=_format(frame[name])) for name in rounded}
     headings |= {
         "cluster": "Cluster",
-        "cluster_name": "Name",
+        "cluster_name": "Cluster name",
         "cluster_rows": "Rows",
         "cluster_weight": "Weight",
         "cluster_distance": figure("Distance", help="To the cluster's centre, after scaling"),
