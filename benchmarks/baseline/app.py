@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-DRAWN_POINTS = 5_000  # as many as the workbench draws
+DRAWN_POINTS = 3_000  # as many as the workbench draws
 
 
 @st.cache_resource(max_entries=2)

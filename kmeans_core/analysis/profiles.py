@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.engine.threads import run_parallel
 from kmeans_core.tables.preparation import Feature, Measure, signed_log
 from kmeans_core.tables.roles import is_coded
 from kmeans_core.tables.values import Values, as_categories, dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import amount, percent
 
 LEVELS_SHOWN = 8

@@ -11,7 +11,6 @@ from kmeans_core.analysis.views import View, default_view, drawn_rows
 from kmeans_core.figures.labelling import label_sides
 from kmeans_core.figures.style import (
     NEUTRAL,
-    SVG_POINTS,
     Spec,
     axis_layout,
     color,
@@ -23,7 +22,7 @@ from kmeans_core.tables.values import SECONDS_A_DAY, values_of
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
 
-DRAWN_POINTS = 5_000
+DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
 WRITTEN_LABELS = 40
 LEGEND_CLUSTERS = 12
 
@@ -51,9 +50,7 @@ def scatter(
     points = matrix.row_points[rows]
     labels = clustering.nearest.labels[points]
     positions = _spread_out(view, view.points(clustering.filled[points]), labels)
-    # One kind for all traces: WebGL rows would cover centres drawn in SVG.
-    flat = "scattergl" if len(rows) > SVG_POINTS else "scatter"
-    kind = "scatter3d" if len(view.axes) == 3 else flat
+    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
 
     traces = _row_traces(clustering, view, rows, labels, positions, kind, show_labels)
     if show_start and clustering.k <= 2 * LEGEND_CLUSTERS:
@@ -92,7 +89,7 @@ def _row_traces(
         if axis.feature and not axis.ticks:
             form = "" if axis.kind == "date" else ":,.6~r"
             lines.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
-    size = 11 if len(rows) <= 100 else 7 if len(rows) <= SVG_POINTS else 4.5
+    size = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
     size *= 0.55 if kind == "scatter3d" else 1
     traces = []
     for label, title in enumerate(clustering.titles):

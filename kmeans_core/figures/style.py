@@ -17,7 +17,6 @@ COLORS = (
 # Past ten clusters the colours repeat with another symbol. All of these exist in 3-D too.
 SYMBOLS = ("circle", "square", "diamond", "circle-open", "square-open", "diamond-open")
 NEUTRAL = "#808495"
-SVG_POINTS = 1_500  # Up to here SVG draws sooner than WebGL starts.
 CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
 Spec = dict[str, Any]

@@ -22,8 +22,9 @@ from kmeans_core.tables.preparation import (
 from kmeans_core.tables.roles import is_constant, looks_like_id
 from kmeans_core.tables.scaling import GAP_SAMPLE, Recipe, cost_power, fit_features, reach
 from kmeans_core.tables.table import Table
-from kmeans_core.tables.values import Values, row_digests, values_of
+from kmeans_core.tables.values import Digests, Values, row_digests, values_of
 from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 DOMINANT_SHARE = 0.8
@@ -64,7 +65,7 @@ def prepare(table: Table, recipe: Recipe) -> Matrix:
     row_weights = read_weights(table, recipe.weight)
     screening = draft.screen(columns)
     point_rows, row_points, weights = collapse(columns, row_weights, screening)
-    columns = [values.take(point_rows) for values in columns]
+    columns = run_parallel(lambda values: values.take(point_rows), columns)
     features = fit_features(drafts, columns, weights, recipe)
     preparation = Preparation(features, draft.missing, draft.set_aside)
     _refuse_if_huge(preparation, len(point_rows))
@@ -126,12 +127,10 @@ def collapse(
     if not row_weights[rows].any():
         why = " ".join(screening.notes()) or "Every weight is zero."
         raise InputError(f"No row is left to cluster. {why}")
-    digests = row_digests(columns)[rows]
-    if row_weights.min() == row_weights.max():
-        order = np.argsort(digests)
-    else:  # Equal rows add up their weights in a fixed order, down to the last bit.
-        order = np.lexsort((row_weights[rows], digests))
-    rows, digests = rows[order], digests[order]
+    uniform = row_weights.min() == row_weights.max()
+    if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
+        rows = rows[np.argsort(row_weights[rows])]
+    rows, digests = _by_digest(rows, row_digests(columns))
     starts: NDArray[np.bool_] = np.concatenate([[True], digests[1:] != digests[:-1]])
     repeats = np.flatnonzero(~starts)
     for values in columns:  # Two different rows can share a digest, however rarely.
@@ -140,7 +139,22 @@ def collapse(
     points = np.cumsum(starts) - 1
     row_points = np.full(len(row_weights), -1, np.intp)
     row_points[rows] = points
-    return rows[starts], row_points, np.bincount(points, row_weights[rows]).astype(np.float64)
+    weights = np.bincount(points, row_weights[: len(rows)] if uniform else row_weights[rows])
+    return rows[starts], row_points, weights.astype(np.float64, copy=False)
+
+
+def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
+    """The rows and their digests in the order of the digests. Equal ones keep their order."""
+    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
+    low = np.uint64((1 << len(rows).bit_length()) - 1)
+    keys = digests[rows] & ~low | np.arange(len(rows), dtype=np.uint64)
+    keys.sort()
+    rows = rows[(keys & low).view(np.int64)]
+    digests = digests[rows]
+    if (digests[1:] < digests[:-1]).any():  # A few differ in the low bits alone.
+        order = np.argsort(digests, kind="stable")
+        return rows[order], digests[order]
+    return rows, digests
 
 
 def _draft_features(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import Values, level_key, positions, row_digests
 from kmeans_core.tables.weighted import Floats
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 Missing = Literal["keep", "drop"]
@@ -172,8 +173,11 @@ class Preparation:
         X = np.empty((len(columns[0].numbers), len(self.coordinates)))
         spans = self.spans
         block = max(1 << 12, (1 << 17) // X.shape[1])  # Writing columns is quick while in cache.
-        for start in range(0, len(X), block):
+
+        def fill(start: int) -> None:
             rows = slice(start, start + block)
             for feature, span, values in zip(self.features, spans, columns, strict=True):
                 X[rows, span] = feature.encode(Values(values.numbers[rows], values.levels))
+
+        run_parallel(fill, range(0, len(X), block))
         return X

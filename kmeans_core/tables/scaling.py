@@ -8,6 +8,7 @@ import numpy as np
 from kmeans_core.tables.preparation import Category, Feature, Measure, Missing, signed_log
 from kmeans_core.tables.values import Values
 from kmeans_core.tables.weighted import Floats, mean_gap, moments, present, quantiles
+from kmeans_core.threads import run_parallel
 
 Scale = Literal["standard", "minmax", "robust", "none"]
 RARE_SHARE = 0.01
@@ -34,12 +35,14 @@ def fit_features(
     drafts: tuple[Feature, ...], columns: list[Values], weights: Floats, recipe: Recipe
 ) -> tuple[Feature, ...]:
     """Scale the measures, then give each category the reach of an average measure."""
-    fitted = [
-        _scaled(draft, values, weights, recipe)
-        if isinstance(draft, Measure)
-        else _pooled(draft, values, weights)
-        for draft, values in zip(drafts, columns, strict=True)
-    ]
+
+    def fit(position: int) -> Feature:
+        draft, values = drafts[position], columns[position]
+        if isinstance(draft, Measure):
+            return _scaled(draft, values, weights, recipe)
+        return _pooled(draft, values, weights)
+
+    fitted = run_parallel(fit, range(len(drafts)))
     power = cost_power(recipe.metric)
     if any(isinstance(feature, Category) for feature in fitted):
         reaches = [

@@ -6,13 +6,22 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from kmeans_core.analysis.clustering import cluster_table
+from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.analysis.samples import DOGS
 from kmeans_core.engine import warm_up
 from kmeans_core.engine.silhouette import warm_up as warm_up_silhouette
+from kmeans_core.figures.scatter import scatter
 from pages.parts.leaving import release_the_absent
 
 
 def _warm_up() -> None:
+    # A small job loads the libraries that the first upload and the first chart would wait for.
+    table = DOGS.table()
     warm_up()
+    clustering = cluster_table(table, DOGS.settings)
+    scatter(clustering).figure.to_json()
+    verdict_of(clustering)
     warm_up_silhouette()
     # Streamlit collects garbage after every run, which would otherwise walk all that is imported.
     gc.freeze()

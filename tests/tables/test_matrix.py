@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from kmeans_core import InputError, Settings
 from kmeans_core.tables import matrix as matrix_module
-from kmeans_core.tables.matrix import prepare
+from kmeans_core.tables.matrix import _by_digest, prepare
 from kmeans_core.tables.table import as_table
 from kmeans_core.tables.weighted import mean_gap, moments, quantiles
 
@@ -149,3 +149,10 @@ def test_a_weight_is_that_many_copies(pairs):
     assert moments(values, weights) == pytest.approx((copies.mean(), copies.std()), abs=1e-9)
     assert quantiles(values, weights, [0.5])[0] == np.median(copies)
     assert mean_gap(values, weights) == pytest.approx(np.abs(copies[:, None] - copies).mean())
+
+
+def test_digests_that_differ_in_their_last_bits_alone_are_still_sorted():
+    digests = np.array([7, 2**63 + 1, 3, 7, 2**63, 0, 3], np.uint64)
+    rows, ordered = _by_digest(np.arange(7), digests)
+    assert rows.tolist() == [5, 2, 6, 0, 3, 4, 1]
+    assert ordered.tolist() == sorted(digests.tolist())

@@ -1,0 +1,69 @@
+"""The one thread pool. Kernels release the GIL, so threads give real parallelism."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from kmeans_core.progress import Progress, silent
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_pool: ThreadPoolExecutor
+_this_thread = threading.local()
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="kmeans")
+
+
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    # A forked child inherits the pool but none of its threads.
+    os.register_at_fork(after_in_child=_start_pool)
+
+
+def free_threads() -> int:
+    """How many threads work started here can use: one inside a task, as the rest are taken."""
+    return 1 if getattr(_this_thread, "in_task", False) else THREADS
+
+
+def run_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], progress: Progress = silent
+) -> list[Result]:
+    """`function` of each item, in order. `progress` hears after each item this thread finishes.
+
+    The caller works through the items itself while idle pool threads help. It never waits for
+    a helper that has not started, so nested and concurrent calls cannot deadlock. After an
+    exception no new item starts, and the running ones finish before it is raised.
+    """
+    tasks = list(enumerate(items))
+    results: list[Any] = [None] * len(tasks)
+    waiting = iter(tasks)
+    helpers = min(free_threads(), len(tasks)) - 1
+
+    def work(report: Progress) -> None:
+        nested = getattr(_this_thread, "in_task", False)
+        _this_thread.in_task = nested or helpers > 0
+        try:
+            for index, item in waiting:
+                results[index] = function(item)
+                report((index + 1) / len(results))
+        finally:
+            tasks.clear()
+            _this_thread.in_task = nested
+
+    futures = [_pool.submit(work, silent) for _ in range(helpers)]
+    try:
+        work(progress)
+    finally:
+        errors = [future.exception() for future in futures if not future.cancel()]
+    for error in errors:
+        if error is not None:
+            raise error
+    return results
