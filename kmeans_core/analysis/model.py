@@ -81,7 +81,7 @@ class Model:
         screening = self.preparation.screen(columns)
         centers, n = np.array(self.centers), len(screening.status)
         block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
-        nearest = Nearest(np.empty(n, np.int32), np.empty(n), np.empty(n, np.int32), np.empty(n))
+        nearest = [np.empty(n, kind) for kind in (np.int32, float, np.int32, float)]
         for start in range(0, n, block):
             progress(start / n)
             rows = slice(start, start + block)
@@ -94,7 +94,7 @@ class Model:
                 watch(X if kept.all() else X[kept])
         radii = np.array(self.training.radii)
         limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
-        return Placement.of_rows(nearest, screening, limits)
+        return Placement.of_rows(Nearest(*nearest), screening, limits)
 
     def to_sql(
         self,

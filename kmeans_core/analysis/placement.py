@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Metric, Nearest, nearest_two
+from kmeans_core.engine.threads import run_parallel
 from kmeans_core.tables.preparation import REASONS, Screening, Status
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import counted
@@ -47,7 +48,8 @@ class Placement:
     @classmethod
     def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
         """Hand each point's result to its rows."""
-        return cls.of_rows(Nearest(*(values[row_points] for values in nearest)), screening)
+        by_row = run_parallel(lambda values: np.asarray(values)[row_points], nearest)
+        return cls.of_rows(Nearest(*by_row), screening)
 
     @classmethod
     def of_rows(

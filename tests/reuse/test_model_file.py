@@ -117,6 +117,7 @@ def test_a_newer_format_asks_for_an_upgrade_whatever_it_holds(tuned):
         (["preparation", "features", 0, "offset"], GONE, "features.0.offset is missing"),
         (["preparation", "features", 0, "divisor"], 0, "“age” has a scale"),
         (["preparation", "features", 4, "levels"], ["plus", "PLUS"], "“plan” lists a value twice"),
+        (["preparation", "features", 4, "height"], 1e300, "“plan” has a scale that is too large"),
         (["preparation", "set_aside", 0], "row 3", "no valid digest"),
         (["training", "counts", 0], -1, "do not add up"),
     ],

@@ -186,6 +186,8 @@ def _inconsistencies(model: Model) -> Iterator[str]:
 def _feature_faults(feature: Feature) -> Iterator[str]:
     if isinstance(feature, Category):
         levels, scale = feature.levels + feature.rare, feature.height
+        if scale * scale == np.inf:
+            yield "has a scale that is too large to measure with"
     else:
         levels, scale = feature.order, feature.divisor
         if feature.log_unit is not None and feature.log_unit <= 0:

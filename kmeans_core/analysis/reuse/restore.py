@@ -26,6 +26,7 @@ from kmeans_core.wording import counted
 SMALL_DISTANCE = 1e-12
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
 def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Clustering:
     """The clustering that made the model. The table's rows may come in any order.
 
