@@ -133,6 +133,7 @@ class Bench:
     def other_exports(self) -> Rows:
         yield from self.export(PARQUET, "to_parquet", [MILLION])
         yield from self.export(WORKBOOK, "to_excel", SMALLER[1:3])
+        yield from self.export(WORKBOOK, None, [MILLION])
         yield from self.export(REPORT, None, [SMALLER[1], MILLION])
 
 

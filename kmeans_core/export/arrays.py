@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.engine.threads import run_parallel
+from kmeans_core.threads import run_parallel
 from kmeans_core.progress import Progress
 
 CHUNK_CELLS = 400_000

@@ -11,7 +11,9 @@ from kmeans_core.analysis.placement import Placement
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
 
-GROUP_CELLS = 4_000_000
+GROUP_CELLS = 10_000_000
+# No two are alike, so trying a dictionary on them would only cost time.
+UNIQUE = ("cluster_distance", "cluster_margin")
 
 
 def write_rows_parquet(
@@ -31,8 +33,7 @@ def write_rows_parquet(
         return pa.Table.from_pandas(labelled, preserve_index=False, nthreads=1)
 
     schema = group(0, 0).schema
-    # Trying a dictionary on measurements takes longer than writing them.
-    repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    repetitive = [name for name in schema.names if name not in UNIQUE]
     with pq.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
         for start in range(0, rows, step):
             progress(start / rows)

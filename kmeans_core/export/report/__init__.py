@@ -100,7 +100,4 @@ def _spec(figure: go.Figure) -> dict[str, Any]:
     size = {"width": WIDTH, "height": min(spec["layout"]["height"], TALLEST)}
     margin = {"l": 10, "r": 24, "t": 30, "b": 10}
     spec["layout"] |= size | {"template": _TEMPLATE, "dragmode": "zoom", "margin": margin}
-    for trace in spec["data"]:
-        if trace["type"] == "scattergl":  # WebGL prints blurred, or not at all.
-            trace["type"] = "scatter"
     return spec
