@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import leaving, loading, session, sidebar, startup
+from pages.parts import leaving, startup
 
 PAGES = {
     "data": "Data",
@@ -17,6 +17,8 @@ PAGES = {
 
 
 def main() -> None:
+    from pages.parts import loading, session, sidebar  # slow to import: see `startup`
+
     # An emoji, because a Material icon would be fetched from Google.
     st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")
     folder = Path(__file__).resolve().parent / "pages"

@@ -104,7 +104,7 @@ class Settings:
             raise InputError("The table has no rows.")
         if not self.features:
             raise InputError("Pick at least one feature: a column to cluster on.")
-        weight = [self.weight] if self.weight else []
+        weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
         for name in [*self.features, *self.labels, *weight, *tuned]:
             if name not in table.types:

@@ -7,7 +7,6 @@ another tab closes. On a quiet server the last visitors' tables would stay in me
 import asyncio
 import gc
 
-import pyarrow as pa
 import streamlit as st
 from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -36,5 +35,11 @@ async def release_the_absent() -> None:
             del _rounds_away[visitor]
             runtime.close_session(visitor)
         if gone:
-            gc.collect()
-            pa.default_memory_pool().release_unused()
+            _return_memory()
+
+
+def _return_memory() -> None:
+    import pyarrow
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()

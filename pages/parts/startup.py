@@ -1,28 +1,28 @@
-"""Getting the kernels ready behind the first page."""
+"""Getting ready behind the first page. The server listens before any heavy library is loaded."""
 
 import asyncio
 import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 
-from kmeans_core.analysis.clustering import cluster_table
-from kmeans_core.analysis.judging.verdict import verdict_of
-from kmeans_core.analysis.samples import DOGS
-from kmeans_core.engine import warm_up
-from kmeans_core.engine.silhouette import warm_up as warm_up_silhouette
-from kmeans_core.figures.scatter import scatter
 from pages.parts.leaving import release_the_absent
 
 
 def _warm_up() -> None:
+    # The first run enters by the same module, so the two threads never import crosswise.
+    import_module("pages.parts.loading")
+    from kmeans_core.analysis.clustering import cluster_table
+    from kmeans_core.analysis.judging.verdict import verdict_of
+    from kmeans_core.analysis.samples import DOGS
+    from kmeans_core.engine import silhouette, warm_up
+
     # A small job loads the libraries that the first upload and the first chart would wait for.
     table = DOGS.table()
     warm_up()
-    clustering = cluster_table(table, DOGS.settings)
-    scatter(clustering).figure.to_json()
-    verdict_of(clustering)
-    warm_up_silhouette()
+    verdict_of(cluster_table(table, DOGS.settings))
+    silhouette.warm_up()
     # Streamlit collects garbage after every run, which would otherwise walk all that is imported.
     gc.freeze()
 

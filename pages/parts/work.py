@@ -14,8 +14,8 @@ from pages.parts import session, show, startup
 QUIET_SECONDS = 0.5  # Work shorter than this shows no bar.
 REDRAW_SECONDS = 0.15
 COMPILING = (
-    "Compiling the clustering engine for this computer. This happens once, on the first start, "
-    "and takes under half a minute. The Data page works meanwhile."
+    "Getting the clustering engine ready. On the very first start it is compiled for this "
+    "computer, which takes under half a minute. The Data page works meanwhile."
 )
 
 
