@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.threads import run_parallel
 from kmeans_core.progress import Progress
+from kmeans_core.threads import run_parallel
 
 CHUNK_CELLS = 400_000
 CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
