@@ -26,13 +26,10 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
         k=settings.k,
         init=prepared_init(matrix, settings),
         first=start_points(matrix, settings),
-        metric=settings.metric,
-        center=settings.center,
         seed=settings.seed,
         search=settings.search,
-        max_iter=settings.max_iter,
-        tol=settings.tol,
         weights=matrix.weights,
+        **settings.run_options,
     )
     if not len(matrix.gappy):
         return run(matrix.X, progress=progress)
@@ -145,15 +142,7 @@ def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) ->
             found = group_centers(values, matrix.weights, labels, settings.k, settings.center_type)
             sources[:, column] = np.where(np.isnan(found), sources[:, column], found)
         X[matrix.gappy] = _fill(rows, sources[labels[matrix.gappy]], settings.metric)
-        fit = lloyd(
-            X,
-            fit.centers,
-            metric=settings.metric,
-            center=settings.center,
-            max_iter=settings.max_iter,
-            tol=settings.tol,
-            weights=matrix.weights,
-        )
+        fit = lloyd(X, fit.centers, weights=matrix.weights, **settings.run_options)
         before, labels = labels, placed(fit)
         if np.count_nonzero(labels != before) <= RESTLESS * len(labels):
             break

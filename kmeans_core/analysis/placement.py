@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Metric, Nearest, nearest_two
-from kmeans_core.engine.threads import run_parallel
 from kmeans_core.tables.preparation import REASONS, Screening, Status
 from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 ADDED_COLUMNS = (

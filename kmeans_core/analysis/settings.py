@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
-from typing import get_args
+from typing import TypedDict, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,15 @@ from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import positions
 
 SCALES: tuple[Scale, ...] = get_args(Scale)
+
+
+class RunOptions(TypedDict):
+    """What `lloyd` and `kmeans` both take."""
+
+    metric: Metric
+    center: Center | None
+    max_iter: int
+    tol: float
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,12 @@ class Settings:
     @property
     def center_type(self) -> Center:
         return center_for(self.metric, self.center)
+
+    @property
+    def run_options(self) -> RunOptions:
+        return RunOptions(
+            metric=self.metric, center=self.center_type, max_iter=self.max_iter, tol=self.tol
+        )
 
     @property
     def recipe(self) -> Recipe:

@@ -88,7 +88,7 @@ def test_adding_seeds_runs_only_the_new_ones(monkeypatch):
 
 
 def test_giving_up_stops_the_work_and_keeps_what_was_done():
-    trial, threads = trials.Trial(X, 5, "euclidean", None, 300, 0.0, None), set()
+    trial, threads = trials.Trial(X, 5, {"metric": "euclidean"}, None), set()
 
     def give_up(share):
         threads.add(threading.get_ident())

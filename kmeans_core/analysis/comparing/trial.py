@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_core.analysis.comparing.comparison import Comparison, Run
 from kmeans_core.analysis.fitting import roughly_filled
-from kmeans_core.analysis.settings import Settings
+from kmeans_core.analysis.settings import RunOptions, Settings
 from kmeans_core.analysis.workspace import Workspace
 from kmeans_core.engine import (
     INITS,
@@ -24,7 +24,6 @@ from kmeans_core.engine import (
     initial_centers,
     kmeans,
     lloyd,
-    run_parallel,
     warm_up,
 )
 from kmeans_core.engine.options import Floats, check_option
@@ -32,6 +31,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.memo import Memo
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix
+from kmeans_core.threads import run_parallel
 
 DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
 DEFAULT_SEEDS = 30
@@ -45,10 +45,7 @@ class Trial:
 
     X: Floats
     k: int
-    metric: Metric
-    center: Center | None
-    max_iter: int
-    tol: float
+    options: RunOptions
     weights: Floats | None
     memo: Memo = field(default_factory=lambda: Memo(12))
     _runs: dict[tuple[Init, int], Run] = field(default_factory=dict)
@@ -61,21 +58,14 @@ class Trial:
             self.X,
             self.k,
             init=init,
-            metric=self.metric,
+            metric=self.options["metric"],
             seed=seed,
             weights=self.weights,
             first=first,
             progress=part(progress, 0, 0.2),
         )
         return lloyd(
-            self.X,
-            centers,
-            metric=self.metric,
-            center=self.center,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            weights=self.weights,
-            progress=part(progress, 0.2, 1),
+            self.X, centers, weights=self.weights, progress=part(progress, 0.2, 1), **self.options
         )
 
     def compare(
@@ -147,15 +137,18 @@ def compare_inits(
         raise InputError("A comparison needs at least one start in inits and one seed in seeds.")
     rows = checks.as_matrix(X)
     counts = None if weights is None else checks.as_weights(weights, len(rows))
-    trial = Trial(rows, k, metric, center, max_iter, tol, counts)
+    options = RunOptions(metric=metric, center=center, max_iter=max_iter, tol=tol)
+    trial = Trial(rows, k, options, counts)
     return trial.compare(dict.fromkeys(starts), dict.fromkeys(map(int, numbers)), progress)
 
 
 def trial_of(matrix: Matrix, settings: Settings) -> Trial:
     """The trial of a prepared table. Blanks are filled once, so every run sees the same rows."""
-    terms = (settings.k, settings.metric, settings.center_type, settings.max_iter, settings.tol)
+    k, options = settings.k, settings.run_options
     trials = matrix.memo.get("trials", lambda: Memo(16))
-    return trials.get(terms, lambda: Trial(roughly_filled(matrix), *terms, matrix.weights))
+    return trials.get(
+        (k, *options.values()), lambda: Trial(roughly_filled(matrix), k, options, matrix.weights)
+    )
 
 
 def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
@@ -166,19 +159,6 @@ def search_cost(workspace: Workspace, settings: Settings, progress: Progress = s
         return workspace.fitted(default, progress).fit.cost
     # The Cluster page refills blanks as it fits, so its cost is on other rows than these.
     trial = trial_of(matrix, settings)
-    return trial.memo.get(
-        ("search", settings.seed),
-        lambda: (
-            kmeans(
-                trial.X,
-                trial.k,
-                metric=trial.metric,
-                center=trial.center,
-                seed=settings.seed,
-                max_iter=trial.max_iter,
-                tol=trial.tol,
-                weights=trial.weights,
-                progress=progress,
-            ).cost
-        ),
-    )
+    search = partial(kmeans, trial.X, trial.k, weights=trial.weights, **trial.options)
+    seed = settings.seed
+    return trial.memo.get(("search", seed), lambda: search(seed=seed, progress=progress).cost)

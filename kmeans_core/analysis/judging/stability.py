@@ -71,14 +71,11 @@ def _resampled(clustering: Clustering, progress: Progress) -> Stability:
                 X[drawn],
                 min(settings.k, len(drawn)),
                 init=settings.init if isinstance(settings.init, str) else "k-means++",
-                metric=settings.metric,
-                center=settings.center,
                 seed=settings.seed + attempt,
                 search=settings.search,
-                max_iter=settings.max_iter,
-                tol=settings.tol,
                 weights=weights[drawn],
                 progress=part(progress, attempt / RESAMPLES, (attempt + 1) / RESAMPLES),
+                **settings.run_options,
             )
         except InputError:  # Under cosine, the rows drawn can have fewer than k directions.
             continue
