@@ -93,7 +93,8 @@ if st.session_state.pop("adopted k", False):
     st.switch_page(show.page_path("cluster"))
 st.title("Choose k")
 answer = st.container()
-with answer, work.working("Preparing the features…"):
+with answer, work.working("Preparing the features…") as progress:
+    current.workspace.matrix(current.settings, progress)
     most = largest_k(current.workspace, current.settings)
 if most < 2:
     st.info("All the rows that count are equal, so they make one cluster.")

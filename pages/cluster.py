@@ -60,7 +60,7 @@ with st.container():
     show_outliers(clustering)
     preparing.suggest_logs()
 show_run(clustering)
-with st.container():
+with st.container(), st.spinner("Describing the clusters…"):
     show_cards(clustering)
 with st.container(horizontal=True):
     downloads.rows_button(clustering.table, clustering.placement, clustering.names)
@@ -69,5 +69,5 @@ with st.container(horizontal=True):
 tabs = st.tabs(list(TABS), key="cluster tab", on_change="rerun")
 for tab, body in zip(tabs, TABS.values(), strict=True):
     if tab.open:
-        with tab:
+        with tab, st.spinner("Working…"):
             body(clustering)

@@ -21,6 +21,8 @@ from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
 
+PREPARING = 0.3  # its share of the progress
+
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
@@ -163,6 +165,6 @@ def cluster_table(
     index = table.index if isinstance(table, pd.DataFrame) else None
     table = as_table(table)
     settings.check(table)
-    matrix = prepare(table, settings.recipe)
-    fit = fit_matrix(matrix, settings, part(progress, 0.1, 1))
+    matrix = prepare(table, settings.recipe, part(progress, 0, PREPARING))
+    fit = fit_matrix(matrix, settings, part(progress, PREPARING, 1))
     return Clustering(table, settings, matrix, fit, index=index)

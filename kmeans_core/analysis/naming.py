@@ -16,7 +16,7 @@ SAMPLE = 20_000
 NOTABLE = 0.4  # standard deviations from the overall mean
 EXTREME = 1.75
 NAME_WIDTH = 28
-_UNITS = re.compile(r"(?<=\S)\s+\([^()]{1,12}\)$")
+_UNITS = re.compile(r"(?<=\S)(\s+\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
 
 
 def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ...]:

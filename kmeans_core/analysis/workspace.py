@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import cached_property
 
-from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.analysis.clustering import PREPARING, Clustering
 from kmeans_core.analysis.fitting import fit_matrix
 from kmeans_core.analysis.naming import successors
 from kmeans_core.analysis.settings import Settings
 from kmeans_core.memo import Memo
-from kmeans_core.progress import Progress, silent
+from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix, prepare
 from kmeans_core.tables.roles import Roles, guess_roles
 from kmeans_core.tables.table import Table
@@ -34,14 +34,16 @@ class Workspace:
     def roles(self) -> Roles:
         return guess_roles(self.table)
 
-    def matrix(self, settings: Settings) -> Matrix:
-        return self._entry(settings)[0]
+    def matrix(self, settings: Settings, progress: Progress = silent) -> Matrix:
+        return self._entry(settings, progress)[0]
 
     def fitted(self, settings: Settings, progress: Progress = silent) -> Clustering:
         """What `cluster_table` gives for these settings, fitted at most once while it is kept."""
-        matrix, fits = self._entry(settings)
+        preparing = 0 if settings.recipe in self._matrices else PREPARING
+        matrix, fits = self._entry(settings, part(progress, 0, preparing))
+        fitting = part(progress, preparing, 1)
         fit, memo = fits.get(
-            _fit_key(settings), lambda: (fit_matrix(matrix, settings, progress), Memo())
+            _fit_key(settings), lambda: (fit_matrix(matrix, settings, fitting), Memo())
         )
         return Clustering(self.table, settings, matrix, fit, memo=memo)
 
@@ -70,11 +72,11 @@ class Workspace:
         self._matrices.put(clustering.settings.recipe, (clustering.matrix, fits))
         self._named = self._current = clustering
 
-    def _entry(self, settings: Settings) -> tuple[Matrix, Memo]:
+    def _entry(self, settings: Settings, progress: Progress) -> tuple[Matrix, Memo]:
         settings.check(self.table)
         return self._matrices.get(
             settings.recipe,
-            lambda: (prepare(self.table, settings.recipe), Memo(self._fit_capacity)),
+            lambda: (prepare(self.table, settings.recipe, progress), Memo(self._fit_capacity)),
         )
 
 

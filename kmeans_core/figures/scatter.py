@@ -89,7 +89,7 @@ def _row_traces(
         if axis.feature and not axis.ticks:
             form = "" if axis.kind == "date" else ":,.6~r"
             lines.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
-    size = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
+    size: float = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
     size *= 0.55 if kind == "scatter3d" else 1
     traces = []
     for label, title in enumerate(clustering.titles):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CELLS, MAX_LEVELS
 from kmeans_core.memo import Memo
+from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.preparation import (
     Category,
     Feature,
@@ -56,7 +57,7 @@ class Matrix:
         return np.flatnonzero(self.screening.blanks[self.point_rows])
 
 
-def prepare(table: Table, recipe: Recipe) -> Matrix:
+def prepare(table: Table, recipe: Recipe, progress: Progress = silent) -> Matrix:
     """Fit a preparation to the table, and apply it."""
     drafts, columns, notes, warnings = _draft_features(table, recipe)
     aside = np.array(recipe.set_aside, np.intp)
@@ -64,9 +65,11 @@ def prepare(table: Table, recipe: Recipe) -> Matrix:
     draft = Preparation(drafts, recipe.missing, tuple(f"{digest:016x}" for digest in digests))
     row_weights = read_weights(table, recipe.weight)
     screening = draft.screen(columns)
+    progress(0.1)
     point_rows, row_points, weights = collapse(columns, row_weights, screening)
-    columns = run_parallel(lambda values: values.take(point_rows), columns)
+    columns = run_parallel(lambda v: v.take(point_rows), columns, part(progress, 0.4, 0.7))
     features = fit_features(drafts, columns, weights, recipe)
+    progress(0.85)
     preparation = Preparation(features, draft.missing, draft.set_aside)
     _refuse_if_huge(preparation, len(point_rows))
 

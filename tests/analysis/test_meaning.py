@@ -112,6 +112,6 @@ def test_figures_are_written_plainly():
 def test_long_column_names_that_begin_alike_stay_apart_in_cluster_names():
     question = "How satisfied were you on your last visit with the"
     ages = "Age of the residents at the census:"
-    names = [f"{question} staff", "bill_length (mm)", f"{question} food", f"{ages} 0-17"]
+    names = [f"{question} staff", "bill_length_mm", f"{question} food", f"{ages} 0-17"]
     titles = short_titles([*names, f"{ages} 18+"])
     assert titles == ["…staff", "bill length", "…food", "Age… 0-17", "Age… 18+"]
