@@ -83,6 +83,13 @@ def test_numbers_keep_their_signs_and_show_every_decimal(cells, value, number_fo
     assert (cell.value, cell.number_format) == (value, f"{number_format}_)")
 
 
+@pytest.mark.parametrize(("unit", "number_format"), [(1, "#,##0.00_)"), (1e9, "#,##0_)")])
+def test_profiles_show_only_the_decimals_that_matter(unit, number_format):
+    frame = pd.DataFrame({"x": np.array([1.11, 1.13, 8.25, 8.27]) * unit})
+    sheet = opened(cluster_table(frame, Settings(["x"], k=2)))["Profiles"]
+    assert sheet.cell(sheet.max_row, 4).number_format == number_format
+
+
 def test_our_reader_finds_the_rows_in_the_workbook(penguins):
     table, again = penguins.table, read_table(WORKBOOK.data(penguins), name="a.xlsx")
     pd.testing.assert_frame_equal(again.frame[table.frame.columns], table.frame)

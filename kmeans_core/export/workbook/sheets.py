@@ -188,7 +188,9 @@ def _figures(line: Line) -> tuple[Sequence[str | float], dict[str, str]]:
     if "e" in written[int(np.nanargmax(np.abs(values)))]:
         return values, {"num_format": "0.00E+00"}
     typical = np.argsort(-np.abs(values))[: len(values) // 2 + 1]
-    decimals = max(len(written[at].partition(".")[2]) for at in typical)
+    fractions = (written[at].partition(".")[2] for at in typical)
+    # That of "1.03 billion" is no fraction of the number itself.
+    decimals = max(len(digits) * digits.isdigit() for digits in fractions)
     return values, {"num_format": f"#,##0.{'0' * decimals}".rstrip(".")}
 
 
