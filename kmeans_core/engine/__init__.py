@@ -4,7 +4,6 @@ from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
 from kmeans_core.engine.nearest import Nearest, nearest_two
 from kmeans_core.engine.options import INITS, METRICS, Center, Init, Metric, center_for
 from kmeans_core.engine.results import Fit, Plain, Step, Stop
-from kmeans_core.engine.threads import run_parallel
 
 __all__ = [
     "INITS",
@@ -22,6 +21,5 @@ __all__ = [
     "kmeans",
     "lloyd",
     "nearest_two",
-    "run_parallel",
     "warm_up",
 ]

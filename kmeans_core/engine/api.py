@@ -8,7 +8,6 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from kmeans_core.engine import checks
-from kmeans_core.engine.nearest import nearest_two
 from kmeans_core.engine.numbering import Numbered, numbered
 from kmeans_core.engine.options import (
     INITS,
@@ -23,6 +22,7 @@ from kmeans_core.engine.options import (
 from kmeans_core.engine.results import Fit, Plain, Step
 from kmeans_core.engine.rows import Rows, frozen, prepare, scaled
 from kmeans_core.engine.run import Rule, Run
+from kmeans_core.engine.sampling import sample
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
 from kmeans_core.errors import InputError
@@ -108,7 +108,7 @@ def kmeans(
     if not search:
         return _fit(numbered(plain), plain, start)
 
-    result = numbered(search_from(plain.rows, plain, rule, random, part(progress, share, 0.98)))
+    result = numbered(search_from(plain, rule, random, part(progress, share, 0.98)))
     for _ in range(MAX_RERUNS):
         # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
         if not result.ties_moved or result.run.stop != "settled":
@@ -123,7 +123,8 @@ def kmeans(
 def warm_up() -> None:
     """Compile every kernel, or load it from the disk cache."""
     X = np.arange(1.0, 17.0).reshape(8, 2)
-    nearest_two(X, kmeans(X, 2, metric="cosine").centers)
+    kmeans(X, 2)
+    sample(Run(prepare(X, None, "cosine", 1), X[:1], Rule(False, 0)), 2, _random(0))
 
 
 def _random(seed: int) -> Generator:

@@ -17,16 +17,20 @@ from kmeans_core.engine.lanes import (
     aligned,
     bits,
     fused,
+    gather,
     higher,
     item,
     load,
     lower,
     lowest_bit,
+    prefetch,
     put,
     root,
     size,
     spread,
+    spread_piece,
     store,
+    total,
     where,
 )
 from kmeans_core.engine.options import Floats, Labels
@@ -44,7 +48,7 @@ from kmeans_core.engine.state import (
     Tallies,
 )
 from kmeans_core.engine.tally import enter
-from kmeans_core.engine.tiles import exact_costs, fill
+from kmeans_core.engine.tiles import PICKS, exact_costs, fill
 
 EPSILON = 2.0**-23  # twice float32's rounding error
 FAR = 1e18  # a distance that overflowed in the screen is at least this
@@ -72,7 +76,7 @@ def assign(
     work = end - start
     while start < end:
         start, due = _gather_due(places.expiry, np.float32(status.due), start, end, queues)
-        moved, doubtful = _screen(data.X, places, status, scratch.singles, queues, due)
+        moved, doubtful = _screen(data, places, status, scratch.singles, queues, due)
         if doubtful:
             moved = _decide(data.X, places, centers, status, scratch, doubtful, moved)
         _move(data, places, tallies, centers, status.manhattan, queues, moved, chunk)
@@ -108,7 +112,7 @@ def _gather_due(
 def _pad(queues: Labels, end: int) -> None:
     """Repeat the last row, so that the last tile is full."""
     last = item(queues, max(end - 1, 0))
-    for lane in range(LANES):
+    for lane in range(PICKS):
         put(queues, end + lane, last)
 
 
@@ -147,33 +151,39 @@ def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes
 
 @step
 def _screen(
-    X: Floats, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
+    data: Data, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
 ) -> tuple[int, int]:
     """Queue the due rows that surely move, and those in doubt. Returns how many of each."""
-    tile, d = aligned(buffer), X.shape[1]
+    tile, d = aligned(buffer), data.X.shape[1]
     # Rounding shifts a row and a centre in proportion to their distance from the origin, and
     # the sum over the columns adds an error in proportion to the distance itself.
     relative, absolute = (d + 8) * EPSILON, 4 * EPSILON * status.reach + TINY
     moved = doubtful = 0
     for at in range(0, count, LANES):
-        fill(tile, X, queues, DUE + at, places.origin[0])
+        for lane in range(at + LANES, at + 2 * LANES, 2):
+            prefetch(places.labels, item(queues, DUE + lane))
+        fill(tile, data.X, queues, DUE + at, places.origin[0])
         label, best, second = _two_nearest(tile, places.screen, status.manhattan)
         lead = lower(second, FAR) * (1 - relative) - fused(best, 1 + relative, absolute)
         sure = bits(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
         store(tile, 0, higher(lead + status.drift, 0.0) * (1 - 2 * EPSILON))
         store(queues, FOUND, label)
-        changed, lanes = 0, min(LANES, count - at)
-        for lane in range(lanes):
-            i = item(queues, DUE + at + lane)
-            put(places.expiry, i, item(tile, lane))
-            changed |= (item(places.labels, i) != item(queues, FOUND + lane)) << lane
-        notable = (changed | ~sure) & ((1 << lanes) - 1)
+        first = item(queues, DUE + at)
+        if item(queues, DUE + at + LANES - 1) == first + LANES - 1 and at + LANES <= count:
+            store(places.expiry, first, load(tile, 0))
+            before = load(places.labels, first)
+        else:
+            for lane in range(LANES):
+                put(places.expiry, item(queues, DUE + at + lane), item(tile, lane))
+            before = gather(places.labels, queues, DUE + at)
+        notable = (bits(label != before) | ~sure) & ((1 << min(LANES, count - at)) - 1)
         while notable:
             lane = lowest_bit(notable)
             notable &= notable - 1
             if sure >> lane & 1:
                 put(queues, MOVED + moved, item(queues, DUE + at + lane))
                 put(queues, MOVED_TO + moved, item(queues, FOUND + lane))
+                prefetch(data.weights, item(queues, MOVED + moved))
                 moved += 1
             else:
                 put(queues, DOUBTFUL + doubtful, item(queues, DUE + at + lane))
@@ -222,7 +232,7 @@ def _move(
     chunk: int,
 ) -> None:
     sums, k = tallies.sums, len(centers)
-    fall = reassigned = 0.0
+    rise, reassigned = spread_piece(0.0), 0.0
     for at in range(count):
         i, new = item(queues, MOVED + at), item(queues, MOVED_TO + at)
         old, weight = item(places.labels, i), item(data.weights, i)
@@ -234,8 +244,8 @@ def _move(
             put(tallies.members, 2 * slot, item(tallies.members, 2 * slot) + sign)
             put(tallies.members, 2 * slot + 1, 1)
             tally = slot * sums.shape[2]
-            fall -= enter(
+            rise += enter(
                 sums, tally, data.X, i, sign * weight, centers, places.pivots, j, manhattan
             )
-    tallies.chunks[chunk, FALL] += fall
+    tallies.chunks[chunk, FALL] -= total(rise)
     tallies.chunks[chunk, REASSIGNED] += reassigned

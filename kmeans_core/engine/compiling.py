@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,11 +20,22 @@ _SOURCES = hashlib.sha256(
 )
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches only the kernel's own file, and would keep old code from the files it calls.
+        self._cache_file._source_stamp = _SOURCES.digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing numba's whole compiler, which takes longer than the loading."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Called from Python, without the GIL. Always pass the same types: each set compiles anew."""
-    compiled = njit(nogil=True, cache=True, **_OPTIONS)(function)
-    # numba watches only the kernel's own file, and would keep old code from the files it calls.
-    compiled._cache._cache_file._source_stamp = _SOURCES.digest()
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

@@ -51,7 +51,7 @@ class Code:
         """The arguments from `first` on, with plain numbers spread over the lanes."""
         like = _vector_among(*self.types[first:]) or self.result
         return [
-            value
+            self.convert(value, like.dtype)
             if isinstance(kind, Vector)
             else self.spread(self.context.cast(self.builder, value, kind, like.dtype), like.count)
             for kind, value in zip(self.types[first:], self.values[first:], strict=True)
@@ -63,6 +63,12 @@ class Code:
 
     def shuffle(self, left: Any, right: Any, picks: list[int]) -> Any:
         return self.builder.shuffle_vector(left, right, ir.VectorType(_INT, len(picks))(picks))
+
+    def joined(self, parts: list[Any]) -> Any:
+        while len(parts) > 1:
+            picks = [*range(2 * parts[0].type.count)]
+            parts = [self.shuffle(*parts[at : at + 2], picks) for at in range(0, len(parts), 2)]
+        return parts[0]
 
     def address(self, array: int, offset: Any = None) -> Any:
         """Of an element of an argument, counted flat. The offset defaults to the next argument."""
@@ -247,6 +253,14 @@ def load(code: Code) -> Any:
     return code.read(code.address(0), code.result.dtype, LANES)
 
 
+@primitive(lambda array, picks, at: Vector(array.dtype, LANES))
+def gather(code: Code) -> Any:
+    """gather(array, picks, at): array[picks[at : at + LANES]]."""
+    builder, at = code.builder, code.whole(2)
+    picks = (builder.load(code.address(1, builder.add(at, at.type(i)))) for i in range(LANES))
+    return code.joined([code.read(code.address(0, i), code.result.dtype, 1) for i in picks])
+
+
 @primitive(lambda array, at: Vector(array.dtype, PIECE))
 def load_piece(code: Code) -> Any:
     """load_piece(array, at): PIECE elements in a row, counted flat."""
@@ -288,40 +302,3 @@ def prefetch(code: Code) -> Any:
     address = code.builder.bitcast(code.address(0), cgutils.voidptr_t)
     code.call("prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
     return code.context.get_dummy_value()
-
-
-def _columns(code: Code, count: int) -> list[Any]:
-    """Read `count` neighbouring cells from each of LANES rows, and regroup them by column."""
-    builder, stride, column = code.builder, code.whole(3), code.whole(4)
-    parts = []
-    for lane in range(LANES):
-        row = builder.load(code.address(1, builder.add(code.whole(2), stride.type(lane))))
-        start = builder.add(builder.mul(builder.zext(row, stride.type), stride), column)
-        parts.append(code.read(code.address(0, start), types.float64, count))
-    # Joined so that each later shuffle stays within pairs of lanes, which every processor does fast.
-    if count == 2:
-        even, odd = _joined(code, parts[::2]), _joined(code, parts[1::2])
-        return [
-            code.shuffle(even, odd, [i + side + j for i in range(0, LANES, 2) for j in (0, LANES)])
-            for side in (0, 1)
-        ]
-    return [_joined(code, parts)]
-
-
-def _joined(code: Code, parts: list[Any]) -> Any:
-    while len(parts) > 1:
-        picks = [*range(2 * parts[0].type.count)]
-        parts = [code.shuffle(a, b, picks) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
-
-
-@primitive(lambda X, rows, at, width, column: Vector(types.float64, LANES))
-def one_column(code: Code) -> Any:
-    """one_column(X, rows, at, width, column): X[rows[at : at + LANES], column]."""
-    return _columns(code, 1)[0]
-
-
-@primitive(lambda X, rows, at, width, column: types.UniTuple(Vector(types.float64, LANES), 2))
-def two_columns(code: Code) -> Any:
-    """two_columns(X, rows, at, width, column): as `one_column`, with the next column too."""
-    return code.context.make_tuple(code.builder, code.result, _columns(code, 2))

@@ -27,10 +27,10 @@ from kmeans_core.engine.team import (
     DONE,
     ROUND,
     Board,
-    idle,
     increase,
     peek,
     raise_to,
+    wait_for,
 )
 from kmeans_core.engine.update import update
 
@@ -57,16 +57,14 @@ def iterate(
 
     The thread in seat 0 leads: it alone decides, between rounds, whether to go on.
     """
-    status, work, seen = statuses[0], 0, 0
+    status, work, now = statuses[0], 0, 0
     if not seat and not peek(board, ROUND):
         _publish(places, tallies, log.centers[0], status)
         increase(board, ROUND, 1)
     while not peek(board, DISMISSED):
+        wait_for(board, ROUND, now + 1)
         now = peek(board, ROUND)
-        if now == seen:
-            idle()
-            continue
-        seen, assigning = now, now % 2
+        assigning = now % 2
         jobs = len(tallies.chunks) if assigning else len(tallies.clusters)
         first = seat * jobs // seats
         for turn in range(first, first + jobs):
@@ -82,8 +80,7 @@ def iterate(
                     work += update(data, places, tallies, centers, moved, status, job)
                 increase(board, DONE, 1)
         if not seat:
-            while peek(board, DONE) < jobs:
-                idle()
+            wait_for(board, DONE, jobs)
             if assigning:
                 outcome = _after_assigning(tallies, log, status)
             else:

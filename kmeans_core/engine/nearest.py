@@ -24,7 +24,7 @@ from kmeans_core.engine.lanes import (
 )
 from kmeans_core.engine.options import METRICS, Floats, Labels, Metric, check_option
 from kmeans_core.engine.rows import exponent_for, frozen, over_spans, scaled, unit_rows
-from kmeans_core.engine.tiles import count_from, exact_costs, fill, normalise, tile_size
+from kmeans_core.engine.tiles import PICKS, count_from, exact_costs, fill, normalise, tile_size
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)  # as in METRICS
 
@@ -69,7 +69,7 @@ def scan(X: Floats, centers: Floats, metric: Metric, tie: float = 0.0) -> Neares
 
     def work(start: int, end: int) -> None:
         tiles = np.empty(tile_size(d)), np.empty(tile_size(k))
-        _scan(*given, start, end, *tiles, np.empty(LANES, np.int32), np.zeros(d), *found)
+        _scan(*given, start, end, *tiles, np.empty(PICKS, np.int32), np.zeros(d), *found)
 
     over_spans(work, n, (d + 3) * (2 + k // 4))
     return Nearest(found[0][:n], found[1][:n], found[2][:n], found[3][:n])

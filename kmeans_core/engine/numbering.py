@@ -21,8 +21,7 @@ class Numbered(NamedTuple):
 
 def numbered(run: Run) -> Numbered:
     """Largest first, equal sizes by centre. A row equally near two goes to the lower number."""
-    rows, centers, k = run.rows, run.centers, len(run.centers)
-    sizes = np.bincount(run.labels, rows.weights, k)
+    rows, centers, sizes, k = run.rows, run.centers, run.sizes, len(run.centers)
     close = run.close_calls()
     before = owners = run.labels[close]
     for _ in range(MAX_ROUNDS):  # Tied rows change the sizes as they move.

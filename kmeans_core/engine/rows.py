@@ -13,10 +13,10 @@ from kmeans_core.engine import checks
 from kmeans_core.engine.compiling import kernel
 from kmeans_core.engine.lanes import LANES, aligned, bits, item, put
 from kmeans_core.engine.options import Floats, Labels, Metric
-from kmeans_core.engine.threads import run_parallel
-from kmeans_core.engine.tiles import count_from, fill, normalise, tile_size
+from kmeans_core.engine.tiles import PICKS, count_from, fill, normalise, tile_size
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -75,7 +75,7 @@ class Rows:
             self._order.append(order)
         return self._order[0]
 
-    def take(self, picks: NDArray[np.intp], weights: Floats) -> "Rows":
+    def take(self, picks: Labels, weights: Floats) -> "Rows":
         return replace(self, X=frozen(self.X.take(picks, axis=0)), weights=frozen(weights))
 
     def inward(self, centers: Floats) -> Floats:
@@ -178,7 +178,7 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
     units, zero = np.empty((n, d)), np.empty(n, np.int8)
 
     def work(start: int, end: int) -> None:
-        scratch = np.empty(tile_size(d)), np.empty(LANES, np.int32), np.zeros(d)
+        scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), np.zeros(d)
         _unit_rows(X, start, end, *scratch, units, zero)
 
     over_spans(work, n, 3 * d)

@@ -1,5 +1,6 @@
 """One run of Lloyd's algorithm: sets up its state, drives the compiled loop and reads it out."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from kmeans_core.engine.lanes import (
     item,
     load,
     load_some,
+    put,
     root,
     spread,
     store,
@@ -32,16 +34,16 @@ from kmeans_core.engine.state import (
     Places,
     Scratch,
     Tallies,
-    tally_size,
 )
+from kmeans_core.engine.tally import cluster_weights, tally_size
 from kmeans_core.engine.team import DISMISSED, new_board
-from kmeans_core.engine.threads import free_threads, run_parallel
-from kmeans_core.engine.tiles import count_from, fill, term, tile_size
+from kmeans_core.engine.tiles import PICKS, count_from, fill, term, tile_size
 from kmeans_core.progress import Progress, silent
+from kmeans_core.threads import free_threads, run_parallel
 
 STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")
 MAX_CHUNKS = 64
-CHUNK_WORK = 500_000
+CHUNK_WORK = 700_000  # less work than this in a pass is not worth a second thread
 
 _UNSORTED = np.empty((0, 0), np.int32)
 
@@ -60,15 +62,24 @@ class Rule:
     momentum: float = 0.0
 
 
+def pass_work(rows: Rows, k: int) -> int:
+    """Roughly the operations needed to assign every row once."""
+    n, d = rows.X.shape
+    return n * (k + 16) * (d + 2)
+
+
 class Run:
     """A finished run from `start`, in the units of `rows`."""
 
     def __init__(self, rows: Rows, start: Floats, rule: Rule, progress: Progress = silent) -> None:
         (n, d), k = rows.X.shape, len(start)
+        progress(0.0)
         self.rows, pivots = rows, rule.median or rows.manhattan
         order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
         self._data = Data(rows.X, rows.weights, order)
-        chunks = max(1, min(MAX_CHUNKS, n * (k + 16) * (d + 2) // CHUNK_WORK, n // (32 * k)))
+        # More chunks share out more evenly, but each brings k tallies to add up.
+        pairs = math.isqrt(pass_work(rows, k) // CHUNK_WORK)
+        chunks = max(1, 2 * min(MAX_CHUNKS // 2, pairs, n // (64 * k)))
         chunk_rows = -(-n // (chunks * GROUP)) * GROUP
         chunks = -(-n // chunk_rows)
         self._places = _new_places(n, start)
@@ -148,6 +159,11 @@ class Run:
     def cost(self) -> float:
         return self.measured[1]
 
+    @property
+    def sizes(self) -> Floats:
+        """Each cluster's weight."""
+        return cluster_weights(self._tallies.sums, self.rows.X.shape[1])
+
     def close_calls(self) -> Labels:
         """Rows that may be as near to another centre as to their own."""
         return np.flatnonzero(self._places.expiry[: len(self.labels)] == 0).astype(np.int32)
@@ -168,7 +184,7 @@ def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]
     distances, centers = np.empty(n + LANES), frozen(centers)
 
     def work(start: int, end: int) -> float:
-        scratch = np.empty((2, tile_size(d))), np.empty(LANES, np.int32), rows.origin
+        scratch = np.empty((2, tile_size(d))), np.empty(PICKS, np.int32), rows.origin
         where = centers, labels, rows.manhattan
         return _measure(rows.X, rows.weights, start, end, *where, distances, *scratch)
 
@@ -193,8 +209,8 @@ def _measure(
     for at in range(start, end, LANES):
         count_from(picks, at, end)
         fill(tile, X, picks, np.int64(0), origin)
-        for lane in range(LANES):
-            picks[lane] = item(labels, item(picks, lane))
+        for lane in range(PICKS):
+            put(picks, lane, item(labels, item(picks, lane)))
         fill(own, centers, picks, np.int64(0), origin)
         costs = spread(0.0)
         for f in range(X.shape[1]):

@@ -1,77 +1,98 @@
-"""The search for a lower cost than one run finds."""
+"""The search for a lower cost than one run finds.
 
+Chains of local search explore a sample of the table. The best places that they find compete on
+ever larger samples, and the winner is finished on all the rows. Effort is counted in tries and
+rows, never in time, so a seed always gives the same result.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
-import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine.nearest import scan
+from kmeans_core.engine.chain import Chain, Place, settle
 from kmeans_core.engine.options import Floats
 from kmeans_core.engine.rows import Rows, count_distinct
-from kmeans_core.engine.run import Rule, Run, measure
-from kmeans_core.engine.seeding import pick_rows
-from kmeans_core.engine.threads import run_parallel
+from kmeans_core.engine.run import Rule, Run, pass_work
+from kmeans_core.engine.sampling import sample
 from kmeans_core.progress import Progress, part
+from kmeans_core.threads import run_side_by_side
+
+Result = TypeVar("Result")
+
+CHAINS = 2
+CONTENDERS = (6, 3)  # the most that go on to each larger sample
+GROWTH = 4  # from one sample to the next
+MOMENTUM = 0.9
+# Where a pass is less work, threads would only queue for the GIL. Where it is more, all threads
+# do better to share one run at a time.
+SIDE_BY_SIDE = range(150_000, 20_000_000)
 
 
-def search(rows: Rows, plain: Run, rule: Rule, random: Generator, progress: Progress) -> Run:
-    """A run that ends at a lower cost than `plain`, or else `plain` itself."""
-    k = len(plain.centers)
+def search(plain: Run, rule: Rule, random: Generator, progress: Progress) -> Run:
+    """A run by `rule` that ends at a lower cost than `plain`, or else `plain` itself."""
+    n, k = len(plain.labels), len(plain.centers)
     if k == 1 or not plain.cost:
         return plain
-    quick = Rule(rule.median, 100, 1e-4, 0.8)
-    sample = _sample(rows, plain, max(8192, 100 * k), random)
-    spare = count_distinct(sample, k + 5) - k
-    if spare < 0:
-        return plain
+    size = max(4096 if n < 30_000 else 8192, 80 * k)
+    rows = _stand_in(plain, size, random)
+    quick = Rule(rule.median, min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
+    chains = [
+        partial(Chain(rows, k, quick, own).explore, None if number else plain.centers)
+        for number, own in enumerate(random.spawn(CHAINS))
+    ]
+    explored = _run_all(chains, pass_work(rows, k), part(progress, 0, 0.3))
+    places = [place for chain in explored for place in chain]
 
-    def explore(job: tuple[int, Generator]) -> Run:
-        chain, random = job
-        start = (
-            sample.X[pick_rows(sample, k, "greedy-k-means++", random)] if chain else plain.centers
-        )
-        best, depth = Run(sample, start, quick), min(spare, 1 + k // 4)
-        for _ in range(5 + k // 4 if spare else 0):
-            found = _breathe(sample, best.centers, depth, quick, random)
-            if found.running_cost < best.running_cost * (1 - 1e-4):
-                best = found
-            else:
-                depth = max(1, depth - 1)
-        return best
+    careful = replace(quick, tol=1e-5, momentum=MOMENTUM)
+    for stage, most in enumerate(CONTENDERS):
+        # A sample ranks places only to within its own noise.
+        places = _contenders(places, most, 0.002 if rows is plain.rows else 0.5 / size**0.5)
+        if len(places) > 1:
+            size *= GROWTH
+            rows = _stand_in(plain, size, random)
+            runs = [partial(settle, rows, place.centers, careful) for place in places]
+            report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
+            places = _run_all(runs, pass_work(rows, k), report)
+            if rows is plain.rows:
+                break
 
-    found = run_parallel(explore, enumerate(random.spawn(2)), part(progress, 0, 0.5))
-    best = min(found, key=lambda run: run.running_cost)
-    best = Run(rows, best.centers, replace(quick, tol=1e-7), part(progress, 0.5, 0.8))
-    best = Run(rows, best.centers, rule, part(progress, 0.8, 1))
+    winner = min(places, key=lambda place: place.cost).centers
+    best = _finish(plain.rows, winner, rule, part(progress, 0.6, 0.9))
+    if best.cost >= plain.cost and plain.stop == "max_iter":
+        best = _finish(plain.rows, plain.centers, rule, part(progress, 0.9, 1))
     return best if best.cost < plain.cost * (1 - 1e-12) else plain
 
 
-def _breathe(rows: Rows, centers: Floats, depth: int, rule: Rule, random: Generator) -> Run:
-    extra = rows.X[pick_rows(rows, depth, "greedy-k-means++", random, centers)]
-    grown = Run(rows, np.concatenate([centers, extra]), replace(rule, tol=3e-3)).centers
-    near = scan(rows.X, grown, "manhattan" if rows.manhattan else "euclidean")
-    power = 1 if rows.manhattan else 2
-    losses = near.second_distances**power - near.distances**power
-    use = np.bincount(near.labels, rows.weights * losses, len(grown))
-    neighbours = scan(grown, grown, "euclidean").second
-    keep = np.ones(len(grown), np.bool_)
-    for _ in range(depth):
-        j = int(np.where(keep, use, np.inf).argmin())
-        keep[j], use[neighbours[j]] = False, 1e300
-    return Run(rows, grown[keep], rule)
+def _stand_in(plain: Run, size: int, random: Generator) -> Rows:
+    """A sample, unless it would save little or has too few distinct rows."""
+    if len(plain.labels) <= 1.5 * size:
+        return plain.rows
+    rows, k = sample(plain, size, random), len(plain.centers)
+    return rows if count_distinct(rows, k) == k else plain.rows
 
 
-def _sample(rows: Rows, plain: Run, size: int, random: Generator) -> Rows:
-    if len(rows.X) <= size:
-        return rows
-    k = len(plain.centers)
-    masses = np.bincount(plain.labels, rows.weights, k)
-    odds = plain.measured[0] ** (1 if rows.manhattan else 2) / plain.cost
-    odds += (1 / (k * np.where(masses > 0, masses, 1)))[plain.labels]
-    odds *= rows.weights
-    running = np.cumsum(odds)
-    marks = (np.arange(size) + random.random(size)) * (running[-1] / size)
-    picks, counts = np.unique(
-        running.searchsorted(marks[marks < running[-1]], "right"), return_counts=True
-    )
-    return rows.take(picks, rows.weights[picks] * counts * (running[-1] / size) / odds[picks])
+def _contenders(places: list[Place], most: int, margin: float) -> list[Place]:
+    """The cheapest places within `margin` of the best. Those of one cost count as one."""
+    kept: list[Place] = []
+    for place in sorted(places, key=lambda place: place.cost):
+        if not kept or kept[-1].cost * (1 + 3e-5) < place.cost < kept[0].cost * (1 + margin):
+            kept.append(place)
+    return kept[:most]
+
+
+def _finish(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Run:
+    """Hurry through the long tail of small steps, then end with a textbook run."""
+    near = settle(rows, start, replace(rule, momentum=MOMENTUM), part(progress, 0, 0.8))
+    return Run(rows, near.centers, rule, part(progress, 0.8, 1))
+
+
+def _run_all(
+    tasks: Sequence[Callable[[Progress], Result]], work: int, progress: Progress
+) -> list[Result]:
+    if work in SIDE_BY_SIDE:
+        return run_side_by_side(tasks, progress)
+    count = len(tasks)
+    return [task(part(progress, i / count, (i + 1) / count)) for i, task in enumerate(tasks)]

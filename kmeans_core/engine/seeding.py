@@ -21,7 +21,7 @@ from kmeans_core.engine.lanes import (
 )
 from kmeans_core.engine.options import Floats, Init, Labels
 from kmeans_core.engine.rows import BLOCK, Rows, over_spans
-from kmeans_core.engine.tiles import count_from, exact_costs, fill, tile_size
+from kmeans_core.engine.tiles import PICKS, count_from, exact_costs, fill, tile_size
 from kmeans_core.progress import Progress, silent
 
 
@@ -70,7 +70,7 @@ def pick_rows(
 
     def price(centers: Floats, together: int, best: int, flat: bool) -> None:
         def work(start: int, end: int) -> None:
-            scratch = np.empty(tile_size(d)), np.empty(LANES, np.int32), origin
+            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), origin
             options = together, best, manhattan, flat
             _price(X, weights, start, end, centers, *options, costs, odds, *scratch)
 

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.lanes import LANES, PIECE
+from kmeans_core.engine.lanes import LANES
 from kmeans_core.engine.options import Floats, Labels
 
 Singles = NDArray[np.float32]
 
 GROUP = 64  # rows whose bounds are tested at once
 BATCH = 512  # rows that are assigned before the tallies are brought up to date
-QUEUE = BATCH + GROUP + LANES  # room for a batch, and for filling up its last tile
+QUEUE = BATCH + GROUP + 2 * LANES  # room for a batch, and for filling up its last tile
 
 STATUS = np.dtype(
     [
@@ -85,8 +85,3 @@ class Scratch(NamedTuple):
 
 
 Status = Any  # one record of type STATUS
-
-
-def tally_size(columns: int, pivots: bool) -> int:
-    """The weighted sums, the weight, and with pivots the weights below and above them."""
-    return 2 * PIECE * (columns // PIECE + 1) * (3 if pivots else 1)

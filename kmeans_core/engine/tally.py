@@ -18,13 +18,24 @@ from kmeans_core.engine.lanes import (
     load_some_piece,
     spread_piece,
     store,
-    total,
     where,
 )
 from kmeans_core.engine.options import Floats
 from kmeans_core.engine.tiles import term
 
 SUMS, BELOW, ABOVE = 0, 1, 2
+
+
+def tally_size(columns: int, pivots: bool) -> int:
+    """The weighted sums, the weight, and with pivots the weights below and above them."""
+    return 2 * PIECE * (columns // PIECE + 1) * (3 if pivots else 1)
+
+
+def cluster_weights(sums: Floats, columns: int) -> Floats:
+    """From tallies of shape (any, k, tally_size)."""
+    high = 2 * PIECE * (columns // PIECE) + columns % PIECE
+    weights: Floats = (sums[:, :, high] + sums[:, :, high + PIECE]).sum(axis=0)
+    return weights
 
 
 @inline
@@ -54,8 +65,8 @@ def enter(
     pivots: Floats,
     j: int,
     manhattan: bool,
-) -> float:
-    """Enter row i in cluster j's tally; a negative weight takes it out. Returns the added cost."""
+) -> Lanes:
+    """Enter row i in cluster j's tally; a negative weight takes it out. The lanes sum to its cost."""
     d = X.shape[1]
     plane = 2 * PIECE * (d // PIECE + 1)
     cost = nothing = spread_piece(0.0)
@@ -69,7 +80,7 @@ def enter(
             pivot = load_some_piece(pivots, j * d + f, d - f, 1.0)
             add(sums, at + BELOW * plane, where(x < pivot, weight, 0.0), nothing)
             add(sums, at + ABOVE * plane, where(pivot < x, weight, 0.0), nothing)
-    return float(weight * total(cost))
+    return cost * weight
 
 
 @step

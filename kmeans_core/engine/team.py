@@ -5,6 +5,7 @@ of counters instead of sleeping. A round is a number of jobs. Any thread may cla
 result depends on who did, so the leader never needs a helper to turn up.
 """
 
+import os
 import platform
 from typing import Any
 
@@ -13,12 +14,14 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
+from kmeans_core.engine.compiling import inline
 from kmeans_core.engine.lanes import Code, primitive
 
 Board = NDArray[np.int64]
 
 # Places on the board, a cache line apart. After them comes the last round that claimed each job.
 ROUND, DISMISSED, DONE, CLAIMS = 0, 8, 16, 24
+PATIENCE = 3000  # looks at the board before a thread starts to sleep between them
 
 
 def new_board(jobs: int) -> Board:
@@ -44,8 +47,25 @@ def raise_to(code: Code) -> Any:
 
 
 @primitive(lambda: types.none)
-def idle(code: Code) -> Any:
-    """idle(): leave the core to its other hardware thread for a moment."""
+def _pause(code: Code) -> Any:
+    """Leave the core to its other hardware thread for some tens of nanoseconds."""
     if platform.machine().lower() in ("x86_64", "amd64"):
         code.call("x86.sse2.pause", ir.VoidType())
     return code.context.get_dummy_value()
+
+
+# Windows has no sleep this short, but can pass the rest of a turn on.
+_sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
+_NAP = 0 if os.name == "nt" else 1
+
+
+@inline
+def wait_for(board: Board, at: int, value: int) -> None:
+    """Until a counter reaches `value`. A long wait sleeps: its cause may be in need of this core."""
+    looks = 0
+    while peek(board, at) < value and not peek(board, DISMISSED):
+        looks += 1
+        if looks < PATIENCE:
+            _pause()
+        else:
+            _sleep(_NAP)

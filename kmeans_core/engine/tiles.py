@@ -4,30 +4,34 @@ A tile is a flat buffer that holds those rows column by column, so that a lane i
 A row's cost is its squared distance, or under Manhattan the distance itself.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+from numba import types
 from numpy.typing import NDArray
 
 from kmeans_core.engine.compiling import inline, step
 from kmeans_core.engine.lanes import (
     LANES,
+    Code,
     Lanes,
     higher,
     item,
     load,
-    one_column,
+    prefetch,
+    primitive,
     put,
     root,
     size,
     spread,
     store,
-    two_columns,
     where,
 )
 from kmeans_core.engine.options import Floats, Labels
 
 Tile = NDArray[Any]
 
+PICKS = 2 * LANES  # the row numbers of a tile and of the next
 UNIT = (
     1e-14  # a squared length this near 1 is left alone, so that normalising twice changes nothing
 )
@@ -40,22 +44,69 @@ def tile_size(columns: int) -> int:
 
 @inline
 def count_from(picks: Labels, start: int, end: int) -> None:
-    """The next LANES row numbers. Past the end, the last row is repeated."""
-    for lane in range(LANES):
+    """The next PICKS row numbers. Past the end, the last row is repeated."""
+    for lane in range(PICKS):
         put(picks, lane, min(start + lane, end - 1))
+
+
+def _copier(count: int) -> Callable[..., None]:
+    """Makes copy(tile, X, picks, at, origin, d, f), which fills `count` columns from f on."""
+
+    def copy(code: Code) -> Any:
+        builder, d, f = code.builder, code.whole(5), code.whole(6)
+        origin = code.joined([code.read(code.address(4, f), types.float64, count)] * (16 // count))
+
+        def cells(lane: int) -> Any:
+            row = builder.load(code.address(2, builder.add(code.whole(3), d.type(lane))))
+            start = builder.add(builder.mul(builder.zext(row, d.type), d), f)
+            return code.read(code.address(1, start), types.float64, count)
+
+        for first in range(0, LANES, 16):
+            lanes = range(first, first + 16)
+            rows = [code.joined([*map(cells, lanes[i::count])]) for i in range(count)]
+            rows = [code.convert(builder.fsub(row, origin), code.types[0].dtype) for row in rows]
+            for i, column in enumerate(_transposed(code, rows)):
+                at = builder.add(builder.mul(f, d.type(LANES)), d.type(i * LANES + first))
+                code.write(code.address(0, at), column)
+        return code.context.get_dummy_value()
+
+    return primitive(lambda tile, X, picks, at, origin, d, f: types.none)(copy)
+
+
+def _transposed(code: Code, rows: list[Any]) -> list[Any]:
+    """Vectors of 16 hold square blocks side by side. Each is transposed by swapping corners."""
+    for gap in (1, 2, 4)[: len(rows).bit_length() - 1]:
+        upper = [16 + lane - gap if lane & gap else lane for lane in range(16)]
+        under = [16 + lane if lane & gap else lane + gap for lane in range(16)]
+        rows = [
+            code.shuffle(rows[i & ~gap], rows[i | gap], under if i & gap else upper)
+            for i in range(len(rows))
+        ]
+    return rows
+
+
+_copy_one, _copy_two, _copy_eight = map(_copier, (1, 2, 8))
 
 
 @step
 def fill(tile: Tile, X: Floats, picks: Labels, at: int, origin: Floats) -> None:
-    """The tile of X[picks[at : at + LANES]] - origin."""
-    d = X.shape[1]
-    for pair in range(d // 2):
-        f = 2 * pair
-        left, right = two_columns(X, picks, at, d, f)
-        store(tile, f * LANES, left - item(origin, f))
-        store(tile, (f + 1) * LANES, right - item(origin, f + 1))
-    if d % 2:
-        store(tile, (d - 1) * LANES, one_column(X, picks, at, d, d - 1) - item(origin, d - 1))
+    """The tile of X[picks[at : at + LANES]] - origin. The next LANES picks are fetched ahead."""
+    d, f = X.shape[1], 0
+    for lane in range(at + LANES, at + 2 * LANES):
+        prefetch(X, item(picks, lane) * d)
+    while f < d:
+        if not f % 8:
+            for lane in range(at + LANES, at + 2 * LANES):
+                prefetch(X, item(picks, lane) * d + min(f + 7, d - 1))
+        if d >= 8 and d - f > 2:  # The last eight may overlap the eight before.
+            _copy_eight(tile, X, picks, at, origin, d, min(f, d - 8))
+            f += 8
+        elif d - f > 1:
+            _copy_two(tile, X, picks, at, origin, d, f)
+            f += 2
+        else:
+            _copy_one(tile, X, picks, at, origin, d, f)
+            f += 1
 
 
 @inline

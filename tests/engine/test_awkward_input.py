@@ -56,8 +56,9 @@ def test_units_do_not_matter(blobs, metric, unit, init):
 @pytest.mark.parametrize("shift", [1e6, -1e12, (0, 1e12, 0)])
 def test_a_shift_does_not_matter(blobs, metric, shift):
     rows = np.round(blobs(3000, 3, 4) * 64) / 64
-    usual, fit = kmeans(rows, 4, metric=metric), kmeans(rows + shift, 4, metric=metric)
+    usual, fit = (kmeans(X, 4, metric=metric, search=False) for X in (rows, rows + shift))
     np.testing.assert_array_equal(fit.labels, usual.labels)
+    usual, fit = (kmeans(X, 4, metric=metric) for X in (rows, rows + shift))
     assert fit.cost == pytest.approx(usual.cost, rel=1e-7)
 
 

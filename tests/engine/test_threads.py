@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
 
-from kmeans_core.engine import METRICS, compiling, kmeans, loop, run_parallel, threads, warm_up
+from kmeans_core import threads
+from kmeans_core.engine import METRICS, compiling, kmeans, loop, warm_up
+from kmeans_core.threads import run_parallel
 
 
 def bits(fit):
