@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any, TypeVar
 
 from kmeans_core.progress import Progress, silent
@@ -36,8 +37,9 @@ def free_threads() -> int:
 def run_parallel(
     function: Callable[[Item], Result], items: Iterable[Item], progress: Progress = silent
 ) -> list[Result]:
-    """`function` of each item, in order. `progress` hears after each item this thread finishes.
+    """`function` of each item, in order.
 
+    `progress` hears after each item that this thread finishes, and while it waits for the last.
     The caller works through the items itself while idle pool threads help. It never waits for
     a helper that has not started, so nested and concurrent calls cannot deadlock. After an
     exception no new item starts, and the running ones finish before it is raised.
@@ -61,9 +63,36 @@ def run_parallel(
     futures = [_pool.submit(work, silent) for _ in range(helpers)]
     try:
         work(progress)
+        started = [future for future in futures if not future.cancel()]
+        while progress is not silent and wait(started, 0.1).not_done:
+            progress(1.0)
     finally:
         errors = [future.exception() for future in futures if not future.cancel()]
     for error in errors:
         if error is not None:
             raise error
     return results
+
+
+def run_side_by_side(
+    tasks: Sequence[Callable[[Progress], Result]], progress: Progress
+) -> list[Result]:
+    """`run_parallel` for long tasks, which report on the way and stop if `progress` raises."""
+    caller, shares = threading.get_ident(), [0.0] * len(tasks)
+    abandoned = threading.Event()
+
+    def tell(_: float) -> None:
+        try:
+            progress(sum(shares) / len(shares))
+        except BaseException:
+            abandoned.set()
+            raise
+
+    def report(index: int, share: float) -> None:
+        shares[index] = share
+        if abandoned.is_set():
+            raise CancelledError
+        if threading.get_ident() == caller:
+            tell(share)
+
+    return run_parallel(lambda index: tasks[index](partial(report, index)), range(len(tasks)), tell)

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import checks
 from kmeans_core.engine.options import METRICS, Floats, Metric, check_option
-from kmeans_core.engine.threads import run_parallel
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
+from kmeans_core.threads import run_parallel
 
 Singles = NDArray[np.float32]
 Positions = NDArray[np.intp]

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
-from kmeans_core import InputError, silhouette
-from kmeans_core.engine import METRICS, threads
+from kmeans_core import InputError, silhouette, threads
+from kmeans_core.engine import METRICS
 
 
 def blobs(rows, columns, k=4, seed=0):
