@@ -65,7 +65,9 @@ def show_format(form: Format) -> None:
     about, action = st.columns([2, 1])
     with about:
         st.markdown(f"**{form.title}**  \n{form.about}")
-        choices = ask(form, Choices(overrides=None if current.sample else current.overrides))
+        choices = ask(
+            form, Choices(overrides=current.read_from.overrides if current.read_from else None)
+        )
         if refused := refusal(form, choices):
             st.error(show.literal(refused))
     with action:

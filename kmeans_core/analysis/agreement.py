@@ -38,8 +38,9 @@ def agreement(clustering: Clustering, name: str) -> Agreement | None:
     if len(levels) < 2 or not tallies.any():
         return None
     table = pd.DataFrame(tallies, index=pd.Index(clustering.titles, name="Cluster"), columns=levels)
-    # The index counts pairs of rows, so weights in any unit are brought to one a row on average.
-    return Agreement(table, adjusted_rand(tallies / weights[weights > 0].mean()))
+    # The index counts pairs of rows, so weights that are no counts are brought to one a row.
+    unit = weights[weights > 0].mean() if (weights % 1).any() else 1
+    return Agreement(table, adjusted_rand(tallies / unit))
 
 
 def adjusted_rand(tallies: Floats) -> float:

@@ -38,7 +38,7 @@ class Clustering:
     fit: Fit
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
     memo: Memo = field(default_factory=Memo)
-    index: pd.Index | None = None  # of the caller's DataFrame, so that `rows` lines up with it
+    given: pd.DataFrame | None = None  # the caller's own, whose index and types `rows` keeps
 
     @property
     def k(self) -> int:
@@ -90,8 +90,8 @@ class Clustering:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
-        rows = self.placement.rows(self.table.frame, self.names)
-        return rows if self.index is None else rows.set_axis(self.index)
+        frame = self.table.frame if self.given is None else self.given
+        return self.placement.rows(frame, self.names)
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -133,7 +133,8 @@ class Clustering:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.matrix.warnings
+        # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
+        return self.matrix.warnings + (() if self.given is None else self.table.warnings)
 
     def renamed(self, names: Mapping[int, str]) -> "Clustering":
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
@@ -162,9 +163,9 @@ def cluster_table(
     table: Table | pd.DataFrame, settings: Settings, *, progress: Progress = silent
 ) -> Clustering:
     """Prepare the table's features and cluster its rows."""
-    index = table.index if isinstance(table, pd.DataFrame) else None
+    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
     table = as_table(table)
     settings.check(table)
     matrix = prepare(table, settings.recipe, part(progress, 0, PREPARING))
     fit = fit_matrix(matrix, settings, part(progress, PREPARING, 1))
-    return Clustering(table, settings, matrix, fit, index=index)
+    return Clustering(table, settings, matrix, fit, given=given)

@@ -16,7 +16,7 @@ from kmeans_core.tables.weighted import Floats, Integers, group_centers, moments
 
 MAX_REFILLS = 50
 FEW_GAPS = 0.1
-RESTLESS = 0.001  # In a large table, this share of the points, all on borders, may still be moving.
+RESTLESS = 0.001  # In a large table, this share of the rows, all on borders, may still be moving.
 
 
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
@@ -107,9 +107,10 @@ def _fill(rows: Floats, sources: Floats, metric: str) -> Floats:
 
 def _fill_from_donors(matrix: Matrix, donors: int = 200) -> Floats:
     """Donors are a sample of the points with the fewest blanks, their own filled with means."""
-    blanks = matrix.screening.blanks[matrix.point_rows]
+    counted = np.flatnonzero(matrix.weights)
+    blanks = matrix.screening.blanks[matrix.point_rows[counted]]
     enough = min(len(blanks) - 1, max(10, len(blanks) // 10))
-    pool = matrix.X[np.flatnonzero(blanks <= np.partition(blanks, enough)[enough])[:donors]]
+    pool = matrix.X[counted[blanks <= np.partition(blanks, enough)[enough]][:donors]]
     if np.isnan(pool).any():
         means = [moments(column, matrix.weights)[0] for column in matrix.X.T]
         pool = np.where(np.isnan(pool), means, pool)
@@ -144,6 +145,6 @@ def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) ->
         X[matrix.gappy] = _fill(rows, sources[labels[matrix.gappy]], settings.metric)
         fit = lloyd(X, fit.centers, weights=matrix.weights, **settings.run_options)
         before, labels = labels, placed(fit)
-        if np.count_nonzero(labels != before) <= RESTLESS * len(labels):
+        if matrix.weights[labels != before].sum() <= RESTLESS * matrix.weights.sum():
             break
     return fit, X

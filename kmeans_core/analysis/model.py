@@ -1,5 +1,6 @@
 """The preparation and the centres: all it takes to place a row."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -17,8 +18,8 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.preparation import Preparation, Status
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.table import Table, as_table, quoted
-from kmeans_core.tables.values import Values, values_of
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.values import Values, row_digests, values_of
+from kmeans_core.tables.weighted import Floats, Integers
 
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
 # New rows are prepared a block at a time, so that any number fit in memory.
@@ -51,9 +52,26 @@ class Model:
 
         A DataFrame keeps its index, its column labels and its types.
         """
-        columns, _ = self.read(as_table(table))
-        frame = table.frame if isinstance(table, Table) else table
-        return self.place(columns).rows(frame, self.names)
+        typed = as_table(table)
+        placement = self.place(self.read(typed)[0], self.rows_set_aside(typed))
+        return placement.rows(table.frame if isinstance(table, Table) else table, self.names)
+
+    def rows_set_aside(self, table: Table) -> Integers:
+        """The very rows that were set aside in the fit, known by all their cells."""
+        wanted = Counter(int(digest, 16) for digest in self.preparation.set_aside)
+        none, stored = np.empty(0, np.intp), self.training.columns
+        if not wanted:
+            return none
+        try:
+            names = match_columns([column.name for column in stored], table.types)
+        except InputError:
+            return none
+        pairs = zip(names, stored, strict=True)
+        digests = row_digests([values_of(column_as(table, n, c.type)[0]) for n, c in pairs])
+        found = np.flatnonzero(np.isin(digests, np.array(list(wanted), np.uint64)))
+        # Of rows that are equal in every cell, as many as were set aside.
+        seen = pd.Series(found).groupby(digests[found]).cumcount().to_numpy()
+        return np.asarray(found[seen < [wanted[digest] for digest in digests[found].tolist()]])
 
     def read(
         self, table: Table, progress: Progress = silent
@@ -74,11 +92,12 @@ class Model:
     def place(
         self,
         columns: Sequence[Values],
+        aside: Integers,
         progress: Progress = silent,
         watch: Callable[[Floats], None] | None = None,
     ) -> Placement:
         """Where the rows belong. `watch` is shown the placed rows' coordinates, by block."""
-        screening = self.preparation.screen(columns)
+        screening = self.preparation.screen(columns, aside)
         centers, n = np.array(self.centers), len(screening.status)
         block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
         nearest = [np.empty(n, kind) for kind in (np.int32, float, np.int32, float)]

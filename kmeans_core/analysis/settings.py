@@ -14,12 +14,13 @@ from kmeans_core.engine import INITS, METRICS, Center, Init, Metric, center_for
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.tables.preparation import Missing
-from kmeans_core.tables.roles import GLANCE, Roles, guess_roles
+from kmeans_core.tables.roles import GLANCE, Roles, Sort, guess_roles
 from kmeans_core.tables.scaling import Recipe, Scale
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import positions
 
 SCALES: tuple[Scale, ...] = get_args(Scale)
+MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
 
 
 class RunOptions(TypedDict):
@@ -52,13 +53,28 @@ class Settings:
     orders: tuple[tuple[str, tuple[str, ...]], ...] = ()  # text feature: answers, lowest first
     weight: str | None = None  # the column that says how many copies a row counts as
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
-    set_aside: tuple[int, ...] = ()  # positions of rows to leave out, with rows equal to them
+    set_aside: tuple[int, ...] = ()  # positions of rows to leave out
 
     def __post_init__(self) -> None:
+        try:
+            frozen = self._frozen_fields()
+        except (TypeError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(
+                "Settings takes lists for its columns and rows, and dicts for importance and "
+                f"orders: {error}."
+            ) from error
+        for name, value in frozen.items():
+            object.__setattr__(self, name, value)
+        self._check_options()
+
+    def _frozen_fields(self) -> dict[str, object]:
         frozen: dict[str, object] = {
             "features": _names(self.features),
             "labels": _names(self.labels),
             "log": _names(self.log),
+            "weight": None if self.weight is None else str(self.weight),
             "k": _whole("k", self.k, 1, MAX_K),
             "seed": _whole("seed", self.seed, 0),
             "max_iter": _whole("max_iter", self.max_iter, 1),
@@ -76,9 +92,7 @@ class Settings:
         }
         if not isinstance(self.init, str):
             frozen["init"] = _centers(self.init)
-        for name, value in frozen.items():
-            object.__setattr__(self, name, value)
-        self._check_options()
+        return frozen
 
     def _check_options(self) -> None:
         options: list[tuple[str, object, tuple[object, ...]]] = [
@@ -118,7 +132,7 @@ class Settings:
         if not len(table.frame):
             raise InputError("The table has no rows.")
         if not self.features:
-            raise InputError("Pick at least one feature: a column to cluster on.")
+            raise InputError("Pick at least one feature: a column whose values differ by row.")
         weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
         for name in [*self.features, *self.labels, *weight, *tuned]:
@@ -156,14 +170,47 @@ def settings_for(table: Table, roles: Roles) -> Settings:
     return replace(settings, k=max(1, min(settings.k, distinct)))
 
 
-def _names(names: str | Iterable[object]) -> tuple[str, ...]:
+def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Settings:
+    """The settings after their file was read again in another way, with `roles` guessed anew.
+
+    A column that kept its name and type keeps its part. Any other takes the first guess.
+    """
+    kinds = {name: found.kind for name, found in old.types.items()}
+    same = {name for name, found in new.types.items() if kinds.get(name) == found.kind}
+
+    def merged(own: tuple[str, ...], guessed: tuple[str, ...]) -> tuple[str, ...]:
+        return (*(n for n in own if n in same), *(n for n in guessed if n not in same))
+
+    # A code that was a feature, and is now text, is meant as a category.
+    recast = [n for n in settings.features if roles.left_out.get(n) == Sort.CATEGORY.value]
+    features = merged(settings.features, (*roles.features, *recast)) or roles.features
+    rows_stay = len(new.frame) == len(old.frame)
+    return replace(
+        settings,
+        features=features,
+        labels=tuple(n for n in merged(settings.labels, roles.labels) if n not in features),
+        init=settings.init if isinstance(settings.init, str) else Settings.init,
+        log=merged(settings.log, ()),
+        importance=tuple(pair for pair in settings.importance if pair[0] in new.types),
+        orders=(
+            *(pair for pair in settings.orders if pair[0] in same),
+            *(pair for pair in roles.orders if pair[0] not in same),
+        ),
+        weight=settings.weight if settings.weight in same.difference(features) else None,
+        start_rows=settings.start_rows if rows_stay else (),
+        set_aside=settings.set_aside if rows_stay else (),
+    )
+
+
+def _names(names: str | Iterable[object] | None) -> tuple[str, ...]:
+    names = () if names is None else names
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
 
 
-def _whole(name: str, value: object, low: int, high: float = math.inf) -> int:
+def _whole(name: str, value: object, low: int, high: int = MAX_WHOLE) -> int:
     if isinstance(value, Integral) and low <= int(value) <= high:
         return int(value)
-    bounds = f"from {low} up" if high == math.inf else f"from {low} to the limit of {high}"
+    bounds = f"from {low} " + ("up, below 2^53" if high == MAX_WHOLE else f"to the limit of {high}")
     raise InputError(f"{name} must be a whole number {bounds}, not {value}.")
 
 

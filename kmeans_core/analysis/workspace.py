@@ -72,6 +72,11 @@ class Workspace:
         self._matrices.put(clustering.settings.recipe, (clustering.matrix, fits))
         self._named = self._current = clustering
 
+    def inherit_names(self, earlier: "Workspace") -> None:
+        """Take the names that were given on an earlier reading of the same rows."""
+        if len(earlier.table.frame) == len(self.table.frame):
+            self._named = earlier._named
+
     def _entry(self, settings: Settings, progress: Progress) -> tuple[Matrix, Memo]:
         settings.check(self.table)
         return self._matrices.get(

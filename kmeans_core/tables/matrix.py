@@ -22,7 +22,7 @@ from kmeans_core.tables.preparation import (
 )
 from kmeans_core.tables.roles import is_constant, looks_like_id
 from kmeans_core.tables.scaling import GAP_SAMPLE, Recipe, cost_power, fit_features, reach
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.values import Digests, Values, row_digests, values_of
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.threads import run_parallel
@@ -59,12 +59,12 @@ class Matrix:
 
 def prepare(table: Table, recipe: Recipe, progress: Progress = silent) -> Matrix:
     """Fit a preparation to the table, and apply it."""
-    drafts, columns, notes, warnings = _draft_features(table, recipe)
-    aside = np.array(recipe.set_aside, np.intp)
-    digests = np.unique(row_digests([values.take(aside) for values in columns]))
-    draft = Preparation(drafts, recipe.missing, tuple(f"{digest:016x}" for digest in digests))
-    row_weights = read_weights(table, recipe.weight)
-    screening = draft.screen(columns)
+    aside, row_weights = np.array(recipe.set_aside, np.intp), read_weights(table, recipe.weight)
+    counts = row_weights > 0
+    counts[aside] = False
+    drafts, columns, notes, warnings = _draft_features(table, recipe, counts)
+    draft = Preparation(drafts, recipe.missing, _aside_digests(table, aside))
+    screening = draft.screen(columns, aside)
     progress(0.1)
     point_rows, row_points, weights = collapse(columns, row_weights, screening)
     columns = run_parallel(lambda v: v.take(point_rows), columns, part(progress, 0.4, 0.7))
@@ -81,7 +81,7 @@ def prepare(table: Table, recipe: Recipe, progress: Progress = silent) -> Matrix
     ]
     if weightless := int(np.count_nonzero(row_weights == 0)):
         notes.append(f"{counted(weightless, 'row')} of zero or blank weight: placed, not counted.")
-    warnings += _dominance(features, columns, weights, cost_power(recipe.metric))
+    warnings += _dominance(features, columns, weights, recipe)
     X = preparation.encode(columns)
     return Matrix(
         preparation,
@@ -160,13 +160,23 @@ def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
     return rows, digests
 
 
+def _aside_digests(table: Table, aside: Integers) -> tuple[str, ...]:
+    if not len(aside):
+        return ()
+    cells = [values_of(column) for _, column in table.frame.take(aside).items()]
+    return tuple(f"{digest:016x}" for digest in np.sort(row_digests(cells)))
+
+
 def _draft_features(
-    table: Table, recipe: Recipe
+    table: Table, recipe: Recipe, counts: NDArray[np.bool_]
 ) -> tuple[tuple[Feature, ...], list[Values], list[str], list[str]]:
     """The features that can be used, as yet unscaled, with their values, notes and warnings."""
     drafts: list[Feature] = []
-    columns, notes, warnings = [], [], []
+    columns, warnings = [], []
     orders = dict(recipe.orders)
+    unordered: dict[tuple[str, ...], list[str]] = {}
+    # With no row that counts, `collapse` gives the better reason.
+    fitted = slice(None) if counts.all() or not counts.any() else counts
     for name in recipe.features:
         column, column_type = table.frame[name], table.types[name]
         if column_type.kind == "text" and column.nunique() > 2 * MAX_LEVELS:
@@ -180,10 +190,10 @@ def _draft_features(
         elif name in orders:
             draft = Measure(name, column_type, order=orders[name])
             if others := unseen_levels(draft, values):
-                notes.append(f"“{name}”: not in the order, so blank: {', '.join(others[:5])}.")
+                unordered.setdefault(others, []).append(name)
         else:
             draft = Category(name, column_type, values.levels)
-        if is_constant(draft.read(values)):
+        if is_constant(draft.read(values)[fitted]):
             warnings.append(f"“{name}” is constant or empty, so it is left out.")
             continue
         if looks_like_id(name, column):
@@ -192,6 +202,10 @@ def _draft_features(
         columns.append(values)
     if not drafts:
         raise InputError(" ".join([*warnings, "Pick a feature whose values differ."]))
+    notes = [
+        f"Not in the order, so blank: {quoted(others)}, in {quoted(names, 2)}."
+        for others, names in unordered.items()
+    ]
     return tuple(drafts), columns, notes, warnings
 
 
@@ -212,8 +226,9 @@ def _refuse_if_huge(preparation: Preparation, points: int) -> None:
 
 
 def _dominance(
-    features: Sequence[Feature], columns: Sequence[Values], weights: Floats, power: int
+    features: Sequence[Feature], columns: Sequence[Values], weights: Floats, recipe: Recipe
 ) -> list[str]:
+    power = cost_power(recipe.metric)
     sample = np.arange(min(len(weights), GAP_SAMPLE))
     reaches = np.array(
         [
@@ -227,7 +242,8 @@ def _dominance(
     share = 1 / costs.sum()
     if share <= DOMINANT_SHARE or (costs.sum() - 1) / (len(costs) - 1) > 1 / DOMINANT_RATIO:
         return []
+    cure = "" if recipe.scale == "standard" else " Standard scaling evens them out."
     return [
         f"“{features[int(costs.argmax())].name}” makes up {share:.0%} of the distance between "
-        "rows, so the other features barely count. Standard scaling evens them out."
+        f"rows, so the other features barely count.{cure}"
     ]

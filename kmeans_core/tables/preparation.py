@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_core.tables.spellings import spellings
 from kmeans_core.tables.table import ColumnType
-from kmeans_core.tables.values import Values, level_key, positions, row_digests
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.values import Values, level_key
+from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
@@ -39,9 +41,14 @@ class Measure:
     def coordinates(self) -> tuple[str, ...]:
         return (self.name,)
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """Each known key's place in the order, from 0."""
+        return spellings(self.order)
+
     def read(self, values: Values) -> Floats:
         """The value before any scaling."""
-        return values.recode(positions(self.order)) + 1 if self.order else values.numbers
+        return values.recode(self.codes) + 1 if self.order else values.numbers
 
     def encode(self, values: Values) -> Floats:
         numbers = self.read(values)
@@ -80,9 +87,15 @@ class Category:
     def coordinates(self) -> tuple[str, ...]:
         return tuple(f"{self.name}: {slot}" for slot in self.slots)
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """Each known key's position among the slots."""
+        known = spellings(self.levels + self.rare).items()
+        return {key: min(position, len(self.levels)) for key, position in known}
+
     def read(self, values: Values) -> Floats:
         """Each row's position among the slots."""
-        return values.recode(positions(self.levels), len(self.levels) if self.rare else np.nan)
+        return values.recode(self.codes, len(self.levels) if self.rare else np.nan)
 
     def encode(self, values: Values) -> Floats:
         slots = self.read(values)
@@ -96,9 +109,7 @@ Feature = Measure | Category
 
 def unseen_levels(feature: Feature, values: Values) -> tuple[str, ...]:
     """The column's levels that the feature was not fitted on."""
-    known = feature.order if isinstance(feature, Measure) else feature.levels + feature.rare
-    keys = positions(known)
-    return tuple(level for level in values.levels or () if level_key(level) not in keys)
+    return tuple(level for level in values.levels or () if level_key(level) not in feature.codes)
 
 
 class Status(IntEnum):
@@ -143,7 +154,7 @@ class Preparation:
 
     features: tuple[Feature, ...]
     missing: Missing = "keep"
-    set_aside: tuple[str, ...] = ()  # `row_digests` in hexadecimal
+    set_aside: tuple[str, ...] = ()  # for each such row, the `row_digests` of all its cells
 
     @property
     def coordinates(self) -> tuple[str, ...]:
@@ -155,7 +166,7 @@ class Preparation:
         ends = np.cumsum([0, *(len(feature.coordinates) for feature in self.features)]).tolist()
         return tuple(map(slice, ends, ends[1:]))
 
-    def screen(self, columns: Sequence[Values]) -> Screening:
+    def screen(self, columns: Sequence[Values], aside: Integers) -> Screening:
         blanks = np.zeros(len(columns[0].numbers), np.uint16)
         for feature, values in zip(self.features, columns, strict=True):
             blanks += np.isnan(feature.read(values))
@@ -163,9 +174,7 @@ class Preparation:
         if self.missing == "drop":
             status[blanks > 0] = Status.INCOMPLETE
         status[2 * blanks > len(columns)] = Status.MOSTLY_BLANK
-        if self.set_aside:
-            digests = np.array([int(digest, 16) for digest in self.set_aside], np.uint64)
-            status[np.isin(row_digests(columns), digests)] = Status.SET_ASIDE
+        status[aside] = Status.SET_ASIDE
         return Screening(status, blanks)
 
     def encode(self, columns: Sequence[Values]) -> Floats:

@@ -23,6 +23,10 @@ _OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_prev
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _ID_WORDS = {"id", "uid", "uuid", "zip", "zipcode", "postcode", "fips", "sku", "ean", "isbn"}
 _ID_ENDINGS = {"code", "phone", "key"}
+_GLUED_ID = re.compile(r"\w{2,}id")  # as in "userid"
+_ENDS_IN_ID = re.compile(r"(aid|bid|acid|valid|solid|humid|lipid|rapid|grid|hybrid|oid|[lq]uid)$")
+_LINKS = {"of", "on", "by", "per", "via", "a", "each"}  # "Minutes on phone" is an amount.
+_UNNAMED_FIRST = {"Column 1", "Unnamed: 0", "X", "...1"}
 _SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "row", "rownames", "serial"}
 
 
@@ -33,8 +37,8 @@ class Sort(Enum):
     ID = "an id or a row counter"
     NAME = "names or free text"
     CATEGORY = "categories"
-    FLAG = "a yes/no flag, which would take over the fit"
-    CODE = "a whole-number code with few levels, which would take over the fit"
+    FLAG = "a flag, which would take over the fit"
+    CODE = "a code, which would take over the fit"
     YEAR = "a year"
     DATE = "a date"
     SPARSE = "more than half blank"
@@ -97,19 +101,23 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
         return len(column) >= 8 and bool(column.nunique() > 0.9 * column.count())
     if not pd.api.types.is_numeric_dtype(column) or not _is_whole(column):
         return False
-    words = [word.lower() for word in _WORDS.findall(name)] or [""]
-    if {words[0], words[-1]} & _ID_WORDS or words[-1] in _ID_ENDINGS:
+    words = _words(name)
+    last = "" if _LINKS.intersection(words[-2:-1]) else words[-1]
+    glued = _GLUED_ID.fullmatch(last) and not _ENDS_IN_ID.search(last)
+    if {words[0], last} & _ID_WORDS or last in _ID_ENDINGS or glued:
         return True
     if not (column.head(GLANCE).dropna().is_unique and column.dropna().is_unique):
         return False
     count, low, high = int(column.count()), float(column.min()), float(column.max())
     span = high - low + 1
     counts_rows = span == count and (count >= 12 or words in (["index"], ["column"]))
+    # The row numbers that pandas and R write keep their gaps when rows were filtered out.
+    counts_rows |= name in _UNNAMED_FIRST and count >= 8 and column.is_monotonic_increasing
     # Measurements this crowded would repeat a value, as birthdays do in a crowd.
     too_crowded = count**2 / (2 * span) > 20
     # "No." also heads counts, but those differ in length and spread far wider than the rows.
     serial = len(f"{low:.0f}") == len(f"{high:.0f}") or span <= 20 * count
-    return counts_rows or too_crowded or (serial and words[-1] in _SERIAL_ENDINGS)
+    return counts_rows or too_crowded or (serial and last in _SERIAL_ENDINGS)
 
 
 def skewed(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -146,7 +154,8 @@ def _sort(table: Table, name: str) -> Sort:
     if not _is_whole(column):
         return Sort.MEASUREMENT
     low, high = column.min(), column.max()
-    earliest = 1000 if "year" in name.lower() else 1900
+    words = _words(name)
+    earliest = 1000 if "year" in words and not _LINKS.intersection(words[-2:-1]) else 1900
     if low >= earliest and high <= 2100:
         return Sort.YEAR
     if (low, high) == (0, 1):
@@ -157,6 +166,10 @@ def _sort(table: Table, name: str) -> Sort:
 def is_coded(column: pd.Series) -> bool:
     """True for whole numbers with a few levels, each of which several rows share."""
     return not has_more_levels(column, min(FEW_LEVELS, column.count() // 3)) and _is_whole(column)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
 
 
 def _is_whole(column: pd.Series) -> bool:

@@ -111,7 +111,9 @@ def _location_and_spread(numbers: Floats, weights: Floats, scale: Scale) -> tupl
 def _pooled(draft: Category, values: Values, weights: Floats) -> Category:
     shares = _shares(draft.read(values), weights, len(draft.levels))
     ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    common = min(MAX_SLOTS - 1, int(np.count_nonzero(shares >= RARE_SHARE)))
+    # Where most rows would be pooled, no level is rare beside the others.
+    floor = RARE_SHARE if shares[shares < RARE_SHARE].sum() < 0.5 else 0
+    common = min(MAX_SLOTS - 1, int(np.count_nonzero(shares[ranked] >= floor)))
     if common == len(ranked) - 1:  # A pool of one would only hide its name.
         common += 1
     levels = tuple(draft.levels[position] for position in ranked)

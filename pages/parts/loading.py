@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from kmeans_core.analysis.samples import SAMPLES, Sample
-from kmeans_core.analysis.settings import settings_for
+from kmeans_core.analysis.settings import carried_over, settings_for
 from kmeans_core.analysis.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
@@ -14,7 +14,6 @@ from pages.parts import session, show
 from pages.parts.session import Upload
 
 SAMPLE_SIZES = (30, 100, 300, 600, 1_000, 3_000, 10_000, 100_000, 1_000_000)
-KEPT_ON_REREADING = ("k", "init", "metric", "seed", "scale", "center", "search")
 
 
 def load_pending() -> None:
@@ -33,11 +32,11 @@ def load_pending() -> None:
     if session.current().pending is not upload:  # A newer run has taken over.
         return
     if problem is None:
-        if current.upload and current.upload.data is upload.data and not current.problem:
-            kept = {name: getattr(current.settings, name) for name in KEPT_ON_REREADING}
-            settings = replace(settings, **kept)
-        current.open(workspace, settings)
-        current.overrides = upload.overrides
+        if current.read_from and current.read_from.data is upload.data:
+            old = current.workspace
+            settings = carried_over(current.settings, old.table, workspace.table, workspace.roles)
+            workspace.inherit_names(old)
+        current.open(workspace, settings, read_from=upload)
     current.upload, current.pending, current.problem = upload, None, problem
 
 
@@ -68,8 +67,9 @@ def _take_upload() -> None:
 
 
 def _take_pasted() -> None:
-    cells = st.session_state["pasted"].encode(errors="replace")
-    session.current().pending = Upload(cells, PASTED_NAME, {"encoding": "utf-8"})
+    # The byte order mark leaves no doubt about the encoding.
+    cells = st.session_state["pasted"].encode("utf-8-sig", errors="replace")
+    session.current().pending = Upload(cells, PASTED_NAME)
 
 
 def _sample_picker() -> None:
@@ -101,6 +101,4 @@ def _sample_picker() -> None:
 
 def _open(sample: Sample | None) -> None:
     if sample is not None:
-        current = session.current()
-        current.open(Workspace(sample.table()), sample.settings, sample)
-        current.upload = None
+        session.current().open(Workspace(sample.table()), sample.settings, sample=sample)

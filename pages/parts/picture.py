@@ -6,7 +6,7 @@ import streamlit as st
 from kmeans_core.analysis.clustering import Clustering
 from kmeans_core.analysis.members import find_rows, row_table
 from kmeans_core.analysis.views import View, component_view, default_view, feature_view
-from kmeans_core.figures.scatter import scatter
+from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
 from pages.parts import session, show
@@ -31,14 +31,16 @@ def show_picture(clustering: Clustering) -> None:
     drawn = scatter(clustering, view, found=found)
     with chart:
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
-        show.messages(notes=[f"{drawn.caption} Drag a box around points to see their rows."])
+        drag = "to turn it" if len(view.axes) == 3 else "a box around points to see their rows"
+        show.messages(notes=[f"{drawn.caption} Drag {drag}."])
     if found is not None:
         first = f" The first {len(found)} are ringed and listed." if count > len(found) else ""
         _list(clustering, found, f"Found {counted(count, 'row')}.{first}")
     numbers = [point["customdata"] for point in event.selection.points if "customdata" in point]
     if numbers:
         selected = np.unique(np.array(numbers, np.intp)) - 1
-        _list(clustering, selected, f"Selected {counted(len(selected), 'row')}.")
+        among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
+        _list(clustering, selected, f"Selected {counted(len(selected), 'row')}{among}.")
 
 
 def _view(clustering: Clustering) -> View:

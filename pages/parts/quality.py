@@ -13,14 +13,10 @@ from kmeans_core.analysis.judging.stability import (
 )
 from kmeans_core.analysis.judging.verdict import Verdict, verdict_of
 from kmeans_core.figures.silhouette import silhouette_plot
-from kmeans_core.wording import METRIC_TITLES, percent
+from kmeans_core.wording import METRIC_TITLES, VERDICT_TITLES, percent
 from pages.parts import show, work
 
-BADGES = {
-    "clear": ":green-badge[Clear groups]",
-    "weak": ":orange-badge[Weak groups]",
-    "none": ":gray-badge[No evidence of groups]",
-}
+BADGE_COLORS = {"clear": "green", "weak": "orange", "none": "gray"}
 VERDICT_HELP = (
     "k-means returns k clusters even from noise. Between real groups the rows thin out, so each "
     "cluster and its neighbour are tested for a valley between them (Hartigan's dip test, on a "
@@ -38,7 +34,8 @@ def show_verdict(clustering: Clustering) -> None:
 
 
 def verdict_line(verdict: Verdict) -> None:
-    st.markdown(f"{BADGES[verdict.level]} {verdict.sentence}", help=VERDICT_HELP)
+    badge = f":{BADGE_COLORS[verdict.level]}-badge[{VERDICT_TITLES[verdict.level]}]"
+    st.markdown(f"{badge} {verdict.sentence}", help=VERDICT_HELP)
 
 
 def show_quality(clustering: Clustering) -> None:

@@ -73,7 +73,7 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
     """Restore on the open table or else on `other`, and go to the clusters; or say why not."""
     current = session.current()
     problem = ""
-    tables = [(current.table, None if current.problem else current.upload), *filter(None, [other])]
+    tables = [(current.table, current.read_from), *filter(None, [other])]
     with work.working("Restoring…") as progress:
         for table, upload in tables:
             try:
@@ -88,10 +88,14 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
 def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
     current = session.current()
     is_open = table is current.table
-    overrides = upload.overrides if upload else current.overrides
+    overrides = upload.overrides if upload else {}
     reread = restore_file(model, upload.data, table, progress) if upload else None
     clustering, overrides = reread or (restore(model, table, progress), overrides)
     workspace = Workspace(clustering.table)
     workspace.adopt(clustering)
-    current.open(workspace, clustering.settings, current.sample if is_open else None)
-    current.upload, current.overrides = upload and replace(upload, overrides=overrides), overrides
+    current.open(
+        workspace,
+        clustering.settings,
+        sample=current.sample if is_open else None,
+        read_from=upload and replace(upload, overrides=overrides),
+    )

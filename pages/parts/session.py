@@ -42,7 +42,7 @@ class Session:
     settings: Settings
     sample: Sample | None = None
     upload: Upload | None = None  # the last file tried, whether or not it could be read
-    overrides: dict[str, Any] = field(default_factory=dict)  # those that `table` was read with
+    read_from: Upload | None = None  # the file behind `table`
     pending: Upload | None = None  # a file that the next run will read
     problem: str | None = None  # why the last file was refused
     serial: int = 0  # counts the tables opened, so that no widget outlives its table
@@ -52,10 +52,18 @@ class Session:
     def table(self) -> Table:
         return self.workspace.table
 
-    def open(self, workspace: Workspace, settings: Settings, sample: Sample | None = None) -> None:
+    def open(
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        *,
+        sample: Sample | None = None,
+        read_from: Upload | None = None,
+    ) -> None:
         """Switch to another table."""
         self.workspace, self.settings, self.sample = workspace, settings, sample
-        self.problem, self.overrides, self.bindings = None, {}, {}
+        self.upload = self.read_from = read_from
+        self.problem, self.bindings = None, {}
         self.serial += 1
 
     def change(self, **changes: Any) -> None:
@@ -64,8 +72,11 @@ class Session:
         if "features" not in changes:  # The role picked last wins.
             taken = (*new.labels, new.weight)
             new = replace(new, features=tuple(name for name in new.features if name not in taken))
+        # Given centres hold for their own k and features alone.
+        outdated = (new.k, new.features) != (self.settings.k, self.settings.features)
         self.settings = replace(
             new,
+            init=Settings.init if outdated and not isinstance(new.init, str) else new.init,
             labels=tuple(name for name in new.labels if name not in new.features),
             weight=None if new.weight in new.features else new.weight,
             start_rows=tuple(row for row in new.start_rows if row not in new.set_aside)[: new.k],

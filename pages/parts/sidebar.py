@@ -14,6 +14,7 @@ from pages.parts.show import literal
 
 SLIDER_K = 30
 LISTED_ROWS = 500
+GIVEN = "given centres"
 
 HELP = {
     "features": "The columns that decide which rows are alike, such as height and weight.",
@@ -45,13 +46,7 @@ def show() -> None:
             st.multiselect(name.title(), columns, help=HELP[name], wrap=True, **setting(name))
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
         st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
-        st.select_slider(
-            "Start (init)",
-            INITS,
-            format_func=INIT_TITLES.__getitem__,
-            help=HELP["init"],
-            **setting("init"),
-        )
+        _init_slider()
         st.select_slider(
             "Metric",
             METRICS,
@@ -62,6 +57,21 @@ def show() -> None:
         st.slider("Seed", 0, max(100, settings.seed), help=HELP["seed"], **setting("seed"))
         with st.expander("More settings"):
             _more()
+
+
+def _init_slider() -> None:
+    current = session.current()
+    init = current.settings.init
+    shown = init if isinstance(init, str) else GIVEN  # A restored model can hold given centres.
+    st.select_slider(
+        "Start (init)",
+        list(dict.fromkeys([*INITS, shown])),
+        format_func=lambda option: INIT_TITLES.get(option, option),
+        help=HELP["init"],
+        **session.bound(
+            "init", shown, lambda new: current.change(init=init if new == GIVEN else new)
+        ),
+    )
 
 
 def _more() -> None:

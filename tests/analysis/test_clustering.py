@@ -155,3 +155,48 @@ def test_centres_are_in_original_units_for_every_type():
 def test_bad_settings_are_refused_by_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         cluster_table(DOGS.table(), replace(DOGS.settings, **options))
+
+
+def test_only_the_rows_that_were_chosen_are_set_aside():
+    frame = pd.DataFrame({"who": list("abbbcd"), "x": [1, 1, 1, 1, 8, 9]})
+    found = cluster_table(frame, Settings(["x"], k=2, set_aside=[1]))
+    for rows in (found.rows, found.model.assign(frame)):
+        assert rows["cluster"].fillna(0).tolist() == [1, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_of_no_weight_change_nothing_even_with_blanks(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(100, 3)), columns=list("abc"))
+    frame = frame.assign(a=frame["a"].mask(frame.index % 7 == 0), w=random.integers(0, 3, 100))
+    chosen, counted = Settings(list("abc"), k=4, weight="w", search=False), frame["w"] > 0
+    whole, part = (cluster_table(rows, chosen).rows for rows in (frame, frame[counted]))
+    assert whole["cluster"][counted].tolist() == part["cluster"].tolist()
+
+
+@pytest.mark.parametrize("options", [{"set_aside": [0]}, {"weight": "w"}])
+def test_a_feature_that_varies_only_in_rows_that_do_not_count_is_constant(options):
+    frame = pd.DataFrame({"a": range(9), "c": [1e6] + [14.62] * 8, "w": [0] + [1] * 8})
+    found = cluster_table(frame, Settings(["a", "c"], k=2, **options))
+    assert (list(found.centers), "“c” is constant" in found.warnings[0]) == (["a"], True)
+
+
+def test_a_dataframe_comes_back_with_its_own_labels_and_types():
+    frame = pd.DataFrame(
+        {
+            0: [1, 2, 1, 1],
+            1: [1.0, 2.0, 9.0, np.inf],
+            2: pd.array([123456789012345, None, 3, 4], "Int64"),
+            3: pd.Categorical(list("abab")),
+            4: pd.date_range("2024-01-01", periods=4, tz="Asia/Tokyo"),
+        }
+    ).set_axis(list("wxyz"))
+    found = cluster_table(frame, Settings([1], labels=None, k=2, weight=0))
+    pd.testing.assert_frame_equal(found.rows[list(frame)], frame, check_column_type=False)
+    assert "1 infinite value" in found.warnings[0]
+
+
+@pytest.mark.parametrize("options", [{"start_rows": 3}, {"importance": ["a"]}, {"seed": 2**60}])
+def test_settings_of_the_wrong_shape_are_refused(options):
+    with pytest.raises(InputError):
+        Settings(["a"], **options)

@@ -107,3 +107,15 @@ def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
     visitor.tab("data tab", "Restore saved work").upload("m.json", shops.model.to_json(), RESTORED)
     assert "“dogs.csv” is not the table" in visitor.click("Restore the analysis").text
     assert visitor.session.settings == before
+
+
+def test_a_model_with_given_centres_restores_and_lets_go_of_them(visitor):
+    settings = Settings(["sales", "staff"], k=2, init=[[0, 0], [100, 2]])
+    model = cluster_table(read_table(SHOPS.encode()), settings).model
+    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore saved work")
+    visitor.app.session_state["data tab"] = "Restore saved work"
+    visitor.upload("model.json", model.to_json(), RESTORED)
+    visitor.app.session_state["data tab"] = "Restore saved work"
+    visitor.click("Restore the analysis").open("cluster")
+    assert visitor.widget("select_slider", "Start").value == "given centres"
+    assert "40 rows in 3 clusters" in visitor.set("slider", "Clusters", 3).text

@@ -117,3 +117,16 @@ def test_it_opens_on_the_file_that_the_command_names(tmp_path, monkeypatch, requ
 )
 def test_markdown_is_disarmed(text, markdown):
     assert literal(text) == markdown
+
+
+def test_a_correction_keeps_the_settings_and_names_even_after_a_refusal(visitor):
+    visitor.upload("shop.csv", SHOP).set("multiselect", "Features", ["spend"])
+    visitor.session.change(k=2, log=["spend"], set_aside=[4])
+    visitor.open("cluster").set("text_input", "Cluster 1", "Regulars").open("data")
+    before = visitor.session.settings
+    visitor.set("selectbox", "Change the type of", "member").set("selectbox", "To", "boolean")
+    assert visitor.session.table.types["member"].kind == "boolean"
+    assert "was not read" in visitor.set("selectbox", "Header row", 500).text
+    visitor.click("Undo my corrections")
+    assert visitor.session.settings == before
+    assert visitor.open("cluster").widget("text_input", "Cluster 1").value == "Regulars"

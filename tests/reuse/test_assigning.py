@@ -76,7 +76,10 @@ def test_an_exact_name_wins_and_two_near_ones_are_refused(plane):
 
 def test_missing_features_are_named_and_labels_and_weights_are_not_needed(tuned):
     frame = tuned.table.frame[FEATURES]
-    assert clusters(tuned.model, frame) == tuned.rows["cluster"].fillna(0).tolist()
+    aside = list(tuned.settings.set_aside)  # Features alone do not tell which rows they were.
+    expected = tuned.rows["cluster"].drop(aside).fillna(0).tolist()
+    assert clusters(tuned.model, frame.drop(aside)) == expected
+    assert all(clusters(tuned.model, frame.loc[aside]))
     with pytest.raises(InputError, match="needs “age”, “town”, which the table does not have"):
         tuned.model.assign(frame.drop(columns=["age", "town"]))
 

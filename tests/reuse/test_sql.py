@@ -160,3 +160,19 @@ def test_refusals_name_the_fault():
             model.to_sql(name, "duckdb")
     with pytest.raises(InputError, match="needs “x”"):
         model.to_sql("t", "duckdb", columns=["y"])
+
+
+@pytest.mark.parametrize(
+    ("levels", "stored"),
+    [
+        (["Yes", "No"], [True, False]),
+        (["Y", "N"], [1, 0]),
+        (["07", "12", "300"], [7, 12, 300]),
+        (["1.0", "2.0"], [1, 2]),
+        (["1", "2"], [1.0, 2.0]),
+    ],
+)
+def test_a_category_stored_as_another_type_keeps_its_cluster(database, levels, stored):
+    model, frame = one_cluster_a_level(levels), pd.DataFrame({"level": stored})
+    expected = numbers(model.assign(pd.DataFrame({"level": levels})))
+    assert numbers(model.assign(frame)) == database.clusters(model, frame) == expected

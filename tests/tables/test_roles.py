@@ -124,3 +124,19 @@ def test_unfamiliar_answers_get_no_order():
 def test_columns_that_share_answers_form_one_set():
     frame = pd.DataFrame({"a": draws(AGREE), "b": draws(AGREE[1:]), "c": draws(list("xyz"))})
     assert [found.columns for found in answer_sets(as_table(frame), frame)] == [("a", "b"), ("c",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_feature"),
+    [
+        ("Column 1", np.sort(np.random.default_rng(0).permutation(90_000)[:ROWS]), False),
+        ("customerid", draws(np.arange(100_000, 999_999)), False),
+        ("CUSTID", draws(np.arange(100_000, 999_999)), False),
+        ("Amount prepaid", draws(np.arange(100_000, 999_999)), True),
+        ("Minutes on phone", draws(np.arange(500)), True),
+        ("lines_of_code", draws(np.arange(500)), True),
+        ("spend per year", draws(np.arange(1000, 2000)), True),
+    ],
+)
+def test_ids_are_told_from_amounts_with_similar_names(name, values, is_feature):
+    assert (name in suggest_settings(measured(**{name: values})).features) == is_feature

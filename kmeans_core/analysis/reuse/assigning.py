@@ -100,7 +100,10 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
     columns, cautions = model.read(table, part(progress, 0, 0.3))
     moments = Moments.about(np.array(model.centers))
     placement = model.place(
-        columns, part(progress, 0.3, 1), lambda X: moments.add(X, np.ones(len(X)))
+        columns,
+        model.rows_set_aside(table),
+        part(progress, 0.3, 1),
+        lambda X: moments.add(X, np.ones(len(X))),
     )
     counts = np.bincount(placement.labels + 1, minlength=len(model.centers) + 1)[1:]
     far = np.bincount(placement.labels[placement.far], minlength=len(counts))

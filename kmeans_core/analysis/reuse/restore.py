@@ -16,7 +16,6 @@ from kmeans_core.engine import Fit, Plain, Step, initial_centers
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix, prepare
-from kmeans_core.tables.preparation import Status
 from kmeans_core.tables.reading import column_as, read_table
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, values_of
@@ -35,8 +34,7 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
     table = _retyped(model, as_table(table))
     progress(0.1)
     columns = [values_of(table.frame[feature.name]) for feature in model.preparation.features]
-    aside = np.flatnonzero(model.preparation.screen(columns).status == Status.SET_ASIDE)
-    settings = replace(model.settings, set_aside=tuple(aside.tolist()))
+    settings = replace(model.settings, set_aside=tuple(model.rows_set_aside(table).tolist()))
     progress(0.2)
     try:
         matrix = _as_stored(model, prepare(table, settings.recipe), columns)
@@ -125,11 +123,11 @@ def _retyped(model: Model, table: Table) -> Table:
 
 def _as_stored(model: Model, matrix: Matrix, columns: list[Values]) -> Matrix:
     """The matrix under the stored preparation, from which another computer's may differ a hair."""
-    stored = model.preparation
-    if matrix.preparation == stored:
-        return matrix
     own = matrix.preparation
-    if sorted(own.coordinates) != sorted(stored.coordinates) or own.set_aside != stored.set_aside:
+    stored = replace(model.preparation, set_aside=own.set_aside)  # Digests follow the columns.
+    if own == stored:
+        return matrix
+    if sorted(own.coordinates) != sorted(stored.coordinates):
         raise InputError("The table prepares differently.")
     X = stored.encode([values.take(matrix.point_rows) for values in columns])
     return replace(matrix, preparation=stored, X=X)

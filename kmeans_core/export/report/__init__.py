@@ -21,7 +21,7 @@ from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
-from kmeans_core.wording import percent
+from kmeans_core.wording import VERDICT_TITLES, percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
@@ -30,7 +30,6 @@ TABLE_CLUSTERS = 8  # side by side, at the most
 FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 7.5, 16  # in a table, in pixels
 # With more clusters or longer features, the clusters' names stand above the table.
 NAMED_CLUSTERS, SHORT_TITLE = 4, 30
-VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No separate groups"}
 # In the app, Streamlit's theme supplies these.
 _AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED", "ticklabelstandoff": 6}
 _THEME = {"font": {"family": "system-ui, sans-serif", "color": "#3B3F4A"}}

@@ -1,5 +1,6 @@
 """Typing all the columns of a table, so that the clear ones settle the ambiguous ones."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,18 +9,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.grid import Body
 from kmeans_core.tables.reading.kinds import Column, Conventions, guess, read_as
 from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks, name_rows
-from kmeans_core.tables.reading.strings import Typed, matches, number_texts
+from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
 from kmeans_core.wording import counted
 
 KIND_NAMES = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "text"}
 # Below this many rows, threads cost more than they save.
 THREADED_ROWS, THREADS = 20_000, 3
+WRITTEN_BLANK = re.compile(r"(?i)#?n/?a|<na>|nan|null|\\n|\?")
+CODE = r"^[A-Z]{2,5}$"
 WHOLE = r"^\s*-?[1-9]\d*\s*$"
 
 
@@ -80,7 +84,22 @@ def type_columns(
                 typed.warnings.append(_doubt(typed))
         elif typed.proven and not is_date and typed.type.decimal == "," != decimal:
             typed.warnings.append("was read with a decimal comma, unlike the rest of the file")
+    markers = {marker for typed in columns.values() for marker in typed.markers}
+    if blanks := [marker for marker in markers if WRITTEN_BLANK.fullmatch(marker)]:
+        for name, typed in columns.items():
+            if typed.type.kind == "text" and name not in kinds:
+                _blank_out(typed, pa.array(blanks, typed.values.type))
     return TypedColumns(columns, decimal, frozenset(unsure))
+
+
+def _blank_out(text: Typed, blanks: pa.Array) -> None:
+    """A program that wrote NA for its missing numbers wrote it for its missing text too."""
+    found = flags(pc.is_in(text.values, blanks))
+    if found.any():
+        rest = only(text.values, ~found)
+        codes = matches(sample(rest), CODE)
+        if not len(codes) or codes.mean() < 0.5:  # Beside US and EU, NA is a place.
+            text.markers, text.values = text.values.filter(found).unique().to_pylist(), rest
 
 
 def _holds(body: Body, name: str, *patterns: str) -> bool:

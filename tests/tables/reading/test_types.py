@@ -273,3 +273,14 @@ def test_texts_that_look_the_same_are_the_same(column):
     table = column(cells)
     assert set(table.frame["x"]) == {"São Paulo"}
     assert table.cells["x"].to_pylist() == cells
+
+
+def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_codes(read, values):
+    text = "sex,region,garage,mass\nmale,NA,None,1.5\nNA,EU,Built in,NA\nf,APAC,None,{}\n"
+    assert values(read(text.format(2))) == {
+        "sex": ["male", None, "f"],
+        "region": ["NA", "EU", "APAC"],
+        "garage": ["None", "Built in", "None"],
+        "mass": [1.5, None, 2],
+    }
+    assert values(read("sex,mass\nmale,1\nNA,2\nf,3\n"))["sex"] == ["male", "NA", "f"]

@@ -8,16 +8,11 @@ from sqlglot import exp
 
 from kmeans_core.analysis.reuse.sql.dialects import Dialect, Sql, call, double, whole
 from kmeans_core.tables.preparation import Category, Feature, Measure
-from kmeans_core.tables.reading.kinds import FALSE, TRUE
-from kmeans_core.tables.values import SECONDS_A_DAY, level_key
+from kmeans_core.tables.values import SECONDS_A_DAY
 
 # What `str.strip` takes off, and so `level_key`.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 LAST_CAPITAL = 0x1E921
-BOOLEAN_SPELLINGS = {
-    "true": (*TRUE.split("|"), "t", "yes", "y", "1", "1.0"),
-    "false": (*FALSE.split("|"), "f", "no", "n", "0", "0.0"),
-}
 
 
 def cleaned(sql: Dialect, feature: Feature, cell: Sql) -> Sql:
@@ -59,13 +54,9 @@ def _divided(value: Sql, divisor: float) -> Sql:
 
 def _slots(feature: Feature) -> dict[str, int]:
     """Each key's slot or rank, from 1. The rare values of a text are left to the default."""
-    levels = feature.levels if isinstance(feature, Category) else feature.order
-    slots = {level_key(level): slot for slot, level in enumerate(levels, 1)}
-    if feature.type.kind != "boolean":
-        return slots
-    rare = feature.rare if isinstance(feature, Category) else ()
-    slots |= {level_key(level): len(levels) + 1 for level in rare}
-    return {word: slot for key, slot in slots.items() for word in BOOLEAN_SPELLINGS.get(key, ())}
+    is_text = feature.type.kind == "text"
+    default = len(feature.levels) if isinstance(feature, Category) and is_text else None
+    return {key: code + 1 for key, code in feature.codes.items() if code != default}
 
 
 def _lowered(sql: Dialect, text: Sql, feature: Feature) -> Sql:
