@@ -1,5 +1,7 @@
 """The Cluster page's chart, with its axes, finding a row and the rows selected in it."""
 
+import time
+
 import numpy as np
 import streamlit as st
 
@@ -12,6 +14,8 @@ from kmeans_core.wording import counted
 from pages.parts import session, show
 
 FOUND_ROWS = 100
+# The browser lays out all that has arrived before it draws, so a new chart goes ahead alone.
+HEAD_START = 0.08  # seconds
 AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-D")
 
 
@@ -31,6 +35,9 @@ def show_picture(clustering: Clustering) -> None:
     drawn = scatter(clustering, view, found=found)
     with chart:
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
+        if st.session_state.get("drawn settings") != clustering.settings:
+            st.session_state["drawn settings"] = clustering.settings
+            time.sleep(HEAD_START)
         drag = "to turn it" if len(view.axes) == 3 else "a box around points to see their rows"
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])
     if found is not None:
