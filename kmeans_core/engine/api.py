@@ -1,7 +1,8 @@
-"""The public functions. They check their input, and turn runs into results in the caller's units."""
+"""The public functions. They check their input, and give results in the caller's units."""
 
 import math
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 from numpy.random import Generator
@@ -176,16 +177,17 @@ def _fit(result: Numbered, plain: Run, start: Floats) -> Fit:
     run, rows, labels = result.run, result.run.rows, result.labels
     distances = run.measured[0]
     if rows.metric == "cosine":
-        distances *= distances / 2
+        distances *= distances
+        distances *= 0.5
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
     # Summed from the end, where the cost is exact, the falls never cancel.
     falls, reassigned = run.changes.T
-    costs = np.array([run.cost, plain.cost, *(run.cost + falls[::-1].cumsum())[::-1]])
-    final, plain_cost, *earlier = rows.outward_costs(costs).tolist()
+    backwards = accumulate(falls[::-1].tolist(), initial=run.cost)
+    *costs, plain_cost = rows.outward_costs(np.array([*backwards, plain.cost])).tolist()
     moved = [math.ceil(min(weight, 1e300)) for weight in scaled(reassigned, -rows.heft).tolist()]
     path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]
-    history = tuple(map(Step, path, [*earlier, final], [0, *moved]))
+    history = tuple(map(Step, path, reversed(costs), [0, *moved]))
     origin = Plain(plain_cost, plain.n_iter, start)
     return Fit(labels, scaled(distances, -rows.exponent), history, run.stop, origin)

@@ -26,7 +26,6 @@ from kmeans_core.engine.lanes import (
     prefetch,
     put,
     root,
-    size,
     spread,
     spread_piece,
     store,
@@ -48,7 +47,7 @@ from kmeans_core.engine.state import (
     Tallies,
 )
 from kmeans_core.engine.tally import enter
-from kmeans_core.engine.tiles import PICKS, exact_costs, fill
+from kmeans_core.engine.tiles import PICKS, exact_costs, fill, grow
 
 EPSILON = 2.0**-23  # twice float32's rounding error
 FAR = 1e18  # a distance that overflowed in the screen is at least this
@@ -117,11 +116,6 @@ def _pad(queues: Labels, end: int) -> None:
 
 
 @inline
-def _grow(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
-    return costs + size(difference) if manhattan else fused(difference, difference, costs)
-
-
-@inline
 def _rank(
     costs: Lanes, j: int, label: Lanes, best: Lanes, second: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
@@ -138,10 +132,10 @@ def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes
         a = b = c = e = zero
         for f in range(d):
             x, at = load(tile, f * LANES), j * d + f
-            a = _grow(a, x - item(screen, at), manhattan)
-            b = _grow(b, x - item(screen, at + d), manhattan)
-            c = _grow(c, x - item(screen, at + 2 * d), manhattan)
-            e = _grow(e, x - item(screen, at + 3 * d), manhattan)
+            a = grow(a, x - item(screen, at), manhattan)
+            b = grow(b, x - item(screen, at + d), manhattan)
+            c = grow(c, x - item(screen, at + 2 * d), manhattan)
+            e = grow(e, x - item(screen, at + 3 * d), manhattan)
         label, best, second = _rank(a, j, label, best, second)
         label, best, second = _rank(b, j + 1, label, best, second)
         label, best, second = _rank(c, j + 2, label, best, second)

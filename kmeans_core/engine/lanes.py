@@ -118,7 +118,7 @@ def _register(name: Any, result: Any, write: Callable[[Code], Any], *kinds: Any)
 
 
 def primitive(result: Callable[..., Any]) -> Callable[[Callable[[Code], Any]], Callable[..., Any]]:
-    """Make a function for kernels from its instructions. `result` maps argument types to its own."""
+    """Make a kernel function from its instructions. `result` gives the type it returns."""
 
     def define(write: Callable[[Code], Any]) -> Callable[..., Any]:
         _register(write, result, write, [types.VarArg(types.Any)])

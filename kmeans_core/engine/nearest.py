@@ -96,12 +96,17 @@ def _scan(
     for at in range(start, end, LANES):
         count_from(picks, at, end)
         fill(tile, X, picks, np.int64(0), origin)
+        sums = spread(0.0)
+        for f in range(X.shape[1]):
+            sums += load(tile, f * LANES) * 0.0
+        gappy = sums != sums
         if metric == COSINE:
-            _cosine_costs(tile, centers, costs)
+            _cosine_costs(tile, centers, gappy, costs)
         least = spread(np.inf)
         for j in range(k):
             if metric != COSINE:
-                store(costs, j * LANES, exact_costs(tile, centers, j, metric == MANHATTAN))
+                cost = exact_costs(tile, centers, j, metric == MANHATTAN, bits(gappy) != 0)
+                store(costs, j * LANES, cost)
             least = lower(load(costs, j * LANES), least)
         limit = least + tie if metric == COSINE else least * (1 + tie)
         label = second = spread(-1.0)
@@ -119,13 +124,10 @@ def _scan(
 
 
 @inline
-def _cosine_costs(tile: Floats, centers: Floats, costs: Floats) -> None:
+def _cosine_costs(tile: Floats, centers: Floats, gappy: Lanes, costs: Floats) -> None:
     """1 - cosine, over the cells that a row has. It is 1 from or to anything of length zero."""
     k, d = centers.shape
-    zero, sums = normalise(tile, d), spread(0.0)
-    for f in range(d):
-        sums += load(tile, f * LANES)
-    gappy = sums != sums
+    zero = normalise(tile, d)
     for j in range(k):
         cost = exact_costs(tile, centers, j, False) * 0.5
         f = 0

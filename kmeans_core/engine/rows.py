@@ -70,8 +70,11 @@ class Rows:
             def sort(columns: slice) -> None:
                 order[columns] = np.ascontiguousarray(self.X[:, columns].T).argsort()
 
-            step = -(-10_000 // n)
-            run_parallel(sort, [slice(f, f + step) for f in range(0, d, step)], progress)
+            step = -(-20_000 // n)
+            if step >= d:
+                sort(slice(d))
+            else:
+                run_parallel(sort, [slice(f, f + step) for f in range(0, d, step)], progress)
             self._order.append(order)
         return self._order[0]
 
@@ -161,7 +164,7 @@ def over_spans(
     spans = min(-(-rows * (cells + 4) // SPAN_WORK), max(16, rows * cells // (200 * SPAN_WORK)))
     if spans == 1:
         return [work(0, rows)]
-    size = -(-rows // (spans * BLOCK)) * BLOCK
+    size = -(-rows // ((spans + spans % 2) * BLOCK)) * BLOCK
     return run_parallel(lambda at: work(at, min(at + size, rows)), range(0, rows, size), progress)
 
 

@@ -23,7 +23,7 @@ from kmeans_core.engine.lanes import (
 from kmeans_core.engine.options import Floats, Labels
 from kmeans_core.engine.results import Stop
 from kmeans_core.engine.rows import Rows, frozen, over_spans
-from kmeans_core.engine.seeding import pick_rows
+from kmeans_core.engine.seeding import Prices
 from kmeans_core.engine.state import (
     GROUP,
     QUEUE,
@@ -136,9 +136,11 @@ class Run:
     def _reseed(self, centers: Floats, progress: Progress) -> None:
         """Each empty cluster takes the row that is farthest from every centre."""
         empty = self._tallies.clusters[:, SIZE] == 0
-        picks = pick_rows(self.rows, int(empty.sum()), "farthest", None, centers[~empty], progress)
-        places = self._places
-        centers[empty] = places.pivots[empty] = places.targets[empty] = self.rows.X[picks]
+        places, prices, new = self._places, Prices(self.rows, 1, progress), centers[~empty]
+        for j in np.flatnonzero(empty):
+            prices.add(new)
+            centers[j] = places.pivots[j] = places.targets[j] = self.rows.X[prices.costliest()]
+            new = centers[j : j + 1]
 
     @property
     def running_cost(self) -> float:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from kmeans_core.engine.compiling import kernel
+from kmeans_core.engine.compiling import inline, kernel
 from kmeans_core.engine.lanes import (
     LANES,
+    Lanes,
     aligned,
     item,
     load,
@@ -20,8 +20,8 @@ from kmeans_core.engine.lanes import (
     where,
 )
 from kmeans_core.engine.options import Floats, Init, Labels
-from kmeans_core.engine.rows import BLOCK, Rows, over_spans
-from kmeans_core.engine.tiles import PICKS, count_from, exact_costs, fill, tile_size
+from kmeans_core.engine.rows import BLOCK, Rows, frozen, over_spans
+from kmeans_core.engine.tiles import PICKS, count_from, fill, grow, tile_size
 from kmeans_core.progress import Progress, silent
 
 
@@ -45,53 +45,82 @@ def pick_rows(
     rows: Rows,
     count: int,
     init: Init,
-    random: Generator | None,
+    random: Generator,
     given: Floats | None = None,
     progress: Progress = silent,
-) -> NDArray[np.int32]:
+) -> Labels:
     """The numbers of `count` more rows to serve as centres, beside those given.
 
-    Each row keeps its cost to the nearest centre so far. `random` draws by weight among the rows
-    that cost anything, `k-means++` by weight times cost (Arthur and Vassilvitskii, 2007), and its
-    greedy form keeps the best of several such draws.
+    `random` draws by weight among the rows that differ from every centre, `k-means++` by weight
+    times cost (Arthur and Vassilvitskii, 2007), and its greedy form keeps the best of several
+    such draws. The first centre of all is always drawn by weight.
     """
-    X, weights, (n, d) = rows.X, rows.weights, rows.X.shape
-    known = 0 if given is None else len(given)
-    tries = 2 + int(math.log(known + count)) if init == "greedy-k-means++" else 1
-    draws = np.zeros((count, tries)) if random is None else random.random((count, tries))
-    blocks = -(-n // BLOCK)
-    costs, odds = np.empty((tries, blocks * BLOCK)), np.empty((tries, blocks))
-    picks, drawn, points = (
-        np.empty(count, np.int32),
-        np.empty(tries, np.int32),
-        np.empty((tries, d)),
-    )
-    flat, origin, manhattan = init == "random", rows.origin, rows.manhattan
-
-    def price(centers: Floats, together: int, best: int, flat: bool) -> None:
-        def work(start: int, end: int) -> None:
-            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), origin
-            options = together, best, manhattan, flat
-            _price(X, weights, start, end, centers, *options, costs, odds, *scratch)
-
-        over_spans(work, n, d * (1 + len(centers) // 2), lambda _: progress(pick / count))
-
-    pick = best = 0
-    price(points[:0] if given is None else given, known, -1, flat or not known)
-    for pick in range(count):
-        progress(pick / count)
-        first = not known and not pick
-        trying = 1 if first else tries
-        if init == "farthest" and not first:
-            drawn[0] = (costs[0, :n] if weights.all() else costs[0, :n] * (weights > 0)).argmax()
-            points[0] = X[drawn[0]]
+    picks, done = np.empty(count, np.int32), 0
+    known = rows.X[:0] if given is None else given
+    tries = 2 + int(math.log(len(known) + count)) if init == "greedy-k-means++" else 1
+    prices = Prices(rows, tries, lambda _: progress(done / max(count, 1)))
+    prices.add(known, flat=init == "random" or given is None)
+    while done < count:
+        progress(done / count)
+        before, first = done, given is None and not done
+        if first and init != "random":
+            done += prices.draw(picks[:1], random)
+        elif init == "farthest":
+            picks[done], done = prices.costliest(), done + 1
+        elif init == "greedy-k-means++":
+            options = np.empty(tries, np.int32)
+            prices.draw(options, random, in_turn=False)
+            picks[done], done = options[prices.add_best(rows.X[options])], done + 1
+            continue
         else:
-            _draw(X, weights, costs[best], odds[best], flat or first, draws[pick], drawn, points)
-        if trying > 1 or pick < count - 1:
-            price(points[:trying], 1, best, flat)
-            best = int(odds.sum(axis=1).argmin()) if trying > 1 else 0
-        picks[pick] = drawn[best]
+            done += prices.draw(picks[done:], random)
+        if done < count:
+            prices.add(rows.X[picks[before:done]], flat=init == "random")
     return picks
+
+
+class Prices:
+    """Each row's cost to the nearest centre so far, and each block's odds of being drawn."""
+
+    def __init__(self, rows: Rows, options: int, progress: Progress) -> None:
+        blocks = -(-len(rows.X) // BLOCK)
+        self._costs, self._odds = np.empty((options, blocks * BLOCK)), np.empty((options, blocks))
+        self._rows, self._progress = rows, progress
+        self._current, self._flat = -1, False
+
+    def add(self, centers: Floats, flat: bool = False) -> None:
+        """With `flat`, every row that costs anything has the odds of its weight alone."""
+        self._price(centers, len(centers), flat)
+        self._current = 0
+
+    def add_best(self, options: Floats) -> int:
+        """Add the one centre that lowers the cost most, and say which."""
+        self._price(options, 1, False)
+        self._current = int(self._odds.sum(axis=1).argmin())
+        return self._current
+
+    def costliest(self) -> int:
+        weights = self._rows.weights
+        costs = self._costs[self._current, : len(weights)]
+        row = costs.argmax()
+        return int(row if weights[row] else np.where(weights > 0, costs, -1).argmax())
+
+    def draw(self, drawn: Labels, random: Generator, in_turn: bool = True) -> int:
+        """Fill `drawn` from its start, with at least one row. Returns how many."""
+        rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
+        luck = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
+        options = rows.manhattan, self._flat, in_turn
+        return _draw(rows.X, rows.weights, costs, odds.cumsum(), luck, *options, drawn)
+
+    def _price(self, centers: Floats, together: int, flat: bool) -> None:
+        rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
+        given = frozen(centers), together, self._current, rows.manhattan, flat
+
+        def work(start: int, end: int) -> None:
+            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), rows.origin
+            _price(rows.X, rows.weights, start, end, *given, self._costs, self._odds, *scratch)
+
+        over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
 
 
 @kernel
@@ -126,10 +155,23 @@ def _price(
         for option in range(options):
             after = before
             for j in range(option * together, (option + 1) * together):
-                after = lower(exact_costs(tile, centers, j, manhattan), after)
+                after = lower(_costs_to(tile, centers, j, manhattan), after)
             store(costs, option * length + at, after)
             chance = total(where(after == 0.0, 0.0, shares) if flat else shares * after)
             odds[option, at // BLOCK] = chance + (odds[option, at // BLOCK] if at % BLOCK else 0.0)
+
+
+@inline
+def _costs_to(tile: Floats, centers: Floats, j: int, manhattan: bool) -> Lanes:
+    """Two sums at once, as each addition has to wait for the one before."""
+    d = centers.shape[1]
+    even = odd = spread(0.0)
+    for f in range(0, d - 1, 2):
+        even = grow(even, load(tile, f * LANES) - item(centers, j * d + f), manhattan)
+        odd = grow(odd, load(tile, (f + 1) * LANES) - item(centers, j * d + f + 1), manhattan)
+    if d % 2:
+        even = grow(even, load(tile, (d - 1) * LANES) - item(centers, j * d + d - 1), manhattan)
+    return even + odd
 
 
 @kernel
@@ -137,30 +179,58 @@ def _draw(
     X: Floats,
     weights: Floats,
     costs: Floats,
-    odds: Floats,
+    running_odds: Floats,
+    luck: Floats,
+    manhattan: bool,
     flat: bool,
-    draws: Floats,
+    in_turn: bool,
     drawn: Labels,
-    points: Floats,
-) -> None:
-    """One row for each of `draws` (0 to 1): first its block, then the row within the block."""
-    whole = 0.0
-    for block in range(len(odds)):
-        whole += odds[block]
-    for option in range(len(draws)):
-        left, chosen = draws[option] * whole, 0
-        for block in range(len(odds)):
-            if odds[block] > 0:
-                chosen = block
-                if left < odds[block]:
-                    break
-                left -= odds[block]
-        drawn[option] = 0
-        for i in range(chosen * BLOCK, min((chosen + 1) * BLOCK, len(X))):
-            if item(weights, i) > 0 and item(costs, i) > 0:
-                drawn[option] = i
-                left -= item(weights, i) * (1.0 if flat else item(costs, i))
-                if left < 0:
-                    break
-        for f in range(X.shape[1]):
-            points[option, f] = X[drawn[option], f]
+) -> int:
+    """Draw rows until `drawn` is full or `luck`, pairs of numbers from 0 to 1, runs out.
+
+    `in_turn`, each row drawn is a centre for the draws after it. Rather than price all the rows
+    again, a draw at the old odds is kept with the chance new cost / old cost, which gives exactly
+    the new odds.
+    """
+    count = 0
+    for attempt in range(len(luck)):
+        row = _row_at(luck[attempt, 0], weights, costs, running_odds, flat)
+        limit = 0.0 if flat else luck[attempt, 1] * costs[row]
+        earlier = 0 if in_turn else count
+        while earlier < count and _cost(X, row, drawn[earlier], manhattan) > limit:
+            earlier += 1
+        if earlier == count:
+            drawn[count] = row
+            count += 1
+            if count == len(drawn):
+                break
+    return count
+
+
+@inline
+def _row_at(share: float, weights: Floats, costs: Floats, running_odds: Floats, flat: bool) -> int:
+    """The row at this share of all the odds: first its block, then the row within the block."""
+    whole, block, last = running_odds[-1], 0, len(running_odds) - 1
+    while block < last:
+        middle = (block + last) >> 1
+        if running_odds[middle] > share * whole or running_odds[middle] == whole:
+            last = middle
+        else:
+            block = middle + 1
+    left, row = share * whole - (running_odds[block - 1] if block else 0.0), 0
+    for i in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
+        if item(weights, i) > 0 and item(costs, i) > 0:
+            row = i
+            left -= item(weights, i) * (1.0 if flat else item(costs, i))
+            if left < 0:
+                break
+    return row
+
+
+@inline
+def _cost(X: Floats, a: int, b: int, manhattan: bool) -> float:
+    d, cost = X.shape[1], 0.0
+    for f in range(d):
+        difference = item(X, a * d + f) - item(X, b * d + f)
+        cost += abs(difference) if manhattan else difference * difference
+    return cost

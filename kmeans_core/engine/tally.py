@@ -66,7 +66,7 @@ def enter(
     j: int,
     manhattan: bool,
 ) -> Lanes:
-    """Enter row i in cluster j's tally; a negative weight takes it out. The lanes sum to its cost."""
+    """Enter row i in cluster j's tally, or at a negative weight take it out. Gives its cost."""
     d = X.shape[1]
     plane = 2 * PIECE * (d // PIECE + 1)
     cost = nothing = spread_piece(0.0)

@@ -42,7 +42,7 @@ def increase(code: Code) -> Any:
 
 @primitive(lambda board, at, value: types.int64)
 def raise_to(code: Code) -> Any:
-    """raise_to(board, at, value): keep the larger in one indivisible step; returns the old value."""
+    """raise_to(board, at, value): keep the larger, indivisibly; returns the old value."""
     return code.builder.atomic_rmw("max", code.address(0), code.whole(2), "acq_rel")
 
 
@@ -61,7 +61,7 @@ _NAP = 0 if os.name == "nt" else 1
 
 @inline
 def wait_for(board: Board, at: int, value: int) -> None:
-    """Until a counter reaches `value`. A long wait sleeps: its cause may be in need of this core."""
+    """Until a counter reaches `value`. A long wait sleeps: its cause may need this core."""
     looks = 0
     while peek(board, at) < value and not peek(board, DISMISSED):
         looks += 1

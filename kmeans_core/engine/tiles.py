@@ -15,6 +15,7 @@ from kmeans_core.engine.lanes import (
     LANES,
     Code,
     Lanes,
+    fused,
     higher,
     item,
     load,
@@ -92,11 +93,11 @@ _copy_one, _copy_two, _copy_eight = map(_copier, (1, 2, 8))
 def fill(tile: Tile, X: Floats, picks: Labels, at: int, origin: Floats) -> None:
     """The tile of X[picks[at : at + LANES]] - origin. The next LANES picks are fetched ahead."""
     d, f = X.shape[1], 0
-    for lane in range(at + LANES, at + 2 * LANES):
+    for lane in range(at + LANES, at + PICKS):
         prefetch(X, item(picks, lane) * d)
     while f < d:
         if not f % 8:
-            for lane in range(at + LANES, at + 2 * LANES):
+            for lane in range(at + LANES, at + PICKS):
                 prefetch(X, item(picks, lane) * d + min(f + 7, d - 1))
         if d >= 8 and d - f > 2:  # The last eight may overlap the eight before.
             _copy_eight(tile, X, picks, at, origin, d, min(f, d - 8))
@@ -115,12 +116,23 @@ def term(difference: Lanes, manhattan: bool) -> Lanes:
 
 
 @inline
-def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool) -> Lanes:
-    """To centre j, in float64, from direct differences taken in column order. NaN is skipped."""
+def grow(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
+    return costs + size(difference) if manhattan else fused(difference, difference, costs)
+
+
+@inline
+def exact_costs(
+    tile: Floats, centers: Floats, j: int, manhattan: bool, gaps: bool = False
+) -> Lanes:
+    """To centre j, in float64, from direct differences taken in column order.
+
+    With `gaps`, NaN is skipped.
+    """
     d = centers.shape[1]
     costs = spread(0.0)
     for f in range(d):
-        costs += higher(term(load(tile, f * LANES) - item(centers, j * d + f), manhattan), 0.0)
+        cost = term(load(tile, f * LANES) - item(centers, j * d + f), manhattan)
+        costs += higher(cost, 0.0) if gaps else cost
     return costs
 
 

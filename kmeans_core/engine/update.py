@@ -17,7 +17,7 @@ SHRUNK = 1e-3  # a cluster down to this share of its weight is tallied afresh
 def update(
     data: Data, places: Places, tallies: Tallies, old: Floats, new: Floats, status: Status, j: int
 ) -> int:
-    """Write centre j of `new`, and note how much its move lowers the cost. Returns the work done."""
+    """Write centre j of `new`, and note how much that lowers the cost. Returns the work done."""
     (n, d), sums, labels = data.X.shape, tallies.sums, places.labels
     tally, weight = _totals(data, places, tallies, old, j)
     push = status.momentum * status.streak / (status.streak + 2)

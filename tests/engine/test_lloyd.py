@@ -100,10 +100,9 @@ def test_tol_stops_at_the_first_small_fall(blobs, outlier):
 
 
 def test_a_centre_that_does_not_match_the_metric_is_stopped_in_its_cycle():
-    random = np.random.default_rng(0)
-    tables = (random.integers(0, 30, (12, 2)) ** 2 for _ in range(5000))
-    fits = (lloyd(X, X[:3], metric="manhattan", center="mean") for X in tables)
-    fit = next(fit for fit in fits if fit.stop != "settled")
+    random = np.random.default_rng(10614)  # Cycles are rare.
+    X, weights = random.integers(0, 100, (6, 3)), random.integers(1, 5, 6) ** 4
+    fit = lloyd(X, X[:2], metric="cosine", center="median", weights=weights)
     assert (fit.stop, fit.converged) == ("cycle", False)
     assert any(np.array_equal(step.centers, fit.centers) for step in fit.history[:-1])
 

@@ -8,10 +8,10 @@ WEIGHTS = np.array([1, 2, 3, 0.5])
 
 
 def frequencies(X, draws=3000, **options):
-    """How often each pair of rows is picked first and second."""
+    """How often each pair of rows is picked last."""
     counts = np.zeros((len(X), len(X)))
     for seed in range(draws):
-        centers = initial_centers(X, 2, seed=seed, **options)
+        centers = initial_centers(X, 2 + ("first" in options), seed=seed, **options)[-2:]
         counts[tuple((centers[:, None] == X).all(axis=2).argmax(axis=1))] += 1
     return counts / draws
 
@@ -23,6 +23,16 @@ def test_rows_are_drawn_at_their_odds(naive, metric, init):
     expected = (WEIGHTS / WEIGHTS.sum())[:, None] * odds / odds.sum(axis=1, keepdims=True)
     found = frequencies(X, init=init, metric=metric, weights=WEIGHTS)
     assert (np.abs(found - expected) <= 4 * np.sqrt(np.abs(expected) / 3000)).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_later_draw_heeds_every_centre_before_it(naive, metric):
+    costs = naive.costs(X, X, metric)
+    second = WEIGHTS * costs[0] / (WEIGHTS @ costs[0])
+    third = WEIGHTS * np.minimum(costs[0], costs)
+    expected = second[:, None] * third / third.sum(axis=1, keepdims=True)
+    found = frequencies(X, metric=metric, weights=WEIGHTS, first=X[:1])
+    assert (np.abs(found - expected) <= 4 * np.sqrt(expected / 3000)).all()
 
 
 def test_draws_reach_every_part_of_a_long_table():
