@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from pages.parts import leaving, startup
+from pages.parts.uncompressed import UNCOMPRESSED
 
 PAGES = {
     "data": "Data",
@@ -35,4 +36,4 @@ def main() -> None:
 
 
 # With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
-app = st.App(main, lifespan=startup.lifespan)
+app = st.App(main, lifespan=startup.lifespan, middleware=[UNCOMPRESSED])

@@ -130,7 +130,7 @@ def features(browser: Browser, folder: Path, seed: int) -> None:
         picker = page.locator("input[type=file]")
 
         def send(shown: str) -> None:
-            picker.last.set_input_files(file)
+            picker.first.set_input_files(file)
             page.get_by_text(shown).first.wait_for()
 
         yield (

@@ -12,7 +12,7 @@ from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.wording import COST_MEANINGS, counted, number
-from pages.parts import session, show, work
+from pages.parts import downloads, session, show, work
 from pages.parts.compare_headline import Headline
 from pages.parts.compare_state import Choices, choices
 
@@ -56,13 +56,8 @@ def show_evidence(clustering: Clustering, headline: Headline) -> None:
     st.subheader("Cost by iteration", anchor=False)
     st.caption("A line is the median run, and its band holds the middle 80% of runs.")
     show.chart(cost_curves(comparison, reference), "cost curves")
-    st.download_button(
-        "Download all runs",
-        partial(frame_csv, comparison.runs, clustering.table.source),
-        "runs.csv",
-        "text/csv",
-        on_click="ignore",
-    )
+    build = partial(frame_csv, comparison.runs, clustering.table.source)
+    downloads.button(build, "runs.csv", label="Download all runs")
 
 
 def _show_controls(chosen: Choices) -> None:

@@ -16,7 +16,7 @@ from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.race import race_figure
 from kmeans_core.progress import Progress
-from pages.parts import session, show, work
+from pages.parts import downloads, session, show, work
 from pages.parts.compare_state import SIDES, Side, choices
 
 DOG_STARTS = dict(
@@ -132,10 +132,5 @@ def _show_table(race: Race, lane: Lane, side: str) -> None:
         "centre": "Centre",
     }
     show.table(table, hide_index=True, column_config=headings)
-    st.download_button(
-        f"Download the {side} run",
-        partial(frame_csv, table, race.clustering.table.source),
-        f"iterations_{side}.csv",
-        "text/csv",
-        on_click="ignore",
-    )
+    build = partial(frame_csv, table, race.clustering.table.source)
+    downloads.button(build, f"iterations_{side}.csv", label=f"Download the {side} run")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -31,10 +32,17 @@ def format_button(
 
 
 def _button(form: Format, table: Table, build: Callable[[], bytes], **options: Any) -> None:
+    button(build, form.file_name(table.name), form.mime, **options)
+
+
+def button(build: Callable[[], bytes], name: str, mime: str = "text/csv", **options: Any) -> None:
+    # Streamlit knows a large file by its name, type, length and three samples of its bytes, and
+    # would serve an earlier file, even another visitor's, that agrees in those.
     st.download_button(
         data=build,
-        file_name=form.file_name(table.name),
-        mime=form.mime,
+        file_name=name,
+        mime=f"{mime}; version={uuid4().hex}",
+        key=f"download {options['label']}",
         on_click="ignore",
         icon=":material/download:",
         **options,

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from benchmarks.driving import go_to, settle, upload
+from benchmarks.driving import go_to, settle, upload, visit
 from kmeans_core import cluster_table, read_table, suggest_settings
 from kmeans_core.export.formats import FORMATS
 
@@ -51,3 +51,22 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
     assert reader.locator("#scatter .xtitle").text_content() == BOLD
     assert "Most typical: Kundin" in reader.locator(".card").first.inner_text()
     assert (requests, errors) == ([report], [])
+
+
+def test_one_changed_cell_in_a_large_file_reaches_the_download(browser, server, tmp_path):
+    rows = [f"customer {row:05},{row % 97},{row % 89 + 0.5}" for row in range(40_000)]
+    file, pages = tmp_path / "same name.csv", []
+    for mark in ("customer first", "customer other"):
+        rows[9_000] = f"{mark},1,1.5"
+        file.write_text("\n".join(["name,a,b", *rows]))
+        page = visit(browser, server.url)
+        upload(page, file)
+        go_to(page, "Export")
+        pages.append((mark, page))
+    for mark, page in pages:
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Rows as CSV").click()
+        assert download.value.suggested_filename.endswith(".csv")
+        assert mark in download.value.path().read_text("utf-8")
+    for _, page in pages:
+        page.close()
