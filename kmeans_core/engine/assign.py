@@ -202,7 +202,7 @@ def _decide(
         fill(tile, X, queues, DOUBTFUL + at, places.origin[1])
         label, best = spread(0.0), spread(np.inf)
         for j in range(len(centers)):
-            costs = exact_costs(tile, centers, j, status.manhattan)
+            costs = exact_costs(tile, centers, j, status.manhattan, False)
             label, best = where(costs < best, j, label), lower(costs, best)
         store(queues, FOUND, label)
         for lane in range(min(LANES, count - at)):

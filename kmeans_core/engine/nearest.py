@@ -129,7 +129,7 @@ def _cosine_costs(tile: Floats, centers: Floats, gappy: Lanes, costs: Floats) ->
     k, d = centers.shape
     zero = normalise(tile, d)
     for j in range(k):
-        cost = exact_costs(tile, centers, j, False) * 0.5
+        cost = exact_costs(tile, centers, j, False, True) * 0.5
         f = 0
         while f < d and not item(centers, j * d + f):
             f += 1

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,7 +27,7 @@ SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only b
 SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Rows:
     """X is the caller's times 2**exponent, and the weights are the caller's times 2**heft.
 
@@ -43,6 +42,7 @@ class Rows:
     heft: int = 0
     zero_rows: NDArray[np.intp] | None = None
     zero_weight: float = 0.0
+    _order: Labels | None = field(default=None, init=False)
 
     @property
     def manhattan(self) -> bool:
@@ -53,30 +53,11 @@ class Rows:
         """The metric that holds between the rows of X as they are here."""
         return "manhattan" if self.manhattan else "euclidean"
 
-    @cached_property
-    def origin(self) -> Floats:
-        return np.zeros(self.X.shape[1])
-
-    @cached_property
-    def _order(self) -> list[Labels]:
-        return []
-
-    def order(self, progress: Progress = silent) -> Labels:
+    def order(self, progress: Progress) -> Labels:
         """(d, n): each column's row numbers, by rising value. Worked out once."""
-        if not self._order:
-            n, d = self.X.shape
-            order = np.empty((d, n), np.int32)
-
-            def sort(columns: slice) -> None:
-                order[columns] = np.ascontiguousarray(self.X[:, columns].T).argsort()
-
-            step = -(-20_000 // n)
-            if step >= d:
-                sort(slice(d))
-            else:
-                run_parallel(sort, [slice(f, f + step) for f in range(0, d, step)], progress)
-            self._order.append(order)
-        return self._order[0]
+        if self._order is None:
+            self._order = _sorted_columns(self.X, progress)
+        return self._order
 
     def take(self, picks: Labels, weights: Floats) -> "Rows":
         return replace(self, X=frozen(self.X.take(picks, axis=0)), weights=frozen(weights))
@@ -186,6 +167,20 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
 
     over_spans(work, n, 3 * d)
     return units, zero.view(np.bool_).nonzero()[0]
+
+
+def _sorted_columns(X: Floats, progress: Progress) -> Labels:
+    n, d = X.shape
+    order, step = np.empty((d, n), np.int32), -(-20_000 // n)
+
+    def sort(first: int) -> None:
+        order[first : first + step] = X[:, first : first + step].T.copy().argsort()
+
+    if step >= d:
+        sort(0)
+    else:
+        run_parallel(sort, range(0, d, step), progress)
+    return order
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +42,7 @@ from kmeans_core.threads import free_threads, run_parallel
 
 STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")
 MAX_CHUNKS = 64
-CHUNK_WORK = 700_000  # less work than this in a pass is not worth a second thread
+WORTH_SHARING = 2_500_000  # less work than this in a pass is not worth a second thread
 
 _UNSORTED = np.empty((0, 0), np.int32)
 
@@ -77,10 +76,7 @@ class Run:
         self.rows, pivots = rows, rule.median or rows.manhattan
         order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
         self._data = Data(rows.X, rows.weights, order)
-        # More chunks share out more evenly, but each brings k tallies to add up.
-        pairs = math.isqrt(pass_work(rows, k) // CHUNK_WORK)
-        chunks = max(1, 2 * min(MAX_CHUNKS // 2, pairs, n // (64 * k)))
-        chunk_rows = -(-n // (chunks * GROUP)) * GROUP
+        chunk_rows = _chunk_rows(rows, k)
         chunks = -(-n // chunk_rows)
         self._places = _new_places(n, start)
         self._tallies = Tallies(
@@ -101,6 +97,7 @@ class Run:
         self.path: Floats = self._log.centers[: self.n_iter + 1]
         self.centers: Floats = self.path[-1]
         self.labels = self._places.labels[:n]
+        self._measured: tuple[Floats, float] | None = None
 
     def _finish(self, rule: Rule, seats: int, progress: Progress) -> Stop:
         while (outcome := self._take_turn(seats)) >= len(STOPS):
@@ -152,10 +149,11 @@ class Run:
         """(n_iter, 2): each update's fall in cost, and the weight that it reassigned."""
         return self._log.steps[1 : self.n_iter + 1]
 
-    @cached_property
+    @property
     def measured(self) -> tuple[Floats, float]:
         """Each row's distance and the cost, from direct differences."""
-        return measure(self.rows, self.centers, self.labels)
+        self._measured = self._measured or measure(self.rows, self.centers, self.labels)
+        return self._measured
 
     @property
     def cost(self) -> float:
@@ -169,6 +167,13 @@ class Run:
     def close_calls(self) -> Labels:
         """Rows that may be as near to another centre as to their own."""
         return np.flatnonzero(self._places.expiry[: len(self.labels)] == 0).astype(np.int32)
+
+
+def _chunk_rows(rows: Rows, k: int) -> int:
+    """More chunks share out more evenly, but each brings k tallies to add up."""
+    n, work = len(rows.X), pass_work(rows, k)
+    pairs = min(MAX_CHUNKS // 2, math.isqrt(3 * (work // WORTH_SHARING)), n // (64 * k))
+    return -(-n // (max(1, 2 * pairs) * GROUP)) * GROUP
 
 
 def _new_places(n: int, start: Floats) -> Places:
@@ -186,7 +191,7 @@ def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]
     distances, centers = np.empty(n + LANES), frozen(centers)
 
     def work(start: int, end: int) -> float:
-        scratch = np.empty((2, tile_size(d))), np.empty(PICKS, np.int32), rows.origin
+        scratch = np.empty((2, tile_size(d))), np.empty(PICKS, np.int32), np.zeros(d)
         where = centers, labels, rows.manhattan
         return _measure(rows.X, rows.weights, start, end, *where, distances, *scratch)
 

@@ -117,7 +117,7 @@ class Prices:
         given = frozen(centers), together, self._current, rows.manhattan, flat
 
         def work(start: int, end: int) -> None:
-            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), rows.origin
+            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), np.zeros(d)
             _price(rows.X, rows.weights, start, end, *given, self._costs, self._odds, *scratch)
 
         over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)

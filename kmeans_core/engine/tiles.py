@@ -121,9 +121,7 @@ def grow(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
 
 
 @inline
-def exact_costs(
-    tile: Floats, centers: Floats, j: int, manhattan: bool, gaps: bool = False
-) -> Lanes:
+def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool, gaps: bool) -> Lanes:
     """To centre j, in float64, from direct differences taken in column order.
 
     With `gaps`, NaN is skipped.

@@ -24,7 +24,7 @@ def assert_same_run(fit, steps, weights):
 
 @pytest.mark.parametrize(("metric", "center"), KINDS)
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(31, 2, 3), (333, 7, 5), (700, 8, 13), (257, 33, 4), (12_000, 3, 9)]
+    ("n", "d", "k"), [(31, 2, 3), (333, 7, 5), (700, 8, 13), (257, 33, 4), (21_000, 3, 9)]
 )
 def test_every_step_is_the_naive_one(naive, blobs, metric, center, n, d, k):
     X = blobs(n, d, k, spread=1) + 0.5
