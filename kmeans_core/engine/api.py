@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from itertools import accumulate
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -160,7 +161,7 @@ def _start(
     if init == "uniform":
         return np.concatenate([given, uniform_centers(X, rows.weights, k - len(given), random)])
     known = None if first is None else rows.inward(given)
-    picks = pick_rows(rows, k - len(given), init, random, known, progress)
+    picks = pick_rows(rows, k - len(given), cast(Init, init), random, known, progress)
     return np.concatenate([given, X[picks]])
 
 

@@ -156,7 +156,7 @@ def _screen(
     for at in range(0, count, LANES):
         for lane in range(at + LANES, at + 2 * LANES, 2):
             prefetch(places.labels, item(queues, DUE + lane))
-        fill(tile, data.X, queues, DUE + at, places.origin[0])
+        fill(tile, data.X, queues[DUE + at :], places.origin)
         label, best, second = _two_nearest(tile, places.screen, status.manhattan)
         lead = lower(second, FAR) * (1 - relative) - fused(best, 1 + relative, absolute)
         sure = bits(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
@@ -199,7 +199,7 @@ def _decide(
     tile, queues = aligned(scratch.doubles), scratch.queues
     _pad(queues, DOUBTFUL + count)
     for at in range(0, count, LANES):
-        fill(tile, X, queues, DOUBTFUL + at, places.origin[1])
+        fill(tile, X, queues[DOUBTFUL + at :], None)
         label, best = spread(0.0), spread(np.inf)
         for j in range(len(centers)):
             costs = exact_costs(tile, centers, j, status.manhattan, False)

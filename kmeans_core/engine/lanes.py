@@ -67,7 +67,7 @@ class Code:
     def joined(self, parts: list[Any]) -> Any:
         while len(parts) > 1:
             picks = [*range(2 * parts[0].type.count)]
-            parts = [self.shuffle(*parts[at : at + 2], picks) for at in range(0, len(parts), 2)]
+            parts = [self.shuffle(parts[i], parts[i + 1], picks) for i in range(0, len(parts), 2)]
         return parts[0]
 
     def address(self, array: int, offset: Any = None) -> Any:

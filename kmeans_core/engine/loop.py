@@ -38,7 +38,7 @@ from kmeans_core.engine.update import update
 SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, LOG_FULL, GO_ON = range(9)
 
 ALL = 3e38  # no row's expiry is later
-TURN = 1_000_000_000  # the work between two pauses: some tens of milliseconds
+TURN = 600_000_000  # the work between two pauses: some tens of milliseconds
 
 
 @kernel
@@ -172,7 +172,7 @@ def _publish(places: Places, tallies: Tallies, centers: Floats, status: Status) 
         for f in range(d):
             places.screen[j, f] = centers[j, f] - centers[largest, f]
     for f in range(d):
-        places.origin[0, f] = centers[largest, f]
+        places.origin[f] = centers[largest, f]
 
 
 @inline

@@ -24,7 +24,13 @@ from kmeans_core.engine.lanes import (
 )
 from kmeans_core.engine.options import METRICS, Floats, Labels, Metric, check_option
 from kmeans_core.engine.rows import exponent_for, frozen, over_spans, scaled, unit_rows
-from kmeans_core.engine.tiles import PICKS, count_from, exact_costs, fill, normalise, tile_size
+from kmeans_core.engine.tiles import (
+    exact_costs,
+    fill_from,
+    normalise,
+    tile_scratch,
+    tile_size,
+)
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)  # as in METRICS
 
@@ -68,8 +74,7 @@ def scan(X: Floats, centers: Floats, metric: Metric, tie: float = 0.0) -> Neares
     given = frozen(X), frozen(centers), METRICS.index(metric), float(tie)
 
     def work(start: int, end: int) -> None:
-        tiles = np.empty(tile_size(d)), np.empty(tile_size(k))
-        _scan(*given, start, end, *tiles, np.empty(PICKS, np.int32), np.zeros(d), *found)
+        _scan(*given, start, end, *tile_scratch(d), np.empty(tile_size(k)), *found)
 
     over_spans(work, n, (d + 3) * (2 + k // 4))
     return Nearest(found[0][:n], found[1][:n], found[2][:n], found[3][:n])
@@ -84,9 +89,8 @@ def _scan(
     start: int,
     end: int,
     tile_buffer: Floats,
-    cost_buffer: Floats,
     picks: Labels,
-    origin: Floats,
+    cost_buffer: Floats,
     labels: Labels,
     distances: Floats,
     second_labels: Labels,
@@ -94,8 +98,7 @@ def _scan(
 ) -> None:
     tile, costs, k = aligned(tile_buffer), aligned(cost_buffer), len(centers)
     for at in range(start, end, LANES):
-        count_from(picks, at, end)
-        fill(tile, X, picks, np.int64(0), origin)
+        fill_from(tile, X, picks, at, end)
         sums = spread(0.0)
         for f in range(X.shape[1]):
             sums += load(tile, f * LANES) * 0.0

@@ -23,7 +23,7 @@ def numbered(run: Run) -> Numbered:
     """Largest first, equal sizes by centre. A row equally near two goes to the lower number."""
     rows, centers, sizes, k = run.rows, run.centers, run.sizes, len(run.centers)
     close = run.close_calls()
-    before = owners = run.labels[close]
+    before = owners = run.labels[close].astype(np.intp)
     for _ in range(MAX_ROUNDS):  # Tied rows change the sizes as they move.
         order = np.lexsort((*centers.T[::-1], -sizes))
         if not len(close):

@@ -12,7 +12,7 @@ from kmeans_core.engine import checks
 from kmeans_core.engine.compiling import kernel
 from kmeans_core.engine.lanes import LANES, aligned, bits, item, put
 from kmeans_core.engine.options import Floats, Labels, Metric
-from kmeans_core.engine.tiles import PICKS, count_from, fill, normalise, tile_size
+from kmeans_core.engine.tiles import fill_from, normalise, tile_scratch
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
@@ -162,8 +162,7 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
     units, zero = np.empty((n, d)), np.empty(n, np.int8)
 
     def work(start: int, end: int) -> None:
-        scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), np.zeros(d)
-        _unit_rows(X, start, end, *scratch, units, zero)
+        _unit_rows(X, start, end, *tile_scratch(d), units, zero)
 
     over_spans(work, n, 3 * d)
     return units, zero.view(np.bool_).nonzero()[0]
@@ -199,14 +198,12 @@ def _unit_rows(
     end: int,
     buffer: Floats,
     picks: Labels,
-    origin: Floats,
     units: Floats,
     zero: NDArray[np.int8],
 ) -> None:
     tile, d = aligned(buffer), X.shape[1]
     for at in range(start, end, LANES):
-        count_from(picks, at, end)
-        fill(tile, X, picks, np.int64(0), origin)
+        fill_from(tile, X, picks, at, end)
         zeros = bits(normalise(tile, d))
         for lane in range(min(LANES, end - at)):
             put(zero, at + lane, zeros >> lane & 1)

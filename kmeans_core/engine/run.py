@@ -36,7 +36,7 @@ from kmeans_core.engine.state import (
 )
 from kmeans_core.engine.tally import cluster_weights, tally_size
 from kmeans_core.engine.team import DISMISSED, new_board
-from kmeans_core.engine.tiles import PICKS, count_from, fill, term, tile_size
+from kmeans_core.engine.tiles import PICKS, fill, fill_from, term, tile_scratch, tile_size
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import free_threads, run_parallel
 
@@ -64,7 +64,7 @@ class Rule:
 def pass_work(rows: Rows, k: int) -> int:
     """Roughly the operations needed to assign every row once."""
     n, d = rows.X.shape
-    return n * (k + 16) * (d + 2)
+    return int(n * (k + 16) * (d + 2))
 
 
 class Run:
@@ -182,7 +182,7 @@ def _new_places(n: int, start: Floats) -> Places:
     screen = np.empty((-(-k // 4) * 4, d), np.float32)
     labels.fill(-1)
     expiry[n:] = screen[k:] = np.inf
-    return Places(labels, expiry, screen, np.zeros((2, d)), start.copy(), start.copy())
+    return Places(labels, expiry, screen, np.empty(d), start.copy(), start.copy())
 
 
 def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
@@ -191,7 +191,7 @@ def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]
     distances, centers = np.empty(n + LANES), frozen(centers)
 
     def work(start: int, end: int) -> float:
-        scratch = np.empty((2, tile_size(d))), np.empty(PICKS, np.int32), np.zeros(d)
+        scratch = np.empty(tile_size(d)), *tile_scratch(d)
         where = centers, labels, rows.manhattan
         return _measure(rows.X, rows.weights, start, end, *where, distances, *scratch)
 
@@ -208,17 +208,16 @@ def _measure(
     labels: Labels,
     manhattan: bool,
     distances: Floats,
-    buffers: Floats,
+    center_buffer: Floats,
+    buffer: Floats,
     picks: Labels,
-    origin: Floats,
 ) -> float:
-    tile, own, cost = aligned(buffers[0]), aligned(buffers[1]), spread(0.0)
+    tile, own, cost = aligned(buffer), aligned(center_buffer), spread(0.0)
     for at in range(start, end, LANES):
-        count_from(picks, at, end)
-        fill(tile, X, picks, np.int64(0), origin)
+        fill_from(tile, X, picks, at, end)
         for lane in range(PICKS):
             put(picks, lane, item(labels, item(picks, lane)))
-        fill(own, centers, picks, np.int64(0), origin)
+        fill(own, centers, picks, None)
         costs = spread(0.0)
         for f in range(X.shape[1]):
             costs += term(load(tile, f * LANES) - load(own, f * LANES), manhattan)

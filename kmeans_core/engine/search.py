@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from numpy.random import Generator
 
-from kmeans_core.engine.chain import Chain, Place, settle
+from kmeans_core.engine.chain import FEW_CLUSTERS, Chain, Place, settle
 from kmeans_core.engine.options import Floats
 from kmeans_core.engine.rows import Rows, count_distinct
 from kmeans_core.engine.run import Rule, Run, pass_work
@@ -47,13 +47,16 @@ def search(plain: Run, rule: Rule, random: Generator, progress: Progress) -> Run
     places = [place for chain in explored for place in chain]
 
     careful = replace(quick, tol=1e-5, momentum=MOMENTUM)
-    for stage, most in enumerate(CONTENDERS):
+    for stage, most in enumerate(CONTENDERS if k <= FEW_CLUSTERS else (2, 2)):
         # A sample ranks places only to within its own noise.
         places = _contenders(places, most, 0.002 if rows is plain.rows else 0.5 / size**0.5)
         if len(places) > 1:
             size *= GROWTH
             rows = _stand_in(plain, size, random)
-            runs = [partial(settle, rows, place.centers, careful) for place in places]
+            starts = [place.centers for place in places]
+            if stage and rows is not plain.rows:  # Smaller samples may have dropped it by chance.
+                starts.append(plain.centers)
+            runs = [partial(settle, rows, start, careful) for start in starts]
             report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
             places = _run_all(runs, pass_work(rows, k), report)
             if rows is plain.rows:

@@ -21,7 +21,7 @@ from kmeans_core.engine.lanes import (
 )
 from kmeans_core.engine.options import Floats, Init, Labels
 from kmeans_core.engine.rows import BLOCK, Rows, frozen, over_spans
-from kmeans_core.engine.tiles import PICKS, count_from, fill, grow, tile_size
+from kmeans_core.engine.tiles import fill_from, grow, tile_scratch
 from kmeans_core.progress import Progress, silent
 
 
@@ -117,8 +117,9 @@ class Prices:
         given = frozen(centers), together, self._current, rows.manhattan, flat
 
         def work(start: int, end: int) -> None:
-            scratch = np.empty(tile_size(d)), np.empty(PICKS, np.int32), np.zeros(d)
-            _price(rows.X, rows.weights, start, end, *given, self._costs, self._odds, *scratch)
+            _price(
+                rows.X, rows.weights, start, end, *given, self._costs, self._odds, *tile_scratch(d)
+            )
 
         over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
 
@@ -138,7 +139,6 @@ def _price(
     odds: Floats,
     buffer: Floats,
     picks: Labels,
-    origin: Floats,
 ) -> None:
     """What each row would cost with each option added, and each block's odds of being drawn.
 
@@ -148,8 +148,7 @@ def _price(
     options = len(centers) // together if together else 1
     for at in range(start, end, LANES):
         if together:
-            count_from(picks, at, end)
-            fill(tile, X, picks, np.int64(0), origin)
+            fill_from(tile, X, picks, at, end)
         before = spread(np.inf) if current < 0 else load(costs, current * length + at)
         shares = load_some(weights, at, end - at, 0.0)
         for option in range(options):

@@ -57,7 +57,7 @@ class Places(NamedTuple):
     labels: Labels  # -1 before the first pass
     expiry: Singles  # the drift up to which each row is sure to keep its label
     screen: Singles  # the centres less `origin`, padded to a multiple of four with infinity
-    origin: Floats  # (2, d): a point within the data, and zero
+    origin: Floats  # a point within the data
     pivots: Floats  # (k, d): each cluster tallies its weight below and above these values
     targets: Floats  # (k, d): the last means or medians
 

@@ -7,6 +7,7 @@ A row's cost is its squared distance, or under Manhattan the distance itself.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
@@ -43,35 +44,35 @@ def tile_size(columns: int) -> int:
     return (columns + 1) * LANES
 
 
-@inline
-def count_from(picks: Labels, start: int, end: int) -> None:
-    """The next PICKS row numbers. Past the end, the last row is repeated."""
-    for lane in range(PICKS):
-        put(picks, lane, min(start + lane, end - 1))
+def tile_scratch(columns: int) -> tuple[Floats, Labels]:
+    """A tile's buffer, and its picks."""
+    return np.empty(tile_size(columns)), np.empty(PICKS, np.int32)
 
 
 def _copier(count: int) -> Callable[..., None]:
-    """Makes copy(tile, X, picks, at, origin, d, f), which fills `count` columns from f on."""
+    """Makes copy(tile, X, picks, origin, d, f), which fills `count` columns from f on."""
 
     def copy(code: Code) -> Any:
-        builder, d, f = code.builder, code.whole(5), code.whole(6)
-        origin = code.joined([code.read(code.address(4, f), types.float64, count)] * (16 // count))
+        builder, d, f = code.builder, code.whole(4), code.whole(5)
 
         def cells(lane: int) -> Any:
-            row = builder.load(code.address(2, builder.add(code.whole(3), d.type(lane))))
+            row = builder.load(code.address(2, d.type(lane)))
             start = builder.add(builder.mul(builder.zext(row, d.type), d), f)
             return code.read(code.address(1, start), types.float64, count)
 
         for first in range(0, LANES, 16):
             lanes = range(first, first + 16)
             rows = [code.joined([*map(cells, lanes[i::count])]) for i in range(count)]
-            rows = [code.convert(builder.fsub(row, origin), code.types[0].dtype) for row in rows]
+            if isinstance(code.types[3], types.Array):
+                origin = [code.read(code.address(3, f), types.float64, count)] * (16 // count)
+                rows = [builder.fsub(row, code.joined(origin)) for row in rows]
+            rows = [code.convert(row, code.types[0].dtype) for row in rows]
             for i, column in enumerate(_transposed(code, rows)):
                 at = builder.add(builder.mul(f, d.type(LANES)), d.type(i * LANES + first))
                 code.write(code.address(0, at), column)
         return code.context.get_dummy_value()
 
-    return primitive(lambda tile, X, picks, at, origin, d, f: types.none)(copy)
+    return primitive(lambda tile, X, picks, origin, d, f: types.none)(copy)
 
 
 def _transposed(code: Code, rows: list[Any]) -> list[Any]:
@@ -90,24 +91,32 @@ _copy_one, _copy_two, _copy_eight = map(_copier, (1, 2, 8))
 
 
 @step
-def fill(tile: Tile, X: Floats, picks: Labels, at: int, origin: Floats) -> None:
-    """The tile of X[picks[at : at + LANES]] - origin. The next LANES picks are fetched ahead."""
+def fill(tile: Tile, X: Floats, picks: Labels, origin: Floats | None) -> None:
+    """The tile of X[picks[:LANES]], less `origin`. The next LANES picks are fetched ahead."""
     d, f = X.shape[1], 0
-    for lane in range(at + LANES, at + PICKS):
+    for lane in range(LANES, PICKS):
         prefetch(X, item(picks, lane) * d)
     while f < d:
         if not f % 8:
-            for lane in range(at + LANES, at + PICKS):
+            for lane in range(LANES, PICKS):
                 prefetch(X, item(picks, lane) * d + min(f + 7, d - 1))
         if d >= 8 and d - f > 2:  # The last eight may overlap the eight before.
-            _copy_eight(tile, X, picks, at, origin, d, min(f, d - 8))
+            _copy_eight(tile, X, picks, origin, d, min(f, d - 8))
             f += 8
         elif d - f > 1:
-            _copy_two(tile, X, picks, at, origin, d, f)
+            _copy_two(tile, X, picks, origin, d, f)
             f += 2
         else:
-            _copy_one(tile, X, picks, at, origin, d, f)
+            _copy_one(tile, X, picks, origin, d, f)
             f += 1
+
+
+@inline
+def fill_from(tile: Tile, X: Floats, picks: Labels, start: int, end: int) -> None:
+    """The tile of the rows from `start` on. From `end` on, the last row is repeated."""
+    for lane in range(PICKS):
+        put(picks, lane, min(start + lane, end - 1))
+    fill(tile, X, picks, None)
 
 
 @inline

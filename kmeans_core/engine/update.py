@@ -47,7 +47,7 @@ def update(
             move = new[j, f] - old[j, f]
             gain += move * (weight * move + 2 * pull(sums, tally, f, d, new[j, f]))
     tallies.clusters[j, GAIN] = gain
-    return d * (200 + (len(data.order) > 0) * 4 * n // (1 + status.steps))
+    return int(d * (200 + (len(data.order) > 0) * 4 * n // (1 + status.steps)))
 
 
 @inline

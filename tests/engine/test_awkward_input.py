@@ -77,7 +77,9 @@ def test_rows_of_almost_no_weight_draw_no_centre(metric, unit):
     weights = np.array([1, 1, 1, 1, 1e-9, 1e-9]) * unit
     fit = kmeans([[1], [1], [5], [5], [100], [100]], 2, metric=metric, weights=weights)
     np.testing.assert_allclose(np.sort(fit.centers[:, 0]), [1, 5], atol=1e-6)
-    assert fit.cost == pytest.approx(2e-9 * unit * 95 ** (1 + (metric == "euclidean")), rel=1e-6, abs=0)
+    assert fit.cost == pytest.approx(
+        2e-9 * unit * 95 ** (1 + (metric == "euclidean")), rel=1e-6, abs=0
+    )
 
 
 def test_manhattan_takes_the_median():
