@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
+from kmeans_core.analysis.placement import nearest_centers
 from kmeans_core.analysis.settings import Settings
-from kmeans_core.engine import Fit, Init, kmeans, lloyd, nearest_two
+from kmeans_core.engine import Fit, Init, Metric, kmeans, lloyd, nearest_two
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix, as_compared
@@ -49,9 +51,8 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
             if found.cost < start.cost * (1 - 1e-12):
                 settled = _settle(matrix, settings, found, part(step, 0.7, 1))
                 fit, X = min((fit, X), settled, key=lambda candidate: candidate[0].cost)
-    numbered = run(X, init=fit.centers, first=None, search=False)
-    stop = numbered.stop if fit.converged else fit.stop
-    return replace(numbered, stop=stop, plain=replace(rough.plain, cost=plain_cost))
+    fit = replace(fit, plain=replace(rough.plain, cost=plain_cost))
+    return _numbered_as_placed(matrix, fit, settings.metric)
 
 
 def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> Floats:
@@ -94,6 +95,20 @@ def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
         )
     columns = [Values(centers[:, settings.features.index(feature.name)]) for feature in features]
     return matrix.preparation.encode(columns)
+
+
+def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: Metric) -> Fit:
+    """Largest first, by where the cells present put each point, which a filling may not."""
+    for renumbering in count():
+        found = nearest_centers(matrix.X, fit.centers, metric)
+        sizes = np.bincount(found.labels, matrix.weights, len(fit.centers))
+        order = np.lexsort((*fit.centers.T[::-1], -sizes))
+        # Tied points follow the lower number, so a new order can change the sizes again.
+        if (np.diff(order) == 1).all() or renumbering == len(order):
+            break
+        steps = (replace(step, centers=step.centers[order]) for step in fit.history)
+        fit = replace(fit, history=tuple(steps))
+    return replace(fit, labels=found.labels, distances=found.distances)
 
 
 def _fill(rows: Floats, sources: Floats, metric: str) -> Floats:
