@@ -92,11 +92,8 @@ def default() -> None:
             for kind, k in zip(KINDS, (4, 10, 6, 8), strict=True):
                 X = made_up(kind, n, d, 6)
                 ours, theirs = _fits(X, k, seeds=3), _fits(X, k, ten_starts, seeds=3)
-                versus = (
-                    ratio(theirs.seconds / ours.seconds),
-                    f"{ours.cost / theirs.cost - 1:+z.3%}",
-                )
-                yield kind, shape(n, d, k), duration(ours.seconds), *versus
+                speed, excess = theirs.seconds / ours.seconds, ours.cost / theirs.cost - 1
+                yield kind, shape(n, d, k), duration(ours.seconds), ratio(speed), f"{excess:+z.3%}"
 
     def small() -> Rows:
         for n in (200, 10_000, 100_000):

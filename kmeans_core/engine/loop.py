@@ -22,14 +22,13 @@ from kmeans_core.engine.state import (
     Tallies,
 )
 from kmeans_core.engine.team import (
-    CLAIMS,
     DISMISSED,
     DONE,
     ROUND,
     Board,
+    claim,
     increase,
     peek,
-    raise_to,
     wait_for,
 )
 from kmeans_core.engine.update import update
@@ -53,33 +52,33 @@ def iterate(
     seat: int,
     seats: int,
 ) -> int:
-    """Odd rounds assign the rows, a job a chunk. Even rounds update the centres, a job each.
+    """Odd rounds assign the rows and even rounds update the centres, until there is an outcome.
 
-    The thread in seat 0 leads: it alone decides, between rounds, whether to go on.
+    A job is a chunk of rows, or one centre. The thread in seat 0 leads: it alone decides,
+    between rounds, whether to go on.
     """
-    status, work, now = statuses[0], 0, 0
-    if not seat and not peek(board, ROUND):
+    status, now, budget = statuses[0], 0, TURN if seat == 0 else 2**62
+    if seat == 0 and not peek(board, ROUND):
         _publish(places, tallies, log.centers[0], status)
         increase(board, ROUND, 1)
-    while not peek(board, DISMISSED):
+    while True:
         wait_for(board, ROUND, now + 1)
         now = peek(board, ROUND)
         assigning = now % 2
         jobs = len(tallies.chunks) if assigning else len(tallies.clusters)
-        first = seat * jobs // seats
-        for turn in range(first, first + jobs):
-            job = turn - jobs * (turn >= jobs)
-            if peek(board, DISMISSED) or (not seat and work > TURN):
+        for turn in range(jobs):
+            if budget < 0 or peek(board, DISMISSED):
                 return PAUSED
-            if peek(board, CLAIMS + job) < now and raise_to(board, CLAIMS + job, now) < now:
+            job = (seat * jobs // seats + turn) % jobs
+            if claim(board, job, now):
                 centers = log.centers[status.steps]
                 if assigning:
-                    work += assign(data, places, tallies, centers, status, scratch, job)
+                    budget -= assign(data, places, tallies, centers, status, scratch, job)
                 else:
                     moved = log.centers[status.steps + 1]
-                    work += update(data, places, tallies, centers, moved, status, job)
+                    budget -= update(data, places, tallies, centers, moved, status, job)
                 increase(board, DONE, 1)
-        if not seat:
+        if seat == 0:
             wait_for(board, DONE, jobs)
             if assigning:
                 outcome = _after_assigning(tallies, log, status)
@@ -89,7 +88,6 @@ def iterate(
                 return outcome
             increase(board, DONE, -jobs)
             increase(board, ROUND, 1)
-    return PAUSED
 
 
 @step

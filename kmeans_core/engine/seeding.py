@@ -115,11 +115,10 @@ class Prices:
     def _price(self, centers: Floats, together: int, flat: bool) -> None:
         rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
         given = frozen(centers), together, self._current, rows.manhattan, flat
+        results = self._costs, self._odds
 
         def work(start: int, end: int) -> None:
-            _price(
-                rows.X, rows.weights, start, end, *given, self._costs, self._odds, *tile_scratch(d)
-            )
+            _price(rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d))
 
         over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
 

@@ -41,8 +41,8 @@ def increase(code: Code) -> Any:
 
 
 @primitive(lambda board, at, value: types.int64)
-def raise_to(code: Code) -> Any:
-    """raise_to(board, at, value): keep the larger, indivisibly; returns the old value."""
+def _raise_to(code: Code) -> Any:
+    """_raise_to(board, at, value): keep the larger, indivisibly; returns the old value."""
     return code.builder.atomic_rmw("max", code.address(0), code.whole(2), "acq_rel")
 
 
@@ -57,6 +57,12 @@ def _pause(code: Code) -> Any:
 # Windows has no sleep this short, but can pass the rest of a turn on.
 _sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
 _NAP = 0 if os.name == "nt" else 1
+
+
+@inline
+def claim(board: Board, job: int, now: int) -> bool:
+    """Whether this thread is the first to ask for the job in this round."""
+    return bool(peek(board, CLAIMS + job) < now and _raise_to(board, CLAIMS + job, now) < now)
 
 
 @inline
