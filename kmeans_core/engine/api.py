@@ -185,7 +185,7 @@ def _fit(result: Numbered, plain: Run, start: Floats) -> Fit:
     falls, reassigned = run.changes.T
     backwards = accumulate(falls[::-1].tolist(), initial=run.cost)
     *costs, plain_cost = rows.outward_costs(np.array([*backwards, plain.cost])).tolist()
-    moved = [math.ceil(min(weight, 1e300)) for weight in scaled(reassigned, -rows.heft).tolist()]
+    moved = map(math.ceil, np.minimum(scaled(reassigned, -rows.heft), 1e300).tolist())
     path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]

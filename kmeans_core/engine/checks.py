@@ -44,7 +44,7 @@ def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
 
 def check_finite(matrix: Floats, name: str = "X") -> None:
     finite = np.isfinite(matrix)
-    if not finite.all():
+    if np.count_nonzero(finite) < matrix.size:
         row, column = np.unravel_index(finite.argmin(), matrix.shape)
         found = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value"
         raise InputError(
@@ -77,7 +77,7 @@ def as_weights(values: ArrayLike, rows: int) -> Floats:
 
 
 def check_whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
@@ -88,5 +88,5 @@ def check_k(k: int) -> None:
 
 
 def check_share(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a number, zero or more, not {value!r}.")

@@ -1,6 +1,7 @@
 """The data as kernels want it: finite, of ordinary size, and of unit length under cosine."""
 
 import math
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -142,9 +143,9 @@ def over_spans(
     work: Callable[[int, int], Result], rows: int, cells: int, progress: Progress = silent
 ) -> list[Result]:
     """`work(start, end)` on spans of the rows, at `cells` a row. Spans ignore the thread count."""
-    spans = min(-(-rows * (cells + 4) // SPAN_WORK), max(16, rows * cells // (200 * SPAN_WORK)))
-    if spans == 1:
+    if (total := rows * (cells + 4)) <= SPAN_WORK:
         return [work(0, rows)]
+    spans = min(-(-total // SPAN_WORK), max(16, rows * cells // (200 * SPAN_WORK)))
     size = -(-rows // ((spans + spans % 2) * BLOCK)) * BLOCK
     return run_parallel(lambda at: work(at, min(at + size, rows)), range(0, rows, size), progress)
 
@@ -153,7 +154,7 @@ def largest_size(X: Floats) -> float:
     """The largest absolute value; NaN if there is one."""
     cells = frozen(X).view(np.int64)
     found = over_spans(lambda start, end: _top_bits(cells[start:end]), len(X), X.shape[1] // 4)
-    return float(np.int64(max(found)).view(np.float64))
+    return float(struct.unpack("d", struct.pack("q", max(found)))[0])
 
 
 def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
