@@ -1,9 +1,7 @@
 """A typed table, with its cells as they were written and an account of how it was read."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -52,21 +50,10 @@ class Table:
     source: Source
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    file_digest: str | None = field(default=None, repr=False)
     # Where each row stands in its file, from 1. None: at its place in the frame.
     file_rows: np.ndarray | None = field(default=None, repr=False)
     # Columns whose decimal mark or day order nothing in the file settles.
     unsure: frozenset[str] = field(default=frozenset(), repr=False)
-
-    @cached_property
-    def digest(self) -> str:
-        """A key that changes with any byte of the file, any override or any value of a frame."""
-        if self.file_digest is not None:
-            return self.file_digest
-        digest = hashlib.sha256(repr(list(self.types.items())).encode())
-        for _, values in self.frame.items():
-            digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
-        return digest.hexdigest()
 
     @property
     def summary(self) -> str:

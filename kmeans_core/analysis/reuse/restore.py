@@ -118,7 +118,7 @@ def _retyped(model: Model, table: Table) -> Table:
             types[column.name], warnings = column.type, warnings + found
     if types == table.types:
         return table
-    return replace(table, frame=frame, types=types, warnings=warnings, file_digest=None)
+    return replace(table, frame=frame, types=types, warnings=warnings)
 
 
 def _as_stored(model: Model, matrix: Matrix, columns: list[Values]) -> Matrix:

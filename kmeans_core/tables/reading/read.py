@@ -1,10 +1,8 @@
 """From a file to a Table: unpack, split into cells, find the table, type its columns."""
 
 import codecs
-import hashlib
 import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -62,20 +60,18 @@ def read_table(
     else:
         raise InputError(f"Expected a path or a file's bytes, not {type(path_or_bytes).__name__}.")
     remarks = Remarks()
-    with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(_digest, data, overrides)
-        data, kind = unpack(data)
-        if sheet is not None and kind in ("text", "parquet"):
-            raise InputError(f"There is no sheet {quoted([sheet])}: the file is not a workbook.")
-        if kind == "parquet":
-            table = _parquet(data, name, overrides)
-        else:
-            grid, source = _grid(data, kind, overrides, remarks)
-            del data  # A large file's bytes make way for its numbers.
-            table = _table(grid, source, name, overrides, remarks)
+    data, kind = unpack(data)
+    if sheet is not None and kind in ("text", "parquet"):
+        raise InputError(f"There is no sheet {quoted([sheet])}: the file is not a workbook.")
+    if kind == "parquet":
+        table = _parquet(data, name, overrides)
+    else:
+        grid, source = _grid(data, kind, overrides, remarks)
+        del data  # A large file's bytes make way for its numbers.
+        table = _table(grid, source, name, overrides, remarks)
     if len(table.frame) > RELEASE_ROWS:
         pa.default_memory_pool().release_unused()
-    return replace(table, file_digest=digest.result())
+    return table
 
 
 def _checked(given: Overrides) -> Overrides:
@@ -104,12 +100,6 @@ def _checked(given: Overrides) -> Overrides:
     types = {str(name): given.types[name] for name in sorted(given.types, key=str)}
     row = None if row is None else int(row)
     return replace(given, header_row=row, separator=separator, encoding=encoding, types=types)
-
-
-def _digest(data: bytes, overrides: Overrides) -> str:
-    digest = hashlib.sha256(data)
-    digest.update(ascii(overrides).encode())
-    return digest.hexdigest()
 
 
 def _check_named(types: Mapping[str, Kind], names: list[str]) -> None:

@@ -59,7 +59,6 @@ def test_later_changes_to_the_input_do_not_reach_the_table():
     table = as_table(frame)
     frame.iloc[0, 0] = 9
     assert table.frame["x"].tolist() == table.cells["x"].to_pylist() == [1.5, 2.5]
-    assert table.digest != as_table(frame).digest
     assert as_table(table) is table
 
 

@@ -66,12 +66,6 @@ def test_a_path_names_the_table_and_the_content_decides_the_format(tmp_path, val
             read_table(missing)
 
 
-def test_the_digest_follows_every_byte_and_override():
-    tables = [read_table(CSV), read_table(CSV + b"\n"), read_table(CSV, types={"x": "text"})]
-    assert len({table.digest for table in tables}) == 3
-    assert read_table(CSV, name="other").digest == tables[0].digest
-
-
 def test_an_unusual_separator_can_be_set(values):
     assert values(read_table(CSV.replace(b",", b"~"), separator="~")) == TABLE
     assert values(read_table(CSV.replace(b",", b"\t"), separator="tab")) == TABLE
