@@ -119,13 +119,15 @@ def sweep_speed() -> Iterator[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ("labelled", "noise", "coarse", "silhouette", "sweep")
-    parser.add_argument("parts", nargs="*", choices=parts, help="all of them if none is named")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--data", type=Path, help="the folder of labelled sets")
     parser.add_argument("--tables", type=int, default=50, help="of each kind of noise")
     parser.add_argument("--top", type=int, default=25, help="the largest k tried on noise")
     parser.add_argument("--seed", type=int, default=0, help="of the noise")
     options = parser.parse_args()
     wanted = options.parts or parts
+    for name in set(wanted) - set(parts):
+        parser.error(f"no part is called {name}")
     if "labelled" in wanted and options.data:
         header = ["Set", "True k", "Suggested", "Runner-up", "Verdict"]
         print_table("Labelled sets, k = 2..25", header, labelled(options.data))

@@ -15,7 +15,7 @@ from pages.parts import session, show
 
 FOUND_ROWS = 100
 # The browser lays out all that has arrived before it draws, so a new chart goes ahead alone.
-HEAD_START = 0.08  # seconds
+HEAD_START = 0.12  # seconds
 AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-D")
 
 

@@ -11,22 +11,27 @@ from pages.parts.leaving import release_the_absent
 
 
 def _warm_up() -> None:
-    # The first run enters by the same module, so the two threads never import crosswise.
-    import_module("pages.parts.loading")
-    from kmeans_core.analysis.clustering import cluster_table
-    from kmeans_core.analysis.judging.verdict import verdict_of
-    from kmeans_core.analysis.samples import DOGS
+    # Collecting garbage would walk all that is imported: now, and after each of Streamlit's runs.
+    gc.disable()
+    try:
+        # The first run enters by the same module, so the two threads never import crosswise.
+        import_module("pages.parts.loading")
+    finally:
+        gc.freeze()
+        gc.enable()
     from kmeans_core.engine import silhouette, warm_up
 
-    # A small job loads the libraries that the first upload and the first chart would wait for.
-    table = DOGS.table()
-    warm_up()
-    verdict_of(cluster_table(table, DOGS.settings))
+    try:
+        warm_up()
+    finally:
+        _engine_ready.set()
+    import_module("diptest")
     silhouette.warm_up()
-    # Streamlit collects garbage after every run, which would otherwise walk all that is imported.
+    gc.collect()
     gc.freeze()
 
 
+_engine_ready = threading.Event()
 _warming = threading.Thread(target=_warm_up, name="warm-up", daemon=True)
 
 
@@ -40,6 +45,4 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 
 def is_warming(wait: float) -> bool:
     """Whether the kernels are still not ready after waiting for up to `wait` seconds."""
-    if _warming.is_alive():
-        _warming.join(wait)
-    return _warming.is_alive()
+    return _warming.is_alive() and not _engine_ready.wait(wait)
