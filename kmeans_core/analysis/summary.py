@@ -11,7 +11,8 @@ def headline(clustering: Clustering) -> str:
     sizes = [f"{count:,}" for count in clustering.counts.tolist()]
     spread = ""
     if 1 < clustering.k <= 6:
-        spread = f" of {', '.join(sizes[:-1])} and {sizes[-1]}"
+        between = "; " if clustering.counts.max() >= 1000 else ", "  # apart from thousands marks
+        spread = f" of {between.join(sizes[:-1])} and {sizes[-1]}"
     elif len(set(sizes)) > 1:
         spread = f" of {clustering.counts.min():,} to {clustering.counts.max():,}"
     rows = counted(int(clustering.counts.sum()), "row")
