@@ -79,16 +79,19 @@ def run_side_by_side(
 ) -> list[Result]:
     """`run_parallel` for long tasks, which report on the way and stop if `progress` raises."""
     caller, shares = threading.get_ident(), [0.0] * len(tasks)
-    abandoned = threading.Event()
+    abandoned, adding, done = threading.Event(), threading.Lock(), 0.0
 
     def tell(_: float) -> None:
         try:
-            progress(sum(shares) / len(shares))
+            progress(min(1.0, done / len(shares)))
         except BaseException:
             abandoned.set()
             raise
 
     def report(index: int, share: float) -> None:
+        nonlocal done
+        with adding:  # A running total, since there can be thousands of tasks.
+            done += share - shares[index]
         shares[index] = share
         if abandoned.is_set():
             raise CancelledError

@@ -39,14 +39,6 @@ class Model:
     start: Points  # the coordinates of the start rows, if any were picked
     training: Training
 
-    @property
-    def named_columns(self) -> tuple[str, ...]:
-        """Every column that a setting names."""
-        settings = self.settings
-        weight = [] if settings.weight is None else [settings.weight]
-        tuned = [*settings.log, *dict(settings.importance), *dict(settings.orders)]
-        return tuple(dict.fromkeys([*settings.features, *settings.labels, *weight, *tuned]))
-
     def assign(self, table: Table | pd.DataFrame) -> pd.DataFrame:
         """The table's rows with their clusters, shaped like `Clustering.rows`.
 

@@ -124,6 +124,13 @@ class Settings:
         )
 
     @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every column that a setting names."""
+        weight = [] if self.weight is None else [self.weight]
+        tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
+        return tuple(dict.fromkeys([*self.features, *self.labels, *weight, *tuned]))
+
+    @property
     def recipe(self) -> Recipe:
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
@@ -133,15 +140,13 @@ class Settings:
             raise InputError("The table has no rows.")
         if not self.features:
             raise InputError("Pick at least one feature: a column whose values differ by row.")
-        weight = [] if self.weight is None else [self.weight]
-        tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
-        for name in [*self.features, *self.labels, *weight, *tuned]:
+        for name in self.named_columns:
             if name not in table.types:
                 close = difflib.get_close_matches(name, list(table.types), 1)
                 hint = f" Did you mean “{close[0]}”?" if close else ""
                 raise InputError(f"The table has no column “{name}”.{hint}")
-        for role, names in (("a label", self.labels), ("the row weight", weight)):
-            for name in set(names) & set(self.features):
+        for role, names in (("a label", self.labels), ("the row weight", (self.weight,))):
+            for name in (own for own in self.features if own in names):
                 raise InputError(f"“{name}” cannot be both a feature and {role}. Pick one.")
         if (last := max(self.start_rows + self.set_aside, default=-1)) >= len(table.frame):
             raise InputError(f"There is no row {last + 1:,}: the table has {len(table.frame):,}.")

@@ -1,9 +1,7 @@
 """Running starts on equal terms."""
 
-import threading
 import time
 from collections.abc import Iterable
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -31,7 +29,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.memo import Memo
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.matrix import Matrix
-from kmeans_core.threads import run_parallel
+from kmeans_core.threads import run_side_by_side
 
 DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
 DEFAULT_SEEDS = 30
@@ -75,32 +73,17 @@ class Trial:
         # Starts take turns, so that a busy moment on the computer slows them all alike.
         wanted = [(init, seed) for seed in seeds for init in inits]
         if missing := [key for key in wanted if key not in self._runs]:
-            self._run_all(missing, progress)
+            _compile_once()
+            run_side_by_side([partial(self._run, key) for key in missing], progress)
         return Comparison({init: tuple(self._runs[init, seed] for seed in seeds) for init in inits})
 
-    def _run_all(self, missing: list[tuple[Init, int]], progress: Progress) -> None:
-        _compile_once()
-        caller, abandoned, before = threading.get_ident(), threading.Event(), len(self._runs)
-
-        def report(_: float) -> None:
-            """Heard inside every run, so that giving up never waits for a long run to end."""
-            if abandoned.is_set():
-                raise CancelledError
-            if threading.get_ident() == caller:
-                try:
-                    progress((len(self._runs) - before) / len(missing))
-                except BaseException:
-                    abandoned.set()
-                    raise
-
-        def run(key: tuple[Init, int]) -> None:
-            began = time.perf_counter()
-            fit = self.fit(*key, progress=report)
-            seconds = time.perf_counter() - began
-            costs = np.array([step.cost for step in fit.history])
-            self._runs[key] = Run(*key, costs, seconds, fit.converged)
-
-        run_parallel(run, missing, report)
+    def _run(self, key: tuple[Init, int], progress: Progress) -> None:
+        began = time.perf_counter()
+        fit = self.fit(*key, progress=progress)
+        seconds = time.perf_counter() - began
+        costs = np.array([step.cost for step in fit.history])
+        self._runs[key] = Run(*key, costs, seconds, fit.converged)
+        progress(1.0)
 
 
 def compare_inits(

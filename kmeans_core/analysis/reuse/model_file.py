@@ -149,7 +149,7 @@ def _inconsistencies(model: Model) -> Iterator[str]:
         yield "a column is listed twice"
     if not set(names) <= set(settings.features):
         yield "its features are not those of its settings"
-    if unknown := [name for name in model.named_columns if name not in types]:
+    if unknown := [name for name in settings.named_columns if name not in types]:
         yield f"its settings name “{unknown[0]}”, which is not among its columns"
     if preparation.missing != settings.missing:
         yield "its settings and its preparation treat blanks differently"

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +16,12 @@ from kmeans_core.tables.reading.kinds import Column, Conventions, guess, read_as
 from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks, name_rows
 from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 KIND_NAMES = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "text"}
 # Below this many rows, threads cost more than they save.
-THREADED_ROWS, THREADS = 20_000, 3
+THREADED_ROWS = 20_000
 WRITTEN_BLANK = re.compile(r"(?i)#?n/?a|<na>|nan|null|\\n|\?")
 CODE = r"^[A-Z]{2,5}$"
 WHOLE = r"^\s*-?[1-9]\d*\s*$"
@@ -49,8 +49,8 @@ def type_columns(
     if body.cells.num_rows < THREADED_ROWS:
         columns = {name: read(name, opening) for name in names}
     else:
-        with ThreadPoolExecutor(THREADS) as pool:
-            columns = dict(zip(names, pool.map(read, names, [opening] * len(names)), strict=True))
+        found = run_parallel(lambda name: read(name, opening), names)
+        columns = dict(zip(names, found, strict=True))
 
     proven = [typed.type for typed in columns.values() if typed.proven]
     marks = Counter(found.decimal for found in proven if found.kind == "number")
