@@ -7,36 +7,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kmeans_core.analysis.clustering import Clustering as Clustering
-    from kmeans_core.analysis.clustering import cluster_table as cluster_table
-    from kmeans_core.analysis.comparing import Comparison as Comparison
-    from kmeans_core.analysis.comparing import compare_inits as compare_inits
-    from kmeans_core.analysis.judging.sweep import Sweep as Sweep
-    from kmeans_core.analysis.judging.sweep import choose_k as choose_k
-    from kmeans_core.analysis.model import Model as Model
-    from kmeans_core.analysis.reuse.model_file import load_model as load_model
-    from kmeans_core.analysis.settings import Settings as Settings
-    from kmeans_core.analysis.settings import suggest_settings as suggest_settings
+    from kmeans_core.advice.first_guess import suggest_settings as suggest_settings
+    from kmeans_core.clustering.clustering import Clustering as Clustering
+    from kmeans_core.clustering.clustering import cluster_table as cluster_table
+    from kmeans_core.comparing import Comparison as Comparison
+    from kmeans_core.comparing import compare_inits as compare_inits
     from kmeans_core.engine import Fit as Fit
     from kmeans_core.engine import initial_centers as initial_centers
     from kmeans_core.engine import kmeans as kmeans
     from kmeans_core.engine import lloyd as lloyd
     from kmeans_core.engine.silhouette import silhouette as silhouette
     from kmeans_core.errors import InputError as InputError
-    from kmeans_core.tables.reading import read_table as read_table
+    from kmeans_core.model.model import Model as Model
+    from kmeans_core.model.model_file import load_model as load_model
+    from kmeans_core.reading import read_table as read_table
+    from kmeans_core.settings import Settings as Settings
     from kmeans_core.tables.table import Table as Table
+    from kmeans_core.validation.sweep import Sweep as Sweep
+    from kmeans_core.validation.sweep import choose_k as choose_k
 
 _HOMES = {
-    "analysis.clustering": ("Clustering", "cluster_table"),
-    "analysis.comparing": ("Comparison", "compare_inits"),
-    "analysis.judging.sweep": ("Sweep", "choose_k"),
-    "analysis.model": ("Model",),
-    "analysis.reuse.model_file": ("load_model",),
-    "analysis.settings": ("Settings", "suggest_settings"),
+    "clustering.clustering": ("Clustering", "cluster_table"),
+    "comparing": ("Comparison", "compare_inits"),
+    "validation.sweep": ("Sweep", "choose_k"),
+    "model.model": ("Model",),
+    "model.model_file": ("load_model",),
+    "settings": ("Settings",),
+    "advice.first_guess": ("suggest_settings",),
     "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),
     "engine.silhouette": ("silhouette",),
     "errors": ("InputError",),
-    "tables.reading": ("read_table",),
+    "reading": ("read_table",),
     "tables.table": ("Table",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

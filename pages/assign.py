@@ -3,9 +3,9 @@
 import numpy as np
 import streamlit as st
 
-from kmeans_core.analysis.model import Model
-from kmeans_core.analysis.reuse.assigning import Assignment
 from kmeans_core.figures.drift import shares_then_and_now
+from kmeans_core.model.assigning import Assignment
+from kmeans_core.model.model import Model
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
 from pages.parts import downloads, new_rows, restoring, session, show, work

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from kmeans_core.analysis.judging.sweep import Sweep, largest_k, sweep_table
 from kmeans_core.figures.sweep import GAUGES, score_plot
+from kmeans_core.validation.sweep import Sweep, largest_k, sweep_table
 from kmeans_core.wording import COST_MEANINGS, METRIC_TITLES, number
 from pages.parts import quality, session, show, work
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.members import outlier_clusters
-from kmeans_core.analysis.summary import headline, run_account
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.members import outlier_clusters
+from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.wording import counted
 from pages.parts import details, downloads, preparing, quality, session, show, work
 from pages.parts.cards import show_cards

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
@@ -44,7 +45,7 @@ columns, preview, prepare, restore = st.tabs(
 )
 with columns:
     overview = workspace.memo.get("overview", lambda: column_overview(table)).copy()
-    roles = {name: f"Not used: {why}" for name, why in workspace.roles.left_out.items()}
+    roles = {name: f"Not used: {why}" for name, why in roles_of(workspace).left_out.items()}
     roles |= dict.fromkeys(settings.labels, "Label") | dict.fromkeys(settings.features, "Feature")
     roles |= {settings.weight: "Row weight"} if settings.weight else {}
     overview.insert(1, "Role", [roles.get(name, "Not used") for name in table.types])

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.analysis.model import DIALECTS
-from kmeans_core.analysis.summary import headline
+from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import GROUPS, REPORT, SNIPPET, SQL, WORKBOOK, Choices, Format
 from kmeans_core.export.workbook import row_limit_note
+from kmeans_core.model.model import DIALECTS
 from pages.parts import session, show, work
 from pages.parts.downloads import format_button
 

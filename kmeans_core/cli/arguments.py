@@ -13,13 +13,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.analysis.model import DIALECTS
-from kmeans_core.analysis.settings import SCALES, Settings
 from kmeans_core.cli import commands
 from kmeans_core.engine import INITS, METRICS, Center
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
-from kmeans_core.tables.preparation import Missing
+from kmeans_core.model.model import DIALECTS
+from kmeans_core.preprocessing.preparation import Missing
+from kmeans_core.settings import SCALES, Settings
 from kmeans_core.tables.table import Kind
 
 PROGRAM = "kmeans-workbench"

@@ -4,9 +4,10 @@ from argparse import Namespace
 from dataclasses import fields, replace
 from typing import Any
 
-from kmeans_core.analysis.settings import Settings, settings_for
+from kmeans_core.advice.first_guess import settings_for
+from kmeans_core.advice.roles import Roles
 from kmeans_core.errors import InputError
-from kmeans_core.tables.roles import Roles
+from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table, quoted
 
 OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kmeans_core import limits
-from kmeans_core.analysis.clustering import Clustering, cluster_table
-from kmeans_core.analysis.placement import Placement
-from kmeans_core.analysis.summary import headline, run_account
+from kmeans_core.advice.roles import guess_roles
 from kmeans_core.cli.choosing import account, overrides_from, settings_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
+from kmeans_core.clustering.clustering import Clustering, cluster_table
+from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress
-from kmeans_core.tables.reading import read_table
-from kmeans_core.tables.roles import guess_roles
+from kmeans_core.reading import read_table
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent
 
@@ -69,7 +69,7 @@ def cluster(options: Namespace) -> None:
 
 def assign(options: Namespace) -> None:
     from kmeans_core import load_model
-    from kmeans_core.analysis.reuse import assigning
+    from kmeans_core.model import assigning
 
     voice, out = Voice(options.quiet), options.out or STANDARD
     check_outputs([out], [options.file, options.model])
@@ -104,7 +104,7 @@ def _read(options: Namespace, voice: Voice) -> Table:
 
 
 def _result(clustering: Clustering) -> list[str]:
-    from kmeans_core.analysis.judging.verdict import verdict_of
+    from kmeans_core.validation.verdict import verdict_of
 
     sizes = zip(clustering.titles, clustering.counts.tolist(), strict=True)
     return [

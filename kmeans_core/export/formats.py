@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
-from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.export.csv_file import frame_csv, write_rows_csv
 from kmeans_core.progress import Progress, silent
 

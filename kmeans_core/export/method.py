@@ -2,10 +2,10 @@
 
 from importlib.metadata import version
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.placement import ADDED_COLUMNS
-from kmeans_core.analysis.summary import run_account
-from kmeans_core.tables.preparation import Category, Feature
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.summary import run_account
+from kmeans_core.model.placement import ADDED_COLUMNS
+from kmeans_core.preprocessing.preparation import Category, Feature
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, counted, number
 

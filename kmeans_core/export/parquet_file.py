@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kmeans_core.analysis.placement import Placement
+from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
 

@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import numpy as np
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.samples import SAMPLES
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.samples.catalog import SAMPLES
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100

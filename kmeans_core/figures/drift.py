@@ -2,8 +2,8 @@
 
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.reuse.assigning import Assignment
 from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.model.assigning import Assignment
 from kmeans_core.wording import counted, percent
 
 NAMED_CLUSTERS = 12

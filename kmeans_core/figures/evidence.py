@@ -4,8 +4,8 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
-from kmeans_core.analysis.comparing.comparison import Comparison
-from kmeans_core.analysis.comparing.verdict import start_title
+from kmeans_core.comparing.comparison import Comparison
+from kmeans_core.comparing.verdict import start_title
 from kmeans_core.engine import INITS, Init
 from kmeans_core.figures.style import NEUTRAL, Spec, figure, named_ticks
 from kmeans_core.tables.weighted import Floats

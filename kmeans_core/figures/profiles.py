@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.profiles import Profile, category_profile, profiled_values, row_groups
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.profiles import Profile, category_profile, profiled_values, row_groups
 from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
 from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.tables.weighted import quantiles

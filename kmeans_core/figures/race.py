@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.comparing.race import Frame, Lane, Race
-from kmeans_core.analysis.views import Axis
+from kmeans_core.comparing.race import Frame, Lane, Race
+from kmeans_core.describing.views import Axis
 from kmeans_core.figures.evidence import BOX, START_COLORS, cost_axis, iteration_axis, padded_range
 from kmeans_core.figures.race_panel import Panel, panels
 from kmeans_core.figures.style import NEUTRAL, Spec, axis_layout, figure, literal

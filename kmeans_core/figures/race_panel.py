@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from plotly.colors import hex_to_rgb
 
-from kmeans_core.analysis.comparing.race import Frame, Lane, Race
-from kmeans_core.analysis.members import row_labels
+from kmeans_core.comparing.race import Frame, Lane, Race
+from kmeans_core.describing.members import row_labels
 from kmeans_core.figures.evidence import faint
 from kmeans_core.figures.style import COLORS, NEUTRAL, Spec, color, literal
 from kmeans_core.tables.weighted import Floats, Integers

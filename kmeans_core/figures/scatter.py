@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.members import row_labels
-from kmeans_core.analysis.views import View, default_view, drawn_rows
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.members import row_labels
+from kmeans_core.describing.views import View, default_view, drawn_rows
 from kmeans_core.figures.labelling import label_sides
 from kmeans_core.figures.style import (
     NEUTRAL,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.judging.scores import Silhouettes
 from kmeans_core.figures.style import NEUTRAL, color, figure, literal
+from kmeans_core.validation.scores import Silhouettes
 
 STEPS = 1_500  # drawn over all the clusters
 THINNEST = 0.3  # of an equal share of the height, so that a tiny cluster can be seen and named

@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.views import Axis
+from kmeans_core.describing.views import Axis
 from kmeans_core.wording import shortened
 
 # After Okabe and Ito, and Tol: told apart under the common colour blindnesses, on white or black.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
-from kmeans_core.analysis.judging.sweep import Sweep
 from kmeans_core.figures.style import COLORS, NEUTRAL, figure
+from kmeans_core.validation.sweep import Sweep
 from kmeans_core.wording import number, percent
 
 TICKS = 13  # Up to here every k is named.

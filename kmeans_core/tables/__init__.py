@@ -1,1 +1,1 @@
-"""Reading files, typing columns and preparing features."""
+"""A typed table, and its columns as plain floats."""

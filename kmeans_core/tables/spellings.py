@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from kmeans_core.tables.reading.kinds import FALSE, TRUE
+from kmeans_core.reading.kinds import FALSE, TRUE
 from kmeans_core.tables.values import positions
 
 YES = (*TRUE.split("|"), "t", "yes", "y", "1", "1.0")

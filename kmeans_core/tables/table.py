@@ -54,6 +54,8 @@ class Table:
     file_rows: np.ndarray | None = field(default=None, repr=False)
     # Columns whose decimal mark or day order nothing in the file settles.
     unsure: frozenset[str] = field(default=frozenset(), repr=False)
+    # By position in `frame`, the rows that may not be data, each with the reason.
+    flagged: Mapping[int, str] = field(default_factory=dict, repr=False)
 
     @property
     def summary(self) -> str:

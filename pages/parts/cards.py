@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from kmeans_core.analysis.cards import Card, cards
-from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.cards import Card, cards
 from kmeans_core.figures.style import color
 from pages.parts import session
 from pages.parts.show import literal

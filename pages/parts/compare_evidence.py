@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.comparing import Comparison
-from kmeans_core.analysis.comparing.trial import search_cost, trial_of
-from kmeans_core.analysis.comparing.verdict import FEWEST_SEEDS, search_account, start_title
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.comparing import Comparison
+from kmeans_core.comparing.trial import search_cost, trial_of
+from kmeans_core.comparing.verdict import FEWEST_SEEDS, search_account, start_title
 from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread

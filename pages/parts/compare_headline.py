@@ -5,7 +5,7 @@ from functools import cache
 
 import streamlit as st
 
-from kmeans_core.analysis.comparing.verdict import Verdict
+from kmeans_core.comparing.verdict import Verdict
 from kmeans_core.progress import Progress
 from pages.parts import work
 

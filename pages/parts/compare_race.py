@@ -5,17 +5,17 @@ from functools import partial
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.comparing.comparison import RANKS, Rank
-from kmeans_core.analysis.comparing.iterations import iteration_table
-from kmeans_core.analysis.comparing.race import WORKED_EXAMPLE, Lane, Race, Start, run_race
-from kmeans_core.analysis.comparing.trial import DEFAULT_INITS, trial_of
-from kmeans_core.analysis.comparing.verdict import start_title
-from kmeans_core.analysis.samples import DOGS
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.comparing.comparison import RANKS, Rank
+from kmeans_core.comparing.iterations import iteration_table
+from kmeans_core.comparing.race import WORKED_EXAMPLE, Lane, Race, Start, run_race
+from kmeans_core.comparing.trial import DEFAULT_INITS, trial_of
+from kmeans_core.comparing.verdict import start_title
 from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.race import race_figure
 from kmeans_core.progress import Progress
+from kmeans_core.samples.catalog import DOGS
 from pages.parts import downloads, session, show, work
 from pages.parts.compare_state import SIDES, Side, choices
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from kmeans_core.analysis.comparing.comparison import Rank
-from kmeans_core.analysis.comparing.trial import DEFAULT_INITS, DEFAULT_SEEDS
-from kmeans_core.analysis.samples import DOGS
+from kmeans_core.comparing.comparison import Rank
+from kmeans_core.comparing.trial import DEFAULT_INITS, DEFAULT_SEEDS
 from kmeans_core.engine import Init
+from kmeans_core.samples.catalog import DOGS
 from pages.parts import session
 
 SIDES = ("Left", "Right")

@@ -3,9 +3,11 @@
 import numpy as np
 import streamlit as st
 
-from kmeans_core.analysis.agreement import agreement
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.members import (
+from kmeans_core.advice.first_guess import roles_of
+from kmeans_core.advice.roles import Sort
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.agreement import agreement
+from kmeans_core.describing.members import (
     BORDERLINE,
     FAR_OUT,
     borderline_rows,
@@ -13,9 +15,8 @@ from kmeans_core.analysis.members import (
     nearest_first,
     row_table,
 )
-from kmeans_core.analysis.profiles import Profile, profile_table, profiles
+from kmeans_core.describing.profiles import Profile, profile_table, profiles
 from kmeans_core.figures.profiles import HEAT_LINES, distribution, heat_map, separation_bars
-from kmeans_core.tables.roles import Sort
 from kmeans_core.wording import counted
 from pages.parts import session, show
 
@@ -60,7 +61,7 @@ def other_columns(clustering: Clustering) -> None:
     current, settings = session.current(), clustering.settings
     others = [name for name in clustering.table.types if name not in settings.features]
     dull = {sort.value for sort in (Sort.ID, Sort.NAME, Sort.CONSTANT)}
-    useful = [name for name in others if current.workspace.roles.left_out.get(name) not in dull]
+    useful = [name for name in others if roles_of(current.workspace).left_out.get(name) not in dull]
     if not others:
         st.caption("Every column is a feature, so there is no other to compare.")
         return

@@ -7,10 +7,10 @@ from uuid import uuid4
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.placement import Placement
+from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import CENTERS, ROWS, Choices, Format
+from kmeans_core.model.placement import Placement
 from kmeans_core.tables.table import Table
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.analysis.samples import SAMPLES, Sample
-from kmeans_core.analysis.settings import carried_over, settings_for
-from kmeans_core.analysis.workspace import Workspace
+from kmeans_core.advice.first_guess import carried_over, roles_of, settings_for
+from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
-from kmeans_core.tables.reading import read_table
+from kmeans_core.reading import read_table
+from kmeans_core.samples.catalog import SAMPLES, Sample
 from pages.parts import session, show
 from pages.parts.session import Upload
 
@@ -28,13 +28,15 @@ def load_pending() -> None:
         except InputError as error:
             problem = str(error)
         else:
-            settings = settings_for(workspace.table, workspace.roles)
+            settings = settings_for(workspace.table, roles_of(workspace))
     if session.current().pending is not upload:  # A newer run has taken over.
         return
     if problem is None:
         if current.read_from and current.read_from.data is upload.data:
             old = current.workspace
-            settings = carried_over(current.settings, old.table, workspace.table, workspace.roles)
+            settings = carried_over(
+                current.settings, old.table, workspace.table, roles_of(workspace)
+            )
             workspace.inherit_names(old)
         current.open(workspace, settings, read_from=upload)
     current.upload, current.pending, current.problem = upload, None, problem

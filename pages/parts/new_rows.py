@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from kmeans_core.analysis.model import Model
-from kmeans_core.analysis.reuse.assigning import Assignment, assign
 from kmeans_core.errors import InputError
+from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
-from kmeans_core.tables.reading import read_table
+from kmeans_core.reading import read_table
 from kmeans_core.tables.table import Table
 from pages.parts import show
 from pages.parts.reading_options import corrections

@@ -5,9 +5,9 @@ import time
 import numpy as np
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.members import find_rows, row_table
-from kmeans_core.analysis.views import View, component_view, default_view, feature_view
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.members import find_rows, row_table
+from kmeans_core.describing.views import View, component_view, default_view, feature_view
 from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from kmeans_core.tables.answers import AnswerSet, answer_sets, natural_order
-from kmeans_core.tables.roles import skewed
+from kmeans_core.advice.answers import AnswerSet, answer_sets, natural_order
+from kmeans_core.advice.roles import skewed
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import session

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.judging.scores import sample_note, silhouettes_of
-from kmeans_core.analysis.judging.stability import (
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.figures.silhouette import silhouette_plot
+from kmeans_core.validation.scores import sample_note, silhouettes_of
+from kmeans_core.validation.stability import (
     DOUBTFUL,
     RESAMPLES,
     STABLE,
     has_stability,
     stability_of,
 )
-from kmeans_core.analysis.judging.verdict import Verdict, verdict_of
-from kmeans_core.figures.silhouette import silhouette_plot
+from kmeans_core.validation.verdict import Verdict, verdict_of
 from kmeans_core.wording import METRIC_TITLES, VERDICT_TITLES, percent
 from pages.parts import show, work
 

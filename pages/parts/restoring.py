@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from kmeans_core.analysis.model import Model
-from kmeans_core.analysis.reuse.model_file import load_model
-from kmeans_core.analysis.reuse.restore import restore, restore_file
-from kmeans_core.analysis.workspace import Workspace
+from kmeans_core.clustering.restore import restore, restore_file
+from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
+from kmeans_core.model.model import Model
+from kmeans_core.model.model_file import load_model
 from kmeans_core.progress import Progress
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted

@@ -9,10 +9,10 @@ from typing import Any
 
 import streamlit as st
 
-from kmeans_core.analysis.samples import DOGS, Sample
-from kmeans_core.analysis.settings import Settings
-from kmeans_core.analysis.workspace import Workspace
 from kmeans_core.app_files import OPEN_FILE
+from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.samples.catalog import DOGS, Sample
+from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table
 
 _widget_numbers = itertools.count()

@@ -3,10 +3,10 @@
 import numpy as np
 import streamlit as st
 
-from kmeans_core.analysis.members import find_rows, row_labels
-from kmeans_core.analysis.settings import SCALES
+from kmeans_core.describing.members import find_rows, row_labels
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.limits import MAX_K
+from kmeans_core.settings import SCALES
 from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, SCALE_TITLES, counted
 from pages.parts import session
 from pages.parts.session import setting

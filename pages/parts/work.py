@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from kmeans_core.analysis.clustering import Clustering
+from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress
 from pages.parts import session, show, startup

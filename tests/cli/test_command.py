@@ -12,13 +12,13 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, launch, load_model, read_table, suggest_settings
-from kmeans_core.analysis.judging.verdict import verdict_of
+from kmeans_core.advice.roles import guess_roles
 from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.choosing import OVERRIDES, settings_from
 from kmeans_core.export.formats import FORMATS, Choices
-from kmeans_core.tables.roles import guess_roles
+from kmeans_core.validation.verdict import verdict_of
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-m", "kmeans_core"]

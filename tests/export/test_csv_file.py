@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.analysis.placement import ADDED_COLUMNS
 from kmeans_core.export import arrays
 from kmeans_core.export.csv_file import PLAIN, frame_csv, rows_csv, write_rows_csv
 from kmeans_core.export.formats import CENTERS, ROWS
+from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import Source
 
 AS_SAVED = """code,town,share,income,change,joined

@@ -7,10 +7,10 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.analysis.cards import cards
-from kmeans_core.analysis.judging.verdict import verdict_of
-from kmeans_core.analysis.profiles import profiles
+from kmeans_core.describing.cards import cards
+from kmeans_core.describing.profiles import profiles
 from kmeans_core.export.report import report_html
+from kmeans_core.validation.verdict import verdict_of
 
 
 class Page(HTMLParser):

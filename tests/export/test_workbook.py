@@ -9,11 +9,11 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.analysis.judging.verdict import verdict_of
 from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.export import arrays
 from kmeans_core.export.formats import WORKBOOK
 from kmeans_core.export.workbook import sheets, write_rows_workbook
+from kmeans_core.validation.verdict import verdict_of
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ import plotly.graph_objects as go
 import pytest
 
 from kmeans_core import Settings, cluster_table, compare_inits
-from kmeans_core.analysis.comparing.iterations import iteration_table
-from kmeans_core.analysis.comparing.race import WORKED_EXAMPLE, Start, run_race
-from kmeans_core.analysis.samples import DOGS
+from kmeans_core.comparing.iterations import iteration_table
+from kmeans_core.comparing.race import WORKED_EXAMPLE, Start, run_race
 from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.figures.race import race_figure
+from kmeans_core.samples.catalog import DOGS
 
 RANDOM = np.random.default_rng(0)
 MIXED = pd.DataFrame(

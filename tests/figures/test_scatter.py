@@ -7,12 +7,12 @@ import pytest
 from sklearn.decomposition import PCA
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.analysis.profiles import profiles
-from kmeans_core.analysis.samples import DOGS
-from kmeans_core.analysis.views import component_view, feature_view
+from kmeans_core.describing.profiles import profiles
+from kmeans_core.describing.views import component_view, feature_view
 from kmeans_core.engine import METRICS
 from kmeans_core.figures.profiles import distribution, heat_map, separation_bars
 from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
+from kmeans_core.samples.catalog import DOGS
 
 HOSTILE = '<a href="x">%{x}$</a>'
 

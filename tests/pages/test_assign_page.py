@@ -3,7 +3,7 @@
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.analysis import workspace
+from kmeans_core.clustering import workspace
 from pages.parts import new_rows
 
 DOGS = "Weight (pounds),name, HEIGHT (inches)\n8,Bo,9\n150,Rex,31\n900,Moose,70\n,Ghost,\n"

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core.analysis import workspace
-from kmeans_core.analysis.judging import scores, stability
+from kmeans_core.clustering import workspace
+from kmeans_core.validation import scores, stability
 
 
 def csv(X):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from kmeans_core.analysis import workspace
-from kmeans_core.analysis.samples import SAMPLES
+from kmeans_core.clustering import workspace
 from kmeans_core.engine import INITS, METRICS
+from kmeans_core.samples.catalog import SAMPLES
 
 
 @pytest.fixture

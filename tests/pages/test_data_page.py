@@ -1,7 +1,7 @@
 import pytest
 
-from kmeans_core.analysis.samples import SAMPLES
 from kmeans_core.app_files import OPEN_FILE
+from kmeans_core.samples.catalog import SAMPLES
 from pages.parts.show import literal
 
 SHOP = "id,name,spend,visits,member\n" + "".join(

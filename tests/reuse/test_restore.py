@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
-from kmeans_core.analysis.reuse.restore import restore, restore_file
-from kmeans_core.analysis.summary import run_account
+from kmeans_core.clustering.restore import restore, restore_file
+from kmeans_core.describing.summary import run_account
 from kmeans_core.engine import METRICS
 
 

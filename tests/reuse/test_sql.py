@@ -9,7 +9,7 @@ import pytest
 import sqlglot
 
 from kmeans_core import InputError, Settings, cluster_table
-from kmeans_core.analysis.model import DIALECTS
+from kmeans_core.model.model import DIALECTS
 
 AWKWARD = ["it's", 'a "b"', "back\\slash\\", "`tick`", "x'); --", "${java:version}", "/* ? :a %s"]
 

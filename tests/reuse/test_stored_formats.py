@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Model, load_model, read_table
-from kmeans_core.analysis.reuse.model_file import FORMAT
-from kmeans_core.analysis.reuse.restore import restore
+from kmeans_core.clustering.restore import restore
+from kmeans_core.model.model_file import FORMAT
 
 FORMATS = Path(__file__).parent / "formats"
 CURRENT = FORMATS / str(FORMAT)

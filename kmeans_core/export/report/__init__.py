@@ -11,16 +11,16 @@ import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from kmeans_core.analysis.cards import cards
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.judging.verdict import verdict_of
-from kmeans_core.analysis.profiles import Profile, profiles
-from kmeans_core.analysis.summary import headline
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.cards import cards
+from kmeans_core.describing.profiles import Profile, profiles
+from kmeans_core.describing.summary import headline
 from kmeans_core.export.method import feature_treatments, method
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
+from kmeans_core.validation.verdict import verdict_of
 from kmeans_core.wording import VERDICT_TITLES, percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print

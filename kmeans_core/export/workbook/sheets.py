@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 from xlsxwriter.worksheet import Worksheet
 
-from kmeans_core.analysis.cards import cards
-from kmeans_core.analysis.clustering import Clustering
-from kmeans_core.analysis.judging.verdict import verdict_of
-from kmeans_core.analysis.placement import Placement, names_beside_added
-from kmeans_core.analysis.profiles import Line, profiles
-from kmeans_core.analysis.summary import headline
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.cards import cards
+from kmeans_core.describing.profiles import Line, profiles
+from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.export.workbook.book import HEADING, Book, aligned, height
 from kmeans_core.export.workbook.cells import Column, text_width
 from kmeans_core.figures.style import color
+from kmeans_core.model.placement import Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
+from kmeans_core.validation.verdict import verdict_of
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
 CELL = {"bottom": 1, "bottom_color": "#D9D9D9"}

@@ -1,0 +1,1 @@
+"""The first guess, with a reason for each choice."""

@@ -1,0 +1,171 @@
+"""The one result that every page, export and command reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.clustering.fitting import filled, fit_matrix, start_points
+from kmeans_core.clustering.naming import default_names
+from kmeans_core.engine import Fit, Nearest
+from kmeans_core.memo import Memo
+from kmeans_core.model.model import Model
+from kmeans_core.model.placement import Placement, names_beside_added, nearest_centers
+from kmeans_core.model.training import training_of
+from kmeans_core.preprocessing.matrix import Matrix, prepare
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.settings import Settings
+from kmeans_core.tables.table import Table, as_table
+from kmeans_core.tables.values import dates_from, values_of
+from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
+
+PREPARING = 0.3  # its share of the progress
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """A table, its settings and their fit. Everything else is worked out when first asked for.
+
+    `fit` and `nearest` hold one entry a point of the `matrix`, `placement` one an input row.
+    `memo` keeps what depends on the fit alone, and outlives a change of names or labels.
+    """
+
+    table: Table
+    settings: Settings
+    matrix: Matrix
+    fit: Fit
+    given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
+    memo: Memo = field(default_factory=Memo)
+    given: pd.DataFrame | None = None  # the caller's own, whose index and types `rows` keeps
+
+    @property
+    def k(self) -> int:
+        return self.settings.k
+
+    @property
+    def nearest(self) -> Nearest:
+        return self.memo.get(
+            "nearest",
+            lambda: nearest_centers(self.matrix.X, self.fit.centers, self.settings.metric),
+        )
+
+    @cached_property
+    def placement(self) -> Placement:
+        return Placement.of(self.nearest, self.matrix.row_points, self.matrix.screening)
+
+    @cached_property
+    def filled(self) -> Floats:
+        """The points as they were fitted, with blanks taken from their centres."""
+        return filled(self.matrix, self.fit.centers, self.nearest.labels, self.settings.metric)
+
+    @property
+    def counts(self) -> Integers:
+        """Each cluster's number of rows."""
+        if self.settings.weight is None:
+            return self.sizes.astype(np.intp)
+        return np.bincount(self.placement.labels + 1, minlength=self.k + 1)[1:]
+
+    @property
+    def sizes(self) -> Floats:
+        """Each cluster's rows or, with a weight column, their total weight."""
+        return self.memo.get(
+            "sizes",
+            lambda: np.bincount(self.nearest.labels, self.matrix.weights, self.k).astype(float),
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        defaults = self.memo.get(
+            "names", lambda: default_names(self.matrix, self.fit.centers, self.settings.metric)
+        )
+        return tuple(self.given_names.get(label) or name for label, name in enumerate(defaults))
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """Each cluster's number and name, as charts and tables head it."""
+        return tuple(f"{number} · {name}" for number, name in enumerate(self.names, 1))
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
+        frame = self.table.frame if self.given is None else self.given
+        return self.placement.rows(frame, self.names)
+
+    @property
+    def centers(self) -> pd.DataFrame:
+        """By cluster, the members' mean or median in original units, or their commonest level."""
+        return self.memo.get("centers", self._centers).copy()
+
+    @property
+    def center_table(self) -> pd.DataFrame:
+        """`centers`, led by each cluster's number, name and size."""
+        lead = {
+            "cluster": range(1, self.k + 1),
+            "cluster_name": self.names,
+            "cluster_rows": self.counts,
+        }
+        if self.settings.weight:
+            lead["cluster_weight"] = self.sizes
+        centers = self.centers.reset_index(drop=True)
+        centers.columns = names_beside_added(list(centers.columns), list(lead))
+        return pd.concat([pd.DataFrame(lead), centers], axis=1)
+
+    @cached_property
+    def model(self) -> Model:
+        start = start_points(self.matrix, self.settings)
+        return Model(
+            replace(self.settings, start_rows=(), set_aside=()),
+            self.matrix.preparation,
+            tuple(map(tuple, self.fit.centers.tolist())),
+            self.names,
+            () if start is None else tuple(map(tuple, start.tolist())),
+            self.memo.get(
+                "training", lambda: training_of(self.table, self.matrix, self.fit, self.nearest)
+            ),
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out, pooled or filled, with the counts."""
+        return self.matrix.notes
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
+        return self.matrix.warnings + (() if self.given is None else self.table.warnings)
+
+    def renamed(self, names: Mapping[int, str]) -> "Clustering":
+        """The same fit with the analyst's names, keyed by cluster number (from 1)."""
+        given = {number - 1: name.strip() for number, name in names.items()}
+        return replace(self, given_names={**self.given_names, **given})
+
+    def _centers(self) -> pd.DataFrame:
+        labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
+        for feature in self.matrix.preparation.features:
+            values = values_of(self.table.frame[feature.name]).take(self.matrix.point_rows)
+            if values.levels is None:
+                found = group_centers(
+                    values.numbers, weights, labels, self.k, self.settings.center_type
+                )
+                centers[feature.name] = dates_from(found) if feature.type.kind == "date" else found
+            else:
+                tallies = group_tallies(values.numbers, weights, labels, self.k, len(values.levels))
+                commonest = [values.levels[row.argmax()] if row.any() else None for row in tallies]
+                if feature.type.kind == "boolean":
+                    commonest = pd.array([c and c == "True" for c in commonest], "boolean")
+                centers[feature.name] = commonest
+        return pd.DataFrame(centers, index=pd.RangeIndex(1, self.k + 1, name="cluster"))
+
+
+def cluster_table(
+    table: Table | pd.DataFrame, settings: Settings, *, progress: Progress = silent
+) -> Clustering:
+    """Prepare the table's features and cluster its rows."""
+    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
+    table = as_table(table)
+    settings.check(table)
+    matrix = prepare(table, settings.recipe, part(progress, 0, PREPARING))
+    fit = fit_matrix(matrix, settings, part(progress, PREPARING, 1))
+    return Clustering(table, settings, matrix, fit, given=given)

@@ -1,0 +1,212 @@
+"""Two runs side by side: their steps, and the frames that show them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.fitting import roughly_filled, start_points
+from kmeans_core.comparing.trial import trial_of
+from kmeans_core.comparing.verdict import SAME_COST, start_title
+from kmeans_core.describing.members import row_labels
+from kmeans_core.describing.views import View, default_view, drawn_rows
+from kmeans_core.engine import Init, Metric, Step, Stop, nearest_two
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import counted, number, percent, shortened
+
+DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
+SHOWN_ITERATIONS = 24
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a run begins: on `rows` (positions in the table) first, then where `init` picks."""
+
+    init: Init
+    seed: int = 0
+    rows: tuple[int, ...] = ()
+
+
+# For the dog sample: farthest-first from Bullmastiff; Bullmastiff, Chihuahua and Boston Terrier.
+WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """One run. Its centres are in the order picked; `colors` has each one's cluster label."""
+
+    start: Start
+    title: str  # may hold the analyst's labels
+    history: tuple[Step, ...]
+    stop: Stop
+    colors: Integers
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history) - 1
+
+    @property
+    def cost(self) -> float:
+        return self.history[-1].cost
+
+    @property
+    def cost_rises(self) -> bool:
+        """Whether a move ever raises the cost by more than rounding could."""
+        rises = np.diff([step.cost for step in self.history])
+        return bool(np.any(rises > 1e-6 * self.history[0].cost))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A moment: the centres as of one iteration, and the rows' clusters as of that or an earlier.
+
+    `assigned` is None before any row has a cluster.
+    """
+
+    moved: int
+    assigned: int | None
+
+    @property
+    def action(self) -> Literal["start", "assign", "move"]:
+        if self.assigned is None:
+            return "start"
+        return "assign" if self.assigned == self.moved else "move"
+
+    def within(self, lane: Lane) -> "Frame":
+        """What this lane shows: a finished run holds still."""
+        if self.assigned is None:
+            return self
+        return Frame(min(self.moved, lane.n_iter), min(self.assigned, lane.n_iter))
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    clustering: Clustering  # the Cluster page's, which lends its colours
+    lanes: tuple[Lane, ...]
+    view: View
+    rows: Integers  # the input rows that are drawn
+    X: Floats  # their prepared coordinates
+
+    @cached_property
+    def iterations(self) -> list[int]:
+        """The iterations that get frames: each run's last, and early ones more than late ones."""
+        ends = [lane.n_iter for lane in self.lanes]
+        shown = [0]
+        for left in range(SHOWN_ITERATIONS, 0, -1):
+            if shown[-1] < max(ends):  # Equal ratios for the rest of the way, but at least 1.
+                ratio = (max(ends) / (shown[-1] or 1)) ** (1 / left)
+                shown.append(max(shown[-1] + 1, int(shown[-1] * ratio + 1e-6)))
+        return sorted({*shown, *ends})
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The start, then assigning rows and moving centres in turn."""
+        frames = [Frame(0, None), Frame(0, 0)]
+        for before, iteration in zip(self.iterations, self.iterations[1:], strict=False):
+            frames += [Frame(iteration, before), Frame(iteration, iteration)]
+        return frames
+
+    def labels(self, lane: Lane, iteration: int) -> Integers:
+        """Each drawn row's centre, in the order picked."""
+        return _nearest(self.X, lane.history[iteration].centers, self.clustering.settings.metric)
+
+    @property
+    def account(self) -> str:
+        """How the two runs ended."""
+        left, right = self.lanes
+        if np.array_equal(left.history[0].centers, right.history[0].centers):
+            return "Both sides start from the same centres, so they are one run. Try another seed."
+        steps = counted(left.n_iter, "iteration")
+        paces = f"They take {steps} on the left and {right.n_iter:,} on the right."
+        if left.n_iter == right.n_iter:
+            paces = f"Each takes {steps}."
+        low, high = sorted((left.cost, right.cost))
+        if high <= low * (1 + SAME_COST):
+            nearly = "" if number(low, 6) == number(high, 6) else "about "
+            return f"Both runs end at a cost of {nearly}{number(low, 6)}. {paces}"
+        side = "left" if left.cost < right.cost else "right"
+        gap = percent(1 - low / high)
+        return f"The {side} run ends at a cost {gap} lower. {paces}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What is projected, sampled, skipped or filled."""
+        matrix, notes = self.clustering.matrix, []
+        if self.view.explained is not None:
+            share = percent(self.view.explained)
+            notes.append(f"The axes blend all features, and show {share} of their variation.")
+        if len(self.view.axes) == 1:
+            notes.append("Height means nothing: it only keeps the marks apart.")
+        if len(self.rows) < (kept := np.count_nonzero(matrix.row_points >= 0)):
+            notes.append(f"{len(self.rows):,} of {kept:,} rows are drawn; the runs use all.")
+        if (shown := len(self.iterations) - 1) < (last := self.iterations[-1]):
+            notes.append(f"{shown} of {last:,} iterations get frames; the curves show all.")
+        if any(lane.cost_rises for lane in self.lanes):
+            notes.append("The cost can rise, as this centre type does not match the metric.")
+        if len(matrix.gappy):
+            rows = counted(int(np.isin(matrix.row_points, matrix.gappy).sum()), "row")
+            notes.append(
+                f"Blanks in {rows} are filled from similar rows, alike for every run, "
+                "so costs differ from those on the Cluster page."
+            )
+        return notes
+
+
+def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress = silent) -> Race:
+    """Textbook runs from two starts, on all of the clustering's rows and under its settings."""
+    matrix, metric = clustering.matrix, clustering.settings.metric
+    rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
+    X = roughly_filled(matrix)[matrix.row_points[rows]]
+    lanes = [
+        _lane(clustering, start, part(progress, place / len(starts), (place + 1) / len(starts)))
+        for place, start in enumerate(starts)
+    ]
+    # The better run takes the Cluster page's colours, and hands them on to the other.
+    known = clustering.fit.labels[matrix.row_points[rows]].astype(np.intp)
+    for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
+        labels = _nearest(X, lanes[place].history[-1].centers, metric)
+        lanes[place] = replace(lanes[place], colors=_matching(labels, known, clustering.k))
+        known = lanes[place].colors[labels]
+    return Race(clustering, tuple(lanes), default_view(matrix, metric), rows, X)
+
+
+def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
+    matrix, settings = clustering.matrix, clustering.settings
+    trial, start = trial_of(matrix, settings), replace(start, rows=start.rows[: settings.k])
+
+    def run() -> tuple[tuple[Step, ...], Stop]:
+        first = start_points(matrix, replace(settings, start_rows=start.rows))
+        fit = trial.fit(start.init, start.seed, first, progress)
+        return fit.history, fit.stop
+
+    history, stop = trial.memo.get(start, run)
+    return Lane(start, _title(clustering, start), history, stop, np.arange(settings.k))
+
+
+def _title(clustering: Clustering, start: Start) -> str:
+    if not start.rows:
+        return f"{start_title(start.init)}, seed {start.seed}"
+    first = row_labels(clustering.table, clustering.settings.labels[:1], np.array(start.rows[:1]))
+    rows = shortened(first[0], 20) + (f" and {len(start.rows) - 1} more" if start.rows[1:] else "")
+    whole = len(start.rows) == clustering.k
+    return f"From {rows}" if whole else f"{start_title(start.init)} from {rows}"
+
+
+def _nearest(X: Floats, centers: Floats, metric: Metric) -> Integers:
+    return nearest_two(X, centers, metric=metric).labels.astype(np.intp)
+
+
+def _matching(labels: Integers, known: Integers, k: int) -> Integers:
+    """For each label, a known one, no two alike: the pairs that overlap the most come first."""
+    shared = np.bincount(labels * k + known, minlength=k * k).reshape(k, k)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    overlap, matches = shared / np.maximum(either, 1), np.empty(k, np.intp)
+    for _ in range(k):
+        label, match = divmod(int(overlap.argmax()), k)
+        matches[label] = match
+        overlap[label], overlap[:, match] = -1, -1
+    return matches

@@ -1,0 +1,129 @@
+"""Where points land in a picture: on chosen features, or on the principal components."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.preprocessing.preparation import Category, Feature, Measure
+from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import percent, shortened
+
+PROJECTION_CELLS = 2_000_000
+SMALL_CLUSTER_POINTS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """`place` turns prepared coordinates into positions along the axis."""
+
+    title: str
+    place: Callable[[Floats], Floats]
+    kind: Literal["linear", "log", "date"] = "linear"  # dates are in milliseconds
+    ticks: tuple[str, ...] = ()  # for text, the level at 1, 2, 3...
+    feature: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One to three axes. It depends on the matrix alone, so it holds still while fits change."""
+
+    axes: tuple[Axis, ...]
+    center_length: float | None = None  # Under cosine a centre is a direction: draw it this long.
+    explained: float | None = None  # the share of the variation that the components show
+
+    def points(self, X: Floats) -> Floats:
+        """Positions, one column an axis."""
+        return np.column_stack([axis.place(X) for axis in self.axes])
+
+    def centers(self, centers: Floats) -> Floats:
+        if self.center_length is not None:
+            centers = as_compared(centers, "cosine") * self.center_length
+        return self.points(centers)
+
+
+def default_view(matrix: Matrix, metric: str) -> View:
+    """One or two measures in their own units; otherwise the first two components."""
+    features = matrix.preparation.features
+    if len(features) == 1 or len(matrix.preparation.coordinates) == 2:
+        return feature_view(matrix, metric, [feature.name for feature in features])
+    return component_view(matrix, metric, 2)
+
+
+def feature_view(matrix: Matrix, metric: str, names: Sequence[str]) -> View:
+    preparation = matrix.preparation
+    found = {
+        f.name: (f, span) for f, span in zip(preparation.features, preparation.spans, strict=True)
+    }
+    axes = tuple(_feature_axis(matrix, *found[name]) for name in names)
+    if metric != "cosine":
+        return View(axes)
+    return View(axes, float(np.linalg.norm(roughly_filled(matrix)[:1000], axis=1).mean()))
+
+
+def component_view(matrix: Matrix, metric: str, dimensions: int) -> View:
+    mean, directions, shares = matrix.memo.get(
+        ("components", metric), lambda: _components(matrix, metric)
+    )
+
+    def axis(rank: int) -> Axis:
+        direction = directions[:, rank]
+        leader = shortened(matrix.preparation.coordinates[direction.argmax()], 24)
+        return Axis(
+            f"Component {rank + 1} ({percent(shares[rank])}), led by {leader}",
+            lambda X: (as_compared(X, metric) - mean) @ direction,
+        )
+
+    ranks = range(min(dimensions, len(shares)))
+    return View(tuple(map(axis, ranks)), explained=float(shares[:dimensions].sum()))
+
+
+def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
+    """The input rows to draw: all, or about `limit` that keep small clusters in sight.
+
+    `labels` has one entry a point. A sample draws equal rows once.
+    """
+    if len(matrix.row_points) <= limit:
+        return np.flatnonzero(matrix.row_points >= 0)
+    sizes = np.bincount(labels)
+    # The first points are a fair sample; clusters that are thin in it are topped up.
+    wanted = np.minimum(sizes, min(SMALL_CLUSTER_POINTS, max(1, limit // (4 * len(sizes)))))
+    thin = np.flatnonzero(np.bincount(labels[:limit], minlength=len(sizes)) < wanted)
+    rest = limit + np.flatnonzero(np.isin(labels[limit:], thin))
+    extra = [rest[labels[rest] == label][: wanted[label]] for label in thin]
+    return matrix.point_rows.take(np.concatenate([np.arange(min(limit, len(labels))), *extra]))
+
+
+def _feature_axis(matrix: Matrix, feature: Feature, span: slice) -> Axis:
+    name = feature.name
+    if isinstance(feature, Category):
+        return Axis(name, lambda X: X[:, span].argmax(axis=1) + 1.0, "linear", feature.slots, name)
+    measure: Measure = feature
+    if feature.type.kind == "date":
+        day = SECONDS_A_DAY * 1000
+        return Axis(name, lambda X: measure.decode(X[:, span.start]) * day, "date", (), name)
+    positive = (
+        feature.log_unit
+        and feature.decode(np.nanmin(matrix.X[:, span], axis=0))[0] > 1e-9 * feature.log_unit
+    )
+    kind: Literal["linear", "log"] = "log" if positive else "linear"
+    return Axis(name, lambda X: measure.decode(X[:, span.start]), kind, feature.order, name)
+
+
+def _components(matrix: Matrix, metric: str) -> tuple[Floats, Floats, Floats]:
+    """The mean, the first three directions (as columns) and each one's share of the variance."""
+    points = max(1000, PROJECTION_CELLS // matrix.X.shape[1])
+    X, weights = as_compared(roughly_filled(matrix)[:points], metric), matrix.weights[:points]
+    weights = weights if weights.any() else np.ones(len(X))
+    mean = np.average(X, axis=0, weights=weights)
+    centred = (X - mean) * np.sqrt(weights / weights.sum())[:, None]
+    centred /= np.abs(centred).max() or 1.0
+    variances, directions = np.linalg.eigh(centred.T @ centred)
+    variances, directions = variances[::-1].clip(min=0), directions[:, ::-1][:, :3]
+    # A direction's sign is arbitrary: let its strongest feature rise along it.
+    strongest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return mean, directions * np.sign(strongest), variances[:3] / (variances.sum() or 1.0)

@@ -1,0 +1,54 @@
+"""One record a metric. Other code reads a record's fields, and never compares a metric's name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kmeans_core.errors import InputError
+
+MetricName = Literal["euclidean", "manhattan", "cosine"]
+Center = Literal["mean", "median"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: MetricName
+    title: str
+    about: str  # how it measures, for a slider's help
+    cost_meaning: str
+    geometry: MetricName  # what the engine measures with, once the rows are prepared
+    power: Literal[1, 2] = 2  # of a coordinate's difference in the cost
+    center: Center = "mean"  # the centre that costs the least
+    directional: bool = False  # Rows are compared at length 1, and so are never centred.
+    term: str = "(_x - _c) * (_x - _c)"  # in SQL, what a coordinate x adds at a centre's c
+
+
+EUCLIDEAN = Metric(
+    "euclidean", "Euclidean", "in a straight line", "sum of squared distances", "euclidean"
+)
+MANHATTAN = Metric(
+    "manhattan",
+    "Manhattan",
+    "as the sum of the differences, which outliers sway less",
+    "sum of Manhattan distances",
+    "manhattan",
+    power=1,
+    center="median",
+    term="ABS(_x - _c)",
+)
+COSINE = Metric(
+    "cosine",
+    "cosine",
+    "by proportions, ignoring size",
+    "sum of cosine distances",
+    "cosine",
+    directional=True,
+    term="_x * _c",
+)
+METRICS = {metric.name: metric for metric in (EUCLIDEAN, MANHATTAN, COSINE)}
+
+
+def metric_named(name: object) -> Metric:
+    for metric in METRICS.values():
+        if isinstance(name, str) and metric.name == name:
+            return metric
+    raise InputError(f"Unknown metric “{name}”. Use {', '.join(METRICS)}.")

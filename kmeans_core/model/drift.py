@@ -1,0 +1,133 @@
+"""Whether new rows differ from the training rows by more than chance, and enough to matter."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_core.model.model import Model
+from kmeans_core.model.training import Moments
+from kmeans_core.preprocessing.preparation import Category, Measure
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import dates_from
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.wording import number, percent
+
+MIN_ROWS = 20  # Fewer say too little about where they came from.
+MIN_EFFECT = 0.2  # Cohen's "small": d for averages, h for shares.
+MIN_SHIFT = 0.05  # Of a share. Near none or all, h alone makes much of a few rows.
+MIN_ERRORS = 4.0  # Standard errors; high, since many figures are compared at once.
+FAR_FACTOR = 3
+FAR_SHARE = 0.01
+NAMED_FEATURES = 3
+
+
+def expected_far(model: Model, counts: Integers) -> tuple[float, float]:
+    """How many of these rows chance alone would flag as far, and the standard deviation of that.
+
+    A new row is the farthest of a cluster's n + 1 once in n + 1 times. The count of such rows is
+    beta-binomial, since all of them meet the same radius.
+    """
+    n, m = np.array(model.training.counts, float), counts.astype(float)
+    variance = m * n * (m + n + 1) / ((n + 1) ** 2 * (n + 2))
+    return float((m / (n + 1)).sum()), float(np.sqrt(variance.sum()))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def signs_of_drift(
+    model: Model, counts: Integers, far: Integers, moments: Moments
+) -> tuple[str, ...]:
+    """A sentence for each sign. `counts` and `far` are the new rows in each cluster."""
+    if counts.sum() < MIN_ROWS:
+        return ()
+    changes = sorted(_feature_changes(model, moments, int(counts.sum())), key=lambda c: -c[0])
+    signs = [*_share_change(model, counts), *_far_excess(model, counts, far)]
+    signs += [sentence for _, _, sentence in changes[:NAMED_FEATURES]]
+    if others := [name for _, name, _ in changes[NAMED_FEATURES:]]:
+        signs.append(f"Also changed: {quoted(others)}.")
+    return tuple(signs)
+
+
+def _share_change(model: Model, counts: Integers) -> list[str]:
+    before = np.array(model.training.counts)
+    then, now = before / before.sum(), counts / counts.sum()
+    effects = _share_effects(then, now, before.sum(), counts.sum())
+    if not effects.any():
+        return []
+    label = int(effects.argmax())
+    return [
+        f"Cluster {label + 1} held {percent(then[label])} of the rows, "
+        f"and now holds {percent(now[label])}."
+    ]
+
+
+def _far_excess(model: Model, counts: Integers, far: Integers) -> list[str]:
+    # Centres lie closer to the rows that made them, so even alike rows exceed what is expected:
+    # hence the factor. In a small cluster they do so by any amount, so it is no evidence.
+    large = np.array(model.training.counts) >= MIN_ROWS
+    found, rows = far[large].sum(), counts.sum()
+    expected, spread = expected_far(model, counts * large)
+    if found < FAR_SHARE * rows or found <= FAR_FACTOR * expected + MIN_ERRORS * spread + 2:
+        return []
+    return [
+        f"{percent(far.sum() / rows)} of the rows are far from their centre, where chance "
+        f"would give {percent(expected_far(model, counts)[0] / rows)}."
+    ]
+
+
+def _feature_changes(model: Model, moments: Moments, rows: int) -> list[tuple[float, str, str]]:
+    """For each feature that has changed: by how much, its name and a sentence."""
+    training, preparation = model.training, model.preparation
+    means, spreads, present = map(np.array, (training.means, training.spreads, training.present))
+    changes = []
+    for feature, span in zip(preparation.features, preparation.spans, strict=True):
+        n, m = float(present[span.start]), float(moments.present[span.start])
+        then, now, trained = means[span], moments.means[span], sum(training.counts)
+        blank = 1 - n / trained, 1 - m / rows
+        effect = float(_share_effects(*blank, trained, rows)) * (blank[1] > blank[0])
+        found = [(effect, f"was blank in {percent(blank[0])} of rows, now {percent(blank[1])}")]
+        if n and m >= MIN_ROWS:
+            if isinstance(feature, Category):
+                found.append(_level_change(feature, then, now, n, m))
+            else:
+                spread = float(spreads[span.start]), float(moments.spreads[span.start])
+                found.append(_average_change(feature, then[0], now[0], spread, n, m))
+        effect, words = max(found)
+        if effect:
+            changes.append((effect, feature.name, f"{quoted([feature.name])} {words}."))
+    return changes
+
+
+def _level_change(
+    feature: Category, then: Floats, now: Floats, n: float, m: float
+) -> tuple[float, str]:
+    # Rounded, since a mean comes back from its sums a hair away from 0.
+    then, now = (np.clip(means / feature.height, 0, 1).round(12) for means in (then, now))
+    effects = _share_effects(then, now, n, m)
+    slot = int(effects.argmax())
+    shares = f"{percent(then[slot])} of rows, now {percent(now[slot])}"
+    return float(effects[slot]), f"was {quoted([feature.slots[slot]])} in {shares}"
+
+
+def _average_change(
+    feature: Measure, then: float, now: float, spreads: tuple[float, float], n: float, m: float
+) -> tuple[float, str]:
+    gap = abs(now - then)
+    error = max(spreads) * np.sqrt(1 / n + 1 / m)  # A few rows understate a skewed spread.
+    if not spreads[0] or gap < MIN_EFFECT * spreads[0] or gap < MIN_ERRORS * error:
+        return 0.0, ""
+    values = feature.decode(np.array([then, now]))
+    if feature.type.kind == "date":
+        before, after = dates_from(values.clip(-719_000, 2_932_000)).strftime("%Y-%m-%d")
+    else:
+        apart = (d for d in range(3, 17) if number(values[0], d) != number(values[1], d))
+        digits = next(apart, 17)
+        before, after = (number(value, digits) for value in values)
+    scale = f" on its scale of 1 to {len(feature.order)}" if feature.order else ""
+    verb = "was typically" if feature.log_unit else "averaged"
+    return gap / spreads[0], f"{verb} {before}{scale}, now {after}"
+
+
+def _share_effects(then: ArrayLike, now: ArrayLike, n: float, m: float) -> Floats:
+    """Cohen's h between shares of n and of m rows, or 0 where it is small or could be chance."""
+    h = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
+    matters = (h >= MIN_EFFECT) & (np.abs(np.subtract(now, then)) >= MIN_SHIFT)
+    return np.where(matters & (h >= MIN_ERRORS * np.sqrt(1 / n + 1 / m)), h, 0.0)

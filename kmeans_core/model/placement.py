@@ -1,0 +1,128 @@
+"""Where each row of a table belongs, and the columns that say so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kmeans_core.engine import Metric, Nearest, nearest_two
+from kmeans_core.preprocessing.preparation import REASONS, Screening, Status
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.threads import run_parallel
+from kmeans_core.wording import counted
+
+ADDED_COLUMNS = (
+    "cluster",
+    "cluster_name",
+    "cluster_distance",
+    "cluster_second",
+    "cluster_margin",
+    "cluster_note",
+)
+
+# Costs this close are a tie, which the lower number wins. Without the allowance, rounding would
+# settle ties, and a database rounds in its own way.
+TIE = 1e-12
+FAR_NOTE = "farther from its centre than any training row"
+
+
+def nearest_centers(X: Floats, centers: Floats, metric: Metric) -> Nearest:
+    """The one rule by which fits and models place rows."""
+    return nearest_two(X, centers, metric=metric, tie=TIE)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """One entry an input row. A row that is left out has label -1 and NaN distances."""
+
+    labels: Integers
+    distances: Floats
+    second: Integers
+    margins: Floats  # how much farther the second-nearest centre is
+    screening: Screening
+    far: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
+        """Hand each point's result to its rows."""
+        by_row = run_parallel(lambda values: np.asarray(values)[row_points], nearest)
+        return cls.of_rows(Nearest(*by_row), screening)
+
+    @classmethod
+    def of_rows(
+        cls, nearest: Nearest, screening: Screening, limits: Floats | None = None
+    ) -> "Placement":
+        """From a result for every row, left out or not, whose arrays it takes over.
+
+        A row is far when its distance is above its cluster's entry in `limits`.
+        """
+        labels, second = (found.astype(np.intp) for found in (nearest.labels, nearest.second))
+        distances, margins = nearest.distances, nearest.second_distances
+        left_out = np.flatnonzero(screening.status)
+        labels[left_out], second[left_out], distances[left_out] = -1, -1, np.nan
+        margins -= distances
+        margins[margins < 0] = 0
+        margins[second < 0] = np.nan
+        far = np.zeros(len(labels), np.bool_) if limits is None else distances > limits[labels]
+        return cls(labels, distances, second, margins, screening, far)
+
+    def take(self, rows: Integers) -> "Placement":
+        screening = Screening(self.screening.status[rows], self.screening.blanks[rows])
+        return Placement(
+            self.labels[rows],
+            self.distances[rows],
+            self.second[rows],
+            self.margins[rows],
+            screening,
+            self.far[rows],
+        )
+
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """The added columns, with clusters numbered from 1."""
+        values = (
+            pd.arrays.IntegerArray(self.labels + 1, self.labels < 0),
+            _texts(names, self.labels),
+            self.distances,
+            pd.arrays.IntegerArray(self.second + 1, self.second < 0),
+            self.margins,
+            self._notes(),
+        )
+        return pd.DataFrame(dict(zip(ADDED_COLUMNS, values, strict=True)), copy=False)
+
+    def rows(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """Every input row and column, plus the added columns."""
+        written = list(map(str, frame.columns))
+        renamed = zip(frame.columns, written, names_beside_added(written), strict=True)
+        kept = frame.set_axis([label if new == old else new for label, old, new in renamed], axis=1)
+        return pd.concat([kept, self.columns(names).set_axis(frame.index)], axis=1)
+
+    def _notes(self) -> pd.api.extensions.ExtensionArray:
+        notes = [f"left out: {REASONS[status]}" for status in Status if status]
+        remarks = 2 * self.screening.blanks.astype(np.int32) + self.far
+        status = self.screening.status.astype(np.int32)
+        codes = np.where(status, status, np.where(remarks, remarks + len(notes), 0)) - 1
+        notes.append(FAR_NOTE)
+        for count in range(1, int(self.screening.blanks.max(initial=0)) + 1):
+            blanks = counted(count, "blank feature")
+            notes += [blanks, f"{blanks}; {FAR_NOTE}"]
+        return _texts(notes, codes)
+
+
+def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:
+    """The input's column names, with `_previous` appended to any that an added column takes."""
+    taken = {name.lower() for name in (*columns, *added)}
+    renamed = []
+    for name in columns:
+        if name.lower() in added:  # Excel tables and databases ignore letter case.
+            while name.lower() in taken:
+                name += "_previous"
+            taken.add(name.lower())
+        renamed.append(name)
+    return renamed
+
+
+def _texts(texts: Sequence[str], codes: Integers) -> pd.api.extensions.ExtensionArray:
+    return pd.array(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")

@@ -1,0 +1,129 @@
+"""What a model remembers of the table and the run that made it. None of it is a row."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from kmeans_core.engine import Fit, Nearest, Stop
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.tables.table import ColumnType, Source, Table
+from kmeans_core.tables.weighted import Floats
+
+BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the file was read: its format, and the options of `read_table` that repeat it."""
+
+    format: str
+    sheet: str | None
+    header_row: int | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+
+    @classmethod
+    def of(cls, source: Source) -> "Reading":
+        return cls(**{field.name: getattr(source, field.name) for field in fields(cls)})
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        given = asdict(self).items()
+        return {name: value for name, value in given if name != "format" and value is not None}
+
+
+@dataclass(frozen=True)
+class Run:
+    """The figures of a `Fit`. Its starting centres are left out, since they can be rows."""
+
+    cost: float
+    stop: Stop
+    plain_cost: float
+    plain_iterations: int
+
+
+@dataclass(frozen=True)
+class Training:
+    """But for `weights`, figures count rows alike, as a later table may have no weights."""
+
+    reading: Reading
+    columns: tuple[Column, ...]
+    rows: int  # those left out included
+    run: Run
+    counts: tuple[int, ...]  # by cluster
+    weights: tuple[float, ...]  # by cluster, the total of its rows
+    mean_distances: tuple[float, ...]  # by cluster, to its centre
+    radii: tuple[float, ...]  # by cluster, the distance of its farthest row
+    present: tuple[int, ...]  # by coordinate, the rows in which it is not blank
+    means: tuple[float, ...]  # by coordinate
+    spreads: tuple[float, ...]  # by coordinate, the standard deviation
+
+
+@dataclass(eq=False)
+class Moments:
+    """Running figures for each coordinate, over the rows in which it is not blank."""
+
+    origin: Floats  # Near the values, so that a small spread is not lost in a large mean.
+    sums: Floats  # (3, coordinates): of ones, of differences from the origin, of their squares
+
+    @classmethod
+    def about(cls, centers: Floats) -> "Moments":
+        return cls(np.median(centers, axis=0), np.zeros((3, centers.shape[1])))
+
+    def add(self, X: Floats, copies: Floats) -> None:
+        block = max(1, BLOCK_CELLS // X.shape[1])
+        for start in range(0, len(X), block):
+            rows = slice(start, start + block)
+            differences = X[rows] - self.origin
+            blank = np.isnan(differences)
+            self.sums[0] += copies[rows].sum()
+            if blank.any():
+                differences[blank] = 0
+                self.sums[0] -= copies[rows] @ blank
+            self.sums[1] += copies[rows] @ differences
+            self.sums[2] += copies[rows] @ np.square(differences, out=differences)
+
+    @property
+    def present(self) -> Floats:
+        return np.asarray(self.sums[0])
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.origin + self.sums[1] / np.maximum(self.present, 1))
+
+    @property
+    def spreads(self) -> Floats:
+        _, first, second = self.sums / np.maximum(self.present, 1)
+        return np.asarray(np.sqrt(np.maximum(second - first**2, 0)))
+
+
+def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Training:
+    k = len(fit.centers)
+    copies = np.bincount(matrix.row_points + 1)[1:].astype(np.float64)
+    counts = np.bincount(nearest.labels, copies, k)
+    totals = np.bincount(nearest.labels, copies * nearest.distances, k)
+    radii = np.zeros(k)
+    np.maximum.at(radii, nearest.labels, nearest.distances)
+    moments = Moments.about(fit.centers)
+    moments.add(matrix.X, copies)
+    return Training(
+        Reading.of(table.source),
+        tuple(Column(name, column_type) for name, column_type in table.types.items()),
+        len(table.frame),
+        Run(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
+        tuple(counts.astype(int).tolist()),
+        tuple(np.bincount(nearest.labels, matrix.weights, k).tolist()),
+        tuple((totals / np.maximum(counts, 1)).tolist()),
+        tuple(radii.tolist()),
+        tuple(moments.present.astype(int).tolist()),
+        tuple(moments.means.tolist()),
+        tuple(moments.spreads.tolist()),
+    )

@@ -1,0 +1,136 @@
+"""Reading dates, with or without a time of day. A time zone is dropped, not applied."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.reading.strings import Typed, account_for_rest, flags, matches, only, sample
+from kmeans_core.tables.table import ColumnType
+
+MONTHS = (
+    "january januar janvier enero ene",
+    "february februar février febrero",
+    "march märz mrz mars marzo",
+    "april avril abril abr",
+    "may mai mayo",
+    "june juni juin junio",
+    "july juli juillet julio",
+    "august août agosto ago",
+    "september sept septembre septiembre",
+    "october oktober okt octobre octubre",
+    "november novembre noviembre",
+    "december dezember dez décembre diciembre dic",
+)
+MONTH_NUMBERS = {
+    name: number for number, names in enumerate(MONTHS, 1) for name in [names[:3], *names.split()]
+}
+
+NAME = rf"(?P<name>{'|'.join(MONTH_NUMBERS)})\.?"
+YEAR, LONG_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>[12]\d{3})"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+TIME = (
+    r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r"[ \x{202f}]?(?P<half>[ap]m)?(?: ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:[-+]\d\d?:?(?:\d\d)?)?))?"
+)
+# "first" and "next" are the day and the month, in an order that the column has to show.
+FORMS = tuple(
+    f"(?i)^{form}$"
+    for form in (
+        rf"(?P<year>\d{{4}})[-/.年](?P<month>\d\d?)[-/.月]{DAY}日?{TIME}",
+        rf"(?P<first>\d\d?)[-/](?P<next>\d\d?)[-/]{YEAR}{TIME}",
+        rf"(?P<first>\d\d?)\. ?(?P<next>\d\d?)\. ?{LONG_YEAR}{TIME}",
+        rf"(?P<first>\d\d)\.(?P<next>\d\d)\.(?P<year>\d\d){TIME}",
+        rf"{WEEKDAY}{DAY}\.?[-/ ]?{NAME}[-/, ]*{YEAR}{TIME}",
+        rf"{WEEKDAY}{NAME}[-/ ]{DAY}[-/, ]+{YEAR}{TIME}",
+        rf"{LONG_YEAR}-(?P<month>0[1-9]|1[0-2])",
+        rf"{NAME}[- ]{LONG_YEAR}",
+    )
+)
+DATE = "|".join(f"(?:{form})" for form in FORMS)
+PARTS = ("year", "month", "day", "first", "next", "hour", "minute", "second")
+STAMP = pa.timestamp("us")
+SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+
+
+def read_dates(cells: pa.Array, day_first: bool) -> Typed:
+    """Read trimmed cells; `day_first` only settles what they leave open."""
+    if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
+        with suppress(pa.ArrowInvalid):
+            return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
+    encoded = cells.dictionary_encode()
+    texts = encoded.dictionary
+    parts = _parts(texts)
+    first, following = parts["first"], parts["next"]
+    for_day = np.count_nonzero((first > 12) & (first <= 31) & (following <= 12))
+    for_month = np.count_nonzero((following > 12) & (following <= 31) & (first <= 12))
+    either = (first <= 12) & (following <= 12) & (first != following)
+    proven, doubt = bool(for_day != for_month), None
+    if proven:
+        day_first = bool(for_day > for_month)
+    elif either.any():
+        doubt = texts[int(either.argmax())].as_py()
+        if "." in doubt[:3]:  # Nobody who writes dates with dots puts the month first.
+            day_first, doubt = True, None
+    ordered = ~np.isnan(first)
+    parts["day"][ordered] = (first if day_first else following)[ordered]
+    parts["month"][ordered] = (following if day_first else first)[ordered]
+    values = _stamps(parts).take(encoded.indices)
+    typed = Typed(values, ColumnType("date", day_first=day_first), proven, doubt)
+    return account_for_rest(typed, cells)
+
+
+def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
+    """For a column that must be dates: 2024, 20240131, or a spreadsheet's count of days."""
+    numbers = np.where(np.abs(numbers) < 1e8, numbers, np.nan)
+    parts = {part: np.full(len(numbers), np.nan) for part in PARTS}
+    packed = np.where((numbers >= 1000) & (numbers < 3000), numbers * 10_000 + 101, numbers)
+    packed[(packed < 1e7) | (packed % 1 != 0)] = np.nan
+    parts.update(year=packed // 10_000, month=packed // 100 % 100, day=packed % 100)
+    serial = (numbers >= 3000) & (numbers < 110_000)
+    seconds = np.rint(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
+    return pc.coalesce(_stamps(parts), pa.array(SPREADSHEET_EPOCH + seconds, mask=~serial))
+
+
+def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
+    """Each text's year, month and so on, NaN where it has none."""
+    parts = {part: np.full(len(texts), np.nan) for part in PARTS}
+    left = np.arange(len(texts))
+    for form in FORMS:
+        fits = matches(texts, form)
+        if not fits.any():
+            continue
+        found, places = pc.extract_regex(texts.filter(fits), form), left[fits]
+        texts, left = texts.filter(~fits), left[~fits]
+        fields = dict(zip(found.type.names, found.flatten(), strict=True))
+        for part in fields.keys() & PARTS:
+            digits = only(fields[part], flags(pc.not_equal(fields[part], "")))
+            parts[part][places] = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if "name" in fields:
+            index = pc.index_in(pc.utf8_lower(fields["name"]), pa.array(MONTH_NUMBERS.keys()))
+            months = pa.array(MONTH_NUMBERS.values()).take(index)
+            parts["month"][places] = months.to_numpy(zero_copy_only=False)
+        if "half" in fields:
+            for half, start in (("(?i)am", 0), ("(?i)pm", 12)):
+                told = places[matches(fields["half"], half)]
+                parts["hour"][told] = parts["hour"][told] % 12 + start
+        # Two-digit years run from 1950 to 2049.
+        short = places[flags(pc.equal(pc.binary_length(fields["year"]), 2))]
+        parts["year"][short] += np.where(parts["year"][short] < 50, 2000, 1900)
+    return parts
+
+
+def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:
+    """Timestamps, null where the calendar or the clock has no such moment."""
+    year, month, hour, minute, second = (
+        np.nan_to_num(parts[part]) for part in ("year", "month", "hour", "minute", "second")
+    )
+    day = np.nan_to_num(parts["day"], nan=1)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    real = (year >= 1) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    real &= (hour <= 24) & (minute < 60) & (second < 61)
+    clock = np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
+    return pa.array(days + clock, STAMP, mask=~real)

@@ -1,0 +1,206 @@
+"""Deciding what one column holds, and reading it as that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.reading.dates import DATE, dates_from_numbers, read_dates
+from kmeans_core.reading.numbers import (
+    MONEY_DASH,
+    NUMBER,
+    OTHER_MARK,
+    WITH_UNIT,
+    narrowest,
+    plain_numbers,
+    read_numbers,
+)
+from kmeans_core.reading.strings import (
+    FAILED,
+    MISSING,
+    Typed,
+    account_for_rest,
+    flags,
+    matches,
+    only,
+    sample,
+    trim,
+)
+from kmeans_core.tables.table import ColumnType, Kind, quoted
+
+# As spreadsheets in several languages write them.
+TRUE = "true|wahr|vrai|verdadero|verdadeiro|vero|waar"
+FALSE = "false|falsch|faux|falso|onwaar"
+BOOLEAN = f"(?i)^(?:{TRUE}|{FALSE})$"
+# Statistics programs and instruments write these for a missing value.
+SENTINELS = (-99, -999, -9999, -99999)
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How to read the cells that could be read both ways."""
+
+    decimal: str = "."
+    day_first: bool = False
+    decimal_forced: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells as written, and the values of those that a workbook stores as numbers."""
+
+    written: pa.Array
+    stored: pa.Array | None = None
+
+
+def guess(column: Column, conventions: Conventions) -> Typed:
+    """Read a column as the type that its cells show. The sample only rules types out."""
+    if (typed := _bare_numbers(column, conventions)) is not None:
+        return _numbers_or_codes(column, column.written, typed)
+    cells = trim(column.written)
+    some = sample(cells)
+    some = some.filter(~matches(some, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"))
+    if len(some) == 0:
+        some = sample(cells.filter(~matches(cells, MISSING)))
+
+    def common(pattern: str) -> bool:
+        return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
+
+    if common(f"{NUMBER}|{WITH_UNIT}"):
+        typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
+        if typed.type.kind == "text":
+            return typed
+    elif common(DATE):
+        typed = read_dates(cells, conventions.day_first)
+    elif common(BOOLEAN):
+        typed = _booleans(cells, TRUE, FALSE)
+    else:
+        return _text(cells)
+    words = cells.take(typed.strays)
+    words = words.filter(~matches(words, FAILED)) if len(words) else words
+    if _are_slips(words, typed.values):
+        return typed
+    text = _text(cells)
+    if len(words) and typed.type.kind == "number":
+        examples = quoted(words.unique()[:3].to_pylist())
+        text.notes.append(f"holds both numbers and text such as {examples}, and was read as text")
+    return text
+
+
+def read_as(column: Column, kind: Kind, conventions: Conventions) -> Typed:
+    """Read a column as the given type, whatever it looks like."""
+    cells = trim(column.written)
+    if kind == "text":
+        return _text(cells)
+    if kind == "boolean":
+        return _booleans(cells, rf"{TRUE}|yes|y|t|1(?:[.,]0+)?", rf"{FALSE}|no|n|f|0(?:[.,]0+)?")
+    if kind == "number":
+        typed = _bare_numbers(column, conventions) or _numbers(column, cells, conventions)
+        if len(typed.strays) == 0:
+            return typed
+        others = _booleans(cells, TRUE, FALSE).values.cast(typed.values.type)
+    else:
+        typed = read_dates(cells, conventions.day_first)
+        if len(typed.strays) == 0:
+            return typed
+        others = dates_from_numbers(_floats(_numbers(column, cells, conventions).values))
+        if others.null_count < len(others):
+            typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
+    typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
+    return account_for_rest(typed, cells)
+
+
+def _text(cells: pa.Array) -> Typed:
+    if pc.all(pc.string_is_ascii(cells)).as_py() is False:
+        # Texts that look the same are the same: é in one or two code points, and either space.
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
+    return Typed(cells, ColumnType("text"))
+
+
+def _floats(numbers: pa.Array) -> np.ndarray:
+    return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _booleans(cells: pa.Array, true: str, false: str) -> Typed:
+    yes, no = (matches(cells, f"(?i)^(?:{words})$") for words in (true, false))
+    return account_for_rest(Typed(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
+
+
+def _bare_numbers(column: Column, conventions: Conventions) -> Typed | None:
+    decimal = conventions.decimal
+    if column.stored is not None:
+        if column.stored.null_count > column.written.null_count:
+            return None
+        return Typed(narrowest(_floats(column.stored)), ColumnType("number", decimal))
+    typed = plain_numbers(column.written, decimal)
+    if typed is None and not conventions.decimal_forced:
+        return plain_numbers(column.written, OTHER_MARK[decimal])
+    return typed
+
+
+def _numbers(column: Column, cells: pa.Array, conventions: Conventions) -> Typed:
+    decimal, forced = conventions.decimal, conventions.decimal_forced
+    if column.stored is not None:
+        # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
+        rest = only(cells, flags(column.stored.is_null()))
+        typed = read_numbers(column.written, rest, decimal, forced=forced)
+        stored = _floats(column.stored)
+        typed.values = narrowest(np.where(np.isnan(stored), _floats(typed.values), stored))
+        return typed
+    # Most untidy columns are bare numbers but for padding and a few markers or words.
+    digits = only(cells, matches(cells, r"\d"))
+    bare = _bare_numbers(Column(digits), conventions)
+    if bare is not None:
+        account_for_rest(bare, cells)
+        dashes = any(marker in "-–—" for marker in bare.markers)
+        if not dashes and not matches(cells.take(bare.strays), f"{MONEY_DASH}|[０-９]").any():
+            return bare
+    return read_numbers(column.written, cells, decimal, forced=forced)
+
+
+def _numbers_or_codes(column: Column, cells: pa.Array, typed: Typed) -> Typed:
+    if typed.values.null_count == len(typed.values):
+        return typed
+    numbers = typed.values.to_numpy(zero_copy_only=False)
+    low, high = np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()
+    is_fraction = typed.proven and pa.types.is_floating(typed.values.type)
+    if not is_fraction and _are_codes(column, cells, typed, low, high):
+        return _text(trim(cells))
+    if low in SENTINELS and low < high and numbers[numbers > low].min() > low / 10:
+        typed.warnings.append(
+            f"holds {low:.0f}, far below its other values. If that stands for a missing value, "
+            "empty those cells"
+        )
+    return typed
+
+
+def _are_codes(column: Column, cells: pa.Array, typed: Typed, low: float, high: float) -> bool:
+    """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
+    if max(high, -low) >= 2**53 or low >= 10**15:
+        return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
+    zero_first = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    if pc.any(zero_first).as_py() and matches(cells.filter(zero_first), r"^0[\d ]+$").any():
+        return True
+    if low >= 10**8 and matches(sample(cells), r"^\+\d").all():
+        return True
+    if len(typed.strays) and low >= 1000 and len(str(int(low))) == len(str(int(high))):
+        code = rf"^[\pL-]{{0,4}}\d{{{len(str(int(low)))}}}[\pL-]{{0,4}}$"
+        return bool(matches(cells.take(typed.strays), code).mean() >= 0.5)
+    return False
+
+
+def _are_slips(words: pa.Array, values: pa.Array) -> bool:
+    """Whether the cells that do not fit are slips in a typed column, not a sign of a text one."""
+    fitting: int = len(values) - values.null_count
+    if fitting == 0 or len(words) == 0:
+        return fitting > 0
+    share = len(words) / (len(words) + fitting)
+    few_levels = len(sample(values).unique()) <= 10
+    # 0, 1, 2, 3+ are the levels of a category.
+    if few_levels and len(words) > 2 and share > 0.02 and matches(words, r"\d").all():
+        return False
+    if share <= 0.1 or (len(words) <= 2 and share <= 1 / 3):
+        return True
+    # The same few words, such as "refused", may stand in for many values.
+    return len(words.unique()) <= 3 and share < (0.3 if few_levels else 0.5)

@@ -1,0 +1,1 @@
+"""Tables to try the product on."""

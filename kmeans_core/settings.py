@@ -1,0 +1,180 @@
+"""Everything that an analyst chooses."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import TypedDict, get_args
+
+import numpy as np
+
+from kmeans_core.engine import INITS, METRICS, Center, Init, Metric, center_for
+from kmeans_core.errors import InputError
+from kmeans_core.limits import MAX_K
+from kmeans_core.preprocessing.preparation import Missing
+from kmeans_core.preprocessing.scaling import Recipe, Scale
+from kmeans_core.tables.table import Table
+from kmeans_core.tables.values import positions
+
+SCALES: tuple[Scale, ...] = get_args(Scale)
+MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
+
+
+class RunOptions(TypedDict):
+    """What `lloyd` and `kmeans` both take."""
+
+    metric: Metric
+    center: Center | None
+    max_iter: int
+    tol: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One `Settings` on one table has one result. Lists and dicts are taken for the tuples."""
+
+    features: tuple[str, ...]
+    labels: tuple[str, ...] = ()  # shown beside rows, never part of a distance
+    k: int = 3
+    init: Init | tuple[tuple[float, ...], ...] = "k-means++"  # or k centres in original units
+    metric: Metric = "euclidean"
+    seed: int = 0
+    scale: Scale = "standard"
+    center: Center | None = None  # None takes the one that suits the metric
+    search: bool = True
+    max_iter: int = 300
+    tol: float = 0.0
+    start_rows: tuple[int, ...] = ()  # positions of the first picks; `init` picks the rest
+    log: tuple[str, ...] = ()  # features to log-transform
+    importance: tuple[tuple[str, float], ...] = ()  # feature: counts as this many columns
+    orders: tuple[tuple[str, tuple[str, ...]], ...] = ()  # text feature: answers, lowest first
+    weight: str | None = None  # the column that says how many copies a row counts as
+    missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
+    set_aside: tuple[int, ...] = ()  # positions of rows to leave out
+
+    def __post_init__(self) -> None:
+        try:
+            frozen = self._frozen_fields()
+        except (TypeError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(
+                "Settings takes lists for its columns and rows, and dicts for importance and "
+                f"orders: {error}."
+            ) from error
+        for name, value in frozen.items():
+            object.__setattr__(self, name, value)
+        self._check_options()
+
+    def _frozen_fields(self) -> dict[str, object]:
+        frozen: dict[str, object] = {
+            "features": _names(self.features),
+            "labels": _names(self.labels),
+            "log": _names(self.log),
+            "weight": None if self.weight is None else str(self.weight),
+            "k": _whole("k", self.k, 1, MAX_K),
+            "seed": _whole("seed", self.seed, 0),
+            "max_iter": _whole("max_iter", self.max_iter, 1),
+            "start_rows": tuple(_whole("A start row", row, 0) for row in self.start_rows),
+            "set_aside": tuple(sorted({_whole("A row", row, 0) for row in self.set_aside})),
+            "search": bool(self.search),
+            "tol": _amount("tol", self.tol),
+            "importance": tuple(
+                (str(name), _amount(f"The importance of “{name}”", value))
+                for name, value in dict(self.importance).items()
+            ),
+            "orders": tuple(
+                (str(name), tuple(map(str, order))) for name, order in dict(self.orders).items()
+            ),
+        }
+        if not isinstance(self.init, str):
+            frozen["init"] = _centers(self.init)
+        return frozen
+
+    def _check_options(self) -> None:
+        options: list[tuple[str, object, tuple[object, ...]]] = [
+            ("metric", self.metric, METRICS),
+            ("scale", self.scale, SCALES),
+            ("center", self.center or "mean", get_args(Center)),
+            ("missing", self.missing, get_args(Missing)),
+        ]
+        if isinstance(self.init, str):
+            options.append(("init", self.init, INITS))
+        for name, value, known in options:
+            if value not in known:
+                raise InputError(f"Unknown {name} “{value}”. Use {', '.join(map(str, known))}.")
+        for name, importance in self.importance:
+            if not importance:
+                raise InputError(f"The importance of “{name}” must be above 0.")
+        for name, order in self.orders:
+            if len(positions(order)) != len(order) or len(order) < 2:
+                raise InputError(f"The order of “{name}” needs two or more answers, each once.")
+
+    @property
+    def center_type(self) -> Center:
+        return center_for(self.metric, self.center)
+
+    @property
+    def run_options(self) -> RunOptions:
+        return RunOptions(
+            metric=self.metric, center=self.center_type, max_iter=self.max_iter, tol=self.tol
+        )
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every column that a setting names."""
+        weight = [] if self.weight is None else [self.weight]
+        tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
+        return tuple(dict.fromkeys([*self.features, *self.labels, *weight, *tuned]))
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+    def check(self, table: Table) -> None:
+        """Refuse settings that do not fit the table."""
+        if not len(table.frame):
+            raise InputError("The table has no rows.")
+        if not self.features:
+            raise InputError("Pick at least one feature: a column whose values differ by row.")
+        for name in self.named_columns:
+            if name not in table.types:
+                close = difflib.get_close_matches(name, list(table.types), 1)
+                hint = f" Did you mean “{close[0]}”?" if close else ""
+                raise InputError(f"The table has no column “{name}”.{hint}")
+        for role, names in (("a label", self.labels), ("the row weight", (self.weight,))):
+            for name in (own for own in self.features if own in names):
+                raise InputError(f"“{name}” cannot be both a feature and {role}. Pick one.")
+        if (last := max(self.start_rows + self.set_aside, default=-1)) >= len(table.frame):
+            raise InputError(f"There is no row {last + 1:,}: the table has {len(table.frame):,}.")
+        if len(self.start_rows) > self.k:
+            raise InputError(
+                f"{len(self.start_rows)} start rows are picked, but k is {self.k}. "
+                "Raise k or pick fewer."
+            )
+
+
+def _names(names: str | Iterable[object] | None) -> tuple[str, ...]:
+    names = () if names is None else names
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
+
+
+def _whole(name: str, value: object, low: int, high: int = MAX_WHOLE) -> int:
+    if isinstance(value, Integral) and low <= int(value) <= high:
+        return int(value)
+    bounds = f"from {low} " + ("up, below 2^53" if high == MAX_WHOLE else f"to the limit of {high}")
+    raise InputError(f"{name} must be a whole number {bounds}, not {value}.")
+
+
+def _amount(name: str, value: object) -> float:
+    if isinstance(value, Real) and 0 <= float(value) < math.inf:
+        return float(value)
+    raise InputError(f"{name} must be a number from 0 up, not {value}.")
+
+
+def _centers(centers: object) -> tuple[tuple[float, ...], ...]:
+    try:
+        return tuple(map(tuple, np.asarray(centers, np.float64).tolist()))
+    except (TypeError, ValueError) as error:
+        raise InputError("init must name a start, or give one row of numbers a centre.") from error

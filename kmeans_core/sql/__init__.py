@@ -1,0 +1,1 @@
+"""Pieces of a query. Users' text enters only as SQLGlot's quoted names and literals."""

@@ -1,0 +1,146 @@
+"""Whether the rows thin out between neighbouring clusters."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_core.engine import Metric
+from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.tables.weighted import Floats, Integers
+
+FEWEST_ROWS = 3  # in a cluster that can be tested
+CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
+IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
+WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
+PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
+_STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
+
+
+@dataclass(frozen=True)
+class Border:
+    labels: tuple[int, int]
+    p: float  # of Hartigan's dip test, along the line through the two centres
+    depth: float  # of the valley: 0 for none, 1 if it is empty
+    drop: float  # of the count of rows from peak to valley, in standard errors
+
+
+def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> list[Border]:
+    """The borders that link the `tested` clusters, each to its nearest and all into one tree."""
+    X = as_compared(X, metric)
+    middle = np.median if metric == "manhattan" else np.mean
+    centers = np.array([middle(X[labels == label], axis=0) for label in tested])
+    centers = as_compared(centers, metric)
+    squares = _squared_distances(centers, X)
+    # Rows are placed afresh, because filling in coarse values has moved them.
+    places = squares.argmin(axis=0)
+    found = []
+    for a, b in _spanning_tree(centers):
+        labelled = int(tested[a]), int(tested[b])
+        sides = np.flatnonzero(places == a), np.flatnonzero(places == b)
+        apart = float(((centers[a] - centers[b]) ** 2).sum())
+        if apart == 0 or min(map(len, sides)) < FEWEST_ROWS:
+            found.append(Border(labelled, 1.0, 0.0, 0.0))
+            continue
+        to_centers = squares[[a, b]] / apart
+        lead = to_centers[0] - to_centers[1]
+        # A row pulls its centre towards itself, which with many columns opens a gap in any noise.
+        # So each is placed as if its centre had been found without it.
+        for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
+            lead[rows] += sign * _pull(to_own[rows] * apart, metric) / apart
+        along, across = (
+            _on_arc(to_centers, lead, apart) if metric == "cosine" else _on_line(to_centers, lead)
+        )
+        line = _corridor(along, across, sides)
+        found.append(Border(labelled, _dip_p(line), *_valley(line)))
+    return found
+
+
+def _squared_distances(centers: Floats, X: Floats) -> Floats:
+    """Shaped (centres, rows)."""
+    origin = np.median(centers, axis=0)
+    X, centers = X - origin, centers - origin
+    squares = np.einsum("kd,dn->kn", -2 * centers, X.T.copy())
+    squares += np.einsum("ij,ij->i", centers, centers)[:, None]
+    squares += np.einsum("ij,ij->i", X, X)
+    return np.asarray(squares)
+
+
+def _pull(squares: Floats, metric: Metric) -> Floats:
+    """How much each member's squared distance to the centre grows, once it is left out."""
+    if metric != "cosine":
+        return squares * ((len(squares) / (len(squares) - 1)) ** 2 - 1)
+    cosines = 1 - squares / 2
+    length = cosines.sum()  # of the sum of the members
+    others = np.sqrt(np.maximum(length**2 - 2 * length * cosines + 1, 1e-9))
+    return np.asarray(2 * (cosines - (length * cosines - 1) / others))
+
+
+def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
+    """Prim's algorithm. Importing SciPy's would take longer than a hundred verdicts."""
+    links, newest = [], 0
+    outside = np.ones(len(centers), bool)
+    reach, source = np.full(len(centers), np.inf), np.zeros(len(centers), int)
+    for _ in range(len(centers) - 1):
+        outside[newest] = False
+        distances = ((centers - centers[newest]) ** 2).sum(axis=1)
+        source[distances < reach] = newest
+        reach = np.minimum(reach, distances)
+        newest = int(np.where(outside, reach, np.inf).argmin())
+        links.append((min(newest, int(source[newest])), max(newest, int(source[newest]))))
+    return links
+
+
+def _on_line(to_centers: Floats, lead: Floats) -> tuple[Floats, Floats]:
+    """Each row's place from one centre (0) to the other (1), and squared distance from the line.
+
+    `to_centers` (2, rows) holds squared distances, and `lead` their difference without the row's
+    pull. All are in units of the centres' squared distance.
+    """
+    return (lead + 1) / 2, to_centers[0] - ((to_centers[0] - to_centers[1] + 1) / 2) ** 2
+
+
+def _on_arc(to_centers: Floats, lead: Floats, apart: float) -> tuple[Floats, Floats]:
+    """As `_on_line`, for unit rows and the great circle. On a chord, an even arc has two peaks."""
+    half_chord = min(1.0, math.sqrt(apart) / 2)
+    sideways = (to_centers[0] - to_centers[1]) * half_chord
+    forward = (1 - to_centers.sum(axis=0) * half_chord**2) / math.sqrt(1 - half_chord**2 or 1)
+    along = 0.5 + np.arctan2(lead * half_chord, forward) / (2 * math.asin(half_chord))
+    return along, (1 - sideways**2 - forward**2) / apart
+
+
+def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -> Floats:
+    """The sorted places of the rows near the line, as far as the two clusters reach.
+
+    Rows of every cluster count. Two cells of k-means alone narrow where they meet, like an
+    hourglass, and so show a valley in perfectly even noise.
+    """
+    width = max(_reach(across[rows]) for rows in sides) + 1e-9
+    start, end = along[sides[0]].min(), along[sides[1]].max()
+    line = np.sort(along[(across <= width) & (along >= start) & (along <= end)])
+    # A small group beside a huge one barely dents the whole. Dropping the far side of the huge
+    # one cannot make a valley, as thinning it would.
+    middle = int(np.searchsorted(line, 0.5))
+    most = IMBALANCE * min(middle, len(line) - middle) + 20
+    return line[max(0, middle - most) : middle + most]
+
+
+def _reach(across: Floats) -> float:
+    rank = min(int(CORRIDOR * len(across)) + 1, len(across) - 1)
+    return float(np.partition(across, rank)[rank])
+
+
+def _dip_p(line: Floats) -> float:
+    from diptest import diptest
+
+    return float(diptest(line, sort_x=False)[1]) if len(line) >= 2 * FEWEST_ROWS else 1.0
+
+
+def _valley(line: Floats) -> tuple[float, float]:
+    """The depth and the drop between the centres, from the lower of the two peaks."""
+    counts = np.searchsorted(line, _STOPS + WINDOW / 2) - np.searchsorted(line, _STOPS - WINDOW / 2)
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    between = (_STOPS > 0.1) & (_STOPS < 0.9) & (peaks > PEAK * len(line))
+    falls, peaks, counts = (peaks - counts)[between], peaks[between], counts[between]
+    drops = falls / np.sqrt(peaks + counts)
+    return float((falls / peaks).max(initial=0)), float(drops.max(initial=0))

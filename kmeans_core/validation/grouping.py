@@ -1,0 +1,69 @@
+"""What is judged: weighted points with their clusters, whether from a table or an array."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.engine import Metric
+from kmeans_core.tables.weighted import Floats, Integers
+
+SEED = 0  # of every sample, so that one fit has one verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    X: Floats  # (points, coordinates), without blanks
+    weights: Floats
+    labels: Integers
+    k: int
+    metric: Metric
+    unfilled: Floats | None = None  # X with its blanks, if it had any
+
+    @classmethod
+    def of(cls, clustering: Clustering) -> "Grouping":
+        """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
+        matrix, labels = clustering.matrix, np.asarray(clustering.nearest.labels)
+        metric = clustering.settings.metric
+        unfilled = matrix.X if len(matrix.gappy) else None
+        return cls(roughly_filled(matrix), matrix.weights, labels, clustering.k, metric, unfilled)
+
+
+def draw(weights: Floats, count: int, random: Generator) -> Integers:
+    """`count` positions in rising order, one from each equal stretch of the total weight."""
+    reached = np.cumsum(weights)
+    marks = (np.arange(count) + random.random(count)) * (reached[-1] / count)
+    return np.asarray(np.searchsorted(reached, marks.clip(max=reached[-1])))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Points of a grouping, in cluster order."""
+
+    points: Integers
+    copies: Floats  # a point's weight among the sampled points of its cluster
+    weights: Floats  # the weight that it stands for in the whole
+    whole: bool  # whether every point that counts is here
+
+
+def sample_of(grouping: Grouping, size: int) -> Sample:
+    """About `size` points, in which small clusters are over-represented so that none is lost."""
+    labels, weights = grouping.labels, grouping.weights
+    live = np.flatnonzero(weights)
+    live = live[np.argsort(labels[live].astype(np.int16), kind="stable")]
+    if len(live) <= size:
+        return Sample(live, weights[live], weights[live], True)
+    random, total = np.random.default_rng(SEED), weights.sum()
+    parts = []
+    for points in np.split(live, np.cumsum(np.bincount(labels[live]))[:-1]):
+        own = weights[points]
+        quota = max(10, size // (5 * grouping.k), round(size * own.sum() / total))
+        if len(points) <= quota:
+            parts.append((points, own, own))
+        else:
+            drawn, times = np.unique(draw(own, quota, random), return_counts=True)
+            parts.append((points[drawn], times.astype(float), times * (own.sum() / quota)))
+    points, copies, stands_for = map(np.concatenate, zip(*parts, strict=True))
+    return Sample(points, copies, stands_for, False)

@@ -1,0 +1,196 @@
+"""Fitting and scoring a range of k, for an array or for the analyst's table."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.engine import checks, kmeans
+from kmeans_core.errors import InputError
+from kmeans_core.limits import MAX_K
+from kmeans_core.memo import Memo
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.settings import Settings
+from kmeans_core.validation.grouping import Grouping
+from kmeans_core.validation.scores import (
+    Silhouettes,
+    dispersion,
+    sample_note,
+    silhouettes,
+    silhouettes_of,
+)
+from kmeans_core.validation.suggestion import Score, Suggestion, suggest
+from kmeans_core.validation.verdict import Level, Verdict, judge, verdict_of
+
+FITTING = 0.8  # of the time that one k takes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The scores of each k, in rising order, and the k that they point to."""
+
+    scores: tuple[Score, ...]
+    skipped: Mapping[int, str]  # each k that could not be fitted, and why
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """One row a k."""
+        return pd.DataFrame(
+            {
+                "k": score.k,
+                "cost": score.cost,
+                "silhouette": score.silhouette,
+                **asdict(score.dispersion),
+                "smallest_cluster": score.smallest,
+                "verdict": score.verdict.level,
+            }
+            for score in self.scores
+        )
+
+    @cached_property
+    def suggestion(self) -> Suggestion:
+        return suggest(self.scores)
+
+    @property
+    def suggested(self) -> int:
+        return self.suggestion.best.k
+
+    @property
+    def runner_up(self) -> int | None:
+        return self.suggestion.runner_up.k if self.suggestion.runner_up else None
+
+    @property
+    def reason(self) -> str:
+        return self.suggestion.reason
+
+    @property
+    def verdict(self) -> Level:
+        """Whether the clusters at the suggested k are real."""
+        return self.suggestion.best.verdict.level
+
+    @property
+    def sentence(self) -> str:
+        """The verdict in words."""
+        return self.suggestion.best.verdict.sentence
+
+    @property
+    def edge(self) -> str | None:
+        """A warning, if a better k may lie just outside the range."""
+        k = self.suggested
+        if k == self.scores[-1].k < MAX_K and k + 1 not in self.skipped and self.scores[-1].cost:
+            return f"k = {k} is at the top edge of the range, so a larger k may be better still."
+        if k == self.scores[0].k > 2:
+            return (
+                f"k = {k} is at the bottom edge of the range, so a smaller k may be better still."
+            )
+        return None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was sampled or skipped."""
+        notes = []
+        if points := max(score.sampled_points or 0 for score in self.scores):
+            notes.append(sample_note(points))
+        if self.skipped:
+            first, more = min(self.skipped), len(self.skipped) - 1
+            which = f"k = {first} and {more} more were" if more else f"k = {first} was"
+            notes.append(f"{which} skipped: {self.skipped[first]}")
+        return tuple(notes)
+
+    def __repr__(self) -> str:
+        return f"Sweep(suggested={self.suggested}, verdict={self.verdict!r})"
+
+
+def choose_k(
+    X: ArrayLike, ks: Iterable[int], *, progress: Progress = silent, **kmeans_options: Any
+) -> Sweep:
+    """Score `kmeans(X, k, **kmeans_options)` for each of `ks`, and suggest one.
+
+    A k that cannot be fitted, such as one above the number of distinct rows, is skipped.
+    """
+    rows, given = checks.as_matrix(X), kmeans_options.get("weights")
+    checks.check_finite(rows)
+    weights = np.ones(len(rows)) if given is None else checks.as_weights(given, len(rows))
+
+    def score(k: int, progress: Progress) -> Score:
+        fit = kmeans(rows, k, progress=part(progress, 0, FITTING), **kmeans_options)
+        metric = kmeans_options.get("metric", "euclidean")
+        grouping = Grouping(rows, weights, fit.labels.astype(np.intp), k, metric)
+        found = silhouettes(grouping, part(progress, FITTING, 1))
+        return _score(grouping, fit.cost, found, judge(grouping))
+
+    return _sweep(ks, score, progress)
+
+
+def sweep_table(
+    workspace: Workspace, settings: Settings, ks: Iterable[int], progress: Progress = silent
+) -> Sweep:
+    """The sweep of the very fits that these settings give at each k. No k is scored twice."""
+    kept = workspace.matrix(settings).memo.get("scores by k", lambda: Memo(2 * MAX_K))
+
+    def score(k: int, progress: Progress) -> Score:
+        at_k = replace(settings, k=k, start_rows=settings.start_rows[:k], labels=())
+
+        def fresh() -> Score:
+            clustering = workspace.fitted(at_k, part(progress, 0, FITTING))
+            found = silhouettes_of(clustering, part(progress, FITTING, 1))
+            grouping = Grouping.of(clustering)
+            return _score(grouping, clustering.fit.cost, found, verdict_of(clustering))
+
+        return kept.get(at_k, fresh)
+
+    return _sweep(ks, score, progress)
+
+
+def largest_k(workspace: Workspace, settings: Settings) -> int:
+    """No more clusters than there are distinct rows that count."""
+    return min(MAX_K, int(np.count_nonzero(workspace.matrix(settings).weights)))
+
+
+def _sweep(ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress) -> Sweep:
+    wanted = _checked(ks)
+    scores, skipped, done, total = [], {}, 0, sum(wanted)
+    for k in wanted:  # A fit takes time roughly in proportion to k.
+        step = part(progress, done / total, (done + k) / total)
+        step(0)
+        try:
+            scores.append(score(k, step))
+        except InputError as error:
+            skipped[k] = str(error)
+        done += k
+    if not scores:
+        raise InputError(skipped[wanted[0]])
+    return Sweep(tuple(scores), skipped)
+
+
+def _checked(ks: Iterable[int]) -> list[int]:
+    if isinstance(ks, Integral) or not isinstance(ks, Iterable):
+        raise InputError(f"ks must list the values of k to try, such as range(2, 11), not {ks!r}.")
+    wanted = set()
+    for k in ks:
+        checks.check_k(k)
+        wanted.add(int(k))
+    if not wanted:
+        raise InputError("ks is empty. List the values of k to try, such as range(2, 11).")
+    return sorted(wanted)
+
+
+def _score(grouping: Grouping, cost: float, found: Silhouettes | None, verdict: Verdict) -> Score:
+    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k)
+    return Score(
+        grouping.k,
+        cost,
+        found.mean if found else math.nan,
+        dispersion(grouping),
+        float(sizes.min()),
+        float(sizes.max() / sizes.sum()),
+        verdict,
+        len(found.values) if found and found.sampled else None,
+    )

@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table, suggest_settings
+from kmeans_core.advice.answers import answer_sets, natural_order
+from kmeans_core.advice.roles import guess_roles, skewed
+from kmeans_core.tables.table import as_table
+
+ROWS = 300
+AGREE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+
+
+def measured(**others):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {"height": random.normal(170, 9, ROWS), "age": random.integers(18, 80, ROWS), **others}
+    )
+
+
+def draws(values, seed=1):
+    return np.random.default_rng(seed).choice(values, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("Senior", draws([0, 1]), "flag"),
+        ("Active", draws([True, False]), "flag"),
+        ("Region", draws([1, 2, 3]), "code"),
+        ("Store", draws([10, 20, 30, 40]), "code"),
+        ("Surveyed", draws([2007, 2008, 2009]), "year"),
+        ("Year_Birth", draws(np.arange(1890, 1999)), "year"),
+        ("n", np.arange(ROWS), "id"),
+        ("CustomerID", draws([17850.0, 13047.0, 12583.0, np.nan]), "id"),
+        ("ref", np.random.default_rng(0).permutation(1000)[:ROWS], "id"),
+        ("zip code", draws(np.arange(10_000, 99_999)), "id"),
+        ("cluster_distance", draws(np.linspace(0, 3, 999)), "earlier clustering"),
+        ("cluster_margin_previous", draws(np.linspace(0, 3, 999)), "earlier clustering"),
+        ("fee", np.full(ROWS, 14.62), "constant"),
+        ("note", np.where(np.arange(ROWS) % 5, np.nan, draws(np.linspace(0, 3, 99))), "blank"),
+        ("joined", pd.date_range("2020-01-01", periods=ROWS), "date"),
+    ],
+)
+def test_what_is_no_measurement_is_left_out_with_its_reason(name, values, reason):
+    roles = guess_roles(as_table(measured(**{name: values})))
+    assert roles.features == ("height", "age")
+    assert reason in roles.left_out[name]
+
+
+@pytest.mark.parametrize("name", ["Number of visits", "humid", "Paid", "no_of_orders", "width"])
+def test_a_name_that_only_resembles_an_id_stays_a_feature(name):
+    assert name in suggest_settings(measured(**{name: draws(np.arange(40))})).features
+
+
+def test_no_heads_a_serial_number_or_a_count():
+    frame = (
+        measured()
+        .head(6)
+        .assign(
+            **{"Invoice no.": [5012, 5340, 5977, 6100, 7215, 9001]},
+            **{"Votes no.": [2374, 62, 214, 148, 801_575, 19_136]},
+        )
+    )
+    assert suggest_settings(frame).features == ("height", "age", "Votes no.")
+
+
+def test_names_and_ids_are_labels():
+    frame = measured(who=[f"p{i}" for i in range(ROWS)], ID=np.arange(ROWS), sex=draws(["f", "m"]))
+    assert suggest_settings(frame).labels == ("who", "ID", "sex")
+
+
+def test_a_block_of_ratings_counts_as_measurements():
+    ratings = {f"q{i}": draws([1, 2, 3, 4, 5][: 4 if i == 2 else 5], i) for i in range(5)}
+    features = suggest_settings(measured(**ratings, flag=draws([0, 1]))).features
+    assert features == ("height", "age", *ratings)
+
+
+def test_a_block_of_worded_answers_comes_with_its_order():
+    answers = {f"q{i}": draws([*AGREE, "Don't know"], i) for i in range(3)}
+    settings = suggest_settings(pd.DataFrame(answers))
+    assert dict(settings.orders) == dict.fromkeys(answers, tuple(AGREE))
+
+
+def test_codes_and_then_categories_step_in_where_measurements_lack():
+    codes = pd.DataFrame({"a": draws([0, 1]), "b": draws([1, 2, 3], 2), "c": draws(["x", "y"])})
+    assert suggest_settings(codes).features == ("a", "b")
+    assert suggest_settings(codes[["c"]]) == Settings(("c",), k=2)
+
+
+def test_the_guess_ignores_the_order_of_rows():
+    frame = measured(n=np.arange(ROWS), code=draws([1, 2, 3]), sex=draws(["f", "m"]))
+    assert suggest_settings(frame.sample(frac=1, random_state=0)) == suggest_settings(frame)
+
+
+def test_the_guess_fits_a_table_of_two_rows():
+    frame = pd.DataFrame({"x": [1.5, 2.5], "y": [4, 9]})
+    assert sorted(cluster_table(frame, suggest_settings(frame)).rows["cluster"]) == [1, 2]
+
+
+def test_only_long_tailed_amounts_are_offered_a_log():
+    table = as_table(measured(spend=np.random.default_rng(0).lognormal(5, 1.2, ROWS)))
+    assert skewed(table, ("height", "age", "spend")) == ("spend",)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        AGREE,
+        ["Never", "Rarely", "Sometimes", "Often", "Very often"],
+        ["very low", "low", "medium", "high", "very high"],
+        ["Very dissatisfied", "Somewhat dissatisfied", "Neither", "Very satisfied"],
+        ["Not at all important", "Slightly important", "Very important"],
+    ],
+)
+def test_familiar_answers_are_put_in_order(order):
+    assert natural_order(sorted(order)) == tuple(order)
+
+
+def test_unfamiliar_answers_get_no_order():
+    assert natural_order(["red", "green", "blue"]) == ()
+
+
+def test_columns_that_share_answers_form_one_set():
+    frame = pd.DataFrame({"a": draws(AGREE), "b": draws(AGREE[1:]), "c": draws(list("xyz"))})
+    assert [found.columns for found in answer_sets(as_table(frame), frame)] == [("a", "b"), ("c",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_feature"),
+    [
+        ("Column 1", np.sort(np.random.default_rng(0).permutation(90_000)[:ROWS]), False),
+        ("customerid", draws(np.arange(100_000, 999_999)), False),
+        ("CUSTID", draws(np.arange(100_000, 999_999)), False),
+        ("Amount prepaid", draws(np.arange(100_000, 999_999)), True),
+        ("Minutes on phone", draws(np.arange(500)), True),
+        ("lines_of_code", draws(np.arange(500)), True),
+        ("spend per year", draws(np.arange(1000, 2000)), True),
+    ],
+)
+def test_ids_are_told_from_amounts_with_similar_names(name, values, is_feature):
+    assert (name in suggest_settings(measured(**{name: values})).features) == is_feature

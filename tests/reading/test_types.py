@@ -1,0 +1,286 @@
+"""Typing columns, by guess, by override and as a model stored them."""
+
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from kmeans_core.errors import InputError
+from kmeans_core.reading import column_as
+from kmeans_core.tables.formulas import guard, unguard
+from kmeans_core.tables.table import ColumnType, as_table
+
+
+@pytest.fixture
+def column(read):
+    """A table whose column x holds the given cells."""
+
+    def build(cells, **overrides):
+        rows = (f'r{number}\t"{cell}"' for number, cell in enumerate(cells))
+        return read("name\tx\n" + "\n".join(rows), **overrides)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "-2", "+3"], [1, -2, 3]),
+        ([".5", "2.", "1e3", "-1.5E-2"], [0.5, 2, 1000, -0.015]),
+        (["0,435", "1,234"], [0.435, 1.234]),
+        (["1,5E+03", "2"], [1500, 2]),
+        (["1,234.5", "12,345,678"], [1234.5, 12345678]),
+        (["1.234,5", "12.345.678"], [1234.5, 12345678]),
+        (["6,52,230", "28,748"], [652230, 28748]),
+        (["1,2345,6789", "5"], [123456789, 5]),
+        (["1'234.50", "2’000"], [1234.5, 2000]),
+        (["1\u00a0234,5", "2\u202f000", "3 000"], [1234.5, 2000, 3000]),
+        (["$1,200.50 ", "-$3", "$-4", "US$ 5"], [1200.5, -3, -4, 5]),
+        (["12,50 €", "-3 €"], [12.5, -3]),
+        (["CHF 12.50", "CHF -3"], [12.5, -3]),
+        (["58.1%", "-2 %", "0"], [58.1, -2, 0]),
+        (["(1,200.50)", "$(3.00)", "($4)", "5-", "−6"], [-1200.5, -3, -4, -5, -6]),
+        ([" $ -   ", " $1.50 ", "-"], [0, 1.5, None]),
+        ([" -   ", " 1.50 ", " 2.00 "], [0, 1.5, 2]),
+        (["-", "(1.50)", "2.00"], [0, -1.5, 2]),
+        (["1", "NA", "?", "..", "-", "n/a", "#N/A", "NaN", "null", " ", ":"], [1] + [None] * 10),
+        (["12 kg", "7.5kg", "3"], [12, 7.5, 3]),
+        (["80 m2", "120 m2"], [80, 120]),
+        (["$1.2B", "$350M", "$900", "$8.2K"], [1.2e9, 350e6, 900, 8200]),
+        (["$1,200", "$950"], [1200, 950]),
+        (["1", ".a", ": c", "(X)"], [1, None, None, None]),
+        (["１２", "3"], [12, 3]),
+        (["007.5", "010.25"], [7.5, 10.25]),
+        (["1.234", "5.678"], [1.234, 5.678]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["WAHR", "FALSCH"], [True, False]),
+    ],
+)
+def test_values(column, values, cells, expected):
+    table = column(cells)
+    assert values(table)["x"] == expected
+    assert table.warnings == ()
+    assert table.cells["x"].to_pylist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "12"],
+        ["02134", "NA", "90210"],
+        ["12345678901234567890", "1"],
+        ["9007199254740993", "9007199254740995"],
+        ["4000123412341234", "4000123412341235"],
+        ["+4915112345678", "+4915112345679"],
+        ["0x1F", "0x20"],
+        ["NA", "EU", "None"],
+        ["NA", "NA"],
+        ["50001", "C50002", *map(str, range(50003, 50040))],
+        ["0", "1", "2", "3+"] * 5,
+        ["18-29", "30-44"],
+        ["1.2.3", "1.10.12"],
+        ["10.0.0.1", "192.168.100.200"],
+        ["12A", "14A"],
+        ["5K", "10K"],
+        ["1.5T", "2.0T"],
+        ["yes", "no"],
+        ["10:30", "11:45"],
+        ["Rome", "12", "Oslo"],
+    ],
+)
+def test_text_stays_as_written(column, cells):
+    table = column(cells)
+    assert table.frame["x"].tolist() == cells
+    assert table.frame["x"].dtype == "str"
+    assert table.warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("2024-01-31", "2024-01-31"),
+        ("2024/1/31 7:05", "2024-01-31 07:05"),
+        ("2024-01-31T23:30:00.25+02:00", "2024-01-31 23:30:00.25"),
+        ("2024-01-31T23:30:00Z", "2024-01-31 23:30"),
+        ("31/01/2024", "2024-01-31"),
+        ("1/31/24 12:05 AM", "2024-01-31 00:05"),
+        ("1/31/1987 1:05:09 pm", "1987-01-31 13:05:09"),
+        ("01.02.2024", "2024-02-01"),
+        ("31-Jan-87", "1987-01-31"),
+        ("31JAN2024", "2024-01-31"),
+        ("3. März 2024", "2024-03-03"),
+        ("Wednesday, January 31, 2024", "2024-01-31"),
+        ("2024年1月31日", "2024-01-31"),
+        ("2024-03", "2024-03-01"),
+    ],
+)
+def test_dates(column, cell, expected):
+    table = column([cell, "NA", cell])
+    assert table.frame["x"].iloc[0] == pd.Timestamp(expected)
+    assert table.frame["x"].isna().tolist() == [False, True, False]
+    assert table.warnings == ()
+
+
+def test_the_day_order_comes_from_the_column_then_the_file_then_a_warning(read, column):
+    assert column(["01/02/2024", "13/02/2024"]).frame["x"][0] == datetime(2024, 2, 1)
+    table = read("a,b\n01/02/2024,25/03/2024\n")
+    assert (table.frame["a"][0], table.warnings) == (datetime(2024, 2, 1), ())
+    assert "“x” can be read two ways" in column(["01/02/2024"]).warnings[0]
+
+
+def test_a_day_that_the_calendar_lacks_is_reported(column):
+    table = column(["2023-01-31", "2023-02-30", "2023-03-01"])
+    assert "“2023-02-30” in row 3" in table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x;y\n1,234;0,5\n", 1.234),
+        ("x;y\n1,234;0.5\n", 1234),
+        ("x;y\n1.234;0,5\n", 1234),
+        ("x;y\n1.234;0.5\n", 1.234),
+        ('x,y\n"1,234","1,000,000"\n', 1234),
+        ("x,y\n1.234,5\n", 1.234),
+    ],
+)
+def test_the_rest_of_the_file_settles_an_ambiguous_column(read, text, expected):
+    table = read(text)
+    assert (table.frame["x"][0], table.warnings) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    "text", ['x,y\n"1,234",5\n', "x;y\n1,234;5\n", "x;y\n1.234;5\n", "x\ty\n1.234\t5\n950\t6\n"]
+)
+def test_an_ambiguous_column_is_named_until_the_decimal_mark_is_set(read, text):
+    assert "“x” can be read two ways" in read(text).warnings[0]
+    tables = [read(text, decimal=mark) for mark in ".,"]
+    low, high = sorted(table.frame["x"][0] for table in tables)
+    assert high == pytest.approx(1000 * low)
+    assert [table.warnings for table in tables] == [(), ()]
+
+
+@pytest.mark.parametrize("word", ["about 5", "inf", "#DIV/0!", "1e999", "0x1F", "<0.5"])
+@pytest.mark.parametrize("rows", [3, 30_000])
+def test_a_stray_word_is_reported_with_its_row(column, word, rows):
+    cells = [str(number) for number in range(rows)]
+    cells[-2] = word
+    table = column(cells)
+    assert table.frame["x"].isna().sum() == 1
+    assert f"“{word}” in row {rows}" in table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [("2.5", 2.5), ("2,5", 2.5), ("$7", 7), ("007", "007"), (" 8", 8)]
+)
+def test_a_column_is_typed_from_all_its_values(column, last, expected):
+    assert column([*map(str, range(5000)), last]).frame["x"].iloc[-1] == expected
+
+
+@pytest.mark.parametrize("cells", [["$5", "€6"], ["50%", "0.4"], ["1.5", "2.5", "3,5"]])
+def test_mixed_conventions_are_warned_of(column, cells):
+    table = column(cells)
+    assert table.frame["x"].notna().all()
+    assert "“x” mixes" in table.warnings[0]
+
+
+def test_the_frame_has_plain_types(read):
+    table = read("i,f,t,d,b\n1,2,a,2024-01-01,true\n3,,,,\n")
+    expected = ["int64", "float64", "str", "datetime64[us]", "boolean"]
+    assert table.frame.dtypes.astype(str).tolist() == expected
+    assert isinstance(table.frame.index, pd.RangeIndex)
+    table.frame.iloc[0, 0] = 7
+    assert table.frame["i"].tolist() == [7, 3]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "expected"),
+    [
+        (["007", "12"], "number", [7, 12]),
+        (["1.50", " 2 "], "text", ["1.50", "2"]),
+        (["yes", "No", "1", "0"], "boolean", [True, False, True, False]),
+        (["true", "false"], "number", [1, 0]),
+        (["20240131", "45322"], "date", [datetime(2024, 1, 31)] * 2),
+        (["a", "b", "3"], "number", [None, None, 3]),
+        (["", ""], "number", [None, None]),
+        (["", ""], "date", [None, None]),
+    ],
+)
+def test_a_type_set_by_hand_or_by_a_model(column, values, cells, kind, expected):
+    table = column(cells, types={"x": kind})
+    assert (values(table)["x"], table.types["x"].kind) == (expected, kind)
+    series, _ = column_as(column(cells), "x", ColumnType(kind))
+    pd.testing.assert_series_equal(series, table.frame["x"])
+
+
+def test_a_stored_type_reports_what_does_not_fit_with_rows_of_the_file(read):
+    table = read("Title\n\nname,x\na,low\nb,high\nc,3\n")
+    _, warnings = column_as(table, "x", ColumnType("number"))
+    assert "“low” in row 4, “high” in row 5" in warnings[0]
+    with pytest.raises(InputError, match="no column “y”"):
+        column_as(table, "y", ColumnType("number"))
+
+
+def test_stored_conventions_settle_only_what_the_file_leaves_open(read, column):
+    comma, day_first = ColumnType("number", ","), ColumnType("date", day_first=True)
+    assert column_as(column(["1,234"]), "x", comma)[0][0] == 1.234
+    assert column_as(column(["1.234"]), "x", comma)[0][0] == 1234
+    assert column_as(column(["1,234", "2.5"]), "x", comma)[0][0] == 1234
+    assert column_as(read("x;y\n1,234;2.5\n"), "x", comma)[0][0] == 1234
+    assert column_as(column(["1,234"], decimal="."), "x", comma)[0][0] == 1234
+    assert column_as(column(["01/02/2024"]), "x", day_first)[0][0].month == 2
+    assert column_as(column(["01/02/2024", "01/13/2024"]), "x", day_first)[0][0].month == 1
+
+
+def test_a_stored_type_applies_to_a_dataframe():
+    table = as_table(pd.DataFrame({"id": [17850.0, None], "x": ["1,5", "2"], "b": [True, False]}))
+    assert column_as(table, "id", ColumnType("text"))[0].fillna("").tolist() == ["17850", ""]
+    assert column_as(table, "x", ColumnType("number"))[0].tolist() == [1.5, 2]
+    assert column_as(table, "b", ColumnType("number"))[0].tolist() == [1, 0]
+
+
+def test_the_guard_against_formulas_comes_off_exactly(read):
+    texts = ["=1+1", "+a", "-a", "@a", "\ta", "'=a", "''-a", "'a", "a=b"]
+    guarded = guard(pa.array(texts)).to_pylist()
+    assert guarded == [f"'{text}" for text in texts[:7]] + texts[7:]
+    assert unguard(pa.array(guarded)).to_pylist() == texts
+    table = read("\ufeff'=name,x\n" + "".join(f"{text},1\n" for text in guarded))
+    assert table.cells["=name"].to_pylist() == texts
+
+
+def test_flags_and_footnote_marks_come_off_numbers_with_a_warning(column):
+    table = column(["6.5 b", "7.5 ep", "1,200.5[4]", "3.5**", "2"])
+    assert table.frame["x"].tolist() == [6.5, 7.5, 1200.5, 3.5, 2]
+    assert "flags or footnote marks" in table.warnings[0]
+
+
+def test_a_point_before_padding_zeros_beside_bare_numbers_marks_thousands(column):
+    table = column(["12.500", "950"])
+    assert table.frame["x"].tolist() == [12500, 950]
+    assert "can be read two ways" in table.warnings[0]
+
+
+def test_a_code_for_missing_is_kept_with_a_warning(column):
+    table = column(["1.5", "-999", "2"])
+    assert table.frame["x"].tolist() == [1.5, -999, 2]
+    assert "holds -999" in table.warnings[0]
+    assert column(["-999", "-500", "2"]).warnings == ()
+
+
+def test_texts_that_look_the_same_are_the_same(column):
+    cells = ["São Paulo", "Sa\u0303o Paulo", "São\u00a0Paulo"]
+    table = column(cells)
+    assert set(table.frame["x"]) == {"São Paulo"}
+    assert table.cells["x"].to_pylist() == cells
+
+
+def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_codes(read, values):
+    text = "sex,region,garage,mass\nmale,NA,None,1.5\nNA,EU,Built in,NA\nf,APAC,None,{}\n"
+    assert values(read(text.format(2))) == {
+        "sex": ["male", None, "f"],
+        "region": ["NA", "EU", "APAC"],
+        "garage": ["None", "Built in", "None"],
+        "mass": [1.5, None, 2],
+    }
+    assert values(read("sex,mass\nmale,1\nNA,2\nf,3\n"))["sex"] == ["male", "NA", "f"]
