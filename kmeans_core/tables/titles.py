@@ -1,0 +1,104 @@
+"""Column names for reading: long ones kept apart when cut, and coded ones spelled as words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from kmeans_core.wording import shortened
+
+WIDTH = 48
+ITEM_WIDTH = 36  # of what follows a shared stem
+MIN_STEM = 12  # A shorter beginning, such as "Total ", is part of the meaning.
+# A word and what parts it from the next. East Asian scripts have no spaces.
+_TOKENS = re.compile(r"[^\s_\u2e80-\ud7ff]+[\s_]*(?:[-–—/|] )?|.")
+_BREAK = re.compile(r"(?: [-–—/|]|[.?:]) (?!.*(?: [-–—/|]|[.?:]) )")  # the last in a text
+_UNIT = re.compile(r"(?<=\S)(\s*\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_MEASURED_BY = re.compile(r"(?i)^(mnt|amt|num|nbr|cnt|n|number of|no\. of) (?!of )(?=[^\W\d]{3})")
+_SPELLED = {
+    "amt": "amount", "avg": "average", "cnt": "count", "dt": "date", "freq": "frequency",
+    "mnt": "amount", "num": "number", "pct": "percent", "pop": "population", "prods": "products",
+    "qty": "quantity", "tot": "total", "trans": "transactions", "txn": "transactions",
+}  # fmt: skip
+
+
+def short_titles(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
+    """Each name in about `width` characters, no two alike. What names share is cut first."""
+    parts = stems_and_items(names, width)
+    return _kept_apart(
+        {name: _joined(stem, item, width) for name, (stem, item) in parts.items()}, width
+    )
+
+
+def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple[str, str]]:
+    """Each name as the question that it shares with others, and the rest.
+
+    A name that fits in `width`, or begins like no other, has an empty stem.
+    """
+    lines = {name: " ".join(name.split()) for name in names}
+    if all(len(line) <= width for line in lines.values()):
+        return {name: ("", line) for name, line in lines.items()}
+    beginnings = {line: list(accumulate(_TOKENS.findall(line))) for line in lines.values()}
+    shared = Counter(start for starts in beginnings.values() for start in starts)
+    parts = {}
+    for name, line in lines.items():
+        forks = [
+            start
+            for start, longer in pairwise(beginnings[line])
+            if shared[start] > shared[longer] and len(start) >= MIN_STEM
+        ]
+        stem = ""
+        if forks and len(line) > width:
+            stem = next((fork for fork in forks if len(line) - len(fork) <= ITEM_WIDTH), forks[-1])
+            # "Films: Episode " is shared too, but an item reads better from its own beginning.
+            pause = _BREAK.search(stem)
+            stem = stem[: pause.end()] if pause and len(stem) - pause.end() < MIN_STEM else stem
+        parts[name] = stem, line[len(stem) :]
+    return parts
+
+
+def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) -> dict[str, str]:
+    """Each name as it would stand in a sentence, no two alike: "NumWebVisits" as "web visits"."""
+    parts = stems_and_items(names, min(width, ITEM_WIDTH))
+    items = Counter(item for _, item in parts.values())
+    titles = {}
+    for name, (stem, item) in parts.items():
+        stands_alone = items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2
+        words = item if stem else _spelled(item)
+        words = words if units else _UNIT.sub("", words)
+        titles[name] = _joined("" if stands_alone else stem, words, width)
+    return _kept_apart(titles, width)
+
+
+def _spelled(name: str) -> str:
+    """A name that was written for a program. One with spaces is the user's own wording."""
+    if " " in name or not re.search(r"[^\W\d_]{3}", name):
+        return name
+    words = _HUMP.sub(" ", re.sub(r"_+|(?<=[a-z])\.(?=[A-Za-z])", " ", name)).strip()
+    if " " not in words:
+        return name
+    plain = (
+        _SPELLED.get(word.lower(), word.lower() if word.istitle() and word.isalpha() else word)
+        for word in _MEASURED_BY.sub("", words).split()
+    )
+    return " ".join(plain)
+
+
+def _joined(stem: str, item: str, width: int) -> str:
+    if len(stem) + len(item) <= width or not stem:
+        return shortened(stem + item, width)
+    item = shortened(item, max(width - MIN_STEM, width // 2))
+    start = stem[: width - len(item) - 1]
+    return f"{(start.rpartition(' ')[0] or start[:-1]).rstrip(' ,.:-')}… {item}"
+
+
+def _kept_apart(titles: dict[str, str], width: int) -> dict[str, str]:
+    """Titles that came out alike fall back on their names' two ends, then on the whole names."""
+    for room in (width, 10**6):
+        uses = Counter(titles.values())
+        titles = {
+            name: title if uses[title] == 1 else shortened(name, room, room // 2)
+            for name, title in titles.items()
+        }
+    return titles
