@@ -12,7 +12,7 @@ ITEM_WIDTH = 36  # of what follows a shared stem
 MIN_STEM = 12  # A shorter beginning, such as "Total ", is part of the meaning.
 # A word and what parts it from the next. East Asian scripts have no spaces.
 _TOKENS = re.compile(r"[^\s_\u2e80-\ud7ff]+[\s_]*(?:[-–—/|] )?|.")
-_BREAK = re.compile(r"(?: [-–—/|]|[.?:]) (?!.*(?: [-–—/|]|[.?:]) )")  # the last in a text
+_TO_LAST_PAUSE = re.compile(r".*(?: [-–—/|]|[.?:]) ")
 _UNIT = re.compile(r"(?<=\S)(\s*\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _MEASURED_BY = re.compile(r"(?i)^(mnt|amt|num|nbr|cnt|n|number of|no\. of) (?!of )(?=[^\W\d]{3})")
@@ -52,7 +52,7 @@ def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple
         if forks and len(line) > width:
             stem = next((fork for fork in forks if len(line) - len(fork) <= ITEM_WIDTH), forks[-1])
             # "Films: Episode " is shared too, but an item reads better from its own beginning.
-            pause = _BREAK.search(stem)
+            pause = _TO_LAST_PAUSE.match(stem)
             stem = stem[: pause.end()] if pause and len(stem) - pause.end() < MIN_STEM else stem
         parts[name] = stem, line[len(stem) :]
     return parts
