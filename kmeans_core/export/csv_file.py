@@ -22,25 +22,25 @@ _HARMLESS = r"^-([0-9]*[.,]?[0-9]+)?$"
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     separator: str = ","
     decimal: str = "."
     # For programs rather than spreadsheets: no byte order mark, and one decimal mark throughout.
     plain: bool = False
 
 
-PLAIN = Dialect(plain=True)
+PLAIN = CsvDialect(plain=True)
 
 
-def dialect_of(source: Source) -> Dialect:
+def dialect_of(source: Source) -> CsvDialect:
     """What opens by double click where the source was saved.
 
     Excel splits a .csv file at commas or, where the comma is the decimal mark, at semicolons.
     """
     decimal = source.decimal or "."
     if source.separator in (",", ";"):
-        return Dialect(source.separator, decimal)
-    return Dialect(";" if decimal == "," else ",", decimal)
+        return CsvDialect(source.separator, decimal)
+    return CsvDialect(";" if decimal == "," else ",", decimal)
 
 
 def frame_csv(frame: pd.DataFrame, source: Source) -> bytes:
@@ -64,7 +64,7 @@ def write_rows_csv(
     placement: Placement,
     names: Sequence[str],
     progress: Progress = silent,
-    dialect: Dialect | None = None,
+    dialect: CsvDialect | None = None,
 ) -> None:
     """Every input row and column, plus the added columns."""
     dialect = dialect or dialect_of(table.source)
@@ -88,7 +88,7 @@ def write_rows_csv(
     write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
 
 
-def _input_fields(table: Table, name: str, dialect: Dialect) -> Callable[[slice], pa.Array]:
+def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[slice], pa.Array]:
     """A function that gives the fields of one input column, for a range of rows."""
     cells, column_type = table.cells[name], table.types[name]
     if column_type.kind != "number" or as_array(cells[:1]).type != pa.string():
@@ -109,7 +109,7 @@ def _input_fields(table: Table, name: str, dialect: Dialect) -> Callable[[slice]
     return fields
 
 
-def _fields(values: pa.Array, dialect: Dialect) -> pa.Array:
+def _fields(values: pa.Array, dialect: CsvDialect) -> pa.Array:
     """Values of any type as fields that are ready to be joined."""
     is_text = values.type == pa.string()
     return _quoted(_guarded(values) if is_text else spelled(values, dialect.decimal), dialect)
@@ -124,7 +124,7 @@ def _guarded(texts: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(texts, _HARMLESS), texts, guarded)
 
 
-def _quoted(texts: pa.Array, dialect: Dialect) -> pa.Array:
+def _quoted(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
     """Quote only the fields that need it; Arrow's own writer quotes all text or none."""
     special = f'{dialect.separator}"\r\n'
     if not holds(texts, special):
@@ -133,12 +133,12 @@ def _quoted(texts: pa.Array, dialect: Dialect) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)
 
 
-def _header(names: Sequence[str], dialect: Dialect) -> bytes:
+def _header(names: Sequence[str], dialect: CsvDialect) -> bytes:
     fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
     return f"{dialect.separator.join(fields)}\n".encode()
 
 
-def _lines(fields: Sequence[pa.Array], dialect: Dialect) -> pa.Buffer:
+def _lines(fields: Sequence[pa.Array], dialect: CsvDialect) -> pa.Buffer:
     join = pc.binary_join_element_wise
     last = join(fields[-1], "\n", "", null_handling="replace")
     return text_bytes(join(*fields[:-1], last, dialect.separator, null_handling="replace"))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading.grid import Body
-from kmeans_core.reading.kinds import Column, Conventions, guess, read_as
+from kmeans_core.reading.kinds import Conventions, WrittenColumn, guess, read_as
 from kmeans_core.reading.remarks import ROWS_NAMED, Remarks, name_rows
 from kmeans_core.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
@@ -179,7 +179,7 @@ def retype(table: Table, name: str, wanted: ColumnType) -> Typed:
     else:
         written = number_texts(cells)
     is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-    column = Column(written, cells.cast(pa.float64(), safe=False) if is_number else None)
+    column = WrittenColumn(written, cells.cast(pa.float64(), safe=False) if is_number else None)
     is_open = name in table.unsure or table.source.decimal is None
     decimal = wanted.decimal if is_open else table.types[name].decimal
     return read_as(column, wanted.kind, Conventions(decimal, wanted.day_first))

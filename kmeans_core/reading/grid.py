@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.reading.kinds import Column
+from kmeans_core.reading.kinds import WrittenColumn
 
 # Rows above and below a table do not count towards the limit on its rows.
 MARGIN_ROWS = 1_000
@@ -39,8 +39,8 @@ class Body:
     stored: Mapping[str, pa.Array]
     rows: np.ndarray
 
-    def column(self, name: str) -> Column:
-        return Column(self.cells[name].combine_chunks(), self.stored.get(name))
+    def column(self, name: str) -> WrittenColumn:
+        return WrittenColumn(self.cells[name].combine_chunks(), self.stored.get(name))
 
     def select(self, positions: np.ndarray) -> "Body":
         stored = {name: values.take(positions) for name, values in self.stored.items()}

@@ -47,14 +47,14 @@ class Conventions:
 
 
 @dataclass(frozen=True)
-class Column:
+class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
     written: pa.Array
     stored: pa.Array | None = None
 
 
-def guess(column: Column, conventions: Conventions) -> Typed:
+def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     """Read a column as the type that its cells show. The sample only rules types out."""
     if (typed := _bare_numbers(column, conventions)) is not None:
         return _numbers_or_codes(column, column.written, typed)
@@ -88,7 +88,7 @@ def guess(column: Column, conventions: Conventions) -> Typed:
     return text
 
 
-def read_as(column: Column, kind: Kind, conventions: Conventions) -> Typed:
+def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Typed:
     """Read a column as the given type, whatever it looks like."""
     cells = trim(column.written)
     if kind == "text":
@@ -127,7 +127,7 @@ def _booleans(cells: pa.Array, true: str, false: str) -> Typed:
     return account_for_rest(Typed(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
 
 
-def _bare_numbers(column: Column, conventions: Conventions) -> Typed | None:
+def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | None:
     decimal = conventions.decimal
     if column.stored is not None:
         if column.stored.null_count > column.written.null_count:
@@ -139,7 +139,7 @@ def _bare_numbers(column: Column, conventions: Conventions) -> Typed | None:
     return typed
 
 
-def _numbers(column: Column, cells: pa.Array, conventions: Conventions) -> Typed:
+def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
     decimal, forced = conventions.decimal, conventions.decimal_forced
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
@@ -150,7 +150,7 @@ def _numbers(column: Column, cells: pa.Array, conventions: Conventions) -> Typed
         return typed
     # Most untidy columns are bare numbers but for padding and a few markers or words.
     digits = only(cells, matches(cells, r"\d"))
-    bare = _bare_numbers(Column(digits), conventions)
+    bare = _bare_numbers(WrittenColumn(digits), conventions)
     if bare is not None:
         account_for_rest(bare, cells)
         dashes = any(marker in "-–—" for marker in bare.markers)
@@ -159,7 +159,7 @@ def _numbers(column: Column, cells: pa.Array, conventions: Conventions) -> Typed
     return read_numbers(column.written, cells, decimal, forced=forced)
 
 
-def _numbers_or_codes(column: Column, cells: pa.Array, typed: Typed) -> Typed:
+def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> Typed:
     if typed.values.null_count == len(typed.values):
         return typed
     numbers = typed.values.to_numpy(zero_copy_only=False)
@@ -175,7 +175,9 @@ def _numbers_or_codes(column: Column, cells: pa.Array, typed: Typed) -> Typed:
     return typed
 
 
-def _are_codes(column: Column, cells: pa.Array, typed: Typed, low: float, high: float) -> bool:
+def _are_codes(
+    column: WrittenColumn, cells: pa.Array, typed: Typed, low: float, high: float
+) -> bool:
     """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
     if max(high, -low) >= 2**53 or low >= 10**15:
         return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())

@@ -20,7 +20,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from kmeans_core.export.arrays import text_bytes, write_chunks
 from kmeans_core.export.shades import INK
-from kmeans_core.export.workbook.cells import Column, rows_xml, text_width
+from kmeans_core.export.workbook.cells import SheetColumn, rows_xml, text_width
 from kmeans_core.progress import Progress
 
 HEADING = {"bold": True, "font_color": "white", "bg_color": INK, "valign": "vcenter"}
@@ -39,7 +39,7 @@ class Book:
         self._workbook = xlsxwriter.Workbook(self._layout, options)
         self._workbook.set_properties({"title": title})
         self._styles: dict[frozenset[tuple[str, Any]], Format] = {}
-        self._long_sheets: dict[str, Sequence[Column]] = {}
+        self._long_sheets: dict[str, Sequence[SheetColumn]] = {}
 
     def style(self, **properties: Any) -> Format:
         key = frozenset(properties.items())
@@ -56,7 +56,7 @@ class Book:
         sheet.set_footer("&L&A&RPage &P of &N")
         return sheet
 
-    def long_sheet(self, name: str, columns: Sequence[Column]) -> None:
+    def long_sheet(self, name: str, columns: Sequence[SheetColumn]) -> None:
         """A sheet with a frozen, filterable heading over these columns."""
         widths = [column.width for column in columns]
         sheet = self.sheet(name, widths)
@@ -115,7 +115,11 @@ def _lines(text: str, width: float) -> int:
 
 
 def _fill(
-    whole: zipfile.ZipFile, name: str, xml: bytes, columns: Sequence[Column], progress: Progress
+    whole: zipfile.ZipFile,
+    name: str,
+    xml: bytes,
+    columns: Sequence[SheetColumn],
+    progress: Progress,
 ) -> None:
     """Write the sheet `xml`, which holds only its heading, with the rows below that."""
     rows = len(columns[0].values)

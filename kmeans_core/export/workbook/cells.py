@@ -28,7 +28,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {c: f"_x{ord(c):04X}_" for
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SheetColumn:
     name: str
     values: pd.Series
     number_format: str
@@ -45,7 +45,7 @@ class Column:
         values: pd.Series,
         written: pa.ChunkedArray | None = None,
         added: bool = False,
-    ) -> "Column":
+    ) -> "SheetColumn":
         present = np.flatnonzero(values.notna())
         glance = present[:: max(1, len(present) // GLANCE)]
         if values.dtype.kind in "if" and len(present):
@@ -67,7 +67,7 @@ def text_width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text[:1000])
 
 
-def rows_xml(columns: Sequence[Column], styles: Sequence[int], rows: slice) -> pa.Array:
+def rows_xml(columns: Sequence[SheetColumn], styles: Sequence[int], rows: slice) -> pa.Array:
     """One <row> element a row. Row 1 is the heading's."""
     numbers = pa.array(np.arange(rows.start, rows.stop) + 2).cast(pa.string())
     cells = [
@@ -79,7 +79,7 @@ def rows_xml(columns: Sequence[Column], styles: Sequence[int], rows: slice) -> p
     )
 
 
-def _contents(column: Column, rows: slice) -> pa.Array:
+def _contents(column: SheetColumn, rows: slice) -> pa.Array:
     """Each cell's XML from its type on; null for a blank."""
     series = column.values.iloc[rows]
     values = as_array(series)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
-import pandas as pd
 from xlsxwriter.worksheet import Worksheet
 
 from kmeans_core.clustering.clustering import Clustering
@@ -16,9 +15,10 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.export.workbook.book import HEADING, Book, aligned, height
-from kmeans_core.export.workbook.cells import Column, text_width
+from kmeans_core.export.workbook.cells import text_width
+from kmeans_core.export.workbook.rows import row_columns
 from kmeans_core.figures.style import color
-from kmeans_core.model.placement import Placement, names_beside_added
+from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
 from kmeans_core.validation.verdict import verdict_of
@@ -203,29 +203,12 @@ def _rows(
     left_out: np.ndarray | None = None,
 ) -> None:
     """A sheet of all rows, or of those `left_out`, led by their numbers and the reason."""
-    frame, cells = table.frame, table.cells
-    count = len(frame if left_out is None else left_out)
-    if not 0 < count <= MAX_ROWS:
+    count = len(table.frame if left_out is None else left_out)
+    if 0 < count <= MAX_ROWS:
+        book.long_sheet(name, row_columns(table, placement, names, left_out))
+    else:
         page = _Page(book, name, name, [50, 50])
         page.paragraph(row_limit_note(count) or "No row was left out: each has a cluster.")
-        return
-    if left_out is not None:
-        frame, cells, placement = (
-            frame.take(left_out),
-            cells.take(left_out),
-            placement.take(left_out),
-        )
-    added = placement.columns(names)
-    own = [
-        Column.of(title, frame[column], cells[column])
-        for column, title in zip(frame, names_beside_added(list(frame)), strict=True)
-    ]
-    if left_out is None:
-        columns = [*own, *(Column.of(title, added[title], added=True) for title in added)]
-    else:
-        lead = {"Data row": pd.Series(left_out + 1), "cluster_note": added["cluster_note"]}
-        columns = [*(Column.of(title, lead[title], added=True) for title in lead), *own]
-    book.long_sheet(name, columns)
 
 
 def _method(book: Book, clustering: Clustering) -> None:
