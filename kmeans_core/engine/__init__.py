@@ -2,8 +2,12 @@
 
 from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
 from kmeans_core.engine.nearest import Nearest, nearest_two
+from kmeans_core.engine.numbering import size_order
 from kmeans_core.engine.options import INITS, METRICS, Center, Init, Metric, center_for
-from kmeans_core.engine.results import Fit, Plain, Step, Stop
+from kmeans_core.engine.results import Fit, Iteration, Plain, Stop
+from kmeans_core.engine.rows import unit_rows
+
+Step = Iteration
 
 __all__ = [
     "INITS",
@@ -11,6 +15,7 @@ __all__ = [
     "Center",
     "Fit",
     "Init",
+    "Iteration",
     "Metric",
     "Nearest",
     "Plain",
@@ -21,5 +26,7 @@ __all__ = [
     "kmeans",
     "lloyd",
     "nearest_two",
+    "size_order",
+    "unit_rows",
     "warm_up",
 ]

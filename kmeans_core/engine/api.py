@@ -10,21 +10,21 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from kmeans_core.engine import checks
+from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.numbering import Numbered, numbered
 from kmeans_core.engine.options import (
     INITS,
-    METRICS,
     Center,
     Floats,
     Init,
     Metric,
+    array_metric,
     center_for,
     check_option,
 )
-from kmeans_core.engine.results import Fit, Plain, Step
+from kmeans_core.engine.results import Fit, Iteration, Plain
 from kmeans_core.engine.rows import Rows, frozen, prepare, scaled
-from kmeans_core.engine.run import Rule, Run
-from kmeans_core.engine.sampling import sample
+from kmeans_core.engine.run import LloydRule, LloydRun
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
 from kmeans_core.errors import InputError
@@ -49,10 +49,9 @@ def initial_centers(
     `first` holds centres that are already picked; `init` adds the rest. A weight counts as that
     many copies of its row.
     """
-    check_option("metric", metric, METRICS)
     checks.check_k(k)
     matrix = checks.as_matrix(X)
-    rows = prepare(matrix, weights, metric, k)
+    rows = prepare(matrix, weights, array_metric(metric), k)
     return _start(matrix, rows, int(k), init, first, _random(seed), progress)
 
 
@@ -75,7 +74,7 @@ def lloyd(
     rule = _rule(metric, center, max_iter, tol)
     matrix = checks.as_matrix(X)
     start = checks.as_centers(centers, matrix.shape[1])
-    rows = prepare(matrix, weights, metric, len(start))
+    rows = prepare(matrix, weights, array_metric(metric), len(start))
     run = _plain_run(rows, start, rule, progress)
     return _fit(Numbered(run, slice(None), run.labels), run, start)
 
@@ -103,7 +102,7 @@ def kmeans(
     rule = _rule(metric, center, max_iter, tol)
     checks.check_k(k)
     matrix, random = checks.as_matrix(X), _random(seed)
-    rows = prepare(matrix, weights, metric, k)
+    rows = prepare(matrix, weights, array_metric(metric), k)
     share = 0.4 if search else 1.0
     start = _start(matrix, rows, int(k), init, first, random, part(progress, 0, 0.2 * share))
     plain = _plain_run(rows, start, rule, part(progress, 0.2 * share, share))
@@ -115,7 +114,9 @@ def kmeans(
         # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
         if not result.ties_moved or result.run.stop != "settled":
             break
-        again = Run(plain.rows, result.run.centers[result.order], rule, part(progress, 0.98, 0.98))
+        again = LloydRun(
+            plain.rows, result.run.centers[result.order], rule, part(progress, 0.98, 0.98)
+        )
         if not again.n_iter or again.cost > result.run.cost:
             break
         result = numbered(again)
@@ -126,7 +127,11 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the disk cache."""
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
-    sample(Run(prepare(X, None, "cosine", 1), X[:1], Rule(False, 0)), 2, _random(0))
+    coreset(
+        LloydRun(prepare(X, None, array_metric("cosine"), 1), X[:1], LloydRule(False, 0)),
+        2,
+        _random(0),
+    )
 
 
 def _random(seed: int) -> Generator:
@@ -134,10 +139,12 @@ def _random(seed: int) -> Generator:
     return np.random.default_rng(seed)
 
 
-def _rule(metric: Metric, center: Center | None, max_iter: int, tol: float) -> Rule:
+def _rule(metric: Metric, center: Center | None, max_iter: int, tol: float) -> LloydRule:
     checks.check_whole("max_iter", max_iter, 0)
     checks.check_share("tol", tol)
-    return Rule(center_for(metric, center) == "median", int(max_iter), float(tol))
+    return LloydRule(
+        center_for(array_metric(metric).name, center) == "median", int(max_iter), float(tol)
+    )
 
 
 def _start(
@@ -165,19 +172,19 @@ def _start(
     return np.concatenate([given, X[picks]])
 
 
-def _plain_run(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Run:
+def _plain_run(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     centers = rows.inward(start)
-    if rows.metric == "cosine" and (zero := ~centers.any(axis=1)).any():
+    if rows.metric.directional and (zero := ~centers.any(axis=1)).any():
         # A centre of length zero is at right angles to every row: give it an axis of its own.
         rows = replace(rows, X=frozen(np.pad(rows.X, ((0, 0), (0, 1)))))
         centers = np.column_stack([centers, zero])
-    return Run(rows, centers, rule, progress)
+    return LloydRun(rows, centers, rule, progress)
 
 
-def _fit(result: Numbered, plain: Run, start: Floats) -> Fit:
+def _fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
     run, rows, labels = result.run, result.run.rows, result.labels
     distances = run.measured[0]
-    if rows.metric == "cosine":
+    if rows.metric.directional:
         distances *= distances
         distances *= 0.5
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
@@ -185,10 +192,10 @@ def _fit(result: Numbered, plain: Run, start: Floats) -> Fit:
     falls, reassigned = run.changes.T
     backwards = accumulate(falls[::-1].tolist(), initial=run.cost)
     *costs, plain_cost = rows.outward_costs(np.array([*backwards, plain.cost])).tolist()
-    moved = map(math.ceil, np.minimum(scaled(reassigned, -rows.heft), 1e300).tolist())
+    moved = map(math.ceil, np.minimum(scaled(reassigned, -rows.weight_exponent), 1e300).tolist())
     path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]
-    history = tuple(map(Step, path, reversed(costs), [0, *moved]))
+    history = tuple(map(Iteration, path, reversed(costs), [0, *moved]))
     origin = Plain(plain_cost, plain.n_iter, start)
     return Fit(labels, scaled(distances, -rows.exponent), history, run.stop, origin)

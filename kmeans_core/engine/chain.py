@@ -10,8 +10,9 @@ from kmeans_core.engine.nearest import scan
 from kmeans_core.engine.options import Floats, Init
 from kmeans_core.engine.polish import polished
 from kmeans_core.engine.rows import Rows, count_distinct
-from kmeans_core.engine.run import Rule, Run, pass_work
+from kmeans_core.engine.run import LloydRule, LloydRun, pass_work
 from kmeans_core.engine.seeding import pick_rows
+from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.progress import Progress
 
 PATIENCE = 10  # tries in a row without a gain, after which a chain ends
@@ -27,8 +28,8 @@ class Place(NamedTuple):
     centers: Floats
 
 
-def settle(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Place:
-    run = Run(rows, start, rule, progress)
+def settle(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> Place:
+    run = LloydRun(rows, start, rule, progress)
     return Place(run.running_cost, run.centers.copy())
 
 
@@ -36,7 +37,7 @@ def settle(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Place:
 class Chain:
     rows: Rows
     k: int
-    rule: Rule
+    rule: LloydRule
     random: Generator
 
     def explore(self, start: Floats | None, progress: Progress) -> list[Place]:
@@ -56,7 +57,7 @@ class Chain:
 
         best, failures = min(places, key=lambda place: place.cost), 0
         depth = deepest = count_distinct(rows, k + 1 + k // 4) - k
-        polish = rows.metric == "euclidean" and not self.rule.median and len(rows.X) < FEW_ROWS * k
+        polish = rows.metric is EUCLIDEAN and not self.rule.median and len(rows.X) < FEW_ROWS * k
         while deepest and failures < PATIENCE and len(places) < most:
             if k <= FEW_CLUSTERS and not len(places) % 2:
                 changed = self._swap(best.centers, report)
@@ -87,8 +88,8 @@ class Chain:
         """Add centres at costly rows, then drop as many of the least use (Fritzke, 2020)."""
         rows = self.rows
         more = np.concatenate([centers, self._draw(depth, "k-means++", centers, progress)])
-        grown = Run(rows, more, replace(self.rule, tol=3e-3), progress).centers
-        near, power = scan(rows.X, grown, rows.geometry), 1 if rows.manhattan else 2
+        grown = LloydRun(rows, more, replace(self.rule, tol=3e-3), progress).centers
+        near, power = scan(rows.X, grown, rows.geometry), rows.metric.power
         losses = near.second_distances**power - near.distances**power
         uses = np.bincount(near.labels, rows.weights * losses, len(grown))
         neighbours = scan(grown, grown, rows.geometry).second

@@ -6,26 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.nearest import scan
-from kmeans_core.engine.options import Labels
-from kmeans_core.engine.run import Run
+from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.run import LloydRun
 
 MAX_ROUNDS = 20
 
 
 class Numbered(NamedTuple):
-    run: Run
+    run: LloydRun
     order: NDArray[np.intp] | slice  # picks the run's centres in their new order
     labels: Labels
     ties_moved: bool = False
 
 
-def numbered(run: Run) -> Numbered:
-    """Largest first, equal sizes by centre. A row equally near two goes to the lower number."""
+def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
+    """The clusters from the largest down, and those of equal size by their centres."""
+    return np.lexsort((*centers.T[::-1], -sizes))
+
+
+def numbered(run: LloydRun) -> Numbered:
+    """In `size_order`. A row equally near two goes to the lower number."""
     rows, centers, sizes, k = run.rows, run.centers, run.sizes, len(run.centers)
     close = run.close_calls()
     before = owners = run.labels[close].astype(np.intp)
     for _ in range(MAX_ROUNDS):  # Tied rows change the sizes as they move.
-        order = np.lexsort((*centers.T[::-1], -sizes))
+        order = size_order(centers, sizes)
         if not len(close):
             break
         found = order[scan(rows.X[close], centers[order], rows.geometry).labels]

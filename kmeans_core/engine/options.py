@@ -5,18 +5,20 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_core import metrics
 from kmeans_core.errors import InputError
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
 Init = Literal["uniform", "random", "farthest", "k-means++", "greedy-k-means++"]
-Metric = Literal["euclidean", "manhattan", "cosine"]
-Center = Literal["mean", "median"]
+Metric = metrics.MetricName
+Center = metrics.Center
 
 INITS: tuple[Init, ...] = get_args(Init)
-METRICS: tuple[Metric, ...] = get_args(Metric)
 CENTERS: tuple[Center, ...] = get_args(Center)
+# Those that arrays can be measured in. Any other first needs a map that is learned from a table.
+METRICS = tuple(name for name, metric in metrics.METRICS.items() if metric.geometry == name)
 
 
 def check_option(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -24,10 +26,21 @@ def check_option(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
 
 
+def array_metric(name: Metric) -> metrics.Metric:
+    """The record of a metric that the functions on arrays can use."""
+    if isinstance(name, str) and name in metrics.METRICS and name not in METRICS:
+        raise InputError(
+            f"The metric {name!r} is learned while a table is prepared, so give it to "
+            f"cluster_table in Settings. For an array, choose one of: {', '.join(METRICS)}."
+        )
+    check_option("metric", name, METRICS)
+    return metrics.METRICS[name]
+
+
 def center_for(metric: Metric, center: Center | None = None) -> Center:
     """The centre type to use: the one asked for, or else the one that minimises the cost."""
-    check_option("metric", metric, METRICS)
+    usual = metrics.metric_named(metric).center
     if center is None:
-        return "median" if metric == "manhattan" else "mean"
+        return usual
     check_option("center", center, CENTERS)
     return center

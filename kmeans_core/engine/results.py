@@ -9,7 +9,7 @@ Stop = Literal["settled", "tol", "max_iter", "cycle"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Step:
+class Iteration:
     """Centres (k, d), and the cost with every row at the nearest of them.
 
     `reassigned` counts the rows that changed cluster since the step before: each row as many
@@ -39,7 +39,7 @@ class Fit:
 
     labels: Labels
     distances: Floats
-    history: tuple[Step, ...]
+    history: tuple[Iteration, ...]
     stop: Stop
     plain: Plain
 

@@ -5,38 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.engine import loop
-from kmeans_core.engine.compiling import kernel
-from kmeans_core.engine.lanes import (
+from kmeans_core.engine.kernels import loop
+from kmeans_core.engine.kernels.lanes import (
     LANES,
-    aligned,
-    item,
-    load,
-    load_some,
-    put,
-    root,
-    spread,
-    store,
-    total,
 )
-from kmeans_core.engine.options import Floats, Labels
-from kmeans_core.engine.results import Stop
-from kmeans_core.engine.rows import Rows, frozen, over_spans
-from kmeans_core.engine.seeding import Prices
-from kmeans_core.engine.state import (
+from kmeans_core.engine.kernels.measure import measure_span
+from kmeans_core.engine.kernels.state import (
     GROUP,
     QUEUE,
     SIZE,
     STATUS,
-    Data,
-    Log,
+    Inputs,
     Places,
     Scratch,
     Tallies,
+    Trace,
 )
-from kmeans_core.engine.tally import cluster_weights, tally_size
-from kmeans_core.engine.team import DISMISSED, new_board
-from kmeans_core.engine.tiles import PICKS, fill, fill_from, term, tile_scratch, tile_size
+from kmeans_core.engine.kernels.tally import cluster_weights, tally_size
+from kmeans_core.engine.kernels.team import DISMISSED, new_board
+from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
+from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.results import Stop
+from kmeans_core.engine.rows import Rows, frozen, over_spans
+from kmeans_core.engine.seeding import Prices
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import free_threads, run_parallel
 
@@ -48,7 +39,7 @@ _UNSORTED = np.empty((0, 0), np.int32)
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class LloydRule:
     """How centres move, and when to stop.
 
     With `momentum` (below 1) a centre overshoots its mean along its last move, which cuts the
@@ -67,15 +58,17 @@ def pass_work(rows: Rows, k: int) -> int:
     return int(n * (k + 16) * (d + 2))
 
 
-class Run:
+class LloydRun:
     """A finished run from `start`, in the units of `rows`."""
 
-    def __init__(self, rows: Rows, start: Floats, rule: Rule, progress: Progress = silent) -> None:
+    def __init__(
+        self, rows: Rows, start: Floats, rule: LloydRule, progress: Progress = silent
+    ) -> None:
         (n, d), k = rows.X.shape, len(start)
         progress(0.0)
         self.rows, pivots = rows, rule.median or rows.manhattan
         order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
-        self._data = Data(rows.X, rows.weights, order)
+        self._data = Inputs(rows.X, rows.weights, order)
         chunk_rows = _chunk_rows(rows, k)
         chunks = -(-n // chunk_rows)
         self._places = _new_places(n, start)
@@ -86,37 +79,37 @@ class Run:
             np.zeros((k, 8)),
         )
         capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
-        self._log = Log(np.empty((capacity, k, d)), np.empty((capacity, 2)))
-        self._log.centers[0] = start
-        asked = rows.manhattan, rows.metric == "cosine", rule.median, min(rule.max_iter, 2**62)
+        self._trace = Trace(np.empty((capacity, k, d)), np.empty((capacity, 2)))
+        self._trace.centers[0] = start
+        asked = rows.manhattan, rows.metric.directional, rule.median, min(rule.max_iter, 2**62)
         status = (*asked, rule.tol, rule.momentum, chunk_rows, *[0] * 9)
         self._status = np.array([status], STATUS)
         self._board = new_board(max(chunks, k))
         self.stop = self._finish(rule, min(free_threads(), chunks), progress)
         self.n_iter = int(self._status["steps"][0])
-        self.path: Floats = self._log.centers[: self.n_iter + 1]
+        self.path: Floats = self._trace.centers[: self.n_iter + 1]
         self.centers: Floats = self.path[-1]
         self.labels = self._places.labels[:n]
         self._measured: tuple[Floats, float] | None = None
 
-    def _finish(self, rule: Rule, seats: int, progress: Progress) -> Stop:
+    def _finish(self, rule: LloydRule, seats: int, progress: Progress) -> Stop:
         while (outcome := self._take_turn(seats)) >= len(STOPS):
             status = self._status[0]
             steps = int(status["steps"])
             share = max(steps / max(rule.max_iter, 1), steps / (steps + 50))
             progress(share)
             if outcome == loop.EMPTY:
-                self._reseed(self._log.centers[steps + 1], lambda _: progress(share))  # noqa: B023
+                self._reseed(self._trace.centers[steps + 1], lambda _: progress(share))  # noqa: B023
                 status["empty"] = False
             elif outcome == loop.COST_UNSURE:
-                cost = measure(self.rows, self._log.centers[steps], self._places.labels)[1]
+                cost = measure(self.rows, self._trace.centers[steps], self._places.labels)[1]
                 status["cost"] = status["peak_cost"] = cost
-            elif outcome == loop.LOG_FULL:
-                self._log = Log(*(np.concatenate([part, part]) for part in self._log))
+            elif outcome == loop.TRACE_FULL:
+                self._trace = Trace(*(np.concatenate([part, part]) for part in self._trace))
         return STOPS[outcome]
 
     def _take_turn(self, seats: int) -> int:
-        state = self._data, self._places, self._tallies, self._log, self._status, self._board
+        state = self._data, self._places, self._tallies, self._trace, self._status, self._board
         size = tile_size(self.rows.X.shape[1])
 
         def sit(seat: int) -> int:
@@ -147,7 +140,7 @@ class Run:
     @property
     def changes(self) -> Floats:
         """(n_iter, 2): each update's fall in cost, and the weight that it reassigned."""
-        return self._log.steps[1 : self.n_iter + 1]
+        return self._trace.steps[1 : self.n_iter + 1]
 
     @property
     def measured(self) -> tuple[Floats, float]:
@@ -193,34 +186,6 @@ def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]
     def work(start: int, end: int) -> float:
         scratch = np.empty(tile_size(d)), *tile_scratch(d)
         where = centers, labels, rows.manhattan
-        return _measure(rows.X, rows.weights, start, end, *where, distances, *scratch)
+        return measure_span(rows.X, rows.weights, start, end, *where, distances, *scratch)
 
     return distances[:n], sum(over_spans(work, n, 2 * d))
-
-
-@kernel
-def _measure(
-    X: Floats,
-    weights: Floats,
-    start: int,
-    end: int,
-    centers: Floats,
-    labels: Labels,
-    manhattan: bool,
-    distances: Floats,
-    center_buffer: Floats,
-    buffer: Floats,
-    picks: Labels,
-) -> float:
-    tile, own, cost = aligned(buffer), aligned(center_buffer), spread(0.0)
-    for at in range(start, end, LANES):
-        fill_from(tile, X, picks, at, end)
-        for lane in range(PICKS):
-            put(picks, lane, item(labels, item(picks, lane)))
-        fill(own, centers, picks, None)
-        costs = spread(0.0)
-        for f in range(X.shape[1]):
-            costs += term(load(tile, f * LANES) - load(own, f * LANES), manhattan)
-        store(distances, at, costs if manhattan else root(costs))
-        cost += costs * load_some(weights, at, end - at, 0.0)
-    return float(total(cost))

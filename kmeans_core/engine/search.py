@@ -13,10 +13,10 @@ from typing import TypeVar
 from numpy.random import Generator
 
 from kmeans_core.engine.chain import FEW_CLUSTERS, Chain, Place, settle
+from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.options import Floats
 from kmeans_core.engine.rows import Rows, count_distinct
-from kmeans_core.engine.run import Rule, Run, pass_work
-from kmeans_core.engine.sampling import sample
+from kmeans_core.engine.run import LloydRule, LloydRun, pass_work
 from kmeans_core.progress import Progress, part
 from kmeans_core.threads import run_side_by_side
 
@@ -31,14 +31,14 @@ MOMENTUM = 0.9
 SIDE_BY_SIDE = range(150_000, 20_000_000)
 
 
-def search(plain: Run, rule: Rule, random: Generator, progress: Progress) -> Run:
+def search(plain: LloydRun, rule: LloydRule, random: Generator, progress: Progress) -> LloydRun:
     """A run by `rule` that ends at a lower cost than `plain`, or else `plain` itself."""
     n, k = len(plain.labels), len(plain.centers)
     if k == 1 or not plain.cost:
         return plain
     size = max(4096 if n < 30_000 else 8192, 80 * k)
     rows = _stand_in(plain, size, random)
-    quick = Rule(rule.median, min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
+    quick = LloydRule(rule.median, min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
     chains = [
         partial(Chain(rows, k, quick, own).explore, None if number else plain.centers)
         for number, own in enumerate(random.spawn(CHAINS))
@@ -69,11 +69,11 @@ def search(plain: Run, rule: Rule, random: Generator, progress: Progress) -> Run
     return best if best.cost < plain.cost * (1 - 1e-12) else plain
 
 
-def _stand_in(plain: Run, size: int, random: Generator) -> Rows:
+def _stand_in(plain: LloydRun, size: int, random: Generator) -> Rows:
     """A sample, unless it would save little or has too few distinct rows."""
     if len(plain.labels) <= 1.5 * size:
         return plain.rows
-    rows, k = sample(plain, size, random), len(plain.centers)
+    rows, k = coreset(plain, size, random), len(plain.centers)
     return rows if count_distinct(rows, k) == k else plain.rows
 
 
@@ -86,10 +86,10 @@ def _contenders(places: list[Place], most: int, margin: float) -> list[Place]:
     return kept[:most]
 
 
-def _finish(rows: Rows, start: Floats, rule: Rule, progress: Progress) -> Run:
+def _finish(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     """Hurry through the long tail of small steps, then end with a textbook run."""
     near = settle(rows, start, replace(rule, momentum=MOMENTUM), part(progress, 0, 0.8))
-    return Run(rows, near.centers, rule, part(progress, 0.8, 1))
+    return LloydRun(rows, near.centers, rule, part(progress, 0.8, 1))
 
 
 def _run_all(

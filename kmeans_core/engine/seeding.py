@@ -5,23 +5,10 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine.compiling import inline, kernel
-from kmeans_core.engine.lanes import (
-    LANES,
-    Lanes,
-    aligned,
-    item,
-    load,
-    load_some,
-    lower,
-    spread,
-    store,
-    total,
-    where,
-)
+from kmeans_core.engine.kernels.pricing import BLOCK, draw_rows, price_span
+from kmeans_core.engine.kernels.tiles import tile_scratch
 from kmeans_core.engine.options import Floats, Init, Labels
-from kmeans_core.engine.rows import BLOCK, Rows, frozen, over_spans
-from kmeans_core.engine.tiles import fill_from, grow, tile_scratch
+from kmeans_core.engine.rows import Rows, frozen, over_spans
 from kmeans_core.progress import Progress, silent
 
 
@@ -110,7 +97,7 @@ class Prices:
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
         luck = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
         options = rows.manhattan, self._flat, in_turn
-        return _draw(rows.X, rows.weights, costs, odds.cumsum(), luck, *options, drawn)
+        return draw_rows(rows.X, rows.weights, costs, odds.cumsum(), luck, *options, drawn)
 
     def _price(self, centers: Floats, together: int, flat: bool) -> None:
         rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
@@ -118,117 +105,6 @@ class Prices:
         results = self._costs, self._odds
 
         def work(start: int, end: int) -> None:
-            _price(rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d))
+            price_span(rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d))
 
         over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
-
-
-@kernel
-def _price(
-    X: Floats,
-    weights: Floats,
-    start: int,
-    end: int,
-    centers: Floats,
-    together: int,
-    current: int,
-    manhattan: bool,
-    flat: bool,
-    costs: Floats,
-    odds: Floats,
-    buffer: Floats,
-    picks: Labels,
-) -> None:
-    """What each row would cost with each option added, and each block's odds of being drawn.
-
-    An option is `together` centres. `costs[current]` holds the costs so far, unless it is -1.
-    """
-    tile, length = aligned(buffer), costs.shape[1]
-    options = len(centers) // together if together else 1
-    for at in range(start, end, LANES):
-        if together:
-            fill_from(tile, X, picks, at, end)
-        before = spread(np.inf) if current < 0 else load(costs, current * length + at)
-        shares = load_some(weights, at, end - at, 0.0)
-        for option in range(options):
-            after = before
-            for j in range(option * together, (option + 1) * together):
-                after = lower(_costs_to(tile, centers, j, manhattan), after)
-            store(costs, option * length + at, after)
-            chance = total(where(after == 0.0, 0.0, shares) if flat else shares * after)
-            odds[option, at // BLOCK] = chance + (odds[option, at // BLOCK] if at % BLOCK else 0.0)
-
-
-@inline
-def _costs_to(tile: Floats, centers: Floats, j: int, manhattan: bool) -> Lanes:
-    """Two sums at once, as each addition has to wait for the one before."""
-    d = centers.shape[1]
-    even = odd = spread(0.0)
-    for f in range(0, d - 1, 2):
-        even = grow(even, load(tile, f * LANES) - item(centers, j * d + f), manhattan)
-        odd = grow(odd, load(tile, (f + 1) * LANES) - item(centers, j * d + f + 1), manhattan)
-    if d % 2:
-        even = grow(even, load(tile, (d - 1) * LANES) - item(centers, j * d + d - 1), manhattan)
-    return even + odd
-
-
-@kernel
-def _draw(
-    X: Floats,
-    weights: Floats,
-    costs: Floats,
-    running_odds: Floats,
-    luck: Floats,
-    manhattan: bool,
-    flat: bool,
-    in_turn: bool,
-    drawn: Labels,
-) -> int:
-    """Draw rows until `drawn` is full or `luck`, pairs of numbers from 0 to 1, runs out.
-
-    `in_turn`, each row drawn is a centre for the draws after it. Rather than price all the rows
-    again, a draw at the old odds is kept with the chance new cost / old cost, which gives exactly
-    the new odds.
-    """
-    count = 0
-    for attempt in range(len(luck)):
-        row = _row_at(luck[attempt, 0], weights, costs, running_odds, flat)
-        limit = 0.0 if flat else luck[attempt, 1] * costs[row]
-        earlier = 0 if in_turn else count
-        while earlier < count and _cost(X, row, drawn[earlier], manhattan) > limit:
-            earlier += 1
-        if earlier == count:
-            drawn[count] = row
-            count += 1
-            if count == len(drawn):
-                break
-    return count
-
-
-@inline
-def _row_at(share: float, weights: Floats, costs: Floats, running_odds: Floats, flat: bool) -> int:
-    """The row at this share of all the odds: first its block, then the row within the block."""
-    whole, block, last = running_odds[-1], 0, len(running_odds) - 1
-    while block < last:
-        middle = (block + last) >> 1
-        if running_odds[middle] > share * whole or running_odds[middle] == whole:
-            last = middle
-        else:
-            block = middle + 1
-    left, row = share * whole - (running_odds[block - 1] if block else 0.0), 0
-    for i in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
-        if item(weights, i) > 0 and item(costs, i) > 0:
-            row = i
-            left -= item(weights, i) * (1.0 if flat else item(costs, i))
-            if left < 0:
-                break
-    return row
-
-
-@inline
-def _cost(X: Floats, a: int, b: int, manhattan: bool) -> float:
-    d, cost = X.shape[1], 0.0
-    for f in range(d):
-        difference = item(X, a * d + f) - item(X, b * d + f)
-        cost += abs(difference) if manhattan else difference * difference
-    return cost

@@ -4,22 +4,20 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import checks
-from kmeans_core.engine.options import METRICS, Floats, Metric, check_option
+from kmeans_core.engine.kernels.pairs import TILE, UNROLL, mean_distances
+from kmeans_core.engine.options import Floats, Metric, array_metric
+from kmeans_core.engine.rows import frozen, unit_rows
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
-Singles = NDArray[np.float32]
 Positions = NDArray[np.intp]
 # For some rows and their clusters: the mean distance to their own and to the nearest other.
 Means = Callable[[Floats, Positions], tuple[Floats, Floats]]
 
-TILE = 512  # members measured at a time, so that they stay in the cache
-LANES = 4  # columns added in one pass over a tile
 TASK_CELLS = 200_000_000  # differences in one task: a few hundredths of a second
 
 
@@ -36,7 +34,7 @@ def silhouette(
     `X` is (rows, columns) and `labels` holds one number or name a row. A weight counts as that
     many copies of its row. A row alone in its cluster scores 0.
     """
-    check_option("metric", metric, METRICS)
+    record = array_metric(metric)
     rows = checks.as_matrix(X)
     checks.check_finite(rows)
     copies = np.ones(len(rows)) if weights is None else checks.as_weights(weights, len(rows))
@@ -49,13 +47,13 @@ def silhouette(
     members = members[np.argsort(codes[members], kind="stable")]
     bounds = np.searchsorted(codes[members], np.arange(len(totals) + 1))
     shares = copies[members] / totals[codes[members]]
-    if metric == "cosine":
-        rows = _directions(rows)
+    if record.directional:
+        rows = unit_rows(rows)[0]
         means = _cosine_means(rows[members], shares, bounds)
         step = max(1, TASK_CELLS // 500 // rows.shape[1])
     else:
         rows = _in_single_range(rows)
-        means = _pairwise_means(rows[members], shares, bounds, metric == "manhattan")
+        means = _pairwise_means(rows[members], shares, bounds, record.power == 1)
         step = max(16, TASK_CELLS // (len(members) * max(8, rows.shape[1])))
     tasks = [slice(start, start + step) for start in range(0, len(rows), step)]
     parts = run_parallel(lambda task: means(rows[task], codes[task]), tasks, progress)
@@ -67,7 +65,7 @@ def silhouette(
         own *= totals[codes] / company
         scores = (other - own) / np.maximum(own, other)
     scored = (company > 0) & np.isfinite(scores)
-    if metric == "cosine":  # A row of zeros is equally far from every row.
+    if record.directional:  # A row of zeros is equally far from every row.
         scored &= rows.any(axis=1)
     return np.where(scored, scores, 0.0)
 
@@ -94,12 +92,6 @@ def _in_single_range(rows: Floats) -> Floats:
     reach = (rows.max(axis=0) / 2 - rows.min(axis=0) / 2).max()
     varying = np.where((rows != rows[0]).any(axis=0), rows, 0)
     return np.ldexp(varying, 50 - math.frexp(reach)[1])
-
-
-def _directions(rows: Floats) -> Floats:
-    largest = np.abs(rows).max(axis=1, keepdims=True)
-    rows = rows / np.where(largest > 0, largest, 1)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
 
 
 def _cosine_means(members: Floats, shares: Floats, bounds: Positions) -> Means:
@@ -138,64 +130,19 @@ def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhatta
     """
     width = members.shape[1]
     anchors = np.zeros((len(bounds) - 1, width))
-    columns = np.zeros((-(-width // LANES) * LANES, len(members)), np.float32)
+    columns = np.zeros((-(-width // UNROLL) * UNROLL, len(members)), np.float32)
     for code in np.flatnonzero(np.diff(bounds)):
         span = slice(bounds[code], bounds[code + 1])
         anchors[code] = _mean(members[span], shares[span])
         columns[:width, span] = (members[span] - anchors[code]).T
     singles = shares.astype(np.float32)
-    return lambda rows, codes: _scan(rows, codes, columns, singles, anchors, bounds, manhattan)
 
+    def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
+        own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
+        given = frozen(np.ascontiguousarray(rows)), codes, columns, singles, anchors, bounds
+        offsets = np.zeros((len(rows), len(columns)), np.float32)
+        tile, sums = np.empty((len(columns), TILE), np.float32), np.zeros(TILE, np.float32)
+        mean_distances(*given, manhattan, offsets, tile, sums, np.empty(len(rows)), own, other)
+        return own, other
 
-# Reordering the additions lets the compiler make eight at once.
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"})  # type: ignore[untyped-decorator]
-def _scan(
-    rows: Floats,
-    codes: Positions,
-    columns: Singles,
-    shares: Singles,
-    anchors: Floats,
-    bounds: Positions,
-    manhattan: bool,
-) -> tuple[Floats, Floats]:
-    own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
-    offsets = np.zeros((len(rows), len(columns)), np.float32)
-    means, sums = np.empty(len(rows)), np.zeros(TILE, np.float32)
-    tile = np.empty((len(columns), TILE), np.float32)
-    for code in range(len(anchors)):
-        if bounds[code] == bounds[code + 1]:
-            continue
-        for i in range(len(rows)):
-            means[i] = 0.0
-            for f in range(rows.shape[1]):
-                offsets[i, f] = rows[i, f] - anchors[code, f]
-        for start in range(bounds[code], bounds[code + 1], TILE):
-            count = min(TILE, bounds[code + 1] - start)
-            weights = shares[start : start + count]
-            for f in range(len(columns)):
-                source = columns[f, start : start + count]
-                for j in range(count):
-                    tile[f, j] = source[j]
-            for i in range(len(rows)):
-                for block in range(len(columns) // LANES):
-                    f = block * LANES
-                    p, q = offsets[i, f], offsets[i, f + 1]
-                    r, s = offsets[i, f + 2], offsets[i, f + 3]
-                    for j in range(count):
-                        a, b = tile[f, j] - p, tile[f + 1, j] - q
-                        c, d = tile[f + 2, j] - r, tile[f + 3, j] - s
-                        if manhattan:
-                            sums[j] += abs(a) + abs(b) + abs(c) + abs(d)
-                        else:
-                            sums[j] += a * a + b * b + c * c + d * d
-                total = np.float32(0)
-                for j in range(count):
-                    total += weights[j] * (sums[j] if manhattan else np.sqrt(sums[j]))
-                    sums[j] = 0
-                means[i] += total
-        for i in range(len(rows)):
-            if codes[i] == code:
-                own[i] = means[i]
-            else:
-                other[i] = min(other[i], means[i])
-    return own, other
+    return means

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from kmeans_core import metrics
 from kmeans_core.engine import INITS, METRICS, initial_centers, kmeans, lloyd, nearest_two
+from kmeans_core.engine.silhouette import silhouette
 from kmeans_core.errors import InputError
 
 X = np.array([[1.0, 2], [2, 1], [8, 9], [9, 7]])
@@ -157,3 +161,13 @@ def test_the_smallest_tables(metric):
 def test_bad_input_is_refused_by_its_cause(change, cause):
     with pytest.raises(InputError, match=cause):
         kmeans(**{"X": X, "k": 2} | change)
+
+
+@pytest.mark.parametrize(
+    ("function", "given"),
+    [(kmeans, 2), (initial_centers, 2), (lloyd, X[:2]), (nearest_two, X), (silhouette, [0, 1] * 2)],
+)
+def test_a_metric_that_is_learned_from_a_table_is_refused(monkeypatch, function, given):
+    monkeypatch.setitem(metrics.METRICS, "learned", replace(metrics.EUCLIDEAN, name="learned"))
+    with pytest.raises(InputError, match="'learned' is learned while a table is prepared"):
+        function(X, given, metric="learned")

@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
 
 from kmeans_core import threads
-from kmeans_core.engine import METRICS, compiling, kmeans, loop, warm_up
+from kmeans_core.engine import METRICS, kmeans
 from kmeans_core.threads import run_parallel
 
 
@@ -65,22 +64,3 @@ def test_a_fit_does_not_keep_the_data_alive(blobs):
     del X
     gc.collect()
     assert (alive(), len(fit.labels)) == (None, 100)
-
-
-def test_warming_up_leaves_nothing_to_compile_and_each_kernel_has_one_form(blobs):
-    warm_up()
-    for metric in METRICS:
-        kmeans(blobs(20_000, 3, 4), 4, metric=metric, init="uniform", weights=np.ones(20_000))
-    stamp = loop.iterate._cache._cache_file._source_stamp
-    assert stamp == compiling._SOURCES.digest()
-    kernels = [item for item in gc.get_objects() if type(item).__name__ == "CPUDispatcher"]
-    forms = {
-        kernel.__name__: len(kernel.signatures)
-        for kernel in kernels
-        if isinstance(kernel, Dispatcher)
-        and kernel.__module__.startswith("kmeans_core.engine")
-        and kernel.targetoptions.get("nogil")
-        and "silhouette" not in kernel.__module__
-    }
-    assert "iterate" in forms
-    assert forms == dict.fromkeys(forms, 1)

@@ -10,44 +10,44 @@ Three filters make it cheap, and none changes the answer:
 
 import numpy as np
 
-from kmeans_core.engine.compiling import inline, step
-from kmeans_core.engine.lanes import (
+from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels.lanes import (
     LANES,
     Lanes,
     aligned,
-    bits,
-    fused,
+    bitmask,
+    broadcast,
+    broadcast_piece,
     gather,
-    higher,
     item,
     load,
-    lower,
-    lowest_bit,
+    maximum,
+    minimum,
+    muladd,
     prefetch,
     put,
-    root,
-    spread,
-    spread_piece,
+    reduce_add,
+    sqrt,
     store,
-    total,
+    trailing_zeros,
     where,
 )
-from kmeans_core.engine.options import Floats, Labels
-from kmeans_core.engine.state import (
+from kmeans_core.engine.kernels.state import (
     BATCH,
     FALL,
     GROUP,
     QUEUE,
     REASSIGNED,
-    Data,
+    Inputs,
     Places,
     Scratch,
     Singles,
     Status,
     Tallies,
 )
-from kmeans_core.engine.tally import enter
-from kmeans_core.engine.tiles import PICKS, exact_costs, fill, grow
+from kmeans_core.engine.kernels.tally import enter
+from kmeans_core.engine.kernels.tiles import PICKS, exact_costs, fill, grow
+from kmeans_core.engine.options import Floats, Labels
 
 EPSILON = 2.0**-23  # twice float32's rounding error
 FAR = 1e18  # a distance that overflowed in the screen is at least this
@@ -57,9 +57,9 @@ TINY = 1e-18  # and one that underflowed is out by less than this
 DUE, DOUBTFUL, MOVED, MOVED_TO, FOUND = (queue * QUEUE for queue in range(5))
 
 
-@step
+@subroutine
 def assign(
-    data: Data,
+    data: Inputs,
     places: Places,
     tallies: Tallies,
     centers: Floats,
@@ -92,14 +92,14 @@ def _gather_due(
     while start < end and count < BATCH:
         expired = 0
         for lane in range(0, GROUP, LANES):
-            expired |= bits(load(expiry, start + lane) <= due) << lane
+            expired |= bitmask(load(expiry, start + lane) <= due) << lane
         if expired == -1:
             for lane in range(GROUP):
                 put(queues, DUE + count + lane, start + lane)
             count += GROUP
         else:
             while expired:
-                put(queues, DUE + count, start + lowest_bit(expired))
+                put(queues, DUE + count, start + trailing_zeros(expired))
                 expired &= expired - 1
                 count += 1
         start += GROUP
@@ -119,15 +119,19 @@ def _pad(queues: Labels, end: int) -> None:
 def _rank(
     costs: Lanes, j: int, label: Lanes, best: Lanes, second: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
-    return where(costs < best, j, label), lower(costs, best), lower(higher(costs, best), second)
+    return (
+        where(costs < best, j, label),
+        minimum(costs, best),
+        minimum(maximum(costs, best), second),
+    )
 
 
 @inline
 def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes, Lanes, Lanes]:
     """The nearest centre, its distance and the next distance. Four centres share each load."""
     k, d = screen.shape
-    label = zero = spread(np.float32(0))
-    best = second = spread(np.float32(np.inf))
+    label = zero = broadcast(np.float32(0))
+    best = second = broadcast(np.float32(np.inf))
     for j in range(0, k, 4):
         a = b = c = e = zero
         for f in range(d):
@@ -140,12 +144,12 @@ def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes
         label, best, second = _rank(b, j + 1, label, best, second)
         label, best, second = _rank(c, j + 2, label, best, second)
         label, best, second = _rank(e, j + 3, label, best, second)
-    return (label, best, second) if manhattan else (label, root(best), root(second))
+    return (label, best, second) if manhattan else (label, sqrt(best), sqrt(second))
 
 
-@step
+@subroutine
 def _screen(
-    data: Data, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
+    data: Inputs, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
 ) -> tuple[int, int]:
     """Queue the due rows that surely move, and those in doubt. Returns how many of each."""
     tile, d = aligned(buffer), data.X.shape[1]
@@ -158,9 +162,9 @@ def _screen(
             prefetch(places.labels, item(queues, DUE + lane))
         fill(tile, data.X, queues[DUE + at :], places.origin)
         label, best, second = _two_nearest(tile, places.screen, status.manhattan)
-        lead = lower(second, FAR) * (1 - relative) - fused(best, 1 + relative, absolute)
-        sure = bits(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
-        store(tile, 0, higher(lead + status.drift, 0.0) * (1 - 2 * EPSILON))
+        lead = minimum(second, FAR) * (1 - relative) - muladd(best, 1 + relative, absolute)
+        sure = bitmask(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
+        store(tile, 0, maximum(lead + status.drift, 0.0) * (1 - 2 * EPSILON))
         store(queues, FOUND, label)
         first = item(queues, DUE + at)
         if item(queues, DUE + at + LANES - 1) == first + LANES - 1 and at + LANES <= count:
@@ -170,9 +174,9 @@ def _screen(
             for lane in range(LANES):
                 put(places.expiry, item(queues, DUE + at + lane), item(tile, lane))
             before = gather(places.labels, queues, DUE + at)
-        notable = (bits(label != before) | ~sure) & ((1 << min(LANES, count - at)) - 1)
+        notable = (bitmask(label != before) | ~sure) & ((1 << min(LANES, count - at)) - 1)
         while notable:
-            lane = lowest_bit(notable)
+            lane = trailing_zeros(notable)
             notable &= notable - 1
             if sure >> lane & 1:
                 put(queues, MOVED + moved, item(queues, DUE + at + lane))
@@ -185,7 +189,7 @@ def _screen(
     return moved, doubtful
 
 
-@step
+@subroutine
 def _decide(
     X: Floats,
     places: Places,
@@ -200,10 +204,10 @@ def _decide(
     _pad(queues, DOUBTFUL + count)
     for at in range(0, count, LANES):
         fill(tile, X, queues[DOUBTFUL + at :], None)
-        label, best = spread(0.0), spread(np.inf)
+        label, best = broadcast(0.0), broadcast(np.inf)
         for j in range(len(centers)):
             costs = exact_costs(tile, centers, j, status.manhattan, False)
-            label, best = where(costs < best, j, label), lower(costs, best)
+            label, best = where(costs < best, j, label), minimum(costs, best)
         store(queues, FOUND, label)
         for lane in range(min(LANES, count - at)):
             i, j = item(queues, DOUBTFUL + at + lane), item(queues, FOUND + lane)
@@ -214,9 +218,9 @@ def _decide(
     return moved
 
 
-@step
+@subroutine
 def _move(
-    data: Data,
+    data: Inputs,
     places: Places,
     tallies: Tallies,
     centers: Floats,
@@ -226,7 +230,7 @@ def _move(
     chunk: int,
 ) -> None:
     sums, k = tallies.sums, len(centers)
-    rise, reassigned = spread_piece(0.0), 0.0
+    rise, reassigned = broadcast_piece(0.0), 0.0
     for at in range(count):
         i, new = item(queues, MOVED + at), item(queues, MOVED_TO + at)
         old, weight = item(places.labels, i), item(data.weights, i)
@@ -241,5 +245,5 @@ def _move(
             rise += enter(
                 sums, tally, data.X, i, sign * weight, centers, places.pivots, j, manhattan
             )
-    tallies.chunks[chunk, FALL] -= total(rise)
+    tallies.chunks[chunk, FALL] -= reduce_add(rise)
     tallies.chunks[chunk, REASSIGNED] += reassigned

@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from kmeans_core.engine.compiling import inline
-from kmeans_core.engine.lanes import Code, primitive
+from kmeans_core.engine.kernels.compiling import inline
+from kmeans_core.engine.kernels.lanes import Code, primitive
 
 Board = NDArray[np.int64]
 

@@ -5,23 +5,22 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.assign import EPSILON, assign
-from kmeans_core.engine.compiling import inline, kernel, step
-from kmeans_core.engine.lanes import item
-from kmeans_core.engine.options import Floats
-from kmeans_core.engine.state import (
+from kmeans_core.engine.kernels.assign import EPSILON, assign
+from kmeans_core.engine.kernels.compiling import inline, kernel, subroutine
+from kmeans_core.engine.kernels.lanes import item
+from kmeans_core.engine.kernels.state import (
     FALL,
     GAIN,
     REASSIGNED,
     SIZE,
-    Data,
-    Log,
+    Inputs,
     Places,
     Scratch,
     Status,
     Tallies,
+    Trace,
 )
-from kmeans_core.engine.team import (
+from kmeans_core.engine.kernels.team import (
     DISMISSED,
     DONE,
     ROUND,
@@ -31,10 +30,11 @@ from kmeans_core.engine.team import (
     peek,
     wait_for,
 )
-from kmeans_core.engine.update import update
+from kmeans_core.engine.kernels.update import update
+from kmeans_core.engine.options import Floats
 
 # Why `iterate` returns. After the first four the run is over; after the rest it is called again.
-SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, LOG_FULL, GO_ON = range(9)
+SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, TRACE_FULL, GO_ON = range(9)
 
 ALL = 3e38  # no row's expiry is later
 TURN = 600_000_000  # the work between two pauses: some tens of milliseconds
@@ -42,10 +42,10 @@ TURN = 600_000_000  # the work between two pauses: some tens of milliseconds
 
 @kernel
 def iterate(
-    data: Data,
+    data: Inputs,
     places: Places,
     tallies: Tallies,
-    log: Log,
+    trace: Trace,
     statuses: NDArray[np.void],
     board: Board,
     scratch: Scratch,
@@ -59,7 +59,7 @@ def iterate(
     """
     status, now, budget = statuses[0], 0, TURN if seat == 0 else 2**62
     if seat == 0 and not peek(board, ROUND):
-        _publish(places, tallies, log.centers[0], status)
+        _publish(places, tallies, trace.centers[0], status)
         increase(board, ROUND, 1)
     while True:
         wait_for(board, ROUND, now + 1)
@@ -71,38 +71,38 @@ def iterate(
                 return PAUSED
             job = (seat * jobs // seats + turn) % jobs
             if claim(board, job, now):
-                centers = log.centers[status.steps]
+                centers = trace.centers[status.steps]
                 if assigning:
                     budget -= assign(data, places, tallies, centers, status, scratch, job)
                 else:
-                    moved = log.centers[status.steps + 1]
+                    moved = trace.centers[status.steps + 1]
                     budget -= update(data, places, tallies, centers, moved, status, job)
                 increase(board, DONE, 1)
         if seat == 0:
             wait_for(board, DONE, jobs)
             if assigning:
-                outcome = _after_assigning(tallies, log, status)
+                outcome = _after_assigning(tallies, trace, status)
             else:
-                outcome = _after_updating(places, tallies, log, status)
+                outcome = _after_updating(places, tallies, trace, status)
             if outcome != GO_ON:
                 return outcome
             increase(board, DONE, -jobs)
             increase(board, ROUND, 1)
 
 
-@step
-def _after_assigning(tallies: Tallies, log: Log, status: Status) -> int:
+@subroutine
+def _after_assigning(tallies: Tallies, trace: Trace, status: Status) -> int:
     """Record the step, and decide whether it is the last."""
     now = status.steps
     if status.counted <= now:
         status.counted += 1
-        _record(tallies, log, status)
-    fall, reassigned = log.steps[now, FALL], log.steps[now, REASSIGNED]
+        _record(tallies, trace, status)
+    fall, reassigned = trace.steps[now, FALL], trace.steps[now, REASSIGNED]
     if now and not reassigned and not status.streak and not status.empty:
         return SETTLED
     if status.median != status.manhattan and not status.momentum:
         for earlier in range(now):
-            if _same(log.centers[earlier], log.centers[now]):
+            if _same(trace.centers[earlier], trace.centers[now]):
                 return CYCLE
     if status.tol and status.cost < 1e-6 * status.peak_cost:
         return COST_UNSURE
@@ -110,14 +110,14 @@ def _after_assigning(tallies: Tallies, log: Log, status: Status) -> int:
         return TOL
     if now >= status.max_iter:
         return MAX_ITER
-    if now + 1 == len(log.centers):
-        return LOG_FULL
+    if now + 1 == len(trace.centers):
+        return TRACE_FULL
     status.streak = status.streak + 1 if status.momentum and reassigned and fall > 0 else 0
     return GO_ON
 
 
 @inline
-def _record(tallies: Tallies, log: Log, status: Status) -> None:
+def _record(tallies: Tallies, trace: Trace, status: Status) -> None:
     members, chunks = tallies.members, len(tallies.chunks)
     fall = reassigned = 0.0
     status.empty = False
@@ -130,17 +130,17 @@ def _record(tallies: Tallies, log: Log, status: Status) -> None:
         for chunk in range(chunks):
             count += members[chunk, j, 0]
         status.empty |= count == 0
-    log.steps[status.steps, FALL], log.steps[status.steps, REASSIGNED] = fall, reassigned
+    trace.steps[status.steps, FALL], trace.steps[status.steps, REASSIGNED] = fall, reassigned
     status.cost -= fall
     status.peak_cost = max(status.peak_cost, status.cost)
 
 
-@step
-def _after_updating(places: Places, tallies: Tallies, log: Log, status: Status) -> int:
+@subroutine
+def _after_updating(places: Places, tallies: Tallies, trace: Trace, status: Status) -> int:
     """Make the new centres current, unless they are the old ones."""
     if status.empty:
         return EMPTY
-    old, new = log.centers[status.steps], log.centers[status.steps + 1]
+    old, new = trace.centers[status.steps], trace.centers[status.steps + 1]
     if _same(old, new):
         return SETTLED
     longest = second = 0.0
@@ -157,7 +157,7 @@ def _after_updating(places: Places, tallies: Tallies, log: Log, status: Status) 
     return GO_ON
 
 
-@step
+@subroutine
 def _publish(places: Places, tallies: Tallies, centers: Floats, status: Status) -> None:
     """Ready the centres for the screen, around the largest cluster's."""
     (k, d), largest = centers.shape, 0

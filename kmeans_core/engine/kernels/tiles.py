@@ -11,21 +11,21 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from kmeans_core.engine.compiling import inline, step
-from kmeans_core.engine.lanes import (
+from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels.lanes import (
     LANES,
     Code,
     Lanes,
-    fused,
-    higher,
+    broadcast,
+    fabs,
     item,
     load,
+    maximum,
+    muladd,
     prefetch,
     primitive,
     put,
-    root,
-    size,
-    spread,
+    sqrt,
     store,
     where,
 )
@@ -90,7 +90,7 @@ def _transposed(code: Code, rows: list[Any]) -> list[Any]:
 _copy_one, _copy_two, _copy_eight = map(_copier, (1, 2, 8))
 
 
-@step
+@subroutine
 def fill(tile: Tile, X: Floats, picks: Labels, origin: Floats | None) -> None:
     """The tile of X[picks[:LANES]], less `origin`. The next LANES picks are fetched ahead."""
     d, f = X.shape[1], 0
@@ -121,12 +121,12 @@ def fill_from(tile: Tile, X: Floats, picks: Labels, start: int, end: int) -> Non
 
 @inline
 def term(difference: Lanes, manhattan: bool) -> Lanes:
-    return size(difference) if manhattan else difference * difference
+    return fabs(difference) if manhattan else difference * difference
 
 
 @inline
 def grow(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
-    return costs + size(difference) if manhattan else fused(difference, difference, costs)
+    return costs + fabs(difference) if manhattan else muladd(difference, difference, costs)
 
 
 @inline
@@ -136,28 +136,28 @@ def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool, gaps: bo
     With `gaps`, NaN is skipped.
     """
     d = centers.shape[1]
-    costs = spread(0.0)
+    costs = broadcast(0.0)
     for f in range(d):
         cost = term(load(tile, f * LANES) - item(centers, j * d + f), manhattan)
-        costs += higher(cost, 0.0) if gaps else cost
+        costs += maximum(cost, 0.0) if gaps else cost
     return costs
 
 
-@step
+@subroutine
 def normalise(tile: Floats, d: int) -> Lanes:
     """Bring each row to length 1, skipping NaN. Returns which rows are zero, and stay so."""
-    largest, before, squares = spread(0.0), spread(0.0), spread(0.0)
+    largest, before, squares = broadcast(0.0), broadcast(0.0), broadcast(0.0)
     for f in range(d):
         x = load(tile, f * LANES)
-        largest, before = higher(size(x), largest), before + higher(x * x, 0.0)
-    zero, unit = largest == 0.0, size(before - 1.0) < UNIT
+        largest, before = maximum(fabs(x), largest), before + maximum(x * x, 0.0)
+    zero, unit = largest == 0.0, fabs(before - 1.0) < UNIT
     # Dividing by the largest cell avoids overflow, and gives proportional rows the same bits.
     largest = where(zero, 1.0, where(unit, 1.0, largest))
     for f in range(d):
         x = load(tile, f * LANES) / largest
         store(tile, f * LANES, x)
-        squares += higher(x * x, 0.0)
-    factor = where(zero, 1.0, where(unit, 1.0, 1.0 / root(squares)))
+        squares += maximum(x * x, 0.0)
+    factor = where(zero, 1.0, where(unit, 1.0, 1.0 / sqrt(squares)))
     for f in range(d):
         store(tile, f * LANES, load(tile, f * LANES) * factor)
     return zero

@@ -4,16 +4,16 @@ Every column is sorted once. A cluster knows its weight below and above a pivot,
 so the new median is a short walk from there along the sorted column.
 """
 
-from kmeans_core.engine.compiling import inline, step
-from kmeans_core.engine.lanes import PIECE, item, put
+from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels.lanes import PIECE, item, put
+from kmeans_core.engine.kernels.state import Inputs
+from kmeans_core.engine.kernels.tally import ABOVE, BELOW, place, read
 from kmeans_core.engine.options import Floats, Labels
-from kmeans_core.engine.state import Data
-from kmeans_core.engine.tally import ABOVE, BELOW, place, read
 
 EVEN = 1e-12  # two sides whose shares of the weight differ by less than this are balanced
 
 
-@step
+@subroutine
 def _first_beyond(X: Floats, order: Labels, f: int, pivot: float, way: int) -> int:
     """The first place in the sorted column past the pivot, going up (1) or down (-1)."""
     (n, d), low = X.shape, 0
@@ -27,7 +27,7 @@ def _first_beyond(X: Floats, order: Labels, f: int, pivot: float, way: int) -> i
 
 
 @inline
-def _next_member(data: Data, labels: Labels, j: int, f: int, at: int, way: int) -> int:
+def _next_member(data: Inputs, labels: Labels, j: int, f: int, at: int, way: int) -> int:
     """The first place from `at` on that holds a row of cluster j; outside the column if none."""
     n = len(data.X)
     while 0 <= at < n and item(labels, item(data.order, f * n + at)) != j:
@@ -35,9 +35,16 @@ def _next_member(data: Data, labels: Labels, j: int, f: int, at: int, way: int) 
     return at
 
 
-@step
+@subroutine
 def _middle_values(
-    data: Data, labels: Labels, j: int, f: int, pivot: float, way: int, ahead: float, weight: float
+    data: Inputs,
+    labels: Labels,
+    j: int,
+    f: int,
+    pivot: float,
+    way: int,
+    ahead: float,
+    weight: float,
 ) -> tuple[float, float]:
     """The first values, from the pivot on, with at most half and under half the weight ahead."""
     (n, d), near, far = data.X.shape, pivot, pivot
@@ -57,9 +64,9 @@ def _middle_values(
     return near, far
 
 
-@step
+@subroutine
 def median(
-    data: Data,
+    data: Inputs,
     labels: Labels,
     sums: Floats,
     tally: int,
@@ -79,9 +86,9 @@ def median(
     return (low + high) / 2
 
 
-@step
+@subroutine
 def move_pivot(
-    data: Data,
+    data: Inputs,
     labels: Labels,
     sums: Floats,
     tally: int,

@@ -6,20 +6,29 @@ every lane. No function here checks bounds.
 """
 
 import operator
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
-from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
+from llvmlite import binding, ir
+from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes: TypeAlias = Any
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-# Rows taken at once: enough to hide the delay of an addition, few enough to stay in registers.
-LANES = 32 if "+avx512f" in _FEATURES else 16
+
+def _lanes() -> int:
+    """Enough rows to hide the delay of an addition, and few enough to stay in registers."""
+    if (asked := os.environ.get("KMEANS_LANES")) in ("16", "32"):  # to test either on any machine
+        return int(asked)
+    with suppress(RuntimeError):  # LLVM cannot ask every processor.
+        if binding.get_host_cpu_features().get("avx512f"):
+            return 32
+    return 16
+
+
+LANES = _lanes()  # rows taken at once
 PIECE = 8  # columns of one row taken at once
 
 _INT = ir.IntType(32)
@@ -53,11 +62,13 @@ class Code:
         return [
             self.convert(value, like.dtype)
             if isinstance(kind, Vector)
-            else self.spread(self.context.cast(self.builder, value, kind, like.dtype), like.count)
+            else self.broadcast(
+                self.context.cast(self.builder, value, kind, like.dtype), like.count
+            )
             for kind, value in zip(self.types[first:], self.values[first:], strict=True)
         ]
 
-    def spread(self, value: Any, count: int) -> Any:
+    def broadcast(self, value: Any, count: int) -> Any:
         one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, _INT(0))
         return self.shuffle(one, one, [0] * count)
 
@@ -103,7 +114,7 @@ class Code:
         if isinstance(result, ir.VectorType):
             name += f".v{result.count}{result.element.intrinsic_name}"
         kind = ir.FunctionType(result, [value.type for value in values])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        function = self.builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind)
         return self.builder.call(function, values)
 
 
@@ -149,15 +160,15 @@ _binary(operator.ne, lambda builder, a, b: builder.fcmp_unordered("!=", a, b), c
 
 
 @primitive(lambda a, b: _vector_among(a, b))
-def lower(code: Code) -> Any:
-    """lower(a, b): the smaller, or b if either is NaN."""
+def minimum(code: Code) -> Any:
+    """minimum(a, b): the smaller, or b if either is NaN."""
     a, b = code.vectors()
     return code.builder.select(code.builder.fcmp_ordered("<", a, b), a, b)
 
 
 @primitive(lambda a, b: _vector_among(a, b))
-def higher(code: Code) -> Any:
-    """higher(a, b): the larger, or b if either is NaN."""
+def maximum(code: Code) -> Any:
+    """maximum(a, b): the larger, or b if either is NaN."""
     a, b = code.vectors()
     return code.builder.select(code.builder.fcmp_ordered(">", a, b), a, b)
 
@@ -169,29 +180,36 @@ def where(code: Code) -> Any:
 
 
 @primitive(lambda a: a)
-def size(code: Code) -> Any:
-    """size(a): the absolute value."""
+def fabs(code: Code) -> Any:
+    """fabs(a): the absolute value."""
     return code.call("fabs", code.values[0].type, *code.values)
 
 
 @primitive(lambda a: a)
-def root(code: Code) -> Any:
-    """root(a): the square root."""
+def sqrt(code: Code) -> Any:
+    """sqrt(a): the square root."""
     return code.call("sqrt", code.values[0].type, *code.values)
 
 
 @primitive(lambda a, b, c: _vector_among(a, b, c) or types.float64)
-def fused(code: Code) -> Any:
-    """fused(a, b, c): a * b + c, rounded once. Takes three plain floats too."""
+def fma(code: Code) -> Any:
+    """fma(a, b, c): a * b + c, rounded once. Takes three plain floats too."""
     if isinstance(code.result, Vector):
         values = code.vectors()
         return code.call("fma", values[0].type, *values)
     return code.call("fma.f64", ir.DoubleType(), *code.values)
 
 
+@primitive(lambda a, b, c: _vector_among(a, b, c))
+def muladd(code: Code) -> Any:
+    """muladd(a, b, c): `fma` if the processor has it, which is 20 times as slow to imitate."""
+    values = code.vectors()
+    return code.call("fmuladd", values[0].type, *values)
+
+
 @primitive(lambda a: a.dtype)
-def total(code: Code) -> Any:
-    """total(a): the sum of the lanes."""
+def reduce_add(code: Code) -> Any:
+    """reduce_add(a): the sum of the lanes."""
     vector = code.values[0]
     while half := vector.type.count // 2:
         halves = (code.shuffle(vector, vector, [*range(at, at + half)]) for at in (0, half))
@@ -200,27 +218,27 @@ def total(code: Code) -> Any:
 
 
 @primitive(lambda mask: types.int64)
-def bits(code: Code) -> Any:
-    """bits(mask): a whole number with bit i set where lane i is true."""
+def bitmask(code: Code) -> Any:
+    """bitmask(mask): a whole number with bit i set where lane i is true."""
     packed = code.builder.bitcast(code.values[0], ir.IntType(code.types[0].count))
     return code.builder.zext(packed, ir.IntType(64))
 
 
 @primitive(lambda number: types.int64)
-def lowest_bit(code: Code) -> Any:
-    """lowest_bit(number): the place of the lowest bit that is set."""
-    return code.builder.cttz(code.values[0], cgutils.true_bit)
+def trailing_zeros(code: Code) -> Any:
+    """trailing_zeros(number): the place of the lowest bit that is set."""
+    return code.builder.cttz(code.values[0], ir.IntType(1)(1))
 
 
 @primitive(lambda value: Vector(value, LANES))
-def spread(code: Code) -> Any:
-    """spread(value): the same float in all LANES."""
-    return code.spread(code.values[0], LANES)
+def broadcast(code: Code) -> Any:
+    """broadcast(value): the same float in all LANES."""
+    return code.broadcast(code.values[0], LANES)
 
 
 @primitive(lambda value: Vector(types.float64, PIECE))
-def spread_piece(code: Code) -> Any:
-    """spread_piece(value): the same float64 in PIECE lanes."""
+def broadcast_piece(code: Code) -> Any:
+    """broadcast_piece(value): the same float64 in PIECE lanes."""
     return code.vectors()[0]
 
 
@@ -267,26 +285,26 @@ def load_piece(code: Code) -> Any:
     return code.read(code.address(0), code.result.dtype, PIECE)
 
 
-def _load_some(code: Code) -> Any:
+def _masked_load(code: Code) -> Any:
     count = code.result.count
     limit = code.builder.sitofp(code.whole(2), ir.DoubleType())
     places = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
-    mask = code.builder.fcmp_ordered("<", places, code.spread(limit, count))
+    mask = code.builder.fcmp_ordered("<", places, code.broadcast(limit, count))
     [rest] = code.vectors(3)
     address = code.builder.bitcast(code.address(0), rest.type.as_pointer())
     return code.call("masked.load", rest.type, address, _INT(1), mask, rest)
 
 
 @primitive(lambda array, at, count, rest: Vector(array.dtype, LANES))
-def load_some(code: Code) -> Any:
-    """load_some(array, at, count, rest): as `load`, but lanes from `count` on hold `rest`."""
-    return _load_some(code)
+def masked_load(code: Code) -> Any:
+    """masked_load(array, at, count, rest): as `load`, but lanes from `count` on hold `rest`."""
+    return _masked_load(code)
 
 
 @primitive(lambda array, at, count, rest: Vector(array.dtype, PIECE))
-def load_some_piece(code: Code) -> Any:
-    """load_some_piece(array, at, count, rest): as `load_some`, for PIECE lanes."""
-    return _load_some(code)
+def masked_load_piece(code: Code) -> Any:
+    """masked_load_piece(array, at, count, rest): as `masked_load`, for PIECE lanes."""
+    return _masked_load(code)
 
 
 @primitive(lambda array, at, lanes: types.none)
@@ -299,6 +317,6 @@ def store(code: Code) -> Any:
 @primitive(lambda array, at: types.none)
 def prefetch(code: Code) -> Any:
     """prefetch(array, at): start to bring an element into the cache."""
-    address = code.builder.bitcast(code.address(0), cgutils.voidptr_t)
+    address = code.builder.bitcast(code.address(0), ir.IntType(8).as_pointer())
     code.call("prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
     return code.context.get_dummy_value()

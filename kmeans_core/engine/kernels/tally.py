@@ -8,20 +8,20 @@ sums weight * cell for each column, then the weight itself. In a run with pivots
 sum the weight of the members below and above the pivot in each column.
 """
 
-from kmeans_core.engine.compiling import inline, step
-from kmeans_core.engine.lanes import (
+from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels.lanes import (
     PIECE,
     Lanes,
-    fused,
+    broadcast_piece,
+    fma,
     item,
     load_piece,
-    load_some_piece,
-    spread_piece,
+    masked_load_piece,
     store,
     where,
 )
+from kmeans_core.engine.kernels.tiles import term
 from kmeans_core.engine.options import Floats
-from kmeans_core.engine.tiles import term
 
 SUMS, BELOW, ABOVE = 0, 1, 2
 
@@ -69,24 +69,24 @@ def enter(
     """Enter row i in cluster j's tally, or at a negative weight take it out. Gives its cost."""
     d = X.shape[1]
     plane = 2 * PIECE * (d // PIECE + 1)
-    cost = nothing = spread_piece(0.0)
+    cost = nothing = broadcast_piece(0.0)
     for piece in range(d // PIECE + 1):
         f, at = piece * PIECE, tally + piece * 2 * PIECE
-        x = load_some_piece(X, i * d + f, d - f, 1.0)
-        cost += term(x - load_some_piece(centers, j * d + f, d - f, 1.0), manhattan)
+        x = masked_load_piece(X, i * d + f, d - f, 1.0)
+        cost += term(x - masked_load_piece(centers, j * d + f, d - f, 1.0), manhattan)
         product = x * weight
-        add(sums, at, product, fused(x, weight, 0.0 - product))
+        add(sums, at, product, fma(x, weight, 0.0 - product))
         if sums.shape[2] > plane:
-            pivot = load_some_piece(pivots, j * d + f, d - f, 1.0)
+            pivot = masked_load_piece(pivots, j * d + f, d - f, 1.0)
             add(sums, at + BELOW * plane, where(x < pivot, weight, 0.0), nothing)
             add(sums, at + ABOVE * plane, where(pivot < x, weight, 0.0), nothing)
     return cost * weight
 
 
-@step
+@subroutine
 def merge(sums: Floats, source: int, target: int) -> None:
     """Move one tally into another."""
-    nothing = spread_piece(0.0)
+    nothing = broadcast_piece(0.0)
     for piece in range(sums.shape[2] // (2 * PIECE)):
         at = piece * 2 * PIECE
         add(sums, target + at, load_piece(sums, source + at), load_piece(sums, source + at + PIECE))
@@ -103,5 +103,5 @@ def read(sums: Floats, at: int) -> float:
 def pull(sums: Floats, tally: int, f: int, d: int, value: float) -> float:
     """The sum of weight * (cell - value) over the members, without cancellation."""
     cells, weight = tally + place(SUMS, f, d), tally + place(SUMS, d, d)
-    high = fused(-value, item(sums, weight), item(sums, cells))
+    high = fma(-value, item(sums, weight), item(sums, cells))
     return float(high + (item(sums, cells + PIECE) - value * item(sums, weight + PIECE)))

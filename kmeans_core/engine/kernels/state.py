@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.lanes import LANES
+from kmeans_core.engine.kernels.lanes import LANES
 from kmeans_core.engine.options import Floats, Labels
 
 Singles = NDArray[np.float32]
@@ -39,13 +39,13 @@ STATUS = np.dtype(
     align=True,
 )
 
-# The columns of `Log.steps` and `Tallies.chunks`
+# The columns of `Trace.steps` and `Tallies.chunks`
 FALL, REASSIGNED = 0, 1
 # The columns of `Tallies.clusters`
 SIZE, PEAK_SIZE, GAIN = 0, 1, 2
 
 
-class Data(NamedTuple):
+class Inputs(NamedTuple):
     X: Floats
     weights: Floats
     order: Labels  # (d, n) as `Rows.order` where the run has pivots, else empty
@@ -71,7 +71,7 @@ class Tallies(NamedTuple):
     clusters: Floats  # (k, 8)
 
 
-class Log(NamedTuple):
+class Trace(NamedTuple):
     centers: Floats  # (capacity, k, d)
     steps: Floats  # (capacity, 2)
 

@@ -2,20 +2,20 @@
 
 import math
 
-from kmeans_core.engine.compiling import inline, step
-from kmeans_core.engine.lanes import item, put
-from kmeans_core.engine.medians import median, move_pivot
+from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels.lanes import item, put
+from kmeans_core.engine.kernels.medians import median, move_pivot
+from kmeans_core.engine.kernels.state import GAIN, PEAK_SIZE, SIZE, Inputs, Places, Status, Tallies
+from kmeans_core.engine.kernels.tally import SUMS, enter, merge, place, pull, read
+from kmeans_core.engine.kernels.tiles import UNIT
 from kmeans_core.engine.options import Floats
-from kmeans_core.engine.state import GAIN, PEAK_SIZE, SIZE, Data, Places, Status, Tallies
-from kmeans_core.engine.tally import SUMS, enter, merge, place, pull, read
-from kmeans_core.engine.tiles import UNIT
 
 SHRUNK = 1e-3  # a cluster down to this share of its weight is tallied afresh
 
 
-@step
+@subroutine
 def update(
-    data: Data, places: Places, tallies: Tallies, old: Floats, new: Floats, status: Status, j: int
+    data: Inputs, places: Places, tallies: Tallies, old: Floats, new: Floats, status: Status, j: int
 ) -> int:
     """Write centre j of `new`, and note how much that lowers the cost. Returns the work done."""
     (n, d), sums, labels = data.X.shape, tallies.sums, places.labels
@@ -52,7 +52,7 @@ def update(
 
 @inline
 def _totals(
-    data: Data, places: Places, tallies: Tallies, centers: Floats, j: int
+    data: Inputs, places: Places, tallies: Tallies, centers: Floats, j: int
 ) -> tuple[int, float]:
     """Add up the chunks' changes to cluster j. Returns where its tally is, and its weight."""
     sums, members, (k, d) = tallies.sums, tallies.members, centers.shape

@@ -1,0 +1,58 @@
+"""Passes over the cells that ready them for a fit."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine.kernels.compiling import kernel
+from kmeans_core.engine.kernels.lanes import LANES, aligned, bitmask, item, put
+from kmeans_core.engine.kernels.tiles import fill_from, normalise
+from kmeans_core.engine.options import Floats, Labels
+
+
+@kernel
+def top_bits(cells: NDArray[np.int64]) -> int:
+    """Without its sign, a float's bits rise with its size, and NaN's are highest."""
+    top = 0
+    for at in range(cells.size):
+        top = max(top, item(cells, at) & 0x7FFF_FFFF_FFFF_FFFF)
+    return top
+
+
+@kernel
+def normalise_rows(
+    X: Floats,
+    start: int,
+    end: int,
+    buffer: Floats,
+    picks: Labels,
+    units: Floats,
+    zero: NDArray[np.int8],
+) -> None:
+    tile, d = aligned(buffer), X.shape[1]
+    for at in range(start, end, LANES):
+        fill_from(tile, X, picks, at, end)
+        zeros = bitmask(normalise(tile, d))
+        for lane in range(min(LANES, end - at)):
+            put(zero, at + lane, zeros >> lane & 1)
+            for f in range(d):
+                put(units, (at + lane) * d + f, item(tile, f * LANES + lane))
+
+
+@kernel
+def find_distinct(X: Floats, weights: Floats, same: float, found: Labels) -> int:
+    count, d = 0, X.shape[1]
+    for i in range(len(X)):
+        new = weights[i] > 0
+        earlier = 0
+        while new and earlier < count:
+            f = 0
+            while f < d and abs(X[i, f] - X[found[earlier], f]) <= same:
+                f += 1
+            new = f < d
+            earlier += 1
+        if new:
+            found[count] = i
+            count += 1
+            if count == len(found):
+                break
+    return count

@@ -1,0 +1,100 @@
+"""The exact distance from every row to every centre."""
+
+import numpy as np
+
+from kmeans_core.engine.kernels.compiling import inline, kernel
+from kmeans_core.engine.kernels.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    bitmask,
+    broadcast,
+    item,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    where,
+)
+from kmeans_core.engine.kernels.tiles import (
+    exact_costs,
+    fill_from,
+    normalise,
+)
+from kmeans_core.engine.options import Floats, Labels
+
+
+@kernel
+def scan_span(
+    X: Floats,
+    centers: Floats,
+    manhattan: bool,
+    cosine: bool,
+    tie: float,
+    start: int,
+    end: int,
+    tile_buffer: Floats,
+    picks: Labels,
+    cost_buffer: Floats,
+    labels: Labels,
+    distances: Floats,
+    second_labels: Labels,
+    second_distances: Floats,
+) -> None:
+    tile, costs, k = aligned(tile_buffer), aligned(cost_buffer), len(centers)
+    for at in range(start, end, LANES):
+        fill_from(tile, X, picks, at, end)
+        sums = broadcast(0.0)
+        for f in range(X.shape[1]):
+            sums += load(tile, f * LANES) * 0.0
+        gappy = sums != sums
+        if cosine:
+            _cosine_costs(tile, centers, gappy, costs)
+        least = broadcast(np.inf)
+        for j in range(k):
+            if not cosine:
+                cost = exact_costs(tile, centers, j, manhattan, bitmask(gappy) != 0)
+                store(costs, j * LANES, cost)
+            least = minimum(load(costs, j * LANES), least)
+        limit = least + tie if cosine else least * (1 + tie)
+        label = second = broadcast(-1.0)
+        best = following = broadcast(np.inf)
+        for j in range(k):
+            cost = load(costs, j * LANES)
+            wins = (cost <= limit) & (label < 0.0)
+            label, best = where(wins, j, label), where(wins, cost, best)
+            cost = where(wins, np.inf, cost)
+            second, following = where(cost < following, j, second), minimum(cost, following)
+        store(labels, at, label)
+        store(second_labels, at, second)
+        store(distances, at, best if manhattan or cosine else sqrt(best))
+        store(second_distances, at, following if manhattan or cosine else sqrt(following))
+
+
+@inline
+def _cosine_costs(tile: Floats, centers: Floats, gappy: Lanes, costs: Floats) -> None:
+    """1 - cosine, over the cells that a row has. It is 1 from or to anything of length zero."""
+    k, d = centers.shape
+    zero = normalise(tile, d)
+    for j in range(k):
+        cost = exact_costs(tile, centers, j, False, True) * 0.5
+        f = 0
+        while f < d and not item(centers, j * d + f):
+            f += 1
+        if f == d:
+            cost = broadcast(1.0)
+        elif bitmask(gappy):
+            cost = where(gappy, _cost_with_gaps(tile, centers, j), cost)
+        store(costs, j * LANES, where(zero, 1.0, cost))
+
+
+@inline
+def _cost_with_gaps(tile: Floats, centers: Floats, j: int) -> Lanes:
+    d = centers.shape[1]
+    product = squares = broadcast(0.0)
+    for f in range(d):
+        x, c = load(tile, f * LANES), item(centers, j * d + f)
+        product += where(x == x, x * c, 0.0)
+        squares += where(x == x, c * c, 0.0)
+    return where(squares == 0.0, 1.0, maximum(1.0 - product / sqrt(squares), 0.0))

@@ -1,0 +1,64 @@
+"""k-means as the textbook gives it. The fast engine must take the same steps, and tests check that.
+
+X is (n, d), centres are (k, d), and a row's weight counts as that many copies of it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from kmeans_core.engine.options import Floats
+from kmeans_core.engine.rows import unit_rows
+from kmeans_core.metrics import Center, Metric
+
+
+def kmeans_plus_plus(X: Floats, weights: Floats, k: int, metric: Metric, rng: Generator) -> Floats:
+    """Draw each centre from the rows, at odds of weight times cost (Arthur and Vassilvitskii)."""
+    picks, odds = [], weights
+    for _ in range(k):
+        picks.append(rng.choice(len(X), p=odds / odds.sum()))
+        odds = weights * costs(X, X[picks], metric).min(axis=1)
+    return X[picks]
+
+
+def lloyd(
+    X: Floats, weights: Floats, centers: Floats, metric: Metric, center: Center
+) -> Iterator[tuple[Floats, NDArray[np.intp]]]:
+    """Assign, update, repeat. Yields the centres and labels of each step, until nothing moves."""
+    while True:
+        labels = costs(X, centers, metric).argmin(axis=1)
+        yield centers, labels
+        moved = update(X, weights, labels, len(centers), metric, center)
+        if np.array_equal(moved, centers):
+            return
+        centers = moved
+
+
+def costs(X: Floats, centers: Floats, metric: Metric) -> Floats:
+    """(n, k): what each row costs at each centre."""
+    if metric.directional:
+        return np.maximum(1 - unit_rows(X)[0] @ unit_rows(centers)[0].T, 0)
+    terms = np.abs(X[:, None] - centers) ** metric.power
+    return np.asarray(terms.cumsum(axis=2)[..., -1])  # in column order, so that ties round alike
+
+
+def update(
+    X: Floats, weights: Floats, labels: NDArray[np.intp], k: int, metric: Metric, center: Center
+) -> Floats:
+    """Each cluster's mean or median. One with no rows takes the row farthest from the others."""
+    X = unit_rows(X)[0] if metric.directional else X
+    centers, held = np.empty((k, X.shape[1])), np.bincount(labels, weights, k) > 0
+    for j in np.flatnonzero(held):
+        members, shares = X[labels == j], weights[labels == j]
+        if center == "mean":
+            centers[j] = np.average(members, axis=0, weights=shares)
+        else:  # Midway between the two middle values
+            middle = np.quantile(members, 0.5, 0, weights=shares, method="inverted_cdf")
+            upper = -np.quantile(-members, 0.5, 0, weights=shares, method="inverted_cdf")
+            centers[j] = (middle + upper) / 2
+    for j in np.flatnonzero(~held):
+        farthest = (costs(X, centers[held], metric).min(axis=1) * (weights > 0)).argmax()
+        centers[j], held[j] = X[farthest], True
+    return unit_rows(centers)[0] if metric.directional else centers
