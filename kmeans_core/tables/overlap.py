@@ -20,6 +20,15 @@ def jaccard_table(shared: Floats) -> Floats:
     return np.asarray(shared / np.where(either > 0, either, 1))
 
 
+def matched(before: Integers, after: Integers, k: int) -> Integers:
+    """For each of k clusters of `after`, its own one of `before`, for the most overlap in all."""
+    from scipy.optimize import linear_sum_assignment
+
+    shared = cross_table(after, before)
+    shared = np.pad(shared, [(0, k - side) for side in shared.shape])
+    return np.asarray(linear_sum_assignment(jaccard_table(shared), maximize=True)[1])
+
+
 def adjusted_rand(shared: Floats) -> float:
     """Hubert and Arabie's index from a `cross_table`: 1 for the same groups, 0 for chance."""
 
