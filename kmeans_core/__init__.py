@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kmeans_core.engine.silhouette import silhouette as silhouette
     from kmeans_core.errors import InputError as InputError
     from kmeans_core.model.model import Model as Model
-    from kmeans_core.model.model_file import load_model as load_model
+    from kmeans_core.model.model import load_model as load_model
     from kmeans_core.reading import read_table as read_table
     from kmeans_core.settings import Settings as Settings
     from kmeans_core.tables.table import Table as Table
@@ -30,8 +30,7 @@ _HOMES = {
     "clustering.clustering": ("Clustering", "cluster_table"),
     "comparing": ("Comparison", "compare_inits"),
     "validation.sweep": ("Sweep", "choose_k"),
-    "model.model": ("Model",),
-    "model.model_file": ("load_model",),
+    "model.model": ("Model", "load_model"),
     "settings": ("Settings",),
     "advice.first_guess": ("suggest_settings",),
     "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),

@@ -19,6 +19,7 @@ class Metric:
     power: Literal[1, 2] = 2  # of a coordinate's difference in the cost
     center: Center = "mean"  # the centre that costs the least
     directional: bool = False  # Rows are compared at length 1, and so are never centred.
+    learned: bool = False  # A step fits the space to the clusters, so the matrix depends on k.
     term: str = "(_x - _c) * (_x - _c)"  # in SQL, what a coordinate x adds at a centre's c
 
 

@@ -3,28 +3,43 @@
 import difflib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
-from typing import TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
-from kmeans_core.engine import INITS, METRICS, Center, Init, Metric, center_for
+from kmeans_core.engine import INITS, Center, Init
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
-from kmeans_core.preprocessing.preparation import Missing
-from kmeans_core.preprocessing.scaling import Recipe, Scale
+from kmeans_core.metrics import METRICS, Metric, MetricName, metric_named
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.values import positions
 
-SCALES: tuple[Scale, ...] = get_args(Scale)
+Missing = Literal["keep", "drop"]
+Scaling = Literal["standard", "minmax", "robust", "none"]
+SCALES: tuple[Scaling, ...] = get_args(Scaling)
+ROW_POSITIONS = ("start_rows", "set_aside", "bring_back")  # They mean nothing in another table.
+# The settings that have no part in the matrix. Any other is taken to have one.
+AFTER_PREPARING = (
+    "labels",
+    "k",
+    "init",
+    "seed",
+    "center",
+    "search",
+    "max_iter",
+    "tol",
+    "start_rows",
+)
 MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
 
 
 class RunOptions(TypedDict):
     """What `lloyd` and `kmeans` both take."""
 
-    metric: Metric
+    metric: MetricName
     center: Center | None
     max_iter: int
     tol: float
@@ -38,9 +53,9 @@ class Settings:
     labels: tuple[str, ...] = ()  # shown beside rows, never part of a distance
     k: int = 3
     init: Init | tuple[tuple[float, ...], ...] = "k-means++"  # or k centres in original units
-    metric: Metric = "euclidean"
+    metric: MetricName = "euclidean"
     seed: int = 0
-    scale: Scale = "standard"
+    scale: Scaling = "standard"
     center: Center | None = None  # None takes the one that suits the metric
     search: bool = True
     max_iter: int = 300
@@ -52,6 +67,7 @@ class Settings:
     weight: str | None = None  # the column that says how many copies a row counts as
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
     set_aside: tuple[int, ...] = ()  # positions of rows to leave out
+    bring_back: tuple[int, ...] = ()  # positions of rows that the reader flagged, but that count
 
     def __post_init__(self) -> None:
         try:
@@ -78,6 +94,7 @@ class Settings:
             "max_iter": _whole("max_iter", self.max_iter, 1),
             "start_rows": tuple(_whole("A start row", row, 0) for row in self.start_rows),
             "set_aside": tuple(sorted({_whole("A row", row, 0) for row in self.set_aside})),
+            "bring_back": tuple(sorted({_whole("A row", row, 0) for row in self.bring_back})),
             "search": bool(self.search),
             "tol": _amount("tol", self.tol),
             "importance": tuple(
@@ -94,7 +111,7 @@ class Settings:
 
     def _check_options(self) -> None:
         options: list[tuple[str, object, tuple[object, ...]]] = [
-            ("metric", self.metric, METRICS),
+            ("metric", self.metric, tuple(METRICS)),
             ("scale", self.scale, SCALES),
             ("center", self.center or "mean", get_args(Center)),
             ("missing", self.missing, get_args(Missing)),
@@ -112,13 +129,21 @@ class Settings:
                 raise InputError(f"The order of “{name}” needs two or more answers, each once.")
 
     @property
+    def distance(self) -> Metric:
+        """The metric's record."""
+        return metric_named(self.metric)
+
+    @property
     def center_type(self) -> Center:
-        return center_for(self.metric, self.center)
+        return self.center or self.distance.center
 
     @property
     def run_options(self) -> RunOptions:
         return RunOptions(
-            metric=self.metric, center=self.center_type, max_iter=self.max_iter, tol=self.tol
+            metric=self.distance.geometry,
+            center=self.center_type,
+            max_iter=self.max_iter,
+            tol=self.tol,
         )
 
     @property
@@ -128,12 +153,20 @@ class Settings:
         tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
         return tuple(dict.fromkeys([*self.features, *self.labels, *weight, *tuned]))
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+    @cached_property
+    def preparing(self) -> "Settings":
+        """These settings with all that has no part in the matrix at its default."""
+        defaults = {name: getattr(Settings, name) for name in AFTER_PREPARING}
+        if self.distance.learned:
+            del defaults["k"]
+        return replace(self, **defaults)
+
+    def without_positions(self) -> "Settings":
+        cleared: dict[str, Any] = dict.fromkeys(ROW_POSITIONS, ())
+        return replace(self, **cleared)
 
     def check(self, table: Table) -> None:
-        """Refuse settings that do not fit the table."""
+        """Refuse settings that do not fit the table that is clustered."""
         if not len(table.frame):
             raise InputError("The table has no rows.")
         if not self.features:

@@ -18,8 +18,7 @@ from kmeans_core.engine import INITS, METRICS, Center
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.model.model import DIALECTS
-from kmeans_core.preprocessing.preparation import Missing
-from kmeans_core.settings import SCALES, Settings
+from kmeans_core.settings import SCALES, Missing, Settings
 from kmeans_core.tables.table import Kind
 
 PROGRAM = "kmeans-workbench"
@@ -182,6 +181,7 @@ def _column_flags(flag: AddFlag) -> None:
         help="keep (the default) places a row by the cells that it has; drop leaves it out",
     )
     flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
+    flag("--bring-back", metavar="ROW", nargs="+", type=int, help="flagged rows to keep, from 1")
 
 
 def _fit_flags(flag: AddFlag) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from kmeans_core.advice.first_guess import settings_for
 from kmeans_core.advice.roles import Roles
 from kmeans_core.errors import InputError
-from kmeans_core.settings import Settings
+from kmeans_core.settings import ROW_POSITIONS, Settings
 from kmeans_core.tables.table import Table, quoted
 
 OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")
@@ -65,7 +65,7 @@ def _given(options: Namespace) -> dict[str, Any]:
     """The settings that flags gave, in the form that `Settings` takes."""
     values = {field.name: getattr(options, field.name) for field in fields(Settings)}
     given = {name: value for name, value in values.items() if value is not None}
-    for name in given.keys() & {"start_rows", "set_aside"}:
+    for name in given.keys() & set(ROW_POSITIONS):
         if min(given[name]) < 1:
             raise InputError(f"Rows are counted from 1, so there is no row {min(given[name])}.")
         given[name] = [row - 1 for row in given[name]]

@@ -64,7 +64,7 @@ def cluster(options: Namespace) -> None:
             form.write(file, clustering, choices, progress)
     # The rows come last: a reader that closes the pipe early ends the command.
     with _writing(out, voice) as (file, progress):
-        write_rows(file, table, clustering.placement, clustering.names, progress)
+        write_rows(file, clustering.table, clustering.placement, clustering.names, progress)
 
 
 def assign(options: Namespace) -> None:
@@ -88,7 +88,7 @@ def assign(options: Namespace) -> None:
     calm = [] if assignment.drift else [assignment.verdict]
     voice.tell(*assignment.notes, *calm, warnings=assignment.warnings)
     with _writing(out, voice) as (file, progress):
-        write_rows(file, table, assignment.placement, model.names, progress)
+        write_rows(file, assignment.table, assignment.placement, model.names, progress)
 
 
 def _read(options: Namespace, voice: Voice) -> Table:

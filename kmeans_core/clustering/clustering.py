@@ -28,17 +28,22 @@ PREPARING = 0.3  # its share of the progress
 class Clustering:
     """A table, its settings and their fit. Everything else is worked out when first asked for.
 
-    `fit` and `nearest` hold one entry a point of the `matrix`, `placement` one an input row.
+    `fit` and `nearest` hold one entry a point of the `matrix`, `placement` one a row of `table`.
     `memo` keeps what depends on the fit alone, and outlives a change of names or labels.
     """
 
-    table: Table
+    source: Table  # as it was given
     settings: Settings
     matrix: Matrix
     fit: Fit
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
     memo: Memo = field(default_factory=Memo)
     given: pd.DataFrame | None = None  # the caller's own, whose index and types `rows` keeps
+
+    @property
+    def table(self) -> Table:
+        """The rows that were clustered: those of `source`, unless a step made others of them."""
+        return self.matrix.table
 
     @property
     def k(self) -> int:
@@ -48,7 +53,9 @@ class Clustering:
     def nearest(self) -> Nearest:
         return self.memo.get(
             "nearest",
-            lambda: nearest_centers(self.matrix.X, self.fit.centers, self.settings.metric),
+            lambda: nearest_centers(
+                self.matrix.X, self.fit.centers, self.settings.distance.geometry
+            ),
         )
 
     @cached_property
@@ -90,8 +97,8 @@ class Clustering:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
-        frame = self.table.frame if self.given is None else self.given
-        return self.placement.rows(frame, self.names)
+        own = self.given is not None and self.table is self.source
+        return self.placement.rows(self.given if own else self.table.frame, self.names)
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -116,13 +123,13 @@ class Clustering:
     def model(self) -> Model:
         start = start_points(self.matrix, self.settings)
         return Model(
-            replace(self.settings, start_rows=(), set_aside=()),
-            self.matrix.preparation,
+            self.settings.without_positions(),
+            self.matrix.pipeline,
             tuple(map(tuple, self.fit.centers.tolist())),
             self.names,
             () if start is None else tuple(map(tuple, start.tolist())),
             self.memo.get(
-                "training", lambda: training_of(self.table, self.matrix, self.fit, self.nearest)
+                "training", lambda: training_of(self.source, self.matrix, self.fit, self.nearest)
             ),
         )
 
@@ -134,7 +141,7 @@ class Clustering:
     @property
     def warnings(self) -> tuple[str, ...]:
         # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
-        return self.matrix.warnings + (() if self.given is None else self.table.warnings)
+        return self.matrix.warnings + (() if self.given is None else self.source.warnings)
 
     def renamed(self, names: Mapping[int, str]) -> "Clustering":
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
@@ -143,7 +150,7 @@ class Clustering:
 
     def _centers(self) -> pd.DataFrame:
         labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
-        for feature in self.matrix.preparation.features:
+        for feature in self.matrix.pipeline.features:
             values = values_of(self.table.frame[feature.name]).take(self.matrix.point_rows)
             if values.levels is None:
                 found = group_centers(
@@ -165,7 +172,6 @@ def cluster_table(
     """Prepare the table's features and cluster its rows."""
     given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
     table = as_table(table)
-    settings.check(table)
-    matrix = prepare(table, settings.recipe, part(progress, 0, PREPARING))
+    matrix = prepare(table, settings, part(progress, 0, PREPARING))
     fit = fit_matrix(matrix, settings, part(progress, PREPARING, 1))
     return Clustering(table, settings, matrix, fit, given=given)

@@ -8,9 +8,9 @@ import numpy as np
 
 from kmeans_core.engine import Fit, Init, Metric, kmeans, lloyd, nearest_two
 from kmeans_core.errors import InputError
+from kmeans_core.metrics import EUCLIDEAN, metric_named
 from kmeans_core.model.placement import nearest_centers
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.preparation import Measure
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
 from kmeans_core.tables.values import Values
@@ -52,7 +52,7 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
                 settled = _settle(matrix, settings, found, part(step, 0.7, 1))
                 fit, X = min((fit, X), settled, key=lambda candidate: candidate[0].cost)
     fit = replace(fit, plain=replace(rough.plain, cost=plain_cost))
-    return _numbered_as_placed(matrix, fit, settings.metric)
+    return _numbered_as_placed(matrix, fit, settings.distance.geometry)
 
 
 def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> Floats:
@@ -86,15 +86,15 @@ def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     """The name of the start, or the given centres as coordinates."""
     if isinstance(settings.init, str):
         return settings.init
-    features, centers = matrix.preparation.features, np.array(settings.init)
-    numeric = all(isinstance(feature, Measure) and not feature.order for feature in features)
+    features, centers = matrix.pipeline.features, np.array(settings.init)
+    numeric = all(feature.is_numeric and not feature.order for feature in features)
     if not numeric or centers.shape != (settings.k, len(settings.features)):
         raise InputError(
             f"Given centres need numeric features, and {settings.k} rows of "
             f"{len(settings.features)} numbers. With text features, pick start rows instead."
         )
-    columns = [Values(centers[:, settings.features.index(feature.name)]) for feature in features]
-    return matrix.preparation.encode(columns)
+    columns = dict(zip(settings.features, map(Values, centers.T), strict=True))
+    return matrix.pipeline.encode(columns)
 
 
 def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: Metric) -> Fit:
@@ -113,7 +113,9 @@ def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: Metric) -> Fit:
 
 def _fill(rows: Floats, sources: Floats, metric: str) -> Floats:
     blank = np.isnan(rows)
-    if metric == "cosine":  # A centre is a direction: bring it to the size of the row.
+    if metric_named(
+        metric
+    ).directional:  # A centre is a direction: bring it to the size of the row.
         own = np.linalg.norm(np.where(blank, 0, rows), axis=1, keepdims=True)
         theirs = np.linalg.norm(np.where(blank, 0, sources), axis=1, keepdims=True)
         sources = sources * np.divide(own, theirs, out=np.zeros_like(own), where=theirs > 0)
@@ -131,7 +133,7 @@ def _fill_from_donors(matrix: Matrix, donors: int = 200) -> Floats:
         pool = np.where(np.isnan(pool), means, pool)
     X = matrix.X.copy()
     rows = X[matrix.gappy]
-    X[matrix.gappy] = _fill(rows, pool[nearest_two(rows, pool, metric="euclidean").labels], "")
+    X[matrix.gappy] = _fill(rows, pool[nearest_two(rows, pool).labels], EUCLIDEAN.name)
     return X
 
 
@@ -143,7 +145,9 @@ def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) ->
 
     def placed(fit: Fit) -> Integers:
         labels = fit.labels.astype(np.intp)
-        labels[matrix.gappy] = nearest_two(rows, fit.centers, metric=settings.metric).labels
+        labels[matrix.gappy] = nearest_two(
+            rows, fit.centers, metric=settings.distance.geometry
+        ).labels
         return labels
 
     labels = placed(fit)

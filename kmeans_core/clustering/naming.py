@@ -7,8 +7,8 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
+from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.preparation import Category, Feature
 from kmeans_core.tables.overlap import cross_table, jaccard_table
 from kmeans_core.tables.weighted import Floats, Integers, moments
 from kmeans_core.wording import shortened
@@ -23,10 +23,11 @@ _UNITS = re.compile(r"(?<=\S)(\s+\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|us
 def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ...]:
     """Names such as "High income, low age", no two alike."""
     means, deviations = matrix.memo.get(("moments", metric), lambda: _moments(matrix, metric))
+    centers = matrix.pipeline.unmixed(centers)
     scores = np.divide(
         centers - means, deviations, out=np.zeros_like(centers), where=deviations > 0
     )
-    features = [feature.name for feature in matrix.preparation.features]
+    features = [feature.name for feature in matrix.pipeline.features]
     titles = matrix.memo.get("short titles", lambda: short_titles(features))
     traits = [_traits(matrix, titles, row) for row in scores]
     names = [_name(own[:2]) for own in traits]
@@ -68,13 +69,13 @@ def successors(before: Integers, after: Integers) -> dict[int, int]:
 
 def _moments(matrix: Matrix, metric: str) -> tuple[Floats, Floats]:
     X, weights = matrix.X[:SAMPLE], matrix.weights[:SAMPLE]
-    X = as_compared(X, metric)
+    X = as_compared(matrix.pipeline.unmixed(X), metric)
     means, deviations = np.array([moments(column, weights) for column in X.T]).T
     return means, deviations
 
 
 def _traits(matrix: Matrix, titles: list[str], scores: Floats) -> list[str]:
-    features, spans = matrix.preparation.features, matrix.preparation.spans
+    features, spans = matrix.pipeline.features, matrix.pipeline.spans
     found = [
         trait
         for feature, title, span in zip(features, titles, spans, strict=True)
@@ -84,7 +85,7 @@ def _traits(matrix: Matrix, titles: list[str], scores: Floats) -> list[str]:
 
 
 def _trait(feature: Feature, name: str, scores: Floats) -> Iterator[tuple[float, str]]:
-    if isinstance(feature, Category):
+    if feature.slots:
         if scores.max() > NOTABLE:
             yield scores.max(), f"{name}: {shortened(feature.slots[scores.argmax()], NAME_WIDTH)}"
     elif abs(score := scores[0]) > NOTABLE:

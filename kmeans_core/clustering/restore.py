@@ -11,14 +11,13 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.fitting import prepared_init, roughly_filled, start_points
 from kmeans_core.engine import Fit, Plain, Step, initial_centers
 from kmeans_core.errors import InputError
-from kmeans_core.model.model import ROUNDING, Model
+from kmeans_core.model.fitted import ROUNDING, FittedModel
 from kmeans_core.model.placement import nearest_centers
 from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.reading import column_as, read_table
 from kmeans_core.tables.table import Table, as_table, quoted
-from kmeans_core.tables.values import Values, values_of
 from kmeans_core.wording import counted
 
 # A cosine distance near 0 is all rounding, so comparisons need a floor as well.
@@ -26,24 +25,24 @@ SMALL_DISTANCE = 1e-12
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
-def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Clustering:
+def restore(
+    model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
+) -> Clustering:
     """The clustering that made the model. The table's rows may come in any order.
 
     Its fit has the stored centres for its whole history.
     """
     table = _retyped(model, as_table(table))
     progress(0.1)
-    columns = [values_of(table.frame[feature.name]) for feature in model.preparation.features]
-    settings = replace(model.settings, set_aside=tuple(model.rows_set_aside(table).tolist()))
-    progress(0.2)
     try:
-        matrix = _as_stored(model, prepare(table, settings.recipe), columns)
+        settings = model.pipeline.recall(table, model.settings)
+        matrix = _as_stored(model, prepare(table, settings, part(progress, 0.2, 0.6)))
     except InputError as error:
         raise _other_table(table, "its values differ") from error
     progress(0.6)
 
     centers, run = np.array(model.centers), model.training.run
-    nearest = nearest_centers(matrix.X, centers, settings.metric)
+    nearest = nearest_centers(matrix.X, centers, settings.distance.geometry)
     plain = Plain(run.plain_cost, run.plain_iterations, centers)
     fit = Fit(nearest.labels, nearest.distances, (Step(centers, run.cost, 0),), run.stop, plain)
     then, now = model.training, training_of(table, matrix, fit, nearest)
@@ -58,7 +57,7 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
         settings.k,
         init=prepared_init(matrix, settings),
         first=start_points(matrix, settings),
-        metric=settings.metric,
+        metric=settings.distance.geometry,
         seed=settings.seed,
         weights=matrix.weights,
         progress=part(progress, 0.7, 1),
@@ -71,14 +70,14 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
 
 
 def restore_file(
-    model: Model, data: bytes | Path, table: Table, progress: Progress = silent
+    model: FittedModel, data: bytes | Path, table: Table, progress: Progress = silent
 ) -> tuple[Clustering, dict[str, Any]] | None:
     """Restore from the file behind `table`, if the model's table was read from it otherwise.
 
     Returns the overrides too, or None if `table` is read as it was or no other reading helps.
     """
     then, now = model.training.reading, Reading.of(table.source)
-    kinds = {column.name: column.type.kind for column in model.training.columns}
+    kinds = {name: own.kind for name, own in model.training.columns.items()}
     retyped = any(kinds.get(name, own.kind) != own.kind for name, own in table.types.items())
     if then.format != now.format or (then == now and not retyped):
         return None
@@ -103,7 +102,7 @@ def _other_table(table: Table, reason: str) -> InputError:
     )
 
 
-def _retyped(model: Model, table: Table) -> Table:
+def _retyped(model: FittedModel, table: Table) -> Table:
     """The table with the column types that the model stored, if it has the model's shape."""
     training = model.training
     if absent := [name for name in model.settings.named_columns if name not in table.types]:
@@ -112,28 +111,28 @@ def _retyped(model: Model, table: Table) -> Table:
         rows = counted(len(table.frame), "row")
         raise _other_table(table, f"it has {rows}, and that one had {training.rows:,}")
     frame, types, warnings = table.frame.copy(deep=False), dict(table.types), table.warnings
-    for column in training.columns:
-        if types.get(column.name, column.type) != column.type:
-            frame[column.name], found = column_as(table, column.name, column.type)
-            types[column.name], warnings = column.type, warnings + found
+    for name, stored in training.columns.items():
+        if types.get(name, stored) != stored:
+            frame[name], found = column_as(table, name, stored)
+            types[name], warnings = stored, warnings + found
     if types == table.types:
         return table
     return replace(table, frame=frame, types=types, warnings=warnings)
 
 
-def _as_stored(model: Model, matrix: Matrix, columns: list[Values]) -> Matrix:
-    """The matrix under the stored preparation, from which another computer's may differ a hair."""
-    own = matrix.preparation
-    stored = replace(model.preparation, set_aside=own.set_aside)  # Digests follow the columns.
-    if own == stored:
+def _as_stored(model: FittedModel, matrix: Matrix) -> Matrix:
+    """The matrix under the stored steps, from which another computer's may differ a hair."""
+    stored = model.pipeline.on_rows_of(matrix.pipeline)
+    if matrix.pipeline == stored:
         return matrix
-    if sorted(own.coordinates) != sorted(stored.coordinates):
+    if sorted(matrix.pipeline.coordinates) != sorted(stored.coordinates):
         raise InputError("The table prepares differently.")
-    X = stored.encode([values.take(matrix.point_rows) for values in columns])
-    return replace(matrix, preparation=stored, X=X)
+    columns = stored.columns_of(matrix.table)[0]
+    X = stored.encode({name: own.take(matrix.point_rows) for name, own in columns.items()})
+    return replace(matrix, pipeline=stored, X=X)
 
 
-def _start_rows(model: Model, table: Table, matrix: Matrix) -> tuple[int, ...]:
+def _start_rows(model: FittedModel, table: Table, matrix: Matrix) -> tuple[int, ...]:
     """The first row at each stored start."""
     rows: list[int] = []
     for start in model.start:

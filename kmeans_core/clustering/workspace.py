@@ -33,7 +33,7 @@ class Workspace:
 
     def fitted(self, settings: Settings, progress: Progress = silent) -> Clustering:
         """What `cluster_table` gives for these settings, fitted at most once while it is kept."""
-        preparing = 0 if settings.recipe in self._matrices else PREPARING
+        preparing = 0 if settings.preparing in self._matrices else PREPARING
         matrix, fits = self._entry(settings, part(progress, 0, preparing))
         fitting = part(progress, preparing, 1)
         fit, memo = fits.get(
@@ -63,7 +63,7 @@ class Workspace:
         """Take a clustering of this table that was made elsewhere, names included."""
         fits = Memo(self._fit_capacity)
         fits.put(_fit_key(clustering.settings), (clustering.fit, clustering.memo))
-        self._matrices.put(clustering.settings.recipe, (clustering.matrix, fits))
+        self._matrices.put(clustering.settings.preparing, (clustering.matrix, fits))
         self._named = self._current = clustering
 
     def inherit_names(self, earlier: "Workspace") -> None:
@@ -72,11 +72,12 @@ class Workspace:
             self._named = earlier._named
 
     def _entry(self, settings: Settings, progress: Progress) -> tuple[Matrix, Memo]:
-        settings.check(self.table)
-        return self._matrices.get(
-            settings.recipe,
-            lambda: (prepare(self.table, settings.recipe, progress), Memo(self._fit_capacity)),
+        entry = self._matrices.get(
+            settings.preparing,
+            lambda: (prepare(self.table, settings, progress), Memo(self._fit_capacity)),
         )
+        settings.check(entry[0].table)
+        return entry
 
 
 def _fit_key(settings: Settings) -> Settings:

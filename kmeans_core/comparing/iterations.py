@@ -6,9 +6,6 @@ import pandas as pd
 from kmeans_core.comparing.race import Lane, Race
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
-from kmeans_core.preprocessing.preparation import Category, Feature
-from kmeans_core.tables.values import dates_from
-from kmeans_core.tables.weighted import Floats
 
 
 def iteration_table(race: Race, lane: Lane) -> pd.DataFrame:
@@ -17,28 +14,17 @@ def iteration_table(race: Race, lane: Lane) -> pd.DataFrame:
     Centres are numbered in the order picked. Under cosine a centre is a direction, given here
     at the size of an average row.
     """
-    k, preparation = race.clustering.k, race.clustering.matrix.preparation
+    k, pipeline = race.clustering.k, race.clustering.matrix.pipeline
     centers = np.concatenate([step.centers for step in lane.history])
-    if race.clustering.settings.metric == "cosine":
+    if race.clustering.settings.distance.directional:
         size = race.view.center_length or np.linalg.norm(race.X, axis=1).mean()
-        centers = as_compared(centers, "cosine") * size
+        centers = as_compared(centers, race.clustering.settings.metric) * size
     lead = {
         "iteration": np.repeat(np.arange(len(lane.history)), k),
         "cost": np.repeat([step.cost for step in lane.history], k),
         "rows_reassigned": np.repeat([step.reassigned for step in lane.history], k),
         "centre": np.tile(np.arange(1, k + 1), len(lane.history)),
     }
-    names = names_beside_added([feature.name for feature in preparation.features], list(lead))
-    values = {
-        name: _decoded(feature, centers[:, span])
-        for name, feature, span in zip(names, preparation.features, preparation.spans, strict=True)
-    }
-    return pd.DataFrame(lead | values)
-
-
-def _decoded(feature: Feature, coordinates: Floats) -> object:
-    if isinstance(feature, Category):
-        levels = np.array(feature.slots, object)[coordinates.argmax(axis=1)]
-        return np.where(coordinates.any(axis=1), levels, None)  # A median may hold no level.
-    values = feature.decode(coordinates[:, 0])
-    return dates_from(values) if feature.type.kind == "date" else values
+    names = names_beside_added(list(pipeline.types), list(lead))
+    decoded = zip(names, pipeline.features, pipeline.decode(centers).values(), strict=True)
+    return pd.DataFrame(lead | {name: feature.written(own) for name, feature, own in decoded})

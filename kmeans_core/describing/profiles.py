@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.preprocessing.preparation import Feature, Measure, signed_log
+from kmeans_core.preprocessing.features import Feature
 from kmeans_core.tables.traits import is_coded
-from kmeans_core.tables.values import Values, as_categories, dates_from, values_of
+from kmeans_core.tables.values import Values, as_categories, dates_from, signed_log, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import amount, percent
@@ -56,7 +56,7 @@ class Profile:
 
 def profiles(clustering: Clustering, columns: Sequence[str] | None = None) -> list[Profile]:
     """The columns' profiles (the features' by default), those that separate best first."""
-    names = columns or [feature.name for feature in clustering.matrix.preparation.features]
+    names = columns or [feature.name for feature in clustering.matrix.pipeline.features]
     known = clustering.memo.get("profiles", dict[str, Profile])
     if new := [name for name in names if name not in known]:
         labels, weights = row_groups(clustering)
@@ -88,13 +88,13 @@ def profiled_values(clustering: Clustering, name: str) -> Values:
 
 
 def _feature(clustering: Clustering, name: str) -> Feature | None:
-    return next((f for f in clustering.matrix.preparation.features if f.name == name), None)
+    return next((f for f in clustering.matrix.pipeline.features if f.name == name), None)
 
 
 def _profile(clustering: Clustering, name: str, labels: Integers, weights: Floats) -> Profile:
     values, feature, log_unit = profiled_values(clustering, name), _feature(clustering, name), None
-    if isinstance(feature, Measure):
-        values, log_unit = Values(feature.read(values)), feature.log_unit
+    if feature and feature.is_numeric:
+        values, log_unit = clustering.matrix.pipeline.read({name: values})[name], feature.log_unit
     if values.levels is not None:
         return category_profile(name, values, labels, weights, clustering.k)
 

@@ -1,12 +1,12 @@
 """A clustering in a few sentences, for the page, the exports and the command."""
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.wording import COST_MEANINGS, INIT_TITLES, STOP_REASONS, counted, number, percent
+from kmeans_core.wording import INIT_TITLES, STOP_REASONS, counted, number, percent
 
 
 def headline(clustering: Clustering) -> str:
     """How many rows fell into how many clusters, on what."""
-    features = [feature.name for feature in clustering.matrix.preparation.features]
+    features = [feature.name for feature in clustering.matrix.pipeline.features]
     basis = " and ".join(features) if len(features) <= 2 else f"{len(features)} features"
     sizes = [f"{count:,}" for count in clustering.counts.tolist()]
     spread = ""
@@ -22,7 +22,7 @@ def headline(clustering: Clustering) -> str:
 def run_account(clustering: Clustering) -> str:
     """The cost, why the run stopped, and what the search gained over the plain run."""
     fit, settings = clustering.fit, clustering.settings
-    cost = f"Cost {number(fit.cost, 6)} ({COST_MEANINGS[settings.metric]}; lower is tighter)."
+    cost = f"Cost {number(fit.cost, 6)} ({settings.distance.cost_meaning}; lower is tighter)."
     stop = STOP_REASONS[fit.stop]
     start = "the given centres"
     if isinstance(settings.init, str) and len(settings.start_rows) < settings.k:

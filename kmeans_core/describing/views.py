@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.metrics import COSINE, metric_named
+from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.preparation import Category, Feature, Measure
 from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent, shortened
@@ -42,25 +43,22 @@ class View:
 
     def centers(self, centers: Floats) -> Floats:
         if self.center_length is not None:
-            centers = as_compared(centers, "cosine") * self.center_length
+            centers = as_compared(centers, COSINE.name) * self.center_length
         return self.points(centers)
 
 
 def default_view(matrix: Matrix, metric: str) -> View:
     """One or two measures in their own units; otherwise the first two components."""
-    features = matrix.preparation.features
-    if len(features) == 1 or len(matrix.preparation.coordinates) == 2:
+    features = matrix.pipeline.features
+    if len(features) == 1 or len(matrix.pipeline.coordinates) == 2:
         return feature_view(matrix, metric, [feature.name for feature in features])
     return component_view(matrix, metric, 2)
 
 
 def feature_view(matrix: Matrix, metric: str, names: Sequence[str]) -> View:
-    preparation = matrix.preparation
-    found = {
-        f.name: (f, span) for f, span in zip(preparation.features, preparation.spans, strict=True)
-    }
-    axes = tuple(_feature_axis(matrix, *found[name]) for name in names)
-    if metric != "cosine":
+    features = {feature.name: feature for feature in matrix.pipeline.features}
+    axes = tuple(_feature_axis(matrix, features[name]) for name in names)
+    if not metric_named(metric).directional:
         return View(axes)
     return View(axes, float(np.linalg.norm(roughly_filled(matrix)[:1000], axis=1).mean()))
 
@@ -72,7 +70,7 @@ def component_view(matrix: Matrix, metric: str, dimensions: int) -> View:
 
     def axis(rank: int) -> Axis:
         direction = directions[:, rank]
-        leader = shortened(matrix.preparation.coordinates[direction.argmax()], 24)
+        leader = shortened(matrix.pipeline.coordinates[direction.argmax()], 24)
         return Axis(
             f"Component {rank + 1} ({percent(shares[rank])}), led by {leader}",
             lambda X: (as_compared(X, metric) - mean) @ direction,
@@ -98,20 +96,19 @@ def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
     return matrix.point_rows.take(np.concatenate([np.arange(min(limit, len(labels))), *extra]))
 
 
-def _feature_axis(matrix: Matrix, feature: Feature, span: slice) -> Axis:
+def _feature_axis(matrix: Matrix, feature: Feature) -> Axis:
     name = feature.name
-    if isinstance(feature, Category):
-        return Axis(name, lambda X: X[:, span].argmax(axis=1) + 1.0, "linear", feature.slots, name)
-    measure: Measure = feature
+
+    def values(X: Floats) -> Floats:
+        return matrix.pipeline.decode(X)[name]
+
+    if feature.slots:
+        return Axis(name, lambda X: np.nan_to_num(values(X)) + 1, "linear", feature.slots, name)
     if feature.type.kind == "date":
-        day = SECONDS_A_DAY * 1000
-        return Axis(name, lambda X: measure.decode(X[:, span.start]) * day, "date", (), name)
-    positive = (
-        feature.log_unit
-        and feature.decode(np.nanmin(matrix.X[:, span], axis=0))[0] > 1e-9 * feature.log_unit
-    )
-    kind: Literal["linear", "log"] = "log" if positive else "linear"
-    return Axis(name, lambda X: measure.decode(X[:, span.start]), kind, feature.order, name)
+        return Axis(name, lambda X: values(X) * (SECONDS_A_DAY * 1000), "date", (), name)
+    column = matrix.table.frame[name]
+    positive = feature.log_unit and not feature.order and column[matrix.screening.kept].min() > 0
+    return Axis(name, values, "log" if positive else "linear", feature.order, name)
 
 
 def _components(matrix: Matrix, metric: str) -> tuple[Floats, Floats, Floats]:

@@ -5,9 +5,8 @@ from importlib.metadata import version
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.summary import run_account
 from kmeans_core.model.placement import ADDED_COLUMNS
-from kmeans_core.preprocessing.preparation import Category, Feature
 from kmeans_core.tables.table import quoted
-from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, counted, number
+from kmeans_core.wording import INIT_TITLES, counted
 
 SCALINGS = {
     "standard": "Standard: each feature is divided by its standard deviation",
@@ -15,6 +14,7 @@ SCALINGS = {
     "robust": "Robust: each feature is divided by its interquartile range",
     "none": "None: features keep their own units",
 }
+KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
 BLANKS = {
     "keep": "A row is placed by the cells that it has, and left out if more than half are blank",
     "drop": "A row with any blank feature is left out",
@@ -32,7 +32,7 @@ COLUMN_MEANINGS = dict(zip(ADDED_COLUMNS, _MEANINGS, strict=True))
 
 def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
     """Each setting's title and value. Rows are only counted, unless `name_rows`."""
-    settings, table = clustering.settings, clustering.table
+    settings, table = clustering.settings, clustering.source
 
     def rows(positions: tuple[int, ...]) -> str:
         if not positions:
@@ -52,9 +52,10 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         "Row weight": quoted([settings.weight]) if settings.weight else "None: rows count equally",
         "Blanks": BLANKS[settings.missing],
         "Set aside": rows(settings.set_aside),
+        **clustering.matrix.pipeline.method(),
         "Scaling": SCALINGS[settings.scale],
         "Clusters (k)": str(settings.k),
-        "Distance": METRIC_TITLES[settings.metric].capitalize(),
+        "Distance": settings.distance.title.capitalize(),
         "Centre": settings.center_type.capitalize(),
         "Start": _start(clustering),
         "Start rows": rows(settings.start_rows),
@@ -69,11 +70,12 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
 
 def feature_treatments(clustering: Clustering) -> dict[str, str]:
     """How each chosen feature enters the distance."""
-    used = {feature.name: feature for feature in clustering.matrix.preparation.features}
-    importance = dict(clustering.settings.importance)
-    treatments = {}
+    pipeline, importance = clustering.matrix.pipeline, dict(clustering.settings.importance)
+    phrases, treatments = pipeline.phrases(), {}
     for name in clustering.settings.features:
-        steps = _steps(used[name]) if name in used else ["Constant or empty, so left out"]
+        steps = ["Constant or empty, so left out"]
+        if name in phrases:
+            steps = [*KINDS.get(pipeline.types[name].kind, ()), *phrases[name]]
         if name in importance:
             steps.append(f"counts as {importance[name]:g} columns")
         treatments[name] = "; ".join(steps)
@@ -85,22 +87,3 @@ def _start(clustering: Clustering) -> str:
     if isinstance(init, str):
         return INIT_TITLES[init]
     return "Given centres: " + "; ".join(", ".join(f"{x:g}" for x in center) for center in init)
-
-
-def _steps(feature: Feature) -> list[str]:
-    if isinstance(feature, Category):
-        pooled = [f"{len(feature.rare):,} rare values pooled"] if feature.rare else []
-        return [f"Categories {quoted(feature.levels, 8)}", *pooled]
-    if feature.order:
-        steps = [f"Ordered answers, counted from 1: {quoted(feature.order, 20)}"]
-    else:
-        steps = ["Date, as days since 1970" if feature.type.kind == "date" else "Number"]
-    if feature.log_unit:
-        steps.append(f"signed log of 1 + value / {number(feature.log_unit, 4)}")
-    if feature.offset:
-        steps.append(
-            f"{'minus' if feature.offset > 0 else 'plus'} {number(abs(feature.offset), 4)}"
-        )
-    if feature.divisor != 1:
-        steps.append(f"divided by {number(feature.divisor, 4)}")
-    return steps

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.model.drift import MIN_ROWS, expected_far, signs_of_drift
-from kmeans_core.model.model import Model
+from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Moments
-from kmeans_core.preprocessing.preparation import Category, Feature, unseen_levels
+from kmeans_core.preprocessing.features import Feature
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions
@@ -24,8 +24,8 @@ LISTED_BLANKS = 5
 class Assignment:
     """New rows under a model. Shares count rows, not weights."""
 
-    model: Model
-    table: Table
+    model: FittedModel
+    table: Table  # the rows that the model made of the new table
     placement: Placement
     counts: Integers  # the new rows in each cluster
     far_counts: Integers  # how many of those are far
@@ -94,21 +94,24 @@ class Assignment:
         return self.placement.take(rows).rows(frame, self.model.names)
 
 
-def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Assignment:
+def assign(
+    model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
+) -> Assignment:
     """Place the rows as `Model.assign` does, and account for them."""
-    table = as_table(table)
-    columns, cautions = model.read(table, part(progress, 0, 0.3))
-    moments = Moments.about(np.array(model.centers))
+    pipeline = model.pipeline
+    rows = pipeline.select(as_table(table))
+    columns, cautions = pipeline.columns_of(rows.table, part(progress, 0, 0.3))
+    moments = Moments.about(pipeline.unmixed(np.array(model.centers)))
     placement = model.place(
         columns,
-        model.rows_set_aside(table),
+        rows.screening,
         part(progress, 0.3, 1),
-        lambda X: moments.add(X, np.ones(len(X))),
+        lambda X: moments.add(pipeline.unmixed(X), np.ones(len(X))),
     )
     counts = np.bincount(placement.labels + 1, minlength=len(model.centers) + 1)[1:]
     far = np.bincount(placement.labels[placement.far], minlength=len(counts))
-    features = list(zip(model.preparation.features, columns, strict=True))
-    notes = [*_blank_cells(features), *placement.screening.notes()]
+    features = list(zip(pipeline.features, columns.values(), strict=True))
+    notes = [*rows.notes, *_blank_cells(features), *placement.screening.notes()]
     if far.any():
         notes.append(
             f"{counted(int(far.sum()), 'row')} farther from the centre than any training row of "
@@ -119,9 +122,10 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
         notes.append(
             f"Shares count rows, without the weights in {quoted([model.settings.weight])}."
         )
+    cautions += rows.warnings
     cautions += tuple(filter(None, (_unseen_values(*feature) for feature in features)))
     drift = signs_of_drift(model, counts, far, moments)
-    return Assignment(model, table, placement, counts, far, tuple(notes), cautions, drift)
+    return Assignment(model, rows.table, placement, counts, far, tuple(notes), cautions, drift)
 
 
 def _blank_cells(features: list[tuple[Feature, Values]]) -> list[str]:
@@ -138,11 +142,11 @@ def _blank_cells(features: list[tuple[Feature, Values]]) -> list[str]:
 
 
 def _unseen_values(feature: Feature, values: Values) -> str | None:
-    if not (unseen := unseen_levels(feature, values)):
+    if not (unseen := feature.unseen(values)):
         return None
     rows = int(np.count_nonzero(~np.isnan(values.recode(positions(unseen)))))
-    pooled = isinstance(feature, Category) and feature.rare
+    how = "with the rare values" if feature.pooled else "as blank"
     return (
         f"{quoted([feature.name])}: {counted(rows, 'row')} with a value that the model does not "
-        f"know ({quoted(unseen)}), counted {'with the rare values' if pooled else 'as blank'}."
+        f"know ({quoted(unseen)}), counted {how}."
     )

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core.model.model import Model
+from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.training import Moments
-from kmeans_core.preprocessing.preparation import Category, Measure
+from kmeans_core.preprocessing.features import Feature
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import dates_from
 from kmeans_core.tables.weighted import Floats, Integers
@@ -20,7 +20,7 @@ FAR_SHARE = 0.01
 NAMED_FEATURES = 3
 
 
-def expected_far(model: Model, counts: Integers) -> tuple[float, float]:
+def expected_far(model: FittedModel, counts: Integers) -> tuple[float, float]:
     """How many of these rows chance alone would flag as far, and the standard deviation of that.
 
     A new row is the farthest of a cluster's n + 1 once in n + 1 times. The count of such rows is
@@ -33,7 +33,7 @@ def expected_far(model: Model, counts: Integers) -> tuple[float, float]:
 
 @np.errstate(over="ignore", invalid="ignore")
 def signs_of_drift(
-    model: Model, counts: Integers, far: Integers, moments: Moments
+    model: FittedModel, counts: Integers, far: Integers, moments: Moments
 ) -> tuple[str, ...]:
     """A sentence for each sign. `counts` and `far` are the new rows in each cluster."""
     if counts.sum() < MIN_ROWS:
@@ -46,7 +46,7 @@ def signs_of_drift(
     return tuple(signs)
 
 
-def _share_change(model: Model, counts: Integers) -> list[str]:
+def _share_change(model: FittedModel, counts: Integers) -> list[str]:
     before = np.array(model.training.counts)
     then, now = before / before.sum(), counts / counts.sum()
     effects = _share_effects(then, now, before.sum(), counts.sum())
@@ -59,7 +59,7 @@ def _share_change(model: Model, counts: Integers) -> list[str]:
     ]
 
 
-def _far_excess(model: Model, counts: Integers, far: Integers) -> list[str]:
+def _far_excess(model: FittedModel, counts: Integers, far: Integers) -> list[str]:
     # Centres lie closer to the rows that made them, so even alike rows exceed what is expected:
     # hence the factor. In a small cluster they do so by any amount, so it is no evidence.
     large = np.array(model.training.counts) >= MIN_ROWS
@@ -73,23 +73,30 @@ def _far_excess(model: Model, counts: Integers, far: Integers) -> list[str]:
     ]
 
 
-def _feature_changes(model: Model, moments: Moments, rows: int) -> list[tuple[float, str, str]]:
+def _feature_changes(
+    model: FittedModel, moments: Moments, rows: int
+) -> list[tuple[float, str, str]]:
     """For each feature that has changed: by how much, its name and a sentence."""
-    training, preparation = model.training, model.preparation
+    training, pipeline = model.training, model.pipeline
     means, spreads, present = map(np.array, (training.means, training.spreads, training.present))
+    averages = pipeline.original(np.array([means, moments.means]))
     changes = []
-    for feature, span in zip(preparation.features, preparation.spans, strict=True):
+    for feature, span in zip(pipeline.features, pipeline.spans, strict=True):
         n, m = float(present[span.start]), float(moments.present[span.start])
         then, now, trained = means[span], moments.means[span], sum(training.counts)
         blank = 1 - n / trained, 1 - m / rows
         effect = float(_share_effects(*blank, trained, rows)) * (blank[1] > blank[0])
         found = [(effect, f"was blank in {percent(blank[0])} of rows, now {percent(blank[1])}")]
         if n and m >= MIN_ROWS:
-            if isinstance(feature, Category):
+            if feature.slots:
                 found.append(_level_change(feature, then, now, n, m))
             else:
                 spread = float(spreads[span.start]), float(moments.spreads[span.start])
-                found.append(_average_change(feature, then[0], now[0], spread, n, m))
+                found.append(
+                    _average_change(
+                        feature, averages[feature.name], abs(now[0] - then[0]), spread, n, m
+                    )
+                )
         effect, words = max(found)
         if effect:
             changes.append((effect, feature.name, f"{quoted([feature.name])} {words}."))
@@ -97,7 +104,7 @@ def _feature_changes(model: Model, moments: Moments, rows: int) -> list[tuple[fl
 
 
 def _level_change(
-    feature: Category, then: Floats, now: Floats, n: float, m: float
+    feature: Feature, then: Floats, now: Floats, n: float, m: float
 ) -> tuple[float, str]:
     # Rounded, since a mean comes back from its sums a hair away from 0.
     then, now = (np.clip(means / feature.height, 0, 1).round(12) for means in (then, now))
@@ -108,13 +115,11 @@ def _level_change(
 
 
 def _average_change(
-    feature: Measure, then: float, now: float, spreads: tuple[float, float], n: float, m: float
+    feature: Feature, values: Floats, gap: float, spreads: tuple[float, float], n: float, m: float
 ) -> tuple[float, str]:
-    gap = abs(now - then)
     error = max(spreads) * np.sqrt(1 / n + 1 / m)  # A few rows understate a skewed spread.
     if not spreads[0] or gap < MIN_EFFECT * spreads[0] or gap < MIN_ERRORS * error:
         return 0.0, ""
-    values = feature.decode(np.array([then, now]))
     if feature.type.kind == "date":
         before, after = dates_from(values.clip(-719_000, 2_932_000)).strftime("%Y-%m-%d")
     else:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Metric, Nearest, nearest_two
-from kmeans_core.preprocessing.preparation import REASONS, Screening, Status
+from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
@@ -70,13 +70,12 @@ class Placement:
         return cls(labels, distances, second, margins, screening, far)
 
     def take(self, rows: Integers) -> "Placement":
-        screening = Screening(self.screening.status[rows], self.screening.blanks[rows])
         return Placement(
             self.labels[rows],
             self.distances[rows],
             self.second[rows],
             self.margins[rows],
-            screening,
+            self.screening.take(rows),
             self.far[rows],
         )
 
@@ -100,7 +99,7 @@ class Placement:
         return pd.concat([kept, self.columns(names).set_axis(frame.index)], axis=1)
 
     def _notes(self) -> pd.api.extensions.ExtensionArray:
-        notes = [f"left out: {REASONS[status]}" for status in Status if status]
+        notes = [f"left out: {reason}" for reason in self.screening.reasons]
         remarks = 2 * self.screening.blanks.astype(np.int32) + self.far
         status = self.screening.status.astype(np.int32)
         codes = np.where(status, status, np.where(remarks, remarks + len(notes), 0)) - 1

@@ -5,100 +5,101 @@ first of the cheapest. It needs no join, key or sort, so a table of any size str
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 from sqlglot import exp
 
-from kmeans_core.errors import InputError
+from kmeans_core.metrics import Metric
 from kmeans_core.model import costs
-from kmeans_core.model.model import Model, match_columns
+from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import names_beside_added
-from kmeans_core.sql import cells
-from kmeans_core.sql.dialects import Dialect, Sql, call, dialect_named, whole
+from kmeans_core.preprocessing.in_sql import prepared_row
+from kmeans_core.sql.dialects import Sql, SqlDialect, call, dialect_named, identifier, whole
+from kmeans_core.sql.layers import field_names, fields, owner
+from kmeans_core.sql.relation import INPUT, Relation, input_cell
 from kmeans_core.wording import counted
 
-INPUT = "input_row"
-# Prefixed, because DuckDB would take a column of the same name for the owner of `name.field`.
-CELL, PREPARED, CENTER = "kmeans_cell", "kmeans_row", "kmeans_center"
+CENTER = "kmeans_center"
 LINE_WIDTH = 160
 
 
+@dataclass(frozen=True, eq=False)
+class Pricing:
+    """What both ways of finding the cheapest centre are made of."""
+
+    metric: Metric
+    layers: list[list[Sql]]  # of the row
+    centers: list[list[Sql]]
+    cost: Sql  # of the last layer at CENTER
+    has_enough_cells: Sql
+
+
 def query(
-    model: Model, name: str | Sequence[str], dialect: str, columns: Sequence[str] | None
+    model: FittedModel, name: str | Sequence[str], dialect: str, columns: Sequence[str] | None
 ) -> str:
-    sql, table = dialect_named(dialect), _table(name)
-    columns = [c.name for c in model.training.columns] if columns is None else list(columns)
-    features = model.preparation.features
-    names = match_columns([feature.name for feature in features], columns)
-    cleaned = [cells.cleaned(sql, f, _input(n)) for f, n in zip(features, names, strict=True)]
-    row = [cells.prepared(sql, f, x) for f, x in zip(features, _fields(CELL, model), strict=True)]
-    select = exp.Select(expressions=_kept_columns(columns)).from_(table, copy=False)
+    sql, metric = dialect_named(dialect), model.settings.distance
+    table = Relation.of_table(name, list(model.training.columns) if columns is None else columns)
+    row = prepared_row(sql, model.pipeline, table)
+    *values, blanks = row.layers.results
+    centers = costs.center_fields(sql, metric, row.parts, np.array(model.centers))
+    pricing = Pricing(
+        metric,
+        row.layers.layers,
+        centers,
+        costs.cost(sql, metric, row.parts, values, fields(CENTER, len(row.parts))),
+        sql("_blanks <= _allowed", blanks=blanks, allowed=whole(model.pipeline.allowed_blanks)),
+    )
+    relation = row.relation
+    select = exp.Select(expressions=_kept_columns(relation.columns))
+    select = select.from_(relation.source, copy=False)
     if sql.each:
-        cluster = _over_lists(sql, model, cleaned, row)
+        cluster = _over_lists(sql, pricing)
     else:
         # A WITH hides any table of its name.
-        centers = "kmeans_centers_2" if table.name.lower() == "kmeans_centers" else "kmeans_centers"
-        select.set("with_", _centers_table(sql, model, centers))
-        cluster = _over_rows(sql, model, cleaned, row, centers)
-    select.append("expressions", exp.Alias(this=cluster, alias=_quoted("cluster")))
-    select.add_comments(_comments(model))
+        listed = "kmeans_centers" + "_2" * (table.source.name.lower() == "kmeans_centers")
+        select.set("with_", _centers_table(sql, centers, listed))
+        cluster = _over_rows(sql, pricing, listed)
+    if relation.conditions:
+        kept = exp.and_(*relation.conditions, copy=False)
+        cluster = sql("CASE WHEN _kept THEN _cluster END", kept=kept, cluster=cluster)
+    select.append("expressions", exp.Alias(this=cluster, alias=identifier("cluster")))
+    about = (
+        f"K-means Workbench: puts each row in the nearest of {counted(len(centers), 'cluster')} "
+        f"({metric.name}). The cluster is NULL where too many features are blank."
+    )
+    select.add_comments([about, *relation.remarks])
     return select.sql(sql.name, copy=False, pretty=True, max_text_width=LINE_WIDTH)
-
-
-def _comments(model: Model) -> list[str]:
-    """Nothing that a user wrote goes into a comment."""
-    clusters = counted(len(model.centers), "cluster")
-    lines = [
-        f"K-means Workbench: puts each row in the nearest of {clusters} ({model.settings.metric}). "
-        "The cluster is NULL where too many features are blank."
-    ]
-    if model.preparation.set_aside:
-        lines.append(
-            "Rows were set aside in the analysis. The model holds only their digests, so this "
-            "query gives them a cluster like any other row: filter them out yourself."
-        )
-    return lines
-
-
-def _table(name: str | Sequence[str]) -> exp.Table:
-    parts = name.split(".") if isinstance(name, str) else list(name)
-    if not 1 <= len(parts) <= 3 or not all(parts):
-        raise InputError(
-            f"“{'.'.join(parts)}” is not a table's name. Write it as table, schema.table or "
-            "catalog.schema.table."
-        )
-    named = dict(zip(("this", "db", "catalog"), map(_quoted, reversed(parts)), strict=False))
-    return exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier(INPUT)))
 
 
 def _kept_columns(columns: Sequence[str]) -> list[Sql]:
     renamed = names_beside_added(columns, ["cluster"])
-    if renamed == columns:
+    if renamed == list(columns):
         return [exp.Column(this=exp.Star(), table=exp.to_identifier(INPUT))]
     return [
-        exp.Alias(this=_input(old), alias=_quoted(new))
+        exp.Alias(this=input_cell(old), alias=identifier(new))
         for old, new in zip(columns, renamed, strict=True)
     ]
 
 
-def _over_rows(
-    sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequence[Sql], centers: str
-) -> Sql:
+def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     """The cluster as a subquery. Each OFFSET has its row worked out only once."""
-    fields = _fields(PREPARED, model)
-    cell = _select(cleaned).offset(0, copy=False).subquery(CELL, copy=False)
-    prepared = _select(row).from_(cell, copy=False).offset(0, copy=False)
-    cost = costs.cost(sql, model, fields, _fields(CENTER, model))
+    row = None
+    for position, layer in enumerate(pricing.layers):
+        select = _select(layer) if row is None else _select(layer).from_(row, copy=False)
+        row = select.offset(0, copy=False).subquery(owner(position), copy=False)
+    cost = exp.alias_(pricing.cost, "cost", copy=False)
     priced = (
-        exp.select(exp.column("number", CENTER), exp.alias_(cost, "cost", copy=False), copy=False)
-        .from_(prepared.subquery(PREPARED, copy=False), copy=False)
+        exp.select(exp.column("number", CENTER), cost, copy=False)
+        .from_(row, copy=False)  # type: ignore[arg-type]
         .join(exp.table_(centers, alias=CENTER), join_type="cross", copy=False)
-        .where(costs.has_enough_cells(sql, model, fields), copy=False)
+        .where(pricing.has_enough_cells, copy=False)
         .offset(0, copy=False)
     )
     ranked = exp.select("number", "cost", "MIN(cost) OVER () AS lowest").from_(
         priced.subquery("priced", copy=False), copy=False
     )
-    limit = costs.tie_limit(sql, model, exp.column("lowest"))
+    limit = costs.tie_limit(sql, pricing.metric, exp.column("lowest"))
     return (
         exp.select("MIN(number)")
         .from_(ranked.subquery("ranked", copy=False), copy=False)
@@ -107,21 +108,20 @@ def _over_rows(
     )
 
 
-def _centers_table(sql: Dialect, model: Model, name: str) -> exp.With:
-    rows = costs.center_fields(sql, model)
+def _centers_table(sql: SqlDialect, rows: list[list[Sql]], name: str) -> exp.With:
     if sql.name == "postgres":  # Its literals are decimals, until one row says otherwise.
         rows[0] = [
             exp.cast(field, "DOUBLE[]" if isinstance(field, exp.Array) else "DOUBLE", copy=False)
             for field in rows[0]
         ]
     values = [exp.Tuple(expressions=[whole(number), *row]) for number, row in enumerate(rows, 1)]
-    columns = [exp.to_identifier(column) for column in ("number", *_names(len(rows[0])))]
+    columns = [exp.to_identifier(column) for column in ("number", *field_names(len(rows[0])))]
     alias = exp.TableAlias(this=exp.to_identifier(name), columns=columns)
     table = exp.CTE(this=exp.Values(expressions=values), alias=alias, materialized=True)
     return exp.With(expressions=[table])
 
 
-def _over_lists(sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequence[Sql]) -> Sql:
+def _over_lists(sql: SqlDialect, pricing: Pricing) -> Sql:
     """The cluster through functions on lists. A list of one item gives that item a name."""
 
     def each(name: str, items: Sql, body: Sql) -> Sql:
@@ -129,51 +129,35 @@ def _over_lists(sql: Dialect, model: Model, cleaned: Sequence[Sql], row: Sequenc
         function = exp.Lambda(this=body, expressions=parameter, colon=sql.name == "duckdb")
         return call(sql.each, items, function)
 
-    def let(name: str, value: Sql, body: Callable[[Sql], Sql]) -> Sql:
-        one = exp.Array(expressions=[value])
-        return sql.item(each(name, one, body(exp.column(name))), whole(1))
+    def let(name: str, value: Sql, body: Callable[[Sql], Sql] | Sql) -> Sql:
+        inner = body if isinstance(body, Sql) else body(exp.column(name))
+        return sql.item(each(name, exp.Array(expressions=[value]), inner), whole(1))
 
     def first_within(limit: Sql) -> Sql:
         ties = each("cost", exp.column("costs"), sql("cost <= _limit", limit=limit))
         return sql(sql.first_true, list=ties)
 
     def cheapest(priced: Sql) -> Sql:
-        limit = costs.tie_limit(sql, model, sql(sql.least, list=priced))
+        limit = costs.tie_limit(sql, pricing.metric, sql(sql.least, list=priced))
         return let("tie_limit", limit, first_within)
 
-    fields = _fields(PREPARED, model)
-    centers = exp.Array(expressions=list(map(_struct, costs.center_fields(sql, model))))
-    priced = each(CENTER, centers, costs.cost(sql, model, fields, _fields(CENTER, model)))
+    centers = exp.Array(expressions=list(map(_struct, pricing.centers)))
     cluster = sql(
         "CASE WHEN _enough THEN _cluster END",
-        enough=costs.has_enough_cells(sql, model, fields),
-        cluster=let("costs", priced, cheapest),
+        enough=pricing.has_enough_cells,
+        cluster=let("costs", each(CENTER, centers, pricing.cost), cheapest),
     )
-    prepared = let(CELL, _struct(cleaned), lambda _: _struct(row))
-    return let(PREPARED, prepared, lambda _: cluster)
-
-
-def _names(count: int) -> list[str]:
-    return [f"f{number}" for number in range(1, count + 1)]
-
-
-def _fields(owner: str, model: Model) -> list[Sql]:
-    return [exp.column(name, owner) for name in _names(len(model.preparation.features))]
+    first, *later = map(_struct, pricing.layers)
+    for position, value in enumerate([*later, cluster]):
+        first = let(owner(position), first, value)
+    return first
 
 
 def _select(values: Sequence[Sql]) -> exp.Select:
-    named = zip(values, _names(len(values)), strict=True)
+    named = zip(values, field_names(len(values)), strict=True)
     return exp.Select(expressions=[exp.alias_(value, name, copy=False) for value, name in named])
 
 
 def _struct(values: Sequence[Sql]) -> Sql:
-    named = zip(values, map(exp.to_identifier, _names(len(values))), strict=True)
+    named = zip(values, map(exp.to_identifier, field_names(len(values))), strict=True)
     return exp.Struct(expressions=[exp.PropertyEQ(this=n, expression=v) for v, n in named])
-
-
-def _input(column: str) -> Sql:
-    return exp.Column(this=_quoted(column), table=exp.to_identifier(INPUT))
-
-
-def _quoted(name: str) -> exp.Identifier:
-    return exp.Identifier(this=name, quoted=True)

@@ -1,6 +1,6 @@
 """What a model remembers of the table and the run that made it. None of it is a row."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,6 @@ from kmeans_core.tables.table import ColumnType, Source, Table
 from kmeans_core.tables.weighted import Floats
 
 BLOCK_CELLS = 1 << 17
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: ColumnType
 
 
 @dataclass(frozen=True)
@@ -32,7 +26,7 @@ class Reading:
 
     @classmethod
     def of(cls, source: Source) -> "Reading":
-        return cls(**{field.name: getattr(source, field.name) for field in fields(cls)})
+        return cls(**{own.name: getattr(source, own.name) for own in fields(cls)})
 
     @property
     def overrides(self) -> dict[str, Any]:
@@ -41,7 +35,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Run:
+class FitSummary:
     """The figures of a `Fit`. Its starting centres are left out, since they can be rows."""
 
     cost: float
@@ -55,9 +49,9 @@ class Training:
     """But for `weights`, figures count rows alike, as a later table may have no weights."""
 
     reading: Reading
-    columns: tuple[Column, ...]
+    columns: dict[str, ColumnType] = field(hash=False)
     rows: int  # those left out included
-    run: Run
+    run: FitSummary
     counts: tuple[int, ...]  # by cluster
     weights: tuple[float, ...]  # by cluster, the total of its rows
     mean_distances: tuple[float, ...]  # by cluster, to its centre
@@ -112,13 +106,13 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
     totals = np.bincount(nearest.labels, copies * nearest.distances, k)
     radii = np.zeros(k)
     np.maximum.at(radii, nearest.labels, nearest.distances)
-    moments = Moments.about(fit.centers)
-    moments.add(matrix.X, copies)
+    moments = Moments.about(matrix.pipeline.unmixed(fit.centers))
+    moments.add(matrix.pipeline.unmixed(matrix.X), copies)
     return Training(
         Reading.of(table.source),
-        tuple(Column(name, column_type) for name, column_type in table.types.items()),
-        len(table.frame),
-        Run(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
+        dict(matrix.table.types),
+        len(matrix.table.frame),
+        FitSummary(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
         tuple(counts.astype(int).tolist()),
         tuple(np.bincount(nearest.labels, matrix.weights, k).tolist()),
         tuple((totals / np.maximum(counts, 1)).tolist()),

@@ -16,7 +16,7 @@ CHARACTER_RUN = 100  # SQLite's functions take 127 arguments.
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SqlDialect:
     """Each template is in the dialect itself, with a `_name` where a piece goes."""
 
     name: str
@@ -30,17 +30,25 @@ class Dialect:
     first_true: str = ""
     least: str = ""
 
-    def __call__(self, template: str, **pieces: Sql) -> Sql:
-        """The template with its pieces in place."""
+    def __call__(self, template: str, **pieces: Sql | float) -> Sql:
+        """The template with its pieces in place. A piece that is a number becomes a double."""
 
         def filled(node: Sql) -> Sql:
             is_gap = isinstance(node, exp.Column) and node.name.startswith("_")
             if not is_gap:
                 return node
             piece = pieces[node.name[1:]]
+            if not isinstance(piece, Sql):
+                return double(piece)
             return piece.copy() if piece.parent else piece
 
         return _parsed(template, self.name).transform(filled)
+
+    def as_double(self, value: Sql) -> Sql:
+        return exp.cast(value, "DOUBLE", copy=False)
+
+    def total(self, terms: Sequence[Sql]) -> Sql:
+        return _joined(terms, exp.Add)
 
     def literal(self, text: str) -> Sql:
         """Text that survives being pasted, however the server treats backslashes and `${`."""
@@ -72,7 +80,7 @@ class Dialect:
 
 
 _DIALECTS = (
-    Dialect(
+    SqlDialect(
         "duckdb",
         number="CAST(_cell AS DOUBLE)",
         seconds="EPOCH_US(CAST(_cell AS TIMESTAMP)) / 1e6",
@@ -82,7 +90,7 @@ _DIALECTS = (
         first_true="LIST_POSITION(_list, TRUE)",
         least="LIST_MIN(_list)",
     ),
-    Dialect(
+    SqlDialect(
         "sqlite",
         # A bare cast would read '' and 'n/a' as 0.
         number="CASE WHEN TYPEOF(_cell) = 'integer' OR CAST(_cell AS REAL) = _cell "
@@ -91,14 +99,14 @@ _DIALECTS = (
         text="TRIM(CAST(_cell AS TEXT), _padding)",
         unhex="",
     ),
-    Dialect(
+    SqlDialect(
         "postgres",
         number="CAST(_cell AS DOUBLE PRECISION)",
         seconds="CAST(EXTRACT(EPOCH FROM CAST(_cell AS TIMESTAMP)) AS DOUBLE PRECISION)",
         text="BTRIM(CAST(_cell AS TEXT), _padding)",
         unhex="CONVERT_FROM(DECODE(_hex, 'hex'), 'UTF8')",
     ),
-    Dialect(
+    SqlDialect(
         "spark",
         number="CAST(_cell AS DOUBLE)",
         seconds="TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), "
@@ -112,7 +120,7 @@ _DIALECTS = (
 )
 
 
-def dialect_named(name: str) -> Dialect:
+def dialect_named(name: str) -> SqlDialect:
     known = {dialect.name: dialect for dialect in _DIALECTS}
     try:
         return known[str(name).lower().replace("postgresql", "postgres")]
@@ -136,8 +144,8 @@ def call(name: str, *arguments: Sql) -> Sql:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
-def total(terms: Sequence[Sql]) -> Sql:
-    return _joined(terms, exp.Add)
+def identifier(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)
 
 
 def _joined(terms: Sequence[Sql], operator: type[exp.Binary]) -> Sql:

@@ -27,7 +27,7 @@ class Values:
     numbers: Floats
     levels: tuple[str, ...] | None = None
 
-    def take(self, rows: Integers) -> "Values":
+    def take(self, rows: Integers | slice) -> "Values":
         return Values(self.numbers[rows], self.levels)
 
     def recode(self, codes: dict[str, int], default: float = np.nan) -> Floats:
@@ -83,13 +83,18 @@ def positions(levels: Iterable[str]) -> dict[str, int]:
     return {level_key(level): position for position, level in enumerate(levels)}
 
 
+def signed_log(values: Floats, unit: float) -> Floats:
+    """A logarithm for amounts that may be zero or negative: linear below `unit`."""
+    return np.asarray(np.sign(values) * np.log(1 + np.abs(values) / unit))
+
+
 def dates_from(days: Floats) -> pd.DatetimeIndex:
     """The dates that `values_of` turned into days, to the second."""
     return pd.DatetimeIndex(np.round(days * SECONDS_A_DAY).astype("datetime64[s]"))
 
 
 def row_digests(columns: Sequence[Values]) -> Digests:
-    """A 64-bit digest of each row's values. Model files store these, so the recipe is fixed."""
+    """A 64-bit digest of each row's values. Model files store these, so the formula is fixed."""
     digests = np.zeros(len(columns[0].numbers), np.uint64)
     block = 1 << 15  # Small enough that the mixing stays in the processor's cache.
     for column in columns:

@@ -41,13 +41,8 @@ def quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Float
         return np.full(len(shares), np.nan)
     if weights.min() == weights.max():
         return np.asarray(np.quantile(values, shares, method="averaged_inverted_cdf"))
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order])
-    targets = np.asarray(shares) * reached[-1]
-    below, above = (
-        values[order[np.searchsorted(reached, targets * nudge).clip(max=len(values) - 1)]]
-        for nudge in (1 - 1e-12, 1 + 1e-12)
-    )
+    either_side = np.outer((1 - 1e-12, 1 + 1e-12), shares).clip(max=1)
+    below, above = np.quantile(values, either_side, method="inverted_cdf", weights=weights)
     return np.asarray(below / 2 + above / 2)
 
 
@@ -76,3 +71,9 @@ def group_tallies(codes: Floats, weights: Floats, labels: Integers, k: int, leve
     known = ~np.isnan(codes)
     cells = labels[known] * levels + codes[known].astype(np.intp)
     return np.bincount(cells, weights[known], k * levels).reshape(k, levels).astype(np.float64)
+
+
+def level_shares(codes: Floats, weights: Floats, levels: int) -> Floats:
+    """Each level's share of the weight of the rows that have one."""
+    codes, weights = present(codes, weights)
+    return np.bincount(codes.astype(np.intp), weights, levels) / (weights.sum() or 1.0)

@@ -52,8 +52,8 @@ def show_picture(clustering: Clustering) -> None:
 
 def _view(clustering: Clustering) -> View:
     matrix, metric = clustering.matrix, clustering.settings.metric
-    names = [feature.name for feature in matrix.preparation.features]
-    if len(names) == 1 or len(matrix.preparation.coordinates) == 2:
+    names = [feature.name for feature in matrix.pipeline.features]
+    if len(names) == 1 or len(matrix.pipeline.coordinates) == 2:
         return default_view(matrix, metric)
     key = session.current().key
     choices = AXES if len(names) > 2 else AXES[:3]

@@ -91,10 +91,7 @@ def test_a_row_with_blanks_joins_the_rows_that_it_resembles(metric):
     assert found.rows["cluster"].tolist() == [1] * 80 + [2] * 20
     assert found.rows["cluster_note"][99] == "4 blank features"
     assert "10 rows with blanks" in found.notes[0]
-    settled = [
-        f.decode(c)
-        for f, c in zip(found.matrix.preparation.features, found.fit.centers.T, strict=True)
-    ]
+    settled = list(found.matrix.pipeline.decode(found.fit.centers).values())
     np.testing.assert_allclose(np.transpose(settled), found.centers, atol=1e-6)
 
 

@@ -8,14 +8,15 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from kmeans_core import InputError, Settings
 from kmeans_core.preprocessing import matrix as matrix_module
-from kmeans_core.preprocessing.matrix import _by_digest, prepare
+from kmeans_core.preprocessing import points
+from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.tables.table import as_table
 from kmeans_core.tables.weighted import mean_gap, moments, quantiles
 
 
 def prepared(frame, features=None, **options):
     frame = pd.DataFrame(frame)
-    return prepare(as_table(frame), Settings(features or list(frame), **options).recipe)
+    return prepare(as_table(frame), Settings(features or list(frame), **options))
 
 
 def by_row(matrix):
@@ -71,13 +72,13 @@ def test_a_category_counts_as_one_number_times_its_importance(scale, metric, cos
 
 def test_case_and_padding_make_no_new_category():
     matrix = prepared({"c": ["Red", " red ", "RED", "Red", "blue", "Blue ", "blue"]})
-    assert matrix.preparation.coordinates == ("c: Red", "c: blue")
+    assert matrix.pipeline.coordinates == ("c: Red", "c: blue")
     assert sorted(matrix.weights) == [3, 4]
 
 
 def test_rare_levels_are_pooled_and_counted():
     matrix = prepared({"c": ["a"] * 200 + ["b"] * 100 + ["x", "y", "z"]})
-    assert matrix.preparation.coordinates == ("c: a", "c: b", "c: (rare values)")
+    assert matrix.pipeline.coordinates == ("c: a", "c: b", "c: (rare values)")
     assert "3 rare values" in matrix.notes[0]
 
 
@@ -95,7 +96,7 @@ def test_dates_count_as_days():
 
 def test_a_constant_is_named_and_left_out_but_a_tiny_column_is_not():
     matrix = prepared({"fee": [14.62] * 1000, "tiny": np.linspace(1, 2, 1000) * 1e-200})
-    assert matrix.preparation.coordinates == ("tiny",)
+    assert matrix.pipeline.coordinates == ("tiny",)
     assert "“fee” is constant" in matrix.warnings[0]
     assert matrix.X.std() == pytest.approx(1)
 
@@ -138,7 +139,7 @@ def test_a_matrix_past_the_limit_is_refused(monkeypatch):
 
 
 def test_rows_that_share_a_digest_are_not_merged(monkeypatch):
-    monkeypatch.setattr(matrix_module, "row_digests", lambda c: np.zeros(len(c[0].numbers), "u8"))
+    monkeypatch.setattr(points, "row_digests", lambda c: np.zeros(len(c[0].numbers), "u8"))
     assert by_row(prepared({"a": [1, 2, 3]}, scale="none"))[:, 0].tolist() == [1, 2, 3]
 
 
@@ -153,6 +154,6 @@ def test_a_weight_is_that_many_copies(pairs):
 
 def test_digests_that_differ_in_their_last_bits_alone_are_still_sorted():
     digests = np.array([7, 2**63 + 1, 3, 7, 2**63, 0, 3], np.uint64)
-    rows, ordered = _by_digest(np.arange(7), digests)
+    rows, ordered = points._by_digest(np.arange(7), digests)
     assert rows.tolist() == [5, 2, 6, 0, 3, 4, 1]
     assert ordered.tolist() == sorted(digests.tolist())

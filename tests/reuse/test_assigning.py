@@ -6,7 +6,7 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
 from kmeans_core.figures.drift import shares_then_and_now
-from kmeans_core.model import model as models
+from kmeans_core.model import fitted as models
 from kmeans_core.model.assigning import assign
 from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
 

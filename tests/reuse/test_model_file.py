@@ -49,7 +49,7 @@ def test_a_model_comes_back_exactly(tuned, tmp_path):
 def test_it_reads_as_plain_json_with_one_centre_a_line(tuned):
     text = tuned.model.to_json()
     document = json.loads(text)
-    assert (document["format"], document["names"][1]) == (1, 'Zürich\'s "best" 🙂')
+    assert (document["format"], document["names"][1]) == (2, 'Zürich\'s "best" 🙂')
     lines = [line.strip(" ,") for line in text.splitlines()]
     assert all(json.dumps(center) in lines for center in tuned.fit.centers.tolist())
 
@@ -63,8 +63,11 @@ def test_it_holds_no_labels_and_no_rows(tuned):
     text = tuned.model.to_json()
     document = json.loads(text)
     assert "Person" not in text
-    assert document["settings"]["start_rows"] == document["settings"]["set_aside"] == []
-    assert (len(document["start"]), len(document["preparation"]["set_aside"])) == (2, 2)
+    assert not {"start_rows", "set_aside"} & set(document["settings"])
+    assert (len(document["start"]), len(document["steps"][1]["rows"]["by_all"]["digests"])) == (
+        2,
+        2,
+    )
     values = [reduce(operator.getitem, path, document) for path in places(document)]
     cells = tuned.table.frame["age"].dropna()
     assert not set(cells[cells % 1 > 0]) & {v for v in values if isinstance(v, float)}
@@ -93,6 +96,15 @@ def test_a_file_cut_short_is_damaged(tuned):
         load_model(tuned.model.to_json().encode()[:900])
 
 
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [(["settings", "colour"], "settings.colour"), (["steps", -1, "step"], "the step “red”")],
+)
+def test_a_setting_or_step_of_a_later_release_asks_for_an_upgrade(tuned, path, named):
+    with pytest.raises(InputError, match=f"{named}, from a newer release.*upgrade"):
+        load_model(edited(tuned.model, (path, "red")))
+
+
 def test_a_newer_format_asks_for_an_upgrade_whatever_it_holds(tuned):
     with pytest.raises(InputError, match=r"format 99, from a newer release.*upgrade"):
         load_model(edited(tuned.model, (["format"], 99), (["centers"], GONE)))
@@ -113,12 +125,13 @@ def test_a_newer_format_asks_for_an_upgrade_whatever_it_holds(tuned):
         (["settings", "metric"], GONE, "settings.metric is missing"),
         (["settings", "weight"], "", "not among its columns"),
         (["settings", "k"], 501, "limit of 500"),
-        (["settings", "colour"], "red", "settings.colour"),
-        (["preparation", "features", 0, "offset"], GONE, "features.0.offset is missing"),
-        (["preparation", "features", 0, "divisor"], 0, "“age” has a scale"),
-        (["preparation", "features", 4, "levels"], ["plus", "PLUS"], "“plan” lists a value twice"),
-        (["preparation", "features", 4, "height"], 1e300, "“plan” has a scale that is too large"),
-        (["preparation", "set_aside", 0], "row 3", "no valid digest"),
+        (["steps", -1, "units", "age", "offset"], GONE, "units.age.offset is missing"),
+        (["steps", -1, "units", "age", "divisor"], 0, "“age” has a scale"),
+        (["steps", -1, "units", "age"], GONE, "“age” has a scale"),
+        (["steps", 3, "slots", "plan", "levels"], ["plus", "PLUS"], "“plan” lists a value twice"),
+        (["steps", 3], GONE, "not prepared as a text column"),
+        (["steps", -1, "heights", "plan"], 1e300, "“plan” has a scale that is too large"),
+        (["steps", 1, "rows", "by_all", "digests", 0], "row 3", "no valid digest"),
         (["training", "counts", 0], -1, "do not add up"),
     ],
 )

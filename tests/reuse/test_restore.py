@@ -56,6 +56,15 @@ def test_the_table_may_have_been_sorted_and_given_another_column(tuned):
     assert (restored.settings.start_rows, restored.settings.set_aside) == ((234, 230), (232, 237))
 
 
+@pytest.mark.parametrize("change", [lambda f: f.drop(columns="memo"), lambda f: f.assign(memo="x")])
+def test_rows_set_aside_come_back_after_an_unused_column_has_changed(customers, change):
+    frame = customers(60).assign(memo=range(60))
+    original = cluster_table(frame, Settings(["age", "spend"], set_aside=[4, 17]))
+    restored = restore(reloaded(original), change(frame))
+    assert restored.settings == original.settings
+    assert restored.rows["cluster"].tolist() == original.rows["cluster"].tolist()
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

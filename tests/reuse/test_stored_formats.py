@@ -5,7 +5,7 @@ new folder. The customers are generated, and NAME.csv has their clusters under N
 """
 
 import json
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Model, load_model, read_table
+from kmeans_core import InputError, load_model, read_table
 from kmeans_core.clustering.restore import restore
-from kmeans_core.model.model_file import FORMAT
+from kmeans_core.model.schema import FORMAT, Document
+from kmeans_core.preprocessing.step import STEPS
+from kmeans_core.stored import plain
 
 FORMATS = Path(__file__).parent / "formats"
 CURRENT = FORMATS / str(FORMAT)
@@ -29,28 +31,47 @@ def stored(folders):
 
 
 def shapes(hint):
-    """Each path to a plain value under a type, and what the value may be."""
+    """Each path to a plain value under a type, what the value may be, and its default if any."""
     origin, arguments = get_origin(hint), get_args(hint)
     if is_dataclass(hint):
         hints = get_type_hints(hint)
-        return {f".{f.name}{rest}" for f in fields(hint) for rest in shapes(hints[f.name])}
+        return {
+            f".{f.name}{default(f)}{rest}" for f in fields(hint) for rest in shapes(hints[f.name])
+        }
     if origin in (Union, UnionType):
         return set().union(*map(shapes, arguments))
-    if origin is tuple and arguments[-1] is ...:
-        return {f"[]{rest}" for rest in shapes(arguments[0])}
+    if origin is dict or (origin is tuple and arguments[-1] is ...):
+        return {f"[]{rest}" for rest in shapes(arguments[origin is dict])}
     if origin is tuple:
         return {f"[{at}]{rest}" for at, item in enumerate(arguments) for rest in shapes(item)}
     return {f": {value!r}" for value in arguments} if origin is Literal else {f": {hint.__name__}"}
 
 
-def test_the_fields_and_their_choices_are_those_of_the_current_format():
+def default(field):
+    value = field.default if field.default_factory is MISSING else field.default_factory()
+    return "" if value is MISSING else f"(={plain(value)!r})"
+
+
+def current_fields():
+    return shapes(Document) | {kind + rest for kind, step in STEPS.items() for rest in shapes(step)}
+
+
+def test_every_field_choice_and_default_of_the_current_format_stands():
     pinned = set((CURRENT / "fields.txt").read_text("utf-8").splitlines())
-    assert shapes(Model) == pinned, "a new format: raise FORMAT, and migrate the older ones"
+    assert not pinned - current_fields(), "a new format: raise FORMAT, and migrate the older ones"
 
 
 @stored(FORMAT)
 def test_the_current_format_is_written_as_it_was(file):
     assert json.loads(load_model(file).to_json()) == json.loads(file.read_bytes())
+
+
+@pytest.mark.parametrize("lost", ["preparation", "training", "centers"])
+def test_a_damaged_file_of_format_1_is_refused(lost):
+    document = json.loads((FORMATS / "1" / "mixed.json").read_bytes())
+    for damaged in (document | {lost: 3}, {k: v for k, v in document.items() if k != lost}):
+        with pytest.raises(InputError, match="damaged"):
+            load_model(json.dumps(damaged).encode())
 
 
 @stored("*")

@@ -1,0 +1,61 @@
+"""The fitted pipeline and the centres: all it takes to place a row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_core.engine import Nearest
+from kmeans_core.model.placement import Placement, nearest_centers
+from kmeans_core.model.training import Training
+from kmeans_core.preprocessing.pipeline import Pipeline
+from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.preprocessing.step import Columns
+from kmeans_core.progress import Progress, silent
+from kmeans_core.settings import Settings
+from kmeans_core.tables.weighted import Floats
+
+# New rows are prepared a block at a time, so that any number fit in memory.
+BLOCK_CELLS = 1 << 20
+BLOCK_ROWS = 2048  # at least, since each block has a cost for each feature
+ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
+
+Points = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """What a model holds. Its file, its SQL and its drift build on this, and `Model` on them."""
+
+    settings: Settings  # without row positions, which mean nothing in another table
+    pipeline: Pipeline
+    centers: Points  # in prepared coordinates
+    names: tuple[str, ...]
+    start: Points  # the coordinates of the start rows, if any were picked
+    training: Training
+
+    @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
+    def place(
+        self,
+        columns: Columns,
+        screening: Screening,
+        progress: Progress = silent,
+        watch: Callable[[Floats], None] | None = None,
+    ) -> Placement:
+        """Where selected rows belong. `watch` is shown the placed rows' coordinates, by block."""
+        screening = self.pipeline.screen(columns, screening)
+        centers, n, kept = np.array(self.centers), len(screening.status), screening.kept
+        block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
+        nearest = [np.empty(n, kind) for kind in (np.int32, float, np.int32, float)]
+        for start in range(0, n, block):
+            progress(start / n)
+            rows = slice(start, start + block)
+            X = self.pipeline.encode({name: own.take(rows) for name, own in columns.items()})
+            found = nearest_centers(X, centers, self.settings.distance.geometry)
+            for whole, part in zip(nearest, found, strict=True):
+                whole[rows] = part
+            if watch:
+                watch(X if kept[rows].all() else X[kept[rows]])
+        radii = np.array(self.training.radii)
+        limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
+        return Placement.of_rows(Nearest(*nearest), screening, limits)

@@ -1,0 +1,67 @@
+"""The pipeline in SQL: each step's own, put together."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.pipeline import Pipeline
+from kmeans_core.preprocessing.step import ColumnStep, MatrixStep, Stage
+from kmeans_core.sql.cells import cleaned, finite
+from kmeans_core.sql.dialects import Sql, SqlDialect, whole
+from kmeans_core.sql.layers import Layers
+from kmeans_core.sql.relation import Relation
+from kmeans_core.tables.table import ColumnType
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedRow:
+    """The last of the `layers` has a field for each of the `parts`, then the count of blanks."""
+
+    relation: Relation
+    layers: Layers
+    parts: tuple[Feature, ...]  # the features or, once a step has mixed them, the coordinates
+
+
+def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> PreparedRow:
+    for row_step in pipeline.row_steps:
+        relation = row_step.sql(sql, relation)
+    names, types = list(pipeline.types), list(pipeline.types.values())
+
+    def changed(step: ColumnStep, row: list[Sql]) -> list[Sql]:
+        fields = dict(zip(names, row, strict=False))
+        return [*(fields | step.sql(sql, fields)).values(), *row[len(names) :]]
+
+    def counting_blanks(row: list[Sql]) -> list[Sql]:
+        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in row]
+        return [*row, sql.total(blanks)]
+
+    def spread(row: list[Sql]) -> list[Sql]:
+        pairs = zip(pipeline.features, row, strict=False)
+        return [*(own for pair in pairs for own in _coordinates(sql, *pair)), row[-1]]
+
+    def mixed(step: MatrixStep, row: list[Sql]) -> list[Sql]:
+        return [*step.sql(sql, row[:-1]), row[-1]]
+
+    layers = Layers(list(map(partial(cleaned, sql), types, relation.cells(names))))
+    layers.then(lambda row: list(map(partial(finite, sql), types, row)))
+    reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
+    for step in reading:
+        layers.then(partial(changed, step))
+    layers.then(counting_blanks)
+    for step in pipeline.column_steps[len(reading) :]:
+        layers.then(partial(changed, step))
+    if not pipeline.matrix_steps:
+        return PreparedRow(relation, layers, pipeline.features)
+    layers.then(spread)
+    for matrix_step in pipeline.matrix_steps:
+        layers.then(partial(mixed, matrix_step))
+    parts = tuple(Feature(name, ColumnType("number")) for name in pipeline.coordinates)
+    return PreparedRow(relation, layers, parts)
+
+
+def _coordinates(sql: SqlDialect, feature: Feature, value: Sql) -> list[Sql]:
+    template = "CASE WHEN _x = _slot THEN _height WHEN _x IS NOT NULL THEN _zero END"
+    return [
+        sql(template, x=value, slot=whole(slot), height=feature.height, zero=0.0)
+        for slot in range(1, len(feature.slots) + 1)
+    ] or [value]

@@ -1,0 +1,185 @@
+"""The fitted steps: how a table's rows become coordinates, in a fit and ever after."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+import kmeans_core.preprocessing.steps  # noqa: F401  (enrols the steps)
+from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.rows import Rows, Screening
+from kmeans_core.preprocessing.step import (
+    STEPS,
+    Columns,
+    ColumnStep,
+    MatrixStep,
+    RowStep,
+    Stage,
+    Step,
+    encoded,
+    transformed,
+)
+from kmeans_core.progress import Progress, silent
+from kmeans_core.reading import column_as
+from kmeans_core.settings import Missing, Settings
+from kmeans_core.stored import StoredFormError, UnknownFieldError
+from kmeans_core.tables.matching import match_columns
+from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.values import Values, values_of
+from kmeans_core.tables.weighted import Floats
+
+Family = TypeVar("Family", bound=Step)
+MOSTLY_BLANK = "more than half of the features are blank"
+INCOMPLETE = "a feature is blank"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Puts a row where the fit put its own: `select`, `columns_of`, `screen`, then `encode`."""
+
+    types: Mapping[str, ColumnType] = field(hash=False)  # of the features, in order
+    steps: tuple[Step, ...] = field(hash=False)
+    missing: Missing = "keep"
+
+    @cached_property
+    def row_steps(self) -> list[RowStep]:
+        return [step for step in self.steps if isinstance(step, RowStep)]
+
+    @cached_property
+    def column_steps(self) -> list[ColumnStep]:
+        return [step for step in self.steps if isinstance(step, ColumnStep)]
+
+    @cached_property
+    def matrix_steps(self) -> list[MatrixStep]:
+        return [step for step in self.steps if isinstance(step, MatrixStep)]
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(
+            reduce(lambda own, step: step.describe(own), self.column_steps, Feature(*column))
+            for column in self.types.items()
+        )
+
+    @cached_property
+    def coordinates(self) -> tuple[str, ...]:
+        return tuple(name for feature in self.features for name in feature.coordinates)
+
+    @cached_property
+    def spans(self) -> tuple[slice, ...]:
+        """Each feature's columns in a matrix that is `unmixed`."""
+        return spans_of(self.features)
+
+    @property
+    def allowed_blanks(self) -> int:
+        return 0 if self.missing == "drop" else len(self.types) // 2
+
+    def select(self, table: Table) -> Rows:
+        """The rows that a table gives the model."""
+        return reduce(lambda rows, step: step.transform(rows), self.row_steps, Rows.of(table))
+
+    def recall(self, table: Table, settings: Settings) -> Settings:
+        """The stored settings, with the row positions that they had in this, their own table."""
+        rows = Rows.of(table)
+        for step in self.row_steps:
+            settings, rows = replace(settings, **step.recall(rows)), step.transform(rows)
+        return settings
+
+    def on_rows_of(self, other: "Pipeline") -> "Pipeline":
+        """These steps after the other's row steps, whose digests follow a table's columns."""
+        return replace(self, steps=(*other.row_steps, *self.column_steps, *self.matrix_steps))
+
+    def columns_of(
+        self, table: Table, progress: Progress = silent
+    ) -> tuple[Columns, tuple[str, ...]]:
+        """The feature columns of selected rows, typed as in the fit, and any warnings."""
+        names = match_columns(list(self.types), table.types)
+        columns: Columns = {}
+        warnings: list[str] = []
+        for own, (name, column_type) in zip(names, self.types.items(), strict=True):
+            progress(len(columns) / len(names))
+            column, found = column_as(table, own, column_type)
+            columns[name] = values_of(column)
+            warnings += found
+        return columns, tuple(warnings)
+
+    def read(self, columns: Columns) -> Columns:
+        """What the cells of any of the features mean: numbers, days, ranks or slots."""
+        return transformed(columns, [s for s in self.column_steps if s.stage <= Stage.LEVELS])
+
+    def screen(self, columns: Columns, screening: Screening) -> Screening:
+        """Count each row's blanks, and leave out the rows with too many."""
+        blanks = np.zeros(len(screening.status), np.uint16)
+        for values in self.read(columns).values():
+            blanks += np.isnan(values.numbers)
+        failing = np.flatnonzero(blanks > self.allowed_blanks)
+        mostly = failing[blanks[failing] > len(self.types) // 2]
+        screening = replace(screening, blanks=blanks)
+        return screening.without(mostly, MOSTLY_BLANK).without(failing, INCOMPLETE)
+
+    def encode(self, columns: Columns) -> Floats:
+        """The matrix of coordinates, with NaN for the blanks that no step fills."""
+        return encoded(columns, self.column_steps, self.features, self.matrix_steps)
+
+    def unmixed(self, X: Floats) -> Floats:
+        """Points or centres with each coordinate standing for one feature alone."""
+        return reduce(lambda X, step: step.inverse(X), reversed(self.matrix_steps), X)
+
+    def decode(self, X: Floats) -> dict[str, Floats]:
+        """The way back from points or centres to values as `read` gives them, by feature."""
+        return self.original(self.unmixed(X))
+
+    def original(self, X: Floats) -> dict[str, Floats]:
+        """`decode` for coordinates that are `unmixed` already."""
+        columns = {}
+        for feature, span in zip(self.features, self.spans, strict=True):
+            numbers = X[:, span.start]
+            if feature.slots:  # A median may hold no level.
+                numbers = np.where(X[:, span].max(axis=1) > 0, X[:, span].argmax(axis=1), np.nan)
+            columns[feature.name] = Values(numbers)
+        for step in reversed(self.column_steps):
+            columns |= step.inverse(columns)
+        return {name: values.numbers for name, values in columns.items()}
+
+    def method(self) -> dict[str, str]:
+        """The steps' lines for the method sheet, by title."""
+        return {title: line for step in self.steps for title, line in step.method().items()}
+
+    def phrases(self) -> dict[str, list[str]]:
+        """By feature, what each step does to it."""
+        found = [step.phrases() for step in self.column_steps]
+        return {name: [own[name] for own in found if name in own] for name in self.types}
+
+    def faults(self) -> Iterator[str]:
+        """Why a loaded pipeline could not run. Only the first can be trusted."""
+        if not self.types:
+            yield "it has no features"
+        if [step.stage for step in self.steps] != sorted(step.stage for step in self.steps):
+            yield "its steps are out of order"
+        features = {name: Feature(name, own) for name, own in self.types.items()}
+        for step in self.steps:
+            yield from step.faults(features)
+            if isinstance(step, ColumnStep):
+                features = {name: step.describe(own) for name, own in features.items()}
+        for feature in features.values():
+            if feature.holds_text:
+                yield f"“{feature.name}” is not prepared as a {feature.type.kind} column"
+
+
+def kinds_of(family: type[Family]) -> list[type[Family]]:
+    """The enrolled steps of a family, in the order in which they run."""
+    found = [kind for kind in STEPS.values() if issubclass(kind, family)]
+    return sorted(found, key=lambda kind: (kind.stage, kind.kind))
+
+
+def steps_from(stored: Sequence[Mapping[str, Any]]) -> tuple[Step, ...]:
+    """The steps that `Step.stored` gave these for."""
+    steps = []
+    for position, fields in enumerate(map(dict, stored)):
+        if not isinstance(kind := fields.pop("step", None), str):
+            raise StoredFormError(f"steps.{position}.step is missing")
+        if kind not in STEPS:
+            raise UnknownFieldError(f"the step “{kind}”")
+        steps.append(STEPS[kind].from_stored(fields, f"steps.{position}"))
+    return tuple(steps)

@@ -1,0 +1,234 @@
+"""What a step is. To add one, write one frozen dataclass in a file of its own under `steps/`.
+
+Every step is asked to `fit` to every table, in the order of its `stage`, and answers None where
+it has nothing to do. Its fields are what it learned, and are what a model file holds of it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+
+from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.settings import Settings
+from kmeans_core.stored import parsed, plain
+from kmeans_core.tables.values import Values
+from kmeans_core.tables.weighted import Floats
+from kmeans_core.threads import run_parallel
+
+if TYPE_CHECKING:  # SQLGlot is slow to import, and a step needs only the dialect that it is handed.
+    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.sql.relation import Relation
+
+Columns = dict[str, Values]  # by feature
+Learned = TypeVar("Learned")
+PARALLEL_ROWS = 50_000  # Below this, handing columns to threads costs more than it saves.
+
+STEPS: dict[str, type["Step"]] = {}  # by kind
+
+
+class Stage(IntEnum):
+    """When a step runs."""
+
+    # Row steps.
+    FLAGS = auto()
+    FILTER = auto()
+    ROLL_UP = auto()
+    FILTER_ROLLED = auto()
+    SET_ASIDE = auto()
+    # Column steps that say what a cell means, and so whether it is blank. They fit on every row.
+    CODES = auto()
+    ORDER = auto()
+    # From here on, steps fit on the distinct rows that are kept. Blanks are counted after LEVELS.
+    LEVELS = auto()
+    LOG = auto()
+    CAP = auto()
+    ACROSS = auto()
+    SCALE = auto()
+    # Matrix steps.
+    FILL = auto()
+    MIX = auto()
+
+
+class Step(ABC):
+    kind: ClassVar[str]  # its name in a model file, which never changes
+    stage: ClassVar[Stage]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            STEPS[cls.kind] = cls
+
+    def stored(self) -> dict[str, Any]:
+        return {"step": self.kind, **plain(self)}
+
+    @classmethod
+    def from_stored(cls, fields: Mapping[str, Any], place: str) -> Self:
+        return parsed(cls, fields, place)
+
+    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
+        """Why a loaded step could not run on the features as they reach it."""
+        return iter(())
+
+    def method(self) -> dict[str, str]:
+        """Its lines for the method sheet, by title."""
+        return {}
+
+
+class RowStep(Step):
+    """Leaves rows out, or makes other rows of them."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
+        """The step, and the training rows after it."""
+
+    @abstractmethod
+    def transform(self, rows: Rows) -> Rows:
+        """Any later table's rows after it."""
+
+    def recall(self, rows: Rows) -> dict[str, Any]:
+        """The settings that a model file leaves out, found again in the training rows."""
+        return {}
+
+    @abstractmethod
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation": ...
+
+
+class ColumnStep(Step):
+    """Changes features, one by one or across a row. Methods return only those that they change."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, draft: "Draft") -> Self | None: ...
+
+    @abstractmethod
+    def transform(self, columns: Columns) -> Columns: ...
+
+    def inverse(self, columns: Columns) -> Columns:
+        """The way back towards original units, where there is one."""
+        return {}
+
+    def describe(self, feature: Feature) -> Feature:
+        """The feature after this step."""
+        return feature
+
+    @abstractmethod
+    def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        """`transform` on one row. NULL is a blank, and a category is its slot, from 1."""
+
+    @abstractmethod
+    def phrases(self) -> dict[str, str]:
+        """What it does to each feature, for the method sheet."""
+
+
+class MatrixStep(Step):
+    """Changes whole rows of coordinates, (n, d) to (n, d), once categories are spread out."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, draft: "Draft") -> Self | None: ...
+
+    @abstractmethod
+    def transform(self, X: Floats) -> Floats: ...
+
+    def inverse(self, X: Floats) -> Floats:
+        return X
+
+    @abstractmethod
+    def sql(self, sql: "SqlDialect", coordinates: Sequence["Sql"]) -> list["Sql"]: ...
+
+
+@dataclass(eq=False)
+class Draft:
+    """The training rows as the steps fitted so far leave them. Nothing is worked out unasked.
+
+    After the ORDER stage they come in the order of their digests, so the first are a fair sample.
+    """
+
+    settings: Settings
+    features: dict[str, Feature]
+    weights: Floats
+    _columns: Columns
+    notes: list[str] = field(default_factory=list)  # for the analyst; a step may add to them
+    _pending: list[ColumnStep] = field(default_factory=list)  # not yet applied to `_columns`
+    _mixing: list[MatrixStep] = field(default_factory=list)
+
+    @property
+    def columns(self) -> Columns:
+        self._columns, self._pending = transformed(self._columns, self._pending), []
+        return self._columns
+
+    def head(self, rows: int) -> Columns:
+        first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
+        return transformed(first, self._pending)
+
+    def matrix(self, rows: int | None = None) -> Floats:
+        """The coordinates of the first `rows`, or of all."""
+        first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
+        return encoded(first, self._pending, tuple(self.features.values()), self._mixing)
+
+    def add(self, step: ColumnStep | MatrixStep) -> None:
+        if isinstance(step, MatrixStep):
+            self._mixing.append(step)
+        else:
+            self._pending.append(step)
+            self.features = {name: step.describe(own) for name, own in self.features.items()}
+
+
+def by_column(
+    columns: Columns, learned: Mapping[str, Learned], change: Callable[[Values, Learned], Floats]
+) -> Columns:
+    """`change` of each of the columns that something was learned about."""
+    names = [name for name in learned if name in columns]
+
+    def changed(name: str) -> Values:
+        return Values(change(columns[name], learned[name]))
+
+    large = names and len(columns[names[0]].numbers) >= PARALLEL_ROWS
+    found = run_parallel(changed, names) if large else map(changed, names)
+    return dict(zip(names, found, strict=True))
+
+
+def not_numeric(names: Mapping[str, object], features: Mapping[str, Feature]) -> Iterator[str]:
+    """The `faults` of a step that does arithmetic on these columns."""
+    for name in names:
+        if name not in features or not features[name].is_numeric:
+            yield f"“{name}” is not a numeric feature"
+
+
+def transformed(columns: Columns, steps: Sequence[ColumnStep]) -> Columns:
+    for step in steps:
+        columns = columns | step.transform(columns)
+    return columns
+
+
+def encoded(
+    columns: Columns,
+    steps: Sequence[ColumnStep],
+    features: Sequence[Feature],
+    mixing: Sequence[MatrixStep],
+) -> Floats:
+    """The matrix of coordinates after these steps, with NaN for blanks."""
+    spans = spans_of(features)
+    X = np.empty((len(columns[features[0].name].numbers), spans[-1].stop))
+    block = max(1 << 12, (1 << 17) // X.shape[1])  # Writing columns is quick while in cache.
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + block)
+        part = transformed({name: values.take(rows) for name, values in columns.items()}, steps)
+        for feature, span in zip(features, spans, strict=True):
+            numbers = part[feature.name].numbers
+            if feature.slots:
+                X[rows, span] = (numbers[:, None] == np.arange(len(feature.slots))) * feature.height
+                X[rows, span][np.isnan(numbers)] = np.nan
+            else:
+                X[rows, span.start] = numbers
+        for step in mixing:
+            X[rows] = step.transform(X[rows])
+
+    run_parallel(fill, range(0, len(X), block))
+    return X

@@ -1,0 +1,7 @@
+"""One file a kind of step. A step enrols itself when its file is imported, which happens here."""
+
+import pkgutil
+from importlib import import_module
+
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,124 @@
+"""Single rows that take no cluster: those that the reader doubts, and those set aside."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.marks import Marks
+from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.step import RowStep, Stage
+from kmeans_core.settings import Settings
+from kmeans_core.tables.table import Table
+from kmeans_core.wording import counted
+
+if TYPE_CHECKING:
+    from kmeans_core.sql.dialects import SqlDialect
+    from kmeans_core.sql.relation import Relation
+
+SET_ASIDE = "set aside"
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Rows that the analyst picked out.
+
+    In a later table, only a row that is equal in every cell is one of them. In their own table,
+    the cells that the fit used are enough, so that other columns may change.
+    """
+
+    by_all: Marks = field(default_factory=Marks)
+    by_used: Marks = field(default_factory=Marks)
+
+    @classmethod
+    def of(cls, table: Table, rows: Sequence[int], settings: Settings) -> Self:
+        if (last := max(rows, default=-1)) >= len(table.frame):
+            raise InputError(f"There is no row {last + 1:,}: the table has {len(table.frame):,}.")
+        used = [n for n in (*settings.features, settings.weight) if n and n in table.types]
+        return cls(Marks.of(table, rows), Marks.of(table, rows, used))
+
+    def recalled(self, table: Table) -> list[int]:
+        same = self.by_all.find(table)
+        whole = len(same) == len(self.by_all.digests)
+        return list((same if whole else self.by_used.find(table, same)).tolist())
+
+    def faults(self) -> Iterator[str]:
+        yield from self.by_all.faults()
+        yield from self.by_used.faults()
+
+
+@dataclass(frozen=True)
+class Flagged(RowStep):
+    """Leaves out what the reader flags in any table, such as totals, unless brought back."""
+
+    kind, stage = "flagged", Stage.FLAGS
+    left_out: int = 0  # of the training rows
+    brought_back: Picked = field(default_factory=Picked)
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows]:
+        left_out = len(rows.table.flagged.keys() - set(settings.bring_back))
+        step = cls(left_out, Picked.of(rows.table, settings.bring_back, settings))
+        return step, _without_flagged(rows, settings.bring_back)
+
+    def transform(self, rows: Rows) -> Rows:
+        return _without_flagged(rows, self.brought_back.by_all.find(rows.table).tolist())
+
+    def recall(self, rows: Rows) -> dict[str, Any]:
+        return {"bring_back": self.brought_back.recalled(rows.table)}
+
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
+        if not self.left_out:
+            return relation
+        return relation.remarking(
+            "The file had rows that are not data, such as totals. Delete them from the table, or "
+            "this query gives them a cluster."
+        )
+
+    def method(self) -> dict[str, str]:
+        back = len(self.brought_back.by_all.digests)
+        line = f"{counted(self.left_out, 'row')} left out" + f", {back:,} brought back" * bool(back)
+        return {"Totals and notes": line} if self.left_out or back else {}
+
+    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
+        return self.brought_back.faults()
+
+
+@dataclass(frozen=True)
+class SetAside(RowStep):
+    kind, stage = "set_aside", Stage.SET_ASIDE
+    rows: Picked
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
+        if not settings.set_aside:
+            return None
+        step = cls(Picked.of(rows.table, settings.set_aside, settings))
+        return step, rows.without(np.array(settings.set_aside), SET_ASIDE)
+
+    def transform(self, rows: Rows) -> Rows:
+        return rows.without(self.rows.by_all.find(rows.table), SET_ASIDE)
+
+    def recall(self, rows: Rows) -> dict[str, Any]:
+        return {"set_aside": self.rows.recalled(rows.table)}
+
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
+        return relation.remarking(
+            "Rows were set aside in the analysis. The model holds only their digests, so this "
+            "query gives them a cluster like any other row: filter them out yourself."
+        )
+
+    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
+        return self.rows.faults()
+
+
+def _without_flagged(rows: Rows, brought_back: Sequence[int]) -> Rows:
+    by_reason: dict[str, list[int]] = {}
+    for row in sorted(rows.table.flagged.keys() - set(brought_back)):
+        by_reason.setdefault(rows.table.flagged[row], []).append(row)
+    for reason, own in by_reason.items():
+        rows = rows.without(np.array(own), reason)
+    return rows

@@ -1,0 +1,62 @@
+"""Records as plain JSON values, and back with every field checked."""
+
+import json
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
+from typing import Any, TypeVar, cast
+
+Record = TypeVar("Record")
+
+
+class StoredFormError(ValueError):
+    """What is wrong with a stored record, and where."""
+
+
+class UnknownFieldError(StoredFormError):
+    """A name that this release does not know, which a later one may have written."""
+
+
+def plain(value: object, always: tuple[str, ...] = ()) -> Any:
+    """Dicts, tuples and scalars. A field at its default is left out, unless named in `always`.
+
+    A release that lacks a field can then still open the files that do not use it.
+    """
+    if is_dataclass(value):
+        found = {}
+        for field in fields(value):
+            own, factory = getattr(value, field.name), field.default_factory
+            if field.name in always or own != (field.default if factory is MISSING else factory()):
+                found[field.name] = plain(own)
+        return found
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return tuple(map(plain, value)) if isinstance(value, tuple) else value
+
+
+def parsed(record: type[Record], value: object, place: str = "") -> Record:
+    """The dataclass that `plain` gave this value for. `place` leads each complaint."""
+    from pydantic import ValidationError  # Only loading pays for the import.
+
+    try:
+        found: Record = _validator(cast(Any, record)).validate_json(json.dumps([value]))[0]
+    except ValidationError as error:
+        # Where a field has several possible types, the deepest complaint is the telling one.
+        fault = max(error.errors(), key=lambda found: len(found["loc"]))
+        where = ".".join(map(str, (*filter(None, [place]), *fault["loc"][1:]))) or "its content"
+        if fault["type"] == "unexpected_keyword_argument":
+            raise UnknownFieldError(where) from error
+        if fault["type"] == "missing":
+            raise StoredFormError(f"{where} is missing") from error
+        raise StoredFormError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from error
+    except RecursionError as error:
+        raise StoredFormError("it is nested too deeply") from error
+    return found
+
+
+@cache
+def _validator(record: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # A dataclass cannot be given a configuration itself, but inherits that of a tuple around it.
+    config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+    return TypeAdapter(tuple[record], config=config)
