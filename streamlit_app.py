@@ -4,7 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import leaving, startup
+from pages.parts import startup
+from pages.parts.cookie import COOKIE
 from pages.parts.uncompressed import UNCOMPRESSED
 
 PAGES = {
@@ -18,7 +19,7 @@ PAGES = {
 
 
 def main() -> None:
-    from pages.parts import loading, session, sidebar  # slow to import: see `startup`
+    from pages.parts import loading, session, show, sidebar  # slow to import: see `startup`
 
     # An emoji, because a Material icon would be fetched from Google.
     st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")
@@ -28,12 +29,14 @@ def main() -> None:
         for name, title in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
-    leaving.note_visitor()
-    session.take_changes()
-    loading.load_pending()
-    sidebar.show()
+    session.arrive()
+    with st.container(gap=None):  # One element, so that the page keeps its place and its state.
+        loading.load_pending()
+        if notice := session.current().notice:
+            st.info(show.literal(notice))
+    sidebar.show(assigning=page.url_path == "assign")
     page.run()
 
 
 # With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
-app = st.App(main, lifespan=startup.lifespan, middleware=[UNCOMPRESSED])
+app = st.App(main, lifespan=startup.lifespan, middleware=[COOKIE, UNCOMPRESSED])

@@ -18,7 +18,7 @@ from benchmarks.tables import write_table
 from kmeans_core import cluster_table, read_table, suggest_settings
 from kmeans_core.describing.summary import headline, run_account
 
-SHORT_STAY = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "8"}
+SHORT_STAY = {"KMEANS_WORKBENCH_KEEP_HOURS": "0"}
 K, SEED = "Clusters (k)", "Seed"
 SIZES = (150, 1_200, 8_000, 30_000, 100_000)
 

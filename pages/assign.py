@@ -10,7 +10,7 @@ from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
 from pages.parts import downloads, new_rows, restoring, session, show, work
 
-SAVED = "assigning model"
+SAVED = restoring.ASSIGNING
 PREVIEW_CELLS = 20_000
 
 

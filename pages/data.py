@@ -20,10 +20,11 @@ st.subheader(show.literal(table.name), anchor=False)
 generated = current.sample is not None and current.sample.is_generated
 rows = counted(len(table.frame), "row")
 st.markdown(f"{rows} of generated data." if generated else show.literal(table.summary))
-show.messages(table.warnings, table.notes)
-if current.upload:
-    with st.expander("Not read right? Correct it"):
-        reading_options.show(current.upload)
+with st.container():  # What follows keeps its place, and so stays open, as the notes change.
+    show.messages(table.warnings, table.notes)
+if current.read_from:
+    with st.expander("Not read right? Correct it", key="corrections"):
+        reading_options.show(current.read_from)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if settings.features:

@@ -4,42 +4,56 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.advice.first_guess import carried_over, roles_of, settings_for
+from kmeans_core.advice.first_guess import roles_of, settings_for
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
-from kmeans_core.reading import read_table
+from kmeans_core.reading.outline import outline
 from kmeans_core.samples.catalog import SAMPLES, Sample
-from pages.parts import session, show
-from pages.parts.session import Upload
+from kmeans_core.settings import Settings
+from pages.parts import reading_options, rereading, session, show
+from pages.parts.analysis import Analysis, Upload
+from pages.parts.session import Refusal
+from pages.parts.uploading import uploader
 
 SAMPLE_SIZES = (30, 100, 300, 600, 1_000, 3_000, 10_000, 100_000, 1_000_000)
 
 
 def load_pending() -> None:
     """Read the file that is waiting, if any. If it is refused, the table before it stays."""
-    current, slot = session.current(), st.empty()
-    if (upload := current.pending) is None:
+    current = session.current()
+    if (wanted := current.pending) is None:
         return
-    problem = None
-    with slot, st.spinner("Reading the file…"):
-        try:
-            workspace = Workspace(read_table(upload.data, name=upload.name, **upload.overrides))
-        except InputError as error:
-            problem = str(error)
-        else:
-            settings = settings_for(workspace.table, roles_of(workspace))
-    if session.current().pending is not upload:  # A newer run has taken over.
+    try:
+        with st.spinner("Reading the file…"):
+            table, upload = rereading.read(wanted, current.analysis)
+    except InputError as error:
+        refusal = Refusal(wanted, str(error), outline(wanted.data))
+        if _take_turn(wanted):
+            current.refused = refusal
         return
-    if problem is None:
-        if current.read_from and current.read_from.data is upload.data:
-            old = current.workspace
-            settings = carried_over(
-                current.settings, old.table, workspace.table, roles_of(workspace)
-            )
-            workspace.inherit_names(old)
-        current.open(workspace, settings, read_from=upload)
-    current.upload, current.pending, current.problem = upload, None, problem
+    workspace = Workspace(table)
+    if analysis := rereading.earlier_analysis(current.desk, wanted, table.source.sheet):
+        settings = rereading.settings_after(analysis, workspace)
+    else:
+        settings = _first_settings(workspace)
+    if _take_turn(wanted):
+        if analysis:
+            analysis.replace_table(workspace, settings, upload)
+        current.open(analysis or Analysis(workspace, settings, upload=upload))
+
+
+def _first_settings(workspace: Workspace) -> Settings:
+    return settings_for(workspace.table, roles_of(workspace))
+
+
+def _take_turn(upload: Upload) -> bool:
+    """Whether this run is the one to finish with the file: a newer one may have taken over."""
+    current = session.current()
+    if current.pending is not upload:
+        return False
+    current.pending = None
+    return True
 
 
 def sources() -> None:
@@ -47,31 +61,30 @@ def sources() -> None:
     current = session.current()
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        st.file_uploader(
-            "Upload a table: CSV or other text, Excel, OpenDocument or Parquet",
-            key="upload",
-            on_change=_take_upload,
+        uploader(
+            "Upload a table: CSV or other text, Excel, OpenDocument or Parquet", "table", _take
         )
-        with st.popover("Or paste cells", type="tertiary"), st.form("paste", border=False):
+        paste = st.popover("Or paste cells", type="tertiary", key="paste box", on_change="rerun")
+        with paste, st.form("paste", border=False):
             st.text_area("Cells copied from a spreadsheet", key="pasted", height=200, width=480)
             st.form_submit_button("Read the cells", on_click=_take_pasted)
     with right:
         _sample_picker()
-    if current.problem and current.upload:
-        kept = f"Still showing {current.table.name}."
-        st.error(show.literal(f"{current.upload.name} was not read. {current.problem} {kept}"))
+    with st.container():
+        if refused := current.refused:
+            kept = f"Still showing {current.analysis.title}."
+            st.error(show.literal(f"{refused.upload.name} was not read. {refused.problem} {kept}"))
+            reading_options.show_refused(refused)
 
 
-def _take_upload() -> None:
-    # The uploader forgets its file on a page switch, so None never means "removed".
-    if file := st.session_state["upload"]:
-        session.current().pending = Upload(file.getvalue(), file.name)
+def _take(upload: Upload) -> None:
+    session.current().pending = upload
 
 
 def _take_pasted() -> None:
     # The byte order mark leaves no doubt about the encoding.
-    cells = st.session_state["pasted"].encode("utf-8-sig", errors="replace")
-    session.current().pending = Upload(cells, PASTED_NAME)
+    _take(Upload(st.session_state["pasted"].encode("utf-8-sig", errors="replace"), PASTED_NAME))
+    st.session_state["paste box"] = False
 
 
 def _sample_picker() -> None:
@@ -80,7 +93,7 @@ def _sample_picker() -> None:
     shown = sample and sample.title
     st.selectbox(
         "Or pick a sample",
-        **session.picked("sample", by_title, shown, lambda title: _open(by_title.get(title))),
+        **session.picked("sample", by_title, shown, lambda title: _pick(by_title.get(title))),
     )
     if sample is None:
         return
@@ -91,16 +104,34 @@ def _sample_picker() -> None:
             "Rows",
             SAMPLE_SIZES,
             format_func="{:,}".format,
-            **session.bound("rows", sample.rows, lambda rows: _open(replace(sample, rows=rows))),
+            **session.bound("rows", sample.rows, lambda rows: _remake(replace(sample, rows=rows))),
         )
         seed.number_input(
             "Seed of the data",
             min_value=0,
             step=1,
-            **session.bound("data seed", sample.seed, lambda new: _open(replace(sample, seed=new))),
+            **session.bound(
+                "data seed", sample.seed, lambda new: _remake(replace(sample, seed=new))
+            ),
         )
 
 
-def _open(sample: Sample | None) -> None:
-    if sample is not None:
-        session.current().open(Workspace(sample.table()), sample.settings, sample=sample)
+def _pick(sample: Sample | None) -> None:
+    """Open a sample, as it was left if it has been open before."""
+    if sample is None:
+        return
+    current = session.current()
+    for analysis in current.desk.analyses:
+        if analysis.sample and analysis.sample.title == sample.title:
+            current.open(analysis)
+            return
+    current.open(Analysis(Workspace(sample.table()), sample.settings, sample))
+
+
+def _remake(sample: Sample) -> None:
+    current = session.current()
+    analysis = current.analysis
+    settings = replace(analysis.settings, set_aside=(), start_rows=())
+    analysis.replace_table(Workspace(sample.table()), settings, None)
+    analysis.sample = sample
+    current.open(analysis)

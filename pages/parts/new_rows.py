@@ -10,10 +10,12 @@ from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
 from kmeans_core.reading import read_table
-from kmeans_core.tables.table import Table
-from pages.parts import show
+from kmeans_core.reading.outline import outline
+from kmeans_core.tables.table import Source, Table
+from pages.parts import session, show
+from pages.parts.analysis import Upload
 from pages.parts.reading_options import corrections
-from pages.parts.session import Upload
+from pages.parts.uploading import uploader
 
 KEY = "new rows"
 
@@ -21,7 +23,7 @@ KEY = "new rows"
 @dataclass(eq=False)
 class NewRows:
     upload: Upload
-    sheets: tuple[str, ...] = ()  # from the last reading that worked
+    source: Source | None = None  # what is known of the file, even if it was refused
     table: Table | None = None
     problem: str | None = None
     _assignment: Assignment | None = None
@@ -37,19 +39,15 @@ class NewRows:
         return kept
 
 
-def picker() -> NewRows | None:
-    """An uploader whose file, read once, outlives a page switch."""
+def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
+    """An uploader whose file, read once, is kept until it is removed."""
+    kept = session.current().desk.kept
 
-    def take() -> None:
-        if file := st.session_state["new rows file"]:
-            st.session_state[KEY] = NewRows(Upload(file.getvalue(), file.name))
+    def take(upload: Upload) -> None:
+        kept[key] = NewRows(upload)
 
-    st.file_uploader(
-        "New rows: CSV or other text, Excel, OpenDocument or Parquet",
-        key="new rows file",
-        on_change=take,
-    )
-    new: NewRows | None = st.session_state.get(KEY)
+    uploader(f"{label}: CSV or other text, Excel, OpenDocument or Parquet", key, take)
+    new: NewRows | None = kept.get(key)
     if new is None:
         return None
     upload = new.upload
@@ -57,17 +55,22 @@ def picker() -> NewRows | None:
         with st.spinner("Reading the file…"):
             try:
                 new.table = read_table(upload.data, name=upload.name, **upload.overrides)
-                new.sheets = new.table.source.sheets or ()
+                new.source = new.table.source
             except InputError as error:
-                new.problem = str(error)
+                new.problem, new.source = str(error), outline(upload.data)
     if new.table is None:
         st.error(show.literal(f"{upload.name} was not read. {new.problem}"))
     else:
         st.caption(show.literal(f"{upload.name}: {new.table.summary}"))
 
     def reread(overrides: dict[str, Any]) -> None:
-        st.session_state[KEY] = NewRows(replace(upload, overrides=overrides), new.sheets)
+        take(replace(upload, overrides=overrides))
 
-    with st.popover("Not read right? Correct it", type="tertiary"):
-        corrections("new", upload, new.table.source if new.table else None, new.sheets, reread)
+    with st.container(horizontal=True, gap="medium"):
+        if new.source:
+            with st.popover("Not read right? Correct it", type="tertiary", key=f"correct {key}"):
+                corrections(key, upload, new.source, reread)
+        st.button(
+            "Remove the file", f"remove {key}", on_click=kept.pop, args=(key, None), type="tertiary"
+        )
     return new

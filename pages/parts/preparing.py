@@ -1,9 +1,13 @@
 """How the features are prepared: logs, importance, ordered answers, weights and blanks."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import streamlit as st
 
 from kmeans_core.advice.answers import AnswerSet, answer_sets, natural_order
 from kmeans_core.advice.roles import skewed
+from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import session
@@ -50,8 +54,11 @@ def show() -> None:
             "Row weight",
             format_func=lambda name: "Every row counts once" if name is None else name,
             help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
-            **setting("weight", [None, *numbers]),
+            **session.picked("weight", [None, *numbers], settings.weight, _weigh_by),
         )
+        session.complain("weight")
+        if (lent := current.analysis.lent) and lent[0] == settings.weight:
+            st.caption(literal(f"{quoted(lent[:1])} is not a feature while it is the row weight."))
         st.radio(
             "When a feature is blank",
             format_func=BLANKS.__getitem__,
@@ -62,6 +69,16 @@ def show() -> None:
         _importance()
         for found in answer_sets(current.table, settings.features):
             _order(found)
+
+
+def _weigh_by(name: str | None) -> None:
+    current = session.current()
+    if name is not None and len(negative := np.flatnonzero(current.table.frame[name] < 0)):
+        raise InputError(
+            f"{quoted([name])} cannot be the row weight: it is negative in "
+            f"{counted(len(negative), 'row')}, first in row {negative[0] + 1:,}."
+        )
+    current.change(weight=name)
 
 
 def _importance() -> None:
@@ -86,33 +103,38 @@ def _importance() -> None:
 
 
 def _order(found: AnswerSet) -> None:
-    current = session.current()
-    orders = dict(current.settings.orders)
-    key = current.key(f"order {found.columns}")
-    st.session_state.setdefault(key, list(orders.get(found.columns[0], ())))
+    """A box for each order that these columns have, so none is shown with another's."""
+    orders = dict(session.current().settings.orders)
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name in found.columns:
+        groups.setdefault(orders.get(name, ()), []).append(name)
+    offered = next(filter(None, groups), None) or natural_order(found.answers)
+    for order, columns in groups.items():
+        _order_box(columns, order, found.answers, offered)
 
-    def apply(order: list[str] | None = None) -> None:
-        if order is not None:
-            st.session_state[key] = order
-        chosen = st.session_state[key]
-        others = {name: own for name, own in orders.items() if name not in found.columns}
-        current.change(orders=others | dict.fromkeys(found.columns if chosen[1:] else (), chosen))
 
-    where = (
-        quoted(found.columns, 1)
-        if len(found.columns) < 2
-        else counted(len(found.columns), "column")
-    )
+def _order_box(
+    columns: list[str], order: Sequence[str], answers: Sequence[str], offered: Sequence[str]
+) -> None:
+    current, name = session.current(), f"order {columns}"
+    begun = current.key(f"{name} begun")  # One answer is no order yet, so no setting holds it.
+
+    def apply(chosen: Sequence[str]) -> None:
+        st.session_state[begun] = [] if chosen[1:] else chosen
+        others = {own: kept for own, kept in current.settings.orders if own not in columns}
+        current.change(orders=others | dict.fromkeys(columns if chosen[1:] else (), chosen))
+
+    shown = list(order or st.session_state.get(begun, ()))
+    where = quoted(columns) if len(columns) < 2 else counted(len(columns), "column")
     st.multiselect(
         literal(f"Order of the answers in {where}"),
-        list(dict.fromkeys([*st.session_state[key], *found.answers])),
-        key=key,
-        on_change=apply,
+        list(dict.fromkeys([*answers, *shown])),
         placeholder="No order: plain categories",
         help="Pick the answers from lowest to highest. One that you leave out counts as blank. "
-        + literal(f"Applies to {quoted(found.columns)}."),
+        + literal(f"Applies to {quoted(columns)}."),
         wrap=True,
+        **session.bound(name, shown, apply),
     )
-    if not st.session_state[key] and (natural := list(natural_order(found.answers))):
-        label = literal(f"Use {natural[0]} … {natural[-1]}")
-        st.button(label, key=f"{key} natural", on_click=apply, args=(natural,))
+    if offered and not shown:
+        label = literal(f"Use {offered[0]} … {offered[-1]}")
+        st.button(label, key=f"{name} offered", on_click=apply, args=(offered,))

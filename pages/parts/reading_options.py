@@ -8,8 +8,9 @@ from typing import Any, get_args
 import streamlit as st
 
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
-from pages.parts import session
-from pages.parts.session import Upload
+from pages.parts import rereading, session
+from pages.parts.analysis import Upload
+from pages.parts.session import Refusal
 
 DECIMALS = {".": "point (1.5)", ",": "comma (1,5)"}
 ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "gb18030", "big5", "shift_jis")
@@ -17,38 +18,42 @@ HEADER_ROWS = {0: "No header"} | {row: f"Row {row}" for row in range(1, 501)}
 
 
 def show(upload: Upload) -> None:
-    """Corrections to the file that is open, or that was refused last."""
+    """Corrections to the file that is open."""
     current = session.current()
-    source = current.table.source
-    sheets = source.sheets if current.problem is None or upload.overrides else None
+    refused = current.refused
+    if refused and refused.upload.data is upload.data:  # A second correction may mend the first.
+        upload = refused.upload
     with st.container(horizontal=True):
-        corrections(
-            "open", upload, None if current.problem else source, sheets, partial(_reread, upload)
-        )
-    if current.problem is None:
-        _column_type(upload)
-    if upload.overrides:
-        st.button("Undo my corrections", on_click=_reread, args=(upload, {}), type="tertiary")
+        corrections("open", upload, current.table.source, partial(_reread, upload))
+    _column_type(upload)
+    if upload.overrides.keys() - {"sheet"}:
+        sheet = {name: own for name, own in upload.overrides.items() if name == "sheet"}
+        st.button("Undo my corrections", on_click=_reread, args=(upload, sheet), type="tertiary")
+
+
+def show_refused(refused: Refusal) -> None:
+    """Other ways to read a file that is not the open one, if there are any."""
+    upload, opened = refused.upload, session.current().read_from
+    if refused.outline and not (opened and opened.data is upload.data):
+        with st.container(horizontal=True):
+            corrections("refused", upload, refused.outline, partial(_reread, upload))
 
 
 def corrections(
-    scope: str,
-    upload: Upload,
-    source: Source | None,
-    sheets: tuple[str, ...] | None,
-    reread: Callable[[dict[str, Any]], None],
+    scope: str, upload: Upload, source: Source, reread: Callable[[dict[str, Any]], None]
 ) -> None:
-    """A selectbox for each override that applies. `source` is None if the file was refused."""
+    """A selectbox for each override that applies."""
 
     def choice(label: str, name: str, titles: Mapping[Any, str], **options: Any) -> None:
         def change(value: object) -> None:
-            # Column types belong to one reading of the names, and a header row to one sheet.
-            stale = {"decimal": (), "sheet": ("types", "header_row")}.get(name, ("types",))
-            merged = upload.overrides | {name: value}
-            reread({key: v for key, v in merged.items() if v is not None and key not in stale})
+            # The other corrections belong to one sheet.
+            merged = ({} if name == "sheet" else upload.overrides) | {name: value}
+            reread({key: own for key, own in merged.items() if own is not None})
 
         value = upload.overrides.get(name)
         shown = {None: "Automatic", **titles}
+        if name == "sheet" and source.sheet:
+            value, shown = value or source.sheet, dict(titles)
         shown.setdefault(value, str(value))
         st.selectbox(
             label,
@@ -57,10 +62,10 @@ def corrections(
             **options,
         )
 
-    is_text = source is None or source.format == "text"
-    if sheets:
-        choice("Sheet", "sheet", {name: name for name in sheets})
-    if source is None or source.header_row is not None:
+    is_text = source.format == "text"
+    if source.sheets:
+        choice("Sheet", "sheet", {name: name for name in source.sheets})
+    if source.header_row is not None:
         choice("Header row", "header_row", HEADER_ROWS, help="The row that holds the column names.")
     if is_text:
         choice("Separator", "separator", SEPARATOR_NAMES)
@@ -85,4 +90,9 @@ def _column_type(upload: Upload) -> None:
 
 
 def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
-    session.current().pending = replace(upload, overrides=overrides)
+    current, sheet = session.current(), overrides.get("sheet")
+    earlier = rereading.earlier_analysis(current.desk, upload, sheet)
+    if earlier and sheet != upload.overrides.get("sheet"):
+        current.open(earlier)
+    else:
+        current.pending = replace(upload, overrides=overrides)

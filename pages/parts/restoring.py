@@ -7,14 +7,16 @@ import streamlit as st
 from kmeans_core.clustering.restore import restore, restore_file
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
-from kmeans_core.model.model import Model
-from kmeans_core.model.model_file import load_model
+from kmeans_core.model.model import Model, load_model
 from kmeans_core.progress import Progress
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted
 from pages.parts import session, work
-from pages.parts.session import Upload
+from pages.parts.analysis import Analysis, Upload
 from pages.parts.show import literal, page_path
+from pages.parts.uploading import uploader
+
+ASSIGNING = "assigning model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,31 +42,28 @@ def show() -> None:
 
 
 def model_picker(label: str, key: str) -> Saved | None:
-    """An uploader whose model outlives a page switch, until `forget(key)`."""
-    # A new key is the one way to empty an uploader.
-    widget = f"{key} {st.session_state.get(f'{key} serial', 0)}"
+    """An uploader whose model is kept until `forget(key)`."""
+    kept = session.current().desk.kept
 
-    def take() -> None:
-        if file := st.session_state[widget]:
-            try:
-                st.session_state[key] = Saved(file.name, load_model(file.getvalue()))
-            except InputError as error:
-                st.session_state[key] = Saved(file.name, problem=str(error))
+    def take(upload: Upload) -> None:
+        try:
+            kept[key] = Saved(upload.name, load_model(upload.data))
+        except InputError as error:
+            kept[key] = Saved(upload.name, problem=str(error))
 
-    st.file_uploader(label, key=widget, on_change=take, help="The Export page saves a model.")
-    saved: Saved | None = st.session_state.get(key)
+    uploader(label, key, take, help="The Export page saves a model.")
+    saved: Saved | None = kept.get(key)
     if saved and saved.problem:
         st.error(literal(f"{saved.name} was not opened. {saved.problem}"))
     return saved
 
 
 def forget(key: str) -> None:
-    st.session_state.pop(key, None)
-    st.session_state[f"{key} serial"] = st.session_state.get(f"{key} serial", 0) + 1
+    session.current().desk.kept.pop(key, None)
 
 
 def describe(model: Model) -> str:
-    features = quoted((feature.name for feature in model.preparation.features), 6)
+    features = quoted((feature.name for feature in model.pipeline.features), 6)
     clusters, rows = counted(len(model.names), "cluster"), counted(model.training.rows, "row")
     return f"{clusters} from {rows}, by {features}."
 
@@ -93,9 +92,9 @@ def _open(model: Model, table: Table, upload: Upload | None, progress: Progress)
     clustering, overrides = reread or (restore(model, table, progress), overrides)
     workspace = Workspace(clustering.table)
     workspace.adopt(clustering)
-    current.open(
-        workspace,
-        clustering.settings,
-        sample=current.sample if is_open else None,
-        read_from=upload and replace(upload, overrides=overrides),
-    )
+    upload = upload and replace(upload, overrides=overrides)
+    if is_open:
+        current.analysis.replace_table(workspace, clustering.settings, upload)
+        current.open(current.analysis)
+    else:
+        current.open(Analysis(workspace, clustering.settings, upload=upload))

@@ -1,9 +1,9 @@
-"""One visitor's table and settings. Widgets show these; they do not own them."""
+"""One browser tab's view of the open table and its settings. Widgets show these, not own them."""
 
 import itertools
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,26 @@ import streamlit as st
 
 from kmeans_core.app_files import OPEN_FILE
 from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.errors import InputError
 from kmeans_core.samples.catalog import DOGS, Sample
 from kmeans_core.settings import Settings
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.table import Source, Table
+from pages.parts import visitors
+from pages.parts.analysis import Analysis
+from pages.parts.analysis import Upload as Upload
+from pages.parts.desk import Desk
+from pages.parts.show import literal
 
 _widget_numbers = itertools.count()
 
 
 @dataclass(frozen=True, eq=False)
-class Upload:
-    """A file, with the analyst's corrections to how it is read."""
+class Refusal:
+    """A file that could not be read, and why."""
 
-    data: bytes | Path
-    name: str
-    overrides: dict[str, Any] = field(default_factory=dict)
+    upload: Upload
+    problem: str
+    outline: Source | None  # None if no other way of reading it could help
 
 
 @dataclass(eq=False)
@@ -38,68 +44,98 @@ class Binding:
 
 @dataclass(eq=False)
 class Session:
-    workspace: Workspace
-    settings: Settings
-    sample: Sample | None = None
-    upload: Upload | None = None  # the last file tried, whether or not it could be read
-    read_from: Upload | None = None  # the file behind `table`
+    desk: Desk
+    analysis: Analysis
+    era: int  # the desk's, when this tab came to it
     pending: Upload | None = None  # a file that the next run will read
-    problem: str | None = None  # why the last file was refused
-    serial: int = 0  # counts the tables opened, so that no widget outlives its table
+    refused: Refusal | None = None  # the last file tried, if it could not be read
+    notice: str | None = None  # about the kept work; it stays until another table is opened
     bindings: dict[str, Binding] = field(default_factory=dict)  # by name
+    bound_to: int | None = None  # the serial of the table that the bindings are for
+    complaints: dict[str, str] = field(default_factory=dict)  # why a widget's value was not taken
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.analysis.workspace
 
     @property
     def table(self) -> Table:
-        return self.workspace.table
+        return self.analysis.table
 
-    def open(
-        self,
-        workspace: Workspace,
-        settings: Settings,
-        *,
-        sample: Sample | None = None,
-        read_from: Upload | None = None,
-    ) -> None:
-        """Switch to another table."""
-        self.workspace, self.settings, self.sample = workspace, settings, sample
-        self.upload = self.read_from = read_from
-        self.problem, self.bindings = None, {}
-        self.serial += 1
+    @property
+    def settings(self) -> Settings:
+        return self.analysis.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.analysis.settings = settings
+
+    @property
+    def sample(self) -> Sample | None:
+        return self.analysis.sample
+
+    @property
+    def read_from(self) -> Upload | None:
+        """The file behind `table`."""
+        return self.analysis.upload
+
+    def open(self, analysis: Analysis) -> None:
+        """Switch to another table. The one before stays on the desk, if there is room."""
+        gone = ", ".join(other.title for other in self.desk.bring_forward(analysis))
+        self.notice = f"Closed to make room: {gone}." if gone else None
+        self.analysis, self.refused = analysis, None
+        self.bindings, self.complaints, self.bound_to = {}, {}, analysis.serial
 
     def change(self, **changes: Any) -> None:
         """Change settings, and keep the others in step with them."""
-        new = replace(self.settings, **changes)
-        if "features" not in changes:  # The role picked last wins.
-            taken = (*new.labels, new.weight)
-            new = replace(new, features=tuple(name for name in new.features if name not in taken))
-        # Given centres hold for their own k and features alone.
-        outdated = (new.k, new.features) != (self.settings.k, self.settings.features)
-        self.settings = replace(
-            new,
-            init=Settings.init if outdated and not isinstance(new.init, str) else new.init,
-            labels=tuple(name for name in new.labels if name not in new.features),
-            weight=None if new.weight in new.features else new.weight,
-            start_rows=tuple(row for row in new.start_rows if row not in new.set_aside)[: new.k],
-        )
+        self.analysis.change(**changes)
 
     def key(self, name: str) -> str:
         """A widget key that lasts as long as this table."""
-        return f"{name}@{self.serial}"
+        return f"{name}@{self.analysis.serial}"
 
 
 def current() -> Session:
-    """This visitor's session. It opens on the file that the command named, or on the dogs."""
-    if "session" not in st.session_state:
-        session = Session(Workspace(DOGS.table()), DOGS.settings, DOGS)
-        if path := os.environ.get(OPEN_FILE):
-            session.pending = Upload(Path(path), Path(path).name)
-        st.session_state["session"] = session
     found: Session = st.session_state["session"]
     return found
 
 
+def arrive() -> None:
+    """Begin a run. A new tab takes up the browser's last work, or else the first table."""
+    known: Session | None = st.session_state.get("session")
+    desk = known.desk if known else visitors.own_desk()
+    visitors.note_tab(desk)
+    if known is None or known.era != desk.era:
+        if known:
+            visitors.drop_tab_data()
+        st.session_state["session"] = _new_session(desk)
+    session = current()
+    if session.bound_to != session.analysis.serial:  # Another tab has corrected the reading.
+        session.open(session.analysis)
+    desk.bring_forward(session.analysis)
+    _take_changes(session)
+
+
+def _new_session(desk: Desk) -> Session:
+    first = not desk.analyses
+    analysis = Analysis(Workspace(DOGS.table()), DOGS.settings, DOGS) if first else desk.analyses[0]
+    session = Session(desk, analysis, desk.era)
+    session.open(analysis)
+    if not desk.files and not desk.era and (path := os.environ.get(OPEN_FILE)):
+        session.pending = Upload(Path(path), Path(path).name)
+    elif desk.expired:
+        session.notice = f"Any earlier work has expired. {visitors.KEEPING}"
+    elif first and desk.era:
+        session.notice = "Your tables, settings and names have been forgotten."
+    desk.expired = False
+    return session
+
+
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """The arguments that make a widget show `value` and hand each new one to `on_change`."""
+    """The arguments that make a widget show `value` and hand each new one to `on_change`.
+
+    If that raises an `InputError`, the widget goes back and `complain(name)` says why.
+    """
     shown_as = "default" if isinstance(value, list) else "value"
     return {"key": _bind(name, value, on_change), shown_as: value}
 
@@ -128,16 +164,25 @@ def setting(
     return bound(widget or field_name, list(value) if isinstance(value, tuple) else value, change)
 
 
-def take_changes() -> None:
+def complain(name: str) -> None:
+    """Say why the widget's last value was not taken, if it was not."""
+    if complaint := current().complaints.get(name):
+        st.error(literal(complaint))
+
+
+def _take_changes(session: Session) -> None:
     """Hand on what the analyst has changed since the last run.
 
     Streamlit's own callbacks would lose a change whenever the next one cuts its run short.
     """
-    session = current()
+    session.complaints = {}
     for name, binding in list(session.bindings.items()):
         new = st.session_state.get(binding.key, binding.value)
         if new != binding.value and name in session.bindings:
-            binding.on_change(new)
+            try:
+                binding.on_change(new)
+            except InputError as error:
+                session.complaints[name] = str(error)
             binding.value = new
 
 

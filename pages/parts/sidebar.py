@@ -7,8 +7,9 @@ from kmeans_core.describing.members import find_rows, row_labels
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.limits import MAX_K
 from kmeans_core.settings import SCALES
+from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, SCALE_TITLES, counted
-from pages.parts import session
+from pages.parts import keeping, restoring, session
 from pages.parts.session import setting
 from pages.parts.show import literal
 
@@ -36,12 +37,33 @@ HELP = {
 }
 
 
-def show() -> None:
+def show(assigning: bool) -> None:
+    with st.sidebar:
+        if assigning and (saved := session.current().desk.kept.get(restoring.ASSIGNING)):
+            _saved_model(saved)
+        else:
+            _settings()
+        keeping.forget_button()
+
+
+def _saved_model(saved: restoring.Saved) -> None:
+    st.markdown(f"**{literal(saved.name)}**  \n:gray[Saved model]")
+    if saved.model:
+        st.markdown(literal(restoring.describe(saved.model)))
+    st.caption("A saved model's settings are fixed. The other pages keep their own table.")
+
+
+def _settings() -> None:
     current = session.current()
     table, settings = current.table, current.settings
     columns = list(table.types)
-    with st.sidebar:
-        st.markdown(f"**{literal(table.name)}**  \n:gray[{counted(len(table.frame), 'row')}]")
+    with st.container(gap="xsmall"):
+        rows = counted(len(table.frame), "row")
+        weighted = f", weighted by {quoted([settings.weight])}" if settings.weight else ""
+        st.markdown(f"**{literal(current.analysis.title)}**")
+        st.caption(literal(rows + weighted))
+        keeping.switcher()
+    with st.container():
         for name in ("features", "labels"):
             st.multiselect(name.title(), columns, help=HELP[name], wrap=True, **setting(name))
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
@@ -118,3 +140,4 @@ def _start_rows() -> None:
         select_all=False,
         **setting("start_rows"),
     )
+    session.complain("start_rows")

@@ -1,8 +1,7 @@
 import random
-import time
 
-from benchmarks.crowd import SHORT_STAY, arrive, check, fidget
-from benchmarks.driving import nudge, serve, upload, visit
+from benchmarks.crowd import arrive, check, fidget
+from benchmarks.driving import nudge
 from benchmarks.tables import write_table
 
 
@@ -12,22 +11,6 @@ def test_visitors_who_move_sliders_at_once_each_see_their_own_result(browser, se
     fidget(pages, files, random.Random(0))
     for page in pages:
         page.close()
-
-
-def test_an_upload_is_released_after_the_last_visitor_leaves(browser, page, tmp_path):
-    with serve(env=SHORT_STAY) as server:
-
-        def holds_a_file():
-            return "UploadedFileManager" in page.request.get(f"{server.url}/_stcore/metrics").text()
-
-        visitor = visit(browser, server.url)
-        upload(visitor, write_table(tmp_path, 200, 3, False))
-        assert holds_a_file()
-        visitor.close()
-        deadline = time.monotonic() + 60
-        while holds_a_file() and time.monotonic() < deadline:
-            time.sleep(0.5)
-        assert not holds_a_file()
 
 
 def test_a_burst_of_moves_loses_none_and_renames_nothing(browser, server, tmp_path):

@@ -99,7 +99,7 @@ def test_the_assign_page_restores_from_its_own_file(visitor, shops):
     visitor.open("assign").upload("m.json", shops.model.to_json(), SAVED)
     visitor.upload("shops.csv", SHOPS, NEW).click("Restore its analysis")
     assert_restored(visitor, shops)
-    assert visitor.session.upload.name == "shops.csv"
+    assert visitor.session.read_from.name == "shops.csv"
 
 
 def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
