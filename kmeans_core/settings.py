@@ -21,9 +21,10 @@ Missing = Literal["keep", "drop"]
 Scaling = Literal["standard", "minmax", "robust", "none"]
 SCALES: tuple[Scaling, ...] = get_args(Scaling)
 ROW_POSITIONS = ("start_rows", "set_aside", "bring_back")  # They mean nothing in another table.
+DESCRIBING = ("labels", "amounts", "add_amounts", "outcomes")  # They have no part in the fit.
 # The settings that have no part in the matrix. Any other is taken to have one.
 AFTER_PREPARING = (
-    "labels",
+    *DESCRIBING,
     "k",
     "init",
     "seed",
@@ -68,6 +69,9 @@ class Settings:
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
     set_aside: tuple[int, ...] = ()  # positions of rows to leave out
     bring_back: tuple[int, ...] = ()  # positions of rows that the reader flagged, but that count
+    amounts: tuple[str, ...] = ()  # columns to total by cluster, such as revenue
+    add_amounts: bool = False  # whether they are parts of one whole, such as spend by product
+    outcomes: tuple[str, ...] = ()  # columns whose rate or mean is compared, such as churn
 
     def __post_init__(self) -> None:
         try:
@@ -87,6 +91,9 @@ class Settings:
         frozen: dict[str, object] = {
             "features": _names(self.features),
             "labels": _names(self.labels),
+            "amounts": _names(self.amounts),
+            "add_amounts": bool(self.add_amounts),
+            "outcomes": _names(self.outcomes),
             "log": _names(self.log),
             "weight": None if self.weight is None else str(self.weight),
             "k": _whole("k", self.k, 1, MAX_K),
@@ -151,7 +158,8 @@ class Settings:
         """Every column that a setting names."""
         weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
-        return tuple(dict.fromkeys([*self.features, *self.labels, *weight, *tuned]))
+        shown = [*self.labels, *self.amounts, *self.outcomes]
+        return tuple(dict.fromkeys([*self.features, *shown, *weight, *tuned]))
 
     @cached_property
     def preparing(self) -> "Settings":
@@ -176,6 +184,8 @@ class Settings:
                 close = difflib.get_close_matches(name, list(table.types), 1)
                 hint = f" Did you mean “{close[0]}”?" if close else ""
                 raise InputError(f"The table has no column “{name}”.{hint}")
+        for name in (own for own in self.amounts if table.types[own].kind != "number"):
+            raise InputError(f"“{name}” does not hold numbers, so it cannot be totalled.")
         for role, names in (("a label", self.labels), ("the row weight", (self.weight,))):
             for name in (own for own in self.features if own in names):
                 raise InputError(f"“{name}” cannot be both a feature and {role}. Pick one.")

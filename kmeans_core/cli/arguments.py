@@ -89,6 +89,7 @@ def _cluster_parser() -> ArgumentParser:
     parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
+    _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
         flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
@@ -182,6 +183,13 @@ def _column_flags(flag: AddFlag) -> None:
     )
     flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
     flag("--bring-back", metavar="ROW", nargs="+", type=int, help="flagged rows to keep, from 1")
+
+
+def _worth_flags(flag: AddFlag) -> None:
+    columns = {"metavar": "COLUMN", "action": "extend", "nargs": "*"}
+    flag("--amounts", **columns, help="the columns to total by cluster, such as revenue")
+    flag("--add-amounts", action=BooleanOptionalAction, help="add the amounts up into one")
+    flag("--outcomes", **columns, help="the columns whose rates or means to compare, such as churn")
 
 
 def _fit_flags(flag: AddFlag) -> None:

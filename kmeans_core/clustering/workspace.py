@@ -8,7 +8,7 @@ from kmeans_core.clustering.naming import successors
 from kmeans_core.memo import Memo
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.settings import Settings
+from kmeans_core.settings import DESCRIBING, Settings
 from kmeans_core.tables.table import Table
 
 BUDGET_BYTES = 1024**3  # half for matrices, half for fits
@@ -81,4 +81,5 @@ class Workspace:
 
 
 def _fit_key(settings: Settings) -> Settings:
-    return replace(settings, labels=(), center=settings.center_type)
+    plain = {name: getattr(Settings, name) for name in DESCRIBING}
+    return replace(settings, **plain, center=settings.center_type)
