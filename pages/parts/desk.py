@@ -5,11 +5,12 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from kmeans_core.budget import MEMORY_BYTES
+
 if TYPE_CHECKING:  # The server starts before the core is imported.
     from pages.parts.analysis import Analysis
 
 KEEP_HOURS = float(os.environ.get("KMEANS_WORKBENCH_KEEP_HOURS") or 8)
-BUDGET_BYTES = int(float(os.environ.get("KMEANS_WORKBENCH_MEMORY_MB") or 1024) * 1024**2)
 FILES = 5
 
 
@@ -33,21 +34,24 @@ class Desk:
         """Make this the open one. Returns the files that had to go to make room."""
         if self.analyses[:1] == [analysis]:
             return []
-        room, files = BUDGET_BYTES // 2, bool(analysis.upload) + 0
-        staying, gone = [analysis], []
         others = [other for other in self.analyses if other is not analysis]
+        staying, room, places = [], MEMORY_BYTES // 4, FILES - bool(analysis.upload)
         for other in sorted(others, key=lambda other: not other.upload):  # Samples give way first.
-            # Unlike a sample, the last file before the open table is kept however large it is.
-            is_last_file = other.upload and not any(kept.upload for kept in staying[1:])
-            if is_last_file or (
-                other.table_bytes <= room and not (other.upload and files >= FILES)
-            ):
+            # However large the last file is, there must be a way back from a slip.
+            fits = other.table_bytes <= room or (other.upload and not staying)
+            if fits and (places > 0 or not other.upload):
                 staying.append(other)
-                room, files = room - other.table_bytes, files + bool(other.upload)
-            elif other.upload:
-                gone.append(other)
-        self.analyses = staying
-        return gone
+                room, places = max(0, room - other.table_bytes), places - 1
+        self.analyses = [analysis, *(other for other in others if other in staying)]
+        room = MEMORY_BYTES // 4
+        for other in self.analyses[1:]:
+            other.workspace.shrink(room)
+            room -= other.workspace.results.bytes
+        return [other for other in others if other.upload and other not in staying]
+
+    def drop_results(self) -> None:
+        for analysis in self.analyses:
+            analysis.workspace.shrink(0)
 
     def clear(self) -> None:
         self.analyses, self.kept, self.era = [], {}, self.era + 1

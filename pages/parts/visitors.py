@@ -17,8 +17,9 @@ from streamlit.runtime import Runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.state import SessionState
 
+from kmeans_core.budget import MEMORY_BYTES
 from pages.parts import cookie
-from pages.parts.desk import BUDGET_BYTES, KEEP_HOURS, Desk
+from pages.parts.desk import KEEP_HOURS, Desk
 
 KEEPING = (
     f"Work is kept in memory for {KEEP_HOURS:g} hour{'s' * (KEEP_HOURS != 1)} after its last tab "
@@ -26,7 +27,7 @@ KEEPING = (
 )
 ROUND_SECONDS = 15  # A download is fetched at once, and is gone two rounds later.
 RELOAD_SECONDS = 5  # However short the time that work is kept for, it outlasts a reload.
-ABSENT_BYTES = 2 * BUDGET_BYTES  # for the tables of all who have left, together
+ABSENT_BYTES = 2 * MEMORY_BYTES  # for the tables of all who have left, together
 
 
 @dataclass
@@ -97,6 +98,8 @@ def _release_tab(session_id: str, grace: float) -> bool:
     # The server holds on to the last session that it served, and `clear` would leave its widgets'
     # callbacks, which refer to the data.
     SessionState.__init__(tab.state)
+    if not any(other.desk is tab.desk for other in _tabs.values()):
+        tab.desk.drop_results()  # They can be worked out again, unlike what the analyst chose.
     return True
 
 
