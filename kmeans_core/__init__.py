@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from kmeans_core.model.model import Model as Model
     from kmeans_core.model.model import load_model as load_model
     from kmeans_core.reading import read_table as read_table
+    from kmeans_core.row_settings import Filter as Filter
+    from kmeans_core.row_settings import RollUp as RollUp
     from kmeans_core.settings import Settings as Settings
     from kmeans_core.tables.table import Table as Table
     from kmeans_core.validation.sweep import Sweep as Sweep
@@ -31,6 +33,7 @@ _HOMES = {
     "comparing": ("Comparison", "compare_inits"),
     "validation.sweep": ("Sweep", "choose_k"),
     "model.model": ("Model", "load_model"),
+    "row_settings": ("Filter", "RollUp"),
     "settings": ("Settings",),
     "advice.first_guess": ("suggest_settings",),
     "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),

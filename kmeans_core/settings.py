@@ -1,6 +1,5 @@
 """Everything that an analyst chooses."""
 
-import difflib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,6 +13,8 @@ from kmeans_core.engine import INITS, Center, Init
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS, Metric, MetricName, metric_named
+from kmeans_core.row_settings import Filter, RollUp, as_filters, as_roll_up
+from kmeans_core.tables.matching import check_columns
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.values import positions
 
@@ -69,6 +70,8 @@ class Settings:
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
     set_aside: tuple[int, ...] = ()  # positions of rows to leave out
     bring_back: tuple[int, ...] = ()  # positions of rows that the reader flagged, but that count
+    filters: tuple[Filter, ...] = ()  # A row counts if it passes them all.
+    roll_up: RollUp | None = None  # With one, the other settings name the columns that it makes.
     amounts: tuple[str, ...] = ()  # columns to total by cluster, such as revenue
     add_amounts: bool = False  # whether they are parts of one whole, such as spend by product
     outcomes: tuple[str, ...] = ()  # columns whose rate or mean is compared, such as churn
@@ -102,6 +105,8 @@ class Settings:
             "start_rows": tuple(_whole("A start row", row, 0) for row in self.start_rows),
             "set_aside": tuple(sorted({_whole("A row", row, 0) for row in self.set_aside})),
             "bring_back": tuple(sorted({_whole("A row", row, 0) for row in self.bring_back})),
+            "filters": as_filters(self.filters),
+            "roll_up": as_roll_up(self.roll_up),
             "search": bool(self.search),
             "tol": _amount("tol", self.tol),
             "importance": tuple(
@@ -179,11 +184,7 @@ class Settings:
             raise InputError("The table has no rows.")
         if not self.features:
             raise InputError("Pick at least one feature: a column whose values differ by row.")
-        for name in self.named_columns:
-            if name not in table.types:
-                close = difflib.get_close_matches(name, list(table.types), 1)
-                hint = f" Did you mean “{close[0]}”?" if close else ""
-                raise InputError(f"The table has no column “{name}”.{hint}")
+        check_columns(self.named_columns, table.types)
         for name in (own for own in self.amounts if table.types[own].kind != "number"):
             raise InputError(f"“{name}” does not hold numbers, so it cannot be totalled.")
         for role, names in (("a label", self.labels), ("the row weight", (self.weight,))):

@@ -63,7 +63,7 @@ def account(options: Namespace, settings: Settings, table: Table, roles: Roles) 
 
 def _given(options: Namespace) -> dict[str, Any]:
     """The settings that flags gave, in the form that `Settings` takes."""
-    values = {field.name: getattr(options, field.name) for field in fields(Settings)}
+    values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
     given = {name: value for name, value in values.items() if value is not None}
     for name in given.keys() & set(ROW_POSITIONS):
         if min(given[name]) < 1:

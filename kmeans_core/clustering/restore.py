@@ -105,7 +105,9 @@ def _other_table(table: Table, reason: str) -> InputError:
 def _retyped(model: FittedModel, table: Table) -> Table:
     """The table with the column types that the model stored, if it has the model's shape."""
     training = model.training
-    if absent := [name for name in model.settings.named_columns if name not in table.types]:
+    plan = model.settings.roll_up
+    needed = plan.named_columns if plan else model.settings.named_columns
+    if absent := [name for name in needed if name not in table.types]:
         raise _other_table(table, f"it has no column {quoted(absent)}")
     if len(table.frame) != training.rows:
         rows = counted(len(table.frame), "row")

@@ -1,12 +1,13 @@
 """A Python script that repeats an analysis. Users' text enters it only through `repr`."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.samples.catalog import SAMPLES
+from kmeans_core.stored import plain
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100
@@ -60,6 +61,8 @@ def _call(head: str, values: list[object], options: Mapping[str, object]) -> str
 
 def _plain(value: object) -> object:
     """Lists for tuples, and Python's own scalars, whose `repr` needs no import."""
+    if is_dataclass(value):
+        value = plain(value)
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -66,7 +66,7 @@ def _inconsistencies(model: FittedModel) -> Iterator[str]:
     """The ways in which fields, each of the right type, disagree. Only the first can be trusted."""
     settings, pipeline, training = model.settings, model.pipeline, model.training
     yield from pipeline.faults()
-    types = training.columns
+    types = pipeline.selected_types(training.columns)
     if not pipeline.types.keys() <= set(settings.features):
         yield "its features are not those of its settings"
     if unknown := [name for name in settings.named_columns if name not in types]:

@@ -110,8 +110,8 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
     moments.add(matrix.pipeline.unmixed(matrix.X), copies)
     return Training(
         Reading.of(table.source),
-        dict(matrix.table.types),
-        len(matrix.table.frame),
+        dict(table.types),
+        len(table.frame),
         FitSummary(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
         tuple(counts.astype(int).tolist()),
         tuple(np.bincount(nearest.labels, matrix.weights, k).tolist()),

@@ -79,6 +79,10 @@ class Pipeline:
         """The rows that a table gives the model."""
         return reduce(lambda rows, step: step.transform(rows), self.row_steps, Rows.of(table))
 
+    def selected_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
+        """The columns that `select` makes of these."""
+        return reduce(lambda own, step: step.column_types(own), self.row_steps, types)
+
     def recall(self, table: Table, settings: Settings) -> Settings:
         """The stored settings, with the row positions that they had in this, their own table."""
         rows = Rows.of(table)

@@ -58,6 +58,7 @@ class Rows:
     screening: Screening
     # For each input row, the row of `table` that stands for it, or -1. None: each for itself.
     owners: Integers | None = None
+    input_columns: tuple[str, ...] = ()  # where `table` is not the input
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 

@@ -16,6 +16,7 @@ from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.settings import Settings
 from kmeans_core.stored import parsed, plain
+from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import Values
 from kmeans_core.tables.weighted import Floats
 from kmeans_core.threads import run_parallel
@@ -89,6 +90,10 @@ class RowStep(Step):
     @abstractmethod
     def transform(self, rows: Rows) -> Rows:
         """Any later table's rows after it."""
+
+    def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
+        """The columns after it."""
+        return types
 
     def recall(self, rows: Rows) -> dict[str, Any]:
         """The settings that a model file leaves out, found again in the training rows."""

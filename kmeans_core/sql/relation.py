@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from kmeans_core.errors import InputError
-from kmeans_core.sql.dialects import Sql, identifier
+from kmeans_core.sql.cells import cleaned, finite
+from kmeans_core.sql.dialects import Sql, SqlDialect, identifier
 from kmeans_core.tables.matching import match_columns
+from kmeans_core.tables.table import ColumnType
 
 INPUT = "input_row"
 
@@ -34,6 +36,10 @@ class Relation:
     def cells(self, names: Sequence[str]) -> list[Sql]:
         """The columns that a model knows by these names."""
         return list(map(input_cell, match_columns(names, self.columns)))
+
+    def value(self, sql: SqlDialect, name: str, column_type: ColumnType) -> Sql:
+        """A column as the reader would give it: a double, days since 1970 or bare text."""
+        return finite(sql, column_type, cleaned(sql, column_type, self.cells([name])[0]))
 
     def remarking(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))

@@ -1,9 +1,19 @@
-"""Finding a model's columns in another table."""
+"""Finding the columns that settings or a model name."""
 
-from collections.abc import Iterable, Sequence
+import difflib
+from collections.abc import Collection, Iterable, Sequence
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
+
+
+def check_columns(wanted: Iterable[str], columns: Collection[str]) -> None:
+    """Refuse a setting that names a column which the table does not have."""
+    for name in wanted:
+        if name not in columns:
+            close = difflib.get_close_matches(name, list(columns), 1)
+            hint = f" Did you mean “{close[0]}”?" if close else ""
+            raise InputError(f"The table has no column “{name}”.{hint}")
 
 
 def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
