@@ -42,6 +42,23 @@ def chromium() -> Iterator[Browser]:
         browser.close()
 
 
+def firefox_path() -> str | None:
+    return next(filter(None, map(shutil.which, ("firefox-esr", "firefox"))), None)
+
+
+@contextmanager
+def firefox() -> Iterator[Browser]:
+    """The system's own Firefox, over WebDriver BiDi. With no DNS it cannot call home."""
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=firefox_path(),
+            firefox_user_prefs={"network.dns.disabled": True},
+        )
+        yield browser
+        browser.close()
+
+
 def streamlit_command(script: Path = ROOT / "streamlit_app.py") -> list[str]:
     return [
         *(sys.executable, "-m", "streamlit", "run", str(script), "--server.headless=true"),

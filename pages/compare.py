@@ -1,15 +1,20 @@
 """Does k-means++ beat random here, and how do the runs unfold?"""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from pages.parts import work
+from kmeans_core.figures.race_panel import PALETTE
+from pages.parts import session, work
 from pages.parts.compare_evidence import show_evidence
 from pages.parts.compare_headline import Headline
 from pages.parts.compare_race import show_race
 
 st.title("Compare starts")
-headline = Headline()
-with st.container():
-    clustering = work.clustering()
+headline, current = Headline(), session.current()
+# The Cluster page's fit only lends its colours. Once they repeat, its search is not worth a wait.
+search = current.settings.search and current.settings.k <= PALETTE
+with st.container(), work.working("Clustering…") as progress:
+    clustering = current.workspace.fitted(replace(current.settings, search=search), progress)
 show_race(clustering)
 show_evidence(clustering, headline)

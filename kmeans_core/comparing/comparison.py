@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from kmeans_core.comparing.verdict import SAME_COST, Verdict, judge
+from kmeans_core.comparing.judgement import SAME_COST, Judgement, judge
 from kmeans_core.engine import Init
 from kmeans_core.engine.options import Floats, check_option
 
@@ -17,7 +17,7 @@ BAND = (10, 50, 90)  # percentiles
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Run:
+class TrialRun:
     """One textbook run. `costs` has the start's cost, then one an iteration."""
 
     init: Init
@@ -31,7 +31,7 @@ class Run:
 class Comparison:
     """Each start's runs, one a seed, in the order of the seeds."""
 
-    by_init: dict[Init, tuple[Run, ...]]
+    by_init: dict[Init, tuple[TrialRun, ...]]
 
     def __repr__(self) -> str:
         return f"{self.verdict}\n\n{self.table.to_string()}"
@@ -39,6 +39,10 @@ class Comparison:
     @property
     def inits(self) -> tuple[Init, ...]:
         return tuple(self.by_init)
+
+    @property
+    def seed_count(self) -> int:
+        return len(self.by_init[self.inits[0]])
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -70,6 +74,7 @@ class Comparison:
         return runs.groupby("init", sort=False).agg(
             start_cost=("start_cost", "median"),
             best=("cost", "min"),
+            mean=("cost", "mean"),
             median=("cost", "median"),
             worst=("cost", "max"),
             n_iter=("n_iter", "median"),
@@ -83,7 +88,7 @@ class Comparison:
         return self.judgement.cost
 
     @cached_property
-    def judgement(self) -> Verdict:
+    def judgement(self) -> Judgement:
         return judge(
             {init: self.final_costs(init) for init in self.inits},
             {init: self.iterations(init) for init in self.inits},
@@ -105,14 +110,21 @@ class Comparison:
         return np.asarray(np.percentile(costs, BAND, axis=0))
 
     def seed_of(self, init: Init, rank: Rank) -> int:
-        """The seed of a start's best, median or worst run, by final cost and then iterations."""
+        """The seed of a start's best, typical or worst run, by final cost and then iterations.
+
+        Of the runs that end at the median cost, the typical one is nearest the median iterations.
+        """
         check_option("init", init, self.inits)
         check_option("rank", rank, RANKS)
+        costs, iterations = self.final_costs(init), self.iterations(init)
+        if rank == "typical":
+            median = np.quantile(costs, 0.5, method="lower")
+            gaps = np.abs(costs - median)
+            keys = gaps, np.abs(iterations - np.median(iterations)), gaps > SAME_COST * median
+            return self.by_init[init][int(np.lexsort(keys)[0])].seed
         # Equal clusters can differ in the last digits of their cost.
-        costs = self.final_costs(init)
-        order = np.lexsort((self.iterations(init), np.round(costs / (costs.max() or 1.0), 10)))
-        place = {"best": 0, "typical": (len(order) - 1) // 2, "worst": -1}[rank]
-        return self.by_init[init][int(order[place])].seed
+        order = np.lexsort((iterations, np.round(costs / (costs.max() or 1.0), 10)))
+        return self.by_init[init][int(order[0 if rank == "best" else -1])].seed
 
     @property
     def _lowest_alike(self) -> float:

@@ -22,7 +22,7 @@ def iteration_table(race: Race, lane: Lane) -> pd.DataFrame:
     lead = {
         "iteration": np.repeat(np.arange(len(lane.history)), k),
         "cost": np.repeat([step.cost for step in lane.history], k),
-        "rows_reassigned": np.repeat([step.reassigned for step in lane.history], k),
+        "rows_reassigned": np.repeat([race.reassigned(lane, i) for i in range(lane.n_iter + 1)], k),
         "centre": np.tile(np.arange(1, k + 1), len(lane.history)),
     }
     names = names_beside_added(list(pipeline.types), list(lead))

@@ -1,35 +1,30 @@
 """Two runs side by side: their steps, and the frames that show them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.fitting import roughly_filled, start_points
-from kmeans_core.comparing.trial import trial_of
-from kmeans_core.comparing.verdict import SAME_COST, start_title
+from kmeans_core.clustering.fitting import fit_matrix, roughly_filled
+from kmeans_core.comparing.judgement import SAME_COST, start_title
+from kmeans_core.comparing.trial import Start
 from kmeans_core.describing.members import row_labels
 from kmeans_core.describing.views import View, default_view, drawn_rows
-from kmeans_core.engine import Init, Metric, Step, Stop, nearest_two
+from kmeans_core.engine import Fit, Iteration, Stop
+from kmeans_core.memo import Memo
+from kmeans_core.model.placement import nearest_centers
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.overlap import matched
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import counted, number, percent, shortened
 
 DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
 SHOWN_ITERATIONS = 24
-
-
-@dataclass(frozen=True)
-class Start:
-    """Where a run begins: on `rows` (positions in the table) first, then where `init` picks."""
-
-    init: Init
-    seed: int = 0
-    rows: tuple[int, ...] = ()
-
 
 # For the dog sample: farthest-first from Bullmastiff; Bullmastiff, Chihuahua and Boston Terrier.
 WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
@@ -41,9 +36,10 @@ class Lane:
 
     start: Start
     title: str  # may hold the analyst's labels
-    history: tuple[Step, ...]
+    history: tuple[Iteration, ...]
     stop: Stop
     colors: Integers
+    reassigned: dict[int, int] = field(default_factory=dict)  # what `Race.reassigned` has counted
 
     @property
     def n_iter(self) -> int:
@@ -112,7 +108,19 @@ class Race:
 
     def labels(self, lane: Lane, iteration: int) -> Integers:
         """Each drawn row's centre, in the order picked."""
-        return _nearest(self.X, lane.history[iteration].centers, self.clustering.settings.metric)
+        points = self.clustering.matrix.row_points[self.rows]
+        return _nearest(self.clustering, points, lane.history[iteration])
+
+    def reassigned(self, lane: Lane, iteration: int) -> int:
+        """How many of the table's rows changed cluster at an iteration, whatever their weight."""
+        if self.clustering.settings.weight is None or not iteration:
+            return lane.history[iteration].reassigned
+        if iteration not in lane.reassigned:
+            steps = lane.history[iteration - 1 : iteration + 1]
+            before, after = (_nearest(self.clustering, slice(None), step) for step in steps)
+            points = self.clustering.matrix.row_points
+            lane.reassigned[iteration] = int((before != after)[points[points >= 0]].sum())
+        return lane.reassigned[iteration]
 
     @property
     def account(self) -> str:
@@ -134,7 +142,7 @@ class Race:
 
     @property
     def notes(self) -> list[str]:
-        """What is projected, sampled, skipped or filled."""
+        """What is projected, sampled, skipped, left out or filled."""
         matrix, notes = self.clustering.matrix, []
         if self.view.explained is not None:
             share = percent(self.view.explained)
@@ -147,44 +155,48 @@ class Race:
             notes.append(f"{shown} of {last:,} iterations get frames; the curves show all.")
         if any(lane.cost_rises for lane in self.lanes):
             notes.append("The cost can rise, as this centre type does not match the metric.")
-        if len(matrix.gappy):
-            rows = counted(int(np.isin(matrix.row_points, matrix.gappy).sum()), "row")
-            notes.append(
-                f"Blanks in {rows} are filled from similar rows, alike for every run, "
-                "so costs differ from those on the Cluster page."
-            )
-        return notes
+        if weight := self.clustering.settings.weight:
+            notes.append(f"In the costs and centres, each row counts as its “{weight}”.")
+        return [*notes, *self.clustering.notes]
 
 
 def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress = silent) -> Race:
     """Textbook runs from two starts, on all of the clustering's rows and under its settings."""
-    matrix, metric = clustering.matrix, clustering.settings.metric
+    matrix = clustering.matrix
     rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
-    X = roughly_filled(matrix)[matrix.row_points[rows]]
+    points = matrix.row_points[rows]
     lanes = [
         _lane(clustering, start, part(progress, place / len(starts), (place + 1) / len(starts)))
         for place, start in enumerate(starts)
     ]
     # The better run takes the Cluster page's colours, and hands them on to the other.
-    known = clustering.fit.labels[matrix.row_points[rows]].astype(np.intp)
+    known = clustering.fit.labels[points].astype(np.intp)
     for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
-        labels = _nearest(X, lanes[place].history[-1].centers, metric)
-        lanes[place] = replace(lanes[place], colors=_matching(labels, known, clustering.k))
+        labels = _nearest(clustering, points, lanes[place].history[-1])
+        lanes[place] = replace(lanes[place], colors=matched(known, labels, clustering.k))
         known = lanes[place].colors[labels]
-    return Race(clustering, tuple(lanes), default_view(matrix, metric), rows, X)
+    view = default_view(matrix, clustering.settings.metric)
+    return Race(clustering, tuple(lanes), view, rows, roughly_filled(matrix)[points])
 
 
 def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
-    matrix, settings = clustering.matrix, clustering.settings
-    trial, start = trial_of(matrix, settings), replace(start, rows=start.rows[: settings.k])
+    matrix, settings = clustering.matrix, start.applied_to(clustering.settings)
+    start = replace(start, rows=settings.start_rows)
 
-    def run() -> tuple[tuple[Step, ...], Stop]:
-        first = start_points(matrix, replace(settings, start_rows=start.rows))
-        fit = trial.fit(start.init, start.seed, first, progress)
-        return fit.history, fit.stop
+    def run() -> Lane:
+        fit = fit_matrix(matrix, settings, progress)
+        return Lane(start, _title(clustering, start), _as_picked(fit), fit.stop, np.arange(0))
 
-    history, stop = trial.memo.get(start, run)
-    return Lane(start, _title(clustering, start), history, stop, np.arange(settings.k))
+    return matrix.memo.get("lanes", lambda: Memo(12)).get(settings, run)
+
+
+def _as_picked(fit: Fit) -> tuple[Iteration, ...]:
+    """The fit's steps with the centres in the order picked, where a fit has them by size."""
+    picked, first = fit.plain.start, fit.history[0].centers
+    unit = np.abs(picked).max() or 1.0
+    gaps = cdist(picked / unit, first / unit, "sqeuclidean")
+    order = linear_sum_assignment(gaps)[1]
+    return tuple(replace(step, centers=step.centers[order]) for step in fit.history)
 
 
 def _title(clustering: Clustering, start: Start) -> str:
@@ -196,17 +208,6 @@ def _title(clustering: Clustering, start: Start) -> str:
     return f"From {rows}" if whole else f"{start_title(start.init)} from {rows}"
 
 
-def _nearest(X: Floats, centers: Floats, metric: Metric) -> Integers:
-    return nearest_two(X, centers, metric=metric).labels.astype(np.intp)
-
-
-def _matching(labels: Integers, known: Integers, k: int) -> Integers:
-    """For each label, a known one, no two alike: the pairs that overlap the most come first."""
-    shared = np.bincount(labels * k + known, minlength=k * k).reshape(k, k)
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    overlap, matches = shared / np.maximum(either, 1), np.empty(k, np.intp)
-    for _ in range(k):
-        label, match = divmod(int(overlap.argmax()), k)
-        matches[label] = match
-        overlap[label], overlap[:, match] = -1, -1
-    return matches
+def _nearest(clustering: Clustering, points: Integers | slice, step: Iteration) -> Integers:
+    X, metric = clustering.matrix.X[points], clustering.settings.distance.geometry
+    return nearest_centers(X, step.centers, metric).labels.astype(np.intp)

@@ -1,33 +1,24 @@
 """Running starts on equal terms."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.clustering.fitting import fit_matrix
 from kmeans_core.clustering.workspace import Workspace
-from kmeans_core.comparing.comparison import Comparison, Run
-from kmeans_core.engine import (
-    INITS,
-    Center,
-    Fit,
-    Init,
-    Metric,
-    checks,
-    initial_centers,
-    kmeans,
-    lloyd,
-    warm_up,
-)
-from kmeans_core.engine.options import Floats, check_option
+from kmeans_core.comparing.comparison import Comparison, TrialRun
+from kmeans_core.engine import INITS, Fit, Init, checks, kmeans, warm_up
+from kmeans_core.engine.options import check_option
 from kmeans_core.errors import InputError
 from kmeans_core.memo import Memo
+from kmeans_core.metrics import Center, MetricName
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.progress import Progress, part, silent
+from kmeans_core.progress import Progress, silent
 from kmeans_core.settings import RunOptions, Settings
 from kmeans_core.threads import run_side_by_side
 
@@ -37,52 +28,52 @@ DEFAULT_SEEDS = 30
 _compile_once = cache(warm_up)
 
 
+@dataclass(frozen=True)
+class Start:
+    """Where a run begins: on `rows` (positions in the table) first, then where `init` picks."""
+
+    init: Init
+    seed: int = 0
+    rows: tuple[int, ...] = ()
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings whose fit is this very run."""
+        rows = self.rows[: settings.k]
+        return replace(settings, init=self.init, seed=self.seed, start_rows=rows, search=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """All that the runs share: the data, k, metric and stopping rule. No run is made twice."""
+    """Runs that differ in their start alone. No run is made twice."""
 
-    X: Floats
-    k: int
-    options: RunOptions
-    weights: Floats | None
-    memo: Memo = field(default_factory=lambda: Memo(12))
-    _runs: dict[tuple[Init, int], Run] = field(default_factory=dict)
-
-    def fit(
-        self, init: Init, seed: int, first: Floats | None = None, progress: Progress = silent
-    ) -> Fit:
-        """One textbook run, with its centres in the order that they were picked."""
-        centers = initial_centers(
-            self.X,
-            self.k,
-            init=init,
-            metric=self.options["metric"],
-            seed=seed,
-            weights=self.weights,
-            first=first,
-            progress=part(progress, 0, 0.2),
-        )
-        return lloyd(
-            self.X, centers, weights=self.weights, progress=part(progress, 0.2, 1), **self.options
-        )
+    fit: Callable[[Start, Progress], Fit]
+    runs: dict[Start, TrialRun] = field(default_factory=dict)
 
     def compare(
         self, inits: Iterable[Init], seeds: Iterable[int], progress: Progress = silent
     ) -> Comparison:
         inits, seeds = tuple(inits), tuple(seeds)
         # Starts take turns, so that a busy moment on the computer slows them all alike.
-        wanted = [(init, seed) for seed in seeds for init in inits]
-        if missing := [key for key in wanted if key not in self._runs]:
+        wanted = [Start(init, seed) for seed in seeds for init in inits]
+        if missing := [start for start in wanted if start not in self.runs]:
             _compile_once()
-            run_side_by_side([partial(self._run, key) for key in missing], progress)
-        return Comparison({init: tuple(self._runs[init, seed] for seed in seeds) for init in inits})
+            run_side_by_side([partial(self._run, start) for start in missing], progress)
+        return self._gathered(inits, seeds)
 
-    def _run(self, key: tuple[Init, int], progress: Progress) -> None:
+    def so_far(self, inits: Sequence[Init], seeds: Iterable[int]) -> Comparison | None:
+        """While `compare` is at work: the first seeds, for which every start has finished."""
+        done = list(takewhile(lambda s: all(Start(i, s) in self.runs for i in inits), seeds))
+        return self._gathered(inits, done) if done else None
+
+    def _gathered(self, inits: Sequence[Init], seeds: Sequence[int]) -> Comparison:
+        return Comparison({i: tuple(self.runs[Start(i, seed)] for seed in seeds) for i in inits})
+
+    def _run(self, start: Start, progress: Progress) -> None:
         began = time.perf_counter()
-        fit = self.fit(*key, progress=progress)
+        fit = self.fit(start, progress)
         seconds = time.perf_counter() - began
         costs = np.array([step.cost for step in fit.history])
-        self._runs[key] = Run(*key, costs, seconds, fit.converged)
+        self.runs[start] = TrialRun(start.init, start.seed, costs, seconds, fit.converged)
         progress(1.0)
 
 
@@ -92,7 +83,7 @@ def compare_inits(
     *,
     inits: Iterable[Init] = DEFAULT_INITS,
     seeds: Iterable[int] | int = range(DEFAULT_SEEDS),
-    metric: Metric = "euclidean",
+    metric: MetricName = "euclidean",
     center: Center | None = None,
     max_iter: int = 300,
     tol: float = 0.0,
@@ -121,27 +112,19 @@ def compare_inits(
     rows = checks.as_matrix(X)
     counts = None if weights is None else checks.as_weights(weights, len(rows))
     options = RunOptions(metric=metric, center=center, max_iter=max_iter, tol=tol)
-    trial = Trial(rows, k, options, counts)
+    plain = partial(kmeans, rows, k, weights=counts, search=False, **options)
+    trial = Trial(lambda start, report: plain(init=start.init, seed=start.seed, progress=report))
     return trial.compare(dict.fromkeys(starts), dict.fromkeys(map(int, numbers)), progress)
 
 
 def trial_of(matrix: Matrix, settings: Settings) -> Trial:
-    """The trial of a prepared table. Blanks are filled once, so every run sees the same rows."""
-    k, options = settings.k, settings.run_options
-    trials = matrix.memo.get("trials", lambda: Memo(16))
-    return trials.get(
-        (k, *options.values()), lambda: Trial(roughly_filled(matrix), k, options, matrix.weights)
-    )
+    """The trial of a prepared table. Its runs are the Cluster page's own fits, without a search."""
+    shared = replace(Start("random").applied_to(settings), labels=(), center=settings.center_type)
+    runs: dict[Start, TrialRun] = matrix.memo.get("trials", lambda: Memo(16)).get(shared, dict)
+    return Trial(lambda start, report: fit_matrix(matrix, start.applied_to(shared), report), runs)
 
 
 def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
-    """What the default search reaches on the very rows that the runs see."""
-    matrix = workspace.matrix(settings)
-    if not len(matrix.gappy):
-        default = replace(settings, init="k-means++", start_rows=(), search=True)
-        return workspace.fitted(default, progress).fit.cost
-    # The Cluster page refills blanks as it fits, so its cost is on other rows than these.
-    trial = trial_of(matrix, settings)
-    search = partial(kmeans, trial.X, trial.k, weights=trial.weights, **trial.options)
-    seed = settings.seed
-    return trial.memo.get(("search", seed), lambda: search(seed=seed, progress=progress).cost)
+    """What the default search reaches."""
+    default = replace(settings, init="k-means++", start_rows=(), search=True)
+    return workspace.fitted(default, progress).fit.cost

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
 from kmeans_core.comparing.comparison import Comparison
-from kmeans_core.comparing.verdict import start_title
+from kmeans_core.comparing.judgement import start_title
 from kmeans_core.engine import INITS, Init
 from kmeans_core.figures.style import NEUTRAL, Spec, figure, named_ticks
 from kmeans_core.tables.weighted import Floats
@@ -108,7 +108,18 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
                 "line": {"color": START_COLORS[init], "width": 3},
                 "showlegend": False,
             }
-            traces += [median, dots]
+            mean = {
+                "type": "scatter",
+                "mode": "markers",
+                **axes,
+                "hoverinfo": "skip",
+                "x": [values.mean()],
+                "y": [row + 0.42],
+                "marker": {"symbol": "triangle-up", "size": 13, "color": START_COLORS[init]},
+                "unselected": {"marker": {"opacity": 1}},
+                "showlegend": False,
+            }
+            traces += [median, dots, mean]
     costs = np.append(comparison.runs["cost"], search_cost)
     longest, across = int(comparison.runs["n_iter"].max()), BOX | {"showgrid": True}
     rows = BOX | {
@@ -144,6 +155,7 @@ def cost_axis(costs: Floats, title: str = "Cost") -> Spec:
     axis = {
         "title": {"text": f"{title} (log scale)" if log else title, "standoff": 6},
         "type": kind,
+        "separatethousands": True,
         "range": padded_range(costs, kind),
         "zeroline": False,
         "automargin": True,

@@ -1,4 +1,4 @@
-"""Two runs as one animated figure. Its frames travel with it, so playing needs no server."""
+"""Two runs as one figure, and the frames that a player in the browser steps it through."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -13,11 +13,10 @@ from kmeans_core.figures.race_panel import Panel, panels
 from kmeans_core.figures.style import NEUTRAL, Spec, axis_layout, figure, literal
 from kmeans_core.wording import counted, number
 
-HEIGHT = 660
+HEIGHT = 540
 FRAME_MS = (400, 800)  # A long race plays faster, to be over in about PLAY_MS.
 PLAY_MS = 14_000
-# From the top: controls, titles, panels, cost curves.
-CONTROLS, TITLES, PANELS, CURVES = 1.0, (0.82, 0.885), (0.285, 0.815), (0.0, 0.165)
+PANELS, CURVES = (0.33, 1.0), (0.0, 0.2)
 COLUMNS = ((0.0, 0.49), (0.51, 1.0))
 ENDINGS = {
     "settled": "Settled after",
@@ -27,31 +26,42 @@ ENDINGS = {
 }
 NO_SCALE: Spec = {"showticklabels": False, "zeroline": False, "range": [-0.1, 1.1]}
 ON_CURVES = {"xaxis": "x3", "yaxis": "y3"}
-ON_TITLES = {"xaxis": "x4", "yaxis": "y4"}
 
 
-def race_figure(race: Race) -> go.Figure:
-    """The figure opens on the finish, and plays from the start."""
+def race_figure(race: Race) -> tuple[go.Figure, Spec]:
+    """The figure at the finish, and its film: all that playing it takes, as plain data.
+
+    The film's texts are plain, not Plotly's markup. A frame's `data` changes the first traces.
+    """
     sides, finish = panels(race), race.frames[-1]
-    moments = [
-        [
-            *chain(*(side.changes(frame) for side in sides)),
-            *_marks(race, frame),
-            _status(race, frame),
-        ]
-        for frame in race.frames
-    ]
-    # A frame names even the traces that hold still: Plotly would sink them under the others.
-    frames = [{"name": str(step), "data": moment} for step, moment in enumerate(moments)]
     traces = [
         *chain(*(side.traces(finish) for side in sides)),
         *(look | at for look, at in zip(_mark_looks(race), _marks(race, finish), strict=True)),
-        _STATUS_LOOK | _status(race, finish),
         *_curves(race),
     ]
-    drawn = figure(traces, HEIGHT, **_layout(race, sides), **_controls(race.frames))
-    drawn.frames = [go.Frame(frame, _validate=False) for frame in frames]
-    return drawn
+    # A frame names even the traces that hold still: Plotly would sink them under the others.
+    moments = [
+        {"data": [*chain(*(side.changes(frame) for side in sides)), *_marks(race, frame)]}
+        for frame in race.frames
+    ]
+    # Plotly packs a figure's arrays as bytes, which take half the room of their digits.
+    packed = go.Figure({"frames": moments}, _validate=False).to_dict()["frames"]
+    film = {
+        "lanes": [
+            {"title": lane.title, "color": _lane_color(race, place)}
+            for place, lane in enumerate(race.lanes)
+        ],
+        "frameMs": int(np.clip(PLAY_MS // len(moments), *FRAME_MS)),
+        "frames": [
+            {
+                "label": "Finish" if frame == finish else _step_label(frame),
+                "status": [_status(race, lane, frame.within(lane)) for lane in race.lanes],
+                "data": moment["data"],
+            }
+            for frame, moment in zip(race.frames, packed, strict=True)
+        ],
+    }
+    return figure(traces, HEIGHT, **_layout(race, sides)), film
 
 
 def _lane_color(race: Race, place: int) -> str:
@@ -66,7 +76,7 @@ def _curves(race: Race) -> list[Spec]:
             "type": "scatter",
             "mode": "lines+markers" if lane.n_iter <= 40 else "lines",
             "name": literal(lane.title),
-            "showlegend": True,
+            "showlegend": False,
             "y": [step.cost for step in lane.history],
             "line": {"color": _lane_color(race, place), "dash": "dot" if place else "solid"},
             "marker": {"size": 5},
@@ -107,26 +117,7 @@ def _marks(race: Race, frame: Frame) -> list[Spec]:
     ]
 
 
-_STATUS_LOOK: Spec = {
-    "type": "scatter",
-    "mode": "text",
-    "name": "Status",
-    "x": [low for low, _ in COLUMNS],
-    "y": [0.35, 0.35],
-    "textposition": "middle right",
-    "textfont": {"size": 12},
-    "showlegend": False,
-    "hoverinfo": "skip",
-    "cliponaxis": False,
-    **ON_TITLES,
-}
-
-
-def _status(race: Race, frame: Frame) -> Spec:
-    return {"text": [_lane_status(lane, frame.within(lane)) for lane in race.lanes]}
-
-
-def _lane_status(lane: Lane, frame: Frame) -> str:
+def _status(race: Race, lane: Lane, frame: Frame) -> str:
     step = lane.history[frame.moved]
     cost = f"cost {number(step.cost, 5)}"
     if frame.action == "start":
@@ -137,7 +128,7 @@ def _lane_status(lane: Lane, frame: Frame) -> str:
         return f"{ENDINGS[lane.stop]} {counted(lane.n_iter, 'iteration')} · {cost}"
     if frame.moved == 0:
         return f"Rows assigned · {cost}"
-    return f"{counted(step.reassigned, 'row')} reassigned · {cost}"
+    return f"{counted(race.reassigned(lane, frame.moved), 'row')} reassigned · {cost}"
 
 
 def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
@@ -150,7 +141,6 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
     across, up = axes if len(axes) == 2 else (axes[0], NO_SCALE)
     box = BOX | {"showgrid": False}
     across, up = across | box | {"tickangle": 0}, up | box
-    hidden = {"visible": False, "range": [0, 1], "fixedrange": True}
     return {
         "xaxis": across | {"domain": COLUMNS[0], "anchor": "y"},
         "yaxis": up | {"domain": PANELS, "anchor": "x"},
@@ -159,32 +149,7 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
         | {"domain": PANELS, "anchor": "x2", "matches": "y", "showticklabels": False, "title": {}},
         "xaxis3": iteration_axis(race.iterations[-1]) | {"anchor": "y3", "fixedrange": True},
         "yaxis3": costs | {"domain": CURVES, "anchor": "x3", "fixedrange": True},
-        "xaxis4": hidden | {"anchor": "y4"},
-        "yaxis4": hidden | {"domain": TITLES, "anchor": "x4"},
-        "annotations": [
-            {
-                "text": f"<b>{literal(lane.title)}</b>",
-                "font": {"size": 15, "color": _lane_color(race, place)},
-                "showarrow": False,
-                "xref": "paper",
-                "x": COLUMNS[place][0],
-                "xanchor": "left",
-                "yref": "paper",
-                "y": TITLES[1] - 0.025,
-                "yanchor": "bottom",
-            }
-            for place, lane in enumerate(race.lanes)
-        ],
-        "legend": {
-            "orientation": "h",
-            "itemclick": False,
-            "itemdoubleclick": False,
-            "x": 1,
-            "xanchor": "right",
-            "y": CURVES[1],
-            "yanchor": "bottom",
-        },
-        "margin": {"l": 60, "r": 10, "t": 8, "b": 45, "pad": 0},
+        "margin": {"l": 60, "r": 10, "t": 2, "b": 45, "pad": 0},
         "hovermode": "closest",
     }
 
@@ -193,60 +158,6 @@ def _short_title(axis: Axis) -> Spec:
     """A panel is half as wide as other charts."""
     title = axis.title if axis.feature else axis.title.partition(", led by")[0]
     return {"text": literal(title, 36), "standoff": 6}
-
-
-def _controls(frames: Sequence[Frame]) -> Spec:
-    def animation(frame_ms: int) -> Spec:
-        return {
-            "mode": "immediate",
-            "fromcurrent": True,
-            "frame": {"duration": frame_ms, "redraw": False},
-            "transition": {"duration": 0.6 * frame_ms, "easing": "cubic-in-out"},
-        }
-
-    pace = int(np.clip(PLAY_MS // len(frames), *FRAME_MS))
-    buttons = [
-        {"label": "▶ Play", "method": "animate", "args": [None, animation(pace)]},
-        {"label": "Pause", "method": "animate", "args": [[None], animation(0)]},
-    ]
-    labels = [*map(_step_label, frames[:-1]), "Finish"]
-    steps = [
-        {"label": label, "method": "animate", "args": [[str(step)], animation(0)]}
-        for step, label in enumerate(labels)
-    ]
-    place = {"x": 0, "xanchor": "left", "y": CONTROLS, "yanchor": "top"}
-    return {
-        "updatemenus": [
-            {
-                "type": "buttons",
-                "direction": "left",
-                "showactive": False,
-                **place,
-                # Plotly lights a hovered button near white, so its text is dark in both themes.
-                "bgcolor": "#DCEBF7",
-                "bordercolor": "#3A96D4",
-                "font": {"color": "#0A3D62", "size": 14},
-                "pad": {"t": 10},
-                "buttons": buttons,
-            }
-        ],
-        "sliders": [
-            {
-                **place,
-                "active": len(steps) - 1,
-                "pad": {"l": 160, "t": 0},
-                "currentvalue": {"font": {"size": 13, "color": NEUTRAL}, "offset": 4},
-                "font": {"color": "rgba(0,0,0,0)", "size": 1},  # Tick labels would collide.
-                "bgcolor": "#3A96D4",
-                "activebgcolor": "#0B6BA8",
-                "borderwidth": 0,
-                "tickcolor": NEUTRAL,
-                "ticklen": 4,
-                "minorticklen": 4,
-                "steps": steps,
-            }
-        ],
-    }
 
 
 def _step_label(frame: Frame) -> str:

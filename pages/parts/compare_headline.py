@@ -5,7 +5,6 @@ from functools import cache
 
 import streamlit as st
 
-from kmeans_core.comparing.verdict import Verdict
 from kmeans_core.progress import Progress
 from pages.parts import work
 
@@ -15,9 +14,13 @@ class Headline:
 
     def __init__(self) -> None:
         self._slot = cache(st.container().empty)
+        self._answered = False
 
-    def say(self, verdict: Verdict) -> None:
-        self._write(f"**{verdict.headline}** [See the evidence](#evidence), or watch two runs:")
+    def say(self, answer: str, lead: str = "") -> None:
+        self._answered = True
+        self._write(
+            f"{lead} **{answer}** [See the evidence](#evidence), or watch two runs:".strip()
+        )
 
     def waiting(self, progress: Progress) -> Progress:
         """`progress`, which also takes the last answer down if the new one is slow to come."""
@@ -27,7 +30,7 @@ class Headline:
             nonlocal said
             progress(share)
             text = f"[The evidence](#evidence) is {share:.0%} in. Meanwhile, watch two runs:"
-            if text != said and time.monotonic() > due:
+            if not self._answered and text != said and time.monotonic() > due:
                 self._write(said := text)
 
         return report

@@ -8,16 +8,16 @@ import streamlit as st
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.comparing.comparison import RANKS, Rank
 from kmeans_core.comparing.iterations import iteration_table
-from kmeans_core.comparing.race import WORKED_EXAMPLE, Lane, Race, Start, run_race
-from kmeans_core.comparing.trial import DEFAULT_INITS, trial_of
-from kmeans_core.comparing.verdict import start_title
+from kmeans_core.comparing.judgement import start_title
+from kmeans_core.comparing.race import WORKED_EXAMPLE, Lane, Race, run_race
+from kmeans_core.comparing.trial import DEFAULT_INITS, Start, trial_of
 from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
-from kmeans_core.figures.race import race_figure
 from kmeans_core.progress import Progress
 from kmeans_core.samples.catalog import DOGS
 from pages.parts import downloads, session, show, work
-from pages.parts.compare_state import SIDES, Side, choices
+from pages.parts.compare_player import show_player
+from pages.parts.compare_state import SIDES, Side, adopt, choices
 
 DOG_STARTS = dict(
     zip(
@@ -31,9 +31,10 @@ KEY = (
     "trails. A row swells when it changes cluster."
 )
 RUN_HELP = (
-    "The run with the sidebar's seed, or this start's best, typical (median) or worst run "
-    "in the evidence below."
+    "The run with one seed, or this start's best, typical (median) or worst run in the "
+    "evidence below."
 )
+OPEN_HELP = "Puts this run's start and seed in the sidebar, and turns the search off."
 
 
 def show_race(clustering: Clustering) -> None:
@@ -44,7 +45,11 @@ def show_race(clustering: Clustering) -> None:
     with work.working("Running the two starts…") as progress:
         chosen = tuple(_start(clustering, side, starts, progress) for side in choices().sides)
         race = run_race(clustering, chosen, progress)
-    show.chart(race_figure(race), "race")
+    show_player(race)
+    for column, side, lane in zip(st.columns(2), SIDES, race.lanes, strict=True):
+        if column.button(f"Open the {side.lower()} run on Cluster", help=OPEN_HELP):
+            adopt(lane.start)
+            st.switch_page(show.page_path("cluster"))
     st.markdown(race.account)
     show.messages(notes=[" ".join([KEY, *race.notes])])
     with st.container():

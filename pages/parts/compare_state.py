@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import streamlit as st
-
 from kmeans_core.comparing.comparison import Rank
-from kmeans_core.comparing.trial import DEFAULT_INITS, DEFAULT_SEEDS
+from kmeans_core.comparing.trial import DEFAULT_INITS, DEFAULT_SEEDS, Start
 from kmeans_core.engine import Init
 from kmeans_core.samples.catalog import DOGS
+from kmeans_core.settings import Settings
 from pages.parts import session
 
 SIDES = ("Left", "Right")
@@ -16,15 +15,16 @@ SIDES = ("Left", "Right")
 @dataclass
 class Side:
     start: str  # an init, or the title of a start from chosen rows
-    run: Rank | int | None = None  # a rank, a seed, or None for the sidebar's seed
+    run: Rank | int | None = None  # a rank, a seed, or None for the first seed
 
 
 @dataclass
 class Choices:
-    first_seed: int
     sides: list[Side]
     inits: list[Init] = field(default_factory=lambda: list(DEFAULT_INITS))
+    first_seed: int = 0
     seed_count: int = DEFAULT_SEEDS
+    followed: Start = field(default_factory=lambda: Start(DEFAULT_INITS[1]))  # the sidebar's
 
     @property
     def seeds(self) -> range:
@@ -36,15 +36,35 @@ class Choices:
         self.sides[place] = Side(init, seed)
         return SIDES[place]
 
+    def follow(self, settings: Settings) -> None:
+        """A new seed in the sidebar takes both sides along. A new start takes the right side."""
+        old = self.followed
+        new = Start(settings.init if isinstance(settings.init, str) else old.init, settings.seed)
+        if new.seed != old.seed:
+            self.first_seed, self.sides = new.seed, [Side(side.start) for side in self.sides]
+        if new.init != old.init:
+            left, right = self.sides
+            if left.start == new.init:
+                left.start = next(init for init in DEFAULT_INITS if init != new.init)
+            right.start = new.init
+            kept = [init for init in self.inits if init not in (old.init, new.init)]
+            others = kept or [next(init for init in DEFAULT_INITS if init != new.init)]
+            self.inits = [*others, new.init]
+        self.followed = new
+
 
 def choices() -> Choices:
-    """The choices for this table. Moving the sidebar's seed takes both sides along."""
+    """The choices for this table."""
     current = session.current()
-    seed = current.settings.seed
     # On eleven dogs, two starts with one seed can pick the very same rows: no race at all.
     sides = [Side(init, "typical" if current.sample == DOGS else None) for init in DEFAULT_INITS]
-    found: Choices = st.session_state.setdefault(current.key("comparing"), Choices(seed, sides))
-    if found.first_seed != seed:
-        found.first_seed = seed
-        found.sides = [Side(side.start) for side in found.sides]
+    found: Choices = current.analysis.kept.setdefault("comparing", Choices(sides))
+    found.follow(current.settings)
     return found
+
+
+def adopt(start: Start) -> None:
+    """Make a run the one that every page shows, and leave this page's own choices as they are."""
+    current = session.current()
+    choices().followed = Start(start.init, start.seed)
+    current.settings = start.applied_to(current.settings)

@@ -7,6 +7,10 @@ from benchmarks import driving
 
 @pytest.fixture(scope="session")
 def browser():
+    if os.environ.get("KMEANS_TEST_BROWSER") == "firefox":
+        with driving.firefox() as started:
+            yield started
+        return
     if not driving.chromium_path():
         assert not os.environ.get("CI"), "CI must have Chromium"
         pytest.skip("no Chromium on PATH; install it or set CHROMIUM")

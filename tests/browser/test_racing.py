@@ -11,46 +11,81 @@ def race(server, page):
     settle(page)
     go_to(page, "Compare starts")
     page.get_by_role("button", name="Replay the worked example").click()
-    page.locator(".annotation").get_by_text("Farthest-first from Bullmastiff").wait_for()
+    page.locator(".race-lanes").get_by_text("Farthest-first from Bullmastiff").wait_for()
     settle(page)
-    return page.locator(".js-plotly-plot").first
+    return page.locator(".st-key-race")
 
 
 def panels(race):
-    """Where each panel's marks are, and in which colours."""
-    read = "marks => marks.map(mark => mark.getAttribute('transform') + mark.style.fill)"
+    """Where each panel's marks are, and in which colours, once they have come to rest."""
+    race.page.wait_for_function(
+        """() => {
+            const chart = document.querySelector('.js-plotly-plot');
+            return !chart._transitioning && !chart._transitionData._frameQueue?.length;
+        }"""
+    )
+    read = """marks => marks.map(mark => {
+        const { e, f } = mark.transform.baseVal[0].matrix;
+        return [Math.round(e), Math.round(f), mark.style.fill];
+    })"""
     return [race.locator(f".subplot.{name} .point").evaluate_all(read) for name in ("xy", "x2y2")]
 
 
-def step_to(race, step, label):
-    rail = race.locator(".slider-rail-touch-rect")
-    rail.click(
-        position={"x": 10 + (rail.bounding_box()["width"] - 20) * step / 7, "y": 8}, force=True
-    )
-    race.page.wait_for_function(
-        "([chart, step]) => chart._fullLayout._currentFrame == step && !chart._transitioning",
-        arg=[race.element_handle(), step],
-    )
-    expect(race.locator(".slider-label").first).to_have_text(label)
+def at(race, label):
+    expect(race.locator("label")).to_have_text(label)
     return panels(race)
 
 
-def test_one_slider_and_one_button_drive_both_panels_without_the_server(page, request):
-    sent = []
-    page.on("websocket", lambda socket: socket.on("framesent", sent.append))
-    race = request.getfixturevalue("race")
-    finish, messages = panels(race), len(sent)
-    labels = ["Start: pick the centres", "Start: assign rows", "Iteration 1: move centres"]
-    picked, assigned, moved = (step_to(race, step, label) for step, label in enumerate(labels))
+def press(race, name):
+    race.get_by_role("button", name=name).click()
+
+
+def test_buttons_slider_and_keys_drive_both_panels_without_the_server(race, page):
+    page.evaluate("WebSocket.prototype.send = () => { window.sent = true }; 0")
+    finish = at(race, "Finish")
+    press(race, "Next")
+    picked = at(race, "Start: pick the centres")
+    page.keyboard.press("ArrowRight")
+    assigned = at(race, "Start: assign rows")
+    page.keyboard.press("PageDown")
+    moved = at(race, "Iteration 1: move centres")
     for side in (0, 1):
         assert picked[side] != assigned[side] != moved[side]
-    left, right = step_to(race, 4, "Iteration 2: move centres")
+    race.get_by_role("slider").fill("5")
+    press(race, "Previous")
+    left, right = at(race, "Iteration 2: move centres")
     assert left == finish[0]
     assert right != finish[1]
 
-    race.get_by_text("Play").click(force=True)
-    race.get_by_text("Settled after 3 iterations").wait_for()
-    assert len(sent) == messages > 0
+    race.get_by_role("slider").press(" ")
+    assert at(race, "Finish") == finish
+    expect(race.get_by_text("Settled after 3 iterations")).to_be_visible()
+    assert not page.evaluate("window.sent")
+
+
+def test_the_race_plays_in_fullscreen_and_after_it(race, page):
+    height = "document.querySelector('.main-svg').height.baseVal.value"
+    before = page.evaluate(height)
+    for button, size in (("Fullscreen", ">"), ("Exit fullscreen", "==")):
+        press(race, button)
+        page.wait_for_function(f"{height} {size} {before}")
+        finish = at(race, "Finish")
+        press(race, "Play")
+        page.keyboard.press("Home")
+        assert at(race, "Start: pick the centres") != finish
+        page.keyboard.press("End")
+
+
+def test_on_a_phone_the_two_status_lines_keep_apart(race, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("document.querySelector('.race-lanes').clientWidth < 390")
+    ends = """lines => lines.map(line => {
+        const text = new Range();
+        text.selectNodeContents(line);
+        return [text.getBoundingClientRect().left, text.getBoundingClientRect().right];
+    })"""
+    left, right = race.locator(".race-lanes > div").evaluate_all(ends)
+    assert left[0] < left[1] <= right[0] < right[1] <= 390
 
 
 def test_a_clicked_run_is_replayed(race, page):
@@ -61,7 +96,7 @@ def test_a_clicked_run_is_replayed(race, page):
     seed = spread.locator(".hovertext").text_content().split(":")[0].lower()
     page.mouse.down()
     page.mouse.up()
-    expect(race.locator(".annotation").first).to_have_text(f"Random, {seed}", timeout=60_000)
+    expect(race.locator(".race-lanes b").first).to_have_text(f"Random, {seed}", timeout=60_000)
 
 
 def test_a_runs_iterations_download(race, page):

@@ -1,13 +1,15 @@
+import re
 import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 
 from kmeans_core import InputError, Settings, compare_inits, kmeans
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.comparing import trial as trials
-from kmeans_core.comparing.verdict import judge, search_account
+from kmeans_core.comparing.judgement import judge, search_account
 from kmeans_core.describing.agreement import agreement
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.samples.catalog import SAMPLES
@@ -49,7 +51,9 @@ def test_the_table_band_and_ranked_seeds_agree_with_the_runs():
     runs = comparison.runs.query("init == 'random'").set_index("seed")
     row = comparison.table.loc["random"]
     ranked = [comparison.seed_of("random", rank) for rank in ("best", "typical", "worst")]
-    assert runs.cost[ranked].tolist() == pytest.approx(row[["best", "median", "worst"]].tolist())
+    ends = row[["best", "median", "worst"]].tolist()
+    assert runs.cost[ranked].tolist() == pytest.approx(ends, rel=0.001)
+    assert row["mean"] == pytest.approx(runs.cost.mean())
     assert row["reached_best"] == (runs.cost <= 1.001 * comparison.runs.cost.min()).mean()
     low, median, high = comparison.cost_band("random")
     assert (median[0], median[-1]) == pytest.approx((runs.start_cost.median(), row["median"]))
@@ -76,19 +80,21 @@ def test_bad_options_are_refused(options, message):
 
 def test_adding_seeds_runs_only_the_new_ones(monkeypatch):
     workspace, settings = opened("Dogs")
-    matrix, seeds, pick = workspace.matrix(settings), [], trials.initial_centers
+    matrix, seeds, pick = workspace.matrix(settings), [], trials.fit_matrix
     trials.trial_of(matrix, settings).compare(["random"], range(10))
-    monkeypatch.setattr(
-        trials, "initial_centers", lambda *a, **o: seeds.append(o["seed"]) or pick(*a, **o)
-    )
+    monkeypatch.setattr(trials, "fit_matrix", lambda *a: seeds.append(a[1].seed) or pick(*a))
     trials.trial_of(matrix, replace(settings, seed=1)).compare(["random"], range(1, 13))
     assert sorted(seeds) == [10, 11, 12]
     trials.trial_of(matrix, replace(settings, max_iter=1)).compare(["random"], [0])
     assert seeds[3:] == [0]
 
 
+def plain_run(start, progress):
+    return kmeans(X, 5, init=start.init, seed=start.seed, search=False, progress=progress)
+
+
 def test_giving_up_stops_the_work_and_keeps_what_was_done():
-    trial, threads = trials.Trial(X, 5, {"metric": "euclidean"}, None), set()
+    trial, threads = trials.Trial(plain_run), set()
 
     def give_up(share):
         threads.add(threading.get_ident())
@@ -98,19 +104,46 @@ def test_giving_up_stops_the_work_and_keeps_what_was_done():
     with pytest.raises(KeyboardInterrupt):
         trial.compare(["random"], range(400), give_up)
     assert threads == {threading.get_ident()}
-    assert 20 <= len(trial._runs) < 400
+    assert 20 <= len(trial.runs) < 400
+    assert 10 <= trial.so_far(["random"], range(400)).seed_count <= len(trial.runs)
+    assert trial.so_far(["random", "uniform"], range(400)) is None
     resumed = trial.compare(["random"], range(400)).runs.cost
     assert resumed.tolist() == compare_inits(X, 5, inits="random", seeds=400).runs.cost.tolist()
 
 
-def test_the_interval_is_students_on_paired_differences():
-    # Differences of 10 and 30 in turn: mean 20, standard error 10/3, t = 2.262; of a mean of 100.
-    found = verdict(random=[70, 90] * 5, uniform=[80, 120] * 5)
+def test_the_interval_ends_where_a_paired_t_test_is_on_the_edge():
+    leader, rival = np.array([70.0, 90, 75, 85, 80] * 2), np.array([80.0, 120, 110, 85, 105] * 2)
+    found = verdict(random=leader, uniform=rival)
     assert found.winner == "random"
     assert found.cost == (
-        "Random beat uniform here, over 10 seeds: it ended at a cost 20% lower than uniform on "
-        "average (95% confidence interval: 12% to 28% lower)."
+        "Random beat uniform here, over 10 seeds: the mean cost is 80 for random and 100 for "
+        "uniform, or 20% lower (95% confidence interval: 11% to 27% lower)."
     )
+    for outside, inside in ((0.105, 0.115), (0.275, 0.265)):
+        p = [ttest_rel(leader, (1 - saving) * rival).pvalue for saving in (outside, inside)]
+        assert p[0] < 0.05 < p[1]
+
+
+def test_the_interval_keeps_to_what_is_possible():
+    comparison = compared("Many small")
+    most = 1 - comparison.best_cost / comparison.table["mean"]["random"]
+    assert int(re.search(r"to (\d+)% lower\)", comparison.verdict)[1]) < 100 * most
+    assert "to 90% lower" in verdict(random=[1] * 10, uniform=[10] * 9 + [9]).cost
+
+
+def test_figures_that_disagree_with_the_mean_are_named():
+    found = verdict(random=[100] * 100, uniform=[98] * 10 + [100] * 50 + [104] * 40)
+    assert found.headline.endswith("over 100 seeds. The other figures do not all agree.")
+    assert "uniform does better on the best cost and the share that reach the best" in found.cost
+    assert "tie on the median cost" in found.cost
+
+
+def test_the_dogs_typical_runs_take_the_median_iterations():
+    comparison = compared("Dogs")
+    for init, runs in comparison.by_init.items():
+        typical = runs[comparison.seed_of(init, "typical")]
+        assert len(typical.costs) - 1 == comparison.table.n_iter[init]
+        assert typical.costs[-1] == pytest.approx(comparison.table["median"][init])
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from kmeans_core import Settings, cluster_table
 from kmeans_core.comparing.iterations import iteration_table
 from kmeans_core.comparing.race import WORKED_EXAMPLE, Frame, Start, run_race
+from kmeans_core.comparing.trial import trial_of
 from kmeans_core.samples.catalog import DOGS
 
 STARTS = (Start("random"), Start("k-means++"))
@@ -87,3 +88,32 @@ def test_the_table_gives_centres_in_the_columns_own_units():
 def test_the_stopping_rule_applies():
     race = run_race(cluster_table(DOGS.table(), replace(DOGS.settings, max_iter=1)), WORKED_EXAMPLE)
     assert (race.lanes[1].n_iter, race.lanes[1].stop) == (1, "max_iter")
+
+
+def gappy_frame():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(150, 3)), columns=list("abc"))
+    return frame.mask(random.random(frame.shape) < 0.15).assign(copies=random.integers(1, 40, 150))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_a_run_is_the_fit_of_its_own_settings_also_with_blanks(metric):
+    frame, settings = gappy_frame(), Settings(tuple("abc"), k=4, metric=metric)
+    starts = Start("random", 121), Start("farthest", 5, rows=(7,))
+    race = run_race(cluster_table(frame, settings), starts)
+    for lane in race.lanes:
+        opened = cluster_table(frame, lane.start.applied_to(settings))
+        assert lane.cost == opened.fit.cost
+        clusters = opened.rows.cluster[race.rows]
+        assert len(set(zip(clusters, race.labels(lane, lane.n_iter), strict=True))) == 4
+    runs = trial_of(race.clustering.matrix, settings).compare(["random"], [121])
+    assert runs.best_cost == race.lanes[0].cost
+
+
+def test_rows_are_counted_as_rows_whatever_their_weight_and_those_left_out_are_told():
+    settings = Settings(tuple("abc"), k=4, weight="copies", missing="drop")
+    race = run_race(cluster_table(gappy_frame(), settings), STARTS)
+    lane = race.lanes[0]
+    moved = np.count_nonzero(race.labels(lane, 0) != race.labels(lane, 1))
+    assert 0 < race.reassigned(lane, 1) == moved < lane.history[1].reassigned
+    assert "51 rows left out: a feature is blank." in race.notes

@@ -1,4 +1,5 @@
 import json
+from base64 import b64decode
 from dataclasses import replace
 
 import numpy as np
@@ -26,24 +27,34 @@ MIXED = pd.DataFrame(
 )
 
 
-def shown(figure, name, step):
+def shown(drawn, name, step):
     """What a frame sets in the traces of that name."""
-    changes = zip(figure.data, figure.frames[step].data, strict=False)
-    return [change for trace, change in changes if trace.name == name]
+    figure, film = drawn
+    changes = zip(figure.data, film["frames"][step]["data"], strict=False)
+    return [unpacked(change) for trace, change in changes if trace.name == name]
+
+
+def unpacked(value):
+    if not isinstance(value, dict):
+        return value
+    if "bdata" in value:
+        return np.frombuffer(b64decode(value["bdata"]), value["dtype"]).tolist()
+    return {key: unpacked(part) for key, part in value.items()}
 
 
 def test_frames_assign_rows_and_move_centres_in_turn():
-    figure = race_figure(run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE))
-    assert len(figure.frames) == len(figure.layout.sliders[0].steps) == 8
-    colors = [tuple(shown(figure, "Rows", step)[1].marker.color) for step in range(8)]
-    heights = [list(shown(figure, "Centres", step)[1].x) for step in range(8)]
+    drawn = race_figure(run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE))
+    figure, film = drawn
+    assert len(film["frames"]) == 8
+    colors = [shown(drawn, "Rows", step)[1]["marker"]["color"] for step in range(8)]
+    heights = [shown(drawn, "Centres", step)[1]["x"] for step in range(8)]
     assert len(set(colors[0])) == 1
     assert colors[1] == colors[2] != colors[3] == colors[4] != colors[5]
     assert heights[0] == heights[1] == [27, 8, 16]
     assert heights[2] == heights[3] == pytest.approx([26.75, 7, 18.8])
-    assert list(shown(figure, "Trails", 4)[1].x[:4]) == pytest.approx([27, 26.75, 28, 28])
-    assert shown(figure, "Status", 5)[0].text[0].startswith("Settled after 1 iteration")
-    assert [mark.x[0] for mark in shown(figure, "Current step", 5)] == [1, 2]
+    assert shown(drawn, "Trails", 4)[1]["x"][:4] == pytest.approx([27, 26.75, 28, 28])
+    assert film["frames"][5]["status"][0].startswith("Settled after 1 iteration")
+    assert [mark["x"][0] for mark in shown(drawn, "Current step", 5)] == [1, 2]
     assert [list(t.text) for t in figure.data if t.name == "Starting picks"] == [
         ["1", "2", "3"]
     ] * 2
@@ -65,12 +76,13 @@ def test_frames_assign_rows_and_move_centres_in_turn():
 def test_any_table_makes_a_valid_race_on_shared_fixed_axes(settings):
     clustering = cluster_table(MIXED, replace(settings, search=False))
     race = run_race(clustering, (Start("uniform"), Start("k-means++")))
-    figure = race_figure(race)
+    figure, film = drawn = race_figure(race)
+    assert json.loads(json.dumps(film, allow_nan=False)) == film
     go.Figure(json.loads(figure.to_json()))  # Plotly checks every property.
     for axis, letter in ((figure.layout.xaxis, "x"), (figure.layout.yaxis, "y")):
         low, high = 10 ** np.array(axis.range) if axis.type == "log" else axis.range
-        for step in range(len(figure.frames)):
-            assert all(low < at < high for t in shown(figure, "Centres", step) for at in t[letter])
+        for step in range(len(film["frames"])):
+            assert all(low < at < high for t in shown(drawn, "Centres", step) for at in t[letter])
     assert figure.layout.xaxis2.range == figure.layout.xaxis.range
     assert len(iteration_table(race, race.lanes[0])) == settings.k * (race.lanes[0].n_iter + 1)
 
@@ -79,7 +91,7 @@ def test_users_text_stays_text():
     odd = "<a href=x>$%{x}$"
     frame = pd.DataFrame({odd: [1.0, 2, 8, 9], "name": [odd + str(n) for n in range(4)]})
     clustering = cluster_table(frame, Settings((odd,), ("name",), k=2))
-    text = str(race_figure(run_race(clustering, [Start("farthest", rows=(0,))] * 2)).to_dict())
+    text = str(race_figure(run_race(clustering, [Start("farthest", rows=(0,))] * 2))[0].to_dict())
     assert "&lt;a href=x&gt;&#36;&#37;{x}" in text
     assert "<a " not in text
 

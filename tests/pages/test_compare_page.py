@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -8,9 +9,12 @@ def comparing(visitor):
     return visitor.open("compare")
 
 
+def film(visitor):
+    return json.loads(json.loads(visitor.app.get("bidi_component")[0].proto.json))
+
+
 def race_titles(visitor):
-    layout = json.loads(visitor.app.get("plotly_chart")[0].proto.spec)["layout"]
-    return [note["text"][3:-4] for note in layout["annotations"]]
+    return [lane["title"] for lane in film(visitor)["lanes"]]
 
 
 def table(visitor):
@@ -71,9 +75,41 @@ def test_a_slow_comparison_ends_with_its_answer_on_top(comparing, monkeypatch):
     assert "Meanwhile" not in comparing.text
 
 
-def test_another_table_starts_afresh(comparing):
+def test_a_slow_comparison_shows_readings_on_the_way(comparing, monkeypatch):
+    readings = []
+    comparing.set("slider", "Seed", 1)
+    monkeypatch.setattr("pages.parts.work.QUIET_SECONDS", 0)
+    monkeypatch.setattr("pages.parts.compare_evidence.READING_SECONDS", 0)
+    monkeypatch.setattr(
+        "pages.parts.compare_evidence._show_table", lambda seen: readings.append(seen.seed_count)
+    )
+    comparing.set("select_slider", "Number of seeds", 50)
+    assert readings == sorted(readings)
+    assert readings[0] < readings[-1] == 50
+    assert "So far" not in comparing.text
+
+
+def test_the_sidebars_start_takes_the_right_side_and_joins_the_evidence(comparing):
+    for init, starts in (
+        ("farthest", ["Random", "Farthest-first"]),
+        ("random", ["k-means++", "Random"]),
+    ):
+        comparing.set("select_slider", "Start (init)", init)
+        assert [title.split(",")[0] for title in race_titles(comparing)] == starts
+        assert set(table(comparing).index) == set(starts)
+
+
+def test_another_table_starts_afresh_and_its_runs_open_on_cluster(comparing):
     comparing.click("Replay the worked example").open("data")
     rows = "\n".join(f"{n % 7 + 0.5},{n * n % 11 + 0.5 if n % 6 else ''}" for n in range(40))
     comparing.upload("gaps.csv", "a,b\n" + rows).open("compare")
     assert race_titles(comparing) == ["Random, seed 0", "k-means++, seed 0"]
-    assert "Blanks in 7 rows are filled" in comparing.text
+    assert "7 rows" in comparing.text
+    comparing.set("select_slider", "Number of seeds", 300).set("selectbox", "Left run", "Worst")
+    titles, finish = race_titles(comparing), film(comparing)["frames"][-1]["status"][0]
+    comparing.click("Open the left run on Cluster")
+    assert comparing.app.title[0].value == "Cluster"
+    assert f"from the random start with seed {titles[0].split()[-1]} took" in comparing.text
+    cost = float(re.search(r"Cost ([\d.]+\d)", comparing.text)[1])
+    assert cost == pytest.approx(float(finish.split()[-1]), rel=1e-4)
+    assert race_titles(comparing.open("compare")) == titles
