@@ -38,7 +38,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def amount(value: float, digits: int = 3) -> str:
     """As `number`, but with a word for the very large: "14.6 trillion"."""
-    for size, word in ((1e12, "trillion"), (1e9, "billion")):
+    for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
         if size <= abs(value) < 1e15:
             return f"{number(value / size, digits)} {word}"
     return number(value, digits)

@@ -7,8 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from kmeans_core.clustering.columns import ProfiledColumns
 from kmeans_core.clustering.fitting import filled, fit_matrix, start_points
-from kmeans_core.clustering.naming import default_names
+from kmeans_core.clustering.naming import DefaultName, default_names
+from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
+from kmeans_core.clustering.profiling import Groups
+from kmeans_core.clustering.worth import Worth, worth_of
 from kmeans_core.engine import Fit, Nearest
 from kmeans_core.memo import Memo
 from kmeans_core.model.model import Model
@@ -82,12 +86,28 @@ class Clustering:
             lambda: np.bincount(self.nearest.labels, self.matrix.weights, self.k).astype(float),
         )
 
+    @property
+    def columns(self) -> ProfiledColumns:
+        matrix = self.matrix
+        return matrix.memo.get("columns", lambda: ProfiledColumns(matrix.table, matrix.pipeline))
+
+    @cached_property
+    def groups(self) -> Groups:
+        """A label and a weight for every row; rows that are left out weigh nothing."""
+        labels, weights = self.placement.labels, self.matrix.row_weights
+        if labels.min() < 0:
+            labels, weights = labels.clip(min=0), weights * (labels >= 0)
+        return Groups(labels, weights, self.k)
+
+    @property
+    def default_names(self) -> tuple[DefaultName, ...]:
+        given = self.matrix, self.columns, self.nearest.labels, self.sizes
+        return self.memo.get("names", lambda: default_names(*given, self.settings.center_type))
+
     @cached_property
     def names(self) -> tuple[str, ...]:
-        defaults = self.memo.get(
-            "names", lambda: default_names(self.matrix, self.fit.centers, self.settings.metric)
-        )
-        return tuple(self.given_names.get(label) or name for label, name in enumerate(defaults))
+        defaults = enumerate(self.default_names)
+        return tuple(self.given_names.get(label) or name.text for label, name in defaults)
 
     @property
     def titles(self) -> tuple[str, ...]:
@@ -97,8 +117,27 @@ class Clustering:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
-        own = self.given is not None and self.table is self.source
-        return self.placement.rows(self.given if own else self.table.frame, self.names)
+        return self.placement.rows(self._frame, self.names)
+
+    def peers(self, row: int, n: int = PEERS) -> pd.DataFrame:
+        """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
+        found = self.peers_of(row, n).rows
+        return self.placement.take(found).rows(self._frame.take(found), self.names)
+
+    def peers_of(self, row: int, n: int = PEERS) -> Peers:
+        return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)
+
+    @cached_property
+    def valuation(self) -> Worth:
+        weights = self.matrix.row_weights
+        return worth_of(self.columns, self.settings, self.groups, weights, self.sizes)
+
+    @property
+    def worth(self) -> pd.DataFrame:
+        """By cluster: its name, rows and share, its part of each amount, and its outcomes."""
+        lead = pd.DataFrame({"cluster_name": self.names, "cluster_rows": self.counts})
+        figures = pd.concat([lead, self.valuation.figures()], axis=1)
+        return figures.set_axis(pd.RangeIndex(1, self.k + 1, name="cluster"))
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -147,6 +186,11 @@ class Clustering:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
         given = {number - 1: name.strip() for number, name in names.items()}
         return replace(self, given_names={**self.given_names, **given})
+
+    @property
+    def _frame(self) -> pd.DataFrame:
+        own = self.given is not None and self.table is self.source
+        return self.given if own else self.table.frame
 
     def _centers(self) -> pd.DataFrame:
         labels, weights, centers = self.nearest.labels, self.matrix.weights, {}

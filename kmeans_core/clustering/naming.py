@@ -1,64 +1,58 @@
 """Cluster names: a first one from what stands out, and carrying the analyst's own along."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.clustering.columns import SAMPLE, ProfiledColumns
+from kmeans_core.clustering.phrases import joined, name_phrase
+from kmeans_core.clustering.profiling import FAINT, NOTABLE, Groups, Line, profile_columns
+from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.overlap import cross_table, jaccard_table
-from kmeans_core.tables.weighted import Floats, Integers, moments
-from kmeans_core.wording import shortened
+from kmeans_core.tables.weighted import Floats, Integers
 
-SAMPLE = 20_000
-NOTABLE = 0.4  # standard deviations from the overall mean
-EXTREME = 1.75
-NAME_WIDTH = 28
-_UNITS = re.compile(r"(?<=\S)(\s+\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
+THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
+SHORTLIST = 20  # of the lines that mark a cluster most
+USUAL_TRAITS, MOST_TRAITS = 2, 3
+LONG = 64  # characters
+WORN = 0.7  # what a column is still worth to a name, for each earlier name that it is in
+FAR = 5  # times the range of the middle 98% of a column
 
 
-def default_names(matrix: Matrix, centers: Floats, metric: str) -> tuple[str, ...]:
-    """Names such as "High income, low age", no two alike."""
-    means, deviations = matrix.memo.get(("moments", metric), lambda: _moments(matrix, metric))
-    centers = matrix.pipeline.unmixed(centers)
-    scores = np.divide(
-        centers - means, deviations, out=np.zeros_like(centers), where=deviations > 0
-    )
-    features = [feature.name for feature in matrix.pipeline.features]
-    titles = matrix.memo.get("short titles", lambda: short_titles(features))
-    traits = [_traits(matrix, titles, row) for row in scores]
-    names = [_name(own[:2]) for own in traits]
-    repeated = Counter(names)
-    names = [_name(own[:3]) if repeated[n] > 1 else n for n, own in zip(names, traits, strict=True)]
+@dataclass(frozen=True)
+class DefaultName:
+    text: str
+    traits: tuple[tuple[str, str | None], ...]  # the column and level of each line that it cites
+
+
+def default_names(
+    matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: Floats, center: str
+) -> tuple[DefaultName, ...]:
+    """Names such as "High income, few orders", no two alike. `labels` has one entry a point.
+
+    They come from the profiles that the cards show. On a large table those of a sample stand
+    in, since the chart's legend waits for the names.
+    """
+    groups = _sample(matrix, columns, labels, sizes)
+    found = profile_columns(columns, list(columns.features), groups, center)
+    lines = [line for profile in found for line in profile.lines]
+    leanings, uses = np.array([line.leanings for line in lines]), Counter[str]()
+    cited, texts = [], list[str]()
+    for label in range(len(sizes)):
+        own = _traits(lines, leanings, label, uses)
+        options = [_text(own[:count], label, columns.name_words) for count in range(len(own) + 1)]
+        # Say less where that keeps a name short, but not where it repeats another.
+        while len(own) > 1 and len(options[-1]) > LONG and options[-2] not in texts:
+            own, options = own[:-1], options[:-1]
+        cited.append(own)
+        texts.append(options[-1])
+        uses.update(line.column for line in own)
     return tuple(
-        f"{name} ({names[:rank].count(name)} of {twins})"
-        if (twins := names.count(name)) > 1
-        else name
-        for rank, name in enumerate(names, 1)
+        DefaultName(text, tuple((line.column, line.level) for line in own))
+        for text, own in zip(_told_apart(texts, cited, lines), cited, strict=True)
     )
-
-
-def short_titles(names: Sequence[str]) -> list[str]:
-    """Column names to fit in a cluster's name. One that begins like another keeps what differs."""
-    words = [_UNITS.sub("", name).replace("_", " ").split() for name in names]
-    # In sorted order, the name that shares the longest beginning is a neighbour.
-    order = sorted(range(len(words)), key=words.__getitem__)
-    shared = [0] * len(words)
-    for one, other in pairwise(order):
-        pairs = zip(words[one], words[other], strict=False)
-        common = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        shared[one], shared[other] = max(shared[one], common), common
-    titles = []
-    for own, common in zip(words, shared, strict=True):
-        if len(" ".join(own)) > NAME_WIDTH and 1 < common < len(own):
-            rest = " ".join(own[common:])
-            tells_enough = sum(map(str.isalpha, rest)) >= 4
-            own = [f"…{rest}" if tells_enough else f"{own[0]}… {rest}"]
-        titles.append(shortened(" ".join(own), NAME_WIDTH))
-    return titles
 
 
 def successors(before: Integers, after: Integers) -> dict[int, int]:
@@ -67,35 +61,85 @@ def successors(before: Integers, after: Integers) -> dict[int, int]:
     return {int(old): int(new) for old, new in np.argwhere(overlaps > 0.6)}
 
 
-def _moments(matrix: Matrix, metric: str) -> tuple[Floats, Floats]:
-    X, weights = matrix.X[:SAMPLE], matrix.weights[:SAMPLE]
-    X = as_compared(matrix.pipeline.unmixed(X), metric)
-    means, deviations = np.array([moments(column, weights) for column in X.T]).T
-    return means, deviations
+def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[str]) -> list[Line]:
+    """Lines that mark the cluster out, each picked to rule out the clusters that still fit."""
+    strengths = np.abs(leanings[:, label])
+    ranked = np.argsort(-strengths, kind="stable")[:SHORTLIST]
+    options = ranked[strengths[ranked] > NOTABLE]
+    if not len(options):
+        return [lines[at] for at in ranked[:1] if strengths[at] > FAINT]
+    toward = leanings[options] * np.sign(leanings[options, label])[:, None]
+    names = np.array([lines[at].column for at in options], object)
+    appeal = WORN ** np.array([uses[name] for name in names])
+    # Half or twice the overall amount is worth saying only if little else is.
+    appeal *= [1 if abs(lines[at].scores[label]) > NOTABLE else 0.5 for at in options]
+    rivals, chosen = np.arange(leanings.shape[1]) != label, list[Line]()
+    while len(chosen) < MOST_TRAITS and appeal.any():
+        leads = toward[:, label] - toward[:, rivals].max(axis=1, initial=-np.inf)
+        # A tiny cluster lies many deviations out on everything, which says little more than two.
+        worth = np.sqrt(toward[:, label]) * 2 ** leads.clip(-1, 1) * appeal
+        best = int(worth.argmax())
+        left = rivals & (toward[best] > NOTABLE)
+        if len(chosen) >= USUAL_TRAITS and left.sum() == rivals.sum():
+            break
+        chosen.append(lines[options[best]])
+        rivals, appeal[names == names[best]] = left, 0
+    return chosen
 
 
-def _traits(matrix: Matrix, titles: list[str], scores: Floats) -> list[str]:
-    features, spans = matrix.pipeline.features, matrix.pipeline.spans
-    found = [
-        trait
-        for feature, title, span in zip(features, titles, spans, strict=True)
-        for trait in _trait(feature, title, scores[span])
-    ]
-    return [words for _, words in sorted(found, key=lambda trait: -trait[0])]
+def _text(lines: Sequence[Line], label: int, titles: Mapping[str, str]) -> str:
+    phrases = [name_phrase(line, label, titles[line.column]) for line in lines]
+    return joined(phrases) or "Near average"
 
 
-def _trait(feature: Feature, name: str, scores: Floats) -> Iterator[tuple[float, str]]:
-    if feature.slots:
-        if scores.max() > NOTABLE:
-            yield scores.max(), f"{name}: {shortened(feature.slots[scores.argmax()], NAME_WIDTH)}"
-    elif abs(score := scores[0]) > NOTABLE:
-        low, high = ("early", "late") if feature.type.kind == "date" else ("low", "high")
-        yield (
-            abs(score),
-            f"{'very ' * int(abs(score) > EXTREME)}{high if score > 0 else low} {name}",
-        )
+def _told_apart(
+    texts: Sequence[str], cited: Sequence[Sequence[Line]], lines: Sequence[Line]
+) -> list[str]:
+    """Clusters with one name get the figure in which they differ or, failing that, a number."""
+    texts = list(texts)
+    for text in [text for text, count in Counter(texts).items() if count > 1]:
+        twins = [label for label, own in enumerate(texts) if own == text]
+        own = cited[twins[0]] or lines
+        marks = [f"about {own[0].written(own[0].values[label])}" for label in twins]
+        if len(own) > 1 or len(set(marks)) < len(twins):
+            marks = [f"{rank + 1} of {len(twins)}" for rank in range(len(twins))]
+        for label, mark in zip(twins, marks, strict=True):
+            texts[label] = f"{text} ({mark})"
+    return texts
 
 
-def _name(traits: list[str]) -> str:
-    name = ", ".join(traits) or "near average"
-    return name[0].upper() + name[1:]
+def _sample(matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: Floats) -> Groups:
+    """The first points, with thin clusters topped up, weighted to stand for their clusters."""
+    k, weights = len(sizes), matrix.weights
+    if len(labels) <= SAMPLE:
+        return Groups(labels, weights, k, matrix.point_rows)
+    lacking = THIN - np.bincount(labels[:SAMPLE], minlength=k)
+    drawn = np.arange(SAMPLE)
+    if (lacking > 0).any():
+        later = SAMPLE + np.flatnonzero((lacking > 0)[labels[SAMPLE:]])
+        later = later[np.argsort(labels[later].astype(np.int16), kind="stable")]
+        place = np.arange(len(later)) - np.searchsorted(labels[later], labels[later])
+        drawn = np.concatenate([drawn, later[place < lacking[labels[later]]]])
+    swaying = matrix.memo.get("swaying points", lambda: _swaying(matrix, columns))
+    drawn = drawn[~np.isin(drawn, swaying)]
+    sampled, certain = (np.bincount(labels[own], weights[own], k) for own in (drawn, swaying))
+    scale = np.divide((sizes - certain).clip(min=0), sampled, out=np.zeros(k), where=sampled > 0)
+    points = np.concatenate([drawn, swaying])
+    stand_for = np.concatenate([weights[drawn] * scale[labels[drawn]], weights[swaying]])
+    return Groups(labels[points], stand_for, k, matrix.point_rows[points])
+
+
+def _swaying(matrix: Matrix, columns: ProfiledColumns) -> Integers:
+    """The points that can move a mean by themselves, which a sample may neither miss nor copy."""
+    found = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
+    for name in columns.features:
+        if columns.form(name).kind == "number":
+            numbers = columns.read(name).numbers
+            seen = np.sort(numbers[matrix.point_rows[:SAMPLE]])
+            if len(seen := seen[~np.isnan(seen)]):
+                low, high = seen[len(seen) // 100], seen[-1 - len(seen) // 100]
+                reach = FAR * (high - low)
+                far = np.flatnonzero((numbers < low - reach) | (numbers > high + reach))
+                found.append(matrix.row_points[far])
+    points = np.unique(np.concatenate(found))
+    return points[points >= 0]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.profiles import row_groups
 from kmeans_core.tables.overlap import adjusted_rand
 from kmeans_core.tables.traits import has_more_levels
 from kmeans_core.tables.values import as_categories
@@ -32,7 +31,7 @@ def agreement(clustering: Clustering, name: str) -> Agreement | None:
     if has_more_levels(column, min(MAX_GROUPS, len(column) // 2)):
         return None
     values = as_categories(column)
-    labels, weights = row_groups(clustering)
+    labels, weights = clustering.groups.labels, clustering.groups.weights
     levels = values.levels or ()
     tallies = group_tallies(values.numbers, weights, labels, clustering.k, len(levels))
     if len(levels) < 2 or not tallies.any():

@@ -10,7 +10,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.engine import nearest_two
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.tables.table import Table
-from kmeans_core.tables.weighted import Floats, Integers, group_centers
+from kmeans_core.tables.weighted import Floats, Integers, group_centers, smallest
 from kmeans_core.wording import shortened
 
 BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
@@ -54,7 +54,7 @@ def nearest_first(clustering: Clustering, label: int, limit: int) -> Integers:
     rows = np.flatnonzero(placement.labels == label)
     distances = placement.distances[rows]
     penalty = placement.screening.blanks[rows] * distances.max(initial=0) * 2
-    return rows[_smallest(distances + penalty, limit)]
+    return rows[smallest(distances + penalty, limit)]
 
 
 def borderline_rows(clustering: Clustering, limit: int) -> tuple[Integers, int]:
@@ -63,7 +63,7 @@ def borderline_rows(clustering: Clustering, limit: int) -> tuple[Integers, int]:
     with np.errstate(invalid="ignore"):
         closeness = placement.margins / (placement.distances + placement.margins)
     rows = np.flatnonzero(closeness < BORDERLINE)
-    return rows[_smallest(closeness[rows], limit)], len(rows)
+    return rows[smallest(closeness[rows], limit)], len(rows)
 
 
 def far_out_rows(clustering: Clustering, limit: int) -> tuple[Integers, int]:
@@ -72,7 +72,7 @@ def far_out_rows(clustering: Clustering, limit: int) -> tuple[Integers, int]:
     with np.errstate(invalid="ignore", divide="ignore"):
         ratios = placement.distances / _mean_distances(clustering)[placement.labels]
     rows = np.flatnonzero(ratios > FAR_OUT)
-    return rows[_smallest(-ratios[rows], limit)], len(rows)
+    return rows[smallest(-ratios[rows], limit)], len(rows)
 
 
 def find_rows(table: Table, names: Sequence[str], text: str, limit: int) -> tuple[Integers, int]:
@@ -114,11 +114,3 @@ def outlier_clusters(clustering: Clustering) -> Outliers | None:
 def _mean_distances(clustering: Clustering) -> Floats:
     nearest, weights = clustering.nearest, clustering.matrix.weights
     return group_centers(nearest.distances, weights, nearest.labels, clustering.k, "mean")
-
-
-def _smallest(values: Floats, limit: int) -> Integers:
-    """The positions of the `limit` smallest values, in rising order."""
-    kept = np.arange(len(values))
-    if len(values) > limit:
-        kept = np.flatnonzero(values <= np.partition(values, limit - 1)[limit - 1])
-    return kept[np.argsort(values[kept], kind="stable")[:limit]]

@@ -7,11 +7,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.profiles import Profile, category_profile, profiled_values, row_groups
+from kmeans_core.clustering.profiling import Profile, level_profile
 from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
-from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.tables.values import SECONDS_A_DAY, Values
 from kmeans_core.tables.weighted import quantiles
-from kmeans_core.wording import percent
+from kmeans_core.wording import percent, shortened
 
 HEAT_LINES = 40
 WRITTEN_CLUSTERS = 12
@@ -23,6 +23,7 @@ def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
     lines = [line for profile in found for line in profile.lines][:HEAT_LINES]
     few = clustering.k <= WRITTEN_CLUSTERS
     titles = [*clustering.titles, "Overall"]
+    heads = [line.title(clustering.columns.titles) for line in lines]
     texts = [[line.written(value) for value in [*line.values, line.overall]] for line in lines]
     trace = {
         "type": "heatmap",
@@ -31,11 +32,8 @@ def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
         "texttemplate": "%{text}" if few else "",
         "textfont": {"color": "#1A1A1A"},
         "hovertext": [
-            [
-                f"{literal(t)}<br>{literal(line.title)}: {c}"
-                for t, c in zip(titles, row, strict=True)
-            ]
-            for line, row in zip(lines, texts, strict=True)
+            [f"{literal(t)}<br>{literal(head)}: {c}" for t, c in zip(titles, row, strict=True)]
+            for head, row in zip(heads, texts, strict=True)
         ],
         "hoverinfo": "text",
         "colorscale": _BLUE_TO_ORANGE,
@@ -49,18 +47,18 @@ def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
             "thickness": 12,
         },
     }
-    heads = named_ticks([*map(str, range(1, clustering.k + 1)), "All"])
+    ticks = named_ticks([*map(str, range(1, clustering.k + 1)), "All"])
     if few:
-        heads["ticktext"] = [_wrapped(title, max(9, 80 // len(titles))) for title in titles]
+        ticks["ticktext"] = [_wrapped(title, max(9, 80 // len(titles))) for title in titles]
     return figure(
         [trace],
         130 + 30 * len(lines),
-        xaxis=heads | {"side": "top", "tickangle": 0, "showgrid": False, "zeroline": False},
-        yaxis=_downward([line.title for line in lines]) | {"showgrid": False},
+        xaxis=ticks | {"side": "top", "tickangle": 0, "showgrid": False, "zeroline": False},
+        yaxis=_downward(heads) | {"showgrid": False},
     )
 
 
-def separation_bars(found: Sequence[Profile]) -> go.Figure:
+def separation_bars(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
     """Columns ranked by the share of their variation that lies between the clusters."""
     found = found[:HEAT_LINES]
     trace = {
@@ -80,18 +78,21 @@ def separation_bars(found: Sequence[Profile]) -> go.Figure:
             "title": {"text": "Variation that lies between the clusters"},
             "automargin": True,
         },
-        yaxis=_downward([profile.column for profile in found]),
+        yaxis=_downward([clustering.columns.titles[profile.column] for profile in found]),
     )
 
 
 def distribution(clustering: Clustering, name: str) -> go.Figure:
     """A column by cluster, from all rows: boxes for amounts, shares for categories."""
-    values = profiled_values(clustering, name)
-    labels, weights = row_groups(clustering)
+    form, values = clustering.columns.form(name), clustering.columns.values(name)
+    labels, weights = clustering.groups.labels, clustering.groups.weights
+    if form.kind == "scale":
+        answers = values.numbers.clip(1, len(form.answers))
+        values = Values(answers - 1, form.answers)
+    elif form.kind == "yes/no":
+        values = Values(values.numbers, ("no", "yes"))
     if values.levels is not None:
-        return _level_bars(
-            clustering, category_profile(name, values, labels, weights, clustering.k)
-        )
+        return _level_bars(clustering, level_profile(name, values, clustering.groups))
     is_date = clustering.table.types[name].kind == "date"
     numbers = values.numbers * (SECONDS_A_DAY * 1000 if is_date else 1)
     marks = ("lowerfence", "q1", "median", "q3", "upperfence")
@@ -107,8 +108,12 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
         [trace | {"hoverinfo": "skip"} for trace in traces],
         110 + 36 * clustering.k,
         showlegend=False,
-        xaxis={"title": {"text": literal(name, 70)}, "type": kind, "automargin": True},
-        yaxis=_downward(clustering.titles),
+        xaxis={
+            "title": {"text": literal(clustering.columns.titles[name])},
+            "type": kind,
+            "automargin": True,
+        },
+        yaxis=_downward([shortened(title, 48) for title in clustering.titles]),
     )
 
 
@@ -135,7 +140,7 @@ def _level_bars(clustering: Clustering, profile: Profile) -> go.Figure:
 
 
 def _downward(names: Sequence[str]) -> Spec:
-    return named_ticks(names, width=40) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
+    return named_ticks(names, width=72) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
 
 
 def _wrapped(text: str, width: int) -> str:

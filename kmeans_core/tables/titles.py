@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise, takewhile
 
 from kmeans_core.wording import shortened
 
@@ -15,7 +15,8 @@ _TOKENS = re.compile(r"[^\s_\u2e80-\ud7ff]+[\s_]*(?:[-–—/|] )?|.")
 _TO_LAST_PAUSE = re.compile(r".*(?: [-–—/|]|[.?:]) ")
 _UNIT = re.compile(r"(?<=\S)(\s*\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
-_MEASURED_BY = re.compile(r"(?i)^(mnt|amt|num|nbr|cnt|n|number of|no\. of) (?!of )(?=[^\W\d]{3})")
+_COUNT_SIGN = re.compile(r"(?i)^(num|nbr|cnt|n) (?!of )(?=[^\W\d]{3})")
+_AMOUNT_SIGN = re.compile(r"(?i)^(mnt|amt) (?=[^\W\d]{3})(?!\w+ed\b)")
 _SPELLED = {
     "amt": "amount", "avg": "average", "cnt": "count", "dt": "date", "freq": "frequency",
     "mnt": "amount", "num": "number", "pct": "percent", "pop": "population", "prods": "products",
@@ -71,6 +72,17 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     return _kept_apart(titles, width)
 
 
+def shared_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """How many words all these names begin with, and end with. Each keeps one of its own."""
+
+    def alike(columns: Iterable[tuple[str, ...]]) -> int:
+        return len(list(takewhile(lambda words: len(set(words)) == 1, columns)))
+
+    spare = min(map(len, names)) - 1
+    start = min(spare, alike(zip(*names, strict=False)))
+    return start, min(spare - start, alike(zip(*map(reversed, names), strict=False)))
+
+
 def _spelled(name: str) -> str:
     """A name that was written for a program. One with spaces is the user's own wording."""
     if " " in name or not re.search(r"[^\W\d_]{3}", name):
@@ -78,9 +90,10 @@ def _spelled(name: str) -> str:
     words = _HUMP.sub(" ", re.sub(r"_+|(?<=[a-z])\.(?=[A-Za-z])", " ", name)).strip()
     if " " not in words:
         return name
+    words = _AMOUNT_SIGN.sub("amount of ", _COUNT_SIGN.sub("", words))
     plain = (
         _SPELLED.get(word.lower(), word.lower() if word.istitle() and word.isalpha() else word)
-        for word in _MEASURED_BY.sub("", words).split()
+        for word in words.split()
     )
     return " ".join(plain)
 

@@ -77,3 +77,11 @@ def level_shares(codes: Floats, weights: Floats, levels: int) -> Floats:
     """Each level's share of the weight of the rows that have one."""
     codes, weights = present(codes, weights)
     return np.bincount(codes.astype(np.intp), weights, levels) / (weights.sum() or 1.0)
+
+
+def smallest(values: Floats, limit: int) -> Integers:
+    """The positions of the `limit` smallest values, in rising order."""
+    kept = np.arange(len(values))
+    if len(values) > limit:
+        kept = np.flatnonzero(values <= np.partition(values, limit - 1)[limit - 1])
+    return kept[np.argsort(values[kept], kind="stable")[:limit]]

@@ -6,6 +6,7 @@ import streamlit as st
 from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.advice.roles import Sort
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.agreement import agreement
 from kmeans_core.describing.members import (
     BORDERLINE,
@@ -15,7 +16,7 @@ from kmeans_core.describing.members import (
     nearest_first,
     row_table,
 )
-from kmeans_core.describing.profiles import Profile, profile_table, profiles
+from kmeans_core.describing.profiles import profile_key, profile_table, profiles
 from kmeans_core.figures.profiles import HEAT_LINES, distribution, heat_map, separation_bars
 from kmeans_core.wording import counted
 from pages.parts import session, show
@@ -44,7 +45,7 @@ def feature_profiles(clustering: Clustering) -> None:
     found = profiles(clustering)
     _profiles(clustering, found, "features")
     st.markdown("**Which features separate the clusters most**")
-    show.chart(separation_bars(found), "separation")
+    show.chart(separation_bars(clustering, found), "separation")
 
 
 def distributions(clustering: Clustering) -> None:
@@ -104,8 +105,7 @@ def _profiles(clustering: Clustering, found: list[Profile], key: str) -> None:
     show.chart(heat_map(clustering, found), f"heat {key}")
     lines = sum(len(profile.lines) for profile in found)
     st.caption(
-        f"Each cell is the cluster's {clustering.settings.center_type}, or for a category its "
-        "share. Orange is above the overall figure, blue below."
+        f"{profile_key(clustering, found)} Orange is above the overall figure, blue below."
         + (f" The table has all {lines} lines." if lines > HEAT_LINES else "")
     )
     with st.expander("As a table"):

@@ -6,7 +6,6 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.clustering.naming import short_titles
 from kmeans_core.describing import members
 from kmeans_core.describing.agreement import agreement
 from kmeans_core.describing.cards import cards
@@ -45,7 +44,7 @@ def test_profiles_match_pandas(penguins):
 
 def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
     lines = profiles(penguins, ["year"])[0].lines
-    assert [line.title for line in lines] == ["year: 2007", "year: 2008", "year: 2009"]
+    assert [line.title() for line in lines] == ["year: 2007", "year: 2008", "year: 2009"]
     assert sum(line.overall for line in lines) == pytest.approx(1)
 
 
@@ -107,11 +106,3 @@ def test_figures_are_written_plainly():
     assert [percent(s) for s in (0, 1e-6, 0.004, 0.5, 0.9999, 1)] == [
         "0%", "<0.1%", "0.4%", "50%", ">99.9%", "100%",
     ]  # fmt: skip
-
-
-def test_long_column_names_that_begin_alike_stay_apart_in_cluster_names():
-    question = "How satisfied were you on your last visit with the"
-    ages = "Age of the residents at the census:"
-    names = [f"{question} staff", "bill_length_mm", f"{question} food", f"{ages} 0-17"]
-    titles = short_titles([*names, f"{ages} 18+"])
-    assert titles == ["…staff", "bill length", "…food", "Age… 0-17", "Age… 18+"]

@@ -39,7 +39,7 @@ def test_two_questions_about_the_same_items_stay_apart():
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("MntMeatProducts", "meat products"),
+        ("MntMeatProducts", "amount of meat products"),
         ("NumWebVisitsMonth", "web visits month"),
         ("avg_order_qty", "average order quantity"),
         ("Sepal.Length", "sepal length"),

@@ -66,7 +66,7 @@ def test_every_figure_is_valid_and_keeps_text_literal(metric):
     views = [feature_view(found.matrix, metric, names[:count]) for count in (1, 2, 3)]
     views += [component_view(found.matrix, metric, count) for count in (2, 3)]
     figures = [scatter(found, view, found=np.array([3])).figure for view in views]
-    figures += [heat_map(found, profiles(found)), separation_bars(profiles(found))]
+    figures += [heat_map(found, profiles(found)), separation_bars(found, profiles(found))]
     figures += [distribution(found, name) for name in found.table.types]
     for figure in figures:
         checked = go.Figure(figure.to_dict())

@@ -12,8 +12,9 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.cards import cards
-from kmeans_core.describing.profiles import Profile, profiles
+from kmeans_core.describing.profiles import profiles
 from kmeans_core.describing.summary import headline
 from kmeans_core.export.method import feature_treatments, method
 from kmeans_core.export.shades import ink_on, tint
@@ -49,7 +50,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     }
     for at in range(len(spread)):  # The heading names the feature.
         figures[f"spread-{at}"].layout.xaxis.title = None
-    short = all(len(line.title) <= SHORT_TITLE for profile in found for line in profile.lines)
+    short = all(len(line.title()) <= SHORT_TITLE for profile in found for line in profile.lines)
     verdict = verdict_of(clustering)
     source = files(__name__).joinpath("report.html").read_text("utf-8")
     template: jinja2.Template = jinja2.Template(

@@ -8,8 +8,9 @@ import numpy as np
 from xlsxwriter.worksheet import Worksheet
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.profiling import Line
 from kmeans_core.describing.cards import cards
-from kmeans_core.describing.profiles import Line, profiles
+from kmeans_core.describing.profiles import profiles
 from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
@@ -144,7 +145,7 @@ def _summary(book: Book, clustering: Clustering) -> None:
 def _profiles(book: Book, clustering: Clustering) -> None:
     k, center = clustering.k, clustering.settings.center_type
     found = profiles(clustering)
-    longest = max(text_width(line.title) for profile in found for line in profile.lines)
+    longest = max(text_width(line.title()) for profile in found for line in profile.lines)
     widths = [min(60, max(24, longest + 4)), 14, 20, *[24] * k]
     page = _Page(book, "Profiles", "What sets each cluster apart", widths)
     page.paragraph(
@@ -165,7 +166,7 @@ def _profiles(book: Book, clustering: Clustering) -> None:
         for rank, line in enumerate(profile.lines):
             figures, look = _figures(line)
             page.line(
-                [line.title, math.nan if rank else profile.separation, *figures],
+                [line.title(), math.nan if rank else profile.separation, *figures],
                 [
                     {},
                     {"num_format": "0%"},
@@ -179,9 +180,9 @@ def _figures(line: Line) -> tuple[Sequence[str | float], dict[str, str]]:
     """The overall figure and each cluster's, formatted to the digits that the app shows."""
     values = [float(line.overall), *line.values.tolist()]
     written = [line.written(value) for value in values]
-    if line.unit == "share":
+    if line.level is not None:
         return values, {"num_format": "0%"}
-    if line.unit == "date":
+    if line.form.kind == "date":
         if np.nanmin(values) + EPOCH_DAY < 61:  # Excel has no days before March 1900.
             return written, {"align": "right"}
         return [value + EPOCH_DAY for value in values], {"num_format": "yyyy-mm-dd"}

@@ -1,0 +1,202 @@
+"""Each column's figures by cluster. Names, cards, charts and exports all read these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_core.clustering.columns import ProfiledColumns
+from kmeans_core.clustering.forms import CATEGORY, Form
+from kmeans_core.tables.values import Values, dates_from, signed_log
+from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
+from kmeans_core.threads import run_parallel
+from kmeans_core.wording import amount, percent
+
+LEVELS_SHOWN = 8
+BLOCK_CELLS = 1 << 18  # Short columns are worked on together, so that a wide table stays quick.
+FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
+DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
+# A score rests on logs or on a mean answer, but an average or a share is what readers see.
+LEAST_RATIO, LEAST_SHARE = 0.1, 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The rows to profile (None for all), each with its cluster and what it weighs."""
+
+    labels: Integers
+    weights: Floats
+    k: int
+    rows: Integers | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One figure by cluster: a column's mean or median, or the share that gives an answer."""
+
+    column: str
+    level: str | None  # the answer, if the figures are shares
+    form: Form
+    values: Floats
+    overall: float
+    scores: Floats  # each cluster's mean, in standard deviations from the overall mean
+    leanings: Floats  # how far it marks each cluster out; the sign is that of value - overall
+    against: Floats | None = None  # for a scale, the share at its low end
+    unit: str = ""
+
+    def title(self, titles: Mapping[str, str] | None = None) -> str:
+        column = self.column if titles is None else titles[self.column]
+        return column if self.level is None else f"{column}: {self.level}"
+
+    def written(self, value: float) -> str:
+        if np.isnan(value):
+            return "–"
+        if self.form.kind == "date":
+            return str(dates_from(np.array([value]))[0].date())
+        if self.level is not None:
+            return percent(value)
+        return with_unit(amount(value, self._digits), self.unit)
+
+    @cached_property
+    def _digits(self) -> int:
+        """Values close together, such as years, need more digits to tell them apart."""
+        gap = float(np.nanmax(np.abs(self.values - self.overall)))
+        return min(12, 3 + (int(np.log10(max(1.0, abs(self.overall) / gap))) if gap else 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    column: str
+    lines: tuple[Line, ...]
+    separation: float  # the share of the column's variation that lies between clusters
+
+
+def with_unit(figure: str, unit: str) -> str:
+    """For example "58%", "-$1,200" or "3 kg"."""
+    if not unit or unit == "%":
+        return figure + unit
+    if unit[-1].isalnum() or unit.startswith("°"):
+        return f"{figure} {unit}"
+    return f"-{unit}{figure[1:]}" if figure.startswith("-") else unit + figure
+
+
+def profile_columns(
+    columns: ProfiledColumns, names: Sequence[str], groups: Groups, center: str
+) -> list[Profile]:
+    """The profiles of these columns, in their order. `center` is "mean" or "median"."""
+    counted = [name for name in names if columns.form(name) == CATEGORY]
+    measured = [name for name in names if columns.form(name) != CATEGORY]
+    width = max(1, BLOCK_CELLS // len(groups.labels))
+    blocks = [measured[at : at + width] for at in range(0, len(measured), width)]
+    found = [
+        *run_parallel(lambda block: _measured(columns, block, groups, center), blocks),
+        run_parallel(lambda n: level_profile(n, columns.values(n, groups.rows), groups), counted),
+    ]
+    by_name = {profile.column: profile for block in found for profile in block}
+    return [by_name[name] for name in names]
+
+
+def level_profile(name: str, values: Values, groups: Groups) -> Profile:
+    """The shares of a column's commonest levels, and of any that a cluster mostly has."""
+    levels = values.levels or ()
+    tallies = group_tallies(values.numbers, groups.weights, groups.labels, groups.k, len(levels))
+    sizes = tallies.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares, overall = tallies / sizes[:, None], tallies.sum(axis=0) / sizes.sum()
+        variances = overall * (1 - overall)
+        scores = np.nan_to_num((shares - overall) / np.sqrt(variances), posinf=0, neginf=0)
+        between = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
+    shown = np.union1d(
+        np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], np.nonzero(shares > 0.5)[1]
+    )
+    # Say what the members are, rather than what they are not or what a few of them are.
+    leanings = scores.clip(min=0) * np.fmin(1, 2 * shares)
+    lines = tuple(
+        Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])
+        for at in shown.tolist()
+    )
+    return Profile(name, lines, float(between))
+
+
+def _measured(
+    columns: ProfiledColumns, names: Sequence[str], groups: Groups, center: str
+) -> list[Profile]:
+    """One line each. Arrays hold a row for each column."""
+    forms = [columns.form(name) for name in names]
+    cells = np.array([columns.values(name, groups.rows).numbers for name in names])
+    tally = _Tally(cells, groups)
+    values, overall = tally.means(cells)
+    lowest = np.fmin.reduce(cells, axis=1)
+    log_units = [columns.log_unit(name) for name in names]
+    least, against = np.zeros(len(names)), {}
+    for at, (form, log_unit) in enumerate(zip(forms, log_units, strict=True)):
+        if form.kind == "scale":
+            ends = np.array([cells[at] > len(form.answers) - form.boxes, cells[at] <= form.boxes])
+            shares, whole = _Tally(cells[[at, at]], groups).means(ends)
+            values[at], against[at], overall[at], least[at] = *shares, whole[0], LEAST_SHARE
+        elif center == "median" and form.kind != "yes/no":
+            values[at] = group_centers(cells[at], groups.weights, groups.labels, groups.k, center)
+            as_one = np.zeros_like(groups.labels)
+            overall[at] = group_centers(cells[at], groups.weights, as_one, 1, center)[0]
+        if log_unit:
+            cells[at] = signed_log(cells[at], log_unit)
+            least[at] = LEAST_RATIO * abs(overall[at])
+    scores = tally.scores(cells)
+    separations = (tally.sizes * scores**2).sum(axis=1) / np.fmax(tally.sizes.sum(axis=1), 1e-300)
+    gaps = np.nan_to_num(values - overall[:, None])
+    scores *= np.sign(scores) * gaps > least[:, None]
+
+    kinds = np.array([form.kind for form in forms])[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        doublings = np.nan_to_num(np.abs(np.log2(values / overall[:, None]))).clip(max=1)
+    amounts = (kinds == "number") & (lowest >= 0)[:, None]
+    strengths = np.maximum(np.abs(scores), DOUBLED * doublings * amounts)
+    strengths *= np.where((kinds == "yes/no") & (gaps > 0), np.fmin(1, 2 * values), 1)
+    leanings = np.sign(gaps) * strengths
+
+    def profile(at: int, name: str, form: Form) -> Profile:
+        level = form.ends[1] if form.kind == "scale" else "yes" if form.kind == "yes/no" else None
+        figures = values[at], float(overall[at]), scores[at], leanings[at], against.get(at)
+        line = Line(name, level, form, *figures, columns.unit(name))
+        return Profile(name, (line,), float(separations[at]))
+
+    return list(map(profile, range(len(names)), names, forms))
+
+
+class _Tally:
+    """Weighted sums by cluster, for several columns at once, over the cells that are not blank."""
+
+    def __init__(self, cells: Floats, groups: Groups) -> None:
+        self._shape = len(cells), groups.k
+        self._bins = (groups.labels + groups.k * np.arange(len(cells))[:, None]).ravel()
+        self._weights = groups.weights * ~np.isnan(cells)
+        self._idle = np.flatnonzero(self._weights == 0)
+        self.sizes = self._sums(self._weights)
+
+    def means(self, cells: Floats) -> tuple[Floats, Floats]:
+        """By cluster, and overall."""
+        weighted = cells * self._weights
+        weighted.flat[self._idle] = 0
+        sums = self._sums(weighted)
+        with np.errstate(invalid="ignore"):
+            return sums / self.sizes, sums.sum(axis=1) / self.sizes.sum(axis=1)
+
+    def scores(self, cells: Floats) -> Floats:
+        """Each cluster's mean, in standard deviations from the overall mean. Spoils `cells`."""
+        cells.flat[self._idle] = np.nan
+        low, high = (end.reduce(cells, axis=1, keepdims=True) / 2 for end in (np.fmin, np.fmax))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            cells -= low + high
+            cells /= high - low  # In units of the range, squares can neither overflow nor vanish.
+            means, overall = self.means(cells)
+            cells -= overall[:, None]
+            cells.flat[self._idle] = 0
+            variances = np.einsum("ij,ij,ij->i", cells, cells, self._weights)
+            deviations = np.sqrt(variances / self.sizes.sum(axis=1))
+            scores: Floats = (means - overall[:, None]) / deviations[:, None]
+        return np.nan_to_num(scores, posinf=0, neginf=0)
+
+    def _sums(self, cells: Floats) -> Floats:
+        sums = np.bincount(self._bins, cells.ravel(), self._shape[0] * self._shape[1])
+        return sums.astype(np.float64, copy=False).reshape(self._shape)

@@ -1,0 +1,117 @@
+"""What the clusters are worth, in sentences."""
+
+import numpy as np
+
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.phrases import capitalized, in_a_sentence
+from kmeans_core.clustering.profiling import Line
+from kmeans_core.clustering.worth import Total
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted, percent
+
+ON_A_CARD = 4
+EVEN = 0.05  # Shares of an amount this near those of the rows make no finding.
+# Beyond this many standard errors, a cluster's outcome is unlikely to differ by chance.
+SURE = 2.5
+
+
+def worth_phrases(clustering: Clustering, label: int) -> tuple[str, ...]:
+    """Such as "50% of total spend" and "Response: 27% yes"."""
+    worth = clustering.valuation
+    phrases = [
+        f"{percent(total.shares[label])} of {in_a_sentence(total.title)}"
+        if np.isfinite(total.shares[label])
+        else f"{capitalized(total.title)}: {total.written(total.values[label])}"
+        for total in worth.totals
+    ]
+    phrases += [
+        f"{outcome_title(clustering, line)}: {line.written(line.values[label])}"
+        for line in worth.outcomes
+    ]
+    return tuple(phrases[:ON_A_CARD])
+
+
+def outcome_title(clustering: Clustering, line: Line) -> str:
+    """Such as "Churn rate" or "Average score"."""
+    title = clustering.columns.all_words[line.column]
+    if line.form.kind == "yes/no":
+        return f"{capitalized(title.rstrip('?'))} rate"
+    if line.level is None:
+        return f"Average {in_a_sentence(title)}"
+    return f"{capitalized(title)} is {line.level}"
+
+
+def findings(clustering: Clustering) -> list[str]:
+    """A sentence for each amount and each outcome: where it gathers, and how far it runs."""
+    worth = clustering.valuation
+    if clustering.k == 1:
+        return []
+    # Of a category's levels, the one that varies most between the clusters.
+    ranked = sorted(worth.outcomes, key=lambda line: -float(worth.sizes @ line.scores**2))
+    outcomes = [
+        next((line for line in ranked if line.column == name), None)
+        for name in clustering.settings.outcomes
+    ]
+    return [
+        *(_gathering(clustering, total) for total in worth.totals),
+        *(_range(clustering, line) for line in outcomes if line and np.isfinite(line.overall)),
+    ]
+
+
+def worth_notes(clustering: Clustering) -> list[str]:
+    """What each total is made of, and what it leaves out."""
+    notes = []
+    for total in clustering.valuation.totals:
+        title = capitalized(total.title)
+        if len(total.columns) > 1:
+            notes.append(f"{title} adds up {quoted(total.columns, 12)}.")
+        if total.blanks:
+            notes.append(f"{title}: {counted(total.blanks, 'blank cell')} counted as 0.")
+        if total.outside:
+            notes.append(
+                f"{title}: another {total.written(total.outside)} is in rows that were left out, "
+                "and is not in the shares."
+            )
+    if clustering.settings.weight and (clustering.settings.amounts or clustering.settings.outcomes):
+        notes.append(f"Shares and rates count each row by {quoted([clustering.settings.weight])}.")
+    return notes
+
+
+def _gathering(clustering: Clustering, total: Total) -> str:
+    worth, title = clustering.valuation, in_a_sentence(total.title)
+    rows = "the weighted rows" if clustering.settings.weight else "the rows"
+    if not np.isfinite(total.shares).all():
+        low, high = int(total.values.argmin()), int(total.values.argmax())
+        return (
+            f"{capitalized(title)} runs from {total.written(total.values[low])} in "
+            f"{_cluster(clustering, low)} to {total.written(total.values[high])} in "
+            f"{_cluster(clustering, high)}."
+        )
+    excess = total.shares - worth.shares
+    if np.abs(excess).max() < EVEN:
+        return f"Each cluster has about the same share of {title} as it has of {rows}."
+    top, bottom = int(excess.argmax()), int(excess.argmin())
+    return (
+        f"{capitalized(_cluster(clustering, top))} is {percent(worth.shares[top])} of {rows} and "
+        f"{percent(total.shares[top])} of {title}. Cluster {bottom + 1} is "
+        f"{percent(worth.shares[bottom])} of {rows} and {percent(total.shares[bottom])} of it."
+    )
+
+
+def _range(clustering: Clustering, line: Line) -> str:
+    title, overall = outcome_title(clustering, line), line.written(line.overall)
+    if line.form.kind in ("category", "scale"):
+        title = f"The share for which {title}"
+    low, high = int(np.nanargmin(line.values)), int(np.nanargmax(line.values))
+    if line.written(line.values[low]) == line.written(line.values[high]):
+        return f"{title} is {overall} in every cluster."
+    sure = (np.abs(line.scores) * np.sqrt(clustering.counts)).max() > SURE
+    return (
+        f"{title} runs from {line.written(line.values[low])} in cluster {low + 1} to "
+        f"{line.written(line.values[high])} in {_cluster(clustering, high)}; overall it is "
+        f"{overall}.{'' if sure else ' With so few rows, that could be chance.'}"
+    )
+
+
+def _cluster(clustering: Clustering, label: int) -> str:
+    return f"cluster {label + 1} ({clustering.names[label]})"
