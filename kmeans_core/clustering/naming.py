@@ -1,4 +1,4 @@
-"""Cluster names: a first one from what stands out, and carrying the analyst's own along."""
+"""A first name for each cluster, from what sets it apart from the others."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,6 @@ from kmeans_core.clustering.columns import SAMPLE, ProfiledColumns
 from kmeans_core.clustering.phrases import joined, name_phrase
 from kmeans_core.clustering.profiling import FAINT, NOTABLE, Groups, Line, profile_columns
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.tables.overlap import cross_table, jaccard_table
 from kmeans_core.tables.weighted import Floats, Integers
 
 THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
@@ -53,12 +52,6 @@ def default_names(
         DefaultName(text, tuple((line.column, line.level) for line in own))
         for text, own in zip(_told_apart(texts, cited, lines), cited, strict=True)
     )
-
-
-def successors(before: Integers, after: Integers) -> dict[int, int]:
-    """Old cluster to new, wherever the two share over 60% of the rows in either."""
-    overlaps = jaccard_table(cross_table(before, after))
-    return {int(old): int(new) for old, new in np.argwhere(overlaps > 0.6)}
 
 
 def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[str]) -> list[Line]:

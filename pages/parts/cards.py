@@ -7,13 +7,14 @@ import streamlit as st
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.cards import Card, cards
 from kmeans_core.figures.style import color
-from pages.parts import session
+from pages.parts import session, worth
 from pages.parts.show import literal
 
 A_PAGE = 12
 
 
 def show_cards(clustering: Clustering) -> None:
+    worth.show_findings(clustering)
     pages = [range(clustering.k)[at : at + A_PAGE] for at in range(0, clustering.k, A_PAGE)]
     labels = pages[0]
     if len(pages) > 1:
@@ -23,6 +24,7 @@ def show_cards(clustering: Clustering) -> None:
     for card in cards(clustering, labels):
         with grid.cell():
             _card(clustering, card)
+    worth.mark_columns(clustering)
 
 
 def _card(clustering: Clustering, card: Card) -> None:
@@ -33,5 +35,6 @@ def _card(clustering: Clustering, card: Card) -> None:
         max_chars=120,
         **session.bound(f"name {card.number}", card.name, rename),
     )
+    lead = " · ".join(f"**{literal(phrase)}**" for phrase in card.worth)
     traits = "".join(f"- {literal(trait)}\n" for trait in card.traits)
-    st.markdown(f"{traits}\n**Most typical:** {literal('; '.join(card.typical))}")
+    st.markdown(f"{lead}\n{traits}\n**Most typical:** {literal('; '.join(card.typical))}")

@@ -1,0 +1,54 @@
+"""The command's --peers: finding the row that is meant, and listing the rows most like it."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.peers import Peers
+from kmeans_core.describing.peers import differences, peer_names, peers_sentence
+from kmeans_core.errors import InputError
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.wording import number
+
+_ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
+
+
+def row_named(table: Table, labels: Sequence[str], text: str) -> int:
+    """The position of the row with this label or, if none has it, this number from 1."""
+    wanted = text.strip().lower()
+    for name in labels:
+        cells = table.frame[name].astype("str").str.strip().str.lower()
+        rows = np.flatnonzero(cells.isin([wanted, f"{wanted}.0"]))
+        if len(rows) > 1:
+            raise InputError(
+                f"{len(rows):,} rows have {quoted([text])} as their {quoted([name])}. "
+                f"Name one by its number, as in --peers “row {rows[0] + 1}”."
+            )
+        if len(rows):
+            return int(rows[0])
+    if (match := _ROW_NUMBER.fullmatch(wanted)) and 1 <= int(match[2]) <= len(table.frame):
+        return int(match[2]) - 1
+    label = f"a value of {quoted(labels)}, or " if labels else ""
+    raise InputError(
+        f"No row is called {quoted([text])}. "
+        f"Give --peers {label}a row number from 1 to {len(table.frame):,}."
+    )
+
+
+def peer_lines(clustering: Clustering, peers: Peers) -> list[str]:
+    listed = zip(
+        peer_names(clustering, peers)[1:],
+        clustering.placement.labels[peers.rows].tolist(),
+        peers.distances.tolist(),
+        differences(clustering, peers),
+        strict=True,
+    )
+    return [
+        peers_sentence(clustering, peers),
+        *(
+            f"  {name} (cluster {at + 1}, {number(far)} away): {how}"
+            for name, at, far, how in listed
+        ),
+    ]
