@@ -5,4 +5,5 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 MAX_K = 500
 MAX_LEVELS = 1_000
+MAX_COORDINATES = 10_000  # the prepared columns, of which a category takes one a level
 MAX_CELLS = 500_000_000  # of the prepared matrix, in which a category takes a column a level

@@ -4,6 +4,7 @@ from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
 from kmeans_core.engine.nearest import Nearest, nearest_two
 from kmeans_core.engine.numbering import size_order
 from kmeans_core.engine.options import INITS, METRICS, Center, Init, Metric, center_for
+from kmeans_core.engine.points import LazyMatrix, Points
 from kmeans_core.engine.results import Fit, Iteration, Plain, Stop
 from kmeans_core.engine.rows import unit_rows
 
@@ -16,9 +17,11 @@ __all__ = [
     "Fit",
     "Init",
     "Iteration",
+    "LazyMatrix",
     "Metric",
     "Nearest",
     "Plain",
+    "Points",
     "Step",
     "Stop",
     "center_for",

@@ -1,6 +1,7 @@
 """The public functions. They check their input, and give results in the caller's units."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import cast
@@ -9,17 +10,17 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine import checks
+from kmeans_core.engine import checks, settle
 from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.numbering import Numbered, numbered
 from kmeans_core.engine.options import (
+    CENTERS,
     INITS,
-    Center,
+    Centers,
     Floats,
     Init,
     Metric,
     array_metric,
-    center_for,
     check_option,
 )
 from kmeans_core.engine.results import Fit, Iteration, Plain
@@ -60,7 +61,7 @@ def lloyd(
     centers: ArrayLike,
     *,
     metric: Metric = "euclidean",
-    center: Center | None = None,
+    center: Centers = None,
     max_iter: int = 300,
     tol: float = 0.0,
     weights: ArrayLike | None = None,
@@ -71,8 +72,8 @@ def lloyd(
     It stops when no row changes cluster, when an update lowers the cost by less than the share
     `tol`, after `max_iter` updates, or when the centres repeat.
     """
-    rule = _rule(metric, center, max_iter, tol)
     matrix = checks.as_matrix(X)
+    rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
     start = checks.as_centers(centers, matrix.shape[1])
     rows = prepare(matrix, weights, array_metric(metric), len(start))
     run = _plain_run(rows, start, rule, progress)
@@ -85,7 +86,7 @@ def kmeans(
     *,
     init: Init | ArrayLike = "k-means++",
     metric: Metric = "euclidean",
-    center: Center | None = None,
+    center: Centers = None,
     seed: int = 0,
     search: bool = True,
     max_iter: int = 300,
@@ -99,9 +100,9 @@ def kmeans(
     This is `lloyd` from `initial_centers`. With `search`, it then looks for a lower cost, and
     never ends with a higher one. The same seed gives the same bits.
     """
-    rule = _rule(metric, center, max_iter, tol)
     checks.check_k(k)
     matrix, random = checks.as_matrix(X), _random(seed)
+    rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
     rows = prepare(matrix, weights, array_metric(metric), k)
     share = 0.4 if search else 1.0
     start = _start(matrix, rows, int(k), init, first, random, part(progress, 0, 0.2 * share))
@@ -109,13 +110,13 @@ def kmeans(
     if not search:
         return _fit(numbered(plain), plain, start)
 
-    result = numbered(search_from(plain, rule, random, part(progress, share, 0.98)))
+    result = numbered(search_from(plain, random, part(progress, share, 0.98)))
     for _ in range(MAX_RERUNS):
         # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
         if not result.ties_moved or result.run.stop != "settled":
             break
         again = LloydRun(
-            plain.rows, result.run.centers[result.order], rule, part(progress, 0.98, 0.98)
+            plain.rows, result.run.centers[result.order], plain.rule, part(progress, 0.98, 0.98)
         )
         if not again.n_iter or again.cost > result.run.cost:
             break
@@ -127,24 +128,29 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the disk cache."""
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
-    coreset(
-        LloydRun(prepare(X, None, array_metric("cosine"), 1), X[:1], LloydRule(False, 0)),
-        2,
-        _random(0),
-    )
+    settle.warm_up()
+    directions = prepare(X, None, array_metric("cosine"), 1)
+    coreset(LloydRun(directions, X[:1], LloydRule(False, 0)), 2, _random(0))
 
 
 def _random(seed: int) -> Generator:
-    checks.check_whole("seed", seed, 0)
-    return np.random.default_rng(seed)
+    return np.random.default_rng(checks.check_whole("seed", seed))
 
 
-def _rule(metric: Metric, center: Center | None, max_iter: int, tol: float) -> LloydRule:
-    checks.check_whole("max_iter", max_iter, 0)
-    checks.check_share("tol", tol)
-    return LloydRule(
-        center_for(array_metric(metric).name, center) == "median", int(max_iter), float(tol)
-    )
+def _rule(metric: Metric, center: Centers, max_iter: int, tol: float, columns: int) -> LloydRule:
+    limits = checks.check_whole("max_iter", max_iter), checks.check_amount("tol", tol)
+    if center is None:
+        return LloydRule(array_metric(metric).center == "median", *limits)
+    if isinstance(center, str) or not isinstance(center, Sequence):
+        check_option("center", center, CENTERS)
+        return LloydRule(center == "median", *limits)
+    if len(center) != columns:
+        raise InputError(f"center names {len(center)} centre types, but X has {columns} columns.")
+    for name in set(center):
+        check_option("center", name, CENTERS)
+    if len(set(center)) == 1:
+        return LloydRule(center[0] == "median", *limits)
+    return LloydRule(True, *limits, averaged=np.array(center) == "mean")
 
 
 def _start(
@@ -177,6 +183,8 @@ def _plain_run(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -
     if rows.metric.directional and (zero := ~centers.any(axis=1)).any():
         # A centre of length zero is at right angles to every row: give it an axis of its own.
         rows = replace(rows, X=frozen(np.pad(rows.X, ((0, 0), (0, 1)))))
+        if len(rule.averaged):
+            rule = rule._replace(averaged=np.append(rule.averaged, True))
         centers = np.column_stack([centers, zero])
     return LloydRun(rows, centers, rule, progress)
 
@@ -189,13 +197,15 @@ def _fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
         distances *= 0.5
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
     # Summed from the end, where the cost is exact, the falls never cancel.
-    falls, reassigned = run.changes.T
-    backwards = accumulate(falls[::-1].tolist(), initial=run.cost)
-    *costs, plain_cost = rows.outward_costs(np.array([*backwards, plain.cost])).tolist()
-    moved = map(math.ceil, np.minimum(scaled(reassigned, -rows.weight_exponent), 1e300).tolist())
+    falls, reassigned = run.changes.T.tolist()
+    *costs, plain_cost = rows.outward_costs(
+        [*accumulate(falls[::-1], initial=run.cost), plain.cost]
+    )
+    if rows.weight_exponent:
+        reassigned = scaled(np.array(reassigned), -rows.weight_exponent).clip(max=1e300).tolist()
     path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]
-    history = tuple(map(Iteration, path, reversed(costs), [0, *moved]))
+    history = tuple(map(Iteration, path, reversed(costs), [0, *map(math.ceil, reassigned)]))
     origin = Plain(plain_cost, plain.n_iter, start)
     return Fit(labels, scaled(distances, -rows.exponent), history, run.stop, origin)

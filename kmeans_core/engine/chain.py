@@ -1,6 +1,6 @@
 """One chain of local search: fresh starts, then changes to the best centres so far."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,9 @@ class Chain:
     def explore(self, start: Floats | None, progress: Progress) -> list[Place]:
         """Every place visited from `start`, if given, and from fresh starts."""
         rows, k, random = self.rows, self.k, self.random
-        most = max(12 + k // 20, min(100, 2_000_000_000 // pass_work(rows, k)))
+        most = max(
+            12 + k // 20, min(100, 2_000_000_000 // pass_work(len(rows.X), rows.X.shape[1], k))
+        )
         places: list[Place] = []
 
         def report(_: float) -> None:
@@ -88,7 +90,7 @@ class Chain:
         """Add centres at costly rows, then drop as many of the least use (Fritzke, 2020)."""
         rows = self.rows
         more = np.concatenate([centers, self._draw(depth, "k-means++", centers, progress)])
-        grown = LloydRun(rows, more, replace(self.rule, tol=3e-3), progress).centers
+        grown = LloydRun(rows, more, self.rule._replace(tol=3e-3), progress).centers
         near, power = scan(rows.X, grown, rows.geometry), rows.metric.power
         losses = near.second_distances**power - near.distances**power
         uses = np.bincount(near.labels, rows.weights * losses, len(grown))

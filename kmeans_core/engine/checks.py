@@ -8,10 +8,14 @@ from numpy.typing import ArrayLike
 
 from kmeans_core.engine.options import Floats
 from kmeans_core.errors import InputError
-from kmeans_core.limits import MAX_COLUMNS, MAX_K, MAX_ROWS
+from kmeans_core.limits import MAX_COORDINATES, MAX_K, MAX_ROWS
+
+_FLOAT = np.dtype(np.float64)
 
 
 def as_numbers(values: ArrayLike, name: str) -> Floats:
+    if type(values) is np.ndarray and values.dtype == _FLOAT:
+        return values
     try:
         return np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
@@ -37,8 +41,8 @@ def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
         raise InputError(f"{name} has no columns.")
     if rows > MAX_ROWS:
         raise InputError(f"{name} has {rows:,} rows; the limit is {MAX_ROWS:,}.")
-    if columns > MAX_COLUMNS:
-        raise InputError(f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if columns > MAX_COORDINATES:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {MAX_COORDINATES:,}.")
     return np.ascontiguousarray(matrix)
 
 
@@ -66,7 +70,7 @@ def as_weights(values: ArrayLike, rows: int) -> Floats:
     weights = as_numbers(values, "weights")
     if weights.shape != (rows,):
         raise InputError(f"weights must be one number a row ({rows:,}), not {weights.shape}.")
-    lowest, highest = weights.min(), weights.max()
+    lowest, highest = np.minimum.reduce(weights), np.maximum.reduce(weights)
     if not (math.isfinite(lowest) and math.isfinite(highest)):
         raise InputError("weights has a missing (NaN) or infinite value.")
     if lowest < 0:
@@ -76,17 +80,20 @@ def as_weights(values: ArrayLike, rows: int) -> Floats:
     return np.ascontiguousarray(weights)
 
 
-def check_whole(name: str, value: object, least: int) -> None:
+def check_whole(name: str, value: object, least: int = 0, most: float = math.inf) -> int:
+    """For the engine's options and for `Settings` alike."""
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+    if (number := int(value)) > most:
+        raise InputError(f"{name} is {number:,}; the limit is {most:,}.")
+    return number
 
 
-def check_k(k: int) -> None:
-    check_whole("k", k, 1)
-    if k > MAX_K:
-        raise InputError(f"k is {k:,}; the limit is {MAX_K}.")
+def check_k(k: object) -> int:
+    return check_whole("k", k, 1, MAX_K)
 
 
-def check_share(name: str, value: object) -> None:
+def check_amount(name: str, value: object) -> float:
     if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a number, zero or more, not {value!r}.")
+    return float(value)

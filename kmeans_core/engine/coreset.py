@@ -15,7 +15,7 @@ def coreset(run: LloydRun, size: int, random: Generator) -> Rows:
     (Bachem, Lucic and Krause, 2017). So a few distant rows are kept whether or not the run has
     given them a centre.
     """
-    rows, sizes = run.rows, run.sizes
+    rows, sizes = run.rows, run.census()[0]
     floors = size / 2 / len(sizes) / np.where(sizes > 0, sizes, np.inf)
     marks = np.append(np.arange(size) + random.random(size), np.inf)
     picks, weights = np.empty(size, np.int32), np.empty(size)

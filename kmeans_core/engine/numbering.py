@@ -26,13 +26,14 @@ def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
 
 def numbered(run: LloydRun) -> Numbered:
     """In `size_order`. A row equally near two goes to the lower number."""
-    rows, centers, sizes, k = run.rows, run.centers, run.sizes, len(run.centers)
-    close = run.close_calls()
+    rows, centers, k = run.rows, run.centers, len(run.centers)
+    sizes, close = run.census()
+    if not len(close):
+        order = size_order(centers, sizes)
+        return Numbered(run, order, order.argsort().astype(np.int32).take(run.labels))
     before = owners = run.labels[close].astype(np.intp)
     for _ in range(MAX_ROUNDS):  # Tied rows change the sizes as they move.
         order = size_order(centers, sizes)
-        if not len(close):
-            break
         found = order[scan(rows.X[close], centers[order], rows.geometry).labels]
         if np.array_equal(found, owners):
             break

@@ -1,5 +1,6 @@
 """The names of the engine's options, and the array types that it passes around."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -14,6 +15,7 @@ Labels = NDArray[np.int32]
 Init = Literal["uniform", "random", "farthest", "k-means++", "greedy-k-means++"]
 Metric = metrics.MetricName
 Center = metrics.Center
+Centers = Center | Sequence[Center] | None  # one type, one for each column, or the metric's own
 
 INITS: tuple[Init, ...] = get_args(Init)
 CENTERS: tuple[Center, ...] = get_args(Center)
@@ -23,18 +25,23 @@ METRICS = tuple(name for name, metric in metrics.METRICS.items() if metric.geome
 
 def check_option(name: str, value: object, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
+        raise _unknown(name, value, choices)
+
+
+def _unknown(name: str, value: object, choices: tuple[str, ...]) -> InputError:
+    return InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
 
 
 def array_metric(name: Metric) -> metrics.Metric:
     """The record of a metric that the functions on arrays can use."""
-    if isinstance(name, str) and name in metrics.METRICS and name not in METRICS:
+    if isinstance(name, str) and name in metrics.METRICS:
+        if name in METRICS:
+            return metrics.METRICS[name]
         raise InputError(
             f"The metric {name!r} is learned while a table is prepared, so give it to "
             f"cluster_table in Settings. For an array, choose one of: {', '.join(METRICS)}."
         )
-    check_option("metric", name, METRICS)
-    return metrics.METRICS[name]
+    raise _unknown("metric", name, METRICS)
 
 
 def center_for(metric: Metric, center: Center | None = None) -> Center:

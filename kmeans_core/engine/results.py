@@ -8,7 +8,7 @@ from kmeans_core.engine.options import Floats, Labels
 Stop = Literal["settled", "tol", "max_iter", "cycle"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # Frozen, a small run's would take as long to make as the run.
 class Iteration:
     """Centres (k, d), and the cost with every row at the nearest of them.
 

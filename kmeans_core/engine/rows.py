@@ -1,16 +1,16 @@
 """The data as kernels want it: finite, of ordinary size, and of unit length under cosine."""
 
 import math
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import checks
-from kmeans_core.engine.kernels.cells import find_distinct, normalise_rows, top_bits
+from kmeans_core.engine.kernels.cells import find_distinct, largest_in, normalise_rows
 from kmeans_core.engine.kernels.pricing import BLOCK
 from kmeans_core.engine.kernels.tiles import tile_scratch
 from kmeans_core.engine.options import Floats, Labels
@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 SPAN_WORK = 400_000  # cells read by one task: enough to be worth a thread's waking
 SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only by rounding
 SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
+_ONES = np.ones(4096)
 
 
 @dataclass(eq=False)
@@ -55,9 +56,9 @@ class Rows:
         return EUCLIDEAN if self.metric.directional else self.metric
 
     def order(self, progress: Progress) -> Labels:
-        """(d, n): each column's row numbers, by rising value. Worked out once."""
+        """`sorted_columns`, worked out once."""
         if self._order is None:
-            self._order = _sorted_columns(self.X, progress)
+            self._order = sorted_columns(self.X, progress)
         return self._order
 
     def take(self, picks: Labels, weights: Floats) -> "Rows":
@@ -68,28 +69,36 @@ class Rows:
         if self.metric.directional:
             return unit_rows(centers)[0]
         # A start may lie anywhere, but its squared distances must stay finite.
-        return np.minimum(np.maximum(scaled(centers, self.exponent), -1e100), 1e100)
+        centers = frozen(scaled(centers, self.exponent))
+        return (
+            centers if largest_in(centers, 0, len(centers)) < 1e135 else centers.clip(-1e135, 1e135)
+        )
 
     def outward(self, centers: Floats) -> Floats:
         return scaled(centers, -self.exponent)
 
-    def outward_costs(self, costs: Floats) -> Floats:
+    def outward_costs(self, costs: list[float]) -> list[float]:
         if self.metric.directional:
-            return scaled(costs / 2 + self.zero_weight, -self.weight_exponent)
-        return scaled(costs, -self.weight_exponent - self.exponent * self.metric.power)
+            costs = [cost / 2 + self.zero_weight for cost in costs]
+        if exponent := self.weight_exponent + self.exponent * self.metric.power:
+            return list(scaled(np.array(costs), -exponent).tolist())
+        return costs
 
 
 def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> Rows:
     """Refuses cells that are not finite, and fewer than k distinct rows."""
     X = frozen(X)
-    w = np.ones(len(X)) if weights is None else checks.as_weights(weights, len(X))
-    weight_exponent = 0 if weights is None else exponent_for(float(w.max()))
-    w = scaled(w, weight_exponent)
+    if weights is None:
+        w, weight_exponent = _ONES[: len(X)] if len(X) <= len(_ONES) else np.ones(len(X)), 0
+    else:
+        w = checks.as_weights(weights, len(X))
+        weight_exponent = exponent_for(float(np.maximum.reduce(w)))
+        w = scaled(w, weight_exponent)
     largest = largest_size(X)
     if not math.isfinite(largest):
         checks.check_finite(X)
     if not metric.directional:
-        exponent = exponent_for(largest)
+        exponent = cell_exponent(largest)
         rows = Rows(frozen(scaled(X, exponent)), frozen(w), metric, exponent, weight_exponent)
     else:
         units, zero = unit_rows(X)
@@ -114,6 +123,8 @@ def _too_few(k: int, distinct: int, rows: Rows) -> str:
         return "Every row that counts is all zeros, so cosine has no directions to compare."
     found = counted(distinct, "distinct direction" if rows.metric.directional else "distinct row")
     weighed = "" if rows.weights.all() or rows.zero_weight else " with a weight above zero"
+    if rows.exponent < -400:
+        weighed += ", as one value is so huge that smaller differences vanish beside it"
     return (
         f"k is {k}, but the data has only {found}{weighed}. The largest possible k is {distinct}."
     )
@@ -129,6 +140,15 @@ def frozen(array: Array) -> Array:
 def exponent_for(largest: float) -> int:
     """The power of two, 0 if possible, that keeps squares within the range of float32."""
     return 0 if largest == 0 or 2.0**-20 < largest < 2.0**50 else 50 - math.frexp(largest)[1]
+
+
+def cell_exponent(largest: float) -> int:
+    """`exponent_for`, unless that would lose ordinary cells beside one huge one.
+
+    Then float32 is given up, and the squares of both stay within the range of float64.
+    """
+    exponent = exponent_for(largest)
+    return exponent if exponent > -400 else min(-400, exponent + 390)
 
 
 def scaled(values: Floats, exponent: int) -> Floats:
@@ -151,10 +171,8 @@ def over_spans(
 
 
 def largest_size(X: Floats) -> float:
-    """The largest absolute value; NaN if there is one."""
-    cells = frozen(X).view(np.int64)
-    found = over_spans(lambda start, end: top_bits(cells[start:end]), len(X), X.shape[1] // 4)
-    return float(struct.unpack("d", struct.pack("q", max(found)))[0])
+    """The largest absolute value of a frozen array; infinity if it holds NaN."""
+    return max(over_spans(partial(largest_in, X), len(X), X.shape[1] // 4))
 
 
 def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
@@ -169,12 +187,15 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
     return units, zero.view(np.bool_).nonzero()[0]
 
 
-def _sorted_columns(X: Floats, progress: Progress) -> Labels:
+def sorted_columns(X: Floats, progress: Progress) -> Labels:
+    """(d, n): each column's row numbers by rising value, and blanks last."""
     n, d = X.shape
     order, step = np.empty((d, n), np.int32), -(-20_000 // n)
 
     def sort(first: int) -> None:
-        order[first : first + step] = X[:, first : first + step].T.copy().argsort()
+        # NumPy sorts several times as fast without NaN.
+        columns = np.fmin(X[:, first : first + step].T, np.inf, order="C")
+        order[first : first + step] = columns.argsort()
 
     if step >= d:
         sort(0)

@@ -1,27 +1,20 @@
 """One run of Lloyd's algorithm: sets up its state, drives the compiled loop and reads it out."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core.engine.kernels import loop
-from kmeans_core.engine.kernels.lanes import (
-    LANES,
-)
+from kmeans_core.engine.kernels.lanes import LANES
 from kmeans_core.engine.kernels.measure import measure_span
 from kmeans_core.engine.kernels.state import (
     GROUP,
-    QUEUE,
-    SIZE,
     STATUS,
-    Inputs,
-    Places,
-    Scratch,
-    Tallies,
-    Trace,
+    memory_size,
 )
-from kmeans_core.engine.kernels.tally import cluster_weights, tally_size
+from kmeans_core.engine.kernels.tally import tally_size
 from kmeans_core.engine.kernels.team import DISMISSED, new_board
 from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
 from kmeans_core.engine.options import Floats, Labels
@@ -38,8 +31,7 @@ WORTH_SHARING = 2_500_000  # less work than this in a pass is not worth a second
 _UNSORTED = np.empty((0, 0), np.int32)
 
 
-@dataclass(frozen=True, slots=True)
-class LloydRule:
+class LloydRule(NamedTuple):
     """How centres move, and when to stop.
 
     With `momentum` (below 1) a centre overshoots its mean along its last move, which cuts the
@@ -50,12 +42,14 @@ class LloydRule:
     max_iter: int
     tol: float = 0.0
     momentum: float = 0.0
+    averaged: NDArray[np.bool_] = np.empty(
+        0, np.bool_
+    )  # the columns that take a mean among medians
 
 
-def pass_work(rows: Rows, k: int) -> int:
+def pass_work(n: int, d: int, k: int) -> int:
     """Roughly the operations needed to assign every row once."""
-    n, d = rows.X.shape
-    return int(n * (k + 16) * (d + 2))
+    return n * (k + 16) * (d + 2)
 
 
 class LloydRun:
@@ -64,72 +58,71 @@ class LloydRun:
     def __init__(
         self, rows: Rows, start: Floats, rule: LloydRule, progress: Progress = silent
     ) -> None:
-        (n, d), k = rows.X.shape, len(start)
+        (n, d), k, manhattan = rows.X.shape, len(start), rows.manhattan
         progress(0.0)
-        self.rows, pivots = rows, rule.median or rows.manhattan
+        self.rows, self.rule = rows, rule
+        pivots, chunk_rows = rule.median or manhattan, _chunk_rows(n, d, k)
         order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
-        self._data = Inputs(rows.X, rows.weights, order)
-        chunk_rows = _chunk_rows(rows, k)
+        self._inputs = rows.X, rows.weights, order, rule.averaged
         chunks = -(-n // chunk_rows)
-        self._places = _new_places(n, start)
-        self._tallies = Tallies(
-            np.zeros((chunks + 1, k, tally_size(d, pivots))),
-            np.zeros((chunks, k, 2), np.int64),
-            np.zeros((chunks, 8)),
-            np.zeros((k, 8)),
-        )
+        seats = 1 if chunks == 1 else min(free_threads(), chunks)
         capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
-        self._trace = Trace(np.empty((capacity, k, d)), np.empty((capacity, 2)))
-        self._trace.centers[0] = start
-        asked = rows.manhattan, rows.metric.directional, rule.median, min(rule.max_iter, 2**62)
-        status = (*asked, rule.tol, rule.momentum, chunk_rows, *[0] * 9)
-        self._status = np.array([status], STATUS)
-        self._board = new_board(max(chunks, k))
-        self.stop = self._finish(rule, min(free_threads(), chunks), progress)
-        self.n_iter = int(self._status["steps"][0])
-        self.path: Floats = self._trace.centers[: self.n_iter + 1]
-        self.centers: Floats = self.path[-1]
-        self.labels = self._places.labels[:n]
+        self._path, self._changes = np.empty((capacity, k, d)), np.empty((capacity, 2))
+        self._path[0] = start
+        self._board, self._status = new_board(max(chunks, k)), np.zeros(1, STATUS)
+        labels = np.empty(-(-n // GROUP) * GROUP, np.int32)
+        sizes = n, d, k, chunks, tally_size(d, pivots), tile_size(d)
+        self._state = np.zeros(memory_size(self._changes, labels, sizes, seats)), labels, sizes
+        may_cycle = rule.median != manhattan or len(rule.averaged) > 0
+        kind = manhattan, rows.metric.directional, rule.median, may_cycle
+        asked = (*kind, min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows)
+        loop.begin(*self._state, self._status, self._path[0], asked)
+        self.labels = labels[:n]
+        while (outcome := self._take_turn(seats)) >= len(STOPS):
+            self._attend(outcome, progress)
+        self.stop, self.n_iter = STOPS[outcome], int(self._status["steps"][0])
+        self.path: Floats = self._path[: self.n_iter + 1]
+        self.centers: Floats = self._path[self.n_iter]
         self._measured: tuple[Floats, float] | None = None
 
-    def _finish(self, rule: LloydRule, seats: int, progress: Progress) -> Stop:
-        while (outcome := self._take_turn(seats)) >= len(STOPS):
-            status = self._status[0]
-            steps = int(status["steps"])
-            share = max(steps / max(rule.max_iter, 1), steps / (steps + 50))
-            progress(share)
-            if outcome == loop.EMPTY:
-                self._reseed(self._trace.centers[steps + 1], lambda _: progress(share))  # noqa: B023
-                status["empty"] = False
-            elif outcome == loop.COST_UNSURE:
-                cost = measure(self.rows, self._trace.centers[steps], self._places.labels)[1]
-                status["cost"] = status["peak_cost"] = cost
-            elif outcome == loop.TRACE_FULL:
-                self._trace = Trace(*(np.concatenate([part, part]) for part in self._trace))
-        return STOPS[outcome]
-
     def _take_turn(self, seats: int) -> int:
-        state = self._data, self._places, self._tallies, self._trace, self._status, self._board
-        size = tile_size(self.rows.X.shape[1])
+        board, trace = self._board, (self._path, self._changes)
+        given = (*self._state, self._status, *self._inputs, *trace, board)
+        if seats == 1:
+            return loop.iterate(*given, 0, 1)
 
         def sit(seat: int) -> int:
             try:
-                queues = np.empty(5 * QUEUE, np.int32)
-                scratch = Scratch(np.empty(size, np.float32), np.empty(size), queues)
-                return loop.iterate(*state, scratch, seat, seats)
+                return loop.iterate(*given, seat, seats)
             finally:
-                self._board[DISMISSED] = 1
+                board[DISMISSED] = 1
 
-        self._board[DISMISSED] = 0
-        return sit(0) if seats == 1 else run_parallel(sit, range(seats))[0]
+        board[DISMISSED] = 0
+        return run_parallel(sit, range(seats))[0]
+
+    def _attend(self, outcome: int, progress: Progress) -> None:
+        """Do what the loop paused for."""
+        status = self._status[0]
+        steps = int(status["steps"])
+        share = max(steps / max(self.rule.max_iter, 1), steps / (steps + 50))
+        progress(share)
+        if outcome == loop.EMPTY:
+            self._reseed(self._path[steps + 1], lambda _: progress(share))
+            status["reseeded"] = True
+        elif outcome == loop.COST_UNSURE:
+            cost = measure(self.rows, self._path[steps], self.labels)[1]
+            status["cost"] = status["peak_cost"] = cost
+        elif outcome == loop.TRACE_FULL:
+            self._path = np.concatenate([self._path, self._path])
+            self._changes = np.concatenate([self._changes, self._changes])
 
     def _reseed(self, centers: Floats, progress: Progress) -> None:
         """Each empty cluster takes the row that is farthest from every centre."""
-        empty = self._tallies.clusters[:, SIZE] == 0
-        places, prices, new = self._places, Prices(self.rows, 1, progress), centers[~empty]
+        empty = self.census()[0] == 0
+        prices, new = Prices(self.rows, 1, progress), centers[~empty]
         for j in np.flatnonzero(empty):
             prices.add(new)
-            centers[j] = places.pivots[j] = places.targets[j] = self.rows.X[prices.costliest()]
+            centers[j] = self.rows.X[prices.costliest()]
             new = centers[j : j + 1]
 
     @property
@@ -140,7 +133,7 @@ class LloydRun:
     @property
     def changes(self) -> Floats:
         """(n_iter, 2): each update's fall in cost, and the weight that it reassigned."""
-        return self._trace.steps[1 : self.n_iter + 1]
+        return self._changes[1 : self.n_iter + 1]
 
     @property
     def measured(self) -> tuple[Floats, float]:
@@ -152,30 +145,18 @@ class LloydRun:
     def cost(self) -> float:
         return self.measured[1]
 
-    @property
-    def sizes(self) -> Floats:
-        """Each cluster's weight."""
-        return cluster_weights(self._tallies.sums, self.rows.X.shape[1])
-
-    def close_calls(self) -> Labels:
-        """Rows that may be as near to another centre as to their own."""
-        return np.flatnonzero(self._places.expiry[: len(self.labels)] == 0).astype(np.int32)
+    def census(self) -> tuple[Floats, Labels]:
+        """Each cluster's weight, and the rows that may be as near another centre as their own."""
+        sizes, close = np.empty(self._path.shape[1]), np.empty(len(self.labels), np.int32)
+        return sizes, close[: loop.read_out(*self._state, sizes, close)]
 
 
-def _chunk_rows(rows: Rows, k: int) -> int:
+def _chunk_rows(n: int, d: int, k: int) -> int:
     """More chunks share out more evenly, but each brings k tallies to add up."""
-    n, work = len(rows.X), pass_work(rows, k)
-    pairs = min(MAX_CHUNKS // 2, math.isqrt(3 * (work // WORTH_SHARING)), n // (64 * k))
-    return -(-n // (max(1, 2 * pairs) * GROUP)) * GROUP
-
-
-def _new_places(n: int, start: Floats) -> Places:
-    (k, d), padded = start.shape, -(-n // GROUP) * GROUP
-    labels, expiry = np.empty(padded, np.int32), np.zeros(padded, np.float32)
-    screen = np.empty((-(-k // 4) * 4, d), np.float32)
-    labels.fill(-1)
-    expiry[n:] = screen[k:] = np.inf
-    return Places(labels, expiry, screen, np.empty(d), start.copy(), start.copy())
+    shares, chunks = pass_work(n, d, k) // WORTH_SHARING, 1
+    if shares:
+        chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
+    return -(-n // (chunks * GROUP)) * GROUP
 
 
 def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]:

@@ -6,7 +6,6 @@ rows, never in time, so a seed always gives the same result.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -31,22 +30,22 @@ MOMENTUM = 0.9
 SIDE_BY_SIDE = range(150_000, 20_000_000)
 
 
-def search(plain: LloydRun, rule: LloydRule, random: Generator, progress: Progress) -> LloydRun:
-    """A run by `rule` that ends at a lower cost than `plain`, or else `plain` itself."""
-    n, k = len(plain.labels), len(plain.centers)
+def search(plain: LloydRun, random: Generator, progress: Progress) -> LloydRun:
+    """A run by the same rule that ends at a lower cost than `plain`, or else `plain` itself."""
+    n, k, rule = len(plain.labels), len(plain.centers), plain.rule
     if k == 1 or not plain.cost:
         return plain
     size = max(4096 if n < 30_000 else 8192, 80 * k)
     rows = _stand_in(plain, size, random)
-    quick = LloydRule(rule.median, min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
+    quick = rule._replace(max_iter=min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
     chains = [
         partial(Chain(rows, k, quick, own).explore, None if number else plain.centers)
         for number, own in enumerate(random.spawn(CHAINS))
     ]
-    explored = _run_all(chains, pass_work(rows, k), part(progress, 0, 0.3))
+    explored = _run_all(chains, rows, k, part(progress, 0, 0.3))
     places = [place for chain in explored for place in chain]
 
-    careful = replace(quick, tol=1e-5, momentum=MOMENTUM)
+    careful = quick._replace(tol=1e-5, momentum=MOMENTUM)
     for stage, most in enumerate(CONTENDERS if k <= FEW_CLUSTERS else (2, 2)):
         # A sample ranks places only to within its own noise.
         places = _contenders(places, most, 0.002 if rows is plain.rows else 0.5 / size**0.5)
@@ -58,7 +57,7 @@ def search(plain: LloydRun, rule: LloydRule, random: Generator, progress: Progre
                 starts.append(plain.centers)
             runs = [partial(settle, rows, start, careful) for start in starts]
             report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
-            places = _run_all(runs, pass_work(rows, k), report)
+            places = _run_all(runs, rows, k, report)
             if rows is plain.rows:
                 break
 
@@ -88,14 +87,14 @@ def _contenders(places: list[Place], most: int, margin: float) -> list[Place]:
 
 def _finish(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     """Hurry through the long tail of small steps, then end with a textbook run."""
-    near = settle(rows, start, replace(rule, momentum=MOMENTUM), part(progress, 0, 0.8))
+    near = settle(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
     return LloydRun(rows, near.centers, rule, part(progress, 0.8, 1))
 
 
 def _run_all(
-    tasks: Sequence[Callable[[Progress], Result]], work: int, progress: Progress
+    tasks: Sequence[Callable[[Progress], Result]], rows: Rows, k: int, progress: Progress
 ) -> list[Result]:
-    if work in SIDE_BY_SIDE:
+    if pass_work(len(rows.X), rows.X.shape[1], k) in SIDE_BY_SIDE:
         return run_side_by_side(tasks, progress)
     count = len(tasks)
     return [task(part(progress, i / count, (i + 1) / count)) for i, task in enumerate(tasks)]

@@ -67,7 +67,7 @@ def test_a_shift_does_not_matter(blobs, metric, shift):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize("filler", [1e9, 9.97e36, 1e150])
+@pytest.mark.parametrize("filler", [1e9, 9.97e36, 1e150, 1e200, -1e270])
 @pytest.mark.parametrize("init", INITS)
 def test_a_huge_filler_value_leaves_the_other_clusters_alone(blobs, metric, filler, init):
     rows = blobs(600, 2, 3, spread=20)

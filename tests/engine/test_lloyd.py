@@ -159,3 +159,15 @@ def test_cost_never_rises_and_every_row_ends_at_its_nearest_centre(naive, data, 
     np.testing.assert_allclose(table[np.arange(len(X)), fit.labels], table.min(axis=1), atol=1e-12)
     assert fit.stop == "settled"
     assert len(set(fit.labels[weights > 0])) == k
+
+
+def test_each_column_can_have_its_own_centre_type():
+    fit = lloyd([[0, 0], [0, 0], [9, 9]], [[1, 1]], metric="manhattan", center=["median", "mean"])
+    assert (fit.centers.tolist(), fit.cost) == ([[0, 3]], 21)
+
+
+def test_rows_keep_moving_after_a_start_from_very_far_away(naive, blobs):
+    X, weights = blobs(500, 2, 1), np.ones(500)
+    start = np.vstack([X[:2], [1e60, 0]])
+    fit, steps = lloyd(X, start), naive.run(X, start, "euclidean", "mean", weights, 300)
+    np.testing.assert_array_equal(fit.labels, steps[-1][1])

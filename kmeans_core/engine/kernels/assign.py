@@ -50,6 +50,7 @@ from kmeans_core.engine.kernels.tiles import PICKS, exact_costs, fill, grow
 from kmeans_core.engine.options import Floats, Labels
 
 EPSILON = 2.0**-23  # twice float32's rounding error
+ALL = 3e38  # no row's expiry is later
 FAR = 1e18  # a distance that overflowed in the screen is at least this
 TINY = 1e-18  # and one that underflowed is out by less than this
 
@@ -164,7 +165,7 @@ def _screen(
         label, best, second = _two_nearest(tile, places.screen, status.manhattan)
         lead = minimum(second, FAR) * (1 - relative) - muladd(best, 1 + relative, absolute)
         sure = bitmask(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
-        store(tile, 0, maximum(lead + status.drift, 0.0) * (1 - 2 * EPSILON))
+        store(tile, 0, minimum(maximum(lead + status.drift, 0.0), ALL) * (1 - 2 * EPSILON))
         store(queues, FOUND, label)
         first = item(queues, DUE + at)
         if item(queues, DUE + at + LANES - 1) == first + LANES - 1 and at + LANES <= count:

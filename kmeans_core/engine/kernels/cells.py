@@ -4,18 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.kernels.compiling import kernel
-from kmeans_core.engine.kernels.lanes import LANES, aligned, bitmask, item, put
+from kmeans_core.engine.kernels.lanes import LANES, aligned, bitmask, item, put, view
 from kmeans_core.engine.kernels.tiles import fill_from, normalise
 from kmeans_core.engine.options import Floats, Labels
 
 
 @kernel
-def top_bits(cells: NDArray[np.int64]) -> int:
-    """Without its sign, a float's bits rise with its size, and NaN's are highest."""
-    top = 0
-    for at in range(cells.size):
+def largest_in(X: Floats, start: int, end: int) -> float:
+    """The largest absolute value in these rows; infinity if one is NaN."""
+    # Without its sign, a float's bits rise with its size, and NaN's are highest.
+    cells, top = view(X, 0, X.shape, np.int64(0)), 0
+    for at in range(start * X.shape[1], end * X.shape[1]):
         top = max(top, item(cells, at) & 0x7FFF_FFFF_FFFF_FFFF)
-    return top
+    return float(np.int64(min(top, 0x7FF0_0000_0000_0000)).view(np.float64))
 
 
 @kernel

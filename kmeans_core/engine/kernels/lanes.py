@@ -9,6 +9,7 @@ import operator
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 from llvmlite import binding, ir
@@ -249,6 +250,21 @@ def aligned(code: Code) -> Any:
     start = code.address(0, whole(0))
     rounded = builder.and_(builder.add(builder.ptrtoint(start, whole), whole(63)), whole(-64))
     return builder.inttoptr(rounded, start.type)
+
+
+@primitive(lambda array, at, shape, like: types.Array(like, len(shape), "C"))
+def view(code: Code) -> Any:
+    """view(array, at, shape, like): its memory from an element on, as numbers typed as `like`."""
+    builder, element = code.builder, code.context.get_data_type(code.result.dtype)
+    size = code.context.get_constant(types.intp, code.context.get_abi_sizeof(element))
+    shape = [builder.extract_value(code.values[2], axis) for axis in range(code.result.ndim)]
+    strides = [*accumulate(shape[:0:-1], builder.mul, initial=size)][::-1]
+    array = code.context.make_array(code.result)(code.context, builder)
+    data = builder.bitcast(code.address(0), element.as_pointer())
+    code.context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+    )
+    return array._getvalue()
 
 
 @primitive(lambda array, at: array.dtype)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.assign import EPSILON, assign
+from kmeans_core.engine.kernels.assign import ALL, EPSILON, assign
 from kmeans_core.engine.kernels.compiling import inline, kernel, subroutine
-from kmeans_core.engine.kernels.lanes import item
+from kmeans_core.engine.kernels.lanes import item, put
 from kmeans_core.engine.kernels.state import (
     FALL,
     GAIN,
@@ -15,11 +15,13 @@ from kmeans_core.engine.kernels.state import (
     SIZE,
     Inputs,
     Places,
-    Scratch,
+    Sizes,
     Status,
     Tallies,
     Trace,
+    unpack,
 )
+from kmeans_core.engine.kernels.tally import SUMS, place, read
 from kmeans_core.engine.kernels.team import (
     DISMISSED,
     DONE,
@@ -31,24 +33,73 @@ from kmeans_core.engine.kernels.team import (
     wait_for,
 )
 from kmeans_core.engine.kernels.update import update
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine.options import Floats, Labels
 
 # Why `iterate` returns. After the first four the run is over; after the rest it is called again.
 SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, TRACE_FULL, GO_ON = range(9)
 
-ALL = 3e38  # no row's expiry is later
 TURN = 600_000_000  # the work between two pauses: some tens of milliseconds
 
 
 @kernel
-def iterate(
-    data: Inputs,
-    places: Places,
-    tallies: Tallies,
-    trace: Trace,
+def begin(
+    memory: Floats,
+    labels: Labels,
+    sizes: Sizes,
     statuses: NDArray[np.void],
+    start: Floats,
+    asked: tuple[bool, bool, bool, bool, int, float, float, int],
+) -> None:
+    """Ready zeroed memory for a run from `start`. `asked` holds the first fields of its status."""
+    places, tallies, _, _ = unpack(memory, labels, sizes, 0)
+    status = statuses[0]
+    status.manhattan, status.cosine, status.median, status.may_cycle = asked[:4]
+    status.max_iter, status.tol, status.momentum, status.chunk_rows = asked[4:]
+    for i in range(len(labels)):
+        put(labels, i, -1)
+        put(places.expiry, i, 0.0 if i < sizes[0] else np.inf)
+    for at in range(start.size, places.screen.size):
+        put(places.screen, at, np.inf)
+    for j in range(len(start)):
+        _start_at(places, start, j)
+    _publish(places, tallies, start, status)
+
+
+@inline
+def _start_at(places: Places, centers: Floats, j: int) -> None:
+    for f in range(centers.shape[1]):
+        places.pivots[j, f] = places.targets[j, f] = centers[j, f]
+
+
+@kernel
+def read_out(memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, close: Labels) -> int:
+    """Fill in each cluster's weight, and the rows that float64 decided. Returns their count."""
+    places, tallies, _, _ = unpack(memory, labels, sizes, 0)
+    n, d, k, chunks, length, _ = sizes
+    for j in range(k):
+        weights[j] = 0.0
+        for chunk in range(chunks + 1):
+            weights[j] += read(tallies.sums, (chunk * k + j) * length + place(SUMS, d, d))
+    count = 0
+    for i in range(n):
+        put(close, count, i)
+        count += item(places.expiry, i) == 0
+    return count
+
+
+@kernel
+def iterate(
+    memory: Floats,
+    labels: Labels,
+    sizes: Sizes,
+    statuses: NDArray[np.void],
+    X: Floats,
+    weights: Floats,
+    order: Labels,
+    averaged: NDArray[np.bool_],
+    path: Floats,
+    changes: Floats,
     board: Board,
-    scratch: Scratch,
     seat: int,
     seats: int,
 ) -> int:
@@ -57,9 +108,10 @@ def iterate(
     A job is a chunk of rows, or one centre. The thread in seat 0 leads: it alone decides,
     between rounds, whether to go on.
     """
+    places, tallies, scratch, _ = unpack(memory, labels, sizes, seat)
+    data, trace = Inputs(X, weights, order, averaged), Trace(path, changes)
     status, now, budget = statuses[0], 0, TURN if seat == 0 else 2**62
     if seat == 0 and not peek(board, ROUND):
-        _publish(places, tallies, trace.centers[0], status)
         increase(board, ROUND, 1)
     while True:
         wait_for(board, ROUND, now + 1)
@@ -100,7 +152,7 @@ def _after_assigning(tallies: Tallies, trace: Trace, status: Status) -> int:
     fall, reassigned = trace.steps[now, FALL], trace.steps[now, REASSIGNED]
     if now and not reassigned and not status.streak and not status.empty:
         return SETTLED
-    if status.median != status.manhattan and not status.momentum:
+    if status.may_cycle and not status.momentum:
         for earlier in range(now):
             if _same(trace.centers[earlier], trace.centers[now]):
                 return CYCLE
@@ -120,7 +172,7 @@ def _after_assigning(tallies: Tallies, trace: Trace, status: Status) -> int:
 def _record(tallies: Tallies, trace: Trace, status: Status) -> None:
     members, chunks = tallies.members, len(tallies.chunks)
     fall = reassigned = 0.0
-    status.empty = False
+    status.empty = status.reseeded = False
     for chunk in range(chunks):
         fall += tallies.chunks[chunk, FALL]
         reassigned += tallies.chunks[chunk, REASSIGNED]
@@ -138,9 +190,13 @@ def _record(tallies: Tallies, trace: Trace, status: Status) -> None:
 @subroutine
 def _after_updating(places: Places, tallies: Tallies, trace: Trace, status: Status) -> int:
     """Make the new centres current, unless they are the old ones."""
-    if status.empty:
-        return EMPTY
     old, new = trace.centers[status.steps], trace.centers[status.steps + 1]
+    if status.empty:
+        if not status.reseeded:
+            return EMPTY
+        for j in range(len(new)):
+            if not tallies.clusters[j, SIZE]:
+                _start_at(places, new, j)
     if _same(old, new):
         return SETTLED
     longest = second = 0.0

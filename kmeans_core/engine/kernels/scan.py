@@ -9,6 +9,7 @@ from kmeans_core.engine.kernels.lanes import (
     aligned,
     bitmask,
     broadcast,
+    gather,
     item,
     load,
     maximum,
@@ -32,6 +33,8 @@ def scan_span(
     manhattan: bool,
     cosine: bool,
     tie: float,
+    slots: Labels,
+    slot_costs: Floats,
     start: int,
     end: int,
     tile_buffer: Floats,
@@ -42,6 +45,7 @@ def scan_span(
     second_labels: Labels,
     second_distances: Floats,
 ) -> None:
+    """Each category adds a cost that is looked up: `slot_costs[centre, slots[category, row]]`."""
     tile, costs, k = aligned(tile_buffer), aligned(cost_buffer), len(centers)
     for at in range(start, end, LANES):
         fill_from(tile, X, picks, at, end)
@@ -55,6 +59,8 @@ def scan_span(
         for j in range(k):
             if not cosine:
                 cost = exact_costs(tile, centers, j, manhattan, bitmask(gappy) != 0)
+                for category in range(len(slots)):
+                    cost += gather(slot_costs[j], slots, category * slots.shape[1] + at)
                 store(costs, j * LANES, cost)
             least = minimum(load(costs, j * LANES), least)
         limit = least + tie if cosine else least * (1 + tie)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.lanes import LANES
+from kmeans_core.engine.kernels.compiling import inline, kernel
+from kmeans_core.engine.kernels.lanes import LANES, view
 from kmeans_core.engine.options import Floats, Labels
 
 Singles = NDArray[np.float32]
@@ -20,6 +21,7 @@ STATUS = np.dtype(
         ("manhattan", "?"),
         ("cosine", "?"),
         ("median", "?"),
+        ("may_cycle", "?"),  # A centre that does not minimise the cost can raise it.
         ("max_iter", "i8"),
         ("tol", "f8"),
         ("momentum", "f8"),
@@ -30,6 +32,7 @@ STATUS = np.dtype(
         ("cost", "f8"),
         ("peak_cost", "f8"),  # since the last exact count
         ("empty", "?"),  # a cluster has no rows
+        ("reseeded", "?"),  # ...and the caller has given each such a new centre
         ("streak", "i8"),  # steps for which momentum has built up
         # For skipping and screening rows
         ("drift", "f8"),  # no row's lead has shrunk by more than this since the start
@@ -49,6 +52,7 @@ class Inputs(NamedTuple):
     X: Floats
     weights: Floats
     order: Labels  # (d, n) as `Rows.order` where the run has pivots, else empty
+    averaged: NDArray[np.bool_]  # (d,) the columns that take a mean among medians; or empty
 
 
 class Places(NamedTuple):
@@ -85,3 +89,43 @@ class Scratch(NamedTuple):
 
 
 Status = Any  # one record of type STATUS
+Sizes = tuple[int, int, int, int, int, int]  # n, d, k, chunks, a tally's size and a tile's
+
+
+@inline
+def _carve(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
+    """An array at this place in the memory, and the next free place, a cache line further."""
+    array = view(memory, at, shape, like)
+    return array, at + array.nbytes // 8 + 9
+
+
+@inline
+def unpack(
+    memory: Floats, labels: Labels, sizes: Sizes, seat: int
+) -> tuple[Places, Tallies, Scratch, int]:
+    """The arrays that share a run's memory, and where those of this seat end.
+
+    Made and passed one by one from Python, they would take longer than a small run itself.
+    """
+    _, d, k, count, tally, tile = sizes
+    expiry, at = _carve(memory, 0, labels.shape, np.float32(0))
+    screen, at = _carve(memory, at, ((k + 3) // 4 * 4, d), np.float32(0))
+    origin, at = _carve(memory, at, (d,), 0.0)
+    pivots, at = _carve(memory, at, (k, d), 0.0)
+    targets, at = _carve(memory, at, (k, d), 0.0)
+    sums, at = _carve(memory, at, (count + 1, k, tally), 0.0)
+    members, at = _carve(memory, at, (count, k, 2), np.int64(0))
+    chunks, at = _carve(memory, at, (count, 8), 0.0)
+    clusters, at = _carve(memory, at, (k, 8), 0.0)
+    for _ in range(seat + 1):
+        singles, at = _carve(memory, at, (tile,), np.float32(0))
+        doubles, at = _carve(memory, at, (tile,), 0.0)
+        queues, at = _carve(memory, at, (5 * QUEUE,), np.int32(0))
+    places = Places(labels, expiry, screen, origin, pivots, targets)
+    return places, Tallies(sums, members, chunks, clusters), Scratch(singles, doubles, queues), at
+
+
+@kernel
+def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, seats: int) -> int:
+    """How many floats `unpack` lays out. It reads and writes none."""
+    return unpack(any_array, labels, sizes, seats - 1)[3]

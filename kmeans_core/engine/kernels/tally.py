@@ -31,13 +31,6 @@ def tally_size(columns: int, pivots: bool) -> int:
     return 2 * PIECE * (columns // PIECE + 1) * (3 if pivots else 1)
 
 
-def cluster_weights(sums: Floats, columns: int) -> Floats:
-    """From tallies of shape (any, k, tally_size)."""
-    high = 2 * PIECE * (columns // PIECE) + columns % PIECE
-    weights: Floats = (sums[:, :, high] + sums[:, :, high + PIECE]).sum(axis=0)
-    return weights
-
-
 @inline
 def place(plane: int, f: int, d: int) -> int:
     """Where in a tally the high part for column f is."""

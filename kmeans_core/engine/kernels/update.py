@@ -26,7 +26,7 @@ def update(
         at = j * d + f
         value = pivot = item(places.pivots, at)
         if weight > 0:
-            if status.median:
+            if status.median and not (len(data.averaged) and data.averaged[f]):
                 target = median(data, labels, sums, tally, j, f, pivot, weight)
             else:
                 target = read(sums, tally + place(SUMS, f, d)) / weight

@@ -1,0 +1,116 @@
+"""Rows of numbers and categories, with blanks, in the memory of one cell a feature."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine.kernels.lanes import LANES
+from kmeans_core.engine.options import Floats, Labels
+
+Picks = slice | NDArray[Any]  # of rows
+BLOCK_CELLS = 1 << 18  # written out at a time, so that they stay in the cache
+
+
+class LazyMatrix(ABC):
+    """Writes out only the rows that are asked for. Indexing gives an array, as NumPy's does."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def dense(self, rows: Picks) -> Floats: ...
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Floats:
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        if isinstance(rows, (int, np.integer)):
+            return np.asarray(self.dense(np.array([rows]))[0, columns])
+        return np.asarray(
+            self.dense(rows if isinstance(rows, slice) else np.asarray(rows))[:, columns]
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.dense(slice(None)), dtype, copy=copy or None)
+
+    def blocks(self) -> Iterator[slice]:
+        """The rows, a few at a time."""
+        step = max(LANES, BLOCK_CELLS // self.shape[1])
+        return (slice(at, at + step) for at in range(0, len(self), step))
+
+
+@dataclass(frozen=True, eq=False)
+class Points(LazyMatrix):
+    """Stands for a matrix in which a category has a coordinate for each of its slots.
+
+    There, a row has the category's height on its own slot and 0 on the others, or NaN on all.
+    """
+
+    numbers: Floats  # (rows, numeric features), NaN for blanks
+    slots: Labels  # (categories, rows + LANES): each row's coordinate, from 1; 0 if blank
+    spans: tuple[slice, ...]  # each category's coordinates; the numbers have the others, in order
+    heights: tuple[float, ...]
+
+    @classmethod
+    def of(cls, X: Floats) -> "Points":
+        """Of numbers alone."""
+        return cls(X, np.zeros((0, len(X) + LANES), np.int32), (), ())
+
+    @classmethod
+    def blank(
+        cls, rows: int, numbers: int, spans: tuple[slice, ...], heights: tuple[float, ...]
+    ) -> "Points":
+        """To be filled in: `numbers` directly, and the categories by `put`."""
+        slots = np.zeros((len(spans), rows + LANES), np.int32)
+        return cls(np.empty((rows, numbers)), slots, spans, heights)
+
+    def put(self, category: int, rows: slice, slots: Floats) -> None:
+        """Set these rows' slots, which count from 0 within the category, or are NaN."""
+        own = self.slots[category, : len(self.numbers)]
+        own[rows] = np.fmax(slots + (self.spans[category].start + 1), 0)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        rows, numbers = self.numbers.shape
+        return rows, numbers + sum(span.stop - span.start for span in self.spans)
+
+    @cached_property
+    def numeric(self) -> NDArray[np.bool_]:
+        """Which coordinates are numbers."""
+        numeric = np.ones(self.shape[1], np.bool_)
+        for span in self.spans:
+            numeric[span] = False
+        return numeric
+
+    def take(self, rows: Picks) -> "Points":
+        slots = np.pad(self.slots[:, : len(self)][:, rows], ((0, 0), (0, LANES)))
+        numbers = np.ascontiguousarray(self.numbers[rows])
+        return replace(self, numbers=numbers, slots=np.ascontiguousarray(slots))
+
+    def dense(self, rows: Picks) -> Floats:
+        numbers = self.numbers[rows]
+        if not self.spans:
+            return numbers
+        X = np.zeros((len(numbers), self.shape[1]))
+        X[:, self.numeric] = numbers
+        slots, starts = self.slots[:, : len(self)][:, rows], np.arange(len(X)) * X.shape[1] - 1
+        for own, span, height in zip(slots, self.spans, self.heights, strict=True):
+            X.reshape(-1)[starts + np.maximum(own, span.start + 1)] = height
+            if not own.all():
+                X[own == 0, span] = np.nan
+        return X
+
+    def slot_costs(self, centers: Floats, power: int) -> Floats:
+        """(k, 1 + coordinates): what a row in each slot adds at each centre. A blank adds 0."""
+        costs = np.zeros((len(centers), 1 + self.shape[1]))
+        for span, height in zip(self.spans, self.heights, strict=True):
+            off, on = np.abs(centers[:, span]) ** power, np.abs(height - centers[:, span]) ** power
+            costs[:, 1:][:, span] = on + (off.sum(axis=1, keepdims=True) - off)
+        return costs

@@ -1,0 +1,80 @@
+"""Categories as slots, and blanks, against the matrix that they stand for."""
+
+import numpy as np
+import pytest
+
+from kmeans_core.engine import METRICS, Points, lloyd, nearest_two
+from kmeans_core.engine.settle import Settler
+from kmeans_core.metrics import EUCLIDEAN, MANHATTAN, metric_named
+
+SPANS, HEIGHTS = (slice(0, 3), slice(4, 9)), (0.7, 1.3)
+
+
+def mixed(n, blank=0.0, numbers=11):
+    """Points, and their matrix: a category, a number, a category, then more numbers."""
+    random = np.random.default_rng(n)
+    spans = SPANS if numbers else (SPANS[0], slice(3, 8))
+    points, X = Points.blank(n, numbers, spans, HEIGHTS), np.zeros((n, 8 + numbers))
+    gaps = random.random((n, 2 + numbers)) < blank
+    values = random.normal(size=(n, numbers)) + np.arange(n)[:, None] % 3
+    points.numbers[:] = X[:, points.numeric] = np.where(gaps[:, 2:], np.nan, values)
+    for category, (span, height) in enumerate(zip(spans, HEIGHTS, strict=True)):
+        slots = random.integers(span.stop - span.start, size=n)
+        X[np.arange(n), span.start + slots] = height
+        X[gaps[:, category], span] = np.nan
+        points.put(category, slice(None), np.where(gaps[:, category], np.nan, slots))
+    return points, X
+
+
+@pytest.mark.parametrize(
+    "key", [slice(None), slice(3, 9), 7, -1, [5, 5, 0], np.arange(40) % 3 == 0, (slice(9), 4)]
+)
+def test_indexing_gives_the_rows_of_the_matrix(key):
+    points, X = mixed(40, 0.2)
+    np.testing.assert_array_equal(points[key], X[key])
+    np.testing.assert_array_equal(points.take(np.array([9, 2])), X[[9, 2]])
+    assert (points.shape, len(points)) == (X.shape, len(X))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(("n", "numbers"), [(37, 11), (30_001, 11), (300, 0)])
+def test_looked_up_costs_are_those_of_the_matrix(metric, n, numbers):
+    points, X = mixed(n, 0.2, numbers)
+    centers = np.random.default_rng(0).random((5, X.shape[1]))
+    found, expected = (nearest_two(rows, centers, metric=metric) for rows in (points, X))
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-13)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("center", ["mean", "median"])
+def test_without_blanks_it_takes_the_engines_steps(metric, center):
+    points, X = mixed(400)
+    weights, start = np.random.default_rng(0).integers(0, 3, 400) * 1.0, X[:4] + 0.01
+    kinds = [center if numeric else "mean" for numeric in points.numeric]
+    expected = lloyd(X, start, metric=metric, center=kinds, weights=weights)
+    fit = Settler(points, weights, metric_named(metric), center == "median").run(start, 300, 0)
+    np.testing.assert_array_equal(fit.labels, expected.labels)
+    assert (fit.stop, fit.n_iter) == (expected.stop, expected.n_iter)
+    for ours, theirs in zip(fit.history[1:], expected.history[1:], strict=True):
+        np.testing.assert_allclose(ours.centers, theirs.centers, atol=1e-12)
+        assert (ours.cost, ours.reassigned) == pytest.approx((theirs.cost, theirs.reassigned))
+
+
+@pytest.mark.parametrize(("metric", "middle"), [(EUCLIDEAN, np.nanmean), (MANHATTAN, np.nanmedian)])
+def test_a_centre_is_that_of_the_cells_present(metric, middle):
+    points, X = mixed(500, 0.3)
+    settler = Settler(points, np.ones(500), metric, metric.center == "median")
+    fit = settler.run(np.nan_to_num(X[:3]), 300, 0)
+    for j, center in enumerate(fit.centers):
+        members = X[fit.labels == j]
+        expected = np.where(points.numeric, middle(members, axis=0), np.nanmean(members, axis=0))
+        np.testing.assert_allclose(center, expected, atol=1e-12)
+    assert fit.cost == pytest.approx(np.nansum(np.abs(X - fit.centers[fit.labels]) ** metric.power))
+
+
+def test_an_empty_cluster_takes_the_costliest_row_and_limits_hold():
+    points = Points.of(np.array([[0, 0], [1, np.nan], [10, np.nan], [0, 1]]))
+    settler, start = Settler(points, np.ones(4), EUCLIDEAN, False), np.array([[0.0, 0], [99, 99]])
+    assert settler.run(start, 300, 0).labels.tolist() == [0, 0, 1, 0]
+    assert [settler.run(start, most, 0).stop for most in (0, 1)] == ["max_iter"] * 2
