@@ -2,13 +2,17 @@
 
 import os
 import secrets
+import signal
 import stat
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kmeans_core.errors import InputError
+
+ENDINGS = [own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
@@ -36,7 +40,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
     if mode is not None and not os.access(target, os.W_OK):
         raise PermissionError("it is read-only")
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
+    with _removed_afterwards(draft):
         with open(draft, "xb") as file:
             if mode is not None:
                 draft.chmod(mode)
@@ -45,5 +49,26 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         with open(draft, "ab") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+
+
+@contextmanager
+def _removed_afterwards(draft: Path) -> Iterator[None]:
+    """Also when `kill` or a closed terminal ends the process, which would run no `finally`."""
+
+    def end(number: int, _: object) -> None:
+        with suppress(OSError):
+            draft.unlink()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Only the main thread may set a handler, and a program's own handlers stay in charge.
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [own for own in ENDINGS if in_main and signal.getsignal(own) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, end)
+    try:
+        yield
     finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
         draft.unlink(missing_ok=True)

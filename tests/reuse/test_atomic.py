@@ -1,5 +1,9 @@
 import os
+import signal
 import stat
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 
@@ -34,6 +38,29 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
     write(link)
     assert link.is_symlink()
     assert (target.read_bytes(), stat.S_IMODE(target.stat().st_mode)) == (b"new", 0o600)
+
+
+WRITE_AND_WAIT = """
+import sys, time
+from kmeans_core.atomic import write_atomically
+with write_atomically(sys.argv[1]) as file:
+    print(flush=True)
+    time.sleep(60)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows ends a process without telling it")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_write_leaves_nothing_behind(tmp_path, name):
+    command = [sys.executable, "-c", WRITE_AND_WAIT, tmp_path / "rows.csv"]
+    # Under nohup the child would inherit a deaf ear.
+    listening = partial(signal.signal, signal.Signals[name], signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=listening) as writer:
+        writer.stdout.readline()
+        assert [path.suffix for path in tmp_path.iterdir()] == [".part"]
+        writer.send_signal(signal.Signals[name])
+        assert writer.wait() == -signal.Signals[name]
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_missing_folder_is_named(tmp_path):
