@@ -11,7 +11,7 @@ INIT_TITLES = {
 }
 METRIC_TITLES = {"euclidean": "Euclidean", "manhattan": "Manhattan", "cosine": "cosine"}
 SCALE_TITLES = {"standard": "Standard", "minmax": "Min-max", "robust": "Robust", "none": "None"}
-VERDICT_TITLES = {"clear": "Clear groups", "weak": "Weak groups", "none": "No evidence of groups"}
+VERDICT_TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
 COST_MEANINGS = {
     "euclidean": "sum of squared distances",
     "manhattan": "sum of Manhattan distances",

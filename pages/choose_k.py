@@ -1,33 +1,40 @@
-"""How many groups, and are they real?"""
+"""How many clusters, do they repeat, and do gaps separate them?"""
 
 import streamlit as st
 
-from kmeans_core.figures.sweep import GAUGES, score_plot
-from kmeans_core.validation.sweep import Sweep, largest_k, sweep_table
-from kmeans_core.wording import COST_MEANINGS, METRIC_TITLES, number
+from kmeans_core.clustering.sweeping import TableSweep, largest_k, sweep_table
+from kmeans_core.figures.sweep import GAUGES, score_plot, splitting_plot
+from kmeans_core.validation.sweep import Sweep
+from kmeans_core.wording import number
 from pages.parts import quality, session, show, work
+from pages.parts.best_few import show_best_few
 
 FIRST_TOP = 10
 SLIDER_TOP = 50
 ROWS_A_CLUSTER = 2  # The first range stops before clusters must be single rows.
-PLOT_WIDTH = 270  # Three fit across a small laptop.
+RANGE = "values of k"
+PLOTTED = ("cost", "silhouette")
 
 
 def pick_range(most: int) -> range:
-    """The slider reaches past the usual range once the sidebar's k does."""
-    top = min(most, max(SLIDER_TOP, 2 * current.settings.k))
-    first = min(top, FIRST_TOP, max(3, most // ROWS_A_CLUSTER))
-    low, high = st.slider(
+    """The range lasts as long as the table. The slider reaches further with the sidebar's k."""
+    kept = current.analysis.kept
+    low, high = kept.get(RANGE, (1, min(FIRST_TOP, max(3, most // ROWS_A_CLUSTER))))
+    shown = min(low, most), min(high, most)
+    top = min(most, max(SLIDER_TOP, 2 * current.settings.k, high))
+
+    def keep(picked: tuple[int, int]) -> None:
+        kept[RANGE] = picked
+
+    st.slider(
         "Values of k to try",
         1,
         top,
-        (1, first),
-        key=current.key(f"sweep range {top}"),
-        persist_state="session",
         width=420,
         help="A wider range fits only the new values. k cannot exceed the distinct rows.",
+        **session.bound(f"sweep range to {top}", shown, keep),
     )
-    return range(low, high + 1)
+    return range(shown[0], shown[1] + 1)
 
 
 def adopt(k: int) -> None:
@@ -35,38 +42,31 @@ def adopt(k: int) -> None:
     st.session_state["adopted k"] = True
 
 
-def show_answer(sweep: Sweep) -> None:
+def show_answer(found: TableSweep) -> None:
+    sweep = found.sweep
     st.subheader(f"Suggested: k = {sweep.suggested}", anchor=False)
-    runner_up = f" The runner-up is k = {sweep.runner_up}." if sweep.runner_up else ""
-    st.markdown(sweep.reason + runner_up)
-    quality.verdict_line(sweep.suggestion.best.verdict)
+    st.markdown(show.literal(sweep.reason))
+    if stability := found.best_few[sweep.suggested]:
+        quality.verdict_lines(stability, sweep.best.verdict)
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
+    show_best_few(found, adopt)
 
 
-def show_buttons(sweep: Sweep) -> None:
-    for k in filter(None, (sweep.suggested, sweep.runner_up)):
-        best = k == sweep.suggested
-        st.button(
-            f"Use k = {k}", type="primary" if best else "secondary", on_click=adopt, args=(k,)
-        )
-    with st.popover("Another k"), st.container(horizontal=True, width=320):
-        for score in sweep.scores:
-            st.button(str(score.k), on_click=adopt, args=(score.k,))
-
-
-def show_plots(sweep: Sweep) -> None:
-    with st.container(horizontal=True, gap="small"):
-        for column, gauge in GAUGES.items():
-            with st.container(width=PLOT_WIDTH, gap=None):
-                st.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
-                show.chart(score_plot(sweep, column), f"sweep {column}")
-    metric = current.settings.metric
+def show_plots(found: TableSweep) -> None:
+    if splitting := splitting_plot(found):
+        st.markdown("**What splits from what** :gray[· a band is rows that stay together]")
+        show.chart(splitting, "splitting")
+    for column, place in zip(PLOTTED, st.columns(len(PLOTTED)), strict=True):
+        gauge = GAUGES[column]
+        place.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
+        with place:
+            show.chart(score_plot(found.sweep, column), f"sweep {column}")
+    metric = current.settings.distance
+    learned = " Each k learns its own shape, so they compare only roughly." * metric.learned
     st.caption(
-        "Groups at each k: ● clear, ◆ weak, ○ none. The band marks the suggestion. "
-        f"The cost is the {COST_MEANINGS[metric]}, and the silhouette uses "
-        f"{METRIC_TITLES[metric]} distance. Variance explained, Calinski-Harabasz and "
-        "Davies-Bouldin are Euclidean by nature, whatever the metric."
+        "Gaps at each k: ● clear, ◆ weak, ○ none. The band marks the suggestion. The cost is the "
+        f"{metric.cost_meaning}, and the silhouette uses {metric.title} distance.{learned}"
     )
 
 
@@ -83,7 +83,7 @@ def show_table(sweep: Sweep) -> None:
     }
     show.table(
         table.style.format(formats, na_rep=""),
-        column_config={"verdict": "Groups", **headings},
+        column_config={"verdict": "Gaps", **headings},
         hide_index=True,
     )
 
@@ -99,16 +99,17 @@ with answer, work.working("Preparing the features…") as progress:
 if most < 2:
     st.info("All the rows that count are equal, so they make one cluster.")
     st.stop()
-with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-    buttons = st.container(horizontal=True, width="content")
+controls = st.container(horizontal=True, vertical_alignment="center", gap="medium")
+with controls:
     ks = pick_range(most)
 with answer:
     with work.working(f"Trying k = {ks[0]} to {ks[-1]}…") as progress:
-        sweep = sweep_table(current.workspace, current.settings, ks, progress)
-    show_answer(sweep)
-with buttons:
-    show_buttons(sweep)
-show_plots(sweep)
-show_table(sweep)
+        found = sweep_table(current.workspace, current.settings, ks, progress)
+    show_answer(found)
+with controls, st.popover("Use another k"), st.container(horizontal=True, width=320):
+    for k in found.splits:
+        st.button(str(k), on_click=adopt, args=(k,))
+show_plots(found)
+show_table(found.sweep)
 matrix = current.workspace.matrix(current.settings)
-show.messages(matrix.warnings, (*sweep.notes, *matrix.notes))
+show.messages(matrix.warnings, (*found.sweep.notes, *matrix.notes))

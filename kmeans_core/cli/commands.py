@@ -104,14 +104,12 @@ def _read(options: Namespace, voice: Voice) -> Table:
 
 
 def _result(clustering: Clustering) -> list[str]:
-    from kmeans_core.validation.verdict import verdict_of
-
     sizes = zip(clustering.titles, clustering.counts.tolist(), strict=True)
     return [
         headline(clustering),
         *(f"  {title}: {counted(count, 'row')}" for title, count in sizes),
         run_account(clustering),
-        verdict_of(clustering).sentence,
+        *clustering.review.sentences,
     ]
 
 

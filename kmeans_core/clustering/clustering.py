@@ -12,6 +12,7 @@ from kmeans_core.clustering.fitting import filled, fit_matrix, start_points
 from kmeans_core.clustering.naming import DefaultName, default_names
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
 from kmeans_core.clustering.profiling import Groups
+from kmeans_core.clustering.reviewing import review_of
 from kmeans_core.clustering.worth import Worth, worth_of
 from kmeans_core.engine import Fit, Nearest
 from kmeans_core.memo import Memo
@@ -24,6 +25,8 @@ from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
+from kmeans_core.validation.review import Review
+from kmeans_core.validation.verdict import Level
 
 PREPARING = 0.3  # its share of the progress
 
@@ -171,6 +174,23 @@ class Clustering:
                 "training", lambda: training_of(self.source, self.matrix, self.fit, self.nearest)
             ),
         )
+
+    @property
+    def review(self) -> Review:
+        """Whether the split repeats and whether gaps separate it, in full and in words."""
+        return self.memo.get(
+            "review", lambda: review_of(self.matrix, self.settings, np.asarray(self.nearest.labels))
+        )
+
+    @property
+    def verdict(self) -> Level:
+        """Whether gaps separate the clusters: "clear", "weak" or "none"."""
+        return self.review.verdict.level
+
+    @property
+    def stability(self) -> Floats:
+        """Each cluster's mean overlap, from 0 to 1, with its match in redrawn samples."""
+        return self.review.stability.means.copy()
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,14 +1,19 @@
-"""The scores of a sweep, one small plot each."""
+"""The scores of a sweep, and what splits from what as k grows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import plotly.graph_objects as go
 
-from kmeans_core.figures.style import COLORS, NEUTRAL, figure
+from kmeans_core.clustering.sweeping import TableSweep
+from kmeans_core.figures.flow import Block, FlowColumn, flow_diagram
+from kmeans_core.figures.style import COLORS, NEUTRAL, color, figure
 from kmeans_core.validation.sweep import Sweep
-from kmeans_core.wording import number, percent
+from kmeans_core.wording import number, percent, shortened
 
 TICKS = 13  # Up to here every k is named.
+FLOW_STAGES, FLOW_CLUSTERS = 6, 30  # More make a tangle.
+FLOW_LETTERS = 130  # fit across the page
 _LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
 
 
@@ -53,6 +58,26 @@ GAUGES = {
         "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
     ),
 }
+
+
+def splitting_plot(found: TableSweep) -> go.Figure | None:
+    """A few k in a row, around the suggestion. None unless two are small enough to draw."""
+    suggested = found.sweep.suggested
+    drawable = [k for k in found.splits if 1 < k <= FLOW_CLUSTERS]
+    nearest = sorted(drawable, key=lambda k: (k not in found.best_few, abs(k - suggested), k))
+    ks = sorted(nearest[:FLOW_STAGES])
+    if len(ks) < 2 or suggested > FLOW_CLUSTERS:
+        return None
+
+    def column(k: int) -> FlowColumn:
+        blocks = [
+            Block(f"{label + 1} · {name}", shortened(name, FLOW_LETTERS // len(ks)), color(label))
+            for label, name in enumerate(found.splits[k].names)
+        ]
+        return FlowColumn(f"k = {k}" + " ★" * (k == suggested), blocks)
+
+    flows = [found.flow(*pair) for pair in pairwise(ks)]
+    return flow_diagram(list(map(column, ks)), flows, 260 + 16 * ks[-1], untangled=True)
 
 
 def score_plot(sweep: Sweep, column: str) -> go.Figure:

@@ -5,42 +5,47 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.engine import Metric
+from kmeans_core.metrics import Metric
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.validation.unimodality import dip_p, gap_p
 
 FEWEST_ROWS = 3  # in a cluster that can be tested
 CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
 IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
 WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
 PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
+BRINK = 0.1  # of a cluster's rows, those nearest a border, tell how closely it is approached
 _STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
 
 
 @dataclass(frozen=True)
 class Border:
     labels: tuple[int, int]
-    p: float  # of Hartigan's dip test, along the line through the two centres
+    p: float  # that the rows have one peak, along the line through the two centres
     depth: float  # of the valley: 0 for none, 1 if it is empty
+    # Of the valley among all the two clusters' rows. The halves of a ring have nothing between
+    # their centres, and touch all the same.
+    whole_depth: float
     drop: float  # of the count of rows from peak to valley, in standard errors
 
 
 def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> list[Border]:
-    """The borders that link the `tested` clusters, each to its nearest and all into one tree."""
-    X = as_compared(X, metric)
-    middle = np.median if metric == "manhattan" else np.mean
+    """The narrowest borders that link the `tested` clusters into one tree."""
+    X = as_compared(X, metric.name)
+    middle = np.median if metric.center == "median" else np.mean
     centers = np.array([middle(X[labels == label], axis=0) for label in tested])
-    centers = as_compared(centers, metric)
+    centers = as_compared(centers, metric.name)
     squares = _squared_distances(centers, X)
     # Rows are placed afresh, because filling in coarse values has moved them.
     places = squares.argmin(axis=0)
     found = []
-    for a, b in _spanning_tree(centers):
+    for a, b in _spanning_tree(_margins(centers, squares, places)):
         labelled = int(tested[a]), int(tested[b])
         sides = np.flatnonzero(places == a), np.flatnonzero(places == b)
         apart = float(((centers[a] - centers[b]) ** 2).sum())
         if apart == 0 or min(map(len, sides)) < FEWEST_ROWS:
-            found.append(Border(labelled, 1.0, 0.0, 0.0))
+            found.append(Border(labelled, 1.0, 0.0, 0.0, 0.0))
             continue
         to_centers = squares[[a, b]] / apart
         lead = to_centers[0] - to_centers[1]
@@ -49,10 +54,13 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
         for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
             lead[rows] += sign * _pull(to_own[rows] * apart, metric) / apart
         along, across = (
-            _on_arc(to_centers, lead, apart) if metric == "cosine" else _on_line(to_centers, lead)
+            _on_arc(to_centers, lead, apart) if metric.directional else _on_line(to_centers, lead)
         )
         line = _corridor(along, across, sides)
-        found.append(Border(labelled, _dip_p(line), *_valley(line)))
+        p = min(dip_p(line), gap_p(line)) if len(line) >= 2 * FEWEST_ROWS else 1.0
+        depth, drop = _valley(line)
+        whole_depth = _valley(_balanced(along[np.concatenate(sides)]))[0]
+        found.append(Border(labelled, p, depth, whole_depth, drop))
     return found
 
 
@@ -68,7 +76,7 @@ def _squared_distances(centers: Floats, X: Floats) -> Floats:
 
 def _pull(squares: Floats, metric: Metric) -> Floats:
     """How much each member's squared distance to the centre grows, once it is left out."""
-    if metric != "cosine":
+    if not metric.directional:
         return squares * ((len(squares) / (len(squares) - 1)) ** 2 - 1)
     cosines = 1 - squares / 2
     length = cosines.sum()  # of the sum of the members
@@ -76,19 +84,29 @@ def _pull(squares: Floats, metric: Metric) -> Floats:
     return np.asarray(2 * (cosines - (length * cosines - 1) / others))
 
 
-def _spanning_tree(centers: Floats) -> list[tuple[int, int]]:
-    """Prim's algorithm. Importing SciPy's would take longer than a hundred verdicts."""
-    links, newest = [], 0
-    outside = np.ones(len(centers), bool)
-    reach, source = np.full(len(centers), np.inf), np.zeros(len(centers), int)
-    for _ in range(len(centers) - 1):
-        outside[newest] = False
-        distances = ((centers - centers[newest]) ** 2).sum(axis=1)
-        source[distances < reach] = newest
-        reach = np.minimum(reach, distances)
-        newest = int(np.where(outside, reach, np.inf).argmin())
-        links.append((min(newest, int(source[newest])), max(newest, int(source[newest]))))
-    return links
+def _margins(centers: Floats, squares: Floats, places: Integers) -> Floats:
+    """For each two clusters, the width of the nearly empty strip along the plane between them.
+
+    Nearness of centres would not do: an arc of a ring touches the next arc, but its centre may be
+    nearer to another ring's.
+    """
+    leads = np.zeros((len(centers), len(centers)))
+    for place in np.unique(places):
+        own = squares[:, places == place]
+        rank = int(BRINK * own.shape[1])
+        leads[place] = np.partition(own - own[place], rank, axis=1)[:, rank]
+    apart = np.sqrt(_squared_distances(centers, centers).clip(0))
+    return np.asarray((leads + leads.T) / np.where(apart > 0, 2 * apart, 1))
+
+
+def _spanning_tree(lengths: Floats) -> list[tuple[int, int]]:
+    if len(lengths) == 2:  # which spares the command SciPy's import
+        return [(0, 1)]
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    # To SciPy a length near zero is no link. Adding to every length leaves the tree as it is.
+    starts, ends = minimum_spanning_tree(np.triu(1 + lengths / (lengths.max() or 1), 1)).nonzero()
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 def _on_line(to_centers: Floats, lead: Floats) -> tuple[Floats, Floats]:
@@ -117,9 +135,15 @@ def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -
     """
     width = max(_reach(across[rows]) for rows in sides) + 1e-9
     start, end = along[sides[0]].min(), along[sides[1]].max()
-    line = np.sort(along[(across <= width) & (along >= start) & (along <= end)])
-    # A small group beside a huge one barely dents the whole. Dropping the far side of the huge
-    # one cannot make a valley, as thinning it would.
+    return _balanced(along[(across <= width) & (along >= start) & (along <= end)])
+
+
+def _balanced(places: Floats) -> Floats:
+    """The places, sorted. A small group beside a huge one barely dents the whole.
+
+    Dropping the far side of the huge one cannot make a valley, as thinning it would.
+    """
+    line = np.sort(places)
     middle = int(np.searchsorted(line, 0.5))
     most = IMBALANCE * min(middle, len(line) - middle) + 20
     return line[max(0, middle - most) : middle + most]
@@ -128,12 +152,6 @@ def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -
 def _reach(across: Floats) -> float:
     rank = min(int(CORRIDOR * len(across)) + 1, len(across) - 1)
     return float(np.partition(across, rank)[rank])
-
-
-def _dip_p(line: Floats) -> float:
-    from diptest import diptest
-
-    return float(diptest(line, sort_x=False)[1]) if len(line) >= 2 * FEWEST_ROWS else 1.0
 
 
 def _valley(line: Floats) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Filling the gaps that whole numbers, rounding, piles of zeros and categories make by themselves.
+"""Filling the gaps that rounding, price lists, caps, zeros and categories make by themselves.
 
 Everything here is read from the values, so a scaled array is treated just as its table is.
 """
@@ -18,6 +18,10 @@ FEW_VALUES = 12
 PILE_SHARE, PILE_ROWS, PILE_HEIGHT = 0.02, 7, 3  # The height is against the values beside it.
 HOLE_STEPS, HOLE_SHARE = 2.5, 0.1  # A hole is this many steps wide, with this much on each side.
 CROWDED = 0.1  # of all the combinations of values occur
+LIST_VALUES, LIST_ROWS = 8, 3  # A price list has at least so many values, most with so many rows.
+ERRATIC = 0.3  # A list's log counts usually stray this far from their neighbours', beyond chance.
+CAPPED = 0.1  # of the rows at most are at a cap: Cantelli's bound for three deviations
+LEVEL_ROWS = 5  # that a category's levels must average, for their clusters to be learned
 SINGLES = 0.3  # of the points occur once, which copies and survey weights would not allow
 
 
@@ -44,11 +48,38 @@ class Stepped:
         return not (wide & (np.minimum(below, 1 - below) > HOLE_SHARE)).any()
 
     @cached_property
+    def is_list(self) -> bool:
+        """Whether its values are picked from a list, as prices are, rather than measured.
+
+        Rounding leaves even steps, and each value about as common as the next. A list has neither.
+        """
+        if len(self.levels) < LIST_VALUES or np.median(self.counts) < LIST_ROWS:
+            return False
+        strays = np.abs(np.diff(np.log(self.counts), 2)) / 2 - 0.8 / np.sqrt(self.counts[1:-1])
+        return bool(np.median(strays) > ERRATIC) or not _is_regular(self.levels)
+
+    @cached_property
+    def tails(self) -> dict[int, float]:
+        """For an end where a cap has piled up a tail: how far the tail went on, on average.
+
+        As far as it takes to gather as many rows on this side. A pile that lies apart is no tail.
+        """
+        tails = {}
+        for end, inward in ((0, 1), (len(self.levels) - 1, -1)):
+            levels, counts = self.levels[::inward], self.counts[::inward]
+            if not self.is_scale and 2 * counts[1] < counts[0] <= CAPPED * len(self.codes):
+                reach = levels[1] - levels[1 + np.searchsorted(np.cumsum(counts[1:]), counts[0])]
+                if abs(levels[0] - levels[1]) < 2 * abs(reach):
+                    tails[end] = float(2 * reach)
+        return tails
+
+    @cached_property
     def piles(self) -> NDArray[np.bool_]:
         """The values that are far commoner than those beside them, as zero often is."""
         padded = np.concatenate([[0], self.counts, [0]])
         tall = self.counts > PILE_HEIGHT * np.maximum(padded[:-2], padded[2:])
         tall &= self.counts >= PILE_ROWS
+        tall[list(self.tails)] = False
         return np.asarray(tall & (self.counts[tall].sum() >= PILE_SHARE * len(self.codes)))
 
     def unrounded(self, random: Generator) -> Floats:
@@ -57,7 +88,10 @@ class Stepped:
         before, after = np.append(steps[0], steps), np.append(steps, steps[-1])
         down, up = np.minimum(before, 2 * after) / 2, np.minimum(after, 2 * before) / 2
         spread = (down + up)[self.codes] * random.random(len(self.codes))
-        return np.asarray((self.levels - down)[self.codes] + spread)
+        values = (self.levels - down)[self.codes] + spread
+        for end, reach in self.tails.items():
+            values[self.codes == end] += reach * random.exponential(size=self.counts[end])
+        return np.asarray(values)
 
     def levelled(self, random: Generator) -> Floats:
         """Spread evenly in the same order, so that only its ties to other columns make gaps."""
@@ -81,8 +115,8 @@ class Coarseness:
     @classmethod
     def of(cls, X: Floats) -> "Coarseness":
         counts = _value_counts(X)
-        repeating = np.flatnonzero((counts > 2) & (counts <= (1 - PILE_SHARE) * len(X) + 1))
-        stepped = {int(c): Stepped.of(X[:, c]) for c in repeating if counts[c] < len(X)}
+        repeating = np.flatnonzero((counts > 2) & (counts < len(X) - 1))
+        stepped = {int(c): Stepped.of(X[:, c]) for c in repeating}
         return cls(X, _categories(X, counts), stepped)
 
     @property
@@ -95,7 +129,7 @@ class Coarseness:
         for columns in self.categories:
             filled[:, columns] = _dissolved(self.X[:, columns], random)
         for position, column in self.stepped.items():
-            filled[:, position] = column.unrounded(random)
+            filled[:, position] = (column.levelled if column.is_list else column.unrounded)(random)
         return filled
 
     def evened(self, filled: Floats, random: Generator) -> Iterator[Floats]:
@@ -106,7 +140,7 @@ class Coarseness:
         """
         evened = filled.copy()
         for position, column in self.stepped.items():
-            if column.is_scale:
+            if column.is_scale or column.is_list:
                 evened[:, position] = column.levelled(random)
             elif column.piles.any():
                 evened[:, position] = column.without_piles(random)
@@ -116,6 +150,25 @@ class Coarseness:
             for position in piled:
                 evened[:, position] = self.stepped[position].levelled(random)
             yield evened
+
+
+def with_levels_merged(X: Floats, labels: Integers, k: int) -> Floats:
+    """X with each category of more than k levels cut to k: the cluster that a level is typical of.
+
+    A group may hold many rare levels of a category. Dissolved one by one, they would vanish.
+    A row's own label has no say in where its level goes.
+    """
+    shares, kept, merged = np.bincount(labels, minlength=k) / len(X), np.ones(X.shape[1], bool), []
+    for columns in _categories(X, _value_counts(X)):
+        high = X[:, columns] > X[:, columns].min(axis=0)
+        if k < len(columns) <= len(X) / LEVEL_ROWS and high.any(axis=1).all():
+            levels = high.argmax(axis=1)
+            others = np.bincount(levels * k + labels, minlength=len(columns) * k).reshape(-1, k)
+            others = others[levels] - np.eye(k)[labels]
+            typical = (others - others.sum(axis=1, keepdims=True) * shares).argmax(axis=1)
+            merged.append(np.eye(k)[typical] * np.ptp(X[:, columns]))
+            kept[columns] = False
+    return np.column_stack([X[:, kept], *merged]) if merged else X
 
 
 def repeats_by_chance(points: Floats, weights: Floats) -> bool:

@@ -1,13 +1,11 @@
-"""What is judged: weighted points with their clusters, whether from a table or an array."""
+"""What is judged: weighted points with their clusters."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.fitting import roughly_filled
-from kmeans_core.engine import Metric
+from kmeans_core.metrics import Metric
 from kmeans_core.tables.weighted import Floats, Integers
 
 SEED = 0  # of every sample, so that one fit has one verdict
@@ -21,14 +19,9 @@ class Grouping:
     k: int
     metric: Metric
     unfilled: Floats | None = None  # X with its blanks, if it had any
-
-    @classmethod
-    def of(cls, clustering: Clustering) -> "Grouping":
-        """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
-        matrix, labels = clustering.matrix, np.asarray(clustering.nearest.labels)
-        metric = clustering.settings.metric
-        unfilled = matrix.X if len(matrix.gappy) else None
-        return cls(roughly_filled(matrix), matrix.weights, labels, clustering.k, metric, unfilled)
+    rows: Floats | None = None  # how many rows each point stands for; None if one each
+    # If the metric was learned with the clusters: in X @ unmixing a coordinate is one feature's.
+    unmixing: Floats | None = None
 
 
 def draw(weights: Floats, count: int, random: Generator) -> Integers:

@@ -24,7 +24,7 @@ def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
     else:
         points = np.flatnonzero(grouping.weights)
         weights = grouping.weights[points]
-    if grouping.metric == "cosine":  # A row of zeros has no direction.
+    if grouping.metric.directional:  # A row of zeros has no direction.
         directed = grouping.X[points].any(axis=1)
         points, weights = points[directed], weights[directed]
     if grouping.unfilled is not None:

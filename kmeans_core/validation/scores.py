@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.engine.silhouette import silhouette
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.validation.grouping import Grouping, sample_of
+from kmeans_core.validation.verdict import Verdict
 
 SILHOUETTE_POINTS = 10_000
 SILHOUETTE_CELLS = 3e9  # differences taken, which lowers the sample for wide tables
@@ -36,14 +36,8 @@ class Silhouettes:
         return float(np.average(self.values < 0, weights=self.weights))
 
 
-def silhouettes_of(clustering: Clustering, progress: Progress = silent) -> Silhouettes | None:
-    """None if there is only one cluster."""
-    return clustering.memo.get(
-        "silhouettes", lambda: silhouettes(Grouping.of(clustering), progress)
-    )
-
-
 def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes | None:
+    """None if there is only one cluster."""
     affordable = int(math.sqrt(SILHOUETTE_CELLS / grouping.X.shape[1]))
     sample = sample_of(grouping, min(SILHOUETTE_POINTS, affordable))
     labels = grouping.labels[sample.points]
@@ -52,7 +46,7 @@ def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes 
     values = silhouette(
         grouping.X[sample.points],
         labels,
-        metric=grouping.metric,
+        metric=grouping.metric.geometry,
         weights=sample.copies,
         progress=progress,
     )
@@ -73,6 +67,20 @@ class Dispersion:
     variance_explained: float
     calinski_harabasz: float
     davies_bouldin: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """The figures of one k's fit."""
+
+    k: int
+    cost: float
+    silhouette: float  # NaN for one cluster
+    dispersion: Dispersion
+    smallest: float  # the size of the smallest cluster
+    largest_share: float
+    verdict: Verdict
+    sampled_points: int | None  # behind the silhouette, unless it is exact
 
 
 def dispersion(grouping: Grouping) -> Dispersion:
@@ -96,7 +104,7 @@ def dispersion(grouping: Grouping) -> Dispersion:
 
 def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floats]:
     """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
-    X, k, width = as_compared(grouping.X, grouping.metric), grouping.k, grouping.X.shape[1]
+    X, k, width = as_compared(grouping.X, grouping.metric.name), grouping.k, grouping.X.shape[1]
     step = max(256, BLOCK_CELLS // width)
     blocks = [
         (X[at : at + step], grouping.labels[at : at + step], grouping.weights[at : at + step])

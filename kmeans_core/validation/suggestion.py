@@ -3,31 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kmeans_core.validation.scores import Dispersion
-from kmeans_core.validation.verdict import Verdict
+from kmeans_core.validation.scores import Score
 
 LOPSIDED = 0.9  # A cluster with more than this share of the rows leaves little to compare.
 NEARLY = 0.8  # of the best silhouette, which a finer clear split must keep
 
 
 @dataclass(frozen=True)
-class Score:
-    """All that is kept of one k's fit."""
-
-    k: int
-    cost: float
-    silhouette: float  # NaN for one cluster
-    dispersion: Dispersion
-    smallest: float  # the size of the smallest cluster
-    largest_share: float
-    verdict: Verdict
-    sampled_points: int | None  # behind the silhouette, unless it is exact
-
-
-@dataclass(frozen=True)
 class Suggestion:
-    best: Score
-    runner_up: Score | None
+    ranking: tuple[int, ...]  # the best k first
     reason: str
 
 
@@ -39,10 +23,12 @@ def suggest(scores: Sequence[Score]) -> Suggestion:
     """
     split = [score for score in scores if score.silhouette == score.silhouette]
     if len(split) < 2:
-        return Suggestion((split or scores)[0], None, "It is the only split that was scored.")
+        return Suggestion(((split or scores)[0].k,), "It is the only split that was scored.")
     highest = max(split, key=lambda score: score.silhouette)
     leader, best = _pick(split)
-    runner_up = _pick([score for score in split if score is not best])[1]
+    ranking = [best.k]
+    while len(ranking) < min(3, len(split)):
+        ranking.append(_pick([score for score in split if score.k not in ranking])[1].k)
     value = f"{best.silhouette:.2f}"
     if best is not leader:
         reason = (
@@ -63,7 +49,7 @@ def suggest(scores: Sequence[Score]) -> Suggestion:
         reason = f"It has the highest silhouette ({value}), though no k here shows groups for sure."
     else:
         reason = f"It has the highest silhouette ({value}): rows sit best in their own cluster."
-    return Suggestion(best, runner_up, reason)
+    return Suggestion(tuple(ranking), reason)
 
 
 def _standing(score: Score) -> tuple[bool, bool, float]:

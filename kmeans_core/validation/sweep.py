@@ -1,8 +1,8 @@
-"""Fitting and scoring a range of k, for an array or for the analyst's table."""
+"""Fitting and scoring a range of k."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -11,23 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.engine import checks, kmeans
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
-from kmeans_core.memo import Memo
+from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.settings import Settings
 from kmeans_core.validation.grouping import Grouping
-from kmeans_core.validation.scores import (
-    Silhouettes,
-    dispersion,
-    sample_note,
-    silhouettes,
-    silhouettes_of,
-)
-from kmeans_core.validation.suggestion import Score, Suggestion, suggest
-from kmeans_core.validation.verdict import Level, Verdict, judge, verdict_of
+from kmeans_core.validation.review import Review
+from kmeans_core.validation.scores import Score, Silhouettes, dispersion, sample_note, silhouettes
+from kmeans_core.validation.suggestion import Suggestion, suggest
+from kmeans_core.validation.verdict import Level, Verdict, judge
 
 FITTING = 0.8  # of the time that one k takes
 
@@ -38,6 +31,7 @@ class Sweep:
 
     scores: tuple[Score, ...]
     skipped: Mapping[int, str]  # each k that could not be fitted, and why
+    suggestion: Suggestion
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -54,17 +48,22 @@ class Sweep:
             for score in self.scores
         )
 
-    @cached_property
-    def suggestion(self) -> Suggestion:
-        return suggest(self.scores)
+    @property
+    def ranking(self) -> tuple[int, ...]:
+        """The best few k, the best first."""
+        return self.suggestion.ranking
 
     @property
     def suggested(self) -> int:
-        return self.suggestion.best.k
+        return self.ranking[0]
 
     @property
     def runner_up(self) -> int | None:
-        return self.suggestion.runner_up.k if self.suggestion.runner_up else None
+        return self.ranking[1] if self.ranking[1:] else None
+
+    @property
+    def best(self) -> Score:
+        return next(score for score in self.scores if score.k == self.suggested)
 
     @property
     def reason(self) -> str:
@@ -73,17 +72,19 @@ class Sweep:
     @property
     def verdict(self) -> Level:
         """Whether the clusters at the suggested k are real."""
-        return self.suggestion.best.verdict.level
+        return self.best.verdict.level
 
     @property
     def sentence(self) -> str:
         """The verdict in words."""
-        return self.suggestion.best.verdict.sentence
+        return self.best.verdict.sentence
 
     @property
     def edge(self) -> str | None:
-        """A warning, if a better k may lie just outside the range."""
+        """A warning, if more groups, or fewer, may show just outside the range."""
         k = self.suggested
+        if self.best.verdict.groups == 1:  # One cloud can be sliced ever finer.
+            return None
         if k == self.scores[-1].k < MAX_K and k + 1 not in self.skipped and self.scores[-1].cost:
             return f"k = {k} is at the top edge of the range, so a larger k may be better still."
         if k == self.scores[0].k > 2:
@@ -121,40 +122,23 @@ def choose_k(
 
     def score(k: int, progress: Progress) -> Score:
         fit = kmeans(rows, k, progress=part(progress, 0, FITTING), **kmeans_options)
-        metric = kmeans_options.get("metric", "euclidean")
+        metric = metric_named(kmeans_options.get("metric", "euclidean"))
         grouping = Grouping(rows, weights, fit.labels.astype(np.intp), k, metric)
         found = silhouettes(grouping, part(progress, FITTING, 1))
         return _score(grouping, fit.cost, found, judge(grouping))
 
-    return _sweep(ks, score, progress)
+    scores, skipped = scores_of(ks, score, progress)
+    return Sweep(scores, skipped, suggest(scores))
 
 
-def sweep_table(
-    workspace: Workspace, settings: Settings, ks: Iterable[int], progress: Progress = silent
-) -> Sweep:
-    """The sweep of the very fits that these settings give at each k. No k is scored twice."""
-    kept = workspace.matrix(settings).memo.get("scores by k", lambda: Memo(2 * MAX_K))
-
-    def score(k: int, progress: Progress) -> Score:
-        at_k = replace(settings, k=k, start_rows=settings.start_rows[:k], labels=())
-
-        def fresh() -> Score:
-            clustering = workspace.fitted(at_k, part(progress, 0, FITTING))
-            found = silhouettes_of(clustering, part(progress, FITTING, 1))
-            grouping = Grouping.of(clustering)
-            return _score(grouping, clustering.fit.cost, found, verdict_of(clustering))
-
-        return kept.get(at_k, fresh)
-
-    return _sweep(ks, score, progress)
+def score_of(review: Review, cost: float, progress: Progress = silent) -> Score:
+    return _score(review.grouping, cost, review.silhouettes(progress), review.verdict)
 
 
-def largest_k(workspace: Workspace, settings: Settings) -> int:
-    """No more clusters than there are distinct rows that count."""
-    return min(MAX_K, int(np.count_nonzero(workspace.matrix(settings).weights)))
-
-
-def _sweep(ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress) -> Sweep:
+def scores_of(
+    ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress
+) -> tuple[tuple[Score, ...], dict[int, str]]:
+    """The `score` of each k that can be fitted, and why each other cannot."""
     wanted = _checked(ks)
     scores, skipped, done, total = [], {}, 0, sum(wanted)
     for k in wanted:  # A fit takes time roughly in proportion to k.
@@ -167,7 +151,7 @@ def _sweep(ks: Iterable[int], score: Callable[[int, Progress], Score], progress:
         done += k
     if not scores:
         raise InputError(skipped[wanted[0]])
-    return Sweep(tuple(scores), skipped)
+    return tuple(scores), skipped
 
 
 def _checked(ks: Iterable[int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Are the clusters real? They are where the rows thin out between them."""
+"""Do gaps separate the clusters? They do where the rows thin out between them."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.engine import Metric
+from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.tables.weighted import Floats
 from kmeans_core.validation.borders import FEWEST_ROWS, Border, borders
-from kmeans_core.validation.coarseness import Coarseness
+from kmeans_core.validation.coarseness import Coarseness, with_levels_merged
 from kmeans_core.validation.grouping import SEED, Grouping
 from kmeans_core.validation.observations import observations
+from kmeans_core.wording import VERDICT_TITLES
 
 Level = Literal["clear", "weak", "none"]
 
@@ -22,11 +22,14 @@ ROWS_A_CLUSTER = 50  # With many clusters, the sample grows.
 ENOUGH_ROWS = 30  # Below this, finding no valley says little.
 # A cluster below this share of the average one, and below these rows, is left untested. Its borders
 # would prove nothing, and might be tested in place of one between larger clusters.
-TINY_SHARE, TELLING_ROWS = 0.15, 15
+TINY_SHARE, TELLING_ROWS = 0.15, 8
 VALLEY = 0.25  # the least depth that counts, however many rows make it significant
-GAP = 0.6  # the depth of a clear border
+GAP, WHOLE_GAP = 0.6, 0.55  # the depth of a clear border, near the line and in all
 SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
-FALSE_BORDERS = 0.1  # the false discovery rate, once there is one
+LIKELY = 0.1  # the doubt that one border may have, once there is a valley somewhere
+# A learned metric seeks out the direction in which noise looks most like groups. Each coordinate
+# that it can turn to multiplies the doubt by this, as measured on noise (benchmarks.choosing).
+LEARNING = 2.0
 # In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
 # of the excesses over n borders is rarely more than the second times the root of n.
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2
@@ -38,6 +41,10 @@ class Verdict:
     level: Level
     sentence: str
     groups: int = 1  # how many sets of clusters are parted by valleys that are beyond doubt
+
+    @property
+    def title(self) -> str:
+        return VERDICT_TITLES[self.level]
 
 
 TOO_FEW = Verdict(
@@ -53,7 +60,7 @@ POPULAR_VALUES = (
 
 @dataclass(frozen=True)
 class _Evidence:
-    """The borders taken together, by Benjamini and Hochberg's rule for many tests."""
+    """The borders taken together. `doubt` is Simes's p-value, that none of them has a valley."""
 
     borders: Sequence[Border]
     real: Sequence[Border]
@@ -61,19 +68,22 @@ class _Evidence:
     suggestive: bool
 
     @classmethod
-    def of(cls, found: Sequence[Border], metric: Metric) -> "_Evidence":
-        ranked = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
-        doubts = [border.p * len(found) / rank for rank, border in enumerate(ranked, 1)]
-        passing = [rank for rank, doubt in enumerate(doubts, 1) if doubt <= FALSE_BORDERS]
-        # Chance makes deeper valleys among directions than the limits of this test allow for.
-        suggestive = metric != "cosine" and _deep_together(found)
-        return cls(found, ranked[: max(passing, default=0)], min(doubts, default=1.0), suggestive)
+    def of(cls, found: Sequence[Border], grouping: Grouping) -> "_Evidence":
+        learned = grouping.unmixing is not None
+        allowance = LEARNING ** (grouping.X.shape[1] - 1) if learned else 1
+        deep = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
+        doubts = [border.p * allowance * len(found) / rank for rank, border in enumerate(deep, 1)]
+        real = [border for border in deep if border.p * allowance <= LIKELY]
+        # Among directions, or with a learned metric, chance makes valleys too deep for this test.
+        suggestive = not (grouping.metric.directional or learned) and _deep_together(found)
+        return cls(found, real, min(doubts, default=1.0), suggestive)
 
     @property
     def level(self) -> Level:
         if self.doubt > SOME_DOUBT:
             return "weak" if self.suggestive else "none"
-        misses = len(self.borders) - sum(border.depth >= GAP for border in self.real)
+        gaps = sum(b.depth >= GAP and b.whole_depth >= WHOLE_GAP for b in self.real)
+        misses = len(self.borders) - gaps
         # Among many borders, one in ten may miss by chance.
         return "clear" if misses <= len(self.borders) // 10 and self.doubt <= NO_DOUBT else "weak"
 
@@ -95,10 +105,6 @@ def _deep_together(found: Sequence[Border]) -> bool:
     return sum(drops) - USUAL_DROP * len(found) > RARE_EXCESS * math.sqrt(len(found))
 
 
-def verdict_of(clustering: Clustering) -> Verdict:
-    return clustering.memo.get("verdict", lambda: judge(Grouping.of(clustering)))
-
-
 def judge(grouping: Grouping) -> Verdict:
     if grouping.k == 1:
         return Verdict("none", "With one cluster there are no groups to judge.")
@@ -113,13 +119,21 @@ def judge(grouping: Grouping) -> Verdict:
     if len(tested) < 2:
         return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
 
-    def weigh(values: Floats) -> _Evidence:
-        return _Evidence.of(borders(values, labels, tested, grouping.metric), grouping.metric)
+    if grouping.unmixing is None:
+        X, mixing = with_levels_merged(_near_one(X), labels, grouping.k), None
+    else:  # Rounding makes equal again the values that were equal in the table.
+        X, mixing = _near_one(X @ grouping.unmixing).round(9), np.linalg.inv(grouping.unmixing)
 
-    X = np.ldexp(X, -np.frexp(np.abs(X).max())[1])  # Squares must neither overflow nor vanish.
+    def weigh(values: Floats, metric: Metric = grouping.metric) -> _Evidence:
+        values = values if mixing is None else values @ mixing
+        return _Evidence.of(borders(values, labels, tested, metric), grouping)
+
     coarseness = Coarseness.of(X)
     filled, piled = coarseness.filled(random), coarseness.has_popular_values
     evidence = weigh(filled)
+    if grouping.metric.directional and evidence.level != "none" and X.min() >= 0:
+        ratios = weigh(_log_ratios(filled), EUCLIDEAN)
+        evidence = min(evidence, ratios, key=lambda trial: trial.strength)
     if piled and evidence.level != "none":
         trials = map(weigh, coarseness.evened(filled, random))
         evened = next(trials)
@@ -134,6 +148,18 @@ def judge(grouping: Grouping) -> Verdict:
     if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
         return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
     return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
+
+
+def _near_one(X: Floats) -> Floats:
+    """Rescaled exactly, so that squares neither overflow nor vanish."""
+    return np.ldexp(X, -np.frexp(np.abs(X).max())[1])
+
+
+def _log_ratios(amounts: Floats) -> Floats:
+    """Aitchison's view of proportions. As directions, skewed amounts crowd along each axis."""
+    amounts = np.abs(amounts)
+    logs = np.log(amounts + 0.1 * np.median(amounts, axis=0) + 1e-3 * amounts.mean())
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
 
 def _one_cloud(coarse: bool, untested: str) -> Verdict:

@@ -1,24 +1,30 @@
-"""Whether the clusters are real, how well each row sits, and how stable each cluster is."""
+"""Whether the split repeats, whether gaps separate it, and how well each row sits."""
 
 import streamlit as st
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.figures.silhouette import silhouette_plot
-from kmeans_core.validation.scores import sample_note, silhouettes_of
-from kmeans_core.validation.stability import (
-    DOUBTFUL,
-    RESAMPLES,
-    STABLE,
-    has_stability,
-    stability_of,
-)
-from kmeans_core.validation.verdict import Verdict, verdict_of
-from kmeans_core.wording import METRIC_TITLES, VERDICT_TITLES, percent
+from kmeans_core.validation.scores import sample_note
+from kmeans_core.validation.stability import DOUBTFUL, DRAWS, STABLE, Stability, first_draws
+from kmeans_core.validation.verdict import Verdict
+from kmeans_core.wording import percent
 from pages.parts import show, work
 
-BADGE_COLORS = {"clear": "green", "weak": "orange", "none": "gray"}
+BADGE_COLORS = {
+    "yes": "green",
+    "partly": "orange",
+    "no": "red",
+    "clear": "green",
+    "weak": "orange",
+    "none": "gray",
+}
+STABILITY_HELP = (
+    "Would other rows from the same source give the same clusters? The rows are redrawn at random "
+    "and clustered again. Overlap is the share of rows that a cluster and its best match have in "
+    "common. A split that repeats is safe to plan on, with or without gaps."
+)
 VERDICT_HELP = (
-    "k-means returns k clusters even from noise. Between real groups the rows thin out, so each "
+    "k-means returns k clusters even from noise. Between natural groups the rows thin out, so each "
     "cluster and its neighbour are tested for a valley between them (Hartigan's dip test, on a "
     "sample of a large table). The gaps between whole numbers or categories do not count."
 )
@@ -30,19 +36,43 @@ SILHOUETTE_HELP = (
 
 def show_verdict(clustering: Clustering) -> None:
     if clustering.k > 1:
-        verdict_line(verdict_of(clustering))
+        review = clustering.review
+        with work.working("Clustering redrawn samples…") as progress:
+            stability = review.stability_after(first_draws(review.grouping), progress)
+        verdict_lines(stability, review.verdict)
 
 
-def verdict_line(verdict: Verdict) -> None:
-    badge = f":{BADGE_COLORS[verdict.level]}-badge[{VERDICT_TITLES[verdict.level]}]"
-    st.markdown(f"{badge} {verdict.sentence}", help=VERDICT_HELP)
+def verdict_lines(stability: Stability, verdict: Verdict) -> None:
+    with st.container(gap="xsmall"):
+        st.markdown(f"{badge(stability)} {stability.sentence}", help=STABILITY_HELP)
+        st.markdown(f"{badge(verdict)} {verdict.sentence}", help=VERDICT_HELP)
+
+
+def badge(finding: Stability | Verdict) -> str:
+    return f":{BADGE_COLORS[finding.level]}-badge[{finding.title}]"
 
 
 def show_quality(clustering: Clustering) -> None:
-    with work.working("Measuring silhouettes…") as progress:
-        found = silhouettes_of(clustering, progress)
-    if found is None:
+    if clustering.k == 1:
         st.caption("Silhouettes and stability compare clusters, so they need k of 2 or more.")
+        return
+    review, slot = clustering.review, st.empty()
+    first = first_draws(review.grouping)
+    with slot.container():
+        show_stability(clustering, review.stability)
+    show_silhouettes(clustering)
+    # Where a refit is slow, the first reading is from a few draws. More are added as they come.
+    for draws in range(first + 1, DRAWS + 1):
+        with work.working("Clustering more redrawn samples…") as progress:
+            found = review.stability_after(draws, progress)
+        with slot.container():
+            show_stability(clustering, found)
+
+
+def show_silhouettes(clustering: Clustering) -> None:
+    with work.working("Measuring silhouettes…") as progress:
+        found = clustering.review.silhouettes(progress)
+    if found is None:
         return
     misplaced = f"{percent(found.misplaced)} of rows are" if found.misplaced else "no row is"
     st.markdown(
@@ -53,22 +83,13 @@ def show_quality(clustering: Clustering) -> None:
     show.chart(silhouette_plot(found, clustering.titles), "silhouette")
     st.caption(
         "Each wedge is a cluster's rows, best placed first, by "
-        f"{METRIC_TITLES[clustering.settings.metric]} distance. A blunt, long wedge is a "
+        f"{clustering.settings.distance.title} distance. A blunt, long wedge is a "
         f"well-separated cluster. {sample_note(len(found.values)) if found.sampled else ''}"
     )
-    show_stability(clustering)
 
 
-def show_stability(clustering: Clustering) -> None:
-    st.markdown("**Stability**: would the same clusters come back from slightly different rows?")
-    if not has_stability(clustering):
-        slot = st.empty()
-        if not slot.button("Check stability", help=f"Clusters {RESAMPLES} resamples of the rows."):
-            return
-        slot.empty()
-    with work.working("Clustering resamples of the rows…") as progress:
-        found = stability_of(clustering, progress)
-    st.markdown(found.sentence)
+def show_stability(clustering: Clustering, found: Stability) -> None:
+    st.markdown(f"**Stability**: {found.sentence}", help=STABILITY_HELP)
     headings = {
         "cluster": "Cluster",
         "reading": "Reading",
@@ -89,5 +110,5 @@ def show_stability(clustering: Clustering) -> None:
     st.caption(
         "Overlap is the mean Jaccard index with the best match in each resample: stable from "
         f"{STABLE}, unstable below {DOUBTFUL}. Slices of one long cloud can be stable too, so "
-        f"this does not show that they are real.{sampled if found.sampled_points else ''}"
+        f"this does not show gaps between them.{sampled if found.sampled_points else ''}"
     )

@@ -25,7 +25,7 @@ def _warm_up() -> None:
         warm_up()
     finally:
         _engine_ready.set()
-    import_module("diptest")
+    import_module("scipy.sparse.csgraph")
     silhouette.warm_up()
     gc.collect()
     gc.freeze()

@@ -18,7 +18,6 @@ from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.choosing import OVERRIDES, settings_from
 from kmeans_core.export.formats import FORMATS, Choices
-from kmeans_core.validation.verdict import verdict_of
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-m", "kmeans_core"]
@@ -64,7 +63,7 @@ def test_it_gives_the_apps_result_and_says_what_it_did(run):
     assert found["cluster"].tolist() == clustering.rows["cluster"].tolist()
     for text in ("Read 344 rows", f"Features: “{BILL}”", "(a year): “year”", "2 rows left out"):
         assert text in err
-    assert verdict_of(clustering).sentence in err
+    assert clustering.review.verdict.sentence in err
     assert run("cluster in.csv --quiet") == (out, "")
 
 

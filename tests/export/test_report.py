@@ -10,7 +10,6 @@ from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.describing.cards import cards
 from kmeans_core.describing.profiles import profiles
 from kmeans_core.export.report import report_html
-from kmeans_core.validation.verdict import verdict_of
 
 
 class Page(HTMLParser):
@@ -40,7 +39,7 @@ def patients():
 
 def test_it_holds_the_cards_the_verdict_and_the_method(patients):
     page = Page(report_html(patients.renamed({2: "Night shift"})))
-    expected = [verdict_of(patients).sentence, *cards(patients)[0].traits, "2 · Night shift"]
+    expected = [patients.review.verdict.sentence, *cards(patients)[0].traits, "2 · Night shift"]
     for text in [*expected, "Euclidean", "1 row left out: set aside"]:
         assert text in page.text
     assert not re.search(r"https?:|src=", page.source)

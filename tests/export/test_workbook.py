@@ -13,7 +13,6 @@ from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.export import arrays
 from kmeans_core.export.formats import WORKBOOK
 from kmeans_core.export.workbook import sheets, write_rows_workbook
-from kmeans_core.validation.verdict import verdict_of
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +33,7 @@ def words(sheet):
 def test_the_sheets_say_what_the_screen_says(penguins):
     book = opened(penguins)
     assert book.sheetnames == ["Summary", "Profiles", "Rows", "Left out", "Method"]
-    assert verdict_of(penguins).sentence in words(book["Summary"])
+    assert penguins.review.verdict.sentence in words(book["Summary"])
     first = next(row for row in book["Summary"].values if row[0] == 1)
     assert first[1:4] == ("Small", penguins.counts[0], pytest.approx(penguins.counts[0] / 341))
     mass = next(row for row in book["Profiles"].values if row[0] == "body_mass_g")

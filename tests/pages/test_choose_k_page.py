@@ -22,10 +22,10 @@ def four_groups(visitor):
 def test_the_page_leads_with_a_k_and_a_verdict(four_groups):
     page = four_groups.open("choose_k")
     assert "Suggested: k = 4" in page.text
-    assert "The runner-up is k = " in page.text
-    assert "Clear groups" in page.text
-    assert "Euclidean by nature" in page.text
-    assert len(page.app.get("plotly_chart")) == 6
+    assert page.text.index("The split repeats") < page.text.index("Clear gaps")
+    assert len([button for button in page.app.button if "Use k" in button.label]) == 3
+    assert "**30%**" in page.text
+    assert len(page.app.get("plotly_chart")) == 3
     assert page.app.dataframe[0].value["k"].tolist() == list(range(1, 11))
 
 
@@ -54,6 +54,17 @@ def test_noise_is_called_one_cloud_on_both_pages(visitor):
         assert "slices of one cloud" in visitor.open(page).text
 
 
+def test_noise_is_not_sliced_ever_finer(visitor):
+    visitor.upload("even.csv", csv(np.random.default_rng(0).random((400, 2))))
+    assert "Widen" not in visitor.open("choose_k").set("slider", "Values of k", (2, 4)).text
+
+
+def test_the_range_outlasts_the_choice_of_a_k(four_groups):
+    page = four_groups.open("choose_k").set("slider", "Values of k", (28, 30))
+    page.click("30")
+    assert page.open("choose_k").widget("slider", "Values of k").value == (28, 30)
+
+
 def test_the_range_stops_at_the_distinct_rows(visitor):
     page = visitor.open("choose_k")
     assert page.widget("slider", "Values of k").max == 11
@@ -74,16 +85,14 @@ def test_sampling_is_said(four_groups, monkeypatch):
     assert "sample of about" in four_groups.open("cluster").tab("cluster tab", "Quality").text
 
 
-def test_the_quality_tab_plots_silhouettes_and_checks_stability_on_request(
-    four_groups, monkeypatch
-):
-    monkeypatch.setattr(stability, "RESAMPLES", 5)
-    page = four_groups.open("cluster").set("slider", "Clusters", 4).tab("cluster tab", "Quality")
+def test_the_quality_tab_plots_silhouettes_and_refines_stability(four_groups, monkeypatch):
+    monkeypatch.setattr(stability, "FIRST_WORK", 1)
+    page = four_groups.open("cluster").set("slider", "Clusters", 4)
+    assert "On 3 redrawn samples" in page.text
+    page.tab("cluster tab", "Quality")
     assert "no row is nearer the rows of another cluster" in page.text
     assert len(json.loads(page.app.get("plotly_chart")[-1].proto.spec)["data"]) == 4
-    assert "comes back" not in page.text
-    page.widget("button", "Check stability").click()
-    assert "Every cluster comes back" in page.tab("cluster tab", "Quality").text
+    assert "On 20 redrawn samples" in page.text
     assert page.app.dataframe[-1].value["reading"].tolist() == ["stable"] * 4
 
 

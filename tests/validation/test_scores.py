@@ -4,13 +4,14 @@ from sklearn import metrics
 
 from kmeans_core import choose_k, kmeans, silhouette
 from kmeans_core.engine import METRICS
+from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.validation import scores
 from kmeans_core.validation.grouping import Grouping, sample_of
 
 
 def grouping(X, labels, weights=None):
     weights = np.ones(len(X)) if weights is None else weights.astype(float)
-    return Grouping(X, weights, labels, labels.max() + 1, "euclidean")
+    return Grouping(X, weights, labels, labels.max() + 1, EUCLIDEAN)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -9,10 +9,10 @@ from hypothesis.extra.numpy import arrays
 
 from kmeans_core import InputError, Settings, choose_k, cluster_table
 from kmeans_core.clustering import workspace as workspaces
+from kmeans_core.clustering.sweeping import sweep_table
 from kmeans_core.engine import METRICS
 from kmeans_core.tables.table import as_table
 from kmeans_core.validation import scores
-from kmeans_core.validation.sweep import sweep_table
 
 
 def test_suggests_the_true_k_with_a_reason_and_a_runner_up(groups):
@@ -104,8 +104,8 @@ def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(ran
         workspaces, "fit_matrix", lambda *args: fitted.append(args[1].k) or fit_matrix(*args)
     )
     sweep_table(workspace, chosen, range(2, 4))
-    for row in sweep_table(workspace, replace(chosen, k=5), range(2, 6)).table.itertuples():
+    for row in sweep_table(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
         shown = workspace.clustering(replace(chosen, k=row.k))
         assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
-        assert row.silhouette == scores.silhouettes_of(shown).mean
+        assert row.silhouette == shown.review.silhouettes().mean
     assert fitted == [2, 3, 4, 5]

@@ -6,7 +6,12 @@ import pytest
 
 from kmeans_core import choose_k
 from kmeans_core.engine import METRICS
-from kmeans_core.validation.verdict import verdict_of
+from kmeans_core.samples.generated import rings
+
+
+def verdict_of(clustering):
+    return clustering.review.verdict
+
 
 CLOUDS = {
     "uniform": lambda r, shape: r.random(shape),
@@ -133,7 +138,55 @@ def test_groups_that_differ_in_which_features_are_zero_are_found(random, cluster
 
 
 def test_a_cluster_that_the_sample_barely_holds_is_said_to_be_untested(groups, clustered):
-    X = groups([20_000, 19_000, 45], apart=100)[0]
+    X = groups([20_000, 19_000, 20], apart=100)[0]
     verdict = verdict_of(clustered(X, 3, init=np.eye(3) * 70, search=False))
     assert verdict.level == "clear"
     assert "Cluster 3 is too small" in verdict.sentence
+
+
+@pytest.mark.parametrize("k", [2, 4, 8, 12])
+def test_arcs_of_unbroken_rings_are_not_clear(random, clustered, k):
+    assert clustered(rings(600, random)[["x", "y"]], k, scale="none").verdict != "clear"
+
+
+def test_independent_skewed_amounts_have_no_directions_of_their_own(random, clustered):
+    for spread, k in ((1, 3), (1.5, 2), (1.5, 3), (2, 3)):
+        X = random.lognormal(0, spread, (2000, 3))
+        assert clustered(X, k, metric="cosine", search=False).verdict == "none"
+
+
+def test_amounts_in_different_proportions_are_clear(random, clustered):
+    baskets = (1 + 9 * np.eye(3))[random.integers(0, 3, 600)] * random.lognormal(0, 0.3, (600, 3))
+    assert (
+        clustered(baskets * random.lognormal(0, 1, (600, 1)), 3, metric="cosine").verdict == "clear"
+    )
+
+
+def test_independent_price_lists_have_no_groups(random, clustered):
+    def prices():
+        return random.choice(
+            random.lognormal(3, 0.7, 30).round(), 800, p=random.dirichlet([1] * 30)
+        )
+
+    tables = [np.column_stack([prices(), prices()]) for _ in range(20)]
+    levels = Counter(clustered(X, 3, search=False).verdict for X in tables)
+    assert levels["none"] >= 18
+    assert not levels["clear"]
+
+
+def test_groups_that_share_no_level_are_clear_and_independent_levels_are_not(random, clustered):
+    levels = np.arange(5).repeat(200)[:, None] * 5 + random.integers(0, 5, (1000, 10))
+    assert clustered(np.char.add("v", levels.astype(str)), 5).verdict == "clear"
+    shuffled = random.permuted(levels, axis=0)
+    assert clustered(np.char.add("v", shuffled.astype(str)), 5, search=False).verdict == "none"
+
+
+def test_a_small_tight_far_group_is_a_group(random):
+    X = np.vstack([random.normal(size=(1000, 2)), random.normal([15, 0], 0.3, (12, 2))])
+    sweep = choose_k(X, range(2, 7))
+    assert (sweep.suggested, sweep.verdict) == (2, "clear")
+
+
+def test_the_pile_that_a_cap_makes_is_no_group(random, clustered):
+    tables = [random.lognormal(0, 1, (3000, 2)).clip(max=6) for _ in range(4)]
+    assert {clustered(X, k, search=False).verdict for X in tables for k in (2, 3, 5)} == {"none"}

@@ -21,7 +21,6 @@ from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
-from kmeans_core.validation.verdict import verdict_of
 from kmeans_core.wording import VERDICT_TITLES, percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
@@ -51,7 +50,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     for at in range(len(spread)):  # The heading names the feature.
         figures[f"spread-{at}"].layout.xaxis.title = None
     short = all(len(line.title()) <= SHORT_TITLE for profile in found for line in profile.lines)
-    verdict = verdict_of(clustering)
+    verdict = clustering.review.verdict
     source = files(__name__).joinpath("report.html").read_text("utf-8")
     template: jinja2.Template = jinja2.Template(
         source,

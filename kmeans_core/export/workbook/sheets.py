@@ -22,7 +22,6 @@ from kmeans_core.figures.style import color
 from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
-from kmeans_core.validation.verdict import verdict_of
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
 CELL = {"bottom": 1, "bottom_color": "#D9D9D9"}
@@ -117,7 +116,7 @@ def _summary(book: Book, clustering: Clustering) -> None:
     widths = [11, 36, *[12] * len(sizes), 66, 32]
     page = _Page(book, "Summary", f"Clusters in {clustering.table.name}", widths)
     page.paragraph(headline(clustering), bold=True)
-    page.paragraph(verdict_of(clustering).sentence)
+    page.paragraph(clustering.review.verdict.sentence)
     page.heading(titles, range(2, 2 + len(sizes)))
     for card, weight in zip(cards(clustering), clustering.sizes.tolist(), strict=True):
         own = color(card.number - 1)
