@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -55,18 +54,3 @@ def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
         return pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
     fractional = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
     return pc.replace_substring(texts, ".", decimal) if fractional and decimal != "." else texts
-
-
-def text_bytes(texts: pa.Array) -> pa.Buffer:
-    """The texts end to end, without a copy."""
-    _, offsets, data = texts.buffers()
-    if not len(texts) or data is None:
-        return pa.py_buffer(b"")
-    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return data[int(bounds[0]) : int(bounds[-1])]
-
-
-def holds(texts: pa.Array, characters: str) -> bool:
-    """False if none of the characters occurs. Far quicker than a pattern run on each text."""
-    data = bytes(text_bytes(texts))
-    return any(character.encode() in data for character in characters)

@@ -11,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.export.arrays import as_array, holds, spelled, text_bytes, write_chunks
+from kmeans_core.export.arrays import as_array, spelled, write_chunks
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
+from kmeans_core.reading.strings import holds, text_bytes
 from kmeans_core.tables.formulas import guard
 from kmeans_core.tables.table import Source, Table
 

@@ -53,8 +53,7 @@ class Marks:
 
 def _digests(table: Table, columns: Mapping[str, ColumnType]) -> Digests | None:
     try:
-        names = match_columns(list(columns), table.types)
-    except InputError:
+        pairs = zip(match_columns(list(columns), table.types), columns.values(), strict=True)
+        return row_digests([values_of(column_as(table, *pair)[0]) for pair in pairs])
+    except InputError:  # A column is gone, or is in another currency: these are other rows.
         return None
-    pairs = zip(names, columns.values(), strict=True)
-    return row_digests([values_of(column_as(table, *pair)[0]) for pair in pairs])

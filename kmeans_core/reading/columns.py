@@ -1,8 +1,9 @@
 """Typing all the columns of a table, so that the clear ones settle the ambiguous ones."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.errors import InputError
-from kmeans_core.reading.grid import Body
-from kmeans_core.reading.kinds import Conventions, WrittenColumn, guess, read_as
+from kmeans_core.reading.grid import Body, Grid
+from kmeans_core.reading.kinds import Conventions, guess, read_as
 from kmeans_core.reading.remarks import ROWS_NAMED, Remarks, name_rows
 from kmeans_core.reading.strings import Typed, flags, matches, number_texts, only, sample
-from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
+from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
@@ -39,7 +39,7 @@ def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
 ) -> TypedColumns:
     def read(name: str, conventions: Conventions) -> Typed:
-        column = body.column(name)
+        column = replace(body.column(name), name=name)
         if name in kinds:
             return read_as(column, kinds[name], conventions)
         return guess(column, conventions)
@@ -140,10 +140,10 @@ def remark_on(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> Non
         markers = dict.fromkeys(marker for name in marked for marker in columns[name].markers)
         remarks.notes.append(f"{quoted(markers)} in {quoted(marked)} was read as missing.")
     for name, typed in columns.items():
-        remarks.warnings += _strays(name, typed, body.cells[name], body.rows)
+        remarks.warnings += stray_warnings(name, typed, body.cells[name], body.rows)
 
 
-def _strays(name: str, typed: Typed, cells: pa.Array, rows: np.ndarray | range) -> list[str]:
+def stray_warnings(name: str, typed: Typed, cells: pa.Array, rows: np.ndarray | range) -> list[str]:
     if len(typed.strays) == 0:
         return []
     listed = ", ".join(
@@ -171,43 +171,30 @@ def to_series(typed: Typed) -> pd.Series:
     return pd.Series(np.require(values, requirements="W"), copy=False)
 
 
-def retype(table: Table, name: str, wanted: ColumnType) -> Typed:
-    """Read a column again from its cells."""
-    cells = table.cells[name].combine_chunks()
-    if pa.types.is_timestamp(cells.type):
-        written = pa.array(table.frame[name].astype("str")).cast(pa.string())
-    else:
-        written = number_texts(cells)
-    is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-    column = WrittenColumn(written, cells.cast(pa.float64(), safe=False) if is_number else None)
-    is_open = name in table.unsure or table.source.decimal is None
-    decimal = wanted.decimal if is_open else table.types[name].decimal
-    return read_as(column, wanted.kind, Conventions(decimal, wanted.day_first))
+def headings(grid: Grid, header_row: int, names: Sequence[str]) -> dict[str, str]:
+    """The file's own heading for each name that differs from it in spacing or accents alone."""
+
+    def key(text: str) -> str:
+        return unicodedata.normalize("NFC", "".join(text.split()))
+
+    row = [column[header_row - 1].as_py() for column in grid.cells.columns] if header_row else []
+    written = {key(heading): heading for heading in reversed(row) if heading}
+    return {name: written[key(name)] for name in set(names) - set(row) if key(name) in written}
 
 
-def column_as(
-    table: Table, name: str, column_type: ColumnType
-) -> tuple[pd.Series, tuple[str, ...]]:
-    """A column typed as a saved model stored it, and warnings beyond the table's own.
+def sheet_cells(body: Body, columns: Mapping[str, Typed]) -> tuple[pa.Table, dict[str, pa.Array]]:
+    """A sheet's cells, and the numbers that it stores behind those that a format changes.
 
-    The stored decimal mark and day order only settle what the file leaves ambiguous.
+    A column of nothing but unformatted numbers has those as its cells.
     """
-    if name not in table.types:
-        raise InputError(f"The table has no column {quoted([name])}.")
-    found, kind = table.types[name], column_type.kind
-    other_convention = (kind == "number" and found.decimal != column_type.decimal) or (
-        kind == "date" and found.day_first != column_type.day_first
-    )
-    if found.kind == kind and not (other_convention and name in table.unsure):
-        return table.frame[name], ()
-    typed = retype(table, name, column_type)
-    phrases = typed.warnings + (typed.notes if kind == "date" else [])
-    if found.kind == kind:
-        phrases = [
-            f"was read as in the model's own data, which settles {quoted([typed.doubt or ''])}"
-        ]
-    warnings = [f"Column {quoted([name])} {phrase}." for phrase in phrases]
-    if found.kind != kind and len(typed.strays):
-        rows = table.file_rows if table.file_rows is not None else range(1, len(table.frame) + 1)
-        warnings += _strays(name, typed, table.cells[name].cast(pa.string()), rows)
-    return to_series(typed).rename(name), tuple(warnings)
+    cells, behind = {}, {}
+    for name, typed in columns.items():
+        cells[name], stored = body.cells[name], body.stored.get(name)
+        if stored is None or stored.null_count == len(stored):
+            continue
+        is_bare = typed.type.kind == "number" and not typed.type.unit
+        if is_bare and stored.null_count == cells[name].null_count:
+            cells[name] = typed.values
+        elif flags(pc.not_equal(number_texts(stored), cells[name])).any():
+            behind[name] = stored
+    return pa.table(cells), behind

@@ -1,4 +1,4 @@
-"""Reading dates, with or without a time of day. A time zone is dropped, not applied."""
+"""Reading dates, with or without a time of day."""
 
 from contextlib import suppress
 
@@ -6,7 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.reading.strings import Typed, account_for_rest, flags, matches, only, sample
+from kmeans_core.reading.strings import (
+    Typed,
+    account_for_rest,
+    fields_by_form,
+    flags,
+    matches,
+    sample,
+)
+from kmeans_core.tables.dtypes import IN_UTC
 from kmeans_core.tables.table import ColumnType
 
 MONTHS = (
@@ -33,8 +41,29 @@ DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 TIME = (
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"[ \x{202f}]?(?P<half>[ap]m)?(?: ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:[-+]\d\d?:?(?:\d\d)?)?))?"
+    "[ \u202f]?(?P<half>[ap]m)?"
+    r"(?: ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)?"
+    r"(?:(?P<side>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?))?"
 )
+# Hours east of UTC. Any other name of a zone is passed over.
+ZONES = {
+    zone: hours
+    for hours, zones in {
+        -8: "pst",
+        -7: "pdt mst",
+        -6: "mdt cst",
+        -5: "cdt est",
+        -4: "edt",
+        0: "z utc gmt wet",
+        1: "bst west cet",
+        2: "cest eet",
+        3: "eest",
+        9: "jst",
+        10: "aest",
+        11: "aedt",
+    }.items()
+    for zone in zones.split()
+}
 # "first" and "next" are the day and the month, in an order that the column has to show.
 FORMS = tuple(
     f"(?i)^{form}$"
@@ -55,8 +84,11 @@ STAMP = pa.timestamp("us")
 SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
-def read_dates(cells: pa.Array, day_first: bool) -> Typed:
-    """Read trimmed cells; `day_first` only settles what they leave open."""
+def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) -> Typed:
+    """Read trimmed cells; `day_first` only settles what they leave open.
+
+    Times with one offset keep their clock. With several they become UTC, unless `by_the_clock`.
+    """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
             return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
@@ -77,8 +109,15 @@ def read_dates(cells: pa.Array, day_first: bool) -> Typed:
     ordered = ~np.isnan(first)
     parts["day"][ordered] = (first if day_first else following)[ordered]
     parts["month"][ordered] = (following if day_first else first)[ordered]
-    values = _stamps(parts).take(encoded.indices)
-    typed = Typed(values, ColumnType("date", day_first=day_first), proven, doubt)
+    offsets = np.unique(parts["offset"][~(np.isnan(parts["offset"]) | by_the_clock)])
+    offset = None if not len(offsets) else int(offsets[0]) if len(offsets) == 1 else 0
+    stamps = _stamps(parts)
+    if len(offsets) > 1:
+        east = np.nan_to_num(parts["offset"]).astype("timedelta64[m]").astype("timedelta64[us]")
+        stamps = pc.subtract(stamps, east)
+    found = ColumnType("date", day_first=day_first, offset=offset)
+    typed = Typed(stamps.take(encoded.indices), found, proven, doubt)
+    typed.notes += [IN_UTC] * (len(offsets) > 1)
     return account_for_rest(typed, cells)
 
 
@@ -96,22 +135,19 @@ def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
 
 def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
     """Each text's year, month and so on, NaN where it has none."""
-    parts = {part: np.full(len(texts), np.nan) for part in PARTS}
-    left = np.arange(len(texts))
-    for form in FORMS:
-        fits = matches(texts, form)
-        if not fits.any():
-            continue
-        found, places = pc.extract_regex(texts.filter(fits), form), left[fits]
-        texts, left = texts.filter(~fits), left[~fits]
-        fields = dict(zip(found.type.names, found.flatten(), strict=True))
+    parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
+    for places, fields in fields_by_form(texts, FORMS):
         for part in fields.keys() & PARTS:
-            digits = only(fields[part], flags(pc.not_equal(fields[part], "")))
-            parts[part][places] = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            parts[part][places] = _numbers(fields[part])
         if "name" in fields:
-            index = pc.index_in(pc.utf8_lower(fields["name"]), pa.array(MONTH_NUMBERS.keys()))
-            months = pa.array(MONTH_NUMBERS.values()).take(index)
-            parts["month"][places] = months.to_numpy(zero_copy_only=False)
+            parts["month"][places] = _looked_up(fields["name"], MONTH_NUMBERS)
+        if "zone" in fields:
+            hours, minutes = _numbers(fields["zone_hour"]), _numbers(fields["zone_minute"])
+            told = np.where(matches(fields["side"], "-"), -1, 1) * (
+                60 * hours + np.nan_to_num(minutes)
+            )
+            named = 60 * _looked_up(fields["zone"], ZONES)
+            parts["offset"][places] = np.where(np.isnan(told), named, told)
         if "half" in fields:
             for half, start in (("(?i)am", 0), ("(?i)pm", 12)):
                 told = places[matches(fields["half"], half)]
@@ -120,6 +156,15 @@ def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
         short = places[flags(pc.equal(pc.binary_length(fields["year"]), 2))]
         parts["year"][short] += np.where(parts["year"][short] < 50, 2000, 1900)
     return parts
+
+
+def _numbers(digits: pa.Array) -> np.ndarray:
+    return np.asarray(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
+    places = pc.index_in(pc.utf8_lower(names), pa.array(numbers.keys()))
+    return _numbers(pa.array(numbers.values()).take(places))
 
 
 def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:

@@ -1,13 +1,15 @@
 """Deciding what one column holds, and reading it as that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kmeans_core.reading.compound import are_times_of_day, compound_in, read_compound
 from kmeans_core.reading.dates import DATE, dates_from_numbers, read_dates
 from kmeans_core.reading.numbers import (
+    BOUND,
     MONEY_DASH,
     NUMBER,
     OTHER_MARK,
@@ -15,6 +17,8 @@ from kmeans_core.reading.numbers import (
     narrowest,
     plain_numbers,
     read_numbers,
+    take_signs,
+    units_in,
 )
 from kmeans_core.reading.strings import (
     FAILED,
@@ -27,12 +31,11 @@ from kmeans_core.reading.strings import (
     sample,
     trim,
 )
+from kmeans_core.reading.units import CURRENCY, as_percentages
+from kmeans_core.tables.spellings import FALSE, NO, TRUE, YES
 from kmeans_core.tables.table import ColumnType, Kind, quoted
 
-# As spreadsheets in several languages write them.
-TRUE = "true|wahr|vrai|verdadero|verdadeiro|vero|waar"
-FALSE = "false|falsch|faux|falso|onwaar"
-BOOLEAN = f"(?i)^(?:{TRUE}|{FALSE})$"
+BOOLEAN = f"(?i)^(?:{'|'.join((*TRUE, *FALSE))})$"
 # Statistics programs and instruments write these for a missing value.
 SENTINELS = (-99, -999, -9999, -99999)
 
@@ -44,6 +47,8 @@ class Conventions:
     decimal: str = "."
     day_first: bool = False
     decimal_forced: bool = False
+    # For a model that stored no unit or offset: no duration, bound, percent format or time zone.
+    literal: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class WrittenColumn:
 
     written: pa.Array
     stored: pa.Array | None = None
+    name: str = ""
 
 
 def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
@@ -67,7 +73,15 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     def common(pattern: str) -> bool:
         return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
 
-    if common(f"{NUMBER}|{WITH_UNIT}"):
+    if compound := compound_in(some):
+        if are_times_of_day(some, column.name):
+            text = _text(cells)
+            text.notes.append("seems to hold times of day. Set its type to number to get seconds")
+            return text
+        typed = read_compound(cells, compound)
+    elif common(f"{NUMBER}|{WITH_UNIT}"):
+        if matches(some, BOUND).all():  # <50 and >=50 are two categories.
+            return _text(cells)
         typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
         if typed.type.kind == "text":
             return typed
@@ -94,14 +108,16 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
     if kind == "text":
         return _text(cells)
     if kind == "boolean":
-        return _booleans(cells, rf"{TRUE}|yes|y|t|1(?:[.,]0+)?", rf"{FALSE}|no|n|f|0(?:[.,]0+)?")
+        return _booleans(pc.replace_substring_regex(cells, r"^([01])[.,]0+$", r"\1"), YES, NO)
     if kind == "number":
+        if not conventions.literal and (compound := compound_in(sample(cells))):
+            return read_compound(cells, compound)
         typed = _bare_numbers(column, conventions) or _numbers(column, cells, conventions)
         if len(typed.strays) == 0:
             return typed
         others = _booleans(cells, TRUE, FALSE).values.cast(typed.values.type)
     else:
-        typed = read_dates(cells, conventions.day_first)
+        typed = read_dates(cells, conventions.day_first, by_the_clock=conventions.literal)
         if len(typed.strays) == 0:
             return typed
         others = dates_from_numbers(_floats(_numbers(column, cells, conventions).values))
@@ -122,8 +138,9 @@ def _floats(numbers: pa.Array) -> np.ndarray:
     return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def _booleans(cells: pa.Array, true: str, false: str) -> Typed:
-    yes, no = (matches(cells, f"(?i)^(?:{words})$") for words in (true, false))
+def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> Typed:
+    keys = pc.utf8_lower(cells)
+    yes, no = (flags(pc.is_in(keys, pa.array(words))) for words in (true, false))
     return account_for_rest(Typed(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
 
 
@@ -132,20 +149,46 @@ def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | No
     if column.stored is not None:
         if column.stored.null_count > column.written.null_count:
             return None
-        return Typed(narrowest(_floats(column.stored)), ColumnType("number", decimal))
+        stored = Typed(column.stored, ColumnType("number", decimal))
+        stored.values = narrowest(_as_shown(column, stored, conventions))
+        return stored
     typed = plain_numbers(column.written, decimal)
     if typed is None and not conventions.decimal_forced:
         return plain_numbers(column.written, OTHER_MARK[decimal])
     return typed
 
 
+def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> np.ndarray:
+    """A workbook's numbers in the unit that most of their formats show, which `typed` learns."""
+    values = _floats(column.stored)
+    if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
+        return values
+    places = sample(pa.array(filled)).to_numpy()
+    some, numbers = column.written.take(places), values[places]
+    if not matches(some, r"[^-+\d.e]").any():
+        return values
+    percent = matches(some, "%")
+    if 2 * percent.sum() > len(some):
+        typed.type = replace(typed.type, unit="%")
+        shown = _floats(read_numbers(some, some, ".", forced=True).values)
+        # A format may also append the sign as mere text, to a number that is 5.9 already.
+        is_text = np.allclose(shown[percent], numbers[percent], atol=0)
+        return values if is_text else as_percentages(values)
+    if matches(some, CURRENCY).any():
+        take_signs(column.written, values, typed)
+    for unit, count in units_in(some).most_common(1):
+        if 2 * count > len(some):
+            typed.type = replace(typed.type, unit=unit)
+    return values
+
+
 def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
-    decimal, forced = conventions.decimal, conventions.decimal_forced
+    decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
         rest = only(cells, flags(column.stored.is_null()))
-        typed = read_numbers(column.written, rest, decimal, forced=forced)
-        stored = _floats(column.stored)
+        typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
+        stored = _as_shown(column, typed, conventions)
         typed.values = narrowest(np.where(np.isnan(stored), _floats(typed.values), stored))
         return typed
     # Most untidy columns are bare numbers but for padding and a few markers or words.
@@ -156,7 +199,7 @@ def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -
         dashes = any(marker in "-–—" for marker in bare.markers)
         if not dashes and not matches(cells.take(bare.strays), f"{MONEY_DASH}|[０-９]").any():
             return bare
-    return read_numbers(column.written, cells, decimal, forced=forced)
+    return read_numbers(column.written, cells, decimal, forced=forced, literal=literal)
 
 
 def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> Typed:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,26 +14,18 @@ from kmeans_core.reading.strings import (
     Typed,
     account_for_rest,
     flags,
+    holds,
     matches,
     only,
     sample,
     translate,
 )
+from kmeans_core.reading.units import CURRENCY, MIXED, MONEY_WORDS, UNITS, ratio, shift
 from kmeans_core.tables.table import ColumnType, quoted
 
 OTHER_MARK = {".": ",", ",": "."}
 
 GAP = f"[{SPACES}]*"
-CURRENCY = "[A-Z]{0,3}[$€£¥₹₩₽₺₪₫₴₦₱฿¢￥]"
-MONEY_WORDS = (
-    r"USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|RUB|AED"
-    r"|[kK]r\.?|Fr\.|Rs\.?|Rp\.?|zł|Kč|Ft|руб\.?|元|円|원"
-)
-UNITS = (
-    r"[mµkcd]?[gm]|[kcm]?m[23²³]|m?[lL]|t|lbs?|oz|in|ft|mi|ha|sq\.? ?ft|°[CF]?|℃|ms|s|sec|mins?|h"
-    r"|hrs?|hours?|days?|weeks?|months?|years?|yrs?|km/h|m/s|mph|mpg|kmpl|rpm|[kM]?Wh?|b?hp|cc|CC"
-    r"|k?cal|[kM]?J|[kMG]?Hz|[KkMGT]B|[hk]?Pa|bar|mmHg|bpm|ppm|mg/[dD]?[lL]|pcs|‰"
-)
 WITH_UNIT = rf"^(?:({MONEY_WORDS}) ?[-\d][\d.,' ]*|-?\d[\d.,' ]*?{GAP}({MONEY_WORDS}|{UNITS}))$"
 
 
@@ -68,7 +61,12 @@ POWER = "|".join(POWERS)
 # With no currency or fraction, 12B and 10K may be a flat and a race; 2.0T is an engine.
 SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
 FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
-NUMBER = "|".join([*AMOUNT.values(), *EXPONENT.values(), SHORTENED, FLAGGED, "^[０-９．]+$"])
+BOUND_SIGNS = "<≤>≥"
+BOUND = f"^[{BOUND_SIGNS}]=?{GAP}"
+BOUNDED = rf"{BOUND}(?:{CURRENCY})?-?[\d.,]*\d{GAP}(?:%|{CURRENCY}|{UNITS})?$"
+NUMBER = "|".join(
+    [*AMOUNT.values(), *EXPONENT.values(), SHORTENED, FLAGGED, BOUNDED, "^[０-９．]+$"]
+)
 MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
 
 SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
@@ -104,18 +102,30 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
     return Typed(values, ColumnType("number", decimal), proven=True)
 
 
-def read_numbers(written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool) -> Typed:
-    """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open."""
+def read_numbers(
+    written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool, literal: bool = False
+) -> Typed:
+    """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open.
+
+    If `literal`, a bound or a cell in another unit than its column is a stray.
+    """
     typed = Typed(cells, ColumnType("number", decimal), proven=forced)
-    texts = _without_unit(_narrow_digits(cells), typed)
+    texts, below = _narrow_digits(cells), None
+    if not literal:
+        texts, below = _without_bounds(texts, typed)
+    texts, ratios = _without_unit(texts, typed, literal)
     texts, scales = _without_annotations(texts, typed)
     values = _values(texts, decimal) if forced else _likelier_values(texts, typed)
     if scales is not None:
         values = np.where(scales > 1, np.round(values * scales, 2), values)
+    if ratios is not None:
+        values *= ratios
+    if below is not None:
+        values[below & (values > 0)] /= 2
     if (zero := _accounting_dashes(written, texts, values)).any():
         values[zero] = 0
         typed.notes.append("has the accounting dash, which was read as zero")
-    typed.warnings += _mixed_signs(texts, values)
+    take_signs(texts, values, typed)
     typed.values = narrowest(values)
     return account_for_rest(typed, cells)
 
@@ -128,7 +138,7 @@ def _likelier_values(texts: pa.Array, typed: Typed) -> np.ndarray:
     decimal, other = typed.type.decimal, OTHER_MARK[typed.type.decimal]
     if sole[other].sum() > sole[decimal].sum():
         decimal, other = other, decimal
-    typed.type, typed.proven = ColumnType("number", decimal), bool(sole[decimal].any())
+    typed.type, typed.proven = replace(typed.type, decimal=decimal), bool(sole[decimal].any())
     differ = fits["."] & fits[","] & (readings["."] != readings[","])
     if not typed.proven and differ.any():
         typed.doubt = texts[int(differ.argmax())].as_py()
@@ -173,17 +183,54 @@ def _narrow_digits(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(cells, "−", "-")
 
 
-def _without_unit(cells: pa.Array, typed: Typed) -> pa.Array:
-    """Take off the one unit that most of the numbers carry. A cell in another unit is a stray."""
+def _without_bounds(cells: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off the < of <1. Also gives the cells that had it; laboratories halve those."""
+    if not holds(cells, BOUND_SIGNS) or not (bounded := matches(cells, BOUNDED)).any():
+        return cells, None
+    below = bounded & matches(cells, "^[<≤]")
+    for side, meaning in ((below, "half the bound"), (bounded & ~below, "the bound itself")):
+        if side.any():
+            example = quoted([cells[int(side.argmax())].as_py()])
+            typed.notes.append(f"has bounds such as {example}, which were read as {meaning}")
+    return pc.if_else(bounded, pc.replace_substring_regex(cells, BOUND, ""), cells), below
+
+
+def units_in(cells: pa.Array) -> Counter[str]:
+    """How many of these few cells carry each unit that is spelt in letters."""
+    carriers = cells.filter(matches(cells, WITH_UNIT)).to_pylist()
+    return Counter(m[1] or m[2] for text in carriers if (m := re.match(WITH_UNIT, text)))
+
+
+def _without_unit(
+    cells: pa.Array, typed: Typed, literal: bool
+) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off the unit that most numbers carry. Also gives the ratio to it of any cell's own."""
+
+    def without(unit: str) -> pa.Array:
+        return pc.replace_substring_regex(
+            cells, rf"^\Q{unit}\E{GAP}|([\d.,]){GAP}\Q{unit}\E$", r"\1"
+        )
+
+    def converts(other: str) -> bool:
+        return other == unit or not (literal or ratio(other, unit) is None or shift(other, unit))
+
     some = sample(cells)
-    carriers = some.filter(matches(some, WITH_UNIT)).to_pylist()
-    found = Counter(m[1] or m[2] for text in carriers if (m := re.match(WITH_UNIT, text)))
-    for unit, count in found.most_common(1):
-        if 2 * count > matches(some, r"\d").sum():
-            literal = rf"\Q{unit}\E"
-            typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
-            return pc.replace_substring_regex(cells, f"^{literal}{GAP}|{GAP}{literal}$", "")
-    return cells
+    if not (found := units_in(some)):
+        return cells, None
+    unit = found.most_common(1)[0][0]
+    if 2 * sum(found[other] for other in filter(converts, found)) <= matches(some, r"\d").sum():
+        return cells, None
+    typed.type = replace(typed.type, unit=unit)
+    typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
+    cells, ratios = without(unit), np.ones(len(cells))
+    rest = cells.filter(matches(cells, r"\pL")).unique()
+    others = {other: ratio(other, unit) for other in filter(converts, units_in(rest))}
+    for other, size in others.items():
+        before, cells = cells, without(other)
+        ratios[flags(pc.not_equal(before, cells))] = size
+    if converted := [other for other, size in others.items() if size != 1]:
+        typed.notes.append(f"also has {quoted(converted)}, converted to {quoted([unit])}")
+    return cells, ratios if converted else None
 
 
 def _without_annotations(texts: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
@@ -213,16 +260,20 @@ def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -
     return zero
 
 
-def _mixed_signs(texts: pa.Array, values: np.ndarray) -> list[str]:
-    """Numbers in different currencies, or only some of them in percent, may not compare."""
+def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
+    """Make % or a currency the column's unit. A mix may not compare, and is warned of."""
     signed = matches(texts, f"%|{CURRENCY}") & ~np.isnan(values)
     if not signed.any():
-        return []
+        return
     first = texts[int(signed.argmax())].as_py()
-    sign = re.findall(f"%|{CURRENCY}", first)[0][-1]
+    sign = re.findall(f"%|{CURRENCY}", first)[0]
     compared = np.nan_to_num(values) != 0 if sign == "%" else signed
-    others = compared & ~flags(pc.match_substring(texts, sign))
-    if not others.any():
-        return []
-    examples = quoted([first, texts[int(others.argmax())].as_py()])
-    return [f"mixes units ({examples}); the numbers were read as they stand, without conversion"]
+    others = compared & ~flags(pc.match_substring(texts, sign[-1]))
+    if others.any():
+        examples = quoted([first, texts[int(others.argmax())].as_py()])
+        typed.warnings.append(
+            f"mixes units ({examples}); the numbers were read as they stand, without conversion"
+        )
+        found = pc.extract_regex(texts.filter(signed), f"(?P<sign>%|{CURRENCY})").flatten()[0]
+        sign = MIXED.join(sorted(found.unique().to_pylist()))
+    typed.type = replace(typed.type, unit=typed.type.unit or sign)

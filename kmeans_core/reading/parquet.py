@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -9,23 +10,56 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kmeans_core.errors import InputError
+from kmeans_core.reading.columns import to_series
+from kmeans_core.reading.kinds import Conventions, WrittenColumn, guess
+from kmeans_core.reading.strings import SAMPLE, Typed
 from kmeans_core.reading.unpack import check_bytes
-from kmeans_core.tables.table import Source, Table, as_table, check_size
+from kmeans_core.tables.table import Source, Table, as_table, check_size, quoted
 
-DELTA_ROWS = 256
+SMALL_BATCH = 256
+# Where our own exports note that a column of numbers is in % or kg.
+UNIT_KEY = b"unit"
 
 
 def read_parquet(data: bytes, name: str) -> Table:
     try:
         cells = _cells(data)
-        columns = [_series(column) for column in cells.columns]
-        names = [re.sub(r"^__index_level_\d+__$", "index", label) for label in cells.column_names]
-        table = as_table(pd.concat(columns, axis=1).set_axis(names, axis=1), name)
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
+        if isinstance(error, NotImplementedError) or re.search("(?i)crypt|support", str(error)):
+            raise InputError(
+                f"The Parquet file uses a feature that cannot be read ({error}). "
+                "Export it without that, or as CSV."
+            ) from error
         raise InputError("The Parquet file is damaged or cut short. Export it again.") from error
-    return replace(table, source=Source("parquet"))
+    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in cells]
+    names = [re.sub(r"^__index_level_\d+__$", "index", label) for label in cells.column_names]
+    table = as_table(pd.concat(map(_series, columns), axis=1).set_axis(names, axis=1), name)
+    frame, types, notes = table.frame, dict(table.types), list(table.notes)
+    for column, field in zip(table.types, cells.schema, strict=True):
+        if types[column].kind == "number" and UNIT_KEY in (field.metadata or {}):
+            unit = field.metadata[UNIT_KEY].decode(errors="replace")
+            types[column] = replace(types[column], unit=unit)
+        elif types[column].kind == "text" and (typed := _amounts(table.cells[column], column)):
+            frame[column] = to_series(typed)
+            types[column] = typed.type.measured(frame[column])
+            notes += [f"Column {quoted([column])} {note}." for note in typed.notes]
+    original = pa.table(columns, names=list(types))
+    source = Source("parquet")
+    return replace(table, types=types, source=source, notes=tuple(notes), original=original)
+
+
+def _amounts(texts: pa.ChunkedArray, name: str) -> Typed | None:
+    """Parquet has no type for 5.9% or 12 kg, so such texts mean what they do in any other file."""
+
+    def read(cells: pa.ChunkedArray) -> Typed | None:
+        written = WrittenColumn(cells.cast(pa.string()).combine_chunks(), name=name)
+        typed = guess(written, Conventions())
+        is_sure = not (typed.doubt or typed.warnings or len(typed.strays))
+        return typed if typed.type.unit and is_sure else None
+
+    return read(texts.drop_null()[:SAMPLE]) and read(texts)
 
 
 def _cells(data: bytes) -> pa.Table:
@@ -43,15 +77,18 @@ def _cells(data: bytes) -> pa.Table:
     # that for texts stored as differences, so those come in small batches.
     texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
     deltas = {c.path_in_schema for c in texts if any("DELTA" in name for name in c.encodings)}
-    paths = {chunk.path_in_schema for chunk in texts} - deltas
-    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=list(paths))
+    # In nanoseconds, Spark's and Impala's 9999-12-31 would wrap around to 1816.
+    opened = partial(pq.ParquetFile, pa.BufferReader(data), coerce_int96_timestamp_unit="us")
+    file = opened(read_dictionary=list({chunk.path_in_schema for chunk in texts} - deltas))
     size, parts = 0, []
-    for batch in file.iter_batches(DELTA_ROWS) if deltas else file.read().to_batches():
-        batch.validate(full=True)
-        size += sum(map(_text_bytes, batch.columns))
-        check_bytes(size, " once unpacked")
-        parts.append(batch)
-    return pa.Table.from_batches(parts)
+    # Each row group has its own dictionaries, and Arrow cannot join those inside a list.
+    for group in range(len(groups)):
+        for batch in file.iter_batches(SMALL_BATCH if deltas else metadata.num_rows, [group]):
+            batch.validate(full=True)
+            size += sum(map(_text_bytes, batch.columns))
+            check_bytes(size, " once unpacked")
+            parts.append(batch)
+    return pa.Table.from_batches(parts).cast(opened().schema_arrow)
 
 
 def _text_bytes(values: pa.Array) -> int:
@@ -63,10 +100,18 @@ def _text_bytes(values: pa.Array) -> int:
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if pa.types.is_nested(column.type):
-        return pd.Series(column.to_pylist(), dtype=object).map(str, na_action="ignore")
-    if pa.types.is_integer(column.type) and column.null_count:
+    kind = column.type
+    if pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and column.null_count):
         return column.to_pandas(types_mapper=pd.ArrowDtype)  # As floats, long ids would be rounded.
-    return column.to_pandas(date_as_object=False)
+    if pa.types.is_time(kind):
+        return column.cast(pa.string()).to_pandas().str.replace(r"\.0+$", "", regex=True)
+    try:
+        if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+            return pd.Series(column.to_pylist(), dtype=object).map(str, na_action="ignore")
+        return column.to_pandas(date_as_object=False)
+    except (pa.ArrowException, ValueError, OverflowError, KeyError):
+        if pa.types.is_timestamp(kind):  # A time zone that this computer does not know.
+            return column.cast(pa.timestamp(kind.unit, "UTC")).to_pandas()
+        # Such as a list of dates past Python's last, which Arrow can still spell.
+        cells = (column.slice(row, 1).chunk(0) for row in range(len(column)))
+        return pd.Series([cell.to_string(window=1 << 20, skip_new_lines=True) for cell in cells])

@@ -13,15 +13,16 @@ import pyarrow as pa
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading import columns
-from kmeans_core.reading.grid import Body, Grid
+from kmeans_core.reading.conforming import with_kinds
+from kmeans_core.reading.grid import Grid
 from kmeans_core.reading.layout import find_table
 from kmeans_core.reading.remarks import Remarks
-from kmeans_core.reading.strings import Typed
 from kmeans_core.reading.totals import TotalSearch
 from kmeans_core.reading.unpack import load, unpack
 from kmeans_core.tables.table import ColumnType, Kind, Source, Table, quoted
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+TYPED_FORMATS = ("parquet", "sav", "dta")
 # Past this size, the working memory that Arrow would keep for next time is needed for the fit.
 RELEASE_ROWS = 2_000_000
 
@@ -47,7 +48,7 @@ def read_table(
     encoding: str | None = None,
     types: Mapping[str, Kind] | None = None,
 ) -> Table:
-    """Read delimited text, a workbook or Parquet, from a local path or from bytes.
+    """Read delimited text, a workbook, Parquet, SPSS or Stata, from a local path or from bytes.
 
     Whatever is not given is worked out from the content. `header_row` counts from 1, and 0 means
     that there is no header. `types` maps a column's name to number, text, date or boolean.
@@ -61,10 +62,10 @@ def read_table(
         raise InputError(f"Expected a path or a file's bytes, not {type(path_or_bytes).__name__}.")
     remarks = Remarks()
     data, kind = unpack(data)
-    if sheet is not None and kind in ("text", "parquet"):
+    if sheet is not None and kind in ("text", *TYPED_FORMATS):
         raise InputError(f"There is no sheet {quoted([sheet])}: the file is not a workbook.")
-    if kind == "parquet":
-        table = _parquet(data, name, overrides)
+    if kind in TYPED_FORMATS:
+        table = _typed_file(data, kind, name, overrides)
     else:
         grid, source = _grid(data, kind, overrides, remarks)
         del data  # A large file's bytes make way for its numbers.
@@ -124,17 +125,18 @@ def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tup
     return grid, Source(kind, sheet=sheet, sheets=sheets)
 
 
-def _parquet(data: bytes, name: str, overrides: Overrides) -> Table:
-    from kmeans_core.reading.parquet import read_parquet
+def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Table:
+    if kind == "parquet":
+        from kmeans_core.reading.parquet import read_parquet
 
-    table = read_parquet(data, name)
+        table = read_parquet(data, name)
+    else:
+        from kmeans_core.reading.labelled import read_labelled
+
+        table = read_labelled(data, name, kind)
     _check_named(overrides.types, list(table.types))
-    frame, types, warnings = table.frame.copy(deep=False), dict(table.types), table.warnings
-    for column, kind in overrides.types.items():
-        types[column] = ColumnType(kind, overrides.decimal or ".")
-        frame[column], more = columns.column_as(table, column, types[column])
-        warnings += more
-    return replace(table, frame=frame, types=types, warnings=warnings)
+    decimal = overrides.decimal or "."
+    return with_kinds(table, {c: ColumnType(own, decimal) for c, own in overrides.types.items()})
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
@@ -150,7 +152,7 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
     is_text = source.format == "text"
     if is_text and [found.type.kind for found in typed.columns.values()] == ["text"]:
         remarks.notes.append("Each line was read as one cell. If it holds more, set the separator.")
-    cells = body.cells if is_text else _stored_cells(body, typed.columns)
+    cells, stored = (body.cells, {}) if is_text else columns.sheet_cells(body, typed.columns)
     types = {column: found.type for column, found in typed.columns.items()}
     series = {column: columns.to_series(typed.columns.pop(column)) for column in types}
     decimal = typed.decimal if is_text or typed.decimal == "," else overrides.decimal
@@ -158,20 +160,12 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
         pd.DataFrame(series, copy=False),
         cells,
         name,
-        types,
+        {column: found.measured(series[column]) for column, found in types.items()},
         replace(source, decimal=decimal, header_row=header_row),
         tuple(remarks.notes),
         tuple(remarks.warnings),
         file_rows=body.rows,
         unsure=typed.unsure,
+        stored=stored,
+        headings=columns.headings(grid, header_row, list(types)),
     )
-
-
-def _stored_cells(body: Body, typed_columns: Mapping[str, Typed]) -> pa.Table:
-    """A sheet's cells, as numbers in the columns where the sheet stores nothing else."""
-    cells = {}
-    for name, typed in typed_columns.items():
-        written, stored = body.cells[name], body.stored.get(name)
-        is_stored = stored is not None and stored.null_count == written.null_count
-        cells[name] = typed.values if is_stored and typed.type.kind == "number" else written
-    return pa.table(cells)

@@ -1,5 +1,6 @@
 """Small vectorised steps on Arrow arrays of cells, shared by every type of column."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,6 +53,34 @@ def flags(mask: pa.Array) -> np.ndarray:
 def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     """The same cells, null where `keep` is false."""
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
+
+
+def text_bytes(texts: pa.Array) -> pa.Buffer:
+    """The texts end to end, without a copy."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or data is None:
+        return pa.py_buffer(b"")
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return data[int(bounds[0]) : int(bounds[-1])]
+
+
+def holds(texts: pa.Array, characters: str) -> bool:
+    """False if none of the characters occurs. Far quicker than a pattern run on each text."""
+    data = bytes(text_bytes(texts))
+    return any(character.encode() in data for character in characters)
+
+
+def fields_by_form(
+    texts: pa.Array, forms: Sequence[str]
+) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
+    """For each pattern, the places of the texts that fit it first, and its groups in them."""
+    left = np.arange(len(texts))
+    for form in forms:
+        if len(left) and (fits := matches(texts, form)).any():
+            found = pc.extract_regex(texts.filter(fits), form)
+            groups = (only(group, flags(pc.not_equal(group, ""))) for group in found.flatten())
+            yield left[fits], dict(zip(found.type.names, groups, strict=True))
+            texts, left = texts.filter(~fits), left[~fits]
 
 
 def trim(cells: pa.Array) -> pa.Array:

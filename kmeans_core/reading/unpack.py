@@ -26,11 +26,11 @@ NOT_TABLES = {
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0|\0...ftyp": "a picture",
     rb"\{\\rtf": "a rich text document",
-    rb"\$FL[23]@": "an SPSS data file",
-    rb"<stata_dta>": "a Stata data file",
     rb"SQLite format 3\0": "an SQLite database",
     rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd": "an archive other than gzip or zip",
 }
+# Before release 13, a Stata file opens with its version, its byte order, a 1 and a 0.
+LABELLED = {rb"\$FL[23]@": "sav", rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta"}
 WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
 
@@ -78,6 +78,9 @@ def unpack(data: bytes) -> tuple[bytes, str]:
     for signature, what in NOT_TABLES.items():
         if re.match(signature, data, re.DOTALL):
             raise InputError(f"The file is {what}, not a table. {READABLE}")
+    for signature, kind in LABELLED.items():
+        if re.match(signature, data):
+            return data, kind
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return data, "xls"
     is_parquet = data.startswith(b"PAR1") and b"\0" in data[:99] + data[-8:]

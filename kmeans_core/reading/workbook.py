@@ -2,7 +2,8 @@
 
 import datetime
 import io
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +14,10 @@ import python_calamine as calamine
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading.grid import Grid
-from kmeans_core.reading.remarks import Remarks
+from kmeans_core.reading.number_formats import NumberFormat
+from kmeans_core.reading.remarks import Remarks, name_rows
 from kmeans_core.reading.strings import flags, number_texts, only
+from kmeans_core.reading.styles import Rows, SheetStyles, sheet_styles
 from kmeans_core.reading.workbook_size import check_span, check_workbook
 from kmeans_core.tables.table import check_size, quoted
 
@@ -22,6 +25,7 @@ PASSWORD = "The workbook is protected by a password. Save a copy without one."
 DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it again."
 # A cell of text is less sign of data than a number is, since notes and contents are text too.
 TEXT_WEIGHT = 0.2
+ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
 
 
@@ -50,7 +54,13 @@ def read_workbook(
                     f"The sheet is full, at {sheet.cells.height:,} rows, so more may have been cut "
                     "off. Export the data as CSV or Parquet."
                 )
-            return _grid(sheet.cells, kind), sheet.name, names
+            styles = sheet_styles(data, kind, sheet.name)
+            if idle := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
+                remarks.warnings.append(
+                    f"The formulas in {name_rows(idle)} were never calculated, and count as "
+                    "missing. Open the workbook in a spreadsheet program and save it."
+                )
+            return _grid(sheet.cells, kind, styles), sheet.name, names
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except calamine.PasswordError as error:
@@ -103,7 +113,7 @@ def _choose(sheets: list[Sheet], remarks: Remarks) -> Sheet:
     return chosen
 
 
-def _grid(sheet: calamine.CalamineSheet, kind: str) -> Grid:
+def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid:
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if kind != "ods" else []:
         # A label merged down several rows belongs to each of them.
@@ -111,17 +121,22 @@ def _grid(sheet: calamine.CalamineSheet, kind: str) -> Grid:
             label = rows[top][left]
             for row in rows[top + 1 : bottom + 1] if isinstance(label, str) else []:
                 row[left] = label
-    columns = [column for column in zip(*rows, strict=True) if column.count(None) < len(column)]
+    for at, idle in styles.uncalculated.items():
+        for row in (rows[number] for number in idle if number < len(rows)):
+            row[at : at + 1] = [None] * (at < len(row))
+    columns = {at: c for at, c in enumerate(zip(*rows, strict=True)) if c.count(None) < len(c)}
     check_size(0, len(columns))
     texts, stored = {}, {}
-    for place, column in enumerate(columns):
-        texts[str(place)], numbers = _column(column)
+    for place, (at, column) in enumerate(columns.items()):
+        texts[str(place)], numbers = _column(column, styles.formats.get(at, {}))
         if numbers is not None:
             stored[place] = numbers
     return Grid(pa.table(texts), stored)
 
 
-def _column(cells: Sequence[Any]) -> tuple[pa.Array, pa.Array | None]:
+def _column(
+    cells: Sequence[Any], formats: Mapping[NumberFormat, Rows]
+) -> tuple[pa.Array, pa.Array | None]:
     """Each cell as text, and the values of those that are numbers."""
     is_number = np.array([type(cell) in (float, int) for cell in cells])
     objects = np.fromiter(cells, object, len(cells))
@@ -131,15 +146,23 @@ def _column(cells: Sequence[Any]) -> tuple[pa.Array, pa.Array | None]:
     if not is_number.any():
         return texts, None
     numbers = pa.array(np.where(is_number, objects, np.nan).astype(np.float64), from_pandas=True)
-    return pc.coalesce(texts, number_texts(numbers)), only(numbers, flags(pc.is_finite(numbers)))
+    texts, finite = pc.coalesce(texts, number_texts(numbers)), flags(pc.is_finite(numbers))
+    for number_format, rows in formats.items():
+        if (formatted := np.isin(np.arange(len(cells)), rows) & finite).any():
+            shown = number_format.show(numbers.filter(formatted).to_numpy())
+            texts = pc.replace_with_mask(texts, pa.array(formatted), shown)
+    return texts, only(numbers, finite)
 
 
 def _text(cell: object) -> str | None:
+    if isinstance(cell, str) and cell[:2] == "PT" and (hours := ODS_DURATION.fullmatch(cell)):
+        return ":".join(hours.groups())
     if cell is None or isinstance(cell, str):
         return cell or None
     if isinstance(cell, calamine.CellError):
         return cell.value
     if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, seconds = divmod(round(abs(cell.total_seconds()), 3), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (cell.days < 0) + clock
     return str(cell).upper()

@@ -48,19 +48,19 @@ def check_workbook(data: bytes) -> None:
             len(text)
             for part in parts
             if part.filename.lower().endswith("sharedstrings.xml")
-            for piece in _pieces(archive, part, b"si>")
+            for piece in pieces(archive, part, b"si>")
             for text in re.split(rb"</(?:\w+:)?si>", piece)[:-1]
         ]
         for part in parts:
             if re.search(r"(?i)sheets[/\\][^/\\]*\.xml$", part.filename):
                 _check_xlsx(archive, part, shared)
             elif part.filename == "content.xml" and part.compress_size < SMALL_PART:
-                _check_ods(_pieces(archive, part, b"cell>"))
+                _check_ods(pieces(archive, part, b"cell>"))
             elif not part.filename.lower().endswith("sharedstrings.xml"):
-                deque(_pieces(archive, part, b""), maxlen=0)
+                deque(pieces(archive, part, b""), maxlen=0)
 
 
-def _pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo, end: bytes) -> Iterator[bytes]:
+def pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo, end: bytes) -> Iterator[bytes]:
     """The part's XML in pieces that stop after `end`. A part larger than it claims is an error."""
     rest = b""
     with archive.open(part) as stream:
@@ -75,17 +75,17 @@ def _pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo, end: bytes) -> Iter
 def _check_xlsx(archive: zipfile.ZipFile, part: zipfile.ZipInfo, shared: list[int]) -> None:
     with archive.open(part) as stream:
         declared = XLSX_SIZE.search(stream.read(4096))
-    is_modest = declared and _column_number(declared[1]) * int(declared[2]) <= SPARSE_CELLS
+    is_modest = declared and column_number(declared[1]) * int(declared[2]) <= SPARSE_CELLS
     may_span = part.compress_size < SMALL_PART or not is_modest
     may_echo = max(shared, default=0) * part.file_size / SHORTEST_CELL > limits.MAX_BYTES
     rows = columns = filled = text = row_tags = 0
-    for piece in _pieces(archive, part, b"row>"):
+    for piece in pieces(archive, part, b"row>"):
         row_tags += piece.count(b"</row>")
         check_size(row_tags - MARGIN_ROWS, 0)
         if may_span and (cells := XLSX_CELL.findall(piece)):
             letters, numbers = zip(*cells, strict=True)
             rows = max(rows, *map(int, set(numbers)))
-            columns = max(columns, *map(_column_number, set(letters)))
+            columns = max(columns, *map(column_number, set(letters)))
             filled += len(cells)
         if may_echo:
             uses = map(int, XLSX_SHARED.findall(piece))
@@ -94,15 +94,15 @@ def _check_xlsx(archive: zipfile.ZipFile, part: zipfile.ZipInfo, shared: list[in
     check_span(rows, columns, filled)
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
-def _check_ods(pieces: Iterator[bytes]) -> None:
+def _check_ods(xml: Iterator[bytes]) -> None:
     """One OpenDocument tag can repeat a row, a cell or a space any number of times."""
     row = column = rows = columns = filled = text = 0
     height = width = 1
-    for piece in pieces:
+    for piece in xml:
         for tag, attributes, words in ODS_TAG.findall(piece):
             repeat = int(found[1]) if (found := ODS_REPEAT.search(attributes)) else 1
             if words or tag == b"s":

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from kmeans_core.reading.kinds import FALSE, TRUE
 from kmeans_core.tables.values import positions
 
-YES = (*TRUE.split("|"), "t", "yes", "y", "1", "1.0")
-NO = (*FALSE.split("|"), "f", "no", "n", "0", "0.0")
+# As spreadsheets in several languages write them.
+TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+FALSE = ("false", "falsch", "faux", "falso", "onwaar")
+YES = (*TRUE, "t", "yes", "y", "1", "1.0")
+NO = (*FALSE, "f", "no", "n", "0", "0.0")
 _WHOLE = re.compile(r"0*([0-9]{1,15})(?:\.0)?")
 
 

@@ -1,7 +1,7 @@
 """A typed table, with its cells as they were written and an account of how it was read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -10,10 +10,19 @@ import pyarrow as pa
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
+from kmeans_core.tables.dtypes import plain_column
 from kmeans_core.wording import counted, shortened
 
 Kind = Literal["number", "text", "date", "boolean"]
 
+KINDS: dict[str, Kind] = {"i": "number", "f": "number", "M": "date", "b": "boolean"}
+FORMAT_NAMES = {
+    "dataframe": "a DataFrame",
+    "parquet": "Parquet",
+    "sav": "an SPSS file",
+    "dta": "a Stata file",
+}
+GLANCE_ROWS = 2_000
 SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
 
@@ -24,13 +33,32 @@ class ColumnType:
     kind: Kind
     decimal: str = "."
     day_first: bool = False
+    # Such as "%", "$" or "kg", and "" for none. None in a model of format 1, which knew no units.
+    unit: str | None = None
+    # Roughly the largest number in the column, which tells a later 0.059 from 5.9.
+    largest: float = field(default=0.0, compare=False)
+    # If times were written with offsets: minutes east of UTC of the clock that the values show.
+    offset: int | None = None
+    # From SPSS or Stata: each code and its label in the codes' order, whether that order is a
+    # scale, and the codes and labels that were declared missing.
+    labels: tuple[tuple[str, str], ...] = ()
+    ordered: bool = False
+    blanks: tuple[str, ...] = ()
+
+    def measured(self, values: pd.Series) -> "ColumnType":
+        """Completed from the values that were read."""
+        if self.kind != "number":
+            return replace(self, unit="")
+        some = values.to_numpy()[:: 1 + len(values) // GLANCE_ROWS].astype(float)
+        largest = np.fmax.reduce(np.abs(some), initial=0)
+        return replace(self, unit=self.unit or "", largest=float(f"{min(largest, 1e300):.0e}"))
 
 
 @dataclass(frozen=True)
 class Source:
     """How a file was read. A field that does not apply to the format is None."""
 
-    format: str  # text, xlsx, xlsb, xls, ods, parquet or dataframe
+    format: str  # text, xlsx, xlsb, xls, ods, parquet, sav, dta or dataframe
     encoding: str | None = None  # a Python codec's name
     separator: str | None = None  # " " stands for any run of spaces and tabs
     decimal: str | None = None
@@ -56,12 +84,26 @@ class Table:
     unsure: frozenset[str] = field(default=frozenset(), repr=False)
     # By position in `frame`, the rows that may not be data, each with the reason.
     flagged: Mapping[int, str] = field(default_factory=dict, repr=False)
+    # The numbers behind cells that show something else: 0.059 for 5.9%, or a label's code.
+    stored: Mapping[str, pa.Array] = field(default_factory=dict, repr=False)
+    # A Parquet file's own columns, in types that `frame` may have no room for.
+    original: pa.Table | None = field(default=None, repr=False)
+    # The file's own heading for each column whose name was tidied.
+    headings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # From SPSS or Stata: what each column asks or measures.
+    variable_labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def orders(self) -> dict[str, tuple[str, ...]]:
+        """The labels of each scale that the file declares, from its lowest code to its highest."""
+        scales = {name: found for name, found in self.types.items() if found.ordered}
+        return {name: tuple(label for _, label in found.labels) for name, found in scales.items()}
 
     @property
     def summary(self) -> str:
         """One line that says how the file was read."""
         source = self.source
-        parts = [{"dataframe": "a DataFrame", "parquet": "Parquet"}.get(source.format, "")]
+        parts = [FORMAT_NAMES.get(source.format, "")]
         if source.sheet is not None:
             parts.append(f"sheet “{source.sheet}” of an {source.format} workbook")
         if source.encoding is not None:
@@ -133,53 +175,21 @@ def as_table(table: Table | pd.DataFrame, name: str = "table") -> Table:
         raise InputError(f"Expected a Table or a pandas DataFrame, not {type(table).__name__}.")
     check_size(*table.shape)
     names, notes = unique_names(_label(label) for label in table.columns)
-    columns, warnings = {}, []
+    columns, cells, types, warnings = {}, {}, {}, []
     for column, (_, values) in zip(names, table.items(), strict=True):
-        values = _plain(values.reset_index(drop=True))
-        if values.dtype.kind == "f" and (infinite := np.isinf(values.to_numpy())).any():
-            values = values.mask(infinite)
-            count = counted(int(infinite.sum()), "infinite value")
+        plain = plain_column(values.reset_index(drop=True))
+        columns[column], cells[column] = plain.values, plain.cells
+        found = ColumnType(KINDS.get(plain.values.dtype.kind, "text"), unit=plain.unit)
+        types[column] = replace(found, offset=plain.offset).measured(plain.values)
+        if plain.infinite:
+            count = counted(plain.infinite, "infinite value")
             warnings.append(f"Column {quoted([column])}: {count} read as missing.")
-        columns[column] = values
+        notes += [f"Column {quoted([column])} {plain.note}."] if plain.note else []
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
-    cells = pa.table({column: pa.array(v, from_pandas=True) for column, v in columns.items()})
-    kinds: dict[str, Kind] = {"i": "number", "f": "number", "M": "date", "b": "boolean"}
-    types = {column: ColumnType(kinds.get(v.dtype.kind, "text")) for column, v in columns.items()}
-    return Table(frame, cells, name, types, Source("dataframe"), tuple(notes), tuple(warnings))
+    source = Source("dataframe")
+    return Table(frame, pa.table(cells), name, types, source, tuple(notes), tuple(warnings))
 
 
 def _label(label: object) -> str:
     parts = label if isinstance(label, tuple) else (label,)
     return " ".join(str(part) for part in parts if pd.isna(part) is not True and str(part))
-
-
-def _plain(values: pd.Series) -> pd.Series:
-    """The same values as int64, float64, naive datetime64, boolean or str."""
-    if isinstance(values.dtype, pd.SparseDtype):
-        values = values.sparse.to_dense()
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        # Whoever made a column categorical does not mean its codes as amounts.
-        return values.cat.codes.map(dict(enumerate(map(str, values.cat.categories)))).astype("str")
-    held = pd.api.types.infer_dtype(values, skipna=True)
-    if held == "boolean":
-        return values.astype("boolean")
-    try:
-        if held == "integer":
-            largest = max(int(values.max()), -int(values.min())) if values.count() else 0
-            if largest >= (2**53 if values.hasnans else 2**63):
-                return values.astype(object).astype("str")
-            if not values.hasnans:
-                return values.astype("int64")
-        if held in ("integer", "floating", "mixed-integer-float", "integer-na", "decimal"):
-            if values.dtype == np.float64:
-                return values
-            return pd.Series(values.to_numpy(dtype="float64", na_value=np.nan))
-        if held in ("datetime64", "datetime", "date"):
-            if isinstance(values.dtype, pd.ArrowDtype):
-                values = pa.array(values).to_pandas(date_as_object=False)
-            return pd.to_datetime(values).dt.tz_localize(None)
-    except (ValueError, TypeError, OverflowError):
-        pass  # Such as dates in several time zones: they stay readable as text.
-    if held == "bytes":
-        values = values.astype(object).map(repr, na_action="ignore")
-    return values.astype("str")

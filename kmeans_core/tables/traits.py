@@ -46,6 +46,8 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
     counts_rows |= name in _UNNAMED_FIRST and count >= 8 and column.is_monotonic_increasing
     # Measurements this crowded would repeat a value, as birthdays do in a crowd.
     too_crowded = count**2 / (2 * span) > 20
+    # Nothing is measured to ten digits of which only the last few differ.
+    too_crowded |= count > 2 and low >= 1e9 and span < low / 1e5
     # "No." also heads counts, but those differ in length and spread far wider than the rows.
     serial = len(f"{low:.0f}") == len(f"{high:.0f}") or span <= 20 * count
     return counts_rows or too_crowded or (serial and last in _SERIAL_ENDINGS)

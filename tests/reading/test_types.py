@@ -161,7 +161,7 @@ def test_an_ambiguous_column_is_named_until_the_decimal_mark_is_set(read, text):
     assert [table.warnings for table in tables] == [(), ()]
 
 
-@pytest.mark.parametrize("word", ["about 5", "inf", "#DIV/0!", "1e999", "0x1F", "<0.5"])
+@pytest.mark.parametrize("word", ["about 5", "inf", "#DIV/0!", "1e999", "0x1F", "~0.5"])
 @pytest.mark.parametrize("rows", [3, 30_000])
 def test_a_stray_word_is_reported_with_its_row(column, word, rows):
     cells = [str(number) for number in range(rows)]

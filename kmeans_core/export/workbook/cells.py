@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
-from kmeans_core.export.arrays import as_array, holds, spelled
-from kmeans_core.reading.numbers import CURRENCY
-from kmeans_core.reading.strings import MISSING, matches, only, trim
+from kmeans_core.export.arrays import as_array, spelled
+from kmeans_core.reading.strings import MISSING, holds, matches, only, trim
+from kmeans_core.reading.units import CURRENCY
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
