@@ -8,7 +8,9 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
+from kmeans_core.advice import whole_numbers
 from kmeans_core.advice.answers import answer_sets, natural_order
+from kmeans_core.advice.associations import partners
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import (
     GLANCE,
@@ -23,7 +25,12 @@ from kmeans_core.tables.traits import (
 from kmeans_core.tables.values import values_of
 
 CATEGORY_LEVELS = 20
+MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
+NEARLY_ALL = 0.95  # After scaling, the other rows would lie over 4 deviations out.
 RATING_BLOCK = 3
+# One or two categories that go along with the measurements, such as a species, are what the
+# clusters are checked against. This many that go along with each other describe the rows too.
+QUESTIONS = 3
 LABELS = 3  # of names and ids, and as many of categories
 
 _OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_previous)*")
@@ -34,14 +41,18 @@ class Sort(Enum):
 
     MEASUREMENT = "a measurement"
     ID = "an id or a row counter"
+    COUNTER = "a counter that starts again and again"
+    RANK = "a rank, which restates what was ranked"
     NAME = "names or free text"
     CATEGORY = "categories"
     FLAG = "a flag, which would take over the fit"
     CODE = "a code, which would take over the fit"
     YEAR = "a year"
     DATE = "a date"
+    CALENDAR = "a day, month or hour on the calendar"
     SPARSE = "more than half blank"
     CONSTANT = "constant or empty"
+    RARE = "the same in nearly every row, so it would only cut off a sliver"
     EXPORTED = "the result of an earlier clustering"
 
 
@@ -51,10 +62,14 @@ class Roles:
     labels: tuple[str, ...]
     orders: tuple[tuple[str, tuple[str, ...]], ...]
     left_out: dict[str, str]  # why each other column is no feature
+    joined: tuple[str, ...] = ()  # the flags and categories that are features beside measurements
 
 
 def guess_roles(table: Table) -> Roles:
-    """Measurements are features. Only where fewer than two exist do other columns step in."""
+    """Measurements and counts are features, with the flags and categories that go along with them.
+
+    Where fewer than two measurements exist, every flag, code and category steps in.
+    """
     sorts = {name: _sort(table, name) for name in table.frame.columns}
 
     def of(*wanted: Sort) -> list[str]:
@@ -66,12 +81,25 @@ def guess_roles(table: Table) -> Roles:
         if len(found.columns) >= RATING_BLOCK and (order := natural_order(found.answers))
         for name in found.columns
     }
-    ratings = _rating_block(table.frame, of(Sort.CODE, Sort.MEASUREMENT))
+    ratings = _rating_block(table.frame, of(Sort.CODE, Sort.RANK, Sort.MEASUREMENT))
     sorts |= dict.fromkeys([*orders, *ratings], Sort.MEASUREMENT)
-    features = of(Sort.MEASUREMENT)
-    if len(features) < 2:
-        features = of(Sort.MEASUREMENT, Sort.CODE, Sort.FLAG)
-    features = features or of(Sort.CATEGORY, Sort.YEAR, Sort.DATE, Sort.SPARSE) or of(Sort.ID)
+    rare = [name for name in of(Sort.MEASUREMENT) if _is_nearly_constant(table.frame[name])]
+    if len(of(Sort.MEASUREMENT)) - len(rare) >= 2:
+        sorts |= dict.fromkeys(rare, Sort.RARE)
+    measurements, discrete = of(Sort.MEASUREMENT), of(Sort.FLAG, Sort.CODE, Sort.CATEGORY)
+    joined: list[str] = []
+    if len(measurements) >= 2:
+        joined = _informative(table, discrete, of(Sort.FLAG), measurements)
+        wanted = {*measurements, *joined}
+    elif measurements and len(discrete) < 2:
+        wanted = set(of(Sort.MEASUREMENT, Sort.FLAG, Sort.CODE))
+    else:
+        wanted = {*measurements, *discrete}
+    features = [name for name in sorts if name in wanted]
+    if len(features) < 2 and len(of(Sort.RANK)) >= 2:
+        features = of(Sort.MEASUREMENT, Sort.RANK)
+    last_resorts = of(Sort.YEAR, Sort.DATE, Sort.CALENDAR, Sort.SPARSE, Sort.RANK)
+    features = features or last_resorts or of(Sort.ID, Sort.COUNTER)
     # The first label stands for its row, so the column that tells most rows apart leads. A name
     # says more than an id, even if a few rows share one.
     glance = table.frame.head(GLANCE)
@@ -79,13 +107,27 @@ def guess_roles(table: Table) -> Roles:
         of(Sort.NAME) + of(Sort.ID),
         key=lambda name: -glance[name].nunique() * (1.1 if sorts[name] is Sort.NAME else 1),
     )
-    labels = names[:LABELS] + of(Sort.CATEGORY)[:LABELS]
+    labels = names[:LABELS] + [name for name in of(Sort.CATEGORY) if name not in features][:LABELS]
     return Roles(
         tuple(features),
         tuple(name for name in labels if name not in features),
         tuple(orders.items()),
         {name: sort.value for name, sort in sorts.items() if name not in features},
+        tuple(joined),
     )
+
+
+def _informative(
+    table: Table, discrete: list[str], flags: list[str], measurements: list[str]
+) -> list[str]:
+    """The flags, codes and categories that deserve a place beside the measurements."""
+    if not flags and len(discrete) < min(QUESTIONS, len(measurements)):
+        return []
+    found = partners(table, discrete, measurements)
+    together = sum(not set(others).isdisjoint(discrete) for others in found.values())
+    if together >= QUESTIONS or len(found) >= len(measurements):
+        return list(found)
+    return [name for name in found if name in flags]
 
 
 def skewed(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -105,22 +147,27 @@ def _sort(table: Table, name: str) -> Sort:
     if _OUR_EXPORT.fullmatch(name):
         return Sort.EXPORTED
     if kind == "text":
-        if has_more_levels(column, 2 * CATEGORY_LEVELS) or looks_like_id(name, column):
+        if has_more_levels(column, 2 * MOST_LEVELS) or looks_like_id(name, column):
             return Sort.NAME
         levels = len(values_of(column).levels or ())
-        if levels > CATEGORY_LEVELS or levels == len(column):
+        most = np.clip(len(column) // 3, CATEGORY_LEVELS, MOST_LEVELS)
+        if levels > most or levels == len(column):
             return Sort.NAME
         return Sort.CATEGORY if levels > 1 else Sort.CONSTANT
     if is_constant(values_of(column).numbers):
         return Sort.CONSTANT
     if kind != "number":
         return Sort.DATE if kind == "date" else Sort.FLAG
+    if is_whole(column) and whole_numbers.is_date(name, column):
+        return Sort.DATE
     if looks_like_id(name, column):
         return Sort.ID
     if 2 * column.count() < len(column):
         return Sort.SPARSE
-    if not is_whole(column):
-        return Sort.MEASUREMENT
+    return _whole_sort(name, column) if is_whole(column) else Sort.MEASUREMENT
+
+
+def _whole_sort(name: str, column: pd.Series) -> Sort:
     low, high = column.min(), column.max()
     words = name_words(name)
     earliest = 1000 if "year" in words and not LINKS.intersection(words[-2:-1]) else 1900
@@ -128,7 +175,24 @@ def _sort(table: Table, name: str) -> Sort:
         return Sort.YEAR
     if (low, high) == (0, 1):
         return Sort.FLAG
-    return Sort.CODE if is_coded(column) else Sort.MEASUREMENT
+    if whole_numbers.is_calendar_part(name, column):
+        return Sort.CALENDAR
+    if whole_numbers.is_rank(name, column):
+        return Sort.RANK
+    if whole_numbers.is_counter(column):
+        return Sort.COUNTER
+    coded = is_coded(column) and not whole_numbers.is_count(name, column)
+    return Sort.CODE if coded else Sort.MEASUREMENT
+
+
+def _is_nearly_constant(column: pd.Series) -> bool:
+    if not pd.api.types.is_numeric_dtype(column):
+        return False
+    numbers = values_of(column).numbers
+    # A value this common is the median of rows spread over the table, in any order of the rows.
+    spread = numbers[:: len(numbers) // GLANCE + 1]
+    usual = np.sort(spread)[np.count_nonzero(~np.isnan(spread)) // 2]
+    return bool(np.count_nonzero(numbers == usual) > NEARLY_ALL * column.count())
 
 
 def _rating_block(frame: pd.DataFrame, names: list[str]) -> list[str]:

@@ -39,6 +39,14 @@ def draws(values, seed=1):
         ("cluster_margin_previous", draws(np.linspace(0, 3, 999)), "earlier clustering"),
         ("fee", np.full(ROWS, 14.62), "constant"),
         ("note", np.where(np.arange(ROWS) % 5, np.nan, draws(np.linspace(0, 3, 99))), "blank"),
+        ("Date", draws([20240130, 20240227, 20231201]), "date"),
+        ("logged", draws([2024041623, 2024041700, 2024051709]), "date"),
+        ("Order date", draws(np.arange(45_000, 45_400)), "date"),
+        ("arrival_day_of_month", draws(np.arange(1, 32)), "calendar"),
+        ("Month", draws(np.arange(1, 13)), "calendar"),
+        ("Sales rank", draws(np.arange(1, 200)), "rank"),
+        ("line", np.r_[1:121, 1:101, 1:81], "counter"),
+        ("refunds", np.where(np.arange(ROWS) % 50, 0, draws([1, 2, 3])), "nearly every row"),
         ("joined", pd.date_range("2020-01-01", periods=ROWS), "date"),
     ],
 )
@@ -51,6 +59,47 @@ def test_what_is_no_measurement_is_left_out_with_its_reason(name, values, reason
 @pytest.mark.parametrize("name", ["Number of visits", "humid", "Paid", "no_of_orders", "width"])
 def test_a_name_that_only_resembles_an_id_stays_a_feature(name):
     assert name in suggest_settings(measured(**{name: draws(np.arange(40))})).features
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("steals", [0, 1, 2, 3, 5]),
+        ("Kidhome", [0, 1, 2]),
+        ("bedrooms", [1, 2, 3, 4]),
+        ("visits last month", np.arange(12)),
+        ("cigarettes per day", np.arange(30)),
+        ("spend to date", np.arange(1000, 9000)),
+        ("population", np.arange(19_000_000, 21_000_000, 1013)),
+    ],
+)
+def test_counts_and_amounts_stay_whatever_they_resemble(name, values):
+    assert name in guess_roles(as_table(measured(**{name: draws(values)}))).features
+
+
+def test_a_flag_joins_only_if_it_goes_along_with_another_column():
+    frame = measured(coin=draws([0, 1]))
+    frame["retired"] = frame["age"] + draws(np.arange(20), 2) > 70
+    assert guess_roles(as_table(frame)).joined == ("retired",)
+
+
+def test_one_telling_category_is_a_label_but_several_are_features():
+    group, letters = draws([0, 1, 2]), np.array(list("xyz"))
+    answers = {
+        f"q{i}": letters[np.where(draws([0, 1, 1], i), group, draws([0, 1, 2], 9 - i))]
+        for i in (2, 3, 4)
+    }
+    frame = measured(**answers, sex=draws(["f", "m"], 8))
+    assert guess_roles(as_table(frame)).joined == ("q2", "q3", "q4")
+    frame["height"] += 20 * group
+    assert "q2" in guess_roles(as_table(frame.drop(columns=["q3", "q4"]))).labels
+
+
+def test_a_form_gets_its_questions_as_features():
+    towns = [f"town {number}" for number in range(25)]
+    form = measured(travel=draws(["bus", "bike"]), home=draws(towns, 2), work=draws(towns, 3))
+    features = guess_roles(as_table(form.drop(columns="height"))).features
+    assert features == ("age", "travel", "home", "work")
 
 
 def test_no_heads_a_serial_number_or_a_count():
@@ -72,7 +121,7 @@ def test_names_and_ids_are_labels():
 
 def test_a_block_of_ratings_counts_as_measurements():
     ratings = {f"q{i}": draws([1, 2, 3, 4, 5][: 4 if i == 2 else 5], i) for i in range(5)}
-    features = suggest_settings(measured(**ratings, flag=draws([0, 1]))).features
+    features = suggest_settings(measured(**ratings, flag=draws([0, 1], 9))).features
     assert features == ("height", "age", *ratings)
 
 
@@ -84,7 +133,7 @@ def test_a_block_of_worded_answers_comes_with_its_order():
 
 def test_codes_and_then_categories_step_in_where_measurements_lack():
     codes = pd.DataFrame({"a": draws([0, 1]), "b": draws([1, 2, 3], 2), "c": draws(["x", "y"])})
-    assert suggest_settings(codes).features == ("a", "b")
+    assert suggest_settings(codes).features == ("a", "b", "c")
     assert suggest_settings(codes[["c"]]) == Settings(("c",), k=2)
 
 
