@@ -5,7 +5,7 @@ from typing import Literal
 
 from kmeans_core.errors import InputError
 
-MetricName = Literal["euclidean", "manhattan", "cosine"]
+MetricName = Literal["euclidean", "manhattan", "cosine", "mahalanobis"]
 Center = Literal["mean", "median"]
 
 
@@ -45,7 +45,15 @@ COSINE = Metric(
     directional=True,
     term="_x * _c",
 )
-METRICS = {metric.name: metric for metric in (EUCLIDEAN, MANHATTAN, COSINE)}
+MAHALANOBIS = Metric(
+    "mahalanobis",
+    "Mahalanobis",
+    "in a straight line once the clusters' shared shape is learned and made round",
+    "sum of squared Mahalanobis distances",
+    "euclidean",
+    learned=True,
+)
+METRICS = {metric.name: metric for metric in (EUCLIDEAN, MANHATTAN, COSINE, MAHALANOBIS)}
 
 
 def metric_named(name: object) -> Metric:

@@ -75,6 +75,7 @@ class Settings:
     amounts: tuple[str, ...] = ()  # columns to total by cluster, such as revenue
     add_amounts: bool = False  # whether they are parts of one whole, such as spend by product
     outcomes: tuple[str, ...] = ()  # columns whose rate or mean is compared, such as churn
+    cap: tuple[str, ...] = ()  # features whose extreme values are pulled in, after any log
 
     def __post_init__(self) -> None:
         try:
@@ -98,6 +99,7 @@ class Settings:
             "add_amounts": bool(self.add_amounts),
             "outcomes": _names(self.outcomes),
             "log": _names(self.log),
+            "cap": _names(self.cap),
             "weight": None if self.weight is None else str(self.weight),
             "k": _whole("k", self.k, 1, MAX_K),
             "seed": _whole("seed", self.seed, 0),
@@ -162,7 +164,7 @@ class Settings:
     def named_columns(self) -> tuple[str, ...]:
         """Every column that a setting names."""
         weight = [] if self.weight is None else [self.weight]
-        tuned = [*self.log, *dict(self.importance), *dict(self.orders)]
+        tuned = [*self.log, *self.cap, *dict(self.importance), *dict(self.orders)]
         shown = [*self.labels, *self.amounts, *self.outcomes]
         return tuple(dict.fromkeys([*self.features, *shown, *weight, *tuned]))
 

@@ -12,8 +12,13 @@ SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a c
 _CALENDAR = {
     **dict.fromkeys(["day", "day of month", "day of the month", "dayofmonth", "dom"], 31),
     **dict.fromkeys(["weekday", "day of week", "day of the week", "dayofweek", "dow"], 7),
-    **{"day of year": 366, "week": 53, "week of year": 53, "month": 12, "quarter": 4},
-    **{"hour": 24, "hour of day": 24},
+    "day of year": 366,
+    "week": 53,
+    "week of year": 53,
+    "month": 12,
+    "quarter": 4,
+    "hour": 24,
+    "hour of day": 24,
 }
 _SPANS = LINKS | {"to", "since", "until", "last", "this", "past", "previous", "first", "next", "in"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate"}

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from kmeans_core.cli import commands
-from kmeans_core.engine import INITS, METRICS, Center
+from kmeans_core.engine import INITS, Center
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.metrics import METRICS
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.settings import SCALES, Missing, Settings
 from kmeans_core.tables.table import Kind
@@ -161,6 +162,7 @@ def _column_flags(flag: AddFlag) -> None:
     flag("--weight", metavar="COLUMN", help="how many copies each row counts as")
     flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")
     flag("--log", nargs="+", **columns, help="the features to log-transform")
+    flag("--cap", nargs="+", **columns, help="the features whose extreme values are pulled in")
     flag(
         "--importance",
         metavar=("COLUMN", "N"),

@@ -35,10 +35,12 @@ def settings_from(options: Namespace, table: Table, roles: Roles) -> Settings:
         if name not in table.types and name.split(",")[0] in table.types:
             raise InputError(f"Put spaces between columns, not commas: {quoted([name])}.")
     settings.check(table)
-    tuned = [*settings.log, *dict(settings.importance), *(o[0] for o in options.orders or ())]
+    tuned = [*settings.log, *settings.cap, *dict(settings.importance)]
+    tuned += [name for name, *_ in options.orders or ()]
     if idle := [name for name in tuned if name not in settings.features]:
         raise InputError(
-            f"--log, --importance and --order apply to features. Add {quoted(idle)} to --features."
+            f"Add {quoted(idle)} to --features. --log, --cap, --importance and --order apply "
+            "to features."
         )
     if "k" in given:
         return settings

@@ -100,7 +100,7 @@ def outlier_clusters(clustering: Clustering) -> Outliers | None:
     if not tiny.any():
         return None
     centers, spreads = clustering.fit.centers, _mean_distances(clustering)
-    hosts = nearest_two(centers[tiny], centers[~tiny], metric=clustering.settings.metric)
+    hosts = nearest_two(centers[tiny], centers[~tiny], metric=clustering.settings.distance.geometry)
     host_spreads = spreads[~tiny][hosts.labels]
     scattered = (counts[tiny] <= 5) | (spreads[tiny] > host_spreads)
     found = np.flatnonzero(tiny)[scattered & (hosts.distances > FAR_OUT * host_spreads)]

@@ -1,11 +1,11 @@
-"""A fair sample of a table's rows that does not depend on their order."""
+"""Fair samples that do not depend on the order of the rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from kmeans_core.tables.values import Values, row_digests
-from kmeans_core.tables.weighted import Integers
+from kmeans_core.tables.weighted import Floats, Integers
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: its multiples spread evenly
 
@@ -26,3 +26,17 @@ def fair_rows(columns: Sequence[Values], size: int) -> Integers:
         copies = places - np.maximum.accumulate(np.where(repeats, np.uint64(0), places))
         keys = np.sort(keys + copies * (_GOLDEN & ~low))
     return (keys[:size] & low).astype(np.intp)
+
+
+def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
+    """Up to `size` of points that are in random order, and the weight that each then stands for.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007): no heavy point is missed.
+    """
+    points = np.flatnonzero(weights)
+    if len(points) <= size or weights[points].min() == weights.max():
+        return points[:size], weights[points[:size]]
+    priorities = weights[points] * (len(points) / np.arange(1, len(points) + 1))
+    ranked = np.argpartition(-priorities, size)
+    drawn = points[np.sort(ranked[:size])]
+    return drawn, np.maximum(weights[drawn], priorities[ranked[size]])

@@ -9,7 +9,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, load_model, read_table
 from kmeans_core.cli import main
-from kmeans_core.engine import METRICS
+from kmeans_core.metrics import METRICS
 
 FEATURES = ("age", "spend", "visits", "town", "plan", "member", "returns", "joined")
 ANSWERS = ("Never", "Sometimes", "Often", "Always")
@@ -19,6 +19,10 @@ OPTIONS = {
     "minmax and log": (
         {"scale": "minmax", "log": ["spend", "visits"]},
         "--scale minmax --log spend visits",
+    ),
+    "log and cap": (
+        {"log": ["spend"], "cap": ["age", "spend", "joined"]},
+        "--log spend --cap age spend joined",
     ),
     "robust and ordered": (
         {"scale": "robust", "orders": {"returns": ANSWERS}, "center": "median"},

@@ -1,0 +1,175 @@
+"""Clusters as bell curves that share one shape: learning that shape, and what a split explains.
+
+k-means takes every cluster to be round. Here they share a covariance instead, which is Friedman and
+Rubin's (1967) determinant criterion, fitted by EM. In the space where that covariance is round,
+Euclidean distance is Mahalanobis distance.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine.api import kmeans
+from kmeans_core.engine.options import Floats
+from kmeans_core.errors import InputError
+
+Labels = NDArray[np.signedinteger]
+
+STARTS = 8  # beside the Euclidean clusters; with fewer, redrawn samples often disagree
+MAX_STEPS, SETTLED = 40, 2e-4  # in log likelihood a row
+# Each variance is raised by the first share, and by the second for each column a row, so that
+# neither a column that restates others nor a chance pattern among few rows is blown up.
+SHRINKAGE = (0.02, 0.2)
+ROUNDING = 1e-12
+FLOOR = 1e-6  # of a column's variance, which keeps the covariance invertible
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Bell curves with one covariance, in a `Cloud`'s units."""
+
+    centers: Floats  # (k, d)
+    covariance: Floats  # (d, d)
+    shares: Floats  # (k,)
+    labels: Labels  # each point's nearest centre
+    likelihood: float  # the log, a row, up to a constant
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """The (d, d) map that makes the clusters round, and turns each axis the least."""
+        spreads = np.sqrt(np.diag(self.covariance))
+        variances, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
+        turn = (axes / np.sqrt(variances)) @ axes.T
+        turn[np.abs(turn) < ROUNDING] = 0  # PostgreSQL refuses products that underflow.
+        return np.asarray(turn / spreads[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points without blanks, centred, and divided by `unit` so that no square overflows."""
+
+    X: Floats  # (n, d)
+    weights: Floats  # (n,) summing to 1
+    unit: float
+
+    @classmethod
+    def of(cls, X: Floats, weights: Floats) -> Self:
+        unit = float(np.abs(X).max()) or 1.0
+        X, weights = X / unit, weights / weights.max()
+        weights /= weights.sum()
+        X -= X[0].copy()  # A constant column becomes exactly 0.
+        return cls(X - weights @ X, weights, unit)
+
+    @cached_property
+    def size(self) -> float:
+        """How many equally weighted rows would be as much evidence (Kish, 1965)."""
+        return float(1 / (self.weights @ self.weights))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return np.asarray((self.X.T * self.weights) @ self.X)
+
+    @cached_property
+    def ties(self) -> Floats:
+        """By column, the chance that two different points have the same value."""
+        return self._grain[0]
+
+    @cached_property
+    def blur(self) -> Floats:
+        """By column, the least variance that a cluster is credited with.
+
+        Whole numbers, flags and a pile of zeros leave gaps of their own, and a split along one
+        would look perfectly tight. So a value is blurred by half a step, and by more if many tie.
+        """
+        variances = np.diag(self.covariance)
+        # A column can be constant here and yet vary in other rows, which must not be blown up.
+        floor = np.where(variances > 1e-200, FLOOR * variances, variances.max() or 1.0)
+        return np.asarray((self._grain[1] / 2) ** 2 + (2 * self.ties) ** 2 * variances + floor)
+
+    @cached_property
+    def whole(self) -> Mixture:
+        """The points as one cluster."""
+        return self.described(np.zeros(len(self.X), np.intp))
+
+    def described(self, labels: Labels) -> Mixture:
+        """The bell curves of these clusters, each as likely as it is large."""
+        return self._step(_memberships(labels), equal=False)[0]
+
+    def refined(self, labels: Labels) -> Mixture:
+        """The nearest best fit. As in k-means, a row does not prefer a cluster for its size."""
+        mixture, memberships = self._step(_memberships(labels), equal=True)
+        for _ in range(MAX_STEPS):
+            before = mixture.likelihood
+            mixture, memberships = self._step(memberships, equal=True)
+            if mixture.likelihood - before < SETTLED:
+                break
+        return mixture
+
+    def gain(self, mixture: Mixture) -> float:
+        """How much likelier a row is under the mixture than in one cluster, as a log."""
+        return mixture.likelihood - self.whole.likelihood
+
+    def _step(self, memberships: Floats, *, equal: bool) -> tuple[Mixture, Floats]:
+        """One round of EM from (k, n) memberships."""
+        weighted = memberships * self.weights
+        shares = weighted.sum(axis=1) + 1e-300
+        centers = weighted @ self.X / shares[:, None]
+        within = self.covariance - (centers.T * shares) @ centers
+        shrinkage = SHRINKAGE[0] + SHRINKAGE[1] * len(within) / self.size
+        added = shrinkage * np.abs(np.diag(within)) + self.blur
+        covariance = within + np.diag(added)
+        precision = np.linalg.inv(covariance)
+        pulls = centers @ precision
+        scores = pulls @ self.X.T
+        scores -= 0.5 * np.einsum("ij,ij->i", pulls, centers)[:, None]
+        labels = scores.argmax(axis=0) if len(scores) > 1 else np.zeros(len(self.X), np.intp)
+        scores += -np.log(len(shares)) if equal else np.log(shares)[:, None]
+        best = scores.max(axis=0)
+        # Far below the best, a score counts for nothing, and its exponential would be slow.
+        odds = np.exp(np.maximum(scores - best, -40.0))
+        totals = odds.sum(axis=0)
+        spread = np.sum(precision * self.covariance) + added @ np.diag(precision)
+        volume = np.linalg.slogdet(covariance)[1]
+        likelihood = float((best + np.log(totals)) @ self.weights - (spread + volume) / 2)
+        return Mixture(centers, covariance, shares, labels, likelihood), odds / totals
+
+    @cached_property
+    def _grain(self) -> tuple[Floats, Floats]:
+        """Each column's `ties`, and the smallest step between its values."""
+        own = 1 / self.size
+        ties, steps = np.zeros((2, self.X.shape[1]))
+        for column, values in enumerate(self.X.T):
+            levels, places = np.unique(values, return_inverse=True)
+            shares = np.bincount(places, self.weights)
+            ties[column] = (shares @ shares - own) / max(1 - own, 1e-12)
+            steps[column] = np.diff(levels).min() if len(levels) > 1 else 0
+        return ties.clip(0, 1), steps
+
+
+def learn_shape(cloud: Cloud, k: int, seed: int = 0) -> Mixture:
+    """The best of several fits: from the Euclidean clusters, and from starts in the whitened cloud.
+
+    With fewer than k different points, it is the shape of the whole cloud.
+    """
+    fits = []
+    sphered = cloud.X @ cloud.whole.whitening
+    with suppress(InputError):
+        fits.append(cloud.refined(kmeans(cloud.X, k, seed=seed, weights=cloud.weights).labels))
+        for own in range(seed * STARTS, (seed + 1) * STARTS if k > 1 else 0):
+            start = kmeans(sphered, k, seed=own, search=False, weights=cloud.weights)
+            fits.append(cloud.refined(start.labels))
+    return max(fits, key=lambda fit: fit.likelihood, default=cloud.whole)
+
+
+def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
+    """The (d, d) map under which X @ map has k clusters that are round, with a deviation of 1."""
+    cloud = Cloud.of(X, weights)
+    return learn_shape(cloud, k, seed).whitening / cloud.unit
+
+
+def _memberships(labels: Labels) -> Floats:
+    return np.asarray(labels == np.flatnonzero(np.bincount(labels))[:, None], np.float64)

@@ -1,0 +1,89 @@
+"""The space in which the clusters are round, where Euclidean distance is Mahalanobis distance."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from kmeans_core.engine.mixture import shape_map
+from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
+from kmeans_core.tables.sampling import fair_points
+from kmeans_core.tables.weighted import Floats
+
+if TYPE_CHECKING:
+    from kmeans_core.sql.dialects import Sql, SqlDialect
+
+MAX_SHAPE_COLUMNS = 100  # The model file and its SQL grow with the square of this.
+SAMPLE_POINTS, POINTS_A_CLUSTER = 2_000, 40
+
+
+@dataclass(frozen=True)
+class Shape(MatrixStep):
+    """A row of coordinates is multiplied by `map`. It depends on k, but on no seed or start."""
+
+    kind, stage = "shape", Stage.MIX
+    map: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Self | None:
+        if (sample := learning_sample(draft)) is None:
+            return None
+        importance = dict(draft.settings.importance)
+        # The shape undoes every scale, so each feature's importance is put back afterwards.
+        counts = [
+            importance.get(n, 1) for n, own in draft.features.items() for _ in own.coordinates
+        ]
+        learned = shape_map(*sample, draft.settings.k) * np.sqrt(counts)
+        return cls(tuple(map(tuple, learned.tolist())))
+
+    @cached_property
+    def _array(self) -> Floats:
+        return np.array(self.map)
+
+    def transform(self, X: Floats) -> Floats:
+        return X @ self._array
+
+    def inverse(self, X: Floats) -> Floats:
+        return X @ np.linalg.inv(self._array)
+
+    def sql(self, sql: "SqlDialect", coordinates: Sequence["Sql"]) -> list["Sql"]:
+        return [
+            sql.total(
+                [sql("_x * _by", x=x, by=by) for x, by in zip(coordinates, column, strict=True)]
+            )
+            for column in zip(*self.map, strict=True)
+        ]
+
+    def method(self) -> dict[str, str]:
+        return {
+            "Shape": "The clusters' shared covariance is learned and undone, so distances are in "
+            "deviations within a cluster"
+        }
+
+    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
+        width = sum(len(feature.coordinates) for feature in features.values())
+        if {len(self.map), *map(len, self.map)} != {width}:
+            yield f"its shape should hold {width} rows of {width} numbers each"
+        elif not np.isfinite(np.linalg.slogdet(self._array)[1]):
+            yield "its shape cannot be undone"
+
+
+def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:
+    """The points and weights that a learned metric is fitted on; None under any other metric."""
+    metric = draft.settings.distance
+    if not metric.learned:
+        return None
+    width = sum(len(feature.coordinates) for feature in draft.features.values())
+    if width > MAX_SHAPE_COLUMNS:
+        raise InputError(
+            f"These features make {width:,} columns, past the limit of {MAX_SHAPE_COLUMNS} for "
+            f"{metric.title} distance. A text feature takes a column for each value. Pick fewer "
+            "features, or another metric."
+        )
+    size = max(SAMPLE_POINTS, POINTS_A_CLUSTER * draft.settings.k)
+    points, weights = fair_points(draft.weights, size)
+    return draft.matrix(int(points[-1]) + 1)[points], weights

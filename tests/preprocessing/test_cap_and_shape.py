@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core.tables.extremes import usual_range
+from kmeans_core.tables.overlap import adjusted_rand, cross_table
+from kmeans_core.tables.sampling import fair_points, fair_rows
+from kmeans_core.tables.values import Values
+
+SHAPED = Settings(["x", "y", "z"], k=2, metric="mahalanobis")
+BELL = np.random.default_rng(0).normal(size=1000)
+
+
+def cigars(rows=400):
+    """Two long groups side by side, which z-scores cut across."""
+    random = np.random.default_rng(0)
+    group, size = np.arange(rows) % 2, random.normal(0, 4, (rows, 1))
+    X = size + random.normal(0, 0.5, (rows, 3)) + np.outer(group, [3, -3, 0])
+    return pd.DataFrame(X, columns=list("xyz")), group
+
+
+def agreement(frame, settings, truth):
+    return adjusted_rand(cross_table(cluster_table(frame, settings).placement.labels, truth))
+
+
+def ends(values):
+    return usual_range(values, np.ones(len(values)))
+
+
+def test_one_typing_error_hardly_moves_the_usual_range():
+    assert ends(BELL) == pytest.approx((-3, 3), abs=0.15)
+    assert ends(np.r_[BELL, 1e9]) == pytest.approx(ends(BELL), abs=0.02)
+    assert ends(np.r_[BELL[:20], 1e9])[1] < 5
+
+
+def test_a_tight_far_group_is_inside_the_range_but_a_long_tail_is_not():
+    assert ends(np.r_[BELL, 15 + BELL[:12] / 2, 900])[1] == pytest.approx(15.652)
+    assert ends(np.r_[BELL, -15 + BELL[:12] / 2])[0] < -15
+    assert ends(np.r_[BELL, np.geomspace(4, 400, 12)])[1] < 4
+
+
+def test_a_capped_typing_error_leaves_the_clusters_alone():
+    frame = pd.DataFrame({"x": 50 + BELL + 6 * (np.arange(1000) % 2)})
+    frame.loc[1, "x"] *= 1000
+    plain = Settings(["x"], k=2)
+    assert cluster_table(frame, plain).counts.tolist() == [999, 1]
+    assert agreement(frame, replace(plain, cap=["x"]), np.arange(1000) % 2) > 0.98
+
+
+@pytest.mark.parametrize("scale", ["standard", "none"])
+def test_mahalanobis_finds_long_groups_that_euclidean_cuts_across(scale):
+    frame, group = cigars()
+    frame["z"] *= 1e6
+    assert agreement(frame, replace(SHAPED, metric="euclidean"), group) < 0.1
+    assert agreement(frame, replace(SHAPED, scale=scale), group) > 0.98
+
+
+def test_rows_with_a_blank_are_placed_by_the_cells_that_they_have():
+    frame, group = cigars()
+    frame.loc[::5, "x"] = np.nan
+    assert agreement(frame, SHAPED, group) > 0.95
+
+
+def test_the_shape_depends_on_neither_the_start_nor_the_order_of_rows():
+    frame, _ = cigars()
+    steps = cluster_table(frame, SHAPED).model.pipeline.steps
+    other = replace(SHAPED, seed=5, init="random", search=False)
+    assert cluster_table(frame[::-1], other).model.pipeline.steps == steps
+
+
+def test_a_weight_shapes_the_space_as_that_many_copies_do():
+    frame = cigars()[0].assign(n=np.arange(400) % 3)
+    weighted = cluster_table(frame, replace(SHAPED, weight="n"))
+    copied = cluster_table(frame.loc[frame.index.repeat(frame["n"])], SHAPED)
+    np.testing.assert_allclose(weighted.fit.centers, copied.fit.centers, atol=1e-9)
+
+
+def test_importance_still_counts_under_a_learned_shape():
+    frame, group = cigars()
+    frame["z"] = BELL[:400]
+    assert agreement(frame, replace(SHAPED, importance={"z": 200}), group) < 0.1
+
+
+def test_too_many_columns_for_a_shape_are_refused():
+    frame = pd.DataFrame(BELL[:505].reshape(5, 101)).add_prefix("c")
+    with pytest.raises(InputError, match="101 columns, past the limit of 100 for Mahalanobis"):
+        cluster_table(frame, replace(SHAPED, features=list(frame)))
+
+
+def test_a_model_whose_shape_is_cut_short_is_refused():
+    model = cluster_table(cigars()[0], SHAPED).model
+    *steps, shape = model.pipeline.steps
+    cut = replace(model.pipeline, steps=(*steps, replace(shape, map=shape.map[:2])))
+    with pytest.raises(InputError, match="3 rows of 3 numbers"):
+        load_model(replace(model, pipeline=cut).to_json().encode())
+
+
+def test_a_sample_of_rows_is_fair_to_repeats_and_blind_to_order():
+    values = np.r_[np.zeros(9000), BELL]
+    drawn = values[fair_rows([Values(values)], 500)]
+    assert np.mean(drawn == 0) == pytest.approx(0.9, abs=0.03)
+    np.testing.assert_array_equal(values[::-1][fair_rows([Values(values[::-1])], 500)], drawn)
+
+
+def test_a_sample_of_points_keeps_the_heavy_ones():
+    points, weights = fair_points(np.r_[np.ones(10_000), 10_000], 100)
+    assert points[-1] == 10_000
+    assert weights[-1] / weights.sum() == pytest.approx(0.5, abs=0.02)
