@@ -44,6 +44,15 @@ def amount(value: float, digits: int = 3) -> str:
     return number(value, digits)
 
 
+def with_unit(figure: str, unit: str) -> str:
+    """For example "58%", "-$1,200" or "3 kg"."""
+    if not unit or unit == "%":
+        return figure + unit
+    if unit[-1].isalnum() or unit.startswith("°"):
+        return f"{figure} {unit}"
+    return f"-{unit}{figure[1:]}" if figure.startswith("-") else unit + figure
+
+
 def percent(share: float) -> str:
     """A share that never rounds to none or all unless it is."""
     if not math.isfinite(share):

@@ -1,6 +1,6 @@
 """The one result that every page, export and command reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from kmeans_core.model.training import training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
+from kmeans_core.shortcuts.rules import RuleFinder, ShortRule
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
@@ -126,6 +127,13 @@ class Clustering:
         """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
         found = self.peers_of(row, n).rows
         return self.placement.take(found).rows(self._frame.take(found), self.names)
+
+    def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
+        """A short rule for each cluster, or for those with these `labels`, counted from 0."""
+        finder = self.memo.get(
+            "rules", lambda: RuleFinder(self.matrix, self.nearest.labels, self.k)
+        )
+        return finder.rules(range(self.k) if labels is None else labels)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
         return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)

@@ -11,7 +11,7 @@ from kmeans_core.clustering.forms import CATEGORY, Form
 from kmeans_core.tables.values import Values, dates_from, signed_log
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
 from kmeans_core.threads import run_parallel
-from kmeans_core.wording import amount, percent
+from kmeans_core.wording import amount, percent, with_unit
 
 LEVELS_SHOWN = 8
 BLOCK_CELLS = 1 << 18  # Short columns are worked on together, so that a wide table stays quick.
@@ -70,15 +70,6 @@ class Profile:
     column: str
     lines: tuple[Line, ...]
     separation: float  # the share of the column's variation that lies between clusters
-
-
-def with_unit(figure: str, unit: str) -> str:
-    """For example "58%", "-$1,200" or "3 kg"."""
-    if not unit or unit == "%":
-        return figure + unit
-    if unit[-1].isalnum() or unit.startswith("°"):
-        return f"{figure} {unit}"
-    return f"-{unit}{figure[1:]}" if figure.startswith("-") else unit + figure
 
 
 def profile_columns(

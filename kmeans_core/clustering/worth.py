@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering.columns import ProfiledColumns
-from kmeans_core.clustering.profiling import Groups, Line, profile_columns, with_unit
+from kmeans_core.clustering.profiling import Groups, Line, profile_columns
 from kmeans_core.settings import Settings
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
 from kmeans_core.tables.weighted import Floats
-from kmeans_core.wording import amount
+from kmeans_core.wording import amount, with_unit
 
 
 @dataclass(frozen=True, eq=False)

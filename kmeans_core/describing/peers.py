@@ -5,12 +5,11 @@ import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.peers import Peers
-from kmeans_core.clustering.profiling import with_unit
 from kmeans_core.describing.members import row_labels
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.tables.values import dates_from
-from kmeans_core.wording import amount, counted, shortened
+from kmeans_core.wording import amount, counted, shortened, with_unit
 
 DIFFERENCES = 3
 MINOR = 0.1  # of the largest difference's cost
