@@ -6,7 +6,8 @@ import streamlit as st
 
 from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
-from kmeans_core.export.formats import GROUPS, REPORT, SNIPPET, SQL, WORKBOOK, Choices, Format
+from kmeans_core.export.csv_file import guard_note
+from kmeans_core.export.formats import GROUPS, REPORT, ROWS, SNIPPET, SQL, WORKBOOK, Choices, Format
 from kmeans_core.export.workbook import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from pages.parts import session, show, work
@@ -33,6 +34,23 @@ def ask(form: Format, choices: Choices) -> Choices:
             persist_state="session",
         )
         return replace(choices, report_labels=labels)
+    if form is ROWS:
+        purpose = st.radio(
+            "To be opened by",
+            ("a spreadsheet", "a program"),
+            horizontal=True,
+            help="A spreadsheet gets the separator and decimal mark of your file, and an "
+            "apostrophe before text such as +44 or @name, which it would take for a formula. "
+            "A program gets commas, decimal points, and such text as it is.",
+            key="csv purpose",
+            persist_state="session",
+        )
+        plain = purpose == "a program"
+        rows = (clustering.table, clustering.placement, clustering.names)
+        key = ("guard note", plain, clustering.names)
+        if note := clustering.memo.get(key, lambda: guard_note(*rows, plain=plain)):
+            st.caption(note)
+        return replace(choices, csv_for_programs=plain)
     if form is SQL:
         with st.container(horizontal=True):
             dialect = st.selectbox(

@@ -4,13 +4,16 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.progress import Progress
+from kmeans_core.reading.strings import flags, holds, number_texts
 from kmeans_core.threads import run_parallel
 
+LONGEST_ID = 1e30
 CHUNK_CELLS = 400_000
 CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
 
@@ -47,10 +50,24 @@ def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
     return values
 
 
+def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:
+    """Arrow writes 40000000001 as 4.0000000001e+10, and an id must keep its looks."""
+    if numbers.type == pa.float64():
+        texts = number_texts(numbers)
+    sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
+    large = flags(pc.match_substring(texts, "+")) & (sizes < LONGEST_ID)
+    digits = map(np.format_float_positional, numbers.filter(large).to_numpy())
+    whole = pa.array([text.removesuffix(".") for text in digits], pa.string())
+    return pc.replace_with_mask(texts, pa.array(large), whole)
+
+
 def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
     """Numbers with all their digits, dates in ISO form, and truth values, as text."""
     texts = values.cast(pa.string())
     if pa.types.is_timestamp(values.type):
-        return pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
+        idle = r"(?:\.0+)?([-+]\d{4}|Z)$" if values.type.tz else r"(?: 00:00:00)?(?:\.0+)?()$"
+        return pc.replace_substring_regex(texts, idle, r"\1", max_replacements=1)
+    if pa.types.is_floating(values.type) and holds(texts, "+"):
+        texts = _without_exponents(values, texts)
     fractional = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
     return pc.replace_substring(texts, ".", decimal) if fractional and decimal != "." else texts

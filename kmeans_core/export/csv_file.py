@@ -1,4 +1,7 @@
-"""CSV files: cells as they were written, in the dialect of the spreadsheet that saved them."""
+"""CSV files: cells as they were written, in the dialect of the spreadsheet that saved them.
+
+benchmarks/writers.py shows what joining the fields here buys over `DataFrame.to_csv`.
+"""
 
 import codecs
 import io
@@ -14,19 +17,21 @@ import pyarrow.compute as pc
 from kmeans_core.export.arrays import as_array, spelled, write_chunks
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
-from kmeans_core.reading.strings import holds, text_bytes
-from kmeans_core.tables.formulas import guard
+from kmeans_core.reading.strings import flags, holds, matches, only, text_bytes
+from kmeans_core.tables.formulas import guard, needs_guard
 from kmeans_core.tables.table import Source, Table
+from kmeans_core.wording import counted
 
-# These begin like a formula, but a spreadsheet shows them as they are.
-_HARMLESS = r"^-([0-9]*[.,]?[0-9]+)?$"
+_OPENINGS = "=+-@\t\r"
+_NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"
 
 
 @dataclass(frozen=True)
 class CsvDialect:
     separator: str = ","
     decimal: str = "."
-    # For programs rather than spreadsheets: no byte order mark, and one decimal mark throughout.
+    # For programs rather than spreadsheets: no byte order mark, one decimal mark throughout, and
+    # a guard only on a formula that could act.
     plain: bool = False
 
 
@@ -89,6 +94,28 @@ def write_rows_csv(
     write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
 
 
+def guard_note(
+    table: Table, placement: Placement, names: Sequence[str], *, plain: bool = False
+) -> str | None:
+    """What to say of the cells that a CSV of these rows guards, if it guards any."""
+
+    def count(texts: pa.Array) -> int:
+        is_candidate = texts.type == pa.string() and holds(texts, _OPENINGS)
+        return int(flags(needs_guard(texts, active_only=plain)).sum()) if is_candidate else 0
+
+    own_names = pa.array(names, pa.string()).take(placement.labels[placement.labels >= 0])
+    cells = count(own_names) + count(pa.array(list(table.types), pa.string()))
+    for name, found in table.types.items():
+        written = table.cells[name]
+        if found.kind == "number":
+            written = written.filter(table.frame[name].isna().to_numpy())
+        cells += sum(count(as_array(chunk)) for chunk in written.chunks)
+    if not cells:
+        return None
+    risk = "could call a function, a link or a program" if plain else "would pass for a formula"
+    return f"{counted(cells, 'cell')} that {risk} in a spreadsheet got a leading apostrophe."
+
+
 def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[slice], pa.Array]:
     """A function that gives the fields of one input column, for a range of rows."""
     cells, column_type = table.cells[name], table.types[name]
@@ -98,13 +125,18 @@ def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[sli
     # A text file's cells suit the spreadsheet that saved them. Elsewhere, commas may not.
     suited = table.source.format == "text" and not dialect.plain
     respell = not suited and "," in (column_type.decimal, dialect.decimal)
+    swap = (column_type.decimal, dialect.decimal) == (",", ".") and name not in table.stored
 
     def fields(rows: slice) -> pa.Array:
         written = as_array(cells[rows])
-        texts = spelled(pa.array(numbers[rows]), dialect.decimal) if respell else written
+        texts = written
+        if respell:
+            signed = _with_points(written) if swap else written
+            numerals = spelled(pa.array(numbers[rows]), dialect.decimal)
+            texts = pc.if_else(matches(written, _NUMERAL), numerals, signed)
         # A cell that was read as a number is no formula, but a stray word among them may be.
         if (unread := np.isnan(numbers[rows])).any():
-            texts = pc.if_else(unread, _guarded(pc.if_else(unread, written, None)), texts)
+            texts = pc.if_else(unread, _guarded(only(written, unread), dialect), texts)
         return _quoted(texts, dialect)
 
     return fields
@@ -113,16 +145,20 @@ def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[sli
 def _fields(values: pa.Array, dialect: CsvDialect) -> pa.Array:
     """Values of any type as fields that are ready to be joined."""
     is_text = values.type == pa.string()
-    return _quoted(_guarded(values) if is_text else spelled(values, dialect.decimal), dialect)
+    return _quoted(
+        _guarded(values, dialect) if is_text else spelled(values, dialect.decimal), dialect
+    )
 
 
-def _guarded(texts: pa.Array) -> pa.Array:
-    if not holds(texts, "=+-@\t\r"):
-        return texts
-    guarded = guard(texts)
-    if guarded is texts:
-        return texts
-    return pc.if_else(pc.match_substring_regex(texts, _HARMLESS), texts, guarded)
+def _guarded(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
+    return guard(texts, active_only=dialect.plain) if holds(texts, _OPENINGS) else texts
+
+
+def _with_points(texts: pa.Array) -> pa.Array:
+    """1.200,5 € as 1200.5 €."""
+    grouped = matches(texts, r"^\D*[1-9]\d{0,2}(?:\.\d{3})+(?:\D|$)")
+    texts = pc.if_else(grouped, pc.replace_substring_regex(texts, r"\.(\d{3})", r"\1"), texts)
+    return pc.replace_substring_regex(texts, r",(\d)", r".\1")
 
 
 def _quoted(texts: pa.Array, dialect: CsvDialect) -> pa.Array:

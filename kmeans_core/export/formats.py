@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.export.csv_file import frame_csv, write_rows_csv
+from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
 from kmeans_core.progress import Progress, silent
 
 
@@ -23,6 +23,7 @@ class Choices:
     sql_dialect: str = "duckdb"
     sql_table: str = "my_table"
     overrides: Mapping[str, Any] | None = None  # as given to `read_table`; None for a sample
+    csv_for_programs: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ class Format:
         return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
 
 
-def _rows(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
-    write_rows_csv(file, clustering.table, clustering.placement, clustering.names, progress)
+def _rows(file: BinaryIO, clustering: Clustering, choices: Choices, progress: Progress) -> None:
+    rows = (clustering.table, clustering.placement, clustering.names)
+    write_rows_csv(file, *rows, progress, PLAIN if choices.csv_for_programs else None)
 
 
 def _parquet(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
@@ -110,7 +112,7 @@ ROWS = Format(
     "Rows as CSV",
     "-clusters.csv",
     "text/csv",
-    "Every row and column as it was written, plus each row's cluster.",
+    "Every row and column of your file, plus each row's cluster.",
     _rows,
 )
 PARQUET = Format(

@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 
 from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress, silent
+from kmeans_core.reading.numbers import narrowest
+from kmeans_core.reading.parquet import UNIT_KEY
 from kmeans_core.tables.table import Table
 
 GROUP_CELLS = 10_000_000
@@ -23,18 +25,40 @@ def write_rows_parquet(
     names: Sequence[str],
     progress: Progress = silent,
 ) -> None:
-    """What `Clustering.rows` holds, one row group at a time."""
+    """What `Clustering.rows` holds, in the input's own types, one row group at a time."""
     rows, columns = table.frame.shape
     step = max(10_000, GROUP_CELLS // columns)
+
+    exact = {at: cells for at, name in enumerate(table.types) if (cells := _exact(table, name))}
 
     def group(start: int, stop: int) -> pa.Table:
         frame = table.frame.iloc[start:stop].reset_index(drop=True)
         labelled = placement.take(np.arange(start, stop)).rows(frame, names)
-        return pa.Table.from_pandas(labelled, preserve_index=False, nthreads=1)
+        rest = labelled.drop(columns=labelled.columns[list(exact)])
+        found = pa.Table.from_pandas(rest, preserve_index=False, nthreads=1)
+        for at, cells in exact.items():
+            found = found.add_column(at, labelled.columns[at], cells[start:stop])
+        return found
 
     schema = group(0, 0).schema
+    for at, found in enumerate(table.types.values()):
+        if found.unit:
+            schema = schema.set(at, schema.field(at).with_metadata({UNIT_KEY: found.unit}))
     repetitive = [name for name in schema.names if name not in UNIQUE]
     with pq.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
         for start in range(0, rows, step):
             progress(start / rows)
             writer.write_table(group(start, min(rows, start + step)))
+
+
+def _exact(table: Table, name: str) -> pa.ChunkedArray | None:
+    """The column in a type that says more than the frame's does, if there is one."""
+    if table.original is not None:
+        return table.original[name]
+    cells, values = table.cells[name], table.frame[name]
+    if cells.type == pa.float32() or getattr(cells.type, "tz", None):
+        return cells
+    # Blanks make floats of whole numbers, and other programs then print ids with an exponent.
+    if values.dtype.kind == "f" and not pa.types.is_floating(cells.type) and values.hasnans:
+        return pa.chunked_array([narrowest(values.to_numpy())])
+    return None

@@ -111,11 +111,11 @@ def test_text_is_never_a_formula_and_numbers_stay_numbers():
 
 
 def test_a_stray_formula_among_numbers_is_guarded():
-    lines = ["x,y", *(f"-{row}.5,{row}.25" for row in range(60)), "=1+1,3.5"]
+    lines = ["x,y", *(f"-{row}.5,{row}.25" for row in range(60)), "=SUM(1),3.5"]
     table = read_table("\n".join(lines).encode(), types={"x": "number"})
     clustering = cluster_table(table, Settings(["x", "y"]))
     for data in (ROWS.data(clustering), plain(clustering)):
-        assert [row[0] for row in parsed(data)[-2:]] == ["-59.5", "'=1+1"]
+        assert [row[0] for row in parsed(data)[-2:]] == ["-59.5", "'=SUM(1)"]
 
 
 def test_every_type_of_a_frame_is_written():
@@ -136,7 +136,7 @@ def test_every_type_of_a_frame_is_written():
     assert frame_csv(frame.head(0), Source("dataframe")) == b"day,flag,mixed,level,nothing\n"
 
 
-@pytest.mark.parametrize("text", [AS_SAVED, GERMAN, "n,x,y\n=1+1,1.5,2\n@x,-2,3.5\n'=a,8,9\n"])
+@pytest.mark.parametrize("text", [AS_SAVED, GERMAN, "n,x,y\n=1+1,1.5,2\n@x,-2,3.5\n-a,8,9\n"])
 def test_an_export_reads_back_as_the_same_table_with_the_same_first_guess(text):
     clustering = clustered(text)
     table = clustering.table

@@ -37,3 +37,11 @@ def test_asking_for_labels_does_not_carry_over_to_another_table(visitor):
     visitor.open("export").set("checkbox", "Show row labels", True)
     visitor.open("data").upload("staff.csv", "who,x,y\nAda,1.5,2\nBo,2.5,3\nCy,9,9.5\n")
     assert visitor.open("export").widget("checkbox", "Show row labels").value is False
+
+
+def test_the_page_counts_the_cells_that_each_kind_of_csv_guards(visitor):
+    rows = "who,x,y\n@ada,1.5,2\n+44 20,2.5,3\n=SUM(A1),9,9.5\n"
+    visitor.open("data").upload("staff.csv", rows)
+    assert "3 cells that would pass for a formula" in visitor.open("export").text
+    visitor.set("radio", "To be opened by", "a program")
+    assert "1 cell that could call a function" in visitor.text

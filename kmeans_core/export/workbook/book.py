@@ -1,7 +1,7 @@
 """A workbook that XlsxWriter lays out, and whose long sheets Arrow fills.
 
-XlsxWriter takes a Python call a cell, which is ten seconds for 100,000 rows. So it writes
-everything but those rows, and their XML is put in as the file is zipped.
+XlsxWriter takes a Python call a cell, at the cost that benchmarks/writers.py shows. So it writes
+everything but the rows, and their XML is put in as the file is zipped.
 """
 
 import io

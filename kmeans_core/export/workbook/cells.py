@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
-from kmeans_core.export.arrays import as_array, spelled
+from kmeans_core.export.arrays import LONGEST_ID, as_array, spelled
+from kmeans_core.reading.numbers import BOUND, BOUND_SIGNS
 from kmeans_core.reading.strings import MISSING, holds, matches, only, trim
-from kmeans_core.reading.units import CURRENCY
+from kmeans_core.reading.units import is_unit
+from kmeans_core.tables.values import SECONDS_A_DAY
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
@@ -37,6 +39,7 @@ class SheetColumn:
     written: pa.ChunkedArray | None = None  # shown where a value could not be read
     added: bool = False
     wraps: bool = False  # for text with line breaks
+    shown_as: float = 1  # what the format multiplies by: 100 for %, and a day's seconds for a time
 
     @classmethod
     def of(
@@ -45,12 +48,20 @@ class SheetColumn:
         values: pd.Series,
         written: pa.ChunkedArray | None = None,
         added: bool = False,
+        unit: str = "",
     ) -> "SheetColumn":
         present = np.flatnonzero(values.notna())
         glance = present[:: max(1, len(present) // GLANCE)]
+        shown_as = 1
         if values.dtype.kind in "if" and len(present):
-            texts = [] if written is None else written.take(glance).to_pylist()
-            number_format, width = _number_look(values, texts, added)
+            cells = [] if written is None else written.take(glance).to_pylist()
+            texts = [text.strip() for text in cells if isinstance(text, str)]
+            if unit == "s" and any(":" in text for text in texts) and values.min() >= 0:
+                fraction = ".000" * bool((values % 1 > 0).any())
+                number_format, width, shown_as = f"[h]:mm:ss{fraction}", 13, SECONDS_A_DAY
+            else:
+                number_format, width = _number_look(values, texts, added, unit)
+                shown_as = 100 if unit == "%" else 1
         else:
             number_format, width = _other_look(values.take(glance))
         align = "left" if pd.api.types.is_string_dtype(values) else "right"
@@ -59,7 +70,7 @@ class SheetColumn:
         heading = max(longest_word, min(text_width(name), 16), text_width(name) / HEADING_LINES)
         width = min(50, max(width + 3, heading * 1.1 + 5))
         wraps = align == "left" and holds(as_array(values.take(glance)), "\n")
-        return cls(name, values, number_format, align, width, written, added, wraps)
+        return cls(name, values, number_format, align, width, written, added, wraps, shown_as)
 
 
 def text_width(text: str) -> int:
@@ -83,6 +94,21 @@ def _contents(column: SheetColumn, rows: slice) -> pa.Array:
     """Each cell's XML from its type on; null for a blank."""
     series = column.values.iloc[rows]
     values = as_array(series)
+    contents = _values(series, values, column.shown_as)
+    if column.written is None:
+        return contents
+    written = as_array(column.written[rows])
+    if written.type != pa.string():
+        is_code = pa.types.is_floating(written.type) and written.null_count < values.null_count
+        return pc.coalesce(contents, _numbers(written)) if is_code else contents
+    if values.type != pa.string() and holds(written, BOUND_SIGNS):  # <1 is not 0.5.
+        contents = pc.if_else(matches(trim(written), BOUND), _texts(written), contents)
+    if values.null_count > written.null_count:
+        contents = pc.coalesce(contents, _texts(_strays(written, values)))
+    return contents
+
+
+def _values(series: pd.Series, values: pa.Array, shown_as: float) -> pa.Array:
     if values.type == pa.string():
         return _texts(values)
     if pa.types.is_boolean(values.type):
@@ -91,17 +117,20 @@ def _contents(column: SheetColumn, rows: slice) -> pa.Array:
         days = (series.to_numpy() - DAY_ZERO) / np.timedelta64(1, "D")
         numbers, unfit = pa.array(days, from_pandas=True), days < FIRST_DAY
     else:
-        sizes = np.abs(series.to_numpy(float, na_value=np.nan))
-        numbers = values
-        unfit = sizes >= EXACT_BELOW if pa.types.is_integer(values.type) else np.isinf(sizes)
-    contents = _joined("><v>", numbers.cast(pa.string()), "</v></c>")
-    if unfit.any():
-        contents = pc.if_else(unfit, _texts(spelled(values)), contents)
-    if values.null_count and column.written is not None:
-        written = as_array(column.written[rows])
-        if written.type == pa.string():
-            contents = pc.coalesce(contents, _texts(_strays(written, values)))
-    return contents
+        floats = series.to_numpy(float, na_value=np.nan)
+        sizes = np.abs(floats)
+        unfit = np.isinf(sizes) | ((sizes >= EXACT_BELOW) & (sizes < LONGEST_ID))
+        if pa.types.is_floating(values.type) and (sizes < EXACT_BELOW).any():
+            unfit = np.isinf(sizes)  # Among smaller numbers, a large one is an amount.
+        # Rounded, since 5.9 / 100 is a hair above 0.059.
+        stored = np.round(floats / 100, 15) if shown_as == 100 else floats / shown_as
+        numbers = values if shown_as == 1 else pa.array(stored, from_pandas=True)
+    contents = _numbers(numbers)
+    return pc.if_else(unfit, _texts(spelled(values)), contents) if unfit.any() else contents
+
+
+def _numbers(numbers: pa.Array) -> pa.Array:
+    return _joined("><v>", numbers.cast(pa.string()), "</v></c>")
 
 
 def _strays(written: pa.Array, values: pa.Array) -> pa.Array:
@@ -135,34 +164,38 @@ def _joined(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
-def _number_look(values: pd.Series, written: Sequence[object], added: bool) -> tuple[str, float]:
-    """A number format that shows every decimal and the file's own sign, and its width."""
+def _number_look(
+    values: pd.Series, texts: Sequence[str], added: bool, unit: str
+) -> tuple[str, float]:
+    """A number format that shows every decimal and the column's unit, and its width."""
     numbers = values.dropna().to_numpy(float)
     largest = np.abs(numbers).max()
-    if largest and not 1e-3 <= largest < EXACT_BELOW:
-        return "General", 11 if values.dtype.kind == "f" else 20
+    texts = [text for text in texts if re.search("[1-9]", text)]
     exact = (
         places
         for places in range(7)
         if all((part.round(places) == part).all() for part in (numbers[:GLANCE], numbers))
     )
-    decimals = 3 if added and values.dtype.kind == "f" else next(exact, None)
-    texts = [text.strip() for text in written if isinstance(text, str) and re.search("[1-9]", text)]
+    if largest and not 1e-3 <= largest < EXACT_BELOW:
+        decimals, width = None, 20 if largest > 1 else 11
+    else:
+        decimals = 3 if added and values.dtype.kind == "f" else next(exact, None)
+        width = max(11, len(f"{largest:.0f}") + 1)
+    if unit and decimals is not None:  # $12.00 keeps its cents.
+        fractions = (re.search(r"[.,](\d\d?)\W*$", text) for text in texts)
+        decimals = max([decimals, *(len(found[1]) for found in fractions if found)])
     if decimals is None:
-        digits, width = "General", max(11, len(f"{largest:.0f}") + 1)
+        digits = "0.0#####" if unit == "%" else "General"
     else:
         # Bare whole numbers may be years or codes, which take no thousands marks.
         bare = not decimals and all(re.fullmatch(r"[-+]?\d+(\.0*)?", text) for text in texts)
         digits = "0" if bare else f"#,##0.{'0' * decimals}".rstrip(".")
         width = len(f"{largest:,.{decimals}f}") + 1
-    signs = {"".join(re.findall(f"%|{CURRENCY}", text)) for text in texts}
-    sign = signs.pop() if len(signs) == 1 else ""
-    if not sign:
+    if not is_unit(unit):
         return digits, width
-    # In quotes, a percent sign is shown without multiplying by 100.
-    follows = texts[0].rstrip(")-").endswith(sign)
-    signed = f'{digits}"{" " * (sign != "%")}{sign}"' if follows else f'"{sign}"{digits}'
-    return signed, width + len(sign) + 1
+    leads = bool(re.match(rf"[-(]?{re.escape(unit)}", texts[0])) if texts else unit in "$£"
+    signed = f'"{unit}"{digits}' if leads else f'{digits}" {unit}"'
+    return f"{digits}%" if unit == "%" else signed, width + len(unit) + 1
 
 
 def _other_look(glance: pd.Series) -> tuple[str, float]:
