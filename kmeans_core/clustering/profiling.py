@@ -56,13 +56,13 @@ class Line:
             return str(dates_from(np.array([value]))[0].date())
         if self.level is not None:
             return percent(value)
-        return with_unit(amount(value, self._digits), self.unit)
+        return with_unit(amount(value, self.digits), self.unit)
 
     @cached_property
-    def _digits(self) -> int:
+    def digits(self) -> int:
         """Values close together, such as years, need more digits to tell them apart."""
-        gap = float(np.nanmax(np.abs(self.values - self.overall)))
-        return min(12, 3 + (int(np.log10(max(1.0, abs(self.overall) / gap))) if gap else 0))
+        gap = float(np.fmax.reduce(np.abs(self.values - self.overall)))
+        return min(12, 3 + (int(np.log10(max(1.0, abs(self.overall) / gap))) if gap > 0 else 0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,10 @@ import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.profiling import Profile, profile_columns
+from kmeans_core.model.placement import ADDED_COLUMNS
+from kmeans_core.tables.traits import has_more_levels, looks_like_id
+
+MOST_LEVELS = 20  # of another column, past which its values are names rather than categories
 
 
 def profiles(clustering: Clustering, columns: Sequence[str] | None = None) -> list[Profile]:
@@ -17,6 +21,12 @@ def profiles(clustering: Clustering, columns: Sequence[str] | None = None) -> li
         found = profile_columns(clustering.columns, new, clustering.groups, center)
         known.update(zip(new, found, strict=True))
     return sorted((known[name] for name in names), key=lambda profile: -profile.separation)
+
+
+def other_profiles(clustering: Clustering) -> list[Profile]:
+    """Those of the columns that were not clustered on, without ids, names and constants."""
+    names = clustering.matrix.memo.get("other columns", lambda: _other_columns(clustering))
+    return [profile for profile in profiles(clustering, names) if profile.separation > 0]
 
 
 def profile_table(clustering: Clustering, found: Sequence[Profile]) -> pd.DataFrame:
@@ -40,3 +50,16 @@ def profile_key(clustering: Clustering, found: Sequence[Profile]) -> str:
         parts.append("the share of the cluster that has the value named, blanks aside")
     ranks = " Rank 1 is the best." * ("rank" in kinds)
     return f"Each figure is {', or '.join(parts)}.{ranks}"
+
+
+def _other_columns(clustering: Clustering) -> list[str]:
+    table, used = clustering.table, {*clustering.settings.features, clustering.settings.weight}
+
+    def describes(name: str) -> bool:
+        column = table.frame[name]
+        if table.types[name].kind == "text":
+            return not has_more_levels(column, min(MOST_LEVELS, len(column) // 2))
+        return not looks_like_id(name, column)
+
+    others = (name for name in table.types if name not in used and name not in ADDED_COLUMNS)
+    return list(filter(describes, others))

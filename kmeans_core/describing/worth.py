@@ -1,8 +1,11 @@
 """What the clusters are worth, in sentences."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.forms import NUMBER
 from kmeans_core.clustering.phrases import capitalized, in_a_sentence
 from kmeans_core.clustering.profiling import Line
 from kmeans_core.clustering.worth import Total
@@ -29,6 +32,25 @@ def worth_phrases(clustering: Clustering, label: int) -> tuple[str, ...]:
         for line in worth.outcomes
     ]
     return tuple(phrases[:ON_A_CARD])
+
+
+def worth_lines(clustering: Clustering, *, brief: bool = False) -> list[tuple[str, Line]]:
+    """For a table, with titles: each amount's share, total and average, then the outcomes.
+
+    A `brief` table has an amount's share alone or, where that means nothing, its total.
+    """
+    worth, flat = clustering.valuation, np.zeros(clustering.k)
+    lines = []
+    for total in worth.totals:
+        title, whole = in_a_sentence(total.title), float(total.values.sum())
+        totals = Line(title, None, NUMBER, total.values, whole, flat, flat, unit=total.unit)
+        averages = replace(totals, values=worth.averages(total), overall=whole / worth.sizes.sum())
+        own = [(capitalized(title), totals), (f"{capitalized(title)} per row", averages)]
+        if whole > 0:
+            shares = replace(totals, level="share", values=total.shares, overall=1.0)
+            own.insert(0, (f"Share of {title}", shares))
+        lines += own[:1] if brief else own
+    return lines + [(outcome_title(clustering, line), line) for line in worth.outcomes]
 
 
 def outcome_title(clustering: Clustering, line: Line) -> str:

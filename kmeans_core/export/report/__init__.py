@@ -1,7 +1,8 @@
-"""The report: one HTML file that needs no network."""
+"""The report: one HTML file that needs no network. The finding leads, and the method ends it."""
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -12,19 +13,24 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.clustering.profiling import Profile
-from kmeans_core.describing.cards import cards
-from kmeans_core.describing.profiles import profiles
+from kmeans_core.describing.profiles import profile_key, profiles
 from kmeans_core.describing.summary import headline
+from kmeans_core.describing.worth import findings, worth_notes
 from kmeans_core.export.method import feature_treatments, method
+from kmeans_core.export.report.content import cluster_pages, overview
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
-from kmeans_core.wording import VERDICT_TITLES, percent
+from kmeans_core.validation.stability import DOUBTFUL, STABLE
+from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
+PAGEFUL = 5  # lines on a cluster, from which on each begins a new page
+LISTED_FEATURES = 40
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
 TABLE_CLUSTERS = 8  # side by side, at the most
 FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 7.5, 16  # in a table, in pixels
@@ -38,7 +44,8 @@ _TEMPLATE = {"layout": _THEME | {"xaxis": _AXIS, "yaxis": _AXIS}}
 
 def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     """Rows' labels and numbers are nowhere in the file, unless `show_labels`."""
-    found = profiles(clustering)
+    every = profiles(clustering)
+    found, titles = every[:LISTED_FEATURES], _titles(clustering)
     drawn = scatter(clustering, show_labels=show_labels, show_start=False)
     few = clustering.k <= WRITTEN_CLUSTERS
     spread = [profile.column for profile in found[: DISTRIBUTIONS * few]]
@@ -49,40 +56,57 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     }
     for at in range(len(spread)):  # The heading names the feature.
         figures[f"spread-{at}"].layout.xaxis.title = None
-    short = all(len(line.title()) <= SHORT_TITLE for profile in found for line in profile.lines)
-    verdict = clustering.review.verdict
-    source = files(__name__).joinpath("report.html").read_text("utf-8")
-    template: jinja2.Template = jinja2.Template(
-        source,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return template.render(
+    short = all(len(line.title(titles)) <= SHORT_TITLE for own in found for line in own.lines)
+    pages = cluster_pages(clustering, show_labels=show_labels)
+    unlisted = {profile.column for profile in every[LISTED_FEATURES:]}
+    treatments = feature_treatments(clustering).items()
+    return _template().render(
         clustering=clustering,
-        headline=headline(clustering),
-        verdict=verdict,
-        verdict_title=VERDICT_TITLES[verdict.level],
-        width=WIDTH,
-        caption=drawn.caption,
-        cards=cards(clustering),
-        color=color,
         show_labels=show_labels,
-        spread=spread,
+        headline=headline(clustering),
+        findings=findings(clustering),
+        overview=overview(clustering),
+        notes=[*worth_notes(clustering), *clustering.notes],
+        pages=pages,
+        own_pages=max(len(page.features) + len(page.others) for page in pages) >= PAGEFUL and few,
+        key=profile_key(clustering, found),
         profiles=found,
+        titles=titles,
+        unlisted=len(unlisted),
         tables=_side_by_side(found, clustering.k),
         names_fit=short and clustering.k <= NAMED_CLUSTERS,
-        tint=tint,
-        ink_on=ink_on,
-        percent=percent,
-        method=method(clustering, name_rows=show_labels),
-        treatments=feature_treatments(clustering),
+        caption=drawn.caption,
+        spread=spread,
         figures={name: _spec(figure) for name, figure in figures.items()},
-        to_json=to_json_plotly,  # It escapes <, > and /, so no text can close a script.
-        config=CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]},
-        plotly=get_plotlyjs(),
+        method=method(clustering, name_rows=show_labels),
+        treatments={name: how for name, how in treatments if name not in unlisted},
     )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    folder = files(__name__)
+    shared = {
+        "style": folder.joinpath("report.css").read_text("utf-8"),
+        "width": WIDTH,
+        "color": color,
+        "tint": tint,
+        "ink_on": ink_on,
+        "percent": percent,
+        "stable": STABLE,
+        "doubtful": DOUBTFUL,
+        "to_json": to_json_plotly,  # It escapes <, > and /, so no text can close a script.
+        "config": CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]},
+        "plotly": get_plotlyjs(),
+    }
+    return environment.from_string(folder.joinpath("report.html").read_text("utf-8"), shared)
+
+
+def _titles(clustering: Clustering) -> dict[str, str]:
+    return {name: capitalized(words) for name, words in clustering.columns.words.items()}
 
 
 def _side_by_side(found: Sequence[Profile], k: int) -> list[list[int]]:

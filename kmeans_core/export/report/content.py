@@ -1,0 +1,130 @@
+"""What the report says of each cluster, ready for the template."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.phrases import card_sentence
+from kmeans_core.clustering.profiling import FAINT, Line
+from kmeans_core.describing.cards import Card, cards, strongest, traits
+from kmeans_core.describing.profiles import other_profiles
+from kmeans_core.describing.worth import SURE, outcome_title, worth_lines
+from kmeans_core.wording import counted, percent
+
+OWN_PAGES = 12  # With more clusters, each gets a few lines rather than a page.
+FEATURES, OTHERS, BRIEF = 10, 8, 3  # lines for one cluster
+BARS = 4  # columns of the overview, side by side
+FEWEST_ROWS = 5  # Of fewer, a figure from another column is all but someone's own.
+
+
+@dataclass(frozen=True)
+class BarColumn:
+    """A column of the overview. Lengths run from 0 to 1."""
+
+    title: str
+    texts: Sequence[str]
+    lengths: Sequence[float]
+    overall: str
+
+
+@dataclass(frozen=True)
+class Tile:
+    figure: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A trait, and bars for the cluster's figure and the overall one, if lengths can show them."""
+
+    sentence: str
+    lengths: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ClusterPage:
+    card: Card
+    tiles: Sequence[Tile]
+    features: Sequence[Contrast]
+    others: Sequence[Contrast]
+
+
+def overview(clustering: Clustering) -> list[list[BarColumn]]:
+    """The share of rows, the shares of the amounts and the outcomes, in as many tables as fit."""
+    shares, lines = clustering.valuation.shares, worth_lines(clustering, brief=True)
+    # Shares of rows and of amounts are there to be compared, so they are drawn to one scale.
+    longest = max(shares.max(), *(own.values.max() for _, own in lines if own.level == "share"), 0)
+    columns = [BarColumn("Share of rows", [*map(percent, shares)], [*shares / longest], "100%")]
+    for title, line in lines:
+        values = np.nan_to_num(line.values).clip(min=0) * _has_length(line)
+        scale = longest if line.level == "share" else values.max() or 1
+        texts = [*map(line.written, line.values)]
+        columns.append(BarColumn(title, texts, [*values / scale], line.written(line.overall)))
+    return [columns[at : at + BARS] for at in range(0, len(columns), BARS)]
+
+
+def cluster_pages(clustering: Clustering, *, show_labels: bool) -> list[ClusterPage]:
+    labels, few = range(clustering.k), clustering.k <= OWN_PAGES
+    # The first label is what a row is called, and the outcomes have their place already.
+    hidden = {*clustering.settings.labels[: int(not show_labels)], *clustering.settings.outcomes}
+    others = [profile for profile in other_profiles(clustering) if profile.column not in hidden]
+    words, counts = clustering.columns.all_words, clustering.counts
+
+    def contrasts(lines: Sequence[Line], label: int) -> list[Contrast]:
+        return [
+            Contrast(card_sentence(line, label, words[line.column]), _lengths(line, label))
+            for line in lines
+        ]
+
+    def tells(line: Line, label: int) -> bool:
+        rows, score = counts[label], abs(line.scores[label])
+        holders = rows * line.values[label] if line.form.kind == "category" else rows
+        return bool(holders >= FEWEST_ROWS and score > max(FAINT, SURE / np.sqrt(rows)))
+
+    found = zip(
+        cards(clustering),
+        traits(clustering, labels, FEATURES if few else BRIEF),
+        strongest(others, labels, 2 * OTHERS),
+        strict=True,
+    )
+    return [
+        ClusterPage(
+            card,
+            _tiles(clustering, card),
+            contrasts(own, label),
+            contrasts([x for x in rest if tells(x, label)][: OTHERS if few else BRIEF], label),
+        )
+        for label, (card, own, rest) in enumerate(found)
+    ]
+
+
+def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
+    worth, label = clustering.valuation, card.number - 1
+    weighted = ", by weight" if clustering.settings.weight else ""
+    tiles = [Tile(percent(card.share), f"of the rows{weighted} ({counted(card.rows, 'row')})")]
+    for total, (title, line) in zip(
+        worth.totals, worth_lines(clustering, brief=True), strict=False
+    ):
+        average = total.written(worth.averages(total)[label])
+        overall = total.written(total.values.sum() / worth.sizes.sum())
+        caption = f"{title.removeprefix('Share ')}: {average} a row, against {overall} overall"
+        tiles.append(Tile(line.written(line.values[label]), caption))
+    for line in worth.outcomes:
+        caption = f"{outcome_title(clustering, line)}, against {line.written(line.overall)} overall"
+        tiles.append(Tile(line.written(line.values[label]), caption))
+    return tiles
+
+
+def _lengths(line: Line, label: int) -> tuple[float, float] | None:
+    value, overall = float(line.values[label]), line.overall
+    if not (_has_length(line) and value >= 0 and overall > 0):
+        return None
+    scale = 1 if line.level else max(value, overall)
+    return value / scale, overall / scale
+
+
+def _has_length(line: Line) -> bool:
+    """A date has no zero to measure from, and a longer bar for a worse rank would mislead."""
+    return line.form.kind not in ("date", "rank")
