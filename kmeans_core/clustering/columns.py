@@ -32,7 +32,8 @@ class ProfiledColumns:
         self.table, self._pipeline = table, pipeline
         self.features = {feature.name: feature for feature in pipeline.features}
         self._small = len(table.frame) <= SAMPLE
-        self._kept: dict[str, Values] = {}
+        self._orders = table.orders
+        self._kept = self._small_features() if self._small else {}
 
     def form(self, name: str) -> Form:
         return (self._feature_forms if name in self.features else self._other_forms)[name]
@@ -41,10 +42,10 @@ class ProfiledColumns:
         return self.features[name].log_unit if name in self.features else None
 
     def unit(self, name: str) -> str:
-        return ""
+        return self.table.types[name].unit or ""
 
     def question(self, name: str) -> str:
-        return name
+        return self.table.variable_labels.get(name, name)
 
     def values(self, name: str, rows: Integers | None = None) -> Values:
         """Levels for a category, 1 and 0 for a yes/no, and otherwise numbers or days."""
@@ -99,6 +100,14 @@ class ProfiledColumns:
             questions = [q if questions.count(q) == 1 else f"{q} [{name}]" for q, name in pairs]
         return dict(zip(names, title(questions).values(), strict=True))
 
+    def _small_features(self) -> dict[str, Values]:
+        """All at once, as pandas takes longer to hand out a short column than we do to use it."""
+        frame, types = self.table.frame, self.table.types
+        names = [name for name in self.features if types[name].kind == "number"]
+        cells = np.ascontiguousarray(frame[names].to_numpy(np.float64, na_value=np.nan).T)
+        read = self._pipeline.read(dict(zip(names, map(Values, cells), strict=True)))
+        return {n: Values(own.numbers, self.features[n].slots or None) for n, own in read.items()}
+
     def _meaning(self, name: str, column: pd.Series) -> Values:
         values = values_of(column)
         if feature := self.features.get(name):
@@ -110,7 +119,7 @@ class ProfiledColumns:
     def _order(self, name: str) -> tuple[str, ...]:
         if name in self.features:
             return self.features[name].order
-        return ()
+        return self._orders.get(name, ())
 
     def _levels(self, name: str) -> tuple[str, ...]:
         """Those of a text column that may be a yes/no."""

@@ -11,11 +11,12 @@ import numpy as np
 from kmeans_core.tables.values import level_key
 from kmeans_core.tables.weighted import Floats
 
-FormKind = Literal["number", "date", "rank", "scale", "yes/no", "category"]
+FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
 BATTERY = 3  # columns with one short range, from which on they are taken for a scale
 SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
 YES = ("yes", "y", "true", "t", "1", "ja", "oui", "sí", "si", "sim", "checked", "selected")
 NO = ("no", "n", "false", "f", "0", "nein", "non", "não", "unchecked", "not selected")
+_YEAR = re.compile(r"(?i)year|yr|born|birth|built|founded|season|since|jahr|année|año")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
 
 
@@ -38,9 +39,8 @@ class Form:
         return _gist(low, high), _gist(high, low)
 
 
-NUMBER, DATE, RANK, YES_NO, CATEGORY = (
-    Form("number"), Form("date"), Form("rank"), Form("yes/no"), Form("category"),
-)  # fmt: skip
+NUMBER, DATE, YEAR, RANK = Form("number"), Form("date"), Form("year"), Form("rank")
+YES_NO, CATEGORY = Form("yes/no"), Form("category")
 
 
 def text_form(levels: Sequence[str]) -> Form:
@@ -71,6 +71,8 @@ def number_forms(
         else:
             if len(codes) <= min(most_codes, len(present) // 3):
                 forms[name] = CATEGORY
+            elif codes[0] >= 1800 and codes[-1] <= 2100 and _YEAR.search(questions[name]):
+                forms[name] = YEAR
             if codes[0] >= 1 and codes[-1] in SCALE_TOPS:
                 batteries[int(codes[-1])].append(name)
     for top, members in batteries.items():

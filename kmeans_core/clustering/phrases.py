@@ -14,6 +14,9 @@ LEVEL_WIDTH = 28
 _SINCE = re.compile(r"(?i)(?:days|weeks|months|years|time) since (?:the )?(.+)")
 _BIRTH = re.compile(r"(?i)(year|date)( of)? birth|birth ?(year|date)|dob|born")
 _CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ ),:?-])")
+_COMPARATIVES = {
+    "date": ("earlier", "later"), "year": ("earlier", "later"), "rank": ("better", "worse"),
+}  # fmt: skip
 _COUNT_SIGNS = {"num", "number", "nbr", "n", "cnt"}
 _COUNTED = {
     "calls", "children", "clicks", "complaints", "employees", "invoices", "items", "logins",
@@ -41,7 +44,7 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         return Phrase("ranks ", title, " low" if above else " high")
     if title.lower() == "age" or _BIRTH.fullmatch(title):
         return Phrase("", "older" if above == (title.lower() == "age") else "younger")
-    if line.form.kind == "date":
+    if line.form.kind in ("date", "year"):
         return Phrase("late " if above else "early ", title)
     if size <= NOTABLE:
         return Phrase("above-average " if above else "below-average ", title)
@@ -69,9 +72,7 @@ def card_sentence(line: Line, label: int, title: str) -> str:
     title, figures = _subject(line, title), f"{value} against {overall} overall"
     if abs(line.leanings[label]) <= FAINT:
         return f"Near-average {title}: {figures}"
-    lower, higher = {"date": ("earlier", "later"), "rank": ("better", "worse")}.get(
-        line.form.kind, ("lower", "higher")
-    )
+    lower, higher = _COMPARATIVES.get(line.form.kind, ("lower", "higher"))
     direction = "much " * bool(abs(line.scores[label]) > STRONG)
     direction += higher if line.leanings[label] > 0 else lower
     if line.form.kind != "rank":

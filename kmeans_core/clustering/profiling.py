@@ -54,6 +54,8 @@ class Line:
             return "–"
         if self.form.kind == "date":
             return str(dates_from(np.array([value]))[0].date())
+        if self.form.kind == "year":
+            return f"{value:.{int(self.digits > 6)}f}"
         if self.level is not None:
             return percent(value)
         return with_unit(amount(value, self.digits), self.unit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.phrases import card_sentence
+from kmeans_core.clustering.phrases import capitalized, card_sentence
 from kmeans_core.clustering.profiling import NOTABLE, Line, Profile
 from kmeans_core.describing.members import nearest_first, row_labels
 from kmeans_core.describing.profiles import profiles
@@ -26,6 +26,7 @@ class Card:
     size: str  # rows, weight and share in words
     worth: tuple[str, ...]  # such as "50% of total spend"
     traits: tuple[str, ...]  # such as "Much higher weight: 140 against 60 overall"
+    rule: str  # with how well it does; empty if there is none
     typical: tuple[str, ...]  # row labels: keep them out of anything that must hold no rows
 
 
@@ -38,7 +39,8 @@ def cards(clustering: Clustering, labels: range | None = None) -> list[Card]:
         row_labels(clustering.table, clustering.settings.labels[:1], np.concatenate(typical))
     )
     made = []
-    for label, rows, lines in zip(labels, typical, traits(clustering, labels, TRAITS), strict=True):
+    found = typical, traits(clustering, labels, TRAITS), clustering.rules(labels)
+    for label, rows, lines, rule in zip(labels, *found, strict=True):
         count, share = int(counts[label]), float(clustering.sizes[label] / clustering.sizes.sum())
         weight = f", weight {number(clustering.sizes[label])}" if clustering.settings.weight else ""
         card = Card(
@@ -49,13 +51,16 @@ def cards(clustering: Clustering, labels: range | None = None) -> list[Card]:
             f"{counted(count, 'row')}{weight} ({percent(share)})",
             worth_phrases(clustering, label),
             tuple(card_sentence(line, label, words[line.column]) for line in lines),
+            f"{capitalized(rule.text)}. This {rule.account}." if rule.text else "",
             tuple(next(names) for _ in rows),
         )
         made.append(card)
     return made
 
 
-def traits(clustering: Clustering, labels: range, most: int) -> list[list[Line]]:
+def traits(
+    clustering: Clustering, labels: range, most: int, least: float = NOTABLE
+) -> list[list[Line]]:
     """For each cluster, the lines that its generated name cites, then others that stand out."""
     found = profiles(clustering)
     lines = {(line.column, line.level): line for profile in found for line in profile.lines}
@@ -63,7 +68,7 @@ def traits(clustering: Clustering, labels: range, most: int) -> list[list[Line]]
     for label, ranked in zip(labels, strongest(found, labels, most), strict=True):
         cited = [lines[key] for key in clustering.default_names[label].traits if key in lines]
         rest = [line for line in ranked if all(line.column != own.column for own in cited)]
-        notable = [line for line in rest if abs(line.leanings[label]) > NOTABLE]
+        notable = [line for line in rest if abs(line.leanings[label]) > least]
         chosen.append([*cited, *(notable or rest[: max(0, 2 - len(cited))])][:most])
     return chosen
 

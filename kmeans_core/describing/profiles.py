@@ -44,7 +44,7 @@ def profile_key(clustering: Clustering, found: Sequence[Profile]) -> str:
     """How to read these profiles' cells."""
     kinds = {line.form.kind for profile in found for line in profile.lines}
     parts = []
-    if kinds & {"number", "date", "rank"}:
+    if kinds & {"number", "date", "year", "rank"}:
         parts.append(f"the cluster's {clustering.settings.center_type}")
     if kinds & {"category", "yes/no", "scale"}:
         parts.append("the share of the cluster that has the value named, blanks aside")

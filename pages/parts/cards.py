@@ -37,4 +37,5 @@ def _card(clustering: Clustering, card: Card) -> None:
     )
     lead = " · ".join(f"**{literal(phrase)}**" for phrase in card.worth)
     traits = "".join(f"- {literal(trait)}\n" for trait in card.traits)
-    st.markdown(f"{lead}\n{traits}\n**Most typical:** {literal('; '.join(card.typical))}")
+    rule = f"**In short:** {literal(card.rule)}\n\n" if card.rule else ""
+    st.markdown(f"{lead}\n{traits}\n{rule}**Most typical:** {literal('; '.join(card.typical))}")

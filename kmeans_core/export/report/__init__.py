@@ -16,10 +16,9 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.profiles import profile_key, profiles
-from kmeans_core.describing.summary import headline
 from kmeans_core.describing.worth import findings, worth_notes
 from kmeans_core.export.method import feature_treatments, method
-from kmeans_core.export.report.content import cluster_pages, overview
+from kmeans_core.export.report.content import cluster_pages, opening, overview
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
@@ -63,7 +62,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
     return _template().render(
         clustering=clustering,
         show_labels=show_labels,
-        headline=headline(clustering),
+        opening=opening(clustering),
         findings=findings(clustering),
         overview=overview(clustering),
         notes=[*worth_notes(clustering), *clustering.notes],

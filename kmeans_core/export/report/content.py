@@ -9,13 +9,15 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.phrases import card_sentence
 from kmeans_core.clustering.profiling import FAINT, Line
 from kmeans_core.describing.cards import Card, cards, strongest, traits
-from kmeans_core.describing.profiles import other_profiles
+from kmeans_core.describing.profiles import other_profiles, profiles
 from kmeans_core.describing.worth import SURE, outcome_title, worth_lines
 from kmeans_core.wording import counted, percent
 
 OWN_PAGES = 12  # With more clusters, each gets a few lines rather than a page.
 FEATURES, OTHERS, BRIEF = 10, 8, 3  # lines for one cluster
+NAMED_FEATURES = 3
 BARS = 4  # columns of the overview, side by side
+OVERALL_BARS = 3  # across the column, so that an overall amount has the same length in most lines
 FEWEST_ROWS = 5  # Of fewer, a figure from another column is all but someone's own.
 
 
@@ -49,6 +51,17 @@ class ClusterPage:
     tiles: Sequence[Tile]
     features: Sequence[Contrast]
     others: Sequence[Contrast]
+
+
+def opening(clustering: Clustering) -> str:
+    """What was clustered, and on what."""
+    words = clustering.columns.words
+    named = [words[profile.column] for profile in profiles(clustering)[:NAMED_FEATURES]]
+    if more := len(words) - len(named):
+        named.append(counted(more, "other feature"))
+    basis = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+    rows, clusters = counted(int(clustering.counts.sum()), "row"), counted(clustering.k, "cluster")
+    return f"{rows} are divided into {clusters}, or segments, by {basis}."
 
 
 def overview(clustering: Clustering) -> list[list[BarColumn]]:
@@ -85,7 +98,7 @@ def cluster_pages(clustering: Clustering, *, show_labels: bool) -> list[ClusterP
 
     found = zip(
         cards(clustering),
-        traits(clustering, labels, FEATURES if few else BRIEF),
+        traits(clustering, labels, FEATURES if few else BRIEF, FAINT),
         strongest(others, labels, 2 * OTHERS),
         strict=True,
     )
@@ -104,9 +117,8 @@ def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
     worth, label = clustering.valuation, card.number - 1
     weighted = ", by weight" if clustering.settings.weight else ""
     tiles = [Tile(percent(card.share), f"of the rows{weighted} ({counted(card.rows, 'row')})")]
-    for total, (title, line) in zip(
-        worth.totals, worth_lines(clustering, brief=True), strict=False
-    ):
+    lines = worth_lines(clustering, brief=True)
+    for total, (title, line) in zip(worth.totals, lines, strict=False):
         average = total.written(worth.averages(total)[label])
         overall = total.written(total.values.sum() / worth.sizes.sum())
         caption = f"{title.removeprefix('Share ')}: {average} a row, against {overall} overall"
@@ -121,10 +133,10 @@ def _lengths(line: Line, label: int) -> tuple[float, float] | None:
     value, overall = float(line.values[label]), line.overall
     if not (_has_length(line) and value >= 0 and overall > 0):
         return None
-    scale = 1 if line.level else max(value, overall)
+    scale = 1 if line.level else max(value, OVERALL_BARS * overall)
     return value / scale, overall / scale
 
 
 def _has_length(line: Line) -> bool:
     """A date has no zero to measure from, and a longer bar for a worse rank would mislead."""
-    return line.form.kind not in ("date", "rank")
+    return line.form.kind not in ("date", "year", "rank")

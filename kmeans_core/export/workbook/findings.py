@@ -26,27 +26,29 @@ Figures = tuple[Sequence[str | float], dict[str, str]]  # overall, then by clust
 def summary_sheet(book: Book, clustering: Clustering, too_long: str | None) -> None:
     """The findings, then a line a cluster that leads with its size and worth."""
     figures = _summary_figures(clustering)
-    widths = [10, 34, *[14] * len(figures), 62, 28]
+    widths = [10, 34, *[14] * len(figures), 62, 44, 28]
     page = SheetPage(book, "Summary", f"Clusters in {clustering.table.name}", widths)
     page.paragraph(headline(clustering), bold=True)
     for sentence in (*findings(clustering), *clustering.review.sentences):
         page.paragraph(sentence)
     titles = [title for title, _ in figures]
     page.heading(
-        ["Cluster", "Name", *titles, "What stands out", "Most typical"], range(2, 2 + len(titles))
+        ["Cluster", "Name", *titles, "What stands out", "Short rule", "Most typical"],
+        range(2, 2 + len(titles)),
     )
     looks = [look for _, (_, look) in figures]
     for card in cards(clustering):
         own = color(card.number - 1)
         badge = {"bg_color": own, "font_color": ink_on(own), "align": "center"} | BOLD
         values = [values[card.number] for _, (values, _) in figures]
+        texts = "\n".join(card.traits), card.rule, "\n".join(card.typical)
         page.line(
-            [card.number, card.name, *values, "\n".join(card.traits), "\n".join(card.typical)],
-            [badge, BOLD, *looks, {}, {}],
+            [card.number, card.name, *values, *texts],
+            [badge, BOLD, *looks, {}, {}, {}],
         )
     page.line(
-        ["", "All clusters", *(values[0] for _, (values, _) in figures), "", ""],
-        [{}, BOLD, *(look | BOLD for look in looks), {}, {}],
+        ["", "All clusters", *(values[0] for _, (values, _) in figures), "", "", ""],
+        [{}, BOLD, *(look | BOLD for look in looks), {}, {}, {}],
     )
     page.row += 1
     for warning in filter(None, (too_long, *clustering.table.warnings, *clustering.warnings)):
@@ -120,6 +122,8 @@ def _figures(line: Line) -> Figures:
     written = [number(value, line.digits) for value in values]
     if line.level is not None or np.isnan(values).all():
         return values, {"num_format": "0%"}
+    if line.form.kind == "year":
+        return values, {"num_format": "0.0"}
     if line.form.kind == "date":
         if np.nanmin(values) + EPOCH_DAY < 61:  # Excel has no days before March 1900.
             return list(map(line.written, values)), {"align": "right"}
