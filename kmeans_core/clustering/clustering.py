@@ -30,6 +30,7 @@ from kmeans_core.validation.review import Review
 from kmeans_core.validation.verdict import Level
 
 PREPARING = 0.3  # its share of the progress
+RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried in a rule.
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +131,7 @@ class Clustering:
 
     def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
         """A short rule for each cluster, or for those with these `labels`, counted from 0."""
-        finder = self.memo.get(
-            "rules", lambda: RuleFinder(self.matrix, self.nearest.labels, self.k)
-        )
+        finder = self.memo.get("rules", self._rule_finder)
         return finder.rules(range(self.k) if labels is None else labels)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
@@ -219,6 +218,13 @@ class Clustering:
     def _frame(self) -> pd.DataFrame:
         own = self.given is not None and self.table is self.source
         return self.given if own else self.table.frame
+
+    def _rule_finder(self) -> RuleFinder:
+        titles = self.columns.words
+        if len(titles) > RULE_FEATURES:
+            marking = {column for name in self.default_names for column in name.shortlist}
+            titles = {column: words for column, words in titles.items() if column in marking}
+        return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
 
     def _centers(self) -> pd.DataFrame:
         labels, weights, centers = self.nearest.labels, self.matrix.weights, {}

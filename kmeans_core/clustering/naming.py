@@ -24,6 +24,7 @@ FAR = 5  # times the range of the middle 98% of a column
 class DefaultName:
     text: str
     traits: tuple[tuple[str, str | None], ...]  # the column and level of each line that it cites
+    shortlist: tuple[str, ...]  # the columns that it was chosen from
 
 
 def default_names(
@@ -38,9 +39,10 @@ def default_names(
     found = profile_columns(columns, list(columns.features), groups, center)
     lines = [line for profile in found for line in profile.lines]
     leanings, uses = np.array([line.leanings for line in lines]), Counter[str]()
+    shortlists = np.argsort(-np.abs(leanings.T), axis=1, kind="stable")[:, :SHORTLIST]
     cited, texts = [], list[str]()
-    for label in range(len(sizes)):
-        own = _traits(lines, leanings, label, uses)
+    for label, ranked in enumerate(shortlists):
+        own = _traits([lines[at] for at in ranked], leanings[ranked], label, uses)
         options = [_text(own[:count], label, columns.name_words) for count in range(len(own) + 1)]
         # Say less where that keeps a name short, but not where it repeats another.
         while len(own) > 1 and len(options[-1]) > LONG and options[-2] not in texts:
@@ -49,18 +51,23 @@ def default_names(
         texts.append(options[-1])
         uses.update(line.column for line in own)
     return tuple(
-        DefaultName(text, tuple((line.column, line.level) for line in own))
-        for text, own in zip(_told_apart(texts, cited, lines), cited, strict=True)
+        DefaultName(
+            text,
+            tuple((line.column, line.level) for line in own),
+            tuple(lines[at].column for at in ranked),
+        )
+        for text, own, ranked in zip(
+            _told_apart(texts, cited, lines), cited, shortlists, strict=True
+        )
     )
 
 
 def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[str]) -> list[Line]:
-    """Lines that mark the cluster out, each picked to rule out the clusters that still fit."""
+    """Of these lines, the strongest first, those that best rule out the other clusters."""
     strengths = np.abs(leanings[:, label])
-    ranked = np.argsort(-strengths, kind="stable")[:SHORTLIST]
-    options = ranked[strengths[ranked] > NOTABLE]
+    options = np.flatnonzero(strengths > NOTABLE)
     if not len(options):
-        return [lines[at] for at in ranked[:1] if strengths[at] > FAINT]
+        return [lines[0]] if strengths[0] > FAINT else []
     toward = leanings[options] * np.sign(leanings[options, label])[:, None]
     names = np.array([lines[at].column for at in options], object)
     appeal = WORN ** np.array([uses[name] for name in names])

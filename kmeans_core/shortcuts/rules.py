@@ -6,7 +6,7 @@ member that is missed and an outsider that is caught alike.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +17,6 @@ from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.shortcuts.conditions import Condition, sentence
 from kmeans_core.shortcuts.sample import learning_rows, read_columns
-from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
 
@@ -60,14 +59,15 @@ class ShortRule:
 class RuleFinder:
     """Finds each cluster's rule when first asked. `labels` has one entry a point of the matrix."""
 
-    def __init__(self, matrix: Matrix, labels: Integers, k: int) -> None:
+    def __init__(self, matrix: Matrix, labels: Integers, k: int, titles: Mapping[str, str]) -> None:
+        """Rules are made of the features that `titles` has words for."""
         self._matrix = matrix
         self._found: dict[int, ShortRule] = {}
         self._labels = np.append(labels, -1)[matrix.row_points]
         self._counts = np.bincount(self._labels + 1, minlength=k + 1)[1:]
         self._features = {feature.name: feature for feature in matrix.pipeline.features}
-        self._titles = as_words(self._features)
-        self._sample = learning_rows(matrix, labels, k)
+        self._titles = titles
+        self._sample = learning_rows(matrix, labels, k, titles)
         self._values = {name: own.numbers for name, own in self._sample.columns.items()}
         self._steps = {name: _steps(self._features[name], v) for name, v in self._values.items()}
         self._candidates = [

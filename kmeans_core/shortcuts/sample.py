@@ -25,7 +25,9 @@ class LearningRows:
     fair: int
 
 
-def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
+def learning_rows(
+    matrix: Matrix, labels: Integers, k: int, names: Iterable[str] | None = None
+) -> LearningRows:
     """`labels` has one entry a point. Points are in no order, so every nth row is a fair sample."""
     copies = np.bincount(matrix.row_points + 1)[1:]
     every = np.repeat(np.arange(len(copies)), copies)
@@ -42,7 +44,7 @@ def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
     own, weights = labels[points].astype(np.intp), matrix.weights[points] / copies[points]
     held = np.bincount(own, weights, k)
     weights *= (np.bincount(labels, matrix.weights, k) / np.where(held > 0, held, 1))[own]
-    columns = read_columns(matrix, matrix.pipeline.types, matrix.point_rows[points])
+    columns = read_columns(matrix, names or matrix.pipeline.types, matrix.point_rows[points])
     return LearningRows(own, weights, columns, len(fair))
 
 

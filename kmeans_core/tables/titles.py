@@ -65,10 +65,10 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     items = Counter(item for _, item in parts.values())
     titles = {}
     for name, (stem, item) in parts.items():
-        stands_alone = items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2
         words = item if stem else _spelled(item)
-        words = words if units else _UNIT.sub("", words)
-        titles[name] = _joined("" if stands_alone else stem, words, width)
+        if stem and items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2:
+            stem = ""  # The item says enough.
+        titles[name] = _joined(stem, words if units else _UNIT.sub("", words), width)
     return _kept_apart(titles, width)
 
 
