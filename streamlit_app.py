@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import startup
+from pages.parts import frame, startup
 from pages.parts.cookie import COOKIE
 from pages.parts.uncompressed import UNCOMPRESSED
 
@@ -31,6 +31,7 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     session.arrive()
     with st.container(gap=None):  # One element, so that the page keeps its place and its state.
+        frame.show()
         loading.load_pending()
         if notice := session.current().notice:
             st.info(show.literal(notice))

@@ -6,7 +6,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.members import outlier_clusters
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import details, downloads, preparing, quality, session, show, work
+from pages.parts import details, downloads, listing, preparing, quality, session, show, work
 from pages.parts.cards import show_cards
 from pages.parts.picture import show_picture
 
@@ -29,17 +29,13 @@ def show_run(clustering: Clustering) -> None:
 
 
 def show_outliers(clustering: Clustering) -> None:
-    aside = clustering.settings.set_aside
     if outliers := outlier_clusters(clustering):
         numbers = " and ".join(str(label + 1) for label in outliers.labels)
         which = f"Clusters {numbers} hold" if outliers.labels[1:] else f"Cluster {numbers} holds"
         count = counted(len(outliers.rows), "row")
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(f"{which} only {count}, far from the rest: outliers rather than a group.")
-            rows = (*aside, *outliers.rows.tolist())
-            st.button(
-                f"Set {count} aside and refit", on_click=current.change, kwargs={"set_aside": rows}
-            )
+            listing.set_aside_button(outliers.rows.tolist(), "outliers")
 
 
 current = session.current()

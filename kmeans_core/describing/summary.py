@@ -22,7 +22,9 @@ def headline(clustering: Clustering) -> str:
 def run_account(clustering: Clustering) -> str:
     """The cost, why the run stopped, and what the search gained over the plain run."""
     fit, settings = clustering.fit, clustering.settings
-    cost = f"Cost {number(fit.cost, 6)} ({settings.distance.cost_meaning}; lower is tighter)."
+    cost = f"Cost {number(fit.cost, 6)} ({settings.distance.cost_meaning})."
+    if settings.set_aside and settings.scale != "none":
+        cost += " The rows that remain are scaled afresh, so it cannot be compared with all rows'."
     stop = STOP_REASONS[fit.stop]
     start = "the given centres"
     if isinstance(settings.init, str) and len(settings.start_rows) < settings.k:

@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.centers import center_points
 from kmeans_core.describing.members import row_labels
 from kmeans_core.describing.views import View, default_view, drawn_rows
 from kmeans_core.figures.labelling import label_sides
@@ -18,7 +19,6 @@ from kmeans_core.figures.style import (
     literal,
     symbol,
 )
-from kmeans_core.tables.values import SECONDS_A_DAY, values_of
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
 
@@ -119,12 +119,7 @@ def _row_traces(
 
 
 def _center_positions(clustering: Clustering, view: View) -> Floats:
-    positions = view.centers(clustering.fit.centers)
-    for column, axis in enumerate(view.axes):
-        if axis.feature and not axis.ticks:  # Mark the very figures that the tables give.
-            own = values_of(clustering.centers[axis.feature]).numbers
-            own = own * (SECONDS_A_DAY * 1000 if axis.kind == "date" else 1)
-            positions[:, column] = np.where(np.isnan(own), positions[:, column], own)
+    positions = view.points(center_points(clustering))
     return _lift(positions, np.arange(1.0, clustering.k + 1))
 
 
@@ -186,12 +181,13 @@ def _layout(clustering: Clustering, view: View) -> Spec:
     axes = dict(zip(("xaxis", "yaxis", "zaxis"), map(axis_layout, view.axes), strict=False))
     layout: Spec = {
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
+        "modebar": {"orientation": "v"},  # Along the top it would cover the legend.
         "dragmode": "select",
         # Each of these spares a second drawing: Streamlit would set the modes, Plotly would widen
         # the margins, and without a revision it would take a copy of the data for new data.
         "clickmode": "event",
         "hovermode": "closest",
-        "margin": {"l": 72, "r": 10, "t": 44, "b": 64},
+        "margin": {"l": 72, "r": 36, "t": 44, "b": 64},
         "datarevision": 0,
     }
     if len(view.axes) == 3:
@@ -200,7 +196,7 @@ def _layout(clustering: Clustering, view: View) -> Spec:
             spec["title"] = {
                 "text": literal(view.axes[rank - 1].feature or f"Component {rank}", 24)
             }
-        del layout["margin"]
+        layout["margin"] = {"l": 10, "r": 36, "t": 30, "b": 10}
         return layout | {"scene": axes, "dragmode": "turntable"}
     strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, clustering.k + 1))}
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes

@@ -1,53 +1,67 @@
 """The Cluster page's chart, with its axes, finding a row and the rows selected in it."""
 
-import time
-
 import numpy as np
 import streamlit as st
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.members import find_rows, row_table
+from kmeans_core.describing.finding import matching_rows, why_here
+from kmeans_core.describing.members import row_labels
 from kmeans_core.describing.views import View, component_view, default_view, feature_view
 from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
+from kmeans_core.memo import Memo
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
-from pages.parts import session, show
+from pages.parts import listing, session, show
 
 FOUND_ROWS = 100
-# The browser lays out all that has arrived before it draws, so a new chart goes ahead alone.
-HEAD_START = 0.12  # seconds
+EXPLAINED_ROWS = 3
 AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-D")
 
 
 def show_picture(clustering: Clustering) -> None:
-    key, labels = session.current().key, clustering.settings.labels
     chart = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = _view(clustering)
-        text = ""
-        if labels:
-            text = st.text_input(
-                "Find a row by its label", key=key("find"), persist_state="session", width=240
-            )
-    found, count = None, 0
-    if text.strip():
-        found, count = find_rows(clustering.table, labels, text, FOUND_ROWS)
-    drawn = scatter(clustering, view, found=found)
+        text = st.text_input(
+            "Find a row",
+            key=session.current().key("find"),
+            placeholder="Any cell, or “row 12”",
+            persist_state="session",
+            width=240,
+        )
+    found = _found(clustering, text) if text.strip() else None
+    drawn = scatter(clustering, view, found=None if found is None else found[:FOUND_ROWS])
     with chart:
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
-        if st.session_state.get("drawn settings") != clustering.settings:
-            st.session_state["drawn settings"] = clustering.settings
-            time.sleep(HEAD_START)
         drag = "to turn it" if len(view.axes) == 3 else "a box around points to see their rows"
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])
-    if found is not None:
-        first = f" The first {len(found)} are ringed and listed." if count > len(found) else ""
-        _list(clustering, found, f"Found {counted(count, 'row')}.{first}")
-    numbers = [point["customdata"] for point in event.selection.points if "customdata" in point]
-    if numbers:
-        selected = np.unique(np.array(numbers, np.intp)) - 1
-        among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
-        _list(clustering, selected, f"Selected {counted(len(selected), 'row')}{among}.")
+    with st.container():
+        if found is not None:
+            _show_found(clustering, found)
+        points = event.selection.points
+        if numbers := [point["customdata"] for point in points if "customdata" in point]:
+            selected = np.unique(np.array(numbers, np.intp)) - 1
+            among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
+            st.caption(f"Selected {counted(len(selected), 'row')}{among}.")
+            listing.show_rows(clustering, selected, "selected", offer_all=True)
+
+
+def _found(clustering: Clustering, text: str) -> Integers:
+    labels = clustering.settings.labels
+    kept = clustering.matrix.memo.get("found", lambda: Memo(1))
+    return kept.get((text, labels), lambda: matching_rows(clustering.table, text, labels))
+
+
+def _show_found(clustering: Clustering, found: Integers) -> None:
+    listed, explained = found[:FOUND_ROWS], found[: 1 if len(found) > EXPLAINED_ROWS else None]
+    first = f" The first {len(listed)} are ringed and listed." if len(found) > len(listed) else ""
+    st.caption(f"Found {counted(len(found), 'row')}.{first}")
+    if not len(found):
+        return
+    names = row_labels(clustering.table, clustering.settings.labels[:1], explained)
+    for name, row in zip(names, explained.tolist(), strict=True):
+        st.markdown(f"**{show.literal(name)}** {show.literal(why_here(clustering, row))}")
+    listing.show_rows(clustering, listed, "found", offer_all=len(found) == len(listed))
 
 
 def _view(clustering: Clustering) -> View:
@@ -62,13 +76,9 @@ def _view(clustering: Clustering) -> View:
     if choice.startswith("Components"):
         return component_view(matrix, metric, dimensions)
     picked = [
-        st.selectbox(title, names, rank, key=key(f"{title} {names}"), persist_state="session")
+        st.selectbox(
+            title, names, rank, show.titles(names), key(f"{title} {names}"), persist_state="session"
+        )
         for rank, title in enumerate(("Across", "Up", "Height")[:dimensions])
     ]
     return feature_view(matrix, metric, picked)
-
-
-def _list(clustering: Clustering, rows: Integers, caption: str) -> None:
-    st.caption(caption)
-    if len(rows):
-        show.rows(row_table(clustering, rows))

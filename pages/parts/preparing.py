@@ -12,7 +12,7 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import session
 from pages.parts.session import setting
-from pages.parts.show import literal
+from pages.parts.show import literal, titles
 
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
 IMPORTANCES = (0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
@@ -40,11 +40,13 @@ def show() -> None:
     current = session.current()
     settings, types = current.settings, current.table.types
     numbers = [name for name in types if types[name].kind == "number"]
+    title = titles(types)
     left, right = st.columns(2, gap="medium")
     with left:
         st.multiselect(
             "Log transform",
             [name for name in numbers if name in settings.features + settings.log],
+            format_func=title,
             help="For skewed amounts: 10 to 100 then counts about as much as 100 to 1,000. "
             "Zeros and negatives are fine.",
             wrap=True,
@@ -52,7 +54,7 @@ def show() -> None:
         )
         st.selectbox(
             "Row weight",
-            format_func=lambda name: "Every row counts once" if name is None else name,
+            format_func=lambda name: "Every row counts once" if name is None else title(name),
             help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
             **session.picked("weight", [None, *numbers], settings.weight, _weigh_by),
         )
@@ -84,7 +86,8 @@ def _weigh_by(name: str | None) -> None:
 def _importance() -> None:
     current = session.current()
     importance = dict(current.settings.importance)
-    name = st.selectbox("Importance of", current.settings.features, key=current.key("important"))
+    features = current.settings.features
+    name = st.selectbox("Importance of", features, 0, titles(features), current.key("important"))
     if name is None:
         return
     own = importance.get(name, 1.0)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kmeans_core.figures.style import CONFIG
+from kmeans_core.tables.titles import WIDTH, short_titles
 
 # Streamlit makes links, emoji and arrows of these even when they are escaped.
 _ACTIVE = re.compile(r"://|www\.|@|:\S*:|:\S*\[|--|<-|->|[<>~]=", re.IGNORECASE)
@@ -43,12 +44,12 @@ def chart(figure: go.Figure, key: str, **options: Any) -> Any:
     return st.plotly_chart(figure, key=key, config=CONFIG, **{"height": height, **options})
 
 
-def table(frame: pd.DataFrame, **options: Any) -> None:
+def table(frame: pd.DataFrame, **options: Any) -> Any:
     """A table whose cells and headings are plain text."""
-    st.dataframe(frame, placeholder="", **options)
+    return st.dataframe(frame, placeholder="", **options)
 
 
-def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> None:
+def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> Any:
     """A table with the added columns, which get plain headings.
 
     The `rounded` columns show as many decimals as it takes to tell their values apart.
@@ -65,13 +66,19 @@ def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> No
         "cluster_margin": figure("Margin", help="How much farther the next nearest centre is"),
         "cluster_note": "Note",
     }
-    table(frame, column_config=headings, **options)
+    return table(frame, column_config=headings, **options)
 
 
 def _format(column: pd.Series) -> str:
     spread = column.max() - column.min() or column.abs().max()
     decimals = max(0, 2 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
     return f"%,.{decimals}f" if decimals < 10 else "%g"
+
+
+def titles(names: Iterable[str], width: int = WIDTH) -> Callable[[str], str]:
+    """A `format_func` that keeps long column names apart in chips and lists."""
+    found = short_titles(names, width)
+    return lambda name: found.get(name, name)
 
 
 def page_path(name: str) -> Path:

@@ -3,7 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from kmeans_core.describing.members import find_rows, row_labels
+from kmeans_core.describing.finding import matching_rows
+from kmeans_core.describing.members import row_labels
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.limits import MAX_K
 from kmeans_core.settings import SCALES
@@ -11,9 +12,10 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, SCALE_TITLES, counted
 from pages.parts import keeping, restoring, session
 from pages.parts.session import setting
-from pages.parts.show import literal
+from pages.parts.show import literal, titles
 
 SLIDER_K = 30
+CHIP_WIDTH = 34
 LISTED_ROWS = 500
 GIVEN = "given centres"
 
@@ -57,6 +59,7 @@ def _settings() -> None:
     current = session.current()
     table, settings = current.table, current.settings
     columns = list(table.types)
+    chip = current.workspace.memo.get(("chips", *columns), lambda: titles(columns, CHIP_WIDTH))
     with st.container(gap="xsmall"):
         rows = counted(len(table.frame), "row")
         weighted = f", weighted by {quoted([settings.weight])}" if settings.weight else ""
@@ -65,7 +68,9 @@ def _settings() -> None:
         keeping.switcher()
     with st.container():
         for name in ("features", "labels"):
-            st.multiselect(name.title(), columns, help=HELP[name], wrap=True, **setting(name))
+            st.multiselect(
+                name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
+            )
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
         st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
         _init_slider()
@@ -122,19 +127,19 @@ def _start_rows() -> None:
     current = session.current()
     table, settings = current.table, current.settings
     rows = np.arange(min(LISTED_ROWS, len(table.frame)))
-    if len(rows) < len(table.frame) and settings.labels:
-        text = st.text_input("Look up start rows by label", key=current.key("start lookup"))
+    if len(rows) < len(table.frame):
+        text = st.text_input("Look up start rows", key=current.key("start lookup"))
         if text.strip():
-            rows, _ = find_rows(table, settings.labels, text, LISTED_ROWS)
+            rows = matching_rows(table, text, settings.labels)[:LISTED_ROWS]
     rows = np.union1d(rows, np.array(settings.start_rows, np.intp))
     names = row_labels(table, settings.labels[:1], rows)
     if len(set(names)) < len(names):
         names = [f"{name} [{row + 1}]" for name, row in zip(names, rows, strict=True)]
-    titles = dict(zip(rows.tolist(), names, strict=True))
+    named = dict(zip(rows.tolist(), names, strict=True))
     st.multiselect(
         "Start rows",
-        list(titles),
-        format_func=lambda row: titles.get(row, ""),
+        list(named),
+        format_func=lambda row: named.get(row, ""),
         help=HELP["start_rows"],
         wrap=True,
         select_all=False,

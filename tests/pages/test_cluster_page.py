@@ -73,6 +73,14 @@ def test_going_back_renaming_and_changing_axes_refit_nothing(penguins, monkeypat
     )
 
 
+def test_with_no_label_a_row_is_found_by_any_cell_explained_and_set_aside(dogs):
+    dogs.set("multiselect", "Labels", []).set("text_input", "Find a row", "dane")
+    assert "row 8** is in cluster 3" in dogs.text
+    assert "by its “weight (pounds)” (160)" in dogs.text
+    assert "10 rows in" in dogs.click("Set 1 row aside").text
+    assert "is left out: set aside" in dogs.set("text_input", "Find a row", "row 8").text
+
+
 def test_a_row_is_found_by_its_label(dogs):
     dogs.set("text_input", "Find a row", "poodle")
     assert dogs.app.dataframe[0].value["breed"].tolist() == ["Standard Poodle"]

@@ -1,0 +1,46 @@
+"""The few styles and the one script that Streamlit has no setting for."""
+
+import streamlit as st
+
+STYLE = """<style>
+/* Small print, chips and primary buttons would have a contrast under 4.5 to 1. */
+[data-testid="stCaptionContainer"] { opacity: 0.78; }
+[data-testid="stMultiSelect"] [data-tag], [data-testid="stBaseButton-primary"] {
+    background-color: #0B6BA8;
+}
+</style>"""
+
+# Leaving a text box starts a run that replaces every download. A click that does both at once
+# would fetch the old file, or none, so it is held until that run has ended.
+SCRIPT = """<script>
+window.holdsDownloads ??= (() => {
+    const app = document.querySelector('[data-testid="stApp"]');
+    let typedAt = 0, held = null;
+    const release = () => {
+        const label = held;
+        [typedAt, held] = [0, null];
+        const buttons = [...document.querySelectorAll('[data-testid="stDownloadButton"] button')];
+        buttons.find(button => button.offsetParent && button.textContent === label)?.click();
+    };
+    const resting = () => app.dataset.testScriptState === "notRunning";
+    new MutationObserver(() => resting() && typedAt && release())
+        .observe(app, {attributeFilter: ["data-test-script-state"]});
+    document.addEventListener("change", event => {
+        if (!event.target.closest('[data-testid="stTextInput"]')) return;
+        const own = typedAt = event.timeStamp;
+        setTimeout(() => typedAt === own && resting() && release(), 3000);  // No run came of it.
+    }, true);
+    document.addEventListener("click", event => {
+        const button = event.target.closest('[data-testid="stDownloadButton"] button');
+        if (!button || !typedAt) return;
+        event.stopPropagation();
+        held = button.textContent;
+    }, true);
+    return true;
+})();
+</script>"""
+
+
+def show() -> None:
+    st.html(STYLE)
+    st.html(SCRIPT, unsafe_allow_javascript=True)
