@@ -16,7 +16,7 @@ THIN = 200  # points of each cluster: its means are then within 0.07 standard de
 SHORTLIST = 20  # of the lines that mark a cluster most
 USUAL_TRAITS, MOST_TRAITS = 2, 3
 LONG = 64  # characters
-WORN = 0.7  # what a column is still worth to a name, for each earlier name that it is in
+WORN = 0.7  # what a column is still worth to a name, for each time that it is in over two
 FAR = 5  # times the range of the middle 98% of a column
 
 
@@ -70,7 +70,7 @@ def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[s
         return [lines[0]] if strengths[0] > FAINT else []
     toward = leanings[options] * np.sign(leanings[options, label])[:, None]
     names = np.array([lines[at].column for at in options], object)
-    appeal = WORN ** np.array([uses[name] for name in names])
+    appeal = WORN ** np.array([max(0, uses[name] - 1) for name in names])
     # Half or twice the overall amount is worth saying only if little else is.
     appeal *= [1 if abs(lines[at].scores[label]) > NOTABLE else 0.5 for at in options]
     rivals, chosen = np.arange(leanings.shape[1]) != label, list[Line]()

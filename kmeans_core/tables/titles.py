@@ -35,22 +35,25 @@ def short_titles(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
 def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple[str, str]]:
     """Each name as the question that it shares with others, and the rest.
 
-    A name that fits in `width`, or begins like no other, has an empty stem.
+    The stem is empty unless it is shared, and by a name that is too long for `width`.
     """
     lines = {name: " ".join(name.split()) for name in names}
     if all(len(line) <= width for line in lines.values()):
         return {name: ("", line) for name, line in lines.items()}
     beginnings = {line: list(accumulate(_TOKENS.findall(line))) for line in lines.values()}
     shared = Counter(start for starts in beginnings.values() for start in starts)
+    crowded = {
+        start for line, starts in beginnings.items() if len(line) > width for start in starts
+    }
     parts = {}
     for name, line in lines.items():
         forks = [
             start
             for start, longer in pairwise(beginnings[line])
-            if shared[start] > shared[longer] and len(start) >= MIN_STEM
+            if shared[start] > shared[longer] and len(start) >= MIN_STEM and start in crowded
         ]
         stem = ""
-        if forks and len(line) > width:
+        if forks:
             stem = next((fork for fork in forks if len(line) - len(fork) <= ITEM_WIDTH), forks[-1])
             # "Films: Episode " is shared too, but an item reads better from its own beginning.
             pause = _TO_LAST_PAUSE.match(stem)
