@@ -5,6 +5,7 @@ import numpy as np
 from kmeans_core.clustering.fitting import roughly_filled
 from kmeans_core.engine import kmeans
 from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.settings import Settings
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.validation.grouping import Grouping
@@ -25,6 +26,9 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
     )
 
     def refit(points: Floats, weights: Floats, draw: int) -> Integers:
+        if settings.distance.learned:  # The learned space would favour the clusters that made it.
+            points, features = grouping.unmixed(points), matrix.pipeline.features
+            points = points @ learned_map(points, weights, features, settings)
         fit = kmeans(
             points,
             min(settings.k, len(points)),

@@ -23,6 +23,14 @@ class Grouping:
     # If the metric was learned with the clusters: in X @ unmixing a coordinate is one feature's.
     unmixing: Floats | None = None
 
+    def unmixed(self, points: Floats) -> Floats:
+        """Rescaled to about 1, so that squares neither overflow nor vanish."""
+        if self.unmixing is None:
+            return np.ldexp(points, -np.frexp(np.abs(points).max())[1])
+        points = points @ self.unmixing
+        # Rounding makes equal again the values that were equal in the table.
+        return np.asarray((points / (np.abs(points).max() or 1)).round(11))
+
 
 def draw(weights: Floats, count: int, random: Generator) -> Integers:
     """`count` positions in rising order, one from each equal stretch of the total weight."""

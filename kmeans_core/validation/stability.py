@@ -23,6 +23,7 @@ Repeat = Literal["yes", "partly", "no"]
 
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
 FIRST_WORK = 8e6  # points × k × coordinates over the first reading's draws: about 0.2 s
+LEARNING_FITS = 9  # Learning a metric again takes about as long as so many fits.
 POINTS, POINTS_A_CLUSTER = 2_000, 10
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's
 TITLES = {
@@ -94,6 +95,7 @@ def first_draws(grouping: Grouping) -> int:
     """As many draws as take a moment. It depends on sizes alone, so one fit has one reading."""
     points, width = min(len(grouping.X), _most_points(grouping)), grouping.X.shape[1]
     work = points * grouping.k * (width + 8)  # A point costs about 8 coordinates besides its own.
+    work *= LEARNING_FITS if grouping.metric.learned else 1
     return int(np.clip(FIRST_WORK // work, FEWEST_DRAWS, DRAWS))
 
 

@@ -29,7 +29,7 @@ SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
 LIKELY = 0.1  # the doubt that one border may have, once there is a valley somewhere
 # A learned metric seeks out the direction in which noise looks most like groups. Each coordinate
 # that it can turn to multiplies the doubt by this, as measured on noise (benchmarks.choosing).
-LEARNING = 2.0
+LEARNING = 1.5
 # In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
 # of the excesses over n borders is rarely more than the second times the root of n.
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2
@@ -119,10 +119,11 @@ def judge(grouping: Grouping) -> Verdict:
     if len(tested) < 2:
         return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
 
+    X, mixing = grouping.unmixed(X), None
     if grouping.unmixing is None:
-        X, mixing = with_levels_merged(_near_one(X), labels, grouping.k), None
-    else:  # Rounding makes equal again the values that were equal in the table.
-        X, mixing = _near_one(X @ grouping.unmixing).round(9), np.linalg.inv(grouping.unmixing)
+        X = with_levels_merged(X, labels, grouping.k)
+    else:
+        mixing = np.linalg.inv(grouping.unmixing)
 
     def weigh(values: Floats, metric: Metric = grouping.metric) -> _Evidence:
         values = values if mixing is None else values @ mixing
@@ -148,11 +149,6 @@ def judge(grouping: Grouping) -> Verdict:
     if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
         return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
     return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
-
-
-def _near_one(X: Floats) -> Floats:
-    """Rescaled exactly, so that squares neither overflow nor vanish."""
-    return np.ldexp(X, -np.frexp(np.abs(X).max())[1])
 
 
 def _log_ratios(amounts: Floats) -> Floats:

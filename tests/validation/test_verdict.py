@@ -6,7 +6,7 @@ import pytest
 
 from kmeans_core import choose_k
 from kmeans_core.engine import METRICS
-from kmeans_core.samples.generated import rings
+from kmeans_core.samples.generated import rings, stretched_groups
 
 
 def verdict_of(clustering):
@@ -190,3 +190,16 @@ def test_a_small_tight_far_group_is_a_group(random):
 def test_the_pile_that_a_cap_makes_is_no_group(random, clustered):
     tables = [random.lognormal(0, 1, (3000, 2)).clip(max=6) for _ in range(4)]
     assert {clustered(X, k, search=False).verdict for X in tables for k in (2, 3, 5)} == {"none"}
+
+
+def test_a_learned_metric_finds_no_gaps_in_a_few_rows_of_noise(random, clustered):
+    tables = [random.normal(size=(60, 12)) for _ in range(12)]
+    assert {clustered(X, 2, metric="mahalanobis").verdict for X in tables} == {"none"}
+    assert clustered(tables[0], 2, metric="mahalanobis").review.stability.level != "yes"
+
+
+def test_a_learned_metric_shows_stretched_groups_but_not_coarse_columns(random, clustered):
+    stretched = clustered(stretched_groups(600, random)[["x", "y"]], 3, metric="mahalanobis")
+    assert (stretched.verdict, stretched.review.stability.level) == ("clear", "yes")
+    coarse = np.column_stack([random.random((600, 2)) < 0.4, random.normal(size=600)])
+    assert clustered(coarse, 2, metric="mahalanobis").verdict == "none"

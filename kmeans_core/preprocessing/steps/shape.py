@@ -1,6 +1,6 @@
 """The space in which the clusters are round, where Euclidean distance is Mahalanobis distance."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -11,6 +11,7 @@ from kmeans_core.engine.mixture import shape_map
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
+from kmeans_core.settings import Settings
 from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.weighted import Floats
 
@@ -32,12 +33,7 @@ class Shape(MatrixStep):
     def fit(cls, draft: Draft) -> Self | None:
         if (sample := learning_sample(draft)) is None:
             return None
-        importance = dict(draft.settings.importance)
-        # The shape undoes every scale, so each feature's importance is put back afterwards.
-        counts = [
-            importance.get(n, 1) for n, own in draft.features.items() for _ in own.coordinates
-        ]
-        learned = shape_map(*sample, draft.settings.k) * np.sqrt(counts)
+        learned = learned_map(*sample, draft.features.values(), draft.settings)
         return cls(tuple(map(tuple, learned.tolist())))
 
     @cached_property
@@ -70,6 +66,15 @@ class Shape(MatrixStep):
             yield f"its shape should hold {width} rows of {width} numbers each"
         elif not np.isfinite(np.linalg.slogdet(self._array)[1]):
             yield "its shape cannot be undone"
+
+
+def learned_map(
+    X: Floats, weights: Floats, features: Iterable[Feature], settings: Settings
+) -> Floats:
+    """The shape undoes every scale, so each feature's importance is put back afterwards."""
+    importance = dict(settings.importance)
+    counts = [importance.get(own.name, 1) for own in features for _ in own.coordinates]
+    return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
 
 
 def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:
