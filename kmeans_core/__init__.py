@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kmeans_core.advice.first_guess import suggest_settings as suggest_settings
     from kmeans_core.clustering.clustering import Clustering as Clustering
     from kmeans_core.clustering.clustering import cluster_table as cluster_table
+    from kmeans_core.clustering.refitting import refit as refit
     from kmeans_core.comparing import Comparison as Comparison
     from kmeans_core.comparing import compare_inits as compare_inits
     from kmeans_core.engine import Fit as Fit
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "clustering.clustering": ("Clustering", "cluster_table"),
+    "clustering.refitting": ("refit",),
     "comparing": ("Comparison", "compare_inits"),
     "validation.sweep": ("Sweep", "choose_k"),
     "model.model": ("Model", "load_model"),

@@ -34,6 +34,7 @@ AFTER_PREPARING = (
     "max_iter",
     "tol",
     "start_rows",
+    "numbering",
 )
 MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
 
@@ -76,6 +77,7 @@ class Settings:
     add_amounts: bool = False  # whether they are parts of one whole, such as spend by product
     outcomes: tuple[str, ...] = ()  # columns whose rate or mean is compared, such as churn
     cap: tuple[str, ...] = ()  # features whose extreme values are pulled in, after any log
+    numbering: tuple[int, ...] = ()  # the clusters' numbers, the largest first; only for this k
 
     def __post_init__(self) -> None:
         try:
@@ -109,6 +111,7 @@ class Settings:
             "bring_back": tuple(sorted({_whole("A row", row, 0) for row in self.bring_back})),
             "filters": as_filters(self.filters),
             "roll_up": as_roll_up(self.roll_up),
+            "numbering": tuple(_whole("A cluster's number", own, 1) for own in self.numbering),
             "search": bool(self.search),
             "tol": _amount("tol", self.tol),
             "importance": tuple(
@@ -135,6 +138,8 @@ class Settings:
         for name, value, known in options:
             if value not in known:
                 raise InputError(f"Unknown {name} “{value}”. Use {', '.join(map(str, known))}.")
+        if sorted(self.numbering) != list(range(1, len(self.numbering) + 1)):
+            raise InputError(f"numbering needs each number from 1 once, not {self.numbering}.")
         for name, importance in self.importance:
             if not importance:
                 raise InputError(f"The importance of “{name}” must be above 0.")

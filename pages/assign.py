@@ -8,7 +8,7 @@ from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.model import Model
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
-from pages.parts import downloads, new_rows, restoring, session, show, work
+from pages.parts import downloads, moving, new_rows, restoring, session, show, work
 
 SAVED = restoring.ASSIGNING
 PREVIEW_CELLS = 20_000
@@ -99,6 +99,7 @@ if model and new and new.table:
     with work.working("Assigning…") as progress:
         assignment = new.assignment(new.table, model, progress)
     show_answer(assignment)
+    moving.show_changes(new, new.table, assignment)
     show_details(assignment)
 elif model and not new:
     st.info(

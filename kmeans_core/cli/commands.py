@@ -69,10 +69,13 @@ def cluster(options: Namespace) -> None:
 
 def assign(options: Namespace) -> None:
     from kmeans_core import load_model
+    from kmeans_core.cli import comparing
     from kmeans_core.model import assigning
 
     voice, out = Voice(options.quiet), options.out or STANDARD
-    check_outputs([out], [options.file, options.model])
+    comparing.check_flags(options)
+    more = list(filter(None, (options.report, options.refit)))
+    check_outputs([out, *more], list(filter(None, (options.file, options.model, options.since))))
     write_rows = _rows_writer(out)
     if options.file.suffix == ".json" != options.model.suffix:
         raise InputError(f"The model comes first: assign {options.file} {options.model}")
@@ -87,8 +90,10 @@ def assign(options: Namespace) -> None:
         voice.tell(f"  {row.cluster} · {row.cluster_name}: {size}")
     calm = [] if assignment.drift else [assignment.verdict]
     voice.tell(*assignment.notes, *calm, warnings=assignment.warnings)
+    moves = comparing.compare(options, voice, assignment, table)
+    rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
     with _writing(out, voice) as (file, progress):
-        write_rows(file, assignment.table, assignment.placement, model.names, progress)
+        write_rows(file, rows, placement, model.names, progress)
 
 
 def _read(options: Namespace, voice: Voice) -> Table:

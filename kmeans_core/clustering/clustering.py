@@ -10,6 +10,7 @@ import pandas as pd
 from kmeans_core.clustering.columns import ProfiledColumns
 from kmeans_core.clustering.fitting import filled, fit_matrix, start_points
 from kmeans_core.clustering.naming import DefaultName, default_names
+from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
 from kmeans_core.clustering.profiling import Groups
 from kmeans_core.clustering.reviewing import review_of
@@ -251,5 +252,5 @@ def cluster_table(
     given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
     table = as_table(table)
     matrix = prepare(table, settings, part(progress, 0, PREPARING))
-    fit = fit_matrix(matrix, settings, part(progress, PREPARING, 1))
+    fit = in_numbering(fit_matrix(matrix, settings, part(progress, PREPARING, 1)), settings)
     return Clustering(table, settings, matrix, fit, given=given)

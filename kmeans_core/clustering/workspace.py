@@ -6,6 +6,7 @@ from kmeans_core.budget import MEMORY_BYTES
 from kmeans_core.clustering.clustering import PREPARING, Clustering
 from kmeans_core.clustering.fitting import fit_matrix
 from kmeans_core.clustering.given_names import GivenNames
+from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.results import Key, Results
 from kmeans_core.memo import Memo
 from kmeans_core.preprocessing.matrix import Matrix, prepare
@@ -43,7 +44,9 @@ class Workspace:
         if self._adopted and _key(self._adopted.settings) == key:
             return replace(self._adopted, settings=settings, given_names={})
         fitting = part(progress, preparing, 1)
-        kept = self.results.fitted(key, matrix, lambda: fit_matrix(matrix, settings, fitting))
+        kept = self.results.fitted(
+            key, matrix, lambda: in_numbering(fit_matrix(matrix, settings, fitting), settings)
+        )
         return Clustering(self.table, settings, matrix, kept.fit, memo=kept.memo)
 
     def has_fitted(self, settings: Settings) -> bool:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kmeans_core.model.drift import MIN_ROWS, expected_far, signs_of_drift
+from kmeans_core.model.drift import MIN_ROWS, Unseen, expected_far, signs_of_drift
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.step import Columns
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions
@@ -26,6 +27,7 @@ class Assignment:
 
     model: FittedModel
     table: Table  # the rows that the model made of the new table
+    columns: Columns  # its features, typed as in the fit
     placement: Placement
     counts: Integers  # the new rows in each cluster
     far_counts: Integers  # how many of those are far
@@ -123,9 +125,14 @@ def assign(
             f"Shares count rows, without the weights in {quoted([model.settings.weight])}."
         )
     cautions += rows.warnings
-    cautions += tuple(filter(None, (_unseen_values(*feature) for feature in features)))
-    drift = signs_of_drift(model, counts, far, moments)
-    return Assignment(model, rows.table, placement, counts, far, tuple(notes), cautions, drift)
+    unseen = {
+        feature.name: own for feature, values in features if (own := _unseen(feature, values))
+    }
+    cautions += tuple(_caution(f, unseen[f.name]) for f, _ in features if f.name in unseen)
+    drift = signs_of_drift(model, counts, far, moments, placement.screening, unseen)
+    return Assignment(
+        model, rows.table, columns, placement, counts, far, tuple(notes), cautions, drift
+    )
 
 
 def _blank_cells(features: list[tuple[Feature, Values]]) -> list[str]:
@@ -141,12 +148,15 @@ def _blank_cells(features: list[tuple[Feature, Values]]) -> list[str]:
     return [f"Blank cells: {', '.join(listed)}."]
 
 
-def _unseen_values(feature: Feature, values: Values) -> str | None:
-    if not (unseen := feature.unseen(values)):
+def _unseen(feature: Feature, values: Values) -> Unseen | None:
+    if not (levels := feature.unseen(values)):
         return None
-    rows = int(np.count_nonzero(~np.isnan(values.recode(positions(unseen)))))
-    how = "with the rare values" if feature.pooled else "as blank"
+    return Unseen(levels, ~np.isnan(values.recode(positions(levels))))
+
+
+def _caution(feature: Feature, unseen: Unseen) -> str:
+    how = "with the rare values" if feature.pooled else "by the other features, if enough are left"
     return (
-        f"{quoted([feature.name])}: {counted(rows, 'row')} with a value that the model does not "
-        f"know ({quoted(unseen)}), counted {how}."
+        f"{quoted([feature.name])}: {counted(int(unseen.rows.sum()), 'row')} with a value that is "
+        f"new to the model ({quoted(unseen.levels)}), placed {how}."
     )

@@ -1,11 +1,15 @@
 """Whether new rows differ from the training rows by more than chance, and enough to matter."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import dates_from
 from kmeans_core.tables.weighted import Floats, Integers
@@ -18,6 +22,14 @@ MIN_ERRORS = 4.0  # Standard errors; high, since many figures are compared at on
 FAR_FACTOR = 3
 FAR_SHARE = 0.01
 NAMED_FEATURES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """A feature's values that the model does not know, and whether each row has one."""
+
+    levels: tuple[str, ...]
+    rows: NDArray[np.bool_]
 
 
 def expected_far(model: FittedModel, counts: Integers) -> tuple[float, float]:
@@ -33,17 +45,55 @@ def expected_far(model: FittedModel, counts: Integers) -> tuple[float, float]:
 
 @np.errstate(over="ignore", invalid="ignore")
 def signs_of_drift(
-    model: FittedModel, counts: Integers, far: Integers, moments: Moments
+    model: FittedModel,
+    counts: Integers,
+    far: Integers,
+    moments: Moments,
+    screening: Screening,
+    unseen: Mapping[str, Unseen],
 ) -> tuple[str, ...]:
-    """A sentence for each sign. `counts` and `far` are the new rows in each cluster."""
-    if counts.sum() < MIN_ROWS:
+    """A sentence for each sign. `counts` and `far` are the placed rows in each cluster."""
+    if len(screening.status) < MIN_ROWS:
         return ()
-    changes = sorted(_feature_changes(model, moments, int(counts.sum())), key=lambda c: -c[0])
-    signs = [*_share_change(model, counts), *_far_excess(model, counts, far)]
+    signs = [*_new_categories(model, unseen), *_left_out(model, screening)]
+    if counts.sum() < MIN_ROWS:
+        return tuple(signs)
+    new = {name: np.count_nonzero(own.rows & screening.kept) for name, own in unseen.items()}
+    changes = sorted(_feature_changes(model, moments, int(counts.sum()), new), key=lambda c: -c[0])
+    signs += [*_share_change(model, counts), *_far_excess(model, counts, far)]
     signs += [sentence for _, _, sentence in changes[:NAMED_FEATURES]]
     if others := [name for _, name, _ in changes[NAMED_FEATURES:]]:
         signs.append(f"Also changed: {quoted(others)}.")
     return tuple(signs)
+
+
+def _new_categories(model: FittedModel, unseen: Mapping[str, Unseen]) -> list[str]:
+    """Among all the rows, since a new category is itself a cause of being left out."""
+    trained, signs = sum(model.training.counts), []
+    for feature, span in zip(model.pipeline.features, model.pipeline.spans, strict=True):
+        if feature.slots and (own := unseen.get(feature.name)):
+            share = float(own.rows.mean())
+            # Where rare values were pooled, as in a column of towns, some are always new.
+            pooled = model.training.means[span.stop - 1] / feature.height
+            usual = pooled if feature.pooled else 0.0
+            if share > usual and _share_effects(usual, share, trained, len(own.rows)):
+                signs.append(
+                    f"{quoted([feature.name])} has a new value in {percent(share)} of rows: "
+                    f"{quoted(own.levels, 3)}."
+                )
+    return signs
+
+
+def _left_out(model: FittedModel, screening: Screening) -> list[str]:
+    training, rows = model.training, len(screening.status)
+    then, now = 1 - sum(training.counts) / training.rows, 1 - float(screening.kept.mean())
+    if now <= then or not _share_effects(then, now, training.rows, rows):
+        return []
+    reason = screening.reasons[int(np.bincount(screening.status)[1:].argmax())]
+    return [
+        f"{percent(now)} of the rows get no cluster, against {percent(then)} in training. "
+        f"The commonest reason: {reason}."
+    ]
 
 
 def _share_change(model: FittedModel, counts: Integers) -> list[str]:
@@ -74,7 +124,7 @@ def _far_excess(model: FittedModel, counts: Integers, far: Integers) -> list[str
 
 
 def _feature_changes(
-    model: FittedModel, moments: Moments, rows: int
+    model: FittedModel, moments: Moments, rows: int, new: Mapping[str, int]
 ) -> list[tuple[float, str, str]]:
     """For each feature that has changed: by how much, its name and a sentence."""
     training, pipeline = model.training, model.pipeline
@@ -84,7 +134,8 @@ def _feature_changes(
     for feature, span in zip(pipeline.features, pipeline.spans, strict=True):
         n, m = float(present[span.start]), float(moments.present[span.start])
         then, now, trained = means[span], moments.means[span], sum(training.counts)
-        blank = 1 - n / trained, 1 - m / rows
+        told = new.get(feature.name, 0) if feature.slots and not feature.pooled else 0
+        blank = 1 - n / trained, max(0, 1 - (m + told) / rows)
         effect = float(_share_effects(*blank, trained, rows)) * (blank[1] > blank[0])
         found = [(effect, f"was blank in {percent(blank[0])} of rows, now {percent(blank[1])}")]
         if n and m >= MIN_ROWS:

@@ -1,9 +1,10 @@
 """The fitted pipeline and the centres: all it takes to place a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core.engine import Nearest
 from kmeans_core.model.placement import Placement, nearest_centers
@@ -13,12 +14,14 @@ from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.preprocessing.step import Columns
 from kmeans_core.progress import Progress, silent
 from kmeans_core.settings import Settings
+from kmeans_core.tables.values import positions
 from kmeans_core.tables.weighted import Floats
 
 # New rows are prepared a block at a time, so that any number fit in memory.
 BLOCK_CELLS = 1 << 20
 BLOCK_ROWS = 2048  # at least, since each block has a cost for each feature
 ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
+TOO_NEW = "a category is new, and too few features are left"
 
 Points = tuple[tuple[float, ...], ...]
 
@@ -43,7 +46,7 @@ class FittedModel:
         watch: Callable[[Floats], None] | None = None,
     ) -> Placement:
         """Where selected rows belong. `watch` is shown the placed rows' coordinates, by block."""
-        screening = self.pipeline.screen(columns, screening)
+        screening, unseen = self._screened(columns, screening)
         centers, n, kept = np.array(self.centers), len(screening.status), screening.kept
         block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
         nearest = [np.empty(n, kind) for kind in (np.int32, float, np.int32, float)]
@@ -58,4 +61,16 @@ class FittedModel:
                 watch(X if kept[rows].all() else X[kept[rows]])
         radii = np.array(self.training.radii)
         limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
-        return Placement.of_rows(Nearest(*nearest), screening, limits)
+        return replace(Placement.of_rows(Nearest(*nearest), screening, limits), unseen=unseen)
+
+    def _screened(self, columns: Columns, given: Screening) -> tuple[Screening, NDArray[np.uint16]]:
+        """A new category counts for as little as a blank, but is not called one."""
+        unseen = np.zeros(len(given.status), np.uint16)
+        for feature in self.pipeline.features:
+            values = columns[feature.name]
+            if feature.slots and not feature.pooled and (levels := feature.unseen(values)):
+                unseen += ~np.isnan(values.recode(positions(levels)))
+        screening = self.pipeline.screen(columns, given)
+        if len(failing := np.flatnonzero(given.kept & ~screening.kept & (unseen > 0))):
+            screening = self.pipeline.screen(columns, given.without(failing, TOO_NEW))
+        return replace(screening, blanks=screening.blanks - unseen), unseen

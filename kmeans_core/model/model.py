@@ -7,7 +7,9 @@ import pandas as pd
 
 from kmeans_core.atomic import write_atomically
 from kmeans_core.model import model_file
+from kmeans_core.model.assigning import assign
 from kmeans_core.model.fitted import FittedModel
+from kmeans_core.model.moves import Moves, moves_between
 from kmeans_core.tables.table import Table, as_table
 
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
@@ -23,6 +25,15 @@ class Model(FittedModel):
         placement = self.place(self.pipeline.columns_of(rows.table)[0], rows.screening)
         own = isinstance(table, pd.DataFrame) and rows.owners is None
         return placement.rows(table if own else rows.table.frame, self.names)
+
+    def moves(
+        self, before: Table | pd.DataFrame, after: Table | pd.DataFrame, id: str | None = None
+    ) -> Moves:
+        """Who changed cluster from one table to the other, with rows matched by the column `id`.
+
+        A model that rolls up a log takes two logs, and knows its id.
+        """
+        return moves_between(assign(self, before), assign(self, after), id)
 
     def to_sql(
         self,

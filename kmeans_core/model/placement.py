@@ -1,7 +1,7 @@
 """Where each row of a table belongs, and the columns that say so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,7 @@ class Placement:
     margins: Floats  # how much farther the second-nearest centre is
     screening: Screening
     far: NDArray[np.bool_]
+    unseen: NDArray[np.uint16] | None = None  # how many of a row's categories are new to the model
 
     @classmethod
     def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
@@ -77,13 +78,28 @@ class Placement:
             self.margins[rows],
             self.screening.take(rows),
             self.far[rows],
+            None if self.unseen is None else self.unseen[rows],
+        )
+
+    def without(self, rows: Integers, reason: str) -> "Placement":
+        """These rows left out for this reason, whatever was known of them."""
+        status, out = self.screening.status.copy(), np.zeros(len(self.labels), np.bool_)
+        status[rows], out[rows] = 0, True
+        return Placement(
+            np.where(out, -1, self.labels),
+            np.where(out, np.nan, self.distances),
+            np.where(out, -1, self.second),
+            np.where(out, np.nan, self.margins),
+            replace(self.screening, status=status).without(rows, reason),
+            self.far & ~out,
+            self.unseen,
         )
 
     def columns(self, names: Sequence[str]) -> pd.DataFrame:
         """The added columns, with clusters numbered from 1."""
         values = (
             pd.arrays.IntegerArray(self.labels + 1, self.labels < 0),
-            _texts(names, self.labels),
+            texts_at(names, self.labels),
             self.distances,
             pd.arrays.IntegerArray(self.second + 1, self.second < 0),
             self.margins,
@@ -99,15 +115,21 @@ class Placement:
         return pd.concat([kept, self.columns(names).set_axis(frame.index)], axis=1)
 
     def _notes(self) -> pd.api.extensions.ExtensionArray:
-        notes = [f"left out: {reason}" for reason in self.screening.reasons]
-        remarks = 2 * self.screening.blanks.astype(np.int32) + self.far
-        status = self.screening.status.astype(np.int32)
-        codes = np.where(status, status, np.where(remarks, remarks + len(notes), 0)) - 1
-        notes.append(FAR_NOTE)
-        for count in range(1, int(self.screening.blanks.max(initial=0)) + 1):
-            blanks = counted(count, "blank feature")
-            notes += [blanks, f"{blanks}; {FAR_NOTE}"]
-        return _texts(notes, codes)
+        status, blanks = self.screening.status, self.screening.blanks
+        unseen = np.zeros_like(blanks) if self.unseen is None else self.unseen
+        noted = np.flatnonzero(status | blanks | unseen | self.far)
+        # Four 16-bit figures side by side make one number, so that equal notes are found at once.
+        facts = np.column_stack([own[noted] for own in (status, blanks, unseen, self.far)])
+        codes = np.full(len(status), -1)
+        codes[noted], distinct = pd.factorize(facts.astype(np.uint16).view(np.int64).ravel())
+        notes = [self._note(*own) for own in distinct.view(np.uint16).reshape(-1, 4).tolist()]
+        return texts_at(notes, codes)
+
+    def _note(self, status: int, blanks: int, unseen: int, far: int) -> str:
+        if status:
+            return f"left out: {self.screening.reasons[status - 1]}"
+        counts = (blanks, "blank feature"), (unseen, "new value")
+        return "; ".join([*(counted(*count) for count in counts if count[0]), *[FAR_NOTE] * far])
 
 
 def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:
@@ -123,5 +145,6 @@ def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLU
     return renamed
 
 
-def _texts(texts: Sequence[str], codes: Integers) -> pd.api.extensions.ExtensionArray:
+def texts_at(texts: Sequence[str], codes: Integers) -> pd.api.extensions.ExtensionArray:
+    """The text at each code, and a missing one at -1."""
     return pd.array(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")

@@ -1,6 +1,6 @@
 """The file whose rows are to be assigned. It is kept apart from the table that is clustered."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import streamlit as st
@@ -27,6 +27,7 @@ class NewRows:
     table: Table | None = None
     problem: str | None = None
     _assignment: Assignment | None = None
+    kept: dict[str, Any] = field(default_factory=dict)  # what the page remembers about these rows
 
     def assignment(self, table: Table, model: Model, progress: Progress) -> Assignment:
         """Worked out again only when the model differs in more than its names."""

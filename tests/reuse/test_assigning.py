@@ -114,18 +114,18 @@ def test_unreadable_cells_are_named(plane):
     assert "“Body mass” has 2 cells that cannot be read as a number" in found.warnings[0]
 
 
-def test_an_unseen_value_is_blank_or_joins_the_rare_ones():
+def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
     new = pd.DataFrame({"town": ["Cork", "cork", " OSLO", "Bath"]})
     common = ["Oslo"] * 200 + ["Rome"] * 100
     blank = assign(model_of(pd.DataFrame({"town": common})), new)
     assert blank.placement.labels.tolist() == [-1, -1, 0, -1]
     assert blank.warnings == (
-        "“town”: 3 rows with a value that the model does not know (“Bath”, “Cork”), "
-        "counted as blank.",
+        "“town”: 3 rows with a value that is new to the model (“Bath”, “Cork”), "
+        "placed by the other features, if enough are left.",
     )
     pooled = assign(model_of(pd.DataFrame({"town": [*common, "Bath", "Ely"]}), 3), new)
     assert pooled.placement.labels.tolist() == [2, 2, 0, 2]
-    assert "2 rows with a value that the model does not know (“Cork”)" in pooled.warnings[0]
+    assert "2 rows with a value that is new to the model (“Cork”)" in pooled.warnings[0]
 
 
 def test_no_rows_and_no_usable_rows(plane):

@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def months():
+    points = np.array([[0, 0], [10, 0], [0, 10]]).repeat([60, 40, 20], axis=0)
+    points = points + np.random.default_rng(0).normal(size=points.shape)
+    october = pd.DataFrame(points.round(2), columns=["length", "width"])
+    october.insert(0, "customer id", [f"C{row}" for row in range(120)])
+    november = october.copy()
+    november.loc[:44, "width"] += 10
+    return october.to_csv(index=False), november.to_csv(index=False)
+
+
+@pytest.fixture
+def compared(visitor, months):
+    visitor.upload("october.csv", months[0])
+    visitor.session.change(k=3, metric="euclidean")
+    visitor.session.workspace.rename(visitor.session.settings, 1, "Quiet")
+    return visitor.open("assign").upload("november.csv", months[1], "New rows")
+
+
+def test_rows_are_matched_by_a_guessed_id_that_can_be_changed(compared):
+    assert "38% of the 120 rows placed in both tables changed cluster: 45 really" in compared.text
+    assert "Matched with october.csv by “customer id”" in compared.text
+    assert "The clusters still hold" in compared.text
+    assert "by “length”" in compared.set("selectbox", "which rows are the same", "length").text
+
+
+def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
+    page = compared.click("Refit on the new rows")
+    assert page.app.title[0].value == "Cluster"
+    clustering = page.session.workspace.clustering(page.session.settings)
+    assert page.session.table.name == "november.csv"
+    assert clustering.counts.tolist() == [15, 40, 65]
+    assert clustering.names[0] == "Quiet"
+    assert "Who moved" not in page.open("assign").text
+
+
+def test_without_an_id_nothing_is_matched(visitor, months):
+    october, november = (
+        text.replace("customer id", name) for text, name in zip(months, "ab", strict=True)
+    )
+    page = visitor.upload("october.csv", october).open("assign")
+    assert "Who moved" not in page.upload("november.csv", november, "New rows").text

@@ -1,0 +1,172 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table, load_model, refit
+from kmeans_core.cli import main
+from kmeans_core.clustering.refitting import fresh_fit
+from kmeans_core.clustering.restore import restore
+from kmeans_core.export.changes import changes_html
+from kmeans_core.model.assigning import assign
+from kmeans_core.tables.table import as_table
+
+CENTERS = np.array([[0, 0], [10, 0], [0, 10]])
+
+
+def customers(sizes=(120, 80, 40), centers=CENTERS, seed=0):
+    noise = np.random.default_rng(seed).normal(size=(sum(sizes), 2))
+    frame = pd.DataFrame(
+        (centers.repeat(sizes, axis=0) + noise).round(2), columns=["spend", "visits"]
+    )
+    return frame.assign(id=[f"C{row}" for row in range(len(frame))])
+
+
+@pytest.fixture(scope="module")
+def october():
+    frame = customers()
+    frame.loc[1, ["spend", "visits"]] = 4.6, 0
+    return frame
+
+
+@pytest.fixture(scope="module")
+def model(october):
+    clustering = cluster_table(october, Settings(["spend", "visits"], scale="none"))
+    return clustering.renamed({1: "Quiet", 2: "<b>Big</b>", 3: "Keen"}).model
+
+
+@pytest.fixture(scope="module")
+def november(october):
+    frame = october.copy()
+    frame.loc[0, "visits"], frame.loc[1, "spend"], frame.loc[2, "id"] = 11.5, 5.6, "fresh"
+    return frame.sample(frac=1, random_state=0)
+
+
+def test_each_id_gets_its_move(model, october, november):
+    moves = model.moves(october, november, "id")
+    rows = moves.rows.set_index("id")
+    told = rows.loc[["C0", "C1", "C2", "fresh", "C3"], ["cluster_before", "cluster", "move"]]
+    assert told.astype(object).fillna(0).to_numpy().tolist() == [
+        [1, 3, "moved"],
+        [1, 2, "wobbled"],
+        [1, 0, "lost"],
+        [0, 1, "new"],
+        [1, 1, "stayed"],
+    ]
+    assert rows.loc["C0", ["changed_most", "value_now"]].tolist() == ["visits", "11.5"]
+    assert moves.table.to_numpy().tolist() == [
+        [117, 1, 1, 1],
+        [0, 80, 0, 0],
+        [0, 0, 40, 0],
+        [1, 0, 0, 0],
+    ]
+    assert "1 really moved, and 1 only wobbled" in moves.headline
+    assert moves.warnings == ()
+
+
+def test_repeated_and_blank_ids_are_named_and_never_matched(model, october):
+    later = october.copy()
+    later.loc[[5, 6, 200], "id"] = "C7", None, " "
+    moves = model.moves(october, later, "ID ")
+    odd = moves.rows[moves.rows.move.str.endswith("id")]
+    assert odd.move.value_counts().to_dict() == {"repeated id": 3, "blank id": 2}
+    assert (odd.cluster.isna() | odd.cluster_before.isna()).all()
+    assert "“C7”" in moves.warnings[0]
+    assert "later table (7, 201)" in moves.warnings[1]
+
+
+@pytest.mark.parametrize("retyped", [float, str])
+def test_ids_match_across_types(model, october, retyped):
+    earlier = october.assign(id=np.arange(len(october)) + 10**15)
+    assert model.moves(earlier, earlier.astype({"id": retyped}), "id").counts["stayed"] == 240
+
+
+def test_tables_with_no_id_in_common_have_only_new_and_lost_rows(model, october):
+    moves = model.moves(october, october.assign(id=october.id + "x"), "id")
+    assert repr(moves) == "Moves(240 new, 240 lost)"
+    assert "No id" in changes_html(moves.after, moves, None)
+
+
+def test_a_missing_id_is_refused(model, october):
+    with pytest.raises(InputError, match="earlier table has no column “id”"):
+        model.moves(october.drop(columns="id"), october, "id")
+
+
+def test_a_model_that_rolls_up_compares_two_logs():
+    log = pd.DataFrame({"who": np.arange(40).repeat(3), "paid": np.repeat([5.0, 100.0], 60)})
+    log["paid"] += np.arange(120) % 7
+    plan = {"per": "who", "amount": "paid"}
+    model = cluster_table(log, Settings(["Total paid"], k=2, roll_up=plan)).model
+    later = pd.concat([log, pd.DataFrame({"who": [0] * 3, "paid": [150.0] * 3})])
+    moves = model.moves(log, later)
+    assert moves.frame_at(moves.movers)[["who", "move"]].to_numpy().tolist() == [[0, "moved"]]
+    assert refit(model, later).names == model.names
+
+
+def test_a_refit_keeps_numbers_and_names_when_sizes_change(model):
+    later = customers((30, 60, 200), seed=1).rename(columns=str.upper)
+    clustering = refit(model, later)
+    assert clustering.counts.tolist() == [30, 60, 200]
+    assert clustering.names == model.names
+    saved, table = load_model(clustering.model.to_json().encode()), clustering.source
+    assert saved.assign(later).cluster.equals(clustering.rows.cluster)
+    for again in (cluster_table(table, saved.settings), restore(saved, table)):
+        assert again.counts.tolist() == [30, 60, 200]
+
+
+def test_a_fresh_fit_tells_whether_the_clusters_hold(model):
+    def fresh(frame):
+        return fresh_fit(assign(model, frame), as_table(frame))
+
+    assert fresh(customers(seed=1)).title == "The clusters still hold"
+    split = fresh(customers((80, 80, 80), np.array([[10, -12], [10, 6], [0, 10]])))
+    assert not split.holds
+    assert "Quiet" not in split.clustering.names
+    assert "Keen" in split.clustering.names
+
+
+def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november):
+    moves = model.moves(october, november, "id")
+    html = changes_html(moves.after, moves, None)
+    assert moves.headline in html
+    assert "<b>" not in html
+    assert html.count("&lt;b&gt;Big") >= 4
+    assert "C0" not in html
+
+
+def test_the_command_compares_reports_and_refits(model, october, november, tmp_path, capfd):
+    saved, old, new, report, refitted = (
+        str(tmp_path / name) for name in ("m.json", "a.csv", "b.csv", "r.html", "n.json")
+    )
+    model.save(saved)
+    october.to_csv(old, index=False)
+    november.to_csv(new, index=False)
+    start = ["assign", saved, new, "--since", old]
+    assert main(start) == 2
+    assert "--since needs --id" in capfd.readouterr().err
+    assert main([*start, "--id", "id", "--out", old]) == 2
+    assert main([*start, "--id", "id", "--report", report, "--refit", refitted]) == 0
+    out, err = capfd.readouterr()
+    rows = pd.read_csv(io.StringIO(out)).set_index("id")
+    assert rows.loc["C0", ["cluster_before", "cluster"]].tolist() == [1, 3]
+    assert "The clusters still hold" in err
+    assert load_model(refitted).names == model.names
+    assert "Who moved since a.csv" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("features", [["spend", "visits", "region"], ["region"]])
+def test_a_new_category_is_drift_and_is_called_new(features):
+    shops = customers().assign(region=["North", "South"] * 120)
+    model = cluster_table(shops, Settings(features, k=2)).model
+    found = assign(model, shops.assign(region=["West", "West", "North", "South", "North"] * 48))
+    assert "“region” has a new value in 40% of rows: “West”." in found.drift
+    note = found.placement.columns(model.names).cluster_note[0]
+    assert "new" in note
+    assert "blank" not in " ".join([note, *found.notes, *found.warnings])
+
+
+def test_rows_left_out_count_as_drift(model):
+    later = customers(seed=1)
+    later.loc[::2, ["spend", "visits"]] = np.nan
+    assert assign(model, later).drift[0].startswith("50% of the rows get no cluster, against 0%")
