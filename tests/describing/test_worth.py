@@ -106,7 +106,7 @@ def test_a_model_keeps_the_marks_but_needs_no_such_columns(shop, tmp_path):
     cluster_table(shop, SETTINGS).model.save(tmp_path / "model.json")
     model = load_model(tmp_path / "model.json")
     assert restore(model, shop).worth["spend: share"].tolist() == [0.2, 0.8]
-    assert model.assign(shop[["x"]]).rows["cluster"].iloc[-1] == 2
+    assert model.assign(shop[["x"]])["cluster"].iloc[-1] == 2
 
 
 def test_text_cannot_be_totalled(shop):
