@@ -24,6 +24,7 @@ from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
 from kmeans_core.shortcuts.rules import RuleFinder, ShortRule
+from kmeans_core.shortcuts.typing_tool import TypingTool, typing_tool
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
@@ -134,6 +135,10 @@ class Clustering:
         """A short rule for each cluster, or for those with these `labels`, counted from 0."""
         finder = self.memo.get("rules", self._rule_finder)
         return finder.rules(range(self.k) if labels is None else labels)
+
+    def typing_tool(self, n: int | None = None, *, progress: Progress = silent) -> TypingTool:
+        """Places rows by the best `n` features alone; by default, the fewest that do as well."""
+        return typing_tool(self.matrix, self.nearest.labels, self.names, n, self.memo, progress)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
         return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)

@@ -15,6 +15,7 @@ from kmeans_core.wording import number, shortened, with_unit
 Sign = Literal["<", "<=", ">=", "==", "!="]
 TESTS = {"<": np.less, "<=": np.less_equal, ">=": np.greater_equal, "==": np.equal}
 LEVEL_WIDTH = 40
+FEW_VALUES = 12
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,14 @@ class Condition:
             value = written(self.value, feature)
             forms = {"<": "under {}", "<=": "at most {}", ">=": "at least {}"}
         return (forms | {"==": "is {}", "!=": "is not {}"})[self.sign].format(value)
+
+
+def scale_steps(feature: Feature, values: Floats) -> Floats | None:
+    """Every step from the lowest value to the highest, if they are a few whole numbers."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if feature.type.kind == "number" and high - low < FEW_VALUES and not (values % 1 > 0).any():
+        return np.arange(low, high + 1)
+    return None
 
 
 def written(value: float, feature: Feature) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.shortcuts.conditions import Condition, sentence
+from kmeans_core.shortcuts.conditions import Condition, scale_steps, sentence
 from kmeans_core.shortcuts.sample import learning_rows, read_columns
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
@@ -24,7 +24,6 @@ MOST_CONDITIONS = 3
 WORTH_A_CONDITION = 0.02  # of F1
 WORTH_A_DIGIT = 0.008  # of F1: what a rounder threshold may cost
 BEAM, SHORTLIST = 10, 400
-FEW_VALUES = 12  # Up to here whole numbers are steps of a scale, and a threshold is one of them.
 # Where first thresholds are tried: closer together at the ends, where small clusters lie.
 SHARES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
 
@@ -199,10 +198,7 @@ def _steps(feature: Feature, values: Floats) -> Floats | None:
     """The values that a category or a short scale takes. None for a measure."""
     if levels := feature.slots or feature.order:
         return np.arange(len(levels), dtype=np.float64) + bool(feature.order)
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if feature.type.kind != "date" and high - low < FEW_VALUES and not (values % 1 > 0).any():
-        return np.arange(low, high + 1)
-    return None
+    return scale_steps(feature, values)
 
 
 def _candidates(feature: Feature, values: Floats, steps: Floats | None) -> list[Condition]:

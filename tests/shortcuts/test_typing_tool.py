@@ -1,0 +1,176 @@
+import io
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table
+
+RANDOM = np.random.default_rng(0)
+ANSWERS = ("Never", "Some*", "=Often")
+ODD = '{=HYPERLINK("x")}'
+
+
+def survey(rows):
+    group = RANDOM.integers(0, 3, rows)
+
+    def noisy(by):
+        return group + RANDOM.normal(0, by, rows)
+
+    return pd.DataFrame(
+        {
+            "spend": np.exp(1.5 * noisy(0.6)).round(2),
+            "rating": (2 * noisy(0.6) + 1).round().clip(1, 5),
+            ODD: np.array(ANSWERS)[noisy(0.6).round().clip(0, 2).astype(int)],
+            "town": np.array(["Ås", "07", "New  York"])[noisy(0.7).round().astype(int) % 3],
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * noisy(1)).round(), "D"),
+            "member": noisy(1) > 1,
+            "noise": RANDOM.normal(size=rows),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def clustering():
+    frame = survey(600)
+    options = {"log": ["spend"], "cap": ["spend", "noise"], "orders": {ODD: ANSWERS}}
+    frame.loc[0, "noise"] = 400
+    return cluster_table(frame, Settings(tuple(frame), **options)).renamed({1: "=1+1"})
+
+
+def test_it_picks_the_columns_that_carry_the_clusters():
+    frame = pd.DataFrame(RANDOM.normal(size=(800, 8)), columns=list("abcdefgh"))
+    frame[["c", "f"]] += 8 * RANDOM.integers(0, 2, (800, 2))
+    frame["twin"] = frame.c + RANDOM.normal(0, 2, 800)
+    found = cluster_table(frame, Settings(tuple(frame), k=4, scale="none"))
+    tool = found.typing_tool()
+    assert set(tool.features) == {"c", "f"}
+    assert tool.curve.accuracy[1] < 0.6 < 0.98 < tool.accuracy == tool.curve.accuracy[2]
+    assert tool.by_cluster.tested.tolist() == found.counts.tolist()
+    assert tool.accuracy == pytest.approx(np.average(tool.by_cluster.recall, weights=found.counts))
+    assert (tool.assign(frame[["f", "c"]]).cluster == found.rows.cluster).mean() > 0.98
+
+
+def test_its_accuracy_is_what_new_rows_get_even_when_it_overfits():
+    frame = pd.DataFrame(RANDOM.normal(size=(4100, 150))).add_prefix("x")
+    found = cluster_table(frame[:100], Settings(tuple(frame), k=2))
+    tool = found.typing_tool(10)
+    right = tool.assign(frame).cluster == found.model.assign(frame).cluster
+    assert right[:100].mean() > 0.9
+    assert tool.accuracy == pytest.approx(right[100:].mean(), abs=0.12)
+    assert tool.accuracy < 0.8
+
+
+def test_with_every_column_it_is_nearly_the_model(clustering):
+    tool = clustering.typing_tool(7)
+    assert tool.accuracy > 0.96
+    assert tool.assign(clustering.table).cluster_name.iloc[5] == clustering.rows.cluster_name[5]
+
+
+def test_bad_answers_get_a_note_and_a_few_blanks_a_cluster(clustering):
+    tool, rows = clustering.typing_tool(7), clustering.table.frame[1:7].copy()
+    rows.loc[1, "rating"], rows.loc[2, "town"], rows.loc[3, "spend"] = 2.5, "Oslo", 1e9
+    rows.loc[4, "spend"] = rows.loc[5, ["spend", "rating", "town", "noise"]] = None
+    found = tool.assign(rows.assign(cluster="old"))
+    assert found.cluster.isna().tolist() == [True, True, True, False, True, False]
+    assert found.cluster_note[1] == "left out: “rating” must be a whole number from 1 to 5"
+    assert "“town” must be one of" in found.cluster_note[2]
+    assert "“spend” must be a number from 0 to" in found.cluster_note[3]
+    assert found.cluster_note.loc[4:5].tolist() == ["1 blank feature", "left out: 4 blank features"]
+    assert found.cluster_previous[6] == "old"
+    with pytest.raises(InputError, match="rating"):
+        tool.assign(rows.drop(columns="rating"))
+
+
+@pytest.mark.parametrize("n", [0, 8, 2.5, "3", True])
+def test_a_number_of_columns_that_cannot_be_is_refused(clustering, n):
+    with pytest.raises(InputError, match="from 1 to 7 columns"):
+        clustering.typing_tool(n)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 11])
+def test_the_smallest_tables_work_and_one_cluster_is_refused(rows):
+    frame = pd.DataFrame({"a": np.arange(rows) ** 2 / 7, "b": np.arange(rows) % 2})
+    assert 0 <= cluster_table(frame, Settings(("a", "b"), k=2)).typing_tool(1).accuracy <= 1
+    with pytest.raises(InputError, match="k is 1"):
+        cluster_table(frame, Settings(("a", "b"), k=1)).typing_tool(1)
+
+
+def book_of(tool):
+    tool.write(file := io.BytesIO())
+    return openpyxl.load_workbook(file)
+
+
+def test_users_text_stays_text_in_the_workbook(clustering):
+    cells = [cell for sheet in book_of(clustering.typing_tool(7)) for row in sheet for cell in row]
+    formulas = " ".join(cell.value for cell in cells if cell.data_type == "f")
+    assert not any(text in formulas for text in ("HYPERLINK", "Often", "=1+1"))
+    assert {ODD, "=Often", "=1+1"} <= {cell.value for cell in cells if cell.data_type == "s"}
+
+
+def recalculated(book, folder):
+    if not (office := shutil.which("soffice")):
+        assert not os.environ.get("CI"), "CI must have LibreOffice"
+        pytest.skip("no LibreOffice on PATH")
+    book.save(folder / "typed.xlsx")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", "out"]
+    subprocess.run([*command, "typed.xlsx"], cwd=folder, check=True, capture_output=True)
+    return openpyxl.load_workbook(folder / "out" / "typed.xlsx", data_only=True)
+
+
+def enter(sheet, row, column, value):
+    cell = sheet.cell(row, column, value)
+    if isinstance(value, str):
+        cell.data_type = "s"
+
+
+@pytest.mark.slow
+def test_the_workbook_gives_pythons_clusters_and_a_message_for_a_bad_answer(clustering, tmp_path):
+    tool = clustering.typing_tool(7)
+    rows = clustering.table.frame[list(tool.features)][:300]
+    expected, typed = tool.assign(rows), rows.to_dict("records")
+    for row in typed[:50]:  # as people type
+        row["town"] = {"07": 7, "Ås": " åS "}.get(row["town"], "new york")
+        row["rating"] = str(int(row["rating"]))
+    faults = [
+        *(("rating", value) for value in (None, 6, 2.5, "x")),
+        *(("spend", value) for value in (None, -1, 1e9, "12 euros")),
+        *((ODD, value) for value in (None, "*", "Sometimes")),
+        ("joined", pd.Timestamp("1950-01-01")),
+    ]
+    book = book_of(tool)
+    for row, answers in enumerate([*typed, *(typed[60] | {c: v} for c, v in faults)], 3):
+        for column, value in enumerate(answers.values(), 2):
+            enter(book["Many rows"], row, column, value)
+    enter(book["Many rows"], 1003, 2, 1)
+    for row, value in enumerate(typed[7].values(), 10):
+        enter(book["One row"], row, 2, value)
+
+    found = recalculated(book, tmp_path)
+    results = list(found["Many rows"].iter_rows(3, 1002, 9, 12, values_only=True))
+    clusters, names, chances, messages = zip(*results[:300], strict=True)
+    assert list(clusters) == expected.cluster.tolist()
+    assert list(names) == expected.cluster_name.tolist()
+    assert chances == pytest.approx(expected.cluster_probability.tolist())
+    assert not any(messages)
+    for (column, _), result in zip(faults, results[300:], strict=False):
+        assert not any(result[:3])
+        assert result[3].startswith(f"“{column}” must be ")
+    assert not any(map(any, results[300 + len(faults) :]))
+    assert found["Many rows"]["A1"].value.startswith("Too many rows")
+    assert tuple(found["One row"][f"B{row}"].value for row in range(4, 8)) == results[7]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "message"), [(None, "Every answer"), (1e9, "must be")])
+def test_one_row_gives_a_message_until_its_answers_are_sound(clustering, tmp_path, answer, message):
+    book = book_of(clustering.typing_tool(2))
+    book["One row"]["B10"] = answer
+    sheet = recalculated(book, tmp_path)["One row"]
+    assert not sheet["B4"].value
+    assert message in sheet["B7"].value
