@@ -13,11 +13,9 @@ from playwright.sync_api import Browser, Page
 from benchmarks.driving import (
     ROOT,
     chromium,
-    nudge,
     serve,
     settle,
     streamlit_command,
-    upload,
     visit,
 )
 from benchmarks.measure import duration, print_table, ratio
@@ -34,28 +32,6 @@ SHAPES = (
     (1_000_000, 9, False),
     (1_000_000, 5, True),
 )
-MOVES = (
-    *[("Clusters (k)", "ArrowRight")] * 5,
-    ("Seed", "ArrowRight"),
-    ("Start (init)", "ArrowLeft"),
-)
-
-# From the key press until a frame has been painted with a chart of other content.
-WATCH_CHART = """() => {
-    const content = () => {
-        const chart = document.querySelector('.js-plotly-plot');
-        if (!chart?._fullData?.length || !chart.querySelector('.legend, .xtick')) return null;
-        const traces = chart._fullData.map(t => [t.name, t.x?.length, t.x?.[0], t.x?.at(-1)]);
-        return JSON.stringify([traces, chart._fullLayout.title.text]);
-    };
-    const before = content();
-    window.redrawn = new Promise(done => document.addEventListener('keydown', event => {
-        const look = () => [before, null].includes(content())
-            ? setTimeout(look, 4)
-            : requestAnimationFrame(() => done((performance.now() - event.timeStamp) / 1000));
-        look();
-    }, {once: true, capture: true}));
-}"""
 
 
 def tables(folder: Path, seed: int) -> Iterator[tuple[str, Path]]:
@@ -64,14 +40,6 @@ def tables(folder: Path, seed: int) -> Iterator[tuple[str, Path]]:
             f"{rows:,} × {columns}{', mixed' * mixed}",
             write_table(folder, rows, columns, mixed, seed),
         )
-
-
-def redraw_time(page: Page, slider: str, key: str) -> float:
-    page.evaluate(WATCH_CHART)
-    nudge(page, slider, key)
-    seconds = page.evaluate("window.redrawn")
-    settle(page)
-    return seconds
 
 
 def rest_time(page: Page, action: Callable[[], object]) -> float:
@@ -85,35 +53,6 @@ def rest_time(page: Page, action: Callable[[], object]) -> float:
 def open_page(page: Page, title: str) -> None:
     page.get_by_role("link", name=title, exact=True).first.click()
     page.get_by_role("heading", name=title, level=1).wait_for()
-
-
-def sliders(browser: Browser, folder: Path, seed: int) -> None:
-    def times(url: str, file: Path, ours: bool) -> list[float]:
-        page = visit(browser, url)
-        if ours:
-            upload(page, file)
-            open_page(page, "Cluster")
-        else:
-            page.locator("input[type=file]").set_input_files(file)
-            page.get_by_text(f"{int(file.name.split('x')[0]):,} rows").wait_for()
-        settle(page, 1500)
-        found = [redraw_time(page, *move) for move in MOVES]
-        if ours:
-            found += [redraw_time(page, "Start (init)", "ArrowRight")]
-            found += [redraw_time(page, "Metric", "ArrowRight") for _ in range(2)]
-        page.close()
-        return found
-
-    def rows() -> Iterator[list[str]]:
-        for title, file in tables(folder, seed):
-            *moves, back, manhattan, cosine = times(app.url, file, True)
-            ours, theirs = statistics.mean(moves), statistics.mean(times(baseline.url, file, False))
-            shown = map(duration, (ours, theirs, back, manhattan, cosine))
-            yield [title, ratio(theirs / ours), *shown]
-
-    header = ["Table", "Faster by", "Ours", "Baseline", "Going back", "To Manhattan", "To cosine"]
-    with serve() as app, serve(BASELINE) as baseline:
-        print_table("Slider moved to chart redrawn", header, rows())
 
 
 def features(browser: Browser, folder: Path, seed: int) -> None:
@@ -193,7 +132,7 @@ def starts(browser: Browser, folder: Path, seed: int) -> None:
     print_table("Starting the server", ["What", "Ours", "Baseline", "Faster by"], rows)
 
 
-SECTIONS = {section.__name__: section for section in (sliders, features, starts)}
+SECTIONS = {section.__name__: section for section in (features, starts)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

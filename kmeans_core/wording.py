@@ -9,14 +9,8 @@ INIT_TITLES = {
     "k-means++": "k-means++",
     "greedy-k-means++": "greedy k-means++",
 }
-METRIC_TITLES = {"euclidean": "Euclidean", "manhattan": "Manhattan", "cosine": "cosine"}
 SCALE_TITLES = {"standard": "Standard", "minmax": "Min-max", "robust": "Robust", "none": "None"}
 VERDICT_TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
-COST_MEANINGS = {
-    "euclidean": "sum of squared distances",
-    "manhattan": "sum of Manhattan distances",
-    "cosine": "sum of cosine distances",
-}
 STOP_REASONS = {
     "settled": "no row changed cluster",
     "tol": "the cost fell by less than the tolerance",

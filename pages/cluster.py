@@ -6,7 +6,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.members import outlier_clusters
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import details, downloads, listing, preparing, quality, session, show, work
+from pages.parts import ahead, details, downloads, listing, preparing, quality, session, show, work
 from pages.parts.cards import show_cards
 from pages.parts.picture import show_picture
 
@@ -67,3 +67,6 @@ for tab, body in zip(tabs, TABS.values(), strict=True):
     if tab.open:
         with tab, st.spinner("Working…"):
             body(clustering)
+
+ahead.begin(current.workspace, clustering.settings, st.session_state.get("drawn settings"))
+st.session_state["drawn settings"] = clustering.settings

@@ -75,18 +75,6 @@ def far_out_rows(clustering: Clustering, limit: int) -> tuple[Integers, int]:
     return rows[smallest(-ratios[rows], limit)], len(rows)
 
 
-def find_rows(table: Table, names: Sequence[str], text: str, limit: int) -> tuple[Integers, int]:
-    """The rows with `text` in one of these columns, whole matches first, and how many there are."""
-    frame, text = table.frame, text.strip().lower()
-    partial, whole = np.zeros((2, len(frame)), bool)
-    for name in names:
-        cells = frame[name].astype("str").str.lower()
-        partial |= cells.str.contains(text, regex=False).to_numpy(bool)
-        whole |= (cells == text).to_numpy(bool)
-    rows = np.concatenate([np.flatnonzero(whole), np.flatnonzero(partial & ~whole)])
-    return rows[:limit], len(rows)
-
-
 @dataclass(frozen=True, eq=False)
 class Outliers:
     labels: tuple[int, ...]

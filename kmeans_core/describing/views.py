@@ -10,9 +10,10 @@ from kmeans_core.clustering.fitting import roughly_filled
 from kmeans_core.metrics import COSINE, metric_named
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.tables.weighted import Floats, Integers
-from kmeans_core.wording import percent, shortened
+from kmeans_core.wording import percent
 
 PROJECTION_CELLS = 2_000_000
 EXACT_SIDE = 400  # Up to here a full eigendecomposition is as quick as the iteration.
@@ -69,9 +70,11 @@ def component_view(matrix: Matrix, metric: str, dimensions: int) -> View:
         ("components", metric), lambda: _components(matrix, metric)
     )
 
+    titles = matrix.memo.get("axis titles", lambda: as_words(matrix.pipeline.coordinates, 32))
+
     def axis(rank: int) -> Axis:
         direction = directions[:, rank]
-        leader = shortened(matrix.pipeline.coordinates[direction.argmax()], 24)
+        leader = titles[matrix.pipeline.coordinates[direction.argmax()]]
         return Axis(
             f"Component {rank + 1} ({percent(shares[rank])}), led by {leader}",
             lambda X: (as_compared(X, metric) - mean) @ direction,

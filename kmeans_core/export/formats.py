@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.describing.centers import fitted_centers
 from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
 from kmeans_core.progress import Progress, silent
 
@@ -58,7 +59,11 @@ def _parquet(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progr
 
 
 def _centers(file: BinaryIO, clustering: Clustering, *_: object) -> None:
-    file.write(frame_csv(clustering.center_table, clustering.table.source))
+    table = clustering.center_table
+    if (fitted := fitted_centers(clustering)) is not None:
+        fitted = fitted.add_suffix(" (fitted centre)").reset_index(drop=True)
+        table = table.join(fitted, suffixes=("", " 2"))
+    file.write(frame_csv(table, clustering.table.source))
 
 
 def _workbook(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
@@ -128,7 +133,8 @@ CENTERS = Format(
     "Centres as CSV",
     "-centres.csv",
     "text/csv",
-    "One line a cluster: its name, its size and its centre in original units.",
+    "One line a cluster: its name, its size and its averages, and its fitted centre if that "
+    "differs from them.",
     _centers,
 )
 MODEL = Format(

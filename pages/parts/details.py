@@ -1,6 +1,7 @@
 """The Cluster page's tabs. Each computes only while it is open."""
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from kmeans_core.advice.first_guess import roles_of
@@ -8,27 +9,25 @@ from kmeans_core.advice.roles import Sort
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.agreement import agreement
+from kmeans_core.describing.centers import fitted_centers
 from kmeans_core.describing.members import (
     BORDERLINE,
     FAR_OUT,
     borderline_rows,
     far_out_rows,
     nearest_first,
-    row_table,
 )
 from kmeans_core.describing.profiles import profile_key, profile_table, profiles
 from kmeans_core.figures.profiles import HEAT_LINES, distribution, heat_map, separation_bars
+from kmeans_core.model.placement import names_beside_added
 from kmeans_core.wording import counted
-from pages.parts import session, show
+from pages.parts import listing, session, show
 
 LISTED_ROWS = 300
 
 
 def members(clustering: Clustering) -> None:
-    center = clustering.settings.center_type
-    st.markdown(f"**Centres**: each cluster's {center}, in original units")
-    centers = clustering.center_table
-    show.rows(centers, rounded=centers.select_dtypes("float").columns, hide_index=True)
+    _centers(clustering)
     titles = ["All clusters", *clustering.titles]
     chosen = st.selectbox(
         "Members, most typical first", range(len(titles)), format_func=titles.__getitem__, width=380
@@ -36,9 +35,23 @@ def members(clustering: Clustering) -> None:
     labels = [chosen - 1] if chosen else range(clustering.k)
     each = LISTED_ROWS if len(clustering.table.frame) <= LISTED_ROWS else LISTED_ROWS // len(labels)
     rows = np.concatenate([nearest_first(clustering, label, max(1, each)) for label in labels])
-    show.rows(row_table(clustering, rows))
+    listing.show_rows(clustering, rows, "members")
     if len(rows) < (total := int(clustering.counts[list(labels)].sum())):
         st.caption(f"The {len(rows):,} most typical of {total:,} rows. The download has them all.")
+
+
+def _centers(clustering: Clustering) -> None:
+    def table(title: str, frame: pd.DataFrame) -> None:
+        st.markdown(title)
+        show.rows(frame, rounded=frame.select_dtypes("float").columns, hide_index=True)
+
+    averages = f"each cluster's {clustering.settings.center_type}, in original units"
+    if (fitted := fitted_centers(clustering)) is None:
+        table(f"**Centres**: {averages}", clustering.center_table)
+        return
+    table(f"**Averages**: {averages}", clustering.center_table)
+    fitted.columns = names_beside_added(list(fitted.columns), ["cluster"])
+    table("**Centres**: the points that rows are measured from", fitted.reset_index())
 
 
 def feature_profiles(clustering: Clustering) -> None:
@@ -51,7 +64,8 @@ def feature_profiles(clustering: Clustering) -> None:
 def distributions(clustering: Clustering) -> None:
     ranked = [profile.column for profile in profiles(clustering)]
     options = list(dict.fromkeys([*ranked, *clustering.table.types]))
-    name = st.selectbox("Column", options, key=session.current().key("spread"), width=380)
+    key = session.current().key("spread")
+    name = st.selectbox("Column", options, 0, show.titles(options), key, width=380)
     figure = distribution(clustering, name)
     show.chart(figure, "distribution")
     if figure.data[0].type == "box":
@@ -66,14 +80,14 @@ def other_columns(clustering: Clustering) -> None:
     if not others:
         st.caption("Every column is a feature, so there is no other to compare.")
         return
-    key = current.key(f"others {others}")
-    names = st.multiselect("Columns that were not clustered on", others, useful[:20], key=key)
+    key, title = current.key(f"others {others}"), show.titles(others)
+    names = st.multiselect("Columns that were not clustered on", others, useful[:20], title, key)
     if not names:
         return
     found = profiles(clustering, names)
     _profiles(clustering, found, "others")
     ranked = sorted((profile.column for profile in found), key=lambda n: n not in settings.labels)
-    name = st.selectbox("Cross-table with", ranked, width=380)
+    name = st.selectbox("Cross-table with", ranked, 0, title, width=380)
     if (match := agreement(clustering, name)) is None:
         st.caption("A cross-table needs a column with a few repeated values.")
         return
@@ -98,7 +112,7 @@ def unusual_rows(clustering: Clustering) -> None:
         cut = f" The first {len(rows)} are listed." if count > len(rows) else ""
         st.markdown(f"**{title}**: {counted(count, 'row')} {meaning}.{cut}")
         if count:
-            show.rows(row_table(clustering, rows), height=min(280, 38 + 35 * len(rows)))
+            listing.show_rows(clustering, rows, title, height=min(280, 38 + 35 * len(rows)))
 
 
 def _profiles(clustering: Clustering, found: list[Profile], key: str) -> None:

@@ -8,6 +8,10 @@ STYLE = """<style>
 [data-testid="stMultiSelect"] [data-tag], [data-testid="stBaseButton-primary"] {
     background-color: #0B6BA8;
 }
+/* A chip that is cut short would look like its neighbours. */
+[data-testid="stMultiSelect"] [data-tag] { height: auto; }
+[data-testid="stMultiSelect"] [data-tag] > span { white-space: normal; overflow-wrap: anywhere; }
+[data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
 </style>"""
 
 # Leaving a text box starts a run that replaces every download. A click that does both at once

@@ -11,7 +11,7 @@ from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
 from kmeans_core.memo import Memo
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
-from pages.parts import listing, session, show
+from pages.parts import listing, peers, session, show
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
@@ -62,6 +62,7 @@ def _show_found(clustering: Clustering, found: Integers) -> None:
     for name, row in zip(names, explained.tolist(), strict=True):
         st.markdown(f"**{show.literal(name)}** {show.literal(why_here(clustering, row))}")
     listing.show_rows(clustering, listed, "found", offer_all=len(found) == len(listed))
+    peers.show_peers(clustering, listed)
 
 
 def _view(clustering: Clustering) -> View:

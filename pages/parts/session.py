@@ -15,7 +15,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.samples.catalog import DOGS, Sample
 from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Source, Table
-from pages.parts import visitors
+from pages.parts import ahead, visitors
 from pages.parts.analysis import Analysis
 from pages.parts.analysis import Upload as Upload
 from pages.parts.desk import Desk
@@ -114,6 +114,7 @@ def arrive() -> None:
         session.open(session.analysis)
     desk.bring_forward(session.analysis)
     _take_changes(session)
+    ahead.give_way(session.workspace, session.settings)
 
 
 def _new_session(desk: Desk) -> Session:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kmeans_core.figures.style import CONFIG
-from kmeans_core.tables.titles import WIDTH, short_titles
+from kmeans_core.tables.titles import short_titles, stems_and_items
 
 # Streamlit makes links, emoji and arrows of these even when they are escaped.
 _ACTIVE = re.compile(r"://|www\.|@|:\S*:|:\S*\[|--|<-|->|[<>~]=", re.IGNORECASE)
@@ -75,9 +76,17 @@ def _format(column: pd.Series) -> str:
     return f"%,.{decimals}f" if decimals < 10 else "%g"
 
 
-def titles(names: Iterable[str], width: int = WIDTH) -> Callable[[str], str]:
-    """A `format_func` that keeps long column names apart in chips and lists."""
-    found = short_titles(names, width)
+def titles(names: Iterable[str]) -> Callable[[str], str]:
+    """A `format_func` that keeps long column names apart in a list."""
+    found = short_titles(names)
+    return lambda name: found.get(name, name)
+
+
+def chips(names: Sequence[str]) -> Callable[[str], str]:
+    """As `titles`, for the narrow sidebar: what a name shares with others is left out entirely."""
+    parts, found = stems_and_items(names), short_titles(names)
+    items = Counter(item for _, item in parts.values())
+    found |= {name: f"…{item}" for name, (stem, item) in parts.items() if stem and items[item] == 1}
     return lambda name: found.get(name, name)
 
 

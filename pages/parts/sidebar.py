@@ -5,17 +5,17 @@ import streamlit as st
 
 from kmeans_core.describing.finding import matching_rows
 from kmeans_core.describing.members import row_labels
-from kmeans_core.engine import INITS, METRICS
+from kmeans_core.engine import INITS
 from kmeans_core.limits import MAX_K
+from kmeans_core.metrics import METRICS
 from kmeans_core.settings import SCALES
 from kmeans_core.tables.table import quoted
-from kmeans_core.wording import INIT_TITLES, METRIC_TITLES, SCALE_TITLES, counted
+from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
 from pages.parts import keeping, restoring, session
 from pages.parts.session import setting
-from pages.parts.show import literal, titles
+from pages.parts.show import chips, literal
 
 SLIDER_K = 30
-CHIP_WIDTH = 34
 LISTED_ROWS = 500
 GIVEN = "given centres"
 
@@ -26,8 +26,8 @@ HELP = {
     "init": "How the first centres are picked. **Uniform**: anywhere in the data's range. "
     "**Random**: any k rows. **Farthest-first**: always the row farthest from those picked. "
     "**k-means++**: far rows are likelier. **Greedy k-means++**: the best of several such draws.",
-    "metric": "How distance is measured. **Euclidean**: in a straight line. **Manhattan**: as the "
-    "sum of the differences, which outliers sway less. **Cosine**: by proportions, ignoring size.",
+    "metric": "How distance is measured. "
+    + " ".join(f"**{own.title.capitalize()}**: {own.about}." for own in METRICS.values()),
     "seed": "Fixes the random picks. The same seed always gives the same clusters.",
     "scale": "Puts features in different units on an equal footing. **Standard**: by standard "
     "deviation. **Min-max**: by range. **Robust**: by the middle half, ignoring outliers.",
@@ -59,12 +59,11 @@ def _settings() -> None:
     current = session.current()
     table, settings = current.table, current.settings
     columns = list(table.types)
-    chip = current.workspace.memo.get(("chips", *columns), lambda: titles(columns, CHIP_WIDTH))
+    chip = current.workspace.memo.get(("chips", *columns), lambda: chips(columns))
     with st.container(gap="xsmall"):
         rows = counted(len(table.frame), "row")
         weighted = f", weighted by {quoted([settings.weight])}" if settings.weight else ""
-        st.markdown(f"**{literal(current.analysis.title)}**")
-        st.caption(literal(rows + weighted))
+        st.markdown(f"**{literal(current.analysis.title)}**  \n{literal(rows + weighted)}")
         keeping.switcher()
     with st.container():
         for name in ("features", "labels"):
@@ -76,8 +75,8 @@ def _settings() -> None:
         _init_slider()
         st.select_slider(
             "Metric",
-            METRICS,
-            format_func=METRIC_TITLES.__getitem__,
+            list(METRICS),
+            format_func=lambda name: METRICS[name].title,
             help=HELP["metric"],
             **setting("metric"),
         )

@@ -9,7 +9,7 @@ import streamlit as st
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress
-from pages.parts import session, show, startup
+from pages.parts import ahead, session, show, startup
 
 QUIET_SECONDS = 0.5  # Work shorter than this shows no bar.
 REDRAW_SECONDS = 0.15
@@ -46,4 +46,5 @@ def clustering() -> Clustering:
     """The clustering of the current table and settings."""
     current = session.current()
     with working("Clustering…") as progress:
+        ahead.wait_for(current.workspace, current.settings, progress)
         return current.workspace.clustering(current.settings, progress)

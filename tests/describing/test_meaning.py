@@ -81,11 +81,6 @@ def test_borderline_and_far_out_rows():
     assert members.far_out_rows(found, 1)[1] == 2
 
 
-def test_finding_is_literal_and_puts_whole_matches_first(dogs):
-    assert members.find_rows(dogs.table, ["breed"], " TERRIER", 9)[0].tolist() == [1, 10]
-    assert members.find_rows(dogs.table, ["breed"], ".*", 9)[1] == 0
-
-
 def test_outliers_are_pointed_out_but_a_small_tight_group_is_not():
     random = np.random.default_rng(0)
     cloud = random.normal(size=(2000, 2))

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from pages.parts import ahead
+
 PAGES = Path(__file__).resolve().parents[2] / "pages"
 TEXT_KINDS = (
     "title",
@@ -68,5 +70,6 @@ class Visitor:
 
 
 @pytest.fixture
-def visitor():
+def visitor(monkeypatch):
+    monkeypatch.setattr(ahead, "WORKS_AHEAD", False)  # Its thread would outlive the test.
     return Visitor()

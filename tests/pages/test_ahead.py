@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+from kmeans_core import cluster_table
+from kmeans_core.clustering import workspace
+from kmeans_core.samples.catalog import DOGS
+from pages.parts import ahead
+
+
+def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatch):
+    monkeypatch.setattr(ahead, "WORKS_AHEAD", True)
+    visitor.open("cluster")
+    ahead._errand.ended.result()
+    monkeypatch.setattr(ahead, "WORKS_AHEAD", False)
+    monkeypatch.setattr(workspace, "fit_matrix", None)
+    for name, value in (("k", 4), ("k", 2), ("seed", 1), ("metric", "cosine")):
+        visitor.session.settings = settings = replace(DOGS.settings, **{name: value})
+        shown = visitor.run().session.workspace.clustering(settings)
+        assert shown.rows.equals(cluster_table(DOGS.table(), settings).rows)
+
+
+def test_the_slider_in_hand_comes_first_and_in_its_direction():
+    now = replace(DOGS.settings, seed=7)
+    first, second, *rest = ahead.neighbours(now, replace(now, seed=8))
+    assert (first, second) == (replace(now, seed=6), replace(now, seed=5))
+    assert replace(now, k=4) in rest
