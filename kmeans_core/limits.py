@@ -6,4 +6,5 @@ MAX_COLUMNS = 2_000
 MAX_K = 500
 MAX_LEVELS = 1_000
 MAX_COORDINATES = 10_000  # the prepared columns, of which a category takes one a level
-MAX_CELLS = 500_000_000  # of the prepared matrix, in which a category takes a column a level
+MAX_CELLS = 500_000_000  # rows times features; times coordinates under a learned metric
+MAX_CENTER_CELLS = MAX_K * MAX_COLUMNS  # k times coordinates, which a run keeps for every step

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering.columns import ProfiledColumns
-from kmeans_core.clustering.fitting import filled, fit_matrix, start_points
+from kmeans_core.clustering.filling import filled
+from kmeans_core.clustering.fitting import fit_matrix, start_points
 from kmeans_core.clustering.naming import DefaultName, default_names
 from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
 from kmeans_core.clustering.profiling import Groups
 from kmeans_core.clustering.reviewing import review_of
 from kmeans_core.clustering.worth import Worth, worth_of
-from kmeans_core.engine import Fit, Nearest
+from kmeans_core.engine import Fit, LazyMatrix, Nearest
 from kmeans_core.memo import Memo
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import Placement, names_beside_added, nearest_centers
@@ -74,7 +75,7 @@ class Clustering:
         return Placement.of(self.nearest, self.matrix.row_points, self.matrix.screening)
 
     @cached_property
-    def filled(self) -> Floats:
+    def filled(self) -> LazyMatrix:
         """The points as they were fitted, with blanks taken from their centres."""
         return filled(self.matrix, self.fit.centers, self.nearest.labels, self.settings.metric)
 

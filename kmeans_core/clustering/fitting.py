@@ -1,74 +1,72 @@
-"""Running k-means on a prepared matrix, blanks included."""
+"""Running k-means on a prepared matrix.
+
+The engine wants every cell of a dense matrix. Where that is not to be had, for blanks or for the
+size that categories would take, it explores a filled sample, and a `Settler` ends each run on the
+points as they are.
+"""
 
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
-from kmeans_core.engine import Fit, Init, Metric, kmeans, lloyd, nearest_two
+from kmeans_core.clustering.filling import roughly_filled as roughly_filled
+from kmeans_core.engine import Fit, Init, Metric, initial_centers, kmeans, size_order
+from kmeans_core.engine.points import Picks
+from kmeans_core.engine.settle import Settler, fill_blanks
 from kmeans_core.errors import InputError
-from kmeans_core.metrics import EUCLIDEAN, metric_named
+from kmeans_core.limits import MAX_CENTER_CELLS
+from kmeans_core.metrics import metric_named
 from kmeans_core.model.placement import nearest_centers
-from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
 from kmeans_core.tables.values import Values
-from kmeans_core.tables.weighted import Floats, Integers, group_centers, moments
+from kmeans_core.tables.weighted import Floats, smallest
 
-MAX_REFILLS = 50
-FEW_GAPS = 0.1
-RESTLESS = 0.001  # In a large table, this share of the rows, all on borders, may still be moving.
+FEW_GAPS = 0.1  # of the weight; with more in rows with blanks, the filling sways the search
+DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
+SAMPLE_CELLS = 1 << 22  # At 100 columns, more rows than the search's own samples hold.
+SAMPLE_ROWS = 4096  # at least, and 20 a cluster
+COSTLIEST = 1000  # points that join the search's sample, so that no distant few are missed
 
 
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
     """The fit of the matrix's points under these settings."""
-    run = partial(
-        kmeans,
-        k=settings.k,
-        init=prepared_init(matrix, settings),
-        first=start_points(matrix, settings),
-        seed=settings.seed,
-        search=settings.search,
-        weights=matrix.weights,
-        **settings.run_options,
-    )
-    if not len(matrix.gappy):
-        return run(matrix.X, progress=progress)
+    _refuse_if_huge(matrix, settings.k)
+    run = partial(kmeans, **_start_options(matrix, settings), **run_options(matrix, settings))
+    rows, weights = _sample(matrix, settings.k)
+    if weights is matrix.weights and not len(matrix.gappy):
+        return run(X=matrix.X[rows], weights=weights, search=settings.search, progress=progress)
 
-    # Blanks are refilled from each row's own centre until that settles (k-POD: Chi, Chi and
-    # Baraniuk, 2016). The first fit is made on a rough filling.
-    rough = run(roughly_filled(matrix), search=False, progress=part(progress, 0, 0.2))
-    fit, X = _settle(matrix, settings, rough, part(progress, 0.2, 0.4))
-    plain_cost = fit.cost
+    share = 0.4 if settings.search else 1.0
+    begun = part(progress, 0, share / 2)
+    rough = run(X=roughly_filled(matrix)[rows], weights=weights, search=False, progress=begun)
+    geometry = metric_named(settings.distance.geometry)
+    settler = Settler(matrix.X, matrix.weights, geometry, settings.center_type == "median")
+    left = settings.max_iter - rough.n_iter
+    ended = settler.run(rough.centers, left, settings.tol, part(progress, share / 2, share))
+    fit = plain = _joined(rough, ended, sampled=weights is not matrix.weights)
     if settings.search:
-        # A filling from the plain run's centres favours those centres, so begin from the rough one.
-        many = bool(matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum())
-        for attempt in range(1 + many):
-            step = part(progress, 0.4 + 0.3 * attempt, 0.7 + 0.3 * attempt)
-            start, points = (fit, X) if attempt else (rough, roughly_filled(matrix))
-            found = run(points, init=start.centers, first=None, progress=part(step, 0, 0.7))
-            if found.cost < start.cost * (1 - 1e-12):
-                settled = _settle(matrix, settings, found, part(step, 0.7, 1))
-                fit, X = min((fit, X), settled, key=lambda candidate: candidate[0].cost)
-    fit = replace(fit, plain=replace(rough.plain, cost=plain_cost))
-    return _numbered_as_placed(matrix, fit, settings.distance.geometry)
+        fit = _search(matrix, settings, settler, rough, plain, part(progress, share, 1))
+    return _numbered_as_placed(matrix, replace(fit, plain=plain.plain), geometry.name)
 
 
-def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> Floats:
-    """The points with each blank taken from the point's own centre."""
-    if not len(matrix.gappy):
-        return matrix.X
-    X = matrix.X.copy()
-    X[matrix.gappy] = _fill(X[matrix.gappy], centers[labels[matrix.gappy]], metric)
-    return X
+def run_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
+    """For `kmeans` and `lloyd` on these coordinates."""
+    center = ["mean" if own else settings.center_type for own in matrix.X.averaged.tolist()]
+    return {**settings.run_options, "center": center}
 
 
-def roughly_filled(matrix: Matrix) -> Floats:
-    """The points with each blank taken from the most alike complete point; needs no fit."""
-    if not len(matrix.gappy):
-        return matrix.X
-    return matrix.memo.get("roughly filled", lambda: _fill_from_donors(matrix))
+def first_centers(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Floats:
+    """The centres that `fit_matrix` starts from, in the order picked."""
+    rows, weights = _sample(matrix, settings.k)
+    options = {"metric": settings.distance.geometry, **_start_options(matrix, settings)}
+    return initial_centers(
+        roughly_filled(matrix)[rows], weights=weights, progress=progress, **options
+    )
 
 
 def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
@@ -97,73 +95,88 @@ def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     return matrix.pipeline.encode(columns)
 
 
+def _start_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
+    init, first = prepared_init(matrix, settings), start_points(matrix, settings)
+    return {"k": settings.k, "init": init, "first": first, "seed": settings.seed}
+
+
+def _refuse_if_huge(matrix: Matrix, k: int) -> None:
+    if k * (width := matrix.X.shape[1]) > MAX_CENTER_CELLS:
+        raise InputError(
+            f"These features make {width:,} columns, as a text feature takes one for each value. "
+            f"With so many, k can be at most {MAX_CENTER_CELLS // width}. Lower k or pick fewer."
+        )
+
+
+def _sample(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
+    """The points that the engine gets, and their weights: the matrix's own if it gets them all.
+
+    The costliest, if `costs` are known, stand for themselves, and the first for all the others.
+    """
+    (n, width), weights = matrix.X.shape, matrix.weights
+    size = max(SAMPLE_CELLS // width, SAMPLE_ROWS, 20 * k)
+    as_it_is = not len(matrix.gappy) and (not matrix.X.spans or n * width <= DENSE_CELLS)
+    if as_it_is or n <= size + COSTLIEST:
+        return slice(None), weights
+    rest = weights.copy()
+    far = np.empty(0, np.intp) if costs is None else smallest(-costs, COSTLIEST)
+    rest[far] = 0
+    first = np.flatnonzero(rest)[:size]
+    stand_for = rest[first] * (rest.sum() / (rest[first].sum() or 1))
+    return np.concatenate([first, far]), np.concatenate([stand_for, weights[far]])
+
+
+def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
+    """One run of the two. A sample's costs are scaled to meet that of all the points."""
+    factor = ended.history[0].cost / rough.cost if sampled and rough.cost else 1.0
+    early = [replace(step, cost=step.cost * factor) for step in rough.history[:-1]]
+    handed_over = replace(ended.history[0], reassigned=rough.history[-1].reassigned)
+    history = (*early, handed_over, *ended.history[1:])
+    plain = replace(rough.plain, cost=ended.cost, n_iter=len(history) - 1)
+    return replace(ended, history=history, plain=plain)
+
+
+def _search(
+    matrix: Matrix, settings: Settings, whole: Settler, rough: Fit, plain: Fit, progress: Progress
+) -> Fit:
+    """The engine's search on fillings of the blanks, each judged by the cells that are present."""
+    rows, weights = _sample(matrix, settings.k, whole.costs(plain.distances))
+    limits, sampled = (settings.max_iter, settings.tol), weights is not matrix.weights
+    settler, best = whole, plain
+    if sampled:
+        settler = Settler(matrix.X.take(rows), weights, whole.metric, whole.median)
+        best = settler.run(plain.centers, *limits)
+    to_beat = best
+    search = partial(kmeans, k=settings.k, seed=settings.seed, **run_options(matrix, settings))
+    many = bool(matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum())
+    for attempt in range(1 + many):
+        step = part(progress, 0.4 * attempt, 0.4 * attempt + 0.4)
+        # A filling from the plain run's centres favours those centres, so begin with the rough one.
+        if attempt:
+            start = best.centers
+            X = fill_blanks(matrix.X[rows], start[best.labels], whole.metric)
+        else:
+            start, X = rough.centers, roughly_filled(matrix)[rows]
+        found = search(X=X, init=start, weights=weights, progress=part(step, 0, 0.7))
+        best = _cheaper(best, settler.run(found.centers, *limits, part(step, 0.7, 1)))
+    if sampled and best is not to_beat:
+        return _cheaper(plain, whole.run(best.centers, *limits, part(progress, 0.8, 1)))
+    return plain if sampled else best
+
+
+def _cheaper(held: Fit, found: Fit) -> Fit:
+    return found if found.cost < held.cost * (1 - 1e-12) else held
+
+
 def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: Metric) -> Fit:
     """Largest first, by where the cells present put each point, which a filling may not."""
     for renumbering in count():
         found = nearest_centers(matrix.X, fit.centers, metric)
-        sizes = np.bincount(found.labels, matrix.weights, len(fit.centers))
-        order = np.lexsort((*fit.centers.T[::-1], -sizes))
+        sizes = np.bincount(found.labels, matrix.weights, len(fit.centers)).astype(float)
+        order = size_order(fit.centers, sizes)
         # Tied points follow the lower number, so a new order can change the sizes again.
         if (np.diff(order) == 1).all() or renumbering == len(order):
             break
         steps = (replace(step, centers=step.centers[order]) for step in fit.history)
         fit = replace(fit, history=tuple(steps))
     return replace(fit, labels=found.labels, distances=found.distances)
-
-
-def _fill(rows: Floats, sources: Floats, metric: str) -> Floats:
-    blank = np.isnan(rows)
-    if metric_named(
-        metric
-    ).directional:  # A centre is a direction: bring it to the size of the row.
-        own = np.linalg.norm(np.where(blank, 0, rows), axis=1, keepdims=True)
-        theirs = np.linalg.norm(np.where(blank, 0, sources), axis=1, keepdims=True)
-        sources = sources * np.divide(own, theirs, out=np.zeros_like(own), where=theirs > 0)
-    return np.where(blank, sources, rows)
-
-
-def _fill_from_donors(matrix: Matrix, donors: int = 200) -> Floats:
-    """Donors are a sample of the points with the fewest blanks, their own filled with means."""
-    counted = np.flatnonzero(matrix.weights)
-    blanks = matrix.screening.blanks[matrix.point_rows[counted]]
-    enough = min(len(blanks) - 1, max(10, len(blanks) // 10))
-    pool = matrix.X[counted[blanks <= np.partition(blanks, enough)[enough]][:donors]]
-    if np.isnan(pool).any():
-        means = [moments(column, matrix.weights)[0] for column in matrix.X.T]
-        pool = np.where(np.isnan(pool), means, pool)
-    X = matrix.X.copy()
-    rows = X[matrix.gappy]
-    X[matrix.gappy] = _fill(rows, pool[nearest_two(rows, pool).labels], EUCLIDEAN.name)
-    return X
-
-
-def _settle(matrix: Matrix, settings: Settings, fit: Fit, progress: Progress) -> tuple[Fit, Floats]:
-    """Refill and refit until the points keep their clusters."""
-    rows = matrix.X[matrix.gappy]
-    columns = np.flatnonzero(np.isnan(rows).any(axis=0))
-    X = roughly_filled(matrix).copy()
-
-    def placed(fit: Fit) -> Integers:
-        labels = fit.labels.astype(np.intp)
-        labels[matrix.gappy] = nearest_two(
-            rows, fit.centers, metric=settings.distance.geometry
-        ).labels
-        return labels
-
-    labels = placed(fit)
-    for refill in range(MAX_REFILLS):
-        progress(refill / (refill + 3))
-        # Refilling again and again would creep towards the centre of the cells that are present.
-        sources = fit.centers.copy()
-        compared = as_compared(X, settings.metric)
-        for column in columns:
-            values = compared[:, column].copy()
-            values[matrix.gappy[np.isnan(rows[:, column])]] = np.nan
-            found = group_centers(values, matrix.weights, labels, settings.k, settings.center_type)
-            sources[:, column] = np.where(np.isnan(found), sources[:, column], found)
-        X[matrix.gappy] = _fill(rows, sources[labels[matrix.gappy]], settings.metric)
-        fit = lloyd(X, fit.centers, weights=matrix.weights, **settings.run_options)
-        before, labels = labels, placed(fit)
-        if matrix.weights[labels != before].sum() <= RESTLESS * matrix.weights.sum():
-            break
-    return fit, X

@@ -5,11 +5,12 @@ from numbers import Integral
 
 import numpy as np
 
-from kmeans_core.engine import Fit, nearest_two
+from kmeans_core.engine import Fit, LazyMatrix, nearest_two
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import Metric
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
 from kmeans_core.tables.weighted import Floats, Integers, smallest
+from kmeans_core.threads import run_parallel
 
 PEERS = 10
 SPREAD_SAMPLE = 4_000
@@ -23,22 +24,28 @@ class Peers:
 
 
 def nearest_rows(
-    matrix: Matrix, filled: Floats, fit: Fit, metric: Metric, row: int, n: int
+    matrix: Matrix, filled: LazyMatrix, fit: Fit, metric: Metric, row: int, n: int
 ) -> Peers:
     """Rows are compared on the features that `row` has. `filled` has centres in the blanks."""
     _check(matrix, row, n)
     point = matrix.row_points[row]
     known = ~np.isnan(matrix.X[point])
-    X = filled if known.all() else filled[:, known]
-    distances = nearest_two(X, X[[point]], metric=metric.geometry).distances
-    if len(gappy := matrix.gappy):
-        # A blank is not known to lie at its centre, and must not make a row seem near: it also
-        # costs what a cell of that column usually does.
-        doubts = np.isnan(matrix.X[gappy]) @ (_usual_costs(matrix, fit, metric) * known)
+    target = filled[point, known][None]
+    # A blank is not known to lie at its centre, and must not make a row seem near: it also costs
+    # what a cell of that column usually does.
+    usual = _usual_costs(matrix, fit, metric) * known if len(matrix.gappy) else None
+
+    def measure(rows: slice) -> Floats:
+        X = filled[rows] if known.all() else filled[rows, known]
+        found = nearest_two(X, target, metric=metric.geometry).distances
+        if usual is None:
+            return found
+        doubts = np.isnan(matrix.X[rows]) @ usual
         if metric.directional:
-            distances[gappy] += doubts / 2
-        else:
-            distances[gappy] = (distances[gappy] ** metric.power + doubts) ** (1 / metric.power)
+            return np.asarray(found + doubts / 2)
+        return np.where(doubts > 0, (found**metric.power + doubts) ** (1 / metric.power), found)
+
+    distances = np.concatenate(run_parallel(measure, filled.blocks()))
     distances[point] = 0
     others = np.flatnonzero(matrix.row_points >= 0)
     others = others[others != row]

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.fitting import prepared_init, roughly_filled, start_points
-from kmeans_core.engine import Fit, Plain, Step, initial_centers
+from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.fitting import first_centers
+from kmeans_core.engine import Fit, Iteration, Plain
 from kmeans_core.errors import InputError
 from kmeans_core.model.fitted import ROUNDING, FittedModel
 from kmeans_core.model.placement import nearest_centers
@@ -44,7 +45,9 @@ def restore(
     centers, run = np.array(model.centers), model.training.run
     nearest = nearest_centers(matrix.X, centers, settings.distance.geometry)
     plain = Plain(run.plain_cost, run.plain_iterations, centers)
-    fit = Fit(nearest.labels, nearest.distances, (Step(centers, run.cost, 0),), run.stop, plain)
+    fit = Fit(
+        nearest.labels, nearest.distances, (Iteration(centers, run.cost, 0),), run.stop, plain
+    )
     then, now = model.training, training_of(table, matrix, fit, nearest)
     stored, found = (figures.mean_distances + figures.weights for figures in (then, now))
     if then.counts != now.counts or not np.allclose(stored, found, ROUNDING, SMALL_DISTANCE):
@@ -52,16 +55,7 @@ def restore(
 
     settings = replace(settings, start_rows=_start_rows(model, table, matrix))
     # The file leaves out the first centres, which can be rows; the seed picks them again.
-    start = initial_centers(
-        roughly_filled(matrix),
-        settings.k,
-        init=prepared_init(matrix, settings),
-        first=start_points(matrix, settings),
-        metric=settings.distance.geometry,
-        seed=settings.seed,
-        weights=matrix.weights,
-        progress=part(progress, 0.7, 1),
-    )
+    start = first_centers(matrix, settings, part(progress, 0.7, 1))
     fit = replace(fit, plain=replace(plain, start=start))
     clustering = Clustering(table, settings, matrix, fit)
     clustering.memo.put("nearest", nearest)
@@ -130,7 +124,7 @@ def _as_stored(model: FittedModel, matrix: Matrix) -> Matrix:
     if sorted(matrix.pipeline.coordinates) != sorted(stored.coordinates):
         raise InputError("The table prepares differently.")
     columns = stored.columns_of(matrix.table)[0]
-    X = stored.encode({name: own.take(matrix.point_rows) for name, own in columns.items()})
+    X = stored.points({name: own.take(matrix.point_rows) for name, own in columns.items()})
     return replace(matrix, pipeline=stored, X=X)
 
 
@@ -139,10 +133,10 @@ def _start_rows(model: FittedModel, table: Table, matrix: Matrix) -> tuple[int, 
     rows: list[int] = []
     for start in model.start:
         X = roughly_filled(matrix)
-        points = np.flatnonzero(np.isclose(X[:, 0], start[0], ROUNDING, SMALL_DISTANCE))
-        if not len(points):
+        gaps = np.concatenate([np.abs(X[own] - start).sum(axis=1) for own in X.blocks()])
+        points = np.flatnonzero(gaps == gaps.min())
+        if not len(points) or not np.isclose(X[points[0], 0], start[0], ROUNDING, SMALL_DISTANCE):
             raise _other_table(table, "a start row is not in it")
-        gaps = np.abs(X[points] - start).sum(axis=1)
-        equal = np.flatnonzero(np.isin(matrix.row_points, points[gaps == gaps.min()])).tolist()
+        equal = np.flatnonzero(np.isin(matrix.row_points, points)).tolist()
         rows.append(next((row for row in equal if row not in rows), equal[0]))
     return tuple(rows)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.fitting import run_options
 from kmeans_core.engine import kmeans
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.steps.shape import learned_map
@@ -36,7 +37,7 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
             seed=settings.seed + draw,
             search=settings.search,
             weights=weights,
-            **settings.run_options,
+            **run_options(matrix, settings),
         )
         return fit.labels.astype(np.intp)
 

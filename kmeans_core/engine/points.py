@@ -89,6 +89,18 @@ class Points(LazyMatrix):
             numeric[span] = False
         return numeric
 
+    @cached_property
+    def averaged(self) -> NDArray[np.bool_]:
+        """Where a centre takes the mean, a slot's share, even if it takes medians elsewhere.
+
+        Of two slots the median picks the commoner. Of more, it is 0 on all unless one holds half
+        of the cluster, and then the centre would be equally far from every row.
+        """
+        averaged = np.zeros(self.shape[1], np.bool_)
+        for span in self.spans:
+            averaged[span] = span.stop - span.start > 2
+        return averaged
+
     def take(self, rows: Picks) -> "Points":
         slots = np.pad(self.slots[:, : len(self)][:, rows], ((0, 0), (0, LANES)))
         numbers = np.ascontiguousarray(self.numbers[rows])

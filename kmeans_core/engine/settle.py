@@ -21,10 +21,11 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
 RESTLESS = 0.001  # In a large table, this share of the rows, all on borders, may still be moving.
+LARGE = 10_000  # rows
 
 
 class Settler:
-    """Runs on one table. Numbers take the mean or the `median`, and categories always shares."""
+    """Runs on one table. Centres are means or, but where `Points.averaged`, medians."""
 
     def __init__(self, points: Points, weights: Floats, metric: Metric, median: bool) -> None:
         self.points, self.weights = points, frozen(weights)
@@ -35,6 +36,7 @@ class Settler:
         """From `centers` (k, coordinates), which keep their order."""
         nearest, cost = self.assign(centers)
         history, stop = [Iteration(centers, cost, 0)], None
+        restless = RESTLESS * self.weights.sum() * (len(self.weights) > LARGE)
         while (stop := stop or self._limit(history, max_iter)) is None:
             progress(len(history) / (len(history) + 10))
             centers, before = self._update(centers, nearest), nearest.labels
@@ -42,7 +44,7 @@ class Settler:
             moved = float(self.weights[nearest.labels != before].sum())
             fall = history[-1].cost - cost
             history.append(Iteration(centers, cost, math.ceil(min(moved, 1e300))))
-            if moved <= RESTLESS * self.weights.sum():
+            if moved <= restless:
                 stop = "settled"
             elif 0 <= fall < tol * (cost + fall):
                 stop = "tol"
@@ -77,8 +79,12 @@ class Settler:
             held = self._tallies(self.weights, labels, len(old))
             sums = held if sized is self.weights else self._tallies(sized, labels, len(old))
             for span, height in zip(points.spans, points.heights, strict=True):
-                total = held[:, span].sum(axis=1, keepdims=True)
-                np.divide(height * sums[:, span], total, out=new[:, span], where=total > 0)
+                own, total = held[:, span], held[:, span].sum(axis=1, keepdims=True)
+                shares = own / np.where(total > 0, total, 1)
+                if self.median and not points.averaged[span.start]:
+                    shares = (1 + np.sign(2 * own - total)) / 2
+                heights = height * (sums[:, span] / np.where(own > 0, own, 1))
+                np.copyto(new[:, span], shares * heights, where=total > 0)
         empty = np.flatnonzero(np.bincount(labels, self.weights, len(old)) == 0)
         if len(empty):
             rows = np.argsort(-self.costs(nearest.distances), kind="stable")[: len(empty)]

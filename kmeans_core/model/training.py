@@ -107,7 +107,8 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
     radii = np.zeros(k)
     np.maximum.at(radii, nearest.labels, nearest.distances)
     moments = Moments.about(matrix.pipeline.unmixed(fit.centers))
-    moments.add(matrix.pipeline.unmixed(matrix.X), copies)
+    for rows in matrix.X.blocks():
+        moments.add(matrix.pipeline.unmixed(matrix.X[rows]), copies[rows])
     return Training(
         Reading.of(table.source),
         dict(table.types),

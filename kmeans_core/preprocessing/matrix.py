@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from kmeans_core.engine import Points, unit_rows
 from kmeans_core.errors import InputError
-from kmeans_core.limits import MAX_CELLS, MAX_LEVELS
+from kmeans_core.limits import MAX_CELLS, MAX_COORDINATES, MAX_LEVELS
 from kmeans_core.memo import Memo
 from kmeans_core.metrics import metric_named
 from kmeans_core.preprocessing.features import Feature
@@ -41,12 +42,13 @@ class Matrix:
     """A table, prepared. A *point* is a row of `X`, and stands for all rows equal to it.
 
     Points are ordered by a digest of their values. The order of the input therefore never
-    matters, and the first m points are a fair sample of all of them.
+    matters, and the first m points are a fair sample of all of them. Take samples or `blocks` of
+    `X`: written out whole, a table with categories can be many times its size.
     """
 
     pipeline: Pipeline
     rows: Rows  # as the row steps left them, and screened for blanks
-    X: Floats  # (points, coordinates), NaN for blanks
+    X: Points  # (points, coordinates), NaN for blanks; X[rows] is an array
     weights: Floats  # (points,) the summed weight of each point's rows
     point_rows: Integers  # (points,) a row that each point stands for
     row_points: Integers  # (rows,) each row's point, -1 if the row is left out
@@ -76,6 +78,7 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     """Fit a pipeline to the table, and apply it. Equal `Settings.preparing` give equal results."""
     row_steps, rows = select_rows(table, settings)
     settings.check(rows.table)
+    _refuse_if_huge(len(rows.table.frame), len(settings.features))
     settings, row_weights = settings.preparing, read_weights(rows.table, settings.weight)
     raw = {name: _values(rows.table, name) for name in settings.features}
     cell_steps, cells, warnings = _read_cells(rows, raw, row_weights, settings)
@@ -91,15 +94,16 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     del raw, cells, taken
     steps = _fit(draft, [kind for kind in kinds_of(ColumnStep) if kind.stage > Stage.ORDER])
     progress(0.85)
-    _refuse_if_huge(sum(len(f.coordinates) for f in draft.features.values()), len(weights))
-    mixing = _fit(draft, kinds_of(MatrixStep))
+    width = _checked_width(list(draft.features.values()))
+    if mixing := _fit(draft, kinds_of(MatrixStep)):
+        _refuse_if_huge(len(weights), width)
 
     if weightless := int(np.count_nonzero(row_weights[screening.kept] == 0)):
         notes.append(f"{counted(weightless, 'row')} of zero or blank weight: placed, not counted.")
     return Matrix(
         Pipeline(types, (*row_steps, *cell_steps, *steps, *mixing), settings.missing),
         replace(rows, screening=screening),
-        draft.matrix(),
+        draft.points(),
         weights,
         point_rows,
         row_points,
@@ -121,13 +125,7 @@ def select_rows(table: Table, settings: Settings) -> tuple[list[Step], Rows]:
 
 def as_compared(X: Floats, metric: str) -> Floats:
     """The points as the metric sees them: under cosine, each at length 1."""
-    if not metric_named(metric).directional:
-        return X
-    squares = np.einsum("ij,ij->i", X, X)
-    gappy = np.isnan(squares)
-    squares[gappy] = np.nansum(X[gappy] ** 2, axis=1)
-    lengths = np.sqrt(squares)[:, None]
-    return np.asarray(X / np.where(lengths > 0, lengths, 1))
+    return unit_rows(X)[0] if metric_named(metric).directional else X
 
 
 def read_weights(table: Table, name: str | None) -> Floats:
@@ -195,12 +193,24 @@ def _read_cells(
     return steps, draft, warnings
 
 
-def _refuse_if_huge(width: int, points: int) -> None:
-    if points * width > MAX_CELLS:
+def _refuse_if_huge(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
         raise InputError(
-            f"These features make {points:,} rows × {width:,} columns, past the limit of "
-            f"{MAX_CELLS:,} cells. A text feature takes a column for each value: pick fewer."
+            f"These features make {rows:,} rows × {columns:,} columns, past the limit of "
+            f"{MAX_CELLS:,} cells. Pick fewer features, or fit on a sample and assign the rest."
         )
+
+
+def _checked_width(features: list[Feature]) -> int:
+    if (width := sum(len(own.coordinates) for own in features)) > MAX_COORDINATES:
+        texts = sorted((own for own in features if own.slots), key=lambda own: -len(own.slots))
+        values = sum(len(own.slots) for own in texts)
+        raise InputError(
+            f"The {len(texts):,} text features hold {values:,} different values between them. Each "
+            f"value takes a column, and the limit is {MAX_COORDINATES:,} columns. Pick fewer: "
+            f"“{texts[0].name}” has the most, {len(texts[0].slots)}."
+        )
+    return width
 
 
 def _dominance(draft: Draft) -> list[str]:

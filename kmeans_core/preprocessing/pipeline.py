@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import kmeans_core.preprocessing.steps  # noqa: F401  (enrols the steps)
+from kmeans_core.engine import Points
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.step import (
@@ -124,6 +125,10 @@ class Pipeline:
 
     def encode(self, columns: Columns) -> Floats:
         """The matrix of coordinates, with NaN for the blanks that no step fills."""
+        return self.points(columns)[:]
+
+    def points(self, columns: Columns) -> Points:
+        """`encode`, with the categories not yet written out."""
         return encoded(columns, self.column_steps, self.features, self.matrix_steps)
 
     def unmixed(self, X: Floats) -> Floats:

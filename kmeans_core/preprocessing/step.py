@@ -8,10 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from kmeans_core.engine import Points
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.settings import Settings
@@ -172,7 +174,10 @@ class Draft:
         return transformed(first, self._pending)
 
     def matrix(self, rows: int | None = None) -> Floats:
-        """The coordinates of the first `rows`, or of all."""
+        """The coordinates of the first `rows`, or of all, written out."""
+        return self.points(rows)[:]
+
+    def points(self, rows: int | None = None) -> Points:
         first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
         return encoded(first, self._pending, tuple(self.features.values()), self._mixing)
 
@@ -216,24 +221,30 @@ def encoded(
     steps: Sequence[ColumnStep],
     features: Sequence[Feature],
     mixing: Sequence[MatrixStep],
-) -> Floats:
-    """The matrix of coordinates after these steps, with NaN for blanks."""
-    spans = spans_of(features)
-    X = np.empty((len(columns[features[0].name].numbers), spans[-1].stop))
-    block = max(1 << 12, (1 << 17) // X.shape[1])  # Writing columns is quick while in cache.
+) -> Points:
+    """The coordinates after these steps, with NaN for blanks."""
+    count = len(columns[features[0].name].numbers)
+    numbers = [own.name for own in features if not own.slots]
+    spans = {own: span for own, span in zip(features, spans_of(features), strict=True) if own.slots}
+    heights = tuple(own.height for own in spans)
+    points = Points.blank(count, len(numbers), tuple(spans.values()), heights)
+    block = max(1 << 12, (1 << 17) // len(features))  # Writing columns is quick while in cache.
 
     def fill(start: int) -> None:
         rows = slice(start, start + block)
         part = transformed({name: values.take(rows) for name, values in columns.items()}, steps)
-        for feature, span in zip(features, spans, strict=True):
-            numbers = part[feature.name].numbers
-            if feature.slots:
-                X[rows, span] = (numbers[:, None] == np.arange(len(feature.slots))) * feature.height
-                X[rows, span][np.isnan(numbers)] = np.nan
-            else:
-                X[rows, span.start] = numbers
-        for step in mixing:
-            X[rows] = step.transform(X[rows])
+        for column, name in enumerate(numbers):
+            points.numbers[rows, column] = part[name].numbers
+        for category, feature in enumerate(spans):
+            points.put(category, rows, part[feature.name].numbers)
 
-    run_parallel(fill, range(0, len(X), block))
-    return X
+    run_parallel(fill, range(0, count, block))
+    if not mixing:
+        return points
+    X = np.empty(points.shape) if spans else points.numbers
+
+    def mix(rows: slice) -> None:
+        X[rows] = reduce(lambda part, step: step.transform(part), mixing, points[rows])
+
+    run_parallel(mix, points.blocks())
+    return Points.of(X)

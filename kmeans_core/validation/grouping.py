@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from kmeans_core.engine import LazyMatrix
 from kmeans_core.metrics import Metric
 from kmeans_core.tables.weighted import Floats, Integers
 
@@ -13,12 +14,12 @@ SEED = 0  # of every sample, so that one fit has one verdict
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    X: Floats  # (points, coordinates), without blanks
+    X: Floats | LazyMatrix  # (points, coordinates), without blanks
     weights: Floats
     labels: Integers
     k: int
     metric: Metric
-    unfilled: Floats | None = None  # X with its blanks, if it had any
+    unfilled: LazyMatrix | None = None  # X with its blanks, if it had any
     rows: Floats | None = None  # how many rows each point stands for; None if one each
     # If the metric was learned with the clusters: in X @ unmixing a coordinate is one feature's.
     unmixing: Floats | None = None

@@ -1,6 +1,7 @@
 """The usual measures of a clustering's quality, with weights as copies."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -104,20 +105,22 @@ def dispersion(grouping: Grouping) -> Dispersion:
 
 def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floats]:
     """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
-    X, k, width = as_compared(grouping.X, grouping.metric.name), grouping.k, grouping.X.shape[1]
-    step = max(256, BLOCK_CELLS // width)
-    blocks = [
-        (X[at : at + step], grouping.labels[at : at + step], grouping.weights[at : at + step])
-        for at in range(0, len(X), step)
-    ]
+    k, (n, width) = grouping.k, grouping.X.shape
+    step, origin = max(256, BLOCK_CELLS // width), as_compared(grouping.X[:1], grouping.metric.name)
+
+    def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
+        for own in (slice(at, at + step) for at in range(0, n, step)):
+            rows = as_compared(grouping.X[own], grouping.metric.name)
+            yield rows, grouping.labels[own], grouping.weights[own]
+
     divisors = np.where(sizes > 0, sizes, 1)
     sums, radii, within = np.zeros(k * width), np.zeros(k), 0.0
     cells = np.arange(k * width).reshape(k, width)
-    for rows, labels, weights in blocks:
-        weighted = (rows - X[0]) * weights[:, None]
+    for rows, labels, weights in blocks():
+        weighted = (rows - origin) * weights[:, None]
         sums += np.bincount(cells.take(labels, axis=0).ravel(), weighted.ravel(), k * width)
-    means = X[0] + sums.reshape(k, width) / divisors[:, None]
-    for rows, labels, weights in blocks:
+    means = origin + sums.reshape(k, width) / divisors[:, None]
+    for rows, labels, weights in blocks():
         offsets = rows - means.take(labels, axis=0)
         squares = np.einsum("ij,ij->i", offsets, offsets)
         within += float(np.einsum("i,i", squares, weights))

@@ -51,7 +51,7 @@ def test_looked_up_costs_are_those_of_the_matrix(metric, n, numbers):
 def test_without_blanks_it_takes_the_engines_steps(metric, center):
     points, X = mixed(400)
     weights, start = np.random.default_rng(0).integers(0, 3, 400) * 1.0, X[:4] + 0.01
-    kinds = [center if numeric else "mean" for numeric in points.numeric]
+    kinds = ["mean" if averaged else center for averaged in points.averaged]
     expected = lloyd(X, start, metric=metric, center=kinds, weights=weights)
     fit = Settler(points, weights, metric_named(metric), center == "median").run(start, 300, 0)
     np.testing.assert_array_equal(fit.labels, expected.labels)
@@ -71,6 +71,14 @@ def test_a_centre_is_that_of_the_cells_present(metric, middle):
         expected = np.where(points.numeric, middle(members, axis=0), np.nanmean(members, axis=0))
         np.testing.assert_allclose(center, expected, atol=1e-12)
     assert fit.cost == pytest.approx(np.nansum(np.abs(X - fit.centers[fit.labels]) ** metric.power))
+
+
+def test_of_two_slots_the_median_is_the_commoner():
+    points = Points.blank(7, 0, (slice(0, 2), slice(2, 4)), (2.0, 2.0))
+    points.put(0, slice(None), np.array([0, 0, 0, 0, 1, 1, np.nan]))
+    points.put(1, slice(None), np.array([0, 0, 0, 1, 1, 1, np.nan]))
+    fit = Settler(points, np.ones(7), MANHATTAN, True).run(np.zeros((1, 4)), 300, 0)
+    assert fit.centers.tolist() == [[2, 0, 1, 1]]
 
 
 def test_an_empty_cluster_takes_the_costliest_row_and_limits_hold():

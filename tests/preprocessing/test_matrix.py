@@ -98,7 +98,7 @@ def test_a_constant_is_named_and_left_out_but_a_tiny_column_is_not():
     matrix = prepared({"fee": [14.62] * 1000, "tiny": np.linspace(1, 2, 1000) * 1e-200})
     assert matrix.pipeline.coordinates == ("tiny",)
     assert "“fee” is constant" in matrix.warnings[0]
-    assert matrix.X.std() == pytest.approx(1)
+    assert matrix.X[:].std() == pytest.approx(1)
 
 
 def test_an_id_and_a_dominant_feature_draw_warnings():
@@ -133,9 +133,12 @@ def test_refusals_name_the_cause(frame, options, cause):
 
 
 def test_a_matrix_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(matrix_module, "MAX_CELLS", 50)
-    with pytest.raises(InputError, match="10 rows × 10 columns"):
-        prepared({"c": list("abcdefghij")})
+    monkeypatch.setattr(matrix_module, "MAX_CELLS", 19)
+    monkeypatch.setattr(matrix_module, "MAX_COORDINATES", 5)
+    with pytest.raises(InputError, match="10 rows × 2 columns"):
+        prepared({"a": range(10), "b": range(10)})
+    with pytest.raises(InputError, match=r"hold 6 different values.*“b” has the most, 4"):
+        prepared({"a": list("xyxy"), "b": list("abcd")})
 
 
 def test_rows_that_share_a_digest_are_not_merged(monkeypatch):
