@@ -2,6 +2,7 @@
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.figures.drift import shares_then_and_now
 from kmeans_core.model.assigning import Assignment
@@ -38,7 +39,8 @@ def chosen_model(new: new_rows.NewRows | None) -> Model | None:
     return saved.model
 
 
-def show_answer(assignment: Assignment) -> None:
+def show_answer(assignment: Assignment) -> DeltaGenerator:
+    """Returns the place for the findings that take longer."""
     table = assignment.table
     with st.container(horizontal=True, vertical_alignment="center"):
         calm = "" if assignment.drift else assignment.verdict
@@ -47,8 +49,10 @@ def show_answer(assignment: Assignment) -> None:
     if assignment.drift:
         signs = "".join(f"\n- {show.literal(sign)}" for sign in assignment.drift)
         st.warning(f"{assignment.verdict}\n{signs}")
+    findings = st.container()
     show.chart(shares_then_and_now(assignment), "shares then and now")
     show.messages((*table.warnings, *assignment.cautions), (*table.notes, *assignment.notes))
+    return findings
 
 
 def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) -> None:
@@ -98,8 +102,7 @@ with right:
 if model and new and new.table:
     with work.working("Assigning…") as progress:
         assignment = new.assignment(new.table, model, progress)
-    show_answer(assignment)
-    moving.show_changes(new, new.table, assignment)
+    moving.show_changes(new, new.table, assignment, show_answer(assignment))
     show_details(assignment)
 elif model and not new:
     st.info(

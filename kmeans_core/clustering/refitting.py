@@ -78,7 +78,8 @@ def refit(
     typed = as_table(table)
     assignment = assign(model, typed, part(progress, 0, 0.2))
     clustering = fresh_fit(assignment, typed, part(progress, 0.2, 1)).clustering
-    return clustering if table is typed else replace(clustering, given=table.copy(deep=False))
+    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
+    return replace(clustering, given=given)
 
 
 def can_refit(assignment: Assignment) -> bool:

@@ -12,9 +12,10 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
 from kmeans_core.tables.overlap import cross_table
 from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.validation.scores import Score
 from kmeans_core.validation.stability import Stability
 from kmeans_core.validation.suggestion import suggest
-from kmeans_core.validation.sweep import FITTING, Score, Sweep, score_of, scores_of
+from kmeans_core.validation.sweep import FITTING, Sweep, score_of, scores_of
 
 TRACED_POINTS = 20_000  # The first so many are followed from one k to the next.
 BEST_FEW = 3

@@ -1,5 +1,6 @@
 """Rows flowing from one set of clusters to the next: as k grows, or from month to month."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -8,13 +9,14 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.figures.style import Spec, figure, literal
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
 
 GAPS = 0.22  # of the height lie between the blocks of the fullest stage
 BLOCK = 0.012  # of the width
 THINNEST = 0.002  # of the rows make a band that can be seen
-LABEL_PIXELS = 11
+LINE_PIXELS, LETTER_PIXELS = 15, 6
+LETTERS, SIDE_LETTERS = 130, 30  # fit across a laptop's page, and beside two columns
 _ALONG = np.linspace(0, 1, 13)
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)
 
@@ -22,7 +24,7 @@ _EASED = _ALONG**2 * (3 - 2 * _ALONG)
 @dataclass(frozen=True)
 class Block:
     name: str  # in full, for the hover
-    label: str
+    label: str  # beside the block, on as many lines as there is room for
     color: str
 
 
@@ -53,26 +55,29 @@ def flow_diagram(
         tops.append(_stacked(size, sources if untangled else np.arange(len(size)), gap))
 
     places = np.linspace(0, 1, len(columns))
+    width = min(SIDE_LETTERS, LETTERS // len(columns))
     traces, notes = [], []
     for at, flow in enumerate(flows):
         traces += _bands(flow, columns[at : at + 2], tops[at : at + 2], places[at : at + 2])
     for at, (column, x) in enumerate(zip(columns, places.tolist(), strict=True)):
         notes.append(_note(f"<b>{literal(column.title, 40)}</b>", x, -GAPS / 2, yanchor="bottom"))
         outward = len(columns) == 2 and at == 0
-        side = {"xanchor": "right", "xshift": -9} if outward else {"xanchor": "left", "xshift": 9}
+        edge = "right" if outward else "left"
+        side = {"xanchor": edge, "align": edge, "xshift": -9 if outward else 9}
         for block, top, size in zip(column.blocks, tops[at], sizes[at], strict=True):
             if not size:
                 continue
             xs, hover = [x - BLOCK / 2, x + BLOCK / 2], f"{literal(block.name)}: {percent(size)}"
             traces.append(_area(xs, [top] * 2, max(size, THINNEST), block.color, 1, hover))
-            if (size + gap) * height * 0.7 > LABEL_PIXELS:
-                notes.append(_note(literal(block.label), x, top + size / 2, **side))
-    room = [7 * max(len(block.label) for block in columns[at].blocks) + 30 for at in (0, -1)]
+            if lines := min(3, int((size + gap) * (height - 30) / (1 + GAPS) / LINE_PIXELS)):
+                words = textwrap.wrap(block.label, width, max_lines=lines, placeholder="…")
+                notes.append(_note("<br>".join(map(literal, words)), x, top + size / 2, **side))
+    room = LETTER_PIXELS * width + 10
     hidden = {"visible": False, "fixedrange": True}
     return figure(
         traces,
         height,
-        margin={"l": max(70, room[0]) if len(columns) == 2 else 30, "r": room[1], "t": 28, "b": 5},
+        margin={"l": room if len(columns) == 2 else 30, "r": room, "t": 28, "b": 5},
         showlegend=False,
         annotations=notes,
         xaxis=hidden | {"range": [-BLOCK, 1 + BLOCK]},
@@ -80,7 +85,7 @@ def flow_diagram(
     )
 
 
-def _stacked(sizes: Floats, ranks: Floats | Sequence[int], gap: float) -> Floats:
+def _stacked(sizes: Floats, ranks: Floats | Integers, gap: float) -> Floats:
     """Each block's top, with the stack in the order of `ranks` and centred."""
     order, tops = np.argsort(ranks, kind="stable"), np.empty(len(sizes))
     steps = (sizes + gap * (sizes > 0))[order]

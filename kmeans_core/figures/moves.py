@@ -5,7 +5,6 @@ import plotly.graph_objects as go
 from kmeans_core.figures.flow import Block, FlowColumn, flow_diagram
 from kmeans_core.figures.style import NEUTRAL, color
 from kmeans_core.model.moves import Moves
-from kmeans_core.wording import shortened
 
 DRAWN_CLUSTERS = 30
 
@@ -18,7 +17,7 @@ def moves_plot(moves: Moves) -> go.Figure | None:
 
     def column(title: str, names: list[str], counts: list[int]) -> FlowColumn:
         blocks = [
-            Block(name, f"{shortened(name, 30)} ({count:,})", color(at) if at < k else NEUTRAL)
+            Block(name, f"{name} ({count:,})", color(at) if at < k else NEUTRAL)
             for at, (name, count) in enumerate(zip(names, counts, strict=True))
         ]
         return FlowColumn(title, blocks)

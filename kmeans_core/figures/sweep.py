@@ -9,11 +9,10 @@ from kmeans_core.clustering.sweeping import TableSweep
 from kmeans_core.figures.flow import Block, FlowColumn, flow_diagram
 from kmeans_core.figures.style import COLORS, NEUTRAL, color, figure
 from kmeans_core.validation.sweep import Sweep
-from kmeans_core.wording import number, percent, shortened
+from kmeans_core.wording import number, percent
 
 TICKS = 13  # Up to here every k is named.
 FLOW_STAGES, FLOW_CLUSTERS = 6, 30  # More make a tangle.
-FLOW_LETTERS = 130  # fit across the page
 _LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
 
 
@@ -71,13 +70,13 @@ def splitting_plot(found: TableSweep) -> go.Figure | None:
 
     def column(k: int) -> FlowColumn:
         blocks = [
-            Block(f"{label + 1} · {name}", shortened(name, FLOW_LETTERS // len(ks)), color(label))
+            Block(f"{label + 1} · {name}", name, color(label))
             for label, name in enumerate(found.splits[k].names)
         ]
         return FlowColumn(f"k = {k}" + " ★" * (k == suggested), blocks)
 
     flows = [found.flow(*pair) for pair in pairwise(ks)]
-    return flow_diagram(list(map(column, ks)), flows, 260 + 16 * ks[-1], untangled=True)
+    return flow_diagram(list(map(column, ks)), flows, 280 + 20 * ks[-1], untangled=True)
 
 
 def score_plot(sweep: Sweep, column: str) -> go.Figure:

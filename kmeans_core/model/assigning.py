@@ -56,7 +56,7 @@ class Assignment:
     @property
     def verdict(self) -> str:
         if self.drift:
-            return "The data has drifted since the model was made, so consider clustering it anew."
+            return "The data has drifted since the model was made."
         if self.can_tell_drift:
             return "No sign of drift: the new rows look like the training rows."
         return f"It takes at least {MIN_ROWS} placed rows to tell whether the data has drifted."

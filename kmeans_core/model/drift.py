@@ -58,7 +58,7 @@ def signs_of_drift(
     signs = [*_new_categories(model, unseen), *_left_out(model, screening)]
     if counts.sum() < MIN_ROWS:
         return tuple(signs)
-    new = {name: np.count_nonzero(own.rows & screening.kept) for name, own in unseen.items()}
+    new = {name: int((own.rows & screening.kept).sum()) for name, own in unseen.items()}
     changes = sorted(_feature_changes(model, moments, int(counts.sum()), new), key=lambda c: -c[0])
     signs += [*_share_change(model, counts), *_far_excess(model, counts, far)]
     signs += [sentence for _, _, sentence in changes[:NAMED_FEATURES]]

@@ -27,7 +27,7 @@ class Grouping:
     def unmixed(self, points: Floats) -> Floats:
         """Rescaled to about 1, so that squares neither overflow nor vanish."""
         if self.unmixing is None:
-            return np.ldexp(points, -np.frexp(np.abs(points).max())[1])
+            return np.asarray(np.ldexp(points, -np.frexp(np.abs(points).max())[1]))
         points = points @ self.unmixing
         # Rounding makes equal again the values that were equal in the table.
         return np.asarray((points / (np.abs(points).max() or 1)).round(11))

@@ -29,7 +29,7 @@ SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
 LIKELY = 0.1  # the doubt that one border may have, once there is a valley somewhere
 # A learned metric seeks out the direction in which noise looks most like groups. Each coordinate
 # that it can turn to multiplies the doubt by this, as measured on noise (benchmarks.choosing).
-LEARNING = 1.5
+LEARNING = 1.8
 # In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
 # of the excesses over n borders is rarely more than the second times the root of n.
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2

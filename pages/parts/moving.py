@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.clustering.refitting import FreshFit, can_refit, fresh_fit
 from kmeans_core.clustering.workspace import Workspace
@@ -31,10 +32,15 @@ WOBBLE_HELP = (
 )
 
 
-def show_changes(new: new_rows.NewRows, table: Table, assignment: Assignment) -> None:
-    moves = _moves(new, assignment)
-    fresh = _fresh(new, table, assignment) if can_refit(assignment) else None
-    with st.container(horizontal=True):
+def show_changes(
+    new: new_rows.NewRows, table: Table, assignment: Assignment, findings: DeltaGenerator
+) -> None:
+    """The findings and the buttons go in `findings`, and who moved where the page has got to."""
+    if moves := _moves(new, assignment):
+        findings.markdown(f"**{show.literal(moves.headline)}**", help=WOBBLE_HELP)
+    with findings:
+        fresh = _fresh(new, table, assignment) if can_refit(assignment) else None
+    with findings, st.container(horizontal=True):
         if moves and len(moves.movers):
             downloads.button(
                 partial(_csv, moves, moves.movers),
@@ -94,7 +100,6 @@ def _moves(new: new_rows.NewRows, after: Assignment) -> Moves | None:
 
 def _show_moves(moves: Moves, earlier: str) -> None:
     st.subheader("Who moved", anchor=False)
-    st.markdown(f"**{show.literal(moves.headline)}**", help=WOBBLE_HELP)
     source = f"Matched with {earlier} by “{moves.id}”."
     show.messages(moves.warnings, (source, *moves.notes))
     flow, crossed, movers, comings = st.tabs(["Flow", "From and to", "Movers", "New and lost"])
