@@ -103,7 +103,8 @@ def _retyped(model: FittedModel, table: Table) -> Table:
     needed = plan.named_columns if plan else model.settings.named_columns
     if absent := [name for name in needed if name not in table.types]:
         raise _other_table(table, f"it has no column {quoted(absent)}")
-    if len(table.frame) != training.rows:
+    # The reader of format 1 deleted rows that are now flagged.
+    if not 0 <= len(table.frame) - training.rows <= len(table.flagged):
         rows = counted(len(table.frame), "row")
         raise _other_table(table, f"it has {rows}, and that one had {training.rows:,}")
     frame, types, warnings = table.frame.copy(deep=False), dict(table.types), table.warnings

@@ -30,7 +30,7 @@ def _from_format_1(document: Stored) -> Stored:
     def picked(of: Stored, *keys: str) -> Stored:
         return {name: {key: own[key] for key in keys} for name, own in of.items()}
 
-    steps: list[Stored] = [{"step": "flagged"}]
+    steps: list[Stored] = [{"step": "flagged_since", "rows": training["rows"]}]
     if digests := preparation["set_aside"]:
         marks = {"columns": columns, "digests": digests}
         steps.append({"step": "set_aside", "rows": {"by_all": marks}})

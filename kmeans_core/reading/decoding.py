@@ -1,86 +1,99 @@
-"""Turning a text file's bytes into UTF-8."""
+"""Turning a text file's bytes into UTF-8, and showing how a guessed encoding reads."""
 
 import codecs
 import re
+from itertools import islice
 
 import chardet
-import pyarrow as pa
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading.remarks import Remarks
 from kmeans_core.reading.unpack import READABLE, check_bytes
 from kmeans_core.tables.table import quoted
 
-STEP = 1 << 16
-PIECE = 1 << 19
-NOT_PLAIN = re.compile(rb"[\0\x80-\xff]")
-SURE_WORDS = 4
-MARKUP = (
-    rb"(?i)\s*(?:<(?:!doctype|\?xml|html|table[ >]|meta |svg )|\[\s*\{\s*\"|\{\s*\"[^\"]*\"\s*:)"
-)
+UNICODE = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# The code pages in which spreadsheets save CSV.
+CODE_PAGES = {
+    "cp1252": "Western",
+    "cp1250": "Central European",
+    "cp850": "MS-DOS",
+    "mac-roman": "Macintosh",
+    "cp1254": "Turkish",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "gb18030": "Simplified Chinese",
+    "big5hkscs": "Traditional Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+# With these on offer, chardet takes Western words for them too often.
+NEVER_GUESSED = ("cp1257", "cp874")
+GUESSED = (*UNICODE, *(name for name in CODE_PAGES if name not in NEVER_GUESSED))
+PIECE = 1 << 16
+WORDS_SHOWN = 4
 
 
 def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
     """The text without a byte-order mark, and the name of the encoding that it came in."""
-    sample = _sample(data)
-    found = chardet.detect(
-        sample,
-        max_bytes=PIECE,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        compat_names=False,
-        prefer_superset=not sample.isascii(),
-    )
+    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    # Digits and plain words would drown the few that tell one code page from another.
+    telling = b" ".join(_accented(data)) or data[:PIECE]
+    found = chardet.detect(telling, include_encodings=GUESSED, compat_names=False)
     encoding = given or found["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
-    encoding = codecs.lookup("utf-8" if encoding == "ascii" else encoding).name
-    if not (encoding.startswith("utf-8") and _is_utf8(data)):
-        data = _transcode(data, encoding)
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if re.match(MARKUP, data[:STEP]):
-        raise InputError(f"The file is a web page, XML or JSON, not a table. {READABLE}")
-    if given is None and not encoding.startswith(("utf", "cp1252")):
-        words = re.findall(r"[^\0-@]+", sample[:STEP].decode(encoding, "ignore"))
-        if 0 < len(telling := {word for word in words if not word.isascii()}) < SURE_WORDS:
-            remarks.warnings.append(
-                f"The encoding was guessed as {encoding.upper()} from few words. "
-                f"If {quoted(sorted(telling))} looks wrong, set the encoding."
-            )
-    return data, encoding
+    encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    if given is None and encoding not in UNICODE:
+        remarks.warnings.append(
+            f"The file is not Unicode, so its encoding was guessed as {encoding.upper()}. "
+            f"If {quoted(accented_words(data, encoding))} looks wrong, set the encoding."
+        )
+    return _transcode(data, encoding).removeprefix(codecs.BOM_UTF8), encoding
 
 
-def _sample(data: bytes) -> bytes:
-    """The lines that are not plain ASCII, with one for context. Digits would drown their words."""
-    steps = range(0, 0 if data.isascii() else len(data), STEP)
-    start = next((at for at in steps if not data[at : at + STEP].isascii()), 0)
-    end = data.find(b"\n", start + PIECE) + 1 or start + 2 * PIECE
-    lines = data[start:end].splitlines(keepends=True)
-    return b"".join(lines[:1] + list(filter(NOT_PLAIN.search, lines[1:])))
+def _accented(data: bytes) -> list[bytes]:
+    """The first words that are not ASCII. UTF-16 has zeros within its words, and so gives none."""
+    if data.isascii() or b"\0" in data[:1000]:
+        return []
+    at = next(at for at in range(0, len(data), PIECE) if not data[at : at + PIECE].isascii())
+    lines = data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at + PIECE) + 1 or None]
+    # No code page uses a byte below @ inside a letter.
+    words = (word[0] for word in re.finditer(rb"[^\t-\r -?]+", lines))
+    return list(islice((word for word in words if not word.isascii()), 500))
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Without the copy that decoding would make."""
-    buffers = [None, pa.array([0, len(data)], pa.int64()).buffers()[1], pa.py_buffer(data)]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+def accented_words(data: bytes, encoding: str) -> list[str]:
+    """A few words that are not ASCII, as a code page reads them."""
+    words = list(dict.fromkeys(_accented(data)))[:WORDS_SHOWN]
+    return [word.decode(encoding, "replace") for word in words]
+
+
+def other_readings(data: bytes, encoding: str) -> dict[str, list[str]]:
+    """By code page, the same words where it reads them otherwise and makes letters of them."""
+    readings = {tuple(accented_words(data, encoding)): encoding}
+    for name in CODE_PAGES:
+        words = tuple(accented_words(data, name))
+        if "".join(words).isprintable() and "\ufffd" not in "".join(words):
+            readings.setdefault(words, name)
+    return {name: list(words) for words, name in readings.items() if name != encoding}
 
 
 def _transcode(data: bytes, encoding: str) -> bytes:
-    pieces: list[bytes] = []
+    """In pieces, since as one string the text could take four times its size."""
+    decoder, pieces = codecs.getincrementaldecoder(encoding)(), []
     try:
-        source = (data[at : at + PIECE] for at in range(0, len(data), PIECE))
-        for text in codecs.iterdecode(source, encoding):
-            pieces.append(text.encode())
+        for at in range(0, len(data), PIECE):
+            text = decoder.decode(data[at : at + PIECE], final=at + PIECE >= len(data))
+            pieces.append(b"" if encoding == "utf-8" else text.encode())
     except UnicodeError as error:
-        line = 1 + sum(piece.count(b"\n") for piece in pieces)
-        if isinstance(error, UnicodeDecodeError):
-            line += error.object[: error.start].count(b"\n")
+        line = 1 + data.count(b"\n", 0, at + getattr(error, "start", 0))
         raise InputError(
             f"Line {line} is not {encoding.upper()} text. "
             "Choose another encoding, or save the file as CSV UTF-8."
         ) from error
     check_bytes(sum(map(len, pieces)), " once unpacked")
-    return b"".join(pieces)
+    return data if encoding == "utf-8" else b"".join(pieces)

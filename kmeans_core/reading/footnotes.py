@@ -27,18 +27,18 @@ def find_second_table(cells: pa.Table, rows: np.ndarray, names: tuple[str, ...])
         near = Shapes.of(select_rows(cells, np.concatenate([below, above])))
         # A title may stand above the names.
         row = int((near.counts[: len(below)] > 1).argmax())
-        words = set(near.texts[row, near.clashing[row]])
-        is_names = len(words) == near.clashing[row].sum() > 0 and not near.fitting[row].any()
-        is_narrower = near.counts[row] > 1 and any(names[near.filled[row].nonzero()[0][-1] + 1 :])
-        is_other = not words <= set(names) and len(words) > 1
+        words = near.texts[row, near.clashing[row]]
+        is_names = len(set(words)) == len(words) > 0 and not near.fitting[row].any()
+        own, known = set(near.words(row)), set(filter(None, names))
+        is_other = own != known and (len(words) > 1 or set(words) <= known)
         has_values = row + 1 < len(below) and near.fitting[row + 1].any()
-        if is_names and has_values and (is_other or (is_narrower and words <= set(names))):
+        if is_names and is_other and has_values and near.counts[row] > 1:
             return int(start)
     return None
 
 
-def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[int, bool]:
-    """How many of the last rows are notes, and whether that is beyond doubt.
+def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[int, list[int]]:
+    """How many of the last rows are plain notes, and which rows above those may be notes.
 
     `rows` are the rows' numbers in the file, and `short` marks those written with too few cells.
     A row with a label and no values is data unless something else speaks against it.
@@ -60,7 +60,8 @@ def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[i
     while start > 1 and could_be_note(start - 1):
         start -= 1
     if start == count:
-        return 0, True
+        return 0, []
+    doubtful: list[int] = []
     longest = np.vectorize(len)(tail.texts[:start]).max(axis=0)
     double_spaced = start > 2 and (np.diff(rows[:start]) > 1).mean() > 0.5
     for row in range(start, count):
@@ -68,10 +69,12 @@ def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[i
         if not line:
             continue
         if announced(row) or re.match(COMMENT, line) or re.match(MARKED, line):
-            return count - row, True
+            return count - row, doubtful
         is_sentence = len(line.split()) >= 4 and len(tail.words(row)[0]) > 1.5 * longest[column]
         apart = rows[row] - rows[row - 1] > 1 and not double_spaced
         misplaced = width > 1 and tail.counts[row] == 1 and tail.clashing[row, 0]
-        if apart or is_sentence or misplaced:
-            return count - row, sum(map(bool, [apart, is_sentence, misplaced, short[row]])) > 1
-    return 0, True
+        if sum(map(bool, [apart, is_sentence, misplaced])) > 1:
+            return count - row, doubtful
+        if apart or is_sentence or misplaced or doubtful:
+            doubtful.append(row)
+    return 0, doubtful

@@ -2,17 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from kmeans_core.reading.numbers import CURRENCY, MONEY_WORDS, UNITS
 from kmeans_core.reading.shapes import NUMERAL, WORDS, Shapes
+from kmeans_core.reading.units import CURRENCY, MONEY_WORDS, UNITS
 
 COMMENT = r"(?i:#[#\s]|#$|//|% |@relation|@attribute|@data|```|sep=.?$)"
 RULE = r"[-=:+_ ]*[-=_]{2}[-=:+_ ]*"
 UNIT = (
     rf"[(\[].*[)\]]|(?:in )?(?:{UNITS}|{MONEY_WORDS}|{CURRENCY}|%)(?:/\w+)?|[-–]|\{{\"ImportId.*"
     r"|(?i:units?|no\.|number|count|percent|inches|pounds|text|date|numeric|string|float|int)"
+)
+LABEL_NAME = (
+    r"(?i)(?:.*[\W_])?(?:name|id|index|label|code|key|country|state|region|city|item|product|type"
+    r"|category|group|class|customer|store|company|team|player|sample|species|variable)s?"
 )
 # A header is looked for this far down, comments aside.
 DEEPEST = 200
@@ -29,6 +34,8 @@ class Header:
     joined: bool = False
     # The first row that was taken for part of the header although it might be data.
     doubtful: int | None = None
+    # Whether that is so, or a row was taken for the first column's name alone.
+    may_hold_data: bool = False
 
 
 class HeaderSearch:
@@ -44,11 +51,32 @@ class HeaderSearch:
         self.used = head.filled[head.typical_rows].mean(axis=0) >= 0.5
         self.first = int(self.used.argmax())
 
-    def find(self) -> Header:
-        head = self.head
-        rows = [int(row) for row in np.flatnonzero(head.counts)]
+    @cached_property
+    def rows(self) -> list[int]:
+        """Where the header and the first data may be."""
+        rows = [int(row) for row in np.flatnonzero(self.head.counts)]
         rows = ([row for row in rows if not self.is_comment(row)] or rows)[:DEEPEST]
-        rows = rows[self.after_preamble(rows) :]
+        return rows[self.after_preamble(rows) :]
+
+    def of_first_table(self) -> "HeaderSearch":
+        """The search without any second table, whose rows would be taken for typical."""
+        head = self.head
+        for place, row in enumerate(self.rows):
+            # Below an empty row, and perhaps a title.
+            is_apart = place > 2 and head.counts[row - 1] <= 1 and 0 in head.counts[row - 3 : row]
+            if is_apart and self.is_full_header(row) and self.holds_table(self.rows[:place]):
+                return HeaderSearch(Shapes(head.texts[:row], head.shapes[:row]))
+        return self
+
+    def holds_table(self, rows: list[int]) -> bool:
+        """Whether three of the rows, one after another, have numbers in the same cells."""
+        numbers = self.head.shapes[rows] == NUMERAL
+        numbers[[self.is_labelled(row) for row in rows]] = False
+        same = (numbers[1:] == numbers[:-1]).all(axis=1) & numbers[1:].any(axis=1)
+        return bool((same[1:] & same[:-1]).any())
+
+    def find(self) -> Header:
+        head, rows = self.head, self.rows
         data = next((row for row in rows if self.is_data(row)), None)
         above = [row for row in rows if data is None or row < data]
         named = [row for row in above if self.is_names(row)]
@@ -191,6 +219,8 @@ class HeaderSearch:
                 break
             narrow = all(head.counts[earlier] <= 2 for earlier in before)
             data_before = sum(self.is_data(earlier) for earlier in before)
+            if not narrow and self.holds_table(before):
+                data_before = len(before) - 1
             data_after = np.count_nonzero(self.fits[row:])
             if (narrow or self.clashes[row] > 1) and data_after > data_before:
                 start = place
@@ -250,8 +280,17 @@ class HeaderSearch:
         if not (self.fits[row + 1 :] | (head.counts[row + 1 :] == 0)).all():
             return False
         if head.counts[row] == 1 and head.shapes[row, first] == WORDS:
-            return not head.filled[upper, first]
+            return not head.filled[upper, first] and self.names_the_labels(upper, row)
         return set(head.words(row)) <= {"-", "–"} and not head.filled[row, self.used].all()
+
+    def names_the_labels(self, upper: int, row: int) -> bool:
+        """Whether a lone word is unlike the labels below it, as "country" is and "Anna" is not."""
+        word, below = self.head.texts[row, self.first], self.head.texts[row + 1 :, self.first]
+        is_other_case = word[0].islower() and not any(label[:1].islower() for label in below)
+        is_other_kind = self.head.measured[self.first] or all(re.search(r"\d", x) for x in below)
+        is_other_kind = is_other_kind and not re.search(r"\d", word)
+        has_groups = self.is_tier_above(upper - 1)
+        return bool(re.fullmatch(LABEL_NAME, word) or is_other_case or is_other_kind or has_groups)
 
     def is_tier_above(self, row: int) -> bool:
         head = self.head
@@ -274,13 +313,15 @@ class HeaderSearch:
         tiers = [r for r in range(top, end) if not re.fullmatch(RULE, self.head.line(r))] or [main]
         whole = next((row for row in tiers if row >= main and self.is_complete(row)), None)
         if whole is None and len(tiers) > 1:
-            return Header(top, end, main, self.joined(tiers), True, doubtful)
+            return Header(top, end, main, self.joined(tiers), True, doubtful, bool(doubtful))
         row = main if whole is None else whole
         names = self.head.texts[row].copy()
         for tier in tiers:  # The label column's name often stands a row higher or lower.
             if not names[self.first] and self.head.shapes[tier, self.first] != NUMERAL:
                 names[self.first] = self.head.texts[tier, self.first]
-        return Header(top, end, row, tuple(names), False, doubtful if row != doubtful else None)
+        doubtful = doubtful if row != doubtful else None
+        lone = top == row == end - 2 and self.head.words(end - 1) == [names[self.first]]
+        return Header(top, end, row, tuple(names), False, doubtful, bool(doubtful or lone))
 
     def joined(self, tiers: list[int]) -> tuple[str, ...]:
         """Names from several rows. A group's name reaches right until the next group begins."""

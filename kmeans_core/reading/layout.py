@@ -18,10 +18,13 @@ from kmeans_core.reading.strings import PADDING, flags, matches, starts_visibly
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
 NO_ROWS = "The file has column names but no rows of data below them."
+FOOTNOTE = "a possible footnote"
 
 
-def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> tuple[Body, int]:
-    """The table, and the number of its header row, or 0."""
+def find_table(
+    grid: Grid, header_row: int | None, remarks: Remarks
+) -> tuple[Body, int, dict[int, str]]:
+    """The table, the number of its header row or 0, and by position the rows that may be notes."""
     rows = _filled_rows(grid.cells)
     if len(rows) == 0:
         raise InputError("The file is empty: none of its cells holds anything.")
@@ -35,7 +38,7 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> tuple[Bo
             "To read it instead, set the header row."
         )
         rows = rows[:end]
-    rows = _without_footnotes(grid, rows, remarks)
+    rows, doubtful = _without_footnotes(grid, rows, remarks)
     if len(rows) <= rows[-1] - rows[0]:
         empty = np.ones(rows[-1] - rows[0] + 1, bool)
         empty[rows - rows[0]] = False
@@ -56,7 +59,8 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> tuple[Bo
         if place in grid.stored
     }
     body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
-    return body, 0 if header.row is None else header.row + 1
+    places = np.searchsorted(rows, np.intersect1d(doubtful, rows[-MARGIN_ROWS:])).tolist()
+    return body, 0 if header.row is None else header.row + 1, dict.fromkeys(places, FOOTNOTE)
 
 
 def _tidy(name: str) -> str:
@@ -89,11 +93,11 @@ def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) ->
     openings = grid.cells[0].slice(first, 5 * MARGIN_ROWS).combine_chunks()
     comments = int(matches(openings, f"^{COMMENT}").argmin())
     head = Shapes.of(grid.cells.slice(first, comments + rows_to_look_at(grid.cells.num_columns)))
-    search = HeaderSearch(head)
+    search = HeaderSearch(head).of_first_table()
     found = search.find()
     if header_row == 0:
         found = Header(found.top, found.top)
-    elif header_row is not None and (header_row - 1 - first != found.row or found.doubtful):
+    elif header_row is not None and (header_row - 1 - first != found.row or found.may_hold_data):
         return _header_at(grid, header_row, remarks)
 
     _explain(search, found, first, header_row is not None, remarks)
@@ -108,7 +112,8 @@ def _explain(
     head = search.head
     if above := np.flatnonzero(head.counts[: found.top]).tolist():
         texts = quoted((head.line(row) for row in above), most=2)
-        sure = not any(search.is_data(row) and not search.is_comment(row) for row in above)
+        plain = [row for row in above if not search.is_comment(row)]
+        sure = not any(map(search.is_data, plain)) and not search.holds_table(plain)
         where = name_rows([row + first + 1 for row in above])
         remarks.add(f"Skipped {where} above the table: {texts}.", sure=sure)
         # A wrong separator leaves the names in one cell, which then looks like a title.
@@ -150,19 +155,24 @@ def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
     return Header(number - 1, number, number - 1, names)
 
 
-def _without_footnotes(grid: Grid, rows: np.ndarray, remarks: Remarks) -> np.ndarray:
+def _without_footnotes(
+    grid: Grid, rows: np.ndarray, remarks: Remarks
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows above the plain notes, and those among them that may be notes too."""
     last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
     cells = select_rows(grid.cells, last)
     tail = Shapes.of(
         cells.select([n for n, c in enumerate(cells.columns) if c.null_count < len(c)])
     )
     lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
-    count, sure = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
-    if count == 0:
-        return rows
-    texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
-    remarks.add(f"Skipped {name_rows(rows[-count:] + 1)} below the table: {texts}.", sure=sure)
-    return rows[:-count]
+    count, doubtful = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
+    if doubtful:
+        texts, where = quoted(map(tail.line, doubtful), most=2), name_rows(last[doubtful] + 1)
+        remarks.notes.append(f"Left out of the clusters as {FOOTNOTE}: {where} ({texts}).")
+    if count:
+        texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
+        remarks.notes.append(f"Skipped {name_rows(rows[-count:] + 1)} below the table: {texts}.")
+    return rows[: len(rows) - count], last[doubtful]
 
 
 def _without_repeated_headers(

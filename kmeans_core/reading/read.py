@@ -17,7 +17,7 @@ from kmeans_core.reading.conforming import with_kinds
 from kmeans_core.reading.grid import Grid
 from kmeans_core.reading.layout import find_table
 from kmeans_core.reading.remarks import Remarks
-from kmeans_core.reading.totals import TotalSearch
+from kmeans_core.reading.totals import TotalSearch, without_labels
 from kmeans_core.reading.unpack import load, unpack
 from kmeans_core.tables.table import ColumnType, Kind, Source, Table, quoted
 
@@ -117,7 +117,7 @@ def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tup
         from kmeans_core.reading.text import read_text
 
         data, encoding = to_utf8(data, overrides.encoding, remarks)
-        grid, separator = read_text(data, overrides.separator, remarks)
+        grid, separator = read_text(data, overrides.separator, overrides.decimal, remarks)
         return grid, Source(kind, encoding, separator)
     from kmeans_core.reading.workbook import read_workbook
 
@@ -140,13 +140,12 @@ def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Tabl
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
-    body, header_row = find_table(grid, overrides.header_row, remarks)
+    body, header_row, flagged = find_table(grid, overrides.header_row, remarks)
     _check_named(overrides.types, body.cells.column_names)
     typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
-    if totals := TotalSearch(body, typed.columns, remarks).find():
-        # A total's label or spelling must not decide a column's type.
-        body = body.select(np.delete(np.arange(len(body.rows)), totals))
-        typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
+    flagged |= TotalSearch(body, typed.columns).find(remarks)
+    if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
+        typed = columns.type_columns(bare, overrides.types, overrides.decimal, source.separator)
     columns.remark_on(body, typed.columns, remarks)
 
     is_text = source.format == "text"
@@ -166,6 +165,7 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
         tuple(remarks.warnings),
         file_rows=body.rows,
         unsure=typed.unsure,
+        flagged=dict(sorted(flagged.items())),
         stored=stored,
         headings=columns.headings(grid, header_row, list(types)),
     )

@@ -24,7 +24,7 @@ ALIGNED_BYTES = 1 << 26
 ONE_SPACE = bytes.maketrans(b" \t", UNIT.encode() * 2)
 
 
-def is_one_column(lines: list[str]) -> bool:
+def is_one_column(lines: list[str], decimal: str | None) -> bool:
     """Whether the lines are single numbers, whose commas and spaces separate nothing."""
     rows = lines[1:]
     amounts = [line for line in rows if re.fullmatch(AMOUNT, line)]
@@ -33,9 +33,10 @@ def is_one_column(lines: list[str]) -> bool:
         return False
     if 2 * len(others) > len(rows) or any(len(line.split()) > 1 for line in others):
         return False
-    # Without a lone name or a lone number, 1,5 or 120 450 on every line makes two columns.
-    has_bare = re.fullmatch(AMOUNT, lines[0]) and any("," not in amount for amount in amounts)
-    if "," in lines[0] and not has_bare:
+    # Without a lone name, a lone number or 3,05, a comma on every line makes two columns.
+    shown = any("," not in amount or re.fullmatch(r"-?\d+,0\d+", amount) for amount in amounts)
+    is_decimal = decimal == "," and all(re.fullmatch(r"[^,.]*,\d+\s*", line) for line in amounts)
+    if "," in lines[0] and not (re.fullmatch(AMOUNT, lines[0]) and (shown or is_decimal)):
         return False
     gaps = {line.strip().count(" ") for line in lines}
     return len(gaps) > 1 or gaps == {0} or bool(re.search(r" 0|\d,\d", "\n".join(amounts)))

@@ -1,49 +1,50 @@
-"""Splitting a text file into a grid of cells."""
+"""From UTF-8 text to a grid of cells: what kind of text it is, and the repairs that it needs."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import dropwhile, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.reading import spaced
 from kmeans_core.reading.dialect import Dialect, find_dialect, sample_lines
-from kmeans_core.reading.grid import MARGIN_ROWS, Grid, check_cells, select_rows
-from kmeans_core.reading.header import COMMENT
-from kmeans_core.reading.remarks import Remarks
-from kmeans_core.reading.strings import matches
-from kmeans_core.reading.unpack import LINES_TO_A_ROW
+from kmeans_core.reading.grid import MARGIN_ROWS, Grid
+from kmeans_core.reading.remarks import Remarks, name_rows
+from kmeans_core.reading.splitting import split
+from kmeans_core.reading.unpack import LINES_TO_A_ROW, READABLE
 from kmeans_core.tables.formulas import unguard, unwrap_texts
-from kmeans_core.tables.table import check_size
+from kmeans_core.tables.table import check_size, quoted
 
-HEAD_BYTES = 1 << 20
-PIECE = 1 << 18
-SHEET_COLUMNS = 16_384
+HEAD_BYTES = 1 << 18
 QUOTED = r'"[^"]*"'
 DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
+MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
+JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
+JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
+SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
 
-def read_text(data: bytes, separator: str | None, remarks: Remarks) -> tuple[Grid, str | None]:
+def read_text(
+    data: bytes, separator: str | None, decimal: str | None, remarks: Remarks
+) -> tuple[Grid, str | None]:
     """The cells of UTF-8 text, and its separator."""
+    if re.match(MARKUP, data):
+        # Imported here because most files are not markup, and need not wait for lxml.
+        from kmeans_core.reading.markup import read_markup
+
+        return read_markup(data, remarks), None
+    if re.match(JSON, data) or (re.match(JSON_ARRAY, data) and data[-99:].rstrip()[-1:] == b"]"):
+        raise InputError(f"The file is JSON, not a table. {READABLE}")
     lines, has_quotes = _count_lines(data), b'"' in data
     check_size(lines // (LINES_TO_A_ROW if has_quotes else 1) - MARGIN_ROWS, 0)
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     if _lines_are_wrapped(sample_lines(_head(data))):
         unwrap = rf"(?<![^\r\n]){WRAPPED}(?![^\r\n])".encode()
         data = re.sub(unwrap, lambda line: line[1].replace(b'""', b'"'), data)
         remarks.notes.append("Each line was wrapped in quotes, which were taken off.")
-    dialect = _dialect(_head(data), separator)
+    dialect = _dialect(_head(data), separator, decimal, remarks)
     separator = dialect.separator or None
     if separator == " ":
         data = spaced.separate(data, _head(data))
@@ -51,24 +52,50 @@ def read_text(data: bytes, separator: str | None, remarks: Remarks) -> tuple[Gri
         dialect = replace(dialect, separator=spaced.UNIT)
     else:
         data = _close_gaps(data, dialect, remarks)
-    grid = _split(data, dialect, lines)
-    if grid.cells.num_rows < lines and _swallows_rows(grid, dialect):
-        grid = _without_open_quote(data, dialect, lines) or grid
+    if spans_lines := _has_open_line(data, dialect):
+        data = _quote_strays(data, dialect)
+    grid = split(data, _head(data), dialect, lines, spans_lines=spans_lines)
+    if spans_lines:
+        _warn_of_swallowed_rows(grid, dialect, remarks)
     if b"'" in data or (has_quotes and b"=" in data):
         columns = [unguard(unwrap_texts(column)) for column in grid.cells.columns]
         grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
     return grid, separator
 
 
-def _dialect(head: str, separator: str | None) -> Dialect:
+def _dialect(head: str, separator: str | None, decimal: str | None, remarks: Remarks) -> Dialect:
     if separator is None and (declared := re.match(DECLARED, head)):
         separator = declared[1]
     lines = sample_lines(head)
-    if not lines or (separator is None and spaced.is_one_column(lines)):
+    if not lines or (separator is None and spaced.is_one_column(lines, decimal)):
         return Dialect("")
+    if separator is None and _is_prose(lines):
+        raise InputError(
+            f"This is running text ({quoted(lines[:1])}), not a table. "
+            "If it is a table after all, set the separator."
+        )
     if separator == " " or (separator is None and spaced.is_spaced(lines)):
         return Dialect(" ")
+    if separator is None and decimal is None and spaced.is_one_column(lines, ","):
+        remarks.warnings.append(
+            f"Lines such as {quoted(lines[:1])} were read as two whole numbers. "
+            "If each is one number, set the decimal mark to a comma."
+        )
     return find_dialect(lines, separator)
+
+
+def _is_prose(lines: list[str]) -> bool:
+    """Whether the lines are sentences, whose commas are punctuation and set no cells apart."""
+    text = "\n".join(lines)
+    if re.search(r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S", text):
+        return False
+    marks = {line.count(",") + line.count(";") for line in lines}
+    if len(lines) > 2 and len(marks) == 1 and marks != {0}:
+        return False
+    wordy = [line for line in lines if 3 * len(re.findall(r"\d+", line)) <= len(line.split())]
+    sentences = sum(bool(re.search(SENTENCE_END, line)) for line in lines)
+    is_long = len(text.split()) >= 6 * len(re.split(r"[,;\n]+", text))
+    return 4 * len(wordy) >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
 
 
 def _head(data: bytes) -> str:
@@ -80,9 +107,9 @@ def _head(data: bytes) -> str:
 
 
 def _count_lines(data: bytes) -> int:
-    end = b"\n" if b"\n" in data[:HEAD_BYTES] else b"\r"
+    end = b"\n" if b"\n" in data[: 4 * HEAD_BYTES] else b"\r"
     codes = np.frombuffer(data, np.uint8)
-    pieces = (codes[at : at + PIECE] for at in range(0, len(codes), PIECE))
+    pieces = (codes[at : at + HEAD_BYTES] for at in range(0, len(codes), HEAD_BYTES))
     return sum(int(np.count_nonzero(p == ord(end))) for p in pieces) + (not data.endswith(end))
 
 
@@ -96,142 +123,56 @@ def _lines_are_wrapped(lines: list[str]) -> bool:
     )
 
 
-def _rows(text: str, dialect: Dialect, *, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=dialect.separator,
-        quotechar=dialect.quote or None,
-        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
-        escapechar=dialect.escape,
-        strict=strict,
-    )
-
-
 def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
     """Undo spacing that was typed for the eye: before an opening quote, or tabs that align."""
-    head, mark = "\n".join(sample_lines(_head(data))), dialect.separator
-    bare = re.sub(QUOTED, '"', head)
+    head, mark = _head(data), dialect.separator
+    bare = re.sub(QUOTED, '"', "\n".join(sample_lines(head)))
     if f'{mark} "' in bare or f'{mark}  "' in bare:
         gap = f'({QUOTED})|(?<={re.escape(mark)}) +(?=")'
         data = re.sub(gap.encode(), rb"\1", data)
-    if mark == "\t" and re.search(r"\S\t\t+\S", head):
-        rows = [row for row in islice(_rows(_head(data), dialect), MARGIN_ROWS) if len(row) > 1]
+    if mark == "\t" and re.search(r"\S\t\t+\S", bare):
+        lines = re.sub(QUOTED, '"', head).splitlines()[:MARGIN_ROWS]
+        rows = [line.split(mark) for line in lines if mark in line]
         if len({sum(map(bool, row)) for row in rows}) == 1 and len(set(map(len, rows))) > 1:
             remarks.notes.append("Several tabs in a row were read as one separator.")
             data = re.sub(rb"\t\t+", b"\t", data)
     return data
 
 
-def _split(data: bytes, dialect: Dialect, lines: int) -> Grid:
-    """Arrow splits the rows of the usual length, and Python's csv module the odd ones."""
-    first = dropwhile(lambda row: row and re.match(COMMENT, row[0]), _rows(_head(data), dialect))
-    head = list(islice(first, MARGIN_ROWS)) or list(
-        islice(_rows(_head(data), dialect), MARGIN_ROWS)
-    )
-    lengths = Counter(len(row) for row in head if row) or Counter([1])
-    usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
-    width = max(usual, *(len(row) for row in [[], *head] if any(row[usual:])), 1)
-    if width > limits.MAX_COLUMNS:
-        # Empty columns, which a sheet can leave up to its right edge, do not count.
-        filled = max(len(row) - row.count("") for row in head)
-        check_size(0, filled if width <= SHEET_COLUMNS else width)
-    check_cells(lines, width)
-    if len(lengths) == 1:
-        with suppress(pa.ArrowInvalid):
-            return Grid(_arrow(data, dialect, usual))
-    odd: dict[int, str] = {}
-    try:
-        cells = _arrow(data, dialect, usual, odd)
-    except pa.ArrowInvalid as error:
-        raise InputError(
-            "The text cannot be split into rows. Look for a quotation mark that is never closed."
-        ) from error
-    return _merge(cells, odd, dialect, width) if odd else Grid(cells)
+def _has_open_line(data: bytes, dialect: Dialect) -> bool:
+    """Whether the quotation marks of some line do not pair up."""
+    quote = dialect.quote.encode()
+    if quote not in data:
+        return False
+    marks = data.translate(None, bytes(set(range(256)) - set(quote + b"\r\n")))
+    return marks.count(quote) > 2 * marks.count(2 * quote) or dialect.escape is not None
 
 
-def _arrow(
-    data: bytes, dialect: Dialect, width: int, odd: dict[int, str] | None = None
-) -> pa.Table:
-    """Rows of `width` cells. The others go into `odd` by position, which takes a single thread."""
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        assert odd is not None
-        odd[row.number - 1] = row.text
-        return "skip"
-
-    names = [str(place) for place in range(width)]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(data or b"\n"),
-        pyarrow.csv.ReadOptions(
-            column_names=names,
-            use_threads=odd is None,
-            block_size=max(1 << 20, min(width << 14, 1 << 24)) if odd is None else 1 << 24,
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=dialect.separator,
-            quote_char=dialect.quote or False,
-            escape_char=dialect.escape or False,
-            newlines_in_values=bool(dialect.quote) and data.find(dialect.quote.encode()) >= 0,
-            ignore_empty_lines=False,
-            invalid_row_handler=None if odd is None else set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=False,
-        ),
-    )
+def _quote_strays(data: bytes, dialect: Dialect) -> bytes:
+    """Make plain text of each quotation mark that opens a cell and would run on into other rows."""
+    q, end = dialect.quote, re.escape(dialect.separator) + r"\r\n"
+    inside = rf"(?:[^{q}\\]++|{q}{q}|\\{'.' if dialect.escape else ''})*+"
+    runs_on = rf"{q}[^{q}\r\n]*+(?:\Z|[\r\n][^{q}{re.escape(dialect.separator)}]*+(?!{q}))"
+    sound = rf"[{end}]++|[^{q}][^{end}]*+|{q}{inside}{q}(?![^{end}])|(?!{runs_on}){q}{inside}{q}?"
+    cells = re.compile(rf"(?s)((?:{sound})*+)({q}[^{end}]*+)?".encode())
+    quote = q.encode()
+    return cells.sub(lambda m: m[1] + (2 * quote + m[2] + quote if m[2] else b""), data)
 
 
-def _merge(cells: pa.Table, odd: dict[int, str], dialect: Dialect, width: int) -> Grid:
-    """Put the odd rows back in their places, all `width` cells wide."""
-    usual, count = cells.num_columns, cells.num_rows + len(odd)
-    rows, overflow, lengths = [], {}, np.full(count, usual)
-    for place, text in odd.items():
-        row = next(_rows(text, dialect), [])
-        # Excel wraps only those lines in quotes that hold a quote themselves.
-        if len(row) == 1 and '"' in row[0] and len(inner := next(_rows(row[0], dialect))) == usual:
-            row = inner
-        if len(row) > SHEET_COLUMNS:
-            check_size(0, len(row))
-        if extra := next(filter(str.strip, row[width:]), None):
-            overflow[place] = extra
-        rows.append(row[:width])
-        lengths[place] = len(row)
-    names = [str(place) for place in range(width)]
-    padding = [pa.nulls(cells.num_rows, pa.string())] * (width - usual)
-    columns = [
-        pa.array([row[n] or None if n < len(row) else None for row in rows], pa.string())
-        for n in range(width)
-    ]
-    both = pa.concat_tables([pa.table(cells.columns + padding, names), pa.table(columns, names)])
-    is_odd = np.zeros(count, bool)
-    is_odd[list(odd)] = True
-    order = np.empty(count, np.int64)
-    order[~is_odd], order[is_odd] = np.arange(cells.num_rows), np.arange(cells.num_rows, count)
-    return Grid(select_rows(both, order), lengths=lengths, overflow=overflow)
-
-
-def _swallows_rows(grid: Grid, dialect: Dialect) -> bool:
-    """Whether some cell holds what looks like a further row."""
-    mark = f"\\x{{{ord(dialect.separator):x}}}" if grid.cells.num_columns > 1 else "."
-    broken = (c.filter(pc.match_substring_regex(c, "[\r\n]")) for c in grid.cells.columns)
-    return any(matches(cells.combine_chunks(), f"[\r\n].*{mark}").any() for cells in broken)
-
-
-def _without_open_quote(data: bytes, dialect: Dialect, lines: int) -> Grid | None:
-    """Read quotation marks as plain text if they do not pair up. None if they do."""
-    rows = 0
-    try:
-        for _ in _rows(data.decode(), dialect, strict=True):
-            rows += 1
-    except csv.Error:
-        grid = _split(data, replace(dialect, quote=""), lines)
-        if grid.lengths is None or (grid.lengths[rows:] == grid.lengths[rows]).all():
-            return grid
-        raise InputError(
-            f"A quotation mark in row {rows + 1} is not closed, so the rows after it run together. "
-            "Close it or delete it."
-        ) from None
-    return None
+def _warn_of_swallowed_rows(grid: Grid, dialect: Dialect, remarks: Remarks) -> None:
+    """Two stray quotation marks make one cell of the rows between them."""
+    separators = grid.cells.num_columns - 1
+    rest = f"(?:[^\r\n]*\\x{{{ord(dialect.separator):x}}})"
+    for place, column in enumerate(grid.cells.columns if 0 < separators < 1000 else []):
+        # The cell begins with the rest of its own row, and its last line is the start of another.
+        shape = f"(?s)^{rest}{{{separators - place}}}[^\r\n]*[\r\n](?:.*[\r\n])?{rest}{{{place}}}"
+        row = pc.index(pc.match_substring_regex(column, shape), True).as_py()
+        if row >= 0:
+            lines = column[row].as_py().splitlines()
+            if all(line.count(dialect.separator) == separators for line in lines[1:-1]):
+                remarks.warnings.append(
+                    f"One cell has swallowed {name_rows(np.arange(len(lines)) + row + 1)}, from "
+                    f"{quoted(lines[:1])} on. If these are separate rows, delete the quotation "
+                    "marks around them."
+                )
+                return

@@ -1,15 +1,18 @@
-"""Finding rows that sum up other rows. A label alone is never enough: Total is also a firm."""
+"""Flagging rows that sum up other rows: by arithmetic first, and by their labels second."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.reading.grid import Body
+from kmeans_core.reading.aggregates import Parts, find_block, find_subtotals, is_sum
+from kmeans_core.reading.grid import Body, select_rows
 from kmeans_core.reading.remarks import Remarks, name_rows
-from kmeans_core.reading.strings import Typed, matches
+from kmeans_core.reading.shapes import WORDS, Shapes
+from kmeans_core.reading.strings import Typed, matches, only
 from kmeans_core.tables.table import quoted
 
 TOTAL = (
@@ -17,154 +20,145 @@ TOTAL = (
     r"|zusammen|totaal|totale|totalt|totaux|total général|total general|suma|razem|celkem|yhteensä"
     r"|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
-IS_TOTAL = rf"(?i)^\s*(?:{TOTAL})[\s:*]*$"
-HAS_TOTAL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:[\s:*(]|$)"
-IS_AVERAGE = r"(?i)^\s*(?:average|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio|平均)[\s:]*$"
-# Subtotals belong to reports, and reports are not longer than this.
-REPORT_ROWS = 50_000
-LABEL_COLUMNS = 4
+AVERAGE = r"averages?|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio|平均"
+STATISTIC = r"(?i)^\s*(?:median|m(?:in|ax)(?:imum)?|count|n|sd|st(?:andar)?d\.? ?(?:dev\w*)?)\W*$"
+IS_TOTAL = rf"(?i)^\s*(?:{TOTAL})(?:[\s*]*$|\s*:)|\((?:{TOTAL})\)\s*$"
+IS_AVERAGE = rf"(?i)^\s*(?:{AVERAGE})[\s:]*$"
+MENTIONS = rf"(?i)(?:^|[\s(])(?:{TOTAL}|{AVERAGE}|all|overall)(?:[\s:*()]|$)"
+# What a label adds to the evidence of the numbers. It is never enough alone: Total is also a firm.
+EXACT_BITS, MENTION_BITS, BARE_BITS = 8.0, 6.0, 3.0
+# Subtotals belong to reports, and reports are not longer than this. Of a longer table, only the
+# first and last rows are looked at.
+REPORT_ROWS, END_ROWS = 50_000, 500
+LABEL_COLUMNS, NUMBER_COLUMNS = 4, 64
+
+SUM, MEAN, LABELLED = "a total of other rows", "an average of other rows", "a summary, by its label"
 
 
 class TotalSearch:
-    def __init__(self, body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> None:
-        self.body, self.remarks = body, remarks
-        self.numbers = [typed.values for typed in columns.values() if typed.type.kind == "number"]
-        self.texts = [typed.values for typed in columns.values() if typed.type.kind == "text"]
-        self.labels = [
-            body.cells[name]
-            for name, typed in columns.items()
-            if typed.type.kind == "text" or len(typed.strays)
-        ][:LABEL_COLUMNS]
+    """Positions count the rows that are looked at; `places` are their positions in the table."""
 
-    def find(self) -> list[int]:
-        """The positions of the rows to leave out. Each is named in a note or a warning."""
-        count = self.body.cells.num_rows
-        if not self.numbers or count < 3:
-            return []
-        marked = self.marked_rows() if count <= REPORT_ROWS else []
-        end = count
-        while end > max(2, count - 3) and self.label(end - 1, f"{IS_TOTAL}|{IS_AVERAGE}"):
-            end -= 1
-        inner = [row for row in marked if row < count - 1]
-        if inner and inner[0] < end and (found := self.subtotals(marked)) is not None:
-            return found
-        if end == count:
-            end -= self.is_total(count - 1, count - 1)
-            if end == count and self.adds_up_unlabelled(0, 1, count):
-                self.warn_kept([0], "equals the sum of the other rows")
-            return list(range(end, count))
-        return [row for row in range(end, count) if self.is_total(row, end)]
-
-    def marked_rows(self) -> list[int]:
-        marked = np.zeros(self.body.cells.num_rows, bool)
+    def __init__(self, body: Body, columns: Mapping[str, Typed]) -> None:
+        count = len(body.rows)
+        end = count if count <= REPORT_ROWS else END_ROWS
+        self.places = np.r_[:end, max(end, count - end) : count]
+        self.file_rows = body.rows[self.places]
+        kinds = {name: typed.type.kind for name, typed in columns.items()}
+        numbers = [columns[n].values for n in kinds if kinds[n] == "number"][:NUMBER_COLUMNS]
+        numbers = [column.cast(pa.float64(), safe=False) for column in numbers]
+        self.values = np.empty((len(self.places), len(numbers)), order="F")
+        self.unseen = Parts.of(self.values[:0])
+        for place, column in enumerate(numbers):
+            seen = column if end == count else column.take(self.places)
+            self.values[:, place] = seen.to_numpy(zero_copy_only=False)
+            if len(middle := column[end : count - end] if end < count else column[:0]):
+                self.unseen.sums[place] = pc.sum(middle, min_count=0).as_py()
+                self.unseen.counts[place] = len(middle) - middle.null_count
+        names = [n for n in kinds if kinds[n] == "text" or len(columns[n].strays)][:LABEL_COLUMNS]
+        labels = select_rows(body.cells.select(names), self.places).columns if names else []
+        self.labels = [cells.combine_chunks() for cells in labels]
+        self.mentions = self.labelled(MENTIONS, np.ones(len(self.places), bool))
+        self.is_total = self.labelled(IS_TOTAL, self.mentions)
+        self.is_average = self.labelled(IS_AVERAGE, self.mentions)
+        self.is_bare = np.zeros(len(self.places), bool)
         for cells in self.labels:
-            marked |= matches(cells.combine_chunks(), HAS_TOTAL)
-        return [int(row) for row in np.flatnonzero(marked)]
+            if 0 < 3 * cells.null_count < len(cells):
+                self.is_bare |= cells.is_null().to_numpy(zero_copy_only=False)
+        signs = [self.is_total | self.is_average, self.mentions, self.is_bare]
+        self.hints = np.select(signs, [EXACT_BITS, MENTION_BITS, BARE_BITS])
+        self.found: dict[int, str] = {}
 
-    def label(self, row: int, pattern: str) -> str | None:
-        texts = (cells[row].as_py() or "" for cells in self.labels)
-        return next((t for t in texts if re.search(pattern.replace("(?i)", ""), t, re.I)), None)
+    def labelled(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(among), bool)
+        for cells in self.labels if among.any() else []:
+            found[among] |= matches(cells.filter(among), pattern)
+        return found
 
-    def values(self, start: int, end: int) -> np.ndarray:
-        """Rows of numbers, (rows, columns), with NaN where missing."""
-        parts = [numbers[start:end].to_numpy(zero_copy_only=False) for numbers in self.numbers]
-        return np.array(parts, dtype=np.float64).T
+    def rest(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.places)), list(self.found))
 
-    def sums(self, row: int, start: int, end: int, *, mean: bool = False) -> np.ndarray:
-        """Which columns hold, in `row`, the sum or the mean of the rows from `start` to `end`."""
-        combine = pc.mean if mean else pc.sum
-        parts = [numbers[start:end].cast(pa.float64(), safe=False) for numbers in self.numbers]
-        expected = np.array([combine(part).as_py() for part in parts], dtype=np.float64)
-        return agree(self.values(row, row + 1)[0], expected, 5e-3 if mean else 1e-4)
+    @np.errstate(all="ignore")  # Sums of huge numbers overflow, and then agree with nothing.
+    def find(self, remarks: Remarks) -> dict[int, str]:
+        """By position in the table, the reason to leave a row out. Each is named in a remark."""
+        if self.values.size == 0 or len(self.values) < 3:
+            return {}
+        for step in (1, -1) if self.unseen.counts.sum() == 0 else ():
+            rows = self.rest()[::step]
+            found = find_subtotals(self.values[rows], self.hints[rows])
+            self.found |= dict.fromkeys(rows[found].tolist(), SUM)
+        for step in (1, -1):
+            if len(rows := self.rest()[::step]) > 2:
+                self.flag_block(rows)
+        self.flag_by_label(remarks)
+        for reason in dict.fromkeys(self.found.values()):
+            rows = np.array(sorted(row for row in self.found if self.found[row] == reason))
+            sure = reason != LABELLED and bool(self.hints[rows].all())
+            remarks.add(f"Left out of the clusters as {reason}: {self.name(rows)}.", sure=sure)
+        return {int(self.places[row]): self.found[row] for row in sorted(self.found)}
 
-    def stands_out(self, row: int, start: int, end: int) -> bool:
-        """Whether the row is larger than the rows near it, in a third of its columns."""
-        own = np.abs(self.values(row, row + 1)[0])
-        near = np.nan_to_num(np.abs(self.values(max(start, end - 200), end))).max(axis=0)
-        return bool(3 * (own > near).sum() >= max(1, np.count_nonzero(~np.isnan(own))))
+    def flag_block(self, rows: np.ndarray) -> None:
+        """The last of `rows` that stand for the others, or for one category of them."""
+        if (block := find_block(self.values[rows], self.hints[rows], self.unseen)) is None:
+            return
+        start, anchor, has_sums = block
+        self.found[int(rows[anchor])] = SUM if has_sums else MEAN
+        data, others = rows[:start], np.delete(rows, anchor)[start:]
+        frame = pd.DataFrame(self.values[data])
+        groups = [frame.groupby(cells.take(data).to_pandas()).sum() for cells in self.labels]
+        sums = np.vstack([frame.sum(), *(group for group in groups if len(group) < start)])
+        in_block = np.isin(np.arange(len(self.places)), others)
+        worded = self.mentions | self.labelled(STATISTIC, in_block)
+        additive = np.count_nonzero(is_sum(self.values[rows[anchor]], sums[0]))
+        for row in others.tolist():
+            if 2 * is_sum(self.values[row], sums).sum(axis=1).max() > additive > 0:
+                self.found[row] = SUM
+            elif worded[row]:
+                self.found[row] = MEAN if self.is_average[row] else LABELLED
 
-    def adds_up_unlabelled(self, row: int, start: int, end: int) -> bool:
-        """Without a label, so many sizeable sums must agree that chance is ruled out."""
-        if end - start < 3 or not self.stands_out(row, start, end):
-            return False
-        own = self.values(row, row + 1)[0]
-        sizeable = (np.abs(own) >= 50) | (own % 1 > 0)
-        largest = np.nan_to_num(np.abs(self.values(max(start, end - 200), end))).max(axis=0)
-        agreeing = np.count_nonzero(self.sums(row, start, end) & sizeable & (abs(own) > largest))
-        needed = 1 if self.is_bare(row) else 2
-        return bool(agreeing >= max(needed, 0.4 * np.count_nonzero(~np.isnan(own))))
+    def flag_by_label(self, remarks: Remarks) -> None:
+        """Rows that are called totals but do not add up need another sign."""
+        rest = self.rest()
+        called = self.is_total | (self.is_average & (self.is_average.sum() == 1))
+        plain, kept = rest[~called[rest]], []
+        if len(plain) == 0:
+            return
+        for row in rest[called[rest]][: 2 * END_ROWS].tolist():
+            at = int(np.searchsorted(plain, row))
+            near, own = abs(self.values[plain[max(at - 100, 0) : at + 100]]), abs(self.values[row])
+            larger = np.count_nonzero(own > np.fmax.reduce(near, axis=0))
+            stands_out = len(near) >= 10 and 3 * larger >= max(np.count_nonzero(own == own), 1)
+            is_outer = at in (0, len(plain))
+            # Past the last row of data, an empty row or another total sets it apart.
+            apart = abs(self.file_rows[row] - self.file_rows[plain[max(at - 1, 0)]]) > 1
+            apart = apart or (0 < row < len(called) - 1 and called[[row - 1, row + 1]].any())
+            if stands_out or self.is_bare[row] or (is_outer and apart):
+                self.found[row] = LABELLED
+            elif is_outer or self.is_total.sum() > 1:
+                kept.append(row)
+        if kept:
+            remarks.warnings.append(
+                f"Kept {self.name(np.array(kept))}: the label suggests a total, but the numbers "
+                "do not add up. A total would distort the clusters, so leave it out if it is one."
+            )
 
-    def is_bare(self, row: int, labels: int = 0) -> bool:
-        """Whether the row has no text beyond its labels, where the row above has more."""
-        own, above = (sum(cells[r].is_valid for cells in self.texts) for r in (row, row - 1))
-        return row > 0 and own <= labels and own < above
-
-    def is_total(self, row: int, end: int) -> bool:
-        """Judge one of the last rows against the rows before `end`, and say what was decided."""
-        where = name_rows(self.body.rows[[row]])
-        exact = self.label(row, f"{IS_TOTAL}|{IS_AVERAGE}")
-        label = exact or self.label(row, HAS_TOTAL)
-        if label is None:
-            if found := self.adds_up_unlabelled(row, 0, end):
-                named = [text for cells in self.texts[:1] if (text := cells[row].as_py())]
-                where += f" ({quoted(named)})" if named else ""
-                sentence = f"Left out {where}, which is the sum of the rows above it."
-                self.remarks.add(sentence, sure=self.is_bare(row))
-            return found
-        own = self.values(row, row + 1)[0]
-        summed = self.sums(row, 0, end)
-        averaged = self.sums(row, 0, end, mean=True) & (own != self.values(end - 1, end)[0])
-        agreeing = np.count_nonzero(summed | averaged) if exact else np.count_nonzero(summed)
-        sure = bool(agreeing and 2 * agreeing >= np.count_nonzero(~np.isnan(own)))
-        apart = self.body.rows[row] - self.body.rows[row - 1] > 1 or self.is_bare(row, labels=1)
-        far_larger = summed.any() or (end >= 10 and self.stands_out(row, 0, end))
-        if sure or (exact and (apart or far_larger)):
-            why = "sums up" if sure else "looks like a total, though it does not add up from"
-            sentence = f"Left out {where} ({quoted([label])}), which {why} the rows above it."
-            self.remarks.add(sentence, sure=sure)
-            return True
-        if exact:
-            self.warn_kept([row], f"is labelled {quoted([label])} but does not add up")
-        return False
-
-    def subtotals(self, marked: list[int]) -> list[int] | None:
-        """Rows that each sum the rows since the one before. None if the labels mean nothing."""
-        count = self.body.cells.num_rows
-        values = np.nan_to_num(self.values(0, count))
-        running = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
-        rows = np.array(marked)
-        starts = np.append(0, rows[:-1] + 1)
-        groups = running[rows] - running[starts]
-        agreeing = agree(values[rows], groups, 1e-3)
-        grand = rows[-1] == count - 1 and starts[-1] == rows[-1]
-        if grand:
-            agreeing[-1] = agree(values[-1], groups[:-1].sum(axis=0), 1e-3)
-        several = rows - starts > 1
-        # "Total" beside "Men" and "Women", with every other label in place, is a category.
-        level = all(
-            (self.label(row, IS_TOTAL) or "").strip().lower() == "total"
-            and not self.is_bare(row, labels=len(self.texts))
-            for row in marked[:20]
-        )
-        if len(marked) > 1 and several.any() and agreeing.all(axis=0).any() and not level:
-            where = name_rows(self.body.rows[rows])
-            self.remarks.warnings.append(f"Left out {where}: each is a total of rows above it.")
-            return marked
-        exact = [row for row in marked[:200] if self.label(row, IS_TOTAL)]
-        beside = [row - 1 if row else 1 for row in exact]
-        larger = len(exact) > 1 and (values[exact] > values[beside]).mean() > 0.75
-        if larger or 2 * (agreeing.any(axis=1) & several).sum() >= len(marked):
-            self.warn_kept(marked, "may hold totals of other rows")
-            return [] if len(marked) > 1 and not grand and marked[-1] == count - 1 else None
-        return None
-
-    def warn_kept(self, rows: list[int], why: str) -> None:
-        self.remarks.warnings.append(
-            f"Kept {name_rows(self.body.rows[rows])}, which {why}. "
-            "A total would distort the clusters, so delete it from the file if it is one."
-        )
+    def name(self, rows: np.ndarray) -> str:
+        """Such as: rows 4 and 7 (“East Total”, “West Total”)."""
+        texts = ([cells[row].as_py() for cells in self.labels[:2]] for row in rows[:2])
+        named = quoted(dict.fromkeys(", ".join(filter(None, own)) for own in texts if any(own)))
+        return name_rows(self.file_rows[rows]) + (f" ({named})" if named else "")
 
 
-def agree(found: np.ndarray, expected: np.ndarray, tolerance: float) -> np.ndarray:
-    """Equal but for rounding, and not merely both zero."""
-    return np.asarray(np.isclose(found, expected, rtol=tolerance, atol=0) & (found != 0))
+def without_labels(body: Body, flagged: list[int]) -> Body:
+    """The body without the words that flagged rows hold among numbers or dates, such as Total.
+
+    They must not decide a column's type.
+    """
+    ordinary = np.setdiff1d(np.arange(min(len(body.rows), len(flagged) + 100)), flagged)[:100]
+    measured = Shapes.of(select_rows(body.cells, ordinary)).measured
+    strange = measured & (Shapes.of(select_rows(body.cells, np.array(flagged))).shapes == WORDS)
+    cells = body.cells
+    for place in np.flatnonzero(strange.any(axis=0)).tolist():
+        keep = np.ones(len(body.rows), bool)
+        keep[np.array(flagged)[strange[:, place]]] = False
+        cells = cells.set_column(place, cells.field(place), only(cells[place], keep))
+    return body if cells is body.cells else replace(body, cells=cells)

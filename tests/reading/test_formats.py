@@ -131,8 +131,8 @@ def test_a_refusal_names_its_cause(data, cause):
 def test_a_sheet_takes_the_same_path_as_text(xlsx, values):
     rows = [[], [None, "Dog sizes"], [], *([None, *row] for row in ROWS), [None, "Total", 4]]
     table = read_table(xlsx({"Dogs": rows}))
-    assert values(table) == TABLE
-    assert (table.source.header_row, table.warnings) == (4, ())
+    assert values(table) == {"name": ["Ada", "Bo", "Total"], "x": [1.5, 2.5, 4]}
+    assert (table.source.header_row, list(table.flagged), table.warnings) == (4, [2], ())
     assert table.cells["x"].type == pa.float64()
 
 

@@ -1,8 +1,6 @@
-"""Finding the table: separators, headers, footnotes, totals and rows of the wrong length."""
+"""Finding the table: separators, headers, footnotes and rows of the wrong length."""
 
 import pytest
-
-from kmeans_core.errors import InputError
 
 HEADER = "name,height,weight\n"
 ROWS = "Ada,20.5,45\nBo,16.25,20\nCy,18.5,35\nDee,27.5,120\n"
@@ -71,12 +69,6 @@ SAME_TABLE = {
     "source with commas": PLAIN + "Source: a kennel club, Leeds, in spring, rounded\n",
     "footnotes": PLAIN + ",,\n(a) Weighed while wet,,\n* Not a dog,,\n",
     "remark after a gap": PLAIN + "\nAll of them were weighed on the same day\n",
-    "total": PLAIN + "Total,82.75,220\n",
-    "partial total": PLAIN + "TOTAL:,,220\n",
-    "total without a label": PLAIN + ",82.75,220\n",
-    "average": PLAIN + "Average,20.69,55\n",
-    "total, average and source": PLAIN + "\nSum,82.75,220\nMean,20.7,55\n\nSource: a vet\n",
-    "total with more words": PLAIN + "Total for all dogs,82.75,220\n",
 }
 
 
@@ -260,8 +252,7 @@ def test_row_names_from_r(read, values):
 )
 def test_a_last_row_of_data_is_kept_without_a_warning(read, last):
     table = read(f"{PLAIN}{last}\n")
-    assert len(table.frame) == 5
-    assert table.warnings == ()
+    assert (len(table.frame), table.flagged, table.warnings) == (5, {}, ())
 
 
 @pytest.mark.parametrize("first", ["Zed,,", "Zed,NA,?", "Zed,pending,5", "Zed,unknown,unknown"])
@@ -269,54 +260,20 @@ def test_a_first_row_of_data_with_gaps_or_words_is_kept(read, first):
     assert read(f"{HEADER}{first}\n{ROWS}").frame["name"].tolist() == ["Zed", *TABLE["name"]]
 
 
-def test_a_firm_called_total_is_kept(read):
-    table = read(PLAIN + "Total,19,40\n")
-    assert table.frame["name"].iloc[-1] == "Total"
-    assert "Kept row 6" in table.warnings[0]
+def test_a_last_row_that_may_be_a_footnote_stays_in_the_table_with_a_flag(read):
+    table = read(PLAIN + "Sir Zed of the Northern Glen,,\nSource: a vet\n")
+    assert table.frame["name"].iloc[-1] == "Sir Zed of the Northern Glen"
+    assert table.flagged == {4: "a possible footnote"}
 
 
-def test_small_numbers_that_happen_to_add_up_are_data(read):
-    table = read("x,y\n1,2\n2,4\n3,6\n6,12\n")
-    assert len(table.frame) == 4
-    assert table.warnings == ()
+@pytest.mark.parametrize("header_row", [None, 1])
+def test_a_blank_first_row_under_an_empty_corner_is_data(read, header_row):
+    table = read(f",height,weight\nAnna,,\n{ROWS}", header_row=header_row)
+    assert table.frame["Column 1"].tolist() == ["Anna", *TABLE["name"]]
 
 
-def test_a_total_under_another_name_is_left_out_with_a_warning(read, values):
-    table = read(PLAIN + "Kennel,82.75,220\n")
-    assert values(table) == TABLE
-    assert "row 6 (“Kennel”)" in table.warnings[0]
-
-
-def test_a_total_does_not_decide_the_type_of_its_label_column(read, values):
-    table = read("year,sales\n2020,10\n2021,25\nTotal,35\n")
-    assert values(table) == {"year": [2020, 2021], "sales": [10, 25]}
-    assert table.warnings == ()
-
-
-def test_a_total_above_the_rows_is_warned_of(read):
-    table = read(HEADER + "Kennel,82.75,220\n" + ROWS)
-    assert len(table.frame) == 5
-    assert "Kept row 2" in table.warnings[0]
-
-
-def test_subtotals_that_add_up_are_left_out_with_a_warning(read):
-    table = read(
-        "area,shop,sales\nEast,a,10\nEast,b,20\nEast Total,,30\n"
-        "West,c,5\nWest,d,7\nWest Total,,12\nGrand Total,,42\n"
-    )
-    assert table.frame["sales"].tolist() == [10, 20, 5, 7]
-    assert "rows 4, 7 and 8" in table.warnings[0]
-
-
-def test_total_as_a_category_is_kept_with_a_warning(read):
-    table = read("area,sex,n\nE,m,10\nE,f,20\nE,Total,30\nW,m,5\nW,f,7\nW,Total,12\n")
-    assert len(table.frame) == 6
-    assert "Kept rows 4 and 7" in table.warnings[0]
-
-
-def test_products_with_total_in_their_names_draw_no_warning(read):
-    table = read(PLAIN.replace("Bo", "Total Bran").replace("Cy", "Total Corn"))
-    assert (len(table.frame), table.warnings) == (4, ())
+def test_setting_the_header_row_brings_back_a_row_taken_for_a_name(read):
+    assert read(f",height,weight\nname,,\n{ROWS}", header_row=1).frame.iloc[0, 0] == "name"
 
 
 def test_a_row_with_too_many_cells_is_reported(read):
@@ -343,8 +300,35 @@ def test_quoted_cells_keep_separators_quotes_and_line_breaks(read):
 
 def test_a_quote_that_never_closes_swallows_no_rows(read):
     assert read(PLAIN.replace("Bo", '"Bo')).frame["weight"].tolist() == TABLE["weight"]
-    with pytest.raises(InputError, match="quotation mark in row 3"):
-        read(PLAIN.replace("Bo", '"Bo').replace("Dee", '"Dee, Jr"'))
+    table = read(PLAIN.replace("Bo", '"Bo').replace("Dee", '"Dee, Jr"'))
+    assert table.frame["name"].tolist() == ["Ada", '"Bo', "Cy", "Dee, Jr"]
+
+
+def test_rows_between_two_stray_quotes_are_warned_of(read):
+    table = read(PLAIN.replace("Ada", '"Ada').replace("Cy", 'Cy 12"'))
+    assert "swallowed rows 2 to 4" in table.warnings[0]
+
+
+def test_a_line_that_excel_wrapped_for_its_quotes_is_split(read):
+    table = read(PLAIN.replace("Bo,16.25,20", '"""Bo, Jr"",16.25,20"'))
+    assert table.frame.iloc[1].tolist() == ["Bo, Jr", 16.25, 20]
+
+
+def test_lines_of_two_whole_numbers_may_be_decimal_commas(read, values):
+    text = "7,5\n2,25\n\n10,1\n"
+    assert "set the decimal mark" in read(text).warnings[0]
+    assert values(read(text, decimal=",")) == {"Column 1": [7.5, 2.25, 10.1]}
+    assert (read(text, decimal=".").frame.shape, read(text, decimal=".").warnings) == ((3, 2), ())
+    assert values(read("7,5\n2,05\n")) == {"Column 1": [7.5, 2.05]}
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize("title", ["", "# Detail\n\n", "Detail\n"])
+def test_a_wider_table_with_the_same_names_is_a_second_table(read, copies, title):
+    second = "name,height,weight,age,litters\nAda,20.5,45,3,0\nBo,16.25,20,7,2\nCy,18.5,35,5,1\n"
+    table = read(f"{HEADER}{ROWS * copies}\n{title}{second}")
+    assert table.frame.shape == (4 * copies, 3)
+    assert "second table" in table.warnings[0]
 
 
 def test_only_a_column_without_name_and_values_is_dropped(read):

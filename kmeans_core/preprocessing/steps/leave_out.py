@@ -88,6 +88,35 @@ class Flagged(RowStep):
 
 
 @dataclass(frozen=True)
+class FlaggedSince(RowStep):
+    """`Flagged` in a model of format 1, whose table kept no flags.
+
+    Of the rows that are flagged today, the last were then deleted and any others were clustered.
+    """
+
+    kind, stage = "flagged_since", Stage.FLAGS
+    rows: int  # in the training table, as it was read then
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: Settings) -> None:
+        return None
+
+    def clustered(self, table: Table) -> list[int]:
+        """None in a table that is too long or too short to be the model's own."""
+        count = len(table.flagged) - (len(table.frame) - self.rows)
+        return sorted(table.flagged)[:count] if 0 < count <= len(table.flagged) else []
+
+    def transform(self, rows: Rows) -> Rows:
+        return _without_flagged(rows, self.clustered(rows.table))
+
+    def recall(self, rows: Rows) -> dict[str, Any]:
+        return {"bring_back": self.clustered(rows.table)}
+
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
+        return relation
+
+
+@dataclass(frozen=True)
 class SetAside(RowStep):
     kind, stage = "set_aside", Stage.SET_ASIDE
     rows: Picked
