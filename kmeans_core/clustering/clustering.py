@@ -20,9 +20,10 @@ from kmeans_core.engine import Fit, LazyMatrix, Nearest
 from kmeans_core.memo import Memo
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import Placement, names_beside_added, nearest_centers
-from kmeans_core.model.training import training_of
+from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.reading.notations import notations_of
 from kmeans_core.settings import Settings
 from kmeans_core.shortcuts.rules import RuleFinder, ShortRule
 from kmeans_core.shortcuts.typing_tool import TypingTool, typing_tool
@@ -184,10 +185,15 @@ class Clustering:
             tuple(map(tuple, self.fit.centers.tolist())),
             self.names,
             () if start is None else tuple(map(tuple, start.tolist())),
-            self.memo.get(
-                "training", lambda: training_of(self.source, self.matrix, self.fit, self.nearest)
-            ),
+            self.memo.get("training", self._training),
         )
+
+    def _training(self) -> Training:
+        settings, plan = self.settings, self.settings.roll_up
+        read = [*settings.features, *(own.column for own in settings.filters)]
+        read += [*plan.named_columns, *self.table.types] if plan else []
+        found = training_of(self.source, self.matrix, self.fit, self.nearest)
+        return replace(found, notations=notations_of(self.source, read))
 
     @property
     def review(self) -> Review:

@@ -5,7 +5,7 @@ first of the cheapest. It needs no join, key or sort, so a table of any size str
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sqlglot import exp
@@ -39,7 +39,13 @@ def query(
     model: FittedModel, name: str | Sequence[str], dialect: str, columns: Sequence[str] | None
 ) -> str:
     sql, metric = dialect_named(dialect), model.settings.distance
-    table = Relation.of_table(name, list(model.training.columns) if columns is None else columns)
+    notations = model.training.notations
+    if columns is None:
+        written = {name: own.heading for name, own in notations.items() if own.heading}
+        # DuckDB's import takes the padding off a heading, and the others keep it.
+        headings = {n: own.strip() if sql.name == "duckdb" else own for n, own in written.items()}
+        columns = [headings.get(own, own) for own in model.training.columns]
+    table = replace(Relation.of_table(name, columns), notations=notations)
     row = prepared_row(sql, model.pipeline, table)
     *values, blanks = row.layers.results
     centers = costs.center_fields(sql, metric, row.parts, np.array(model.centers))
@@ -66,7 +72,8 @@ def query(
     select.append("expressions", exp.Alias(this=cluster, alias=identifier("cluster")))
     about = (
         f"K-means Workbench: puts each row in the nearest of {counted(len(centers), 'cluster')} "
-        f"({metric.name}). The cluster is NULL where too many features are blank."
+        f"({metric.name}). The cluster is NULL where too many features are blank, "
+        "or one cannot be read."
     )
     select.add_comments([about, *relation.remarks])
     return select.sql(sql.name, copy=False, pretty=True, max_text_width=LINE_WIDTH)
@@ -84,14 +91,15 @@ def _kept_columns(columns: Sequence[str]) -> list[Sql]:
 
 def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     """The cluster as a subquery. Each OFFSET has its row worked out only once."""
-    row = None
+    # A chain of WITHs, since subqueries this deep would overflow SQLite's parser.
+    found = exp.select("MIN(number)")
     for position, layer in enumerate(pricing.layers):
-        select = _select(layer) if row is None else _select(layer).from_(row, copy=False)
-        row = select.offset(0, copy=False).subquery(owner(position), copy=False)
+        select = _select(layer).from_(owner(position - 1)) if position else _select(layer)
+        found.with_(owner(position), select.offset(0, copy=False), copy=False)
     cost = exp.alias_(pricing.cost, "cost", copy=False)
     priced = (
         exp.select(exp.column("number", CENTER), cost, copy=False)
-        .from_(row, copy=False)  # type: ignore[arg-type]
+        .from_(owner(len(pricing.layers) - 1), copy=False)
         .join(exp.table_(centers, alias=CENTER), join_type="cross", copy=False)
         .where(pricing.has_enough_cells, copy=False)
         .offset(0, copy=False)
@@ -101,8 +109,7 @@ def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     )
     limit = costs.tie_limit(sql, pricing.metric, exp.column("lowest"))
     return (
-        exp.select("MIN(number)")
-        .from_(ranked.subquery("ranked", copy=False), copy=False)
+        found.from_(ranked.subquery("ranked", copy=False), copy=False)
         .where(sql("cost <= _limit", limit=limit), copy=False)
         .subquery(copy=False)
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmeans_core.engine import Fit, Nearest, Stop
 from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.tables.notation import Notation
 from kmeans_core.tables.table import ColumnType, Source, Table
 from kmeans_core.tables.weighted import Floats
 
@@ -59,6 +60,8 @@ class Training:
     present: tuple[int, ...]  # by coordinate, the rows in which it is not blank
     means: tuple[float, ...]  # by coordinate
     spreads: tuple[float, ...]  # by coordinate, the standard deviation
+    # How the columns that the model reads were written, where that was not plainly.
+    notations: dict[str, Notation] = field(default_factory=dict, hash=False)
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from functools import partial
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.step import ColumnStep, MatrixStep, Stage
-from kmeans_core.sql.cells import cleaned, finite
+from kmeans_core.sql.cells import UNREADABLE, finite
 from kmeans_core.sql.dialects import Sql, SqlDialect, whole
 from kmeans_core.sql.layers import Layers
 from kmeans_core.sql.relation import Relation
@@ -31,9 +31,16 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
         fields = dict(zip(names, row, strict=False))
         return [*(fields | step.sql(sql, fields)).values(), *row[len(names) :]]
 
+    def without_unreadable(row: list[Sql]) -> list[Sql]:
+        """One unreadable cell counts as more blanks than any row may have."""
+        amounts = [x for x, own in zip(row, types, strict=True) if own.kind in ("number", "date")]
+        found = sql("_mark", mark=UNREADABLE).isin(*amounts) if amounts else sql("1 = 0")
+        penalty = sql("CASE WHEN _found THEN _all ELSE 0 END", found=found, all=whole(len(row)))
+        return [*map(partial(finite, sql), types, row), penalty]
+
     def counting_blanks(row: list[Sql]) -> list[Sql]:
-        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in row]
-        return [*row, sql.total(blanks)]
+        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in row[:-1]]
+        return [*row[:-1], sql.total([*blanks, row[-1]])]
 
     def spread(row: list[Sql]) -> list[Sql]:
         pairs = zip(pipeline.features, row, strict=False)
@@ -42,8 +49,8 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
     def mixed(step: MatrixStep, row: list[Sql]) -> list[Sql]:
         return [*step.sql(sql, row[:-1]), row[-1]]
 
-    layers = Layers(list(map(partial(cleaned, sql), types, relation.cells(names))))
-    layers.then(lambda row: list(map(partial(finite, sql), types, row)))
+    layers = Layers([cell.read() for cell in relation.read(sql, pipeline.types)])
+    layers.then(without_unreadable)
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:
         layers.then(partial(changed, step))

@@ -38,7 +38,7 @@ MONTH_NUMBERS = {
 NAME = rf"(?P<name>{'|'.join(MONTH_NUMBERS)})\.?"
 YEAR, LONG_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>[12]\d{3})"
 DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? )?"
 TIME = (
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     "[ \u202f]?(?P<half>[ap]m)?"
@@ -80,6 +80,7 @@ FORMS = tuple(
 )
 DATE = "|".join(f"(?:{form})" for form in FORMS)
 PARTS = ("year", "month", "day", "first", "next", "hour", "minute", "second")
+PIVOT_YEAR = 50  # Two-digit years run from 1950 to 2049.
 STAMP = pa.timestamp("us")
 SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
@@ -152,9 +153,8 @@ def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
             for half, start in (("(?i)am", 0), ("(?i)pm", 12)):
                 told = places[matches(fields["half"], half)]
                 parts["hour"][told] = parts["hour"][told] % 12 + start
-        # Two-digit years run from 1950 to 2049.
         short = places[flags(pc.equal(pc.binary_length(fields["year"]), 2))]
-        parts["year"][short] += np.where(parts["year"][short] < 50, 2000, 1900)
+        parts["year"][short] += np.where(parts["year"][short] < PIVOT_YEAR, 2000, 1900)
     return parts
 
 

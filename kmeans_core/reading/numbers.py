@@ -29,7 +29,7 @@ GAP = f"[{SPACES}]*"
 WITH_UNIT = rf"^(?:({MONEY_WORDS}) ?[-\d][\d.,' ]*|-?\d[\d.,' ]*?{GAP}({MONEY_WORDS}|{UNITS}))$"
 
 
-def _digits(decimal: str) -> str:
+def digits_pattern(decimal: str) -> str:
     mark, group = re.escape(decimal), f"[{OTHER_MARK[decimal]}{SPACES}'’]"
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
     if decimal == ".":  # Indian and Chinese groupings
@@ -38,7 +38,7 @@ def _digits(decimal: str) -> str:
 
 
 def _amount(decimal: str) -> str:
-    digits, after = _digits(decimal), f"(?:{GAP}(?:{CURRENCY}|%))?"
+    digits, after = digits_pattern(decimal), f"(?:{GAP}(?:{CURRENCY}|%))?"
     amount = f"(?:{CURRENCY}{GAP})?{digits}{after}"
     forms = (
         f"(?:[-+−–]{GAP})?{amount}",

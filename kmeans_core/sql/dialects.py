@@ -20,15 +20,24 @@ class SqlDialect:
     """Each template is in the dialect itself, with a `_name` where a piece goes."""
 
     name: str
-    number: str  # a cell as a double
-    seconds: str  # a date or a timestamp as seconds since 1970, by the clock on the wall
+    number: str  # a cell as a double, or NULL if it is no plain number
+    seconds: str  # ISO text without a zone as seconds since 1970
     text: str  # a cell as text, without padding
+    is_text: str  # whether a cell is stored as text
+    zone: str  # what follows the time in ISO text
+    fail: str  # stops the query, with a message
     unhex: str  # text from its UTF-8 bytes; SQLite takes code points instead
     # Databases built for columns loop over the centres with functions on lists. The others have
     # no such functions, but run a subquery for each row, which the first cannot do cheaply.
     each: str = ""
     first_true: str = ""
     least: str = ""
+    # Regular expressions, which SQLite lacks: whether one fits, and one of its groups.
+    fits: str = ""
+    group: str = ""
+    # Seconds since 1970 of a cell stored as a date, and of one whose text would hide its zone.
+    stored_seconds: str = ""
+    instant: str = ""
 
     def __call__(self, template: str, **pieces: Sql | float) -> Sql:
         """The template with its pieces in place. A piece that is a number becomes a double."""
@@ -79,11 +88,20 @@ class SqlDialect:
         return exp.Bracket(this=items, expressions=[position], offset=1)
 
 
+_ZONE = "LTRIM(SUBSTR(_text, 12), '0123456789:. ')"
+_POSTGRES_TEXT = "CAST(PG_TYPEOF(_cell) AS TEXT) IN ('text', 'character varying', 'character')"
 _DIALECTS = (
     SqlDialect(
         "duckdb",
-        number="CAST(_cell AS DOUBLE)",
-        seconds="EPOCH_US(CAST(_cell AS TIMESTAMP)) / 1e6",
+        number="TRY_CAST(_cell AS DOUBLE)",
+        seconds="EPOCH_US(TRY_CAST(_clock AS TIMESTAMP)) / 1e6",
+        stored_seconds="CASE WHEN TYPEOF(_cell) IN ('DATE', 'TIMESTAMP') "
+        "THEN EPOCH_US(TRY_CAST(_cell AS TIMESTAMP)) / 1e6 END",
+        is_text="TYPEOF(_cell) = 'VARCHAR'",
+        zone=_ZONE,
+        fail="CAST(ERROR(_message) AS DOUBLE)",
+        fits="REGEXP_MATCHES(_text, _pattern)",
+        group="REGEXP_EXTRACT(_text, _pattern, _at)",
         text="TRIM(CAST(_cell AS TEXT), _padding)",
         unhex="DECODE(UNHEX(_hex))",
         each="LIST_TRANSFORM",
@@ -95,22 +113,41 @@ _DIALECTS = (
         # A bare cast would read '' and 'n/a' as 0.
         number="CASE WHEN TYPEOF(_cell) = 'integer' OR CAST(_cell AS REAL) = _cell "
         "THEN CAST(_cell AS REAL) END",
-        seconds="ROUND((JULIANDAY(_cell) - 2440587.5) * 86400000) / 1e3",
+        # And 30 February as a day in March.
+        seconds="CASE WHEN DATE(_clock, 'start of day', '+0 days') = SUBSTR(_clock, 1, 10) "
+        "THEN ROUND((JULIANDAY(_clock) - 2440587.5) * 86400000) / 1e3 END",
+        is_text="TYPEOF(_cell) = 'text'",
+        zone=_ZONE,
+        fail="JSON_EXTRACT('[]', _message)",  # The error quotes what it took for a path.
         text="TRIM(CAST(_cell AS TEXT), _padding)",
         unhex="",
     ),
     SqlDialect(
         "postgres",
-        number="CAST(_cell AS DOUBLE PRECISION)",
-        seconds="CAST(EXTRACT(EPOCH FROM CAST(_cell AS TIMESTAMP)) AS DOUBLE PRECISION)",
+        number=f"CASE WHEN NOT ({_POSTGRES_TEXT}) OR CAST(_cell AS TEXT) ~ "
+        "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$' "
+        "THEN CAST(_cell AS DOUBLE PRECISION) END",
+        seconds="CAST(EXTRACT(EPOCH FROM CAST(_clock AS TIMESTAMP)) AS DOUBLE PRECISION)",
+        is_text=_POSTGRES_TEXT,
+        zone=_ZONE,
+        fail="CAST(_message AS DOUBLE PRECISION)",
+        fits="_text ~ _pattern",
+        group="REGEXP_SUBSTR(_text, _pattern, 1, 1, '', _at)",
         text="BTRIM(CAST(_cell AS TEXT), _padding)",
         unhex="CONVERT_FROM(DECODE(_hex, 'hex'), 'UTF8')",
     ),
     SqlDialect(
         "spark",
-        number="CAST(_cell AS DOUBLE)",
+        number="TRY_CAST(_cell AS DOUBLE)",
         seconds="TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), "
-        "CAST(_cell AS TIMESTAMP_NTZ)) / 1e6",
+        "TRY_CAST(_clock AS TIMESTAMP_NTZ)) / 1e6",
+        instant="CASE WHEN TYPEOF(_cell) = 'timestamp' "
+        "THEN UNIX_MICROS(TRY_CAST(_cell AS TIMESTAMP)) / 1e6 END",
+        is_text="TYPEOF(_cell) LIKE 'string%'",
+        zone="TRIM(LEADING '0123456789:. ' FROM SUBSTR(_text, 12))",
+        fail="CAST(RAISE_ERROR(_message) AS DOUBLE)",
+        fits="_text RLIKE _pattern",
+        group="REGEXP_EXTRACT(_text, _pattern, _at)",
         text="TRIM(BOTH _padding FROM CAST(_cell AS STRING))",
         unhex="DECODE(UNHEX(_hex), 'UTF-8')",
         each="TRANSFORM",

@@ -1,14 +1,15 @@
 """The rows that a query reads, as the row steps so far leave them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from kmeans_core.errors import InputError
-from kmeans_core.sql.cells import cleaned, finite
+from kmeans_core.sql.cells import SqlCell, finite
 from kmeans_core.sql.dialects import Sql, SqlDialect, identifier
 from kmeans_core.tables.matching import match_columns
+from kmeans_core.tables.notation import Notation
 from kmeans_core.tables.table import ColumnType
 
 INPUT = "input_row"
@@ -20,6 +21,7 @@ class Relation:
     columns: tuple[str, ...]
     conditions: tuple[Sql, ...] = ()  # A row for which one is not true gets no cluster.
     remarks: tuple[str, ...] = ()  # Comments. Nothing that a user wrote goes into one.
+    notations: Mapping[str, Notation] = field(default_factory=dict)  # by the model's names
 
     @classmethod
     def of_table(cls, name: str | Sequence[str], columns: Sequence[str]) -> "Relation":
@@ -35,11 +37,26 @@ class Relation:
 
     def cells(self, names: Sequence[str]) -> list[Sql]:
         """The columns that a model knows by these names."""
-        return list(map(input_cell, match_columns(names, self.columns)))
+        return list(map(input_cell, match_columns(list(map(self.heading, names)), self.columns)))
+
+    def heading(self, name: str) -> str:
+        """The file's own heading if the table has it, or else the model's name for the column."""
+        own = self.notations.get(name, Notation()).heading or name
+        return next((found for found in (own, own.strip()) if found in self.columns), name)
+
+    def read(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[SqlCell]:
+        return [
+            SqlCell(sql, cell, types[name], self.notations.get(name, Notation()), self.source)
+            for name, cell in zip(types, self.cells(list(types)), strict=True)
+        ]
 
     def value(self, sql: SqlDialect, name: str, column_type: ColumnType) -> Sql:
-        """A column as the reader would give it: a double, days since 1970 or bare text."""
-        return finite(sql, column_type, cleaned(sql, column_type, self.cells([name])[0]))
+        """A column as the reader would give it: a double, days since 1970 or bare text.
+
+        A cell that cannot be read is an error, since as a blank it would alter a sum or a filter.
+        """
+        (cell,) = self.read(sql, {name: column_type})
+        return finite(sql, column_type, cell.read(or_fail=True))
 
     def remarking(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))

@@ -1,12 +1,14 @@
 """Looking text up in SQL as `level_key` does here, whatever its letter case."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from sqlglot import exp
 
 from kmeans_core.sql.dialects import Sql, SqlDialect, call, whole
+from kmeans_core.tables.formulas import FORMULA
 
 LAST_CAPITAL = 0x1E921
 
@@ -19,7 +21,13 @@ def position_of(
     default: int | None = None,
 ) -> Sql:
     """One more than the code of the text's key, or than `default`. NULL for a blank."""
-    key = sql("COALESCE(_key, '')", key=_lowered(sql, text, levels, "".join(codes)))
+    # The reader joins a letter and its accent, and takes off the apostrophe before a formula.
+    others = {unicodedata.normalize("NFD", known): code for known, code in codes.items()}
+    others |= {f"'{known}": code for known, code in codes.items() if re.match(FORMULA, known)}
+    codes = others | dict(codes)
+    if " " in (letters := "".join(codes)) and "\u00a0" not in letters:
+        text = call("REPLACE", text.copy(), sql.literal("\u00a0"), sql.literal(" "))
+    key = sql("COALESCE(_key, '')", key=_lowered(sql, text, levels, letters))
     slots = {known: code + 1 for known, code in codes.items()}
     return _looked_up(sql, key, slots, None if default is None else default + 1)
 

@@ -1,6 +1,10 @@
+import csv
 import os
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -87,6 +91,13 @@ def definition(frame, name):
     return f"CREATE TEMPORARY TABLE {quoted(name)} ({', '.join(columns)})"
 
 
+def as_written(path):
+    """A CSV file's cells as text, which is how sqlite3's .import and PostgreSQL's COPY take it."""
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    return pd.DataFrame(rows, columns=header)
+
+
 def fetched(cursor):
     return [column[0] for column in cursor.description], cursor.fetchall()
 
@@ -98,6 +109,9 @@ def open_duckdb():
         def run(frame, name, query):
             connection.begin()
             try:
+                if isinstance(frame, Path):
+                    connection.execute(f"CREATE TABLE {name} AS FROM read_csv(?)", [str(frame)])
+                    return fetched(connection.execute(f"SELECT position, cluster FROM ({query})"))
                 connection.execute(definition(frame, name))
                 marks = ", ".join(["UNNEST(?)"] * frame.shape[1])
                 columns = list(map(list, zip(*plain_rows(frame), strict=True)))
@@ -141,14 +155,16 @@ def open_postgres():
 
 @contextmanager
 def open_spark(folder):
-    if os.environ.get("KMEANS_TEST_SPARK") != "1":
-        pytest.skip("install pyspark and set KMEANS_TEST_SPARK=1 to run the SQL on Spark")
+    if not (find_spec("pyspark") and shutil.which("java")):
+        reason = "install pyspark and Java to run the SQL on Spark"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     from pyspark.sql import SparkSession
 
     options = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": "1",
         "spark.sql.warehouse.dir": str(folder),
     }
     with pytest.MonkeyPatch.context() as patch:
@@ -156,6 +172,10 @@ def open_spark(folder):
         spark = SparkSession.builder.master("local[1]").config(map=options).getOrCreate()
 
     def run(frame, name, query):
+        if isinstance(frame, Path):
+            options = {"header": True, "inferSchema": True, "multiLine": True, "escape": '"'}
+            spark.read.csv(str(frame), **options).createOrReplaceTempView(name)
+            return ["position", "cluster"], spark.sql(query).select("position", "cluster").collect()
         file = folder / f"{len(list(folder.iterdir()))}.parquet"
         frame.to_parquet(file, index=False, coerce_timestamps="us")
         spark.read.parquet(str(file)).createOrReplaceTempView(quoted(name, "`"))
@@ -181,8 +201,18 @@ class Database:
         found = self.select(model, numbered, name, **options).sort_values("position")
         return [0 if pd.isna(cluster) else cluster for cluster in found["cluster"]]
 
+    def imported(self, model, path):
+        """The same for a plain import of a CSV file, which has a column "position"."""
+        table = path if self.dialect in ("duckdb", "spark") else as_written(path)
+        columns, rows = self.run(table, "imported", model.to_sql("imported", self.dialect))
+        found = {int(row[columns.index("position")]): row[-1] or 0 for row in rows}
+        return [found[position] for position in sorted(found)]
 
-@pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres", "spark"])
+
+@pytest.fixture(
+    scope="session",
+    params=["duckdb", "sqlite", "postgres", pytest.param("spark", marks=pytest.mark.slow)],
+)
 def database(request, tmp_path_factory):
     openers = {
         "duckdb": open_duckdb,

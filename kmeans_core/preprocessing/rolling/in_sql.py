@@ -1,7 +1,7 @@
 """A log's lines in SQL: the same measures, as one GROUP BY."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -113,7 +113,7 @@ def rolled_relation(
         return lines.least(lines.field((name, "as stored"), relation.cells([name])[0]))
 
     columns = {plan.per: shown(plan.per)}
-    for name in (own for own in carried if own in relation.columns):
+    for name in (own for own in carried if relation.heading(own) in relation.columns):
         template = "CASE WHEN MIN(_x) = MAX(_x) THEN _shown END"
         columns[name] = sql(template, x=lines.read(name), shown=shown(name))
     columns |= {measure.name: measured(measure, lines) for measure in measures}
@@ -138,4 +138,5 @@ def rolled_relation(
         select = select.join(log.where(*relation.conditions).subquery(LOG), join_type="cross")
     orders = input_cell(next(measure.name for measure in measures if measure.kind == ORDERS))
     has_orders = sql("_orders > 0", orders=orders)
-    return Relation(select.subquery(INPUT), tuple(columns), (has_orders,), relation.remarks)
+    rolled = select.subquery(INPUT)
+    return replace(relation, source=rolled, columns=tuple(columns), conditions=(has_orders,))
