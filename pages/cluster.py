@@ -6,7 +6,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.members import outlier_clusters
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import ahead, details, downloads, listing, preparing, quality, session, show, work
+from pages.parts import ahead, details, downloads, guessing, listing, quality, session, show, work
 from pages.parts.cards import show_cards
 from pages.parts.picture import show_picture
 
@@ -54,7 +54,7 @@ with verdict:
 with st.container():
     show.messages(clustering.warnings, clustering.notes)
     show_outliers(clustering)
-    preparing.suggest_logs()
+    guessing.show()
 show_run(clustering)
 with st.container(), st.spinner("Describing the clusters…"):
     show_cards(clustering)

@@ -6,7 +6,7 @@ from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import loading, preparing, reading_options, restoring, session, show
+from pages.parts import guessing, loading, preparing, reading_options, restoring, session, show
 
 PREVIEW_CELLS = 20_000
 
@@ -37,7 +37,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
             st.switch_page(show.page_path("cluster"))
     else:
         st.info("No column is a feature yet. Pick one or more in the sidebar.")
-preparing.suggest_logs()
+guessing.show()
 
 columns, preview, prepare, restore = st.tabs(
     ["Columns", "Rows", "Prepare the features", "Restore saved work"],

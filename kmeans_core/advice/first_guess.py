@@ -1,36 +1,126 @@
-"""The settings that a table opens with."""
+"""The settings that a table opens with, each choice with its reason."""
 
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
+from kmeans_core.advice.choices import Choice, Guess
 from kmeans_core.advice.roles import Roles, Sort, guess_roles
+from kmeans_core.advice.transforms import NAMES_SHOWN, cap_choice, log_choice
+from kmeans_core.advice.worth import with_worth
+from kmeans_core.clustering.sampled import RowSample
 from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.errors import InputError
+from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
+from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import Settings
-from kmeans_core.tables.table import Table, as_table
-from kmeans_core.tables.traits import GLANCE
+from kmeans_core.tables.table import Table, as_table, quoted
+from kmeans_core.wording import counted
+
+CHOSEN = ("log", "cap", "k", "metric")  # from the features' values
+# Cutting at a flag removes all of its variance, and cutting a bell curve in two about 64%.
+FLAG_IMPORTANCE = 0.5
 
 
 def roles_of(workspace: Workspace) -> Roles:
     return workspace.memo.get("roles", lambda: guess_roles(workspace.table))
 
 
-def suggest_settings(table: Table | pd.DataFrame) -> Settings:
-    """The first guess, for the pages and the command alike."""
-    table = as_table(table)
-    return settings_for(table, guess_roles(table))
+def suggest_settings(
+    table: Table | pd.DataFrame, *, k: int | None = None, features: Iterable[str] | None = None
+) -> Settings:
+    """The first guess, for the pages and the command alike. It chooses whatever is not given."""
+    table, given = as_table(table), {"k": k, "features": features}
+    given = {name: value for name, value in given.items() if value is not None}
+    return first_guess(table, guess_roles(table), given).settings
 
 
-def settings_for(table: Table, roles: Roles) -> Settings:
-    """Default settings for these roles, with k lowered if the rows allow no more."""
-    settings = Settings(roles.features, roles.labels, orders=roles.orders)
-    if not roles.features:
-        return settings
-    values = table.frame[list(roles.features)]
-    if len(values.head(GLANCE).dropna().drop_duplicates()) >= settings.k:
-        return settings
-    distinct = len(values.dropna(thresh=(len(roles.features) + 1) // 2).drop_duplicates())
-    return replace(settings, k=max(1, min(settings.k, distinct)))
+def first_guess(
+    table: Table,
+    roles: Roles,
+    given: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+    *,
+    without: Collection[str] = (),
+) -> Guess:
+    """The `given` settings stand, and each choice is made in the light of those before it.
+
+    `roles` are those of the rows that are clustered. `without` lists flags that are off.
+    """
+    given = given or {}
+    guess = Guess(starting_point(roles, given), given=frozenset(given))
+    if "features" not in given and "--no-categories" not in without:
+        guess = guess.plus(_categories_choice(roles, guess.settings))
+    if not guess.settings.features or not len(table.frame):
+        return guess
+    sample = RowSample.of(table, guess.settings)
+    # Whoever asks for raw units or for proportions does not want them bent.
+    if guess.settings.scale != "none" and not guess.settings.distance.directional:
+        for name, choose in (("log", log_choice), ("cap", cap_choice)):
+            if name not in given:
+                guess = guess.plus(choose(sample, guess.settings))
+    with suppress(InputError):  # The fit will say what is wrong, of the whole table.
+        if "k" not in given:
+            guess = guess.plus(_k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
+        progress(0.8)
+        if "metric" not in given and _leaves_the_metric_open(guess.settings):
+            guess = guess.plus(_metric_choice(sample, guess.settings))
+    worth = with_worth(sample.whole, guess.settings)
+    own = {name: given[name] for name in ("amounts", "add_amounts", "outcomes") if name in given}
+    if "amounts" in given:
+        own.setdefault("add_amounts", False)
+    return replace(guess, settings=replace(worth, **own))
+
+
+def starting_point(roles: Roles, given: Mapping[str, Any]) -> Settings:
+    """The roles give way wherever they clash with what is given."""
+    own = Settings(**{"features": (), **given})
+    taken = {*own.features, *own.labels, own.weight}
+    guessed = {
+        "features": [name for name in roles.features if name not in {*taken, *roles.joined}],
+        "labels": [name for name in roles.labels if name not in taken],
+        "orders": roles.orders,
+    }
+    return Settings(**{**guessed, **given})
+
+
+def _categories_choice(roles: Roles, settings: Settings) -> Choice | None:
+    if not (names := [n for n in roles.joined if n not in (*settings.labels, settings.weight)]):
+        return None
+    halved = tuple((n, FLAG_IMPORTANCE) for n in names if n not in dict(settings.importance))
+    return Choice(
+        f"Also clustering on {quoted(names, NAMES_SHOWN)}",
+        "A flag or category that goes along with other columns counts as half a feature.",
+        "--no-categories",
+        {"features": tuple(names), "importance": halved},
+    )
+
+
+def _k_choice(sample: RowSample, settings: Settings, progress: Progress) -> Choice:
+    found = sample.suggestion(settings, progress=progress)
+    k = max(found.ranking[0], len(settings.start_rows))
+    reason = found.reason if k == found.ranking[0] else "That many start rows are given."
+    return Choice(counted(k, "cluster"), reason, "-k N", {"k": k})
+
+
+def _leaves_the_metric_open(settings: Settings) -> bool:
+    """A learned shape would undo a scale that was asked for, and has no use for medians."""
+    return settings.scale == Settings.scale and settings.center_type == MAHALANOBIS.center
+
+
+def _metric_choice(sample: RowSample, settings: Settings) -> Choice | None:
+    if not sample.shape_helps(settings):
+        return None
+    return Choice(
+        f"{MAHALANOBIS.title} distance",
+        "Within a cluster some features go together or vary more than others, and allowing for "
+        "that parts the clusters more cleanly.",
+        f"--metric {EUCLIDEAN.name}",
+        {"metric": MAHALANOBIS.name},
+    )
 
 
 def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Settings:
@@ -54,6 +144,9 @@ def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Se
         labels=tuple(n for n in merged(settings.labels, roles.labels) if n not in features),
         init=settings.init if isinstance(settings.init, str) else Settings.init,
         log=merged(settings.log, ()),
+        cap=merged(settings.cap, ()),
+        amounts=merged(settings.amounts, ()),
+        outcomes=tuple(name for name in settings.outcomes if name in new.types),
         importance=tuple(pair for pair in settings.importance if pair[0] in new.types),
         orders=(
             *(pair for pair in settings.orders if pair[0] in same),

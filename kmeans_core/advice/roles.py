@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -70,6 +70,8 @@ def guess_roles(table: Table) -> Roles:
 
     Where fewer than two measurements exist, every flag, code and category steps in.
     """
+    if table.flagged:
+        table = replace(table, frame=table.frame.drop(table.frame.index[list(table.flagged)]))
     sorts = {name: _sort(table, name) for name in table.frame.columns}
 
     def of(*wanted: Sort) -> list[str]:
@@ -81,6 +83,7 @@ def guess_roles(table: Table) -> Roles:
         if len(found.columns) >= RATING_BLOCK and (order := natural_order(found.answers))
         for name in found.columns
     }
+    orders |= {n: own for n, own in table.orders.items() if sorts[n] is Sort.CATEGORY}
     ratings = _rating_block(table.frame, of(Sort.CODE, Sort.RANK, Sort.MEASUREMENT))
     sorts |= dict.fromkeys([*orders, *ratings], Sort.MEASUREMENT)
     rare = [name for name in of(Sort.MEASUREMENT) if _is_nearly_constant(table.frame[name])]
@@ -128,18 +131,6 @@ def _informative(
     if together >= QUESTIONS or len(found) >= len(measurements):
         return list(found)
     return [name for name in found if name in flags]
-
-
-def skewed(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
-    """The amounts with a long upper tail, which a log transform would suit."""
-    sample = table.frame.iloc[:: max(1, len(table.frame) // 20_000)]
-    return tuple(
-        name
-        for name in names
-        if table.types[name].kind == "number"
-        and sample[name].skew() > 1.5
-        and sample[name].nunique() > CATEGORY_LEVELS
-    )
 
 
 def _sort(table: Table, name: str) -> Sort:

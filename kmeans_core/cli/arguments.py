@@ -178,6 +178,10 @@ def _column_flags(flag: AddFlag) -> None:
     flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")
     flag("--log", nargs="+", **columns, help="the features to log-transform")
     flag("--cap", nargs="+", **columns, help="the features whose extreme values are pulled in")
+    none = {"action": "store_const", "const": []}
+    flag("--no-log", dest="log", **none, help="take no logs, however skewed a feature is")
+    flag("--no-cap", dest="cap", **none, help="leave extreme values as they are")
+    flag("--no-categories", action="store_true", help="add no flag or category to the measurements")
     flag(
         "--importance",
         metavar=("COLUMN", "N"),
@@ -210,8 +214,9 @@ def _worth_flags(flag: AddFlag) -> None:
 
 
 def _fit_flags(flag: AddFlag) -> None:
-    flag("-k", "--k", metavar="N", type=int, help=f"how many clusters (default: {Settings.k})")
-    flag("--metric", type=str.lower, choices=METRICS, help=f"default: {Settings.metric}")
+    flag("-k", "--k", metavar="N", type=int, help="how many clusters (default: chosen)")
+    flag("--metric", type=str.lower, choices=METRICS, help="default: chosen")
+    flag("--plain", action="store_true", help="plain k-means on the measurements' z-scores")
     flag("--center", "--centre", choices=get_args(Center), help="default: what suits the metric")
     flag("--init", choices=INITS, help=f"how the start is picked (default: {Settings.init})")
     flag("--seed", metavar="N", type=int, help=f"default: {Settings.seed}")

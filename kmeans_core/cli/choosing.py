@@ -1,12 +1,14 @@
 """From the flags and the first guess to the settings, and an account of them."""
 
 from argparse import Namespace
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
-from kmeans_core.advice.first_guess import settings_for
+from kmeans_core.advice.choices import PLAIN, Guess
+from kmeans_core.advice.first_guess import first_guess, starting_point
 from kmeans_core.advice.roles import Roles
 from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress, silent
 from kmeans_core.settings import ROW_POSITIONS, Settings
 from kmeans_core.tables.table import Table, quoted
 
@@ -20,15 +22,16 @@ def overrides_from(options: Namespace) -> dict[str, Any]:
     return given | ({"types": dict(options.types)} if options.types else {})
 
 
-def settings_from(options: Namespace, table: Table, roles: Roles) -> Settings:
+def guess_from(
+    options: Namespace, table: Table, roles: Roles, progress: Progress = silent
+) -> Guess:
     """The guess gives way wherever it clashes with a flag."""
-    given = _given(options)
-    taken = {*given.get("features", ()), *given.get("labels", ()), options.weight}
-    features = given.get("features", [name for name in roles.features if name not in taken])
-    labels = given.get("labels", [name for name in roles.labels if name not in taken])
+    given = (dict(PLAIN) if options.plain else {}) | _given(options)
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     given["orders"] = {name: answers for name, answers in orders.items() if answers}
-    settings = Settings(**given | {"features": features, "labels": labels})
+    without = ["--no-categories"] * (options.no_categories or options.plain)
+    settings = starting_point(roles, given)
+    joined = () if without or "features" in given else roles.joined
     if not settings.features:
         raise InputError("No column looks like a measurement. Name the columns with --features.")
     for name in (*settings.features, *settings.labels):
@@ -37,30 +40,31 @@ def settings_from(options: Namespace, table: Table, roles: Roles) -> Settings:
     settings.check(table)
     tuned = [*settings.log, *settings.cap, *dict(settings.importance)]
     tuned += [name for name, *_ in options.orders or ()]
-    if idle := [name for name in tuned if name not in settings.features]:
+    if idle := [name for name in tuned if name not in (*settings.features, *joined)]:
         raise InputError(
             f"Add {quoted(idle)} to --features. --log, --cap, --importance and --order apply "
             "to features."
         )
-    if "k" in given:
-        return settings
-    return replace(settings, k=settings_for(table, replace(roles, features=settings.features)).k)
+    return first_guess(table, roles, given, progress, without=without)
 
 
-def account(options: Namespace, settings: Settings, table: Table, roles: Roles) -> list[str]:
-    """Which columns were picked and, if that was a guess, why the others were not."""
+def account(options: Namespace, guess: Guess, table: Table, roles: Roles) -> list[str]:
+    """Which columns were picked, why the others were not, and what else was chosen."""
+    settings = guess.settings
+    chosen = [f"{choice.sentence} To change it: {choice.flag}" for choice in guess.choices]
     lines = [f"Features: {quoted(settings.features, NAMES_SHOWN)}."]
     if settings.labels:
         lines.append(f"Labels: {quoted(settings.labels, NAMES_SHOWN)}.")
     if options.features is not None:
-        return lines
+        return lines + chosen
     reasons: dict[str, list[str]] = {}
     for name in table.types:
         if name in roles.left_out and name not in (settings.weight, *(options.labels or ())):
             reasons.setdefault(roles.left_out[name], []).append(name)
-    return lines + [
+    lines += [
         f"Not clustered on ({why}): {quoted(names, NAMES_SHOWN)}." for why, names in reasons.items()
     ]
+    return lines + chosen
 
 
 def _given(options: Namespace) -> dict[str, Any]:

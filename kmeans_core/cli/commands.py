@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.advice.roles import guess_roles
-from kmeans_core.cli.choosing import account, overrides_from, settings_from
+from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering.clustering import Clustering, cluster_table
@@ -48,8 +48,10 @@ def cluster(options: Namespace) -> None:
     write_rows = _rows_writer(out)
     table = _read(options, voice)
     roles = guess_roles(table)
-    settings = settings_from(options, table, roles)
-    voice.tell(*account(options, settings, table, roles))
+    with voice.working("Choosing the settings…") as progress:
+        guess = guess_from(options, table, roles, progress)
+    settings = guess.settings
+    voice.tell(*account(options, guess, table, roles))
     with voice.working("Clustering…") as progress:
         clustering = cluster_table(table, settings, progress=progress)
     voice.tell(*clustering.notes, warnings=clustering.warnings)

@@ -7,14 +7,14 @@ Euclidean distance is Mahalanobis distance.
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.api import kmeans
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine.options import Floats, Init
 from kmeans_core.errors import InputError
 
 Labels = NDArray[np.signedinteger]
@@ -25,6 +25,7 @@ MAX_STEPS, SETTLED = 40, 2e-4  # in log likelihood a row
 # neither a column that restates others nor a chance pattern among few rows is blown up.
 SHRINKAGE = (0.02, 0.2)
 ROUNDING = 1e-12
+FAR_APART = 6.0  # in deviations between two centres: bell curves then share 0.1% of their rows
 FLOOR = 1e-6  # of a column's variance, which keeps the covariance invertible
 
 
@@ -95,25 +96,54 @@ class Cloud:
         """The points as one cluster."""
         return self.described(np.zeros(len(self.X), np.intp))
 
-    def described(self, labels: Labels) -> Mixture:
+    @cached_property
+    def sphered(self) -> Floats:
+        """The points with every correlation undone."""
+        return self.X @ self.whole.whitening
+
+    def described(self, labels: Labels, *, correlated: bool = True) -> Mixture:
         """The bell curves of these clusters, each as likely as it is large."""
-        return self._step(_memberships(labels), equal=False)[0]
+        return self._step(_memberships(labels), equal=False, correlated=correlated)[0]
 
     def refined(self, labels: Labels) -> Mixture:
-        """The nearest best fit. As in k-means, a row does not prefer a cluster for its size."""
+        """The nearest best fit. As in k-means, a row does not prefer a cluster for its size.
+
+        That keeps a long tail from passing for a group. Clusters that lie far apart are spared
+        what it would cost them to be unequal.
+        """
         mixture, memberships = self._step(_memberships(labels), equal=True)
         for _ in range(MAX_STEPS):
             before = mixture.likelihood
             mixture, memberships = self._step(memberships, equal=True)
             if mixture.likelihood - before < SETTLED:
                 break
+        if self.separations(mixture).min() >= FAR_APART:
+            return self._step(memberships, equal=False)[0]
         return mixture
+
+    def separations(self, mixture: Mixture) -> Floats:
+        """Each cluster's least distance to another, in their own deviations along their line."""
+        k, labels = len(mixture.centers), mixture.labels
+        pulls = np.linalg.solve(mixture.covariance, mixture.centers.T)  # (d, k)
+        scores = self.X @ pulls
+        # Row by row, its place along the line from its own centre to each other centre.
+        along = scores[np.arange(len(labels)), labels][:, None] - scores
+        members = (labels == np.arange(k)[:, None]) * self.weights
+        shares = members.sum(axis=1, keepdims=True).clip(min=1e-300)
+        means = members @ along / shares
+        variances = (members @ along**2 / shares - means**2).clip(min=0)
+        blurred = (pulls.T * self.blur) @ pulls
+        blurred = np.diag(blurred) + np.diag(blurred)[:, None] - 2 * blurred
+        spreads = np.sqrt((variances + variances.T) / 2 + blurred.clip(min=1e-300))
+        return np.asarray(np.where(np.eye(k), np.inf, (means + means.T) / spreads).min(axis=1))
 
     def gain(self, mixture: Mixture) -> float:
         """How much likelier a row is under the mixture than in one cluster, as a log."""
         return mixture.likelihood - self.whole.likelihood
 
-    def _step(self, memberships: Floats, *, equal: bool) -> tuple[Mixture, Floats]:
+    def _step(
+        self, memberships: Floats, *, equal: bool, correlated: bool = True
+    ) -> tuple[Mixture, Floats]:
         """One round of EM from (k, n) memberships."""
         weighted = memberships * self.weights
         shares = weighted.sum(axis=1) + 1e-300
@@ -121,7 +151,7 @@ class Cloud:
         within = self.covariance - (centers.T * shares) @ centers
         shrinkage = SHRINKAGE[0] + SHRINKAGE[1] * len(within) / self.size
         added = shrinkage * np.abs(np.diag(within)) + self.blur
-        covariance = within + np.diag(added)
+        covariance = (within if correlated else np.diag(np.diag(within))) + np.diag(added)
         precision = np.linalg.inv(covariance)
         pulls = centers @ precision
         scores = pulls @ self.X.T
@@ -150,19 +180,23 @@ class Cloud:
         return ties.clip(0, 1), steps
 
 
-def learn_shape(cloud: Cloud, k: int, seed: int = 0) -> Mixture:
-    """The best of several fits: from the Euclidean clusters, and from starts in the whitened cloud.
+def learn_shape(
+    cloud: Cloud, k: int, seed: int = 0, *, first: Labels | None = None, starts: int = STARTS
+) -> Mixture:
+    """The best of several fits: from `first` or the Euclidean clusters, and in the sphered cloud.
 
     With fewer than k different points, it is the shape of the whole cloud.
     """
     fits = []
-    sphered = cloud.X @ cloud.whole.whitening
+    fit = partial(kmeans, k=k, weights=cloud.weights)
     with suppress(InputError):
-        fits.append(cloud.refined(kmeans(cloud.X, k, seed=seed, weights=cloud.weights).labels))
-        for own in range(seed * STARTS, (seed + 1) * STARTS if k > 1 else 0):
-            start = kmeans(sphered, k, seed=own, search=False, weights=cloud.weights)
+        fits.append(cloud.refined(fit(cloud.X, seed=seed).labels if first is None else first))
+        for own in range(starts if k > 1 else 0):
+            # A small group far from the rest is rarely drawn, but is the farthest.
+            init: Init = "k-means++" if own else "farthest"
+            start = fit(cloud.sphered, init=init, seed=seed * starts + own, search=False)
             fits.append(cloud.refined(start.labels))
-    return max(fits, key=lambda fit: fit.likelihood, default=cloud.whole)
+    return max(fits, key=lambda found: found.likelihood, default=cloud.whole)
 
 
 def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:

@@ -13,11 +13,13 @@ GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
 GROUP_GAP = 3.0  # in the far rows' own deviations, between them and the rest
 
 
-def usual_range(values: Floats, weights: Floats) -> tuple[float, float] | None:
+def usual_range(
+    values: Floats, weights: Floats, *, groups: bool = True
+) -> tuple[float, float] | None:
     """The mean give or take three deviations, both worked out with the values kept in that range.
 
-    An end moves out to take in a tight group that lies beyond it, past a gap. A column whose
-    values are nearly all one has no range.
+    With `groups`, an end moves out to take in a tight group that lies beyond it, past a gap. A
+    column whose values are nearly all one has no range.
     """
     values, weights = present(values, weights)
     if len(values) < GROUP_ROWS:
@@ -31,10 +33,11 @@ def usual_range(values: Floats, weights: Floats) -> tuple[float, float] | None:
         return None
     for _ in range(ROUNDS):
         kept = values.clip(low, high)
-        mean = kept @ shares
-        reach = DEVIATIONS * np.sqrt((kept - mean) ** 2 @ shares)
+        mean = float(kept @ shares)
+        reach = DEVIATIONS * float(np.sqrt((kept - mean) ** 2 @ shares))
         low, high = mean - reach, mean + reach
-    low, high = -_past_group(-values[::-1], -low, reach), _past_group(values, high, reach)
+    if groups:
+        low, high = -_past_group(-values[::-1], -low, reach), _past_group(values, high, reach)
     return float(low * unit), float(high * unit)
 
 

@@ -25,7 +25,7 @@ def fair_rows(columns: Sequence[Values], size: int) -> Integers:
     if repeats.any():
         copies = places - np.maximum.accumulate(np.where(repeats, np.uint64(0), places))
         keys = np.sort(keys + copies * (_GOLDEN & ~low))
-    return (keys[:size] & low).astype(np.intp)
+    return np.asarray(keys[:size] & low, np.intp)
 
 
 def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.advice.first_guess import roles_of, settings_for
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.reading.outline import outline
 from kmeans_core.samples.catalog import SAMPLES, Sample
 from kmeans_core.settings import Settings
-from pages.parts import reading_options, rereading, session, show
+from pages.parts import guessing, reading_options, rereading, session, show
 from pages.parts.analysis import Analysis, Upload
 from pages.parts.session import Refusal
 from pages.parts.uploading import uploader
@@ -33,18 +32,18 @@ def load_pending() -> None:
             current.refused = refusal
         return
     workspace = Workspace(table)
-    if analysis := rereading.earlier_analysis(current.desk, wanted, table.source.sheet):
-        settings = rereading.settings_after(analysis, workspace)
-    else:
-        settings = _first_settings(workspace)
+    analysis = rereading.earlier_analysis(current.desk, wanted, table.source.sheet)
+    earlier = analysis and analysis.kept.get(guessing.KEPT)
+    # A guess that the analyst has not touched was made on a reading that was wrong.
+    anew = not analysis or (earlier and earlier.settings == analysis.settings)
+    guess = guessing.guessed(workspace) if anew else None
+    settings = rereading.settings_after(analysis, workspace) if analysis else Settings(())
+    settings = guess.settings if guess else settings
     if _take_turn(wanted):
         if analysis:
             analysis.replace_table(workspace, settings, upload)
         current.open(analysis or Analysis(workspace, settings, upload=upload))
-
-
-def _first_settings(workspace: Workspace) -> Settings:
-    return settings_for(workspace.table, roles_of(workspace))
+        current.analysis.kept[guessing.KEPT] = guess
 
 
 def _take_turn(upload: Upload) -> bool:

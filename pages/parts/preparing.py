@@ -1,4 +1,4 @@
-"""How the features are prepared: logs, importance, ordered answers, weights and blanks."""
+"""How the features are prepared: logs, caps, importance, ordered answers, weights and blanks."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import streamlit as st
 
 from kmeans_core.advice.answers import AnswerSet, answer_sets, natural_order
-from kmeans_core.advice.roles import skewed
 from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
@@ -16,24 +15,6 @@ from pages.parts.show import literal, titles
 
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
 IMPORTANCES = (0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
-
-
-def suggest_logs() -> None:
-    """Offer a log transform for the skewed features that lack one."""
-    current = session.current()
-    features, log = current.settings.features, current.settings.log
-    found = current.workspace.memo.get(
-        ("skewed", features), lambda: skewed(current.table, features)
-    )
-    if wanted := tuple(name for name in found if name not in log):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                literal(
-                    f"Skewed: {quoted(wanted, 3)}. A few large values will decide the clusters, "
-                    "unless you compare by ratios instead."
-                )
-            )
-            st.button("Use a log transform", on_click=current.change, kwargs={"log": log + wanted})
 
 
 def show() -> None:
@@ -51,6 +32,15 @@ def show() -> None:
             "Zeros and negatives are fine.",
             wrap=True,
             **setting("log"),
+        )
+        st.multiselect(
+            "Pull in extreme values",
+            [n for n in types if n in settings.cap or (n in numbers and n in settings.features)],
+            format_func=title,
+            help="A value over three standard deviations out counts as lying at three. A tight "
+            "group of far rows is left where it is.",
+            wrap=True,
+            **setting("cap"),
         )
         st.selectbox(
             "Row weight",

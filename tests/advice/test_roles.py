@@ -4,7 +4,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, suggest_settings
 from kmeans_core.advice.answers import answer_sets, natural_order
-from kmeans_core.advice.roles import guess_roles, skewed
+from kmeans_core.advice.roles import guess_roles
 from kmeans_core.tables.table import as_table
 
 ROWS = 300
@@ -145,11 +145,6 @@ def test_the_guess_ignores_the_order_of_rows():
 def test_the_guess_fits_a_table_of_two_rows():
     frame = pd.DataFrame({"x": [1.5, 2.5], "y": [4, 9]})
     assert sorted(cluster_table(frame, suggest_settings(frame)).rows["cluster"]) == [1, 2]
-
-
-def test_only_long_tailed_amounts_are_offered_a_log():
-    table = as_table(measured(spend=np.random.default_rng(0).lognormal(5, 1.2, ROWS)))
-    assert skewed(table, ("height", "age", "spend")) == ("spend",)
 
 
 @pytest.mark.parametrize(

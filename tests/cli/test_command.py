@@ -16,7 +16,7 @@ from kmeans_core.advice.roles import guess_roles
 from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
-from kmeans_core.cli.choosing import OVERRIDES, settings_from
+from kmeans_core.cli.choosing import OVERRIDES, guess_from
 from kmeans_core.export.formats import FORMATS, Choices
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
@@ -53,7 +53,8 @@ def expected(**changes):
 
 def chosen(flags):
     table = read_table("in.csv")
-    return settings_from(parse(["cluster", "in.csv", *flags.split()]), table, guess_roles(table))
+    options = parse(["cluster", "in.csv", *flags.split()])
+    return guess_from(options, table, guess_roles(table)).settings
 
 
 def test_it_gives_the_apps_result_and_says_what_it_did(run):
@@ -97,12 +98,13 @@ def test_every_setting_has_a_flag():
         f"--features {BILL} year sex --labels island -k 2 --init random --metric manhattan --seed 4"
         " --scale robust --center mean --no-search --max-iter 9 --tol 0.5 --start-rows 1 3"
         f" --log {BILL} --importance year 2.5 --order sex male female --weight body_mass_g"
-        " --missing drop --set-aside 7"
+        " --missing drop --set-aside 7 --cap year"
     )
     assert settings == Settings(
         *([BILL, "year", "sex"], ["island"], 2, "random", "manhattan", 4, "robust", "mean"),
         *(False, 9, 0.5, [0, 2], [BILL], {"year": 2.5}, {"sex": ["male", "female"]}),
         *("body_mass_g", "drop", [6]),
+        cap=["year"],
     )
     default = Settings([])
     assert all(getattr(settings, f.name) != getattr(default, f.name) for f in fields(Settings))
@@ -118,7 +120,7 @@ def test_the_guess_gives_way_to_flags():
     assert chosen(f"--weight {BILL}").features == guess.features[1:]
     assert chosen("--labels").labels == ()
     Path("in.csv").write_text("x,y,paid\n1.5,2,0\n2.5,3,1\n3.5,9,0\n4.5,7,1\n")
-    assert (chosen("").k, chosen("--features paid").k) == (3, 2)
+    assert (chosen("").k, chosen("--features paid").k) == (2, 2)
 
 
 def test_every_reader_override_has_a_flag(run):

@@ -39,6 +39,7 @@ CHANGES = {
     "tol": 0.01,
     "start_rows": [1],
     "log": ["x"],
+    "cap": ["x"],
     "importance": {"y": 2},
     "orders": {"size": ["low", "mid", "high"]},
     "weight": "cluster",

@@ -47,7 +47,7 @@ def test_one_changed_cell_in_a_large_file_gives_a_fresh_result(visitor):
     visitor.upload("big.csv", "\n".join(["x,y", *lines])).open("cluster")
     lines[61_234] = "1e9,0.5"
     visitor.open("data").upload("big.csv", "\n".join(["x,y", *lines])).open("cluster")
-    assert "Cluster 3 holds only 1 row" in visitor.text
+    assert "holds only 1 row" in visitor.click("Use plain k-means").text
 
 
 def test_pasted_cells_are_read(visitor):
@@ -71,13 +71,6 @@ def test_a_column_has_one_role_at_a_time(visitor):
     assert visitor.widget("multiselect", "Features").value == ["weight (pounds)"]
     visitor.set("multiselect", "Features", ["breed"])
     assert visitor.widget("multiselect", "Labels").value == ["height (inches)"]
-
-
-def test_a_skewed_feature_is_offered_a_log(visitor):
-    visitor.upload("s.csv", "a,b\n" + "".join(f"{1.2**row:.2f},{row}.5\n" for row in range(60)))
-    assert "Skewed: “a”" in visitor.text
-    visitor.click("Use a log transform")
-    assert (visitor.session.settings.log, "Skewed" in visitor.text) == (("a",), False)
 
 
 def test_one_order_serves_all_columns_that_share_the_answers(visitor):

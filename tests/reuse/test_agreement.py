@@ -65,7 +65,9 @@ def agreed(customers, tmp_path_factory):
         options, flags = OPTIONS[name]
         settings = Settings(**{"features": FEATURES, "k": 4} | options, metric=metric, search=False)
         fitted = cluster_table(customers(), settings).rows
-        flags = f"-k 4 --no-search --metric {metric} --order returns {flags} --features".split()
+        flags = (
+            f"-k 4 --plain --no-search --metric {metric} --order returns {flags} --features".split()
+        )
         made = command("cluster", first, "--model", saved, *flags, *settings.features, out=out)
         assert made == numbers(fitted)
         model = load_model(saved)

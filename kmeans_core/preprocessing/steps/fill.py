@@ -65,7 +65,7 @@ class Fill(MatrixStep):
         for target in np.flatnonzero(blank.any(axis=0)):
             rows = np.flatnonzero(blank[:, target])
             for own in self.regressions[target]:
-                estimates = own.intercept + X[np.ix_(rows, own.inputs)] @ np.array(own.slopes)
+                estimates = own.intercept + X[rows][:, list(own.inputs)] @ np.array(own.slopes)
                 filled[rows, target] = estimates
                 rows = rows[np.isnan(estimates)]
         return filled

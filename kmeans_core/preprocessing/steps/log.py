@@ -38,7 +38,7 @@ class Log(ColumnStep):
         if not names:
             return None
         columns = draft.columns
-        found = run_parallel(lambda name: _unit(columns[name], draft.weights), names)
+        found = run_parallel(lambda name: log_unit(columns[name], draft.weights), names)
         units = {name: unit for name, unit in zip(names, found, strict=True) if unit}
         return cls(units) if units else None
 
@@ -69,7 +69,7 @@ class Log(ColumnStep):
         yield from (f"“{n}” has a log unit not above 0" for n, u in self.units.items() if u <= 0)
 
 
-def _unit(values: Values, weights: Floats) -> float:
+def log_unit(values: Values, weights: Floats) -> float:
     """A small amount of this column, so that the result does not depend on its units."""
     numbers, weights = present(values.numbers, weights)
     if not numbers.any():

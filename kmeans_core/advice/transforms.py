@@ -1,0 +1,84 @@
+"""The first guess at which features to log, and which to cap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmeans_core.advice.choices import Choice
+from kmeans_core.clustering.sampled import RowSample
+from kmeans_core.preprocessing.steps.log import log_unit
+from kmeans_core.settings import Settings
+from kmeans_core.tables.extremes import DEVIATIONS, usual_range
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import Values, signed_log, values_of
+from kmeans_core.tables.weighted import Floats
+
+SKEWED, LEANING = 1.0, 0.5  # Bulmer's bounds for a high and a moderate skewness
+LOG_ROWS, CAP_ROWS = 20, 10  # Among fewer, a tail or an outlier cannot be told from a group.
+FEWEST_VALUES = 8  # A short scale has no tail, however its answers lean.
+REFUNDS = 0.05  # An amount may have this share of its values below zero.
+NAMES_SHOWN = 3
+
+
+def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
+    """Amounts with a long upper tail. Where most lean that way, all that do are treated alike."""
+    skews = {}
+    for name, values in _columns(sample, settings, LOG_ROWS):
+        is_amount = np.mean(values < 0) <= REFUNDS and len(np.unique(values)) >= FEWEST_VALUES
+        if is_amount and (skew := _skewness(values)) > LEANING:
+            unit = log_unit(Values(values), np.ones(len(values)))
+            if abs(_skewness(signed_log(values, unit))) < skew:
+                skews[name] = skew
+    # A bell curve's skewness varies by the root of 6 / n.
+    least = max(SKEWED, 2.5 * np.sqrt(6 / len(sample.table.frame)))
+    names = tuple(name for name, skew in skews.items() if skew > least)
+    if not names:
+        return None
+    if 2 * len(names) >= len(skews):
+        names = tuple(skews)
+    reason = "A few large values would decide the clusters, so rows are compared by ratios."
+    return Choice(f"Logs of {quoted(names, NAMES_SHOWN)}", reason, "--no-log", {"log": names})
+
+
+def cap_choice(sample: RowSample, settings: Settings) -> Choice | None:
+    """Features with a value, in any row that counts, farther out than a bell curve would put it."""
+    farthest = np.sqrt(2 * np.log(np.count_nonzero(sample.kept) + 1)) + 0.5  # in deviations
+    names = []
+    for name, values in _columns(sample, settings, CAP_ROWS):
+        every = values_of(sample.whole.frame[name]).numbers
+        every = every if sample.kept.all() else every[sample.kept]
+        ends = np.array([np.fmin.reduce(every), np.fmax.reduce(every)])
+        if name in settings.log and (unit := log_unit(Values(values), np.ones(len(values)))):
+            values, ends = signed_log(values, unit), signed_log(ends, unit)
+        if usual := usual_range(values, np.ones(len(values))):
+            low, high = usual
+            slack = max(0, farthest / DEVIATIONS - 1) * (high / 2 - low / 2)
+            if ends[0] < low - slack or ends[1] > high + slack:
+                names.append(name)
+    if not names:
+        return None
+    return Choice(
+        f"Extreme values of {quoted(names, NAMES_SHOWN)} pulled in",
+        "They count as three standard deviations out, so that a few rows or a typing error "
+        "cannot take a cluster.",
+        "--no-cap",
+        {"cap": tuple(names)},
+    )
+
+
+def _columns(sample: RowSample, settings: Settings, fewest: int) -> Iterator[tuple[str, Floats]]:
+    """The sampled values of each numeric feature that has enough of them, in rising order."""
+    for name in settings.features:
+        if sample.table.types[name].kind == "number":
+            values = values_of(sample.table.frame[name]).numbers
+            values = np.sort(values[~np.isnan(values)])
+            if len(values) >= fewest:
+                yield name, values
+
+
+def _skewness(values: Floats) -> float:
+    """With extreme values pulled in, so that one typing error cannot switch a log on."""
+    if not (usual := usual_range(values, np.ones(len(values)), groups=False)):
+        return 0.0
+    kept = values.clip(*usual) / max(map(abs, usual))
+    return float(np.mean(((kept - kept.mean()) / (kept.std() or 1.0)) ** 3))

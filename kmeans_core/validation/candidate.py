@@ -1,0 +1,130 @@
+"""One k, tried on a sample: what its split explains, and whether a learned shape does better."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_core.engine import kmeans
+from kmeans_core.engine.mixture import FAR_APART, STARTS, Cloud, Mixture, learn_shape
+from kmeans_core.engine.silhouette import silhouette
+from kmeans_core.metrics import EUCLIDEAN, Metric
+from kmeans_core.tables.extremes import GROUP_ROWS
+from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.validation.grouping import Grouping
+from kmeans_core.validation.stability import resampled
+
+SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
+APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
+SILHOUETTE_POINTS = 1_000
+DRAWS = 6
+# A learned shape must gain, in log likelihood, twice what each number of its centres gains by
+# chance (Akaike's criterion, doubled), and this much a row over the Euclidean clusters.
+GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
+TIED = 0.1  # A column in which this share of all pairs of rows tie has gaps of its own.
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Each figure is worked out when first asked for. Too large a k raises `InputError` then."""
+
+    X: Floats  # the points as the metric compares them
+    cloud: Cloud  # the same points or, if they have many coordinates, their main components
+    k: int
+    metric: Metric = EUCLIDEAN
+    starts: int = STARTS
+
+    @cached_property
+    def plain_labels(self) -> Integers:
+        return self._refit(self.X, self.cloud.weights, 0)
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        if self.metric.geometry != EUCLIDEAN.name:
+            return self._plain
+        return learn_shape(self.cloud, self.k, first=self.plain_labels, starts=self.starts)
+
+    @cached_property
+    def shape_helps(self) -> bool:
+        """Whether a learned shape finds groups that are there, and that round clusters miss."""
+        cloud, mixture = self.cloud, self.mixture
+        if mixture is self._plain or cloud.X.shape != self.X.shape or self.X.shape[1] < 2:
+            return False
+        spreads = np.diag(cloud.covariance)
+        explained = mixture.shares @ mixture.centers**2 / np.where(spreads > 0, spreads, 1)
+        return bool(
+            cloud.gain(mixture) * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
+            and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW
+            and cloud.ties[explained.argmax()] < TIED
+            and not self._has_sliver(mixture.labels, mixture)
+        )
+
+    @property
+    def labels(self) -> Integers:
+        return self.mixture.labels if self.shape_helps else self.plain_labels
+
+    @cached_property
+    def evidence(self) -> float:
+        """The log likelihood a row that the split gains over one cluster, less Schwarz's penalty.
+
+        Each side is taken with correlations or without, whichever suits it better.
+        """
+        cloud, width = self.cloud, self.cloud.X.shape[1]
+        price = math.log(max(cloud.size, 2)) / (2 * cloud.size)
+        pairs = price * width * (width - 1) / 2
+
+        def best(correlated: Mixture, labels: Integers) -> float:
+            independent = cloud.described(labels, correlated=False)
+            return max(correlated.likelihood - pairs, independent.likelihood)
+
+        gain = best(self._shaped, self.plain_labels) - best(cloud.whole, cloud.whole.labels)
+        return float(gain - price * (self.k - 1) * (width + 1))
+
+    @cached_property
+    def is_apart(self) -> bool:
+        """Whether no two clusters are as close as two slices of one cloud would be."""
+        return self.evidence > 0 and self.cloud.separations(self.mixture).min() > APART
+
+    @cached_property
+    def has_sliver(self) -> bool:
+        return not self.shape_helps and self._has_sliver(self.plain_labels, self._plain)
+
+    @cached_property
+    def silhouette(self) -> float:
+        first = slice(max(SILHOUETTE_POINTS, 25 * self.k))
+        X, labels, weights = self.X[first], self.labels[first], self.cloud.weights[first]
+        if labels.min() == labels.max():
+            return 0.0
+        found = silhouette(X, labels, metric=self.metric.geometry, weights=weights / weights.min())
+        return float(np.average(found, weights=weights))
+
+    @cached_property
+    def repeats(self) -> float:
+        """The overlap of its weakest cluster with the best match, over a few redrawn samples."""
+        X = self.cloud.X @ self.mixture.whitening if self.shape_helps else self.X
+        grouping = Grouping(X, self.cloud.weights, self.labels, self.k, self.metric)
+        return float(resampled(grouping, self._refit, DRAWS).means.min())
+
+    @cached_property
+    def _plain(self) -> Mixture:
+        return self.cloud.described(self.plain_labels)
+
+    @cached_property
+    def _shaped(self) -> Mixture:
+        return self.cloud.described(self.mixture.labels)
+
+    def _refit(self, X: Floats, weights: Floats, seed: int) -> Integers:
+        fit = kmeans(X, self.k, metric=self.metric.geometry, seed=seed, weights=weights)
+        return fit.labels.astype(np.intp)
+
+    def _has_sliver(self, labels: Integers, mixture: Mixture) -> bool:
+        """A small cluster is no sliver if it holds several points, and lies far from the rest."""
+        shares = np.bincount(labels, self.cloud.weights, self.k)
+        points = np.bincount(labels, minlength=self.k)
+        lone = (points == 1) & (shares <= self.cloud.weights.min())
+        small = lone | (shares < min(SLIVER, 0.2 / self.k))
+        if not small.any() or len(mixture.centers) < self.k:
+            return bool(small.any())
+        group = (points >= GROUP_ROWS) & (self.cloud.separations(mixture) >= FAR_APART)
+        return bool((small & ~group).any())
