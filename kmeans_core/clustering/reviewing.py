@@ -30,6 +30,12 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
         if settings.distance.learned:  # The learned space would favour the clusters that made it.
             points, features = grouping.unmixed(points), matrix.pipeline.features
             points = points @ learned_map(points, weights, features, settings)
+        options = run_options(matrix, settings)
+        if settings.center_type == "mean" and settings.distance.power == 2:
+            # Turned into their own span, wide points keep their distances in fewer columns.
+            wide = points.shape[1] > 2 * len(points)
+            points = np.linalg.qr(points.T, "r").T if wide else points
+            options["center"] = "mean"
         fit = kmeans(
             points,
             min(settings.k, len(points)),
@@ -37,7 +43,7 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
             seed=settings.seed + draw,
             search=settings.search,
             weights=weights,
-            **run_options(matrix, settings),
+            **options,
         )
         return fit.labels.astype(np.intp)
 

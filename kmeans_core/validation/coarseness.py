@@ -198,8 +198,11 @@ def _categories(X: Floats, counts: Integers) -> list[list[int]]:
     """The two-valued columns, grouped where no row has two of them high."""
     categories: list[list[int]] = []
     taken: list[int] = []  # for each category, a bit for each row that has a level
-    for column in np.flatnonzero(counts == 2).tolist():
-        high = int.from_bytes(np.packbits(X[:, column] > X[:, column].min()).tobytes())
+    columns = np.flatnonzero(counts == 2)
+    highs = np.packbits((X.min(axis=0) < X)[:, columns].T.copy(), axis=1)
+    for column, high in zip(
+        columns.tolist(), (int.from_bytes(own.tobytes()) for own in highs), strict=True
+    ):
         home = next((i for i in reversed(range(len(taken))) if not taken[i] & high), None)
         if home is None:
             categories.append([column])

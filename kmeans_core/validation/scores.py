@@ -14,7 +14,8 @@ from kmeans_core.validation.grouping import Grouping, sample_of
 from kmeans_core.validation.verdict import Verdict
 
 SILHOUETTE_POINTS = 10_000
-SILHOUETTE_CELLS = 3e9  # differences taken, which lowers the sample for wide tables
+# A wide table's sample is smaller. The fewest give the mean to within about 0.005.
+SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
 BLOCK_CELLS = 1 << 17
 
 
@@ -39,7 +40,7 @@ class Silhouettes:
 
 def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes | None:
     """None if there is only one cluster."""
-    affordable = int(math.sqrt(SILHOUETTE_CELLS / grouping.X.shape[1]))
+    affordable = max(FEWEST_POINTS, SILHOUETTE_CELLS // grouping.X.shape[1])
     sample = sample_of(grouping, min(SILHOUETTE_POINTS, affordable))
     labels = grouping.labels[sample.points]
     if labels[0] == labels[-1]:
@@ -106,7 +107,10 @@ def dispersion(grouping: Grouping) -> Dispersion:
 def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floats]:
     """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
     k, (n, width) = grouping.k, grouping.X.shape
-    step, origin = max(256, BLOCK_CELLS // width), as_compared(grouping.X[:1], grouping.metric.name)
+    step, origin = (
+        max(256, BLOCK_CELLS // max(width, k)),
+        as_compared(grouping.X[:1], grouping.metric.name),
+    )
 
     def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
         for own in (slice(at, at + step) for at in range(0, n, step)):
@@ -114,12 +118,12 @@ def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floa
             yield rows, grouping.labels[own], grouping.weights[own]
 
     divisors = np.where(sizes > 0, sizes, 1)
-    sums, radii, within = np.zeros(k * width), np.zeros(k), 0.0
-    cells = np.arange(k * width).reshape(k, width)
+    sums, radii, within = np.zeros((k, width)), np.zeros(k), 0.0
     for rows, labels, weights in blocks():
-        weighted = (rows - origin) * weights[:, None]
-        sums += np.bincount(cells.take(labels, axis=0).ravel(), weighted.ravel(), k * width)
-    means = origin + sums.reshape(k, width) / divisors[:, None]
+        members = np.zeros((k, len(rows)))
+        members[labels, np.arange(len(rows))] = weights
+        sums += members @ (rows - origin)
+    means = origin + sums / divisors[:, None]
     for rows, labels, weights in blocks():
         offsets = rows - means.take(labels, axis=0)
         squares = np.einsum("ij,ij->i", offsets, offsets)

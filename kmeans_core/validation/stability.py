@@ -1,5 +1,6 @@
 """Does the split repeat on redrawn samples? Hennig's (2007) bootstrap Jaccard."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +23,7 @@ Refit = Callable[[Floats, Floats, int], Integers]
 Repeat = Literal["yes", "partly", "no"]
 
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
-FIRST_WORK = 8e6  # points × k × coordinates over the first reading's draws: about 0.2 s
+FIRST_WORK = 2e7  # points × k × coordinates of a refit that takes about a second
 LEARNING_FITS = 9  # Learning a metric again takes about as long as so many fits.
 POINTS, POINTS_A_CLUSTER = 2_000, 10
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's
@@ -92,11 +93,11 @@ class Stability:
 
 
 def first_draws(grouping: Grouping) -> int:
-    """As many draws as take a moment. It depends on sizes alone, so one fit has one reading."""
+    """Fewer, the slower a refit is. It depends on sizes alone, so one fit has one reading."""
     points, width = min(len(grouping.X), _most_points(grouping)), grouping.X.shape[1]
     work = points * grouping.k * (width + 8)  # A point costs about 8 coordinates besides its own.
     work *= LEARNING_FITS if grouping.metric.learned else 1
-    return int(np.clip(FIRST_WORK // work, FEWEST_DRAWS, DRAWS))
+    return int(np.clip(math.sqrt(FIRST_WORK / work), FEWEST_DRAWS, DRAWS))
 
 
 def resampled(
