@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.parts import frame, startup
 from pages.parts.cookie import COOKIE
+from pages.parts.drawing import RECEIPTS
 from pages.parts.uncompressed import UNCOMPRESSED
 
 PAGES = {
@@ -16,6 +17,7 @@ PAGES = {
     "export": "Export",
     "assign": "Assign new rows",
 }
+MIDDLEWARE = [COOKIE, RECEIPTS, UNCOMPRESSED]
 
 
 def main() -> None:
@@ -40,4 +42,4 @@ def main() -> None:
 
 
 # With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
-app = st.App(main, lifespan=startup.lifespan, middleware=[COOKIE, UNCOMPRESSED])
+app = st.App(main, lifespan=startup.lifespan, middleware=MIDDLEWARE)

@@ -19,6 +19,7 @@ from kmeans_core.figures.style import (
     literal,
     symbol,
 )
+from kmeans_core.memo import Memo
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import percent
 
@@ -49,7 +50,10 @@ def scatter(
     rows = np.union1d(rows, ringed)
     points = matrix.row_points[rows]
     labels = clustering.nearest.labels[points]
-    positions = _spread_out(view, view.points(clustering.filled[points]), labels)
+    X, centers = matrix.X[points], center_points(clustering)
+    positions = _spread_out(view, view.points(np.where(np.isnan(X), centers[labels], X)), labels)
+    if view.explained is not None:  # Nobody reads a component's digits, so send half of them.
+        positions = positions.astype(np.float32 if abs(positions).max() < 1e30 else np.float64)
     kind = "scatter3d" if len(view.axes) == 3 else "scatter"
 
     traces = _row_traces(clustering, view, rows, labels, positions, kind, show_labels)
@@ -79,8 +83,7 @@ def _row_traces(
     labelled = show_labels and bool(clustering.settings.labels)
     written = labelled and len(rows) <= WRITTEN_LABELS
     names = clustering.settings.labels[: 1 if written else 3]
-    texts = row_labels(clustering.table, names, rows) if labelled else []
-    hovers = np.array([literal(text) for text in texts], object)
+    texts, hovers = _texts(clustering, names, rows) if labelled else ([], np.empty(0))
     sides = None
     if written and kind == "scatter":
         sides = np.array(label_sides(positions, texts, _center_positions(clustering, view)))
@@ -116,6 +119,19 @@ def _row_traces(
             trace |= {"textposition": sides[members].tolist(), "cliponaxis": False}
         traces.append(trace)
     return traces
+
+
+def _texts(
+    clustering: Clustering, names: tuple[str, ...], rows: Integers
+) -> tuple[list[str], np.ndarray]:
+    """The rows' labels, and the same made literal. Most fits of a matrix draw the same rows."""
+
+    def made() -> tuple[list[str], np.ndarray]:
+        texts = row_labels(clustering.table, names, rows)
+        return texts, np.array([literal(text) for text in texts], object)
+
+    kept = clustering.matrix.memo.get("drawn labels", lambda: Memo(2))
+    return kept.get((names, rows.tobytes()), made)
 
 
 def _center_positions(clustering: Clustering, view: View) -> Floats:

@@ -12,12 +12,16 @@ STYLE = """<style>
 [data-testid="stMultiSelect"] [data-tag] { height: auto; }
 [data-testid="stMultiSelect"] [data-tag] > span { white-space: normal; overflow-wrap: anywhere; }
 [data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
+/* Plays in the first frame that shows a new chart, which is how the script learns of it. */
+.st-key-clusters .js-plotly-plot { animation: chart-drawn 1ms; }
+@keyframes chart-drawn {}
 </style>"""
 
 # Leaving a text box starts a run that replaces every download. A click that does both at once
-# would fetch the old file, or none, so it is held until that run has ended.
+# would fetch the old file, or none, so it is held until that run has ended. The last
+# listener is the browser's side of `drawing`.
 SCRIPT = """<script>
-window.holdsDownloads ??= (() => {
+window.workbenchReady ??= (() => {
     const app = document.querySelector('[data-testid="stApp"]');
     let typedAt = 0, held = null;
     const release = () => {
@@ -40,6 +44,10 @@ window.holdsDownloads ??= (() => {
         event.stopPropagation();
         held = button.textContent;
     }, true);
+    document.addEventListener("animationstart", ({animationName, target}) => {
+        const report = () => fetch(`chart-drawn?${target.layout.meta}`, {method: "POST"});
+        if (animationName === "chart-drawn") setTimeout(report);
+    });
     return true;
 })();
 </script>"""

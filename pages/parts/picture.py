@@ -11,7 +11,7 @@ from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
 from kmeans_core.memo import Memo
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted
-from pages.parts import listing, peers, session, show
+from pages.parts import drawing, listing, peers, session, show
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
@@ -31,7 +31,9 @@ def show_picture(clustering: Clustering) -> None:
         )
     found = _found(clustering, text) if text.strip() else None
     drawn = scatter(clustering, view, found=None if found is None else found[:FOUND_ROWS])
-    with chart:
+    fit = clustering.fit
+    with chart, drawing.first((fit.centers.tobytes(), fit.plain.start.tobytes())) as ticket:
+        drawn.figure.layout.meta = ticket
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
         drag = "to turn it" if len(view.axes) == 3 else "a box around points to see their rows"
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])

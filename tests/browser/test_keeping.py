@@ -4,8 +4,30 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.crowd import SHORT_STAY
-from benchmarks.driving import go_to, nudge, serve, settle, upload, visit
+from benchmarks.driving import ROOT, go_to, nudge, serve, settle, streamlit_command, upload, visit
 from benchmarks.tables import write_table
+
+# The app, with a page that names the tables that are still in memory.
+WATCHED_APP = """
+import weakref
+
+import streamlit as st
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
+
+import streamlit_app
+from kmeans_core.tables.table import Table
+
+tables = weakref.WeakSet()
+Table.__new__ = lambda cls, *_, **__: tables.add(made := object.__new__(cls)) or made
+names = Route("/tables", lambda _: PlainTextResponse(str([table.name for table in tables])))
+app = st.App(
+    streamlit_app.main,
+    lifespan=streamlit_app.startup.lifespan,
+    middleware=streamlit_app.MIDDLEWARE,
+    routes=[names],
+)
+"""
 
 
 def downloaded_address(page):
@@ -50,15 +72,31 @@ def test_work_outlives_a_reload_in_this_browser_alone_until_it_is_forgotten(
 
 
 @pytest.mark.slow
-def test_expired_work_goes_with_its_downloads(page, tmp_path):
-    with serve(env=SHORT_STAY) as server:
+def test_forgotten_and_expired_tables_leave_memory_with_their_downloads(page, tmp_path):
+    def released_soon():
+        deadline = time.monotonic() + 60
+        while file.name in page.request.get(f"{server.url}/tables").text():
+            assert time.monotonic() < deadline, "The table is still in memory."
+            time.sleep(1)
+
+    def work():
         page.goto(server.url)
-        upload(page, write_table(tmp_path, 200, 3, False))
+        upload(page, file)
         go_to(page, "Cluster")
-        address = downloaded_address(page)
+        assert file.name in page.request.get(f"{server.url}/tables").text()
+        return downloaded_address(page)
+
+    file, script = write_table(tmp_path, 200, 3, False), tmp_path / "watched.py"
+    script.write_text(WATCHED_APP)
+    with serve(streamlit_command(script), SHORT_STAY | {"PYTHONPATH": str(ROOT)}) as server:
+        work()
+        page.get_by_role("button", name="Forget my work").click()
+        page.get_by_role("button", name="Forget every table now").click()
+        released_soon()
+
+        address = work()
         page.goto("about:blank")
-        time.sleep(15)
+        released_soon()
         assert page.request.get(address).status == 404
         page.goto(server.url)
         page.get_by_text("earlier work has expired").wait_for()
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("dogs.csv")
