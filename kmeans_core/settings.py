@@ -1,18 +1,17 @@
 """Everything that an analyst chooses."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
-from kmeans_core.engine import INITS, Center, Init
+from kmeans_core.engine import INITS, Init
+from kmeans_core.engine.checks import check_amount, check_k, check_whole
+from kmeans_core.engine.options import check_option
 from kmeans_core.errors import InputError
-from kmeans_core.limits import MAX_K
-from kmeans_core.metrics import METRICS, Metric, MetricName, metric_named
+from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named
 from kmeans_core.row_settings import Filter, RollUp, as_filters, as_roll_up
 from kmeans_core.tables.matching import check_columns
 from kmeans_core.tables.table import Table
@@ -103,9 +102,9 @@ class Settings:
             "log": _names(self.log),
             "cap": _names(self.cap),
             "weight": None if self.weight is None else str(self.weight),
-            "k": _whole("k", self.k, 1, MAX_K),
+            "k": check_k(self.k),
             "seed": _whole("seed", self.seed, 0),
-            "max_iter": _whole("max_iter", self.max_iter, 1),
+            "max_iter": _whole("max_iter", self.max_iter, 0),
             "start_rows": tuple(_whole("A start row", row, 0) for row in self.start_rows),
             "set_aside": tuple(sorted({_whole("A row", row, 0) for row in self.set_aside})),
             "bring_back": tuple(sorted({_whole("A row", row, 0) for row in self.bring_back})),
@@ -113,9 +112,9 @@ class Settings:
             "roll_up": as_roll_up(self.roll_up),
             "numbering": tuple(_whole("A cluster's number", own, 1) for own in self.numbering),
             "search": bool(self.search),
-            "tol": _amount("tol", self.tol),
+            "tol": check_amount("tol", self.tol),
             "importance": tuple(
-                (str(name), _amount(f"The importance of “{name}”", value))
+                (str(name), check_amount(f"The importance of “{name}”", value))
                 for name, value in dict(self.importance).items()
             ),
             "orders": tuple(
@@ -127,17 +126,16 @@ class Settings:
         return frozen
 
     def _check_options(self) -> None:
-        options: list[tuple[str, object, tuple[object, ...]]] = [
+        options: list[tuple[str, object, tuple[str, ...]]] = [
             ("metric", self.metric, tuple(METRICS)),
             ("scale", self.scale, SCALES),
-            ("center", self.center or "mean", get_args(Center)),
+            ("center", "mean" if self.center is None else self.center, get_args(Center)),
             ("missing", self.missing, get_args(Missing)),
         ]
         if isinstance(self.init, str):
             options.append(("init", self.init, INITS))
         for name, value, known in options:
-            if value not in known:
-                raise InputError(f"Unknown {name} “{value}”. Use {', '.join(map(str, known))}.")
+            check_option(name, value, known)
         if sorted(self.numbering) != list(range(1, len(self.numbering) + 1)):
             raise InputError(f"numbering needs each number from 1 once, not {self.numbering}.")
         for name, importance in self.importance:
@@ -211,17 +209,8 @@ def _names(names: str | Iterable[object] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
 
 
-def _whole(name: str, value: object, low: int, high: int = MAX_WHOLE) -> int:
-    if isinstance(value, Integral) and low <= int(value) <= high:
-        return int(value)
-    bounds = f"from {low} " + ("up, below 2^53" if high == MAX_WHOLE else f"to the limit of {high}")
-    raise InputError(f"{name} must be a whole number {bounds}, not {value}.")
-
-
-def _amount(name: str, value: object) -> float:
-    if isinstance(value, Real) and 0 <= float(value) < math.inf:
-        return float(value)
-    raise InputError(f"{name} must be a number from 0 up, not {value}.")
+def _whole(name: str, value: object, least: int) -> int:
+    return check_whole(name, value, least, MAX_WHOLE)
 
 
 def _centers(centers: object) -> tuple[tuple[float, ...], ...]:

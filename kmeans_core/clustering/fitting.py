@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_core.clustering.filling import roughly_filled as roughly_filled
-from kmeans_core.engine import Fit, Init, Metric, initial_centers, kmeans, size_order
+from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.engine import Fit, Init, initial_centers, kmeans, size_order
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.settle import Settler, fill_blanks
+from kmeans_core.engine.settle import SLIGHT, Settler, fill_blanks
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CENTER_CELLS
-from kmeans_core.metrics import metric_named
+from kmeans_core.metrics import MetricName, metric_named
 from kmeans_core.model.placement import nearest_centers
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.progress import Progress, part, silent
@@ -38,7 +38,9 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     _refuse_if_huge(matrix, settings.k)
     run = partial(kmeans, **_start_options(matrix, settings), **run_options(matrix, settings))
     rows, weights = _sample(matrix, settings.k)
-    if weights is matrix.weights and not len(matrix.gappy):
+    if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.
+        run = partial(run, tol=max(settings.tol, SLIGHT))
+    elif not len(matrix.gappy):
         return run(X=matrix.X[rows], weights=weights, search=settings.search, progress=progress)
 
     share = 0.4 if settings.search else 1.0
@@ -48,7 +50,7 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     settler = Settler(matrix.X, matrix.weights, geometry, settings.center_type == "median")
     left = settings.max_iter - rough.n_iter
     ended = settler.run(rough.centers, left, settings.tol, part(progress, share / 2, share))
-    fit = plain = _joined(rough, ended, sampled=weights is not matrix.weights)
+    fit = plain = _joined(rough, ended, sampled)
     if settings.search:
         fit = _search(matrix, settings, settler, rough, plain, part(progress, share, 1))
     return _numbered_as_placed(matrix, replace(fit, plain=plain.plain), geometry.name)
@@ -168,7 +170,7 @@ def _cheaper(held: Fit, found: Fit) -> Fit:
     return found if found.cost < held.cost * (1 - 1e-12) else held
 
 
-def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: Metric) -> Fit:
+def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: MetricName) -> Fit:
     """Largest first, by where the cells present put each point, which a filling may not."""
     for renumbering in count():
         found = nearest_centers(matrix.X, fit.centers, metric)

@@ -10,7 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.fitting import fit_matrix, roughly_filled
+from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.fitting import fit_matrix
 from kmeans_core.comparing.judgement import SAME_COST, start_title
 from kmeans_core.comparing.trial import Start
 from kmeans_core.describing.members import row_labels

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.metrics import COSINE, metric_named
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared

@@ -3,28 +3,22 @@
 from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
 from kmeans_core.engine.nearest import Nearest, nearest_two
 from kmeans_core.engine.numbering import size_order
-from kmeans_core.engine.options import INITS, METRICS, Center, Init, Metric, center_for
+from kmeans_core.engine.options import INITS, METRICS, Init
 from kmeans_core.engine.points import LazyMatrix, Points
 from kmeans_core.engine.results import Fit, Iteration, Plain, Stop
 from kmeans_core.engine.rows import unit_rows
 
-Step = Iteration
-
 __all__ = [
     "INITS",
     "METRICS",
-    "Center",
     "Fit",
     "Init",
     "Iteration",
     "LazyMatrix",
-    "Metric",
     "Nearest",
     "Plain",
     "Points",
-    "Step",
     "Stop",
-    "center_for",
     "initial_centers",
     "kmeans",
     "lloyd",

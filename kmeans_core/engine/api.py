@@ -19,7 +19,6 @@ from kmeans_core.engine.options import (
     Centers,
     Floats,
     Init,
-    Metric,
     array_metric,
     check_option,
 )
@@ -29,6 +28,7 @@ from kmeans_core.engine.run import LloydRule, LloydRun
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
 from kmeans_core.errors import InputError
+from kmeans_core.metrics import MetricName
 from kmeans_core.progress import Progress, part, silent
 
 MAX_RERUNS = 10
@@ -39,7 +39,7 @@ def initial_centers(
     k: int,
     *,
     init: Init | ArrayLike = "k-means++",
-    metric: Metric = "euclidean",
+    metric: MetricName = "euclidean",
     seed: int = 0,
     weights: ArrayLike | None = None,
     first: ArrayLike | None = None,
@@ -60,7 +60,7 @@ def lloyd(
     X: ArrayLike,
     centers: ArrayLike,
     *,
-    metric: Metric = "euclidean",
+    metric: MetricName = "euclidean",
     center: Centers = None,
     max_iter: int = 300,
     tol: float = 0.0,
@@ -85,7 +85,7 @@ def kmeans(
     k: int,
     *,
     init: Init | ArrayLike = "k-means++",
-    metric: Metric = "euclidean",
+    metric: MetricName = "euclidean",
     center: Centers = None,
     seed: int = 0,
     search: bool = True,
@@ -137,7 +137,9 @@ def _random(seed: int) -> Generator:
     return np.random.default_rng(checks.check_whole("seed", seed))
 
 
-def _rule(metric: Metric, center: Centers, max_iter: int, tol: float, columns: int) -> LloydRule:
+def _rule(
+    metric: MetricName, center: Centers, max_iter: int, tol: float, columns: int
+) -> LloydRule:
     limits = checks.check_whole("max_iter", max_iter), checks.check_amount("tol", tol)
     if center is None:
         return LloydRule(array_metric(metric).center == "median", *limits)

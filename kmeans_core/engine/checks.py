@@ -85,7 +85,7 @@ def check_whole(name: str, value: object, least: int = 0, most: float = math.inf
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
     if (number := int(value)) > most:
-        raise InputError(f"{name} is {number:,}; the limit is {most:,}.")
+        raise InputError(f"{name} is {number:,}, past the limit of {most:,}.")
     return number
 
 

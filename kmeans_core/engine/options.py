@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from kmeans_core import metrics
 from kmeans_core.errors import InputError
+from kmeans_core.metrics import Center, MetricName
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
 Init = Literal["uniform", "random", "farthest", "k-means++", "greedy-k-means++"]
-Metric = metrics.MetricName
-Center = metrics.Center
 Centers = Center | Sequence[Center] | None  # one type, one for each column, or the metric's own
 
 INITS: tuple[Init, ...] = get_args(Init)
@@ -32,7 +31,7 @@ def _unknown(name: str, value: object, choices: tuple[str, ...]) -> InputError:
     return InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
 
 
-def array_metric(name: Metric) -> metrics.Metric:
+def array_metric(name: MetricName) -> metrics.Metric:
     """The record of a metric that the functions on arrays can use."""
     if isinstance(name, str) and name in metrics.METRICS:
         if name in METRICS:
@@ -42,12 +41,3 @@ def array_metric(name: Metric) -> metrics.Metric:
             f"cluster_table in Settings. For an array, choose one of: {', '.join(METRICS)}."
         )
     raise _unknown("metric", name, METRICS)
-
-
-def center_for(metric: Metric, center: Center | None = None) -> Center:
-    """The centre type to use: the one asked for, or else the one that minimises the cost."""
-    usual = metrics.metric_named(metric).center
-    if center is None:
-        return usual
-    check_option("center", center, CENTERS)
-    return center

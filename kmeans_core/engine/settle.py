@@ -20,8 +20,9 @@ from kmeans_core.metrics import MANHATTAN, Metric
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
-RESTLESS = 0.001  # In a large table, this share of the rows, all on borders, may still be moving.
-LARGE = 10_000  # rows
+# Rows on the borders of a large table can shuffle for hundreds of steps, to no visible end. So a
+# run there has settled once either of these shares is reached: of the weight moved, or of the fall.
+LARGE, RESTLESS, SLIGHT = 10_000, 1e-3, 1e-5
 
 
 class Settler:
@@ -36,7 +37,7 @@ class Settler:
         """From `centers` (k, coordinates), which keep their order."""
         nearest, cost = self.assign(centers)
         history, stop = [Iteration(centers, cost, 0)], None
-        restless = RESTLESS * self.weights.sum() * (len(self.weights) > LARGE)
+        large, weight = len(self.weights) > LARGE, self.weights.sum()
         while (stop := stop or self._limit(history, max_iter)) is None:
             progress(len(history) / (len(history) + 10))
             centers, before = self._update(centers, nearest), nearest.labels
@@ -44,7 +45,7 @@ class Settler:
             moved = float(self.weights[nearest.labels != before].sum())
             fall = history[-1].cost - cost
             history.append(Iteration(centers, cost, math.ceil(min(moved, 1e300))))
-            if moved <= restless:
+            if not moved or (large and (moved <= RESTLESS * weight or 0 <= fall < SLIGHT * cost)):
                 stop = "settled"
             elif 0 <= fall < tol * (cost + fall):
                 stop = "tol"

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import checks
 from kmeans_core.engine.kernels.pairs import TILE, UNROLL, mean_distances
-from kmeans_core.engine.options import Floats, Metric, array_metric
+from kmeans_core.engine.options import Floats, array_metric
 from kmeans_core.engine.rows import frozen, unit_rows
 from kmeans_core.errors import InputError
+from kmeans_core.metrics import MetricName
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
@@ -25,7 +26,7 @@ def silhouette(
     X: ArrayLike,
     labels: ArrayLike,
     *,
-    metric: Metric = "euclidean",
+    metric: MetricName = "euclidean",
     weights: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> Floats:

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kmeans_core.engine import Metric, Nearest, Points, nearest_two
+from kmeans_core.engine import Nearest, Points, nearest_two
+from kmeans_core.metrics import MetricName
 from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.threads import run_parallel
@@ -29,7 +30,7 @@ TIE = 1e-12
 FAR_NOTE = "farther from its centre than any training row"
 
 
-def nearest_centers(X: Floats | Points, centers: Floats, metric: Metric) -> Nearest:
+def nearest_centers(X: Floats | Points, centers: Floats, metric: MetricName) -> Nearest:
     """The one rule by which fits and models place rows."""
     return nearest_two(X, centers, metric=metric, tie=TIE)
 
