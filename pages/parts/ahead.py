@@ -14,6 +14,7 @@ from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.describing.views import default_view
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
+from kmeans_core.footprint import footprint
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS
 from kmeans_core.progress import Progress
@@ -104,7 +105,7 @@ def _moved(
 
 def _run(errand: Errand, workspace: Workspace, settings: Settings, before: Settings) -> None:
     try:
-        roomy = workspace.matrix(settings, errand.progress).X.nbytes <= SPARE_MATRIX_BYTES
+        roomy = footprint(workspace.matrix(settings, errand.progress).X) <= SPARE_MATRIX_BYTES
         for near in neighbours(settings, before):
             if errand.last or errand.dropped:
                 break

@@ -115,7 +115,7 @@ def _more() -> None:
         **setting("center", (None, "mean", "median")),
     )
     st.toggle("Search for better clusters", help=HELP["search"], **setting("search"))
-    st.number_input("Iteration limit", min_value=1, step=1, **setting("max_iter"))
+    st.number_input("Iteration limit", min_value=0, step=1, **setting("max_iter"))
     st.number_input("Tolerance", 0.0, step=0.0001, format="%g", help=HELP["tol"], **setting("tol"))
     if len(current.table.frame) > SLIDER_K:
         st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", widget="exact k"))
