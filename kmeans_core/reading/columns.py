@@ -40,9 +40,11 @@ def type_columns(
 ) -> TypedColumns:
     def read(name: str, conventions: Conventions) -> Typed:
         column = replace(body.column(name), name=name)
-        if name in kinds:
-            return read_as(column, kinds[name], conventions)
-        return guess(column, conventions)
+        given = kinds.get(name)
+        typed = read_as(column, given, conventions) if given else guess(column, conventions)
+        if typed.values is column.written:  # The frame and the cells then share their text.
+            typed.values = body.cells[name]
+        return typed
 
     names = body.cells.column_names
     opening = Conventions(decimal or ".", decimal_forced=decimal is not None)

@@ -28,6 +28,7 @@ from kmeans_core.reading.strings import (
     flags,
     matches,
     only,
+    repeats,
     sample,
     trim,
 )
@@ -190,6 +191,13 @@ def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -
         typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
         stored = _as_shown(column, typed, conventions)
         typed.values = narrowest(np.where(np.isnan(stored), _floats(typed.values), stored))
+        return typed
+    if repeats(column.written):
+        encoded = column.written.dictionary_encode()
+        typed = _numbers(WrittenColumn(encoded.dictionary), trim(encoded.dictionary), conventions)
+        is_stray = np.isin(np.arange(len(typed.values)), typed.strays)
+        typed.strays = np.flatnonzero(flags(pa.array(is_stray).take(encoded.indices)))
+        typed.values = typed.values.take(encoded.indices)
         return typed
     # Most untidy columns are bare numbers but for padding and a few markers or words.
     digits = only(cells, matches(cells, r"\d"))

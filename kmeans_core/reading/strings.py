@@ -85,8 +85,31 @@ def fields_by_form(
 
 def trim(cells: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else was there."""
+    if len(cells) > SAMPLE and _is_tight(cells):
+        return cells
     trimmed = pc.utf8_trim(cells, PADDING)
     return only(trimmed, ~flags(pc.equal(pc.binary_length(trimmed), 0)))
+
+
+def _is_tight(cells: pa.Array) -> bool:
+    """Whether every filled cell begins and ends with printable ASCII, so that none needs a copy."""
+    if cells.type != pa.string() or isinstance(cells, pa.ChunkedArray):
+        return False
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    starts, ends = bounds[:-1], bounds[1:]
+    if np.count_nonzero(filled := starts != ends) != len(cells) - cells.null_count:
+        return False
+    if cells.null_count:
+        starts, ends = starts[filled], ends[filled]
+    signs = np.frombuffer(data or b"", np.int8)
+    return all(signs.take(places).min(initial=33) > 32 for places in (starts, ends - 1))
+
+
+def repeats(cells: pa.Array) -> bool:
+    """Whether a long column holds far fewer different cells than rows, in runs or throughout."""
+    glances = (cells[: 5 * SAMPLE].drop_null(), sample(cells))
+    return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in glances)
 
 
 def starts_visibly(cells: pa.ChunkedArray) -> bool:

@@ -56,7 +56,8 @@ class Relation:
         A cell that cannot be read is an error, since as a blank it would alter a sum or a filter.
         """
         (cell,) = self.read(sql, {name: column_type})
-        return finite(sql, column_type, cell.read(or_fail=True))
+        value = cell.read(or_fail=True)
+        return finite(sql, column_type, value) if column_type.kind == "number" else value
 
     def remarking(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))

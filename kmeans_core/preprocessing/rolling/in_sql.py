@@ -119,9 +119,12 @@ def rolled_relation(
     columns |= {measure.name: measured(measure, lines) for measure in measures}
     key = lines.read(plan.per)
     read = [exp.alias_(value, name) for name, value in lines.fields.items()]
+    line = exp.Select(expressions=read).from_(relation.source.copy())
+    # Without the OFFSET, SQLite and PostgreSQL would read a cell anew for each use of it.
+    line = line if sql.each else line.offset(0, copy=False)
     select = (
         exp.Select(expressions=[exp.Alias(this=v, alias=identifier(n)) for n, v in columns.items()])
-        .from_(exp.Select(expressions=read).from_(relation.source.copy()).subquery(LINE))
+        .from_(line.subquery(LINE))
         .where(sql("_key IS NOT NULL", key=key.copy()), copy=False)
         .group_by(key, copy=False)
     )
