@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from kmeans_core.cli import commands
+from kmeans_core.clustering.peers import PEERS
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
@@ -91,6 +92,7 @@ def _cluster_parser() -> ArgumentParser:
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
+    _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
         flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
@@ -204,6 +206,14 @@ def _column_flags(flag: AddFlag) -> None:
     )
     flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
     flag("--bring-back", metavar="ROW", nargs="+", type=int, help="flagged rows to keep, from 1")
+
+
+def _peer_flags(flag: AddFlag) -> None:
+    flag(
+        "--peers", metavar="ROW", help="list the rows nearest to the one with this label or number"
+    )
+    flag("--peers-count", metavar="N", type=int, default=PEERS, help="default: %(default)s")
+    flag("--peers-csv", metavar="PATH", type=_output, help="write the row and its peers")
 
 
 def _worth_flags(flag: AddFlag) -> None:

@@ -11,11 +11,13 @@ from typing import BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.advice.roles import guess_roles
+from kmeans_core.cli import peers
 from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering.clustering import Clustering, cluster_table
 from kmeans_core.describing.summary import headline, run_account
+from kmeans_core.describing.worth import findings, worth_notes, worth_phrases
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
@@ -42,7 +44,8 @@ def app(options: Namespace) -> None:
 def cluster(options: Namespace) -> None:
     voice, out = Voice(options.quiet), options.out or STANDARD
     files = [(form, path) for form in FORMATS if (path := getattr(options, form.name))]
-    check_outputs([out, *(path for _, path in files)], [options.file])
+    paths = [out, *(path for _, path in files), *peers.outputs(options)]
+    check_outputs(paths, [options.file])
     for form, path in files:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
@@ -57,6 +60,8 @@ def cluster(options: Namespace) -> None:
     voice.tell(*clustering.notes, warnings=clustering.warnings)
     if not options.quiet:
         voice.tell(*_result(clustering))
+    if options.peers is not None:
+        peers.give(clustering, options, voice)
 
     choices = Choices(
         options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
@@ -111,10 +116,15 @@ def _read(options: Namespace, voice: Voice) -> Table:
 
 
 def _result(clustering: Clustering) -> list[str]:
-    sizes = zip(clustering.titles, clustering.counts.tolist(), strict=True)
+    figures = (
+        "; ".join([counted(count, "row"), *worth_phrases(clustering, label)])
+        for label, count in enumerate(clustering.counts.tolist())
+    )
     return [
         headline(clustering),
-        *(f"  {title}: {counted(count, 'row')}" for title, count in sizes),
+        *(f"  {title}: {own}" for title, own in zip(clustering.titles, figures, strict=True)),
+        *findings(clustering),
+        *worth_notes(clustering),
         run_account(clustering),
         *clustering.review.sentences,
     ]

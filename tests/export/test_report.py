@@ -85,3 +85,21 @@ def test_with_many_clusters_the_profiles_are_tables_that_fit_a_page():
     for label, center in enumerate(clustering.centers["x"]):
         assert f"{label + 1} {clustering.names[label]}" in page.text
         assert f">{profiles(clustering)[0].lines[0].written(center)}</td>" in page.source
+
+
+def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
+    frame = pd.DataFrame({"x": np.repeat([0, 50, 500], [40, 40, 2]) + np.arange(82) / 10})
+    frame["who"] = np.repeat(["Ann", "Bob", "Cy"], [40, 40, 2])
+    frame["town"] = np.repeat(["Leeds", "York", "Ely"], [40, 40, 2])
+    clustering = cluster_table(frame, Settings(["x"], ["who"], 3))
+    private = Page(report_html(clustering)).source
+    assert "Town is Leeds: 100% against 49% overall" in private
+    assert not re.search("Ann|Bob|Ely", private)
+    assert "Who is Ann" in Page(report_html(clustering, show_labels=True)).text
+
+
+def test_it_says_why_there_are_so_many_clusters():
+    X = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([[0, 0], [20, 0], [0, 20]], 30, 0)
+    frame = pd.DataFrame(X, columns=["x", "y"])
+    for k, words in ((3, "3 suits these rows best"), (5, "would suggest 3")):
+        assert words in Page(report_html(cluster_table(frame, Settings(["x", "y"], k=k)))).text

@@ -16,6 +16,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.profiles import profile_key, profiles
+from kmeans_core.describing.why_k import why_this_k
 from kmeans_core.describing.worth import findings, worth_notes
 from kmeans_core.export.method import feature_treatments, method
 from kmeans_core.export.report.content import cluster_pages, opening, overview
@@ -74,6 +75,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         unlisted=len(unlisted),
         tables=_side_by_side(found, clustering.k),
         names_fit=short and clustering.k <= NAMED_CLUSTERS,
+        why_k=why_this_k(clustering),
         caption=drawn.caption,
         spread=spread,
         figures={name: _spec(figure) for name, figure in figures.items()},
