@@ -7,10 +7,21 @@ import streamlit as st
 from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import guard_note
-from kmeans_core.export.formats import GROUPS, REPORT, ROWS, SNIPPET, SQL, WORKBOOK, Choices, Format
+from kmeans_core.export.formats import (
+    GROUPS,
+    REPORT,
+    ROWS,
+    SNIPPET,
+    SQL,
+    TYPING_TOOL,
+    WORKBOOK,
+    Choices,
+    Format,
+)
 from kmeans_core.export.workbook import row_limit_note
 from kmeans_core.model.model import DIALECTS
-from pages.parts import session, show, work
+from kmeans_core.shortcuts.typing_tool import typing_refusal
+from pages.parts import session, show, typing_tool, work
 from pages.parts.downloads import format_button
 
 DIALECT_TITLES = {
@@ -64,6 +75,8 @@ def ask(form: Format, choices: Choices) -> Choices:
                 "Table", choices.sql_table, key=current.key("sql table"), persist_state="session"
             )
         return replace(choices, sql_dialect=dialect, sql_table=table.strip() or choices.sql_table)
+    if form is TYPING_TOOL:
+        return replace(choices, typing_columns=typing_tool.chosen_columns(clustering))
     if form is WORKBOOK and (note := row_limit_note(len(current.table.frame))):
         st.warning(note)
     return choices
@@ -98,6 +111,8 @@ def show_format(form: Format) -> None:
             disabled=bool(refused),
             width="stretch",
         )
+    if form is TYPING_TOOL:
+        typing_tool.show_typing_tool(clustering)
     if form in PREVIEWS and not refused:
         preview = st.expander(f"Show the {form.title}", key=f"show {form.name}", on_change="rerun")
         if preview.open:
@@ -114,5 +129,7 @@ st.caption("Every file holds these clusters under the names on the Cluster page.
 for purpose, forms in GROUPS.items():
     st.subheader(purpose)
     for form in forms:
+        if form is TYPING_TOOL and typing_refusal(clustering.k):
+            continue
         with st.container(border=True):
             show_format(form)

@@ -25,6 +25,7 @@ class Choices:
     sql_table: str = "my_table"
     overrides: Mapping[str, Any] | None = None  # as given to `read_table`; None for a sample
     csv_for_programs: bool = False
+    typing_columns: int | None = None  # None for the fewest that do about as well as more
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progre
     file.write(snippet(clustering, choices.overrides).encode())
 
 
+def _typing(file: BinaryIO, clustering: Clustering, choices: Choices, progress: Progress) -> None:
+    clustering.typing_tool(choices.typing_columns, progress=progress).write(file)
+
+
 REPORT = Format(
     "report",
     "Report",
@@ -161,11 +166,19 @@ SNIPPET = Format(
     "Repeats this analysis from the file.",
     _snippet,
 )
+TYPING_TOOL = Format(
+    "typing-tool",
+    "Typing tool",
+    "-typing-tool.xlsx",
+    WORKBOOK.mime,
+    "A workbook that gives a new row its cluster from the best few columns. It holds no rows.",
+    _typing,
+)
 
 # By what the files are for, in the order in which the page shows them.
 GROUPS = {
     "For a colleague": (REPORT, WORKBOOK),
     "The data": (ROWS, PARQUET, CENTERS),
-    "To use again": (MODEL, SQL, SNIPPET),
+    "To use again": (MODEL, TYPING_TOOL, SQL, SNIPPET),
 }
 FORMATS = tuple(form for group in GROUPS.values() for form in group)

@@ -91,7 +91,13 @@ class _Selection:
         return np.asarray(np.trace(self.outcomes, axis1=1, axis2=2) / self.outcomes[0].sum())
 
 
-def refusal(k: int) -> str | None:
+def account_of(rows: pd.DataFrame) -> str:
+    """How many of the rows from `TypingTool.assign` have a cluster."""
+    placed = f"{rows['cluster'].count():,} of {counted(len(rows), 'row')} got a cluster."
+    return placed + " The note on each of the others says why not." * rows["cluster"].hasnans
+
+
+def typing_refusal(k: int) -> str | None:
     """Why these clusters can have no typing tool."""
     if 2 <= k <= MOST_CLUSTERS:
         return None
@@ -109,7 +115,7 @@ def typing_tool(
     """`labels` has one entry a point. Without `n`, the fewest columns that do about as well."""
     features, k = matrix.pipeline.features, len(names)
     most = min(len(features), MOST_COLUMNS)
-    if refused := refusal(k):
+    if refused := typing_refusal(k):
         raise InputError(refused)
     if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= most):
         why = (
@@ -166,7 +172,7 @@ def _selection(
         held = np.flatnonzero(folds == fold)
         for n, model in enumerate(models, 1):
             given = model.of(X[np.ix_(held, model.coordinates)]).argmax(axis=1)
-            blanks = blank[np.ix_(held, model.chosen)].sum(axis=1)
+            blanks = blank[np.ix_(held, np.array(model.chosen))].sum(axis=1)
             given[blanks > _allowed_blanks(matrix.pipeline, n)] = k
             np.add.at(outcomes[n - 1], (own[held], given), weights[held])
     return _Selection(final, outcomes, np.bincount(own[folds < used], minlength=k))
