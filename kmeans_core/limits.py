@@ -7,4 +7,5 @@ MAX_K = 500
 MAX_LEVELS = 1_000
 MAX_COORDINATES = 10_000  # the prepared columns, of which a category takes one a level
 MAX_CELLS = 500_000_000  # rows times features; times coordinates under a learned metric
+MAX_LIMITED_CELLS = 100_000_000  # distinct rows times k, under size limits
 MAX_CENTER_CELLS = MAX_K * MAX_COLUMNS  # k times coordinates, which a run keeps for every step

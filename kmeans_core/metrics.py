@@ -22,6 +22,11 @@ class Metric:
     learned: bool = False  # A step fits the space to the clusters, so the matrix depends on k.
     term: str = "(_x - _c) * (_x - _c)"  # in SQL, what a coordinate x adds at a centre's c
 
+    @property
+    def cost_power(self) -> int:
+        """A row's cost is its distance to this power."""
+        return 1 if self.directional else self.power
+
 
 EUCLIDEAN = Metric(
     "euclidean", "Euclidean", "in a straight line", "sum of squared distances", "euclidean"

@@ -34,6 +34,8 @@ AFTER_PREPARING = (
     "tol",
     "start_rows",
     "numbering",
+    "min_size",
+    "max_size",
 )
 MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
 
@@ -77,6 +79,8 @@ class Settings:
     outcomes: tuple[str, ...] = ()  # columns whose rate or mean is compared, such as churn
     cap: tuple[str, ...] = ()  # features whose extreme values are pulled in, after any log
     numbering: tuple[int, ...] = ()  # the clusters' numbers, the largest first; only for this k
+    min_size: float | None = None  # rows, or weight, in a cluster; a value below 1 is a share
+    max_size: float | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -113,6 +117,8 @@ class Settings:
             "numbering": tuple(_whole("A cluster's number", own, 1) for own in self.numbering),
             "search": bool(self.search),
             "tol": check_amount("tol", self.tol),
+            "min_size": _size("min_size", self.min_size),
+            "max_size": _size("max_size", self.max_size),
             "importance": tuple(
                 (str(name), check_amount(f"The importance of “{name}”", value))
                 for name, value in dict(self.importance).items()
@@ -149,6 +155,10 @@ class Settings:
     def distance(self) -> Metric:
         """The metric's record."""
         return metric_named(self.metric)
+
+    @property
+    def limits_sizes(self) -> bool:
+        return self.min_size is not None or self.max_size is not None
 
     @property
     def center_type(self) -> Center:
@@ -211,6 +221,14 @@ def _names(names: str | Iterable[object] | None) -> tuple[str, ...]:
 
 def _whole(name: str, value: object, least: int) -> int:
     return check_whole(name, value, least, MAX_WHOLE)
+
+
+def _size(name: str, value: object) -> float | None:
+    """Nothing is ever too small for a minimum of 0, nor small enough for such a maximum."""
+    size = None if value is None else check_amount(name, value)
+    if size == 0 and name == "max_size":
+        raise InputError("max_size must be above 0: a size from 1 up, or a share below 1.")
+    return size or None
 
 
 def _centers(centers: object) -> tuple[tuple[float, ...], ...]:

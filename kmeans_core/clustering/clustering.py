@@ -15,6 +15,7 @@ from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
 from kmeans_core.clustering.profiling import Groups
 from kmeans_core.clustering.reviewing import review_of
+from kmeans_core.clustering.sizing import explained, size_note
 from kmeans_core.clustering.worth import Worth, worth_of
 from kmeans_core.engine import Fit, LazyMatrix, Nearest
 from kmeans_core.memo import Memo
@@ -67,7 +68,7 @@ class Clustering:
         return self.memo.get(
             "nearest",
             lambda: nearest_centers(
-                self.matrix.X, self.fit.centers, self.settings.distance.geometry
+                self.matrix.X, self.fit.centers, self.settings.distance.geometry, self.fit.offsets
             ),
         )
 
@@ -186,6 +187,7 @@ class Clustering:
             self.names,
             () if start is None else tuple(map(tuple, start.tolist())),
             self.memo.get("training", self._training),
+            () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
         )
 
     def _training(self) -> Training:
@@ -215,7 +217,16 @@ class Clustering:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out, pooled or filled, with the counts."""
-        return self.matrix.notes
+        if not self.settings.limits_sizes:
+            return self.matrix.notes
+        note = self.memo.get("size note", lambda: size_note(self.matrix, self.settings, self.fit))
+        return (*self.matrix.notes, note)
+
+    @property
+    def size_cost(self) -> float:
+        """What the size limits take off the share of the variance that the clusters explain."""
+        free, held = explained(self.matrix, self.settings, self.fit)
+        return free - held
 
     @property
     def warnings(self) -> tuple[str, ...]:

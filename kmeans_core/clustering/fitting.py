@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.size_limits import SizeLimits
+from kmeans_core.clustering.sizing import within_limits
 from kmeans_core.engine import Fit, Init, initial_centers, kmeans, size_order
 from kmeans_core.engine.points import Picks
 from kmeans_core.engine.settle import SLIGHT, Settler, fill_blanks
@@ -36,6 +38,15 @@ COSTLIEST = 1000  # points that join the search's sample, so that no distant few
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
     """The fit of the matrix's points under these settings."""
     _refuse_if_huge(matrix, settings.k)
+    if not settings.limits_sizes:
+        return _free_fit(matrix, settings, progress)
+    limits = SizeLimits.of(matrix, settings)
+    limits.check(matrix.weights, settings.k)
+    free = _free_fit(matrix, settings, part(progress, 0, 0.3))
+    return within_limits(matrix, settings, limits, free, part(progress, 0.3, 1))
+
+
+def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
     run = partial(kmeans, **_start_options(matrix, settings), **run_options(matrix, settings))
     rows, weights = _sample(matrix, settings.k)
     if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.

@@ -14,5 +14,5 @@ def in_numbering(fit: Fit, settings: Settings) -> Fit:
         return fit
     numbers = np.array(settings.numbering, fit.labels.dtype) - 1
     order = np.argsort(numbers)
-    history = tuple(replace(step, centers=step.centers[order]) for step in fit.history)
+    history = tuple(step.in_order(order) for step in fit.history)
     return replace(fit, labels=numbers[fit.labels], history=history)

@@ -43,11 +43,10 @@ def restore(
     progress(0.6)
 
     centers, run = np.array(model.centers), model.training.run
-    nearest = nearest_centers(matrix.X, centers, settings.distance.geometry)
+    nearest = nearest_centers(matrix.X, centers, settings.distance.geometry, model.center_offsets)
     plain = Plain(run.plain_cost, run.plain_iterations, centers)
-    fit = Fit(
-        nearest.labels, nearest.distances, (Iteration(centers, run.cost, 0),), run.stop, plain
-    )
+    history = (Iteration(centers, run.cost, 0, model.center_offsets),)
+    fit = Fit(nearest.labels, nearest.distances, history, run.stop, plain, run.free_cost)
     then, now = model.training, training_of(table, matrix, fit, nearest)
     stored, found = (figures.mean_distances + figures.weights for figures in (then, now))
     if then.counts != now.counts or not np.allclose(stored, found, ROUNDING, SMALL_DISTANCE):

@@ -4,6 +4,8 @@ import numpy as np
 
 from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.clustering.fitting import run_options
+from kmeans_core.clustering.size_limits import SizeLimits
+from kmeans_core.clustering.sizing import limited_labels
 from kmeans_core.engine import kmeans
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.steps.shape import learned_map
@@ -45,6 +47,8 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
             weights=weights,
             **options,
         )
+        if settings.limits_sizes:
+            return limited_labels(points, weights, fit, settings, SizeLimits.of(matrix, settings))
         return fit.labels.astype(np.intp)
 
     return Review(grouping, refit)

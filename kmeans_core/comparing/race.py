@@ -154,11 +154,13 @@ class Race:
             notes.append(f"{len(self.rows):,} of {kept:,} rows are drawn; the runs use all.")
         if (shown := len(self.iterations) - 1) < (last := self.iterations[-1]):
             notes.append(f"{shown} of {last:,} iterations get frames; the curves show all.")
-        if any(lane.cost_rises for lane in self.lanes):
+        if any(lane.history[-1].offsets is not None for lane in self.lanes):
+            notes.append("A run first settles freely. Then the size limits come in, at a cost.")
+        elif any(lane.cost_rises for lane in self.lanes):
             notes.append("The cost can rise, as this centre type does not match the metric.")
         if weight := self.clustering.settings.weight:
             notes.append(f"In the costs and centres, each row counts as its “{weight}”.")
-        return [*notes, *self.clustering.notes]
+        return [*notes, *matrix.notes]
 
 
 def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress = silent) -> Race:
@@ -197,7 +199,7 @@ def _as_picked(fit: Fit) -> tuple[Iteration, ...]:
     unit = np.abs(picked).max() or 1.0
     gaps = cdist(picked / unit, first / unit, "sqeuclidean")
     order = linear_sum_assignment(gaps)[1]
-    return tuple(replace(step, centers=step.centers[order]) for step in fit.history)
+    return tuple(step.in_order(order) for step in fit.history)
 
 
 def _title(clustering: Clustering, start: Start) -> str:
@@ -211,4 +213,4 @@ def _title(clustering: Clustering, start: Start) -> str:
 
 def _nearest(clustering: Clustering, points: Integers | slice, step: Iteration) -> Integers:
     X, metric = clustering.matrix.X[points], clustering.settings.distance.geometry
-    return nearest_centers(X, step.centers, metric).labels.astype(np.intp)
+    return nearest_centers(X, step.centers, metric, step.offsets).labels.astype(np.intp)

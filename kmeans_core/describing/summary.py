@@ -32,6 +32,8 @@ def run_account(clustering: Clustering) -> str:
     plain = f"The plain run from {start} took {counted(fit.plain.n_iter, 'iteration')}"
     if not settings.search:
         return f"{cost} {plain}, and stopped because {stop}."
+    if fit.offsets is not None:
+        return f"{cost} It is the lowest that the search found within the size limits."
     gain = 1 - fit.cost / fit.plain.cost if fit.plain.cost else 0.0
     outcome = f"cut that by {percent(gain)}" if gain > 1e-9 else "found nothing better"
     return (

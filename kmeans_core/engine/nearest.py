@@ -17,7 +17,7 @@ from kmeans_core.engine.rows import cell_exponent, frozen, over_spans, scaled, u
 from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.threads import run_parallel
 
-_NO_SLOTS, _NO_COSTS = np.empty((0, 0), np.int32), np.empty((0, 0))
+_NO_SLOTS, _NO_COSTS, _NO_OFFSETS = np.empty((0, 0), np.int32), np.empty((0, 0)), np.empty(0)
 
 
 class Nearest(NamedTuple):
@@ -30,23 +30,29 @@ class Nearest(NamedTuple):
 
 
 def nearest_two(
-    X: ArrayLike, centers: ArrayLike, *, metric: MetricName = "euclidean", tie: float = 0.0
+    X: ArrayLike,
+    centers: ArrayLike,
+    *,
+    metric: MetricName = "euclidean",
+    tie: float = 0.0,
+    offsets: Floats | None = None,
 ) -> Nearest:
     """The nearest and next nearest of `centers` (k, d) for each row of X (n, d).
 
     NaN cells are skipped. The lowest number wins among costs within `tie` of the least: a share
-    of it, or under cosine an amount.
+    of it, or under cosine an amount. `offsets` (k) count in the choice, but not in the distances.
     """
-    record = array_metric(metric)
+    record, added = array_metric(metric), _NO_OFFSETS if offsets is None else offsets
     if isinstance(X, Points) and X.spans:
-        return _with_categories(X, centers, record, tie)
+        return _with_categories(X, centers, record, tie, added)
     rows = checks.as_matrix(X)
     points = checks.as_centers(centers, rows.shape[1])
     if record.directional:
-        return scan(rows, unit_rows(points)[0], record, tie)
+        return scan(rows, unit_rows(points)[0], record, tie, added)
     largest = float(np.abs(points).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
     exponent = 0 if _is_safe(largest) or not math.isfinite(largest) else cell_exponent(largest)
-    found = scan(scaled(rows, exponent), scaled(points, exponent), record, tie)
+    added = scaled(added, exponent * record.power)
+    found = scan(scaled(rows, exponent), scaled(points, exponent), record, tie, added)
     return found._replace(
         distances=scaled(found.distances, -exponent),
         second_distances=scaled(found.second_distances, -exponent),
@@ -58,13 +64,17 @@ def _is_safe(size: float) -> bool:
     return 1e-60 < size < 1e60
 
 
-def _with_categories(X: Points, given: ArrayLike, metric: Metric, tie: float) -> Nearest:
+def _with_categories(
+    X: Points, given: ArrayLike, metric: Metric, tie: float, offsets: Floats
+) -> Nearest:
     """A category's cost is looked up. Where costs are no plain sum, rows are written out."""
     centers = checks.as_centers(given, X.shape[1])
     if not metric.directional and _is_safe(np.abs(centers).max()):
         numeric = np.ascontiguousarray(centers[:, X.numeric])
-        return scan(X.numbers, numeric, metric, tie, X.slots, X.slot_costs(centers, metric.power))
-    nearest = partial(nearest_two, centers=centers, metric=metric.name, tie=tie)
+        return scan(
+            X.numbers, numeric, metric, tie, offsets, X.slots, X.slot_costs(centers, metric.power)
+        )
+    nearest = partial(nearest_two, centers=centers, metric=metric.name, tie=tie, offsets=offsets)
     parts = run_parallel(lambda rows: nearest(X[rows]), X.blocks())
     return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -74,6 +84,7 @@ def scan(
     centers: Floats,
     metric: Metric,
     tie: float = 0.0,
+    offsets: Floats = _NO_OFFSETS,
     slots: Labels = _NO_SLOTS,
     slot_costs: Floats = _NO_COSTS,
 ) -> Nearest:
@@ -81,7 +92,7 @@ def scan(
     (n, d), k, room = X.shape, len(centers), len(X) + LANES
     found = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
     rule = metric.power == 1, metric.directional, float(tie)
-    given = frozen(X), frozen(centers), *rule, frozen(slots), slot_costs
+    given = frozen(X), frozen(centers), *rule, frozen(slots), slot_costs, frozen(offsets)
 
     def work(start: int, end: int) -> None:
         scan_span(*given, start, end, *tile_scratch(d), np.empty(tile_size(k)), *found)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kmeans_core.engine.options import Floats, Labels
 
 Stop = Literal["settled", "tol", "max_iter", "cycle"]
@@ -19,6 +22,11 @@ class Iteration:
     centers: Floats
     cost: float
     reassigned: int
+    offsets: Floats | None = None  # under size limits, what each centre adds to a row's cost
+
+    def in_order(self, order: NDArray[np.intp]) -> "Iteration":
+        offsets = None if self.offsets is None else self.offsets[order]
+        return Iteration(self.centers[order], self.cost, self.reassigned, offsets)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,10 +50,15 @@ class Fit:
     history: tuple[Iteration, ...]
     stop: Stop
     plain: Plain
+    free_cost: float | None = None  # what it would cost without size limits, if those bind
 
     @property
     def centers(self) -> Floats:
         return self.history[-1].centers
+
+    @property
+    def offsets(self) -> Floats | None:
+        return self.history[-1].offsets
 
     @property
     def cost(self) -> float:

@@ -68,7 +68,7 @@ def cost(
 
 def tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
     """The highest cost that ties with the least, as in `nearest_centers`."""
-    template = "_least + _tie" if metric.directional else "_least * (1 + _tie)"
+    template = "_least + _tie" if metric.directional else "_least + ABS(_least) * _tie"
     return sql(template, least=least, tie=TIE)
 
 

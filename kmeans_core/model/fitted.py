@@ -36,6 +36,11 @@ class FittedModel:
     names: tuple[str, ...]
     start: Points  # the coordinates of the start rows, if any were picked
     training: Training
+    offsets: tuple[float, ...] = ()  # under size limits, what each centre adds to a row's cost
+
+    @property
+    def center_offsets(self) -> Floats | None:
+        return np.array(self.offsets) if self.offsets else None
 
     @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
     def place(
@@ -54,7 +59,9 @@ class FittedModel:
             progress(start / n)
             rows = slice(start, start + block)
             X = self.pipeline.encode({name: own.take(rows) for name, own in columns.items()})
-            found = nearest_centers(X, centers, self.settings.distance.geometry)
+            found = nearest_centers(
+                X, centers, self.settings.distance.geometry, self.center_offsets
+            )
             for whole, part in zip(nearest, found, strict=True):
                 whole[rows] = part
             if watch:

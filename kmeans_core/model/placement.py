@@ -30,9 +30,11 @@ TIE = 1e-12
 FAR_NOTE = "farther from its centre than any training row"
 
 
-def nearest_centers(X: Floats | Points, centers: Floats, metric: MetricName) -> Nearest:
+def nearest_centers(
+    X: Floats | Points, centers: Floats, metric: MetricName, offsets: Floats | None = None
+) -> Nearest:
     """The one rule by which fits and models place rows."""
-    return nearest_two(X, centers, metric=metric, tie=TIE)
+    return nearest_two(X, centers, metric=metric, tie=TIE, offsets=offsets)
 
 
 @dataclass(frozen=True, eq=False)

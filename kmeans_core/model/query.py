@@ -15,7 +15,7 @@ from kmeans_core.model import costs
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.in_sql import prepared_row
-from kmeans_core.sql.dialects import Sql, SqlDialect, call, dialect_named, identifier, whole
+from kmeans_core.sql.dialects import Sql, SqlDialect, call, dialect_named, double, identifier, whole
 from kmeans_core.sql.layers import field_names, fields, owner
 from kmeans_core.sql.relation import INPUT, Relation, input_cell
 from kmeans_core.wording import counted
@@ -49,11 +49,16 @@ def query(
     row = prepared_row(sql, model.pipeline, table)
     *values, blanks = row.layers.results
     centers = costs.center_fields(sql, metric, row.parts, np.array(model.centers))
+    *center, offset = fields(CENTER, len(row.parts) + 1)
+    cost = costs.cost(sql, metric, row.parts, values, center)
+    if model.offsets:
+        centers = [[*own, double(added)] for own, added in zip(centers, model.offsets, strict=True)]
+        cost = sql.total([cost, offset])
     pricing = Pricing(
         metric,
         row.layers.layers,
         centers,
-        costs.cost(sql, metric, row.parts, values, fields(CENTER, len(row.parts))),
+        cost,
         sql("_blanks <= _allowed", blanks=blanks, allowed=whole(model.pipeline.allowed_blanks)),
     )
     relation = row.relation

@@ -43,6 +43,7 @@ class FitSummary:
     stop: Stop
     plain_cost: float
     plain_iterations: int
+    free_cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
         Reading.of(table.source),
         dict(table.types),
         len(table.frame),
-        FitSummary(float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter)),
+        FitSummary(
+            float(fit.cost), fit.stop, float(fit.plain.cost), int(fit.plain.n_iter), fit.free_cost
+        ),
         tuple(counts.astype(int).tolist()),
         tuple(np.bincount(nearest.labels, matrix.weights, k).tolist()),
         tuple((totals / np.maximum(counts, 1)).tolist()),

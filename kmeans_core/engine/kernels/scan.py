@@ -9,6 +9,7 @@ from kmeans_core.engine.kernels.lanes import (
     aligned,
     bitmask,
     broadcast,
+    fabs,
     gather,
     item,
     load,
@@ -35,6 +36,7 @@ def scan_span(
     tie: float,
     slots: Labels,
     slot_costs: Floats,
+    offsets: Floats,
     start: int,
     end: int,
     tile_buffer: Floats,
@@ -45,7 +47,10 @@ def scan_span(
     second_labels: Labels,
     second_distances: Floats,
 ) -> None:
-    """Each category adds a cost that is looked up: `slot_costs[centre, slots[category, row]]`."""
+    """Each category adds a cost that is looked up: `slot_costs[centre, slots[category, row]]`.
+
+    `offsets`, unless empty, are added to the costs to choose centres by, but not to the distances.
+    """
     tile, costs, k = aligned(tile_buffer), aligned(cost_buffer), len(centers)
     for at in range(start, end, LANES):
         fill_from(tile, X, picks, at, end)
@@ -62,20 +67,28 @@ def scan_span(
                 for category in range(len(slots)):
                     cost += gather(slot_costs[j], slots, category * slots.shape[1] + at)
                 store(costs, j * LANES, cost)
-            least = minimum(load(costs, j * LANES), least)
-        limit = least + tie if cosine else least * (1 + tie)
+            least = minimum(_offset_cost(costs, offsets, j), least)
+        limit = least + tie if cosine else least + fabs(least) * tie
         label = second = broadcast(-1.0)
         best = following = broadcast(np.inf)
         for j in range(k):
-            cost = load(costs, j * LANES)
+            cost = _offset_cost(costs, offsets, j)
             wins = (cost <= limit) & (label < 0.0)
             label, best = where(wins, j, label), where(wins, cost, best)
             cost = where(wins, np.inf, cost)
             second, following = where(cost < following, j, second), minimum(cost, following)
+        for j in range(len(offsets)):
+            cost = load(costs, j * LANES)
+            best, following = where(label == j, cost, best), where(second == j, cost, following)
         store(labels, at, label)
         store(second_labels, at, second)
         store(distances, at, best if manhattan or cosine else sqrt(best))
         store(second_distances, at, following if manhattan or cosine else sqrt(following))
+
+
+@inline
+def _offset_cost(costs: Floats, offsets: Floats, j: int) -> Lanes:
+    return load(costs, j * LANES) + (item(offsets, j) if len(offsets) else 0.0)
 
 
 @inline

@@ -1,0 +1,211 @@
+"""From a fit without size limits to one that keeps them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.size_limits import SizeLimits
+from kmeans_core.engine import Fit, Iteration, Points, size_order
+from kmeans_core.engine.limited import LimitedSettler
+from kmeans_core.metrics import metric_named
+from kmeans_core.model.placement import nearest_centers
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.settings import Settings
+from kmeans_core.tables.sampling import fair_points
+from kmeans_core.tables.weighted import Floats, Integers
+
+SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
+TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
+SEARCH_TOLERANCE = 1e-4
+FINALISTS, FINAL_WORK = 3, 1_000_000
+ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000
+NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
+
+
+def within_limits(
+    matrix: Matrix, settings: Settings, limits: SizeLimits, free: Fit, progress: Progress = silent
+) -> Fit:
+    """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
+    k, random = settings.k, np.random.default_rng(settings.seed)
+    if not limits.breaches(np.bincount(free.labels, matrix.weights, k).astype(float)).any():
+        return free
+    settlers = _settlers(matrix, settings, limits)
+    whole = settlers[-1]
+    if settings.search:
+        fits = _search(matrix, settlers[0], free, settings, random, part(progress, 0, 0.15))
+        for place, settler in enumerate(settlers[1:] or settlers):
+            report = part(progress, *(0.4, 0.9) if settler is whole else (0.15 + 0.08 * place,) * 2)
+            kept = fits[: np.clip(FINAL_WORK // (len(settler.weights) * k), 1, FINALISTS)]
+            options = settings.max_iter, settings.tol, report
+            fits = _cheapest(settler.run_within(own.history[-1], *options) for own in kept)
+    else:
+        fits = [_continued(settlers, free, settings, part(progress, 0, 0.9))]
+    fit = _exact(whole, fits, limits, random, part(progress, 0.9, 1))
+    plain = replace(free.plain, cost=fit.cost, n_iter=fit.n_iter)
+    return replace(fit, plain=free.plain if settings.search else plain, free_cost=free.cost)
+
+
+def limited_labels(
+    X: Floats, weights: Floats, free: Fit, settings: Settings, limits: SizeLimits
+) -> Integers:
+    """For a redrawn sample: about the limits' shares of it, after one run from its `free` fit."""
+    if len(free.centers) < settings.k:
+        return free.labels.astype(np.intp)
+    settler = _settler(Points.of(X), weights, settings, limits)
+    tol = max(settings.tol, SEARCH_TOLERANCE)
+    return settler.run_within(free.history[-1], settings.max_iter, tol).labels.astype(np.intp)
+
+
+def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, float]:
+    """The share of one cluster's cost that the clusters remove: without the limits, and with."""
+    settler = _settler(matrix.X, matrix.weights, settings, SizeLimits.of(matrix, settings))
+    total = settler.run(fit.centers[:1], 1, 0.0).cost or 1.0
+    return 1 - (fit.cost if fit.free_cost is None else fit.free_cost) / total, 1 - fit.cost / total
+
+
+def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
+    """What the limits are, and what they cost."""
+    limits = SizeLimits.of(matrix, settings)
+    if fit.offsets is None:
+        return f"Every cluster has {limits} as it is, so the size limits cost nothing."
+    free, held = explained(matrix, settings, fit)
+    what = "variance" if settings.distance.cost_power == 2 else "spread"
+    return (
+        f"Every cluster is held to {limits}, so a row near a border may not be at its nearest "
+        f"centre. The clusters explain {held:.1%} of the {what}, against {free:.1%} without limits."
+    )
+
+
+def _settler(
+    points: Points, weights: Floats, settings: Settings, limits: SizeLimits
+) -> LimitedSettler:
+    metric, median = metric_named(settings.distance.geometry), settings.center_type == "median"
+    shares = limits.low / limits.total, limits.high / limits.total
+    return LimitedSettler(points, weights, metric, median, *shares)
+
+
+def _settlers(matrix: Matrix, settings: Settings, limits: SizeLimits) -> list[LimitedSettler]:
+    """Of ever larger samples, and last of all the points. Each gives the next a close start."""
+    size, settlers = max(SAMPLE_POINTS, POINTS_A_CLUSTER * settings.k), []
+    while 2 * size < len(matrix.weights):
+        points, weights = fair_points(matrix.weights, size)
+        settlers.append(_settler(matrix.X.take(points), weights, settings, limits))
+        size *= GROWTH
+    return [*settlers, _settler(matrix.X, matrix.weights, settings, limits)]
+
+
+def _continued(
+    settlers: list[LimitedSettler], free: Fit, settings: Settings, progress: Progress
+) -> Fit:
+    """The plain run, then an iteration in which the limits come in, and so on until it settles."""
+    start, whole = free.history[-1], settlers[-1]
+    for settler in settlers:
+        first = settler.run_within(start, 0, 0.0)
+        start = first.history[-1]
+    ended = whole.run_within(start, settings.max_iter - free.n_iter, settings.tol, progress)
+    moved = math.ceil(min(whole.weights[first.labels != free.labels].sum(), 1e300))
+    history = (*free.history, replace(start, reassigned=moved), *ended.history[1:])
+    return replace(ended, history=history)
+
+
+def _search(
+    matrix: Matrix,
+    settler: LimitedSettler,
+    free: Fit,
+    settings: Settings,
+    random: np.random.Generator,
+    progress: Progress,
+) -> list[Fit]:
+    """Short runs, the cheapest first: from the free fit, from new starts, and from small changes.
+
+    Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
+    """
+    k, tol = settings.k, max(settings.tol, SEARCH_TOLERANCE)
+    tries = int(np.clip(SEARCH_WORK // (len(settler.weights) * k), *TRIES))
+    odds = matrix.weights / matrix.weights.sum()
+    drawn = roughly_filled(matrix)[random.choice(len(odds), tries * k, p=odds)]
+    fits = [settler.run_within(free.history[-1], settings.max_iter, tol)]
+    for attempt, centers in enumerate(np.split(drawn, tries)):
+        progress(attempt / tries)
+        if attempt % 3:
+            # A cluster that is held at its minimum is the likeliest to serve better elsewhere.
+            best, row = fits[0].history[-1], centers[0]
+            wanting = np.asarray(best.offsets) < 0
+            centers = best.centers.copy()
+            centers[random.choice(k, p=(1 + k * wanting) / (1 + k * wanting).sum())] = row
+        found = settler.run_within(Iteration(centers, 0.0, 0), settings.max_iter, tol)
+        fits = _cheapest([*fits, found])
+    return fits
+
+
+def _cheapest(fits: Iterable[Fit]) -> list[Fit]:
+    """The best few, of which no two are the same."""
+    by_cost = {f"{fit.cost:.6g}": fit for fit in sorted(fits, key=lambda fit: -fit.cost)}
+    return list(reversed(by_cost.values()))[:FINALISTS]
+
+
+def _exact(
+    settler: LimitedSettler,
+    fits: list[Fit],
+    limits: SizeLimits,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Fit:
+    """The first of these fits to keep the limits with whole rows, placed as a model places them."""
+    k, weights = len(fits[0].centers), settler.weights
+    count = int(np.clip(ATTEMPT_WORK // (len(weights) * k), *ATTEMPTS))
+    trials = [_Rounding(settler, fit, limits) for fit in fits]
+    closest = np.array([0, np.inf])
+    for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
+        progress(attempt / count)
+        # The runners-up cost more, so they wait for the later half of the attempts.
+        trial = trials[attempt % len(trials) * (2 * attempt > count)]
+        fit, sizes = trial.attempt(nudge, random)
+        if not limits.breaches(sizes).any():
+            return fit
+        closest = min(closest, sizes, key=lambda own: limits.breaches(own).max())
+    raise limits.not_found(weights, closest)
+
+
+class _Rounding:
+    """Attempts to end a fit with no row split.
+
+    A split row, a set of equal rows or a tie can carry a cluster past its limit. The next attempt
+    then aims that cluster further inside. Where there is no room for that, it nudges the centres,
+    so that the borders meet other rows.
+    """
+
+    def __init__(self, settler: LimitedSettler, fit: Fit, limits: SizeLimits) -> None:
+        self._settler, self._fit, self._limits = settler, fit, limits
+        self._centers, self._margins = fit.centers, np.zeros((2, len(fit.centers)))
+
+    def attempt(self, nudge: float, random: np.random.Generator) -> tuple[Fit, Floats]:
+        settler, fit, k = self._settler, self._fit, len(self._centers)
+        aims = settler.limits(k) + self._margins * [[1], [-1]]
+        low, high = aims
+        if self._margins.any() and (
+            (low > high).any() or not low.sum() <= self._limits.total <= high.sum()
+        ):
+            self._margins[:], aims = 0, settler.limits(k)
+            usual = fit.centers.std(axis=0)
+            self._centers = fit.centers + nudge * usual * random.normal(size=fit.centers.shape)
+        shared = settler.share(self._centers, fit.offsets, aims)
+        last = replace(
+            fit.history[-1], centers=self._centers, offsets=settler.cleared(shared, random)
+        )
+        found = nearest_centers(settler.points, last.centers, settler.metric.name, last.offsets)
+        sizes = np.bincount(found.labels, settler.weights, k).astype(float)
+        breaches = self._limits.breaches(sizes)
+        self._margins += np.where(breaches > 0, self._margins + breaches, 0)
+
+        last.cost, order = (
+            float(settler.costs(found.distances).sum()),
+            size_order(last.centers, sizes),
+        )
+        history = tuple(step.in_order(order) for step in (*fit.history[:-1], last))
+        labels = order.argsort().astype(np.int32)[found.labels]
+        return replace(fit, labels=labels, distances=found.distances, history=history), sizes
