@@ -109,3 +109,14 @@ class SizeLimits:
         return (
             f"{what} rows share a cluster: the largest such set has {self.written(weights.max())}."
         )
+
+
+def even_limits(matrix: Matrix, k: int) -> tuple[float, float]:
+    """The closest limits that leave room for the heaviest point, which cannot be split."""
+    total, heaviest = float(matrix.weights.sum()), float(matrix.weights.max())
+    if k == 1:
+        return 0, math.ceil(total)
+    if (matrix.weights % 1).any():  # as shares, since a weight below 1 would be taken for one
+        low, high = 1 / k - heaviest / total, 1 / k + heaviest / total
+        return max(0, math.floor(1e4 * low) / 1e4), min(0.9999, math.ceil(1e4 * high) / 1e4)
+    return max(0, math.floor(total / k - heaviest + 1)), math.ceil(total / k + heaviest - 1)

@@ -81,6 +81,12 @@ def why_here(clustering: Clustering, row: int) -> str:
         f"cluster {label + 1} ({clustering.names[label]})"
         for label in (clustering.nearest.labels[point], clustering.nearest.second[point])
     )
+    nearest = clustering.nearest
+    if (
+        clustering.fit.offsets is not None
+        and nearest.second_distances[point] < nearest.distances[point]
+    ):
+        return f"is in {own} to keep the size limits, although {second} is nearer."
     found = pulls(clustering, row)
     titles, least = short_titles(found), TELLING * max(map(abs, found.values()))
 

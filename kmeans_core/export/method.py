@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering.size_limits import SizeLimits
 from kmeans_core.describing.summary import run_account
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import quoted
@@ -55,6 +56,7 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         **clustering.matrix.pipeline.method(),
         "Scaling": SCALINGS[settings.scale],
         "Clusters (k)": str(settings.k),
+        **_size_limits(clustering),
         "Distance": settings.distance.title.capitalize(),
         "Centre": settings.center_type.capitalize(),
         "Start": _start(clustering),
@@ -80,6 +82,14 @@ def feature_treatments(clustering: Clustering) -> dict[str, str]:
             steps.append(f"counts as {importance[name]:g} columns")
         treatments[name] = "; ".join(steps)
     return treatments
+
+
+def _size_limits(clustering: Clustering) -> dict[str, str]:
+    if not clustering.settings.limits_sizes:
+        return {}
+    return {
+        "Size limits": f"Each cluster has {SizeLimits.of(clustering.matrix, clustering.settings)}"
+    }
 
 
 def _start(clustering: Clustering) -> str:

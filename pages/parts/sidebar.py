@@ -11,7 +11,7 @@ from kmeans_core.metrics import METRICS
 from kmeans_core.settings import SCALES
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
-from pages.parts import keeping, restoring, session
+from pages.parts import keeping, restoring, session, sizes
 from pages.parts.session import setting
 from pages.parts.show import chips, literal
 
@@ -120,6 +120,7 @@ def _more() -> None:
     if len(current.table.frame) > SLIDER_K:
         st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", widget="exact k"))
     _start_rows()
+    sizes.show_size_limits()
 
 
 def _start_rows() -> None:
