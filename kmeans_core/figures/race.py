@@ -45,7 +45,7 @@ def race_figure(race: Race) -> tuple[go.Figure, Spec]:
         for frame in race.frames
     ]
     # Plotly packs a figure's arrays as bytes, which take half the room of their digits.
-    packed = go.Figure({"frames": moments}, _validate=False).to_dict()["frames"]
+    packed = go.Figure({"frames": moments}).to_dict()["frames"]
     film = {
         "lanes": [
             {"title": lane.title, "color": _lane_color(race, place)}

@@ -9,6 +9,7 @@ import asyncio
 import ctypes
 import gc
 import platform
+import threading
 import time
 from dataclasses import dataclass, field
 
@@ -40,6 +41,7 @@ class Tab:
 
 _desks: dict[str, Desk] = {}  # by the cookie's token
 _tabs: dict[str, Tab] = {}  # by Streamlit's session
+_dropped = threading.Event()  # whether a tab has let go of its data since the last round
 
 
 def own_desk() -> Desk:
@@ -64,7 +66,10 @@ def drop_uploads() -> None:
 def drop_tab_data() -> None:
     """Drop what Streamlit holds for this tab, and every finished download."""
     st.session_state.clear()
+    if (context := get_script_run_ctx()) and (tab := _tabs.get(context.session_id)):
+        _wipe(tab.state)
     drop_uploads()
+    _dropped.set()
     for _ in range(2):  # The first pass only marks.
         Runtime.instance().media_file_mgr.remove_orphaned_files()
 
@@ -77,7 +82,8 @@ async def release_the_absent() -> None:
     while True:
         await asyncio.sleep(min(ROUND_SECONDS, keep / 2, grace / 2))
         released = [_release_tab(session_id, min(grace, keep)) for session_id in list(_tabs)]
-        released.append(_release_desks(keep))
+        released += [_release_desks(keep), _dropped.is_set()]
+        _dropped.clear()
         Runtime.instance().media_file_mgr.remove_orphaned_files()
         if any(released):
             _return_memory()
@@ -95,12 +101,15 @@ def _release_tab(session_id: str, grace: float) -> bool:
         return False
     del _tabs[session_id]
     runtime.close_session(session_id)
-    # The server holds on to the last session that it served, and `clear` would leave its widgets'
-    # callbacks, which refer to the data.
-    SessionState.__init__(tab.state)
+    _wipe(tab.state)  # The server holds on to the last session that it served.
     if not any(other.desk is tab.desk for other in _tabs.values()):
         tab.desk.drop_results()  # They can be worked out again, unlike what the analyst chose.
     return True
+
+
+def _wipe(state: SessionState) -> None:
+    # `clear` would leave the callbacks of every widget ever shown, and they refer to the data.
+    SessionState.__init__(state)
 
 
 def _release_desks(keep: float) -> bool:

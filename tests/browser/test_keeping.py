@@ -90,9 +90,14 @@ def test_forgotten_and_expired_tables_leave_memory_with_their_downloads(page, tm
     script.write_text(WATCHED_APP)
     with serve(streamlit_command(script), SHORT_STAY | {"PYTHONPATH": str(ROOT)}) as server:
         work()
+        other = page.context.new_page()
+        other.goto(server.url)
+        other.get_by_test_id("stSidebar").get_by_text(file.name).wait_for()
         page.get_by_role("button", name="Forget my work").click()
         page.get_by_role("button", name="Forget every table now").click()
         released_soon()
+        other.get_by_text("have been forgotten").wait_for()
+        other.close()
 
         address = work()
         page.goto("about:blank")

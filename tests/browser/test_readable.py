@@ -69,6 +69,24 @@ def test_the_paste_box_closes_and_the_corrections_stay_open(page, server):
     expect(page.get_by_role("combobox", name="Header row")).to_be_visible()
 
 
+@pytest.mark.slow
+def test_chips_show_what_tells_long_names_apart(page, server, tmp_path):
+    stem, items = (
+        "How much do you like each of these things? - ",
+        ["Tea with milk", "Tea with lemon"],
+    )
+    rows = "".join(f"{row}.5,{row % 7}.25\n" for row in range(20))
+    (tmp_path / "long.csv").write_text(",".join(stem + item for item in items) + f"\n{rows}")
+    page.goto(server.url)
+    upload(page, tmp_path / "long.csv")
+    chips = page.get_by_test_id("stSidebar").locator("[data-tag] > span")
+    assert chips.all_inner_texts() == [f"…{item}" for item in items]
+    assert chips.evaluate_all(
+        "all => all.every(own => getComputedStyle(own).textWrapMode == 'wrap')"
+    )
+    assert page.get_by_role("heading", level=1).bounding_box()["y"] < 90
+
+
 def test_the_browser_reports_each_chart_that_it_has_drawn(page, server):
     with page.expect_response("**/chart-drawn?*") as first:
         page.goto(f"{server.url}/cluster")

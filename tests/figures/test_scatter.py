@@ -12,6 +12,7 @@ from kmeans_core.describing.views import component_view, feature_view
 from kmeans_core.engine import METRICS
 from kmeans_core.figures.profiles import distribution, heat_map, separation_bars
 from kmeans_core.figures.scatter import DRAWN_POINTS, scatter
+from kmeans_core.figures.style import figure
 from kmeans_core.samples.catalog import DOGS
 
 HOSTILE = '<a href="x">%{x}$</a>'
@@ -68,8 +69,8 @@ def test_every_figure_is_valid_and_keeps_text_literal(metric):
     figures = [scatter(found, view, found=np.array([3])).figure for view in views]
     figures += [heat_map(found, profiles(found)), separation_bars(found, profiles(found))]
     figures += [distribution(found, name) for name in found.table.types]
-    for figure in figures:
-        checked = go.Figure(figure.to_dict())
+    for drawn in figures:
+        checked = go.Figure(drawn.to_dict())
         text = json.dumps(json.loads(checked.to_json()))
         assert "<a" not in text
         assert "%{x}$" not in text
@@ -79,3 +80,8 @@ def test_row_labels_can_be_kept_out():
     text = scatter(cluster_table(DOGS.table(), DOGS.settings), show_labels=False).figure.to_json()
     assert "Bullmastiff" not in text
     assert "customdata" not in text
+
+
+def test_plotly_still_lets_a_figure_skip_its_checks():
+    unknown = {"type": "scatter", "no_such_property": 1}
+    assert figure([unknown], 100).to_dict()["data"] == [unknown]
