@@ -44,6 +44,7 @@ def with_unit(figure: str, unit: str) -> str:
         return figure + unit
     if unit[-1].isalnum() or unit.startswith("°"):
         return f"{figure} {unit}"
+    figure += "0" * (figure[-2:-1] == ".")  # Money has two decimals, or none.
     return f"-{unit}{figure[1:]}" if figure.startswith("-") else unit + figure
 
 

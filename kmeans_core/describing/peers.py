@@ -5,6 +5,7 @@ import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.peers import Peers
+from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.describing.members import row_labels
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
@@ -50,7 +51,7 @@ def peers_sentence(clustering: Clustering, peers: Peers) -> str:
     )
     if count == 1:
         where = "It is in another cluster" if others else "It is in that cluster too"
-    own = clustering.titles[labels[peers.row]]
+    own = f"cluster {labels[peers.row] + 1} ({clustering.names[labels[peers.row]]})"
     return f"The {counted(count, 'row')} most like {name}, which is in {own}. {where}."
 
 
@@ -75,7 +76,7 @@ def differences(clustering: Clustering, peers: Peers) -> list[str]:
         else:
             digits = next((n for n in range(3, 15) if len({amount(x, n) for x in pair}) > 1), 15)
             texts = [with_unit(amount(x, digits), columns.unit(feature.name)) for x in pair]
-        return f"{columns.words[feature.name]}: {texts[0]} against {texts[1]}"
+        return f"{capitalized(columns.words[feature.name])}: {texts[0]} against {texts[1]}"
 
     found = []
     for peer, own in enumerate(costs):

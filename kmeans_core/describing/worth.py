@@ -12,7 +12,7 @@ from kmeans_core.clustering.worth import Total
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 
-ON_A_CARD = 4
+LEADING = 2  # amounts, and as many outcomes, get a sentence and a place on the cards
 EVEN = 0.05  # Shares of an amount this near those of the rows make no finding.
 # Beyond this many standard errors, a cluster's outcome is unlikely to differ by chance.
 SURE = 2.5
@@ -22,16 +22,22 @@ def worth_phrases(clustering: Clustering, label: int) -> tuple[str, ...]:
     """Such as "50% of total spend" and "Response: 27% yes"."""
     worth = clustering.valuation
     phrases = [
-        f"{percent(total.shares[label])} of {in_a_sentence(total.title)}"
+        f"{percent(total.shares[label])} of {the_amount(total)}"
         if np.isfinite(total.shares[label])
         else f"{capitalized(total.title)}: {total.written(total.values[label])}"
-        for total in worth.totals
+        for total in worth.totals[:LEADING]
     ]
     phrases += [
         f"{outcome_title(clustering, line)}: {line.written(line.values[label])}"
-        for line in worth.outcomes
+        for line in _leading_outcomes(clustering)
     ]
-    return tuple(phrases[:ON_A_CARD])
+    return tuple(phrases)
+
+
+def the_amount(total: Total) -> str:
+    """Its title after "of", as in "50% of the total spend"."""
+    title = in_a_sentence(total.title)
+    return f"the {title}" if title.startswith(("total ", "amount ")) else title
 
 
 def worth_lines(clustering: Clustering, *, brief: bool = False) -> list[tuple[str, Line]]:
@@ -64,19 +70,12 @@ def outcome_title(clustering: Clustering, line: Line) -> str:
 
 
 def findings(clustering: Clustering) -> list[str]:
-    """A sentence for each amount and each outcome: where it gathers, and how far it runs."""
-    worth = clustering.valuation
+    """Where the leading amounts gather, and how far the leading outcomes run."""
     if clustering.k == 1:
         return []
-    # Of a category's levels, the one that varies most between the clusters.
-    ranked = sorted(worth.outcomes, key=lambda line: -float(worth.sizes @ line.scores**2))
-    outcomes = [
-        next((line for line in ranked if line.column == name), None)
-        for name in clustering.settings.outcomes
-    ]
     return [
-        *(_gathering(clustering, total) for total in worth.totals),
-        *(_range(clustering, line) for line in outcomes if line and np.isfinite(line.overall)),
+        *(_gathering(clustering, total) for total in clustering.valuation.totals[:LEADING]),
+        *(_range(clustering, line) for line in _leading_outcomes(clustering)),
     ]
 
 
@@ -99,8 +98,17 @@ def worth_notes(clustering: Clustering) -> list[str]:
     return notes
 
 
+def _leading_outcomes(clustering: Clustering) -> list[Line]:
+    """A line each: of a category's values, the one that varies most between the clusters."""
+    worth = clustering.valuation
+    known = [line for line in worth.outcomes if np.isfinite(line.overall)]
+    rising = sorted(known, key=lambda line: float(worth.sizes @ line.scores**2))
+    lines = {line.column: line for line in rising}
+    return [lines[name] for name in clustering.settings.outcomes if name in lines][:LEADING]
+
+
 def _gathering(clustering: Clustering, total: Total) -> str:
-    worth, title = clustering.valuation, in_a_sentence(total.title)
+    worth, title = clustering.valuation, the_amount(total)
     rows = "the weighted rows" if clustering.settings.weight else "the rows"
     if not np.isfinite(total.shares).all():
         low, high = int(total.values.argmin()), int(total.values.argmax())
@@ -116,7 +124,7 @@ def _gathering(clustering: Clustering, total: Total) -> str:
     return (
         f"{capitalized(_cluster(clustering, top))} is {percent(worth.shares[top])} of {rows} and "
         f"{percent(total.shares[top])} of {title}. Cluster {bottom + 1} is "
-        f"{percent(worth.shares[bottom])} of {rows} and {percent(total.shares[bottom])} of it."
+        f"{percent(worth.shares[bottom])} of {rows} and {percent(total.shares[bottom])} of {title}."
     )
 
 

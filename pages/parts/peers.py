@@ -1,5 +1,7 @@
 """The rows most like one that was found."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -44,6 +46,7 @@ def show_peers(clustering: Clustering, found: Integers) -> None:
                 clustering, peers
             ),
         }
-        distance = st.column_config.NumberColumn(format="%.3f", help="After scaling")
+        narrow = partial(st.column_config.NumberColumn, width=70)
+        looks = {"Cluster": narrow(), "Distance": narrow(format="%.3f", help="After scaling")}
         frame = pd.DataFrame(listed, pd.Index(peers.rows + 1, name="Row"))
-        show.table(frame, column_config={"Distance": distance})
+        show.table(frame, column_config=looks)

@@ -32,7 +32,7 @@ def test_worth_is_guessed_and_can_be_turned_off(run):
 def test_peers_are_listed_and_written(run, row):
     said = run(f"--peers {row} --peers-count 2 --peers-csv peers.csv")
     assert "The 2 rows most like c39" in said
-    assert "visits: 88 against 89" in said
+    assert "Visits: 88 against 89" in said
     assert pd.read_csv("peers.csv")["who"].tolist() == ["c39", "c38", "c37"]
 
 

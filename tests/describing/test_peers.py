@@ -37,7 +37,7 @@ def test_a_copy_comes_first_under_every_metric_with_blanks(frame, metric):
     assert (peers.rows[0], peers.distances[0]) == (99, 0)
     assert (np.diff(peers.distances) >= 0).all()
     assert differences(found, peers)[0] == "The same on every feature compared"
-    assert not any("b:" in text for text in differences(found, peers))
+    assert not any("B:" in text for text in differences(found, peers))
 
 
 def test_blanks_do_not_make_a_row_seem_near(frame):
@@ -57,8 +57,8 @@ def test_differences_are_in_the_tables_own_terms():
     found = cluster_table(frame, Settings(["income", "plan"], ["who"], k=2))
     peers = found.peers_of(0, 2)
     assert differences(found, peers) == [
-        "plan: plus against basic",
-        "plan: plus against basic; income: 5,000 against 1,000",
+        "Plan: plus against basic",
+        "Plan: plus against basic; Income: 5,000 against 1,000",
     ]
     assert peers_sentence(found, peers).startswith("The 2 rows most like Ann")
     table = peer_table(found, peers)

@@ -80,7 +80,7 @@ def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(shop, me
 def test_parts_of_a_whole_are_added_up(shop):
     frame = shop.assign(spend_food=shop["spend"], spend_wine=40)
     settings = Settings(["x"], k=2, amounts=["spend_food", "spend_wine"], add_amounts=True)
-    assert cards(cluster_table(frame, settings))[1].worth == ("50% of total spend",)
+    assert cards(cluster_table(frame, settings))[1].worth == ("50% of the total spend",)
 
 
 def test_a_loss_has_totals_but_no_shares(shop):

@@ -19,7 +19,7 @@ from kmeans_core.describing.profiles import profile_key, profiles
 from kmeans_core.describing.why_k import why_this_k
 from kmeans_core.describing.worth import findings, worth_notes
 from kmeans_core.export.method import feature_treatments, method
-from kmeans_core.export.report.content import cluster_pages, opening, overview
+from kmeans_core.export.report.content import cluster_pages, comparison, opening, overview
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
@@ -79,6 +79,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         caption=drawn.caption,
         spread=spread,
         figures={name: _spec(figure) for name, figure in figures.items()},
+        comparison=comparison(clustering),
         method=method(clustering, name_rows=show_labels),
         treatments={name: how for name, how in treatments if name not in unlisted},
     )

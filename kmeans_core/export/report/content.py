@@ -10,7 +10,8 @@ from kmeans_core.clustering.phrases import card_sentence
 from kmeans_core.clustering.profiling import FAINT, Line
 from kmeans_core.describing.cards import Card, cards, strongest, traits
 from kmeans_core.describing.profiles import other_profiles, profiles
-from kmeans_core.describing.worth import SURE, outcome_title, worth_lines
+from kmeans_core.describing.worth import SURE, outcome_title, the_amount, worth_lines
+from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 
 OWN_PAGES = 12  # With more clusters, each gets a few lines rather than a page.
@@ -62,6 +63,28 @@ def opening(clustering: Clustering) -> str:
     basis = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     rows, clusters = counted(int(clustering.counts.sum()), "row"), counted(clustering.k, "cluster")
     return f"{rows} are divided into {clusters}, or segments, by {basis}."
+
+
+def comparison(clustering: Clustering) -> list[str]:
+    """How rows were compared, and why, for a reader who will skip the tables of settings."""
+    settings, features = clustering.settings, clustering.columns.features.values()
+    sentences = [
+        "By k-means: each row belongs to the cluster whose centre is nearest.",
+        f"Distance is measured {settings.distance.about}.",
+    ]
+    if logged := [feature.name for feature in features if feature.log_unit]:
+        sentences.append(
+            f"For {quoted(logged, NAMED_FEATURES)}, rows are compared by ratios, so that a few "
+            "large values do not decide the clusters."
+        )
+    if settings.cap:
+        sentences.append(
+            f"Extreme values of {quoted(settings.cap, NAMED_FEATURES)} were pulled in, so that a "
+            "few rows cannot take a cluster."
+        )
+    if logged or settings.cap:
+        sentences.append("The figures in this report are of the values as they were.")
+    return sentences
 
 
 def overview(clustering: Clustering) -> list[list[BarColumn]]:
@@ -118,10 +141,11 @@ def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
     weighted = ", by weight" if clustering.settings.weight else ""
     tiles = [Tile(percent(card.share), f"of the rows{weighted} ({counted(card.rows, 'row')})")]
     lines = worth_lines(clustering, brief=True)
-    for total, (title, line) in zip(worth.totals, lines, strict=False):
+    for total, (_, line) in zip(worth.totals, lines, strict=False):
         average = total.written(worth.averages(total)[label])
         overall = total.written(total.values.sum() / worth.sizes.sum())
-        caption = f"{title.removeprefix('Share ')}: {average} a row, against {overall} overall"
+        basis = "of " if line.level else "is "
+        caption = f"{basis}{the_amount(total)}: {average} a row, against {overall} overall"
         tiles.append(Tile(line.written(line.values[label]), caption))
     for line in worth.outcomes:
         caption = f"{outcome_title(clustering, line)}, against {line.written(line.overall)} overall"
