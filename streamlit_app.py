@@ -21,7 +21,13 @@ MIDDLEWARE = [COOKIE, RECEIPTS, UNCOMPRESSED]
 
 
 def main() -> None:
-    from pages.parts import loading, session, show, sidebar  # slow to import: see `startup`
+    from pages.parts import (
+        loading,
+        rolling,
+        session,
+        show,
+        sidebar,
+    )  # slow to import: see `startup`
 
     # An emoji, because a Material icon would be fetched from Google.
     st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")
@@ -35,6 +41,7 @@ def main() -> None:
     with st.container(gap=None):  # One element, so that the page keeps its place and its state.
         frame.show()
         loading.load_pending()
+        rolling.apply_wanted()
         if notice := session.current().notice:
             st.info(show.literal(notice))
     sidebar.show(assigning=page.url_path == "assign")

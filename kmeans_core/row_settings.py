@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from kmeans_core.errors import InputError
+from kmeans_core.tables.table import quoted
 
 Test = Literal["is", "is-not", "at-least", "at-most", "above", "below"]
 Summary = Literal["sum", "mean", "distinct", "share"]
@@ -35,6 +36,16 @@ class Filter:
         if not values or (len(values) > 1 and self.test not in LISTING_TESTS):
             count = "one or more values" if self.test in LISTING_TESTS else "one value"
             raise InputError(f"The filter “{self.column}” {self.test} takes {count}.")
+
+    @property
+    def texts(self) -> list[str]:
+        return [own if isinstance(own, str) else f"{own:.15g}" for own in self.values]
+
+    @property
+    def words(self) -> str:
+        test = {"is": "be", "is-not": "not be"}.get(self.test, f"be {self.test.replace('-', ' ')}")
+        values = quoted(self.texts) if self.test in LISTING_TESTS else self.texts[0]
+        return f"{quoted([self.column])} must {test}{' one of' * (len(self.values) > 1)} {values}"
 
 
 @dataclass(frozen=True)

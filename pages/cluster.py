@@ -6,7 +6,18 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.members import outlier_clusters
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import ahead, details, downloads, guessing, listing, quality, session, show, work
+from pages.parts import (
+    ahead,
+    details,
+    downloads,
+    guessing,
+    listing,
+    quality,
+    rolling,
+    session,
+    show,
+    work,
+)
 from pages.parts.cards import show_cards
 from pages.parts.picture import show_picture
 
@@ -41,6 +52,7 @@ def show_outliers(clustering: Clustering) -> None:
 current = session.current()
 st.title("Cluster")
 with st.container():
+    rolling.state(preview=False)
     if aside := current.settings.set_aside:
         label = f"Bring back the {counted(len(aside), 'row')} set aside"
         st.button(label, on_click=current.change, kwargs={"set_aside": ()})

@@ -6,7 +6,17 @@ from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import guessing, loading, preparing, reading_options, restoring, session, show
+from pages.parts import (
+    filtering,
+    guessing,
+    loading,
+    preparing,
+    reading_options,
+    restoring,
+    rolling,
+    session,
+    show,
+)
 
 PREVIEW_CELLS = 20_000
 
@@ -18,13 +28,15 @@ loading.sources()
 
 st.subheader(show.literal(table.name), anchor=False)
 generated = current.sample is not None and current.sample.is_generated
-rows = counted(len(table.frame), "row")
-st.markdown(f"{rows} of generated data." if generated else show.literal(table.summary))
+rows, source = counted(len(table.frame), "row"), current.source
+st.markdown(f"{rows} of generated data." if generated else show.literal(source.summary))
 with st.container():  # What follows keeps its place, and so stays open, as the notes change.
-    show.messages(table.warnings, table.notes)
+    show.messages(source.warnings, source.notes)
 if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections"):
         reading_options.show(current.read_from)
+with st.container():
+    rolling.state(preview=True)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if settings.features:
@@ -39,14 +51,16 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.info("No column is a feature yet. Pick one or more in the sidebar.")
 guessing.show()
 
-columns, preview, prepare, restore = st.tabs(
-    ["Columns", "Rows", "Prepare the features", "Restore saved work"],
+columns, preview, which, prepare, restore = st.tabs(
+    ["Columns", "Rows", "Filter or roll up", "Prepare the features", "Restore saved work"],
     key="data tab",
     on_change="rerun",
 )
 with columns:
-    overview = workspace.memo.get("overview", lambda: column_overview(table)).copy()
-    roles = {name: f"Not used: {why}" for name, why in roles_of(workspace).left_out.items()}
+    overview = workspace.memo.get(("overview", table), lambda: column_overview(table)).copy()
+    roles = {
+        name: f"Not used: {why}" for name, why in roles_of(workspace, settings).left_out.items()
+    }
     roles |= dict.fromkeys(settings.labels, "Label") | dict.fromkeys(settings.features, "Feature")
     roles |= {settings.weight: "Row weight"} if settings.weight else {}
     overview.insert(1, "Role", [roles.get(name, "Not used") for name in table.types])
@@ -59,6 +73,12 @@ with preview:
     show.table(head.set_axis(range(1, len(head) + 1)))
     if len(head) < len(table.frame):
         st.caption(f"The first {len(head):,} of {rows}.")
+if which.open:
+    left, right = which.columns(2, gap="large")
+    with left:
+        filtering.show()
+    with right:
+        rolling.choices()
 if prepare.open:
     with prepare:
         preparing.show()

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kmeans_core.advice.choices import Choice, Guess
+from kmeans_core.advice.logs import guess_roll_up, rolled_roles
 from kmeans_core.advice.roles import Roles, Sort, guess_roles
 from kmeans_core.advice.transforms import NAMES_SHOWN, cap_choice, log_choice
 from kmeans_core.advice.worth import with_worth
@@ -16,6 +17,7 @@ from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.row_settings import RollUp
 from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.wording import counted
@@ -25,17 +27,34 @@ CHOSEN = ("log", "cap", "k", "metric")  # from the features' values
 FLAG_IMPORTANCE = 0.5
 
 
-def roles_of(workspace: Workspace) -> Roles:
-    return workspace.memo.get("roles", lambda: guess_roles(workspace.table))
+def roles_of(workspace: Workspace, settings: Settings | None = None) -> Roles:
+    """Of the file's columns or, if the settings roll it up, of those that they make."""
+    if settings is None or (plan := settings.roll_up) is None:
+        return workspace.memo.get("roles", lambda: guess_roles(workspace.table))
+    rolled = workspace.table_under(settings)
+    return workspace.memo.get(
+        ("roles", rolled), lambda: rolled_roles(workspace.table, plan, rolled)
+    )
 
 
 def suggest_settings(
-    table: Table | pd.DataFrame, *, k: int | None = None, features: Iterable[str] | None = None
+    table: Table | pd.DataFrame,
+    *,
+    k: int | None = None,
+    features: Iterable[str] | None = None,
+    per: str | RollUp | None = None,
+    filters: Iterable[object] | None = None,
 ) -> Settings:
-    """The first guess, for the pages and the command alike. It chooses whatever is not given."""
-    table, given = as_table(table), {"k": k, "features": features}
-    given = {name: value for name, value in given.items() if value is not None}
-    return first_guess(table, guess_roles(table), given).settings
+    """The first guess, for the pages and the command alike. It chooses whatever is not given.
+
+    `per` rolls a log up, to one row for each value of that column.
+    """
+    table = as_table(table)
+    plan = per if per is None or isinstance(per, RollUp) else guess_roll_up(table, str(per))
+    asked = {"k": k, "features": features, "roll_up": plan, "filters": filters}
+    given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+    roles = roles_of(Workspace(table), Settings(**{**given, "features": ()}))
+    return first_guess(table, roles, given).settings
 
 
 def first_guess(
@@ -57,6 +76,8 @@ def first_guess(
     if not guess.settings.features or not len(table.frame):
         return guess
     sample = RowSample.of(table, guess.settings)
+    if not sample.kept.any():  # The fit will say why.
+        return guess
     # Whoever asks for raw units or for proportions does not want them bent.
     if guess.settings.scale != "none" and not guess.settings.distance.directional:
         for name, choose in (("log", log_choice), ("cap", cap_choice)):
@@ -153,6 +174,7 @@ def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Se
             *(pair for pair in roles.orders if pair[0] not in same),
         ),
         weight=settings.weight if settings.weight in same.difference(features) else None,
+        filters=tuple(own for own in settings.filters if own.column in same or settings.roll_up),
         start_rows=settings.start_rows if rows_stay else (),
         set_aside=settings.set_aside if rows_stay else (),
     )

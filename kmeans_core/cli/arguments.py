@@ -13,7 +13,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.cli import commands
+from kmeans_core.cli import commands, rolling
 from kmeans_core.clustering.peers import PEERS
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
@@ -90,6 +90,7 @@ def _cluster_parser() -> ArgumentParser:
     )
     parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
+    rolling.add_flags(parser.add_argument_group("filters and logs").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
     _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)

@@ -5,8 +5,9 @@ from dataclasses import fields
 from typing import Any
 
 from kmeans_core.advice.choices import PLAIN, Guess
-from kmeans_core.advice.first_guess import first_guess, starting_point
+from kmeans_core.advice.first_guess import first_guess, roles_of, starting_point
 from kmeans_core.advice.roles import Roles
+from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
 from kmeans_core.settings import ROW_POSITIONS, Settings
@@ -23,10 +24,12 @@ def overrides_from(options: Namespace) -> dict[str, Any]:
 
 
 def guess_from(
-    options: Namespace, table: Table, roles: Roles, progress: Progress = silent
+    options: Namespace, workspace: Workspace, rows: Settings, progress: Progress = silent
 ) -> Guess:
-    """The guess gives way wherever it clashes with a flag."""
+    """The guess gives way wherever it clashes with a flag. `rows` has the filters and roll-up."""
+    table, roles = workspace.table_under(rows), roles_of(workspace, rows)
     given = (dict(PLAIN) if options.plain else {}) | _given(options)
+    given |= {"filters": rows.filters, "roll_up": rows.roll_up}
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     given["orders"] = {name: answers for name, answers in orders.items() if answers}
     without = ["--no-categories"] * (options.no_categories or options.plain)
@@ -45,7 +48,7 @@ def guess_from(
             f"Add {quoted(idle)} to --features. --log, --cap, --importance and --order apply "
             "to features."
         )
-    return first_guess(table, roles, given, progress, without=without)
+    return first_guess(workspace.table, roles, given, progress, without=without)
 
 
 def account(options: Namespace, guess: Guess, table: Table, roles: Roles) -> list[str]:

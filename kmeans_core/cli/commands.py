@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kmeans_core import limits
-from kmeans_core.advice.roles import guess_roles
-from kmeans_core.cli import peers
+from kmeans_core.advice.first_guess import roles_of
+from kmeans_core.cli import peers, rolling
 from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering.clustering import Clustering, cluster_table
+from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.describing.worth import findings, worth_notes, worth_phrases
 from kmeans_core.errors import InputError
@@ -24,6 +25,7 @@ from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress
 from kmeans_core.reading import read_table
+from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent
 
@@ -50,11 +52,15 @@ def cluster(options: Namespace) -> None:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
     table = _read(options, voice)
-    roles = guess_roles(table)
+    rows = rolling.row_settings(options, table)
+    notes, warnings = rolling.remarks(table, rows)
+    voice.tell(*notes, warnings=warnings)
+    workspace, selecting = Workspace(table), Settings((), **rows)
+    roles, clustered = roles_of(workspace, selecting), workspace.table_under(selecting)
     with voice.working("Choosing the settings…") as progress:
-        guess = guess_from(options, table, roles, progress)
+        guess = guess_from(options, workspace, selecting, progress)
     settings = guess.settings
-    voice.tell(*account(options, guess, table, roles))
+    voice.tell(*account(options, guess, clustered, roles))
     with voice.working("Clustering…") as progress:
         clustering = cluster_table(table, settings, progress=progress)
     voice.tell(*clustering.notes, warnings=clustering.warnings)

@@ -9,7 +9,7 @@ from kmeans_core.clustering.given_names import GivenNames
 from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.results import Key, Results
 from kmeans_core.memo import Memo
-from kmeans_core.preprocessing.matrix import Matrix, prepare
+from kmeans_core.preprocessing.matrix import Matrix, prepare, select_rows
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.settings import DESCRIBING, Settings
 from kmeans_core.tables.table import Table
@@ -25,6 +25,14 @@ class Workspace:
         self._names = GivenNames()
         self._adopted: Clustering | None = None  # No fit would bring it back, so it always stays.
         self._current: Clustering | None = None
+
+    def table_under(self, settings: Settings) -> Table:
+        """The table whose rows these settings cluster, and whose columns they name."""
+        if settings.roll_up is None:
+            return self.table
+        key = settings.roll_up, settings.filters, settings.bring_back
+        own = replace(settings, set_aside=())
+        return self.memo.get(key, lambda: select_rows(self.table, own)[1].table)
 
     def matrix(self, settings: Settings, progress: Progress = silent) -> Matrix:
         def prepared() -> Matrix:

@@ -12,7 +12,7 @@ from kmeans_core.memo import Memo
 from kmeans_core.metrics import metric_named
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.pipeline import Pipeline, kinds_of
-from kmeans_core.preprocessing.points import collapse
+from kmeans_core.preprocessing.points import check_some_count, collapse
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.step import (
     Columns,
@@ -170,14 +170,15 @@ def _read_cells(
     """The steps that give cells their meaning, fitted to the features that turn out to vary."""
     table, counts = rows.table, rows.screening.kept & (row_weights > 0)
 
+    check_some_count(rows.screening, row_weights)
+
     def fitted(names: list[str]) -> tuple[list[Step], Draft]:
         features = {name: Feature(name, table.types[name]) for name in names}
         draft = Draft(settings, features, row_weights * counts, {n: raw[n] for n in names})
         return _fit(draft, [k for k in kinds_of(ColumnStep) if k.stage <= Stage.ORDER]), draft
 
     steps, draft = fitted(list(raw))
-    # With no row that counts, `collapse` gives the better reason.
-    judged = slice(None) if counts.all() or not counts.any() else counts
+    judged = slice(None) if counts.all() else counts
     varying, warnings = [], []
     for name, values in draft.columns.items():
         if is_constant(values.numbers[judged]):

@@ -11,14 +11,18 @@ from kmeans_core.tables.values import Digests, Values, row_digests
 from kmeans_core.tables.weighted import Floats, Integers
 
 
+def check_some_count(screening: Screening, row_weights: Floats) -> None:
+    if not row_weights.any(where=screening.kept):
+        why = " ".join(screening.notes()) or "Every weight is zero."
+        raise InputError(f"No row is left to cluster. {why}")
+
+
 def collapse(
     columns: Sequence[Values], row_weights: Floats, screening: Screening
 ) -> tuple[Integers, Integers, Floats]:
     """Merge equal rows. Returns `point_rows`, `row_points` and `weights`, as in `Matrix`."""
+    check_some_count(screening, row_weights)
     rows = np.flatnonzero(screening.kept)
-    if not row_weights[rows].any():
-        why = " ".join(screening.notes()) or "Every weight is zero."
-        raise InputError(f"No row is left to cluster. {why}")
     uniform = row_weights.min() == row_weights.max()
     if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
         rows = rows[np.argsort(row_weights[rows])]

@@ -59,6 +59,12 @@ SAMPLES = (
         "penguins.csv",
     ),
     Sample(
+        "Order lines (generated)",
+        "A made-up shop's year, a line for each thing sold. Roll it up to cluster the customers.",
+        Settings(("Quantity", "Price"), ("Customer", "Product")),
+        "orders.csv",
+    ),
+    Sample(
         "Separated blobs (generated)",
         "Five round groups, well apart: the case that k-means was made for.",
         replace(_PLANE, k=5),

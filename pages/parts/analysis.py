@@ -38,17 +38,23 @@ class Analysis:
     lent: tuple[str, int] | None = None
 
     @property
-    def table(self) -> Table:
+    def source(self) -> Table:
+        """The file's table."""
         return self.workspace.table
 
     @property
+    def table(self) -> Table:
+        """The table that is clustered: the file's, unless that is rolled up."""
+        return self.workspace.table_under(self.settings)
+
+    @property
     def table_bytes(self) -> int:
-        return self.workspace.memo.get("bytes", lambda: footprint((self.table, self.upload)))
+        return self.workspace.memo.get("bytes", lambda: footprint((self.source, self.upload)))
 
     @property
     def title(self) -> str:
-        source = self.table.source
-        return self.table.name + (f" · {source.sheet}" if len(source.sheets or ()) > 1 else "")
+        source = self.source.source
+        return self.source.name + (f" · {source.sheet}" if len(source.sheets or ()) > 1 else "")
 
     def replace_table(
         self, workspace: Workspace, settings: Settings, upload: Upload | None

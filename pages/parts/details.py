@@ -76,7 +76,11 @@ def other_columns(clustering: Clustering) -> None:
     current, settings = session.current(), clustering.settings
     others = [name for name in clustering.table.types if name not in settings.features]
     dull = {sort.value for sort in (Sort.ID, Sort.NAME, Sort.CONSTANT)}
-    useful = [name for name in others if roles_of(current.workspace).left_out.get(name) not in dull]
+    useful = [
+        name
+        for name in others
+        if roles_of(current.workspace, current.settings).left_out.get(name) not in dull
+    ]
     if not others:
         st.caption("Every column is a feature, so there is no other to compare.")
         return

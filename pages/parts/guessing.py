@@ -67,6 +67,8 @@ def _guess_again(guess: Guess) -> None:
         if given[name] == getattr(guess.settings, name) and name not in guess.given:
             del given[name]
     with work.working("Choosing the settings…") as progress:
-        fresh = first_guess(current.table, roles_of(current.workspace), given, progress)
+        fresh = first_guess(
+            current.source, roles_of(current.workspace, current.settings), given, progress
+        )
     current.analysis.kept[KEPT], current.settings = fresh, fresh.settings
     st.rerun()

@@ -75,7 +75,7 @@ def corrections(
 
 
 def _column_type(upload: Upload) -> None:
-    types = session.current().table.types
+    types = session.current().source.types
     with st.container(horizontal=True):
         name = st.selectbox(
             "Change the type of", list(types), index=None, placeholder="A column", key="retyped"

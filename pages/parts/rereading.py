@@ -28,7 +28,7 @@ def read(upload: Upload, before: Analysis) -> tuple[Table, Upload]:
         if not (types := upload.overrides.get("types")):
             raise
     plain = attempt({name: own for name, own in upload.overrides.items() if name != "types"})
-    old, new = list(before.table.types), list(plain[0].types)
+    old, new = list(before.source.types), list(plain[0].types)
     renamed = dict(zip(old if len(old) == len(new) else new, new, strict=True))
     moved = {renamed[name]: kind for name, kind in types.items() if name in renamed}
     return attempt(upload.overrides | {"types": moved}) if moved else plain
@@ -38,22 +38,31 @@ def earlier_analysis(desk: Desk, upload: Upload, sheet: str | None) -> Analysis 
     """The work on this very file and sheet, if there is any."""
     for analysis in desk.analyses:
         own = analysis.upload
-        if own and own.data is upload.data and analysis.table.source.sheet == sheet:
+        if own and own.data is upload.data and analysis.source.source.sheet == sheet:
             return analysis
     return None
 
 
 def settings_after(analysis: Analysis, workspace: Workspace) -> Settings:
     """The settings for a new reading. Going straight back to an earlier one undoes any loss."""
-    old, new = analysis.table, workspace.table
+    old, new = analysis.source, workspace.table
     left = analysis.kept.setdefault("settings by reading", {})
     untouched = analysis.settings == analysis.kept.get("settings on arrival")
     left[_shape(old)] = analysis.settings
     settings: Settings | None = left.get(_shape(new)) if untouched else None
-    settings = settings or carried_over(analysis.settings, old, new, roles_of(workspace))
+    settings = settings or _carried(analysis, workspace)
     analysis.kept["settings on arrival"] = settings
     workspace.inherit_names(analysis.workspace)
     return settings
+
+
+def _carried(analysis: Analysis, workspace: Workspace) -> Settings:
+    settings = analysis.settings
+    try:
+        new = workspace.table_under(settings)
+    except InputError:  # The new reading lacks a column that the roll-up needs.
+        settings, new = replace(settings, roll_up=None), workspace.table
+    return carried_over(settings, analysis.table, new, roles_of(workspace, settings))
 
 
 def _shape(table: Table) -> object:

@@ -72,7 +72,7 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
     """Restore on the open table or else on `other`, and go to the clusters; or say why not."""
     current = session.current()
     problem = ""
-    tables = [(current.table, current.read_from), *filter(None, [other])]
+    tables = [(current.source, current.read_from), *filter(None, [other])]
     with work.working("Restoring…") as progress:
         for table, upload in tables:
             try:
@@ -86,11 +86,11 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
 
 def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
     current = session.current()
-    is_open = table is current.table
+    is_open = table is current.source
     overrides = upload.overrides if upload else {}
     reread = restore_file(model, upload.data, table, progress) if upload else None
     clustering, overrides = reread or (restore(model, table, progress), overrides)
-    workspace = Workspace(clustering.table)
+    workspace = Workspace(clustering.source)
     workspace.adopt(clustering)
     upload = upload and replace(upload, overrides=overrides)
     if is_open:

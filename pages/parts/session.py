@@ -59,6 +59,10 @@ class Session:
         return self.analysis.workspace
 
     @property
+    def source(self) -> Table:
+        return self.analysis.source
+
+    @property
     def table(self) -> Table:
         return self.analysis.table
 

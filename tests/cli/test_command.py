@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, launch, load_model, read_table, suggest_settings
-from kmeans_core.advice.roles import guess_roles
 from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.choosing import OVERRIDES, guess_from
+from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.export.formats import FORMATS, Choices
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
@@ -54,7 +54,7 @@ def expected(**changes):
 def chosen(flags):
     table = read_table("in.csv")
     options = parse(["cluster", "in.csv", *flags.split()])
-    return guess_from(options, table, guess_roles(table)).settings
+    return guess_from(options, Workspace(table), Settings(())).settings
 
 
 def test_it_gives_the_apps_result_and_says_what_it_did(run):
@@ -106,8 +106,8 @@ def test_every_setting_has_a_flag():
         *("body_mass_g", "drop", [6]),
         cap=["year"],
     )
-    default = Settings([])
-    assert all(getattr(settings, f.name) != getattr(default, f.name) for f in fields(Settings))
+    flags = vars(parse(["cluster", "in.csv"]))
+    assert {field.name for field in fields(Settings)} - set(flags) == {"filters", "roll_up"}
     given = chosen(f"--features {BILL} year --start-center -1 2 --start-center 3 -4.5")
     assert (given.k, given.init) == (2, ((-1, 2), (3, -4.5)))
 

@@ -50,20 +50,9 @@ class Condition:
     def is_text(self) -> bool:
         return self.type.kind not in ("number", "date")
 
-    @property
-    def texts(self) -> list[str]:
-        return [v if isinstance(v, str) else f"{v:.15g}" for v in self.filter.values]
-
-    @property
-    def words(self) -> str:
-        values = quoted(self.texts) if self.is_text else ", ".join(self.texts)
-        test = {"is": "be", "is-not": "not be"}.get(self.filter.test, f"be {self.filter.test}")
-        test += " one of" * (len(self.texts) > 1)
-        return f"{quoted([self.filter.column])} must {test.replace('-', ' ')} {values}"
-
     def numbers(self) -> list[float]:
         if self.type.kind == "date":
-            return [float((day_of(text) - EPOCH.date()).days) for text in self.texts]
+            return [float((day_of(text) - EPOCH.date()).days) for text in self.filter.texts]
         try:
             if np.isfinite(numbers := [float(value) for value in self.filter.values]).all():
                 return numbers
@@ -71,12 +60,12 @@ class Condition:
             pass
         raise InputError(
             f"{quoted([self.filter.column])} holds numbers, so it cannot be filtered by "
-            f"{quoted(self.texts)}. Write a number plainly, as 1200.5."
+            f"{quoted(self.filter.texts)}. Write a number plainly, as 1200.5."
         )
 
     def passes(self, values: Values) -> NDArray[np.bool_]:
         if self.is_text:
-            listed = ~np.isnan(values.recode(spellings(self.texts)))
+            listed = ~np.isnan(values.recode(spellings(self.filter.texts)))
         else:
             cells = np.floor(values.numbers) if self.type.kind == "date" else values.numbers
             if self.filter.test in COMPARISONS:
@@ -89,7 +78,8 @@ class Condition:
 
         if self.is_text:
             listed = sql(
-                "_at IS NOT NULL", at=position_of(sql, value, self.texts, spellings(self.texts))
+                "_at IS NOT NULL",
+                at=position_of(sql, value, self.filter.texts, spellings(self.filter.texts)),
             )
         else:
             value = sql("FLOOR(_x)", x=value) if self.type.kind == "date" else value
@@ -125,11 +115,11 @@ class Filtering(RowStep):
             (name,) = match_columns([condition.filter.column], rows.table.types)
             column, warnings = column_as(rows.table, name, condition.type)
             values = values_of(column)
-            if condition.is_text and (absent := _absent(condition.texts, values)):
+            if condition.is_text and (absent := _absent(condition.filter.texts, values)):
                 warnings += (f"No row has {quoted(absent)} in {quoted([name])}, as a filter asks.",)
             failing = np.flatnonzero(~condition.passes(values))
             rows = replace(rows, warnings=rows.warnings + warnings)
-            rows = rows.without(failing, f"filtered, as {condition.words}")
+            rows = rows.without(failing, f"filtered, as {condition.filter.words}")
         return rows
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
@@ -141,7 +131,7 @@ class Filtering(RowStep):
 
     def method(self) -> dict[str, str]:
         title = "Filter" if self.stage < Stage.ROLL_UP else "Filter after the roll-up"
-        return {title: "; ".join(own.words for own in self.conditions)}
+        return {title: "; ".join(own.filter.words for own in self.conditions)}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,71 @@
+"""The flags that decide which rows are clustered: filters, and the roll-up of a log."""
+
+import shlex
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from kmeans_core.advice.logs import guess_roll_up, plan_words, propose_roll_up
+from kmeans_core.errors import InputError
+from kmeans_core.row_settings import SUMMARIES, TESTS
+from kmeans_core.tables.table import Table
+
+# Each flag's field of `RollUp`.
+PLAN_FLAGS = {
+    "date": "date",
+    "order_number": "order",
+    "line_amount": "amount",
+    "measure": "extras",
+    "as_of": "as_of",
+    "days": "days",
+}
+
+
+def add_flags(flag: Callable[..., Any]) -> None:
+    flag(
+        "--filter",
+        dest="filtering",
+        metavar=("COLUMN TEST", "VALUE"),
+        nargs="+",
+        action="append",
+        help=f"cluster only the rows that pass; TEST is {', '.join(TESTS)}; may be repeated",
+    )
+    flag("--per", metavar="COLUMN", help="roll a log up to one row for each value of this column")
+    flag("--date", metavar="COLUMN", help="each line's date")
+    flag("--order-number", metavar="COLUMN", help="what makes lines one order")
+    flag("--line-amount", metavar="COLUMN", nargs="*", help="one column, or quantity and price")
+    flag(
+        "--measure",
+        metavar=("KIND", "COLUMN"),
+        nargs=2,
+        action="append",
+        help=f"one more feature; KIND is {', '.join(SUMMARIES)}; may be repeated",
+    )
+    flag("--as-of", metavar="DATE", help="count days back from this one (default: the log's last)")
+    flag("--days", metavar="N", type=int, help="count only the lines of the last N days")
+
+
+def row_settings(options: Namespace, table: Table) -> dict[str, Any]:
+    """The fields of `Settings` that these flags give."""
+    if any(len(words) < 3 for words in options.filtering or ()):
+        raise InputError(
+            "--filter takes a column, a test and values: --filter minutes at-least 500"
+        )
+    filters = [(column, test, values) for column, test, *values in options.filtering or ()]
+    flags = {name: own for name in PLAN_FLAGS if (own := getattr(options, name)) is not None}
+    if options.per is None:
+        for name in flags:
+            raise InputError(f"--{name.replace('_', '-')} belongs to a roll-up. Add --per COLUMN.")
+        return {"filters": filters}
+    given = {PLAN_FLAGS[name]: None if own == "" else own for name, own in flags.items()}
+    return {"filters": filters, "roll_up": guess_roll_up(table, options.per, **given)}
+
+
+def remarks(table: Table, settings: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """A note on how the log is rolled up, or a warning that the table looks like one."""
+    if plan := settings.get("roll_up"):
+        return [plan_words(plan)], []
+    if proposal := propose_roll_up(table):
+        flag = f"--per {shlex.quote(proposal.plan.per)}"
+        return [], [f"{proposal.reason} For one row each, add {flag}"]
+    return [], []

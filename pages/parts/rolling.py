@@ -1,0 +1,163 @@
+"""Rolling a log up to one row an id: the proposal, and the choices behind it."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from kmeans_core.advice.first_guess import first_guess, roles_of
+from kmeans_core.advice.logs import Proposal, guess_roll_up, plan_words, propose_roll_up, rerolled
+from kmeans_core.errors import InputError
+from kmeans_core.row_settings import SUMMARIES, RollUp, Summary
+from kmeans_core.settings import Settings
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted
+from pages.parts import guessing, session, show, work
+from pages.parts.show import literal
+
+WANTED, BY_LINE = "roll-up wanted", "settings by line"  # keys among what an analysis keeps
+PREVIEW_ROWS = 5
+EXTRAS: dict[Summary, tuple[str, tuple[str, ...]]] = {
+    "sum": ("Sum of", ("number",)),
+    "mean": ("Mean of", ("number",)),
+    "distinct": ("Number of different values in", ("number", "text", "date")),
+    "share": ("Share of the amount, by", ("text",)),
+}
+
+
+def apply_wanted() -> None:
+    """Guess the settings for a roll-up that was just asked for, with progress shown."""
+    current = session.current()
+    kept, workspace = current.analysis.kept, current.workspace
+    if (plan := kept.get(WANTED)) is None:
+        return
+    with work.working("Rolling up the log…") as progress:
+        try:
+            given = rerolled(workspace, current.settings, kept.get(guessing.KEPT), plan)
+            roles = roles_of(workspace, Settings(**{"features": (), **given}))
+            guess = first_guess(workspace.table, roles, given, progress)
+        except InputError as error:
+            current.complaints[WANTED] = str(error)
+        else:
+            if current.settings.roll_up is None:
+                kept[BY_LINE] = current.settings, kept.get(guessing.KEPT)
+            current.settings, kept[guessing.KEPT] = guess.settings, guess
+    kept.pop(WANTED, None)
+
+
+def state(*, preview: bool) -> None:
+    """The roll-up in use, or the offer of one. Nothing for a table that is no log."""
+    current = session.current()
+    session.complain(WANTED)
+    if plan := current.settings.roll_up:
+        if preview:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                rows = counted(len(current.table.frame), "row")
+                st.markdown(literal(f"{plan_words(plan)} That makes {rows}."))
+                st.button(
+                    "Cluster the lines instead", type="tertiary", on_click=_want, args=(None,)
+                )
+    elif proposal := _proposal():
+        with st.container(border=True):
+            st.markdown(f"**{literal(proposal.reason)}**")
+            label = literal(f"Cluster each {quoted([proposal.plan.per])} instead")
+            st.button(label, type="primary", on_click=_want, args=(proposal.plan,))
+            if preview:
+                _preview(proposal.plan)
+
+
+def choices() -> None:
+    current = session.current()
+    plan, types = current.settings.roll_up, current.source.types
+
+    def columns(*kinds: str) -> list[str]:
+        return [name for name, own in types.items() if own.kind in kinds]
+
+    def per(name: str | None) -> None:
+        _want(None if name is None else guess_roll_up(current.source, name))
+
+    st.selectbox(
+        "One row for each",
+        format_func=lambda name: "Row, as in the file" if name is None else name,
+        help="For a log with many lines about each customer, store or player.",
+        **session.picked("per", [None, *columns("text", "number")], plan and plan.per, per),
+    )
+    if plan is None:
+        return
+
+    def field(name: str, value: object, options: list[Any] | None = None) -> dict[str, Any]:
+        def change(new: Any) -> None:
+            gone: dict[str, Any] = (
+                {"as_of": None, "days": None} if name == "date" and new is None else {}
+            )
+            _want(replace(plan, **{name: new}, **gone))
+
+        if options is None:
+            return session.bound(f"roll-up {name}", value, change)
+        return session.picked(f"roll-up {name}", [None, *options], value, change)
+
+    left, right = st.columns(2)
+    left.selectbox("Date", **field("date", plan.date, columns("date")))
+    right.selectbox("Order number", **field("order", plan.order, columns("text", "number")))
+    st.multiselect(
+        "Amount, or quantity and price",
+        columns("number"),
+        max_selections=2,
+        select_all=False,
+        **field("amount", list(plan.amount)),
+    )
+    if plan.date:
+        left, right = st.columns(2)
+        left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **_as_of(plan))
+        right.number_input("Only the last … days", 1, placeholder="All", **field("days", plan.days))
+    for kind in SUMMARIES if plan.amount else SUMMARIES[:-1]:
+        _extras(plan, kind, [name for name in columns(*EXTRAS[kind][1]) if name != plan.per])
+    for name in ("amount", "as_of", "days"):
+        session.complain(f"roll-up {name}")
+
+
+def _as_of(plan: RollUp) -> dict[str, Any]:
+    def change(text: str) -> None:
+        _want(replace(plan, as_of=text.strip() or None))
+
+    return session.bound("roll-up as_of", plan.as_of or "", change)
+
+
+def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
+    def change(names: list[str]) -> None:
+        others = [pair for pair in plan.extras if pair[0] != kind]
+        _want(replace(plan, extras=(*others, *((kind, name) for name in names))))
+
+    own = [name for other, name in plan.extras if other == kind]
+    st.multiselect(
+        EXTRAS[kind][0], columns, wrap=True, **session.bound(f"roll-up {kind}", own, change)
+    )
+
+
+def _want(plan: RollUp | None) -> None:
+    current = session.current()
+    kept = current.analysis.kept
+    if plan is not None:
+        kept[WANTED] = plan
+    elif BY_LINE in kept:
+        current.settings, kept[guessing.KEPT] = kept.pop(BY_LINE)
+    else:  # The roll-up came with a model.
+        guess = first_guess(current.source, roles_of(current.workspace))
+        current.settings, kept[guessing.KEPT] = guess.settings, guess
+
+
+def _proposal() -> Proposal | None:
+    workspace = session.current().workspace
+    return workspace.memo.get("roll-up", lambda: propose_roll_up(workspace.table))
+
+
+def _preview(plan: RollUp) -> None:
+    current = session.current()
+    try:
+        with st.spinner("Rolling up the log…"):
+            table = current.workspace.table_under(replace(current.settings, roll_up=plan))
+    except InputError as error:
+        st.caption(literal(str(error)))
+        return
+    st.caption(literal(f"{plan_words(plan)} The first of {counted(len(table.frame), 'row')}:"))
+    show.table(table.frame.head(PREVIEW_ROWS), hide_index=True)

@@ -1,0 +1,67 @@
+"""A log on the Data page: the proposal, changes of mind, and filters."""
+
+from pathlib import Path
+
+import pytest
+
+from kmeans_core import read_table, suggest_settings
+
+ORDERS = Path(__file__).resolve().parents[2] / "data" / "orders.csv"
+TAB = "data tab", "Filter or roll up"
+RFM = ("Days since last order", "Orders", "Total spend")
+
+
+@pytest.fixture
+def rolled(visitor):
+    return visitor.upload("orders.csv", ORDERS.read_bytes()).click("Cluster each “Customer”")
+
+
+def test_a_table_that_is_no_log_gets_no_offer(visitor):
+    assert "lines of a log" not in visitor.text
+
+
+def test_one_click_rolls_a_log_up_and_one_takes_it_back(visitor):
+    visitor.upload("orders.csv", ORDERS.read_bytes()).set("slider", "Clusters (k)", 7)
+    by_line = visitor.session.settings
+    assert "“Customer” repeats" in visitor.text
+    visitor.click("Cluster each “Customer”")
+    assert visitor.session.settings == suggest_settings(read_table(ORDERS), per="Customer")
+    assert visitor.session.settings.features == RFM
+    assert "lines rolled up into 2" in visitor.open("cluster").text
+    for page in ("choose_k", "compare", "export", "assign"):
+        assert not visitor.open(page).app.error
+    assert visitor.open("data").click("Cluster the lines instead").session.settings == by_line
+
+
+def test_what_the_analyst_set_outlasts_a_change_of_the_roll_up(rolled):
+    rolled.set("slider", "Clusters (k)", 6).tab(*TAB)
+    rolled.set("multiselect", "Number of different values", ["Product"])
+    settings = rolled.session.settings
+    assert (settings.k, settings.features) == (6, (*RFM, "Distinct Product"))
+    rolled.tab(*TAB).set("multiselect", "Amount", [])
+    assert "Total spend" not in rolled.session.table.types
+    assert not rolled.open("cluster").app.error
+
+
+def test_an_as_of_date_that_is_no_date_is_refused_in_place(rolled):
+    before = rolled.session.settings
+    rolled.app.session_state[TAB[0]] = TAB[1]
+    rolled.run().widget("text_input", "As of").set_value("Monday")
+    assert "“Monday” is not a date" in rolled.tab(*TAB).text
+    assert rolled.session.settings == before
+
+
+def test_a_filter_is_added_and_removed(rolled):
+    def act(kind, label, value=True):
+        rolled.widget(kind, label).set_value(value)
+        rolled.tab(*TAB)
+
+    rolled.tab(*TAB)
+    act("selectbox", "Keep only rows where", "Orders")
+    act("selectbox", "Test", "at-least")
+    act("text_input", "Value", "2")
+    act("button", "Add the filter")
+    assert "left out: filtered, as “Orders” must be at least 2" in rolled.open("cluster").text
+    rolled.open("data").tab(*TAB)
+    act("button", "Remove")
+    assert rolled.session.settings.filters == ()
