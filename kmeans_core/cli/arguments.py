@@ -97,6 +97,15 @@ def _cluster_parser() -> ArgumentParser:
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
         flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
+    flag("--typing-columns", metavar="N", type=int, help="how many the typing tool asks for")
+    flag(
+        "--typing-rows",
+        metavar=("FILE", "PATH"),
+        nargs=2,
+        type=_output,
+        help="place the rows of FILE by the typing tool's columns alone, and write them as CSV",
+    )
+    flag("--rules", action="store_true", help="print a short rule for each cluster")
     flag("--report-labels", action="store_true", help="show row labels in the report")
     flag(
         "--sql-dialect", choices=DIALECTS, default=Choices.sql_dialect, help="default: %(default)s"
@@ -226,6 +235,8 @@ def _worth_flags(flag: AddFlag) -> None:
 
 def _fit_flags(flag: AddFlag) -> None:
     flag("-k", "--k", metavar="N", type=int, help="how many clusters (default: chosen)")
+    flag("--min-size", metavar="X", type=float, help="rows or weight a cluster; below 1, a share")
+    flag("--max-size", metavar="X", type=float, help="likewise; both together give even sizes")
     flag("--metric", type=str.lower, choices=METRICS, help="default: chosen")
     flag("--plain", action="store_true", help="plain k-means on the measurements' z-scores")
     flag("--center", "--centre", choices=get_args(Center), help="default: what suits the metric")

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.advice.first_guess import roles_of
-from kmeans_core.cli import peers, rolling
+from kmeans_core.cli import peers, rolling, shortcuts
 from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
@@ -47,7 +47,8 @@ def cluster(options: Namespace) -> None:
     voice, out = Voice(options.quiet), options.out or STANDARD
     files = [(form, path) for form in FORMATS if (path := getattr(options, form.name))]
     paths = [out, *(path for _, path in files), *peers.outputs(options)]
-    check_outputs(paths, [options.file])
+    sources, targets = shortcuts.typed_files(options)
+    check_outputs([*paths, *targets], [options.file, *sources])
     for form, path in files:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
@@ -68,10 +69,12 @@ def cluster(options: Namespace) -> None:
         voice.tell(*_result(clustering))
     if options.peers is not None:
         peers.give(clustering, options, voice)
+    shortcuts.tell_shortcuts(options, voice, clustering)
 
     choices = Choices(
         options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
     )
+    choices = replace(choices, typing_columns=options.typing_columns)
     for form, path in files:
         with _writing(path, voice) as (file, progress):
             form.write(file, clustering, choices, progress)
