@@ -83,5 +83,5 @@ def test_row_labels_can_be_kept_out():
 
 
 def test_plotly_still_lets_a_figure_skip_its_checks():
-    unknown = {"type": "scatter", "no_such_property": 1}
+    unknown = {"type": "scatter", "mode": "no such mode"}
     assert figure([unknown], 100).to_dict()["data"] == [unknown]
