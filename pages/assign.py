@@ -99,6 +99,8 @@ with left:
 with right:
     model = chosen_model(new)
 
+if model and new:
+    new.follow(model)
 if model and new and new.table:
     with work.working("Assigning…") as progress:
         assignment = new.assignment(new.table, model, progress)

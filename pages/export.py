@@ -20,6 +20,7 @@ from kmeans_core.export.formats import (
 )
 from kmeans_core.export.workbook import row_limit_note
 from kmeans_core.model.model import DIALECTS
+from kmeans_core.model.query_notes import query_notes
 from kmeans_core.shortcuts.typing_tool import typing_refusal
 from pages.parts import session, show, typing_tool, work
 from pages.parts.downloads import format_button
@@ -74,6 +75,8 @@ def ask(form: Format, choices: Choices) -> Choices:
             table = st.text_input(
                 "Table", choices.sql_table, key=current.key("sql table"), persist_state="session"
             )
+        for note in query_notes(clustering.model, dialect):
+            st.warning(show.literal(note))
         return replace(choices, sql_dialect=dialect, sql_table=table.strip() or choices.sql_table)
     if form is TYPING_TOOL:
         return replace(choices, typing_columns=typing_tool.chosen_columns(clustering))

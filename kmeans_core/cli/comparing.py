@@ -9,6 +9,7 @@ from kmeans_core.clustering.refitting import can_refit, fresh_fit
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.moves import Moves, moves_between
+from kmeans_core.model.new_rows import overrides_for
 from kmeans_core.reading import read_table
 from kmeans_core.tables.table import Table
 
@@ -54,7 +55,8 @@ def _moves(options: Namespace, voice: Voice, assignment: Assignment) -> Moves:
     if not (options.id or assignment.model.settings.roll_up):
         raise InputError("--since needs --id: the column that tells which rows are the same.")
     with voice.working("Comparing with the earlier rows…") as progress:
-        earlier = read_table(options.since, **overrides_from(options))
+        overrides = overrides_for(assignment.model, options.since, overrides_from(options))
+        earlier = read_table(options.since, **overrides)
         moves = moves_between(assign(assignment.model, earlier), assignment, options.id, progress)
     warnings = (*(f"In the earlier table: {own}" for own in earlier.warnings), *moves.warnings)
     voice.tell(moves.headline, *_crossed(moves), *moves.notes, warnings=warnings)

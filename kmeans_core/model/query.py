@@ -63,7 +63,7 @@ def query(
     )
     relation = row.relation
     select = exp.Select(expressions=_kept_columns(relation.columns))
-    select = select.from_(relation.source, copy=False)
+    select = select.from_(relation.table(sql), copy=False)
     if sql.each:
         cluster = _over_lists(sql, pricing)
     else:

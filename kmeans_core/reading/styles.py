@@ -10,6 +10,7 @@ import re
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -125,7 +126,8 @@ def _xls(data: bytes, sheet: str) -> SheetStyles:
 def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     """OpenDocument keeps each cell as it is shown, so its format can be read off that."""
     found, part = SheetStyles(), archive.getinfo("content.xml")
-    signs = re.compile(rb'value-type="(?:percentage|currency|float"[^>]*><text:p>0\d+<)')
+    odd = rb"0\d+<|[-\d., ()E+]*[^-\d., ()E+<]"  # zeros in front, or more than a numeral
+    signs = re.compile(rb'value-type="(?:percentage|currency|float"[^>]*><text:p>(?:%b))' % odd)
     if not any(signs.search(piece) for piece in pieces(archive, part, b"cell>")):
         return found
     row, is_wanted = 0, False
@@ -158,9 +160,10 @@ def _ods_row(cells: Element, rows: range, found: SheetStyles) -> None:
         column += width
 
 
+@lru_cache(1024)
 def _format_shown(shown: str, kind: str | None) -> NumberFormat | None:
-    if kind == "float":
-        return NumberFormat(width=len(shown)) if re.fullmatch(r"0\d+", shown) else None
+    if re.fullmatch(r"0\d+", shown):
+        return NumberFormat(width=len(shown))
     parts = re.fullmatch(r"(\D*)(\d[\d.,'\s]*?)(?:[.,](\d\d?))?(\D*)", re.sub("[-−()]", "", shown))
     if not parts:
         return NumberFormat(after="%", percent=True) if kind == "percentage" else None

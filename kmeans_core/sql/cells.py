@@ -27,7 +27,7 @@ class SqlCell:
     cell: Sql
     type: ColumnType
     notation: Notation
-    table: Sql  # that the cell is from
+    largest: Sql | None = None  # of the whole column, if it may hold fractions for percentages
 
     def read(self, *, or_fail: bool = False) -> Sql:
         """A number as a double, a date as days since 1970, and anything else as bare text.
@@ -54,7 +54,10 @@ class SqlCell:
 
     def _text(self, padding: str = " ") -> Sql:
         signs = self.sql.literal("".join(dict.fromkeys(padding + self.notation.padding)))
-        return self.sql(self.sql.text, cell=self.cell.copy(), padding=signs)
+        text = self.sql(self.sql.text, cell=self.cell.copy(), padding=signs)
+        if self.sql.clock and any("minutes" in own.parts for own in self.notation.layouts):
+            return self.sql(self.sql.clock, cell=self.cell.copy(), text=text)
+        return text
 
     def _among(self, *texts: str) -> Sql:
         codes = (f"{text}.0" for text in texts if text in self.type.blanks and text[-1:].isdigit())
@@ -89,11 +92,9 @@ class SqlCell:
         # PostgreSQL refuses even to plan a cast from a duration's type to a number.
         is_plain = not (notation.layouts or notation.padding)
         plain = sql(sql.number, cell=self.cell.copy() if is_plain else self._text())
-        if notation.fractions:
-            # Whether the table holds the workbook's 0.059 or our 5.9 shows only in all its rows.
-            largest = exp.select(sql("MAX(ABS(_x))", x=plain.copy())).from_(self.table.copy())
+        if self.largest is not None:
             template = "_x * CASE WHEN _largest < _limit THEN 100 ELSE 1 END"
-            plain = sql(template, x=plain, largest=largest.subquery(), limit=self.type.largest / 10)
+            plain = sql(template, x=plain, largest=self.largest, limit=self.type.largest / 10)
         if self.type.decimal == ".":
             return [plain, *self._by_layout()]
         typed = sql(f"CASE WHEN NOT ({sql.is_text}) THEN _x END", cell=self.cell.copy(), x=plain)

@@ -38,6 +38,7 @@ class SqlDialect:
     # Seconds since 1970 of a cell stored as a date, and of one whose text would hide its zone.
     stored_seconds: str = ""
     instant: str = ""
+    clock: str = ""  # a cell that was 0:41:10, if the import may have put a day before that
 
     def __call__(self, template: str, **pieces: Sql | float) -> Sql:
         """The template with its pieces in place. A piece that is a number becomes a double."""
@@ -143,6 +144,7 @@ _DIALECTS = (
         "TRY_CAST(_clock AS TIMESTAMP_NTZ)) / 1e6",
         instant="CASE WHEN TYPEOF(_cell) = 'timestamp' "
         "THEN UNIX_MICROS(TRY_CAST(_cell AS TIMESTAMP)) / 1e6 END",
+        clock="CASE WHEN TYPEOF(_cell) = 'timestamp' THEN SUBSTR(_text, 12) ELSE _text END",
         is_text="TYPEOF(_cell) LIKE 'string%'",
         zone="TRIM(LEADING '0123456789:. ' FROM SUBSTR(_text, 12))",
         fail="CAST(RAISE_ERROR(_message) AS DOUBLE)",

@@ -1,7 +1,9 @@
 """The rows that a query reads, as the row steps so far leave them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -12,7 +14,7 @@ from kmeans_core.tables.matching import match_columns
 from kmeans_core.tables.notation import Notation
 from kmeans_core.tables.table import ColumnType
 
-INPUT = "input_row"
+INPUT, SIZES = "input_row", "kmeans_sizes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +47,32 @@ class Relation:
         return next((found for found in (own, own.strip()) if found in self.columns), name)
 
     def read(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[SqlCell]:
+        largest = {name: exp.column(own, SIZES) for name, own in self._fractions.items()}
         return [
-            SqlCell(sql, cell, types[name], self.notations.get(name, Notation()), self.source)
+            SqlCell(sql, cell, types[name], self.notations.get(name, Notation()), largest.get(name))
             for name, cell in zip(types, self.cells(list(types)), strict=True)
         ]
+
+    def table(self, sql: SqlDialect) -> Sql:
+        """What to select from. Whether it has a workbook's 0.059 or 5.9 shows only in all rows."""
+        table = self.source.copy()
+        if self._fractions:
+            numbers = (sql(sql.number, cell=cell) for cell in self.cells(list(self._fractions)))
+            sizes = (sql("MAX(ABS(_x))", x=number) for number in numbers)
+            select = exp.select(*map(exp.alias_, sizes, self._fractions.values()))
+            sized = select.from_(self.source.copy()).subquery(SIZES)
+            table.append("joins", exp.Join(this=sized, kind="CROSS"))
+        return table
+
+    @cached_property
+    def _fractions(self) -> dict[str, str]:
+        """A field of SIZES for each column that a workbook stored as fractions."""
+        found = {}
+        for at, (name, notation) in enumerate(self.notations.items(), 1):
+            with suppress(InputError):  # A roll-up may have left the column behind.
+                if notation.fractions and self.cells([name]):
+                    found[name] = f"f{at}"
+        return found
 
     def value(self, sql: SqlDialect, name: str, column_type: ColumnType) -> Sql:
         """A column as the reader would give it: a double, days since 1970 or bare text.

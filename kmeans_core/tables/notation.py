@@ -59,5 +59,7 @@ class Notation:
     unread: int = 0  # the cells that none of the above accounts for
 
     def misleads(self, dialect: str) -> bool:
-        """Any import may take 1.200 for a fraction. Only DuckDB guesses at dates and times."""
-        return self.misleading and ("." in self.groups or dialect == "duckdb")
+        """Any import may take 1.200 for a fraction, but few guess at times, or at dates."""
+        is_date = any("day" in layout.parts for layout in self.layouts)
+        guessers = ("duckdb",) if is_date else ("duckdb", "spark")
+        return self.misleading and ("." in self.groups or dialect in guessers)

@@ -68,6 +68,8 @@ def _moves(new: new_rows.NewRows, after: Assignment) -> Moves | None:
     answer = st.container()
     with st.expander("Compare with earlier rows, by an id", key="compare with earlier rows"):
         given = new_rows.picker("Earlier rows, in place of the open table", EARLIER)
+        if given:
+            given.follow(model)
         if (table := given.table if given else current.source) is None or table is new.table:
             return None
         before = _kept(new, "earlier", (table, after), "Assigning…", partial(assign, model, table))

@@ -8,6 +8,7 @@ import streamlit as st
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.model import Model
+from kmeans_core.model.new_rows import overrides_for
 from kmeans_core.progress import Progress
 from kmeans_core.reading import read_table
 from kmeans_core.reading.outline import outline
@@ -28,6 +29,25 @@ class NewRows:
     problem: str | None = None
     _assignment: Assignment | None = None
     kept: dict[str, Any] = field(default_factory=dict)  # what the page remembers about these rows
+    _followed: str | None = None  # the sheet that a model last asked for
+    _is_models_sheet: bool = False
+
+    def follow(self, model: Model) -> None:
+        """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
+        if (sheet := model.training.reading.sheet) == self._followed:
+            return
+        given = dict(self.upload.overrides)
+        if self._is_models_sheet:
+            del given["sheet"]
+        overrides = overrides_for(model, self.upload.data, given)
+        self._followed, self._is_models_sheet = sheet, overrides != given
+        is_open = self.table and self.table.source.sheet == overrides.get("sheet")
+        if overrides != self.upload.overrides:
+            self.upload = replace(self.upload, overrides=overrides)
+            if not is_open:
+                self.table = self.problem = self._assignment = None
+                self.kept.clear()
+                st.rerun()
 
     def assignment(self, table: Table, model: Model, progress: Progress) -> Assignment:
         """Worked out again only when the model differs in more than its names."""
@@ -47,7 +67,7 @@ def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
     def take(upload: Upload) -> None:
         kept[key] = NewRows(upload)
 
-    uploader(f"{label}: CSV or other text, Excel, OpenDocument or Parquet", key, take)
+    uploader(f"{label}: CSV or other text, Excel, OpenDocument, Parquet, SPSS or Stata", key, take)
     new: NewRows | None = kept.get(key)
     if new is None:
         return None

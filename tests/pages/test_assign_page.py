@@ -1,5 +1,8 @@
 """The Assign page, and restoring saved work there and on the Data page."""
 
+import io
+
+import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
@@ -24,6 +27,19 @@ def shown_rows(visitor):
 def forbid(monkeypatch, module, *names):
     for name in names:
         monkeypatch.setattr(module, name, lambda *_, **__: pytest.fail("worked out again"))
+
+
+def test_a_workbook_is_read_at_the_models_sheet(visitor):
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        shops = pd.read_csv(io.StringIO(SHOPS))
+        shops.to_excel(book, sheet_name="North", index=False)
+        shops[:9].to_excel(book, sheet_name="South", index=False)
+    model = cluster_table(read_table(file.getvalue(), sheet="South"), Settings(["sales"])).model
+    visitor.open("assign").upload("shops.xlsx", file.getvalue(), NEW)
+    assert "sheet “North”" in visitor.text
+    visitor.upload("model.json", model.to_json(), SAVED)
+    assert "sheet “South”" in visitor.text
+    assert "9 rows placed" in visitor.text
 
 
 def test_new_rows_take_the_current_clusters(visitor):

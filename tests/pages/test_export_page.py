@@ -39,6 +39,12 @@ def test_asking_for_labels_does_not_carry_over_to_another_table(visitor):
     assert visitor.open("export").widget("checkbox", "Show row labels").value is False
 
 
+def test_the_page_names_a_column_that_an_import_may_garble(visitor):
+    visitor.open("data").upload("laps.csv", "who,lap,x\na,5:32,1.5\nb,4:10,2.5\nc,1:05,9.5\n")
+    assert "Import “lap” as text" in visitor.open("export").text
+    assert "as text" not in visitor.set("selectbox", "Database", "sqlite").text
+
+
 def test_the_page_counts_the_cells_that_each_kind_of_csv_guards(visitor):
     rows = "who,x,y\n@ada,1.5,2\n+44 20,2.5,3\n=SUM(A1),9,9.5\n"
     visitor.open("data").upload("staff.csv", rows)

@@ -2,6 +2,7 @@ import csv
 import os
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -184,6 +185,20 @@ def open_spark(folder):
 
     with spark:
         yield run
+
+
+def pytest_collection_modifyitems(items):
+    """Spark takes seconds a query, so it gets each test's every fourth case unless asked."""
+    seen = Counter()
+
+    def is_kept(item):
+        if getattr(item, "callspec", None) and item.callspec.params.get("database") == "spark":
+            seen[item.originalname] += 1
+        else:
+            return True
+        return seen[item.originalname] % 4 == 1 or os.environ.get("KMEANS_TEST_SPARK") == "1"
+
+    items[:] = filter(is_kept, items)
 
 
 class Database:

@@ -60,7 +60,7 @@ class SheetColumn:
                 fraction = ".000" * bool((values % 1 > 0).any())
                 number_format, width, shown_as = f"[h]:mm:ss{fraction}", 13, SECONDS_A_DAY
             else:
-                number_format, width = _number_look(values, texts, added, unit)
+                number_format, width = _number_look(_shown(values, written), texts, added, unit)
                 shown_as = 100 if unit == "%" else 1
         else:
             number_format, width = _other_look(values.take(glance))
@@ -162,6 +162,14 @@ def _fitted(text: str) -> str:
 
 def _joined(*parts: str | pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
+
+
+def _shown(values: pd.Series, written: pa.ChunkedArray | None) -> pd.Series:
+    """Without the values of bounds, which are written as text."""
+    if written is None or (cells := as_array(written)).type != pa.string():
+        return values
+    rest = values[~matches(trim(cells), BOUND)] if holds(cells, BOUND_SIGNS) else values
+    return rest if rest.count() else values
 
 
 def _number_look(

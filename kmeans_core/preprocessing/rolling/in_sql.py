@@ -119,7 +119,7 @@ def rolled_relation(
     columns |= {measure.name: measured(measure, lines) for measure in measures}
     key = lines.read(plan.per)
     read = [exp.alias_(value, name) for name, value in lines.fields.items()]
-    line = exp.Select(expressions=read).from_(relation.source.copy())
+    line = exp.Select(expressions=read).from_(relation.table(sql))
     # Without the OFFSET, SQLite and PostgreSQL would read a cell anew for each use of it.
     line = line if sql.each else line.offset(0, copy=False)
     select = (
@@ -137,7 +137,7 @@ def rolled_relation(
             as_of=period.as_of,
             lead=period.lead,
         )
-        log = exp.select(exp.alias_(as_of, "as_of")).from_(relation.source.copy())
+        log = exp.select(exp.alias_(as_of, "as_of")).from_(relation.table(sql))
         select = select.join(log.where(*relation.conditions).subquery(LOG), join_type="cross")
     orders = input_cell(next(measure.name for measure in measures if measure.kind == ORDERS))
     has_orders = sql("_orders > 0", orders=orders)

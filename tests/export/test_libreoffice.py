@@ -1,0 +1,65 @@
+"""A real spreadsheet program opens our files, and we read the ones that it saves."""
+
+import csv
+import os
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table, read_table
+from kmeans_core.export.formats import ROWS, WORKBOOK
+
+pytestmark = pytest.mark.slow
+
+SHOPS = """shop,share,sales,branch,talk,opened,low
+=1+1,5.9%,"$1,200.50",00007,36:00:00,2021-03-04,<1
+@ada,41.0%,$3.00,00014,0:41:10,1999-12-31,4
+Zürich,7.2%,-$80.25,00021,1:00:00,2024-02-29,12
+"""
+# Commas, quotes, UTF-8, cells as they are shown, and every sheet.
+AS_SHOWN = "csv:Text - txt - csv (StarCalc):44,34,76,1,,1033,false,true,true,false,false,-1"
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return cluster_table(read_table(SHOPS.encode()), Settings(["share", "sales"], k=2))
+
+
+@pytest.fixture(scope="module")
+def convert(tmp_path_factory):
+    if not (office := shutil.which("soffice")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("LibreOffice is not on PATH")
+    folder = tmp_path_factory.mktemp("office")
+
+    def run(name, data, to):
+        (folder / name).write_bytes(data)
+        profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+        command = [office, profile, "--headless", "--convert-to", to, "--outdir", "out", name]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=300)
+        return folder / "out"
+
+    return run
+
+
+def test_the_workbook_opens_and_shows_the_cells_as_they_were_written(fit, convert):
+    out = convert("book.xlsx", WORKBOOK.data(fit), AS_SHOWN)
+    assert fit.names[0] in (out / "book-Summary.csv").read_text("utf-8")
+    shown = csv.reader((out / "book-Rows.csv").read_text("utf-8").splitlines())
+    assert [[cell.strip() for cell in row[:7]] for row in shown] == [
+        *csv.reader(SHOPS.splitlines())
+    ]
+
+
+@pytest.mark.parametrize("ending", ["ods", "xls", "xlsx"])
+def test_the_workbook_saved_again_holds_the_same_values_and_units(fit, convert, ending):
+    out = convert("again.xlsx", WORKBOOK.data(fit), ending)
+    table = read_table(out / f"again.{ending}", sheet="Rows")
+    pd.testing.assert_frame_equal(table.frame[list(fit.table.frame)], fit.table.frame)
+    assert {name: table.types[name] for name in fit.table.types} == fit.table.types
+
+
+def test_no_cell_of_the_csv_is_run(fit, convert):
+    out = convert("rows.csv", ROWS.data(fit), "xlsx")
+    assert read_table(out / "rows.xlsx").frame.iloc[0, 0].endswith("=1+1")
