@@ -65,11 +65,11 @@ def default_names(
 def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[str]) -> list[Line]:
     """Of these lines, the strongest first, those that best rule out the other clusters."""
     strengths = np.abs(leanings[:, label])
-    options = np.flatnonzero(strengths > NOTABLE)
-    if not len(options):
+    options = np.flatnonzero(strengths > NOTABLE).tolist()
+    if not options:
         return [lines[0]] if strengths[0] > FAINT else []
     toward = leanings[options] * np.sign(leanings[options, label])[:, None]
-    names = np.array([lines[at].column for at in options], object)
+    names = [lines[at].column for at in options]
     appeal = WORN ** np.array([max(0, uses[name] - 1) for name in names])
     # Half or twice the overall amount is worth saying only if little else is.
     appeal *= [1 if abs(lines[at].scores[label]) > NOTABLE else 0.5 for at in options]
@@ -83,7 +83,8 @@ def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[s
         if len(chosen) >= USUAL_TRAITS and left.sum() == rivals.sum():
             break
         chosen.append(lines[options[best]])
-        rivals, appeal[names == names[best]] = left, 0
+        rivals = left
+        appeal *= [name != names[best] for name in names]
     return chosen
 
 

@@ -13,7 +13,7 @@ MOST = 0.5
 LEVEL_WIDTH = 28
 _SINCE = re.compile(r"(?i)(?:days|weeks|months|years|time) since (?:the )?(.+)")
 _BIRTH = re.compile(r"(?i)(year|date)( of)? birth|birth ?(year|date)|dob|born")
-_CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ ),:?-])")
+_CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ (),:?-])")
 _COMPARATIVES = {
     "date": ("earlier", "later"), "year": ("earlier", "later"), "rank": ("better", "worse"),
 }  # fmt: skip
@@ -46,12 +46,13 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         return Phrase("", "older" if above == (title.lower() == "age") else "younger")
     if line.form.kind in ("date", "year"):
         return Phrase("late " if above else "early ", title)
-    if size <= NOTABLE:
-        return Phrase("above-average " if above else "below-average ", title)
     very = "very " * bool(size > EXTREME)
     if since := _SINCE.fullmatch(title):
         recent = "recent " if 2 * line.values[label] < line.overall else "more recent "
-        return Phrase(f"{very}long since " if above else recent, since[1])
+        long = f"{very}long since " if size > NOTABLE else "longer since "
+        return Phrase(long if above else recent, since[1])
+    if size <= NOTABLE:
+        return Phrase("above-average " if above else "below-average ", title)
     if _is_count(line.column):
         return Phrase(
             f"{very}many " if above else f"{very}few ",
@@ -65,20 +66,25 @@ def card_sentence(line: Line, label: int, title: str) -> str:
     value, overall = line.written(line.values[label]), line.written(line.overall)
     if line.form.kind == "category":
         level = shortened(line.level or "", 40)
-        return f"{capitalized(title)} is {level}: {value} against {overall} overall"
+        verb = " " if title.endswith("?") else " is "
+        return f"{capitalized(title)}{verb}{level}: {value} against {overall} overall"
     if line.level is not None:
         answer = f"answer {line.level}" if _is_numbered(line) else line.level
-        return f"{capitalized(title)}: {value} {answer}, against {overall} overall"
+        colon = "" if title.endswith("?") else ":"
+        return f"{capitalized(title)}{colon} {value} {answer}, against {overall} overall"
     title, figures = _subject(line, title), f"{value} against {overall} overall"
     if abs(line.leanings[label]) <= FAINT:
         return f"Near-average {title}: {figures}"
     lower, higher = _COMPARATIVES.get(line.form.kind, ("lower", "higher"))
-    direction = "much " * bool(abs(line.scores[label]) > STRONG)
+    much = "much "
+    if line.form.kind == "number" and (_is_count(line.column) or _SINCE.fullmatch(title)):
+        much, lower, higher, title = "far ", "fewer", "more", title.removeprefix("number of ")
+    direction = much * bool(abs(line.scores[label]) > STRONG)
     direction += higher if line.leanings[label] > 0 else lower
     if line.form.kind != "rank":
         return f"{capitalized(direction)} {title}: {figures}"
     subject = title if "rank" in title.lower() else f"rank for {title}"
-    return f"{capitalized(direction)} {subject}: {figures}, where 1 is best"
+    return f"{capitalized(direction)} {subject}: {figures} (1 is best)"
 
 
 def capitalized(text: str) -> str:
@@ -136,7 +142,8 @@ def _is_numbered(line: Line) -> bool:
 
 def _is_count(column: str) -> bool:
     words = name_words(column)
-    return words[-1] in _COUNTED or (words[0] in _COUNT_SIGNS and words[-1].endswith("s"))
+    is_plural = words[-1].endswith("s") or not _COUNTED.isdisjoint(words)
+    return words[-1] in _COUNTED or (words[0] in _COUNT_SIGNS and is_plural)
 
 
 def _subject(line: Line, title: str) -> str:

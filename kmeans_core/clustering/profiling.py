@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_core.clustering.columns import ProfiledColumns
 from kmeans_core.clustering.forms import CATEGORY, Form
 from kmeans_core.tables.values import Values, dates_from, signed_log
-from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
+from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import amount, percent, with_unit
 
@@ -18,7 +18,8 @@ BLOCK_CELLS = 1 << 18  # Short columns are worked on together, so that a wide ta
 FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
 DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
 # A score rests on logs or on a mean answer, but an average or a share is what readers see.
-LEAST_RATIO, LEAST_SHARE = 0.1, 0.03
+# So that must differ too: by this ratio or this many deviations, or by this share.
+LEAST_RATIO, LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.1, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,7 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
     lines = tuple(
         Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])
         for at in shown.tolist()
+        if overall[at] > 0
     )
     return Profile(name, lines, float(between))
 
@@ -133,8 +135,10 @@ def _measured(
             as_one = np.zeros_like(groups.labels)
             overall[at] = group_centers(cells[at], groups.weights, as_one, 1, center)[0]
         if log_unit:
+            deviation = moments(cells[at], groups.weights)[1]
+            if form.kind == "number":
+                least[at] = min(LEAST_RATIO * abs(overall[at]), LEAST_DEVIATIONS * deviation)
             cells[at] = signed_log(cells[at], log_unit)
-            least[at] = LEAST_RATIO * abs(overall[at])
     scores = tally.scores(cells)
     separations = (tally.sizes * scores**2).sum(axis=1) / np.fmax(tally.sizes.sum(axis=1), 1e-300)
     gaps = np.nan_to_num(values - overall[:, None])

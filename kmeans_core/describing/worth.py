@@ -9,6 +9,7 @@ from kmeans_core.clustering.forms import NUMBER
 from kmeans_core.clustering.phrases import capitalized, in_a_sentence
 from kmeans_core.clustering.profiling import Line
 from kmeans_core.clustering.worth import Total
+from kmeans_core.describing.nouns import row_nouns
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 
@@ -109,7 +110,7 @@ def _leading_outcomes(clustering: Clustering) -> list[Line]:
 
 def _gathering(clustering: Clustering, total: Total) -> str:
     worth, title = clustering.valuation, the_amount(total)
-    rows = "the weighted rows" if clustering.settings.weight else "the rows"
+    rows = f"the {'weighted ' * bool(clustering.settings.weight)}{row_nouns(clustering)[1]}"
     if not np.isfinite(total.shares).all():
         low, high = int(total.values.argmin()), int(total.values.argmax())
         return (

@@ -9,6 +9,7 @@ from kmeans_core.wording import shortened
 
 WIDTH = 48
 ITEM_WIDTH = 36  # of what follows a shared stem
+_LONE_ANSWER = " - Response"  # how SurveyMonkey ends the name of a question without items
 MIN_STEM = 12  # A shorter beginning, such as "Total ", is part of the meaning.
 # A word and what parts it from the next. East Asian scripts have no spaces.
 _TOKENS = re.compile(r"[^\s_\u2e80-\ud7ff]+[\s_]*(?:[-–—/|] )?|.")
@@ -37,7 +38,7 @@ def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple
 
     The stem is empty unless it is shared, and by a name that is too long for `width`.
     """
-    lines = {name: " ".join(name.split()) for name in names}
+    lines = {name: " ".join(name.split()).removesuffix(_LONE_ANSWER) for name in names}
     if all(len(line) <= width for line in lines.values()):
         return {name: ("", line) for name, line in lines.items()}
     beginnings = {line: list(accumulate(_TOKENS.findall(line))) for line in lines.values()}
@@ -69,6 +70,12 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     titles = {}
     for name, (stem, item) in parts.items():
         words = item if stem else _spelled(item)
+        if stem and item.endswith("?") and width > ITEM_WIDTH:  # The stem is half of its question.
+            whole = stem + item
+            stem, words = (
+                "",
+                whole if len(whole) <= width else "…" + whole[-width:].partition(" ")[2],
+            )
         if stem and items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2:
             stem = ""  # The item says enough.
         titles[name] = _joined(stem, words if units else _UNIT.sub("", words), width)

@@ -55,6 +55,13 @@ def test_half_the_average_is_not_near_average():
     )
 
 
+def test_a_logged_amount_is_high_only_if_its_average_is():
+    orders = np.repeat([1, 4, 18], [60, 30, 10]) * np.linspace(1, 1.01, 100)
+    assert clustered(pd.DataFrame({"x": orders}), 3, log=["x"]).names[1] == "Near average"
+    narrow = clustered(two_kinds(x=(100, 120)), log=["x"])
+    assert narrow.names == ("Low x", "High x")
+
+
 def test_a_cluster_in_the_middle_is_near_average():
     frame = pd.DataFrame({"x": np.repeat([100, 90, 110], [50, 30, 30]) + np.arange(110) / 1000})
     assert sorted(clustered(frame, 3).names) == ["High x", "Low x", "Near average"]

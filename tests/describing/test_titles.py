@@ -61,3 +61,9 @@ def test_names_written_for_programs_are_spelled_as_words(name, words):
 def test_different_names_never_get_one_title(names):
     for titles in (short_titles(names, 24), as_words(names, 24, units=False)):
         assert len(set(titles.values())) == len(names)
+
+
+def test_a_whole_question_keeps_the_words_before_what_differs():
+    ask = "Would you describe yourself to a friend as a fan of the"
+    names = [f"{ask} {saga} films? - Response" for saga in ("Red Moon", "Red Sun")]
+    assert as_words(names, 40)[names[1]] == "…a friend as a fan of the Red Sun films?"

@@ -135,3 +135,9 @@ def test_outcomes_are_guessed_and_a_rate_is_no_amount():
     table = read_table("\n".join(["Tax revenue,Smoker,Churn,Response time", *lines]).encode())
     guessed = with_worth(table, Settings(["Smoker"]))
     assert (guessed.amounts, guessed.outcomes) == ((), ("Churn",))
+
+
+def test_rows_are_called_customers_only_if_each_is_one(shop):
+    for ids, noun in ((np.arange(100), "customers"), (np.arange(100) // 2, "rows")):
+        found = cluster_table(shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"]))
+        assert f"20% of the {noun} and" in findings(found)[0]

@@ -29,7 +29,7 @@ from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
-PAGEFUL = 5  # lines on a cluster, from which on each begins a new page
+PAGEFUL = 8  # lines on a cluster, from which on each begins a new page
 LISTED_FEATURES = 40
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
 TABLE_CLUSTERS = 8  # side by side, at the most

@@ -9,13 +9,14 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.phrases import card_sentence
 from kmeans_core.clustering.profiling import FAINT, Line
 from kmeans_core.describing.cards import Card, cards, strongest, traits
+from kmeans_core.describing.nouns import row_nouns
 from kmeans_core.describing.profiles import other_profiles, profiles
 from kmeans_core.describing.worth import SURE, outcome_title, the_amount, worth_lines
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 
 OWN_PAGES = 12  # With more clusters, each gets a few lines rather than a page.
-FEATURES, OTHERS, BRIEF = 10, 8, 3  # lines for one cluster
+FEATURES, OTHERS, BRIEF = 10, 6, 3  # lines for one cluster
 NAMED_FEATURES = 3
 BARS = 4  # columns of the overview, side by side
 OVERALL_BARS = 3  # across the column, so that an overall amount has the same length in most lines
@@ -56,13 +57,13 @@ class ClusterPage:
 
 def opening(clustering: Clustering) -> str:
     """What was clustered, and on what."""
-    words = clustering.columns.words
+    words, count = clustering.columns.words, int(clustering.counts.sum())
     named = [words[profile.column] for profile in profiles(clustering)[:NAMED_FEATURES]]
-    if more := len(words) - len(named):
-        named.append(counted(more, "other feature"))
-    basis = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    rows, clusters = counted(int(clustering.counts.sum()), "row"), counted(clustering.k, "cluster")
-    return f"{rows} are divided into {clusters}, or segments, by {basis}."
+    basis = quoted(named)
+    if len(words) > len(named):
+        basis = f"{len(words):,} features, above all {basis}"
+    rows = f"{count:,} {row_nouns(clustering)[count != 1]}"
+    return f"{rows} in {counted(clustering.k, 'cluster')}, or segments, by {basis}."
 
 
 def comparison(clustering: Clustering) -> list[str]:
@@ -92,7 +93,8 @@ def overview(clustering: Clustering) -> list[list[BarColumn]]:
     shares, lines = clustering.valuation.shares, worth_lines(clustering, brief=True)
     # Shares of rows and of amounts are there to be compared, so they are drawn to one scale.
     longest = max(shares.max(), *(own.values.max() for _, own in lines if own.level == "share"), 0)
-    columns = [BarColumn("Share of rows", [*map(percent, shares)], [*shares / longest], "100%")]
+    title = f"Share of {row_nouns(clustering)[1]}"
+    columns = [BarColumn(title, [*map(percent, shares)], [*shares / longest], "100%")]
     for title, line in lines:
         values = np.nan_to_num(line.values).clip(min=0) * _has_length(line)
         scale = longest if line.level == "share" else values.max() or 1
@@ -139,13 +141,14 @@ def cluster_pages(clustering: Clustering, *, show_labels: bool) -> list[ClusterP
 def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
     worth, label = clustering.valuation, card.number - 1
     weighted = ", by weight" if clustering.settings.weight else ""
-    tiles = [Tile(percent(card.share), f"of the rows{weighted} ({counted(card.rows, 'row')})")]
+    one, many = row_nouns(clustering)
+    tiles = [Tile(percent(card.share), f"of the {many}{weighted}: {card.rows:,} of them")]
     lines = worth_lines(clustering, brief=True)
     for total, (_, line) in zip(worth.totals, lines, strict=False):
         average = total.written(worth.averages(total)[label])
         overall = total.written(total.values.sum() / worth.sizes.sum())
         basis = "of " if line.level else "is "
-        caption = f"{basis}{the_amount(total)}: {average} a row, against {overall} overall"
+        caption = f"{basis}{the_amount(total)}: {average} per {one}, against {overall} overall"
         tiles.append(Tile(line.written(line.values[label]), caption))
     for line in worth.outcomes:
         caption = f"{outcome_title(clustering, line)}, against {line.written(line.overall)} overall"
