@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,8 @@ from pages.parts.analysis import Upload as Upload
 from pages.parts.desk import Desk
 from pages.parts.show import literal
 
-_widget_numbers = itertools.count()
+# A tab that outlives the server sends its old widgets' values, which must reach no new widget.
+_widget_numbers = itertools.count(time.time_ns())
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,8 @@ def arrive() -> None:
         if known:
             visitors.drop_tab_data()
         st.session_state["session"] = _new_session(desk)
+        if known:
+            current().notice = "Your tables, settings and names have been forgotten."
     session = current()
     if session.bound_to != session.analysis.serial:  # Another tab has corrected the reading.
         session.open(session.analysis)
@@ -130,8 +134,6 @@ def _new_session(desk: Desk) -> Session:
         session.pending = Upload(Path(path), Path(path).name)
     elif desk.expired:
         session.notice = f"Any earlier work has expired. {visitors.KEEPING}"
-    elif first and desk.era:
-        session.notice = "Your tables, settings and names have been forgotten."
     desk.expired = False
     return session
 
