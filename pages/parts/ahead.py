@@ -81,7 +81,8 @@ def neighbours(settings: Settings, before: Settings) -> list[Settings]:
         "init": INITS[::-1],  # From the usual start, most of the others lie to the left.
         "metric": list(METRICS),
     }
-    onward, others = [], []
+    onward: list[Settings] = []
+    others = []
     for name, positions in sliders.items():
         now, then = getattr(settings, name), getattr(before, name)
         if now in positions and isinstance(settings.init, str):

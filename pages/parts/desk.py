@@ -35,7 +35,8 @@ class Desk:
         if self.analyses[:1] == [analysis]:
             return []
         others = [other for other in self.analyses if other is not analysis]
-        staying, room, places = [], MEMORY_BYTES // 4, FILES - bool(analysis.upload)
+        staying: list[Analysis] = []
+        room, places = MEMORY_BYTES // 4, FILES - bool(analysis.upload)
         for other in sorted(others, key=lambda other: not other.upload):  # Samples give way first.
             # However large the last file is, there must be a way back from a slip.
             fits = other.table_bytes <= room or (other.upload and not staying)
