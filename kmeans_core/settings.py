@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from kmeans_core.engine.options import check_option
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named
 from kmeans_core.row_settings import Filter, RollUp, as_filters, as_roll_up
+from kmeans_core.tables.codes import written_codes
 from kmeans_core.tables.matching import check_columns
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.values import positions
@@ -81,6 +83,9 @@ class Settings:
     numbering: tuple[int, ...] = ()  # the clusters' numbers, the largest first; only for this k
     min_size: float | None = None  # rows, or weight, in a cluster; a value below 1 is a share
     max_size: float | None = None
+    missing_codes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # column: what stands for a blank
+    tick_boxes: tuple[tuple[str, ...], ...] = ()  # by question, columns in which a blank is a no
+    center_rows: tuple[str, ...] = ()  # features from which each row's mean over them is taken
 
     def __post_init__(self) -> None:
         try:
@@ -105,6 +110,13 @@ class Settings:
             "outcomes": _names(self.outcomes),
             "log": _names(self.log),
             "cap": _names(self.cap),
+            "center_rows": _names(self.center_rows),
+            "tick_boxes": _questions(self.tick_boxes),
+            "missing_codes": tuple(
+                (str(name), own)
+                for name, codes in dict(self.missing_codes).items()
+                if (own := written_codes(codes))
+            ),
             "weight": None if self.weight is None else str(self.weight),
             "k": check_k(self.k),
             "seed": _whole("seed", self.seed, 0),
@@ -178,6 +190,7 @@ class Settings:
         """Every column that a setting names."""
         weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *self.cap, *dict(self.importance), *dict(self.orders)]
+        tuned += [*self.center_rows, *dict(self.missing_codes), *chain(*self.tick_boxes)]
         shown = [*self.labels, *self.amounts, *self.outcomes]
         return tuple(dict.fromkeys([*self.features, *shown, *weight, *tuned]))
 
@@ -217,6 +230,13 @@ class Settings:
 def _names(names: str | Iterable[object] | None) -> tuple[str, ...]:
     names = () if names is None else names
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
+
+
+def _questions(boxes: Iterable[str | Iterable[object]]) -> tuple[tuple[str, ...], ...]:
+    """A plain list of columns is one question."""
+    given = [boxes] if isinstance(boxes, str) else list(boxes)
+    is_flat = all(isinstance(own, str) for own in given)
+    return tuple(filter(None, [_names(given)] if is_flat else map(_names, given)))
 
 
 def _whole(name: str, value: object, least: int) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 from kmeans_core.advice.choices import Choice, Guess
 from kmeans_core.advice.logs import guess_roll_up, rolled_roles
 from kmeans_core.advice.roles import Roles, Sort, guess_roles
+from kmeans_core.advice.surveys import survey_choices
 from kmeans_core.advice.transforms import NAMES_SHOWN, cap_choice, log_choice
 from kmeans_core.advice.worth import with_worth
 from kmeans_core.clustering.sampled import RowSample
@@ -19,6 +20,7 @@ from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.row_settings import RollUp
 from kmeans_core.settings import Settings
+from kmeans_core.tables.codes import blanked
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.wording import counted
 
@@ -73,23 +75,29 @@ def first_guess(
     guess = Guess(starting_point(roles, given), given=frozenset(given))
     if "features" not in given and "--no-categories" not in without:
         guess = guess.plus(_categories_choice(roles, guess.settings))
+    for name, choice in survey_choices(roles.survey, guess.settings):
+        guess = guess.plus(None if name in given else choice)
     if not guess.settings.features or not len(table.frame):
         return guess
     sample = RowSample.of(table, guess.settings)
     if not sample.kept.any():  # The fit will say why.
         return guess
+    codes = guess.settings.missing_codes
+    answers = replace(
+        sample, table=blanked(sample.table, codes), whole=blanked(sample.whole, codes)
+    )
     # Whoever asks for raw units or for proportions does not want them bent.
     if guess.settings.scale != "none" and not guess.settings.distance.directional:
         for name, choose in (("log", log_choice), ("cap", cap_choice)):
             if name not in given:
-                guess = guess.plus(choose(sample, guess.settings))
+                guess = guess.plus(choose(answers, guess.settings))
     with suppress(InputError):  # The fit will say what is wrong, of the whole table.
         if "k" not in given:
             guess = guess.plus(_k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
         progress(0.8)
         if "metric" not in given and _leaves_the_metric_open(guess.settings):
             guess = guess.plus(_metric_choice(sample, guess.settings))
-    worth = with_worth(sample.whole, guess.settings)
+    worth = with_worth(answers.whole, guess.settings)
     own = {name: given[name] for name in ("amounts", "add_amounts", "outcomes") if name in given}
     if "amounts" in given:
         own.setdefault("add_amounts", False)
@@ -166,6 +174,15 @@ def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Se
         init=settings.init if isinstance(settings.init, str) else Settings.init,
         log=merged(settings.log, ()),
         cap=merged(settings.cap, ()),
+        center_rows=merged(settings.center_rows, ()),
+        missing_codes=(
+            *(pair for pair in settings.missing_codes if pair[0] in same),
+            *(pair for pair in roles.survey.codes if pair[0] not in same),
+        ),
+        tick_boxes=(
+            *(own for own in settings.tick_boxes if same.issuperset(own)),
+            *(own for own in roles.survey.ticks if not same.issuperset(own)),
+        ),
         amounts=merged(settings.amounts, ()),
         outcomes=tuple(name for name in settings.outcomes if name in new.types),
         importance=tuple(pair for pair in settings.importance if pair[0] in new.types),
@@ -177,4 +194,5 @@ def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Se
         filters=tuple(own for own in settings.filters if own.column in same or settings.roll_up),
         start_rows=settings.start_rows if rows_stay else (),
         set_aside=settings.set_aside if rows_stay else (),
+        bring_back=settings.bring_back if rows_stay else (),
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
@@ -11,6 +11,8 @@ import pandas as pd
 from kmeans_core.advice import whole_numbers
 from kmeans_core.advice.answers import answer_sets, natural_order
 from kmeans_core.advice.associations import partners
+from kmeans_core.advice.surveys import Survey, survey_of
+from kmeans_core.tables.codes import blanked
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import (
     GLANCE,
@@ -34,6 +36,7 @@ QUESTIONS = 3
 LABELS = 3  # of names and ids, and as many of categories
 
 _OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_previous)*")
+_RESPONDENT = re.compile(r"(?i)respon(se|dent)[ _]?id")
 
 
 class Sort(Enum):
@@ -54,6 +57,10 @@ class Sort(Enum):
     CONSTANT = "constant or empty"
     RARE = "the same in nearly every row, so it would only cut off a sliver"
     EXPORTED = "the result of an earlier clustering"
+    PAPERWORK = "the survey tool's own"
+    WEIGHT = "a survey weight"
+    TICK_BOX = "a tick box"
+    APART = "outside the batteries of questions"
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Roles:
     orders: tuple[tuple[str, tuple[str, ...]], ...]
     left_out: dict[str, str]  # why each other column is no feature
     joined: tuple[str, ...] = ()  # the flags and categories that are features beside measurements
+    survey: Survey = field(default_factory=Survey)
 
 
 def guess_roles(table: Table) -> Roles:
@@ -72,7 +80,12 @@ def guess_roles(table: Table) -> Roles:
     """
     if table.flagged:
         table = replace(table, frame=table.frame.drop(table.frame.index[list(table.flagged)]))
+    survey = survey_of(table)
+    table = blanked(table, survey.codes)
     sorts = {name: _sort(table, name) for name in table.frame.columns}
+    sorts |= {n: Sort.PAPERWORK for n in survey.paperwork if not _RESPONDENT.fullmatch(n)}
+    sorts |= {name: Sort.TICK_BOX for question in survey.ticks for name in question}
+    sorts |= {survey.weight: Sort.WEIGHT} if survey.weight else {}
 
     def of(*wanted: Sort) -> list[str]:
         return [name for name, sort in sorts.items() if sort in wanted]
@@ -91,13 +104,16 @@ def guess_roles(table: Table) -> Roles:
         sorts |= dict.fromkeys(rare, Sort.RARE)
     measurements, discrete = of(Sort.MEASUREMENT), of(Sort.FLAG, Sort.CODE, Sort.CATEGORY)
     joined: list[str] = []
-    if len(measurements) >= 2:
+    if wanted := set(survey.features(measurements)).difference(of(Sort.RARE)):
+        sorts |= {name: Sort.APART for name in measurements if name not in wanted}
+    elif len(measurements) >= 2:
         joined = _informative(table, discrete, of(Sort.FLAG), measurements)
         wanted = {*measurements, *joined}
     elif measurements and len(discrete) < 2:
         wanted = set(of(Sort.MEASUREMENT, Sort.FLAG, Sort.CODE))
     else:
         wanted = {*measurements, *discrete}
+    wanted.update(survey.boxes)
     features = [name for name in sorts if name in wanted]
     if len(features) < 2 and len(of(Sort.RANK)) >= 2:
         features = of(Sort.MEASUREMENT, Sort.RANK)
@@ -116,7 +132,8 @@ def guess_roles(table: Table) -> Roles:
         tuple(name for name in labels if name not in features),
         tuple(orders.items()),
         {name: sort.value for name, sort in sorts.items() if name not in features},
-        tuple(joined),
+        tuple(name for name in joined if name not in survey.boxes),
+        survey,
     )
 
 

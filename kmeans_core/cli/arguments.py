@@ -13,7 +13,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.cli import commands, rolling
+from kmeans_core.cli import commands, rolling, surveys
 from kmeans_core.clustering.peers import PEERS
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
@@ -91,6 +91,7 @@ def _cluster_parser() -> ArgumentParser:
     parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
     rolling.add_flags(parser.add_argument_group("filters and logs").add_argument)
+    surveys.add_flags(parser.add_argument_group("surveys").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
     _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)
@@ -184,7 +185,7 @@ def _reading_flags(flag: AddFlag) -> None:
 
 def _column_flags(flag: AddFlag) -> None:
     columns = {"metavar": "COLUMN", "action": "extend"}
-    flag("--features", nargs="+", **columns, help="the columns to cluster on")
+    flag("--features", nargs="+", **columns, help="the columns to cluster on; also A..Z or Q2_*")
     flag("--labels", nargs="*", **columns, help="the columns that name rows; never clustered on")
     flag("--weight", metavar="COLUMN", help="how many copies each row counts as")
     flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")

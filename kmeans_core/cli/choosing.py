@@ -7,6 +7,7 @@ from typing import Any
 from kmeans_core.advice.choices import PLAIN, Guess
 from kmeans_core.advice.first_guess import first_guess, roles_of, starting_point
 from kmeans_core.advice.roles import Roles
+from kmeans_core.cli.surveys import with_survey_flags
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
@@ -29,6 +30,7 @@ def guess_from(
     """The guess gives way wherever it clashes with a flag. `rows` has the filters and roll-up."""
     table, roles = workspace.table_under(rows), roles_of(workspace, rows)
     given = (dict(PLAIN) if options.plain else {}) | _given(options)
+    given = with_survey_flags(given, options, table, roles)
     given |= {"filters": rows.filters, "roll_up": rows.roll_up}
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     given["orders"] = {name: answers for name, answers in orders.items() if answers}
@@ -41,12 +43,12 @@ def guess_from(
         if name not in table.types and name.split(",")[0] in table.types:
             raise InputError(f"Put spaces between columns, not commas: {quoted([name])}.")
     settings.check(table)
-    tuned = [*settings.log, *settings.cap, *dict(settings.importance)]
+    tuned = [*settings.log, *settings.cap, *settings.center_rows, *dict(settings.importance)]
     tuned += [name for name, *_ in options.orders or ()]
     if idle := [name for name in tuned if name not in (*settings.features, *joined)]:
         raise InputError(
-            f"Add {quoted(idle)} to --features. --log, --cap, --importance and --order apply "
-            "to features."
+            f"Add {quoted(idle)} to --features. --log, --cap, --center-rows, --importance and "
+            "--order apply to features."
         )
     return first_guess(workspace.table, roles, given, progress, without=without)
 

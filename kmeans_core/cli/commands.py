@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.advice.first_guess import roles_of
-from kmeans_core.cli import peers, rolling, shortcuts
+from kmeans_core.cli import peers, rolling, shortcuts, surveys
 from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
@@ -134,6 +134,7 @@ def _result(clustering: Clustering) -> list[str]:
         *(f"  {title}: {own}" for title, own in zip(clustering.titles, figures, strict=True)),
         *findings(clustering),
         *worth_notes(clustering),
+        *surveys.response_style(clustering),
         run_account(clustering),
         *clustering.review.sentences,
     ]

@@ -14,6 +14,7 @@ from kmeans_core.clustering.naming import DefaultName, default_names
 from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
 from kmeans_core.clustering.profiling import Groups
+from kmeans_core.clustering.response_style import LevelFinding, Ratings
 from kmeans_core.clustering.reviewing import review_of
 from kmeans_core.clustering.sizing import explained, size_note
 from kmeans_core.clustering.worth import Worth, worth_of
@@ -29,7 +30,7 @@ from kmeans_core.settings import Settings
 from kmeans_core.shortcuts.rules import RuleFinder, ShortRule
 from kmeans_core.shortcuts.typing_tool import TypingTool, typing_tool
 from kmeans_core.tables.table import Table, as_table
-from kmeans_core.tables.values import dates_from, values_of
+from kmeans_core.tables.values import dates_from
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies
 from kmeans_core.validation.review import Review
 from kmeans_core.validation.verdict import Level
@@ -215,6 +216,18 @@ class Clustering:
         return self.review.stability.means.copy()
 
     @property
+    def ratings(self) -> Ratings:
+        """The features on one rating scale, and the rows that gave one answer throughout."""
+        return self.matrix.memo.get("ratings", lambda: Ratings.of(self.matrix, self.columns))
+
+    @property
+    def level_finding(self) -> LevelFinding | None:
+        """Set if the clusters largely reflect how high people rate everything."""
+        if self.settings.center_rows:
+            return None
+        return self.ratings.level(self.nearest.labels, self.matrix.weights, self.k)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What was left out, pooled or filled, with the counts."""
         if not self.settings.limits_sizes:
@@ -253,7 +266,7 @@ class Clustering:
     def _centers(self) -> pd.DataFrame:
         labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
         for feature in self.matrix.pipeline.features:
-            values = values_of(self.table.frame[feature.name]).take(self.matrix.point_rows)
+            values = self.columns.answers(feature.name, None).take(self.matrix.point_rows)
             if values.levels is None:
                 found = group_centers(
                     values.numbers, weights, labels, self.k, self.settings.center_type

@@ -15,6 +15,7 @@ from kmeans_core.clustering.forms import (
     text_form,
 )
 from kmeans_core.preprocessing.pipeline import Pipeline
+from kmeans_core.preprocessing.step import Stage
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.titles import as_words, short_titles
 from kmeans_core.tables.traits import FEW_LEVELS, has_more_levels
@@ -62,10 +63,9 @@ class ProfiledColumns:
     def read(self, name: str, rows: Integers | None = None) -> Values:
         """What the cells mean: numbers, days, places in an order, or levels."""
         if not self._small:
-            column = self.table.frame[name]
-            return self._meaning(name, column if rows is None else column.take(rows))
+            return self._meaning(name, rows)
         if name not in self._kept:
-            self._kept[name] = self._meaning(name, self.table.frame[name])
+            self._kept[name] = self._meaning(name, None)
         return self._kept[name] if rows is None else self._kept[name].take(rows)
 
     @cached_property
@@ -108,10 +108,19 @@ class ProfiledColumns:
         read = self._pipeline.read(dict(zip(names, map(Values, cells), strict=True)))
         return {n: Values(own.numbers, self.features[n].slots or None) for n, own in read.items()}
 
-    def _meaning(self, name: str, column: pd.Series) -> Values:
-        values = values_of(column)
+    def answers(self, name: str, rows: Integers | None, until: Stage = Stage.CODES) -> Values:
+        """The column's own numbers or levels, without missing codes and with tick boxes read."""
+        beside = self.features[name].beside if name in self.features else ()
+        columns = {own: self.table.frame[own] for own in beside or [name]}
+        given = {
+            n: values_of(own if rows is None else own.take(rows)) for n, own in columns.items()
+        }
+        return self._pipeline.read(given, until)[name]
+
+    def _meaning(self, name: str, rows: Integers | None) -> Values:
+        values = self.answers(name, rows, Stage.LEVELS)
         if feature := self.features.get(name):
-            return Values(self._pipeline.read({name: values})[name].numbers, feature.slots or None)
+            return Values(values.numbers, feature.slots or None)
         if order := self._order(name):
             return Values(values.recode(positions(order)) + 1)
         return values

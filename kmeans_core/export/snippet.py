@@ -11,6 +11,7 @@ from kmeans_core.stored import plain
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100
+BY_COLUMN = ("importance", "orders", "missing_codes")
 ALWAYS_SHOWN = ("features", "k", "init", "metric", "seed", "scale")
 
 
@@ -18,7 +19,7 @@ def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = Non
     """`overrides` are those that `read_table` was given, or None if there was no file."""
     settings = clustering.settings
     chosen = {
-        field.name: dict(value) if field.name in ("importance", "orders") else value
+        field.name: dict(value) if field.name in BY_COLUMN else value
         for field in fields(settings)
         if (value := getattr(settings, field.name)) != field.default or field.name in ALWAYS_SHOWN
     }

@@ -27,9 +27,21 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
         relation = row_step.sql(sql, relation)
     names, types = list(pipeline.types), list(pipeline.types.values())
 
-    def changed(step: ColumnStep, row: list[Sql]) -> list[Sql]:
-        fields = dict(zip(names, row, strict=False))
-        return [*(fields | step.sql(sql, fields)).values(), *row[len(names) :]]
+    def apply(step: ColumnStep) -> None:
+        shared: dict[str, Sql] = {}
+
+        def sharing(row: list[Sql]) -> list[Sql]:
+            shared.update(step.shared_sql(sql, dict(zip(names, row, strict=False))))
+            return [*shared.values(), *row]
+
+        def changed(row: list[Sql]) -> list[Sql]:
+            fields = dict(zip([*shared, *names], row, strict=False))
+            fields |= step.sql(sql, fields)
+            return [*(fields[name] for name in names), *row[len(fields) :]]
+
+        if step.shared_sql(sql, dict(zip(names, layers.results, strict=False))):
+            layers.then(sharing)
+        layers.then(changed)
 
     def without_unreadable(row: list[Sql]) -> list[Sql]:
         """One unreadable cell counts as more blanks than any row may have."""
@@ -53,10 +65,10 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
     layers.then(without_unreadable)
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:
-        layers.then(partial(changed, step))
+        apply(step)
     layers.then(counting_blanks)
     for step in pipeline.column_steps[len(reading) :]:
-        layers.then(partial(changed, step))
+        apply(step)
     if not pipeline.matrix_steps:
         return PreparedRow(relation, layers, pipeline.features)
     layers.then(spread)

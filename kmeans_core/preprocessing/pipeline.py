@@ -109,9 +109,9 @@ class Pipeline:
             warnings += found
         return columns, tuple(warnings)
 
-    def read(self, columns: Columns) -> Columns:
+    def read(self, columns: Columns, until: Stage = Stage.LEVELS) -> Columns:
         """What the cells of any of the features mean: numbers, days, ranks or slots."""
-        return transformed(columns, [s for s in self.column_steps if s.stage <= Stage.LEVELS])
+        return transformed(columns, [s for s in self.column_steps if s.stage <= until])
 
     def screen(self, columns: Columns, screening: Screening) -> Screening:
         """Count each row's blanks, and leave out the rows with too many."""

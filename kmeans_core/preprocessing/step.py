@@ -123,6 +123,10 @@ class ColumnStep(Step):
         """The feature after this step."""
         return feature
 
+    def shared_sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        """Values to work out once for a row, which `sql` then finds among its fields."""
+        return {}
+
     @abstractmethod
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         """`transform` on one row. NULL is a blank, and a category is its slot, from 1."""

@@ -68,7 +68,7 @@ def _in_proportion(rows: Floats) -> np.ndarray:
 
 def _choice_bits(row: Floats) -> float:
     """What it costs to have any of the row's columns to choose from."""
-    return float(np.log2(max(np.count_nonzero(~np.isnan(row)), 1)))
+    return float(np.log2(np.count_nonzero(~np.isnan(row)) or 1))
 
 
 def sum_bits(row: Floats, parts: Parts) -> float:

@@ -98,7 +98,7 @@ def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
     if max(odd, default=0) > SHEET_COLUMNS:
         check_size(0, max(odd))
     lengths = np.full(parts[0].num_rows + sum(map(len, odd.values())), usual)
-    order, overflow = np.full(len(lengths), -1), {}
+    order, overflow = np.full(len(lengths), -1), dict[int, str]()
     for length, texts in odd.items():
         places = np.array(list(texts))
         lengths[places] = length

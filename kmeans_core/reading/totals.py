@@ -126,7 +126,7 @@ class TotalSearch:
             at = int(np.searchsorted(plain, row))
             near, own = abs(self.values[plain[max(at - 100, 0) : at + 100]]), abs(self.values[row])
             larger = np.count_nonzero(own > np.fmax.reduce(near, axis=0))
-            stands_out = len(near) >= 10 and 3 * larger >= max(np.count_nonzero(own == own), 1)
+            stands_out = len(near) >= 10 and 3 * larger >= np.count_nonzero(~np.isnan(own)) > 0
             is_outer = at in (0, len(plain))
             # Past the last row of data, an empty row or another total sets it apart.
             apart = abs(self.file_rows[row] - self.file_rows[plain[max(at - 1, 0)]]) > 1

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.reading import read_table
-from kmeans_core.samples import generated
+from kmeans_core.samples import generated, survey
 from kmeans_core.settings import Settings
 from kmeans_core.tables.table import Table, as_table
 
@@ -63,6 +63,19 @@ SAMPLES = (
         "A made-up shop's year, a line for each thing sold. Roll it up to cluster the customers.",
         Settings(("Quantity", "Price"), ("Customer", "Product")),
         "orders.csv",
+    ),
+    Sample(
+        "Shopper survey (generated)",
+        "600 made-up shoppers rate twelve things. Who rates high hides what each cares about.",
+        Settings(
+            survey.RATINGS,
+            ("respondent",),
+            k=4,
+            weight="weight",
+            missing_codes=tuple((name, (str(survey.REFUSED),)) for name in survey.RATINGS),
+            tick_boxes=(survey.BOXES,),
+        ),
+        survey.shopper_survey,
     ),
     Sample(
         "Separated blobs (generated)",

@@ -119,10 +119,10 @@ def test_names_and_ids_are_labels():
     assert suggest_settings(frame).labels == ("who", "ID", "sex")
 
 
-def test_a_block_of_ratings_counts_as_measurements():
+def test_a_block_of_ratings_is_preferred_to_a_mix_with_height_and_age():
     ratings = {f"q{i}": draws([1, 2, 3, 4, 5][: 4 if i == 2 else 5], i) for i in range(5)}
     features = suggest_settings(measured(**ratings, flag=draws([0, 1], 9))).features
-    assert features == ("height", "age", *ratings)
+    assert features == tuple(ratings)
 
 
 def test_a_block_of_worded_answers_comes_with_its_order():

@@ -1,0 +1,92 @@
+"""The flags for a survey, and naming many columns at once."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from kmeans_core.advice.roles import Roles
+from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.tables.table import Table
+
+LISTS = ("features", "labels", "log", "cap", "center_rows")
+ROWS_NAMED = 50
+
+
+def add_flags(flag: Callable[..., object]) -> None:
+    flag(
+        "--center-rows",
+        metavar="COLUMN",
+        nargs="*",
+        help="take each row's own mean from these features (none named: from all)",
+    )
+    flag(
+        "--missing-code",
+        metavar=("CODE", "COLUMN"),
+        nargs="+",
+        action="append",
+        help="a value that stands for no answer, and where (none named: everywhere); repeatable",
+    )
+    flag(
+        "--tick-boxes",
+        metavar="COLUMN",
+        nargs="+",
+        action="append",
+        help="the boxes of one question, where an empty cell is a no; repeatable",
+    )
+    flag("--no-missing-codes", action="store_true", help="count codes such as -1 as answers")
+    flag("--no-tick-boxes", dest="tick_boxes", action="store_const", const=[], help="guess none")
+    flag("--no-weight", action="store_true", help="ignore a survey weight")
+
+
+def expanded(patterns: Iterable[str], table: Table) -> list[str]:
+    """FIRST..LAST stands for a range of columns, and Q2_* for all that match."""
+    columns, names = list(table.types), []
+    for pattern in patterns:
+        first, _, last = pattern.partition("..")
+        if pattern in table.types:
+            names.append(pattern)
+        elif first in table.types and last in table.types:
+            start, end = sorted(map(columns.index, (first, last)))
+            names += columns[start : end + 1]
+        else:
+            wild = pattern.replace("[", "[[]").replace("?", "[?]")
+            names += [name for name in columns if fnmatchcase(name, wild)] or [pattern]
+    return names
+
+
+def with_survey_flags(
+    given: dict[str, Any], options: Namespace, table: Table, roles: Roles
+) -> dict[str, Any]:
+    """The settings that flags gave, with every list of columns spelled out."""
+    given = given | {name: expanded(given[name], table) for name in LISTS if name in given}
+    if given.get("center_rows") == []:
+        rest = [name for name in roles.features if name not in roles.joined]
+        orders, types = dict(roles.orders), table.types
+        names = given.get("features", rest)
+        given["center_rows"] = [
+            n for n in names if n in orders or n not in types or types[n].kind == "number"
+        ]
+    if "tick_boxes" in given:
+        given["tick_boxes"] = [expanded(own, table) for own in given["tick_boxes"]]
+    if options.no_weight:
+        given.setdefault("weight", None)
+    if options.missing_code or options.no_missing_codes:
+        codes = {} if options.no_missing_codes else dict(roles.survey.codes)
+        for code, *patterns in options.missing_code or ():
+            for name in expanded(patterns or ["*"], table):
+                codes[name] = (*codes.get(name, ()), code)
+        given["missing_codes"] = codes
+    return given
+
+
+def response_style(clustering: Clustering) -> list[str]:
+    lines = []
+    if finding := clustering.level_finding:
+        is_all = len(finding.items) == len(clustering.settings.features)
+        cure = "--center-rows" + ("" if is_all else ", with the ratings' columns")
+        lines.append(f"{finding.sentence} To compare what each prefers: {cure}")
+    if len(rows := clustering.ratings.straight):
+        cure = " ".join(map(str, rows[:ROWS_NAMED] + 1)) + " …" * (len(rows) > ROWS_NAMED)
+        lines.append(f"{clustering.ratings.straight_sentence} To leave out: --set-aside {cure}")
+    return lines
