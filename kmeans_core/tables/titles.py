@@ -100,7 +100,9 @@ def _spelled(name: str) -> str:
     words = _HUMP.sub(" ", re.sub(r"_+|(?<=[a-z])\.(?=[A-Za-z])", " ", name)).strip()
     if " " not in words:
         return name
-    words = _AMOUNT_SIGN.sub("amount of ", _COUNT_SIGN.sub("", words))
+    if _COUNT_SIGN.match(words):
+        words = re.sub(r"(?i)(?<=s) (day|week|month|year)$", r" per \1", _COUNT_SIGN.sub("", words))
+    words = _AMOUNT_SIGN.sub("amount of ", words)
     plain = (
         _SPELLED.get(word.lower(), word.lower() if word.istitle() and word.isalpha() else word)
         for word in words.split()

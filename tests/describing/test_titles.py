@@ -40,7 +40,7 @@ def test_two_questions_about_the_same_items_stay_apart():
     ("name", "words"),
     [
         ("MntMeatProducts", "amount of meat products"),
-        ("NumWebVisitsMonth", "web visits month"),
+        ("NumWebVisitsMonth", "web visits per month"),
         ("avg_order_qty", "average order quantity"),
         ("Sepal.Length", "sepal length"),
         ("bill_length_mm", "bill length"),

@@ -25,37 +25,31 @@ Figures = tuple[Sequence[str | float], dict[str, str]]  # overall, then by clust
 
 
 def summary_sheet(book: Book, clustering: Clustering, too_long: str | None) -> None:
-    """The findings, then a line a cluster that leads with its size and worth."""
-    figures = _summary_figures(clustering)
-    widths = [10, 34, *[14] * len(figures), 62, 44, 28]
+    """The findings, each cluster's size and worth, and then what each is like."""
+    titles, figures = zip(*_summary_figures(clustering), strict=True)
+    widths = [10, max(44, 100 - 15 * len(titles)), *[15] * len(titles)]
     page = SheetPage(book, "Summary", f"Clusters in {clustering.table.name}", widths)
     page.paragraph(headline(clustering), bold=True)
     for sentence in (*findings(clustering), *clustering.review.sentences):
         page.paragraph(sentence)
-    titles = [title for title, _ in figures]
-    page.heading(
-        ["Cluster", "Name", *titles, "What stands out", "Short rule", "Most typical"],
-        range(2, 2 + len(titles)),
-    )
-    looks = [look for _, (_, look) in figures]
-    for card in cards(clustering):
-        own = color(card.number - 1)
-        badge = {"bg_color": own, "font_color": ink_on(own), "align": "center"} | BOLD
-        values = [values[card.number] for _, (values, _) in figures]
-        texts = "\n".join(card.traits), card.rule, "\n".join(card.typical)
-        page.line(
-            [card.number, card.name, *values, *texts],
-            [badge, BOLD, *looks, {}, {}, {}],
-        )
-    page.line(
-        ["", "All clusters", *(values[0] for _, (values, _) in figures), "", "", ""],
-        [{}, BOLD, *(look | BOLD for look in looks), {}, {}, {}],
-    )
+    page.heading(["Cluster", "Name", *titles], range(2, len(widths)))
+    looks = [look for _, look in figures]
+    for label, name in enumerate(clustering.names):
+        badge = {"bg_color": color(label), "font_color": ink_on(color(label)), "align": "center"}
+        own = [values[label + 1] for values, _ in figures]
+        page.line([label + 1, name, *own], [badge | BOLD, BOLD, *looks])
+    overall = [values[0] for values, _ in figures]
+    page.line(["", "All clusters", *overall], [look | BOLD for look in ({}, {}, *looks)])
     page.row += 1
     for warning in filter(None, (too_long, *clustering.table.warnings, *clustering.warnings)):
         page.paragraph(warning, font_color="#9C5700")
     for note in (why_this_k(clustering), *worth_notes(clustering), *clustering.notes):
         page.paragraph(note, font_color="#595959")
+    for title, card in zip(clustering.titles, cards(clustering), strict=True):
+        page.row += 1
+        page.paragraph(title, bold=True)
+        rule = [f"In short: {card.rule}"] * bool(card.rule)
+        page.paragraph("\n".join([*card.traits, *rule, f"Most typical: {'; '.join(card.typical)}"]))
 
 
 def profiles_sheet(book: Book, clustering: Clustering) -> None:
