@@ -13,6 +13,7 @@ from kmeans_core.clustering.fitting import fit_matrix, start_points
 from kmeans_core.clustering.naming import DefaultName, default_names
 from kmeans_core.clustering.numbering import in_numbering
 from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
+from kmeans_core.clustering.phrases import measured
 from kmeans_core.clustering.profiling import Groups
 from kmeans_core.clustering.response_style import LevelFinding, Ratings
 from kmeans_core.clustering.reviewing import review_of
@@ -257,10 +258,11 @@ class Clustering:
         return self.given if own else self.table.frame
 
     def _rule_finder(self) -> RuleFinder:
-        titles = self.columns.words
-        if len(titles) > RULE_FEATURES:
-            marking = {column for name in self.default_names for column in name.shortlist}
-            titles = {column: words for column, words in titles.items() if column in marking}
+        words, form = self.columns.words, self.columns.form
+        tried = set(words)
+        if len(words) > RULE_FEATURES:
+            tried = {column for name in self.default_names for column in name.shortlist}
+        titles = {name: measured(form(name), words[name]) for name in words if name in tried}
         return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
 
     def _centers(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kmeans_core.clustering.forms import Form
 from kmeans_core.clustering.profiling import EXTREME, FAINT, NOTABLE, STRONG, Line
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
@@ -81,10 +82,13 @@ def card_sentence(line: Line, label: int, title: str) -> str:
         much, lower, higher, title = "far ", "fewer", "more", title.removeprefix("number of ")
     direction = much * bool(abs(line.scores[label]) > STRONG)
     direction += higher if line.leanings[label] > 0 else lower
-    if line.form.kind != "rank":
-        return f"{capitalized(direction)} {title}: {figures}"
-    subject = title if "rank" in title.lower() else f"rank for {title}"
-    return f"{capitalized(direction)} {subject}: {figures} (1 is best)"
+    best = " (1 is best)" * (line.form.kind == "rank")
+    return f"{capitalized(direction)} {measured(line.form, title)}: {figures}{best}"
+
+
+def measured(form: Form, title: str) -> str:
+    """What a column's numbers are, which a ranked item's name leaves unsaid."""
+    return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
 
 
 def capitalized(text: str) -> str:
