@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.advice.first_guess import roles_of
@@ -20,9 +20,11 @@ from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.describing.summary import headline, run_account
 from kmeans_core.describing.worth import findings, worth_notes, worth_phrases
 from kmeans_core.errors import InputError
-from kmeans_core.export.csv_file import PLAIN, write_rows_csv
+from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.model.new_rows import overrides_for
 from kmeans_core.model.placement import Placement
+from kmeans_core.model.query_notes import query_notes
 from kmeans_core.progress import Progress
 from kmeans_core.reading import read_table
 from kmeans_core.settings import Settings
@@ -52,7 +54,7 @@ def cluster(options: Namespace) -> None:
     for form, path in files:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
-    table = _read(options, voice)
+    table = _read(options, voice, overrides_from(options))
     rows = rolling.row_settings(options, table)
     notes, warnings = rolling.remarks(table, rows)
     voice.tell(*notes, warnings=warnings)
@@ -78,9 +80,12 @@ def cluster(options: Namespace) -> None:
     for form, path in files:
         with _writing(path, voice) as (file, progress):
             form.write(file, clustering, choices, progress)
+    if options.sql:
+        voice.tell(warnings=query_notes(clustering.model, options.sql_dialect.lower()))
     # The rows come last: a reader that closes the pipe early ends the command.
     with _writing(out, voice) as (file, progress):
         write_rows(file, clustering.table, clustering.placement, clustering.names, progress)
+    _tell_guards(voice, options, clustering.table, clustering.placement, clustering.names)
 
 
 def assign(options: Namespace) -> None:
@@ -96,7 +101,7 @@ def assign(options: Namespace) -> None:
     if options.file.suffix == ".json" != options.model.suffix:
         raise InputError(f"The model comes first: assign {options.file} {options.model}")
     model = load_model(options.model)
-    table = _read(options, voice)
+    table = _read(options, voice, overrides_for(model, options.file, overrides_from(options)))
     with voice.working("Assigning…") as progress:
         assignment = assigning.assign(model, table, progress)
     voice.tell(assignment.headline)
@@ -110,10 +115,19 @@ def assign(options: Namespace) -> None:
     rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
     with _writing(out, voice) as (file, progress):
         write_rows(file, rows, placement, model.names, progress)
+    _tell_guards(voice, options, rows, placement, model.names)
 
 
-def _read(options: Namespace, voice: Voice) -> Table:
-    overrides = overrides_from(options)
+def _tell_guards(
+    voice: Voice, options: Namespace, table: Table, placement: Placement, names: Sequence[str]
+) -> None:
+    out = options.out or STANDARD
+    if not options.quiet and out.suffix.lower() not in (".parquet", ".xlsx"):
+        plain = out == STANDARD or out.suffix.lower() == ".tsv"
+        voice.tell(*filter(None, [guard_note(table, placement, names, plain=plain)]))
+
+
+def _read(options: Namespace, voice: Voice, overrides: dict[str, Any]) -> Table:
     if options.file == STANDARD and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("- stands for standard input, but no table is piped in.")
     with voice.working("Reading…"):

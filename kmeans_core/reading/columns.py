@@ -90,11 +90,11 @@ def type_columns(
     if blanks := [marker for marker in markers if WRITTEN_BLANK.fullmatch(marker)]:
         for name, typed in columns.items():
             if typed.type.kind == "text" and name not in kinds:
-                _blank_out(typed, pa.array(blanks, typed.values.type))
+                blank_out(typed, pa.array(blanks, typed.values.type))
     return TypedColumns(columns, decimal, frozenset(unsure))
 
 
-def _blank_out(text: Typed, blanks: pa.Array) -> None:
+def blank_out(text: Typed, blanks: pa.Array) -> None:
     """A program that wrote NA for its missing numbers wrote it for its missing text too."""
     found = flags(pc.is_in(text.values, blanks))
     if found.any():

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading import units
-from kmeans_core.reading.columns import stray_warnings, to_series
+from kmeans_core.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
 from kmeans_core.reading.kinds import Conventions, WrittenColumn, read_as
 from kmeans_core.reading.numbers import BOUND_SIGNS
 from kmeans_core.reading.strings import Typed, holds, number_texts
@@ -50,6 +50,8 @@ def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, Col
     if found.kind == kind and not unsettled and not literally:
         return table.frame[name], found, []
     typed = _read_again(table, name, wanted, literally)
+    if kind == "text" and wanted.unit is None and found.unit:
+        blank_out(typed, pa.array(_markers(table), typed.values.type))
     phrases = []
     if found.kind != kind:
         phrases = typed.warnings + (typed.notes if kind == "date" else [])
@@ -80,6 +82,16 @@ def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
         return True
     is_written = wanted.kind == "number" and cells.type in (pa.string(), pa.large_string())
     return is_written and (bool(found.unit) or holds(_written(table, name), BOUND_SIGNS))
+
+
+def _markers(table: Table) -> list[str]:
+    """The NA and its like among the numbers and dates that format 1 read as such."""
+    found = set()
+    for name, own in table.types.items():
+        if own.kind != "text" and own.unit not in ("s", "in"):
+            absent = table.frame[name].isna().to_numpy()
+            found |= set(map(str, table.cells[name].filter(absent).drop_null().unique()))
+    return [text.strip() for text in found if WRITTEN_BLANK.fullmatch(text.strip())]
 
 
 def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> Typed:

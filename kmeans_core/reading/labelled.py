@@ -15,6 +15,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.reading.strings import number_texts
 from kmeans_core.reading.unpack import check_bytes
 from kmeans_core.tables.table import FORMAT_NAMES, Source, Table, as_table, check_size, quoted
+from kmeans_core.tables.traits import looks_like_id
 
 READERS: dict[str, Callable[..., Any]] = {"sav": pyreadstat.read_sav, "dta": pyreadstat.read_dta}
 
@@ -43,6 +44,8 @@ def read_labelled(data: bytes, name: str, kind: str) -> Table:
         if absent.any():
             shown[column] = _cells(held, own if is_labelled else {})
         blanks = [*map(_spelled, blank_codes), *(own[c] for c in blank_codes if c in own)]
+        if is_labelled and not is_scale and looks_like_id(column, values[column]):
+            answers = {}  # People's names, which no model file may hold.
         changes[column] = {
             "labels": tuple((_spelled(code), label) for code, label in answers.items()),
             "ordered": is_labelled and is_scale and len(answers) > 2,

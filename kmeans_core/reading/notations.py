@@ -92,7 +92,8 @@ def _with_layouts(
     if found.kind == "number" and found.decimal == ",":
         is_native &= matches(shapes.dictionary, r"^-?9+$")
     layouts: dict[tuple[object, ...], CellLayout] = {}
-    months, groups, is_read = {}, set(), is_native.copy()
+    months: dict[str, int] = {}
+    groups, is_read = set[str](), is_native.copy()
     ranked = np.argsort(-np.bincount(codes, minlength=len(examples)), kind="stable")
     for shape in ranked[~is_native[ranked]][:MOST_SHAPES]:
         text, value = cells[examples[shape]].as_py(), float(values[examples[shape]])

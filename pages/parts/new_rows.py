@@ -7,6 +7,7 @@ import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.model import Model
 from kmeans_core.model.new_rows import overrides_for
 from kmeans_core.progress import Progress
@@ -32,7 +33,7 @@ class NewRows:
     _followed: str | None = None  # the sheet that a model last asked for
     _is_models_sheet: bool = False
 
-    def follow(self, model: Model) -> None:
+    def follow(self, model: FittedModel) -> None:
         """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
         if (sheet := model.training.reading.sheet) == self._followed:
             return

@@ -112,6 +112,15 @@ def test_a_model_of_labels_places_the_codes_behind_them(survey):
     pd.testing.assert_series_equal(rows["cluster_distance"], fit.rows["cluster_distance"])
 
 
+def test_names_that_are_labels_stay_out_of_the_model(tmp_path):
+    names = {code: f"Person {code}" for code in range(12)}
+    frame = pd.DataFrame({"who": list(names), "x": np.arange(12) ** 2})
+    pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels={"who": names})
+    fit = cluster_table(read_table(tmp_path / "a.dta"), Settings(["x"], ["who"], set_aside=[0]))
+    assert fit.rows["who"][3] == "Person 3"
+    assert "Person" not in fit.model.to_json()
+
+
 def test_a_labelled_file_that_is_cut_short(survey):
     with pytest.raises(InputError, match="cannot be read"):
         read_table(survey.read_bytes()[:250])

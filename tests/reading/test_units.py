@@ -191,6 +191,8 @@ def test_a_model_without_units_reads_as_format_1_did():
     assert old(sheet(FRACTIONS[:2], "0.0%"), "number") == FRACTIONS[:2]
     assert old(sheet([7, 14], "00000"), "text") == ["7", "14"]
     assert old(text(["0:41:10", "1:00:00"]), "text") == ["0:41:10", "1:00:00"]
+    gappy = read_table(b"x,y\n0:41:10,NA\nNA,2\n1:00:00,3\n")
+    assert pd.isna(old(gappy, "text")[1])
     assert old(text(["5.9%", "7%"]), "number") == [5.9, 7]
     np.testing.assert_equal(old(text(["<1", "2", "3"]), "number"), [np.nan, 2, 3])
     np.testing.assert_equal(old(text(["2 kg", "5 g", "3 kg"]), "number"), [2, np.nan, 3])

@@ -52,7 +52,7 @@ class SheetColumn:
     ) -> "SheetColumn":
         present = np.flatnonzero(values.notna())
         glance = present[:: max(1, len(present) // GLANCE)]
-        shown_as = 1
+        shown_as = 1.0
         if values.dtype.kind in "if" and len(present):
             cells = [] if written is None else written.take(glance).to_pylist()
             texts = [text.strip() for text in cells if isinstance(text, str)]
