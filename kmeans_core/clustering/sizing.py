@@ -10,6 +10,7 @@ from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.clustering.size_limits import SizeLimits
 from kmeans_core.engine import Fit, Iteration, Points, size_order
 from kmeans_core.engine.limited import LimitedSettler
+from kmeans_core.errors import InputError
 from kmeans_core.metrics import metric_named
 from kmeans_core.model.placement import nearest_centers
 from kmeans_core.preprocessing.matrix import Matrix
@@ -23,6 +24,7 @@ TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points t
 SEARCH_TOLERANCE = 1e-4
 FINALISTS, FINAL_WORK = 3, 1_000_000
 ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000
+SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
 NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
 
 
@@ -33,6 +35,8 @@ def within_limits(
     k, random = settings.k, np.random.default_rng(settings.seed)
     if not limits.breaches(np.bincount(free.labels, matrix.weights, k).astype(float)).any():
         return free
+    if not 1 / SAFE_SIZE < np.abs(free.centers).max() < SAFE_SIZE:
+        raise InputError("With size limits, numbers this large or small need scaling: turn it on.")
     settlers = _settlers(matrix, settings, limits)
     whole = settlers[-1]
     if settings.search:

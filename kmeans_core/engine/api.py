@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine import checks, settle
+from kmeans_core.engine import checks, settle, transport
 from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.numbering import Numbered, numbered
 from kmeans_core.engine.options import (
@@ -129,6 +129,7 @@ def warm_up() -> None:
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
     settle.warm_up()
+    transport.warm_up()
     directions = prepare(X, None, array_metric("cosine"), 1)
     coreset(LloydRun(directions, X[:1], LloydRule(False, 0)), 2, _random(0))
 

@@ -88,6 +88,12 @@ def ship(
     return Shipment(held, network.offsets[:k] - network.offsets[k], complete)
 
 
+def warm_up() -> None:
+    """Compile the kernel, or load it from the disk cache."""
+    ones = np.ones(1)
+    ship(np.ones((1, 1)), ones, np.zeros(1, np.int32), ones, np.zeros(1), np.ones((2, 1)), 2)
+
+
 @kernel
 def _ship(
     costs: Floats, weights: Floats, labels: Labels, pieces: Pieces, net: Network, noise: float

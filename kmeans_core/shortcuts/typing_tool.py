@@ -94,7 +94,7 @@ class _Selection:
 def account_of(rows: pd.DataFrame) -> str:
     """How many of the rows from `TypingTool.assign` have a cluster."""
     placed = f"{rows['cluster'].count():,} of {counted(len(rows), 'row')} got a cluster."
-    return placed + " The note on each of the others says why not." * rows["cluster"].hasnans
+    return placed + " The note on each of the others says why not." * bool(rows["cluster"].hasnans)
 
 
 def typing_refusal(k: int) -> str | None:

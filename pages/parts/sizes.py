@@ -23,7 +23,7 @@ def show_size_limits() -> None:
         session.complain(name)
     if current.settings.limits_sizes:
         st.button("Drop the limits", on_click=current.change, kwargs=dict.fromkeys(LIMITS))
-    st.button("Make the sizes equal", on_click=_make_even)
+    st.button("Even out the sizes", on_click=_make_even)
 
 
 def _make_even() -> None:

@@ -104,6 +104,7 @@ def test_a_run_is_the_fit_of_its_own_settings_also_with_blanks(metric):
     for lane in race.lanes:
         opened = cluster_table(frame, lane.start.applied_to(settings))
         assert lane.cost == opened.fit.cost
+        assert np.allclose(lane.history[0].centers, opened.fit.plain.start)
         clusters = opened.rows.cluster[race.rows]
         assert len(set(zip(clusters, race.labels(lane, lane.n_iter), strict=True))) == 4
     runs = trial_of(race.clustering.matrix, settings).compare(["random"], [121])

@@ -7,7 +7,7 @@ PENGUINS = pd.read_csv(APP_FOLDER / "data" / "penguins.csv").dropna()
 
 
 def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
-    visitor.open("cluster").click("Make the sizes equal")
+    visitor.open("cluster").click("Even out the sizes")
     assert "3 clusters of 4, 4 and 3" in visitor.text
     assert "held to 3 to 4 rows" in visitor.text
     assert "3 × 4 = 12" in visitor.set("number_input", "Smallest cluster", 4.0).text
