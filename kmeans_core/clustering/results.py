@@ -39,6 +39,10 @@ class Results:
         self._lock = threading.RLock()
 
     @property
+    def budget(self) -> int:
+        return int(self._store.maxsize)
+
+    @property
     def bytes(self) -> int:
         """Those within the budget."""
         return int(self._store.currsize)
@@ -46,9 +50,6 @@ class Results:
     def has_matrix(self, preparing: Settings) -> bool:
         in_use = self._in_use
         return bool(in_use and in_use[0] == preparing) or (preparing, None) in self._store
-
-    def has_fit(self, key: Key) -> bool:
-        return key in self._store
 
     def matrix(self, preparing: Settings, prepare: Callable[[], Matrix]) -> Matrix:
         with self._lock:

@@ -57,9 +57,6 @@ class Workspace:
         )
         return Clustering(self.table, settings, matrix, kept.fit, memo=kept.memo)
 
-    def has_fitted(self, settings: Settings) -> bool:
-        return self.results.has_fit(_key(settings))
-
     def clustering(self, settings: Settings, progress: Progress = silent) -> Clustering:
         """The fit to show, under the names that the analyst gave to its clusters' forerunners."""
         current = self._current

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from kmeans_core.budget import MEMORY_BYTES
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.describing.views import default_view
 from kmeans_core.engine import INITS
@@ -21,8 +20,6 @@ from kmeans_core.progress import Progress
 from kmeans_core.settings import Settings
 
 WORKS_AHEAD = os.environ.get("KMEANS_WORKBENCH_AHEAD") != "0"
-# A second matrix is made only if it and the first stay well within the budget.
-SPARE_MATRIX_BYTES = MEMORY_BYTES // 8
 PATIENCE = 0.02  # seconds between looks at whether a waiting run is still wanted
 
 
@@ -106,14 +103,22 @@ def _moved(
 
 def _run(errand: Errand, workspace: Workspace, settings: Settings, before: Settings) -> None:
     try:
-        roomy = footprint(workspace.matrix(settings, errand.progress).X) <= SPARE_MATRIX_BYTES
+        shown = workspace.fitted(settings, errand.progress)
+        matrix = shown.matrix
+        shared = [workspace.table, matrix.table]
+        matrix_bytes = footprint(matrix, shared)
+        fit_bytes = footprint((shown.fit, shown.memo), [*shared, matrix, *vars(matrix).values()])
+        # Past the budget, the least likely neighbours would push out the likeliest.
+        room = workspace.results.budget - fit_bytes
         for near in neighbours(settings, before):
+            needed = fit_bytes + matrix_bytes * (near.preparing != settings.preparing)
+            if needed > room:
+                continue
             if errand.last or errand.dropped:
                 break
-            if roomy or near.preparing == settings.preparing:
-                errand.working_on = near
-                with suppress(InputError):  # The page says why, if the analyst goes there.
-                    _get_ready_to_draw(workspace, near, errand.progress)
+            errand.working_on, room = near, room - needed
+            with suppress(InputError):  # The page says why, if the analyst goes there.
+                _get_ready_to_draw(workspace, near, errand.progress)
     finally:
         errand.workspace = errand.working_on = None
 

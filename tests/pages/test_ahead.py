@@ -18,6 +18,17 @@ def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatc
         assert shown.rows.equals(cluster_table(DOGS.table(), settings).rows)
 
 
+def test_nothing_is_fitted_ahead_that_there_is_no_room_to_keep(monkeypatch):
+    cramped = workspace.Workspace(DOGS.table(), budget=20_000)
+    monkeypatch.setattr(ahead, "footprint", lambda *_: 8_000)
+    cramped.clustering(DOGS.settings)
+    fitted = []
+    monkeypatch.setattr(ahead, "_get_ready_to_draw", lambda _, near, __: fitted.append(near))
+    ahead.begin(cramped, DOGS.settings, None)
+    ahead._errand.ended.result()
+    assert fitted == [replace(DOGS.settings, k=4)]
+
+
 def test_the_slider_in_hand_comes_first_and_in_its_direction():
     now = replace(DOGS.settings, seed=7)
     first, second, *rest = ahead.neighbours(now, replace(now, seed=8))
