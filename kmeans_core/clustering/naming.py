@@ -71,8 +71,7 @@ def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[s
     toward = leanings[options] * np.sign(leanings[options, label])[:, None]
     names = [lines[at].column for at in options]
     appeal = WORN ** np.array([max(0, uses[name] - 1) for name in names])
-    # Half or twice the overall amount is worth saying only if little else is.
-    appeal *= [1 if abs(lines[at].scores[label]) > NOTABLE else 0.5 for at in options]
+    appeal *= [_appeal(lines[at], label) for at in options]
     rivals, chosen = np.arange(leanings.shape[1]) != label, list[Line]()
     while len(chosen) < MOST_TRAITS and appeal.any():
         leads = toward[:, label] - toward[:, rivals].max(axis=1, initial=-np.inf)
@@ -86,6 +85,12 @@ def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[s
         rivals = left
         appeal *= [name != names[best] for name in names]
     return chosen
+
+
+def _appeal(line: Line, label: int) -> float:
+    if abs(line.scores[label]) <= NOTABLE:
+        return 0.5  # Half or twice the overall amount is worth saying only if little else is.
+    return 0.8 if line.level and line.leanings[label] < 0 else 1  # What people are for says more.
 
 
 def _text(lines: Sequence[Line], label: int, titles: Mapping[str, str]) -> str:

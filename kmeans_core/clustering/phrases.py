@@ -54,6 +54,8 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         return Phrase(long if above else recent, since[1])
     if size <= NOTABLE:
         return Phrase("above-average " if above else "below-average ", title)
+    if line.against is not None and (line.values if above else line.against)[label] <= MOST:
+        return Phrase("higher " if above else "lower ", title)
     if _is_count(line.column):
         return Phrase(
             f"{very}many " if above else f"{very}few ",

@@ -10,13 +10,14 @@ _PLURALS = {"country": "countries", "company": "companies", "city": "cities"} | 
         "player", "product", "respondent", "school", "state", "store", "student", "user",
     )
 }  # fmt: skip
+_SHORT = {"cust": "customer", "resp": "respondent"}
 _NAMING = {"id", "no", "number", "name", "key", "code"}
 
 
 def row_nouns(clustering: Clustering) -> tuple[str, str]:
     """The singular and the plural: from the first label, if each row has its own."""
     for name in clustering.settings.labels[:1]:
-        words = [word for word in name_words(name) if word not in _NAMING]
+        words = [_SHORT.get(word, word) for word in name_words(name) if word not in _NAMING]
         if len(words) == 1 and words[0] in _PLURALS:
             column = clustering.table.frame[name]
             glances = column.head(GLANCE), column.iloc[:: 1 + len(column) // GLANCE]

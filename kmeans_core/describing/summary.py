@@ -19,6 +19,12 @@ def headline(clustering: Clustering) -> str:
     return f"{rows} in {counted(clustering.k, 'cluster')}{spread}, by {basis}."
 
 
+def cautions(clustering: Clustering) -> list[str]:
+    """What a reader of the result must be warned of."""
+    level = clustering.level_finding
+    return [*clustering.warnings, *([level.sentence] if level else [])]
+
+
 def run_account(clustering: Clustering) -> str:
     """The cost, why the run stopped, and what the search gained over the plain run."""
     fit, settings = clustering.fit, clustering.settings

@@ -24,7 +24,7 @@ def why_this_k(clustering: Clustering) -> str:
         return untried
     best, tried = found.ranking[0], f"Of {min(USUAL_KS)} to {max(USUAL_KS)} clusters"
     if best == clustering.k:
-        return f"{tried}, {best} suits these rows best. {found.reason}"
+        return f"{tried}, the Workbench suggests {best}. {found.reason}"
     return (
         f"The analyst chose {counted(clustering.k, 'cluster')}. {tried}, the Workbench would "
         f"suggest {best}: {found.reason[0].lower()}{found.reason[1:]}"

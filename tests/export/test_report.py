@@ -101,5 +101,12 @@ def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
 def test_it_says_why_there_are_so_many_clusters():
     X = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([[0, 0], [20, 0], [0, 20]], 30, 0)
     frame = pd.DataFrame(X, columns=["x", "y"])
-    for k, words in ((3, "3 suits these rows best"), (5, "would suggest 3")):
+    for k, words in ((3, "suggests 3"), (5, "would suggest 3")):
         assert words in Page(report_html(cluster_table(frame, Settings(["x", "y"], k=k)))).text
+
+
+def test_it_warns_of_clusters_that_only_rate_everything_high_or_low():
+    answers = np.random.default_rng(0).integers(1, 4, (80, 6)) + np.repeat([[0], [2]], 40, 0)
+    frame = pd.DataFrame(answers).add_prefix("item ")
+    page = Page(report_html(cluster_table(frame, Settings(list(frame), k=2))))
+    assert "how high people rate everything" in page.text

@@ -16,6 +16,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.profiles import profile_key, profiles
+from kmeans_core.describing.summary import cautions
 from kmeans_core.describing.why_k import why_this_k
 from kmeans_core.describing.worth import findings, worth_notes
 from kmeans_core.export.method import feature_treatments, method
@@ -30,7 +31,7 @@ from kmeans_core.wording import percent
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
 TALLEST = 1_050  # so that a plot and its heading fit on a sheet of A4 or Letter
 PAGEFUL = 8  # lines on a cluster, from which on each begins a new page
-LISTED_FEATURES = 40
+LISTED_FEATURES = 30
 DISTRIBUTIONS = 4  # of the features that separate the clusters most
 TABLE_CLUSTERS = 8  # side by side, at the most
 FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 620, 7.5, 16  # in a table, in pixels
@@ -66,6 +67,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         opening=opening(clustering),
         findings=findings(clustering),
         overview=overview(clustering),
+        cautions=cautions(clustering),
         notes=[*worth_notes(clustering), *clustering.notes],
         pages=pages,
         own_pages=max(len(page.features) + len(page.others) for page in pages) >= PAGEFUL and few,

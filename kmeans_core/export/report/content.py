@@ -1,5 +1,6 @@
 """What the report says of each cluster, ready for the template."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ OWN_PAGES = 12  # With more clusters, each gets a few lines rather than a page.
 FEATURES, OTHERS, BRIEF = 10, 6, 3  # lines for one cluster
 NAMED_FEATURES = 3
 BARS = 4  # columns of the overview, side by side
+_WORD = re.compile(r"[^\W\d_]{2}")
 OVERALL_BARS = 3  # across the column, so that an overall amount has the same length in most lines
 FEWEST_ROWS = 5  # Of fewer, a figure from another column is all but someone's own.
 
@@ -121,10 +123,16 @@ def cluster_pages(clustering: Clustering, *, show_labels: bool) -> list[ClusterP
         holders = rows * line.values[label] if line.form.kind == "category" else rows
         return bool(holders >= FEWEST_ROWS and score > max(FAINT, SURE / np.sqrt(rows)))
 
+    def telling(lines: Sequence[Line], label: int) -> list[Line]:
+        """Columns that are named in words come before those known by a code, such as Q7."""
+        chosen = [line for line in lines if tells(line, label)]
+        chosen.sort(key=lambda line: not _WORD.search(words[line.column]))
+        return chosen[: OTHERS if few else BRIEF]
+
     found = zip(
         cards(clustering),
         traits(clustering, labels, FEATURES if few else BRIEF, FAINT),
-        strongest(others, labels, 2 * OTHERS),
+        strongest(others, labels, len(others)),
         strict=True,
     )
     return [
@@ -132,7 +140,7 @@ def cluster_pages(clustering: Clustering, *, show_labels: bool) -> list[ClusterP
             card,
             _tiles(clustering, card),
             contrasts(own, label),
-            contrasts([x for x in rest if tells(x, label)][: OTHERS if few else BRIEF], label),
+            contrasts(telling(rest, label), label),
         )
         for label, (card, own, rest) in enumerate(found)
     ]
@@ -142,7 +150,12 @@ def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
     worth, label = clustering.valuation, card.number - 1
     weighted = ", by weight" if clustering.settings.weight else ""
     one, many = row_nouns(clustering)
-    tiles = [Tile(percent(card.share), f"of the {many}{weighted}: {card.rows:,} of them")]
+    tiles = [
+        Tile(
+            percent(card.share),
+            f"of the {many}{weighted} ({card.rows:,} {one if card.rows == 1 else many})",
+        )
+    ]
     lines = worth_lines(clustering, brief=True)
     for total, (_, line) in zip(worth.totals, lines, strict=False):
         average = total.written(worth.averages(total)[label])

@@ -9,7 +9,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.profiling import Line, Profile
 from kmeans_core.describing.cards import cards
 from kmeans_core.describing.profiles import other_profiles, profile_key, profiles
-from kmeans_core.describing.summary import headline
+from kmeans_core.describing.summary import cautions, headline
 from kmeans_core.describing.why_k import why_this_k
 from kmeans_core.describing.worth import findings, worth_lines, worth_notes
 from kmeans_core.export.shades import ink_on, tint
@@ -41,7 +41,7 @@ def summary_sheet(book: Book, clustering: Clustering, too_long: str | None) -> N
     overall = [values[0] for values, _ in figures]
     page.line(["", "All clusters", *overall], [look | BOLD for look in ({}, {}, *looks)])
     page.row += 1
-    for warning in filter(None, (too_long, *clustering.table.warnings, *clustering.warnings)):
+    for warning in filter(None, (too_long, *clustering.table.warnings, *cautions(clustering))):
         page.paragraph(warning, font_color="#9C5700")
     for note in (why_this_k(clustering), *worth_notes(clustering), *clustering.notes):
         page.paragraph(note, font_color="#595959")
