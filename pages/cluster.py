@@ -11,11 +11,13 @@ from pages.parts import (
     details,
     downloads,
     guessing,
+    left_out,
     listing,
     quality,
     rolling,
     session,
     show,
+    surveys,
     work,
 )
 from pages.parts.cards import show_cards
@@ -65,7 +67,9 @@ with verdict:
     quality.show_verdict(clustering)
 with st.container():
     show.messages(clustering.warnings, clustering.notes)
+    left_out.show_left_out(clustering.matrix.rows)
     show_outliers(clustering)
+    surveys.response_style(clustering)
     guessing.show()
 show_run(clustering)
 with st.container(), st.spinner("Describing the clusters…"):

@@ -9,6 +9,7 @@ from kmeans_core.wording import counted
 from pages.parts import (
     filtering,
     guessing,
+    left_out,
     loading,
     preparing,
     reading_options,
@@ -32,11 +33,13 @@ rows, source = counted(len(table.frame), "row"), current.source
 st.markdown(f"{rows} of generated data." if generated else show.literal(source.summary))
 with st.container():  # What follows keeps its place, and so stays open, as the notes change.
     show.messages(source.warnings, source.notes)
+    reading_options.other_encodings()
 if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections"):
         reading_options.show(current.read_from)
 with st.container():
     rolling.state(preview=True)
+    left_out.show_left_out()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if settings.features:
@@ -69,10 +72,7 @@ with columns:
     if (step := overview_step(table)) > 1:
         st.caption(f"Histograms and commonest values are from one row in {step:,}.")
 with preview:
-    head = table.frame.head(max(20, min(1000, PREVIEW_CELLS // len(table.types))))
-    show.table(head.set_axis(range(1, len(head) + 1)))
-    if len(head) < len(table.frame):
-        st.caption(f"The first {len(head):,} of {rows}.")
+    left_out.show_rows(table, max(20, min(1000, PREVIEW_CELLS // len(table.types))))
 if which.open:
     left, right = which.columns(2, gap="large")
     with left:

@@ -86,11 +86,13 @@ def first_guess(
     answers = replace(
         sample, table=blanked(sample.table, codes), whole=blanked(sample.whole, codes)
     )
+    rated = {name for battery in roles.survey.batteries for name in battery.columns}
+    amounts = tuple(name for name in guess.settings.features if name not in rated)
     # Whoever asks for raw units or for proportions does not want them bent.
     if guess.settings.scale != "none" and not guess.settings.distance.directional:
         for name, choose in (("log", log_choice), ("cap", cap_choice)):
             if name not in given:
-                guess = guess.plus(choose(answers, guess.settings))
+                guess = guess.plus(choose(answers, replace(guess.settings, features=amounts)))
     with suppress(InputError):  # The fit will say what is wrong, of the whole table.
         if "k" not in given:
             guess = guess.plus(_k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
@@ -136,8 +138,9 @@ def _k_choice(sample: RowSample, settings: Settings, progress: Progress) -> Choi
 
 
 def _leaves_the_metric_open(settings: Settings) -> bool:
-    """A learned shape would undo a scale that was asked for, and has no use for medians."""
-    return settings.scale == Settings.scale and settings.center_type == MAHALANOBIS.center
+    """A learned shape would undo a chosen scale or centring, and has no use for medians."""
+    is_own_scale = settings.scale != Settings.scale or bool(settings.center_rows)
+    return not is_own_scale and settings.center_type == MAHALANOBIS.center
 
 
 def _metric_choice(sample: RowSample, settings: Settings) -> Choice | None:

@@ -224,7 +224,7 @@ class Clustering:
     @property
     def level_finding(self) -> LevelFinding | None:
         """Set if the clusters largely reflect how high people rate everything."""
-        if self.settings.center_rows:
+        if not set(self.settings.center_rows).isdisjoint(self.ratings.items):
             return None
         return self.ratings.level(self.nearest.labels, self.matrix.weights, self.k)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from itertools import islice
 
 import chardet
@@ -34,7 +35,7 @@ CODE_PAGES = {
 NEVER_GUESSED = ("cp1257", "cp874")
 GUESSED = (*UNICODE, *(name for name in CODE_PAGES if name not in NEVER_GUESSED))
 PIECE = 1 << 16
-WORDS_SHOWN = 4
+WORDS_SHOWN, READINGS_SHOWN = 4, 5
 
 
 def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
@@ -73,13 +74,21 @@ def accented_words(data: bytes, encoding: str) -> list[str]:
 
 
 def other_readings(data: bytes, encoding: str) -> dict[str, list[str]]:
-    """By code page, the same words where it reads them otherwise and makes letters of them."""
+    """By code page, the likeliest other ways to read the same words."""
     readings = {tuple(accented_words(data, encoding)): encoding}
     for name in CODE_PAGES:
         words = tuple(accented_words(data, name))
-        if "".join(words).isprintable() and "\ufffd" not in "".join(words):
+        if "\ufffd" not in "".join(words):
             readings.setdefault(words, name)
-    return {name: list(words) for words, name in readings.items() if name != encoding}
+    others = sorted(list(readings)[1:], key=lambda words: sum(map(_oddity, words)))
+    return {readings[words]: list(words) for words in others[:READINGS_SHOWN]}
+
+
+def _oddity(word: str) -> int:
+    """Real words keep to one script and one case, and a Latin one has plain letters too."""
+    scripts = {unicodedata.name(sign, "?").split()[0] for sign in word}
+    is_all_accents = scripts == {"LATIN"} and not re.search("[a-zA-Z]", word)
+    return len(scripts) + is_all_accents + (word[1:] not in (word[1:].lower(), word[1:].upper()))
 
 
 def _transcode(data: bytes, encoding: str) -> bytes:

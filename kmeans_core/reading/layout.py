@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -21,10 +21,15 @@ NO_ROWS = "The file has column names but no rows of data below them."
 FOOTNOTE = "a possible footnote"
 
 
-def find_table(
-    grid: Grid, header_row: int | None, remarks: Remarks
-) -> tuple[Body, int, dict[int, str]]:
-    """The table, the number of its header row or 0, and by position the rows that may be notes."""
+@dataclass(frozen=True)
+class FoundTable:
+    body: Body
+    header_row: int  # from 1; 0 if there is none
+    footnotes: dict[int, str]  # by position, the rows that may be notes, with that reason
+    questions: dict[str, str]  # by column, the question that a survey tool wrote below its name
+
+
+def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTable:
     rows = _filled_rows(grid.cells)
     if len(rows) == 0:
         raise InputError("The file is empty: none of its cells holds anything.")
@@ -60,7 +65,19 @@ def find_table(
     }
     body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
     places = np.searchsorted(rows, np.intersect1d(doubtful, rows[-MARGIN_ROWS:])).tolist()
-    return body, 0 if header.row is None else header.row + 1, dict.fromkeys(places, FOOTNOTE)
+    number = 0 if header.row is None else header.row + 1
+    questions = _questions(grid, header, dict(zip(kept, names, strict=True)))
+    return FoundTable(body, number, dict.fromkeys(places, FOOTNOTE), questions)
+
+
+def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, str]:
+    """Sentences in the header's second row, where they say more than names such as Q1_2 do."""
+    if header.row is None or header.joined or header.body < header.row + 2:
+        return {}
+    texts = Shapes.of(grid.cells.slice(header.row + 1, 1)).texts[0]
+    below = {name: _tidy(texts[place]) for place, name in names.items()}
+    longer = {name: text for name, text in below.items() if len(text) > len(name)}
+    return longer if any(len(text.split()) > 3 for text in longer.values()) else {}
 
 
 def _tidy(name: str) -> str:

@@ -140,10 +140,11 @@ def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Tabl
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
-    body, header_row, flagged = find_table(grid, overrides.header_row, remarks)
+    layout = find_table(grid, overrides.header_row, remarks)
+    body, header_row = layout.body, layout.header_row
     _check_named(overrides.types, body.cells.column_names)
     typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
-    flagged |= TotalSearch(body, typed.columns).find(remarks)
+    flagged = layout.footnotes | TotalSearch(body, typed.columns).find(remarks)
     if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
         typed = columns.type_columns(bare, overrides.types, overrides.decimal, source.separator)
     columns.remark_on(body, typed.columns, remarks)
@@ -167,5 +168,6 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
         unsure=typed.unsure,
         flagged=dict(sorted(flagged.items())),
         stored=stored,
+        variable_labels=layout.questions,
         headings=columns.headings(grid, header_row, list(types)),
     )

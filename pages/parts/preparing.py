@@ -9,7 +9,7 @@ from kmeans_core.advice.answers import AnswerSet, answer_sets, natural_order
 from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import session
+from pages.parts import session, surveys
 from pages.parts.session import setting
 from pages.parts.show import literal, titles
 
@@ -59,6 +59,7 @@ def show() -> None:
         )
     with right:
         _importance()
+        surveys.preparing()
         for found in answer_sets(current.table, settings.features):
             _order(found)
 

@@ -11,7 +11,7 @@ from kmeans_core.metrics import METRICS
 from kmeans_core.settings import SCALES
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
-from pages.parts import keeping, restoring, session, sizes
+from pages.parts import keeping, restoring, session, sizes, surveys
 from pages.parts.session import setting
 from pages.parts.show import chips, literal
 
@@ -70,6 +70,8 @@ def _settings() -> None:
             st.multiselect(
                 name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
             )
+            if name == "features":
+                surveys.pick_many()
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
         st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
         _init_slider()

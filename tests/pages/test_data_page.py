@@ -1,7 +1,6 @@
 import pytest
 
 from kmeans_core.app_files import OPEN_FILE
-from kmeans_core.samples.catalog import SAMPLES
 from pages.parts.show import literal
 
 SHOP = "id,name,spend,visits,member\n" + "".join(
@@ -84,7 +83,9 @@ def test_one_order_serves_all_columns_that_share_the_answers(visitor):
 
 
 def test_a_generated_sample_is_marked_and_has_size_and_seed(visitor):
-    visitor.set("selectbox", "sample", SAMPLES[3].title).set("select_slider", "Rows", 300)
+    visitor.set("selectbox", "sample", "Many small blobs (generated)").set(
+        "select_slider", "Rows", 300
+    )
     first = visitor.session.table.frame
     visitor.set("number_input", "Seed of the data", 1)
     assert "300 rows of generated data" in visitor.text

@@ -209,6 +209,13 @@ def test_a_survey_with_question_texts_and_import_ids_below_the_names(read, value
     assert table.warnings == ()
 
 
+def test_question_texts_below_the_names_become_their_labels(read):
+    ids = ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(3))
+    table = read(f"who,Q1,Q2\nWho,How tall is your dog?,How heavy?\n{ids}\n{ROWS}")
+    assert table.variable_labels == {"Q1": "How tall is your dog?", "Q2": "How heavy?"}
+    assert read(HEADER + ",centimetres,kg\n" + ROWS).variable_labels == {}
+
+
 def test_a_doubtful_second_header_row_is_warned_of_and_can_be_kept(read):
     text = HEADER + "Eve,tall,heavy\n" + ROWS
     assert "set the header row to 1" in read(text).warnings[0]

@@ -1,0 +1,39 @@
+"""Rows left out and brought back, a corrected encoding, and a survey's own controls."""
+
+import numpy as np
+
+from kmeans_core.samples.survey import BOXES, RATINGS, shopper_survey
+
+DOGS = "name,height,weight\nAda,20.5,45\nBo,16.25,20\nCy,18.5,35\nDee,27.5,120\nTotal,82.75,220\n"
+
+
+def test_a_total_is_listed_and_comes_back_with_one_click(visitor):
+    visitor.upload("dogs.csv", DOGS)
+    assert "Total :gray[· a total of other rows]" in visitor.text
+    visitor.click("Bring back")
+    assert visitor.session.settings.bring_back == (4,)
+    assert "5 rows in" in visitor.open("cluster").text
+
+
+def test_another_reading_of_the_accents_is_one_click_away(visitor):
+    visitor.upload("towns.csv", "town,x,y\nKøge,1.5,7\nOslo,2.5,3\nRome,9,4\n".encode("cp850"))
+    guessed = visitor.session.source.frame["town"][0]
+    other = next(own for own in visitor.app.button if (own.key or "").startswith("read as"))
+    label = other.label
+    other.click()
+    assert visitor.run().session.source.frame["town"][0] == label != guessed
+    assert "was guessed" not in visitor.text
+
+
+def test_a_survey_is_centred_and_its_straight_liners_set_aside(visitor):
+    visitor.upload("survey.csv", shopper_survey(300, np.random.default_rng(0)).to_csv(index=False))
+    visitor.set("slider", "Clusters", 4).open("cluster")
+    assert "how high people rate everything" in visitor.text
+    visitor.click("Centre within each person")
+    assert visitor.session.settings.center_rows == RATINGS
+    assert "how high people rate everything" not in visitor.text
+    visitor.click("aside and refit")
+    assert "same answer throughout" not in visitor.text
+
+    visitor.tab(visitor.session.key("many"), True).set("checkbox", "Where have you", True)
+    assert visitor.session.settings.features == (*RATINGS, *BOXES)
