@@ -59,7 +59,8 @@ def show_left_out(rows: Rows | None = None) -> None:
 def _selected() -> Rows | None:
     current = session.current()
     try:
-        if current.settings.roll_up or current.workspace.has_fitted(current.settings):
+        prepared = current.workspace.results.has_matrix(current.settings.preparing)
+        if prepared or current.settings.roll_up:
             return current.workspace.matrix(current.settings).rows
         return select_rows(current.source, current.settings)[1]
     except InputError:  # The fit says what is wrong.
