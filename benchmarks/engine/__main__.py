@@ -13,6 +13,7 @@ from kmeans_core.engine import warm_up
 
 MADE_UP = {
     "lloyd": speed.iterations,
+    "small": speed.small,
     "metrics": speed.metrics,
     "seeding": speed.seeding,
     "scaling": speed.scaling,

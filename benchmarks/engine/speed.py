@@ -11,11 +11,14 @@ from benchmarks.engine.data import made_up, shape, start_rows
 from benchmarks.engine.peers import k_medians, lloyd_peers, timed
 from benchmarks.measure import duration, geometric_mean, print_table, ratio
 from kmeans_core.engine import METRICS, initial_centers, kmeans, lloyd
+from kmeans_core.engine.kernels.lanes import LANES
 
 Rows = Iterator[tuple[object, ...]]
 Case = tuple[str, int, int, int]
 
 ITERATIONS = 20
+HEADER = ["Data", "Shape", "Iterations", "Same centres", "Ours", "Against scikit-learn"]
+HEADER += ["Fastest peer", "Against it"]
 NARROW = [
     ("overlapping", 200, 4, 3),
     ("skewed", 2_000, 8, 10),
@@ -36,6 +39,11 @@ WIDE = [
     ("separated", 20_000, 256, 10),
     ("structureless", 20_000, 256, 100),
 ]
+SMALL = [
+    (kind, 300, 3, k)
+    for kind in ("separated", "overlapping", "skewed", "structureless")
+    for k in (3, 8)
+]
 USUAL = [
     ("overlapping", 200, 4, 3),
     ("skewed", 10_000, 8, 8),
@@ -46,7 +54,7 @@ USUAL = [
 
 
 def _against_peers(cases: list[Case]) -> Rows:
-    ratios = []
+    ratios, usual = [], []
     for kind, n, d, k in cases:
         X = made_up(kind, n, d, k)
         start = start_rows(X, k)
@@ -57,16 +65,28 @@ def _against_peers(cases: list[Case]) -> Rows:
         times = {name: timed(peer) for name, peer in peers.items()}
         fastest = min(times, key=times.__getitem__)
         ratios.append(times[fastest] / ours)
-        versus = ratio(times["scikit-learn"] / ours), fastest, ratio(ratios[-1])
+        usual.append(times["scikit-learn"] / ours)
+        versus = ratio(usual[-1]), fastest, ratio(ratios[-1])
         yield kind, shape(n, d, k), fit.n_iter, "yes" if same else "no", duration(ours), *versus
-    yield "geometric mean", *[""] * 6, ratio(geometric_mean(ratios))
+    yield (
+        "geometric mean",
+        *[""] * 4,
+        ratio(geometric_mean(usual)),
+        "",
+        ratio(geometric_mean(ratios)),
+    )
 
 
 def iterations() -> None:
-    header = ["Data", "Shape", "Iterations", "Same centres", "Ours", "Against scikit-learn"]
-    header += ["Fastest peer", "Against it"]
-    print_table("Lloyd from the same start, up to 64 columns", header, _against_peers(NARROW))
-    print_table("Lloyd from the same start, wider", header, _against_peers(WIDE))
+    title = f"Lloyd from the same start, up to 64 columns, {LANES} lanes"
+    targets = "targets: 3x scikit-learn with AVX2 alone, 4x the fastest peer"
+    print_table(f"{title} ({targets})", HEADER, _against_peers(NARROW))
+    print_table("Lloyd from the same start, wider", HEADER, _against_peers(WIDE))
+
+
+def small() -> None:
+    title = "Lloyd where the fixed cost of a call rules (target: 3x the fastest peer)"
+    print_table(title, HEADER, _against_peers(SMALL))
 
 
 def metrics() -> None:
