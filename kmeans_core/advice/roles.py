@@ -12,6 +12,7 @@ from kmeans_core.advice import whole_numbers
 from kmeans_core.advice.answers import answer_sets, natural_order
 from kmeans_core.advice.associations import partners
 from kmeans_core.advice.surveys import Survey, survey_of
+from kmeans_core.advice.worth import likely_outcomes
 from kmeans_core.tables.codes import blanked
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import (
@@ -56,6 +57,7 @@ class Sort(Enum):
     SPARSE = "more than half blank"
     CONSTANT = "constant or empty"
     RARE = "the same in nearly every row, so it would only cut off a sliver"
+    OUTCOME = "an outcome, to compare between the clusters"
     EXPORTED = "the result of an earlier clustering"
     PAPERWORK = "the survey tool's own"
     WEIGHT = "a survey weight"
@@ -86,6 +88,8 @@ def guess_roles(table: Table) -> Roles:
     sorts |= {n: Sort.PAPERWORK for n in survey.paperwork if not _RESPONDENT.fullmatch(n)}
     sorts |= {name: Sort.TICK_BOX for question in survey.ticks for name in question}
     sorts |= {survey.weight: Sort.WEIGHT} if survey.weight else {}
+    # Clusters that were made from an outcome would seem to predict it.
+    sorts |= {n: Sort.OUTCOME for n in likely_outcomes(table) if sorts[n] is not Sort.MEASUREMENT}
 
     def of(*wanted: Sort) -> list[str]:
         return [name for name, sort in sorts.items() if sort in wanted]
@@ -118,7 +122,7 @@ def guess_roles(table: Table) -> Roles:
     if len(features) < 2 and len(of(Sort.RANK)) >= 2:
         features = of(Sort.MEASUREMENT, Sort.RANK)
     last_resorts = of(Sort.YEAR, Sort.DATE, Sort.CALENDAR, Sort.SPARSE, Sort.RANK)
-    features = features or last_resorts or of(Sort.ID, Sort.COUNTER)
+    features = features or last_resorts or of(Sort.OUTCOME) or of(Sort.ID, Sort.COUNTER)
     # The first label stands for its row, so the column that tells most rows apart leads. A name
     # says more than an id, even if a few rows share one.
     glance = table.frame.head(GLANCE)

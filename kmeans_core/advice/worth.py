@@ -39,7 +39,7 @@ _RATINGS = {"nps", "csat"}
 def with_worth(table: Table, settings: Settings) -> Settings:
     """These settings with amounts and outcomes guessed for the table that they cluster."""
     amounts, are_parts = _amounts(table, settings)
-    outcomes = _outcomes(table)
+    outcomes = likely_outcomes(table)
     return replace(settings, amounts=amounts, add_amounts=are_parts, outcomes=outcomes)
 
 
@@ -80,7 +80,7 @@ def _are_parts(table: Table, names: Sequence[str]) -> bool:
     return not abs(2 * sums.max() - sums.sum()) <= 0.001 * abs(sums.sum())
 
 
-def _outcomes(table: Table) -> tuple[str, ...]:
+def likely_outcomes(table: Table) -> tuple[str, ...]:
     ranks = {}
     for name, own in table.types.items():
         words = name_words(name)

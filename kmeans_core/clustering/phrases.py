@@ -78,6 +78,8 @@ def card_sentence(line: Line, label: int, title: str) -> str:
     title, figures = _subject(line, title), f"{value} against {overall} overall"
     if abs(line.leanings[label]) <= FAINT:
         return f"Near-average {title}: {figures}"
+    if _BIRTH.fullmatch(title):
+        return f"{'Younger' if line.leanings[label] > 0 else 'Older'}: born {figures}"
     lower, higher = _COMPARATIVES.get(line.form.kind, ("lower", "higher"))
     much = "much "
     if line.form.kind == "number" and (_is_count(line.column) or _SINCE.fullmatch(title)):

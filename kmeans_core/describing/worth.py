@@ -30,7 +30,7 @@ def worth_phrases(clustering: Clustering, label: int) -> tuple[str, ...]:
     ]
     phrases += [
         f"{outcome_title(clustering, line)}: {line.written(line.values[label])}"
-        for line in _leading_outcomes(clustering)
+        for line in outcome_lines(clustering)[:LEADING]
     ]
     return tuple(phrases)
 
@@ -76,7 +76,7 @@ def findings(clustering: Clustering) -> list[str]:
         return []
     return [
         *(_gathering(clustering, total) for total in clustering.valuation.totals[:LEADING]),
-        *(_range(clustering, line) for line in _leading_outcomes(clustering)),
+        *(_range(clustering, line) for line in outcome_lines(clustering)[:LEADING]),
     ]
 
 
@@ -99,13 +99,13 @@ def worth_notes(clustering: Clustering) -> list[str]:
     return notes
 
 
-def _leading_outcomes(clustering: Clustering) -> list[Line]:
+def outcome_lines(clustering: Clustering) -> list[Line]:
     """A line each: of a category's values, the one that varies most between the clusters."""
     worth = clustering.valuation
     known = [line for line in worth.outcomes if np.isfinite(line.overall)]
     rising = sorted(known, key=lambda line: float(worth.sizes @ line.scores**2))
     lines = {line.column: line for line in rising}
-    return [lines[name] for name in clustering.settings.outcomes if name in lines][:LEADING]
+    return [lines[name] for name in clustering.settings.outcomes if name in lines]
 
 
 def _gathering(clustering: Clustering, total: Total) -> str:
@@ -136,11 +136,15 @@ def _range(clustering: Clustering, line: Line) -> str:
     low, high = int(np.nanargmin(line.values)), int(np.nanargmax(line.values))
     if line.written(line.values[low]) == line.written(line.values[high]):
         return f"{title} is {overall} in every cluster."
-    sure = (np.abs(line.scores) * np.sqrt(clustering.counts)).max() > SURE
+    doubt = ""
+    if line.column in clustering.settings.features:
+        doubt = " It is one of the features, so the clusters were made to differ in it."
+    elif (np.abs(line.scores) * np.sqrt(clustering.counts)).max() <= SURE:
+        doubt = " With so few rows, that could be chance."
     return (
         f"{title} runs from {line.written(line.values[low])} in cluster {low + 1} to "
         f"{line.written(line.values[high])} in {_cluster(clustering, high)}; overall it is "
-        f"{overall}.{'' if sure else ' With so few rows, that could be chance.'}"
+        f"{overall}.{doubt}"
     )
 
 

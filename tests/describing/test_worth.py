@@ -6,7 +6,14 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
+from kmeans_core import (
+    InputError,
+    Settings,
+    cluster_table,
+    load_model,
+    read_table,
+    suggest_settings,
+)
 from kmeans_core.advice.worth import with_worth
 from kmeans_core.clustering.restore import restore
 from kmeans_core.clustering.workspace import Workspace
@@ -141,3 +148,10 @@ def test_rows_are_called_customers_only_if_each_is_one(shop):
     for ids, noun in ((np.arange(100), "customers"), (np.arange(100) // 2, "rows")):
         found = cluster_table(shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"]))
         assert f"20% of the {noun} and" in findings(found)[0]
+
+
+def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said(shop):
+    guessed = suggest_settings(shop, k=2)
+    assert (guessed.outcomes, "churn" in guessed.features) == (("churn",), False)
+    circular = cluster_table(shop, replace(SETTINGS, features=["x", "churn"]))
+    assert findings(circular)[1].endswith("the clusters were made to differ in it.")

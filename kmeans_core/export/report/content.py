@@ -12,7 +12,7 @@ from kmeans_core.clustering.profiling import FAINT, Line
 from kmeans_core.describing.cards import Card, cards, strongest, traits
 from kmeans_core.describing.nouns import row_nouns
 from kmeans_core.describing.profiles import other_profiles, profiles
-from kmeans_core.describing.worth import SURE, outcome_title, the_amount, worth_lines
+from kmeans_core.describing.worth import SURE, outcome_lines, outcome_title, the_amount, worth_lines
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 
@@ -163,7 +163,7 @@ def _tiles(clustering: Clustering, card: Card) -> list[Tile]:
         basis = "of " if line.level else "is "
         caption = f"{basis}{the_amount(total)}: {average} per {one}, against {overall} overall"
         tiles.append(Tile(line.written(line.values[label]), caption))
-    for line in worth.outcomes:
+    for line in outcome_lines(clustering):
         caption = f"{outcome_title(clustering, line)}, against {line.written(line.overall)} overall"
         tiles.append(Tile(line.written(line.values[label]), caption))
     return tiles
