@@ -12,7 +12,7 @@ from kmeans_core.tables.weighted import Floats
 SAMPLE_ROWS, MOST_COLUMNS = 1_000, 100
 MEDIUM = 0.09  # Cohen's medium effect, a correlation of 0.3, squared
 RESTATED = 0.95  # of the most that two columns can share: one then follows from the other
-RARE = 0.1  # With fewer rows off its commonest value, a column would only cut off a sliver.
+NEARLY_ALL = 0.95  # If so many rows share a value, scaling puts the others over 4 deviations out.
 
 
 def partners(
@@ -50,7 +50,7 @@ def partners(
     return {
         name: [every[position] for position in np.flatnonzero(links)]
         for name, links, sample in zip(names, linked, samples, strict=False)
-        if links.any() and _commonest_share(sample) <= 1 - RARE
+        if links.any() and _commonest_share(sample) <= NEARLY_ALL
     }
 
 

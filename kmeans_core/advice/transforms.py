@@ -8,7 +8,7 @@ from kmeans_core.advice.choices import Choice
 from kmeans_core.clustering.sampled import RowSample
 from kmeans_core.preprocessing.steps.log import log_unit
 from kmeans_core.settings import Settings
-from kmeans_core.tables.extremes import DEVIATIONS, usual_range
+from kmeans_core.tables.extremes import DEVIATIONS, TRIM, usual_range
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, signed_log, values_of
 from kmeans_core.tables.weighted import Floats
@@ -16,26 +16,25 @@ from kmeans_core.tables.weighted import Floats
 SKEWED, LEANING = 1.0, 0.5  # Bulmer's bounds for a high and a moderate skewness
 LOG_ROWS, CAP_ROWS = 20, 10  # Among fewer, a tail or an outlier cannot be told from a group.
 FEWEST_VALUES = 8  # A short scale has no tail, however its answers lean.
+SPAN = 3  # Where the largest amounts are under this many times the smallest, a log changes little.
 REFUNDS = 0.05  # An amount may have this share of its values below zero.
 NAMES_SHOWN = 3
 
 
 def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
-    """Amounts with a long upper tail. Where most lean that way, all that do are treated alike."""
+    """Amounts with a long upper tail. If one has it, all that lean that way are treated alike."""
     skews = {}
     for name, values in _columns(sample, settings, LOG_ROWS):
         is_amount = np.mean(values < 0) <= REFUNDS and len(np.unique(values)) >= FEWEST_VALUES
-        if is_amount and (skew := _skewness(values)) > LEANING:
+        low, high = np.quantile(values, [TRIM, 1 - TRIM], method="nearest")
+        if is_amount and high > SPAN * low and (skew := _skewness(values)) > LEANING:
             unit = log_unit(Values(values), np.ones(len(values)))
             if abs(_skewness(signed_log(values, unit))) < skew:
                 skews[name] = skew
-    # A bell curve's skewness varies by the root of 6 / n.
-    least = max(SKEWED, 2.5 * np.sqrt(6 / len(sample.table.frame)))
-    names = tuple(name for name, skew in skews.items() if skew > least)
-    if not names:
+    # The skewness of n values is uncertain by the root of 6 / n, and more if there is any.
+    if max(skews.values(), default=0) <= SKEWED + np.sqrt(6 / len(sample.table.frame)):
         return None
-    if 2 * len(names) >= len(skews):
-        names = tuple(skews)
+    names = tuple(skews)
     reason = "A few large values would decide the clusters, so rows are compared by ratios."
     return Choice(f"Logs of {quoted(names, NAMES_SHOWN)}", reason, "--no-log", {"log": names})
 

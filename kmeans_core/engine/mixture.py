@@ -21,10 +21,15 @@ Labels = NDArray[np.signedinteger]
 
 STARTS = 8  # beside the Euclidean clusters; with fewer, redrawn samples often disagree
 MAX_STEPS, SETTLED = 40, 2e-4  # in log likelihood a row
-# Each variance is raised by the first share, and by the second for each column a row, so that
-# neither a column that restates others nor a chance pattern among few rows is blown up.
-SHRINKAGE = (0.02, 0.2)
+# A direction with much less than this share of a column's variance is where columns restate each
+# other. What is left there is mostly rounding, and must not be blown up.
+THIN = 0.02
+CHANCE = 0.1  # of a column's variance is added for each column a row, against patterns in few rows
+GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
 ROUNDING = 1e-12
+# Of a step, squared. A cut between two values breaks even at 1/12 or, for a category's levels, 1/6.
+STEP_BLUR = 1 / 5
+LOOSE = 2.0  # times the usual variance: past that, far rows are strays and no group
 FAR_APART = 6.0  # in deviations between two centres: bell curves then share 0.1% of their rows
 FLOOR = 1e-6  # of a column's variance, which keeps the covariance invertible
 
@@ -56,6 +61,7 @@ class Cloud:
     X: Floats  # (n, d)
     weights: Floats  # (n,) summing to 1
     unit: float
+    least_blur: Floats | float = 0.0
 
     @classmethod
     def of(cls, X: Floats, weights: Floats) -> Self:
@@ -64,6 +70,23 @@ class Cloud:
         weights /= weights.sum()
         X -= X[0].copy()  # A constant column becomes exactly 0.
         return cls(X - weights @ X, weights, unit)
+
+    def reduced(self, width: int) -> "Cloud":
+        """At most so many main components, by subspace iteration (Halko and others, 2011)."""
+        if self.X.shape[1] <= width:
+            return self
+        axes = np.random.default_rng(0).normal(size=(self.X.shape[1], width))
+        for _ in range(2):
+            axes = np.linalg.qr((self.X.T * self.weights) @ (self.X @ axes))[0]
+        variances, turn = np.linalg.eigh(Cloud(self.X @ axes, self.weights, self.unit).covariance)
+        axes = axes @ turn[:, variances >= FLOOR * variances[-1]]
+        return Cloud(self.X @ axes, self.weights, self.unit, self.blur @ axes**2)
+
+    @cached_property
+    def rank(self) -> float:
+        """How many directions the points fill; a thin one counts in part."""
+        extents = self._principal[0]
+        return float(np.sum(extents / (extents + THIN)))
 
     @cached_property
     def size(self) -> float:
@@ -84,12 +107,15 @@ class Cloud:
         """By column, the least variance that a cluster is credited with.
 
         Whole numbers, flags and a pile of zeros leave gaps of their own, and a split along one
-        would look perfectly tight. So a value is blurred by half a step, and by more if many tie.
+        would look perfectly tight. So a value is spread over its step, and further if more points
+        tie than the step accounts for.
         """
         variances = np.diag(self.covariance)
         # A column can be constant here and yet vary in other rows, which must not be blown up.
         floor = np.where(variances > 1e-200, FLOOR * variances, variances.max() or 1.0)
-        return np.asarray((self._grain[1] / 2) ** 2 + (2 * self.ties) ** 2 * variances + floor)
+        steps = self._grain[1]
+        piles = (2 * self.ties * np.sqrt(variances) - 2 * steps / np.sqrt(12)).clip(min=0)
+        return np.asarray(STEP_BLUR * steps**2 + piles**2 + np.maximum(floor, self.least_blur))
 
     @cached_property
     def whole(self) -> Mixture:
@@ -117,9 +143,27 @@ class Cloud:
             mixture, memberships = self._step(memberships, equal=True)
             if mixture.likelihood - before < SETTLED:
                 break
-        if self.separations(mixture).min() >= FAR_APART:
+        if self.far_groups(mixture).all():
             return self._step(memberships, equal=False)[0]
         return mixture
+
+    def far_groups(self, mixture: Mixture) -> NDArray[np.bool_]:
+        """Which clusters are groups however small: several points, far from the rest, and tight.
+
+        Tight is not much looser than the others, or a radius of a third of the way to the nearest.
+        """
+        k, labels = len(mixture.centers), mixture.labels
+        points = np.bincount(labels, minlength=k)
+        far = (points >= GROUP_ROWS) & (self.separations(mixture) >= FAR_APART)
+        if k < 2 or not far.any():
+            return np.asarray(far)
+        centers = mixture.centers @ mixture.whitening
+        offsets = self.X @ mixture.whitening - centers[labels]
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        spreads = np.bincount(labels, squares, k) / np.maximum(points - 1, 1)
+        nearest = np.sort(((centers[:, None] - centers) ** 2).sum(axis=2))[:, 1]
+        tight = (spreads <= LOOSE * squares.mean()) | (spreads * (FAR_APART / 2) ** 2 <= nearest)
+        return np.asarray(far & tight)
 
     def separations(self, mixture: Mixture) -> Floats:
         """Each cluster's least distance to another, in their own deviations along their line."""
@@ -149,9 +193,8 @@ class Cloud:
         shares = weighted.sum(axis=1) + 1e-300
         centers = weighted @ self.X / shares[:, None]
         within = self.covariance - (centers.T * shares) @ centers
-        shrinkage = SHRINKAGE[0] + SHRINKAGE[1] * len(within) / self.size
-        added = shrinkage * np.abs(np.diag(within)) + self.blur
-        covariance = (within if correlated else np.diag(np.diag(within))) + np.diag(added)
+        covariance = within + self._ridge
+        covariance = covariance if correlated else np.diag(np.diag(covariance))
         precision = np.linalg.inv(covariance)
         pulls = centers @ precision
         scores = pulls @ self.X.T
@@ -162,10 +205,25 @@ class Cloud:
         # Far below the best, a score counts for nothing, and its exponential would be slow.
         odds = np.exp(np.maximum(scores - best, -40.0))
         totals = odds.sum(axis=0)
-        spread = np.sum(precision * self.covariance) + added @ np.diag(precision)
+        spread = np.sum(precision * (self.covariance + self._ridge))
         volume = np.linalg.slogdet(covariance)[1]
         likelihood = float((best + np.log(totals)) @ self.weights - (spread + volume) / 2)
         return Mixture(centers, covariance, shares, labels, likelihood), odds / totals
+
+    @cached_property
+    def _principal(self) -> tuple[Floats, Floats]:
+        """The correlations' eigenvalues, and their axes as columns in the points' own units."""
+        spreads = np.sqrt(np.diag(self.covariance) + self.blur)
+        extents, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
+        return extents.clip(min=0), axes * spreads[:, None]
+
+    @cached_property
+    def _ridge(self) -> Floats:
+        """What is added to the clusters' covariance. It is the same for every split."""
+        variances, (extents, axes) = np.diag(self.covariance), self._principal
+        thin = (axes * (THIN**2 / (THIN + extents))) @ axes.T
+        chance = CHANCE * len(variances) / self.size
+        return np.asarray(thin + np.diag(chance * variances + self.blur))
 
     @cached_property
     def _grain(self) -> tuple[Floats, Floats]:

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_core.engine import kmeans
-from kmeans_core.engine.mixture import FAR_APART, STARTS, Cloud, Mixture, learn_shape
+from kmeans_core.engine.mixture import STARTS, Cloud, Mixture, learn_shape
 from kmeans_core.engine.silhouette import silhouette
 from kmeans_core.metrics import EUCLIDEAN, Metric
-from kmeans_core.tables.extremes import GROUP_ROWS
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.validation.grouping import Grouping
 from kmeans_core.validation.stability import resampled
@@ -18,10 +17,14 @@ from kmeans_core.validation.stability import resampled
 SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
 APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
 SILHOUETTE_POINTS = 1_000
+ONE_WAY = 0.6  # At most a fifth of the squared distance between two centres runs the other way.
 DRAWS = 6
 # A learned shape must gain, in log likelihood, twice what each number of its centres gains by
 # chance (Akaike's criterion, doubled), and this much a row over the Euclidean clusters.
 GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
+# Slices of one cloud are steadier in the plain space. So the shape must also set the clusters
+# apart or, if some overlap, make a row twice as likely as one cluster does.
+STRONG_GAIN = math.log(2)
 TIED = 0.1  # A column in which this share of all pairs of rows tie has gaps of its own.
 
 
@@ -30,10 +33,11 @@ class Candidate:
     """Each figure is worked out when first asked for. Too large a k raises `InputError` then."""
 
     X: Floats  # the points as the metric compares them
-    cloud: Cloud  # the same points or, if they have many coordinates, their main components
+    cloud: Cloud  # the same points, centred, or their main components
     k: int
     metric: Metric = EUCLIDEAN
     starts: int = STARTS
+    may_learn: bool = True  # whether a learned shape is on offer
 
     @cached_property
     def plain_labels(self) -> Integers:
@@ -41,7 +45,7 @@ class Candidate:
 
     @cached_property
     def mixture(self) -> Mixture:
-        if self.metric.geometry != EUCLIDEAN.name:
+        if not self.may_learn:
             return self._plain
         return learn_shape(self.cloud, self.k, first=self.plain_labels, starts=self.starts)
 
@@ -49,13 +53,14 @@ class Candidate:
     def shape_helps(self) -> bool:
         """Whether a learned shape finds groups that are there, and that round clusters miss."""
         cloud, mixture = self.cloud, self.mixture
-        if mixture is self._plain or cloud.X.shape != self.X.shape or self.X.shape[1] < 2:
+        if not self.may_learn or self.X.shape[1] < 2:
             return False
         spreads = np.diag(cloud.covariance)
         explained = mixture.shares @ mixture.centers**2 / np.where(spreads > 0, spreads, 1)
         return bool(
             cloud.gain(mixture) * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
             and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW
+            and (cloud.separations(mixture).min() > APART or cloud.gain(mixture) > STRONG_GAIN)
             and cloud.ties[explained.argmax()] < TIED
             and not self._has_sliver(mixture.labels, mixture)
         )
@@ -72,19 +77,29 @@ class Candidate:
         """
         cloud, width = self.cloud, self.cloud.X.shape[1]
         price = math.log(max(cloud.size, 2)) / (2 * cloud.size)
-        pairs = price * width * (width - 1) / 2
+        pairs = price * cloud.rank * (width - (cloud.rank + 1) / 2)
 
         def best(correlated: Mixture, labels: Integers) -> float:
             independent = cloud.described(labels, correlated=False)
             return max(correlated.likelihood - pairs, independent.likelihood)
 
         gain = best(self._shaped, self.plain_labels) - best(cloud.whole, cloud.whole.labels)
-        return float(gain - price * (self.k - 1) * (width + 1))
+        return float(gain - price * (self.k - 1) * (cloud.rank + 1))
 
     @cached_property
     def is_apart(self) -> bool:
         """Whether no two clusters are as close as two slices of one cloud would be."""
         return self.evidence > 0 and self.cloud.separations(self.mixture).min() > APART
+
+    @property
+    def is_high_against_low(self) -> bool:
+        """Whether it is two clusters, of which one is higher in nearly everything."""
+        if self.k != 2:
+            return False
+        shares = (self.labels == np.arange(2)[:, None]) * self.cloud.weights
+        first, second = shares @ self.X / shares.sum(axis=1, keepdims=True).clip(min=1e-300)
+        gaps = (first - second) / (np.abs(first - second).max() or 1.0)
+        return bool(abs(gaps @ np.abs(gaps)) >= ONE_WAY * (gaps @ gaps))
 
     @cached_property
     def has_sliver(self) -> bool:
@@ -119,12 +134,11 @@ class Candidate:
         return fit.labels.astype(np.intp)
 
     def _has_sliver(self, labels: Integers, mixture: Mixture) -> bool:
-        """A small cluster is no sliver if it holds several points, and lies far from the rest."""
+        """A small cluster is no sliver if it is a tight group, far from the rest."""
         shares = np.bincount(labels, self.cloud.weights, self.k)
         points = np.bincount(labels, minlength=self.k)
         lone = (points == 1) & (shares <= self.cloud.weights.min())
         small = lone | (shares < min(SLIVER, 0.2 / self.k))
         if not small.any() or len(mixture.centers) < self.k:
             return bool(small.any())
-        group = (points >= GROUP_ROWS) & (self.cloud.separations(mixture) >= FAR_APART)
-        return bool((small & ~group).any())
+        return bool((small & ~self.cloud.far_groups(mixture)).any())

@@ -21,6 +21,7 @@ USUAL_KS = range(2, 11)
 USEFUL_KS = range(3, 7)  # more than high against low, and few enough to tell apart in a meeting
 POINTS, POINTS_A_CLUSTER = 2_000, 150
 MOST_COORDINATES = 64  # Wider points are judged by this many of their main components.
+FITS_BEST = "It fits the rows best, after allowing for the number of clusters."
 TRIES = 3  # of the best k are redrawn to see if they repeat
 
 
@@ -47,12 +48,15 @@ def pick_among(
     points, weights = fair_points(weights[order], sample_size(ks))
     X = X[order[points]]
     X = unit_rows(X)[0] if metric.directional else X
-    cloud = Cloud.of(_main_components(X), weights)
+    cloud = Cloud.of(X, weights).reduced(MOST_COORDINATES)
+    may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
+    if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.
+        X = cloud.X
     candidates = []
     for position, k in enumerate(ks):
         progress(position / len(ks))
         with suppress(InputError):  # There are fewer than k different points.
-            candidate = Candidate(X, cloud, k, metric, starts=1)
+            candidate = Candidate(X, cloud, k, metric, starts=1, may_learn=may_learn)
             if k > 1 and np.isfinite(candidate.evidence):
                 candidates.append(candidate)
     if not candidates:
@@ -70,17 +74,17 @@ def _merit(candidate: Candidate) -> float:
 
 
 def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
-    sound = [c for c in candidates if not c.has_sliver] or candidates[:1]
-    grouped = [c for c in sound if c.is_apart or (c.evidence > 0 and c.k > 2)]
+    sound = [c for c in candidates if not c.has_sliver] or candidates
+    grouped = [c for c in sound if c.is_apart or (c.evidence > 0 and not c.is_high_against_low)]
     for leader in sorted(grouped, key=_merit, reverse=True)[:TRIES]:
         finer = [c for c in grouped if c.is_apart and c.k >= leader.k]
         if finer and (best := max(finer, key=lambda c: c.evidence)).evidence >= leader.evidence:
-            return best, "It explains the rows best of the splits whose clusters all stand apart."
+            return best, FITS_BEST
         if leader.repeats >= STABLE:
-            return leader, "It explains the rows best of the splits that repeat on redrawn samples."
+            return leader, "It fits the rows best of the splits that repeat on redrawn samples."
     if apart := [c for c in sound if c.is_apart]:
         best = max(apart, key=lambda c: c.evidence)
-        return best, "It explains the rows best of the splits whose clusters all stand apart."
+        return best, FITS_BEST
 
     useful = [c for c in sound if c.k in USEFUL_KS] or sound[:1]
     for candidate in sorted(useful, key=lambda c: -c.silhouette):
@@ -89,17 +93,3 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
             return candidate, f"No k stands out, but this split repeats on redrawn samples{more}."
     best = max(useful, key=lambda c: c.repeats)
     return best, "No k stands out. Of the small ones, this split changes least on redrawn samples."
-
-
-def _main_components(X: Floats) -> Floats:
-    """Found by two rounds of subspace iteration (Halko, Martinsson and Tropp, 2011)."""
-    if X.shape[1] <= MOST_COORDINATES:
-        return X
-    centred = X / (np.abs(X).max() or 1.0)
-    centred -= centred.mean(axis=0)
-    axes = np.random.default_rng(0).normal(size=(X.shape[1], MOST_COORDINATES))
-    for _ in range(2):
-        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    reduced = centred @ axes
-    variances, turn = np.linalg.eigh(reduced.T @ reduced)
-    return np.asarray(reduced @ turn[:, variances >= 1e-9 * variances[-1]])

@@ -65,7 +65,9 @@ class Fill(MatrixStep):
         for target in np.flatnonzero(blank.any(axis=0)):
             rows = np.flatnonzero(blank[:, target])
             for own in self.regressions[target]:
-                estimates = own.intercept + X[rows][:, list(own.inputs)] @ np.array(own.slopes)
+                estimates = np.full(len(rows), own.intercept)
+                for at, slope in zip(own.inputs, own.slopes, strict=True):
+                    estimates += slope * X[rows, at]
                 filled[rows, target] = estimates
                 rows = rows[np.isnan(estimates)]
         return filled

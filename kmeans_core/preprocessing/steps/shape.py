@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kmeans_core.engine.kernels.compiling import kernel
 from kmeans_core.engine.mixture import shape_map
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
@@ -41,7 +42,9 @@ class Shape(MatrixStep):
         return np.array(self.map)
 
     def transform(self, X: Floats) -> Floats:
-        return X @ self._array
+        mapped = np.empty(X.shape)
+        _multiply(np.require(X, np.float64, "CW"), self._array, mapped)
+        return mapped
 
     def inverse(self, X: Floats) -> Floats:
         return X @ np.linalg.inv(self._array)
@@ -75,6 +78,18 @@ def learned_map(
     importance = dict(settings.importance)
     counts = [importance.get(own.name, 1) for own in features for _ in own.coordinates]
     return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
+
+
+@kernel
+def _multiply(X: Floats, by: Floats, product: Floats) -> None:
+    """X @ by. BLAS would round a row by where it stands, and a model must repeat its fit."""
+    for row in range(len(X)):
+        for column in range(by.shape[1]):
+            product[row, column] = 0.0
+        for inner in range(len(by)):
+            value = X[row, inner]
+            for column in range(by.shape[1]):
+                product[row, column] += value * by[inner, column]
 
 
 def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:
