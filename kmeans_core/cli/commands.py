@@ -148,7 +148,7 @@ def _result(clustering: Clustering) -> list[str]:
         *(f"  {title}: {own}" for title, own in zip(clustering.titles, figures, strict=True)),
         *findings(clustering),
         *worth_notes(clustering),
-        *surveys.response_style(clustering),
+        *surveys.remarks_on_rows(clustering),
         run_account(clustering),
         *clustering.review.sentences,
     ]

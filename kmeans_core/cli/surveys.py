@@ -10,7 +10,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.tables.table import Table
 
 LISTS = ("features", "labels", "log", "cap", "center_rows")
-ROWS_NAMED = 50
+ROWS_NAMED = 100
 
 
 def add_flags(flag: Callable[..., object]) -> None:
@@ -80,13 +80,20 @@ def with_survey_flags(
     return given
 
 
-def response_style(clustering: Clustering) -> list[str]:
+def remarks_on_rows(clustering: Clustering) -> list[str]:
+    """Totals, levels of rating and straight-liners, each with the flag that deals with it."""
     lines = []
+    if rows := sorted(clustering.source.flagged.keys() - set(clustering.settings.bring_back)):
+        lines.append(f"To cluster the flagged rows too: --bring-back {_numbers(rows)}")
     if finding := clustering.level_finding:
         is_all = len(finding.items) == len(clustering.settings.features)
         cure = "--center-rows" + ("" if is_all else ", with the ratings' columns")
         lines.append(f"{finding.sentence} To compare what each prefers: {cure}")
-    if len(rows := clustering.ratings.straight):
-        cure = " ".join(map(str, rows[:ROWS_NAMED] + 1)) + " …" * (len(rows) > ROWS_NAMED)
-        lines.append(f"{clustering.ratings.straight_sentence} To leave out: --set-aside {cure}")
+    if rows := clustering.ratings.straight.tolist():
+        sentence = clustering.ratings.straight_sentence
+        lines.append(f"{sentence} To leave them out: --set-aside {_numbers(rows)}")
     return lines
+
+
+def _numbers(rows: list[int]) -> str:
+    return " ".join(str(row + 1) for row in rows[:ROWS_NAMED]) + " …" * (len(rows) > ROWS_NAMED)

@@ -69,19 +69,20 @@ def _accented(data: bytes) -> list[bytes]:
 
 def accented_words(data: bytes, encoding: str) -> list[str]:
     """A few words that are not ASCII, as a code page reads them."""
-    words = list(dict.fromkeys(_accented(data)))[:WORDS_SHOWN]
+    words = sorted(dict.fromkeys(_accented(data)), key=lambda word: len(word) < 3)[:WORDS_SHOWN]
     return [word.decode(encoding, "replace") for word in words]
 
 
 def other_readings(data: bytes, encoding: str) -> dict[str, list[str]]:
-    """By code page, the likeliest other ways to read the same words."""
+    """By code page, the likeliest other ways to read the same words: those that differ."""
     readings = {tuple(accented_words(data, encoding)): encoding}
     for name in CODE_PAGES:
         words = tuple(accented_words(data, name))
         if "\ufffd" not in "".join(words):
             readings.setdefault(words, name)
     others = sorted(list(readings)[1:], key=lambda words: sum(map(_oddity, words)))
-    return {readings[words]: list(words) for words in others[:READINGS_SHOWN]}
+    own = next(iter(readings))
+    return {readings[ws]: [w for w in ws if w not in own] for ws in others[:READINGS_SHOWN]}
 
 
 def _oddity(word: str) -> int:
@@ -93,6 +94,8 @@ def _oddity(word: str) -> int:
 
 def _transcode(data: bytes, encoding: str) -> bytes:
     """In pieces, since as one string the text could take four times its size."""
+    if encoding == "utf-8" and data.isascii():
+        return data
     decoder, pieces = codecs.getincrementaldecoder(encoding)(), []
     try:
         for at in range(0, len(data), PIECE):

@@ -13,6 +13,8 @@ SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
 # The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
 LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
 
+QUOTED_CELL = r'"(?<![^\t;|,]")(?:[^"]++|"")*+"(?![^\t;|,])'
+
 # CleverCSV changes a setting of its own module while it works.
 _sniffing = threading.Lock()
 
@@ -25,7 +27,9 @@ class Dialect:
 
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:
-    # Imported here because it takes a tenth of a second, which workbooks need not pay.
+    if (plain := _plain_separator(lines)) and separator in (None, plain):
+        return Dialect(plain)
+    # Imported here because it takes a tenth of a second, which most files need not pay.
     import clevercsv
 
     sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
@@ -40,6 +44,20 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     escape = "\\" if found.escapechar == "\\" else None
     return Dialect(
         separator or found.delimiter or "", "'" if found.quotechar == "'" else '"', escape
+    )
+
+
+def _plain_separator(lines: list[str]) -> str | None:
+    """The mark that every line has equally often, if no other is common and quoting is usual."""
+    bare = [re.sub(QUOTED_CELL, "", line) for line in lines]
+    common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in bare) >= len(bare)]
+    if len(common) != 1 or len({line.count(common[0]) for line in bare}) > 1:
+        return None
+    text = "\n".join(bare)
+    return (
+        None
+        if re.search(r"""\\|"|(?<![^\t;|,\n])'""", text) or '\\"' in "".join(lines)
+        else common[0]
     )
 
 

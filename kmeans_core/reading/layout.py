@@ -185,7 +185,7 @@ def _without_footnotes(
     count, doubtful = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
     if doubtful:
         texts, where = quoted(map(tail.line, doubtful), most=2), name_rows(last[doubtful] + 1)
-        remarks.notes.append(f"Left out of the clusters as {FOOTNOTE}: {where} ({texts}).")
+        remarks.notes.append(f"Flagged as {FOOTNOTE}: {where} ({texts}).")
     if count:
         texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
         remarks.notes.append(f"Skipped {name_rows(rows[-count:] + 1)} below the table: {texts}.")

@@ -142,9 +142,10 @@ def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
 def _has_open_line(data: bytes, dialect: Dialect) -> bool:
     """Whether the quotation marks of some line do not pair up."""
     quote = dialect.quote.encode()
-    if quote not in data:
+    if not (end := data.rfind(quote) + 1):
         return False
-    marks = data.translate(None, bytes(set(range(256)) - set(quote + b"\r\n")))
+    start = data[:end] if 2 * end < len(data) else data  # Often only the header has any.
+    marks = start.translate(None, bytes(set(range(256)) - set(quote + b"\r\n")))
     return marks.count(quote) > 2 * marks.count(2 * quote) or dialect.escape is not None
 
 

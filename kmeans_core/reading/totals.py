@@ -82,18 +82,21 @@ class TotalSearch:
         """By position in the table, the reason to leave a row out. Each is named in a remark."""
         if self.values.size == 0 or len(self.values) < 3:
             return {}
+        lone: list[int] = []  # One total may open a block, which is judged as a whole.
         for step in (1, -1) if self.unseen.counts.sum() == 0 else ():
             rows = self.rest()[::step]
             found = find_subtotals(self.values[rows], self.hints[rows])
-            self.found |= dict.fromkeys(rows[found].tolist(), SUM)
+            lone += rows[found].tolist()
+            self.found |= dict.fromkeys(rows[found].tolist() if found[1:] else (), SUM)
         for step in (1, -1):
             if len(rows := self.rest()[::step]) > 2:
                 self.flag_block(rows)
+        self.found |= dict.fromkeys(lone, SUM)
         self.flag_by_label(remarks)
         for reason in dict.fromkeys(self.found.values()):
             rows = np.array(sorted(row for row in self.found if self.found[row] == reason))
             sure = reason != LABELLED and bool(self.hints[rows].all())
-            remarks.add(f"Left out of the clusters as {reason}: {self.name(rows)}.", sure=sure)
+            remarks.add(f"Flagged as {reason}: {self.name(rows)}.", sure=sure)
         return {int(self.places[row]): self.found[row] for row in sorted(self.found)}
 
     def flag_block(self, rows: np.ndarray) -> None:

@@ -54,7 +54,7 @@ def other_encodings() -> None:
         return {}
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Should it read:", width="content")
+        st.caption("Or should the accents read:", width="content")
         for name, words in current.workspace.memo.get("other encodings", readings).items():
             label = literal(", ".join(shortened(word, 16) for word in words[:2]))
             chosen = upload, upload.overrides | {"encoding": name}

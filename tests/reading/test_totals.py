@@ -47,7 +47,7 @@ def test_totals_are_flagged_and_stay_in_the_table(read, text, rows):
     table = read(text)
     assert list(table.flagged) == rows
     assert len(table.frame) > rows[-1]
-    assert "Left out of the clusters" in " ".join(table.notes + table.warnings)
+    assert "Flagged as" in " ".join(table.notes + table.warnings)
 
 
 def test_a_total_under_another_name_draws_a_warning(read):
