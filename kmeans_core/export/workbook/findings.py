@@ -39,7 +39,7 @@ def summary_sheet(book: Book, clustering: Clustering, too_long: str | None) -> N
         own = [values[label + 1] for values, _ in figures]
         page.line([label + 1, name, *own], [badge | BOLD, BOLD, *looks])
     overall = [values[0] for values, _ in figures]
-    page.line(["", "All clusters", *overall], [look | BOLD for look in ({}, {}, *looks)])
+    page.line(["", "All clusters", *overall], [BOLD, BOLD, *(look | BOLD for look in looks)])
     page.row += 1
     for warning in filter(None, (too_long, *clustering.table.warnings, *cautions(clustering))):
         page.paragraph(warning, font_color="#9C5700")
