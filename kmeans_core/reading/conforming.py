@@ -1,7 +1,5 @@
 """Reading a column of a new table as a saved model read the column of that name."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -164,14 +162,3 @@ def _decoded(values: pd.Series, wanted: ColumnType) -> pd.Series:
     if wanted.kind == "text":
         return values.mask(values.isin(wanted.blanks)).replace(dict(wanted.labels))
     return values.mask(values.isin(pd.to_numeric(list(wanted.blanks), errors="coerce")))
-
-
-def with_kinds(table: Table, kinds: dict[str, ColumnType]) -> Table:
-    """A table whose file had types of its own, with those that the analyst set instead."""
-    frame, types, warnings = table.frame.copy(deep=False), dict(table.types), list(table.warnings)
-    for name, wanted in kinds.items():
-        offset = table.types[name].offset
-        frame[name], found, more = as_kind(table, name, replace(wanted, unit="", offset=offset))
-        types[name] = found.measured(frame[name])
-        warnings += more
-    return replace(table, frame=frame, types=types, warnings=tuple(warnings))

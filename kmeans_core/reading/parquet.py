@@ -10,11 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kmeans_core.errors import InputError
-from kmeans_core.reading.columns import to_series
-from kmeans_core.reading.kinds import Conventions, WrittenColumn, guess
-from kmeans_core.reading.strings import SAMPLE, Typed
 from kmeans_core.reading.unpack import check_bytes
-from kmeans_core.tables.table import Source, Table, as_table, check_size, quoted
+from kmeans_core.tables.table import Source, Table, as_table, check_size
 
 SMALL_BATCH = 256
 # Where our own exports note that a column of numbers is in % or kg.
@@ -36,30 +33,14 @@ def read_parquet(data: bytes, name: str) -> Table:
     columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in cells]
     names = [re.sub(r"^__index_level_\d+__$", "index", label) for label in cells.column_names]
     table = as_table(pd.concat(map(_series, columns), axis=1).set_axis(names, axis=1), name)
-    frame, types, notes = table.frame, dict(table.types), list(table.notes)
+    types = dict(table.types)
     for column, field in zip(table.types, cells.schema, strict=True):
         if types[column].kind == "number" and UNIT_KEY in (field.metadata or {}):
             unit = field.metadata[UNIT_KEY].decode(errors="replace")
             types[column] = replace(types[column], unit=unit)
-        elif types[column].kind == "text" and (typed := _amounts(table.cells[column], column)):
-            frame[column] = to_series(typed)
-            types[column] = typed.type.measured(frame[column])
-            notes += [f"Column {quoted([column])} {note}." for note in typed.notes]
     original = pa.table(columns, names=list(types))
     source = Source("parquet")
-    return replace(table, types=types, source=source, notes=tuple(notes), original=original)
-
-
-def _amounts(texts: pa.ChunkedArray, name: str) -> Typed | None:
-    """Parquet has no type for 5.9% or 12 kg, so such texts mean what they do in any other file."""
-
-    def read(cells: pa.ChunkedArray) -> Typed | None:
-        written = WrittenColumn(cells.cast(pa.string()).combine_chunks(), name=name)
-        typed = guess(written, Conventions())
-        is_sure = not (typed.doubt or typed.warnings or len(typed.strays))
-        return typed if typed.type.unit and is_sure else None
-
-    return read(texts.drop_null()[:SAMPLE]) and read(texts)
+    return replace(table, types=types, source=source, original=original)
 
 
 def _cells(data: bytes) -> pa.Table:

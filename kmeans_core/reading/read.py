@@ -13,13 +13,13 @@ import pyarrow as pa
 
 from kmeans_core.errors import InputError
 from kmeans_core.reading import columns
-from kmeans_core.reading.conforming import with_kinds
 from kmeans_core.reading.grid import Grid
 from kmeans_core.reading.layout import find_table
 from kmeans_core.reading.remarks import Remarks
+from kmeans_core.reading.retyping import retyped
 from kmeans_core.reading.totals import TotalSearch, without_labels
 from kmeans_core.reading.unpack import load, unpack
-from kmeans_core.tables.table import ColumnType, Kind, Source, Table, quoted
+from kmeans_core.tables.table import Kind, Source, Table, quoted
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 TYPED_FORMATS = ("parquet", "sav", "dta")
@@ -135,8 +135,7 @@ def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Tabl
 
         table = read_labelled(data, name, kind)
     _check_named(overrides.types, list(table.types))
-    decimal = overrides.decimal or "."
-    return with_kinds(table, {c: ColumnType(own, decimal) for c, own in overrides.types.items()})
+    return retyped(table, overrides.types, overrides.decimal or ".")
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
