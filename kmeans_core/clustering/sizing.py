@@ -21,7 +21,7 @@ from kmeans_core.tables.weighted import Floats, Integers
 
 SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
 TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
-SEARCH_TOLERANCE = 1e-4
+SEARCH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-5  # Only the winner runs to the end.
 FINALISTS, FINAL_WORK = 3, 1_000_000
 ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000
 SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
@@ -42,10 +42,13 @@ def within_limits(
     if settings.search:
         fits = _search(matrix, settlers[0], free, settings, random, part(progress, 0, 0.15))
         for place, settler in enumerate(settlers[1:] or settlers):
-            report = part(progress, *(0.4, 0.9) if settler is whole else (0.15 + 0.08 * place,) * 2)
+            report = part(progress, *(0.4, 0.85) if settler is whole else (0.15 + 0.08 * place,) * 2)
             kept = fits[: np.clip(FINAL_WORK // (len(settler.weights) * k), 1, FINALISTS)]
-            options = settings.max_iter, settings.tol, report
+            options = settings.max_iter, max(settings.tol, FINAL_TOLERANCE), report
             fits = _cheapest(settler.run_within(own.history[-1], *options) for own in kept)
+        if fits[0].stop == "tol":
+            options = settings.max_iter, settings.tol, part(progress, 0.85, 0.9)
+            fits[0] = whole.run_within(fits[0].history[-1], *options)
     else:
         fits = [_continued(settlers, free, settings, part(progress, 0, 0.9))]
     fit = _exact(whole, fits, limits, random, part(progress, 0.9, 1))

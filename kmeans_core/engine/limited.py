@@ -120,10 +120,11 @@ class LimitedSettler(Settler):
         return np.asarray(offsets + 0.1 * CLEARANCE * usual * random.random(k))
 
     def _distances(self, rows: NDArray[np.intp], centers: Floats) -> Floats:
-        """(rows, k)"""
-        if not len(rows):
-            return np.empty((0, len(centers)))
-        own, metric = self.points.take(rows), self.metric.name
-        return np.column_stack(
-            [nearest_two(own, c[None], metric=metric).distances for c in centers]
-        )
+        """(rows, k), as the engine measures them. A call gives those to two centres."""
+        distances, own = np.empty((len(rows), len(centers) + 1)), self.points.take(rows)
+        for first in range(0, len(centers) if len(rows) else 0, 2):
+            found = nearest_two(own, centers[first : first + 2], metric=self.metric.name)
+            pair, in_order = (found.distances, found.second_distances), found.labels == 0
+            distances[:, first] = np.where(in_order, *pair)
+            distances[:, first + 1] = np.where(in_order, *pair[::-1])
+        return distances[:, :-1]
