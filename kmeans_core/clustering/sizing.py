@@ -42,7 +42,8 @@ def within_limits(
     if settings.search:
         fits = _search(matrix, settlers[0], free, settings, random, part(progress, 0, 0.15))
         for place, settler in enumerate(settlers[1:] or settlers):
-            report = part(progress, *(0.4, 0.85) if settler is whole else (0.15 + 0.08 * place,) * 2)
+            begun = 0.4 if settler is whole else 0.15 + 0.08 * place
+            report = part(progress, begun, 0.85 if settler is whole else begun)
             kept = fits[: np.clip(FINAL_WORK // (len(settler.weights) * k), 1, FINALISTS)]
             options = settings.max_iter, max(settings.tol, FINAL_TOLERANCE), report
             fits = _cheapest(settler.run_within(own.history[-1], *options) for own in kept)

@@ -28,12 +28,14 @@ LOOKS: dict[str, dict[str, object]] = {
     "title": {"bold": True, "font_size": 15},
     "heading": {"bold": True, "font_color": "white", "bg_color": "#262730", "text_wrap": True},
     "text": {"text_wrap": True, "valign": "top"},
-    "entry": {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C8C8C8", "valign": "top"},
+    "entry": {"bg_color": "#FFF8DC", "border": 1, "border_color": "#C8C8C8", "align": "left"},
     "result": {"bold": True, "bg_color": "#DCEBF7", "align": "left"},
     "sure": {"bg_color": "#DCEBF7", "align": "left", "num_format": "0%"},
     "message": {"font_color": "#B00020"},
     "working": {"font_color": "#6B6B6B"},
-    "share": {"num_format": "0%"},
+    "share": {"num_format": "0%", "align": "left"},
+    "left": {"align": "left"},
+    "points": {"num_format": "0.000###", "align": "left"},
 }
 
 
@@ -92,7 +94,7 @@ class _Writer:
     def _points(self, sheet: Worksheet) -> None:
         card, scores = self._card, self._card.scores
         sheet.set_column(0, 1, 36)
-        sheet.set_column(FIRST_POINTS, FIRST_POINTS + len(card.names), 16)
+        sheet.set_column(FIRST_POINTS, FIRST_POINTS + len(card.names), 22, self._look["points"])
         sheet.write(
             0, 0, "The cluster with the most points wins. You may rename the clusters here."
         )
@@ -192,13 +194,13 @@ class _Writer:
         *steps, shown = self._formulas(answers, lookups, scores, results[0])
         formulas = [*shown, *steps[0], *steps[1]]
         styles = [*self._result_looks, *[look["working"]] * (len(formulas) - len(shown))]
-        sheet.set_column(0, edges[-1], 14)
+        sheet.set_column(0, edges[-1], 18)
         sheet.set_column(edges[1] + 1, edges[1] + 1, 40)
         sheet.set_column(edges[2] - 1, edges[2] - 1, 60)
         working = [*card.features, *(f"Points: {name}" for name in card.names)]
         sheet.write_row(1, 0, ["Id (optional)", *card.features, *RESULTS], look["heading"])
         sheet.write_row(1, edges[2], [f"Working: {own}" for own in working], look["working"])
-        sheet.set_row(1, 45)
+        sheet.set_row(1, 32)
         sheet.freeze_panes(2, 1)
         for row in range(2, rows + 2):
             for column, (formula, style) in enumerate(zip(formulas, styles, strict=True), edges[1]):
@@ -234,7 +236,7 @@ class _Writer:
             for below, line in enumerate(table.itertuples(), row + 1):
                 for column, value in enumerate(line):
                     if not isinstance(value, float):
-                        sheet.write(below, column, value)
+                        sheet.write(below, column, value, look["left"])
                     elif not np.isnan(value):
                         sheet.write(below, column, value, look["share"])
             row += len(table) + 2
