@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_core.model.fitted import FittedModel, Points
-from kmeans_core.model.training import Training
+from kmeans_core.model.training import FARTHEST, Training
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
 from kmeans_core.settings import Settings
 from kmeans_core.stored import StoredFormError, parsed, plain
@@ -97,8 +97,10 @@ def _inconsistencies(model: FittedModel) -> Iterator[str]:
     if min(*training.radii, *training.mean_distances, *training.spreads) < 0:
         yield "a distance is negative"
     with np.errstate(over="ignore"):
-        if not np.isfinite(np.square(model.centers + model.start).sum()):
-            yield "a centre is too large to measure from"
+        overflows = not np.isfinite(np.square(model.centers + model.start).sum())
+    # A sound model has such a centre only if its table had an absurd cell, which the spreads show.
+    if overflows and max(training.spreads) < FARTHEST / MAX_COUNT:
+        yield "a centre is too large to measure from"
 
 
 def _has_width(points: Points, width: int) -> bool:

@@ -12,6 +12,7 @@ from kmeans_core.tables.table import ColumnType, Source, Table
 from kmeans_core.tables.weighted import Floats
 
 BLOCK_CELLS = 1 << 17
+FARTHEST = 1e100  # An absurd cell counts as this far out, so that its square is a number.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class Moments:
         for start in range(0, len(X), block):
             rows = slice(start, start + block)
             differences = X[rows] - self.origin
+            differences.clip(-FARTHEST, FARTHEST, out=differences)
             blank = np.isnan(differences)
             self.sums[0] += copies[rows].sum()
             if blank.any():

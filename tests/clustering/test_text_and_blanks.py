@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table
+from kmeans_core import InputError, Settings, cluster_table, load_model
 from kmeans_core.clustering import fitting
 from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.clustering.restore import restore
@@ -122,10 +122,13 @@ def test_filled_rows_are_the_same_however_they_are_asked_for():
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("blank", [False, True])
-def test_one_absurd_cell_under_robust_scaling_takes_a_cluster_and_spares_the_rest(metric, blank):
+def test_one_absurd_cell_takes_a_cluster_and_spares_the_rest(metric, blank, tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(61, 2)) + 30 * (np.arange(61) % 2)[:, None])
     frame.iloc[60, 0], frame.iloc[0, 1] = 1e200, np.nan if blank else 0
     clustering = fitted(frame.add_prefix("x"), k=3, scale="robust", metric=metric)
     assert clustering.counts.tolist() == [30, 30, 1]
     assert 0 < clustering.fit.cost < 100
+    clustering.model.save(tmp_path / "model.json")
+    assigned = load_model(tmp_path / "model.json").assign(frame.add_prefix("x"))
+    assert assigned.cluster.equals(clustering.rows.cluster)
