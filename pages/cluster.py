@@ -38,7 +38,7 @@ def show_run(clustering: Clustering) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.caption(run_account(clustering))
         label = "Show the plain run" if search else "Search for better clusters"
-        st.button(label, on_click=current.change, kwargs={"search": not search})
+        st.button(label, on_click=current.change, kwargs={"search": not search}, type="tertiary")
 
 
 def show_outliers(clustering: Clustering) -> None:
@@ -55,28 +55,35 @@ current = session.current()
 st.title("Cluster")
 with st.container():
     rolling.state(preview=False)
-    if aside := current.settings.set_aside:
+with st.container(horizontal=True, vertical_alignment="center"):
+    answer = st.container(gap=None)
+    if aside := current.settings.set_aside:  # Before the fit, which may fail for want of rows.
         label = f"Bring back the {counted(len(aside), 'row')} set aside"
-        st.button(label, on_click=current.change, kwargs={"set_aside": ()})
-clustering = work.clustering()
+        st.button(label, on_click=current.change, kwargs={"set_aside": ()}, type="tertiary")
+with answer:
+    clustering = work.clustering()
+    st.markdown(f"**{show.literal(headline(clustering))}**")
 
-st.markdown(show.literal(headline(clustering)))
 verdict = st.container()
-show_picture(clustering)  # first, so that the browser draws it while the rest is worked out
+show_picture(clustering)  # The browser draws it before the rest is worked out.
 with verdict:
     quality.show_verdict(clustering)
-with st.container():
-    show.messages(clustering.warnings, clustering.notes)
-    left_out.show_left_out(clustering.matrix.rows)
+with st.container():  # what may call for a decision
+    show.messages(clustering.warnings)
     show_outliers(clustering)
     surveys.response_style(clustering)
-    guessing.show()
-show_run(clustering)
 with st.container(), st.spinner("Describing the clusters…"):
     show_cards(clustering)
 with st.container(horizontal=True):
     downloads.rows_button(clustering.table, clustering.placement, clustering.names)
     downloads.centers_button(clustering)
+
+with st.container(gap="xsmall"):  # how the answer came about
+    show.messages(notes=clustering.notes)
+    left_out.show_left_out(clustering.matrix.rows)
+    show_run(clustering)
+with st.container():
+    guessing.show()
 
 tabs = st.tabs(list(TABS), key="cluster tab", on_change="rerun")
 for tab, body in zip(tabs, TABS.values(), strict=True):

@@ -27,7 +27,7 @@ table, settings, workspace = current.table, current.settings, current.workspace
 st.title("Data")
 loading.sources()
 
-st.subheader(show.literal(table.name), anchor=False)
+st.subheader(show.literal(current.analysis.title), anchor=False)
 generated = current.sample is not None and current.sample.is_generated
 rows, source = counted(len(table.frame), "row"), current.source
 st.markdown(f"{rows} of generated data." if generated else show.literal(source.summary))
@@ -35,27 +35,36 @@ with st.container():  # What follows keeps its place, and so stays open, as the 
     show.messages(source.warnings, source.notes)
     reading_options.other_encodings()
 if current.read_from:
-    with st.expander("Not read right? Correct it", key="corrections"):
+    with st.expander("Not read right? Correct it", key="corrections", type="compact"):
         reading_options.show(current.read_from)
 with st.container():
     rolling.state(preview=True)
     left_out.show_left_out()
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if settings.features:
         labels = f", labelled by {quoted(settings.labels, 3)}" if settings.labels else ""
         st.markdown(
             show.literal(f"Clustering on {quoted(settings.features, 4)}{labels}.")
-            + " :gray[Change these in the sidebar.]"
+            + " :gray[Change these in the sidebar.]",
+            width="stretch",
         )
-        if st.button("See the clusters", type="primary"):
+        if st.button("See the clusters", type="secondary" if rolling.is_offered() else "primary"):
             st.switch_page(show.page_path("cluster"))
     else:
         st.info("No column is a feature yet. Pick one or more in the sidebar.")
-guessing.show()
+with st.container():
+    guessing.show()
 
+could_roll = rolling.is_possible()
 columns, preview, which, prepare, restore = st.tabs(
-    ["Columns", "Rows", "Filter or roll up", "Prepare the features", "Restore saved work"],
+    [
+        "Columns",
+        "Rows",
+        "Filter or roll up" if could_roll else "Filter",
+        "Prepare the features",
+        "Restore saved work",
+    ],
     key="data tab",
     on_change="rerun",
 )
@@ -77,8 +86,9 @@ if which.open:
     left, right = which.columns(2, gap="large")
     with left:
         filtering.show()
-    with right:
-        rolling.choices()
+    if could_roll:
+        with right:
+            rolling.choices()
 if prepare.open:
     with prepare:
         preparing.show()

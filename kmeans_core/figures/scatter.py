@@ -20,8 +20,10 @@ from kmeans_core.figures.style import (
     symbol,
 )
 from kmeans_core.memo import Memo
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import values_of
 from kmeans_core.tables.weighted import Floats, Integers
-from kmeans_core.wording import percent
+from kmeans_core.wording import counted, percent
 
 DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
 WRITTEN_LABELS = 40
@@ -68,7 +70,7 @@ def scatter(
     # A long legend takes its room from the plot.
     height = 560 if LEGEND_CLUSTERS // 2 < clustering.k <= LEGEND_CLUSTERS else 490
     drawn = figure(traces, height, **_layout(clustering, view))
-    return Scatter(drawn, _caption(clustering, view, rows))
+    return Scatter(drawn, _caption(clustering, view, rows, positions))
 
 
 def _row_traces(
@@ -218,7 +220,7 @@ def _layout(clustering: Clustering, view: View) -> Spec:
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes
 
 
-def _caption(clustering: Clustering, view: View, rows: Integers) -> str:
+def _caption(clustering: Clustering, view: View, rows: Integers, positions: Floats) -> str:
     matrix, sentences = clustering.matrix, []
     if view.explained is not None:
         sentences.append(
@@ -232,4 +234,12 @@ def _caption(clustering: Clustering, view: View, rows: Integers) -> str:
         )
     if len(matrix.gappy):
         sentences.append("A blank is drawn at its cluster's centre.")
+    for axis, drawn in zip(view.axes, positions.T, strict=False):
+        if axis.feature and not axis.ticks and axis.kind != "date":
+            own = values_of(clustering.table.frame[axis.feature].take(rows)).numbers
+            if moved := int(np.count_nonzero(abs(own - drawn) > 1e-6 * abs(drawn).max())):
+                sentences.append(
+                    f"In {counted(moved, 'row')}, {quoted([axis.feature])} is drawn as the fit "
+                    "sees it, not as it is written."
+                )
     return " ".join(sentences)

@@ -61,7 +61,9 @@ def sources() -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         uploader(
-            "Upload a table: CSV or other text, Excel, OpenDocument or Parquet", "table", _take
+            "Upload a table: CSV or other text, Excel, OpenDocument, Parquet, SPSS or Stata",
+            "table",
+            _take,
         )
         paste = st.popover("Or paste cells", type="tertiary", key="paste box", on_change="rerun")
         with paste, st.form("paste", border=False):

@@ -11,6 +11,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.row_settings import SUMMARIES, RollUp, Summary
 from kmeans_core.settings import Settings
 from kmeans_core.tables.table import quoted
+from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
 from pages.parts import guessing, session, show, work
 from pages.parts.show import literal
@@ -64,6 +65,19 @@ def state(*, preview: bool) -> None:
             st.button(label, type="primary", on_click=_want, args=(proposal.plan,))
             if preview:
                 _preview(proposal.plan)
+
+
+def is_offered() -> bool:
+    return session.current().settings.roll_up is None and _proposal() is not None
+
+
+def is_possible() -> bool:
+    """Whether some column repeats enough to be rolled up by."""
+    current = session.current()
+    frame = current.source.frame
+    return bool(current.settings.roll_up) or current.workspace.memo.get(
+        "repeats", lambda: len(frame) > GLANCE or bool((2 * frame.nunique() <= len(frame)).any())
+    )
 
 
 def choices() -> None:

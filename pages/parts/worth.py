@@ -15,7 +15,9 @@ def show_findings(clustering: Clustering) -> None:
 def mark_columns(clustering: Clustering) -> None:
     """Closed until it is wanted, since it sends every column's name to the browser."""
     key = session.current().key("worth")
-    panel = st.expander("Amounts to total and outcomes to compare", key=key, on_change="rerun")
+    panel = st.expander(
+        "Amounts to total and outcomes to compare", key=key, on_change="rerun", type="compact"
+    )
     if not panel.open:
         return
     types, titles = clustering.table.types, clustering.columns.titles

@@ -20,6 +20,14 @@ def test_the_diamonds_are_the_points_that_rows_are_measured_from(options):
     np.testing.assert_allclose(fitted_centers(found), drawn)
 
 
+def test_the_caption_owns_up_to_values_that_are_not_drawn_as_written():
+    def caption(**options):
+        return scatter(cluster_table(FRAME, Settings(["a", "b"], **options))).caption
+
+    assert "“a” is drawn as the fit sees it" in caption(cap=["a"])
+    assert caption(log=["a"]) == ""
+
+
 def test_plain_centres_are_the_averages():
     assert fitted_centers(cluster_table(FRAME, Settings(["a", "b"]))) is None
 
