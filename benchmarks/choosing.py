@@ -1,8 +1,8 @@
 """Does the sweep find the true k, does the verdict see through noise, and how fast are they?
 
-python -m benchmarks.choosing [labelled | noise | coarse | silhouette | sweep ...] [--data FOLDER]
+python -m benchmarks.choosing [labelled | noise | coarse | guess | silhouette | sweep ...]
 
-FOLDER holds NAME.csv.gz files with columns x1..xd and `truth`.
+--data FOLDER holds NAME.csv.gz files with columns x1..xd and `truth`.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from benchmarks.measure import duration, print_table, ratio, seconds
-from kmeans_core import choose_k, silhouette
+from kmeans_core import choose_k, cluster_table, silhouette, suggest_settings
 
 Maker = Callable[[Generator, tuple[int, int]], np.ndarray]
 LABELLED = ("s1", "s2", "s3", "s4", "a1", "unbalance", "dim32", "r15")
@@ -36,6 +36,15 @@ def _answers(random: Generator, shape: tuple[int, int]) -> np.ndarray:
     return np.column_stack([1 + random.choice(5, shape[0], p=p) for p in shares])
 
 
+def _prices(random: Generator, shape: tuple[int, int]) -> np.ndarray:
+    lists = [
+        random.lognormal(3, 0.7, values).round() for values in random.integers(8, 50, shape[1])
+    ]
+    return np.column_stack(
+        [random.choice(own, shape[0], p=random.dirichlet(np.ones(len(own)))) for own in lists]
+    )
+
+
 CLOUDS: Mapping[str, Maker] = {
     "uniform": lambda r, shape: r.random(shape),
     "Gaussian": lambda r, shape: r.normal(size=shape),
@@ -50,6 +59,7 @@ COARSE: Mapping[str, Maker] = {
     "rounded Gaussian": lambda r, shape: (r.normal(size=shape) * r.uniform(0.5, 3)).round(),
     "logged counts": lambda r, shape: np.log1p(r.poisson(r.lognormal(0.5, 1, shape))),
     "zero-inflated": lambda r, shape: r.gamma(r.uniform(1, 20), 1, shape) * (r.random(shape) < 0.6),
+    "price lists": _prices,
     "rows copied 8 times": lambda r, shape: r.random((shape[0] // 8, shape[1])).repeat(8, axis=0),
 }
 
@@ -71,6 +81,20 @@ def noise(makers: Mapping[str, Maker], tables: int, top: int, seed: int) -> Iter
             X = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-9)
             verdicts[choose_k(X, range(2, top + 1)).verdict] += 1
         yield [name, tables, *(f"{verdicts[level] / tables:.1%}" for level in LEVELS)]
+
+
+def through_first_guess(tables: int, seed: int) -> Iterator[list[object]]:
+    """With logs, caps, the metric and k all chosen on the noise. Every other table is 60 × 12."""
+    random = np.random.default_rng(seed)
+    for name, make in CLOUDS.items():
+        verdicts: Counter[str] = Counter()
+        for number in range(tables):
+            shape = int(60 * 50 ** random.random()), int(random.integers(2, 13))
+            frame = pd.DataFrame(make(random, shape if number % 2 else (60, 12))).add_prefix("x")
+            clustering = cluster_table(frame, suggest_settings(frame))
+            verdicts.update([clustering.verdict, clustering.settings.metric])
+        shares = (f"{verdicts[own] / tables:.1%}" for own in (*LEVELS, "mahalanobis"))
+        yield [name, tables, *shares]
 
 
 def _blobs(rows: int, spread: float) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +142,7 @@ def sweep_speed() -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ("labelled", "noise", "coarse", "silhouette", "sweep")
+    parts = ("labelled", "noise", "coarse", "guess", "silhouette", "sweep")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--data", type=Path, help="the folder of labelled sets")
     parser.add_argument("--tables", type=int, default=50, help="of each kind of noise")
@@ -137,6 +161,10 @@ def main() -> None:
         if part in wanted:
             rows = noise(makers, options.tables, options.top, options.seed)
             print_table(f"{title}, k = 2..{options.top}", ["Noise", "Tables", *LEVELS], rows)
+    if "guess" in wanted:
+        title = "Noise through the whole first guess. Targets: none 85% or more, clear under 1%"
+        header = ["Noise", "Tables", *LEVELS, "Learned a metric"]
+        print_table(title, header, through_first_guess(options.tables, options.seed))
     times = ["Ours", "scikit-learn", "Faster by"]
     if "silhouette" in wanted:
         header = ["Metric", *times, "Largest difference"]

@@ -4,14 +4,13 @@ import streamlit as st
 
 from kmeans_core.clustering.sweeping import TableSweep, largest_k, sweep_table
 from kmeans_core.figures.sweep import GAUGES, score_plot, splitting_plot
+from kmeans_core.validation.picking import USUAL_KS
 from kmeans_core.validation.sweep import Sweep
 from kmeans_core.wording import number
 from pages.parts import quality, session, show, work
 from pages.parts.best_few import show_best_few
 
-FIRST_TOP = 10
 SLIDER_TOP = 50
-ROWS_A_CLUSTER = 2  # The first range stops before clusters must be single rows.
 RANGE = "values of k"
 PLOTTED = ("cost", "silhouette")
 
@@ -19,7 +18,7 @@ PLOTTED = ("cost", "silhouette")
 def pick_range(most: int) -> range:
     """The range lasts as long as the table. The slider reaches further with the sidebar's k."""
     kept = current.analysis.kept
-    low, high = kept.get(RANGE, (1, min(FIRST_TOP, max(3, most // ROWS_A_CLUSTER))))
+    low, high = kept.get(RANGE, (1, USUAL_KS[-1]))
     shown = min(low, most), min(high, most)
     top = min(most, max(SLIDER_TOP, 2 * current.settings.k, high))
 

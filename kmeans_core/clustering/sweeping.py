@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kmeans_core.clustering.sampled import pick_k
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.limits import MAX_K
 from kmeans_core.memo import Memo
@@ -14,12 +15,10 @@ from kmeans_core.tables.overlap import cross_table
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.validation.scores import Score
 from kmeans_core.validation.stability import Stability
-from kmeans_core.validation.suggestion import suggest
-from kmeans_core.validation.sweep import FITTING, Sweep, score_of, scores_of
+from kmeans_core.validation.sweep import FITTING, SCORING, Sweep, score_of, scores_of
 
 TRACED_POINTS = 20_000  # The first so many are followed from one k to the next.
 BEST_FEW = 3
-SORTING = 0.85  # of the progress is the sweep's, and the rest the redrawn samples'
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +67,13 @@ def sweep_table(
         return splits[k].score
 
     def stability(k: int) -> Stability:
-        progress(SORTING)
+        progress(SCORING)
         return kept.get((at(k), "stability"), lambda: workspace.fitted(at(k)).review.stability)
 
-    scores, skipped = scores_of(ks, score, part(progress, 0, SORTING))
-    sweep = Sweep(scores, skipped, suggest(scores))
+    scores, skipped = scores_of(ks, score, part(progress, 0, SCORING))
+    scored = tuple(own.k for own in scores)
+    suggestion = kept.get((at(1).preparing, scored), lambda: pick_k(workspace.table, at(1), scored))
+    sweep = Sweep(scores, skipped, suggestion)
     best_few = {k: stability(k) if k > 1 else None for k in sweep.ranking[:BEST_FEW]}
     best, first = at(sweep.suggested), slice(TRACED_POINTS)
     weights = kept.get((best, "weights"), lambda: workspace.matrix(best).weights[first].copy())

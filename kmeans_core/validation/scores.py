@@ -80,7 +80,6 @@ class Score:
     silhouette: float  # NaN for one cluster
     dispersion: Dispersion
     smallest: float  # the size of the smallest cluster
-    largest_share: float
     verdict: Verdict
     sampled_points: int | None  # behind the silhouette, unless it is exact
 

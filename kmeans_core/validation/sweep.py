@@ -17,12 +17,13 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.validation.grouping import Grouping
+from kmeans_core.validation.picking import USEFUL_KS, Suggestion, pick_among
 from kmeans_core.validation.review import Review
 from kmeans_core.validation.scores import Score, Silhouettes, dispersion, sample_note, silhouettes
-from kmeans_core.validation.suggestion import Suggestion, suggest
 from kmeans_core.validation.verdict import Level, Verdict, judge
 
 FITTING = 0.8  # of the time that one k takes
+SCORING = 0.8  # of the time that a sweep takes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,10 +49,13 @@ class Sweep:
             for score in self.scores
         )
 
-    @property
+    @cached_property
     def ranking(self) -> tuple[int, ...]:
-        """The best few k, the best first."""
-        return self.suggestion.ranking
+        """The k worth a look, the best first. Without gaps, many slices are no rival to a few."""
+        scores = {score.k: score for score in self.scores}
+        best, *others = [k for k in self.suggestion.ranking if k in scores] or [min(scores)]
+        most = max(USEFUL_KS[-1], best + 1)
+        return (best, *(k for k in others if k <= most or scores[k].verdict.groups > 1))
 
     @property
     def suggested(self) -> int:
@@ -119,16 +123,19 @@ def choose_k(
     rows, given = checks.as_matrix(X), kmeans_options.get("weights")
     checks.check_finite(rows)
     weights = np.ones(len(rows)) if given is None else checks.as_weights(given, len(rows))
+    metric = metric_named(kmeans_options.get("metric", "euclidean"))
 
     def score(k: int, progress: Progress) -> Score:
         fit = kmeans(rows, k, progress=part(progress, 0, FITTING), **kmeans_options)
-        metric = metric_named(kmeans_options.get("metric", "euclidean"))
         grouping = Grouping(rows, weights, fit.labels.astype(np.intp), k, metric)
         found = silhouettes(grouping, part(progress, FITTING, 1))
         return _score(grouping, fit.cost, found, judge(grouping))
 
-    scores, skipped = scores_of(ks, score, progress)
-    return Sweep(scores, skipped, suggest(scores))
+    scores, skipped = scores_of(ks, score, part(progress, 0, SCORING))
+    scored = [own.k for own in scores]
+    suggestion = pick_among(rows, weights, scored, metric, part(progress, SCORING, 1))
+    progress(1)
+    return Sweep(scores, skipped, suggestion)
 
 
 def score_of(review: Review, cost: float, progress: Progress = silent) -> Score:
@@ -174,7 +181,6 @@ def _score(grouping: Grouping, cost: float, found: Silhouettes | None, verdict: 
         found.mean if found else math.nan,
         dispersion(grouping),
         float(sizes.min()),
-        float(sizes.max() / sizes.sum()),
         verdict,
         len(found.values) if found and found.sampled else None,
     )

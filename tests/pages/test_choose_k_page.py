@@ -44,7 +44,7 @@ def test_one_click_shows_the_very_fit_that_was_scored(four_groups, monkeypatch, 
 def test_a_suggestion_at_the_edge_is_pointed_out(four_groups):
     page = four_groups.open("choose_k").set("slider", "Values of k", (2, 3))
     assert "k = 3 is at the top edge" in page.text
-    assert "only split" in page.set("slider", "Values of k", (5, 5)).text
+    assert "Suggested: k = 5" in page.set("slider", "Values of k", (5, 5)).text
     assert "Suggested: k = 1" in page.set("slider", "Values of k", (1, 1)).text
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from kmeans_core import InputError, Settings, choose_k, cluster_table
+from kmeans_core import InputError, Settings, choose_k, cluster_table, suggest_settings
 from kmeans_core.clustering import workspace as workspaces
 from kmeans_core.clustering.sweeping import sweep_table
 from kmeans_core.engine import METRICS
@@ -19,7 +19,7 @@ def test_suggests_the_true_k_with_a_reason_and_a_runner_up(groups):
     sweep = choose_k(groups([80, 60, 50, 40])[0], range(1, 8))
     assert (sweep.suggested, sweep.verdict, sweep.edge, sweep.notes) == (4, "clear", None, ())
     assert sweep.runner_up in (3, 5)
-    assert "highest silhouette" in sweep.reason
+    assert "stand apart" in sweep.reason
     assert sweep.table.k.tolist() == [1, 2, 3, 4, 5, 6, 7]
 
 
@@ -27,8 +27,7 @@ def test_near_groups_are_not_lumped_because_another_is_far(random):
     centers = np.array([[0, 0], [12, 0], [100, 0], [112, 0]]).repeat(80, axis=0)
     sweep = choose_k(centers + random.normal(size=centers.shape), range(2, 7))
     assert sweep.table.silhouette.idxmax() == 0
-    assert (sweep.suggested, sweep.runner_up) == (4, 3)
-    assert "k = 2 scores" in sweep.reason
+    assert sweep.suggested == 4
 
 
 def test_cutting_off_an_outlier_is_not_the_suggestion(groups):
@@ -53,6 +52,21 @@ def test_the_range_is_capped_by_the_distinct_rows():
 def test_says_when_silhouettes_are_sampled(groups, monkeypatch):
     monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 200)
     assert "sample of about 200 rows" in choose_k(groups([300, 300])[0], [2]).notes[0]
+
+
+def test_noise_has_no_rival_of_many_slices_and_no_edge(random):
+    sweep = choose_k(random.random((400, 6)), range(2, 11))
+    assert max(sweep.ranking) <= 7
+    assert choose_k(random.random((400, 2)), range(2, 5)).edge is None
+
+
+@pytest.mark.parametrize("rows", [9, 150, 2600])
+def test_the_sweep_and_the_first_guess_agree(random, rows):
+    table = as_table(pd.DataFrame(random.lognormal(size=(rows, 3)), columns=list("abc")))
+    guessed = suggest_settings(table)
+    found = sweep_table(workspaces.Workspace(table), replace(guessed, k=2, seed=9), range(1, 11))
+    assert found.sweep.suggested == guessed.k
+    assert found.flow(2, 3).sum(axis=0) == pytest.approx(found.splits[3].shares)
 
 
 def test_progress_rises_to_the_end(groups):
