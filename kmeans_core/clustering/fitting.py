@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_core.clustering.filling import roughly_filled
+from kmeans_core.clustering.narrowing import kmeans_for
 from kmeans_core.clustering.size_limits import SizeLimits
 from kmeans_core.clustering.sizing import within_limits
 from kmeans_core.engine import Fit, Init, initial_centers, kmeans, size_order
@@ -47,12 +48,14 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
 
 
 def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
-    run = partial(kmeans, **_start_options(matrix, settings), **run_options(matrix, settings))
+    options = _start_options(matrix, settings) | run_options(matrix, settings)
+    run = partial(kmeans, **options)
     rows, weights = _sample(matrix, settings.k)
     if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.
         run = partial(run, tol=max(settings.tol, SLIGHT))
     elif not len(matrix.gappy):
-        return run(X=matrix.X[rows], weights=weights, search=settings.search, progress=progress)
+        fit = kmeans_for(matrix, settings)
+        return fit(matrix.X[rows], weights=weights, progress=progress, **options)
 
     share = 0.4 if settings.search else 1.0
     begun = part(progress, 0, share / 2)

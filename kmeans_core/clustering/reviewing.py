@@ -4,9 +4,9 @@ import numpy as np
 
 from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.clustering.fitting import run_options
+from kmeans_core.clustering.narrowing import kmeans_for
 from kmeans_core.clustering.size_limits import SizeLimits
 from kmeans_core.clustering.sizing import limited_labels
-from kmeans_core.engine import kmeans
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.settings import Settings
@@ -38,12 +38,11 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
             wide = points.shape[1] > 2 * len(points)
             points = np.linalg.qr(points.T, "r").T if wide else points
             options["center"] = "mean"
-        fit = kmeans(
+        fit = kmeans_for(matrix, settings)(
             points,
             min(settings.k, len(points)),
             init=settings.init if isinstance(settings.init, str) else "k-means++",
             seed=settings.seed + draw,
-            search=settings.search,
             weights=weights,
             **options,
         )

@@ -119,7 +119,10 @@ def judge(grouping: Grouping) -> Verdict:
     if len(tested) < 2:
         return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
 
-    X, mixing = grouping.unmixed(X), None
+    # An absurd outlier is on no border, and beside its squares the others' would vanish.
+    reaches = np.abs(X).max(axis=1)
+    near = reaches * 1e-6 <= reaches[large[labels]].max()
+    X, labels, mixing = grouping.unmixed(X[near]), labels[near], None
     if grouping.unmixing is None:
         X = with_levels_merged(X, labels, grouping.k)
     else:

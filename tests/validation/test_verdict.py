@@ -109,6 +109,11 @@ def test_outliers_are_not_a_group(groups, clustered):
     assert "Cluster 2 is too small" in verdict.sentence
 
 
+def test_an_absurd_cell_hides_no_gap(groups, clustered):
+    X = np.vstack([groups([200, 200])[0], [[1e200, 0]]])
+    assert clustered(X, 3, scale="robust").verdict == "clear"
+
+
 def test_a_few_rows_prove_nothing(random, clustered):
     verdict = verdict_of(clustered(random.normal(size=(11, 2)), 3))
     assert verdict.level == "none"
