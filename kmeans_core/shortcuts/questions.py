@@ -26,6 +26,7 @@ class Question:
     low: float = -math.inf
     high: float = math.inf
     codes: tuple[float, ...] = ()  # measures that stand for a blank
+    is_box: bool = False  # a tick box of text, which is filled for a yes and empty for a no
 
     @property
     def name(self) -> str:
@@ -37,6 +38,8 @@ class Question:
         if self.feature.type.kind == "date":
             first, last = dates_from(np.array([self.low, self.high])).strftime("%Y-%m-%d")
             return f"a date from {first} to {last}"
+        if self.is_box:
+            return "“yes” or the box's own text if it is ticked, and otherwise “no” or nothing"
         if self.feature.type.kind != "number":
             return f"one of {quoted(self.answers, 12)}"
         if self.answers and (len(self.answers) < 3 or len(self.answers) <= self.high - self.low):
@@ -56,7 +59,14 @@ class Question:
         """A column that holds these answers. An empty one is a blank."""
         if self.feature.type.kind == "number":
             return Values(np.array([float(own or "nan") for own in answers]))
-        return values_of(pd.Series(answers, dtype="str"))
+        return self.as_filled(values_of(pd.Series(answers, dtype="str")))
+
+    def as_filled(self, given: Values) -> Values:
+        """As the clustered table would hold these answers: there, a "no" is an empty box."""
+        if not self.is_box:
+            return given
+        noes = {key: 1 for key, at in self.spellings.items() if self.answers[at] == "no"}
+        return Values(np.where(given.recode(noes) == 1, np.nan, given.numbers), given.levels)
 
     def refuses(self, given: Values, read: Floats) -> np.typing.NDArray[np.bool_]:
         """Which cells hold something that is neither an answer nor a blank."""
@@ -79,6 +89,9 @@ def question_about(matrix: Matrix, feature: Feature) -> Question:
         return matrix.pipeline.read({feature.name: values})[feature.name].numbers
 
     if given.levels is not None:
+        if not np.isnan(meant(Values(np.array([np.nan]), given.levels))[0]):
+            texts = [own for own in given.levels if level_key(own) not in ("yes", "no")]
+            return Question(feature, ("yes", "no", *texts), is_box=True)
         levels = [*feature.order, *given.levels]
         levels = list({level_key(level): level for level in reversed(levels)}.values())
         meanings = meant(Question(feature).values(levels))
@@ -93,6 +106,11 @@ def question_about(matrix: Matrix, feature: Feature) -> Question:
         return Question(feature, tuple(f"{own:.0f}" for own in steps + 0), steps[0], steps[-1])
     low, high = _widened(*seen[~is_code][[0, -1]].tolist())
     return Question(feature, (), low, high, tuple(seen[is_code].tolist()))
+
+
+def read_apart(pipeline: Pipeline, cells: Columns) -> Columns:
+    """What each column means without the others, which the tool may not ask for."""
+    return {name: pipeline.read({name: own})[name] for name, own in cells.items()}
 
 
 def coordinates(pipeline: Pipeline, read: Columns) -> Floats:

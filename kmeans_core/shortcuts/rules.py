@@ -66,8 +66,9 @@ class RuleFinder:
         self._counts = np.bincount(self._labels + 1, minlength=k + 1)[1:]
         self._features = {feature.name: feature for feature in matrix.pipeline.features}
         self._titles = titles
-        self._sample = learning_rows(matrix, labels, k, titles)
-        self._values = {name: own.numbers for name, own in self._sample.columns.items()}
+        self._sample = learning_rows(matrix, labels, k)
+        columns = read_columns(matrix, titles or self._features, self._sample.rows)
+        self._values = {name: own.numbers for name, own in columns.items()}
         self._steps = {name: _steps(self._features[name], v) for name, v in self._values.items()}
         self._candidates = [
             condition
@@ -198,7 +199,7 @@ def _steps(feature: Feature, values: Floats) -> Floats | None:
     """The values that a category or a short scale takes. None for a measure."""
     if levels := feature.slots or feature.order:
         return np.arange(len(levels), dtype=np.float64) + bool(feature.order)
-    return scale_steps(feature, values)
+    return None if scale_steps(feature, values) is None else np.unique(values[~np.isnan(values)])
 
 
 def _candidates(feature: Feature, values: Floats, steps: Floats | None) -> list[Condition]:

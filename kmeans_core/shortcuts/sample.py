@@ -19,15 +19,13 @@ THIN_ROWS = (20, 100)  # what a small cluster is topped up to, with many cluster
 class LearningRows:
     """The first `fair` are a fair sample of the clustered rows. The rest top up small clusters."""
 
+    rows: Integers
     labels: Integers
     weights: Floats  # Each cluster's add up to its weight in the whole table.
-    columns: Columns  # as `Pipeline.read` gives them
     fair: int
 
 
-def learning_rows(
-    matrix: Matrix, labels: Integers, k: int, names: Iterable[str] | None = None
-) -> LearningRows:
+def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
     """`labels` has one entry a point. Points are in no order, so every nth row is a fair sample."""
     copies = np.bincount(matrix.row_points + 1)[1:]
     every = np.repeat(np.arange(len(copies)), copies)
@@ -44,12 +42,17 @@ def learning_rows(
     own, weights = labels[points].astype(np.intp), matrix.weights[points] / copies[points]
     held = np.bincount(own, weights, k)
     weights *= (np.bincount(labels, matrix.weights, k) / np.where(held > 0, held, 1))[own]
-    columns = read_columns(matrix, names or matrix.pipeline.types, matrix.point_rows[points])
-    return LearningRows(own, weights, columns, len(fair))
+    return LearningRows(matrix.point_rows[points], own, weights, len(fair))
 
 
 def read_columns(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
     """These features as numbers, days, ranks or slots, for some of the table's rows or for all."""
+    wanted = dict.fromkeys(names)
+    beside = [n for own in matrix.pipeline.features if own.name in wanted for n in own.beside]
+    read = matrix.pipeline.read(cells_of(matrix, dict.fromkeys([*wanted, *beside]), rows))
+    return {name: read[name] for name in wanted}
+
+
+def cells_of(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
     frame = matrix.table.frame[list(names)]
-    frame = frame if rows is None else frame.take(rows)
-    return matrix.pipeline.read({name: values_of(column) for name, column in frame.items()})
+    return {n: values_of(own) for n, own in (frame if rows is None else frame.take(rows)).items()}

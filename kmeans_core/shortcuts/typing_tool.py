@@ -18,8 +18,8 @@ from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.progress import Progress, silent
-from kmeans_core.shortcuts.questions import coordinates, question_about
-from kmeans_core.shortcuts.sample import learning_rows
+from kmeans_core.shortcuts.questions import coordinates, question_about, read_apart
+from kmeans_core.shortcuts.sample import cells_of, learning_rows
 from kmeans_core.shortcuts.scorecard import Scorecard
 from kmeans_core.shortcuts.stepwise import LinearScores, forward_selection
 from kmeans_core.tables.table import Table, as_table
@@ -42,7 +42,9 @@ class TypingTool(Scorecard):
         typed = as_table(table)
         asked = {name: self.pipeline.types[name] for name in self.features}
         given = Pipeline(asked, ()).columns_of(typed)[0]
-        read = self.pipeline.read(given)
+        read = read_apart(
+            self.pipeline, {q.name: q.as_filled(given[q.name]) for q in self.questions}
+        )
         blanks = np.sum([np.isnan(own.numbers) for own in read.values()], axis=0)
         notes = [None, *(counted(count + 1, "blank feature") for count in range(len(asked)))]
         allowed = _allowed_blanks(self.pipeline, len(asked))
@@ -154,7 +156,8 @@ def _selection(
     sample, spans = learning_rows(matrix, labels, k), matrix.pipeline.spans
     rows = np.flatnonzero(sample.weights)
     rows = rows[np.argsort(sample.labels[rows], kind="stable")]
-    X, own = coordinates(matrix.pipeline, sample.columns)[rows], sample.labels[rows]
+    cells = cells_of(matrix, matrix.pipeline.types, sample.rows[rows])
+    X, own = coordinates(matrix.pipeline, read_apart(matrix.pipeline, cells)), sample.labels[rows]
     weights, folds = sample.weights[rows], np.arange(len(rows)) % FOLDS
     blank = np.isnan(X[:, [span.start for span in spans]])
     used = min(FOLDS, len(rows), -(-ENOUGH_TESTED * FOLDS // len(rows)))

@@ -60,7 +60,7 @@ def test_a_tiny_cluster_in_a_large_table_has_its_rule():
     [
         ("ppqqq", {}, ["q is “q”", "q is “p”"]),
         ([0, 0, 1, 1, 1], {}, ["q is 1", "q is 0"]),
-        ([1, 2, 5, 5, 5], {}, ["q at least 3", "q at most 2"]),
+        ([1, 2, 5, 5, 5], {}, ["q is 5", "q at most 2"]),
         ("abeee", {"orders": {"q": "abcde"}}, ["q is “c” or above", "q is “b” or below"]),
         ([1950, 1951, 1990, 1991, 1992], {}, ["q at least 1970", "q under 1970"]),
         ("ppqqq", {"k": 1}, [""]),

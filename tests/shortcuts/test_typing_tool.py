@@ -100,6 +100,39 @@ def test_the_smallest_tables_work_and_one_cluster_is_refused(rows):
         cluster_table(frame, Settings(("a", "b"), k=1)).typing_tool(1)
 
 
+@pytest.fixture(scope="module")
+def coded():
+    """Tick boxes of text and of numbers, and a rating with a missing code inside its range."""
+    kind = RANDOM.integers(0, 2, 300)
+    ticked = (RANDOM.random((3, 300)) < 0.15 + 0.7 * kind).astype(bool)
+    frame = pd.DataFrame(
+        {
+            "tea": np.where(ticked[0], "Tea", None),
+            "milk": np.where(ticked[1], "Milk", None),
+            "car": np.where(ticked[2], 1, -1),
+            "trust": np.where(
+                RANDOM.random(300) < 0.1, 3, 1 + 3 * kind + RANDOM.integers(0, 2, 300)
+            ),
+        }
+    )
+    boxes = [["tea", "milk"], ["car"]]
+    settings = Settings(tuple(frame), k=2, tick_boxes=boxes, missing_codes={"trust": [3]})
+    return cluster_table(frame, settings)
+
+
+CODED = [["Tea", None, 1, 5], ["yes", "No", 1, 5], [None, None, -1, 1], ["no", "no", -1, 1]]
+
+
+def test_tick_boxes_take_their_own_text_or_a_yes_and_a_no(coded):
+    tool, names = coded.typing_tool(4), list(coded.table.types)
+    found = tool.assign(pd.DataFrame([*CODED, ["Coffee", None, 1, 5]], columns=names))
+    assert found.cluster_probability[0] == found.cluster_probability[1]
+    assert found.cluster_probability[2] == found.cluster_probability[3]
+    assert found.cluster[0] != found.cluster[2]
+    assert "“tea” must be “yes” or" in found.cluster_note[4]
+    assert {own.name: own.takes for own in tool.questions}["trust"] == "one of 1, 2, 4, 5"
+
+
 def book_of(tool):
     tool.write(file := io.BytesIO())
     return openpyxl.load_workbook(file)
@@ -174,3 +207,19 @@ def test_one_row_gives_a_message_until_its_answers_are_sound(clustering, tmp_pat
     sheet = recalculated(book, tmp_path)["One row"]
     assert not sheet["B4"].value
     assert message in sheet["B7"].value
+
+
+@pytest.mark.slow
+def test_the_workbook_reads_tick_boxes_as_python_does_and_refuses_a_missing_code(coded, tmp_path):
+    tool = coded.typing_tool(4)
+    rows = pd.DataFrame(
+        [*CODED, ["Tea", None, 1, 3]], columns=list(coded.table.types), dtype=object
+    )
+    book = book_of(tool)
+    for row, answers in enumerate(rows[list(tool.features)].values, 3):
+        for column, value in enumerate(answers, 2):
+            enter(book["Many rows"], row, column, value)
+    sheet = recalculated(book, tmp_path)["Many rows"]
+    expected = tool.assign(rows.infer_objects()).cluster_probability[:4].tolist()
+    assert [sheet.cell(row, 8).value for row in range(3, 7)] == pytest.approx(expected)
+    assert sheet["I7"].value == "“trust” must be one of 1, 2, 4, 5."
