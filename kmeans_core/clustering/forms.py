@@ -8,14 +8,13 @@ from typing import Literal
 
 import numpy as np
 
+from kmeans_core.tables.spellings import SAYS_NO, SAYS_YES
 from kmeans_core.tables.values import level_key
 from kmeans_core.tables.weighted import Floats
 
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
 BATTERY = 3  # columns with one short range, from which on they are taken for a scale
 SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
-YES = ("yes", "y", "true", "t", "1", "ja", "oui", "sí", "si", "sim", "checked", "selected")
-NO = ("no", "n", "false", "f", "0", "nein", "non", "não", "unchecked", "not selected")
 _YEAR = re.compile(r"(?i)year|yr|born|birth|built|founded|season|since|jahr|année|año")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
 
@@ -45,8 +44,8 @@ YES_NO, CATEGORY = Form("yes/no"), Form("category")
 
 def text_form(levels: Sequence[str]) -> Form:
     """A lone value is a ticked box, where the others are blank."""
-    yes = [level for level in levels if level_key(level) in YES]
-    no = [level for level in levels if level_key(level) in NO]
+    yes = [level for level in levels if level_key(level) in SAYS_YES]
+    no = [level for level in levels if level_key(level) in SAYS_NO]
     if len(levels) == 2 == 2 * len(yes) == 2 * len(no):
         return Form("yes/no", tuple(yes))
     return Form("yes/no", tuple(levels)) if len(levels) == 1 and not no else CATEGORY

@@ -23,7 +23,7 @@ from kmeans_core.engine.options import (
     check_option,
 )
 from kmeans_core.engine.results import Fit, Iteration, Plain
-from kmeans_core.engine.rows import Rows, frozen, prepare, scaled
+from kmeans_core.engine.rows import ScaledRows, frozen, prepare, scaled
 from kmeans_core.engine.run import LloydRule, LloydRun
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
@@ -158,7 +158,7 @@ def _rule(
 
 def _start(
     X: Floats,
-    rows: Rows,
+    rows: ScaledRows,
     k: int,
     init: Init | ArrayLike,
     first: ArrayLike | None,
@@ -181,7 +181,7 @@ def _start(
     return np.concatenate([given, X[picks]])
 
 
-def _plain_run(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
+def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     centers = rows.inward(start)
     if rows.metric.directional and (zero := ~centers.any(axis=1)).any():
         # A centre of length zero is at right angles to every row: give it an axis of its own.

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from kmeans_core.engine.nearest import scan
 from kmeans_core.engine.options import Floats, Init
 from kmeans_core.engine.polish import polished
-from kmeans_core.engine.rows import Rows, count_distinct
+from kmeans_core.engine.rows import ScaledRows, count_distinct
 from kmeans_core.engine.run import LloydRule, LloydRun, pass_work
 from kmeans_core.engine.seeding import pick_rows
 from kmeans_core.metrics import EUCLIDEAN
@@ -28,14 +28,14 @@ class Place(NamedTuple):
     centers: Floats
 
 
-def settle(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> Place:
+def settle(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> Place:
     run = LloydRun(rows, start, rule, progress)
     return Place(run.running_cost, run.centers.copy())
 
 
 @dataclass(frozen=True)
 class Chain:
-    rows: Rows
+    rows: ScaledRows
     k: int
     rule: LloydRule
     random: Generator

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from kmeans_core.engine.kernels.systematic import draw_coreset
-from kmeans_core.engine.rows import Rows
+from kmeans_core.engine.rows import ScaledRows
 from kmeans_core.engine.run import LloydRun
 
 
-def coreset(run: LloydRun, size: int, random: Generator) -> Rows:
+def coreset(run: LloydRun, size: int, random: Generator) -> ScaledRows:
     """About `size` of the run's rows, weighted so that any centres cost about what they do on all.
 
     Half the draws go by a row's share of the cost, and half to the clusters in equal parts

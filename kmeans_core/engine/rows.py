@@ -30,7 +30,7 @@ _ONES = np.ones(4096)
 
 
 @dataclass(eq=False)
-class Rows:
+class ScaledRows:
     """X is the caller's times 2**exponent, and the weights likewise by `weight_exponent`.
 
     Under cosine, X holds unit rows, between which the squared distance is twice 1 - cosine.
@@ -61,7 +61,7 @@ class Rows:
             self._order = sorted_columns(self.X, progress)
         return self._order
 
-    def take(self, picks: Labels, weights: Floats) -> "Rows":
+    def take(self, picks: Labels, weights: Floats) -> "ScaledRows":
         return replace(self, X=frozen(self.X.take(picks, axis=0)), weights=frozen(weights))
 
     def inward(self, centers: Floats) -> Floats:
@@ -85,7 +85,7 @@ class Rows:
         return costs
 
 
-def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> Rows:
+def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> ScaledRows:
     """Refuses cells that are not finite, and fewer than k distinct rows."""
     X = frozen(X)
     if weights is None:
@@ -99,26 +99,26 @@ def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> Row
         checks.check_finite(X)
     if not metric.directional:
         exponent = cell_exponent(largest)
-        rows = Rows(frozen(scaled(X, exponent)), frozen(w), metric, exponent, weight_exponent)
+        rows = ScaledRows(frozen(scaled(X, exponent)), frozen(w), metric, exponent, weight_exponent)
     else:
         units, zero = unit_rows(X)
         zero_weight = float(w[zero].sum())
         if zero_weight:
             w = w.copy()
             w[zero] = 0
-        rows = Rows(frozen(units), frozen(w), metric, 0, weight_exponent, zero, zero_weight)
+        rows = ScaledRows(frozen(units), frozen(w), metric, 0, weight_exponent, zero, zero_weight)
     if (distinct := count_distinct(rows, k)) < k:
         raise InputError(_too_few(k, distinct, rows))
     return rows
 
 
-def count_distinct(rows: Rows, enough: int) -> int:
+def count_distinct(rows: ScaledRows, enough: int) -> int:
     """How many rows with weight differ from each other, counting no further than `enough`."""
     same = SAME_DIRECTION if rows.metric.directional else SAME_PLACE
     return find_distinct(rows.X, rows.weights, same, np.empty(enough, np.int32))
 
 
-def _too_few(k: int, distinct: int, rows: Rows) -> str:
+def _too_few(k: int, distinct: int, rows: ScaledRows) -> str:
     if not distinct:
         return "Every row that counts is all zeros, so cosine has no directions to compare."
     found = counted(distinct, "distinct direction" if rows.metric.directional else "distinct row")

@@ -19,7 +19,7 @@ from kmeans_core.engine.kernels.team import DISMISSED, new_board
 from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
 from kmeans_core.engine.options import Floats, Labels
 from kmeans_core.engine.results import Stop
-from kmeans_core.engine.rows import Rows, frozen, over_spans
+from kmeans_core.engine.rows import ScaledRows, frozen, over_spans
 from kmeans_core.engine.seeding import Prices
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import free_threads, run_parallel
@@ -56,7 +56,7 @@ class LloydRun:
     """A finished run from `start`, in the units of `rows`."""
 
     def __init__(
-        self, rows: Rows, start: Floats, rule: LloydRule, progress: Progress = silent
+        self, rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress = silent
     ) -> None:
         (n, d), k, manhattan = rows.X.shape, len(start), rows.manhattan
         progress(0.0)
@@ -159,7 +159,7 @@ def _chunk_rows(n: int, d: int, k: int) -> int:
     return -(-n // (chunks * GROUP)) * GROUP
 
 
-def measure(rows: Rows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
+def measure(rows: ScaledRows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
     """Each row's distance to its own centre, and the cost."""
     n, d = rows.X.shape
     distances, centers = np.empty(n + LANES), frozen(centers)

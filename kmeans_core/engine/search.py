@@ -14,7 +14,7 @@ from numpy.random import Generator
 from kmeans_core.engine.chain import FEW_CLUSTERS, Chain, Place, settle
 from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.options import Floats
-from kmeans_core.engine.rows import Rows, count_distinct
+from kmeans_core.engine.rows import ScaledRows, count_distinct
 from kmeans_core.engine.run import LloydRule, LloydRun, pass_work
 from kmeans_core.progress import Progress, part
 from kmeans_core.threads import run_side_by_side
@@ -68,7 +68,7 @@ def search(plain: LloydRun, random: Generator, progress: Progress) -> LloydRun:
     return best if best.cost < plain.cost * (1 - 1e-12) else plain
 
 
-def _stand_in(plain: LloydRun, size: int, random: Generator) -> Rows:
+def _stand_in(plain: LloydRun, size: int, random: Generator) -> ScaledRows:
     """A sample, unless it would save little or has too few distinct rows."""
     if len(plain.labels) <= 1.5 * size:
         return plain.rows
@@ -85,14 +85,14 @@ def _contenders(places: list[Place], most: int, margin: float) -> list[Place]:
     return kept[:most]
 
 
-def _finish(rows: Rows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
+def _finish(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     """Hurry through the long tail of small steps, then end with a textbook run."""
     near = settle(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
     return LloydRun(rows, near.centers, rule, part(progress, 0.8, 1))
 
 
 def _run_all(
-    tasks: Sequence[Callable[[Progress], Result]], rows: Rows, k: int, progress: Progress
+    tasks: Sequence[Callable[[Progress], Result]], rows: ScaledRows, k: int, progress: Progress
 ) -> list[Result]:
     if pass_work(len(rows.X), rows.X.shape[1], k) in SIDE_BY_SIDE:
         return run_side_by_side(tasks, progress)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from kmeans_core.engine.kernels.pricing import BLOCK, draw_rows, price_span
 from kmeans_core.engine.kernels.tiles import tile_scratch
 from kmeans_core.engine.options import Floats, Init, Labels
-from kmeans_core.engine.rows import Rows, frozen, over_spans
+from kmeans_core.engine.rows import ScaledRows, frozen, over_spans
 from kmeans_core.progress import Progress, silent
 
 
@@ -29,7 +29,7 @@ def _extreme(choose: np.ufunc, X: Floats) -> Floats:
 
 
 def pick_rows(
-    rows: Rows,
+    rows: ScaledRows,
     count: int,
     init: Init,
     random: Generator,
@@ -69,7 +69,7 @@ def pick_rows(
 class Prices:
     """Each row's cost to the nearest centre so far, and each block's odds of being drawn."""
 
-    def __init__(self, rows: Rows, options: int, progress: Progress) -> None:
+    def __init__(self, rows: ScaledRows, options: int, progress: Progress) -> None:
         blocks = -(-len(rows.X) // BLOCK)
         self._costs, self._odds = np.empty((options, blocks * BLOCK)), np.empty((options, blocks))
         self._rows, self._progress = rows, progress

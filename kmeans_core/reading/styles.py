@@ -26,17 +26,21 @@ BUILT_IN = {5: "$#,##0", 6: "$#,##0", 7: "$#,##0.00", 8: "$#,##0.00", 9: "0%", 1
 TABLE, OFFICE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
 )
-Rows = list[int]
+# A number's kind and text, if that is a percentage, has zeros in front, or is more than a numeral.
+ODS_ODD = re.compile(
+    rb'value-type="(percentage|currency|float)"[^>]*><text:p>(0\d+|[-\d., ]*[^-\d., <][^<]*)<'
+)
+RowList = list[int]
 
 
 @dataclass
 class SheetStyles:
     """By column, the rows in question. Both count from 0."""
 
-    formats: dict[int, dict[NumberFormat, Rows]] = field(
+    formats: dict[int, dict[NumberFormat, RowList]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
-    uncalculated: dict[int, Rows] = field(default_factory=dict)
+    uncalculated: dict[int, RowList] = field(default_factory=dict)
 
 
 def sheet_styles(data: bytes, kind: str, sheet: str) -> SheetStyles:
@@ -92,7 +96,7 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     return found
 
 
-def _places(cells: pa.Array) -> dict[int, Rows]:
+def _places(cells: pa.Array) -> dict[int, RowList]:
     """From the XML of cells, which begins with their attributes."""
     found = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
     letters, numbers = found.flatten()
@@ -126,9 +130,8 @@ def _xls(data: bytes, sheet: str) -> SheetStyles:
 def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     """OpenDocument keeps each cell as it is shown, so its format can be read off that."""
     found, part = SheetStyles(), archive.getinfo("content.xml")
-    odd = rb"0\d+<|[-\d., ()E+]*[^-\d., ()E+<]"  # zeros in front, or more than a numeral
-    signs = re.compile(rb'value-type="(?:percentage|currency|float"[^>]*><text:p>(?:%b))' % odd)
-    if not any(signs.search(piece) for piece in pieces(archive, part, b"cell>")):
+    shown = {cell for piece in pieces(archive, part, b"cell>") for cell in ODS_ODD.findall(piece)}
+    if not any(_format_shown(text.decode(), kind.decode()) for kind, text in shown):
         return found
     row, is_wanted = 0, False
     with archive.open(part) as stream:

@@ -17,7 +17,7 @@ from kmeans_core.reading.grid import Grid
 from kmeans_core.reading.number_formats import NumberFormat
 from kmeans_core.reading.remarks import Remarks, name_rows
 from kmeans_core.reading.strings import flags, number_texts, only
-from kmeans_core.reading.styles import Rows, SheetStyles, sheet_styles
+from kmeans_core.reading.styles import RowList, SheetStyles, sheet_styles
 from kmeans_core.reading.workbook_size import check_span, check_workbook
 from kmeans_core.tables.table import check_size, quoted
 
@@ -135,7 +135,7 @@ def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid
 
 
 def _column(
-    cells: Sequence[Any], formats: Mapping[NumberFormat, Rows]
+    cells: Sequence[Any], formats: Mapping[NumberFormat, RowList]
 ) -> tuple[pa.Array, pa.Array | None]:
     """Each cell as text, and the values of those that are numbers."""
     is_number = np.array([type(cell) in (float, int) for cell in cells])

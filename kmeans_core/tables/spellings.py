@@ -10,6 +10,9 @@ TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "falsch", "faux", "falso", "onwaar")
 YES = (*TRUE, "t", "yes", "y", "1", "1.0")
 NO = (*FALSE, "f", "no", "n", "0", "0.0")
+# What people and forms answer, beyond what a typed column can give back.
+SAYS_YES = (*YES, "ja", "oui", "sí", "si", "sim", "checked", "selected")
+SAYS_NO = (*NO, "nein", "non", "não", "unchecked", "not selected")
 _WHOLE = re.compile(r"0*([0-9]{1,15})(?:\.0)?")
 
 

@@ -41,7 +41,7 @@ def draw(weights: Floats, count: int, random: Generator) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class GroupedPoints:
     """Points of a grouping, in cluster order."""
 
     points: Integers
@@ -50,13 +50,13 @@ class Sample:
     whole: bool  # whether every point that counts is here
 
 
-def sample_of(grouping: Grouping, size: int) -> Sample:
+def sample_of(grouping: Grouping, size: int) -> GroupedPoints:
     """About `size` points, in which small clusters are over-represented so that none is lost."""
     labels, weights = grouping.labels, grouping.weights
     live = np.flatnonzero(weights)
     live = live[np.argsort(labels[live].astype(np.int16), kind="stable")]
     if len(live) <= size:
-        return Sample(live, weights[live], weights[live], True)
+        return GroupedPoints(live, weights[live], weights[live], True)
     random, total = np.random.default_rng(SEED), weights.sum()
     parts = []
     for points in np.split(live, np.cumsum(np.bincount(labels[live]))[:-1]):
@@ -68,4 +68,4 @@ def sample_of(grouping: Grouping, size: int) -> Sample:
             drawn, times = np.unique(draw(own, quota, random), return_counts=True)
             parts.append((points[drawn], times.astype(float), times * (own.sum() / quota)))
     points, copies, stands_for = map(np.concatenate, zip(*parts, strict=True))
-    return Sample(points, copies, stands_for, False)
+    return GroupedPoints(points, copies, stands_for, False)

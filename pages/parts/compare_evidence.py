@@ -18,7 +18,7 @@ from kmeans_core.progress import Progress
 from kmeans_core.wording import counted, number
 from pages.parts import downloads, session, show, work
 from pages.parts.compare_headline import Headline
-from pages.parts.compare_state import Choices, choices
+from pages.parts.compare_state import CompareChoices, choices
 
 SEED_COUNTS = (FEWEST_SEEDS, 20, 30, 50, 100, 200, 300, 500, 1000)
 READING_SECONDS = 1.5  # between readings of a comparison that is still running
@@ -94,7 +94,7 @@ def _show_reading(comparison: Comparison, lead: str = "") -> None:
     _show_table(comparison)
 
 
-def _show_controls(chosen: Choices) -> None:
+def _show_controls(chosen: CompareChoices) -> None:
     left, right = st.columns([3, 2], gap="large")
     left.pills(
         "Starts to compare",

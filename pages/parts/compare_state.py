@@ -19,7 +19,7 @@ class Side:
 
 
 @dataclass
-class Choices:
+class CompareChoices:
     sides: list[Side]
     inits: list[Init] = field(default_factory=lambda: list(DEFAULT_INITS))
     first_seed: int = 0
@@ -53,12 +53,12 @@ class Choices:
         self.followed = new
 
 
-def choices() -> Choices:
+def choices() -> CompareChoices:
     """The choices for this table."""
     current = session.current()
     # On eleven dogs, two starts with one seed can pick the very same rows: no race at all.
     sides = [Side(init, "typical" if current.sample == DOGS else None) for init in DEFAULT_INITS]
-    found: Choices = current.analysis.kept.setdefault("comparing", Choices(sides))
+    found: CompareChoices = current.analysis.kept.setdefault("comparing", CompareChoices(sides))
     found.follow(current.settings)
     return found
 

@@ -32,7 +32,7 @@ COMPARISONS = {
 
 
 @dataclass(frozen=True)
-class Condition:
+class TypedFilter:
     """A filter on a column of a known type. A blank passes "is-not" alone. Dates go by the day."""
 
     filter: Filter
@@ -94,7 +94,7 @@ class Condition:
 @dataclass(frozen=True)
 class Filtering(RowStep):
     kind, stage = "filter", Stage.FILTER
-    conditions: tuple[Condition, ...]
+    conditions: tuple[TypedFilter, ...]
 
     @classmethod
     def own_filters(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
@@ -107,7 +107,7 @@ class Filtering(RowStep):
         if not (filters := cls.own_filters(rows, settings)):
             return None
         check_columns([own.column for own in filters], rows.table.types)
-        step = cls(tuple(Condition(own, rows.table.types[own.column]) for own in filters))
+        step = cls(tuple(TypedFilter(own, rows.table.types[own.column]) for own in filters))
         return step, step.transform(rows)
 
     def transform(self, rows: Rows) -> Rows:
