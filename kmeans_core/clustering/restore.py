@@ -125,7 +125,7 @@ def _as_stored(model: FittedModel, matrix: Matrix) -> Matrix:
         raise InputError("The table prepares differently.")
     columns = stored.columns_of(matrix.table)[0]
     X = stored.points({name: own.take(matrix.point_rows) for name, own in columns.items()})
-    return replace(matrix, pipeline=stored, X=X)
+    return replace(matrix, pipeline=stored, X=X.weighed(matrix.weights))
 
 
 def _start_rows(model: FittedModel, table: Table, matrix: Matrix) -> tuple[int, ...]:

@@ -57,6 +57,7 @@ class Points(LazyMatrix):
     slots: Labels  # (categories, rows + LANES): each row's coordinate, from 1; 0 if blank
     spans: tuple[slice, ...]  # each category's coordinates; the numbers have the others, in order
     heights: tuple[float, ...]
+    scattered: tuple[int, ...] = ()  # the categories in which no slot holds half of the weight
 
     @classmethod
     def of(cls, X: Floats) -> "Points":
@@ -93,13 +94,19 @@ class Points(LazyMatrix):
     def averaged(self) -> NDArray[np.bool_]:
         """Where a centre takes the mean, a slot's share, even if it takes medians elsewhere.
 
-        Of two slots the median picks the commoner. Of more, it is 0 on all unless one holds half
-        of the cluster, and then the centre would be equally far from every row.
+        A median picks the slot that holds half of the cluster. In a scattered category there
+        seldom is one, and a centre of zeros would be equally far from every row.
         """
         averaged = np.zeros(self.shape[1], np.bool_)
-        for span in self.spans:
-            averaged[span] = span.stop - span.start > 2
+        for category in self.scattered:
+            averaged[self.spans[category]] = True
         return averaged
+
+    def weighed(self, weights: Floats) -> "Points":
+        """The same points, knowing which categories are `scattered`."""
+        held = (np.bincount(own[: len(self)], weights, 2)[1:] for own in self.slots)
+        scattered = (at for at, own in enumerate(held) if 2 * own.max() < own.sum())
+        return replace(self, scattered=tuple(scattered))
 
     def take(self, rows: Picks) -> "Points":
         slots = np.pad(self.slots[:, : len(self)][:, rows], ((0, 0), (0, LANES)))

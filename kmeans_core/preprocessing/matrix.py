@@ -103,7 +103,7 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     return Matrix(
         Pipeline(types, (*row_steps, *cell_steps, *steps, *mixing), settings.missing),
         replace(rows, screening=screening),
-        draft.points(),
+        draft.points().weighed(weights),
         weights,
         point_rows,
         row_points,

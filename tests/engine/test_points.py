@@ -23,7 +23,7 @@ def mixed(n, blank=0.0, numbers=11):
         X[np.arange(n), span.start + slots] = height
         X[gaps[:, category], span] = np.nan
         points.put(category, slice(None), np.where(gaps[:, category], np.nan, slots))
-    return points, X
+    return points.weighed(np.ones(n)), X
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,14 @@ def test_a_centre_is_that_of_the_cells_present(metric, middle):
     assert fit.cost == pytest.approx(np.nansum(np.abs(X - fit.centers[fit.labels]) ** metric.power))
 
 
-def test_of_two_slots_the_median_is_the_commoner():
+def test_a_category_is_scattered_if_no_slot_holds_half_of_the_weight():
+    points = Points.blank(4, 0, (slice(0, 3),), (1.0,))
+    points.put(0, slice(None), np.array([0, 1, 2, np.nan]))
+    assert points.weighed(np.array([1.0, 1, 1, 9])).take(slice(1)).averaged.all()
+    assert not points.weighed(np.array([2.0, 1, 1, 9])).averaged.any()
+
+
+def test_elsewhere_the_median_is_the_slot_that_holds_half():
     points = Points.blank(7, 0, (slice(0, 2), slice(2, 4)), (2.0, 2.0))
     points.put(0, slice(None), np.array([0, 0, 0, 0, 1, 1, np.nan]))
     points.put(1, slice(None), np.array([0, 0, 0, 1, 1, 1, np.nan]))
