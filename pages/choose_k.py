@@ -112,3 +112,5 @@ show_plots(found)
 show_table(found.sweep)
 matrix = current.workspace.matrix(current.settings)
 show.messages(matrix.warnings, (*found.sweep.notes, *matrix.notes))
+if current.settings.limits_sizes:
+    st.caption("These fits leave the size limits out, as limits suit one k alone.")

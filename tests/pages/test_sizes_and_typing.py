@@ -11,7 +11,7 @@ def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
     assert "3 clusters of 4, 4 and 3" in visitor.text
     assert "held to 3 to 4 rows" in visitor.text
     assert "3 × 4 = 12" in visitor.set("number_input", "Smallest cluster", 4.0).text
-    assert "Suggested: k" in visitor.open("choose_k").text
+    assert "leave the size limits out" in visitor.open("choose_k").text
     assert "3 clusters of 6, 3 and 2" in visitor.open("cluster").click("Drop the limits").text
 
 
