@@ -40,7 +40,10 @@ def _narrowed_kmeans(
     """As `kmeans`, with the same plain run, and never a higher cost than that."""
     options |= {"weights": weights, "search": False}
     plain = kmeans(X, k, progress=part(progress, 0, 0.3), **options)
-    narrow = Cloud.of(X, weights).reduced(_components(k)).X
+    if k == 1:
+        return plain
+    cloud = Cloud.of(X, weights)
+    narrow = cloud.X @ cloud.main_axes(_components(k))
     try:
         found = kmeans(narrow, k, seed=options["seed"], weights=weights)
     except InputError:  # Fewer than k points differ in those components.

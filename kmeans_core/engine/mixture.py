@@ -72,15 +72,19 @@ class Cloud:
         return cls(X - weights @ X, weights, unit)
 
     def reduced(self, width: int) -> "Cloud":
-        """At most so many main components, by subspace iteration (Halko and others, 2011)."""
+        """The points in at most so many main components."""
         if self.X.shape[1] <= width:
             return self
+        axes = self.main_axes(width)
+        return Cloud(self.X @ axes, self.weights, self.unit, self.blur @ axes**2)
+
+    def main_axes(self, width: int) -> Floats:
+        """(d, at most `width`), by subspace iteration (Halko and others, 2011)."""
         axes = np.random.default_rng(0).normal(size=(self.X.shape[1], width))
         for _ in range(2):
-            axes = np.linalg.qr((self.X.T * self.weights) @ (self.X @ axes))[0]
+            axes = np.linalg.qr(self.X.T @ (self.X @ axes * self.weights[:, None]))[0]
         variances, turn = np.linalg.eigh(Cloud(self.X @ axes, self.weights, self.unit).covariance)
-        axes = axes @ turn[:, variances >= FLOOR * variances[-1]]
-        return Cloud(self.X @ axes, self.weights, self.unit, self.blur @ axes**2)
+        return np.asarray(axes @ turn[:, variances >= FLOOR * variances[-1]])
 
     @cached_property
     def rank(self) -> float:
