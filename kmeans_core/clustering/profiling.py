@@ -92,7 +92,7 @@ def profile_columns(
 
 
 def level_profile(name: str, values: Values, groups: Groups) -> Profile:
-    """The shares of a column's commonest levels, and of any that a cluster mostly has."""
+    """The shares of a column's commonest levels, and of the one that marks each cluster."""
     levels = values.levels or ()
     tallies = group_tallies(values.numbers, groups.weights, groups.labels, groups.k, len(levels))
     sizes = tallies.sum(axis=1)
@@ -101,17 +101,20 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
         variances = overall * (1 - overall)
         scores = np.nan_to_num((shares - overall) / np.sqrt(variances), posinf=0, neginf=0)
         between = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
-    shown = np.union1d(
-        np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], np.nonzero(shares > 0.5)[1]
-    )
-    # Say what the members are, rather than what they are not or what a few of them are.
-    leanings = scores.clip(min=0) * np.fmin(1, 2 * shares)
+    leanings = _if_common(scores.clip(min=0), shares)  # What members are says more than what not.
+    marking = [own.argmax() for own in leanings if (own > FAINT).any()]
+    shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
         Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])
         for at in shown.tolist()
         if overall[at] > 0
     )
     return Profile(name, lines, float(between))
+
+
+def _if_common(strengths: Floats, shares: Floats) -> Floats:
+    """An answer that few members give is a faint trait, however much rarer it is elsewhere."""
+    return np.asarray(np.maximum(strengths * np.fmin(1, 2 * shares), strengths.clip(max=NOTABLE)))
 
 
 def _measured(
@@ -149,7 +152,7 @@ def _measured(
         doublings = np.nan_to_num(np.abs(np.log2(values / overall[:, None]))).clip(max=1)
     amounts = (kinds == "number") & (lowest >= 0)[:, None]
     strengths = np.maximum(np.abs(scores), DOUBLED * doublings * amounts)
-    strengths *= np.where((kinds == "yes/no") & (gaps > 0), np.fmin(1, 2 * values), 1)
+    strengths = np.where((kinds == "yes/no") & (gaps > 0), _if_common(strengths, values), strengths)
     leanings = np.sign(gaps) * strengths
 
     def profile(at: int, name: str, form: Form) -> Profile:

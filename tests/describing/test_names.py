@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
+from kmeans_core.clustering.phrases import joined, name_phrase
+from kmeans_core.clustering.profiling import FAINT, Groups, level_profile
 from kmeans_core.describing.cards import cards
 from kmeans_core.describing.profiles import profile_table, profiles
+from kmeans_core.tables.values import Values
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 
@@ -86,6 +89,16 @@ def test_clusters_that_would_share_a_name_get_their_figures():
 )
 def test_names_read_as_words(columns, name):
     assert sorted(clustered(two_kinds(**columns)).names[1].split()) == sorted(name.split())
+
+
+def test_a_value_that_few_members_have_can_still_name_them():
+    common = np.tile(list("abcdefghij"), 40)
+    frame = pd.DataFrame({"shop": np.r_[common, ["rare"] * 30, common[:170]]})
+    values = Values(np.unique(frame["shop"], return_inverse=True)[1] * 1.0, (*"abcdefghij", "rare"))
+    groups = Groups(np.repeat([0, 1], [400, 200]), np.ones(600), 2)
+    line = max(level_profile("shop", values, groups).lines, key=lambda own: own.leanings[1])
+    assert line.leanings[1] > FAINT
+    assert joined([name_phrase(line, 1, "shop")]) == "Shop: more often rare"
 
 
 def test_a_yes_or_no_takes_one_line():
