@@ -10,7 +10,7 @@ import pandas as pd
 
 from kmeans_core.advice import whole_numbers
 from kmeans_core.advice.answers import answer_sets, natural_order
-from kmeans_core.advice.associations import partners
+from kmeans_core.advice.associations import NEARLY_ALL, partners
 from kmeans_core.advice.surveys import Survey, survey_of
 from kmeans_core.advice.worth import likely_outcomes
 from kmeans_core.tables.codes import blanked
@@ -29,7 +29,6 @@ from kmeans_core.tables.values import values_of
 
 CATEGORY_LEVELS = 20
 MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
-NEARLY_ALL = 0.95  # After scaling, the other rows would lie over 4 deviations out.
 RATING_BLOCK = 3
 # One or two categories that go along with the measurements, such as a species, are what the
 # clusters are checked against. This many that go along with each other describe the rows too.

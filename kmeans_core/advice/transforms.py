@@ -12,11 +12,13 @@ from kmeans_core.tables.extremes import DEVIATIONS, TRIM, usual_range
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, signed_log, values_of
 from kmeans_core.tables.weighted import Floats
+from kmeans_core.wording import number
 
 SKEWED, LEANING = 1.0, 0.5  # Bulmer's bounds for a high and a moderate skewness
 LOG_ROWS, CAP_ROWS = 20, 10  # Among fewer, a tail or an outlier cannot be told from a group.
 FEWEST_VALUES = 8  # A short scale has no tail, however its answers lean.
 SPAN = 3  # Where the largest amounts are under this many times the smallest, a log changes little.
+LARGEST_RATIO = 1e300  # of an amount to the log's unit, past which it would overflow
 REFUNDS = 0.05  # An amount may have this share of its values below zero.
 NAMES_SHOWN = 3
 
@@ -29,7 +31,10 @@ def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
         low, high = np.quantile(values, [TRIM, 1 - TRIM], method="nearest")
         if is_amount and high > SPAN * low and (skew := _skewness(values)) > LEANING:
             unit = log_unit(Values(values), np.ones(len(values)))
-            if abs(_skewness(signed_log(values, unit))) < skew:
+            if (
+                values[-1] / LARGEST_RATIO < unit
+                and abs(_skewness(signed_log(values, unit))) < skew
+            ):
                 skews[name] = skew
     # The skewness of n values is uncertain by the root of 6 / n, and more if there is any.
     if max(skews.values(), default=0) <= SKEWED + np.sqrt(6 / len(sample.table.frame)):
@@ -42,26 +47,27 @@ def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
 def cap_choice(sample: RowSample, settings: Settings) -> Choice | None:
     """Features with a value, in any row that counts, farther out than a bell curve would put it."""
     farthest = np.sqrt(2 * np.log(np.count_nonzero(sample.kept) + 1)) + 0.5  # in deviations
-    names = []
+    found: dict[str, tuple[float, float]] = {}  # how far past its range, and the value
     for name, values in _columns(sample, settings, CAP_ROWS):
         every = values_of(sample.whole.frame[name]).numbers
         every = every if sample.kept.all() else every[sample.kept]
-        ends = np.array([np.fmin.reduce(every), np.fmax.reduce(every)])
+        ends = written = np.array([np.fmin.reduce(every), np.fmax.reduce(every)])
         if name in settings.log and (unit := log_unit(Values(values), np.ones(len(values)))):
             values, ends = signed_log(values, unit), signed_log(ends, unit)
         if usual := usual_range(values, np.ones(len(values))):
             low, high = usual
-            slack = max(0, farthest / DEVIATIONS - 1) * (high / 2 - low / 2)
-            if ends[0] < low - slack or ends[1] > high + slack:
-                names.append(name)
-    if not names:
+            out = DEVIATIONS * np.abs(ends / 2 - low / 4 - high / 4) / (high / 4 - low / 4)
+            if out.max() > max(farthest, DEVIATIONS + 1e-6):
+                found[name] = out.max(), written[out.argmax()]
+    if not (names := tuple(found)):
         return None
+    worst = max(found, key=found.__getitem__)
     return Choice(
         f"Extreme values of {quoted(names, NAMES_SHOWN)} pulled in",
-        "They count as three standard deviations out, so that a few rows or a typing error "
-        "cannot take a cluster.",
+        f"{quoted([worst])} reaches {number(found[worst][1], 6)}. Such values count as three "
+        "standard deviations out, so that a few rows or a typing error cannot take a cluster.",
         "--no-cap",
-        {"cap": tuple(names)},
+        {"cap": names},
     )
 
 

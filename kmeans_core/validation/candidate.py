@@ -25,7 +25,7 @@ GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
 # Slices of one cloud are steadier in the plain space. So the shape must also set the clusters
 # apart or, if some overlap, make a row twice as likely as one cluster does.
 STRONG_GAIN = math.log(2)
-TIED = 0.1  # A column in which this share of all pairs of rows tie has gaps of its own.
+TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Candidate:
             cloud.gain(mixture) * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
             and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW
             and (cloud.separations(mixture).min() > APART or cloud.gain(mixture) > STRONG_GAIN)
-            and cloud.ties[explained.argmax()] < TIED
+            and max(cloud.ties[explained.argmax()], np.median(cloud.ties)) < TIED
             and not self._has_sliver(mixture.labels, mixture)
         )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_core.engine import unit_rows
-from kmeans_core.engine.mixture import Cloud
+from kmeans_core.engine.mixture import STARTS, Cloud
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, silent
@@ -22,6 +22,7 @@ USEFUL_KS = range(3, 7)  # more than high against low, and few enough to tell ap
 POINTS, POINTS_A_CLUSTER = 2_000, 150
 MOST_COORDINATES = 64  # Wider points are judged by this many of their main components.
 FITS_BEST = "It fits the rows best, after allowing for the number of clusters."
+NEARLY = 2 / 3  # of the leader's silhouette: each mix of categories lies apart, but is no group
 TRIES = 3  # of the best k are redrawn to see if they repeat
 
 
@@ -56,7 +57,8 @@ def pick_among(
     for position, k in enumerate(ks):
         progress(position / len(ks))
         with suppress(InputError):  # There are fewer than k different points.
-            candidate = Candidate(X, cloud, k, metric, starts=1, may_learn=may_learn)
+            starts = max(1, STARTS // max(1, k - 1))  # about the same work for each k
+            candidate = Candidate(X, cloud, k, metric, starts, may_learn)
             if k > 1 and np.isfinite(candidate.evidence):
                 candidates.append(candidate)
     if not candidates:
@@ -77,7 +79,8 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
     sound = [c for c in candidates if not c.has_sliver] or candidates
     grouped = [c for c in sound if c.is_apart or (c.evidence > 0 and not c.is_high_against_low)]
     for leader in sorted(grouped, key=_merit, reverse=True)[:TRIES]:
-        finer = [c for c in grouped if c.is_apart and c.k >= leader.k]
+        least = NEARLY * leader.silhouette
+        finer = [c for c in grouped if c.is_apart and c.k >= leader.k and c.silhouette >= least]
         if finer and (best := max(finer, key=lambda c: c.evidence)).evidence >= leader.evidence:
             return best, FITS_BEST
         if leader.repeats >= STABLE:
