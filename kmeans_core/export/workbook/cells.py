@@ -58,7 +58,7 @@ class SheetColumn:
             texts = [text.strip() for text in cells if isinstance(text, str)]
             if unit == "s" and any(":" in text for text in texts) and values.min() >= 0:
                 fraction = ".000" * bool((values % 1 > 0).any())
-                number_format, width, shown_as = f"[h]:mm:ss{fraction}", 13, SECONDS_A_DAY
+                number_format, width, shown_as = f"[h]:mm:ss{fraction}", 13.0, SECONDS_A_DAY
             else:
                 number_format, width = _number_look(_shown(values, written), texts, added, unit)
                 shown_as = 100 if unit == "%" else 1
