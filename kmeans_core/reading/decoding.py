@@ -31,9 +31,6 @@ CODE_PAGES = {
     "cp932": "Japanese",
     "cp949": "Korean",
 }
-# With these on offer, chardet takes Western words for them too often.
-NEVER_GUESSED = ("cp1257", "cp874")
-GUESSED = (*UNICODE, *(name for name in CODE_PAGES if name not in NEVER_GUESSED))
 PIECE = 1 << 16
 WORDS_SHOWN, READINGS_SHOWN = 4, 5
 
@@ -43,7 +40,7 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     # Digits and plain words would drown the few that tell one code page from another.
     telling = b" ".join(_accented(data)) or data[:PIECE]
-    found = chardet.detect(telling, include_encodings=GUESSED, compat_names=False)
+    found = chardet.detect(telling, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
     encoding = given or found["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")

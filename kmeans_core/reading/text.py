@@ -24,6 +24,7 @@ WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
+CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
 SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
 
@@ -86,16 +87,16 @@ def _dialect(head: str, separator: str | None, decimal: str | None, remarks: Rem
 
 def _is_prose(lines: list[str]) -> bool:
     """Whether the lines are sentences, whose commas are punctuation and set no cells apart."""
-    text = "\n".join(lines)
-    if re.search(r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S", text):
+    if sum(bool(re.search(CELL_BREAK, line)) for line in lines) >= min(3, len(lines) / 4):
         return False
-    marks = {line.count(",") + line.count(";") for line in lines}
-    if len(lines) > 2 and len(marks) == 1 and marks != {0}:
-        return False
-    wordy = [line for line in lines if 3 * len(re.findall(r"\d+", line)) <= len(line.split())]
+    marks = [line.count(",") + line.count(";") for line in lines]
     sentences = sum(bool(re.search(SENTENCE_END, line)) for line in lines)
-    is_long = len(text.split()) >= 6 * len(re.split(r"[,;\n]+", text))
-    return 4 * len(wordy) >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
+    if len(set(marks)) == 1 and marks[0] and sentences < len(lines) > 1:
+        return False
+    wordy = sum(3 * len(re.findall(r"\d+", line)) <= len(line.split()) for line in lines)
+    words = sum(len(line.split()) for line in lines)
+    is_long = words >= max(6 * len(lines), 3 * (len(lines) + sum(marks)))
+    return 4 * wordy >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
 
 
 def _head(data: bytes) -> str:

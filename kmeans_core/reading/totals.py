@@ -24,12 +24,14 @@ AVERAGE = r"averages?|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio|å¹³å
 STATISTIC = r"(?i)^\s*(?:median|m(?:in|ax)(?:imum)?|count|n|sd|st(?:andar)?d\.? ?(?:dev\w*)?)\W*$"
 IS_TOTAL = rf"(?i)^\s*(?:{TOTAL})(?:[\s*]*$|\s*:)|\((?:{TOTAL})\)\s*$"
 IS_AVERAGE = rf"(?i)^\s*(?:{AVERAGE})[\s:]*$"
+ENDS_IN_AVERAGE = rf"(?i)(?:^|\s)(?:{AVERAGE})[\s:]*$"
 MENTIONS = rf"(?i)(?:^|[\s(])(?:{TOTAL}|{AVERAGE}|all|overall)(?:[\s:*()]|$)"
 # What a label adds to the evidence of the numbers. It is never enough alone: Total is also a firm.
 EXACT_BITS, MENTION_BITS, BARE_BITS = 8.0, 6.0, 3.0
 # Subtotals belong to reports, and reports are not longer than this. Of a longer table, only the
 # first and last rows are looked at.
 REPORT_ROWS, END_ROWS = 50_000, 500
+FEWEST_PARTS = 10  # Among fewer rows, one may well be far larger than the others.
 LABEL_COLUMNS, NUMBER_COLUMNS = 4, 64
 
 SUM, MEAN, LABELLED = "a total of other rows", "an average of other rows", "a summary, by its label"
@@ -92,6 +94,7 @@ class TotalSearch:
             if len(rows := self.rest()[::step]) > 2:
                 self.flag_block(rows)
         self.found |= dict.fromkeys(lone, SUM)
+        self.flag_ends()
         self.flag_by_label(remarks)
         for reason in dict.fromkeys(self.found.values()):
             rows = np.array(sorted(row for row in self.found if self.found[row] == reason))
@@ -118,6 +121,21 @@ class TotalSearch:
             elif worded[row]:
                 self.found[row] = MEAN if self.is_average[row] else LABELLED
 
+    def flag_ends(self) -> None:
+        """A first or last row with a sign of a total, though some of its parts are missing."""
+        rest = self.rest()
+        if len(rest) <= FEWEST_PARTS:
+            return
+        sums = self.unseen.sums + Parts.of(abs(self.values[rest])).sums
+        is_average = self.labelled(ENDS_IN_AVERAGE, self.mentions)
+        for row in rest[[0, -1]].tolist():
+            own = abs(self.values[row])
+            outweighs = 3 * np.sum(own > 0.9 * (sums - own)) >= np.sum(~np.isnan(own)) > 0
+            if self.mentions[row] and (outweighs or is_average[row] == is_average.sum() == 1):
+                self.found[row] = LABELLED
+            elif outweighs and self.is_bare[row] and self.is_bare[rest].sum() == 1:
+                self.found[row] = SUM
+
     def flag_by_label(self, remarks: Remarks) -> None:
         """Rows that are called totals but do not add up need another sign."""
         rest = self.rest()
@@ -129,7 +147,9 @@ class TotalSearch:
             at = int(np.searchsorted(plain, row))
             near, own = abs(self.values[plain[max(at - 100, 0) : at + 100]]), abs(self.values[row])
             larger = np.count_nonzero(own > np.fmax.reduce(near, axis=0))
-            stands_out = len(near) >= 10 and 3 * larger >= np.count_nonzero(~np.isnan(own)) > 0
+            stands_out = (
+                len(near) >= FEWEST_PARTS and 3 * larger >= np.count_nonzero(~np.isnan(own)) > 0
+            )
             is_outer = at in (0, len(plain))
             # Past the last row of data, an empty row or another total sets it apart.
             apart = abs(self.file_rows[row] - self.file_rows[plain[max(at - 1, 0)]]) > 1

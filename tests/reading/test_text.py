@@ -77,6 +77,7 @@ def test_excels_xml_gives_its_table(read, values):
             "we should look at the stores again\nand then at all of the customers too",
             "running text",
         ),
+        ("Hello there, this is a note.\nPlease ignore it, thanks.", "running text"),
         ("[1, 2, 3]", "JSON"),
         ("[\n  [1.5, 2],\n  [3, 4]\n]\n", "JSON"),
         ('["a",\n"b"]', "JSON"),

@@ -56,6 +56,13 @@ def test_a_total_under_another_name_draws_a_warning(read):
     assert "row 6 (“Kennel”)" in table.warnings[0]
 
 
+@pytest.mark.parametrize("last", ["All shops,9100,0.3", ",9100,0.3", "League average,402,0.3"])
+def test_a_summary_of_more_rows_than_the_file_holds_is_flagged(read, last):
+    rows = "".join(f"s{n},{300 + 17 * n},0.{n + 11}\n" for n in range(12))
+    assert list(read(f"shop,sales,margin\n{rows}{last}\n").flagged) == [12]
+    assert not read(f"shop,sales,margin\n{rows}Giant,9100,0.3\n").flagged
+
+
 def test_a_total_does_not_decide_the_type_of_its_label_column(read, values):
     table = read("year,sales\n2020,10\n2021,25\nTotal,35\n")
     assert values(table) == {"year": [2020, 2021, None], "sales": [10, 25, 35]}
