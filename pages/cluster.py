@@ -62,7 +62,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.button(label, on_click=current.change, kwargs={"set_aside": ()}, type="tertiary")
 with answer:
     clustering = work.clustering()
-    st.markdown(f"**{show.literal(headline(clustering))}**")
+    out = len(clustering.table.frame) - int(clustering.counts.sum())
+    others = f" :gray[{out:,} more left out.]" if out else ""
+    st.markdown(f"**{show.literal(headline(clustering))}**{others}")
 
 verdict = st.container()
 show_picture(clustering)  # The browser draws it before the rest is worked out.

@@ -20,6 +20,14 @@ from pages.parts import (
 )
 
 PREVIEW_CELLS = 20_000
+NAMED_WIDTH = 60
+
+
+def named(columns: tuple[str, ...], noun: str) -> str:
+    """Their names if those are few and short. The sidebar lists them all."""
+    names = quoted(columns, len(columns))
+    return names if len(names) <= NAMED_WIDTH else counted(len(columns), noun)
+
 
 current = session.current()
 table, settings, workspace = current.table, current.settings, current.workspace
@@ -43,9 +51,10 @@ with st.container():
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if settings.features:
-        labels = f", labelled by {quoted(settings.labels, 3)}" if settings.labels else ""
+        basis = named(settings.features, "feature")
+        labels = f", labelled by {named(settings.labels, 'column')}" if settings.labels else ""
         st.markdown(
-            show.literal(f"Clustering on {quoted(settings.features, 4)}{labels}.")
+            show.literal(f"Clustering on {basis}{labels}.")
             + " :gray[Change these in the sidebar.]",
             width="stretch",
         )
@@ -76,6 +85,7 @@ with columns:
     roles |= dict.fromkeys(settings.labels, "Label") | dict.fromkeys(settings.features, "Feature")
     roles |= {settings.weight: "Row weight"} if settings.weight else {}
     overview.insert(1, "Role", [roles.get(name, "Not used") for name in table.types])
+    overview["Column"] = overview["Column"].map(show.titles(table.types))
     histogram = st.column_config.BarChartColumn(y_min=0, width="small", color="blue")
     show.table(overview, hide_index=True, column_config={"Histogram": histogram})
     if (step := overview_step(table)) > 1:

@@ -163,7 +163,9 @@ def unique_names(written: Iterable[str]) -> tuple[list[str], list[str]]:
 def quoted(texts: Iterable[str], most: int = 5) -> str:
     """The first few texts in quotation marks, each cut to fit in a sentence."""
     texts = list(texts)
-    listed = ", ".join(f"“{shortened(text[:200], 80)}”" for text in texts[:most])
+    # Long column names often differ only at their ends.
+    ends = (text[:200] + text[200:][-200:] for text in texts[:most])
+    listed = ", ".join(f"“{shortened(text, 80, keep_end=36)}”" for text in ends)
     return listed + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

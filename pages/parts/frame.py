@@ -8,8 +8,9 @@ STYLE = """<style>
 [data-testid="stMultiSelect"] [data-tag], [data-testid="stBaseButton-primary"] {
     background-color: #0B6BA8;
 }
+[data-testid="stExpander"] summary, [data-testid="stExpander"] summary > * { opacity: 1; }
 /* A chip that is cut short would look like its neighbours. */
-[data-testid="stMultiSelect"] [data-tag] { height: auto; }
+[data-testid="stMultiSelect"] [data-tag] { height: auto; line-height: 1.25; padding-block: 0.2em; }
 [data-testid="stMultiSelect"] [data-tag] > span { white-space: normal; overflow-wrap: anywhere; }
 [data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
 /* Plays in the first frame that shows a new chart, which is how the script learns of it. */

@@ -17,7 +17,7 @@ from kmeans_core.wording import shortened
 from pages.parts import rereading, session
 from pages.parts.analysis import Upload
 from pages.parts.session import Refusal
-from pages.parts.show import literal
+from pages.parts.show import literal, titles
 
 DECIMALS = {".": "point (1.5)", ",": "comma (1,5)"}
 ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16"} | {
@@ -108,7 +108,12 @@ def _column_type(upload: Upload) -> None:
     types = session.current().source.types
     with st.container(horizontal=True):
         name = st.selectbox(
-            "Change the type of", list(types), index=None, placeholder="A column", key="retyped"
+            "Change the type of",
+            list(types),
+            None,
+            titles(types),
+            "retyped",
+            placeholder="A column",
         )
         if name is not None:
 

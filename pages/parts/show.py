@@ -46,8 +46,14 @@ def chart(figure: go.Figure, key: str, **options: Any) -> Any:
 
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:
-    """A table whose cells and headings are plain text."""
-    return st.dataframe(frame, placeholder="", **options)
+    """A table whose cells and headings are plain text. A long heading keeps what tells it apart."""
+    headings = dict(options.pop("column_config", {}))
+    names = [name for name in frame.columns if isinstance(name, str)]
+    for name, title in short_titles(names).items():
+        own = headings.get(name, {})
+        if title != name and isinstance(own, dict) and not own.get("label"):
+            headings[name] = own | {"label": title, "help": literal(name)}
+    return st.dataframe(frame, placeholder="", column_config=headings, **options)
 
 
 def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> Any:

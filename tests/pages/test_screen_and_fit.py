@@ -1,5 +1,7 @@
 """What the screen shows is what is fitted, and what cannot be is refused where it is entered."""
 
+import json
+
 PREPARE = "Prepare the features"
 
 
@@ -49,3 +51,14 @@ def test_assign_shows_only_the_file_and_model_in_use(visitor):
     visitor.upload("m.json", model, "A saved model")
     assert not visitor.app.sidebar.slider
     assert visitor.click("Use the current clusters").app.sidebar.slider
+
+
+def test_long_names_that_differ_at_the_end_are_told_apart(visitor):
+    stem = "Please state how much you like each of the following drinks on a cold morning? - "
+    rows = "".join(f"{row}.5,{row % 7}.25\n" for row in range(20))
+    visitor.upload("long.csv", f"{stem}Tea,{stem}Coffee\n{rows}")
+    assert visitor.widget("multiselect", "Features").options == ["…Tea", "…Coffee"]
+    listed = visitor.app.dataframe[0].value["Column"].tolist()
+    assert [name.split("… ")[1] for name in listed] == ["Tea", "Coffee"]
+    headings = json.loads(visitor.open("cluster").app.dataframe[0].proto.columns)
+    assert headings[f"{stem}Tea"]["label"] == listed[0]
