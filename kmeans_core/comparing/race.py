@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -11,17 +11,17 @@ from scipy.spatial.distance import cdist
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.filling import roughly_filled
-from kmeans_core.clustering.fitting import fit_matrix
 from kmeans_core.comparing.judgement import SAME_COST, start_title
-from kmeans_core.comparing.trial import Start
+from kmeans_core.comparing.trial import Start, trial_of
 from kmeans_core.describing.members import row_labels
 from kmeans_core.describing.views import View, default_view, drawn_rows
 from kmeans_core.engine import Fit, Iteration, Stop
 from kmeans_core.memo import Memo
 from kmeans_core.model.placement import nearest_centers
-from kmeans_core.progress import Progress, part, silent
+from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.overlap import matched
 from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.threads import run_side_by_side
 from kmeans_core.wording import counted, number, percent, shortened
 
 DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
@@ -168,10 +168,7 @@ def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress
     matrix = clustering.matrix
     rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
     points = matrix.row_points[rows]
-    lanes = [
-        _lane(clustering, start, part(progress, place / len(starts), (place + 1) / len(starts)))
-        for place, start in enumerate(starts)
-    ]
+    lanes = run_side_by_side([partial(_lane, clustering, start) for start in starts], progress)
     # The better run takes the Cluster page's colours, and hands them on to the other.
     known = clustering.fit.labels[points].astype(np.intp)
     for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
@@ -187,7 +184,7 @@ def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
     start = replace(start, rows=settings.start_rows)
 
     def run() -> Lane:
-        fit = fit_matrix(matrix, settings, progress)
+        fit = trial_of(matrix, settings).run(start, progress)
         return Lane(start, _title(clustering, start), _as_picked(fit), fit.stop, np.arange(0))
 
     return matrix.memo.get("lanes", lambda: Memo(12)).get(settings, run)

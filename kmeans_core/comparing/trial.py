@@ -69,12 +69,17 @@ class Trial:
         return Comparison({i: tuple(self.runs[Start(i, seed)] for seed in seeds) for i in inits})
 
     def _run(self, start: Start, progress: Progress) -> None:
+        self.run(start, progress)  # Its fit, which has an entry for every row, is not kept.
+
+    def run(self, start: Start, progress: Progress) -> Fit:
+        """One run, whose figures are kept for `compare`."""
         began = time.perf_counter()
         fit = self.fit(start, progress)
         seconds = time.perf_counter() - began
         costs = np.array([step.cost for step in fit.history])
-        self.runs[start] = TrialRun(start.init, start.seed, costs, seconds, fit.converged)
+        self.runs.setdefault(start, TrialRun(start.init, start.seed, costs, seconds, fit.converged))
         progress(1.0)
+        return fit
 
 
 def compare_inits(
