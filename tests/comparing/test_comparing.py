@@ -105,7 +105,8 @@ def test_giving_up_stops_the_work_and_keeps_what_was_done():
         trial.compare(["random"], range(400), give_up)
     assert threads == {threading.get_ident()}
     assert 20 <= len(trial.runs) < 400
-    assert 10 <= trial.so_far(["random"], range(400)).seed_count <= len(trial.runs)
+    done = [start.seed for start in trial.runs]
+    assert trial.so_far(["random"], [*done[:9], 400, *done[9:]]).seed_count == 9
     assert trial.so_far(["random", "uniform"], range(400)) is None
     resumed = trial.compare(["random"], range(400)).runs.cost
     assert resumed.tolist() == compare_inits(X, 5, inits="random", seeds=400).runs.cost.tolist()
