@@ -191,6 +191,8 @@ def moves_between(
     plan = after.model.settings.roll_up
     if (id := id or (plan.per if plan else None)) is None:
         raise InputError("Name the column that tells which rows are the same in both tables.")
+    if not len(after.table.frame):
+        raise InputError("The later table has no rows to compare.")
     pairs = paired(before.table, after.table, str(id))
     old, new = _labels(before, pairs.before), _labels(after, pairs.after)
     cases = {

@@ -91,6 +91,8 @@ def test_tables_with_no_id_in_common_have_only_new_and_lost_rows(model, october)
 def test_a_missing_id_is_refused(model, october):
     with pytest.raises(InputError, match="earlier table has no column “id”"):
         model.moves(october.drop(columns="id"), october, "id")
+    with pytest.raises(InputError, match="no rows"):
+        model.moves(october, october[:0], "id")
 
 
 def test_a_model_that_rolls_up_compares_two_logs():
