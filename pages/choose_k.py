@@ -12,7 +12,6 @@ from pages.parts.best_few import show_best_few
 
 SLIDER_TOP = 50
 RANGE = "values of k"
-PLOTTED = ("cost", "silhouette")
 
 
 def pick_range(most: int) -> range:
@@ -56,13 +55,15 @@ def show_plots(found: TableSweep) -> None:
     if splitting := splitting_plot(found):
         st.markdown("**What splits from what** :gray[· a band is rows that stay together]")
         show.chart(splitting, "splitting")
-    for column, place in zip(PLOTTED, st.columns(len(PLOTTED)), strict=True):
+    metric = current.settings.distance
+    # A learned metric measures in the clusters' own spread, so its cost is about the same at any k.
+    plotted = ("variance_explained" if metric.learned else "cost", "silhouette")
+    for column, place in zip(plotted, st.columns(2), strict=True):
         gauge = GAUGES[column]
         place.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
         with place:
             show.chart(score_plot(found.sweep, column), f"sweep {column}")
-    metric = current.settings.distance
-    learned = " Each k learns its own shape, so they compare only roughly." * metric.learned
+    learned = " Each k learns its own shape, so costs do not compare." * metric.learned
     st.caption(
         "Gaps at each k: ● clear, ◆ weak, ○ none. The band marks the suggestion. The cost is the "
         f"{metric.cost_meaning}, and the silhouette uses {metric.title} distance.{learned}"

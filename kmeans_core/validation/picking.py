@@ -84,7 +84,10 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
         if finer and (best := max(finer, key=lambda c: c.evidence)).evidence >= leader.evidence:
             return best, FITS_BEST
         if leader.repeats >= STABLE:
-            return leader, "It fits the rows best of the splits that repeat on redrawn samples."
+            return (
+                leader,
+                "It fits the rows best of the splits that mostly repeat on redrawn samples.",
+            )
     if apart := [c for c in sound if c.is_apart]:
         best = max(apart, key=lambda c: c.evidence)
         return best, FITS_BEST
@@ -93,6 +96,9 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
     for candidate in sorted(useful, key=lambda c: -c.silhouette):
         if candidate.repeats >= STABLE:
             more = ", and says more than high against low" if candidate.k > 2 else ""
-            return candidate, f"No k stands out, but this split repeats on redrawn samples{more}."
+            return (
+                candidate,
+                f"No k stands out, but this split mostly repeats on redrawn samples{more}.",
+            )
     best = max(useful, key=lambda c: c.repeats)
     return best, "No k stands out. Of the small ones, this split changes least on redrawn samples."

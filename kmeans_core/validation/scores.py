@@ -80,17 +80,18 @@ class Score:
     silhouette: float  # NaN for one cluster
     dispersion: Dispersion
     smallest: float  # the size of the smallest cluster
+    smallest_share: float
     verdict: Verdict
     sampled_points: int | None  # behind the silhouette, unless it is exact
 
 
-def dispersion(grouping: Grouping) -> Dispersion:
-    """From all the points. A score that is not defined, as for one cluster, is NaN."""
+def dispersion(grouping: Grouping, view: Floats | None = None) -> Dispersion:
+    """From all the points, or from X @ `view`. A score that is not defined is NaN."""
     sizes = np.bincount(grouping.labels, grouping.weights, grouping.k).astype(float)
     k, total = np.count_nonzero(sizes), sizes.sum()
     if k < 2:
         return Dispersion(0.0, math.nan, math.nan)
-    means, within, radii = _about_means(grouping, sizes)
+    means, within, radii = _about_means(grouping, sizes, view)
     means, radii, sizes = means[sizes > 0], radii[sizes > 0], sizes[sizes > 0]
     between = float(sizes @ ((means - sizes @ means / total) ** 2).sum(axis=1))
     apart = np.array([np.linalg.norm(means - mean, axis=1) for mean in means])
@@ -103,20 +104,20 @@ def dispersion(grouping: Grouping) -> Dispersion:
     )
 
 
-def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floats]:
+def _about_means(
+    grouping: Grouping, sizes: Floats, view: Floats | None
+) -> tuple[Floats, float, Floats]:
     """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
     k, (n, width) = grouping.k, grouping.X.shape
-    step, origin = (
-        max(256, BLOCK_CELLS // max(width, k)),
-        as_compared(grouping.X[:1], grouping.metric.name),
-    )
+    step = max(256, BLOCK_CELLS // max(width, k))
 
     def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
         for own in (slice(at, at + step) for at in range(0, n, step)):
             rows = as_compared(grouping.X[own], grouping.metric.name)
+            rows = rows if view is None else rows @ view
             yield rows, grouping.labels[own], grouping.weights[own]
 
-    divisors = np.where(sizes > 0, sizes, 1)
+    origin, divisors = next(blocks())[0][0], np.where(sizes > 0, sizes, 1)
     sums, radii, within = np.zeros((k, width)), np.zeros(k), 0.0
     for rows, labels, weights in blocks():
         members = np.zeros((k, len(rows)))

@@ -24,7 +24,7 @@ Repeat = Literal["yes", "partly", "no"]
 
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
 FIRST_WORK = 2e7  # points × k × coordinates of a refit that takes about a second
-LEARNING_FITS = 9  # Learning a metric again takes about as long as so many fits.
+LEARNING_FITS = 3  # A draw that learns a metric again counts as so many.
 POINTS, POINTS_A_CLUSTER = 2_000, 10
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's
 TITLES = {
@@ -97,7 +97,7 @@ def first_draws(grouping: Grouping) -> int:
     points, width = min(len(grouping.X), _most_points(grouping)), grouping.X.shape[1]
     work = points * grouping.k * (width + 8)  # A point costs about 8 coordinates besides its own.
     work *= LEARNING_FITS if grouping.metric.learned else 1
-    return int(np.clip(math.sqrt(FIRST_WORK / work), FEWEST_DRAWS, DRAWS))
+    return int(np.clip(round(math.sqrt(FIRST_WORK / work)), FEWEST_DRAWS, DRAWS))
 
 
 def resampled(

@@ -16,6 +16,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.validation.candidate import SLIVER
 from kmeans_core.validation.grouping import Grouping
 from kmeans_core.validation.picking import USEFUL_KS, Suggestion, pick_among
 from kmeans_core.validation.review import Review
@@ -51,11 +52,12 @@ class Sweep:
 
     @cached_property
     def ranking(self) -> tuple[int, ...]:
-        """The k worth a look, the best first. Without gaps, many slices are no rival to a few."""
+        """The best k first. Without gaps, no rival has many slices or a sliver."""
         scores = {score.k: score for score in self.scores}
         best, *others = [k for k in self.suggestion.ranking if k in scores] or [min(scores)]
         most = max(USEFUL_KS[-1], best + 1)
-        return (best, *(k for k in others if k <= most or scores[k].verdict.groups > 1))
+        plain = [k for k in others if k <= most and scores[k].smallest_share >= SLIVER]
+        return (best, *(k for k in others if k in plain or scores[k].verdict.groups > 1))
 
     @property
     def suggested(self) -> int:
@@ -179,8 +181,9 @@ def _score(grouping: Grouping, cost: float, found: Silhouettes | None, verdict: 
         grouping.k,
         cost,
         found.mean if found else math.nan,
-        dispersion(grouping),
+        dispersion(grouping, grouping.unmixing),
         float(sizes.min()),
+        float(sizes.min() / sizes.sum()),
         verdict,
         len(found.values) if found and found.sampled else None,
     )

@@ -69,6 +69,15 @@ def test_the_sweep_and_the_first_guess_agree(random, rows):
     assert found.flow(2, 3).sum(axis=0) == pytest.approx(found.splits[3].shares)
 
 
+def test_under_a_learned_metric_variance_is_explained_in_the_features(groups):
+    table = as_table(pd.DataFrame(groups([60, 50, 40], 14)[0], columns=list("abc")))
+    plain, learned = (
+        sweep_table(workspaces.Workspace(table), Settings(list("abc"), metric=metric), [3]).sweep
+        for metric in ("euclidean", "mahalanobis")
+    )
+    assert learned.table.variance_explained[0] == pytest.approx(plain.table.variance_explained[0])
+
+
 def test_progress_rises_to_the_end(groups):
     heard = []
     choose_k(groups([30, 30])[0], range(2, 5), progress=heard.append)
