@@ -203,7 +203,7 @@ def fma(code: Code) -> Any:
 
 @primitive(lambda a, b, c: _vector_among(a, b, c))
 def muladd(code: Code) -> Any:
-    """muladd(a, b, c): `fma` if the processor has it, which is 20 times as slow to imitate."""
+    """muladd(a, b, c): `fma` only if the processor has it. To imitate it takes a call a lane."""
     values = code.vectors()
     return code.call("fmuladd", values[0].type, *values)
 
