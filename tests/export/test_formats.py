@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table
+from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.export import parquet_file
 from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SQL, Choices
 from kmeans_core.export.method import feature_treatments, method
@@ -45,6 +45,8 @@ CHANGES = {
     "weight": "cluster",
     "missing": "drop",
     "set_aside": [2],
+    "min_size": 0.04,
+    "max_size": 900,
 }
 
 
@@ -62,9 +64,13 @@ def test_the_method_shows_every_setting(name):
 @pytest.mark.parametrize("form", FORMATS, ids=lambda form: form.name)
 def test_every_format_carries_the_analysts_names_whatever_the_settings(form, changes):
     clustering = cluster_table(FRAME, replace(BASE, **changes)).renamed({1: "Regulars"})
+    if form.name == "typing-tool" and clustering.k == 1:
+        with pytest.raises(InputError, match="k is 1"):
+            form.data(clustering)
+        return
     data = form.data(clustering)
-    if form.name == "workbook":
-        data = pd.read_excel(io.BytesIO(data), "Rows", engine="openpyxl").to_csv().encode()
+    if sheet := {"workbook": "Rows", "typing-tool": "Points"}.get(form.name):
+        data = pd.read_excel(io.BytesIO(data), sheet, engine="openpyxl").to_csv().encode()
     assert (b"SELECT" if form.name == "sql" else b"Regulars") in data
 
 
