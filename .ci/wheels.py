@@ -1,7 +1,7 @@
 """Check that no user needs a compiler: python .ci/wheels.py (needs uv).
 
-pip takes a library's newest release even if it has no wheel. So the dependencies are first
-resolved as pip would, and then those very releases must have wheels.
+pip takes a library's newest release even if it has no wheel, and `uv run` one release for as many
+systems as it can. So dependencies are resolved in both ways, and those releases must have wheels.
 """
 
 import subprocess
@@ -24,16 +24,20 @@ INTEL_MAC = "x86_64-apple-darwin"
 NEWEST_ON_INTEL_MAC = 13  # numba's last release for it takes no later Python
 
 
-def missing_wheels(platform: str, minor: int) -> str:
-    """What uv says is missing, if anything."""
-    resolve = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--no-annotate"]
-    resolve += ["--python-platform", platform, "--python-version", f"3.{minor}"]
-    newest = subprocess.run([*resolve, PROJECT], capture_output=True, text=True)
-    if newest.returncode:
-        return newest.stderr
-    binary = [*resolve, "--only-binary", ":all:", "--no-deps", "-"]
-    built = subprocess.run(binary, input=newest.stdout, capture_output=True, text=True)
-    return built.stderr if built.returncode else ""
+def resolved(*options: str, given: str | None = None) -> str:
+    """The pinned releases of the project's dependencies, or of those `given`."""
+    command = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--no-annotate", *options]
+    source = PROJECT if given is None else "-"
+    done = subprocess.run([*command, source], input=given, capture_output=True, text=True)
+    if done.returncode:
+        raise LookupError(f"With {' '.join(options)}:\n{done.stderr}")
+    return done.stdout
+
+
+def check(platform: str, minor: int, universal: str) -> None:
+    target = "--python-platform", platform, "--python-version", f"3.{minor}"
+    for pins in (resolved(*target), universal):
+        resolved(*target, "--only-binary", ":all:", "--no-deps", given=pins)
 
 
 def main() -> int:
@@ -41,13 +45,12 @@ def main() -> int:
     minors = [minor for minor in range(30) if f"3.{minor}.0" in admitted]
     targets = [*product(PLATFORMS, minors)]
     targets += [(INTEL_MAC, minor) for minor in minors if minor <= NEWEST_ON_INTEL_MAC]
+    universal = resolved("--universal", "--python-version", f"3.{minors[0]}")
     with ThreadPoolExecutor(6) as pool:  # The time goes in waiting for the registry.
-        found = list(pool.map(lambda target: missing_wheels(*target), targets))
-    for (platform, minor), missing in zip(targets, found, strict=True):
-        if missing:
-            print(f"Python 3.{minor} on {platform}:\n{missing}", file=sys.stderr)
-    print(f"Checked the wheels for {len(targets)} pairs of system and Python.")
-    return any(found)
+        checks = [pool.submit(check, *target, universal) for target in targets]
+    faults = [fault for done in checks if (fault := done.exception())]
+    print(*faults, f"{len(faults)} of {len(targets)} systems and Pythons lack a wheel.", sep="\n")
+    return bool(faults)
 
 
 if __name__ == "__main__":
