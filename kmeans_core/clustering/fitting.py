@@ -54,8 +54,8 @@ def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
     if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.
         run = partial(run, tol=max(settings.tol, SLIGHT))
     elif not len(matrix.gappy):
-        fit = kmeans_for(matrix, settings)
-        return fit(matrix.X[rows], weights=weights, progress=progress, **options)
+        whole = kmeans_for(matrix, settings)
+        return whole(matrix.X[rows], weights=weights, progress=progress, **options)
 
     share = 0.4 if settings.search else 1.0
     begun = part(progress, 0, share / 2)

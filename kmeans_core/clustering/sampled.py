@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmeans_core.clustering.fitting import roughly_filled
+from kmeans_core.clustering.filling import roughly_filled
 from kmeans_core.engine.mixture import Cloud
 from kmeans_core.metrics import metric_named
 from kmeans_core.preprocessing.matrix import prepare, read_weights, select_rows
