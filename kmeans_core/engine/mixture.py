@@ -262,9 +262,14 @@ def learn_shape(
 
 
 def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
-    """The (d, d) map under which X @ map has k clusters that are round, with a deviation of 1."""
+    """The (d, d) map under which X @ map has k clusters that are round.
+
+    At every k the whole cloud keeps the volume of a unit bell curve, so that costs compare.
+    """
     cloud = Cloud.of(X, weights)
-    return learn_shape(cloud, k, seed).whitening / cloud.unit
+    mixture = learn_shape(cloud, k, seed)
+    own, whole = (np.linalg.slogdet(found.covariance)[1] for found in (mixture, cloud.whole))
+    return np.asarray(mixture.whitening * np.exp((own - whole) / (2 * X.shape[1])) / cloud.unit)
 
 
 def _memberships(labels: Labels) -> Floats:

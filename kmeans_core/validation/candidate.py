@@ -20,11 +20,13 @@ SILHOUETTE_POINTS = 1_000
 ONE_WAY = 0.6  # At most a fifth of the squared distance between two centres runs the other way.
 DRAWS = 6
 # A learned shape must gain, in log likelihood, twice what each number of its centres gains by
-# chance (Akaike's criterion, doubled), and this much a row over the Euclidean clusters.
+# chance (Akaike's criterion, doubled), and beat the Euclidean clusters by this much a row, and
+# by this share of its own gain more.
 GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
-# Slices of one cloud are steadier in the plain space. So the shape must also set the clusters
-# apart or, if some overlap, make a row twice as likely as one cluster does.
+# Slices of one cloud are steadier in the plain space. So the shape must also make a row twice as
+# likely as one cluster does, or else set the clusters apart in columns that have few ties.
 STRONG_GAIN = math.log(2)
+FLAGS_TIE = 0.45  # Half of all pairs tie on a flag or level. A table of those has no shape.
 TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
 
 
@@ -55,13 +57,16 @@ class Candidate:
         cloud, mixture = self.cloud, self.mixture
         if not self.may_learn or self.X.shape[1] < 2:
             return False
+        if np.median(cloud.ties) > FLAGS_TIE:
+            return False
         spreads = np.diag(cloud.covariance)
         explained = mixture.shares @ mixture.centers**2 / np.where(spreads > 0, spreads, 1)
+        gain = cloud.gain(mixture)
+        smooth = max(cloud.ties[explained.argmax()], np.median(cloud.ties)) < TIED
         return bool(
-            cloud.gain(mixture) * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
-            and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW
-            and (cloud.separations(mixture).min() > APART or cloud.gain(mixture) > STRONG_GAIN)
-            and max(cloud.ties[explained.argmax()], np.median(cloud.ties)) < TIED
+            gain * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
+            and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW * (1 + gain)
+            and (gain > STRONG_GAIN or (smooth and self._least_separation > APART))
             and not self._has_sliver(mixture.labels, mixture)
         )
 
@@ -89,7 +94,7 @@ class Candidate:
     @cached_property
     def is_apart(self) -> bool:
         """Whether no two clusters are as close as two slices of one cloud would be."""
-        return self.evidence > 0 and self.cloud.separations(self.mixture).min() > APART
+        return self.evidence > 0 and self._least_separation > APART
 
     @property
     def is_high_against_low(self) -> bool:
@@ -120,6 +125,10 @@ class Candidate:
         X = self.cloud.X @ self.mixture.whitening if self.shape_helps else self.X
         grouping = Grouping(X, self.cloud.weights, self.labels, self.k, self.metric)
         return float(resampled(grouping, self._refit, DRAWS).means.min())
+
+    @cached_property
+    def _least_separation(self) -> float:
+        return float(self.cloud.separations(self.mixture).min())
 
     @cached_property
     def _plain(self) -> Mixture:

@@ -22,7 +22,7 @@ USEFUL_KS = range(3, 7)  # more than high against low, and few enough to tell ap
 POINTS, POINTS_A_CLUSTER = 2_000, 150
 MOST_COORDINATES = 64  # Wider points are judged by this many of their main components.
 FITS_BEST = "It fits the rows best, after allowing for the number of clusters."
-NEARLY = 2 / 3  # of the leader's silhouette: each mix of categories lies apart, but is no group
+NEARLY = 0.6  # of the leader's silhouette: each mix of categories lies apart, but is no group
 TRIES = 3  # of the best k are redrawn to see if they repeat
 
 
@@ -80,8 +80,8 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
     grouped = [c for c in sound if c.is_apart or (c.evidence > 0 and not c.is_high_against_low)]
     for leader in sorted(grouped, key=_merit, reverse=True)[:TRIES]:
         least = NEARLY * leader.silhouette
-        finer = [c for c in grouped if c.is_apart and c.k >= leader.k and c.silhouette >= least]
-        if finer and (best := max(finer, key=lambda c: c.evidence)).evidence >= leader.evidence:
+        apart = [c for c in grouped if c.is_apart and (c.k <= leader.k or c.silhouette >= least)]
+        if apart and (best := max(apart, key=lambda c: c.evidence)).evidence >= leader.evidence:
             return best, FITS_BEST
         if leader.repeats >= STABLE:
             return (

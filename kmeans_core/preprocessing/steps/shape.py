@@ -59,8 +59,7 @@ class Shape(MatrixStep):
 
     def method(self) -> dict[str, str]:
         return {
-            "Shape": "The clusters' shared covariance is learned and undone, so distances are in "
-            "deviations within a cluster"
+            "Shape": "The clusters' shared covariance is learned and undone, so that they are round"
         }
 
     def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
