@@ -88,9 +88,9 @@ def survey_of(table: Table) -> Survey:
         for name, own in numbers.items()
         if _is_scale(answers := np.setdiff1d(own, codes.get(name, ())))
     }
-    for found in answer_sets(table, [name for name in few if table.types[name].kind == "text"]):
-        if order := natural_order(found.answers):
-            scales |= dict.fromkeys(found.columns, (1, len(order)))
+    for worded in answer_sets(table, [name for name in few if table.types[name].kind == "text"]):
+        if order := natural_order(worded.answers):
+            scales |= dict.fromkeys(worded.columns, (1, len(order)))
     scales |= {name: (1, len(order)) for name, order in table.orders.items()}
     ticks = _tick_boxes(table, few)
     signed = {name: 0 for name, own in numbers.items() if own.tolist() == [-1, 1]}

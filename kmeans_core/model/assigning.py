@@ -11,7 +11,7 @@ from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import Columns
+from kmeans_core.preprocessing.step import Columns, Stage
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions
@@ -113,7 +113,10 @@ def assign(
     counts = np.bincount(placement.labels + 1, minlength=len(model.centers) + 1)[1:]
     far = np.bincount(placement.labels[placement.far], minlength=len(counts))
     features = list(zip(pipeline.features, columns.values(), strict=True))
-    notes = [*rows.notes, *_blank_cells(features), *placement.screening.notes()]
+    answers = list(
+        zip(pipeline.features, pipeline.read(columns, Stage.CODES).values(), strict=True)
+    )
+    notes = [*rows.notes, *_blank_cells(answers), *placement.screening.notes()]
     if far.any():
         notes.append(
             f"{counted(int(far.sum()), 'row')} farther from the centre than any training row of "

@@ -42,10 +42,6 @@ class Body:
     def column(self, name: str) -> WrittenColumn:
         return WrittenColumn(self.cells[name].combine_chunks(), self.stored.get(name))
 
-    def select(self, positions: np.ndarray) -> "Body":
-        stored = {name: values.take(positions) for name, values in self.stored.items()}
-        return Body(select_rows(self.cells, positions), stored, self.rows[positions])
-
 
 def select_rows(cells: pa.Table, positions: np.ndarray) -> pa.Table:
     breaks = np.flatnonzero(np.diff(positions) != 1) + 1

@@ -34,7 +34,10 @@ def shopper_survey(rows: int, random: Generator) -> pd.DataFrame:
             "respondent": [f"R{number:04}" for number in range(1, rows + 1)],
             "weight": (weights / weights.mean()).round(3),
             **dict(zip(RATINGS, answers.astype(int).T, strict=True)),
-            **{box: np.where(own, "Yes", None) for box, own in zip(BOXES, ticked.T, strict=True)},
+            **{
+                box: pd.Series(own).map({True: "Yes"})
+                for box, own in zip(BOXES, ticked.T, strict=True)
+            },
             "age": (random.normal(np.array([48, 34, 41, 55])[kinds], 12)).clip(18, 85).astype(int),
         }
     )

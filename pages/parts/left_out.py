@@ -35,18 +35,13 @@ def show_left_out(rows: Rows | None = None) -> None:
         return
     label = f"{counted(count, 'row')} left out of the clusters" if count else "Rows brought back"
     # The reader's doubts are the analyst's to settle, so they start in view on the Data page.
-    box = st.expander(label, expanded, key=current.key(f"left out {expanded}"), on_change="rerun")
+    key = current.key(f"left out {expanded}")  # A new count in the label must not close it.
+    box = st.expander(label, st.session_state.get(key, expanded), key=key, on_change="rerun")
     if not box.open:
         return
     with box:
         for row in lines[:BUTTONS]:
-            _line(
-                source,
-                row,
-                source.flagged[row],
-                "Bring back",
-                bring_back=(*settings.bring_back, row),
-            )
+            _line(source, row, source.flagged[row], bring_back=(*settings.bring_back, row))
         for at, reason in enumerate(rows.screening.reasons, 1):
             _group(rows, np.flatnonzero(rows.screening.status == at), reason)
         if lines[BUTTONS:]:
@@ -73,7 +68,7 @@ def _way_back(rows: Iterable[int], reason: str) -> dict[str, list[int]]:
     settings = current.settings
     if reason == SET_ASIDE:
         return {"set_aside": sorted(set(settings.set_aside).difference(rows))}
-    if reason in current.source.flagged.values():
+    if not settings.roll_up and reason in current.source.flagged.values():
         return {"bring_back": [*settings.bring_back, *rows]}
     return {}
 

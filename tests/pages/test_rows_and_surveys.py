@@ -37,3 +37,12 @@ def test_a_survey_is_centred_and_its_straight_liners_set_aside(visitor):
 
     visitor.tab(visitor.session.key("many"), True).set("checkbox", "Where have you", True)
     assert visitor.session.settings.features == (*RATINGS, *BOXES)
+
+
+def test_a_total_in_a_log_that_is_rolled_up_can_be_brought_back(visitor):
+    lines = [f"c{n % 9},2024-01-{n % 28 + 1:02},{n * 37 % 101 + 0.5}" for n in range(90)]
+    total = sum(float(line.rpartition(",")[2]) for line in lines)
+    visitor.upload("log.csv", "\n".join(["customer,date,amount", *lines, f"Total,,{total}"]))
+    visitor.session.change(roll_up={"per": "customer", "amount": "amount"}, features=(), labels=())
+    visitor.session.change(features=["Total spend"])
+    assert visitor.run().click("Bring back").session.settings.bring_back == (90,)

@@ -44,6 +44,8 @@ def test_an_empty_box_is_a_no_unless_the_question_was_not_asked():
     found, _ = prepared(features=["b", "c", "bus", "car"], tick_boxes=["bus", "car"])
     np.testing.assert_array_equal(found.columns.values("bus").numbers, [1, 0, 1, np.nan, 0, 1])
     assert found.centers["bus"][1] == "yes"
+    with pytest.raises(InputError, match="“pet” holds more"):
+        prepared(features=["b", "pet"], tick_boxes=["pet"])
     alone, _ = prepared(features=["b", "bus"], tick_boxes=["bus", "car"])
     np.testing.assert_array_equal(alone.columns.values("bus").numbers, [1, 0, 1, 0, 0, 1])
 

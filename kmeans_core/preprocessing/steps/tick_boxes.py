@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage
 from kmeans_core.tables.table import quoted
@@ -35,6 +36,8 @@ class TickBoxes(ColumnStep):
         boxes = {name: columns[name].levels for own in wanted for name in own if name in columns}
         if not boxes:
             return None
+        if mixed := [name for name, texts in boxes.items() if texts and texts[1:]]:
+            raise InputError(f"A tick box holds one value or none, but {quoted(mixed)} holds more.")
         step = cls(boxes, tuple(own for own in wanted if own[1:] and boxes.keys() >= set(own)))
         answers = step.transform(columns)
         draft.notes += [
@@ -47,7 +50,7 @@ class TickBoxes(ColumnStep):
 
     def transform(self, columns: Columns) -> Columns:
         ticks = {
-            name: 1.0 * (own.numbers >= 0 if own.levels is not None else own.numbers > 0)
+            name: (own.numbers > (0 if own.levels is None else -1)).astype(np.float64)
             for name, own in columns.items()
             if name in self.boxes
         }
