@@ -22,6 +22,7 @@ def add_flags(flag: Callable[..., object]) -> None:
     )
     flag(
         "--missing-code",
+        dest="missing_codes",
         metavar=("CODE", "COLUMN"),
         nargs="+",
         action="append",
@@ -71,9 +72,9 @@ def with_survey_flags(
         given["tick_boxes"] = [expanded(own, table) for own in given["tick_boxes"]]
     if options.no_weight:
         given.setdefault("weight", None)
-    if options.missing_code or options.no_missing_codes:
+    if options.missing_codes or options.no_missing_codes:
         codes = {} if options.no_missing_codes else dict(roles.survey.codes)
-        for code, *patterns in options.missing_code or ():
+        for code, *patterns in options.missing_codes or ():
             for name in expanded(patterns or ["*"], table):
                 codes[name] = (*codes.get(name, ()), code)
         given["missing_codes"] = codes

@@ -1,6 +1,7 @@
 """The rows that take no cluster, each with its reason, and a way back for those that have one."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,11 @@ def show_left_out(rows: Rows | None = None) -> None:
 
 def _selected() -> Rows | None:
     current = session.current()
-    try:
-        prepared = current.workspace.results.has_matrix(current.settings.preparing)
-        if prepared or current.settings.roll_up:
+    with suppress(InputError):  # The fit says what is wrong.
+        if current.workspace.results.has_matrix(current.settings.preparing):
             return current.workspace.matrix(current.settings).rows
         return select_rows(current.source, current.settings)[1]
-    except InputError:  # The fit says what is wrong.
-        return None
+    return None
 
 
 def _way_back(rows: Iterable[int], reason: str) -> dict[str, list[int]]:
