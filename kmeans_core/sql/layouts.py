@@ -27,7 +27,7 @@ def laid_out(
         named = exp.select(exp.alias_(found[0], "items"))
         places = (sql.literal(f"$[{at}]") for at in range(len(layout.parts)))
         found = [call("JSON_EXTRACT", exp.column("items", PARTS), place) for place in places]
-    parts = dict(zip(layout.parts, found, strict=True))
+    parts: dict[str, Sql] = dict(zip(layout.parts, found, strict=True))
     if "number" in parts:
         digits = parts["number"]
         for mark in notation.groups:
