@@ -36,7 +36,7 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
         if settings.center_type == "mean" and settings.distance.power == 2:
             # Turned into their own span, wide points keep their distances in fewer columns.
             wide = points.shape[1] > 2 * len(points)
-            points = np.linalg.qr(points.T, mode="r").T if wide else points
+            points = np.asarray(np.linalg.qr(points.T, mode="r")).T if wide else points
             options["center"] = "mean"
         fit = kmeans_for(matrix, settings)(
             points,
