@@ -252,6 +252,9 @@ def _fit_flags(flag: AddFlag) -> None:
         action="append",
         help="instead of --init: one number a feature, in original units; repeat for each centre",
     )
+    flag(
+        "--numbering", metavar="N", nargs="+", type=int, help="the clusters' numbers, largest first"
+    )
     flag("--search", action=BooleanOptionalAction, help="--no-search makes one textbook run")
     flag("--max-iter", metavar="N", type=int, help=f"default: {Settings.max_iter}")
     flag("--tol", metavar="X", type=float, help="stop when the cost falls by less than this share")

@@ -6,6 +6,7 @@ from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.clustering.size_limits import SizeLimits
 from kmeans_core.describing.summary import run_account
 from kmeans_core.model.placement import ADDED_COLUMNS
+from kmeans_core.settings import Settings
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, counted
 
@@ -51,11 +52,13 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         "Reading": " ".join([table.summary, *remarks]),
         "Labels": quoted(settings.labels, 50) or "None",
         "Row weight": quoted([settings.weight]) if settings.weight else "None: rows count equally",
+        **_worth(settings),
         "Blanks": BLANKS[settings.missing],
         "Set aside": rows(settings.set_aside),
         **clustering.matrix.pipeline.method(),
         "Scaling": SCALINGS[settings.scale],
         "Clusters (k)": str(settings.k),
+        **({"Numbering": "Given, not by size"} if settings.numbering else {}),
         **_size_limits(clustering),
         "Distance": settings.distance.title.capitalize(),
         "Centre": settings.center_type.capitalize(),
@@ -68,6 +71,12 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         "Outcome": run_account(clustering),
         "Made with": f"K-means Workbench {version('kmeans-workbench')}",
     }
+
+
+def _worth(settings: Settings) -> dict[str, str]:
+    amounts = quoted(settings.amounts, 50) + ", added together" * settings.add_amounts
+    marked = {"Amounts": amounts, "Outcomes": quoted(settings.outcomes, 50)}
+    return {title: columns for title, columns in marked.items() if columns}
 
 
 def feature_treatments(clustering: Clustering) -> dict[str, str]:

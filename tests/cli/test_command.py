@@ -106,8 +106,8 @@ def test_every_setting_has_a_flag():
         *("body_mass_g", "drop", [6]),
         cap=["year"],
     )
-    flags = vars(parse(["cluster", "in.csv"]))
-    assert {field.name for field in fields(Settings)} - set(flags) == {"filters", "roll_up"}
+    flags = {*vars(parse(["cluster", "in.csv"])), "filters", "roll_up"}  # See test_logs.py.
+    assert {field.name for field in fields(Settings)} <= flags
     given = chosen(f"--features {BILL} year --start-center -1 2 --start-center 3 -4.5")
     assert (given.k, given.init) == (2, ((-1, 2), (3, -4.5)))
 

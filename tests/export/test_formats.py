@@ -21,6 +21,7 @@ FRAME = pd.DataFrame(
         "day": pd.date_range("2020-01-01", periods=ROW_COUNT),
         "flag": pd.array([True, False, None, True] * 10, "boolean"),
         "same": 1.0,
+        "tick": ["Yes", None] * 20,
         "cluster": range(1, ROW_COUNT + 1),
     }
 )
@@ -50,6 +51,21 @@ CHANGES = {
 }
 
 
+# These need others beside them, or cannot go with all of the above at once.
+ALONE = {
+    "bring_back": {"bring_back": [3]},
+    "filters": {"filters": [("y", "above", 1)]},
+    "roll_up": {"features": ["Total y"], "roll_up": {"per": "cluster", "amount": "y"}},
+    "amounts": {"amounts": ["y"]},
+    "add_amounts": {"amounts": ["x", "y"], "add_amounts": True},
+    "outcomes": {"outcomes": ["flag"]},
+    "numbering": {"numbering": [2, 1, 3]},
+    "missing_codes": {"missing_codes": {"y": ["9"]}},
+    "tick_boxes": {"features": ["x", "y", "size", "tick"], "tick_boxes": [["tick"]]},
+    "center_rows": {"center_rows": ["x", "y"]},
+}
+
+
 def described(settings):
     clustering = cluster_table(FRAME, settings)
     return method(clustering, name_rows=False) | feature_treatments(clustering) | {"Outcome": ""}
@@ -57,7 +73,9 @@ def described(settings):
 
 @pytest.mark.parametrize("name", [field.name for field in fields(Settings)])
 def test_the_method_shows_every_setting(name):
-    assert described(replace(BASE, **{name: CHANGES[name]})) != described(BASE)
+    changed = replace(BASE, **ALONE.get(name) or {name: CHANGES[name]})
+    before = BASE if name == "roll_up" else replace(changed, **{name: getattr(BASE, name)})
+    assert described(changed) != described(before)
 
 
 @pytest.mark.parametrize("changes", [CHANGES, {**CHANGES, "k": 15, "metric": "manhattan"}])
