@@ -87,6 +87,7 @@ def first_guess(
         sample, table=blanked(sample.table, codes), whole=blanked(sample.whole, codes)
     )
     rated = {name for battery in roles.survey.batteries for name in battery.columns}
+    rated.difference_update(roles.slips)
     amounts = tuple(name for name in guess.settings.features if name not in rated)
     # Whoever asks for raw units or for proportions does not want them bent.
     if guess.settings.scale != "none" and not guess.settings.distance.directional:

@@ -72,6 +72,7 @@ class Roles:
     left_out: dict[str, str]  # why each other column is no feature
     joined: tuple[str, ...] = ()  # the flags and categories that are features beside measurements
     survey: Survey = field(default_factory=Survey)
+    slips: tuple[str, ...] = ()  # the columns that seem to hold one typing error
 
 
 def guess_roles(table: Table) -> Roles:
@@ -81,6 +82,7 @@ def guess_roles(table: Table) -> Roles:
     """
     if table.flagged:
         table = replace(table, frame=table.frame.drop(table.frame.index[list(table.flagged)]))
+    table, slips = whole_numbers.without_slips(table)
     survey = survey_of(table)
     table = blanked(table, survey.codes)
     sorts = {name: _sort(table, name) for name in table.frame.columns}
@@ -137,6 +139,7 @@ def guess_roles(table: Table) -> Roles:
         {name: sort.value for name, sort in sorts.items() if name not in features},
         tuple(name for name in joined if name not in survey.boxes),
         survey,
+        slips,
     )
 
 

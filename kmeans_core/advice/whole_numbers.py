@@ -1,12 +1,15 @@
 """Whole numbers that measure nothing (dates, ranks, counters), and small ones that do (counts)."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from kmeans_core.tables.traits import GLANCE, LINKS, name_words
+from kmeans_core.tables.table import Table
+from kmeans_core.tables.traits import GLANCE, LINKS, is_whole, name_words
 
+SLIP, SLIP_ROWS = 50, 10  # One value this many times any other, among this many, is mistyped.
 SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a code.
 
 _CALENDAR = {
@@ -29,6 +32,19 @@ _PLURAL = re.compile(r"\w{2,}[^isu]s")
 _COMPACT_DATE = re.compile(
     r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?"
 )
+
+
+def without_slips(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """With typing errors blank, lest one hide a year or a rating; and the columns that had one."""
+    frame, names = table.frame.copy(deep=False), []
+    for name, column in table.frame.items():
+        if table.types[name].kind == "number" and len(column) >= SLIP_ROWS and is_whole(column):
+            large = column > column.max() / SLIP
+            is_code = f"{column.max():.0f}".startswith("99")  # for no answer
+            if large.sum() == 1 and not is_code and (column > 0).sum() >= SLIP_ROWS // 2:
+                frame[name] = column.mask(large)
+                names.append(name)
+    return replace(table, frame=frame), tuple(names)
 
 
 def is_date(name: str, column: pd.Series) -> bool:

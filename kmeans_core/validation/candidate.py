@@ -26,6 +26,7 @@ GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
 # Slices of one cloud are steadier in the plain space. So the shape must also make a row twice as
 # likely as one cluster does, or else set the clusters apart in columns that have few ties.
 STRONG_GAIN = math.log(2)
+ROWS_A_COLUMN = 10  # the usual least for a covariance; with fewer, each search ends elsewhere
 FLAGS_TIE = 0.45  # Half of all pairs tie on a flag or level. A table of those has no shape.
 TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
 
@@ -57,7 +58,7 @@ class Candidate:
         cloud, mixture = self.cloud, self.mixture
         if not self.may_learn or self.X.shape[1] < 2:
             return False
-        if np.median(cloud.ties) > FLAGS_TIE:
+        if np.median(cloud.ties) > FLAGS_TIE or cloud.size < ROWS_A_COLUMN * cloud.rank:
             return False
         spreads = np.diag(cloud.covariance)
         explained = mixture.shares @ mixture.centers**2 / np.where(spreads > 0, spreads, 1)

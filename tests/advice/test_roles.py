@@ -47,6 +47,7 @@ def draws(values, seed=1):
         ("Sales rank", draws(np.arange(1, 200)), "rank"),
         ("line", np.r_[1:121, 1:101, 1:81], "counter"),
         ("refunds", np.where(np.arange(ROWS) % 50, 0, draws([1, 2, 3])), "nearly every row"),
+        ("Born", np.r_[1_975_000, draws(np.arange(1940, 2000))[1:]], "year"),
         ("joined", pd.date_range("2020-01-01", periods=ROWS), "date"),
     ],
 )
