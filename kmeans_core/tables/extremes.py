@@ -28,7 +28,7 @@ def usual_range(
     unit = float(np.abs(values).max()) or 1.0  # Squares must neither overflow nor vanish.
     values, shares = values[order] / unit, weights[order] / weights.sum()
     first, last = np.searchsorted(np.cumsum(shares), [TRIM, 1 - TRIM]).clip(1, len(values) - 2)
-    low, high = values[first], values[last]
+    low, high = float(values[first]), float(values[last])
     if low == high:
         return None
     for _ in range(ROUNDS):

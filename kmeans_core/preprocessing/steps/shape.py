@@ -43,7 +43,7 @@ class Shape(MatrixStep):
 
     def transform(self, X: Floats) -> Floats:
         mapped = np.empty(X.shape)
-        _multiply(np.require(X, np.float64, "CW"), self._array, mapped)
+        _multiply(np.require(X, np.float64, ["C", "W"]), self._array, mapped)
         return mapped
 
     def inverse(self, X: Floats) -> Floats:
