@@ -85,9 +85,9 @@ def _new_categories(model: FittedModel, unseen: Mapping[str, Unseen]) -> list[st
 
 
 def _left_out(model: FittedModel, screening: Screening) -> list[str]:
-    training, rows = model.training, len(screening.status)
-    then, now = 1 - sum(training.counts) / training.rows, 1 - float(screening.kept.mean())
-    if now <= then or not _share_effects(then, now, training.rows, rows):
+    trained, rows = model.training.clustered_rows, len(screening.status)
+    then, now = 1 - sum(model.training.counts) / trained, 1 - float(screening.kept.mean())
+    if now <= then or not _share_effects(then, now, trained, rows):
         return []
     reason = screening.reasons[int(np.bincount(screening.status)[1:].argmax())]
     return [

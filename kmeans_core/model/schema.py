@@ -92,7 +92,8 @@ def _inconsistencies(model: FittedModel) -> Iterator[str]:
         yield f"it should hold the figures of {width} coordinates"
     placed = sum(training.counts)
     counts = (*training.counts, *training.present)
-    if not 0 < placed <= training.rows < MAX_COUNT or not all(0 <= n <= placed for n in counts):
+    nested = 0 < placed <= training.clustered_rows <= training.rows < MAX_COUNT
+    if not nested or not all(0 <= n <= placed for n in counts):
         yield "its counts of rows do not add up"
     if min(*training.radii, *training.mean_distances, *training.spreads) < 0:
         yield "a distance is negative"

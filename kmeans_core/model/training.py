@@ -64,6 +64,12 @@ class Training:
     spreads: tuple[float, ...]  # by coordinate, the standard deviation
     # How the columns that the model reads were written, where that was not plainly.
     notations: dict[str, Notation] = field(default_factory=dict, hash=False)
+    rolled_rows: int | None = None  # what a roll-up made of `rows`
+
+    @property
+    def clustered_rows(self) -> int:
+        """Those left out included."""
+        return self.rolled_rows or self.rows
 
 
 @dataclass(eq=False)
@@ -129,4 +135,5 @@ def training_of(table: Table, matrix: Matrix, fit: Fit, nearest: Nearest) -> Tra
         tuple(moments.present.astype(int).tolist()),
         tuple(moments.means.tolist()),
         tuple(moments.spreads.tolist()),
+        rolled_rows=None if matrix.rows.owners is None else len(matrix.table.frame),
     )

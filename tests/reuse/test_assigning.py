@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
 from kmeans_core.figures.drift import shares_then_and_now
 from kmeans_core.model import fitted as models
 from kmeans_core.model.assigning import assign
@@ -201,3 +201,12 @@ def test_a_name_is_literal_in_the_chart():
     figure = shares_then_and_now(assign(clustering.model, PLANE))
     assert "&lt;b&gt;x" in figure.layout.yaxis.ticktext[0]
     assert "&lt;b&gt;x" in figure.data[0].hovertext[0]
+
+
+def test_after_a_roll_up_more_ids_without_a_cluster_are_a_sign_of_drift():
+    amounts = np.random.default_rng(0).uniform(1, 9, 2000).round(2)
+    log = pd.DataFrame({"customer": np.arange(2000) // 20, "amount": amounts})
+    model = cluster_table(log, suggest_settings(log, per="customer", k=2)).model
+    refunded = log.assign(amount=amounts * np.where(log["customer"] < 40, -1, 1))
+    assert not assign(model, log).drift
+    assert "40% of the rows get no cluster, against 0%" in assign(model, refunded).drift[0]
