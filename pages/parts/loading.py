@@ -35,7 +35,8 @@ def load_pending() -> None:
     analysis = rereading.earlier_analysis(current.desk, wanted, table.source.sheet)
     earlier = analysis and analysis.kept.get(guessing.KEPT)
     # A guess that the analyst has not touched was made on a reading that was wrong.
-    anew = not analysis or (earlier and earlier.settings == analysis.settings)
+    untouched = analysis and earlier and earlier.settings == analysis.settings
+    anew = not analysis or (untouched and not analysis.settings.roll_up)
     guess = guessing.guessed(workspace) if anew else None
     settings = rereading.settings_after(analysis, workspace) if analysis else Settings(())
     settings = guess.settings if guess else settings

@@ -11,7 +11,7 @@ from kmeans_core.model.model import Model, load_model
 from kmeans_core.progress import Progress
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted
-from pages.parts import session, work
+from pages.parts import guessing, session, work
 from pages.parts.analysis import Analysis, Upload
 from pages.parts.show import literal, page_path
 from pages.parts.uploading import uploader
@@ -64,8 +64,8 @@ def forget(key: str) -> None:
 
 def describe(model: Model) -> str:
     features = quoted((feature.name for feature in model.pipeline.features), 6)
-    clusters, rows = counted(len(model.names), "cluster"), counted(model.training.rows, "row")
-    return f"{clusters} from {rows}, by {features}."
+    rows = counted(model.training.clustered_rows, "row")
+    return f"{counted(len(model.names), 'cluster')} from {rows}, by {features}."
 
 
 def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) -> None:
@@ -95,6 +95,7 @@ def _open(model: Model, table: Table, upload: Upload | None, progress: Progress)
     upload = upload and replace(upload, overrides=overrides)
     if is_open:
         current.analysis.replace_table(workspace, clustering.settings, upload)
+        current.analysis.kept[guessing.KEPT] = None  # It had no part in these settings.
         current.open(current.analysis)
     else:
         current.open(Analysis(workspace, clustering.settings, upload=upload))

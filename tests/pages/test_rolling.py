@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kmeans_core import read_table, suggest_settings
+from kmeans_core import cluster_table, read_table, suggest_settings
 
 ORDERS = Path(__file__).resolve().parents[2] / "data" / "orders.csv"
 TAB = "data tab", "Filter or roll up"
@@ -65,3 +65,19 @@ def test_a_filter_is_added_and_removed(rolled):
     rolled.open("data").tab(*TAB)
     act("button", "Remove")
     assert rolled.session.settings.filters == ()
+
+
+def test_a_roll_up_outlasts_a_correction_of_the_reading(rolled):
+    before = rolled.session.settings
+    assert rolled.set("selectbox", "Encoding", "cp1252").session.settings == before
+
+
+def test_a_restored_roll_up_is_offered_no_choices_that_were_made_for_the_lines(visitor):
+    log = read_table(ORDERS)
+    model = cluster_table(log, suggest_settings(log, per="Customer", k=3)).model
+    visitor.upload("orders.csv", ORDERS.read_bytes()).open("assign")
+    visitor.upload("m.json", model.to_json(), "A saved model")
+    assert f"3 clusters from {log.frame['Customer'].nunique()} rows" in visitor.text
+    visitor.click("Restore its analysis")
+    assert visitor.session.settings.features == RFM
+    assert "Chosen for this table" not in visitor.text
