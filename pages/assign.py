@@ -43,8 +43,7 @@ def show_answer(assignment: Assignment) -> DeltaGenerator:
     """Returns the place for the findings that take longer."""
     table = assignment.table
     with st.container(horizontal=True, vertical_alignment="center"):
-        calm = "" if assignment.drift else assignment.verdict
-        st.markdown(f"**{assignment.headline}** {calm}", width="stretch")
+        st.markdown(f"**{assignment.headline}**", width="stretch")
         downloads.rows_button(table, assignment.placement, assignment.model.names, type="primary")
     if assignment.drift:
         signs = "".join(f"\n- {show.literal(sign)}" for sign in assignment.drift)

@@ -41,7 +41,8 @@ def ask(form: Format, choices: Choices) -> Choices:
         labels = st.checkbox(
             "Show row labels",
             help="Adds each point's label or row number to the plot, and each cluster's most "
-            "typical members. Leave it off if readers must not learn who is in which cluster.",
+            "typical members and its share of each value of the first label. Leave it off if "
+            "readers must not learn who is in which cluster.",
             key=current.key("report labels"),
             persist_state="session",
         )

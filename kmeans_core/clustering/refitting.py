@@ -68,6 +68,7 @@ class FreshFit:
             return f"{agrees}. It draws other borders, but no better ones: it explains {gain}."
         numbers = ", ".join(str(label + 1) for label in self.changed[:8])
         which = f"cluster{'s' * (len(self.changed) > 1)} {numbers}{'…' * (len(self.changed) > 8)}"
+        which = "every cluster" if len(self.changed) == len(self.shared) else which
         return f"{agrees}. It redraws {which}, and explains {gain}."
 
 

@@ -68,13 +68,13 @@ class SizeLimits:
         if k * low > total + slack:
             raise InputError(
                 f"{clusters} of at least {say(low)} would take {k} × {number(low, 6)} = "
-                f"{number(k * low, 6)}, but there is {number(total, 6)} to share out. "
+                f"{number(k * low, 6)}, but the table has {say(total)}. "
                 f"{lower}, or lower k."
             )
         if k * high < total - slack:
             raise InputError(
                 f"{clusters} of at most {say(high)} would hold {k} × {number(high, 6)} = "
-                f"{number(k * high, 6)}, but there is {number(total, 6)} to share out. "
+                f"{number(k * high, 6)}, but the table has {say(total)}. "
                 f"{raised}, or raise k."
             )
         if weights.max() > high + slack:

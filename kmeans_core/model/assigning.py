@@ -58,7 +58,7 @@ class Assignment:
         if self.drift:
             return "The data has drifted since the model was made."
         if self.can_tell_drift:
-            return "No sign of drift: the new rows look like the training rows."
+            return "No sign of drift in the features or the clusters' sizes, beyond chance."
         return f"It takes at least {MIN_ROWS} placed rows to tell whether the data has drifted."
 
     @property

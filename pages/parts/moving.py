@@ -40,6 +40,8 @@ def show_changes(
         findings.markdown(f"**{show.literal(moves.headline)}**", help=WOBBLE_HELP)
     with findings:
         fresh = _fresh(new, table, assignment) if can_refit(assignment) else None
+        if not assignment.drift and (not fresh or fresh.holds):
+            st.markdown(assignment.verdict)
     with findings, st.container(horizontal=True):
         if moves and len(moves.movers):
             downloads.button(

@@ -42,9 +42,7 @@ def show_peers(clustering: Clustering, found: Integers) -> None:
             "Peer": peer_names(clustering, peers)[1:],
             "Cluster": clustering.placement.labels[peers.rows] + 1,
             "Distance": peers.distances,
-            f"Differs most in (its value against that of {titles[row]})": differences(
-                clustering, peers
-            ),
+            "Differs most in (the peer's value first)": differences(clustering, peers),
         }
         narrow = partial(st.column_config.NumberColumn, width=70)
         looks = {"Cluster": narrow(), "Distance": narrow(format="%.3f", help="After scaling")}

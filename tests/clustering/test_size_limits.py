@@ -129,8 +129,8 @@ def test_a_far_row_does_not_blur_the_other_borders():
 @pytest.mark.parametrize(
     ("values", "limits", "message"),
     [
-        (range(10), {"min_size": 4}, "3 × 4 = 12, but there is 10 .* minimum to 3 or less"),
-        (range(10), {"max_size": 0.33}, "3 × 3 = 9, but there is 10 .* maximum to 4 or more"),
+        (range(10), {"min_size": 4}, "3 × 4 = 12, but the table has 10 .* minimum to 3 or less"),
+        (range(10), {"max_size": 0.33}, "3 × 3 = 9, but the table has 10 .* maximum to 4 or more"),
         ([0] * 6 + [1, 2, 3, 4], {"max_size": 5}, "Equal rows share a cluster.* has 6 rows"),
         ([0] * 6 + [1, 2, 3, 4], {"min_size": 3}, "leaves 4 for 2 other clusters"),
         ([0, 1, 1, 2, 2, 3, 3, 4, 4], {"min_size": 3}, "closest gave from 2 to 4"),

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kmeans_core import Settings
+
 
 @pytest.fixture
 def months():
@@ -45,3 +47,18 @@ def test_without_an_id_nothing_is_matched(visitor, months):
     )
     page = visitor.upload("october.csv", october).open("assign")
     assert "Who moved" not in page.upload("november.csv", november, "New rows").text
+
+
+def test_clusters_that_do_not_hold_get_no_word_of_calm(visitor):
+    """The same means, spreads and sizes, but the gap now runs the other way."""
+    random = np.random.default_rng(0)
+    gap, spread = np.tile([-1, 1], 100) + random.normal(0, 0.1, 200), random.uniform(-1, 1, 200)
+    october = pd.DataFrame({"length": gap, "width": 1.73 * spread}).round(2)
+    visitor.upload("october.csv", october.to_csv(index=False))
+    visitor.session.settings = Settings(["length", "width"], k=2)
+    assert "No sign" in visitor.open("assign").upload("a.csv", october.to_csv(), "New rows").text
+    november = october.set_axis(["width", "length"], axis=1)
+    text = visitor.upload("november.csv", november.to_csv(index=False), "New rows").text
+    assert "no longer hold" in text
+    assert "It redraws every cluster" in text
+    assert "drift" not in text
