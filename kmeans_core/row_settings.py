@@ -15,6 +15,10 @@ Summary = Literal["sum", "mean", "distinct", "share"]
 TESTS: tuple[Test, ...] = get_args(Test)
 SUMMARIES: tuple[Summary, ...] = get_args(Summary)
 LISTING_TESTS = ("is", "is-not")  # The others compare with one value.
+# Kinds of line. "Refunded" is none: as an order's status, it means that the order nets to nothing.
+RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
+# What programs write in a text column where a line has no id.
+NO_IDS = ("NULL", "null", "\\N", "N/A", "#N/A", "NaN", "nan", "None", "(not set)")
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class RollUp:
     extras: tuple[tuple[Summary, str], ...] = ()  # further summaries, each of a column
     as_of: str | None = None  # the day from which days are counted; None: the log's last
     days: int | None = None  # Only lines of this many days, up to `as_of`, count.
+    # For amounts with no sign: a return has a negative number here, or one of RETURN_WORDS.
+    returns: str | None = None
 
     def __post_init__(self) -> None:
         amount: Any = self.amount or ()
@@ -66,6 +72,7 @@ class RollUp:
             "per": str(self.per),
             "date": None if self.date is None else str(self.date),
             "order": None if self.order is None else str(self.order),
+            "returns": None if self.returns is None else str(self.returns),
             "amount": (amount,) if isinstance(amount, str) else tuple(map(str, amount)),
             "extras": tuple(dict.fromkeys((kind, str(name)) for kind, name in self.extras)),
             "as_of": None if self.as_of is None else day_of(self.as_of).isoformat(),
@@ -88,7 +95,8 @@ class RollUp:
 
     @property
     def named_columns(self) -> tuple[str, ...]:
-        named = (self.per, self.date, self.order, *self.amount, *(name for _, name in self.extras))
+        extras = (name for _, name in self.extras)
+        named = (self.per, self.date, self.order, *self.amount, self.returns, *extras)
         return tuple(dict.fromkeys(name for name in named if name is not None))
 
 

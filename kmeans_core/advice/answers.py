@@ -60,6 +60,8 @@ def natural_order(answers: Sequence[str]) -> tuple[str, ...]:
     keys = [level_key(answer) for answer in opinions]
     readings = [[_opinion_rank(key) for key in keys]]
     readings += [[_ladder_rank(key, ladder.split()) for key in keys] for ladder in _LADDERS]
+    if 0 < sum(map(str.isdecimal, keys)) < len(keys):  # Only some points of the scale have words.
+        readings.append([_numbered_rank(key) for key in keys])
     for reading in readings:
         ranks = [rank for rank in reading if rank is not None]
         if len(set(ranks)) == len(opinions) > 2:
@@ -74,6 +76,11 @@ def _opinion_rank(key: str) -> float | None:
         return None
     strength = 3 if _STRONG.search(key) else 1 if _MILD.search(key) else 2
     return -strength if opinion[1] or key.startswith("not ") else strength
+
+
+def _numbered_rank(key: str) -> float | None:
+    found = re.fullmatch(r"\D*(\d\d?)\D*", key)
+    return int(found[1]) if found else None
 
 
 def _ladder_rank(key: str, ladder: list[str]) -> float | None:

@@ -1,7 +1,7 @@
 """Noticing a log, in which an id repeats, and guessing how to roll it up."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from kmeans_core.advice.choices import Guess
 from kmeans_core.advice.roles import Roles, Sort, guess_roles
 from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.preprocessing.rolling.in_memory import amounts_of, marks_return
 from kmeans_core.preprocessing.rolling.measures import ORDERS, SINCE_LAST, TOTAL, basic_names
 from kmeans_core.row_settings import RollUp, Summary
 from kmeans_core.settings import Settings
@@ -45,6 +46,8 @@ _AMOUNT = _words(
     "amount amt total sales revenue spend spent value paid payment donation turnover "
     "betrag umsatz montant importe bedrag"
 )
+_MONEY = _words("line net gross grand sub due charge charges fare cents usd eur gbp inr jpy")
+_LINE_KIND = _words("type kind typ art belegart action event")
 _NOT_AMOUNT = _words("tax vat discount shipping freight fee profit margin cost refund items")
 _NOT_ORDER_DATE = _words(
     "ship shipping shipped delivery delivered due birth dob signup joined first last updated"
@@ -82,7 +85,8 @@ def guess_roll_up(table: Table, per: str, **given: Any) -> RollUp:
     guessed: dict[str, Any] = {"date": date, "order": order, "amount": amount}
     if not given.get("amount", amount) and "extras" not in given:
         guessed["extras"] = _means(table, glance, per, order)
-    return RollUp(per, **guessed | given)
+    plan = RollUp(per, **guessed | given)
+    return plan if "returns" in given else replace(plan, returns=_returns(table, glance, plan))
 
 
 def plan_words(plan: RollUp) -> str:
@@ -90,6 +94,8 @@ def plan_words(plan: RollUp) -> str:
     parts += [f"with orders by {quoted([plan.order])}"] if plan.order else []
     if plan.amount:
         parts.append("worth " + " times ".join(quoted([name]) for name in plan.amount))
+    if plan.amount and plan.returns:
+        parts.append(f"with returns marked by {quoted([plan.returns])}")
     lines = f" from its lines, {', '.join(parts)}" if parts else ""
     return f"One row for each {quoted([plan.per])}{lines}."
 
@@ -173,13 +179,36 @@ def _amount(glance: pd.DataFrame, numbers: Iterable[str], order: str | None) -> 
     usable = [name for name in numbers if not _has(name, _NOT_AMOUNT | _KEYS)]
     quantity = next((name for name in usable if _has(name, _QUANTITY)), None)
     others = [name for name in usable if not _has(name, _QUANTITY)]
-    totals = [name for name in others if _has(name, _AMOUNT)]
+    totals = [name for name in others if _has(name, _AMOUNT) and not _is_tally(glance[name], name)]
     price = next((name for name in others if _has(name, _PRICE) and name not in totals), None)
     # An order's total, repeated on each of its lines, would be counted once a line.
     by_line = [name for name in totals if not order or _varies_within(glance, name, order)]
     if by_line:
         return (by_line[0],)
-    return tuple(filter(None, (quantity, price))) if price else tuple(totals[:1])
+    return tuple(filter(None, (quantity, price))) if price else ()
+
+
+def _is_tally(column: pd.Series, name: str) -> bool:
+    """Whether it is whole numbers, and the total of something other than money: of rebounds."""
+    rest = set(name_words(name)) - {"total"}
+    money = _AMOUNT | _PRICE | _ORDER | _MONEY
+    return bool(rest) and rest.isdisjoint(money) and is_whole(column)
+
+
+def _returns(table: Table, glance: pd.DataFrame, plan: RollUp) -> str | None:
+    """A quantity or a kind of line that marks returns whose amounts lack a minus sign."""
+    numbers = [name for name, own in table.types.items() if own.kind == "number"]
+    if not plan.amount or not set(plan.amount) <= set(numbers):
+        return None
+    texts = [name for name, own in table.types.items() if own.kind == "text"]
+    marks = [n for n in numbers if _has(n, _QUANTITY)] + [n for n in texts if _has(n, _LINE_KIND)]
+    is_positive = amounts_of(plan, {name: glance[name] for name in plan.amount}) > 0
+    for name in marks:
+        marked = marks_return(glance[name])
+        # Most are positive, unlike a few corrections; and few, unlike stock that leaves or trips.
+        if 0 < marked.mean() < 0.3 and is_positive[marked].mean() > 0.5:
+            return name
+    return None
 
 
 def _means(

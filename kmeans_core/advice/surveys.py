@@ -196,13 +196,18 @@ def _tick_boxes(table: Table, few: Mapping[str, Sequence[object]]) -> tuple[tupl
     lone = {
         name: table.types[name].kind
         for name, own in few.items()
-        if len(own) == 1 and (own[0] == 1 or isinstance(own[0], str)) and table.frame[name].hasnans
+        if len(own) == 1 and _is_tick(own[0]) and table.frame[name].hasnans
     }
     return tuple(
         names
         for _, names in runs(table, lone)
         if len({table.frame[name].isna().to_numpy().tobytes() for name in names}) > 1
     )
+
+
+def _is_tick(value: object) -> bool:
+    """Any text, 1, or the box's own number in its question."""
+    return isinstance(value, str) or value in range(1, 100)
 
 
 def _mostly_answered(table: Table, battery: Battery, ticks: Sequence[Sequence[str]]) -> list[str]:

@@ -15,6 +15,7 @@ PLAN_FLAGS = {
     "date": "date",
     "order_number": "order",
     "line_amount": "amount",
+    "returns": "returns",
     "measure": "extras",
     "as_of": "as_of",
     "days": "days",
@@ -34,6 +35,7 @@ def add_flags(flag: Callable[..., Any]) -> None:
     flag("--date", metavar="COLUMN", help="each line's date")
     flag("--order-number", metavar="COLUMN", help="what makes lines one order")
     flag("--line-amount", metavar="COLUMN", nargs="*", help="one column, or quantity and price")
+    flag("--returns", metavar="COLUMN", help="what marks a return, where amounts have no sign")
     flag(
         "--measure",
         metavar=("KIND", "COLUMN"),

@@ -254,6 +254,8 @@ class HeaderSearch:
             return None
         if re.fullmatch(RULE, head.line(row)) and re.search("---|===", head.line(row)):
             return True
+        if self.names_the_gaps(upper, row):
+            return True
         if not (self.fits[row] or self.clashes[row]) and head.measured.any():
             return self.is_valueless_tier(upper, row) or None
         gaps = self.used & ~head.filled[upper]
@@ -273,6 +275,14 @@ class HeaderSearch:
             return False
         every = self.clashes[row] >= (head.measured & self.used).sum()
         return False if (every and distinct > 1) or (corner and self.clashes[row] > 1) else None
+
+    def names_the_gaps(self, upper: int, row: int) -> bool:
+        """Whether the row alone has no label or value, and names the items of grouped columns."""
+        head = self.head
+        gaps = ~head.filled[upper] & head.filled[row:].any(axis=0)
+        labelled = head.filled[row:, self.first][head.counts[row:] > 0]
+        is_odd = not (self.fits[row] or labelled[0]) and labelled[1:].all()
+        return bool(is_odd and gaps.any() and head.filled[row, gaps].all())
 
     def is_valueless_tier(self, upper: int, row: int) -> bool:
         """Dashes for units, or pandas' name for the row labels, unless data has such rows."""

@@ -221,7 +221,7 @@ def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> T
     if low in SENTINELS and low < high and numbers[numbers > low].min() > low / 10:
         typed.warnings.append(
             f"holds {low:.0f}, far below its other values. If that stands for a missing value, "
-            "empty those cells"
+            "make sure that it is among the missing codes"
         )
     return typed
 

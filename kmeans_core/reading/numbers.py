@@ -56,9 +56,10 @@ EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in "
 AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 # A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
 FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}"
-POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "T": 12}
+POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
 POWER = "|".join(POWERS)
-# With no currency or fraction, 12B and 10K may be a flat and a race; 2.0T is an engine.
+# With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,
+# and 1.5m a length.
 SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
 FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
 BOUND_SIGNS = "<≤>≥"

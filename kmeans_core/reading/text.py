@@ -25,6 +25,7 @@ MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
 CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
+PHRASE = r"\s*[^\s\d,;]+(?: [^\s\d,;]+)+\s*"
 SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
 
@@ -93,6 +94,10 @@ def _is_prose(lines: list[str]) -> bool:
     sentences = sum(bool(re.search(SENTENCE_END, line)) for line in lines)
     if len(set(marks)) == 1 and marks[0] and sentences < len(lines) > 1:
         return False
+    # Phrases with no figure, which are neither a list of names nor answers that repeat.
+    is_list = len(set(lines)) < len(lines) or any(map(str.istitle, lines[1:]))
+    if not is_list and all(re.fullmatch(PHRASE, line) for line in lines):
+        return True
     wordy = sum(3 * len(re.findall(r"\d+", line)) <= len(line.split()) for line in lines)
     words = sum(len(line.split()) for line in lines)
     is_long = words >= max(6 * len(lines), 3 * (len(lines) + sum(marks)))

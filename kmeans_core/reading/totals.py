@@ -156,7 +156,7 @@ class TotalSearch:
             apart = apart or (0 < row < len(called) - 1 and called[[row - 1, row + 1]].any())
             if stands_out or self.is_bare[row] or (is_outer and apart):
                 self.found[row] = LABELLED
-            elif is_outer or self.is_total.sum() > 1:
+            elif (is_outer or self.is_total.sum() > 1) and not np.isnan(own).all():
                 kept.append(row)
         if kept:
             remarks.warnings.append(

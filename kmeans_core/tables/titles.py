@@ -77,7 +77,8 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
                 whole if len(whole) <= width else "…" + whole[-width:].partition(" ")[2],
             )
         if stem and items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2:
-            stem = ""  # The item says enough.
+            stem = ""  # The item says enough. Google Forms puts it in brackets.
+            words = re.sub(r"^\[(.*)\]$", r"\1", words)
         titles[name] = _joined(stem, words if units else _UNIT.sub("", words), width)
     return _kept_apart(titles, width)
 

@@ -120,6 +120,13 @@ def choices() -> None:
         select_all=False,
         **field("amount", list(plan.amount)),
     )
+    if plan.amount:
+        st.selectbox(
+            "Returns marked by",
+            placeholder="A negative amount",
+            help="For amounts with no sign: a negative quantity, or a word such as Refund.",
+            **field("returns", plan.returns, columns("text", "number")),
+        )
     if plan.date:
         left, right = st.columns(2)
         left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **_as_of(plan))

@@ -13,6 +13,7 @@ ORDER = np.repeat(np.arange(100), 3)
 WHO = (ORDER * 7) % 30
 DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(ORDER, "D")
 UNITS, MONEY = random.integers(1, 9, 300), random.gamma(2, 9, 300).round(2)
+SIGN = np.where(ORDER % 12, 1, -1)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,26 @@ UNITS, MONEY = random.integers(1, 9, 300), random.gamma(2, 9, 300).round(2)
         (
             {"Player": WHO.astype(str), "Height": 170.5 + WHO, "Minutes": MONEY},
             RollUp("Player", extras=[("mean", "Minutes")]),
+        ),
+        (
+            {"Player": WHO.astype(str), "Total rebounds": UNITS},
+            RollUp("Player", extras=[("mean", "Total rebounds")]),
+        ),
+        (
+            {"Client": WHO, "Order": ORDER, "Order total": MONEY[ORDER]},
+            RollUp("Client", order="Order", extras=[("mean", "Order total")]),
+        ),
+        (
+            {"Client": WHO, "Qty": SIGN * UNITS, "Price": SIGN * MONEY},
+            RollUp("Client", amount=("Qty", "Price"), returns="Qty"),
+        ),
+        (
+            {"Client": WHO, "Type": np.where(SIGN < 0, "Refund", "Sale"), "Total": MONEY},
+            RollUp("Client", amount="Total", returns="Type"),
+        ),
+        (
+            {"Client": WHO, "Trip type": np.where(UNITS < 5, "Return", "Single"), "Paid": MONEY},
+            RollUp("Client", amount="Paid"),
         ),
         ({"CustomerID": np.arange(300), "Store": WHO, "Spend": MONEY}, None),
         ({"Customer age": WHO + 20, "Customer type": WHO.astype(str), "Spend": MONEY}, None),

@@ -144,3 +144,14 @@ def test_the_command_takes_ranges_codes_and_centring(shoppers, tmp_path, capsys)
     said = capsys.readouterr().err
     assert "own mean over 9 features" in said
     assert "Missing codes (“-1”, “5”)" in said
+
+
+def test_a_scale_may_have_words_at_its_ends_alone():
+    scale = ("1 - Awful", "2", "3", "4", "Superb (5)")
+    settings = suggest_settings(pd.DataFrame(battery(values=scale)), k=2)
+    assert dict(settings.orders) == dict.fromkeys(battery(), scale)
+
+
+def test_a_tick_may_be_the_number_of_its_box():
+    boxes = {f"Q2_{box}": draws((box, np.nan), box) for box in (1, 2, 3)}
+    assert found(**boxes).ticks == (tuple(boxes),)

@@ -27,6 +27,11 @@ def test_in_a_sentence_an_item_stands_without_its_question():
     ]  # fmt: skip
 
 
+def test_an_item_loses_its_brackets_with_its_question():
+    names = [f"{QUESTION} following? [{item}]" for item in ("staff", "food")]
+    assert list(as_words(names).values()) == ["staff", "food"]
+
+
 def test_two_questions_about_the_same_items_stay_apart():
     names = [f"{ask} {item}" for ask in (FILMS, "Which of these films have you seen? - Episode")
              for item in ("I", "II")]  # fmt: skip

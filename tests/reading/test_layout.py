@@ -383,3 +383,19 @@ def test_names_that_the_separator_does_not_split_are_warned_of(read):
 
 def test_long_texts_do_not_stall_the_reader(read):
     assert read("text,x\n" + ("a." * 7000 + "@,1\n") * 9).frame.shape == (9, 2)
+
+
+@pytest.mark.parametrize("ids", [(71, 72, 73), ("a", "b", "c")])
+def test_items_in_words_below_their_question_are_part_of_the_header(read, ids):
+    answers = ["Good,Poor,Bus,", "Poor,Good,,Car", "Good,Good,Bus,Car"]
+    rows = "".join(f"{who},web,{own}\n" for who, own in zip(ids, answers, strict=True))
+    table = read(f"Who,Via,Rate us,,Travel,\n,,Price,Staff,Bus,Car\n{rows}")
+    assert list(table.types) == [
+        "Who", "Via", "Rate us - Price", "Rate us - Staff", "Travel - Bus", "Travel - Car",
+    ]  # fmt: skip
+    assert len(table.frame) == 3
+
+
+def test_a_total_without_numbers_is_not_said_to_be_kept(read):
+    table = read(PLAIN + "Total,-,-\n")
+    assert (len(table.frame), table.warnings) == (5, ())

@@ -78,6 +78,7 @@ def test_excels_xml_gives_its_table(read, values):
             "running text",
         ),
         ("Hello there, this is a note.\nPlease ignore it, thanks.", "running text"),
+        ("Dear Sir\nThanks for all", "running text"),
         ("[1, 2, 3]", "JSON"),
         ("[\n  [1.5, 2],\n  [3, 4]\n]\n", "JSON"),
         ('["a",\n"b"]', "JSON"),

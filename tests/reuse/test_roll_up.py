@@ -140,6 +140,29 @@ def test_the_model_and_its_sql_take_a_raw_log(database, settings):
         np.testing.assert_allclose(there[numbers].astype(float), here[numbers], atol=1e-8)
 
 
+@pytest.mark.parametrize("mark", ["signed", "kind"])
+def test_unsigned_returns_and_written_blanks_change_nothing(database, mark):
+    frame = log()
+    unsigned = frame.assign(
+        who=frame["who"].fillna("NULL"),
+        units=frame["units"].abs(),
+        signed=frame["units"],
+        kind=np.where(frame["units"] < 0, "Credit Note ", "Sale"),
+    )
+    expected = cluster_table(frame, Settings(RFM, roll_up=PLAN)).rows
+    found = cluster_table(unsigned, Settings(RFM, roll_up=replace(PLAN, returns=mark)))
+    pd.testing.assert_frame_equal(found.rows, expected)
+    there = database.select(reloaded(found), unsigned).sort_values("who", ignore_index=True)
+    np.testing.assert_allclose(there[RFM].astype(float), expected[RFM], atol=1e-8)
+
+
+def test_a_total_line_is_nobody():
+    table = read_table(b"id,paid\na,10.25\nb,31.5\na,7.15\nc,52.8\nTotal,101.7\n")
+    settings = Settings(["Total paid"], k=2, roll_up=RollUp("id", amount="paid"))
+    assert cluster_table(table, settings).rows["id"].tolist() == ["a", "b", "c"]
+    assert len(cluster_table(table, replace(settings, bring_back=[4])).rows) == 4
+
+
 def test_it_is_restored_and_repeated_by_the_snippet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     log().to_csv("log.csv", index=False)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kmeans_core.row_settings import RollUp
+from kmeans_core.row_settings import RETURN_WORDS, RollUp
 from kmeans_core.tables.spellings import spellings
 from kmeans_core.tables.values import Values, values_of
 from kmeans_core.tables.weighted import Floats, Integers
@@ -18,7 +18,9 @@ from kmeans_core.tables.weighted import Floats, Integers
 Flags = NDArray[np.bool_]
 
 
-def codes_of(column: pd.Series, in_order: bool = False) -> tuple[Integers, int]:
+def codes_of(
+    column: pd.Series, in_order: bool = False, blanks: tuple[str, ...] = ()
+) -> tuple[Integers, int]:
     """A code for each different value, -1 for a blank, and how many there are.
 
     Padding makes no new value, but letter case does, as it does in many systems' ids.
@@ -28,17 +30,27 @@ def codes_of(column: pd.Series, in_order: bool = False) -> tuple[Integers, int]:
         return codes.astype(np.int32), len(found)
     encoded = pc.dictionary_encode(pa.chunked_array(pa.array(column))).combine_chunks()
     bare = pc.utf8_trim_whitespace(encoded.dictionary).to_pandas()
-    merged, found = pd.factorize(bare.where(bare != ""), sort=in_order)
+    merged, found = pd.factorize(bare.mask(bare.isin(("", *blanks))), sort=in_order)
     return np.append(merged, -1).astype(np.int32)[encoded.indices.fill_null(-1)], len(found)
 
 
 def amounts_of(plan: RollUp, columns: Mapping[str, pd.Series]) -> Floats:
     """Each line's amount; zeros for a log that has none."""
-    numbers = [values_of(columns[name]).numbers for name in plan.amount]
+    if not plan.amount:
+        return np.zeros(len(columns[plan.per]))
+    first, *price = (values_of(columns[name]).numbers for name in plan.amount)
     with np.errstate(over="ignore"):
-        if len(numbers) == 2:
-            return numbers[0] * numbers[1]
-    return numbers[0] if numbers else np.zeros(len(columns[plan.per]))
+        amounts = first * price[0] if price else first
+    if plan.returns:
+        return np.where(marks_return(columns[plan.returns]), -abs(amounts), amounts)
+    return amounts
+
+
+def marks_return(column: pd.Series) -> Flags:
+    values = values_of(column)
+    if values.levels is None:
+        return values.numbers < 0
+    return ~np.isnan(values.recode(spellings(RETURN_WORDS)))
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from kmeans_core.preprocessing.rolling.measures import ORDERS, Measure, measured
 from kmeans_core.preprocessing.rolling.period import Period
-from kmeans_core.row_settings import RollUp
+from kmeans_core.row_settings import NO_IDS, RETURN_WORDS, RollUp
 from kmeans_core.sql.dialects import Sql, SqlDialect, identifier
 from kmeans_core.sql.relation import INPUT, Relation, input_cell
 from kmeans_core.sql.text import position_of
@@ -98,7 +98,14 @@ class SqlLines:
 
     def _amount(self) -> Sql:
         first, *price = map(self.read, self.plan.amount)
-        return self.sql("(_a * _b)", a=first, b=price[0]) if price else first
+        amount = self.sql("(_a * _b)", a=first, b=price[0]) if price else first
+        if not self.plan.returns:
+            return amount
+        mark = self.read(self.plan.returns)
+        if self.types[self.plan.returns].kind == "text":
+            at = position_of(self.sql, mark, RETURN_WORDS, spellings(RETURN_WORDS))
+            mark = self.sql("-(_at)", at=at)
+        return self.sql("CASE WHEN _mark < 0 THEN -ABS(_x) ELSE _x END", mark=mark, x=amount)
 
 
 def rolled_relation(
@@ -128,6 +135,8 @@ def rolled_relation(
         .where(sql("_key IS NOT NULL", key=key.copy()), copy=False)
         .group_by(key, copy=False)
     )
+    if lines.types[plan.per].kind == "text":
+        select = select.where(key.copy().isin(*map(sql.literal, NO_IDS)).not_(), copy=False)
     if period and plan.date:
         day = relation.value(sql, plan.date, lines.types[plan.date])
         as_of = sql(

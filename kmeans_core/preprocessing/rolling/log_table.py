@@ -15,7 +15,7 @@ from kmeans_core.preprocessing.rolling.measures import ORDERS, Measure, measured
 from kmeans_core.preprocessing.rolling.period import Period
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.reading import column_as
-from kmeans_core.row_settings import RollUp
+from kmeans_core.row_settings import NO_IDS, RollUp
 from kmeans_core.tables.matching import match_columns
 from kmeans_core.tables.table import ColumnType, Table, quoted
 from kmeans_core.tables.values import values_of
@@ -50,7 +50,10 @@ class LogTable:
         ):
             columns[name], warnings = column_as(rows.table, own, types[name])
             rows = replace(rows, warnings=rows.warnings + warnings)
-        owners, ids = codes_of(columns[plan.per], in_order=True)
+        named = columns[plan.per]
+        if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
+            named = named.mask(np.isin(np.arange(len(named)), flagged))  # "Total" is nobody.
+        owners, ids = codes_of(named, in_order=True, blanks=NO_IDS)
         if not ids:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
         amounts, period, days_back = amounts_of(plan, columns), None, None
@@ -90,7 +93,7 @@ class LogTable:
             telling = kinds["nunique"][kinds["count"] > 1]
             return bool(column.count()) and (telling == 1).sum() >= CONSTANT_SHARE * len(telling)
 
-        used = (plan.per, plan.date, plan.order, *plan.amount)
+        used = (plan.per, plan.date, plan.order, *plan.amount, plan.returns)
         return [name for name in frame.columns if name not in used and is_constant(name)]
 
     def rolled(self, measures: Sequence[Measure], carried: Sequence[str]) -> Rows:

@@ -89,6 +89,8 @@ class RollingUp(RowStep):
         if plan.amount:
             amount = " times ".join(quoted([name]) for name in plan.amount)
             parts.append(f"The amount is {amount}; a negative one is a return, netted and no order")
+        if plan.amount and plan.returns:
+            parts.append(f"A line that {quoted([plan.returns])} marks as a return is negative")
         if self.period:
             parts.append(f"By {quoted([plan.date or ''])}, it covers {self.period.words(plan)}")
         return {"Roll-up": ". ".join(parts)}
@@ -114,6 +116,8 @@ def _wrong_types(plan: RollUp, types: Mapping[str, ColumnType]) -> Iterator[str]
     for name, kind in [*wanted, *((name, needs.get(summary)) for summary, name in plan.extras)]:
         if name and kind and types[name].kind != kind:
             yield f"The roll-up needs {kind}{'s' * (kind != 'text')} in {quoted([name])}"
+    if plan.returns and types[plan.returns].kind not in ("number", "text"):
+        yield f"The roll-up needs numbers or text in {quoted([plan.returns])}"
 
 
 def _measures(log: LogTable) -> tuple[Measure, ...]:
