@@ -58,14 +58,14 @@ class FittedModel:
         for start in range(0, n, block):
             progress(start / n)
             rows = slice(start, start + block)
-            X = self.pipeline.encode({name: own.take(rows) for name, own in columns.items()})
+            X = self.pipeline.points({name: own.take(rows) for name, own in columns.items()})
             found = nearest_centers(
                 X, centers, self.settings.distance.geometry, self.center_offsets
             )
             for whole, part in zip(nearest, found, strict=True):
                 whole[rows] = part
             if watch:
-                watch(X if kept[rows].all() else X[kept[rows]])
+                watch(X[:] if kept[rows].all() else X[np.flatnonzero(kept[rows])])
         radii = np.array(self.training.radii)
         limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
         return replace(Placement.of_rows(Nearest(*nearest), screening, limits), unseen=unseen)

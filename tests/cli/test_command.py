@@ -78,7 +78,7 @@ def test_it_writes_the_same_files_as_the_page(run):
     )
     for form in FORMATS:
         written, wanted = Path(f"x{form.ending}").read_bytes(), form.data(clustering, choices)
-        if form.name == "workbook":  # It holds the time of writing.
+        if form.ending.endswith(".xlsx"):  # It holds the time of writing.
             written, wanted = (str(read_excel(io.BytesIO(d), None)) for d in (written, wanted))
         assert written == wanted, form.name
     assert Path("o.csv").read_bytes() == Path("x-clusters.csv").read_bytes()

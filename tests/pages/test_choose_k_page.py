@@ -41,8 +41,10 @@ def test_one_click_shows_the_very_fit_that_was_scored(four_groups, monkeypatch, 
     assert page.session.workspace.clustering(page.session.settings).fit.cost == scored["cost"]
 
 
-def test_a_suggestion_at_the_edge_is_pointed_out(four_groups):
-    page = four_groups.open("choose_k").set("slider", "Values of k", (2, 3))
+def test_a_suggestion_at_the_edge_is_pointed_out(visitor):
+    groups = np.array([[0, 0], [0, 9], [60, 0], [30, 60]]).repeat(70, axis=0)
+    visitor.upload("four.csv", csv(groups + np.random.default_rng(0).normal(size=groups.shape)))
+    page = visitor.open("choose_k").set("slider", "Values of k", (2, 3))
     assert "k = 3 is at the top edge" in page.text
     assert "Suggested: k = 5" in page.set("slider", "Values of k", (5, 5)).text
     assert "Suggested: k = 1" in page.set("slider", "Values of k", (1, 1)).text

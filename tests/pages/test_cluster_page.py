@@ -105,6 +105,7 @@ def test_a_tab_computes_only_when_opened(penguins, tab, shown):
 def test_outliers_are_set_aside_and_brought_back(visitor):
     rows = "".join(f"{row % 3 * 10 + row / 100},{row % 7}.5\n" for row in range(90))
     visitor.upload("o.csv", f"x,y\n{rows}5000,900\n").open("cluster").click("Use plain k-means")
+    visitor.set("slider", "Clusters (k)", 3)
     assert "Cluster 3 holds only 1 row" in visitor.text
     assert "1 row left out: set aside" in visitor.click("Set 1 row aside").text
     assert "91 rows in" in visitor.click("Bring back").text
