@@ -16,7 +16,7 @@ from kmeans_core.wording import counted
 from pages.parts import guessing, session, show, work
 from pages.parts.show import literal
 
-WANTED, BY_LINE = "roll-up wanted", "settings by line"  # keys among what an analysis keeps
+WANTED, LEFT = "roll-up wanted", "settings by id"  # keys among what an analysis keeps
 PREVIEW_ROWS = 5
 EXTRAS: dict[Summary, tuple[str, tuple[str, ...]]] = {
     "sum": ("Sum of", ("number",)),
@@ -40,8 +40,6 @@ def apply_wanted() -> None:
         except InputError as error:
             current.complaints[WANTED] = str(error)
         else:
-            if current.settings.roll_up is None:
-                kept[BY_LINE] = current.settings, kept.get(guessing.KEPT)
             current.settings, kept[guessing.KEPT] = guess.settings, guess
     kept.pop(WANTED, None)
 
@@ -156,15 +154,28 @@ def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
 
 
 def _want(plan: RollUp | None) -> None:
+    """Going back to the lines, or to an earlier id, finds its settings as they were left."""
     current = session.current()
-    kept = current.analysis.kept
-    if plan is not None:
+    kept, now, lines = current.analysis.kept, current.settings, current.source.types
+    left = kept.setdefault(current.key(LEFT), {})
+    left[now.roll_up and now.roll_up.per] = now, kept.get(guessing.KEPT)
+    earlier = left.get(plan and plan.per)
+    if plan and (earlier is None or earlier[0] is now):
         kept[WANTED] = plan
-    elif BY_LINE in kept:
-        current.settings, kept[guessing.KEPT] = kept.pop(BY_LINE)
-    else:  # The roll-up came with a model.
+        return
+    if earlier is None:  # The roll-up came with a model.
         guess = first_guess(current.source, roles_of(current.workspace))
-        current.settings, kept[guessing.KEPT] = guess.settings, guess
+        earlier = guess.settings, guess
+    # Which lines count is one choice, whatever is made of them.
+    filters = [own for own in now.filters if own.column in lines]
+    filters += [own for own in earlier[0].filters if own.column not in lines]
+    settings = replace(earlier[0], filters=tuple(filters), bring_back=now.bring_back)
+    try:
+        current.workspace.table_under(settings)
+    except InputError:  # Asking afresh says why these lines cannot be rolled up.
+        kept[WANTED] = plan
+    else:
+        current.settings, kept[guessing.KEPT] = settings, earlier[1]
 
 
 def _proposal() -> Proposal | None:

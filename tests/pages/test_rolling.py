@@ -81,3 +81,18 @@ def test_a_restored_roll_up_is_offered_no_choices_that_were_made_for_the_lines(v
     visitor.click("Restore its analysis")
     assert visitor.session.settings.features == RFM
     assert "Chosen for this table" not in visitor.text
+
+
+def test_a_roll_up_that_was_undone_comes_back_as_it_was_left(rolled):
+    rolled.session.change(k=7, set_aside=[2], filters=[("Orders", "at-least", ["2"])])
+    before = rolled.session.settings
+    assert rolled.click("Cluster the lines instead").session.settings.filters == ()
+    assert rolled.click("Cluster each “Customer”").session.settings == before
+
+
+def test_a_filter_on_the_lines_holds_with_and_without_the_roll_up(rolled):
+    rolled.session.change(filters=[("Quantity", "at-least", ["2"])])
+    filters = rolled.session.settings.filters
+    assert rolled.click("Cluster the lines instead").session.settings.filters == filters
+    rolled.session.change(filters=[])
+    assert rolled.click("Cluster each “Customer”").session.settings.filters == ()

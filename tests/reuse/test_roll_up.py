@@ -55,7 +55,7 @@ def test_a_log_worked_out_on_paper():
     settings = Settings(["Orders", "Total Sales"], k=2, roll_up=RollUp("id", "day", "no", "Sales"))
     found = cluster_table(frame, settings)
     assert found.rows.iloc[:2, 1:6].to_numpy().tolist() == [[5, 9, 2, 30, 15], [8, 8, 2, 0.3, 0.15]]
-    assert found.rows["cluster_note"][2] == "left out: it has no order that counts"
+    assert found.rows["cluster_note"][2] == "left out: no order that counts"
     assert found.matrix.rows.owners.tolist() == [0, 0, 0, 0, 1, 1, 2, -1]
     assert found.notes[:3] == (
         "7 lines rolled up into 3 rows, one for each “id”, over 10 days, 2024-03-01 to "

@@ -24,7 +24,7 @@ from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted, number
 
 NUMBER = ColumnType("number")
-NO_ORDER = "it has no order that counts"
+NO_ORDER = "no order that counts"
 # A few customers move house. Their country is then blank, and the others keep theirs.
 CONSTANT_SHARE = 0.95
 GLANCED_IDS = 300
