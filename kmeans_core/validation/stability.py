@@ -85,7 +85,7 @@ class Stability:
             first = ", ".join(map(str, shaky[:-1]))
             finding = f"clusters {first} and {shaky[-1]} change many of their members"
         else:
-            finding = f"{k - len(shaky)} of the {k} clusters come back"
+            finding = f"{len(shaky)} of the {k} clusters change many of their members"
         return (
             f"On {len(self.overlaps)} redrawn samples of the rows, {finding} "
             f"({percent(self.mean)} overlap on average)."
