@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering.columns import ProfiledColumns
 from kmeans_core.clustering.filling import filled
 from kmeans_core.clustering.fitting import fit_matrix, start_points
-from kmeans_core.clustering.naming import DefaultName, default_names
 from kmeans_core.clustering.numbering import in_numbering
-from kmeans_core.clustering.peers import PEERS, Peers, nearest_rows
-from kmeans_core.clustering.phrases import measured
-from kmeans_core.clustering.profiling import Groups
-from kmeans_core.clustering.response_style import LevelFinding, Ratings
 from kmeans_core.clustering.reviewing import review_of
 from kmeans_core.clustering.sizing import explained, size_note
-from kmeans_core.clustering.worth import Worth, worth_of
 from kmeans_core.engine import Fit, LazyMatrix, Nearest
+from kmeans_core.meaning.columns import ProfiledColumns
+from kmeans_core.meaning.naming import DefaultName, default_names
+from kmeans_core.meaning.peers import PEERS, Peers, nearest_rows
+from kmeans_core.meaning.phrases import measured
+from kmeans_core.meaning.profiling import Groups
+from kmeans_core.meaning.response_style import LevelFinding, Ratings
+from kmeans_core.meaning.worth import Worth, worth_of
 from kmeans_core.memo import Memo
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import Placement, names_beside_added, nearest_centers

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.phrases import capitalized, card_sentence
-from kmeans_core.clustering.profiling import NOTABLE, Line, Profile
 from kmeans_core.describing.members import nearest_first, row_labels
 from kmeans_core.describing.profiles import profiles
 from kmeans_core.describing.worth import worth_phrases
+from kmeans_core.meaning.phrases import capitalized, card_sentence
+from kmeans_core.meaning.profiling import NOTABLE, Line, Profile
 from kmeans_core.wording import counted, number, percent
 
 TRAITS = 4

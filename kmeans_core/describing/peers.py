@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.peers import Peers
-from kmeans_core.clustering.phrases import capitalized
 from kmeans_core.describing.members import row_labels
+from kmeans_core.meaning.peers import Peers
+from kmeans_core.meaning.phrases import capitalized
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.tables.values import dates_from

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.profiling import Profile, profile_columns
+from kmeans_core.meaning.profiling import Profile, profile_columns
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.traits import has_more_levels, looks_like_id
 

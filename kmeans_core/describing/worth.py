@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.forms import NUMBER
-from kmeans_core.clustering.phrases import capitalized, in_a_sentence
-from kmeans_core.clustering.profiling import Line
-from kmeans_core.clustering.worth import Total
 from kmeans_core.describing.nouns import row_nouns
+from kmeans_core.meaning.forms import NUMBER
+from kmeans_core.meaning.phrases import capitalized, in_a_sentence
+from kmeans_core.meaning.profiling import Line
+from kmeans_core.meaning.worth import Total
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 

@@ -7,8 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.profiling import Profile, level_profile
 from kmeans_core.figures.style import NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.meaning.profiling import Profile, level_profile
 from kmeans_core.tables.values import SECONDS_A_DAY, Values
 from kmeans_core.tables.weighted import quantiles
 from kmeans_core.wording import percent, shortened

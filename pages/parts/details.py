@@ -7,7 +7,6 @@ import streamlit as st
 from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.advice.roles import Sort
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.agreement import agreement
 from kmeans_core.describing.centers import fitted_centers
 from kmeans_core.describing.members import (
@@ -19,6 +18,7 @@ from kmeans_core.describing.members import (
 )
 from kmeans_core.describing.profiles import profile_key, profile_table, profiles
 from kmeans_core.figures.profiles import HEAT_LINES, distribution, heat_map, separation_bars
+from kmeans_core.meaning.profiling import Profile
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.wording import counted
 from pages.parts import listing, session, show

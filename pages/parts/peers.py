@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.peers import PEERS
 from kmeans_core.describing.members import row_labels
 from kmeans_core.describing.peers import differences, peer_names, peer_table, peers_sentence
 from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.meaning.peers import PEERS
 from kmeans_core.tables.weighted import Integers
 from pages.parts import downloads, session, show
 

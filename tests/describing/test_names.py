@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.clustering.phrases import joined, name_phrase
-from kmeans_core.clustering.profiling import FAINT, Groups, level_profile
 from kmeans_core.describing.cards import cards
 from kmeans_core.describing.profiles import profile_table, profiles
+from kmeans_core.meaning.phrases import joined, name_phrase
+from kmeans_core.meaning.profiling import FAINT, Groups, level_profile
 from kmeans_core.tables.values import Values
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]

@@ -1,7 +1,8 @@
 """Every release opens the model files of every earlier one.
 
 formats/N holds files as format N wrote them. Never edit or regenerate one: a new format gets a
-new folder. The customers are generated, and NAME.csv has their clusters under NAME.json.
+new folder. NAME.json was made from NAME-input.csv or else customers.csv, which are generated, and
+NAME.csv has the clusters.
 """
 
 import json
@@ -76,7 +77,9 @@ def test_a_damaged_file_of_format_1_is_refused(lost):
 
 @stored("*")
 def test_a_stored_model_assigns_and_restores_as_it_did(file):
-    model, table = load_model(file), read_table(file.with_name("customers.csv"))
+    own = file.with_name(f"{file.stem}-input.csv")
+    model = load_model(file)
+    table = read_table(own if own.exists() else file.with_name("customers.csv"))
     expected = pd.read_csv(file.with_suffix(".csv"), dtype={"cluster": "Int64"})
     for rows in (model.assign(table), restore(model, table).rows):
         assert rows["cluster"].tolist() == expected["cluster"].tolist()

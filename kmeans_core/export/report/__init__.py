@@ -13,8 +13,6 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.phrases import capitalized
-from kmeans_core.clustering.profiling import Profile
 from kmeans_core.describing.profiles import profile_key, profiles
 from kmeans_core.describing.summary import cautions
 from kmeans_core.describing.why_k import why_this_k
@@ -25,6 +23,8 @@ from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
 from kmeans_core.figures.scatter import scatter
 from kmeans_core.figures.style import CONFIG, color
+from kmeans_core.meaning.phrases import capitalized
+from kmeans_core.meaning.profiling import Profile
 from kmeans_core.validation.stability import DOUBTFUL, STABLE
 from kmeans_core.wording import percent
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.profiling import Line, Profile
 from kmeans_core.describing.cards import cards
 from kmeans_core.describing.profiles import other_profiles, profile_key, profiles
 from kmeans_core.describing.summary import cautions, headline
@@ -17,6 +16,7 @@ from kmeans_core.export.workbook.book import Book
 from kmeans_core.export.workbook.cells import text_width
 from kmeans_core.export.workbook.page import SheetPage
 from kmeans_core.figures.style import color
+from kmeans_core.meaning.profiling import Line, Profile
 from kmeans_core.wording import number
 
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering.columns import ProfiledColumns
-from kmeans_core.clustering.profiling import Groups, Line, profile_columns
+from kmeans_core.meaning.columns import ProfiledColumns
+from kmeans_core.meaning.profiling import Groups, Line, profile_columns
 from kmeans_core.settings import Settings
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kmeans_core.clustering.forms import Form
-from kmeans_core.clustering.profiling import EXTREME, FAINT, NOTABLE, STRONG, Line
+from kmeans_core.meaning.forms import Form
+from kmeans_core.meaning.profiling import EXTREME, FAINT, NOTABLE, STRONG, Line
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
 from kmeans_core.wording import shortened

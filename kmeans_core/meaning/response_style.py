@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.clustering.columns import SAMPLE, ProfiledColumns
+from kmeans_core.meaning.columns import SAMPLE, ProfiledColumns
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import counted, percent

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.clustering.columns import SAMPLE, ProfiledColumns
-from kmeans_core.clustering.phrases import joined, name_phrase
-from kmeans_core.clustering.profiling import FAINT, NOTABLE, Groups, Line, profile_columns
+from kmeans_core.meaning.columns import SAMPLE, ProfiledColumns
+from kmeans_core.meaning.phrases import joined, name_phrase
+from kmeans_core.meaning.profiling import FAINT, NOTABLE, Groups, Line, profile_columns
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.weighted import Floats, Integers
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeans_core.clustering.columns import ProfiledColumns
-from kmeans_core.clustering.forms import CATEGORY, Form
+from kmeans_core.meaning.columns import ProfiledColumns
+from kmeans_core.meaning.forms import CATEGORY, Form
 from kmeans_core.tables.values import Values, dates_from, signed_log
 from kmeans_core.tables.weighted import Floats, Integers, group_centers, group_tallies, moments
 from kmeans_core.threads import run_parallel

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering.forms import (
+from kmeans_core.meaning.forms import (
     CATEGORY,
     DATE,
     YES_NO,
