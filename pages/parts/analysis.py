@@ -1,11 +1,13 @@
 """One table with all that the analyst has chosen for it."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kmeans_core.clustering.size_limits import even_limits
 from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
 from kmeans_core.footprint import footprint
@@ -74,6 +76,9 @@ class Analysis:
         if "features" not in changes:  # The role picked last wins.
             features = self._with_weight_moved(new) if new.weight != old.weight else new.features
             new = replace(new, features=tuple(name for name in features if name not in new.labels))
+        if new.k != old.k and self._has_even_sizes():
+            low, high = even_limits(self.workspace.matrix(old), new.k)
+            new = replace(new, min_size=low, max_size=high)
         # Given centres hold for their own k and features alone.
         outdated = (new.k, new.features) != (old.k, old.features) and "init" not in changes
         self.settings = replace(
@@ -83,6 +88,14 @@ class Analysis:
             weight=None if new.weight in new.features else new.weight,
             start_rows=tuple(row for row in new.start_rows if row not in new.set_aside)[: new.k],
         )
+
+    def _has_even_sizes(self) -> bool:
+        own = self.settings
+        with suppress(InputError):  # The page says why the table cannot be prepared.
+            if own.max_size is not None:
+                even = even_limits(self.workspace.matrix(own), own.k)
+                return (own.min_size or 0, own.max_size) == even
+        return False
 
     def _with_weight_moved(self, new: Settings) -> tuple[str, ...]:
         """The features, with the old weight back in its place and the new one taken out."""

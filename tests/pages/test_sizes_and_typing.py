@@ -10,6 +10,8 @@ def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
     visitor.open("cluster").click("Even out the sizes")
     assert "3 clusters of 4, 4 and 3" in visitor.text
     assert "held to 3 to 4 rows" in visitor.text
+    assert "2 clusters of 6 and 5" in visitor.set("slider", "Clusters (k)", 2).text
+    visitor.set("slider", "Clusters (k)", 3)
     assert "3 × 4 = 12" in visitor.set("number_input", "Smallest cluster", 4.0).text
     assert "leave the size limits out" in visitor.open("choose_k").text
     assert "3 clusters of 6, 3 and 2" in visitor.open("cluster").click("Drop the limits").text
