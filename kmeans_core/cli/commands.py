@@ -22,7 +22,6 @@ from kmeans_core.describing.worth import findings, worth_notes, worth_phrases
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
-from kmeans_core.model.new_rows import overrides_for
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.query_notes import query_notes
 from kmeans_core.progress import Progress
@@ -92,6 +91,7 @@ def assign(options: Namespace) -> None:
     from kmeans_core import load_model
     from kmeans_core.cli import comparing
     from kmeans_core.model import assigning
+    from kmeans_core.model.new_rows import overrides_for
 
     voice, out = Voice(options.quiet), options.out or STANDARD
     comparing.check_flags(options)
