@@ -109,7 +109,8 @@ def assign(options: Namespace) -> None:
         now, then = percent(row.share_now), percent(row.share_then)
         size = f"{counted(row.rows_now, 'row')} ({now}, against {then} in training)"
         voice.tell(f"  {row.cluster} · {row.cluster_name}: {size}")
-    calm = [] if assignment.drift else [assignment.verdict]
+    # Shares and features can stay as they were while many rows move, so a comparison speaks alone.
+    calm = [] if assignment.drift or comparing.is_asked(options) else [assignment.verdict]
     voice.tell(*assignment.notes, *calm, warnings=assignment.warnings)
     moves = comparing.compare(options, voice, assignment, table)
     rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)

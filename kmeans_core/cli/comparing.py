@@ -14,6 +14,10 @@ from kmeans_core.reading import read_table
 from kmeans_core.tables.table import Table
 
 
+def is_asked(options: Namespace) -> bool:
+    return bool(options.since or options.report or options.refit)
+
+
 def check_flags(options: Namespace) -> None:
     if options.id and not options.since:
         raise InputError("--id matches rows with an earlier table. Name that with --since.")

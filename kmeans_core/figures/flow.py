@@ -26,6 +26,7 @@ class Block:
     name: str  # in full, for the hover
     label: str  # beside the block, on as many lines as there is room for
     color: str
+    ending: str = ""  # follows the label, however much of that is cut
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def flow_diagram(
             xs, hover = [x - BLOCK / 2, x + BLOCK / 2], f"{literal(block.name)}: {percent(size)}"
             traces.append(_area(xs, [top] * 2, max(size, THINNEST), block.color, 1, hover))
             if lines := min(3, int((size + gap) * (height - 30) / (1 + GAPS) / LINE_PIXELS)):
-                words = textwrap.wrap(block.label, width, max_lines=lines, placeholder="…")
+                text, cut = block.label + block.ending, f"…{block.ending}"
+                words = textwrap.wrap(text, width, max_lines=lines, placeholder=cut)
                 notes.append(_note("<br>".join(map(literal, words)), x, top + size / 2, **side))
     room = LETTER_PIXELS * width + 10
     hidden = {"visible": False, "fixedrange": True}

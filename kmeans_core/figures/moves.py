@@ -17,7 +17,7 @@ def moves_plot(moves: Moves) -> go.Figure | None:
 
     def column(title: str, names: list[str], counts: list[int]) -> FlowColumn:
         blocks = [
-            Block(name, f"{name} ({count:,})", color(at) if at < k else NEUTRAL)
+            Block(name, name, color(at) if at < k else NEUTRAL, f" ({count:,})")
             for at, (name, count) in enumerate(zip(names, counts, strict=True))
         ]
         return FlowColumn(title, blocks)

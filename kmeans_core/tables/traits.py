@@ -37,9 +37,13 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
     glued = _GLUED_ID.fullmatch(last) and not _ENDS_IN_ID.search(last)
     if {words[0], last} & _ID_WORDS or last in _ID_ENDINGS or glued:
         return True
-    if not (column.head(GLANCE).dropna().is_unique and column.dropna().is_unique):
+    is_unique = column.head(GLANCE).dropna().is_unique and column.dropna().is_unique
+    if not is_unique and last not in _SERIAL_ENDINGS:
         return False
     count, low, high = int(column.count()), float(column.min()), float(column.max())
+    is_even_length = len(f"{low:.0f}") == len(f"{high:.0f}")
+    if not is_unique:  # An order's number stands on each of its lines.
+        return is_even_length and low >= 1000
     span = high - low + 1
     counts_rows = span == count and (count >= 12 or words in (["index"], ["column"]))
     # The row numbers that pandas and R write keep their gaps when rows were filtered out.
@@ -49,7 +53,7 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
     # Nothing is measured to ten digits of which only the last few differ.
     too_crowded |= count > 2 and low >= 1e9 and span < low / 1e5
     # "No." also heads counts, but those differ in length and spread far wider than the rows.
-    serial = len(f"{low:.0f}") == len(f"{high:.0f}") or span <= 20 * count
+    serial = is_even_length or span <= 20 * count
     return counts_rows or too_crowded or (serial and last in _SERIAL_ENDINGS)
 
 

@@ -34,6 +34,7 @@ def draws(values, seed=1):
         ("n", np.arange(ROWS), "id"),
         ("CustomerID", draws([17850.0, 13047.0, 12583.0, np.nan]), "id"),
         ("ref", np.random.default_rng(0).permutation(1000)[:ROWS], "id"),
+        ("Order number", draws(np.arange(10_000, 10_090)), "id"),
         ("zip code", draws(np.arange(10_000, 99_999)), "id"),
         ("cluster_distance", draws(np.linspace(0, 3, 999)), "earlier clustering"),
         ("cluster_margin_previous", draws(np.linspace(0, 3, 999)), "earlier clustering"),
@@ -66,6 +67,7 @@ def test_a_name_that_only_resembles_an_id_stays_a_feature(name):
     ("name", "values"),
     [
         ("steals", [0, 1, 2, 3, 5]),
+        ("Staff no.", np.arange(40, 4000, 70)),
         ("Kidhome", [0, 1, 2]),
         ("bedrooms", [1, 2, 3, 4]),
         ("visits last month", np.arange(12)),

@@ -9,6 +9,7 @@ from kmeans_core.cli import main
 from kmeans_core.clustering.refitting import fresh_fit
 from kmeans_core.clustering.restore import restore
 from kmeans_core.export.changes import changes_html
+from kmeans_core.figures.moves import moves_plot
 from kmeans_core.model.assigning import assign
 from kmeans_core.tables.table import as_table
 
@@ -137,6 +138,13 @@ def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november
     assert "C0" not in html
 
 
+def test_the_diagram_keeps_the_count_of_a_name_that_is_cut(october, november):
+    clustering = cluster_table(october, Settings(["spend", "visits"], scale="none"))
+    model = clustering.renamed({1: "Quiet and careful buyers " * 5}).model
+    notes = moves_plot(model.moves(october, november, "id")).layout.annotations
+    assert any(note.text.endswith("… (120)") for note in notes)
+
+
 def test_the_command_compares_reports_and_refits(model, october, november, tmp_path, capfd):
     saved, old, new, report, refitted = (
         str(tmp_path / name) for name in ("m.json", "a.csv", "b.csv", "r.html", "n.json")
@@ -153,6 +161,7 @@ def test_the_command_compares_reports_and_refits(model, october, november, tmp_p
     rows = pd.read_csv(io.StringIO(out)).set_index("id")
     assert rows.loc["C0", ["cluster_before", "cluster"]].tolist() == [1, 3]
     assert "The clusters still hold" in err
+    assert "No sign of drift" not in err
     assert load_model(refitted).names == model.names
     assert "Who moved since a.csv" in (tmp_path / "r.html").read_text("utf-8")
 
