@@ -1,8 +1,11 @@
 import pandas as pd
+import pytest
 
 from benchmarks.driving import go_to, settle, upload, visit
 from kmeans_core import cluster_table, read_table, suggest_settings
 from kmeans_core.export.formats import FORMATS
+
+pytestmark = pytest.mark.slow
 
 BOLD = "<b>Größe</b>"
 TABLE = f"Name;{BOLD};Preis\n" + "".join(
@@ -49,7 +52,7 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
     reader.locator("#spread-1 .box").first.wait_for()
     assert reader.locator("#scatter .point").count() == 30 + 3
     assert reader.locator("#scatter .xtitle").text_content() == BOLD
-    assert "Most typical: Kundin" in reader.locator(".card").first.inner_text()
+    assert "Most typical: Kundin" in reader.locator(".cluster").first.inner_text()
     assert (requests, errors) == ([report], [])
 
 

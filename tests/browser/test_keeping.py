@@ -7,6 +7,8 @@ from benchmarks.crowd import SHORT_STAY
 from benchmarks.driving import ROOT, go_to, nudge, serve, settle, streamlit_command, upload, visit
 from benchmarks.tables import write_table
 
+pytestmark = pytest.mark.slow
+
 # The app, with a page that names the tables that are still in memory.
 WATCHED_APP = """
 import weakref
@@ -71,7 +73,6 @@ def test_work_outlives_a_reload_in_this_browser_alone_until_it_is_forgotten(
     assert page.request.get(address).status == 404
 
 
-@pytest.mark.slow
 def test_forgotten_and_expired_tables_leave_memory_with_their_downloads(page, tmp_path):
     def released_soon():
         deadline = time.monotonic() + 60

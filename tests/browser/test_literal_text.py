@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from benchmarks.driving import go_to, settle, upload
+
+pytestmark = pytest.mark.slow
 
 FEATURES = ["![i](/probe.png)", "<b>tall</b> %{x}", "$a$ **b** 身高 😀"]
 LABEL, GROUP = "<img src=/probe> :red[who]", "[link](/probe)"
@@ -52,5 +55,5 @@ def test_hostile_names_stay_text_on_every_page(page, server, tmp_path):
         go_to(page, title)
         assert file.name in shown(page)
     page.locator("input[type=file]").first.set_input_files(file)
-    page.locator(".js-plotly-plot").get_by_text(f"1 · {FEATURES[1]}").wait_for()
+    page.locator(".js-plotly-plot").get_by_text(f"1 · {FEATURES[1]}").last.wait_for()
     shown(page)

@@ -1,8 +1,12 @@
 import random
 
+import pytest
+
 from benchmarks.crowd import arrive, check, fidget, positions
 from benchmarks.driving import nudge
 from benchmarks.tables import write_table
+
+pytestmark = pytest.mark.slow
 
 
 def test_visitors_who_move_sliders_at_once_each_see_their_own_result(browser, server, tmp_path):

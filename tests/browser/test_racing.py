@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import go_to, settle
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def race(server, page):
@@ -63,7 +65,6 @@ def test_buttons_slider_and_keys_drive_both_panels_without_the_server(race, page
     assert not page.evaluate("window.sent")
 
 
-@pytest.mark.slow
 def test_the_race_plays_in_fullscreen_and_after_it(race, page):
     height = "document.querySelector('.main-svg').height.baseVal.value"
     before = page.evaluate(height)
@@ -77,7 +78,6 @@ def test_the_race_plays_in_fullscreen_and_after_it(race, page):
         page.keyboard.press("End")
 
 
-@pytest.mark.slow
 def test_on_a_phone_the_two_status_lines_keep_apart(race, page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function("document.querySelector('.race-lanes').clientWidth < 390")

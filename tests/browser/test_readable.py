@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 from benchmarks.driving import go_to, nudge, settle, upload
 from benchmarks.tables import write_table
 
+pytestmark = pytest.mark.slow
+
 # Each text's colour, after its own and its ancestors' opacity, against what lies behind it.
 FAINT_TEXTS = """() => {
     const pen = new OffscreenCanvas(1, 1).getContext('2d', {willReadFrequently: true});
@@ -41,7 +43,6 @@ def test_all_text_has_enough_contrast(page, server, scheme):
     assert page.evaluate(FAINT_TEXTS) == []
 
 
-@pytest.mark.slow
 def test_the_toolbar_leaves_a_long_legend_clear(page, server):
     page.goto(f"{server.url}/cluster")
     settle(page)
@@ -53,7 +54,6 @@ def test_the_toolbar_leaves_a_long_legend_clear(page, server):
     assert legend["x"] + legend["width"] <= toolbar["x"]
 
 
-@pytest.mark.slow
 def test_the_paste_box_closes_and_the_corrections_stay_open(page, server):
     page.goto(server.url)
     page.get_by_role("button", name="Or paste cells").click()
@@ -69,7 +69,6 @@ def test_the_paste_box_closes_and_the_corrections_stay_open(page, server):
     expect(page.get_by_role("combobox", name="Header row")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_chips_show_what_tells_long_names_apart(page, server, tmp_path):
     stem, items = (
         "How much do you like each of these things? - ",
@@ -95,7 +94,6 @@ def test_the_browser_reports_each_chart_that_it_has_drawn(page, server):
     assert second.value.status == 204
 
 
-@pytest.mark.slow
 def test_a_ticked_row_is_set_aside(page, server):
     page.goto(f"{server.url}/cluster")
     settle(page)

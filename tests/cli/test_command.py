@@ -272,7 +272,13 @@ def test_a_pipeline_that_closes_early_is_quiet():
 def test_ctrl_c_is_quiet():
     os.mkfifo("slow.csv")
     command = [*COMMAND, "cluster", "slow.csv", "--out", "o.csv"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process, open("slow.csv", "wb"):
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    process = subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    with process, open("slow.csv", "wb"):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"", 130)
     assert not Path("o.csv").exists()
