@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from kmeans_core.export.arrays import as_array, spelled, write_chunks
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
-from kmeans_core.reading.strings import flags, holds, matches, only, text_bytes
+from kmeans_core.reading.strings import flags, holds, matches, only, stays_below, text_bytes
 from kmeans_core.tables.formulas import guard, needs_guard
 from kmeans_core.tables.table import Source, Table
 from kmeans_core.wording import counted
@@ -103,12 +103,16 @@ def guard_note(
         is_candidate = texts.type == pa.string() and holds(texts, _OPENINGS)
         return int(flags(needs_guard(texts, active_only=plain)).sum()) if is_candidate else 0
 
-    own_names = pa.array(names, pa.string()).take(placement.labels[placement.labels >= 0])
-    cells = count(own_names) + count(pa.array(list(table.types), pa.string()))
+    sizes = np.bincount(placement.labels + 1, minlength=len(names) + 1)[1:]
+    cells = int(sizes[flags(needs_guard(pa.array(names, pa.string()), active_only=plain))].sum())
+    cells += count(pa.array(list(table.types), pa.string()))
     for name, found in table.types.items():
         written = table.cells[name]
         if found.kind == "number":
-            written = written.filter(table.frame[name].isna().to_numpy())
+            blank = table.frame[name].isna().to_numpy()
+            if np.count_nonzero(blank) == written.null_count:
+                continue
+            written = written.filter(blank)
         cells += sum(count(as_array(chunk)) for chunk in written.chunks)
     if not cells:
         return None
@@ -188,8 +192,4 @@ def _mark(start: bytes, all_ascii: bool) -> bytes:
 
 def _is_ascii(cells: pa.Table) -> bool:
     parts = (as_array(chunk) for column in cells.columns for chunk in column.chunks)
-    return all(
-        np.frombuffer(text_bytes(part), np.uint8).max(initial=0) < 128
-        for part in parts
-        if part.type == pa.string()
-    )
+    return all(stays_below(part) for part in parts if part.type == pa.string())

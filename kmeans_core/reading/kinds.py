@@ -23,13 +23,16 @@ from kmeans_core.reading.numbers import (
 from kmeans_core.reading.strings import (
     FAILED,
     MISSING,
+    PIECE,
     Typed,
     account_for_rest,
     flags,
+    has_leading_zero,
     matches,
     only,
     repeats,
     sample,
+    stays_below,
     trim,
 )
 from kmeans_core.reading.units import CURRENCY, as_percentages
@@ -83,6 +86,8 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     elif common(f"{NUMBER}|{WITH_UNIT}"):
         if matches(some, BOUND).all():  # <50 and >=50 are two categories.
             return _text(cells)
+        if len(cells) > PIECE and column.stored is None and _shows_codes(some, conventions):
+            return _text(cells)
         typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
         if typed.type.kind == "text":
             return typed
@@ -129,7 +134,7 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
 
 
 def _text(cells: pa.Array) -> Typed:
-    if pc.all(pc.string_is_ascii(cells)).as_py() is False:
+    if not stays_below(cells):
         # Texts that look the same are the same: é in one or two code points, and either space.
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
     return Typed(cells, ColumnType("text"))
@@ -226,15 +231,22 @@ def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> T
     return typed
 
 
+def _shows_codes(some: pa.Array, conventions: Conventions) -> bool:
+    """Whether a sample is enough to tell, which spares a long column its reading as numbers."""
+    column = WrittenColumn(some)
+    return _numbers_or_codes(column, some, _numbers(column, some, conventions)).type.kind == "text"
+
+
 def _are_codes(
     column: WrittenColumn, cells: pa.Array, typed: Typed, low: float, high: float
 ) -> bool:
     """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
     if max(high, -low) >= 2**53 or low >= 10**15:
         return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
-    zero_first = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    if pc.any(zero_first).as_py() and matches(cells.filter(zero_first), r"^0[\d ]+$").any():
-        return True
+    if has_leading_zero(cells):
+        zero_first = cells.filter(pc.starts_with(cells, "0"))
+        if matches(zero_first, r"^0[\d ]+$").any():
+            return True
     if low >= 10**8 and matches(sample(cells), r"^\+\d").all():
         return True
     if len(typed.strays) and low >= 1000 and len(str(int(low))) == len(str(int(high))):

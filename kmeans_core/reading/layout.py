@@ -14,7 +14,7 @@ from kmeans_core.reading.grid import MARGIN_ROWS, Body, Grid, select_rows
 from kmeans_core.reading.header import COMMENT, Header, HeaderSearch
 from kmeans_core.reading.remarks import Remarks, name_rows
 from kmeans_core.reading.shapes import Shapes, rows_to_look_at
-from kmeans_core.reading.strings import PADDING, flags, matches, starts_visibly
+from kmeans_core.reading.strings import PADDING, flags, is_tight, matches
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
 NO_ROWS = "The file has column names but no rows of data below them."
@@ -95,7 +95,7 @@ def _has_values(cells: pa.ChunkedArray) -> bool:
 def _filled_rows(cells: pa.Table) -> np.ndarray:
     """Each column is asked only about the rows that all the earlier ones left blank."""
     fullest, *others = sorted(cells.columns, key=lambda column: column.null_count)
-    if cells.num_rows and fullest.null_count == 0 and starts_visibly(fullest):
+    if cells.num_rows and fullest.null_count == 0 and is_tight(fullest):
         return np.arange(cells.num_rows, dtype=np.int32)
     filled = _filled(fullest)
     for column in others:

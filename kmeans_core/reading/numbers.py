@@ -18,6 +18,7 @@ from kmeans_core.reading.strings import (
     matches,
     only,
     sample,
+    stays_below,
     translate,
 )
 from kmeans_core.reading.units import CURRENCY, MIXED, MONEY_WORDS, UNITS, ratio, shift
@@ -91,7 +92,7 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
         with suppress(pa.ArrowInvalid):
             whole = cells.cast(pa.int64())
             # Arrow would also take 0x1F for a number.
-            if not pc.any(pc.starts_with(cells, "0x")).as_py():
+            if stays_below(cells, ord("A")):
                 return Typed(whole, ColumnType("number", decimal))
         return None
     try:
@@ -177,7 +178,7 @@ def _values(texts: pa.Array, decimal: str) -> np.ndarray:
 
 def _narrow_digits(cells: pa.Array) -> pa.Array:
     """Full-width digits and the typographic minus, as ASCII."""
-    if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
+    if stays_below(cells):
         return cells
     if (wide := matches(cells, "[０-９]")).any():
         cells = pc.if_else(wide, pc.utf8_normalize(only(cells, wide), "NFKC"), cells)

@@ -12,6 +12,7 @@ from kmeans_core.tables.table import ColumnType
 SPACES = " \u00a0\u2007\u2009\u202f\u3000"
 PADDING = SPACES + "\t\r\n\0\x1a\u200b\ufeff"
 SAMPLE = 400
+PIECE = 1 << 15  # cells, whose working arrays stay in the processor's cache
 
 # How people and programs write "no value" among numbers, dates or true/false.
 MISSING = (
@@ -55,6 +56,16 @@ def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
 
 
+def _laid_out(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A piece at a time: the texts' bytes, and where each text begins and the last one ends."""
+    width = np.dtype(np.int64 if texts.type == pa.large_string() else np.int32)
+    for chunk in filter(len, getattr(texts, "chunks", [texts])):
+        _, offsets, data = chunk.buffers()
+        bounds = np.frombuffer(offsets, width, len(chunk) + 1, width.itemsize * chunk.offset)
+        for at in range(0, len(chunk), PIECE):
+            yield np.frombuffer(data or b"", np.uint8), bounds[at : at + PIECE + 1]
+
+
 def text_bytes(texts: pa.Array) -> pa.Buffer:
     """The texts end to end, without a copy."""
     _, offsets, data = texts.buffers()
@@ -62,6 +73,15 @@ def text_bytes(texts: pa.Array) -> pa.Buffer:
         return pa.py_buffer(b"")
     bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
     return data[int(bounds[0]) : int(bounds[-1])]
+
+
+def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
+    """Whether every byte is lower than this one. By default, whether the texts are ASCII."""
+    return all(data[at[0] : at[-1]].max(initial=0) < byte for data, at in _laid_out(texts))
+
+
+def has_leading_zero(texts: pa.Array) -> bool:
+    return any((data.take(at[:-1][np.diff(at) > 1]) == 48).any() for data, at in _laid_out(texts))
 
 
 def holds(texts: pa.Array, characters: str) -> bool:
@@ -85,25 +105,23 @@ def fields_by_form(
 
 def trim(cells: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else was there."""
-    if len(cells) > SAMPLE and _is_tight(cells):
+    if len(cells) > SAMPLE and is_tight(cells):
         return cells
     trimmed = pc.utf8_trim(cells, PADDING)
     return only(trimmed, ~flags(pc.equal(pc.binary_length(trimmed), 0)))
 
 
-def _is_tight(cells: pa.Array) -> bool:
-    """Whether every filled cell begins and ends with printable ASCII, so that none needs a copy."""
-    if cells.type != pa.string() or isinstance(cells, pa.ChunkedArray):
-        return False
-    _, offsets, data = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    starts, ends = bounds[:-1], bounds[1:]
-    if np.count_nonzero(filled := starts != ends) != len(cells) - cells.null_count:
-        return False
-    if cells.null_count:
-        starts, ends = starts[filled], ends[filled]
-    signs = np.frombuffer(data or b"", np.int8)
-    return all(signs.take(places).min(initial=33) > 32 for places in (starts, ends - 1))
+def is_tight(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether every cell is null, or begins and ends with printable ASCII other than a space."""
+    count = 0
+    for data, bounds in _laid_out(cells):
+        starts, ends = bounds[:-1], bounds[1:]
+        if not (filled := starts != ends).all():
+            starts, ends = starts[filled], ends[filled]
+        if any(data.view(np.int8).take(at).min(initial=33) <= 32 for at in (starts, ends - 1)):
+            return False
+        count += len(starts)
+    return bool(count == len(cells) - cells.null_count)
 
 
 def repeats(cells: pa.Array) -> bool:
@@ -112,24 +130,16 @@ def repeats(cells: pa.Array) -> bool:
     return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in glances)
 
 
-def starts_visibly(cells: pa.ChunkedArray) -> bool:
-    """Whether each of these filled cells begins with printable ASCII other than a space."""
-    for chunk in filter(len, cells.chunks):
-        _, offsets, data = chunk.buffers()
-        starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
-        if (starts[1:] == starts[:-1]).any() or np.frombuffer(data, np.int8).take(
-            starts[:-1]
-        ).min() <= 32:
-            return False
-    return True
-
-
 def sample(cells: pa.Array) -> pa.Array:
     """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
-    filled = cells.drop_null() if cells.null_count else cells
-    if len(filled) <= SAMPLE:
-        return filled
-    return filled.take(np.arange(SAMPLE) * 2_147_483_647 % len(filled))
+
+    def spread(cells: pa.Array, count: int) -> pa.Array:
+        is_few = len(cells) <= count
+        return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
+
+    if len(cells) > PIECE and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
+        return some[:SAMPLE]
+    return spread(cells.drop_null(), SAMPLE)
 
 
 def account_for_rest(typed: Typed, cells: pa.Array) -> Typed:

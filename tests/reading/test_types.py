@@ -286,3 +286,19 @@ def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_code
         "mass": [1.5, None, 2],
     }
     assert values(read("sex,mass\nmale,1\nNA,2\nf,3\n"))["sex"] == ["male", "NA", "f"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "read"),
+    [
+        ("17", "007", "007"),
+        ("17", "0x1F", None),
+        ("north", " south ", "south"),
+        ("north", "cafe\u0301", "café"),
+        ("5001\n1,C5002", "5003", "5003"),
+    ],
+)
+def test_the_last_cell_of_a_long_column_counts(usual, last, read):
+    table = read_table(("a,b\n" + f"1,{usual}\n" * 70_000 + f"2,{last}\n").encode())
+    found = table.frame["b"].iloc[-1]
+    assert pd.isna(found) if read is None else found == read

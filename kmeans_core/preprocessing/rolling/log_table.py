@@ -85,10 +85,12 @@ class LogTable:
         """The columns that nearly every id has one value in, such as a customer's country."""
         plan, frame = self.lines.plan, self.rows.table.frame
         step = max(1, self.lines.ids // GLANCED_IDS)
-        glance = np.flatnonzero((self.owners % step == 0) & (self.owners >= 0))[: 100 * GLANCED_IDS]
+        is_glanced = np.append(np.arange(self.lines.ids) % step == 0, False)[self.owners]
+        glance = np.flatnonzero(is_glanced)[: 100 * GLANCED_IDS]
+        is_glanced[glance[-1] + 1 :] = False
 
         def is_constant(name: str) -> bool:
-            column = frame[name].take(glance)
+            column = frame[name][is_glanced]  # `take` would first copy all of a column of text.
             kinds = column.groupby(self.owners[glance]).agg(["nunique", "count"])
             telling = kinds["nunique"][kinds["count"] > 1]
             return bool(column.count()) and (telling == 1).sum() >= CONSTANT_SHARE * len(telling)
