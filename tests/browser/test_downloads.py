@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pandas as pd
 import pytest
 
@@ -22,6 +25,12 @@ def download(page, title, folder):
     return path
 
 
+def parts(workbook):
+    """All but the one that holds the time of writing."""
+    with zipfile.ZipFile(workbook) as book:
+        return {name: book.read(name) for name in book.namelist() if name != "docProps/core.xml"}
+
+
 def test_every_download_and_the_report_offline(page, server, tmp_path):
     file = tmp_path / "kunden.csv"
     file.write_text(TABLE, "utf-8")
@@ -37,6 +46,8 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
         if form.name == "workbook":
             rows = pd.read_excel(path, "Rows", engine="openpyxl")
             assert rows["cluster"].tolist() == clustering.rows["cluster"].tolist()
+        elif form.name == "typing-tool":
+            assert parts(path) == parts(io.BytesIO(form.data(clustering)))
         else:
             assert path.read_bytes() == form.data(clustering), form.name
     assert b"Kundin" not in (tmp_path / "kunden-report.html").read_bytes()

@@ -289,7 +289,7 @@ def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_code
 
 
 @pytest.mark.parametrize(
-    ("usual", "last", "read"),
+    ("usual", "last", "expected"),
     [
         ("17", "007", "007"),
         ("17", "0x1F", None),
@@ -298,7 +298,6 @@ def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_code
         ("5001\n1,C5002", "5003", "5003"),
     ],
 )
-def test_the_last_cell_of_a_long_column_counts(usual, last, read):
-    table = read_table(("a,b\n" + f"1,{usual}\n" * 70_000 + f"2,{last}\n").encode())
-    found = table.frame["b"].iloc[-1]
-    assert pd.isna(found) if read is None else found == read
+def test_the_last_cell_of_a_long_column_counts(read, usual, last, expected):
+    found = read("a,b\n" + f"1,{usual}\n" * 70_000 + f"2,{last}\n").frame["b"].iloc[-1]
+    assert pd.isna(found) if expected is None else found == expected
