@@ -31,6 +31,7 @@ CODE_PAGES = {
     "cp932": "Japanese",
     "cp949": "Korean",
 }
+CONTROL = rb"[^\t-\r -~]"  # as in UTF-16, or in what is no text
 PIECE = 1 << 16
 WORDS_SHOWN, READINGS_SHOWN = 4, 5
 
@@ -38,8 +39,8 @@ WORDS_SHOWN, READINGS_SHOWN = 4, 5
 def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
     """The text without a byte-order mark, and the name of the encoding that it came in."""
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    # Digits and plain words would drown the few that tell one code page from another.
-    telling = b" ".join(_accented(data)) or data[:PIECE]
+    # Digits and plain words tell nothing, and would drown the few that tell code pages apart.
+    telling = b" ".join(_accented(data)) or data[:PIECE] * bool(re.search(CONTROL, data[:PIECE]))
     found = chardet.detect(telling, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
     encoding = given or found["encoding"]
     if encoding is None:
