@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -37,6 +38,8 @@ _warming = threading.Thread(target=_warm_up, name="warm-up", daemon=True)
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
+    # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _warming.start()
     releasing = asyncio.create_task(release_the_absent())
     yield
