@@ -143,7 +143,7 @@ def judge(grouping: Grouping) -> Verdict:
         evened = next(trials)
         if evened.strength < evidence.strength:
             evened = max([evened, *trials], key=lambda trial: trial.strength)
-        if evidence.level == "clear" and evened.level != "clear":
+        if evidence.level == "clear" and evened.level == "weak":
             return Verdict("weak", POPULAR_VALUES, evened.groups)
         evidence = min(evidence, evened, key=lambda trial: trial.strength)
 

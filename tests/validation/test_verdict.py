@@ -85,6 +85,12 @@ def test_arrays_of_answers_and_one_hot_columns_are_never_clear(random):
         assert "clear" not in set(choose_k(X, [2, 4, 5, 25], search=False).table.verdict)
 
 
+@pytest.mark.parametrize("kind", ["polarised answers", "many zeros"])
+def test_a_split_on_one_independent_columns_popular_values_shows_no_gaps(random, kind):
+    X = np.column_stack([COARSE[kind](random, (900, 1)), random.integers(1, 6, (900, 5))])
+    assert choose_k((X - X.mean(axis=0)) / X.std(axis=0), [2]).verdict == "none"
+
+
 def test_real_camps_among_answers_are_found(random, clustered):
     camps = np.array([[1.5, 4.5] * 4, [4.5, 1.5] * 4])[random.integers(0, 2, 500)]
     answers = (camps + random.normal(0, 0.8, camps.shape)).round().clip(1, 5)
