@@ -138,3 +138,18 @@ def test_a_log_is_rolled_up_from_its_text(database, tmp_path):
     assert (
         database.imported(fit.model, path) == fit.rows.sort_values("position")["cluster"].tolist()
     )
+
+
+def test_a_total_gets_no_cluster_unless_it_is_brought_back(database, saved):
+    spend, visits = [12, 31, 47, 1205, 1330, 1421], [3, 8, 2, 41, 57, 66]
+    columns = {
+        "shop": [*"ABCDEF", "Total"],
+        "spend": [f"${value:,}" for value in (*spend, sum(spend))],
+        "visits": [*visits, sum(visits)],
+        "share": [0.1, 0.2, 0.15, 0.7, 0.8, 0.75, ""],
+    }
+    path, settings = saved(columns), Settings(["spend", "visits", "share"], k=2)
+    for back in ([], [6]):
+        model, expected = fitted(path, replace(settings, bring_back=back))
+        assert bool(expected[-1]) == bool(back)
+        assert database.imported(model, path) == expected

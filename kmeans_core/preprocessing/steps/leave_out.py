@@ -1,7 +1,7 @@
 """Single rows that take no cluster: those that the reader doubts, and those set aside."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,14 +12,17 @@ from kmeans_core.preprocessing.marks import Marks
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.step import RowStep, Stage
 from kmeans_core.settings import Settings
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.traits import is_constant
+from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import SqlDialect
+    from kmeans_core.sql.dialects import Sql, SqlDialect
     from kmeans_core.sql.relation import Relation
 
 SET_ASIDE = "set aside"
+TELLING_COLUMNS, MOST_TOLD = 4, 1_000  # The query lists so many rows' values in so many columns.
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,35 @@ class Picked:
 
 
 @dataclass(frozen=True)
+class Figures:
+    """What some rows hold in a column of numbers, with 0 for a blank."""
+
+    column: str
+    type: ColumnType
+    values: tuple[float, ...]
+
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
+        """1 for a row that has one of the values, and otherwise 0."""
+        (cell,) = relation.read(sql, {self.column: self.type})
+        values = (sql("_v", v=value) for value in self.values)
+        listed = sql("COALESCE(_x, 0)", x=cell.read()).isin(*values)
+        return sql("CASE WHEN _listed THEN 1 ELSE 0 END", listed=listed)
+
+
+@dataclass(frozen=True)
 class Flagged(RowStep):
     """Leaves out what the reader flags in any table, such as totals, unless brought back."""
 
     kind, stage = "flagged", Stage.FLAGS
     left_out: int = 0  # of the training rows
     brought_back: Picked = field(default_factory=Picked)
+    figures: tuple[Figures, ...] = ()  # by which SQL, which cannot flag, knows those rows
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows]:
-        left_out = len(rows.table.flagged.keys() - set(settings.bring_back))
-        step = cls(left_out, Picked.of(rows.table, settings.bring_back, settings))
+        left_out = sorted(rows.table.flagged.keys() - set(settings.bring_back))
+        back = Picked.of(rows.table, settings.bring_back, settings)
+        step = cls(len(left_out), back, _telling_figures(rows.table, left_out, settings))
         return step, _without_flagged(rows, settings.bring_back)
 
     def transform(self, rows: Rows) -> Rows:
@@ -71,6 +92,12 @@ class Flagged(RowStep):
         return {"bring_back": self.brought_back.recalled(rows.table)}
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
+        if self.figures:
+            listed = sql.total([own.sql(sql, relation) for own in self.figures])
+            differs = sql(f"_listed < {len(self.figures)}", listed=listed)
+            return replace(relation, conditions=(*relation.conditions, differs)).remarking(
+                "The file's totals and notes are known by their figures, and get no cluster."
+            )
         if not self.left_out:
             return relation
         return relation.remarking(
@@ -142,6 +169,22 @@ class SetAside(RowStep):
 
     def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
         return self.rows.faults()
+
+
+def _telling_figures(table: Table, rows: list[int], settings: Settings) -> tuple[Figures, ...]:
+    """The rows' values in a few of the numbers that are read, if no other row matches in all."""
+    read = settings.roll_up.amount if settings.roll_up else settings.features
+    numbers = [n for n in sorted(read) if n in table.types and table.types[n].kind == "number"]
+    if not 0 < len(rows) <= MOST_TOLD:
+        return ()
+    found, alike = list[Figures](), np.ones(len(table.frame) - len(rows), np.bool_)
+    for name in numbers:
+        values = values_of(table.frame[name]).numbers
+        if len(found) < TELLING_COLUMNS and not is_constant(others := np.delete(values, rows)):
+            own = np.unique(np.nan_to_num(values[rows]))
+            alike &= np.isin(np.nan_to_num(others), own)
+            found.append(Figures(name, table.types[name], tuple(own.tolist())))
+    return () if alike.any() else tuple(found)
 
 
 def _without_flagged(rows: Rows, brought_back: Sequence[int]) -> Rows:
