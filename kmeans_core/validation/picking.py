@@ -15,7 +15,7 @@ from kmeans_core.tables.sampling import fair_points, fair_rows
 from kmeans_core.tables.values import Values
 from kmeans_core.tables.weighted import Floats
 from kmeans_core.validation.candidate import Candidate
-from kmeans_core.validation.stability import STABLE
+from kmeans_core.validation.stability import DOUBTFUL, STABLE
 
 USUAL_KS = range(2, 11)
 USEFUL_KS = range(3, 7)  # more than high against low, and few enough to tell apart in a meeting
@@ -81,8 +81,10 @@ def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
     for leader in sorted(grouped, key=_merit, reverse=True)[:TRIES]:
         least = NEARLY * leader.silhouette
         apart = [c for c in grouped if c.is_apart and (c.k <= leader.k or c.silhouette >= least)]
-        if apart and (best := max(apart, key=lambda c: c.evidence)).evidence >= leader.evidence:
-            return best, FITS_BEST
+        # Among many columns even slices of one group can lie apart, but they do not come back.
+        for best in sorted(apart, key=lambda c: -c.evidence):
+            if best is leader or (best.evidence >= leader.evidence and best.repeats >= DOUBTFUL):
+                return best, FITS_BEST
         if leader.repeats >= STABLE:
             return (
                 leader,

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 from kmeans_core import choose_k, cluster_table, suggest_settings
 from kmeans_core.advice.first_guess import first_guess
@@ -139,3 +140,7 @@ def test_the_command_says_what_it_chose_and_turns_each_choice_off(tmp_path, capf
     assert said("--no-log", "-k", "3") == ["Extreme values"]
     assert said("--no-cap", "-k", "3") == ["Logs of"]
     assert said("--plain", "-k", "3") == said("--scale", "none", "-k", "3") == []
+
+
+def test_a_finer_split_that_does_not_repeat_is_passed_over():
+    assert suggest_settings(load_wine(as_frame=True).data).k == 3
