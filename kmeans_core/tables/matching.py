@@ -11,8 +11,9 @@ def check_columns(wanted: Iterable[str], columns: Collection[str]) -> None:
     """Refuse a setting that names a column which the table does not have."""
     for name in wanted:
         if name not in columns:
-            close = difflib.get_close_matches(name, list(columns), 1)
-            hint = f" Did you mean “{close[0]}”?" if close else ""
+            by_key = {_column_key(own): own for own in columns}
+            close = difflib.get_close_matches(_column_key(name), by_key, 1)
+            hint = f" Did you mean “{by_key[close[0]]}”?" if close else ""
             raise InputError(f"The table has no column “{name}”.{hint}")
 
 

@@ -45,6 +45,7 @@ def test_per_gives_a_row_an_id_and_a_model_that_takes_the_raw_log():
     [
         (["--days", "30"], "Add --per"),
         (["--per", "Custome"], "Did you mean “Customer”"),
+        (["--per", "CUSTOMER"], "Did you mean “Customer”"),
         (["--filter", "Price", "3"], "a column, a test and values"),
         (["--per", "Customer", "--as-of", "2020-01-01"], "after the as-of date"),
     ],
