@@ -7,7 +7,7 @@ from kmeans_core.figures.sweep import GAUGES, score_plot, splitting_plot
 from kmeans_core.validation.picking import USUAL_KS
 from kmeans_core.validation.sweep import Sweep
 from kmeans_core.wording import number
-from pages.parts import quality, session, show, work
+from pages.parts import quality, session, show, widgets, work
 from pages.parts.best_few import show_best_few
 
 SLIDER_TOP = 50
@@ -30,7 +30,7 @@ def pick_range(most: int) -> range:
         top,
         width=420,
         help="A wider range fits only the new values. k cannot exceed the distinct rows.",
-        **session.bound(f"sweep range to {top}", shown, keep),
+        **widgets.bound(f"sweep range to {top}", shown, keep),
     )
     return range(shown[0], shown[1] + 1)
 

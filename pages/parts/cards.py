@@ -7,7 +7,7 @@ import streamlit as st
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.cards import Card, cards
 from kmeans_core.figures.style import color
-from pages.parts import session, worth
+from pages.parts import session, widgets, worth
 from pages.parts.show import literal
 
 A_PAGE = 12
@@ -33,7 +33,7 @@ def _card(clustering: Clustering, card: Card) -> None:
     st.text_input(
         f"{dot} **Cluster {card.number}** · {literal(card.size)}",
         max_chars=120,
-        **session.bound(f"name {card.number}", card.name, rename),
+        **widgets.bound(f"name {card.number}", card.name, rename),
     )
     lead = " · ".join(f"**{literal(phrase)}**" for phrase in card.worth)
     traits = "".join(f"- {literal(trait)}\n" for trait in card.traits)

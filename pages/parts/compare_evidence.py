@@ -16,7 +16,7 @@ from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.progress import Progress
 from kmeans_core.wording import counted, number
-from pages.parts import downloads, session, show, work
+from pages.parts import downloads, session, show, widgets, work
 from pages.parts.compare_headline import Headline
 from pages.parts.compare_state import CompareChoices, choices
 
@@ -102,13 +102,13 @@ def _show_controls(chosen: CompareChoices) -> None:
         selection_mode="multi",
         wrap=True,
         format_func=start_title,
-        **session.bound("compared starts", chosen.inits, partial(setattr, chosen, "inits")),
+        **widgets.bound("compared starts", chosen.inits, partial(setattr, chosen, "inits")),
     )
     right.select_slider(
         "Number of seeds",
         SEED_COUNTS,
         help="One seed is an anecdote. More seeds narrow the confidence interval.",
-        **session.bound("seed count", chosen.seed_count, partial(setattr, chosen, "seed_count")),
+        **widgets.bound("seed count", chosen.seed_count, partial(setattr, chosen, "seed_count")),
     )
 
 

@@ -15,7 +15,7 @@ from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.progress import Progress
 from kmeans_core.samples.catalog import DOGS
-from pages.parts import downloads, session, show, work
+from pages.parts import downloads, session, show, widgets, work
 from pages.parts.compare_player import show_player
 from pages.parts.compare_state import SIDES, Side, adopt, choices
 
@@ -97,13 +97,13 @@ def _show_side(place: int, starts: dict[str, Start]) -> None:
     left.selectbox(
         f"{name} start",
         format_func=lambda key: titles.get(key, key),
-        **session.picked(f"{name} start", titles, side.start, change_start),
+        **widgets.picked(f"{name} start", titles, side.start, change_start),
     )
     right.selectbox(
         f"{name} run",
         help=RUN_HELP,
         disabled=fixed,
-        **session.picked(
+        **widgets.picked(
             f"{name} run",
             runs,
             next(title for title, run in runs.items() if run == side.run),

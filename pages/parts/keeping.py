@@ -3,7 +3,7 @@
 import streamlit as st
 
 from kmeans_core.tables.table import unique_names
-from pages.parts import session, visitors
+from pages.parts import session, visitors, widgets
 
 
 def switcher() -> None:
@@ -21,7 +21,7 @@ def switcher() -> None:
             "Earlier tables",
             placeholder="Go back to an earlier table",
             label_visibility="collapsed",
-            **session.picked("earlier", others, None, lambda title: current.open(others[title])),
+            **widgets.picked("earlier", others, None, lambda title: current.open(others[title])),
         )
 
 

@@ -10,7 +10,7 @@ from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.reading.outline import outline
 from kmeans_core.samples.catalog import SAMPLES, Sample
 from kmeans_core.settings import Settings
-from pages.parts import guessing, reading_options, rereading, session, show
+from pages.parts import guessing, reading_options, rereading, session, show, widgets
 from pages.parts.analysis import Analysis, Upload
 from pages.parts.session import Refusal
 from pages.parts.uploading import uploader
@@ -95,7 +95,7 @@ def _sample_picker() -> None:
     shown = sample and sample.title
     st.selectbox(
         "Or pick a sample",
-        **session.picked("sample", by_title, shown, lambda title: _pick(by_title.get(title))),
+        **widgets.picked("sample", by_title, shown, lambda title: _pick(by_title.get(title))),
     )
     if sample is None:
         return
@@ -106,13 +106,13 @@ def _sample_picker() -> None:
             "Rows",
             SAMPLE_SIZES,
             format_func="{:,}".format,
-            **session.bound("rows", sample.rows, lambda rows: _remake(replace(sample, rows=rows))),
+            **widgets.bound("rows", sample.rows, lambda rows: _remake(replace(sample, rows=rows))),
         )
         seed.number_input(
             "Seed of the data",
             min_value=0,
             step=1,
-            **session.bound(
+            **widgets.bound(
                 "data seed", sample.seed, lambda new: _remake(replace(sample, seed=new))
             ),
         )

@@ -20,7 +20,7 @@ from kmeans_core.progress import Progress
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.weighted import Integers
 from kmeans_core.wording import counted, percent
-from pages.parts import downloads, new_rows, session, show, work
+from pages.parts import downloads, new_rows, session, show, widgets, work
 from pages.parts.analysis import Analysis
 
 T = TypeVar("T")
@@ -88,7 +88,7 @@ def _moves(new: new_rows.NewRows, after: Assignment) -> Moves | None:
         )
         id = new.kept.get(ID, plan.per if plan else guess)
         id = id if id in columns else None
-        pick = session.picked(ID, columns, id, partial(new.kept.__setitem__, ID))
+        pick = widgets.picked(ID, columns, id, partial(new.kept.__setitem__, ID))
         st.selectbox("The column that tells which rows are the same", width=360, **pick)
     if id is None:
         return None

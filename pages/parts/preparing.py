@@ -9,9 +9,9 @@ from kmeans_core.advice.answers import AnswerSet, answer_sets, natural_order
 from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import session, surveys
-from pages.parts.session import setting
+from pages.parts import session, surveys, widgets
 from pages.parts.show import literal, titles
+from pages.parts.widgets import setting
 
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
 IMPORTANCES = (0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
@@ -46,9 +46,9 @@ def show() -> None:
             "Row weight",
             format_func=lambda name: "Every row counts once" if name is None else title(name),
             help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
-            **session.picked("weight", [None, *numbers], settings.weight, _weigh_by),
+            **widgets.picked("weight", [None, *numbers], settings.weight, _weigh_by),
         )
-        session.complain("weight")
+        widgets.complain("weight")
         if (lent := current.analysis.lent) and lent[0] == settings.weight:
             st.caption(literal(f"{quoted(lent[:1])} is not a feature while it is the row weight."))
         st.radio(
@@ -86,7 +86,7 @@ def _importance() -> None:
         "Counts as this many features",
         sorted({*IMPORTANCES, own}),
         format_func="{:g}".format,
-        **session.bound(
+        **widgets.bound(
             f"importance {name}",
             own,
             lambda new: current.change(importance=importance | {name: new}),
@@ -127,7 +127,7 @@ def _order_box(
         help="Pick the answers from lowest to highest. One that you leave out counts as blank. "
         + literal(f"Applies to {quoted(columns)}."),
         wrap=True,
-        **session.bound(name, shown, apply),
+        **widgets.bound(name, shown, apply),
     )
     if offered and not shown:
         label = literal(f"Use {offered[0]} … {offered[-1]}")

@@ -14,7 +14,7 @@ from kmeans_core.reading.decoding import CODE_PAGES, UNICODE, other_readings
 from kmeans_core.reading.unpack import load, unpack
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
 from kmeans_core.wording import shortened
-from pages.parts import rereading, session
+from pages.parts import rereading, session, widgets
 from pages.parts.analysis import Upload
 from pages.parts.session import Refusal
 from pages.parts.show import literal, titles
@@ -88,7 +88,7 @@ def corrections(
         st.selectbox(
             label,
             format_func=lambda option: shown.get(option, option),
-            **session.picked(f"{scope} {name}", shown, value, change),
+            **widgets.picked(f"{scope} {name}", shown, value, change),
             **options,
         )
 
@@ -121,7 +121,7 @@ def _column_type(upload: Upload) -> None:
                 changed = upload.overrides.get("types", {}) | {name: kind}
                 _reread(upload, upload.overrides | {"types": changed})
 
-            st.selectbox("To", **session.picked("kind", get_args(Kind), types[name].kind, retype))
+            st.selectbox("To", **widgets.picked("kind", get_args(Kind), types[name].kind, retype))
 
 
 def _reread(upload: Upload, overrides: dict[str, Any]) -> None:

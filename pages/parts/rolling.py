@@ -13,7 +13,7 @@ from kmeans_core.settings import Settings
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
-from pages.parts import guessing, session, show, work
+from pages.parts import guessing, session, show, widgets, work
 from pages.parts.show import literal
 
 WANTED, LEFT = "roll-up wanted", "settings by id"  # keys among what an analysis keeps
@@ -38,7 +38,7 @@ def apply_wanted() -> None:
             roles = roles_of(workspace, Settings(**{"features": (), **given}))
             guess = first_guess(workspace.table, roles, given, progress)
         except InputError as error:
-            current.complaints[WANTED] = str(error)
+            current.bindings.complaints[WANTED] = str(error)
         else:
             current.settings, kept[guessing.KEPT] = guess.settings, guess
     kept.pop(WANTED, None)
@@ -47,7 +47,7 @@ def apply_wanted() -> None:
 def state(*, preview: bool) -> None:
     """The roll-up in use, or the offer of one. Nothing for a table that is no log."""
     current = session.current()
-    session.complain(WANTED)
+    widgets.complain(WANTED)
     if plan := current.settings.roll_up:
         if preview:
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -92,7 +92,7 @@ def choices() -> None:
         "One row for each",
         format_func=lambda name: "Row, as in the file" if name is None else name,
         help="For a log with many lines about each customer, store or player.",
-        **session.picked("per", [None, *columns("text", "number")], plan and plan.per, per),
+        **widgets.picked("per", [None, *columns("text", "number")], plan and plan.per, per),
     )
     if plan is None:
         return
@@ -105,8 +105,8 @@ def choices() -> None:
             _want(replace(plan, **{name: new}, **gone))
 
         if options is None:
-            return session.bound(f"roll-up {name}", value, change)
-        return session.picked(f"roll-up {name}", [None, *options], value, change)
+            return widgets.bound(f"roll-up {name}", value, change)
+        return widgets.picked(f"roll-up {name}", [None, *options], value, change)
 
     left, right = st.columns(2)
     left.selectbox("Date", **field("date", plan.date, columns("date")))
@@ -132,14 +132,14 @@ def choices() -> None:
     for kind in SUMMARIES if plan.amount else SUMMARIES[:-1]:
         _extras(plan, kind, [name for name in columns(*EXTRAS[kind][1]) if name != plan.per])
     for name in ("amount", "as_of", "days"):
-        session.complain(f"roll-up {name}")
+        widgets.complain(f"roll-up {name}")
 
 
 def _as_of(plan: RollUp) -> dict[str, Any]:
     def change(text: str) -> None:
         _want(replace(plan, as_of=text.strip() or None))
 
-    return session.bound("roll-up as_of", plan.as_of or "", change)
+    return widgets.bound("roll-up as_of", plan.as_of or "", change)
 
 
 def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
@@ -149,7 +149,7 @@ def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
 
     own = [name for other, name in plan.extras if other == kind]
     st.multiselect(
-        EXTRAS[kind][0], columns, wrap=True, **session.bound(f"roll-up {kind}", own, change)
+        EXTRAS[kind][0], columns, wrap=True, **widgets.bound(f"roll-up {kind}", own, change)
     )
 
 

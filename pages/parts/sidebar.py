@@ -11,9 +11,9 @@ from kmeans_core.metrics import METRICS
 from kmeans_core.settings import SCALES
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
-from pages.parts import keeping, restoring, session, sizes, surveys
-from pages.parts.session import setting
+from pages.parts import keeping, restoring, session, sizes, surveys, widgets
 from pages.parts.show import chips, literal
+from pages.parts.widgets import setting
 
 SLIDER_K = 30
 LISTED_ROWS = 500
@@ -96,7 +96,7 @@ def _init_slider() -> None:
         list(dict.fromkeys([*INITS, shown])),
         format_func=lambda option: INIT_TITLES.get(option, option),
         help=HELP["init"],
-        **session.bound(
+        **widgets.bound(
             "init", shown, lambda new: current.change(init=init if new == GIVEN else new)
         ),
     )
@@ -147,4 +147,4 @@ def _start_rows() -> None:
         select_all=False,
         **setting("start_rows"),
     )
-    session.complain("start_rows")
+    widgets.complain("start_rows")

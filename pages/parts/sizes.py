@@ -6,7 +6,7 @@ import streamlit as st
 
 from kmeans_core.clustering.size_limits import even_limits
 from kmeans_core.errors import InputError
-from pages.parts import session
+from pages.parts import session, widgets
 
 LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 
@@ -16,11 +16,11 @@ def show_size_limits() -> None:
     unit = "weight" if current.settings.weight else "rows"
     about = f"In {unit}, or below 1 as a share: 0.1 is 10%. Every row keeps a cluster."
     for name, label in LIMITS.items():
-        options = session.setting(name)
+        options = widgets.setting(name)
         st.number_input(
             label, 0.0, step=1.0, format="%.10g", placeholder="No limit", help=about, **options
         )
-        session.complain(name)
+        widgets.complain(name)
     if current.settings.limits_sizes:
         st.button("Drop the limits", on_click=current.change, kwargs=dict.fromkeys(LIMITS))
     st.button("Even out the sizes", on_click=_make_even)

@@ -10,7 +10,7 @@ from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import listing, session
+from pages.parts import listing, session, widgets
 from pages.parts.show import literal, titles
 
 MANY_COLUMNS = 15  # Fewer are quickly picked one by one.
@@ -32,7 +32,7 @@ def pick_many() -> None:
         for battery in batteries:
             st.checkbox(
                 literal(battery.title),
-                **session.bound(
+                **widgets.bound(
                     f"battery {battery.columns[0]}",
                     set(battery.columns) <= set(features),
                     partial(_switch, battery.columns),
@@ -109,7 +109,7 @@ def preparing() -> None:
         placeholder="Pick or type, such as 99 or Refused",
         accept_new_options=True,
         select_all=False,
-        **session.bound(f"codes {name}", shown, declare),
+        **widgets.bound(f"codes {name}", shown, declare),
     )
     if codes:
         st.caption(literal(f"Codes are declared for {quoted(codes, 3)}."))
@@ -123,5 +123,5 @@ def preparing() -> None:
             format_func=title,
             help="For ratings: someone who rates everything high then counts by what they rate "
             "highest.",
-            **session.setting("center_rows"),
+            **widgets.setting("center_rows"),
         )

@@ -9,7 +9,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.figures.typing_curve import accuracy_curve
 from kmeans_core.shortcuts.typing_tool import MOST_COLUMNS, TypingTool, account_of
-from pages.parts import downloads, new_rows, session, show, work
+from pages.parts import downloads, new_rows, session, show, widgets, work
 
 KEY = "typing columns"
 SHOWN_ROWS = 1_000
@@ -31,7 +31,7 @@ def show_typing_tool(clustering: Clustering) -> None:
         st.markdown(f"**{tool.summary}**")
         if (most := min(len(clustering.matrix.pipeline.features), MOST_COLUMNS)) > 1:
             keep = partial(session.current().analysis.kept.__setitem__, KEY)
-            st.slider("Columns", 1, most, **session.bound(KEY, len(tool.features), keep))
+            st.slider("Columns", 1, most, **widgets.bound(KEY, len(tool.features), keep))
         show.chart(accuracy_curve(tool), "typing curve")
         _show_by_cluster(tool)
         _show_trial(tool)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from kmeans_core.clustering.clustering import Clustering
 from kmeans_core.describing.worth import findings, worth_notes
-from pages.parts import session, show
+from pages.parts import session, show, widgets
 
 
 def show_findings(clustering: Clustering) -> None:
@@ -29,20 +29,20 @@ def mark_columns(clustering: Clustering) -> None:
                 [name for name, own in types.items() if own.kind == "number"],
                 format_func=titles.__getitem__,
                 placeholder="Such as revenue",
-                **session.setting("amounts"),
+                **widgets.setting("amounts"),
             )
             if len(clustering.settings.amounts) > 1:
                 st.checkbox(
                     "Add them up into one",
                     help="For parts of one whole, such as spend by product.",
-                    **session.setting("add_amounts"),
+                    **widgets.setting("add_amounts"),
                 )
         right.multiselect(
             "Outcomes to compare",
             list(types),
             format_func=titles.__getitem__,
             placeholder="Such as churn",
-            **session.setting("outcomes"),
+            **widgets.setting("outcomes"),
         )
         calm = "These lead the cards, the report and the workbook. They never change the clusters."
         show.messages(notes=[calm, *worth_notes(clustering)])
