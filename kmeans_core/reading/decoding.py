@@ -40,7 +40,8 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
     """The text without a byte-order mark, and the name of the encoding that it came in."""
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     # Digits and plain words tell nothing, and would drown the few that tell code pages apart.
-    telling = b" ".join(_accented(data)) or data[:PIECE] * bool(re.search(CONTROL, data[:PIECE]))
+    head = data[:PIECE]
+    telling = b" ".join(_accented(data)) or (head if re.search(CONTROL, head) else b"")
     found = chardet.detect(telling, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
     encoding = given or found["encoding"]
     if encoding is None:

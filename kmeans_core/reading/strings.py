@@ -56,22 +56,26 @@ def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
 
 
-def _laid_out(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """A piece at a time: the texts' bytes, and where each text begins and the last one ends."""
+def _bounds(texts: pa.Array) -> np.ndarray:
+    """Where each text begins among the bytes, and the last one ends."""
     width = np.dtype(np.int64 if texts.type == pa.large_string() else np.int32)
+    return np.frombuffer(texts.buffers()[1], width, len(texts) + 1, width.itemsize * texts.offset)
+
+
+def _laid_out(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The texts' bytes and their `_bounds`, a piece at a time."""
     for chunk in filter(len, getattr(texts, "chunks", [texts])):
-        _, offsets, data = chunk.buffers()
-        bounds = np.frombuffer(offsets, width, len(chunk) + 1, width.itemsize * chunk.offset)
+        data, bounds = np.frombuffer(chunk.buffers()[2] or b"", np.uint8), _bounds(chunk)
         for at in range(0, len(chunk), PIECE):
-            yield np.frombuffer(data or b"", np.uint8), bounds[at : at + PIECE + 1]
+            yield data, bounds[at : at + PIECE + 1]
 
 
 def text_bytes(texts: pa.Array) -> pa.Buffer:
     """The texts end to end, without a copy."""
-    _, offsets, data = texts.buffers()
+    data = texts.buffers()[2]
     if not len(texts) or data is None:
         return pa.py_buffer(b"")
-    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    bounds = _bounds(texts)
     return data[int(bounds[0]) : int(bounds[-1])]
 
 
@@ -81,7 +85,9 @@ def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
 
 
 def has_leading_zero(texts: pa.Array) -> bool:
-    return any((data.take(at[:-1][np.diff(at) > 1]) == 48).any() for data, at in _laid_out(texts))
+    """Whether a text of two or more bytes begins with 0."""
+    firsts = (data.take(at[:-1][np.diff(at) > 1]) for data, at in _laid_out(texts))
+    return any((own == ord("0")).any() for own in firsts)
 
 
 def holds(texts: pa.Array, characters: str) -> bool:

@@ -173,17 +173,19 @@ class SetAside(RowStep):
 
 def _telling_figures(table: Table, rows: list[int], settings: Settings) -> tuple[Figures, ...]:
     """The rows' values in a few of the numbers that are read, if no other row matches in all."""
-    read = settings.roll_up.amount if settings.roll_up else settings.features
-    numbers = [n for n in sorted(read) if n in table.types and table.types[n].kind == "number"]
     if not 0 < len(rows) <= MOST_TOLD:
         return ()
+    read = settings.roll_up.amount if settings.roll_up else settings.features
+    numbers = [n for n in sorted(read) if n in table.types and table.types[n].kind == "number"]
     found, alike = list[Figures](), np.ones(len(table.frame) - len(rows), np.bool_)
     for name in numbers:
         values = values_of(table.frame[name]).numbers
-        if len(found) < TELLING_COLUMNS and not is_constant(others := np.delete(values, rows)):
+        if not is_constant(others := np.delete(values, rows)):
             own = np.unique(np.nan_to_num(values[rows]))
             alike &= np.isin(np.nan_to_num(others), own)
             found.append(Figures(name, table.types[name], tuple(own.tolist())))
+        if len(found) == TELLING_COLUMNS:
+            break
     return () if alike.any() else tuple(found)
 
 
