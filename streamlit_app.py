@@ -4,10 +4,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import frame, startup
-from pages.parts.cookie import COOKIE
-from pages.parts.drawing import RECEIPTS
-from pages.parts.uncompressed import UNCOMPRESSED
+from pages.parts.server import frame, startup
+from pages.parts.server.drawing import RECEIPTS
+from pages.parts.server.uncompressed import UNCOMPRESSED
+from pages.parts.state.cookie import COOKIE
 
 PAGES = {
     "data": "Data",
@@ -21,13 +21,9 @@ MIDDLEWARE = [COOKIE, RECEIPTS, UNCOMPRESSED]
 
 
 def main() -> None:
-    from pages.parts import (
-        loading,
-        rolling,
-        session,
-        show,
-        sidebar,
-    )  # slow to import: see `startup`
+    from pages.parts import show, sidebar
+    from pages.parts.data import loading, rolling
+    from pages.parts.state import session
 
     # An emoji, because a Material icon would be fetched from Google.
     st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")

@@ -16,7 +16,7 @@ from benchmarks.driving import Server, chromium, go_to, nudge, serve, settle, up
 from benchmarks.measure import print_table
 from benchmarks.tables import write_table
 from kmeans_core import cluster_table, read_table, suggest_settings
-from kmeans_core.describing.summary import headline, run_account
+from kmeans_core.profiling.summary import headline, run_account
 
 SHORT_STAY = {"KMEANS_WORKBENCH_KEEP_HOURS": "0"}
 K, SEED = "Clusters (k)", "Seed"

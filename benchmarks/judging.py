@@ -12,13 +12,13 @@ import pandas as pd
 
 from benchmarks.measure import duration, print_table
 from kmeans_core import Settings, cluster_table
-from kmeans_core.clustering.refitting import fresh_fit
-from kmeans_core.clustering.sweeping import sweep_table
-from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.export.changes import changes_html
 from kmeans_core.export.csv_file import rows_csv
+from kmeans_core.model.refit import fresh_fit
+from kmeans_core.selection.stability import DRAWS
+from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import Table, as_table
-from kmeans_core.validation.stability import DRAWS
+from kmeans_core.workspace import Workspace
 
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 Clock = Callable[[], float]

@@ -18,13 +18,13 @@ import pandas as pd
 from benchmarks.measure import duration, print_table, ratio
 from benchmarks.tables import write_table
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.sweeping import sweep_table
-from kmeans_core.clustering.workspace import Workspace
-from kmeans_core.describing.cards import cards
-from kmeans_core.describing.peers import peer_table
+from kmeans_core.clustering import Clustering
 from kmeans_core.export.report import report_html
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.peers import peer_table
+from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import Table, as_table
+from kmeans_core.workspace import Workspace
 
 Clock = Callable[[], float]
 JOBS: dict[str, Callable[[Clustering], object]] = {

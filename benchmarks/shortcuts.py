@@ -19,9 +19,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from benchmarks.measure import duration, print_table, ratio
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.clustering.sweeping import sweep_table
-from kmeans_core.clustering.workspace import Workspace
+from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import as_table
+from kmeans_core.workspace import Workspace
 
 K, ASKED = 5, 8
 

@@ -7,12 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kmeans_core.advice.first_guess import suggest_settings as suggest_settings
-    from kmeans_core.clustering.clustering import Clustering as Clustering
-    from kmeans_core.clustering.clustering import cluster_table as cluster_table
-    from kmeans_core.clustering.refitting import refit as refit
-    from kmeans_core.comparing import Comparison as Comparison
-    from kmeans_core.comparing import compare_inits as compare_inits
+    from kmeans_core.clustering import Clustering as Clustering
+    from kmeans_core.clustering import cluster_table as cluster_table
     from kmeans_core.engine import Fit as Fit
     from kmeans_core.engine import initial_centers as initial_centers
     from kmeans_core.engine import kmeans as kmeans
@@ -21,27 +17,31 @@ if TYPE_CHECKING:
     from kmeans_core.errors import InputError as InputError
     from kmeans_core.model.model import Model as Model
     from kmeans_core.model.model import load_model as load_model
-    from kmeans_core.reading import read_table as read_table
-    from kmeans_core.row_settings import Filter as Filter
-    from kmeans_core.row_settings import RollUp as RollUp
-    from kmeans_core.settings import Settings as Settings
+    from kmeans_core.model.refit import refit as refit
+    from kmeans_core.preprocessing.row_settings import Filter as Filter
+    from kmeans_core.preprocessing.row_settings import RollUp as RollUp
+    from kmeans_core.preprocessing.settings import Settings as Settings
+    from kmeans_core.selection.first_guess import suggest_settings as suggest_settings
+    from kmeans_core.selection.sweep import Sweep as Sweep
+    from kmeans_core.selection.sweep import choose_k as choose_k
+    from kmeans_core.starts import Comparison as Comparison
+    from kmeans_core.starts import compare_inits as compare_inits
+    from kmeans_core.tables.reading import read_table as read_table
     from kmeans_core.tables.table import Table as Table
-    from kmeans_core.validation.sweep import Sweep as Sweep
-    from kmeans_core.validation.sweep import choose_k as choose_k
 
 _HOMES = {
-    "clustering.clustering": ("Clustering", "cluster_table"),
-    "clustering.refitting": ("refit",),
-    "comparing": ("Comparison", "compare_inits"),
-    "validation.sweep": ("Sweep", "choose_k"),
+    "clustering": ("Clustering", "cluster_table"),
+    "model.refit": ("refit",),
+    "starts": ("Comparison", "compare_inits"),
+    "selection.sweep": ("Sweep", "choose_k"),
     "model.model": ("Model", "load_model"),
-    "row_settings": ("Filter", "RollUp"),
-    "settings": ("Settings",),
-    "advice.first_guess": ("suggest_settings",),
+    "preprocessing.row_settings": ("Filter", "RollUp"),
+    "preprocessing.settings": ("Settings",),
+    "selection.first_guess": ("suggest_settings",),
     "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),
     "engine.silhouette": ("silhouette",),
     "errors": ("InputError",),
-    "reading": ("read_table",),
+    "tables.reading": ("read_table",),
     "tables.table": ("Table",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -4,12 +4,15 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from kmeans_core.figures.drift import shares_then_and_now
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.model import Model
-from kmeans_core.tables.weighted import Integers
+from kmeans_core.plots.moves import shares_then_and_now
+from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted
-from pages.parts import downloads, moving, new_rows, restoring, session, show, work
+from pages.parts import downloads, show
+from pages.parts.assign import moving, new_rows
+from pages.parts.data import restoring
+from pages.parts.state import session, work
 
 SAVED = restoring.ASSIGNING
 PREVIEW_CELLS = 20_000

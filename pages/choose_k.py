@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from kmeans_core.clustering.sweeping import TableSweep, largest_k, sweep_table
-from kmeans_core.figures.sweep import GAUGES, score_plot, splitting_plot
-from kmeans_core.validation.picking import USUAL_KS
-from kmeans_core.validation.sweep import Sweep
+from kmeans_core.plots.sweep import GAUGES, score_plot, splitting_plot
+from kmeans_core.selection.best_k import USUAL_KS
+from kmeans_core.selection.sweep import Sweep
+from kmeans_core.selection.table_sweep import TableSweep, largest_k, sweep_table
 from kmeans_core.wording import number
-from pages.parts import quality, session, show, widgets, work
-from pages.parts.best_few import show_best_few
+from pages.parts import show, widgets
+from pages.parts.choose_k import show_best_few
+from pages.parts.cluster import quality
+from pages.parts.state import session, work
 
 SLIDER_TOP = 50
 RANGE = "values of k"

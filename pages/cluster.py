@@ -2,26 +2,16 @@
 
 import streamlit as st
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.members import outlier_clusters
-from kmeans_core.describing.summary import headline, run_account
+from kmeans_core.clustering import Clustering
+from kmeans_core.profiling.members import outlier_clusters
+from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.wording import counted
-from pages.parts import (
-    ahead,
-    details,
-    downloads,
-    guessing,
-    left_out,
-    listing,
-    quality,
-    rolling,
-    session,
-    show,
-    surveys,
-    work,
-)
-from pages.parts.cards import show_cards
-from pages.parts.picture import show_picture
+from pages.parts import downloads, show, surveys
+from pages.parts.cluster import details, listing, quality
+from pages.parts.cluster.cards import show_cards
+from pages.parts.cluster.picture import show_picture
+from pages.parts.data import guessing, left_out, rolling
+from pages.parts.state import ahead, session, work
 
 TABS = {
     "Centres and members": details.members,

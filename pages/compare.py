@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.figures.race_panel import PALETTE
-from pages.parts import session, work
-from pages.parts.compare_evidence import show_evidence
-from pages.parts.compare_headline import Headline
-from pages.parts.compare_race import show_race
+from kmeans_core.plots.race_panel import PALETTE
+from pages.parts.compare.evidence import show_evidence
+from pages.parts.compare.headline import Headline
+from pages.parts.compare.race import show_race
+from pages.parts.state import session, work
 
 st.title("Compare starts")
 headline, current = Headline(), session.current()

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from kmeans_core.advice.first_guess import roles_of
+from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import (
+from pages.parts import show
+from pages.parts.data import (
     filtering,
     guessing,
     left_out,
@@ -15,9 +16,8 @@ from pages.parts import (
     reading_options,
     restoring,
     rolling,
-    session,
-    show,
 )
+from pages.parts.state import session
 
 PREVIEW_CELLS = 20_000
 NAMED_WIDTH = 60

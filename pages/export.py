@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from kmeans_core.describing.summary import headline
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import guard_note
 from kmeans_core.export.formats import (
@@ -21,9 +20,11 @@ from kmeans_core.export.formats import (
 from kmeans_core.export.workbook import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query_notes import query_notes
-from kmeans_core.shortcuts.typing_tool import typing_refusal
-from pages.parts import session, show, typing_tool, work
+from kmeans_core.profiling.summary import headline
+from kmeans_core.profiling.typing_tool import typing_refusal
+from pages.parts import show, typing_tool
 from pages.parts.downloads import format_button
+from pages.parts.state import session, work
 
 DIALECT_TITLES = {
     "duckdb": "DuckDB",

@@ -13,7 +13,7 @@ SOURCES = ("kmeans_core", "pages", "data", ".streamlit")
 OPEN_THE_APP = """
 import sys
 from streamlit.testing.v1 import AppTest
-from kmeans_core.app_files import APP_FOLDER
+from kmeans_core.files import APP_FOLDER
 sys.path.insert(0, str(APP_FOLDER))
 app = AppTest.from_string("from streamlit_app import main; main()", default_timeout=120).run()
 print(APP_FOLDER, [element.value for element in app.markdown])

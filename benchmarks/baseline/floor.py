@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.figures.scatter import scatter
+from kmeans_core.plots.scatter import scatter
 
 
 @st.cache_resource

@@ -14,12 +14,12 @@ from plotly.subplots import make_subplots
 
 from benchmarks.driving import chromium
 from kmeans_core import cluster_table
-from kmeans_core.comparing.race import Frame, Start, run_race
-from kmeans_core.comparing.trial import DEFAULT_INITS, trial_of
 from kmeans_core.engine import INITS
-from kmeans_core.figures.race_panel import Panel, panels
-from kmeans_core.figures.style import Spec
-from kmeans_core.samples.catalog import SAMPLES, Sample
+from kmeans_core.plots.race_panel import Panel, panels
+from kmeans_core.plots.style import Spec
+from kmeans_core.samples import SAMPLES, Sample
+from kmeans_core.starts.race import Frame, Start, run_race
+from kmeans_core.starts.trial import DEFAULT_INITS, trial_of
 from kmeans_core.wording import INIT_TITLES
 
 FOLDER = Path(__file__).parent

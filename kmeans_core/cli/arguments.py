@@ -17,10 +17,10 @@ from kmeans_core.cli import commands, rolling, surveys
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
-from kmeans_core.meaning.peers import PEERS
 from kmeans_core.metrics import METRICS, Center
 from kmeans_core.model.model import DIALECTS
-from kmeans_core.settings import SCALES, Missing, Settings
+from kmeans_core.preprocessing.settings import SCALES, Missing, Settings
+from kmeans_core.profiling.peers import PEERS
 from kmeans_core.tables.table import Kind
 
 PROGRAM = "kmeans-workbench"

@@ -4,15 +4,15 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
-from kmeans_core.advice.choices import PLAIN, Guess
-from kmeans_core.advice.first_guess import first_guess, roles_of, starting_point
-from kmeans_core.advice.roles import Roles
 from kmeans_core.cli.surveys import with_survey_flags
-from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.progress import Progress, silent
-from kmeans_core.settings import ROW_POSITIONS, Settings
+from kmeans_core.selection.choices import PLAIN, Guess
+from kmeans_core.selection.first_guess import first_guess, roles_of, starting_point
+from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, quoted
+from kmeans_core.workspace import Workspace
 
 OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")
 NAMES_SHOWN = 30

@@ -10,25 +10,25 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kmeans_core import limits
-from kmeans_core.advice.first_guess import roles_of
 from kmeans_core.cli import peers, rolling, shortcuts, surveys
 from kmeans_core.cli.choosing import account, guess_from, overrides_from
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
-from kmeans_core.clustering.clustering import Clustering, cluster_table
-from kmeans_core.clustering.workspace import Workspace
-from kmeans_core.describing.summary import headline, run_account
-from kmeans_core.describing.worth import findings, worth_notes, worth_phrases
+from kmeans_core.clustering import Clustering, cluster_table
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.query_notes import query_notes
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.profiling.summary import headline, run_account
+from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
 from kmeans_core.progress import Progress
-from kmeans_core.reading import read_table
-from kmeans_core.settings import Settings
+from kmeans_core.selection.first_guess import roles_of
+from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent
+from kmeans_core.workspace import Workspace
 
 RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
 
@@ -39,7 +39,7 @@ def app(options: Namespace) -> None:
 
         print(version("kmeans-workbench"))
         return
-    from kmeans_core.launch import open_app
+    from kmeans_core.cli.launch import open_app
 
     open_app(options.file, options.port, not options.no_browser)
 
@@ -91,7 +91,7 @@ def assign(options: Namespace) -> None:
     from kmeans_core import load_model
     from kmeans_core.cli import comparing
     from kmeans_core.model import assigning
-    from kmeans_core.model.new_rows import overrides_for
+    from kmeans_core.model.assigning import overrides_for
 
     voice, out = Voice(options.quiet), options.out or STANDARD
     comparing.check_flags(options)

@@ -5,12 +5,11 @@ from argparse import Namespace
 from kmeans_core.cli.choosing import overrides_from
 from kmeans_core.cli.outputs import STANDARD, check_ending, opened
 from kmeans_core.cli.terminal import Voice
-from kmeans_core.clustering.refitting import can_refit, fresh_fit
 from kmeans_core.errors import InputError
-from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.assigning import Assignment, assign, overrides_for
 from kmeans_core.model.moves import Moves, moves_between
-from kmeans_core.model.new_rows import overrides_for
-from kmeans_core.reading import read_table
+from kmeans_core.model.refit import can_refit, fresh_fit
+from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table
 
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from kmeans_core.atomic import write_atomically
 from kmeans_core.errors import InputError
+from kmeans_core.files import write_atomically
 
 STANDARD = Path("-")  # standard input or output
 ROWS_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")

@@ -9,11 +9,10 @@ import numpy as np
 
 from kmeans_core.cli.outputs import check_ending, named, opened
 from kmeans_core.cli.terminal import Voice
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.peers import differences, peer_names, peer_table, peers_sentence
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import frame_csv
-from kmeans_core.meaning.peers import Peers
+from kmeans_core.profiling.peers import Peers, differences, peer_names, peer_table, peers_sentence
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import number
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from kmeans_core.advice.logs import guess_roll_up, plan_words, propose_roll_up
 from kmeans_core.errors import InputError
-from kmeans_core.row_settings import SUMMARIES, TESTS
+from kmeans_core.preprocessing.row_settings import SUMMARIES, TESTS
+from kmeans_core.selection.logs import guess_roll_up, plan_words, propose_roll_up
 from kmeans_core.tables.table import Table
 
 # Each flag's field of `RollUp`.

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from kmeans_core.cli.outputs import STANDARD, check_ending, opened
 from kmeans_core.cli.terminal import Voice
-from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.export.formats import TYPING_TOOL
-from kmeans_core.reading import read_table
-from kmeans_core.shortcuts.typing_tool import account_of
+from kmeans_core.profiling.typing_tool import account_of
+from kmeans_core.tables.reading import read_table
 from kmeans_core.wording import percent
 
 

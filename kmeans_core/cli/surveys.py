@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from kmeans_core.advice.roles import Roles
-from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering import Clustering
+from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table
 
 LISTS = ("features", "labels", "log", "cap", "center_rows")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine import checks, settle, transport
+from kmeans_core.engine import settle, transport
 from kmeans_core.engine.coreset import coreset
 from kmeans_core.engine.numbering import Numbered, numbered
 from kmeans_core.engine.options import (
@@ -20,7 +20,12 @@ from kmeans_core.engine.options import (
     Floats,
     Init,
     array_metric,
+    as_centers,
+    as_matrix,
+    check_amount,
+    check_k,
     check_option,
+    check_whole,
 )
 from kmeans_core.engine.results import Fit, Iteration, Plain
 from kmeans_core.engine.rows import ScaledRows, frozen, prepare, scaled
@@ -50,8 +55,8 @@ def initial_centers(
     `first` holds centres that are already picked; `init` adds the rest. A weight counts as that
     many copies of its row.
     """
-    checks.check_k(k)
-    matrix = checks.as_matrix(X)
+    check_k(k)
+    matrix = as_matrix(X)
     rows = prepare(matrix, weights, array_metric(metric), k)
     return _start(matrix, rows, int(k), init, first, _random(seed), progress)
 
@@ -72,9 +77,9 @@ def lloyd(
     It stops when no row changes cluster, when an update lowers the cost by less than the share
     `tol`, after `max_iter` updates, or when the centres repeat.
     """
-    matrix = checks.as_matrix(X)
+    matrix = as_matrix(X)
     rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
-    start = checks.as_centers(centers, matrix.shape[1])
+    start = as_centers(centers, matrix.shape[1])
     rows = prepare(matrix, weights, array_metric(metric), len(start))
     run = _plain_run(rows, start, rule, progress)
     return _fit(Numbered(run, slice(None), run.labels), run, start)
@@ -100,8 +105,8 @@ def kmeans(
     This is `lloyd` from `initial_centers`. With `search`, it then looks for a lower cost, and
     never ends with a higher one. The same seed gives the same bits.
     """
-    checks.check_k(k)
-    matrix, random = checks.as_matrix(X), _random(seed)
+    check_k(k)
+    matrix, random = as_matrix(X), _random(seed)
     rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
     rows = prepare(matrix, weights, array_metric(metric), k)
     share = 0.4 if search else 1.0
@@ -135,13 +140,13 @@ def warm_up() -> None:
 
 
 def _random(seed: int) -> Generator:
-    return np.random.default_rng(checks.check_whole("seed", seed))
+    return np.random.default_rng(check_whole("seed", seed))
 
 
 def _rule(
     metric: MetricName, center: Centers, max_iter: int, tol: float, columns: int
 ) -> LloydRule:
-    limits = checks.check_whole("max_iter", max_iter), checks.check_amount("tol", tol)
+    limits = check_whole("max_iter", max_iter), check_amount("tol", tol)
     if center is None:
         return LloydRule(array_metric(metric).center == "median", *limits)
     if isinstance(center, str) or not isinstance(center, Sequence):
@@ -166,12 +171,12 @@ def _start(
     progress: Progress,
 ) -> Floats:
     if not isinstance(init, str):
-        centers = checks.as_centers(init, X.shape[1], "init")
+        centers = as_centers(init, X.shape[1], "init")
         if len(centers) != k:
             raise InputError(f"k is {k}, but the number of centres in init is {len(centers)}.")
         return centers
     check_option("init", init, INITS)
-    given = X[:0] if first is None else checks.as_centers(first, X.shape[1], "first")
+    given = X[:0] if first is None else as_centers(first, X.shape[1], "first")
     if len(given) > k:
         raise InputError(f"k is {k}, but {len(given)} first centres are given.")
     if init == "uniform":

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine import checks
 from kmeans_core.engine.kernels.lanes import LANES
 from kmeans_core.engine.kernels.scan import scan_span
 from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
-from kmeans_core.engine.options import Floats, Labels, array_metric
+from kmeans_core.engine.options import Floats, Labels, array_metric, as_centers, as_matrix
 from kmeans_core.engine.points import Points
 from kmeans_core.engine.rows import cell_exponent, frozen, over_spans, scaled, unit_rows
 from kmeans_core.metrics import Metric, MetricName
@@ -45,8 +44,8 @@ def nearest_two(
     record, added = array_metric(metric), _NO_OFFSETS if offsets is None else offsets
     if isinstance(X, Points) and X.spans:
         return _with_categories(X, centers, record, tie, added)
-    rows = checks.as_matrix(X)
-    points = checks.as_centers(centers, rows.shape[1])
+    rows = as_matrix(X)
+    points = as_centers(centers, rows.shape[1])
     if record.directional:
         return scan(rows, unit_rows(points)[0], record, tie, added)
     largest = float(np.abs(points).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
@@ -68,7 +67,7 @@ def _with_categories(
     X: Points, given: ArrayLike, metric: Metric, tie: float, offsets: Floats
 ) -> Nearest:
     """A category's cost is looked up. Where costs are no plain sum, rows are written out."""
-    centers = checks.as_centers(given, X.shape[1])
+    centers = as_centers(given, X.shape[1])
     if not metric.directional and _is_safe(np.abs(centers).max()):
         numeric = np.ascontiguousarray(centers[:, X.numeric])
         return scan(

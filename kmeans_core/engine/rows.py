@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core.engine import checks
 from kmeans_core.engine.kernels.cells import find_distinct, largest_in, normalise_rows
 from kmeans_core.engine.kernels.pricing import BLOCK
 from kmeans_core.engine.kernels.tiles import tile_scratch
-from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.options import Floats, Labels, as_weights, check_finite
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, silent
@@ -91,12 +90,12 @@ def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> Sca
     if weights is None:
         w, weight_exponent = _ONES[: len(X)] if len(X) <= len(_ONES) else np.ones(len(X)), 0
     else:
-        w = checks.as_weights(weights, len(X))
+        w = as_weights(weights, len(X))
         weight_exponent = exponent_for(float(np.maximum.reduce(w)))
         w = scaled(w, weight_exponent)
     largest = largest_size(X)
     if not math.isfinite(largest):
-        checks.check_finite(X)
+        check_finite(X)
     if not metric.directional:
         exponent = cell_exponent(largest)
         rows = ScaledRows(frozen(scaled(X, exponent)), frozen(w), metric, exponent, weight_exponent)

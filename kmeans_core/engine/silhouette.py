@@ -6,9 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core.engine import checks
 from kmeans_core.engine.kernels.pairs import TILE, UNROLL, mean_distances
-from kmeans_core.engine.options import Floats, array_metric
+from kmeans_core.engine.options import Floats, array_metric, as_matrix, as_weights, check_finite
 from kmeans_core.engine.rows import frozen, unit_rows
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName
@@ -36,9 +35,9 @@ def silhouette(
     many copies of its row. A row alone in its cluster scores 0.
     """
     record = array_metric(metric)
-    rows = checks.as_matrix(X)
-    checks.check_finite(rows)
-    copies = np.ones(len(rows)) if weights is None else checks.as_weights(weights, len(rows))
+    rows = as_matrix(X)
+    check_finite(rows)
+    copies = np.ones(len(rows)) if weights is None else as_weights(weights, len(rows))
     codes = _codes(labels, len(rows))
     totals = np.bincount(codes, copies)
     if np.count_nonzero(totals) < 2:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.progress import Progress
-from kmeans_core.reading.strings import flags, holds, number_texts
+from kmeans_core.tables.reading.strings import flags, holds, number_texts
 from kmeans_core.threads import run_parallel
 
 LONGEST_ID = 1e30

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from kmeans_core.export.arrays import as_array, spelled, write_chunks
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
-from kmeans_core.reading.strings import flags, holds, matches, only, stays_below, text_bytes
 from kmeans_core.tables.formulas import guard, needs_guard
+from kmeans_core.tables.reading.strings import flags, holds, matches, only, stays_below, text_bytes
 from kmeans_core.tables.table import Source, Table
 from kmeans_core.wording import counted
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.centers import fitted_centers
+from kmeans_core.clustering import Clustering
 from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
+from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.progress import Progress, silent
 
 

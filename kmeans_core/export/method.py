@@ -2,11 +2,11 @@
 
 from importlib.metadata import version
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.clustering.size_limits import SizeLimits
-from kmeans_core.describing.summary import run_account
+from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import ADDED_COLUMNS
-from kmeans_core.settings import Settings
+from kmeans_core.model.size_limits import SizeLimits
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.profiling.summary import run_account
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, counted
 

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 
 from kmeans_core.model.placement import Placement
 from kmeans_core.progress import Progress, silent
-from kmeans_core.reading.numbers import narrowest
-from kmeans_core.reading.parquet import UNIT_KEY
+from kmeans_core.tables.reading.numbers import narrowest
+from kmeans_core.tables.reading.parquet import UNIT_KEY
 from kmeans_core.tables.table import Table
 
 GROUP_CELLS = 10_000_000

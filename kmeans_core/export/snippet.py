@@ -5,9 +5,9 @@ from dataclasses import fields, is_dataclass
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.samples.catalog import SAMPLES
-from kmeans_core.stored import plain
+from kmeans_core.clustering import Clustering
+from kmeans_core.preprocessing.stored import plain
+from kmeans_core.samples import SAMPLES
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100

@@ -1,1 +1,1 @@
-"""A fitted pipeline and its centres: the file, the SQL, new rows and drift."""
+"""The fit of a table, and the model that places new rows."""

@@ -1,7 +1,10 @@
 """Placing a new table's rows, and saying how they compare with the training rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +16,25 @@ from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, Stage
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.reading.outline import outline
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions
-from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import counted, number
+
+
+def overrides_for(
+    model: FittedModel, file: bytes | Path, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Unless a sheet is given, the model's own, if the file is a workbook that has one so named."""
+    sheet = model.training.reading.sheet
+    # A pipe could be read only once.
+    if sheet is None or given.get("sheet") or (isinstance(file, Path) and not file.is_file()):
+        return dict(given)
+    source = outline(file)
+    names = [name.strip().casefold() for name in (source and source.sheets) or ()]
+    return {**given, "sheet": sheet} if sheet.strip().casefold() in names else dict(given)
+
 
 LISTED_BLANKS = 5
 

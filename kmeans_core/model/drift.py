@@ -10,9 +10,9 @@ from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import dates_from
-from kmeans_core.tables.weighted import Floats, Integers
 from kmeans_core.wording import number, percent
 
 MIN_ROWS = 20  # Fewer say too little about where they came from.

@@ -11,11 +11,11 @@ from kmeans_core.model.placement import Placement, nearest_centers
 from kmeans_core.model.training import Training
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Columns
 from kmeans_core.progress import Progress, silent
-from kmeans_core.settings import Settings
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import positions
-from kmeans_core.tables.weighted import Floats
 
 # New rows are prepared a block at a time, so that any number fit in memory.
 BLOCK_CELLS = 1 << 20

@@ -5,7 +5,7 @@ from os import PathLike
 
 import pandas as pd
 
-from kmeans_core.atomic import write_atomically
+from kmeans_core.files import write_atomically
 from kmeans_core.model import model_file
 from kmeans_core.model.assigning import assign
 from kmeans_core.model.fitted import FittedModel

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kmeans_core.engine import Nearest, Points, nearest_two
 from kmeans_core.metrics import MetricName
 from kmeans_core.preprocessing.rows import Screening
-from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 

@@ -11,14 +11,87 @@ import numpy as np
 from sqlglot import exp
 
 from kmeans_core.metrics import Metric
-from kmeans_core.model import costs
 from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.placement import names_beside_added
-from kmeans_core.preprocessing.in_sql import prepared_row
-from kmeans_core.sql.dialects import Sql, SqlDialect, call, dialect_named, double, identifier, whole
-from kmeans_core.sql.layers import field_names, fields, owner
-from kmeans_core.sql.relation import INPUT, Relation, input_cell
+from kmeans_core.model.placement import TIE, names_beside_added
+from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.sql.dialects import (
+    Sql,
+    SqlDialect,
+    call,
+    dialect_named,
+    double,
+    field_names,
+    fields,
+    identifier,
+    owner,
+    whole,
+)
+from kmeans_core.preprocessing.sql.pipeline import prepared_row
+from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import counted
+
+
+def center_fields(
+    sql: SqlDialect, metric: Metric, parts: Sequence[Feature], centers: Floats
+) -> list[list[Sql]]:
+    """By centre, one field a part."""
+    layout = list(zip(parts, spans_of(parts), strict=True))
+    return [
+        [
+            sql.numbers(_slot_terms(center[span], part.height, metric).tolist())
+            if part.slots
+            else double(center[span.start])
+            for part, span in layout
+        ]
+        for center in centers
+    ]
+
+
+def _slot_terms(center: Floats, height: float, metric: Metric) -> Floats:
+    """For a direction the products with each slot, then the squared length; else each cost."""
+    if metric.directional:
+        return np.append(height * center, center @ center)
+    differences = np.abs(height * np.eye(len(center)) - center)
+    return np.asarray((differences**metric.power).sum(axis=1))
+
+
+def cost_at(
+    sql: SqlDialect,
+    metric: Metric,
+    parts: Sequence[Feature],
+    row: Sequence[Sql],
+    center: Sequence[Sql],
+) -> Sql:
+    terms: list[list[Sql]] = []
+    for part, x, c in zip(parts, row, center, strict=True):
+        if part.slots:
+            # Asked for position NULL, Spark can answer with a list's last item.
+            own = [_if_present(sql, x, sql.item(c.copy(), x.copy()))]
+            if metric.directional:
+                lengths = double(part.height**2), sql.item(c, whole(len(part.slots) + 1))
+                own += [_if_present(sql, x, length) for length in lengths]
+        else:
+            own = [sql(metric.term, x=x, c=c)]
+            if metric.directional:
+                own += [sql("_x * _x", x=x), _if_present(sql, x, sql("_c * _c", c=c))]
+        terms.append([sql("COALESCE(_term, 0)", term=term) for term in own])
+    sums = [sql.total(column) for column in zip(*terms, strict=True)]
+    if not metric.directional:
+        return sums[0]
+    template = "COALESCE(1 - _product / NULLIF(SQRT(_own * _theirs), 0), 1)"
+    return sql(template, product=sums[0], own=sums[1], theirs=sums[2])
+
+
+def tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
+    """The highest cost that ties with the least, as in `nearest_centers`."""
+    template = "_least + _tie" if metric.directional else "_least + ABS(_least) * _tie"
+    return sql(template, least=least, tie=TIE)
+
+
+def _if_present(sql: SqlDialect, x: Sql, value: Sql) -> Sql:
+    return sql("CASE WHEN _x IS NOT NULL THEN _value END", x=x, value=value)
+
 
 CENTER = "kmeans_center"
 LINE_WIDTH = 160
@@ -48,9 +121,9 @@ def query(
     table = replace(Relation.of_table(name, columns), notations=notations)
     row = prepared_row(sql, model.pipeline, table)
     *values, blanks = row.layers.results
-    centers = costs.center_fields(sql, metric, row.parts, np.array(model.centers))
+    centers = center_fields(sql, metric, row.parts, np.array(model.centers))
     *center, offset = fields(CENTER, len(row.parts) + 1)
-    cost = costs.cost(sql, metric, row.parts, values, center)
+    cost = cost_at(sql, metric, row.parts, values, center)
     if model.offsets:
         centers = [[*own, double(added)] for own, added in zip(centers, model.offsets, strict=True)]
         cost = sql.total([cost, offset])
@@ -112,7 +185,7 @@ def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     ranked = exp.select("number", "cost", "MIN(cost) OVER () AS lowest").from_(
         priced.subquery("priced", copy=False), copy=False
     )
-    limit = costs.tie_limit(sql, pricing.metric, exp.column("lowest"))
+    limit = tie_limit(sql, pricing.metric, exp.column("lowest"))
     return (
         found.from_(ranked.subquery("ranked", copy=False), copy=False)
         .where(sql("cost <= _limit", limit=limit), copy=False)
@@ -150,7 +223,7 @@ def _over_lists(sql: SqlDialect, pricing: Pricing) -> Sql:
         return sql(sql.first_true, list=ties)
 
     def cheapest(priced: Sql) -> Sql:
-        limit = costs.tie_limit(sql, pricing.metric, sql(sql.least, list=priced))
+        limit = tie_limit(sql, pricing.metric, sql(sql.least, list=priced))
         return let("tie_limit", limit, first_within)
 
     centers = exp.Array(expressions=list(map(_struct, pricing.centers)))

@@ -8,8 +8,8 @@ import numpy as np
 from kmeans_core.engine import Fit, Nearest, Stop
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.notation import Notation
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, Source, Table
-from kmeans_core.tables.weighted import Floats
 
 BLOCK_CELLS = 1 << 17
 FARTHEST = 1e100  # An absurd cell counts as this far out, so that its square is a number.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import Values, dates_from, level_key
-from kmeans_core.tables.weighted import Floats
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import kmeans_core.preprocessing.steps  # noqa: F401  (enrols the steps)
 from kmeans_core.engine import Points
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows, Screening
+from kmeans_core.preprocessing.settings import Missing, Settings
 from kmeans_core.preprocessing.step import (
     STEPS,
     Columns,
@@ -22,14 +23,12 @@ from kmeans_core.preprocessing.step import (
     encoded,
     transformed,
 )
+from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError
 from kmeans_core.progress import Progress, silent
-from kmeans_core.reading import column_as
-from kmeans_core.settings import Missing, Settings
-from kmeans_core.stored import StoredFormError, UnknownFieldError
-from kmeans_core.tables.matching import match_columns
-from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.table import ColumnType, Table, match_columns
 from kmeans_core.tables.values import Values, values_of
-from kmeans_core.tables.weighted import Floats
 
 Family = TypeVar("Family", bound=Step)
 MOSTLY_BLANK = "more than half of the features are blank"

@@ -16,16 +16,16 @@ import numpy as np
 from kmeans_core.engine import Points
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows
-from kmeans_core.settings import Settings
-from kmeans_core.stored import parsed, plain
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.stored import parsed, plain
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import Values
-from kmeans_core.tables.weighted import Floats
 from kmeans_core.threads import run_parallel
 
 if TYPE_CHECKING:  # SQLGlot is slow to import, and a step needs only the dialect that it is handed.
-    from kmeans_core.sql.dialects import Sql, SqlDialect
-    from kmeans_core.sql.relation import Relation
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.relation import Relation
 
 Columns = dict[str, Values]  # by feature
 Learned = TypeVar("Learned")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import Values, row_digests
-from kmeans_core.tables.weighted import Floats, Integers
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: its multiples spread evenly
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import values_of
-from kmeans_core.tables.weighted import Floats
 
 GLANCE = 2_000  # Rows that settle most questions without a pass over the whole column.
 FEW_LEVELS = 7

@@ -1,14 +1,16 @@
 """A typed column as plain floats: numbers as they are, dates as days, categories as codes."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.table import Table
 
 EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
 SECONDS_A_DAY = 86_400
@@ -107,3 +109,68 @@ def row_digests(columns: Sequence[Values]) -> Digests:
                 part *= np.uint64(multiplier)
             part ^= part >> np.uint64(29)
     return digests
+
+
+# As spreadsheets in several languages write them.
+TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+FALSE = ("false", "falsch", "faux", "falso", "onwaar")
+YES = (*TRUE, "t", "yes", "y", "1", "1.0")
+NO = (*FALSE, "f", "no", "n", "0", "0.0")
+# What people and forms answer, beyond what a typed column can give back.
+SAYS_YES = (*YES, "ja", "oui", "sí", "si", "sim", "checked", "selected")
+SAYS_NO = (*NO, "nein", "non", "não", "unchecked", "not selected")
+_WHOLE = re.compile(r"0*([0-9]{1,15})(?:\.0)?")
+
+
+def spellings(levels: Sequence[str]) -> dict[str, int]:
+    """The position of the level that each key stands for.
+
+    Stored in a typed column, Yes comes back as true or 1, and 07 as 7 or 7.0.
+    """
+    own = positions(levels)
+    meant: dict[str, set[int]] = {}
+    answers = [[own[word] for word in words if word in own] for words in (YES, NO)]
+    if all(answers):
+        meant = {
+            word: set(found)
+            for words, found in zip((YES, NO), answers, strict=True)
+            for word in words
+        }
+    for key, position in own.items():
+        if whole := _WHOLE.fullmatch(key):
+            for other in (whole[1], f"{whole[1]}.0"):
+                meant.setdefault(other, set()).add(position)
+    return {key: found.pop() for key, found in meant.items() if len(found) == 1} | own
+
+
+def written_codes(codes: object) -> tuple[str, ...]:
+    """From one code or several, as numbers or as text."""
+    several = codes if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
+    written = (str(code).strip().removesuffix(".0") for code in several)
+    return tuple({level_key(code): code for code in written if code}.values())
+
+
+def numeric_codes(codes: Iterable[str]) -> list[float]:
+    numbers = pd.to_numeric([code.replace("−", "-") for code in codes], errors="coerce")
+    return [float(number) for number in numbers if np.isfinite(number)]
+
+
+def without_codes(values: Values, codes: Iterable[str]) -> Values:
+    if values.levels is None:
+        is_code = np.isin(values.numbers, numeric_codes(codes))
+        return Values(np.where(is_code, np.nan, values.numbers))
+    keys = positions(codes)
+    levels = tuple(level for level in values.levels if level_key(level) not in keys)
+    return Values(values.recode(positions(levels)), levels)
+
+
+def blanked(table: Table, codes: Iterable[tuple[str, tuple[str, ...]]]) -> Table:
+    """The table with these codes blank in its frame, for judging what its columns hold."""
+    columns = {
+        name: table.frame[name].mask(np.isnan(without_codes(values_of(column), own).numbers))
+        for name, own in codes
+        if (column := table.frame.get(name)) is not None
+    }
+    if not columns:
+        return table
+    return replace(table, frame=pd.DataFrame(dict(table.frame.items()) | columns, copy=False))

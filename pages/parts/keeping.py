@@ -3,7 +3,8 @@
 import streamlit as st
 
 from kmeans_core.tables.table import unique_names
-from pages.parts import session, visitors, widgets
+from pages.parts import widgets
+from pages.parts.state import session, visitors
 
 
 def switcher() -> None:

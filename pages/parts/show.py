@@ -12,7 +12,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from kmeans_core.figures.style import CONFIG
+from kmeans_core.plots.style import CONFIG
 from kmeans_core.tables.titles import short_titles, stems_and_items
 
 # Streamlit makes links, emoji and arrows of these even when they are escaped.

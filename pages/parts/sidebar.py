@@ -3,16 +3,17 @@
 import numpy as np
 import streamlit as st
 
-from kmeans_core.describing.finding import matching_rows
-from kmeans_core.describing.members import row_labels
 from kmeans_core.engine import INITS
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS
-from kmeans_core.settings import SCALES
+from kmeans_core.preprocessing.settings import SCALES
+from kmeans_core.profiling.members import matching_rows, row_labels
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
-from pages.parts import keeping, restoring, session, sizes, surveys, widgets
+from pages.parts import keeping, sizes, surveys, widgets
+from pages.parts.data import restoring
 from pages.parts.show import chips, literal
+from pages.parts.state import session
 from pages.parts.widgets import setting
 
 SLIDER_K = 30

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 import streamlit as st
 
-from kmeans_core.clustering.size_limits import even_limits
 from kmeans_core.errors import InputError
-from pages.parts import session, widgets
+from kmeans_core.model.size_limits import even_limits
+from pages.parts import widgets
+from pages.parts.state import session
 
 LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 

@@ -5,13 +5,15 @@ from functools import partial
 
 import streamlit as st
 
-from kmeans_core.advice.batteries import Battery
-from kmeans_core.advice.first_guess import roles_of
-from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering import Clustering
+from kmeans_core.selection.batteries import Battery
+from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import listing, session, widgets
+from pages.parts import widgets
+from pages.parts.cluster import listing
 from pages.parts.show import literal, titles
+from pages.parts.state import session
 
 MANY_COLUMNS = 15  # Fewer are quickly picked one by one.
 CODES = ("-1", "-9", "-99", "-999", "0", "8", "9", "98", "99", "999")

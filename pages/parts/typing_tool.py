@@ -4,12 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import frame_csv
-from kmeans_core.figures.typing_curve import accuracy_curve
-from kmeans_core.shortcuts.typing_tool import MOST_COLUMNS, TypingTool, account_of
-from pages.parts import downloads, new_rows, session, show, widgets, work
+from kmeans_core.plots.typing_curve import accuracy_curve
+from kmeans_core.profiling.typing_tool import MOST_COLUMNS, TypingTool, account_of
+from pages.parts import downloads, show, widgets
+from pages.parts.assign import new_rows
+from pages.parts.state import session, work
 
 KEY = "typing columns"
 SHOWN_ROWS = 1_000

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts import visitors
-from pages.parts.analysis import Upload
+from pages.parts.state import visitors
+from pages.parts.state.analysis import Upload
 
 
 def uploader(label: str, name: str, take: Callable[[Upload], object], **options: Any) -> None:

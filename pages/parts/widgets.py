@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts.session import current
 from pages.parts.show import literal
+from pages.parts.state.session import current
 
 
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:

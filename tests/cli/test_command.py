@@ -11,13 +11,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, launch, load_model, read_table, suggest_settings
-from kmeans_core.app_files import APP_FOLDER
-from kmeans_core.cli import commands, main
+from kmeans_core import Settings, cluster_table, load_model, read_table, suggest_settings
+from kmeans_core.cli import commands, launch, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.choosing import OVERRIDES, guess_from
-from kmeans_core.clustering.workspace import Workspace
 from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.files import APP_FOLDER
+from kmeans_core.workspace import Workspace
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-m", "kmeans_core"]

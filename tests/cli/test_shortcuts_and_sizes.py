@@ -4,8 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.cli import main
+from kmeans_core.files import APP_FOLDER
 
 PENGUINS = pd.read_csv(APP_FOLDER / "data" / "penguins.csv").dropna()
 

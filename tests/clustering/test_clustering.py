@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.engine import METRICS
-from kmeans_core.samples.catalog import DOGS, SAMPLES
+from kmeans_core.samples import DOGS, SAMPLES
 
 WORKED_LABELS = [2, 1, 2, 0, 1, 2, 2, 0, 2, 2, 1]
 BULLMASTIFF, CHIHUAHUA, BOSTON_TERRIER = 3, 4, 1

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, kmeans
-from kmeans_core.tables.overlap import adjusted_rand, cross_table
+from kmeans_core.tables.statistics import adjusted_rand, cross_table
 
 
 def test_the_search_on_main_components_finds_what_the_full_search_does():

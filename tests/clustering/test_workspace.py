@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.clustering.workspace import Workspace
-from kmeans_core.memo import Memo
-from kmeans_core.samples.catalog import DOGS
+from kmeans_core.memory import Memo
+from kmeans_core.samples import DOGS
 from kmeans_core.tables.table import as_table
+from kmeans_core.workspace import Workspace
 
 
 @pytest.fixture

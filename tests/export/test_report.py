@@ -7,9 +7,9 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.describing.cards import cards
-from kmeans_core.describing.profiles import profiles
 from kmeans_core.export.report import report_html
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.profiles import profiles
 
 
 class Page(HTMLParser):

@@ -9,10 +9,10 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.app_files import APP_FOLDER
 from kmeans_core.export import arrays
 from kmeans_core.export.formats import WORKBOOK
 from kmeans_core.export.workbook import sheets, write_rows_workbook
+from kmeans_core.files import APP_FOLDER
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from pages.parts import ahead
+from pages.parts.state import ahead
 
 PAGES = Path(__file__).resolve().parents[2] / "pages"
 TEXT_KINDS = (

@@ -1,9 +1,8 @@
 from dataclasses import replace
 
-from kmeans_core import cluster_table
-from kmeans_core.clustering import workspace
-from kmeans_core.samples.catalog import DOGS
-from pages.parts import ahead
+from kmeans_core import cluster_table, workspace
+from kmeans_core.samples import DOGS
+from pages.parts.state import ahead
 
 
 def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatch):

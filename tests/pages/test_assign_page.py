@@ -5,9 +5,8 @@ import io
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.clustering import workspace
-from pages.parts import new_rows
+from kmeans_core import Settings, cluster_table, read_table, workspace
+from pages.parts.assign import new_rows
 
 DOGS = "Weight (pounds),name, HEIGHT (inches)\n8,Bo,9\n150,Rex,31\n900,Moose,70\n,Ghost,\n"
 SHOPS = "shop,sales,staff\n" + "".join(f"S{n},{n % 2 * 90 + n},{n % 3}\n" for n in range(40))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core.clustering import workspace
-from kmeans_core.validation import scores, stability
+from kmeans_core import workspace
+from kmeans_core.selection import scores, stability
 
 
 def csv(X):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from kmeans_core.clustering import workspace
+from kmeans_core import workspace
 from kmeans_core.engine import INITS, METRICS
-from kmeans_core.samples.catalog import SAMPLES
+from kmeans_core.samples import SAMPLES
 
 
 @pytest.fixture

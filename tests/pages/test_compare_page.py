@@ -69,7 +69,7 @@ def test_starts_and_seeds_can_be_added_or_all_removed(comparing):
 
 
 def test_a_slow_comparison_ends_with_its_answer_on_top(comparing, monkeypatch):
-    monkeypatch.setattr("pages.parts.work.QUIET_SECONDS", 0)
+    monkeypatch.setattr("pages.parts.state.work.QUIET_SECONDS", 0)
     comparing.set("select_slider", "Number of seeds", 50)
     assert "over 50 seeds.** [See the evidence]" in comparing.app.main.markdown[0].value
     assert "Meanwhile" not in comparing.text
@@ -78,10 +78,10 @@ def test_a_slow_comparison_ends_with_its_answer_on_top(comparing, monkeypatch):
 def test_a_slow_comparison_shows_readings_on_the_way(comparing, monkeypatch):
     readings = []
     comparing.set("slider", "Seed", 1)
-    monkeypatch.setattr("pages.parts.work.QUIET_SECONDS", 0)
-    monkeypatch.setattr("pages.parts.compare_evidence.READING_SECONDS", 0)
+    monkeypatch.setattr("pages.parts.state.work.QUIET_SECONDS", 0)
+    monkeypatch.setattr("pages.parts.compare.evidence.READING_SECONDS", 0)
     monkeypatch.setattr(
-        "pages.parts.compare_evidence._show_table", lambda seen: readings.append(seen.seed_count)
+        "pages.parts.compare.evidence._show_table", lambda seen: readings.append(seen.seed_count)
     )
     comparing.set("select_slider", "Number of seeds", 50)
     assert readings == sorted(readings)

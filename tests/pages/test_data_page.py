@@ -1,6 +1,6 @@
 import pytest
 
-from kmeans_core.app_files import OPEN_FILE
+from kmeans_core.files import OPEN_FILE
 from pages.parts.show import literal
 
 SHOP = "id,name,spend,visits,member\n" + "".join(

@@ -7,8 +7,8 @@ from uuid import uuid4
 import pandas as pd
 import pytest
 
-from kmeans_core.samples.catalog import SAMPLES
-from pages.parts import cookie, desk, visitors
+from kmeans_core.samples import SAMPLES
+from pages.parts.state import cookie, desk, visitors
 
 SHOP = "name,spend,visits,Größe\n" + "".join(
     f"c{row},{row % 3 * 100 + row / 10},{row % 3 * 20 + row % 11},{row % 2}\n" for row in range(60)

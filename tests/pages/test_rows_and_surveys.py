@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_core.samples.survey import BOXES, RATINGS, shopper_survey
+from kmeans_core.samples import BOXES, RATINGS, shopper_survey
 
 DOGS = "name,height,weight\nAda,20.5,45\nBo,16.25,20\nCy,18.5,35\nDee,27.5,120\nTotal,82.75,220\n"
 

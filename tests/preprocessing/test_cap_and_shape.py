@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
-from kmeans_core.tables.extremes import usual_range
-from kmeans_core.tables.overlap import adjusted_rand, cross_table
 from kmeans_core.tables.sampling import fair_points, fair_rows
+from kmeans_core.tables.statistics import adjusted_rand, cross_table, usual_range
 from kmeans_core.tables.values import Values
 
 SHAPED = Settings(["x", "y", "z"], k=2, metric="mahalanobis")

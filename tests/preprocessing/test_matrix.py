@@ -8,10 +8,10 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from kmeans_core import InputError, Settings
 from kmeans_core.preprocessing import matrix as matrix_module
-from kmeans_core.preprocessing import points
+from kmeans_core.preprocessing import matrix as points
 from kmeans_core.preprocessing.matrix import prepare
+from kmeans_core.tables.statistics import mean_gap, moments, quantiles
 from kmeans_core.tables.table import as_table
-from kmeans_core.tables.weighted import mean_gap, moments, quantiles
 
 
 def prepared(frame, features=None, **options):

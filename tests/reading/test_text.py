@@ -3,7 +3,7 @@
 import pytest
 
 from kmeans_core import InputError, read_table
-from kmeans_core.reading.decoding import other_readings
+from kmeans_core.tables.reading.decoding import other_readings
 
 
 def towns(names):

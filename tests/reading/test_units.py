@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
-from kmeans_core.reading import column_as
-from kmeans_core.reading.number_formats import NumberFormat
+from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.reading.number_formats import NumberFormat
 from kmeans_core.tables.table import ColumnType, as_table
 from tests.reading.files import ods, parquet
 

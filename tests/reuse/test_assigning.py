@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.figures.drift import shares_then_and_now
 from kmeans_core.model import fitted as models
 from kmeans_core.model.assigning import assign
 from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
+from kmeans_core.plots.moves import shares_then_and_now
 
 FEATURES = ["age", "spend", "visits", "town", "plan", "member", "returns", "joined"]
 # The centres are (1, 0) and (11, 10), and the farthest row of each is 1 away.

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from kmeans_core import InputError
-from kmeans_core.atomic import write_atomically
+from kmeans_core.files import write_atomically
 
 
 def write(path, error=None):
@@ -42,7 +42,7 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
 
 WRITE_AND_WAIT = """
 import sys, time
-from kmeans_core.atomic import write_atomically
+from kmeans_core.files import write_atomically
 with write_atomically(sys.argv[1]) as file:
     print(flush=True)
     time.sleep(60)

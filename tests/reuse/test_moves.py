@@ -6,11 +6,11 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, refit
 from kmeans_core.cli import main
-from kmeans_core.clustering.refitting import fresh_fit
-from kmeans_core.clustering.restore import restore
 from kmeans_core.export.changes import changes_html
-from kmeans_core.figures.moves import moves_plot
 from kmeans_core.model.assigning import assign
+from kmeans_core.model.refit import fresh_fit
+from kmeans_core.model.restore import restore
+from kmeans_core.plots.moves import moves_plot
 from kmeans_core.tables.table import as_table
 
 CENTERS = np.array([[0, 0], [10, 0], [0, 10]])

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
-from kmeans_core.clustering.restore import restore, restore_file
-from kmeans_core.describing.summary import run_account
 from kmeans_core.metrics import METRICS
+from kmeans_core.model.restore import restore, restore_file
+from kmeans_core.profiling.summary import run_account
 
 
 def reloaded(clustering):

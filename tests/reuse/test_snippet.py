@@ -11,7 +11,7 @@ import kmeans_core
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.snippet import PASTED_NAME, snippet
-from kmeans_core.samples.catalog import SAMPLES
+from kmeans_core.samples import SAMPLES
 
 
 @pytest.fixture(autouse=True)

@@ -16,10 +16,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, load_model, read_table
-from kmeans_core.clustering.restore import restore
-from kmeans_core.model.schema import FORMAT, Document
+from kmeans_core.model.model_file import FORMAT, Document
+from kmeans_core.model.restore import restore
 from kmeans_core.preprocessing.step import STEPS
-from kmeans_core.stored import plain
+from kmeans_core.preprocessing.stored import plain
 
 FORMATS = Path(__file__).parent / "formats"
 CURRENT = FORMATS / str(FORMAT)

@@ -4,11 +4,11 @@ from importlib.resources import files
 
 import jinja2
 
-from kmeans_core.clustering.refitting import FreshFit
-from kmeans_core.figures.moves import moves_plot
-from kmeans_core.figures.style import color
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.moves import REAL_MOVE, Moves
+from kmeans_core.model.refit import FreshFit
+from kmeans_core.plots.moves import moves_plot
+from kmeans_core.plots.style import color
 from kmeans_core.wording import percent
 
 ROUTES = 8

@@ -12,20 +12,18 @@ import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.profiles import profile_key, profiles
-from kmeans_core.describing.summary import cautions
-from kmeans_core.describing.why_k import why_this_k
-from kmeans_core.describing.worth import findings, worth_notes
+from kmeans_core.clustering import Clustering
 from kmeans_core.export.method import feature_treatments, method
 from kmeans_core.export.report.content import cluster_pages, comparison, opening, overview
 from kmeans_core.export.shades import ink_on, tint
-from kmeans_core.figures.profiles import WRITTEN_CLUSTERS, distribution, heat_map
-from kmeans_core.figures.scatter import scatter
-from kmeans_core.figures.style import CONFIG, color
-from kmeans_core.meaning.phrases import capitalized
-from kmeans_core.meaning.profiling import Profile
-from kmeans_core.validation.stability import DOUBTFUL, STABLE
+from kmeans_core.plots.profiles import WRITTEN_CLUSTERS, distribution, heat_map
+from kmeans_core.plots.scatter import scatter
+from kmeans_core.plots.style import CONFIG, color
+from kmeans_core.profiling.phrases import capitalized
+from kmeans_core.profiling.profiles import Profile, profile_key, profiles
+from kmeans_core.profiling.summary import cautions, why_this_k
+from kmeans_core.profiling.worth import findings, worth_notes
+from kmeans_core.selection.stability import DOUBTFUL, STABLE
 from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print

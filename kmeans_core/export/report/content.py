@@ -6,13 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.cards import Card, cards, strongest, traits
-from kmeans_core.describing.nouns import row_nouns
-from kmeans_core.describing.profiles import other_profiles, profiles
-from kmeans_core.describing.worth import SURE, outcome_lines, outcome_title, the_amount, worth_lines
-from kmeans_core.meaning.phrases import card_sentence
-from kmeans_core.meaning.profiling import FAINT, Line
+from kmeans_core.clustering import Clustering
+from kmeans_core.profiling.cards import Card, cards, strongest, traits
+from kmeans_core.profiling.phrases import card_sentence
+from kmeans_core.profiling.profiles import FAINT, Line, other_profiles, profiles
+from kmeans_core.profiling.worth import (
+    SURE,
+    outcome_lines,
+    outcome_title,
+    row_nouns,
+    the_amount,
+    worth_lines,
+)
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, percent
 

@@ -22,7 +22,7 @@ from kmeans_core.export.arrays import write_chunks
 from kmeans_core.export.shades import INK
 from kmeans_core.export.workbook.cells import SheetColumn, rows_xml, text_width
 from kmeans_core.progress import Progress
-from kmeans_core.reading.strings import text_bytes
+from kmeans_core.tables.reading.strings import text_bytes
 
 HEADING = {"bold": True, "font_color": "white", "bg_color": INK, "valign": "vcenter"}
 PAPER_A4 = 9

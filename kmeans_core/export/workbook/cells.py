@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from xlsxwriter.utility import xl_col_to_name
 
 from kmeans_core.export.arrays import LONGEST_ID, as_array, spelled
-from kmeans_core.reading.numbers import BOUND, BOUND_SIGNS
-from kmeans_core.reading.strings import MISSING, holds, matches, only, trim
-from kmeans_core.reading.units import is_unit
+from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
+from kmeans_core.tables.reading.strings import MISSING, holds, matches, only, trim
+from kmeans_core.tables.reading.units import is_unit
 from kmeans_core.tables.values import SECONDS_A_DAY
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells

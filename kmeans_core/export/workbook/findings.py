@@ -5,18 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
-from kmeans_core.describing.cards import cards
-from kmeans_core.describing.profiles import other_profiles, profile_key, profiles
-from kmeans_core.describing.summary import cautions, headline
-from kmeans_core.describing.why_k import why_this_k
-from kmeans_core.describing.worth import findings, worth_lines, worth_notes
+from kmeans_core.clustering import Clustering
 from kmeans_core.export.shades import ink_on, tint
 from kmeans_core.export.workbook.book import Book
 from kmeans_core.export.workbook.cells import text_width
 from kmeans_core.export.workbook.page import SheetPage
-from kmeans_core.figures.style import color
-from kmeans_core.meaning.profiling import Line, Profile
+from kmeans_core.plots.style import color
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.profiles import Line, Profile, other_profiles, profile_key, profiles
+from kmeans_core.profiling.summary import cautions, headline, why_this_k
+from kmeans_core.profiling.worth import findings, worth_lines, worth_notes
 from kmeans_core.wording import number
 
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days

@@ -9,8 +9,8 @@ import pyarrow as pa
 from kmeans_core.export.arrays import as_array, spelled
 from kmeans_core.export.workbook.cells import SheetColumn
 from kmeans_core.model.placement import Placement, names_beside_added
-from kmeans_core.reading.strings import matches
-from kmeans_core.reading.units import MIXED
+from kmeans_core.tables.reading.strings import matches
+from kmeans_core.tables.reading.units import MIXED
 from kmeans_core.tables.table import ColumnType, Table
 
 OTHER_ZONE = r"(?i):\d\d.*(?:[-+][0:]*[1-9][\d:]*|[^m]t)$"  # a time that is not in UTC

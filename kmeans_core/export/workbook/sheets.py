@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from kmeans_core.clustering.clustering import Clustering
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method
 from kmeans_core.export.workbook.book import Book

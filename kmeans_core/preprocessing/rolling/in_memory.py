@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kmeans_core.row_settings import RETURN_WORDS, RollUp
-from kmeans_core.tables.spellings import spellings
-from kmeans_core.tables.values import Values, values_of
-from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.preprocessing.row_settings import RETURN_WORDS, RollUp
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.values import Values, spellings, values_of
 
 Flags = NDArray[np.bool_]
 

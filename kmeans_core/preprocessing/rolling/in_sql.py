@@ -7,12 +7,12 @@ from sqlglot import exp
 
 from kmeans_core.preprocessing.rolling.measures import ORDERS, Measure, measured
 from kmeans_core.preprocessing.rolling.period import Period
-from kmeans_core.row_settings import NO_IDS, RETURN_WORDS, RollUp
-from kmeans_core.sql.dialects import Sql, SqlDialect, identifier
-from kmeans_core.sql.relation import INPUT, Relation, input_cell
-from kmeans_core.sql.text import position_of
-from kmeans_core.tables.spellings import spellings
+from kmeans_core.preprocessing.row_settings import NO_IDS, RETURN_WORDS, RollUp
+from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect, identifier
+from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell
+from kmeans_core.preprocessing.sql.text import position_of
 from kmeans_core.tables.table import ColumnType
+from kmeans_core.tables.values import spellings
 
 LINE, LOG = "kmeans_line", "kmeans_log"
 

@@ -13,13 +13,12 @@ from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.rolling.in_memory import ArrayLines, amounts_of, codes_of
 from kmeans_core.preprocessing.rolling.measures import ORDERS, Measure, measured
 from kmeans_core.preprocessing.rolling.period import Period
+from kmeans_core.preprocessing.row_settings import NO_IDS, RollUp
 from kmeans_core.preprocessing.rows import Rows, Screening
-from kmeans_core.reading import column_as
-from kmeans_core.row_settings import NO_IDS, RollUp
-from kmeans_core.tables.matching import match_columns
-from kmeans_core.tables.table import ColumnType, Table, quoted
+from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.statistics import Integers
+from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
 from kmeans_core.tables.values import values_of
-from kmeans_core.tables.weighted import Integers
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted, number
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from kmeans_core.row_settings import RollUp, Summary
+from kmeans_core.preprocessing.row_settings import RollUp, Summary
 
 Value = TypeVar("Value")
 # What every log may give, as far as it has a date and an amount; then the analyst's own.

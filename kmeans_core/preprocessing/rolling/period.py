@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kmeans_core.row_settings import RollUp, day_of
+from kmeans_core.preprocessing.row_settings import RollUp, day_of
 from kmeans_core.tables.values import EPOCH, dates_from
 from kmeans_core.wording import counted
 

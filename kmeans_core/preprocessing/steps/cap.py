@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Self
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column, not_numeric
-from kmeans_core.tables.extremes import usual_range
 from kmeans_core.tables.sampling import fair_points
+from kmeans_core.tables.statistics import usual_range
 from kmeans_core.wording import number
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 SAMPLE_POINTS = 20_000
 

@@ -9,12 +9,12 @@ import numpy as np
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, not_numeric
+from kmeans_core.tables.statistics import Floats, moments
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values
-from kmeans_core.tables.weighted import Floats, moments
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 MEAN = "\0row mean"  # its key among a row's fields, which no column has
 

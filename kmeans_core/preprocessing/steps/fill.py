@@ -10,10 +10,10 @@ from kmeans_core.engine.mixture import ROUNDING
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
 from kmeans_core.preprocessing.steps.shape import learning_sample
-from kmeans_core.tables.weighted import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 PREDICTORS = (8, 3)  # the most in each regression; few keep the query short
 SINGLES = 4

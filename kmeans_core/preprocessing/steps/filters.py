@@ -9,19 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.row_settings import LISTING_TESTS, Filter, day_of
 from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.reading import column_as
-from kmeans_core.row_settings import LISTING_TESTS, Filter, day_of
-from kmeans_core.settings import Settings
-from kmeans_core.tables.matching import check_columns, match_columns
-from kmeans_core.tables.spellings import spellings
-from kmeans_core.tables.table import ColumnType, quoted
-from kmeans_core.tables.values import EPOCH, Values, values_of
+from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.table import ColumnType, check_columns, match_columns, quoted
+from kmeans_core.tables.values import EPOCH, Values, spellings, values_of
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
-    from kmeans_core.sql.relation import Relation
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.relation import Relation
 
 COMPARISONS = {
     "at-least": (operator.ge, ">="),
@@ -74,7 +72,7 @@ class TypedFilter:
         return np.asarray(listed == (self.filter.test == "is"))
 
     def sql(self, sql: "SqlDialect", value: "Sql") -> "Sql":
-        from kmeans_core.sql.text import position_of
+        from kmeans_core.preprocessing.sql.text import position_of
 
         if self.is_text:
             listed = sql(

@@ -8,18 +8,17 @@ import numpy as np
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.marks import Marks
-from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.rows import Marks, Rows
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.settings import Settings
 from kmeans_core.tables.table import ColumnType, Table
 from kmeans_core.tables.traits import is_constant
 from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
-    from kmeans_core.sql.relation import Relation
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.relation import Relation
 
 SET_ASIDE = "set aside"
 TELLING_COLUMNS, MOST_TOLD = 4, 1_000  # The query lists so many rows' values in so many columns.

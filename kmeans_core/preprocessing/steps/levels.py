@@ -9,14 +9,13 @@ import numpy as np
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
-from kmeans_core.tables.spellings import spellings
+from kmeans_core.tables.statistics import Floats, level_shares
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import Values, positions
-from kmeans_core.tables.weighted import Floats, level_shares
+from kmeans_core.tables.values import Values, positions, spellings
 from kmeans_core.threads import run_parallel
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 POOLED = "(rare values)"
 RARE_SHARE = 0.01
@@ -71,7 +70,7 @@ class Levels(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.sql.text import position_of
+        from kmeans_core.preprocessing.sql.text import position_of
 
         found = {}
         for name, own in self.slots.items():

@@ -15,13 +15,13 @@ from kmeans_core.preprocessing.step import (
     by_column,
     not_numeric,
 )
+from kmeans_core.tables.statistics import Floats, present, quantiles
 from kmeans_core.tables.values import Values, signed_log
-from kmeans_core.tables.weighted import Floats, present, quantiles
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import number
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ import numpy as np
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage
-from kmeans_core.tables.codes import numeric_codes, without_codes
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import positions
+from kmeans_core.tables.values import numeric_codes, positions, without_codes
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class MissingCodes(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.sql.text import position_of
+        from kmeans_core.preprocessing.sql.text import position_of
 
         found = {}
         for name in (own for own in fields if own in self.codes):

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Self
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
-from kmeans_core.tables.spellings import spellings
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import positions
+from kmeans_core.tables.values import positions, spellings
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Order(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.sql.text import position_of
+        from kmeans_core.preprocessing.sql.text import position_of
 
         return {
             name: sql.as_double(position_of(sql, fields[name], answers, self._codes[name]))

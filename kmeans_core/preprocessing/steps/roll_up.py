@@ -13,18 +13,17 @@ from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rolling.log_table import NUMBER, LogTable
 from kmeans_core.preprocessing.rolling.measures import Measure, basic_names, extra_name
 from kmeans_core.preprocessing.rolling.period import Period
+from kmeans_core.preprocessing.row_settings import RollUp
 from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.row_settings import RollUp
-from kmeans_core.settings import Settings
-from kmeans_core.tables.matching import check_columns
-from kmeans_core.tables.table import ColumnType, Table, quoted, unique_names
+from kmeans_core.tables.statistics import Floats, level_shares
+from kmeans_core.tables.table import ColumnType, Table, check_columns, quoted, unique_names
 from kmeans_core.tables.values import values_of
-from kmeans_core.tables.weighted import Floats, level_shares
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import SqlDialect
-    from kmeans_core.sql.relation import Relation
+    from kmeans_core.preprocessing.sql.dialects import SqlDialect
+    from kmeans_core.preprocessing.sql.relation import Relation
 
 MOST_SHARES = 12  # of one column; more would outweigh everything else about a customer
 EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.

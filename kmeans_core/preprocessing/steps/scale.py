@@ -7,14 +7,21 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.settings import Scaling, Settings
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column, not_numeric
-from kmeans_core.settings import Scaling, Settings
-from kmeans_core.tables.weighted import Floats, level_shares, mean_gap, moments, present, quantiles
+from kmeans_core.tables.statistics import (
+    Floats,
+    level_shares,
+    mean_gap,
+    moments,
+    present,
+    quantiles,
+)
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import number
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 GAP_SAMPLE = 20_000
 

@@ -11,13 +11,13 @@ from kmeans_core.engine.kernels.compiling import kernel
 from kmeans_core.engine.mixture import shape_map
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
-from kmeans_core.settings import Settings
 from kmeans_core.tables.sampling import fair_points
-from kmeans_core.tables.weighted import Floats
+from kmeans_core.tables.statistics import Floats
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 MAX_SHAPE_COLUMNS = 100  # The model file and its SQL grow with the square of this.
 SAMPLE_POINTS, POINTS_A_CLUSTER = 2_000, 40

@@ -14,7 +14,7 @@ from kmeans_core.tables.values import Values, positions
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
-    from kmeans_core.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 ANSWERS = ("no", "yes")
 

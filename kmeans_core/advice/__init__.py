@@ -1,1 +1,0 @@
-"""The first guess, with a reason for each choice."""

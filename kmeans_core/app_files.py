@@ -1,9 +1,0 @@
-"""Where the app's own files are: inside the package once installed, beside it in a checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).resolve().parent
-APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-
-# The environment variable through which the command names a file for the app to open on.
-OPEN_FILE = "KMEANS_WORKBENCH_FILE"

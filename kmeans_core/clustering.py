@@ -1,0 +1,54 @@
+"""The one result that every page, export and command reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.preprocessing.matrix import prepare
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.profiling.peers import PEERS
+from kmeans_core.profiling.segments import Segments
+from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.table import Table, as_table
+
+PREPARING = 0.3  # its share of the progress
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering(Segments):
+    """The public face of a fit. `TableFit` and `Segments` hold what it inherits."""
+
+    given: pd.DataFrame | None = None  # the caller's own, whose index and types `rows` keeps
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
+        return self.placement.rows(self._frame, self.names)
+
+    def peers(self, row: int, n: int = PEERS) -> pd.DataFrame:
+        """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
+        found = self.peers_of(row, n).rows
+        return self.placement.take(found).rows(self._frame.take(found), self.names)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
+        return super().warnings + (() if self.given is None else self.source.warnings)
+
+    @property
+    def _frame(self) -> pd.DataFrame:
+        own = self.given is not None and self.table is self.source
+        return self.given if own else self.table.frame
+
+
+def cluster_table(
+    table: Table | pd.DataFrame, settings: Settings, *, progress: Progress = silent
+) -> Clustering:
+    """Prepare the table's features and cluster its rows."""
+    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
+    table = as_table(table)
+    matrix = prepare(table, settings, part(progress, 0, PREPARING))
+    fit = in_numbering(fit_matrix(matrix, settings, part(progress, PREPARING, 1)), settings)
+    return Clustering(table, settings, matrix, fit, given=given)

@@ -1,6 +1,0 @@
-"""Comparing starts: two runs step by step, and many runs as evidence."""
-
-from kmeans_core.comparing.comparison import Comparison
-from kmeans_core.comparing.trial import compare_inits
-
-__all__ = ["Comparison", "compare_inits"]

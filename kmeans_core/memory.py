@@ -1,0 +1,70 @@
+"""What results cost in memory, and a bounded store for them."""
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from cachetools import LRUCache
+
+# Half is for earlier results, a quarter for other tables and a quarter for their results.
+MEMORY_BYTES = int(float(os.environ.get("KMEANS_WORKBENCH_MEMORY_MB") or 1024) * 1024**2)
+
+
+def footprint(root: object, beside: Iterable[object] = ()) -> int:
+    """The bytes of all that `root` refers to, each object once, but for those `beside` it."""
+    seen, waiting, total = {id(shared) for shared in beside}, [root], 0
+    while waiting:
+        found = waiting.pop()
+        if id(found) in seen or isinstance(found, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(found))
+        if isinstance(found, np.ndarray):
+            if isinstance(found.base, np.ndarray):  # A view keeps the whole of its array alive.
+                waiting.append(found.base)
+            else:
+                total += found.nbytes
+        elif isinstance(found, pd.DataFrame | pd.Series):
+            total += int(np.sum(found.memory_usage()))
+        elif isinstance(found, pa.Table | pa.ChunkedArray | pa.Array):
+            total += found.get_total_buffer_size()
+        else:
+            total += sys.getsizeof(found)
+            waiting += gc.get_referents(found)
+    return total
+
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Keeps the `capacity` results that were asked for last. A pickled one comes back empty."""
+
+    def __init__(self, capacity: int = 64) -> None:
+        self._results: LRUCache[Hashable, Any] = LRUCache(capacity)
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type["Memo"], tuple[float]]:
+        return Memo, (self._results.maxsize,)
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._results
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The stored result, or else that of `compute`, which runs outside the lock."""
+        with self._lock:
+            if key in self._results:
+                found: T = self._results[key]
+                return found
+        return self.put(key, compute())
+
+    def put(self, key: Hashable, result: T) -> T:
+        with self._lock:
+            self._results[key] = result
+        return result

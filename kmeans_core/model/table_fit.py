@@ -1,0 +1,100 @@
+"""A table with its fit: which row is in which cluster."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_core.engine import Fit, LazyMatrix, Nearest
+from kmeans_core.memory import Memo
+from kmeans_core.model.filling import filled
+from kmeans_core.model.placement import Placement, nearest_centers
+from kmeans_core.model.size_limits import explained, size_note
+from kmeans_core.model.training import Training, training_of
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.tables.reading.notations import notations_of
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class TableFit:
+    """A table, its settings and their fit. Everything else is worked out when first asked for.
+
+    `fit` and `nearest` hold one entry a point of the `matrix`, `placement` one a row of `table`.
+    `memo` keeps what depends on the fit alone, and outlives a change of names or labels.
+    """
+
+    source: Table  # as it was given
+    settings: Settings
+    matrix: Matrix
+    fit: Fit
+    memo: Memo = field(default_factory=Memo)
+
+    @property
+    def table(self) -> Table:
+        """The rows that were clustered: those of `source`, unless a step made others of them."""
+        return self.matrix.table
+
+    @property
+    def k(self) -> int:
+        return self.settings.k
+
+    @property
+    def nearest(self) -> Nearest:
+        return self.memo.get(
+            "nearest",
+            lambda: nearest_centers(
+                self.matrix.X, self.fit.centers, self.settings.distance.geometry, self.fit.offsets
+            ),
+        )
+
+    @cached_property
+    def placement(self) -> Placement:
+        return Placement.of(self.nearest, self.matrix.row_points, self.matrix.screening)
+
+    @cached_property
+    def filled(self) -> LazyMatrix:
+        """The points as they were fitted, with blanks taken from their centres."""
+        return filled(self.matrix, self.fit.centers, self.nearest.labels, self.settings.metric)
+
+    @property
+    def counts(self) -> Integers:
+        """Each cluster's number of rows."""
+        if self.settings.weight is None:
+            return self.sizes.astype(np.intp)
+        return np.bincount(self.placement.labels + 1, minlength=self.k + 1)[1:]
+
+    @property
+    def sizes(self) -> Floats:
+        """Each cluster's rows or, with a weight column, their total weight."""
+        return self.memo.get(
+            "sizes",
+            lambda: np.bincount(self.nearest.labels, self.matrix.weights, self.k).astype(float),
+        )
+
+    def _training(self) -> Training:
+        settings, plan = self.settings, self.settings.roll_up
+        read = [*settings.features, *(own.column for own in settings.filters)]
+        read += [*plan.named_columns, *self.table.types] if plan else []
+        found = training_of(self.source, self.matrix, self.fit, self.nearest)
+        return replace(found, notations=notations_of(self.source, read))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out, pooled or filled, with the counts."""
+        if not self.settings.limits_sizes:
+            return self.matrix.notes
+        note = self.memo.get("size note", lambda: size_note(self.matrix, self.settings, self.fit))
+        return (*self.matrix.notes, note)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.matrix.warnings
+
+    @property
+    def size_cost(self) -> float:
+        """What the size limits take off the share of the variance that the clusters explain."""
+        free, held = explained(self.matrix, self.settings, self.fit)
+        return free - held

@@ -1,0 +1,204 @@
+"""Many runs of each start: cost by iteration, and the spread of how they end."""
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
+
+from kmeans_core.engine import INITS, Init
+from kmeans_core.plots.style import NEUTRAL, Spec, figure, named_ticks
+from kmeans_core.starts.comparison import Comparison, start_title
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.wording import counted, number
+
+START_COLORS: dict[Init, str] = {
+    "uniform": "#98981A",
+    "random": "#D55E00",
+    "farthest": "#B565A7",
+    "k-means++": "#2A86C8",
+    "greedy-k-means++": "#009E73",
+}
+BOX: Spec = {"showline": True, "mirror": True, "linecolor": "rgba(128,132,149,0.4)"}
+SEARCH = "Default search"
+LOG_RATIO = 10  # Costs that span more than this are drawn on a log scale.
+
+
+def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
+    """Each start's median cost by iteration, in a band that holds 80% of its runs."""
+    bands = {init: comparison.cost_band(init) for init in comparison.inits}
+    last = next(iter(bands.values())).shape[1] - 1
+    steps = np.arange(last + 1)
+    fills = [
+        {
+            "type": "scatter",
+            "mode": "none",
+            "hoverinfo": "skip",
+            "showlegend": False,
+            "x": np.append(steps, steps[::-1]),
+            "y": np.append(low, high[::-1]),
+            "fill": "toself",
+            "fillcolor": faint(START_COLORS[init], 0.17),
+            "legendgroup": init,
+        }
+        for init, (low, _, high) in bands.items()
+    ]
+    medians = [
+        {
+            "type": "scatter",
+            "mode": "lines" if last else "markers",
+            "x": steps,
+            "y": median,
+            "name": start_title(init),
+            "legendgroup": init,
+            "hovertemplate": "%{y:,.6~r}",
+            "line": {"color": START_COLORS[init], "width": 2.5},
+        }
+        for init, (_, median, _) in bands.items()
+    ]
+    costs = np.append(list(bands.values()), search_cost)
+    return figure(
+        [*fills, *medians, _reference([-1, 2 * last + 1], [search_cost] * 2)],
+        320,
+        xaxis=iteration_axis(last),
+        yaxis=cost_axis(costs),
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        hovermode="x unified",
+    )
+
+
+def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
+    """A dot a run, by final cost and by iterations. Its `customdata` is for `clicked_run`."""
+    inits, traces = comparison.inits, []
+    for row, init in enumerate(inits):
+        costs, iterations = comparison.final_costs(init), comparison.iterations(init)
+        runs = comparison.by_init[init]
+        hovers = [
+            f"Seed {run.seed}: cost {number(cost, 6)} after {counted(int(count), 'iteration')}"
+            for run, cost, count in zip(runs, costs, iterations, strict=True)
+        ]
+        # Steps of the golden ratio spread any number of dots evenly over the strip.
+        heights = row + 0.64 * (np.arange(len(runs)) * 0.618034 % 1 - 0.5)
+        for panel, values in (("", costs), ("2", iterations)):
+            axes = {"xaxis": f"x{panel}", "yaxis": f"y{panel}"}
+            dots = {
+                "type": "scatter",
+                "mode": "markers",
+                "name": start_title(init),
+                **axes,
+                "x": values,
+                "y": heights,
+                "hovertext": hovers,
+                "hoverinfo": "text",
+                "customdata": [f"{init} {run.seed}" for run in runs],
+                "marker": {
+                    "color": faint(START_COLORS[init], 0.65),
+                    "size": 9 if len(runs) <= 100 else 5,
+                },
+                "selected": {"marker": {"size": 16}},
+                "unselected": {"marker": {"opacity": 1}},
+                "showlegend": False,
+            }
+            median = {
+                "type": "scatter",
+                "mode": "lines",
+                **axes,
+                "hoverinfo": "skip",
+                "x": [np.median(values)] * 2,
+                "y": [row - 0.42, row + 0.42],
+                "line": {"color": START_COLORS[init], "width": 3},
+                "showlegend": False,
+            }
+            mean = {
+                "type": "scatter",
+                "mode": "markers",
+                **axes,
+                "hoverinfo": "skip",
+                "x": [values.mean()],
+                "y": [row + 0.42],
+                "marker": {"symbol": "triangle-up", "size": 13, "color": START_COLORS[init]},
+                "unselected": {"marker": {"opacity": 1}},
+                "showlegend": False,
+            }
+            traces += [median, dots, mean]
+    costs = np.append(comparison.runs["cost"], search_cost)
+    longest, across = int(comparison.runs["n_iter"].max()), BOX | {"showgrid": True}
+    rows = BOX | {
+        "range": [len(inits) - 0.5, -0.5],
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
+    return figure(
+        [_reference([search_cost] * 2, [-1, len(inits)]), *traces],
+        120 + 70 * max(2, len(inits)),
+        xaxis=cost_axis(costs, "Final cost") | across | {"domain": [0, 0.59]},
+        xaxis2=iteration_axis(longest, "Iterations")
+        | across
+        | {"domain": [0.62, 1], "anchor": "y2"},
+        yaxis=rows | named_ticks([start_title(init) for init in inits]),
+        yaxis2=rows | {"anchor": "x2", "showticklabels": False},
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        margin={"l": 10, "r": 10, "t": 30, "b": 50, "pad": 0},
+        hovermode="closest",
+    )
+
+
+def clicked_run(customdata: str) -> tuple[Init, int]:
+    """The start and the seed of a dot in `run_spread`."""
+    init, seed = customdata.split()
+    return next(known for known in INITS if known == init), int(seed)
+
+
+def cost_axis(costs: Floats, title: str = "Cost") -> Spec:
+    log = bool(costs.max() > LOG_RATIO * costs.min() > 0)
+    kind = "log" if log else "linear"
+    axis = {
+        "title": {"text": f"{title} (log scale)" if log else title, "standoff": 6},
+        "type": kind,
+        "separatethousands": True,
+        "range": padded_range(costs, kind),
+        "zeroline": False,
+        "automargin": True,
+    }
+    if log and costs.max() < 300 * costs.min():
+        leads = [1, 2, 5] if costs.max() < 50 * costs.min() else [1, 3]
+        ticks = np.outer(10 ** (np.floor(np.log10(costs.min())) + np.arange(4)), leads).ravel()
+        axis |= {"tickvals": ticks.tolist(), "ticktext": [number(tick) for tick in ticks]}
+    return axis
+
+
+def iteration_axis(last: int, title: str = "Iteration") -> Spec:
+    margin = 0.03 * max(1, last)
+    return {
+        "title": {"text": title, "standoff": 6},
+        "range": [-margin, max(1, last) + margin],
+        "zeroline": False,
+        "automargin": True,
+        **({"dtick": 1} if last <= 10 else {}),
+    }
+
+
+def padded_range(values: Floats, kind: str) -> list[float]:
+    """An axis range with room around the values, in the units that Plotly takes for `kind`."""
+    values = np.log10(values[values > 0]) if kind == "log" else values
+    low, high = float(values.min()), float(values.max())
+    spread = high - low if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1.0
+    return [low - 0.08 * spread, high + 0.08 * spread]
+
+
+def _reference(x: list[float], y: list[float]) -> Spec:
+    line = {"color": NEUTRAL, "dash": "dash", "width": 1.5}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": SEARCH,
+        "showlegend": True,
+        "x": x,
+        "y": y,
+        "line": line,
+        "hoverinfo": "skip",
+    }
+
+
+def faint(color: str, opacity: float) -> str:
+    red, green, blue = hex_to_rgb(color)
+    return f"rgba({red},{green},{blue},{opacity})"

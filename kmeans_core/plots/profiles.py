@@ -1,0 +1,147 @@
+"""Pictures of what sets the clusters apart."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmeans_core.clustering import Clustering
+from kmeans_core.plots.style import NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.profiling.profiles import Profile, level_profile
+from kmeans_core.tables.statistics import quantiles
+from kmeans_core.tables.values import SECONDS_A_DAY, Values
+from kmeans_core.wording import percent, shortened
+
+HEAT_LINES = 40
+WRITTEN_CLUSTERS = 12
+_BLUE_TO_ORANGE = [[0, "#4393C3"], [0.5, "#F4F4F4"], [1, "#E8823A"]]
+
+
+def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
+    """Up to `HEAT_LINES` lines: the figures in original units, coloured by how unusual they are."""
+    lines = [line for profile in found for line in profile.lines][:HEAT_LINES]
+    few = clustering.k <= WRITTEN_CLUSTERS
+    titles = [*clustering.titles, "Overall"]
+    heads = [line.title(clustering.columns.titles) for line in lines]
+    texts = [[line.written(value) for value in [*line.values, line.overall]] for line in lines]
+    trace = {
+        "type": "heatmap",
+        "z": [[*line.scores.round(3).tolist(), 0] for line in lines],
+        "text": texts,
+        "texttemplate": "%{text}" if few else "",
+        "textfont": {"color": "#1A1A1A"},
+        "hovertext": [
+            [f"{literal(t)}<br>{literal(head)}: {c}" for t, c in zip(titles, row, strict=True)]
+            for head, row in zip(heads, texts, strict=True)
+        ],
+        "hoverinfo": "text",
+        "colorscale": _BLUE_TO_ORANGE,
+        "zmin": -2,
+        "zmax": 2,
+        "xgap": 2,
+        "ygap": 2,
+        "colorbar": {
+            "tickvals": [-2, 0, 2],
+            "ticktext": ["Far below", "Overall", "Far above"],
+            "thickness": 12,
+        },
+    }
+    ticks = named_ticks([*map(str, range(1, clustering.k + 1)), "All"])
+    if few:
+        ticks["ticktext"] = [_wrapped(title, max(9, 80 // len(titles))) for title in titles]
+    return figure(
+        [trace],
+        130 + 30 * len(lines),
+        xaxis=ticks | {"side": "top", "tickangle": 0, "showgrid": False, "zeroline": False},
+        yaxis=_downward(heads) | {"showgrid": False},
+    )
+
+
+def separation_bars(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
+    """Columns ranked by the share of their variation that lies between the clusters."""
+    found = found[:HEAT_LINES]
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [profile.separation for profile in found],
+        "text": [percent(profile.separation) for profile in found],
+        "hoverinfo": "skip",
+        "marker": {"color": NEUTRAL},
+    }
+    return figure(
+        [trace],
+        100 + 28 * len(found),
+        xaxis={
+            "range": [0, 1],
+            "tickformat": ".0%",
+            "title": {"text": "Variation that lies between the clusters"},
+            "automargin": True,
+        },
+        yaxis=_downward([clustering.columns.titles[profile.column] for profile in found]),
+    )
+
+
+def distribution(clustering: Clustering, name: str) -> go.Figure:
+    """A column by cluster, from all rows: boxes for amounts, shares for categories."""
+    form, values = clustering.columns.form(name), clustering.columns.values(name)
+    labels, weights = clustering.groups.labels, clustering.groups.weights
+    if form.kind == "scale":
+        answers = values.numbers.clip(1, len(form.answers))
+        values = Values(answers - 1, form.answers)
+    elif form.kind == "yes/no":
+        values = Values(values.numbers, ("no", "yes"))
+    if values.levels is not None:
+        return _level_bars(clustering, level_profile(name, values, clustering.groups))
+    is_date = clustering.table.types[name].kind == "date"
+    numbers = values.numbers * (SECONDS_A_DAY * 1000 if is_date else 1)
+    marks = ("lowerfence", "q1", "median", "q3", "upperfence")
+    traces = []
+    for label in range(clustering.k):
+        members = np.flatnonzero(labels == label)
+        found = quantiles(numbers[members], weights[members], [0.05, 0.25, 0.5, 0.75, 0.95])
+        box = {"type": "box", "orientation": "h", "y": [label], "marker": {"color": color(label)}}
+        traces.append(box | dict(zip(marks, found[:, None].tolist(), strict=True)))
+    logged = name in clustering.settings.log and np.nanmin(numbers) > 0
+    kind = "date" if is_date else "log" if logged else "linear"
+    return figure(
+        [trace | {"hoverinfo": "skip"} for trace in traces],
+        110 + 36 * clustering.k,
+        showlegend=False,
+        xaxis={
+            "title": {"text": literal(clustering.columns.titles[name])},
+            "type": kind,
+            "automargin": True,
+        },
+        yaxis=_downward([shortened(title, 48) for title in clustering.titles]),
+    )
+
+
+def _level_bars(clustering: Clustering, profile: Profile) -> go.Figure:
+    lines = profile.lines
+    traces = [
+        {
+            "type": "bar",
+            "name": literal(title, 48),
+            "y": [float(np.nan_to_num(line.values[label])) for line in lines],
+            "marker": {"color": color(label)},
+            "hovertemplate": "%{y:.0%}",
+        }
+        for label, title in enumerate(clustering.titles)
+    ]
+    return figure(
+        traces,
+        380,
+        showlegend=clustering.k <= WRITTEN_CLUSTERS,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis=named_ticks([line.level or "" for line in lines]),
+        yaxis={"title": {"text": "Share of the cluster"}, "tickformat": ".0%", "automargin": True},
+    )
+
+
+def _downward(names: Sequence[str]) -> Spec:
+    return named_ticks(names, width=72) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
+
+
+def _wrapped(text: str, width: int) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(text, width, max_lines=3, placeholder="…")))

@@ -1,0 +1,70 @@
+"""What all figures share: a cluster's colour and symbol, the layout, and literal text."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from kmeans_core.profiling.views import Axis
+from kmeans_core.wording import shortened
+
+# After Okabe and Ito, and Tol: told apart under the common colour blindnesses, on white or black.
+COLORS = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9",
+    "#D55E00", "#8C6BD0", "#B5B020", "#8A8A8A", "#A0524D",
+)  # fmt: skip
+# Past ten clusters the colours repeat with another symbol. All of these exist in 3-D too.
+SYMBOLS = ("circle", "square", "diamond", "circle-open", "square-open", "diamond-open")
+NEUTRAL = "#808495"
+CONFIG = {"displaylogo": False, "showSendToCloud": False}
+
+Spec = dict[str, Any]
+
+
+def color(label: int) -> str:
+    return COLORS[label % len(COLORS)]
+
+
+def symbol(label: int) -> str:
+    return SYMBOLS[label // len(COLORS) % len(SYMBOLS)]
+
+
+def literal(text: str, width: int = 200) -> str:
+    """Users' text, such that Plotly sees no tag, template field or formula in it."""
+    escaped = html.escape(shortened(text, width), quote=False)
+    return escaped.replace("%{", "&#37;{").replace("$", "&#36;")
+
+
+def figure(traces: Sequence[Spec], height: int, **layout: Any) -> go.Figure:
+    """A figure from plain dictionaries, which skips Plotly's slow checking of each property.
+
+    Nested properties must be written out: {"title": {"text": ...}}, not `title_text`.
+    """
+    shared = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "hoverlabel": {"namelength": -1},
+        "template": {},
+    }
+    return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
+
+
+def axis_layout(axis: Axis) -> Spec:
+    """The layout of one of a view's axes."""
+    layout: Spec = {
+        "title": {"text": literal(axis.title, 70)},
+        "type": axis.kind,
+        "zeroline": False,
+        "automargin": True,
+    }
+    return layout | (named_ticks(axis.ticks, first=1) if axis.ticks else {})
+
+
+def named_ticks(names: Sequence[str], first: int = 0, width: int = 24) -> Spec:
+    """Names at whole-number positions. A category axis would merge names that are cut alike."""
+    return {
+        "tickvals": list(range(first, first + len(names))),
+        "ticktext": [literal(name, width) for name in names],
+        "automargin": True,
+    }

@@ -1,0 +1,191 @@
+"""The scores of a sweep, and what splits from what as k grows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmeans_core.plots.flow import Block, FlowColumn, flow_diagram
+from kmeans_core.plots.style import COLORS, NEUTRAL, color, figure, literal
+from kmeans_core.selection.scores import Silhouettes
+from kmeans_core.selection.sweep import Sweep
+from kmeans_core.selection.table_sweep import TableSweep
+from kmeans_core.wording import number, percent
+
+STEPS = 1_500  # drawn over all the clusters
+THINNEST = 0.3  # of an equal share of the height, so that a tiny cluster can be seen and named
+SPACE = 0.12  # between wedges, in the same unit
+
+
+def silhouette_plot(found: Silhouettes, titles: Sequence[str]) -> go.Figure:
+    k, total = len(titles), found.weights.sum()
+    traces, middles, names, top = [], [], [], 0.0
+    for label in np.unique(found.labels).tolist():
+        members = np.flatnonzero(found.labels == label)
+        members = members[np.argsort(-found.values[members])]
+        values, weights = found.values[members], found.weights[members]
+        mean, height = np.average(values, weights=weights), max(THINNEST, k * weights.sum() / total)
+        edges = np.append(0, np.cumsum(weights)) / weights.sum()
+        if len(values) > (steps := max(8, STEPS // k)):
+            even = np.linspace(0, 1, steps + 1)
+            values, edges = values[np.searchsorted(edges, (even[1:] + even[:-1]) / 2) - 1], even
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "x": [0, *np.repeat(values, 2).round(4).tolist(), 0],
+                "y": np.repeat(top + edges * height, 2).round(4).tolist(),
+                "fill": "toself",
+                "fillcolor": color(label),
+                "line": {"color": color(label), "width": 1},
+                "hoveron": "fills",
+                "hoverinfo": "text",
+                "text": f"{literal(titles[label])}<br>Mean silhouette {mean:.2f}",
+            }
+        )
+        middles.append(top + height / 2)
+        names.append(f"{literal(titles[label], 32)}  <b>{mean:.2f}</b>")
+        top += height + SPACE
+    at_mean = {"x0": found.mean, "x1": found.mean, "yref": "paper", "y0": 0, "y1": 1}
+    label_at = {"x": found.mean, "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
+    return figure(
+        traces,
+        int(np.clip(100 + 36 * top, 340, 1400)),
+        showlegend=False,
+        xaxis={
+            "title": {"text": "Silhouette"},
+            "range": [min(0.0, float(found.values.min())) - 0.03, 1],
+            "automargin": True,
+        },
+        yaxis={
+            "tickvals": middles,
+            "ticktext": names,
+            "range": [top, -SPACE],
+            "showgrid": False,
+            "zeroline": False,
+            "automargin": True,
+        },
+        shapes=[at_mean | {"type": "line", "line": {"color": NEUTRAL, "dash": "dash"}}],
+        annotations=[label_at | {"text": f"Mean {found.mean:.2f}"}],
+    )
+
+
+TICKS = 13  # Up to here every k is named.
+FLOW_STAGES, FLOW_CLUSTERS = 6, 30  # More make a tangle.
+_LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A column of `Sweep.table`, as people read it."""
+
+    title: str
+    hint: str
+    meaning: str
+
+
+GAUGES = {
+    "silhouette": Gauge(
+        "Silhouette",
+        "higher is better",
+        "How much nearer rows are to their own cluster than to the next, from −1 to 1.",
+    ),
+    "cost": Gauge(
+        "Cost",
+        "find the elbow",
+        "What k-means lowers. It falls as k grows, so look for where the fall flattens.",
+    ),
+    "variance_explained": Gauge(
+        "Variance explained",
+        "find the elbow",
+        "The share of the rows' spread that lies between the clusters. Euclidean by nature.",
+    ),
+    "calinski_harabasz": Gauge(
+        "Calinski-Harabasz",
+        "higher is better",
+        "The spread between clusters against that within, allowing for k. Euclidean by nature.",
+    ),
+    "davies_bouldin": Gauge(
+        "Davies-Bouldin",
+        "lower is better",
+        "How much each cluster resembles its nearest rival. Euclidean by nature.",
+    ),
+    "smallest_cluster": Gauge(
+        "Smallest cluster",
+        "avoid tiny ones",
+        "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
+    ),
+}
+
+
+def splitting_plot(found: TableSweep) -> go.Figure | None:
+    """A few k in a row, around the suggestion. None unless two are small enough to draw."""
+    suggested = found.sweep.suggested
+    drawable = [k for k in found.splits if 1 < k <= FLOW_CLUSTERS]
+    nearest = sorted(drawable, key=lambda k: (k not in found.best_few, abs(k - suggested), k))
+    ks = sorted(nearest[:FLOW_STAGES])
+    if len(ks) < 2 or suggested > FLOW_CLUSTERS:
+        return None
+
+    def column(k: int) -> FlowColumn:
+        blocks = [
+            Block(f"{label + 1} · {name}", name, color(label))
+            for label, name in enumerate(found.splits[k].names)
+        ]
+        return FlowColumn(f"k = {k}" + " ★" * (k == suggested), blocks)
+
+    flows = [found.flow(*pair) for pair in pairwise(ks)]
+    return flow_diagram(list(map(column, ks)), flows, 280 + 20 * ks[-1], untangled=True)
+
+
+def score_plot(sweep: Sweep, column: str) -> go.Figure:
+    """One score against k. A marker's shape is the verdict, and a band marks the suggestion."""
+    table = sweep.table
+    ks, values = table["k"].tolist(), table[column].tolist()
+    share = column == "variance_explained"
+    trace = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": ks,
+        "y": [value if value == value else None for value in values],
+        "hovertext": [
+            f"k = {k}: {percent(value) if share else number(value)}<br>Groups: {level}"
+            for k, value, level in zip(ks, values, table["verdict"], strict=True)
+        ],
+        "hoverinfo": "text",
+        "cliponaxis": False,
+        "line": {"color": NEUTRAL, "width": 1.5},
+        "marker": {
+            "size": 9 if len(ks) <= 2 * TICKS else 6,
+            "symbol": [_LEVEL_SYMBOLS[level] for level in table["verdict"]],
+            "color": [COLORS[1] if k == sweep.suggested else COLORS[4] for k in ks],
+        },
+    }
+    band = {
+        "type": "rect",
+        "x0": sweep.suggested - 0.4,
+        "x1": sweep.suggested + 0.4,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": COLORS[1],
+        "opacity": 0.15,
+        "layer": "below",
+        "line": {"width": 0},
+    }
+    plain = {"automargin": True, "fixedrange": True, "zeroline": False}
+    along = {"title": {"text": "k", "standoff": 10}, "range": [ks[0] - 0.6, ks[-1] + 0.6]}
+    from_zero = column not in ("silhouette", "davies_bouldin", "calinski_harabasz")
+    return figure(
+        [trace],
+        200,
+        margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        hovermode="x",
+        showlegend=False,
+        shapes=[band],
+        xaxis=plain | along | ({"tickvals": ks, "tickangle": 0} if len(ks) <= TICKS else {}),
+        yaxis=plain
+        | {"rangemode": "tozero" if from_zero else "normal", "tickformat": ".0%" if share else ""},
+    )

@@ -1,0 +1,1 @@
+"""What the clusters are: profiles, names, worth, members, rules and the typing tool."""

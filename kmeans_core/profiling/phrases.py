@@ -1,0 +1,159 @@
+"""One line of a profile in words, for a cluster's name and for its card."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kmeans_core.profiling.columns import Form
+from kmeans_core.profiling.profiles import EXTREME, FAINT, NOTABLE, STRONG, Line
+from kmeans_core.tables.titles import shared_ends
+from kmeans_core.tables.traits import name_words
+from kmeans_core.wording import shortened
+
+MOST = 0.5
+LEVEL_WIDTH = 28
+_SINCE = re.compile(r"(?i)(?:days|weeks|months|years|time) since (?:the )?(.+)")
+_BIRTH = re.compile(r"(?i)(year|date)( of)? birth|birth ?(year|date)|dob|born")
+_CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ (),:?-])")
+_COMPARATIVES = {
+    "date": ("earlier", "later"), "year": ("earlier", "later"), "rank": ("better", "worse"),
+}  # fmt: skip
+_COUNT_SIGNS = {"num", "number", "nbr", "n", "cnt"}
+_COUNTED = {
+    "calls", "children", "clicks", "complaints", "employees", "invoices", "items", "logins",
+    "orders", "purchases", "returns", "sessions", "transactions", "trips", "visits",
+}  # fmt: skip
+
+
+class Phrase(NamedTuple):
+    """Words around a subject. Phrases with the same words can share them: "high a and b"."""
+
+    before: str
+    subject: str
+    after: str = ""
+
+
+def name_phrase(line: Line, label: int, title: str) -> Phrase:
+    """Such as "very high income", "few orders" or "price matters: agree"."""
+    above = bool(line.leanings[label] > 0)
+    if line.level is not None and not _is_numbered(line):
+        return Phrase("", title, f": {_answer(line, label, above)}")
+    title, size = _subject(line, title), abs(line.scores[label])
+    if line.form.kind == "rank":
+        if "rank" in title.lower():
+            return Phrase("poor " if above else "good ", title)
+        return Phrase("ranks ", title, " low" if above else " high")
+    if title.lower() == "age" or _BIRTH.fullmatch(title):
+        return Phrase("", "older" if above == (title.lower() == "age") else "younger")
+    if line.form.kind in ("date", "year"):
+        return Phrase("late " if above else "early ", title)
+    very = "very " * bool(size > EXTREME)
+    if since := _SINCE.fullmatch(title):
+        recent = "recent " if 2 * line.values[label] < line.overall else "more recent "
+        long = f"{very}long since " if size > NOTABLE else "longer since "
+        return Phrase(long if above else recent, since[1])
+    if size <= NOTABLE:
+        return Phrase("above-average " if above else "below-average ", title)
+    if line.against is not None and (line.values if above else line.against)[label] <= MOST:
+        return Phrase("higher " if above else "lower ", title)
+    if _is_count(line.column):
+        return Phrase(
+            f"{very}many " if above else f"{very}few ",
+            in_a_sentence(title).removeprefix("number of "),
+        )
+    return Phrase(f"{very}high " if above else f"{very}low ", title)
+
+
+def card_sentence(line: Line, label: int, title: str) -> str:
+    """Such as "Much higher weight: 140 against 60 overall"."""
+    value, overall = line.written(line.values[label]), line.written(line.overall)
+    if line.form.kind == "category":
+        level = shortened(line.level or "", 40)
+        verb = " " if title.endswith("?") else " is "
+        return f"{capitalized(title)}{verb}{level}: {value} against {overall} overall"
+    if line.level is not None:
+        answer = f"answer {line.level}" if _is_numbered(line) else line.level
+        colon = "" if title.endswith("?") else ":"
+        return f"{capitalized(title)}{colon} {value} {answer}, against {overall} overall"
+    title, figures = _subject(line, title), f"{value} against {overall} overall"
+    if abs(line.leanings[label]) <= FAINT:
+        return f"Near-average {title}: {figures}"
+    if _BIRTH.fullmatch(title):
+        return f"{'Younger' if line.leanings[label] > 0 else 'Older'}: born {figures}"
+    lower, higher = _COMPARATIVES.get(line.form.kind, ("lower", "higher"))
+    much = "much "
+    if line.form.kind == "number" and (_is_count(line.column) or _SINCE.fullmatch(title)):
+        much, lower, higher, title = "far ", "fewer", "more", title.removeprefix("number of ")
+    direction = much * bool(abs(line.scores[label]) > STRONG)
+    direction += higher if line.leanings[label] > 0 else lower
+    best = " (1 is best)" * (line.form.kind == "rank")
+    return f"{capitalized(direction)} {measured(line.form, title)}: {figures}{best}"
+
+
+def measured(form: Form, title: str) -> str:
+    """What a column's numbers are, which a ranked item's name leaves unsaid."""
+    return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
+
+
+def capitalized(text: str) -> str:
+    """With a capital, unless its first word has its own way with them, as "pH" has."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+def in_a_sentence(title: str) -> str:
+    """A measure's name without the capitals of a heading. "GDP" keeps its own."""
+    return _CAPITALIZED.sub(lambda word: word[0].lower(), title)
+
+
+def joined(phrases: Sequence[Phrase]) -> str:
+    """Such as "Many web and store purchases, low income"."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for before, subject, after in phrases:
+        subjects.setdefault((before, after), []).append(subject)
+    parts, said = [], None
+    for (before, after), own in subjects.items():
+        parts.append(f"{before * (before != said)}{_listed(own)}{after}")
+        said = before
+    return capitalized(("; " if re.search("[:,]", "".join(parts)) else ", ").join(parts))
+
+
+def _listed(subjects: Sequence[str]) -> str:
+    """A word that all begin or end with is said once."""
+    words = [subject.split() for subject in subjects]
+    start, end = shared_ends(words)
+    if len(words) > 1 and not any(re.search(r"[A-Z…]", subject) for subject in subjects):
+        words = [own[start * (at > 0) :] for at, own in enumerate(words)]
+        words = [*(own[: len(own) - end] for own in words[:-1]), words[-1]]
+    *first, last = map(" ".join, words)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _answer(line: Line, label: int, above: bool) -> str:
+    """An answer stands bare only if most of the cluster gives it."""
+    level, share = line.level or "", line.values[label]
+    if above and share > MOST:
+        return shortened(level, LEVEL_WIDTH)
+    if not above and line.form.kind == "yes/no":
+        return "no" if share < MOST else "more often no"
+    if not above and line.against is not None and line.against[label] > MOST:
+        return shortened(line.form.ends[0], LEVEL_WIDTH)
+    degree = "more" if above else "less"
+    if level == "agree":
+        return f"agree {degree}"
+    is_gist = line.form.kind == "scale" and level.islower() and " " not in level
+    return f"{degree} {'' if is_gist else 'often '}{shortened(level, LEVEL_WIDTH)}"
+
+
+def _is_numbered(line: Line) -> bool:
+    return line.form.kind == "scale" and line.form.answers[0] == "1"
+
+
+def _is_count(column: str) -> bool:
+    words = name_words(column)
+    is_plural = words[-1].endswith("s") or not _COUNTED.isdisjoint(words)
+    return words[-1] in _COUNTED or (words[0] in _COUNT_SIGNS and is_plural)
+
+
+def _subject(line: Line, title: str) -> str:
+    """What is rated or ranked may well be a proper name, and keeps its capitals."""
+    return title if line.form.kind in ("scale", "rank") else in_a_sentence(title)

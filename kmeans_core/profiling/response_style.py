@@ -1,0 +1,104 @@
+"""How people use a rating scale, as opposed to what they rate: high, low, or all alike."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.wording import counted, percent
+
+FEWEST_ITEMS = 5
+LONGEST_SCALE = 10
+# One answer to fewer questions than this is often what someone means.
+STRAIGHT_ITEMS = 8
+# Clusters reflect the level if they explain this much of it, and one leans one way on most items.
+LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
+
+
+@dataclass(frozen=True)
+class LevelFinding:
+    items: tuple[str, ...]
+    explained: float  # the share of the variance in the rows' mean rating
+    label: int  # the cluster that leans one way most often
+    leaning: int  # on how many items: above zero if it is above average on them
+
+    @property
+    def sentence(self) -> str:
+        way = "above" if self.leaning > 0 else "below"
+        return (
+            "These clusters largely reflect how high people rate everything: cluster "
+            f"{self.label + 1} is {way} average on {abs(self.leaning)} of {len(self.items)} "
+            f"ratings, and the clusters explain {percent(self.explained)} of the variance in "
+            "people's mean rating."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """The features that share the commonest short scale, with their answers at the first points."""
+
+    items: tuple[str, ...]
+    answers: Floats  # (points, items)
+    straight: Integers  # the rows that count and gave one answer throughout
+
+    @classmethod
+    def of(cls, matrix: Matrix, columns: ProfiledColumns) -> "Ratings":
+        names = [name for name, own in columns.features.items() if own.is_numeric]
+        names = [n for n in names if columns.form(n).kind != "rank"] * (len(names) >= FEWEST_ITEMS)
+        read = {name: columns.read(name, matrix.point_rows[:SAMPLE]).numbers for name in names}
+        tops = {name: top for name, own in read.items() if (top := _top(own))}
+        top = max(tops.values(), key=Counter(tops.values()).__getitem__, default=0)
+        items = tuple(name for name in tops if 0 <= top - tops[name] <= (top > 4))
+        if len(items) < FEWEST_ITEMS:
+            return cls((), np.empty((0, 0)), np.empty(0, np.intp))
+        answers = np.column_stack([read[name] for name in items])
+        return cls(items, answers, _straight_liners(matrix, columns, items))
+
+    @property
+    def straight_sentence(self) -> str:
+        rows = counted(len(self.straight), "row")
+        return f"{rows} gave one and the same answer throughout the {len(self.items)} ratings."
+
+    def level(self, labels: Integers, weights: Floats, k: int) -> LevelFinding | None:
+        """`labels` and `weights` have one entry a point."""
+        if not self.items or k < 2:
+            return None
+        present = ~np.isnan(self.answers)
+        answers, count = np.where(present, self.answers, 0), len(present)
+        members = np.eye(k)[labels[:count]].T * weights[:count] * present.any(axis=1)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            total = members.sum(axis=0)
+            gaps = members @ answers / (members @ present) - total @ answers / (total @ present)
+            levels = answers.sum(axis=1) / present.sum(axis=1).clip(min=1)
+            levels -= total @ levels / total.sum()
+            between = np.nansum((members @ levels) ** 2 / members.sum(axis=1))
+            explained = float(between / (total @ levels**2))
+        leanings = np.concatenate([(gaps > 0).sum(axis=1), -(gaps < 0).sum(axis=1)])
+        at = int(abs(leanings).argmax())
+        if explained >= LEVEL_SHARE and abs(leanings[at]) >= LEANING_SHARE * len(self.items):
+            return LevelFinding(self.items, explained, at % k, int(leanings[at]))
+        return None
+
+
+def _top(answers: Floats) -> int:
+    """The highest answer if they lie on a short scale of whole numbers, and otherwise 0."""
+    low, high = np.fmin.reduce(answers), np.fmax.reduce(answers)
+    is_scale = 2 <= high - low <= LONGEST_SCALE >= high and not (answers % 1 > 0).any()
+    return int(high) if is_scale else 0
+
+
+def _straight_liners(matrix: Matrix, columns: ProfiledColumns, items: tuple[str, ...]) -> Integers:
+    """Most rows are ruled out by the first few items, and the rest are not read for them."""
+    rows = np.flatnonzero(matrix.screening.kept & (len(items) >= STRAIGHT_ITEMS))
+    first, given = np.full(len(rows), np.nan), np.zeros(len(rows))
+    for name in items:
+        if not len(rows):
+            break
+        answers = columns.read(name, rows).numbers
+        first, given = np.where(given, first, answers), given + ~np.isnan(answers)
+        same = ~(abs(answers - first) > 0)
+        rows, first, given = rows[same], first[same], given[same]
+    return rows[given >= STRAIGHT_ITEMS]

@@ -1,0 +1,178 @@
+"""A fit's clusters as the analyst knows them: named, profiled and judged."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.model.fitting import start_points
+from kmeans_core.model.model import Model
+from kmeans_core.model.placement import names_beside_added
+from kmeans_core.model.table_fit import TableFit
+from kmeans_core.profiling.columns import ProfiledColumns
+from kmeans_core.profiling.names import DefaultName, default_names
+from kmeans_core.profiling.peers import PEERS, Peers, nearest_rows
+from kmeans_core.profiling.phrases import measured
+from kmeans_core.profiling.profiles import Groups
+from kmeans_core.profiling.response_style import LevelFinding, Ratings
+from kmeans_core.profiling.rules import RuleFinder, ShortRule
+from kmeans_core.profiling.typing_tool import TypingTool, typing_tool
+from kmeans_core.profiling.worth import Worth, worth_of
+from kmeans_core.progress import Progress, silent
+from kmeans_core.selection.review import Review, review_of
+from kmeans_core.selection.verdict import Level
+from kmeans_core.tables.statistics import Floats, group_centers, group_tallies
+from kmeans_core.tables.values import dates_from
+
+RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried in a rule.
+
+
+@dataclass(frozen=True, eq=False)
+class Segments(TableFit):
+    given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
+
+    @property
+    def columns(self) -> ProfiledColumns:
+        matrix = self.matrix
+        return matrix.memo.get("columns", lambda: ProfiledColumns(matrix.table, matrix.pipeline))
+
+    @cached_property
+    def groups(self) -> Groups:
+        """A label and a weight for every row; rows that are left out weigh nothing."""
+        labels, weights = self.placement.labels, self.matrix.row_weights
+        if labels.min() < 0:
+            labels, weights = labels.clip(min=0), weights * (labels >= 0)
+        return Groups(labels, weights, self.k)
+
+    @property
+    def default_names(self) -> tuple[DefaultName, ...]:
+        given = self.matrix, self.columns, self.nearest.labels, self.sizes
+        return self.memo.get("names", lambda: default_names(*given, self.settings.center_type))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        defaults = enumerate(self.default_names)
+        return tuple(self.given_names.get(label) or name.text for label, name in defaults)
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """Each cluster's number and name, as charts and tables head it."""
+        return tuple(f"{number} · {name}" for number, name in enumerate(self.names, 1))
+
+    def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
+        """A short rule for each cluster, or for those with these `labels`, counted from 0."""
+        finder = self.memo.get("rules", self._rule_finder)
+        return finder.rules(range(self.k) if labels is None else labels)
+
+    def typing_tool(self, n: int | None = None, *, progress: Progress = silent) -> TypingTool:
+        """Places rows by the best `n` features alone; by default, the fewest that do as well."""
+        return typing_tool(self.matrix, self.nearest.labels, self.names, n, self.memo, progress)
+
+    def peers_of(self, row: int, n: int = PEERS) -> Peers:
+        return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)
+
+    @cached_property
+    def valuation(self) -> Worth:
+        weights = self.matrix.row_weights
+        return worth_of(self.columns, self.settings, self.groups, weights, self.sizes)
+
+    @property
+    def worth(self) -> pd.DataFrame:
+        """By cluster: its name, rows and share, its part of each amount, and its outcomes."""
+        lead = pd.DataFrame({"cluster_name": self.names, "cluster_rows": self.counts})
+        figures = pd.concat([lead, self.valuation.figures()], axis=1)
+        return figures.set_axis(pd.RangeIndex(1, self.k + 1, name="cluster"))
+
+    @property
+    def centers(self) -> pd.DataFrame:
+        """By cluster, the members' mean or median in original units, or their commonest level."""
+        return self.memo.get("centers", self._centers).copy()
+
+    @property
+    def center_table(self) -> pd.DataFrame:
+        """`centers`, led by each cluster's number, name and size."""
+        lead = {
+            "cluster": range(1, self.k + 1),
+            "cluster_name": self.names,
+            "cluster_rows": self.counts,
+        }
+        if self.settings.weight:
+            lead["cluster_weight"] = self.sizes
+        centers = self.centers.reset_index(drop=True)
+        centers.columns = names_beside_added(list(centers.columns), list(lead))
+        return pd.concat([pd.DataFrame(lead), centers], axis=1)
+
+    @cached_property
+    def model(self) -> Model:
+        start = start_points(self.matrix, self.settings)
+        return Model(
+            self.settings.without_positions(),
+            self.matrix.pipeline,
+            tuple(map(tuple, self.fit.centers.tolist())),
+            self.names,
+            () if start is None else tuple(map(tuple, start.tolist())),
+            self.memo.get("training", self._training),
+            () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
+        )
+
+    @property
+    def review(self) -> Review:
+        """Whether the split repeats and whether gaps separate it, in full and in words."""
+        return self.memo.get(
+            "review", lambda: review_of(self.matrix, self.settings, np.asarray(self.nearest.labels))
+        )
+
+    @property
+    def verdict(self) -> Level:
+        """Whether gaps separate the clusters: "clear", "weak" or "none"."""
+        return self.review.verdict.level
+
+    @property
+    def stability(self) -> Floats:
+        """Each cluster's mean overlap, from 0 to 1, with its match in redrawn samples."""
+        return self.review.stability.means.copy()
+
+    @property
+    def ratings(self) -> Ratings:
+        """The features on one rating scale, and the rows that gave one answer throughout."""
+        return self.matrix.memo.get("ratings", lambda: Ratings.of(self.matrix, self.columns))
+
+    @property
+    def level_finding(self) -> LevelFinding | None:
+        """Set if the clusters largely reflect how high people rate everything."""
+        if not set(self.settings.center_rows).isdisjoint(self.ratings.items):
+            return None
+        return self.ratings.level(self.nearest.labels, self.matrix.weights, self.k)
+
+    def renamed(self, names: Mapping[int, str]) -> Self:
+        """The same fit with the analyst's names, keyed by cluster number (from 1)."""
+        given = {number - 1: name.strip() for number, name in names.items()}
+        return replace(self, given_names={**self.given_names, **given})
+
+    def _rule_finder(self) -> RuleFinder:
+        words, form = self.columns.words, self.columns.form
+        tried = set(words)
+        if len(words) > RULE_FEATURES:
+            tried = {column for name in self.default_names for column in name.shortlist}
+        titles = {name: measured(form(name), words[name]) for name in words if name in tried}
+        return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
+
+    def _centers(self) -> pd.DataFrame:
+        labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
+        for feature in self.matrix.pipeline.features:
+            values = self.columns.answers(feature.name, None).take(self.matrix.point_rows)
+            if values.levels is None:
+                found = group_centers(
+                    values.numbers, weights, labels, self.k, self.settings.center_type
+                )
+                centers[feature.name] = dates_from(found) if feature.type.kind == "date" else found
+            else:
+                tallies = group_tallies(values.numbers, weights, labels, self.k, len(values.levels))
+                commonest = [values.levels[row.argmax()] if row.any() else None for row in tallies]
+                if feature.type.kind == "boolean":
+                    commonest = pd.array([c and c == "True" for c in commonest], "boolean")
+                centers[feature.name] = commonest
+        return pd.DataFrame(centers, index=pd.RangeIndex(1, self.k + 1, name="cluster"))

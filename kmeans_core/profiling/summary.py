@@ -1,0 +1,111 @@
+"""A clustering in a few sentences, for the page, the exports and the command."""
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.profiling.segments import Segments
+from kmeans_core.selection.best_k import USUAL_KS
+from kmeans_core.selection.row_sample import pick_k
+from kmeans_core.tables.statistics import Floats, group_centers
+from kmeans_core.tables.values import dates_from, values_of
+from kmeans_core.wording import INIT_TITLES, STOP_REASONS, counted, number, percent
+
+SAMPLE = 3_000
+NOTICEABLE = 0.01  # of the range of the clusters' averages
+
+
+def center_points(clustering: Segments) -> Floats:
+    """The fitted centres. One that is only a direction is made as long as its rows are."""
+    centers, matrix = clustering.fit.centers, clustering.matrix
+    metric = clustering.settings.distance
+    if not metric.directional:
+        return centers
+    lengths = np.sqrt(np.nansum(matrix.X[:SAMPLE] ** 2, axis=1))
+    labels, weights = clustering.nearest.labels[:SAMPLE], matrix.weights[:SAMPLE]
+    typical = group_centers(lengths, weights, labels, clustering.k, "mean")
+    typical = np.where(np.isnan(typical), lengths.mean(), typical)
+    return np.asarray(as_compared(centers, metric.name) * typical[:, None])
+
+
+def fitted_centers(clustering: Segments) -> pd.DataFrame | None:
+    """Like `Segments.centers`, for numbers and dates. None if they are those very averages."""
+    pipeline, averages = clustering.matrix.pipeline, clustering.centers
+    decoded, columns, differ = pipeline.decode(center_points(clustering)), {}, False
+    for feature in pipeline.features:
+        if feature.type.kind in ("number", "date") and not (feature.slots or feature.order):
+            fitted, average = decoded[feature.name], values_of(averages[feature.name]).numbers
+            spread = np.fmax.reduce(average) - np.fmin.reduce(average)
+            differ |= bool((abs(fitted - average) > NOTICEABLE * spread + 1e-9 * abs(fitted)).any())
+            columns[feature.name] = dates_from(fitted) if feature.type.kind == "date" else fitted
+    return pd.DataFrame(columns, index=averages.index) if differ else None
+
+
+# Past this many coordinates, trying every k takes longer than all the rest of a report.
+MOST_COORDINATES = 300
+
+
+def why_this_k(clustering: Segments) -> str:
+    """The reason for the suggested k, and whether this is that one."""
+    untried = "No other number was tried for this file; the app's Choose k page compares them."
+    if clustering.matrix.X.shape[1] > MOST_COORDINATES:
+        return untried
+    try:
+        found = clustering.matrix.memo.get(
+            ("suggested k", clustering.settings.metric),
+            lambda: pick_k(clustering.source, clustering.settings),
+        )
+    except InputError:
+        return untried
+    best, tried = found.ranking[0], f"Of {min(USUAL_KS)} to {max(USUAL_KS)} clusters"
+    if best == clustering.k:
+        return f"{tried}, the Workbench suggests {best}. {found.reason}"
+    return (
+        f"The analyst chose {counted(clustering.k, 'cluster')}. {tried}, the Workbench would "
+        f"suggest {best}: {found.reason[0].lower()}{found.reason[1:]}"
+    )
+
+
+def headline(clustering: Segments) -> str:
+    """How many rows fell into how many clusters, on what."""
+    features = [feature.name for feature in clustering.matrix.pipeline.features]
+    basis = " and ".join(features) if len(features) <= 2 else f"{len(features)} features"
+    sizes = [f"{count:,}" for count in clustering.counts.tolist()]
+    spread = ""
+    if 1 < clustering.k <= 6:
+        between = "; " if clustering.counts.max() >= 1000 else ", "  # apart from thousands marks
+        spread = f" of {between.join(sizes[:-1])} and {sizes[-1]}"
+    elif len(set(sizes)) > 1:
+        spread = f" of {clustering.counts.min():,} to {clustering.counts.max():,}"
+    rows = counted(int(clustering.counts.sum()), "row")
+    return f"{rows} in {counted(clustering.k, 'cluster')}{spread}, by {basis}."
+
+
+def cautions(clustering: Segments) -> list[str]:
+    """What a reader of the result must be warned of."""
+    level = clustering.level_finding
+    return [*clustering.warnings, *([level.sentence] if level else [])]
+
+
+def run_account(clustering: Segments) -> str:
+    """The cost, why the run stopped, and what the search gained over the plain run."""
+    fit, settings = clustering.fit, clustering.settings
+    cost = f"Cost {number(fit.cost, 6)} ({settings.distance.cost_meaning})."
+    if settings.set_aside and settings.scale != "none":
+        cost += " The rows that remain are scaled afresh, so it cannot be compared with all rows'."
+    stop = STOP_REASONS[fit.stop]
+    start = "the given centres"
+    if isinstance(settings.init, str) and len(settings.start_rows) < settings.k:
+        start = f"the {INIT_TITLES[settings.init]} start with seed {settings.seed}"
+    plain = f"The plain run from {start} took {counted(fit.plain.n_iter, 'iteration')}"
+    if not settings.search:
+        return f"{cost} {plain}, and stopped because {stop}."
+    if fit.offsets is not None:
+        return f"{cost} It is the lowest that the search found within the size limits."
+    gain = 1 - fit.cost / fit.plain.cost if fit.plain.cost else 0.0
+    outcome = f"cut that by {percent(gain)}" if gain > 1e-9 else "found nothing better"
+    return (
+        f"{cost} {plain} and cost {number(fit.plain.cost, 6)}; the search {outcome}. "
+        f"The last run stopped because {stop}."
+    )

@@ -1,0 +1,144 @@
+"""Where points land in a picture: on chosen features, or on the principal components."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from kmeans_core.metrics import COSINE, metric_named
+from kmeans_core.model.filling import roughly_filled
+from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.titles import as_words
+from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.wording import percent
+
+PROJECTION_CELLS = 2_000_000
+EXACT_SIDE = 400  # Up to here a full eigendecomposition is as quick as the iteration.
+SMALL_CLUSTER_POINTS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """`place` turns prepared coordinates into positions along the axis."""
+
+    title: str
+    place: Callable[[Floats], Floats]
+    kind: Literal["linear", "log", "date"] = "linear"  # dates are in milliseconds
+    ticks: tuple[str, ...] = ()  # for text, the level at 1, 2, 3...
+    feature: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One to three axes. It depends on the matrix alone, so it holds still while fits change."""
+
+    axes: tuple[Axis, ...]
+    center_length: float | None = None  # Under cosine a centre is a direction: draw it this long.
+    explained: float | None = None  # the share of the variation that the components show
+
+    def points(self, X: Floats) -> Floats:
+        """Positions, one column an axis."""
+        return np.column_stack([axis.place(X) for axis in self.axes])
+
+    def centers(self, centers: Floats) -> Floats:
+        if self.center_length is not None:
+            centers = as_compared(centers, COSINE.name) * self.center_length
+        return self.points(centers)
+
+
+def default_view(matrix: Matrix, metric: str) -> View:
+    """One or two measures in their own units; otherwise the first two components."""
+    features = matrix.pipeline.features
+    if len(features) == 1 or len(matrix.pipeline.coordinates) == 2:
+        return feature_view(matrix, metric, [feature.name for feature in features])
+    return component_view(matrix, metric, 2)
+
+
+def feature_view(matrix: Matrix, metric: str, names: Sequence[str]) -> View:
+    features = {feature.name: feature for feature in matrix.pipeline.features}
+    axes = tuple(_feature_axis(matrix, features[name]) for name in names)
+    if not metric_named(metric).directional:
+        return View(axes)
+    return View(axes, float(np.linalg.norm(roughly_filled(matrix)[:1000], axis=1).mean()))
+
+
+def component_view(matrix: Matrix, metric: str, dimensions: int) -> View:
+    mean, directions, shares = matrix.memo.get(
+        ("components", metric), lambda: _components(matrix, metric)
+    )
+
+    titles = matrix.memo.get("axis titles", lambda: as_words(matrix.pipeline.coordinates, 32))
+
+    def axis(rank: int) -> Axis:
+        direction = directions[:, rank]
+        leader = titles[matrix.pipeline.coordinates[direction.argmax()]]
+        return Axis(
+            f"Component {rank + 1} ({percent(shares[rank])}), led by {leader}",
+            lambda X: (as_compared(X, metric) - mean) @ direction,
+        )
+
+    ranks = range(min(dimensions, len(shares)))
+    return View(tuple(map(axis, ranks)), explained=float(shares[:dimensions].sum()))
+
+
+def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
+    """The input rows to draw: all, or about `limit` that keep small clusters in sight.
+
+    `labels` has one entry a point. A sample draws equal rows once.
+    """
+    if len(matrix.row_points) <= limit:
+        return np.flatnonzero(matrix.row_points >= 0)
+    sizes = np.bincount(labels)
+    # The first points are a fair sample; clusters that are thin in it are topped up.
+    wanted = np.minimum(sizes, min(SMALL_CLUSTER_POINTS, max(1, limit // (4 * len(sizes)))))
+    thin = np.flatnonzero(np.bincount(labels[:limit], minlength=len(sizes)) < wanted)
+    rest = limit + np.flatnonzero(np.isin(labels[limit:], thin))
+    extra = [rest[labels[rest] == label][: wanted[label]] for label in thin]
+    return matrix.point_rows.take(np.concatenate([np.arange(min(limit, len(labels))), *extra]))
+
+
+def _feature_axis(matrix: Matrix, feature: Feature) -> Axis:
+    name = feature.name
+
+    def values(X: Floats) -> Floats:
+        return matrix.pipeline.decode(X)[name]
+
+    if feature.slots:
+        return Axis(name, lambda X: np.nan_to_num(values(X)) + 1, "linear", feature.slots, name)
+    if feature.type.kind == "date":
+        return Axis(name, lambda X: values(X) * (SECONDS_A_DAY * 1000), "date", (), name)
+    column = matrix.table.frame[name]
+    positive = feature.log_unit and not feature.order and column[matrix.screening.kept].min() > 0
+    return Axis(name, values, "log" if positive else "linear", feature.order, name)
+
+
+def _components(matrix: Matrix, metric: str) -> tuple[Floats, Floats, Floats]:
+    """The mean, the first three directions (as columns) and each one's share of the variance."""
+    points = max(1000, PROJECTION_CELLS // matrix.X.shape[1])
+    X, weights = as_compared(roughly_filled(matrix)[:points], metric), matrix.weights[:points]
+    weights = weights if weights.any() else np.ones(len(X))
+    mean = np.average(X, axis=0, weights=weights)
+    centred = (X - mean) * np.sqrt(weights / weights.sum())[:, None]
+    centred /= np.abs(centred).max() or 1.0
+    variances, directions = _leading(centred, 3)
+    # A direction's sign is arbitrary: let its strongest feature rise along it.
+    strongest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return mean, directions * np.sign(strongest), variances / (np.vdot(centred, centred) or 1.0)
+
+
+def _leading(A: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of AᵀA, and their vectors as columns."""
+    if A.shape[1] <= EXACT_SIDE:
+        values, vectors = np.linalg.eigh(A.T @ A)
+        return values[::-1][:count].clip(min=0), vectors[:, ::-1][:, :count]
+    if len(A) <= EXACT_SIDE:  # AAᵀ has the same eigenvalues, and is the smaller.
+        basis = np.linalg.qr(A.T @ _leading(A.T, count)[1])[0]
+    else:  # Randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
+        basis = np.random.default_rng(0).normal(size=(A.shape[1], count + 17))
+        for _ in range(7):
+            basis = np.linalg.qr(A.T @ (A @ basis))[0]
+    values, vectors = _leading(A @ basis, count)
+    return values, basis @ vectors

@@ -1,0 +1,1 @@
+"""What each column is, which transforms and k suit a table, and how far to trust a fit."""

@@ -1,0 +1,102 @@
+"""All that is asked of one fit: does it repeat, do gaps separate it, and how does it score?"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_core.memory import Memo
+from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model.fitting import kmeans_for, run_options
+from kmeans_core.model.size_limits import SizeLimits, limited_labels
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.steps.shape import learned_map
+from kmeans_core.progress import Progress, silent
+from kmeans_core.selection.grouping import Grouping
+from kmeans_core.selection.scores import Silhouettes, silhouettes
+from kmeans_core.selection.stability import Refit, Stability, first_draws, resampled
+from kmeans_core.selection.verdict import Verdict, judge
+from kmeans_core.tables.statistics import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Each answer is worked out when first asked for, and once."""
+
+    grouping: Grouping
+    refit: Refit
+    memo: Memo = field(default_factory=Memo)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.grouping)
+
+    @property
+    def stability(self) -> Stability:
+        """The first reading, which has fewer draws where a refit is slow."""
+        return self.stability_after(first_draws(self.grouping))
+
+    def stability_after(self, draws: int, progress: Progress = silent) -> Stability:
+        """From so many draws, of which those made before are not made again."""
+        return resampled(self.grouping, self.refit, draws, progress, self.memo)
+
+    def silhouettes(self, progress: Progress = silent) -> Silhouettes | None:
+        """None if there is only one cluster."""
+        return self.memo.get("silhouettes", lambda: silhouettes(self.grouping, progress))
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """Whether the split repeats, then whether gaps separate it."""
+        if self.grouping.k == 1:
+            return (self.verdict.sentence,)
+        return tuple(f"{found.title}. {found.sentence}" for found in (self.stability, self.verdict))
+
+
+def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
+    """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
+    grouping = Grouping(
+        roughly_filled(matrix),
+        matrix.weights,
+        labels,
+        settings.k,
+        settings.distance,
+        matrix.X if len(matrix.gappy) else None,
+        _rows_of_points(matrix) if settings.weight else matrix.weights,
+        _unmixing(matrix) if settings.distance.learned else None,
+    )
+
+    def refit(points: Floats, weights: Floats, draw: int) -> Integers:
+        if settings.distance.learned:  # The learned space would favour the clusters that made it.
+            points, features = grouping.unmixed(points), matrix.pipeline.features
+            points = points @ learned_map(points, weights, features, settings)
+        options = run_options(matrix, settings)
+        if settings.center_type == "mean" and settings.distance.power == 2:
+            # Turned into their own span, wide points keep their distances in fewer columns.
+            wide = points.shape[1] > 2 * len(points)
+            points = np.asarray(np.linalg.qr(points.T, mode="r")).T if wide else points
+            options["center"] = "mean"
+        fit = kmeans_for(matrix, settings)(
+            points,
+            min(settings.k, len(points)),
+            init=settings.init if isinstance(settings.init, str) else "k-means++",
+            seed=settings.seed + draw,
+            weights=weights,
+            **options,
+        )
+        if settings.limits_sizes:
+            return limited_labels(points, weights, fit, settings, SizeLimits.of(matrix, settings))
+        return fit.labels.astype(np.intp)
+
+    return Review(grouping, refit)
+
+
+def _rows_of_points(matrix: Matrix) -> Floats:
+    counted = matrix.row_points[(matrix.row_points >= 0) & (matrix.row_weights > 0)]
+    return np.bincount(counted, minlength=len(matrix.weights)).astype(float)
+
+
+def _unmixing(matrix: Matrix) -> Floats:
+    width = len(matrix.pipeline.coordinates)
+    corners = matrix.pipeline.unmixed(np.eye(width + 1, width))
+    return np.asarray(corners[:-1] - corners[-1])

@@ -1,0 +1,132 @@
+"""The usual measures of a clustering's quality, with weights as copies."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_core.engine.silhouette import silhouette
+from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.progress import Progress, silent
+from kmeans_core.selection.grouping import Grouping, sample_of
+from kmeans_core.selection.verdict import Verdict
+from kmeans_core.tables.statistics import Floats, Integers
+
+SILHOUETTE_POINTS = 10_000
+# A wide table's sample is smaller. The fewest give the mean to within about 0.005.
+SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
+BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Silhouettes:
+    """The silhouettes of all points or of a sample, with the weight that each stands for."""
+
+    values: Floats
+    weights: Floats
+    labels: Integers
+    sampled: bool
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.values, weights=self.weights))
+
+    @property
+    def misplaced(self) -> float:
+        """The share of rows that are on average nearer another cluster's rows."""
+        return float(np.average(self.values < 0, weights=self.weights))
+
+
+def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes | None:
+    """None if there is only one cluster."""
+    affordable = max(FEWEST_POINTS, SILHOUETTE_CELLS // grouping.X.shape[1])
+    sample = sample_of(grouping, min(SILHOUETTE_POINTS, affordable))
+    labels = grouping.labels[sample.points]
+    if labels[0] == labels[-1]:
+        return None
+    values = silhouette(
+        grouping.X[sample.points],
+        labels,
+        metric=grouping.metric.geometry,
+        weights=sample.copies,
+        progress=progress,
+    )
+    return Silhouettes(values, sample.weights, labels, not sample.whole)
+
+
+def sample_note(points: int) -> str:
+    return (
+        f"Silhouettes are estimated from a sample of about {round(points, -2):,} rows that holds "
+        "every cluster, weighted back to the whole table."
+    )
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """The scores that are Euclidean by nature: they measure from each cluster's mean."""
+
+    variance_explained: float
+    calinski_harabasz: float
+    davies_bouldin: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """The figures of one k's fit."""
+
+    k: int
+    cost: float
+    silhouette: float  # NaN for one cluster
+    dispersion: Dispersion
+    smallest: float  # the size of the smallest cluster
+    smallest_share: float
+    verdict: Verdict
+    sampled_points: int | None  # behind the silhouette, unless it is exact
+
+
+def dispersion(grouping: Grouping, view: Floats | None = None) -> Dispersion:
+    """From all the points, or from X @ `view`. A score that is not defined is NaN."""
+    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k).astype(float)
+    k, total = np.count_nonzero(sizes), sizes.sum()
+    if k < 2:
+        return Dispersion(0.0, math.nan, math.nan)
+    means, within, radii = _about_means(grouping, sizes, view)
+    means, radii, sizes = means[sizes > 0], radii[sizes > 0], sizes[sizes > 0]
+    between = float(sizes @ ((means - sizes @ means / total) ** 2).sum(axis=1))
+    apart = np.array([np.linalg.norm(means - mean, axis=1) for mean in means])
+    likeness = (radii[:, None] + radii) / np.where(apart > 0, apart, np.inf)
+    defined = within > 1e-24 * between and total > k
+    return Dispersion(
+        between / (between + within) if between else 0.0,
+        float(between / within * (total - k) / (k - 1)) if defined else math.nan,
+        float(likeness.max(axis=1).mean()),
+    )
+
+
+def _about_means(
+    grouping: Grouping, sizes: Floats, view: Floats | None
+) -> tuple[Floats, float, Floats]:
+    """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
+    k, (n, width) = grouping.k, grouping.X.shape
+    step = max(256, BLOCK_CELLS // max(width, k))
+
+    def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
+        for own in (slice(at, at + step) for at in range(0, n, step)):
+            rows = as_compared(grouping.X[own], grouping.metric.name)
+            rows = rows if view is None else rows @ view
+            yield rows, grouping.labels[own], grouping.weights[own]
+
+    origin, divisors = next(blocks())[0][0], np.where(sizes > 0, sizes, 1)
+    sums, radii, within = np.zeros((k, width)), np.zeros(k), 0.0
+    for rows, labels, weights in blocks():
+        members = np.zeros((k, len(rows)))
+        members[labels, np.arange(len(rows))] = weights
+        sums += members @ (rows - origin)
+    means = origin + sums / divisors[:, None]
+    for rows, labels, weights in blocks():
+        offsets = rows - means.take(labels, axis=0)
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        within += float(np.einsum("i,i", squares, weights))
+        radii += np.bincount(labels, np.sqrt(squares) * weights, k)
+    return means, within, radii / divisors

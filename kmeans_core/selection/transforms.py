@@ -1,0 +1,88 @@
+"""The first guess at which features to log, and which to cap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.steps.log import log_unit
+from kmeans_core.selection.choices import Choice
+from kmeans_core.selection.row_sample import RowSample
+from kmeans_core.tables.statistics import DEVIATIONS, TRIM, Floats, usual_range
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import Values, signed_log, values_of
+from kmeans_core.wording import number
+
+SKEWED, LEANING = 1.0, 0.5  # Bulmer's bounds for a high and a moderate skewness
+LOG_ROWS, CAP_ROWS = 20, 10  # Among fewer, a tail or an outlier cannot be told from a group.
+FEWEST_VALUES = 8  # A short scale has no tail, however its answers lean.
+SPAN = 3  # Where the largest amounts are under this many times the smallest, a log changes little.
+LARGEST_RATIO = 1e300  # of an amount to the log's unit, past which it would overflow
+REFUNDS = 0.05  # An amount may have this share of its values below zero.
+NAMES_SHOWN = 3
+
+
+def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
+    """Amounts with a long upper tail. If one has it, all that lean that way are treated alike."""
+    skews = {}
+    for name, values in _columns(sample, settings, LOG_ROWS):
+        is_amount = np.mean(values < 0) <= REFUNDS and len(np.unique(values)) >= FEWEST_VALUES
+        low, high = np.quantile(values, [TRIM, 1 - TRIM], method="nearest")
+        if is_amount and high > SPAN * low and (skew := _skewness(values)) > LEANING:
+            unit = log_unit(Values(values), np.ones(len(values)))
+            if (
+                values[-1] / LARGEST_RATIO < unit
+                and abs(_skewness(signed_log(values, unit))) < skew
+            ):
+                skews[name] = skew
+    # The skewness of n values is uncertain by the root of 6 / n, and more if there is any.
+    if max(skews.values(), default=0) <= SKEWED + np.sqrt(6 / len(sample.table.frame)):
+        return None
+    names = tuple(skews)
+    reason = "A few large values would decide the clusters, so rows are compared by ratios."
+    return Choice(f"Logs of {quoted(names, NAMES_SHOWN)}", reason, "--no-log", {"log": names})
+
+
+def cap_choice(sample: RowSample, settings: Settings) -> Choice | None:
+    """Features with a value, in any row that counts, farther out than a bell curve would put it."""
+    farthest = np.sqrt(2 * np.log(np.count_nonzero(sample.kept) + 1)) + 0.5  # in deviations
+    found: dict[str, tuple[float, float]] = {}  # how far past its range, and the value
+    for name, values in _columns(sample, settings, CAP_ROWS):
+        every = values_of(sample.whole.frame[name]).numbers
+        every = every if sample.kept.all() else every[sample.kept]
+        ends = written = np.array([np.fmin.reduce(every), np.fmax.reduce(every)])
+        if name in settings.log and (unit := log_unit(Values(values), np.ones(len(values)))):
+            values, ends = signed_log(values, unit), signed_log(ends, unit)
+        if usual := usual_range(values, np.ones(len(values))):
+            low, high = usual
+            out = DEVIATIONS * np.abs(ends / 2 - low / 4 - high / 4) / (high / 4 - low / 4)
+            if out.max() > max(farthest, DEVIATIONS + 1e-6):
+                found[name] = out.max(), written[out.argmax()]
+    if not (names := tuple(found)):
+        return None
+    worst = max(found, key=found.__getitem__)
+    return Choice(
+        f"Extreme values of {quoted(names, NAMES_SHOWN)} pulled in",
+        f"{quoted([worst])} reaches {number(found[worst][1], 6)}. Such values count as three "
+        "standard deviations out, so that a few rows or a typing error cannot take a cluster.",
+        "--no-cap",
+        {"cap": names},
+    )
+
+
+def _columns(sample: RowSample, settings: Settings, fewest: int) -> Iterator[tuple[str, Floats]]:
+    """The sampled values of each numeric feature that has enough of them, in rising order."""
+    for name in settings.features:
+        if sample.table.types[name].kind == "number":
+            values = values_of(sample.table.frame[name]).numbers
+            values = np.sort(values[~np.isnan(values)])
+            if len(values) >= fewest:
+                yield name, values
+
+
+def _skewness(values: Floats) -> float:
+    """With extreme values pulled in, so that one typing error cannot switch a log on."""
+    if not (usual := usual_range(values, np.ones(len(values)), groups=False)):
+        return 0.0
+    kept = values.clip(*usual) / max(map(abs, usual))
+    return float(np.mean(((kept - kept.mean()) / (kept.std() or 1.0)) ** 3))

@@ -1,0 +1,198 @@
+"""Do gaps separate the clusters? They do where the rows thin out between them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from kmeans_core.metrics import EUCLIDEAN, Metric
+from kmeans_core.selection.coarseness import Coarseness, with_levels_merged
+from kmeans_core.selection.grouping import SEED, Grouping
+from kmeans_core.selection.observations import observations
+from kmeans_core.selection.valleys import FEWEST_ROWS, Border, borders
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.wording import VERDICT_TITLES
+
+Level = Literal["clear", "weak", "none"]
+
+SAMPLE_ROWS, SAMPLE_CELLS = (2_000, 6_000), 100_000
+ROWS_A_CLUSTER = 50  # With many clusters, the sample grows.
+ENOUGH_ROWS = 30  # Below this, finding no valley says little.
+# A cluster below this share of the average one, and below these rows, is left untested. Its borders
+# would prove nothing, and might be tested in place of one between larger clusters.
+TINY_SHARE, TELLING_ROWS = 0.15, 8
+VALLEY = 0.25  # the least depth that counts, however many rows make it significant
+GAP, WHOLE_GAP = 0.6, 0.55  # the depth of a clear border, near the line and in all
+SOME_DOUBT, NO_DOUBT = 0.05, 0.002  # that there is any valley
+LIKELY = 0.1  # the doubt that one border may have, once there is a valley somewhere
+# A learned metric seeks out the direction in which noise looks most like groups. Each coordinate
+# that it can turn to multiplies the doubt by this, as measured on noise (benchmarks.choosing).
+LEARNING = 1.8
+# In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
+# of the excesses over n borders is rarely more than the second times the root of n.
+USUAL_DROP, RARE_EXCESS = 1.7, 1.2
+USEFUL = "which can still be a useful way to divide the rows."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    sentence: str
+    groups: int = 1  # how many sets of clusters are parted by valleys that are beyond doubt
+
+    @property
+    def title(self) -> str:
+        return VERDICT_TITLES[self.level]
+
+
+TOO_FEW = Verdict(
+    "none",
+    "There are too few different rows to tell real groups from chance. The clusters may be "
+    f"slices of one cloud, {USEFUL}",
+)
+POPULAR_VALUES = (
+    "The clusters lie apart, but largely because many rows share one value of a feature, such as "
+    "zero or a popular answer. Such features make gaps of their own."
+)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The borders taken together. `doubt` is Simes's p-value, that none of them has a valley."""
+
+    borders: Sequence[Border]
+    real: Sequence[Border]
+    doubt: float
+    suggestive: bool
+
+    @classmethod
+    def of(cls, found: Sequence[Border], grouping: Grouping) -> "_Evidence":
+        learned = grouping.unmixing is not None
+        allowance = LEARNING ** (grouping.X.shape[1] - 1) if learned else 1
+        deep = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
+        doubts = [border.p * allowance * len(found) / rank for rank, border in enumerate(deep, 1)]
+        real = [border for border in deep if border.p * allowance <= LIKELY]
+        # Among directions, or with a learned metric, chance makes valleys too deep for this test.
+        suggestive = not (grouping.metric.directional or learned) and _deep_together(found)
+        return cls(found, real, min(doubts, default=1.0), suggestive)
+
+    @property
+    def level(self) -> Level:
+        if self.doubt > SOME_DOUBT:
+            return "weak" if self.suggestive else "none"
+        gaps = sum(b.depth >= GAP and b.whole_depth >= WHOLE_GAP for b in self.real)
+        misses = len(self.borders) - gaps
+        # Among many borders, one in ten may miss by chance.
+        return "clear" if misses <= len(self.borders) // 10 and self.doubt <= NO_DOUBT else "weak"
+
+    @property
+    def groups(self) -> int:
+        return 1 + len(self.real) if self.doubt <= NO_DOUBT else 1
+
+    @property
+    def strength(self) -> tuple[int, int]:
+        return ("none", "weak", "clear").index(self.level), self.groups
+
+
+def _deep_together(found: Sequence[Border]) -> bool:
+    """Whether the valleys, if none of them is sure, are together deeper than chance makes them.
+
+    The dip test alone misses a thin group beside a dense one, unless there are many rows.
+    """
+    drops = [b.drop if b.depth >= VALLEY else min(b.drop, USUAL_DROP) for b in found]
+    return sum(drops) - USUAL_DROP * len(found) > RARE_EXCESS * math.sqrt(len(found))
+
+
+def judge(grouping: Grouping) -> Verdict:
+    if grouping.k == 1:
+        return Verdict("none", "With one cluster there are no groups to judge.")
+    random = np.random.default_rng(SEED)
+    affordable = int(np.clip(SAMPLE_CELLS // grouping.X.shape[1], *SAMPLE_ROWS))
+    points = observations(grouping, max(affordable, ROWS_A_CLUSTER * grouping.k), random)
+    X, labels = grouping.X[points], grouping.labels[points]
+    fewest = np.clip(TINY_SHARE * len(X) / grouping.k, FEWEST_ROWS, TELLING_ROWS)
+    large = np.bincount(labels, minlength=grouping.k) >= fewest
+    tested, untested = np.flatnonzero(large), _untested(np.flatnonzero(~large).tolist())
+    few = len(X) < max(ENOUGH_ROWS, 2 * FEWEST_ROWS * grouping.k)
+    if len(tested) < 2:
+        return TOO_FEW if few else Verdict("none", f"One cluster has nearly every row.{untested}")
+
+    # An absurd outlier is on no border, and beside its squares the others' would vanish.
+    reaches = np.abs(X).max(axis=1)
+    near = reaches * 1e-6 <= reaches[large[labels]].max()
+    X, labels, mixing = grouping.unmixed(X[near]), labels[near], None
+    if grouping.unmixing is None:
+        X = with_levels_merged(X, labels, grouping.k)
+    else:
+        mixing = np.linalg.inv(grouping.unmixing)
+
+    def weigh(values: Floats, metric: Metric = grouping.metric) -> _Evidence:
+        values = values if mixing is None else values @ mixing
+        return _Evidence.of(borders(values, labels, tested, metric), grouping)
+
+    coarseness = Coarseness.of(X)
+    filled, piled = coarseness.filled(random), coarseness.has_popular_values
+    evidence = weigh(filled)
+    if grouping.metric.directional and evidence.level != "none" and X.min() >= 0:
+        ratios = weigh(_log_ratios(filled), EUCLIDEAN)
+        evidence = min(evidence, ratios, key=lambda trial: trial.strength)
+    if piled and evidence.level != "none":
+        trials = map(weigh, coarseness.evened(filled, random))
+        evened = next(trials)
+        if evened.strength < evidence.strength:
+            evened = max([evened, *trials], key=lambda trial: trial.strength)
+        if evidence.level == "clear" and evened.level == "weak":
+            return Verdict("weak", POPULAR_VALUES, evened.groups)
+        evidence = min(evidence, evened, key=lambda trial: trial.strength)
+
+    if evidence.level == "none":
+        return TOO_FEW if few else _one_cloud(bool(piled or coarseness.categories), untested)
+    if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
+        return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
+    return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
+
+
+def _log_ratios(amounts: Floats) -> Floats:
+    """Aitchison's view of proportions. As directions, skewed amounts crowd along each axis."""
+    amounts = np.abs(amounts)
+    logs = np.log(amounts + 0.1 * np.median(amounts, axis=0) + 1e-3 * amounts.mean())
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
+
+def _one_cloud(coarse: bool, untested: str) -> Verdict:
+    own = ", beyond the gaps that categories and repeated values make by themselves" * coarse
+    which = "the larger" if untested else "these"
+    return Verdict(
+        "none",
+        f"The rows do not thin out measurably between {which} clusters{own}. They are slices of "
+        f"one cloud, {USEFUL}{untested}",
+    )
+
+
+def _account(evidence: _Evidence) -> str:
+    joined = sorted(border.labels for border in evidence.borders if border not in evidence.real)
+    pairs = [f"{a + 1} and {b + 1}" for a, b in joined]
+    if len(pairs) > 3:
+        pairs[2:] = [f"{len(pairs) - 2} other pairs"]
+    exceptions = "clusters " + ", or ".join(pairs)
+    if evidence.level == "clear":
+        but = f", though not between {exceptions}" if joined else ""
+        return f"The groups are real: the rows thin out sharply between neighbours{but}."
+    if evidence.doubt > NO_DOUBT:
+        where = "some of the" if joined and evidence.borders[1:] else "the"
+        return f"The rows seem to thin out between {where} clusters, but that could be chance."
+    if joined:
+        return (
+            f"Only some of the clusters stand apart: the rows thin out at {len(evidence.real)} of "
+            f"{len(evidence.borders)} borders, but not measurably between {exceptions}."
+        )
+    return "The groups are real but overlap: the rows thin out between them, with no clean gap."
+
+
+def _untested(small: Sequence[int]) -> str:
+    if not small:
+        return ""
+    which = f"{len(small)} clusters are" if small[1:] else f"Cluster {small[0] + 1} is"
+    return f" {which} too small a part of the table to tell a group from outliers."

@@ -1,0 +1,135 @@
+"""Running starts on equal terms."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import takewhile
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_core.engine import INITS, Fit, Init, kmeans, warm_up
+from kmeans_core.engine.options import as_matrix, as_weights, check_option, check_whole
+from kmeans_core.errors import InputError
+from kmeans_core.memory import Memo
+from kmeans_core.metrics import Center, MetricName
+from kmeans_core.model.fitting import fit_matrix
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.preprocessing.settings import RunOptions, Settings
+from kmeans_core.progress import Progress, silent
+from kmeans_core.starts.comparison import Comparison, TrialRun
+from kmeans_core.threads import run_side_by_side
+from kmeans_core.workspace import Workspace
+
+DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
+DEFAULT_SEEDS = 30
+
+_compile_once = cache(warm_up)
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a run begins: on `rows` (positions in the table) first, then where `init` picks."""
+
+    init: Init
+    seed: int = 0
+    rows: tuple[int, ...] = ()
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings whose fit is this very run."""
+        rows = self.rows[: settings.k]
+        return replace(settings, init=self.init, seed=self.seed, start_rows=rows, search=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Runs that differ in their start alone. No run is made twice."""
+
+    fit: Callable[[Start, Progress], Fit]
+    runs: dict[Start, TrialRun] = field(default_factory=dict)
+
+    def compare(
+        self, inits: Iterable[Init], seeds: Iterable[int], progress: Progress = silent
+    ) -> Comparison:
+        inits, seeds = tuple(inits), tuple(seeds)
+        # Starts take turns, so that a busy moment on the computer slows them all alike.
+        wanted = [Start(init, seed) for seed in seeds for init in inits]
+        if missing := [start for start in wanted if start not in self.runs]:
+            _compile_once()
+            run_side_by_side([partial(self._run, start) for start in missing], progress)
+        return self._gathered(inits, seeds)
+
+    def so_far(self, inits: Sequence[Init], seeds: Iterable[int]) -> Comparison | None:
+        """While `compare` is at work: the first seeds, for which every start has finished."""
+        done = list(takewhile(lambda s: all(Start(i, s) in self.runs for i in inits), seeds))
+        return self._gathered(inits, done) if done else None
+
+    def _gathered(self, inits: Sequence[Init], seeds: Sequence[int]) -> Comparison:
+        return Comparison({i: tuple(self.runs[Start(i, seed)] for seed in seeds) for i in inits})
+
+    def _run(self, start: Start, progress: Progress) -> None:
+        self.run(start, progress)  # Its fit, which has an entry for every row, is not kept.
+
+    def run(self, start: Start, progress: Progress) -> Fit:
+        """One run, whose figures are kept for `compare`."""
+        began = time.perf_counter()
+        fit = self.fit(start, progress)
+        seconds = time.perf_counter() - began
+        costs = np.array([step.cost for step in fit.history])
+        self.runs.setdefault(start, TrialRun(start.init, start.seed, costs, seconds, fit.converged))
+        progress(1.0)
+        return fit
+
+
+def compare_inits(
+    X: ArrayLike,
+    k: int,
+    *,
+    inits: Iterable[Init] = DEFAULT_INITS,
+    seeds: Iterable[int] | int = range(DEFAULT_SEEDS),
+    metric: MetricName = "euclidean",
+    center: Center | None = None,
+    max_iter: int = 300,
+    tol: float = 0.0,
+    weights: ArrayLike | None = None,
+    search: bool = False,
+    progress: Progress = silent,
+) -> Comparison:
+    """Run each start once a seed, on the same rows X (n, d) and under the same stopping rule.
+
+    Each run is that of `kmeans(X, k, init=init, seed=seed, search=False)`. `seeds` may be a
+    count. Runs share the computer's cores, one core a run, and compilation is not timed.
+    """
+    if search:
+        raise InputError("A search would hide what the start did. Compare with search=False.")
+    starts: list[Init] = []
+    for init in [inits] if isinstance(inits, str) else inits:
+        check_option("init", init, INITS)
+        starts.append(INITS[INITS.index(init)])
+    if not isinstance(seeds, Iterable):
+        check_whole("seeds", seeds, 1)
+    numbers = list(seeds if isinstance(seeds, Iterable) else range(seeds))
+    for seed in numbers:
+        check_whole("Each seed", seed, 0)
+    if not (starts and numbers):
+        raise InputError("A comparison needs at least one start in inits and one seed in seeds.")
+    rows = as_matrix(X)
+    counts = None if weights is None else as_weights(weights, len(rows))
+    options = RunOptions(metric=metric, center=center, max_iter=max_iter, tol=tol)
+    plain = partial(kmeans, rows, k, weights=counts, search=False, **options)
+    trial = Trial(lambda start, report: plain(init=start.init, seed=start.seed, progress=report))
+    return trial.compare(dict.fromkeys(starts), dict.fromkeys(map(int, numbers)), progress)
+
+
+def trial_of(matrix: Matrix, settings: Settings) -> Trial:
+    """The trial of a prepared table. Its runs are the Cluster page's own fits, without a search."""
+    shared = replace(Start("random").applied_to(settings), labels=(), center=settings.center_type)
+    runs: dict[Start, TrialRun] = matrix.memo.get("trials", lambda: Memo(16)).get(shared, dict)
+    return Trial(lambda start, report: fit_matrix(matrix, start.applied_to(shared), report), runs)
+
+
+def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
+    """What the default search reaches."""
+    default = replace(settings, init="k-means++", start_rows=(), search=True)
+    return workspace.fitted(default, progress).fit.cost

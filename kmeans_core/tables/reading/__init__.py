@@ -1,0 +1,6 @@
+"""Reading a file, as people save it, into a Table."""
+
+from kmeans_core.tables.reading.conforming import column_as
+from kmeans_core.tables.reading.read import read_table
+
+__all__ = ["column_as", "read_table"]

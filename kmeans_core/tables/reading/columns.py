@@ -1,0 +1,202 @@
+"""Typing all the columns of a table, so that the clear ones settle the ambiguous ones."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.reading.grid import Body, Grid
+from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
+from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks, name_rows
+from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
+from kmeans_core.tables.table import Kind, quoted
+from kmeans_core.threads import run_parallel
+from kmeans_core.wording import counted
+
+KIND_NAMES = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "text"}
+# Below this many rows, threads cost more than they save.
+THREADED_ROWS = 20_000
+WRITTEN_BLANK = re.compile(r"(?i)#?n/?a|<na>|nan|null|\\n|\?")
+CODE = r"^[A-Z]{2,5}$"
+WHOLE = r"^\s*-?[1-9]\d*\s*$"
+
+
+@dataclass(frozen=True)
+class TypedColumns:
+    columns: dict[str, Typed]
+    decimal: str
+    # Columns whose decimal mark or day order nothing in the file settles.
+    unsure: frozenset[str]
+
+
+def type_columns(
+    body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
+) -> TypedColumns:
+    def read(name: str, conventions: Conventions) -> Typed:
+        column = replace(body.column(name), name=name)
+        given = kinds.get(name)
+        typed = read_as(column, given, conventions) if given else guess(column, conventions)
+        if typed.values is column.written:  # The frame and the cells then share their text.
+            typed.values = body.cells[name]
+        return typed
+
+    names = body.cells.column_names
+    opening = Conventions(decimal or ".", decimal_forced=decimal is not None)
+    if body.cells.num_rows < THREADED_ROWS:
+        columns = {name: read(name, opening) for name in names}
+    else:
+        found = run_parallel(lambda name: read(name, opening), names)
+        columns = dict(zip(names, found, strict=True))
+
+    proven = [typed.type for typed in columns.values() if typed.proven]
+    marks = Counter(found.decimal for found in proven if found.kind == "number")
+    orders = Counter(found.day_first for found in proven if found.kind == "date")
+    if decimal is None:
+        doubts = {
+            name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"
+        }
+        commas = separator == ";" and any("," in doubt for doubt in doubts.values())
+        # A program that writes the fraction 1.200 does not write a bare 950 beside it.
+        points = separator != "," and any(_holds(body, n, r"\.\d\d0", WHOLE) for n in doubts)
+        usual = "," if commas or points else "."
+        decimal = max(marks, key=marks.__getitem__, default=usual)
+    day_first = max(orders, key=orders.__getitem__, default=decimal == "," or separator == ";")
+    settled = replace(opening, decimal=decimal, day_first=day_first)
+
+    unsure = set()
+    for name, typed in columns.items():
+        is_date = typed.type.kind == "date"
+        if typed.doubt and (day_first if is_date else decimal != opening.decimal):
+            typed = columns[name] = read(name, settled)
+        if not typed.proven and not is_date:
+            typed.type = replace(typed.type, decimal=decimal)
+        is_open = len(orders) != 1 if is_date else len(marks) != 1 and not opening.decimal_forced
+        if typed.type.kind == "text" and is_open:
+            unsure.add(name)
+        elif typed.doubt and is_open:
+            if not (separator == "," and decimal == "." and "." in typed.doubt and not is_date):
+                unsure.add(name)
+            if is_date or not _is_customary(typed, body, name, separator):
+                typed.warnings.append(_doubt(typed))
+        elif typed.proven and not is_date and typed.type.decimal == "," != decimal:
+            typed.warnings.append("was read with a decimal comma, unlike the rest of the file")
+    markers = {marker for typed in columns.values() for marker in typed.markers}
+    if blanks := [marker for marker in markers if WRITTEN_BLANK.fullmatch(marker)]:
+        for name, typed in columns.items():
+            if typed.type.kind == "text" and name not in kinds:
+                blank_out(typed, pa.array(blanks, typed.values.type))
+    return TypedColumns(columns, decimal, frozenset(unsure))
+
+
+def blank_out(text: Typed, blanks: pa.Array) -> None:
+    """A program that wrote NA for its missing numbers wrote it for its missing text too."""
+    found = flags(pc.is_in(text.values, blanks))
+    if found.any():
+        rest = only(text.values, ~found)
+        codes = matches(sample(rest), CODE)
+        if not len(codes) or codes.mean() < 0.5:  # Beside US and EU, NA is a place.
+            text.markers, text.values = text.values.filter(found).unique().to_pylist(), rest
+
+
+def _holds(body: Body, name: str, *patterns: str) -> bool:
+    cells = body.column(name).written
+    return all(matches(cells, pattern).any() for pattern in patterns)
+
+
+def _is_customary(typed: Typed, body: Body, name: str, separator: str | None) -> bool:
+    """Whether nobody would mean the other reading: $1,200, or 1.234 among other fractions."""
+    doubt = typed.doubt or ""
+    if typed.type.decimal == "," or separator == ";":
+        return False
+    if "," in doubt:
+        return "$" in doubt or "£" in doubt
+    return separator == "," or not _holds(body, name, WHOLE)
+
+
+def _doubt(typed: Typed) -> str:
+    opening = f"can be read two ways: {quoted([typed.doubt or ''])} was read"
+    if typed.type.kind == "date":
+        order = "day" if typed.type.day_first else "month"
+        return f"{opening} with the {order} first. If that is wrong, save dates like 2024-01-31"
+    role = "decimal mark" if typed.type.decimal in (typed.doubt or "") else "thousands mark"
+    return f"{opening} as having a {role}. If that is wrong, set the decimal mark"
+
+
+def remark_on(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> None:
+    """Say what typing decided, once for all the columns that share a remark."""
+    shared: dict[tuple[str, bool], list[str]] = {}
+    for name, typed in columns.items():
+        for sure, phrases in ((True, typed.notes), (False, typed.warnings)):
+            for phrase in phrases:
+                shared.setdefault((phrase, sure), []).append(name)
+    for (phrase, sure), (name, *others) in shared.items():
+        also = f" The same goes for {quoted(others)}." if others else ""
+        remarks.add(f"Column {quoted([name])} {phrase}.{also}", sure=sure)
+    if marked := [name for name, typed in columns.items() if typed.markers]:
+        markers = dict.fromkeys(marker for name in marked for marker in columns[name].markers)
+        remarks.notes.append(f"{quoted(markers)} in {quoted(marked)} was read as missing.")
+    for name, typed in columns.items():
+        remarks.warnings += stray_warnings(name, typed, body.cells[name], body.rows)
+
+
+def stray_warnings(name: str, typed: Typed, cells: pa.Array, rows: np.ndarray | range) -> list[str]:
+    if len(typed.strays) == 0:
+        return []
+    listed = ", ".join(
+        f"{quoted([cells[int(place)].as_py()])} in {name_rows([rows[place]])}"
+        for place in typed.strays[:ROWS_NAMED]
+    )
+    count = len(typed.strays)
+    more = f" and {count - ROWS_NAMED:,} more" if count > ROWS_NAMED else ""
+    return [
+        f"Column {quoted([name])} has {counted(count, 'cell')} that cannot be read as "
+        f"{KIND_NAMES[typed.type.kind]} and so count{'s' * (count == 1)} as missing: "
+        f"{listed}{more}."
+    ]
+
+
+def to_series(typed: Typed) -> pd.Series:
+    if typed.type.kind == "text":
+        return pd.Series(typed.values, dtype="str")
+    if typed.type.kind == "boolean":
+        return typed.values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    values = typed.values.to_numpy(zero_copy_only=False)
+    if (buffer := typed.values.buffers()[1]) and buffer.is_mutable and not values.flags.writeable:
+        # The values are this column's own, so the frame may write to them without a copy.
+        values = np.frombuffer(buffer, values.dtype, len(values), 8 * typed.values.offset)
+    return pd.Series(np.require(values, requirements="W"), copy=False)
+
+
+def headings(grid: Grid, header_row: int, names: Sequence[str]) -> dict[str, str]:
+    """The file's own heading for each name that differs from it in spacing or accents alone."""
+
+    def key(text: str) -> str:
+        return unicodedata.normalize("NFC", "".join(text.split()))
+
+    row = [column[header_row - 1].as_py() for column in grid.cells.columns] if header_row else []
+    written = {key(heading): heading for heading in reversed(row) if heading}
+    return {name: written[key(name)] for name in set(names) - set(row) if key(name) in written}
+
+
+def sheet_cells(body: Body, columns: Mapping[str, Typed]) -> tuple[pa.Table, dict[str, pa.Array]]:
+    """A sheet's cells, and the numbers that it stores behind those that a format changes.
+
+    A column of nothing but unformatted numbers has those as its cells.
+    """
+    cells, behind = {}, {}
+    for name, typed in columns.items():
+        cells[name], stored = body.cells[name], body.stored.get(name)
+        if stored is None or stored.null_count == len(stored):
+            continue
+        is_bare = typed.type.kind == "number" and not typed.type.unit
+        if is_bare and stored.null_count == cells[name].null_count:
+            cells[name] = typed.values
+        elif flags(pc.not_equal(number_texts(stored), cells[name])).any():
+            behind[name] = stored
+    return pa.table(cells), behind

@@ -1,0 +1,164 @@
+"""Reading a column of a new table as a saved model read the column of that name."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading import units
+from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
+from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, read_as
+from kmeans_core.tables.reading.numbers import BOUND_SIGNS
+from kmeans_core.tables.reading.strings import Typed, holds, number_texts
+from kmeans_core.tables.table import ColumnType, Table, quoted
+from kmeans_core.wording import number
+
+# Bare numbers up to 1 are taken for the fractions of a model's percentages only if there are this
+# many, and the largest then comes within this factor of the model's own. Otherwise it is a guess.
+FRACTION_ROWS, FRACTION_FACTOR = 5, 3
+
+
+def column_as(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, tuple[str, ...]]:
+    """A column in the type and unit that a model stored, and warnings beyond the table's own.
+
+    The stored decimal mark and day order only settle what the file leaves ambiguous.
+    """
+    if name not in table.types:
+        raise InputError(f"The table has no column {quoted([name])}.")
+    values, found, warnings = as_kind(table, name, wanted)
+    if wanted.kind == "number" and wanted.unit is not None:
+        values, phrase = _in_unit(values, found.unit or "", wanted, name)
+        warnings += [f"Column {quoted([name])} {phrase}."] if phrase else []
+    elif wanted.offset is not None and found.offset is not None:
+        values = values + np.timedelta64(wanted.offset - found.offset, "m")
+    if (wanted.labels or wanted.blanks) and not found.labels:
+        values = _decoded(values, wanted)
+    return values, tuple(warnings)
+
+
+def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, ColumnType, list[str]]:
+    """The column as the wanted kind, in its own unit; its type; and warnings."""
+    found, kind = table.types[name], wanted.kind
+    literally = _needs_literal_reading(table, name, wanted)
+    unsettled = name in table.unsure and (
+        (kind == "number" and found.decimal != wanted.decimal)
+        or (kind == "date" and found.day_first != wanted.day_first)
+    )
+    if found.kind == kind and not unsettled and not literally:
+        return table.frame[name], found, []
+    typed = _read_again(table, name, wanted, literally)
+    if kind == "text" and wanted.unit is None and found.unit:
+        blank_out(typed, pa.array(_markers(table), typed.values.type))
+    phrases = []
+    if found.kind != kind:
+        phrases = typed.warnings + (typed.notes if kind == "date" else [])
+    elif unsettled:
+        phrases = [
+            f"was read as in the model's own data, which settles {quoted([typed.doubt or ''])}"
+        ]
+    if literally and found.unit == "%" and name in table.stored:
+        phrases.append(
+            "was read as the workbook stores it, with 5.9% as 0.059, since the model is too old to "
+            "hold units. If it was made from percentages in a text file, make it again"
+        )
+    warnings = [f"Column {quoted([name])} {phrase}." for phrase in phrases]
+    if len(typed.strays) and (found.kind != kind or literally):
+        rows = table.file_rows if table.file_rows is not None else range(1, len(table.frame) + 1)
+        warnings += stray_warnings(name, typed, _written(table, name), rows)
+    return to_series(typed).rename(name), typed.type, warnings
+
+
+def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
+    """Whether the model knows nothing of something that the reader has applied to this column."""
+    found, cells = table.types[name], table.cells[name]
+    if wanted.kind == "date":
+        return wanted.offset is None and found.offset is not None
+    if wanted.unit is not None:
+        return False
+    if name in table.stored and not found.labels:
+        return True
+    is_written = wanted.kind == "number" and cells.type in (pa.string(), pa.large_string())
+    return is_written and (bool(found.unit) or holds(_written(table, name), BOUND_SIGNS))
+
+
+def _markers(table: Table) -> list[str]:
+    """The NA and its like among the numbers and dates that format 1 read as such."""
+    found = set()
+    for name, own in table.types.items():
+        if own.kind != "text" and own.unit not in ("s", "in"):
+            absent = table.frame[name].isna().to_numpy()
+            found |= set(map(str, table.cells[name].filter(absent).drop_null().unique()))
+    return [text.strip() for text in found if WRITTEN_BLANK.fullmatch(text.strip())]
+
+
+def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> Typed:
+    cells, written = table.cells[name], _written(table, name)
+    stored = table.stored.get(name)
+    if stored is not None and literally:
+        written = pc.coalesce(number_texts(stored), written)
+    elif stored is not None and table.types[name].labels and wanted.kind != "text":
+        written = number_texts(stored)
+    elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        stored = cells.combine_chunks().cast(pa.float64(), safe=False)
+    is_open = name in table.unsure or table.source.decimal is None
+    decimal = wanted.decimal if is_open else table.types[name].decimal
+    conventions = Conventions(decimal, wanted.day_first, literal=literally)
+    return read_as(WrittenColumn(written, stored), wanted.kind, conventions)
+
+
+def _written(table: Table, name: str) -> pa.Array:
+    cells = table.cells[name].combine_chunks()
+    if pa.types.is_timestamp(cells.type):
+        return pa.array(cells.to_pandas().astype("str")).cast(pa.string())
+    return number_texts(cells)
+
+
+def _in_unit(values: pd.Series, unit: str, wanted: ColumnType, name: str) -> tuple[pd.Series, str]:
+    """The values in the model's unit, and what to say of it. Bare numbers are in that already."""
+    target = wanted.unit or ""
+    if {unit, target} == {"%", ""}:
+        return _as_share(values, wanted, name)
+    if unit and not target:
+        return values, f"is in {quoted([unit])}, and the model's numbers named no unit"
+    if not unit or unit == target:
+        return values, ""
+    ratio = units.ratio(unit, target)
+    if ratio is None:
+        raise InputError(
+            f"Column {quoted([name])} is in {quoted([unit])}, but the model was made in "
+            f"{quoted([target])}. Convert the column, then assign it again."
+        )
+    if ratio == 1:
+        return values, ""
+    phrase = f"was converted from {quoted([unit])} to the model's {quoted([target])}"
+    return values * ratio + units.shift(unit, target), phrase
+
+
+def _as_share(values: pd.Series, wanted: ColumnType, name: str) -> tuple[pd.Series, str]:
+    """One side wrote 5.9%, and the other a bare number, which may be 5.9 or 0.059."""
+    largest, then = float(values.abs().max()), wanted.largest
+    if not largest > 0 or not then:
+        return values, ""
+    if wanted.unit != "%":
+        if then > 1 or largest < 10 * then:
+            return values, ""
+        return values / 100, "was converted from percentages to the model's fractions"
+    if largest > 1 or 10 * largest > then:
+        return values, ""
+    is_near = then / FRACTION_FACTOR <= 100 * largest <= then * FRACTION_FACTOR
+    if values.count() < FRACTION_ROWS or not is_near:
+        raise InputError(
+            f"Column {quoted([name])} held percentages when the model was made, and here "
+            f"{number(largest)} could mean {number(largest)}% or {number(100 * largest)}%. "
+            "Write the values with a percent sign."
+        )
+    converted = pd.Series(units.as_percentages(values.to_numpy(float)), values.index, name=name)
+    return converted, "holds fractions, which were converted to the model's percentages"
+
+
+def _decoded(values: pd.Series, wanted: ColumnType) -> pd.Series:
+    """A table without labels holds the codes that a labelled file had behind them."""
+    if wanted.kind == "text":
+        return values.mask(values.isin(wanted.blanks)).replace(dict(wanted.labels))
+    return values.mask(values.isin(pd.to_numeric(list(wanted.blanks), errors="coerce")))

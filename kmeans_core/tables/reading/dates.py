@@ -1,0 +1,181 @@
+"""Reading dates, with or without a time of day."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.dtypes import IN_UTC
+from kmeans_core.tables.reading.strings import (
+    Typed,
+    account_for_rest,
+    fields_by_form,
+    flags,
+    matches,
+    sample,
+)
+from kmeans_core.tables.table import ColumnType
+
+MONTHS = (
+    "january januar janvier enero ene",
+    "february februar février febrero",
+    "march märz mrz mars marzo",
+    "april avril abril abr",
+    "may mai mayo",
+    "june juni juin junio",
+    "july juli juillet julio",
+    "august août agosto ago",
+    "september sept septembre septiembre",
+    "october oktober okt octobre octubre",
+    "november novembre noviembre",
+    "december dezember dez décembre diciembre dic",
+)
+MONTH_NUMBERS = {
+    name: number for number, names in enumerate(MONTHS, 1) for name in [names[:3], *names.split()]
+}
+
+NAME = rf"(?P<name>{'|'.join(MONTH_NUMBERS)})\.?"
+YEAR, LONG_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>[12]\d{3})"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*),? )?"
+TIME = (
+    r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    "[ \u202f]?(?P<half>[ap]m)?"
+    r"(?: ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)?"
+    r"(?:(?P<side>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?))?"
+)
+# Hours east of UTC. Any other name of a zone is passed over.
+ZONES = {
+    zone: hours
+    for hours, zones in {
+        -8: "pst",
+        -7: "pdt mst",
+        -6: "mdt cst",
+        -5: "cdt est",
+        -4: "edt",
+        0: "z utc gmt wet",
+        1: "bst west cet",
+        2: "cest eet",
+        3: "eest",
+        9: "jst",
+        10: "aest",
+        11: "aedt",
+    }.items()
+    for zone in zones.split()
+}
+# "first" and "next" are the day and the month, in an order that the column has to show.
+FORMS = tuple(
+    f"(?i)^{form}$"
+    for form in (
+        rf"(?P<year>\d{{4}})[-/.年](?P<month>\d\d?)[-/.月]{DAY}日?{TIME}",
+        rf"(?P<first>\d\d?)[-/](?P<next>\d\d?)[-/]{YEAR}{TIME}",
+        rf"(?P<first>\d\d?)\. ?(?P<next>\d\d?)\. ?{LONG_YEAR}{TIME}",
+        rf"(?P<first>\d\d)\.(?P<next>\d\d)\.(?P<year>\d\d){TIME}",
+        rf"{WEEKDAY}{DAY}\.?[-/ ]?{NAME}[-/, ]*{YEAR}{TIME}",
+        rf"{WEEKDAY}{NAME}[-/ ]{DAY}[-/, ]+{YEAR}{TIME}",
+        rf"{LONG_YEAR}-(?P<month>0[1-9]|1[0-2])",
+        rf"{NAME}[- ]{LONG_YEAR}",
+    )
+)
+DATE = "|".join(f"(?:{form})" for form in FORMS)
+PARTS = ("year", "month", "day", "first", "next", "hour", "minute", "second")
+PIVOT_YEAR = 50  # Two-digit years run from 1950 to 2049.
+STAMP = pa.timestamp("us")
+SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
+
+
+def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) -> Typed:
+    """Read trimmed cells; `day_first` only settles what they leave open.
+
+    Times with one offset keep their clock. With several they become UTC, unless `by_the_clock`.
+    """
+    if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
+        with suppress(pa.ArrowInvalid):
+            return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
+    encoded = cells.dictionary_encode()
+    texts = encoded.dictionary
+    parts = _parts(texts)
+    first, following = parts["first"], parts["next"]
+    for_day = np.count_nonzero((first > 12) & (first <= 31) & (following <= 12))
+    for_month = np.count_nonzero((following > 12) & (following <= 31) & (first <= 12))
+    either = (first <= 12) & (following <= 12) & (first != following)
+    proven, doubt = bool(for_day != for_month), None
+    if proven:
+        day_first = bool(for_day > for_month)
+    elif either.any():
+        doubt = texts[int(either.argmax())].as_py()
+        if "." in doubt[:3]:  # Nobody who writes dates with dots puts the month first.
+            day_first, doubt = True, None
+    ordered = ~np.isnan(first)
+    parts["day"][ordered] = (first if day_first else following)[ordered]
+    parts["month"][ordered] = (following if day_first else first)[ordered]
+    offsets = np.unique(parts["offset"][~(np.isnan(parts["offset"]) | by_the_clock)])
+    offset = None if not len(offsets) else int(offsets[0]) if len(offsets) == 1 else 0
+    stamps = _stamps(parts)
+    if len(offsets) > 1:
+        east = np.nan_to_num(parts["offset"]).astype("timedelta64[m]").astype("timedelta64[us]")
+        stamps = pc.subtract(stamps, east)
+    found = ColumnType("date", day_first=day_first, offset=offset)
+    typed = Typed(stamps.take(encoded.indices), found, proven, doubt)
+    typed.notes += [IN_UTC] * (len(offsets) > 1)
+    return account_for_rest(typed, cells)
+
+
+def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
+    """For a column that must be dates: 2024, 20240131, or a spreadsheet's count of days."""
+    numbers = np.where(np.abs(numbers) < 1e8, numbers, np.nan)
+    parts = {part: np.full(len(numbers), np.nan) for part in PARTS}
+    packed = np.where((numbers >= 1000) & (numbers < 3000), numbers * 10_000 + 101, numbers)
+    packed[(packed < 1e7) | (packed % 1 != 0)] = np.nan
+    parts.update(year=packed // 10_000, month=packed // 100 % 100, day=packed % 100)
+    serial = (numbers >= 3000) & (numbers < 110_000)
+    seconds = np.rint(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
+    return pc.coalesce(_stamps(parts), pa.array(SPREADSHEET_EPOCH + seconds, mask=~serial))
+
+
+def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
+    """Each text's year, month and so on, NaN where it has none."""
+    parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
+    for places, fields in fields_by_form(texts, FORMS):
+        for part in fields.keys() & PARTS:
+            parts[part][places] = _numbers(fields[part])
+        if "name" in fields:
+            parts["month"][places] = _looked_up(fields["name"], MONTH_NUMBERS)
+        if "zone" in fields:
+            hours, minutes = _numbers(fields["zone_hour"]), _numbers(fields["zone_minute"])
+            told = np.where(matches(fields["side"], "-"), -1, 1) * (
+                60 * hours + np.nan_to_num(minutes)
+            )
+            named = 60 * _looked_up(fields["zone"], ZONES)
+            parts["offset"][places] = np.where(np.isnan(told), named, told)
+        if "half" in fields:
+            for half, start in (("(?i)am", 0), ("(?i)pm", 12)):
+                told = places[matches(fields["half"], half)]
+                parts["hour"][told] = parts["hour"][told] % 12 + start
+        short = places[flags(pc.equal(pc.binary_length(fields["year"]), 2))]
+        parts["year"][short] += np.where(parts["year"][short] < PIVOT_YEAR, 2000, 1900)
+    return parts
+
+
+def _numbers(digits: pa.Array) -> np.ndarray:
+    return np.asarray(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
+    places = pc.index_in(pc.utf8_lower(names), pa.array(numbers.keys()))
+    return _numbers(pa.array(numbers.values()).take(places))
+
+
+def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:
+    """Timestamps, null where the calendar or the clock has no such moment."""
+    year, month, hour, minute, second = (
+        np.nan_to_num(parts[part]) for part in ("year", "month", "hour", "minute", "second")
+    )
+    day = np.nan_to_num(parts["day"], nan=1)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    real = (year >= 1) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    real &= (hour <= 24) & (minute < 60) & (second < 61)
+    clock = np.rint((hour * 3600 + minute * 60 + second) * 1e6).astype("timedelta64[us]")
+    return pa.array(days + clock, STAMP, mask=~real)

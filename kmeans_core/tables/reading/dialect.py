@@ -1,0 +1,75 @@
+"""How a text file separates and quotes its cells."""
+
+import re
+import threading
+from dataclasses import dataclass
+from itertools import islice
+
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading.header import COMMENT
+
+SEPARATORS = ["\t", ";", "|", ","]
+SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
+# The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
+LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
+
+QUOTED_CELL = r'"(?<![^\t;|,]")(?:[^"]++|"")*+"(?![^\t;|,])'
+
+# CleverCSV changes a setting of its own module while it works.
+_sniffing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str  # "" for a single column
+    quote: str = '"'
+    escape: str | None = None
+
+
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
+    if (plain := _plain_separator(lines)) and separator in (None, plain):
+        return Dialect(plain)
+    # Imported here because it takes a tenth of a second, which most files need not pay.
+    import clevercsv
+
+    sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
+    with _sniffing:
+        found = clevercsv.Detector().detect(
+            sample, [separator] if separator else SEPARATORS, method="consistency"
+        )
+    if found is None and separator is None:
+        raise InputError("The cells could be separated in more than one way. Set the separator.")
+    if found is None:
+        return Dialect(separator or "")
+    escape = "\\" if found.escapechar == "\\" else None
+    return Dialect(
+        separator or found.delimiter or "", "'" if found.quotechar == "'" else '"', escape
+    )
+
+
+def _plain_separator(lines: list[str]) -> str | None:
+    """The mark that every line has equally often, if no other is common and quoting is usual."""
+    bare = [re.sub(QUOTED_CELL, "", line) for line in lines]
+    common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in bare) >= len(bare)]
+    if len(common) != 1 or len({line.count(common[0]) for line in bare}) > 1:
+        return None
+    text = "\n".join(bare)
+    return (
+        None
+        if re.search(r"""\\|"|(?<![^\t;|,\n])'""", text) or '\\"' in "".join(lines)
+        else common[0]
+    )
+
+
+def sample_lines(head: str) -> list[str]:
+    """The first lines that are neither blank nor comments."""
+    filled = list(filter(str.strip, head[: 1 << 18].replace("\r", "\n").split("\n")))
+    rows = (line for line in filled if not re.match(COMMENT, line))
+    lines = list(islice(rows, SAMPLE_LINES)) or filled[:SAMPLE_LINES]
+    size = 0
+    for count, line in enumerate(lines):
+        if (size > SAMPLE_CHARACTERS and count >= 12) or size > 4 * SAMPLE_CHARACTERS:
+            lines = lines[:count]
+            break
+        size += len(line)
+    return [line[: 2 * SAMPLE_CHARACTERS] for line in lines]

@@ -1,0 +1,271 @@
+"""Deciding what one column holds, and reading it as that."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.reading.compound import are_times_of_day, compound_in, read_compound
+from kmeans_core.tables.reading.dates import DATE, dates_from_numbers, read_dates
+from kmeans_core.tables.reading.numbers import (
+    BOUND,
+    MONEY_DASH,
+    NUMBER,
+    OTHER_MARK,
+    WITH_UNIT,
+    narrowest,
+    plain_numbers,
+    read_numbers,
+    take_signs,
+    units_in,
+)
+from kmeans_core.tables.reading.strings import (
+    FAILED,
+    MISSING,
+    PIECE,
+    Typed,
+    account_for_rest,
+    flags,
+    has_leading_zero,
+    matches,
+    only,
+    repeats,
+    sample,
+    stays_below,
+    trim,
+)
+from kmeans_core.tables.reading.units import CURRENCY, as_percentages
+from kmeans_core.tables.table import ColumnType, Kind, quoted
+from kmeans_core.tables.values import FALSE, NO, TRUE, YES
+
+BOOLEAN = f"(?i)^(?:{'|'.join((*TRUE, *FALSE))})$"
+# Statistics programs and instruments write these for a missing value.
+SENTINELS = (-99, -999, -9999, -99999)
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How to read the cells that could be read both ways."""
+
+    decimal: str = "."
+    day_first: bool = False
+    decimal_forced: bool = False
+    # For a model that stored no unit or offset: no duration, bound, percent format or time zone.
+    literal: bool = False
+
+
+@dataclass(frozen=True)
+class WrittenColumn:
+    """Cells as written, and the values of those that a workbook stores as numbers."""
+
+    written: pa.Array
+    stored: pa.Array | None = None
+    name: str = ""
+
+
+def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
+    """Read a column as the type that its cells show. The sample only rules types out."""
+    if (typed := _bare_numbers(column, conventions)) is not None:
+        return _numbers_or_codes(column, column.written, typed)
+    cells = trim(column.written)
+    some = sample(cells)
+    some = some.filter(~matches(some, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"))
+    if len(some) == 0:
+        some = sample(cells.filter(~matches(cells, MISSING)))
+
+    def common(pattern: str) -> bool:
+        return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
+
+    if compound := compound_in(some):
+        if are_times_of_day(some, column.name):
+            text = _text(cells)
+            text.notes.append("seems to hold times of day. Set its type to number to get seconds")
+            return text
+        typed = read_compound(cells, compound)
+    elif common(f"{NUMBER}|{WITH_UNIT}"):
+        if matches(some, BOUND).all():  # <50 and >=50 are two categories.
+            return _text(cells)
+        if len(cells) > PIECE and column.stored is None and _shows_codes(some, conventions):
+            return _text(cells)
+        typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
+        if typed.type.kind == "text":
+            return typed
+    elif common(DATE):
+        typed = read_dates(cells, conventions.day_first)
+    elif common(BOOLEAN):
+        typed = _booleans(cells, TRUE, FALSE)
+    else:
+        return _text(cells)
+    words = cells.take(typed.strays)
+    words = words.filter(~matches(words, FAILED)) if len(words) else words
+    if _are_slips(words, typed.values):
+        return typed
+    text = _text(cells)
+    if len(words) and typed.type.kind == "number":
+        examples = quoted(words.unique()[:3].to_pylist())
+        text.notes.append(f"holds both numbers and text such as {examples}, and was read as text")
+    return text
+
+
+def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Typed:
+    """Read a column as the given type, whatever it looks like."""
+    cells = trim(column.written)
+    if kind == "text":
+        return _text(cells)
+    if kind == "boolean":
+        return _booleans(pc.replace_substring_regex(cells, r"^([01])[.,]0+$", r"\1"), YES, NO)
+    if kind == "number":
+        if not conventions.literal and (compound := compound_in(sample(cells))):
+            return read_compound(cells, compound)
+        typed = _bare_numbers(column, conventions) or _numbers(column, cells, conventions)
+        if len(typed.strays) == 0:
+            return typed
+        others = _booleans(cells, TRUE, FALSE).values.cast(typed.values.type)
+    else:
+        typed = read_dates(cells, conventions.day_first, by_the_clock=conventions.literal)
+        if len(typed.strays) == 0:
+            return typed
+        others = dates_from_numbers(_floats(_numbers(column, cells, conventions).values))
+        if others.null_count < len(others):
+            typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
+    typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
+    return account_for_rest(typed, cells)
+
+
+def _text(cells: pa.Array) -> Typed:
+    if not stays_below(cells):
+        # Texts that look the same are the same: é in one or two code points, and either space.
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
+    return Typed(cells, ColumnType("text"))
+
+
+def _floats(numbers: pa.Array) -> np.ndarray:
+    return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> Typed:
+    keys = pc.utf8_lower(cells)
+    yes, no = (flags(pc.is_in(keys, pa.array(words))) for words in (true, false))
+    return account_for_rest(Typed(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
+
+
+def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | None:
+    decimal = conventions.decimal
+    if column.stored is not None:
+        if column.stored.null_count > column.written.null_count:
+            return None
+        stored = Typed(column.stored, ColumnType("number", decimal))
+        stored.values = narrowest(_as_shown(column, stored, conventions))
+        return stored
+    typed = plain_numbers(column.written, decimal)
+    if typed is None and not conventions.decimal_forced:
+        return plain_numbers(column.written, OTHER_MARK[decimal])
+    return typed
+
+
+def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> np.ndarray:
+    """A workbook's numbers in the unit that most of their formats show, which `typed` learns."""
+    values = _floats(column.stored)
+    if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
+        return values
+    places = sample(pa.array(filled)).to_numpy()
+    some, numbers = column.written.take(places), values[places]
+    if not matches(some, r"[^-+\d.e]").any():
+        return values
+    percent = matches(some, "%")
+    if 2 * percent.sum() > len(some):
+        typed.type = replace(typed.type, unit="%")
+        shown = _floats(read_numbers(some, some, ".", forced=True).values)
+        # A format may also append the sign as mere text, to a number that is 5.9 already.
+        is_text = np.allclose(shown[percent], numbers[percent], atol=0)
+        return values if is_text else as_percentages(values)
+    if matches(some, CURRENCY).any():
+        take_signs(column.written, values, typed)
+    for unit, count in units_in(some).most_common(1):
+        if 2 * count > len(some):
+            typed.type = replace(typed.type, unit=unit)
+    return values
+
+
+def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
+    decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
+    if column.stored is not None:
+        # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
+        rest = only(cells, flags(column.stored.is_null()))
+        typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
+        stored = _as_shown(column, typed, conventions)
+        typed.values = narrowest(np.where(np.isnan(stored), _floats(typed.values), stored))
+        return typed
+    if repeats(column.written):
+        encoded = column.written.dictionary_encode()
+        typed = _numbers(WrittenColumn(encoded.dictionary), trim(encoded.dictionary), conventions)
+        is_stray = np.isin(np.arange(len(typed.values)), typed.strays)
+        typed.strays = np.flatnonzero(flags(pa.array(is_stray).take(encoded.indices)))
+        typed.values = typed.values.take(encoded.indices)
+        return typed
+    # Most untidy columns are bare numbers but for padding and a few markers or words.
+    digits = only(cells, matches(cells, r"\d"))
+    bare = _bare_numbers(WrittenColumn(digits), conventions)
+    if bare is not None:
+        account_for_rest(bare, cells)
+        dashes = any(marker in "-–—" for marker in bare.markers)
+        if not dashes and not matches(cells.take(bare.strays), f"{MONEY_DASH}|[０-９]").any():
+            return bare
+    return read_numbers(column.written, cells, decimal, forced=forced, literal=literal)
+
+
+def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> Typed:
+    if typed.values.null_count == len(typed.values):
+        return typed
+    numbers = typed.values.to_numpy(zero_copy_only=False)
+    low, high = np.fmin.reduce(numbers).item(), np.fmax.reduce(numbers).item()
+    is_fraction = typed.proven and pa.types.is_floating(typed.values.type)
+    if not is_fraction and _are_codes(column, cells, typed, low, high):
+        return _text(trim(cells))
+    if low in SENTINELS and low < high and numbers[numbers > low].min() > low / 10:
+        typed.warnings.append(
+            f"holds {low:.0f}, far below its other values. If that stands for a missing value, "
+            "make sure that it is among the missing codes"
+        )
+    return typed
+
+
+def _shows_codes(some: pa.Array, conventions: Conventions) -> bool:
+    """Whether a sample is enough to tell, which spares a long column its reading as numbers."""
+    column = WrittenColumn(some)
+    return _numbers_or_codes(column, some, _numbers(column, some, conventions)).type.kind == "text"
+
+
+def _are_codes(
+    column: WrittenColumn, cells: pa.Array, typed: Typed, low: float, high: float
+) -> bool:
+    """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
+    if max(high, -low) >= 2**53 or low >= 10**15:
+        return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
+    if has_leading_zero(cells):
+        zero_first = cells.filter(pc.starts_with(cells, "0"))
+        if matches(zero_first, r"^0[\d ]+$").any():
+            return True
+    if low >= 10**8 and matches(sample(cells), r"^\+\d").all():
+        return True
+    if len(typed.strays) and low >= 1000 and len(str(int(low))) == len(str(int(high))):
+        code = rf"^[\pL-]{{0,4}}\d{{{len(str(int(low)))}}}[\pL-]{{0,4}}$"
+        return bool(matches(cells.take(typed.strays), code).mean() >= 0.5)
+    return False
+
+
+def _are_slips(words: pa.Array, values: pa.Array) -> bool:
+    """Whether the cells that do not fit are slips in a typed column, not a sign of a text one."""
+    fitting: int = len(values) - values.null_count
+    if fitting == 0 or len(words) == 0:
+        return fitting > 0
+    share = len(words) / (len(words) + fitting)
+    few_levels = len(sample(values).unique()) <= 10
+    # 0, 1, 2, 3+ are the levels of a category.
+    if few_levels and len(words) > 2 and share > 0.02 and matches(words, r"\d").all():
+        return False
+    if share <= 0.1 or (len(words) <= 2 and share <= 1 / 3):
+        return True
+    # The same few words, such as "refused", may stand in for many values.
+    return len(words.unique()) <= 3 and share < (0.3 if few_levels else 0.5)

@@ -1,0 +1,252 @@
+"""Cutting the table out of a grid, and saying what was left behind."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading.footnotes import find_footnotes, find_second_table
+from kmeans_core.tables.reading.grid import MARGIN_ROWS, Body, Grid, select_rows
+from kmeans_core.tables.reading.header import COMMENT, Header, HeaderSearch
+from kmeans_core.tables.reading.remarks import Remarks, name_rows
+from kmeans_core.tables.reading.shapes import Shapes, rows_to_look_at
+from kmeans_core.tables.reading.strings import PADDING, flags, is_tight, matches
+from kmeans_core.tables.table import check_size, quoted, unique_names
+
+NO_ROWS = "The file has column names but no rows of data below them."
+FOOTNOTE = "a possible footnote"
+
+
+@dataclass(frozen=True)
+class FoundTable:
+    body: Body
+    header_row: int  # from 1; 0 if there is none
+    footnotes: dict[int, str]  # by position, the rows that may be notes, with that reason
+    questions: dict[str, str]  # by column, the question that a survey tool wrote below its name
+
+
+def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTable:
+    rows = _filled_rows(grid.cells)
+    if len(rows) == 0:
+        raise InputError("The file is empty: none of its cells holds anything.")
+    header = _header(grid, int(rows[0]), header_row, remarks)
+    rows = rows[np.searchsorted(rows, header.body) :]
+    if len(rows) == 0:
+        raise InputError(NO_ROWS)
+    if header.row is not None and (end := find_second_table(grid.cells, rows, header.names)):
+        remarks.warnings.append(
+            f"A second table seems to begin in row {rows[end] + 1}, and was not read. "
+            "To read it instead, set the header row."
+        )
+        rows = rows[:end]
+    rows, doubtful = _without_footnotes(grid, rows, remarks)
+    if len(rows) <= rows[-1] - rows[0]:
+        empty = np.ones(rows[-1] - rows[0] + 1, bool)
+        empty[rows - rows[0]] = False
+        where = name_rows(np.flatnonzero(empty) + rows[0] + 1)
+        remarks.notes.append(f"Skipped empty {where}.")
+    rows = _without_repeated_headers(grid, header, rows, remarks)
+    cells = select_rows(grid.cells, rows)
+    written = _fit_names(grid, header, cells, rows, remarks)
+    kept = [place for place, name in enumerate(written) if name or _has_values(cells[place])]
+    check_size(len(rows), len(kept))
+    if not kept:
+        raise InputError(NO_ROWS)
+    names, notes = unique_names(_tidy(written[place]) for place in kept)
+    remarks.notes += notes if header.row is not None else []
+    stored = {
+        name: grid.stored[place].take(rows)
+        for name, place in zip(names, kept, strict=True)
+        if place in grid.stored
+    }
+    body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
+    places = np.searchsorted(rows, np.intersect1d(doubtful, rows[-MARGIN_ROWS:])).tolist()
+    number = 0 if header.row is None else header.row + 1
+    questions = _questions(grid, header, dict(zip(kept, names, strict=True)))
+    return FoundTable(body, number, dict.fromkeys(places, FOOTNOTE), questions)
+
+
+def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, str]:
+    """Sentences in the header's second row, where they say more than names such as Q1_2 do."""
+    if header.row is None or header.joined or header.body < header.row + 2:
+        return {}
+    texts = Shapes.of(grid.cells.slice(header.row + 1, 1)).texts[0]
+    below = {name: _tidy(texts[place]) for place, name in names.items()}
+    longer = {name: text for name, text in below.items() if len(text) > len(name)}
+    return longer if any(len(text.split()) > 3 for text in longer.values()) else {}
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"\s*[\r\n]\s*", " ", name))
+
+
+def _filled(cells: pa.ChunkedArray) -> np.ndarray:
+    return flags(pc.greater(pc.binary_length(pc.utf8_trim(cells, PADDING)), 0))
+
+
+def _has_values(cells: pa.ChunkedArray) -> bool:
+    return cells.null_count < len(cells) and bool(_filled(cells[:9]).any() or _filled(cells).any())
+
+
+def _filled_rows(cells: pa.Table) -> np.ndarray:
+    """Each column is asked only about the rows that all the earlier ones left blank."""
+    fullest, *others = sorted(cells.columns, key=lambda column: column.null_count)
+    if cells.num_rows and fullest.null_count == 0 and is_tight(fullest):
+        return np.arange(cells.num_rows, dtype=np.int32)
+    filled = _filled(fullest)
+    for column in others:
+        if filled.all() or column.null_count == len(column):
+            break
+        blank = ~filled
+        filled[blank] = _filled(column.filter(blank))
+    return np.flatnonzero(filled)
+
+
+def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) -> Header:
+    openings = grid.cells[0].slice(first, 5 * MARGIN_ROWS).combine_chunks()
+    comments = int(matches(openings, f"^{COMMENT}").argmin())
+    head = Shapes.of(grid.cells.slice(first, comments + rows_to_look_at(grid.cells.num_columns)))
+    search = HeaderSearch(head).of_first_table()
+    found = search.find()
+    if header_row == 0:
+        found = Header(found.top, found.top)
+    elif header_row is not None and (header_row - 1 - first != found.row or found.may_hold_data):
+        return _header_at(grid, header_row, remarks)
+
+    _explain(search, found, first, header_row is not None, remarks)
+    row = None if found.row is None else found.row + first
+    return replace(found, top=found.top + first, body=found.body + first, row=row)
+
+
+def _explain(
+    search: HeaderSearch, found: Header, first: int, is_given: bool, remarks: Remarks
+) -> None:
+    """Say what became of the rows above the data. The search began at row `first` of the file."""
+    head = search.head
+    if above := np.flatnonzero(head.counts[: found.top]).tolist():
+        texts = quoted((head.line(row) for row in above), most=2)
+        plain = [row for row in above if not search.is_comment(row)]
+        sure = not any(map(search.is_data, plain)) and not search.holds_table(plain)
+        where = name_rows([row + first + 1 for row in above])
+        remarks.add(f"Skipped {where} above the table: {texts}.", sure=sure)
+        # A wrong separator leaves the names in one cell, which then looks like a title.
+        lacks_names = found.row is None or not head.measured.any()
+        title = "" if search.is_comment(above[-1]) else head.line(above[-1])
+        if lacks_names and re.search(r"[\t;|,]", title):
+            remarks.warnings.append(
+                f"Row {above[-1] + first + 1} ({quoted([title])}) was skipped. If it holds the "
+                "column names, set the separator to the character between them."
+            )
+    tiers = np.arange(found.top, found.body)
+    if found.row is None:
+        remarks.notes.append("The table has no header, so its columns are named by position.")
+    elif len(tiers) > 1:
+        use = "were joined" if found.joined else f"are those of row {found.row + first + 1}"
+        sentence = f"The header takes up {name_rows(tiers + first + 1)}; the names {use}."
+        if found.doubtful is not None:
+            sentence += (
+                f" If row {found.doubtful + first + 1} ({quoted([head.line(found.doubtful)])}) "
+                f"is data, set the header row to {found.row + first + 1}."
+            )
+        remarks.add(sentence, sure=found.doubtful is None)
+    elif not is_given and search.is_weak(found.row):
+        remarks.warnings.append(
+            f"Row {found.row + first + 1} ({quoted([head.line(found.row)])}) was taken for the "
+            "column names. If it is data, set the header row to 0."
+        )
+
+
+def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
+    if number > grid.cells.num_rows:
+        last = grid.cells.num_rows
+        raise InputError(f"The header cannot be in row {number}: the file ends at row {last}.")
+    names = tuple(Shapes.of(grid.cells.slice(number - 1, 1)).texts[0])
+    if not any(names):
+        raise InputError(f"The header cannot be in row {number}, which is empty.")
+    if number > 1:
+        remarks.notes.append(f"Skipped {name_rows(np.arange(1, number))} above the header.")
+    return Header(number - 1, number, number - 1, names)
+
+
+def _without_footnotes(
+    grid: Grid, rows: np.ndarray, remarks: Remarks
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows above the plain notes, and those among them that may be notes too."""
+    last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
+    cells = select_rows(grid.cells, last)
+    tail = Shapes.of(
+        cells.select([n for n, c in enumerate(cells.columns) if c.null_count < len(c)])
+    )
+    lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
+    count, doubtful = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
+    if doubtful:
+        texts, where = quoted(map(tail.line, doubtful), most=2), name_rows(last[doubtful] + 1)
+        remarks.notes.append(f"Flagged as {FOOTNOTE}: {where} ({texts}).")
+    if count:
+        texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
+        remarks.notes.append(f"Skipped {name_rows(rows[-count:] + 1)} below the table: {texts}.")
+    return rows[: len(rows) - count], last[doubtful]
+
+
+def _without_repeated_headers(
+    grid: Grid, header: Header, rows: np.ndarray, remarks: Remarks
+) -> np.ndarray:
+    """Files that were joined end to end repeat their header."""
+    if header.row is None or sum(map(bool, header.names)) < 2:
+        return rows
+    copies = np.ones(grid.cells.num_rows, bool)
+    copies[: header.body] = False
+    for column in grid.cells.columns:
+        if (name := column[header.row]).is_valid:
+            copies &= flags(pc.equal(column, name))
+        if not copies.any():
+            return rows
+    if copies[rows].all():
+        raise InputError(NO_ROWS)
+    where = name_rows(np.flatnonzero(copies) + 1)
+    remarks.notes.append(f"Skipped {where}, where the header is repeated.")
+    return np.asarray(rows[~copies[rows]])
+
+
+def _fit_names(
+    grid: Grid, header: Header, cells: pa.Table, rows: np.ndarray, remarks: Remarks
+) -> list[str]:
+    """One name, maybe blank, for each column. Rows of another length are reported."""
+    names = list(header.names) or [""] * cells.num_columns
+    if grid.lengths is None:
+        return names
+    lengths = grid.lengths[rows]
+    usual = min(int(np.bincount(lengths).argmax()), len(names))
+    named = usual if header.row is None else min(int(grid.lengths[header.row]), len(names))
+    width = max(named, usual if 2 * np.count_nonzero(lengths > named) > len(rows) else 0)
+    names = names[:width]
+    if any(_has_values(cells[place]) for place in range(named, width)):
+        distinct = len(cells[0].unique()) == len(rows)
+        if width == named + 1 and distinct and (lengths == width).all():
+            names = ["", *names[:-1]]
+            remarks.notes.append("The header is one name short, as R writes it above row names.")
+        else:
+            remarks.warnings.append(
+                f"The header has {named} cells, but most rows have {width}. "
+                "Check the separator, and that each name stands above its own column."
+            )
+    extra = {row: text for row, text in grid.overflow.items() if rows[0] <= row <= rows[-1]}
+    for column in reversed(cells.columns[width:]):
+        filled = _filled(column)
+        extra |= dict(zip(rows[filled].tolist(), column.filter(filled).to_pylist(), strict=True))
+    if extra:
+        long = sorted(extra)
+        remarks.warnings.append(
+            f"There are too many cells in {name_rows(np.array(long) + 1)}. Those past column "
+            f"{width} ({quoted(extra[row] for row in long)}) were not read, and the others may "
+            "be in the wrong columns. Look for a separator inside a cell."
+        )
+    needed = max((place + 1 for place, name in enumerate(names) if name), default=width)
+    if len(short := rows[lengths < needed]):
+        where = name_rows(short + 1)
+        remarks.warnings.append(f"There are too few cells in {where}; the last count as missing.")
+    return names

@@ -1,0 +1,203 @@
+"""Working out a column's notation from its cells and the values that they were read as.
+
+Cells that differ only in their digits are written alike, so one of each such shape is looked at.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import cast, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.notation import CellLayout, Notation, Part
+from kmeans_core.tables.reading import dates
+from kmeans_core.tables.reading.compound import COMPOUNDS, PART_SIZES
+from kmeans_core.tables.reading.numbers import digits_pattern
+from kmeans_core.tables.reading.strings import (
+    PADDING,
+    flags,
+    holds,
+    matches,
+    text_bytes,
+    translate,
+    trim,
+)
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.values import SECONDS_A_DAY, values_of
+
+# Each of these lengthens the query, so past them cells are left unread.
+MOST_SHAPES, MOST_LAYOUTS, MOST_CELLS, LONGEST_CELL = 2_000, 24, 50, 60
+NINES = bytes.maketrans(b"012345678\0", b"999999999?")
+PLAIN_NUMBER = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
+ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?)?$"
+
+
+def notations_of(table: Table, names: Iterable[str]) -> dict[str, Notation]:
+    """For those of the named columns that are not written plainly."""
+    found = {name: _notation(table, name) for name in dict.fromkeys(names) if name in table.types}
+    return {name: notation for name, notation in found.items() if notation != Notation()}
+
+
+def _notation(table: Table, name: str) -> Notation:
+    found, column = table.types[name], table.frame[name]
+    notation = Notation(table.headings.get(name))
+    if table.cells[name].type not in (pa.string(), pa.large_string()):
+        return notation
+    written = table.cells[name].cast(pa.string()).combine_chunks()
+    if found.kind == "number" and _is_bare(written, found.decimal, column.count()):
+        return notation
+    cells = trim(written)
+    absent = column.isna().to_numpy()
+    blanks, unread = _commonest(cells.filter(absent))
+    padding = "".join(sign for sign in PADDING.strip(" ").replace("\0", "") if holds(written, sign))
+    notation = replace(notation, padding=padding, blanks=tuple(blanks), unread=unread)
+    cells = cells.filter(~absent)
+    if found.kind not in ("number", "date"):
+        # 10:30 comes back from a database as 10:30:00, and 1.50 as 1.5.
+        levels = cells.unique()
+        typed = matches(levels, r"^[\d:./ -]+$").all() and matches(levels, r"[:/]|\.\d+0$").any()
+        return replace(notation, misleading=bool(typed and table.source.format == "text"))
+    values = values_of(column).numbers[~absent]
+    if (stored := table.stored.get(name)) is not None and found.unit == "%":
+        raw = stored.to_numpy(zero_copy_only=False)[~absent]
+        notation = replace(notation, fractions=bool((np.abs(raw) < np.abs(values) / 10).any()))
+    notation = _with_layouts(notation, cells, values, found)
+    misleading = table.source.format == "text" and _may_mislead(notation, cells, table, name)
+    return replace(notation, misleading=misleading)
+
+
+def _is_bare(written: pa.Array, decimal: str, values: int) -> bool:
+    """A quick test for the commonest column: every cell is a plain number."""
+    signs = b"0123456789-" + b"." * (decimal == ".")
+    if values < len(written) - written.null_count:
+        return False
+    has_others = bytes(text_bytes(written)).translate(None, signs)
+    return not has_others and not pc.any(pc.ends_with(written, "-")).as_py()
+
+
+def _commonest(cells: pa.Array) -> tuple[list[str], int]:
+    """The few distinct cells that a model stores, and how many cells that leaves."""
+    texts, counts = pc.value_counts(cells.drop_null()).flatten()
+    short = np.flatnonzero(pc.utf8_length(texts).to_numpy() <= LONGEST_CELL)
+    kept = short[np.argsort(-counts.to_numpy()[short], kind="stable")[:MOST_CELLS]]
+    return sorted(texts.take(kept).to_pylist()), int(np.delete(counts.to_numpy(), kept).sum())
+
+
+def _with_layouts(
+    notation: Notation, cells: pa.Array, values: Floats, found: ColumnType
+) -> Notation:
+    shapes = translate(cells, NINES).dictionary_encode()
+    codes = shapes.indices.to_numpy()
+    examples = np.zeros(len(shapes.dictionary), np.intp)
+    examples[codes] = np.arange(len(codes))
+    examples[codes[values != 0]] = np.flatnonzero(values)  # A zero would hide its factor.
+    is_native = matches(cells.take(examples), ISO if found.kind == "date" else PLAIN_NUMBER)
+    if found.kind == "number" and found.decimal == ",":
+        is_native &= matches(shapes.dictionary, r"^-?9+$")
+    layouts: dict[tuple[object, ...], CellLayout] = {}
+    months: dict[str, int] = {}
+    groups, is_read = set[str](), is_native.copy()
+    ranked = np.argsort(-np.bincount(codes, minlength=len(examples)), kind="stable")
+    for shape in ranked[~is_native[ranked]][:MOST_SHAPES]:
+        text, value = cells[examples[shape]].as_py(), float(values[examples[shape]])
+        layout = (_date if found.kind == "date" else _amount)(text, value, found)
+        if layout is None or not all(layout.texts[1:-1]):
+            continue
+        key = layout.texts, layout.parts
+        if key in layouts or len(layouts) < MOST_LAYOUTS:
+            is_read[shape] = layouts.setdefault(key, layout) == layout or value == 0
+        if layout.parts == ("number",):
+            number = text[len(layout.texts[0]) : len(text) - len(layout.texts[1])]
+            groups |= set(number) - set(f"0123456789{found.decimal}")
+        elif "name" in layout.parts:
+            words = re.findall(r"[^\W\d]+", text.lower())
+            months |= {w: dates.MONTH_NUMBERS[w] for w in words if w in dates.MONTH_NUMBERS}
+    rest = cells.filter(~is_read[codes])
+    odd, unread = _commonest(rest)
+    places = pc.index_in(pa.array(odd, pa.string()), rest).to_numpy()
+    # The likely variants of what was seen, such as a first negative amount, come after it.
+    for variant in [variant for layout in layouts.values() for variant in _variants(layout)]:
+        layouts.setdefault((variant.texts, variant.parts), variant)
+    return replace(
+        notation,
+        groups="".join(sorted(groups)),
+        layouts=tuple(layouts.values())[:MOST_LAYOUTS],
+        months=tuple(sorted(months.items())),
+        oddities=tuple(zip(odd, values[~is_read[codes]][places].tolist(), strict=True)),
+        unread=notation.unread + unread,
+    )
+
+
+def _amount(text: str, value: float, found: ColumnType) -> CellLayout | None:
+    for compound in COMPOUNDS:
+        for form in compound.forms if compound.unit == found.unit else ():
+            if match := re.match(form, text, re.ASCII):
+                parts = {p: t for p, t in match.groupdict().items() if t and p in PART_SIZES}
+                total = sum(float(t.replace(",", ".")) * PART_SIZES[p] for p, t in parts.items())
+                if math.isclose(total, abs(value)):
+                    return replace(_layout(match, {}), factor=-1.0 if value < 0 else 1.0)
+    digits = digits_pattern(found.decimal)
+    # A digit after the number belongs to a unit such as m2, or to a footnote's mark.
+    pattern = rf"(\D*?)(?P<number>{digits})(\D*|\D*(?:m[23]|\[\w+\]))"
+    if not (match := re.fullmatch(pattern, text, re.ASCII)):
+        return None
+    size = float(re.sub(rf"[^0-9{found.decimal}]", "", match["number"]).replace(",", "."))
+    factor = float(f"{value / size:.12g}") if size else -1.0 if re.search("[-−(]", text) else 1.0
+    return replace(_layout(match, {}), factor=factor) if math.isfinite(factor) else None
+
+
+def _date(text: str, days: float, found: ColumnType) -> CellLayout | None:
+    if re.fullmatch(r"[12][0-9]{7}", text):
+        return CellLayout(("", ""), ("packed",))
+    if not (match := next(filter(None, (re.match(f, text) for f in dates.FORMS)), None)):
+        return None
+    order = ("day", "month") if found.day_first else ("month", "day")
+    names = dict(zip(("first", "next"), order, strict=True))
+    if len(match["year"]) == 2:
+        names["year"] = "short_year"
+    if half := match.groupdict().get("half"):
+        names["hour"] = f"hour_{half.lower()}"
+    clock = dates.read_dates(pa.array([text]), found.day_first, by_the_clock=True).values
+    seconds = clock.cast(pa.int64())[0].as_py() / 1e6
+    if found.offset is None or not (match.groupdict().get("side") or match.groupdict().get("zone")):
+        return _layout(match, names)
+    return replace(_layout(match, names), shift=float(round(days * SECONDS_A_DAY - seconds)))
+
+
+def _layout(match: re.Match[str], names: dict[str, str]) -> CellLayout:
+    """The match's groups as parts, under these names or their own, and the rest as fixed texts."""
+    spans = sorted(
+        (*match.span(group), cast(Part, names.get(group, group)))
+        for group, text in match.groupdict().items()
+        if text and names.get(group, group) in get_args(Part)
+    )
+    ends = [0, *(end for _, end, _ in spans)]
+    starts = [*(start for start, _, _ in spans), len(match.string)]
+    texts = tuple(match.string[end:start] for end, start in zip(ends, starts, strict=True))
+    return CellLayout(texts, tuple(part for *_, part in spans))
+
+
+def _variants(layout: CellLayout) -> Iterator[CellLayout]:
+    before, *rest = layout.texts
+    if layout.parts == ("number",) and layout.factor > 0 and not re.search("[<>≤≥+]", before):
+        yield replace(layout, texts=(f"-{before}", *rest), factor=-layout.factor)
+
+
+def _may_mislead(notation: Notation, cells: pa.Array, table: Table, name: str) -> bool:
+    parts = [layout.parts for layout in notation.layouts]
+    if table.types[name].kind == "date":
+        ordered = [own for own in parts if "day" in own and own[0] in ("day", "month")]
+        if not ordered or all("name" in own for own in ordered):
+            return False
+        is_proven = matches(cells, r"^(?:\d\d?\D)?(?:1[3-9]|[23]\d)\D").any()
+        return not is_proven or any("short_year" in own for own in ordered)
+    if ("minutes", "seconds") in parts:  # 5:32 is taken for a time of day.
+        return bool(matches(cells, r"^(?:[01]?\d|2[0-3]):").all())
+    return "." in notation.groups and bool(
+        flags(pc.match_substring_regex(cells, PLAIN_NUMBER)).all()
+    )

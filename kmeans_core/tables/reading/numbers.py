@@ -1,0 +1,281 @@
+"""Reading numbers as people write them."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.reading.strings import (
+    SPACES,
+    Typed,
+    account_for_rest,
+    flags,
+    holds,
+    matches,
+    only,
+    sample,
+    stays_below,
+    translate,
+)
+from kmeans_core.tables.reading.units import CURRENCY, MIXED, MONEY_WORDS, UNITS, ratio, shift
+from kmeans_core.tables.table import ColumnType, quoted
+
+OTHER_MARK = {".": ",", ",": "."}
+
+GAP = f"[{SPACES}]*"
+WITH_UNIT = rf"^(?:({MONEY_WORDS}) ?[-\d][\d.,' ]*|-?\d[\d.,' ]*?{GAP}({MONEY_WORDS}|{UNITS}))$"
+
+
+def digits_pattern(decimal: str) -> str:
+    mark, group = re.escape(decimal), f"[{OTHER_MARK[decimal]}{SPACES}'’]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
+    if decimal == ".":  # Indian and Chinese groupings
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,3}(?:,\d{4}){2,}"
+    return rf"(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)"
+
+
+def _amount(decimal: str) -> str:
+    digits, after = digits_pattern(decimal), f"(?:{GAP}(?:{CURRENCY}|%))?"
+    amount = f"(?:{CURRENCY}{GAP})?{digits}{after}"
+    forms = (
+        f"(?:[-+−–]{GAP})?{amount}",
+        f"{CURRENCY}{GAP}[-+−–]{GAP}{digits}",
+        rf"\({GAP}{amount}{GAP}\){after}",
+        rf"{CURRENCY}{GAP}\({GAP}{digits}{GAP}\)",
+        f"{amount}{GAP}[-−]",
+    )
+    return f"^(?:{'|'.join(forms)})$"
+
+
+AMOUNT = {decimal: _amount(decimal) for decimal in ".,"}
+EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in ".,"}
+# 1,234 or 1.234: a fraction in one country, and over a thousand in another.
+AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
+# A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
+FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}"
+POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
+POWER = "|".join(POWERS)
+# With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,
+# and 1.5m a length.
+SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
+FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
+BOUND_SIGNS = "<≤>≥"
+BOUND = f"^[{BOUND_SIGNS}]=?{GAP}"
+BOUNDED = rf"{BOUND}(?:{CURRENCY})?-?[\d.,]*\d{GAP}(?:%|{CURRENCY}|{UNITS})?$"
+NUMBER = "|".join(
+    [*AMOUNT.values(), *EXPONENT.values(), SHORTENED, FLAGGED, BOUNDED, "^[０-９．]+$"]
+)
+MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
+
+SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
+DIGITS_ONLY = {
+    decimal: bytes(
+        byte if byte in b"0123456789" else ord(".") if byte == ord(decimal) else 0
+        for byte in range(256)
+    )
+    for decimal in ".,"
+}
+
+
+def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
+    """The quick way, for a column of nothing but bare numbers. None for any other."""
+    some = sample(cells)
+    # A cast that fails is slow, so each is tried on the sample first.
+    if len(some) == 0 or not matches(some, rf"^-?\d*[{decimal}]?\d+(?:[eE][-+]?\d+)?$").all():
+        return None
+    marked = flags(pc.match_substring(some, decimal))
+    if not marked.any():
+        with suppress(pa.ArrowInvalid):
+            whole = cells.cast(pa.int64())
+            # Arrow would also take 0x1F for a number.
+            if stays_below(cells, ord("A")):
+                return Typed(whole, ColumnType("number", decimal))
+        return None
+    try:
+        values = (cells if decimal == "." else translate(cells, SWAP_MARKS)).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if not pc.all(pc.is_finite(values)).as_py() or matches(some, AMBIGUOUS)[marked].all():
+        return None
+    return Typed(values, ColumnType("number", decimal), proven=True)
+
+
+def read_numbers(
+    written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool, literal: bool = False
+) -> Typed:
+    """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open.
+
+    If `literal`, a bound or a cell in another unit than its column is a stray.
+    """
+    typed = Typed(cells, ColumnType("number", decimal), proven=forced)
+    texts, below = _narrow_digits(cells), None
+    if not literal:
+        texts, below = _without_bounds(texts, typed)
+    texts, ratios = _without_unit(texts, typed, literal)
+    texts, scales = _without_annotations(texts, typed)
+    values = _values(texts, decimal) if forced else _likelier_values(texts, typed)
+    if scales is not None:
+        values = np.where(scales > 1, np.round(values * scales, 2), values)
+    if ratios is not None:
+        values *= ratios
+    if below is not None:
+        values[below & (values > 0)] /= 2
+    if (zero := _accounting_dashes(written, texts, values)).any():
+        values[zero] = 0
+        typed.notes.append("has the accounting dash, which was read as zero")
+    take_signs(texts, values, typed)
+    typed.values = narrowest(values)
+    return account_for_rest(typed, cells)
+
+
+def _likelier_values(texts: pa.Array, typed: Typed) -> np.ndarray:
+    """The values under the decimal mark that more cells demand. `typed` learns which, and why."""
+    readings = {mark: _values(texts, mark) for mark in ".,"}
+    fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
+    sole = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
+    decimal, other = typed.type.decimal, OTHER_MARK[typed.type.decimal]
+    if sole[other].sum() > sole[decimal].sum():
+        decimal, other = other, decimal
+    typed.type, typed.proven = replace(typed.type, decimal=decimal), bool(sole[decimal].any())
+    differ = fits["."] & fits[","] & (readings["."] != readings[","])
+    if not typed.proven and differ.any():
+        typed.doubt = texts[int(differ.argmax())].as_py()
+    if not sole[other].any():
+        return readings[decimal]
+    examples = quoted(texts[int(sole[mark].argmax())].as_py() for mark in ".,")
+    typed.warnings.append(f"mixes decimal points and decimal commas ({examples}); both were read")
+    return np.where(sole[other], readings[other], readings[decimal])
+
+
+def narrowest(values: np.ndarray) -> pa.Array:
+    """Floats as Arrow numbers, null for NaN, and integers if all are whole and exact."""
+    numbers = pa.array(values, from_pandas=True)
+    held = values[~np.isnan(values)]
+    whole = (held == np.rint(held)).all() and (np.abs(held) < 2**53).all()
+    return numbers.cast(pa.int64()) if whole else numbers
+
+
+def _values(texts: pa.Array, decimal: str) -> np.ndarray:
+    """Each cell's value under one decimal mark, or NaN."""
+    fits = matches(texts, AMOUNT[decimal])
+    values = np.full(len(texts), np.nan)
+    if fits.any():
+        amounts = texts if fits.all() else texts.filter(fits)
+        sizes = translate(amounts, DIGITS_ONLY[decimal]).cast(pa.float64()).to_numpy()
+        values[fits] = np.where(matches(amounts, "[-−–(]"), -sizes, sizes)
+    if not fits.all():
+        rest = texts.filter(~fits)
+        if (exponent := matches(rest, EXPONENT[decimal])).any():
+            powers = pc.replace_substring(rest.filter(exponent), ",", ".").cast(pa.float64())
+            values[np.flatnonzero(~fits)[exponent]] = powers.to_numpy()
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _narrow_digits(cells: pa.Array) -> pa.Array:
+    """Full-width digits and the typographic minus, as ASCII."""
+    if stays_below(cells):
+        return cells
+    if (wide := matches(cells, "[０-９]")).any():
+        cells = pc.if_else(wide, pc.utf8_normalize(only(cells, wide), "NFKC"), cells)
+    return pc.replace_substring(cells, "−", "-")
+
+
+def _without_bounds(cells: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off the < of <1. Also gives the cells that had it; laboratories halve those."""
+    if not holds(cells, BOUND_SIGNS) or not (bounded := matches(cells, BOUNDED)).any():
+        return cells, None
+    below = bounded & matches(cells, "^[<≤]")
+    for side, meaning in ((below, "half the bound"), (bounded & ~below, "the bound itself")):
+        if side.any():
+            example = quoted([cells[int(side.argmax())].as_py()])
+            typed.notes.append(f"has bounds such as {example}, which were read as {meaning}")
+    return pc.if_else(bounded, pc.replace_substring_regex(cells, BOUND, ""), cells), below
+
+
+def units_in(cells: pa.Array) -> Counter[str]:
+    """How many of these few cells carry each unit that is spelt in letters."""
+    carriers = cells.filter(matches(cells, WITH_UNIT)).to_pylist()
+    return Counter(m[1] or m[2] for text in carriers if (m := re.match(WITH_UNIT, text)))
+
+
+def _without_unit(
+    cells: pa.Array, typed: Typed, literal: bool
+) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off the unit that most numbers carry. Also gives the ratio to it of any cell's own."""
+
+    def without(unit: str) -> pa.Array:
+        return pc.replace_substring_regex(
+            cells, rf"^\Q{unit}\E{GAP}|([\d.,]){GAP}\Q{unit}\E$", r"\1"
+        )
+
+    def converts(other: str) -> bool:
+        return other == unit or not (literal or ratio(other, unit) is None or shift(other, unit))
+
+    some = sample(cells)
+    if not (found := units_in(some)):
+        return cells, None
+    unit = found.most_common(1)[0][0]
+    if 2 * sum(found[other] for other in filter(converts, found)) <= matches(some, r"\d").sum():
+        return cells, None
+    typed.type = replace(typed.type, unit=unit)
+    typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
+    cells, ratios = without(unit), np.ones(len(cells))
+    rest = cells.filter(matches(cells, r"\pL")).unique()
+    others = {other: ratio(other, unit) for other in filter(converts, units_in(rest))}
+    for other, size in others.items():
+        before, cells = cells, without(other)
+        ratios[flags(pc.not_equal(before, cells))] = size
+    if converted := [other for other, size in others.items() if size != 1]:
+        typed.notes.append(f"also has {quoted(converted)}, converted to {quoted([unit])}")
+    return cells, ratios if converted else None
+
+
+def _without_annotations(texts: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+    """Take off flags, and the M of $1.5M. Also gives what each number is to be multiplied by."""
+    annotated = texts.filter(matches(texts, f"{FLAGGED}|{SHORTENED}"))
+    if matches(annotated, FLAGGED).any():
+        typed.warnings.append("has flags or footnote marks after some numbers, which were ignored")
+        texts = pc.replace_substring_regex(texts, rf"([\d%])(?:{FLAG})$", r"\1")
+    if not matches(annotated, SHORTENED).any():
+        return texts, None
+    typed.notes.append("has K, M, B or T after numbers, read as thousands, millions and so on")
+    scales = np.ones(len(texts))
+    for letter, power in POWERS.items():
+        scales[flags(pc.ends_with(texts, letter))] = 10.0**power
+    return pc.replace_substring_regex(texts, rf"(\d) ?(?:{POWER})$", r"\1"), scales
+
+
+def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -> np.ndarray:
+    """A dash is zero with a currency sign, in Excel's accounting padding, or among (negatives)."""
+    zero: np.ndarray = np.isnan(values)
+    if zero.any():
+        rest = texts.filter(zero)
+        money, bare = matches(rest, MONEY_DASH), matches(rest, "^[-–—]$")
+        if bare.any() and (money.any() or not matches(texts, r"\(.*\d.*\)").any()):
+            bare &= matches(written.filter(zero), "^ -   ?$")
+        zero[zero] = money | bare
+    return zero
+
+
+def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
+    """Make % or a currency the column's unit. A mix may not compare, and is warned of."""
+    signed = matches(texts, f"%|{CURRENCY}") & ~np.isnan(values)
+    if not signed.any():
+        return
+    first = texts[int(signed.argmax())].as_py()
+    sign = re.findall(f"%|{CURRENCY}", first)[0]
+    compared = np.nan_to_num(values) != 0 if sign == "%" else signed
+    others = compared & ~flags(pc.match_substring(texts, sign[-1]))
+    if others.any():
+        examples = quoted([first, texts[int(others.argmax())].as_py()])
+        typed.warnings.append(
+            f"mixes units ({examples}); the numbers were read as they stand, without conversion"
+        )
+        found = pc.extract_regex(texts.filter(signed), f"(?P<sign>%|{CURRENCY})").flatten()[0]
+        sign = MIXED.join(sorted(found.unique().to_pylist()))
+    typed.type = replace(typed.type, unit=typed.type.unit or sign)

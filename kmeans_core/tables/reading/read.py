@@ -1,0 +1,172 @@
+"""From a file to a Table: unpack, split into cells, find the table, type its columns."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading import columns
+from kmeans_core.tables.reading.grid import Grid
+from kmeans_core.tables.reading.layout import find_table
+from kmeans_core.tables.reading.remarks import Remarks
+from kmeans_core.tables.reading.retyping import retyped
+from kmeans_core.tables.reading.totals import TotalSearch, without_labels
+from kmeans_core.tables.reading.unpack import load, unpack
+from kmeans_core.tables.table import Kind, Source, Table, quoted
+
+SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+TYPED_FORMATS = ("parquet", "sav", "dta")
+# Past this size, the working memory that Arrow would keep for next time is needed for the fit.
+RELEASE_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Overrides:
+    sheet: str | None
+    header_row: int | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    types: Mapping[str, Kind]
+
+
+def read_table(
+    path_or_bytes: str | os.PathLike[str] | bytes,
+    *,
+    name: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    types: Mapping[str, Kind] | None = None,
+) -> Table:
+    """Read delimited text, a workbook, Parquet, SPSS or Stata, from a local path or from bytes.
+
+    Whatever is not given is worked out from the content. `header_row` counts from 1, and 0 means
+    that there is no header. `types` maps a column's name to number, text, date or boolean.
+    """
+    overrides = _checked(Overrides(sheet, header_row, separator, decimal, encoding, types or {}))
+    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+        data, name = bytes(path_or_bytes), name or "table"
+    elif isinstance(path_or_bytes, str | os.PathLike):
+        data, name = load(path_or_bytes), name or Path(path_or_bytes).name
+    else:
+        raise InputError(f"Expected a path or a file's bytes, not {type(path_or_bytes).__name__}.")
+    remarks = Remarks()
+    data, kind = unpack(data)
+    if sheet is not None and kind in ("text", *TYPED_FORMATS):
+        raise InputError(f"There is no sheet {quoted([sheet])}: the file is not a workbook.")
+    if kind in TYPED_FORMATS:
+        table = _typed_file(data, kind, name, overrides)
+    else:
+        grid, source = _grid(data, kind, overrides, remarks)
+        del data  # A large file's bytes make way for its numbers.
+        table = _table(grid, source, name, overrides, remarks)
+    if len(table.frame) > RELEASE_ROWS:
+        pa.default_memory_pool().release_unused()
+    return table
+
+
+def _checked(given: Overrides) -> Overrides:
+    row, separator, encoding = given.header_row, given.separator, given.encoding
+    if given.sheet is not None and not isinstance(given.sheet, str):
+        raise InputError(f"The sheet must be given by its name, not as {given.sheet!r}.")
+    if row is not None and (not isinstance(row, int | np.integer) or row is True or row < 0):
+        raise InputError(f"The header row must be a row number, or 0 for none, not {row!r}.")
+    if separator is not None:
+        separator = SEPARATOR_WORDS.get(str(separator).lower(), str(separator))
+        if len(separator) != 1 or not separator.isascii() or separator in '"\\\r\n\0':
+            raise InputError(f"The separator must be one character, such as ;, not {separator!r}.")
+    if given.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark must be a point or a comma, not {given.decimal!r}.")
+    if encoding is not None:
+        try:
+            "a".encode(encoding)
+            encoding = codecs.lookup(encoding).name
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
+    if not isinstance(given.types, Mapping):
+        raise InputError("The types must map column names to number, text, date or boolean.")
+    for kind in given.types.values():
+        if kind not in get_args(Kind):
+            raise InputError(f"A column's type is number, text, date or boolean, not {kind!r}.")
+    types = {str(name): given.types[name] for name in sorted(given.types, key=str)}
+    row = None if row is None else int(row)
+    return replace(given, header_row=row, separator=separator, encoding=encoding, types=types)
+
+
+def _check_named(types: Mapping[str, Kind], names: list[str]) -> None:
+    if unknown := [name for name in types if name not in names]:
+        raise InputError(
+            f"A type was given for {quoted(unknown)}, but the columns are {quoted(names, most=20)}."
+        )
+
+
+# Each format's libraries are imported only when a file needs them.
+def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tuple[Grid, Source]:
+    if kind == "text":
+        from kmeans_core.tables.reading.decoding import to_utf8
+        from kmeans_core.tables.reading.text import read_text
+
+        data, encoding = to_utf8(data, overrides.encoding, remarks)
+        grid, separator = read_text(data, overrides.separator, overrides.decimal, remarks)
+        return grid, Source(kind, encoding, separator)
+    from kmeans_core.tables.reading.workbook import read_workbook
+
+    grid, sheet, sheets = read_workbook(data, kind, overrides.sheet, remarks)
+    return grid, Source(kind, sheet=sheet, sheets=sheets)
+
+
+def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Table:
+    if kind == "parquet":
+        from kmeans_core.tables.reading.parquet import read_parquet
+
+        table = read_parquet(data, name)
+    else:
+        from kmeans_core.tables.reading.labelled import read_labelled
+
+        table = read_labelled(data, name, kind)
+    _check_named(overrides.types, list(table.types))
+    return retyped(table, overrides.types, overrides.decimal or ".")
+
+
+def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
+    layout = find_table(grid, overrides.header_row, remarks)
+    body, header_row = layout.body, layout.header_row
+    _check_named(overrides.types, body.cells.column_names)
+    typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
+    flagged = layout.footnotes | TotalSearch(body, typed.columns).find(remarks)
+    if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
+        typed = columns.type_columns(bare, overrides.types, overrides.decimal, source.separator)
+    columns.remark_on(body, typed.columns, remarks)
+
+    is_text = source.format == "text"
+    if is_text and [found.type.kind for found in typed.columns.values()] == ["text"]:
+        remarks.notes.append("Each line was read as one cell. If it holds more, set the separator.")
+    cells, stored = (body.cells, {}) if is_text else columns.sheet_cells(body, typed.columns)
+    types = {column: found.type for column, found in typed.columns.items()}
+    series = {column: columns.to_series(typed.columns.pop(column)) for column in types}
+    decimal = typed.decimal if is_text or typed.decimal == "," else overrides.decimal
+    return Table(
+        pd.DataFrame(series, copy=False),
+        cells,
+        name,
+        {column: found.measured(series[column]) for column, found in types.items()},
+        replace(source, decimal=decimal, header_row=header_row),
+        tuple(remarks.notes),
+        tuple(remarks.warnings),
+        file_rows=body.rows,
+        unsure=typed.unsure,
+        flagged=dict(sorted(flagged.items())),
+        stored=stored,
+        variable_labels=layout.questions,
+        headings=columns.headings(grid, header_row, list(types)),
+    )

@@ -1,0 +1,177 @@
+"""What calamine does not tell of a sheet: each cell's number format, and idle formulas.
+
+openpyxl would, but benchmarks/writers.py shows what a second full parse costs. So only the
+styles are parsed, and a sheet is searched only if one of them matters.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_core.tables.reading.number_formats import NumberFormat
+from kmeans_core.tables.reading.strings import flags, matches
+from kmeans_core.tables.reading.workbook_size import column_number, pieces
+
+BUILT_IN = {5: "$#,##0", 6: "$#,##0", 7: "$#,##0.00", 8: "$#,##0.00", 9: "0%", 10: "0.00%"}
+TABLE, OFFICE = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
+)
+# A number's kind and text, if that is a percentage, has zeros in front, or is more than a numeral.
+ODS_ODD = re.compile(
+    rb'value-type="(percentage|currency|float)"[^>]*><text:p>(0\d+|[-\d., ]*[^-\d., <][^<]*)<'
+)
+RowList = list[int]
+
+
+@dataclass
+class SheetStyles:
+    """By column, the rows in question. Both count from 0."""
+
+    formats: dict[int, dict[NumberFormat, RowList]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list))
+    )
+    uncalculated: dict[int, RowList] = field(default_factory=dict)
+
+
+def sheet_styles(data: bytes, kind: str, sheet: str) -> SheetStyles:
+    if kind == "xls":
+        return _xls(data, sheet)
+    if kind == "xlsb":
+        return SheetStyles()
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return (_ods if kind == "ods" else _xlsx)(archive, sheet)
+
+
+def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
+    parts = {part.filename.lower().replace("\\", "/"): part for part in archive.infolist()}
+
+    def tree(name: str) -> Element:
+        return ElementTree.fromstring(archive.read(parts[name])) if name in parts else Element("")
+
+    book, styles = tree("xl/workbook.xml"), tree("xl/styles.xml")
+    codes = BUILT_IN | {
+        int(found.get("numFmtId", 0)): found.get("formatCode", "")
+        for found in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    formats = {
+        str(place): parsed
+        for place, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        if (parsed := NumberFormat.parse(codes.get(int(style.get("numFmtId", 0)), "")))
+    }
+    # Libraries that write formulas without working them out ask the next reader to do so.
+    is_due = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr"))
+    entry = next(e for e in book.iterfind("{*}sheets/{*}sheet") if e.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    target = next(e for e in tree("xl/_rels/workbook.xml.rels") if e.get("Id") == link)
+    part = parts[posixpath.normpath(posixpath.join("/xl", target.get("Target", "")))[1:].lower()]
+
+    found = SheetStyles()
+    calculated: set[int] = set()
+    for piece in pieces(archive, part, b"row>") if formats or is_due else ():
+        has_formulas = is_due and b"f>" in piece
+        if not formats and not has_formulas:
+            continue
+        cells = pc.split_pattern(pa.array([piece], pa.binary()), b"c ").values
+        own = pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0].cast(pa.string())
+        for style in formats.keys() & set(own.unique().to_pylist()):
+            for column, rows in _places(cells.filter(flags(pc.equal(own, style)))).items():
+                found.formats[column][formats[style]] += rows
+        if has_formulas:
+            formulas = cells.filter(matches(cells, r"^[^>]*><f[ >]"))
+            has_result = matches(formulas, r"<v>(?:[^0<]|0[^<])")
+            calculated |= _places(formulas.filter(has_result)).keys()
+            for column, rows in _places(formulas).items():
+                found.uncalculated.setdefault(column, []).extend(rows)
+    found.uncalculated = {c: rows for c, rows in found.uncalculated.items() if c not in calculated}
+    return found
+
+
+def _places(cells: pa.Array) -> dict[int, RowList]:
+    """From the XML of cells, which begins with their attributes."""
+    found = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
+    letters, numbers = found.flatten()
+    rows = numbers.cast(pa.string()).cast(pa.int64()).to_numpy() - 1
+    return {
+        column_number(column.as_py()) - 1: rows[flags(pc.equal(letters, column))].tolist()
+        for column in letters.unique()
+    }
+
+
+def _xls(data: bytes, sheet: str) -> SheetStyles:
+    import xlrd  # Slow to import, and only for this old format.
+
+    found = SheetStyles()
+    options = {"formatting_info": True, "on_demand": True, "ignore_workbook_corruption": True}
+    with xlrd.open_workbook(file_contents=data, logfile=io.StringIO(), **options) as book:
+        formats = {
+            place: parsed
+            for place, style in enumerate(book.xf_list)
+            if not style.is_style
+            and (parsed := NumberFormat.parse(book.format_map[style.format_key].format_str or ""))
+        }
+        if formats:
+            cells = book.sheet_by_name(sheet)
+            for row, column in np.ndindex(cells.nrows, cells.ncols):
+                if parsed := formats.get(cells.cell_xf_index(row, column)):
+                    found.formats[column][parsed].append(row)
+    return found
+
+
+def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
+    """OpenDocument keeps each cell as it is shown, so its format can be read off that."""
+    found, part = SheetStyles(), archive.getinfo("content.xml")
+    shown = {cell for piece in pieces(archive, part, b"cell>") for cell in ODS_ODD.findall(piece)}
+    if not any(_format_shown(text.decode(), kind.decode()) for kind, text in shown):
+        return found
+    row, is_wanted = 0, False
+    with archive.open(part) as stream:
+        for event, element in ElementTree.iterparse(stream, ("start", "end")):
+            if element.tag == f"{TABLE}table":
+                if is_wanted:
+                    break
+                is_wanted = event == "start" and element.get(f"{TABLE}name") == sheet
+            elif element.tag == f"{TABLE}table-row" and event == "end":
+                if is_wanted:
+                    height = int(element.get(f"{TABLE}number-rows-repeated", 1))
+                    _ods_row(element, range(row, row + height), found)
+                    row += height
+                element.clear()
+    return found
+
+
+def _ods_row(cells: Element, rows: range, found: SheetStyles) -> None:
+    column = 0
+    for cell in cells:
+        width = int(cell.get(f"{TABLE}number-columns-repeated", 1))
+        if cell.get(f"{OFFICE}value") is not None:
+            shown = "".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
+            if parsed := _format_shown(
+                re.sub(r"[1-9]", "1", shown), cell.get(f"{OFFICE}value-type")
+            ):
+                for place in range(column, column + width):
+                    found.formats[place][parsed] += rows
+        column += width
+
+
+@lru_cache(1024)
+def _format_shown(shown: str, kind: str | None) -> NumberFormat | None:
+    if re.fullmatch(r"0\d+", shown):
+        return NumberFormat(width=len(shown))
+    parts = re.fullmatch(r"(\D*)(\d[\d.,'\s]*?)(?:[.,](\d\d?))?(\D*)", re.sub("[-−()]", "", shown))
+    if not parts:
+        return NumberFormat(after="%", percent=True) if kind == "percentage" else None
+    before, whole, fraction, after = parts.groups("")
+    digits = f"{'#,##0' if re.search(r'[.,]', whole) else '0'}.{'0' * len(fraction)}"
+    return NumberFormat.parse(
+        f"0.{'0' * len(fraction)}%" if kind == "percentage" else f'"{before}"{digits}"{after}"'
+    )

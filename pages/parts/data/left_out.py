@@ -1,0 +1,125 @@
+"""The rows that take no cluster, each with its reason, and a way back for those that have one."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.matrix import select_rows
+from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
+from kmeans_core.profiling.members import matching_rows, row_labels
+from kmeans_core.tables.statistics import Integers
+from kmeans_core.tables.table import Table
+from kmeans_core.wording import counted
+from pages.parts import show
+from pages.parts.state import session
+
+BUTTONS, LISTED = 8, 500  # rows with a button each, and rows in a list
+
+
+def show_left_out(rows: Rows | None = None) -> None:
+    """`rows` are those of a fit. Without them, rows with too many blanks are not known yet."""
+    current = session.current()
+    settings, source = current.settings, current.source
+    expanded = rows is None and 0 < len(source.flagged) <= BUTTONS
+    rows = rows or _selected()
+    if rows is None:
+        return
+    out = np.flatnonzero(rows.screening.status)
+    # After a roll-up the flagged lines are not among the rows that are clustered.
+    lines = [] if rows.owners is None else sorted(source.flagged.keys() - set(settings.bring_back))
+    if not (count := len(out) + len(lines)) and not settings.bring_back:
+        return
+    label = f"{counted(count, 'row')} left out of the clusters" if count else "Rows brought back"
+    # The reader's doubts are the analyst's to settle, so they start in view on the Data page.
+    key = current.key(f"left out {expanded}")  # A new count in the label must not close it.
+    box = st.expander(label, st.session_state.get(key, expanded), key=key, on_change="rerun")
+    if not box.open:
+        return
+    with box:
+        for row in lines[:BUTTONS]:
+            _line(source, row, source.flagged[row], bring_back=(*settings.bring_back, row))
+        for at, reason in enumerate(rows.screening.reasons, 1):
+            _group(rows, np.flatnonzero(rows.screening.status == at), reason)
+        if lines[BUTTONS:]:
+            st.caption(f"And {len(lines) - BUTTONS:,} more such lines.")
+        if back := settings.bring_back:
+            label = f"Leave out the {counted(len(back), 'row')} brought back"
+            st.button(label, on_click=current.change, kwargs={"bring_back": ()})
+
+
+def _selected() -> Rows | None:
+    current = session.current()
+    with suppress(InputError):  # The fit says what is wrong.
+        if current.workspace.results.has_matrix(current.settings.preparing):
+            return current.workspace.matrix(current.settings).rows
+        return select_rows(current.source, current.settings)[1]
+    return None
+
+
+def _way_back(rows: Iterable[int], reason: str) -> dict[str, list[int]]:
+    """The settings that bring these rows back. Empty if a filter or their blanks keep them out."""
+    current = session.current()
+    settings = current.settings
+    if reason == SET_ASIDE:
+        return {"set_aside": sorted(set(settings.set_aside).difference(rows))}
+    if not settings.roll_up and reason in current.source.flagged.values():
+        return {"bring_back": [*settings.bring_back, *rows]}
+    return {}
+
+
+def _group(rows: Rows, own: Integers, reason: str) -> None:
+    current, everyone = session.current(), _way_back(own.tolist(), reason)
+    if everyone and len(own) <= BUTTONS:
+        for row in own.tolist():
+            _line(rows.table, row, reason, **_way_back([row], reason))
+        return
+    st.markdown(show.literal(f"{counted(len(own), 'row')}: {reason}."))
+    listed = own[:LISTED]
+    key = current.key(f"left out {hash(listed.tobytes())}")  # Ticks are positions in this list.
+    event = show.table(
+        _cells(rows.table, listed), key=key, on_select="rerun" if everyone else "ignore"
+    )
+    if len(listed) < len(own):
+        st.caption(f"The first {LISTED}. The exported rows hold them all, with this reason.")
+    if everyone:
+        ticked = listed[event.selection.rows].tolist()
+        label = f"Bring back {counted(len(ticked), 'row') if ticked else f'all {len(own):,}'}"
+        changes = _way_back(ticked, reason) if ticked else everyone
+        st.button(label, f"{key} back", on_click=current.change, kwargs=changes)
+
+
+def _line(table: Table, row: int, reason: str, **changes: object) -> None:
+    current = session.current()
+    named = [name for name in current.settings.labels[:2] if name in table.types]
+    (title,) = row_labels(table, named, np.array([row]))
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.markdown(f"{show.literal(title)} :gray[· {show.literal(reason)}]", width="stretch")
+        key = current.key(f"back {reason} {row}")
+        st.button("Bring back", key, type="tertiary", on_click=current.change, kwargs=changes)
+
+
+def _cells(table: Table, rows: Integers) -> pd.DataFrame:
+    return table.frame.take(rows).set_axis(rows + 1)
+
+
+def show_rows(table: Table, most: int) -> None:
+    """The first rows, or those that a search finds. Any can be ticked and left out."""
+    current = session.current()
+    text = st.text_input(
+        "Find rows", placeholder="Any cell, or a row number", key=current.key("rows")
+    )
+    labels = current.settings.labels
+    found = matching_rows(table, text, labels) if text.strip() else np.arange(len(table.frame))
+    rows, aside = found[:most], current.settings.set_aside
+    key = current.key(f"rows {hash((rows.tobytes(), aside))}")
+    event = show.table(_cells(table, rows), key=key, on_select="rerun")
+    if ticked := rows[event.selection.rows].tolist():
+        label = f"Leave {counted(len(ticked), 'row')} out of the clusters"
+        st.button(label, on_click=current.change, kwargs={"set_aside": (*aside, *ticked)})
+    shown = f"The first {len(rows):,} of {counted(len(found), 'row')}. " * (len(rows) < len(found))
+    st.caption(f"{shown}Tick a row to leave it out.")

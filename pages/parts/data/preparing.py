@@ -1,0 +1,135 @@
+"""How the features are prepared: logs, caps, importance, ordered answers, weights and blanks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import streamlit as st
+
+from kmeans_core.errors import InputError
+from kmeans_core.selection.answers import AnswerSet, answer_sets, natural_order
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted
+from pages.parts import surveys, widgets
+from pages.parts.show import literal, titles
+from pages.parts.state import session
+from pages.parts.widgets import setting
+
+BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
+IMPORTANCES = (0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
+
+
+def show() -> None:
+    current = session.current()
+    settings, types = current.settings, current.table.types
+    numbers = [name for name in types if types[name].kind == "number"]
+    title = titles(types)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.multiselect(
+            "Log transform",
+            [name for name in numbers if name in settings.features + settings.log],
+            format_func=title,
+            help="For skewed amounts: 10 to 100 then counts about as much as 100 to 1,000. "
+            "Zeros and negatives are fine.",
+            wrap=True,
+            **setting("log"),
+        )
+        st.multiselect(
+            "Pull in extreme values",
+            [n for n in types if n in settings.cap or (n in numbers and n in settings.features)],
+            format_func=title,
+            help="A value over three standard deviations out counts as lying at three. A tight "
+            "group of far rows is left where it is.",
+            wrap=True,
+            **setting("cap"),
+        )
+        st.selectbox(
+            "Row weight",
+            format_func=lambda name: "Every row counts once" if name is None else title(name),
+            help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
+            **widgets.picked("weight", [None, *numbers], settings.weight, _weigh_by),
+        )
+        widgets.complain("weight")
+        if (lent := current.analysis.lent) and lent[0] == settings.weight:
+            st.caption(literal(f"{quoted(lent[:1])} is not a feature while it is the row weight."))
+        st.radio(
+            "When a feature is blank",
+            format_func=BLANKS.__getitem__,
+            help="A row with more than half of its features blank is always left out.",
+            **setting("missing", BLANKS),
+        )
+    with right:
+        _importance()
+        surveys.preparing()
+        for found in answer_sets(current.table, settings.features):
+            _order(found)
+
+
+def _weigh_by(name: str | None) -> None:
+    current = session.current()
+    if name is not None and len(negative := np.flatnonzero(current.table.frame[name] < 0)):
+        raise InputError(
+            f"{quoted([name])} cannot be the row weight: it is negative in "
+            f"{counted(len(negative), 'row')}, first in row {negative[0] + 1:,}."
+        )
+    current.change(weight=name)
+
+
+def _importance() -> None:
+    current = session.current()
+    importance = dict(current.settings.importance)
+    features = current.settings.features
+    name = st.selectbox("Importance of", features, 0, titles(features), current.key("important"))
+    if name is None:
+        return
+    own = importance.get(name, 1.0)
+    st.select_slider(
+        "Counts as this many features",
+        sorted({*IMPORTANCES, own}),
+        format_func="{:g}".format,
+        **widgets.bound(
+            f"importance {name}",
+            own,
+            lambda new: current.change(importance=importance | {name: new}),
+        ),
+    )
+    if changed := [f"{name} × {value:g}" for name, value in importance.items() if value != 1]:
+        st.caption(literal(", ".join(changed)))
+
+
+def _order(found: AnswerSet) -> None:
+    """A box for each order that these columns have, so none is shown with another's."""
+    orders = dict(session.current().settings.orders)
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name in found.columns:
+        groups.setdefault(orders.get(name, ()), []).append(name)
+    offered = next(filter(None, groups), None) or natural_order(found.answers)
+    for order, columns in groups.items():
+        _order_box(columns, order, found.answers, offered)
+
+
+def _order_box(
+    columns: list[str], order: Sequence[str], answers: Sequence[str], offered: Sequence[str]
+) -> None:
+    current, name = session.current(), f"order {columns}"
+    begun = current.key(f"{name} begun")  # One answer is no order yet, so no setting holds it.
+
+    def apply(chosen: Sequence[str]) -> None:
+        st.session_state[begun] = [] if chosen[1:] else chosen
+        others = {own: kept for own, kept in current.settings.orders if own not in columns}
+        current.change(orders=others | dict.fromkeys(columns if chosen[1:] else (), chosen))
+
+    shown = list(order or st.session_state.get(begun, ()))
+    where = quoted(columns) if len(columns) < 2 else counted(len(columns), "column")
+    st.multiselect(
+        literal(f"Order of the answers in {where}"),
+        list(dict.fromkeys([*answers, *shown])),
+        placeholder="No order: plain categories",
+        help="Pick the answers from lowest to highest. One that you leave out counts as blank. "
+        + literal(f"Applies to {quoted(columns)}."),
+        wrap=True,
+        **widgets.bound(name, shown, apply),
+    )
+    if offered and not shown:
+        label = literal(f"Use {offered[0]} … {offered[-1]}")
+        st.button(label, key=f"{name} offered", on_click=apply, args=(offered,))

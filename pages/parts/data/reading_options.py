@@ -1,0 +1,134 @@
+"""Correcting how a file was read."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import streamlit as st
+
+from kmeans_core.errors import InputError
+from kmeans_core.tables.reading.decoding import CODE_PAGES, UNICODE, other_readings
+from kmeans_core.tables.reading.unpack import load, unpack
+from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
+from kmeans_core.wording import shortened
+from pages.parts import widgets
+from pages.parts.show import literal, titles
+from pages.parts.state import rereading, session
+from pages.parts.state.analysis import Upload
+from pages.parts.state.session import Refusal
+
+DECIMALS = {".": "point (1.5)", ",": "comma (1,5)"}
+ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16"} | {
+    name: f"{title} ({name})" for name, title in CODE_PAGES.items()
+}
+HEADER_ROWS = {0: "No header"} | {row: f"Row {row}" for row in range(1, 501)}
+
+
+def show(upload: Upload) -> None:
+    """Corrections to the file that is open."""
+    current = session.current()
+    refused = current.refused
+    if refused and refused.upload.data is upload.data:  # A second correction may mend the first.
+        upload = refused.upload
+    with st.container(horizontal=True):
+        corrections("open", upload, current.table.source, partial(_reread, upload))
+    _column_type(upload)
+    if upload.overrides.keys() - {"sheet"}:
+        sheet = {name: own for name, own in upload.overrides.items() if name == "sheet"}
+        st.button("Undo my corrections", on_click=_reread, args=(upload, sheet), type="tertiary")
+
+
+def other_encodings() -> None:
+    """Under the warning about a guessed encoding: the same words, read in other ways."""
+    current = session.current()
+    upload, encoding = current.read_from, current.source.source.encoding
+    if upload is None or encoding is None or encoding in UNICODE or "encoding" in upload.overrides:
+        return
+
+    def readings() -> dict[str, list[str]]:
+        with suppress(InputError):  # A file that was opened by its path may be gone.
+            data = load(upload.data) if isinstance(upload.data, Path) else upload.data
+            return other_readings(unpack(data)[0], encoding)
+        return {}
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Or should the accents read:", width="content")
+        for name, words in current.workspace.memo.get("other encodings", readings).items():
+            label = literal(", ".join(shortened(word, 16) for word in words[:2]))
+            chosen = upload, upload.overrides | {"encoding": name}
+            st.button(label, f"read as {name}", ENCODINGS[name], on_click=_reread, args=chosen)
+
+
+def show_refused(refused: Refusal) -> None:
+    """Other ways to read a file that is not the open one, if there are any."""
+    upload, opened = refused.upload, session.current().read_from
+    if refused.outline and not (opened and opened.data is upload.data):
+        with st.container(horizontal=True):
+            corrections("refused", upload, refused.outline, partial(_reread, upload))
+
+
+def corrections(
+    scope: str, upload: Upload, source: Source, reread: Callable[[dict[str, Any]], None]
+) -> None:
+    """A selectbox for each override that applies."""
+
+    def choice(label: str, name: str, titles: Mapping[Any, str], **options: Any) -> None:
+        def change(value: object) -> None:
+            # The other corrections belong to one sheet.
+            merged = ({} if name == "sheet" else upload.overrides) | {name: value}
+            reread({key: own for key, own in merged.items() if own is not None})
+
+        value = upload.overrides.get(name)
+        shown = {None: "Automatic", **titles}
+        if name == "sheet" and source.sheet:
+            value, shown = value or source.sheet, dict(titles)
+        shown.setdefault(value, str(value))
+        st.selectbox(
+            label,
+            format_func=lambda option: shown.get(option, option),
+            **widgets.picked(f"{scope} {name}", shown, value, change),
+            **options,
+        )
+
+    is_text = source.format == "text"
+    if source.sheets:
+        choice("Sheet", "sheet", {name: name for name in source.sheets})
+    if source.header_row is not None:
+        choice("Header row", "header_row", HEADER_ROWS, help="The row that holds the column names.")
+    if is_text:
+        choice("Separator", "separator", SEPARATOR_NAMES)
+    choice("Decimal mark", "decimal", DECIMALS)
+    if is_text:
+        choice("Encoding", "encoding", ENCODINGS, accept_new_options=True)
+
+
+def _column_type(upload: Upload) -> None:
+    types = session.current().source.types
+    with st.container(horizontal=True):
+        name = st.selectbox(
+            "Change the type of",
+            list(types),
+            None,
+            titles(types),
+            "retyped",
+            placeholder="A column",
+        )
+        if name is not None:
+
+            def retype(kind: Kind) -> None:
+                changed = upload.overrides.get("types", {}) | {name: kind}
+                _reread(upload, upload.overrides | {"types": changed})
+
+            st.selectbox("To", **widgets.picked("kind", get_args(Kind), types[name].kind, retype))
+
+
+def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
+    current, sheet = session.current(), overrides.get("sheet")
+    earlier = rereading.earlier_analysis(current.desk, upload, sheet)
+    if earlier and sheet != upload.overrides.get("sheet"):
+        current.open(earlier)
+    else:
+        current.pending = replace(upload, overrides=overrides)

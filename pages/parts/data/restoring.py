@@ -1,0 +1,102 @@
+"""Opening a saved model, and bringing back the analysis that made it."""
+
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from kmeans_core.errors import InputError
+from kmeans_core.model.model import Model, load_model
+from kmeans_core.model.restore import restore, restore_file
+from kmeans_core.progress import Progress
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.wording import counted
+from kmeans_core.workspace import Workspace
+from pages.parts.data import guessing
+from pages.parts.show import literal, page_path
+from pages.parts.state import session, work
+from pages.parts.state.analysis import Analysis, Upload
+from pages.parts.uploading import uploader
+
+ASSIGNING = "assigning model"
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A model file: its model, or why it has none."""
+
+    name: str
+    model: Model | None = None
+    problem: str | None = None
+
+
+def show() -> None:
+    """Take a model, and offer to restore its analysis on the open table."""
+    st.markdown(
+        "A saved model brings back the settings, clusters and names as they were. "
+        "Open the table that it was made from, then add the model here."
+    )
+    saved = model_picker("Saved model (JSON)", "restored model")
+    if saved and saved.model:
+        st.caption(literal(f"{saved.name}: {describe(saved.model)}"))
+        if st.button("Restore the analysis", type="primary"):
+            restore_analysis(saved.model)
+
+
+def model_picker(label: str, key: str) -> Saved | None:
+    """An uploader whose model is kept until `forget(key)`."""
+    kept = session.current().desk.kept
+
+    def take(upload: Upload) -> None:
+        try:
+            kept[key] = Saved(upload.name, load_model(upload.data))
+        except InputError as error:
+            kept[key] = Saved(upload.name, problem=str(error))
+
+    uploader(label, key, take, help="The Export page saves a model.")
+    saved: Saved | None = kept.get(key)
+    if saved and saved.problem:
+        st.error(literal(f"{saved.name} was not opened. {saved.problem}"))
+    return saved
+
+
+def forget(key: str) -> None:
+    session.current().desk.kept.pop(key, None)
+
+
+def describe(model: Model) -> str:
+    features = quoted((feature.name for feature in model.pipeline.features), 6)
+    rows = counted(model.training.clustered_rows, "row")
+    return f"{counted(len(model.names), 'cluster')} from {rows}, by {features}."
+
+
+def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) -> None:
+    """Restore on the open table or else on `other`, and go to the clusters; or say why not."""
+    current = session.current()
+    problem = ""
+    tables = [(current.source, current.read_from), *filter(None, [other])]
+    with work.working("Restoring…") as progress:
+        for table, upload in tables:
+            try:
+                _open(model, table, upload, progress)
+            except InputError as error:
+                problem = problem or str(error)
+            else:
+                st.switch_page(page_path("cluster"))
+    st.error(literal(problem))
+
+
+def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
+    current = session.current()
+    is_open = table is current.source
+    overrides = upload.overrides if upload else {}
+    reread = restore_file(model, upload.data, table, progress) if upload else None
+    clustering, overrides = reread or (restore(model, table, progress), overrides)
+    workspace = Workspace(clustering.source)
+    workspace.adopt(clustering)
+    upload = upload and replace(upload, overrides=overrides)
+    if is_open:
+        current.analysis.replace_table(workspace, clustering.settings, upload)
+        current.analysis.kept[guessing.KEPT] = None  # It had no part in these settings.
+        current.open(current.analysis)
+    else:
+        current.open(Analysis(workspace, clustering.settings, upload=upload))

@@ -1,0 +1,51 @@
+"""Getting ready behind the first page. The server listens before any heavy library is loaded."""
+
+import asyncio
+import gc
+import os
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+from pages.parts.state.visitors import release_the_absent
+
+
+def _warm_up() -> None:
+    # Collecting garbage would walk all that is imported: now, and after each of Streamlit's runs.
+    gc.disable()
+    try:
+        # The first run enters by the same module, so the two threads never import crosswise.
+        import_module("pages.parts.data.loading")
+    finally:
+        gc.freeze()
+        gc.enable()
+    from kmeans_core.engine import silhouette, warm_up
+
+    try:
+        warm_up()
+    finally:
+        _engine_ready.set()
+    import_module("scipy.sparse.csgraph")
+    silhouette.warm_up()
+    gc.collect()
+    gc.freeze()
+
+
+_engine_ready = threading.Event()
+_warming = threading.Thread(target=_warm_up, name="warm-up", daemon=True)
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _warming.start()
+    releasing = asyncio.create_task(release_the_absent())
+    yield
+    releasing.cancel()
+
+
+def is_warming(wait: float) -> bool:
+    """Whether the kernels are still not ready after waiting for up to `wait` seconds."""
+    return _warming.is_alive() and not _engine_ready.wait(wait)

@@ -1,0 +1,1 @@
+"""What each browser has opened and chosen."""

@@ -1,0 +1,52 @@
+"""Running the core from a page: with progress, giving way to a new setting, refusing plainly."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from kmeans_core.clustering import Clustering
+from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress
+from pages.parts import show
+from pages.parts.server import startup
+from pages.parts.state import ahead, session
+
+QUIET_SECONDS = 0.5  # Work shorter than this shows no bar.
+REDRAW_SECONDS = 0.15
+COMPILING = (
+    "Getting the clustering engine ready. On the very first start it is compiled for this "
+    "computer, which takes under half a minute. The Data page works meanwhile."
+)
+
+
+@contextmanager
+def working(text: str) -> Iterator[Progress]:
+    """Yield a `Progress` for the core. A refusal is shown in place, and ends the page."""
+    slot = st.empty()
+    while startup.is_warming(wait=QUIET_SECONDS):
+        slot.info(COMPILING)
+    due = time.monotonic() + QUIET_SECONDS
+
+    def progress(share: float) -> None:
+        nonlocal due
+        session.current()  # Streamlit stops an outdated run when it touches the session's state.
+        if time.monotonic() > due:
+            slot.progress(min(1.0, max(0.0, share)), text)
+            due = time.monotonic() + REDRAW_SECONDS
+
+    try:
+        yield progress
+    except InputError as error:
+        slot.error(show.literal(str(error)))
+        st.stop()
+    slot.empty()
+
+
+def clustering() -> Clustering:
+    """The clustering of the current table and settings."""
+    current = session.current()
+    with working("Clustering…") as progress:
+        ahead.wait_for(current.workspace, current.settings, progress)
+        return current.workspace.clustering(current.settings, progress)

@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table
+from kmeans_core.engine import METRICS
+from kmeans_core.profiling.members import matching_rows, pulls
+from kmeans_core.tables.table import as_table
+
+FRAME = pd.DataFrame(
+    {
+        "name": ["Anna Lee", "Lee", "Bo", None],
+        "town": ["Leeds", "York", "Leeds", "Hull"],
+        "spend": [3, 1250, 12.5, np.nan],
+        "day": pd.to_datetime(["2020-01-05", "2021-03-01", None, "2021-03-09"]),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (" LEE", [1, 0, 2]),
+        ("3", [2, 0]),
+        ("row 3", [2]),
+        ("row 0", []),
+        ("row 5", []),
+        ("1,250", [1]),
+        ("12.5", [2]),
+        ("2021-03", [1, 3]),
+        ("nan", []),
+        ("(", []),
+    ],
+)
+def test_any_cell_or_a_number_finds_rows_likeliest_first(text, rows):
+    assert matching_rows(as_table(FRAME), text, ["name"]).tolist() == rows
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_feature_that_parts_the_clusters_pulls_hardest(metric):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(20, 1, (80, 4)), columns=list("abcd"))
+    frame["c"] += np.arange(80) % 2 * 15
+    found = cluster_table(frame, Settings(list(frame), k=2, metric=metric, scale="none"))
+    for row in range(6):
+        own = pulls(found, row)
+        assert max(own, key=own.get) == "c"
+
+
+def test_pulls_add_up_to_the_lead_over_the_next_centre():
+    frame = FRAME[["town", "spend"]]
+    found = cluster_table(frame, Settings(list(frame), k=2, metric="manhattan"))
+    assert sum(pulls(found, 0).values()) == pytest.approx(found.rows["cluster_margin"][0])

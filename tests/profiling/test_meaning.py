@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from kmeans_core import Settings, cluster_table
+from kmeans_core.profiling import members
+from kmeans_core.profiling.agreement import agreement
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.profiles import profile_table, profiles
+from kmeans_core.samples import DOGS, SAMPLES
+from kmeans_core.wording import number, percent
+
+
+@pytest.fixture(scope="module")
+def dogs():
+    return cluster_table(DOGS.table(), DOGS.settings)
+
+
+@pytest.fixture(scope="module")
+def penguins():
+    return cluster_table(SAMPLES[1].table(), SAMPLES[1].settings)
+
+
+def test_a_card_describes_its_cluster_in_original_units(dogs):
+    card = cards(dogs)[2]
+    assert card.name == "Very high weight, high height"
+    assert card.size == "2 rows (18%)"
+    assert card.traits[0] == "Much higher weight (pounds): 140 against 59.8 overall"
+    assert cards(dogs)[1].typical == ("Chihuahua", "Yorkshire Terrier", "Boston Terrier")
+
+
+def test_profiles_match_pandas(penguins):
+    rows = penguins.rows.dropna(subset="cluster")
+    mass, sex = sorted(profiles(penguins, ["body_mass_g", "sex"]), key=lambda found: found.column)
+    means = rows.groupby("cluster")["body_mass_g"].transform("mean")
+    assert mass.separation == pytest.approx(means.var() / rows["body_mass_g"].var())
+    np.testing.assert_allclose(mass.lines[0].values, rows.groupby("cluster")["body_mass_g"].mean())
+    shares = pd.crosstab(rows["cluster"], rows["sex"], normalize="index")
+    np.testing.assert_allclose(sex.lines[0].values, shares[sex.lines[0].level])
+
+
+def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
+    lines = profiles(penguins, ["year"])[0].lines
+    assert [line.title() for line in lines] == ["year: 2007", "year: 2008", "year: 2009"]
+    assert sum(line.overall for line in lines) == pytest.approx(1)
+
+
+def test_medians_are_profiled_when_they_are_the_centres():
+    found = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
+    table = profile_table(found, profiles(found)).set_index("Column")
+    assert table.loc["weight (pounds)"].tolist() == ["57.5", "8", "140", "50"]
+
+
+def test_a_weight_is_copies_in_a_profile():
+    frame = pd.DataFrame({"x": [0, 1, 10, 11], "other": [1, 5, 7, 9], "w": [3, 1, 1, 0]})
+    found = cluster_table(frame, Settings(["x"], k=2, weight="w"))
+    line = profiles(found, ["other"])[0].lines[0]
+    assert (line.values.tolist(), line.overall) == ([2, 7], pytest.approx(3))
+
+
+def test_the_adjusted_rand_index_matches_scikit_learn(penguins):
+    rows, found = penguins.rows.dropna(subset="cluster"), agreement(penguins, "species")
+    assert found.adjusted_rand == pytest.approx(
+        adjusted_rand_score(rows["species"], rows["cluster"])
+    )
+    assert (
+        found.table.to_numpy().tolist()
+        == pd.crosstab(rows["cluster"], rows["species"]).to_numpy().tolist()
+    )
+    assert agreement(penguins, "body_mass_g") is None
+
+
+def test_borderline_and_far_out_rows():
+    x = [*np.linspace(-1, 1, 50), *np.linspace(9, 11, 50), 4.95, -3]
+    found = cluster_table(pd.DataFrame({"x": x}), Settings(["x"], k=2))
+    assert members.borderline_rows(found, 10)[0].tolist() == [100]
+    assert members.far_out_rows(found, 1)[0].tolist() == [100]
+    assert members.far_out_rows(found, 1)[1] == 2
+
+
+def test_outliers_are_pointed_out_but_a_small_tight_group_is_not():
+    random = np.random.default_rng(0)
+    cloud = random.normal(size=(2000, 2))
+
+    def with_extra(extra):
+        frame = pd.DataFrame(np.vstack([cloud, extra]), columns=["x", "y"])
+        return members.outlier_clusters(
+            cluster_table(frame, Settings(["x", "y"], k=2, scale="none"))
+        )
+
+    assert with_extra([[90, 90], [99, 80]]).rows.tolist() == [2000, 2001]
+    assert with_extra(random.normal(40, 0.3, (30, 2))) is None
+
+
+def test_figures_are_written_plainly():
+    written = [number(value) for value in (1234567.8, 59.818, 0.00012345, -0.0, 1e-30, np.nan)]
+    assert written == ["1,234,568", "59.8", "0.000123", "0", "1e-30", "–"]
+    assert [percent(s) for s in (0, 1e-6, 0.004, 0.5, 0.9999, 1)] == [
+        "0%", "<0.1%", "0.4%", "50%", ">99.9%", "100%",
+    ]  # fmt: skip

@@ -1,0 +1,157 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.phrases import joined, name_phrase
+from kmeans_core.profiling.profiles import FAINT, Groups, level_profile, profile_table, profiles
+from kmeans_core.tables.values import Values
+
+AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+
+
+def clustered(frame, k=2, **settings):
+    return cluster_table(frame, Settings(list(frame), k=k, **settings))
+
+
+def two_kinds(**columns):
+    """Sixty rows near each column's first value, and forty near its second."""
+    noise = 1 + np.random.default_rng(0).integers(-5, 6, (len(columns), 100)) / 100
+    pairs = zip(columns.items(), noise, strict=True)
+    return pd.DataFrame({name: np.repeat(ends, [60, 40]) * own for (name, ends), own in pairs})
+
+
+@pytest.mark.parametrize("rows", [200, 9_000])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_name_agrees_with_its_card_and_with_the_rows(rows, metric, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(np.exp(random.normal(size=(rows, 4)) + random.normal(size=(rows, 1))))
+    frame.columns = list("abcd")
+    frame.iloc[7, 0] = 1e5  # One cell that moves a mean, which a sample would miss.
+    found = clustered(frame, 5, metric=metric, log=list("abc"), search=False)
+    center = found.settings.center_type
+    above = found.rows.groupby("cluster")[list(frame)].agg(center) > frame.agg(center)
+    assert len(set(found.names)) == 5
+    for card in cards(found):
+        claims = re.findall(
+            r"(high|low|above|below)\S* (\w(?:(?:, | and )\w\b)*)", card.name.lower()
+        )
+        assert claims or card.name.startswith("Near average")
+        for word, columns in claims:
+            for column in re.findall(r"\b\w\b", columns):
+                is_high = word in ("high", "above")
+                assert above.loc[card.number, column] == is_high
+                said = f"{'higher' if is_high else 'lower'} {column}:"
+                assert any(said in trait.lower() for trait in card.traits)
+
+
+def test_half_the_average_is_not_near_average():
+    purchases = np.r_[np.linspace(9, 11, 990), np.linspace(990, 1010, 10)]
+    assert clustered(pd.DataFrame({"spend": purchases})).names == (
+        "Below-average spend",
+        "Very high spend",
+    )
+
+
+def test_a_logged_amount_is_high_only_if_its_average_is():
+    orders = np.repeat([1, 4, 18], [60, 30, 10]) * np.linspace(1, 1.01, 100)
+    assert clustered(pd.DataFrame({"x": orders}), 3, log=["x"]).names[1] == "Near average"
+    narrow = clustered(two_kinds(x=(100, 120)), log=["x"])
+    assert narrow.names == ("Low x", "High x")
+
+
+def test_a_cluster_in_the_middle_is_near_average():
+    frame = pd.DataFrame({"x": np.repeat([100, 90, 110], [50, 30, 30]) + np.arange(110) / 1000})
+    assert sorted(clustered(frame, 3).names) == ["High x", "Low x", "Near average"]
+
+
+def test_clusters_that_would_share_a_name_get_their_figures():
+    frame = pd.DataFrame({"x": np.repeat([0, 9, 10], [60, 21, 20]) + np.arange(101) / 1e5})
+    assert clustered(frame, 3).names[1:] == ("High x (about 9)", "High x (about 10)")
+
+
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ({"Days since last order": (200, 10)}, "Recent last order"),
+        ({"Days since last order": (10, 200)}, "Long since last order"),
+        ({"Orders": (2, 20)}, "Many orders"),
+        ({"Total spend": (900, 50)}, "Low total spend"),
+        ({"Age": (50, 25)}, "Younger"),
+        ({"NumWebVisits": (1, 9), "NumStoreVisits": (1, 9)}, "Many web and store visits"),
+        ({"MntMeatProducts": (1, 9)}, "High amount of meat products"),
+    ],
+)
+def test_names_read_as_words(columns, name):
+    assert sorted(clustered(two_kinds(**columns)).names[1].split()) == sorted(name.split())
+
+
+def test_a_value_that_few_members_have_can_still_name_them():
+    common = np.tile(list("abcdefghij"), 40)
+    frame = pd.DataFrame({"shop": np.r_[common, ["rare"] * 30, common[:170]]})
+    values = Values(np.unique(frame["shop"], return_inverse=True)[1] * 1.0, (*"abcdefghij", "rare"))
+    groups = Groups(np.repeat([0, 1], [400, 200]), np.ones(600), 2)
+    line = max(level_profile("shop", values, groups).lines, key=lambda own: own.leanings[1])
+    assert line.leanings[1] > FAINT
+    assert joined([name_phrase(line, 1, "shop")]) == "Shop: more often rare"
+
+
+def test_a_yes_or_no_takes_one_line():
+    frame = two_kinds(x=(1, 9))
+    ones = np.r_[np.arange(60) < 6, np.arange(40) < 30]
+    frame = frame.assign(
+        flag=ones * 1,
+        word=np.where(ones, "Yes", "no"),
+        truth=ones,
+        box=np.where(ones, 1, -1),
+        tick=np.where(ones, "Radio", None),
+    )
+    found = cluster_table(frame, Settings(["x"], k=2))
+    table = profile_table(found, profiles(found, list(frame)[1:]))
+    assert sorted(table["Column"]) == sorted(f"{name}: yes" for name in list(frame)[1:])
+    assert table.iloc[:, 1:].drop_duplicates().to_numpy().tolist() == [["10%", "75%", "36%"]]
+
+
+def test_a_scale_shows_who_agrees_in_the_questions_own_words():
+    ask = "How far do you agree with each of these statements about shopping? -"
+    places = np.r_[[0] * 30, [1] * 24, [3] * 6, [4] * 30, [3] * 10]
+    frame = pd.DataFrame(
+        {
+            f"{ask} Price matters": np.take(AGREEMENT, places),
+            f"{ask} Brands matter": np.take(AGREEMENT, 4 - places),
+        }
+    )
+    found = clustered(frame, orders=dict.fromkeys(frame, AGREEMENT))
+    assert set(found.names[0].split("; ")) == {"Price matters: disagree", "Brands matter: agree"}
+    assert "Brands matter: 100% agree, against 54% overall" in cards(found)[0].traits
+
+
+@pytest.mark.parametrize(
+    "ask", ["Rank these films from your favourite down:", "Your films in order:"]
+)
+def test_first_place_is_the_best_rank(ask):
+    random = np.random.default_rng(0)
+    others = random.permuted(np.tile([1, 2, 3], (100, 1)), axis=1)
+    fans = np.arange(100)[:, None] < 60
+    ranks = np.where(fans, np.c_[np.ones(100), others + 1], np.c_[np.full(100, 4), others])
+    films = [
+        "The Long Voyage Home",
+        "Another Day at the Sea",
+        "Seven Paper Boats",
+        "Nightfall Again",
+    ]
+    found = clustered(
+        pd.DataFrame(ranks, columns=[f"{ask} {film}" for film in films]), scale="none"
+    )
+    assert found.names[0].startswith("Ranks The Long Voyage Home high")
+    assert found.names[1].startswith("Ranks The Long Voyage Home low")
+    assert cards(found)[1].traits[0].startswith("Much worse rank for The Long Voyage Home: 4 ")
+
+
+def test_years_and_units_are_written_as_they_were():
+    frame = pd.DataFrame({"Year built": np.r_[1950:1961, 2000:2005]})
+    assert cards(clustered(frame))[0].traits == ("Earlier year built: 1955 against 1970 overall",)

@@ -1,0 +1,157 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from kmeans_core import (
+    InputError,
+    Settings,
+    cluster_table,
+    load_model,
+    read_table,
+    suggest_settings,
+)
+from kmeans_core.export.formats import REPORT, WORKBOOK
+from kmeans_core.model.restore import restore
+from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.worth import findings, worth_notes
+from kmeans_core.selection.amounts import with_worth
+from kmeans_core.tables.table import as_table
+from kmeans_core.workspace import Workspace
+
+SETTINGS = Settings(["x"], k=2, amounts=["spend"], outcomes=["churn", "score"])
+
+
+@pytest.fixture(scope="module")
+def shop():
+    """Eighty rows that spend 10 each and of which half leave; twenty that spend 160 and stay."""
+    return pd.DataFrame(
+        {
+            "x": np.repeat([0, 9], [80, 20]) + np.arange(100) / 100,
+            "spend": np.repeat([10.0, 160], [80, 20]),
+            "churn": ["Yes", "No"] * 40 + ["No"] * 20,
+            "score": np.arange(100) / 10,
+            "w": np.arange(100) % 3,
+        }
+    )
+
+
+def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
+    found = cluster_table(shop, SETTINGS).renamed({2: "Regulars"})
+    assert cards(found)[1].worth == ("80% of spend", "Churn rate: 0%", "Average score: 8.95")
+    finding = "Cluster 2 (Regulars) is 20% of the rows and 80% of spend."
+    assert findings(found)[0].startswith(finding)
+    assert "Churn rate runs from 0% in cluster 2 to 50% in cluster 1" in findings(found)[1]
+    report = REPORT.data(found).decode()
+    order = [
+        finding,
+        "What sets it apart",
+        "How well the clusters repeat",
+        'id="scatter"',
+        "Method<",
+    ]
+    assert (np.diff([report.index(text) for text in order]) > 0).all()
+    rows = list(openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(found)))["Summary"].values)
+    assert rows[2][0].startswith(finding)
+    heading = next(row for row in rows if row[0] == "Cluster")
+    regulars = dict(zip(heading, next(row for row in rows if row[0] == 2), strict=True))
+    titles = ("Share of rows", "Share of spend", "Spend", "Spend per row", "Churn rate")
+    assert [regulars[title] for title in titles] == [0.2, 0.8, 3200, 160, 0]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(shop, metric):
+    frame = shop.assign(spend=shop["spend"].mask(shop.index == 1))
+    frame["churn"] = frame["churn"].mask(frame.index % 7 == 0)
+    found = cluster_table(frame, replace(SETTINGS, weight="w", set_aside=[98], metric=metric))
+    copies = found.rows.loc[frame.index.repeat(frame["w"])].dropna(subset="cluster")
+    groups = copies.groupby("cluster")
+    expected = {
+        "cluster_share": groups.size() / len(copies),
+        "spend: total": groups["spend"].sum(),
+        "spend: share": groups["spend"].sum() / copies["spend"].sum(),
+        "spend: per row": groups["spend"].sum() / groups.size(),
+        "churn: yes": groups["churn"].agg(lambda own: (own.dropna() == "Yes").mean()),
+        "score: mean": groups["score"].mean(),
+    }
+    assert list(found.worth) == ["cluster_name", "cluster_rows", *expected]
+    for column, values in expected.items():
+        assert found.worth[column].tolist() == pytest.approx(values.tolist())
+    assert "1 blank cell counted as 0" in worth_notes(found)[0]
+    assert "another 320 is in rows that were left out" in worth_notes(found)[1]
+
+
+def test_parts_of_a_whole_are_added_up(shop):
+    frame = shop.assign(spend_food=shop["spend"], spend_wine=40)
+    settings = Settings(["x"], k=2, amounts=["spend_food", "spend_wine"], add_amounts=True)
+    assert cards(cluster_table(frame, settings))[1].worth == ("50% of the total spend",)
+
+
+def test_a_loss_has_totals_but_no_shares(shop):
+    found = cluster_table(shop.assign(spend=shop["spend"] - 100), replace(SETTINGS, outcomes=[]))
+    assert cards(found)[0].worth == ("Spend: -7,200",)
+    assert findings(found)[0].startswith("Spend runs from -7,200 in cluster 1")
+    assert "nan" not in REPORT.data(found).decode().split("<script>")[0].lower()
+
+
+def test_a_difference_that_could_be_chance_is_called_so(shop):
+    frame = shop.assign(churn=np.isin(shop.index, [0, 1, 2, 3, 98, 99]))
+    assert findings(cluster_table(frame, SETTINGS))[1].endswith("that could be chance.")
+
+
+def test_marking_columns_refits_nothing(shop):
+    workspace = Workspace(as_table(shop))
+    plain, marked = workspace.fitted(Settings(["x"], k=2)), workspace.fitted(SETTINGS)
+    assert marked.fit is plain.fit
+    assert (cards(plain)[0].worth, len(cards(marked)[0].worth)) == ((), 3)
+
+
+def test_a_model_keeps_the_marks_but_needs_no_such_columns(shop, tmp_path):
+    cluster_table(shop, SETTINGS).model.save(tmp_path / "model.json")
+    model = load_model(tmp_path / "model.json")
+    assert restore(model, shop).worth["spend: share"].tolist() == [0.2, 0.8]
+    assert model.assign(shop[["x"]])["cluster"].iloc[-1] == 2
+
+
+def test_text_cannot_be_totalled(shop):
+    with pytest.raises(InputError, match="“churn” does not hold numbers"):
+        cluster_table(shop, replace(SETTINGS, amounts=["churn"]))
+
+
+@pytest.mark.parametrize(
+    ("names", "amounts", "added"),
+    [
+        (["Total spend", "Average spend", "Orders"], ["Total spend"], False),
+        (["MntFish", "MntMeat", "MntWine"], ["MntFish", "MntMeat", "MntWine"], True),
+        (["EU_Sales", "US_Sales", "JP_Sales", "Global_Sales"], ["Global_Sales"], False),
+        (["Loan amount", "Paid amount", "Due amount"], ["Loan amount"], False),
+        (["GDP per capita", "Spending Score", "Revenue (%)", "Sales rep id", "人均GDP"], [], False),
+    ],
+)
+def test_amounts_are_guessed_only_where_a_total_means_something(names, amounts, added):
+    frame = pd.DataFrame(np.random.default_rng(0).random((40, len(names))), columns=names)
+    guessed = with_worth(as_table(frame), Settings(names))
+    assert (list(guessed.amounts), guessed.add_amounts) == (amounts, added)
+
+
+def test_outcomes_are_guessed_and_a_rate_is_no_amount():
+    lines = [f"{row}.5%,{row % 2},{'YN'[row % 2]},{row}" for row in range(40)]
+    table = read_table("\n".join(["Tax revenue,Smoker,Churn,Response time", *lines]).encode())
+    guessed = with_worth(table, Settings(["Smoker"]))
+    assert (guessed.amounts, guessed.outcomes) == ((), ("Churn",))
+
+
+def test_rows_are_called_customers_only_if_each_is_one(shop):
+    for ids, noun in ((np.arange(100), "customers"), (np.arange(100) // 2, "rows")):
+        found = cluster_table(shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"]))
+        assert f"20% of the {noun} and" in findings(found)[0]
+
+
+def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said(shop):
+    guessed = suggest_settings(shop, k=2)
+    assert (guessed.outcomes, "churn" in guessed.features) == (("churn",), False)
+    circular = cluster_table(shop, replace(SETTINGS, features=["x", "churn"]))
+    assert findings(circular)[1].endswith("the clusters were made to differ in it.")

@@ -1,0 +1,80 @@
+"""Noticing a log, and guessing its date, order number and amount."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import RollUp, suggest_settings
+from kmeans_core.selection.logs import propose_roll_up
+from kmeans_core.tables.table import as_table
+
+random = np.random.default_rng(0)
+ORDER = np.repeat(np.arange(100), 3)
+WHO = (ORDER * 7) % 30
+DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(ORDER, "D")
+UNITS, MONEY = random.integers(1, 9, 300), random.gamma(2, 9, 300).round(2)
+SIGN = np.where(ORDER % 12, 1, -1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "plan"),
+    [
+        (
+            {
+                "Ship Date": DAY,
+                "Order Date": DAY,
+                "Order ID": ORDER,
+                "Customer Name": WHO.astype(str),
+            }
+            | {"Customer ID": WHO, "Discount amount": MONEY, "Quantity": UNITS, "Sales": MONEY},
+            RollUp("Customer ID", "Order Date", "Order ID", "Sales"),
+        ),
+        (
+            {"userid": WHO, "born": DAY[WHO], "ts": DAY, "receipt_no": ORDER}
+            | {"receipt_total": MONEY[ORDER], "qty": UNITS, "unit_price": MONEY},
+            RollUp("userid", "ts", "receipt_no", ("qty", "unit_price")),
+        ),
+        (
+            {"Kundennummer": WHO, "Datum": DAY, "Betrag": MONEY},
+            RollUp("Kundennummer", "Datum", None, "Betrag"),
+        ),
+        (
+            {"Player": WHO.astype(str), "Height": 170.5 + WHO, "Minutes": MONEY},
+            RollUp("Player", extras=[("mean", "Minutes")]),
+        ),
+        (
+            {"Player": WHO.astype(str), "Total rebounds": UNITS},
+            RollUp("Player", extras=[("mean", "Total rebounds")]),
+        ),
+        (
+            {"Client": WHO, "Order": ORDER, "Order total": MONEY[ORDER]},
+            RollUp("Client", order="Order", extras=[("mean", "Order total")]),
+        ),
+        (
+            {"Client": WHO, "Qty": SIGN * UNITS, "Price": SIGN * MONEY},
+            RollUp("Client", amount=("Qty", "Price"), returns="Qty"),
+        ),
+        (
+            {"Client": WHO, "Type": np.where(SIGN < 0, "Refund", "Sale"), "Total": MONEY},
+            RollUp("Client", amount="Total", returns="Type"),
+        ),
+        (
+            {"Client": WHO, "Trip type": np.where(UNITS < 5, "Return", "Single"), "Paid": MONEY},
+            RollUp("Client", amount="Paid"),
+        ),
+        ({"CustomerID": np.arange(300), "Store": WHO, "Spend": MONEY}, None),
+        ({"Customer age": WHO + 20, "Customer type": WHO.astype(str), "Spend": MONEY}, None),
+        ({"Store": WHO % 3, "Day": DAY, "Sales": MONEY}, None),
+    ],
+)
+def test_the_proposal(columns, plan):
+    proposal = propose_roll_up(as_table(pd.DataFrame(columns)))
+    assert (proposal and proposal.plan) == plan
+
+
+def test_the_first_guess_rolls_up_only_when_asked():
+    frame = pd.DataFrame({"Client": WHO, "Town": (WHO % 3).astype(str), "On": DAY, "Paid": MONEY})
+    assert suggest_settings(frame).roll_up is None
+    settings = suggest_settings(frame, per="Client", k=2)
+    assert settings.features == ("Days since last order", "Orders", "Total Paid")
+    assert settings.labels == ("Client", "Town")

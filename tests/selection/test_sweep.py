@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from kmeans_core import InputError, Settings, choose_k, cluster_table, suggest_settings
+from kmeans_core import workspace as workspaces
+from kmeans_core.engine import METRICS
+from kmeans_core.selection import scores
+from kmeans_core.selection.table_sweep import sweep_table
+from kmeans_core.tables.table import as_table
+
+
+def test_suggests_the_true_k_with_a_reason_and_a_runner_up(groups):
+    sweep = choose_k(groups([80, 60, 50, 40])[0], range(1, 8))
+    assert (sweep.suggested, sweep.verdict, sweep.edge, sweep.notes) == (4, "clear", None, ())
+    assert sweep.runner_up in (3, 5)
+    assert "the rows best" in sweep.reason
+    assert sweep.table.k.tolist() == [1, 2, 3, 4, 5, 6, 7]
+
+
+def test_near_groups_are_not_lumped_because_another_is_far(random):
+    centers = np.array([[0, 0], [12, 0], [100, 0], [112, 0]]).repeat(80, axis=0)
+    sweep = choose_k(centers + random.normal(size=centers.shape), range(2, 7))
+    assert sweep.table.silhouette.idxmax() == 0
+    assert sweep.suggested == 4
+
+
+def test_cutting_off_an_outlier_is_not_the_suggestion(groups):
+    X = np.vstack([groups([100, 100])[0], [[300, 300]]])
+    sweep = choose_k(X, range(2, 6))
+    assert sweep.table.silhouette.idxmax() == 0
+    assert sweep.suggested == 3
+
+
+@pytest.mark.parametrize(("ks", "edge"), [([2, 3, 4], "top edge"), ([4, 5, 6], "bottom edge")])
+def test_says_when_the_suggestion_is_at_an_edge(groups, ks, edge):
+    assert edge in choose_k(groups([50] * 4)[0], ks).edge
+
+
+def test_the_range_is_capped_by_the_distinct_rows():
+    sweep = choose_k([[0], [0], [1], [5], [5]], range(2, 8))
+    assert sweep.table.k.tolist() == [2, 3]
+    assert "k = 4 and 3 more were skipped" in sweep.notes[0]
+    assert sweep.edge is None
+
+
+def test_says_when_silhouettes_are_sampled(groups, monkeypatch):
+    monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 200)
+    assert "sample of about 200 rows" in choose_k(groups([300, 300])[0], [2]).notes[0]
+
+
+def test_noise_has_no_rival_of_many_slices_and_no_edge(random):
+    sweep = choose_k(random.random((400, 6)), range(2, 11))
+    assert max(sweep.ranking) <= 7
+    assert choose_k(random.random((400, 2)), range(2, 5)).edge is None
+
+
+@pytest.mark.parametrize("rows", [9, 150, 2600])
+def test_the_sweep_and_the_first_guess_agree(random, rows):
+    table = as_table(pd.DataFrame(random.lognormal(size=(rows, 3)), columns=list("abc")))
+    guessed = suggest_settings(table)
+    found = sweep_table(workspaces.Workspace(table), replace(guessed, k=2, seed=9), range(1, 11))
+    assert found.sweep.suggested == guessed.k
+    assert found.flow(2, 3).sum(axis=0) == pytest.approx(found.splits[3].shares)
+
+
+def test_under_a_learned_metric_variance_is_explained_in_the_features(groups):
+    table = as_table(pd.DataFrame(groups([60, 50, 40], 14)[0], columns=list("abc")))
+    plain, learned = (
+        sweep_table(workspaces.Workspace(table), Settings(list("abc"), metric=metric), [3]).sweep
+        for metric in ("euclidean", "mahalanobis")
+    )
+    assert learned.table.variance_explained[0] == pytest.approx(plain.table.variance_explained[0])
+
+
+def test_progress_rises_to_the_end(groups):
+    heard = []
+    choose_k(groups([30, 30])[0], range(2, 5), progress=heard.append)
+    assert heard == pytest.approx(sorted(heard))
+    assert heard[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("ks", "options", "message"),
+    [
+        (5, {}, "range"),
+        ([], {}, "empty"),
+        ([0, 2], {}, "k"),
+        ([2.5], {}, "2.5"),
+        ([7, 8], {}, "3"),
+        ([2], {"metric": "hamming"}, "hamming"),
+    ],
+)
+def test_refusals_name_the_cause(ks, options, message):
+    with pytest.raises(InputError, match=message):
+        choose_k([[0], [1], [2]], ks, **options)
+
+
+@settings(max_examples=60)
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(1, 40), st.integers(1, 3)),
+        elements=st.integers(-2, 2) | st.floats(-1e6, 1e6, width=32),
+    ),
+    st.sampled_from(METRICS),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_small_array_gets_an_answer(X, metric):
+    X[0, 0] = 1  # Cosine needs a direction.
+    sweep = choose_k(X, range(1, 5), metric=metric, search=False)
+    assert sweep.suggested in set(sweep.table.k)
+    assert sweep.verdict in ("clear", "weak", "none")
+    assert sweep.table.silhouette.dropna().between(-1, 1).all()
+
+
+def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(random, monkeypatch):
+    frame = pd.DataFrame(random.random((120, 3)), columns=list("abc")).mask(np.eye(120, 3) > 0)
+    chosen = Settings(list("abc"), seed=5, search=False)
+    workspace, fitted, fit_matrix = workspaces.Workspace(as_table(frame)), [], workspaces.fit_matrix
+    monkeypatch.setattr(
+        workspaces, "fit_matrix", lambda *args: fitted.append(args[1].k) or fit_matrix(*args)
+    )
+    sweep_table(workspace, chosen, range(2, 4))
+    for row in sweep_table(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
+        shown = workspace.clustering(replace(chosen, k=row.k))
+        assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
+        assert row.silhouette == shown.review.silhouettes().mean
+    assert fitted == [2, 3, 4, 5]

@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import Settings, cluster_table
+from kmeans_core.samples import DOGS
+from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Start, iteration_table, run_race
+from kmeans_core.starts.trial import trial_of
+
+STARTS = (Start("random"), Start("k-means++"))
+
+
+@pytest.fixture(scope="module")
+def dogs():
+    return run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE)
+
+
+def test_the_worked_example_takes_one_update_against_three(dogs):
+    left, right = (iteration_table(dogs, lane) for lane in dogs.lanes)
+    end = [(29.5, 140), (10, 11.667), (21, 57.167)]
+    between = [(26.75, 107), (7, 7.5), (18.8, 43), (28, 119.333), (10, 11.667), (20.2, 53)]
+    for table, centers in (
+        (left, [(27, 120), (6, 7), (19, 65), *end]),
+        (right, [(27, 120), (8, 8), (16, 20), *between, *end]),
+    ):
+        np.testing.assert_allclose(table[list(DOGS.settings.features)], centers, atol=1e-3)
+        assert table.cost.iloc[-1] == pytest.approx(168.667, abs=1e-3)
+    assert right.rows_reassigned[::3].tolist() == [0, 2, 1, 0]
+    assert dogs.lanes[0].title == "Farthest-first from Bullmastiff"
+    assert "cost of 168.667. They take 1 iteration on the left and 3 on the right" in dogs.account
+
+
+def test_a_rising_cost_and_twin_runs_are_explained(dogs):
+    assert "The cost can rise" in dogs.notes[-1]  # 168 at the start, and 168.667 about the means
+    medians = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
+    twins = run_race(medians, [WORKED_EXAMPLE[1]] * 2)
+    assert twins.notes == []
+    assert "start from the same centres" in twins.account
+
+
+def test_steps_alternate_and_a_finished_run_holds_still(dogs):
+    assert [frame.action for frame in dogs.frames] == ["start", "assign", *["move", "assign"] * 3]
+    assert {frame.within(dogs.lanes[0]) for frame in dogs.frames[3:]} == {Frame(1, 1)}
+
+
+def test_matching_clusters_take_the_cluster_pages_colours(dogs):
+    reordered = (WORKED_EXAMPLE[0], Start("random", rows=(1, 3, 4)))
+    race = run_race(dogs.clustering, reordered)
+    for lane in race.lanes:
+        colors = lane.colors[race.labels(lane, lane.n_iter)]
+        assert colors.tolist() == (race.clustering.rows.cluster - 1).tolist()
+
+
+def test_a_long_race_on_many_rows_is_thinned_but_runs_on_all():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 4)), columns=list("abcd"))
+    clustering = cluster_table(frame, Settings(tuple("abcd"), k=9, search=False))
+    race = run_race(clustering, STARTS)
+    assert race.lanes[1].cost == pytest.approx(clustering.fit.cost)
+    ends = {lane.n_iter for lane in race.lanes}
+    assert len(race.iterations) <= 27 < max(ends)
+    assert {0, 1, 2, 3, *ends} <= set(race.iterations)
+    assert race.iterations[-1] == max(ends)
+    assert all(sorted(lane.colors) == list(range(9)) for lane in race.lanes)
+    notes = " ".join(race.notes)
+    assert f"{len(race.rows):,} of 6,000 rows are drawn" in notes
+    assert "iterations get frames" in notes
+
+
+def test_the_table_gives_centres_in_the_columns_own_units():
+    frame = pd.DataFrame(
+        {
+            "cost": [1.0, 3, 101, 103],
+            "day": pd.to_datetime(["2020-01-01", "2020-01-03", "2024-01-01", "2024-01-03"]),
+            "kind": ["a", "a", "b", "b"],
+        }
+    )
+    clustering = cluster_table(frame, Settings(("cost", "day", "kind"), k=2))
+    race = run_race(clustering, [Start("random", rows=(0, 2, 3))] * 2)
+    end = iteration_table(race, race.lanes[0]).tail(2)
+    assert end.cost_previous.tolist() == pytest.approx([2, 102])
+    assert end.day.astype(str).tolist() == ["2020-01-02", "2024-01-02"]
+    assert end.kind.tolist() == ["a", "b"]
+
+
+def test_the_stopping_rule_applies():
+    race = run_race(cluster_table(DOGS.table(), replace(DOGS.settings, max_iter=1)), WORKED_EXAMPLE)
+    assert (race.lanes[1].n_iter, race.lanes[1].stop) == (1, "max_iter")
+
+
+def gappy_frame():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(150, 3)), columns=list("abc"))
+    return frame.mask(random.random(frame.shape) < 0.15).assign(copies=random.integers(1, 40, 150))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_a_run_is_the_fit_of_its_own_settings_also_with_blanks(metric):
+    frame, settings = gappy_frame(), Settings(tuple("abc"), k=4, metric=metric)
+    starts = Start("random", 121), Start("farthest", 5, rows=(7,))
+    race = run_race(cluster_table(frame, settings), starts)
+    for lane in race.lanes:
+        opened = cluster_table(frame, lane.start.applied_to(settings))
+        assert lane.cost == opened.fit.cost
+        assert np.allclose(lane.history[0].centers, opened.fit.plain.start)
+        clusters = opened.rows.cluster[race.rows]
+        assert len(set(zip(clusters, race.labels(lane, lane.n_iter), strict=True))) == 4
+    runs = trial_of(race.clustering.matrix, settings).compare(["random"], [121])
+    assert runs.best_cost == race.lanes[0].cost
+
+
+def test_rows_are_counted_as_rows_whatever_their_weight_and_those_left_out_are_told():
+    settings = Settings(tuple("abc"), k=4, weight="copies", missing="drop")
+    race = run_race(cluster_table(gappy_frame(), settings), STARTS)
+    lane = race.lanes[0]
+    moved = np.count_nonzero(race.labels(lane, 0) != race.labels(lane, 1))
+    assert 0 < race.reassigned(lane, 1) == moved < lane.history[1].reassigned
+    assert "51 rows left out: a feature is blank." in race.notes
