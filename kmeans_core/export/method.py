@@ -1,5 +1,6 @@
 """How a clustering was made, with every setting, for the workbook and the report."""
 
+from dataclasses import fields
 from importlib.metadata import version
 
 from kmeans_core.clustering import Clustering
@@ -15,6 +16,14 @@ SCALINGS = {
     "minmax": "Min-max: each feature is divided by its range",
     "robust": "Robust: each feature is divided by its interquartile range",
     "none": "None: features keep their own units",
+}
+# The settings that `method`, or a step of the pipeline, puts into words. Any other is listed
+# under its own name once it is set.
+WORDED = {
+    *("features", "labels", "weight", "missing", "set_aside", "bring_back", "filters", "roll_up"),
+    *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
+    *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
+    *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
 }
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
 BLANKS = {
@@ -68,9 +77,30 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         "Search": "On: restarts and local search" if settings.search else "Off: one textbook run",
         "Iteration limit": f"{settings.max_iter:,}",
         "Tolerance": f"{settings.tol:g}",
+        **_other_settings(settings),
         "Outcome": run_account(clustering),
         "Made with": f"K-means Workbench {version('kmeans-workbench')}",
     }
+
+
+def _other_settings(settings: Settings) -> dict[str, str]:
+    lines = {
+        field.name.replace("_", " ").capitalize(): _in_words(value)
+        for field in fields(settings)
+        if field.name not in WORDED and (value := getattr(settings, field.name)) != field.default
+    }
+    if settings.ignore:
+        lines["Ignored"] = counted(len(settings.ignore), "column")
+    return lines
+
+
+def _in_words(value: object) -> str:
+    """A tuple of tuples holds a column, then what is set for it."""
+    if not isinstance(value, tuple):
+        return str(value)
+    if value and all(isinstance(item, tuple) for item in value):
+        return "; ".join(": ".join(map(_in_words, item)) for item in value)
+    return ", ".join(map(_in_words, value))
 
 
 def _worth(settings: Settings) -> dict[str, str]:

@@ -1,7 +1,7 @@
 import io
 import sqlite3
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pytest
 from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.export import parquet_file
 from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SQL, Choices
-from kmeans_core.export.method import feature_treatments, method
+from kmeans_core.export.method import WORDED, feature_treatments, method
 
 ROW_COUNT = 40
 FRAME = pd.DataFrame(
@@ -63,6 +63,10 @@ ALONE = {
     "missing_codes": {"missing_codes": {"y": ["9"]}},
     "tick_boxes": {"features": ["x", "y", "size", "tick"], "tick_boxes": [["tick"]]},
     "center_rows": {"center_rows": ["x", "y"]},
+    "ignore": {"ignore": ["day"]},
+    "titles": {"titles": {"x": "Spend"}},
+    "title": {"title": "Our shoppers"},
+    "row_name": {"row_name": "shoppers"},
 }
 
 
@@ -71,11 +75,15 @@ def described(settings):
     return method(clustering, name_rows=False) | feature_treatments(clustering) | {"Outcome": ""}
 
 
-@pytest.mark.parametrize("name", [field.name for field in fields(Settings)])
+@pytest.mark.parametrize("name", [*CHANGES, *ALONE])
 def test_the_method_shows_every_setting(name):
     changed = replace(BASE, **ALONE.get(name) or {name: CHANGES[name]})
     before = BASE if name == "roll_up" else replace(changed, **{name: getattr(BASE, name)})
     assert described(changed) != described(before)
+
+
+def test_the_method_passes_over_only_the_settings_that_it_is_known_to_show():
+    assert set(CHANGES) | set(ALONE) >= WORDED
 
 
 @pytest.mark.parametrize("changes", [CHANGES, {**CHANGES, "k": 15, "metric": "manhattan"}])
