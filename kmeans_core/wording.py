@@ -10,7 +10,6 @@ INIT_TITLES = {
     "greedy-k-means++": "greedy k-means++",
 }
 SCALE_TITLES = {"standard": "Standard", "minmax": "Min-max", "robust": "Robust", "none": "None"}
-VERDICT_TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
 STOP_REASONS = {
     "settled": "no row changed cluster",
     "tol": "the cost fell by less than the tolerance",

@@ -47,7 +47,7 @@ def show_answer(found: TableSweep) -> None:
     st.subheader(f"Suggested: k = {sweep.suggested}", anchor=False)
     st.markdown(show.literal(sweep.reason))
     if stability := found.best_few[sweep.suggested]:
-        quality.verdict_lines(stability, sweep.best.verdict)
+        quality.verdict_line(stability, sweep.best.verdict)
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
     show_best_few(found, adopt)

@@ -16,8 +16,19 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.grouping import Grouping
 from kmeans_core.selection.scores import Silhouettes, silhouettes
 from kmeans_core.selection.stability import Refit, Stability, first_draws, resampled
-from kmeans_core.selection.verdict import Verdict, judge
+from kmeans_core.selection.verdict import TOO_FEW, Verdict, judge
 from kmeans_core.tables.statistics import Floats, Integers
+
+REPEATS = {
+    "yes": "The groups hold up when the rows are resampled",
+    "partly": "The groups hold up only in part when the rows are resampled",
+    "no": "The groups change when the rows are resampled",
+}
+GAPS = {
+    "clear": "clear gaps part them",
+    "weak": "they shade into each other in places",
+    "none": "no gaps mark their borders",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +57,26 @@ class Review:
         return self.memo.get("silhouettes", lambda: silhouettes(self.grouping, progress))
 
     @property
+    def line(self) -> str:
+        """How far to trust the clusters, as every page, export and the command say it."""
+        if self.grouping.k == 1:
+            return self.verdict.sentence
+        return trust_line(self.stability, self.verdict)
+
+    @property
     def sentences(self) -> tuple[str, ...]:
-        """Whether the split repeats, then whether gaps separate it."""
+        """What is behind `line`: whether the split repeats, then whether gaps separate it."""
         if self.grouping.k == 1:
             return (self.verdict.sentence,)
-        return tuple(f"{found.title}. {found.sentence}" for found in (self.stability, self.verdict))
+        return tuple(f"{part.title}. {part.sentence}" for part in (self.stability, self.verdict))
+
+
+def trust_line(stability: Stability, verdict: Verdict) -> str:
+    gaps = GAPS[verdict.level]
+    if verdict == TOO_FEW:
+        gaps = "there are too few rows to tell whether gaps part them"
+    agree = (stability.level == "yes") == (verdict.level == "clear")
+    return f"{REPEATS[stability.level]}, {'and' if agree else 'though'} {gaps}."
 
 
 def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:

@@ -13,7 +13,6 @@ from kmeans_core.selection.grouping import SEED, Grouping
 from kmeans_core.selection.observations import observations
 from kmeans_core.selection.valleys import FEWEST_ROWS, Border, borders
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.wording import VERDICT_TITLES
 
 Level = Literal["clear", "weak", "none"]
 
@@ -33,6 +32,7 @@ LEARNING = 1.8
 # In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
 # of the excesses over n borders is rarely more than the second times the root of n.
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2
+TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
 USEFUL = "which can still be a useful way to divide the rows."
 
 
@@ -44,13 +44,12 @@ class Verdict:
 
     @property
     def title(self) -> str:
-        return VERDICT_TITLES[self.level]
+        return "Too few rows to tell" if self == TOO_FEW else TITLES[self.level]
 
 
 TOO_FEW = Verdict(
     "none",
-    "There are too few different rows to tell real groups from chance. The clusters may be "
-    f"slices of one cloud, {USEFUL}",
+    "There are too few different rows to tell real gaps from chance.",
 )
 POPULAR_VALUES = (
     "The clusters lie apart, but largely because many rows share one value of a feature, such as "

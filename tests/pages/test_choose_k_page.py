@@ -22,7 +22,7 @@ def four_groups(visitor):
 def test_the_page_leads_with_a_k_and_a_verdict(four_groups):
     page = four_groups.open("choose_k")
     assert "Suggested: k = 4" in page.text
-    assert page.text.index("The split repeats") < page.text.index("Clear gaps")
+    assert "hold up when the rows are resampled, and clear gaps part them." in page.text
     assert len([button for button in page.app.button if "Use k" in button.label]) == 3
     assert "**30%**" in page.text
     assert len(page.app.get("plotly_chart")) == 3

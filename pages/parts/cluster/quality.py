@@ -4,6 +4,7 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.plots.sweep import silhouette_plot
+from kmeans_core.selection.review import trust_line
 from kmeans_core.selection.scores import sample_note
 from kmeans_core.selection.stability import DOUBTFUL, DRAWS, STABLE, Stability, first_draws
 from kmeans_core.selection.verdict import Verdict
@@ -11,6 +12,7 @@ from kmeans_core.wording import percent
 from pages.parts import show
 from pages.parts.state import work
 
+ICONS = {"yes": "check_circle", "partly": "error", "no": "cancel"}
 BADGE_COLORS = {
     "yes": "green",
     "partly": "orange",
@@ -40,13 +42,13 @@ def show_verdict(clustering: Clustering) -> None:
         review = clustering.review
         with work.working("Clustering redrawn samples…") as progress:
             stability = review.stability_after(first_draws(review.grouping), progress)
-        verdict_lines(stability, review.verdict)
+        verdict_line(stability, review.verdict)
 
 
-def verdict_lines(stability: Stability, verdict: Verdict) -> None:
-    with st.container(gap="xsmall"):
-        st.markdown(f"{badge(stability)} {stability.sentence}", help=STABILITY_HELP)
-        st.markdown(f"{badge(verdict)} {verdict.sentence}", help=VERDICT_HELP)
+def verdict_line(stability: Stability, verdict: Verdict) -> None:
+    icon = f":{BADGE_COLORS[stability.level]}[:material/{ICONS[stability.level]}:]"
+    details = f"{stability.sentence}\n\n{verdict.sentence}"
+    st.markdown(f"{icon} {trust_line(stability, verdict)}", help=details)
 
 
 def badge(finding: Stability | Verdict) -> str:
@@ -61,6 +63,7 @@ def show_quality(clustering: Clustering) -> None:
     first = first_draws(review.grouping)
     with slot.container():
         show_stability(clustering, review.stability)
+    st.markdown(f"**{review.verdict.title}**: {review.verdict.sentence}", help=VERDICT_HELP)
     show_silhouettes(clustering)
     # Where a refit is slow, the first reading is from a few draws. More are added as they come.
     for draws in range(first + 1, DRAWS + 1):
