@@ -187,6 +187,23 @@ def _column_flags(flag: AddFlag) -> None:
     columns = {"metavar": "COLUMN", "action": "extend"}
     flag("--features", nargs="+", **columns, help="the columns to cluster on; also A..Z or Q2_*")
     flag("--labels", nargs="*", **columns, help="the columns that name rows; never clustered on")
+    flag("--ignore", nargs="+", **columns, help="the columns to show only in the exported rows")
+    flag(
+        "--column-title",
+        dest="titles",
+        metavar=("COLUMN", "WORDS"),
+        nargs=2,
+        action="append",
+        help="the words shown for a column, such as its question; may be repeated",
+    )
+    flag(
+        "--value-label",
+        dest="value_labels",
+        metavar=("COLUMN", "VALUE", "WORDS"),
+        nargs=3,
+        action="append",
+        help="the words shown for a value; COLUMN may be A..Z or Q2_*; may be repeated",
+    )
     flag("--weight", metavar="COLUMN", help="how many copies each row counts as")
     flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")
     flag("--log", nargs="+", **columns, help="the features to log-transform")

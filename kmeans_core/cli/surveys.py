@@ -7,9 +7,9 @@ from typing import Any
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.selection.roles import Roles
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.table import Table, check_columns
 
-LISTS = ("features", "labels", "log", "cap", "center_rows")
+LISTS = ("features", "labels", "ignore", "log", "cap", "center_rows")
 ROWS_NAMED = 100
 
 
@@ -70,6 +70,14 @@ def with_survey_flags(
         ]
     if "tick_boxes" in given:
         given["tick_boxes"] = [expanded(own, table) for own in given["tick_boxes"]]
+    check_columns([*given.get("ignore", ()), *dict(options.titles or ())], table.types)
+    if options.value_labels:
+        labels: dict[str, dict[str, str]] = {}
+        for pattern, value, words in options.value_labels:
+            for name in expanded([pattern], table):
+                labels.setdefault(name, {})[value] = words
+        check_columns(labels, table.types)
+        given["value_labels"] = labels
     if options.no_weight:
         given.setdefault("weight", None)
     if options.missing_codes or options.no_missing_codes:

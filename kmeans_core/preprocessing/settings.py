@@ -28,6 +28,7 @@ DESCRIBING = (
     "outcomes",
     "ignore",
     "titles",
+    "value_labels",
     "title",
     "row_name",
 )
@@ -97,6 +98,8 @@ class Settings:
     titles: tuple[tuple[str, str], ...] = ()  # column: the words shown for it
     title: str | None = None  # of the report and the slides
     row_name: str | None = None  # what the rows are, in the plural: "customers"
+    # column: each value, as text, with the words shown for it. Given as {"Q23": {2: "Renter"}}.
+    value_labels: tuple[tuple[str, tuple[tuple[str, str], ...]], ...] = ()
 
     def __post_init__(self) -> None:
         try:
@@ -121,6 +124,11 @@ class Settings:
             "outcomes": _names(self.outcomes),
             "ignore": _names(self.ignore),
             "titles": tuple((str(name), str(title)) for name, title in dict(self.titles).items()),
+            "value_labels": tuple(
+                (str(name), _value_labels(labels))
+                for name, labels in dict(self.value_labels).items()
+                if labels
+            ),
             "log": _names(self.log),
             "cap": _names(self.cap),
             "center_rows": _names(self.center_rows),
@@ -250,6 +258,12 @@ def _questions(boxes: Iterable[str | Iterable[object]]) -> tuple[tuple[str, ...]
     given = [boxes] if isinstance(boxes, str) else list(boxes)
     is_flat = all(isinstance(own, str) for own in given)
     return tuple(filter(None, [_names(given)] if is_flat else map(_names, given)))
+
+
+def _value_labels(labels: Iterable[tuple[object, object]]) -> tuple[tuple[str, str], ...]:
+    """A number is written as `as_categories` writes it: 2.0 as "2"."""
+    pairs = dict(labels).items()
+    return tuple((str(value).strip().removesuffix(".0"), str(words)) for value, words in pairs)
 
 
 def _whole(name: str, value: object, least: int) -> int:
