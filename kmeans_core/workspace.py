@@ -115,7 +115,7 @@ class Workspace:
         self.table = table
         self.memo = Memo()  # for what depends on the table alone
         self.results = Results(table, budget)
-        self._names = GivenNames()
+        self._names = dict.fromkeys(("names", "descriptions", "actions"), GivenNames())
         self._adopted: Clustering | None = None  # No fit would bring it back, so it always stays.
         self._current: Clustering | None = None
 
@@ -143,7 +143,7 @@ class Workspace:
         preparing = 0 if self.results.has_matrix(key[0]) else PREPARING
         matrix = self.matrix(settings, part(progress, 0, preparing))
         if self._adopted and _key(self._adopted.settings) == key:
-            return replace(self._adopted, settings=settings, given_names={})
+            return Clustering(self.table, settings, matrix, self._adopted.fit, self._adopted.memo)
         fitting = part(progress, preparing, 1)
         kept = self.results.fitted(
             key, matrix, lambda: in_numbering(fit_matrix(matrix, settings, fitting), settings)
@@ -156,19 +156,23 @@ class Workspace:
         if current is None or current.settings != settings:
             current = self._current = None  # Its matrix may have to make way.
             current = self.fitted(settings, progress)
-            current = self._current = replace(current, given_names=self._names.passed_to(current))
+            given: dict[str, Any] = {
+                f"given_{kind}": texts.passed_to(current) for kind, texts in self._names.items()
+            }
+            current = self._current = replace(current, **given)
         return current
 
-    def rename(self, settings: Settings, number: int, name: str) -> None:
+    def rename(self, settings: Settings, number: int, name: str, kind: str = "names") -> None:
         """Name a cluster, counted from 1. An empty name brings the generated one back."""
         clustering = self.clustering(settings)
-        self._names = self._names.plus(clustering, {number - 1: name.strip()})
-        self._current = clustering.renamed({number: name})
+        self._names[kind] = self._names[kind].plus(clustering, {number - 1: name.strip()})
+        self._current = None
 
     def adopt(self, clustering: Clustering) -> None:
         """Take a clustering of this table that was made elsewhere, names included."""
         self._adopted = self._current = clustering
-        self._names = self._names.plus(clustering, clustering.given_names)
+        for kind, texts in self._names.items():
+            self._names[kind] = texts.plus(clustering, getattr(clustering, f"given_{kind}"))
 
     def inherit_names(self, earlier: "Workspace") -> None:
         """Take the names that were given on an earlier reading of the same rows."""

@@ -37,6 +37,8 @@ class FittedModel:
     start: Points  # the coordinates of the start rows, if any were picked
     training: Training
     offsets: tuple[float, ...] = ()  # under size limits, what each centre adds to a row's cost
+    descriptions: tuple[str, ...] = ()  # the analyst's, one a cluster if there are any
+    actions: tuple[str, ...] = ()
 
     @property
     def center_offsets(self) -> Floats | None:

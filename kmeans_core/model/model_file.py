@@ -86,6 +86,8 @@ class Document:
     start: Points
     training: Training
     offsets: tuple[float, ...] = ()
+    descriptions: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
 
 
 _SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]
@@ -131,8 +133,9 @@ def _inconsistencies(model: FittedModel) -> Iterator[str]:
     k, width = settings.k, len(pipeline.coordinates)
     if len(model.centers) != k or not _has_width(model.centers, width):
         yield f"it should hold {k} centres of {width} numbers each"
-    if len(model.offsets) not in (0, k):
-        yield f"it should hold {k} offsets, or none"
+    for optional in ("offsets", "descriptions", "actions"):
+        if len(getattr(model, optional)) not in (0, k):
+            yield f"it should hold {k} {optional}, or none"
     if len(model.start) > k or not _has_width(model.start, width):
         yield "its start rows do not match its centres"
     by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)

@@ -101,7 +101,11 @@ def fresh_fit(assignment: Assignment, table: Table, progress: Progress = silent)
     shared = np.pad(shared, [(0, k - side) for side in shared.shape])
     # A name stays true of a cluster that has most of its rows from the one that bore it.
     heirs = np.flatnonzero(2 * shared.diagonal() > shared.sum(axis=0)).tolist()
-    clustering = clustering.renamed({label + 1: model.names[label] for label in heirs})
+    names, descriptions, actions = (
+        {label + 1: text for label, text in enumerate(texts) if label in heirs}
+        for texts in (model.names, model.descriptions, model.actions)
+    )
+    clustering = clustering.renamed(names).described(descriptions, actions=actions)
     return FreshFit(clustering, shared, _explained(clustering, old))
 
 

@@ -58,6 +58,9 @@ def restore(
     fit = replace(fit, plain=replace(plain, start=start))
     clustering = Clustering(table, settings, matrix, fit)
     clustering.memo.put("nearest", nearest)
+    clustering = clustering.described(
+        dict(enumerate(model.descriptions, 1)), actions=dict(enumerate(model.actions, 1))
+    )
     pairs = enumerate(zip(model.names, clustering.names, strict=True), 1)
     return clustering.renamed({number: own for number, (own, default) in pairs if own != default})
 

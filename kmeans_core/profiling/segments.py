@@ -33,6 +33,8 @@ RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried 
 @dataclass(frozen=True, eq=False)
 class Segments(TableFit):
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
+    given_descriptions: Mapping[int, str] = field(default_factory=dict)
+    given_actions: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> ProfiledColumns:
@@ -56,6 +58,16 @@ class Segments(TableFit):
     def names(self) -> tuple[str, ...]:
         defaults = enumerate(self.default_names)
         return tuple(self.given_names.get(label) or name.text for label, name in defaults)
+
+    @property
+    def descriptions(self) -> tuple[str, ...]:
+        """The analyst's line on each cluster, or "" where there is none."""
+        return tuple(self.given_descriptions.get(label, "") for label in range(self.k))
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """What the analyst would do about each cluster, or "" where they have not said."""
+        return tuple(self.given_actions.get(label, "") for label in range(self.k))
 
     @property
     def titles(self) -> tuple[str, ...]:
@@ -116,6 +128,8 @@ class Segments(TableFit):
             () if start is None else tuple(map(tuple, start.tolist())),
             self.memo.get("training", self._training),
             () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
+            descriptions=self.descriptions if any(self.descriptions) else (),
+            actions=self.actions if any(self.actions) else (),
         )
 
     @property
@@ -149,8 +163,20 @@ class Segments(TableFit):
 
     def renamed(self, names: Mapping[int, str]) -> Self:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
-        given = {number - 1: name.strip() for number, name in names.items()}
-        return replace(self, given_names={**self.given_names, **given})
+        return replace(self, given_names={**self.given_names, **_by_label(names)})
+
+    def described(
+        self,
+        descriptions: Mapping[int, str] | None = None,
+        *,
+        actions: Mapping[int, str] | None = None,
+    ) -> Self:
+        """The same fit with a line on each cluster and what to do about it, keyed as names are."""
+        return replace(
+            self,
+            given_descriptions={**self.given_descriptions, **_by_label(descriptions or {})},
+            given_actions={**self.given_actions, **_by_label(actions or {})},
+        )
 
     def _rule_finder(self) -> RuleFinder:
         words, form = self.columns.words, self.columns.form
@@ -176,3 +202,7 @@ class Segments(TableFit):
                     commonest = pd.array([c and c == "True" for c in commonest], "boolean")
                 centers[feature.name] = commonest
         return pd.DataFrame(centers, index=pd.RangeIndex(1, self.k + 1, name="cluster"))
+
+
+def _by_label(texts: Mapping[int, str]) -> dict[int, str]:
+    return {number - 1: text.strip() for number, text in texts.items()}

@@ -30,7 +30,7 @@ def show_cards(clustering: Clustering) -> None:
 
 
 def _card(clustering: Clustering, card: Card) -> None:
-    rename = partial(session.current().workspace.rename, clustering.settings, card.number)
+    rename = partial(session.current().write, card.number, "name")
     dot = f':color[◆]{{foreground="{color(card.number - 1)}"}}'
     st.text_input(
         f"{dot} **Cluster {card.number}** · {literal(card.size)}",

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -78,6 +78,10 @@ class Session:
     def change(self, **changes: Any) -> None:
         """Change settings, and keep the others in step with them."""
         self.analysis.change(**changes)
+
+    def write(self, number: int, kind: Literal["name", "description", "action"], text: str) -> None:
+        """Put the analyst's words on the segment with this number, counted from 1."""
+        self.workspace.rename(self.settings, number, text, f"{kind}s")
 
     def key(self, name: str) -> str:
         """A widget key that lasts as long as this table."""
