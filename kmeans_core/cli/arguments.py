@@ -94,6 +94,7 @@ def _cluster_parser() -> ArgumentParser:
     surveys.add_flags(parser.add_argument_group("surveys").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
+    _word_flags(parser.add_argument_group("your words").add_argument)
     _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
@@ -234,6 +235,11 @@ def _column_flags(flag: AddFlag) -> None:
     )
     flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
     flag("--bring-back", metavar="ROW", nargs="+", type=int, help="flagged rows to keep, from 1")
+
+
+def _word_flags(flag: AddFlag) -> None:
+    flag("--title", metavar="TEXT", help="the title of the report, the slides and the workbook")
+    flag("--row-name", metavar="NOUN", help="what the rows are, in the plural, such as customers")
 
 
 def _peer_flags(flag: AddFlag) -> None:
