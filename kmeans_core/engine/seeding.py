@@ -1,6 +1,7 @@
 """Choosing start centres."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -44,7 +45,7 @@ def pick_rows(
     """
     picks, done = np.empty(count, np.int32), 0
     known = rows.X[:0] if given is None else given
-    tries = 2 + int(math.log(len(known) + count)) if init == "greedy-k-means++" else 1
+    tries = greedy_tries(len(known) + count) if init == "greedy-k-means++" else 1
     prices = Prices(rows, tries, lambda _: progress(done / max(count, 1)))
     prices.add(known, flat=init == "random" or given is None)
     while done < count:
@@ -64,6 +65,26 @@ def pick_rows(
         if done < count:
             prices.add(rows.X[picks[before:done]], flat=init == "random")
     return picks
+
+
+def greedy_tries(k: int) -> int:
+    """How many draws greedy k-means++ makes for each pick, as in scikit-learn."""
+    return 2 + int(math.log(k))
+
+
+def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
+    """For each centre of `start` in turn, each row's chance of being drawn for it.
+
+    For greedy k-means++ these are the odds of each of its draws.
+    """
+    centers, prices = rows.inward(start), Prices(rows, 1, silent)
+    prices.add(centers[:0], flat=True)
+    for pick in range(len(centers)):
+        if pick and init == "farthest":
+            yield (np.arange(len(rows.X)) == prices.costliest()).astype(float)
+        else:
+            yield prices.chances()
+        prices.add(centers[pick : pick + 1], flat=init == "random")
 
 
 class Prices:
@@ -86,6 +107,13 @@ class Prices:
         self._current = int(self._odds.sum(axis=1).argmin())
         return self._current
 
+    def chances(self) -> Floats:
+        """The odds that `draw` uses, row by row, scaled to add up to 1."""
+        weights = self._rows.weights
+        costs = self._costs[self._current, : len(weights)]
+        odds = weights * (costs > 0 if self._flat else costs)
+        return np.asarray(odds / (odds.sum() or 1.0))
+
     def costliest(self) -> int:
         weights = self._rows.weights
         costs = self._costs[self._current, : len(weights)]
@@ -95,9 +123,11 @@ class Prices:
     def draw(self, drawn: Labels, random: Generator, in_turn: bool = True) -> int:
         """Fill `drawn` from its start, with at least one row. Returns how many."""
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
-        luck = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
+        random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
         options = rows.manhattan, self._flat, in_turn
-        return draw_rows(rows.X, rows.weights, costs, odds.cumsum(), luck, *options, drawn)
+        return draw_rows(
+            rows.X, rows.weights, costs, odds.cumsum(), random_numbers, *options, drawn
+        )
 
     def _price(self, centers: Floats, together: int, flat: bool) -> None:
         rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
