@@ -1,11 +1,15 @@
 """The one result that every page, export and command reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
+from kmeans_core.memory import Memo
+from kmeans_core.model.borders import edited, unedited
+from kmeans_core.model.comparison import Overlap
 from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.peers import PEERS
@@ -32,6 +36,30 @@ class Clustering(Segments):
         found = self.peers_of(row, n).rows
         return self.placement.take(found).rows(self._frame.take(found), self.names)
 
+    def merged(self, a: int, b: int) -> "Clustering":
+        """With two clusters as one, under the lower number. The last cluster takes the other."""
+        return self._edited(Edit("merge", (a, b)))
+
+    def split(self, a: int) -> "Clustering":
+        """With one cluster in two. Its larger half keeps the number, and the other comes last."""
+        return self._edited(Edit("split", (a,)))
+
+    def compare(self, other: "Clustering") -> Overlap:
+        """How this one's clusters share their rows with those of another, of the same table."""
+        return Overlap.of(self, other)
+
+    def _edited(self, edit: Edit) -> "Clustering":
+        """The analyst's words stay with the clusters that the edit leaves alone."""
+        settings = replace(self.settings, edits=(*self.settings.edits, edit))
+        fit = edited(unedited(self.fit), self.matrix, settings)
+        to = edit.destinations(self.k)
+        names, descriptions, actions = (
+            {to[label]: text for label, text in texts.items() if label + 1 not in edit.clusters}
+            for texts in (self.given_names, self.given_descriptions, self.given_actions)
+        )
+        words = names, descriptions, actions
+        return Clustering(self.source, settings, self.matrix, fit, Memo(), *words, given=self.given)
+
     @property
     def warnings(self) -> tuple[str, ...]:
         # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
@@ -51,4 +79,4 @@ def cluster_table(
     table = as_table(table)
     matrix = prepare(table, settings, part(progress, 0, PREPARING))
     fit = in_numbering(fit_matrix(matrix, settings, part(progress, PREPARING, 1)), settings)
-    return Clustering(table, settings, matrix, fit, given=given)
+    return Clustering(table, settings, matrix, edited(fit, matrix, settings), given=given)

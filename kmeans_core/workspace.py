@@ -13,6 +13,7 @@ from kmeans_core.clustering import PREPARING, Clustering
 from kmeans_core.engine import Fit
 from kmeans_core.given_names import GivenNames
 from kmeans_core.memory import MEMORY_BYTES, Memo, footprint
+from kmeans_core.model.borders import edited
 from kmeans_core.model.fitting import fit_matrix, in_numbering
 from kmeans_core.preprocessing.matrix import Matrix, prepare, select_rows
 from kmeans_core.preprocessing.settings import DESCRIBING, Settings
@@ -145,9 +146,14 @@ class Workspace:
         if self._adopted and _key(self._adopted.settings) == key:
             return Clustering(self.table, settings, matrix, self._adopted.fit, self._adopted.memo)
         fitting = part(progress, preparing, 1)
-        kept = self.results.fitted(
-            key, matrix, lambda: in_numbering(fit_matrix(matrix, settings, fitting), settings)
-        )
+
+        def fit() -> Fit:
+            if settings.edits:  # The k-means under the edits is kept too, so that they are quick.
+                plain = self.fitted(replace(settings, edits=()), fitting)
+                return edited(plain.fit, matrix, settings)
+            return in_numbering(fit_matrix(matrix, settings, fitting), settings)
+
+        kept = self.results.fitted(key, matrix, fit)
         return Clustering(self.table, settings, matrix, kept.fit, memo=kept.memo)
 
     def clustering(self, settings: Settings, progress: Progress = silent) -> Clustering:

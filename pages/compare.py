@@ -14,7 +14,8 @@ st.title("Compare starts")
 headline, current = Headline(), session.current()
 # The Cluster page's fit only lends its colours. Once they repeat, its search is not worth a wait.
 search = current.settings.search and current.settings.k <= PALETTE
+unedited = replace(current.settings, search=search, edits=())
 with st.container(), work.working("Clustering…") as progress:
-    clustering = current.workspace.fitted(replace(current.settings, search=search), progress)
+    clustering = current.workspace.fitted(unedited, progress)
 show_race(clustering)
 show_evidence(clustering, headline)

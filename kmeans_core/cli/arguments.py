@@ -2,6 +2,7 @@
 
 import os
 from argparse import (
+    Action,
     ArgumentParser,
     ArgumentTypeError,
     BooleanOptionalAction,
@@ -67,6 +68,13 @@ def _output(text: str) -> Path:
     if not os.path.basename(text):
         raise ArgumentTypeError(f"“{text}” is not the name of a file")
     return Path(text)
+
+
+class _AddEdit(Action):
+    """--merge and --split share one list, since their order matters."""
+
+    def __call__(self, _: ArgumentParser, options: Namespace, clusters: Any, *__: Any) -> None:
+        options.edits = [*(options.edits or ()), (self.option_strings[0][2:], clusters)]
 
 
 def _app_parser() -> ArgumentParser:
@@ -278,6 +286,9 @@ def _fit_flags(flag: AddFlag) -> None:
     flag(
         "--numbering", metavar="N", nargs="+", type=int, help="the clusters' numbers, largest first"
     )
+    edit = {"dest": "edits", "metavar": "N", "type": int, "action": _AddEdit}
+    flag("--merge", nargs=2, **edit, help="join two clusters; may be repeated")
+    flag("--split", nargs=1, **edit, help="part a cluster in two; edits follow in order")
     flag("--search", action=BooleanOptionalAction, help="--no-search makes one textbook run")
     flag("--max-iter", metavar="N", type=int, help=f"default: {Settings.max_iter}")
     flag("--tol", metavar="X", type=float, help="stop when the cost falls by less than this share")

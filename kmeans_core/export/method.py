@@ -24,6 +24,7 @@ WORDED = {
     *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
     *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
     *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
+    "edits",
 }
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
 BLANKS = {
@@ -67,6 +68,7 @@ def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
         **clustering.matrix.pipeline.method(),
         "Scaling": SCALINGS[settings.scale],
         "Clusters (k)": str(settings.k),
+        **({"Edits by hand": "; ".join(map(str, settings.edits))} if settings.edits else {}),
         **({"Numbering": "Given, not by size"} if settings.numbering else {}),
         **_size_limits(clustering),
         "Distance": settings.distance.title.capitalize(),

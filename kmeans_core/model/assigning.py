@@ -128,7 +128,7 @@ def assign(
         part(progress, 0.3, 1),
         lambda X: moments.add(pipeline.unmixed(X), np.ones(len(X))),
     )
-    counts = np.bincount(placement.labels + 1, minlength=len(model.centers) + 1)[1:]
+    counts = np.bincount(placement.labels + 1, minlength=model.k + 1)[1:]
     far = np.bincount(placement.labels[placement.far], minlength=len(counts))
     features = list(zip(pipeline.features, columns.values(), strict=True))
     answers = list(

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Nearest
-from kmeans_core.model.placement import Placement, nearest_centers
+from kmeans_core.model.borders import Borders
+from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Training
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.rows import Screening
@@ -26,6 +28,10 @@ TOO_NEW = "a category is new, and too few features are left"
 Points = tuple[tuple[float, ...], ...]
 
 
+def as_points(X: Floats | None) -> Points:
+    return () if X is None else tuple(map(tuple, X.tolist()))
+
+
 @dataclass(frozen=True)
 class FittedModel:
     """What a model holds. Its file, its SQL and its drift build on this, and `Model` on them."""
@@ -39,10 +45,24 @@ class FittedModel:
     offsets: tuple[float, ...] = ()  # under size limits, what each centre adds to a row's cost
     descriptions: tuple[str, ...] = ()  # the analyst's, one a cluster if there are any
     actions: tuple[str, ...] = ()
+    halves: tuple[Points, ...] = ()  # for each split in `settings.edits`, its two centres
+    edited_centers: Points = ()  # after edits, one a cluster; `centers` are those of the k-means
 
     @property
-    def center_offsets(self) -> Floats | None:
-        return np.array(self.offsets) if self.offsets else None
+    def k(self) -> int:
+        """The number of clusters, after any merges and splits."""
+        return len(self.names)
+
+    @cached_property
+    def borders(self) -> Borders:
+        return Borders(
+            self.settings.distance.geometry,
+            np.array(self.centers),
+            np.array(self.offsets) if self.offsets else None,
+            self.settings.edits,
+            [np.array(pair) for pair in self.halves],
+            np.array(self.edited_centers) if self.edited_centers else None,
+        )
 
     @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
     def place(
@@ -61,10 +81,7 @@ class FittedModel:
             progress(start / n)
             rows = slice(start, start + block)
             X = self.pipeline.points({name: own.take(rows) for name, own in columns.items()})
-            found = nearest_centers(
-                X, centers, self.settings.distance.geometry, self.center_offsets
-            )
-            for whole, part in zip(nearest, found, strict=True):
+            for whole, part in zip(nearest, self.borders.nearest(X), strict=True):
                 whole[rows] = part
             if watch:
                 watch(X[:] if kept[rows].all() else X[np.flatnonzero(kept[rows])])

@@ -13,6 +13,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.fitted import FittedModel, Points
 from kmeans_core.model.training import FARTHEST, Training
+from kmeans_core.preprocessing.edits import cluster_count
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
@@ -88,6 +89,8 @@ class Document:
     offsets: tuple[float, ...] = ()
     descriptions: tuple[str, ...] = ()
     actions: tuple[str, ...] = ()
+    halves: tuple[Points, ...] = ()
+    edited_centers: Points = ()
 
 
 _SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]
@@ -133,11 +136,21 @@ def _inconsistencies(model: FittedModel) -> Iterator[str]:
     k, width = settings.k, len(pipeline.coordinates)
     if len(model.centers) != k or not _has_width(model.centers, width):
         yield f"it should hold {k} centres of {width} numbers each"
-    for optional in ("offsets", "descriptions", "actions"):
-        if len(getattr(model, optional)) not in (0, k):
-            yield f"it should hold {k} {optional}, or none"
+    if len(model.offsets) not in (0, k):
+        yield f"it should hold {k} offsets, or none"
     if len(model.start) > k or not _has_width(model.start, width):
         yield "its start rows do not match its centres"
+    try:
+        k = cluster_count(k, settings.edits)
+    except InputError as error:
+        yield str(error)
+    splits = sum(edit.action == "split" for edit in settings.edits)
+    shapes = [np.shape(points) for points in (*model.halves, model.edited_centers)]
+    if shapes != [(2, width)] * splits + [(k, width) if settings.edits else (0,)]:
+        yield "its centres do not match its merges and splits"
+    for optional in ("descriptions", "actions"):
+        if len(getattr(model, optional)) not in (0, k):
+            yield f"it should hold {k} {optional}, or none"
     by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
     if any(len(figures) != k for figures in (model.names, *by_cluster)):
         yield f"it should hold the names and figures of {k} clusters"

@@ -322,7 +322,7 @@ def _journeys(
 ) -> tuple[Floats, Integers]:
     """How much of the way between its two centres each row went, and the feature behind most."""
     pipeline, metric = after.model.pipeline, after.model.settings.metric
-    centers = as_compared(np.array(after.model.centers), metric)
+    centers = as_compared(np.array(after.model.edited_centers or after.model.centers), metric)
     old, new = centers[before.placement.labels[then]], centers[after.placement.labels[now]]
     start, end = (
         as_compared(pipeline.encode({n: v.take(rows) for n, v in own.columns.items()}), metric)

@@ -14,6 +14,7 @@ from kmeans_core.metrics import Metric
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import TIE, names_beside_added
 from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.sql.dialects import (
     Sql,
     SqlDialect,
@@ -121,40 +122,75 @@ def query(
     table = replace(Relation.of_table(name, columns), notations=notations)
     row = prepared_row(sql, model.pipeline, table)
     *values, blanks = row.layers.results
-    centers = center_fields(sql, metric, row.parts, np.array(model.centers))
     *center, offset = fields(CENTER, len(row.parts) + 1)
-    cost = cost_at(sql, metric, row.parts, values, center)
-    if model.offsets:
-        centers = [[*own, double(added)] for own, added in zip(centers, model.offsets, strict=True)]
-        cost = sql.total([cost, offset])
-    pricing = Pricing(
-        metric,
-        row.layers.layers,
-        centers,
-        cost,
-        sql("_blanks <= _allowed", blanks=blanks, allowed=whole(model.pipeline.allowed_blanks)),
-    )
     relation = row.relation
     select = exp.Select(expressions=_kept_columns(relation.columns))
     select = select.from_(relation.table(sql), copy=False)
-    if sql.each:
-        cluster = _over_lists(sql, pricing)
-    else:
-        # A WITH hides any table of its name.
-        listed = "kmeans_centers" + "_2" * (table.source.name.lower() == "kmeans_centers")
-        select.set("with_", _centers_table(sql, centers, listed))
-        cluster = _over_rows(sql, pricing, listed)
+
+    def nearest(points: Floats, offsets: Sequence[float], listed: str) -> Sql:
+        """The number of the nearest of these centres, which some dialects hold as a table."""
+        centers = center_fields(sql, metric, row.parts, points)
+        cost = cost_at(sql, metric, row.parts, values, center)
+        if offsets:
+            centers = [[*at, double(added)] for at, added in zip(centers, offsets, strict=True)]
+            cost = sql.total([cost, offset])
+        allowed = whole(model.pipeline.allowed_blanks)
+        enough = sql("_blanks <= _allowed", blanks=blanks.copy(), allowed=allowed)
+        layers = [[field.copy() for field in layer] for layer in row.layers.layers]
+        pricing = Pricing(metric, layers, centers, cost.copy(), enough)
+        if sql.each:
+            return _over_lists(sql, pricing)
+        if table.source.name.lower() == listed:  # A WITH hides any table of its name.
+            listed += "_2"
+        earlier = [] if select.args.get("with_") is None else select.ctes
+        tables = [*earlier, *_centers_table(sql, centers, listed).expressions]
+        select.set("with_", exp.With(expressions=tables))
+        return _over_rows(sql, pricing, listed)
+
+    cluster = nearest(model.borders.centers, model.offsets, "kmeans_centers")
+    halves = [
+        nearest(pair, (), f"kmeans_split{number}")
+        for number, pair in enumerate(model.borders.halves, 1)
+    ]
+    cluster = _edited(sql, cluster, model.settings, halves)
     if relation.conditions:
         kept = exp.and_(*relation.conditions, copy=False)
         cluster = sql("CASE WHEN _kept THEN _cluster END", kept=kept, cluster=cluster)
     select.append("expressions", exp.Alias(this=cluster, alias=identifier("cluster")))
+    edited = ", and then merges and splits them as the analyst did" if model.settings.edits else ""
+    clusters = counted(model.settings.k, "cluster")
     about = (
-        f"K-means Workbench: puts each row in the nearest of {counted(len(centers), 'cluster')} "
-        f"({metric.name}). The cluster is NULL where too many features are blank, "
-        "or one cannot be read."
+        f"K-means Workbench: puts each row in the nearest of {clusters} ({metric.name}){edited}. "
+        "The cluster is NULL where too many features are blank, or one cannot be read."
     )
     select.add_comments([about, *relation.remarks])
     return select.sql(sql.name, copy=False, pretty=True, max_text_width=LINE_WIDTH)
+
+
+def _edited(sql: SqlDialect, cluster: Sql, settings: Settings, halves: list[Sql]) -> Sql:
+    """Each edit looks up the row's next cluster in a list, where 0 stands for none."""
+    if not settings.edits:
+        return cluster
+    k, sides = settings.k, iter(halves)
+    # Without lists, each edit is a link in a chain of WITHs: nested, they overflow SQLite's parser.
+    chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(settings.edits)}")
+    if not sql.each:
+        chain.with_("kmeans_edit0", _select([cluster, *halves]), copy=False)
+        cluster, *halves = [sql(name) for name in field_names(1 + len(halves))]
+        sides = iter(halves)
+    for step, edit in enumerate(settings.edits):
+        position = cluster
+        if edit.action == "split":
+            position = sql("_at + _k * (_side - 1)", at=position, k=whole(k), side=next(sides))
+        numbers = [0, *(label + 1 for label in edit.destinations(k))]
+        position = sql("CAST(COALESCE(_at, 0) + 1 AS INT)", at=position)
+        looked_up, k = sql.item(sql.numbers(numbers), position), max(numbers)
+        if sql.each:
+            cluster = looked_up
+        else:
+            link = _select([looked_up, *halves]).from_(f"kmeans_edit{step}")
+            chain.with_(f"kmeans_edit{step + 1}", link, copy=False)
+    return sql("NULLIF(CAST(_at AS INT), 0)", at=cluster) if sql.each else chain.subquery()
 
 
 def _kept_columns(columns: Sequence[str]) -> list[Sql]:

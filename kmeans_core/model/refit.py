@@ -9,8 +9,10 @@ import pandas as pd
 
 from kmeans_core.clustering import Clustering, cluster_table
 from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.borders import Editor, edited
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.fitting import in_numbering
+from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.scores import dispersion
@@ -93,12 +95,10 @@ def fresh_fit(assignment: Assignment, table: Table, progress: Progress = silent)
     table = table if model.settings.roll_up else _spelt_as(model, table)
     fresh = cluster_table(table, _settings_for(model, assignment.table), progress=progress)
     old = assignment.placement.labels
-    numbers = matched(old, fresh.placement.labels, k)
-    settings = replace(fresh.settings, numbering=tuple((numbers + 1).tolist()))
-    clustering = Clustering(table, settings, fresh.matrix, in_numbering(fresh.fit, settings))
+    clustering = _like_the_model(fresh, assignment)
 
     shared = cross_table(old, clustering.placement.labels)
-    shared = np.pad(shared, [(0, k - side) for side in shared.shape])
+    shared = np.pad(shared, [(0, max(k, clustering.k) - side) for side in shared.shape])
     # A name stays true of a cluster that has most of its rows from the one that bore it.
     heirs = np.flatnonzero(2 * shared.diagonal() > shared.sum(axis=0)).tolist()
     names, descriptions, actions = (
@@ -107,6 +107,24 @@ def fresh_fit(assignment: Assignment, table: Table, progress: Progress = silent)
     )
     clustering = clustering.renamed(names).described(descriptions, actions=actions)
     return FreshFit(clustering, shared, _explained(clustering, old))
+
+
+def _like_the_model(fresh: Clustering, assignment: Assignment) -> Clustering:
+    """A fresh fit under the model's numbers, and with those of its edits that still apply."""
+    model, matrix, settings, fit = assignment.model, fresh.matrix, fresh.settings, fresh.fit
+    old = assignment.placement.labels
+    if not model.settings.edits:
+        numbers = matched(old, fresh.placement.labels, fresh.k) + 1
+        settings = replace(settings, numbering=tuple(numbers.tolist()))
+        return Clustering(fresh.source, settings, matrix, in_numbering(fit, settings))
+    columns = {name: cells.take(matrix.point_rows) for name, cells in assignment.columns.items()}
+    editor = Editor.of(matrix, settings, fit)
+    editor.repeat(model.borders, model.pipeline.points(columns))
+    new = np.append(editor.labels, -1)[matrix.row_points]
+    numbers = matched(old, new, max(model.k, editor.k))[: editor.k]
+    renumber = Edit("renumber", tuple((numbers.argsort().argsort() + 1).tolist()))
+    settings = replace(settings, edits=(*editor.edits, renumber))
+    return Clustering(fresh.source, settings, matrix, edited(fit, matrix, settings))
 
 
 def _spelt_as(model: FittedModel, table: Table) -> Table:
@@ -137,6 +155,7 @@ def _settings_for(model: FittedModel, placed: Table) -> Settings:
         weight=settings.weight if settings.weight in present else None,
         roll_up=settings.roll_up and replace(settings.roll_up, as_of=None),
         numbering=(),
+        edits=(),
     )
 
 

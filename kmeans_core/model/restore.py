@@ -10,10 +10,10 @@ import pandas as pd
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import Fit, Iteration, Plain
 from kmeans_core.errors import InputError
+from kmeans_core.model.borders import with_borders
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitted import ROUNDING, FittedModel
 from kmeans_core.model.fitting import first_centers
-from kmeans_core.model.placement import nearest_centers
 from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
@@ -43,11 +43,12 @@ def restore(
     progress(0.6)
 
     centers, run = np.array(model.centers), model.training.run
-    nearest = nearest_centers(matrix.X, centers, settings.distance.geometry, model.center_offsets)
+    nearest = model.borders.nearest(matrix.X)
     plain = Plain(run.plain_cost, run.plain_iterations, centers)
-    history = (Iteration(centers, run.cost, 0, model.center_offsets),)
+    history = (Iteration(centers, run.cost, 0, model.borders.offsets),)
     fit = Fit(nearest.labels, nearest.distances, history, run.stop, plain, run.free_cost)
-    then, now = model.training, training_of(table, matrix, fit, nearest)
+    then = model.training
+    now = training_of(table, matrix, with_borders(fit, model.borders, matrix.X), nearest)
     stored, found = (figures.mean_distances + figures.weights for figures in (then, now))
     if then.counts != now.counts or not np.allclose(stored, found, ROUNDING, SMALL_DISTANCE):
         raise _other_table(table, "its values differ")
@@ -56,7 +57,7 @@ def restore(
     # The file leaves out the first centres, which can be rows; the seed picks them again.
     start = first_centers(matrix, settings, part(progress, 0.7, 1))
     fit = replace(fit, plain=replace(plain, start=start))
-    clustering = Clustering(table, settings, matrix, fit)
+    clustering = Clustering(table, settings, matrix, with_borders(fit, model.borders, matrix.X))
     clustering.memo.put("nearest", nearest)
     clustering = clustering.described(
         dict(enumerate(model.descriptions, 1)), actions=dict(enumerate(model.actions, 1))

@@ -1,14 +1,15 @@
 """A table with its fit: which row is in which cluster."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from kmeans_core.engine import Fit, LazyMatrix, Nearest
 from kmeans_core.memory import Memo
+from kmeans_core.model.borders import Borders, borders_of, unedited
 from kmeans_core.model.filling import filled
-from kmeans_core.model.placement import Placement, nearest_centers
+from kmeans_core.model.placement import Placement
 from kmeans_core.model.size_limits import explained, size_note
 from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix
@@ -16,6 +17,7 @@ from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.tables.reading.notations import notations_of
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
+from kmeans_core.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +41,16 @@ class TableFit:
 
     @property
     def k(self) -> int:
-        return self.settings.k
+        """The number of clusters, after any merges and splits."""
+        return len(self.fit.centers)
+
+    @property
+    def borders(self) -> Borders:
+        return borders_of(self.fit, self.settings)
 
     @property
     def nearest(self) -> Nearest:
-        return self.memo.get(
-            "nearest",
-            lambda: nearest_centers(
-                self.matrix.X, self.fit.centers, self.settings.distance.geometry, self.fit.offsets
-            ),
-        )
+        return self.memo.get("nearest", lambda: self.borders.nearest(self.matrix.X))
 
     @cached_property
     def placement(self) -> Placement:
@@ -83,11 +85,18 @@ class TableFit:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was left out, pooled or filled, with the counts."""
-        if not self.settings.limits_sizes:
-            return self.matrix.notes
-        note = self.memo.get("size note", lambda: size_note(self.matrix, self.settings, self.fit))
-        return (*self.matrix.notes, note)
+        """What was left out, pooled, filled or edited, with the counts."""
+        notes, settings = list(self.matrix.notes), self.settings
+        if settings.limits_sizes:
+            limited = partial(size_note, self.matrix, settings, unedited(self.fit))
+            notes.append(self.memo.get("size note", limited))
+        if edits := [str(edit) for edit in settings.edits if edit.action != "renumber"]:
+            unchanged = "cost and the size limits are" if settings.limits_sizes else "cost is"
+            notes.append(
+                f"K-means found {counted(settings.k, 'cluster')}, which were then edited by hand: "
+                f"{'; '.join(edits)}. The {unchanged} from before that."
+            )
+        return tuple(notes)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -96,5 +105,5 @@ class TableFit:
     @property
     def size_cost(self) -> float:
         """What the size limits take off the share of the variance that the clusters explain."""
-        free, held = explained(self.matrix, self.settings, self.fit)
+        free, held = explained(self.matrix, self.settings, unedited(self.fit))
         return free - held

@@ -12,6 +12,7 @@ from kmeans_core.engine import INITS, Init
 from kmeans_core.engine.options import check_amount, check_k, check_option, check_whole
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named
+from kmeans_core.preprocessing.edits import Edit, as_edits
 from kmeans_core.preprocessing.row_settings import Filter, RollUp, as_filters, as_roll_up
 from kmeans_core.tables.table import Table, check_columns
 from kmeans_core.tables.values import positions, written_codes
@@ -44,6 +45,7 @@ AFTER_PREPARING = (
     "tol",
     "start_rows",
     "numbering",
+    "edits",
     "min_size",
     "max_size",
 )
@@ -100,6 +102,7 @@ class Settings:
     row_name: str | None = None  # what the rows are, in the plural: "customers"
     # column: each value, as text, with the words shown for it. Given as {"Q23": {2: "Renter"}}.
     value_labels: tuple[tuple[str, tuple[tuple[str, str], ...]], ...] = ()
+    edits: tuple[Edit, ...] = ()  # merges and splits of the k clusters, in the order made
 
     def __post_init__(self) -> None:
         try:
@@ -148,6 +151,7 @@ class Settings:
             "filters": as_filters(self.filters),
             "roll_up": as_roll_up(self.roll_up),
             "numbering": tuple(_whole("A cluster's number", own, 1) for own in self.numbering),
+            "edits": as_edits(self.edits),
             "search": bool(self.search),
             "tol": check_amount("tol", self.tol),
             "min_size": _size("min_size", self.min_size),

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from kmeans_core.engine.options import check_whole
+from kmeans_core.model.fitted import as_points
 from kmeans_core.model.fitting import start_points
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import names_beside_added
@@ -77,7 +79,8 @@ class Segments(TableFit):
     def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
         """A short rule for each cluster, or for those with these `labels`, counted from 0."""
         finder = self.memo.get("rules", self._rule_finder)
-        return finder.rules(range(self.k) if labels is None else labels)
+        wanted = range(self.k) if labels is None else labels
+        return finder.rules([check_whole("A label", label, 0, self.k - 1) for label in wanted])
 
     def typing_tool(self, n: int | None = None, *, progress: Progress = silent) -> TypingTool:
         """Places rows by the best `n` features alone; by default, the fewest that do as well."""
@@ -123,11 +126,13 @@ class Segments(TableFit):
         return Model(
             self.settings.without_positions(),
             self.matrix.pipeline,
-            tuple(map(tuple, self.fit.centers.tolist())),
+            as_points(self.borders.centers),
             self.names,
-            () if start is None else tuple(map(tuple, start.tolist())),
+            as_points(start),
             self.memo.get("training", self._training),
             () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
+            halves=tuple(map(as_points, self.borders.halves)),
+            edited_centers=as_points(self.borders.edited_centers),
             descriptions=self.descriptions if any(self.descriptions) else (),
             actions=self.actions if any(self.actions) else (),
         )
@@ -135,9 +140,8 @@ class Segments(TableFit):
     @property
     def review(self) -> Review:
         """Whether the split repeats and whether gaps separate it, in full and in words."""
-        return self.memo.get(
-            "review", lambda: review_of(self.matrix, self.settings, np.asarray(self.nearest.labels))
-        )
+        given = self.matrix, self.settings, np.asarray(self.nearest.labels), self.borders
+        return self.memo.get("review", lambda: review_of(*given))
 
     @property
     def verdict(self) -> Level:
@@ -163,7 +167,7 @@ class Segments(TableFit):
 
     def renamed(self, names: Mapping[int, str]) -> Self:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
-        return replace(self, given_names={**self.given_names, **_by_label(names)})
+        return replace(self, given_names={**self.given_names, **self._by_label(names)})
 
     def described(
         self,
@@ -174,9 +178,15 @@ class Segments(TableFit):
         """The same fit with a line on each cluster and what to do about it, keyed as names are."""
         return replace(
             self,
-            given_descriptions={**self.given_descriptions, **_by_label(descriptions or {})},
-            given_actions={**self.given_actions, **_by_label(actions or {})},
+            given_descriptions={**self.given_descriptions, **self._by_label(descriptions or {})},
+            given_actions={**self.given_actions, **self._by_label(actions or {})},
         )
+
+    def _by_label(self, texts: Mapping[int, str]) -> dict[int, str]:
+        return {
+            check_whole("A cluster's number", number, 1, self.k) - 1: str(text).strip()
+            for number, text in texts.items()
+        }
 
     def _rule_finder(self) -> RuleFinder:
         words, form = self.columns.words, self.columns.form
@@ -202,7 +212,3 @@ class Segments(TableFit):
                     commonest = pd.array([c and c == "True" for c in commonest], "boolean")
                 centers[feature.name] = commonest
         return pd.DataFrame(centers, index=pd.RangeIndex(1, self.k + 1, name="cluster"))
-
-
-def _by_label(texts: Mapping[int, str]) -> dict[int, str]:
-    return {number - 1: text.strip() for number, text in texts.items()}

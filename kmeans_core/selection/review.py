@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from kmeans_core.engine import Points
 from kmeans_core.memory import Memo
+from kmeans_core.model.borders import Borders, Editor
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitting import kmeans_for, run_options
 from kmeans_core.model.size_limits import SizeLimits, limited_labels
+from kmeans_core.preprocessing.edits import cluster_count
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.steps.shape import learned_map
@@ -79,13 +82,15 @@ def trust_line(stability: Stability, verdict: Verdict) -> str:
     return f"{REPEATS[stability.level]}, {'and' if agree else 'though'} {gaps}."
 
 
-def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
+def review_of(
+    matrix: Matrix, settings: Settings, labels: Integers, borders: Borders | None = None
+) -> Review:
     """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
     grouping = Grouping(
         roughly_filled(matrix),
         matrix.weights,
         labels,
-        settings.k,
+        cluster_count(settings.k, settings.edits),
         settings.distance,
         matrix.X if len(matrix.gappy) else None,
         _rows_of_points(matrix) if settings.weight else matrix.weights,
@@ -114,7 +119,14 @@ def review_of(matrix: Matrix, settings: Settings, labels: Integers) -> Review:
             return limited_labels(points, weights, fit, settings, SizeLimits.of(matrix, settings))
         return fit.labels.astype(np.intp)
 
-    return Review(grouping, refit)
+    def refit_and_edit(points: Floats, weights: Floats, draw: int) -> Integers:
+        X, k = Points.of(points), min(settings.k, len(points))
+        editor = Editor(matrix, settings, X, X, weights, refit(points, weights, draw), k)
+        if borders:
+            editor.repeat(borders, X)
+        return editor.labels
+
+    return Review(grouping, refit_and_edit if settings.edits else refit)
 
 
 def _rows_of_points(matrix: Matrix) -> Floats:

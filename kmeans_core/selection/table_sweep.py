@@ -49,7 +49,7 @@ def sweep_table(
     """The sweep of the very fits that these settings give at each k. No k is scored twice."""
     kept: Memo = workspace.memo.get("splits by k", lambda: Memo(2 * MAX_K))
     splits: dict[int, Split] = {}
-    settings = replace(settings, min_size=None, max_size=None)  # Limits suit one k alone.
+    settings = replace(settings, min_size=None, max_size=None, edits=())  # for one k alone
 
     def at(k: int) -> Settings:
         return replace(settings, k=k, start_rows=settings.start_rows[:k], labels=())

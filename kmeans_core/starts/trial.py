@@ -131,5 +131,5 @@ def trial_of(matrix: Matrix, settings: Settings) -> Trial:
 
 def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
     """What the default search reaches."""
-    default = replace(settings, init="k-means++", start_rows=(), search=True)
+    default = replace(settings, init="k-means++", start_rows=(), search=True, edits=())
     return workspace.fitted(default, progress).fit.cost

@@ -59,6 +59,7 @@ ALONE = {
     "amounts": {"amounts": ["y"]},
     "add_amounts": {"amounts": ["x", "y"], "add_amounts": True},
     "outcomes": {"outcomes": ["flag"]},
+    "edits": {"edits": [("merge", [1, 2])]},
     "numbering": {"numbering": [2, 1, 3]},
     "missing_codes": {"missing_codes": {"y": ["9"]}},
     "tick_boxes": {"features": ["x", "y", "size", "tick"], "tick_boxes": [["tick"]]},

@@ -36,6 +36,10 @@ OPTIONS = {
         {"weight": "households", "importance": {"town": 3, "age": 0.5}},
         "--weight households --importance town 3 --importance age 0.5",
     ),
+    "merged and split": (
+        {"edits": [("merge", [1, 3]), ("split", [1]), ("split", [2]), ("merge", [4, 5])]},
+        "--merge 1 3 --split 1 --split 2 --merge 4 5",
+    ),
     "one cluster": ({"k": 1}, "-k 1"),
 }
 

@@ -1,0 +1,182 @@
+"""The rule that puts a point in a cluster: the nearest centre, then the merges and splits.
+
+A split shares out the points of one cluster alone, between two further centres. So an edit never
+moves a point of any other cluster, which one set of centres could not promise.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from kmeans_core.engine import Fit, LazyMatrix, Nearest, Points, kmeans
+from kmeans_core.errors import InputError
+from kmeans_core.metrics import MetricName
+from kmeans_core.model.filling import filled
+from kmeans_core.model.fitting import run_options
+from kmeans_core.model.placement import nearest_centers
+from kmeans_core.preprocessing.edits import Edit
+from kmeans_core.preprocessing.matrix import Matrix
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.tables.statistics import Floats, Integers, cross_table
+
+SAMPLE_CELLS = 1 << 24  # of one cluster, written out to find its centre or its halves: 134 MB
+
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    metric: MetricName
+    centers: Floats  # as k-means found them
+    offsets: Floats | None = None
+    edits: tuple[Edit, ...] = ()
+    halves: Sequence[Floats] = ()  # for each split, its two centres
+    edited_centers: Floats | None = None  # one for each cluster that the edits leave
+
+    def stages(self, X: Points) -> Iterator[Integers]:
+        """Each point's cluster as k-means has it, and then after each edit."""
+        labels = nearest_centers(X, self.centers, self.metric, self.offsets).labels.astype(np.intp)
+        yield labels
+        k, halves = len(self.centers), iter(self.halves)
+        for edit in self.edits:
+            pair = next(halves) if edit.action == "split" else None
+            labels, k = _after(edit, labels, k, X, pair, self.metric)
+            yield labels
+
+    def nearest(self, X: Points) -> Nearest:
+        """Each point's cluster and its distance to that centre, then the nearest other centre."""
+        if self.edited_centers is None:
+            return nearest_centers(X, self.centers, self.metric, self.offsets)
+        *_, labels = self.stages(X)
+        nearest = nearest_centers(X, self.edited_centers, self.metric)
+        elsewhere = nearest.labels != labels
+        nearest.second[elsewhere] = nearest.labels[elsewhere]
+        nearest.second_distances[elsewhere] = nearest.distances[elsewhere]
+        for label in np.unique(labels[elsewhere]):
+            points = np.flatnonzero(elsewhere & (labels == label))
+            center = self.edited_centers[[label]]
+            distances = nearest_centers(X.take(points), center, self.metric).distances
+            nearest.labels[points], nearest.distances[points] = label, distances
+        return nearest
+
+
+def _after(
+    edit: Edit, labels: Integers, k: int, X: Points, halves: Floats | None, metric: MetricName
+) -> tuple[Integers, int]:
+    """The labels after one edit, and the number of clusters."""
+    destinations = np.array(edit.destinations(k))
+    if halves is not None:
+        members, labels = np.flatnonzero(labels == edit.clusters[0] - 1), labels.copy()
+        if len(members):
+            labels[members] += k * nearest_centers(X.take(members), halves, metric).labels
+    return destinations[labels], int(destinations.max()) + 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EditedFit(Fit):
+    """Labels, distances and centres are those after the edits. The rest tells of the k-means."""
+
+    unedited: Fit
+    borders: Borders
+
+    @property
+    def centers(self) -> Floats:
+        return np.asarray(self.borders.edited_centers)
+
+
+def unedited(fit: Fit) -> Fit:
+    return fit.unedited if isinstance(fit, EditedFit) else fit
+
+
+def borders_of(fit: Fit, settings: Settings) -> Borders:
+    if isinstance(fit, EditedFit):
+        return fit.borders
+    return Borders(settings.distance.geometry, fit.centers, fit.offsets)
+
+
+def with_borders(fit: Fit, borders: Borders, X: Points) -> Fit:
+    if not borders.edits:
+        return fit
+    labels, distances, *_ = borders.nearest(X)
+    run = fit.history, fit.stop, fit.plain, fit.free_cost
+    return EditedFit(labels, distances, *run, unedited=fit, borders=borders)
+
+
+@dataclass(eq=False)
+class Editor:
+    """Makes edits one by one, on points that k-means has labelled."""
+
+    matrix: Matrix
+    settings: Settings
+    X: Points
+    complete: LazyMatrix  # the same points without blanks
+    weights: Floats
+    labels: Integers
+    k: int
+    edits: list[Edit] = field(default_factory=list)
+    halves: list[Floats] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, matrix: Matrix, settings: Settings, fit: Fit) -> "Editor":
+        labels = next(borders_of(fit, settings).stages(matrix.X))
+        complete = filled(matrix, fit.centers, labels, settings.metric)
+        return cls(matrix, settings, matrix.X, complete, matrix.weights, labels, settings.k)
+
+    def make(self, edit: Edit) -> None:
+        edit.destinations(self.k)  # Refuses a cluster that is not there.
+        pair = None
+        if edit.action == "split":
+            try:
+                pair = self.centers_within(edit.clusters[0] - 1, 2)
+            except InputError:
+                raise InputError(f"Cannot {edit}: its rows are all alike.") from None
+            self.halves.append(pair)
+        self.edits.append(edit)
+        metric = self.settings.distance.geometry
+        self.labels, self.k = _after(edit, self.labels, self.k, self.X, pair, metric)
+
+    def repeat(self, borders: Borders, X: Points) -> None:
+        """Make another fit's edits on the clusters that stand for its own, where there are such.
+
+        `X` holds our points in that fit's coordinates.
+        """
+        for edit, before in zip(borders.edits, borders.stages(X), strict=False):
+            touched = np.isin(before + 1, edit.clusters).astype(np.intp)
+            shared = cross_table(self.labels, touched, self.weights)
+            heirs = (np.flatnonzero(shared.argmax(axis=1)) + 1).tolist()
+            if edit.action == "merge":
+                for heir in reversed(heirs[1:]):
+                    self.make(Edit("merge", (heirs[0], heir)))
+            elif edit.action == "split" and len(heirs) == 1:
+                with suppress(InputError):
+                    self.make(Edit("split", (heirs[0],)))
+
+    def centers_within(self, label: int, k: int) -> Floats:
+        """Those of k-means on one cluster's points."""
+        members = np.flatnonzero((self.labels == label) & (self.weights > 0))
+        members = members[: SAMPLE_CELLS // self.X.shape[1]]  # The first are a fair sample.
+        options = run_options(self.matrix, self.settings)
+        X, weights = self.complete[members], self.weights[members]
+        return kmeans(X, k, weights=weights, seed=self.settings.seed, **options).centers
+
+
+def edited(fit: Fit, matrix: Matrix, settings: Settings) -> Fit:
+    """A k-means fit after `settings.edits`. A cluster that they leave alone keeps its centre."""
+    if not settings.edits:
+        return fit
+    editor = Editor.of(matrix, settings, fit)
+    before = editor.labels
+    for edit in settings.edits:
+        editor.make(edit)
+    shared = cross_table(editor.labels, before) > 0
+    centers = []
+    for label, sources in enumerate(shared):
+        untouched = shared[:, sources].sum() == 1
+        centers.append(
+            fit.centers[sources.argmax()] if untouched else editor.centers_within(label, 1)[0]
+        )
+    plain = borders_of(fit, settings)
+    borders = replace(
+        plain, edits=settings.edits, halves=editor.halves, edited_centers=np.array(centers)
+    )
+    return with_borders(fit, borders, matrix.X)
