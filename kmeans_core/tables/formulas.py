@@ -37,7 +37,9 @@ def unguard(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 
 def unwrap_texts(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Some programs write 007 as the formula ="007", so that Excel keeps its zeros."""
-    if not pc.any(pc.starts_with(texts, '="')).as_py():
-        return texts
-    return pc.replace_substring_regex(texts, '^="([^"]*)"$', r"\1")
+    """Some programs write ="007" so that Excel keeps the zeros, and '-5' to guard a minus."""
+    if pc.any(pc.starts_with(texts, '="')).as_py():
+        texts = pc.replace_substring_regex(texts, '^="([^"]*)"$', r"\1")
+    if pc.any(pc.starts_with(texts, "'-")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^'(-[\d.,]+)'$", r"\1")
+    return texts

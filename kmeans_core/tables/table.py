@@ -15,6 +15,7 @@ from kmeans_core.tables.dtypes import plain_column
 from kmeans_core.wording import counted, shortened
 
 Kind = Literal["number", "text", "date", "boolean"]
+MeasurementLevel = Literal["nominal", "ordinal", "scale"]
 
 KINDS: dict[str, Kind] = {"i": "number", "f": "number", "M": "date", "b": "boolean"}
 FORMAT_NAMES = {
@@ -40,8 +41,8 @@ class ColumnType:
     largest: float = field(default=0.0, compare=False)
     # If times were written with offsets: minutes east of UTC of the clock that the values show.
     offset: int | None = None
-    # From SPSS or Stata: each code and its label in the codes' order, whether that order is a
-    # scale, and the codes and labels that were declared missing.
+    # From SPSS, Stata or a scale's worded ends: each code and its label in the codes' order,
+    # whether that order is a scale, and the codes and labels that stand for no answer.
     labels: tuple[tuple[str, str], ...] = ()
     ordered: bool = False
     blanks: tuple[str, ...] = ()
@@ -93,12 +94,14 @@ class Table:
     headings: Mapping[str, str] = field(default_factory=dict, repr=False)
     # From SPSS or Stata: what each column asks or measures.
     variable_labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # From SPSS: each column's level of measurement, where the file declares one.
+    measurement_levels: Mapping[str, MeasurementLevel] = field(default_factory=dict, repr=False)
 
     @property
     def orders(self) -> dict[str, tuple[str, ...]]:
         """The labels of each scale that the file declares, from its lowest code to its highest."""
-        scales = {name: found for name, found in self.types.items() if found.ordered}
-        return {name: tuple(label for _, label in found.labels) for name, found in scales.items()}
+        scales = {name: type_.labels for name, type_ in self.types.items() if type_.ordered}
+        return {name: tuple(label for _, label in labels) for name, labels in scales.items()}
 
     @property
     def summary(self) -> str:

@@ -156,7 +156,7 @@ def test_a_failed_formula_is_reported(xlsx):
     def fail(book):
         book.worksheets()[0].write_formula(2, 1, "=1/0", None, "#DIV/0!")
 
-    assert "“#DIV/0!” in row 3" in read_table(xlsx({"Dogs": ROWS}, fail)).warnings[0]
+    assert "“#DIV/0!” in row 2" in read_table(xlsx({"Dogs": ROWS}, fail)).warnings[0]
 
 
 def test_a_label_merged_down_belongs_to_each_row(xlsx):

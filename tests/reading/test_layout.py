@@ -91,7 +91,7 @@ def test_a_clean_file_draws_no_remark(read):
 def test_what_was_skipped_is_quoted_with_its_row(read):
     notes = " ".join(read("Dog sizes\n" + PLAIN + "Total,82.75,220\nSource: a vet\n").notes)
     assert "row 1 above the table: “Dog sizes”" in notes
-    assert "row 7 (“Total”)" in notes
+    assert "row 5 (“Total”)" in notes
     assert "row 8 below the table: “Source: a vet”" in notes
 
 
@@ -286,7 +286,7 @@ def test_setting_the_header_row_brings_back_a_row_taken_for_a_name(read):
 def test_a_row_with_too_many_cells_is_reported(read):
     table = read(PLAIN.replace("Bo,16.25,20", "Bo,16.25,20,99"))
     assert table.frame.shape == (4, 3)
-    assert "row 3" in table.warnings[0]
+    assert "row 2" in table.warnings[0]
     assert "“99”" in table.warnings[0]
 
 
@@ -296,8 +296,8 @@ def test_odd_rows_far_down_keep_their_places_and_numbers(read):
     rows[4000] = "4000"
     table = read("id,x\n" + "\n".join(rows))
     assert table.frame["id"].tolist() == list(range(5000))
-    assert "too many cells in row 3002" in table.warnings[0]
-    assert "too few cells in row 4002" in table.warnings[1]
+    assert "too many cells in row 3001" in table.warnings[0]
+    assert "too few cells in row 4001" in table.warnings[1]
 
 
 def test_quoted_cells_keep_separators_quotes_and_line_breaks(read):
@@ -375,10 +375,14 @@ def test_words_after_an_empty_row_do_not_end_the_table(read, row):
     assert read(f"{PLAIN}\n{row}{ROWS}").frame["weight"].count() == 8
 
 
-def test_names_that_the_separator_does_not_split_are_warned_of(read):
-    text = "tags,x\n" + "a;bb;c;d,1.25\nd;c;a;a,2.75\n" * 30
-    assert "set the separator" in read(text).warnings[0]
-    assert read(text, separator=",").frame["x"].sum() == 120
+def test_the_separator_is_the_mark_that_the_header_has_too(read):
+    assert read("tags,x\n" + "a;bb;c;d,1.25\nd;c;a;a,2.75\n" * 30).frame["x"].sum() == 120
+
+
+@pytest.mark.parametrize("title", ["", "Sales by week\n"])
+def test_tabs_separate_cells_that_are_full_of_commas(read, values, title):
+    rows = "".join(f"May {day}, 2023\t{day},000,000\n" for day in range(1, 9))
+    assert values(read(f"{title}Week\t\n{rows}"))["Column 2"][:2] == [1_000_000, 2_000_000]
 
 
 def test_long_texts_do_not_stall_the_reader(read):

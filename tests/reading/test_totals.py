@@ -53,7 +53,7 @@ def test_totals_are_flagged_and_stay_in_the_table(read, text, rows):
 def test_a_total_under_another_name_draws_a_warning(read):
     table = read(HEADER + ROWS + "Kennel,82.75,220\n")
     assert table.flagged == {4: "a total of other rows"}
-    assert "row 6 (“Kennel”)" in table.warnings[0]
+    assert "row 5 (“Kennel”)" in table.warnings[0]
 
 
 @pytest.mark.parametrize("last", ["All shops,9100,0.3", ",9100,0.3", "League average,402,0.3"])
@@ -72,7 +72,7 @@ def test_a_total_does_not_decide_the_type_of_its_label_column(read, values):
 def test_a_firm_called_total_is_kept(read):
     table = read(HEADER + ROWS + "Total,19,40\n")
     assert not table.flagged
-    assert "Kept row 6" in table.warnings[0]
+    assert "Kept row 5" in table.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -124,3 +124,70 @@ def test_names_that_are_labels_stay_out_of_the_model(tmp_path):
 def test_a_labelled_file_that_is_cut_short(survey):
     with pytest.raises(InputError, match="cannot be read"):
         read_table(survey.read_bytes()[:250])
+
+
+@pytest.mark.parametrize(
+    ("codes", "blank"),
+    [
+        ([-9, -8, 1, 2, 3], [-9, -8]),
+        ([1, 2, 3, 4, 5, 8, 9], [8, 9]),
+        ([1, 2, 3, 9999], [9999]),
+        ([-2, -1, 0, 1, 2, 99], [99]),
+        ([1, 3, 5, 7, 9], []),
+    ],
+)
+def test_a_labelled_code_off_the_scale_is_no_answer(tmp_path, codes, blank):
+    labels = {code: f"Answer {code}" for code in codes}
+    frame = pd.DataFrame({"a": codes, "b": codes})
+    pyreadstat.write_dta(frame, tmp_path / "a", variable_value_labels={"a": labels, "b": labels})
+    table = read_table(tmp_path / "a")
+    assert frame["a"][table.frame["a"].isna()].tolist() == blank
+    assert len(table.orders["a"]) == len(codes) - len(blank)
+
+
+def test_labelled_codes_beside_a_score_are_blank(tmp_path, values):
+    labels = {"x": {-2: "Never heard of it", 100: "Warm", 998: "Refused"}}
+    frame = pd.DataFrame({"x": [0, -2, 55, 100, 998]})
+    pyreadstat.write_dta(frame, tmp_path / "a", variable_value_labels=labels)
+    assert values(read_table(tmp_path / "a"))["x"] == [0, None, 55, 100, None]
+
+
+def test_what_is_declared_nominal_has_no_order(tmp_path):
+    levels = {"a": "nominal", "b": "ordinal"}
+    frame, labels = pd.DataFrame({"a": [1, 2, 3], "b": [3, 1, 2]}), {"a": AGREE, "b": AGREE}
+    pyreadstat.write_sav(
+        frame, tmp_path / "a", variable_value_labels=labels, variable_measure=levels
+    )
+    table = read_table(tmp_path / "a")
+    assert (list(table.orders), table.measurement_levels) == (["b"], levels)
+
+
+def test_spss_durations_and_missing_dates(tmp_path, values):
+    day = (datetime(2024, 1, 1) - datetime(1582, 10, 14)).total_seconds()
+    pyreadstat.write_sav(
+        pd.DataFrame({"took": [130_000.0, 60], "day": [day, 99], "month": [day, day]}),
+        tmp_path / "a",
+        variable_format={"took": "TIME8", "day": "DATE11", "month": "MOYR8"},
+        missing_ranges={"day": [99]},
+    )
+    new_year = pd.Timestamp("2024-01-01")
+    assert values(read_table(tmp_path / "a")) == {
+        "took": [130_000, 60],
+        "day": [new_year, None],
+        "month": [new_year, new_year],
+    }
+
+
+@pytest.mark.parametrize(
+    ("display", "number"),
+    [("%tdCCYY-NN-DD", 182), ("%d", 182), ("%tm", 6), ("%tq", 2), ("%tw", 26), ("%tC", 157248e5)],
+)
+def test_stata_dates_in_any_format(tmp_path, values, display, number):
+    options = {"variable_format": {"day": display}, "missing_user_values": {"day": ["a"]}}
+    pyreadstat.write_dta(pd.DataFrame({"day": [number, "a"]}), tmp_path / "a", **options)
+    assert values(read_table(tmp_path / "a"))["day"] == [pd.Timestamp("1960-07-01"), None]
+
+
+def test_the_encoding_of_a_stata_file_can_be_set(tmp_path):
+    pyreadstat.write_dta(pd.DataFrame({"town": ["Köln"]}), tmp_path / "a", version=13)
+    assert read_table(tmp_path / "a", encoding="utf-8").frame["town"][0] == "Köln"

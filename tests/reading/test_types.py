@@ -133,7 +133,7 @@ def test_the_day_order_comes_from_the_column_then_the_file_then_a_warning(read, 
 
 def test_a_day_that_the_calendar_lacks_is_reported(column):
     table = column(["2023-01-31", "2023-02-30", "2023-03-01"])
-    assert "“2023-02-30” in row 3" in table.warnings[0]
+    assert "“2023-02-30” in row 2" in table.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_a_stray_word_is_reported_with_its_row(column, word, rows):
     cells[-2] = word
     table = column(cells)
     assert table.frame["x"].isna().sum() == 1
-    assert f"“{word}” in row {rows}" in table.warnings[0]
+    assert f"“{word}” in row {rows - 1} (line {rows} of" in table.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -219,7 +219,7 @@ def test_a_type_set_by_hand_or_by_a_model(column, values, cells, kind, expected)
 def test_a_stored_type_reports_what_does_not_fit_with_rows_of_the_file(read):
     table = read("Title\n\nname,x\na,low\nb,high\nc,3\n")
     _, warnings = column_as(table, "x", ColumnType("number"))
-    assert "“low” in row 4, “high” in row 5" in warnings[0]
+    assert "“low” in row 1 (line 4 of the file), “high” in row 2" in warnings[0]
     with pytest.raises(InputError, match="no column “y”"):
         column_as(table, "y", ColumnType("number"))
 
@@ -301,3 +301,45 @@ def test_the_marker_of_missing_numbers_is_missing_in_text_too_but_not_among_code
 def test_the_last_cell_of_a_long_column_counts(read, usual, last, expected):
     found = read("a,b\n" + f"1,{usual}\n" * 70_000 + f"2,{last}\n").frame["b"].iloc[-1]
     assert pd.isna(found) if expected is None else found == expected
+
+
+def test_a_row_is_named_by_its_number_in_the_table(read):
+    rows = "".join(f"Store {n},{'oops' if n == 6 else n * n}\n" for n in range(1, 13))
+    assert "“oops” in row 6 (line 9 of" in read(f"Sales\n\nstore,x\n{rows}").warnings[0]
+
+
+def test_a_zone_of_no_certain_offset_is_not_said_to_be_converted(read):
+    table = read("at,x\n2024-01-31 10:00 IST,1\n2024-01-31 10:00 EST,2\n2024-01-31 10:00 Z,4\n")
+    assert (table.frame["at"].dt.hour.tolist(), table.notes) == ([10, 10, 10], ())
+    assert "“IST”" in table.warnings[0]
+
+
+def test_ticked_codes_are_text_and_fractions_are_not(read):
+    def column(cells, **overrides):
+        return read("n,x\n" + "".join(f'7,"{cell}"\n' for cell in cells.split()), **overrides)
+
+    ticks = "2,4 5 1,5 3,4 2 1,2 4 2,3"
+    assert column(ticks).frame["x"].tolist() == ticks.split()
+    assert column(ticks, decimal=",").frame["x"][0] == 2.4
+    assert column("1,75 1,82 1,6 2 1,91 1,68").frame["x"][0] == 1.75
+
+
+def test_a_flagged_zero_and_a_guarded_negative_are_numbers(read, values):
+    table = read("x,y\n19,'-0.5'\n0 n,0\n18 b,'-1.5'\n")
+    assert values(table) == {"x": [19, 0, 18], "y": [-0.5, 0, -1.5]}
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "ends"),
+    [
+        ("Not at all likely", "Extremely likely", (0, 10)),
+        ("Strongly disagree", "Strongly agree", (1, 5)),
+        ("Sehr unzufrieden", "Sehr zufrieden", (1, 7)),
+        ("0 - Cold", "10 - Warm", (0, 10)),
+    ],
+)
+def test_the_worded_ends_of_a_scale_are_its_first_and_last_numbers(read, low, high, ends):
+    answers = [high, *range(ends[0] + 1, ends[1]), low, "Don't know"]
+    table = read("who,q\n" + "".join(f"a,{answer}\n" for answer in answers))
+    assert table.frame["q"].dropna().tolist() == [ends[1], *range(ends[0] + 1, ends[1]), ends[0]]
+    assert column_as(read(f"who,q\na,{high}\n"), "q", table.types["q"])[0][0] == ends[1]

@@ -130,7 +130,7 @@ def test_formulas_that_were_never_calculated_are_blank(xlsx, values):
     rows = [["a", "idle", "zero"], [1, "=A2*2", 0], [2, "=A3*2", 0]]
     table = read_table(xlsx({"S": rows}))
     assert values(table) == {"a": [1, 2], "idle": [None, None], "zero": [0, 0]}
-    assert "rows 2 and 3 were never calculated" in table.warnings[0]
+    assert "rows 2 and 3 of the sheet were never calculated" in table.warnings[0]
 
     def calculate(book):
         book.worksheets()[0].write_formula(2, 1, "=A3*2", None, 4)

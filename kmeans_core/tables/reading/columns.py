@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.grid import Body, Grid
 from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
-from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks, name_rows
+from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks
 from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.threads import run_parallel
@@ -145,19 +145,22 @@ def remark_on(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> Non
         remarks.warnings += stray_warnings(name, typed, body.cells[name], body.rows)
 
 
-def stray_warnings(name: str, typed: Typed, cells: pa.Array, rows: np.ndarray | range) -> list[str]:
-    if len(typed.strays) == 0:
-        return []
-    listed = ", ".join(
-        f"{quoted([cells[int(place)].as_py()])} in {name_rows([rows[place]])}"
-        for place in typed.strays[:ROWS_NAMED]
-    )
+def stray_warnings(
+    name: str, typed: Typed, cells: pa.Array, file_rows: np.ndarray | None
+) -> list[str]:
+    """Rows go by their number in the table. The line says where to mend the file."""
     count = len(typed.strays)
+    if count == 0:
+        return []
+    places = []
+    for row in typed.strays[:ROWS_NAMED].tolist():
+        line = "" if file_rows is None else f" (line {file_rows[row]} of the file)"
+        places.append(f"{quoted([cells[row].as_py()])} in row {row + 1}{line}")
     more = f" and {count - ROWS_NAMED:,} more" if count > ROWS_NAMED else ""
     return [
         f"Column {quoted([name])} has {counted(count, 'cell')} that cannot be read as "
-        f"{KIND_NAMES[typed.type.kind]} and so count{'s' * (count == 1)} as missing: "
-        f"{listed}{more}."
+        f"{KIND_NAMES[typed.type.kind]} and so {'counts' if count == 1 else 'count'} as missing: "
+        f"{', '.join(places)}{more}."
     ]
 
 

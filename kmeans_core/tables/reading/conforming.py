@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import units
 from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
-from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, read_as
+from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, read_as, with_codes
 from kmeans_core.tables.reading.numbers import BOUND_SIGNS
 from kmeans_core.tables.reading.strings import Typed, holds, number_texts
 from kmeans_core.tables.table import ColumnType, Table, quoted
@@ -45,7 +45,10 @@ def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, Col
         (kind == "number" and found.decimal != wanted.decimal)
         or (kind == "date" and found.day_first != wanted.day_first)
     )
-    if found.kind == kind and not unsettled and not literally:
+    # The few rows of a new table may not show what number a scale's worded end stands for.
+    has_words = kind == "number" and wanted.labels and table.cells[name].type == pa.string()
+    has_other_labels = has_words and wanted.labels != found.labels and name not in table.stored
+    if found.kind == kind and not (unsettled or literally or has_other_labels):
         return table.frame[name], found, []
     typed = _read_again(table, name, wanted, literally)
     if kind == "text" and wanted.unit is None and found.unit:
@@ -64,8 +67,7 @@ def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, Col
         )
     warnings = [f"Column {quoted([name])} {phrase}." for phrase in phrases]
     if len(typed.strays) and (found.kind != kind or literally):
-        rows = table.file_rows if table.file_rows is not None else range(1, len(table.frame) + 1)
-        warnings += stray_warnings(name, typed, _written(table, name), rows)
+        warnings += stray_warnings(name, typed, _written(table, name), table.file_rows)
     return to_series(typed).rename(name), typed.type, warnings
 
 
@@ -101,6 +103,8 @@ def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) ->
         written = number_texts(stored)
     elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         stored = cells.combine_chunks().cast(pa.float64(), safe=False)
+    if wanted.kind == "number" and wanted.labels:
+        written = with_codes(written, wanted.labels)
     is_open = name in table.unsure or table.source.decimal is None
     decimal = wanted.decimal if is_open else table.types[name].decimal
     conventions = Conventions(decimal, wanted.day_first, literal=literally)

@@ -15,7 +15,7 @@ from kmeans_core.tables.reading.strings import (
     matches,
     sample,
 )
-from kmeans_core.tables.table import ColumnType
+from kmeans_core.tables.table import ColumnType, quoted
 
 MONTHS = (
     "january januar janvier enero ene",
@@ -45,7 +45,7 @@ TIME = (
     r"(?: ?(?P<zone>z|utc|gmt|[a-z]{1,3}t)?"
     r"(?:(?P<side>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?))?"
 )
-# Hours east of UTC. Any other name of a zone is passed over.
+# Hours east of UTC. Other names are ambiguous: IST is India, Ireland or Israel.
 ZONES = {
     zone: hours
     for hours, zones in {
@@ -110,16 +110,33 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     ordered = ~np.isnan(first)
     parts["day"][ordered] = (first if day_first else following)[ordered]
     parts["month"][ordered] = (following if day_first else first)[ordered]
-    offsets = np.unique(parts["offset"][~(np.isnan(parts["offset"]) | by_the_clock)])
+    offsets = np.unique(parts["offset"][~np.isnan(parts["offset"])])
+    unknown_zones = _unknown_zones(texts.filter(np.isnan(parts["offset"])))
+    has_mixed_zones = bool(unknown_zones) and len(unknown_zones) + len(offsets) > 1
+    if by_the_clock or unknown_zones:
+        offsets = offsets[:0]
     offset = None if not len(offsets) else int(offsets[0]) if len(offsets) == 1 else 0
     stamps = _stamps(parts)
     if len(offsets) > 1:
         east = np.nan_to_num(parts["offset"]).astype("timedelta64[m]").astype("timedelta64[us]")
         stamps = pc.subtract(stamps, east)
-    found = ColumnType("date", day_first=day_first, offset=offset)
-    typed = Typed(stamps.take(encoded.indices), found, proven, doubt)
-    typed.notes += [IN_UTC] * (len(offsets) > 1)
+    column_type = ColumnType("date", day_first=day_first, offset=offset)
+    typed = Typed(stamps.take(encoded.indices), column_type, proven, doubt)
+    if len(offsets) > 1:
+        typed.notes.append(IN_UTC)
+    if has_mixed_zones:
+        typed.warnings.append(
+            f"mixes time zones, and {quoted(unknown_zones)} has no certain offset, so no time was "
+            "converted. To have them compared exactly, write offsets such as +05:30"
+        )
     return account_for_rest(typed, cells)
+
+
+def _unknown_zones(texts: pa.Array) -> list[str]:
+    """The names of the time zones in these dates, none of which has a known offset."""
+    texts = texts.filter(flags(pc.ends_with(texts, "t", ignore_case=True)))
+    zones = pc.extract_regex(texts, r"(?i):\d\d[\d.]*\W?(?:[ap]m)? ?(?P<zone>[a-z]{1,3}t)$")
+    return sorted(zones.drop_null().flatten()[0].unique().to_pylist())
 
 
 def dates_from_numbers(numbers: np.ndarray) -> pa.Array:

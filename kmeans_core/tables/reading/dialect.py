@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,8 +28,11 @@ class Dialect:
 
 
 def find_dialect(lines: list[str], separator: str | None) -> Dialect:
-    if (plain := _plain_separator(lines)) and separator in (None, plain):
-        return Dialect(plain)
+    unquoted = [re.sub(QUOTED_CELL, "", line) for line in lines]
+    separator = separator or _steady_separator(unquoted)
+    has_odd_quoting = re.search(r"""\\|"|(?<![^\t;|,\n])'""", "\n".join(unquoted))
+    if separator and not has_odd_quoting and '\\"' not in "".join(lines):
+        return Dialect(separator)
     # Imported here because it takes a tenth of a second, which most files need not pay.
     import clevercsv
 
@@ -47,18 +51,15 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     )
 
 
-def _plain_separator(lines: list[str]) -> str | None:
-    """The mark that every line has equally often, if no other is common and quoting is usual."""
-    bare = [re.sub(QUOTED_CELL, "", line) for line in lines]
-    common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in bare) >= len(bare)]
-    if len(common) != 1 or len({line.count(common[0]) for line in bare}) > 1:
-        return None
-    text = "\n".join(bare)
-    return (
-        None
-        if re.search(r"""\\|"|(?<![^\t;|,\n])'""", text) or '\\"' in "".join(lines)
-        else common[0]
-    )
+def _steady_separator(lines: list[str]) -> str | None:
+    """The mark that every line has equally often. Of several, the one least likely in a cell."""
+    for mark in SEPARATORS:
+        counts = Counter(line.count(mark) for line in lines)
+        usual, lines_with_usual = counts.most_common(1)[0]
+        # Nobody types a tab into a cell, so a title or a note without one is no objection.
+        if usual and lines_with_usual >= len(lines) * (0.75 if mark == "\t" else 1):
+            return mark
+    return None
 
 
 def sample_lines(head: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Deciding what one column holds, and reading it as that."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +29,7 @@ from kmeans_core.tables.reading.strings import (
     account_for_rest,
     flags,
     has_leading_zero,
+    holds,
     matches,
     only,
     repeats,
@@ -42,6 +44,16 @@ from kmeans_core.tables.values import FALSE, NO, TRUE, YES
 BOOLEAN = f"(?i)^(?:{'|'.join((*TRUE, *FALSE))})$"
 # Statistics programs and instruments write these for a missing value.
 SENTINELS = (-99, -999, -9999, -99999)
+# Survey tools write a scale's ends in words, and the steps between them as numbers.
+SCALES = ((1, 4), (1, 5), (0, 5), (1, 6), (1, 7), (1, 10), (0, 10))
+EXTREME = (
+    r"(?i)(?:extreme|very|strongly|complete|total|definite|absolute|fully|highly|always|excellent"
+    r"|sehr|äußerst|voll|très|tout à fait|extrêmement|mu[yi]|molto|zeer)"
+)
+NEGATIVE = (
+    r"(?i)not at all|never|(?:gar|überhaupt) nicht|pas du tout|\bnada\b|per niente|helemaal niet"
+    r"|\s(?:not|dis|un|im|in[sa]|des|on)\w*|\b(?:poor|bad|low|little|difficult|schlecht|mal|poco)"
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,10 @@ class WrittenColumn:
 
 def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     """Read a column as the type that its cells show. The sample only rules types out."""
+    if not conventions.decimal_forced and _are_code_lists(sample(column.written)):
+        text = _text(trim(column.written))
+        text.notes.append("seems to hold lists of codes. If 2,4 is a number, set the decimal mark")
+        return text
     if (typed := _bare_numbers(column, conventions)) is not None:
         return _numbers_or_codes(column, column.written, typed)
     cells = trim(column.written)
@@ -77,6 +93,8 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     def common(pattern: str) -> bool:
         return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
 
+    if ends := _worded_ends(cells, some):
+        return _scale_with_ends(cells, ends)
     if compound := compound_in(some):
         if are_times_of_day(some, column.name):
             text = _text(cells)
@@ -131,6 +149,58 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
             typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
     typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
     return account_for_rest(typed, cells)
+
+
+def _are_code_lists(some: pa.Array) -> bool:
+    """Whether cells such as 2,4 are the boxes that someone ticked, and no decimal fractions."""
+    if not holds(some, ",") or not matches(some, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
+        return False
+    ticks = [[int(code) for code in cell.split(",")] for cell in some.unique().to_pylist()]
+    lists = [codes for codes in ticks if len(codes) > 1]
+    first_codes = {codes[0] for codes in ticks}
+    shares_codes = np.mean([codes[-1] in first_codes for codes in lists]) >= 0.5
+    # Five fractions all rise from digit to digit, as ticked boxes do, once in some thirty times.
+    all_rise = all(codes == sorted(set(codes)) for codes in lists)
+    return bool(len(lists) >= 5 and shares_codes and all_rise)
+
+
+def _worded_ends(cells: pa.Array, some: pa.Array) -> dict[str, int]:
+    """The number for each end of a scale such as Not at all likely, 1, 2 … 9, Extremely likely."""
+    is_step = matches(some, r"^\d$")
+    if not is_step.any() or len(some.unique()) > 15:
+        return {}
+    levels = cells.drop_null().unique().to_pylist()
+    steps = [int(level) for level in levels if re.fullmatch("[0-9]{1,2}", level)]
+    words = [level for level in levels if re.search(r"[^\W\d]{3}", level)]
+    # Some tools write the number beside the words: 10 - Extremely likely.
+    numbered = [re.fullmatch(r"([0-9]{1,2}) ?[-–=:(].*|\D*\(([0-9]{1,2})\)", w) for w in words]
+    ends = {match[0]: int(match[1] or match[2]) for match in numbered if match}
+    inner = range(min(steps), max(steps) + 1)
+    if len(steps) < 2 or len(words) > 4 or len(ends) > 2:
+        return {}
+    if ends:
+        return {} if any(end in inner for end in ends.values()) else ends
+    extremes = [word for word in words if re.match(f"{EXTREME}|{NEGATIVE[4:]}", word)]
+    scale = next(((low, high) for low, high in SCALES if low < inner[0] and inner[-1] < high), None)
+    if scale is None:
+        return {}
+    ends = {word: scale[0] if re.search(NEGATIVE, word) else scale[1] for word in extremes}
+    return ends if len(set(ends.values())) == len(ends) else {}
+
+
+def _scale_with_ends(cells: pa.Array, ends: dict[str, int]) -> Typed:
+    labels = tuple((str(ends[word]), word) for word in sorted(ends, key=ends.__getitem__))
+    typed = read_as(WrittenColumn(with_codes(cells, labels)), "number", Conventions())
+    typed.type = replace(typed.type, labels=labels)
+    readings = " and ".join(f"{quoted([word])} as {code}" for code, word in labels)
+    typed.notes.append(f"is a scale with worded ends, and was read with {readings}")
+    return typed
+
+
+def with_codes(cells: pa.Array, labels: tuple[tuple[str, str], ...]) -> pa.Array:
+    """The cells, with each label's code in its place."""
+    codes, words = zip(*labels, strict=True)
+    return pc.coalesce(pa.array(codes).take(pc.index_in(trim(cells), pa.array(words))), cells)
 
 
 def _text(cells: pa.Array) -> Typed:

@@ -39,17 +39,17 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
         raise InputError(NO_ROWS)
     if header.row is not None and (end := find_second_table(grid.cells, rows, header.names)):
         remarks.warnings.append(
-            f"A second table seems to begin in row {rows[end] + 1}, and was not read. "
+            f"A second table seems to begin in row {rows[end] + 1} of the file, and was not read. "
             "To read it instead, set the header row."
         )
         rows = rows[:end]
+    filled = rows
+    rows = _without_repeated_headers(grid, header, rows, remarks)
     rows, doubtful = _without_footnotes(grid, rows, remarks)
     if len(rows) <= rows[-1] - rows[0]:
-        empty = np.ones(rows[-1] - rows[0] + 1, bool)
-        empty[rows - rows[0]] = False
-        where = name_rows(np.flatnonzero(empty) + rows[0] + 1)
-        remarks.notes.append(f"Skipped empty {where}.")
-    rows = _without_repeated_headers(grid, header, rows, remarks)
+        empty = np.setdiff1d(np.arange(rows[0], rows[-1]), filled, assume_unique=True)
+        if len(empty):
+            remarks.notes.append(f"Skipped empty {name_rows(empty + 1)} of the file.")
     cells = select_rows(grid.cells, rows)
     written = _fit_names(grid, header, cells, rows, remarks)
     kept = [place for place, name in enumerate(written) if name or _has_values(cells[place])]
@@ -184,7 +184,8 @@ def _without_footnotes(
     lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
     count, doubtful = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
     if doubtful:
-        texts, where = quoted(map(tail.line, doubtful), most=2), name_rows(last[doubtful] + 1)
+        texts = quoted(map(tail.line, doubtful), most=2)
+        where = name_rows(np.searchsorted(rows, last[doubtful]) + 1)
         remarks.notes.append(f"Flagged as {FOOTNOTE}: {where} ({texts}).")
     if count:
         texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
@@ -208,7 +209,7 @@ def _without_repeated_headers(
     if copies[rows].all():
         raise InputError(NO_ROWS)
     where = name_rows(np.flatnonzero(copies) + 1)
-    remarks.notes.append(f"Skipped {where}, where the header is repeated.")
+    remarks.notes.append(f"Skipped {where} of the file, where the header is repeated.")
     return np.asarray(rows[~copies[rows]])
 
 
@@ -240,13 +241,14 @@ def _fit_names(
         extra |= dict(zip(rows[filled].tolist(), column.filter(filled).to_pylist(), strict=True))
     if extra:
         long = sorted(extra)
+        where = name_rows(np.searchsorted(rows, long) + 1)
         remarks.warnings.append(
-            f"There are too many cells in {name_rows(np.array(long) + 1)}. Those past column "
+            f"There are too many cells in {where}. Those past column "
             f"{width} ({quoted(extra[row] for row in long)}) were not read, and the others may "
             "be in the wrong columns. Look for a separator inside a cell."
         )
     needed = max((place + 1 for place, name in enumerate(names) if name), default=width)
-    if len(short := rows[lengths < needed]):
+    if len(short := np.flatnonzero(lengths < needed)):
         where = name_rows(short + 1)
         remarks.warnings.append(f"There are too few cells in {where}; the last count as missing.")
     return names

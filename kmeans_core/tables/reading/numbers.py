@@ -56,7 +56,7 @@ EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in "
 # 1,234 or 1.234: a fraction in one country, and over a thousand in another.
 AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 # A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
-FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}"
+FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}| [cfnrz]"
 POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
 POWER = "|".join(POWERS)
 # With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,

@@ -133,7 +133,7 @@ def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Tabl
     else:
         from kmeans_core.tables.reading.labelled import read_labelled
 
-        table = read_labelled(data, name, kind)
+        table = read_labelled(data, name, kind, overrides.encoding)
     _check_named(overrides.types, list(table.types))
     return retyped(table, overrides.types, overrides.decimal or ".")
 

@@ -178,8 +178,8 @@ def _warn_of_swallowed_rows(grid: Grid, dialect: Dialect, remarks: Remarks) -> N
             lines = column[row].as_py().splitlines()
             if all(line.count(dialect.separator) == separators for line in lines[1:-1]):
                 remarks.warnings.append(
-                    f"One cell has swallowed {name_rows(np.arange(len(lines)) + row + 1)}, from "
-                    f"{quoted(lines[:1])} on. If these are separate rows, delete the quotation "
-                    "marks around them."
+                    f"One cell has swallowed {name_rows(np.arange(len(lines)) + row + 1)} of the "
+                    f"file, from {quoted(lines[:1])} on. If these are separate rows, delete the "
+                    "quotation marks around them."
                 )
                 return

@@ -168,7 +168,7 @@ class TotalSearch:
         """Such as: rows 4 and 7 (“East Total”, “West Total”)."""
         texts = ([cells[row].as_py() for cells in self.labels[:2]] for row in rows[:2])
         named = quoted(dict.fromkeys(", ".join(filter(None, own)) for own in texts if any(own)))
-        return name_rows(self.file_rows[rows]) + (f" ({named})" if named else "")
+        return name_rows(self.places[rows] + 1) + (f" ({named})" if named else "")
 
 
 def without_labels(body: Body, flagged: list[int]) -> Body:

@@ -57,8 +57,8 @@ def read_workbook(
             styles = sheet_styles(data, kind, sheet.name)
             if idle := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
                 remarks.warnings.append(
-                    f"The formulas in {name_rows(idle)} were never calculated, and count as "
-                    "missing. Open the workbook in a spreadsheet program and save it."
+                    f"The formulas in {name_rows(idle)} of the sheet were never calculated, and "
+                    "count as missing. Open the workbook in a spreadsheet program and save it."
                 )
             return _grid(sheet.cells, kind, styles), sheet.name, names
     except (InputError, KeyboardInterrupt, SystemExit):
