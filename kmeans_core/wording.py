@@ -51,10 +51,13 @@ def percent(share: float) -> str:
     """A share that never rounds to none or all unless it is."""
     if not math.isfinite(share):
         return "–"
+    if share < 0:
+        return "0%" if share > -0.001 else f"-{percent(-share)}"
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1 - 1e-12:
         return ">99.9%"
+    share += 0.0  # Or -0.0 would keep its sign.
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 

@@ -196,6 +196,14 @@ def _column_flags(flag: AddFlag) -> None:
     columns = {"metavar": "COLUMN", "action": "extend"}
     flag("--features", nargs="+", **columns, help="the columns to cluster on; also A..Z or Q2_*")
     flag("--labels", nargs="*", **columns, help="the columns that name rows; never clustered on")
+    flag(
+        "--outcome-level",
+        dest="outcome_levels",
+        metavar=("COLUMN", "VALUE"),
+        nargs=2,
+        action="append",
+        help="the value of an outcome whose share is reported; may be repeated",
+    )
     flag("--ignore", nargs="+", **columns, help="the columns to show only in the exported rows")
     flag(
         "--column-title",

@@ -27,6 +27,7 @@ DESCRIBING = (
     "amounts",
     "add_amounts",
     "outcomes",
+    "outcome_levels",
     "ignore",
     "titles",
     "value_labels",
@@ -103,6 +104,7 @@ class Settings:
     # column: each value, as text, with the words shown for it. Given as {"Q23": {2: "Renter"}}.
     value_labels: tuple[tuple[str, tuple[tuple[str, str], ...]], ...] = ()
     edits: tuple[Edit, ...] = ()  # merges and splits of the k clusters, in the order made
+    outcome_levels: tuple[tuple[str, str], ...] = ()  # outcome: the value whose share leads
 
     def __post_init__(self) -> None:
         try:
@@ -125,6 +127,10 @@ class Settings:
             "amounts": _names(self.amounts),
             "add_amounts": bool(self.add_amounts),
             "outcomes": _names(self.outcomes),
+            "outcome_levels": tuple(
+                (str(name), str(level).removesuffix(".0"))
+                for name, level in dict(self.outcome_levels).items()
+            ),
             "ignore": _names(self.ignore),
             "titles": tuple((str(name), str(title)) for name, title in dict(self.titles).items()),
             "value_labels": tuple(

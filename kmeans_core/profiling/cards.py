@@ -10,7 +10,7 @@ from kmeans_core.profiling.phrases import capitalized, card_sentence
 from kmeans_core.profiling.profiles import NOTABLE, Line, Profile, profiles
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.worth import worth_phrases
-from kmeans_core.wording import counted, number, percent
+from kmeans_core.wording import number, percent
 
 TRAITS = 4
 TYPICAL = 3
@@ -35,7 +35,11 @@ def cards(clustering: Segments, labels: range | None = None) -> list[Card]:
     labels = labels or range(clustering.k)
     typical = [nearest_first(clustering, label, TYPICAL) for label in labels]
     names = iter(
-        row_labels(clustering.table, clustering.settings.labels[:1], np.concatenate(typical))
+        row_labels(
+            clustering.table,
+            clustering.columns.shown(clustering.settings.labels)[:1],
+            np.concatenate(typical),
+        )
     )
     made = []
     found = typical, traits(clustering, labels, TRAITS), clustering.rules(labels)
@@ -47,7 +51,7 @@ def cards(clustering: Segments, labels: range | None = None) -> list[Card]:
             clustering.names[label],
             count,
             share,
-            f"{counted(count, 'row')}{weight} ({percent(share)})",
+            f"{clustering.counted(count)}{weight} ({percent(share)})",
             worth_phrases(clustering, label),
             tuple(card_sentence(line, label, words[line.column]) for line in lines),
             f"{capitalized(rule.text)}. This {rule.account}." if rule.text else "",

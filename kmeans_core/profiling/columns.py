@@ -1,21 +1,27 @@
-"""A prepared table's columns as they are described: their values, forms and titles."""
+"""A prepared table's columns as they are described: their values, forms and words.
+
+This is the one place that obeys `Settings.ignore`, `.titles` and `.value_labels`.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import groupby
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.preprocessing.pipeline import Pipeline
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Stage
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.titles import as_words, short_titles
-from kmeans_core.tables.traits import FEW_LEVELS, has_more_levels
+from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, looks_like_id, name_words
 from kmeans_core.tables.values import (
     SAYS_NO,
     SAYS_YES,
@@ -27,15 +33,29 @@ from kmeans_core.tables.values import (
 )
 
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
-BATTERY = 3  # columns with one short range, from which on they are taken for a scale
+SAMPLE = 4_000  # rows that settle a column's form
+NAME_WIDTH, CARD_WIDTH = 36, 70  # characters
+MOST_LEVELS = 20  # Text with more values than this names rows rather than sorts them.
+BATTERY = 3  # From this many on, columns with one short range are taken for a scale.
 SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
 _YEAR = re.compile(r"(?i)year|yr|born|birth|built|founded|season|since|jahr|année|año")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
+_NOUNS = (
+    "account", "borrower", "city", "client", "company", "country", "customer", "donor",
+    "employee", "guest", "household", "member", "participant", "passenger", "patient", "player",
+    "product", "respondent", "school", "shop", "shopper", "state", "store", "student",
+    "subscriber", "supplier", "user",
+)  # fmt: skip
+_SHORT_NOUNS = {"cust": "customer", "resp": "respondent"}
+_ID_NAME = re.compile(r"(?:id)?(\w+?)(?:id|no|num|number|name|key|code)?")
 
 
 @dataclass(frozen=True)
 class Form:
-    """A "scale" counts its `answers` from 1. For a "yes/no", `answers` is the text of a yes."""
+    """How a column is summed up: by its average, or by the share that gives an answer.
+
+    A "scale" counts its `answers` from 1. For a "yes/no" in text, `answers` holds the yes.
+    """
 
     kind: FormKind
     answers: tuple[str, ...] = ()
@@ -56,78 +76,55 @@ NUMBER, DATE, YEAR, RANK = Form("number"), Form("date"), Form("year"), Form("ran
 YES_NO, CATEGORY = Form("yes/no"), Form("category")
 
 
-def text_form(levels: Sequence[str]) -> Form:
-    """A lone value is a ticked box, where the others are blank."""
-    yes = [level for level in levels if level_key(level) in SAYS_YES]
-    no = [level for level in levels if level_key(level) in SAYS_NO]
-    if len(levels) == 2 == 2 * len(yes) == 2 * len(no):
-        return Form("yes/no", tuple(yes))
-    return Form("yes/no", tuple(levels)) if len(levels) == 1 and not no else CATEGORY
-
-
-def number_forms(
-    columns: Mapping[str, Floats], questions: Mapping[str, str], most_codes: int
-) -> dict[str, Form]:
-    """From a sample of the same rows of each. Up to `most_codes` whole numbers are categories."""
-    forms = dict.fromkeys(columns, NUMBER)
-    if not columns:
-        return forms
-    names, cells = list(columns), np.array(list(columns.values()))
-    batteries: dict[int, list[str]] = defaultdict(list)
-    for at in np.flatnonzero(~(cells != np.rint(cells)).any(axis=1, where=~np.isnan(cells))):
-        name, present = names[at], cells[at][~np.isnan(cells[at])]
-        codes = np.unique(present).tolist()
-        if set(codes) <= {0, 1} or codes == [-1, 1]:
-            forms[name] = YES_NO
-        elif codes[0] >= 1 and _RANK.search(questions[name]):
-            forms[name] = RANK
-        else:
-            if len(codes) <= min(most_codes, len(present) // 3):
-                forms[name] = CATEGORY
-            elif codes[0] >= 1800 and codes[-1] <= 2100 and _YEAR.search(questions[name]):
-                forms[name] = YEAR
-            if codes[0] >= 1 and codes[-1] in SCALE_TOPS:
-                batteries[int(codes[-1])].append(name)
-    for top, members in batteries.items():
-        if len(members) >= BATTERY:
-            scale = Form("scale", tuple(str(answer) for answer in range(1, top + 1)))
-            ranked = len(members) == top and _is_ranking(np.array([columns[n] for n in members]))
-            forms |= dict.fromkeys(members, RANK if ranked else scale)
-    return forms
-
-
-def _is_ranking(answers: Floats) -> bool:
-    """Whether nearly every row gives each place once."""
-    complete = np.sort(answers[:, ~np.isnan(answers).any(axis=0)], axis=0)
-    orderly = (np.diff(complete, axis=0) == 1).all(axis=0)
-    return bool(orderly.sum() > 0.9 * len(orderly))
-
-
-def _gist(answers: Sequence[str], opposite: Sequence[str]) -> str:
-    """The one word that the answers share and the other end lacks, or else all of them."""
-    words, others = ([set(level_key(a).split()) for a in end] for end in (answers, opposite))
-    shared = set.intersection(*words)
-    if len(answers) > 1 and len(shared) == 1 and not shared <= set.union(*others):
-        return shared.pop()
-    return " or ".join(answers) if len(answers) <= 2 else f"{answers[0]} to {answers[-1]}"
-
-
-SAMPLE = 4_000  # rows that settle a column's form
-NAME_WIDTH, CARD_WIDTH = 36, 70
-
-
 class ProfiledColumns:
     """Features are read as the pipeline reads them, so a missing code is blank here too."""
 
-    def __init__(self, table: Table, pipeline: Pipeline) -> None:
-        self.table, self._pipeline = table, pipeline
+    def __init__(self, table: Table, pipeline: Pipeline, settings: Settings) -> None:
+        self.table, self._pipeline, self._settings = table, pipeline, settings
         self.features = {feature.name: feature for feature in pipeline.features}
-        self._small = len(table.frame) <= SAMPLE
+        self._questions = {**table.variable_labels, **dict(settings.titles)}
+        self._value_labels = {
+            name: {level_key(value): words for value, words in labels}
+            for name, labels in settings.value_labels
+        }
+        self.capped = [
+            n for n in settings.cap if n in self.features and self.features[n].is_numeric
+        ]
         self._orders = table.orders
-        self._kept = self._small_features() if self._small else {}
+        self._is_small = len(table.frame) <= SAMPLE
+        self._kept = self._small_features() if self._is_small else {}
+
+    @staticmethod
+    def key(settings: Settings) -> tuple[object, ...]:
+        """All that the columns depend on beside the matrix."""
+        return settings.ignore, settings.titles, settings.value_labels, settings.outcome_levels
+
+    def shown(self, names: Iterable[str]) -> list[str]:
+        """These columns, without the ignored ones."""
+        return [name for name in names if name not in self._settings.ignore]
+
+    @cached_property
+    def shown_features(self) -> list[str]:
+        """Those that profiles, names and rules may cite."""
+        return self.shown(self.features) or list(self.features)
+
+    @cached_property
+    def others(self) -> list[str]:
+        """The columns that describe rows but were not clustered on: no ids, and no free text."""
+        used = {*self.features, self._settings.weight, *ADDED_COLUMNS}
+
+        def describes(name: str) -> bool:
+            column = self.table.frame[name]
+            if self.table.types[name].kind == "text":
+                return not has_more_levels(column, min(MOST_LEVELS, len(column) // 2))
+            return not looks_like_id(name, column)
+
+        names = self.shown(self.table.types)
+        return [name for name in names if name not in used and describes(name)]
 
     def form(self, name: str) -> Form:
-        return (self._feature_forms if name in self.features else self._other_forms)[name]
+        forms = self._feature_forms if name in self.features else self._other_forms
+        return forms[name]
 
     def log_unit(self, name: str) -> float | None:
         return self.features[name].log_unit if name in self.features else None
@@ -136,7 +133,46 @@ class ProfiledColumns:
         return self.table.types[name].unit or ""
 
     def question(self, name: str) -> str:
-        return self.table.variable_labels.get(name, name)
+        """The column's words in full: the analyst's, or else the file's."""
+        return self._questions.get(name) or name
+
+    def level_words(self, name: str, level: str) -> str:
+        """One of a column's values as it is shown: "Renter" for 2."""
+        return self._value_labels.get(name, {}).get(level_key(level)) or level
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """For a table or a chart: each column's `question`, cut to fit."""
+        return self._worded(list(self.table.types), short_titles)
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """For a sentence about a feature. They need only differ from the other features'."""
+        return self._worded(list(self.features), partial(as_words, width=CARD_WIDTH))
+
+    @cached_property
+    def all_words(self) -> dict[str, str]:
+        """For a sentence about any column."""
+        if len(self.features) == len(self.table.types):
+            return self.words
+        words = self._worded(list(self.table.types), partial(as_words, width=CARD_WIDTH))
+        return words | self.words
+
+    @cached_property
+    def name_words(self) -> dict[str, str]:
+        """For a cluster's name: shorter, and without units."""
+        return self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
+
+    @cached_property
+    def row_name(self) -> str:
+        """What the rows are, in the plural, going by the column that tells them apart."""
+        roll_up = self._settings.roll_up
+        for name in [roll_up.per] if roll_up else self.table.types:
+            match = _ID_NAME.fullmatch("".join(name_words(name)))
+            noun = _SHORT_NOUNS.get(match[1], match[1]) if match else ""
+            if noun in _NOUNS and (roll_up or _is_unique(self.table.frame[name])):
+                return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+        return "rows"
 
     def values(self, name: str, rows: Integers | None = None) -> Values:
         """Levels for a category, 1 and 0 for a yes/no, and otherwise numbers or days."""
@@ -146,42 +182,35 @@ class ProfiledColumns:
         if form.kind == "yes/no":
             ticks = values.recode({level_key(form.answers[0]): 1}, 0)
             return Values(ticks if len(self._levels(name)) > 1 else np.nan_to_num(ticks))
-        if form == CATEGORY and values.levels is None:
-            return as_categories(pd.Series(values.numbers))
-        return values
+        if form != CATEGORY:
+            return values
+        if values.levels is None:
+            values = as_categories(pd.Series(values.numbers))
+        words = [self.level_words(name, level) for level in values.levels or ()]
+        levels = tuple({level_key(text): text for text in words}.values())  # Two may share words.
+        if levels == values.levels:
+            return values
+        return Values(Values(values.numbers, tuple(words)).recode(positions(levels)), levels)
 
     def read(self, name: str, rows: Integers | None = None) -> Values:
         """What the cells mean: numbers, days, places in an order, or levels."""
-        if not self._small:
+        if not self._is_small:
             return self._meaning(name, rows)
         if name not in self._kept:
             self._kept[name] = self._meaning(name, None)
         return self._kept[name] if rows is None else self._kept[name].take(rows)
 
-    @cached_property
-    def titles(self) -> dict[str, str]:
-        """For a table or a chart: each column's own name, cut to fit."""
-        return self._by_name(list(self.table.types), short_titles)
+    def answers(self, name: str, rows: Integers | None, until: Stage = Stage.CODES) -> Values:
+        """The column after the steps up to `until`: by default, without its missing codes."""
+        beside = self.features[name].beside if name in self.features else ()
+        columns = {other: self.table.frame[other] for other in beside or [name]}
+        given = {
+            other: values_of(column if rows is None else column.take(rows))
+            for other, column in columns.items()
+        }
+        return self._pipeline.read(given, until)[name]
 
-    @cached_property
-    def words(self) -> dict[str, str]:
-        """For a sentence. A feature's need only differ from the other features'."""
-        return self._by_name(list(self.features), lambda texts: as_words(texts, CARD_WIDTH))
-
-    @cached_property
-    def all_words(self) -> dict[str, str]:
-        """For a sentence about any column."""
-        if len(self.features) == len(self.table.types):
-            return self.words
-        found = self._by_name(list(self.table.types), lambda texts: as_words(texts, CARD_WIDTH))
-        return found | self.words
-
-    @cached_property
-    def name_words(self) -> dict[str, str]:
-        """For a cluster's name: shorter, and without units."""
-        return self._by_name(list(self.features), lambda t: as_words(t, NAME_WIDTH, units=False))
-
-    def _by_name(
+    def _worded(
         self, names: Sequence[str], title: Callable[[list[str]], dict[str, str]]
     ) -> dict[str, str]:
         questions = [self.question(name) for name in names]
@@ -196,16 +225,10 @@ class ProfiledColumns:
         names = [name for name in self.features if types[name].kind == "number"]
         cells = np.ascontiguousarray(frame[names].to_numpy(np.float64, na_value=np.nan).T)
         read = self._pipeline.read(dict(zip(names, map(Values, cells), strict=True)))
-        return {n: Values(own.numbers, self.features[n].slots or None) for n, own in read.items()}
-
-    def answers(self, name: str, rows: Integers | None, until: Stage = Stage.CODES) -> Values:
-        """The column's own numbers or levels, without missing codes and with tick boxes read."""
-        beside = self.features[name].beside if name in self.features else ()
-        columns = {own: self.table.frame[own] for own in beside or [name]}
-        given = {
-            n: values_of(own if rows is None else own.take(rows)) for n, own in columns.items()
+        return {
+            name: Values(values.numbers, self.features[name].slots or None)
+            for name, values in read.items()
         }
-        return self._pipeline.read(given, until)[name]
 
     def _meaning(self, name: str, rows: Integers | None) -> Values:
         values = self.answers(name, rows, Stage.LEVELS)
@@ -239,7 +262,7 @@ class ProfiledColumns:
         forms: dict[str, Form] = {}
         numbers: dict[str, Floats] = {}
         count = len(self.table.frame)
-        rows = None if self._small else np.linspace(0, count - 1, SAMPLE).astype(np.intp)
+        rows = None if self._is_small else np.linspace(0, count - 1, SAMPLE).astype(np.intp)
         for name in names:
             kind = self.table.types[name].kind
             if order := self._order(name):
@@ -247,12 +270,100 @@ class ProfiledColumns:
             elif kind == "date":
                 forms[name] = DATE
             elif kind != "number" or (name in self.features and self.features[name].slots):
-                forms[name] = text_form(self._levels(name))
+                forms[name] = _text_form(self._levels(name))
             else:
                 numbers[name] = self.read(name, rows).numbers
         questions = {name: self.question(name) for name in numbers}
-        forms |= number_forms(numbers, questions, most_codes)
+        forms |= _number_forms(numbers, questions, most_codes)
         for name in numbers:  # An amount that is nearly always zero can look like a flag.
             if rows is not None and forms[name] == YES_NO:
-                forms |= number_forms({name: pd.unique(self.read(name).numbers)}, questions, 0)
+                forms |= _number_forms({name: pd.unique(self.read(name).numbers)}, questions, 0)
+        for name in forms.keys() & {*self._value_labels, *dict(self._settings.outcome_levels)}:
+            forms[name] = self._labelled_form(name, forms[name], numbers.get(name))
         return forms
+
+    def _labelled_form(self, name: str, form: Form, numbers: Floats | None) -> Form:
+        """Where the analyst has worded a column's values or picked one, those are what is shown."""
+        codes = () if numbers is None else as_categories(pd.Series(numbers)).levels or ()
+        all_worded = codes and all(self.level_words(name, code) != code for code in codes)
+        is_coded = all_worded and not (name in self.features and form.kind == "scale")
+        if form.kind == "yes/no" or is_coded:
+            return CATEGORY
+        return Form(form.kind, tuple(self.level_words(name, answer) for answer in form.answers))
+
+
+def _is_unique(column: pd.Series) -> bool:
+    glances = column.head(GLANCE), column.iloc[:: 1 + len(column) // GLANCE]
+    return all(glance.dropna().is_unique for glance in glances)
+
+
+def _text_form(levels: Sequence[str]) -> Form:
+    yes = [level for level in levels if level_key(level) in SAYS_YES]
+    no = [level for level in levels if level_key(level) in SAYS_NO]
+    if len(levels) == 2 and len(yes) == len(no) == 1:
+        return Form("yes/no", tuple(yes))
+    is_tick_box = len(levels) == 1 and not no  # Those who did not tick it are blank.
+    return Form("yes/no", tuple(levels)) if is_tick_box else CATEGORY
+
+
+def _number_forms(
+    columns: Mapping[str, Floats], questions: Mapping[str, str], most_codes: int
+) -> dict[str, Form]:
+    """From a sample of the same rows of each. Up to `most_codes` whole numbers are categories."""
+    forms = dict.fromkeys(columns, NUMBER)
+    if not columns:
+        return forms
+    names, cells = list(columns), np.array(list(columns.values()))
+    ranges: dict[str, tuple[int, int]] = {}
+    for at in np.flatnonzero(~(cells != np.rint(cells)).any(axis=1, where=~np.isnan(cells))):
+        name, present = names[at], cells[at][~np.isnan(cells[at])]
+        codes = np.unique(present).tolist()
+        if set(codes) <= {0, 1} or codes == [-1, 1]:
+            forms[name] = YES_NO
+        elif codes[0] >= 1 and _RANK.search(questions[name]):
+            forms[name] = RANK
+        else:
+            ranges[name] = int(codes[0]), int(codes[-1])
+            if len(codes) <= min(most_codes, len(present) // 3):
+                forms[name] = CATEGORY
+            elif codes[0] >= 1800 and codes[-1] <= 2100 and _YEAR.search(questions[name]):
+                forms[name] = YEAR
+    for top, members in _batteries(names, ranges).items():
+        scale = Form("scale", tuple(str(answer) for answer in range(1, top + 1)))
+        ranked = len(members) == top and _is_ranking(np.array([columns[n] for n in members]))
+        forms |= dict.fromkeys(members, RANK if ranked else scale)
+    return forms
+
+
+def _batteries(names: Sequence[str], ranges: Mapping[str, tuple[int, int]]) -> dict[int, list[str]]:
+    """By highest answer, the columns on one scale from 1. `ranges` are those of whole numbers."""
+    by_top: dict[int, list[str]] = defaultdict(list)
+    for name, (low, top) in ranges.items():
+        if low >= 1 and top in SCALE_TOPS:
+            by_top[top].append(name)
+    batteries = {top: members for top, members in by_top.items() if len(members) >= BATTERY}
+    placed = {name for members in batteries.values() for name in members}
+    for top, members in batteries.items():
+        # Next to a battery, a column with a stray 0 or an unused top answer is one of its items.
+        near = {name for name in ranges if ranges[name] in ((0, top), (1, top - 1))} - placed
+        for _, group in groupby(names, near.union(members).__contains__):
+            run = set(group)
+            if len(run - near) >= BATTERY - 1:
+                members += sorted(run & near)
+    return batteries
+
+
+def _is_ranking(answers: Floats) -> bool:
+    """Whether nearly every row gives each place once."""
+    complete = np.sort(answers[:, ~np.isnan(answers).any(axis=0)], axis=0)
+    orderly = (np.diff(complete, axis=0) == 1).all(axis=0)
+    return bool(orderly.sum() > 0.9 * len(orderly))
+
+
+def _gist(answers: Sequence[str], opposite: Sequence[str]) -> str:
+    """The one word that the answers share and the other end lacks, or else all of them."""
+    words, others = ([set(level_key(a).split()) for a in end] for end in (answers, opposite))
+    shared = set.intersection(*words)
+    if len(answers) > 1 and len(shared) == 1 and not shared <= set.union(*others):
+        return shared.pop()
+    return " or ".join(answers) if len(answers) <= 2 else f"{answers[0]} to {answers[-1]}"

@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from kmeans_core.engine import nearest_two
 from kmeans_core.model.placement import names_beside_added
-from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.preprocessing.step import Stage
+from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.tables.statistics import Floats, Integers, group_centers, smallest
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.titles import short_titles
@@ -107,6 +109,19 @@ def outlier_clusters(clustering: Segments) -> Outliers | None:
     return Outliers(
         tuple(found.tolist()), np.flatnonzero(np.isin(clustering.placement.labels, found))
     )
+
+
+def far_cells(matrix: Matrix, columns: ProfiledColumns) -> dict[str, Integers]:
+    """By feature, the rows that its cap pulled in by more than the whole capped range."""
+    far = {}
+    for name in columns.capped:
+        free, held = (
+            columns.answers(name, None, stage).numbers for stage in (Stage.LOG, Stage.CAP)
+        )
+        span = np.fmax.reduce(held) - np.fmin.reduce(held)
+        if len(rows := np.flatnonzero((np.abs(free - held) > span) & matrix.screening.kept)):
+            far[name] = rows
+    return far
 
 
 def _mean_distances(clustering: Segments) -> Floats:

@@ -1,8 +1,11 @@
 """A first name for each cluster, from what sets it apart from the others."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +14,9 @@ from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns
 from kmeans_core.tables.statistics import Floats, Integers
+
+if TYPE_CHECKING:
+    from kmeans_core.profiling.segments import Segments
 
 THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
 SHORTLIST = 20  # of the lines that mark a cluster most
@@ -27,16 +33,11 @@ class DefaultName:
     shortlist: tuple[str, ...]  # the columns that it was chosen from
 
 
-def default_names(
-    matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: Floats, center: str
-) -> tuple[DefaultName, ...]:
-    """Names such as "High income, few orders", no two alike. `labels` has one entry a point.
-
-    They come from the profiles that the cards show. On a large table those of a sample stand
-    in, since the chart's legend waits for the names.
-    """
-    groups = _sample(matrix, columns, labels, sizes)
-    found = profile_columns(columns, list(columns.features), groups, center)
+def default_names(segments: Segments) -> tuple[DefaultName, ...]:
+    """Names such as "High income, few orders", no two alike."""
+    columns = segments.columns
+    groups = _sample(segments.matrix, columns, segments.nearest.labels, segments.sizes)
+    found = profile_columns(columns, columns.shown_features, groups, segments.medians)
     lines = [line for profile in found for line in profile.lines]
     leanings, uses = np.array([line.leanings for line in lines]), Counter[str]()
     shortlists = np.argsort(-np.abs(leanings.T), axis=1, kind="stable")[:, :SHORTLIST]

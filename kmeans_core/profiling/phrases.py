@@ -18,6 +18,10 @@ _CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ (),:?-])")
 _COMPARATIVES = {
     "date": ("earlier", "later"), "year": ("earlier", "later"), "rank": ("better", "worse"),
 }  # fmt: skip
+_SINGULARS = (
+    ("people", "person"), ("children", "child"), ("species", "species"), ("movies", "movie"),
+    ("ies", "y"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"), ("xes", "x"), ("s", ""),
+)  # fmt: skip
 _COUNT_SIGNS = {"num", "number", "nbr", "n", "cnt"}
 _COUNTED = {
     "calls", "children", "clicks", "complaints", "employees", "invoices", "items", "logins",
@@ -47,7 +51,7 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         return Phrase("", "older" if above == (title.lower() == "age") else "younger")
     if line.form.kind in ("date", "year"):
         return Phrase("late " if above else "early ", title)
-    very = "very " * bool(size > EXTREME)
+    very = "very " if size > EXTREME else ""
     if since := _SINCE.fullmatch(title):
         recent = "recent " if 2 * line.values[label] < line.overall else "more recent "
         long = f"{very}long since " if size > NOTABLE else "longer since "
@@ -76,23 +80,35 @@ def card_sentence(line: Line, label: int, title: str) -> str:
         colon = "" if title.endswith("?") else ":"
         return f"{capitalized(title)}{colon} {value} {answer}, against {overall} overall"
     title, figures = _subject(line, title), f"{value} against {overall} overall"
+    if line.is_median:
+        figures = f"median {figures}"
     if abs(line.leanings[label]) <= FAINT:
         return f"Near-average {title}: {figures}"
     if _BIRTH.fullmatch(title):
-        return f"{'Younger' if line.leanings[label] > 0 else 'Older'}: born {figures}"
+        age = "Younger" if line.leanings[label] > 0 else "Older"
+        return f"{age}: born {value} against {overall} overall"
     lower, higher = _COMPARATIVES.get(line.form.kind, ("lower", "higher"))
     much = "much "
     if line.form.kind == "number" and (_is_count(line.column) or _SINCE.fullmatch(title)):
         much, lower, higher, title = "far ", "fewer", "more", title.removeprefix("number of ")
-    direction = much * bool(abs(line.scores[label]) > STRONG)
-    direction += higher if line.leanings[label] > 0 else lower
-    best = " (1 is best)" * (line.form.kind == "rank")
+    direction = higher if line.leanings[label] > 0 else lower
+    if abs(line.scores[label]) > STRONG:
+        direction = much + direction
+    best = " (1 is best)" if line.form.kind == "rank" else ""
     return f"{capitalized(direction)} {measured(line.form, title)}: {figures}{best}"
 
 
 def measured(form: Form, title: str) -> str:
     """What a column's numbers are, which a ranked item's name leaves unsaid."""
     return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
+
+
+def singular(plural: str) -> str:
+    """Of what the rows are called, by the English rules."""
+    for ending, replacement in _SINGULARS:
+        if plural.endswith(ending):
+            return plural.removesuffix(ending) + replacement
+    return plural
 
 
 def capitalized(text: str) -> str:
@@ -111,8 +127,8 @@ def joined(phrases: Sequence[Phrase]) -> str:
     for before, subject, after in phrases:
         subjects.setdefault((before, after), []).append(subject)
     parts, said = [], None
-    for (before, after), own in subjects.items():
-        parts.append(f"{before * (before != said)}{_listed(own)}{after}")
+    for (before, after), sharing in subjects.items():
+        parts.append(f"{'' if before == said else before}{_listed(sharing)}{after}")
         said = before
     return capitalized(("; " if re.search("[:,]", "".join(parts)) else ", ").join(parts))
 
@@ -122,8 +138,8 @@ def _listed(subjects: Sequence[str]) -> str:
     words = [subject.split() for subject in subjects]
     start, end = shared_ends(words)
     if len(words) > 1 and not any(re.search(r"[A-Z…]", subject) for subject in subjects):
-        words = [own[start * (at > 0) :] for at, own in enumerate(words)]
-        words = [*(own[: len(own) - end] for own in words[:-1]), words[-1]]
+        words = [words[0], *(later[start:] for later in words[1:])]
+        words = [*(earlier[: len(earlier) - end] for earlier in words[:-1]), words[-1]]
     *first, last = map(" ".join, words)
     return f"{', '.join(first)} and {last}" if first else last
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,10 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.profiling.columns import CATEGORY, Form, ProfiledColumns
-from kmeans_core.tables.statistics import Floats, Integers, group_centers, group_tallies, moments
-from kmeans_core.tables.traits import has_more_levels, looks_like_id
+from kmeans_core.tables.statistics import (
+    Floats,
+    Integers,
+    group_centers,
+    group_tallies,
+    moments,
+    quantiles,
+)
+from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, dates_from, signed_log
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import amount, percent, with_unit
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
 LEVELS_SHOWN = 8
+TAIL = 0.02
 BLOCK_CELLS = 1 << 18  # Short columns are worked on together, so that a wide table stays quick.
 FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
 DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
@@ -53,6 +60,12 @@ class Line:
     leanings: Floats  # how far it marks each cluster out; the sign is that of value - overall
     against: Floats | None = None  # for a scale, the share at its low end
     unit: str = ""
+    is_median: bool = False
+
+    @property
+    def has_length(self) -> bool:
+        """Whether a bar or a ratio can show it. A date has no zero, and a high rank is poor."""
+        return self.form.kind not in ("date", "year", "rank") and self.overall > 0
 
     def title(self, titles: Mapping[str, str] | None = None) -> str:
         column = self.column if titles is None else titles[self.column]
@@ -84,18 +97,22 @@ class Profile:
 
 
 def profile_columns(
-    columns: ProfiledColumns, names: Sequence[str], groups: Groups, center: str
+    columns: ProfiledColumns, names: Sequence[str], groups: Groups, medians: Collection[str] = ()
 ) -> list[Profile]:
-    """The profiles of these columns, in their order. `center` is "mean" or "median"."""
-    counted = [name for name in names if columns.form(name) == CATEGORY]
-    measured = [name for name in names if columns.form(name) != CATEGORY]
+    """The profiles of these columns, in their order: shares, means, or else `medians`."""
+    categories = [name for name in names if columns.form(name) == CATEGORY]
+    measures = [name for name in names if columns.form(name) != CATEGORY]
     width = max(1, BLOCK_CELLS // len(groups.labels))
-    blocks = [measured[at : at + width] for at in range(0, len(measured), width)]
-    found = [
-        *run_parallel(lambda block: _measured(columns, block, groups, center), blocks),
-        run_parallel(lambda n: level_profile(n, columns.values(n, groups.rows), groups), counted),
+    blocks = [measures[at : at + width] for at in range(0, len(measures), width)]
+
+    def category_profile(name: str) -> Profile:
+        return level_profile(name, columns.values(name, groups.rows), groups)
+
+    batches = [
+        *run_parallel(lambda block: _measure_profiles(columns, block, groups, medians), blocks),
+        run_parallel(category_profile, categories),
     ]
-    by_name = {profile.column: profile for block in found for profile in block}
+    by_name = {profile.column: profile for batch in batches for profile in batch}
     return [by_name[name] for name in names]
 
 
@@ -110,7 +127,7 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
         scores = np.nan_to_num((shares - overall) / np.sqrt(variances), posinf=0, neginf=0)
         between = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
     leanings = _if_common(scores.clip(min=0), shares)  # What members are says more than what not.
-    marking = [own.argmax() for own in leanings if (own > FAINT).any()]
+    marking = [cluster.argmax() for cluster in leanings if (cluster > FAINT).any()]
     shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
         Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])
@@ -125,8 +142,8 @@ def _if_common(strengths: Floats, shares: Floats) -> Floats:
     return np.asarray(np.maximum(strengths * np.fmin(1, 2 * shares), strengths.clip(max=NOTABLE)))
 
 
-def _measured(
-    columns: ProfiledColumns, names: Sequence[str], groups: Groups, center: str
+def _measure_profiles(
+    columns: ProfiledColumns, names: Sequence[str], groups: Groups, medians: Collection[str]
 ) -> list[Profile]:
     """One line each. Arrays hold a row for each column."""
     forms = [columns.form(name) for name in names]
@@ -136,15 +153,20 @@ def _measured(
     lowest = np.fmin.reduce(cells, axis=1)
     log_units = [columns.log_unit(name) for name in names]
     least, against = np.zeros(len(names)), {}
+    is_median = [
+        name in medians and form.kind not in ("scale", "yes/no")
+        for name, form in zip(names, forms, strict=True)
+    ]
     for at, (form, log_unit) in enumerate(zip(forms, log_units, strict=True)):
         if form.kind == "scale":
             ends = np.array([cells[at] > len(form.answers) - form.boxes, cells[at] <= form.boxes])
             shares, whole = _Tally(cells[[at, at]], groups).means(ends)
             values[at], against[at], overall[at], least[at] = *shares, whole[0], LEAST_SHARE
-        elif center == "median" and form.kind != "yes/no":
-            values[at] = group_centers(cells[at], groups.weights, groups.labels, groups.k, center)
-            as_one = np.zeros_like(groups.labels)
-            overall[at] = group_centers(cells[at], groups.weights, as_one, 1, center)[0]
+        elif is_median[at]:
+            values[at] = group_centers(cells[at], groups.weights, groups.labels, groups.k, "median")
+            overall[at] = quantiles(cells[at], groups.weights, [0.5])[0]
+            # The scores rest on means, which the far values that medians avoid must not sway.
+            cells[at] = cells[at].clip(*quantiles(cells[at], groups.weights, [TAIL, 1 - TAIL]))
         if log_unit:
             deviation = moments(cells[at], groups.weights)[1]
             if form.kind == "number":
@@ -166,7 +188,7 @@ def _measured(
     def profile(at: int, name: str, form: Form) -> Profile:
         level = form.ends[1] if form.kind == "scale" else "yes" if form.kind == "yes/no" else None
         figures = values[at], float(overall[at]), scores[at], leanings[at], against.get(at)
-        line = Line(name, level, form, *figures, columns.unit(name))
+        line = Line(name, level, form, *figures, columns.unit(name), is_median[at])
         return Profile(name, (line,), float(separations[at]))
 
     return list(map(profile, range(len(names)), names, forms))
@@ -210,57 +232,44 @@ class _Tally:
         return sums.astype(np.float64, copy=False).reshape(self._shape)
 
 
-MOST_LEVELS = 20  # of another column, past which its values are names rather than categories
-
-
-def profiles(clustering: Segments, columns: Sequence[str] | None = None) -> list[Profile]:
+def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[Profile]:
     """The columns' profiles (the features' by default), those that separate best first."""
-    names = list(clustering.columns.features) if columns is None else columns
-    known = clustering.memo.get("profiles", dict[str, Profile])
+    names = segments.columns.shown_features if columns is None else columns
+    known = segments.worded.get("profiles", dict[str, Profile])
     if new := [name for name in names if name not in known]:
-        center = clustering.settings.center_type
-        found = profile_columns(clustering.columns, new, clustering.groups, center)
-        known.update(zip(new, found, strict=True))
+        made = profile_columns(segments.columns, new, segments.groups, segments.medians)
+        known.update(zip(new, made, strict=True))
     return sorted((known[name] for name in names), key=lambda profile: -profile.separation)
 
 
-def other_profiles(clustering: Segments) -> list[Profile]:
+def other_profiles(segments: Segments) -> list[Profile]:
     """Those of the columns that were not clustered on, without ids, names and constants."""
-    names = clustering.matrix.memo.get("other columns", lambda: _other_columns(clustering))
-    return [profile for profile in profiles(clustering, names) if profile.separation > 0]
+    others = profiles(segments, segments.columns.others)
+    return [profile for profile in others if profile.separation > 0]
 
 
-def profile_table(clustering: Segments, found: Sequence[Profile]) -> pd.DataFrame:
+def profile_table(segments: Segments, shown: Sequence[Profile]) -> pd.DataFrame:
     """The profiles in writing: a row a line, a column a cluster."""
-    titles = clustering.columns.titles
+    titles = segments.columns.titles
     cells = [
         [line.title(titles), *map(line.written, [*line.values, line.overall])]
-        for profile in found
+        for profile in shown
         for line in profile.lines
     ]
-    return pd.DataFrame(cells, columns=["Column", *clustering.titles, "Overall"])
+    return pd.DataFrame(cells, columns=["Column", *segments.titles, "Overall"])
 
 
-def profile_key(clustering: Segments, found: Sequence[Profile]) -> str:
+def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
     """How to read these profiles' cells."""
-    kinds = {line.form.kind for profile in found for line in profile.lines}
+    lines = [line for profile in shown for line in profile.lines]
+    averages = [line for line in lines if line.level is None]
+    medians = [segments.columns.titles[line.column] for line in averages if line.is_median]
     parts = []
-    if kinds & {"number", "date", "year", "rank"}:
-        parts.append(f"the cluster's {clustering.settings.center_type}")
-    if kinds & {"category", "yes/no", "scale"}:
+    if medians and len(medians) < len(averages):
+        parts.append(f"the cluster's mean (for {quoted(medians)}, its median)")
+    elif averages:
+        parts.append(f"the cluster's {'median' if medians else 'mean'}")
+    if len(averages) < len(lines):
         parts.append("the share of the cluster that has the value named, blanks aside")
-    ranks = " Rank 1 is the best." * ("rank" in kinds)
+    ranks = " Rank 1 is the best." if any(line.form.kind == "rank" for line in lines) else ""
     return f"Each figure is {', or '.join(parts)}.{ranks}"
-
-
-def _other_columns(clustering: Segments) -> list[str]:
-    table, used = clustering.table, {*clustering.settings.features, clustering.settings.weight}
-
-    def describes(name: str) -> bool:
-        column = table.frame[name]
-        if table.types[name].kind == "text":
-            return not has_more_levels(column, min(MOST_LEVELS, len(column) // 2))
-        return not looks_like_id(name, column)
-
-    others = (name for name in table.types if name not in used and name not in ADDED_COLUMNS)
-    return list(filter(describes, others))

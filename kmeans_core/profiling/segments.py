@@ -1,6 +1,6 @@
 """A fit's clusters as the analyst knows them: named, profiled and judged."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.engine.options import check_whole
+from kmeans_core.memory import Memo
 from kmeans_core.model.fitted import as_points
 from kmeans_core.model.fitting import start_points
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.profiling.columns import ProfiledColumns
+from kmeans_core.profiling.members import far_cells
 from kmeans_core.profiling.names import DefaultName, default_names
 from kmeans_core.profiling.peers import PEERS, Peers, nearest_rows
-from kmeans_core.profiling.phrases import measured
+from kmeans_core.profiling.phrases import measured, singular
 from kmeans_core.profiling.profiles import Groups
 from kmeans_core.profiling.response_style import LevelFinding, Ratings
 from kmeans_core.profiling.rules import RuleFinder, ShortRule
@@ -26,7 +28,7 @@ from kmeans_core.profiling.worth import Worth, worth_of
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.review import Review, review_of
 from kmeans_core.selection.verdict import Level
-from kmeans_core.tables.statistics import Floats, group_centers, group_tallies
+from kmeans_core.tables.statistics import Floats, Integers, group_centers, group_tallies
 from kmeans_core.tables.values import dates_from
 
 RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried in a rule.
@@ -40,8 +42,45 @@ class Segments(TableFit):
 
     @property
     def columns(self) -> ProfiledColumns:
-        matrix = self.matrix
-        return matrix.memo.get("columns", lambda: ProfiledColumns(matrix.table, matrix.pipeline))
+        """The columns in the analyst's words. Whatever shows a column takes it from here."""
+        matrix, settings = self.matrix, self.settings
+        return matrix.memo.get(
+            ("columns", ProfiledColumns.key(settings)),
+            lambda: ProfiledColumns(matrix.table, matrix.pipeline, settings),
+        )
+
+    @property
+    def worded(self) -> Memo:
+        """As `memo`, for what depends on the columns' words too."""
+        return self.memo.get(("worded", ProfiledColumns.key(self.settings)), Memo)
+
+    @property
+    def row_name(self) -> str:
+        """What the rows are, in the plural: the analyst's word, a guess, or else "rows"."""
+        return (self.settings.row_name or "").strip() or self.columns.row_name
+
+    @property
+    def row_noun(self) -> str:
+        """`row_name` in the singular."""
+        return singular(self.row_name)
+
+    def counted(self, rows: int) -> str:
+        """Such as "1 customer" or "2,000 customers"."""
+        return f"{rows:,} {self.row_noun if rows == 1 else self.row_name}"
+
+    def called(self, label: int) -> str:
+        """A cluster as a sentence calls it."""
+        return f"“{self.names[label]}”"
+
+    @property
+    def far_cells(self) -> dict[str, Integers]:
+        """By capped feature, the rows whose values lie so far out that they look like mistakes."""
+        return self.matrix.memo.get("far cells", lambda: far_cells(self.matrix, self.columns))
+
+    @property
+    def medians(self) -> Collection[str]:
+        """The columns that profiles sum up by their medians rather than their means."""
+        return self.table.types if self.settings.center_type == "median" else self.far_cells
 
     @cached_property
     def groups(self) -> Groups:
@@ -53,8 +92,7 @@ class Segments(TableFit):
 
     @property
     def default_names(self) -> tuple[DefaultName, ...]:
-        given = self.matrix, self.columns, self.nearest.labels, self.sizes
-        return self.memo.get("names", lambda: default_names(*given, self.settings.center_type))
+        return self.worded.get("names", lambda: default_names(self))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -78,7 +116,7 @@ class Segments(TableFit):
 
     def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
         """A short rule for each cluster, or for those with these `labels`, counted from 0."""
-        finder = self.memo.get("rules", self._rule_finder)
+        finder = self.worded.get("rules", self._rule_finder)
         wanted = range(self.k) if labels is None else labels
         return finder.rules([check_whole("A label", label, 0, self.k - 1) for label in wanted])
 
@@ -190,8 +228,8 @@ class Segments(TableFit):
 
     def _rule_finder(self) -> RuleFinder:
         words, form = self.columns.words, self.columns.form
-        tried = set(words)
-        if len(words) > RULE_FEATURES:
+        tried = set(self.columns.shown_features)
+        if len(tried) > RULE_FEATURES:
             tried = {column for name in self.default_names for column in name.shortlist}
         titles = {name: measured(form(name), words[name]) for name in words if name in tried}
         return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
@@ -201,10 +239,9 @@ class Segments(TableFit):
         for feature in self.matrix.pipeline.features:
             values = self.columns.answers(feature.name, None).take(self.matrix.point_rows)
             if values.levels is None:
-                found = group_centers(
-                    values.numbers, weights, labels, self.k, self.settings.center_type
-                )
-                centers[feature.name] = dates_from(found) if feature.type.kind == "date" else found
+                center, is_date = self.settings.center_type, feature.type.kind == "date"
+                numbers = group_centers(values.numbers, weights, labels, self.k, center)
+                centers[feature.name] = dates_from(numbers) if is_date else numbers
             else:
                 tallies = group_tallies(values.numbers, weights, labels, self.k, len(values.levels))
                 commonest = [values.levels[row.argmax()] if row.any() else None for row in tallies]

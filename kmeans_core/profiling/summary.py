@@ -69,8 +69,10 @@ def why_this_k(clustering: Segments) -> str:
 
 def headline(clustering: Segments) -> str:
     """How many rows fell into how many clusters, on what."""
-    features = [feature.name for feature in clustering.matrix.pipeline.features]
-    basis = " and ".join(features) if len(features) <= 2 else f"{len(features)} features"
+    columns = clustering.columns
+    basis = counted(len(columns.features), "feature")
+    if len(columns.features) <= 2:
+        basis = " and ".join(columns.question(name) for name in columns.shown_features)
     sizes = [f"{count:,}" for count in clustering.counts.tolist()]
     spread = ""
     if 1 < clustering.k <= 6:
@@ -78,7 +80,7 @@ def headline(clustering: Segments) -> str:
         spread = f" of {between.join(sizes[:-1])} and {sizes[-1]}"
     elif len(set(sizes)) > 1:
         spread = f" of {clustering.counts.min():,} to {clustering.counts.max():,}"
-    rows = counted(int(clustering.counts.sum()), "row")
+    rows = clustering.counted(int(clustering.counts.sum()))
     return f"{rows} in {counted(clustering.k, 'cluster')}{spread}, by {basis}."
 
 

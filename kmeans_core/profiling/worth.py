@@ -16,11 +16,16 @@ from kmeans_core.profiling.profiles import Groups, Line, profile_columns
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.titles import shared_ends
-from kmeans_core.tables.traits import GLANCE, name_words
+from kmeans_core.tables.traits import LINKS, name_words
+from kmeans_core.tables.values import level_key
 from kmeans_core.wording import amount, counted, percent, with_unit
 
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
+
+LEADING = 2  # This many amounts get a sentence, and as many outcomes. Cards and tables have all.
+EVEN = 0.1  # A share of an amount within a tenth of the share of the rows makes no finding.
+SURE = 2.5  # Beyond this many standard errors, an outcome is unlikely to differ by chance.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,7 @@ class Worth:
     sizes: Floats  # each cluster's rows, or their weight
     totals: tuple[Total, ...]
     outcomes: tuple[Line, ...]  # a rate or a mean; for a category, a line a level
+    leading: tuple[Line, ...]  # one of those for each column
 
     @property
     def shares(self) -> Floats:
@@ -77,7 +83,7 @@ def worth_of(
 ) -> Worth:
     """`groups` gives no weight to the rows that are left out; `row_weights` does."""
     totals = []
-    for name in settings.amounts:
+    for name in columns.shown(settings.amounts):
         numbers = columns.read(name).numbers
         blank = np.isnan(numbers)
         numbers = np.where(blank, 0, numbers)
@@ -88,16 +94,33 @@ def worth_of(
         totals.append(Total(title, (name,), values, outside, blanks, columns.unit(name)))
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
-    outcomes = profile_columns(columns, settings.outcomes, groups, "mean")
-    return Worth(sizes, tuple(totals), tuple(line for own in outcomes for line in own.lines))
+    outcomes = profile_columns(columns, columns.shown(settings.outcomes), groups)
+    picked = {name: columns.level_words(name, level) for name, level in settings.outcome_levels}
+    leading = [
+        _leading_line(profile.lines, picked.get(profile.column), sizes)
+        for profile in outcomes
+        if profile.lines and np.isfinite(profile.lines[0].overall)
+    ]
+    lines = tuple(line for profile in outcomes for line in profile.lines)
+    return Worth(sizes, tuple(totals), lines, tuple(leading))
+
+
+def _leading_line(lines: Sequence[Line], picked: str | None, sizes: Floats) -> Line:
+    """The picked level. Otherwise the rarer of two or, of more, the one that varies most."""
+    for line in lines:
+        if picked is not None and level_key(line.level) == level_key(picked):
+            return line
+    if len(lines) == 2:
+        return min(lines, key=lambda line: line.overall)
+    return max(lines, key=lambda line: float(sizes @ line.scores**2))
 
 
 def _sum(parts: Sequence[Total]) -> Total:
     names = tuple(part.columns[0] for part in parts)
-    words = [name_words(name) for name in names]
+    words = [name_words(part.title) for part in parts]
     start, end = shared_ends(words)
     common = words[0][:start] or words[0][len(words[0]) - end :]
-    shared = " ".join("amount" if word in ("mnt", "amt") else word for word in common)
+    shared = " ".join(word for word in common if word not in LINKS)
     title = f"total {shared.removeprefix('total').strip() or 'amount'}"
     units = {part.unit for part in parts}
     return Total(
@@ -110,47 +133,21 @@ def _sum(parts: Sequence[Total]) -> Total:
     )
 
 
-_PLURALS = {"country": "countries", "company": "companies", "city": "cities"} | {
-    noun: f"{noun}s"
-    for noun in (
-        "account", "client", "customer", "donor", "employee", "household", "member", "patient",
-        "player", "product", "respondent", "school", "state", "store", "student", "user",
-    )
-}  # fmt: skip
-_SHORT = {"cust": "customer", "resp": "respondent"}
-_NAMING = {"id", "no", "number", "name", "key", "code"}
+def row_nouns(segments: Segments) -> tuple[str, str]:
+    return segments.row_noun, segments.row_name
 
 
-def row_nouns(clustering: Segments) -> tuple[str, str]:
-    """The singular and the plural: from the first label, if each row has its own."""
-    for name in clustering.settings.labels[:1]:
-        words = [_SHORT.get(word, word) for word in name_words(name) if word not in _NAMING]
-        if len(words) == 1 and words[0] in _PLURALS:
-            column = clustering.table.frame[name]
-            glances = column.head(GLANCE), column.iloc[:: 1 + len(column) // GLANCE]
-            if all(own.dropna().is_unique for own in glances):
-                return words[0], _PLURALS[words[0]]
-    return "row", "rows"
-
-
-LEADING = 2  # amounts, and as many outcomes, get a sentence and a place on the cards
-EVEN = 0.05  # Shares of an amount this near those of the rows make no finding.
-# Beyond this many standard errors, a cluster's outcome is unlikely to differ by chance.
-SURE = 2.5
-
-
-def worth_phrases(clustering: Segments, label: int) -> tuple[str, ...]:
-    """Such as "50% of total spend" and "Response: 27% yes"."""
-    worth = clustering.valuation
+def worth_phrases(segments: Segments, label: int) -> tuple[str, ...]:
+    """Such as "50% of total spend" and "Response rate: 27%"."""
     phrases = [
         f"{percent(total.shares[label])} of {the_amount(total)}"
         if np.isfinite(total.shares[label])
         else f"{capitalized(total.title)}: {total.written(total.values[label])}"
-        for total in worth.totals[:LEADING]
+        for total in segments.valuation.totals
     ]
     phrases += [
-        f"{outcome_title(clustering, line)}: {line.written(line.values[label])}"
-        for line in outcome_lines(clustering)[:LEADING]
+        f"{outcome_title(segments, line)}: {line.written(line.values[label])}"
+        for line in outcome_lines(segments)
     ]
     return tuple(phrases)
 
@@ -161,28 +158,38 @@ def the_amount(total: Total) -> str:
     return f"the {title}" if title.startswith(("total ", "amount ")) else title
 
 
-def worth_lines(clustering: Segments, *, brief: bool = False) -> list[tuple[str, Line]]:
+def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, Line]]:
     """For a table, with titles: each amount's share, total and average, then the outcomes.
 
-    A `brief` table has an amount's share alone or, where that means nothing, its total.
+    A `brief` table has one line a column: an amount's share or, where that means nothing, its
+    total, and an outcome's leading level.
     """
-    worth, flat = clustering.valuation, np.zeros(clustering.k)
+    worth, flat = segments.valuation, np.zeros(segments.k)
     lines = []
     for total in worth.totals:
         title, whole = in_a_sentence(total.title), float(total.values.sum())
         totals = Line(title, None, NUMBER, total.values, whole, flat, flat, unit=total.unit)
         averages = replace(totals, values=worth.averages(total), overall=whole / worth.sizes.sum())
-        own = [(capitalized(title), totals), (f"{capitalized(title)} per row", averages)]
+        titled = [
+            (capitalized(title), totals),
+            (f"{capitalized(title)} per {segments.row_noun}", averages),
+        ]
         if whole > 0:
             shares = replace(totals, level="share", values=total.shares, overall=1.0)
-            own.insert(0, (f"Share of {title}", shares))
-        lines += own[:1] if brief else own
-    return lines + [(outcome_title(clustering, line), line) for line in worth.outcomes]
+            titled.insert(0, (f"Share of {title}", shares))
+        lines += titled[:1] if brief else titled
+    outcomes = worth.leading if brief else worth.outcomes
+    return lines + [(outcome_title(segments, line), line) for line in outcomes]
 
 
-def outcome_title(clustering: Segments, line: Line) -> str:
+def outcome_lines(segments: Segments) -> list[Line]:
+    """A line for each outcome: of a category, its leading level."""
+    return list(segments.valuation.leading)
+
+
+def outcome_title(segments: Segments, line: Line) -> str:
     """Such as "Churn rate" or "Average score"."""
-    title = clustering.columns.all_words[line.column]
+    title = segments.columns.all_words[line.column]
     if line.form.kind == "yes/no":
         return f"{capitalized(title.rstrip('?'))} rate"
     if line.level is None:
@@ -190,83 +197,78 @@ def outcome_title(clustering: Segments, line: Line) -> str:
     return f"{capitalized(title)} is {line.level}"
 
 
-def findings(clustering: Segments) -> list[str]:
+def findings(segments: Segments) -> list[str]:
     """Where the leading amounts gather, and how far the leading outcomes run."""
-    if clustering.k == 1:
+    if segments.k == 1:
         return []
     return [
-        *(_gathering(clustering, total) for total in clustering.valuation.totals[:LEADING]),
-        *(_range(clustering, line) for line in outcome_lines(clustering)[:LEADING]),
+        *(_amount_finding(segments, total) for total in segments.valuation.totals[:LEADING]),
+        *(_outcome_finding(segments, line) for line in outcome_lines(segments)[:LEADING]),
     ]
 
 
-def worth_notes(clustering: Segments) -> list[str]:
+def worth_notes(segments: Segments) -> list[str]:
     """What each total is made of, and what it leaves out."""
-    notes = []
-    for total in clustering.valuation.totals:
+    notes, worth, titles = [], segments.valuation, segments.columns.titles
+    for total in worth.totals:
         title = capitalized(total.title)
         if len(total.columns) > 1:
-            notes.append(f"{title} adds up {quoted(total.columns, 12)}.")
+            notes.append(f"{title} adds up {quoted(map(titles.__getitem__, total.columns), 12)}.")
         if total.blanks:
             notes.append(f"{title}: {counted(total.blanks, 'blank cell')} counted as 0.")
         if total.outside:
             notes.append(
-                f"{title}: another {total.written(total.outside)} is in rows that were left out, "
-                "and is not in the shares."
+                f"{title}: another {total.written(total.outside)} is in {segments.row_name} that "
+                "were left out, and is not in the shares."
             )
-    if clustering.settings.weight and (clustering.settings.amounts or clustering.settings.outcomes):
-        notes.append(f"Shares and rates count each row by {quoted([clustering.settings.weight])}.")
+    if (weight := segments.settings.weight) and (worth.totals or worth.outcomes):
+        by = quoted([titles[weight]])
+        notes.append(f"Shares and rates count each {segments.row_noun} by {by}.")
     return notes
 
 
-def outcome_lines(clustering: Segments) -> list[Line]:
-    """A line each: of a category's values, the one that varies most between the clusters."""
-    worth = clustering.valuation
-    known = [line for line in worth.outcomes if np.isfinite(line.overall)]
-    rising = sorted(known, key=lambda line: float(worth.sizes @ line.scores**2))
-    lines = {line.column: line for line in rising}
-    return [lines[name] for name in clustering.settings.outcomes if name in lines]
-
-
-def _gathering(clustering: Segments, total: Total) -> str:
-    worth, title = clustering.valuation, the_amount(total)
-    rows = f"the {'weighted ' * bool(clustering.settings.weight)}{row_nouns(clustering)[1]}"
-    if not np.isfinite(total.shares).all():
+def _amount_finding(segments: Segments, total: Total) -> str:
+    sizes, shares, title = segments.valuation.shares, total.shares, the_amount(total)
+    rows = f"the {'weighted ' if segments.settings.weight else ''}{segments.row_name}"
+    if not np.isfinite(shares).all():
         low, high = int(total.values.argmin()), int(total.values.argmax())
         return (
             f"{capitalized(title)} runs from {total.written(total.values[low])} in "
-            f"{_cluster(clustering, low)} to {total.written(total.values[high])} in "
-            f"{_cluster(clustering, high)}."
+            f"{segments.called(low)} to {total.written(total.values[high])} in "
+            f"{segments.called(high)}."
         )
-    excess = total.shares - worth.shares
-    if np.abs(excess).max() < EVEN:
-        return f"Each cluster has about the same share of {title} as it has of {rows}."
+    excess = shares - sizes
     top, bottom = int(excess.argmax()), int(excess.argmin())
-    return (
-        f"{capitalized(_cluster(clustering, top))} is {percent(worth.shares[top])} of {rows} and "
-        f"{percent(total.shares[top])} of {title}. Cluster {bottom + 1} is "
-        f"{percent(worth.shares[bottom])} of {rows} and {percent(total.shares[bottom])} of {title}."
-    )
+    if (np.abs(excess) <= np.maximum(EVEN * sizes, 0.005)).all():
+        finding = f"Each cluster has about the same share of {title} as it has of {rows}."
+    else:
+        finding = (
+            f"{segments.called(top)} is {percent(sizes[top])} of {rows} and "
+            f"{percent(shares[top])} of {title}; {segments.called(bottom)} is "
+            f"{percent(sizes[bottom])} and {percent(shares[bottom])}."
+        )
+    if abs(total.outside) > 0.005 * total.values.sum():
+        finding += (
+            f" That is without the {total.written(total.outside)} of the {segments.row_name} "
+            "that were left out."
+        )
+    return finding
 
 
-def _range(clustering: Segments, line: Line) -> str:
-    title, overall = outcome_title(clustering, line), line.written(line.overall)
+def _outcome_finding(segments: Segments, line: Line) -> str:
+    title, overall = outcome_title(segments, line), line.written(line.overall)
     if line.form.kind in ("category", "scale"):
         title = f"The share for which {title}"
     low, high = int(np.nanargmin(line.values)), int(np.nanargmax(line.values))
     if line.written(line.values[low]) == line.written(line.values[high]):
         return f"{title} is {overall} in every cluster."
     doubt = ""
-    if line.column in clustering.settings.features:
+    if line.column in segments.settings.features:
         doubt = " It is one of the features, so the clusters were made to differ in it."
-    elif (np.abs(line.scores) * np.sqrt(clustering.counts)).max() <= SURE:
-        doubt = " With so few rows, that could be chance."
+    elif (np.abs(line.scores) * np.sqrt(segments.counts)).max() <= SURE:
+        doubt = f" With so few {segments.row_name}, that could be chance."
     return (
-        f"{title} runs from {line.written(line.values[low])} in cluster {low + 1} to "
-        f"{line.written(line.values[high])} in {_cluster(clustering, high)}; overall it is "
+        f"{title} runs from {line.written(line.values[low])} in {segments.called(low)} to "
+        f"{line.written(line.values[high])} in {segments.called(high)}; overall it is "
         f"{overall}.{doubt}"
     )
-
-
-def _cluster(clustering: Segments, label: int) -> str:
-    return f"cluster {label + 1} ({clustering.names[label]})"

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.profiling import members
-from kmeans_core.profiling.agreement import agreement
 from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.composition import agreement
 from kmeans_core.profiling.profiles import profile_table, profiles
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.wording import number, percent

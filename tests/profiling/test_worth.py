@@ -42,9 +42,9 @@ def shop():
 def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
     found = cluster_table(shop, SETTINGS).renamed({2: "Regulars"})
     assert cards(found)[1].worth == ("80% of spend", "Churn rate: 0%", "Average score: 8.95")
-    finding = "Cluster 2 (Regulars) is 20% of the rows and 80% of spend."
+    finding = "“Regulars” is 20% of the rows and 80% of spend;"
     assert findings(found)[0].startswith(finding)
-    assert "Churn rate runs from 0% in cluster 2 to 50% in cluster 1" in findings(found)[1]
+    assert "Churn rate runs from 0% in “Regulars” to 50% in “Low x”" in findings(found)[1]
     report = REPORT.data(found).decode()
     order = [
         finding,
@@ -93,7 +93,7 @@ def test_parts_of_a_whole_are_added_up(shop):
 def test_a_loss_has_totals_but_no_shares(shop):
     found = cluster_table(shop.assign(spend=shop["spend"] - 100), replace(SETTINGS, outcomes=[]))
     assert cards(found)[0].worth == ("Spend: -7,200",)
-    assert findings(found)[0].startswith("Spend runs from -7,200 in cluster 1")
+    assert findings(found)[0].startswith("Spend runs from -7,200 in “Low x”")
     assert "nan" not in REPORT.data(found).decode().split("<script>")[0].lower()
 
 
@@ -155,3 +155,38 @@ def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said(shop)
     assert (guessed.outcomes, "churn" in guessed.features) == (("churn",), False)
     circular = cluster_table(shop, replace(SETTINGS, features=["x", "churn"]))
     assert findings(circular)[1].endswith("the clusters were made to differ in it.")
+
+
+def test_five_points_less_of_the_spend_is_not_about_the_same():
+    frame = pd.DataFrame({"x": np.repeat([0, 9], [84, 16]) + np.arange(100) / 100})
+    frame["spend"] = np.repeat([88.6 / 84, 11.4 / 16], [84, 16])
+    settings = Settings(["x"], k=2, amounts=["spend"])
+    assert findings(cluster_table(frame, settings))[0].endswith("is 16% and 11%.")
+    assert "about the same" in findings(cluster_table(frame.assign(spend=2), settings))[0]
+
+
+def test_a_finding_says_what_the_rows_set_aside_held(shop):
+    finding = findings(cluster_table(shop, replace(SETTINGS, set_aside=[98, 99])))[0]
+    assert finding.endswith("That is without the 320 of the rows that were left out.")
+
+
+def test_every_amount_is_on_the_card(shop):
+    settings = Settings(["x"], k=2, amounts=["spend", "score", "w"])
+    assert len(cards(cluster_table(shop, settings))[0].worth) == 3
+
+
+@pytest.mark.parametrize(
+    ("outcome", "picked", "phrase"),
+    [
+        ("status", {}, "Status is Left: 50%"),
+        ("status", {"status": "existing"}, "Status is Existing: 50%"),
+        ("churn", {"churn": "No"}, "Churn is No: 50%"),
+        ("w", {"w": 2}, "W is 2: 32%"),
+    ],
+)
+def test_the_rarer_level_of_an_outcome_leads_unless_another_is_picked(
+    shop, outcome, picked, phrase
+):
+    frame = shop.assign(status=shop["churn"].map({"Yes": "Left", "No": "Existing"}))
+    settings = Settings(["x"], k=2, outcomes=[outcome], outcome_levels=picked)
+    assert cards(cluster_table(frame, settings))[0].worth == (phrase,)

@@ -7,7 +7,7 @@ import streamlit as st
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.plots.profiles import HEAT_LINES, distribution, heat_map, separation_bars
-from kmeans_core.profiling.agreement import agreement
+from kmeans_core.profiling.composition import agreement
 from kmeans_core.profiling.members import (
     BORDERLINE,
     FAR_OUT,
@@ -96,10 +96,11 @@ def other_columns(clustering: Clustering) -> None:
     if (match := agreement(clustering, name)) is None:
         st.caption("A cross-table needs a column with a few repeated values.")
         return
-    st.markdown(
-        f"The clusters {match.meaning}: the adjusted Rand index is **{match.adjusted_rand:.2f}**, "
-        "where 1 means the same groups and 0 no more than chance."
-    )
+    if match.meaning:
+        st.markdown(
+            f"The clusters {match.meaning}: the adjusted Rand index is "
+            f"**{match.adjusted_rand:.2f}**, where 1 means the same groups and 0 is chance."
+        )
     show.table(match.table)
 
 
