@@ -1,37 +1,202 @@
 """A model as a JSON file: what it holds, its checks, and migrations from earlier formats."""
 
+import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.fitted import FittedModel, Points
-from kmeans_core.model.training import FARTHEST, Training
+from kmeans_core.model.training import Training
 from kmeans_core.preprocessing.edits import cluster_count
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
-from kmeans_core.tables.table import ColumnType
+from kmeans_core.tables.table import ColumnType, as_table
+from kmeans_core.tables.values import Values
 from kmeans_core.wording import shortened
 
 Stored = dict[str, Any]
 
+PRODUCT = "kmeans-workbench model"
+FORMAT = 3  # Format 2 is the same without a checksum.
+LINE_WIDTH = 100
+MAX_COUNT = 2**53
+# Always written, and required: were one lost, its default would quietly move rows.
+ESSENTIAL_SETTINGS = ("features", "k", "metric", "missing")
+EDITABLE = ("names", "descriptions", "actions")  # outside the checksum
+TRIAL_CELLS = {"number": 1.0, "date": pd.Timestamp("2020-01-01"), "text": "a", "boolean": True}
 
-def migrated(document: Stored, version: int) -> Stored:
+
+@dataclass(frozen=True)
+class Document:
+    """The file's sections. Each step stores itself."""
+
+    settings: Settings
+    features: dict[str, ColumnType]
+    steps: tuple[dict[str, Any], ...]
+    centers: Points
+    names: tuple[str, ...]
+    start: Points
+    training: Training
+    offsets: tuple[float, ...] = ()
+    descriptions: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    halves: tuple[Points, ...] = ()
+    edited_centers: Points = ()
+
+
+_SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]
+
+
+def to_json(model: FittedModel) -> str:
+    document = Document(
+        features=dict(model.pipeline.types),
+        steps=tuple(step.stored() for step in model.pipeline.steps),
+        **{name: getattr(model, name) for name in _SHARED},
+    )
+    stored = {**plain(document), "settings": plain(model.settings, ESSENTIAL_SETTINGS)}
+    heading = {"kind": PRODUCT, "format": FORMAT, "checksum": _checksum(stored)}
+    return _laid_out(heading | stored) + "\n"
+
+
+def load(path_or_bytes: str | os.PathLike[str] | bytes) -> FittedModel:
+    data = path_or_bytes if isinstance(path_or_bytes, bytes) else _contents(path_or_bytes)
+    _check_size(len(data))
     try:
-        for migrate in _MIGRATIONS[version - 1 :]:
-            document = migrate(document)
-    except KeyError as error:
-        raise StoredFormError(f"{error.args[0]} is missing") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise StoredFormError(f"it is not laid out as format {version} ({error})") from error
-    return document
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        if PRODUCT.encode() in data[:200]:
+            raise _damaged(f"it is cut short or is not valid JSON ({error})") from error
+        document = None
+    if not isinstance(document, dict) or document.pop("kind", None) != PRODUCT:
+        raise InputError(
+            "This is not a model file. A model is the JSON file that the Export page or "
+            "“kmeans-workbench cluster --model” saves."
+        )
+    version = document.pop("format", None)
+    if type(version) is not int or version < 1:
+        raise _damaged("it does not say which format it has")
+    if version > FORMAT:
+        raise _newer(f"format {version}")
+    checksum = document.pop("checksum", None)
+    try:
+        model = _model_in(_from_format_1(document) if version == 1 else document)
+        intact = checksum == _checksum(document)
+        fault = _mismatched_texts(model) or (None if intact else next(_faults(model), None))
+    except UnknownFieldError as error:
+        raise _newer(str(error)) from error
+    except StoredFormError as error:
+        raise _damaged(str(error)) from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise _damaged(f"its parts do not fit together ({error})") from error
+    if fault:
+        raise _damaged(fault)
+    if version >= 3 and not intact:
+        raise _damaged("more than its names and descriptions have changed since it was saved")
+    return model
+
+
+def _checksum(stored: Stored) -> str:
+    """It outlasts an editor's changes of layout, of the keys' order, and of 1.0 into 1."""
+    fixed = {key: value for key, value in stored.items() if key not in EDITABLE}
+    values = json.loads(json.dumps(fixed, default=_scalar), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _model_in(stored: Stored) -> FittedModel:
+    document = parsed(Document, stored)
+    for name in ESSENTIAL_SETTINGS:
+        if name not in stored["settings"]:
+            raise StoredFormError(f"settings.{name} is missing")
+    pipeline = Pipeline(document.features, steps_from(document.steps), document.settings.missing)
+    return FittedModel(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
+
+
+def _mismatched_texts(model: FittedModel) -> str | None:
+    k = len(model.training.counts)
+    if len(model.names) != k or not {len(model.descriptions), len(model.actions)} <= {0, k}:
+        return f"it should hold the names and figures of {k} clusters"
+    return None
+
+
+def _faults(model: FittedModel) -> Iterator[str]:
+    """What is wrong with a file that no checksum vouches for. Only the first can be trusted."""
+    settings, pipeline, training = model.settings, model.pipeline, model.training
+    yield from (f"its “{kind}” step is missing" for kind in _missing_steps(model))
+    if [step.stage for step in pipeline.steps] != sorted(step.stage for step in pipeline.steps):
+        yield "its steps are out of order"
+    types = pipeline.selected_types(training.columns)
+    if unknown := [name for name in settings.named_columns if name not in types]:
+        yield f"its settings name “{unknown[0]}”, which is not among its columns"
+    for name, column_type in pipeline.types.items():
+        if name not in settings.features or column_type != types[name]:
+            yield f"the feature “{name}” is not as its settings and columns have it"
+    k, width = cluster_count(settings.k, settings.edits), len(pipeline.coordinates)
+    if len(model.centers) != settings.k or {*map(len, model.centers + model.start)} != {width}:
+        yield f"it should hold {settings.k} centres of {width} numbers each"
+    by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
+    if {*map(len, by_cluster)} != {k}:
+        yield f"it should hold the figures of {k} clusters"
+    if {*map(len, (training.present, training.means, training.spreads))} != {width}:
+        yield f"it should hold the figures of {width} coordinates"
+    placed = sum(training.counts)
+    nested = 0 < placed <= training.clustered_rows <= training.rows < MAX_COUNT
+    if not nested or not all(0 <= n <= placed for n in training.counts + training.present):
+        yield "its counts of rows do not add up"
+    if len(model.offsets) not in (0, settings.k) or not _places_a_trial_row(model):
+        yield "its steps and centres give a trial row no place"
+
+
+def _missing_steps(model: FittedModel) -> list[str]:
+    """Those that the settings call for. Before the checksum, nothing else showed their loss."""
+    settings, steps = model.settings, model.pipeline.steps
+    numeric = {feature.name for feature in model.pipeline.features if feature.is_numeric}
+    wanted = {
+        "roll_up": settings.roll_up,
+        "missing_codes": settings.missing_codes,
+        "tick_boxes": model.pipeline.types.keys() & set(chain(*settings.tick_boxes)),
+        "log": numeric & set(settings.log),
+        "center_rows": len(numeric & set(settings.center_rows)) > 1,
+        "scale": True,
+        "fill": settings.distance.learned,
+        "shape": settings.distance.learned,
+    }
+    kinds = {step.kind for step in steps}
+    missing = [kind for kind, is_wanted in wanted.items() if is_wanted and kind not in kinds]
+    if not kinds & {"flagged", "flagged_since"}:
+        missing.append("flagged")
+    if sum(len(getattr(step, "conditions", ())) for step in steps) != len(settings.filters):
+        missing.append("filter")
+    return missing
+
+
+def _places_a_trial_row(model: FittedModel) -> bool:
+    """A step that does not fit the others raises an error here, rather than on the user's rows."""
+    pipeline = model.pipeline
+    cells = {name: [TRIAL_CELLS[column.kind]] for name, column in model.training.columns.items()}
+    with suppress(InputError):  # A sound model may refuse these invented cells.
+        pipeline.select(as_table(pd.DataFrame(cells)))
+    if any(feature.holds_text for feature in pipeline.features):
+        return False
+    center = np.array(model.centers[:1])
+    row = {}
+    for name, column in pipeline.types.items():
+        levels = ("a",) if column.kind in ("text", "boolean") else None
+        row[name] = Values(np.array([0.0, np.nan]), levels)
+    with np.errstate(divide="raise", over="ignore", invalid="ignore"):
+        points = pipeline.points(row)
+        pipeline.decode(center)
+    return points.shape[1] == center.shape[1]
 
 
 def _from_format_1(document: Stored) -> Stored:
@@ -66,162 +231,23 @@ def _from_format_1(document: Stored) -> Stored:
     }
 
 
-_MIGRATIONS: list[Callable[[Stored], Stored]] = [_from_format_1]
-
-
-FORMAT = 2
-MAX_COUNT = 2**53
-# Always written, and required: were one lost, its default would quietly move rows.
-ESSENTIAL_SETTINGS = ("features", "k", "metric", "missing")
-
-
-@dataclass(frozen=True)
-class Document:
-    """The file's sections. Each step stores itself."""
-
-    settings: Settings
-    features: dict[str, ColumnType]
-    steps: tuple[dict[str, Any], ...]
-    centers: Points
-    names: tuple[str, ...]
-    start: Points
-    training: Training
-    offsets: tuple[float, ...] = ()
-    descriptions: tuple[str, ...] = ()
-    actions: tuple[str, ...] = ()
-    halves: tuple[Points, ...] = ()
-    edited_centers: Points = ()
-
-
-_SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]
-
-
-def document_of(model: FittedModel) -> dict[str, Any]:
-    document = Document(
-        features=dict(model.pipeline.types),
-        steps=tuple(step.stored() for step in model.pipeline.steps),
-        **{name: getattr(model, name) for name in _SHARED},
-    )
-    return {**plain(document), "settings": plain(model.settings, ESSENTIAL_SETTINGS)}
-
-
-def model_in(stored: dict[str, Any]) -> FittedModel:
-    """From a document of the current format."""
-    document = parsed(Document, stored)
-    for name in ESSENTIAL_SETTINGS:
-        if name not in stored["settings"]:
-            raise StoredFormError(f"settings.{name} is missing")
-    pipeline = Pipeline(document.features, steps_from(document.steps), document.settings.missing)
-    model = FittedModel(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
-    for fault in _inconsistencies(model):
-        raise StoredFormError(fault)
-    return model
-
-
-def _inconsistencies(model: FittedModel) -> Iterator[str]:
-    """The ways in which fields, each of the right type, disagree. Only the first can be trusted."""
-    settings, pipeline, training = model.settings, model.pipeline, model.training
-    yield from pipeline.faults()
-    types = pipeline.selected_types(training.columns)
-    if not pipeline.types.keys() <= set(settings.features):
-        yield "its features are not those of its settings"
-    if unknown := [name for name in settings.named_columns if name not in types]:
-        yield f"its settings name “{unknown[0]}”, which is not among its columns"
-    if settings != settings.without_positions():
-        yield "its settings hold row positions"
-    for name, column_type in pipeline.types.items():
-        if column_type != types[name] or column_type.decimal not in (".", ","):
-            yield f"the type of “{name}” is unclear"
-
-    k, width = settings.k, len(pipeline.coordinates)
-    if len(model.centers) != k or not _has_width(model.centers, width):
-        yield f"it should hold {k} centres of {width} numbers each"
-    if len(model.offsets) not in (0, k):
-        yield f"it should hold {k} offsets, or none"
-    if len(model.start) > k or not _has_width(model.start, width):
-        yield "its start rows do not match its centres"
-    try:
-        k = cluster_count(k, settings.edits)
-    except InputError as error:
-        yield str(error)
-    splits = sum(edit.action == "split" for edit in settings.edits)
-    shapes = [np.shape(points) for points in (*model.halves, model.edited_centers)]
-    if shapes != [(2, width)] * splits + [(k, width) if settings.edits else (0,)]:
-        yield "its centres do not match its merges and splits"
-    for optional in ("descriptions", "actions"):
-        if len(getattr(model, optional)) not in (0, k):
-            yield f"it should hold {k} {optional}, or none"
-    by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
-    if any(len(figures) != k for figures in (model.names, *by_cluster)):
-        yield f"it should hold the names and figures of {k} clusters"
-    if any(len(f) != width for f in (training.present, training.means, training.spreads)):
-        yield f"it should hold the figures of {width} coordinates"
-    placed = sum(training.counts)
-    counts = (*training.counts, *training.present)
-    nested = 0 < placed <= training.clustered_rows <= training.rows < MAX_COUNT
-    if not nested or not all(0 <= n <= placed for n in counts):
-        yield "its counts of rows do not add up"
-    if min(*training.radii, *training.mean_distances, *training.spreads) < 0:
-        yield "a distance is negative"
-    with np.errstate(over="ignore"):
-        overflows = not np.isfinite(np.square(model.centers + model.start).sum())
-    # A sound model has such a centre only if its table had an absurd cell, which the spreads show.
-    if overflows and max(training.spreads) < FARTHEST / MAX_COUNT:
-        yield "a centre is too large to measure from"
-
-
-def _has_width(points: Points, width: int) -> bool:
-    return all(len(point) == width for point in points)
-
-
-PRODUCT = "kmeans-workbench model"
-LINE_WIDTH = 100
-
-
-def to_json(model: FittedModel) -> str:
-    return _laid_out({"kind": PRODUCT, "format": FORMAT, **document_of(model)}) + "\n"
-
-
-def load(path_or_bytes: str | os.PathLike[str] | bytes) -> FittedModel:
-    data = path_or_bytes if isinstance(path_or_bytes, bytes) else _contents(path_or_bytes)
-    _check_size(len(data))
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        if PRODUCT.encode() in data[:200]:
-            raise _damaged(f"it is cut short or is not valid JSON ({error})") from error
-        document = None
-    if not isinstance(document, dict) or document.pop("kind", None) != PRODUCT:
-        raise InputError(
-            "This is not a model file. A model is the JSON file that the Export page or "
-            "“kmeans-workbench cluster --model” saves."
-        )
-    version = document.pop("format", None)
-    if type(version) is not int or version < 1:
-        raise _damaged("it does not say which format it has")
-    if version > FORMAT:
-        raise _newer(f"format {version}")
-    try:
-        return model_in(migrated(document, version))
-    except UnknownFieldError as error:
-        raise _newer(str(error)) from error
-    except StoredFormError as error:
-        raise _damaged(str(error)) from error
-
-
 def _laid_out(value: object, indent: str = "") -> str:
     """Indented JSON, in which a list of plain values, such as a centre, takes one line."""
     inner = indent + "  "
     if isinstance(value, tuple) and value and isinstance(value[0], tuple | dict):
         items = ",\n".join(inner + _laid_out(item, inner) for item in value)
         return f"[\n{items}\n{indent}]"
-    line = json.dumps(value, ensure_ascii=False, default=lambda scalar: scalar.item())
+    line = json.dumps(value, ensure_ascii=False, default=_scalar)
     if not isinstance(value, dict) or len(indent + line) <= LINE_WIDTH:
         return line
     fields = ",\n".join(
         f"{inner}{_laid_out(key)}: {_laid_out(item, inner)}" for key, item in value.items()
     )
     return f"{{\n{fields}\n{indent}}}"
+
+
+def _scalar(value: np.generic) -> object:
+    return value.item()
 
 
 def _contents(path: str | os.PathLike[str]) -> bytes:

@@ -1,6 +1,6 @@
 """The fitted steps: how a table's rows become coordinates, in a fit and ever after."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, TypeVar
@@ -158,21 +158,6 @@ class Pipeline:
         """By feature, what each step does to it."""
         found = [step.phrases() for step in self.column_steps]
         return {name: [own[name] for own in found if name in own] for name in self.types}
-
-    def faults(self) -> Iterator[str]:
-        """Why a loaded pipeline could not run. Only the first can be trusted."""
-        if not self.types:
-            yield "it has no features"
-        if [step.stage for step in self.steps] != sorted(step.stage for step in self.steps):
-            yield "its steps are out of order"
-        features = {name: Feature(name, own) for name, own in self.types.items()}
-        for step in self.steps:
-            yield from step.faults(features)
-            if isinstance(step, ColumnStep):
-                features = {name: step.describe(own) for name, own in features.items()}
-        for feature in features.values():
-            if feature.holds_text:
-                yield f"“{feature.name}” is not prepared as a {feature.type.kind} column"
 
 
 def kinds_of(family: type[Family]) -> list[type[Family]]:

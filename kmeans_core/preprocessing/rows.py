@@ -1,8 +1,7 @@
 """A table on its way through the pipeline: which rows count, and how they are known again."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -106,11 +105,6 @@ class Marks:
         found = found[np.argsort(~np.isin(found, first), kind="stable")]
         seen = pd.Series(found).groupby(digests[found]).cumcount().to_numpy()
         return np.sort(found[seen < [wanted[digest] for digest in digests[found].tolist()]])
-
-    def faults(self) -> Iterator[str]:
-        valid = all(re.fullmatch("[0-9a-f]{16}", digest) for digest in self.digests)
-        if not valid or (self.digests and not self.columns):
-            yield "a row that it marks has no valid digest"
 
 
 def _digests(table: Table, columns: Mapping[str, ColumnType]) -> Digests | None:

@@ -5,7 +5,7 @@ it has nothing to do. Its fields are what it learned, and are what a model file 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import reduce
@@ -71,10 +71,6 @@ class Step(ABC):
     @classmethod
     def from_stored(cls, fields: Mapping[str, Any], place: str) -> Self:
         return parsed(cls, fields, place)
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        """Why a loaded step could not run on the features as they reach it."""
-        return iter(())
 
     def method(self) -> dict[str, str]:
         """Its lines for the method sheet, by title."""
@@ -205,13 +201,6 @@ def by_column(
     large = names and len(columns[names[0]].numbers) >= PARALLEL_ROWS
     found = run_parallel(changed, names) if large else map(changed, names)
     return dict(zip(names, found, strict=True))
-
-
-def not_numeric(names: Mapping[str, object], features: Mapping[str, Feature]) -> Iterator[str]:
-    """The `faults` of a step that does arithmetic on these columns."""
-    for name in names:
-        if name not in features or not features[name].is_numeric:
-            yield f"“{name}” is not a numeric feature"
 
 
 def transformed(columns: Columns, steps: Sequence[ColumnStep]) -> Columns:

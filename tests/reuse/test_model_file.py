@@ -20,8 +20,8 @@ GONE = object()
 
 
 def edited(model, *changes):
-    """The model's file, with the value at each path replaced."""
-    document = json.loads(model.to_json())
+    """The model's file as format 2, which has no checksum, with the value at each path replaced."""
+    document = json.loads(model.to_json()) | {"format": 2}
     for (*owner, key), value in changes:
         with contextlib.suppress(LookupError, TypeError):  # An earlier change took the place away.
             found = reduce(operator.getitem, owner, document)
@@ -49,7 +49,7 @@ def test_a_model_comes_back_exactly(tuned, tmp_path):
 def test_it_reads_as_plain_json_with_one_centre_a_line(tuned):
     text = tuned.model.to_json()
     document = json.loads(text)
-    assert (document["format"], document["names"][1]) == (2, 'Zürich\'s "best" 🙂')
+    assert (document["format"], document["names"][1]) == (3, 'Zürich\'s "best" 🙂')
     lines = [line.strip(" ,") for line in text.splitlines()]
     assert all(json.dumps(center) in lines for center in tuned.fit.centers.tolist())
 
@@ -119,25 +119,48 @@ def test_a_newer_format_asks_for_an_upgrade_whatever_it_holds(tuned):
         (["centers", 1, 0], GONE, "4 centres"),
         (["centers", 1, 0], float("nan"), "centers.1.0"),
         (["centers", 1, 0], "0.5", "centers.1.0"),
-        (["centers", 1, 0], 1e200, "too large"),
         (["names", 0], GONE, "names and figures of 4"),
         (["settings", "metric"], "chebyshev", "settings.metric"),
         (["settings", "metric"], GONE, "settings.metric is missing"),
         (["settings", "weight"], "", "not among its columns"),
         (["settings", "k"], 501, "limit of 500"),
         (["steps", -1, "units", "age", "offset"], GONE, "units.age.offset is missing"),
-        (["steps", -1, "units", "age", "divisor"], 0, "“age” has a scale"),
-        (["steps", -1, "units", "age"], GONE, "“age” has a scale"),
-        (["steps", 3, "slots", "plan", "levels"], ["plus", "PLUS"], "“plan” lists a value twice"),
-        (["steps", 3], GONE, "not prepared as a text column"),
-        (["steps", -1, "heights", "plan"], 1e300, "“plan” has a scale that is too large"),
-        (["steps", 1, "rows", "by_all", "digests", 0], "row 3", "no valid digest"),
+        (["steps", -1, "units", "age", "divisor"], 0, "divide by zero"),
+        (["steps", 3], GONE, "4 centres"),
+        (["steps", 4], GONE, "“log” step is missing"),
         (["training", "counts", 0], -1, "do not add up"),
     ],
 )
 def test_damage_is_named(tuned, path, value, fault):
     with pytest.raises(InputError, match=f"is damaged: .*{fault}"):
         load_model(edited(tuned.model, (path, value)))
+
+
+@pytest.fixture(scope="module")
+def every_step(customers):
+    options = {"log": ["spend"], "cap": ["age"], "center_rows": ["age", "visits"], "set_aside": [1]}
+    options |= {"filters": [("age", "above", 20)], "missing_codes": {"visits": [0]}}
+    settings = Settings(["age", "spend", "visits", "plan"], metric="mahalanobis", **options)
+    return cluster_table(customers(), settings).model
+
+
+def test_a_file_without_any_one_step_is_refused(every_step):
+    document = json.loads(every_step.to_json())
+    assert len(document["steps"]) == 11
+    for step in document["steps"]:
+        damaged = document | {"steps": [other for other in document["steps"] if other != step]}
+        # Where nothing is far out there is no cap, so only the checksum can miss one.
+        for version in (3,) if step["step"] in ("cap", "set_aside") else (2, 3):
+            with pytest.raises(InputError, match="damaged"):
+                load_model(json.dumps(damaged | {"format": version}).encode())
+
+
+def test_names_may_be_changed_in_an_editor_but_no_figure(every_step):
+    document = json.loads(every_step.to_json()) | {"names": ["a", "b", "c"]}
+    assert load_model(json.dumps(document, sort_keys=True).encode()).names == ("a", "b", "c")
+    document["centers"][0][0] += 1e-9
+    with pytest.raises(InputError, match="changed since it was saved"):
+        load_model(json.dumps(document).encode())
 
 
 def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):

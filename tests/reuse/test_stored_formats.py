@@ -16,13 +16,12 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, load_model, read_table
-from kmeans_core.model.model_file import FORMAT, Document
+from kmeans_core.model.model_file import Document
 from kmeans_core.model.restore import restore
 from kmeans_core.preprocessing.step import STEPS
 from kmeans_core.preprocessing.stored import plain
 
 FORMATS = Path(__file__).parent / "formats"
-CURRENT = FORMATS / str(FORMAT)
 
 
 def stored(folders):
@@ -57,14 +56,18 @@ def current_fields():
     return shapes(Document) | {kind + rest for kind, step in STEPS.items() for rest in shapes(step)}
 
 
-def test_every_field_choice_and_default_of_the_current_format_stands():
-    pinned = set((CURRENT / "fields.txt").read_text("utf-8").splitlines())
+@pytest.mark.parametrize(
+    "file", sorted(FORMATS.glob("[2-9]/fields.txt")), ids=lambda f: f.parent.name
+)
+def test_every_field_choice_and_default_since_the_last_migration_stands(file):
+    pinned = set(file.read_text("utf-8").splitlines())
     assert not pinned - current_fields(), "a new format: raise FORMAT, and migrate the older ones"
 
 
-@stored(FORMAT)
-def test_the_current_format_is_written_as_it_was(file):
-    assert json.loads(load_model(file).to_json()) == json.loads(file.read_bytes())
+@stored("[2-9]")
+def test_a_model_is_written_as_it_was_but_for_its_format_and_checksum(file):
+    written, was = json.loads(load_model(file).to_json()), json.loads(file.read_bytes())
+    assert written == {"checksum": written["checksum"]} | was | {"format": written["format"]}
 
 
 @pytest.mark.parametrize("lost", ["preparation", "training", "centers"])

@@ -1,11 +1,10 @@
 """Pulling extreme values in, so that a few rows or one typing error cannot decide the fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column, not_numeric
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
 from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import usual_range
 from kmeans_core.wording import number
@@ -57,9 +56,3 @@ class Cap(ColumnStep):
             name: f"kept between {number(own.low, 4)} and {number(own.high, 4)}"
             for name, own in self.limits.items()
         }
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        yield from not_numeric(self.limits, features)
-        for name, own in self.limits.items():
-            if own.low >= own.high:
-                yield f"“{name}” has limits that leave it no room"

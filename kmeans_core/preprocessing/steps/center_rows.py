@@ -1,14 +1,13 @@
 """Centring within each row, so that what counts is which answers are higher than its others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, not_numeric
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage
 from kmeans_core.tables.statistics import Floats, moments
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values
@@ -62,11 +61,6 @@ class CenterRows(ColumnStep):
 
     def phrases(self) -> dict[str, str]:
         return dict.fromkeys(self.names, f"minus the row's mean over {len(self.names):,} features")
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        yield from not_numeric(dict.fromkeys(self.names), features)
-        if not self.names:
-            yield "it centres rows on no feature"
 
 
 def _row_means(columns: Columns, names: tuple[str, ...]) -> Floats:

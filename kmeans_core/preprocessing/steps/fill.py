@@ -1,13 +1,13 @@
 """Estimating a blank from the row's other cells, for a step that needs every coordinate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from kmeans_core.engine.mixture import ROUNDING
-from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.features import spans_of
 from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
 from kmeans_core.preprocessing.steps.shape import learning_sample
 from kmeans_core.tables.statistics import Floats, Integers
@@ -87,18 +87,6 @@ class Fill(MatrixStep):
 
     def method(self) -> dict[str, str]:
         return {"Filling": "A blank is estimated from the row's other cells, by regression"}
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        width = sum(len(feature.coordinates) for feature in features.values())
-        sound = len(self.regressions) == width and all(
-            regressions
-            and not regressions[-1].inputs
-            and all(len(own.inputs) == len(own.slopes) for own in regressions)
-            and all(0 <= at < width for own in regressions for at in own.inputs)
-            for regressions in self.regressions
-        )
-        if not sound:
-            yield f"its filling of blanks does not fit {width} coordinates"
 
 
 def _moments(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

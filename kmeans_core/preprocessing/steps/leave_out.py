@@ -1,13 +1,12 @@
 """Single rows that take no cluster: those that the reader doubts, and those set aside."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rows import Marks, Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
@@ -46,10 +45,6 @@ class Picked:
         same = self.by_all.find(table)
         whole = len(same) == len(self.by_all.digests)
         return list((same if whole else self.by_used.find(table, same)).tolist())
-
-    def faults(self) -> Iterator[str]:
-        yield from self.by_all.faults()
-        yield from self.by_used.faults()
 
 
 @dataclass(frozen=True)
@@ -109,9 +104,6 @@ class Flagged(RowStep):
         line = f"{counted(self.left_out, 'row')} left out" + f", {back:,} brought back" * bool(back)
         return {"Totals and notes": line} if self.left_out or back else {}
 
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        return self.brought_back.faults()
-
 
 @dataclass(frozen=True)
 class FlaggedSince(RowStep):
@@ -165,9 +157,6 @@ class SetAside(RowStep):
             "Rows were set aside in the analysis. The model holds only their digests, so this "
             "query gives them a cluster like any other row: filter them out yourself."
         )
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        return self.rows.faults()
 
 
 def _telling_figures(table: Table, rows: list[int], settings: Settings) -> tuple[Figures, ...]:

@@ -1,6 +1,6 @@
 """Text without an order: a slot for each common value, and one for all the rare ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -11,7 +11,7 @@ from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
 from kmeans_core.tables.statistics import Floats, level_shares
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import Values, positions, spellings
+from kmeans_core.tables.values import Values, spellings
 from kmeans_core.threads import run_parallel
 
 if TYPE_CHECKING:
@@ -85,13 +85,6 @@ class Levels(ColumnStep):
             + (f"; {len(own.rare):,} rare values pooled" if own.rare else "")
             for name, own in self.slots.items()
         }
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        for name, own in self.slots.items():
-            if name not in features or not features[name].holds_text:
-                yield f"“{name}” is not a text feature"
-            if len(positions(own.levels + own.rare)) < len(own.levels + own.rare):
-                yield f"“{name}” lists a value twice"
 
 
 def _pooled(values: Values, weights: Floats) -> Slots:

@@ -1,6 +1,6 @@
 """Comparing skewed amounts by their ratios."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -13,7 +13,6 @@ from kmeans_core.preprocessing.step import (
     Draft,
     Stage,
     by_column,
-    not_numeric,
 )
 from kmeans_core.tables.statistics import Floats, present, quantiles
 from kmeans_core.tables.values import Values, signed_log
@@ -63,10 +62,6 @@ class Log(ColumnStep):
 
     def phrases(self) -> dict[str, str]:
         return {n: f"signed log of 1 + value / {number(u, 4)}" for n, u in self.units.items()}
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        yield from not_numeric(self.units, features)
-        yield from (f"“{n}” has a log unit not above 0" for n, u in self.units.items() if u <= 0)
 
 
 def log_unit(values: Values, weights: Floats) -> float:

@@ -1,6 +1,6 @@
 """Answers that come in an order, such as never … always."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import positions, spellings
+from kmeans_core.tables.values import spellings
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
@@ -64,10 +64,3 @@ class Order(ColumnStep):
             name: f"Ordered answers, counted from 1: {quoted(answers, 20)}"
             for name, answers in self.answers.items()
         }
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        for name, answers in self.answers.items():
-            if name not in features or not features[name].holds_text or not answers:
-                yield f"“{name}” is not a text feature with answers"
-            if len(positions(answers)) < len(answers):
-                yield f"“{name}” lists a value twice"

@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rolling.log_table import NUMBER, LogTable
 from kmeans_core.preprocessing.rolling.measures import Measure, basic_names, extra_name
 from kmeans_core.preprocessing.rolling.period import Period
@@ -93,20 +92,6 @@ class RollingUp(RowStep):
         if self.period:
             parts.append(f"By {quoted([plan.date or ''])}, it covers {self.period.words(plan)}")
         return {"Roll-up": ". ".join(parts)}
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        plan = self.plan
-        if not {*plan.named_columns, *self.carried} <= self.types.keys():
-            yield "its roll-up names a column that it has no type for"
-        yield from _wrong_types(plan, self.types)
-        wanted = {*((kind, None) for kind, _ in basic_names(plan)), *plan.extras}
-        sound = all(
-            own.scale > 0 and (own.kind == "share") == bool(own.level) for own in self.measures
-        )
-        if {(own.kind, own.column) for own in self.measures} != wanted or not sound:
-            yield "its roll-up's measures are not those of its plan"
-        if (self.period is None) != (plan.date is None):
-            yield "its roll-up's period is unclear"
 
 
 def _wrong_types(plan: RollUp, types: Mapping[str, ColumnType]) -> Iterator[str]:

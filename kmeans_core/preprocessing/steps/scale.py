@@ -1,6 +1,6 @@
 """Each feature's scale, so that no column counts for more than it was asked to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.settings import Scaling, Settings
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column, not_numeric
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
 from kmeans_core.tables.statistics import (
     Floats,
     level_shares,
@@ -97,16 +97,6 @@ class Scale(ColumnStep):
             if parts:
                 found[name] = "; ".join(parts)
         return found
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        yield from not_numeric(self.units, features)
-        for name, feature in features.items():
-            units = self.units.get(name)
-            scale = self.heights.get(name, 0) if feature.slots else units.divisor if units else 0
-            if scale <= 0 and not feature.holds_text:
-                yield f"“{name}” has a scale that is missing or not above 0"
-            if feature.slots and scale * scale == np.inf:
-                yield f"“{name}” has a scale that is too large to measure with"
 
 
 def reach(feature: Feature, numbers: Floats, weights: Floats, power: int) -> float:

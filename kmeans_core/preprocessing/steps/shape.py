@@ -1,6 +1,6 @@
 """The space in which the clusters are round, where Euclidean distance is Mahalanobis distance."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -61,13 +61,6 @@ class Shape(MatrixStep):
         return {
             "Shape": "The clusters' shared covariance is learned and undone, so that they are round"
         }
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        width = sum(len(feature.coordinates) for feature in features.values())
-        if {len(self.map), *map(len, self.map)} != {width}:
-            yield f"its shape should hold {width} rows of {width} numbers each"
-        elif not np.isfinite(np.linalg.slogdet(self._array)[1]):
-            yield "its shape cannot be undone"
 
 
 def learned_map(

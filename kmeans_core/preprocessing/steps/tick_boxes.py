@@ -1,6 +1,6 @@
 """Select all that apply: a column for each box, filled where the box was ticked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -86,9 +86,3 @@ class TickBoxes(ColumnStep):
 
     def phrases(self) -> dict[str, str]:
         return dict.fromkeys(self.boxes, "A tick box: yes if filled")
-
-    def faults(self, features: Mapping[str, Feature]) -> Iterator[str]:
-        for name in {*self.boxes, *(name for own in self.questions for name in own)}:
-            own = features.get(name)
-            if not own or name not in self.boxes or own.holds_text == (self.boxes[name] is None):
-                yield f"“{name}” is not a tick box"
