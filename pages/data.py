@@ -41,7 +41,6 @@ rows, source = counted(len(table.frame), "row"), current.source
 st.markdown(f"{rows} of generated data." if generated else show.literal(source.summary))
 with st.container():  # What follows keeps its place, and so stays open, as the notes change.
     show.messages(source.warnings, source.notes)
-    reading_options.other_encodings()
 if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections", type="compact"):
         reading_options.show(current.read_from)

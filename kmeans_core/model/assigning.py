@@ -16,7 +16,7 @@ from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.step import Columns, Stage
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.tables.reading.outline import outline
+from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions

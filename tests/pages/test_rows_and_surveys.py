@@ -15,13 +15,10 @@ def test_a_total_is_listed_and_comes_back_with_one_click(visitor):
     assert "5 rows in" in visitor.open("cluster").text
 
 
-def test_another_reading_of_the_accents_is_one_click_away(visitor):
+def test_a_guessed_encoding_can_be_set(visitor):
     visitor.upload("towns.csv", "town,x,y\nKøge,1.5,7\nOslo,2.5,3\nRome,9,4\n".encode("cp850"))
-    guessed = visitor.session.source.frame["town"][0]
-    other = next(own for own in visitor.app.button if (own.key or "").startswith("read as"))
-    label = other.label
-    other.click()
-    assert visitor.run().session.source.frame["town"][0] == label != guessed
+    assert "was guessed" in visitor.text
+    assert visitor.set("selectbox", "Encoding", "cp850").session.source.frame["town"][0] == "Køge"
     assert "was guessed" not in visitor.text
 
 

@@ -3,7 +3,6 @@
 import pytest
 
 from kmeans_core import InputError, read_table
-from kmeans_core.tables.reading.decoding import other_readings
 
 
 def towns(names):
@@ -21,8 +20,10 @@ def test_western_words_are_read_right_and_shown(names):
 @pytest.mark.parametrize(
     ("encoding", "name"), [("cp1250", "Łódź"), ("cp850", "Køge"), ("mac-roman", "Nîmes")]
 )
-def test_the_right_reading_is_among_those_offered(encoding, name):
-    assert other_readings(towns([name]).encode(encoding), "cp1252")[encoding] == [name]
+def test_a_guess_is_warned_of_and_the_encoding_can_be_set(encoding, name):
+    data = towns([name]).encode(encoding)
+    assert "set the encoding" in read_table(data).warnings[0]
+    assert read_table(data, encoding=encoding).frame["town"][0] == name
 
 
 def test_an_encoding_that_is_given_or_unicode_draws_no_warning():

@@ -12,7 +12,7 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.reading.number_formats import NumberFormat
+from kmeans_core.tables.reading.styles import NumberFormat
 from kmeans_core.tables.table import ColumnType, as_table
 from tests.reading.files import ods, parquet
 

@@ -11,9 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.grid import Body, Grid
+from kmeans_core.tables.reading.grid import ROWS_NAMED, Body, Grid, Remarks
 from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
-from kmeans_core.tables.reading.remarks import ROWS_NAMED, Remarks
 from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.threads import run_parallel

@@ -1,4 +1,7 @@
-"""Reading a column of a new table as a saved model read the column of that name."""
+"""Reading a column again, as a saved model read it or as the analyst has typed it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +11,10 @@ import pyarrow.compute as pc
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import units
 from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
-from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, read_as, with_codes
+from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, guess, read_as, with_codes
 from kmeans_core.tables.reading.numbers import BOUND_SIGNS
-from kmeans_core.tables.reading.strings import Typed, holds, number_texts
-from kmeans_core.tables.table import ColumnType, Table, quoted
+from kmeans_core.tables.reading.strings import SAMPLE, Typed, holds, number_texts
+from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
 from kmeans_core.wording import number
 
 # Bare numbers up to 1 are taken for the fractions of a model's percentages only if there are this
@@ -166,3 +169,34 @@ def _decoded(values: pd.Series, wanted: ColumnType) -> pd.Series:
     if wanted.kind == "text":
         return values.mask(values.isin(wanted.blanks)).replace(dict(wanted.labels))
     return values.mask(values.isin(pd.to_numeric(list(wanted.blanks), errors="coerce")))
+
+
+def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
+    """With the kinds that the analyst set, and with amounts for the texts that are such."""
+    frame, types = table.frame.copy(deep=False), dict(table.types)
+    notes, warnings = list(table.notes), list(table.warnings)
+    for name, found in table.types.items():
+        is_open = found.kind == "text" and not (found.labels or found.blanks)
+        if name in kinds:
+            wanted = ColumnType(kinds[name], decimal, unit="", offset=found.offset)
+            frame[name], found, more = as_kind(table, name, wanted)
+            warnings += more
+        elif is_open and name not in table.stored and (typed := _amounts(table.cells[name], name)):
+            frame[name], found = to_series(typed), typed.type
+            notes += [f"Column {quoted([name])} {note}." for note in typed.notes]
+        else:
+            continue
+        types[name] = found.measured(frame[name])
+    return replace(table, frame=frame, types=types, notes=tuple(notes), warnings=tuple(warnings))
+
+
+def _amounts(texts: pa.ChunkedArray, name: str) -> Typed | None:
+    """These formats have no type for 5.9% or 12 kg, so such texts mean what they do in a CSV."""
+
+    def read(cells: pa.ChunkedArray) -> Typed | None:
+        written = WrittenColumn(cells.cast(pa.string()).combine_chunks(), name=name)
+        typed = guess(written, Conventions())
+        is_sure = not (typed.doubt or typed.warnings or len(typed.strays))
+        return typed if typed.type.unit and is_sure else None
+
+    return read(texts.drop_null()[:SAMPLE]) and read(texts)

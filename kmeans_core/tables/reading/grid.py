@@ -1,14 +1,31 @@
-"""The cells of a text file or a sheet, before and after the table has been found in them."""
+"""The cells of a text file or a sheet, a rough look at their kinds, and remarks on them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.kinds import WrittenColumn
+from kmeans_core.tables.reading.dates import DATE
+from kmeans_core.tables.reading.kinds import BOOLEAN, WrittenColumn
+from kmeans_core.tables.reading.numbers import MONEY_DASH, NUMBER, WITH_UNIT
+from kmeans_core.tables.reading.strings import FAILED, MISSING, flags, matches, trim
+
+ROWS_NAMED = 5
+
+
+BLANK, MARKER, WORDS, NUMERAL, QUANTITY, MOMENT, TRUTH = range(7)
+PATTERNS = (
+    (NUMERAL, NUMBER),
+    (MARKER, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"),
+    (QUANTITY, WITH_UNIT),
+    (MOMENT, rf"{DATE}|^\d\d?:\d\d(?::\d\d(?:\.\d+)?)?$"),
+    (TRUTH, BOOLEAN),
+)
+CELLS_LOOKED_AT = 12_000
 
 # Rows above and below a table do not count towards the limit on its rows.
 MARGIN_ROWS = 1_000
@@ -16,6 +33,95 @@ MARGIN_ROWS = 1_000
 MAX_CELLS = limits.MAX_BYTES // 4
 # Up to this many runs of rows are sliced, which copies nothing.
 MAX_SLICES = 64
+
+
+@dataclass
+class Remarks:
+    """Notes say what was decided; warnings say what may be wrong."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, sentence: str, *, sure: bool) -> None:
+        (self.notes if sure else self.warnings).append(sentence)
+
+
+def name_rows(numbers: Sequence[int] | np.ndarray) -> str:
+    """Ascending row numbers in words: "row 3", "rows 3 to 9", "rows 3, 7 and 12"."""
+    if len(numbers) == 1:
+        return f"row {numbers[0]}"
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"rows {numbers[0]} to {numbers[-1]}"
+    named = [str(number) for number in numbers[:ROWS_NAMED]]
+    last = f"{len(numbers) - ROWS_NAMED:,} more" if len(numbers) > ROWS_NAMED else named.pop()
+    return f"rows {', '.join(named)} and {last}"
+
+
+def rows_to_look_at(width: int) -> int:
+    return min(max(CELLS_LOOKED_AT // max(width, 1), 40), 1_000)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """`texts` and `shapes` are (rows, columns); a blank cell's text is ""."""
+
+    texts: np.ndarray
+    shapes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.Table) -> "Shapes":
+        chunks = [chunk for column in cells.columns for chunk in column.chunks]
+        flat = trim(pa.chunked_array(chunks, pa.string()).combine_chunks())
+        shapes = np.where(flags(flat.is_valid()), WORDS, BLANK)
+        for shape, pattern in PATTERNS:
+            if len(left := np.flatnonzero(shapes == WORDS)):
+                shapes[left[matches(flat.take(left), pattern)]] = shape
+        texts = flat.fill_null("").to_numpy(zero_copy_only=False)
+        return cls(*(array.reshape(cells.shape[::-1]).T for array in (texts, shapes)))
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return np.asarray(self.shapes != BLANK)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.asarray(self.filled.sum(axis=1))
+
+    @cached_property
+    def typical_rows(self) -> np.ndarray:
+        """The lower half of the rows with several cells, where no title or header will be."""
+        rows, wide = np.flatnonzero(self.counts), np.flatnonzero(self.counts > 1)
+        if len(wide) > 1 and 4 * len(wide) >= np.count_nonzero(rows >= wide[0]):
+            rows = wide
+        return rows[len(rows) // 2 :]
+
+    @cached_property
+    def column_shapes(self) -> np.ndarray:
+        """The commonest shape of value in each column, or WORDS."""
+        order = np.array([NUMERAL, QUANTITY, MOMENT, TRUTH, WORDS])
+        tallies = np.array([(self.shapes[self.typical_rows] == s).sum(axis=0) for s in order])
+        return np.where(tallies.any(axis=0), order[tallies.argmax(axis=0)], WORDS)
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        return np.asarray(self.column_shapes != WORDS)
+
+    @cached_property
+    def fitting(self) -> np.ndarray:
+        """Cells that hold the kind of value that their column measures."""
+        bare = (self.shapes == NUMERAL) & (self.column_shapes == QUANTITY)
+        return np.asarray(((self.shapes == self.column_shapes) | bare) & self.measured)
+
+    @cached_property
+    def clashing(self) -> np.ndarray:
+        """Cells that hold something else where a value belongs."""
+        return np.asarray((self.shapes > MARKER) & self.measured & ~self.fitting)
+
+    def words(self, row: int) -> list[str]:
+        return list(self.texts[row, self.filled[row]])
+
+    def line(self, row: int) -> str:
+        return " ".join(self.words(row))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeans_core.tables.reading.shapes import NUMERAL, WORDS, Shapes
+from kmeans_core.tables.reading.grid import NUMERAL, WORDS, Shapes
 from kmeans_core.tables.reading.units import CURRENCY, MONEY_WORDS, UNITS
 
 COMMENT = r"(?i:#[#\s]|#$|//|% |@relation|@attribute|@data|```|sep=.?$)"

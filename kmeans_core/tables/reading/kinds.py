@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.compound import are_times_of_day, compound_in, read_compound
 from kmeans_core.tables.reading.dates import DATE, dates_from_numbers, read_dates
 from kmeans_core.tables.reading.numbers import (
     BOUND,
@@ -15,8 +14,11 @@ from kmeans_core.tables.reading.numbers import (
     NUMBER,
     OTHER_MARK,
     WITH_UNIT,
+    are_times_of_day,
+    compound_in,
     narrowest,
     plain_numbers,
+    read_compound,
     read_numbers,
     take_signs,
     units_in,

@@ -8,18 +8,17 @@ from lxml import etree
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.grid import Grid, check_cells
-from kmeans_core.tables.reading.remarks import Remarks
+from kmeans_core.tables.reading.grid import Grid, Remarks, check_cells
 from kmeans_core.tables.reading.unpack import READABLE
 from kmeans_core.tables.table import check_size
 
-ROWS = etree.XPath("tr | row | thead/tr | tbody/tr | tfoot/tr")
+TABLE_ROWS = etree.XPath("tr | row | thead/tr | tbody/tr | tfoot/tr")
 
 
 def read_markup(data: bytes, remarks: Remarks) -> Grid:
     """The cells of the largest table in UTF-8 markup. The parser loads nothing that it links."""
     page = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", remove_comments=True))
-    tables = [] if page is None else [ROWS(table) for table in page.iter("table")]
+    tables = [] if page is None else [TABLE_ROWS(table) for table in page.iter("table")]
     tables = sorted((rows for rows in tables if len(rows) > 1), key=lambda t: -sum(map(len, t)))
     if not tables:
         raise InputError(f"The file is a web page or XML with no table in it. {READABLE}")

@@ -15,8 +15,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.tables.notation import CellLayout, Notation, Part
 from kmeans_core.tables.reading import dates
-from kmeans_core.tables.reading.compound import COMPOUNDS, PART_SIZES
-from kmeans_core.tables.reading.numbers import digits_pattern
+from kmeans_core.tables.reading.numbers import COMPOUNDS, PART_SIZES, digits_pattern
 from kmeans_core.tables.reading.strings import (
     PADDING,
     flags,

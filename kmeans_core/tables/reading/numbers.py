@@ -1,9 +1,10 @@
-"""Reading numbers as people write them."""
+"""Reading numbers as people write them: 1.200,50 €, <1, $1.5M, 1:22:47 or 5 ft 11 in."""
 
 import re
+import string
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from kmeans_core.tables.reading.strings import (
     SPACES,
     Typed,
     account_for_rest,
+    fields_by_form,
     flags,
     holds,
     matches,
@@ -28,6 +30,34 @@ OTHER_MARK = {".": ",", ",": "."}
 
 GAP = f"[{SPACES}]*"
 WITH_UNIT = rf"^(?:({MONEY_WORDS}) ?[-\d][\d.,' ]*|-?\d[\d.,' ]*?{GAP}({MONEY_WORDS}|{UNITS}))$"
+EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in ".,"}
+# 1,234 or 1.234: a fraction in one country, and over a thousand in another.
+AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
+# A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
+FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}| [cfnrz]"
+POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
+POWER = "|".join(POWERS)
+# With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,
+# and 1.5m a length.
+SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
+FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
+BOUND_SIGNS = "<≤>≥"
+BOUND = f"^[{BOUND_SIGNS}]=?{GAP}"
+BOUNDED = rf"{BOUND}(?:{CURRENCY})?-?[\d.,]*\d{GAP}(?:%|{CURRENCY}|{UNITS})?$"
+MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
+
+SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
+
+FRACTION = r"(?:[.,]\d+)?"
+DECIMAL = rf"\d+{FRACTION}"
+FEET, INCHES = "(?:['′’]|ft\\.?|feet)", "(?:[\"″”]|''|in\\.?|inch(?:es)?)"
+# The size of each part, in its column's unit.
+PART_SIZES = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "feet": 12, "inches": 1}
+LASTS = re.compile(
+    r"(?i)durat|dauer|dur[ée]e|elapsed|length|total|spent|sleep|talk|pace|chip|hours|\bav[eg]"
+)
+# Most of what happens by the clock happens after six, and most timed things take less.
+MORNING = 6
 
 
 def digits_pattern(decimal: str) -> str:
@@ -52,26 +82,9 @@ def _amount(decimal: str) -> str:
 
 
 AMOUNT = {decimal: _amount(decimal) for decimal in ".,"}
-EXPONENT = {d: rf"^[-+]?(?:\d+[{d}]?\d*|[{d}]\d+)[eE][-+]?\d{{1,3}}$" for d in ".,"}
-# 1,234 or 1.234: a fraction in one country, and over a thousand in another.
-AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
-# A footnote's mark, or a statistics office's flag for a break, an estimate and the like.
-FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}| [cfnrz]"
-POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
-POWER = "|".join(POWERS)
-# With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,
-# and 1.5m a length.
-SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
-FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
-BOUND_SIGNS = "<≤>≥"
-BOUND = f"^[{BOUND_SIGNS}]=?{GAP}"
-BOUNDED = rf"{BOUND}(?:{CURRENCY})?-?[\d.,]*\d{GAP}(?:%|{CURRENCY}|{UNITS})?$"
 NUMBER = "|".join(
     [*AMOUNT.values(), *EXPONENT.values(), SHORTENED, FLAGGED, BOUNDED, "^[０-９．]+$"]
 )
-MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
-
-SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
 DIGITS_ONLY = {
     decimal: bytes(
         byte if byte in b"0123456789" else ord(".") if byte == ord(decimal) else 0
@@ -279,3 +292,83 @@ def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
         found = pc.extract_regex(texts.filter(signed), f"(?P<sign>%|{CURRENCY})").flatten()[0]
         sign = MIXED.join(sorted(found.unique().to_pylist()))
     typed.type = replace(typed.type, unit=typed.type.unit or sign)
+
+
+@dataclass(frozen=True)
+class Compound:
+    unit: str
+    signs: str  # a column that has none of these is not looked at further
+    telling: str  # cells that can be nothing else; one must be there for the rest to count
+    forms: tuple[str, ...]
+    note: str
+
+
+DURATION = Compound(
+    "s",
+    ":hmsHMS",
+    rf"(?i)^-?(?:\d+ days?,? )?\d+(?::[0-5]\d){{1,2}}{FRACTION}$"
+    rf"|^p?(?:\d+ ?[dhm][a-z]*[ ,]*){{1,3}}{DECIMAL} ?[hms][a-z]*$|^p(?:\d+d)?t\d[\d.hms]+$",
+    (
+        rf"(?i)^(?P<minus>-)?(?:(?P<days>\d+) days?,? )?(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+        rf":(?P<seconds>[0-5]\d{FRACTION})$",
+        rf"^(?P<minus>-)?(?P<minutes>\d+):(?P<seconds>[0-5]\d{FRACTION})$",
+        rf"(?i)^p?(?:(?P<days>{DECIMAL}) ?d(?:ays?)?)?[ ,t]*"
+        rf"(?:(?P<hours>{DECIMAL}) ?h(?:ours?|rs?)?)?[ ,]*"
+        rf"(?:(?P<minutes>{DECIMAL}) ?m(?:ins?|inutes?)?)?[ ,]*"
+        rf"(?:(?P<seconds>{DECIMAL}) ?s(?:ecs?|econds?)?)?$",
+        r"^(?P<seconds>0)$",
+    ),
+    "holds durations, which were read as seconds",
+)
+LENGTH = Compound(
+    "in",
+    "'\"′’″”f",
+    rf"^{DECIMAL} ?(?:[\"″”]|'')$|^\d ?{FEET}[ -]*(?:0?\d|1[01]){FRACTION} ?{INCHES}?$"
+    rf"|^{DECIMAL}['′’]$",
+    (
+        rf"^(?P<feet>\d+) ?{FEET}[ -]*(?P<inches>(?:0?\d|1[01]){FRACTION}) ?{INCHES}?$",
+        rf"^(?P<inches>{DECIMAL}) ?{INCHES}?$",
+        rf"^(?P<feet>{DECIMAL}) ?{FEET}$",
+    ),
+    "has marks for feet or inches, and was read as inches",
+)
+COMPOUNDS = (DURATION, LENGTH)
+
+
+def compound_in(some: pa.Array) -> Compound | None:
+    """The kind of compound amount that a sample of filled cells is mostly made of."""
+    for compound in COMPOUNDS if holds(some, string.digits) else ():
+        if holds(some, compound.signs) and (telling := matches(some, compound.telling)).any():
+            fits = np.logical_or.reduce([matches(some, form) for form in compound.forms])
+            bare = matches(some, rf"^{DECIMAL}$")
+            if fits.mean() >= 0.4 and telling.sum() >= bare.sum():
+                return compound
+    return None
+
+
+def read_compound(cells: pa.Array, compound: Compound) -> Typed:
+    encoded = cells.dictionary_encode()
+    totals = np.full(len(encoded.dictionary), np.nan)
+    for places, fields in fields_by_form(encoded.dictionary, compound.forms):
+        parts = [_amounts(fields[p]) * size for p, size in PART_SIZES.items() if p in fields]
+        total = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
+        negative = fields["minus"].is_valid().to_numpy(False) if "minus" in fields else False
+        totals[places] = np.where(negative, -total, total)
+    typed = Typed(narrowest(totals).take(encoded.indices), ColumnType("number", unit=compound.unit))
+    typed.notes.append(compound.note)
+    if compound is DURATION and matches(sample(cells), r"^\d+:\d\d$").all():
+        typed.notes.append("has one colon, taken to stand between minutes and seconds")
+    return account_for_rest(typed, cells)
+
+
+def are_times_of_day(some: pa.Array, name: str) -> bool:
+    """09:30 may be a time or a duration. Nothing but the heading and the hours can tell."""
+    clock = some.filter(matches(some, r"^\d+:\d\d"))
+    if not len(clock) or LASTS.search(name) or matches(clock, r"^\d+:\d\d[.,]").any():
+        return False
+    hours = np.array([int(text.partition(":")[0][:9]) for text in clock.to_pylist()])
+    return bool(hours.max() < 24 and np.median(hours) >= MORNING)
+
+
+def _amounts(texts: pa.Array) -> np.ndarray:
+    return np.asarray(pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy(False))

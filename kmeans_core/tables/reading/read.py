@@ -13,10 +13,9 @@ import pyarrow as pa
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import columns
-from kmeans_core.tables.reading.grid import Grid
+from kmeans_core.tables.reading.conforming import retyped
+from kmeans_core.tables.reading.grid import Grid, Remarks
 from kmeans_core.tables.reading.layout import find_table
-from kmeans_core.tables.reading.remarks import Remarks
-from kmeans_core.tables.reading.retyping import retyped
 from kmeans_core.tables.reading.totals import TotalSearch, without_labels
 from kmeans_core.tables.reading.unpack import load, unpack
 from kmeans_core.tables.table import Kind, Source, Table, quoted
@@ -113,8 +112,7 @@ def _check_named(types: Mapping[str, Kind], names: list[str]) -> None:
 # Each format's libraries are imported only when a file needs them.
 def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tuple[Grid, Source]:
     if kind == "text":
-        from kmeans_core.tables.reading.decoding import to_utf8
-        from kmeans_core.tables.reading.text import read_text
+        from kmeans_core.tables.reading.text import read_text, to_utf8
 
         data, encoding = to_utf8(data, overrides.encoding, remarks)
         grid, separator = read_text(data, overrides.separator, overrides.decimal, remarks)

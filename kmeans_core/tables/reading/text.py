@@ -1,24 +1,70 @@
-"""From UTF-8 text to a grid of cells: what kind of text it is, and the repairs that it needs."""
+"""From the bytes of a text file to a grid of cells: encoding, dialect, repairs and splitting."""
 
+import codecs
 import re
-from dataclasses import replace
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
+from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.tables.formulas import unguard, unwrap_texts
 from kmeans_core.tables.reading import spaced
-from kmeans_core.tables.reading.dialect import Dialect, find_dialect, sample_lines
-from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid
-from kmeans_core.tables.reading.remarks import Remarks, name_rows
-from kmeans_core.tables.reading.splitting import split
-from kmeans_core.tables.reading.unpack import LINES_TO_A_ROW, READABLE
+from kmeans_core.tables.reading.grid import (
+    MARGIN_ROWS,
+    Grid,
+    Remarks,
+    check_cells,
+    name_rows,
+    select_rows,
+)
+from kmeans_core.tables.reading.header import COMMENT
+from kmeans_core.tables.reading.unpack import LINES_TO_A_ROW, READABLE, check_bytes
 from kmeans_core.tables.table import check_size, quoted
 
+UNICODE = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# The code pages in which spreadsheets save CSV.
+CODE_PAGES = {
+    "cp1252": "Western",
+    "cp1250": "Central European",
+    "cp850": "MS-DOS",
+    "mac-roman": "Macintosh",
+    "cp1254": "Turkish",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "gb18030": "Simplified Chinese",
+    "big5hkscs": "Traditional Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
+
+SEPARATORS = ["\t", ";", "|", ","]
+SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
+# The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
+LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
+
+QUOTED_CELL = r'"(?<![^\t;|,]")(?:[^"]++|"")*+"(?![^\t;|,])'
+
+# CleverCSV changes a setting of its own module while it works.
+_sniffing = threading.Lock()
+
+SHEET_COLUMNS = 16_384
+
 HEAD_BYTES = 1 << 18
-QUOTED = r'"[^"]*"'
+IN_QUOTES = r'"[^"]*"'
 DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
@@ -27,6 +73,196 @@ JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\
 CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
 PHRASE = r"\s*[^\s\d,;]+(?: [^\s\d,;]+)+\s*"
 SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
+
+
+def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
+    """The text without a byte-order mark, and the name of the encoding that it came in."""
+    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    is_ascii = data.isascii()
+    # Given all the bytes, chardet is drowned in digits, and takes a lone Sète for Chinese.
+    words = [] if is_ascii or b"\0" in data[:1000] else _accented_words(data)
+    evidence = b" ".join(words) or data[: 1 << 16]
+    guess = chardet.detect(evidence, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
+    encoding = given or guess["encoding"]
+    if encoding is None:
+        raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
+    encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    if encoding == "utf-8" and is_ascii:
+        return data, encoding
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = 1 + data.count(b"\n", 0, getattr(error, "start", 0))
+        raise InputError(
+            f"Line {line} is not {encoding.upper()} text. "
+            "Choose another encoding, or save the file as CSV UTF-8."
+        ) from error
+    if given is None and encoding not in UNICODE:
+        shown = [word.decode(encoding, "replace") for word in dict.fromkeys(words)][:4]
+        remarks.warnings.append(
+            f"The file is not Unicode, so its encoding was guessed as {encoding.upper()}. "
+            f"If {quoted(shown)} looks wrong, set the encoding."
+        )
+    if encoding != "utf-8":
+        data = text.encode(errors="replace")
+        check_bytes(len(data), " once unpacked")
+    return data, encoding
+
+
+def _accented_words(data: bytes) -> list[bytes]:
+    """The first words that are not ASCII. No code page has a byte below @ inside a letter."""
+    first = int((np.frombuffer(data, np.uint8) > 127).argmax())
+    lines = data[data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + (1 << 16)) + 1 or None]
+    return [word for word in re.findall(rb"[^\t-\r -?]+", lines) if not word.isascii()][:500]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str  # "" for a single column
+    quote: str = '"'
+    escape: str | None = None
+
+
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
+    unquoted = [re.sub(QUOTED_CELL, "", line) for line in lines]
+    separator = separator or _steady_separator(unquoted)
+    has_odd_quoting = re.search(r"""\\|"|(?<![^\t;|,\n])'""", "\n".join(unquoted))
+    if separator and not has_odd_quoting and '\\"' not in "".join(lines):
+        return Dialect(separator)
+    # Imported here because it takes a tenth of a second, which most files need not pay.
+    import clevercsv
+
+    sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
+    with _sniffing:
+        found = clevercsv.Detector().detect(
+            sample, [separator] if separator else SEPARATORS, method="consistency"
+        )
+    if found is None and separator is None:
+        raise InputError("The cells could be separated in more than one way. Set the separator.")
+    if found is None:
+        return Dialect(separator or "")
+    escape = "\\" if found.escapechar == "\\" else None
+    return Dialect(
+        separator or found.delimiter or "", "'" if found.quotechar == "'" else '"', escape
+    )
+
+
+def _steady_separator(lines: list[str]) -> str | None:
+    """The mark that every line has equally often. Of several, the one least likely in a cell."""
+    for mark in SEPARATORS:
+        counts = Counter(line.count(mark) for line in lines)
+        usual, lines_with_usual = counts.most_common(1)[0]
+        # Nobody types a tab into a cell, so a title or a note without one is no objection.
+        if usual and lines_with_usual >= len(lines) * (0.75 if mark == "\t" else 1):
+            return mark
+    return None
+
+
+def sample_lines(head: str) -> list[str]:
+    """The first lines that are neither blank nor comments."""
+    filled = list(filter(str.strip, head[: 1 << 18].replace("\r", "\n").split("\n")))
+    rows = (line for line in filled if not re.match(COMMENT, line))
+    lines = list(islice(rows, SAMPLE_LINES)) or filled[:SAMPLE_LINES]
+    size = 0
+    for count, line in enumerate(lines):
+        if (size > SAMPLE_CHARACTERS and count >= 12) or size > 4 * SAMPLE_CHARACTERS:
+            lines = lines[:count]
+            break
+        size += len(line)
+    return [line[: 2 * SAMPLE_CHARACTERS] for line in lines]
+
+
+def split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
+    """`head` is the start of `data`, and `spans_lines` says that a cell may hold a line break."""
+    rows = [row for row in _unquoted(head, dialect).splitlines() if row][: 5 * MARGIN_ROWS]
+    rows = [row for row in rows if not re.match(COMMENT, row)][:MARGIN_ROWS] or rows or [""]
+    lengths = Counter(row.count(dialect.separator) + 1 for row in rows)
+    usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
+    reaches = (row.rstrip(dialect.separator).count(dialect.separator) + 1 for row in rows)
+    width = max(usual, *reaches)
+    if width > limits.MAX_COLUMNS:
+        # Empty columns, which a sheet can leave up to its right edge, do not count.
+        filled = max(sum(map(bool, row.split(dialect.separator))) for row in rows)
+        check_size(0, filled if width <= SHEET_COLUMNS else width)
+    check_cells(lines, width)
+    if len(lengths) == 1:
+        # Arrow can use every core only while it need not say where a row of another length is.
+        with suppress(pa.ArrowInvalid):
+            return Grid(_parse(data, dialect, usual, spans_lines))
+    try:
+        return _ragged(data, dialect, usual, width)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            "The text cannot be split into rows. Look for a quotation mark that is never closed."
+        ) from error
+
+
+def _unquoted(text: str, dialect: Dialect) -> str:
+    """With a letter in the place of each quoted cell."""
+    q, before = dialect.quote, re.escape(dialect.separator) + r"\r\n"
+    return re.sub(rf"{q}(?<![^{before}]{q})(?:[^{q}]++|{q}{q})*+{q}", "x", text)
+
+
+def _parse(
+    data: bytes,
+    dialect: Dialect,
+    width: int,
+    spans_lines: bool = True,
+    on_odd_row: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> pa.Table:
+    names = [str(place) for place in range(width)]
+    block = 1 << 24 if on_odd_row else max(1 << 20, min(width << 14, 1 << 24))
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data or b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=not on_odd_row, block_size=block),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote,
+            escape_char=dialect.escape or False,
+            newlines_in_values=spans_lines,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_odd_row,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
+    """Arrow takes one length of row at a time, so each length is parsed apart."""
+    odd: dict[int, dict[int, str]] = {}  # by length and place, the row's text
+
+    def set_apart(row: pyarrow.csv.InvalidRow) -> str:
+        length, text = row.actual_columns, row.text
+        # Excel wraps only those lines in quotes that hold a quote themselves.
+        if length == 1 and '""' in text and text[0] == text[-1] == '"':
+            inner = text[1:-1].replace('""', '"')
+            if (bare := _unquoted(inner, dialect)).count(dialect.separator) + 1 == usual:
+                length, text = (length, text) if '"' in bare else (usual, inner)
+        odd.setdefault(length, {})[row.number - 1] = text
+        return "skip"
+
+    parts = [_parse(data, dialect, usual, on_odd_row=set_apart)]
+    if max(odd, default=0) > SHEET_COLUMNS:
+        check_size(0, max(odd))
+    lengths = np.full(parts[0].num_rows + sum(map(len, odd.values())), usual)
+    order, overflow = np.full(len(lengths), -1), dict[int, str]()
+    for length, texts in odd.items():
+        places = np.array(list(texts))
+        lengths[places] = length
+        order[places] = sum(map(len, parts)) + np.arange(len(places))
+        part = _parse("\n".join([*texts.values(), ""]).encode(), dialect, length)
+        parts.append(part.select(range(min(length, width))))
+        if length > width:
+            extra = pc.utf8_trim_whitespace(pc.coalesce(*part.columns[width:])).to_pylist()
+            overflow |= {place: text for place, text in zip(texts, extra, strict=True) if text}
+    order[order < 0] = np.arange(parts[0].num_rows)
+    cells = pa.concat_tables(parts, promote_options="default")
+    return Grid(select_rows(cells, order), lengths=lengths, overflow=overflow)
 
 
 def read_text(
@@ -132,12 +368,12 @@ def _lines_are_wrapped(lines: list[str]) -> bool:
 def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
     """Undo spacing that was typed for the eye: before an opening quote, or tabs that align."""
     head, mark = _head(data), dialect.separator
-    bare = re.sub(QUOTED, '"', "\n".join(sample_lines(head)))
+    bare = re.sub(IN_QUOTES, '"', "\n".join(sample_lines(head)))
     if f'{mark} "' in bare or f'{mark}  "' in bare:
-        gap = f'({QUOTED})|(?<={re.escape(mark)}) +(?=")'
+        gap = f'({IN_QUOTES})|(?<={re.escape(mark)}) +(?=")'
         data = re.sub(gap.encode(), rb"\1", data)
     if mark == "\t" and re.search(r"\S\t\t+\S", bare):
-        lines = re.sub(QUOTED, '"', head).splitlines()[:MARGIN_ROWS]
+        lines = re.sub(IN_QUOTES, '"', head).splitlines()[:MARGIN_ROWS]
         rows = [line.split(mark) for line in lines if mark in line]
         if len({sum(map(bool, row)) for row in rows}) == 1 and len(set(map(len, rows))) > 1:
             remarks.notes.append("Several tabs in a row were read as one separator.")

@@ -1,10 +1,17 @@
-"""Choosing a workbook's sheet and turning it into a grid of cells."""
+"""Choosing a workbook's sheet and turning it into a grid of cells.
+
+calamine lays a sheet out as one full rectangle, and copies a shared text into every cell that uses
+it, so a small file can fill the memory. `check_workbook` refuses such a file before it is opened.
+"""
 
 import datetime
 import io
 import re
-from collections.abc import Mapping, Sequence
+import zipfile
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +19,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import python_calamine as calamine
 
+from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.grid import Grid
-from kmeans_core.tables.reading.number_formats import NumberFormat
-from kmeans_core.tables.reading.remarks import Remarks, name_rows
+from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, Remarks, name_rows
 from kmeans_core.tables.reading.strings import flags, number_texts, only
-from kmeans_core.tables.reading.styles import RowList, SheetStyles, sheet_styles
-from kmeans_core.tables.reading.workbook_size import check_span, check_workbook
-from kmeans_core.tables.table import check_size, quoted
+from kmeans_core.tables.reading.styles import (
+    NumberFormat,
+    RowList,
+    SheetStyles,
+    column_number,
+    pieces,
+    sheet_styles,
+)
+from kmeans_core.tables.reading.unpack import check_bytes, load, unpack
+from kmeans_core.tables.table import Source, check_size, quoted
+
+SMALL_PART = 1 << 20
+# A rectangle of this many cells takes about 400 MB.
+SPARSE_CELLS = 12_000_000
+
+XLSX_CELL = re.compile(rb"""c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})[^<>]*(?<!/)>""")
+SHORTEST_CELL = len('<c t="s"><v>0</v></c>')
+XLSX_SIZE = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,10})"')
+XLSX_SHARED = re.compile(rb"""t=["']s["'][^<>]*><(?:\w+:)?v>(\d{1,10})<""")
+# A tag that can repeat what it holds, or else a run of text.
+ODS_TAG = re.compile(
+    rb"<(?:table:|text:(?=s[\s/]))(table|table-row|(?:covered-)?table-cell|s)(\s[^<>]*)?(?=/?>)|>([^<]+)"
+)
+ODS_REPEAT = re.compile(rb"""(?:-repeated|text:c)=["'](\d{1,18})""")
+
 
 PASSWORD = "The workbook is protected by a password. Save a copy without one."
 DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it again."
@@ -27,6 +55,97 @@ DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it
 TEXT_WEIGHT = 0.2
 ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
+
+
+def check_span(rows: int, columns: int, filled: int) -> None:
+    if rows * columns > max(SPARSE_CELLS, 10 * filled):
+        raise InputError(
+            f"A sheet spans {rows:,} rows and {columns:,} columns, past the limit of 1 GB once "
+            "unpacked. Delete any stray cells far from the table, or copy it to a new workbook."
+        )
+
+
+def check_workbook(data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        shared = [
+            len(text)
+            for part in parts
+            if part.filename.lower().endswith("sharedstrings.xml")
+            for piece in pieces(archive, part, b"si>")
+            for text in re.split(rb"</(?:\w+:)?si>", piece)[:-1]
+        ]
+        for part in parts:
+            if re.search(r"(?i)sheets[/\\][^/\\]*\.xml$", part.filename):
+                _check_xlsx(archive, part, shared)
+            elif part.filename == "content.xml" and part.compress_size < SMALL_PART:
+                _check_ods(pieces(archive, part, b"cell>"))
+            elif not part.filename.lower().endswith("sharedstrings.xml"):
+                deque(pieces(archive, part, b""), maxlen=0)
+
+
+def _check_xlsx(archive: zipfile.ZipFile, part: zipfile.ZipInfo, shared: list[int]) -> None:
+    with archive.open(part) as stream:
+        declared = XLSX_SIZE.search(stream.read(4096))
+    is_modest = declared and column_number(declared[1]) * int(declared[2]) <= SPARSE_CELLS
+    may_span = part.compress_size < SMALL_PART or not is_modest
+    may_echo = max(shared, default=0) * part.file_size / SHORTEST_CELL > limits.MAX_BYTES
+    rows = columns = filled = text = row_tags = 0
+    for piece in pieces(archive, part, b"row>"):
+        row_tags += piece.count(b"</row>")
+        check_size(row_tags - MARGIN_ROWS, 0)
+        if may_span and (cells := XLSX_CELL.findall(piece)):
+            letters, numbers = zip(*cells, strict=True)
+            rows = max(rows, *map(int, set(numbers)))
+            columns = max(columns, *map(column_number, set(letters)))
+            filled += len(cells)
+        if may_echo:
+            uses = map(int, XLSX_SHARED.findall(piece))
+            text += sum(shared[index] for index in uses if index < len(shared))
+            check_bytes(text, " once unpacked")
+    check_span(rows, columns, filled)
+
+
+def _check_ods(xml: Iterator[bytes]) -> None:
+    """One OpenDocument tag can repeat a row, a cell or a space any number of times."""
+    row = column = rows = columns = filled = text = 0
+    height = width = 1
+    for piece in xml:
+        for tag, attributes, words in ODS_TAG.findall(piece):
+            repeat = int(found[1]) if (found := ODS_REPEAT.search(attributes)) else 1
+            if words or tag == b"s":
+                text += (len(words) or repeat) * height * width
+                check_bytes(text, " once unpacked")
+            elif tag == b"table":
+                row = rows = columns = filled = 0
+            elif tag == b"table-row":
+                row, column, height, width = row + repeat, 0, repeat, 0
+            else:
+                column, width = column + repeat, repeat * (b"value" in attributes)
+                if width:
+                    rows, columns, filled = row, max(columns, column), filled + 1
+                    check_size(rows - MARGIN_ROWS, 0)
+                    text += len(attributes) * height * width * (b"string-value" in attributes)
+                    check_span(rows, columns, filled)
+        check_bytes(text, " once unpacked")
+
+
+def outline(file: bytes | Path) -> Source | None:
+    """Its format and any sheets. None if no other way of reading it could help."""
+    try:
+        data, kind = unpack(load(file) if isinstance(file, Path) else file)
+        if kind == "text":
+            return Source(kind, header_row=0)
+        if kind not in ("xls", "xlsx", "xlsb", "ods"):
+            return None
+        if kind != "xls":
+            check_workbook(data)
+        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            return Source(kind, sheets=tuple(book.sheet_names), header_row=0)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # A panic in calamine's Rust is not an Exception.
+        return None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
 from kmeans_core.tables.reading import read_table
-from kmeans_core.tables.reading.outline import outline
+from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Source, Table
 from pages.parts import show
 from pages.parts.data.reading_options import corrections

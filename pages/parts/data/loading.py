@@ -8,7 +8,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.samples import SAMPLES, Sample
-from kmeans_core.tables.reading.outline import outline
+from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.workspace import Workspace
 from pages.parts import show, widgets
 from pages.parts.data import guessing, reading_options

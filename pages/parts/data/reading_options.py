@@ -1,21 +1,16 @@
 """Correcting how a file was read."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, get_args
 
 import streamlit as st
 
-from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.decoding import CODE_PAGES, UNICODE, other_readings
-from kmeans_core.tables.reading.unpack import load, unpack
+from kmeans_core.tables.reading.text import CODE_PAGES
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
-from kmeans_core.wording import shortened
 from pages.parts import widgets
-from pages.parts.show import literal, titles
+from pages.parts.show import titles
 from pages.parts.state import rereading, session
 from pages.parts.state.analysis import Upload
 from pages.parts.state.session import Refusal
@@ -39,27 +34,6 @@ def show(upload: Upload) -> None:
     if upload.overrides.keys() - {"sheet"}:
         sheet = {name: own for name, own in upload.overrides.items() if name == "sheet"}
         st.button("Undo my corrections", on_click=_reread, args=(upload, sheet), type="tertiary")
-
-
-def other_encodings() -> None:
-    """Under the warning about a guessed encoding: the same words, read in other ways."""
-    current = session.current()
-    upload, encoding = current.read_from, current.source.source.encoding
-    if upload is None or encoding is None or encoding in UNICODE or "encoding" in upload.overrides:
-        return
-
-    def readings() -> dict[str, list[str]]:
-        with suppress(InputError):  # A file that was opened by its path may be gone.
-            data = load(upload.data) if isinstance(upload.data, Path) else upload.data
-            return other_readings(unpack(data)[0], encoding)
-        return {}
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Or should the accents read:", width="content")
-        for name, words in current.workspace.memo.get("other encodings", readings).items():
-            label = literal(", ".join(shortened(word, 16) for word in words[:2]))
-            chosen = upload, upload.overrides | {"encoding": name}
-            st.button(label, f"read as {name}", ENCODINGS[name], on_click=_reread, args=chosen)
 
 
 def show_refused(refused: Refusal) -> None:
@@ -101,7 +75,7 @@ def corrections(
     if is_text:
         choice("Separator", "separator", SEPARATOR_NAMES)
     choice("Decimal mark", "decimal", DECIMALS)
-    if is_text:
+    if source.format in ("text", "sav", "dta"):
         choice("Encoding", "encoding", ENCODINGS, accept_new_options=True)
 
 
