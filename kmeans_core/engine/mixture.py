@@ -185,6 +185,13 @@ class Cloud:
         spreads = np.sqrt((variances + variances.T) / 2 + blurred.clip(min=1e-300))
         return np.asarray(np.where(np.eye(k), np.inf, (means + means.T) / spreads).min(axis=1))
 
+    def explained(self, labels: Labels) -> Floats:
+        """By column, the share of its variance that lies between these clusters."""
+        members = _memberships(labels) * self.weights
+        between = (members @ self.X) ** 2 / (members.sum(axis=1, keepdims=True) + 1e-300)
+        variances = self.weights @ self.X**2
+        return np.asarray(between.sum(axis=0) / np.where(variances, variances, 1))
+
     def gain(self, mixture: Mixture) -> float:
         """How much likelier a row is under the mixture than in one cluster, as a log."""
         return mixture.likelihood - self.whole.likelihood

@@ -1,45 +1,66 @@
-"""Which k to suggest: the one rule behind the first guess, the Choose k page and `choose_k`."""
+"""One score for k, behind the first guess, the Choose k page and `choose_k`.
+
+    score = evidence × separation × detail × repeatability²
+
+Evidence alone keeps splitting groups that are not bell-shaped, and repeatability alone favours two
+clusters. The form and its constants were chosen on labelled tables (see benchmarks.defaults), where
+neighbouring forms do about as well.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.engine import kmeans, unit_rows
 from kmeans_core.engine.mixture import STARTS, Cloud, Mixture, learn_shape
-from kmeans_core.engine.silhouette import silhouette
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
-from kmeans_core.progress import Progress, silent
+from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.grouping import Grouping
-from kmeans_core.selection.stability import DOUBTFUL, STABLE, resampled
+from kmeans_core.selection.scores import lone_column
+from kmeans_core.selection.stability import resampled
 from kmeans_core.tables.sampling import fair_points, fair_rows
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import Values
 
-SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
-APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
-SILHOUETTE_POINTS = 1_000
-ONE_WAY = 0.6  # At most a fifth of the squared distance between two centres runs the other way.
+USUAL_KS = range(2, 11)
+FURTHER_KS = (range(11, 16), range(16, 21), range(21, 31))  # tried while the best is at the edge
+POINTS, POINTS_A_CLUSTER = 2_000, 150  # in the sample that is scored
+MOST_COORDINATES = 64  # Wider points are scored on this many of their main components.
 DRAWS = 6
-# A learned shape must gain, in log likelihood, twice what each number of its centres gains by
-# chance (Akaike's criterion, doubled), and beat the Euclidean clusters by this much a row, and
-# by this share of its own gain more.
-GAIN_A_NUMBER, GAIN_A_ROW = 2.0, 0.015
-# Slices of one cloud are steadier in the plain space. So the shape must also make a row twice as
-# likely as one cluster does, or else set the clusters apart in columns that have few ties.
-STRONG_GAIN = math.log(2)
-ROWS_A_COLUMN = 10  # the usual least for a covariance; with fewer, each search ends elsewhere
-FLAGS_TIE = 0.45  # Half of all pairs tie on a flag or level. A table of those has no shape.
+
+# Added to the gain, so that in one unbroken cloud, which has none, the other parts decide.
+LEAST_GAIN = 0.1
+APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
+NOT_APART = 1 / 2  # The separation of clusters of which some two are no farther apart than that.
+TWO_CLUSTERS = 2 / 3  # Their detail. Two often say no more than high against low.
+SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
+
+# What a learned shape must show before it replaces Euclidean distance. The gains are in log
+# likelihood; the sizes are those at which noise and slices of one cloud stopped passing.
+GAIN_A_PARAMETER = 2.0  # over one cluster: twice Akaike's allowance for chance
+GAIN_A_ROW = 0.015  # over the Euclidean clusters
+STRONG_GAIN = math.log(2)  # A row is twice as likely as in one cluster.
+ROWS_A_COLUMN = 10  # the usual least for estimating a covariance
+FLAGS_TIE = 0.45  # Half of all pairs of rows tie on a flag. A table of flags has no shape.
 TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
+
+PARTS = {
+    "evidence": "evidence for groups",
+    "separation": "separation",
+    "detail": "detail",
+    "repeatability": "repeatability",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Each figure is worked out when first asked for. Too large a k raises `InputError` then."""
+    """One k, tried on a sample. Too large a k raises `InputError` when a figure is asked for."""
 
     X: Floats  # the points as the metric compares them
     cloud: Cloud  # the same points, centred, or their main components
@@ -47,6 +68,61 @@ class Candidate:
     metric: Metric = EUCLIDEAN
     starts: int = STARTS
     may_learn: bool = True  # whether a learned shape is on offer
+
+    @property
+    def score(self) -> float:
+        return self.ceiling * self.repeatability**2
+
+    @property
+    def ceiling(self) -> float:
+        """The score if the clusters repeat perfectly, which is slow to find out."""
+        return self.evidence * self.separation * self.detail
+
+    @property
+    def evidence(self) -> float:
+        return math.sqrt(LEAST_GAIN + max(0.0, self.gain))
+
+    @cached_property
+    def separation(self) -> float:
+        is_apart = self.gain > 0 and self._least_distance > APART
+        return 1.0 if is_apart else NOT_APART
+
+    @property
+    def detail(self) -> float:
+        return TWO_CLUSTERS if self.k == 2 else 1.0
+
+    @cached_property
+    def gain(self) -> float:
+        """The log likelihood a row that the split gains over one cluster, less the BIC's penalty.
+
+        Each side is taken with correlations or without, whichever suits it better.
+        """
+        cloud, width = self.cloud, self.cloud.X.shape[1]
+        penalty = math.log(max(cloud.size, 2)) / (2 * cloud.size)  # for each parameter
+        correlations = cloud.rank * (width - (cloud.rank + 1) / 2)
+
+        def likelihood(correlated: Mixture, labels: Integers) -> float:
+            independent = cloud.described(labels, correlated=False)
+            return max(correlated.likelihood - penalty * correlations, independent.likelihood)
+
+        split = likelihood(self._shaped, self.plain_labels)
+        gain = split - likelihood(cloud.whole, cloud.whole.labels)
+        return float(gain - penalty * (self.k - 1) * (cloud.rank + 1))
+
+    @cached_property
+    def repeatability(self) -> float:
+        """How much the clusters overlap with their best matches, over a few resamples."""
+        X = self.cloud.X @ self.mixture.whitening if self.shape_helps else self.X
+        grouping = Grouping(X, self.cloud.weights, self.labels, self.k, self.metric)
+        return resampled(grouping, self._refit, DRAWS).mean
+
+    @cached_property
+    def has_sliver(self) -> bool:
+        return not self.shape_helps and self._has_sliver(self.plain_labels, self._plain)
+
+    @property
+    def labels(self) -> Integers:
+        return self.mixture.labels if self.shape_helps else self.plain_labels
 
     @cached_property
     def plain_labels(self) -> Integers:
@@ -61,80 +137,26 @@ class Candidate:
     @cached_property
     def shape_helps(self) -> bool:
         """Whether a learned shape finds groups that are there, and that round clusters miss."""
-        cloud, mixture = self.cloud, self.mixture
-        if not self.may_learn or self.X.shape[1] < 2:
+        cloud, mixture, width = self.cloud, self.mixture, self.cloud.X.shape[1]
+        if not self.may_learn or width < 2:
             return False
         if np.median(cloud.ties) > FLAGS_TIE or cloud.size < ROWS_A_COLUMN * cloud.rank:
             return False
-        spreads = np.diag(cloud.covariance)
-        explained = mixture.shares @ mixture.centers**2 / np.where(spreads > 0, spreads, 1)
-        gain = cloud.gain(mixture)
-        smooth = max(cloud.ties[explained.argmax()], np.median(cloud.ties)) < TIED
+        by_column, gain = cloud.explained(mixture.labels), cloud.gain(mixture)
+        plain_by_column = cloud.explained(self.plain_labels)
+        if lone_column(by_column) is not None and lone_column(plain_by_column) is None:
+            return False  # It has found one odd column, and no groups.
+        smooth = max(cloud.ties[by_column.argmax()], np.median(cloud.ties)) < TIED
         return bool(
-            gain * cloud.size > GAIN_A_NUMBER * (self.k - 1) * len(spreads)
+            gain * cloud.size > GAIN_A_PARAMETER * (self.k - 1) * width
             and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW * (1 + gain)
-            and (gain > STRONG_GAIN or (smooth and self._least_separation > APART))
+            and (gain > STRONG_GAIN or (smooth and self._least_distance > APART))
             and not self._has_sliver(mixture.labels, mixture)
         )
 
-    @property
-    def labels(self) -> Integers:
-        return self.mixture.labels if self.shape_helps else self.plain_labels
-
     @cached_property
-    def evidence(self) -> float:
-        """The log likelihood a row that the split gains over one cluster, less Schwarz's penalty.
-
-        Each side is taken with correlations or without, whichever suits it better.
-        """
-        cloud, width = self.cloud, self.cloud.X.shape[1]
-        price = math.log(max(cloud.size, 2)) / (2 * cloud.size)
-        pairs = price * cloud.rank * (width - (cloud.rank + 1) / 2)
-
-        def best(correlated: Mixture, labels: Integers) -> float:
-            independent = cloud.described(labels, correlated=False)
-            return max(correlated.likelihood - pairs, independent.likelihood)
-
-        gain = best(self._shaped, self.plain_labels) - best(cloud.whole, cloud.whole.labels)
-        return float(gain - price * (self.k - 1) * (cloud.rank + 1))
-
-    @cached_property
-    def is_apart(self) -> bool:
-        """Whether no two clusters are as close as two slices of one cloud would be."""
-        return self.evidence > 0 and self._least_separation > APART
-
-    @property
-    def is_high_against_low(self) -> bool:
-        """Whether it is two clusters, of which one is higher in nearly everything."""
-        if self.k != 2:
-            return False
-        shares = (self.labels == np.arange(2)[:, None]) * self.cloud.weights
-        first, second = shares @ self.X / shares.sum(axis=1, keepdims=True).clip(min=1e-300)
-        gaps = (first - second) / (np.abs(first - second).max() or 1.0)
-        return bool(abs(gaps @ np.abs(gaps)) >= ONE_WAY * (gaps @ gaps))
-
-    @cached_property
-    def has_sliver(self) -> bool:
-        return not self.shape_helps and self._has_sliver(self.plain_labels, self._plain)
-
-    @cached_property
-    def silhouette(self) -> float:
-        first = slice(max(SILHOUETTE_POINTS, 25 * self.k))
-        X, labels, weights = self.X[first], self.labels[first], self.cloud.weights[first]
-        if labels.min() == labels.max():
-            return 0.0
-        found = silhouette(X, labels, metric=self.metric.geometry, weights=weights / weights.min())
-        return float(np.average(found, weights=weights))
-
-    @cached_property
-    def repeats(self) -> float:
-        """The overlap of its weakest cluster with the best match, over a few redrawn samples."""
-        X = self.cloud.X @ self.mixture.whitening if self.shape_helps else self.X
-        grouping = Grouping(X, self.cloud.weights, self.labels, self.k, self.metric)
-        return float(resampled(grouping, self._refit, DRAWS).means.min())
-
-    @cached_property
-    def _least_separation(self) -> float:
+    def _least_distance(self) -> float:
+        """Between two clusters, in their own deviations."""
         return float(self.cloud.separations(self.mixture).min())
 
     @cached_property
@@ -160,90 +182,108 @@ class Candidate:
         return bool((small & ~self.cloud.far_groups(mixture)).any())
 
 
-USUAL_KS = range(2, 11)
-USEFUL_KS = range(3, 7)  # more than high against low, and few enough to tell apart in a meeting
-POINTS, POINTS_A_CLUSTER = 2_000, 150
-MOST_COORDINATES = 64  # Wider points are judged by this many of their main components.
-FITS_BEST = "It fits the rows best, after allowing for the number of clusters."
-NEARLY = 0.6  # of the leader's silhouette: each mix of categories lies apart, but is no group
-TRIES = 3  # of the best k are redrawn to see if they repeat
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Suggestion:
-    ranking: tuple[int, ...]  # the best k first
-    reason: str
+    """The k with the best score. One that leaves a sliver is passed over, unless all do."""
+
+    candidates: tuple[Candidate, ...]  # by rising k
+    fallback: int  # the k to take if there is no candidate
+
+    @cached_property
+    def k(self) -> int:
+        best = None
+        for candidate in sorted(self._eligible, key=lambda candidate: -candidate.ceiling):
+            if best is None or (candidate.ceiling > best.score and candidate.score > best.score):
+                best = candidate
+        return best.k if best else self.fallback
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """By k: the `score`, its `PARTS`, and whether it is `passed_over` for a sliver."""
+        names = ["k", "score", *PARTS]
+        rows = [[getattr(candidate, name) for name in names] for candidate in self.candidates]
+        passed_over = [candidate not in self._eligible for candidate in self.candidates]
+        return pd.DataFrame(rows, columns=names).assign(passed_over=passed_over).set_index("k")
+
+    @property
+    def ranking(self) -> tuple[int, ...]:
+        """The best k first, without those that are passed over."""
+        others = sorted(self._eligible, key=lambda candidate: -candidate.score)
+        return tuple(dict.fromkeys([self.k, *(candidate.k for candidate in others)]))
+
+    @property
+    def reason(self) -> str:
+        if len(self.candidates) < 2:
+            return "It is the only split that was scored."
+        best = (
+            f"Of {self.candidates[0].k} to {self.candidates[-1].k} clusters, {self.k} scores best"
+        )
+        if self._candidate(self.k).gain <= 0:
+            return f"{best}, but no number is truer than another here: take the most useful."
+        return f"{best}, for its balance of evidence, separation and repeatability."
+
+    def against(self, k: int) -> str:
+        """Why another of the candidates is not the suggestion."""
+        best, other = self._candidate(self.k), self._candidate(k)
+        if other not in self._eligible:
+            return f"k = {k} leaves a cluster too small to be a group."
+        ratios = {part: getattr(other, part) / (getattr(best, part) or 1.0) for part in PARTS}
+        ratios["repeatability"] **= 2
+        return f"k = {k} loses most on {PARTS[min(ratios, key=ratios.__getitem__)]}."
+
+    @property
+    def is_rising(self) -> bool:
+        """Whether the largest k leads, or would if it repeated: one short of the truth does not."""
+        if not self.candidates or self.candidates[-1].gain <= 0:
+            return False
+        leader = max(self._eligible, key=lambda candidate: candidate.ceiling)
+        return self.candidates[-1].k in (self.k, leader.k)
+
+    @cached_property
+    def _eligible(self) -> tuple[Candidate, ...]:
+        sound = tuple(candidate for candidate in self.candidates if not candidate.has_sliver)
+        return sound or self.candidates
+
+    def _candidate(self, k: int) -> Candidate:
+        return next(candidate for candidate in self.candidates if candidate.k == k)
 
 
-def sample_size(ks: Iterable[int]) -> int:
-    return max(POINTS, POINTS_A_CLUSTER * max(ks))
+def sample_size(ks: Iterable[int] | None) -> int:
+    return max(POINTS, POINTS_A_CLUSTER * max(ks or USUAL_KS))
 
 
-def pick_among(
+def suggest_k(
     X: Floats,
     weights: Floats,
-    ks: Iterable[int] = USUAL_KS,
+    ks: Iterable[int] | None = None,
     metric: Metric = EUCLIDEAN,
     progress: Progress = silent,
 ) -> Suggestion:
-    """Rank the `ks` on a sample of X (n, d), which has no blanks. The rows' order has no part."""
-    ks = sorted(ks)
+    """Score the `ks` on a sample of X (n, d), which has no blanks. The rows' order has no part.
+
+    Without `ks`, it tries the usual ones, and looks further while the best is at the edge.
+    """
+    first, *further = [USUAL_KS, *FURTHER_KS] if ks is None else [sorted(ks)]
     order = fair_rows([Values(column) for column in X.T], len(X))
-    points, weights = fair_points(weights[order], sample_size(ks))
+    points, weights = fair_points(weights[order], sample_size(first))
     X = X[order[points]]
     X = unit_rows(X)[0] if metric.directional else X
     cloud = Cloud.of(X, weights).reduced(MOST_COORDINATES)
     may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
     if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.
         X = cloud.X
-    candidates = []
-    for position, k in enumerate(ks):
-        progress(position / len(ks))
-        with suppress(InputError):  # There are fewer than k different points.
-            starts = max(1, STARTS // max(1, k - 1))  # about the same work for each k
-            candidate = Candidate(X, cloud, k, metric, starts, may_learn)
-            if k > 1 and np.isfinite(candidate.evidence):
-                candidates.append(candidate)
-    if not candidates:
-        return Suggestion(
-            (min(ks[0], len(np.unique(X, axis=0))),), "It is the only split that the rows allow."
-        )
-    best, reason = _best(candidates)
-    others = sorted(candidates, key=lambda c: (c.has_sliver, -max(_merit(c), 0), -c.silhouette))
-    return Suggestion(tuple(dict.fromkeys(c.k for c in (best, *others))), reason)
-
-
-def _merit(candidate: Candidate) -> float:
-    """Evidence alone keeps splitting groups that are not bell-shaped; silhouette alone lumps."""
-    return candidate.evidence * max(candidate.silhouette, 0)
-
-
-def _best(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
-    sound = [c for c in candidates if not c.has_sliver] or candidates
-    grouped = [c for c in sound if c.is_apart or (c.evidence > 0 and not c.is_high_against_low)]
-    for leader in sorted(grouped, key=_merit, reverse=True)[:TRIES]:
-        least = NEARLY * leader.silhouette
-        apart = [c for c in grouped if c.is_apart and (c.k <= leader.k or c.silhouette >= least)]
-        # Among many columns even slices of one group can lie apart, but they do not come back.
-        for best in sorted(apart, key=lambda c: -c.evidence):
-            if best is leader or (best.evidence >= leader.evidence and best.repeats >= DOUBTFUL):
-                return best, FITS_BEST
-        if leader.repeats >= STABLE:
-            return (
-                leader,
-                "It fits the rows best of the splits that mostly repeat on redrawn samples.",
-            )
-    if apart := [c for c in sound if c.is_apart]:
-        best = max(apart, key=lambda c: c.evidence)
-        return best, FITS_BEST
-
-    useful = [c for c in sound if c.k in USEFUL_KS] or sound[:1]
-    for candidate in sorted(useful, key=lambda c: -c.silhouette):
-        if candidate.repeats >= STABLE:
-            more = ", and says more than high against low" if candidate.k > 2 else ""
-            return (
-                candidate,
-                f"No k stands out, but this split mostly repeats on redrawn samples{more}.",
-            )
-    best = max(useful, key=lambda c: c.repeats)
-    return best, "No k stands out. Of the small ones, this split changes least on redrawn samples."
+    fallback = min(first[0], len(np.unique(X, axis=0)))
+    candidates: list[Candidate] = []
+    for stage, stage_ks in enumerate([first, *further]):
+        report = part(progress, 1 - 0.5**stage, 1 - 0.5 ** (stage + 1))
+        for position, k in enumerate(stage_ks):
+            report(position / len(stage_ks))
+            with suppress(InputError):  # There are fewer than k different points.
+                starts = max(1, STARTS // max(1, k - 1))  # about the same work for each k
+                candidate = Candidate(X, cloud, k, metric, starts, may_learn)
+                if k > 1 and np.isfinite(candidate.gain):
+                    candidates.append(candidate)
+        suggestion = Suggestion(tuple(candidates), fallback)
+        if not suggestion.is_rising:
+            break
+    return suggestion

@@ -6,22 +6,25 @@ from functools import cached_property
 import numpy as np
 
 from kmeans_core.engine import Points
+from kmeans_core.engine.mixture import Cloud
 from kmeans_core.memory import Memo
 from kmeans_core.model.borders import Borders, Editor
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitting import kmeans_for, run_options
 from kmeans_core.model.size_limits import SizeLimits, limited_labels
 from kmeans_core.preprocessing.edits import cluster_count
+from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.grouping import Grouping
-from kmeans_core.selection.scores import Silhouettes, silhouettes
+from kmeans_core.selection.scores import Silhouettes, lone_column, silhouettes
 from kmeans_core.selection.stability import Refit, Stability, first_draws, resampled
 from kmeans_core.selection.verdict import TOO_FEW, Verdict, judge
 from kmeans_core.tables.statistics import Floats, Integers
 
+LONE_FEATURE_POINTS = 2_000
 REPEATS = {
     "yes": "The groups hold up when the rows are resampled",
     "partly": "The groups hold up only in part when the rows are resampled",
@@ -40,6 +43,7 @@ class Review:
 
     grouping: Grouping
     refit: Refit
+    features: tuple[Feature, ...] = ()
     memo: Memo = field(default_factory=Memo)
 
     @cached_property
@@ -58,6 +62,18 @@ class Review:
     def silhouettes(self, progress: Progress = silent) -> Silhouettes | None:
         """None if there is only one cluster."""
         return self.memo.get("silhouettes", lambda: silhouettes(self.grouping, progress))
+
+    @cached_property
+    def lone_feature(self) -> str | None:
+        """The feature that makes the split by itself, if one of three or more does."""
+        grouping, first = self.grouping, slice(LONE_FEATURE_POINTS)
+        if len(self.features) < 3 or not grouping.weights[first].any():
+            return None
+        cloud = Cloud.of(grouping.unmixed(grouping.X[first]), grouping.weights[first])
+        explained = cloud.explained(grouping.labels[first])
+        by_feature = np.array([explained[span].max() for span in spans_of(self.features)])
+        lone = lone_column(by_feature)
+        return None if lone is None else self.features[lone].name
 
     @property
     def line(self) -> str:
@@ -126,7 +142,7 @@ def review_of(
             editor.repeat(borders, X)
         return editor.labels
 
-    return Review(grouping, refit_and_edit if settings.edits else refit)
+    return Review(grouping, refit_and_edit if settings.edits else refit, matrix.pipeline.features)
 
 
 def _rows_of_points(matrix: Matrix) -> Floats:

@@ -13,11 +13,10 @@ from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.best_k import (
     MOST_COORDINATES,
-    USUAL_KS,
     Candidate,
     Suggestion,
-    pick_among,
     sample_size,
+    suggest_k,
 )
 from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.statistics import Floats
@@ -34,7 +33,7 @@ class RowSample:
     kept: np.ndarray  # which of them count
 
     @classmethod
-    def of(cls, table: Table, settings: Settings, ks: Iterable[int] = USUAL_KS) -> "RowSample":
+    def of(cls, table: Table, settings: Settings, ks: Iterable[int] | None = None) -> "RowSample":
         rows = select_rows(table, settings)[1]
         whole = rows.table
         settings.check(whole)
@@ -60,10 +59,10 @@ class RowSample:
         return roughly_filled(matrix)[:], matrix.weights
 
     def suggestion(
-        self, settings: Settings, ks: Iterable[int] = USUAL_KS, progress: Progress = silent
+        self, settings: Settings, ks: Iterable[int] | None = None, progress: Progress = silent
     ) -> Suggestion:
         metric = metric_named(settings.distance.geometry)
-        return pick_among(*self.points(settings), ks, metric, progress)
+        return suggest_k(*self.points(settings), ks, metric, progress)
 
     def shape_helps(self, settings: Settings) -> bool:
         """Whether Mahalanobis distance finds groups at this k that Euclidean distance misses."""
@@ -74,8 +73,8 @@ class RowSample:
 
 
 def pick_k(
-    table: Table, settings: Settings, ks: Iterable[int] = USUAL_KS, progress: Progress = silent
+    table: Table, settings: Settings, ks: Iterable[int] | None = None, progress: Progress = silent
 ) -> Suggestion:
     """The k to suggest under these settings, whatever their own k, seed and start."""
-    ks = tuple(ks)
+    ks = None if ks is None else tuple(ks)
     return RowSample.of(table, settings, ks).suggestion(settings, ks, progress)

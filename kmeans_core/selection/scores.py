@@ -17,6 +17,9 @@ SILHOUETTE_POINTS = 10_000
 # A wide table's sample is smaller. The fewest give the mean to within about 0.005.
 SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
 BLOCK_CELLS = 1 << 17
+# Cutting a bell curve in two explains 64% of its variance. A column that the clusters explain about
+# as well, while they explain the next best far less, makes the split by itself.
+LONE_EXPLAINED, LONE_LEAD = 0.6, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,15 @@ class Score:
     smallest_share: float
     verdict: Verdict
     sampled_points: int | None  # behind the silhouette, unless it is exact
+
+
+def lone_column(explained: Floats) -> int | None:
+    """The one of three or more columns that makes a split by itself, if any does."""
+    if len(explained) < 3:
+        return None
+    second, first = np.sort(explained)[-2:]
+    is_lone = first > LONE_EXPLAINED and second < LONE_LEAD * first
+    return int(explained.argmax()) if is_lone else None
 
 
 def dispersion(grouping: Grouping, view: Floats | None = None) -> Dispersion:

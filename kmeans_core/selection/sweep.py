@@ -17,13 +17,14 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.selection.best_k import SLIVER, USEFUL_KS, Suggestion, pick_among
+from kmeans_core.selection.best_k import Suggestion, suggest_k
 from kmeans_core.selection.grouping import Grouping
 from kmeans_core.selection.review import Review
 from kmeans_core.selection.scores import Score, Silhouettes, dispersion, sample_note, silhouettes
 from kmeans_core.selection.verdict import Level, Verdict, judge
 
 FITTING = 0.8  # of the time that one k takes
+MANY_SLICES = 6  # More are hard to tell apart in a meeting.
 SCORING = 0.8  # of the time that a sweep takes
 
 
@@ -38,7 +39,7 @@ class Sweep:
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row a k."""
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "k": score.k,
                 "cost": score.cost,
@@ -49,19 +50,18 @@ class Sweep:
             }
             for score in self.scores
         )
+        return table.assign(score=table["k"].map(self.suggestion.table["score"]))
 
     @cached_property
     def ranking(self) -> tuple[int, ...]:
-        """The best k first. Without gaps, no rival has many slices or a sliver."""
-        scores = {score.k: score for score in self.scores}
-        best, *others = [k for k in self.suggestion.ranking if k in scores] or [min(scores)]
-        most = max(USEFUL_KS[-1], best + 1)
-        plain = [k for k in others if k <= most and scores[k].smallest_share >= SLIVER]
-        return (best, *(k for k in others if k in plain or scores[k].verdict.groups > 1))
+        """The best k first. A rival of many clusters needs gaps: any cloud slices finer."""
+        most = max(MANY_SLICES, self.suggested + 1)
+        fair = {score.k for score in self.scores if score.k <= most or score.verdict.groups > 1}
+        return (self.suggested, *(k for k in self.suggestion.ranking[1:] if k in fair))
 
     @property
     def suggested(self) -> int:
-        return self.ranking[0]
+        return self.suggestion.k if self.suggestion.candidates else self.scores[0].k
 
     @property
     def runner_up(self) -> int | None:
@@ -135,7 +135,7 @@ def choose_k(
 
     scores, skipped = scores_of(ks, score, part(progress, 0, SCORING))
     scored = [own.k for own in scores]
-    suggestion = pick_among(rows, weights, scored, metric, part(progress, SCORING, 1))
+    suggestion = suggest_k(rows, weights, scored, metric, part(progress, SCORING, 1))
     progress(1)
     return Sweep(scores, skipped, suggestion)
 

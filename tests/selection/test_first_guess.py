@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,7 +73,7 @@ def test_long_groups_get_a_learned_shape():
     settings = suggest_settings(frame)
     assert (settings.k, settings.metric) == (2, "mahalanobis")
     assert agreement(cluster_table(frame, settings).placement.labels, group) > 0.98
-    assert pick_k(as_table(frame), settings).ranking[0] == 2
+    assert pick_k(as_table(frame), settings).k == 2
 
 
 @pytest.mark.parametrize("width", [2, 6])
@@ -144,3 +146,22 @@ def test_the_command_says_what_it_chose_and_turns_each_choice_off(tmp_path, capf
 
 def test_a_finer_split_that_does_not_repeat_is_passed_over():
     assert suggest_settings(load_wine(as_frame=True).data).k == 3
+
+
+@pytest.mark.parametrize("k", [12, 16])
+def test_the_guess_looks_further_when_the_best_k_is_at_the_edge(k):
+    assert suggest_settings(blobs(k, 30 * k, 4)[0]).k == k
+
+
+def odd_column_and_two_groups():
+    random, group = np.random.default_rng(2), np.arange(300) % 2
+    frame = table(50 + 2.5 * group[:, None] + random.normal(size=(300, 4)))
+    return frame.assign(odd=20 + 9 * random.integers(0, 2, 300) + random.normal(size=300))
+
+
+def test_a_learned_shape_that_finds_one_odd_column_is_not_taken():
+    frame = odd_column_and_two_groups()
+    clustering = cluster_table(frame, suggest_settings(frame, k=2))
+    assert (clustering.settings.metric, clustering.review.lone_feature) == ("euclidean", None)
+    asked_for = cluster_table(frame, replace(clustering.settings, metric="mahalanobis"))
+    assert asked_for.review.lone_feature == "odd"

@@ -19,7 +19,7 @@ def test_suggests_the_true_k_with_a_reason_and_a_runner_up(groups):
     sweep = choose_k(groups([80, 60, 50, 40])[0], range(1, 8))
     assert (sweep.suggested, sweep.verdict, sweep.edge, sweep.notes) == (4, "clear", None, ())
     assert sweep.runner_up in (3, 5)
-    assert "the rows best" in sweep.reason
+    assert "4 scores best" in sweep.reason
     assert sweep.table.k.tolist() == [1, 2, 3, 4, 5, 6, 7]
 
 
