@@ -29,7 +29,7 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import Values
 
 USUAL_KS = range(2, 11)
-FURTHER_KS = (range(11, 16), range(16, 21), range(21, 31))  # tried while the best is at the edge
+FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the edge
 POINTS, POINTS_A_CLUSTER = 2_000, 150  # in the sample that is scored
 MOST_COORDINATES = 64  # Wider points are scored on this many of their main components.
 DRAWS = 6
@@ -232,12 +232,12 @@ class Suggestion:
         return f"k = {k} loses most on {PARTS[min(ratios, key=ratios.__getitem__)]}."
 
     @property
-    def is_rising(self) -> bool:
-        """Whether the largest k leads, or would if it repeated: one short of the truth does not."""
-        if not self.candidates or self.candidates[-1].gain <= 0:
+    def may_be_larger(self) -> bool:
+        """Whether the best k is at the top edge, or the splits there still find clusters apart."""
+        edge = self.candidates[-2:]
+        if not edge or edge[-1].gain <= 0:
             return False
-        leader = max(self._eligible, key=lambda candidate: candidate.ceiling)
-        return self.candidates[-1].k in (self.k, leader.k)
+        return self.k == edge[-1].k or any(candidate.separation == 1 for candidate in edge)
 
     @cached_property
     def _eligible(self) -> tuple[Candidate, ...]:
@@ -284,6 +284,6 @@ def suggest_k(
                 if k > 1 and np.isfinite(candidate.gain):
                     candidates.append(candidate)
         suggestion = Suggestion(tuple(candidates), fallback)
-        if not suggestion.is_rising:
+        if not suggestion.may_be_larger:
             break
     return suggestion
