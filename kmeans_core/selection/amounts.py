@@ -39,27 +39,36 @@ _RATINGS = {"nps", "csat"}
 def with_worth(table: Table, settings: Settings) -> Settings:
     """These settings with amounts and outcomes guessed for the table that they cluster."""
     amounts, are_parts = _amounts(table, settings)
-    outcomes = likely_outcomes(table)
+    outcomes = tuple(name for name in likely_outcomes(table) if name not in settings.ignore)
     return replace(settings, amounts=amounts, add_amounts=are_parts, outcomes=outcomes)
+
+
+def is_named_amount(name: str) -> bool:
+    return not {*name_words(name)}.isdisjoint(_AMOUNTS)
 
 
 def _amounts(table: Table, settings: Settings) -> tuple[tuple[str, ...], bool]:
     by_word: dict[str, list[str]] = defaultdict(list)
-    for name, own in table.types.items():
+    for name, column_type in table.types.items():
         words = name_words(name)
         word = next((word for word in _AMOUNTS if word in words), None)
         # A word in another script may well mean "per head".
         plain = len(words) <= 5 and "".join(words).isascii() and not _NO_SUM.intersection(words)
-        if word and plain and own.kind == "number" and name != settings.weight:
+        if (
+            word
+            and plain
+            and column_type.kind == "number"
+            and name not in (settings.weight, *settings.ignore)
+        ):
             column = table.frame[name]
             is_rate = "%" in name + str(table.cells[name][:GLANCE].drop_null()[:1].to_pylist())
             many = has_more_levels(column, min(12, len(column) // 2))
             if many and not is_rate and not looks_like_id(name, column):
                 by_word[word].append(name)
-    found = [by_word[word] for word in _AMOUNTS if word in by_word]
-    if found and _are_parts(table, found[0]):
-        return tuple(found[0]), True
-    return tuple(min(names, key=_narrowness) for names in found[:MOST_AMOUNTS]), False
+    candidates = [by_word[word] for word in _AMOUNTS if word in by_word]
+    if candidates and _are_parts(table, candidates[0]):
+        return tuple(candidates[0]), True
+    return tuple(min(names, key=_narrowness) for names in candidates[:MOST_AMOUNTS]), False
 
 
 def _narrowness(name: str) -> tuple[bool, int]:
@@ -69,10 +78,10 @@ def _narrowness(name: str) -> tuple[bool, int]:
 
 def _are_parts(table: Table, names: Sequence[str]) -> bool:
     """Such as spend by product. "Loan amount" and "Paid amount" count the same money twice."""
-    words = [name_words(name) for name in names]
-    if len(names) < PARTS or any(_WHOLES.intersection(own) or len(own) == 1 for own in words):
+    worded = [name_words(name) for name in names]
+    if len(names) < PARTS or any(_WHOLES.intersection(words) or not words[1:] for words in worded):
         return False
-    firsts, lasts = ({own[at] for own in words} for at in (0, -1))
+    firsts, lasts = ({words[at] for words in worded} for at in (0, -1))
     if len(firsts) > 1 and (len(lasts) > 1 or lasts & {"amount", "amt"}):
         return False
     # One column that is the sum of the others would be counted twice.
@@ -82,9 +91,9 @@ def _are_parts(table: Table, names: Sequence[str]) -> bool:
 
 def likely_outcomes(table: Table) -> tuple[str, ...]:
     ranks = {}
-    for name, own in table.types.items():
+    for name, column_type in table.types.items():
         words = name_words(name)
-        if _RATINGS.intersection(words) and own.kind == "number" and len(words) <= 2:
+        if _RATINGS.intersection(words) and column_type.kind == "number" and len(words) <= 2:
             ranks[name] = len(_OUTCOMES)
         # A survey tool ends each question's name in "Response".
         elif len(words) <= 4 and " - " not in name and (known := set(words) & {*_OUTCOMES}):

@@ -1,13 +1,27 @@
-"""Ordered answers, such as disagree … agree: which columns share them, and their likely order."""
+"""Worded answers, such as disagree … agree: which columns share them, and their order."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
+import numpy as np
+
+from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.table import Table
+from kmeans_core.tables.traits import GLANCE
 from kmeans_core.tables.values import level_key, positions, values_of
 
 MAX_ANSWERS = 11
+NO_ANSWER = re.compile(
+    r"n/a|not applicable|don.t know|no opinion|prefer not|not sure|no answer"
+    r"|^(refused|declined|skipped)$"
+)
+# Three answers show no order by how they go together, and nine have too many orders to try.
+INFERRED_ANSWERS = range(4, 9)
+INFERRED_ITEMS = 30
+# On a scale, answers two steps apart differ more than neighbours do. Brands all differ alike.
+SCALE_RATIO = 1.3
 
 _LADDERS = (
     "never rarely seldom occasionally sometimes often frequently usually always",
@@ -21,7 +35,7 @@ _OPINION = re.compile(
 _NEUTRAL = re.compile(r"\b(neutral|neither|undecided)\b")
 _STRONG = re.compile(r"\b(strongly|very|extremely|completely|totally|at all)\b")
 _MILD = re.compile(r"\b(somewhat|slightly|fairly|moderately|tend to)\b")
-_NO_OPINION = re.compile(r"n/a|not applicable|don.t know|no opinion|prefer not|not sure")
+_NEGATION = re.compile(r"\b(no[nt]?|nicht|nie|niet|pas|nada|não|nunca|не)\b|\b(un|d[eié]s)|不")
 
 
 @dataclass(frozen=True)
@@ -43,30 +57,81 @@ def answer_sets(table: Table, names: Iterable[str]) -> list[AnswerSet]:
     for name in sorted(levels, key=lambda name: -len(levels[name])):
         if not 2 <= len(levels[name]) <= MAX_ANSWERS:
             continue
-        own = set(positions(levels[name]))
+        keys = set(positions(levels[name]))
         for position, known in enumerate(sets):
-            if 2 * len(own & set(positions(known.answers))) > len(own):
+            if 2 * len(keys & set(positions(known.answers))) > len(keys):
                 merged = {level_key(a): a for a in (*levels[name], *known.answers)}
                 sets[position] = AnswerSet((*known.columns, name), tuple(merged.values()))
                 break
         else:
             sets.append(AnswerSet((name,), levels[name]))
-    return [found for found in sets if len(found.answers) > 2]
+    return [shared for shared in sets if len(shared.answers) > 2]
+
+
+def opinions(answers: Iterable[str]) -> tuple[str, ...]:
+    """The answers without "don't know" and the like."""
+    return tuple(answer for answer in answers if not NO_ANSWER.search(level_key(answer)))
 
 
 def natural_order(answers: Sequence[str]) -> tuple[str, ...]:
-    """The answers from lowest to highest, without "don't know"; empty if the words are unknown."""
-    opinions = [answer for answer in answers if not _NO_OPINION.search(level_key(answer))]
-    keys = [level_key(answer) for answer in opinions]
+    """The opinions from lowest to highest, by their words; empty if those are unknown."""
+    answers = opinions(answers)
+    keys = [level_key(answer) for answer in answers]
     readings = [[_opinion_rank(key) for key in keys]]
     readings += [[_ladder_rank(key, ladder.split()) for key in keys] for ladder in _LADDERS]
     if 0 < sum(map(str.isdecimal, keys)) < len(keys):  # Only some points of the scale have words.
         readings.append([_numbered_rank(key) for key in keys])
     for reading in readings:
         ranks = [rank for rank in reading if rank is not None]
-        if len(set(ranks)) == len(opinions) > 2:
-            return tuple(answer for _, answer in sorted(zip(ranks, opinions, strict=True)))
+        if len(set(ranks)) == len(answers) > 2:
+            return tuple(answer for _, answer in sorted(zip(ranks, answers, strict=True)))
     return ()
+
+
+def inferred_order(table: Table, shared: AnswerSet) -> tuple[str, ...]:
+    """The order of a battery's opinions in any language; empty if they show none.
+
+    People who give neighbouring answers to one question answer the others alike. So the scale is
+    the shortest path through the answers, by the chi-squared distance between those people.
+    """
+    answers = opinions(shared.answers)
+    columns = [values_of(table.frame[name]) for name in shared.columns[:INFERRED_ITEMS]]
+    complete = sum(len(column.levels or ()) >= len(answers) for column in columns)
+    if len(answers) not in INFERRED_ANSWERS or 2 * complete < len(columns):
+        return ()
+    rows = fair_rows(columns, GLANCE)
+    places = np.column_stack([column.take(rows).recode(positions(answers)) for column in columns])
+    squares, by_chance = _answer_distances(places[:, :, None] == np.arange(len(answers)))
+    paths = np.array(list(permutations(range(len(answers)))))
+    path = paths[np.sqrt(squares)[paths[:, :-1], paths[:, 1:]].sum(axis=1).argmin()]
+
+    excess = (squares - by_chance)[np.ix_(path, path)]
+    # Chi-squared over its degrees of freedom has a mean of 1 and a variance of 2 / freedom.
+    freedom = len(columns) * (len(columns) - 1) / 2 * (len(answers) - 1) ** 2
+    pairs = np.triu_indices(len(answers), 1)
+    is_beyond_chance = np.mean(squares[pairs] / by_chance[pairs]) > 1 + 4 * np.sqrt(2 / freedom)
+    if not is_beyond_chance or excess.diagonal(2).mean() < SCALE_RATIO * excess.diagonal(1).mean():
+        return ()
+    order = tuple(answers[place] for place in path)
+    # A path has no direction. A "not" marks the low end; without one, people tend to agree.
+    lean = np.linspace(-1, 1, len(order))
+    negations = lean @ [bool(_NEGATION.search(level_key(answer))) for answer in order]
+    popularity = lean @ [np.mean(places == place) for place in path]
+    return order[::-1] if (round(negations, 9) or -popularity) > 0 else order
+
+
+def _answer_distances(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (rows, items, answers) indicators: each two answers' squared distance, and chance's."""
+    _, items, answers = chosen.shape
+    counts = chosen.sum(axis=0).clip(min=1e-9)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    residuals = (chosen - shares) / np.sqrt(shares) * chosen.any(axis=2, keepdims=True)
+    profiles = np.tensordot(chosen / counts, residuals, (0, 0))
+    profiles[np.arange(items), :, np.arange(items)] = 0  # An item says nothing about itself.
+    squares = ((profiles[:, :, None] - profiles[:, None]) ** 2).sum(axis=(3, 4))
+    precision = 1 / (1 / counts[:, :, None] + 1 / counts[:, None])
+    by_chance = items * (items - 1) * (answers - 1) * (1 - np.eye(answers))
+    return (squares * precision).sum(axis=0) / precision.sum(axis=0), by_chance / precision.sum(0)
 
 
 def _opinion_rank(key: str) -> float | None:
@@ -79,8 +144,8 @@ def _opinion_rank(key: str) -> float | None:
 
 
 def _numbered_rank(key: str) -> float | None:
-    found = re.fullmatch(r"\D*(\d\d?)\D*", key)
-    return int(found[1]) if found else None
+    match = re.fullmatch(r"\D*(\d\d?)\D*", key)
+    return int(match[1]) if match else None
 
 
 def _ladder_rank(key: str, ladder: list[str]) -> float | None:

@@ -1,8 +1,9 @@
-"""Which flags, codes and categories go along with other columns, and so say something of groups."""
+"""How columns go together: which correlate, which determine each other, which merely restate."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.statistics import Floats
@@ -13,6 +14,55 @@ SAMPLE_ROWS, MOST_COLUMNS = 1_000, 100
 MEDIUM = 0.09  # Cohen's medium effect, a correlation of 0.3, squared
 RESTATED = 0.95  # of the most that two columns can share: one then follows from the other
 NEARLY_ALL = 0.95  # If so many rows share a value, scaling puts the others over 4 deviations out.
+TWINS = 0.995  # the correlation at which two columns share 99% of their variance
+
+
+def sample_of(table: Table, names: Sequence[str], drawn_by: int | None = None) -> list[Floats]:
+    """These columns in rows drawn by the values of the first `drawn_by`, or of all."""
+    rows = fair_rows([values_of(table.frame[name]) for name in names[:drawn_by]], SAMPLE_ROWS)
+    return [values_of(table.frame[name].take(rows)).numbers for name in names]
+
+
+def rank_correlations(samples: Sequence[Floats]) -> Floats:
+    """Spearman's, without its sign, and 0 for a column with itself."""
+    ranks = np.hstack([_ranks(sample) for sample in samples])
+    return np.asarray(abs(ranks.T @ ranks) / len(ranks) * (1 - np.eye(len(samples))))
+
+
+def determines(key: pd.Series, other: pd.Series) -> bool:
+    """Whether rows that share a key share their `other` value too, but for a few slips."""
+    pairs = pd.DataFrame({"key": key, "other": other}).dropna()
+    repeats = pairs["key"].duplicated().sum()
+    by_chance = repeats * (1 - (pairs["other"].value_counts(normalize=True) ** 2).sum())
+    return bool(repeats - pairs.duplicated().sum() < (1 - RESTATED) * by_chance)
+
+
+def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
+    """Each measurement that restates an earlier one, and which.
+
+    If most do, they are a series, such as the years of one figure, and each has its place.
+    """
+    names = measurements[:MOST_COLUMNS]
+    if len(names) < 4 or len(table.frame) < 30:
+        return {}
+    samples = sample_of(table, names, drawn_by=2)
+    # A few far rows, or groups far apart, make any two columns correlate. Ranks see through that.
+    alike = rank_correlations(samples) > 0.9
+    if alike.any():
+        alike &= pd.DataFrame(np.transpose(samples)).corr().abs().to_numpy() >= TWINS
+    restated: dict[str, str] = {}
+    for later, earlier in np.argwhere(np.tril(alike)):
+        if names[earlier] not in restated:
+            restated.setdefault(names[later], names[earlier])
+    return restated if 2 * alike.any(axis=0).sum() <= len(names) else {}
+
+
+def restating(table: Table, outcome: str, names: Sequence[str]) -> list[str]:
+    """The columns that say next to nothing but the outcome, such as a model's score for it."""
+    outcomes, *samples = sample_of(table, [outcome, *names[:MOST_COLUMNS]], drawn_by=3)
+    columns = pd.DataFrame(dict(zip(names, samples, strict=False)))
+    explained = columns.corrwith(pd.Series(outcomes)) ** 2
+    return [str(name) for name in explained.index[explained >= RESTATED]]
 
 
 def partners(
@@ -24,25 +74,22 @@ def partners(
     of their variance that the levels explain.
     """
     names, measurements = names[:MOST_COLUMNS], measurements[:MOST_COLUMNS]
-    if not names:
-        return {}
     every = [*names, *measurements]
-    columns = [values_of(table.frame[name]) for name in every]
-    rows = fair_rows(columns, SAMPLE_ROWS)
-    samples = [column.numbers[rows] for column in columns]
+    samples = sample_of(table, every)
+    rows = len(samples[0])
     blocks = [*map(_indicators, samples[: len(names)]), *map(_ranks, samples[len(names) :])]
     widths = np.array([block.shape[1] for block in blocks])
     starts = np.cumsum(widths) - widths
     scores = np.hstack(blocks)
-    squares = (scores[:, : widths[: len(names)].sum()].T @ scores / len(rows)) ** 2
+    squares = (scores[:, : widths[: len(names)].sum()].T @ scores / rows) ** 2
     shared = np.add.reduceat(np.add.reduceat(squares, starts, 1), starts[: len(names)], 0)
 
     freedoms = np.maximum(widths - 1, 1)
     chance = np.outer(freedoms[: len(names)], freedoms)  # the mean of chi-squared
     # Laurent and Massart's bound on chi-squared, at a chance of e^-3 over all the partners.
     surprise = 3 + np.log(len(blocks))
-    sure = shared * len(rows) > chance + 2 * np.sqrt(chance * surprise) + 2 * surprise
-    strong = shared - chance / len(rows) >= MEDIUM
+    sure = shared * rows > chance + 2 * np.sqrt(chance * surprise) + 2 * surprise
+    strong = shared - chance / rows >= MEDIUM
     restated = shared >= RESTATED * np.minimum.outer(freedoms[: len(names)], freedoms)
     restated[:, len(names) :] = False
     linked = sure & strong & ~restated
@@ -50,13 +97,15 @@ def partners(
     return {
         name: [every[position] for position in np.flatnonzero(links)]
         for name, links, sample in zip(names, linked, samples, strict=False)
-        if links.any() and _commonest_share(sample) <= NEARLY_ALL
+        if links.any() and not is_nearly_constant(sample)
     }
 
 
-def _commonest_share(codes: Floats) -> float:
-    counts = np.unique(codes[~np.isnan(codes)], return_counts=True)[1]
-    return float(counts.max() / counts.sum()) if len(counts) else 1.0
+def is_nearly_constant(numbers: Floats) -> bool:
+    numbers = numbers[~np.isnan(numbers)]
+    # A value this common is the median of rows spread over the table, in any order of the rows.
+    usual = np.median(numbers[:: len(numbers) // SAMPLE_ROWS + 1])
+    return bool(np.mean(numbers == usual) > NEARLY_ALL)
 
 
 def _indicators(codes: Floats) -> Floats:

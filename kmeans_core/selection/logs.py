@@ -11,7 +11,8 @@ from kmeans_core.preprocessing.rolling.measures import ORDERS, SINCE_LAST, TOTAL
 from kmeans_core.preprocessing.row_settings import RollUp, Summary
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.selection.choices import Guess
-from kmeans_core.selection.roles import Roles, Sort, guess_roles
+from kmeans_core.selection.classifier import ColumnKind
+from kmeans_core.selection.roles import Roles, guess_roles
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.traits import is_whole, name_words
 from kmeans_core.workspace import Workspace
@@ -108,12 +109,12 @@ def rolled_roles(log: Table, plan: RollUp, rolled: Table) -> Roles:
     features, own = (*basics, *made[len(kinds) :]), guess_roles(rolled)
     left_out = dict.fromkeys(own.features, "it describes the id, not what the id did")
     left_out |= own.left_out | dict.fromkeys(made, "it adds little to the other measures")
-    left_out[plan.per] = Sort.ID.value
+    left_out[plan.per] = ColumnKind.ID.value
     described = (name for name in (*own.labels, *own.joined) if name in log.types)
     return Roles(
+        own.columns,
         features,
         tuple(dict.fromkeys((plan.per, *described))),
-        own.orders,
         {name: why for name, why in left_out.items() if name not in features},
     )
 

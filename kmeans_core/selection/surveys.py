@@ -1,28 +1,39 @@
-"""What marks a table as a survey: its codes, tick boxes, batteries, weight and paperwork."""
+"""What marks a table as a survey: its scales, batteries, codes, tick boxes and paperwork."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.selection.answers import answer_sets, natural_order
-from kmeans_core.selection.batteries import FEWEST_ITEMS, Battery, find_batteries, runs
+from kmeans_core.selection.answers import answer_sets, inferred_order, natural_order, opinions
 from kmeans_core.selection.choices import Choice
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table, quoted
-from kmeans_core.tables.traits import name_words
-from kmeans_core.tables.values import level_key, written_codes
-from kmeans_core.wording import counted
+from kmeans_core.tables.values import values_of, written_codes
+from kmeans_core.wording import counted, shortened
+
+Answers = Literal["ratings", "yes or no", "tick boxes"]
+Codes = dict[str, tuple[str, ...]]  # by column, the values that stand for no answer
 
 LONGEST_SCALE = 10
+FEWEST_ITEMS = 3
+FEWEST_LOOSE_ITEMS = 5  # where unrelated columns might well share a range, such as 1 to 3
 LOOKED_AT = 200  # rows that rule most columns out, before any is read in full
-# So many ratings make a segmentation by themselves. Fewer need the other questions too.
-AMPLE_RATINGS = 10
-HIGH_CODES = (77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999, 99999)
-FAR_CODES = (-7, -8, -9, -77, -88, -97, -98, -99, -999, -9999, 998, 999, 9998, 9999, 99999)
+# What questionnaires write for no answer, far from any answer: -1, -9, 77, 98, 999, -9999.
+FAR_CODE = re.compile(r"-[1-9]|-?(9+[6-9]|7{2,}|8{2,})")
 
+# Q2_1, Q2a and Q2r1; "Which do you use? - Bus" and "Which do you use? [Bus]"; use_bus.
+_STEMS = (
+    re.compile(r"(?i)(\D{1,12}\d+)(?:[_.\[ -]\w+\]?|[a-z]\d*)"),
+    re.compile(r"(.{8,}?)(?: - |: | \[|/).+", re.DOTALL),
+    re.compile(r"([^\W_]{2,})_\w+"),
+)
 # Columns that Qualtrics, SurveyMonkey, LimeSurvey, Microsoft Forms and Kobo add, as lower-case
 # letters and digits. The first give the tool away, and the second could be anyone's.
 _SIGNATURE = re.compile(
@@ -36,74 +47,84 @@ _PAPERWORK = re.compile(
     r"|q(recaptcha|relevantid|ballotbox|totalduration).*|grouptime\d+"
     r"|.+(firstclick|lastclick|pagesubmit|clickcount)|.+\ddo\d*"
 )
-_WEIGHT = re.compile(r"weight|we?ght|wgt|gewicht|poids|pond|peso|\bwt|wt\b")
-_SAMPLING = re.compile(r"survey|sampling|design|strat|rak(ed|ing)|\b[psf] ?w(eigh|gh?)t|pspwght")
-_NOT_SURE = re.compile(r"refused|declined|prefer not.*|no answer|skipped")
+
+
+@dataclass(frozen=True)
+class Battery:
+    """Neighbouring columns that put one question about several things."""
+
+    stem: str  # empty if its columns' names share none
+    columns: tuple[str, ...]
+    answers: Answers
+
+    @property
+    def title(self) -> str:
+        first, last = (shortened(self.columns[at], 20) for at in (0, -1))
+        name = shortened(self.stem, 44) or f"{first} … {last}"
+        return f"{name} ({len(self.columns)}, {self.answers})"
 
 
 @dataclass(frozen=True)
 class Survey:
     """Empty for a table with none of these."""
 
-    codes: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    ticks: tuple[tuple[str, ...], ...] = ()  # by question, the boxes that are filled or blank
+    is_survey: bool = False  # whether questions are most of the table
     batteries: tuple[Battery, ...] = ()
-    weight: str | None = None
+    tops: Mapping[str, int] = field(default_factory=dict)  # of each rating's scale
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of worded ratings
+    inferred: frozenset[str] = frozenset()  # those whose order no words and no file gave
+    codes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    possible_codes: Codes = field(default_factory=dict)  # which may as well be answers
+    ticks: tuple[tuple[str, ...], ...] = ()  # by question, the boxes that are filled or blank
     paperwork: tuple[str, ...] = ()  # the survey tool's own columns
-    asked: frozenset[str] = field(default=frozenset(), repr=False)  # what most rows answered
-    short: frozenset[str] = field(default=frozenset(), repr=False)  # all columns on a short scale
+    weight: str | None = None
 
-    def items(self, *answers: str) -> list[str]:
-        chosen = (own for own in self.batteries if own.answers in answers)
-        return [name for own in chosen for name in own.columns if name in self.asked]
-
-    @property
-    def boxes(self) -> list[str]:
-        """The tick boxes to cluster on."""
-        return self.items("tick boxes") if len(self.items("ratings")) < AMPLE_RATINGS else []
-
-    def features(self, measurements: Collection[str]) -> list[str]:
-        """The batteries, if they are most of what was asked, to cluster on without the rest."""
-        items = [*self.items("ratings"), *self.boxes]
-        others = len(set(measurements) - self.short)
-        return items if len(items) >= max(2 * others, FEWEST_ITEMS + 2) else []
+    def items(self, answers: Answers) -> list[str]:
+        batteries = (battery for battery in self.batteries if battery.answers == answers)
+        return [name for battery in batteries for name in battery.columns]
 
 
 def survey_of(table: Table) -> Survey:
     paperwork = _paperwork(list(table.types))
     names = [name for name in table.types if name not in paperwork]
-    few = {name: own for name in names if (own := _few_values(table.frame[name])) is not None}
-    numbers = {
-        n: np.sort(np.array(own)) for n, own in few.items() if table.types[n].kind == "number"
-    }
+    few = {name: values for name in names if (values := _few_values(table.frame[name]))}
+    numbers = {n: np.sort(np.array(few[n], float)) for n in few if table.types[n].kind == "number"}
     has_nines = sum(map(_ends_in_nine, numbers.values())) >= FEWEST_ITEMS
-    codes = {
-        name: found
-        for name, own in numbers.items()
-        if len(table.frame) >= 2 * len(own) and len(found := _codes(own, has_nines))
-    }
-    scales = {
-        name: (int(answers[0]), int(answers[-1]))
-        for name, own in numbers.items()
-        if _is_scale(answers := np.setdiff1d(own, codes.get(name, ())))
-    }
-    for worded in answer_sets(table, [name for name in few if table.types[name].kind == "text"]):
-        if order := natural_order(worded.answers):
-            scales |= dict.fromkeys(worded.columns, (1, len(order)))
-    scales |= {name: (1, len(order)) for name, order in table.orders.items()}
+    off_scale = {name: _off_scale(values, has_nines) for name, values in numbers.items()}
+    scales = {name: values[~off_scale[name]] for name, values in numbers.items()}
+
+    # A file's word that a column is nominal is believed.
+    nominal = {name for name, level in table.measurement_levels.items() if level == "nominal"}
+    orders, inferred = _orders(table, [name for name in few if name not in nominal])
+    scales |= {name: np.arange(len(order)) + 1.0 for name, order in orders.items()}
+    scales = {n: scale for n, scale in scales.items() if is_scale(scale) and n not in nominal}
     ticks = _tick_boxes(table, few)
-    signed = {name: 0 for name, own in numbers.items() if own.tolist() == [-1, 1]}
-    scales = {name: ends for name, ends in scales.items() if name not in signed}
-    boxes = [own for _, own in runs(table, signed) if len(own) >= FEWEST_ITEMS]
-    batteries = find_batteries(table, scales, [*ticks, *boxes])
-    is_survey = bool(paperwork) or any(own.answers != "yes or no" for own in batteries)
-    weight = next((n for n in names if n not in scales and _is_weight(table, n, is_survey)), None)
-    written = {name: written_codes(own) for name, own in codes.items()}
+    batteries, tops = _batteries(table, scales, ticks)
+
+    asked = {name for battery in batteries for name in battery.columns}
+    others = [n for n in names if table.types[n].kind == "number" and n not in {*scales, *asked}]
+    is_survey = bool(paperwork) or len(asked) >= max(FEWEST_ITEMS, len(others))
+    codes = {
+        name: written_codes(numbers[name][off]) for name, off in off_scale.items() if off.any()
+    }
+    # Elsewhere -1 may be a basement. It is a code if a survey or a battery has it.
+    coded = asked.intersection(codes)
+    sure = {name: codes[name] for name in codes if is_survey or (name in coded and len(coded) > 1)}
     if is_survey:
-        written |= dict(_other_codes(table, [n for n in names if n not in (*scales, weight)], few))
-    asked = {name for own in batteries for name in _mostly_answered(table, own, ticks)}
-    parts = tuple(written.items()), ticks, batteries, weight, paperwork
-    return Survey(*parts, frozenset(asked), frozenset(scales))
+        sure |= _other_codes(table, [n for n in names if n not in {*scales, *asked}], few)
+    possible = {name: codes[name] for name in codes if name not in sure}
+    possible |= _rare_zeros(table, [name for name in tops if name in numbers], tops)
+    return Survey(
+        is_survey=is_survey,
+        batteries=batteries,
+        tops=tops,
+        orders=orders,
+        inferred=inferred,
+        codes=tuple(sure.items()),
+        possible_codes=possible,
+        ticks=ticks,
+        paperwork=paperwork,
+    )
 
 
 def survey_choices(survey: Survey, settings: Settings) -> Iterator[tuple[str, Choice]]:
@@ -113,7 +134,7 @@ def survey_choices(survey: Survey, settings: Settings) -> Iterator[tuple[str, Ch
         title = f"Weighted by {quoted([survey.weight])}"
         yield "weight", Choice(title, reason, "--no-weight", {"weight": survey.weight})
     if survey.codes:
-        codes = quoted(dict.fromkeys(code for _, own in survey.codes for code in own))
+        codes = quoted(dict.fromkeys(code for _, codes in survey.codes for code in codes))
         title = f"{codes} is missing in {counted(len(survey.codes), 'column')}"
         reason = "A code outside a question's scale stands for no answer, such as a refusal."
         made = {"missing_codes": survey.codes}
@@ -124,109 +145,168 @@ def survey_choices(survey: Survey, settings: Settings) -> Iterator[tuple[str, Ch
         yield "tick_boxes", Choice(title, reason, "--no-tick-boxes", {"tick_boxes": survey.ticks})
 
 
-def _paperwork(names: Sequence[str]) -> tuple[str, ...]:
-    keys = {name: re.sub(r"[\W_]", "", name.lower()) for name in names}
-    signs = [name for name in names if _SIGNATURE.fullmatch(keys[name])]
-    found = tuple(name for name in names if name in signs or _PAPERWORK.fullmatch(keys[name]))
-    return found if signs and len(found) > 2 else ()
-
-
-def _few_values(column: pd.Series) -> list[object] | None:
-    """A column's values, if they are few enough for a scale and its codes."""
-    most = 2 * LONGEST_SCALE
-    if column.dtype.kind in "Mb" or len(column.array[:LOOKED_AT].unique()) > most:
-        return None
-    values = column.array.unique().dropna()
-    return values.tolist() if 0 < len(values) <= most else None
-
-
-def _is_scale(answers: np.ndarray) -> bool:
-    """Whole numbers from 0, 1 or a little higher, or on both sides of zero, with few gaps."""
+def is_scale(answers: Floats) -> bool:
+    """Of distinct values, rising: whole, short, and from 0, 1, a little higher or minus the top."""
     if len(answers) < 2 or (answers % 1).any():
         return False
     low, high = answers[0], answers[-1]
     return bool((0 <= low <= 4 or low == -high) and high <= LONGEST_SCALE)
 
 
-def _ends_in_nine(values: np.ndarray) -> bool:
+def rating_tops(columns: Mapping[str, Floats], *, are_related: bool = False) -> dict[str, int]:
+    """The columns that share a rating scale, with its top. Each gives its distinct values, rising.
+
+    One in which nobody gave top marks counts too. If the columns are known to belong together,
+    even a few of them make a scale from 1 to 3.
+    """
+    scales = {name: answers for name, answers in columns.items() if is_scale(answers)}
+    highs = {name: int(scale[-1]) for name, scale in scales.items() if scale[-1] - scale[0] > 1}
+    uses = Counter(highs.values())
+    tops = highs | {n: high + 1 for n, high in highs.items() if uses[high + 1] >= 2 * uses[high]}
+    items = Counter(tops.values()) if are_related else uses
+    return {
+        name: top
+        for name, top in tops.items()
+        if items[top] >= (FEWEST_ITEMS if top > 3 or are_related else FEWEST_LOOSE_ITEMS)
+    }
+
+
+def _batteries(
+    table: Table, scales: Mapping[str, Floats], ticks: Sequence[tuple[str, ...]]
+) -> tuple[tuple[Battery, ...], dict[str, int]]:
+    """With the top of each rating's scale. A rating that stands alone must reach that top."""
+    tops = {name: top for name, top in rating_tops(scales).items() if top == scales[name][-1]}
+    batteries = [Battery(_stem(boxes[0]), boxes, "tick boxes") for boxes in ticks]
+    answers = {name: _answers(scale) for name, scale in scales.items()}
+    runs = _runs(table, answers)
+    for stem, names in runs:
+        kind = answers[names[0]]
+        if kind == "ratings":
+            shared = rating_tops({name: scales[name] for name in names}, are_related=bool(stem))
+            tops |= shared
+            groups = [tuple(n for n in shared if shared[n] == top) for top in {*shared.values()}]
+            # Where batteries have stems, neighbours without one are likely separate questions.
+            if not stem and any(other for other, _ in runs):
+                groups = [group for group in groups if len(group) >= FEWEST_LOOSE_ITEMS]
+            batteries += [Battery(stem, group, kind) for group in groups]
+        elif stem or (kind == "tick boxes" and len(names) >= FEWEST_ITEMS):
+            batteries.append(Battery(stem, names, kind))
+    batteries.sort(key=lambda battery: table.frame.columns.get_loc(battery.columns[0]))
+    return tuple(batteries), tops
+
+
+def _answers(scale: Floats) -> Answers:
+    if scale.tolist() == [-1, 1]:
+        return "tick boxes"
+    return "ratings" if scale[-1] - scale[0] > 1 else "yes or no"
+
+
+def _stem(name: str) -> str:
+    return next((match[1] for pattern in _STEMS if (match := pattern.fullmatch(name))), "")
+
+
+def _runs(table: Table, kinds: Mapping[str, object]) -> list[tuple[str, tuple[str, ...]]]:
+    """Neighbouring columns of one kind, each run with the stem that it shares or else with ""."""
+    runs: list[tuple[str, tuple[str, ...]]] = []
+    for kind, neighbours in groupby(table.types, kinds.get):
+        if kind is not None:
+            stems = {name: _stem(name) for name in neighbours}
+            for stem, alike in groupby(list(stems), stems.__getitem__):
+                names = list(alike)
+                stems |= dict.fromkeys(names, stem if len(names) >= FEWEST_ITEMS else "")
+            runs += [(stem, tuple(run)) for stem, run in groupby(stems, stems.__getitem__)]
+    return runs
+
+
+def _orders(table: Table, names: Collection[str]) -> tuple[Codes, frozenset[str]]:
+    """The order of each worded scale, and the columns whose order only their answers showed."""
+    orders = {name: order for name, said in table.orders.items() if (order := opinions(said))[1:]}
+    inferred: set[str] = set()
+    for shared in answer_sets(table, [name for name in names if name not in orders]):
+        if len(shared.columns) < FEWEST_ITEMS:
+            continue
+        if order := natural_order(shared.answers):
+            orders |= dict.fromkeys(shared.columns, order)
+        elif order := inferred_order(table, shared):
+            orders |= dict.fromkeys(shared.columns, order)
+            inferred.update(shared.columns)
+    return orders, frozenset(inferred)
+
+
+def _paperwork(names: Sequence[str]) -> tuple[str, ...]:
+    keys = {name: re.sub(r"[\W_]", "", name.lower()) for name in names}
+    signs = [name for name in names if _SIGNATURE.fullmatch(keys[name])]
+    columns = tuple(name for name in names if name in signs or _PAPERWORK.fullmatch(keys[name]))
+    return columns if signs and len(columns) > 2 else ()
+
+
+def _few_values(column: pd.Series) -> list[object]:
+    """A column's values, if they are few enough for a scale and its codes."""
+    most = 2 * LONGEST_SCALE
+    if column.dtype.kind in "Mb" or len(column.array[:LOOKED_AT].unique()) > most:
+        return []
+    values = column.array.unique().dropna()
+    return values.tolist() if len(values) <= most else []
+
+
+def _ends_in_nine(values: Floats) -> bool:
     """Whether 8 or 9 follows a scale from 1 to 5 at most. In one column, that may be chance."""
     low, high = values[(values > 0) & (values < 8)], values[values >= 8]
     is_short = 2 <= len(low) == low[-1] <= 5
     return bool(is_short and len(high) and high[0] < 10 and 10 not in high)
 
 
-def _codes(values: np.ndarray, has_nines: bool) -> np.ndarray:
-    """Of a column's values in rising order, those that lie outside the scale of the rest."""
-    outside = (values < 0) | np.isin(values, HIGH_CODES)
+def _off_scale(values: Floats, has_nines: bool) -> np.ndarray:
+    """Which of a column's distinct values, rising, are codes beside the scale of the rest."""
+    off = np.array([bool(FAR_CODE.fullmatch(f"{value:g}")) for value in values])
     if has_nines and _ends_in_nine(values):
-        outside |= values >= 8
-    if {-2, -1, 0} <= set(values):  # A scale that runs on below zero.
-        outside = np.isin(values, (*HIGH_CODES, *FAR_CODES)) & (abs(values) > LONGEST_SCALE)
-    negative, answers = values[outside & (values < 0)], values[~outside]
-    is_whole_scale = _is_scale(answers) and answers[0] <= 2 and (np.diff(answers) <= 2).all()
+        off |= values >= 8
     # -1, 0, 1 is a scale, and so is -2, -1, 1, 2. Beside 0 to 10, -1 is a code.
-    runs_on = 0 in answers and -1 in negative and answers[-1] < 4
-    mirrored = len(negative) > 0 and np.array_equal(-negative[::-1], answers[answers > 0])
-    is_code = is_whole_scale and not (runs_on or mirrored or (values % 1).any())
-    return values[outside] if is_code else values[:0]
+    top = values[~off].max(initial=0)
+    if {-2, -1, 0} <= {*values} or (top < 4 and -1 in values and {0, -top} & {*values}):
+        off &= abs(values) > 5
+    scale = values[~off]
+    is_gapless = is_scale(scale) and scale[0] <= 2 and (np.diff(scale) <= 2).all()
+    return np.asarray(off & is_gapless)
 
 
-def _other_codes(
-    table: Table, names: Sequence[str], few: Mapping[str, Sequence[object]]
-) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _other_codes(table: Table, names: Sequence[str], few: Mapping[str, list[object]]) -> Codes:
     """In a survey, -99 among ages is a code too, and so is "Refused" among categories."""
+    codes: dict[str, Collection[object]] = {}
     for name in names:
-        codes: list[object] = []
         if table.types[name].kind == "text":
-            codes = [own for own in few.get(name, ()) if _NOT_SURE.fullmatch(level_key(own))]
+            answers = [str(answer) for answer in few.get(name, ())]
+            codes[name] = [answer for answer in answers if answer not in opinions(answers)]
         elif table.types[name].kind == "number":
-            values = table.frame[name].to_numpy(np.float64, na_value=np.nan)
-            is_far = np.isin(values, (-1, *FAR_CODES))
-            rest = values[~is_far & ~np.isnan(values)]
-            if is_far.any() and len(rest) and rest.min() >= 0 and rest.max() > LONGEST_SCALE:
-                found = np.unique(values[is_far])
-                codes = found[(found < 0) | (found > 3 * rest.max())].tolist()
-        if codes:
-            yield name, written_codes(codes)
+            values = np.unique(values_of(table.frame[name].dropna()).numbers)
+            ends = [*values[:3], *values[-3:]]
+            far = {end for end in ends if not 0 < end < 100 and FAR_CODE.fullmatch(f"{end:g}")}
+            rest = values[~np.isin(values, list(far))]
+            if len(rest) and rest[0] >= 0 and rest[-1] > LONGEST_SCALE:
+                codes[name] = sorted(code for code in far if code < 0 or code > 3 * rest[-1])
+    return {name: written_codes(values) for name, values in codes.items() if values}
 
 
-def _tick_boxes(table: Table, few: Mapping[str, Sequence[object]]) -> tuple[tuple[str, ...], ...]:
+def _rare_zeros(table: Table, names: Sequence[str], tops: Mapping[str, int]) -> Codes:
+    """Scales from 0 to 5 or 7 are unusual. If 0 is rarer than 1, it may mean "does not apply"."""
+    ratings = table.frame[[name for name in names if tops[name] in (5, 7)]]
+    zeros = (ratings == 0).sum()
+    if zeros.sum() >= (ratings == 1).sum().sum() / 2 or (ratings.min() < 0).all():
+        return {}
+    return {str(name): ("0",) for name in zeros.index[zeros > 0]}
+
+
+def _tick_boxes(table: Table, few: Mapping[str, list[object]]) -> tuple[tuple[str, ...], ...]:
     """Neighbouring columns that each hold one value or nothing, and not all in the same rows."""
     lone = {
         name: table.types[name].kind
-        for name, own in few.items()
-        if len(own) == 1 and _is_tick(own[0]) and table.frame[name].hasnans
+        for name, (tick, *others) in few.items()
+        # A tick is any text, 1, or the box's own number in its question.
+        if not others and (isinstance(tick, str) or tick in range(1, 100))
+        if table.frame[name].hasnans
     }
     return tuple(
         names
-        for _, names in runs(table, lone)
+        for _, names in _runs(table, lone)
         if len({table.frame[name].isna().to_numpy().tobytes() for name in names}) > 1
     )
-
-
-def _is_tick(value: object) -> bool:
-    """Any text, 1, or the box's own number in its question."""
-    return isinstance(value, str) or value in range(1, 100)
-
-
-def _mostly_answered(table: Table, battery: Battery, ticks: Sequence[Sequence[str]]) -> list[str]:
-    filled = {name: table.frame[name].notna().to_numpy() for name in battery.columns}
-    if battery.columns in ticks:
-        filled = dict.fromkeys(filled, np.any(list(filled.values()), axis=0))
-    return [name for name, own in filled.items() if own.mean() >= 0.5]
-
-
-def _is_weight(table: Table, name: str, is_survey: bool) -> bool:
-    """A survey weight averages 1, or adds up to a population. A body weight does neither."""
-    words = " ".join(name_words(f"{name} {table.variable_labels.get(name, '')}"))
-    if table.types[name].kind != "number" or not _WEIGHT.search(words):
-        return False
-    column = table.frame[name]
-    if not column.min() >= 0 or column.count() < 0.9 * len(column) or column.nunique() < 3:
-        return False
-    mean = column.mean()
-    if _SAMPLING.search(words) and (is_survey or "survey" in words or "sampling" in words):
-        return True
-    if not is_survey:
-        return bool(len(column) >= 100 and abs(mean - 1) < 0.001)
-    return bool(0.5 < mean < 2 or (mean > 700 and column.std() > 0.3 * mean))

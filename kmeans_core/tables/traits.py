@@ -1,4 +1,4 @@
-"""What a column's name and values show: constant, whole, coded, or an id."""
+"""What one column shows by itself: whether it is constant, whole, a year or an id."""
 
 import re
 
@@ -10,14 +10,23 @@ from kmeans_core.tables.values import values_of
 
 GLANCE = 2_000  # Rows that settle most questions without a pass over the whole column.
 FEW_LEVELS = 7
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
+FEWEST_IDS = 8  # Among fewer rows, values differ or share a length by chance.
+SURE_DIGITS = 9  # Hardly anything is measured to so many digits, and always to as many.
+LARGEST_WHOLE = 1e30  # Any float this large is whole, and no id is as long.
+CROWDED = 10  # repeats that chance would give. A measurement escapes them all once in e^10.
+
+_WORDS = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|[#/]")
 _ID_WORDS = {"id", "uid", "uuid", "zip", "zipcode", "postcode", "fips", "sku", "ean", "isbn"}
-_ID_ENDINGS = {"code", "phone", "key"}
-_GLUED_ID = re.compile(r"\w{2,}id")  # as in "userid"
-_ENDS_IN_ID = re.compile(r"(aid|bid|acid|valid|solid|humid|lipid|rapid|grid|hybrid|oid|[lq]uid)$")
-LINKS = {"of", "on", "by", "per", "via", "a", "each"}  # "Minutes on phone" is an amount.
+_ID_WORDS |= {"code", "código", "codigo"}
+_SERIAL_WORDS = {"no", "nr", "num", "number", "numero", "numéro", "#", "row", "rownames", "serial"}
+# With one of these, a name says how much of a thing there is: "SKU count", "Calls/day".
+LINKS = {"of", "on", "by", "per", "via", "a", "each"}
+_COUNTING_WORDS = {"count", "distinct", "/", *LINKS} - {"a"}
 _UNNAMED_FIRST = {"Column 1", "Unnamed: 0", "X", "...1"}
-_SERIAL_ENDINGS = {"no", "nr", "num", "number", "#", "row", "rownames", "serial"}
+
+
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
 
 
 def is_constant(numbers: Floats) -> bool:
@@ -26,52 +35,67 @@ def is_constant(numbers: Floats) -> bool:
     return not high / 2 - low / 2 > np.spacing(max(abs(low), abs(high)))
 
 
-def looks_like_id(name: str, column: pd.Series) -> bool:
-    """True for ids, row counters and names: values that tell rows apart but measure nothing."""
-    if pd.api.types.is_string_dtype(column):
-        return len(column) >= 8 and bool(column.nunique() > 0.9 * column.count())
-    if not pd.api.types.is_numeric_dtype(column) or not is_whole(column):
-        return False
-    words = name_words(name)
-    last = "" if LINKS.intersection(words[-2:-1]) else words[-1]
-    glued = _GLUED_ID.fullmatch(last) and not _ENDS_IN_ID.search(last)
-    if {words[0], last} & _ID_WORDS or last in _ID_ENDINGS or glued:
-        return True
-    is_unique = column.head(GLANCE).dropna().is_unique and column.dropna().is_unique
-    if not is_unique and last not in _SERIAL_ENDINGS:
-        return False
-    count, low, high = int(column.count()), float(column.min()), float(column.max())
-    is_even_length = len(f"{low:.0f}") == len(f"{high:.0f}")
-    if not is_unique:  # An order's number stands on each of its lines.
-        return is_even_length and low >= 1000
-    span = high - low + 1
-    counts_rows = span == count and (count >= 12 or words in (["index"], ["column"]))
-    # The row numbers that pandas and R write keep their gaps when rows were filtered out.
-    counts_rows |= name in _UNNAMED_FIRST and count >= 8 and column.is_monotonic_increasing
-    # Measurements this crowded would repeat a value, as birthdays do in a crowd.
-    too_crowded = count**2 / (2 * span) > 20
-    # Nothing is measured to ten digits of which only the last few differ.
-    too_crowded |= count > 2 and low >= 1e9 and span < low / 1e5
-    # "No." also heads counts, but those differ in length and spread far wider than the rows.
-    serial = is_even_length or span <= 20 * count
-    return counts_rows or too_crowded or (serial and last in _SERIAL_ENDINGS)
-
-
-def is_coded(column: pd.Series) -> bool:
-    """True for whole numbers with a few levels, each of which several rows share."""
-    return not has_more_levels(column, min(FEW_LEVELS, column.count() // 3)) and is_whole(column)
-
-
-def name_words(name: str) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(name)] or [""]
-
-
 def is_whole(column: pd.Series) -> bool:
     if pd.api.types.is_integer_dtype(column):
         return True
     numbers = values_of(column).numbers
-    return not any((part % 1 > 0).any() for part in (numbers[:GLANCE], numbers))
+    parts = numbers[:GLANCE], numbers
+    return not any((part % 1 > 0).any() or (abs(part) > LARGEST_WHOLE).any() for part in parts)
+
+
+def is_year(numbers: Floats) -> bool:
+    """Of whole numbers without blanks."""
+    return bool(numbers.min() >= 1500 and numbers.max() <= 2100 and np.median(numbers) >= 1900)
 
 
 def has_more_levels(column: pd.Series, levels: int) -> bool:
     return bool(column.head(GLANCE).nunique() > levels or column.nunique() > levels)
+
+
+def code_length(numbers: Floats) -> int:
+    """How many digits these whole numbers have, if all have as many and they are not rounded."""
+    digits = len(f"{numbers.max():.0f}")
+    if numbers.min() < 10.0 ** (digits - 1) or np.mean(numbers[:GLANCE] % 10 == 0) > 0.5:
+        return 0
+    return digits
+
+
+def chance_repeats(numbers: Floats) -> float:
+    """If whole numbers all differ, how many pairs would be equal by chance, as birthdays are."""
+    if not (pd.Series(numbers[:GLANCE]).is_unique and pd.Series(numbers).is_unique):
+        return 0.0
+    return float(len(numbers) ** 2 / (numbers.max() - numbers.min() + 1) / 2)
+
+
+def looks_like_id(name: str, column: pd.Series) -> bool:
+    """True for ids, row counters and names: values that tell rows apart but measure nothing."""
+    if pd.api.types.is_string_dtype(column):
+        return len(column) >= FEWEST_IDS and bool(column.nunique() > 0.9 * column.count())
+    if not pd.api.types.is_numeric_dtype(column) or not column.count() or not is_whole(column):
+        return False
+    return bool(id_evidence(name, values_of(column.dropna()).numbers))
+
+
+def id_evidence(name: str, numbers: Floats) -> str:
+    """Why whole numbers without blanks are surely an id. Empty if they are not."""
+    count, low, high = len(numbers), numbers.min(), numbers.max()
+    digits, repeats = code_length(numbers), chance_repeats(numbers)
+    if repeats and high - low + 1 == count >= 12:
+        return "It numbers the rows."
+    if repeats > CROWDED:
+        return "No value repeats, though measurements this close together would."
+    if digits >= SURE_DIGITS and (count >= FEWEST_IDS or high - low < low / 1e5):
+        return f"Every value has {digits} digits, and they are not rounded."
+
+    # The values allow either, so the name decides. Only a count has many zeros.
+    words = name_words(name)
+    if _COUNTING_WORDS.intersection(words) or np.count_nonzero(numbers <= 0) > 0.02 * count + 1:
+        return ""
+    is_dense = repeats > 0 and high - low < 20 * count
+    is_serial = is_dense or (low >= 1000 and len(f"{low:.0f}") == len(f"{high:.0f}"))
+    ends = {words[0], words[-1]}
+    if ends & _ID_WORDS or words[-1] in ("key", "phone") or (is_serial and ends & _SERIAL_WORDS):
+        return "Its values could be an id, and its name says so."
+    # The row numbers that pandas and R write keep their gaps when rows were filtered out.
+    is_index = words == ["index"] or (name in _UNNAMED_FIRST and count >= FEWEST_IDS)
+    return "It numbers the rows." if is_index and (np.diff(numbers) > 0).all() else ""

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.selection.batteries import Battery
 from kmeans_core.selection.first_guess import roles_of
+from kmeans_core.selection.surveys import Battery
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import widgets

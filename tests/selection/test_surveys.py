@@ -78,7 +78,8 @@ def test_a_far_value_among_ages_is_a_code_only_in_a_survey():
 def test_a_survey_weight_is_told_from_a_body_weight(name, mean, in_survey, is_weight):
     weights = mean * np.random.default_rng(0).lognormal(0, 0.4, ROWS)
     others = battery() if in_survey else {"height": draws(range(40))}
-    assert (found(**{name: weights}, **others).weight == name) == is_weight
+    settings = suggest_settings(pd.DataFrame({name: weights, **others}), k=2)
+    assert (settings.weight == name) == is_weight
 
 
 def test_a_survey_tools_own_columns_are_neither_features_nor_labels():

@@ -1,0 +1,357 @@
+"""What each column is, why, and whether that is in doubt.
+
+Values decide. Where they allow two readings, a whole word of the name breaks the tie.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.selection import associations
+from kmeans_core.selection.amounts import is_named_amount, likely_outcomes
+from kmeans_core.selection.surveys import Survey, survey_of
+from kmeans_core.tables import traits
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, name_words
+from kmeans_core.tables.values import blanked, values_of
+
+CATEGORY_LEVELS = 20
+MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
+SLIP, SLIP_ROWS = 50, 10  # One value this many times any other, among this many, is mistyped.
+ID_DIGITS = 6  # Amounts of as many digits seldom keep to one length without being rounded.
+SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a code.
+STRONG = 0.5  # Cohen's large correlation. An id or a code has none with a measurement.
+
+_OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_previous)*")
+_RESPONDENT = re.compile(r"(?i)respon(se|dent)[ _]?id")
+_COMPACT_DATE = re.compile(
+    r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?"
+)
+_CYCLES = {(1, 12), (1, 31), (0, 23), (1, 52), (1, 53)}
+_CALENDAR = {"day": 366, "weekday": 7, "week": 53, "month": 12, "quarter": 4, "hour": 24}
+# Before a date's or a period's word, these make it an amount: "spend to date", "visits last month".
+_SPANS = {"to", "since", "until", "last", "this", "past", "next", "in", "a", "per", "each", "/"}
+_COUNT_WORDS = {"count", "number", "num", "n", "nb", "children", "people", "size", "qty"}
+_CODE_WORDS = {"type", "class", "category", "status", "group", "region", "segment", "zone"}
+_PLURAL = re.compile(r"\w{2,}[^isu]s")
+_WEIGHT_WORDS = {"weight", "wght", "wgt", "wt", "gewicht", "poids", "pond", "peso", "pondération"}
+_LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breite", "breitengrad", "纬度"}
+_LONGITUDE = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad", "经度"}
+
+
+class ColumnKind(Enum):
+    """What a column holds, in words for the screen."""
+
+    MEASUREMENT = "a measurement"
+    RATING = "a rating"
+    ID = "an id or a row counter"
+    COUNTER = "a counter that starts again and again"
+    RANK = "a rank, which restates what was ranked"
+    NAME = "names or free text"
+    CATEGORY = "categories"
+    FLAG = "a flag"
+    CODE = "a code"
+    YEAR = "a year"
+    DATE = "a date"
+    CALENDAR = "a day, month or hour on the calendar"
+    LATITUDE = "a latitude"
+    LONGITUDE = "a longitude"
+    SPARSE = "more than half blank"
+    CONSTANT = "constant or empty"
+    OUTCOME = "an outcome, to compare between the clusters"
+    EXPORTED = "the result of an earlier clustering"
+    PAPERWORK = "the survey tool's own"
+    WEIGHT = "a survey weight"
+    TICK_BOX = "a tick box"
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: ColumnKind
+    evidence: str = ""  # a sentence on what shows it
+    doubt: str = ""  # a sentence on what else it may be; empty if it is clear
+    has_slip: bool = False  # whether one value seems mistyped
+
+
+_CLASSIFIED: WeakKeyDictionary[Table, tuple[Mapping[str, Column], Survey]] = WeakKeyDictionary()
+
+
+def classify(table: Table) -> tuple[Mapping[str, Column], Survey]:
+    """What each column is, and the questions that they form. It is worked out once a table."""
+    if table not in _CLASSIFIED:
+        _CLASSIFIED[table] = _classified(without_flagged(table))
+    return _CLASSIFIED[table]
+
+
+def without_flagged(table: Table) -> Table:
+    """Without the rows that may not be data, such as totals."""
+    if not table.flagged:
+        return table
+    return replace(
+        table, frame=table.frame.drop(table.frame.index[list(table.flagged)]), flagged={}
+    )
+
+
+def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:
+    table, slips = _without_slips(table)
+    survey = survey_of(table)
+    table = blanked(table, survey.codes)
+    columns = {name: _by_itself(table, name) for name in table.types}
+    columns |= _beside_others(table, columns)
+    columns |= _place(table, named(columns, ColumnKind.MEASUREMENT))
+    columns |= _in_survey(table, survey, columns)
+    for name in likely_outcomes(table):
+        if columns[name].kind not in (ColumnKind.MEASUREMENT, ColumnKind.RATING):
+            columns[name] = Column(ColumnKind.OUTCOME, "It has two values, and its name says so.")
+    for name, codes in survey.possible_codes.items():
+        doubt = f"Is {quoted(codes)} an answer, or does it stand for none?"
+        columns[name] = replace(columns[name], doubt=doubt)
+    for name in slips:
+        doubt = f"One value is over {SLIP} times any other. Is it a typing error?"
+        columns[name] = replace(columns[name], doubt=doubt, has_slip=True)
+    weights = named(columns, ColumnKind.WEIGHT)
+    return columns, replace(survey, weight=weights[0] if weights else None)
+
+
+def named(columns: Mapping[str, Column], *kinds: ColumnKind) -> list[str]:
+    """The columns of these kinds, in the table's order."""
+    return [name for name, column in columns.items() if column.kind in kinds]
+
+
+def _without_slips(table: Table) -> tuple[Table, list[str]]:
+    """With typing errors blank, lest one hide a year or a rating; and the columns that had one."""
+    frame, names = table.frame.copy(deep=False), []
+    for name, column in table.frame.items():
+        is_number = table.types[name].kind == "number"
+        if is_number and len(column) >= SLIP_ROWS and traits.is_whole(column):
+            large = column > column.max() / SLIP
+            is_code = f"{column.max():.0f}".startswith("99")  # for no answer
+            if large.sum() == 1 and not is_code and (column > 0).sum() >= SLIP_ROWS // 2:
+                frame[name] = column.mask(large)
+                names.append(name)
+    return replace(table, frame=frame), names
+
+
+def _by_itself(table: Table, name: str) -> Column:
+    column, kind = table.frame[name], table.types[name].kind
+    if _OUR_EXPORT.fullmatch(name):
+        return Column(ColumnKind.EXPORTED)
+    if kind == "text":
+        return Column(_text_kind(name, column))
+    numbers = values_of(column).numbers
+    if traits.is_constant(numbers):
+        return Column(ColumnKind.CONSTANT)
+    if kind != "number":
+        return Column(ColumnKind.DATE if kind == "date" else ColumnKind.FLAG)
+    numbers = numbers[~np.isnan(numbers)] if column.hasnans else numbers
+    is_bare = traits.is_whole(column) and not table.types[name].unit
+    judged = _whole_numbers(name, numbers) if is_bare else Column(ColumnKind.MEASUREMENT)
+    if judged.kind is not ColumnKind.ID and 2 * len(numbers) < len(column):
+        return Column(ColumnKind.SPARSE)
+    declared = table.measurement_levels.get(name)
+    if declared == "nominal" and judged.kind is ColumnKind.MEASUREMENT and is_bare:
+        kind_declared = ColumnKind.ID if has_more_levels(column, MOST_LEVELS) else ColumnKind.CODE
+        return Column(kind_declared, "The file declares it nominal.")
+    if declared in ("ordinal", "scale") and judged.kind is ColumnKind.CODE:
+        return Column(ColumnKind.MEASUREMENT, f"The file declares it {declared}.")
+    return judged
+
+
+def _text_kind(name: str, column: pd.Series) -> ColumnKind:
+    if has_more_levels(column, 2 * MOST_LEVELS) or traits.looks_like_id(name, column):
+        return ColumnKind.NAME
+    levels = len(values_of(column).levels or ())
+    if levels > np.clip(len(column) // 3, CATEGORY_LEVELS, MOST_LEVELS) or levels == len(column):
+        return ColumnKind.NAME
+    return ColumnKind.CATEGORY if levels > 1 else ColumnKind.CONSTANT
+
+
+def _whole_numbers(name: str, numbers: Floats) -> Column:
+    words, low, high = name_words(name), numbers.min(), numbers.max()
+    is_span = not _SPANS.isdisjoint(words[:-1])
+    if (low, high) == (0, 1):
+        return Column(ColumnKind.FLAG)
+    if all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in _spread(numbers, low, high)):
+        return Column(ColumnKind.DATE, f"{high:.0f} and the others read as year, month and so on.")
+    if low >= 1000 and {"date", "datetime", "timestamp", "dob"} & {*words} and not is_span:
+        return Column(ColumnKind.DATE, "It could count days or seconds, and its name says so.")
+    if evidence := traits.id_evidence(name, numbers):
+        return Column(ColumnKind.ID, evidence)
+    if traits.is_year(numbers) and not is_span:
+        return Column(ColumnKind.YEAR, f"Its whole numbers run from {low:.0f} to {high:.0f}.")
+    if low >= 0 and {"rank", "rk", "ranking"} & {*words}:
+        return Column(ColumnKind.RANK, "Its values could be places, and its name says so.")
+    periods = [_CALENDAR[word] for word in words[-3:] if word in _CALENDAR]  # as in "day of month"
+    is_period = words[-1] in (*_CALENDAR, "year", "number", "no") and not is_span
+    if is_period and periods and low >= 0 and high <= periods[0]:
+        return Column(ColumnKind.CALENDAR, "Its values fit the calendar, and its name says so.")
+    if pattern := _by_tallies(words, numbers, low, high):
+        return pattern
+    digits = traits.code_length(numbers)
+    if digits >= ID_DIGITS and len(numbers) >= traits.FEWEST_IDS and not is_named_amount(name):
+        evidence = f"Every value has {digits} digits, and they are not rounded."
+        return Column(ColumnKind.ID, evidence, "It may be an amount.")
+    if traits.chance_repeats(numbers) > 3:  # A measurement would do that once in twenty times.
+        return Column(ColumnKind.MEASUREMENT, doubt="No value repeats: it may be an id or a rank.")
+    if not has_more_levels(pd.Series(numbers), min(FEW_LEVELS, len(numbers) // 3)):
+        return _count_or_code(words, numbers)
+    return Column(ColumnKind.MEASUREMENT)
+
+
+def _spread(numbers: Floats, low: float, high: float) -> Iterator[float]:
+    yield from (low, high)
+    yield from numbers[:: len(numbers) // GLANCE + 1]
+
+
+def _by_tallies(words: list[str], numbers: Floats, low: float, high: float) -> Column | None:
+    """Places, counters and parts of the calendar, by how often each value occurs."""
+    if low not in (0, 1) or not SHORTEST_COUNTER <= high - low + 1 <= len(numbers):
+        return None
+    tallies = np.bincount((numbers - low).astype(np.intp))
+    # After two tied for first place comes the third.
+    if np.array_equal(np.flatnonzero(tallies), (np.cumsum(tallies) - tallies)[tallies > 0]):
+        kind = ColumnKind.RANK if tallies.max() > 1 else ColumnKind.ID
+        return Column(kind, "Each value is the row's place among the others.")
+    # Each run of a counter holds every value up to its length. So no value is commoner than the
+    # one before it, and most are exactly as common, which chance never brings about.
+    falls = -np.diff(tallies)
+    is_tallied = tallies[SHORTEST_COUNTER // 2] > 1 and falls.min() >= 0 and np.median(falls) == 0
+    rises = np.diff(numbers) == 1
+    if is_tallied or (rises.mean() > 0.5 and (rises | (numbers[1:] == low)).all()):
+        return Column(ColumnKind.COUNTER, f"It counts up from {low:.0f} many times.")
+    is_even = tallies.min() > tallies.mean() / 3 and np.ptp(tallies) < tallies.mean()
+    if (low, high) in _CYCLES and is_even and _SPANS.isdisjoint(words):
+        evidence = f"It runs evenly from {low:.0f} to {high:.0f}."
+        return Column(ColumnKind.CALENDAR, evidence, "It may be a count.")
+    return None
+
+
+def _count_or_code(words: list[str], numbers: Floats) -> Column:
+    """Of a few whole numbers that many rows share. Counts start at 0, and codes at 1."""
+    values, tallies = np.unique(numbers, return_counts=True)
+    code = Column(ColumnKind.CODE, f"It has only {len(values)} different values.")
+    if len(values) < 3 or values[0] < 0 or _CODE_WORDS.intersection(words):
+        return code
+    is_run = len(values) > 4 and np.median(np.diff(values)) == 1
+    peak = tallies.argmax()
+    has_one_peak = (np.diff(tallies[: peak + 1]) > 0).all() and (np.diff(tallies[peak:]) < 0).all()
+    if values[0] == 0 or (is_run and (values[0] > 1 or has_one_peak)):
+        return Column(ColumnKind.MEASUREMENT, "Its few values run as those of a count do.")
+    if _COUNT_WORDS.intersection(words) or _PLURAL.fullmatch(words[-1]):
+        return Column(ColumnKind.MEASUREMENT, "It could be a code, but is named as a count.")
+    return replace(code, doubt="It may be a count or a rating.")
+
+
+def _beside_others(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
+    """Second thoughts, from how columns go together."""
+    changes = {}
+    measurements = named(columns, ColumnKind.MEASUREMENT)[: associations.MOST_COLUMNS]
+    unsure = [
+        name for name in named(columns, ColumnKind.ID, ColumnKind.CODE) if columns[name].doubt
+    ]
+    unsure = [name for name in unsure if has_more_levels(table.frame[name], 4)]
+    if unsure and measurements:
+        samples = associations.sample_of(table, [*measurements, *unsure], drawn_by=2)
+        links = associations.rank_correlations(samples)[len(measurements) :, : len(measurements)]
+        for name, strengths in zip(unsure, links, strict=True):
+            if strengths.max() >= max(STRONG, 4 / np.sqrt(len(samples[0]))):
+                evidence = f"It goes along with {quoted([measurements[strengths.argmax()]])}."
+                doubt = f"It may be {columns[name].kind.value}."
+                changes[name] = Column(ColumnKind.MEASUREMENT, evidence, doubt)
+
+    glance = table.frame.head(GLANCE)
+    texts = named(columns, ColumnKind.NAME, ColumnKind.CATEGORY, ColumnKind.DATE)
+    levels = {name: glance[name].nunique() for name in texts[:20]}
+    for name in measurements if levels else ():
+        key = glance[name].dropna()
+        values = key.nunique()
+        # Codes lie close together. A country's population, repeated on its lines, does not.
+        is_key = values + 20 <= len(key) and key.max() - key.min() < 20 * values
+        for text in levels if is_key and traits.is_whole(key) else ():
+            # Short numbers, such as ages, determine their bands too.
+            is_fine = key.min() >= 1000 or 2 * levels[text] >= max(values, 20)
+            if is_fine and associations.determines(key, glance[text]):
+                evidence = f"Each value goes with one value of {quoted([text])}."
+                changes[name] = Column(ColumnKind.ID, evidence, "It may be an amount.")
+    return changes
+
+
+def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
+    """A latitude and a longitude: degrees that are named so, or the only two finely written."""
+
+    def within(name: str, degrees: int) -> bool:
+        return bool(table.frame[name].abs().max() <= degrees)
+
+    def called(words: Collection[str], degrees: int) -> list[str]:
+        alike = [name for name in measurements if not {*name_words(name)}.isdisjoint(words)]
+        return [n for n in alike if within(n, degrees) and not traits.is_whole(table.frame[n])]
+
+    pair, doubt = called(_LATITUDE, 90)[:1] + called(_LONGITUDE, 180)[:1], ""
+    if len({*pair}) < 2:
+        glance = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan)
+        is_fine = (abs(glance - glance.round(3)) > 1e-9).mean(axis=0) > 0.5
+        pair = [name for name, fine in zip(measurements, is_fine, strict=True) if fine]
+        doubt = "It may be a measurement."
+        if len(pair) != 2 or len(measurements) < 4 or tuple(pair) not in pairwise(table.types):
+            return {}
+        pair = pair if within(pair[0], 90) else pair[::-1]
+        if not (within(pair[0], 90) and within(pair[1], 180)) or within(pair[0], 10):
+            return {}
+    evidence = f"{quoted(pair[:1])} and {quoted(pair[1:])} are a place, in degrees."
+    kinds = ColumnKind.LATITUDE, ColumnKind.LONGITUDE
+    return {name: Column(kind, evidence, doubt) for name, kind in zip(pair, kinds, strict=True)}
+
+
+def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict[str, Column]:
+    changes = {}
+    for name, top in survey.tops.items():
+        if columns[name].kind not in (ColumnKind.SPARSE, ColumnKind.EXPORTED):
+            changes[name] = Column(ColumnKind.RATING, f"It shares a scale up to {top} with others.")
+    for name, order in survey.orders.items():
+        evidence = f"Its answers run from {quoted(order[:1])} to {quoted(order[-1:])}."
+        doubt = "Their order was worked out from how they go together. Is it right?"
+        changes[name] = Column(
+            ColumnKind.RATING, evidence, doubt if name in survey.inferred else ""
+        )
+    for name in survey.items("tick boxes"):
+        changes[name] = Column(ColumnKind.TICK_BOX)
+    for name in survey.paperwork:
+        if not _RESPONDENT.fullmatch(name):
+            changes[name] = Column(ColumnKind.PAPERWORK)
+    candidates = [name for name in named(columns, ColumnKind.MEASUREMENT) if name not in changes]
+    weights = {name: weight for name in candidates if (weight := _weight(table, name, survey))}
+    if weights:
+        name = min(weights, key=lambda name: weights[name].doubt)
+        changes[name] = weights[name]
+    return changes
+
+
+def _weight(table: Table, name: str, survey: Survey) -> Column | None:
+    """A survey weight averages 1, or adds up to a population. A body weight does neither."""
+    words = {*name_words(f"{name} {table.variable_labels.get(name, '')}")}
+    is_named = bool(words & _WEIGHT_WORDS)
+    if not (is_named or survey.is_survey) or table.types[name].unit:
+        return None
+    column = table.frame[name]
+    mean, is_whole = column.mean(), traits.is_whole(column)
+    if column.min() < 0 or column.count() < 0.9 * len(column) or (column % 10 == 0).mean() > 0.5:
+        return None
+    if is_named and words & {"survey", "sampling", "design"}:
+        return Column(ColumnKind.WEIGHT, "Its values could be weights, and its name says so.")
+    averages_one = Column(ColumnKind.WEIGHT, "It is never negative, and averages about 1.")
+    if not survey.is_survey:
+        return averages_one if len(column) >= 100 and abs(mean - 1) < 0.001 else None
+    if is_named and 0.5 < mean < 2:
+        return averages_one
+    if is_named and mean > 700 and column.std() > 0.3 * mean:
+        return Column(ColumnKind.WEIGHT, "It adds up to a population, and its name says so.")
+    if abs(mean - 1) < 0.02 and not is_whole:
+        return replace(averages_one, doubt="It may be a measurement.")
+    return None
