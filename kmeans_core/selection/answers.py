@@ -117,7 +117,7 @@ def inferred_order(table: Table, shared: AnswerSet) -> tuple[str, ...]:
     lean = np.linspace(-1, 1, len(order))
     negations = lean @ [bool(_NEGATION.search(level_key(answer))) for answer in order]
     popularity = lean @ [np.mean(places == place) for place in path]
-    return order[::-1] if (round(negations, 9) or -popularity) > 0 else order
+    return order[::-1] if (round(float(negations), 9) or -popularity) > 0 else order
 
 
 def _answer_distances(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

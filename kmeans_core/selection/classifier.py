@@ -295,11 +295,13 @@ def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
 
     pair, doubt = called(_LATITUDE, 90)[:1] + called(_LONGITUDE, 180)[:1], ""
     if len({*pair}) < 2:
-        glance = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan)
-        is_fine = (abs(glance - glance.round(3)) > 1e-9).mean(axis=0) > 0.5
+        # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
+        fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1
+        has_more = [(abs(fractions - fractions.round(n)) > 1e-11).mean(axis=0) for n in (3, 8)]
+        is_fine = has_more[0] - has_more[1] > 0.5
         pair = [name for name, fine in zip(measurements, is_fine, strict=True) if fine]
         doubt = "It may be a measurement."
-        if len(pair) != 2 or len(measurements) < 4 or tuple(pair) not in pairwise(table.types):
+        if len(pair) != 2 or len(measurements) < 4 or pair not in map(list, pairwise(table.types)):
             return {}
         pair = pair if within(pair[0], 90) else pair[::-1]
         if not (within(pair[0], 90) and within(pair[1], 180)) or within(pair[0], 10):
