@@ -80,8 +80,6 @@ def ask(form: Format, choices: Choices) -> Choices:
         for note in query_notes(clustering.model, dialect):
             st.warning(show.literal(note))
         return replace(choices, sql_dialect=dialect, sql_table=table.strip() or choices.sql_table)
-    if form is TYPING_TOOL:
-        return replace(choices, typing_columns=typing_tool.chosen_columns(clustering))
     if form is WORKBOOK and (note := row_limit_note(len(current.table.frame))):
         st.warning(note)
     return choices

@@ -14,7 +14,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.cli import commands, rolling, surveys
+from kmeans_core.cli import commands, rolling, shortcuts, surveys
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
@@ -107,15 +107,7 @@ def _cluster_parser() -> ArgumentParser:
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:
         flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
-    flag("--typing-columns", metavar="N", type=int, help="how many the typing tool asks for")
-    flag(
-        "--typing-rows",
-        metavar=("FILE", "PATH"),
-        nargs=2,
-        type=_output,
-        help="place the rows of FILE by the typing tool's columns alone, and write them as CSV",
-    )
-    flag("--rules", action="store_true", help="print a short rule for each cluster")
+    shortcuts.add_flags(flag, _output)
     flag("--report-labels", action="store_true", help="show row labels in the report")
     flag(
         "--sql-dialect", choices=DIALECTS, default=Choices.sql_dialect, help="default: %(default)s"

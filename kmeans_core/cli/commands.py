@@ -75,7 +75,6 @@ def cluster(options: Namespace) -> None:
     choices = Choices(
         options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
     )
-    choices = replace(choices, typing_columns=options.typing_columns)
     for form, path in files:
         with _writing(path, voice) as (file, progress):
             form.write(file, clustering, choices, progress)

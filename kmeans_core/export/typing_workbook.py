@@ -1,7 +1,8 @@
 """The typing tool as a workbook. Its formulas use only functions that Excel 2007 has.
 
 A row of answers is worked out in three steps: each answer's *lookup* (its row on the Points sheet,
-or its measure, or "x"), each cluster's score, and the result.
+its number, "blank" or "x"), each cluster's score, and the result. Points are counted from the
+average answer, so that a blank gets none.
 """
 
 from collections.abc import Sequence
@@ -14,9 +15,10 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name as letter
 from xlsxwriter.worksheet import Worksheet
 
-from kmeans_core.profiling.scorecard import Question, Scorecard, coordinates
+from kmeans_core.preprocessing.features import spans_of
+from kmeans_core.profiling.scorecard import Question, Scorecard, allowed_blanks, coordinates
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.values import Values
+from kmeans_core.tables.values import SECONDS_A_DAY, Values
 
 PASTE_ROWS, LAST_ROW = 1_000, 1_048_576
 EXCEL_EPOCH = 25_569  # 1970-01-01
@@ -38,35 +40,63 @@ LOOKS: dict[str, dict[str, object]] = {
 }
 
 
+def _entry_format(question: Question) -> tuple[str, float]:
+    """The number format of a cell for the answer, and what its stored value is multiplied by."""
+    if question.takes_text:
+        return "@", 1  # In any other cell, 1-10 would become a date.
+    if question.feature.type.kind == "date":
+        return "yyyy-mm-dd", 1
+    if question.is_duration:
+        return "[h]:mm:ss", SECONDS_A_DAY
+    return ("0.0#%", 100) if question.feature.type.unit == "%" else ("General", 1)
+
+
 @dataclass(frozen=True)
 class _Entry:
-    """A question's rows on the Points sheet. The first names it; the others hold points."""
+    """A question's rows on the Points sheet: one names it, some hold points, the rest blanks."""
 
     question: Question
     head: int
-    last: int
-    ends: tuple[float, float] = (0, 0)  # of a measure's coordinate
+    last: int  # with points
+    end: int
+    limits: Floats  # of a number's coordinate: the lowest, the mean and the highest
 
     def lookup(self, cell: str) -> str:
-        own = self.question
-        if own.answers:
-            keys = f"Points!$B${self.head + 1}:$B${self.last}"
-            # MATCH would take * and ? in an answer for wildcards.
-            row = f'SUMPRODUCT(MAX((LOWER(TRIM({keys}))=LOWER(TRIM({cell}&"")))*ROW({keys})))'
-            return f'IFERROR(ROUND(1/(1/{row}),0),"x")'  # Row 0, for no match, is an error.
-        value = f"({cell}-{EXCEL_EPOCH})" if own.feature.type.kind == "date" else cell
-        tests = [f"{value}>={own.low:.17g}", f"{value}<={own.high:.17g}"]
-        tests += [f"{value}<>{code:.17g}" for code in own.codes[:20]]
-        if unit := own.feature.log_unit:
+        question, value = self.question, f"{cell}*1"
+        if (factor := _entry_format(question)[1]) != 1:
+            value = f"ROUND({cell}*{factor},9)"
+        typed = f'LOWER(TRIM({cell}&""))'
+        if not question.takes_text:
+            digits = f"SUMPRODUCT(--ISNUMBER(FIND({{0,1,2,3,4,5,6,7,8,9}},{cell})))"
+            typed = f'IF({digits}=0,"",{value}&"")'
+
+        def row_among(first: int, last: int) -> str:
+            """0 for no match. MATCH would take * and ? in an answer for wildcards."""
+            keys = f"Points!$B${first}:$B${last}"
+            return f"SUMPRODUCT(MAX((LOWER(TRIM({keys}))={typed})*ROW({keys})))"
+
+        # Dividing by row 0 is an error, and so gives "x".
+        answer = f"ROUND(1/(1/{row_among(self.head + 1, self.last)}),0)"
+        if not question.answers:
+            answer = self._coordinate(value)
+        if self.end > self.last:
+            answer = f'IF({row_among(self.last + 1, self.end)}>0,"blank",{answer})'
+        return f'IFERROR({answer},"x")'
+
+    def _coordinate(self, value: str) -> str:
+        question, (lowest, mean, highest) = self.question, self.limits
+        if question.feature.type.kind == "date":
+            value = f"({value}-{EXCEL_EPOCH})"
+        in_range = f"AND({value}>={question.low:.17g},{value}<={question.high:.17g})"
+        if unit := question.feature.log_unit:
             value = f"SIGN({value})*LN(1+ABS({value})/{unit:.17g})"
-        value = f"MEDIAN({self.ends[0]:.17g},{value},{self.ends[1]:.17g})"
-        return f'IF(ISNUMBER({cell}),IF(AND({",".join(tests)}),{value},"x"),"x")'
+        return f'IF({in_range},MEDIAN({lowest:.17g},{value},{highest:.17g})-({mean:.17g}),"x")'
 
     def points(self, lookup: str, label: int) -> str:
         column = letter(FIRST_POINTS + label)
-        if self.question.answers:
-            return f"INDEX(Points!${column}$1:${column}${self.last},{lookup})"
-        return f"{lookup}*Points!${column}${self.last}"
+        if self.question.answers:  # For a blank, that is row 1, which is empty.
+            return f"INDEX(Points!${column}$1:${column}${self.last},MAX(1,{lookup}))"
+        return f"N({lookup})*Points!${column}${self.last}"
 
 
 def write_scorecard(file: BinaryIO, card: Scorecard) -> None:
@@ -98,57 +128,76 @@ class _Writer:
             0, 0, "The cluster with the most points wins. You may rename the clusters here."
         )
         sheet.write_row(NAMES_ROW - 1, 0, ["Column", "Answer", *card.names], self._look["heading"])
-        start = scores.intercepts - scores.means @ scores.slopes
-        sheet.write_row(START_ROW - 1, 0, ["To start with", None, *start])
-        row, at = START_ROW, 0
-        for own in card.questions:
-            slopes = scores.slopes[at : (at := at + len(own.feature.coordinates))]
-            heading = [own.name, f"“{own.name}” must be {own.takes}."]
-            sheet.write_row(row, 0, heading, self._look["result"])
-            lines, ends = self._lines(own, slopes)
-            for below, (answer, points) in enumerate(lines, row + 1):
-                sheet.write_row(below, 1, [answer, *points])
-            self._entries.append(_Entry(own, row + 1, row := row + 1 + len(lines), ends))
+        sheet.write_row(START_ROW - 1, 0, ["To start with", None, *scores.intercepts])
+        head = START_ROW + 1
+        spans = spans_of([question.feature for question in card.questions])
+        for question, span in zip(card.questions, spans, strict=True):
+            heading = [question.name, f"“{question.title}” must be {question.takes}."]
+            sheet.write_row(head - 1, 0, heading, self._look["result"])
+            lines, limits = self._lines(question, scores.means[span], scores.slopes[span])
+            blanks = [] if "" in lines else ["", *question.blanks]
+            rows = [[answer, *points] for answer, points in lines.items()]
+            rows += [[blank, "counts as a blank"] for blank in blanks]
+            for row, cells in enumerate(rows, head):
+                sheet.write_row(row, 1, cells)
+            end = head + len(rows)
+            self._entries.append(_Entry(question, head, head + len(lines), end, limits))
+            head = end + 1
 
     def _lines(
-        self, own: Question, slopes: Floats
-    ) -> tuple[list[tuple[str, Floats]], tuple[float, float]]:
-        """Each answer with its points. For a measure, its points a unit, and its two ends."""
-        pipeline = self._card.pipeline
-        if not own.answers:
-            ends = coordinates(pipeline, {own.name: Values(np.array([own.low, own.high]))})
-            unit = "for each unit" + " of its log" * bool(own.feature.log_unit)
-            return [(unit, slopes[0])], (ends[0, 0], ends[1, 0])
-        answers = [*own.answers, ""]  # A box that is not ticked can be an answer too.
-        points = coordinates(pipeline, pipeline.read({own.name: own.values(answers)})) @ slopes
-        lines = [line for line in zip(answers, points, strict=True) if not np.isnan(line[1][0])]
+        self, question: Question, means: Floats, slopes: Floats
+    ) -> tuple[dict[str, Floats], Floats]:
+        """Each answer's points. For a number, its points a unit, and its `_Entry.limits`."""
+        pipeline, name = self._card.pipeline, question.name
+        if not question.answers:
+            ends = coordinates(pipeline, {name: Values(np.array([question.low, question.high]))})
+            unit = "unit of its log" if question.feature.log_unit else "unit"
+            return {f"for each {unit} above average": slopes[0]}, np.insert(ends, 1, means)
+        answers = [*question.answers, ""]  # A box that is not ticked can be an answer too.
+        read = pipeline.read({name: question.values(answers)})
+        points = (coordinates(pipeline, read) - means) @ slopes
+        lines = {a: row for a, row in zip(answers, points, strict=True) if not np.isnan(row[0])}
         typed = {answer.lower() for answer in answers}
-        others = [(key, points[at]) for key, at in own.spellings.items() if key not in typed]
-        return [*lines, *others], (0, 0)
+        others = {key: points[at] for key, at in question.spellings.items() if key not in typed}
+        return lines | others, means
 
     def _formulas(
-        self, answers: Sequence[str], lookups: Sequence[str], scores: Sequence[str], cluster: str
+        self,
+        entered: str,
+        answers: Sequence[str],
+        lookups: Sequence[str],
+        scores: Sequence[str],
+        cluster: str,
     ) -> tuple[list[str], list[str], list[str]]:
-        """The lookups, scores and results, given the addresses of those cells."""
-        asked, found, scored = (f"{own[0]}:{own[-1]}" for own in (answers, lookups, scores))
-        pairs = list(zip(self._entries, answers, lookups, strict=True))
+        """The lookups, scores and results, given the addresses of those cells.
+
+        A row is idle until a cell from `entered` to the last answer is filled.
+        """
+        looked_up, scored = f"{lookups[0]}:{lookups[-1]}", f"{scores[0]}:{scores[-1]}"
+        entries = list(zip(self._entries, answers, lookups, strict=True))
         first, last = letter(FIRST_POINTS), letter(FIRST_POINTS + len(scores) - 1)
         names = f"Points!${first}${NAMES_ROW}:${last}${NAMES_ROW}"
-        lookup_formulas = [f'IF(COUNTA({asked})=0,"",{own.lookup(cell)})' for own, cell, _ in pairs]
+        idle = f"COUNTA({entered}:{answers[-1]})=0"
+        lookup_formulas = [f'IF({idle},"",{entry.lookup(cell)})' for entry, cell, _ in entries]
+        needed = len(entries) - allowed_blanks(self._card.pipeline, len(entries))
+        too_few, faulty = f"COUNT({looked_up})<{needed}", f'MATCH("x",{looked_up},0)'
         score_formulas = []
         for label in range(len(scores)):
-            terms = "+".join(own.points(cell, label) for own, _, cell in pairs)
+            terms = "+".join(entry.points(cell, label) for entry, _, cell in entries)
             start = f"Points!${letter(FIRST_POINTS + label)}${START_ROW}"
-            score_formulas.append(f'IF(COUNT({found})<{len(pairs)},"",{start}+{terms})')
-        faulty = f'MATCH("x",{found},0)'
-        messages = ",".join(f"Points!$B${own.head}" for own in self._entries)
+            score_formulas.append(f'IF(OR({too_few},ISNUMBER({faulty})),"",{start}+{terms})')
+        messages = ",".join(f"Points!$B${entry.head}" for entry in self._entries)
+        gaps = f"Too many blanks: it takes {needed} of the {len(entries)} answers."
         results = [
             f'IF({scores[0]}="","",MATCH(MAX({scored}),{scored},0))',
             f'IF({cluster}="","",INDEX({names},{cluster}))',
             f'IF({cluster}="","",1/SUMPRODUCT(EXP({scored}-MAX({scored}))))',
-            f'IFERROR(CHOOSE({faulty},{messages}),"")',
+            f'IFERROR(CHOOSE({faulty},{messages}),IF(AND({lookups[0]}<>"",{too_few}),"{gaps}",""))',
         ]
         return lookup_formulas, score_formulas, results
+
+    def _entry_look(self, question: Question, look: dict[str, object]) -> object:
+        return self._workbook.add_format(look | {"num_format": _entry_format(question)[0]})
 
     def _one_row(self, sheet: Worksheet) -> None:
         card, look, top = self._card, self._look, 9
@@ -161,17 +210,17 @@ class _Writer:
         )
         sheet.write_row(top - 1, 0, ["Column", "Answer", "It takes"], look["heading"])
         for row, entry in enumerate(self._entries, top):
-            own = entry.question
-            sheet.write(row, 0, own.name, look["text"])
-            sheet.write_blank(row, 1, None, look["entry"])
-            sheet.write(row, 2, own.takes, look["text"])
-            if own.answers:
-                listed = f"=Points!$B${entry.head + 1}:$B${entry.head + len(own.answers)}"
+            question = entry.question
+            sheet.write(row, 0, question.title, look["text"])
+            sheet.write_blank(row, 1, None, self._entry_look(question, LOOKS["entry"]))
+            sheet.write(row, 2, question.takes, look["text"])
+            if question.answers:
+                listed = f"=Points!$B${entry.head + 1}:$B${entry.head + len(question.answers)}"
                 offer = {"validate": "list", "source": listed, "show_error": False}
                 sheet.data_validation(row, 1, row, 1, offer)
         sizes = {"B": len(card.questions), "E": len(card.questions), "F": len(card.names)}
         answers, *working = ([f"{c}{top + 1 + i}" for i in range(n)] for c, n in sizes.items())
-        *steps, results = self._formulas(answers, working[0], working[1], "B4")
+        *steps, results = self._formulas(answers[0], answers, working[0], working[1], "B4")
         for cells, formulas in zip(working, steps, strict=True):
             for cell, formula in zip(cells, formulas, strict=True):
                 sheet.write_formula(cell, formula, None, "")
@@ -180,7 +229,7 @@ class _Writer:
         sheet.write_column(3, 0, RESULTS)
         for row, (formula, style) in enumerate(zip(results, self._result_looks, strict=True), 3):
             sheet.merge_range(row, 1, row, 2, "", style)
-            sheet.write_formula(row, 1, formula, style, waiting * (formula is results[-1]))
+            sheet.write_formula(row, 1, formula, style, waiting if formula is results[-1] else "")
         sheet.set_selection(top, 1, top, 1)
 
     def _many_rows(self, sheet: Worksheet) -> None:
@@ -190,20 +239,22 @@ class _Writer:
         answers, results, lookups, scores = (
             [letter(column) + "{row}" for column in range(*ends)] for ends in pairwise(edges)
         )
-        *steps, shown = self._formulas(answers, lookups, scores, results[0])
+        *steps, shown = self._formulas("A{row}", answers, lookups, scores, results[0])
         formulas = [*shown, *steps[0], *steps[1]]
         styles = [*self._result_looks, *[look["working"]] * (len(formulas) - len(shown))]
         sheet.set_column(0, edges[-1], 18)
+        for column, question in enumerate(card.questions, 1):
+            sheet.set_column(column, column, 18, self._entry_look(question, {}))
         sheet.set_column(edges[1] + 1, edges[1] + 1, 40)
         sheet.set_column(edges[2] - 1, edges[2] - 1, 60)
         working = [*card.features, *(f"Points: {name}" for name in card.names)]
         sheet.write_row(1, 0, ["Id (optional)", *card.features, *RESULTS], look["heading"])
-        sheet.write_row(1, edges[2], [f"Working: {own}" for own in working], look["working"])
+        sheet.write_row(1, edges[2], [f"Working: {name}" for name in working], look["working"])
         sheet.set_row(1, 32)
         sheet.freeze_panes(2, 1)
         for row in range(2, rows + 2):
             for column, (formula, style) in enumerate(zip(formulas, styles, strict=True), edges[1]):
-                sheet.write_formula(row, column, formula.format(row=row + 1), style, "")
+                sheet.write_formula(row, column, formula.replace("{row}", str(row + 1)), style, "")
         # A row without formulas would otherwise be passed over in silence.
         invite = f"Paste up to {rows:,} rows below, in this order of columns."
         bare = f"COUNTA({letter(edges[2])}:{letter(edges[2])})+2"

@@ -196,7 +196,7 @@ def _places_a_trial_row(model: FittedModel) -> bool:
     with np.errstate(divide="raise", over="ignore", invalid="ignore"):
         points = pipeline.points(row)
         pipeline.decode(center)
-    return points.shape[1] == center.shape[1]
+    return points.shape[1] == len(model.centers[0])
 
 
 def _from_format_1(document: Stored) -> Stored:

@@ -63,7 +63,7 @@ class Placement:
 
         A row is far when its distance is above its cluster's entry in `limits`.
         """
-        labels, second = (found.astype(np.intp) for found in (nearest.labels, nearest.second))
+        labels, second = nearest.labels.astype(np.intp), nearest.second.astype(np.intp)
         distances, margins = nearest.distances, nearest.second_distances
         left_out = np.flatnonzero(screening.status)
         labels[left_out], second[left_out], distances[left_out] = -1, -1, np.nan
@@ -112,27 +112,33 @@ class Placement:
 
     def rows(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Every input row and column, plus the added columns."""
-        written = list(map(str, frame.columns))
-        renamed = zip(frame.columns, written, names_beside_added(written), strict=True)
-        kept = frame.set_axis([label if new == old else new for label, old, new in renamed], axis=1)
-        return pd.concat([kept, self.columns(names).set_axis(frame.index)], axis=1)
+        return beside(frame, self.columns(names))
 
     def _notes(self) -> pd.api.extensions.ExtensionArray:
         status, blanks = self.screening.status, self.screening.blanks
         unseen = np.zeros_like(blanks) if self.unseen is None else self.unseen
         noted = np.flatnonzero(status | blanks | unseen | self.far)
         # Four 16-bit figures side by side make one number, so that equal notes are found at once.
-        facts = np.column_stack([own[noted] for own in (status, blanks, unseen, self.far)])
+        facts = np.column_stack([fact[noted] for fact in (status, blanks, unseen, self.far)])
         codes = np.full(len(status), -1)
         codes[noted], distinct = pd.factorize(facts.astype(np.uint16).view(np.int64).ravel())
-        notes = [self._note(*own) for own in distinct.view(np.uint16).reshape(-1, 4).tolist()]
+        notes = [self._note(*row) for row in distinct.view(np.uint16).reshape(-1, 4).tolist()]
         return texts_at(notes, codes)
 
     def _note(self, status: int, blanks: int, unseen: int, far: int) -> str:
         if status:
             return f"left out: {self.screening.reasons[status - 1]}"
-        counts = (blanks, "blank feature"), (unseen, "new value")
-        return "; ".join([*(counted(*count) for count in counts if count[0]), *[FAR_NOTE] * far])
+        counts = {"blank feature": blanks, "new value": unseen}
+        parts = [counted(count, noun) for noun, count in counts.items() if count]
+        return "; ".join([*parts, FAR_NOTE] if far else parts)
+
+
+def beside(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The frame, with its own index, and then the added columns."""
+    written = list(map(str, frame.columns))
+    renamed = zip(frame.columns, written, names_beside_added(written, list(added)), strict=True)
+    kept = frame.set_axis([label if new == old else new for label, old, new in renamed], axis=1)
+    return pd.concat([kept, added.set_axis(frame.index)], axis=1)
 
 
 def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:

@@ -9,7 +9,8 @@ from kmeans_core.tables.titles import short_titles
 
 def accuracy_curve(tool: Scorecard) -> go.Figure:
     """A bar for each column that is added. Those in use are dark."""
-    curve, titles = tool.curve, short_titles(tool.curve["added"], 36)
+    curve, titles = tool.curve, short_titles(tool.titles.values(), 36)
+    shown = [titles[title] for title in tool.titles.values()]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -31,7 +32,7 @@ def accuracy_curve(tool: Scorecard) -> go.Figure:
         | {"showticklabels": False, "showgrid": False, "automargin": True, "fixedrange": True},
         yaxis={
             "tickvals": curve.index.tolist(),
-            "ticktext": [f"{n}. {literal(titles[name])}" for n, name in curve["added"].items()],
+            "ticktext": [f"{n}. {literal(title)}" for n, title in enumerate(shown, 1)],
             "range": [len(curve) + 0.5, 0.5],
             "automargin": True,
             "fixedrange": True,

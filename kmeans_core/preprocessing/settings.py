@@ -33,6 +33,9 @@ DESCRIBING = (
     "value_labels",
     "title",
     "row_name",
+    "typing_columns",
+    "typing_required",
+    "typing_excluded",
 )
 # The settings that have no part in the matrix. Any other is taken to have one.
 AFTER_PREPARING = (
@@ -105,6 +108,9 @@ class Settings:
     value_labels: tuple[tuple[str, tuple[tuple[str, str], ...]], ...] = ()
     edits: tuple[Edit, ...] = ()  # merges and splits of the k clusters, in the order made
     outcome_levels: tuple[tuple[str, str], ...] = ()  # outcome: the value whose share leads
+    typing_columns: int | None = None  # that the typing tool asks; None: the fewest that do as well
+    typing_required: tuple[str, ...] = ()  # features that it always asks for
+    typing_excluded: tuple[str, ...] = ()  # and never
 
     def __post_init__(self) -> None:
         try:
@@ -157,6 +163,9 @@ class Settings:
             "filters": as_filters(self.filters),
             "roll_up": as_roll_up(self.roll_up),
             "numbering": tuple(_whole("A cluster's number", own, 1) for own in self.numbering),
+            "typing_columns": self.typing_columns and _whole("Columns", self.typing_columns, 1),
+            "typing_required": _names(self.typing_required),
+            "typing_excluded": _names(self.typing_excluded),
             "edits": as_edits(self.edits),
             "search": bool(self.search),
             "tol": check_amount("tol", self.tol),

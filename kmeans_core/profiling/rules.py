@@ -42,8 +42,10 @@ class Condition:
 
     def words(self, feature: Feature) -> str:
         """What follows the column's name."""
-        if levels := feature.slots or ("", *feature.order) * bool(feature.order):
-            value = f"“{shortened(levels[int(self.value)], LEVEL_WIDTH)}”"
+        if feature.slots or feature.order:
+            at = int(self.value)  # Slots count from 0, and ranks from 1.
+            level = feature.slots[at] if feature.slots else feature.order[at - 1]
+            value = f"“{shortened(level, LEVEL_WIDTH)}”"
             forms = {"<=": "is {} or below", ">=": "is {} or above"}
         elif feature.type.kind == "date":
             value = str(dates_from(np.array([self.value]))[0]).removesuffix(" 00:00:00")
@@ -75,7 +77,7 @@ def sentence(
 ) -> str:
     """Such as "spend at least 900 and age at least 30 and under 50"."""
     by_column: dict[str, list[str]] = {condition.column: [] for condition in conditions}
-    for condition in sorted(conditions, key=lambda own: own.sign != ">="):
+    for condition in sorted(conditions, key=lambda test: test.sign != ">="):
         by_column[condition.column].append(condition.words(features[condition.column]))
     parts = [f"{titles[name]} {' and '.join(tests)}" for name, tests in by_column.items()]
     return " and ".join([", ".join(parts[:-1]), parts[-1]] if parts[1:] else parts)
@@ -110,23 +112,24 @@ def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
     ranks = np.arange(len(spare)) - np.searchsorted(labels[spare], labels[spare])
     points = np.concatenate([fair, spare[ranks < lacking[labels[spare]]]])
 
-    own, weights = labels[points].astype(np.intp), matrix.weights[points] / copies[points]
-    held = np.bincount(own, weights, k)
-    weights *= (np.bincount(labels, matrix.weights, k) / np.where(held > 0, held, 1))[own]
-    return LearningRows(matrix.point_rows[points], own, weights, len(fair))
+    drawn, weights = labels[points].astype(np.intp), matrix.weights[points] / copies[points]
+    held = np.bincount(drawn, weights, k)
+    weights *= (np.bincount(labels, matrix.weights, k) / np.where(held > 0, held, 1))[drawn]
+    return LearningRows(matrix.point_rows[points], drawn, weights, len(fair))
 
 
 def read_columns(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
     """These features as numbers, days, ranks or slots, for some of the table's rows or for all."""
     wanted = dict.fromkeys(names)
-    beside = [n for own in matrix.pipeline.features if own.name in wanted for n in own.beside]
+    beside = [name for f in matrix.pipeline.features if f.name in wanted for name in f.beside]
     read = matrix.pipeline.read(cells_of(matrix, dict.fromkeys([*wanted, *beside]), rows))
     return {name: read[name] for name in wanted}
 
 
 def cells_of(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
     frame = matrix.table.frame[list(names)]
-    return {n: values_of(own) for n, own in (frame if rows is None else frame.take(rows)).items()}
+    frame = frame if rows is None else frame.take(rows)
+    return {name: values_of(column) for name, column in frame.items()}
 
 
 MOST_CONDITIONS = 3
@@ -154,11 +157,11 @@ class ShortRule:
     @property
     def account(self) -> str:
         """Such as "catches 412 of its 450 rows (92%), and 31 others"."""
-        own = f"{self.caught:,} of its {self.rows:,} rows ({percent(self.caught / self.rows)})"
+        members = f"{self.caught:,} of its {self.rows:,} rows ({percent(self.caught / self.rows)})"
         if self.caught == self.rows:
-            own = f"all {self.rows:,} of its rows" if self.rows > 1 else "its one row"
+            members = f"all {self.rows:,} of its rows" if self.rows > 1 else "its one row"
         others = {0: "no other", 1: "1 other"}.get(self.others, f"{self.others:,} others")
-        return f"catches {own} and {others}"
+        return f"catches {members} and {others}"
 
     def __str__(self) -> str:
         return f"{self.text}: {self.account}" if self.text else "no short rule sets it apart"
@@ -170,14 +173,14 @@ class RuleFinder:
     def __init__(self, matrix: Matrix, labels: Integers, k: int, titles: Mapping[str, str]) -> None:
         """Rules are made of the features that `titles` has words for."""
         self._matrix = matrix
-        self._found: dict[int, ShortRule] = {}
+        self._rules: dict[int, ShortRule] = {}
         self._labels = np.append(labels, -1)[matrix.row_points]
         self._counts = np.bincount(self._labels + 1, minlength=k + 1)[1:]
         self._features = {feature.name: feature for feature in matrix.pipeline.features}
         self._titles = titles
         self._sample = learning_rows(matrix, labels, k)
         columns = read_columns(matrix, titles or self._features, self._sample.rows)
-        self._values = {name: own.numbers for name, own in columns.items()}
+        self._values = {name: values.numbers for name, values in columns.items()}
         self._steps = {name: _steps(self._features[name], v) for name, v in self._values.items()}
         self._candidates = [
             condition
@@ -189,22 +192,23 @@ class RuleFinder:
     def rules(self, labels: Iterable[int]) -> list[ShortRule]:
         columns: dict[str, Floats] = {}  # read once for all of these rules
         return [
-            self._found.get(own) or self._found.setdefault(own, self._rule(own, columns))
-            for own in labels
+            self._rules.get(label) or self._rules.setdefault(label, self._rule(label, columns))
+            for label in labels
         ]
 
     def _rule(self, label: int, columns: dict[str, Floats]) -> ShortRule:
         rows, rest = int(self._counts[label]), int(self._counts.sum() - self._counts[label])
         conditions = self._search(label) if rows and rest else []
-        if not conditions:
-            return ShortRule(label + 1, "", (), rows, rows, rest)
         meets = self._labels >= 0
-        for own in conditions:
-            if own.column not in columns:
-                columns[own.column] = read_columns(self._matrix, [own.column])[own.column].numbers
-            meets &= own.holds(columns[own.column])
+        for condition in conditions:
+            if (name := condition.column) not in columns:
+                columns[name] = read_columns(self._matrix, [name])[name].numbers
+            meets &= condition.holds(columns[name])
         caught = int(np.count_nonzero(meets & (self._labels == label)))
-        text, others = sentence(conditions, self._features, self._titles), int(meets.sum()) - caught
+        others = int(meets.sum()) - caught
+        if not conditions or others >= caught:  # Most of what it catches must be the cluster.
+            return ShortRule(label + 1, "", (), rows, rows, rest)
+        text = sentence(conditions, self._features, self._titles)
         return ShortRule(label + 1, text, tuple(conditions), rows, caught, others)
 
     def _search(self, label: int) -> list[Condition]:
@@ -222,7 +226,7 @@ class RuleFinder:
             score = target.score(self._all_hold(conditions)) - WORTH_A_CONDITION * len(conditions)
             if score > least:
                 best, least = conditions, score
-        return [self._simplest(condition) for condition in best]
+        return list(dict.fromkeys(self._simplest(condition, best) for condition in best))
 
     def _tuned(self, condition: Condition, rest: Mask, target: "_Target") -> Condition:
         """With the roundest threshold that does about as well as any, beside the other tests."""
@@ -247,12 +251,14 @@ class RuleFinder:
                 return replace(condition, value=value)
         return replace(condition, value=float(ordered[gap]))
 
-    def _simplest(self, condition: Condition) -> Condition:
-        """On a scale that ends at 5, "at least 5" is "is 5"."""
-        steps = self._steps[condition.column]
-        if steps is not None and condition.holds(steps).sum() == 1:
-            return Condition(condition.column, "==", float(steps[condition.holds(steps)][0]))
-        return condition
+    def _simplest(self, condition: Condition, rule: Sequence[Condition]) -> Condition:
+        """Where a rule leaves one step of a scale, as "at least 3 and at most 3" does: "is 3"."""
+        if (steps := self._steps[condition.column]) is None:
+            return condition
+        for other in rule:
+            if other.column == condition.column:
+                steps = steps[other.holds(steps)]
+        return Condition(condition.column, "==", float(steps[0])) if len(steps) == 1 else condition
 
     def _holds(self, condition: Condition) -> Mask:
         return condition.holds(self._values[condition.column])
@@ -318,7 +324,7 @@ def _candidates(feature: Feature, values: Floats, steps: Floats | None) -> list[
         at = (SHARES * len(ordered)).astype(np.intp) if len(ordered) else slice(0)
         # With the lowest value, where many rows often tie, goes the threshold just above it.
         cuts = np.union1d(ordered[at], ordered[ordered > ordered[:1].sum()][:1]).tolist()
-        return [own for cut in cuts for own in (test("<", cut), test(">=", cut))]
+        return [test(sign, cut) for cut in cuts for sign in ("<", ">=")]
     levels = steps.tolist()
     if feature.slots:
         named = levels[: len(levels) - feature.pooled]

@@ -1,17 +1,19 @@
 """What a typing tool holds. Its workbook builds on this, and `TypingTool` on both."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.step import Columns, Stage, transformed
-from kmeans_core.profiling.rules import scale_steps, written
+from kmeans_core.preprocessing.steps.missing_codes import MissingCodes
+from kmeans_core.profiling.rules import Mask, scale_steps, written
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, dates_from, level_key, positions, spellings, values_of
@@ -20,47 +22,60 @@ from kmeans_core.wording import counted, percent
 
 @dataclass(frozen=True)
 class Question:
-    """It takes one of its `answers` or, if it has none, a measure from `low` to `high`."""
+    """It takes one of its `answers` or, if it has none, a number from `low` to `high`.
+
+    An empty cell is a blank, and so is each of `blanks` and, among numbers, a text with no digit.
+    """
 
     feature: Feature
+    title: str  # as it is shown
     answers: tuple[str, ...] = ()  # as they are typed
+    blanks: tuple[str, ...] = ()  # missing codes, and answers outside an order: "Don't know"
     low: float = -math.inf
     high: float = math.inf
-    codes: tuple[float, ...] = ()  # measures that stand for a blank
     is_box: bool = False  # a tick box of text, which is filled for a yes and empty for a no
+    is_duration: bool = False  # seconds, written as 0:55:50
 
     @property
     def name(self) -> str:
         return self.feature.name
 
     @property
+    def takes_text(self) -> bool:
+        return self.feature.type.kind in ("text", "boolean")
+
+    @property
     def takes(self) -> str:
         """Such as "a whole number from 1 to 5"."""
-        if self.feature.type.kind == "date":
-            first, last = dates_from(np.array([self.low, self.high])).strftime("%Y-%m-%d")
-            return f"a date from {first} to {last}"
         if self.is_box:
             return "“yes” or the box's own text if it is ticked, and otherwise “no” or nothing"
-        if self.feature.type.kind != "number":
+        if self.takes_text:
             return f"one of {quoted(self.answers, 12)}"
         if self.answers and (len(self.answers) < 3 or len(self.answers) <= self.high - self.low):
             return f"one of {', '.join(self.answers)}"
-        ends = f"from {written(self.low, self.feature)} to {written(self.high, self.feature)}"
-        sign = ", typed without the %" if self.feature.type.unit == "%" else ""
-        return f"a {'whole ' * bool(self.answers)}number {ends}{sign}"
+        ends = [self.low, self.high]
+        kind, texts = "number", [written(end, self.feature) for end in ends]
+        if self.answers:
+            kind = "whole number"
+        elif self.feature.type.kind == "date":
+            kind, texts = "date", list(dates_from(np.array(ends)).strftime("%Y-%m-%d"))
+        elif self.is_duration:
+            kind = "duration"
+            texts = [f"{s // 3600:.0f}:{s // 60 % 60:02.0f}:{s % 60:02.0f}" for s in ends]
+        elif self.feature.type.unit == "%":
+            kind = "percentage"
+        return f"a {kind} from {texts[0]} to {texts[1]}"
 
     @property
     def spellings(self) -> dict[str, int]:
         """Each way to type an answer, with its position among them."""
-        if self.feature.type.kind == "number":
-            return positions(self.answers)
-        return spellings(self.answers)
+        return spellings(self.answers) if self.takes_text else positions(self.answers)
 
     def values(self, answers: list[str]) -> Values:
         """A column that holds these answers. An empty one is a blank."""
-        if self.feature.type.kind == "number":
-            return Values(np.array([float(own or "nan") for own in answers]))
-        return self.as_filled(values_of(pd.Series(answers, dtype="str")))
+        if self.takes_text:
+            return self.as_filled(values_of(pd.Series(answers, dtype="str")))
+        return Values(np.array([float(answer or "nan") for answer in answers]))
 
     def as_filled(self, given: Values) -> Values:
         """As the clustered table would hold these answers: there, a "no" is an empty box."""
@@ -69,60 +84,72 @@ class Question:
         noes = {key: 1 for key, at in self.spellings.items() if self.answers[at] == "no"}
         return Values(np.where(given.recode(noes) == 1, np.nan, given.numbers), given.levels)
 
-    def refuses(self, given: Values, read: Floats) -> np.typing.NDArray[np.bool_]:
+    def refuses(self, given: Values, read: Floats, cells: pa.ChunkedArray) -> Mask:
         """Which cells hold something that is neither an answer nor a blank."""
         if given.levels is not None:
-            known = self.feature.known | self.spellings.keys()
-            unknown = {level_key(own): 1 for own in given.levels if level_key(own) not in known}
-            return np.asarray(given.recode(unknown) == 1)
+            known = self.feature.known | self.spellings.keys() | positions(self.blanks).keys()
+            unknown = positions(level for level in given.levels if level_key(level) not in known)
+            return np.asarray(~np.isnan(given.recode(unknown)))
+        empty = np.isnan(given.numbers)
+        refused = (read < self.low) | (read > self.high)
         if self.answers:
-            blank = np.isnan(given.numbers) | np.isnan(read)
-            return np.asarray(~blank & ~np.isin(given.numbers, np.array(self.answers, float)))
-        return np.asarray((read < self.low) | (read > self.high))
+            listed = np.isin(given.numbers, np.array(self.answers, float))
+            refused = ~empty & ~np.isnan(read) & ~listed
+        unread = cells.filter(empty).to_pandas().astype("str")
+        garbled = unread.str.contains("[0-9]") & ~unread.str.strip().isin(self.blanks)
+        refused[empty] = garbled
+        return np.asarray(refused)
 
 
 def question_about(matrix: Matrix, feature: Feature) -> Question:
     """It takes what the clustered rows answered, and anything between."""
-    column = matrix.table.frame[feature.name]
-    given = values_of(column)
+    given = values_of(matrix.table.frame[feature.name])
+    codes = list(feature.type.blanks)
+    for step in matrix.pipeline.steps:
+        if isinstance(step, MissingCodes):
+            codes += step.codes.get(feature.name, ())
+    question = Question(feature, feature.name, blanks=tuple(codes))
 
     def meant(values: Values) -> Floats:
         return matrix.pipeline.read({feature.name: values})[feature.name].numbers
 
     if given.levels is not None:
         if not np.isnan(meant(Values(np.array([np.nan]), given.levels))[0]):
-            texts = [own for own in given.levels if level_key(own) not in ("yes", "no")]
-            return Question(feature, ("yes", "no", *texts), is_box=True)
+            texts = [level for level in given.levels if level_key(level) not in ("yes", "no")]
+            return replace(question, answers=("yes", "no", *texts), is_box=True)
         levels = [*feature.order, *given.levels]
         levels = list({level_key(level): level for level in reversed(levels)}.values())
-        meanings = meant(Question(feature).values(levels))
-        order = np.argsort(meanings, kind="stable")[: np.count_nonzero(~np.isnan(meanings))]
-        return Question(feature, tuple(levels[at] for at in order))
+        meanings = meant(question.values(levels))
+        levels = [levels[at] for at in np.argsort(meanings, kind="stable")]  # Blanks come last.
+        count = np.count_nonzero(~np.isnan(meanings))
+        return replace(question, answers=tuple(levels[:count]), blanks=(*codes, *levels[count:]))
     seen = np.unique(given.numbers[matrix.screening.kept & ~np.isnan(given.numbers)])
-    is_code = np.isnan(meant(Values(seen)))
-    if (steps := scale_steps(feature, seen[~is_code])) is not None:
-        # Two values are a yes and a no, with nothing between them.
-        steps = seen[~is_code] if np.count_nonzero(~is_code) == 2 else steps
+    seen = seen[~np.isnan(meant(Values(seen)))]
+    if feature.type.unit not in ("%", "s") and (steps := scale_steps(feature, seen)) is not None:
+        steps = seen if len(seen) == 2 else steps  # A yes and a no have nothing between them.
         steps = steps[~np.isnan(meant(Values(steps)))]
-        return Question(feature, tuple(f"{own:.0f}" for own in steps + 0), steps[0], steps[-1])
-    low, high = _widened(*seen[~is_code][[0, -1]].tolist())
-    return Question(feature, (), low, high, tuple(seen[is_code].tolist()))
+        answers = tuple(f"{step:.0f}" for step in steps + 0)
+        return replace(question, answers=answers, low=steps[0], high=steps[-1])
+    low, high = _widened(*seen[[0, -1]].tolist())
+    first_cells = matrix.table.cells[feature.name].drop_null()[:100].to_pylist()
+    is_duration = feature.type.unit == "s" and low >= 0 and ":" in "".join(map(str, first_cells))
+    return replace(question, low=low, high=high, is_duration=is_duration)
 
 
 def read_apart(pipeline: Pipeline, cells: Columns) -> Columns:
     """What each column means without the others, which the tool may not ask for."""
-    return {name: pipeline.read({name: own})[name] for name, own in cells.items()}
+    return {name: pipeline.read({name: values})[name] for name, values in cells.items()}
 
 
 def coordinates(pipeline: Pipeline, read: Columns) -> Floats:
-    """Side by side: measures after any log and cap, and a 0 or 1 for each slot of a category."""
+    """Side by side: numbers after any log and cap, and a 0 or 1 for each slot of a category."""
     steps = [step for step in pipeline.column_steps if Stage.LEVELS < step.stage <= Stage.CAP]
     features, parts = {feature.name: feature for feature in pipeline.features}, []
     for name, values in transformed(read, steps).items():
-        own = values.numbers[:, None]
+        part = values.numbers[:, None]
         if slots := len(features[name].slots):
-            own = np.where(np.isnan(own), np.nan, own == np.arange(slots))
-        parts.append(own)
+            part = np.where(np.isnan(part), np.nan, part == np.arange(slots))
+        parts.append(part)
     return np.hstack(parts)
 
 
@@ -154,11 +181,12 @@ class LinearScores:
 
 
 def forward_selection(
-    X: Floats, groups: Sequence[slice], labels: Integers, weights: Floats, k: int
+    X: Floats, groups: Sequence[slice], ranks: Integers, labels: Integers, weights: Floats, k: int
 ) -> Iterator[LinearScores]:
     """The model with one group of coordinates, then with two, and so on.
 
-    The next group is the one with the highest score statistic (Rao, 1948), which needs no fit.
+    The next group is the one with the highest score statistic (Rao, 1948), which needs no fit,
+    among those of the lowest rank that are left.
     """
     weights = weights / weights.sum()
     means, spreads, Z = _standardised(X, weights)
@@ -171,12 +199,11 @@ def forward_selection(
     for _ in groups:
         gains = _gains(unexplained, _chances(coefficients @ design)[0], wanted, weights)
         gains = np.add.reduceat(gains, starts)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
+        chosen.append(next(at for at in np.lexsort((-gains, ranks)).tolist() if at not in chosen))
         added = groups[chosen[-1]]
-        for own in unexplained[added]:
-            if (variance := (own * weights) @ own) > FLAT:
-                unexplained -= np.outer(unexplained @ (own * weights) / variance, own)
+        for rest in unexplained[added]:
+            if (variance := (rest * weights) @ rest) > FLAT:
+                unexplained -= np.outer(unexplained @ (rest * weights) / variance, rest)
         design = np.vstack([design, Z[added]])
         start = np.pad(coefficients, [(0, 0), (0, added.stop - added.start)])
         coefficients = _fitted(design, wanted, weights, start)
@@ -233,16 +260,21 @@ def _fitted(design: Floats, wanted: Floats, weights: Floats, start: Floats) -> F
         return np.asarray(start + step.reshape(start.shape) / across @ along)
 
     def loss(step: Floats) -> tuple[float, Floats]:
-        own = moved(step)
-        chances, logs = _chances(own @ design)
-        value = logs @ weights - np.vdot(own, observed - ridge * own / 2)
-        gradient = (chances * weights) @ design.T - observed + ridge * own
+        trial = moved(step)
+        chances, logs = _chances(trial @ design)
+        value = logs @ weights - np.vdot(trial, observed - ridge * trial / 2)
+        gradient = (chances * weights) @ design.T - observed + ridge * trial
         return float(value), (gradient @ along.T / across).ravel()
 
     options = {"maxiter": MAX_ITERATIONS, "ftol": 1e-4}
     return moved(
         minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x
     )
+
+
+def allowed_blanks(pipeline: Pipeline, asked: int) -> int:
+    """With more, a row gets no cluster: in Python, in the workbook and in the stated accuracy."""
+    return min(pipeline.allowed_blanks, asked // 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -257,6 +289,7 @@ class Scorecard:
     tested: int  # how many such rows
     curve: pd.DataFrame  # by number of columns: the column that is added, and the accuracy
     by_cluster: pd.DataFrame  # its name, rows tested, recall and precision
+    titles: Mapping[str, str]  # how each column of `curve` is shown
 
     @property
     def features(self) -> tuple[str, ...]:

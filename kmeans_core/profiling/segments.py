@@ -120,9 +120,16 @@ class Segments(TableFit):
         wanted = range(self.k) if labels is None else labels
         return finder.rules([check_whole("A label", label, 0, self.k - 1) for label in wanted])
 
-    def typing_tool(self, n: int | None = None, *, progress: Progress = silent) -> TypingTool:
+    def typing_tool(
+        self,
+        n: int | None = None,
+        *,
+        require: Collection[str] | None = None,
+        exclude: Collection[str] | None = None,
+        progress: Progress = silent,
+    ) -> TypingTool:
         """Places rows by the best `n` features alone; by default, the fewest that do as well."""
-        return typing_tool(self.matrix, self.nearest.labels, self.names, n, self.memo, progress)
+        return typing_tool(self, self.names, self.columns.question, n, require, exclude, progress)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
         return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)

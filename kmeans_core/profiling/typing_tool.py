@@ -1,7 +1,8 @@
 """A row's cluster from its best few columns, and how often that is right."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from numbers import Integral
@@ -13,14 +14,15 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.files import write_atomically
-from kmeans_core.memory import Memo
-from kmeans_core.model.placement import names_beside_added
+from kmeans_core.model.placement import beside
+from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.profiling.rules import cells_of, learning_rows
 from kmeans_core.profiling.scorecard import (
     LinearScores,
     Scorecard,
+    allowed_blanks,
     coordinates,
     forward_selection,
     question_about,
@@ -28,7 +30,7 @@ from kmeans_core.profiling.scorecard import (
 )
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, Integers
-from kmeans_core.tables.table import Table, as_table
+from kmeans_core.tables.table import Table, as_table, match_columns, quoted
 from kmeans_core.threads import run_side_by_side
 from kmeans_core.wording import counted
 
@@ -47,17 +49,19 @@ class TypingTool(Scorecard):
         typed = as_table(table)
         asked = {name: self.pipeline.types[name] for name in self.features}
         given = Pipeline(asked, ()).columns_of(typed)[0]
-        read = read_apart(
-            self.pipeline, {q.name: q.as_filled(given[q.name]) for q in self.questions}
-        )
-        blanks = np.sum([np.isnan(own.numbers) for own in read.values()], axis=0)
+        filled = {q.name: q.as_filled(given[q.name]) for q in self.questions}
+        read = read_apart(self.pipeline, filled)
+        blanks = np.sum([np.isnan(values.numbers) for values in read.values()], axis=0)
         notes = [None, *(counted(count + 1, "blank feature") for count in range(len(asked)))]
-        allowed = _allowed_blanks(self.pipeline, len(asked))
+        allowed = allowed_blanks(self.pipeline, len(asked))
         notes[allowed + 1 :] = [f"left out: {note}" for note in notes[allowed + 1 :]]
-        for own in reversed(self.questions):
-            blanks[own.refuses(given[own.name], read[own.name].numbers)] = len(notes)
-            notes.append(f"left out: “{own.name}” must be {own.takes}")
-        left_out = blanks > allowed
+        note_of = blanks  # Each row's position in `notes`, where refusals follow the counts.
+        columns = dict(zip(asked, match_columns(self.features, typed.types), strict=True))
+        for question in reversed(self.questions):
+            name, cells = question.name, typed.cells[columns[question.name]]
+            note_of[question.refuses(given[name], read[name].numbers, cells)] = len(notes)
+            notes.append(f"left out: “{question.title}” must be {question.takes}")
+        left_out = note_of > allowed
         with np.errstate(over="ignore", invalid="ignore"):  # in rows that are left out
             scores = self.scores.of(coordinates(self.pipeline, read))
             labels = scores.argmax(axis=1)
@@ -67,17 +71,12 @@ class TypingTool(Scorecard):
             "cluster": pd.arrays.IntegerArray(labels + 1, left_out),
             "cluster_name": pd.array([*self.names, None], "str")[np.where(left_out, -1, labels)],
             "cluster_probability": np.where(left_out, np.nan, chances),
-            "cluster_note": pd.array(notes, "str")[blanks],
+            "cluster_note": pd.array(notes, "str")[note_of],
         }
-        old = list(map(str, frame.columns))
-        new = zip(frame.columns, old, names_beside_added(old, list(added)), strict=True)
-        kept = frame.set_axis([own if was == now else now for own, was, now in new], axis=1)
-        return pd.concat([kept, pd.DataFrame(added).set_axis(frame.index)], axis=1)
+        return beside(frame, pd.DataFrame(added))
 
     def write(self, file: BinaryIO) -> None:
-        from kmeans_core.export.typing_workbook import (
-            write_scorecard,  # XlsxWriter is slow to import.
-        )
+        from kmeans_core.export.typing_workbook import write_scorecard  # slow to import
 
         write_scorecard(file, self)
 
@@ -103,7 +102,9 @@ class _Selection:
 def account_of(rows: pd.DataFrame) -> str:
     """How many of the rows from `TypingTool.assign` have a cluster."""
     placed = f"{rows['cluster'].count():,} of {counted(len(rows), 'row')} got a cluster."
-    return placed + " The note on each of the others says why not." * bool(rows["cluster"].hasnans)
+    if rows["cluster"].hasnans:
+        return f"{placed} The note on each of the others says why not."
+    return placed
 
 
 def typing_refusal(k: int) -> str | None:
@@ -114,64 +115,90 @@ def typing_refusal(k: int) -> str | None:
 
 
 def typing_tool(
-    matrix: Matrix,
-    labels: Integers,
+    fit: TableFit,
     names: Sequence[str],
-    n: int | None,
-    memo: Memo,
+    title_of: Callable[[str], str],
+    n: int | None = None,
+    require: Collection[str] | None = None,
+    exclude: Collection[str] | None = None,
     progress: Progress = silent,
 ) -> TypingTool:
-    """`labels` has one entry a point. Without `n`, the fewest columns that do about as well."""
-    features, k = matrix.pipeline.features, len(names)
-    most = min(len(features), MOST_COLUMNS)
-    if refused := typing_refusal(k):
+    """What is None comes from the settings. Without any `n`, the fewest that do about as well."""
+    matrix, settings, features = fit.matrix, fit.settings, fit.matrix.pipeline.features
+    if refused := typing_refusal(fit.k):
         raise InputError(refused)
-    if n is not None and (isinstance(n, bool) or not isinstance(n, Integral) or not 1 <= n <= most):
-        why = (
-            f"there are {counted(most, 'feature')}" if most < MOST_COLUMNS else "that is its limit"
-        )
-        raise InputError(f"A typing tool takes from 1 to {most} columns, as {why}; not {n!r}.")
-    length = min(most, max(n or 0, CURVE_COLUMNS))
-    found = memo.get(("typing", length), lambda: _selection(matrix, labels, k, length, progress))
-    accuracies = found.accuracies
-    n = n or 1 + int(np.argmax(accuracies >= min(GOOD_ENOUGH, accuracies.max() - CLOSE_ENOUGH)))
+    required = _among(matrix.pipeline, require, settings.typing_required)
+    excluded = _among(matrix.pipeline, exclude, settings.typing_excluded)
+    if both := required & excluded:
+        raise InputError(f"{quoted(sorted(both))} cannot be both required and ruled out.")
+    least, most = max(1, len(required)), min(len(features) - len(excluded), MOST_COLUMNS)
+    if least > most:
+        raise InputError(f"A typing tool asks for 1 to {MOST_COLUMNS} features. Allow it so many.")
+    if n is None and settings.typing_columns:  # It may be from before the features changed.
+        n = int(np.clip(settings.typing_columns, least, most))
+    is_whole = isinstance(n, Integral) and not isinstance(n, bool)
+    if n is not None and not (is_whole and least <= n <= most):
+        raise InputError(f"This typing tool takes from {least} to {most} columns, not {n!r}.")
+    length = min(most, max(n or least, CURVE_COLUMNS))
+    ranks = np.array([(f.name in excluded) - (f.name in required) for f in features])
+    select = partial(_selection, matrix, fit.nearest.labels, fit.k, ranks, length, progress)
+    selection = fit.memo.get(("typing", length, ranks.tobytes()), select)
+    accuracies = selection.accuracies
+    enough = min(GOOD_ENOUGH, accuracies[least - 1 :].max() - CLOSE_ENOUGH)
+    n = n or least + int(np.argmax(accuracies[least - 1 :] >= enough))
 
-    outcome, order = found.outcomes[n - 1], [features[at] for at in found.models[-1].chosen]
+    outcome = selection.outcomes[n - 1]
+    order = [features[at] for at in selection.models[-1].chosen]
+    titles = {feature.name: title_of(feature.name) for feature in order}
+    questions = (
+        matrix.memo.get(("question", feature.name), partial(question_about, matrix, feature))
+        for feature in order[:n]
+    )
     with np.errstate(invalid="ignore"):
-        recall, precision = (outcome.diagonal() / outcome.sum(axis)[:k] for axis in (1, 0))
-    curve = {"added": [feature.name for feature in order], "accuracy": accuracies}
-    by_cluster = {"name": names, "tested": found.tested, "recall": recall, "precision": precision}
+        recall, precision = (outcome.diagonal() / outcome.sum(axis)[: fit.k] for axis in (1, 0))
+    curve = {"added": list(titles), "accuracy": accuracies}
+    tested = selection.tested
+    by_cluster = {"name": names, "tested": tested, "recall": recall, "precision": precision}
     return TypingTool(
         matrix.pipeline,
-        tuple(
-            matrix.memo.get(("question", own.name), partial(question_about, matrix, own))
-            for own in order[:n]
-        ),
-        found.models[n - 1],
+        tuple(replace(question, title=titles[question.name]) for question in questions),
+        selection.models[n - 1],
         tuple(names),
         float(accuracies[n - 1]),
-        int(found.tested.sum()),
+        int(tested.sum()),
         pd.DataFrame(curve, pd.RangeIndex(1, length + 1, name="columns")),
-        pd.DataFrame(by_cluster, pd.RangeIndex(1, k + 1, name="cluster")),
+        pd.DataFrame(by_cluster, pd.RangeIndex(1, fit.k + 1, name="cluster")),
+        titles,
     )
 
 
+def _among(pipeline: Pipeline, given: Collection[str] | None, stored: Collection[str]) -> set[str]:
+    """The given features or else the stored ones, of which some may be features no more."""
+    if given is None:
+        return pipeline.types.keys() & stored
+    names = {given} if isinstance(given, str) else set(map(str, given))
+    if others := sorted(names - pipeline.types.keys()):
+        raise InputError(f"The typing tool asks for features only, and not for {quoted(others)}.")
+    return names
+
+
 def _selection(
-    matrix: Matrix, labels: Integers, k: int, length: int, progress: Progress
+    matrix: Matrix, labels: Integers, k: int, ranks: Integers, length: int, progress: Progress
 ) -> _Selection:
     """Cross-validation, in which each fold picks its own columns: picking is fitting too."""
     sample, spans = learning_rows(matrix, labels, k), matrix.pipeline.spans
     rows = np.flatnonzero(sample.weights)
     rows = rows[np.argsort(sample.labels[rows], kind="stable")]
     cells = cells_of(matrix, matrix.pipeline.types, sample.rows[rows])
-    X, own = coordinates(matrix.pipeline, read_apart(matrix.pipeline, cells)), sample.labels[rows]
+    X, y = coordinates(matrix.pipeline, read_apart(matrix.pipeline, cells)), sample.labels[rows]
     weights, folds = sample.weights[rows], np.arange(len(rows)) % FOLDS
     blank = np.isnan(X[:, [span.start for span in spans]])
-    used = min(FOLDS, len(rows), -(-ENOUGH_TESTED * FOLDS // len(rows)))
+    used = min(FOLDS, len(rows), math.ceil(ENOUGH_TESTED * FOLDS / len(rows)))
 
     def without(fold: int, report: Progress) -> list[LinearScores]:
         kept, models = folds != fold, []
-        for model in islice(forward_selection(X[kept], spans, own[kept], weights[kept], k), length):
+        growing = forward_selection(X[kept], spans, ranks, y[kept], weights[kept], k)
+        for model in islice(growing, length):
             models.append(model)
             report(len(models) / length)
         return models
@@ -183,10 +210,6 @@ def _selection(
         for n, model in enumerate(models, 1):
             given = model.of(X[np.ix_(held, model.coordinates)]).argmax(axis=1)
             blanks = blank[np.ix_(held, np.array(model.chosen))].sum(axis=1)
-            given[blanks > _allowed_blanks(matrix.pipeline, n)] = k
-            np.add.at(outcomes[n - 1], (own[held], given), weights[held])
-    return _Selection(final, outcomes, np.bincount(own[folds < used], minlength=k))
-
-
-def _allowed_blanks(pipeline: Pipeline, asked: int) -> int:
-    return min(pipeline.allowed_blanks, asked // 2)
+            given[blanks > allowed_blanks(matrix.pipeline, n)] = k
+            np.add.at(outcomes[n - 1], (y[held], given), weights[held])
+    return _Selection(final, outcomes, np.bincount(y[folds < used], minlength=k))

@@ -13,14 +13,7 @@ from pages.parts import downloads, show, widgets
 from pages.parts.assign import new_rows
 from pages.parts.state import session, work
 
-KEY = "typing columns"
 SHOWN_ROWS = 1_000
-
-
-def chosen_columns(clustering: Clustering) -> int | None:
-    """The number that the analyst picked, if any."""
-    n: int | None = session.current().analysis.kept.get(KEY)
-    return n and min(n, len(clustering.matrix.pipeline.features))
 
 
 def show_typing_tool(clustering: Clustering) -> None:
@@ -28,15 +21,44 @@ def show_typing_tool(clustering: Clustering) -> None:
     if not panel.open:
         return
     with panel:
-        with work.working("Picking the columns…") as progress:
-            tool = clustering.typing_tool(chosen_columns(clustering), progress=progress)
-        st.markdown(f"**{tool.summary}**")
-        if (most := min(len(clustering.matrix.pipeline.features), MOST_COLUMNS)) > 1:
-            keep = partial(session.current().analysis.kept.__setitem__, KEY)
-            st.slider("Columns", 1, most, **widgets.bound(KEY, len(tool.features), keep))
+        answer = st.container()
+        least, most = _pick_questions(clustering)
+        with answer:
+            with work.working("Picking the columns…") as progress:
+                tool = clustering.typing_tool(progress=progress)
+            st.markdown(f"**{tool.summary}**")
+        if least < most:
+            keep = partial(_change, "typing_columns")
+            bound = widgets.bound("typing columns", len(tool.features), keep)
+            st.slider("Columns", least, most, **bound)
         show.chart(accuracy_curve(tool), "typing curve")
         _show_by_cluster(tool)
         _show_trial(tool)
+
+
+def _pick_questions(clustering: Clustering) -> tuple[int, int]:
+    """Returns the fewest and the most columns that the picks leave room for."""
+    features, settings = list(clustering.matrix.pipeline.types), clustering.settings
+    required = [name for name in settings.typing_required if name in features]
+    excluded = [name for name in settings.typing_excluded if name in features]
+    boxes = [
+        ("Always ask", "typing_required", required, excluded, MOST_COLUMNS),
+        ("Never ask", "typing_excluded", excluded, required, len(features) - 1),
+    ]
+    for column, (label, field, picked, taken, room) in zip(st.columns(2), boxes, strict=True):
+        if len(features) > 1:
+            column.multiselect(
+                label,
+                [name for name in features if name not in taken],
+                format_func=clustering.columns.question,
+                max_selections=max(room, len(picked)),
+                **widgets.bound(field, picked, partial(_change, field)),
+            )
+    return max(1, len(required)), min(len(features) - len(excluded), MOST_COLUMNS)
+
+
+def _change(field: str, value: object) -> None:
+    session.current().change(**{field: value})
 
 
 def _show_by_cluster(tool: TypingTool) -> None:
@@ -62,7 +84,7 @@ def _show_trial(tool: TypingTool) -> None:
     except InputError as error:
         st.error(show.literal(str(error)))
         return
-    more = f" The first {SHOWN_ROWS:,} are shown." * (len(rows) > SHOWN_ROWS)
+    more = f" The first {SHOWN_ROWS:,} are shown." if len(rows) > SHOWN_ROWS else ""
     st.markdown(show.literal(account_of(rows) + more))
     show.rows(rows.head(SHOWN_ROWS), ["cluster_probability"], hide_index=True)
     build = partial(frame_csv, rows, new.table.source)

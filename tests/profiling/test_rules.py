@@ -48,6 +48,13 @@ def test_counts_are_those_of_the_rule_on_every_clustered_row(rows):
     assert shuffled.rules() == clustering.rules()
 
 
+def test_no_rule_catches_as_many_outsiders_as_members():
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(600, 40))).add_prefix("x")
+    rules = cluster_table(frame, Settings(tuple(frame), k=8, search=False)).rules()
+    assert any(not rule.text for rule in rules)
+    assert all(rule.caught > rule.others for rule in rules if rule.text)
+
+
 def test_a_tiny_cluster_in_a_large_table_has_its_rule():
     frame = pd.DataFrame({"x": np.append(RANDOM.random(60_000), [900, 901]), "y": 0.0})
     frame["y"] = RANDOM.random(len(frame))
@@ -63,6 +70,7 @@ def test_a_tiny_cluster_in_a_large_table_has_its_rule():
         ([1, 2, 5, 5, 5], {}, ["q is 5", "q at most 2"]),
         ("abeee", {"orders": {"q": "abcde"}}, ["q is “c” or above", "q is “b” or below"]),
         ([1950, 1951, 1990, 1991, 1992], {}, ["q at least 1970", "q under 1970"]),
+        ([1, 1, 1, 1, 3, 3, 3, 5, 5], {"k": 3}, ["q is 1", "q is 3", "q is 5"]),
         ("ppqqq", {"k": 1}, [""]),
     ],
 )

@@ -2,13 +2,15 @@ import io
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table
+from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core.cli import main
 
 RANDOM = np.random.default_rng(0)
 ANSWERS = ("Never", "Some*", "=Often")
@@ -171,9 +173,9 @@ def test_the_workbook_gives_pythons_clusters_and_a_message_for_a_bad_answer(clus
         row["town"] = {"07": 7, "Ås": " åS "}.get(row["town"], "new york")
         row["rating"] = str(int(row["rating"]))
     faults = [
-        *(("rating", value) for value in (None, 6, 2.5, "x")),
-        *(("spend", value) for value in (None, -1, 1e9, "12 euros")),
-        *((ODD, value) for value in (None, "*", "Sometimes")),
+        *(("rating", value) for value in (6, 2.5, "4x")),
+        *(("spend", value) for value in (-1, 1e9, "12 euros")),
+        *((ODD, value) for value in ("*", "Sometimes")),
         ("joined", pd.Timestamp("1950-01-01")),
     ]
     book = book_of(tool)
@@ -210,7 +212,7 @@ def test_one_row_gives_a_message_until_its_answers_are_sound(clustering, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_workbook_reads_tick_boxes_as_python_does_and_refuses_a_missing_code(coded, tmp_path):
+def test_the_workbook_reads_tick_boxes_as_python_does(coded, tmp_path):
     tool = coded.typing_tool(4)
     rows = pd.DataFrame(
         [*CODED, ["Tea", None, 1, 3]], columns=list(coded.table.types), dtype=object
@@ -220,6 +222,68 @@ def test_the_workbook_reads_tick_boxes_as_python_does_and_refuses_a_missing_code
         for column, value in enumerate(answers, 2):
             enter(book["Many rows"], row, column, value)
     sheet = recalculated(book, tmp_path)["Many rows"]
-    expected = tool.assign(rows.infer_objects()).cluster_probability[:4].tolist()
-    assert [sheet.cell(row, 8).value for row in range(3, 7)] == pytest.approx(expected)
-    assert sheet["I7"].value == "“trust” must be one of 1, 2, 4, 5."
+    expected = tool.assign(rows.infer_objects()).cluster_probability.tolist()
+    assert [sheet.cell(row, 8).value for row in range(3, 8)] == pytest.approx(expected)
+
+
+@pytest.fixture(scope="module")
+def written():
+    """Percentages, durations, ranges that look like dates, and three kinds of no answer."""
+    kind = RANDOM.integers(0, 2, 300)
+
+    def sometimes(other, values):
+        return np.where(RANDOM.random(300) < 0.2, other, values)
+
+    frame = {
+        "share": sometimes("", [f"{x:.1f}%" for x in 10 + 60 * kind + 20 * RANDOM.random(300)]),
+        "call": [f"0:{x}:05" for x in 10 + 30 * kind + RANDOM.integers(0, 9, 300)],
+        "staff": sometimes("Don't know", np.array(["1-10", "11-50", "51+"])[2 * kind]),
+        "trust": sometimes(99, 1 + 3 * kind + RANDOM.integers(0, 2, 300)),
+    }
+    options = {"orders": {"staff": ["1-10", "11-50", "51+"]}, "missing_codes": {"trust": [99]}}
+    table = read_table(pd.DataFrame(frame).to_csv(index=False).encode())
+    return cluster_table(table, Settings(tuple(frame), k=2, **options))
+
+
+@pytest.mark.parametrize("asked", [["staff"], ["trust"], ["share", "staff", "trust"]])
+def test_the_stated_accuracy_treats_every_kind_of_blank_as_assigning_does(written, asked):
+    tool = written.typing_tool(len(asked), require=asked)
+    right = tool.assign(written.table).cluster == written.rows.cluster
+    had = right[written.rows.cluster.notna()].fillna(False).mean()
+    assert tool.accuracy == pytest.approx(had, abs=0.01)
+    assert had < 0.95
+
+
+def test_a_question_can_be_required_or_ruled_out(clustering):
+    best = clustering.typing_tool(1).features[0]
+    tool = clustering.typing_tool(require=["noise"], exclude=[best])
+    assert tool.features[0] == "noise"
+    assert best not in tool.curve.added.tolist()
+    chosen = {"typing_required": ["noise", "gone"], "typing_excluded": [best]}
+    again = cluster_table(clustering.table, replace(clustering.settings, **chosen))
+    assert again.typing_tool().features == tool.features
+    for wrong, message in [
+        ({"require": ["gone"]}, "features only"),
+        ({"exclude": "noise"}, "both"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            again.typing_tool(**wrong)
+
+
+@pytest.mark.slow
+def test_the_rows_sheet_of_our_own_workbook_can_be_pasted(written, tmp_path):
+    tool = written.typing_tool(4)
+    written.table.cells.to_pandas().to_csv(tmp_path / "in.csv", index=False)
+    assert main(["cluster", str(tmp_path / "in.csv"), "-q", "-o", str(tmp_path / "o.xlsx")]) == 0
+    heading, *rows = openpyxl.load_workbook(tmp_path / "o.xlsx")["Rows"].values
+    book = book_of(tool)
+    for row, cells in enumerate(rows, 3):
+        for column, name in enumerate(tool.features, 2):
+            enter(book["Many rows"], row, column, cells[heading.index(name)])
+    assert book["One row"].cell(10 + tool.features.index("staff"), 2).number_format == "@"
+    sheet = recalculated(book, tmp_path)["Many rows"]
+    results = pd.DataFrame(sheet.iter_rows(3, 302, 6, 9, values_only=True)).replace("", None)
+    expected = tool.assign(written.table)
+    assert results[0].astype("Int64").tolist() == expected.cluster.tolist()
+    np.testing.assert_allclose(results[2].astype(float), expected.cluster_probability)
+    assert set(results[3].dropna()) == {"Too many blanks: it takes 2 of the 4 answers."}
