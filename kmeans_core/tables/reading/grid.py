@@ -63,7 +63,10 @@ def rows_to_look_at(width: int) -> int:
 
 @dataclass(frozen=True)
 class Shapes:
-    """`texts` and `shapes` are (rows, columns); a blank cell's text is ""."""
+    """`texts` and `shapes` are (rows, columns); a blank cell's text is "".
+
+    `counts`, `values` and `misfits` count cells by row.
+    """
 
     texts: np.ndarray
     shapes: np.ndarray
@@ -103,19 +106,46 @@ class Shapes:
         return np.where(tallies.any(axis=0), order[tallies.argmax(axis=0)], WORDS)
 
     @cached_property
-    def measured(self) -> np.ndarray:
+    def value_columns(self) -> np.ndarray:
         return np.asarray(self.column_shapes != WORDS)
 
     @cached_property
-    def fitting(self) -> np.ndarray:
-        """Cells that hold the kind of value that their column measures."""
+    def is_value(self) -> np.ndarray:
+        """Cells that hold the kind of value that their column does."""
         bare = (self.shapes == NUMERAL) & (self.column_shapes == QUANTITY)
-        return np.asarray(((self.shapes == self.column_shapes) | bare) & self.measured)
+        return np.asarray(((self.shapes == self.column_shapes) | bare) & self.value_columns)
 
     @cached_property
-    def clashing(self) -> np.ndarray:
+    def is_misfit(self) -> np.ndarray:
         """Cells that hold something else where a value belongs."""
-        return np.asarray((self.shapes > MARKER) & self.measured & ~self.fitting)
+        return np.asarray((self.shapes > MARKER) & self.value_columns & ~self.is_value)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.asarray(self.is_value.sum(axis=1))
+
+    @cached_property
+    def misfits(self) -> np.ndarray:
+        return np.asarray(self.is_misfit.sum(axis=1))
+
+    @cached_property
+    def used_columns(self) -> np.ndarray:
+        return np.asarray(self.filled[self.typical_rows].mean(axis=0) >= 0.5)
+
+    @cached_property
+    def first_column(self) -> int:
+        return int(self.used_columns.argmax())
+
+    @cached_property
+    def last_filled(self) -> np.ndarray:
+        return np.asarray(self.filled.shape[1] - 1 - self.filled[:, ::-1].argmax(axis=1))
+
+    @cached_property
+    def is_wide(self) -> np.ndarray:
+        """Rows that have about as many cells as a typical one, and reach about as far."""
+        count, last = (np.median(x[self.typical_rows]) for x in (self.counts, self.last_filled))
+        has_enough = self.counts >= max(0.6 * count, min(count, 2))
+        return np.asarray(has_enough & (self.last_filled >= 0.75 * last))
 
     def words(self, row: int) -> list[str]:
         return list(self.texts[row, self.filled[row]])

@@ -19,7 +19,17 @@ from kmeans_core.tables.reading.grid import (
     rows_to_look_at,
     select_rows,
 )
-from kmeans_core.tables.reading.header import COMMENT, RULE, Header, HeaderSearch
+from kmeans_core.tables.reading.header import (
+    COMMENT,
+    RULE,
+    Header,
+    could_be_data,
+    find_header,
+    first_table,
+    holds_table,
+    is_comment,
+    is_data,
+)
 from kmeans_core.tables.reading.strings import PADDING, flags, is_tight, matches
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
@@ -27,6 +37,7 @@ NOTE_OPENING = (
     r"(?i)(?:data )?(?:sources?|notes?|footnotes?|quellen?|anmerkung(?:en)?|stand|fuente|notas?"
     r"|fonte|bron|legend|key|n\.?b\.?|注|来源|(?:last )?(?:updated|generated|exported|created)"
     r"(?: on| by| at)?) ?[:：]|©|copyright |\(\d+ rows?(?: affected)?\)$|completion time:"
+    rf"|{RULE}$|```$"
 )
 MARKED = r"(?:\(\w{1,2}\)|\[\w{1,2}\]|\w{1,2}\)|[*†‡¹²³]+) ?\S+ \S"
 GAPS_LOOKED_AT = 5
@@ -34,68 +45,6 @@ GAPS_LOOKED_AT = 5
 
 NO_ROWS = "The file has column names but no rows of data below them."
 FOOTNOTE = "a possible footnote"
-
-
-def find_second_table(cells: pa.Table, rows: np.ndarray, names: tuple[str, ...]) -> int | None:
-    """The place in `rows` where, after an empty row, other names stand above further values."""
-    for start in np.flatnonzero(np.diff(rows) > 1)[:GAPS_LOOKED_AT] + 1:
-        above = rows[max(start - 20, 0) : start]
-        # The rows above come last, because the last rows decide what a column holds.
-        below = rows[start : start + min(4, len(above))]
-        near = Shapes.of(select_rows(cells, np.concatenate([below, above])))
-        # A title may stand above the names.
-        row = int((near.counts[: len(below)] > 1).argmax())
-        words = near.texts[row, near.clashing[row]]
-        is_names = len(set(words)) == len(words) > 0 and not near.fitting[row].any()
-        own, known = set(near.words(row)), set(filter(None, names))
-        is_other = own != known and (len(words) > 1 or set(words) <= known)
-        has_values = row + 1 < len(below) and near.fitting[row + 1].any()
-        if is_names and is_other and has_values and near.counts[row] > 1:
-            return int(start)
-    return None
-
-
-def find_footnotes(tail: Shapes, rows: np.ndarray, short: np.ndarray) -> tuple[int, list[int]]:
-    """How many of the last rows are plain notes, and which rows above those may be notes.
-
-    `rows` are the rows' numbers in the file, and `short` marks those written with too few cells.
-    A row with a label and no values is data unless something else speaks against it.
-    """
-    count, width = tail.shapes.shape
-    has_values = np.asarray(tail.fitting.any(axis=1))
-
-    def announced(row: int) -> bool:
-        line = tail.line(row)
-        return bool(re.match(NOTE_OPENING, line) or re.fullmatch(RULE, line) or line == "```")
-
-    def could_be_note(row: int) -> bool:
-        if announced(row) and (tail.counts[row] == 1 or tail.measured.any()):
-            return not has_values[row] or tail.counts[row] <= 2 < width
-        few = tail.counts[row] <= max(1, width // 3) or (short[row] and tail.measured.any())
-        return bool(few and not has_values[row] and (width > 1 or tail.measured.any()))
-
-    start = count
-    while start > 1 and could_be_note(start - 1):
-        start -= 1
-    if start == count:
-        return 0, []
-    doubtful: list[int] = []
-    longest = np.vectorize(len)(tail.texts[:start]).max(axis=0)
-    double_spaced = start > 2 and (np.diff(rows[:start]) > 1).mean() > 0.5
-    for row in range(start, count):
-        line, column = tail.line(row), tail.filled[row].argmax()
-        if not line:
-            continue
-        if announced(row) or re.match(COMMENT, line) or re.match(MARKED, line):
-            return count - row, doubtful
-        is_sentence = len(line.split()) >= 4 and len(tail.words(row)[0]) > 1.5 * longest[column]
-        apart = rows[row] - rows[row - 1] > 1 and not double_spaced
-        misplaced = width > 1 and tail.counts[row] == 1 and tail.clashing[row, 0]
-        if sum(map(bool, [apart, is_sentence, misplaced])) > 1:
-            return count - row, doubtful
-        if apart or is_sentence or misplaced or doubtful:
-            doubtful.append(row)
-    return 0, doubtful
 
 
 @dataclass(frozen=True)
@@ -114,14 +63,13 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
     rows = rows[np.searchsorted(rows, header.body) :]
     if len(rows) == 0:
         raise InputError(NO_ROWS)
-    if header.row is not None and (end := find_second_table(grid.cells, rows, header.names)):
+    if header.row is not None and (end := _second_table(grid.cells, rows, header.names)):
         remarks.warnings.append(
             f"A second table seems to begin in row {rows[end] + 1} of the file, and was not read. "
             "To read it instead, set the header row."
         )
         rows = rows[:end]
-    filled = rows
-    rows = _without_repeated_headers(grid, header, rows, remarks)
+    filled, rows = rows, _without_repeated_headers(grid, header, rows, remarks)
     rows, doubtful = _without_footnotes(grid, rows, remarks)
     if len(rows) <= rows[-1] - rows[0]:
         empty = np.setdiff1d(np.arange(rows[0], rows[-1]), filled, assume_unique=True)
@@ -183,58 +131,50 @@ def _filled_rows(cells: pa.Table) -> np.ndarray:
     return np.flatnonzero(filled)
 
 
-def _header(grid: Grid, first: int, header_row: int | None, remarks: Remarks) -> Header:
+def _header(grid: Grid, first: int, given_row: int | None, remarks: Remarks) -> Header:
+    """`first` is the first row that holds anything."""
     openings = grid.cells[0].slice(first, 5 * MARGIN_ROWS).combine_chunks()
-    comments = int(matches(openings, f"^{COMMENT}").argmin())
-    head = Shapes.of(grid.cells.slice(first, comments + rows_to_look_at(grid.cells.num_columns)))
-    search = HeaderSearch(head).of_first_table()
-    found = search.find()
-    if header_row == 0:
-        found = Header(found.top, found.top)
-    elif header_row is not None and (header_row - 1 - first != found.row or found.may_hold_data):
-        return _header_at(grid, header_row, remarks)
-
-    _explain(search, found, first, header_row is not None, remarks)
-    row = None if found.row is None else found.row + first
-    return replace(found, top=found.top + first, body=found.body + first, row=row)
-
-
-def _explain(
-    search: HeaderSearch, found: Header, first: int, is_given: bool, remarks: Remarks
-) -> None:
-    """Say what became of the rows above the data. The search began at row `first` of the file."""
-    head = search.head
-    if above := np.flatnonzero(head.counts[: found.top]).tolist():
-        texts = quoted((head.line(row) for row in above), most=2)
-        plain = [row for row in above if not search.is_comment(row)]
-        sure = not any(map(search.is_data, plain)) and not search.holds_table(plain)
-        where = name_rows([row + first + 1 for row in above])
-        remarks.add(f"Skipped {where} above the table: {texts}.", sure=sure)
-        # A wrong separator leaves the names in one cell, which then looks like a title.
-        lacks_names = found.row is None or not head.measured.any()
-        title = "" if search.is_comment(above[-1]) else head.line(above[-1])
-        if lacks_names and re.search(r"[\t;|,]", title):
-            remarks.warnings.append(
-                f"Row {above[-1] + first + 1} ({quoted([title])}) was skipped. If it holds the "
-                "column names, set the separator to the character between them."
-            )
-    tiers = np.arange(found.top, found.body)
-    if found.row is None:
-        remarks.notes.append("The table has no header, so its columns are named by position.")
-    elif len(tiers) > 1:
-        use = "were joined" if found.joined else f"are those of row {found.row + first + 1}"
-        sentence = f"The header takes up {name_rows(tiers + first + 1)}; the names {use}."
-        if found.doubtful is not None:
-            sentence += (
-                f" If row {found.doubtful + first + 1} ({quoted([head.line(found.doubtful)])}) "
-                f"is data, set the header row to {found.row + first + 1}."
-            )
-        remarks.add(sentence, sure=found.doubtful is None)
-    elif not is_given and search.is_weak(found.row):
+    comments = int(matches(openings, f"^{COMMENT.pattern}").argmin())
+    count = comments + rows_to_look_at(grid.cells.num_columns)
+    head, rows = first_table(Shapes.of(grid.cells.slice(first, count)))
+    header = find_header(head, rows)
+    # Naming the row that was found keeps its units and groups, but not what may be a row of data.
+    may_hold_data = header.doubtful is not None or head.counts[header.body - 1] == 1
+    if given_row == 0:
+        header = Header(header.top, header.top)
+    elif given_row is not None and (given_row - 1 - first != header.row or may_hold_data):
+        return _header_at(grid, given_row, remarks)
+    _explain(head, header, first + 1, remarks)
+    row = header.row
+    if given_row is None and row == header.top == header.body - 1 and could_be_data(head, row):
         remarks.warnings.append(
-            f"Row {found.row + first + 1} ({quoted([head.line(found.row)])}) was taken for the "
+            f"Row {row + first + 1} of the file ({quoted([head.line(row)])}) was taken for the "
             "column names. If it is data, set the header row to 0."
         )
+    row = None if row is None else row + first
+    return replace(header, top=header.top + first, body=header.body + first, row=row)
+
+
+def _explain(head: Shapes, header: Header, first: int, remarks: Remarks) -> None:
+    """Say what became of the rows above the data. `head` begins at row `first` of the file."""
+    if above := np.flatnonzero(head.counts[: header.top]).tolist():
+        texts = quoted(map(head.line, above), most=2)
+        plain = [row for row in above if not is_comment(head, row)]
+        is_sure = not any(is_data(head, row) for row in plain) and not holds_table(head, plain)
+        where = name_rows([row + first for row in above])
+        remarks.add(f"Skipped {where} above the table: {texts}.", sure=is_sure)
+    if header.row is None:
+        remarks.notes.append("The table has no header, so its columns are named by position.")
+    elif header.body - header.top > 1:
+        where = name_rows(np.arange(header.top, header.body) + first)
+        use = "were joined" if header.joined else f"are those of row {header.row + first}"
+        sentence = f"The header takes up {where} of the file; the names {use}."
+        if header.doubtful is not None:
+            sentence += (
+                f" If row {header.doubtful + first} ({quoted([head.line(header.doubtful)])}) "
+                f"is data, set the header row to {header.row + first}."
+            )
+        remarks.add(sentence, sure=header.doubtful is None)
 
 
 def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
@@ -259,7 +199,7 @@ def _without_footnotes(
         cells.select([n for n, c in enumerate(cells.columns) if c.null_count < len(c)])
     )
     lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
-    count, doubtful = find_footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
+    count, doubtful = _footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
     if doubtful:
         texts = quoted(map(tail.line, doubtful), most=2)
         where = name_rows(np.searchsorted(rows, last[doubtful]) + 1)
@@ -329,3 +269,59 @@ def _fit_names(
         where = name_rows(short + 1)
         remarks.warnings.append(f"There are too few cells in {where}; the last count as missing.")
     return names
+
+
+def _second_table(cells: pa.Table, rows: np.ndarray, names: tuple[str, ...]) -> int | None:
+    """The place in `rows` where, after an empty row, other names stand above further values."""
+    if rows[-1] - rows[0] < len(rows):
+        return None
+    for start in np.flatnonzero(np.diff(rows) > 1)[:GAPS_LOOKED_AT] + 1:
+        above = rows[max(start - 20, 0) : start]
+        below = rows[start : start + min(4, len(above))]
+        # The rows above come last, because the last rows decide what a column holds.
+        near = Shapes.of(select_rows(cells, np.concatenate([below, above])))
+        row = int((near.counts[: len(below)] > 1).argmax())  # A title may stand above the names.
+        words = near.texts[row, near.is_misfit[row]]
+        is_names = len(set(words)) == len(words) > 0 and not near.values[row]
+        is_repeat = near.words(row) == [name for name in names if name]
+        is_other = not is_repeat and (len(words) > 1 or set(words) <= set(names))
+        has_values = row + 1 < len(below) and near.values[row + 1]
+        if is_names and is_other and has_values and near.counts[row] > 1:
+            return int(start)
+    return None
+
+
+def _footnotes(tail: Shapes, rows: np.ndarray, is_short: np.ndarray) -> tuple[int, list[int]]:
+    """How many of the last rows are plain notes, and which rows above those may be notes.
+
+    A row with a label and no values is data, unless it opens like a note or has two other signs
+    of one. With a single sign it is doubtful. `rows` are the rows' numbers in the file.
+    """
+    count, width = tail.shapes.shape
+    has_value_columns = tail.value_columns.any()
+
+    def could_be_note(row: int) -> bool:
+        if re.match(NOTE_OPENING, tail.line(row)) and (tail.counts[row] == 1 or has_value_columns):
+            return not tail.values[row] or tail.counts[row] <= 2 < width
+        is_sparse = tail.counts[row] <= max(1, width // 3) or (is_short[row] and has_value_columns)
+        return bool(is_sparse and not tail.values[row] and (width > 1 or has_value_columns))
+
+    start = count
+    while start > 1 and could_be_note(start - 1):
+        start -= 1
+    doubtful: list[int] = []
+    is_double_spaced = start > 2 and (np.diff(rows[:start]) > 1).mean() > 0.5
+    for row in range(start, count):
+        line, column = tail.line(row), tail.filled[row].argmax()
+        if re.match(NOTE_OPENING, line) or COMMENT.match(line) or re.match(MARKED, line):
+            return count - row, doubtful
+        longest = max(map(len, tail.texts[:start, column]))
+        is_sentence = len(line.split()) >= 4 and len(tail.texts[row, column]) > 1.5 * longest
+        is_apart = rows[row] - rows[row - 1] > 1 and not is_double_spaced
+        is_misplaced = width > 1 and tail.counts[row] == 1 and tail.is_misfit[row, 0]
+        signs = np.count_nonzero([is_sentence, is_apart, is_misplaced])
+        if signs > 1:
+            return count - row, doubtful
+        if signs or doubtful:
+            doubtful.append(row)
+    return 0, doubtful

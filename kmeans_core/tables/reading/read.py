@@ -16,7 +16,7 @@ from kmeans_core.tables.reading import columns
 from kmeans_core.tables.reading.conforming import retyped
 from kmeans_core.tables.reading.grid import Grid, Remarks
 from kmeans_core.tables.reading.layout import find_table
-from kmeans_core.tables.reading.totals import TotalSearch, without_labels
+from kmeans_core.tables.reading.totals import find_totals, without_labels
 from kmeans_core.tables.reading.unpack import load, unpack
 from kmeans_core.tables.table import Kind, Source, Table, quoted
 
@@ -141,23 +141,23 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
     body, header_row = layout.body, layout.header_row
     _check_named(overrides.types, body.cells.column_names)
     typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
-    flagged = layout.footnotes | TotalSearch(body, typed.columns).find(remarks)
+    flagged = layout.footnotes | find_totals(body, typed.columns, remarks)
     if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
         typed = columns.type_columns(bare, overrides.types, overrides.decimal, source.separator)
     columns.remark_on(body, typed.columns, remarks)
 
     is_text = source.format == "text"
-    if is_text and [found.type.kind for found in typed.columns.values()] == ["text"]:
+    if is_text and [column.type.kind for column in typed.columns.values()] == ["text"]:
         remarks.notes.append("Each line was read as one cell. If it holds more, set the separator.")
     cells, stored = (body.cells, {}) if is_text else columns.sheet_cells(body, typed.columns)
-    types = {column: found.type for column, found in typed.columns.items()}
+    types = {name: column.type for name, column in typed.columns.items()}
     series = {column: columns.to_series(typed.columns.pop(column)) for column in types}
     decimal = typed.decimal if is_text or typed.decimal == "," else overrides.decimal
     return Table(
         pd.DataFrame(series, copy=False),
         cells,
         name,
-        {column: found.measured(series[column]) for column, found in types.items()},
+        {column: type_.measured(series[column]) for column, type_ in types.items()},
         replace(source, decimal=decimal, header_row=header_row),
         tuple(remarks.notes),
         tuple(remarks.warnings),

@@ -71,7 +71,7 @@ def is_spaced(lines: list[str]) -> bool:
 def separate(data: bytes, head: str) -> bytes:
     """The same lines with UNIT between their cells."""
     lines = re.split(r"\r\n?|\n", head, maxsplit=1_000)[:1_000]
-    comments = next((n for n, x in enumerate(lines) if x.strip() and not re.match(COMMENT, x)), 0)
+    comments = next((n for n, x in enumerate(lines) if x.strip() and not COMMENT.match(x)), 0)
     blocks = re.split(r"\n\s*\n", "\n".join(lines[comments:]))
     # Titles and footnotes would hide the columns, so only the longest block of lines is measured.
     block = max(blocks, key=lambda block: (block.count("\n"), len(block))).split("\n")

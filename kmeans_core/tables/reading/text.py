@@ -161,7 +161,7 @@ def _steady_separator(lines: list[str]) -> str | None:
 def sample_lines(head: str) -> list[str]:
     """The first lines that are neither blank nor comments."""
     filled = list(filter(str.strip, head[: 1 << 18].replace("\r", "\n").split("\n")))
-    rows = (line for line in filled if not re.match(COMMENT, line))
+    rows = (line for line in filled if not COMMENT.match(line))
     lines = list(islice(rows, SAMPLE_LINES)) or filled[:SAMPLE_LINES]
     size = 0
     for count, line in enumerate(lines):
@@ -175,7 +175,7 @@ def sample_lines(head: str) -> list[str]:
 def split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
     """`head` is the start of `data`, and `spans_lines` says that a cell may hold a line break."""
     rows = [row for row in _unquoted(head, dialect).splitlines() if row][: 5 * MARGIN_ROWS]
-    rows = [row for row in rows if not re.match(COMMENT, row)][:MARGIN_ROWS] or rows or [""]
+    rows = [row for row in rows if not COMMENT.match(row)][:MARGIN_ROWS] or rows or [""]
     lengths = Counter(row.count(dialect.separator) + 1 for row in rows)
     usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
     reaches = (row.rstrip(dialect.separator).count(dialect.separator) + 1 for row in rows)
