@@ -97,7 +97,7 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
 def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
     options = _start_options(matrix, settings) | run_options(matrix, settings)
     run = partial(kmeans, **options)
-    rows, weights = _sample(matrix, settings.k)
+    rows, weights = engine_points(matrix, settings.k)
     if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.
         run = partial(run, tol=max(settings.tol, SLIGHT))
     elif not len(matrix.gappy):
@@ -125,7 +125,7 @@ def run_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
 
 def first_centers(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Floats:
     """The centres that `fit_matrix` starts from, in the order picked."""
-    rows, weights = _sample(matrix, settings.k)
+    rows, weights = engine_points(matrix, settings.k)
     options = {"metric": settings.distance.geometry, **_start_options(matrix, settings)}
     return initial_centers(
         roughly_filled(matrix)[rows], weights=weights, progress=progress, **options
@@ -171,7 +171,7 @@ def _refuse_if_huge(matrix: Matrix, k: int) -> None:
         )
 
 
-def _sample(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
+def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
     """The points that the engine gets, and their weights: the matrix's own if it gets them all.
 
     The costliest, if `costs` are known, stand for themselves, and the first for all the others.
@@ -203,7 +203,7 @@ def _search(
     matrix: Matrix, settings: Settings, whole: Settler, rough: Fit, plain: Fit, progress: Progress
 ) -> Fit:
     """The engine's search on fillings of the blanks, each judged by the cells that are present."""
-    rows, weights = _sample(matrix, settings.k, whole.costs(plain.distances))
+    rows, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
     limits, sampled = (settings.max_iter, settings.tol), weights is not matrix.weights
     settler, best = whole, plain
     if sampled:
