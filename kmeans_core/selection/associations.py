@@ -40,7 +40,7 @@ def determines(key: pd.Series, other: pd.Series) -> bool:
 def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
     """Each measurement that restates an earlier one, and which.
 
-    If most do, they are a series, such as the years of one figure, and each has its place.
+    Where four or more are alike they are a series, such as years or sizes, and all count.
     """
     names = measurements[:MOST_COLUMNS]
     if len(names) < 4 or len(table.frame) < 30:
@@ -48,13 +48,16 @@ def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
     samples = sample_of(table, names, drawn_by=2)
     # A few far rows, or groups far apart, make any two columns correlate. Ranks see through that.
     alike = rank_correlations(samples) > 0.9
-    if alike.any():
-        alike &= pd.DataFrame(np.transpose(samples)).corr().abs().to_numpy() >= TWINS
+    if not alike.any():
+        return {}
+    correlations = pd.DataFrame(np.transpose(samples)).corr().abs().to_numpy()
+    is_apart = (correlations > 0.9).sum(axis=0) < 4
+    alike &= (correlations >= TWINS) & is_apart & is_apart[:, None]
     restated: dict[str, str] = {}
     for later, earlier in np.argwhere(np.tril(alike)):
         if names[earlier] not in restated:
             restated.setdefault(names[later], names[earlier])
-    return restated if 2 * alike.any(axis=0).sum() <= len(names) else {}
+    return restated
 
 
 def restating(table: Table, outcome: str, names: Sequence[str]) -> list[str]:

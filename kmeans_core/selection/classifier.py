@@ -15,7 +15,7 @@ import pandas as pd
 
 from kmeans_core.selection import associations
 from kmeans_core.selection.amounts import is_named_amount, likely_outcomes
-from kmeans_core.selection.surveys import Survey, survey_of
+from kmeans_core.selection.surveys import LONGEST_SCALE, Survey, survey_of
 from kmeans_core.tables import traits
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table, quoted
@@ -29,7 +29,9 @@ ID_DIGITS = 6  # Amounts of as many digits seldom keep to one length without bei
 SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a code.
 STRONG = 0.5  # Cohen's large correlation. An id or a code has none with a measurement.
 
-_OUR_EXPORT = re.compile(r"cluster(_name|_distance|_second|_margin|_note)?(_previous)*")
+_OUR_EXPORT = re.compile(
+    r"cluster(_name|_distance|_second|_margin|_note|_probability)?(_previous)*"
+)
 _RESPONDENT = re.compile(r"(?i)respon(se|dent)[ _]?id")
 _COMPACT_DATE = re.compile(
     r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?"
@@ -104,7 +106,7 @@ def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:
     survey = survey_of(table)
     table = blanked(table, survey.codes)
     columns = {name: _by_itself(table, name) for name in table.types}
-    columns |= _beside_others(table, columns)
+    columns |= _keys(table, columns) | _ordered_after_all(table, columns)
     columns |= _place(table, named(columns, ColumnKind.MEASUREMENT))
     columns |= _in_survey(table, survey, columns)
     for name in likely_outcomes(table):
@@ -242,15 +244,18 @@ def _count_or_code(words: list[str], numbers: Floats) -> Column:
     is_run = len(values) > 4 and np.median(np.diff(values)) == 1
     peak = tallies.argmax()
     has_one_peak = (np.diff(tallies[: peak + 1]) > 0).all() and (np.diff(tallies[peak:]) < 0).all()
-    if values[0] == 0 or (is_run and (values[0] > 1 or has_one_peak)):
+    if values[0] == 0 or (is_run and values[-1] > LONGEST_SCALE):
         return Column(ColumnKind.MEASUREMENT, "Its few values run as those of a count do.")
     if _COUNT_WORDS.intersection(words) or _PLURAL.fullmatch(words[-1]):
         return Column(ColumnKind.MEASUREMENT, "It could be a code, but is named as a count.")
+    if is_run and has_one_peak:
+        evidence = "Its few values rise to one peak, as those of a count do."
+        return Column(ColumnKind.MEASUREMENT, evidence, "It may be a code, or a mark to predict.")
     return replace(code, doubt="It may be a count or a rating.")
 
 
-def _beside_others(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
-    """Second thoughts, from how columns go together."""
+def _ordered_after_all(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
+    """Doubtful ids and codes that go along with a measurement, and so measure something too."""
     changes = {}
     measurements = named(columns, ColumnKind.MEASUREMENT)[: associations.MOST_COLUMNS]
     unsure = [
@@ -266,18 +271,25 @@ def _beside_others(table: Table, columns: dict[str, Column]) -> dict[str, Column
                 doubt = f"It may be {columns[name].kind.value}."
                 changes[name] = Column(ColumnKind.MEASUREMENT, evidence, doubt)
 
-    glance = table.frame.head(GLANCE)
+    return changes
+
+
+def _keys(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
+    """Numbers that stand for a text or a date, as a store's does for its town."""
+    changes, glance = {}, table.frame.head(GLANCE)
     texts = named(columns, ColumnKind.NAME, ColumnKind.CATEGORY, ColumnKind.DATE)
     levels = {name: glance[name].nunique() for name in texts[:20]}
-    for name in measurements if levels else ():
+    for name in named(columns, ColumnKind.MEASUREMENT) if levels else ():
         key = glance[name].dropna()
-        values = key.nunique()
-        # Codes lie close together. A country's population, repeated on its lines, does not.
-        is_key = values + 20 <= len(key) and key.max() - key.min() < 20 * values
-        for text in levels if is_key and traits.is_whole(key) else ():
-            # Short numbers, such as ages, determine their bands too.
-            is_fine = key.min() >= 1000 or 2 * levels[text] >= max(values, 20)
-            if is_fine and associations.determines(key, glance[text]):
+        if not traits.is_whole(key) or (values := key.nunique()) + 20 > len(key):
+            continue
+        # Codes keep to one length or lie close together. A country's population does neither.
+        is_long = traits.code_length(key.to_numpy(np.float64)) >= 4 and 2 * values <= len(key)
+        is_dense = key.max() - key.min() < 20 * values
+        for text, count in levels.items():
+            # An age determines its band too, but there are few bands.
+            is_apt = is_long or (is_dense and 2 * count >= max(values, 20))
+            if is_apt and associations.determines(key, glance[text]):
                 evidence = f"Each value goes with one value of {quoted([text])}."
                 changes[name] = Column(ColumnKind.ID, evidence, "It may be an amount.")
     return changes
