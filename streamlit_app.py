@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts.server import frame, startup
+from pages.parts.server import startup
 from pages.parts.server.drawing import RECEIPTS
 from pages.parts.server.uncompressed import UNCOMPRESSED
 from pages.parts.state.cookie import COOKIE
@@ -21,9 +21,7 @@ MIDDLEWARE = [COOKIE, RECEIPTS, UNCOMPRESSED]
 
 
 def main() -> None:
-    from pages.parts import show, sidebar
-    from pages.parts.data import loading, rolling
-    from pages.parts.state import session
+    from pages.parts import layout
 
     # An emoji, because a Material icon would be fetched from Google.
     st.set_page_config(page_title="K-means Workbench", page_icon="🔷", layout="wide")
@@ -32,16 +30,7 @@ def main() -> None:
         st.Page(folder / f"{name}.py", title=title, url_path=name, default=name == "data")
         for name, title in PAGES.items()
     ]
-    page = st.navigation(pages, position="top")
-    session.arrive()
-    with st.container(gap=None):  # One element, so that the page keeps its place and its state.
-        frame.show()
-        loading.load_pending()
-        rolling.apply_wanted()
-        if notice := session.current().notice:
-            st.info(show.literal(notice))
-    sidebar.show(assigning=page.url_path == "assign")
-    page.run()
+    layout.run(st.navigation(pages, position="top"))
 
 
 # With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.

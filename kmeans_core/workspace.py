@@ -11,7 +11,6 @@ from cachetools import LRUCache
 
 from kmeans_core.clustering import PREPARING, Clustering
 from kmeans_core.engine import Fit
-from kmeans_core.given_names import GivenNames
 from kmeans_core.memory import MEMORY_BYTES, Memo, footprint
 from kmeans_core.model.borders import edited
 from kmeans_core.model.fitting import fit_matrix, in_numbering
@@ -30,7 +29,7 @@ class Fitted:
 
 
 class Results:
-    """What was used longest ago goes first. The matrix in use is outside the budget.
+    """What was used longest ago goes first. The matrix and the fit in use are outside the budget.
 
     A matrix enters the store after its fits, so no fit stays to keep a dropped matrix alive.
     """
@@ -40,6 +39,7 @@ class Results:
         self._store: LRUCache[Key, tuple[Any, int]] = LRUCache(budget, itemgetter(1))
         self._in_use: tuple[Settings, Matrix] | None = None
         self._handed_out: dict[Key, None] = {}  # Their memos may have grown since.
+        self._latest: dict[Key, Fitted] = {}  # one fit, however large
         self._lock = threading.RLock()
 
     @property
@@ -69,15 +69,15 @@ class Results:
 
     def fitted(self, key: Key, matrix: Matrix, fit: Callable[[], Fit]) -> Fitted:
         with self._lock:
-            kept = self._store.get(key)
+            kept = self._store.get(key, (self._latest.get(key), 0))[0]
             if kept is None:
                 self._measure_again()
-        fitted: Fitted = kept[0] if kept else Fitted(fit(), Memo())
+        fitted: Fitted = kept or Fitted(fit(), Memo())
         with self._lock:
             if kept is None and self.has_matrix(key[0]):
                 self.matrix(key[0], lambda: matrix)  # Another thread may have put it away.
                 self._put(key, fitted, matrix)
-            self._handed_out[key] = None
+            self._handed_out[key], self._latest = None, {key: fitted}
         return fitted
 
     def shrink(self, budget: int) -> None:
@@ -91,7 +91,7 @@ class Results:
         if self._in_use is None:
             return
         self._measure_again()
-        (preparing, matrix), self._in_use = self._in_use, None
+        (preparing, matrix), self._in_use, self._latest = self._in_use, None, {}
         self._put((preparing, None), matrix, None)
         if (preparing, None) not in self._store:
             for key in [key for key in self._store if key[0] == preparing]:
@@ -116,17 +116,15 @@ class Workspace:
         self.table = table
         self.memo = Memo()  # for what depends on the table alone
         self.results = Results(table, budget)
-        self._names = dict.fromkeys(("names", "descriptions", "actions"), GivenNames())
         self._adopted: Clustering | None = None  # No fit would bring it back, so it always stays.
-        self._current: Clustering | None = None
 
     def table_under(self, settings: Settings) -> Table:
         """The table whose rows these settings cluster, and whose columns they name."""
         if settings.roll_up is None:
             return self.table
         key = settings.roll_up, settings.filters, settings.bring_back
-        own = replace(settings, set_aside=())
-        return self.memo.get(key, lambda: select_rows(self.table, own)[1].table)
+        every_row = replace(settings, set_aside=())
+        return self.memo.get(key, lambda: select_rows(self.table, every_row)[1].table)
 
     def matrix(self, settings: Settings, progress: Progress = silent) -> Matrix:
         def prepared() -> Matrix:
@@ -151,45 +149,28 @@ class Workspace:
             if settings.edits:  # The k-means under the edits is kept too, so that they are quick.
                 plain = self.fitted(replace(settings, edits=()), fitting)
                 return edited(plain.fit, matrix, settings)
-            return in_numbering(fit_matrix(matrix, settings, fitting), settings)
+            if settings.numbering:
+                by_size = self.fitted(replace(settings, numbering=()), fitting)
+                return in_numbering(by_size.fit, settings)
+            return fit_matrix(matrix, settings, fitting)
 
         kept = self.results.fitted(key, matrix, fit)
         return Clustering(self.table, settings, matrix, kept.fit, memo=kept.memo)
 
-    def clustering(self, settings: Settings, progress: Progress = silent) -> Clustering:
-        """The fit to show, under the names that the analyst gave to its clusters' forerunners."""
-        current = self._current
-        if current is None or current.settings != settings:
-            current = self._current = None  # Its matrix may have to make way.
-            current = self.fitted(settings, progress)
-            given: dict[str, Any] = {
-                f"given_{kind}": texts.passed_to(current) for kind, texts in self._names.items()
-            }
-            current = self._current = replace(current, **given)
-        return current
-
-    def rename(self, settings: Settings, number: int, name: str, kind: str = "names") -> None:
-        """Name a cluster, counted from 1. An empty name brings the generated one back."""
-        clustering = self.clustering(settings)
-        self._names[kind] = self._names[kind].plus(clustering, {number - 1: name.strip()})
-        self._current = None
-
     def adopt(self, clustering: Clustering) -> None:
-        """Take a clustering of this table that was made elsewhere, names included."""
-        self._adopted = self._current = clustering
-        for kind, texts in self._names.items():
-            self._names[kind] = texts.plus(clustering, getattr(clustering, f"given_{kind}"))
-
-    def inherit_names(self, earlier: "Workspace") -> None:
-        """Take the names that were given on an earlier reading of the same rows."""
-        self._names = earlier._names
+        """Take a fit of this table that was made elsewhere, in place of making it here."""
+        self._adopted = clustering
 
     def shrink(self, budget: int) -> None:
-        """Drop results down to this many bytes. Names stay, and a fit is made again on demand."""
-        self._current = None
+        """Drop results down to this many bytes. A fit is made again on demand."""
         self.results.shrink(budget)
 
 
-def _key(settings: Settings) -> Key:
+def fit_settings(settings: Settings) -> Settings:
+    """Equal for any two settings that give one k-means, however it is then numbered or edited."""
+    return replace(_key(settings)[1], numbering=(), edits=())
+
+
+def _key(settings: Settings) -> tuple[Settings, Settings]:
     plain = {name: getattr(Settings, name) for name in DESCRIBING}
     return settings.preparing, replace(settings, **plain, center=settings.center_type)

@@ -25,15 +25,6 @@ class Choice:
     def sentence(self) -> str:
         return f"{self.title}. {self.reason}"
 
-    def stands(self, settings: Settings) -> bool:
-        """Whether these settings still have any of it."""
-        return any(
-            not set(value).isdisjoint(getattr(settings, name))
-            if isinstance(value, tuple)
-            else getattr(settings, name) == value
-            for name, value in self.made.items()
-        )
-
     def undo(self, settings: Settings) -> dict[str, Any]:
         """The changes that take it out of these settings."""
         return {
@@ -55,7 +46,6 @@ class Choice:
 class Guess:
     settings: Settings
     choices: tuple[Choice, ...] = ()
-    given: frozenset[str] = frozenset()  # the settings that it had no say in
 
     def plus(self, choice: Choice | None) -> "Guess":
         """This guess with one more choice made."""

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from kmeans_core.errors import InputError
+from kmeans_core.memory import Memo
 from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
 from kmeans_core.preprocessing.row_settings import RollUp
 from kmeans_core.preprocessing.settings import Settings
@@ -15,7 +17,7 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.amounts import with_worth
 from kmeans_core.selection.choices import Choice, Guess
 from kmeans_core.selection.logs import guess_roll_up, rolled_roles
-from kmeans_core.selection.roles import Roles, Sort, guess_roles
+from kmeans_core.selection.roles import Roles, guess_roles
 from kmeans_core.selection.row_sample import RowSample
 from kmeans_core.selection.surveys import survey_choices
 from kmeans_core.selection.transforms import NAMES_SHOWN, cap_choice, log_choice
@@ -66,51 +68,69 @@ def first_guess(
     progress: Progress = silent,
     *,
     without: Collection[str] = (),
+    memo: Memo | None = None,
 ) -> Guess:
     """The `given` settings stand, and each choice is made in the light of those before it.
 
     `roles` are those of the rows that are clustered. `without` lists flags that are off.
+    `memo` keeps the slow part for later guesses on this table.
     """
     given = given or {}
-    guess = Guess(starting_point(roles, given), given=frozenset(given))
+    guess = Guess(starting_point(roles, given))
     if "features" not in given and "--no-categories" not in without:
         guess = guess.plus(_categories_choice(roles, guess.settings))
     for name, choice in survey_choices(roles.survey, guess.settings):
         guess = guess.plus(None if name in given else choice)
     if not guess.settings.features or not len(table.frame):
         return guess
-    sample = RowSample.of(table, guess.settings)
-    if not sample.kept.any():  # The fit will say why.
-        return guess
-    codes = guess.settings.missing_codes
+    # Labels, titles and the like have no part in what follows, which takes the time.
+    settings, left_open = guess.settings, tuple(name for name in CHOSEN if name not in given)
+    key = settings.preparing, settings.center, settings.k, settings.start_rows, left_open
+    choose = partial(_from_values, table, roles, settings, left_open, progress)
+    choices, answers = (memo or Memo()).get(key, choose)
+    for choice in choices:
+        guess = guess.plus(choice)
+    worth = with_worth(answers, guess.settings)
+    marked = {
+        role: given.get(role, [name for name in getattr(worth, role) if name not in worth.ignore])
+        for role in ("amounts", "outcomes")
+    }
+    add_amounts = given.get("add_amounts", worth.add_amounts and "amounts" not in given)
+    return replace(guess, settings=replace(worth, **marked, add_amounts=add_amounts))
+
+
+def _from_values(
+    table: Table, roles: Roles, settings: Settings, left_open: Collection[str], progress: Progress
+) -> tuple[tuple[Choice, ...], Table]:
+    """The choices that are left open, and the rows that are clustered with their codes blanked."""
+    guess, sample = Guess(settings), RowSample.of(table, settings)
+    codes = settings.missing_codes
     answers = replace(
         sample, table=blanked(sample.table, codes), whole=blanked(sample.whole, codes)
     )
+    if not sample.kept.any():  # The fit will say why.
+        return (), answers.whole
     rated = {name for battery in roles.survey.batteries for name in battery.columns}
     rated.difference_update(roles.slips)
-    amounts = tuple(name for name in guess.settings.features if name not in rated)
+    amounts = tuple(name for name in settings.features if name not in rated)
     # Whoever asks for raw units or for proportions does not want them bent.
-    if guess.settings.scale != "none" and not guess.settings.distance.directional:
+    if settings.scale != "none" and not settings.distance.directional:
         for name, choose in (("log", log_choice), ("cap", cap_choice)):
-            if name not in given:
+            if name in left_open:
                 guess = guess.plus(choose(answers, replace(guess.settings, features=amounts)))
     with suppress(InputError):  # The fit will say what is wrong, of the whole table.
-        if "k" not in given:
+        if "k" in left_open:
             guess = guess.plus(_k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
         progress(0.8)
-        if "metric" not in given and _leaves_the_metric_open(guess.settings):
+        if "metric" in left_open and _leaves_the_metric_open(guess.settings):
             guess = guess.plus(_metric_choice(sample, guess.settings))
-    worth = with_worth(answers.whole, guess.settings)
-    own = {name: given[name] for name in ("amounts", "add_amounts", "outcomes") if name in given}
-    if "amounts" in given:
-        own.setdefault("add_amounts", False)
-    return replace(guess, settings=replace(worth, **own))
+    return guess.choices, answers.whole
 
 
 def starting_point(roles: Roles, given: Mapping[str, Any]) -> Settings:
     """The roles give way wherever they clash with what is given."""
-    own = Settings(**{"features": (), **given})
-    taken = {*own.features, *own.labels, own.weight}
+    asked = Settings(**{"features": (), **given})
+    taken = {*asked.features, *asked.labels, *asked.ignore, asked.weight}
     guessed = {
         "features": [name for name in roles.features if name not in {*taken, *roles.joined}],
         "labels": [name for name in roles.labels if name not in taken],
@@ -120,7 +140,8 @@ def starting_point(roles: Roles, given: Mapping[str, Any]) -> Settings:
 
 
 def _categories_choice(roles: Roles, settings: Settings) -> Choice | None:
-    if not (names := [n for n in roles.joined if n not in (*settings.labels, settings.weight)]):
+    taken = (*settings.labels, *settings.ignore, settings.weight)
+    if not (names := [name for name in roles.joined if name not in taken]):
         return None
     halved = tuple((n, FLAG_IMPORTANCE) for n in names if n not in dict(settings.importance))
     return Choice(
@@ -131,10 +152,22 @@ def _categories_choice(roles: Roles, settings: Settings) -> Choice | None:
     )
 
 
+def halving_choice(roles: Roles, features: Collection[str]) -> Choice | None:
+    """So that a flag or category weighs as before when the analyst adds or drops a feature."""
+    if not (names := [name for name in roles.joined if name in features]):
+        return None
+    return Choice(
+        f"Half importance for {quoted(names, NAMES_SHOWN)}",
+        "A flag or category that goes along with other columns counts as half a feature.",
+        "--importance",
+        {"importance": tuple((name, FLAG_IMPORTANCE) for name in names)},
+    )
+
+
 def _k_choice(sample: RowSample, settings: Settings, progress: Progress) -> Choice:
-    found = sample.suggestion(settings, progress=progress)
-    k = max(found.ranking[0], len(settings.start_rows))
-    reason = found.reason if k == found.ranking[0] else "That many start rows are given."
+    suggestion = sample.suggestion(settings, progress=progress)
+    k = max(suggestion.k, len(settings.start_rows))
+    reason = suggestion.reason if k == suggestion.k else "That many start rows are given."
     return Choice(counted(k, "cluster"), reason, "-k N", {"k": k})
 
 
@@ -153,50 +186,4 @@ def _metric_choice(sample: RowSample, settings: Settings) -> Choice | None:
         "that parts the clusters more cleanly.",
         f"--metric {EUCLIDEAN.name}",
         {"metric": MAHALANOBIS.name},
-    )
-
-
-def carried_over(settings: Settings, old: Table, new: Table, roles: Roles) -> Settings:
-    """The settings after their file was read again in another way, with `roles` guessed anew.
-
-    A column that kept its name and type keeps its part. Any other takes the first guess.
-    """
-    kinds = {name: found.kind for name, found in old.types.items()}
-    same = {name for name, found in new.types.items() if kinds.get(name) == found.kind}
-
-    def merged(own: tuple[str, ...], guessed: tuple[str, ...]) -> tuple[str, ...]:
-        return (*(n for n in own if n in same), *(n for n in guessed if n not in same))
-
-    # A code that was a feature, and is now text, is meant as a category.
-    recast = [n for n in settings.features if roles.left_out.get(n) == Sort.CATEGORY.value]
-    features = merged(settings.features, (*roles.features, *recast)) or roles.features
-    rows_stay = len(new.frame) == len(old.frame)
-    return replace(
-        settings,
-        features=features,
-        labels=tuple(n for n in merged(settings.labels, roles.labels) if n not in features),
-        init=settings.init if isinstance(settings.init, str) else Settings.init,
-        log=merged(settings.log, ()),
-        cap=merged(settings.cap, ()),
-        center_rows=merged(settings.center_rows, ()),
-        missing_codes=(
-            *(pair for pair in settings.missing_codes if pair[0] in same),
-            *(pair for pair in roles.survey.codes if pair[0] not in same),
-        ),
-        tick_boxes=(
-            *(own for own in settings.tick_boxes if same.issuperset(own)),
-            *(own for own in roles.survey.ticks if not same.issuperset(own)),
-        ),
-        amounts=merged(settings.amounts, ()),
-        outcomes=tuple(name for name in settings.outcomes if name in new.types),
-        importance=tuple(pair for pair in settings.importance if pair[0] in new.types),
-        orders=(
-            *(pair for pair in settings.orders if pair[0] in same),
-            *(pair for pair in roles.orders if pair[0] not in same),
-        ),
-        weight=settings.weight if settings.weight in same.difference(features) else None,
-        filters=tuple(own for own in settings.filters if own.column in same or settings.roll_up),
-        start_rows=settings.start_rows if rows_stay else (),
-        set_aside=settings.set_aside if rows_stay else (),
-        bring_back=settings.bring_back if rows_stay else (),
     )

@@ -1,5 +1,7 @@
 """The settings that every page shares."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -8,9 +10,8 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS
 from kmeans_core.preprocessing.settings import SCALES
 from kmeans_core.profiling.members import matching_rows, row_labels
-from kmeans_core.tables.table import quoted
-from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
-from pages.parts import keeping, sizes, surveys, widgets
+from kmeans_core.wording import INIT_TITLES, SCALE_TITLES
+from pages.parts import surveys, widgets
 from pages.parts.data import restoring
 from pages.parts.show import chips, literal
 from pages.parts.state import session
@@ -19,6 +20,7 @@ from pages.parts.widgets import setting
 SLIDER_K = 30
 LISTED_ROWS = 500
 GIVEN = "given centres"
+SIZE_LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 
 HELP = {
     "features": "The columns that decide which rows are alike, such as height and weight.",
@@ -28,7 +30,7 @@ HELP = {
     "**Random**: any k rows. **Farthest-first**: always the row farthest from those picked. "
     "**k-means++**: far rows are likelier. **Greedy k-means++**: the best of several such draws.",
     "metric": "How distance is measured. "
-    + " ".join(f"**{own.title.capitalize()}**: {own.about}." for own in METRICS.values()),
+    + " ".join(f"**{metric.title.capitalize()}**: {metric.about}." for metric in METRICS.values()),
     "seed": "Fixes the random picks. The same seed always gives the same clusters.",
     "scale": "Puts features in different units on an equal footing. **Standard**: by standard "
     "deviation. **Min-max**: by range. **Robust**: by the middle half, ignoring outliers.",
@@ -41,12 +43,11 @@ HELP = {
 
 
 def show(assigning: bool) -> None:
-    with st.sidebar:
-        if assigning and (saved := session.current().desk.kept.get(restoring.ASSIGNING)):
-            _saved_model(saved)
-        else:
-            _settings()
-        keeping.forget_button()
+    """The settings of the open table or, on the Assign page, of a saved model."""
+    if assigning and (saved := session.current().store.uploads.get(restoring.ASSIGNING)):
+        _saved_model(saved)
+    else:
+        _settings()
 
 
 def _saved_model(saved: restoring.Saved) -> None:
@@ -61,11 +62,6 @@ def _settings() -> None:
     table, settings = current.table, current.settings
     columns = list(table.types)
     chip = current.workspace.memo.get(("chips", *columns), lambda: chips(columns))
-    with st.container(gap="xsmall"):
-        rows = counted(len(table.frame), "row")
-        weighted = f", weighted by {quoted([settings.weight])}" if settings.weight else ""
-        st.markdown(f"**{literal(current.analysis.title)}**  \n{literal(rows + weighted)}")
-        keeping.switcher()
     with st.container():
         for name in ("features", "labels"):
             st.multiselect(
@@ -123,7 +119,7 @@ def _more() -> None:
     if len(current.table.frame) > SLIDER_K:
         st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", widget="exact k"))
     _start_rows()
-    sizes.show_size_limits()
+    _size_limits()
 
 
 def _start_rows() -> None:
@@ -149,3 +145,19 @@ def _start_rows() -> None:
         **setting("start_rows"),
     )
     widgets.complain("start_rows")
+
+
+def _size_limits() -> None:
+    current = session.current()
+    unit = "weight" if current.settings.weight else "rows"
+    about = f"In {unit}, or below 1 as a share: 0.1 is 10%. Every row keeps a cluster."
+    for name, label in SIZE_LIMITS.items():
+        options = widgets.clearable(name, getattr(current.settings, name), widgets.setter(name))
+        st.number_input(
+            label, 0.0, step=1.0, format="%.10g", placeholder="No limit", help=about, **options
+        )
+        widgets.complain(name)
+    if current.settings.limits_sizes:
+        drop = partial(current.change, "drop the size limits", min_size=None, max_size=None)
+        st.button("Drop the limits", on_click=drop)
+    st.button("Even out the sizes", on_click=current.analysis.even_out_sizes)

@@ -5,7 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from kmeans_core.steering.analysis import Upload
 from pages.parts.show import literal
+from pages.parts.state import visitors
 from pages.parts.state.session import current
 
 
@@ -16,6 +18,14 @@ def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[
     """
     shown_as = "default" if isinstance(value, list) else "value"
     return {"key": current().bindings.bind(name, value, on_change), shown_as: value}
+
+
+def clearable(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """As `bound`, for a number box that may be emptied. One with a default snaps back to it."""
+    key = current().bindings.bind(name, value, on_change)
+    if key not in st.session_state:
+        st.session_state[key] = value
+    return {"key": key, "value": None}
 
 
 def picked(
@@ -35,18 +45,31 @@ def setting(
     field_name: str, options: Iterable[object] | None = None, widget: str = ""
 ) -> dict[str, Any]:
     """The arguments that tie a widget to a setting. A second widget for it needs a name."""
-    session = current()
-    value = getattr(session.settings, field_name)
-
-    def change(new: object) -> None:
-        session.change(**{field_name: new})
-
+    value, change = getattr(current().settings, field_name), setter(field_name)
     if options is not None:
         return picked(field_name, options, value, change)
     return bound(widget or field_name, list(value) if isinstance(value, tuple) else value, change)
+
+
+def setter(field_name: str) -> Callable[[Any], None]:
+    return lambda new: current().change(**{field_name: new})
 
 
 def complain(name: str) -> None:
     """Say why the widget's last value was not taken, if it was not."""
     if complaint := current().bindings.complaints.get(name):
         st.error(literal(complaint))
+
+
+def uploader(label: str, name: str, take: Callable[[Upload], object], **options: Any) -> None:
+    """Hands each file to `take` and empties itself, so it never names a file that is not in use."""
+    counter = f"{name} uploads"
+    key = f"{name} file {st.session_state.get(counter, 0)}"  # Only a new key empties an uploader.
+
+    def arrived() -> None:
+        if file := st.session_state.get(key):
+            take(Upload(file.getvalue(), file.name))
+            st.session_state[counter] = st.session_state.get(counter, 0) + 1
+            visitors.drop_uploads()
+
+    st.file_uploader(label, key=key, on_change=arrived, **options)

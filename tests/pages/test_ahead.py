@@ -12,15 +12,15 @@ def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatc
     monkeypatch.setattr(ahead, "WORKS_AHEAD", False)
     monkeypatch.setattr(workspace, "fit_matrix", None)
     for name, value in (("k", 4), ("k", 2), ("seed", 1), ("metric", "cosine")):
-        visitor.session.settings = settings = replace(DOGS.settings, **{name: value})
-        shown = visitor.run().session.workspace.clustering(settings)
+        visitor.session.change_to(settings := replace(DOGS.settings, **{name: value}))
+        shown = visitor.run().session.workspace.fitted(settings)
         assert shown.rows.equals(cluster_table(DOGS.table(), settings).rows)
 
 
 def test_nothing_is_fitted_ahead_that_there_is_no_room_to_keep(monkeypatch):
     cramped = workspace.Workspace(DOGS.table(), budget=20_000)
     monkeypatch.setattr(ahead, "footprint", lambda *_: 8_000)
-    cramped.clustering(DOGS.settings)
+    cramped.fitted(DOGS.settings)
     fitted = []
     monkeypatch.setattr(ahead, "_get_ready_to_draw", lambda _, near, __: fitted.append(near))
     ahead.begin(cramped, DOGS.settings, None)

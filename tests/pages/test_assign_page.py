@@ -46,7 +46,7 @@ def test_new_rows_take_the_current_clusters(visitor):
     visitor.upload("new.csv", DOGS, NEW)
     assert "3 of 4 rows placed in 2 of the 3 clusters" in visitor.text
     assert "1 row left out" in visitor.text
-    model = visitor.session.workspace.clustering(visitor.session.settings).model
+    model = visitor.session.analysis.clustering().model
     expected = model.assign(read_table(DOGS.encode()))
     assert shown_rows(visitor)["cluster"].tolist() == expected["cluster"].tolist()
     assert visitor.app.dataframe[1].value["name"].tolist()[0] == "Moose"
@@ -100,7 +100,7 @@ def assert_restored(visitor, shops):
     assert visitor.session.settings == shops.settings
     assert visitor.widget("slider", "Seed").value == 5
     assert visitor.widget("text_input", "Cluster 1").value == "Corner shops"
-    assert visitor.session.workspace.clustering(shops.settings).model == shops.model
+    assert visitor.session.analysis.clustering().model == shops.model
 
 
 def test_saved_work_is_restored_on_the_data_page_without_a_fit(visitor, shops, monkeypatch):

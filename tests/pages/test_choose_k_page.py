@@ -38,7 +38,7 @@ def test_one_click_shows_the_very_fit_that_was_scored(four_groups, monkeypatch, 
     assert page.app.title[0].value == "Cluster"
     assert f"in {k} clusters" in page.text
     assert page.widget("slider", "Clusters").value == k
-    assert page.session.workspace.clustering(page.session.settings).fit.cost == scored["cost"]
+    assert page.session.analysis.clustering().fit.cost == scored["cost"]
 
 
 def test_a_suggestion_at_the_edge_is_pointed_out(visitor):

@@ -24,15 +24,15 @@ def test_a_sample_keeps_its_own_settings(visitor):
     assert "Chosen for this table" not in visitor.text
 
 
-def test_each_choice_is_explained_and_can_be_undone_and_redone(shopper):
+def test_each_choice_is_explained_and_can_be_turned_off_and_on(shopper):
     first = shopper.session.settings
     assert first == suggest_settings(read_table(shopper.data, name="shop.csv"))
     assert (first.log, first.cap, first.k) == (("spend", "miles"), ("age",), 2)
     assert "Logs of “spend”, “miles”" in shopper.text
-    shopper.click("Undo").open("cluster")
+    shopper.click("Turn off").open("cluster")
     assert (shopper.session.settings.log, shopper.session.settings.cap) == ((), ("age",))
-    assert "Off: Logs of" in shopper.text
-    assert shopper.click("Redo").session.settings == first
+    assert "Your choice of logs: none" in shopper.text
+    assert shopper.click("Choose for me").session.settings == first
 
 
 def test_one_click_gives_plain_k_means(shopper):
@@ -40,8 +40,22 @@ def test_one_click_gives_plain_k_means(shopper):
     assert (plain.log, plain.cap, plain.metric, plain.scale) == ((), (), "euclidean", "standard")
 
 
-def test_what_the_analyst_set_stays_when_choosing_again(shopper):
+def test_the_guess_follows_the_features_and_leaves_what_the_analyst_set(shopper):
     shopper.set("slider", "Clusters (k)", 5).set("multiselect", "Features", ["miles", "age"])
-    again = shopper.click("Choose again").session.settings
+    again = shopper.session.settings
     assert (again.features, again.k, again.log) == (("miles", "age"), 5, ("miles",))
-    assert "5 clusters." not in shopper.text
+    assert "Logs of “miles”." in shopper.text
+    assert "Your choice of k: 5." in shopper.text
+
+
+def test_the_list_outlasts_a_correction_after_the_seed_was_moved(shopper):
+    shopper.set("slider", "Seed", 4).set("selectbox", "Change the type of", "age")
+    assert "Logs of “spend”, “miles”." in shopper.set("selectbox", "To", "text").text
+    assert (shopper.session.settings.seed, shopper.session.settings.cap) == (4, ())
+
+
+def test_undo_brings_back_the_importances_that_plain_k_means_took(shopper):
+    shopper.session.change(importance={"age": 3})
+    before = shopper.session.settings
+    assert shopper.click("Use plain k-means").session.settings.importance == ()
+    assert shopper.click("Undo plain k-means").session.settings == before

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core.samples import SAMPLES
-from pages.parts.state import cookie, desk, visitors
+from pages.parts.state import cookie, store, visitors
 
 SHOP = "name,spend,visits,Größe\n" + "".join(
     f"c{row},{row % 3 * 100 + row / 10},{row % 3 * 20 + row % 11},{row % 2}\n" for row in range(60)
@@ -52,13 +52,13 @@ def test_a_reload_finds_the_same_work(tab):
 
 
 def test_expired_work_is_gone_and_the_page_says_so(tab, monkeypatch):
-    kept = tab().upload("shop.csv", SHOP).session.desk
+    kept = tab().upload("shop.csv", SHOP).session.store
     monkeypatch.setattr(visitors, "_tabs", {})
     kept.last_seen = time.time() - 3600
-    visitors._release_desks(desk.KEEP_HOURS * 3600)
+    visitors._release_stores(store.KEEP_HOURS * 3600)
     assert kept.files
-    kept.last_seen -= desk.KEEP_HOURS * 3600
-    visitors._release_desks(desk.KEEP_HOURS * 3600)
+    kept.last_seen -= store.KEEP_HOURS * 3600
+    visitors._release_stores(store.KEEP_HOURS * 3600)
     again = tab()
     assert (kept.analyses, again.session.table.name) == ([], "dogs.csv")
     assert "earlier work has expired" in again.text
@@ -78,12 +78,26 @@ def test_a_sample_leaves_a_way_back(visitor):
     assert (visitor.session.settings, first_name(visitor)) == (settings, "Regulars")
 
 
-def test_the_file_used_longest_ago_makes_room(visitor, monkeypatch):
-    monkeypatch.setattr(desk, "FILES", 2)
-    for name in "abc":
+def test_many_small_files_all_stay_open(visitor):
+    for name in "abcdefg":
         visitor.upload(f"{name}.csv", SHOP)
-    assert "Closed to make room: a.csv." in visitor.text
+    assert len(visitor.widget("selectbox", "Earlier tables").options) == 6
+
+
+def test_a_file_that_made_room_has_its_choices_when_opened_again(visitor, monkeypatch):
+    monkeypatch.setattr(store, "MEMORY_BYTES", 0)
+    settings = tune(visitor.upload("a.csv", SHOP))
+    assert "Closed to make room: a.csv." in visitor.upload("b.csv", SHOP).upload("c.csv", SHOP).text
     assert visitor.widget("selectbox", "Earlier tables").options == ["b.csv"]
+    assert "Closed" not in visitor.click("Close").text
+    visitor.upload("a.csv", SHOP)
+    assert (visitor.session.settings, first_name(visitor)) == (settings, "Regulars")
+
+
+def test_two_files_of_one_name_are_told_apart(visitor):
+    visitor.upload("shop.csv", SHOP).upload("shop.csv", SHOP + "z,1,2,0\n")
+    assert "shop.csv (no. 2, 61 rows)" in visitor.text
+    assert visitor.widget("selectbox", "Earlier tables").options == ["shop.csv (no. 1, 60 rows)"]
 
 
 def test_each_sheet_has_its_own_work(visitor):

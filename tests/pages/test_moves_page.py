@@ -20,7 +20,7 @@ def months():
 def compared(visitor, months):
     visitor.upload("october.csv", months[0])
     visitor.session.change(k=3, metric="euclidean")
-    visitor.session.workspace.rename(visitor.session.settings, 1, "Quiet")
+    visitor.session.write(1, "name", "Quiet")
     return visitor.open("assign").upload("november.csv", months[1], "New rows")
 
 
@@ -34,7 +34,7 @@ def test_rows_are_matched_by_a_guessed_id_that_can_be_changed(compared):
 def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
     page = compared.click("Refit on the new rows")
     assert page.app.title[0].value == "Cluster"
-    clustering = page.session.workspace.clustering(page.session.settings)
+    clustering = page.session.analysis.clustering()
     assert page.session.table.name == "november.csv"
     assert clustering.counts.tolist() == [15, 40, 65]
     assert clustering.names[0] == "Quiet"
@@ -55,7 +55,7 @@ def test_clusters_that_do_not_hold_get_no_word_of_calm(visitor):
     gap, spread = np.tile([-1, 1], 100) + random.normal(0, 0.1, 200), random.uniform(-1, 1, 200)
     october = pd.DataFrame({"length": gap, "width": 1.73 * spread}).round(2)
     visitor.upload("october.csv", october.to_csv(index=False))
-    visitor.session.settings = Settings(["length", "width"], k=2)
+    visitor.session.change_to(Settings(["length", "width"], k=2))
     assert "No sign" in visitor.open("assign").upload("a.csv", october.to_csv(), "New rows").text
     november = october.set_axis(["width", "length"], axis=1)
     text = visitor.upload("november.csv", november.to_csv(index=False), "New rows").text

@@ -10,7 +10,7 @@ def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
     visitor.open("cluster").click("Even out the sizes")
     assert "3 clusters of 4, 4 and 3" in visitor.text
     assert "held to 3 to 4 rows" in visitor.text
-    assert "2 clusters of 6 and 5" in visitor.set("slider", "Clusters (k)", 2).text
+    assert "2 clusters of 5 and 6" in visitor.set("slider", "Clusters (k)", 2).text
     visitor.set("slider", "Clusters (k)", 3)
     assert "3 × 4 = 12" in visitor.set("number_input", "Smallest cluster", 4.0).text
     assert "leave the size limits out" in visitor.open("choose_k").text
@@ -32,7 +32,7 @@ def opened(visitor):
 def test_the_typing_tool_is_tuned_and_tried_on_a_short_table(typing):
     assert "not fitted to" in opened(typing).run().text
     assert "With 1 of the" in opened(typing).set("slider", "Columns", 1).text
-    asked = typing.session.workspace.clustering(typing.session.settings).typing_tool(1).features
+    asked = typing.session.analysis.clustering().typing_tool(1).features
     short = pd.concat([PENGUINS[list(asked)][:4], PENGUINS[list(asked)][:1] * 100])
     opened(typing).upload("short.csv", short.to_csv(index=False), "A table with only")
     assert "4 of 5 rows got a cluster" in typing.text

@@ -128,7 +128,7 @@ def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(ran
     )
     sweep_table(workspace, chosen, range(2, 4))
     for row in sweep_table(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
-        shown = workspace.clustering(replace(chosen, k=row.k))
+        shown = workspace.fitted(replace(chosen, k=row.k))
         assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
         assert row.silhouette == shown.review.silhouettes().mean
     assert fitted == [2, 3, 4, 5]

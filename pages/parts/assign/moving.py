@@ -18,11 +18,10 @@ from kmeans_core.progress import Progress
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent
-from kmeans_core.workspace import Workspace
 from pages.parts import downloads, show, widgets
 from pages.parts.assign import new_rows
+from pages.parts.data import restoring
 from pages.parts.state import session, work
-from pages.parts.state.analysis import Analysis
 
 T = TypeVar("T")
 EARLIER, ID = "earlier rows", "id to match by"
@@ -57,11 +56,7 @@ def show_changes(
             downloads.button(lambda: report().encode(), "changes.html", "text/html", label=label)
         about = "Open these rows, clustered afresh. Clusters keep their numbers, colours and names."
         if fresh and st.button("Refit on the new rows", help=about):
-            workspace = Workspace(fresh.clustering.source)
-            workspace.adopt(fresh.clustering)
-            session.current().open(
-                Analysis(workspace, fresh.clustering.settings, upload=new.upload)
-            )
+            restoring.open_clustering(fresh.clustering, new.upload, "refit")
             st.switch_page(show.page_path("cluster"))
 
 

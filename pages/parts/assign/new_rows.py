@@ -10,14 +10,14 @@ from kmeans_core.model.assigning import Assignment, assign, overrides_for
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
+from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Source, Table
 from pages.parts import show
 from pages.parts.data.reading_options import corrections
 from pages.parts.state import session
-from pages.parts.state.analysis import Upload
-from pages.parts.uploading import uploader
+from pages.parts.widgets import uploader
 
 KEY = "new rows"
 
@@ -63,7 +63,7 @@ class NewRows:
 
 def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
     """An uploader whose file, read once, is kept until it is removed."""
-    kept = session.current().desk.kept
+    kept = session.current().store.uploads
 
     def take(upload: Upload) -> None:
         kept[key] = NewRows(upload)

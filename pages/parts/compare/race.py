@@ -122,7 +122,7 @@ def _start(
 
 
 def _open_worked_example() -> None:
-    session.current().settings = DOGS.settings
+    session.current().analysis.start_over()
     choices().sides = [Side(title) for title in DOG_STARTS]
 
 

@@ -67,4 +67,4 @@ def adopt(start: Start) -> None:
     """Make a run the one that every page shows, and leave this page's own choices as they are."""
     current = session.current()
     choices().followed = Start(start.init, start.seed)
-    current.settings = start.applied_to(current.settings)
+    current.change_to(start.applied_to(current.settings), "show this run")

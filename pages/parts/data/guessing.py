@@ -1,74 +1,60 @@
-"""What the first guess chose and why, each choice with its undo."""
+"""What the guess chose and why, what the analyst chose in its place, and choices that wait."""
 
-from dataclasses import fields
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from kmeans_core.selection.choices import PLAIN, Choice, Guess, is_plain
-from kmeans_core.selection.first_guess import CHOSEN, first_guess, roles_of
-from kmeans_core.workspace import Workspace
+from kmeans_core.selection.choices import PLAIN, is_plain
+from kmeans_core.steering.choices import TUNING, title_of, value_words
+from kmeans_core.steering.resolution import without_waiting
 from pages.parts.show import literal
-from pages.parts.state import session, work
+from pages.parts.state import session
 
-KEPT = "guess"  # its key among what an analysis keeps
-
-
-def guessed(workspace: Workspace) -> Guess:
-    with work.working("Choosing the settings…") as progress:
-        return first_guess(workspace.table, roles_of(workspace), progress=progress)
+GUESSED = ("features", "weight", "missing_codes", "tick_boxes", "log", "cap", "k", "metric")
 
 
 def show() -> None:
-    """Nothing for a sample, which has settings of its own."""
+    """Nothing for a sample or a restored model, which leave nothing to the guess."""
     current = session.current()
-    guess: Guess | None = current.analysis.kept.get(KEPT)
-    if guess is None or not current.settings.features:
+    resolution, settings = current.analysis.resolution(), current.settings
+    if resolution.given >= set(TUNING) or not settings.features:
         return
     with st.container(border=True, gap=None):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown("**Chosen for this table**", width="stretch")
-            outdated = _is_outdated(guess)
-            again = outdated and st.button("Choose again for these features", type="tertiary")
-            if not is_plain(current.settings):
-                label = "Use plain k-means on z-scores"
-                st.button(label, type="tertiary", on_click=current.change, kwargs=dict(PLAIN))
-        for choice in guess.choices:
-            _line(choice)
-        if again:
-            _guess_again(guess)
+            if not is_plain(settings):
+                plain = partial(
+                    current.change, "plain k-means", features=settings.features, **PLAIN
+                )
+                st.button("Use plain k-means on z-scores", type="tertiary", on_click=plain)
+        for choice in resolution.guessed:
+            text = f"{literal(choice.title)}. :gray[{literal(choice.reason)}]"
+            turn_off = partial(current.change, **choice.undo(settings))
+            _line(text, choice.flag, "Turn off", None if "k" in choice.made else turn_off)
+        for name in GUESSED:
+            if name in resolution.given:
+                words = value_words(name, getattr(settings, name))
+                text = f"Your choice of {title_of(name)}{': ' if words else ''}{literal(words)}."
+                _line(text, name, "Choose for me", partial(current.analysis.leave_to_guess, name))
 
 
-def _line(choice: Choice) -> None:
-    current = session.current()
-    stands, title = choice.stands(current.settings), literal(choice.title)
-    changes = (choice.undo if stands else choice.redo)(current.settings)
+def _line(text: str, key: str, label: str, action: Callable[[], None] | None) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        text = f"{title}. :gray[{literal(choice.reason)}]" if stands else f":gray[Off: {title}.]"
         st.markdown(text, width="stretch")
-        if any(getattr(current.settings, name) != value for name, value in changes.items()):
+        if action:
             st.button(
-                "Undo" if stands else "Redo",
-                key=current.key(f"choice {choice.flag}"),
-                type="tertiary",
-                on_click=current.change,
-                kwargs=changes,
+                label, session.current().key(f"choice {key}"), type="tertiary", on_click=action
             )
 
 
-def _is_outdated(guess: Guess) -> bool:
-    return set(session.current().settings.features) != set(guess.settings.features)
-
-
-def _guess_again(guess: Guess) -> None:
-    """Whatever the analyst has set, or turned off, stays so."""
-    current = session.current()
-    given = {own.name: getattr(current.settings, own.name) for own in fields(current.settings)}
-    for name in CHOSEN:
-        if given[name] == getattr(guess.settings, name) and name not in guess.given:
-            del given[name]
-    with work.working("Choosing the settings…") as progress:
-        fresh = first_guess(
-            current.source, roles_of(current.workspace, current.settings), given, progress
-        )
-    current.analysis.kept[KEPT], current.settings = fresh, fresh.settings
-    st.rerun()
+def show_waiting() -> None:
+    analysis = session.current().analysis
+    resolution = analysis.resolution()
+    if not resolution.waiting:
+        return
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        lines = "".join(f"\n- {literal(waiting.sentence)}" for waiting in resolution.waiting)
+        st.warning(f"Some of your choices are waiting, and apply again when they can.{lines}")
+        dropped = without_waiting(analysis.choices, resolution), "drop the waiting choices"
+        st.button("Drop them", type="tertiary", on_click=analysis.choose, args=dropped)

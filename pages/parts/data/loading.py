@@ -1,61 +1,77 @@
-"""Bringing a table in: a file, pasted cells or a sample."""
+"""Bringing a table in: a file, saved work, pasted cells or a sample."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
-from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.samples import SAMPLES, Sample
+from kmeans_core.samples import SAMPLES
+from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.tables.reading.unpack import load
 from kmeans_core.tables.reading.workbook import outline
-from kmeans_core.workspace import Workspace
+from kmeans_core.tables.table import Table
 from pages.parts import show, widgets
-from pages.parts.data import guessing, reading_options
-from pages.parts.state import rereading, session
-from pages.parts.state.analysis import Analysis, Upload
+from pages.parts.data import reading_options
+from pages.parts.state import session
 from pages.parts.state.session import Refusal
-from pages.parts.uploading import uploader
 
 SAMPLE_SIZES = (30, 100, 300, 600, 1_000, 3_000, 10_000, 100_000, 1_000_000)
+UPLOAD = (
+    "Upload a table: CSV or other text, Excel, OpenDocument, Parquet, SPSS, Stata or saved work"
+)
 
 
 def load_pending() -> None:
     """Read the file that is waiting, if any. If it is refused, the table before it stays."""
     current = session.current()
-    if (wanted := current.pending) is None:
+    if (pending := current.pending) is None:
         return
+    upload = Upload(b"", pending.name) if isinstance(pending, Path) else pending
     try:
         with st.spinner("Reading the file…"):
-            table, upload = rereading.read(wanted, current.analysis)
+            if isinstance(pending, Path):
+                upload = Upload(load(pending), pending.name)
+            upload, table = _read(upload)
     except InputError as error:
-        refusal = Refusal(wanted, str(error), outline(wanted.data))
-        if _take_turn(wanted):
-            current.refused = refusal
-        return
-    workspace = Workspace(table)
-    analysis = rereading.earlier_analysis(current.desk, wanted, table.source.sheet)
-    earlier = analysis and analysis.kept.get(guessing.KEPT)
-    # A guess that the analyst has not touched was made on a reading that was wrong.
-    untouched = analysis and earlier and earlier.settings == analysis.settings
-    anew = not analysis or (untouched and not analysis.settings.roll_up)
-    guess = guessing.guessed(workspace) if anew else None
-    settings = rereading.settings_after(analysis, workspace) if analysis else Settings(())
-    settings = guess.settings if guess else settings
-    if _take_turn(wanted):
-        if analysis:
-            analysis.replace_table(workspace, settings, upload)
-        current.open(analysis or Analysis(workspace, settings, upload=upload))
-        current.analysis.kept[guessing.KEPT] = guess
+        if current.pending is pending:
+            current.refused = Refusal(upload, str(error), outline(upload.data))
+    else:
+        if current.pending is pending:  # A newer run may have taken over.
+            current.open(analysis_of(upload, table))
+    if current.pending is pending:
+        current.pending = None
 
 
-def _take_turn(upload: Upload) -> bool:
-    """Whether this run is the one to finish with the file: a newer one may have taken over."""
+def _read(upload: Upload) -> tuple[Upload, Table]:
+    """The table, and the corrections that made it. A column's type follows it to a new name."""
+    try:
+        return upload, upload.read()
+    except InputError:
+        if not (types := upload.overrides.get("types")):
+            raise
+    old = list(session.current().source.types)
+    new = list(upload.corrected(types=None).read().types)
+    renamed = dict(zip(old if len(old) == len(new) else new, new, strict=True))
+    moved = {renamed[name]: kind for name, kind in types.items() if name in renamed}
+    upload = upload.corrected(types=moved or None)
+    return upload, upload.read()
+
+
+def analysis_of(upload: Upload, table: Table) -> Analysis:
+    """The earlier work on this file and sheet, or else new work."""
     current = session.current()
-    if current.pending is not upload:
-        return False
-    current.pending = None
-    return True
+    analysis = current.store.find(upload.name, upload.digest, table.source.sheet)
+    if analysis is None:
+        return Analysis(upload, table)
+    is_correction = analysis is current.analysis and analysis.file is upload.data
+    analysis.reopen(upload, table)
+    if is_correction or upload.reading:
+        choices = replace(analysis.choices, reading=upload.reading)
+        analysis.choose(choices, "how the file is read")
+    return analysis
 
 
 def sources() -> None:
@@ -63,41 +79,37 @@ def sources() -> None:
     current = session.current()
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        uploader(
-            "Upload a table: CSV or other text, Excel, OpenDocument, Parquet, SPSS or Stata",
-            "table",
-            _take,
-        )
+        widgets.uploader(UPLOAD, "table", take)
+        # A new key is what empties the box in the browser.
+        key = f"pasted {current.times_cleared}"
         paste = st.popover("Or paste cells", type="tertiary", key="paste box", on_change="rerun")
         with paste, st.form("paste", border=False):
-            st.text_area("Cells copied from a spreadsheet", key="pasted", height=200, width=480)
-            st.form_submit_button("Read the cells", on_click=_take_pasted)
+            st.text_area("Cells copied from a spreadsheet", key=key, height=200, width=480)
+            st.form_submit_button("Read the cells", on_click=_take_pasted, args=(key,))
     with right:
         _sample_picker()
     with st.container():
         if refused := current.refused:
-            kept = f"Still showing {current.analysis.title}."
-            st.error(show.literal(f"{refused.upload.name} was not read. {refused.problem} {kept}"))
+            still = f"Still showing {current.analysis.title}."
+            st.error(show.literal(f"{refused.upload.name} was not read. {refused.problem} {still}"))
             reading_options.show_refused(refused)
 
 
-def _take(upload: Upload) -> None:
+def take(upload: Upload) -> None:
     session.current().pending = upload
 
 
-def _take_pasted() -> None:
+def _take_pasted(key: str) -> None:
     # The byte order mark leaves no doubt about the encoding.
-    _take(Upload(st.session_state["pasted"].encode("utf-8-sig", errors="replace"), PASTED_NAME))
+    take(Upload(st.session_state[key].encode("utf-8-sig", errors="replace"), PASTED_NAME))
     st.session_state["paste box"] = False
 
 
 def _sample_picker() -> None:
     sample = session.current().sample
-    by_title = {sample.title: sample for sample in SAMPLES}
-    shown = sample and sample.title
+    titles = [sample.title for sample in SAMPLES]
     st.selectbox(
-        "Or pick a sample",
-        **widgets.picked("sample", by_title, shown, lambda title: _pick(by_title.get(title))),
+        "Or pick a sample", **widgets.picked("sample", titles, sample and sample.title, _pick)
     )
     if sample is None:
         return
@@ -108,34 +120,26 @@ def _sample_picker() -> None:
             "Rows",
             SAMPLE_SIZES,
             format_func="{:,}".format,
-            **widgets.bound("rows", sample.rows, lambda rows: _remake(replace(sample, rows=rows))),
+            **widgets.bound("rows", sample.rows, partial(_generate, "rows")),
         )
         seed.number_input(
             "Seed of the data",
             min_value=0,
             step=1,
-            **widgets.bound(
-                "data seed", sample.seed, lambda new: _remake(replace(sample, seed=new))
-            ),
+            **widgets.bound("data seed", sample.seed, partial(_generate, "seed")),
         )
 
 
-def _pick(sample: Sample | None) -> None:
+def _pick(title: str | None) -> None:
     """Open a sample, as it was left if it has been open before."""
-    if sample is None:
-        return
     current = session.current()
-    for analysis in current.desk.analyses:
-        if analysis.sample and analysis.sample.title == sample.title:
-            current.open(analysis)
-            return
-    current.open(Analysis(Workspace(sample.table()), sample.settings, sample))
+    for sample in SAMPLES:
+        if sample.title == title:
+            earlier = [analysis for analysis in current.store.analyses if analysis.origin is sample]
+            current.open(earlier[0] if earlier else Analysis(sample, sample.table()))
 
 
-def _remake(sample: Sample) -> None:
-    current = session.current()
-    analysis = current.analysis
-    settings = replace(analysis.settings, set_aside=(), start_rows=())
-    analysis.replace_table(Workspace(sample.table()), settings, None)
-    analysis.sample = sample
-    current.open(analysis)
+def _generate(name: str, value: int) -> None:
+    analysis = session.current().analysis
+    choices = replace(analysis.choices, reading={**analysis.choices.reading, name: value})
+    analysis.choose(choices, f"{name} of the data = {value:,}")

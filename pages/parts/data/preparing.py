@@ -50,8 +50,8 @@ def show() -> None:
             **widgets.picked("weight", [None, *numbers], settings.weight, _weigh_by),
         )
         widgets.complain("weight")
-        if (lent := current.analysis.lent) and lent[0] == settings.weight:
-            st.caption(literal(f"{quoted(lent[:1])} is not a feature while it is the row weight."))
+        if weight := settings.weight:
+            st.caption(literal(f"{quoted([weight])} is not a feature while it is the row weight."))
         st.radio(
             "When a feature is blank",
             format_func=BLANKS.__getitem__,

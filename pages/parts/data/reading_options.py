@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.reading.text import CODE_PAGES
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
 from pages.parts import widgets
 from pages.parts.show import titles
-from pages.parts.state import rereading, session
-from pages.parts.state.analysis import Upload
+from pages.parts.state import session
 from pages.parts.state.session import Refusal
 
 DECIMALS = {".": "point (1.5)", ",": "comma (1,5)"}
@@ -29,10 +29,10 @@ def show(upload: Upload) -> None:
     if refused and refused.upload.data is upload.data:  # A second correction may mend the first.
         upload = refused.upload
     with st.container(horizontal=True):
-        corrections("open", upload, current.table.source, partial(_reread, upload))
-    _column_type(upload)
-    if upload.overrides.keys() - {"sheet"}:
-        sheet = {name: own for name, own in upload.overrides.items() if name == "sheet"}
+        corrections("open", upload, current.source.source, partial(_reread, upload))
+    _column_type()
+    if upload.reading:
+        sheet = {"sheet": upload.overrides["sheet"]} if "sheet" in upload.overrides else {}
         st.button("Undo my corrections", on_click=_reread, args=(upload, sheet), type="tertiary")
 
 
@@ -52,8 +52,8 @@ def corrections(
     def choice(label: str, name: str, titles: Mapping[Any, str], **options: Any) -> None:
         def change(value: object) -> None:
             # The other corrections belong to one sheet.
-            merged = ({} if name == "sheet" else upload.overrides) | {name: value}
-            reread({key: own for key, own in merged.items() if own is not None})
+            base = replace(upload, overrides={}) if name == "sheet" else upload
+            reread(dict(base.corrected(**{name: value}).overrides))
 
         value = upload.overrides.get(name)
         shown = {None: "Automatic", **titles}
@@ -79,7 +79,7 @@ def corrections(
         choice("Encoding", "encoding", ENCODINGS, accept_new_options=True)
 
 
-def _column_type(upload: Upload) -> None:
+def _column_type() -> None:
     types = session.current().source.types
     with st.container(horizontal=True):
         name = st.selectbox(
@@ -93,16 +93,10 @@ def _column_type(upload: Upload) -> None:
         if name is not None:
 
             def retype(kind: Kind) -> None:
-                changed = upload.overrides.get("types", {}) | {name: kind}
-                _reread(upload, upload.overrides | {"types": changed})
+                session.current().retype({name: kind})
 
             st.selectbox("To", **widgets.picked("kind", get_args(Kind), types[name].kind, retype))
 
 
 def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
-    current, sheet = session.current(), overrides.get("sheet")
-    earlier = rereading.earlier_analysis(current.desk, upload, sheet)
-    if earlier and sheet != upload.overrides.get("sheet"):
-        current.open(earlier)
-    else:
-        current.pending = replace(upload, overrides=overrides)
+    session.current().pending = replace(upload, overrides=overrides)

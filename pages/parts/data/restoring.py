@@ -4,18 +4,17 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model, load_model
 from kmeans_core.model.restore import restore, restore_file
 from kmeans_core.progress import Progress
+from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted
-from kmeans_core.workspace import Workspace
-from pages.parts.data import guessing
 from pages.parts.show import literal, page_path
 from pages.parts.state import session, work
-from pages.parts.state.analysis import Analysis, Upload
-from pages.parts.uploading import uploader
+from pages.parts.widgets import uploader
 
 ASSIGNING = "assigning model"
 
@@ -44,23 +43,23 @@ def show() -> None:
 
 def model_picker(label: str, key: str) -> Saved | None:
     """An uploader whose model is kept until `forget(key)`."""
-    kept = session.current().desk.kept
+    uploads = session.current().store.uploads
 
     def take(upload: Upload) -> None:
         try:
-            kept[key] = Saved(upload.name, load_model(upload.data))
+            uploads[key] = Saved(upload.name, load_model(upload.data))
         except InputError as error:
-            kept[key] = Saved(upload.name, problem=str(error))
+            uploads[key] = Saved(upload.name, problem=str(error))
 
     uploader(label, key, take, help="The Export page saves a model.")
-    saved: Saved | None = kept.get(key)
+    saved: Saved | None = uploads.get(key)
     if saved and saved.problem:
         st.error(literal(f"{saved.name} was not opened. {saved.problem}"))
     return saved
 
 
 def forget(key: str) -> None:
-    session.current().desk.kept.pop(key, None)
+    session.current().store.uploads.pop(key, None)
 
 
 def describe(model: Model) -> str:
@@ -86,17 +85,21 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
 
 
 def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
-    current = session.current()
-    is_open = table is current.source
-    overrides = upload.overrides if upload else {}
     reread = restore_file(model, upload.data, table, progress) if upload else None
-    clustering, overrides = reread or (restore(model, table, progress), overrides)
-    workspace = Workspace(clustering.source)
-    workspace.adopt(clustering)
-    upload = upload and replace(upload, overrides=overrides)
-    if is_open:
-        current.analysis.replace_table(workspace, clustering.settings, upload)
-        current.analysis.kept[guessing.KEPT] = None  # It had no part in these settings.
-        current.open(current.analysis)
+    if upload and reread:
+        open_clustering(reread[0], replace(upload, overrides=reread[1]), "restore the model")
     else:
-        current.open(Analysis(workspace, clustering.settings, upload=upload))
+        open_clustering(restore(model, table, progress), upload, "restore the model")
+
+
+def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -> None:
+    """Go on from a clustering of this file or, without one, of the open sample."""
+    current, source = session.current(), clustering.source
+    if upload:
+        earlier = current.store.find(upload.name, upload.digest, source.source.sheet)
+        analysis, reading = earlier or Analysis(upload, source), upload.reading
+        analysis.origin = upload
+    else:
+        analysis, reading = current.analysis, dict(current.analysis.choices.reading)
+    analysis.adopt(clustering, reading, words)
+    current.open(analysis)

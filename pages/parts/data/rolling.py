@@ -7,24 +7,19 @@ import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.row_settings import SUMMARIES, RollUp, Summary
-from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.selection.first_guess import first_guess, roles_of
 from kmeans_core.selection.logs import (
     Proposal,
     guess_roll_up,
     plan_words,
     propose_roll_up,
-    rerolled,
 )
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
 from pages.parts import show, widgets
-from pages.parts.data import guessing
 from pages.parts.show import literal
-from pages.parts.state import session, work
+from pages.parts.state import session
 
-WANTED, LEFT = "roll-up wanted", "settings by id"  # keys among what an analysis keeps
 PREVIEW_ROWS = 5
 EXTRAS: dict[Summary, tuple[str, tuple[str, ...]]] = {
     "sum": ("Sum of", ("number",)),
@@ -34,28 +29,9 @@ EXTRAS: dict[Summary, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def apply_wanted() -> None:
-    """Guess the settings for a roll-up that was just asked for, with progress shown."""
-    current = session.current()
-    kept, workspace = current.analysis.kept, current.workspace
-    if (plan := kept.get(WANTED)) is None:
-        return
-    with work.working("Rolling up the log…") as progress:
-        try:
-            given = rerolled(workspace, current.settings, kept.get(guessing.KEPT), plan)
-            roles = roles_of(workspace, Settings(**{"features": (), **given}))
-            guess = first_guess(workspace.table, roles, given, progress)
-        except InputError as error:
-            current.bindings.complaints[WANTED] = str(error)
-        else:
-            current.settings, kept[guessing.KEPT] = guess.settings, guess
-    kept.pop(WANTED, None)
-
-
 def state(*, preview: bool) -> None:
     """The roll-up in use, or the offer of one. Nothing for a table that is no log."""
     current = session.current()
-    widgets.complain(WANTED)
     if plan := current.settings.roll_up:
         if preview:
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -162,28 +138,7 @@ def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
 
 
 def _want(plan: RollUp | None) -> None:
-    """Going back to the lines, or to an earlier id, finds its settings as they were left."""
-    current = session.current()
-    kept, now, lines = current.analysis.kept, current.settings, current.source.types
-    left = kept.setdefault(current.key(LEFT), {})
-    left[now.roll_up and now.roll_up.per] = now, kept.get(guessing.KEPT)
-    earlier = left.get(plan and plan.per)
-    if plan and (earlier is None or earlier[0] is now):
-        kept[WANTED] = plan
-        return
-    if earlier is None:  # The roll-up came with a model.
-        guess = first_guess(current.source, roles_of(current.workspace))
-        earlier = guess.settings, guess
-    # Which lines count is one choice, whatever is made of them.
-    filters = [own for own in now.filters if own.column in lines]
-    filters += [own for own in earlier[0].filters if own.column not in lines]
-    settings = replace(earlier[0], filters=tuple(filters), bring_back=now.bring_back)
-    try:
-        current.workspace.table_under(settings)
-    except InputError:  # Asking afresh says why these lines cannot be rolled up.
-        kept[WANTED] = plan
-    else:
-        current.settings, kept[guessing.KEPT] = settings, earlier[1]
+    session.current().change(roll_up=plan)
 
 
 def _proposal() -> Proposal | None:

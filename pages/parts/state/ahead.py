@@ -17,6 +17,7 @@ from kmeans_core.metrics import METRICS
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.views import default_view
 from kmeans_core.progress import Progress
+from kmeans_core.steering.analysis import Analysis
 from kmeans_core.workspace import Workspace
 
 WORKS_AHEAD = os.environ.get("KMEANS_WORKBENCH_AHEAD") != "0"
@@ -47,6 +48,7 @@ _lock = threading.Lock()
 def begin(workspace: Workspace, settings: Settings, before: Settings | None) -> None:
     """Start on the neighbours of `settings`, which the analyst came to from `before`."""
     global _errand
+    settings = replace(settings, numbering=(), edits=())
     if not WORKS_AHEAD:
         return
     with _lock:
@@ -55,16 +57,17 @@ def begin(workspace: Workspace, settings: Settings, before: Settings | None) -> 
         errand.ended = _worker.submit(_run, errand, workspace, settings, before or settings)
 
 
-def give_way(workspace: Workspace, settings: Settings) -> None:
+def give_way(analysis: Analysis) -> None:
     """End the errand, though not before it has finished a fit that is now asked for."""
     errand = _errand
     errand.last = True
-    errand.dropped |= errand.workspace is not workspace or errand.working_on != settings
+    errand.dropped |= errand.workspace is not analysis.workspace
 
 
 def wait_for(workspace: Workspace, settings: Settings, progress: Progress) -> None:
     """If this very fit is being made, wait for it rather than make it twice."""
     errand = _errand
+    errand.dropped |= errand.working_on != settings
     while errand.workspace is workspace and errand.working_on == settings and not errand.dropped:
         progress(errand.share)
         wait([errand.ended], PATIENCE)

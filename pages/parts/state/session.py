@@ -1,22 +1,26 @@
 """One browser tab's view of the open table and its settings."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 import streamlit as st
 
+from kmeans_core.clustering import Clustering
 from kmeans_core.files import OPEN_FILE
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import DOGS, Sample
-from kmeans_core.tables.table import Source, Table
+from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.captions import TextKind
+from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
 from pages.parts.state import ahead, visitors
-from pages.parts.state.analysis import Analysis
-from pages.parts.state.analysis import Upload as Upload
 from pages.parts.state.bindings import Bindings
-from pages.parts.state.desk import Desk
+from pages.parts.state.store import UserStore
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +34,13 @@ class Refusal:
 
 @dataclass(eq=False)
 class Session:
-    desk: Desk
+    store: UserStore
     analysis: Analysis
-    era: int  # the desk's, when this tab came to it
-    pending: Upload | None = None  # a file that the next run will read
+    times_cleared: int  # the store's, when this tab came to it
+    pending: Upload | Path | None = None  # a file that the next run will read
     refused: Refusal | None = None  # the last file tried, if it could not be read
-    notice: str | None = None  # about the kept work; it stays until another table is opened
+    notice: str | None = None  # It stays until it is closed or another table is opened.
     bindings: Bindings = field(default_factory=Bindings)
-    bound_to: int | None = None  # the serial of the table that the bindings are for
 
     @property
     def workspace(self) -> Workspace:
@@ -45,81 +48,106 @@ class Session:
 
     @property
     def source(self) -> Table:
-        return self.analysis.source
+        """The file's table."""
+        return self.workspace.table
 
     @property
     def table(self) -> Table:
-        return self.analysis.table
+        """The table that is clustered: the file's, unless that is rolled up."""
+        return self.analysis.resolution().table
 
     @property
     def settings(self) -> Settings:
         return self.analysis.settings
 
-    @settings.setter
-    def settings(self, settings: Settings) -> None:
-        self.analysis.settings = settings
-
     @property
     def sample(self) -> Sample | None:
-        return self.analysis.sample
+        origin = self.analysis.origin_under(self.analysis.choices.reading)
+        return origin if isinstance(origin, Sample) else None
 
     @property
     def read_from(self) -> Upload | None:
-        """The file behind `table`."""
-        return self.analysis.upload
+        """The file behind `source`."""
+        origin = self.analysis.origin_under(self.analysis.choices.reading)
+        return origin if isinstance(origin, Upload) else None
 
     def open(self, analysis: Analysis) -> None:
-        """Switch to another table. The one before stays on the desk, if there is room."""
-        gone = ", ".join(other.title for other in self.desk.bring_forward(analysis))
-        self.notice = f"Closed to make room: {gone}." if gone else None
-        self.analysis, self.refused, self.bound_to = analysis, None, analysis.serial
+        closed = ", ".join(other.title for other in self.store.bring_forward(analysis))
+        self.analysis, self.refused, self.notice = analysis, None, None
+        if closed:
+            self.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
         self.bindings.clear()
 
-    def change(self, **changes: Any) -> None:
-        """Change settings, and keep the others in step with them."""
-        self.analysis.change(**changes)
+    def change(self, words: str | None = None, /, **changes: Any) -> None:
+        """Set these settings, in one step. `words` say what Undo will undo, if they do not."""
+        self.analysis.change(words, **changes)
 
-    def write(self, number: int, kind: Literal["name", "description", "action"], text: str) -> None:
+    def change_to(self, settings: Settings, words: str | None = None) -> None:
+        now = self.settings
+        wanted = {field.name: getattr(settings, field.name) for field in fields(Settings)}
+        self.change(
+            words, **{name: new for name, new in wanted.items() if new != getattr(now, name)}
+        )
+
+    def clustering_with(
+        self, progress: Progress = silent, like: Clustering | None = None, /, **changes: Any
+    ) -> Clustering:
+        """What `change` would show. If that is a new fit, it is numbered after `like`."""
+        choices = self.analysis.choices_with(**changes)
+        return self.analysis.solution_of(choices, progress, like).clustering
+
+    def write(self, number: int, kind: TextKind, text: str) -> None:
         """Put the analyst's words on the segment with this number, counted from 1."""
-        self.workspace.rename(self.settings, number, text, f"{kind}s")
+        self.analysis.write(number, kind, text)
+
+    def retype(self, types: dict[str, Kind]) -> None:
+        """Have the next run read these columns of the file as these kinds."""
+        if upload := self.read_from:
+            self.pending = upload.corrected(types=upload.overrides.get("types", {}) | types)
+
+    def page_state(self, kind: type[T]) -> T:
+        """This table's one instance of a class in which a page keeps how it is being viewed."""
+        state: T = self.store.page_states.setdefault((self.analysis.serial, kind), kind())
+        return state
 
     def key(self, name: str) -> str:
-        """A widget key that lasts as long as this table."""
-        return f"{name}@{self.analysis.serial}"
+        """A widget key that lasts as long as this reading of this table."""
+        return f"{name}@{self.analysis.serial}.{hash(repr(self.analysis.choices.reading))}"
 
 
 def current() -> Session:
-    found: Session = st.session_state["session"]
-    return found
+    session: Session = st.session_state["session"]
+    return session
 
 
 def arrive() -> None:
     """Begin a run. A new tab takes up the browser's last work, or else the first table."""
     known: Session | None = st.session_state.get("session")
-    desk = known.desk if known else visitors.own_desk()
-    visitors.note_tab(desk)
-    if known is None or known.era != desk.era:
+    store = known.store if known else visitors.browser_store()
+    visitors.note_tab(store)
+    if known is None or known.times_cleared != store.times_cleared:
         if known:
             visitors.drop_tab_data()
-        st.session_state["session"] = _new_session(desk)
+        st.session_state["session"] = _new_session(store)
         if known:
             current().notice = "Your tables, settings and names have been forgotten."
     session = current()
-    if session.bound_to != session.analysis.serial:  # Another tab has corrected the reading.
-        session.open(session.analysis)
-    desk.bring_forward(session.analysis)
+    if session.analysis.origin is None:  # Another tab has needed the room.
+        closed = session.analysis.title
+        session.open(store.analyses[0])
+        session.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
+    store.bring_forward(session.analysis)
     session.bindings.take_changes()
-    ahead.give_way(session.workspace, session.settings)
+    ahead.give_way(session.analysis)
 
 
-def _new_session(desk: Desk) -> Session:
-    first = not desk.analyses
-    analysis = Analysis(Workspace(DOGS.table()), DOGS.settings, DOGS) if first else desk.analyses[0]
-    session = Session(desk, analysis, desk.era)
+def _new_session(store: UserStore) -> Session:
+    analysis = store.analyses[0] if store.analyses else Analysis(DOGS, DOGS.table())
+    session = Session(store, analysis, store.times_cleared)
     session.open(analysis)
-    if not desk.files and not desk.era and (path := os.environ.get(OPEN_FILE)):
-        session.pending = Upload(Path(path), Path(path).name)
-    elif desk.expired:
+    if not store.files and not store.times_cleared and (path := os.environ.get(OPEN_FILE)):
+        session.pending = Path(path)
+    elif store.expired:
         session.notice = f"Any earlier work has expired. {visitors.KEEPING}"
-    desk.expired = False
+    store.expired = False
     return session

@@ -20,7 +20,7 @@ from streamlit.runtime.state import SessionState
 
 from kmeans_core.memory import MEMORY_BYTES
 from pages.parts.state import cookie
-from pages.parts.state.desk import KEEP_HOURS, Desk
+from pages.parts.state.store import KEEP_HOURS, UserStore
 
 KEEPING = (
     f"Work is kept in memory for {KEEP_HOURS:g} hour{'s' * (KEEP_HOURS != 1)} after its last tab "
@@ -34,27 +34,27 @@ ABSENT_BYTES = 2 * MEMORY_BYTES  # for the tables of all who have left, together
 @dataclass
 class Tab:
     state: SessionState
-    desk: Desk
-    era: int
+    store: UserStore
+    times_cleared: int
     last_seen: float = field(default_factory=time.time)
 
 
-_desks: dict[str, Desk] = {}  # by the cookie's token
+_stores: dict[str, UserStore] = {}  # by the cookie's token
 _tabs: dict[str, Tab] = {}  # by Streamlit's session
 _dropped = threading.Event()  # whether a tab has let go of its data since the last round
 
 
-def own_desk() -> Desk:
+def browser_store() -> UserStore:
     token, returning = cookie.token()
-    desk = _desks.setdefault(token, Desk(expired=returning)) if token else Desk()
-    desk.last_seen = time.time()
-    return desk
+    store = _stores.setdefault(token, UserStore(expired=returning)) if token else UserStore()
+    store.last_seen = time.time()
+    return store
 
 
-def note_tab(desk: Desk) -> None:
+def note_tab(store: UserStore) -> None:
     context = get_script_run_ctx()
     if context and (served := Runtime.instance().get_app_session(context.session_id)):
-        _tabs[context.session_id] = Tab(served.session_state, desk, desk.era)
+        _tabs[context.session_id] = Tab(served.session_state, store, store.times_cleared)
 
 
 def drop_uploads() -> None:
@@ -82,7 +82,7 @@ async def release_the_absent() -> None:
     while True:
         await asyncio.sleep(min(ROUND_SECONDS, keep / 2, grace / 2))
         released = [_release_tab(session_id, min(grace, keep)) for session_id in list(_tabs)]
-        released += [_release_desks(keep), _dropped.is_set()]
+        released += [_release_stores(keep), _dropped.is_set()]
         _dropped.clear()
         Runtime.instance().media_file_mgr.remove_orphaned_files()
         if any(released):
@@ -91,9 +91,9 @@ async def release_the_absent() -> None:
 
 def _release_tab(session_id: str, grace: float) -> bool:
     runtime, tab = Runtime.instance(), _tabs[session_id]
-    forgotten = tab.era != tab.desk.era
+    forgotten = tab.times_cleared != tab.store.times_cleared
     if served := runtime.get_app_session(session_id):
-        tab.last_seen = tab.desk.last_seen = time.time()
+        tab.last_seen = tab.store.last_seen = time.time()
         if forgotten:  # in another tab
             served.request_rerun(None)
         return False
@@ -102,8 +102,8 @@ def _release_tab(session_id: str, grace: float) -> bool:
     del _tabs[session_id]
     runtime.close_session(session_id)
     _wipe(tab.state)  # The server holds on to the last session that it served.
-    if not any(other.desk is tab.desk for other in _tabs.values()):
-        tab.desk.drop_results()  # They can be worked out again, unlike what the analyst chose.
+    if not any(other.store is tab.store for other in _tabs.values()):
+        tab.store.drop_results()  # They can be worked out again, unlike what the analyst chose.
     return True
 
 
@@ -112,18 +112,18 @@ def _wipe(state: SessionState) -> None:
     SessionState.__init__(state)
 
 
-def _release_desks(keep: float) -> bool:
-    """Clear the desks that are overdue, and those left longest ago if there is too little room."""
-    now, attended = time.time(), [tab.desk for tab in _tabs.values()]
+def _release_stores(keep: float) -> bool:
+    """Clear the stores that are overdue, and those left longest ago if there is too little room."""
+    now, attended = time.time(), [tab.store for tab in _tabs.values()]
     room, released = ABSENT_BYTES, False
-    for token, desk in sorted(_desks.items(), key=lambda pair: -pair[1].last_seen):
-        if desk in attended or now - desk.last_seen < RELOAD_SECONDS:
+    for token, store in sorted(_stores.items(), key=lambda pair: -pair[1].last_seen):
+        if store in attended or now - store.last_seen < RELOAD_SECONDS:
             continue
-        if now - desk.last_seen > keep or room <= 0:
-            del _desks[token]
-            desk.clear()
+        if now - store.last_seen > keep or room <= 0:
+            del _stores[token]
+            store.clear()
             released = True
-        room -= desk.table_bytes
+        room -= store.table_bytes
     return released
 
 

@@ -49,4 +49,4 @@ def clustering() -> Clustering:
     current = session.current()
     with working("Clustering…") as progress:
         ahead.wait_for(current.workspace, current.settings, progress)
-        return current.workspace.clustering(current.settings, progress)
+        return current.analysis.clustering(progress)

@@ -1,0 +1,151 @@
+"""Only what the analyst has set: small, frozen, plain data. `resolve` derives the rest."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from kmeans_core.metrics import METRICS
+from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
+from kmeans_core.steering.captions import Captions, row_keys
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
+from kmeans_core.workspace import fit_settings
+
+SELECTING = ("roll_up", "filters", "bring_back")  # They hold whatever is made of the file's rows.
+SHAPING = ("numbering", "edits")  # They name clusters, and so hold for one fit alone.
+TUNING = tuple(field.name for field in fields(Settings) if field.name not in SELECTING + SHAPING)
+FILE_ROWS = ""  # in place of the column that a log is rolled up by
+
+# Any other setting is called by its own name.
+TITLES = {
+    "init": "start",
+    "scale": "scaling",
+    "center": "centre type",
+    "max_iter": "iteration limit",
+    "tol": "tolerance",
+    "log": "logs",
+    "cap": "extreme values pulled in",
+    "orders": "order of the answers",
+    "weight": "row weight",
+    "missing": "rule for blanks",
+    "set_aside": "rows set aside",
+    "bring_back": "rows brought back",
+    "roll_up": "roll-up",
+    "min_size": "smallest cluster",
+    "max_size": "largest cluster",
+    "center_rows": "centring of rows",
+    "ignore": "ignored columns",
+    "titles": "column names",
+    "edits": "merges and splits",
+}
+VALUE_TITLES: dict[str, Mapping[Any, str]] = {
+    "init": INIT_TITLES,
+    "scale": SCALE_TITLES,
+    "metric": {name: metric.title for name, metric in METRICS.items()},
+}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What was chosen for one kind of row: the file's own, or those that a roll-up makes."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of TUNING
+    even_sizes: bool = False  # The size limits follow k and the rows that count.
+    shaped: tuple[Settings, ...] = ()  # each fit that was merged, split or numbered by hand
+
+    @classmethod
+    def of(cls, settings: Settings, table: Table) -> "Tuning":
+        """Leaves nothing to the guess. `table` is the one that the settings cluster."""
+        shaped = (settings,) if settings.edits or settings.numbering else ()
+        return cls(values_of(settings, TUNING, table), shaped=shaped)
+
+    def shaped_like(self, settings: Settings) -> "Tuning":
+        """With the numbering and the edits of these settings, whenever their fit is shown."""
+        fit = fit_settings(settings)
+        others = (other for other in self.shaped if fit_settings(other) != fit)
+        return replace(self, shaped=(*others, settings))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Settings are held as `Settings` holds them, but for rows, which go by their `row_keys`."""
+
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the overrides for `read_table`
+    selection: Mapping[str, Any] = field(default_factory=dict)  # of SELECTING
+    tunings: Mapping[str, Tuning] = field(default_factory=dict)  # by `row_kind`
+    captions: Mapping[str, Captions] = field(default_factory=dict)  # likewise
+    pinned: "Choices | None" = None  # It shares these captions, and holds none of its own.
+
+    def tuning(self, kind: str) -> Tuning:
+        return self.tunings.get(kind, Tuning())
+
+    def tuned(self, kind: str, tuning: Tuning) -> "Choices":
+        return replace(self, tunings={**self.tunings, kind: tuning})
+
+    def given(self, kind: str) -> dict[str, Any]:
+        """Every setting that the analyst has made for this kind of row."""
+        return {**self.selection, **self.tuning(kind).settings}
+
+    def with_given(self, kind: str, given: Mapping[str, Any]) -> "Choices":
+        """The opposite of `given`."""
+        selection = {name: value for name, value in given.items() if name in SELECTING}
+        settings = {name: value for name, value in given.items() if name in TUNING}
+        tuning = replace(self.tuning(kind), settings=settings)
+        return replace(self.tuned(kind, tuning), selection=selection)
+
+
+def row_kind(settings: Settings) -> str:
+    """What a clustered row is: the column that the log is rolled up by, or `FILE_ROWS`."""
+    return settings.roll_up.per if settings.roll_up else FILE_ROWS
+
+
+def values_of(settings: Settings, names: Iterable[str], table: Table) -> dict[str, Any]:
+    """These settings as `Choices` holds them. Their row positions are in `table`."""
+    values = {name: getattr(settings, name) for name in names}
+    for name in values.keys() & ROW_POSITIONS:
+        if values[name]:
+            of_file = replace(settings, roll_up=None) if name in SELECTING else settings
+            values[name] = tuple(row_keys(table, of_file)[list(values[name])].tolist())
+    return values
+
+
+def title_of(name: str) -> str:
+    return TITLES.get(name, name.replace("_", " "))
+
+
+def value_words(name: str, value: object) -> str:
+    """A setting's value in a few words, or none if it cannot be put so."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, str):
+        return VALUE_TITLES.get(name, {}).get(value, value)
+    if isinstance(value, int | float):
+        return f"{value:,.10g}"
+    if not value:
+        return "none"
+    if isinstance(value, tuple) and name in ROW_POSITIONS:
+        return counted(len(value), "row")
+    if isinstance(value, tuple) and all(isinstance(item, str) for item in value):
+        return quoted(value, 3)
+    return ""
+
+
+def change_words(before: Settings, after: Settings) -> str:
+    """What Undo calls the step from one to the other: "k = 4", "features: drop “age”"."""
+    names = [
+        name for name in (*SELECTING, *TUNING) if getattr(before, name) != getattr(after, name)
+    ]
+    if after.edits[len(before.edits) :]:
+        return str(after.edits[-1])
+    if len(names) != 1:
+        return ", ".join(map(title_of, names or ["edits"]))
+    name = names[0]
+    old, new = getattr(before, name), getattr(after, name)
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        added, dropped = tuple(set(new) - set(old)), tuple(set(old) - set(new))
+        if bool(added) != bool(dropped) and value_words(name, added or dropped):
+            words = value_words(name, tuple(sorted(added or dropped)))
+            return f"{title_of(name)}: {'add' if added else 'drop'} {words}"
+    elif words := value_words(name, new):
+        return f"{title_of(name)} = {words}"
+    return title_of(name)

@@ -1,0 +1,133 @@
+"""What surrounds every page: the open table, Undo, notices, and a way on from any fault."""
+
+from collections import Counter
+from functools import partial
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from kmeans_core.errors import InputError
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted
+from pages.parts import sidebar, widgets
+from pages.parts.data import guessing, loading
+from pages.parts.server import frame
+from pages.parts.show import literal
+from pages.parts.state import session, visitors, work
+
+
+def run(page: StreamlitPage) -> None:
+    session.arrive()
+    top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
+    with top:
+        frame.show()
+        loading.load_pending()
+        _notice()
+    # Whatever fails after this, the analyst can undo it, or turn to another table.
+    with st.sidebar:
+        heading, controls = st.container(gap="xsmall"), st.container()
+        about_table = heading.container()
+        with heading:
+            _switcher()
+            _undo_and_redo()
+        _forget_button()
+    try:
+        with top:
+            _resolve()
+            guessing.show_waiting()
+        with about_table:
+            _about_table()
+        with controls:
+            sidebar.show(assigning=page.url_path == "assign")
+        page.run()
+    except Exception as error:
+        problem = literal(str(error)) if isinstance(error, InputError) else "This page failed."
+        st.error(f"{problem} Undo your last change in the sidebar, or open another table.")
+        widgets.uploader("Open another table", "after a fault", loading.take)
+        if not isinstance(error, InputError):
+            raise  # Streamlit logs it.
+
+
+def _resolve() -> None:
+    analysis = session.current().analysis
+    if not analysis.is_resolved:
+        with work.working("Choosing the settings…") as progress:
+            analysis.resolution(progress)
+
+
+def _notice() -> None:
+    current = session.current()
+    if current.notice:
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.info(literal(current.notice))
+            close = partial(setattr, current, "notice", None)
+            st.button("Close", "close the notice", type="tertiary", on_click=close)
+
+
+def _about_table() -> None:
+    """Its name, and all that decides which of its rows count."""
+    current = session.current()
+    settings, plan = current.settings, current.settings.roll_up
+    rows = counted(len(current.table.frame), "row")
+    rows += f", one for each {quoted([plan.per])}" if plan else ""
+    rows += f", weighted by {quoted([settings.weight])}" if settings.weight else ""
+    limits = [f"Filter: {test.words}" for test in settings.filters]
+    if plan and plan.days:
+        limits.append(f"Window: the last {counted(plan.days, 'day')}")
+    if plan and plan.as_of:
+        limits.append(f"As of {plan.as_of}")
+    title = _titles().get(current.analysis, current.analysis.title)
+    lines = [f"**{literal(title)}**", literal(rows), *(f":blue[{literal(x)}]" for x in limits)]
+    st.markdown("  \n".join(lines))
+
+
+def _titles() -> dict[Analysis, str]:
+    """Those of the open files. Files of one name are told apart by their order and their size."""
+    files = sorted(session.current().store.files, key=lambda analysis: analysis.serial)
+    totals, seen, titles = Counter(analysis.title for analysis in files), Counter[str](), {}
+    for analysis in files:
+        titles[analysis] = analysis.title
+        seen[analysis.title] += 1
+        if totals[analysis.title] > 1:
+            titles[analysis] += f" (no. {seen[analysis.title]}, {counted(analysis.rows, 'row')})"
+    return titles
+
+
+def _switcher() -> None:
+    """Out of sight until there is another file to go back to. Samples have their own list."""
+    current = session.current()
+    others = {title: other for other, title in _titles().items() if other is not current.analysis}
+    if others:
+        st.selectbox(
+            "Earlier tables",
+            placeholder="Go back to an earlier table",
+            label_visibility="collapsed",
+            **widgets.picked("earlier", others, None, lambda title: current.open(others[title])),
+        )
+
+
+def _undo_and_redo() -> None:
+    """Both keep their line when they have nothing to do, so that no slider jumps."""
+    analysis = session.current().analysis
+    buttons = {"Undo": (analysis.undo_words, analysis.undo)}
+    buttons["Redo"] = analysis.redo_words, analysis.redo
+    with st.container(gap=None, key="history"):
+        for verb, (words, action) in buttons.items():
+            st.button(
+                f"{verb} {literal(words)}" if words else verb,
+                key=verb,
+                on_click=action,
+                type="tertiary",
+                icon=f":material/{verb.lower()}:",
+                disabled=words is None,
+                wrap=False,
+            )
+
+
+def _forget_button() -> None:
+    store = session.current().store
+    if store.uploads or any(other.file or other.is_touched for other in store.analyses):
+        with st.popover("Forget my work", type="tertiary", key=f"forget {store.times_cleared}"):
+            st.markdown(f"{visitors.KEEPING} To keep it for longer, save it.")
+            st.button("Forget every table now", type="primary", on_click=store.clear)
