@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import SUMMARIES, TESTS
+from kmeans_core.preprocessing.row_settings import CURVES, SUMMARIES, TESTS
 from kmeans_core.selection.logs import guess_roll_up, plan_words, propose_roll_up
 from kmeans_core.tables.table import Table
 
@@ -17,6 +17,10 @@ PLAN_FLAGS = {
     "line_amount": "amount",
     "returns": "returns",
     "measure": "extras",
+    "profile_measure": "profile",
+    "once_an_order": "once",
+    "total_line": "total_line",
+    "curve": "curve",
     "as_of": "as_of",
     "days": "days",
 }
@@ -43,6 +47,26 @@ def add_flags(flag: Callable[..., Any]) -> None:
         action="append",
         help=f"one more feature; KIND is {', '.join(SUMMARIES)}; may be repeated",
     )
+    flag(
+        "--profile-measure",
+        metavar=("KIND", "COLUMN"),
+        nargs=2,
+        action="append",
+        help="the same, but only to describe the clusters",
+    )
+    flag(
+        "--once-an-order",
+        metavar="COLUMN",
+        nargs="*",
+        help="columns that repeat an order's figure on each of its lines",
+    )
+    flag(
+        "--total-line",
+        metavar=("COLUMN", "VALUE"),
+        nargs="*",
+        help="what marks a line that totals an id's other lines, and so counts alone",
+    )
+    flag("--curve", choices=CURVES, help="group by how the amount is spread over these periods")
     flag("--as-of", metavar="DATE", help="count days back from this one (default: the log's last)")
     flag("--days", metavar="N", type=int, help="count only the lines of the last N days")
 
@@ -54,12 +78,12 @@ def row_settings(options: Namespace, table: Table) -> dict[str, Any]:
             "--filter takes a column, a test and values: --filter minutes at-least 500"
         )
     filters = [(column, test, values) for column, test, *values in options.filtering or ()]
-    flags = {name: own for name in PLAN_FLAGS if (own := getattr(options, name)) is not None}
+    flags = {name: value for name in PLAN_FLAGS if (value := getattr(options, name)) is not None}
     if options.per is None:
         for name in flags:
             raise InputError(f"--{name.replace('_', '-')} belongs to a roll-up. Add --per COLUMN.")
         return {"filters": filters}
-    given = {PLAN_FLAGS[name]: None if own == "" else own for name, own in flags.items()}
+    given = {PLAN_FLAGS[name]: None if value == "" else value for name, value in flags.items()}
     return {"filters": filters, "roll_up": guess_roll_up(table, options.per, **given)}
 
 

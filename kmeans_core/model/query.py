@@ -4,8 +4,8 @@ That expression cleans the row's cells, prepares them, costs them at each centre
 first of the cheapest. It needs no join, key or sort, so a table of any size streams through it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sqlglot import exp
@@ -13,6 +13,7 @@ from sqlglot import exp
 from kmeans_core.metrics import Metric
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import TIE, names_beside_added
+from kmeans_core.model.query_notes import table_columns
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.sql.dialects import (
@@ -28,7 +29,7 @@ from kmeans_core.preprocessing.sql.dialects import (
     whole,
 )
 from kmeans_core.preprocessing.sql.pipeline import prepared_row
-from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell
+from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell, input_table
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import counted
 
@@ -68,20 +69,20 @@ def cost_at(
     for part, x, c in zip(parts, row, center, strict=True):
         if part.slots:
             # Asked for position NULL, Spark can answer with a list's last item.
-            own = [_if_present(sql, x, sql.item(c.copy(), x.copy()))]
+            pieces = [_if_present(sql, x, sql.item(c.copy(), x.copy()))]
             if metric.directional:
                 lengths = double(part.height**2), sql.item(c, whole(len(part.slots) + 1))
-                own += [_if_present(sql, x, length) for length in lengths]
+                pieces += [_if_present(sql, x, length) for length in lengths]
         else:
-            own = [sql(metric.term, x=x, c=c)]
+            pieces = [sql(metric.term, x=x, c=c)]
             if metric.directional:
-                own += [sql("_x * _x", x=x), _if_present(sql, x, sql("_c * _c", c=c))]
-        terms.append([sql("COALESCE(_term, 0)", term=term) for term in own])
+                pieces += [sql("_x * _x", x=x), _if_present(sql, x, sql("_c * _c", c=c))]
+        terms.append([sql("COALESCE(_term, 0)", term=term) for term in pieces])
     sums = [sql.total(column) for column in zip(*terms, strict=True)]
     if not metric.directional:
         return sums[0]
-    template = "COALESCE(1 - _product / NULLIF(SQRT(_own * _theirs), 0), 1)"
-    return sql(template, product=sums[0], own=sums[1], theirs=sums[2])
+    template = "COALESCE(1 - _product / NULLIF(SQRT(_row * _center), 0), 1)"
+    return sql(template, product=sums[0], row=sums[1], center=sums[2])
 
 
 def tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
@@ -113,13 +114,9 @@ def query(
     model: FittedModel, name: str | Sequence[str], dialect: str, columns: Sequence[str] | None
 ) -> str:
     sql, metric = dialect_named(dialect), model.settings.distance
-    notations = model.training.notations
-    if columns is None:
-        written = {name: own.heading for name, own in notations.items() if own.heading}
-        # DuckDB's import takes the padding off a heading, and the others keep it.
-        headings = {n: own.strip() if sql.name == "duckdb" else own for n, own in written.items()}
-        columns = [headings.get(own, own) for own in model.training.columns]
-    table = replace(Relation.of_table(name, columns), notations=notations)
+    imported, stored_as = table_columns(model, sql.name, columns)
+    headings = {column: column for column in imported}
+    table = Relation(input_table(name), headings, stored_as, model.training.notations)
     row = prepared_row(sql, model.pipeline, table)
     *values, blanks = row.layers.results
     *center, offset = fields(CENTER, len(row.parts) + 1)
@@ -193,23 +190,23 @@ def _edited(sql: SqlDialect, cluster: Sql, settings: Settings, halves: list[Sql]
     return sql("NULLIF(CAST(_at AS INT), 0)", at=cluster) if sql.each else chain.subquery()
 
 
-def _kept_columns(columns: Sequence[str]) -> list[Sql]:
-    renamed = names_beside_added(columns, ["cluster"])
-    if renamed == list(columns):
+def _kept_columns(columns: Mapping[str, str]) -> list[Sql]:
+    headings = names_beside_added(list(columns.values()), ["cluster"])
+    if headings == list(columns):
         return [exp.Column(this=exp.Star(), table=exp.to_identifier(INPUT))]
     return [
-        exp.Alias(this=input_cell(old), alias=identifier(new))
-        for old, new in zip(columns, renamed, strict=True)
+        exp.Alias(this=input_cell(column), alias=identifier(heading))
+        for column, heading in zip(columns, headings, strict=True)
     ]
 
 
 def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     """The cluster as a subquery. Each OFFSET has its row worked out only once."""
     # A chain of WITHs, since subqueries this deep would overflow SQLite's parser.
-    found = exp.select("MIN(number)")
+    lowest = exp.select("MIN(number)")
     for position, layer in enumerate(pricing.layers):
         select = _select(layer).from_(owner(position - 1)) if position else _select(layer)
-        found.with_(owner(position), select.offset(0, copy=False), copy=False)
+        lowest.with_(owner(position), select.offset(0, copy=False), copy=False)
     cost = exp.alias_(pricing.cost, "cost", copy=False)
     priced = (
         exp.select(exp.column("number", CENTER), cost, copy=False)
@@ -223,7 +220,7 @@ def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
     )
     limit = tie_limit(sql, pricing.metric, exp.column("lowest"))
     return (
-        found.from_(ranked.subquery("ranked", copy=False), copy=False)
+        lowest.from_(ranked.subquery("ranked", copy=False), copy=False)
         .where(sql("cost <= _limit", limit=limit), copy=False)
         .subquery(copy=False)
     )

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-import kmeans_core.preprocessing.steps  # noqa: F401  (enrols the steps)
 from kmeans_core.engine import Points
+from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.settings import Missing, Settings
@@ -23,6 +23,7 @@ from kmeans_core.preprocessing.step import (
     encoded,
     transformed,
 )
+from kmeans_core.preprocessing.steps.roll_up import RollingUp  # Any such import enrols all steps.
 from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import column_as
@@ -58,7 +59,9 @@ class Pipeline:
     @cached_property
     def features(self) -> tuple[Feature, ...]:
         return tuple(
-            reduce(lambda own, step: step.describe(own), self.column_steps, Feature(*column))
+            reduce(
+                lambda feature, step: step.describe(feature), self.column_steps, Feature(*column)
+            )
             for column in self.types.items()
         )
 
@@ -81,7 +84,7 @@ class Pipeline:
 
     def selected_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
         """The columns that `select` makes of these."""
-        return reduce(lambda own, step: step.column_types(own), self.row_steps, types)
+        return reduce(lambda known, step: step.column_types(known), self.row_steps, types)
 
     def recall(self, table: Table, settings: Settings) -> Settings:
         """The stored settings, with the row positions that they had in this, their own table."""
@@ -89,6 +92,13 @@ class Pipeline:
         for step in self.row_steps:
             settings, rows = replace(settings, **step.recall(rows)), step.transform(rows)
         return settings
+
+    def as_of(self, day: str, days: int | None = None) -> "Pipeline":
+        """With its roll-up counted back from this day in any log, and perhaps another window."""
+        if not any(isinstance(step, RollingUp) for step in self.steps):
+            raise InputError("An as-of date belongs to the model of a log that was rolled up.")
+        steps = (s.as_of(day, days) if isinstance(s, RollingUp) else s for s in self.steps)
+        return replace(self, steps=tuple(steps))
 
     def on_rows_of(self, other: "Pipeline") -> "Pipeline":
         """These steps after the other's row steps, whose digests follow a table's columns."""
@@ -101,11 +111,11 @@ class Pipeline:
         names = match_columns(list(self.types), table.types)
         columns: Columns = {}
         warnings: list[str] = []
-        for own, (name, column_type) in zip(names, self.types.items(), strict=True):
+        for heading, (name, column_type) in zip(names, self.types.items(), strict=True):
             progress(len(columns) / len(names))
-            column, found = column_as(table, own, column_type)
+            column, doubts = column_as(table, heading, column_type)
             columns[name] = values_of(column)
-            warnings += found
+            warnings += doubts
         return columns, tuple(warnings)
 
     def read(self, columns: Columns, until: Stage = Stage.LEVELS) -> Columns:
@@ -156,14 +166,14 @@ class Pipeline:
 
     def phrases(self) -> dict[str, list[str]]:
         """By feature, what each step does to it."""
-        found = [step.phrases() for step in self.column_steps]
-        return {name: [own[name] for own in found if name in own] for name in self.types}
+        by_step = [step.phrases() for step in self.column_steps]
+        return {name: [said[name] for said in by_step if name in said] for name in self.types}
 
 
 def kinds_of(family: type[Family]) -> list[type[Family]]:
     """The enrolled steps of a family, in the order in which they run."""
-    found = [kind for kind in STEPS.values() if issubclass(kind, family)]
-    return sorted(found, key=lambda kind: (kind.stage, kind.kind))
+    kinds = [kind for kind in STEPS.values() if issubclass(kind, family)]
+    return sorted(kinds, key=lambda kind: (kind.stage, kind.kind))
 
 
 def steps_from(stored: Sequence[Mapping[str, Any]]) -> tuple[Step, ...]:

@@ -11,9 +11,12 @@ from kmeans_core.errors import InputError
 from kmeans_core.tables.table import quoted
 
 Test = Literal["is", "is-not", "at-least", "at-most", "above", "below"]
-Summary = Literal["sum", "mean", "distinct", "share"]
+Summary = Literal["sum", "mean", "distinct", "share", "pivot"]
+Curve = Literal["hour", "weekday", "week", "month"]
 TESTS: tuple[Test, ...] = get_args(Test)
 SUMMARIES: tuple[Summary, ...] = get_args(Summary)
+CURVES: tuple[Curve, ...] = get_args(Curve)
+BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column for each category
 LISTING_TESTS = ("is", "is-not")  # The others compare with one value.
 # Kinds of line. "Refunded" is none: as an order's status, it means that the order nets to nothing.
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
@@ -43,13 +46,15 @@ class Filter:
 
     @property
     def texts(self) -> list[str]:
-        return [own if isinstance(own, str) else f"{own:.15g}" for own in self.values]
+        return [value if isinstance(value, str) else f"{value:.15g}" for value in self.values]
 
     @property
     def words(self) -> str:
         test = {"is": "be", "is-not": "not be"}.get(self.test, f"be {self.test.replace('-', ' ')}")
         values = quoted(self.texts) if self.test in LISTING_TESTS else self.texts[0]
-        return f"{quoted([self.column])} must {test}{' one of' * (len(self.values) > 1)} {values}"
+        if len(self.values) > 1:
+            values = f"one of {values}"
+        return f"{quoted([self.column])} must {test} {values}"
 
 
 @dataclass(frozen=True)
@@ -65,38 +70,69 @@ class RollUp:
     days: int | None = None  # Only lines of this many days, up to `as_of`, count.
     # For amounts with no sign: a return has a negative number here, or one of RETURN_WORDS.
     returns: str | None = None
+    curve: Curve | None = None  # Spread the amount, or else the first sum or mean, over these.
+    profile: tuple[tuple[Summary, str], ...] = ()  # as `extras`, but only to describe clusters
+    once: tuple[str, ...] = ()  # columns that repeat an order's figure on each of its lines
+    # A column, and its value on a line that totals an id's other lines and so counts alone.
+    total_line: tuple[str, str] | None = None
+    carry: tuple[str, ...] = ()  # columns that come along even if many ids have several values
 
     def __post_init__(self) -> None:
-        amount: Any = self.amount or ()
         frozen = {
             "per": str(self.per),
             "date": None if self.date is None else str(self.date),
             "order": None if self.order is None else str(self.order),
             "returns": None if self.returns is None else str(self.returns),
-            "amount": (amount,) if isinstance(amount, str) else tuple(map(str, amount)),
-            "extras": tuple(dict.fromkeys((kind, str(name)) for kind, name in self.extras)),
+            "amount": _column_names(self.amount),
+            "once": _column_names(self.once),
+            "carry": _column_names(self.carry),
+            "extras": _summaries(self.extras),
+            "profile": _summaries(self.profile),
+            "total_line": tuple(map(str, self.total_line)) if self.total_line else None,
             "as_of": None if self.as_of is None else day_of(self.as_of).isoformat(),
         }
         for name, value in frozen.items():
             object.__setattr__(self, name, value)
-        if len(self.amount) > 2:
-            raise InputError("The amount is one column, or two: a quantity and a price.")
-        for kind, _ in self.extras:
-            if kind not in SUMMARIES:
-                raise InputError(f"Unknown summary “{kind}”. Use {', '.join(SUMMARIES)}.")
-            if kind == "share" and not self.amount:
-                raise InputError("A category's share of the amount needs an amount.")
         if self.days is not None:
             if not isinstance(self.days, Integral) or not 0 < self.days < 10**6:
                 raise InputError(f"The window must be a whole number of days, not {self.days}.")
             object.__setattr__(self, "days", int(self.days))
-        if self.date is None and (self.as_of or self.days):
-            raise InputError("An as-of date or a time window needs a date column.")
+        self._check()
+
+    def _check(self) -> None:
+        if len(self.amount) > 2:
+            raise InputError("The amount is one column, or two: a quantity and a price.")
+        for kind, name in self.summaries:
+            if kind not in SUMMARIES:
+                raise InputError(f"Unknown summary “{kind}”. Use {', '.join(SUMMARIES)}.")
+            if kind in BY_LEVEL and (kind, name) in self.profile:
+                raise InputError(f"A {kind} makes many columns, so it belongs among the extras.")
+            if kind in BY_LEVEL and not self.amount:
+                raise InputError(f"A {kind} by category needs an amount.")
+        if self.curve not in (None, *CURVES):
+            raise InputError(f"Unknown curve “{self.curve}”. Use {', '.join(CURVES)}.")
+        if self.date is None and (self.as_of or self.days or self.curve):
+            raise InputError("An as-of date, a time window or a curve needs a date column.")
+        if self.once and not self.order_key:
+            raise InputError(f"To count {quoted(self.once)} once an order, pick the order number.")
+        if self.total_line and len(self.total_line) != 2:
+            raise InputError("A total line is given by a column and its value on that line.")
+
+    @property
+    def order_key(self) -> str | None:
+        """The column that makes lines one order."""
+        return self.order or self.date
+
+    @property
+    def summaries(self) -> tuple[tuple[Summary, str], ...]:
+        return tuple(dict.fromkeys((*self.extras, *self.profile)))
 
     @property
     def named_columns(self) -> tuple[str, ...]:
-        extras = (name for _, name in self.extras)
-        named = (self.per, self.date, self.order, *self.amount, self.returns, *extras)
+        named = [self.per, self.date, self.order, *self.amount, self.returns]
+        named += [name for _, name in self.summaries]
+        if self.total_line:
+            named.append(self.total_line[0])
         return tuple(dict.fromkeys(name for name in named if name is not None))
 
 
@@ -106,7 +142,7 @@ def as_filters(filters: Iterable[Any]) -> tuple[Filter, ...]:
     def made(given: Any) -> Filter:
         return Filter(**given) if isinstance(given, Mapping) else Filter(*given)
 
-    return tuple(own if isinstance(own, Filter) else made(own) for own in filters)
+    return tuple(given if isinstance(given, Filter) else made(given) for given in filters)
 
 
 def as_roll_up(given: Any) -> RollUp | None:
@@ -118,6 +154,14 @@ def day_of(value: object) -> datetime.date:
         return datetime.datetime.fromisoformat(str(value).strip()).date()
     except ValueError:
         raise InputError(f"“{value}” is not a date written as 2024-12-31.") from None
+
+
+def _column_names(names: str | Iterable[object] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names or ()))
+
+
+def _summaries(pairs: Iterable[tuple[Summary, object]]) -> tuple[tuple[Summary, str], ...]:
+    return tuple(dict.fromkeys((kind, str(name)) for kind, name in pairs))
 
 
 def _filter_value(value: object) -> str | float:

@@ -68,6 +68,9 @@ class Rows:
     input_columns: tuple[str, ...] = ()  # where `table` is not the input
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # The lines whose dates say what period a log covers. None: those that are kept.
+    in_period: NDArray[np.bool_] | None = None
+    as_of: str | None = None  # after a roll-up, the day from which it counted back
 
     @classmethod
     def of(cls, table: Table) -> "Rows":
@@ -101,10 +104,10 @@ class Marks:
         wanted = Counter(int(digest, 16) for digest in self.digests)
         if not wanted or (digests := _digests(table, self.columns)) is None:
             return NO_ROWS
-        found = np.flatnonzero(np.isin(digests, np.array(list(wanted), np.uint64)))
-        found = found[np.argsort(~np.isin(found, first), kind="stable")]
-        seen = pd.Series(found).groupby(digests[found]).cumcount().to_numpy()
-        return np.sort(found[seen < [wanted[digest] for digest in digests[found].tolist()]])
+        rows = np.flatnonzero(np.isin(digests, np.array(list(wanted), np.uint64)))
+        rows = rows[np.argsort(~np.isin(rows, first), kind="stable")]
+        seen = pd.Series(rows).groupby(digests[rows]).cumcount().to_numpy()
+        return np.sort(rows[seen < [wanted[digest] for digest in digests[rows].tolist()]])
 
 
 def _digests(table: Table, columns: Mapping[str, ColumnType]) -> Digests | None:

@@ -1,1 +1,1 @@
-"""What the roll-up step is made of: its measures, worked out here and in SQL."""
+"""What the roll-up step is made of: its measures, their one query, and the two ways to run it."""

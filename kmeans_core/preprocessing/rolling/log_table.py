@@ -1,25 +1,26 @@
-"""From a log's table to the table with one row an id."""
+"""A log in memory: DuckDB runs the roll-up on its columns, and the result becomes a table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.rolling.in_memory import ArrayLines, amounts_of, codes_of
-from kmeans_core.preprocessing.rolling.measures import ORDERS, Measure, measured
-from kmeans_core.preprocessing.rolling.period import Period
-from kmeans_core.preprocessing.row_settings import NO_IDS, RollUp
+from kmeans_core.preprocessing.rolling.aggregation import Aggregation, Reason
+from kmeans_core.preprocessing.rolling.measures import ORDERS, Period, curve_words, written_day
+from kmeans_core.preprocessing.row_settings import BY_LEVEL, NO_IDS, RollUp
 from kmeans_core.preprocessing.rows import Rows, Screening
+from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
-from kmeans_core.tables.values import values_of
-from kmeans_core.threads import run_parallel
+from kmeans_core.tables.values import SECONDS_A_DAY, Values, spellings, values_of
+from kmeans_core.threads import free_threads, run_parallel
 from kmeans_core.wording import counted, number
 
 NUMBER = ColumnType("number")
@@ -27,64 +28,151 @@ NO_ORDER = "no order that counts"
 # A few customers move house. Their country is then blank, and the others keep theirs.
 CONSTANT_SHARE = 0.95
 GLANCED_IDS = 300
+CODE = np.int32  # No column of numbers has this type, so it tells codes from them.
+# DuckDB sees the columns that it is handed, and no file, extension or network.
+SEALED = """
+    SET temp_directory = '';
+    SET autoinstall_known_extensions = false;
+    SET autoload_known_extensions = false;
+    SET enable_external_access = false;
+    SET enable_progress_bar = false;
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class LogTable:
-    """A log whose lines have each been given an id and, if they do not count, a reason."""
+    """A log whose lines have each been given an id."""
 
     rows: Rows
+    plan: RollUp
+    columns: Mapping[str, pd.Series]  # those that the plan names, typed as the model has them
     owners: Integers  # each line's id, in the order of the ids; -1 for none
-    lines: ArrayLines
-    period: Period | None
-    notes: tuple[str, ...]
+    ids: int
+    fields: dict[tuple[str, str], Any]  # by kind and column, once a query has needed them
 
     @classmethod
-    def of(
-        cls, rows: Rows, plan: RollUp, types: Mapping[str, ColumnType], trained: Period | None
-    ) -> Self:
-        columns = {}
-        for name, own in zip(
-            plan.named_columns, match_columns(plan.named_columns, rows.table.types), strict=True
-        ):
-            columns[name], warnings = column_as(rows.table, own, types[name])
+    def of(cls, rows: Rows, plan: RollUp, types: Mapping[str, ColumnType]) -> Self:
+        columns, headings = {}, match_columns(plan.named_columns, rows.table.types)
+        for name, heading in zip(plan.named_columns, headings, strict=True):
+            columns[name], warnings = column_as(rows.table, heading, types[name])
             rows = replace(rows, warnings=rows.warnings + warnings)
         named = columns[plan.per]
         if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
             named = named.mask(np.isin(np.arange(len(named)), flagged))  # "Total" is nobody.
-        owners, ids = codes_of(named, in_order=True, blanks=NO_IDS)
+        owners, ids = _codes(named, in_order=True, blanks=NO_IDS)
         if not ids:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
-        amounts, period, days_back = amounts_of(plan, columns), None, None
-        outside: list[tuple[Integers, str]] = []
-        if plan.date:
-            days = np.floor(values_of(columns[plan.date]).numbers)
-            ends = [
-                reduce.reduce(days, initial=np.nan, where=rows.screening.kept)
-                for reduce in (np.fmin, np.fmax)
-            ]
-            if np.isnan(ends[0]):
-                raise InputError(f"No line that counts has a date in {quoted([plan.date])}.")
-            period = Period.of(int(ends[0]), int(ends[1]), plan, trained)
-            days_back = np.subtract(period.as_of, days, out=days)
-            outside.append((np.flatnonzero(days_back < 0), "after the as-of date"))
-            if plan.days:
-                earlier = np.flatnonzero(~(days_back < plan.days))
-                outside.append((earlier, f"not in the last {counted(plan.days, 'day')}"))
-        for positions, reason in [
-            (np.flatnonzero(owners < 0), f"no {quoted([plan.per])}"),
-            *outside,
-        ]:
-            rows = rows.without(positions, reason)
-        counted_owners = np.where(rows.screening.kept, owners, ids).astype(np.intp)
-        lines = ArrayLines(plan, columns, counted_owners, ids, amounts, days_back)
-        return cls(rows, owners, lines, period, tuple(_notes(rows.screening, lines, period)))
+        if rows.in_period is None:
+            rows = replace(rows, in_period=rows.screening.kept)
+        rows = rows.without(np.flatnonzero(owners < 0), f"no {quoted([plan.per])}")
+        marks = line_marks(plan, types).items()
+        fields = {
+            (name, ""): mark.passes(values_of(columns[mark.filter.column])).astype(np.int8)
+            for name, mark in marks
+        }
+        return cls(rows, plan, columns, owners, ids, fields)
+
+    def run(self, aggregation: Aggregation, query: str, **more_fields: Any) -> dict[str, Any]:
+        """The result's columns, as arrays with NaN for a blank."""
+        import duckdb  # Only logs pay for the import.
+
+        lines = pd.DataFrame(self._line_fields(aggregation) | more_fields, copy=False)
+        with duckdb.connect(config={"threads": free_threads()}) as database:
+            database.execute(SEALED)
+            database.register("given", lines)
+            fields = ", ".join(_as_field(name, column) for name, column in lines.items())
+            database.execute(f"CREATE VIEW kmeans_lines AS SELECT {fields} FROM given")
+            if self.plan.date:
+                moment = aggregation.field("value", self.plan.date)
+                dates = f"SELECT {moment} AS moment FROM kmeans_lines WHERE in_period"
+                database.execute(f"CREATE VIEW kmeans_dates AS {dates}")
+            result = database.execute(query).fetchnumpy()
+        return {name: np.ma.filled(x.astype(float), np.nan) for name, x in result.items()}
+
+    def _line_fields(self, aggregation: Aggregation) -> dict[str, Any]:
+        new = [name for name in aggregation.value_columns if ("value", name) not in self.fields]
+        for name, values in zip(new, run_parallel(self._comparable, new), strict=True):
+            self.fields["value", name] = values
+        fields: dict[str, Any] = {
+            "id": self.owners,
+            "left_out": self.rows.screening.status,
+            "in_period": self.rows.in_period,
+        }
+        for (kind, name), values in self.fields.items():
+            fields[aggregation.field(kind, name) if name else kind] = values
+        for name, levels in aggregation.levels.items():
+            fields[aggregation.field("level", name)] = (
+                self.texts[name].recode(spellings(levels)) + 1
+            )
+        return fields
+
+    def _comparable(self, name: str) -> Any:
+        """Numbers and dates as they are, and anything else as codes."""
+        column = self.columns[name] if name in self.columns else self._as_read(name)
+        return column.to_numpy() if column.dtype.kind in "ifM" else _codes(column)[0]
+
+    def _as_read(self, name: str) -> pd.Series:
+        return self.rows.table.frame[match_columns([name], self.rows.table.types)[0]]
+
+    @cached_property
+    def texts(self) -> dict[str, Values]:
+        """The columns whose categories each get a measure."""
+        names = (name for kind, name in self.plan.extras if kind in BY_LEVEL)
+        return {name: values_of(self.columns[name]) for name in names}
+
+    def period(self, aggregation: Aggregation) -> Period | None:
+        if not self.plan.date:
+            return None
+        days = self.run(aggregation, aggregation.query("SELECT * FROM kmeans_period"))
+        if np.isnan(days["last_day"][0]):
+            why = self.rows.screening.notes("line") if not self.rows.screening.kept.any() else []
+            raise InputError(
+                f"No line is left to roll up. {' '.join(why)}"
+                if why
+                else f"No line has a date in {quoted([self.plan.date])}."
+            )
+        return Period(*(int(days[name][0]) for name in ("first_day", "last_day", "as_of")))
+
+    def tally(self, aggregation: Aggregation) -> pd.DataFrame:
+        """By reason, 0 for none: the lines, their worth, and the size of all that is summed."""
+        fields = [
+            "COUNT(*) AS lines",
+            "SUM(added) AS worth",
+            "COUNT(*) - COUNT(amount) AS no_amount",
+            "COUNT(*) FILTER (amount < 0) AS returns",
+            "SUM(added) FILTER (amount < 0) AS returned_worth",
+        ]
+        if self.plan.date:
+            fields.append("COUNT(*) - COUNT(days_back) AS no_date")
+        for added in map(aggregation.added, aggregation.summed):
+            fields.append(f"SUM(ABS({added})) AS size_{added}")
+        select = f"SELECT reason, {', '.join(fields)} FROM kmeans_counted GROUP BY reason"
+        tally = pd.DataFrame(self.run(aggregation, aggregation.query(select)))
+        return tally.fillna(0).set_index("reason").sort_index()
+
+    def largest_levels(self, aggregation: Aggregation, column: str, scale: float) -> list[str]:
+        """A column's texts, by their amount on the lines that count."""
+        texts = self.texts[column]
+        if not texts.levels:
+            raise InputError(f"{quoted([column])} is empty, so it has no categories.")
+        select = (
+            f"SELECT category, COALESCE(SUM(ROUND(shared * {scale:e})), 0) AS worth "
+            "FROM kmeans_counted WHERE reason = 0 AND category IS NOT NULL GROUP BY category"
+        )
+        sums = self.run(aggregation, aggregation.query(select), category=texts.numbers)
+        worth = np.bincount(sums["category"].astype(int), sums["worth"], len(texts.levels))
+        return [texts.levels[at] for at in np.argsort(-worth, kind="stable")]
+
+    def is_panel(self, aggregation: Aggregation) -> bool:
+        """Whether its dates are a week or more apart, as those of weekly or monthly figures are."""
+        query = "SELECT DISTINCT FLOOR(moment) AS day FROM kmeans_dates ORDER BY day"
+        return not (np.diff(self.run(aggregation, query)["day"]) < 7).any()
 
     def constant_columns(self) -> list[str]:
         """The columns that nearly every id has one value in, such as a customer's country."""
-        plan, frame = self.lines.plan, self.rows.table.frame
-        step = max(1, self.lines.ids // GLANCED_IDS)
-        is_glanced = np.append(np.arange(self.lines.ids) % step == 0, False)[self.owners]
+        plan, frame = self.plan, self.rows.table.frame
+        step = max(1, self.ids // GLANCED_IDS)
+        is_glanced = np.append(np.arange(self.ids) % step == 0, False)[self.owners]
         glance = np.flatnonzero(is_glanced)[: 100 * GLANCED_IDS]
         is_glanced[glance[-1] + 1 :] = False
 
@@ -95,74 +183,104 @@ class LogTable:
             return bool(column.count()) and (telling == 1).sum() >= CONSTANT_SHARE * len(telling)
 
         used = (plan.per, plan.date, plan.order, *plan.amount, plan.returns)
-        return [name for name in frame.columns if name not in used and is_constant(name)]
+        return [n for n in frame.columns if n not in used and (n in plan.carry or is_constant(n))]
 
-    def rolled(self, measures: Sequence[Measure], carried: Sequence[str]) -> Rows:
-        """One row an id: the id, the carried columns that this log has, and the measures."""
-        source, plan = self.rows.table, self.lines.plan
-        names = match_columns([plan.per], source.types) + [n for n in carried if n in source.types]
-        tasks: list[Callable[[], Any]] = [self.lines.orders]  # the slowest, which several need
-        tasks += [partial(self._line_of_each, name, name == names[0]) for name in names]
-        picks = run_parallel(lambda task: task(), tasks)[1:]
-        values = run_parallel(lambda measure: measured(measure, self.lines), measures)
+    def rolled(self, aggregation: Aggregation, period: Period | None, tally: pd.DataFrame) -> Rows:
+        """One row an id: the id, the carried columns, and the measures."""
+        source, shown = self.rows.table, (self.plan.per, *aggregation.carried)
+        line_numbers = np.arange(len(self.owners), dtype=np.uint32)
+        shown_fields = {aggregation.field("shown", name): line_numbers for name in shown}
+        result = self.run(aggregation, aggregation.rolled() + " ORDER BY id", **shown_fields)
         frame, cells, types = {}, {}, {}
-        for title, name, picked in zip([plan.per, *names[1:]], names, picks, strict=True):
-            frame[title] = source.frame[name].take(picked).mask(picked < 0).reset_index(drop=True)
-            cells[title] = source.cells[name].take(pa.array(picked, mask=picked < 0))
-            types[title] = source.types[name]
-        if types[plan.per].kind == "number" and not (frame[plan.per] % 1).any():
-            frame[plan.per] = frame[plan.per].astype("int64")  # Lines with no id made it a float.
-        for measure, own in zip(measures, values, strict=True):
-            whole = measure.kind in (ORDERS, "distinct")
-            frame[measure.name] = pd.Series(own.astype(np.int64) if whole else own)
+        for name, heading in zip(shown, match_columns(shown, source.types), strict=True):
+            lines = np.nan_to_num(result[aggregation.field("shown", name)], nan=-1).astype(np.intp)
+            frame[name] = source.frame[heading].take(lines).mask(lines < 0).reset_index(drop=True)
+            cells[name] = source.cells[heading].take(pa.array(lines, mask=lines < 0))
+            types[name] = source.types[heading]
+        if types[shown[0]].kind == "number" and not (frame[shown[0]] % 1).any():
+            frame[shown[0]] = frame[shown[0]].astype("int64")  # Lines with no id made it a float.
+        for position, measure in enumerate(aggregation.measures):
+            values = result[f"measure{position}"]
+            is_count = measure.kind in (ORDERS, "distinct") and measure.part is None
+            frame[measure.name] = pd.Series(values.astype(np.int64) if is_count else values)
             cells[measure.name] = pa.array(frame[measure.name], from_pandas=True)
             types[measure.name] = NUMBER
-        table = Table(pd.DataFrame(frame), pa.table(cells), source.name, types, source.source)
-        screening = Screening.of_all(self.lines.ids)
         rows = Rows(
-            table, screening, self.owners, tuple(source.types), self.notes, self.rows.warnings
+            Table(pd.DataFrame(frame), pa.table(cells), source.name, types, source.source),
+            Screening.of_all(self.ids),
+            self.owners,
+            tuple(source.types),
+            tuple(self._notes(period, tally)),
+            self.rows.warnings,
+            as_of=written_day(period.as_of) if period else None,
         )
-        return self._without_idle(rows)
-
-    def _line_of_each(self, name: str, is_id: bool) -> Integers:
-        """For each id a line that shows its one value in the column, or else -1."""
-        ids, codes = (
-            self.lines.ids,
-            self.owners if is_id else codes_of(self.rows.table.frame[name])[0],
-        )
-        owners = np.where(codes < 0, -1, self.owners)
-        picked = np.full(ids + 1, -1, np.intp)
-        picked[owners] = np.arange(len(owners))
-        if not is_id:
-            picked[owners[codes != codes[picked][owners]]] = -1
-        return picked[:ids]
-
-    def _without_idle(self, rows: Rows) -> Rows:
-        """An id with no order is left out; if no line of it counts, for the first line's reason."""
-        idle, screening = self.lines.orders() == 0, self.rows.screening
-        if not idle.any():
-            return rows
-        lines = np.flatnonzero(np.append(idle, False)[self.owners])
-        reasons = pd.Series(screening.status[lines]).groupby(self.owners[lines]).min()
-        for status, reason in enumerate((NO_ORDER, *screening.reasons)):
-            rows = rows.without(reasons.index[reasons == status].to_numpy(), reason)
+        is_idle = result[aggregation.orders_field] == 0
+        for reason, words in ({0: NO_ORDER} | self._reasons(period)).items():
+            rows = rows.without(np.flatnonzero(is_idle & (result["id_reason"] == reason)), words)
         return rows
 
+    def _reasons(self, period: Period | None) -> dict[int, str]:
+        plan, reasons = self.plan, dict(enumerate(self.rows.screening.reasons, 1))
+        if period:
+            reasons[Reason.NO_DATE] = f"no {quoted([plan.date or ''])}"
+            reasons[Reason.AFTER_AS_OF] = "after the as-of date"
+            days = counted(plan.days or 0, "day")
+            ends_early = period.as_of != period.last
+            window = f"{days} to {written_day(period.as_of)}" if ends_early else f"last {days}"
+            reasons[Reason.BEFORE_WINDOW] = f"not in the {window}"
+        if plan.total_line:
+            reasons[Reason.TOTALLED] = f"already in the id's {quoted(plan.total_line[1:])} line"
+        return reasons
 
-def _notes(screening: Screening, lines: ArrayLines, period: Period | None) -> list[str]:
-    plan, kept = lines.plan, screening.kept
-    span = f", over {period.words(plan)}" if period else ""
-    notes = [
-        f"{counted(int(kept.sum()), 'line')} rolled up into {counted(lines.ids, 'row')}, one for "
-        f"each {quoted([plan.per])}{span}."
-    ]
+    def _notes(self, period: Period | None, tally: pd.DataFrame) -> list[str]:
+        plan, kept = self.plan, tally.reindex([0], fill_value=0).iloc[0]
 
-    def worth(which: Integers) -> str:
-        total = number(float(np.nansum(lines.line_amounts[which])), 6)
-        return counted(len(which), "line") + (f", worth {total}," if plan.amount else "")
+        def lines(count: float, worth: float | None = None) -> str:
+            amount = f", worth {number(worth, 6)}," if worth is not None and plan.amount else ""
+            return counted(int(count), "line") + amount
 
-    for status, reason in enumerate(screening.reasons, 1):
-        notes.append(f"{worth(np.flatnonzero(screening.status == status))} left out: {reason}.")
-    if len(returns := np.flatnonzero(kept & (lines.line_amounts < 0))):
-        notes.append(f"{worth(returns)} netted as returns, which count as no order.")
-    return notes
+        span = f", over {period.words(plan)}" if period else ""
+        notes = [
+            f"{lines(kept['lines'])} rolled up into {counted(self.ids, 'row')}, one for each "
+            f"{quoted([plan.per])}{span}."
+        ]
+        for reason, words in self._reasons(period).items():
+            if reason in tally.index:
+                notes.append(f"{lines(*tally.loc[reason, ['lines', 'worth']])} left out: {words}.")
+        if kept["returns"]:
+            returns = lines(kept["returns"], kept["returned_worth"])
+            notes.append(f"{returns} netted as returns, which count as no order.")
+        if plan.amount and kept["no_amount"]:
+            amount = " or ".join(quoted([name]) for name in plan.amount)
+            notes.append(f"{lines(kept['no_amount'])} with a blank {amount} added nothing.")
+        if plan.date and kept["no_date"]:
+            notes.append(
+                f"{lines(kept['no_date'])} with a blank {quoted([plan.date])} counted in the "
+                "totals, but on no day."
+            )
+        if plan.once:
+            notes.append(f"{quoted(plan.once)} counted once an order, not on each of its lines.")
+        return [*notes, curve_words(plan)] if plan.curve else notes
+
+
+def _as_field(name: str, column: pd.Series) -> str:
+    """The SQL that turns a date into days since 1970, and the code for a blank into NULL."""
+    if column.dtype.kind == "M":
+        return f"EPOCH_US({name}) / {SECONDS_A_DAY * 1e6:e} AS {name}"
+    return f"NULLIF({name}, -1) AS {name}" if column.dtype == CODE else name
+
+
+def _codes(
+    column: pd.Series, in_order: bool = False, blanks: tuple[str, ...] = ()
+) -> tuple[Integers, int]:
+    """A code for each different value, -1 for a blank, and how many there are.
+
+    Padding makes no new value, but letter case does, as it does in many systems' ids.
+    """
+    if not pd.api.types.is_string_dtype(column):
+        codes, values = pd.factorize(column, sort=in_order)
+        return codes.astype(CODE), len(values)
+    encoded = pc.dictionary_encode(pa.chunked_array(pa.array(column))).combine_chunks()
+    bare = pc.utf8_trim_whitespace(encoded.dictionary).to_pandas()
+    merged, values = pd.factorize(bare.mask(bare.isin(("", *blanks))), sort=in_order)
+    return np.append(merged, -1).astype(CODE)[encoded.indices.fill_null(-1)], len(values)

@@ -1,14 +1,19 @@
-"""The columns that a roll-up makes, each defined once for arrays and for SQL."""
+"""What a roll-up makes: its columns, and the period that they cover."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
-from kmeans_core.preprocessing.row_settings import RollUp, Summary
+import numpy as np
 
-Value = TypeVar("Value")
-# What every log may give, as far as it has a date and an amount; then the analyst's own.
+from kmeans_core.preprocessing.row_settings import Curve, RollUp, Summary, day_of
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.tables.values import EPOCH
+from kmeans_core.wording import counted
+
+# What every log may give, as far as it has a date and an amount.
 SINCE_LAST, SINCE_FIRST, ORDERS, TOTAL, AVERAGE = "last", "first", "orders", "total", "average"
+# February against a long month differs by 11%, which is no reason to warn.
+OTHER_LENGTH = 0.15
 
 
 @dataclass(frozen=True)
@@ -20,48 +25,33 @@ class Measure:
     # Sums are taken in whole units of 1 / scale, which add up exactly in any order. The result
     # is then the same for shuffled lines, and in a database that adds them on many machines.
     scale: float = 1.0
+    part: int | None = None  # in a curve, the one hour, weekday, week or month that counts, from 0
 
 
-class Lines(Protocol[Value]):
-    """A log's lines that count. The first methods give a value a line, the others one an id."""
+@dataclass(frozen=True)
+class Cycle:
+    """A day, a week or a year, in the parts over which a curve runs."""
 
-    def values(self, column: str) -> Value: ...
-    def amounts(self, column: str | None = None, level: str | None = None) -> Value:
-        """Of every line, or of those with this level in this column."""
-
-    def order_days(self) -> Value:
-        """Days back from the as-of date; blank for a return."""
-
-    def count(self, values: Value) -> Value: ...
-    def total(self, values: Value, scale: float) -> Value: ...
-    def least(self, values: Value) -> Value: ...
-    def greatest(self, values: Value) -> Value: ...
-    def distinct(self, column: str) -> Value: ...
-    def orders(self) -> Value: ...
-    def ratio(self, part: Value, whole: Value) -> Value:
-        """Blank unless the whole is above 0."""
-
-    def within_unit(self, values: Value) -> Value: ...
+    noun: str  # of a part
+    names: tuple[str, ...]
+    bounds: tuple[int, ...]  # where each part begins, and the last ends, in hours or days
 
 
-def measured(measure: Measure, lines: Lines[Value]) -> Value:
-    kind, column = measure.kind, measure.column or ""
-    if kind == SINCE_LAST:
-        return lines.least(lines.order_days())
-    if kind == SINCE_FIRST:
-        return lines.greatest(lines.order_days())
-    if kind == ORDERS:
-        return lines.orders()
-    if kind == "distinct":
-        return lines.distinct(column)
-    if kind in ("sum", "mean"):
-        total = lines.total(values := lines.values(column), measure.scale)
-        return total if kind == "sum" else lines.ratio(total, lines.count(values))
-    total = lines.total(lines.amounts(), measure.scale)
-    if kind == "share":  # Netted returns can take a category below nothing.
-        part = lines.total(lines.amounts(column, measure.level), measure.scale)
-        return lines.within_unit(lines.ratio(part, total))
-    return total if kind == TOTAL else lines.ratio(total, lines.orders())
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_MONTHS = "January February March April May June July August September October November December"
+CYCLES: dict[Curve, Cycle] = {
+    "hour": Cycle("hour of the day", tuple(f"{h:02}:00" for h in range(24)), tuple(range(25))),
+    "weekday": Cycle("day of the week", tuple(_WEEKDAYS.split()), tuple(range(8))),
+    # Counted from 1 January, so that no week is cut in two. The last takes the odd day.
+    "week": Cycle(
+        "week of the year", tuple(f"Week {w}" for w in range(1, 53)), (*range(0, 364, 7), 365)
+    ),
+    "month": Cycle(
+        "month of the year",
+        tuple(_MONTHS.split()),
+        (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365),
+    ),
+}
 
 
 def basic_names(plan: RollUp) -> Iterator[tuple[str, str]]:
@@ -72,12 +62,96 @@ def basic_names(plan: RollUp) -> Iterator[tuple[str, str]]:
         yield SINCE_FIRST, f"Days since first {one}"
     yield ORDERS, many
     if plan.amount:
-        own = plan.amount[0]
-        is_own = len(plan.amount) == 1 and own.lower() not in ("amount", "price", "value", "total")
-        yield TOTAL, f"Total {own}" if is_own and "total" not in own.lower() else "Total spend"
+        column = plan.amount[0]
+        is_vague = column.lower() in ("amount", "price", "value") or "total" in column.lower()
+        yield TOTAL, "Total spend" if is_vague or len(plan.amount) > 1 else f"Total {column}"
         yield AVERAGE, "Average order"
 
 
 def extra_name(kind: Summary, column: str, level: str | None = None) -> str:
+    if kind == "pivot":
+        return level or column
     words = {"sum": "Total", "mean": "Average", "distinct": "Distinct", "share": "Share of"}
     return f"{words[kind]} {column if level is None else level}"
+
+
+def curve_source(plan: RollUp) -> tuple[str, str | None]:
+    """The kind and column of the measure that a curve spreads out."""
+    if plan.amount:
+        return TOTAL, None
+    return next((extra for extra in plan.extras if extra[0] in ("sum", "mean")), (ORDERS, None))
+
+
+def curve_words(plan: RollUp) -> str:
+    assert plan.curve
+    (kind, column), noun = curve_source(plan), CYCLES[plan.curve].noun
+    if kind == "mean":
+        return f"The curve is the mean {quoted([column or ''])} in each {noun}, or blank if none."
+    figure = quoted([column]) if column else "amount" if plan.amount else "count"
+    return (
+        f"The curve is the {figure} in each {noun}, averaged over as many of them as the log "
+        "covers, and zero where an id has no line."
+    )
+
+
+def curve_columns(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]:
+    """The columns of `rolled` that form its curve, in order."""
+    parts = CYCLES[plan.curve].names if plan.curve else ()
+    # A name that the log has taken gets a number in brackets.
+    return tuple(n for n in rolled.types if n not in log.types and n.split(" (")[0] in parts)
+
+
+def default_features(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]:
+    """A curve; or else recency, frequency and value, and the `extras`. None that is constant."""
+    # In order: the basics, those of `profile`, the extras, and the curve.
+    made = [name for name in rolled.types if name not in log.types]
+    kinds = [kind for kind, _ in basic_names(plan)]
+    features = made[len(kinds) + len(plan.summaries) - len(plan.extras) :]
+    is_pivoted = any(kind == "pivot" for kind, _ in plan.extras)  # Its amounts may not add up.
+    if plan.curve:
+        features = list(curve_columns(plan, log, rolled))
+    elif not is_pivoted and (plan.order_key or plan.amount or not plan.extras):
+        wanted = (SINCE_LAST, ORDERS, TOTAL)
+        features[:0] = [name for kind, name in zip(kinds, made, strict=False) if kind in wanted]
+    return tuple([name for name in features if rolled.frame[name].nunique() > 1] or features)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A log's first and last day, and the one from which it is counted back, since 1970."""
+
+    first: int
+    last: int
+    as_of: int
+
+    def counted_days(self, plan: RollUp) -> tuple[int, int]:
+        """The first and the last day on which lines count."""
+        start = self.first if plan.days is None else max(self.first, self.as_of - plan.days + 1)
+        return start, min(self.last, self.as_of)
+
+    def length(self, plan: RollUp) -> int:
+        start, end = self.counted_days(plan)
+        return max(0, end - start + 1)
+
+    def words(self, plan: RollUp) -> str:
+        start, end, as_of = map(written_day, (*self.counted_days(plan), self.as_of))
+        return f"{counted(self.length(plan), 'day')}, {start} to {end}, as of {as_of}"
+
+    def warnings_against(self, trained: "Period", plan: RollUp) -> tuple[str, ...]:
+        now, then = self.length(plan), trained.length(plan)
+        if abs(now - then) <= OTHER_LENGTH * then:
+            return ()
+        cure = "Add earlier lines" if now < then else "Remove the earliest lines"
+        return (
+            f"This log covers {counted(now, 'day')}, and the model's covered {then:,}. Totals and "
+            f"counts shift for that reason alone, and the clusters with them. {cure}, so that "
+            "the periods match.",
+        )
+
+
+def written_day(day: int) -> str:
+    return str(np.datetime64(day, "D"))
+
+
+def day_number(written: str) -> int:
+    return int((day_of(written) - EPOCH.date()).days)

@@ -229,17 +229,18 @@ class SqlCell:
 
     def _numbers(self) -> list[Sql]:
         sql, notation = self.sql, self.notation
-        # PostgreSQL refuses even to plan a cast from a duration's type to a number.
         is_plain = not (notation.layouts or notation.padding)
         plain = sql(sql.number, cell=self.cell.copy() if is_plain else self._text())
         if self.largest is not None:
             template = "_x * CASE WHEN _largest < _limit THEN 100 ELSE 1 END"
             plain = sql(template, x=plain, largest=self.largest, limit=self.type.largest / 10)
+        stored = [sql(sql.stored_number, cell=self.cell.copy())] if sql.stored_number else []
         if self.type.decimal == ".":
-            return [plain, *self._by_layout()]
+            return [plain, *stored, *self._by_layout()]
         typed = sql(f"CASE WHEN NOT ({sql.is_text}) THEN _x END", cell=self.cell.copy(), x=plain)
         bare = CellLayout(("", ""), ("number",))
-        return [typed, *self._by_layout(bare, replace(bare, texts=("-", ""), factor=-1.0))]
+        negative = replace(bare, texts=("-", ""), factor=-1.0)
+        return [typed, *stored, *self._by_layout(bare, negative)]
 
     def _dates(self) -> list[Sql]:
         sql, offset = self.sql, self.type.offset

@@ -38,6 +38,7 @@ class SqlDialect:
     group: str = ""
     # Seconds since 1970 of a cell stored as a date, and of one whose text would hide its zone.
     stored_seconds: str = ""
+    stored_number: str = ""  # a cell of a type whose text is no plain number
     instant: str = ""
     clock: str = ""  # a cell that was 0:41:10, if the import may have put a day before that
 
@@ -91,7 +92,6 @@ class SqlDialect:
 
 
 _ZONE = "LTRIM(SUBSTR(_text, 12), '0123456789:. ')"
-_POSTGRES_TEXT = "CAST(PG_TYPEOF(_cell) AS TEXT) IN ('text', 'character varying', 'character')"
 _DIALECTS = (
     SqlDialect(
         "duckdb",
@@ -126,11 +126,17 @@ _DIALECTS = (
     ),
     SqlDialect(
         "postgres",
-        number=f"CASE WHEN NOT ({_POSTGRES_TEXT}) OR CAST(_cell AS TEXT) ~ "
+        # By way of text, since it refuses even to plan a cast from some types to a number.
+        number="CASE WHEN CAST(PG_TYPEOF(_cell) AS TEXT) IN "
+        "('double precision', 'real', 'numeric', 'bigint', 'integer') OR CAST(_cell AS TEXT) ~ "
         "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$' "
-        "THEN CAST(_cell AS DOUBLE PRECISION) END",
+        "THEN CAST(CAST(_cell AS TEXT) AS DOUBLE PRECISION) END",
+        stored_number="CASE CAST(PG_TYPEOF(_cell) AS TEXT) WHEN 'money' "
+        "THEN CAST(CAST(CAST(CAST(_cell AS TEXT) AS MONEY) AS DECIMAL) AS DOUBLE PRECISION) "
+        "WHEN 'boolean' THEN CASE CAST(_cell AS TEXT) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END "
+        "END",
         seconds="CAST(EXTRACT(EPOCH FROM CAST(_clock AS TIMESTAMP)) AS DOUBLE PRECISION)",
-        is_text=_POSTGRES_TEXT,
+        is_text="CAST(PG_TYPEOF(_cell) AS TEXT) IN ('text', 'character varying', 'character')",
         zone=_ZONE,
         fail="CAST(_message AS DOUBLE PRECISION)",
         fits="_text ~ _pattern",
@@ -223,7 +229,7 @@ class Layers:
     def then(self, change: Callable[[list[Sql]], Sequence[Sql]]) -> None:
         """Work out new values from the last. Where each is needed once, they share its layer."""
         last = self.layers[-1]
-        values = [own.copy() for own in change(fields(_EARLIER, len(last)))]
+        values = [value.copy() for value in change(fields(_EARLIER, len(last)))]
         gaps = [gap for value in values for gap in value.find_all(exp.Column) if _is_gap(gap)]
         uses = Counter(map(_position, gaps))
         if any(count > 1 and not isinstance(last[at], exp.Column) for at, count in uses.items()):

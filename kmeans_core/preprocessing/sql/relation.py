@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlglot import exp
@@ -19,34 +19,26 @@ INPUT, SIZES = "input_row", "kmeans_sizes"
 @dataclass(frozen=True, eq=False)
 class Relation:
     source: Sql  # a table or a subquery, under the alias INPUT
-    columns: tuple[str, ...]
+    columns: Mapping[str, str]  # each column of the source, and its heading in the result
+    stored_as: Mapping[str, str]  # by the model's name for it, the source's column
+    notations: Mapping[str, Notation]  # by the model's names
     conditions: tuple[Sql, ...] = ()  # A row for which one is not true gets no cluster.
+    # The `conditions` of the lines whose dates say what period a log covers. None: all of them.
+    in_period: tuple[Sql, ...] | None = None
     remarks: tuple[str, ...] = ()  # Comments. Nothing that a user wrote goes into one.
-    notations: Mapping[str, Notation] = field(default_factory=dict)  # by the model's names
-
-    @classmethod
-    def of_table(cls, name: str | Sequence[str], columns: Sequence[str]) -> "Relation":
-        parts = name.split(".") if isinstance(name, str) else list(name)
-        if not 1 <= len(parts) <= 3 or not all(parts):
-            raise InputError(
-                f"“{'.'.join(parts)}” is not a table's name. Write it as table, schema.table or "
-                "catalog.schema.table."
-            )
-        named = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
-        alias = exp.TableAlias(this=exp.to_identifier(INPUT))
-        return cls(exp.Table(**dict(named), alias=alias), tuple(columns))
 
     def cells(self, names: Sequence[str]) -> list[Sql]:
         """The columns that a model knows by these names."""
-        return list(map(input_cell, match_columns(list(map(self.heading, names)), self.columns)))
+        stored = [self.stored_as.get(name, name) for name in names]
+        return list(map(input_cell, match_columns(stored, self.columns)))
 
-    def heading(self, name: str) -> str:
-        """The file's own heading if the table has it, or else the model's name for the column."""
-        own = self.notations.get(name, Notation()).heading or name
-        return next((found for found in (own, own.strip()) if found in self.columns), name)
+    def has(self, name: str) -> bool:
+        with suppress(InputError):
+            return bool(self.cells([name]))
+        return False
 
     def read(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[SqlCell]:
-        largest = {name: exp.column(own, SIZES) for name, own in self._fractions.items()}
+        largest = {name: exp.column(field, SIZES) for name, field in self._fractions.items()}
         return [
             SqlCell(sql, cell, types[name], self.notations.get(name, Notation()), largest.get(name))
             for name, cell in zip(types, self.cells(list(types)), strict=True)
@@ -66,12 +58,8 @@ class Relation:
     @cached_property
     def _fractions(self) -> dict[str, str]:
         """A field of SIZES for each column that a workbook stored as fractions."""
-        found = {}
-        for at, (name, notation) in enumerate(self.notations.items(), 1):
-            with suppress(InputError):  # A roll-up may have left the column behind.
-                if notation.fractions and self.cells([name]):
-                    found[name] = f"f{at}"
-        return found
+        names = (name for name, notation in self.notations.items() if notation.fractions)
+        return {name: f"f{at}" for at, name in enumerate(filter(self.has, names), 1)}
 
     def value(self, sql: SqlDialect, name: str, column_type: ColumnType) -> Sql:
         """A column as the reader would give it: a double, days since 1970 or bare text.
@@ -84,6 +72,17 @@ class Relation:
 
     def remarking(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))
+
+
+def input_table(name: str | Sequence[str]) -> exp.Table:
+    parts = name.split(".") if isinstance(name, str) else list(name)
+    if not 1 <= len(parts) <= 3 or not all(parts):
+        raise InputError(
+            f"“{'.'.join(parts)}” is not a table's name. Write it as table, schema.table or "
+            "catalog.schema.table."
+        )
+    named = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
+    return exp.Table(**dict(named), alias=exp.TableAlias(this=exp.to_identifier(INPUT)))
 
 
 def input_cell(column: str) -> Sql:

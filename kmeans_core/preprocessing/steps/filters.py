@@ -1,7 +1,8 @@
 """Keeping only the rows that pass the analyst's filters. The others stay, with the reason."""
 
 import operator
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -9,13 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import LISTING_TESTS, Filter, day_of
+from kmeans_core.preprocessing.row_settings import (
+    LISTING_TESTS,
+    RETURN_WORDS,
+    Filter,
+    RollUp,
+    day_of,
+)
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import ColumnType, check_columns, match_columns, quoted
-from kmeans_core.tables.values import EPOCH, Values, spellings, values_of
+from kmeans_core.tables.table import ColumnType, Table, check_columns, match_columns, quoted
+from kmeans_core.tables.values import EPOCH, Values, numeric_codes, spellings, values_of
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
@@ -35,6 +42,20 @@ class TypedFilter:
 
     filter: Filter
     type: ColumnType
+    codes: tuple[float, ...] = ()  # numbers that stand for a blank, and so pass no comparison
+    limits: tuple[float, ...] = ()  # the filter's values, if they were not written plainly
+
+    @classmethod
+    def of(cls, given: Filter, table: Table, codes: Sequence[str] = ()) -> Self:
+        """A number may be written as the table writes them, such as 2.000 among decimal commas."""
+        column_type = table.types[given.column]
+        if column_type.kind != "number":
+            return cls(given, column_type)
+        decimal = "," if "," in (column_type.decimal, table.source.decimal) else "."
+        plain = Filter(given.column, given.test, tuple(_plainly(v, decimal) for v in given.values))
+        limits = () if plain == given else cls(plain, column_type).numbers()
+        blanks = numeric_codes(codes) if given.test in COMPARISONS else ()
+        return cls(given, column_type, tuple(blanks), tuple(limits))
 
     def __post_init__(self) -> None:
         if self.is_text and self.filter.test not in LISTING_TESTS:
@@ -49,6 +70,8 @@ class TypedFilter:
         return self.type.kind not in ("number", "date")
 
     def numbers(self) -> list[float]:
+        if self.limits:
+            return list(self.limits)
         if self.type.kind == "date":
             return [float((day_of(text) - EPOCH.date()).days) for text in self.filter.texts]
         try:
@@ -67,13 +90,15 @@ class TypedFilter:
         else:
             cells = np.floor(values.numbers) if self.type.kind == "date" else values.numbers
             if self.filter.test in COMPARISONS:
-                return np.asarray(COMPARISONS[self.filter.test][0](cells, *self.numbers()))
+                compare = COMPARISONS[self.filter.test][0]
+                return np.asarray(compare(cells, *self.numbers()) & ~np.isin(cells, self.codes))
             listed = np.isin(cells, self.numbers())
         return np.asarray(listed == (self.filter.test == "is"))
 
-    def sql(self, sql: "SqlDialect", value: "Sql") -> "Sql":
+    def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
         from kmeans_core.preprocessing.sql.text import position_of
 
+        value = relation.value(sql, self.filter.column, self.type)
         if self.is_text:
             listed = sql(
                 "_at IS NOT NULL",
@@ -83,8 +108,10 @@ class TypedFilter:
             value = sql("FLOOR(_x)", x=value) if self.type.kind == "date" else value
             if self.filter.test in COMPARISONS:
                 sign = COMPARISONS[self.filter.test][1]
+                for code in self.codes:
+                    value = sql("NULLIF(_x, _code)", x=value, code=code)
                 return sql(f"(_x) {sign} _limit", x=value, limit=self.numbers()[0])
-            listed = sql("(_x)", x=value).isin(*(sql("_v", v=own) for own in self.numbers()))
+            listed = sql("(_x)", x=value).isin(*(sql("_v", v=v) for v in self.numbers()))
         wanted = int(self.filter.test == "is")
         return sql(f"CASE WHEN _listed THEN 1 ELSE 0 END = {wanted}", listed=listed)
 
@@ -93,43 +120,52 @@ class TypedFilter:
 class Filtering(RowStep):
     kind, stage = "filter", Stage.FILTER
     conditions: tuple[TypedFilter, ...]
+    # A log's date. Only filters on it change the period that the log covers, so that a customer
+    # has the same figures whoever else is kept. None in older models, in which all filters did.
+    log_date: str | None = None
 
     @classmethod
-    def own_filters(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
+    def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
         if settings.roll_up is None:
             return settings.filters
-        return [own for own in settings.filters if own.column in rows.table.types]
+        return [given for given in settings.filters if given.column in rows.table.types]
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
-        if not (filters := cls.own_filters(rows, settings)):
+        if not (filters := cls.filters_in(rows, settings)):
             return None
-        check_columns([own.column for own in filters], rows.table.types)
-        step = cls(tuple(TypedFilter(own, rows.table.types[own.column]) for own in filters))
+        check_columns([given.column for given in filters], rows.table.types)
+        codes, plan = dict(settings.missing_codes), settings.roll_up
+        typed = (TypedFilter.of(f, rows.table, codes.get(f.column, ())) for f in filters)
+        step = cls(tuple(typed), plan.date if plan and rows.owners is None else None)
         return step, step.transform(rows)
 
     def transform(self, rows: Rows) -> Rows:
+        in_period = rows.screening.kept
         for condition in self.conditions:
             (name,) = match_columns([condition.filter.column], rows.table.types)
             column, warnings = column_as(rows.table, name, condition.type)
             values = values_of(column)
             if condition.is_text and (absent := _absent(condition.filter.texts, values)):
                 warnings += (f"No row has {quoted(absent)} in {quoted([name])}, as a filter asks.",)
-            failing = np.flatnonzero(~condition.passes(values))
+            passes = condition.passes(values)
+            if condition.filter.column == self.log_date:
+                in_period &= passes
             rows = replace(rows, warnings=rows.warnings + warnings)
-            rows = rows.without(failing, f"filtered, as {condition.filter.words}")
-        return rows
+            rows = rows.without(np.flatnonzero(~passes), f"filtered, as {condition.filter.words}")
+        return replace(rows, in_period=in_period) if self.log_date else rows
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
-        tests = (
-            own.sql(sql, relation.value(sql, own.filter.column, own.type))
-            for own in self.conditions
-        )
-        return replace(relation, conditions=(*relation.conditions, *tests))
+        def tests(conditions: Iterable[TypedFilter]) -> tuple["Sql", ...]:
+            return (*relation.conditions, *(c.sql(sql, relation) for c in conditions))
+
+        on_date = (c for c in self.conditions if c.filter.column == self.log_date)
+        in_period = tests(on_date) if self.log_date else None
+        return replace(relation, conditions=tests(self.conditions), in_period=in_period)
 
     def method(self) -> dict[str, str]:
         title = "Filter" if self.stage < Stage.ROLL_UP else "Filter after the roll-up"
-        return {title: "; ".join(own.filter.words for own in self.conditions)}
+        return {title: "; ".join(condition.filter.words for condition in self.conditions)}
 
 
 @dataclass(frozen=True)
@@ -139,10 +175,32 @@ class FilteringRolled(Filtering):
     kind, stage = "filter_rolled", Stage.FILTER_ROLLED
 
     @classmethod
-    def own_filters(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
+    def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
         if rows.owners is None:
             return ()
-        return [own for own in settings.filters if own.column not in rows.input_columns]
+        return [given for given in settings.filters if given.column not in rows.input_columns]
+
+
+def line_marks(plan: RollUp, types: Mapping[str, ColumnType]) -> dict[str, TypedFilter]:
+    """The tests by which a roll-up knows a return and a total line, under their fields' names."""
+    marks = {}
+    if plan.returns and types[plan.returns].kind == "text":
+        marks["returned"] = Filter(plan.returns, "is", RETURN_WORDS)
+    elif plan.returns:
+        marks["returned"] = Filter(plan.returns, "below", (0,))
+    if plan.total_line:
+        marks["is_total"] = Filter(plan.total_line[0], "is", plan.total_line[1:])
+    return {field: TypedFilter(mark, types[mark.column]) for field, mark in marks.items()}
+
+
+def _plainly(value: str | float, decimal: str) -> str | float:
+    """Without thousands marks, and with a decimal point."""
+    if not isinstance(value, str):
+        return value
+    mark = "." if decimal == "," else ","
+    if re.fullmatch(rf"[-+]?[1-9]\d?\d?([{mark}]\d{{3}})+([{decimal}]\d*)?", value.strip()):
+        value = value.replace(mark, "")
+    return value.replace(decimal, ".")
 
 
 def _absent(texts: Sequence[str], values: Values) -> list[str]:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.relation import Relation
 
 SET_ASIDE = "set aside"
-TELLING_COLUMNS, MOST_TOLD = 4, 1_000  # The query lists so many rows' values in so many columns.
+# A query knows rows that are left out by their values in a few columns, or more if it must.
+TELLING_COLUMNS, MOST_TOLD = 4, 1_000
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ class Flagged(RowStep):
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows]:
         left_out = sorted(rows.table.flagged.keys() - set(settings.bring_back))
         back = Picked.of(rows.table, settings.bring_back, settings)
-        step = cls(len(left_out), back, _telling_figures(rows.table, left_out, settings))
+        read = settings.roll_up.amount if settings.roll_up else settings.features
+        step = cls(len(left_out), back, _telling_figures(rows, left_out, read))
         return step, _without_flagged(rows, settings.bring_back)
 
     def transform(self, rows: Rows) -> Rows:
@@ -87,9 +89,7 @@ class Flagged(RowStep):
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         if self.figures:
-            listed = sql.total([own.sql(sql, relation) for own in self.figures])
-            differs = sql(f"_listed < {len(self.figures)}", listed=listed)
-            return replace(relation, conditions=(*relation.conditions, differs)).remarking(
+            return _without_figures(sql, relation, self.figures).remarking(
                 "The file's totals and notes are known by their figures, and get no cluster."
             )
         if not self.left_out:
@@ -101,7 +101,9 @@ class Flagged(RowStep):
 
     def method(self) -> dict[str, str]:
         back = len(self.brought_back.by_all.digests)
-        line = f"{counted(self.left_out, 'row')} left out" + f", {back:,} brought back" * bool(back)
+        line = f"{counted(self.left_out, 'row')} left out"
+        if back:
+            line += f", {back:,} brought back"
         return {"Totals and notes": line} if self.left_out or back else {}
 
 
@@ -138,12 +140,14 @@ class FlaggedSince(RowStep):
 class SetAside(RowStep):
     kind, stage = "set_aside", Stage.SET_ASIDE
     rows: Picked
+    figures: tuple[Figures, ...] = ()  # by which SQL, which has no digests, knows those rows
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
         if not settings.set_aside:
             return None
-        step = cls(Picked.of(rows.table, settings.set_aside, settings))
+        picked = Picked.of(rows.table, settings.set_aside, settings)
+        step = cls(picked, _telling_figures(rows, settings.set_aside, settings.features))
         return step, rows.without(np.array(settings.set_aside), SET_ASIDE)
 
     def transform(self, rows: Rows) -> Rows:
@@ -153,34 +157,49 @@ class SetAside(RowStep):
         return {"set_aside": self.rows.recalled(rows.table)}
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
+        if self.figures:
+            return _without_figures(sql, relation, self.figures).remarking(
+                "The rows that were set aside are known by their figures, and get no cluster."
+            )
         return relation.remarking(
-            "Rows were set aside in the analysis. The model holds only their digests, so this "
-            "query gives them a cluster like any other row: filter them out yourself."
+            "Rows were set aside in the analysis, but their figures do not tell them from others. "
+            "This query gives them a cluster: filter them out yourself."
         )
 
 
-def _telling_figures(table: Table, rows: list[int], settings: Settings) -> tuple[Figures, ...]:
-    """The rows' values in a few of the numbers that are read, if no other row matches in all."""
-    if not 0 < len(rows) <= MOST_TOLD:
+def _telling_figures(
+    rows: Rows, left_out: Sequence[int], columns: Sequence[str]
+) -> tuple[Figures, ...]:
+    """The rows' values in some of these columns, if no row that counts matches in them all."""
+    if not 0 < len(left_out) <= MOST_TOLD:
         return ()
-    read = settings.roll_up.amount if settings.roll_up else settings.features
-    numbers = [n for n in sorted(read) if n in table.types and table.types[n].kind == "number"]
-    found, alike = list[Figures](), np.ones(len(table.frame) - len(rows), np.bool_)
-    for name in numbers:
+    table, figures = rows.table, list[Figures]()
+    is_alike = np.delete(rows.screening.kept, left_out)
+    for name in sorted(set(columns) & set(table.types)):
+        if table.types[name].kind != "number":
+            continue
         values = values_of(table.frame[name]).numbers
-        if not is_constant(others := np.delete(values, rows)):
-            own = np.unique(np.nan_to_num(values[rows]))
-            alike &= np.isin(np.nan_to_num(others), own)
-            found.append(Figures(name, table.types[name], tuple(own.tolist())))
-        if len(found) == TELLING_COLUMNS:
+        if not is_constant(others := np.delete(values, left_out)):
+            listed = np.unique(np.nan_to_num(values[list(left_out)]))
+            is_alike &= np.isin(np.nan_to_num(others), listed)
+            figures.append(Figures(name, table.types[name], tuple(listed.tolist())))
+        if len(figures) >= TELLING_COLUMNS and not is_alike.any():
             break
-    return () if alike.any() else tuple(found)
+    return () if is_alike.any() else tuple(figures)
+
+
+def _without_figures(
+    sql: "SqlDialect", relation: "Relation", figures: Sequence[Figures]
+) -> "Relation":
+    matches = sql.total([column.sql(sql, relation) for column in figures])
+    differs = sql(f"_matches < {len(figures)}", matches=matches)
+    return replace(relation, conditions=(*relation.conditions, differs))
 
 
 def _without_flagged(rows: Rows, brought_back: Sequence[int]) -> Rows:
     by_reason: dict[str, list[int]] = {}
     for row in sorted(rows.table.flagged.keys() - set(brought_back)):
         by_reason.setdefault(rows.table.flagged[row], []).append(row)
-    for reason, own in by_reason.items():
-        rows = rows.without(np.array(own), reason)
+    for reason, positions in by_reason.items():
+        rows = rows.without(np.array(positions), reason)
     return rows

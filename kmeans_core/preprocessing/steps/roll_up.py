@@ -2,33 +2,48 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.rolling.aggregation import Aggregation
 from kmeans_core.preprocessing.rolling.log_table import NUMBER, LogTable
-from kmeans_core.preprocessing.rolling.measures import Measure, basic_names, extra_name
-from kmeans_core.preprocessing.rolling.period import Period
-from kmeans_core.preprocessing.row_settings import RollUp
+from kmeans_core.preprocessing.rolling.measures import (
+    CYCLES,
+    Measure,
+    Period,
+    basic_names,
+    curve_source,
+    curve_words,
+    day_number,
+    extra_name,
+    written_day,
+)
+from kmeans_core.preprocessing.row_settings import BY_LEVEL, RollUp
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.tables.statistics import Floats, level_shares
-from kmeans_core.tables.table import ColumnType, Table, check_columns, quoted, unique_names
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.table import (
+    ColumnType,
+    Table,
+    check_columns,
+    match_columns,
+    quoted,
+    unique_names,
+)
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import SqlDialect
     from kmeans_core.preprocessing.sql.relation import Relation
 
 MOST_SHARES = 12  # of one column; more would outweigh everything else about a customer
+MOST_PIVOTED = 300  # categories that become columns; databases allow about 1,600 in all
 EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.
-
-# Every change of a setting asks again, so each log keeps its last roll-up while it lives.
-_last: WeakKeyDictionary[Table, tuple[object, "RollingUp", Rows]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -39,97 +54,203 @@ class RollingUp(RowStep):
     carried: tuple[str, ...]
     measures: tuple[Measure, ...]
     period: Period | None
+    is_panel: bool = False  # for a curve: whether each line holds a whole week's or month's figure
+    fixed_day: int | None = None  # If set, every log is counted back from this day.
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
         if (plan := settings.roll_up) is None:
             return None
         table = rows.table
-        key = plan, settings.bring_back, [f for f in settings.filters if f.column in table.types]
-        if (known := _last.get(table)) and known[0] == key and isinstance(known[1], cls):
-            return known[1], known[2]
-        check_columns(plan.named_columns, table.types)
-        for fault in _wrong_types(plan, table.types):
-            raise InputError(f"{fault}. Pick another column, or correct its type.")
-        log = LogTable.of(rows, plan, table.types, None)
-        carried = log.constant_columns()
-        types = {name: table.types[name] for name in (*plan.named_columns, *carried)}
-        step = cls(plan, types, tuple(carried), _measures(log), log.period)
-        rolled = log.rolled(step.measures, carried)
-        _last[table] = key, step, rolled
+        filters = [given for given in settings.filters if given.column in table.types]
+        codes = [dict(settings.missing_codes).get(given.column) for given in filters]
+        key = plan, settings.bring_back, filters, codes
+        last = _last_roll_ups.get(table)
+        if last and last.key == key and last.holds_for(table) and isinstance(last.step, cls):
+            return last.step, last.rows
+        step, rolled = cls._fitted(rows, plan)
+        frames = table.frame.copy(deep=False), rolled.table.frame.copy(deep=False)
+        _last_roll_ups[table] = _LastRollUp(key, frames, step, rolled)
         return step, rolled
 
+    @classmethod
+    def _fitted(cls, rows: Rows, plan: RollUp) -> tuple[Self, Rows]:
+        table = rows.table
+        check_columns([*plan.named_columns, *plan.once], table.types)
+        for fault in _wrong_types(plan, table.types):
+            raise InputError(f"{fault}. Pick another column, or correct its type.")
+        log = LogTable.of(rows, plan, table.types)
+        carried = tuple(log.constant_columns())
+        types = {name: table.types[name] for name in (*plan.named_columns, *carried)}
+        as_of = None if plan.as_of is None else day_number(plan.as_of)
+        aggregation = Aggregation(plan, tuple(types), as_of, carried=carried)
+        period = log.period(aggregation)
+        aggregation = replace(aggregation, as_of=period and period.as_of)
+        tally = log.tally(aggregation)
+        is_panel = plan.curve is not None and log.is_panel(aggregation)
+        measures = _measures(log, aggregation, tally)
+        aggregation = replace(aggregation, measures=measures, is_panel=is_panel)
+        rolled = log.rolled(aggregation, period, tally)
+        if plan.curve and rolled.screening.kept.any():
+            _check_curve(plan, measures, rolled.table)
+            # A part of the cycle that the log does not reach gets no column.
+            frame = rolled.table.frame
+            reached = tuple(m for m in measures if m.part is None or frame[m.name].count())
+            if reached != measures:
+                measures = reached
+                rolled = log.rolled(replace(aggregation, measures=measures), period, tally)
+        return cls(plan, types, carried, measures, period, is_panel), rolled
+
+    def as_of(self, day: str, days: int | None = None) -> Self:
+        plan = replace(self.plan, as_of=day, days=self.plan.days if days is None else days)
+        return replace(self, plan=plan, fixed_day=day_number(day))
+
+    @property
+    def _aggregation(self) -> Aggregation:
+        as_of = self.period if self.fixed_day is None else self.fixed_day
+        columns = tuple(self.types)
+        return Aggregation(self.plan, columns, as_of, self.measures, self.carried, self.is_panel)
+
     def transform(self, rows: Rows) -> Rows:
-        log = LogTable.of(rows, self.plan, self.types, self.period)
-        rolled = log.rolled(self.measures, self.carried)
-        if not (log.period and self.period):
+        log = LogTable.of(rows, self.plan, self.types)
+        carried = tuple(name for name in self.carried if _has_column(rows.table, name))
+        aggregation = replace(self._aggregation, carried=carried)
+        period = log.period(aggregation)
+        aggregation = replace(aggregation, as_of=period and period.as_of)
+        rolled = log.rolled(aggregation, period, log.tally(aggregation))
+        if not (period and self.period):
             return rolled
-        warnings = log.period.warnings_against(self.period, self.plan)
+        warnings = period.warnings_against(self.period, self.plan)
         return replace(rolled, warnings=rolled.warnings + warnings)
+
+    def recall(self, rows: Rows) -> dict[str, Any]:
+        """An older model counted back from the last line that passed its filters."""
+        plan, table = self.plan, rows.table
+        if not (self.period and plan.date) or plan.as_of or rows.in_period is not None:
+            return {}
+        as_of = written_day(self.period.as_of)
+        dates = table.frame[plan.date].drop(index=list(table.flagged))
+        return {} if str(dates.max())[:10] == as_of else {"roll_up": replace(plan, as_of=as_of)}
 
     def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
         kept = {name: self.types[name] for name in (self.plan.per, *self.carried)}
         return kept | {measure.name: NUMBER for measure in self.measures}
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
-        from kmeans_core.preprocessing.rolling.in_sql import SqlLines, rolled_relation
+        from kmeans_core.preprocessing.sql.log_lines import rolled_relation
 
-        lines = SqlLines(sql, relation, self.plan, self.types)
-        return rolled_relation(lines, self.measures, self.carried, self.period).remarking(
+        return rolled_relation(sql, relation, self._aggregation, self.types).remarking(
             "It first rolls the log up to one row an id. An id with no order gets no cluster."
         )
 
     def method(self) -> dict[str, str]:
         plan = self.plan
         parts = [f"One row for each {quoted([plan.per])}; lines without one are left out"]
-        if key := plan.order or plan.date:
-            parts.append(f"Each different {quoted([key])} counts once")
+        if plan.order_key:
+            parts.append(f"Each different {quoted([plan.order_key])} counts once")
         if plan.amount:
             amount = " times ".join(quoted([name]) for name in plan.amount)
             parts.append(f"The amount is {amount}; a negative one is a return, netted and no order")
         if plan.amount and plan.returns:
             parts.append(f"A line that {quoted([plan.returns])} marks as a return is negative")
+        if plan.once:
+            parts.append(f"{quoted(plan.once)} is counted once an order")
+        if plan.total_line:
+            column, value = (quoted([text]) for text in plan.total_line)
+            parts.append(f"Where an id has a line whose {column} is {value}, it alone counts")
         if self.period:
             parts.append(f"By {quoted([plan.date or ''])}, it covers {self.period.words(plan)}")
+        if plan.curve:
+            parts.append(curve_words(plan).removesuffix("."))
         return {"Roll-up": ". ".join(parts)}
 
 
+@dataclass(frozen=True, eq=False)
+class _LastRollUp:
+    """Every change of a setting asks again, so each log keeps its last roll-up while it lives."""
+
+    key: object
+    # Shallow copies of the log and its roll-up. While they live, pandas copies before it writes.
+    frames: tuple[pd.DataFrame, pd.DataFrame]
+    step: RollingUp
+    rows: Rows
+
+    def holds_for(self, log: Table) -> bool:
+        return all(map(_is_unedited, (log.frame, self.rows.table.frame), self.frames))
+
+
+_last_roll_ups: WeakKeyDictionary[Table, _LastRollUp] = WeakKeyDictionary()
+
+
+def _is_unedited(frame: pd.DataFrame, copy: pd.DataFrame) -> bool:
+    def is_same(now: pd.Series, then: pd.Series) -> bool:
+        if isinstance(now.dtype, np.dtype):
+            return np.may_share_memory(now.to_numpy(), then.to_numpy())
+        return bool(now.equals(then))
+
+    is_alike = frame.shape == copy.shape and frame.dtypes.equals(copy.dtypes)
+    return is_alike and all(is_same(frame[name], copy[name]) for name in frame)
+
+
+def _has_column(table: Table, name: str) -> bool:
+    with suppress(InputError):
+        return bool(match_columns([name], table.types))
+    return False
+
+
 def _wrong_types(plan: RollUp, types: Mapping[str, ColumnType]) -> Iterator[str]:
-    needs = {"sum": "number", "mean": "number", "share": "text"}
+    needs = {"sum": "number", "mean": "number", "share": "text", "pivot": "text"}
     wanted = [(plan.date, "date"), *((name, "number") for name in plan.amount)]
-    for name, kind in [*wanted, *((name, needs.get(summary)) for summary, name in plan.extras)]:
+    for name, kind in [*wanted, *((name, needs.get(summary)) for summary, name in plan.summaries)]:
         if name and kind and types[name].kind != kind:
-            yield f"The roll-up needs {kind}{'s' * (kind != 'text')} in {quoted([name])}"
+            yield f"The roll-up needs {kind if kind == 'text' else kind + 's'} in {quoted([name])}"
     if plan.returns and types[plan.returns].kind not in ("number", "text"):
         yield f"The roll-up needs numbers or text in {quoted([plan.returns])}"
 
 
-def _measures(log: LogTable) -> tuple[Measure, ...]:
-    lines, kept = log.lines, log.rows.screening.kept
-    scale = _scale(lines.amounts())
-    found = [Measure(name, kind, scale=scale) for kind, name in basic_names(lines.plan)]
-    for kind, column in lines.plan.extras:
-        if kind != "share":
-            own = 1.0 if kind == "distinct" else _scale(lines.values(column))
-            found.append(Measure(extra_name(kind, column), kind, column, scale=own))
+def _measures(log: LogTable, aggregation: Aggregation, tally: pd.DataFrame) -> tuple[Measure, ...]:
+    """The basics, those that only describe, the extras, and the curve."""
+    plan = log.plan
+    scales = {
+        column: _scale(tally[f"size_{aggregation.added(column)}"].sum())
+        for column in aggregation.summed
+    }
+    measures = [Measure(name, kind, scale=scales[None]) for kind, name in basic_names(plan)]
+    for kind, column in sorted(plan.summaries, key=lambda summary: summary in plan.extras):
+        if kind not in BY_LEVEL:
+            scale = 1.0 if kind == "distinct" else scales[column]
+            measures.append(Measure(extra_name(kind, column), kind, column, scale=scale))
             continue
-        values = values_of(lines.columns[column])
-        if not (levels := values.levels):
-            raise InputError(f"{quoted([column])} is empty, so it has no shares.")
-        shares = level_shares(values.numbers, lines.amounts() * kept, len(levels)).round(9)
-        for level in (levels[at] for at in np.argsort(-shares, kind="stable")[:MOST_SHARES]):
-            found.append(Measure(extra_name(kind, column, level), kind, column, level, scale))
+        levels = log.largest_levels(aggregation, column, scales[None])
+        if kind == "pivot" and len(levels) > MOST_PIVOTED:
+            raise InputError(
+                f"{quoted([column])} has {len(levels):,} different values, and a pivot makes at "
+                f"most {MOST_PIVOTED} columns."
+            )
+        for level in levels[:MOST_SHARES] if kind == "share" else sorted(levels):
+            name = extra_name(kind, column, level)
+            measures.append(Measure(name, kind, column, level, scales[None]))
+    if plan.curve:
+        source, of = curve_source(plan)
+        for part, name in enumerate(CYCLES[plan.curve].names):
+            measures.append(Measure(name, source, of, scale=scales[of], part=part))
     # No measure takes the name of one of the log's columns, so a filter can mean only one of them.
-    names = unique_names([*log.rows.table.types, *(measure.name for measure in found)])[0]
-    return tuple(
-        replace(own, name=name) for own, name in zip(found, names[-len(found) :], strict=True)
-    )
+    names = unique_names([*log.rows.table.types, *(measure.name for measure in measures)])[0]
+    names = names[-len(measures) :]
+    return tuple(replace(m, name=name) for m, name in zip(measures, names, strict=True))
 
 
-def _scale(numbers: Floats) -> float:
-    """The finest power of ten in which all of these add up exactly; at least four decimals."""
-    with np.errstate(over="ignore"):
-        size = float(np.nansum(np.abs(numbers)))
+def _check_curve(plan: RollUp, measures: tuple[Measure, ...], rolled: Table) -> None:
+    parts = rolled.frame[[measure.name for measure in measures if measure.part is not None]]
+    if plan.curve and (parts.fillna(0) != 0).any().sum() < 2:
+        raise InputError(
+            f"By {quoted([plan.date or ''])}, the lines do not cover more than one "
+            f"{CYCLES[plan.curve].noun}, so they make no curve. Spread them over another period."
+        )
+
+
+def _scale(size: float) -> float:
+    """The finest power of ten in which a sum of this size is exact; at least four decimals."""
     if size > 1e290:
         raise InputError("The log's numbers are too large to add up.")
     return 10.0 ** min(290, max(4, EXACT_DIGITS - 1 - math.ceil(math.log10(size or 1))))

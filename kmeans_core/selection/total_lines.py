@@ -1,0 +1,28 @@
+"""Noticing a log in which some ids have a line that totals their other lines."""
+
+import numpy as np
+
+from kmeans_core.tables.table import Table
+
+GLANCE_LINES = 50_000
+FEWEST_IDS = 3  # with a total line; in fewer, a sum may match by chance
+MATCHING_SHARE = 0.9  # A glance may cut an id's lines in two.
+
+
+def total_line_of(table: Table, per: str) -> tuple[str, str] | None:
+    """The column and the text that mark such a line, as TOT does among a player's teams."""
+    glance = table.frame.head(GLANCE_LINES)
+    kinds = {name: column.kind for name, column in table.types.items() if name != per}
+    numbers = glance[[name for name, kind in kinds.items() if kind == "number"]]
+    if numbers.empty:
+        return None
+    by_id = numbers.groupby(glance[per])
+    # A line that totals two or more others is half of the sum of them all.
+    is_half = (numbers != 0) & np.isclose(2 * numbers, by_id.transform("sum"))
+    is_total = is_half.mul(by_id.transform("size") > 2, axis=0)
+    for name in (name for name, kind in kinds.items() if kind == "text"):
+        lines = glance[name].value_counts()
+        totals = is_total.groupby(glance[name]).sum().max(axis=1).reindex(lines.index)
+        if len(marks := lines.index[(lines >= FEWEST_IDS) & (totals >= MATCHING_SHARE * lines)]):
+            return name, str(marks[0])
+    return None
