@@ -106,11 +106,11 @@ def _times(values: pd.Series) -> PlainColumn:
     # Databases write their "infinity" as a day millions of years away.
     days = times.to_numpy(f"datetime64[{times.dt.unit}]").astype("datetime64[D]")
     endless = (days < FIRST_DAY) | (days > LAST_DAY)
-    found = replace(_as_is(times := times.mask(endless)), infinite=int(endless.sum()))
+    column = replace(_as_is(times := times.mask(endless)), infinite=int(endless.sum()))
     if times.dt.tz is None:
-        return found
+        return column
     clock, instants = times.dt.tz_localize(None), times.dt.tz_convert(None)
     offsets = (clock - instants).dropna().unique() // pd.Timedelta(minutes=1)
     if len(offsets) == 1:
-        return replace(found, values=clock, offset=int(offsets[0]))
-    return replace(found, values=instants, offset=0, note=IN_UTC if len(offsets) else "")
+        return replace(column, values=clock, offset=int(offsets[0]))
+    return replace(column, values=instants, offset=0, note=IN_UTC if len(offsets) else "")

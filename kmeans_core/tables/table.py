@@ -185,8 +185,8 @@ def as_table(table: Table | pd.DataFrame, name: str = "table") -> Table:
     for column, (_, values) in zip(names, table.items(), strict=True):
         plain = plain_column(values.reset_index(drop=True))
         columns[column], cells[column] = plain.values, plain.cells
-        found = ColumnType(KINDS.get(plain.values.dtype.kind, "text"), unit=plain.unit)
-        types[column] = replace(found, offset=plain.offset).measured(plain.values)
+        column_type = ColumnType(KINDS.get(plain.values.dtype.kind, "text"), unit=plain.unit)
+        types[column] = replace(column_type, offset=plain.offset).measured(plain.values)
         if plain.infinite:
             count = counted(plain.infinite, "infinite value")
             warnings.append(f"Column {quoted([column])}: {count} read as missing.")
@@ -205,7 +205,7 @@ def check_columns(wanted: Iterable[str], columns: Collection[str]) -> None:
     """Refuse a setting that names a column which the table does not have."""
     for name in wanted:
         if name not in columns:
-            by_key = {_column_key(own): own for own in columns}
+            by_key = {_column_key(column): column for column in columns}
             close = difflib.get_close_matches(_column_key(name), by_key, 1)
             hint = f" Did you mean “{by_key[close[0]]}”?" if close else ""
             raise InputError(f"The table has no column “{name}”.{hint}")
@@ -213,22 +213,22 @@ def check_columns(wanted: Iterable[str], columns: Collection[str]) -> None:
 
 def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
     """The table's own name for each wanted column, ignoring letter case and padding."""
-    own = dict.fromkeys(columns)
+    present = dict.fromkeys(columns)
     spellings: dict[str, list[str]] = {}
-    for name in sorted(own.keys() - set(wanted)):
+    for name in sorted(present.keys() - set(wanted)):
         spellings.setdefault(_column_key(name), []).append(name)
-    found: list[str | None] = []
+    matched: list[str | None] = []
     for name in wanted:
-        alike = [name] if name in own else spellings.pop(_column_key(name), [])
+        alike = [name] if name in present else spellings.pop(_column_key(name), [])
         if len(alike) > 1:
             raise InputError(f"Both “{alike[0]}” and “{alike[1]}” could be “{name}”. Rename one.")
-        found.append(alike[0] if alike else None)
-    if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+        matched.append(alike[0] if alike else None)
+    if absent := [name for name, match in zip(wanted, matched, strict=True) if match is None]:
         raise InputError(
             f"The model needs {quoted(absent, 20)}, which the table does not have. "
-            f"Its columns are {quoted(own, 8)}."
+            f"Its columns are {quoted(present, 8)}."
         )
-    return [match for match in found if match is not None]
+    return [match for match in matched if match is not None]
 
 
 def _column_key(name: str) -> str:

@@ -127,20 +127,20 @@ def spellings(levels: Sequence[str]) -> dict[str, int]:
 
     Stored in a typed column, Yes comes back as true or 1, and 07 as 7 or 7.0.
     """
-    own = positions(levels)
+    by_key = positions(levels)
     meant: dict[str, set[int]] = {}
-    answers = [[own[word] for word in words if word in own] for words in (YES, NO)]
+    answers = [[by_key[word] for word in words if word in by_key] for words in (YES, NO)]
     if all(answers):
         meant = {
-            word: set(found)
-            for words, found in zip((YES, NO), answers, strict=True)
+            word: set(places)
+            for words, places in zip((YES, NO), answers, strict=True)
             for word in words
         }
-    for key, position in own.items():
+    for key, position in by_key.items():
         if whole := _WHOLE.fullmatch(key):
             for other in (whole[1], f"{whole[1]}.0"):
                 meant.setdefault(other, set()).add(position)
-    return {key: found.pop() for key, found in meant.items() if len(found) == 1} | own
+    return {key: places.pop() for key, places in meant.items() if len(places) == 1} | by_key
 
 
 def written_codes(codes: object) -> tuple[str, ...]:
@@ -167,8 +167,8 @@ def without_codes(values: Values, codes: Iterable[str]) -> Values:
 def blanked(table: Table, codes: Iterable[tuple[str, tuple[str, ...]]]) -> Table:
     """The table with these codes blank in its frame, for judging what its columns hold."""
     columns = {
-        name: table.frame[name].mask(np.isnan(without_codes(values_of(column), own).numbers))
-        for name, own in codes
+        name: table.frame[name].mask(np.isnan(without_codes(values_of(column), missing).numbers))
+        for name, missing in codes
         if (column := table.frame.get(name)) is not None
     }
     if not columns:

@@ -38,24 +38,21 @@ def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
 ) -> TypedColumns:
     def read(name: str, conventions: Conventions) -> Typed:
-        column = replace(body.column(name), name=name)
+        column = body.column(name)
         given = kinds.get(name)
-        typed = read_as(column, given, conventions) if given else guess(column, conventions)
-        if typed.values is column.written:  # The frame and the cells then share their text.
-            typed.values = body.cells[name]
-        return typed
+        return read_as(column, given, conventions) if given else guess(column, conventions)
 
     names = body.cells.column_names
     opening = Conventions(decimal or ".", decimal_forced=decimal is not None)
     if body.cells.num_rows < THREADED_ROWS:
         columns = {name: read(name, opening) for name in names}
     else:
-        found = run_parallel(lambda name: read(name, opening), names)
-        columns = dict(zip(names, found, strict=True))
+        results = run_parallel(lambda name: read(name, opening), names)
+        columns = dict(zip(names, results, strict=True))
 
     proven = [typed.type for typed in columns.values() if typed.proven]
-    marks = Counter(found.decimal for found in proven if found.kind == "number")
-    orders = Counter(found.day_first for found in proven if found.kind == "date")
+    marks = Counter(type_.decimal for type_ in proven if type_.kind == "number")
+    orders = Counter(type_.day_first for type_ in proven if type_.kind == "date")
     if decimal is None:
         doubts = {
             name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"
@@ -95,16 +92,16 @@ def type_columns(
 
 def blank_out(text: Typed, blanks: pa.Array) -> None:
     """A program that wrote NA for its missing numbers wrote it for its missing text too."""
-    found = flags(pc.is_in(text.values, blanks))
-    if found.any():
-        rest = only(text.values, ~found)
+    is_blank = flags(pc.is_in(text.values, blanks))
+    if is_blank.any():
+        rest = only(text.values, ~is_blank)
         codes = matches(sample(rest), CODE)
         if not len(codes) or codes.mean() < 0.5:  # Beside US and EU, NA is a place.
-            text.markers, text.values = text.values.filter(found).unique().to_pylist(), rest
+            text.markers, text.values = text.values.filter(is_blank).unique().to_pylist(), rest
 
 
 def _holds(body: Body, name: str, *patterns: str) -> bool:
-    cells = body.column(name).written
+    cells = body.cells[name]
     return all(matches(cells, pattern).any() for pattern in patterns)
 
 

@@ -29,72 +29,72 @@ def column_as(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, t
     """
     if name not in table.types:
         raise InputError(f"The table has no column {quoted([name])}.")
-    values, found, warnings = as_kind(table, name, wanted)
+    values, actual, warnings = as_kind(table, name, wanted)
     if wanted.kind == "number" and wanted.unit is not None:
-        values, phrase = _in_unit(values, found.unit or "", wanted, name)
+        values, phrase = _in_unit(values, actual.unit or "", wanted, name)
         warnings += [f"Column {quoted([name])} {phrase}."] if phrase else []
-    elif wanted.offset is not None and found.offset is not None:
-        values = values + np.timedelta64(wanted.offset - found.offset, "m")
-    if (wanted.labels or wanted.blanks) and not found.labels:
+    elif wanted.offset is not None and actual.offset is not None:
+        values = values + np.timedelta64(wanted.offset - actual.offset, "m")
+    if (wanted.labels or wanted.blanks) and not actual.labels:
         values = _decoded(values, wanted)
     return values, tuple(warnings)
 
 
 def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, ColumnType, list[str]]:
     """The column as the wanted kind, in its own unit; its type; and warnings."""
-    found, kind = table.types[name], wanted.kind
+    actual, kind = table.types[name], wanted.kind
     literally = _needs_literal_reading(table, name, wanted)
     unsettled = name in table.unsure and (
-        (kind == "number" and found.decimal != wanted.decimal)
-        or (kind == "date" and found.day_first != wanted.day_first)
+        (kind == "number" and actual.decimal != wanted.decimal)
+        or (kind == "date" and actual.day_first != wanted.day_first)
     )
     # The few rows of a new table may not show what number a scale's worded end stands for.
     has_words = kind == "number" and wanted.labels and table.cells[name].type == pa.string()
-    has_other_labels = has_words and wanted.labels != found.labels and name not in table.stored
-    if found.kind == kind and not (unsettled or literally or has_other_labels):
-        return table.frame[name], found, []
+    has_other_labels = has_words and wanted.labels != actual.labels and name not in table.stored
+    if actual.kind == kind and not (unsettled or literally or has_other_labels):
+        return table.frame[name], actual, []
     typed = _read_again(table, name, wanted, literally)
-    if kind == "text" and wanted.unit is None and found.unit:
+    if kind == "text" and wanted.unit is None and actual.unit:
         blank_out(typed, pa.array(_markers(table), typed.values.type))
     phrases = []
-    if found.kind != kind:
+    if actual.kind != kind:
         phrases = typed.warnings + (typed.notes if kind == "date" else [])
     elif unsettled:
         phrases = [
             f"was read as in the model's own data, which settles {quoted([typed.doubt or ''])}"
         ]
-    if literally and found.unit == "%" and name in table.stored:
+    if literally and actual.unit == "%" and name in table.stored:
         phrases.append(
             "was read as the workbook stores it, with 5.9% as 0.059, since the model is too old to "
             "hold units. If it was made from percentages in a text file, make it again"
         )
     warnings = [f"Column {quoted([name])} {phrase}." for phrase in phrases]
-    if len(typed.strays) and (found.kind != kind or literally):
+    if len(typed.strays) and (actual.kind != kind or literally):
         warnings += stray_warnings(name, typed, _written(table, name), table.file_rows)
     return to_series(typed).rename(name), typed.type, warnings
 
 
 def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
     """Whether the model knows nothing of something that the reader has applied to this column."""
-    found, cells = table.types[name], table.cells[name]
+    actual, cells = table.types[name], table.cells[name]
     if wanted.kind == "date":
-        return wanted.offset is None and found.offset is not None
+        return wanted.offset is None and actual.offset is not None
     if wanted.unit is not None:
         return False
-    if name in table.stored and not found.labels:
+    if name in table.stored and not actual.labels:
         return True
     is_written = wanted.kind == "number" and cells.type in (pa.string(), pa.large_string())
-    return is_written and (bool(found.unit) or holds(_written(table, name), BOUND_SIGNS))
+    return is_written and (bool(actual.unit) or holds(_written(table, name), BOUND_SIGNS))
 
 
 def _markers(table: Table) -> list[str]:
     """The NA and its like among the numbers and dates that format 1 read as such."""
-    found = set()
-    for name, own in table.types.items():
-        if own.kind != "text" and own.unit not in ("s", "in"):
+    markers = set()
+    for name, type_ in table.types.items():
+        if type_.kind != "text" and type_.unit not in ("s", "in"):
             absent = table.frame[name].isna().to_numpy()
-            found |= set(map(str, table.cells[name].filter(absent).drop_null().unique()))
-    return [text.strip() for text in found if WRITTEN_BLANK.fullmatch(text.strip())]
+            markers |= set(map(str, table.cells[name].filter(absent).drop_null().unique()))
+    return [text.strip() for text in markers if WRITTEN_BLANK.fullmatch(text.strip())]
 
 
 def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> Typed:
@@ -175,18 +175,18 @@ def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
     """With the kinds that the analyst set, and with amounts for the texts that are such."""
     frame, types = table.frame.copy(deep=False), dict(table.types)
     notes, warnings = list(table.notes), list(table.warnings)
-    for name, found in table.types.items():
-        is_open = found.kind == "text" and not (found.labels or found.blanks)
+    for name, actual in table.types.items():
+        is_open = actual.kind == "text" and not (actual.labels or actual.blanks)
         if name in kinds:
-            wanted = ColumnType(kinds[name], decimal, unit="", offset=found.offset)
-            frame[name], found, more = as_kind(table, name, wanted)
+            wanted = ColumnType(kinds[name], decimal, unit="", offset=actual.offset)
+            frame[name], actual, more = as_kind(table, name, wanted)
             warnings += more
         elif is_open and name not in table.stored and (typed := _amounts(table.cells[name], name)):
-            frame[name], found = to_series(typed), typed.type
+            frame[name], actual = to_series(typed), typed.type
             notes += [f"Column {quoted([name])} {note}." for note in typed.notes]
         else:
             continue
-        types[name] = found.measured(frame[name])
+        types[name] = actual.measured(frame[name])
     return replace(table, frame=frame, types=types, notes=tuple(notes), warnings=tuple(warnings))
 
 

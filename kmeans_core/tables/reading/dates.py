@@ -12,6 +12,7 @@ from kmeans_core.tables.reading.strings import (
     account_for_rest,
     fields_by_form,
     flags,
+    joined,
     matches,
     sample,
 )
@@ -92,8 +93,8 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
-            return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
-    encoded = cells.dictionary_encode()
+            return Typed(joined(cells.cast(STAMP)), ColumnType("date", day_first=day_first))
+    encoded = joined(cells).dictionary_encode()
     texts = encoded.dictionary
     parts = _parts(texts)
     first, following = parts["first"], parts["next"]

@@ -140,7 +140,7 @@ def _share_below(head: Shapes, row: int, pattern: str) -> float:
     """Of the values just below those of the row, the share that are written like this."""
     below = slice(row + 1, row + 31)
     texts = head.texts[below][head.is_value[below] & head.is_value[row]]
-    return float(np.mean([bool(re.fullmatch(pattern, text)) for text in texts] or [1]))
+    return float(np.mean([bool(re.fullmatch(pattern, text)) for text in texts] or [True]))
 
 
 def _are_years(head: Shapes, row: int) -> bool:

@@ -32,6 +32,7 @@ from kmeans_core.tables.reading.strings import (
     flags,
     has_leading_zero,
     holds,
+    joined,
     matches,
     only,
     repeats,
@@ -73,7 +74,7 @@ class Conventions:
 class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
-    written: pa.Array
+    written: pa.Array | pa.ChunkedArray
     stored: pa.Array | None = None
     name: str = ""
 
@@ -117,8 +118,8 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
         typed = _booleans(cells, TRUE, FALSE)
     else:
         return _text(cells)
-    words = cells.take(typed.strays)
-    words = words.filter(~matches(words, FAILED)) if len(words) else words
+    words = joined(cells).take(typed.strays) if len(typed.strays) else some[:0]
+    words = words.filter(~matches(words, FAILED))
     if _are_slips(words, typed.values):
         return typed
     text = _text(cells)
@@ -130,7 +131,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
 
 def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Typed:
     """Read a column as the given type, whatever it looks like."""
-    cells = trim(column.written)
+    cells = joined(trim(column.written))
     if kind == "text":
         return _text(cells)
     if kind == "boolean":
@@ -242,7 +243,7 @@ def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> 
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
     places = sample(pa.array(filled)).to_numpy()
-    some, numbers = column.written.take(places), values[places]
+    some, numbers = joined(column.written).take(places), values[places]
     if not matches(some, r"[^-+\d.e]").any():
         return values
     percent = matches(some, "%")
@@ -262,6 +263,7 @@ def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> 
 
 def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
     decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
+    column, cells = replace(column, written=joined(column.written)), joined(cells)
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
         rest = only(cells, flags(column.stored.is_null()))

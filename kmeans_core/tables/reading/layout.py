@@ -60,7 +60,7 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
     if len(rows) == 0:
         raise InputError("The file is empty: none of its cells holds anything.")
     header = _header(grid, int(rows[0]), header_row, remarks)
-    rows = rows[np.searchsorted(rows, header.body) :]
+    rows = rows[np.count_nonzero(rows[: header.body] < header.body) :]
     if len(rows) == 0:
         raise InputError(NO_ROWS)
     if header.row is not None and (end := _second_table(grid.cells, rows, header.names)):
@@ -89,10 +89,9 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
         if place in grid.stored
     }
     body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
-    places = np.searchsorted(rows, np.intersect1d(doubtful, rows[-MARGIN_ROWS:])).tolist()
     number = 0 if header.row is None else header.row + 1
     questions = _questions(grid, header, dict(zip(kept, names, strict=True)))
-    return FoundTable(body, number, dict.fromkeys(places, FOOTNOTE), questions)
+    return FoundTable(body, number, dict.fromkeys(doubtful, FOOTNOTE), questions)
 
 
 def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, str]:
@@ -191,8 +190,8 @@ def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
 
 def _without_footnotes(
     grid: Grid, rows: np.ndarray, remarks: Remarks
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows above the plain notes, and those among them that may be notes too."""
+) -> tuple[np.ndarray, list[int]]:
+    """The rows above the plain notes, and the places of those among them that may be notes too."""
     last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
     cells = select_rows(grid.cells, last)
     tail = Shapes.of(
@@ -200,14 +199,14 @@ def _without_footnotes(
     )
     lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
     count, doubtful = _footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
+    places = [len(rows) - len(last) + row for row in doubtful]
     if doubtful:
-        texts = quoted(map(tail.line, doubtful), most=2)
-        where = name_rows(np.searchsorted(rows, last[doubtful]) + 1)
+        texts, where = quoted(map(tail.line, doubtful), most=2), name_rows(np.add(places, 1))
         remarks.notes.append(f"Flagged as {FOOTNOTE}: {where} ({texts}).")
     if count:
         texts = quoted((tail.line(row) for row in range(len(last) - count, len(last))), most=2)
         remarks.notes.append(f"Skipped {name_rows(rows[-count:] + 1)} below the table: {texts}.")
-    return rows[: len(rows) - count], last[doubtful]
+    return rows[: len(rows) - count], places
 
 
 def _without_repeated_headers(

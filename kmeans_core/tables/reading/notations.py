@@ -38,17 +38,19 @@ ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[-+]\d
 
 def notations_of(table: Table, names: Iterable[str]) -> dict[str, Notation]:
     """For those of the named columns that are not written plainly."""
-    found = {name: _notation(table, name) for name in dict.fromkeys(names) if name in table.types}
-    return {name: notation for name, notation in found.items() if notation != Notation()}
+    notations = {
+        name: _notation(table, name) for name in dict.fromkeys(names) if name in table.types
+    }
+    return {name: notation for name, notation in notations.items() if notation != Notation()}
 
 
 def _notation(table: Table, name: str) -> Notation:
-    found, column = table.types[name], table.frame[name]
+    column_type, column = table.types[name], table.frame[name]
     notation = Notation(table.headings.get(name))
     if table.cells[name].type not in (pa.string(), pa.large_string()):
         return notation
     written = table.cells[name].cast(pa.string()).combine_chunks()
-    if found.kind == "number" and _is_bare(written, found.decimal, column.count()):
+    if column_type.kind == "number" and _is_bare(written, column_type.decimal, column.count()):
         return notation
     cells = trim(written)
     absent = column.isna().to_numpy()
@@ -56,23 +58,23 @@ def _notation(table: Table, name: str) -> Notation:
     padding = "".join(sign for sign in PADDING.strip(" ").replace("\0", "") if holds(written, sign))
     notation = replace(notation, padding=padding, blanks=tuple(blanks), unread=unread)
     cells = cells.filter(~absent)
-    if found.kind not in ("number", "date"):
+    if column_type.kind not in ("number", "date"):
         # 10:30 comes back from a database as 10:30:00, and 1.50 as 1.5.
         levels = cells.unique()
         typed = matches(levels, r"^[\d:./ -]+$").all() and matches(levels, r"[:/]|\.\d+0$").any()
         return replace(notation, misleading=bool(typed and table.source.format == "text"))
     values = values_of(column).numbers[~absent]
-    if (stored := table.stored.get(name)) is not None and found.unit == "%":
+    if (stored := table.stored.get(name)) is not None and column_type.unit == "%":
         raw = stored.to_numpy(zero_copy_only=False)[~absent]
         notation = replace(notation, fractions=bool((np.abs(raw) < np.abs(values) / 10).any()))
-    notation = _with_layouts(notation, cells, values, found)
+    notation = _with_layouts(notation, cells, values, column_type)
     misleading = table.source.format == "text" and _may_mislead(notation, cells, table, name)
     return replace(notation, misleading=misleading)
 
 
 def _is_bare(written: pa.Array, decimal: str, values: int) -> bool:
     """A quick test for the commonest column: every cell is a plain number."""
-    signs = b"0123456789-" + b"." * (decimal == ".")
+    signs = b"0123456789-." if decimal == "." else b"0123456789-"
     if values < len(written) - written.null_count:
         return False
     has_others = bytes(text_bytes(written)).translate(None, signs)
@@ -88,15 +90,15 @@ def _commonest(cells: pa.Array) -> tuple[list[str], int]:
 
 
 def _with_layouts(
-    notation: Notation, cells: pa.Array, values: Floats, found: ColumnType
+    notation: Notation, cells: pa.Array, values: Floats, column_type: ColumnType
 ) -> Notation:
     shapes = translate(cells, NINES).dictionary_encode()
     codes = shapes.indices.to_numpy()
     examples = np.zeros(len(shapes.dictionary), np.intp)
     examples[codes] = np.arange(len(codes))
     examples[codes[values != 0]] = np.flatnonzero(values)  # A zero would hide its factor.
-    is_native = matches(cells.take(examples), ISO if found.kind == "date" else PLAIN_NUMBER)
-    if found.kind == "number" and found.decimal == ",":
+    is_native = matches(cells.take(examples), ISO if column_type.kind == "date" else PLAIN_NUMBER)
+    if column_type.kind == "number" and column_type.decimal == ",":
         is_native &= matches(shapes.dictionary, r"^-?9+$")
     layouts: dict[tuple[object, ...], CellLayout] = {}
     months: dict[str, int] = {}
@@ -104,7 +106,7 @@ def _with_layouts(
     ranked = np.argsort(-np.bincount(codes, minlength=len(examples)), kind="stable")
     for shape in ranked[~is_native[ranked]][:MOST_SHAPES]:
         text, value = cells[examples[shape]].as_py(), float(values[examples[shape]])
-        layout = (_date if found.kind == "date" else _amount)(text, value, found)
+        layout = (_date if column_type.kind == "date" else _amount)(text, value, column_type)
         if layout is None or not all(layout.texts[1:-1]):
             continue
         key = layout.texts, layout.parts
@@ -112,7 +114,7 @@ def _with_layouts(
             is_read[shape] = layouts.setdefault(key, layout) == layout or value == 0
         if layout.parts == ("number",):
             number = text[len(layout.texts[0]) : len(text) - len(layout.texts[1])]
-            groups |= set(number) - set(f"0123456789{found.decimal}")
+            groups |= set(number) - set(f"0123456789{column_type.decimal}")
         elif "name" in layout.parts:
             words = re.findall(r"[^\W\d]+", text.lower())
             months |= {w: dates.MONTH_NUMBERS[w] for w in words if w in dates.MONTH_NUMBERS}
@@ -132,38 +134,40 @@ def _with_layouts(
     )
 
 
-def _amount(text: str, value: float, found: ColumnType) -> CellLayout | None:
+def _amount(text: str, value: float, column_type: ColumnType) -> CellLayout | None:
     for compound in COMPOUNDS:
-        for form in compound.forms if compound.unit == found.unit else ():
+        for form in compound.forms if compound.unit == column_type.unit else ():
             if match := re.match(form, text, re.ASCII):
                 parts = {p: t for p, t in match.groupdict().items() if t and p in PART_SIZES}
                 total = sum(float(t.replace(",", ".")) * PART_SIZES[p] for p, t in parts.items())
                 if math.isclose(total, abs(value)):
                     return replace(_layout(match, {}), factor=-1.0 if value < 0 else 1.0)
-    digits = digits_pattern(found.decimal)
+    digits = digits_pattern(column_type.decimal)
     # A digit after the number belongs to a unit such as m2, or to a footnote's mark.
     pattern = rf"(\D*?)(?P<number>{digits})(\D*|\D*(?:m[23]|\[\w+\]))"
     if not (match := re.fullmatch(pattern, text, re.ASCII)):
         return None
-    size = float(re.sub(rf"[^0-9{found.decimal}]", "", match["number"]).replace(",", "."))
+    size = float(re.sub(rf"[^0-9{column_type.decimal}]", "", match["number"]).replace(",", "."))
     factor = float(f"{value / size:.12g}") if size else -1.0 if re.search("[-−(]", text) else 1.0
     return replace(_layout(match, {}), factor=factor) if math.isfinite(factor) else None
 
 
-def _date(text: str, days: float, found: ColumnType) -> CellLayout | None:
+def _date(text: str, days: float, column_type: ColumnType) -> CellLayout | None:
     if re.fullmatch(r"[12][0-9]{7}", text):
         return CellLayout(("", ""), ("packed",))
     if not (match := next(filter(None, (re.match(f, text) for f in dates.FORMS)), None)):
         return None
-    order = ("day", "month") if found.day_first else ("month", "day")
+    order = ("day", "month") if column_type.day_first else ("month", "day")
     names = dict(zip(("first", "next"), order, strict=True))
     if len(match["year"]) == 2:
         names["year"] = "short_year"
     if half := match.groupdict().get("half"):
         names["hour"] = f"hour_{half.lower()}"
-    clock = dates.read_dates(pa.array([text]), found.day_first, by_the_clock=True).values
+    clock = dates.read_dates(pa.array([text]), column_type.day_first, by_the_clock=True).values
     seconds = clock.cast(pa.int64())[0].as_py() / 1e6
-    if found.offset is None or not (match.groupdict().get("side") or match.groupdict().get("zone")):
+    if column_type.offset is None or not (
+        match.groupdict().get("side") or match.groupdict().get("zone")
+    ):
         return _layout(match, names)
     return replace(_layout(match, names), shift=float(round(days * SECONDS_A_DAY - seconds)))
 
@@ -190,11 +194,11 @@ def _variants(layout: CellLayout) -> Iterator[CellLayout]:
 def _may_mislead(notation: Notation, cells: pa.Array, table: Table, name: str) -> bool:
     parts = [layout.parts for layout in notation.layouts]
     if table.types[name].kind == "date":
-        ordered = [own for own in parts if "day" in own and own[0] in ("day", "month")]
-        if not ordered or all("name" in own for own in ordered):
+        ordered = [order for order in parts if "day" in order and order[0] in ("day", "month")]
+        if not ordered or all("name" in order for order in ordered):
             return False
         is_proven = matches(cells, r"^(?:\d\d?\D)?(?:1[3-9]|[23]\d)\D").any()
-        return not is_proven or any("short_year" in own for own in ordered)
+        return not is_proven or any("short_year" in order for order in ordered)
     if ("minutes", "seconds") in parts:  # 5:32 is taken for a time of day.
         return bool(matches(cells, r"^(?:[01]?\d|2[0-3]):").all())
     return "." in notation.groups and bool(

@@ -17,6 +17,7 @@ from kmeans_core.tables.reading.strings import (
     fields_by_form,
     flags,
     holds,
+    joined,
     matches,
     only,
     sample,
@@ -103,13 +104,14 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
     marked = flags(pc.match_substring(some, decimal))
     if not marked.any():
         with suppress(pa.ArrowInvalid):
-            whole = cells.cast(pa.int64())
+            whole = joined(cells.cast(pa.int64()))
             # Arrow would also take 0x1F for a number.
             if stays_below(cells, ord("A")):
                 return Typed(whole, ColumnType("number", decimal))
         return None
     try:
-        values = (cells if decimal == "." else translate(cells, SWAP_MARKS)).cast(pa.float64())
+        with_points = cells if decimal == "." else translate(joined(cells), SWAP_MARKS)
+        values = joined(with_points.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
     if not pc.all(pc.is_finite(values)).as_py() or matches(some, AMBIGUOUS)[marked].all():
@@ -230,10 +232,10 @@ def _without_unit(
         return other == unit or not (literal or ratio(other, unit) is None or shift(other, unit))
 
     some = sample(cells)
-    if not (found := units_in(some)):
+    if not (counts := units_in(some)):
         return cells, None
-    unit = found.most_common(1)[0][0]
-    if 2 * sum(found[other] for other in filter(converts, found)) <= matches(some, r"\d").sum():
+    unit = counts.most_common(1)[0][0]
+    if 2 * sum(counts[other] for other in filter(converts, counts)) <= matches(some, r"\d").sum():
         return cells, None
     typed.type = replace(typed.type, unit=unit)
     typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
@@ -289,8 +291,8 @@ def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
         typed.warnings.append(
             f"mixes units ({examples}); the numbers were read as they stand, without conversion"
         )
-        found = pc.extract_regex(texts.filter(signed), f"(?P<sign>%|{CURRENCY})").flatten()[0]
-        sign = MIXED.join(sorted(found.unique().to_pylist()))
+        signs = pc.extract_regex(texts.filter(signed), f"(?P<sign>%|{CURRENCY})").flatten()[0]
+        sign = MIXED.join(sorted(signs.unique().to_pylist()))
     typed.type = replace(typed.type, unit=typed.type.unit or sign)
 
 
@@ -347,7 +349,7 @@ def compound_in(some: pa.Array) -> Compound | None:
 
 
 def read_compound(cells: pa.Array, compound: Compound) -> Typed:
-    encoded = cells.dictionary_encode()
+    encoded = joined(cells).dictionary_encode()
     totals = np.full(len(encoded.dictionary), np.nan)
     for places, fields in fields_by_form(encoded.dictionary, compound.forms):
         parts = [_amounts(fields[p]) * size for p, size in PART_SIZES.items() if p in fields]

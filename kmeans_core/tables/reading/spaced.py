@@ -57,7 +57,7 @@ def is_spaced(lines: list[str]) -> bool:
         return False
     if mostly("\t") and not mostly(r"\d  +-?\d|\.\d+ -?\d+\.\d"):
         return False
-    numbers = [len(row[:50]) - len(own) for row, own in zip(rows, words, strict=True)]
+    numbers = [len(row[:50]) - len(row_words) for row, row_words in zip(rows, words, strict=True)]
     widths = [len(row) for row, count in zip(rows, numbers, strict=True) if count and len(row) > 1]
     if 2 * len(widths) < len(rows):
         return False

@@ -87,7 +87,7 @@ def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
 def has_leading_zero(texts: pa.Array) -> bool:
     """Whether a text of two or more bytes begins with 0."""
     firsts = (data.take(at[:-1][np.diff(at) > 1]) for data, at in _laid_out(texts))
-    return any((own == ord("0")).any() for own in firsts)
+    return any((first == ord("0")).any() for first in firsts)
 
 
 def holds(texts: pa.Array, characters: str) -> bool:
@@ -103,9 +103,9 @@ def fields_by_form(
     left = np.arange(len(texts))
     for form in forms:
         if len(left) and (fits := matches(texts, form)).any():
-            found = pc.extract_regex(texts.filter(fits), form)
-            groups = (only(group, flags(pc.not_equal(group, ""))) for group in found.flatten())
-            yield left[fits], dict(zip(found.type.names, groups, strict=True))
+            extracted = pc.extract_regex(texts.filter(fits), form)
+            groups = (only(group, flags(pc.not_equal(group, ""))) for group in extracted.flatten())
+            yield left[fits], dict(zip(extracted.type.names, groups, strict=True))
             texts, left = texts.filter(~fits), left[~fits]
 
 
@@ -136,16 +136,26 @@ def repeats(cells: pa.Array) -> bool:
     return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in glances)
 
 
-def sample(cells: pa.Array) -> pa.Array:
+def sample(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
 
     def spread(cells: pa.Array, count: int) -> pa.Array:
         is_few = len(cells) <= count
         return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
 
-    if len(cells) > PIECE and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
-        return some[:SAMPLE]
-    return spread(cells.drop_null(), SAMPLE)
+    if len(cells) > PIECE:
+        # From a dozen chunks, each on its own: Arrow would first copy them all into one.
+        chunks = getattr(cells, "chunks", [cells])
+        chunks = chunks[:: 1 + len(chunks) // 12]
+        some = pa.concat_arrays([spread(c, 2 * SAMPLE // len(chunks)) for c in chunks]).drop_null()
+        if len(some) >= SAMPLE:
+            return spread(some, SAMPLE)
+    return spread(joined(cells.drop_null()), SAMPLE)
+
+
+def joined(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece. That copies the text, which a plain column of a large file is spared."""
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def account_for_rest(typed: Typed, cells: pa.Array) -> Typed:

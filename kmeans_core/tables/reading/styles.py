@@ -115,14 +115,14 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     def tree(name: str) -> Element:
         return ElementTree.fromstring(archive.read(parts[name])) if name in parts else Element("")
 
-    book, styles = tree("xl/workbook.xml"), tree("xl/styles.xml")
+    book, style_sheet = tree("xl/workbook.xml"), tree("xl/styles.xml")
     codes = BUILT_IN | {
-        int(found.get("numFmtId", 0)): found.get("formatCode", "")
-        for found in styles.iterfind("{*}numFmts/{*}numFmt")
+        int(entry.get("numFmtId", 0)): entry.get("formatCode", "")
+        for entry in style_sheet.iterfind("{*}numFmts/{*}numFmt")
     }
     formats = {
         str(place): parsed
-        for place, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        for place, style in enumerate(style_sheet.iterfind("{*}cellXfs/{*}xf"))
         if (parsed := NumberFormat.parse(codes.get(int(style.get("numFmtId", 0)), "")))
     }
     # Libraries that write formulas without working them out ask the next reader to do so.
@@ -132,31 +132,35 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     target = next(e for e in tree("xl/_rels/workbook.xml.rels") if e.get("Id") == link)
     part = parts[posixpath.normpath(posixpath.join("/xl", target.get("Target", "")))[1:].lower()]
 
-    found = SheetStyles()
+    styles = SheetStyles()
     calculated: set[int] = set()
     for piece in pieces(archive, part, b"row>") if formats or is_due else ():
         has_formulas = is_due and b"f>" in piece
         if not formats and not has_formulas:
             continue
         cells = pc.split_pattern(pa.array([piece], pa.binary()), b"c ").values
-        own = pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0].cast(pa.string())
-        for style in formats.keys() & set(own.unique().to_pylist()):
-            for column, rows in _places(cells.filter(flags(pc.equal(own, style)))).items():
-                found.formats[column][formats[style]] += rows
+        cell_styles = (
+            pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0].cast(pa.string())
+        )
+        for style in formats.keys() & set(cell_styles.unique().to_pylist()):
+            for column, rows in _places(cells.filter(flags(pc.equal(cell_styles, style)))).items():
+                styles.formats[column][formats[style]] += rows
         if has_formulas:
             formulas = cells.filter(matches(cells, r"^[^>]*><f[ >]"))
             has_result = matches(formulas, r"<v>(?:[^0<]|0[^<])")
             calculated |= _places(formulas.filter(has_result)).keys()
             for column, rows in _places(formulas).items():
-                found.uncalculated.setdefault(column, []).extend(rows)
-    found.uncalculated = {c: rows for c, rows in found.uncalculated.items() if c not in calculated}
-    return found
+                styles.uncalculated.setdefault(column, []).extend(rows)
+    styles.uncalculated = {
+        c: rows for c, rows in styles.uncalculated.items() if c not in calculated
+    }
+    return styles
 
 
 def _places(cells: pa.Array) -> dict[int, RowList]:
     """From the XML of cells, which begins with their attributes."""
-    found = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
-    letters, numbers = found.flatten()
+    addresses = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
+    letters, numbers = addresses.flatten()
     rows = numbers.cast(pa.string()).cast(pa.int64()).to_numpy() - 1
     return {
         column_number(column.as_py()) - 1: rows[flags(pc.equal(letters, column))].tolist()
@@ -167,7 +171,7 @@ def _places(cells: pa.Array) -> dict[int, RowList]:
 def _xls(data: bytes, sheet: str) -> SheetStyles:
     import xlrd  # Slow to import, and only for this old format.
 
-    found = SheetStyles()
+    styles = SheetStyles()
     options = {"formatting_info": True, "on_demand": True, "ignore_workbook_corruption": True}
     with xlrd.open_workbook(file_contents=data, logfile=io.StringIO(), **options) as book:
         formats = {
@@ -180,16 +184,16 @@ def _xls(data: bytes, sheet: str) -> SheetStyles:
             cells = book.sheet_by_name(sheet)
             for row, column in np.ndindex(cells.nrows, cells.ncols):
                 if parsed := formats.get(cells.cell_xf_index(row, column)):
-                    found.formats[column][parsed].append(row)
-    return found
+                    styles.formats[column][parsed].append(row)
+    return styles
 
 
 def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
     """OpenDocument keeps each cell as it is shown, so its format can be read off that."""
-    found, part = SheetStyles(), archive.getinfo("content.xml")
+    styles, part = SheetStyles(), archive.getinfo("content.xml")
     shown = {cell for piece in pieces(archive, part, b"cell>") for cell in ODS_ODD.findall(piece)}
     if not any(_format_shown(text.decode(), kind.decode()) for kind, text in shown):
-        return found
+        return styles
     row, is_wanted = 0, False
     with archive.open(part) as stream:
         for event, element in ElementTree.iterparse(stream, ("start", "end")):
@@ -200,13 +204,13 @@ def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
             elif element.tag == f"{TABLE}table-row" and event == "end":
                 if is_wanted:
                     height = int(element.get(f"{TABLE}number-rows-repeated", 1))
-                    _ods_row(element, range(row, row + height), found)
+                    _ods_row(element, range(row, row + height), styles)
                     row += height
                 element.clear()
-    return found
+    return styles
 
 
-def _ods_row(cells: Element, rows: range, found: SheetStyles) -> None:
+def _ods_row(cells: Element, rows: range, styles: SheetStyles) -> None:
     column = 0
     for cell in cells:
         width = int(cell.get(f"{TABLE}number-columns-repeated", 1))
@@ -216,7 +220,7 @@ def _ods_row(cells: Element, rows: range, found: SheetStyles) -> None:
                 re.sub(r"[1-9]", "1", shown), cell.get(f"{OFFICE}value-type")
             ):
                 for place in range(column, column + width):
-                    found.formats[place][parsed] += rows
+                    styles.formats[place][parsed] += rows
         column += width
 
 

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -64,6 +63,7 @@ _sniffing = threading.Lock()
 SHEET_COLUMNS = 16_384
 
 HEAD_BYTES = 1 << 18
+CONTROL = rb"[^\t-\r -~]"  # as in UTF-16, or in what is no text
 IN_QUOTES = r'"[^"]*"'
 DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
@@ -78,17 +78,18 @@ SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
     """The text without a byte-order mark, and the name of the encoding that it came in."""
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    is_ascii = data.isascii()
+    if given in (None, "utf-8") and data.isascii() and not re.search(CONTROL, data[:HEAD_BYTES]):
+        return data, "utf-8"
+    import chardet  # It takes longer to start than most files take to read.
+
     # Given all the bytes, chardet is drowned in digits, and takes a lone Sète for Chinese.
-    words = [] if is_ascii or b"\0" in data[:1000] else _accented_words(data)
-    evidence = b" ".join(words) or data[: 1 << 16]
+    words = [] if b"\0" in data[:1000] else _accented_words(data)
+    evidence = b" ".join(words) or data[:HEAD_BYTES]
     guess = chardet.detect(evidence, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
     encoding = given or guess["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
     encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
-    if encoding == "utf-8" and is_ascii:
-        return data, encoding
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
@@ -134,16 +135,16 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
 
     sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
     with _sniffing:
-        found = clevercsv.Detector().detect(
+        detected = clevercsv.Detector().detect(
             sample, [separator] if separator else SEPARATORS, method="consistency"
         )
-    if found is None and separator is None:
+    if detected is None and separator is None:
         raise InputError("The cells could be separated in more than one way. Set the separator.")
-    if found is None:
+    if detected is None:
         return Dialect(separator or "")
-    escape = "\\" if found.escapechar == "\\" else None
+    escape = "\\" if detected.escapechar == "\\" else None
     return Dialect(
-        separator or found.delimiter or "", "'" if found.quotechar == "'" else '"', escape
+        separator or detected.delimiter or "", "'" if detected.quotechar == "'" else '"', escape
     )
 
 
@@ -160,9 +161,8 @@ def _steady_separator(lines: list[str]) -> str | None:
 
 def sample_lines(head: str) -> list[str]:
     """The first lines that are neither blank nor comments."""
-    filled = list(filter(str.strip, head[: 1 << 18].replace("\r", "\n").split("\n")))
-    rows = (line for line in filled if not COMMENT.match(line))
-    lines = list(islice(rows, SAMPLE_LINES)) or filled[:SAMPLE_LINES]
+    filled = list(filter(str.strip, head.replace("\r", "\n").split("\n")))
+    lines = list(islice(filterfalse(COMMENT.match, filled), SAMPLE_LINES)) or filled[:SAMPLE_LINES]
     size = 0
     for count, line in enumerate(lines):
         if (size > SAMPLE_CHARACTERS and count >= 12) or size > 4 * SAMPLE_CHARACTERS:
@@ -174,16 +174,16 @@ def sample_lines(head: str) -> list[str]:
 
 def split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
     """`head` is the start of `data`, and `spans_lines` says that a cell may hold a line break."""
-    rows = [row for row in _unquoted(head, dialect).splitlines() if row][: 5 * MARGIN_ROWS]
-    rows = [row for row in rows if not COMMENT.match(row)][:MARGIN_ROWS] or rows or [""]
+    filled = [row for row in _unquoted(head, dialect).splitlines() if row] or [""]
+    rows = list(islice(filterfalse(COMMENT.match, filled), MARGIN_ROWS)) or filled
     lengths = Counter(row.count(dialect.separator) + 1 for row in rows)
     usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
     reaches = (row.rstrip(dialect.separator).count(dialect.separator) + 1 for row in rows)
     width = max(usual, *reaches)
     if width > limits.MAX_COLUMNS:
         # Empty columns, which a sheet can leave up to its right edge, do not count.
-        filled = max(sum(map(bool, row.split(dialect.separator))) for row in rows)
-        check_size(0, filled if width <= SHEET_COLUMNS else width)
+        used = max(sum(map(bool, row.split(dialect.separator))) for row in rows)
+        check_size(0, used if width <= SHEET_COLUMNS else width)
     check_cells(lines, width)
     if len(lengths) == 1:
         # Arrow can use every core only while it need not say where a row of another length is.

@@ -112,7 +112,7 @@ def _check_ods(xml: Iterator[bytes]) -> None:
     height = width = 1
     for piece in xml:
         for tag, attributes, words in ODS_TAG.findall(piece):
-            repeat = int(found[1]) if (found := ODS_REPEAT.search(attributes)) else 1
+            repeat = int(match[1]) if (match := ODS_REPEAT.search(attributes)) else 1
             if words or tag == b"s":
                 text += (len(words) or repeat) * height * width
                 check_bytes(text, " once unpacked")
@@ -242,7 +242,8 @@ def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid
                 row[left] = label
     for at, idle in styles.uncalculated.items():
         for row in (rows[number] for number in idle if number < len(rows)):
-            row[at : at + 1] = [None] * (at < len(row))
+            if at < len(row):
+                row[at] = None
     columns = {at: c for at, c in enumerate(zip(*rows, strict=True)) if c.count(None) < len(c)}
     check_size(0, len(columns))
     texts, stored = {}, {}
@@ -283,5 +284,5 @@ def _text(cell: object) -> str | None:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(round(abs(cell.total_seconds()), 3), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
-        return "-" * (cell.days < 0) + clock
+        return f"-{clock}" if cell.days < 0 else clock
     return str(cell).upper()
