@@ -122,7 +122,7 @@ class Workspace:
         """The table whose rows these settings cluster, and whose columns they name."""
         if settings.roll_up is None:
             return self.table
-        key = settings.roll_up, settings.filters, settings.bring_back
+        key = settings.roll_up, settings.filters, settings.bring_back, settings.missing_codes
         every_row = replace(settings, set_aside=())
         return self.memo.get(key, lambda: select_rows(self.table, every_row)[1].table)
 

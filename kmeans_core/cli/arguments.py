@@ -42,6 +42,8 @@ CLUSTER_EXAMPLES = """examples:
 
 Put FILE first: a flag that takes a list would take it for one more item."""
 
+IN_AND_OUT = ("file", "out", "quiet")
+
 AddFlag = Callable[..., Any]
 
 
@@ -82,7 +84,7 @@ def _app_parser() -> ArgumentParser:
         PROGRAM, USAGE, ABOUT, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
     )
     flag = parser.add_argument
-    flag("file", metavar="FILE", nargs="?", type=Path, help="the table to open the app on")
+    flag("file", metavar="FILE", nargs="?", type=Path, help="the table or saved work to open")
     flag("--port", metavar="N", type=int, help="default: the first free one from 8501")
     flag("--no-browser", action="store_true", help="serve the app without opening a browser")
     flag("--version", action="store_true", help="print the version and exit")
@@ -103,6 +105,11 @@ def _cluster_parser() -> ArgumentParser:
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
     _word_flags(parser.add_argument_group("your words").add_argument)
+    # The flags so far decide the clusters, which saved work has decided already.
+    deciding = vars(parser.parse_args(["-"])).items()
+    parser.set_defaults(
+        deciding={name: value for name, value in deciding if name not in IN_AND_OUT}
+    )
     _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)
     flag = parser.add_argument_group("more files to write").add_argument
     for form in FORMATS:

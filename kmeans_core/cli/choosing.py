@@ -1,16 +1,22 @@
 """From the flags and the first guess to the settings, and an account of them."""
 
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
 from kmeans_core.cli.surveys import with_survey_flags
+from kmeans_core.cli.terminal import Voice
+from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.choices import PLAIN, Guess
 from kmeans_core.selection.first_guess import first_guess, roles_of, starting_point
 from kmeans_core.selection.roles import Roles
+from kmeans_core.steering import saved_work
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.tables.reading.unpack import load
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.workspace import Workspace
 
@@ -22,6 +28,31 @@ def overrides_from(options: Namespace) -> dict[str, Any]:
     """The arguments for `read_table`."""
     given = {name: value for name in OVERRIDES if (value := getattr(options, name)) is not None}
     return given | ({"types": dict(options.types)} if options.types else {})
+
+
+def saved_clustering(options: Namespace, voice: Voice) -> tuple[Clustering, dict[str, Any]] | None:
+    """If FILE is saved work: its clusters, and the overrides that its table is read with."""
+    start = b""
+    # A look would use up a pipe. If a file cannot be opened, reading it as a table says why.
+    with suppress(OSError):
+        if options.file.is_file():
+            with options.file.open("rb") as file:
+                start = file.read(100)
+    if not saved_work.is_saved_work(start):
+        return None
+    if any(getattr(options, name) != default for name, default in options.deciding.items()):
+        raise InputError(
+            "Saved work brings its own settings, so give only flags for what to write. To change "
+            f"the settings, open it in the app: kmeans-workbench {options.file}"
+        )
+    with voice.working("Opening the saved work…") as progress:
+        saved = saved_work.load(load(options.file))
+        analysis = Analysis(saved.upload, saved.upload.read())
+        warnings = analysis.resume(saved.choices, saved.model, progress)
+        clustering = analysis.clustering(progress)
+    warnings += [f"Not applied. {waiting.sentence}" for waiting in analysis.resolution().waiting]
+    voice.tell(clustering.source.summary, warnings=warnings)
+    return clustering, dict(saved.upload.overrides)
 
 
 def guess_from(

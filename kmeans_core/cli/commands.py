@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from kmeans_core import limits
 from kmeans_core.cli import peers, rolling, shortcuts, surveys
-from kmeans_core.cli.choosing import account, guess_from, overrides_from
+from kmeans_core.cli.choosing import account, guess_from, overrides_from, saved_clustering
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering import Clustering, cluster_table
@@ -53,6 +53,30 @@ def cluster(options: Namespace) -> None:
     for form, path in files:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
     write_rows = _rows_writer(out)
+    if saved := saved_clustering(options, voice):
+        clustering, overrides = saved
+    else:
+        clustering, overrides = _clustering(options, voice), overrides_from(options)
+    voice.tell(*clustering.notes, warnings=clustering.warnings)
+    if not options.quiet:
+        voice.tell(*_result(clustering))
+    if options.peers is not None:
+        peers.give(clustering, options, voice)
+    shortcuts.tell_shortcuts(options, voice, clustering)
+
+    choices = Choices(options.report_labels, options.sql_dialect, options.sql_table, overrides)
+    for form, path in files:
+        with _writing(path, voice) as (file, progress):
+            form.write(file, clustering, choices, progress)
+    if options.sql:
+        voice.tell(warnings=query_notes(clustering.model, options.sql_dialect.lower()))
+    # The rows come last: a reader that closes the pipe early ends the command.
+    with _writing(out, voice) as (file, progress):
+        write_rows(file, clustering.table, clustering.placement, clustering.names, progress)
+    _tell_guards(voice, options, clustering.table, clustering.placement, clustering.names)
+
+
+def _clustering(options: Namespace, voice: Voice) -> Clustering:
     table = _read(options, voice, overrides_from(options))
     rows = rolling.row_settings(options, table)
     notes, warnings = rolling.remarks(table, rows)
@@ -64,26 +88,7 @@ def cluster(options: Namespace) -> None:
     settings = guess.settings
     voice.tell(*account(options, guess, clustered, roles))
     with voice.working("Clustering…") as progress:
-        clustering = cluster_table(table, settings, progress=progress)
-    voice.tell(*clustering.notes, warnings=clustering.warnings)
-    if not options.quiet:
-        voice.tell(*_result(clustering))
-    if options.peers is not None:
-        peers.give(clustering, options, voice)
-    shortcuts.tell_shortcuts(options, voice, clustering)
-
-    choices = Choices(
-        options.report_labels, options.sql_dialect, options.sql_table, overrides_from(options)
-    )
-    for form, path in files:
-        with _writing(path, voice) as (file, progress):
-            form.write(file, clustering, choices, progress)
-    if options.sql:
-        voice.tell(warnings=query_notes(clustering.model, options.sql_dialect.lower()))
-    # The rows come last: a reader that closes the pipe early ends the command.
-    with _writing(out, voice) as (file, progress):
-        write_rows(file, clustering.table, clustering.placement, clustering.names, progress)
-    _tell_guards(voice, options, clustering.table, clustering.placement, clustering.names)
+        return cluster_table(table, settings, progress=progress)
 
 
 def assign(options: Namespace) -> None:

@@ -25,9 +25,10 @@ from kmeans_core.steering.choices import (
     FILE_ROWS,
     SELECTING,
     SHAPING,
+    TUNING,
     Choices,
     Tuning,
-    change_words,
+    differences,
     row_kind,
     title_of,
     values_of,
@@ -112,8 +113,12 @@ class Analysis:
     # The history
 
     @property
+    def step(self) -> Step:
+        return self.history[self.position]
+
+    @property
     def choices(self) -> Choices:
-        return self.history[self.position].choices
+        return self.step.choices
 
     @property
     def is_touched(self) -> bool:
@@ -121,7 +126,7 @@ class Analysis:
 
     @property
     def undo_words(self) -> str | None:
-        return self.history[self.position].words if self.position else None
+        return self.step.words if self.position else None
 
     @property
     def redo_words(self) -> str | None:
@@ -153,7 +158,7 @@ class Analysis:
         unshaped = before if changes.keys() & SHAPING else replace(before, numbering=(), edits=())
         wanted = replace(unshaped, **changes)
         choices = changed(self.workspace, self.choices, self.resolution(), wanted, set(changes))
-        return choices, change_words(unshaped, wanted)
+        return choices, "; ".join(differences(unshaped, wanted) or map(title_of, changes))
 
     def start_over(self) -> None:
         """Go back to the guess, or to a sample's own settings. Words on segments stay."""
@@ -196,10 +201,7 @@ class Analysis:
     def adopt(self, clustering: Clustering, reading: Mapping[str, Any], words: str) -> None:
         """Go on from a clustering of this file that was made elsewhere, with its words."""
         settings, source = clustering.settings, clustering.source
-        self.model = None
-        self.keep_table(reading, source).adopt(clustering)
-        self.model, self._solutions = clustering.model, []
-        self._numberings[fit_settings(settings)] = settings.numbering
+        self._hold(clustering, reading)
         choices = replace(
             self.choices,
             reading=reading,
@@ -215,6 +217,35 @@ class Analysis:
             for label in range(clustering.k)
         }
         self.choose(_written(choices, clustering, texts), words)
+
+    def resume(
+        self, choices: Choices, model: Model | None, progress: Progress = silent
+    ) -> list[str]:
+        """Go on from saved work. Returns a warning if only its choices could be taken."""
+        self.choose(choices, "open the saved work")
+        if model is None:
+            return []
+        try:
+            clustering = restore(model, self.workspace.table)
+        except InputError:
+            return [
+                "The saved clusters do not fit the table as it reads here, so they are made afresh "
+                "from the saved choices."
+            ]
+        self._hold(clustering, choices.reading)
+        # Another release may guess otherwise. The analyst then gets the settings that they saw.
+        guessed, saved = self.resolution(progress).settings, clustering.settings
+        then = {name: getattr(saved, name) for name in TUNING}
+        if differing := {name: old for name, old in then.items() if old != getattr(guessed, name)}:
+            self.step.choices = self.choices_with(**differing)
+        return []
+
+    def _hold(self, clustering: Clustering, reading: Mapping[str, Any]) -> None:
+        """Have this very fit shown whenever the choices lead to its settings."""
+        self.model = None
+        self.keep_table(reading, clustering.source).adopt(clustering)
+        self.model, self._solutions = clustering.model, []
+        self._numberings[fit_settings(clustering.settings)] = clustering.settings.numbering
 
     # What follows from the choices
 
@@ -274,7 +305,7 @@ class Analysis:
 
     def solution(self, progress: Progress = silent) -> Solution:
         """The current one, which is taken to be shown: the next is numbered after it."""
-        step = self.history[self.position]
+        step = self.step
         solution = self.solution_of(step.choices, progress)
         if self._shown is None or self._shown[0] is not step:
             membership = Membership.of(solution.clustering)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.limits import MAX_ROWS
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.tables.statistics import Floats, Integers, matched
 from kmeans_core.tables.table import Table
@@ -36,6 +37,10 @@ class Members:
 
     size: int
     rows: tuple[RowKey, ...]
+
+    def __post_init__(self) -> None:
+        if not len(self.rows) <= self.size <= MAX_ROWS:
+            raise ValueError("a cluster's size is impossible")
 
 
 @dataclass(frozen=True, eq=False)

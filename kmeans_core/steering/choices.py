@@ -130,21 +130,23 @@ def value_words(name: str, value: object) -> str:
     return ""
 
 
-def change_words(before: Settings, after: Settings) -> str:
-    """What Undo calls the step from one to the other: "k = 4", "features: drop “age”"."""
-    names = [
-        name for name in (*SELECTING, *TUNING) if getattr(before, name) != getattr(after, name)
+def differences(before: Settings, after: Settings) -> list[str]:
+    """Each in a few words: "k = 4", "features: drop “age”", "split cluster 2"."""
+    words = [
+        _difference(name, getattr(before, name), getattr(after, name))
+        for name in (*SELECTING, *TUNING)
+        if getattr(before, name) != getattr(after, name)
     ]
-    if after.edits[len(before.edits) :]:
-        return str(after.edits[-1])
-    if len(names) != 1:
-        return ", ".join(map(title_of, names or ["edits"]))
-    name = names[0]
-    old, new = getattr(before, name), getattr(after, name)
+    if after.edits[: len(before.edits)] == before.edits:
+        return [*words, *map(str, after.edits[len(before.edits) :])]
+    return [*words, title_of("edits")]
+
+
+def _difference(name: str, old: object, new: object) -> str:
     if isinstance(old, tuple) and isinstance(new, tuple):
-        added, dropped = tuple(set(new) - set(old)), tuple(set(old) - set(new))
-        if bool(added) != bool(dropped) and value_words(name, added or dropped):
-            words = value_words(name, tuple(sorted(added or dropped)))
+        added, dropped = set(new) - set(old), set(old) - set(new)
+        words = value_words(name, tuple(item for item in (*new, *old) if item in added | dropped))
+        if words and bool(added) != bool(dropped):
             return f"{title_of(name)}: {'add' if added else 'drop'} {words}"
     elif words := value_words(name, new):
         return f"{title_of(name)} = {words}"

@@ -7,10 +7,11 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from kmeans_core.errors import InputError
+from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import sidebar, widgets
+from pages.parts import downloads, sidebar, widgets
 from pages.parts.data import guessing, loading
 from pages.parts.server import frame
 from pages.parts.show import literal
@@ -20,19 +21,23 @@ from pages.parts.state import session, visitors, work
 def run(page: StreamlitPage) -> None:
     session.arrive()
     top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
-    with top:
-        frame.show()
-        loading.load_pending()
-        _notice()
-    # Whatever fails after this, the analyst can undo it, or turn to another table.
     with st.sidebar:
-        heading, controls = st.container(gap="xsmall"), st.container()
-        about_table = heading.container()
-        with heading:
-            _switcher()
-            _undo_and_redo()
-        _forget_button()
+        heading, controls, footer = st.container(gap="xsmall"), st.container(), st.container()
+    about_table = heading.container()
     try:
+        try:
+            with top:
+                frame.show()
+                session.current().bindings.take_changes()
+                loading.load_pending()
+                _notice()
+        finally:  # Whatever fails, the analyst can undo it, save, or turn to another table.
+            with heading:
+                _switcher()
+                _undo_and_redo()
+            with footer:
+                _save_button()
+                _forget_button()
         with top:
             _resolve()
             guessing.show_waiting()
@@ -42,6 +47,7 @@ def run(page: StreamlitPage) -> None:
             sidebar.show(assigning=page.url_path == "assign")
         page.run()
     except Exception as error:
+        session.current().pending = None
         problem = literal(str(error)) if isinstance(error, InputError) else "This page failed."
         st.error(f"{problem} Undo your last change in the sidebar, or open another table.")
         widgets.uploader("Open another table", "after a fault", loading.take)
@@ -123,6 +129,17 @@ def _undo_and_redo() -> None:
                 disabled=words is None,
                 wrap=False,
             )
+
+
+def _save_button() -> None:
+    analysis = session.current().analysis
+    if analysis.file or analysis.is_touched:
+        build, name = partial(saved_work.save, analysis), saved_work.file_name(analysis)
+        about = (
+            "One file with your choices, names and model. Upload it to go on, here or elsewhere."
+        )
+        label = "Save work, with the data"
+        downloads.button(build, name, "application/zip", label=label, help=about, type="tertiary")
 
 
 def _forget_button() -> None:

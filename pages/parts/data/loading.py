@@ -9,13 +9,14 @@ import streamlit as st
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.samples import SAMPLES
+from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.tables.reading.unpack import load
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Table
 from pages.parts import show, widgets
 from pages.parts.data import reading_options
-from pages.parts.state import session
+from pages.parts.state import session, work
 from pages.parts.state.session import Refusal
 
 SAMPLE_SIZES = (30, 100, 300, 600, 1_000, 3_000, 10_000, 100_000, 1_000_000)
@@ -34,15 +35,25 @@ def load_pending() -> None:
         with st.spinner("Reading the file…"):
             if isinstance(pending, Path):
                 upload = Upload(load(pending), pending.name)
-            upload, table = _read(upload)
+            saved = saved_work.load(upload.data) if saved_work.is_saved_work(upload.data) else None
+            upload, table = (saved.upload, saved.upload.read()) if saved else _read(upload)
     except InputError as error:
         if current.pending is pending:
             current.refused = Refusal(upload, str(error), outline(upload.data))
     else:
         if current.pending is pending:  # A newer run may have taken over.
-            current.open(analysis_of(upload, table))
+            current.open(_analysis_of(upload, table))
+            if saved:
+                _resume(saved)
     if current.pending is pending:
         current.pending = None
+
+
+def _resume(saved: saved_work.SavedWork) -> None:
+    current = session.current()
+    with work.working("Opening the saved work…") as progress:
+        warnings = current.analysis.resume(saved.choices, saved.model, progress)
+    current.notice = " ".join(filter(None, [current.notice, *warnings]))
 
 
 def _read(upload: Upload) -> tuple[Upload, Table]:
@@ -60,7 +71,7 @@ def _read(upload: Upload) -> tuple[Upload, Table]:
     return upload, upload.read()
 
 
-def analysis_of(upload: Upload, table: Table) -> Analysis:
+def _analysis_of(upload: Upload, table: Table) -> Analysis:
     """The earlier work on this file and sheet, or else new work."""
     current = session.current()
     analysis = current.store.find(upload.name, upload.digest, table.source.sheet)

@@ -56,4 +56,5 @@ class Bindings:
                     binding.on_change(new)
                 except InputError as error:
                     self.complaints[name] = str(error)
-                binding.value = new
+                finally:
+                    binding.value = new

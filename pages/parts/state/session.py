@@ -137,7 +137,6 @@ def arrive() -> None:
         session.open(store.analyses[0])
         session.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
     store.bring_forward(session.analysis)
-    session.bindings.take_changes()
     ahead.give_way(session.analysis)
 
 
