@@ -28,6 +28,7 @@ def add_flags(flag: Callable[..., object]) -> None:
         action="append",
         help="a value that stands for no answer, and where (none named: everywhere); repeatable",
     )
+    flag("--feature-codes", metavar="CODE", nargs="+", help="likewise, in every feature")
     flag(
         "--tick-boxes",
         metavar="COLUMN",

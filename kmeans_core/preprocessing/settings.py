@@ -111,6 +111,7 @@ class Settings:
     typing_columns: int | None = None  # that the typing tool asks; None: the fewest that do as well
     typing_required: tuple[str, ...] = ()  # features that it always asks for
     typing_excluded: tuple[str, ...] = ()  # and never
+    feature_codes: tuple[str, ...] = ()  # what stands for a blank in whatever is a feature
 
     def __post_init__(self) -> None:
         try:
@@ -153,6 +154,7 @@ class Settings:
                 for name, codes in dict(self.missing_codes).items()
                 if (own := written_codes(codes))
             ),
+            "feature_codes": written_codes(self.feature_codes),
             "weight": None if self.weight is None else str(self.weight),
             "k": check_k(self.k),
             "seed": _whole("seed", self.seed, 0),
@@ -224,6 +226,14 @@ class Settings:
             max_iter=self.max_iter,
             tol=self.tol,
         )
+
+    @property
+    def all_missing_codes(self) -> dict[str, tuple[str, ...]]:
+        """By column: its own codes and, for a feature, those of all features."""
+        codes = dict(self.missing_codes)
+        for name in self.features if self.feature_codes else ():
+            codes[name] = written_codes([*codes.get(name, ()), *self.feature_codes])
+        return codes
 
     @property
     def named_columns(self) -> tuple[str, ...]:

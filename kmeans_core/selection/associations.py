@@ -30,11 +30,14 @@ def rank_correlations(samples: Sequence[Floats]) -> Floats:
 
 
 def determines(key: pd.Series, other: pd.Series) -> bool:
-    """Whether rows that share a key share their `other` value too, but for a few slips."""
-    pairs = pd.DataFrame({"key": key, "other": other}).dropna()
-    repeats = pairs["key"].duplicated().sum()
-    by_chance = repeats * (1 - (pairs["other"].value_counts(normalize=True) ** 2).sum())
-    return bool(repeats - pairs.duplicated().sum() < (1 - RESTATED) * by_chance)
+    """Whether rows that share a key share their `other` value too, as chance would not have it."""
+    (keys, _), (others, levels) = pd.factorize(key), pd.factorize(other)
+    known = (keys >= 0) & (others >= 0)
+    keys, others = keys[known], others[known]
+    repeated = np.sum(np.bincount(keys) > 1)
+    mixed = np.sum(np.bincount(pd.unique(keys * len(levels) + others) // max(1, len(levels))) > 1)
+    by_chance = repeated * (1 - np.sum((np.bincount(others) / max(1, len(others))) ** 2))
+    return bool(mixed < (1 - RESTATED) * by_chance)
 
 
 def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:

@@ -104,15 +104,13 @@ def _from_values(
 ) -> tuple[tuple[Choice, ...], Table]:
     """The choices that are left open, and the rows that are clustered with their codes blanked."""
     guess, sample = Guess(settings), RowSample.of(table, settings)
-    codes = settings.missing_codes
+    codes = settings.all_missing_codes.items()
     answers = replace(
         sample, table=blanked(sample.table, codes), whole=blanked(sample.whole, codes)
     )
     if not sample.kept.any():  # The fit will say why.
         return (), answers.whole
-    rated = {name for battery in roles.survey.batteries for name in battery.columns}
-    rated.difference_update(roles.slips)
-    amounts = tuple(name for name in settings.features if name not in rated)
+    amounts = roles.unbounded(settings.features)
     # Whoever asks for raw units or for proportions does not want them bent.
     if settings.scale != "none" and not settings.distance.directional:
         for name, choose in (("log", log_choice), ("cap", cap_choice)):

@@ -1,33 +1,42 @@
-"""Noticing a log, in which an id repeats, and guessing how to roll it up."""
+"""Noticing a log or a long table, in which an id repeats, and guessing how to roll it up.
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields, replace
+The lines' structure decides: an order's number determines its customer and date, and a line's
+amount is the product of two other columns. A whole word of a name breaks a tie.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, permutations
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from kmeans_core.preprocessing.rolling.in_memory import amounts_of, marks_return
-from kmeans_core.preprocessing.rolling.measures import ORDERS, SINCE_LAST, TOTAL, basic_names
-from kmeans_core.preprocessing.row_settings import RollUp, Summary
-from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.selection.choices import Guess
-from kmeans_core.selection.classifier import ColumnKind
-from kmeans_core.selection.roles import Roles, guess_roles
+from kmeans_core.preprocessing.rolling.measures import default_features
+from kmeans_core.preprocessing.row_settings import RETURN_WORDS, RollUp, Summary
+from kmeans_core.selection.associations import determines
+from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
+from kmeans_core.selection.roles import MEASURED, Roles, guess_roles
+from kmeans_core.selection.surveys import Survey
+from kmeans_core.selection.total_lines import total_line_of
 from kmeans_core.tables.table import Table, check_columns, quoted
-from kmeans_core.tables.traits import is_whole, name_words
-from kmeans_core.workspace import Workspace
+from kmeans_core.tables.traits import code_length, is_whole, name_words
+from kmeans_core.tables.values import positions, values_of
 
 GLANCE_LINES = 50_000  # enough for ids to repeat even in a shuffled log of millions
 FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
 LINES_AN_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
 MOST_MEANS = 30
+MOST_NUMBERS = 12  # among which to look for a product
+IDS = ColumnKind.ID, ColumnKind.COUNTER
+TEXTS = ColumnKind.NAME, ColumnKind.CATEGORY
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Whom a segmentation is about, the likelier kinds first. English, then other common languages.
+# Whom a segmentation is about, the likelier kinds first.
 _ENTITIES = (
     _words(
         "customer cust client user member account buyer shopper household donor patient guest "
@@ -35,23 +44,17 @@ _ENTITIES = (
     ),
     _words("player athlete employee student driver store shop branch outlet dealer seller vendor"),
 )
-_KEYS = _words("id uid uuid no nr num number code key name ref unique #")
-_ORDER = _words(
-    "invoice order transaction txn trans receipt bill basket booking ticket purchase sale "
-    "rechnung rechnungsnummer bestellung bestellnummer facture commande factura pedido"
-)
+_KEYS = _words("id uid uuid no nr num number numero code key name ref unique #")
+_ORDER = _words("invoice order transaction txn trans receipt bill basket booking ticket purchase")
 _QUANTITY = _words("quantity qty units menge anzahl quantité cantidad aantal")
 _PRICE = _words("price unitprice preis einzelpreis prix precio prijs")
 _AMOUNT = _words(
-    "amount amt total sales revenue spend spent value paid payment donation turnover "
+    "amount amt sales revenue spend spent value paid payment donation turnover "
     "betrag umsatz montant importe bedrag"
 )
-_MONEY = _words("line net gross grand sub due charge charges fare cents usd eur gbp inr jpy")
 _LINE_KIND = _words("type kind typ art belegart action event")
 _NOT_AMOUNT = _words("tax vat discount shipping freight fee profit margin cost refund items")
-_NOT_ORDER_DATE = _words(
-    "ship shipping shipped delivery delivered due birth dob signup joined first last updated"
-)
+_NOT_ORDER_DATE = _words("ship shipping shipped delivery delivered due first last updated")
 
 
 @dataclass(frozen=True)
@@ -62,163 +65,270 @@ class Proposal:
 
 def propose_roll_up(table: Table) -> Proposal | None:
     """If the table's rows look like lines about somebody, rather than the somebodies."""
-    if (per := _repeating_id(table)) is None:
+    lines = Lines(table)
+    if (per := lines.long_table_id() or lines.repeating_id()) is None:
         return None
-    return Proposal(
-        guess_roll_up(table, per),
-        f"{quoted([per])} repeats, so these rows are the lines of a log. As they are, the "
-        "clusters are groups of lines.",
-    )
+    plan = guess_roll_up(table, per)
+    if pivots := [name for summary, name in plan.extras if summary == "pivot"]:
+        what = f"This is a long table, with a line for each {quoted([per])} and {quoted(pivots)}."
+    else:
+        what = f"{quoted([per])} repeats, so these rows are the lines of a log."
+    return Proposal(plan, f"{what} As they are, the clusters are groups of lines.")
 
 
 def guess_roll_up(table: Table, per: str, **given: Any) -> RollUp:
     """The roll-up that an expert would start from. Fields of `RollUp` that are `given` stand."""
     check_columns([per], table.types)
-    glance = table.frame.head(GLANCE_LINES)
-    names = [name for name in table.types if name != per]
-    dates = [name for name in names if table.types[name].kind == "date"]
-    numbers = [name for name in names if table.types[name].kind == "number"]
-    order = next((n for n in names if n not in dates and _is_key(table, n, _ORDER)), None)
-    dates.sort(key=lambda name: (_has(name, _NOT_ORDER_DATE), not _has(name, _ORDER)))
-    date = next((name for name in dates if _varies_within(glance, name, per)), None)
-    amount = _amount(glance, [name for name in numbers if name != order], order)
-    guessed: dict[str, Any] = {"date": date, "order": order, "amount": amount}
-    if not given.get("amount", amount) and "extras" not in given:
-        guessed["extras"] = _means(table, glance, per, order)
+    lines = Lines(table)
+    if variable := lines.variable(per):
+        pivoted: dict[str, Any] = {"amount": lines.measured, "extras": [("pivot", variable)]}
+        return RollUp(per, **pivoted | given)
+    date = lines.date(per)
+    order = lines.order_number(per, date)
+    guessed: dict[str, Any] = {"date": date, "order": order, "amount": lines.amount(per, order)}
+    guessed["total_line"] = total_line_of(table, per)
     plan = RollUp(per, **guessed | given)
-    return plan if "returns" in given else replace(plan, returns=_returns(table, glance, plan))
+    check_columns(plan.named_columns, table.types)
+    further: dict[str, Any] = {"returns": lines.returns(plan)}
+    if plan.amount:
+        further["profile"] = lines.profit_and_discount(plan)
+    else:
+        further["extras"] = [("mean", name) for name in lines.varying(per, order)[:MOST_MEANS]]
+    if len(plan.amount) == 1 and plan.order and lines.is_constant_within(*plan.amount, plan.order):
+        further["once"] = plan.amount
+    return replace(plan, **{name: value for name, value in further.items() if name not in given})
+
+
+class Lines:
+    """The first lines of a table, and what their structure shows."""
+
+    def __init__(self, table: Table) -> None:
+        self.types, self.frame = table.types, table.frame.head(GLANCE_LINES)
+        self.columns, self.survey = classify(table)
+        self.dates = [name for name in table.types if table.types[name].kind == "date"]
+        self.numbers = [name for name in table.types if table.types[name].kind == "number"]
+        self.measured = [n for n in named(self.columns, *MEASURED) if n not in self.survey.orders]
+
+    @cached_property
+    def keys(self) -> dict[str, int]:
+        """The columns that could identify something, each with its number of values."""
+        called = [n for n in self.types for of in (*_ENTITIES, _ORDER) if self.is_called(n, of)]
+        names = {*named(self.columns, *IDS, *TEXTS), *called}
+        # In a dated log, so could a number of one length that rises, or that each order has one of.
+        for name in self.measured if self.dates else ():
+            column = self.frame[name].dropna()
+            if len(column) and is_whole(column) and code_length(column.to_numpy(float)) >= 4:
+                is_given = any(self.is_constant_within(name, key) for key in names)
+                names.update([name] if is_given or self.rises_in_time(name) else [])
+        return {name: self.frame[name].nunique() for name in self.types if name in names}
+
+    def is_called(self, name: str, of: Collection[str]) -> bool:
+        """Whether it is named as the id of one of these: "Customer", "id_cliente", "userid"."""
+        words = [w if w in of else w.removesuffix("id") or w for w in name_words(name)]
+        if {*words}.isdisjoint(of) or not {*words} <= {*of, *_KEYS}:
+            return False
+        kind = self.types[name].kind
+        return kind == "text" or (kind == "number" and is_whole(self.frame[name]))
+
+    def is_coded(self, name: str) -> bool:
+        """Whether its values look like ids, such as 1042 and "C-17", rather than like words."""
+        if self.types[name].kind != "text":
+            return True
+        return bool(self.frame[name].dropna().head(100).str.fullmatch(r"\S*\d\S*").mean() > 0.9)
+
+    def repeats(self, name: str) -> bool:
+        return bool(self.frame[name].count() >= LINES_AN_ID * self.keys[name])
+
+    def is_constant_within(self, name: str, key: str) -> bool:
+        has_repeats = self.frame[key].dropna().duplicated().mean() > 0.2
+        return bool(has_repeats and determines(self.frame[key], self.frame[name]))
+
+    def rises_in_time(self, name: str) -> bool:
+        """As the numbers do that are handed out to orders."""
+        ranks = self.frame[name].rank()
+        return any(ranks.corr(self.frame[date].rank()) > 0.95 for date in self.dates)
+
+    def repeating_id(self) -> str | None:
+        called = [name for of in _ENTITIES for name in self.keys if self.is_called(name, of)]
+        for name in sorted(called, key=lambda name: "name" in name_words(name)):
+            if self.keys[name] == self.frame[name].count():
+                return None  # Each row is somebody already; a store that repeats describes them.
+            if self.keys[name] >= FEWEST_IDS and self.repeats(name):
+                return name
+        # Without a telling name, it is something that comes back on several dates.
+        keys = [n for n in self.keys if self.keys[n] >= FEWEST_IDS and self.repeats(n)]
+        has_row_ids = any(count > 0.9 * len(self.frame) for count in self.keys.values())
+        returning = [n for n in keys if self.date(n) and (self.is_coded(n) or not has_row_ids)]
+        returning = [name for name in returning if not self.rises_in_time(name)]
+        # An order has one customer and many products, and a customer has one country.
+        orders = [name for name in keys if self.dates and not self.date(name)]
+        return max(
+            returning,
+            key=lambda name: (
+                any(self.is_constant_within(name, order) for order in orders),
+                self.is_coded(name),
+                self.keys[name],
+            ),
+            default=None,
+        )
+
+    def long_table_id(self) -> str | None:
+        keys = sorted(self.keys, key=lambda name: -self.keys[name])
+        return next((name for name in keys[:3] if self.variable(name)), None)
+
+    def variable(self, per: str) -> str | None:
+        """In a long table, the column that says what a line's one value measures."""
+        if len(self.measured) != 1 or self.frame[per].nunique() < FEWEST_IDS / 2:
+            return None
+        periods = named(self.columns, ColumnKind.YEAR, ColumnKind.DATE)
+        ranks = self.frame[self.measured[0]].rank()
+        categories = [name for name in named(self.columns, ColumnKind.CATEGORY) if name != per]
+        for name in sorted(categories, key=lambda name: -self.keys[name]):
+            cells = self.frame[[per, name]].drop_duplicates()
+            is_full = len(cells) > 0.7 * cells.nunique().prod()
+            if is_full and not self.frame.duplicated([per, name, *periods]).any():
+                # With dates, it may be a log of products. Indicators differ in their very size.
+                explained = ranks.groupby(self.frame[name]).transform("mean").var() / ranks.var()
+                if not self.dates or explained > 0.8:
+                    return name
+        return None
+
+    def date(self, per: str) -> str | None:
+        """A date of birth or of joining is the same on all of an id's lines."""
+        dates = sorted(self.dates, key=lambda n: (_has(n, _NOT_ORDER_DATE), not _has(n, _ORDER)))
+        return next((name for name in dates if not self.is_constant_within(name, per)), None)
+
+    def order_number(self, per: str, date: str | None) -> str | None:
+        """It determines the customer and the day; or each line has its own; or it rises in time."""
+        keys = [name for name in self.keys if name != per]
+        called = [name for name in keys if self.is_called(name, _ORDER)]
+        if date is None:
+            return next(iter(called), None)
+        frame, days = self.frame, self.frame[date].dt.normalize()
+        keys = called + sorted((n for n in keys if self.is_coded(n)), key=self.keys.__getitem__)
+        whose = frame.groupby([per, days]).ngroup()
+        shared = (name for name in keys if determines(frame[name], whose))
+        single = [name for name in keys if self.keys[name] == frame[name].count()]
+        # A number for each line is the order's only if the lines of one day do not come in runs.
+        if whose.eq(whose.shift()).mean() > 0.3:
+            single = []
+        rising = (name for name in keys if self.repeats(name) and self.rises_in_time(name))
+        return next(chain(shared, called, single, rising), None)
+
+    def varying(self, per: str, order: str | None) -> list[str]:
+        """The measurements of a line, rather than of its id."""
+        names = [name for name in self.measured if name not in (per, order)]
+        return [name for name in names if not self.is_constant_within(name, per)]
+
+    def amount(self, per: str, order: str | None) -> tuple[str, ...]:
+        """One column, or a quantity and a price."""
+        numbers = [n for n in self.numbers if n not in (per, order)]
+        numbers = [name for name in numbers if not _has(name, _NOT_AMOUNT | _KEYS)]
+        quantity = next((n for n in numbers if _has(n, _QUANTITY)), None) or next(
+            (n for n in numbers if self.is_quantity(n) and not _has(n, _AMOUNT | _PRICE)), None
+        )
+        money = [name for name in numbers if name != quantity]
+        varying = self.varying(per, order)
+        money = [n for n in money if n in varying or _has(n, _AMOUNT | _PRICE)]
+        # An order's total stands on each of its lines. It is the amount only if nothing else is.
+        by_line = [name for name in money if not (order and self.is_constant_within(name, order))]
+        if product := self.product(quantity, money[:MOST_NUMBERS]):
+            return (product,)
+        for names in (by_line, money):
+            if totals := [name for name in names if self.is_called_total(name)]:
+                return (totals[0],)
+            if prices := [name for name in names if _has(name, _PRICE)]:
+                return (quantity, prices[0]) if quantity else (prices[0],)
+        # No name says so. A dated line's only sum of money is its amount, or its price.
+        sums = [name for name in by_line or money if self.is_money(name)]
+        if not self.dates or len(sums) != 1 or len(money) > 2:
+            return ()
+        is_price = quantity and self.frame[[quantity, *sums]].corr("spearman").iloc[0, 1] < 0.2
+        return (quantity, sums[0]) if quantity and is_price else (sums[0],)
+
+    def product(self, quantity: str | None, names: Sequence[str]) -> str | None:
+        """The column that is the quantity times another."""
+        several = self.frame[self.frame[quantity].abs() > 1].head(500) if quantity else None
+        for total, price in permutations(names, 2) if several is not None and len(several) else ():
+            if np.isclose(several[total], several[quantity] * several[price], 0.01).mean() > 0.9:
+                return total
+        return None
+
+    def is_called_total(self, name: str) -> bool:
+        """A total of whole numbers may be one of rebounds, unless it is an order's or a line's."""
+        rest = {*name_words(name)} - {"total", "line", "net", "grand", "sub", *_ORDER}
+        is_total = _has(name, {"total"}) and not (rest and is_whole(self.frame[name]))
+        return is_total or _has(name, _AMOUNT)
+
+    def is_quantity(self, name: str) -> bool:
+        """Small whole numbers, of which 1 is among the commonest."""
+        column = self.frame[name]
+        return is_whole(column) and (column == 0).mean() < 0.02 and (column == 1).mean() > 0.12
+
+    def is_money(self, name: str) -> bool:
+        """Mostly above zero, in cents at the finest, and spread over a wide range."""
+        column = self.frame[name].dropna()
+        low, high = column.quantile([0.1, 0.9])
+        return bool(0 < 3 * low < high and np.allclose(column, column.round(2), 0, 1e-6))
+
+    def profit_and_discount(self, plan: RollUp) -> list[tuple[Summary, str]]:
+        names = [name for name in self.numbers if name not in plan.amount]
+        sums: list[tuple[Summary, str]] = [("sum", n) for n in names if _has(n, {"profit"})]
+        return sums + [("mean", name) for name in names if _has(name, {"discount"})]
+
+    def returns(self, plan: RollUp) -> str | None:
+        """A quantity or a kind of line that marks returns whose amounts lack a minus sign."""
+        kinds = {name: column_type.kind for name, column_type in self.types.items()}
+        if {kinds[name] for name in plan.amount} != {"number"}:
+            return None
+        marks = [name for name in kinds if kinds[name] == "number" and _has(name, _QUANTITY)]
+        marks += [name for name in kinds if kinds[name] == "text" and _has(name, _LINE_KIND)]
+        is_positive = self.frame[list(plan.amount)].prod(axis=1).to_numpy() > 0
+        for name in marks:
+            values = values_of(self.frame[name])
+            marked = (
+                values.recode(positions(RETURN_WORDS)) >= 0 if values.levels else values.numbers < 0
+            )
+            # Most are positive, unlike a few corrections; and few, unlike stock that leaves.
+            if 0 < marked.mean() < 0.3 and is_positive[marked].mean() > 0.5:
+                return name
+        return None
+
+
+def _has(name: str, words: Collection[str]) -> bool:
+    return not {*name_words(name)}.isdisjoint(words)
 
 
 def plan_words(plan: RollUp) -> str:
+    if pivots := [name for summary, name in plan.extras if summary == "pivot"]:
+        return f"One row for each {quoted([plan.per])}, and a column for each {quoted(pivots)}."
     parts = [f"dated by {quoted([plan.date])}"] if plan.date else []
     parts += [f"with orders by {quoted([plan.order])}"] if plan.order else []
     if plan.amount:
-        parts.append("worth " + " times ".join(quoted([name]) for name in plan.amount))
+        once = " once an order" if plan.amount[0] in plan.once else ""
+        parts.append("worth " + " times ".join(quoted([name]) for name in plan.amount) + once)
     if plan.amount and plan.returns:
         parts.append(f"with returns marked by {quoted([plan.returns])}")
+    if plan.total_line:
+        parts.append(f"or from its {quoted(plan.total_line[1:])} line alone if it has one")
     lines = f" from its lines, {', '.join(parts)}" if parts else ""
     return f"One row for each {quoted([plan.per])}{lines}."
 
 
 def rolled_roles(log: Table, plan: RollUp, rolled: Table) -> Roles:
-    """The features are recency, frequency and value, and whatever measures were added."""
-    made = [name for name in rolled.types if name not in log.types]  # the basics, then the extras
-    kinds = [kind for kind, _ in basic_names(plan)]
-    wanted = (SINCE_LAST, ORDERS, TOTAL) if plan.amount or plan.order or not plan.extras else ()
-    basics = [name for kind, name in zip(kinds, made, strict=False) if kind in wanted]
-    features, own = (*basics, *made[len(kinds) :]), guess_roles(rolled)
-    left_out = dict.fromkeys(own.features, "it describes the id, not what the id did")
-    left_out |= own.left_out | dict.fromkeys(made, "it adds little to the other measures")
+    """What the roll-up made is known to be a measurement, whatever its values look like."""
+    roles, features = guess_roles(rolled), default_features(plan, log, rolled)
+    made = [name for name in rolled.types if name not in log.types]
+    columns = {**roles.columns, plan.per: Column(ColumnKind.ID, "The lines are rolled up by it.")}
+    columns |= dict.fromkeys(made, Column(ColumnKind.MEASUREMENT, "It is made from the lines."))
+    left_out = dict.fromkeys(roles.features, "it describes the id, not what the id did")
+    left_out |= roles.left_out | dict.fromkeys(made, "it adds little to the other measures")
     left_out[plan.per] = ColumnKind.ID.value
-    described = (name for name in (*own.labels, *own.joined) if name in log.types)
+    described = (name for name in (*roles.labels, *roles.joined) if name in log.types)
     return Roles(
-        own.columns,
+        columns,
         features,
         tuple(dict.fromkeys((plan.per, *described))),
         {name: why for name, why in left_out.items() if name not in features},
+        survey=Survey(orders=roles.survey.orders),
     )
-
-
-def rerolled(
-    workspace: Workspace, settings: Settings, guess: Guess | None, plan: RollUp
-) -> dict[str, Any]:
-    """The settings that stand under another roll-up: what the analyst set, as far as it fits."""
-    log, old = workspace.table, settings.roll_up
-    filters = [own for own in settings.filters if own.column in log.types]
-    given: dict[str, Any] = {"roll_up": plan, "filters": filters, "bring_back": settings.bring_back}
-    if old is None or old.per != plan.per:
-        return given
-    before, after = workspace.table_under(settings), workspace.table_under(Settings((), **given))
-    given["filters"] = [f for f in settings.filters if f.column in {**log.types, **after.types}]
-    for name in (field.name for field in fields(settings) if field.name not in given):
-        own = getattr(settings, name)
-        if guess is None or name in guess.given or own != getattr(guess.settings, name):
-            named = Settings(**{"features": (), name: own}).named_columns
-            given |= {name: own} if after.types.keys() >= set(named) else {}
-    if "features" in given:
-        offered = rolled_roles(log, plan, after).features
-        given["features"] = (*settings.features, *(n for n in offered if n not in before.types))
-    return given
-
-
-def _repeating_id(table: Table) -> str | None:
-    glance = table.frame.head(GLANCE_LINES)
-    has_dates = any(own.kind == "date" for own in table.types.values())
-    named = [name for words in _ENTITIES for name in table.types if _is_key(table, name, words)]
-    # With dates, a bare "id" that repeats is somebody's too.
-    bare = [n for n in table.types if has_dates and name_words(n) in (["id"], ["uid"])]
-    for name in sorted(named, key=lambda name: "name" in name_words(name)) + bare:
-        ids, lines = glance[name].nunique(), glance[name].count()
-        if ids == lines:  # Each row is somebody already; a store that repeats only describes them.
-            return None
-        if ids >= FEWEST_IDS and lines >= LINES_AN_ID * ids:
-            return name
-    return None
-
-
-def _is_key(table: Table, name: str, of: Collection[str]) -> bool:
-    """Whether the column is named as the id of one of these: "Customer", "id_cliente", "userid"."""
-    words = [word if word in of else word.removesuffix("id") or word for word in name_words(name)]
-    if not any(word in of for word in words) or not all(w in of or w in _KEYS for w in words):
-        return False
-    kind = table.types[name].kind
-    return kind == "text" or (kind == "number" and is_whole(table.frame[name].head(GLANCE_LINES)))
-
-
-def _has(name: str, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(name_words(name))
-
-
-def _varies_within(glance: pd.DataFrame, name: str, key: str) -> bool:
-    """False if most keys have several lines, and none has two values."""
-    kinds = glance[name].groupby(glance[key]).agg(["nunique", "count"])
-    return bool((kinds["nunique"] > 1).any() or (kinds["count"] > 1).mean() < 0.2)
-
-
-def _amount(glance: pd.DataFrame, numbers: Iterable[str], order: str | None) -> tuple[str, ...]:
-    usable = [name for name in numbers if not _has(name, _NOT_AMOUNT | _KEYS)]
-    quantity = next((name for name in usable if _has(name, _QUANTITY)), None)
-    others = [name for name in usable if not _has(name, _QUANTITY)]
-    totals = [name for name in others if _has(name, _AMOUNT) and not _is_tally(glance[name], name)]
-    price = next((name for name in others if _has(name, _PRICE) and name not in totals), None)
-    # An order's total, repeated on each of its lines, would be counted once a line.
-    by_line = [name for name in totals if not order or _varies_within(glance, name, order)]
-    if by_line:
-        return (by_line[0],)
-    return tuple(filter(None, (quantity, price))) if price else ()
-
-
-def _is_tally(column: pd.Series, name: str) -> bool:
-    """Whether it is whole numbers, and the total of something other than money: of rebounds."""
-    rest = set(name_words(name)) - {"total"}
-    money = _AMOUNT | _PRICE | _ORDER | _MONEY
-    return bool(rest) and rest.isdisjoint(money) and is_whole(column)
-
-
-def _returns(table: Table, glance: pd.DataFrame, plan: RollUp) -> str | None:
-    """A quantity or a kind of line that marks returns whose amounts lack a minus sign."""
-    numbers = [name for name, own in table.types.items() if own.kind == "number"]
-    if not plan.amount or not set(plan.amount) <= set(numbers):
-        return None
-    texts = [name for name, own in table.types.items() if own.kind == "text"]
-    marks = [n for n in numbers if _has(n, _QUANTITY)] + [n for n in texts if _has(n, _LINE_KIND)]
-    is_positive = amounts_of(plan, {name: glance[name] for name in plan.amount}) > 0
-    for name in marks:
-        marked = marks_return(glance[name])
-        # Most are positive, unlike a few corrections; and few, unlike stock that leaves or trips.
-        if 0 < marked.mean() < 0.3 and is_positive[marked].mean() > 0.5:
-            return name
-    return None
-
-
-def _means(
-    table: Table, glance: pd.DataFrame, per: str, order: str | None
-) -> tuple[tuple[Summary, str], ...]:
-    """With no amount, such as in a log of games, an id is known by its average line."""
-    measured = [
-        name
-        for name in guess_roles(table).features
-        if table.types[name].kind == "number" and name not in (per, order)
-    ]
-    varying = [name for name in measured[:MOST_MEANS] if _varies_within(glance, name, per)]
-    return tuple(("mean", name) for name in varying)

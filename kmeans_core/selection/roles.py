@@ -45,10 +45,6 @@ class Roles:
         return tuple(self.survey.orders.items())
 
     @property
-    def slips(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.has_slip]
-
-    @property
     def place(self) -> tuple[str, ...]:
         """The latitude and the longitude, or nothing."""
         return tuple(name for kind in PLACE for name in named(self.columns, kind))

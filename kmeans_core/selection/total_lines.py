@@ -20,9 +20,10 @@ def total_line_of(table: Table, per: str) -> tuple[str, str] | None:
     # A line that totals two or more others is half of the sum of them all.
     is_half = (numbers != 0) & np.isclose(2 * numbers, by_id.transform("sum"))
     is_total = is_half.mul(by_id.transform("size") > 2, axis=0)
+    marks: dict[tuple[str, str], int] = {}
     for name in (name for name, kind in kinds.items() if kind == "text"):
         lines = glance[name].value_counts()
         totals = is_total.groupby(glance[name]).sum().max(axis=1).reindex(lines.index)
-        if len(marks := lines.index[(lines >= FEWEST_IDS) & (totals >= MATCHING_SHARE * lines)]):
-            return name, str(marks[0])
-    return None
+        matching = lines[(lines >= FEWEST_IDS) & (totals >= MATCHING_SHARE * lines)]
+        marks |= {(name, str(text)): count for text, count in matching.items()}
+    return max(marks, key=marks.__getitem__, default=None)

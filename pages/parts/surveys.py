@@ -9,7 +9,6 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.selection.surveys import Battery
 from kmeans_core.tables.table import quoted
-from kmeans_core.wording import counted
 from pages.parts import widgets
 from pages.parts.cluster import listing
 from pages.parts.show import literal, titles
@@ -89,21 +88,20 @@ def preparing() -> None:
     current = session.current()
     settings, types = current.settings, current.table.types
     title, codes = titles(types), dict(settings.missing_codes)
-    every = f"All {counted(len(settings.features), 'feature')}"
+    every = "Every feature"
     name = st.selectbox(
         "Missing codes in",
         [None, *types],
         format_func=lambda name: every if name is None else title(name),
         key=current.key("coded"),
     )
-    names = settings.features if name is None else (name,)
-    shown = list(dict.fromkeys(code for own in names for code in codes.get(own, ())))
+    shown = list(settings.feature_codes if name is None else codes.get(name, ()))
 
     def declare(chosen: Sequence[str]) -> None:
-        """Only what was added or removed changes, so each column keeps the rest of its own."""
-        added = [code for code in chosen if code not in shown]
-        kept = {own: [code for code in codes.get(own, ()) if code in chosen] for own in names}
-        current.change(missing_codes=codes | {own: kept[own] + added for own in names})
+        if name is None:
+            current.change(feature_codes=chosen)
+        else:
+            current.change(missing_codes=codes | {name: chosen})
 
     st.multiselect(
         "Values that stand for no answer",
@@ -114,7 +112,7 @@ def preparing() -> None:
         **widgets.bound(f"codes {name}", shown, declare),
     )
     if codes:
-        st.caption(literal(f"Codes are declared for {quoted(codes, 3)}."))
+        st.caption(literal(f"{quoted(codes, 3)} have codes of their own."))
     numeric = [
         n for n in settings.features if types[n].kind == "number" or n in dict(settings.orders)
     ]

@@ -27,7 +27,13 @@ SIGN = np.where(ORDER % 12, 1, -1)
                 "Customer Name": WHO.astype(str),
             }
             | {"Customer ID": WHO, "Discount amount": MONEY, "Quantity": UNITS, "Sales": MONEY},
-            RollUp("Customer ID", "Order Date", "Order ID", "Sales"),
+            RollUp(
+                "Customer ID",
+                "Order Date",
+                "Order ID",
+                "Sales",
+                profile=[("mean", "Discount amount")],
+            ),
         ),
         (
             {"userid": WHO, "born": DAY[WHO], "ts": DAY, "receipt_no": ORDER}
@@ -48,7 +54,7 @@ SIGN = np.where(ORDER % 12, 1, -1)
         ),
         (
             {"Client": WHO, "Order": ORDER, "Order total": MONEY[ORDER]},
-            RollUp("Client", order="Order", extras=[("mean", "Order total")]),
+            RollUp("Client", order="Order", amount="Order total", once="Order total"),
         ),
         (
             {"Client": WHO, "Qty": SIGN * UNITS, "Price": SIGN * MONEY},

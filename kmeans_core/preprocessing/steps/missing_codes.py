@@ -26,7 +26,7 @@ class MissingCodes(ColumnStep):
 
     @classmethod
     def fit(cls, draft: Draft) -> Self | None:
-        if not (codes := dict(draft.settings.missing_codes)):
+        if not (codes := draft.settings.all_missing_codes):
             return None
         texts = tuple(name for name in codes if name in draft.features)
         step = cls(codes, tuple(name for name in texts if draft.features[name].holds_text))
