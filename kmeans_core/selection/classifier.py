@@ -289,7 +289,7 @@ def _keys(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
         for text, count in levels.items():
             # An age determines its band too, but there are few bands.
             is_apt = is_long or (is_dense and 2 * count >= max(values, 20))
-            if is_apt and associations.determines(key, glance[text]):
+            if is_apt and associations.determines(glance[name], glance[text]):
                 evidence = f"Each value goes with one value of {quoted([text])}."
                 changes[name] = Column(ColumnKind.ID, evidence, "It may be an amount.")
     return changes

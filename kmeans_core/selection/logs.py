@@ -248,8 +248,10 @@ class Lines:
 
     def product(self, quantity: str | None, names: Sequence[str]) -> str | None:
         """The column that is the quantity times another."""
-        several = self.frame[self.frame[quantity].abs() > 1].head(500) if quantity else None
-        for total, price in permutations(names, 2) if several is not None and len(several) else ():
+        if quantity is None:
+            return None
+        several = self.frame[self.frame[quantity].abs() > 1].head(500)
+        for total, price in permutations(names, 2) if len(several) else ():
             if np.isclose(several[total], several[quantity] * several[price], 0.01).mean() > 0.9:
                 return total
         return None
