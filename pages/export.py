@@ -19,7 +19,7 @@ from kmeans_core.export.formats import (
 )
 from kmeans_core.export.workbook import row_limit_note
 from kmeans_core.model.model import DIALECTS
-from kmeans_core.model.query_notes import query_notes
+from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.typing_tool import typing_refusal
 from pages.parts import show, typing_tool
@@ -77,9 +77,13 @@ def ask(form: Format, choices: Choices) -> Choices:
             table = st.text_input(
                 "Table", choices.sql_table, key=current.key("sql table"), persist_state="session"
             )
+        table = table.strip() or choices.sql_table
+        st.caption("To try the query on this file, saved as CSV in UTF-8, import it so:")
+        line = import_line(clustering.model, dialect, table, current.source.name)
+        st.code(line, "python" if dialect == "spark" else "sql", wrap_lines=True)
         for note in query_notes(clustering.model, dialect):
             st.warning(show.literal(note))
-        return replace(choices, sql_dialect=dialect, sql_table=table.strip() or choices.sql_table)
+        return replace(choices, sql_dialect=dialect, sql_table=table)
     if form is WORKBOOK and (note := row_limit_note(len(current.table.frame))):
         st.warning(note)
     return choices

@@ -14,6 +14,7 @@ from kmeans_core.model.size_limits import explained, size_note
 from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.tables.notation import Notation
 from kmeans_core.tables.reading.notations import notations_of
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
@@ -80,8 +81,10 @@ class TableFit:
         settings, plan = self.settings, self.settings.roll_up
         read = [*settings.features, *(own.column for own in settings.filters)]
         read += [*plan.named_columns, *self.table.types] if plan else []
-        found = training_of(self.source, self.matrix, self.fit, self.nearest)
-        return replace(found, notations=notations_of(self.source, read))
+        # Any column's heading may change what a database calls the others.
+        notations = {name: Notation(heading) for name, heading in self.source.headings.items()}
+        training = training_of(self.source, self.matrix, self.fit, self.nearest)
+        return replace(training, notations=notations | notations_of(self.source, read))
 
     @property
     def notes(self) -> tuple[str, ...]:

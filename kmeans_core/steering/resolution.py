@@ -102,7 +102,7 @@ def _filter_problem(test: Filter, tables: list[Table]) -> str | None:
     for table in tables:
         if test.column in table.types:
             try:
-                TypedFilter(test, table.types[test.column])
+                TypedFilter.of(test, table)
             except InputError as error:
                 return str(error)
             return None

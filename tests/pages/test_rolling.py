@@ -16,6 +16,11 @@ def rolled(visitor):
     return visitor.upload("orders.csv", ORDERS.read_bytes()).click("Cluster each “Customer”")
 
 
+def act(visitor, kind, label, value=True):
+    visitor.tab(*TAB).widget(kind, label).set_value(value)
+    return visitor.tab(*TAB)
+
+
 def test_a_table_that_is_no_log_gets_no_offer(visitor):
     assert "lines of a log" not in visitor.text
 
@@ -52,18 +57,13 @@ def test_an_as_of_date_that_is_no_date_is_refused_in_place(rolled):
 
 
 def test_a_filter_is_added_and_removed(rolled):
-    def act(kind, label, value=True):
-        rolled.widget(kind, label).set_value(value)
-        rolled.tab(*TAB)
-
-    rolled.tab(*TAB)
-    act("selectbox", "Keep only rows where", "Orders")
-    act("selectbox", "Test", "at-least")
-    act("text_input", "Value", "2")
-    act("button", "Add the filter")
+    act(rolled, "selectbox", "Keep only rows where", "Orders")
+    act(rolled, "selectbox", "Test", "at-least")
+    act(rolled, "text_input", "Value", "2")
+    act(rolled, "button", "Add the filter")
     assert "left out: filtered, as “Orders” must be at least 2" in rolled.open("cluster").text
     rolled.open("data").tab(*TAB)
-    act("button", "Remove")
+    act(rolled, "button", "Remove")
     assert rolled.session.settings.filters == ()
 
 
@@ -96,3 +96,29 @@ def test_a_filter_on_the_lines_holds_with_and_without_the_roll_up(rolled):
     assert rolled.click("Cluster the lines instead").session.settings.filters == filters
     rolled.session.change(filters=[])
     assert rolled.click("Cluster each “Customer”").session.settings.filters == ()
+
+
+def test_a_window_can_be_emptied(rolled):
+    assert act(rolled, "number_input", "Only the last", 90).session.settings.roll_up.days == 90
+    assert act(rolled, "number_input", "Only the last", None).session.settings.roll_up.days is None
+
+
+def test_a_curve_is_picked_and_one_that_cannot_be_is_refused_in_place(rolled):
+    rolled.session.change(features=["Orders", "Total spend"])
+    settings = act(rolled, "selectbox", "Curve over", "month").session.settings
+    assert (settings.features[0], settings.features[-1]) == ("January", "December")
+    assert not rolled.open("cluster").app.error
+    rolled.open("data").tab(*TAB).widget("text_input", "As of").set_value("2025-01-20")
+    assert "make no curve" in rolled.tab(*TAB).text
+    assert rolled.session.settings == settings
+
+
+def test_a_filter_that_changes_the_largest_shares_leaves_every_page_working(visitor):
+    lines = read_table(ORDERS).frame
+    lines["Product"] += lines["Region"] + (lines["Quantity"] % 2).astype(str)
+    visitor.upload("orders.csv", lines.to_csv(index=False)).click("Cluster each “Customer”")
+    before = act(visitor, "multiselect", "Share of the amount", ["Product"]).session.settings
+    visitor.session.change(filters=[("Region", "is", ["West"])])
+    assert visitor.run().session.settings.features != before.features
+    for page in ("cluster", "export"):
+        assert not visitor.open(page).app.error

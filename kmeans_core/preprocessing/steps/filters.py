@@ -51,7 +51,7 @@ class TypedFilter:
         column_type = table.types[given.column]
         if column_type.kind != "number":
             return cls(given, column_type)
-        decimal = "," if "," in (column_type.decimal, table.source.decimal) else "."
+        decimal = decimal_mark(table, given.column)
         plain = Filter(given.column, given.test, tuple(_plainly(v, decimal) for v in given.values))
         limits = () if plain == given else cls(plain, column_type).numbers()
         blanks = numeric_codes(codes) if given.test in COMPARISONS else ()
@@ -193,12 +193,17 @@ def line_marks(plan: RollUp, types: Mapping[str, ColumnType]) -> dict[str, Typed
     return {field: TypedFilter(mark, types[mark.column]) for field, mark in marks.items()}
 
 
+def decimal_mark(table: Table, column: str) -> str:
+    """A column of whole numbers shows none, so the file's is asked for too."""
+    return "," if "," in (table.types[column].decimal, table.source.decimal) else "."
+
+
 def _plainly(value: str | float, decimal: str) -> str | float:
     """Without thousands marks, and with a decimal point."""
     if not isinstance(value, str):
         return value
-    mark = "." if decimal == "," else ","
-    if re.fullmatch(rf"[-+]?[1-9]\d?\d?([{mark}]\d{{3}})+([{decimal}]\d*)?", value.strip()):
+    mark, value = "." if decimal == "," else ",", "".join(value.split())
+    if re.fullmatch(rf"[-+]?[1-9]\d?\d?([{mark}]\d{{3}})+([{decimal}]\d*)?", value):
         value = value.replace(mark, "")
     return value.replace(decimal, ".")
 

@@ -1,18 +1,22 @@
 """Rolling a log up to one row an id: the proposal, and the choices behind it."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import SUMMARIES, RollUp, Summary
+from kmeans_core.preprocessing.rolling.measures import CYCLES, default_features
+from kmeans_core.preprocessing.row_settings import BY_LEVEL, CURVES, SUMMARIES, RollUp, Summary
 from kmeans_core.selection.logs import (
     Proposal,
     guess_roll_up,
     plan_words,
     propose_roll_up,
 )
+from kmeans_core.selection.total_lines import total_line_of
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
@@ -21,11 +25,13 @@ from pages.parts.show import literal
 from pages.parts.state import session
 
 PREVIEW_ROWS = 5
-EXTRAS: dict[Summary, tuple[str, tuple[str, ...]]] = {
+# The label of each picker, and the kinds of column that it offers.
+SUMMARY_LABELS: dict[Summary, tuple[str, tuple[str, ...]]] = {
     "sum": ("Sum of", ("number",)),
     "mean": ("Mean of", ("number",)),
     "distinct": ("Number of different values in", ("number", "text", "date")),
     "share": ("Share of the amount, by", ("text",)),
+    "pivot": ("A column of mean amounts for each", ("text",)),
 }
 
 
@@ -64,77 +70,140 @@ def is_possible() -> bool:
 
 def choices() -> None:
     current = session.current()
-    plan, types = current.settings.roll_up, current.source.types
+    plan = current.settings.roll_up
 
-    def columns(*kinds: str) -> list[str]:
-        return [name for name, own in types.items() if own.kind in kinds]
-
-    def per(name: str | None) -> None:
+    def pick(name: str | None) -> None:
         _want(None if name is None else guess_roll_up(current.source, name))
 
     st.selectbox(
         "One row for each",
         format_func=lambda name: "Row, as in the file" if name is None else name,
         help="For a log with many lines about each customer, store or player.",
-        **widgets.picked("per", [None, *columns("text", "number")], plan and plan.per, per),
+        **widgets.picked("per", [None, *_columns("text", "number")], plan and plan.per, pick),
     )
     if plan is None:
         return
-
-    def field(name: str, value: object, options: list[Any] | None = None) -> dict[str, Any]:
-        def change(new: Any) -> None:
-            gone: dict[str, Any] = (
-                {"as_of": None, "days": None} if name == "date" and new is None else {}
-            )
-            _want(replace(plan, **{name: new}, **gone))
-
-        if options is None:
-            return widgets.bound(f"roll-up {name}", value, change)
-        return widgets.picked(f"roll-up {name}", [None, *options], value, change)
-
     left, right = st.columns(2)
-    left.selectbox("Date", **field("date", plan.date, columns("date")))
-    right.selectbox("Order number", **field("order", plan.order, columns("text", "number")))
-    st.multiselect(
-        "Amount, or quantity and price",
-        columns("number"),
-        max_selections=2,
-        select_all=False,
-        **field("amount", list(plan.amount)),
+    left.selectbox("Date", **_one_of(plan, "date", _columns("date")))
+    right.selectbox("Order number", **_one_of(plan, "order", _columns("text", "number")))
+    amount = widgets.bound("roll-up amount", list(plan.amount), _setter(plan, "amount"))
+    label = "Amount, or quantity and price"
+    st.multiselect(label, _columns("number"), max_selections=2, select_all=False, **amount)
+    if plan.date:
+        _period(plan)
+    _summaries(plan, "extras", SUMMARIES)
+    with st.expander("Returns, totals, and measures that only describe", type="compact"):
+        _special_lines(plan)
+        _summaries(plan, "profile", ("sum", "mean"), ", only to describe")
+    for name in current.bindings.complaints:
+        if name.startswith("roll-up"):
+            widgets.complain(name)
+
+
+def _period(plan: RollUp) -> None:
+    left, right = st.columns(2)
+    as_of = widgets.bound("roll-up as_of", plan.as_of or "", _setter(plan, "as_of"))
+    left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **as_of)
+    days = widgets.clearable("roll-up days", plan.days, _setter(plan, "days"))
+    right.number_input("Only the last … days", 1, placeholder="All", **days)
+    st.selectbox(
+        "Curve over",
+        format_func=lambda curve: CYCLES[curve].noun.capitalize() if curve else "No curve",
+        help="Group by when: a column for each hour, weekday, week or month.",
+        **_one_of(plan, "curve", CURVES),
     )
+
+
+def _special_lines(plan: RollUp) -> None:
     if plan.amount:
         st.selectbox(
             "Returns marked by",
-            placeholder="A negative amount",
+            format_func=lambda name: name or "A negative amount",
             help="For amounts with no sign: a negative quantity, or a word such as Refund.",
-            **field("returns", plan.returns, columns("text", "number")),
+            **_one_of(plan, "returns", _columns("text", "number")),
         )
-    if plan.date:
-        left, right = st.columns(2)
-        left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **_as_of(plan))
-        right.number_input("Only the last … days", 1, placeholder="All", **field("days", plan.days))
-    for kind in SUMMARIES if plan.amount else SUMMARIES[:-1]:
-        _extras(plan, kind, [name for name in columns(*EXTRAS[kind][1]) if name != plan.per])
-    for name in ("amount", "as_of", "days"):
-        widgets.complain(f"roll-up {name}")
-
-
-def _as_of(plan: RollUp) -> dict[str, Any]:
-    def change(text: str) -> None:
-        _want(replace(plan, as_of=text.strip() or None))
-
-    return widgets.bound("roll-up as_of", plan.as_of or "", change)
-
-
-def _extras(plan: RollUp, kind: Summary, columns: list[str]) -> None:
-    def change(names: list[str]) -> None:
-        others = [pair for pair in plan.extras if pair[0] != kind]
-        _want(replace(plan, extras=(*others, *((kind, name) for name in names))))
-
-    own = [name for other, name in plan.extras if other == kind]
-    st.multiselect(
-        EXTRAS[kind][0], columns, wrap=True, **widgets.bound(f"roll-up {kind}", own, change)
+    if plan.order_key:
+        st.multiselect(
+            "Count once an order",
+            _columns("number"),
+            help="Columns that repeat an order's figure, such as its total, on each of its lines.",
+            select_all=False,
+            **widgets.bound("roll-up once", list(plan.once), _setter(plan, "once")),
+        )
+    current = session.current()
+    total_line = plan.total_line or current.workspace.memo.get(
+        ("total line", plan.per), lambda: total_line_of(current.source, plan.per)
     )
+    if total_line:
+        column, value = (quoted([text]) for text in total_line)
+
+        def change(counts_alone: bool) -> None:
+            _change(plan, "total_line", total_line if counts_alone else None)
+
+        st.checkbox(
+            literal(f"Where {column} is {value}, count that line alone"),
+            help="It totals the other lines of its id.",
+            **widgets.bound("roll-up total", bool(plan.total_line), change),
+        )
+
+
+def _summaries(plan: RollUp, field: str, kinds: Sequence[Summary], purpose: str = "") -> None:
+    """A picker of columns for each kind of summary in this field of the plan."""
+    summaries: tuple[tuple[Summary, str], ...] = getattr(plan, field)
+
+    def change(kind: Summary, names: list[str]) -> None:
+        others = [summary for summary in summaries if summary[0] != kind]
+        _setter(plan, field)([*others, *((kind, name) for name in names)])
+
+    for kind in kinds:
+        if plan.amount or kind not in BY_LEVEL:
+            label, types = SUMMARY_LABELS[kind]
+            picked = [name for other, name in summaries if other == kind]
+            st.multiselect(
+                label + purpose,
+                [name for name in _columns(*types) if name != plan.per or name in picked],
+                wrap=True,
+                **widgets.bound(f"roll-up {field} {kind}", picked, partial(change, kind)),
+            )
+
+
+def _columns(*kinds: str) -> list[str]:
+    return [name for name, column in session.current().source.types.items() if column.kind in kinds]
+
+
+def _one_of(plan: RollUp, field: str, options: Sequence[str]) -> dict[str, Any]:
+    value, change = getattr(plan, field), _setter(plan, field)
+    return widgets.picked(f"roll-up {field}", [None, *options], value, change)
+
+
+def _setter(plan: RollUp, field: str) -> Callable[[Any], None]:
+    return partial(_change, plan, field)
+
+
+def _change(plan: RollUp, field: str, value: object) -> None:
+    """Set one field of the plan, or raise the reason why such a roll-up cannot be made."""
+    current = session.current()
+    settings, log = current.settings, current.source
+    fields = asdict(plan) | {field: None if value == "" else value}
+    if field in ("amount", "order"):
+        del fields["once"]  # Whether the amount repeats within an order is judged anew.
+    if not fields["date"]:
+        fields |= {"as_of": None, "days": None, "curve": None}
+    if not (fields["date"] or fields["order"]):
+        fields["once"] = ()
+    if not fields["amount"]:
+        fields["extras"] = [extra for extra in fields["extras"] if extra[0] not in BY_LEVEL]
+    new_plan = guess_roll_up(log, **fields)
+    of_lines = tuple(test for test in settings.filters if test.column in log.types)
+    table = current.workspace.table_under(replace(settings, roll_up=new_plan, filters=of_lines))
+    changes: dict[str, Any] = {"roll_up": new_plan}
+    if "features" in current.analysis.resolution().given:  # Else the guess sees to them.
+        offered = default_features(new_plan, log, table)
+        if field == "curve":
+            changes["features"] = offered
+        elif field == "extras" and (added := [n for n in offered if n not in current.table.types]):
+            changes["features"] = (*settings.features, *added)
+    current.change("roll-up", **changes)
 
 
 def _want(plan: RollUp | None) -> None:
