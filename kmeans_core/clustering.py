@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,13 +15,17 @@ from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.peers import PEERS
 from kmeans_core.profiling.segments import Segments
+from kmeans_core.profiling.summary import headline
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.table import Table, as_table
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 PREPARING = 0.3  # its share of the progress
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Segments):
     """The public face of a fit. `TableFit` and `Segments` hold what it inherits."""
 
@@ -47,6 +52,20 @@ class Clustering(Segments):
     def compare(self, other: "Clustering") -> Overlap:
         """How this one's clusters share their rows with those of another, of the same table."""
         return Overlap.of(self, other)
+
+    def plot(self) -> "Figure":
+        """The Cluster page's scatter, as a Plotly figure."""
+        from kmeans_core.plots.scatter import scatter
+
+        return scatter(self, show_start=False).figure.update_layout(template="plotly_white")
+
+    def _repr_html_(self) -> str:
+        from kmeans_core.plots.grids import notebook_view
+
+        return notebook_view(self)
+
+    def __repr__(self) -> str:
+        return f"<Clustering: {headline(self)}>"
 
     def _edited(self, edit: Edit) -> "Clustering":
         """The analyst's words stay with the clusters that the edit leaves alone."""

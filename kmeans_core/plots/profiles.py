@@ -7,20 +7,20 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.plots.style import NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.plots.style import Spec, color, figure, literal, named_ticks
 from kmeans_core.profiling.profiles import Profile, level_profile
 from kmeans_core.tables.statistics import quantiles
 from kmeans_core.tables.values import SECONDS_A_DAY, Values
-from kmeans_core.wording import percent, shortened
+from kmeans_core.wording import shortened
 
 HEAT_LINES = 40
 WRITTEN_CLUSTERS = 12
 _BLUE_TO_ORANGE = [[0, "#4393C3"], [0.5, "#F4F4F4"], [1, "#E8823A"]]
 
 
-def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
+def heat_map(clustering: Clustering, shown: Sequence[Profile]) -> go.Figure:
     """Up to `HEAT_LINES` lines: the figures in original units, coloured by how unusual they are."""
-    lines = [line for profile in found for line in profile.lines][:HEAT_LINES]
+    lines = [line for profile in shown for line in profile.lines][:HEAT_LINES]
     few = clustering.k <= WRITTEN_CLUSTERS
     titles = [*clustering.titles, "Overall"]
     heads = [line.title(clustering.columns.titles) for line in lines]
@@ -58,30 +58,6 @@ def heat_map(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
     )
 
 
-def separation_bars(clustering: Clustering, found: Sequence[Profile]) -> go.Figure:
-    """Columns ranked by the share of their variation that lies between the clusters."""
-    found = found[:HEAT_LINES]
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": [profile.separation for profile in found],
-        "text": [percent(profile.separation) for profile in found],
-        "hoverinfo": "skip",
-        "marker": {"color": NEUTRAL},
-    }
-    return figure(
-        [trace],
-        100 + 28 * len(found),
-        xaxis={
-            "range": [0, 1],
-            "tickformat": ".0%",
-            "title": {"text": "Variation that lies between the clusters"},
-            "automargin": True,
-        },
-        yaxis=_downward([clustering.columns.titles[profile.column] for profile in found]),
-    )
-
-
 def distribution(clustering: Clustering, name: str) -> go.Figure:
     """A column by cluster, from all rows: boxes for amounts, shares for categories."""
     form, values = clustering.columns.form(name), clustering.columns.values(name)
@@ -99,9 +75,9 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
     traces = []
     for label in range(clustering.k):
         members = np.flatnonzero(labels == label)
-        found = quantiles(numbers[members], weights[members], [0.05, 0.25, 0.5, 0.75, 0.95])
+        ends = quantiles(numbers[members], weights[members], [0.05, 0.25, 0.5, 0.75, 0.95])
         box = {"type": "box", "orientation": "h", "y": [label], "marker": {"color": color(label)}}
-        traces.append(box | dict(zip(marks, found[:, None].tolist(), strict=True)))
+        traces.append(box | dict(zip(marks, ends[:, None].tolist(), strict=True)))
     logged = name in clustering.settings.log and np.nanmin(numbers) > 0
     kind = "date" if is_date else "log" if logged else "linear"
     return figure(

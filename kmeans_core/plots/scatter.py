@@ -1,12 +1,11 @@
 """The picture of the clusters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.clustering import Clustering
 from kmeans_core.memory import Memo
 from kmeans_core.plots.style import (
     NEUTRAL,
@@ -18,15 +17,19 @@ from kmeans_core.plots.style import (
     symbol,
 )
 from kmeans_core.profiling.members import row_labels
+from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import center_points
-from kmeans_core.profiling.views import View, default_view, drawn_rows
+from kmeans_core.profiling.views import Axis, View, default_view, drawn_rows
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import values_of
-from kmeans_core.wording import counted, percent
+from kmeans_core.wording import percent
 
-# In pixels, for a plot of the usual size.
-PLOT = np.array([820.0, 330.0])
+DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
+WRITTEN_LABELS = 40
+LEGEND_CLUSTERS = 12
+# In pixels: the area inside the axes, across a page and beside a table of the clusters.
+WIDE_PLOT, HALF_PLOT = (820, 330), (420, 340)
 LETTER_WIDTH, LINE_HEIGHT, MARKER_RADIUS = 6.2, 14.0, 9.0
 SIDES = {
     "top center": (0, 1),
@@ -40,29 +43,6 @@ SIDES = {
 }
 
 
-def label_sides(points: Floats, texts: Sequence[str], markers: Floats) -> list[str]:
-    """A Plotly `textposition` for each of the (n, 2) points, clear of other `markers` too."""
-    everything = np.vstack([points, markers])
-    spans = np.ptp(everything, axis=0)
-    middles = (everything - everything.min(axis=0)) / np.where(spans > 0, spans, 1) * PLOT
-    halves = np.full_like(middles, MARKER_RADIUS)
-    directions, sides = np.array(list(SIDES.values())), []
-    for point, text in zip(middles.copy(), texts, strict=False):
-        half = np.array([len(text) * LETTER_WIDTH, LINE_HEIGHT]) / 2
-        places = point + directions * (half + MARKER_RADIUS)
-        overlaps = (halves + half - np.abs(places[:, None] - middles)).clip(0, 2 * half)
-        outside = (np.abs(places[:, 0] - PLOT[0] / 2) + half[0] - PLOT[0] * 0.56).clip(min=0)
-        best = int(np.argmin((overlaps.prod(axis=2).sum(axis=1) + outside * LINE_HEIGHT).round()))
-        middles, halves = np.vstack([middles, places[best]]), np.vstack([halves, half])
-        sides.append(list(SIDES)[best])
-    return sides
-
-
-DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
-WRITTEN_LABELS = 40
-LEGEND_CLUSTERS = 12
-
-
 @dataclass(frozen=True, eq=False)
 class Scatter:
     figure: go.Figure  # A point's `customdata` is its row number, counted from 1.
@@ -70,59 +50,83 @@ class Scatter:
 
 
 def scatter(
-    clustering: Clustering,
+    segments: Segments,
     view: View | None = None,
     *,
     show_labels: bool = True,
     show_start: bool = True,
+    show_legend: bool = True,
     found: Integers | None = None,
 ) -> Scatter:
-    """The rows by cluster, with the centres, the starting picks and any `found` rows ringed."""
-    matrix = clustering.matrix
-    view = view or default_view(matrix, clustering.settings.metric)
-    rows = drawn_rows(matrix, clustering.nearest.labels, DRAWN_POINTS)
+    """The rows by cluster, with the centres, the starting picks and any `found` rows ringed.
+
+    Without a `view` it is the table's usual picture. Without a legend it is made for half a page.
+    """
+    matrix = segments.matrix
+    view = _worded(segments, view or default_view(matrix, segments.settings.metric))
+    rows = drawn_rows(matrix, segments.nearest.labels, DRAWN_POINTS)
     ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
     rows = np.union1d(rows, ringed)
     points = matrix.row_points[rows]
-    labels = clustering.nearest.labels[points]
-    X, centers = matrix.X[points], center_points(clustering)
+    labels = segments.nearest.labels[points]
+    X, centers = matrix.X[points], center_points(segments)
     positions = _spread_out(view, view.points(np.where(np.isnan(X), centers[labels], X)), labels)
     if view.explained is not None:  # Nobody reads a component's digits, so send half of them.
         positions = positions.astype(np.float32 if abs(positions).max() < 1e30 else np.float64)
     kind = "scatter3d" if len(view.axes) == 3 else "scatter"
 
-    traces = _row_traces(clustering, view, rows, labels, positions, kind, show_labels)
-    if show_start and clustering.k <= 2 * LEGEND_CLUSTERS:
-        starts = view.centers(clustering.fit.plain.start)
+    plot = WIDE_PLOT if show_legend else HALF_PLOT
+    traces = _row_traces(segments, view, rows, positions, plot, show_labels)
+    show_start = show_start and segments.k <= 2 * LEGEND_CLUSTERS
+    if show_start:
+        starts = view.centers(segments.fit.plain.start)
         traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))
-    traces.append(_center_trace(clustering, view, kind))
+    traces.append(_center_trace(segments, view, kind))
     if len(ringed):
         ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
         at = _at(positions[np.isin(rows, ringed)])
         traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
-    # A long legend takes its room from the plot.
-    height = 560 if LEGEND_CLUSTERS // 2 < clustering.k <= LEGEND_CLUSTERS else 490
-    drawn = figure(traces, height, **_layout(clustering, view))
-    return Scatter(drawn, _caption(clustering, view, rows, positions))
+    layout, caption = _layout(segments, view), _caption(segments, view, rows, positions)
+    if show_legend:  # A long one takes its room from the plot.
+        height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
+        return Scatter(figure(traces, height, **layout), caption)
+    layout |= {"showlegend": False, "margin": layout["margin"] | {"t": 12}}
+    key = "Diamonds are the centres" + (", and squares where they started" if show_start else "")
+    return Scatter(figure(traces, 410, **layout), f"{key}. {caption}")
+
+
+def _worded(segments: Segments, view: View) -> View:
+    """With the analyst's words for the features and their values."""
+    columns = segments.columns
+
+    def worded(axis: Axis) -> Axis:
+        if (name := axis.feature) is None:
+            return axis
+        ticks = tuple(columns.level_words(name, tick) for tick in axis.ticks)
+        return replace(axis, title=columns.question(name), ticks=ticks)
+
+    return replace(view, axes=tuple(map(worded, view.axes)))
 
 
 def _row_traces(
-    clustering: Clustering,
+    segments: Segments,
     view: View,
     rows: Integers,
-    labels: Integers,
     positions: Floats,
-    kind: str,
+    plot: tuple[float, float],
     show_labels: bool,
 ) -> list[Spec]:
-    labelled = show_labels and bool(clustering.settings.labels)
+    labels = segments.nearest.labels[segments.matrix.row_points[rows]]
+    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
+    label_columns = tuple(segments.columns.shown(segments.settings.labels))
+    labelled = show_labels and bool(label_columns)
     written = labelled and len(rows) <= WRITTEN_LABELS
-    names = clustering.settings.labels[: 1 if written else 3]
-    texts, hovers = _texts(clustering, names, rows) if labelled else ([], np.empty(0))
+    names = label_columns[: 1 if written else 3]
+    texts, hovers = _texts(segments, names, rows) if labelled else ([], np.empty(0))
     sides = None
     if written and kind == "scatter":
-        sides = np.array(label_sides(positions, texts, _center_positions(clustering, view)))
-    lines = ["<b>%{text}</b>"] if labelled else ["Row %{customdata:,}"] * show_labels
+        sides = np.array(label_sides(positions, texts, _center_positions(segments, view), plot))
+    lines = ["<b>%{text}</b>" if labelled else "Row %{customdata:,}"] if show_labels else []
     for axis, letter in zip(view.axes, "xyz", strict=False):
         if axis.feature and not axis.ticks:
             form = "" if axis.kind == "date" else ":,.6~r"
@@ -130,13 +134,13 @@ def _row_traces(
     size: float = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
     size *= 0.55 if kind == "scatter3d" else 1
     traces = []
-    for label, title in enumerate(clustering.titles):
+    for label, title in enumerate(segments.titles):
         members = labels == label
         trace: Spec = {
             "type": kind,
             "mode": "markers+text" if written else "markers",
             "name": literal(title, 48),
-            "showlegend": clustering.k <= LEGEND_CLUSTERS,
+            "showlegend": segments.k <= LEGEND_CLUSTERS,
             "marker": {
                 "color": color(label),
                 "symbol": symbol(label),
@@ -156,26 +160,46 @@ def _row_traces(
     return traces
 
 
+def label_sides(
+    points: Floats, texts: Sequence[str], markers: Floats, plot: tuple[float, float] = WIDE_PLOT
+) -> list[str]:
+    """A Plotly `textposition` for each of the (n, 2) points, clear of other `markers` too."""
+    everything = np.vstack([points, markers])
+    spans = np.ptp(everything, axis=0)
+    middles = (everything - everything.min(axis=0)) / np.where(spans > 0, spans, 1) * plot
+    halves = np.full_like(middles, MARKER_RADIUS)
+    directions, sides = np.array(list(SIDES.values())), []
+    for point, text in zip(middles.copy(), texts, strict=False):
+        half = np.array([len(text) * LETTER_WIDTH, LINE_HEIGHT]) / 2
+        places = point + directions * (half + MARKER_RADIUS)
+        overlaps = (halves + half - np.abs(places[:, None] - middles)).clip(0, 2 * half)
+        outside = (np.abs(places[:, 0] - plot[0] / 2) + half[0] - plot[0] * 0.56).clip(min=0)
+        best = int(np.argmin((overlaps.prod(axis=2).sum(axis=1) + outside * LINE_HEIGHT).round()))
+        middles, halves = np.vstack([middles, places[best]]), np.vstack([halves, half])
+        sides.append(list(SIDES)[best])
+    return sides
+
+
 def _texts(
-    clustering: Clustering, names: tuple[str, ...], rows: Integers
+    segments: Segments, names: tuple[str, ...], rows: Integers
 ) -> tuple[list[str], np.ndarray]:
     """The rows' labels, and the same made literal. Most fits of a matrix draw the same rows."""
 
     def made() -> tuple[list[str], np.ndarray]:
-        texts = row_labels(clustering.table, names, rows)
+        texts = row_labels(segments.table, names, rows)
         return texts, np.array([literal(text) for text in texts], object)
 
-    kept = clustering.matrix.memo.get("drawn labels", lambda: Memo(2))
+    kept = segments.matrix.memo.get("drawn labels", lambda: Memo(2))
     return kept.get((names, rows.tobytes()), made)
 
 
-def _center_positions(clustering: Clustering, view: View) -> Floats:
-    positions = view.points(center_points(clustering))
-    return _lift(positions, np.arange(1.0, clustering.k + 1))
+def _center_positions(segments: Segments, view: View) -> Floats:
+    positions = view.points(center_points(segments))
+    return _lift(positions, np.arange(1.0, segments.k + 1))
 
 
-def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
-    labels = range(clustering.k)
+def _center_trace(segments: Segments, view: View, kind: str) -> Spec:
+    labels = range(segments.k)
     return {
         "type": kind,
         "mode": "markers+text",
@@ -183,15 +207,15 @@ def _center_trace(clustering: Clustering, view: View, kind: str) -> Spec:
         "text": [str(label + 1) for label in labels],
         "textposition": "middle center",
         "textfont": {"color": "white", "size": 11, "weight": 700},
-        "hovertext": [f"Centre of {literal(title)}" for title in clustering.titles],
+        "hovertext": [f"Centre of {literal(title)}" for title in segments.titles],
         "hoverinfo": "text",
         "marker": {
             "symbol": "diamond",
-            "size": 10 if kind == "scatter3d" else 19,
-            "color": [color(label) for label in labels],
-            "line": {"color": "#262730", "width": 1.5},
+            "size": 10 if kind == "scatter3d" else 20,
+            "color": "#262730",  # In its cluster's colour it would be lost among the rows.
+            "line": {"color": [color(label) for label in labels], "width": 2},
         },
-        **_at(_center_positions(clustering, view)),
+        **_at(_center_positions(segments, view)),
     }
 
 
@@ -228,7 +252,7 @@ def _at(positions: Floats) -> Spec:
     return dict(zip("xyz", np.ascontiguousarray(positions.T), strict=False))
 
 
-def _layout(clustering: Clustering, view: View) -> Spec:
+def _layout(segments: Segments, view: View) -> Spec:
     axes = dict(zip(("xaxis", "yaxis", "zaxis"), map(axis_layout, view.axes), strict=False))
     layout: Spec = {
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "itemsizing": "constant"},
@@ -238,41 +262,36 @@ def _layout(clustering: Clustering, view: View) -> Spec:
         # the margins, and without a revision it would take a copy of the data for new data.
         "clickmode": "event",
         "hovermode": "closest",
-        "margin": {"l": 72, "r": 36, "t": 44, "b": 64},
+        "margin": {"l": 64, "r": 30, "t": 44, "b": 56},
         "datarevision": 0,
     }
     if len(view.axes) == 3:
-        for rank, spec in enumerate(axes.values(), 1):
+        for rank, (axis, spec) in enumerate(zip(view.axes, axes.values(), strict=True), 1):
             del spec["automargin"]
-            spec["title"] = {
-                "text": literal(view.axes[rank - 1].feature or f"Component {rank}", 24)
-            }
+            spec["title"]["text"] = literal(axis.title if axis.feature else f"Component {rank}", 24)
         layout["margin"] = {"l": 10, "r": 36, "t": 30, "b": 10}
         return layout | {"scene": axes, "dragmode": "turntable"}
-    strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, clustering.k + 1))}
+    strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, segments.k + 1))}
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes
 
 
-def _caption(clustering: Clustering, view: View, rows: Integers, positions: Floats) -> str:
-    matrix, sentences = clustering.matrix, []
+def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) -> str:
+    matrix, sentences = segments.matrix, []
     if view.explained is not None:
         sentences.append(
             f"The axes blend all features, and show {percent(view.explained)} of their variation."
         )
-    if len(rows) < (kept := np.count_nonzero(matrix.row_points >= 0)):
+    if len(rows) < (kept := int(segments.counts.sum())):
         sample = "each distinct row once" if len(rows) >= len(matrix.X) else "a sample"
-        sentences.append(
-            f"{len(rows):,} of {kept:,} rows are drawn ({sample}, with every cluster in it); "
-            "the fit uses all."
-        )
+        sentences.append(f"{len(rows):,} of {segments.counted(kept)} are drawn ({sample}).")
     if len(matrix.gappy):
         sentences.append("A blank is drawn at its cluster's centre.")
     for axis, drawn in zip(view.axes, positions.T, strict=False):
         if axis.feature and not axis.ticks and axis.kind != "date":
-            own = values_of(clustering.table.frame[axis.feature].take(rows)).numbers
-            if moved := int(np.count_nonzero(abs(own - drawn) > 1e-6 * abs(drawn).max())):
+            cells = values_of(segments.table.frame[axis.feature].take(rows)).numbers
+            if moved := int(np.count_nonzero(abs(cells - drawn) > 1e-6 * abs(drawn).max())):
                 sentences.append(
-                    f"In {counted(moved, 'row')}, {quoted([axis.feature])} is drawn as the fit "
+                    f"In {segments.counted(moved)}, {quoted([axis.title])} is drawn as the fit "
                     "sees it, not as it is written."
                 )
     return " ".join(sentences)

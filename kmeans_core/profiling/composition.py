@@ -22,6 +22,7 @@ from kmeans_core.tables.traits import has_more_levels, name_words
 from kmeans_core.tables.values import as_categories
 
 FALSE_MARK = 0.05  # the chance that a whole table has any mark by chance alone
+RARE = 0.005  # A rarer value is listed only if it marks a cluster.
 MARKS = {1: "▲", 0: "", -1: "▼"}
 MOST_GROUPS = 30  # of a column that the clusters are matched against
 # A column's name only decides its place in the table.
@@ -106,6 +107,7 @@ def _comparisons(segments: Segments, names: Sequence[str]) -> tuple[Comparison, 
             np.where(np.abs(z) > limit, np.sign(z), 0).astype(np.intp),
         )
         for line, z, has_ratios in tested
+        if line.form.kind != "category" or line.overall >= RARE or (np.abs(z) > limit).any()
     )
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kmeans_core.engine import nearest_two
@@ -19,7 +23,6 @@ from kmeans_core.preprocessing.step import Stage
 from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.tables.statistics import Floats, Integers, group_centers, smallest
 from kmeans_core.tables.table import Table
-from kmeans_core.tables.titles import short_titles
 from kmeans_core.wording import number, shortened
 
 if TYPE_CHECKING:
@@ -27,11 +30,18 @@ if TYPE_CHECKING:
 
 BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
 FAR_OUT = 2.5  # times the cluster's mean distance
-TINY_SHARE = 0.02
+TINY_SHARE, TINY_ROWS = 0.02, 5  # A cluster within either may be outliers rather than a group.
+NAMED_ROWS = NAMED_FEATURES = 3  # in one sentence
+TELLING = 0.25  # A feature is named if it has this share of the pull of the strongest.
+_ROW_NUMBER = re.compile(r"(row\s*|#)?([0-9][0-9,]{0,11})")
+_NUMBER = re.compile(r"(-?)[$€£¥]? ?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+) ?[%$€£¥]?")
+_NO_MATCH = 9
+
+Marks = NDArray[np.bool_]
 
 
 def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
-    """What to call these rows: these columns' cells, with the row number if they repeat."""
+    """What to call these rows, no two alike: these columns' cells, and a number if need be."""
     numbers = [f"row {row + 1:,}" for row in rows.tolist()]
     if not names:
         return numbers
@@ -39,76 +49,122 @@ def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
         [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in values]
         for values in (table.frame[n].take(rows).astype(object).fillna("").tolist() for n in names)
     ]
-    first = table.frame[names[0]].head(200)
     if table.types[names[0]].kind == "number":
         cells[0] = [f"{shortened(names[0], 16)} {cell}" for cell in cells[0]]
     texts = [shortened(", ".join(filter(None, parts)), 60) for parts in zip(*cells, strict=True)]
-    if 2 * first.nunique() > len(first):
-        return [text or number for text, number in zip(texts, numbers, strict=True)]
-    return [f"{text} ({number})".lstrip() for text, number in zip(texts, numbers, strict=True)]
+    uses, are_names = Counter(texts), _tells_rows_apart(table, names[0])
+    return [
+        text if text and are_names and uses[text] == 1 else f"{text} ({number})" if text else number
+        for text, number in zip(texts, numbers, strict=True)
+    ]
 
 
-def row_table(clustering: Segments, rows: Integers) -> pd.DataFrame:
+def naming_column(segments: Segments) -> list[str]:
+    """The first label that tells rows apart, as an id or a name does: a list of one, or none."""
+    labels = segments.columns.shown(segments.settings.labels)
+    return list(islice((name for name in labels if _tells_rows_apart(segments.table, name)), 1))
+
+
+def row_names(segments: Segments, rows: Integers) -> list[str]:
+    return row_labels(segments.table, naming_column(segments), rows)
+
+
+def _tells_rows_apart(table: Table, name: str) -> bool:
+    first = table.frame[name].head(200)
+    return bool(2 * first.nunique() > len(first))
+
+
+def row_table(segments: Segments, rows: Integers) -> pd.DataFrame:
     """These rows for reading: labels, the added columns, then features. Indexed from 1."""
-    frame, settings = clustering.table.frame, clustering.settings
+    frame, settings = segments.table.frame, segments.settings
     shown = dict(zip(frame.columns, names_beside_added(list(frame.columns)), strict=True))
     labels, features = (
-        frame[list(names)].take(rows).rename(columns=shown).reset_index(drop=True)
-        for names in (settings.labels, settings.features)
+        frame[names].take(rows).rename(columns=shown).reset_index(drop=True)
+        for names in map(segments.columns.shown, (settings.labels, settings.features))
     )
-    added = clustering.placement.take(rows).columns(clustering.names).dropna(axis=1, how="all")
+    added = segments.placement.take(rows).columns(segments.names).dropna(axis=1, how="all")
     return pd.concat([labels, added, features], axis=1).set_axis(pd.Index(rows + 1, name="Row"))
 
 
-def nearest_first(clustering: Segments, label: int, limit: int) -> Integers:
+def nearest_first(segments: Segments, label: int, limit: int) -> Integers:
     """A cluster's rows, the most typical first. Rows with blanks only seem near, so come last."""
-    placement = clustering.placement
+    placement = segments.placement
     rows = np.flatnonzero(placement.labels == label)
     distances = placement.distances[rows]
     penalty = placement.screening.blanks[rows] * distances.max(initial=0) * 2
     return rows[smallest(distances + penalty, limit)]
 
 
-def borderline_rows(clustering: Segments, limit: int) -> tuple[Integers, int]:
+def borderline_rows(segments: Segments, limit: int) -> tuple[Integers, int]:
     """The rows nearly as close to a second centre, closest call first, and how many there are."""
-    placement = clustering.placement
+    placement = segments.placement
     with np.errstate(invalid="ignore"):
         closeness = placement.margins / (placement.distances + placement.margins)
     rows = np.flatnonzero(closeness < BORDERLINE)
     return rows[smallest(closeness[rows], limit)], len(rows)
 
 
-def far_out_rows(clustering: Segments, limit: int) -> tuple[Integers, int]:
+def far_out_rows(segments: Segments, limit: int) -> tuple[Integers, int]:
     """The rows far from their own centre, farthest first, and how many there are."""
-    placement = clustering.placement
+    placement = segments.placement
     with np.errstate(invalid="ignore", divide="ignore"):
-        ratios = placement.distances / _mean_distances(clustering)[placement.labels]
+        ratios = placement.distances / _mean_distances(segments)[placement.labels]
     rows = np.flatnonzero(ratios > FAR_OUT)
     return rows[smallest(-ratios[rows], limit)], len(rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Outliers:
-    labels: tuple[int, ...]
+    """Rows that the analyst may want to set aside, and why."""
+
     rows: Integers
+    sentence: str
 
 
-def outlier_clusters(clustering: Segments) -> Outliers | None:
-    """Tiny clusters that lie far from the rest and are no tight group of their own."""
-    k, counts = clustering.k, clustering.counts
-    tiny = counts <= min(max(1, TINY_SHARE * counts.sum()), counts.sum() / (5 * k))
-    if not tiny.any():
+def outliers(segments: Segments) -> Outliers | None:
+    """A handful of rows that took a cluster for themselves or, failing that, had to be capped."""
+    if len(labels := _outlying_clusters(segments)):
+        rows = np.flatnonzero(np.isin(segments.placement.labels, labels))
+        numbers = " and ".join(str(label + 1) for label in labels)
+        which = f"Clusters {numbers} hold" if len(labels) > 1 else f"Cluster {numbers} holds"
+        named = _listed(row_names(segments, rows[:NAMED_ROWS]), len(rows))
+        return Outliers(
+            rows,
+            f"{which} only {segments.counted(len(rows))}, far from the rest: {named}. Mistakes, "
+            "or totals of other rows, are best set aside.",
+        )
+    far = {int(row): name for name, rows in segments.far_cells.items() for row in rows[:1000]}
+    # More than a handful are the column's long tail, and no mistake.
+    if not 0 < len(far) <= max(TINY_ROWS, TINY_SHARE * min(1000, segments.counts.sum())):
         return None
-    centers, spreads = clustering.fit.centers, _mean_distances(clustering)
-    hosts = nearest_two(centers[tiny], centers[~tiny], metric=clustering.settings.distance.geometry)
-    host_spreads = spreads[~tiny][hosts.labels]
-    scattered = (counts[tiny] <= 5) | (spreads[tiny] > host_spreads)
-    found = np.flatnonzero(tiny)[scattered & (hosts.distances > FAR_OUT * host_spreads)]
-    if not len(found):
-        return None
+    rows = np.array(sorted(far))
+    cells = [
+        f"{name} has {_cell(segments, far[row], row)}"
+        for name, row in zip(row_names(segments, rows[:NAMED_ROWS]), rows.tolist(), strict=False)
+    ]
     return Outliers(
-        tuple(found.tolist()), np.flatnonzero(np.isin(clustering.placement.labels, found))
+        rows,
+        f"Far beyond all other values: {_listed(cells, len(rows))}. The fit caps these, and the "
+        "cards give medians in place of the means that they would sway.",
     )
+
+
+def _outlying_clusters(segments: Segments) -> Integers:
+    """Tiny clusters that lie far from the rest and are no tight group of their own."""
+    counts = segments.counts
+    tiny = counts <= min(max(TINY_ROWS, TINY_SHARE * counts.sum()), counts.mean() / 3)
+    if not tiny.any():
+        return np.flatnonzero(tiny)
+    centers, spreads = segments.fit.centers, _mean_distances(segments)
+    hosts = nearest_two(centers[tiny], centers[~tiny], metric=segments.settings.distance.geometry)
+    host_spreads = spreads[~tiny][hosts.labels]
+    scattered = (counts[tiny] <= TINY_ROWS) | (spreads[tiny] > host_spreads)
+    return np.flatnonzero(tiny)[scattered & (hosts.distances > FAR_OUT * host_spreads)]
+
+
+def _listed(texts: Sequence[str], count: int) -> str:
+    more = f" and {count - len(texts):,} more" if count > len(texts) else ""
+    return "; ".join(texts) + more
 
 
 def far_cells(matrix: Matrix, columns: ProfiledColumns) -> dict[str, Integers]:
@@ -124,100 +180,114 @@ def far_cells(matrix: Matrix, columns: ProfiledColumns) -> dict[str, Integers]:
     return far
 
 
-def _mean_distances(clustering: Segments) -> Floats:
-    nearest, weights = clustering.nearest, clustering.matrix.weights
-    return group_centers(nearest.distances, weights, nearest.labels, clustering.k, "mean")
-
-
-Marks = NDArray[np.bool_]
-NAMED_FEATURES = 3
-TELLING = 0.25  # A feature is named if it has this share of the pull of the strongest.
-_ROW_NUMBER = re.compile(r"(row\s*|#)?([0-9][0-9,]{0,11})")
-_DATE = re.compile(r"[0-9]{4}-[0-9: -]+")
+def _mean_distances(segments: Segments) -> Floats:
+    nearest, weights = segments.nearest, segments.matrix.weights
+    return group_centers(nearest.distances, weights, nearest.labels, segments.k, "mean")
 
 
 def matching_rows(table: Table, text: str, labels: Sequence[str] = ()) -> Integers:
-    """The rows that `text` could mean, likeliest first. "row 12" means that row alone."""
-    text, size = text.strip().lower(), len(table.frame)
-    ranks = np.full(size, 9, np.int8)
-    if match := _ROW_NUMBER.fullmatch(text):
+    """The rows that `text` could mean, likeliest first. Neither letter case nor accents count.
+
+    "row 12" means that row alone. A column's name may come first, as in "ID 8724".
+    """
+    wanted = _folded(pa.array([text.strip()]))[0].as_py()
+    ranks = np.full(len(table.frame), _NO_MATCH, np.int8)
+    if match := _ROW_NUMBER.fullmatch(wanted):
         row = int(match[2].replace(",", ""))
         ranks[row - 1 : row] = 1
-    if not (match and match[1] and match[1] != "#"):
-        for name, column in table.frame.items():
-            whole, partial = _matches(column, table.types[name].kind, text)
+        if (match[1] or "").startswith("row"):
+            return np.flatnonzero(ranks == 1)
+    headings = _folded(pa.array([shortened(name, 16) for name in table.types])).to_pylist()
+    for name, heading in zip(table.types, headings, strict=True):
+        for cell in {wanted, wanted.removeprefix(f"{heading} ")}:
+            whole, partial = _matches(table, name, cell)
             ranks[whole] = np.minimum(ranks[whole], 0 if name in labels else 2)
             ranks[partial] = np.minimum(ranks[partial], 3 if name in labels else 4)
-    rows = np.flatnonzero(ranks < 9)
+    rows = np.flatnonzero(ranks < _NO_MATCH)
     return rows[np.argsort(ranks[rows], kind="stable")]
 
 
-def _matches(column: pd.Series, kind: str, text: str) -> tuple[Marks, Marks]:
-    """The cells that are the text, and those that hold it. A number is found only whole."""
-    nothing = np.zeros(len(column), bool)
+def _matches(table: Table, name: str, text: str) -> tuple[Marks, Marks]:
+    """The cells that are the text, and those that hold it: as they are shown, or were written."""
+    column, kind = table.frame[name], table.types[name].kind
+    whole, partial = np.zeros((2, len(column)), bool)
+    if kind == "boolean" or (kind != "text" and not re.search("[0-9]", text)):
+        return whole, partial
+    spellings = [table.cells[name]] if pa.types.is_string(table.cells[name].type) else []
     if kind == "number":
-        wanted = pd.to_numeric(text.replace(",", ""), errors="coerce")
-        return (column == wanted).to_numpy(bool), nothing
-    if kind == "boolean" or (kind == "date" and not _DATE.fullmatch(text)):
-        return nothing, nothing
-    cells = column.astype("str").str.lower()
-    return (cells == text).to_numpy(bool), cells.str.contains(text, regex=False).to_numpy(bool)
+        if match := _NUMBER.fullmatch(text):
+            whole = (column == float(match[1] + match[2].replace(",", ""))).to_numpy(bool)
+    elif kind == "date" or not spellings:
+        spellings.append(pa.array(column.astype("str")))
+    # Part of a number is no match, and nor is a lone figure in a date.
+    in_part = kind == "text" or (kind == "date" and not text.isdigit())
+    for cells in map(_folded, spellings):
+        whole = whole | np.asarray(pc.equal(cells, text).fill_null(False))
+        if in_part:
+            partial |= np.asarray(pc.match_substring(cells, text).fill_null(False))
+    return whole, partial
 
 
-def pulls(clustering: Segments, row: int) -> dict[str, float]:
+def _folded(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """In small letters, without accents."""
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return pc.ascii_lower(texts)
+    return pc.utf8_lower(
+        pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"\p{Mn}", "")
+    )
+
+
+def pulls(segments: Segments, row: int) -> dict[str, float]:
     """By feature, how much of the row's lead over its next nearest centre is owed to it.
 
     That is what the lead would lose if the feature stood halfway between the two centres.
     """
-    matrix, metric = clustering.matrix, clustering.settings.distance
+    matrix, metric = segments.matrix, segments.settings.distance
     pipeline, point = matrix.pipeline, matrix.row_points[row]
-    nearest = clustering.nearest
-    centers = clustering.fit.centers[[nearest.labels[point], nearest.second[point]]]
-    centers, own = as_compared(centers, metric.name), as_compared(matrix.X[[point]], metric.name)
-    own, halfway = pipeline.unmixed(own)[0], pipeline.unmixed(centers).mean(axis=0)
-    trials = np.tile(own, (len(pipeline.spans) + 1, 1))
+    nearest = segments.nearest
+    centers = segments.fit.centers[[nearest.labels[point], nearest.second[point]]]
+    centers = as_compared(centers, metric.name)
+    position = pipeline.unmixed(as_compared(matrix.X[[point]], metric.name))[0]
+    halfway = pipeline.unmixed(centers).mean(axis=0)
+    trials = np.tile(position, (len(pipeline.spans) + 1, 1))
     for trial, span in zip(trials, pipeline.spans, strict=False):
-        trial[span] = np.where(np.isnan(own[span]), np.nan, halfway[span])
+        trial[span] = np.where(np.isnan(position[span]), np.nan, halfway[span])
     trials = reduce(lambda X, step: step.transform(X), pipeline.matrix_steps, trials)
     near, far = (np.nansum(np.abs(trials - center) ** metric.power, axis=1) for center in centers)
     leads = far - near
     return dict(zip(pipeline.types, (leads[-1] - leads[:-1]).tolist(), strict=True))
 
 
-def why_here(clustering: Segments, row: int) -> str:
+def why_here(segments: Segments, row: int) -> str:
     """The rest of a sentence that begins with the row's name."""
-    screening, point = clustering.matrix.screening, clustering.matrix.row_points[row]
+    screening, point = segments.matrix.screening, segments.matrix.row_points[row]
     if point < 0:
         return f"is left out: {screening.reasons[screening.status[row] - 1]}."
-    if clustering.k == 1:
+    if segments.k == 1:
         return "is in the only cluster."
-    own, second = (
-        f"cluster {label + 1} ({clustering.names[label]})"
-        for label in (clustering.nearest.labels[point], clustering.nearest.second[point])
-    )
-    nearest = clustering.nearest
-    if (
-        clustering.fit.offsets is not None
-        and nearest.second_distances[point] < nearest.distances[point]
-    ):
-        return f"is in {own} to keep the size limits, although {second} is nearer."
-    found = pulls(clustering, row)
-    titles, least = short_titles(found), TELLING * max(map(abs, found.values()))
+    nearest = segments.nearest
+    home, second = segments.called(nearest.labels[point]), segments.called(nearest.second[point])
+    if nearest.second_distances[point] < nearest.distances[point]:
+        is_limited = segments.fit.offsets is not None
+        why = "to keep the size limits" if is_limited else "by a merge or a split"
+        return f"is in {home} {why}, although the centre of {second} is nearer."
+    pull = pulls(segments, row)
+    least = TELLING * max(map(abs, pull.values()))
 
     def named(sign: int) -> str:
-        ranked = sorted(found, key=lambda name: -sign * found[name])[:NAMED_FEATURES]
-        return ", ".join(
-            f"“{titles[name]}” ({_written(clustering.table.frame[name].iloc[row])})"
-            for name in ranked
-            if sign * found[name] > least
-        )
+        ranked = sorted(segments.columns.shown(pull), key=lambda name: -sign * pull[name])
+        telling = [name for name in ranked[:NAMED_FEATURES] if sign * pull[name] > least]
+        return ", ".join(_cell(segments, name, row) for name in telling)
 
     because = f", by its {towards}" if (towards := named(1)) else ""
     but = f" Nearer the other cluster: its {away}." if (away := named(-1)) else ""
-    return f"is in {own} rather than {second}{because}.{but}"
+    return f"is in {home} rather than {second}{because}.{but}"
 
 
-def _written(cell: object) -> str:
-    if isinstance(cell, float | np.integer):
-        return number(float(cell), 4)
-    return shortened(str(cell).removesuffix(" 00:00:00"), 30)
+def _cell(segments: Segments, name: str, row: int) -> str:
+    """A column's title with a row's value, such as “Income” (52,000)."""
+    cell = segments.table.frame[name].iloc[row]
+    is_number = isinstance(cell, float | np.integer)
+    written = number(float(cell), 4) if is_number else str(cell).removesuffix(" 00:00:00")
+    words = shortened(segments.columns.level_words(name, written), 30)
+    return f"“{segments.columns.titles[name]}” ({words})"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,18 +14,27 @@ import numpy as np
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
 from kmeans_core.profiling.phrases import joined, name_phrase
-from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns
+from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns, profiles
 from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.values import signed_log
 
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
+LONG = 40  # characters; about what a legend or a table's heading holds
+SHORTLIST = 20  # traits that a cluster's name is chosen from
+MOST_TRAITS = 3
+REUSED = 0.7  # what a trait is still worth to a name, for each other name past one that has it
+FAMILY, FAMILY_CORRELATION = 3, 0.55  # its fewest features, and how closely each follows their sum
+SPEAKS_FOR = 0.7  # A family this strong, against one of its features, is cited in its place.
+CORRELATED_ROWS = 1_000  # A correlation is then within about 0.03.
+ALL_CELLS = 500_000  # Up to here names come from all rows, and beyond from a sample.
 THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
-SHORTLIST = 20  # of the lines that mark a cluster most
-USUAL_TRAITS, MOST_TRAITS = 2, 3
-LONG = 64  # characters
-WORN = 0.7  # what a column is still worth to a name, for each time that it is in over two
 FAR = 5  # times the range of the middle 98% of a column
+# A family's name: "amount" in "amount of fish", "Q2" in "Q2_7", a last word in the plural, or else
+# the first word.
+_STEMS = (r"(\w+) of .+", r"([A-Za-z]+\d+)[_. ]\w{1,2}", r".+ (\w{3,}s)", r"([^\W\d]{4,}) .+")
+_NO_SUBJECT = {"average", "mean", "number", "percent", "share", "total", "worst"}
 
 
 @dataclass(frozen=True)
@@ -33,69 +44,190 @@ class DefaultName:
     shortlist: tuple[str, ...]  # the columns that it was chosen from
 
 
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """What a name can cite: one line of the profiles, or those of a family of features."""
+
+    title: str
+    lines: tuple[Line, ...]
+
+    @cached_property
+    def leanings(self) -> Floats:
+        return np.asarray(sum(line.leanings for line in self.lines) / len(self.lines))
+
+    def speaks_for(self, other: Trait, label: int) -> bool:
+        is_member = other is not self and other.lines[0] in self.lines
+        return is_member and abs(self.leanings[label]) > SPEAKS_FOR * abs(other.leanings[label])
+
+    def line(self, label: int) -> Line:
+        """The line that shows the trait best for this cluster, with the whole family's scores."""
+        if len(self.lines) == 1:
+            return self.lines[0]
+        best = max(self.lines, key=lambda line: line.leanings[label] * self.leanings[label])
+        return replace(best, scores=np.mean([line.scores for line in self.lines], axis=0))
+
+
+class Correlations:
+    """Which features go together, on a sample of the rows. It holds for every fit of a matrix."""
+
+    def __init__(self, matrix: Matrix, columns: ProfiledColumns) -> None:
+        self._columns, self._rows = columns, matrix.point_rows[:CORRELATED_ROWS]
+        self._vectors: dict[tuple[str, str | None], Floats] = {}
+
+    def between(self, traits: Sequence[Trait]) -> Floats:
+        vectors = np.array(
+            [_unit(sum(self._vector(line.column, line.level) for line in t.lines)) for t in traits]
+        )
+        return np.asarray(vectors @ vectors.T)
+
+    @cached_property
+    def families(self) -> dict[str, list[str]]:
+        """By title, features that share a word and rise together, such as spend by product."""
+        columns, families, taken = self._columns, {}, set[str]()
+        names = [n for n in columns.shown_features if columns.form(n).kind in ("number", "scale")]
+        for pattern in _STEMS:
+            by_stem = defaultdict(list)
+            for name in names:
+                match = re.fullmatch(pattern, columns.name_words[name])
+                if match and name not in taken and match[1].lower() not in _NO_SUBJECT:
+                    by_stem[match[1]].append(name)
+            for stem, sharing in by_stem.items():
+                if members := self._rising_together(sharing):
+                    families["amounts" if stem == "amount" else stem] = members
+                    taken.update(members)
+        return families
+
+    def _rising_together(self, names: Sequence[str]) -> list[str]:
+        """Those that follow the sum of all, if they are most of them; otherwise none."""
+        if len(names) < FAMILY:
+            return []
+        vectors = np.array([self._vector(name, None) for name in names])
+        follows = vectors @ _unit(vectors.sum(axis=0)) > FAMILY_CORRELATION
+        members = [name for name, is_member in zip(names, follows, strict=True) if is_member]
+        return members if len(members) >= max(FAMILY, 0.7 * len(names)) else []
+
+    def _vector(self, name: str, level: str | None) -> Floats:
+        """A line's values, centred and of length 1, so that a dot product is a correlation."""
+        if (name, level) not in self._vectors:
+            values = self._columns.values(name, self._rows)
+            numbers = values.numbers
+            if values.levels is not None:
+                is_level = np.flatnonzero(np.array(values.levels) == level)
+                numbers = np.isin(numbers, is_level).astype(float)
+            elif unit := self._columns.log_unit(name):
+                numbers = signed_log(numbers, unit)
+            present = ~np.isnan(numbers)
+            numbers = _unit(np.where(present, numbers, 0))
+            centred = np.where(present, numbers - numbers.sum() / max(1, present.sum()), 0)
+            self._vectors[name, level] = _unit(centred)
+        return self._vectors[name, level]
+
+
+def _unit(vector: Floats | int) -> Floats:
+    vector = np.asarray(vector) / (np.abs(vector).max() or 1)  # so that no square overflows
+    return np.asarray(vector / (np.linalg.norm(vector) or 1))
+
+
+def correlations_of(segments: Segments) -> Correlations:
+    matrix, columns = segments.matrix, segments.columns
+    return matrix.memo.get(("correlations", columns), lambda: Correlations(matrix, columns))
+
+
 def default_names(segments: Segments) -> tuple[DefaultName, ...]:
     """Names such as "High income, few orders", no two alike."""
-    columns = segments.columns
-    groups = _sample(segments.matrix, columns, segments.nearest.labels, segments.sizes)
-    found = profile_columns(columns, columns.shown_features, groups, segments.medians)
-    lines = [line for profile in found for line in profile.lines]
-    leanings, uses = np.array([line.leanings for line in lines]), Counter[str]()
-    shortlists = np.argsort(-np.abs(leanings.T), axis=1, kind="stable")[:, :SHORTLIST]
-    cited, texts = [], list[str]()
-    for label, ranked in enumerate(shortlists):
-        own = _traits([lines[at] for at in ranked], leanings[ranked], label, uses)
-        options = [_text(own[:count], label, columns.name_words) for count in range(len(own) + 1)]
-        # Say less where that keeps a name short, but not where it repeats another.
-        while len(own) > 1 and len(options[-1]) > LONG and options[-2] not in texts:
-            own, options = own[:-1], options[:-1]
-        cited.append(own)
-        texts.append(options[-1])
-        uses.update(line.column for line in own)
+    lines, correlations = _lines(segments), correlations_of(segments)
+    by_column = {line.column: line for line in lines}
+    traits = [Trait(segments.columns.name_words[line.column], (line,)) for line in lines]
+    traits += [
+        Trait(title, tuple(by_column[name] for name in members))
+        for title, members in correlations.families.items()
+    ]
+    strengths, uses = np.abs([trait.leanings for trait in traits]), Counter[str]()
+    texts, cited, shortlists = list[str](), [], []
+    for label in range(segments.k):
+        ranked = np.argsort(-strengths[:, label], kind="stable")[:SHORTLIST]
+        shortlist = [traits[at] for at in ranked]
+        chosen = _chosen(shortlist, label, correlations, uses)
+        chosen = _shortened(chosen, label, texts)
+        uses.update(trait.title for trait in chosen)
+        texts.append(_text(chosen, label))
+        cited.append([trait.line(label) for trait in chosen])
+        shortlists.append(tuple(line.column for trait in shortlist for line in trait.lines))
     return tuple(
-        DefaultName(
-            text,
-            tuple((line.column, line.level) for line in own),
-            tuple(lines[at].column for at in ranked),
-        )
-        for text, own, ranked in zip(
+        DefaultName(text, tuple((line.column, line.level) for line in its_lines), shortlist)
+        for text, its_lines, shortlist in zip(
             _told_apart(texts, cited, lines), cited, shortlists, strict=True
         )
     )
 
 
-def _traits(lines: Sequence[Line], leanings: Floats, label: int, uses: Counter[str]) -> list[Line]:
-    """Of these lines, the strongest first, those that best rule out the other clusters."""
-    strengths = np.abs(leanings[:, label])
-    options = np.flatnonzero(strengths > NOTABLE).tolist()
+def _lines(segments: Segments) -> list[Line]:
+    """Those that the cards show. On a large table a sample's stand in, as the chart waits."""
+    matrix, columns = segments.matrix, segments.columns
+    names = columns.shown_features
+    if len(matrix.row_points) <= max(SAMPLE, ALL_CELLS // len(names)):
+        by_name = {profile.column: profile for profile in profiles(segments)}
+        return [line for name in names for line in by_name[name].lines]
+    groups = _sample(matrix, columns, segments.nearest.labels, segments.sizes)
+    sampled = profile_columns(columns, names, groups, segments.medians)
+    return [line for profile in sampled for line in profile.lines]
+
+
+def _chosen(
+    shortlist: Sequence[Trait], label: int, correlations: Correlations, uses: Counter[str]
+) -> list[Trait]:
+    """The main thing first, then what adds to it and rules out the clusters that share it."""
+    families = [trait for trait in shortlist if len(trait.lines) > 1]
+    options = [
+        trait
+        for trait in shortlist
+        if abs(trait.leanings[label]) > NOTABLE
+        and not any(family.speaks_for(trait, label) for family in families)
+    ]
     if not options:
-        return [lines[0]] if strengths[0] > FAINT else []
-    toward = leanings[options] * np.sign(leanings[options, label])[:, None]
-    names = [lines[at].column for at in options]
-    appeal = WORN ** np.array([max(0, uses[name] - 1) for name in names])
-    appeal *= [_appeal(lines[at], label) for at in options]
-    rivals, chosen = np.arange(leanings.shape[1]) != label, list[Line]()
+        return [trait for trait in shortlist[:1] if abs(trait.leanings[label]) > FAINT]
+    toward = np.array([trait.leanings * np.sign(trait.leanings[label]) for trait in options])
+    overlaps = correlations.between(options) ** 2
+    appeal = np.array([_appeal(t, label) * REUSED ** max(0, uses[t.title] - 1) for t in options])
+    # The main thing is what many of the cluster's other traits go with.
+    breadth = np.sqrt(overlaps.sum(axis=1).clip(min=1))
+    rivals, chosen = np.arange(toward.shape[1]) != label, list[Trait]()
     while len(chosen) < MOST_TRAITS and appeal.any():
         leads = toward[:, label] - toward[:, rivals].max(axis=1, initial=-np.inf)
         # A tiny cluster lies many deviations out on everything, which says little more than two.
-        worth = np.sqrt(toward[:, label]) * 2 ** leads.clip(-1, 1) * appeal
-        best = int(worth.argmax())
+        merit = np.sqrt(toward[:, label]) * 2 ** leads.clip(-1, 1) * appeal
+        best = int((merit if chosen else merit * breadth).argmax())
         left = rivals & (toward[best] > NOTABLE)
-        if len(chosen) >= USUAL_TRAITS and left.sum() == rivals.sum():
+        if len(chosen) == MOST_TRAITS - 1 and left.sum() == rivals.sum():
             break
-        chosen.append(lines[options[best]])
-        rivals = left
-        appeal *= [name != names[best] for name in names]
+        chosen.append(options[best])
+        rivals, said = left, {line.column for line in options[best].lines}
+        appeal *= 1 - overlaps[best] / 2
+        appeal[[any(line.column in said for line in trait.lines) for trait in options]] = 0
     return chosen
 
 
-def _appeal(line: Line, label: int) -> float:
+def _appeal(trait: Trait, label: int) -> float:
+    line = trait.line(label)
     if abs(line.scores[label]) <= NOTABLE:
         return 0.5  # Half or twice the overall amount is worth saying only if little else is.
-    return 0.8 if line.level and line.leanings[label] < 0 else 1  # What people are for says more.
+    breadth = min(1.6, len(trait.lines) ** 0.25)
+    brevity = 1 - min(len(trait.title) + len(line.level or ""), LONG) / (4 * LONG)
+    is_denial = line.level and line.leanings[label] < 0  # What people are for says more.
+    return float(breadth * brevity * (0.8 if is_denial else 1))
 
 
-def _text(lines: Sequence[Line], label: int, titles: Mapping[str, str]) -> str:
-    phrases = [name_phrase(line, label, titles[line.column]) for line in lines]
+def _shortened(traits: list[Trait], label: int, taken: Sequence[str]) -> list[Trait]:
+    """Say less where that keeps a name short, but not where it would repeat another."""
+    while len(traits) > 1 and len(_text(traits, label)) > LONG:
+        if _text(traits[:-1], label) in taken:
+            break
+        traits = traits[:-1]
+    return traits
+
+
+def _text(traits: Sequence[Trait], label: int) -> str:
+    phrases = [name_phrase(trait.line(label), label, trait.title) for trait in traits]
     return joined(phrases) or "Near average"
 
 
@@ -104,14 +236,14 @@ def _told_apart(
 ) -> list[str]:
     """Clusters with one name get the figure in which they differ or, failing that, a number."""
     texts = list(texts)
-    for text in [text for text, count in Counter(texts).items() if count > 1]:
-        twins = [label for label, own in enumerate(texts) if own == text]
-        own = cited[twins[0]] or lines
-        marks = [f"about {own[0].written(own[0].values[label])}" for label in twins]
-        if len(own) > 1 or len(set(marks)) < len(twins):
+    for shared in [text for text, count in Counter(texts).items() if count > 1]:
+        twins = [label for label, text in enumerate(texts) if text == shared]
+        first, *others = cited[twins[0]] or lines
+        marks = [f"about {first.written(first.values[label])}" for label in twins]
+        if others or len(set(marks)) < len(twins):
             marks = [f"{rank + 1} of {len(twins)}" for rank in range(len(twins))]
         for label, mark in zip(twins, marks, strict=True):
-            texts[label] = f"{text} ({mark})"
+            texts[label] = f"{shared} ({mark})"
     return texts
 
 

@@ -14,7 +14,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import Metric
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.profiling.members import row_labels
+from kmeans_core.profiling.members import row_names
 from kmeans_core.profiling.phrases import capitalized
 from kmeans_core.tables.statistics import Floats, Integers, smallest
 from kmeans_core.tables.values import dates_from
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 PEERS = 10
 SPREAD_SAMPLE = 4_000
+DIFFERENCES = 3
+MINOR = 0.1  # of the largest difference's cost
+PEER_COLUMNS = ("peer_rank", "peer_row", "peer_distance", "peer_differs_most")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +52,13 @@ def nearest_rows(
 
     def measure(rows: slice) -> Floats:
         X = filled[rows] if known.all() else filled[rows, known]
-        found = nearest_two(X, target, metric=metric.geometry).distances
+        plain = nearest_two(X, target, metric=metric.geometry).distances
         if usual is None:
-            return found
+            return plain
         doubts = np.isnan(matrix.X[rows]) @ usual
         if metric.directional:
-            return np.asarray(found + doubts / 2)
-        return np.where(doubts > 0, (found**metric.power + doubts) ** (1 / metric.power), found)
+            return np.asarray(plain + doubts / 2)
+        return np.where(doubts > 0, (plain**metric.power + doubts) ** (1 / metric.power), plain)
 
     distances = np.concatenate(run_parallel(measure, filled.blocks()))
     distances[point] = 0
@@ -68,7 +71,8 @@ def nearest_rows(
 
 def _usual_costs(matrix: Matrix, fit: Fit, metric: Metric) -> Floats:
     """By coordinate, the mean cost of a cell at its own cluster's centre."""
-    X, centers = (as_compared(own, metric.name) for own in (matrix.X[:SPREAD_SAMPLE], fit.centers))
+    X = as_compared(matrix.X[:SPREAD_SAMPLE], metric.name)
+    centers = as_compared(fit.centers, metric.name)
     costs = np.abs(X - centers[fit.labels[:SPREAD_SAMPLE]]) ** metric.power
     return np.asarray(np.nansum(costs, axis=0) / (~np.isnan(costs)).sum(axis=0).clip(min=1))
 
@@ -84,52 +88,44 @@ def _check(matrix: Matrix, row: int, n: int) -> None:
         raise InputError(f"Row {row + 1:,} has no peers, as it is left out: {reason}.")
 
 
-DIFFERENCES = 3
-MINOR = 0.1  # of the largest difference's cost
-PEER_COLUMNS = ("peer_rank", "peer_row", "peer_distance", "peer_differs_most")
-
-
-def peer_table(clustering: Segments, peers: Peers) -> pd.DataFrame:
+def peer_table(segments: Segments, peers: Peers) -> pd.DataFrame:
     """The row itself (rank 0) and its peers, each as in `Segments.rows`, after `PEER_COLUMNS`."""
     rows = np.append(peers.row, peers.rows)
     figures = (
         np.arange(len(rows)),
         rows + 1,
         np.append(0, peers.distances),
-        ["", *differences(clustering, peers)],
+        ["", *differences(segments, peers)],
     )
-    whole = clustering.placement.take(rows).rows(
-        clustering.table.frame.take(rows), clustering.names
-    )
+    whole = segments.placement.take(rows).rows(segments.table.frame.take(rows), segments.names)
     whole.columns = names_beside_added(list(whole.columns), PEER_COLUMNS)
     lead = pd.DataFrame(dict(zip(PEER_COLUMNS, figures, strict=True)))
     return pd.concat([lead, whole.reset_index(drop=True)], axis=1)
 
 
-def peer_names(clustering: Segments, peers: Peers) -> list[str]:
+def peer_names(segments: Segments, peers: Peers) -> list[str]:
     """What to call the row, and then each of its peers."""
-    rows = np.append(peers.row, peers.rows)
-    return row_labels(clustering.table, clustering.settings.labels[:1], rows)
+    return row_names(segments, np.append(peers.row, peers.rows))
 
 
-def peers_sentence(clustering: Segments, peers: Peers) -> str:
+def peers_sentence(segments: Segments, peers: Peers) -> str:
     """Whether the row's nearest rows share its cluster."""
-    labels, name = clustering.placement.labels, peer_names(clustering, peers)[0]
+    labels, name = segments.placement.labels, peer_names(segments, peers)[0]
     count, others = len(peers.rows), int((labels[peers.rows] != labels[peers.row]).sum())
     if not count:
-        return f"There is no other row to compare with {name}."
+        return f"There is no other {segments.row_noun} to compare with {name}."
     where = {0: "All are in it too", 1: "1 is in another cluster"}.get(
         others, f"{others} are in other clusters"
     )
     if count == 1:
         where = "It is in another cluster" if others else "It is in that cluster too"
-    own = f"cluster {labels[peers.row] + 1} ({clustering.names[labels[peers.row]]})"
-    return f"The {counted(count, 'row')} most like {name}, which is in {own}. {where}."
+    home = segments.called(labels[peers.row])
+    return f"The {segments.counted(count)} most like {name}, which is in {home}. {where}."
 
 
-def differences(clustering: Segments, peers: Peers) -> list[str]:
+def differences(segments: Segments, peers: Peers) -> list[str]:
     """For each peer, the features that add most to its distance: its value, then the row's."""
-    matrix, metric, columns = clustering.matrix, clustering.settings.distance, clustering.columns
+    matrix, metric, columns = segments.matrix, segments.settings.distance, segments.columns
     rows = np.append(peers.row, peers.rows)
     X = matrix.pipeline.unmixed(as_compared(matrix.X[matrix.row_points[rows]], metric.name))
     costs = np.nan_to_num(np.abs(X[1:] - X[0]) ** metric.power)
@@ -141,20 +137,23 @@ def differences(clustering: Segments, peers: Peers) -> list[str]:
     def written(at: int, peer: int) -> str:
         feature = columns.features[names[at]]
         pair = cells[[peer + 1, 0], at]
-        if words := feature.slots or ("", *feature.order) * bool(feature.order):
-            texts = [shortened(words[int(value)], 30) for value in pair]
+        if feature.slots:
+            texts = [feature.slots[int(value)] for value in pair]
+        elif feature.order:
+            texts = [feature.order[int(value) - 1] for value in pair]
         elif feature.type.kind == "date":
             texts = [str(day.date()) for day in dates_from(pair)]
         else:
             digits = next((n for n in range(3, 15) if len({amount(x, n) for x in pair}) > 1), 15)
             texts = [with_unit(amount(x, digits), columns.unit(feature.name)) for x in pair]
-        return f"{capitalized(columns.words[feature.name])}: {texts[0]} against {texts[1]}"
+        theirs, ours = (shortened(columns.level_words(feature.name, text), 30) for text in texts)
+        return f"{capitalized(columns.words[feature.name])}: {theirs} against {ours}"
 
-    found = []
-    for peer, own in enumerate(costs):
-        most = np.argsort(-own, kind="stable")[:DIFFERENCES]
-        parts = [written(at, peer) for at in most if own[at] > MINOR * own.max()]
+    accounts = []
+    for peer, cost in enumerate(costs):
+        most = np.argsort(-cost, kind="stable")[:DIFFERENCES]
+        parts = [written(at, peer) for at in most if cost[at] > MINOR * cost.max()]
         if blanks := int((np.isnan(cells[peer + 1]) & ~np.isnan(cells[0])).sum()):
             parts.append(counted(blanks, "blank feature"))
-        found.append("; ".join(parts) or "The same on every feature compared")
-    return found
+        accounts.append("; ".join(parts) or "The same on every feature compared")
+    return accounts

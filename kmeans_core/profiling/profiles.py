@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from kmeans_core.profiling.columns import CATEGORY, Form, ProfiledColumns
 from kmeans_core.tables.statistics import (
@@ -246,17 +245,6 @@ def other_profiles(segments: Segments) -> list[Profile]:
     """Those of the columns that were not clustered on, without ids, names and constants."""
     others = profiles(segments, segments.columns.others)
     return [profile for profile in others if profile.separation > 0]
-
-
-def profile_table(segments: Segments, shown: Sequence[Profile]) -> pd.DataFrame:
-    """The profiles in writing: a row a line, a column a cluster."""
-    titles = segments.columns.titles
-    cells = [
-        [line.title(titles), *map(line.written, [*line.values, line.overall])]
-        for profile in shown
-        for line in profile.lines
-    ]
-    return pd.DataFrame(cells, columns=["Column", *segments.titles, "Overall"])
 
 
 def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:

@@ -46,12 +46,13 @@ class Ratings:
 
     @classmethod
     def of(cls, matrix: Matrix, columns: ProfiledColumns) -> "Ratings":
-        names = [name for name, own in columns.features.items() if own.is_numeric]
-        names = [n for n in names if columns.form(n).kind != "rank"] * (len(names) >= FEWEST_ITEMS)
+        names = [name for name, feature in columns.features.items() if feature.is_numeric]
+        names = [name for name in names if columns.form(name).kind != "rank"]
         read = {name: columns.read(name, matrix.point_rows[:SAMPLE]).numbers for name in names}
-        tops = {name: top for name, own in read.items() if (top := _top(own))}
+        tops = {name: top for name, answers in read.items() if (top := _top(answers))}
         top = max(tops.values(), key=Counter(tops.values()).__getitem__, default=0)
-        items = tuple(name for name in tops if 0 <= top - tops[name] <= (top > 4))
+        lowest_top = top - 1 if top > 4 else top  # On a longer scale, the top may go unused.
+        items = tuple(name for name in tops if lowest_top <= tops[name] <= top)
         if len(items) < FEWEST_ITEMS:
             return cls((), np.empty((0, 0)), np.empty(0, np.intp))
         answers = np.column_stack([read[name] for name in items])
@@ -86,8 +87,8 @@ class Ratings:
 def _top(answers: Floats) -> int:
     """The highest answer if they lie on a short scale of whole numbers, and otherwise 0."""
     low, high = np.fmin.reduce(answers), np.fmax.reduce(answers)
-    is_scale = 2 <= high - low <= LONGEST_SCALE >= high and not (answers % 1 > 0).any()
-    return int(high) if is_scale else 0
+    is_short = 2 <= high - low <= LONGEST_SCALE and high <= LONGEST_SCALE
+    return int(high) if is_short and not (answers % 1 > 0).any() else 0
 
 
 def _straight_liners(matrix: Matrix, columns: ProfiledColumns, items: tuple[str, ...]) -> Integers:

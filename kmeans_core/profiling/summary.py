@@ -6,7 +6,6 @@ import pandas as pd
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.profiling.segments import Segments
-from kmeans_core.selection.best_k import USUAL_KS
 from kmeans_core.selection.row_sample import pick_k
 from kmeans_core.tables.statistics import Floats, group_centers
 from kmeans_core.tables.values import dates_from, values_of
@@ -14,25 +13,27 @@ from kmeans_core.wording import INIT_TITLES, STOP_REASONS, counted, number, perc
 
 SAMPLE = 3_000
 NOTICEABLE = 0.01  # of the range of the clusters' averages
+# Past this many coordinates, trying every k takes longer than all the rest of a report.
+MOST_COORDINATES = 300
 
 
-def center_points(clustering: Segments) -> Floats:
+def center_points(segments: Segments) -> Floats:
     """The fitted centres. One that is only a direction is made as long as its rows are."""
-    centers, matrix = clustering.fit.centers, clustering.matrix
-    metric = clustering.settings.distance
+    centers, matrix = segments.fit.centers, segments.matrix
+    metric = segments.settings.distance
     if not metric.directional:
         return centers
     lengths = np.sqrt(np.nansum(matrix.X[:SAMPLE] ** 2, axis=1))
-    labels, weights = clustering.nearest.labels[:SAMPLE], matrix.weights[:SAMPLE]
-    typical = group_centers(lengths, weights, labels, clustering.k, "mean")
+    labels, weights = segments.nearest.labels[:SAMPLE], matrix.weights[:SAMPLE]
+    typical = group_centers(lengths, weights, labels, segments.k, "mean")
     typical = np.where(np.isnan(typical), lengths.mean(), typical)
     return np.asarray(as_compared(centers, metric.name) * typical[:, None])
 
 
-def fitted_centers(clustering: Segments) -> pd.DataFrame | None:
+def fitted_centers(segments: Segments) -> pd.DataFrame | None:
     """Like `Segments.centers`, for numbers and dates. None if they are those very averages."""
-    pipeline, averages = clustering.matrix.pipeline, clustering.centers
-    decoded, columns, differ = pipeline.decode(center_points(clustering)), {}, False
+    pipeline, averages = segments.matrix.pipeline, segments.centers
+    decoded, columns, differ = pipeline.decode(center_points(segments)), {}, False
     for feature in pipeline.features:
         if feature.type.kind in ("number", "date") and not (feature.slots or feature.order):
             fitted, average = decoded[feature.name], values_of(averages[feature.name]).numbers
@@ -42,57 +43,57 @@ def fitted_centers(clustering: Segments) -> pd.DataFrame | None:
     return pd.DataFrame(columns, index=averages.index) if differ else None
 
 
-# Past this many coordinates, trying every k takes longer than all the rest of a report.
-MOST_COORDINATES = 300
-
-
-def why_this_k(clustering: Segments) -> str:
+def why_this_k(segments: Segments) -> str:
     """The reason for the suggested k, and whether this is that one."""
     untried = "No other number was tried for this file; the app's Choose k page compares them."
-    if clustering.matrix.X.shape[1] > MOST_COORDINATES:
+    if segments.matrix.X.shape[1] > MOST_COORDINATES:
         return untried
     try:
-        found = clustering.matrix.memo.get(
-            ("suggested k", clustering.settings.metric),
-            lambda: pick_k(clustering.source, clustering.settings),
+        suggestion = segments.matrix.memo.get(
+            ("suggested k", segments.settings.metric),
+            lambda: pick_k(segments.source, segments.settings),
         )
     except InputError:
         return untried
-    best, tried = found.ranking[0], f"Of {min(USUAL_KS)} to {max(USUAL_KS)} clusters"
-    if best == clustering.k:
-        return f"{tried}, the Workbench suggests {best}. {found.reason}"
-    return (
-        f"The analyst chose {counted(clustering.k, 'cluster')}. {tried}, the Workbench would "
-        f"suggest {best}: {found.reason[0].lower()}{found.reason[1:]}"
-    )
+    if suggestion.k == segments.k:
+        return suggestion.reason
+    return f"The analyst chose {counted(segments.k, 'cluster')}. {suggestion.reason}"
 
 
-def headline(clustering: Segments) -> str:
+def headline(segments: Segments) -> str:
     """How many rows fell into how many clusters, on what."""
-    columns = clustering.columns
+    columns = segments.columns
     basis = counted(len(columns.features), "feature")
     if len(columns.features) <= 2:
         basis = " and ".join(columns.question(name) for name in columns.shown_features)
-    sizes = [f"{count:,}" for count in clustering.counts.tolist()]
+    sizes = [f"{count:,}" for count in segments.counts.tolist()]
     spread = ""
-    if 1 < clustering.k <= 6:
-        between = "; " if clustering.counts.max() >= 1000 else ", "  # apart from thousands marks
+    if 1 < segments.k <= 6:
+        between = "; " if segments.counts.max() >= 1000 else ", "  # apart from thousands marks
         spread = f" of {between.join(sizes[:-1])} and {sizes[-1]}"
     elif len(set(sizes)) > 1:
-        spread = f" of {clustering.counts.min():,} to {clustering.counts.max():,}"
-    rows = clustering.counted(int(clustering.counts.sum()))
-    return f"{rows} in {counted(clustering.k, 'cluster')}{spread}, by {basis}."
+        spread = f" of {segments.counts.min():,} to {segments.counts.max():,}"
+    rows = segments.counted(int(segments.counts.sum()))
+    return f"{rows} in {counted(segments.k, 'cluster')}{spread}, by {basis}."
 
 
-def cautions(clustering: Segments) -> list[str]:
+def cautions(segments: Segments) -> list[str]:
     """What a reader of the result must be warned of."""
-    level = clustering.level_finding
-    return [*clustering.warnings, *([level.sentence] if level else [])]
+    level = [segments.level_finding.sentence] if segments.level_finding else []
+    return [*segments.warnings, *level, *lone_feature_notes(segments)]
 
 
-def run_account(clustering: Segments) -> str:
+def lone_feature_notes(segments: Segments) -> list[str]:
+    """A sentence if one feature makes the split by itself, and otherwise none."""
+    if (name := segments.review.lone_feature) is None:
+        return []
+    title = segments.columns.titles[name]
+    return [f"“{title}” alone makes this split; the other features add little."]
+
+
+def run_account(segments: Segments) -> str:
     """The cost, why the run stopped, and what the search gained over the plain run."""
-    fit, settings = clustering.fit, clustering.settings
+    fit, settings = segments.fit, segments.settings
     cost = f"Cost {number(fit.cost, 6)} ({settings.distance.cost_meaning})."
     if settings.set_aside and settings.scale != "none":
         cost += " The rows that remain are scaled afresh, so it cannot be compared with all rows'."

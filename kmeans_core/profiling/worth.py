@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.profiling.columns import NUMBER, ProfiledColumns
+from kmeans_core.profiling.columns import MOST_LEVELS, NUMBER, ProfiledColumns
 from kmeans_core.profiling.phrases import capitalized, in_a_sentence
 from kmeans_core.profiling.profiles import Groups, Line, profile_columns
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import LINKS, name_words
-from kmeans_core.tables.values import level_key
+from kmeans_core.tables.values import SAYS_YES, as_categories, level_key
 from kmeans_core.wording import amount, counted, percent, with_unit
 
 if TYPE_CHECKING:
@@ -185,6 +185,20 @@ def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, L
 def outcome_lines(segments: Segments) -> list[Line]:
     """A line for each outcome: of a category, its leading level."""
     return list(segments.valuation.leading)
+
+
+def outcome_levels(segments: Segments) -> dict[str, tuple[tuple[str, ...], str]]:
+    """By outcome that has them, the values that could lead it and the one that does."""
+    choices = {}
+    for line in segments.valuation.leading:
+        if line.form.kind in ("category", "yes/no"):
+            values = segments.columns.read(line.column)
+            levels = values.levels or as_categories(pd.Series(values.numbers)).levels or ()
+            words = [level_key(segments.columns.level_words(line.column, x)) for x in levels]
+            leading = {level_key(line.level), *(SAYS_YES if line.form.kind == "yes/no" else ())}
+            at = next((at for at, word in enumerate(words) if word in leading), 0)
+            choices[line.column] = levels[:MOST_LEVELS], levels[at]
+    return choices
 
 
 def outcome_title(segments: Segments, line: Line) -> str:

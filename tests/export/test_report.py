@@ -101,7 +101,7 @@ def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
 def test_it_says_why_there_are_so_many_clusters():
     X = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([[0, 0], [20, 0], [0, 20]], 30, 0)
     frame = pd.DataFrame(X, columns=["x", "y"])
-    for k, words in ((3, "suggests 3"), (5, "would suggest 3")):
+    for k, words in ((3, "3 scores best"), (5, "The analyst chose 5")):
         assert words in Page(report_html(cluster_table(frame, Settings(["x", "y"], k=k)))).text
 
 

@@ -1,3 +1,5 @@
+import html
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 from pages.parts.state import ahead
 
 PAGES = Path(__file__).resolve().parents[2] / "pages"
+TAGS = re.compile(r"(?s)<(style|script)>.*?</\1>|<[^>]*>")
 TEXT_KINDS = (
     "title",
     "subheader",
@@ -66,6 +69,8 @@ class Visitor:
     def text(self):
         """All the prose on the page, without Markdown's escapes."""
         shown = [element.value for kind in TEXT_KINDS for element in getattr(self.app, kind)]
+        markup = (element.proto.body for element in self.app.get("html"))
+        shown += [html.unescape(TAGS.sub("", body)) for body in markup]
         return "\n".join(shown).replace("\\", "")
 
 

@@ -55,8 +55,8 @@ def test_bad_settings_get_a_message_and_can_be_undone(dogs):
 
 def test_a_new_name_reaches_the_chart_and_tables(dogs):
     dogs.set("text_input", "Cluster 3", "Giants").set("slider", "Clusters", 4)
-    assert "4 · Giants" in [trace["name"] for trace in chart(dogs)["data"]]
-    assert dogs.app.dataframe[0].value["cluster_name"].tolist()[3] == "Giants"
+    assert "3 · Giants" in [trace["name"] for trace in chart(dogs)["data"]]
+    assert dogs.app.dataframe[0].value["cluster_name"].tolist()[2] == "Giants"
 
 
 def test_going_back_renaming_and_changing_axes_refit_nothing(penguins, monkeypatch):
@@ -75,7 +75,7 @@ def test_going_back_renaming_and_changing_axes_refit_nothing(penguins, monkeypat
 
 def test_with_no_label_a_row_is_found_by_any_cell_explained_and_set_aside(dogs):
     dogs.set("multiselect", "Labels", []).set("text_input", "Find a row", "dane")
-    assert "row 8** is in cluster 3" in dogs.text
+    assert "row 8** is in “Very high weight, high height”" in dogs.text
     assert "by its “weight (pounds)” (160)" in dogs.text
     assert "10 rows in" in dogs.click("Set 1 row aside").text
     assert "is left out: set aside" in dogs.set("text_input", "Find a row", "row 8").text
@@ -90,9 +90,9 @@ def test_a_row_is_found_by_its_label(dogs):
 @pytest.mark.parametrize(
     ("tab", "shown"),
     [
-        ("Profiles", "Which features separate"),
+        ("Profiles", "Separation"),
         ("Distributions", "middle half"),
-        ("Other columns", "adjusted Rand index is **0.79**"),
+        ("Who is in each cluster", "adjusted Rand index is **0.79**"),
         ("Unusual rows", "Borderline"),
     ],
 )
@@ -104,8 +104,29 @@ def test_a_tab_computes_only_when_opened(penguins, tab, shown):
 
 def test_outliers_are_set_aside_and_brought_back(visitor):
     rows = "".join(f"{row % 3 * 10 + row / 100},{row % 7}.5\n" for row in range(90))
-    visitor.upload("o.csv", f"x,y\n{rows}5000,900\n").open("cluster").click("Use plain k-means")
-    visitor.set("slider", "Clusters (k)", 3)
-    assert "Cluster 3 holds only 1 row" in visitor.text
+    visitor.upload("o.csv", f"x,y\n{rows}5000,900\n").click("Use plain k-means")
+    visitor.open("cluster").set("slider", "Clusters (k)", 3)
+    assert "holds only 1 row" in visitor.text
     assert "1 row left out: set aside" in visitor.click("Set 1 row aside").text
     assert "91 rows in" in visitor.click("Bring back").text
+
+
+def test_a_card_splits_its_cluster_and_merges_it_with_another(dogs):
+    assert "in 4 clusters of 3, 3, 2 and 3" in dogs.click("Split in two").text
+    dogs.app.menu_button[1].click(3)
+    assert "in 3 clusters of 3, 5 and 3" in dogs.run().text
+    assert "in 4 clusters" in dogs.click("Undo merge 2 and 3").text
+
+
+def test_two_clusters_of_one_name_are_offered_a_merge_that_keeps_it(dogs):
+    dogs.set("text_input", "Cluster 1", "Big").set("text_input", "Cluster 3", "big")
+    assert "in 2 clusters of 8 and 3" in dogs.click("Merge 1 and 3").text
+    assert dogs.widget("text_input", "Cluster 1").value == "Big"
+    assert "both called" not in dogs.text
+
+
+def test_a_description_and_an_action_reach_the_card(dogs):
+    for label, text in (("Description", "Lap dogs"), ("Action", "Stock small beds")):
+        dogs.tab(dogs.session.key("describe 2"), True).set("text_input", label, text)
+    assert "3 rows · Lap dogs" in dogs.text
+    assert "Action: Stock small beds" in dogs.text

@@ -46,7 +46,7 @@ def test_one_changed_cell_in_a_large_file_gives_a_fresh_result(visitor):
     visitor.upload("big.csv", "\n".join(["x,y", *lines])).open("cluster")
     lines[61_234] = "1e9,0.5"
     visitor.open("data").upload("big.csv", "\n".join(["x,y", *lines])).open("cluster")
-    assert "holds only 1 row" in visitor.click("Use plain k-means").text
+    assert "holds only 1 row" in visitor.tab("method", True).click("Use plain k-means").text
 
 
 def test_pasted_cells_are_read(visitor):

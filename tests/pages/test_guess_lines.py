@@ -29,7 +29,7 @@ def test_each_choice_is_explained_and_can_be_turned_off_and_on(shopper):
     assert first == suggest_settings(read_table(shopper.data, name="shop.csv"))
     assert (first.log, first.cap, first.k) == (("spend", "miles"), ("age",), 2)
     assert "Logs of “spend”, “miles”" in shopper.text
-    shopper.click("Turn off").open("cluster")
+    shopper.click("Turn off").open("cluster").tab("method", True)
     assert (shopper.session.settings.log, shopper.session.settings.cap) == ((), ("age",))
     assert "Your choice of logs: none" in shopper.text
     assert shopper.click("Choose for me").session.settings == first

@@ -60,5 +60,6 @@ def test_long_names_that_differ_at_the_end_are_told_apart(visitor):
     assert visitor.widget("multiselect", "Features").options == ["…Tea", "…Coffee"]
     listed = visitor.app.dataframe[0].value["Column"].tolist()
     assert [name.split("… ")[1] for name in listed] == ["Tea", "Coffee"]
-    headings = json.loads(visitor.open("cluster").app.dataframe[0].proto.columns)
+    visitor.open("cluster").tab("cluster tab", "Centres and members")
+    headings = json.loads(visitor.app.dataframe[0].proto.columns)
     assert headings[f"{stem}Tea"]["label"] == listed[0]

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table
+from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.engine import METRICS
-from kmeans_core.profiling.members import matching_rows, pulls
+from kmeans_core.profiling.members import matching_rows, pulls, row_labels
 from kmeans_core.tables.table import as_table
 
 FRAME = pd.DataFrame(
@@ -34,6 +34,35 @@ FRAME = pd.DataFrame(
 )
 def test_any_cell_or_a_number_finds_rows_likeliest_first(text, rows):
     assert matching_rows(as_table(FRAME), text, ["name"]).tolist() == rows
+
+
+WRITTEN = """ID,name,share,paid,joined
+17,John Smith,12.00%,$10.00,21-08-2013
+8724,José Müller,58.10%,"$2,520.14",04-09-2012
+99,John Smith,3.50%,$99.00,30-01-2014
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID 8724",
+        "58.10%",
+        "58.1%",
+        "$2,520.14",
+        "2520.14",
+        "04-09-2012",
+        "2012-09-04",
+        "Jose Muller",
+    ],
+)
+def test_a_cell_is_found_as_it_is_shown_or_was_written(text):
+    assert matching_rows(read_table(WRITTEN.encode()), text).tolist() == [1]
+
+
+def test_namesakes_are_told_apart():
+    names = row_labels(read_table(WRITTEN.encode()), ["name"], np.arange(3))
+    assert names == ["John Smith (row 1)", "José Müller", "John Smith (row 3)"]
 
 
 @pytest.mark.parametrize("metric", METRICS)

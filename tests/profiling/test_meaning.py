@@ -9,7 +9,7 @@ from kmeans_core import Settings, cluster_table
 from kmeans_core.profiling import members
 from kmeans_core.profiling.cards import cards
 from kmeans_core.profiling.composition import agreement
-from kmeans_core.profiling.profiles import profile_table, profiles
+from kmeans_core.profiling.profiles import profiles
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.wording import number, percent
 
@@ -50,8 +50,9 @@ def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
 
 def test_medians_are_profiled_when_they_are_the_centres():
     found = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
-    table = profile_table(found, profiles(found)).set_index("Column")
-    assert table.loc["weight (pounds)"].tolist() == ["57.5", "8", "140", "50"]
+    line = profiles(found, ["weight (pounds)"])[0].lines[0]
+    assert [*line.values, line.overall] == [57.5, 8, 140, 50]
+    assert "Much higher weight (pounds): median 140 against 50 overall" in cards(found)[2].traits
 
 
 def test_a_weight_is_copies_in_a_profile():
@@ -87,9 +88,7 @@ def test_outliers_are_pointed_out_but_a_small_tight_group_is_not():
 
     def with_extra(extra):
         frame = pd.DataFrame(np.vstack([cloud, extra]), columns=["x", "y"])
-        return members.outlier_clusters(
-            cluster_table(frame, Settings(["x", "y"], k=2, scale="none"))
-        )
+        return members.outliers(cluster_table(frame, Settings(["x", "y"], k=2, scale="none")))
 
     assert with_extra([[90, 90], [99, 80]]).rows.tolist() == [2000, 2001]
     assert with_extra(random.normal(40, 0.3, (30, 2))) is None
@@ -98,6 +97,47 @@ def test_outliers_are_pointed_out_but_a_small_tight_group_is_not():
 def test_figures_are_written_plainly():
     written = [number(value) for value in (1234567.8, 59.818, 0.00012345, -0.0, 1e-30, np.nan)]
     assert written == ["1,234,568", "59.8", "0.000123", "0", "1e-30", "–"]
+    assert [percent(s) for s in (-0.0, -1e-5, -0.004)] == ["0%", "0%", "-0.4%"]
     assert [percent(s) for s in (0, 1e-6, 0.004, 0.5, 0.9999, 1)] == [
         "0%", "<0.1%", "0.4%", "50%", ">99.9%", "100%",
     ]  # fmt: skip
+
+
+def test_totals_among_countries_are_offered_for_setting_aside():
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(5, 80, (30, 2)), columns=["gdp", "co2"])
+    frame["country"] = [f"C{row}" for row in range(30)]
+    frame.loc[30], frame.loc[31] = (1500, 1400, "World"), (1100, 1000, "EU27")
+    far = members.outliers(cluster_table(frame, Settings(["gdp", "co2"], ["country"], k=3)))
+    assert far.rows.tolist() == [30, 31]
+    assert "only 2 countries, far from the rest: World; EU27." in far.sentence
+
+
+def test_capped_typos_are_pointed_out_and_do_not_sway_a_card():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(50, 2, (180, 2)), columns=["width", "depth"])
+    frame.loc[:59, "width"] += 30
+    frame.loc[120:, "depth"] += 30
+    frame.loc[[130, 140], "width"] = 5000
+    clustering = cluster_table(frame, Settings(list(frame), cap=list(frame)))
+    assert members.outliers(clustering).rows.tolist() == [130, 140]
+    assert "row 131 has “width” (5,000)" in members.outliers(clustering).sentence
+    deep = cards(clustering)[clustering.rows["cluster"][150] - 1]
+    assert "higher width" not in " ".join(deep.traits).lower()
+    wide = cards(clustering)[clustering.rows["cluster"][0] - 1]
+    assert wide.traits[0].startswith("Much higher width: median ")
+
+
+def test_typical_rows_are_named_only_by_a_label_that_tells_rows_apart():
+    frame = pd.DataFrame(
+        {"x": range(20), "sex": ["F", "M"] * 10, "who": list("abcdefghijklmnopqrst")}
+    )
+    assert cards(cluster_table(frame, Settings(["x"], ["sex"], k=2)))[0].typical == ()
+    assert len(cards(cluster_table(frame, Settings(["x"], ["sex", "who"], k=2)))[0].typical[0]) == 1
+
+
+def test_a_notebook_shows_the_clusters_with_users_text_escaped(dogs):
+    shown = dogs.renamed({3: "<img src=x>"}).described({3: "<b>Big</b>"})._repr_html_()
+    assert "&lt;img src=x&gt;" in shown
+    assert "2 rows · &lt;b&gt;Big" in shown
+    assert "<img" not in shown
+    assert [len(trace.x) for trace in dogs.plot().data] == [6, 3, 2, 3]

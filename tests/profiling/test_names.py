@@ -7,7 +7,7 @@ import pytest
 from kmeans_core import Settings, cluster_table
 from kmeans_core.profiling.cards import cards
 from kmeans_core.profiling.phrases import joined, name_phrase
-from kmeans_core.profiling.profiles import FAINT, Groups, level_profile, profile_table, profiles
+from kmeans_core.profiling.profiles import FAINT, Groups, level_profile, profiles
 from kmeans_core.tables.values import Values
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
@@ -111,9 +111,9 @@ def test_a_yes_or_no_takes_one_line():
         tick=np.where(ones, "Radio", None),
     )
     found = cluster_table(frame, Settings(["x"], k=2))
-    table = profile_table(found, profiles(found, list(frame)[1:]))
-    assert sorted(table["Column"]) == sorted(f"{name}: yes" for name in list(frame)[1:])
-    assert table.iloc[:, 1:].drop_duplicates().to_numpy().tolist() == [["10%", "75%", "36%"]]
+    lines = [line for profile in profiles(found, list(frame)[1:]) for line in profile.lines]
+    assert sorted(line.title() for line in lines) == sorted(f"{n}: yes" for n in list(frame)[1:])
+    assert {(*line.values, line.overall) for line in lines} == {(0.1, 0.75, 0.36)}
 
 
 def test_a_scale_shows_who_agrees_in_the_questions_own_words():
@@ -126,7 +126,7 @@ def test_a_scale_shows_who_agrees_in_the_questions_own_words():
         }
     )
     found = clustered(frame, orders=dict.fromkeys(frame, AGREEMENT))
-    assert set(found.names[0].split("; ")) == {"Price matters: disagree", "Brands matter: agree"}
+    assert found.names == ("Brands matter: agree", "Price matters: agree")
     assert "Brands matter: 100% agree, against 54% overall" in cards(found)[0].traits
 
 
@@ -155,3 +155,24 @@ def test_first_place_is_the_best_rank(ask):
 def test_years_and_units_are_written_as_they_were():
     frame = pd.DataFrame({"Year built": np.r_[1950:1961, 2000:2005]})
     assert cards(clustered(frame))[0].traits == ("Earlier year built: 1955 against 1970 overall",)
+
+
+def test_features_that_go_together_are_one_trait():
+    spend = {f"Mnt{product}": (10, 90) for product in ("Wine", "Meat", "Fish", "Fruit")}
+    assert clustered(two_kinds(**spend)).names == ("Low amounts", "High amounts")
+
+
+def test_a_name_fits_a_legend():
+    columns = {f"{word} score in the last survey": (1, 9) for word in ("Trust", "Joy")}
+    assert (
+        max(map(len, clustered(two_kinds(**columns, **{"Distance to the shop": (9, 1)})).names))
+        <= 40
+    )
+
+
+def test_one_battery_is_shown_one_way():
+    answers = np.random.default_rng(0).integers(1, 6, (90, 5))
+    answers[:, 1] = answers[:, 1].clip(max=4)
+    answers[0, 2] = 0
+    found = clustered(pd.DataFrame(answers, columns=list("abcde")))
+    assert {profile.lines[0].level for profile in profiles(found)} == {"4 or 5"}

@@ -1,13 +1,18 @@
 """The Cluster page's tabs. Each computes only while it is open."""
 
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import names_beside_added
-from kmeans_core.plots.profiles import HEAT_LINES, distribution, heat_map, separation_bars
-from kmeans_core.profiling.composition import agreement
+from kmeans_core.plots import grids
+from kmeans_core.plots.profiles import distribution
+from kmeans_core.profiling.composition import agreement, composition
 from kmeans_core.profiling.members import (
     BORDERLINE,
     FAR_OUT,
@@ -15,20 +20,36 @@ from kmeans_core.profiling.members import (
     far_out_rows,
     nearest_first,
 )
-from kmeans_core.profiling.profiles import Profile, profile_key, profile_table, profiles
+from kmeans_core.profiling.profiles import profile_key, profiles
 from kmeans_core.profiling.summary import fitted_centers
-from kmeans_core.selection.first_guess import roles_of
-from kmeans_core.selection.roles import Sort
-from kmeans_core.wording import counted
-from pages.parts import show
-from pages.parts.cluster import listing
+from kmeans_core.tables.table import quoted
+from pages.parts import downloads, show
+from pages.parts.cluster import listing, quality
 from pages.parts.state import session
 
 LISTED_ROWS = 300
+PAGE_LINES = 40  # of a grid
+
+Item = TypeVar("Item")
+
+
+def show_tabs(clustering: Clustering) -> None:
+    """On a sample the centres are the lesson, so they come first."""
+    who = {"Who is in each cluster": who_is_in_each} if clustering.columns.others else {}
+    centres = {"Centres and members": members}
+    bodies = (centres if session.current().sample else {}) | who
+    bodies |= {"Profiles": feature_profiles, **centres, "Distributions": distributions}
+    bodies |= {"Unusual rows": unusual_rows, "Quality": quality.show_quality}
+    tabs = st.tabs(list(bodies), key="cluster tab", on_change="rerun")
+    for tab, body in zip(tabs, bodies.values(), strict=True):
+        if tab.open:
+            with tab, st.spinner("Working…"):
+                body(clustering)
 
 
 def members(clustering: Clustering) -> None:
     _centers(clustering)
+    downloads.centers_button(clustering)
     titles = ["All clusters", *clustering.titles]
     chosen = st.selectbox(
         "Members, most typical first", range(len(titles)), format_func=titles.__getitem__, width=380
@@ -56,52 +77,57 @@ def _centers(clustering: Clustering) -> None:
 
 
 def feature_profiles(clustering: Clustering) -> None:
-    found = profiles(clustering)
-    _profiles(clustering, found, "features")
-    st.markdown("**Which features separate the clusters most**")
-    show.chart(separation_bars(clustering, found), "separation")
+    ranked = profiles(clustering)
+    lines = _page(
+        [(line, profile.separation) for profile in ranked for line in profile.lines], "profiles"
+    )
+    shown, separations = zip(*lines, strict=True)
+    st.html(grids.profile_grid(clustering, shown, separations))
+    key = (
+        f"{profile_key(clustering, ranked)} Orange is above the overall figure, and blue below. "
+        "Separation is the share of a feature's variation that lies between the clusters."
+    )
+    show.messages(notes=[key])
 
 
 def distributions(clustering: Clustering) -> None:
-    ranked = [profile.column for profile in profiles(clustering)]
-    options = list(dict.fromkeys([*ranked, *clustering.table.types]))
+    ranked, titles = [profile.column for profile in profiles(clustering)], clustering.columns.titles
+    options = list(dict.fromkeys([*ranked, *clustering.columns.shown(titles)]))
     key = session.current().key("spread")
-    name = st.selectbox("Column", options, 0, show.titles(options), key, width=380)
+    name = st.selectbox("Column", options, 0, titles.__getitem__, key, width=380)
     figure = distribution(clustering, name)
     show.chart(figure, "distribution")
     if figure.data[0].type == "box":
         st.caption("A box holds the middle half of a cluster, and its whiskers the middle 90%.")
 
 
-def other_columns(clustering: Clustering) -> None:
-    current, settings = session.current(), clustering.settings
-    others = [name for name in clustering.table.types if name not in settings.features]
-    dull = {sort.value for sort in (Sort.ID, Sort.NAME, Sort.CONSTANT)}
-    useful = [
-        name
-        for name in others
-        if roles_of(current.workspace, current.settings).left_out.get(name) not in dull
-    ]
-    if not others:
-        st.caption("Every column is a feature, so there is no other to compare.")
-        return
-    key, title = current.key(f"others {others}"), show.titles(others)
-    names = st.multiselect("Columns that were not clustered on", others, useful[:20], title, key)
-    if not names:
-        return
-    found = profiles(clustering, names)
-    _profiles(clustering, found, "others")
-    ranked = sorted((profile.column for profile in found), key=lambda n: n not in settings.labels)
-    name = st.selectbox("Cross-table with", ranked, 0, title, width=380)
-    if (match := agreement(clustering, name)) is None:
-        st.caption("A cross-table needs a column with a few repeated values.")
-        return
-    if match.meaning:
-        st.markdown(
-            f"The clusters {match.meaning}: the adjusted Rand index is "
-            f"**{match.adjusted_rand:.2f}**, where 1 means the same groups and 0 is chance."
-        )
-    show.table(match.table)
+def who_is_in_each(clustering: Clustering) -> None:
+    columns, features = clustering.columns, clustering.settings.features
+    options = [name for name in columns.shown(columns.titles) if name not in features]
+    table = st.container()
+    names = st.multiselect(
+        "Columns to compare the clusters by",
+        options,
+        format_func=columns.titles.__getitem__,
+        key=session.current().key(f"others {options}"),
+        placeholder="All that were not clustered on, but for ids and names",
+    )
+    made_of = composition(clustering, names or None)
+    with table:
+        if made_of.comparisons:
+            st.html(grids.composition_grid(clustering, _page(made_of.comparisons, "composition")))
+            show.messages(notes=[made_of.key])
+    labels = [name for name in clustering.settings.labels if name in columns.others]
+    for name in names or labels:
+        match = agreement(clustering, name)
+        if match and match.meaning:
+            st.markdown(
+                f"Against {show.literal(quoted([columns.titles[name]]))}, the clusters "
+                f"{match.meaning}: the adjusted Rand index is **{match.adjusted_rand:.2f}**, where "
+                "1 means the same groups and 0 no more than chance."
+            )
+        if match and (match.meaning or len(names) == 1):
+            show.table(match.table)
 
 
 def unusual_rows(clustering: Clustering) -> None:
@@ -116,17 +142,14 @@ def unusual_rows(clustering: Clustering) -> None:
     for title, find, meaning in lists:
         rows, count = find(clustering, LISTED_ROWS)
         cut = f" The first {len(rows)} are listed." if count > len(rows) else ""
-        st.markdown(f"**{title}**: {counted(count, 'row')} {meaning}.{cut}")
+        st.markdown(f"**{title}**: {show.literal(clustering.counted(count))} {meaning}.{cut}")
         if count:
             listing.show_rows(clustering, rows, title, height=min(280, 38 + 35 * len(rows)))
 
 
-def _profiles(clustering: Clustering, found: list[Profile], key: str) -> None:
-    show.chart(heat_map(clustering, found), f"heat {key}")
-    lines = sum(len(profile.lines) for profile in found)
-    st.caption(
-        f"{profile_key(clustering, found)} Orange is above the overall figure, blue below."
-        + (f" The table has all {lines} lines." if lines > HEAT_LINES else "")
-    )
-    with st.expander("As a table"):
-        show.table(profile_table(clustering, found), hide_index=True)
+def _page(lines: Sequence[Item], name: str) -> Sequence[Item]:
+    """Those of a grid's lines that are in view."""
+    if len(lines) <= PAGE_LINES:
+        return lines
+    page = st.pagination(math.ceil(len(lines) / PAGE_LINES), key=f"{name} {len(lines)}")
+    return lines[(page - 1) * PAGE_LINES : page * PAGE_LINES]

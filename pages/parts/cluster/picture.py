@@ -1,53 +1,85 @@
-"""The Cluster page's chart, with its axes, finding a row and the rows selected in it."""
+"""The Cluster page's chart, and the rows that are found or selected in it, with their peers."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.memory import Memo
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
-from kmeans_core.profiling.members import matching_rows, row_labels, why_here
-from kmeans_core.profiling.views import View, component_view, default_view, feature_view
+from kmeans_core.profiling.members import matching_rows, row_names, why_here
+from kmeans_core.profiling.peers import PEERS, differences, peer_names, peer_table, peers_sentence
+from kmeans_core.profiling.views import View, component_view, feature_view
 from kmeans_core.tables.statistics import Integers
-from kmeans_core.wording import counted
-from pages.parts import show
-from pages.parts.cluster import listing, peers
+from pages.parts import downloads, show
+from pages.parts.cluster import listing
 from pages.parts.server import drawing
 from pages.parts.state import session
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
+MOST_PEERS = 100
 AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-D")
 
 
-def show_picture(clustering: Clustering) -> None:
-    chart = st.container()
+@dataclass(frozen=True)
+class Picked:
+    found: Integers | None  # None if nothing is looked for
+    selected: Integers
+
+
+def show_picture(clustering: Clustering, *, show_start: bool) -> Picked:
+    chart = st.container(gap=None)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        view = _view(clustering)
         text = st.text_input(
             "Find a row",
             key=session.current().key("find"),
-            placeholder="Any cell, or “row 12”",
+            placeholder="Find by any cell, or “row 12”",
+            icon=":material/search:",
+            label_visibility="collapsed",
             persist_state="session",
-            width=240,
+            width=250,
         )
+        view = _view(clustering)
     found = _found(clustering, text) if text.strip() else None
-    drawn = scatter(clustering, view, found=None if found is None else found[:FOUND_ROWS])
+    ringed = None if found is None else found[:FOUND_ROWS]
+    drawn = scatter(clustering, view, found=ringed, show_start=show_start, show_legend=False)
     fit = clustering.fit
     with chart, drawing.first((fit.centers.tobytes(), fit.plain.start.tobytes())) as ticket:
         drawn.figure.layout.meta = ticket
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
-        drag = "to turn it" if len(view.axes) == 3 else "a box around points to see their rows"
+        drag = "to turn it" if view and len(view.axes) == 3 else "a box to see its rows"
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])
-    with st.container():
-        if found is not None:
-            _show_found(clustering, found)
-        points = event.selection.points
-        if numbers := [point["customdata"] for point in points if "customdata" in point]:
-            selected = np.unique(np.array(numbers, np.intp)) - 1
-            among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
-            st.caption(f"Selected {counted(len(selected), 'row')}{among}.")
-            listing.show_rows(clustering, selected, "selected", offer_all=True)
+    numbers = [point["customdata"] for point in event.selection.points if "customdata" in point]
+    return Picked(found, np.unique(np.array(numbers, np.intp)) - 1)
+
+
+def _view(clustering: Clustering) -> View | None:
+    """None for the table's usual picture."""
+    matrix, metric = clustering.matrix, clustering.settings.metric
+    names = list(clustering.columns.features)
+    if len(names) == 1 or len(matrix.pipeline.coordinates) == 2:
+        return None
+    key = session.current().key
+    look: dict[str, Any] = {"persist_state": "session", "width": 200}
+    choices = AXES if len(names) > 2 else AXES[:3]
+    choice = st.selectbox("Axes", choices, key=key("axes"), label_visibility="collapsed", **look)
+    if choice == choices[0]:
+        return None
+    dimensions = 3 if "3-D" in choice else 2
+    if choice.startswith("Components"):
+        return component_view(matrix, metric, dimensions)
+    title = clustering.columns.titles.__getitem__
+    picked = [
+        st.selectbox(axis, names, rank, title, key(f"{axis} {names}"), **look)
+        for rank, axis in enumerate(("Across", "Up", "Height")[:dimensions])
+    ]
+    return feature_view(matrix, metric, picked)
 
 
 def _found(clustering: Clustering, text: str) -> Integers:
@@ -56,34 +88,53 @@ def _found(clustering: Clustering, text: str) -> Integers:
     return kept.get((text, labels), lambda: matching_rows(clustering.table, text, labels))
 
 
+def show_picked(clustering: Clustering, picked: Picked) -> None:
+    if picked.found is not None:
+        _show_found(clustering, picked.found)
+    if len(picked.selected):
+        among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
+        st.caption(show.literal(f"Selected {clustering.counted(len(picked.selected))}{among}."))
+        listing.show_rows(clustering, picked.selected, "selected", offer_all=True)
+
+
 def _show_found(clustering: Clustering, found: Integers) -> None:
     listed, explained = found[:FOUND_ROWS], found[: 1 if len(found) > EXPLAINED_ROWS else None]
     first = f" The first {len(listed)} are ringed and listed." if len(found) > len(listed) else ""
-    st.caption(f"Found {counted(len(found), 'row')}.{first}")
+    st.caption(show.literal(f"Found {clustering.counted(len(found))}.{first}"))
     if not len(found):
         return
-    names = row_labels(clustering.table, clustering.settings.labels[:1], explained)
-    for name, row in zip(names, explained.tolist(), strict=True):
+    for name, row in zip(row_names(clustering, explained), explained.tolist(), strict=True):
         st.markdown(f"**{show.literal(name)}** {show.literal(why_here(clustering, row))}")
     listing.show_rows(clustering, listed, "found", offer_all=len(found) == len(listed))
-    peers.show_peers(clustering, listed)
+    if len(placed := listed[clustering.placement.labels[listed] >= 0]):
+        _show_peers(clustering, placed)
 
 
-def _view(clustering: Clustering) -> View:
-    matrix, metric = clustering.matrix, clustering.settings.metric
-    names = [feature.name for feature in matrix.pipeline.features]
-    if len(names) == 1 or len(matrix.pipeline.coordinates) == 2:
-        return default_view(matrix, metric)
-    key = session.current().key
-    choices = AXES if len(names) > 2 else AXES[:3]
-    choice = st.selectbox("Axes", choices, key=key("axes"), persist_state="session", width=220)
-    dimensions = 3 if "3-D" in choice else 2
-    if choice.startswith("Components"):
-        return component_view(matrix, metric, dimensions)
-    picked = [
-        st.selectbox(
-            title, names, rank, show.titles(names), key(f"{title} {names}"), persist_state="session"
+def _show_peers(clustering: Clustering, rows: Integers) -> None:
+    """For one of these rows: the first, unless another is picked."""
+    titles = dict(zip(rows.tolist(), row_names(clustering, rows), strict=True))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        row = st.selectbox("Peers of", titles, format_func=titles.__getitem__, width=280)
+        key = session.current().key("peer count")
+        count = st.number_input(
+            "How many", 1, MOST_PEERS, PEERS, key=key, persist_state="session", width=140
         )
-        for rank, title in enumerate(("Across", "Up", "Height")[:dimensions])
-    ]
-    return feature_view(matrix, metric, picked)
+        peers = clustering.peers_of(row, count)
+        downloads.button(
+            lambda: frame_csv(peer_table(clustering, peers), clustering.table.source),
+            f"peers-of-row-{row + 1}.csv",
+            label="Download the peers",
+            help="The row and its peers, with all their columns.",
+        )
+    st.markdown(show.literal(peers_sentence(clustering, peers)))
+    if len(peers.rows):
+        listed = {
+            "Peer": peer_names(clustering, peers)[1:],
+            "Cluster": clustering.placement.labels[peers.rows] + 1,
+            "Distance": peers.distances,
+            "Differs most in (the peer's value first)": differences(clustering, peers),
+        }
+        narrow = partial(st.column_config.NumberColumn, width=70)
+        looks = {"Cluster": narrow(), "Distance": narrow(format="%.3f", help="After scaling")}
+        frame = pd.DataFrame(listed, pd.Index(peers.rows + 1, name="Row"))
+        show.table(frame, column_config=looks)
