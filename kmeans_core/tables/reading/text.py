@@ -211,7 +211,7 @@ def _parse(
     on_odd_row: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
 ) -> pa.Table:
     names = [str(place) for place in range(width)]
-    block = 1 << 24 if on_odd_row else max(1 << 20, min(width << 14, 1 << 24))
+    block = 1 << 24 if on_odd_row else min(max(1 << 20, width << 14, len(data) >> 6), 1 << 24)
     return pyarrow.csv.read_csv(
         pa.BufferReader(data or b"\n"),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=not on_odd_row, block_size=block),
