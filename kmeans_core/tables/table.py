@@ -90,7 +90,7 @@ class Table:
     stored: Mapping[str, pa.Array] = field(default_factory=dict, repr=False)
     # A Parquet file's own columns, in types that `frame` may have no room for.
     original: pa.Table | None = field(default=None, repr=False)
-    # The file's own heading for each column whose name was tidied.
+    # The file's own heading for each column whose name was tidied, numbered or made up.
     headings: Mapping[str, str] = field(default_factory=dict, repr=False)
     # From SPSS or Stata: what each column asks or measures.
     variable_labels: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -403,3 +403,7 @@ def test_items_in_words_below_their_question_are_part_of_the_header(read, ids):
 def test_a_total_without_numbers_is_not_said_to_be_kept(read):
     table = read(PLAIN + "Total,-,-\n")
     assert (len(table.frame), table.warnings) == (5, ())
+
+
+def test_the_files_own_headings_are_kept(read):
+    assert read("x, y ,x,\n1,2,3,4\n").headings == {"y": " y ", "x (2)": "x", "Column 4": ""}

@@ -1,9 +1,8 @@
 """Typing all the columns of a table, so that the clear ones settle the ambiguous ones."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.grid import ROWS_NAMED, Body, Grid, Remarks
+from kmeans_core.tables.reading.grid import ROWS_NAMED, Body, Remarks
 from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
 from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
 from kmeans_core.tables.table import Kind, quoted
@@ -40,7 +39,10 @@ def type_columns(
     def read(name: str, conventions: Conventions) -> Typed:
         column = body.column(name)
         given = kinds.get(name)
-        return read_as(column, given, conventions) if given else guess(column, conventions)
+        typed = read_as(column, given, conventions) if given else guess(column, conventions)
+        if typed.values is column.written:  # The frame and the cells then share their text.
+            typed.values = body.cells[name]
+        return typed
 
     names = body.cells.column_names
     opening = Conventions(decimal or ".", decimal_forced=decimal is not None)
@@ -170,17 +172,6 @@ def to_series(typed: Typed) -> pd.Series:
         # The values are this column's own, so the frame may write to them without a copy.
         values = np.frombuffer(buffer, values.dtype, len(values), 8 * typed.values.offset)
     return pd.Series(np.require(values, requirements="W"), copy=False)
-
-
-def headings(grid: Grid, header_row: int, names: Sequence[str]) -> dict[str, str]:
-    """The file's own heading for each name that differs from it in spacing or accents alone."""
-
-    def key(text: str) -> str:
-        return unicodedata.normalize("NFC", "".join(text.split()))
-
-    row = [column[header_row - 1].as_py() for column in grid.cells.columns] if header_row else []
-    written = {key(heading): heading for heading in reversed(row) if heading}
-    return {name: written[key(name)] for name in set(names) - set(row) if key(name) in written}
 
 
 def sheet_cells(body: Body, columns: Mapping[str, Typed]) -> tuple[pa.Table, dict[str, pa.Array]]:

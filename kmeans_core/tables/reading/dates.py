@@ -12,7 +12,7 @@ from kmeans_core.tables.reading.strings import (
     account_for_rest,
     fields_by_form,
     flags,
-    joined,
+    floats,
     matches,
     sample,
 )
@@ -93,8 +93,8 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
-            return Typed(joined(cells.cast(STAMP)), ColumnType("date", day_first=day_first))
-    encoded = joined(cells).dictionary_encode()
+            return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
+    encoded = cells.dictionary_encode()
     texts = encoded.dictionary
     parts = _parts(texts)
     first, following = parts["first"], parts["next"]
@@ -157,11 +157,11 @@ def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
     parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
     for places, fields in fields_by_form(texts, FORMS):
         for part in fields.keys() & PARTS:
-            parts[part][places] = _numbers(fields[part])
+            parts[part][places] = floats(fields[part])
         if "name" in fields:
             parts["month"][places] = _looked_up(fields["name"], MONTH_NUMBERS)
         if "zone" in fields:
-            hours, minutes = _numbers(fields["zone_hour"]), _numbers(fields["zone_minute"])
+            hours, minutes = floats(fields["zone_hour"]), floats(fields["zone_minute"])
             told = np.where(matches(fields["side"], "-"), -1, 1) * (
                 60 * hours + np.nan_to_num(minutes)
             )
@@ -176,13 +176,9 @@ def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
     return parts
 
 
-def _numbers(digits: pa.Array) -> np.ndarray:
-    return np.asarray(digits.cast(pa.float64()).to_numpy(zero_copy_only=False))
-
-
 def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
     places = pc.index_in(pc.utf8_lower(names), pa.array(numbers.keys()))
-    return _numbers(pa.array(numbers.values()).take(places))
+    return floats(pa.array(numbers.values()).take(places))
 
 
 def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:

@@ -30,9 +30,9 @@ from kmeans_core.tables.reading.strings import (
     Typed,
     account_for_rest,
     flags,
+    floats,
     has_leading_zero,
     holds,
-    joined,
     matches,
     only,
     repeats,
@@ -74,7 +74,7 @@ class Conventions:
 class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
-    written: pa.Array | pa.ChunkedArray
+    written: pa.Array
     stored: pa.Array | None = None
     name: str = ""
 
@@ -118,7 +118,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
         typed = _booleans(cells, TRUE, FALSE)
     else:
         return _text(cells)
-    words = joined(cells).take(typed.strays) if len(typed.strays) else some[:0]
+    words = cells.take(typed.strays)
     words = words.filter(~matches(words, FAILED))
     if _are_slips(words, typed.values):
         return typed
@@ -131,7 +131,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
 
 def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Typed:
     """Read a column as the given type, whatever it looks like."""
-    cells = joined(trim(column.written))
+    cells = trim(column.written)
     if kind == "text":
         return _text(cells)
     if kind == "boolean":
@@ -147,7 +147,7 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
         typed = read_dates(cells, conventions.day_first, by_the_clock=conventions.literal)
         if len(typed.strays) == 0:
             return typed
-        others = dates_from_numbers(_floats(_numbers(column, cells, conventions).values))
+        others = dates_from_numbers(floats(_numbers(column, cells, conventions).values))
         if others.null_count < len(others):
             typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
     typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
@@ -213,10 +213,6 @@ def _text(cells: pa.Array) -> Typed:
     return Typed(cells, ColumnType("text"))
 
 
-def _floats(numbers: pa.Array) -> np.ndarray:
-    return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-
-
 def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> Typed:
     keys = pc.utf8_lower(cells)
     yes, no = (flags(pc.is_in(keys, pa.array(words))) for words in (true, false))
@@ -239,17 +235,17 @@ def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | No
 
 def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> np.ndarray:
     """A workbook's numbers in the unit that most of their formats show, which `typed` learns."""
-    values = _floats(column.stored)
+    values = floats(column.stored)
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
     places = sample(pa.array(filled)).to_numpy()
-    some, numbers = joined(column.written).take(places), values[places]
+    some, numbers = column.written.take(places), values[places]
     if not matches(some, r"[^-+\d.e]").any():
         return values
     percent = matches(some, "%")
     if 2 * percent.sum() > len(some):
         typed.type = replace(typed.type, unit="%")
-        shown = _floats(read_numbers(some, some, ".", forced=True).values)
+        shown = floats(read_numbers(some, some, ".", forced=True).values)
         # A format may also append the sign as mere text, to a number that is 5.9 already.
         is_text = np.allclose(shown[percent], numbers[percent], atol=0)
         return values if is_text else as_percentages(values)
@@ -263,13 +259,12 @@ def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> 
 
 def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
     decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
-    column, cells = replace(column, written=joined(column.written)), joined(cells)
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
         rest = only(cells, flags(column.stored.is_null()))
         typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
         stored = _as_shown(column, typed, conventions)
-        typed.values = narrowest(np.where(np.isnan(stored), _floats(typed.values), stored))
+        typed.values = narrowest(np.where(np.isnan(stored), floats(typed.values), stored))
         return typed
     if repeats(column.written):
         encoded = column.written.dictionary_encode()

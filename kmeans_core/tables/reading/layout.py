@@ -53,6 +53,7 @@ class FoundTable:
     header_row: int  # from 1; 0 if there is none
     footnotes: dict[int, str]  # by position, the rows that may be notes, with that reason
     questions: dict[str, str]  # by column, the question that a survey tool wrote below its name
+    headings: dict[str, str]  # by column, the file's own heading where the name differs from it
 
 
 def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTable:
@@ -90,8 +91,17 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
     }
     body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
     number = 0 if header.row is None else header.row + 1
-    questions = _questions(grid, header, dict(zip(kept, names, strict=True)))
-    return FoundTable(body, number, dict.fromkeys(doubtful, FOOTNOTE), questions)
+    by_place = dict(zip(kept, names, strict=True))
+    headings = {}
+    if header.row is not None and not header.joined and written[0] == header.names[0]:
+        headings = {name: grid.cells[at][header.row].as_py() or "" for at, name in by_place.items()}
+    return FoundTable(
+        body,
+        number,
+        dict.fromkeys(doubtful, FOOTNOTE),
+        _questions(grid, header, by_place),
+        {name: heading for name, heading in headings.items() if heading != name},
+    )
 
 
 def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, str]:

@@ -16,8 +16,8 @@ from kmeans_core.tables.reading.strings import (
     account_for_rest,
     fields_by_form,
     flags,
+    floats,
     holds,
-    joined,
     matches,
     only,
     sample,
@@ -104,14 +104,13 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
     marked = flags(pc.match_substring(some, decimal))
     if not marked.any():
         with suppress(pa.ArrowInvalid):
-            whole = joined(cells.cast(pa.int64()))
+            whole = cells.cast(pa.int64())
             # Arrow would also take 0x1F for a number.
             if stays_below(cells, ord("A")):
                 return Typed(whole, ColumnType("number", decimal))
         return None
     try:
-        with_points = cells if decimal == "." else translate(joined(cells), SWAP_MARKS)
-        values = joined(with_points.cast(pa.float64()))
+        values = (cells if decimal == "." else translate(cells, SWAP_MARKS)).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
     if not pc.all(pc.is_finite(values)).as_py() or matches(some, AMBIGUOUS)[marked].all():
@@ -349,10 +348,14 @@ def compound_in(some: pa.Array) -> Compound | None:
 
 
 def read_compound(cells: pa.Array, compound: Compound) -> Typed:
-    encoded = joined(cells).dictionary_encode()
+    encoded = cells.dictionary_encode()
     totals = np.full(len(encoded.dictionary), np.nan)
     for places, fields in fields_by_form(encoded.dictionary, compound.forms):
-        parts = [_amounts(fields[p]) * size for p, size in PART_SIZES.items() if p in fields]
+        parts = [
+            floats(pc.replace_substring(fields[part], ",", ".")) * size
+            for part, size in PART_SIZES.items()
+            if part in fields
+        ]
         total = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
         negative = fields["minus"].is_valid().to_numpy(False) if "minus" in fields else False
         totals[places] = np.where(negative, -total, total)
@@ -370,7 +373,3 @@ def are_times_of_day(some: pa.Array, name: str) -> bool:
         return False
     hours = np.array([int(text.partition(":")[0][:9]) for text in clock.to_pylist()])
     return bool(hours.max() < 24 and np.median(hours) >= MORNING)
-
-
-def _amounts(texts: pa.Array) -> np.ndarray:
-    return np.asarray(pc.replace_substring(texts, ",", ".").cast(pa.float64()).to_numpy(False))

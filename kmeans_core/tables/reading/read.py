@@ -166,5 +166,5 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
         flagged=dict(sorted(flagged.items())),
         stored=stored,
         variable_labels=layout.questions,
-        headings=columns.headings(grid, header_row, list(types)),
+        headings=layout.headings,
     )

@@ -51,6 +51,11 @@ def flags(mask: pa.Array) -> np.ndarray:
     return np.asarray(filled.to_numpy(zero_copy_only=False))
 
 
+def floats(numbers: pa.Array) -> np.ndarray:
+    """Arrow numbers, or their digits, for NumPy: NaN where null."""
+    return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
 def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     """The same cells, null where `keep` is false."""
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
@@ -136,26 +141,16 @@ def repeats(cells: pa.Array) -> bool:
     return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in glances)
 
 
-def sample(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+def sample(cells: pa.Array) -> pa.Array:
     """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
 
     def spread(cells: pa.Array, count: int) -> pa.Array:
         is_few = len(cells) <= count
         return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
 
-    if len(cells) > PIECE:
-        # From a dozen chunks, each on its own: Arrow would first copy them all into one.
-        chunks = getattr(cells, "chunks", [cells])
-        chunks = chunks[:: 1 + len(chunks) // 12]
-        some = pa.concat_arrays([spread(c, 2 * SAMPLE // len(chunks)) for c in chunks]).drop_null()
-        if len(some) >= SAMPLE:
-            return spread(some, SAMPLE)
-    return spread(joined(cells.drop_null()), SAMPLE)
-
-
-def joined(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """In one piece. That copies the text, which a plain column of a large file is spared."""
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if len(cells) > PIECE and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
+        return some[:SAMPLE]
+    return spread(cells.drop_null(), SAMPLE)
 
 
 def account_for_rest(typed: Typed, cells: pa.Array) -> Typed:
