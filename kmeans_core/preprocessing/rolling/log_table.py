@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,9 @@ from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
 from kmeans_core.tables.values import SECONDS_A_DAY, Values, spellings, values_of
 from kmeans_core.threads import free_threads, run_parallel
 from kmeans_core.wording import counted, number
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 NUMBER = ColumnType("number")
 NO_ORDER = "no order that counts"
@@ -74,20 +77,22 @@ class LogTable:
 
     def run(self, aggregation: Aggregation, query: str, **more_fields: Any) -> dict[str, Any]:
         """The result's columns, as arrays with NaN for a blank."""
+        lines = pd.DataFrame(self._line_fields(aggregation) | more_fields, copy=False)
+        self._database.register("given", lines)
+        fields = ", ".join(_as_field(name, column) for name, column in lines.items())
+        self._database.execute(f"CREATE OR REPLACE VIEW kmeans_lines AS SELECT {fields} FROM given")
+        if self.plan.date:
+            moment = aggregation.field("value", self.plan.date)
+            dates = f"SELECT {moment} AS moment FROM kmeans_lines WHERE in_period"
+            self._database.execute(f"CREATE OR REPLACE VIEW kmeans_dates AS {dates}")
+        result = self._database.execute(query).fetchnumpy()
+        return {name: np.ma.filled(x.astype(float), np.nan) for name, x in result.items()}
+
+    @cached_property
+    def _database(self) -> "DuckDBPyConnection":
         import duckdb  # Only logs pay for the import.
 
-        lines = pd.DataFrame(self._line_fields(aggregation) | more_fields, copy=False)
-        with duckdb.connect(config={"threads": free_threads()}) as database:
-            database.execute(SEALED)
-            database.register("given", lines)
-            fields = ", ".join(_as_field(name, column) for name, column in lines.items())
-            database.execute(f"CREATE VIEW kmeans_lines AS SELECT {fields} FROM given")
-            if self.plan.date:
-                moment = aggregation.field("value", self.plan.date)
-                dates = f"SELECT {moment} AS moment FROM kmeans_lines WHERE in_period"
-                database.execute(f"CREATE VIEW kmeans_dates AS {dates}")
-            result = database.execute(query).fetchnumpy()
-        return {name: np.ma.filled(x.astype(float), np.nan) for name, x in result.items()}
+        return duckdb.connect(config={"threads": free_threads()}).execute(SEALED)
 
     def _line_fields(self, aggregation: Aggregation) -> dict[str, Any]:
         new = [name for name in aggregation.value_columns if ("value", name) not in self.fields]
@@ -194,8 +199,7 @@ class LogTable:
         frame, cells, types = {}, {}, {}
         for name, heading in zip(shown, match_columns(shown, source.types), strict=True):
             lines = np.nan_to_num(result[aggregation.field("shown", name)], nan=-1).astype(np.intp)
-            frame[name] = source.frame[heading].take(lines).mask(lines < 0).reset_index(drop=True)
-            cells[name] = source.cells[heading].take(pa.array(lines, mask=lines < 0))
+            frame[name], cells[name] = _lines_of(source, heading, lines)
             types[name] = source.types[heading]
         if types[shown[0]].kind == "number" and not (frame[shown[0]] % 1).any():
             frame[shown[0]] = frame[shown[0]].astype("int64")  # Lines with no id made it a float.
@@ -277,10 +281,26 @@ def _codes(
 
     Padding makes no new value, but letter case does, as it does in many systems' ids.
     """
-    if not pd.api.types.is_string_dtype(column):
-        codes, values = pd.factorize(column, sort=in_order)
-        return codes.astype(CODE), len(values)
-    encoded = pc.dictionary_encode(pa.chunked_array(pa.array(column))).combine_chunks()
-    bare = pc.utf8_trim_whitespace(encoded.dictionary).to_pandas()
-    merged, values = pd.factorize(bare.mask(bare.isin(("", *blanks))), sort=in_order)
-    return np.append(merged, -1).astype(CODE)[encoded.indices.fill_null(-1)], len(values)
+    cells = pa.chunked_array(pa.array(column))
+    is_new = np.append(True, pc.not_equal(cells[1:], cells[:-1]).fill_null(True).to_numpy())
+    # Where an order's lines stand together, only the first of each run of equal cells is looked up.
+    has_runs = 2 * np.count_nonzero(is_new) < len(column)
+    codes, values = pd.factorize(column[is_new] if has_runs else column)
+    if pd.api.types.is_string_dtype(values):
+        values = values.str.strip()
+        values = values.where(~values.isin(("", *blanks)))
+    merged, values = pd.factorize(values, sort=in_order)
+    codes = np.append(merged, -1).astype(CODE)[codes]
+    if has_runs:
+        codes = codes.repeat(np.diff(np.flatnonzero(is_new), append=len(column)))
+    return codes, len(values)
+
+
+def _lines_of(table: Table, name: str, lines: Integers) -> tuple[pd.Series, pa.ChunkedArray]:
+    """A column's values and cells on these lines, of which -1 gives a blank."""
+    # By way of a filter, since `take` would first copy all of a column of text.
+    is_wanted = np.zeros(len(table.frame), np.bool_)
+    is_wanted[lines] = True
+    ranks = np.searchsorted(np.flatnonzero(is_wanted), lines)
+    values = table.frame[name][is_wanted].take(ranks).mask(lines < 0).reset_index(drop=True)
+    return values, table.cells[name].filter(is_wanted).take(pa.array(ranks, mask=lines < 0))
