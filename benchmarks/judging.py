@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
+from benchmarks import tables
 from benchmarks.measure import duration, print_table
 from kmeans_core import Settings, cluster_table
 from kmeans_core.export.changes import changes_html
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.model.refit import fresh_fit
 from kmeans_core.selection.stability import DRAWS
-from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.workspace import Workspace
 
@@ -38,7 +38,7 @@ def _timed(clock: Clock, work: Callable[[], object]) -> float:
 
 
 def _choose_k(clock: Clock, table: Table, features: list[str]) -> float:
-    return _timed(clock, lambda: sweep_table(Workspace(table), Settings(features), range(1, 11)))
+    return _timed(clock, lambda: tables.sweep(Workspace(table), Settings(features), range(1, 11)))
 
 
 def categories(clock: Clock) -> Iterator[list[object]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import tables
 from benchmarks.measure import duration, print_table, ratio
 from benchmarks.tables import write_table
 from kmeans_core import Settings, cluster_table, read_table
@@ -22,7 +23,6 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.report import report_html
 from kmeans_core.profiling.cards import cards
 from kmeans_core.profiling.peers import peer_table
-from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.workspace import Workspace
 
@@ -52,7 +52,7 @@ def job_time(clock: Clock, job: str, table: Table, settings: Settings, repeats: 
 def choose_k_time(clock: Clock, table: Table, settings: Settings) -> float:
     workspace = Workspace(table)
     workspace.fitted(settings)
-    return timed(clock, lambda: sweep_table(workspace, settings, range(1, 11)))
+    return timed(clock, lambda: tables.sweep(workspace, settings, range(1, 11)))
 
 
 def against_choose_k(clock: Clock, sizes: list[int]) -> Iterator[list[object]]:

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from benchmarks import tables
 from benchmarks.measure import duration, print_table, ratio
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
 
@@ -79,7 +79,7 @@ def times(rows: int) -> list[object]:
     own = [cpu(clustering.rules), cpu(partial(clustering.typing_tool, ASKED))]
     tool = clustering.typing_tool(ASKED)
     own += [cpu(partial(tool.assign, table)), cpu(partial(tool.write, io.BytesIO()))]
-    sweep = cpu(partial(sweep_table, workspace, settings, range(1, 11)))
+    sweep = cpu(partial(tables.sweep, workspace, settings, range(1, 11)))
     return [f"{rows:,}", duration(sweep), *(f"{duration(s)} ({ratio(s / sweep)})" for s in own)]
 
 

@@ -1,11 +1,20 @@
-"""Generated tables for the benchmarks that take a file."""
+"""Generated tables for the benchmarks that take a file, and the sweep that several time."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+
+from kmeans_core import Clustering, Settings
+from kmeans_core.profiling.table_sweep import TableSweep, sweep_table
+from kmeans_core.progress import Progress
+from kmeans_core.selection.row_sample import pick_k
+from kmeans_core.workspace import Workspace
 
 
 def write_table(folder: Path, rows: int, columns: int, mixed: bool, seed: int = 0) -> Path:
@@ -24,3 +33,12 @@ def write_table(folder: Path, rows: int, columns: int, mixed: bool, seed: int = 
     path = folder / f"{rows}x{columns}{'-mixed' * mixed}.csv"
     pyarrow.csv.write_csv(pa.table(frame), path)
     return path
+
+
+def sweep(workspace: Workspace, settings: Settings, ks: Iterable[int] = range(1, 11)) -> TableSweep:
+    """The work of the Choose k page."""
+
+    def open_at(k: int, like: object, progress: Progress) -> Clustering:
+        return workspace.fitted(replace(settings, k=k), progress)
+
+    return sweep_table(open_at, ks, partial(pick_k, workspace.table, settings))

@@ -149,6 +149,14 @@ DOGS = Sample(
     "dogs.csv",
 )
 
+MANY_BLOBS = Sample(
+    "Many small blobs (generated)",
+    "Twenty groups. A random start nearly always puts two centres in one and misses another.",
+    replace(_PLANE, k=20),
+    many_small_blobs,
+    1000,
+)
+
 SAMPLES = (
     DOGS,
     Sample(
@@ -185,13 +193,7 @@ SAMPLES = (
         replace(_PLANE, k=5),
         separated_blobs,
     ),
-    Sample(
-        "Many small blobs (generated)",
-        "Twenty groups. A random start nearly always puts two centres in one and misses another.",
-        replace(_PLANE, k=20),
-        many_small_blobs,
-        1000,
-    ),
+    MANY_BLOBS,
     Sample(
         "Unequal sizes (generated)",
         "One large group and two small ones. Splitting the large one costs less than finding both.",

@@ -1,119 +1,105 @@
 """How many clusters, do they repeat, and do gaps separate them?"""
 
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import streamlit as st
 
-from kmeans_core.plots.sweep import GAUGES, score_plot, splitting_plot
-from kmeans_core.selection.best_k import USUAL_KS
-from kmeans_core.selection.sweep import Sweep
-from kmeans_core.selection.table_sweep import TableSweep, largest_k, sweep_table
-from kmeans_core.wording import number
+from kmeans_core.clustering import Clustering
+from kmeans_core.limits import MAX_K
+from kmeans_core.plots.sweep import splitting_plot
+from kmeans_core.profiling.table_sweep import TableSweep, sweep_table
+from kmeans_core.progress import Progress
+from kmeans_core.selection.best_k import USUAL_KS, Suggestion
+from kmeans_core.selection.row_sample import pick_k
 from pages.parts import show, widgets
-from pages.parts.choose_k import show_best_few
+from pages.parts.choose_k import SweepView, show_best_few, show_measures, show_score
 from pages.parts.cluster import quality
 from pages.parts.state import session, work
 
 SLIDER_TOP = 50
-RANGE = "values of k"
 
 
-def pick_range(most: int) -> range:
+def usual_suggestion() -> Suggestion:
+    settings = replace(current.settings, k=1, start_rows=(), numbering=(), edits=())
+    key = "suggested k", settings.preparing
+    return current.workspace.memo.get(key, lambda: pick_k(current.source, settings))
+
+
+def suggest(ks: tuple[int, ...]) -> Suggestion:
+    usual = usual_suggestion()
+    if [k for k in ks if k > 1] == [candidate.k for candidate in usual.candidates]:
+        return usual
+    return pick_k(current.source, current.settings, ks)
+
+
+def open_at(k: int, like: Clustering | None, progress: Progress) -> Clustering:
+    """Just what taking this k would show, size limits and names included."""
+    unedited = {"edits": ()} if current.settings.edits else {}
+    return current.clustering_with(progress, like, k=k, **unedited)
+
+
+def pick_range(usual_top: int, most: int) -> range:
     """The range lasts as long as the table. The slider reaches further with the sidebar's k."""
-    kept = current.analysis.kept
-    low, high = kept.get(RANGE, (1, USUAL_KS[-1]))
+    low, high = view.ks or (1, usual_top)
     shown = min(low, most), min(high, most)
     top = min(most, max(SLIDER_TOP, 2 * current.settings.k, high))
-
-    def keep(picked: tuple[int, int]) -> None:
-        kept[RANGE] = picked
-
     st.slider(
         "Values of k to try",
         1,
         top,
         width=420,
         help="A wider range fits only the new values. k cannot exceed the distinct rows.",
-        **widgets.bound(f"sweep range to {top}", shown, keep),
+        **widgets.bound(f"sweep range to {top}", shown, partial(setattr, view, "ks")),
     )
     return range(shown[0], shown[1] + 1)
 
 
 def adopt(k: int) -> None:
-    current.change(k=k)
+    current.change(k=k, **({"edits": ()} if current.settings.edits else {}))
     st.session_state["adopted k"] = True
 
 
-def show_answer(found: TableSweep) -> None:
-    sweep = found.sweep
+def show_answer(swept: TableSweep) -> None:
+    sweep = swept.sweep
     st.subheader(f"Suggested: k = {sweep.suggested}", anchor=False)
-    st.markdown(show.literal(sweep.reason))
-    if stability := found.best_few[sweep.suggested]:
+    st.markdown(sweep.reason)
+    if stability := swept.best_few[sweep.suggested]:
         quality.verdict_line(stability, sweep.best.verdict)
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
-    show_best_few(found, adopt)
-
-
-def show_plots(found: TableSweep) -> None:
-    if splitting := splitting_plot(found):
-        st.markdown("**What splits from what** :gray[· a band is rows that stay together]")
-        show.chart(splitting, "splitting")
-    metric = current.settings.distance
-    # A learned metric measures in the clusters' own spread, so its cost is about the same at any k.
-    plotted = ("variance_explained" if metric.learned else "cost", "silhouette")
-    for column, place in zip(plotted, st.columns(2), strict=True):
-        gauge = GAUGES[column]
-        place.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
-        with place:
-            show.chart(score_plot(found.sweep, column), f"sweep {column}")
-    learned = " Each k learns its own shape, so costs do not compare." * metric.learned
-    st.caption(
-        "Gaps at each k: ● clear, ◆ weak, ○ none. The band marks the suggestion. The cost is the "
-        f"{metric.cost_meaning}, and the silhouette uses {metric.title} distance.{learned}"
-    )
-
-
-def show_table(sweep: Sweep) -> None:
-    table = sweep.table[["k", "verdict", *GAUGES]]
-    headings = {
-        column: st.column_config.NumberColumn(gauge.title, help=gauge.meaning)
-        for column, gauge in GAUGES.items()
-    }
-    formats = dict.fromkeys(GAUGES, number) | {
-        "silhouette": "{:.3f}",
-        "variance_explained": "{:.1%}",
-        "davies_bouldin": "{:.3f}",
-    }
-    show.table(
-        table.style.format(formats, na_rep=""),
-        column_config={"verdict": "Gaps", **headings},
-        hide_index=True,
-    )
+    show_best_few(swept, adopt)
+    show_score(sweep)
 
 
 current = session.current()
+view = current.page_state(SweepView)
 if st.session_state.pop("adopted k", False):
     st.switch_page(show.page_path("cluster"))
 st.title("Choose k")
 answer = st.container()
-with answer, work.working("Preparing the features…") as progress:
-    current.workspace.matrix(current.settings, progress)
-    most = largest_k(current.workspace, current.settings)
+with answer, work.working("Scoring each k…") as progress:
+    matrix = current.workspace.matrix(current.settings, progress)
+    most = min(MAX_K, int(np.count_nonzero(matrix.weights)))
+    usual_top = max([USUAL_KS[-1], *(candidate.k for candidate in usual_suggestion().candidates)])
 if most < 2:
     st.info("All the rows that count are equal, so they make one cluster.")
     st.stop()
 controls = st.container(horizontal=True, vertical_alignment="center", gap="medium")
 with controls:
-    ks = pick_range(most)
+    ks = pick_range(usual_top, most)
 with answer:
     with work.working(f"Trying k = {ks[0]} to {ks[-1]}…") as progress:
-        found = sweep_table(current.workspace, current.settings, ks, progress)
-    show_answer(found)
+        results = view.results_under(current.analysis.choices)
+        swept = sweep_table(open_at, ks, suggest, progress, first=current.settings.k, memo=results)
+    show_answer(swept)
 with controls, st.popover("Use another k"), st.container(horizontal=True, width=320):
-    for k in found.splits:
+    for k in swept.splits:
         st.button(str(k), on_click=adopt, args=(k,))
-show_plots(found)
-show_table(found.sweep)
-matrix = current.workspace.matrix(current.settings)
-show.messages(matrix.warnings, (*found.sweep.notes, *matrix.notes))
-if current.settings.limits_sizes:
-    st.caption("These fits leave the size limits out, as limits suit one k alone.")
+if splitting := splitting_plot(swept):
+    st.markdown("**What splits from what** :gray[· a band is rows that stay together]")
+    with st.container(key="flow"):
+        show.chart(splitting, "splitting")
+show_measures(swept.sweep, current.settings.distance)
+show.messages(matrix.warnings, (*swept.sweep.notes, *matrix.notes))

@@ -1,21 +1,74 @@
-"""Does k-means++ beat random here, and how do the runs unfold?"""
+"""Does k-means++ beat random starts here, and why?"""
 
 from dataclasses import replace
 
 import streamlit as st
 
 from kmeans_core.plots.race_panel import PALETTE
-from pages.parts.compare.evidence import show_evidence
-from pages.parts.compare.headline import Headline
-from pages.parts.compare.race import show_race
+from kmeans_core.samples import MANY_BLOBS
+from kmeans_core.starts import Comparison
+from kmeans_core.starts.judgement import FEWEST_SEEDS
+from kmeans_core.starts.race import Race, how_typical
+from kmeans_core.starts.trial import quick_seeds
+from pages.parts.compare import evidence
+from pages.parts.compare.race import show_race, show_race_notes
+from pages.parts.compare.sides import SIDES, current_view
+from pages.parts.data.loading import open_sample
 from pages.parts.state import session, work
 
+NO_TRAP = (
+    "A start matters when a centre gets trapped behind a gap. Here the iterations bring every "
+    "centre to where it is needed."
+)
+NO_WINNER = "No start is clearly the better one on average."
+
+
+def show_answer(comparison: Comparison) -> None:
+    lines = [current.sample.shows] if current.sample and current.sample.is_generated else []
+    matters = comparison.table["ends_worse"].any()
+    if not matters:
+        lines.append(NO_TRAP)
+    elif not comparison.judgement.is_decided:
+        lines.append(NO_WINNER)
+    st.markdown(f"**{comparison.summary}** {' '.join(lines)} [See the evidence](#evidence)")
+    if (not matters or NO_WINNER in lines) and current.sample != MANY_BLOBS:
+        label = "Open a sample where the start decides"
+        st.button(label, on_click=open_sample, args=(MANY_BLOBS.title,), type="tertiary")
+
+
+def show_endings(race: Race, comparison: Comparison) -> None:
+    typical = [
+        f"{side}: {sentence}"
+        for side, lane in zip(SIDES, race.lanes, strict=True)
+        if (sentence := how_typical(lane, comparison))
+    ]
+    st.markdown(f"{race.account} :gray[{' '.join(typical)}]" if typical else race.account)
+
+
+current = session.current()
+view = current_view()
+view.follow(current.settings)
 st.title("Compare starts")
-headline, current = Headline(), session.current()
-# The Cluster page's fit only lends its colours. Once they repeat, its search is not worth a wait.
-search = current.settings.search and current.settings.k <= PALETTE
-unedited = replace(current.settings, search=search, edits=())
+answer = st.container().empty()
 with st.container(), work.working("Clustering…") as progress:
-    clustering = current.workspace.fitted(unedited, progress)
-show_race(clustering)
-show_evidence(clustering, headline)
+    # The Cluster page's fit lends its colours. Once they repeat, its search is not worth a wait.
+    if current.settings.k > PALETTE or current.settings.edits:
+        search = current.settings.search and current.settings.k <= PALETTE
+        unedited = replace(current.settings, search=search, edits=())
+        clustering = current.workspace.fitted(unedited, progress)
+    else:
+        clustering = current.analysis.clustering(progress)
+usual_seeds = quick_seeds(clustering.matrix, clustering.k)
+seeds = range(view.seed_count or usual_seeds)
+race = show_race(clustering, seeds, is_quick=usual_seeds > FEWEST_SEEDS)
+endings = st.container().empty()
+show_race_notes(race)
+
+st.header("The evidence", anchor="evidence")
+evidence.show_controls(len(seeds))
+comparison = evidence.gather(clustering, seeds, answer)
+with answer.container(gap=None):
+    show_answer(comparison)
+with endings:
+    show_endings(race, comparison)
+evidence.show_evidence(clustering, comparison)

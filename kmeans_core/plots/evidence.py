@@ -6,7 +6,8 @@ from plotly.colors import hex_to_rgb
 
 from kmeans_core.engine import INITS, Init
 from kmeans_core.plots.style import NEUTRAL, Spec, figure, named_ticks
-from kmeans_core.starts.comparison import Comparison, start_title
+from kmeans_core.starts.comparison import Comparison
+from kmeans_core.starts.judgement import start_title
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import counted, number
 
@@ -62,6 +63,7 @@ def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
         yaxis=cost_axis(costs),
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
         hovermode="x unified",
+        dragmode=False,
     )
 
 
@@ -103,10 +105,11 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
                 **axes,
                 "hoverinfo": "skip",
                 "x": [np.median(values)] * 2,
-                "y": [row - 0.42, row + 0.42],
-                "line": {"color": START_COLORS[init], "width": 3},
+                "y": [row - 0.46, row + 0.46],
+                "line": {"color": "#262730", "width": 3},
                 "showlegend": False,
             }
+            rim = median | {"line": {"color": "white", "width": 7}}
             mean = {
                 "type": "scatter",
                 "mode": "markers",
@@ -118,9 +121,12 @@ def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
                 "unselected": {"marker": {"opacity": 1}},
                 "showlegend": False,
             }
-            traces += [median, dots, mean]
+            traces += [dots, rim, median, mean]
     costs = np.append(comparison.runs["cost"], search_cost)
-    longest, across = int(comparison.runs["n_iter"].max()), BOX | {"showgrid": True}
+    longest, across = (
+        int(comparison.runs["n_iter"].max()),
+        BOX | {"showgrid": True, "fixedrange": True},
+    )
     rows = BOX | {
         "range": [len(inits) - 0.5, -0.5],
         "showgrid": False,

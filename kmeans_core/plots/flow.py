@@ -16,7 +16,7 @@ GAPS = 0.22  # of the height lie between the blocks of the fullest stage
 BLOCK = 0.012  # of the width
 THINNEST = 0.002  # of the rows make a band that can be seen
 LINE_PIXELS, LETTER_PIXELS = 15, 6
-LETTERS, SIDE_LETTERS = 130, 30  # fit across a laptop's page, and beside two columns
+LETTERS, SIDE_LETTERS = 76, 30  # fit across a page of 1,024 pixels, and beside two columns
 _ALONG = np.linspace(0, 1, 13)
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)
 
@@ -43,11 +43,7 @@ def flow_diagram(
     With `untangled`, a block stands level with those that it comes from, whatever its number.
     Plotly's own Sankey diagram would keep neither that order nor the given one.
     """
-    flows = [
-        np.pad(flow / flow.sum(), [(0, len(own.blocks) - side) for own, side in sides])
-        for flow, *pair in zip(flows, columns, columns[1:], strict=False)
-        for sides in [zip(pair, flow.shape, strict=True)]
-    ]
+    flows = [_shares(*link) for link in zip(flows, columns, columns[1:], strict=False)]
     sizes = [flows[0].sum(axis=1), *(flow.sum(axis=0) for flow in flows)]
     gap = GAPS / max(len(column.blocks) for column in columns)
     tops = [_stacked(sizes[0], np.arange(len(sizes[0])), gap)]
@@ -85,6 +81,12 @@ def flow_diagram(
         xaxis=hidden | {"range": [-BLOCK, 1 + BLOCK]},
         yaxis=hidden | {"range": [1 + GAPS / 2, -GAPS / 2]},
     )
+
+
+def _shares(flow: Floats, source: FlowColumn, target: FlowColumn) -> Floats:
+    """With a line and a column for every block, also one that has no rows."""
+    missing = len(source.blocks) - flow.shape[0], len(target.blocks) - flow.shape[1]
+    return np.pad(flow / flow.sum(), [(0, count) for count in missing])
 
 
 def _stacked(sizes: Floats, ranks: Floats | Integers, gap: float) -> Floats:

@@ -1,5 +1,7 @@
 """Two runs as one figure, and the frames that a player in the browser steps it through."""
 
+import json
+from base64 import b64encode
 from collections.abc import Sequence
 from itertools import chain
 
@@ -10,58 +12,65 @@ from kmeans_core.plots.evidence import BOX, START_COLORS, cost_axis, iteration_a
 from kmeans_core.plots.race_panel import Panel, panels
 from kmeans_core.plots.style import NEUTRAL, Spec, axis_layout, figure, literal
 from kmeans_core.profiling.views import Axis
-from kmeans_core.starts.race import Frame, Lane, Race
-from kmeans_core.wording import counted, number
+from kmeans_core.starts.commentary import frame_title, lane_status
+from kmeans_core.starts.race import Frame, Race
 
 HEIGHT = 540
-FRAME_MS = (400, 800)  # A long race plays faster, to be over in about PLAY_MS.
+PICK_MS = 1_400  # time to read a line
+STEP_MS = (400, 800)  # Many iterations play faster, to be over in about PLAY_MS.
 PLAY_MS = 14_000
 PANELS, CURVES = (0.33, 1.0), (0.0, 0.2)
 COLUMNS = ((0.0, 0.49), (0.51, 1.0))
-ENDINGS = {
-    "settled": "Settled after",
-    "tol": "Stopped after",
-    "max_iter": "Cut off after",
-    "cycle": "Cycling after",
-}
 NO_SCALE: Spec = {"showticklabels": False, "zeroline": False, "range": [-0.1, 1.1]}
 ON_CURVES = {"xaxis": "x3", "yaxis": "y3"}
 
 
-def race_figure(race: Race) -> tuple[go.Figure, Spec]:
-    """The figure at the finish, and its film: all that playing it takes, as plain data.
+def race_figure(race: Race, opening: int = -1) -> tuple[go.Figure, Spec]:
+    """The figure at the `opening` frame, and its film: all that playing it takes, as plain data.
 
-    The film's texts are plain, not Plotly's markup. A frame's `data` changes the first traces.
+    The film's texts are plain, not Plotly's markup. A frame's `data` changes the first traces, and
+    gives each change by its place in `changes`, since many recur.
     """
-    sides, finish = panels(race), race.frames[-1]
+    sides, first = panels(race), race.frames[opening]
     traces = [
-        *chain(*(side.traces(finish) for side in sides)),
-        *(look | at for look, at in zip(_mark_looks(race), _marks(race, finish), strict=True)),
+        *chain(*(side.traces(first) for side in sides)),
+        *(look | at for look, at in zip(_mark_looks(race), _marks(race, first), strict=True)),
         *_curves(race),
     ]
-    # A frame names even the traces that hold still: Plotly would sink them under the others.
-    moments = [
-        {"data": [*chain(*(side.changes(frame) for side in sides)), *_marks(race, frame)]}
-        for frame in race.frames
-    ]
-    # Plotly packs a figure's arrays as bytes, which take half the room of their digits.
-    packed = go.Figure({"frames": moments}).to_dict()["frames"]
-    film = {
-        "lanes": [
-            {"title": lane.title, "color": _lane_color(race, place)}
-            for place, lane in enumerate(race.lanes)
-        ],
-        "frameMs": int(np.clip(PLAY_MS // len(moments), *FRAME_MS)),
-        "frames": [
+    changes: dict[str, int] = {}
+    frames = []
+    for frame in race.frames:
+        # A frame names even the traces that hold still: Plotly would sink them under the others.
+        data = [*chain(*(side.changes(frame) for side in sides)), *_marks(race, frame)]
+        texts = [json.dumps(change, default=_packed) for change in data]
+        frames.append(
             {
-                "label": "Finish" if frame == finish else _step_label(frame),
-                "status": [_status(race, lane, frame.within(lane)) for lane in race.lanes],
-                "data": moment["data"],
+                "label": frame_title(race, frame),
+                "status": [lane_status(race, lane, frame) for lane in race.lanes],
+                "data": [changes.setdefault(text, len(changes)) for text in texts],
+                "ms": PICK_MS if frame.assigned is None else _step_ms(race),
             }
-            for frame, moment in zip(race.frames, packed, strict=True)
-        ],
+        )
+    lanes = [
+        {"title": lane.title, "color": _lane_color(race, place)}
+        for place, lane in enumerate(race.lanes)
+    ]
+    film = {
+        "lanes": lanes,
+        "opening": opening % len(frames),
+        "frames": frames,
+        "changes": [*changes],
     }
     return figure(traces, HEIGHT, **_layout(race, sides)), film
+
+
+def _packed(array: np.ndarray) -> Spec:
+    """Plotly's form for an array as bytes, which take half the room of their digits."""
+    return {"dtype": array.dtype.str[1:], "bdata": b64encode(array.tobytes()).decode()}
+
+
+def _step_ms(race: Race) -> int:
+    return int(np.clip(PLAY_MS // (2 * len(race.iterations)), *STEP_MS))
 
 
 def _lane_color(race: Race, place: int) -> str:
@@ -117,20 +126,6 @@ def _marks(race: Race, frame: Frame) -> list[Spec]:
     ]
 
 
-def _status(race: Race, lane: Lane, frame: Frame) -> str:
-    step = lane.history[frame.moved]
-    cost = f"cost {number(step.cost, 5)}"
-    if frame.action == "start":
-        return f"{counted(len(step.centers), 'starting centre')} picked"
-    if frame.action == "move":
-        return "Centres move to their rows"
-    if frame.moved == lane.n_iter:
-        return f"{ENDINGS[lane.stop]} {counted(lane.n_iter, 'iteration')} · {cost}"
-    if frame.moved == 0:
-        return f"Rows assigned · {cost}"
-    return f"{counted(race.reassigned(lane, frame.moved), 'row')} reassigned · {cost}"
-
-
 def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
     costs = cost_axis(np.array([step.cost for lane in race.lanes for step in lane.history]))
     everything = np.concatenate([side.extent for side in sides])
@@ -139,7 +134,7 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
         for axis, values in zip(race.view.axes, everything.T, strict=False)
     ]
     across, up = axes if len(axes) == 2 else (axes[0], NO_SCALE)
-    box = BOX | {"showgrid": False}
+    box = BOX | {"showgrid": False, "fixedrange": True}
     across, up = across | box | {"tickangle": 0}, up | box
     return {
         "xaxis": across | {"domain": COLUMNS[0], "anchor": "y"},
@@ -151,6 +146,7 @@ def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
         "yaxis3": costs | {"domain": CURVES, "anchor": "x3", "fixedrange": True},
         "margin": {"l": 60, "r": 10, "t": 2, "b": 45, "pad": 0},
         "hovermode": "closest",
+        "dragmode": False,
     }
 
 
@@ -158,13 +154,3 @@ def _short_title(axis: Axis) -> Spec:
     """A panel is half as wide as other charts."""
     title = axis.title if axis.feature else axis.title.partition(", led by")[0]
     return {"text": literal(title, 36), "standoff": 6}
-
-
-def _step_label(frame: Frame) -> str:
-    if frame.assigned is None:
-        return "Start: pick the centres"
-    if frame.action == "assign":
-        return f"Iteration {frame.moved}: assign rows" if frame.moved else "Start: assign rows"
-    if frame.moved - frame.assigned > 1:
-        return f"Iterations {frame.assigned + 1} to {frame.moved}: move centres"
-    return f"Iteration {frame.moved}: move centres"

@@ -9,9 +9,10 @@ import plotly.graph_objects as go
 
 from kmeans_core.plots.flow import Block, FlowColumn, flow_diagram
 from kmeans_core.plots.style import COLORS, NEUTRAL, color, figure, literal
+from kmeans_core.profiling.table_sweep import TableSweep
+from kmeans_core.selection.best_k import PARTS, Suggestion
 from kmeans_core.selection.scores import Silhouettes
 from kmeans_core.selection.sweep import Sweep
-from kmeans_core.selection.table_sweep import TableSweep
 from kmeans_core.wording import number, percent
 
 STEPS = 1_500  # drawn over all the clusters
@@ -19,13 +20,13 @@ THINNEST = 0.3  # of an equal share of the height, so that a tiny cluster can be
 SPACE = 0.12  # between wedges, in the same unit
 
 
-def silhouette_plot(found: Silhouettes, titles: Sequence[str]) -> go.Figure:
-    k, total = len(titles), found.weights.sum()
+def silhouette_plot(silhouettes: Silhouettes, titles: Sequence[str]) -> go.Figure:
+    k, total = len(titles), silhouettes.weights.sum()
     traces, middles, names, top = [], [], [], 0.0
-    for label in np.unique(found.labels).tolist():
-        members = np.flatnonzero(found.labels == label)
-        members = members[np.argsort(-found.values[members])]
-        values, weights = found.values[members], found.weights[members]
+    for label in np.unique(silhouettes.labels).tolist():
+        members = np.flatnonzero(silhouettes.labels == label)
+        members = members[np.argsort(-silhouettes.values[members])]
+        values, weights = silhouettes.values[members], silhouettes.weights[members]
         mean, height = np.average(values, weights=weights), max(THINNEST, k * weights.sum() / total)
         edges = np.append(0, np.cumsum(weights)) / weights.sum()
         if len(values) > (steps := max(8, STEPS // k)):
@@ -48,15 +49,21 @@ def silhouette_plot(found: Silhouettes, titles: Sequence[str]) -> go.Figure:
         middles.append(top + height / 2)
         names.append(f"{literal(titles[label], 32)}  <b>{mean:.2f}</b>")
         top += height + SPACE
-    at_mean = {"x0": found.mean, "x1": found.mean, "yref": "paper", "y0": 0, "y1": 1}
-    label_at = {"x": found.mean, "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
+    at_mean = {"x0": silhouettes.mean, "x1": silhouettes.mean, "yref": "paper", "y0": 0, "y1": 1}
+    label_at = {
+        "x": silhouettes.mean,
+        "yref": "paper",
+        "y": 1,
+        "yanchor": "bottom",
+        "showarrow": False,
+    }
     return figure(
         traces,
         int(np.clip(100 + 36 * top, 340, 1400)),
         showlegend=False,
         xaxis={
             "title": {"text": "Silhouette"},
-            "range": [min(0.0, float(found.values.min())) - 0.03, 1],
+            "range": [min(0.0, float(silhouettes.values.min())) - 0.03, 1],
             "automargin": True,
         },
         yaxis={
@@ -68,12 +75,12 @@ def silhouette_plot(found: Silhouettes, titles: Sequence[str]) -> go.Figure:
             "automargin": True,
         },
         shapes=[at_mean | {"type": "line", "line": {"color": NEUTRAL, "dash": "dash"}}],
-        annotations=[label_at | {"text": f"Mean {found.mean:.2f}"}],
+        annotations=[label_at | {"text": f"Mean {silhouettes.mean:.2f}"}],
     )
 
 
 TICKS = 13  # Up to here every k is named.
-FLOW_STAGES, FLOW_CLUSTERS = 6, 30  # More make a tangle.
+FLOW_STAGES, FLOW_CLUSTERS = 4, 30  # More make a tangle.
 _LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
 
 
@@ -120,11 +127,11 @@ GAUGES = {
 }
 
 
-def splitting_plot(found: TableSweep) -> go.Figure | None:
+def splitting_plot(swept: TableSweep) -> go.Figure | None:
     """A few k in a row, around the suggestion. None unless two are small enough to draw."""
-    suggested = found.sweep.suggested
-    drawable = [k for k in found.splits if 1 < k <= FLOW_CLUSTERS]
-    nearest = sorted(drawable, key=lambda k: (k not in found.best_few, abs(k - suggested), k))
+    suggested = swept.sweep.suggested
+    drawable = [k for k in swept.splits if 1 < k <= FLOW_CLUSTERS]
+    nearest = sorted(drawable, key=lambda k: (k not in swept.best_few, abs(k - suggested), k))
     ks = sorted(nearest[:FLOW_STAGES])
     if len(ks) < 2 or suggested > FLOW_CLUSTERS:
         return None
@@ -132,12 +139,50 @@ def splitting_plot(found: TableSweep) -> go.Figure | None:
     def column(k: int) -> FlowColumn:
         blocks = [
             Block(f"{label + 1} · {name}", name, color(label))
-            for label, name in enumerate(found.splits[k].names)
+            for label, name in enumerate(swept.splits[k].names)
         ]
-        return FlowColumn(f"k = {k}" + " ★" * (k == suggested), blocks)
+        return FlowColumn(f"k = {k} ★" if k == suggested else f"k = {k}", blocks)
 
-    flows = [found.flow(*pair) for pair in pairwise(ks)]
+    flows = [swept.flow(*pair) for pair in pairwise(ks)]
     return flow_diagram(list(map(column, ks)), flows, 280 + 20 * ks[-1], untangled=True)
+
+
+def suggestion_plot(suggestion: Suggestion) -> go.Figure:
+    """The score of each k as a share of the best, over a strip for each of its parts."""
+    table = suggestion.table
+    ks = table.index.tolist()
+    strips = {"score": table["score"] / (table["score"][suggestion.k] or 1.0)}
+    strips |= {part: table[part] / table[part].max() for part in PARTS}
+    fills = [COLORS[1] if k == suggestion.k else COLORS[4] for k in ks]
+    opacities = np.where(table["passed_over"], 0.25, 1.0).tolist()
+    tops = [1, *np.linspace(0.6, 0, len(PARTS) + 1).tolist()]
+    traces, axes, titles = [], {}, []
+    for row, (name, heights) in enumerate(strips.items()):
+        title = "<b>Score</b>" if name == "score" else name.capitalize()
+        axis, domain = str(row + 1) if row else "", [tops[row + 1], tops[row] - 0.04]
+        traces.append(
+            {
+                "type": "bar",
+                "x": ks,
+                "y": heights.round(3).tolist(),
+                "yaxis": f"y{axis}",
+                "marker": {"color": fills, "opacity": opacities},
+                "hovertemplate": f"{title} at k = %{{x}}: %{{y:.0%}} of the best<extra></extra>",
+            }
+        )
+        axes[f"yaxis{axis}"] = {"domain": domain, "visible": False, "fixedrange": True}
+        place = {"x": 0, "y": sum(domain) / 2, "xref": "paper", "yref": "paper"}
+        titles.append(place | {"text": title, "xanchor": "right", "showarrow": False})
+    along = {"title": {"text": "k", "standoff": 6}, "anchor": f"y{len(strips)}", "fixedrange": True}
+    return figure(
+        traces,
+        300,
+        margin={"l": 100, "r": 10, "t": 5, "b": 45},
+        showlegend=False,
+        annotations=titles,
+        xaxis=along | ({"tickvals": ks} if len(ks) <= 2 * TICKS else {}),
+        **axes,
+    )
 
 
 def score_plot(sweep: Sweep, column: str) -> go.Figure:

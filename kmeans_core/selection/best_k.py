@@ -50,12 +50,7 @@ ROWS_A_COLUMN = 10  # the usual least for estimating a covariance
 FLAGS_TIE = 0.45  # Half of all pairs of rows tie on a flag. A table of flags has no shape.
 TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
 
-PARTS = {
-    "evidence": "evidence for groups",
-    "separation": "separation",
-    "detail": "detail",
-    "repeatability": "repeatability",
-}
+PARTS = ("evidence", "separation", "detail", "repeatability")
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,7 +224,7 @@ class Suggestion:
             return f"k = {k} leaves a cluster too small to be a group."
         ratios = {part: getattr(other, part) / (getattr(best, part) or 1.0) for part in PARTS}
         ratios["repeatability"] **= 2
-        return f"k = {k} loses most on {PARTS[min(ratios, key=ratios.__getitem__)]}."
+        return f"k = {k} loses most on {min(ratios, key=ratios.__getitem__)}."
 
     @property
     def may_be_larger(self) -> bool:

@@ -76,6 +76,12 @@ class Sweep:
         return self.suggestion.reason
 
     @property
+    def objections(self) -> tuple[str, ...]:
+        """What the score has against the suggestion's two neighbours."""
+        scored, k = self.suggestion.table.index, self.suggested
+        return tuple(self.suggestion.against(other) for other in (k - 1, k + 1) if other in scored)
+
+    @property
     def verdict(self) -> Level:
         """Whether the clusters at the suggested k are real."""
         return self.best.verdict.level
@@ -130,11 +136,11 @@ def choose_k(
     def score(k: int, progress: Progress) -> Score:
         fit = kmeans(rows, k, progress=part(progress, 0, FITTING), **kmeans_options)
         grouping = Grouping(rows, weights, fit.labels.astype(np.intp), k, metric)
-        found = silhouettes(grouping, part(progress, FITTING, 1))
-        return _score(grouping, fit.cost, found, judge(grouping))
+        widths = silhouettes(grouping, part(progress, FITTING, 1))
+        return _score(grouping, fit.cost, widths, judge(grouping))
 
     scores, skipped = scores_of(ks, score, part(progress, 0, SCORING))
-    scored = [own.k for own in scores]
+    scored = [score.k for score in scores]
     suggestion = suggest_k(rows, weights, scored, metric, part(progress, SCORING, 1))
     progress(1)
     return Sweep(scores, skipped, suggestion)
@@ -145,10 +151,13 @@ def score_of(review: Review, cost: float, progress: Progress = silent) -> Score:
 
 
 def scores_of(
-    ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress
+    ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress, first: int = 1
 ) -> tuple[tuple[Score, ...], dict[int, str]]:
-    """The `score` of each k that can be fitted, and why each other cannot."""
-    wanted = _checked(ks)
+    """The `score` of each k that can be fitted, and why each other cannot.
+
+    They are tried upward from `first`, and then downward.
+    """
+    wanted = sorted(_checked(ks), key=lambda k: (k < first, abs(k - first)))
     scores, skipped, done, total = [], {}, 0, sum(wanted)
     for k in wanted:  # A fit takes time roughly in proportion to k.
         step = part(progress, done / total, (done + k) / total)
@@ -159,8 +168,8 @@ def scores_of(
             skipped[k] = str(error)
         done += k
     if not scores:
-        raise InputError(skipped[wanted[0]])
-    return tuple(scores), skipped
+        raise InputError(skipped[min(wanted)])
+    return tuple(sorted(scores, key=lambda score: score.k)), skipped
 
 
 def _checked(ks: Iterable[int]) -> list[int]:
@@ -175,15 +184,15 @@ def _checked(ks: Iterable[int]) -> list[int]:
     return sorted(wanted)
 
 
-def _score(grouping: Grouping, cost: float, found: Silhouettes | None, verdict: Verdict) -> Score:
+def _score(grouping: Grouping, cost: float, widths: Silhouettes | None, verdict: Verdict) -> Score:
     sizes = np.bincount(grouping.labels, grouping.weights, grouping.k)
     return Score(
         grouping.k,
         cost,
-        found.mean if found else math.nan,
+        widths.mean if widths else math.nan,
         dispersion(grouping, grouping.unmixing),
         float(sizes.min()),
         float(sizes.min() / sizes.sum()),
         verdict,
-        len(found.values) if found and found.sampled else None,
+        len(widths.values) if widths and widths.sampled else None,
     )

@@ -1,191 +1,18 @@
 """The runs of several starts over the same seeds, and what they add up to."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.engine import Init
 from kmeans_core.engine.options import Floats, check_option
-from kmeans_core.wording import INIT_TITLES, counted, number, percent
-
-SAME_COST = 0.001  # Costs closer than this share count as equal.
-FEWEST_SEEDS = 10
-CONFIDENCE = 0.95
-INTERVAL = f"{CONFIDENCE:.0%} confidence interval"
-
-
-@dataclass(frozen=True)
-class Judgement:
-    headline: str  # the answer alone
-    cost: str  # the answer with its figures
-    pace: str = ""  # the same for iterations
-    winner: Init | None = None  # the start that clearly beats every other on mean cost
-
-
-@dataclass(frozen=True)
-class Lead:
-    """By how much the leading start's mean is below a rival's, with its confidence interval."""
-
-    rival: Init
-    mean: float
-    low: float
-    high: float
-
-
-def judge(costs: Mapping[Init, Floats], iterations: Mapping[Init, Floats]) -> Judgement:
-    """Judge from each start's final costs and iteration counts, paired by seed."""
-    every = np.array(list(costs.values()))
-    seeds = counted(every.shape[1], "seed")
-    if len(costs) == 1:
-        alone = "One start alone cannot be compared"
-        spread = f"{number(every.min(), 6)} to {number(every.max(), 6)}"
-        return Judgement(f"{alone}.", f"{alone}: over {seeds} its final cost ran from {spread}.")
-    leader, *rivals = _by_mean(costs)
-    if every.shape[1] < FEWEST_SEEDS:
-        few = f"Too few runs to tell, with {seeds} where a verdict takes {FEWEST_SEEDS}"
-        means = (f"{number(costs[i].mean(), 5)} for {INIT_TITLES[i]}" for i in (leader, *rivals))
-        return Judgement(f"{few}.", f"{few}: the mean cost is {_listed(list(means))}.")
-
-    pace, undecided = _pace(iterations), f"No clear difference here, over {seeds}"
-    if every.max() <= every.min() * (1 + SAME_COST):
-        same = f"all {every.size:,} runs ended within {percent(SAME_COST)} of the same cost"
-        return Judgement(f"{undecided}.", f"{undecided}: {same}.", pace)
-
-    t = _critical_t(*every.shape)
-    leads = [Lead(rival, *_saving(costs[leader], costs[rival], t)) for rival in rivals]
-    beaten = [lead for lead in leads if lead.low > 0 and lead.mean > SAME_COST]
-    told = beaten[0] if beaten else leads[-1]
-    figures = (
-        f"the mean cost is {number(costs[leader].mean(), 5)} for {INIT_TITLES[leader]} and "
-        f"{number(costs[told.rival].mean(), 5)} for {INIT_TITLES[told.rival]}, "
-        f"or {_share(told.mean)} lower ({INTERVAL}: {_span(told)})"
-    )
-    if not beaten:
-        widest = "at the widest gap, " if len(leads) > 1 else ""
-        return Judgement(f"{undecided}.", f"{undecided}: {widest}{figures}.", pace)
-    dissent = _dissent(costs, leader, told.rival)
-    where = "on mean cost" if dissent else "here"
-    won = f"{start_title(leader)} beat {_rivals(beaten)} {where}, over {seeds}"
-    if close := [lead for lead in leads if lead not in beaten]:
-        won += f", but did not clearly beat {_rivals(close, 'or')}"
-    headline = f"{won}. The other figures do not all agree." if dissent else f"{won}."
-    return Judgement(headline, f"{won}: {figures}.{dissent}", pace, None if close else leader)
-
-
-def search_account(search_cost: float, best_cost: float) -> str:
-    """How the default search did against the best of the plain runs."""
-    reached = f"The default search reaches {number(search_cost, 6)}"
-    if search_cost * (1 + SAME_COST) < best_cost:
-        return f"{reached}, {_share(1 - search_cost / best_cost)} below the best of these runs."
-    if best_cost * (1 + SAME_COST) < search_cost:
-        return f"{reached}; the best of these runs is {_share(1 - best_cost / search_cost)} lower."
-    return f"{reached}, level with the best of these runs."
-
-
-def start_title(init: Init) -> str:
-    """A start's name at the head of a sentence or a panel."""
-    title = INIT_TITLES[init]
-    return title if title.startswith("k-") else title[0].upper() + title[1:]
-
-
-def _by_mean(values: Mapping[Init, Floats]) -> list[Init]:
-    return sorted(values, key=lambda init: values[init].mean())
-
-
-def _critical_t(starts: int, seeds: int) -> float:
-    """The leader is picked after the fact, so every possible pair counts (Bonferroni)."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / 2 / math.comb(starts, 2)))
-
-
-def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, float]:
-    """1 - the ratio of the two means, and its interval, which allows for the error of both.
-
-    This is Fieller's (1954): the ratios r at which a paired t-test finds leader - r * rival to be
-    no different from 0. It is cut off at what the costliest and the cheapest run would allow.
-    """
-    if not rival.any():
-        return 0.0, 0.0, 0.0
-    pair = np.array([leader, rival]) / rival.mean()  # Squares of huge costs would overflow.
-    ratio, errors = float(pair[0].mean()), t**2 * np.cov(pair) / len(rival)
-    a, b, c = 1 - errors[1, 1], ratio - errors[0, 1], ratio**2 - errors[0, 0]
-    low, high = 0.0, math.inf  # where the rival's mean is not even sure to be above 0
-    if a > 0:
-        reach = math.sqrt(max(0.0, b * b - a * c))
-        low, high = (b - reach) / a, (b + reach) / a
-    cheapest, costliest = float(pair.min()), float(pair.max())
-    low, high = max(low, cheapest / costliest), min(high, costliest / (cheapest or 1e-300))
-    return 1 - ratio, 1 - high, 1 - low
-
-
-def _dissent(costs: Mapping[Init, Floats], leader: Init, rival: Init) -> str:
-    """What the table's other figures say, if one favours the rival or none favours the leader."""
-    best = min(values.min() for values in costs.values()) * (1 + SAME_COST)
-    figures: dict[str, Callable[[Floats], Any]] = {
-        "the best cost": np.min,
-        "the median cost": np.median,
-        "the worst cost": np.max,
-        "the share that reach the best": lambda values: np.mean(values > best),
-    }
-
-    def favouring(one: Init, other: Init) -> list[str]:
-        return [
-            name
-            for name, figure in figures.items()
-            if figure(costs[one]) * (1 + SAME_COST) < figure(costs[other])
-        ]
-
-    against, backing = favouring(rival, leader), favouring(leader, rival)
-    if backing and not against:
-        return ""
-    level = [name for name in figures if name not in against + backing]
-    said = [f"{INIT_TITLES[rival]} does better on {_listed(against)}"] if against else []
-    said += [f"the two tie on {_listed(level)}"] if level else []
-    return f" But {', and '.join(said)}. The mean also counts how often a start ends badly."
-
-
-def _pace(iterations: Mapping[Init, Floats]) -> str:
-    """From Student's interval on the differences, paired by seed."""
-    leader, *rivals = _by_mean(iterations)
-    seeds = len(iterations[leader])
-    for rival in rivals:
-        gaps = iterations[rival] - iterations[leader]
-        mean = float(gaps.mean())
-        margin = _critical_t(len(iterations), seeds) * float(gaps.std(ddof=1)) / seeds**0.5
-        if mean > margin:
-            return (
-                f"{start_title(leader)} took {mean:.1f} fewer iterations than "
-                f"{INIT_TITLES[rival]} on average ({INTERVAL}: {number(mean - margin, 2)} to "
-                f"{number(mean + margin, 2)})."
-            )
-    return "No start clearly took fewer iterations."
-
-
-def _share(share: float) -> str:
-    return percent(share) if share < 0.001 or share >= 0.1 else f"{share:.1%}"
-
-
-def _span(lead: Lead) -> str:
-    if lead.low >= 0:
-        return f"{_share(lead.low)} to {_share(lead.high)} lower"
-    higher = "far" if lead.low < -10 else _share(-lead.low)
-    return f"{higher} higher to {_share(lead.high)} lower"
-
-
-def _rivals(leads: Sequence[Lead], word: str = "and") -> str:
-    return _listed([INIT_TITLES[lead.rival] for lead in leads], word)
-
-
-def _listed(items: Sequence[str], word: str = "and") -> str:
-    *others, last = items
-    return f"{', '.join(others)} {word} {last}" if others else last
-
+from kmeans_core.errors import InputError
+from kmeans_core.starts.judgement import CLEARLY_WORSE, SAME_COST, Judgement, failure_account, judge
+from kmeans_core.starts.picks import Pick, Pool
 
 Rank = Literal["best", "typical", "worst"]
 RANKS: tuple[Rank, ...] = get_args(Rank)
@@ -198,6 +25,7 @@ class TrialRun:
 
     init: Init
     seed: int
+    start: Floats  # the centres, in the order picked
     costs: Floats
     seconds: float  # seeding included
     converged: bool
@@ -208,9 +36,10 @@ class Comparison:
     """Each start's runs, one a seed, in the order of the seeds."""
 
     by_init: dict[Init, tuple[TrialRun, ...]]
+    pool: Pool
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n\n{self.table.to_string()}"
+        return f"{self.summary}\n{self.verdict}\n\n{self.table.to_string()}"
 
     @property
     def inits(self) -> tuple[Init, ...]:
@@ -231,7 +60,7 @@ class Comparison:
         columns = ["init", "seed", "start_cost", "cost", "n_iter", "seconds"]
         return pd.DataFrame(rows, columns=columns)
 
-    @property
+    @cached_property
     def best_cost(self) -> float:
         return float(self.runs["cost"].min())
 
@@ -244,9 +73,12 @@ class Comparison:
     def table(self) -> pd.DataFrame:
         """One row a start. Start cost, iterations and seconds are medians.
 
-        `reached_best` is the share of runs within 0.1% of the lowest cost of any run.
+        `reached_best` is the share of runs within 0.1% of the lowest cost of any run, `ends_worse`
+        the share over 1% above it, and `worse_by` the median excess of those.
         """
-        runs = self.runs.assign(reached=self.runs["cost"] <= self._lowest_alike)
+        excess = pd.Series(np.concatenate([self.excesses(init) for init in self.inits]))
+        worse = excess > CLEARLY_WORSE
+        runs = self.runs.assign(reached=excess <= SAME_COST, worse=worse, by=excess.where(worse))
         return runs.groupby("init", sort=False).agg(
             start_cost=("start_cost", "median"),
             best=("cost", "min"),
@@ -256,7 +88,14 @@ class Comparison:
             n_iter=("n_iter", "median"),
             seconds=("seconds", "median"),
             reached_best=("reached", "mean"),
+            ends_worse=("worse", "mean"),
+            worse_by=("by", "median"),
         )
+
+    @property
+    def summary(self) -> str:
+        """How often each start ends clearly worse than the best run, and by how much."""
+        return failure_account({init: self.excesses(init) for init in self.inits})
 
     @property
     def verdict(self) -> str:
@@ -272,6 +111,21 @@ class Comparison:
 
     def final_costs(self, init: Init) -> Floats:
         return np.array([run.costs[-1] for run in self.by_init[init]])
+
+    def excesses(self, init: Init) -> Floats:
+        """How far each run's final cost is above the best of all, as a share of that."""
+        return np.asarray((self.final_costs(init) - self.best_cost) / (self.best_cost or 1.0))
+
+    def picks(self, init: Init, seed: int) -> pd.DataFrame:
+        """One run's start, by pick: the position of the `row`, and the `chance` that it had."""
+        picks = [(self.pool.row_of(pick), pick.chance) for pick in self._picks(init, seed)]
+        index = pd.RangeIndex(1, len(picks) + 1, name="pick")
+        return pd.DataFrame(picks, index, ["row", "chance"])
+
+    def odds(self, init: Init, seed: int) -> pd.DataFrame:
+        """Each row's chance (down) at each pick of one run (across)."""
+        odds = {number: pick.odds for number, pick in enumerate(self._picks(init, seed), 1)}
+        return pd.DataFrame(odds, self.pool.point_rows).sort_index()
 
     def iterations(self, init: Init) -> Floats:
         return np.array([len(run.costs) - 1.0 for run in self.by_init[init]])
@@ -302,6 +156,23 @@ class Comparison:
         order = np.lexsort((iterations, np.round(costs / (costs.max() or 1.0), 10)))
         return self.by_init[init][int(order[0 if rank == "best" else -1])].seed
 
-    @property
-    def _lowest_alike(self) -> float:
-        return self.best_cost * (1 + SAME_COST)
+    def telling_seed(self, init: Init, rival: Init) -> int:
+        """The seed of a run that shows how a start differs from its rival, if it does.
+
+        For the start with the higher mean cost, that is the median of its runs that end clearly
+        worse than the rival usually does. Otherwise it is a typical run.
+        """
+        costs, rival_costs = self.final_costs(init), self.final_costs(rival)
+        usual = np.quantile(rival_costs, 0.5, method="lower")
+        worse = np.flatnonzero(costs > usual * (1 + CLEARLY_WORSE))
+        if not len(worse) or costs.mean() <= rival_costs.mean():
+            return self.seed_of(init, "typical")
+        median = int(worse[np.argsort(costs[worse])[(len(worse) - 1) // 2]])
+        return self.by_init[init][median].seed
+
+    def _picks(self, init: Init, seed: int) -> Iterator[Pick]:
+        check_option("init", init, self.inits)
+        for run in self.by_init[init]:
+            if run.seed == seed:
+                return self.pool.picks(run.start, init)
+        raise InputError(f"Seed {seed!r} is not among those that were run.")

@@ -1,14 +1,13 @@
-"""Two runs side by side: their steps, and the frames that show them."""
+"""Two runs side by side: their picks, their steps, and the frames that show them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice, pairwise
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import Fit, Iteration, Stop
@@ -16,17 +15,21 @@ from kmeans_core.memory import Memo
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.placement import names_beside_added, nearest_centers
 from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.profiling.views import View, default_view, drawn_rows
 from kmeans_core.progress import Progress, silent
-from kmeans_core.starts.comparison import SAME_COST, start_title
+from kmeans_core.starts.comparison import Comparison
+from kmeans_core.starts.judgement import CLEARLY_WORSE, SAME_COST, start_title
+from kmeans_core.starts.picks import Pick
 from kmeans_core.starts.trial import Start, trial_of
 from kmeans_core.tables.statistics import Floats, Integers, matched
 from kmeans_core.threads import run_side_by_side
-from kmeans_core.wording import counted, number, percent, shortened
+from kmeans_core.wording import INIT_TITLES, counted, number, percent, shortened
 
 DRAWN_ROWS = 1_200  # a panel; more would make the animation stutter
 SHOWN_ITERATIONS = 24
+ALL_PICKS, FIRST_PICKS = 8, 6  # Past the first number, only so many picks get frames of their own.
 
 # For the dog sample: farthest-first from Bullmastiff; Bullmastiff, Chihuahua and Boston Terrier.
 WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
@@ -34,14 +37,16 @@ WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
 
 @dataclass(frozen=True, eq=False)
 class Lane:
-    """One run. Its centres are in the order picked; `colors` has each one's cluster label."""
+    """One run, with its centres in the order picked."""
 
     start: Start
     title: str  # may hold the analyst's labels
     history: tuple[Iteration, ...]
     stop: Stop
-    colors: Integers
-    reassigned: dict[int, int] = field(default_factory=dict)  # what `Race.reassigned` has counted
+    picks: tuple[Pick, ...]  # the first few
+    size_ranks: Integers  # of each centre's cluster, the largest first: its label in the fit
+    colors: Integers  # each centre's label in the picture
+    counts: Memo = field(default_factory=lambda: Memo(1_000))  # of `Race.reassigned`
 
     @property
     def n_iter(self) -> int:
@@ -57,28 +62,26 @@ class Lane:
         rises = np.diff([step.cost for step in self.history])
         return bool(np.any(rises > 1e-6 * self.history[0].cost))
 
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings whose clusters are those of the last frame, in its colours."""
+        numbering = self.colors[np.argsort(self.size_ranks)] + 1
+        return replace(self.start.applied_to(settings), numbering=tuple(numbering.tolist()))
+
 
 @dataclass(frozen=True)
 class Frame:
-    """A moment: the centres as of one iteration, and the rows' clusters as of that or an earlier.
+    """A moment: the centres as of one iteration, and rows' clusters as of that or the last."""
 
-    `assigned` is None before any row has a cluster.
-    """
-
-    moved: int
-    assigned: int | None
-
-    @property
-    def action(self) -> Literal["start", "assign", "move"]:
-        if self.assigned is None:
-            return "start"
-        return "assign" if self.assigned == self.moved else "move"
+    action: Literal["odds", "pick", "assign", "move"]
+    picked: int  # how many centres there are so far
+    moved: int = 0
+    assigned: int | None = None  # None before any row has a cluster
 
     def within(self, lane: Lane) -> "Frame":
         """What this lane shows: a finished run holds still."""
-        if self.assigned is None:
+        if self.assigned is None or self.moved <= lane.n_iter:
             return self
-        return Frame(min(self.moved, lane.n_iter), min(self.assigned, lane.n_iter))
+        return Frame("assign", self.picked, lane.n_iter, lane.n_iter)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,29 +103,50 @@ class Race:
                 shown.append(max(shown[-1] + 1, int(shown[-1] * ratio + 1e-6)))
         return sorted({*shown, *ends})
 
-    @property
+    @cached_property
     def frames(self) -> list[Frame]:
-        """The start, then assigning rows and moving centres in turn."""
-        frames = [Frame(0, None), Frame(0, 0)]
-        for before, iteration in zip(self.iterations, self.iterations[1:], strict=False):
-            frames += [Frame(iteration, before), Frame(iteration, iteration)]
+        """The odds and the pick for each centre, then assigning rows and moving centres in turn."""
+        k, frames = self.clustering.k, []
+        for picked in range(shown_picks(k)):
+            frames += [Frame("odds", picked), Frame("pick", picked + 1)]
+        if shown_picks(k) < k:
+            frames.append(Frame("pick", k))
+        frames.append(Frame("assign", k, 0, 0))
+        for before, after in pairwise(self.iterations):
+            frames += [Frame("move", k, after, before), Frame("assign", k, after, after)]
         return frames
+
+    @property
+    def points(self) -> Integers:
+        """Those of the drawn rows."""
+        return np.asarray(self.clustering.matrix.row_points[self.rows])
 
     def labels(self, lane: Lane, iteration: int) -> Integers:
         """Each drawn row's centre, in the order picked."""
-        points = self.clustering.matrix.row_points[self.rows]
-        return _nearest(self.clustering, points, lane.history[iteration])
+        return _nearest(self.clustering, lane, iteration, self.points)
 
-    def reassigned(self, lane: Lane, iteration: int) -> int:
-        """How many of the table's rows changed cluster at an iteration, whatever their weight."""
-        if self.clustering.settings.weight is None or not iteration:
-            return lane.history[iteration].reassigned
-        if iteration not in lane.reassigned:
-            steps = lane.history[iteration - 1 : iteration + 1]
-            before, after = (_nearest(self.clustering, slice(None), step) for step in steps)
-            points = self.clustering.matrix.row_points
-            lane.reassigned[iteration] = int((before != after)[points[points >= 0]].sum())
-        return lane.reassigned[iteration]
+    def placed(self, X: Floats, step: Iteration) -> Integers:
+        """The centre of that step to which each of any points belongs."""
+        metric = self.clustering.settings.distance.geometry
+        return nearest_centers(X, step.centers, metric, step.offsets).labels.astype(np.intp)
+
+    def row_odds(self, pick: Pick) -> Floats:
+        """Each drawn row's chance. Equal rows are one point, and share its odds by weight."""
+        matrix = self.clustering.matrix
+        shares = matrix.row_weights[self.rows] / matrix.weights[self.points].clip(min=1e-300)
+        return np.asarray(pick.odds[self.points] * shares)
+
+    def reassigned(self, lane: Lane, since: int, until: int) -> int:
+        """How many of the table's rows are in another cluster, whatever their weight."""
+        matrix, weighted = self.clustering.matrix, self.clustering.settings.weight is not None
+        if until == since + 1 and not weighted and not len(matrix.gappy):
+            return lane.history[until].reassigned
+
+        def count() -> int:
+            before, after = (_nearest(self.clustering, lane, at) for at in (since, until))
+            return int((before != after)[matrix.row_points[matrix.row_points >= 0]].sum())
+
+        return lane.counts.get((since, until), count)
 
     @property
     def account(self) -> str:
@@ -160,20 +184,41 @@ class Race:
         elif any(lane.cost_rises for lane in self.lanes):
             notes.append("The cost can rise, as this centre type does not match the metric.")
         if weight := self.clustering.settings.weight:
-            notes.append(f"In the costs and centres, each row counts as its “{weight}”.")
+            notes.append(f"In the odds, costs and centres, each row counts as its “{weight}”.")
         return [*notes, *matrix.notes]
+
+
+def shown_picks(k: int) -> int:
+    return k if k <= ALL_PICKS else FIRST_PICKS
+
+
+def how_typical(lane: Lane, comparison: Comparison) -> str:
+    """Where a run's ending stands among those of its start."""
+    init = lane.start.init
+    if lane.start.rows or init not in comparison.inits:
+        return ""
+    costs = comparison.final_costs(init)
+    among = f"of {len(costs):,} {INIT_TITLES[init]} starts end"
+    if lane.cost > comparison.best_cost * (1 + CLEARLY_WORSE):
+        as_bad = np.count_nonzero(costs * (1 + SAME_COST) >= lane.cost)
+        return f"{as_bad:,} {among} this badly or worse."
+    as_good = np.count_nonzero(comparison.excesses(init) <= CLEARLY_WORSE)
+    return f"{as_good:,} {among} about this well."
 
 
 def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress = silent) -> Race:
     """Textbook runs from two starts, on all of the clustering's rows and under its settings."""
     matrix = clustering.matrix
-    rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
-    points = matrix.row_points[rows]
     lanes = run_side_by_side([partial(_lane, clustering, start) for start in starts], progress)
+    rows = drawn_rows(matrix, clustering.fit.labels.astype(np.intp), DRAWN_ROWS)
+    picked = matrix.point_rows[[pick.point for lane in lanes for pick in lane.picks]]
+    chosen = np.array([*picked, *(row for lane in lanes for row in lane.start.rows)], np.intp)
+    rows = np.append(rows, np.setdiff1d(chosen, rows))
+    points = matrix.row_points[rows]
     # The better run takes the Cluster page's colours, and hands them on to the other.
     known = clustering.fit.labels[points].astype(np.intp)
     for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
-        labels = _nearest(clustering, points, lanes[place].history[-1])
+        labels = _nearest(clustering, lanes[place], -1, points)
         lanes[place] = replace(lanes[place], colors=matched(known, labels, clustering.k))
         known = lanes[place].colors[labels]
     view = default_view(matrix, clustering.settings.metric)
@@ -185,19 +230,24 @@ def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
     start = replace(start, rows=settings.start_rows)
 
     def run() -> Lane:
-        fit = trial_of(matrix, settings).run(start, progress)
-        return Lane(start, _title(clustering, start), _as_picked(fit), fit.stop, np.arange(0))
+        trial = trial_of(matrix, settings)
+        fit = trial.run(start, progress)
+        ranks = _size_ranks(fit)
+        history = tuple(step.in_order(ranks) for step in fit.history)
+        picks = islice(trial.pool.picks(fit.plain.start, start.init), shown_picks(settings.k))
+        return Lane(start, _title(clustering, start), history, fit.stop, tuple(picks), ranks, ranks)
 
-    return matrix.memo.get("lanes", lambda: Memo(12)).get(settings, run)
+    return matrix.memo.get("lanes", lambda: Memo(4)).get(settings, run)
 
 
-def _as_picked(fit: Fit) -> tuple[Iteration, ...]:
-    """The fit's steps with the centres in the order picked, where a fit has them by size."""
+def _size_ranks(fit: Fit) -> Integers:
+    """A fit has its centres by size. This is the place there of each one, in the order picked."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
     picked, first = fit.plain.start, fit.history[0].centers
     unit = np.abs(picked).max() or 1.0
-    gaps = cdist(picked / unit, first / unit, "sqeuclidean")
-    order = linear_sum_assignment(gaps)[1]
-    return tuple(step.in_order(order) for step in fit.history)
+    return np.asarray(linear_sum_assignment(cdist(picked / unit, first / unit, "sqeuclidean"))[1])
 
 
 def _title(clustering: Clustering, start: Start) -> str:
@@ -209,9 +259,17 @@ def _title(clustering: Clustering, start: Start) -> str:
     return f"From {rows}" if whole else f"{start_title(start.init)} from {rows}"
 
 
-def _nearest(clustering: Clustering, points: Integers | slice, step: Iteration) -> Integers:
-    X, metric = clustering.matrix.X[points], clustering.settings.distance.geometry
-    return nearest_centers(X, step.centers, metric, step.offsets).labels.astype(np.intp)
+def _nearest(
+    clustering: Clustering, lane: Lane, iteration: int, points: Integers | None = None
+) -> Integers:
+    """Placed with the centres by size, as the fit has them, so that ties break as they do there."""
+    by_size = np.argsort(lane.size_ranks)
+    step, X = lane.history[iteration].in_order(by_size), clustering.matrix.X
+    metric = clustering.settings.distance.geometry
+    nearest = nearest_centers(
+        X if points is None else X[points], step.centers, metric, step.offsets
+    )
+    return np.asarray(by_size[nearest.labels])
 
 
 def iteration_table(race: Race, lane: Lane) -> pd.DataFrame:
@@ -225,12 +283,13 @@ def iteration_table(race: Race, lane: Lane) -> pd.DataFrame:
     if race.clustering.settings.distance.directional:
         size = race.view.center_length or np.linalg.norm(race.X, axis=1).mean()
         centers = as_compared(centers, race.clustering.settings.metric) * size
+    reassigned = [0, *(race.reassigned(lane, at, at + 1) for at in range(lane.n_iter))]
     lead = {
         "iteration": np.repeat(np.arange(len(lane.history)), k),
         "cost": np.repeat([step.cost for step in lane.history], k),
-        "rows_reassigned": np.repeat([race.reassigned(lane, i) for i in range(lane.n_iter + 1)], k),
+        "rows_reassigned": np.repeat(reassigned, k),
         "centre": np.tile(np.arange(1, k + 1), len(lane.history)),
     }
     names = names_beside_added(list(pipeline.types), list(lead))
     decoded = zip(names, pipeline.features, pipeline.decode(centers).values(), strict=True)
-    return pd.DataFrame(lead | {name: feature.written(own) for name, feature, own in decoded})
+    return pd.DataFrame(lead | {name: feature.written(values) for name, feature, values in decoded})

@@ -9,21 +9,28 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmeans_core.clustering import Clustering
 from kmeans_core.engine import INITS, Fit, Init, kmeans, warm_up
 from kmeans_core.engine.options import as_matrix, as_weights, check_option, check_whole
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import Center, MetricName
-from kmeans_core.model.fitting import fit_matrix
+from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model.fitting import engine_points, fit_matrix
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import RunOptions, Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.starts.comparison import Comparison, TrialRun
+from kmeans_core.starts.judgement import FEWEST_SEEDS
+from kmeans_core.starts.picks import Pool
 from kmeans_core.threads import run_side_by_side
 from kmeans_core.workspace import Workspace
 
 DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
 DEFAULT_SEEDS = 30
+SEED_COUNTS = (FEWEST_SEEDS, 30, 100, 200, 500, 1000)
+MOST_QUICK_SEEDS = 200  # enough to see a start that fails once in fifty runs
+QUICK_WORK = 1.5e8  # seeds × points × k × coordinates that two starts get through in about a second
 
 _compile_once = cache(warm_up)
 
@@ -38,8 +45,8 @@ class Start:
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings whose fit is this very run."""
-        rows = self.rows[: settings.k]
-        return replace(settings, init=self.init, seed=self.seed, start_rows=rows, search=False)
+        plain = replace(settings, search=False, numbering=(), edits=())
+        return replace(plain, init=self.init, seed=self.seed, start_rows=self.rows[: settings.k])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +54,7 @@ class Trial:
     """Runs that differ in their start alone. No run is made twice."""
 
     fit: Callable[[Start, Progress], Fit]
+    pool: Pool
     runs: dict[Start, TrialRun] = field(default_factory=dict)
 
     def compare(
@@ -66,7 +74,8 @@ class Trial:
         return self._gathered(inits, done) if done else None
 
     def _gathered(self, inits: Sequence[Init], seeds: Sequence[int]) -> Comparison:
-        return Comparison({i: tuple(self.runs[Start(i, seed)] for seed in seeds) for i in inits})
+        runs = {init: tuple(self.runs[Start(init, seed)] for seed in seeds) for init in inits}
+        return Comparison(runs, self.pool)
 
     def _run(self, start: Start, progress: Progress) -> None:
         self.run(start, progress)  # Its fit, which has an entry for every row, is not kept.
@@ -77,14 +86,15 @@ class Trial:
         fit = self.fit(start, progress)
         seconds = time.perf_counter() - began
         costs = np.array([step.cost for step in fit.history])
-        self.runs.setdefault(start, TrialRun(start.init, start.seed, costs, seconds, fit.converged))
+        run = TrialRun(start.init, start.seed, fit.plain.start, costs, seconds, fit.converged)
+        self.runs.setdefault(start, run)
         progress(1.0)
         return fit
 
 
 def compare_inits(
-    X: ArrayLike,
-    k: int,
+    X: ArrayLike | Clustering,
+    k: int | None = None,
     *,
     inits: Iterable[Init] = DEFAULT_INITS,
     seeds: Iterable[int] | int = range(DEFAULT_SEEDS),
@@ -99,7 +109,8 @@ def compare_inits(
     """Run each start once a seed, on the same rows X (n, d) and under the same stopping rule.
 
     Each run is that of `kmeans(X, k, init=init, seed=seed, search=False)`. `seeds` may be a
-    count. Runs share the computer's cores, one core a run, and compilation is not timed.
+    count. Runs share the computer's cores, one core a run, and compilation is not timed. Given
+    a `Clustering` for X, the runs are on its prepared rows and under its settings.
     """
     if search:
         raise InputError("A search would hide what the start did. Compare with search=False.")
@@ -114,19 +125,41 @@ def compare_inits(
         check_whole("Each seed", seed, 0)
     if not (starts and numbers):
         raise InputError("A comparison needs at least one start in inits and one seed in seeds.")
+    distinct_starts, distinct_seeds = dict.fromkeys(starts), dict.fromkeys(map(int, numbers))
+    if isinstance(X, Clustering):
+        settings = X.settings if k is None else replace(X.settings, k=k)
+        return trial_of(X.matrix, settings).compare(distinct_starts, distinct_seeds, progress)
+    if k is None:
+        raise InputError("Give k, the number of clusters.")
     rows = as_matrix(X)
     counts = None if weights is None else as_weights(weights, len(rows))
     options = RunOptions(metric=metric, center=center, max_iter=max_iter, tol=tol)
     plain = partial(kmeans, rows, k, weights=counts, search=False, **options)
-    trial = Trial(lambda start, report: plain(init=start.init, seed=start.seed, progress=report))
-    return trial.compare(dict.fromkeys(starts), dict.fromkeys(map(int, numbers)), progress)
+    trial = Trial(
+        lambda start, report: plain(init=start.init, seed=start.seed, progress=report),
+        Pool(rows, slice(None), counts, metric),
+    )
+    return trial.compare(distinct_starts, distinct_seeds, progress)
 
 
 def trial_of(matrix: Matrix, settings: Settings) -> Trial:
     """The trial of a prepared table. Its runs are the Cluster page's own fits, without a search."""
     shared = replace(Start("random").applied_to(settings), labels=(), center=settings.center_type)
     runs: dict[Start, TrialRun] = matrix.memo.get("trials", lambda: Memo(16)).get(shared, dict)
-    return Trial(lambda start, report: fit_matrix(matrix, start.applied_to(shared), report), runs)
+    eligible, weights = engine_points(matrix, settings.k)
+    metric = settings.distance.geometry
+    pool = Pool(roughly_filled(matrix), eligible, weights, metric, matrix.point_rows)
+    return Trial(
+        lambda start, report: fit_matrix(matrix, start.applied_to(shared), report), pool, runs
+    )
+
+
+def quick_seeds(matrix: Matrix, k: int) -> int:
+    """As many seeds as run in a moment. It goes by sizes, so one table has one answer."""
+    points, width = matrix.X.shape
+    work = points * k * (width + 8)  # A point costs about 8 coordinates besides its own.
+    most = min(MOST_QUICK_SEEDS, QUICK_WORK / work)
+    return max((count for count in SEED_COUNTS if count <= most), default=FEWEST_SEEDS)
 
 
 def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:

@@ -1,44 +1,111 @@
-"""The best few k, side by side."""
+"""The parts of the Choose k page: the best few side by side, the score, and the usual measures."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import streamlit as st
 
+from kmeans_core.limits import MAX_K
+from kmeans_core.memory import Memo
+from kmeans_core.metrics import Metric
 from kmeans_core.plots.style import color
+from kmeans_core.plots.sweep import GAUGES, score_plot, suggestion_plot
+from kmeans_core.profiling.table_sweep import Split, TableSweep
 from kmeans_core.selection.stability import Stability
-from kmeans_core.selection.table_sweep import Split, TableSweep
-from kmeans_core.wording import percent
+from kmeans_core.selection.sweep import Sweep
+from kmeans_core.steering.choices import Choices
+from kmeans_core.wording import number, percent
+from pages.parts import show
 from pages.parts.cluster import quality
-from pages.parts.show import literal
 
 LISTED = 10  # clusters a card
+SCORE_HELP = (
+    "The score multiplies four parts. **Evidence**: how much likelier the rows are as k bell "
+    "curves than as one, allowing for k. **Separation**: halved unless every two clusters lie "
+    "farther apart than slices of one cloud would. **Detail**: two clusters count for less, as "
+    "they often say only high against low. **Repeatability**, which counts twice: how well the "
+    "clusters come back when the rows are resampled. It is worked out on a sample, whatever the "
+    "seed, the start and the size limits."
+)
 
 
-def show_best_few(found: TableSweep, adopt: Callable[[int], None]) -> None:
+def show_best_few(swept: TableSweep, adopt: Callable[[int], None]) -> None:
     """In the order of k, so that they read as the flow diagram does."""
-    grid = st.grid(max(2, len(found.best_few)), min_column_width=250, border=True)
-    for k, stability in sorted(found.best_few.items()):
+    grid = st.grid(max(2, len(swept.best_few)), min_column_width=250, border=True)
+    for k, stability in sorted(swept.best_few.items()):
         with grid.cell():
-            _card(found.splits[k], stability, k == found.sweep.suggested, adopt)
+            _card(swept.splits[k], stability, k == swept.sweep.suggested, adopt)
 
 
 def _card(
-    split: Split, stability: Stability | None, best: bool, adopt: Callable[[int], None]
+    split: Split, stability: Stability | None, is_best: bool, adopt: Callable[[int], None]
 ) -> None:
     k = split.score.k
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**k = {k}**" + " :blue[· suggested]" * best, width="stretch")
-        kind = "primary" if best else "secondary"
-        st.button(f"Use k = {k}", type=kind, on_click=adopt, args=(k,))  # type: ignore[arg-type]
+        st.markdown(f"**k = {k}**" + (" :blue[· suggested]" if is_best else ""), width="stretch")
+        label = f"Use k = {k}"
+        st.button(label, type="primary" if is_best else "secondary", on_click=adopt, args=(k,))
     if stability:
         st.markdown(
             f"{quality.badge(stability)} :gray[{percent(stability.mean)} overlap]  \n"
             + quality.badge(split.score.verdict)
         )
     lines = [
-        f':color[◆]{{foreground="{color(label)}"}} **{percent(share)}** {literal(name)}'
+        f':color[◆]{{foreground="{color(label)}"}} **{percent(share)}** {show.literal(name)}'
         for label, (name, share) in enumerate(zip(split.names[:LISTED], split.shares, strict=False))
     ]
     if k > LISTED:
         lines.append(f":gray[and {k - LISTED} more, the smallest {percent(split.shares.min())}]")
     st.markdown("  \n".join(lines))
+
+
+def show_score(sweep: Sweep) -> None:
+    if len(sweep.suggestion.candidates) < 2:
+        return
+    objections = " ".join(sweep.objections)
+    hint = f" :gray[· {objections}]" if objections else ""
+    st.markdown(f"**Why k = {sweep.suggested}**{hint}", help=SCORE_HELP)
+    show.chart(suggestion_plot(sweep.suggestion), "score")
+    if sweep.suggestion.table["passed_over"].any():
+        st.caption("A pale k is passed over, as it leaves a cluster too small to be a group.")
+
+
+def show_measures(sweep: Sweep, metric: Metric) -> None:
+    # A learned metric measures in the clusters' own spread, so its cost is about the same at any k.
+    plotted = ("variance_explained" if metric.learned else "cost", "silhouette")
+    for column, place in zip(plotted, st.columns(2), strict=True):
+        gauge = GAUGES[column]
+        place.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
+        with place:
+            show.chart(score_plot(sweep, column), f"sweep {column}")
+    learned = " Each k learns its own shape, so costs do not compare." if metric.learned else ""
+    st.caption(
+        "Gaps at each k: ● clear, ◆ weak, ○ none. The band marks the suggestion. The cost is the "
+        f"{metric.cost_meaning}, and the silhouette uses {metric.title} distance.{learned}"
+    )
+    headings = {
+        column: st.column_config.NumberColumn(gauge.title, help=gauge.meaning)
+        for column, gauge in GAUGES.items()
+    }
+    formats = dict.fromkeys(GAUGES, number) | {
+        "silhouette": "{:.3f}",
+        "variance_explained": "{:.1%}",
+        "davies_bouldin": "{:.3f}",
+    }
+    show.table(
+        sweep.table[["k", "verdict", *GAUGES]].style.format(formats, na_rep=""),
+        column_config={"verdict": "Gaps", **headings},
+        hide_index=True,
+    )
+
+
+@dataclass
+class SweepView:
+    ks: tuple[int, int] | None = None  # the least and the most; None for those that the guess tries
+    choices: Choices | None = None  # under which `results` were made
+    results: Memo = field(default_factory=Memo)
+
+    def results_under(self, choices: Choices) -> Memo:
+        if choices != self.choices:
+            self.choices, self.results = choices, Memo(2 * MAX_K)
+        return self.results

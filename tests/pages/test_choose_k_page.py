@@ -25,7 +25,8 @@ def test_the_page_leads_with_a_k_and_a_verdict(four_groups):
     assert "hold up when the rows are resampled, and clear gaps part them." in page.text
     assert len([button for button in page.app.button if "Use k" in button.label]) == 3
     assert "**30%**" in page.text
-    assert len(page.app.get("plotly_chart")) == 3
+    assert len(page.app.get("plotly_chart")) == 4
+    assert "k = 3 loses most on" in page.text
     assert page.app.dataframe[0].value["k"].tolist() == list(range(1, 11))
 
 
@@ -53,7 +54,7 @@ def test_a_suggestion_at_the_edge_is_pointed_out(visitor):
 def test_noise_is_called_one_cloud_on_both_pages(visitor):
     visitor.upload("noise.csv", csv(np.random.default_rng(0).normal(size=(300, 2))))
     for page in ("cluster", "choose_k"):
-        assert "slices of one cloud" in visitor.open(page).text
+        assert "no gaps mark their borders" in visitor.open(page).text
 
 
 def test_noise_is_not_sliced_ever_finer(visitor):
@@ -90,7 +91,7 @@ def test_sampling_is_said(four_groups, monkeypatch):
 def test_the_quality_tab_plots_silhouettes_and_refines_stability(four_groups, monkeypatch):
     monkeypatch.setattr(stability, "FIRST_WORK", 1)
     page = four_groups.open("cluster").set("slider", "Clusters", 4)
-    assert "On 3 redrawn samples" in page.text
+    assert any("On 3 redrawn samples" in line.help for line in page.app.markdown)
     page.tab("cluster tab", "Quality")
     assert "no row is nearer the rows of another cluster" in page.text
     assert len(json.loads(page.app.get("plotly_chart")[-1].proto.spec)["data"]) == 4
@@ -101,3 +102,27 @@ def test_the_quality_tab_plots_silhouettes_and_refines_stability(four_groups, mo
 def test_one_cluster_has_no_quality_to_show(visitor):
     page = visitor.open("cluster").set("slider", "Clusters", 1).tab("cluster tab", "Quality")
     assert "need k of 2 or more" in page.text
+
+
+def test_the_cards_keep_the_size_limits_and_a_k_that_cannot_is_not_offered(four_groups):
+    four_groups.session.change(min_size=70)
+    page = four_groups.open("choose_k")
+    table = page.app.dataframe[0].value
+    assert table["k"].tolist() == [1, 2, 3, 4]
+    assert table["smallest_cluster"].min() >= 70
+    assert "k = 5 and 5 more were skipped" in page.text
+
+
+def test_a_segment_keeps_its_name_and_colour_on_the_cards(four_groups):
+    four_groups.open("cluster").session.write(1, "name", "Regulars")
+    cards = [line.value for line in four_groups.open("choose_k").app.markdown]
+    named = [line for card in cards for line in card.splitlines() if "Regulars" in line]
+    assert len(named) >= 2
+    assert len({line.split()[0] for line in named}) == 1
+
+
+def test_the_range_reaches_as_far_as_the_guess_looked(visitor):
+    centers = 20 * np.array([(x, y) for x in range(4) for y in range(3)]).repeat(25, axis=0)
+    visitor.upload("grid.csv", csv(100 + centers + np.random.default_rng(0).normal(size=(300, 2))))
+    assert visitor.session.settings.k == 12
+    assert "Suggested: k = 12" in visitor.open("choose_k").text

@@ -30,7 +30,9 @@ def shown(drawn, name, step):
     """What a frame sets in the traces of that name."""
     figure, film = drawn
     changes = zip(figure.data, film["frames"][step]["data"], strict=False)
-    return [unpacked(change) for trace, change in changes if trace.name == name]
+    return [
+        unpacked(json.loads(film["changes"][at])) for trace, at in changes if trace.name == name
+    ]
 
 
 def unpacked(value):
@@ -44,16 +46,16 @@ def unpacked(value):
 def test_frames_assign_rows_and_move_centres_in_turn():
     drawn = race_figure(run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE))
     figure, film = drawn
-    assert len(film["frames"]) == 8
-    colors = [shown(drawn, "Rows", step)[1]["marker"]["color"] for step in range(8)]
-    heights = [shown(drawn, "Centres", step)[1]["x"] for step in range(8)]
+    assert len(film["frames"]) == 13
+    colors = [shown(drawn, "Rows", step)[1]["marker"]["color"] for step in range(5, 13)]
+    heights = [shown(drawn, "Centres", step)[1]["x"] for step in range(5, 13)]
     assert len(set(colors[0])) == 1
     assert colors[1] == colors[2] != colors[3] == colors[4] != colors[5]
     assert heights[0] == heights[1] == [27, 8, 16]
     assert heights[2] == heights[3] == pytest.approx([26.75, 7, 18.8])
-    assert shown(drawn, "Trails", 4)[1]["x"][:4] == pytest.approx([27, 26.75, 28, 28])
-    assert film["frames"][5]["status"][0].startswith("Settled after 1 iteration")
-    assert [mark["x"][0] for mark in shown(drawn, "Current step", 5)] == [1, 2]
+    assert shown(drawn, "Trails", 9)[1]["x"][:4] == pytest.approx([27, 26.75, 28, 28])
+    assert film["frames"][10]["status"][0].startswith("Settled after 1 iteration")
+    assert [mark["x"][0] for mark in shown(drawn, "Current step", 10)] == [1, 2]
     assert [list(t.text) for t in figure.data if t.name == "Starting picks"] == [
         ["1", "2", "3"]
     ] * 2
@@ -105,3 +107,35 @@ def test_the_evidence_draws_every_run_and_the_reference(k):
     assert spread.data[0].x[0] == curves.data[-1].y[0] == 0.5
     for figure in (spread, curves):
         go.Figure(json.loads(figure.to_json()))
+
+
+def test_rows_are_sized_by_their_odds_and_picks_appear_one_at_a_time():
+    dogs = cluster_table(DOGS.table(), DOGS.settings)
+    drawn = race_figure(run_race(dogs, [Start("random", rows=(4,)), Start("k-means++", rows=(4,))]))
+    even, by_distance = (np.array(rows["marker"]["size"]) for rows in shown(drawn, "Rows", 2))
+    assert len(set(np.delete(even, 4))) == 1
+    assert (by_distance.argmax(), by_distance.argmin()) == (7, 4)  # Great Dane, Chihuahua
+    numbers = [shown(drawn, "Starting picks", step)[0]["text"] for step in (0, 1, 2, 3)]
+    assert numbers == [["", "", ""], ["1", "", ""], ["1", "", ""], ["1", "2", ""]]
+    assert next(trace for trace in drawn[0].data if trace.name == "Rows").text[7] == "Great Dane"
+
+
+def encloses(outline, x, y):
+    xs, ys = np.array(outline["x"]), np.array(outline["y"])
+    turns = np.diff(np.unwrap(np.arctan2(np.append(ys, ys[0]) - y, np.append(xs, xs[0]) - x)))
+    return abs(turns.sum()) > np.pi
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "mahalanobis"])
+def test_each_row_lies_in_the_territory_of_its_centre(metric):
+    frame = pd.DataFrame(
+        np.random.default_rng(1).normal(size=(80, 2)) * [1, 50], columns=list("ab")
+    )
+    clustering = cluster_table(frame, Settings(("a", "b"), k=4, metric=metric))
+    race = run_race(clustering, [Start("random")] * 2)
+    outlines = shown(race_figure(race), "Territory", -1)[:4]
+    labels = race.labels(race.lanes[0], race.lanes[0].n_iter)
+    inside = [encloses(outlines[at], *row) for at, row in zip(labels, frame.values, strict=True)]
+    assert np.mean(inside) > 0.97
+    areas = sum(encloses(outline, *row) for outline in outlines for row in frame.values)
+    assert areas <= len(frame) + 1

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from benchmarks import tables
 from kmeans_core import InputError, Settings, choose_k, cluster_table, suggest_settings
 from kmeans_core import workspace as workspaces
 from kmeans_core.engine import METRICS
 from kmeans_core.selection import scores
-from kmeans_core.selection.table_sweep import sweep_table
 from kmeans_core.tables.table import as_table
 
 
@@ -64,7 +64,7 @@ def test_noise_has_no_rival_of_many_slices_and_no_edge(random):
 def test_the_sweep_and_the_first_guess_agree(random, rows):
     table = as_table(pd.DataFrame(random.lognormal(size=(rows, 3)), columns=list("abc")))
     guessed = suggest_settings(table)
-    found = sweep_table(workspaces.Workspace(table), replace(guessed, k=2, seed=9), range(1, 11))
+    found = tables.sweep(workspaces.Workspace(table), replace(guessed, k=2, seed=9), range(1, 11))
     assert found.sweep.suggested == guessed.k
     assert found.flow(2, 3).sum(axis=0) == pytest.approx(found.splits[3].shares)
 
@@ -72,7 +72,7 @@ def test_the_sweep_and_the_first_guess_agree(random, rows):
 def test_under_a_learned_metric_variance_is_explained_in_the_features(groups):
     table = as_table(pd.DataFrame(groups([60, 50, 40], 14)[0], columns=list("abc")))
     plain, learned = (
-        sweep_table(workspaces.Workspace(table), Settings(list("abc"), metric=metric), [3]).sweep
+        tables.sweep(workspaces.Workspace(table), Settings(list("abc"), metric=metric), [3]).sweep
         for metric in ("euclidean", "mahalanobis")
     )
     assert learned.table.variance_explained[0] == pytest.approx(plain.table.variance_explained[0])
@@ -126,8 +126,8 @@ def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(ran
     monkeypatch.setattr(
         workspaces, "fit_matrix", lambda *args: fitted.append(args[1].k) or fit_matrix(*args)
     )
-    sweep_table(workspace, chosen, range(2, 4))
-    for row in sweep_table(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
+    tables.sweep(workspace, chosen, range(2, 4))
+    for row in tables.sweep(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
         shown = workspace.fitted(replace(chosen, k=row.k))
         assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
         assert row.silhouette == shown.review.silhouettes().mean

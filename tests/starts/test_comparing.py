@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from kmeans_core import InputError, Settings, compare_inits, kmeans
+from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.profiling.composition import agreement
-from kmeans_core.samples import SAMPLES
+from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.starts import trial as trials
-from kmeans_core.starts.comparison import judge, search_account
+from kmeans_core.starts.judgement import judge, search_account
+from kmeans_core.starts.picks import Pool
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
 
@@ -94,7 +95,7 @@ def plain_run(start, progress):
 
 
 def test_giving_up_stops_the_work_and_keeps_what_was_done():
-    trial, threads = trials.Trial(plain_run), set()
+    trial, threads = trials.Trial(plain_run, Pool(X, slice(None), None, "euclidean")), set()
 
     def give_up(share):
         threads.add(threading.get_ident())
@@ -134,7 +135,7 @@ def test_the_interval_keeps_to_what_is_possible():
 
 def test_figures_that_disagree_with_the_mean_are_named():
     found = verdict(random=[100] * 100, uniform=[98] * 10 + [100] * 50 + [104] * 40)
-    assert found.headline.endswith("over 100 seeds. The other figures do not all agree.")
+    assert "beat uniform on mean cost" in found.cost
     assert "uniform does better on the best cost and the share that reach the best" in found.cost
     assert "tie on the median cost" in found.cost
 
@@ -218,3 +219,48 @@ def test_the_generated_samples_show_what_they_claim(title, changes, found):
     workspace, settings = opened(title)
     match = agreement(workspace.fitted(replace(settings, **changes)), "group").adjusted_rand
     assert match > 0.95 if found else match < 0.65
+
+
+def test_the_summary_counts_the_runs_that_end_clearly_worse():
+    comparison = compared("Separated")
+    runs = comparison.runs.assign(excess=comparison.runs.cost / comparison.best_cost - 1)
+    failures = runs[runs.excess > 0.01].groupby("init").excess
+    counts = failures.size()
+    assert comparison.table.ends_worse["random"] == counts["random"] / 30
+    assert comparison.table.worse_by["random"] == pytest.approx(failures.median()["random"])
+    assert comparison.summary.startswith(
+        f"Random ends clearly worse than the best in {counts['random']} of 30 runs, typically by"
+    )
+    assert f"; k-means++ in {counts.get('k-means++', 'none')}" in comparison.summary
+    assert compare_inits(X, 1).summary == "Of 60 runs, none ends over 1% above the best cost."
+
+
+def test_a_tiny_interval_is_not_given_as_two_equal_ends():
+    costs = 100 + np.arange(40) % 5
+    assert "a gap of under 0.1%" in verdict(random=costs, uniform=costs + 0.001).cost
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("init", ["random", "k-means++", "farthest"])
+def test_the_stated_odds_are_those_at_which_rows_are_picked(metric, init):
+    rows, weights = np.array([[1.0, 0], [3, 1], [2, 3], [-1, 5]]), [1, 2, 3, 0.5]
+    comparison = compare_inits(rows, 3, inits=init, seeds=300, metric=metric, weights=weights)
+    picked, expected = np.zeros((2, 4, 3))
+    for seed in range(300):
+        picks, odds = comparison.picks(init, seed), comparison.odds(init, seed).to_numpy()
+        assert picks.chance.tolist() == pytest.approx(odds[picks.row, range(3)])
+        picked[picks.row, range(3)] += 1
+        expected += odds
+    assert (np.abs(picked - expected) <= 4 * np.sqrt(expected)).all()
+
+
+def test_a_clustering_is_compared_on_its_own_rows_and_settings():
+    dogs = cluster_table(DOGS.table(), DOGS.settings)
+    comparison = compare_inits(dogs, seeds=5)
+    assert comparison.best_cost == pytest.approx(168.667, abs=1e-3)
+    first, second, _ = comparison.picks("k-means++", 3).itertuples()
+    sizes = dogs.rows[list(DOGS.settings.features)].to_numpy()
+    distances = np.abs(sizes - sizes[first.row]).sum(axis=1)
+    assert first.chance == pytest.approx(1 / 11)
+    assert second.chance == pytest.approx(distances[second.row] / distances.sum())
+    assert comparison.odds("k-means++", 3)[2].tolist() == pytest.approx(distances / distances.sum())

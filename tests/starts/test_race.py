@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.samples import DOGS
+from kmeans_core.samples import DOGS, SAMPLES
+from kmeans_core.starts.commentary import lane_status
 from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Start, iteration_table, run_race
 from kmeans_core.starts.trial import trial_of
 
@@ -41,8 +42,12 @@ def test_a_rising_cost_and_twin_runs_are_explained(dogs):
 
 
 def test_steps_alternate_and_a_finished_run_holds_still(dogs):
-    assert [frame.action for frame in dogs.frames] == ["start", "assign", *["move", "assign"] * 3]
-    assert {frame.within(dogs.lanes[0]) for frame in dogs.frames[3:]} == {Frame(1, 1)}
+    assert [frame.action for frame in dogs.frames] == [
+        *["odds", "pick"] * 3,
+        "assign",
+        *["move", "assign"] * 3,
+    ]
+    assert {frame.within(dogs.lanes[0]) for frame in dogs.frames[8:]} == {Frame("assign", 3, 1, 1)}
 
 
 def test_matching_clusters_take_the_cluster_pages_colours(dogs):
@@ -101,11 +106,11 @@ def test_a_run_is_the_fit_of_its_own_settings_also_with_blanks(metric):
     starts = Start("random", 121), Start("farthest", 5, rows=(7,))
     race = run_race(cluster_table(frame, settings), starts)
     for lane in race.lanes:
-        opened = cluster_table(frame, lane.start.applied_to(settings))
+        opened = cluster_table(frame, lane.applied_to(settings))
         assert lane.cost == opened.fit.cost
         assert np.allclose(lane.history[0].centers, opened.fit.plain.start)
         clusters = opened.rows.cluster[race.rows]
-        assert len(set(zip(clusters, race.labels(lane, lane.n_iter), strict=True))) == 4
+        assert (clusters - 1).tolist() == lane.colors[race.labels(lane, lane.n_iter)].tolist()
     runs = trial_of(race.clustering.matrix, settings).compare(["random"], [121])
     assert runs.best_cost == race.lanes[0].cost
 
@@ -115,5 +120,41 @@ def test_rows_are_counted_as_rows_whatever_their_weight_and_those_left_out_are_t
     race = run_race(cluster_table(gappy_frame(), settings), STARTS)
     lane = race.lanes[0]
     moved = np.count_nonzero(race.labels(lane, 0) != race.labels(lane, 1))
-    assert 0 < race.reassigned(lane, 1) == moved < lane.history[1].reassigned
+    assert 0 < race.reassigned(lane, 0, 1) == moved < lane.history[1].reassigned
     assert "51 rows left out: a feature is blank." in race.notes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tied_rows_end_where_the_opened_run_has_them(seed):
+    survey = next(sample for sample in SAMPLES if sample.title.startswith("Shopper"))
+    settings = replace(survey.settings, metric="manhattan", scale="none", seed=seed)
+    race = run_race(cluster_table(survey.table(), settings), [Start("random", seed), STARTS[1]])
+    for lane in race.lanes:
+        opened = cluster_table(survey.table(), lane.applied_to(settings)).rows.cluster[race.rows]
+        assert (opened - 1).tolist() == lane.colors[race.labels(lane, lane.n_iter)].tolist()
+
+
+def test_with_blanks_the_count_is_of_the_rows_that_swell():
+    race = run_race(cluster_table(gappy_frame(), Settings(tuple("abc"), k=4)), STARTS)
+    for lane in race.lanes:
+        for until in range(1, lane.n_iter + 1):
+            changed = race.labels(lane, until - 1) != race.labels(lane, until)
+            assert race.reassigned(lane, until - 1, until) == changed.sum()
+
+
+def test_each_pick_is_told_with_its_chance(dogs):
+    race = run_race(dogs.clustering, [Start("farthest", rows=(3,)), Start("random", rows=(3, 7))])
+    left, right = ([lane_status(race, lane, f) for f in race.frames[:6]] for lane in race.lanes)
+    assert left[1:4] == [
+        "Bullmastiff is picked",
+        "All the odds are on the farthest row",
+        "Yorkshire Terrier had a 100% chance",
+    ]
+    assert right[3] == "Great Dane is picked, and lands in the group of pick 1"
+    assert right[4] == "Even odds: 100% on groups with no centre yet"
+    assert right[5].endswith("had an 11% chance")
+
+
+def test_at_large_k_the_later_picks_share_a_frame():
+    race = run_race(cluster_table(gappy_frame(), Settings(tuple("abc"), k=20)), STARTS)
+    assert [frame.picked for frame in race.frames if frame.action == "pick"] == [*range(1, 7), 20]

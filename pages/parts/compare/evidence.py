@@ -1,55 +1,80 @@
 """The evidence: many seeds for each start, and a way from any run back to the race."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.engine import INITS, Init
+from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.plots.evidence import clicked_run, cost_curves, run_spread
-from kmeans_core.progress import Progress
+from kmeans_core.plots.style import CONFIG
 from kmeans_core.starts import Comparison
-from kmeans_core.starts.comparison import FEWEST_SEEDS, search_account, start_title
-from kmeans_core.starts.trial import Trial, search_cost, trial_of
+from kmeans_core.starts.judgement import search_account, start_title
+from kmeans_core.starts.trial import SEED_COUNTS, search_cost, trial_of
 from kmeans_core.wording import counted, number
 from pages.parts import downloads, show, widgets
-from pages.parts.compare.headline import Headline
-from pages.parts.compare.state import CompareChoices, choices
+from pages.parts.compare.sides import current_view
 from pages.parts.state import session, work
 
-SEED_COUNTS = (FEWEST_SEEDS, 20, 30, 50, 100, 200, 300, 500, 1000)
 READING_SECONDS = 1.5  # between readings of a comparison that is still running
+NO_TOOLBAR = CONFIG | {"displayModeBar": False}  # On a phone it would cover the legend.
 
 
-def show_evidence(clustering: Clustering, headline: Headline) -> None:
-    chosen, settings = choices(), clustering.settings
-    st.header("The evidence", anchor="evidence")
-    _show_controls(chosen)
-    if not chosen.inits:
-        st.info("Pick the starts to compare.")
-        return
-    inits = [init for init in INITS if init in chosen.inits]
-    trial = trial_of(clustering.matrix, settings)
-    status, reading = st.container(), st.empty()
-    with status, work.working(f"Running {counted(chosen.seed_count, 'seed')}…") as progress:
-        report = _with_readings(headline.waiting(progress), trial, inits, headline, reading)
-        comparison = trial.compare(inits, chosen.seeds, report)
-    headline.say(comparison.judgement.headline)
-    with reading.container():
-        _show_reading(comparison)
+def show_controls(seed_count: int) -> None:
+    view = current_view()
+    others = [init for init in INITS if init not in view.pair]
+    left, right = st.columns([3, 2], gap="large")
+    left.pills(
+        "Also compare",
+        others,
+        selection_mode="multi",
+        wrap=True,
+        format_func=start_title,
+        **widgets.bound(
+            f"starts beside {view.pair}",
+            [init for init in view.others if init in others],
+            partial(setattr, view, "others"),
+        ),
+    )
+    right.select_slider(
+        "Number of seeds",
+        SEED_COUNTS,
+        help="One seed is an anecdote. More seeds narrow the confidence interval.",
+        **widgets.bound("seed count", seed_count, partial(setattr, view, "seed_count")),
+    )
+
+
+def gather(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comparison:
+    """Run every seed. While that is slow, `answer` says what those that are in add up to."""
+    trial, inits = trial_of(clustering.matrix, clustering.settings), current_view().inits
+    due = time.monotonic() + work.QUIET_SECONDS
+    with st.container(), work.working(f"Running {counted(len(seeds), 'seed')}…") as progress:
+
+        def report(share: float) -> None:
+            nonlocal due
+            progress(share)
+            if time.monotonic() > due and (early := trial.so_far(inits, seeds)):
+                lead = f"So far, with {early.seed_count} of {len(seeds):,} seeds in:"
+                answer.markdown(f"{lead} **{early.summary}**")
+                due = time.monotonic() + READING_SECONDS
+
+        return trial.compare(inits, seeds, report)
+
+
+def show_evidence(clustering: Clustering, comparison: Comparison) -> None:
+    verdict, colon, figures = comparison.judgement.cost.partition(":")
+    st.markdown(f"**{verdict}{colon}**{figures} {comparison.judgement.pace}")
+    _show_table(comparison)
     with st.container(), work.working("Running the default search…") as progress:
-        first = replace(settings, seed=chosen.first_seed)
-        reference = search_cost(session.current().workspace, first, progress)
-
+        reference = search_cost(session.current().workspace, clustering.settings, progress)
     st.markdown(search_account(reference, comparison.best_cost))
     notes = [
-        f"One plain run for each seed from {chosen.seeds[0]} to {chosen.seeds[-1]}, all on the "
+        f"One plain run for each seed from 0 to {comparison.seed_count - 1}, all on the "
         "same rows and under the same stopping rule, with no search. "
-        f"Cost is the {settings.distance.cost_meaning}; lower is tighter."
+        f"Cost is the {clustering.settings.distance.cost_meaning}; lower is tighter."
     ]
     if cut := comparison.unconverged:
         notes.append(f"{counted(cut, 'run')} hit the iteration limit or a cycle before settling.")
@@ -60,57 +85,23 @@ def show_evidence(clustering: Clustering, headline: Headline) -> None:
         "A dot is a run, a bar the median and a triangle the mean. Click a dot to replay it in the "
         "race."
     )
-    key = session.current().key("runs")
+    # A chart ignores a click on the dot that it has selected, so each race gets a fresh chart.
+    key = session.current().key(f"runs beside {current_view().sides}")
     spread = run_spread(comparison, reference)
-    show.chart(spread, key, on_select=partial(_replay, key), selection_mode="points")
+    st.plotly_chart(
+        spread,
+        key=key,
+        config=NO_TOOLBAR,
+        height=spread.layout.height,
+        on_select=partial(_replay, key),
+        selection_mode="points",
+    )
     st.subheader("Cost by iteration", anchor=False)
     st.caption("A line is the median run, and its band holds the middle 80% of runs.")
-    show.chart(cost_curves(comparison, reference), "cost curves")
+    curves = cost_curves(comparison, reference)
+    st.plotly_chart(curves, key="cost curves", config=NO_TOOLBAR, height=curves.layout.height)
     build = partial(frame_csv, comparison.runs, clustering.table.source)
     downloads.button(build, "runs.csv", label="Download all runs")
-
-
-def _with_readings(
-    progress: Progress, trial: Trial, inits: list[Init], headline: Headline, slot: DeltaGenerator
-) -> Progress:
-    """`progress`, which also shows what the seeds that are in so far add up to."""
-    seeds, due = choices().seeds, time.monotonic() + work.QUIET_SECONDS
-
-    def report(share: float) -> None:
-        nonlocal due
-        progress(share)
-        if time.monotonic() > due and (early := trial.so_far(inits, seeds)):
-            lead = f"So far, with {early.seed_count} of {len(seeds):,} seeds in."
-            headline.say(early.judgement.headline, lead)
-            with slot.container():
-                _show_reading(early, lead)
-            due = time.monotonic() + READING_SECONDS
-
-    return report
-
-
-def _show_reading(comparison: Comparison, lead: str = "") -> None:
-    answer, colon, figures = comparison.judgement.cost.partition(":")
-    st.markdown(f"{lead} **{answer}{colon}**{figures} {comparison.judgement.pace}".strip())
-    _show_table(comparison)
-
-
-def _show_controls(chosen: CompareChoices) -> None:
-    left, right = st.columns([3, 2], gap="large")
-    left.pills(
-        "Starts to compare",
-        INITS,
-        selection_mode="multi",
-        wrap=True,
-        format_func=start_title,
-        **widgets.bound("compared starts", chosen.inits, partial(setattr, chosen, "inits")),
-    )
-    right.select_slider(
-        "Number of seeds",
-        SEED_COUNTS,
-        help="One seed is an anecdote. More seeds narrow the confidence interval.",
-        **widgets.bound("seed count", chosen.seed_count, partial(setattr, chosen, "seed_count")),
-    )
 
 
 def _show_table(comparison: Comparison) -> None:
@@ -118,19 +109,19 @@ def _show_table(comparison: Comparison) -> None:
     for column in ("start_cost", "best", "mean", "median", "worst"):
         table[column] = [number(cost, 5) for cost in table[column]]
     table["seconds"] = [f"{number(seconds * 1000, 2)} ms" for seconds in table["seconds"]]
-    table["reached_best"] *= 100
+    table["ends_worse"] *= 100
     figure = partial(st.column_config.Column, alignment="right")
     headings = {
         "init": st.column_config.Column("Start", width=125),
-        "mean": figure("Mean cost", help="The mean final cost, on which the verdict rests"),
-        "reached_best": st.column_config.ProgressColumn(
-            "Reach the best",
-            width=110,
-            help="The share of runs that end within 0.1% of the lowest cost of any run here",
+        "ends_worse": st.column_config.ProgressColumn(
+            "End clearly worse",
+            width=140,
+            help="The share of runs that end over 1% above the lowest cost of any run here",
             format="%.1f%%" if comparison.seed_count > 100 else "%.0f%%",
             min_value=0,
             max_value=100,
         ),
+        "mean": figure("Mean cost", help="The mean final cost, on which the verdict rests"),
         "best": figure("Best cost", help="The lowest final cost"),
         "median": figure("Median cost", help="The median final cost"),
         "worst": figure("Worst cost", help="The highest final cost"),
@@ -144,5 +135,5 @@ def _show_table(comparison: Comparison) -> None:
 def _replay(key: str) -> None:
     for point in st.session_state[key].selection.points[-1:]:
         init, seed = clicked_run(point["customdata"])
-        side = choices().replay(init, seed).lower()
+        side = current_view().replay(init, seed).lower()
         st.toast(f"Seed {seed} is on the {side}. [Watch the race](#compare-starts)")

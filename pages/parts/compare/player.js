@@ -1,4 +1,4 @@
-// Steps the race's figure through its film (see kmeans_core/figures/race.py).
+// Steps the race's figure through its film (see kmeans_core/plots/race.py).
 // The film is kept here rather than in the figure, which loses its frames when it is redrawn.
 
 const KEYS = {
@@ -12,7 +12,9 @@ const KEYS = {
   f: "fullscreen",
 };
 
-export default function ({ data, parentElement }) {
+const PICKING_MS = 3000; // For so long after a click, the server may not have heard of it yet.
+
+export default function ({ data, parentElement, setTriggerValue }) {
   const player = parentElement.querySelector(".race-player");
   const stage = player.closest(".st-key-race");
   const slider = player.querySelector("input");
@@ -20,7 +22,7 @@ export default function ({ data, parentElement }) {
   const film = JSON.parse(data);
   const last = film.frames.length - 1;
   // A rerun with the same race leaves the figure as it is.
-  if (player.data !== data) Object.assign(player, { data, step: last });
+  if (player.data !== data) Object.assign(player, { data, step: film.opening });
   let timer = null;
 
   function describe() {
@@ -45,19 +47,20 @@ export default function ({ data, parentElement }) {
       frame: { duration, redraw: false },
       transition: { duration, easing: "cubic-in-out" },
     };
-    const frame = { data: structuredClone(film.frames[step].data) };
+    const frame = { data: film.frames[step].data.map((at) => JSON.parse(film.changes[at])) };
     window.Plotly.animate(chart, frame, options).catch(() => {}); // cut short by the next step
   }
 
   function pause() {
-    clearInterval(timer);
+    clearTimeout(timer);
     timer = null;
     describe();
   }
 
   function advance() {
-    show(player.step + 1, 0.6 * film.frameMs);
-    if (player.step === last) pause();
+    const step = player.step === last ? 0 : player.step + 1;
+    timer = step < last ? setTimeout(advance, film.frames[step].ms) : null;
+    show(step, step ? Math.min(500, 0.6 * film.frames[step].ms) : 0);
   }
 
   function go(step, duration) {
@@ -70,12 +73,7 @@ export default function ({ data, parentElement }) {
     next: () => go(player.step === last ? 0 : player.step + 1, player.step === last ? 0 : 250),
     first: () => go(0),
     last: () => go(last),
-    play() {
-      if (timer) return pause();
-      timer = setInterval(advance, film.frameMs);
-      if (player.step === last) show(0);
-      else advance();
-    },
+    play: () => (timer ? pause() : advance()),
     fullscreen() {
       if (document.fullscreenElement) return document.exitFullscreen();
       stage.style.background = getComputedStyle(player).getPropertyValue("--st-background-color");
@@ -95,6 +93,25 @@ export default function ({ data, parentElement }) {
     }
   }
 
+  // A click adds a row to its side's start, or takes it out again. A full start begins anew.
+  function onClick({ points: [point] }) {
+    if (point?.customdata === undefined) return;
+    const side = point.xaxis.domain[0] > 0 ? 1 : 0;
+    const isRecent = performance.now() - player.pickedAt < PICKING_MS;
+    const rows = isRecent && player.picked.side === side ? player.picked.rows : film.rows[side];
+    const others = rows.filter((row) => row !== point.customdata);
+    const added = [...(rows.length < film.k ? rows : []), point.customdata];
+    player.picked = { side, rows: others.length < rows.length ? others : added };
+    player.pickedAt = performance.now();
+    setTriggerValue("picked", player.picked);
+  }
+
+  function listenToChart() {
+    const chart = stage.querySelector(".js-plotly-plot");
+    chart?.removeAllListeners?.("plotly_click");
+    chart?.on?.("plotly_click", onClick);
+  }
+
   function onFullscreen() {
     const button = player.querySelector("[data-action=fullscreen]");
     button.textContent = document.fullscreenElement ? "Exit fullscreen" : "Fullscreen";
@@ -107,11 +124,12 @@ export default function ({ data, parentElement }) {
   }
   player.querySelector("[data-action=fullscreen]").hidden = !document.fullscreenEnabled;
   slider.oninput = () => go(slider.valueAsNumber);
+  stage.onpointerdown = listenToChart; // The chart is drawn after the player, and can be replaced.
   stage.onfullscreenchange = onFullscreen;
   player.dispose?.();
   document.addEventListener("keydown", onKey);
   player.dispose = () => {
-    clearInterval(timer);
+    clearTimeout(timer);
     document.removeEventListener("keydown", onKey);
   };
   describe();

@@ -1,57 +1,53 @@
-"""The race: what runs on each side, the animated figure, and the tables of iterations."""
+"""The race: the figure under its own controls, which play it in the browser without the server."""
 
+import json
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
+from pathlib import Path
 
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.engine import INITS
 from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.plots.race import HEIGHT, race_figure
+from kmeans_core.plots.race_panel import has_territories
+from kmeans_core.plots.style import CONFIG
 from kmeans_core.progress import Progress
 from kmeans_core.samples import DOGS
-from kmeans_core.starts.comparison import RANKS, Rank, start_title
-from kmeans_core.starts.race import WORKED_EXAMPLE, Lane, Race, iteration_table, run_race
-from kmeans_core.starts.trial import DEFAULT_INITS, Start, trial_of
-from pages.parts import downloads, show, widgets
-from pages.parts.compare.player import show_player
-from pages.parts.compare.state import SIDES, Side, adopt, choices
+from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Lane, Race, iteration_table, run_race
+from kmeans_core.starts.trial import Start, trial_of
+from pages.parts import downloads, show
+from pages.parts.compare.sides import SIDES, Side, current_view, show_side
 from pages.parts.state import session, work
 
-DOG_STARTS = dict(
-    zip(
-        ("Farthest-first from Bullmastiff", "Bullmastiff, Chihuahua, Boston Terrier"),
-        WORKED_EXAMPLE,
-        strict=True,
-    )
-)
-KEY = (
-    "Squares are the starting picks, numbered in order. Diamonds are the centres, with their "
-    "trails. A row swells when it changes cluster."
-)
-RUN_HELP = (
-    "The run with one seed, or this start's best, typical (median) or worst run in the "
-    "evidence below."
-)
+PLAYER = {
+    kind: Path(__file__).with_name(f"player.{kind}").read_text(encoding="utf-8")
+    for kind in ("html", "css", "js")
+}
+KEY = "Squares are the picks, numbered in order. Diamonds are the centres, with their trails."
+GROUPS = "The groups are the clusters of the Cluster page."
 OPEN_HELP = "Puts this run's start and seed in the sidebar, and turns the search off."
 
 
-def show_race(clustering: Clustering) -> None:
-    starts = _starts()
+def show_race(clustering: Clustering, seeds: range, is_quick: bool) -> Race:
+    """Unless the evidence `is_quick` to come, the race opens on the sidebar's seed."""
+    current_view().fit_to(clustering)
     for place, column in enumerate(st.columns(2)):
         with column:
-            _show_side(place, starts)
+            show_side(place, offer_telling=is_quick)
     with work.working("Running the two starts…") as progress:
-        chosen = tuple(_start(clustering, side, starts, progress) for side in choices().sides)
-        race = run_race(clustering, chosen, progress)
-    show_player(race)
-    for column, side, lane in zip(st.columns(2), SIDES, race.lanes, strict=True):
-        if column.button(f"Open the {side.lower()} run on Cluster", help=OPEN_HELP):
-            adopt(lane.start)
-            st.switch_page(show.page_path("cluster"))
-    st.markdown(race.account)
-    show.messages(notes=[" ".join([KEY, *race.notes])])
-    with st.container():
+        starts = [_start(clustering, place, seeds, is_quick, progress) for place in (0, 1)]
+        race = run_race(clustering, starts, progress)
+    _show_player(race)
+    return race
+
+
+def show_race_notes(race: Race) -> None:
+    with st.container(horizontal=True):
+        for side, lane in zip(SIDES, race.lanes, strict=True):
+            if st.button(f"Open the {side.lower()} run on Cluster", help=OPEN_HELP):
+                _open_on_cluster(lane)
         if session.current().sample == DOGS:
             st.button(
                 "Replay the worked example",
@@ -59,6 +55,9 @@ def show_race(clustering: Clustering) -> None:
                 help="Two starts that end in the same clusters: one in one update, one in three. "
                 "This puts the sample's own settings back.",
             )
+    shading = ["A shaded area is nearest to its centre."] if has_territories(race) else []
+    swelling = "A row swells when it changes cluster."
+    show.messages(notes=[" ".join([KEY, *shading, swelling, GROUPS, *race.notes])])
     tables = st.expander("Tables of iterations", key="iteration tables", on_change="rerun")
     if tables.open:
         with tables:
@@ -66,64 +65,61 @@ def show_race(clustering: Clustering) -> None:
                 _show_table(race, lane, side.lower())
 
 
-def _starts() -> dict[str, Start]:
-    """What a side can run, by the name that `Side.start` holds."""
-    current = session.current()
-    starts: dict[str, Start] = {init: Start(init) for init in INITS}
-    settings = current.settings
-    if settings.start_rows and isinstance(settings.init, str):
-        starts["The sidebar's start rows"] = Start(settings.init, rows=settings.start_rows)
-    return starts | DOG_STARTS if current.sample == DOGS else starts
-
-
-def _show_side(place: int, starts: dict[str, Start]) -> None:
-    chosen = choices()
-    if chosen.sides[place].start not in starts:
-        chosen.sides[place] = Side(DEFAULT_INITS[place])
-    side, name = chosen.sides[place], SIDES[place]
-    fixed = bool(starts[side.start].rows)
-    titles = {key: key if start.rows else start_title(start.init) for key, start in starts.items()}
-    runs: dict[str, Rank | int | None] = {f"Seed {chosen.first_seed}": None}
-    if isinstance(side.run, int):
-        runs[f"Seed {side.run}"] = side.run
-    runs |= {rank.capitalize(): rank for rank in RANKS}
-
-    def change_start(start: str) -> None:
-        keep = side.run in RANKS and not starts[start].rows
-        chosen.sides[place] = Side(start, side.run if keep else None)
-
-    left, right = st.columns([3, 2], gap="xsmall")
-    left.selectbox(
-        f"{name} start",
-        format_func=lambda key: titles.get(key, key),
-        **widgets.picked(f"{name} start", titles, side.start, change_start),
-    )
-    right.selectbox(
-        f"{name} run",
-        help=RUN_HELP,
-        disabled=fixed,
-        **widgets.picked(
-            f"{name} run",
-            runs,
-            next(title for title, run in runs.items() if run == side.run),
-            lambda title: setattr(side, "run", runs[title]),
-        ),
-    )
-
-
 def _start(
-    clustering: Clustering, side: Side, starts: dict[str, Start], progress: Progress
+    clustering: Clustering, place: int, seeds: range, is_quick: bool, progress: Progress
 ) -> Start:
-    start, seeds = starts[side.start], choices().seeds
-    if not isinstance(side.run, str):
-        return replace(start, seed=seeds[0] if side.run is None else side.run)
-    runs = trial_of(clustering.matrix, clustering.settings).compare([start.init], seeds, progress)
-    return replace(start, seed=runs.seed_of(start.init, side.run))
+    view = current_view()
+    side = view.sides[place]
+    if isinstance(side.run, int):
+        return Start(side.init, side.run, side.rows)
+    if side.rows or (side.run is None and not is_quick):
+        return Start(side.init, clustering.settings.seed, side.rows)
+    runs = trial_of(clustering.matrix, clustering.settings).compare(view.pair, seeds, progress)
+    if side.run:
+        return Start(side.init, runs.seed_of(side.init, side.run))
+    rival = next(init for init in view.pair if init != side.init)
+    return Start(side.init, runs.telling_seed(side.init, rival))
+
+
+def _show_player(race: Race) -> None:
+    # While a start is being picked by hand, show the odds of the next pick.
+    waiting = [Frame("odds", len(lane.start.rows)) for lane in race.lanes if lane.start.rows]
+    opening = next((race.frames.index(frame) for frame in waiting if frame in race.frames), -1)
+    figure, film = race_figure(race, opening)
+    film |= {"k": race.clustering.k, "rows": [lane.start.rows for lane in race.lanes]}
+    # Whenever either changes, both do: the chart is redrawn, and the player returns to its frame.
+    stamp = sha256((json.dumps(film) + figure.to_json()).encode()).hexdigest()
+    figure.layout.meta = film["stamp"] = stamp
+    # Its styles also reach the container around it, which is what goes fullscreen.
+    player = st.components.v2.component("race_player", **PLAYER, isolate_styles=False)
+    with st.container(key="race", gap=None):
+        player(data=json.dumps(film), key="race_player", on_picked_change=_take_picked_rows)
+        # The toolbar's own fullscreen would leave the controls behind.
+        config = CONFIG | {"displayModeBar": False}
+        st.plotly_chart(figure, key="race_chart", config=config, height=HEIGHT)
+
+
+def _take_picked_rows() -> None:
+    if picked := st.session_state["race_player"].picked:
+        sides, place = current_view().sides, picked["side"]
+        sides[place] = replace(sides[place], rows=tuple(picked["rows"]))
+
+
+def _open_on_cluster(lane: Lane) -> None:
+    """This page keeps its two runs, although the sidebar changes."""
+    current = session.current()
+    current_view().sidebar = Start(lane.start.init, lane.start.seed)
+    run = lane.applied_to(current.settings)
+    chosen = ("init", "seed", "start_rows", "search", "numbering", "edits")
+    current.change("show this run", **{name: getattr(run, name) for name in chosen})
+    st.switch_page(show.page_path("cluster"))
 
 
 def _open_worked_example() -> None:
     session.current().analysis.start_over()
-    choices().sides = [Side(title) for title in DOG_STARTS]
+    view = current_view()
+    view.follow(DOGS.settings)
+    view.sides = [Side(start.init, start.seed, start.rows) for start in WORKED_EXAMPLE]
 
 
 def _show_table(race: Race, lane: Lane, side: str) -> None:

@@ -120,7 +120,7 @@ def _sample_picker() -> None:
     sample = session.current().sample
     titles = [sample.title for sample in SAMPLES]
     st.selectbox(
-        "Or pick a sample", **widgets.picked("sample", titles, sample and sample.title, _pick)
+        "Or pick a sample", **widgets.picked("sample", titles, sample and sample.title, open_sample)
     )
     if sample is None:
         return
@@ -141,7 +141,7 @@ def _sample_picker() -> None:
         )
 
 
-def _pick(title: str | None) -> None:
+def open_sample(title: str | None) -> None:
     """Open a sample, as it was left if it has been open before."""
     current = session.current()
     for sample in SAMPLES:

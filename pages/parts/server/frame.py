@@ -12,6 +12,9 @@ STYLE = """<style>
 /* A chip that is cut short would look like its neighbours. */
 [data-testid="stMultiSelect"] [data-tag] { height: auto; line-height: 1.25; padding-block: 0.2em; }
 [data-testid="stMultiSelect"] [data-tag] > span { white-space: normal; overflow-wrap: anywhere; }
+/* On a phone a flow diagram scrolls, since its labels would overprint. */
+.st-key-flow { overflow-x: auto; }
+.st-key-flow > * { min-width: 540px; }
 [data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
 /* Plays in the first frame that shows a new chart, which is how the script learns of it. */
 .st-key-clusters .js-plotly-plot { animation: chart-drawn 1ms; }

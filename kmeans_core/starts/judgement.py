@@ -1,0 +1,214 @@
+"""What a comparison shows, in sentences that claim no more than its intervals allow."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmeans_core.engine import Init
+from kmeans_core.engine.options import Floats
+from kmeans_core.wording import INIT_TITLES, counted, number, percent
+
+SAME_COST = 0.001  # Costs closer than this share count as equal.
+CLEARLY_WORSE = 0.01  # Endings that differ by a few border rows cost less than this share more.
+FEWEST_SEEDS = 10
+CONFIDENCE = 0.95
+INTERVAL = f"{CONFIDENCE:.0%} confidence interval"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    cost: str  # the answer with its figures
+    pace: str = ""  # the same for iterations
+    winner: Init | None = None  # the start that clearly beats every other on mean cost
+    is_decided: bool = False  # whether any start clearly beats any other
+
+
+@dataclass(frozen=True)
+class Lead:
+    """By how much the leading start's mean is below a rival's, with its confidence interval."""
+
+    rival: Init
+    mean: float
+    low: float
+    high: float
+
+
+def judge(costs: Mapping[Init, Floats], iterations: Mapping[Init, Floats]) -> Judgement:
+    """Judge from each start's final costs and iteration counts, paired by seed."""
+    every = np.array(list(costs.values()))
+    seeds = counted(every.shape[1], "seed")
+    if len(costs) == 1:
+        alone = "One start alone cannot be compared"
+        spread = f"{number(every.min(), 6)} to {number(every.max(), 6)}"
+        return Judgement(f"{alone}: over {seeds} its final cost ran from {spread}.")
+    leader, *rivals = _by_mean(costs)
+    if every.shape[1] < FEWEST_SEEDS:
+        few = f"Too few runs to tell, with {seeds} where a verdict takes {FEWEST_SEEDS}"
+        means = (f"{number(costs[i].mean(), 5)} for {INIT_TITLES[i]}" for i in (leader, *rivals))
+        return Judgement(f"{few}: the mean cost is {_listed(list(means))}.")
+
+    pace, undecided = _pace(iterations), f"No clear difference here, over {seeds}"
+    if every.max() <= every.min() * (1 + SAME_COST):
+        same = f"all {every.size:,} runs ended within {percent(SAME_COST)} of the same cost"
+        return Judgement(f"{undecided}: {same}.", pace)
+
+    t = _critical_t(*every.shape)
+    leads = [Lead(rival, *_saving(costs[leader], costs[rival], t)) for rival in rivals]
+    beaten = [lead for lead in leads if lead.low > 0 and lead.mean > SAME_COST]
+    told = beaten[0] if beaten else leads[-1]
+    figures = (
+        f"the mean cost is {number(costs[leader].mean(), 5)} for {INIT_TITLES[leader]} and "
+        f"{number(costs[told.rival].mean(), 5)} for {INIT_TITLES[told.rival]}, "
+        f"or {_share(told.mean)} lower ({INTERVAL}: {_span(told)})"
+    )
+    if not beaten:
+        widest = "at the widest gap, " if len(leads) > 1 else ""
+        return Judgement(f"{undecided}: {widest}{figures}.", pace)
+    dissent = _dissent(costs, leader, told.rival)
+    where = "on mean cost" if dissent else "here"
+    won = f"{start_title(leader)} beat {_rivals(beaten)} {where}, over {seeds}"
+    if close := [lead for lead in leads if lead not in beaten]:
+        won += f", but did not clearly beat {_rivals(close, 'or')}"
+    winner = None if close else leader
+    return Judgement(f"{won}: {figures}.{dissent}", pace, winner, True)
+
+
+def failure_account(excesses: Mapping[Init, Floats]) -> str:
+    """How often each start ends clearly worse than the best run, and by how much.
+
+    `excesses` holds each run's final cost above the best, as a share of it.
+    """
+    failures = {init: runs[runs > CLEARLY_WORSE] for init, runs in excesses.items()}
+    seeds = len(next(iter(excesses.values())))
+    if not any(map(len, failures.values())):
+        runs = counted(seeds * len(excesses), "run")
+        return f"Of {runs}, none ends over {percent(CLEARLY_WORSE)} above the best cost."
+
+    def amount(init: Init) -> str:
+        return f", typically by {_share(np.median(failures[init]))}" if len(failures[init]) else ""
+
+    worst, *others = _by_mean(excesses)[::-1]
+    worst, *others = sorted([worst, *others], key=lambda init: not len(failures[init]))
+    clauses = [
+        f"{start_title(worst)} ends clearly worse than the best in {len(failures[worst]):,} of "
+        f"{counted(seeds, 'run')}{amount(worst)}",
+        *(f"{INIT_TITLES[i]} in {len(failures[i]) or 'none'}{amount(i)}" for i in others),
+    ]
+    return f"{'; '.join(clauses)}."
+
+
+def search_account(search_cost: float, best_cost: float) -> str:
+    """How the default search did against the best of the plain runs."""
+    reached = f"The default search reaches {number(search_cost, 6)}"
+    if search_cost * (1 + SAME_COST) < best_cost:
+        return f"{reached}, {_share(1 - search_cost / best_cost)} below the best of these runs."
+    if best_cost * (1 + SAME_COST) < search_cost:
+        return f"{reached}; the best of these runs is {_share(1 - best_cost / search_cost)} lower."
+    return f"{reached}, level with the best of these runs."
+
+
+def start_title(init: Init) -> str:
+    """A start's name at the head of a sentence or a panel."""
+    title = INIT_TITLES[init]
+    return title if title.startswith("k-") else title[0].upper() + title[1:]
+
+
+def _by_mean(values: Mapping[Init, Floats]) -> list[Init]:
+    return sorted(values, key=lambda init: values[init].mean())
+
+
+def _critical_t(starts: int, seeds: int) -> float:
+    """The leader is picked after the fact, so every possible pair counts (Bonferroni)."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / 2 / math.comb(starts, 2)))
+
+
+def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, float]:
+    """1 - the ratio of the two means, and its interval, which allows for the error of both.
+
+    This is Fieller's (1954): the ratios r at which a paired t-test finds leader - r * rival to be
+    no different from 0. It is cut off at what the costliest and the cheapest run would allow.
+    """
+    if not rival.any():
+        return 0.0, 0.0, 0.0
+    pair = np.array([leader, rival]) / rival.mean()  # Squares of huge costs would overflow.
+    ratio, errors = float(pair[0].mean()), t**2 * np.cov(pair) / len(rival)
+    a, b, c = 1 - errors[1, 1], ratio - errors[0, 1], ratio**2 - errors[0, 0]
+    low, high = 0.0, math.inf  # where the rival's mean is not even sure to be above 0
+    if a > 0:
+        reach = math.sqrt(max(0.0, b * b - a * c))
+        low, high = (b - reach) / a, (b + reach) / a
+    cheapest, costliest = float(pair.min()), float(pair.max())
+    low, high = max(low, cheapest / costliest), min(high, costliest / (cheapest or 1e-300))
+    return 1 - ratio, 1 - high, 1 - low
+
+
+def _dissent(costs: Mapping[Init, Floats], leader: Init, rival: Init) -> str:
+    """What the table's other figures say, if one favours the rival or none favours the leader."""
+    best = min(values.min() for values in costs.values()) * (1 + SAME_COST)
+    figures: dict[str, Callable[[Floats], Any]] = {
+        "the best cost": np.min,
+        "the median cost": np.median,
+        "the worst cost": np.max,
+        "the share that reach the best": lambda values: np.mean(values > best),
+    }
+
+    def favouring(one: Init, other: Init) -> list[str]:
+        return [
+            name
+            for name, figure in figures.items()
+            if figure(costs[one]) * (1 + SAME_COST) < figure(costs[other])
+        ]
+
+    against, backing = favouring(rival, leader), favouring(leader, rival)
+    if backing and not against:
+        return ""
+    level = [name for name in figures if name not in against + backing]
+    said = [f"{INIT_TITLES[rival]} does better on {_listed(against)}"] if against else []
+    said += [f"the two tie on {_listed(level)}"] if level else []
+    return f" But {', and '.join(said)}. The mean also counts how often a start ends badly."
+
+
+def _pace(iterations: Mapping[Init, Floats]) -> str:
+    """From Student's interval on the differences, paired by seed."""
+    leader, *rivals = _by_mean(iterations)
+    seeds = len(iterations[leader])
+    for rival in rivals:
+        gaps = iterations[rival] - iterations[leader]
+        mean = float(gaps.mean())
+        margin = _critical_t(len(iterations), seeds) * float(gaps.std(ddof=1)) / seeds**0.5
+        if mean > margin:
+            return (
+                f"{start_title(leader)} took {mean:.1f} fewer iterations than "
+                f"{INIT_TITLES[rival]} on average ({INTERVAL}: {number(mean - margin, 2)} to "
+                f"{number(mean + margin, 2)})."
+            )
+    return "No start clearly took fewer iterations."
+
+
+def _share(share: float) -> str:
+    if share > 1:
+        return f"{number(100 * share, 2)}%"
+    return percent(share) if share < 0.001 or share >= 0.1 else f"{share:.1%}"
+
+
+def _span(lead: Lead) -> str:
+    if max(-lead.low, lead.high) < SAME_COST:
+        return f"a gap of under {percent(SAME_COST)}"
+    if lead.low >= 0:
+        return f"{_share(lead.low) if lead.low >= SAME_COST else '0'} to {_share(lead.high)} lower"
+    higher = "far" if lead.low < -10 else _share(-lead.low)
+    return f"{higher} higher to {_share(lead.high)} lower"
+
+
+def _rivals(leads: Sequence[Lead], word: str = "and") -> str:
+    return _listed([INIT_TITLES[lead.rival] for lead in leads], word)
+
+
+def _listed(items: Sequence[str], word: str = "and") -> str:
+    *others, last = items
+    return f"{', '.join(others)} {word} {last}" if others else last
