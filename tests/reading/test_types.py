@@ -334,6 +334,7 @@ def test_a_flagged_zero_and_a_guarded_negative_are_numbers(read, values):
     [
         ("Not at all likely", "Extremely likely", (0, 10)),
         ("Strongly disagree", "Strongly agree", (1, 5)),
+        ("Not at all important", "Very important", (1, 5)),
         ("Sehr unzufrieden", "Sehr zufrieden", (1, 7)),
         ("0 - Cold", "10 - Warm", (0, 10)),
     ],
@@ -343,3 +344,9 @@ def test_the_worded_ends_of_a_scale_are_its_first_and_last_numbers(read, low, hi
     table = read("who,q\n" + "".join(f"a,{answer}\n" for answer in answers))
     assert table.frame["q"].dropna().tolist() == [ends[1], *range(ends[0] + 1, ends[1]), ends[0]]
     assert column_as(read(f"who,q\na,{high}\n"), "q", table.types["q"])[0][0] == ends[1]
+
+
+@pytest.mark.parametrize("word", ["Total", "Completed", "Don't know", "5-9 times"])
+def test_another_word_among_small_numbers_is_no_end_of_a_scale(read, word):
+    table = read("who,q\n" + "".join(f"a,{cell}\n" for cell in [1, 2, word, 3, 4] + [2, 1] * 5))
+    assert table.frame["q"].isna().sum() == 1

@@ -49,13 +49,14 @@ BOOLEAN = f"(?i)^(?:{'|'.join((*TRUE, *FALSE))})$"
 SENTINELS = (-99, -999, -9999, -99999)
 # Survey tools write a scale's ends in words, and the steps between them as numbers.
 SCALES = ((1, 4), (1, 5), (0, 5), (1, 6), (1, 7), (1, 10), (0, 10))
-EXTREME = (
-    r"(?i)(?:extreme|very|strongly|complete|total|definite|absolute|fully|highly|always|excellent"
-    r"|sehr|äußerst|voll|très|tout à fait|extrêmement|mu[yi]|molto|zeer)"
+WORDED_END = (
+    r"(?i)(?:extremely|very|strongly|completely|totally|definitely|highly|sehr|äußerst|très"
+    r"|tout à fait|muy|muito|molto|zeer|not at all|gar nicht|überhaupt nicht|pas du tout|nada"
+    r"|per niente|helemaal niet) \w|(?:never|always|poor|excellent|not at all|extremely)$"
 )
-NEGATIVE = (
-    r"(?i)not at all|never|(?:gar|überhaupt) nicht|pas du tout|\bnada\b|per niente|helemaal niet"
-    r"|\s(?:not|dis|un|im|in[sa]|des|on)\w*|\b(?:poor|bad|low|little|difficult|schlecht|mal|poco)"
+LOW_END = (
+    r"(?i)\b(?:not|never|nicht|pas|nada|niente|niet|poor|bad|low|little|difficult|schlecht|poco)\b"
+    r"|\s(?:dis|un(?!der)|im(?!port)|in[sa]|des(?!ir)|on)"
 )
 
 
@@ -176,18 +177,18 @@ def _worded_ends(cells: pa.Array, some: pa.Array) -> dict[str, int]:
     steps = [int(level) for level in levels if re.fullmatch("[0-9]{1,2}", level)]
     words = [level for level in levels if re.search(r"[^\W\d]{3}", level)]
     # Some tools write the number beside the words: 10 - Extremely likely.
-    numbered = [re.fullmatch(r"([0-9]{1,2}) ?[-–=:(].*|\D*\(([0-9]{1,2})\)", w) for w in words]
+    numbered = [re.fullmatch(r"([0-9]{1,2}) ?[-–=:(]\D+|\D*\(([0-9]{1,2})\)", w) for w in words]
     ends = {match[0]: int(match[1] or match[2]) for match in numbered if match}
     inner = range(min(steps), max(steps) + 1)
-    if len(steps) < 2 or len(words) > 4 or len(ends) > 2:
+    if len(steps) < 3 or len(words) > 4 or len(ends) > 2:
         return {}
     if ends:
         return {} if any(end in inner for end in ends.values()) else ends
-    extremes = [word for word in words if re.match(f"{EXTREME}|{NEGATIVE[4:]}", word)]
+    extremes = [word for word in words if re.match(WORDED_END, word)]
     scale = next(((low, high) for low, high in SCALES if low < inner[0] and inner[-1] < high), None)
     if scale is None:
         return {}
-    ends = {word: scale[0] if re.search(NEGATIVE, word) else scale[1] for word in extremes}
+    ends = {word: scale[0] if re.search(LOW_END, word) else scale[1] for word in extremes}
     return ends if len(set(ends.values())) == len(ends) else {}
 
 
