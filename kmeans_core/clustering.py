@@ -1,5 +1,6 @@
 """The one result that every page, export and command reads."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -58,6 +59,12 @@ class Clustering(Segments):
         from kmeans_core.plots.scatter import scatter
 
         return scatter(self, show_start=False).figure.update_layout(template="plotly_white")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As slides, a report, a workbook or the rows: .pptx, .html, .xlsx, .csv or .parquet."""
+        from kmeans_core.export.formats import save
+
+        save(self, path)
 
     def _repr_html_(self) -> str:
         from kmeans_core.plots.grids import notebook_view

@@ -10,6 +10,7 @@ from kmeans_core.export.formats import (
     GROUPS,
     REPORT,
     ROWS,
+    SLIDES,
     SNIPPET,
     SQL,
     TYPING_TOOL,
@@ -17,7 +18,7 @@ from kmeans_core.export.formats import (
     Choices,
     Format,
 )
-from kmeans_core.export.workbook import row_limit_note
+from kmeans_core.export.sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.profiling.summary import headline
@@ -114,7 +115,7 @@ def show_format(form: Format) -> None:
             clustering,
             choices,
             label=form.title,
-            type="primary" if form is REPORT else "secondary",
+            type="primary" if form is SLIDES else "secondary",
             disabled=bool(refused),
             width="stretch",
         )

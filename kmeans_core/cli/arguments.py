@@ -255,6 +255,10 @@ def _column_flags(flag: AddFlag) -> None:
 def _word_flags(flag: AddFlag) -> None:
     flag("--title", metavar="TEXT", help="the title of the report, the slides and the workbook")
     flag("--row-name", metavar="NOUN", help="what the rows are, in the plural, such as customers")
+    texts = {"metavar": ("N", "TEXT"), "nargs": 2, "action": "append"}
+    flag("--name", dest="names", **texts, help="cluster N's name; may be repeated")
+    flag("--description", dest="descriptions", **texts, help="a line on who is in cluster N")
+    flag("--action", dest="actions", **texts, help="what to do about cluster N")
 
 
 def _peer_flags(flag: AddFlag) -> None:

@@ -57,6 +57,9 @@ def cluster(options: Namespace) -> None:
         clustering, overrides = saved
     else:
         clustering, overrides = _clustering(options, voice), overrides_from(options)
+    clustering = clustering.renamed(_by_number(options.names)).described(
+        _by_number(options.descriptions), actions=_by_number(options.actions)
+    )
     voice.tell(*clustering.notes, warnings=clustering.warnings)
     if not options.quiet:
         voice.tell(*_result(clustering))
@@ -89,6 +92,13 @@ def _clustering(options: Namespace, voice: Voice) -> Clustering:
     voice.tell(*account(options, guess, clustered, roles))
     with voice.working("Clustering…") as progress:
         return cluster_table(table, settings, progress=progress)
+
+
+def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
+    for number, text in pairs or ():
+        if not number.isdecimal():
+            raise InputError(f"Put the cluster's number before “{text}”, not “{number}”.")
+    return {int(number): text for number, text in pairs or ()}
 
 
 def assign(options: Namespace) -> None:
@@ -144,18 +154,21 @@ def _read(options: Namespace, voice: Voice, overrides: dict[str, Any]) -> Table:
 
 
 def _result(clustering: Clustering) -> list[str]:
-    figures = (
-        "; ".join([counted(count, "row"), *worth_phrases(clustering, label)])
-        for label, count in enumerate(clustering.counts.tolist())
-    )
+    lines = [headline(clustering)]
+    for label, title in enumerate(clustering.titles):
+        figures = clustering.counted(clustering.counts[label]), *worth_phrases(clustering, label)
+        lines.append(f"  {title}: {'; '.join(figures)}")
+        if description := clustering.descriptions[label]:
+            lines.append(f"    {description}")
+        if action := clustering.actions[label]:
+            lines.append(f"    What to do: {action}")
     return [
-        headline(clustering),
-        *(f"  {title}: {own}" for title, own in zip(clustering.titles, figures, strict=True)),
+        *lines,
         *findings(clustering),
         *worth_notes(clustering),
         *surveys.remarks_on_rows(clustering),
         run_account(clustering),
-        *clustering.review.sentences,
+        *dict.fromkeys([clustering.review.line, *clustering.review.sentences]),
     ]
 
 
@@ -168,7 +181,7 @@ def _rows_writer(path: Path) -> RowsWriter:
 
         return write_rows_parquet
     if ending == ".xlsx":
-        from kmeans_core.export.workbook import write_rows_workbook
+        from kmeans_core.export.sheets import write_rows_workbook
 
         return write_rows_workbook
     if path == STANDARD or ending == ".tsv":

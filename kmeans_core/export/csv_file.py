@@ -1,10 +1,12 @@
 """CSV files: cells as they were written, in the dialect of the spreadsheet that saved them.
 
-benchmarks/writers.py shows what joining the fields here buys over `DataFrame.to_csv`.
+Arrow spells, quotes and joins whole columns. Its own `write_csv` would put quotes round every
+number that is kept as it was written, and some programs read a quoted number as text.
 """
 
 import codecs
 import io
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -14,14 +16,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.export.arrays import as_array, spelled, write_chunks
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.formulas import guard, needs_guard
-from kmeans_core.tables.reading.strings import flags, holds, matches, only, stays_below, text_bytes
+from kmeans_core.tables.reading.strings import (
+    flags,
+    holds,
+    matches,
+    number_texts,
+    only,
+    stays_below,
+    text_bytes,
+)
 from kmeans_core.tables.table import Source, Table
+from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
+LONGEST_ID = 1e30
+CHUNK_CELLS = 400_000
+CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
 _OPENINGS = "=+-@\t\r"
 _NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"
 
@@ -49,11 +62,16 @@ def dialect_of(source: Source) -> CsvDialect:
     return CsvDialect(";" if decimal == "," else ",", decimal)
 
 
-def frame_csv(frame: pd.DataFrame, source: Source) -> bytes:
-    """A small DataFrame, without its index, in the dialect of `source`."""
+def frame_csv(frame: pd.DataFrame, source: Source, table: Table | None = None) -> bytes:
+    """A small DataFrame, without its index, in the dialect of `source`.
+
+    If its first columns are those of a `table`, their cells stay as they were written.
+    """
     dialect = dialect_of(source)
     names = [str(name) for name in frame.columns]
-    columns = [_fields(as_array(values), dialect) for _, values in frame.items()]
+    rows = slice(0, len(frame))
+    columns = [_input_fields(table, name, dialect)(rows) for name in table.types] if table else []
+    columns += [_fields(as_array(v), dialect) for _, v in frame.iloc[:, len(columns) :].items()]
     lines = _header(names, dialect) + bytes(_lines(columns, dialect))
     return _mark(lines, lines.isascii()) + lines
 
@@ -91,7 +109,7 @@ def write_rows_csv(
             fields.append(array if title == "cluster_name" else _fields(array, dialect))
         return _lines(fields, dialect)
 
-    write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
+    _write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
 
 
 def guard_note(
@@ -106,9 +124,9 @@ def guard_note(
     sizes = np.bincount(placement.labels + 1, minlength=len(names) + 1)[1:]
     cells = int(sizes[flags(needs_guard(pa.array(names, pa.string()), active_only=plain))].sum())
     cells += count(pa.array(list(table.types), pa.string()))
-    for name, found in table.types.items():
+    for name, column_type in table.types.items():
         written = table.cells[name]
-        if found.kind == "number":
+        if column_type.kind == "number":
             blank = table.frame[name].isna().to_numpy()
             if np.count_nonzero(blank) == written.null_count:
                 continue
@@ -118,6 +136,61 @@ def guard_note(
         return None
     risk = "could call a function, a link or a program" if plain else "would pass for a formula"
     return f"{counted(cells, 'cell')} that {risk} in a spreadsheet got a leading apostrophe."
+
+
+def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One unbroken array, with text of any layout as `pa.string()`."""
+    if isinstance(values, pd.Series):
+        values = pa.array(values.astype("str") if values.dtype == object else values)
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.type in (pa.large_string(), pa.string_view()):
+        return values.cast(pa.string())
+    return values
+
+
+def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:
+    """Arrow writes 40000000001 as 4.0000000001e+10, and an id must keep its looks."""
+    if numbers.type == pa.float64():
+        texts = number_texts(numbers)
+    sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
+    large = flags(pc.match_substring(texts, "+")) & (sizes < LONGEST_ID)
+    digits = map(np.format_float_positional, numbers.filter(large).to_numpy())
+    whole = pa.array([text.removesuffix(".") for text in digits], pa.string())
+    return pc.replace_with_mask(texts, pa.array(large), whole)
+
+
+def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
+    """Numbers with all their digits, dates in ISO form, and truth values, as text."""
+    texts = values.cast(pa.string())
+    if pa.types.is_timestamp(values.type):
+        idle = r"(?:\.0+)?([-+]\d{4}|Z)$" if values.type.tz else r"(?: 00:00:00)?(?:\.0+)?()$"
+        return pc.replace_substring_regex(texts, idle, r"\1", max_replacements=1)
+    if pa.types.is_floating(values.type) and holds(texts, "+"):
+        texts = _without_exponents(values, texts)
+    fractional = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
+    return pc.replace_substring(texts, ".", decimal) if fractional and decimal != "." else texts
+
+
+def _write_chunks(
+    file: BinaryIO, make: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
+) -> None:
+    """Write `make` of each range of rows, in order. While one thread writes, the others make."""
+    step = max(CHUNK_ROWS, CHUNK_CELLS // columns)
+    made: dict[int, pa.Buffer] = {}
+    writing, due = threading.Lock(), 0
+
+    def make_and_write(start: int) -> None:
+        nonlocal due
+        made[start] = make(slice(start, min(rows, start + step)))
+        with writing:
+            while due in made:
+                file.write(made.pop(due))
+                due += step
+
+    run_parallel(make_and_write, range(0, rows, step), progress)
 
 
 def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[slice], pa.Array]:

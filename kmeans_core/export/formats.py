@@ -4,6 +4,7 @@ A writer imports its libraries when it runs, so that no export pays for another'
 """
 
 import io
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
+from kmeans_core.files import write_atomically
 from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.progress import Progress, silent
 
@@ -25,7 +28,6 @@ class Choices:
     sql_table: str = "my_table"
     overrides: Mapping[str, Any] | None = None  # as given to `read_table`; None for a sample
     csv_for_programs: bool = False
-    typing_columns: int | None = None  # None for the fewest that do about as well as more
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ def _report(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progres
     file.write(report_html(clustering, show_labels=choices.report_labels).encode())
 
 
+def _slides(file: BinaryIO, clustering: Clustering, *_: object) -> None:
+    from kmeans_core.export.slides import write_slides
+
+    write_slides(file, clustering)
+
+
 def _model(file: BinaryIO, clustering: Clustering, *_: object) -> None:
     file.write(clustering.model.to_json().encode())
 
@@ -97,16 +105,24 @@ def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progre
     file.write(snippet(clustering, choices.overrides).encode())
 
 
-def _typing(file: BinaryIO, clustering: Clustering, choices: Choices, progress: Progress) -> None:
-    clustering.typing_tool(choices.typing_columns, progress=progress).write(file)
+def _typing(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+    clustering.typing_tool(progress=progress).write(file)
 
 
+SLIDES = Format(
+    "slides",
+    "Slides",
+    "-slides.pptx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "The finding, a slide a segment and the method, with charts and tables that you can edit.",
+    _slides,
+)
 REPORT = Format(
     "report",
     "Report",
     "-report.html",
     "text/html",
-    "Plots, clusters, verdict and method in one page that opens offline and prints well.",
+    "One file that opens offline and prints well. Its first page stands alone.",
     _report,
 )
 WORKBOOK = Format(
@@ -114,7 +130,7 @@ WORKBOOK = Format(
     "Workbook",
     "-clusters.xlsx",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "Summary, profiles, every row with its cluster, and the method, ready to send.",
+    "The figures behind both, every row with its segment, and every setting.",
     _workbook,
 )
 ROWS = Format(
@@ -177,8 +193,17 @@ TYPING_TOOL = Format(
 
 # By what the files are for, in the order in which the page shows them.
 GROUPS = {
-    "For a colleague": (REPORT, WORKBOOK),
+    "For a colleague": (SLIDES, REPORT, WORKBOOK),
     "The data": (ROWS, PARQUET, CENTERS),
     "To use again": (MODEL, TYPING_TOOL, SQL, SNIPPET),
 }
 FORMATS = tuple(form for group in GROUPS.values() for form in group)
+
+
+def save(clustering: Clustering, path: str | os.PathLike[str]) -> None:
+    """Write the format that the path's ending names. The file appears once it is whole."""
+    forms = {PurePath(f.ending).suffix: f for f in (SLIDES, REPORT, WORKBOOK, ROWS, PARQUET)}
+    if (form := forms.get(PurePath(path).suffix.lower())) is None:
+        raise InputError(f"“{os.fspath(path)}” must end in one of {', '.join(forms)}.")
+    with write_atomically(path) as file:
+        form.write(file, clustering, Choices(), silent)

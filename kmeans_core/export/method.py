@@ -1,12 +1,14 @@
-"""How a clustering was made, with every setting, for the workbook and the report."""
+"""How a clustering was made: in brief for the report and the slides, in full for the workbook."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import fields
 from importlib.metadata import version
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.model.size_limits import SizeLimits
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import DESCRIBING, Settings
 from kmeans_core.profiling.summary import run_account
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, counted
@@ -26,6 +28,7 @@ WORDED = {
     *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
     "edits",
 }
+LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
 BLANKS = {
     "keep": "A row is placed by the cells that it has, and left out if more than half are blank",
@@ -42,80 +45,119 @@ _MEANINGS = (
 COLUMN_MEANINGS = dict(zip(ADDED_COLUMNS, _MEANINGS, strict=True))
 
 
-def method(clustering: Clustering, *, name_rows: bool) -> dict[str, str]:
-    """Each setting's title and value. Rows are only counted, unless `name_rows`."""
-    settings, table = clustering.settings, clustering.source
+def in_brief(clustering: Clustering) -> list[str]:
+    """How rows were compared, and why, for a reader who will skip the settings."""
+    settings, features = clustering.settings, clustering.columns.features.values()
+    one, many = clustering.row_noun, clustering.row_name
+    sentences = [
+        f"By k-means: each {one} belongs to the segment whose centre is nearest.",
+        f"Distance is measured {settings.distance.about}.",
+    ]
+    if logged := [feature.name for feature in features if feature.log_unit]:
+        sentences.append(
+            f"For {quoted(logged, 3)}, {many} are compared by ratios, so that a few large values "
+            "do not decide the segments."
+        )
+    if settings.cap:
+        sentences.append(
+            f"Extreme values of {quoted(settings.cap, 3)} were pulled in, so that a few {many} "
+            "cannot take a segment."
+        )
+    if logged or settings.cap:
+        sentences.append("All figures are of the values as they were.")
+    return sentences
 
-    def rows(positions: tuple[int, ...]) -> str:
-        if not positions:
-            return "None"
-        listed = ", ".join(str(row + 1) for row in positions[:200])
-        more = " and more" if positions[200:] else ""
-        return counted(len(positions), "row") + (f": {listed}{more}" if name_rows else "")
 
-    # The reader's remarks quote cells and row numbers.
-    remarks = [*table.notes, *table.warnings] if name_rows else []
-    if table.warnings and not name_rows:
-        remarks = [f"Reading it gave {counted(len(table.warnings), 'warning')}: see the workbook."]
-    return {
-        "Table": table.name,
-        "Reading": " ".join([table.summary, *remarks]),
-        "Labels": quoted(settings.labels, 50) or "None",
-        "Row weight": quoted([settings.weight]) if settings.weight else "None: rows count equally",
-        **_worth(settings),
-        "Blanks": BLANKS[settings.missing],
-        "Set aside": rows(settings.set_aside),
+def reworded(clustering: Clustering, sentences: Iterable[str]) -> list[str]:
+    """With the analyst's titles for the columns that they quote. One on an ignored column goes."""
+    ignored = [quoted([name]) for name in clustering.settings.ignore]
+    kept = (sentence for sentence in sentences if not any(name in sentence for name in ignored))
+    return [_retitled(clustering, sentence) for sentence in kept]
+
+
+def main_settings(clustering: Clustering) -> dict[str, str]:
+    """The title and value of each setting that changes what the segments mean."""
+    settings, columns = clustering.settings, clustering.columns
+    entries = {
+        "Table": clustering.source.name,
+        "Features": quoted(columns.shown_features, LISTED_FEATURES),
+        "Row weight": quoted([settings.weight]) if settings.weight else "",
+        "Blanks": BLANKS[settings.missing] if clustering.matrix.screening.blanks.any() else "",
+        "Set aside": counted(len(settings.set_aside), "row") if settings.set_aside else "",
         **clustering.matrix.pipeline.method(),
         "Scaling": SCALINGS[settings.scale],
         "Clusters (k)": str(settings.k),
-        **({"Edits by hand": "; ".join(map(str, settings.edits))} if settings.edits else {}),
-        **({"Numbering": "Given, not by size"} if settings.numbering else {}),
+        "Edits by hand": "; ".join(map(str, settings.edits)),
         **_size_limits(clustering),
         "Distance": settings.distance.title.capitalize(),
+        **_other_settings(settings, describing=False),
+        "Made with": f"K-means Workbench {version('kmeans-workbench')}",
+    }
+    return {title: _retitled(clustering, text) for title, text in entries.items() if text}
+
+
+def method(clustering: Clustering) -> dict[str, str]:
+    """Every setting's title and value. It quotes cells and row numbers."""
+    settings, table, shown = clustering.settings, clustering.source, clustering.columns.shown
+    added = ", added together" if settings.add_amounts else ""
+    entries = main_settings(clustering) | {
+        "Reading": " ".join(reworded(clustering, [table.summary, *table.notes, *table.warnings])),
+        "Labels": quoted(shown(settings.labels), 50),
+        "Amounts": quoted(shown(settings.amounts), 50) + added,
+        "Outcomes": quoted(shown(settings.outcomes), 50),
+        "Ignored": counted(len(settings.ignore), "column") if settings.ignore else "",
+        **_other_settings(settings, describing=True),
+        "Blanks": BLANKS[settings.missing],
+        "Set aside": _rows(settings.set_aside),
+        "Numbering": "Given, not by size" if settings.numbering else "",
         "Centre": settings.center_type.capitalize(),
         "Start": _start(clustering),
-        "Start rows": rows(settings.start_rows),
+        "Start rows": _rows(settings.start_rows),
         "Seed": str(settings.seed),
         "Search": "On: restarts and local search" if settings.search else "Off: one textbook run",
         "Iteration limit": f"{settings.max_iter:,}",
         "Tolerance": f"{settings.tol:g}",
-        **_other_settings(settings),
         "Outcome": run_account(clustering),
-        "Made with": f"K-means Workbench {version('kmeans-workbench')}",
     }
+    return {title: text for title, text in entries.items() if text}
 
 
-def _other_settings(settings: Settings) -> dict[str, str]:
-    lines = {
-        field.name.replace("_", " ").capitalize(): _in_words(value)
+def _retitled(clustering: Clustering, text: str) -> str:
+    titles = {quoted([name]): quoted([title]) for name, title in clustering.settings.titles}
+    return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)
+
+
+def _rows(positions: tuple[int, ...]) -> str:
+    if not positions:
+        return ""
+    listed = ", ".join(str(row + 1) for row in positions[:200])
+    return f"{counted(len(positions), 'row')}: {listed}{' and more' if positions[200:] else ''}"
+
+
+def _other_settings(settings: Settings, *, describing: bool) -> dict[str, str]:
+    return {
+        field.name.replace("_", " ").capitalize(): _in_words(value, settings.ignore)
         for field in fields(settings)
-        if field.name not in WORDED and (value := getattr(settings, field.name)) != field.default
+        if field.name not in WORDED
+        and (field.name in DESCRIBING) == describing
+        and (value := getattr(settings, field.name)) != field.default
     }
-    if settings.ignore:
-        lines["Ignored"] = counted(len(settings.ignore), "column")
-    return lines
 
 
-def _in_words(value: object) -> str:
+def _in_words(value: object, ignored: tuple[str, ...] = ()) -> str:
     """A tuple of tuples holds a column, then what is set for it."""
     if not isinstance(value, tuple):
         return str(value)
-    if value and all(isinstance(item, tuple) for item in value):
-        return "; ".join(": ".join(map(_in_words, item)) for item in value)
+    if all(isinstance(item, tuple) for item in value):
+        return "; ".join(": ".join(map(_in_words, i)) for i in value if i[0] not in ignored)
     return ", ".join(map(_in_words, value))
-
-
-def _worth(settings: Settings) -> dict[str, str]:
-    amounts = quoted(settings.amounts, 50) + ", added together" * settings.add_amounts
-    marked = {"Amounts": amounts, "Outcomes": quoted(settings.outcomes, 50)}
-    return {title: columns for title, columns in marked.items() if columns}
 
 
 def feature_treatments(clustering: Clustering) -> dict[str, str]:
     """How each chosen feature enters the distance."""
     pipeline, importance = clustering.matrix.pipeline, dict(clustering.settings.importance)
     phrases, treatments = pipeline.phrases(), {}
-    for name in clustering.settings.features:
+    for name in clustering.columns.shown(clustering.settings.features):
         steps = ["Constant or empty, so left out"]
         if name in phrases:
             steps = [*KINDS.get(pipeline.types[name].kind, ()), *phrases[name]]

@@ -26,7 +26,7 @@ def write_rows_parquet(
     progress: Progress = silent,
 ) -> None:
     """What `Clustering.rows` holds, in the input's own types, one row group at a time."""
-    rows, columns = table.frame.shape
+    count, columns = table.frame.shape
     step = max(10_000, GROUP_CELLS // columns)
 
     exact = {at: cells for at, name in enumerate(table.types) if (cells := _exact(table, name))}
@@ -35,20 +35,20 @@ def write_rows_parquet(
         frame = table.frame.iloc[start:stop].reset_index(drop=True)
         labelled = placement.take(np.arange(start, stop)).rows(frame, names)
         rest = labelled.drop(columns=labelled.columns[list(exact)])
-        found = pa.Table.from_pandas(rest, preserve_index=False, nthreads=1)
+        rows = pa.Table.from_pandas(rest, preserve_index=False, nthreads=1)
         for at, cells in exact.items():
-            found = found.add_column(at, labelled.columns[at], cells[start:stop])
-        return found
+            rows = rows.add_column(at, labelled.columns[at], cells[start:stop])
+        return rows
 
     schema = group(0, 0).schema
-    for at, found in enumerate(table.types.values()):
-        if found.unit:
-            schema = schema.set(at, schema.field(at).with_metadata({UNIT_KEY: found.unit}))
+    for at, column_type in enumerate(table.types.values()):
+        if column_type.unit:
+            schema = schema.set(at, schema.field(at).with_metadata({UNIT_KEY: column_type.unit}))
     repetitive = [name for name in schema.names if name not in UNIQUE]
     with pq.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
-        for start in range(0, rows, step):
-            progress(start / rows)
-            writer.write_table(group(start, min(rows, start + step)))
+        for start in range(0, count, step):
+            progress(start / count)
+            writer.write_table(group(start, min(count, start + step)))
 
 
 def _exact(table: Table, name: str) -> pa.ChunkedArray | None:

@@ -1,6 +1,6 @@
 """A Python script that repeats an analysis. Users' text enters it only through `repr`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 
 import numpy as np
@@ -11,7 +11,16 @@ from kmeans_core.samples import SAMPLES
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100
-BY_COLUMN = ("importance", "orders", "missing_codes")
+# These are shown as dicts, which read better. `Settings` takes lists of pairs as well.
+BY_COLUMN = (
+    "importance",
+    "orders",
+    "missing_codes",
+    "titles",
+    "value_labels",
+    "outcome_levels",
+    "divide_by",
+)
 ALWAYS_SHOWN = ("features", "k", "init", "metric", "seed", "scale")
 
 
@@ -32,8 +41,16 @@ def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = Non
     ]
     if names := {label + 1: name for label, name in sorted(clustering.given_names.items()) if name}:
         lines.append(_call("clustering = clustering.renamed", [names], {}))
+    descriptions, actions = _by_number(clustering.descriptions), _by_number(clustering.actions)
+    if descriptions or actions:
+        options = {"actions": actions} if actions else {}
+        lines.append(_call("clustering = clustering.described", [descriptions], options))
     lines += ["", "print(clustering.centers)", "print(clustering.rows)"]
     return "\n".join(lines) + "\n"
+
+
+def _by_number(texts: Sequence[str]) -> dict[int, str]:
+    return {number: text for number, text in enumerate(texts, 1) if text}
 
 
 def _reading(clustering: Clustering, overrides: Mapping[str, object] | None) -> list[str]:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -80,6 +81,9 @@ def test_it_writes_the_same_files_as_the_page(run):
         written, wanted = Path(f"x{form.ending}").read_bytes(), form.data(clustering, choices)
         if form.ending.endswith(".xlsx"):  # It holds the time of writing.
             written, wanted = (str(read_excel(io.BytesIO(d), None)) for d in (written, wanted))
+        if form.ending.endswith(".pptx"):
+            decks = (ZipFile(io.BytesIO(data)) for data in (written, wanted))
+            written, wanted = (deck.read("ppt/slides/slide3.xml") for deck in decks)
         assert written == wanted, form.name
     assert Path("o.csv").read_bytes() == Path("x-clusters.csv").read_bytes()
 
@@ -91,6 +95,14 @@ def test_it_writes_the_same_files_as_the_page(run):
 def test_the_ending_of_out_picks_the_format(run, name, read):
     run(f"cluster in.csv --out {name}")
     assert read(name)["cluster"].dropna().tolist() == expected().rows["cluster"].dropna().tolist()
+
+
+def test_the_analysts_words_are_printed_and_exported(run):
+    words = "--name 2 Giants --description 2 Heavy --action 2 Weigh --row-name birds --title Colony"
+    _, err = run(f"cluster in.csv -k 3 -o o.csv --report r.html {words}")
+    assert "  2 · Giants: " in err
+    assert " birds\n    Heavy\n    What to do: Weigh\n" in err
+    assert "<h1>Colony</h1>" in Path("r.html").read_text("utf-8")
 
 
 def test_every_setting_has_a_flag():

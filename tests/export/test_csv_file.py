@@ -1,7 +1,6 @@
 import codecs
 import csv
 import io
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.export import arrays
-from kmeans_core.export.csv_file import PLAIN, frame_csv, rows_csv, write_rows_csv
+from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
 from kmeans_core.export.formats import CENTERS, ROWS
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import Source
@@ -148,15 +146,11 @@ def test_an_export_reads_back_as_the_same_table_with_the_same_first_guess(text):
     assert header[-12:] == [*(f"{name}_previous" for name in ADDED_COLUMNS), *ADDED_COLUMNS]
 
 
-def test_chunks_change_nothing(monkeypatch):
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": random.normal(size=500), "t": random.choice(["a", "b"], 500)})
-    frame.loc[[3, 499], "t"] = ["=x", 'y,"z"']
-    clustering = cluster_table(frame, Settings(["x"]))
-    whole = ROWS.data(clustering)
-    monkeypatch.setattr(arrays, "CHUNK_CELLS", 1)
-    monkeypatch.setattr(arrays, "CHUNK_ROWS", 7)
-    assert rows_csv(clustering.table, clustering.placement, clustering.names) == whole
+def test_a_long_table_keeps_its_order_and_its_odd_cells():
+    frame = pd.DataFrame({"x": np.arange(130_000), "t": "a"})
+    frame.loc[[3, 129_999], "t"] = ["'x", 'y,"z"']
+    data = ROWS.data(cluster_table(frame, Settings(["x"], k=1)))
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(data))[["x", "t"]], frame)
 
 
 @settings(max_examples=60)
@@ -170,19 +164,3 @@ def test_any_text_survives_the_standard_parser(texts, separator):
         assert found in (text, f"'{text}")
         assert not found.startswith(("=", "@", "\t", "\r", "-a"))
         assert number == "1"
-
-
-def test_chunks_keep_their_order_and_none_follows_one_that_failed(monkeypatch):
-    monkeypatch.setattr(arrays, "CHUNK_CELLS", 1)
-    monkeypatch.setattr(arrays, "CHUNK_ROWS", 1)
-
-    def make(rows):
-        time.sleep(0.01 * (rows.start % 3 == 0))
-        if rows.start == 9:
-            raise MemoryError
-        return b"%d" % rows.start
-
-    file = io.BytesIO()
-    with pytest.raises(MemoryError):
-        arrays.write_chunks(file, make, 20, 1, lambda share: None)
-    assert file.getvalue() == b"012345678"

@@ -1,5 +1,6 @@
 import io
 import sqlite3
+import zipfile
 from contextlib import closing
 from dataclasses import replace
 
@@ -8,7 +9,6 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table
-from kmeans_core.export import parquet_file
 from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SQL, Choices
 from kmeans_core.export.method import WORDED, feature_treatments, method
 
@@ -73,7 +73,7 @@ ALONE = {
 
 def described(settings):
     clustering = cluster_table(FRAME, settings)
-    return method(clustering, name_rows=False) | feature_treatments(clustering) | {"Outcome": ""}
+    return method(clustering) | feature_treatments(clustering) | {"Outcome": ""}
 
 
 @pytest.mark.parametrize("name", [*CHANGES, *ALONE])
@@ -98,13 +98,13 @@ def test_every_format_carries_the_analysts_names_whatever_the_settings(form, cha
     data = form.data(clustering)
     if sheet := {"workbook": "Rows", "typing-tool": "Points"}.get(form.name):
         data = pd.read_excel(io.BytesIO(data), sheet, engine="openpyxl").to_csv().encode()
+    if form.name == "slides":
+        data = zipfile.ZipFile(io.BytesIO(data)).read("ppt/slides/slide3.xml")
     assert (b"SELECT" if form.name == "sql" else b"Regulars") in data
 
 
-def test_parquet_holds_the_typed_rows(monkeypatch):
-    monkeypatch.setattr(parquet_file, "GROUP_CELLS", 1)
-    frame = pd.concat([FRAME] * 300, ignore_index=True)
-    clustering = cluster_table(frame, replace(BASE, missing="drop"))
+def test_parquet_holds_the_typed_rows():
+    clustering = cluster_table(FRAME, replace(BASE, missing="drop"))
     found = pd.read_parquet(io.BytesIO(PARQUET.data(clustering)))
     pd.testing.assert_frame_equal(found, clustering.rows)
 

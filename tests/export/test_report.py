@@ -9,7 +9,6 @@ from plotly.offline import get_plotlyjs
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.report import report_html
 from kmeans_core.profiling.cards import cards
-from kmeans_core.profiling.profiles import profiles
 
 
 class Page(HTMLParser):
@@ -39,7 +38,7 @@ def patients():
 
 def test_it_holds_the_cards_the_verdict_and_the_method(patients):
     page = Page(report_html(patients.renamed({2: "Night shift"})))
-    expected = [patients.review.verdict.sentence, *cards(patients)[0].traits, "2 · Night shift"]
+    expected = [patients.review.line, *cards(patients)[0].traits, "2 · Night shift"]
     for text in [*expected, "Euclidean", "1 row left out: set aside"]:
         assert text in page.text
     assert not re.search(r"https?:|src=", page.source)
@@ -53,7 +52,6 @@ def test_no_row_can_be_named_from_it_unless_asked(patients):
     named = Page(report_html(patients, show_labels=True))
     assert cards(patients)[0].typical[0] in named.text
     assert "Patient-899" in named.source
-    assert "1 row: 555" in named.text
 
 
 def test_users_text_is_plain():
@@ -69,33 +67,39 @@ def test_users_text_is_plain():
     assert f"1 · {bold}" in page.text
 
 
-def test_long_figures_take_more_tables():
-    frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
-    for factor, tables in ((1, 1), (1e5, 2)):
-        page = Page(report_html(cluster_table(frame * factor, Settings(["x"], k=6))))
-        assert page.source.count('<table class="figures">') == tables
-
-
-def test_with_many_clusters_the_profiles_are_tables_that_fit_a_page():
-    frame = pd.DataFrame({"x": np.arange(60.0) ** 2})
-    clustering = cluster_table(frame, Settings(["x"], k=14))
+def test_many_segments_take_more_tables_and_each_has_its_figure():
+    clustering = cluster_table(pd.DataFrame({"x": np.arange(60.0) ** 2}), Settings(["x"], k=14))
     page = Page(report_html(clustering))
-    assert page.source.count('<table class="figures">') == 2
-    assert 'id="heat"' in page.source
-    for label, center in enumerate(clustering.centers["x"]):
-        assert f"{label + 1} {clustering.names[label]}" in page.text
-        assert f">{profiles(clustering)[0].lines[0].written(center)}</td>" in page.source
+    assert page.source.count('<table class="figures grid">') == 3
+    assert all(f"{label + 1} {name}" in page.text for label, name in enumerate(clustering.names))
 
 
 def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
-    frame = pd.DataFrame({"x": np.repeat([0, 50, 500], [40, 40, 2]) + np.arange(82) / 10})
-    frame["who"] = np.repeat(["Ann", "Bob", "Cy"], [40, 40, 2])
-    frame["town"] = np.repeat(["Leeds", "York", "Ely"], [40, 40, 2])
-    clustering = cluster_table(frame, Settings(["x"], ["who"], 3))
-    private = Page(report_html(clustering)).source
+    sizes = [60, 60, 2]
+    frame = pd.DataFrame({"x": np.repeat([0, 50, 500], sizes) + np.arange(122) / 10})
+    frame["who"] = [f"Agent {row // 12}" for row in range(122)]
+    frame["town"] = np.repeat(["Leeds", "York", "Ely"], sizes)
+    frame["salary"] = np.repeat([100, 200, 777], sizes) + np.arange(122) % 2 / 8
+    clustering = cluster_table(frame, Settings(["x"], ["who", "town"], 3))
+    private = Page(report_html(clustering)).text
     assert "Town is Leeds: 100% against 49% overall" in private
-    assert not re.search("Ann|Bob|Ely", private)
-    assert "Who is Ann" in Page(report_html(clustering, show_labels=True)).text
+    assert not re.search("Agent|Ely|777", private)
+    assert "Who: Agent 0" in Page(report_html(clustering, show_labels=True)).text
+
+
+@pytest.mark.parametrize("k", [2, 6, 12])
+def test_the_first_page_stands_alone_in_few_words(k):
+    frame = pd.DataFrame(np.random.default_rng(0).random((300, 8)).round(2)).add_prefix("spend on ")
+    first, second, *rest = frame
+    settings = Settings(rest, k=k, amounts=[first, second], outcomes=rest[:2], title="Shoppers")
+    words = dict.fromkeys(range(1, min(k, 6) + 1), "Families who come in at weekends")
+    clustering = cluster_table(frame, settings).described(words, actions={2: "Send offers"})
+    clustering = clustering.renamed({n: f"Weekend group {n}" for n in range(1, k + 1)})
+    source = Page(report_html(clustering)).source
+    text = re.sub("<.*?>", " ", source[source.index("<h1>") : source.index("</section>")])
+    assert len(text.split()) < 250
+    for wanted in ("Shoppers", words[1], "Send offers", clustering.review.line, *clustering.names):
+        assert wanted in text
 
 
 def test_it_says_why_there_are_so_many_clusters():

@@ -9,9 +9,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.export import arrays
+from kmeans_core.export import sheets
 from kmeans_core.export.formats import WORKBOOK
-from kmeans_core.export.workbook import sheets, write_rows_workbook
 from kmeans_core.files import APP_FOLDER
 
 
@@ -32,12 +31,17 @@ def words(sheet):
 
 def test_the_sheets_say_what_the_screen_says(penguins):
     book = opened(penguins)
-    assert book.sheetnames == ["Summary", "Profiles", "Rows", "Left out", "Method"]
-    assert penguins.review.verdict.sentence in words(book["Summary"])
+    assert book.sheetnames == [
+        *("Summary", "Profiles", "Who is in each", "Spread", "Rows", "Left out", "Method")
+    ]
+    assert penguins.review.line in words(book["Summary"])
     first = next(row for row in book["Summary"].values if row[0] == 1)
     assert first[1:4] == ("Small", penguins.counts[0], pytest.approx(penguins.counts[0] / 341))
     mass = next(row for row in book["Profiles"].values if row[0] == "body_mass_g")
-    assert mass[3:] == pytest.approx(penguins.centers["body_mass_g"].tolist())
+    assert mass[3 : 3 + penguins.k] == pytest.approx(penguins.centers["body_mass_g"].tolist())
+    spread = [row for row in book["Spread"].values if row[0] == "body_mass_g"]
+    medians = penguins.rows.groupby("cluster")["body_mass_g"].median()
+    assert [row[5] for row in spread] == medians.tolist()
     left_out = [row[:2] for row in book["Left out"].values][1:]
     assert [number for number, _ in left_out] == [4, 11, 272]
     assert left_out[1][1] == "left out: set aside"
@@ -46,9 +50,7 @@ def test_the_sheets_say_what_the_screen_says(penguins):
     assert "signed log" in method["body_mass_g"]
 
 
-def test_the_rows_sheet_holds_every_row(penguins, monkeypatch):
-    monkeypatch.setattr(arrays, "CHUNK_CELLS", 1)
-    monkeypatch.setattr(arrays, "CHUNK_ROWS", 100)
+def test_the_rows_sheet_holds_every_row(penguins):
     data = io.BytesIO(WORKBOOK.data(penguins))
     found = pd.read_excel(data, "Rows", engine="openpyxl", keep_default_na=False, na_values="")
     expected = penguins.rows.astype({"cluster": float, "cluster_second": float})
@@ -141,4 +143,4 @@ def test_past_the_row_limit_it_points_to_the_csv(penguins, monkeypatch):
         assert "CSV" in words(book[name])
     assert book["Left out"].max_row == 4
     with pytest.raises(InputError, match="344 rows do not fit"):
-        write_rows_workbook(io.BytesIO(), penguins.table, penguins.placement, penguins.names)
+        sheets.write_rows_workbook(io.BytesIO(), penguins.table, penguins.placement, penguins.names)

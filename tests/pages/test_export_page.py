@@ -1,5 +1,5 @@
+from kmeans_core.export import sheets
 from kmeans_core.export.formats import FORMATS
-from kmeans_core.export.workbook import sheets
 
 
 def test_every_format_has_a_button(visitor):
@@ -13,7 +13,7 @@ def test_every_format_has_a_button(visitor):
 def test_the_sql_follows_the_database_and_the_table_across_page_switches(visitor):
     visitor.open("export").set("selectbox", "Database", "spark").set("text_input", "Table", "pets")
     visitor.open("cluster").open("export").tab("show sql", True)
-    assert "`pets`" in visitor.app.code[0].value
+    assert "`pets`" in visitor.app.code[-1].value
 
 
 def test_a_name_that_no_table_can_have_is_refused_beside_it(visitor):
@@ -25,7 +25,7 @@ def test_a_name_that_no_table_can_have_is_refused_beside_it(visitor):
 
 def test_the_script_follows_the_settings(visitor):
     visitor.open("export").set("slider", "Clusters (k)", 4).tab("show snippet", True)
-    assert "k=4" in visitor.app.code[0].value
+    assert "k=4" in visitor.app.code[-1].value
 
 
 def test_a_table_too_long_for_excel_is_pointed_to_the_csv(visitor, monkeypatch):

@@ -49,8 +49,8 @@ def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
     order = [
         finding,
         "What sets it apart",
-        "How well the clusters repeat",
-        'id="scatter"',
+        'id="picture-0"',
+        "How far to trust it",
         "Method<",
     ]
     assert (np.diff([report.index(text) for text in order]) > 0).all()

@@ -63,7 +63,7 @@ def test_a_log_worked_out_on_paper():
         "1 line, worth 99.5, left out: no “id”.",
         "2 lines, worth -12, netted as returns, which count as no order.",
     )
-    assert "The amount is “Sales”" in method(found, name_rows=False)["Roll-up"]
+    assert "The amount is “Sales”" in method(found)["Roll-up"]
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_flagged_rows_are_left_out_until_brought_back():
     found = cluster_table(table, Settings(["x"], k=2, bring_back=[5]))
     assert found.rows["cluster"].isna().tolist() == [False] * 4 + [True, False]
     assert found.rows["cluster_note"][4] == "left out: a total"
-    assert method(found, name_rows=False)["Totals and notes"] == "1 row left out, 1 brought back"
+    assert method(found)["Totals and notes"] == "1 row left out, 1 brought back"
     model = load_model(found.model.to_json().encode())
     pd.testing.assert_frame_equal(model.assign(table), found.rows)
     assert restore(model, table).settings == found.settings

@@ -1,0 +1,105 @@
+"""What changed in a later table, as a short report and as slides. Neither holds a row's id."""
+
+import io
+
+from kmeans_core.export.looks import GREY, INK, clipped, tint
+from kmeans_core.model.assigning import Assignment
+from kmeans_core.model.moves import REAL_MOVE, Moves
+from kmeans_core.model.refit import FreshFit
+from kmeans_core.plots.moves import moves_plot
+from kmeans_core.wording import percent
+
+ROUTES = 8
+CROSSED_CLUSTERS = 12  # fit across a page
+CHARTED_CLUSTERS = 20
+WOBBLE = (
+    f"A row really moved if it went at least {percent(REAL_MOVE)} of the way from its old "
+    "cluster's centre to the new one's. Otherwise it only wobbled across the border."
+)
+
+
+def changes_html(assignment: Assignment, moves: Moves | None, fresh: FreshFit | None) -> str:
+    from kmeans_core.export.report import template
+
+    plot = moves_plot(moves) if moves else None
+    return template("changes.html").render(
+        assignment=assignment,
+        moves=moves,
+        fresh=fresh,
+        title=_title(assignment),
+        verdicts=_verdicts(assignment, fresh),
+        flow=plot.to_dict() if plot else None,
+        routes=_routes(moves) if moves else None,
+        crossed=len(assignment.counts) <= CROSSED_CLUSTERS,
+        wobble=WOBBLE,
+    )
+
+
+def changes_slides(assignment: Assignment, moves: Moves | None, fresh: FreshFit | None) -> bytes:
+    from kmeans_core.export.deck import Deck, SlideTable, Text
+    from kmeans_core.export.slide_charts import Bars, Series
+
+    deck = Deck(_title(assignment), [assignment.headline])
+    shown = slice(CHARTED_CLUSTERS)
+    sizes = [
+        Series("When the model was made", assignment.shares_then[shown].tolist(), GREY),
+        Series("Now", assignment.shares_now[shown].tolist(), INK),
+    ]
+    deck.text_and_bars(
+        _growth(assignment),
+        [Text(verdict) for verdict, _ in _verdicts(assignment, fresh)],
+        Bars("Share of each segment", assignment.model.names[shown], sizes),
+    )
+    if moves and len(assignment.counts) <= CROSSED_CLUSTERS:
+        crossed = moves.table
+        width = 40 if len(crossed.columns) <= 7 else 0
+        tops = [clipped(to, width) if width else to.split(" · ")[0] for to in crossed.columns]
+        rows = [
+            [
+                Text(clipped(origin, 44)),
+                *(Text(f"{n:,}", fill=tint(-0.5 * (to == origin))) for to, n in row.items()),
+            ]
+            for origin, row in crossed.iterrows()
+        ]
+        headings = [Text("", top) for top in ("From (down), to (across)", *tops)]
+        widths = [max(2, len(tops) / 2.5), *[1] * len(tops)]
+        table = SlideTable(headings, rows, widths, range(1, len(headings)))
+        deck.table(moves.headline.removesuffix("."), table, " ".join(moves.notes))
+    if moves and len(moves.routes):
+        headings, *rows = [[Text(cell) for cell in row] for row in _routes(moves)]
+        table = SlideTable(headings, rows, [3, 3, 2.5, 1, 1.6], range(3, 5))
+        deck.table(moves.notes[0].removesuffix("."), table, WOBBLE)
+    deck.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _title(assignment: Assignment) -> str:
+    title = assignment.model.settings.title
+    return f"{title}: what changed" if title else f"What changed in {assignment.table.name}"
+
+
+def _growth(assignment: Assignment) -> str:
+    then, now = assignment.shares_then, assignment.shares_now
+    label = int(abs(now - then).argmax())
+    if percent(then[label]) == percent(now[label]):
+        return "Each segment has kept its share"
+    name, way = assignment.model.names[label], "grew" if now[label] > then[label] else "shrank"
+    return f"“{name}” changed most: it {way} from {percent(then[label])} to {percent(now[label])}"
+
+
+def _verdicts(assignment: Assignment, fresh: FreshFit | None) -> list[tuple[str, bool]]:
+    """Whether the clusters hold, and whether the data drifted; each with whether it warns."""
+    verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
+    if assignment.drift or not fresh or fresh.holds:
+        verdicts.append((" ".join([assignment.verdict, *assignment.drift]), bool(assignment.drift)))
+    return verdicts
+
+
+def _routes(moves: Moves) -> list[tuple[str, ...]]:
+    """The headings, then the commonest real moves."""
+    titles = dict(moves.after.model.settings.titles)
+    routes = moves.routes.head(ROUTES).fillna({"changed_most": ""})
+    return [("From", "To", "Changed most", "Rows", "Of its rows in both tables")] + [
+        (old, new, titles.get(cause, cause), f"{rows:,}", percent(share))
+        for old, new, rows, share, cause in routes.itertuples(index=False)
+    ]

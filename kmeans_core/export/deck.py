@@ -1,0 +1,229 @@
+"""Slides of a few kinds, on which text and tables are sized so that nothing overflows.
+
+Only the program that shows a slide can measure its text, so widths here are generous estimates.
+"""
+
+import copy
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+import numpy as np
+import plotly.graph_objects as go
+from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
+from pptx.shapes.placeholder import ChartPlaceholder, TablePlaceholder
+from pptx.slide import Slide
+from pptx.util import Pt
+
+from kmeans_core.export import slide_theme as theme
+from kmeans_core.export.looks import clipped, text_width
+from kmeans_core.export.slide_charts import Bars, draw_bars, draw_figure
+from kmeans_core.export.slide_theme import paint, printable
+
+LINE = 1.2  # a line's height, in font sizes
+TALL_LINE = 1.45  # that of Chinese, Japanese or Korean
+DIGIT = 0.56  # its width, in font sizes
+BOLD = 1.08  # how much wider it is
+WORD = re.compile(r"[\u2e80-\ud7ff]|[^\s\u2e80-\ud7ff]+ ?")  # Chinese wraps at any character.
+SCALES = (1, 0.9, 0.8, 0.7)  # by which text shrinks before it is cut
+TABLE_SIZES = (15, 14, 13, 12, 11)  # tried before a table runs on to another slide
+CELL_LINES = 5  # Longer text is cut, so that any row fits on a slide.
+SIDE_MARGINS, TOP_MARGINS = 15, 8  # both together, in points, of a text box or a cell
+ROW_PADDING = 22  # the most by which a row grows to fill the slide
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph or a table's cell. Its `lead` comes first, in bold."""
+
+    text: str
+    lead: str = ""
+    size: float = 1  # relative to the rest
+    lead_size: float = 1
+    lead_color: str | None = None
+    fill: str | None = None  # of a cell
+
+    @property
+    def longest_word(self) -> float:
+        """In font sizes."""
+        return BOLD * max(map(_width, WORD.findall(f"{self.lead} {self.text}")), default=0)
+
+    def height(self, size: float, width: float) -> float:
+        """In points, once it is wrapped."""
+        runs = (self.lead, size * self.lead_size), (self.text, size * self.size)
+        words = [
+            _width(word) * points * (BOLD if text is self.lead else 1)
+            for text, points in runs
+            for word in WORD.findall(text)
+        ]
+        lines, used = 1, 0.0
+        for word in words:
+            if used and used + word > width:
+                lines, used = lines + 1, 0
+            lines, used = lines + int((used + word) // width), (used + word) % width
+        is_tall = text_width(whole := self.lead + self.text) > len(whole)
+        first = max(points for text, points in runs if text or not whole)
+        return (first + (lines - 1) * size * self.size) * (TALL_LINE if is_tall else LINE)
+
+
+@dataclass(frozen=True)
+class SlideTable:
+    headings: Sequence[Text]
+    rows: Sequence[Sequence[Text]]
+    widths: Sequence[float]  # relative to one another
+    figures: range = range(0)  # the columns that are aligned right
+
+
+class Deck:
+    """Each method adds a slide. A paragraph that had to be cut is whole in the slide's notes."""
+
+    def __init__(self, title: str, subtitles: Sequence[str]) -> None:
+        self._presentation = theme.empty_presentation()
+        about = self._presentation.core_properties
+        about.title = clipped(printable(title), 200)
+        about.author = about.last_modified_by = about.comments = ""
+        about.created = about.modified = datetime.now(UTC)
+        slide, subtitle = self._slide(theme.COVER, title)
+        _write(slide, subtitle, [Text(line) for line in subtitles], theme.BODY_SIZE)
+
+    def text_and_bars(self, title: str, paragraphs: Sequence[Text], bars: Bars) -> None:
+        slide, text, chart = self._slide(theme.TEXT_AND_CHART, title)
+        _write(slide, text, paragraphs, theme.BODY_SIZE)
+        draw_bars(ChartPlaceholder(chart.element, slide.shapes), bars)
+
+    def picture(self, title: str, figure: go.Figure, caption: str) -> None:
+        slide, chart, below = self._slide(theme.CAPTIONED, title)
+        draw_figure(ChartPlaceholder(chart.element, slide.shapes), figure)
+        _write(slide, below, [Text(caption)], theme.CAPTION_SIZE)
+
+    def table(self, title: str, table: SlideTable, caption: str) -> None:
+        """On as many slides as it needs."""
+        space = self._presentation.slide_layouts.get_by_name(theme.CAPTIONED).placeholders[1]
+        widths = np.array(table.widths) * space.width.pt / sum(table.widths)
+        limits = (CELL_LINES * widths / (DIGIT * TABLE_SIZES[-1])).astype(int).tolist()
+        cells = [list(map(_cut, row, limits)) for row in (table.headings, *table.rows)]
+        size, pages, heights = _paged(cells, widths, space.height.pt)
+        for number, page in enumerate(pages, 1):
+            part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
+            slide, body, below = self._slide(theme.CAPTIONED, title + part)
+            _write(slide, below, [Text(caption)], theme.CAPTION_SIZE)
+            rows = [0, *page]
+            padding = min(ROW_PADDING, (space.height.pt - heights[rows].sum()) / len(rows))
+            frame = TablePlaceholder(body.element, slide.shapes).insert_table(
+                len(rows), len(widths)
+            )
+            frame.element.xpath(".//a:tableStyleId")[0].text = theme.TABLE_STYLE
+            frame.table.horz_banding = False
+            for column, width in zip(frame.table.columns, widths, strict=True):
+                column.width = Pt(width)
+            for drawn, row in zip(frame.table.rows, rows, strict=True):
+                drawn.height = Pt(heights[row] + max(0, padding))
+                for at, (cell, text) in enumerate(zip(drawn.cells, cells[row], strict=True)):
+                    _fill_cell(cell, text, size, is_figure=at in table.figures, is_heading=not row)
+
+    def save(self, file: BinaryIO) -> None:
+        self._presentation.save(file)
+
+    def _slide(self, layout_name: str, title: str) -> tuple[Any, ...]:
+        """The new slide, then its placeholders other than the title."""
+        layout = self._presentation.slide_layouts.get_by_name(layout_name)
+        slide: Slide = self._presentation.slides.add_slide(layout)
+        heading, *others = slide.placeholders
+        size = theme.COVER_SIZE if layout_name == theme.COVER else theme.TITLE_SIZE
+        _write(slide, heading, [Text("", title)], size)
+        if layout_name != theme.COVER:
+            *_, number = layout.placeholders
+            heading.element.getparent().append(copy.deepcopy(number.element))
+        return slide, *others
+
+
+def _write(slide: Slide, place: Any, paragraphs: Sequence[Text], size: int) -> None:
+    """At the layout's own `size` if that fits. Otherwise smaller, and in the end shorter."""
+    width, room = place.width.pt - SIDE_MARGINS, place.height.pt - TOP_MARGINS
+    whole = [_cut(paragraph) for paragraph in paragraphs if paragraph.text or paragraph.lead]
+    if not whole:
+        place.element.getparent().remove(place.element)
+        return
+    for scale, shown in _shrunk(whole):
+        gaps = (len(shown) - 1) * theme.PARAGRAPH_GAP
+        if gaps + sum(paragraph.height(size * scale, width) for paragraph in shown) <= room:
+            break
+    frame = place.text_frame
+    for at, text in enumerate(shown):
+        _add_runs(frame.add_paragraph() if at else frame.paragraphs[0], text, size * scale, size)
+    if shown != whole:
+        slide.notes_slide.notes_text_frame.text += "".join(f"{p.lead} {p.text}\n" for p in whole)
+
+
+def _shrunk(paragraphs: list[Text]) -> Iterator[tuple[float, list[Text]]]:
+    for scale in SCALES:
+        yield scale, paragraphs
+    for width in range(600, 0, -20):
+        yield SCALES[-1], [_cut(paragraph, width) for paragraph in paragraphs]
+
+
+def _paged(
+    cells: Sequence[Sequence[Text]], widths: np.ndarray, room: float
+) -> tuple[int, list[list[int]], np.ndarray]:
+    """The font size, each slide's rows below the heading, and every row's height."""
+    sized = {}
+    # A row's words are not broken if a smaller size keeps them whole.
+    longest = np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
+    unbroken = [size for size in TABLE_SIZES if (size * longest <= widths - SIDE_MARGINS).all()]
+    for size in unbroken or TABLE_SIZES[-1:]:
+        needs = [
+            [
+                cell.height(size, width - SIDE_MARGINS)
+                for cell, width in zip(row, widths, strict=True)
+            ]
+            for row in cells
+        ]
+        sized[size] = np.max(needs, axis=1) + TOP_MARGINS
+    rows = np.arange(1, len(cells))
+    for count in range(1, len(rows) + 1):
+        pages = [page.tolist() for page in np.array_split(rows, count)]
+        for size, heights in sized.items():
+            if all(heights[[0, *page]].sum() <= room for page in pages):
+                return size, pages, heights
+    return size, pages, heights
+
+
+def _fill_cell(cell: Any, text: Text, size: int, *, is_figure: bool, is_heading: bool) -> None:
+    paragraph = cell.text_frame.paragraphs[0]
+    _add_runs(paragraph, text, size)
+    paragraph.font.size = Pt(size)  # Or an empty cell would be as tall as the default makes it.
+    paragraph.alignment = PP_ALIGN.RIGHT if is_figure else PP_ALIGN.LEFT
+    cell.vertical_anchor = MSO_ANCHOR.BOTTOM if is_heading else MSO_ANCHOR.MIDDLE
+    if text.fill and text.fill != "#ffffff":
+        cell.fill.solid()
+        paint(cell.fill.fore_color, text.fill)
+
+
+def _add_runs(paragraph: Any, text: Text, size: float, inherited: int | None = None) -> None:
+    lead = f"{text.lead} " if text.lead and text.text else text.lead
+    for words, scale, is_lead in ((lead, text.lead_size, True), (text.text, text.size, False)):
+        if not words:
+            continue
+        run = paragraph.add_run()
+        run.text = words
+        if (points := math.floor(size * scale)) != inherited:
+            run.font.size = Pt(points)
+        if is_lead:
+            run.font.bold = True
+        if is_lead and text.lead_color:
+            paint(run.font.color, text.lead_color)
+
+
+def _cut(text: Text, width: int = 10_000) -> Text:
+    lead, rest = (clipped(printable(part), width) for part in (text.lead, text.text))
+    return replace(text, lead=lead, text=rest)
+
+
+def _width(word: str) -> float:
+    """In font sizes, for a font as wide as Arial."""
+    narrow = sum(letter in " fijlrtI.,:;()'" for letter in word)
+    wide = sum(letter.isupper() or letter in "mw%@▲▼●—…" for letter in word)
+    return DIGIT * text_width(word) - 0.25 * narrow + 0.24 * wide

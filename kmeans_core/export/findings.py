@@ -1,0 +1,365 @@
+"""What was found, in words and figures. The report, the slides and the workbook only lay it out."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kmeans_core.clustering import Clustering
+from kmeans_core.export.method import in_brief, reworded
+from kmeans_core.plots.scatter import scatter
+from kmeans_core.profiling import worth
+from kmeans_core.profiling.cards import Card, cards, traits
+from kmeans_core.profiling.columns import NUMBER
+from kmeans_core.profiling.composition import Comparison, composition
+from kmeans_core.profiling.phrases import capitalized, card_sentence
+from kmeans_core.profiling.profiles import FAINT, LEVELS_SHOWN, Line, profile_key, profiles
+from kmeans_core.profiling.summary import cautions, why_this_k
+from kmeans_core.selection.stability import DOUBTFUL, STABLE
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.traits import has_more_levels
+from kmeans_core.wording import counted, percent
+
+TRAITS, OTHER_TRAITS = 6, 3  # for one segment: of the features, and of the other columns
+NAMED_FEATURES = 3
+HEADLINE_ROWS = 6  # of a grid, which any page or slide has room for
+FEWEST_ROWS = 5  # Of fewer, a figure from another column is all but someone's own.
+
+
+@dataclass(frozen=True)
+class Trait:
+    line: Line
+    title: str  # such as "Income"
+    sentence: str  # such as "Much higher income: 76,000 against 52,000 overall"
+
+
+@dataclass(frozen=True)
+class Segment:
+    label: int
+    card: Card
+    description: str
+    action: str
+    headline: str
+    figures: Sequence[tuple[str, str]]  # its size and worth: a figure, and what it is
+    traits: Sequence[Trait]
+    others: Sequence[Trait]  # of columns that were not clustered on
+    doubt: str  # empty if it holds up when the rows are resampled
+
+    @property
+    def title(self) -> str:
+        return f"{self.card.number} · {self.card.name}"
+
+
+@dataclass(frozen=True)
+class GridRow:
+    title: str
+    line: Line
+    cells: Sequence[str]  # one a segment
+    scores: Sequence[float]  # what shades them, in standard deviations
+    separation: float | None = None  # on the first row of a profiled column
+
+    @property
+    def overall(self) -> str:
+        return self.line.written(self.line.overall)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Columns down, segments across. The rows that say most come first."""
+
+    heading: str
+    headline: str
+    key: str
+    rows: Sequence[GridRow]
+
+    def cut_to(self, count: int) -> "Grid":
+        """The first rows, of which those that have no shaded cell go soonest."""
+        if len(self.rows) <= count:
+            return self
+        ranked = sorted(range(len(self.rows)), key=lambda at: not any(self.rows[at].scores))
+        rest = f"The workbook has {counted(len(self.rows) - count, 'more line')}."
+        rows = [self.rows[at] for at in sorted(ranked[:count])]
+        return replace(self, key=f"{self.key} {rest}", rows=rows)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The slides redraw the figure's `scatter` traces, as points or lines, in a native chart."""
+
+    headline: str
+    caption: str
+    figure: go.Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Unless `name_rows`, nothing here tells which row is in which segment."""
+
+    clustering: Clustering
+    name_rows: bool = False
+
+    @property
+    def title(self) -> str:
+        if title := (self.clustering.settings.title or "").strip():
+            return title
+        if self.clustering.row_name == "rows":
+            return f"Segments in {self.clustering.table.name}"
+        return f"{capitalized(self.clustering.row_noun)} segments"
+
+    @property
+    def headline(self) -> str:
+        rows = self.clustering.counted(int(self.clustering.counts.sum()))
+        return f"{rows} in {counted(self.clustering.k, 'segment')}"
+
+    @property
+    def opening(self) -> str:
+        """What was clustered, and on what."""
+        count, basis = len(self.clustering.columns.features), self._leading_features
+        if count > NAMED_FEATURES:
+            basis = f"{count:,} features, above all {basis}"
+        return f"{self.headline}, by {basis}."
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """The finding: where the amounts gather and how far the outcomes run, or else the sizes."""
+        return worth.findings(self.clustering) or [f"{self.sizes_headline}."]
+
+    @property
+    def sizes_headline(self) -> str:
+        clustering, shares = self.clustering, self.clustering.valuation.shares
+        rows = self._the_rows
+        if percent(shares.max()) == percent(shares.min()):
+            each = "Each segment" if clustering.k > 1 else "One segment"
+            return f"{each} holds {percent(shares.max())} of {rows}"
+        largest = clustering.called(int(shares.argmax()))
+        return (
+            f"The largest segment, {largest}, is {percent(shares.max())} of {rows}, "
+            f"and the smallest {percent(shares.min())}"
+        )
+
+    @property
+    def overview_headline(self) -> str:
+        """The sizes, unless they are the finding already."""
+        if worth.findings(self.clustering) or self.clustering.k == 1:
+            return self.sizes_headline
+        return f"{self.headline}, side by side"
+
+    @property
+    def method_headline(self) -> str:
+        features = counted(len(self.clustering.columns.features), "feature")
+        return f"The {self.clustering.row_name} were grouped by k-means on {features}"
+
+    @property
+    def trust(self) -> str:
+        return self.clustering.review.line
+
+    @cached_property
+    def overview(self) -> list[tuple[str, Line]]:
+        """Titled lines: the share of the rows, then one for each amount and each outcome."""
+        sizes, flat = self.clustering.valuation.shares, np.zeros(self.clustering.k)
+        shares = Line("", "share", NUMBER, sizes, 1.0, flat, flat)
+        title = f"Share of {self.clustering.row_name}"
+        return [(title, shares), *worth.worth_lines(self.clustering, brief=True)]
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        clustering = self.clustering
+        marking = traits(clustering, range(clustering.k), TRAITS, FAINT)
+        return [
+            Segment(
+                label,
+                card,
+                clustering.descriptions[label],
+                clustering.actions[label],
+                self._segment_headline(card),
+                self._figures(card),
+                [self._trait(line, label) for line in lines],
+                self._other_traits(label),
+                self._doubt(label),
+            )
+            for label, (card, lines) in enumerate(zip(cards(clustering), marking, strict=True))
+        ]
+
+    @cached_property
+    def profile(self) -> Grid:
+        features = profiles(self.clustering)
+        rows = [
+            GridRow(
+                self._title(line),
+                line,
+                [line.written(value) for value in line.values],
+                line.scores.tolist(),
+                separation=None if rank else profile.separation,
+            )
+            for profile in features
+            for rank, line in enumerate(profile.lines)
+        ]
+        return Grid(
+            "What sets them apart",
+            f"The segments differ most in {self._leading_features}",
+            f"{profile_key(self.clustering, features)} Orange is above the overall figure, and "
+            "blue below.",
+            rows,
+        )
+
+    @cached_property
+    def members(self) -> Grid:
+        """Who is in each segment, by the columns that were not clustered on. It may be empty."""
+        clustering, table = self.clustering, composition(self.clustering)
+        is_told = (clustering.counts >= FEWEST_ROWS) | self.name_rows
+        rows = [
+            GridRow(
+                comparison.title,
+                comparison.line,
+                [comparison.cell(label) if told else "–" for label, told in enumerate(is_told)],
+                np.where(is_told, _marked_scores(comparison), 0).tolist(),
+            )
+            for comparison in table.comparisons
+            if self.name_rows or not self._names_rows(comparison.line)
+        ]
+        return Grid("Who is in each segment", self._members_headline(rows), table.key, rows)
+
+    @cached_property
+    def pictures(self) -> list[Picture]:
+        clustering = self.clustering
+        drawn = scatter(clustering, show_labels=self.name_rows, show_start=False)
+        points = Picture(
+            f"{capitalized(clustering.row_name)} that are alike lie close together",
+            f"A point is one {clustering.row_noun}, and a diamond a centre. {drawn.caption}",
+            drawn.figure,
+        )
+        return [points]
+
+    @property
+    def overlap_key(self) -> str:
+        return (
+            f"Overlap is how many of a segment's {self.clustering.row_name} come back together "
+            f"when they are drawn again and clustered from scratch. From {percent(STABLE)} up, it "
+            f"can be relied on; below {percent(DOUBTFUL)}, another sample would give another one."
+        )
+
+    @property
+    def trust_details(self) -> list[str]:
+        return [*self.clustering.review.sentences, *self._reworded([why_this_k(self.clustering)])]
+
+    @property
+    def cautions(self) -> list[str]:
+        warnings = cautions(self.clustering)
+        if (count := len(self.clustering.source.warnings)) and not self.name_rows:
+            # The reader's own words quote cells and row numbers.
+            warnings = [text for text in warnings if text not in self.clustering.source.warnings]
+            warnings.append(f"Reading the file gave {counted(count, 'warning')}: see the workbook.")
+        return self._reworded(warnings)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the totals are made of, and what was left out or filled."""
+        return self._reworded([*worth.worth_notes(self.clustering), *self.clustering.notes])
+
+    @property
+    def method(self) -> list[str]:
+        return self._reworded(in_brief(self.clustering))
+
+    @cached_property
+    def _leading_features(self) -> str:
+        leading = profiles(self.clustering)[:NAMED_FEATURES]
+        *first, last = (self.clustering.columns.words[profile.column] for profile in leading)
+        if re.search(r"[,?:…]", "".join(first) + last):  # A question needs quotation marks.
+            return quoted([*first, last])
+        return f"{', '.join(first)} and {last}" if first else last
+
+    @property
+    def _the_rows(self) -> str:
+        weighted = "weighted " if self.clustering.settings.weight else ""
+        return f"the {weighted}{self.clustering.row_name}"
+
+    def _reworded(self, sentences: Iterable[str]) -> list[str]:
+        return reworded(self.clustering, sentences)
+
+    def _title(self, line: Line) -> str:
+        return capitalized(line.title(self.clustering.columns.all_words))
+
+    def _trait(self, line: Line, label: int) -> Trait:
+        words = self.clustering.columns.all_words[line.column]
+        return Trait(line, self._title(line), card_sentence(line, label, words))
+
+    def _segment_headline(self, card: Card) -> str:
+        headline = f"{card.name}: {percent(card.share)} of {self._the_rows}"
+        for total in self.clustering.valuation.totals[:1]:
+            if np.isfinite(share := total.shares[card.number - 1]):
+                headline += f" and {percent(share)} of {worth.the_amount(total)}"
+        return headline
+
+    def _figures(self, card: Card) -> list[tuple[str, str]]:
+        clustering, label = self.clustering, card.number - 1
+        valuation = clustering.valuation
+        figures = [(percent(card.share), f"of {self._the_rows} ({card.rows:,})")]
+        for total, (_, line) in zip(valuation.totals, self.overview[1:], strict=False):
+            average = total.written(valuation.averages(total)[label])
+            overall = total.written(total.values.sum() / valuation.sizes.sum())
+            caption = (
+                f"{'of' if line.level else 'is'} {worth.the_amount(total)}: {average} per "
+                f"{clustering.row_noun}, against {overall} overall"
+            )
+            figures.append((line.written(line.values[label]), caption))
+        for title, line in self.overview[1 + len(valuation.totals) :]:
+            caption = f"{title}, against {line.written(line.overall)} overall"
+            figures.append((line.written(line.values[label]), caption))
+        return figures
+
+    def _other_traits(self, label: int) -> list[Trait]:
+        """One a column. Of a category, what the members are says more than what they are not."""
+        lines: dict[str, Line] = {}
+        for row in self.members.rows:
+            line, score = row.line, row.scores[label]
+            tells = score > 0 if line.form.kind == "category" else score != 0
+            if tells and not self._is_worth(line):
+                lines.setdefault(line.column, line)
+        return [self._trait(line, label) for line in list(lines.values())[:OTHER_TRAITS]]
+
+    def _is_worth(self, line: Line) -> bool:
+        settings = self.clustering.settings
+        return line.column in (*settings.amounts, *settings.outcomes)
+
+    def _doubt(self, label: int) -> str:
+        if self.clustering.k == 1:
+            return ""
+        if (overlap := self.clustering.review.stability.means[label]) >= STABLE:
+            return ""
+        return (
+            "Its borders are uncertain: another sample would change many of its members "
+            f"({percent(overlap)} overlap)."
+        )
+
+    def _names_rows(self, line: Line) -> bool:
+        """Whether it stands for a few rows, or comes from the label that rows are called by."""
+        clustering = self.clustering
+        if line.form.kind != "category":
+            return False
+        if line.overall * clustering.counts.sum() < FEWEST_ROWS:
+            return True
+        is_first_label = line.column in clustering.settings.labels[:1]
+        return is_first_label and has_more_levels(clustering.table.frame[line.column], LEVELS_SHOWN)
+
+    def _members_headline(self, rows: Sequence[GridRow]) -> str:
+        """The strongest of the first few marked differences, amounts and outcomes aside."""
+        marked = [row for row in rows if any(row.scores)]
+        if not marked:
+            return "On the other columns, the segments differ no more than chance would make them"
+        others = [row for row in marked if not self._is_worth(row.line)]
+        leading = (others or marked)[:HEADLINE_ROWS]
+        strengths = np.abs([row.line.leanings * np.sign(row.scores) for row in leading])
+        at, label = np.unravel_index(strengths.argmax(), strengths.shape)
+        row = leading[at]
+        return (
+            f"{self.clustering.called(int(label))} stands out on {quoted([row.title])}, with "
+            f"{row.line.written(row.line.values[label])} against {row.overall} overall"
+        )
+
+
+def _marked_scores(comparison: Comparison) -> np.ndarray:
+    """However small a gap is, one that is more than chance gets the faintest shade."""
+    return np.asarray(comparison.marks * np.abs(comparison.line.scores).clip(min=FAINT))

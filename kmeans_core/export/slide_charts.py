@@ -1,0 +1,171 @@
+"""Native charts, which a reader can edit: bars from figures, and points and lines from Plotly."""
+
+import html
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+import xlsxwriter
+from pptx.chart.chart import Chart
+from pptx.chart.data import CategoryChartData, XyChartData
+from pptx.enum import chart as options
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
+from pptx.shapes.placeholder import ChartPlaceholder
+from pptx.util import Pt
+
+from kmeans_core.export.looks import GREY, INK, clipped
+from kmeans_core.export.slide_theme import paint, printable
+
+LABEL_WIDTH = 40  # in digits
+MOST_POINTS = 1_500  # With more, a slide is slow to open.
+LEGEND_ENTRIES = 14
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[float]
+    colors: str | Sequence[str]  # one for all bars, or one each
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    categories: Sequence[str]
+    series: Sequence[Series]
+    # Each bar is a share, and says so. With these, its category has a second line to say it.
+    figures: Sequence[str] = ()
+
+
+class _TextStaysText:
+    """python-pptx would write a name such as =1+1 into the chart's own workbook as a formula."""
+
+    _workbook_writer: Any
+
+    @property
+    def xlsx_blob(self) -> bytes:
+        with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+            sheet = book.add_worksheet()
+            sheet.add_write_handler(str, type(sheet).write_string)
+            self._workbook_writer._populate_worksheet(book, sheet)
+        return file.getvalue()
+
+
+class _BarData(_TextStaysText, CategoryChartData):  # type: ignore[misc]
+    pass
+
+
+class _PointData(_TextStaysText, XyChartData):  # type: ignore[misc]
+    pass
+
+
+def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
+    data = _BarData(number_format="0.00" if bars.figures else "0%")
+    lines = [map(_label, bars.categories), *filter(None, [bars.figures])]
+    data.categories = ["\n".join(map(printable, label)) for label in zip(*lines, strict=True)]
+    for series in bars.series:
+        values = [float(value) if math.isfinite(value) else None for value in series.values]
+        data.add_series(_label(series.name), values)
+    size = 13 if len(bars.categories) * len(bars.series) <= 12 else 10
+    chart = _inserted(place, options.XL_CHART_TYPE.BAR_CLUSTERED, data, size)
+    _write_title(chart.chart_title, bars.title, 14)
+    if len(bars.series) > 1:
+        _show_legend(chart, options.XL_LEGEND_POSITION.BOTTOM)
+    names, lengths = chart.category_axis, chart.value_axis
+    names.reverse_order, names.major_tick_mark = True, options.XL_TICK_MARK.NONE
+    names.tick_label_position = options.XL_TICK_LABEL_POSITION.LOW
+    paint(names.format.line.color, GREY)
+    lengths.visible = lengths.has_major_gridlines = False
+    if not bars.figures:  # Left alone, the axis may not start from nothing.
+        lengths.minimum_scale = min(0, *(np.nan_to_num(s.values).min() for s in bars.series))
+    plot = chart.plots[0]
+    plot.gap_width, plot.vary_by_categories = 60 if len(bars.categories) > 3 else 120, False
+    for drawn, series in zip(plot.series, bars.series, strict=True):
+        drawn.invert_if_negative, drawn.data_labels.show_value = False, not bars.figures
+        if isinstance(series.colors, str):
+            _fill(drawn, series.colors)
+        else:
+            for point, color in zip(drawn.points, series.colors, strict=True):
+                _fill(point, color)
+
+
+def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
+    """Its two-dimensional `scatter` traces, each as points or as a line."""
+    traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
+    step = math.ceil(sum(len(t.x) for t in traces if "lines" not in t.mode) / MOST_POINTS)
+    data = _PointData()
+    for trace in traces:
+        series = data.add_series(_label(html.unescape(trace.name or "")))
+        points = np.column_stack([trace.x, trace.y]).astype(float)
+        if "lines" not in trace.mode and len(points) > 100:
+            points = points[::step]
+        for x, y in points[np.isfinite(points).all(axis=1)].tolist():
+            series.add_data_point(x, y)
+    chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, data, 11)
+    chart.has_title = False
+    if len(traces) <= LEGEND_ENTRIES:
+        _show_legend(chart, options.XL_LEGEND_POSITION.RIGHT)
+    for drawn, trace in zip(chart.plots[0].series, traces, strict=True):
+        _style_trace(drawn, trace)
+    for axis, letter in ((chart.category_axis, "x"), (chart.value_axis, "y")):
+        values = np.concatenate([trace[letter] for trace in traces]).astype(float)
+        _style_axis(axis, figure.layout[f"{letter}axis"], values)
+
+
+def _style_trace(drawn: Any, trace: go.Scatter) -> None:
+    if "lines" in trace.mode:
+        paint(drawn.format.line.color, trace.line.color or INK)
+        drawn.format.line.width, drawn.marker.style = Pt(2.5), options.XL_MARKER_STYLE.NONE
+        return
+    shape = (trace.marker.symbol or "circle").partition("-")[0]
+    drawn.marker.style = options.XL_MARKER_STYLE[shape.upper()]
+    drawn.marker.size = int(np.clip(0.7 * (trace.marker.size or 7), 4, 12))
+    drawn.format.line.fill.background()
+    drawn.marker.format.line.fill.background()
+    _fill(drawn.marker, trace.marker.color if isinstance(trace.marker.color, str) else INK)
+
+
+def _style_axis(axis: Any, layout: Any, values: np.ndarray) -> None:
+    axis.has_major_gridlines = False
+    paint(axis.format.line.color, GREY)
+    _write_title(axis.axis_title, clipped(html.unescape(layout.title.text or ""), 56), 11)
+    axis.crosses = options.XL_AXIS_CROSSES.MINIMUM
+    low, high = np.nanmin(values), np.nanmax(values)
+    if layout.type == "log":
+        axis._element.scaling.insert(0, parse_xml(f'<c:logBase {nsdecls("c")} val="10"/>'))
+    elif layout.type == "date" or layout.ticktext:  # Such an axis can show only numbers.
+        axis.tick_label_position = options.XL_TICK_LABEL_POSITION.NONE
+    if layout.type != "log" and high > low:  # Left alone, it would start from zero.
+        unit = 10.0 ** math.floor(math.log10((high - low) / 2))
+        axis.minimum_scale = math.floor(low / unit) * unit
+        axis.maximum_scale = math.ceil(high / unit) * unit
+
+
+def _inserted(place: ChartPlaceholder, kind: options.XL_CHART_TYPE, data: Any, size: int) -> Chart:
+    chart: Chart = place.insert_chart(kind, data).chart
+    chart.font.size, chart.has_legend = Pt(size), False
+    return chart
+
+
+def _show_legend(chart: Chart, position: options.XL_LEGEND_POSITION) -> None:
+    chart.has_legend = True
+    chart.legend.position, chart.legend.include_in_layout = position, False
+
+
+def _write_title(title: Any, text: str, size: int) -> None:
+    run = title.text_frame.paragraphs[0].add_run()
+    run.text, run.font.size, run.font.bold = printable(text), Pt(size), size > 11
+
+
+def _fill(shape: Any, color: str) -> None:
+    shape.format.fill.solid()
+    paint(shape.format.fill.fore_color, color)
+
+
+def _label(text: str) -> str:
+    return clipped(printable(text), LABEL_WIDTH)

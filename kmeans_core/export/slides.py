@@ -1,0 +1,145 @@
+"""The findings as a deck. Each slide's title states what the slide shows."""
+
+import math
+from typing import BinaryIO
+
+import numpy as np
+
+from kmeans_core.clustering import Clustering
+from kmeans_core.export.deck import Deck, SlideTable, Text
+from kmeans_core.export.findings import Findings, Grid, Segment
+from kmeans_core.export.looks import GREY, INK, clipped, tint
+from kmeans_core.export.method import main_settings
+from kmeans_core.export.slide_charts import Bars, Series
+from kmeans_core.plots.style import color
+
+MOST_SEGMENTS = 20  # No audience sits through more, and no chart holds them.
+SIDE_BY_SIDE = 6  # segments in one grid
+GRID_ROWS = 12
+FIGURES = 3  # of size and worth, for one segment
+SMALL = 0.8
+
+
+def write_slides(file: BinaryIO, clustering: Clustering) -> None:
+    findings = Findings(clustering)
+    segments = findings.segments[:MOST_SEGMENTS]
+    rest = f"These slides show the first {len(segments)} segments. The workbook has them all."
+    deck = Deck(findings.title, [findings.headline, rest if clustering.k > len(segments) else ""])
+    _finding(deck, findings, segments)
+    _overview(deck, findings, segments)
+    if clustering.k > 1:
+        for segment in segments:
+            _segment(deck, segment)
+        for grid in (findings.profile, findings.members):
+            _grid(deck, grid, segments)
+    for picture in findings.pictures:
+        deck.picture(picture.headline, picture.figure, picture.caption)
+    if clustering.k > 1:
+        _trust(deck, findings, segments)
+    _method(deck, findings)
+    deck.save(file)
+
+
+def _finding(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
+    """The segments' sizes beside their shares of the first amount, or the first outcome's rate."""
+    names = [segment.title for segment in segments]
+    rates = [(title, line) for title, line in findings.overview if line.level][:2]
+    colors = [GREY, INK] if len(rates) > 1 else [[color(segment.label) for segment in segments]]
+    series = [
+        Series(title, line.values[: len(names)].tolist(), paint)
+        for (title, line), paint in zip(rates, colors, strict=True)
+    ]
+    title, *others = findings.sentences
+    paragraphs = [Text(text) for text in (findings.opening, *others, findings.trust)]
+    heading = "Size and worth" if len(series) > 1 else series[0].name
+    deck.text_and_bars(title.removesuffix("."), paragraphs, Bars(heading, names, series))
+
+
+def _overview(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
+    figures = findings.overview[:FIGURES]
+    words = {
+        "Who they are": [s.description or "".join(s.card.traits[:1]) for s in segments],
+        "What to do": [segment.action for segment in segments],
+    }
+    words = {title: texts for title, texts in words.items() if any(texts)}
+    rows = [
+        [
+            _named(segment),
+            *(Text(texts[segment.label]) for texts in words.values()),
+            *(Text(line.written(line.values[segment.label])) for _, line in figures),
+        ]
+        for segment in segments
+    ]
+    headings = ["Segment", *words, *(clipped(title, 40) for title, _ in figures)]
+    table = SlideTable(
+        [Text("", heading) for heading in headings],
+        rows,
+        [2.3, *[5.6 / len(words) for _ in words], *[1.3] * len(figures)],
+        range(1 + len(words), len(headings)),
+    )
+    deck.table(findings.overview_headline, table, "")
+
+
+def _segment(deck: Deck, segment: Segment) -> None:
+    label, traits = segment.label, segment.traits
+    paragraphs = [
+        Text(segment.description),
+        *(Text(about, figure, SMALL, lead_size=1.7) for figure, about in segment.figures[:FIGURES]),
+        *(Text(f"{trait.sentence}.", size=SMALL) for trait in segment.others[:2]),
+        Text(segment.action, "What to do:" if segment.action else ""),
+        Text(segment.doubt, size=0.7),
+    ]
+    lines = [trait.line for trait in traits]
+    gaps = [float(line.leanings[label]) for line in lines]
+    bars = Bars(
+        "What sets it apart: below or above the overall figure",
+        [trait.title for trait in traits],
+        [Series("Gap from the overall figure", gaps, color(label))],
+        [f"{line.written(line.values[label])} vs {line.written(line.overall)}" for line in lines],
+    )
+    deck.text_and_bars(segment.headline, paragraphs, bars)
+
+
+def _grid(deck: Deck, grid: Grid, segments: list[Segment]) -> None:
+    if not grid.rows:
+        return
+    grid = grid.cut_to(GRID_ROWS if len(segments) < 5 else GRID_ROWS - 2)
+    groups = np.array_split(range(len(segments)), math.ceil(len(segments) / SIDE_BY_SIDE))
+    for labels in groups:
+        headings = [Text(""), *(_named(segments[at], 40) for at in labels), Text("", "Overall")]
+        rows = [
+            [
+                Text(clipped(row.title, 70)),
+                *(Text(row.cells[label], fill=tint(row.scores[label])) for label in labels),
+                Text(row.overall),
+            ]
+            for row in grid.rows
+        ]
+        table = SlideTable(headings, rows, [2, *[1] * len(labels), 0.75], range(1, len(headings)))
+        which = f" (segments {labels[0] + 1} to {labels[-1] + 1})" if len(groups) > 1 else ""
+        deck.table(grid.headline + which, table, grid.key)
+
+
+def _trust(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
+    overlaps = findings.clustering.stability[: len(segments)].tolist()
+    bars = Bars(
+        "Overlap on redrawn samples",
+        [segment.title for segment in segments],
+        [Series("Overlap", overlaps, [color(segment.label) for segment in segments])],
+    )
+    texts = (*findings.trust_details, *findings.cautions, findings.overlap_key)
+    deck.text_and_bars(findings.trust.removesuffix("."), [Text(t, size=0.85) for t in texts], bars)
+
+
+def _method(deck: Deck, findings: Findings) -> None:
+    rows = [("Approach", " ".join(findings.method)), *main_settings(findings.clustering).items()]
+    table = SlideTable(
+        [Text("", "Method"), Text("")],
+        [[Text("", title), Text(value)] for title, value in rows],
+        [1, 5],
+    )
+    deck.table(findings.method_headline, table, " ".join(findings.notes))
+
+
+def _named(segment: Segment, width: int = 120) -> Text:
+    return Text(clipped(segment.title, width), "●", lead_color=color(segment.label))

@@ -1,0 +1,124 @@
+"""The deck, and what it shares with the report and the workbook."""
+
+import io
+import re
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pptx
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core.export.formats import REPORT, SLIDES, SNIPPET, WORKBOOK
+
+LONG = "高价值且对价格不敏感的长期忠诚会员 who compare every price on their phones "
+
+
+@pytest.fixture(scope="module")
+def shoppers():
+    random, group = np.random.default_rng(0), np.repeat([0, 1], [120, 80])
+    frame = pd.DataFrame({"vis_n": group * 9 + random.normal(9, 1, 200)})
+    frame["basket"] = random.normal(40, 2, 200) - group * 20
+    frame["gender"] = np.where(random.random(200) < 0.2 + 0.6 * group, "F", "M")
+    frame["spend"] = 10.5 + group * 50
+    frame["secret"] = np.where(group, "hush", "shh")
+    settings = Settings(
+        ["vis_n", "basket"],
+        ["gender", "secret"],
+        k=2,
+        log=["vis_n"],
+        amounts=["spend"],
+        ignore=["secret"],
+        titles={"vis_n": "Visits a year", "secret": "Hushed"},
+        title="Who shops here",
+        row_name="shoppers",
+    )
+    named = cluster_table(frame, settings).renamed({1: "Casuals", 2: "Regulars"})
+    return named.described({2: "Come every week."}, actions={2: "Offer them the club."})
+
+
+def opened(clustering):
+    return pptx.Presentation(io.BytesIO(SLIDES.data(clustering)))
+
+
+def slide_words(clustering):
+    with zipfile.ZipFile(io.BytesIO(SLIDES.data(clustering))) as deck:
+        parts = (name for name in deck.namelist() if re.match(r"ppt/(slides|charts)/\w+\.", name))
+        return re.sub("<.*?>", "", "".join(deck.read(name).decode() for name in parts))
+
+
+def report_words(clustering):
+    return re.sub("<.*?>", "", REPORT.data(clustering).decode().split("<script>")[0])
+
+
+def workbook_words(clustering):
+    book = openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(clustering)))
+    return str([list(sheet.values) for sheet in book if sheet.title != "Rows"])
+
+
+@pytest.mark.parametrize("words_of", [slide_words, report_words, workbook_words])
+def test_each_file_says_the_same_in_the_analysts_words(shoppers, words_of):
+    words = words_of(shoppers)
+    expected = ["Who shops here", "200 shoppers in 2 segments", "Come every week.", "Visits a year"]
+    expected += ["Offer them the club.", "“Regulars” is 40% of the shoppers and 79% of spend"]
+    for text in (*expected, "Gender: F", shoppers.review.line.removesuffix(".")):
+        assert text.lower() in words.lower()
+    assert not re.search("(?i)secret|hush", words)
+    assert "vis_n" not in words or words_of is workbook_words
+
+
+def test_the_script_repeats_the_analysts_words(shoppers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shoppers.source.frame.to_csv("rows.csv", index=False)
+    exec(SNIPPET.data(shoppers).decode(), made := {})
+    again = made["clustering"]
+    assert (again.settings, again.names) == (shoppers.settings, shoppers.names)
+    assert (again.descriptions, again.actions) == (shoppers.descriptions, shoppers.actions)
+
+
+def test_everything_stands_in_a_placeholder_and_the_charts_hold_the_figures(shoppers):
+    deck = opened(shoppers)
+    assert deck.slide_width * 9 == deck.slide_height * 16
+    assert all(shape.is_placeholder for slide in deck.slides for shape in slide.shapes)
+    titles = [slide.shapes.title.text for slide in deck.slides]
+    assert titles[4] == "Regulars: 40% of the shoppers and 79% of spend"
+    chart = next(shape.chart for shape in deck.slides[1].shapes if shape.has_chart)
+    sizes, spend = (series.values for series in chart.plots[0].series)
+    assert (sizes, spend) == ((0.6, 0.4), pytest.approx((1260 / 6100, 4840 / 6100)))
+
+
+def test_users_text_stays_text_in_the_charts_own_workbooks():
+    frame = pd.DataFrame({"=x\x07": [1.0, 2, 8, 9, 20, 21], "{=A1}": [1.0, 2, 3, 4, 5, 7]})
+    names = {1: "=1+1", 2: "https://example.com", 3: "<b>&"}
+    deck = opened(cluster_table(frame, Settings(list(frame), title="a\0b")).renamed(names))
+    charts = [shape.chart for slide in deck.slides for shape in slide.shapes if shape.has_chart]
+    books = (io.BytesIO(chart.part.chart_workbook.xlsx_part.blob) for chart in charts)
+    cells = [cell for book in books for row in openpyxl.load_workbook(book).active for cell in row]
+    assert any(str(cell.value).startswith("=x") for cell in cells)
+    assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
+
+
+def test_long_words_stay_on_their_slides_and_what_is_cut_is_in_the_notes():
+    frame = pd.DataFrame({LONG: np.arange(240.0) ** 2, "y": np.arange(240) % 7})
+    long = {number: f"{LONG}{number}" for number in range(1, 13)}
+    clustering = cluster_table(frame, Settings([LONG], k=12, title=LONG * 9)).renamed(long)
+    deck = opened(clustering.described(long | {1: LONG * 40 + "end"}, actions=long))
+    for shape in (shape for slide in deck.slides for shape in slide.shapes):
+        assert shape.left + shape.width <= deck.slide_width
+        assert shape.top + shape.height <= deck.slide_height * 0.98
+    notes = (s.notes_slide.notes_text_frame.text for s in deck.slides if s.has_notes_slide)
+    assert any(LONG * 40 + "end" in text for text in notes)
+
+
+def test_save_picks_the_format_by_the_ending(shoppers, tmp_path):
+    for name in ("a.pptx", "a.HTML", "a.xlsx", "a.csv", "a.parquet"):
+        shoppers.save(tmp_path / name)
+    assert pptx.Presentation(tmp_path / "a.pptx").core_properties.title == "Who shops here"
+    assert "<h1>Who shops here" in (tmp_path / "a.HTML").read_text("utf-8")
+    for name in ("a.xlsx", "a.csv", "a.parquet"):
+        assert read_table(tmp_path / name).frame["cluster"].tolist() == [1] * 120 + [2] * 80
+    with pytest.raises(InputError, match=r"must end in one of \.pptx"):
+        shoppers.save(tmp_path / "a.pdf")
+    assert len(list(tmp_path.iterdir())) == 5
