@@ -124,6 +124,11 @@ class RollUp:
         return self.order or self.date
 
     @property
+    def is_sales(self) -> bool:
+        """Whether amounts add up, and a negative one is a return. A pivot's may be in any unit."""
+        return bool(self.amount) and all(kind != "pivot" for kind, _ in self.extras)
+
+    @property
     def summaries(self) -> tuple[tuple[Summary, str], ...]:
         return tuple(dict.fromkeys((*self.extras, *self.profile)))
 

@@ -187,7 +187,7 @@ class Aggregation:
     def _over_lines(self, measure: Measure, counts: str) -> str:
         """The measure over those of an id's lines for which `counts` is true."""
         kind, column, key = measure.kind, measure.column, self.plan.order_key
-        is_order = f"{counts} AND COALESCE(amount, 0) >= 0"
+        is_order = f"{counts} AND COALESCE(amount, 0) >= 0" if self.plan.is_sales else counts
 
         def total(number: str, condition: str = counts) -> str:
             units = f"CASE WHEN {condition} THEN ROUND({number} * {measure.scale:e}) END"

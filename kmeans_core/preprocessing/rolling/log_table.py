@@ -214,7 +214,7 @@ class LogTable:
             Screening.of_all(self.ids),
             self.owners,
             tuple(source.types),
-            tuple(self._notes(period, tally)),
+            tuple(self._notes(period, tally, aggregation.is_panel)),
             self.rows.warnings,
             as_of=written_day(period.as_of) if period else None,
         )
@@ -236,11 +236,11 @@ class LogTable:
             reasons[Reason.TOTALLED] = f"already in the id's {quoted(plan.total_line[1:])} line"
         return reasons
 
-    def _notes(self, period: Period | None, tally: pd.DataFrame) -> list[str]:
+    def _notes(self, period: Period | None, tally: pd.DataFrame, is_panel: bool) -> list[str]:
         plan, kept = self.plan, tally.reindex([0], fill_value=0).iloc[0]
 
         def lines(count: float, worth: float | None = None) -> str:
-            amount = f", worth {number(worth, 6)}," if worth is not None and plan.amount else ""
+            amount = f", worth {number(worth, 6)}," if worth is not None and plan.is_sales else ""
             return counted(int(count), "line") + amount
 
         span = f", over {period.words(plan)}" if period else ""
@@ -251,7 +251,7 @@ class LogTable:
         for reason, words in self._reasons(period).items():
             if reason in tally.index:
                 notes.append(f"{lines(*tally.loc[reason, ['lines', 'worth']])} left out: {words}.")
-        if kept["returns"]:
+        if plan.is_sales and kept["returns"]:
             returns = lines(kept["returns"], kept["returned_worth"])
             notes.append(f"{returns} netted as returns, which count as no order.")
         if plan.amount and kept["no_amount"]:
@@ -264,7 +264,7 @@ class LogTable:
             )
         if plan.once:
             notes.append(f"{quoted(plan.once)} counted once an order, not on each of its lines.")
-        return [*notes, curve_words(plan)] if plan.curve else notes
+        return [*notes, curve_words(plan, is_panel)] if plan.curve else notes
 
 
 def _as_field(name: str, column: pd.Series) -> str:

@@ -56,12 +56,12 @@ CYCLES: dict[Curve, Cycle] = {
 
 def basic_names(plan: RollUp) -> Iterator[tuple[str, str]]:
     """The kind and name of each measure that needs no asking. A name reads rightly after "High"."""
-    one, many = ("order", "Orders") if plan.order or plan.amount else ("entry", "Entries")
+    one, many = ("order", "Orders") if plan.order or plan.is_sales else ("entry", "Entries")
     if plan.date:
         yield SINCE_LAST, f"Days since last {one}"
         yield SINCE_FIRST, f"Days since first {one}"
     yield ORDERS, many
-    if plan.amount:
+    if plan.is_sales:
         column = plan.amount[0]
         is_vague = column.lower() in ("amount", "price", "value") or "total" in column.lower()
         yield TOTAL, "Total spend" if is_vague or len(plan.amount) > 1 else f"Total {column}"
@@ -82,15 +82,16 @@ def curve_source(plan: RollUp) -> tuple[str, str | None]:
     return next((extra for extra in plan.extras if extra[0] in ("sum", "mean")), (ORDERS, None))
 
 
-def curve_words(plan: RollUp) -> str:
+def curve_words(plan: RollUp, is_panel: bool = False) -> str:
     assert plan.curve
     (kind, column), noun = curve_source(plan), CYCLES[plan.curve].noun
     if kind == "mean":
         return f"The curve is the mean {quoted([column or ''])} in each {noun}, or blank if none."
     figure = quoted([column]) if column else "amount" if plan.amount else "count"
+    averaged = "its dates in the log" if is_panel else "the times that the log covers it"
     return (
-        f"The curve is the {figure} in each {noun}, averaged over as many of them as the log "
-        "covers, and zero where an id has no line."
+        f"The curve is the {figure} in each {noun}, averaged over {averaged}. "
+        "Where an id has no line, it counts as zero."
     )
 
 
@@ -107,7 +108,7 @@ def default_features(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]
     made = [name for name in rolled.types if name not in log.types]
     kinds = [kind for kind, _ in basic_names(plan)]
     features = made[len(kinds) + len(plan.summaries) - len(plan.extras) :]
-    is_pivoted = any(kind == "pivot" for kind, _ in plan.extras)  # Its amounts may not add up.
+    is_pivoted = plan.amount and not plan.is_sales
     if plan.curve:
         features = list(curve_columns(plan, log, rolled))
     elif not is_pivoted and (plan.order_key or plan.amount or not plan.extras):

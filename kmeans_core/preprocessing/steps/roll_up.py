@@ -148,7 +148,7 @@ class RollingUp(RowStep):
         parts = [f"One row for each {quoted([plan.per])}; lines without one are left out"]
         if plan.order_key:
             parts.append(f"Each different {quoted([plan.order_key])} counts once")
-        if plan.amount:
+        if plan.is_sales:
             amount = " times ".join(quoted([name]) for name in plan.amount)
             parts.append(f"The amount is {amount}; a negative one is a return, netted and no order")
         if plan.amount and plan.returns:
@@ -161,7 +161,7 @@ class RollingUp(RowStep):
         if self.period:
             parts.append(f"By {quoted([plan.date or ''])}, it covers {self.period.words(plan)}")
         if plan.curve:
-            parts.append(curve_words(plan).removesuffix("."))
+            parts.append(curve_words(plan, self.is_panel).removesuffix("."))
         return {"Roll-up": ". ".join(parts)}
 
 
