@@ -86,9 +86,11 @@ def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -
     tables = [source]
     if plan:
         of_lines = tuple(test for test in filters if not _filter_problem(test, tables))
+        codes = choices.tuning(plan.per).settings.get("missing_codes", ())  # blanks, to a filter
+        rolled = replace(selection, roll_up=plan, filters=of_lines, missing_codes=codes)
         try:
-            tables.append(workspace.table_under(replace(selection, roll_up=plan, filters=of_lines)))
-            selection = replace(selection, roll_up=plan)
+            tables.append(workspace.table_under(rolled))
+            selection = rolled
         except InputError as error:
             waiting.append(Waiting("roll_up", (), f"The roll-up by {quoted([plan.per])}: {error}"))
     problems = {test: _filter_problem(test, tables) for test in filters}
