@@ -144,7 +144,9 @@ def default_names(segments: Segments) -> tuple[DefaultName, ...]:
     ]
     strengths, uses = np.abs([trait.leanings for trait in traits]), Counter[str]()
     texts, cited, shortlists = list[str](), [], []
-    for label in range(segments.k):
+    # The largest cluster picks first, so that a name does not depend on the clusters' numbers.
+    by_size = np.lexsort((*segments.fit.centers.T[:3], -segments.sizes)).tolist()
+    for label in by_size:
         ranked = np.argsort(-strengths[:, label], kind="stable")[:SHORTLIST]
         shortlist = [traits[at] for at in ranked]
         chosen = _chosen(shortlist, label, correlations, uses)
@@ -153,12 +155,13 @@ def default_names(segments: Segments) -> tuple[DefaultName, ...]:
         texts.append(_text(chosen, label))
         cited.append([trait.line(label) for trait in chosen])
         shortlists.append(tuple(line.column for trait in shortlist for line in trait.lines))
-    return tuple(
+    names = tuple(
         DefaultName(text, tuple((line.column, line.level) for line in its_lines), shortlist)
         for text, its_lines, shortlist in zip(
-            _told_apart(texts, cited, lines), cited, shortlists, strict=True
+            _told_apart(texts, cited, lines, by_size), cited, shortlists, strict=True
         )
     )
+    return tuple(names[rank] for rank in np.argsort(by_size))
 
 
 def _lines(segments: Segments) -> list[Line]:
@@ -232,18 +235,21 @@ def _text(traits: Sequence[Trait], label: int) -> str:
 
 
 def _told_apart(
-    texts: Sequence[str], cited: Sequence[Sequence[Line]], lines: Sequence[Line]
+    texts: Sequence[str],
+    cited: Sequence[Sequence[Line]],
+    lines: Sequence[Line],
+    labels: Sequence[int],
 ) -> list[str]:
     """Clusters with one name get the figure in which they differ or, failing that, a number."""
     texts = list(texts)
     for shared in [text for text, count in Counter(texts).items() if count > 1]:
-        twins = [label for label, text in enumerate(texts) if text == shared]
+        twins = [at for at, text in enumerate(texts) if text == shared]
         first, *others = cited[twins[0]] or lines
-        marks = [f"about {first.written(first.values[label])}" for label in twins]
+        marks = [f"about {first.written(first.values[labels[at]])}" for at in twins]
         if others or len(set(marks)) < len(twins):
             marks = [f"{rank + 1} of {len(twins)}" for rank in range(len(twins))]
-        for label, mark in zip(twins, marks, strict=True):
-            texts[label] = f"{shared} ({mark})"
+        for at, mark in zip(twins, marks, strict=True):
+            texts[at] = f"{shared} ({mark})"
     return texts
 
 

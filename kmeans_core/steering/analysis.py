@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -73,6 +73,7 @@ class Upload:
 class Step:
     choices: Choices
     words: str = ""  # what the analyst did
+    settings: frozenset[str] = frozenset()  # the names of those that it set
     effect: str | None = None  # how many rows it moved, once its clusters have been shown
 
 
@@ -92,7 +93,6 @@ class Analysis:
         """`table` is the origin's."""
         self.origin: Upload | Sample | None = origin  # None once the file has been let go
         self.serial = next(_serials)
-        self.kept: dict[str, Any] = {}
         self.model: Model | None = None  # one that was restored: no fit need bring it back
         self._workspaces: list[tuple[Mapping[str, Any], Workspace]] = []  # by reading
         self._resolved: tuple[Choices, Resolution] | None = None
@@ -138,16 +138,16 @@ class Analysis:
     def redo(self) -> None:
         self.position = min(self.position + 1, len(self.history) - 1)
 
-    def choose(self, choices: Choices, words: str) -> None:
+    def choose(self, choices: Choices, words: str, settings: Iterable[str] = ()) -> None:
         """Take a step that Undo will call by these words."""
         if choices != self.choices:
-            self.history[self.position + 1 :] = [Step(choices, words)]
+            self.history[self.position + 1 :] = [Step(choices, words, frozenset(settings))]
             self.position += 1
 
     def change(self, words: str | None = None, /, **changes: Any) -> None:
         """Set these settings. An `InputError` says why they cannot be."""
         choices, described = self._changed(changes)
-        self.choose(choices, words or described)
+        self.choose(choices, words or described, changes)
 
     def choices_with(self, **changes: Any) -> Choices:
         """What `change` would make of the choices."""
@@ -278,10 +278,6 @@ class Analysis:
         others = [pair for pair in self._workspaces if pair[0] != reading]
         self._workspaces, self._resolved = [(reading, workspace), *others[:1]], None
         return workspace
-
-    @property
-    def is_resolved(self) -> bool:
-        return self._resolved is not None and self._resolved[0] is self.choices
 
     def resolution(self, progress: Progress = silent) -> Resolution:
         choices, resolved = self.choices, self._resolved

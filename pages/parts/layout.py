@@ -4,7 +4,6 @@ from collections import Counter
 from functools import partial
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from kmeans_core.errors import InputError
 from kmeans_core.steering import saved_work
@@ -15,10 +14,10 @@ from pages.parts import downloads, sidebar, widgets
 from pages.parts.data import guessing, loading
 from pages.parts.server import frame
 from pages.parts.show import literal
-from pages.parts.state import session, visitors, work
+from pages.parts.state import ahead, session, visitors, work
 
 
-def run(page: StreamlitPage) -> None:
+def run(page: st.Page) -> None:
     session.arrive()
     top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
     with st.sidebar:
@@ -46,6 +45,8 @@ def run(page: StreamlitPage) -> None:
         with controls:
             sidebar.show(assigning=page.url_path == "assign")
         page.run()
+        if page.url_path == "cluster":
+            ahead.begin(session.current().analysis)
     except Exception as error:
         session.current().pending = None
         problem = literal(str(error)) if isinstance(error, InputError) else "This page failed."
@@ -57,9 +58,9 @@ def run(page: StreamlitPage) -> None:
 
 def _resolve() -> None:
     analysis = session.current().analysis
-    if not analysis.is_resolved:
-        with work.working("Choosing the settings…") as progress:
-            analysis.resolution(progress)
+    with work.working("Choosing the settings…", may_need_no_engine=True) as progress:
+        ahead.give_way(analysis, progress)
+        analysis.resolution(progress)
 
 
 def _notice() -> None:

@@ -5,8 +5,6 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from pages.parts.state import ahead
-
 PAGES = Path(__file__).resolve().parents[2] / "pages"
 TAGS = re.compile(r"(?s)<(style|script)>.*?</\1>|<[^>]*>")
 TEXT_KINDS = (
@@ -75,6 +73,5 @@ class Visitor:
 
 
 @pytest.fixture
-def visitor(monkeypatch):
-    monkeypatch.setattr(ahead, "WORKS_AHEAD", False)  # Its thread would outlive the test.
+def visitor():
     return Visitor()

@@ -1,13 +1,11 @@
 """The clusters side by side, what calls for a decision, and how the answer came about."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.plots import grids
-from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.cards import telling_lines
 from kmeans_core.profiling.members import outliers
 from kmeans_core.profiling.summary import lone_feature_notes, run_account
@@ -20,8 +18,7 @@ from pages.parts.state import session
 
 GRID_FEATURES = 3  # With no more than this, the chart and the cards say it all.
 GRID_LINES = 8
-START = ("init", "seed", "start_rows", "search")
-DEFAULTS = Settings(features=())
+START = {"init", "seed", "start_rows", "search"}
 METHOD = "method"  # the key of the panel on how the clusters were made
 
 
@@ -103,20 +100,10 @@ def offer_to_bring_back() -> None:
         st.button(label, on_click=current.change, kwargs={"set_aside": ()}, type="tertiary")
 
 
-@dataclass
-class LastShown:
-    settings: Settings = DEFAULTS
-    start_moved: bool = False  # on the way to these settings
-
-
 def is_about_the_run() -> bool:
     """Whether the start and the cost are the lesson: on a sample, or when the start just moved."""
     current = session.current()
-    now, last = current.settings, current.page_state(LastShown)
-    if last.settings != now:
-        last.start_moved = any(getattr(last.settings, name) != getattr(now, name) for name in START)
-    last.settings = now
-    return bool(current.sample or last.start_moved)
+    return bool(current.sample or current.analysis.step.settings & START)
 
 
 def is_method_open() -> bool:

@@ -27,6 +27,7 @@ def _warm_up() -> None:
     finally:
         _engine_ready.set()
     import_module("scipy.sparse.csgraph")
+    import_module("scipy.optimize")  # It pairs the clusters before a change with those after.
     silhouette.warm_up()
     gc.collect()
     gc.freeze()

@@ -16,7 +16,7 @@ from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.steering.captions import TextKind
 from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
-from pages.parts.state import ahead, visitors
+from pages.parts.state import visitors
 from pages.parts.state.bindings import Bindings
 from pages.parts.state.store import UserStore
 
@@ -137,7 +137,6 @@ def arrive() -> None:
         session.open(store.analyses[0])
         session.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
     store.bring_forward(session.analysis)
-    ahead.give_way(session.analysis)
 
 
 def _new_session(store: UserStore) -> Session:
