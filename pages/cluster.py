@@ -4,7 +4,7 @@ import streamlit as st
 
 from kmeans_core.plots import grids
 from kmeans_core.profiling.summary import headline
-from pages.parts import show
+from pages.parts import comparing, show
 from pages.parts.cluster import answer, cards, details, picture, quality
 from pages.parts.data import rolling
 from pages.parts.state import work
@@ -12,10 +12,11 @@ from pages.parts.state import work
 # A browser keeps an element only while it keeps its place, so what comes and goes has a container.
 with st.container(gap="xsmall"):
     st.html(grids.STYLE)
-    st.title("Cluster")
+    heading = st.container(horizontal=True, vertical_alignment="center")
+    heading.title("Cluster")
     rolling.state(preview=False)
 with st.container(gap="xxsmall"):
-    summary, verdict = st.container(), st.container()
+    summary, verdict = st.container(), st.container(gap="xxsmall")
     answer.offer_to_bring_back()  # before the fit, which may fail for want of rows
 with summary:
     clustering = work.clustering()
@@ -34,7 +35,11 @@ with right:
         answer.show_run(clustering)
 with verdict:
     quality.show_verdict(clustering)
+    comparing.show_changes()
+with heading:
+    comparing.pin_button()
 with below:
+    comparing.show_pinned()
     picture.show_picked(clustering, picked)
     answer.show_notices(clustering)
 with st.container(), st.spinner("Describing the clusters…"):

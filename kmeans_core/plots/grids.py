@@ -36,7 +36,7 @@ STYLE = """<style>
 .kw-overview small { font-weight: 400; }
 .kw-grid td, .kw-grid thead th + th { text-align: center; min-width: 5.5em; }
 .kw-grid td { width: 12em; }
-.kw-grid tbody th { min-width: 9em; padding-left: 0; }
+.kw-grid tbody th { width: 20em; min-width: 9em; padding-left: 0; overflow-wrap: anywhere; }
 .kw-name { display: flex; gap: 0.5em; align-items: baseline; overflow-wrap: break-word; }
 .kw-chip {
     display: inline-block; flex: none; box-sizing: border-box; min-width: 1.75em;

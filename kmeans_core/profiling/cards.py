@@ -9,7 +9,8 @@ import numpy as np
 from kmeans_core.profiling.members import naming_column, nearest_first, row_labels
 from kmeans_core.profiling.names import correlations_of
 from kmeans_core.profiling.phrases import capitalized, card_sentence
-from kmeans_core.profiling.profiles import NOTABLE, Line, Profile, profiles
+from kmeans_core.profiling.profiles import FAINT, NOTABLE, Line, Profile, profiles
+from kmeans_core.profiling.rules import ShortRule
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.worth import worth_phrases
 from kmeans_core.wording import percent
@@ -55,7 +56,7 @@ def cards(segments: Segments, labels: range | None = None) -> list[Card]:
             worth=worth_phrases(segments, label),
             traits=tuple(card_sentence(line, label, words[line.column]) for line in lines),
             bars=tuple(bar_lengths(line, label) for line in lines),
-            rule=f"{capitalized(rule.text)}. This {rule.account}." if rule.text else "",
+            rule=_rule_sentence(segments, rule),
             typical=_typical(segments, label),
         )
         for label, lines, rule in described
@@ -111,8 +112,9 @@ def telling_lines(segments: Segments, most: int) -> list[Line]:
     by_cluster = [_varied(segments, lines) for lines in strongest(features, range(segments.k), 40)]
     by_column: dict[str, Line] = {}
     for turn in zip(*by_cluster, strict=True):
-        for line in turn:
-            by_column.setdefault(line.column, line)
+        for label, line in enumerate(turn):
+            if abs(line.leanings[label]) > FAINT:
+                by_column.setdefault(line.column, line)
     chosen = set(list(by_column)[:most])
     return [by_column[profile.column] for profile in features if profile.column in chosen]
 
@@ -127,6 +129,14 @@ def _varied(segments: Segments, lines: Sequence[Line]) -> list[Line]:
         seen[family] += 1
         (first if seen[family] <= 2 else later).append(line)
     return first + later
+
+
+def _rule_sentence(segments: Segments, rule: ShortRule) -> str:
+    if not rule.text:
+        return ""
+    return (
+        f"{capitalized(rule.text)}. This {rule.account_of(segments.row_noun, segments.row_name)}."
+    )
 
 
 def _typical(segments: Segments, label: int) -> tuple[str, ...]:

@@ -4,24 +4,23 @@ This is the one place that obeys `Settings.ignore`, `.titles` and `.value_labels
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Stage
+from kmeans_core.selection.classifier import ColumnKind, classify
+from kmeans_core.selection.surveys import rating_tops
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.titles import as_words, short_titles
-from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, looks_like_id, name_words
+from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, is_year, name_words
 from kmeans_core.tables.values import (
     SAYS_NO,
     SAYS_YES,
@@ -35,11 +34,13 @@ from kmeans_core.tables.values import (
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
 SAMPLE = 4_000  # rows that settle a column's form
 NAME_WIDTH, CARD_WIDTH = 36, 70  # characters
-MOST_LEVELS = 20  # Text with more values than this names rows rather than sorts them.
-BATTERY = 3  # From this many on, columns with one short range are taken for a scale.
 SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
-_YEAR = re.compile(r"(?i)year|yr|born|birth|built|founded|season|since|jahr|année|año")
+_STATISTIC = re.compile(r"(?i)^(?:total|average) (?!of |number )(?=\S+ \S)")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
+_SAY_NOTHING = {
+    ColumnKind.ID, ColumnKind.COUNTER, ColumnKind.NAME, ColumnKind.PAPERWORK, ColumnKind.EXPORTED,
+    ColumnKind.CONSTANT,
+}  # fmt: skip
 _NOUNS = (
     "account", "borrower", "city", "client", "company", "country", "customer", "donor",
     "employee", "guest", "household", "member", "participant", "passenger", "patient", "player",
@@ -111,16 +112,14 @@ class ProfiledColumns:
     @cached_property
     def others(self) -> list[str]:
         """The columns that describe rows but were not clustered on: no ids, and no free text."""
-        used = {*self.features, self._settings.weight, *ADDED_COLUMNS}
+        kinds, used = classify(self.table)[0], {*self.features, self._settings.weight}
 
         def describes(name: str) -> bool:
-            column = self.table.frame[name]
-            if self.table.types[name].kind == "text":
-                return not has_more_levels(column, min(MOST_LEVELS, len(column) // 2))
-            return not looks_like_id(name, column)
+            column, is_text = self.table.frame[name], self.table.types[name].kind == "text"
+            names_rows = is_text and has_more_levels(column, len(column) // 2)
+            return kinds[name].kind not in _SAY_NOTHING and not names_rows
 
-        names = self.shown(self.table.types)
-        return [name for name in names if name not in used and describes(name)]
+        return [name for name in self.shown(kinds) if name not in used and describes(name)]
 
     def form(self, name: str) -> Form:
         forms = self._feature_forms if name in self.features else self._other_forms
@@ -161,7 +160,12 @@ class ProfiledColumns:
     @cached_property
     def name_words(self) -> dict[str, str]:
         """For a cluster's name: shorter, and without units."""
-        return self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
+        words = self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
+        for name, text in words.items():  # "Total" goes, unless it tells this feature from another.
+            bare = _STATISTIC.sub("", text)
+            if bare != text and sum(bare in other for other in words.values()) == 1:
+                words[name] = bare
+        return words
 
     @cached_property
     def row_name(self) -> str:
@@ -314,43 +318,29 @@ def _number_forms(
     if not columns:
         return forms
     names, cells = list(columns), np.array(list(columns.values()))
-    ranges: dict[str, tuple[int, int]] = {}
+    distinct: dict[str, Floats] = {}
     for at in np.flatnonzero(~(cells != np.rint(cells)).any(axis=1, where=~np.isnan(cells))):
         name, present = names[at], cells[at][~np.isnan(cells[at])]
-        codes = np.unique(present).tolist()
-        if set(codes) <= {0, 1} or codes == [-1, 1]:
+        codes = np.unique(present)
+        if set(codes) <= {0, 1} or set(codes) == {-1, 1}:
             forms[name] = YES_NO
         elif codes[0] >= 1 and _RANK.search(questions[name]):
             forms[name] = RANK
         else:
-            ranges[name] = int(codes[0]), int(codes[-1])
+            distinct[name] = codes
             if len(codes) <= min(most_codes, len(present) // 3):
                 forms[name] = CATEGORY
-            elif codes[0] >= 1800 and codes[-1] <= 2100 and _YEAR.search(questions[name]):
+            elif is_year(present):
                 forms[name] = YEAR
-    for top, members in _batteries(names, ranges).items():
-        scale = Form("scale", tuple(str(answer) for answer in range(1, top + 1)))
-        ranked = len(members) == top and _is_ranking(np.array([columns[n] for n in members]))
-        forms |= dict.fromkeys(members, RANK if ranked else scale)
+    tops = rating_tops(distinct)
+    for top in SCALE_TOPS:
+        battery = [name for name in tops if tops[name] == top]
+        # A battery is shown one way. One that counts from 0 may hold counts, so it gets means.
+        if battery and np.median([distinct[name][0] for name in battery]) >= 1:
+            scale = Form("scale", tuple(str(answer) for answer in range(1, top + 1)))
+            ranked = len(battery) == top and _is_ranking(np.array([columns[n] for n in battery]))
+            forms |= dict.fromkeys(battery, RANK if ranked else scale)
     return forms
-
-
-def _batteries(names: Sequence[str], ranges: Mapping[str, tuple[int, int]]) -> dict[int, list[str]]:
-    """By highest answer, the columns on one scale from 1. `ranges` are those of whole numbers."""
-    by_top: dict[int, list[str]] = defaultdict(list)
-    for name, (low, top) in ranges.items():
-        if low >= 1 and top in SCALE_TOPS:
-            by_top[top].append(name)
-    batteries = {top: members for top, members in by_top.items() if len(members) >= BATTERY}
-    placed = {name for members in batteries.values() for name in members}
-    for top, members in batteries.items():
-        # Next to a battery, a column with a stray 0 or an unused top answer is one of its items.
-        near = {name for name in ranges if ranges[name] in ((0, top), (1, top - 1))} - placed
-        for _, group in groupby(names, near.union(members).__contains__):
-            run = set(group)
-            if len(run - near) >= BATTERY - 1:
-                members += sorted(run & near)
-    return batteries
 
 
 def _is_ranking(answers: Floats) -> bool:

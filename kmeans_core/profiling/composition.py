@@ -76,7 +76,7 @@ def composition(segments: Segments, names: Sequence[str] | None = None) -> Compo
         comparisons,
         segments.titles,
         "Each figure is a share or a mean, blanks aside. In brackets is its index: 100 is the "
-        f"figure for all {segments.row_name}. ▲ and ▼ mark a cluster that differs from the rest by "
+        f"figure for all {segments.row_name}. ▲ and ▼ mark a figure that differs from the rest by "
         f"more than chance, allowing for {weights}the number of comparisons.",
     )
 

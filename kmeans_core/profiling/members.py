@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
 FAR_OUT = 2.5  # times the cluster's mean distance
+FAR_CELL = 3  # times a capped range: about 20 standard deviations, which long tails seldom reach
 TINY_SHARE, TINY_ROWS = 0.02, 5  # A cluster within either may be outliers rather than a group.
 NAMED_ROWS = NAMED_FEATURES = 3  # in one sentence
 TELLING = 0.25  # A feature is named if it has this share of the pull of the strongest.
@@ -139,13 +140,13 @@ def outliers(segments: Segments) -> Outliers | None:
         return None
     rows = np.array(sorted(far))
     cells = [
-        f"{name} has {_cell(segments, far[row], row)}"
+        f"{name}, in {_cell(segments, far[row], row)}"
         for name, row in zip(row_names(segments, rows[:NAMED_ROWS]), rows.tolist(), strict=False)
     ]
     return Outliers(
         rows,
-        f"Far beyond all other values: {_listed(cells, len(rows))}. The fit caps these, and the "
-        "cards give medians in place of the means that they would sway.",
+        f"Far beyond all other values: {_listed(cells, len(rows))}. The fit caps such values, and "
+        "the cards give medians for their columns.",
     )
 
 
@@ -168,14 +169,16 @@ def _listed(texts: Sequence[str], count: int) -> str:
 
 
 def far_cells(matrix: Matrix, columns: ProfiledColumns) -> dict[str, Integers]:
-    """By feature, the rows that its cap pulled in by more than the whole capped range."""
+    """By feature, the rows that its cap pulled in by several times the whole capped range."""
     far = {}
     for name in columns.capped:
         free, held = (
             columns.answers(name, None, stage).numbers for stage in (Stage.LOG, Stage.CAP)
         )
         span = np.fmax.reduce(held) - np.fmin.reduce(held)
-        if len(rows := np.flatnonzero((np.abs(free - held) > span) & matrix.screening.kept)):
+        if len(
+            rows := np.flatnonzero((np.abs(free - held) > FAR_CELL * span) & matrix.screening.kept)
+        ):
             far[name] = rows
     return far
 

@@ -13,6 +13,7 @@ from kmeans_core.wording import shortened
 MOST = 0.5
 LEVEL_WIDTH = 28
 _SINCE = re.compile(r"(?i)(?:days|weeks|months|years|time) since (?:the )?(.+)")
+_AGE = re.compile(r"(?i)(?:customer |client |respondent )?age")
 _BIRTH = re.compile(r"(?i)(year|date)( of)? birth|birth ?(year|date)|dob|born")
 _CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ (),:?-])")
 _COMPARATIVES = {
@@ -47,8 +48,10 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         if "rank" in title.lower():
             return Phrase("poor " if above else "good ", title)
         return Phrase("ranks ", title, " low" if above else " high")
-    if title.lower() == "age" or _BIRTH.fullmatch(title):
-        return Phrase("", "older" if above == (title.lower() == "age") else "younger")
+    if _AGE.fullmatch(title):
+        return Phrase("", "older" if above else "younger")
+    if _BIRTH.fullmatch(title):
+        return Phrase("", "younger" if above else "older")
     if line.form.kind in ("date", "year"):
         return Phrase("late " if above else "early ", title)
     very = "very " if size > EXTREME else ""

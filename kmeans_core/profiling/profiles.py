@@ -241,12 +241,6 @@ def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[P
     return sorted((known[name] for name in names), key=lambda profile: -profile.separation)
 
 
-def other_profiles(segments: Segments) -> list[Profile]:
-    """Those of the columns that were not clustered on, without ids, names and constants."""
-    others = profiles(segments, segments.columns.others)
-    return [profile for profile in others if profile.separation > 0]
-
-
 def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
     """How to read these profiles' cells."""
     lines = [line for profile in shown for line in profile.lines]
@@ -254,10 +248,10 @@ def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
     medians = [segments.columns.titles[line.column] for line in averages if line.is_median]
     parts = []
     if medians and len(medians) < len(averages):
-        parts.append(f"the cluster's mean (for {quoted(medians)}, its median)")
+        parts.append(f"a mean (for {quoted(medians)}, a median)")
     elif averages:
-        parts.append(f"the cluster's {'median' if medians else 'mean'}")
+        parts.append(f"a {'median' if medians else 'mean'}")
     if len(averages) < len(lines):
-        parts.append("the share of the cluster that has the value named, blanks aside")
+        parts.append("the share that has the value named, blanks aside")
     ranks = " Rank 1 is the best." if any(line.form.kind == "rank" for line in lines) else ""
     return f"Each figure is {', or '.join(parts)}.{ranks}"

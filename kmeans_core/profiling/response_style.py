@@ -1,17 +1,19 @@
 """How people use a rating scale, as opposed to what they rate: high, low, or all alike."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
+from kmeans_core.selection.surveys import rating_tops
 from kmeans_core.tables.statistics import Floats, Integers
-from kmeans_core.wording import counted, percent
+from kmeans_core.wording import percent
 
 FEWEST_ITEMS = 5
-LONGEST_SCALE = 10
+SHORTEST_SCALE = 3  # Ticks of 1 and -1 are no ratings.
 # One answer to fewer questions than this is often what someone means.
 STRAIGHT_ITEMS = 8
 # Clusters reflect the level if they explain this much of it, and one leans one way on most items.
@@ -22,15 +24,15 @@ LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
 class LevelFinding:
     items: tuple[str, ...]
     explained: float  # the share of the variance in the rows' mean rating
-    label: int  # the cluster that leans one way most often
+    name: str  # of the cluster that leans one way most often
     leaning: int  # on how many items: above zero if it is above average on them
 
     @property
     def sentence(self) -> str:
         way = "above" if self.leaning > 0 else "below"
         return (
-            "These clusters largely reflect how high people rate everything: cluster "
-            f"{self.label + 1} is {way} average on {abs(self.leaning)} of {len(self.items)} "
+            "These clusters largely reflect how high people rate everything: "
+            f"“{self.name}” is {way} average on {abs(self.leaning)} of {len(self.items)} "
             f"ratings, and the clusters explain {percent(self.explained)} of the variance in "
             "people's mean rating."
         )
@@ -43,28 +45,32 @@ class Ratings:
     items: tuple[str, ...]
     answers: Floats  # (points, items)
     straight: Integers  # the rows that count and gave one answer throughout
+    straight_sentence: str
 
     @classmethod
-    def of(cls, matrix: Matrix, columns: ProfiledColumns) -> "Ratings":
+    def of(
+        cls, matrix: Matrix, columns: ProfiledColumns, counted: Callable[[int], str]
+    ) -> "Ratings":
         names = [name for name, feature in columns.features.items() if feature.is_numeric]
         names = [name for name in names if columns.form(name).kind != "rank"]
         read = {name: columns.read(name, matrix.point_rows[:SAMPLE]).numbers for name in names}
-        tops = {name: top for name, answers in read.items() if (top := _top(answers))}
+        tops = rating_tops(
+            {name: np.unique(cells[~np.isnan(cells)]) for name, cells in read.items()}
+        )
         top = max(tops.values(), key=Counter(tops.values()).__getitem__, default=0)
-        lowest_top = top - 1 if top > 4 else top  # On a longer scale, the top may go unused.
-        items = tuple(name for name in tops if lowest_top <= tops[name] <= top)
-        if len(items) < FEWEST_ITEMS:
-            return cls((), np.empty((0, 0)), np.empty(0, np.intp))
-        answers = np.column_stack([read[name] for name in items])
-        return cls(items, answers, _straight_liners(matrix, columns, items))
+        items = tuple(name for name in tops if tops[name] == top)
+        if len(items) < FEWEST_ITEMS or top < SHORTEST_SCALE:
+            return cls((), np.empty((0, 0)), np.empty(0, np.intp), "")
+        straight = _straight_liners(matrix, columns, items)
+        sentence = (
+            f"{counted(len(straight))} gave one and the same answer throughout the {len(items)} "
+            "ratings."
+        )
+        return cls(items, np.column_stack([read[name] for name in items]), straight, sentence)
 
-    @property
-    def straight_sentence(self) -> str:
-        rows = counted(len(self.straight), "row")
-        return f"{rows} gave one and the same answer throughout the {len(self.items)} ratings."
-
-    def level(self, labels: Integers, weights: Floats, k: int) -> LevelFinding | None:
+    def level(self, labels: Integers, weights: Floats, names: Sequence[str]) -> LevelFinding | None:
         """`labels` and `weights` have one entry a point."""
+        k = len(names)
         if not self.items or k < 2:
             return None
         present = ~np.isnan(self.answers)
@@ -80,15 +86,8 @@ class Ratings:
         leanings = np.concatenate([(gaps > 0).sum(axis=1), -(gaps < 0).sum(axis=1)])
         at = int(abs(leanings).argmax())
         if explained >= LEVEL_SHARE and abs(leanings[at]) >= LEANING_SHARE * len(self.items):
-            return LevelFinding(self.items, explained, at % k, int(leanings[at]))
+            return LevelFinding(self.items, explained, names[at % k], int(leanings[at]))
         return None
-
-
-def _top(answers: Floats) -> int:
-    """The highest answer if they lie on a short scale of whole numbers, and otherwise 0."""
-    low, high = np.fmin.reduce(answers), np.fmax.reduce(answers)
-    is_short = 2 <= high - low <= LONGEST_SCALE and high <= LONGEST_SCALE
-    return int(high) if is_short and not (answers % 1 > 0).any() else 0
 
 
 def _straight_liners(matrix: Matrix, columns: ProfiledColumns, items: tuple[str, ...]) -> Integers:

@@ -157,9 +157,14 @@ class ShortRule:
     @property
     def account(self) -> str:
         """Such as "catches 412 of its 450 rows (92%), and 31 others"."""
-        members = f"{self.caught:,} of its {self.rows:,} rows ({percent(self.caught / self.rows)})"
+        return self.account_of("row", "rows")
+
+    def account_of(self, one: str, many: str) -> str:
+        """`account`, with these words for a row and for several."""
+        share = percent(self.caught / self.rows)
+        members = f"{self.caught:,} of its {self.rows:,} {many} ({share})"
         if self.caught == self.rows:
-            members = f"all {self.rows:,} of its rows" if self.rows > 1 else "its one row"
+            members = f"all {self.rows:,} of its {many}" if self.rows > 1 else f"its one {one}"
         others = {0: "no other", 1: "1 other"}.get(self.others, f"{self.others:,} others")
         return f"catches {members} and {others}"
 

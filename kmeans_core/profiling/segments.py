@@ -201,14 +201,16 @@ class Segments(TableFit):
     @property
     def ratings(self) -> Ratings:
         """The features on one rating scale, and the rows that gave one answer throughout."""
-        return self.matrix.memo.get("ratings", lambda: Ratings.of(self.matrix, self.columns))
+        return self.matrix.memo.get(
+            ("ratings", self.row_name), lambda: Ratings.of(self.matrix, self.columns, self.counted)
+        )
 
     @property
     def level_finding(self) -> LevelFinding | None:
         """Set if the clusters largely reflect how high people rate everything."""
         if not set(self.settings.center_rows).isdisjoint(self.ratings.items):
             return None
-        return self.ratings.level(self.nearest.labels, self.matrix.weights, self.k)
+        return self.ratings.level(self.nearest.labels, self.matrix.weights, self.names)
 
     def renamed(self, names: Mapping[int, str]) -> Self:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.profiling.columns import MOST_LEVELS, NUMBER, ProfiledColumns
+from kmeans_core.profiling.columns import NUMBER, ProfiledColumns
 from kmeans_core.profiling.phrases import capitalized, in_a_sentence
 from kmeans_core.profiling.profiles import Groups, Line, profile_columns
 from kmeans_core.tables.statistics import Floats
@@ -23,8 +24,11 @@ from kmeans_core.wording import amount, counted, percent, with_unit
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
+MOST_LEVELS = 50  # of an outcome, to pick the leading one from
 LEADING = 2  # This many amounts get a sentence, and as many outcomes. Cards and tables have all.
 EVEN = 0.1  # A share of an amount within a tenth of the share of the rows makes no finding.
+SLIGHT = 0.05  # Within this many points, it comes after the outcomes.
+_SPEAKS_FOR_ITSELF = re.compile(r"(?i)[a-z]{3,}ed\b.*")  # Churned; Attrited Customer
 SURE = 2.5  # Beyond this many standard errors, an outcome is unlikely to differ by chance.
 
 
@@ -133,10 +137,6 @@ def _sum(parts: Sequence[Total]) -> Total:
     )
 
 
-def row_nouns(segments: Segments) -> tuple[str, str]:
-    return segments.row_noun, segments.row_name
-
-
 def worth_phrases(segments: Segments, label: int) -> tuple[str, ...]:
     """Such as "50% of total spend" and "Response rate: 27%"."""
     phrases = [
@@ -208,6 +208,8 @@ def outcome_title(segments: Segments, line: Line) -> str:
         return f"{capitalized(title.rstrip('?'))} rate"
     if line.level is None:
         return f"Average {in_a_sentence(title)}"
+    if line.form.kind == "category" and _SPEAKS_FOR_ITSELF.fullmatch(line.level):
+        return capitalized(line.level)
     return f"{capitalized(title)} is {line.level}"
 
 
@@ -215,10 +217,13 @@ def findings(segments: Segments) -> list[str]:
     """Where the leading amounts gather, and how far the leading outcomes run."""
     if segments.k == 1:
         return []
-    return [
-        *(_amount_finding(segments, total) for total in segments.valuation.totals[:LEADING]),
-        *(_outcome_finding(segments, line) for line in outcome_lines(segments)[:LEADING]),
-    ]
+    worth = segments.valuation
+    strong, slight = list[str](), list[str]()
+    for total in worth.totals[:LEADING]:
+        is_slight = np.abs(total.shares - worth.shares).max() < SLIGHT
+        (slight if is_slight else strong).append(_amount_finding(segments, total))
+    outcomes = [_outcome_finding(segments, line) for line in worth.leading[:LEADING]]
+    return strong + outcomes + slight
 
 
 def worth_notes(segments: Segments) -> list[str]:
@@ -254,7 +259,7 @@ def _amount_finding(segments: Segments, total: Total) -> str:
     excess = shares - sizes
     top, bottom = int(excess.argmax()), int(excess.argmin())
     if (np.abs(excess) <= np.maximum(EVEN * sizes, 0.005)).all():
-        finding = f"Each cluster has about the same share of {title} as it has of {rows}."
+        finding = f"The shares of {title} are about the same as those of {rows}."
     else:
         finding = (
             f"{segments.called(top)} is {percent(sizes[top])} of {rows} and "
@@ -272,10 +277,10 @@ def _amount_finding(segments: Segments, total: Total) -> str:
 def _outcome_finding(segments: Segments, line: Line) -> str:
     title, overall = outcome_title(segments, line), line.written(line.overall)
     if line.form.kind in ("category", "scale"):
-        title = f"The share for which {title}"
+        title = f"The share of “{title}”"
     low, high = int(np.nanargmin(line.values)), int(np.nanargmax(line.values))
     if line.written(line.values[low]) == line.written(line.values[high]):
-        return f"{title} is {overall} in every cluster."
+        return f"{title} is {overall} throughout."
     doubt = ""
     if line.column in segments.settings.features:
         doubt = " It is one of the features, so the clusters were made to differ in it."

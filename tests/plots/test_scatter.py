@@ -8,10 +8,9 @@ from sklearn.decomposition import PCA
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.engine import METRICS
-from kmeans_core.plots.profiles import distribution, heat_map
+from kmeans_core.plots.distribution import distribution
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
 from kmeans_core.plots.style import figure
-from kmeans_core.profiling.profiles import profiles
 from kmeans_core.profiling.views import component_view, feature_view
 from kmeans_core.samples import DOGS
 
@@ -67,7 +66,6 @@ def test_every_figure_is_valid_and_keeps_text_literal(metric):
     views = [feature_view(found.matrix, metric, names[:count]) for count in (1, 2, 3)]
     views += [component_view(found.matrix, metric, count) for count in (2, 3)]
     figures = [scatter(found, view, found=np.array([3])).figure for view in views]
-    figures += [heat_map(found, profiles(found))]
     figures += [distribution(found, name) for name in found.table.types]
     for drawn in figures:
         checked = go.Figure(drawn.to_dict())

@@ -120,7 +120,7 @@ def test_capped_typos_are_pointed_out_and_do_not_sway_a_card():
     frame.loc[[130, 140], "width"] = 5000
     clustering = cluster_table(frame, Settings(list(frame), cap=list(frame)))
     assert members.outliers(clustering).rows.tolist() == [130, 140]
-    assert "row 131 has “width” (5,000)" in members.outliers(clustering).sentence
+    assert "row 131, in “width” (5,000)" in members.outliers(clustering).sentence
     deep = cards(clustering)[clustering.rows["cluster"][150] - 1]
     assert "higher width" not in " ".join(deep.traits).lower()
     wide = cards(clustering)[clustering.rows["cluster"][0] - 1]

@@ -75,8 +75,10 @@ def _mark_columns(clustering: Clustering) -> None:
 
 
 def show_telling_lines(clustering: Clustering) -> None:
-    if len(clustering.columns.features) > GRID_FEATURES and clustering.k > 1:
-        st.html(grids.profile_grid(clustering, telling_lines(clustering, GRID_LINES)))
+    if len(clustering.columns.features) > GRID_FEATURES and (
+        lines := telling_lines(clustering, GRID_LINES)
+    ):
+        st.html(grids.profile_grid(clustering, lines))
         st.caption(
             "The features that mark the clusters most: orange is above the overall figure, and "
             "blue below. The Profiles tab has them all."

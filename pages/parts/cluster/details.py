@@ -11,7 +11,7 @@ import streamlit as st
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.plots import grids
-from kmeans_core.plots.profiles import distribution
+from kmeans_core.plots.distribution import distribution
 from kmeans_core.profiling.composition import agreement, composition
 from kmeans_core.profiling.members import (
     BORDERLINE,

@@ -1,61 +1,17 @@
-"""Pictures of what sets the clusters apart."""
+"""One column's values, cluster by cluster."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.plots.scatter import LEGEND_CLUSTERS
 from kmeans_core.plots.style import Spec, color, figure, literal, named_ticks
 from kmeans_core.profiling.profiles import Profile, level_profile
 from kmeans_core.tables.statistics import quantiles
 from kmeans_core.tables.values import SECONDS_A_DAY, Values
 from kmeans_core.wording import shortened
-
-HEAT_LINES = 40
-WRITTEN_CLUSTERS = 12
-_BLUE_TO_ORANGE = [[0, "#4393C3"], [0.5, "#F4F4F4"], [1, "#E8823A"]]
-
-
-def heat_map(clustering: Clustering, shown: Sequence[Profile]) -> go.Figure:
-    """Up to `HEAT_LINES` lines: the figures in original units, coloured by how unusual they are."""
-    lines = [line for profile in shown for line in profile.lines][:HEAT_LINES]
-    few = clustering.k <= WRITTEN_CLUSTERS
-    titles = [*clustering.titles, "Overall"]
-    heads = [line.title(clustering.columns.titles) for line in lines]
-    texts = [[line.written(value) for value in [*line.values, line.overall]] for line in lines]
-    trace = {
-        "type": "heatmap",
-        "z": [[*line.scores.round(3).tolist(), 0] for line in lines],
-        "text": texts,
-        "texttemplate": "%{text}" if few else "",
-        "textfont": {"color": "#1A1A1A"},
-        "hovertext": [
-            [f"{literal(t)}<br>{literal(head)}: {c}" for t, c in zip(titles, row, strict=True)]
-            for head, row in zip(heads, texts, strict=True)
-        ],
-        "hoverinfo": "text",
-        "colorscale": _BLUE_TO_ORANGE,
-        "zmin": -2,
-        "zmax": 2,
-        "xgap": 2,
-        "ygap": 2,
-        "colorbar": {
-            "tickvals": [-2, 0, 2],
-            "ticktext": ["Far below", "Overall", "Far above"],
-            "thickness": 12,
-        },
-    }
-    ticks = named_ticks([*map(str, range(1, clustering.k + 1)), "All"])
-    if few:
-        ticks["ticktext"] = [_wrapped(title, max(9, 80 // len(titles))) for title in titles]
-    return figure(
-        [trace],
-        130 + 30 * len(lines),
-        xaxis=ticks | {"side": "top", "tickangle": 0, "showgrid": False, "zeroline": False},
-        yaxis=_downward(heads) | {"showgrid": False},
-    )
 
 
 def distribution(clustering: Clustering, name: str) -> go.Figure:
@@ -108,7 +64,7 @@ def _level_bars(clustering: Clustering, profile: Profile) -> go.Figure:
     return figure(
         traces,
         380,
-        showlegend=clustering.k <= WRITTEN_CLUSTERS,
+        showlegend=clustering.k <= LEGEND_CLUSTERS,
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         xaxis=named_ticks([line.level or "" for line in lines]),
         yaxis={"title": {"text": "Share of the cluster"}, "tickformat": ".0%", "automargin": True},
@@ -117,7 +73,3 @@ def _level_bars(clustering: Clustering, profile: Profile) -> go.Figure:
 
 def _downward(names: Sequence[str]) -> Spec:
     return named_ticks(names, width=72) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
-
-
-def _wrapped(text: str, width: int) -> str:
-    return "<br>".join(map(literal, textwrap.wrap(text, width, max_lines=3, placeholder="…")))
