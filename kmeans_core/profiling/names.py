@@ -143,25 +143,27 @@ def default_names(segments: Segments) -> tuple[DefaultName, ...]:
         for title, members in correlations.families.items()
     ]
     strengths, uses = np.abs([trait.leanings for trait in traits]), Counter[str]()
-    texts, cited, shortlists = list[str](), [], []
+    shortlists = [
+        [traits[at] for at in np.argsort(-by_trait, kind="stable")[:SHORTLIST]]
+        for by_trait in strengths.T
+    ]
+    chosen: list[list[Trait]] = [[] for _ in shortlists]
     # The largest cluster picks first, so that a name does not depend on the clusters' numbers.
     by_size = np.lexsort((*segments.fit.centers.T[:3], -segments.sizes)).tolist()
     for label in by_size:
-        ranked = np.argsort(-strengths[:, label], kind="stable")[:SHORTLIST]
-        shortlist = [traits[at] for at in ranked]
-        chosen = _chosen(shortlist, label, correlations, uses)
-        chosen = _shortened(chosen, label, texts)
-        uses.update(trait.title for trait in chosen)
-        texts.append(_text(chosen, label))
-        cited.append([trait.line(label) for trait in chosen])
-        shortlists.append(tuple(line.column for trait in shortlist for line in trait.lines))
-    names = tuple(
-        DefaultName(text, tuple((line.column, line.level) for line in its_lines), shortlist)
-        for text, its_lines, shortlist in zip(
-            _told_apart(texts, cited, lines, by_size), cited, shortlists, strict=True
+        chosen[label] = _chosen(shortlists[label], label, correlations, uses)
+        uses.update(trait.title for trait in chosen[label])
+    chosen = _shortened(chosen)
+    cited = [[trait.line(label) for trait in cluster] for label, cluster in enumerate(chosen)]
+    texts = _told_apart({label: _text(chosen[label], label) for label in by_size}, cited, lines)
+    return tuple(
+        DefaultName(
+            texts[label],
+            tuple((line.column, line.level) for line in cited[label]),
+            tuple(line.column for trait in shortlist for line in trait.lines),
         )
+        for label, shortlist in enumerate(shortlists)
     )
-    return tuple(names[rank] for rank in np.argsort(by_size))
 
 
 def _lines(segments: Segments) -> list[Line]:
@@ -198,8 +200,8 @@ def _chosen(
     while len(chosen) < MOST_TRAITS and appeal.any():
         leads = toward[:, label] - toward[:, rivals].max(axis=1, initial=-np.inf)
         # A tiny cluster lies many deviations out on everything, which says little more than two.
-        merit = np.sqrt(toward[:, label]) * 2 ** leads.clip(-1, 1) * appeal
-        best = int((merit if chosen else merit * breadth).argmax())
+        merit, rarity = np.sqrt(toward[:, label]) * appeal, 2 ** leads.clip(-1, 1)
+        best = int((merit * rarity if chosen else merit * breadth * np.sqrt(rarity)).argmax())
         left = rivals & (toward[best] > NOTABLE)
         if len(chosen) == MOST_TRAITS - 1 and left.sum() == rivals.sum():
             break
@@ -220,13 +222,22 @@ def _appeal(trait: Trait, label: int) -> float:
     return float(breadth * brevity * (0.8 if is_denial else 1))
 
 
-def _shortened(traits: list[Trait], label: int, taken: Sequence[str]) -> list[Trait]:
-    """Say less where that keeps a name short, but not where it would repeat another."""
-    while len(traits) > 1 and len(_text(traits, label)) > LONG:
-        if _text(traits[:-1], label) in taken:
-            break
-        traits = traits[:-1]
-    return traits
+def _shortened(chosen: Sequence[list[Trait]]) -> list[list[Trait]]:
+    """Say less where that keeps a name short, unless another's name begins with what is left."""
+    beginnings = Counter(
+        _text(traits[: count + 1], label)
+        for label, traits in enumerate(chosen)
+        for count in range(len(traits))
+    )
+    shortened = []
+    for label, traits in enumerate(chosen):
+        count = len(traits)
+        while count > 1 and len(_text(traits[:count], label)) > LONG:
+            if beginnings[_text(traits[: count - 1], label)] > 1:
+                break
+            count -= 1
+        shortened.append(traits[:count])
+    return shortened
 
 
 def _text(traits: Sequence[Trait], label: int) -> str:
@@ -235,21 +246,18 @@ def _text(traits: Sequence[Trait], label: int) -> str:
 
 
 def _told_apart(
-    texts: Sequence[str],
-    cited: Sequence[Sequence[Line]],
-    lines: Sequence[Line],
-    labels: Sequence[int],
-) -> list[str]:
+    texts: dict[int, str], cited: Sequence[Sequence[Line]], lines: Sequence[Line]
+) -> dict[int, str]:
     """Clusters with one name get the figure in which they differ or, failing that, a number."""
-    texts = list(texts)
-    for shared in [text for text, count in Counter(texts).items() if count > 1]:
-        twins = [at for at, text in enumerate(texts) if text == shared]
+    texts = dict(texts)
+    for shared in [text for text, count in Counter(texts.values()).items() if count > 1]:
+        twins = [label for label, text in texts.items() if text == shared]
         first, *others = cited[twins[0]] or lines
-        marks = [f"about {first.written(first.values[labels[at]])}" for at in twins]
+        marks = [f"about {first.written(first.values[label])}" for label in twins]
         if others or len(set(marks)) < len(twins):
             marks = [f"{rank + 1} of {len(twins)}" for rank in range(len(twins))]
-        for at, mark in zip(twins, marks, strict=True):
-            texts[at] = f"{shared} ({mark})"
+        for label, mark in zip(twins, marks, strict=True):
+            texts[label] = f"{shared} ({mark})"
     return texts
 
 
