@@ -28,10 +28,18 @@ from kmeans_core.preprocessing.sql.dialects import (
     owner,
     whole,
 )
-from kmeans_core.preprocessing.sql.pipeline import prepared_row
-from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell, input_table
+from kmeans_core.preprocessing.sql.relation import (
+    INPUT,
+    Relation,
+    input_cell,
+    input_table,
+    prepared_row,
+)
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import counted
+
+CENTER = "kmeans_center"
+LINE_WIDTH = 160
 
 
 def center_fields(
@@ -93,10 +101,6 @@ def tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
 
 def _if_present(sql: SqlDialect, x: Sql, value: Sql) -> Sql:
     return sql("CASE WHEN _x IS NOT NULL THEN _value END", x=x, value=value)
-
-
-CENTER = "kmeans_center"
-LINE_WIDTH = 160
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ TESTS: tuple[Test, ...] = get_args(Test)
 SUMMARIES: tuple[Summary, ...] = get_args(Summary)
 CURVES: tuple[Curve, ...] = get_args(Curve)
 BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column for each category
-LISTING_TESTS = ("is", "is-not")  # The others compare with one value.
+LISTING_TESTS: tuple[Test, ...] = ("is", "is-not")  # The others compare with one value.
 # Kinds of line. "Refunded" is none: as an order's status, it means that the order nets to nothing.
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
 # What programs write in a text column where a line has no id.

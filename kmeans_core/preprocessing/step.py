@@ -1,11 +1,11 @@
-"""What a step is. To add one, write one frozen dataclass in a file of its own under `steps/`.
+"""What a step is. To add one, write one frozen dataclass in any file under `steps/`.
 
 Every step is asked to `fit` to every table, in the order of its `stage`, and answers None where
 it has nothing to do. Its fields are what it learned, and are what a model file holds of it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import reduce
@@ -173,6 +173,10 @@ class Draft:
         first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
         return transformed(first, self._pending)
 
+    def numeric(self, wanted: Collection[str]) -> list[str]:
+        """Those of the wanted columns that are numeric features."""
+        return [n for n, feature in self.features.items() if n in wanted and feature.is_numeric]
+
     def matrix(self, rows: int | None = None) -> Floats:
         """The coordinates of the first `rows`, or of all, written out."""
         return self.points(rows)[:]
@@ -186,7 +190,9 @@ class Draft:
             self._mixing.append(step)
         else:
             self._pending.append(step)
-            self.features = {name: step.describe(own) for name, own in self.features.items()}
+            self.features = {
+                name: step.describe(feature) for name, feature in self.features.items()
+            }
 
 
 def by_column(
@@ -199,8 +205,8 @@ def by_column(
         return Values(change(columns[name], learned[name]))
 
     large = names and len(columns[names[0]].numbers) >= PARALLEL_ROWS
-    found = run_parallel(changed, names) if large else map(changed, names)
-    return dict(zip(names, found, strict=True))
+    changes = run_parallel(changed, names) if large else map(changed, names)
+    return dict(zip(names, changes, strict=True))
 
 
 def transformed(columns: Columns, steps: Sequence[ColumnStep]) -> Columns:
@@ -217,9 +223,13 @@ def encoded(
 ) -> Points:
     """The coordinates after these steps, with NaN for blanks."""
     count = len(columns[features[0].name].numbers)
-    numbers = [own.name for own in features if not own.slots]
-    spans = {own: span for own, span in zip(features, spans_of(features), strict=True) if own.slots}
-    heights = tuple(own.height for own in spans)
+    numbers = [feature.name for feature in features if not feature.slots]
+    spans = {
+        feature: span
+        for feature, span in zip(features, spans_of(features), strict=True)
+        if feature.slots
+    }
+    heights = tuple(feature.height for feature in spans)
     points = Points.blank(count, len(numbers), tuple(spans.values()), heights)
     block = max(1 << 12, (1 << 17) // len(features))  # Writing columns is quick while in cache.
 

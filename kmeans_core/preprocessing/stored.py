@@ -22,12 +22,12 @@ def plain(value: object, always: tuple[str, ...] = ()) -> Any:
     A release that lacks a field can then still open the files that do not use it.
     """
     if is_dataclass(value):
-        found = {}
+        stored = {}
         for field in fields(value):
-            own, factory = getattr(value, field.name), field.default_factory
-            if field.name in always or own != (field.default if factory is MISSING else factory()):
-                found[field.name] = plain(own)
-        return found
+            item, factory = getattr(value, field.name), field.default_factory
+            if field.name in always or item != (field.default if factory is MISSING else factory()):
+                stored[field.name] = plain(item)
+        return stored
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return tuple(map(plain, value)) if isinstance(value, tuple) else value
@@ -38,10 +38,10 @@ def parsed(record: type[Record], value: object, place: str = "") -> Record:
     from pydantic import ValidationError  # Only loading pays for the import.
 
     try:
-        found: Record = _validator(cast(Any, record)).validate_json(json.dumps([value]))[0]
+        loaded: Record = _validator(cast(Any, record)).validate_json(json.dumps([value]))[0]
     except ValidationError as error:
         # Where a field has several possible types, the deepest complaint is the telling one.
-        fault = max(error.errors(), key=lambda found: len(found["loc"]))
+        fault = max(error.errors(), key=lambda complaint: len(complaint["loc"]))
         where = ".".join(map(str, (*filter(None, [place]), *fault["loc"][1:]))) or "its content"
         if fault["type"] == "unexpected_keyword_argument":
             raise UnknownFieldError(where) from error
@@ -50,7 +50,7 @@ def parsed(record: type[Record], value: object, place: str = "") -> Record:
         raise StoredFormError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from error
     except RecursionError as error:
         raise StoredFormError("it is nested too deeply") from error
-    return found
+    return loaded
 
 
 @cache

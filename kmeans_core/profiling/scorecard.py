@@ -12,7 +12,7 @@ from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.step import Columns, Stage, transformed
-from kmeans_core.preprocessing.steps.missing_codes import MissingCodes
+from kmeans_core.preprocessing.steps.encoding import MissingCodes
 from kmeans_core.profiling.rules import Mask, scale_steps, written
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted

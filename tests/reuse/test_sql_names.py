@@ -59,7 +59,7 @@ def numbers(headings, rows=30):
 @pytest.mark.parametrize(
     "headings",
     [
-        ["a", "A", "b", "Cluster"],
+        ["a", "A", "b", "b", "", "Cluster"],
         ["a", "A", "a_1", "A_3"],
         ["x", "x (2)"],
         ["é" * 40 + "1", "é" * 40 + "2", "cluster"],

@@ -19,6 +19,12 @@ WORDS = ("name", "weekday")
 CLOCK = {"hour": 3600, "hour_am": 3600, "hour_pm": 3600, "minute": 60, "second": 1}
 PARTS = "kmeans_parts"
 THREE = "[0-9][0-9][0-9]"
+# What `str.strip` takes off, and so `level_key`.
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
+# The commonest of the reader's marks for a missing number or date, beside those of the file.
+BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null")
+# Stands for a cell that could not be read, and is past all that counts as a number.
+LARGEST, UNREADABLE = 1e308, 1.5e308
 
 
 def laid_out(
@@ -26,14 +32,14 @@ def laid_out(
 ) -> exp.If:
     """A branch of a CASE: if the text has this layout, its number or its seconds since 1970."""
     cut = _cut_by_pattern if sql.group else _cut_by_replacing
-    fits, found = cut(sql, text, layout, notation.groups, decimal)
+    fits, pieces = cut(sql, text, layout, notation.groups, decimal)
     named = None
     if not sql.group and len(layout.parts) > 1:
         # Under a name, the list is made once, and the query stays within SQLite's nesting.
-        named = exp.select(exp.alias_(found[0], "items"))
+        named = exp.select(exp.alias_(pieces[0], "items"))
         places = (sql.literal(f"$[{at}]") for at in range(len(layout.parts)))
-        found = [call("JSON_EXTRACT", exp.column("items", PARTS), place) for place in places]
-    parts: dict[str, Sql] = dict(zip(layout.parts, found, strict=True))
+        pieces = [call("JSON_EXTRACT", exp.column("items", PARTS), place) for place in places]
+    parts: dict[str, Sql] = dict(zip(layout.parts, pieces, strict=True))
     if "number" in parts:
         digits = parts["number"]
         for mark in notation.groups:
@@ -41,8 +47,8 @@ def laid_out(
         terms = [_amount(sql, digits) if decimal == "," else sql.as_double(digits)]
     else:
         terms = [_midnight(sql, parts, notation)] if {*parts} - {*PART_SIZES} else []
-        terms += [_length(sql, p, own) for p, own in parts.items() if p in PART_SIZES | CLOCK]
-    value = sql.total([*terms, *[sql("_x", x=layout.shift)] * bool(layout.shift)])
+        terms += [_length(sql, p, x) for p, x in parts.items() if p in PART_SIZES | CLOCK]
+    value = sql.total([*terms, double(layout.shift)] if layout.shift else terms)
     if layout.factor != 1:
         value = sql("_value * _factor", value=value, factor=layout.factor)
     if named:
@@ -74,7 +80,7 @@ def _midnight(sql: SqlDialect, parts: dict[str, Sql], notation: Notation) -> Sql
         parts = parts | {"year": sql(template, x=parts["short_year"])}
     if "name" in parts:
         english = (names.split()[0] for names in MONTHS)
-        known = {own: at for at, name in enumerate(english, 1) for own in (name, name[:3])}
+        known = {word: at for at, name in enumerate(english, 1) for word in (name, name[:3])}
         branches = [
             exp.If(this=sql.literal(name), true=sql.literal(f"{number:02}"))
             for name, number in (known | dict(notation.months)).items()
@@ -92,9 +98,9 @@ def _cut_by_pattern(
     sql: SqlDialect, text: Sql, layout: CellLayout, groups: str, decimal: str
 ) -> tuple[Sql, list[Sql]]:
     # Without backslashes or braces, which `literal` would have to spell in code.
-    grouped = f"|[1-9][0-9]?[0-9]?(?:[{groups}][0-9][0-9])*(?:[{groups}]{THREE})+" * bool(groups)
+    grouped = f"|[1-9][0-9]?[0-9]?(?:[{groups}][0-9][0-9])*(?:[{groups}]{THREE})+"
     patterns = {
-        "number": f"(?:[0-9]+{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+",
+        "number": f"(?:[0-9]+{grouped if groups else ''})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+",
         "year": f"[0-9]{THREE}",
         "short_year": "[0-9][0-9]",
         "packed": f"[0-9][0-9]{THREE}{THREE}",
@@ -133,7 +139,7 @@ def _cut_by_replacing(
         "packed": f"[0-9][0-9]{THREE}{THREE}",
         **dict.fromkeys(WORDS, "[^0-9]*"),
     }
-    fixed = (re.sub(r"[*?\[]", r"[\g<0>]", own) for own in layout.texts)
+    fixed = (re.sub(r"[*?\[]", r"[\g<0>]", piece) for piece in layout.texts)
     pieces = zip(fixed, [*(openings.get(p, "[0-9]*") for p in layout.parts), ""], strict=True)
     tests = [glob(text, "".join(map("".join, pieces)))]
     if layout.parts == ("number",):
@@ -144,21 +150,13 @@ def _cut_by_replacing(
             in_threes = glob(closed, f"[1-9]*[{groups}]{THREE}{decimal}*")
             tests.append(exp.or_(exp.not_(glob(body, f"*[{groups}]*")), in_threes))
         return exp.and_(*tests), [body]
-    for separator in sorted(set(between), key=lambda own: (-len(own), own)):
+    for separator in sorted(set(between), key=lambda mark: (-len(mark), mark)):
         body = call("REPLACE", body, sql.literal(separator), sql.literal("|"))
-    letters = "a-zA-ZÀ-ÿ" * bool({*WORDS} & {*layout.parts})
+    letters = "a-zA-ZÀ-ÿ" if {*WORDS} & {*layout.parts} else ""
     tests.append(exp.not_(glob(body, f"*[^0-9.,|{letters}]*")))
     tests.append(exp.not_(glob(body, "*" + "|*" * len(layout.parts))))
     items = sql("""'["' || REPLACE(_x, '|', '","') || '"]'""", x=body)
     return exp.and_(*tests), [items if between else body]
-
-
-# What `str.strip` takes off, and so `level_key`.
-PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
-# The commonest of the reader's marks for a missing number or date, beside those of the file.
-BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null")
-# Stands for a cell that could not be read, and is past all that counts as a number.
-LARGEST, UNREADABLE = 1e308, 1.5e308
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +177,7 @@ class SqlCell:
         sql, notation = self.sql, self.notation
         unreadable = self._failure() if or_fail else double(UNREADABLE)
         blanks = dict.fromkeys((*notation.blanks, *self.type.blanks))
-        branches = [exp.If(this=self._typed(), true=unreadable.copy())] * self._is_misled
+        branches = [exp.If(this=self._typed(), true=unreadable.copy())] if self._is_misled else []
         if blanks:
             branches.append(exp.If(this=self._among(*blanks), true=exp.Null()))
         branches += [exp.If(this=self._among(t), true=double(v)) for t, v in notation.oddities]
@@ -195,7 +193,7 @@ class SqlCell:
     def _text(self, padding: str = " ") -> Sql:
         signs = self.sql.literal("".join(dict.fromkeys(padding + self.notation.padding)))
         text = self.sql(self.sql.text, cell=self.cell.copy(), padding=signs)
-        if self.sql.clock and any("minutes" in own.parts for own in self.notation.layouts):
+        if self.sql.clock and any("minutes" in each.parts for each in self.notation.layouts):
             return self.sql(self.sql.clock, cell=self.cell.copy(), text=text)
         return text
 

@@ -14,6 +14,7 @@ from kmeans_core.errors import InputError
 Sql = exp.Expr
 SUM_TERMS = 16
 CHARACTER_RUN = 100  # SQLite's functions take 127 arguments.
+_EARLIER = "kmeans_earlier"
 
 
 @dataclass(frozen=True)
@@ -215,9 +216,6 @@ def _is_plain(character: str) -> bool:
 @cache
 def _parsed(template: str, dialect: str) -> Sql:
     return sqlglot.parse_one(template, read=dialect)
-
-
-_EARLIER = "kmeans_earlier"
 
 
 class Layers:

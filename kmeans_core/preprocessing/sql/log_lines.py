@@ -9,8 +9,8 @@ from sqlglot import exp
 from kmeans_core.preprocessing.rolling.aggregation import Aggregation
 from kmeans_core.preprocessing.row_settings import NO_IDS
 from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
+from kmeans_core.preprocessing.sql.lookup import position_of
 from kmeans_core.preprocessing.sql.relation import INPUT, Relation, input_cell
-from kmeans_core.preprocessing.sql.text import position_of
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import spellings

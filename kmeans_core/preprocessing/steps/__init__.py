@@ -1,4 +1,4 @@
-"""One file a kind of step. A step enrols itself when its file is imported, which happens here."""
+"""The steps. Each enrols itself when its file is imported, which happens here."""
 
 import pkgutil
 from importlib import import_module

@@ -96,7 +96,7 @@ class TypedFilter:
         return np.asarray(listed == (self.filter.test == "is"))
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
-        from kmeans_core.preprocessing.sql.text import position_of
+        from kmeans_core.preprocessing.sql.lookup import position_of
 
         value = relation.value(sql, self.filter.column, self.type)
         if self.is_text:

@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import (
-    Columns,
-    ColumnStep,
-    Draft,
-    Stage,
-    by_column,
-)
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
 from kmeans_core.tables.statistics import Floats, present, quantiles
 from kmeans_core.tables.values import Values, signed_log
 from kmeans_core.threads import run_parallel
@@ -32,13 +26,11 @@ class Log(ColumnStep):
 
     @classmethod
     def fit(cls, draft: Draft) -> Self | None:
-        wanted = set(draft.settings.log)
-        names = [name for name, own in draft.features.items() if name in wanted and own.is_numeric]
-        if not names:
+        if not (names := draft.numeric(draft.settings.log)):
             return None
         columns = draft.columns
-        found = run_parallel(lambda name: log_unit(columns[name], draft.weights), names)
-        units = {name: unit for name, unit in zip(names, found, strict=True) if unit}
+        sizes = run_parallel(lambda name: log_unit(columns[name], draft.weights), names)
+        units = {name: unit for name, unit in zip(names, sizes, strict=True) if unit}
         return cls(units) if units else None
 
     def transform(self, columns: Columns) -> Columns:

@@ -1,4 +1,4 @@
-"""Each feature's scale, so that no column counts for more than it was asked to."""
+"""How far apart values count: extremes pulled in, rows centred, and each feature scaled."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.settings import Scaling, Settings
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
+from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import (
     Floats,
     level_shares,
@@ -16,14 +18,114 @@ from kmeans_core.tables.statistics import (
     moments,
     present,
     quantiles,
+    usual_range,
 )
+from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import Values
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import number
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
-GAP_SAMPLE = 20_000
+CAP_SAMPLE = 20_000  # points from which the limits are learned
+MEAN = "\0row mean"  # its key among a row's fields, which no column has
+GAP_SAMPLE = 20_000  # points over which the mean distance between rows is taken
+
+
+@dataclass(frozen=True)
+class Limits:
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Cap(ColumnStep):
+    """A value outside its column's `usual_range` counts as that range's end. It runs after logs."""
+
+    kind, stage = "cap", Stage.CAP
+    limits: dict[str, Limits]
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Self | None:
+        if not (names := draft.numeric(draft.settings.cap)):
+            return None
+        points, weights = fair_points(draft.weights, CAP_SAMPLE)
+        columns = draft.head(int(points[-1]) + 1)
+        ranges = {name: usual_range(columns[name].numbers[points], weights) for name in names}
+        limits = {name: Limits(*ends) for name, ends in ranges.items() if ends}
+        return cls(limits) if limits else None
+
+    def transform(self, columns: Columns) -> Columns:
+        return by_column(columns, self.limits, lambda v, ends: v.numbers.clip(ends.low, ends.high))
+
+    def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        # LEAST and GREATEST would turn a blank into a limit.
+        template = "CASE WHEN _x < _low THEN _low WHEN _x > _high THEN _high ELSE _x END"
+        return {
+            name: sql(template, x=fields[name], low=ends.low, high=ends.high)
+            for name, ends in self.limits.items()
+        }
+
+    def phrases(self) -> dict[str, str]:
+        return {
+            name: f"kept between {number(ends.low, 4)} and {number(ends.high, 4)}"
+            for name, ends in self.limits.items()
+        }
+
+
+@dataclass(frozen=True)
+class CenterRows(ColumnStep):
+    """Takes from each feature the row's mean over those that it has.
+
+    A row's own mean is lost, so the way back gives the answers of someone at the usual `level`.
+    """
+
+    kind, stage = "center_rows", Stage.ACROSS
+    names: tuple[str, ...]
+    level: float
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Self | None:
+        wanted = set(draft.settings.center_rows)
+        names = tuple(name for name in draft.features if name in wanted)
+        if others := [name for name in names if not draft.features[name].is_numeric]:
+            raise InputError(
+                f"Rows cannot be centred on {quoted(others)}: it takes numbers or ordered answers."
+            )
+        if len(names) < 2:
+            return None
+        draft.notes.append(f"Each row is centred on its own mean over {len(names):,} features.")
+        return cls(names, moments(_row_means(draft.columns, names), draft.weights)[0])
+
+    def transform(self, columns: Columns) -> Columns:
+        means = _row_means(columns, self.names)
+        return {name: Values(columns[name].numbers - means) for name in self.names}
+
+    def inverse(self, columns: Columns) -> Columns:
+        return {name: Values(columns[name].numbers + self.level) for name in self.names}
+
+    def shared_sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        def total(template: str) -> "Sql":
+            return sql.total([sql(template, x=fields[name].copy()) for name in self.names])
+
+        sums, counts = total("COALESCE(_x, 0)"), total("CASE WHEN _x IS NULL THEN 0 ELSE 1 END")
+        return {MEAN: sql("(_sums) / NULLIF(_counts, 0)", sums=sql.as_double(sums), counts=counts)}
+
+    def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        return {n: sql("_x - _mean", x=fields[n], mean=fields[MEAN].copy()) for n in self.names}
+
+    def phrases(self) -> dict[str, str]:
+        return dict.fromkeys(self.names, f"minus the row's mean over {len(self.names):,} features")
+
+
+def _row_means(columns: Columns, names: tuple[str, ...]) -> Floats:
+    sums, counts = np.zeros((2, len(columns[names[0]].numbers)))
+    for name in names:
+        present = ~np.isnan(columns[name].numbers)
+        np.add(sums, columns[name].numbers, out=sums, where=present)
+        counts += present
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
 @dataclass(frozen=True)
@@ -50,8 +152,8 @@ class Scale(ColumnStep):
         settings, columns, weights = draft.settings, draft.columns, draft.weights
         power = settings.distance.power
         names = [name for name, feature in draft.features.items() if feature.is_numeric]
-        found = run_parallel(lambda name: _units(columns[name].numbers, weights, settings), names)
-        units = dict(zip(names, found, strict=True))
+        learned = run_parallel(lambda name: _units(columns[name].numbers, weights, settings), names)
+        units = dict(zip(names, learned, strict=True))
 
         def reach_of(name: str) -> float:
             numbers = columns[name].numbers
@@ -63,7 +165,7 @@ class Scale(ColumnStep):
             measured = list(filter(None, run_parallel(reach_of, names)))
             target = float(np.mean(np.power(measured, power)) ** (1 / power)) if measured else 1.0
             reaches = zip(categories, run_parallel(reach_of, categories), strict=True)
-            heights = {name: target / own if own else 1.0 for name, own in reaches}
+            heights = {name: target / gap if gap else 1.0 for name, gap in reaches}
         for name, importance in settings.importance:
             factor = importance ** (1 / power)
             if name in units:
@@ -76,7 +178,7 @@ class Scale(ColumnStep):
         return by_column(columns, self.units, lambda values, units: units.of(values.numbers))
 
     def inverse(self, columns: Columns) -> Columns:
-        return by_column(columns, self.units, lambda v, own: v.numbers * own.divisor + own.offset)
+        return by_column(columns, self.units, lambda v, u: v.numbers * u.divisor + u.offset)
 
     def describe(self, feature: Feature) -> Feature:
         height = self.heights.get(feature.name)
@@ -84,19 +186,22 @@ class Scale(ColumnStep):
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         return {
-            name: sql("(_x - _offset) / _by", x=fields[name], offset=own.offset, by=own.divisor)
-            for name, own in self.units.items()
+            name: sql("(_x - _offset) / _by", x=fields[name], offset=units.offset, by=units.divisor)
+            for name, units in self.units.items()
         }
 
     def phrases(self) -> dict[str, str]:
-        found = {}
-        for name, own in self.units.items():
-            shift = f"{'minus' if own.offset > 0 else 'plus'} {number(abs(own.offset), 4)}"
-            parts = [shift] * (own.offset != 0)
-            parts += [f"divided by {number(own.divisor, 4)}"] * (own.divisor != 1)
+        phrases = {}
+        for name, units in self.units.items():
+            parts = []
+            if units.offset:
+                sign = "minus" if units.offset > 0 else "plus"
+                parts.append(f"{sign} {number(abs(units.offset), 4)}")
+            if units.divisor != 1:
+                parts.append(f"divided by {number(units.divisor, 4)}")
             if parts:
-                found[name] = "; ".join(parts)
-        return found
+                phrases[name] = "; ".join(parts)
+        return phrases
 
 
 def reach(feature: Feature, numbers: Floats, weights: Floats, power: int) -> float:

@@ -1,4 +1,4 @@
-"""The space in which the clusters are round, where Euclidean distance is Mahalanobis distance."""
+"""Mahalanobis distance: blanks are estimated, and rows mapped so that clusters are round."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,19 +8,117 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.engine.kernels.compiling import kernel
-from kmeans_core.engine.mixture import shape_map
+from kmeans_core.engine.mixture import ROUNDING, shape_map
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
 from kmeans_core.tables.sampling import fair_points
-from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.statistics import Floats, Integers
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
+PREDICTORS = (8, 3)  # the most in each regression; few keep the query short
+SINGLES = 4  # regressions on one input each, for rows that lack those of the larger ones
+RIDGE = 0.01  # on correlations, so that columns that restate each other share a slope
 MAX_SHAPE_COLUMNS = 100  # The model file and its SQL grow with the square of this.
 SAMPLE_POINTS, POINTS_A_CLUSTER = 2_000, 40
+
+
+@dataclass(frozen=True)
+class Regression:
+    intercept: float
+    inputs: tuple[int, ...] = ()  # positions of coordinates
+    slopes: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Fill(MatrixStep):
+    """A blank takes the first of its coordinate's regressions whose inputs the row has.
+
+    The last has no input, and is the mean.
+    """
+
+    kind, stage = "fill", Stage.FILL
+    regressions: tuple[tuple[Regression, ...], ...]
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Self | None:
+        if (sample := learning_sample(draft)) is None:
+            return None
+        means, spreads, correlations = _moments(*sample)
+
+        def regression(target: int, inputs: Integers) -> Regression:
+            slopes = _slopes(correlations, target, inputs) * spreads[target] / spreads[inputs]
+            intercept = float(means[target] - slopes @ means[inputs])
+            return Regression(intercept, tuple(inputs.tolist()), tuple(slopes.tolist()))
+
+        by_coordinate = []
+        for span in spans_of(list(draft.features.values())):
+            others = np.delete(np.arange(len(means)), span)  # A category is blank all at once.
+            for target in range(span.start, span.stop):
+                telling = others[np.argsort(-np.abs(_slopes(correlations, target, others)))]
+                alike = others[np.argsort(-np.abs(correlations[target, others]))]
+                choices = [telling[:most] for most in PREDICTORS]
+                choices += [*alike[:SINGLES, None], others[:0]]
+                by_coordinate.append(
+                    tuple(dict.fromkeys(regression(target, inputs) for inputs in choices))
+                )
+        return cls(tuple(by_coordinate))
+
+    def transform(self, X: Floats) -> Floats:
+        blank = np.isnan(X)
+        filled = X.copy() if blank.any() else X
+        for target in np.flatnonzero(blank.any(axis=0)):
+            rows = np.flatnonzero(blank[:, target])
+            for fit in self.regressions[target]:
+                estimates = np.full(len(rows), fit.intercept)
+                for at, slope in zip(fit.inputs, fit.slopes, strict=True):
+                    estimates += slope * X[rows, at]
+                filled[rows, target] = estimates
+                rows = rows[np.isnan(estimates)]
+        return filled
+
+    def sql(self, sql: "SqlDialect", coordinates: Sequence["Sql"]) -> list["Sql"]:
+        def estimate(fit: Regression) -> "Sql":
+            pairs = zip(fit.inputs, fit.slopes, strict=True)
+            terms = [sql("_x * _slope", x=coordinates[at], slope=slope) for at, slope in pairs]
+            return sql.total([sql("_intercept", intercept=fit.intercept), *terms])
+
+        filled = []
+        for value, regressions in zip(coordinates, self.regressions, strict=True):
+            for fit in regressions:
+                value = sql("COALESCE(_value, _estimate)", value=value, estimate=estimate(fit))
+            filled.append(value)
+        return filled
+
+    def method(self) -> dict[str, str]:
+        return {"Filling": "A blank is estimated from the row's other cells, by regression"}
+
+
+def _moments(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Means, deviations and correlations, each over the cells that are present."""
+    known = ~np.isnan(X)
+    unit = np.abs(np.where(known, X, 0)).max(axis=0).clip(min=1e-300)
+    counts = known * (weights / weights.max())[:, None]
+    pairs = np.maximum(counts.T @ known, 1e-300)
+    scaled = np.where(known, X / unit, 0)
+    means = (counts * scaled).sum(axis=0) / np.diag(pairs)
+    means[np.abs(means) < ROUNDING] = 0
+    centred = (scaled - means) * known
+    covariance = (centred * counts).T @ centred / pairs
+    spreads = np.sqrt(np.diag(covariance))
+    spreads[spreads < ROUNDING] = 1  # A constant column predicts nothing.
+    # Pairs that rest on different rows can contradict each other: drop what is impossible.
+    variances, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    return means * unit, spreads * unit, (axes * variances.clip(min=0)) @ axes.T
+
+
+def _slopes(correlations: Floats, target: int, inputs: Integers) -> Floats:
+    among = correlations[np.ix_(inputs, inputs)] + RIDGE * np.eye(len(inputs))
+    slopes = np.linalg.solve(among, correlations[inputs, target])
+    return np.where(np.abs(slopes) < ROUNDING, 0, slopes)
 
 
 @dataclass(frozen=True)
@@ -68,7 +166,7 @@ def learned_map(
 ) -> Floats:
     """The shape undoes every scale, so each feature's importance is put back afterwards."""
     importance = dict(settings.importance)
-    counts = [importance.get(own.name, 1) for own in features for _ in own.coordinates]
+    counts = [importance.get(f.name, 1) for f in features for _ in f.coordinates]
     return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
 
 

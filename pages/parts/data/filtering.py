@@ -1,12 +1,13 @@
 """Clustering only some of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.matrix import select_rows
-from kmeans_core.preprocessing.row_settings import LISTING_TESTS, TESTS, Filter
+from kmeans_core.preprocessing.row_settings import LISTING_TESTS, TESTS, Filter, Test
 from kmeans_core.preprocessing.steps.filters import decimal_mark
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted
@@ -35,7 +36,7 @@ def show() -> None:
 
 def _new_filter(table: Table, name: str, key: str) -> None:
     current, kind = session.current(), table.types[name].kind
-    tests = TESTS if kind in ("number", "date") else LISTING_TESTS
+    tests: Sequence[Test] = TESTS if kind in ("number", "date") else LISTING_TESTS
     test = st.selectbox("Test", tests, format_func=lambda t: t.replace("-", " "), key=f"{key} ?")
     if test in LISTING_TESTS:
         offered = current.workspace.memo.get(

@@ -184,7 +184,7 @@ def _change(plan: RollUp, field: str, value: object) -> None:
     """Set one field of the plan, or raise the reason why such a roll-up cannot be made."""
     current = session.current()
     settings, log = current.settings, current.source
-    fields = asdict(plan) | {field: None if value == "" else value}
+    fields: dict[str, Any] = asdict(plan) | {field: None if value == "" else value}
     if field in ("amount", "order"):
         del fields["once"]  # Whether the amount repeats within an order is judged anew.
     if not fields["date"]:
