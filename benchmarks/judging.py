@@ -15,7 +15,7 @@ from benchmarks.measure import duration, print_table
 from kmeans_core import Settings, cluster_table
 from kmeans_core.export.changes import changes_html
 from kmeans_core.export.csv_file import rows_csv
-from kmeans_core.model.refit import fresh_fit
+from kmeans_core.model.refit import Changes, fresh_fit
 from kmeans_core.selection.stability import DRAWS
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.workspace import Workspace
@@ -78,8 +78,8 @@ def _moves(clock: Clock, rows: int) -> Iterator[list[object]]:
         "The movers' file": lambda: rows_csv(
             *found["moves"].for_writing(found["moves"].movers), model.names
         ),
-        "The fresh fit": lambda: found.setdefault("fresh", fresh_fit(found["moves"].after, after)),
-        "The report": lambda: changes_html(found["moves"].after, found["moves"], found["fresh"]),
+        "The fresh fit": lambda: found.setdefault("fresh", fresh_fit(found["moves"].after)),
+        "The report": lambda: changes_html(Changes(found["moves"].after, **found)),
     }
     for name, step in steps.items():
         spent = _timed(clock, step)

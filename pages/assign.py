@@ -1,16 +1,18 @@
 """Where do next month's rows belong?"""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from kmeans_core.model.assigning import Assignment
+from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.plots.moves import shares_then_and_now
 from kmeans_core.tables.statistics import Integers
+from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted
-from pages.parts import downloads, show
-from pages.parts.assign import moving, new_rows
+from pages.parts import downloads, show, widgets
+from pages.parts.assign import moving, new_rows, periods
 from pages.parts.data import restoring
 from pages.parts.state import session, work
 
@@ -42,19 +44,42 @@ def chosen_model(new: new_rows.NewRows | None) -> Model | None:
     return saved.model
 
 
-def show_answer(assignment: Assignment) -> DeltaGenerator:
-    """Returns the place for the findings that take longer."""
-    table = assignment.table
+def assigned(new: new_rows.NewRows, table: Table, model: Model) -> Assignment:
+    """A log is counted back from its own end, unless a day is set."""
+    plan = model.settings.roll_up
+    if plan and plan.date:
+        day = widgets.clearable("assign as of", new.as_of, partial(setattr, new, "as_of"))
+        about = "If this is empty, from the end of the new log."
+        st.date_input("Count days back from", help=about, width=200, **new_rows.ANY_DAY, **day)
+        model = model.as_of(new.as_of) if new.as_of else model
+    place = partial(assign, model, table)
+    assignment = new.results.get("assignment", (model, table), "Assigning…", place)
+    if isinstance(assignment, str):
+        st.error(show.literal(assignment))
+        st.stop()
+    return assignment
+
+
+def show_answer(new: new_rows.NewRows, model: Model, assignment: Assignment) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{assignment.headline}**", width="stretch")
-        downloads.rows_button(table, assignment.placement, assignment.model.names, type="primary")
+        downloads.rows_button(assignment.table, assignment.placement, model.names, type="primary")
     if assignment.drift:
         signs = "".join(f"\n- {show.literal(sign)}" for sign in assignment.drift)
         st.warning(f"{assignment.verdict}\n{signs}")
-    findings = st.container()
+    findings = st.container()  # for those that take longer
     show.chart(shares_then_and_now(assignment), "shares then and now")
-    show.messages((*table.warnings, *assignment.cautions), (*table.notes, *assignment.notes))
-    return findings
+    source = assignment.source
+    show.messages((*source.warnings, *assignment.cautions), (*source.notes, *assignment.notes))
+    who_moved = st.container()
+    if moves := moving.moves_since(new, model, assignment):
+        with who_moved:
+            st.subheader("Who moved", anchor=False)
+            moving.show_moves(moves)
+    with findings:
+        if moves:
+            moving.show_headline(moves)
+        moving.show_findings(assignment, moves, new.results, new.upload)
 
 
 def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) -> None:
@@ -104,11 +129,10 @@ with right:
 if model and new:
     new.follow(model)
 if model and new and new.table:
-    with work.working("Assigning…") as progress:
-        assignment = new.assignment(new.table, model, progress)
-    moving.show_changes(new, new.table, assignment, show_answer(assignment))
+    assignment = assigned(new, new.table, model)
+    show_answer(new, model, assignment)
     show_details(assignment)
-elif model and not new:
+elif model and not new and not periods.show_periods(model):
     st.info(
         "Upload a table to put each of its rows in the nearest cluster. The clusters stay as they "
         "are. The table needs the same features, in any order; its other columns are kept."

@@ -130,24 +130,12 @@ def _cluster_parser() -> ArgumentParser:
 
 
 def _assign_parser() -> ArgumentParser:
+    from kmeans_core.cli import comparing  # Only this command waits for what assigning needs.
+
     parser = _table_parser(
         "assign", "MODEL FILE", "Place a file's rows in the clusters of a saved model."
     )
-    flag = parser.add_argument_group("what has changed").add_argument
-    flag(
-        "--since",
-        metavar="EARLIER_FILE",
-        type=Path,
-        help="say who moved since this table, and write each id's move in place of the rows",
-    )
-    flag("--id", metavar="COLUMN", help="the column that tells which rows are the same")
-    flag("--report", metavar="PATH", type=_output, help="write a short HTML report")
-    flag(
-        "--refit",
-        metavar="PATH",
-        type=_output,
-        help="write a model fitted to FILE, whose clusters keep their numbers and names",
-    )
+    comparing.add_flags(parser.add_argument_group("what has changed").add_argument, _output)
     parser.set_defaults(run=commands.assign)
     return parser
 

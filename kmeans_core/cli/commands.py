@@ -27,7 +27,6 @@ from kmeans_core.progress import Progress
 from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table
-from kmeans_core.wording import counted, percent
 from kmeans_core.workspace import Workspace
 
 RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
@@ -52,6 +51,10 @@ def cluster(options: Namespace) -> None:
     check_outputs([*paths, *targets], [options.file, *sources])
     for form, path in files:
         check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
+    if options.sql:
+        from kmeans_core.preprocessing.sql.relation import input_table
+
+        input_table(options.sql_table)  # Refuses a bad name before a file is written.
     write_rows = _rows_writer(out)
     if saved := saved_clustering(options, voice):
         clustering, overrides = saved
@@ -104,29 +107,19 @@ def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
 def assign(options: Namespace) -> None:
     from kmeans_core import load_model
     from kmeans_core.cli import comparing
-    from kmeans_core.model import assigning
     from kmeans_core.model.assigning import overrides_for
 
     voice, out = Voice(options.quiet), options.out or STANDARD
     comparing.check_flags(options)
-    more = list(filter(None, (options.report, options.refit)))
+    more = list(filter(None, (options.report, options.slides, options.refit)))
     check_outputs([out, *more], list(filter(None, (options.file, options.model, options.since))))
     write_rows = _rows_writer(out)
     if options.file.suffix == ".json" != options.model.suffix:
         raise InputError(f"The model comes first: assign {options.file} {options.model}")
     model = load_model(options.model)
     table = _read(options, voice, overrides_for(model, options.file, overrides_from(options)))
-    with voice.working("Assigning…") as progress:
-        assignment = assigning.assign(model, table, progress)
-    voice.tell(assignment.headline)
-    for row in assignment.shares.itertuples():
-        now, then = percent(row.share_now), percent(row.share_then)
-        size = f"{counted(row.rows_now, 'row')} ({now}, against {then} in training)"
-        voice.tell(f"  {row.cluster} · {row.cluster_name}: {size}")
-    # Shares and features can stay as they were while many rows move, so a comparison speaks alone.
-    calm = [] if assignment.drift or comparing.is_asked(options) else [assignment.verdict]
-    voice.tell(*assignment.notes, *calm, warnings=assignment.warnings)
-    moves = comparing.compare(options, voice, assignment, table)
+    changes = comparing.assigned(options, voice, model, table)
+    assignment, moves = changes.assignment, changes.moves
     rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
     with _writing(out, voice) as (file, progress):
         write_rows(file, rows, placement, model.names, progress)

@@ -1,7 +1,9 @@
 """Where the command writes: checked before any work, and never left half-written."""
 
 import os
+import shlex
 import stat
+import subprocess
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,8 +18,8 @@ ROWS_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
 # Each of these promises a format. Any other ending is the user's own business.
 KNOWN_ENDINGS = {
     *ROWS_ENDINGS,
-    *(".docx", ".gz", ".html", ".json", ".ods", ".pdf", ".png", ".py", ".sql"),
-    *(".xls", ".xlsb", ".xlsm", ".zip"),
+    *(".docx", ".gz", ".html", ".json", ".ods", ".pdf", ".png", ".pptx", ".py"),
+    *(".sql", ".xls", ".xlsb", ".xlsm", ".zip"),
 }
 
 
@@ -72,6 +74,11 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
+def shell_quoted(argument: str) -> str:
+    """As this system's shell takes it. cmd.exe knows double quotes only."""
+    return subprocess.list2cmdline([argument]) if os.name == "nt" else shlex.quote(argument)
+
+
 def named(path: Path) -> str:
     return "standard output" if path == STANDARD else str(path)
 
@@ -91,6 +98,9 @@ def _check_writable(path: Path) -> None:
 def _identity(path: Path, descriptor: int) -> Hashable:
     """The same for all names and links of one file. None for pipes and devices."""
     with suppress(OSError):
-        found = os.fstat(descriptor) if path == STANDARD else path.stat()
-        return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
-    return os.path.normcase(os.path.realpath(path))
+        status = os.fstat(descriptor) if path == STANDARD else path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        if status.st_ino:  # Some of Windows' network drives give every file 0.
+            return status.st_dev, status.st_ino
+    return None if path == STANDARD else os.path.normcase(os.path.realpath(path))

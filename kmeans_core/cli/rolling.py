@@ -1,10 +1,10 @@
 """The flags that decide which rows are clustered: filters, and the roll-up of a log."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
+from kmeans_core.cli.outputs import shell_quoted
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.row_settings import CURVES, SUMMARIES, TESTS
 from kmeans_core.selection.logs import guess_roll_up, plan_words, propose_roll_up
@@ -92,6 +92,6 @@ def remarks(table: Table, settings: dict[str, Any]) -> tuple[list[str], list[str
     if plan := settings.get("roll_up"):
         return [plan_words(plan)], []
     if proposal := propose_roll_up(table):
-        flag = f"--per {shlex.quote(proposal.plan.per)}"
+        flag = f"--per {shell_quoted(proposal.plan.per)}"
         return [], [f"{proposal.reason} For one row each, add {flag}"]
     return [], []

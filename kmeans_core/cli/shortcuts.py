@@ -66,5 +66,5 @@ def tell_shortcuts(options: Namespace, voice: Voice, clustering: Clustering) -> 
         table = read_table(source)
         rows = tool.assign(table)
         with opened(target) as file:
-            file.write(frame_csv(rows, table.source))
+            file.write(frame_csv(rows, table.source, table))
         voice.tell(f"Wrote {target}. {account_of(rows)}", warnings=table.warnings)

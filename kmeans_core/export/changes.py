@@ -5,7 +5,7 @@ import io
 from kmeans_core.export.looks import GREY, INK, clipped, tint
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.moves import REAL_MOVE, Moves
-from kmeans_core.model.refit import FreshFit
+from kmeans_core.model.refit import Changes
 from kmeans_core.plots.moves import moves_plot
 from kmeans_core.wording import percent
 
@@ -18,16 +18,17 @@ WOBBLE = (
 )
 
 
-def changes_html(assignment: Assignment, moves: Moves | None, fresh: FreshFit | None) -> str:
+def changes_html(changes: Changes) -> str:
     from kmeans_core.export.report import template
 
+    assignment, moves = changes.assignment, changes.moves
     plot = moves_plot(moves) if moves else None
     return template("changes.html").render(
         assignment=assignment,
         moves=moves,
-        fresh=fresh,
         title=_title(assignment),
-        verdicts=_verdicts(assignment, fresh),
+        verdicts=_verdicts(changes),
+        warnings=changes.warnings,
         flow=plot.to_dict() if plot else None,
         routes=_routes(moves) if moves else None,
         crossed=len(assignment.counts) <= CROSSED_CLUSTERS,
@@ -35,10 +36,11 @@ def changes_html(assignment: Assignment, moves: Moves | None, fresh: FreshFit | 
     )
 
 
-def changes_slides(assignment: Assignment, moves: Moves | None, fresh: FreshFit | None) -> bytes:
+def changes_slides(changes: Changes) -> bytes:
     from kmeans_core.export.deck import Deck, SlideTable, Text
     from kmeans_core.export.slide_charts import Bars, Series
 
+    assignment, moves = changes.assignment, changes.moves
     deck = Deck(_title(assignment), [assignment.headline])
     shown = slice(CHARTED_CLUSTERS)
     sizes = [
@@ -47,7 +49,7 @@ def changes_slides(assignment: Assignment, moves: Moves | None, fresh: FreshFit 
     ]
     deck.text_and_bars(
         _growth(assignment),
-        [Text(verdict) for verdict, _ in _verdicts(assignment, fresh)],
+        [Text(verdict) for verdict, _ in _verdicts(changes)],
         Bars("Share of each segment", assignment.model.names[shown], sizes),
     )
     if moves and len(assignment.counts) <= CROSSED_CLUSTERS:
@@ -64,11 +66,14 @@ def changes_slides(assignment: Assignment, moves: Moves | None, fresh: FreshFit 
         headings = [Text("", top) for top in ("From (down), to (across)", *tops)]
         widths = [max(2, len(tops) / 2.5), *[1] * len(tops)]
         table = SlideTable(headings, rows, widths, range(1, len(headings)))
-        deck.table(moves.headline.removesuffix("."), table, " ".join(moves.notes))
+        deck.table(moves.finding.removesuffix("."), table, " ".join([moves.basis, *moves.notes]))
     if moves and len(moves.routes):
         headings, *rows = [[Text(cell) for cell in row] for row in _routes(moves)]
         table = SlideTable(headings, rows, [3, 3, 2.5, 1, 1.6], range(3, 5))
         deck.table(moves.notes[0].removesuffix("."), table, WOBBLE)
+    if changes.warnings:
+        rows = [[Text(warning)] for warning in changes.warnings]
+        deck.table("Read these figures with care", SlideTable([Text("Warnings")], rows, [1]), "")
     deck.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -87,12 +92,13 @@ def _growth(assignment: Assignment) -> str:
     return f"“{name}” changed most: it {way} from {percent(then[label])} to {percent(now[label])}"
 
 
-def _verdicts(assignment: Assignment, fresh: FreshFit | None) -> list[tuple[str, bool]]:
+def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
     """Whether the clusters hold, and whether the data drifted; each with whether it warns."""
+    assignment, fresh = changes.assignment, changes.fresh
     verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
-    if assignment.drift or not fresh or fresh.holds:
-        verdicts.append((" ".join([assignment.verdict, *assignment.drift]), bool(assignment.drift)))
-    return verdicts
+    if assignment.drift:
+        verdicts.append((" ".join([assignment.verdict, *assignment.drift]), True))
+    return [*verdicts, (changes.calm, False)] if changes.calm else verdicts
 
 
 def _routes(moves: Moves) -> list[tuple[str, ...]]:

@@ -14,6 +14,7 @@ from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.features import Feature
+from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.step import Columns, Stage
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading.workbook import outline
@@ -21,6 +22,8 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import Values, positions
 from kmeans_core.wording import counted, number
+
+LISTED_BLANKS = 5
 
 
 def overrides_for(
@@ -36,15 +39,13 @@ def overrides_for(
     return {**given, "sheet": sheet} if sheet.strip().casefold() in names else dict(given)
 
 
-LISTED_BLANKS = 5
-
-
 @dataclass(frozen=True, eq=False)
 class Assignment:
     """New rows under a model. Shares count rows, not weights."""
 
     model: FittedModel
-    table: Table  # the rows that the model made of the new table
+    source: Table  # as it was given
+    rows: Rows  # those that the model made of it
     columns: Columns  # its features, typed as in the fit
     placement: Placement
     counts: Integers  # the new rows in each cluster
@@ -52,6 +53,10 @@ class Assignment:
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # about cells: unreadable, or of a value never seen
     drift: tuple[str, ...]  # a sentence for each sign of it
+
+    @property
+    def table(self) -> Table:
+        return self.rows.table
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -64,8 +69,8 @@ class Assignment:
         placed, rows = int(self.counts.sum()), counted(len(self.table.frame), "row")
         some = "" if placed == len(self.table.frame) else f"{placed:,} of "
         used, k = np.count_nonzero(self.counts), len(self.counts)
-        clusters = ("" if used in (0, k) else f"{used} of the ") + counted(k, "cluster")
-        return f"{some}{rows} placed in {clusters}."
+        which = "" if used in (0, k) else f"{used} of the "
+        return f"{some}{rows} placed in {which}{counted(k, 'cluster')}."
 
     @property
     def can_tell_drift(self) -> bool:
@@ -118,8 +123,8 @@ def assign(
     model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
 ) -> Assignment:
     """Place the rows as `Model.assign` does, and account for them."""
-    pipeline = model.pipeline
-    rows = pipeline.select(as_table(table))
+    pipeline, source = model.pipeline, as_table(table)
+    rows = pipeline.select(source)
     columns, cautions = pipeline.columns_of(rows.table, part(progress, 0, 0.3))
     moments = Moments.about(pipeline.unmixed(np.array(model.centers)))
     placement = model.place(
@@ -146,13 +151,11 @@ def assign(
             f"Shares count rows, without the weights in {quoted([model.settings.weight])}."
         )
     cautions += rows.warnings
-    unseen = {
-        feature.name: own for feature, values in features if (own := _unseen(feature, values))
-    }
+    unseen = {f.name: new for f, values in features if (new := _unseen(f, values))}
     cautions += tuple(_caution(f, unseen[f.name]) for f, _ in features if f.name in unseen)
     drift = signs_of_drift(model, counts, far, moments, placement.screening, unseen)
     return Assignment(
-        model, rows.table, columns, placement, counts, far, tuple(notes), cautions, drift
+        model, source, rows, columns, placement, counts, far, tuple(notes), cautions, drift
     )
 
 

@@ -29,13 +29,15 @@ class Borders:
     metric: MetricName
     centers: Floats  # as k-means found them
     offsets: Floats | None = None
+    # The centres from the one that wins a tie on. Other numbers then move no tied point.
+    tie_order: tuple[int, ...] = ()
     edits: tuple[Edit, ...] = ()
     halves: Sequence[Floats] = ()  # for each split, its two centres
     edited_centers: Floats | None = None  # one for each cluster that the edits leave
 
     def stages(self, X: Points) -> Iterator[Integers]:
         """Each point's cluster as k-means has it, and then after each edit."""
-        labels = nearest_centers(X, self.centers, self.metric, self.offsets).labels.astype(np.intp)
+        labels = self._before_edits(X).labels.astype(np.intp)
         yield labels
         k, halves = len(self.centers), iter(self.halves)
         for edit in self.edits:
@@ -46,7 +48,7 @@ class Borders:
     def nearest(self, X: Points) -> Nearest:
         """Each point's cluster and its distance to that centre, then the nearest other centre."""
         if self.edited_centers is None:
-            return nearest_centers(X, self.centers, self.metric, self.offsets)
+            return self._before_edits(X)
         *_, labels = self.stages(X)
         nearest = nearest_centers(X, self.edited_centers, self.metric)
         elsewhere = nearest.labels != labels
@@ -58,6 +60,14 @@ class Borders:
             distances = nearest_centers(X.take(points), center, self.metric).distances
             nearest.labels[points], nearest.distances[points] = label, distances
         return nearest
+
+    def _before_edits(self, X: Points) -> Nearest:
+        if not self.tie_order:
+            return nearest_centers(X, self.centers, self.metric, self.offsets)
+        order = np.array(self.tie_order, np.int32)
+        offsets = None if self.offsets is None else self.offsets[order]
+        nearest = nearest_centers(X, self.centers[order], self.metric, offsets)
+        return nearest._replace(labels=order[nearest.labels], second=order[nearest.second])
 
 
 def _after(
@@ -81,7 +91,8 @@ class EditedFit(Fit):
 
     @property
     def centers(self) -> Floats:
-        return np.asarray(self.borders.edited_centers)
+        edited = self.borders.edited_centers
+        return self.borders.centers if edited is None else edited
 
 
 def unedited(fit: Fit) -> Fit:
@@ -91,13 +102,14 @@ def unedited(fit: Fit) -> Fit:
 def borders_of(fit: Fit, settings: Settings) -> Borders:
     if isinstance(fit, EditedFit):
         return fit.borders
-    return Borders(settings.distance.geometry, fit.centers, fit.offsets)
+    by_size = tuple(number - 1 for number in settings.numbering)
+    is_renumbered = len(by_size) == settings.k and by_size != tuple(range(settings.k))
+    tie_order = by_size if is_renumbered else ()
+    return Borders(settings.distance.geometry, fit.centers, fit.offsets, tie_order)
 
 
-def with_borders(fit: Fit, borders: Borders, X: Points) -> Fit:
-    if not borders.edits:
-        return fit
-    labels, distances, *_ = borders.nearest(X)
+def with_borders(fit: Fit, borders: Borders, nearest: Nearest) -> Fit:
+    labels, distances, *_ = nearest
     run = fit.history, fit.stop, fit.plain, fit.free_cost
     return EditedFit(labels, distances, *run, unedited=fit, borders=borders)
 
@@ -179,4 +191,4 @@ def edited(fit: Fit, matrix: Matrix, settings: Settings) -> Fit:
     borders = replace(
         plain, edits=settings.edits, halves=editor.halves, edited_centers=np.array(centers)
     )
-    return with_borders(fit, borders, matrix.X)
+    return with_borders(fit, borders, borders.nearest(matrix.X))

@@ -58,7 +58,7 @@ def signs_of_drift(
     signs = [*_new_categories(model, unseen), *_left_out(model, screening)]
     if counts.sum() < MIN_ROWS:
         return tuple(signs)
-    new = {name: int((own.rows & screening.kept).sum()) for name, own in unseen.items()}
+    new = {name: int((news.rows & screening.kept).sum()) for name, news in unseen.items()}
     changes = sorted(_feature_changes(model, moments, int(counts.sum()), new), key=lambda c: -c[0])
     signs += [*_share_change(model, counts), *_far_excess(model, counts, far)]
     signs += [sentence for _, _, sentence in changes[:NAMED_FEATURES]]
@@ -71,15 +71,15 @@ def _new_categories(model: FittedModel, unseen: Mapping[str, Unseen]) -> list[st
     """Among all the rows, since a new category is itself a cause of being left out."""
     trained, signs = sum(model.training.counts), []
     for feature, span in zip(model.pipeline.features, model.pipeline.spans, strict=True):
-        if feature.slots and (own := unseen.get(feature.name)):
-            share = float(own.rows.mean())
+        if feature.slots and (news := unseen.get(feature.name)):
+            share = float(news.rows.mean())
             # Where rare values were pooled, as in a column of towns, some are always new.
             pooled = model.training.means[span.stop - 1] / feature.height
             usual = pooled if feature.pooled else 0.0
-            if share > usual and _share_effects(usual, share, trained, len(own.rows)):
+            if share > usual and _share_effects(usual, share, trained, len(news.rows)):
                 signs.append(
                     f"{quoted([feature.name])} has a new value in {percent(share)} of rows: "
-                    f"{quoted(own.levels, 3)}."
+                    f"{quoted(news.levels, 3)}."
                 )
     return signs
 
@@ -113,9 +113,9 @@ def _far_excess(model: FittedModel, counts: Integers, far: Integers) -> list[str
     # Centres lie closer to the rows that made them, so even alike rows exceed what is expected:
     # hence the factor. In a small cluster they do so by any amount, so it is no evidence.
     large = np.array(model.training.counts) >= MIN_ROWS
-    found, rows = far[large].sum(), counts.sum()
-    expected, spread = expected_far(model, counts * large)
-    if found < FAR_SHARE * rows or found <= FAR_FACTOR * expected + MIN_ERRORS * spread + 2:
+    flagged, rows = far[large].sum(), counts.sum()
+    expected, spread = expected_far(model, np.where(large, counts, 0))
+    if flagged < FAR_SHARE * rows or flagged <= FAR_FACTOR * expected + MIN_ERRORS * spread + 2:
         return []
     return [
         f"{percent(far.sum() / rows)} of the rows are far from their centre, where chance "
@@ -136,19 +136,19 @@ def _feature_changes(
         then, now, trained = means[span], moments.means[span], sum(training.counts)
         told = new.get(feature.name, 0) if feature.slots and not feature.pooled else 0
         blank = 1 - n / trained, max(0, 1 - (m + told) / rows)
-        effect = float(_share_effects(*blank, trained, rows)) * (blank[1] > blank[0])
-        found = [(effect, f"was blank in {percent(blank[0])} of rows, now {percent(blank[1])}")]
+        effect = float(_share_effects(*blank, trained, rows)) if blank[1] > blank[0] else 0.0
+        signs = [(effect, f"was blank in {percent(blank[0])} of rows, now {percent(blank[1])}")]
         if n and m >= MIN_ROWS:
             if feature.slots:
-                found.append(_level_change(feature, then, now, n, m))
+                signs.append(_level_change(feature, then, now, n, m))
             else:
                 spread = float(spreads[span.start]), float(moments.spreads[span.start])
-                found.append(
+                signs.append(
                     _average_change(
                         feature, averages[feature.name], abs(now[0] - then[0]), spread, n, m
                     )
                 )
-        effect, words = max(found)
+        effect, words = max(signs)
         if effect:
             changes.append((effect, feature.name, f"{quoted([feature.name])} {words}."))
     return changes

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Columns
+from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import positions
@@ -47,6 +49,7 @@ class FittedModel:
     actions: tuple[str, ...] = ()
     halves: tuple[Points, ...] = ()  # for each split in `settings.edits`, its two centres
     edited_centers: Points = ()  # after edits, one a cluster; `centers` are those of the k-means
+    tie_order: tuple[int, ...] = ()  # as in `Borders`; if there is none, the lower number wins
 
     @property
     def k(self) -> int:
@@ -59,10 +62,18 @@ class FittedModel:
             self.settings.distance.geometry,
             np.array(self.centers),
             np.array(self.offsets) if self.offsets else None,
+            self.tie_order,
             self.settings.edits,
             [np.array(pair) for pair in self.halves],
             np.array(self.edited_centers) if self.edited_centers else None,
         )
+
+    def as_of(self, day: object, days: int | None = None) -> Self:
+        """A log's model that counts back from this day, and perhaps over another window."""
+        pipeline = self.pipeline.as_of(str(day), days)
+        plans = (step.plan for step in pipeline.steps if isinstance(step, RollingUp))
+        settings = replace(self.settings, roll_up=next(plans))
+        return replace(self, pipeline=pipeline, settings=settings)
 
     @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
     def place(
@@ -80,7 +91,7 @@ class FittedModel:
         for start in range(0, n, block):
             progress(start / n)
             rows = slice(start, start + block)
-            X = self.pipeline.points({name: own.take(rows) for name, own in columns.items()})
+            X = self.pipeline.points({name: cells.take(rows) for name, cells in columns.items()})
             for whole, part in zip(nearest, self.borders.nearest(X), strict=True):
                 whole[rows] = part
             if watch:

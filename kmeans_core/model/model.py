@@ -10,6 +10,7 @@ from kmeans_core.model import model_file
 from kmeans_core.model.assigning import assign
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.moves import Moves, moves_between
+from kmeans_core.model.pairing import Periods
 from kmeans_core.tables.table import Table, as_table
 
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
@@ -23,17 +24,34 @@ class Model(FittedModel):
         """
         rows = self.pipeline.select(as_table(table))
         placement = self.place(self.pipeline.columns_of(rows.table)[0], rows.screening)
-        own = isinstance(table, pd.DataFrame) and rows.owners is None
-        return placement.rows(table if own else rows.table.frame, self.names)
+        as_given = isinstance(table, pd.DataFrame) and rows.owners is None
+        return placement.rows(table if as_given else rows.table.frame, self.names)
 
     def moves(
         self, before: Table | pd.DataFrame, after: Table | pd.DataFrame, id: str | None = None
     ) -> Moves:
         """Who changed cluster from one table to the other, with rows matched by the column `id`.
 
-        A model that rolls up a log takes two logs, and knows its id.
+        Without `id`, the likeliest column is taken. A model that rolls up a log takes two logs.
         """
         return moves_between(assign(self, before), assign(self, after), id)
+
+    def moves_within(
+        self,
+        log: Table | pd.DataFrame,
+        earlier: object = None,
+        later: object = None,
+        *,
+        days: int | None = None,
+    ) -> Moves:
+        """Who changed cluster between two periods of one log, given by their last days.
+
+        By default they are the log's last window and the one before it.
+        """
+        table = as_table(log)
+        periods = Periods.of(self, table, earlier, later, days)
+        before, after = (self.as_of(day, periods.days) for day in (periods.earlier, periods.later))
+        return moves_between(assign(before, table), assign(after, table))
 
     def to_sql(
         self,

@@ -53,6 +53,7 @@ class Document:
     actions: tuple[str, ...] = ()
     halves: tuple[Points, ...] = ()
     edited_centers: Points = ()
+    tie_order: tuple[int, ...] = ()
 
 
 _SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]

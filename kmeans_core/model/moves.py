@@ -1,6 +1,5 @@
 """Who changed cluster between two tables, and what changed about them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,116 +7,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.fitted import BLOCK_CELLS, BLOCK_ROWS
+from kmeans_core.model.pairing import Pairs, are_periods, labels_at, likely_id, paired
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
-from kmeans_core.tables.traits import looks_like_id
 from kmeans_core.wording import counted, percent
-
-GLANCE = 20_000  # rows that tell whether a column could be an id
-
-
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """An entry for each later row, in order, then for each earlier row that none matched."""
-
-    ids: pd.Series
-    before: Integers  # the earlier row, or -1
-    after: Integers
-    blank: NDArray[np.bool_]
-    repeated: NDArray[np.bool_]  # in either table
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        name, found = quoted([str(self.ids.name)]), []
-        if self.repeated.any():
-            repeats = self.ids[self.repeated].drop_duplicates()
-            listed = quoted(repeats.head(5).astype("str")) + " and others" * (len(repeats) > 5)
-            found.append(
-                f"{name}: {counted(len(repeats), 'id')} on several rows of one table ({listed}). "
-                f"Their {np.count_nonzero(self.repeated):,} rows are not matched."
-            )
-        for which, rows in (("earlier", self.before), ("later", self.after)):
-            if len(blanks := rows[self.blank & (rows >= 0)] + 1):
-                listed = ", ".join(f"{row:,}" for row in blanks[:5]) + "…" * (len(blanks) > 5)
-                found.append(
-                    f"{name} is blank in {counted(len(blanks), 'row')} of the {which} table "
-                    f"({listed}), so not matched."
-                )
-        return tuple(found)
-
-
-def paired(before: Table, after: Table, id: str) -> Pairs:
-    """Rows are matched only where an id stands once in each table."""
-    earlier, later = _ids(before, id, "earlier"), _ids(after, id, "later")
-    if earlier.dtype != later.dtype:  # One odd id makes text of a month's column.
-        earlier, later = earlier.astype("str"), later.astype("str")
-    ids = pd.concat([later, earlier], ignore_index=True).rename(later.name)
-    codes, distinct = pd.factorize(ids)
-    new, old, slots = codes[: len(later)], codes[len(later) :], len(distinct) + 1
-    # A blank's code is -1, which indexes the spare last slot.
-    now, then = (np.bincount(side % slots, minlength=slots) for side in (new, old))
-    repeated, single = (now > 1) | (then > 1), (now == 1) & (then == 1)
-    repeated[-1] = single[-1] = False
-    row_then = np.full(slots, -1)
-    row_then[old] = np.arange(len(old))
-    rest = np.flatnonzero(~single[old])
-    entries = np.concatenate([np.arange(len(new)), len(new) + rest])
-    return Pairs(
-        ids.take(entries).reset_index(drop=True),
-        np.concatenate([np.where(single[new], row_then[new], -1), rest]),
-        np.concatenate([np.arange(len(new)), np.full(len(rest), -1)]),
-        codes[entries] < 0,
-        repeated[codes[entries]],
-    )
-
-
-def shared_columns(before: Table, after: Table) -> list[str]:
-    """The later table's columns that the earlier has too."""
-    return [name for name in after.types if _own_name(before, name)]
-
-
-def likely_id(before: Table, after: Table, features: Collection[str]) -> str | None:
-    """The first column that looks like an id and has values in common, if there is one."""
-    for name in shared_columns(before, after):
-        first = after.frame[name].head(GLANCE)
-        if name in features or not looks_like_id(name, first) or first.nunique() < len(first) / 2:
-            continue
-        earlier = _ids(before, name, "earlier")
-        if earlier.astype("str").isin(_plain(first).astype("str").dropna()).any():
-            return name
-    return None
-
-
-def _own_name(table: Table, name: str) -> str | None:
-    try:
-        return match_columns([name], table.types)[0]
-    except InputError:
-        return None
-
-
-def _ids(table: Table, name: str, which: str) -> pd.Series:
-    if not (own := _own_name(table, name)):
-        raise InputError(
-            f"The {which} table has no column {quoted([name])} to match rows by. "
-            f"Its columns are {quoted(table.types, 8)}."
-        )
-    return _plain(table.frame[own])
-
-
-def _plain(ids: pd.Series) -> pd.Series:
-    """Without padding, and 7 where a blank in the column has made it 7.0."""
-    if pd.api.types.is_string_dtype(ids):
-        return ids.str.strip().replace("", None).astype("str")
-    return ids.convert_dtypes() if pd.api.types.is_numeric_dtype(ids) else ids
-
 
 KINDS = ("stayed", "moved", "wobbled", "new", "lost", "left out", "repeated id", "blank id")
 STAYED, MOVED, WOBBLED, NEW, LOST, LEFT_OUT, REPEATED, BLANK = range(len(KINDS))
@@ -176,12 +76,11 @@ class Moves:
             np.where(rows < 0, k, np.where(labels < 0, k + 1, labels))[self.kinds < REPEATED]
             for rows, labels in zip((self.pairs.before, self.pairs.after), self.labels, strict=True)
         ]
-        found = cross_table(sides[0], sides[1])
-        counts[: found.shape[0], : found.shape[1]] = found
+        np.add.at(counts, (sides[0], sides[1]), 1)
         index = pd.Index([*titles, "New", "No cluster"], name="From")
         table = pd.DataFrame(counts, index, pd.Index([*titles, "Lost", "No cluster"], name="To"))
-        own = np.arange(k + 2) < k
-        return table.loc[own | counts.any(axis=1), own | counts.any(axis=0)]
+        is_cluster = np.arange(k + 2) < k
+        return table.loc[is_cluster | counts.any(axis=1), is_cluster | counts.any(axis=0)]
 
     @cached_property
     def routes(self) -> pd.DataFrame:
@@ -208,15 +107,44 @@ class Moves:
     @cached_property
     def labels(self) -> tuple[Integers, Integers]:
         """Each entry's cluster before and after, or -1."""
-        return _labels(self.before, self.pairs.before), _labels(self.after, self.pairs.after)
+        return labels_at(self.before, self.pairs.before), labels_at(self.after, self.pairs.after)
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """What to call the earlier rows and the later."""
+        if are_periods(self.before, self.after):
+            return f"Up to {self.before.rows.as_of}", f"Up to {self.after.rows.as_of}"
+        return "Before", "Now"
+
+    @property
+    def since(self) -> str:
+        """The earlier table's name, or the last day of the earlier period."""
+        is_period = are_periods(self.before, self.after)
+        return str(self.before.rows.as_of) if is_period else self.before.source.name
+
+    @property
+    def basis(self) -> str:
+        """What was compared with what, and by which id."""
+        before, after, id = self.before, self.after, quoted([self.id])
+        if not are_periods(before, after):
+            return f"Matched with {self.since} by {id}."
+        days = getattr(after.model.settings.roll_up, "days", None)
+        window = counted(days, "day") if days else "time"
+        return f"Matched by {id}, over the {window} to {self.since} and to {after.rows.as_of}."
 
     @property
     def headline(self) -> str:
+        return f"{self.finding} {self.basis}"
+
+    @property
+    def finding(self) -> str:
         moved, wobbled = self.counts["moved"], self.counts["wobbled"]
         both = self.counts["stayed"] + moved + wobbled
-        rows = f"the {counted(both, 'row')} placed in both tables"
+        where = "both periods" if are_periods(self.before, self.after) else "both tables"
+        noun = self.after.model.settings.row_name or "rows"
+        rows = f"the {both:,} {noun} placed in {where}"
         if not both:
-            return f"No id in {quoted([self.id])} has a cluster in both tables."
+            return f"No id in {quoted([self.id])} has a cluster in {where}."
         if not moved + wobbled:
             return f"None of {rows} changed cluster."
         return (
@@ -241,8 +169,20 @@ class Moves:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        earlier = (f"In the earlier table: {caution}" for caution in self.before.cautions)
-        return (*self.pairs.warnings, *earlier)
+        return (*self.pairs.warnings(name_ids=True), *self._earlier_warnings())
+
+    @property
+    def unnamed_warnings(self) -> tuple[str, ...]:
+        """For a report, which holds no id."""
+        return (*self.pairs.warnings(name_ids=False), *self._earlier_warnings())
+
+    def _earlier_warnings(self) -> list[str]:
+        before, after = self.before, self.after
+        if are_periods(before, after):
+            news = [caution for caution in before.cautions if caution not in after.cautions]
+            return [f"In the earlier period: {caution}" for caution in news]
+        doubts = before.source.warnings + before.cautions
+        return [f"In the earlier table: {doubt}" for doubt in doubts]
 
     def frame_at(self, entries: Integers) -> pd.DataFrame:
         """Some of `rows`."""
@@ -276,7 +216,8 @@ class Moves:
     def _placement(self, entries: Integers) -> Placement:
         rows = self.pairs.after[entries]
         placement = self.after.placement.take(rows)
-        return placement.without(np.flatnonzero(rows < 0), "not in the later table")
+        where = "period" if are_periods(self.before, self.after) else "table"
+        return placement.without(np.flatnonzero(rows < 0), f"not in the later {where}")
 
     def __repr__(self) -> str:
         return f"Moves({', '.join(f'{n:,} {kind}' for kind, n in self.counts.items() if n)})"
@@ -285,14 +226,13 @@ class Moves:
 def moves_between(
     before: Assignment, after: Assignment, id: str | None = None, progress: Progress = silent
 ) -> Moves:
-    """Both are under one model. If that rolls up a log, its id is the default."""
-    plan = after.model.settings.roll_up
-    if (id := id or (plan.per if plan else None)) is None:
-        raise InputError("Name the column that tells which rows are the same in both tables.")
+    """Both are under one model. Without an id, the likeliest is taken."""
     if not len(after.table.frame):
         raise InputError("The later table has no rows to compare.")
-    pairs = paired(before.table, after.table, str(id))
-    old, new = _labels(before, pairs.before), _labels(after, pairs.after)
+    if (id := id or likely_id(before, after)) is None:
+        raise InputError("Name the id: the column that tells which rows are the same in both.")
+    pairs = paired(before, after, str(id))
+    old, new = labels_at(before, pairs.before), labels_at(after, pairs.after)
     cases = {
         BLANK: pairs.blank,
         REPEATED: pairs.repeated,
@@ -312,10 +252,6 @@ def moves_between(
     return Moves(before, after, pairs, kinds, causes)
 
 
-def _labels(assignment: Assignment, rows: Integers) -> Integers:
-    return np.asarray(np.append(assignment.placement.labels, -1)[rows])
-
-
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def _journeys(
     before: Assignment, after: Assignment, then: Integers, now: Integers
@@ -325,8 +261,8 @@ def _journeys(
     centers = as_compared(np.array(after.model.edited_centers or after.model.centers), metric)
     old, new = centers[before.placement.labels[then]], centers[after.placement.labels[now]]
     start, end = (
-        as_compared(pipeline.encode({n: v.take(rows) for n, v in own.columns.items()}), metric)
-        for own, rows in ((before, then), (after, now))
+        as_compared(pipeline.encode({n: v.take(rows) for n, v in side.columns.items()}), metric)
+        for side, rows in ((before, then), (after, now))
     )
     ways = np.nansum((end - start) * (new - old), axis=1) / ((new - old) ** 2).sum(axis=1)
     start, end, old, new = map(pipeline.unmixed, (start, end, old, new))
@@ -342,8 +278,8 @@ def _written(
     names, parts = match_columns(features, table.types), [pa.array([], pa.large_string())]
     places, written = np.full(len(rows), -1), 0
     for cause in np.unique(causes[causes >= 0]).tolist():
-        own = np.flatnonzero(causes == cause)
-        cells = table.cells[names[cause]].take(rows[own]).combine_chunks()
+        at = np.flatnonzero(causes == cause)
+        cells = table.cells[names[cause]].take(rows[at]).combine_chunks()
         parts.append(pc.cast(cells, pa.large_string()))
-        places[own], written = written + np.arange(len(own)), written + len(own)
+        places[at], written = written + np.arange(len(at)), written + len(at)
     return pd.array(pa.concat_arrays(parts).take(pa.array(places, mask=places < 0)), "str")

@@ -14,8 +14,8 @@ from kmeans_core.metrics import Metric
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import TIE, names_beside_added
 from kmeans_core.model.query_notes import table_columns
+from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.features import Feature, spans_of
-from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.sql.dialects import (
     Sql,
     SqlDialect,
@@ -148,12 +148,16 @@ def query(
         select.set("with_", exp.With(expressions=tables))
         return _over_rows(sql, pricing, listed)
 
-    cluster = nearest(model.borders.centers, model.offsets, "kmeans_centers")
+    order, edits = list(model.tie_order or range(model.settings.k)), model.settings.edits
+    if model.tie_order:
+        edits = (Edit("renumber", tuple(label + 1 for label in order)), *edits)
+    offsets = [model.offsets[label] for label in order] if model.offsets else []
+    cluster = nearest(model.borders.centers[order], offsets, "kmeans_centers")
     halves = [
         nearest(pair, (), f"kmeans_split{number}")
         for number, pair in enumerate(model.borders.halves, 1)
     ]
-    cluster = _edited(sql, cluster, model.settings, halves)
+    cluster = _edited(sql, cluster, len(order), edits, halves)
     if relation.conditions:
         kept = exp.and_(*relation.conditions, copy=False)
         cluster = sql("CASE WHEN _kept THEN _cluster END", kept=kept, cluster=cluster)
@@ -168,18 +172,18 @@ def query(
     return select.sql(sql.name, copy=False, pretty=True, max_text_width=LINE_WIDTH)
 
 
-def _edited(sql: SqlDialect, cluster: Sql, settings: Settings, halves: list[Sql]) -> Sql:
+def _edited(sql: SqlDialect, cluster: Sql, k: int, edits: Sequence[Edit], halves: list[Sql]) -> Sql:
     """Each edit looks up the row's next cluster in a list, where 0 stands for none."""
-    if not settings.edits:
+    if not edits:
         return cluster
-    k, sides = settings.k, iter(halves)
+    sides = iter(halves)
     # Without lists, each edit is a link in a chain of WITHs: nested, they overflow SQLite's parser.
-    chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(settings.edits)}")
+    chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(edits)}")
     if not sql.each:
         chain.with_("kmeans_edit0", _select([cluster, *halves]), copy=False)
         cluster, *halves = [sql(name) for name in field_names(1 + len(halves))]
         sides = iter(halves)
-    for step, edit in enumerate(settings.edits):
+    for step, edit in enumerate(edits):
         position = cluster
         if edit.action == "split":
             position = sql("_at + _k * (_side - 1)", at=position, k=whole(k), side=next(sides))

@@ -1,28 +1,36 @@
 """Clustering later rows afresh: do a model's clusters still hold, and what would replace them?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering import Clustering, cluster_table
+from kmeans_core.clustering import Clustering
 from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.borders import Editor, edited
 from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.fitting import in_numbering
+from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.model.moves import Moves
+from kmeans_core.model.restore import conformed, start_rows_like, with_words
+from kmeans_core.model.size_limits import even_limits
 from kmeans_core.preprocessing.edits import Edit
+from kmeans_core.preprocessing.matrix import Matrix, prepare, select_rows
+from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
+from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.scores import dispersion
 from kmeans_core.selection.stability import STABLE
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table, matched
-from kmeans_core.tables.table import Table, as_table, match_columns
+from kmeans_core.tables.table import Table
 from kmeans_core.wording import percent
 
 ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
 JUDGED_POINTS = 20_000  # The first so many tell how tight two sets of clusters are.
+EVEN = 0.1  # Size limits that are closer than this share of the mean size ask for even sizes.
 NO_TIGHTER = 0.02  # of the spread within clusters, which a fresh fit may save by chance
 
 
@@ -67,46 +75,119 @@ class FreshFit:
         if self.holds:
             return f"{agrees}. It draws other borders, but no better ones: it explains {gain}."
         numbers = ", ".join(str(label + 1) for label in self.changed[:8])
-        which = f"cluster{'s' * (len(self.changed) > 1)} {numbers}{'…' * (len(self.changed) > 8)}"
-        which = "every cluster" if len(self.changed) == len(self.shared) else which
+        if len(self.changed) == len(self.shared):
+            which = "every cluster"
+        elif len(self.changed) == 1:
+            which = f"cluster {numbers}"
+        else:
+            which = f"clusters {numbers}…" if len(self.changed) > 8 else f"clusters {numbers}"
         return f"{agrees}. It redraws {which}, and explains {gain}."
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """All that is said of a later table, alike on the page, by the command and in the report."""
+
+    assignment: Assignment
+    moves: Moves | None = None
+    fresh: FreshFit | None = None
+
+    @property
+    def calm(self) -> str:
+        """That there is no sign of drift, or too few rows to tell; unless that would mislead."""
+        is_changed = self.assignment.drift or (self.fresh and not self.fresh.holds)
+        return "" if is_changed else self.assignment.verdict
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """All but the signs of drift. They name no id."""
+        later = self.assignment.source.warnings + self.assignment.cautions
+        return later + (self.moves.unnamed_warnings if self.moves else ())
 
 
 def refit(
     model: FittedModel, table: Table | pd.DataFrame, *, progress: Progress = silent
 ) -> Clustering:
     """Cluster a later table under the model's settings, keeping its clusters' numbers and names."""
-    typed = as_table(table)
-    assignment = assign(model, typed, part(progress, 0, 0.2))
-    clustering = fresh_fit(assignment, typed, part(progress, 0.2, 1)).clustering
+    assignment = assign(model, table, part(progress, 0, 0.2))
+    clustering = fresh_fit(assignment, part(progress, 0.2, 1)).clustering
     given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
     return replace(clustering, given=given)
 
 
 def can_refit(assignment: Assignment) -> bool:
     """Whether there are clusters, and rows enough to judge them by."""
-    k = len(assignment.counts)
+    k = assignment.model.k
     return k > 1 and bool(assignment.counts.sum() >= ROWS_A_CLUSTER * k)
 
 
-def fresh_fit(assignment: Assignment, table: Table, progress: Progress = silent) -> FreshFit:
-    """`assignment` is that of `table`."""
-    model, k = assignment.model, len(assignment.counts)
-    table = table if model.settings.roll_up else _spelt_as(model, table)
-    fresh = cluster_table(table, _settings_for(model, assignment.table), progress=progress)
-    old = assignment.placement.labels
-    clustering = _like_the_model(fresh, assignment)
+def fresh_fit(assignment: Assignment, progress: Progress = silent) -> FreshFit:
+    """Of the very rows that were assigned, read and selected in the same way."""
+    model, old = assignment.model, assignment.placement.labels
+    table = conformed(model, assignment.source)
+    settings = _settings_for(assignment, table)
+    matrix = prepare(table, settings, part(progress, 0, 0.3))
+    settings = replace(_resized(model, matrix, settings), start_rows=start_rows_like(model, matrix))
+    fit = fit_matrix(matrix, settings, part(progress, 0.3, 1))
+    clustering = _like_the_model(Clustering(table, settings, matrix, fit), assignment)
 
     shared = cross_table(old, clustering.placement.labels)
-    shared = np.pad(shared, [(0, max(k, clustering.k) - side) for side in shared.shape])
+    shared = np.pad(shared, [(0, max(model.k, clustering.k) - side) for side in shared.shape])
     # A name stays true of a cluster that has most of its rows from the one that bore it.
     heirs = np.flatnonzero(2 * shared.diagonal() > shared.sum(axis=0)).tolist()
-    names, descriptions, actions = (
-        {label + 1: text for label, text in enumerate(texts) if label in heirs}
-        for texts in (model.names, model.descriptions, model.actions)
-    )
-    clustering = clustering.renamed(names).described(descriptions, actions=actions)
-    return FreshFit(clustering, shared, _explained(clustering, old))
+    explained = _explained(clustering, old)
+    return FreshFit(with_words(clustering, model, heirs), shared, explained)
+
+
+def _settings_for(assignment: Assignment, table: Table) -> Settings:
+    """The model's, with this table's rows and as-of day, and without the columns that it lacks."""
+    model, rows = assignment.model, assignment.rows
+    flagging, *later_steps = model.pipeline.row_steps
+    unflagged = flagging.transform(Rows.of(assignment.source)).screening.kept
+    bring_back = tuple(row for row in table.flagged if unflagged[row])
+    settings = replace(model.settings, bring_back=bring_back, numbering=(), edits=())
+    present = table.types
+    for step in later_steps:
+        if isinstance(step, RollingUp):
+            carry = tuple(name for name in step.carried if name in settings.named_columns)
+            plan = replace(step.plan, as_of=step.plan.as_of and rows.as_of, carry=carry)
+            settings = replace(settings, roll_up=plan)
+            present = select_rows(table, settings)[1].table.types
+    reasons = np.array(("", *rows.screening.reasons))
+    set_aside = np.flatnonzero((reasons == SET_ASIDE)[rows.screening.status]).tolist()
+    absent = set(settings.named_columns) - present.keys()
+    return replace(_without_columns(settings, absent), set_aside=tuple(set_aside))
+
+
+def _without_columns(settings: Settings, absent: set[str]) -> Settings:
+    """A setting names columns in a list, or at the head of each of its pairs."""
+    questions = tuple(tuple(n for n in boxes if n not in absent) for boxes in settings.tick_boxes)
+    kept: dict[str, Any] = {
+        name: [item for item in value if (item[0] if type(item) is tuple else item) not in absent]
+        for name in (field.name for field in fields(settings))
+        if isinstance(value := getattr(settings, name), tuple)
+    }
+    kept |= {
+        "tick_boxes": questions,
+        "weight": None if settings.weight in absent else settings.weight,
+    }
+    return replace(settings, **kept)
+
+
+def _resized(model: FittedModel, matrix: Matrix, settings: Settings) -> Settings:
+    """Even sizes stay even. Other limits stay too or, if they cannot be met, in proportion."""
+    then, now = sum(model.training.weights), float(matrix.weights.sum())
+    if not settings.limits_sizes or np.isclose(then, now):
+        return settings
+    given = settings.min_size or 0, settings.max_size or np.inf
+    low, high = (size * then if size < 1 else size for size in given)
+    if high - low <= max(1, EVEN * then / settings.k):
+        low, high = even_limits(matrix, settings.k)
+        return replace(settings, min_size=low, max_size=high)
+    least, most = (size * now if size < 1 else size for size in given)
+    if least <= now / settings.k <= most:
+        return settings
+    return replace(settings, min_size=low / then, max_size=high / then if high < then else None)
 
 
 def _like_the_model(fresh: Clustering, assignment: Assignment) -> Clustering:
@@ -127,44 +208,13 @@ def _like_the_model(fresh: Clustering, assignment: Assignment) -> Clustering:
     return Clustering(fresh.source, settings, matrix, edited(fit, matrix, settings))
 
 
-def _spelt_as(model: FittedModel, table: Table) -> Table:
-    """The table with its features under the names that the model's settings use."""
-    wanted = list(model.pipeline.types)
-    spelt = dict(zip(match_columns(wanted, table.types), wanted, strict=True))
-    names = [spelt.get(name, name) for name in table.types]
-    if names == list(table.types):
-        return table
-    return replace(
-        table,
-        frame=table.frame.set_axis(names, axis=1),
-        cells=table.cells.rename_columns(names),
-        types=dict(zip(names, table.types.values(), strict=True)),
-    )
-
-
-def _settings_for(model: FittedModel, placed: Table) -> Settings:
-    """The model's, without the columns that a later table need not have, or its old as-of date."""
-    settings, present = model.settings, {*placed.types, *model.pipeline.types}
-    kept: dict[str, Any] = {
-        name: [own for own in getattr(settings, name) if own in present]
-        for name in ("features", "labels", "amounts", "outcomes")
-    }
-    return replace(
-        settings,
-        **kept,
-        weight=settings.weight if settings.weight in present else None,
-        roll_up=settings.roll_up and replace(settings.roll_up, as_of=None),
-        numbering=(),
-        edits=(),
-    )
-
-
 def _explained(clustering: Clustering, old: Integers) -> tuple[float, float]:
     """Of the same points' variance, the share that the old labels explain, and the new."""
     grouping = clustering.review.grouping
     old = old[clustering.matrix.point_rows[:JUDGED_POINTS]]
     points = np.flatnonzero(old >= 0)
-    sample = replace(grouping, X=grouping.X[points], weights=grouping.weights[points])
+    k = max(grouping.k, int(old.max()) + 1)
+    sample = replace(grouping, X=grouping.X[points], weights=grouping.weights[points], k=k)
     before, after = (
         dispersion(replace(sample, labels=labels[points])).variance_explained
         for labels in (old, grouping.labels)

@@ -1,8 +1,10 @@
 """Bringing an analysis back from its model and its table, without fitting anything."""
 
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,9 +20,10 @@ from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading import column_as, read_table
-from kmeans_core.tables.table import Table, as_table, quoted
+from kmeans_core.tables.table import Kind, Table, as_table, column_key, quoted
 from kmeans_core.wording import counted
 
+T = TypeVar("T")
 # A cosine distance near 0 is all rounding, so comparisons need a floor as well.
 SMALL_DISTANCE = 1e-12
 
@@ -33,37 +36,47 @@ def restore(
 
     Its fit has the stored centres for its whole history.
     """
-    table = _retyped(model, as_table(table))
-    progress(0.1)
+    table, then = conformed(model, as_table(table)), model.training
+    plan = model.settings.roll_up
+    needed = plan.named_columns if plan else model.settings.named_columns
+    if absent := [name for name in needed if name not in table.types]:
+        raise _other_table(table, f"it has no column {quoted(absent)}")
+    # The reader of format 1 deleted rows that are now flagged.
+    if not 0 <= len(table.frame) - then.rows <= len(table.flagged):
+        rows = counted(len(table.frame), "row")
+        raise _other_table(table, f"it has {rows}, and that one had {then.rows:,}")
     try:
         settings = model.pipeline.recall(table, model.settings)
-        matrix = _as_stored(model, prepare(table, settings, part(progress, 0.2, 0.6)))
+        matrix = _as_stored(model, prepare(table, settings, part(progress, 0.1, 0.6)))
     except InputError as error:
         raise _other_table(table, "its values differ") from error
-    progress(0.6)
 
-    centers, run = np.array(model.centers), model.training.run
     nearest = model.borders.nearest(matrix.X)
-    plain = Plain(run.plain_cost, run.plain_iterations, centers)
-    history = (Iteration(centers, run.cost, 0, model.borders.offsets),)
-    fit = Fit(nearest.labels, nearest.distances, history, run.stop, plain, run.free_cost)
-    then = model.training
-    now = training_of(table, matrix, with_borders(fit, model.borders, matrix.X), nearest)
-    stored, found = (figures.mean_distances + figures.weights for figures in (then, now))
-    if then.counts != now.counts or not np.allclose(stored, found, ROUNDING, SMALL_DISTANCE):
-        raise _other_table(table, "its values differ")
-
-    settings = replace(settings, start_rows=_start_rows(model, table, matrix))
+    settings = replace(settings, start_rows=start_rows_like(model, matrix))
     # The file leaves out the first centres, which can be rows; the seed picks them again.
     start = first_centers(matrix, settings, part(progress, 0.7, 1))
-    fit = replace(fit, plain=replace(plain, start=start))
-    clustering = Clustering(table, settings, matrix, with_borders(fit, model.borders, matrix.X))
+    plain = Plain(then.run.plain_cost, then.run.plain_iterations, start)
+    history = (Iteration(model.borders.centers, then.run.cost, 0, model.borders.offsets),)
+    fit = Fit(nearest.labels, nearest.distances, history, then.run.stop, plain, then.run.free_cost)
+    if settings.edits or settings.numbering:  # An older model has its own order for ties.
+        fit = with_borders(fit, model.borders, nearest)
+    clustering = Clustering(table, settings, matrix, fit)
     clustering.memo.put("nearest", nearest)
-    clustering = clustering.described(
-        dict(enumerate(model.descriptions, 1)), actions=dict(enumerate(model.actions, 1))
+    now = training_of(table, matrix, fit, nearest)
+    figures = then.mean_distances + then.weights, now.mean_distances + now.weights
+    if then.counts != now.counts or not np.allclose(*figures, ROUNDING, SMALL_DISTANCE):
+        raise _other_table(table, "its values differ")
+    return with_words(clustering, model, range(model.k))
+
+
+def with_words(clustering: Clustering, model: FittedModel, labels: Collection[int]) -> Clustering:
+    """These clusters take the model's names, descriptions and actions."""
+    names, descriptions, actions = (
+        {label + 1: text for label, text in enumerate(texts) if label in labels}
+        for texts in (model.names, model.descriptions, model.actions)
     )
-    pairs = enumerate(zip(model.names, clustering.names, strict=True), 1)
-    return clustering.renamed({number: own for number, (own, default) in pairs if own != default})
+    given = {number: name for number, name in names.items() if name != clustering.names[number - 1]}
+    return clustering.renamed(given).described(descriptions, actions=actions)
 
 
 def restore_file(
@@ -74,22 +87,23 @@ def restore_file(
     Returns the overrides too, or None if `table` is read as it was or no other reading helps.
     """
     then, now = model.training.reading, Reading.of(table.source)
-    kinds = {name: own.kind for name, own in model.training.columns.items()}
-    retyped = any(kinds.get(name, own.kind) != own.kind for name, own in table.types.items())
-    if then.format != now.format or (then == now and not retyped):
+    if then.format != now.format or (then == now and not _other_kinds(model, table)):
         return None
     overrides = then.overrides
     try:
         table = read_table(data, name=table.name, **overrides)
-        types = {
-            n: kinds[n] for n, own in table.types.items() if kinds.get(n, own.kind) != own.kind
-        }
-        if types:
+        if types := _other_kinds(model, table):
             overrides["types"] = types
             table = read_table(data, name=table.name, **overrides)
         return restore(model, table, progress), overrides
     except InputError:
         return None
+
+
+def _other_kinds(model: FittedModel, table: Table) -> dict[str, Kind]:
+    """The stored kinds of the columns that the table has as other kinds."""
+    stored = model.training.columns.items()
+    return {name: old.kind for name, old in stored if table.types.get(name, old).kind != old.kind}
 
 
 def _other_table(table: Table, reason: str) -> InputError:
@@ -99,25 +113,46 @@ def _other_table(table: Table, reason: str) -> InputError:
     )
 
 
-def _retyped(model: FittedModel, table: Table) -> Table:
-    """The table with the column types that the model stored, if it has the model's shape."""
-    training = model.training
-    plan = model.settings.roll_up
-    needed = plan.named_columns if plan else model.settings.named_columns
-    if absent := [name for name in needed if name not in table.types]:
-        raise _other_table(table, f"it has no column {quoted(absent)}")
-    # The reader of format 1 deleted rows that are now flagged.
-    if not 0 <= len(table.frame) - training.rows <= len(table.flagged):
-        rows = counted(len(table.frame), "row")
-        raise _other_table(table, f"it has {rows}, and that one had {training.rows:,}")
+def conformed(model: FittedModel, table: Table) -> Table:
+    """The table with the names, types and units that the model's columns had."""
+    stored = model.training.columns
+    lacking = {column_key(name): name for name in stored if name not in table.types}
+    spelt = {n: lacking.pop(column_key(n), n) for n in table.types if n not in stored}
+    table = _renamed(table, {old: new for old, new in spelt.items() if old != new})
     frame, types, warnings = table.frame.copy(deep=False), dict(table.types), table.warnings
-    for name, stored in training.columns.items():
-        if types.get(name, stored) != stored:
-            frame[name], found = column_as(table, name, stored)
-            types[name], warnings = stored, warnings + found
+    for name, now in table.types.items():
+        wanted = stored.get(name, now)
+        if wanted.kind == now.kind and name not in table.unsure:  # Its cells stay as they are.
+            wanted = replace(wanted, decimal=now.decimal, day_first=now.day_first)
+        if wanted != now:
+            with suppress(InputError):  # If the model needs this column, it refuses it later.
+                frame[name], doubts = column_as(table, name, wanted)
+                types[name], warnings = wanted, warnings + doubts
     if types == table.types:
         return table
     return replace(table, frame=frame, types=types, warnings=warnings)
+
+
+def _renamed(table: Table, names: Mapping[str, str]) -> Table:
+    if not names:
+        return table
+
+    def rekeyed(by_column: Mapping[str, T]) -> dict[str, T]:
+        return {names.get(name, name): value for name, value in by_column.items()}
+
+    types = rekeyed(table.types)
+    return replace(
+        table,
+        frame=table.frame.set_axis(list(types), axis=1),
+        cells=table.cells.rename_columns(list(types)),
+        types=types,
+        unsure=frozenset(names.get(name, name) for name in table.unsure),
+        stored=rekeyed(table.stored),
+        original=table.original and table.original.rename_columns(list(types)),
+        headings=rekeyed({name: name for name in names} | dict(table.headings)),
+        variable_labels=rekeyed(table.variable_labels),
+        measurement_levels=rekeyed(table.measurement_levels),
+    )
 
 
 def _as_stored(model: FittedModel, matrix: Matrix) -> Matrix:
@@ -128,19 +163,16 @@ def _as_stored(model: FittedModel, matrix: Matrix) -> Matrix:
     if sorted(matrix.pipeline.coordinates) != sorted(stored.coordinates):
         raise InputError("The table prepares differently.")
     columns = stored.columns_of(matrix.table)[0]
-    X = stored.points({name: own.take(matrix.point_rows) for name, own in columns.items()})
+    X = stored.points({name: cells.take(matrix.point_rows) for name, cells in columns.items()})
     return replace(matrix, pipeline=stored, X=X.weighed(matrix.weights))
 
 
-def _start_rows(model: FittedModel, table: Table, matrix: Matrix) -> tuple[int, ...]:
-    """The first row at each stored start."""
+def start_rows_like(model: FittedModel, matrix: Matrix) -> tuple[int, ...]:
+    """The row nearest to each of the model's start rows: in its own table, that very row."""
     rows: list[int] = []
-    for start in model.start:
+    for start in model.start if matrix.pipeline.coordinates == model.pipeline.coordinates else ():
         X = roughly_filled(matrix)
-        gaps = np.concatenate([np.abs(X[own] - start).sum(axis=1) for own in X.blocks()])
-        points = np.flatnonzero(gaps == gaps.min())
-        if not len(points) or not np.isclose(X[points[0], 0], start[0], ROUNDING, SMALL_DISTANCE):
-            raise _other_table(table, "a start row is not in it")
-        equal = np.flatnonzero(np.isin(matrix.row_points, points)).tolist()
+        gaps = np.concatenate([np.abs(X[block] - start).sum(axis=1) for block in X.blocks()])
+        equal = np.flatnonzero(matrix.row_points == gaps.argmin()).tolist()
         rows.append(next((row for row in equal if row not in rows), equal[0]))
     return tuple(rows)

@@ -28,7 +28,7 @@ class Reading:
 
     @classmethod
     def of(cls, source: Source) -> "Reading":
-        return cls(**{own.name: getattr(source, own.name) for own in fields(cls)})
+        return cls(**{option.name: getattr(source, option.name) for option in fields(cls)})
 
     @property
     def overrides(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from kmeans_core.wording import counted, percent
 
 NAMED_CLUSTERS = 12
 NUMBERED_CLUSTERS = 24
+DRAWN_CLUSTERS = 30  # in the flow diagram
 GREY: Spec = {"color": NEUTRAL, "opacity": 0.5}
 OUTLINE: Spec = {"color": "rgba(0,0,0,0)", "line": {"color": NEUTRAL, "width": 1.5}}
 
@@ -64,9 +65,6 @@ def shares_then_and_now(assignment: Assignment) -> go.Figure:
     )
 
 
-DRAWN_CLUSTERS = 30
-
-
 def moves_plot(moves: Moves) -> go.Figure | None:
     """None if there are too many clusters to follow, or no rows."""
     table, k = moves.table, len(moves.titles)
@@ -81,7 +79,7 @@ def moves_plot(moves: Moves) -> go.Figure | None:
         return FlowColumn(title, blocks)
 
     columns = [
-        column("Before", list(table.index), table.sum(axis=1).tolist()),
-        column("Now", list(table.columns), table.sum(axis=0).tolist()),
+        column(moves.sides[0], list(table.index), table.sum(axis=1).tolist()),
+        column(moves.sides[1], list(table.columns), table.sum(axis=0).tolist()),
     ]
     return flow_diagram(columns, [table.to_numpy(float)], 280 + 22 * k)

@@ -205,8 +205,8 @@ def check_columns(wanted: Iterable[str], columns: Collection[str]) -> None:
     """Refuse a setting that names a column which the table does not have."""
     for name in wanted:
         if name not in columns:
-            by_key = {_column_key(column): column for column in columns}
-            close = difflib.get_close_matches(_column_key(name), by_key, 1)
+            by_key = {column_key(column): column for column in columns}
+            close = difflib.get_close_matches(column_key(name), by_key, 1)
             hint = f" Did you mean “{by_key[close[0]]}”?" if close else ""
             raise InputError(f"The table has no column “{name}”.{hint}")
 
@@ -216,10 +216,10 @@ def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
     present = dict.fromkeys(columns)
     spellings: dict[str, list[str]] = {}
     for name in sorted(present.keys() - set(wanted)):
-        spellings.setdefault(_column_key(name), []).append(name)
+        spellings.setdefault(column_key(name), []).append(name)
     matched: list[str | None] = []
     for name in wanted:
-        alike = [name] if name in present else spellings.pop(_column_key(name), [])
+        alike = [name] if name in present else spellings.pop(column_key(name), [])
         if len(alike) > 1:
             raise InputError(f"Both “{alike[0]}” and “{alike[1]}” could be “{name}”. Rename one.")
         matched.append(alike[0] if alike else None)
@@ -231,5 +231,5 @@ def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
     return [match for match in matched if match is not None]
 
 
-def _column_key(name: str) -> str:
+def column_key(name: str) -> str:
     return " ".join(name.split()).casefold()

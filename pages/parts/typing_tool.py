@@ -11,7 +11,7 @@ from kmeans_core.plots.typing_curve import accuracy_curve
 from kmeans_core.profiling.typing_tool import MOST_COLUMNS, TypingTool, account_of
 from pages.parts import downloads, show, widgets
 from pages.parts.assign import new_rows
-from pages.parts.state import session, work
+from pages.parts.state import work
 
 SHOWN_ROWS = 1_000
 
@@ -28,7 +28,7 @@ def show_typing_tool(clustering: Clustering) -> None:
                 tool = clustering.typing_tool(progress=progress)
             st.markdown(f"**{tool.summary}**")
         if least < most:
-            keep = partial(_change, "typing_columns")
+            keep = widgets.setter("typing_columns")
             bound = widgets.bound("typing columns", len(tool.features), keep)
             st.slider("Columns", least, most, **bound)
         show.chart(accuracy_curve(tool), "typing curve")
@@ -52,13 +52,9 @@ def _pick_questions(clustering: Clustering) -> tuple[int, int]:
                 [name for name in features if name not in taken],
                 format_func=clustering.columns.question,
                 max_selections=max(room, len(picked)),
-                **widgets.bound(field, picked, partial(_change, field)),
+                **widgets.bound(field, picked, widgets.setter(field)),
             )
     return max(1, len(required)), min(len(features) - len(excluded), MOST_COLUMNS)
-
-
-def _change(field: str, value: object) -> None:
-    session.current().change(**{field: value})
 
 
 def _show_by_cluster(tool: TypingTool) -> None:
@@ -87,5 +83,5 @@ def _show_trial(tool: TypingTool) -> None:
     more = f" The first {SHOWN_ROWS:,} are shown." if len(rows) > SHOWN_ROWS else ""
     st.markdown(show.literal(account_of(rows) + more))
     show.rows(rows.head(SHOWN_ROWS), ["cluster_probability"], hide_index=True)
-    build = partial(frame_csv, rows, new.table.source)
+    build = partial(frame_csv, rows, new.table.source, new.table)
     downloads.button(build, "typed-rows.csv", label="Download the typed rows")

@@ -57,3 +57,10 @@ def test_rules_and_a_typing_tool_that_places_a_short_table(run):
 def test_a_typing_tool_that_cannot_be_is_refused_before_anything_is_written(run, flags, message):
     assert message in run(f"cluster in.csv -o a.csv {flags}", succeeds=False)
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
+
+
+def test_a_bad_sql_table_is_refused_before_any_file_is_written(tmp_path):
+    (tmp_path / "in.csv").write_text("x\n1.5\n2\n9\n")
+    flags = ["--model", tmp_path / "m.json", "--sql", tmp_path / "q.sql", "--sql-table", "a..b"]
+    assert main(["cluster", *map(str, [tmp_path / "in.csv", "-k", 2, *flags])]) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]

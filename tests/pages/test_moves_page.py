@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,37 @@ def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
     assert clustering.counts.tolist() == [15, 40, 65]
     assert clustering.names[0] == "Quiet"
     assert "Who moved" not in page.open("assign").text
+
+
+def test_an_earlier_file_stays_in_use_when_the_open_table_changes(compared, months):
+    compared.upload("september.csv", months[0] + "C999,1,1\n", "Earlier rows")
+    assert "Matched with september.csv" in compared.text
+    compared.open("data").upload("november.csv", months[1]).open("assign")
+    assert "Matched with september.csv" in compared.text
+
+
+def test_the_open_file_is_not_compared_with_itself(compared, months):
+    text = compared.upload("copy.csv", months[0], "New rows").text
+    assert "Who moved" not in text
+    assert "october.csv holds the new rows" in text
+
+
+def test_two_periods_of_the_open_log_are_compared(visitor):
+    who, days = (
+        np.tile(np.arange(40), 24),
+        pd.date_range("2023-01", periods=24, freq="ME").repeat(40),
+    )
+    paid = np.where((who >= 20) | ((who < 5) & (days.year == 2024)), 100, 10) + who / 40
+    log = pd.DataFrame({"who": who, "day": days, "paid": paid})
+    visitor.upload("log.csv", log.to_csv(index=False))
+    visitor.session.change(roll_up={"per": "who", "date": "day", "amount": "paid"})
+    visitor.session.change(features=["Total paid"], k=2)
+    assert "the model's covered" in visitor.open("assign").text
+    text = visitor.click("Cluster on the last 350 days").text
+    assert "the model's covered" not in text
+    assert "in both periods changed cluster: 5 really moved" in text
+    too_late = datetime.date(2025, 6, 1)
+    assert "must end within it" in visitor.set("date_input", "The earlier period", too_late).text
 
 
 def test_without_an_id_nothing_is_matched(visitor, months):

@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
 from kmeans_core.cli import main
 
 RANDOM = np.random.default_rng(0)
@@ -268,6 +268,15 @@ def test_a_question_can_be_required_or_ruled_out(clustering):
     ]:
         with pytest.raises(InputError, match=message):
             again.typing_tool(**wrong)
+
+
+def test_typed_rows_keep_their_cells_and_their_probability_is_no_feature(written, tmp_path):
+    source, typed = tmp_path / "in.csv", tmp_path / "typed.csv"
+    written.table.cells.to_pandas().to_csv(source, index=False)
+    flags = ["-q", "-k", 2, "-o", tmp_path / "out.csv", "--typing-require", "call"]
+    assert main(list(map(str, ["cluster", source, *flags, "--typing-rows", source, typed]))) == 0
+    assert pd.read_csv(typed, dtype=str).iloc[:, :4].equals(pd.read_csv(source, dtype=str))
+    assert "cluster_probability" not in suggest_settings(read_table(typed)).features
 
 
 @pytest.mark.slow

@@ -1,15 +1,24 @@
-"""The fit, the reloaded model, the command and the SQL give every row the same cluster."""
+"""The fit, its model, the command, the SQL, a refit and the typing tool agree on every row.
+
+Each new setting joins `EXTRAS`, from which the last test draws a mix.
+"""
 
 import itertools
+from dataclasses import replace
 from functools import cache
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume, given
+from hypothesis import settings as limits
+from hypothesis import strategies as st
 
-from kmeans_core import Settings, cluster_table, load_model, read_table
+from kmeans_core import InputError, Settings, cluster_table, load_model, read_table, refit
 from kmeans_core.cli import main
 from kmeans_core.metrics import METRICS
+from kmeans_core.model.restore import restore
 
 FEATURES = ("age", "spend", "visits", "town", "plan", "member", "returns", "joined")
 ANSWERS = ("Never", "Sometimes", "Often", "Always")
@@ -108,9 +117,88 @@ def test_ties_go_to_the_lower_number(database, metric, tmp_path):
     assert (tied["cluster"] < tied["cluster_second"]).all()
     assert rows.query("x == 0.4 and y == 0.4")["cluster"].item() == 1
 
+    k = len(corners)
+    reversed_ = cluster_table(frame, replace(settings, numbering=range(k, 0, -1)))
+    relabelled = [cluster and k + 1 - cluster for cluster in expected]
+    assert numbers(reversed_.rows) == relabelled
+    model = load_model(reversed_.model.to_json().encode())
+    assert numbers(model.assign(frame)) == numbers(restore(model, frame).rows) == relabelled
+    assert database.clusters(model, frame) == relabelled
+
     saved, file = tmp_path / "model.json", tmp_path / "rows.csv"
     clustering.model.save(saved)
     frame.to_csv(file, index=False)
     assert numbers(load_model(saved).assign(frame)) == expected
     assert command("assign", saved, file, out=tmp_path / "out.csv") == expected
     assert database.clusters(load_model(saved), frame) == expected
+
+
+# Any mix of these may be drawn. In a log, each customer has three lines.
+EXTRAS = {
+    "log": {"log": ["spend", "visits"]},
+    "cap": {"cap": ["age", "spend"]},
+    "robust": {"scale": "robust"},
+    "median": {"center": "median"},
+    "order": {"orders": {"returns": ANSWERS}},
+    "importance": {"importance": {"town": 2}},
+    "weight": {"weight": "households"},
+    "drop": {"missing": "drop"},
+    "codes": {"missing_codes": {"visits": [3]}},
+    "centred": {"center_rows": ["age", "visits"]},
+    "filter": {"filters": [("age", "above", 25)]},
+    "aside": {"set_aside": [4, 9]},
+    "start": {"start_rows": [1, 2], "search": False},
+    "limits": {"max_size": 0.45},
+    "numbering": {"numbering": [2, 3, 1]},
+    "edits": {"edits": [("split", [1]), ("merge", [2, 4])]},
+    "roll-up": {"roll_up": {"per": "person", "date": "day", "amount": "paid", "days": 300}},
+}
+
+
+def as_log(frame, random):
+    lines = pd.concat([frame] * 3, ignore_index=True)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 366, len(lines)), "D")
+    return lines.assign(day=days, paid=random.integers(1, 200, len(lines)))
+
+
+def by_person(rows):
+    """Each person's cluster, or 0."""
+    rows = rows.rename(columns=str.lower)
+    return dict(zip(rows["person"], numbers(rows), strict=True))
+
+
+@limits(max_examples=30, derandomize=True, deadline=None)
+@given(st.integers(0, 99), st.sampled_from(list(METRICS)), st.sets(st.sampled_from(list(EXTRAS))))
+def test_every_way_agrees_under_any_mix_of_settings(customers, seed, metric, extras):
+    random = np.random.default_rng(seed)
+    frame = customers(150, seed, blanks=0.04 * (seed % 2)).drop(columns="joined")
+    options = {"features": FEATURES[:-1], "metric": metric, "seed": seed}
+    for name in sorted(extras):
+        options |= EXTRAS[name]
+    if "roll-up" in extras:
+        frame, options["features"] = as_log(frame, random), (*options["features"], "Total paid")
+    try:
+        fit = cluster_table(frame, Settings(**options))
+    except InputError as refusal:
+        assume("start row" not in str(refusal) and "No borders" not in str(refusal))
+        raise
+    expected, model = by_person(fit.rows), load_model(fit.model.to_json().encode())
+    other = frame.sample(frac=1, random_state=seed)[random.permutation(frame.columns)]
+    other = other.rename(columns=str.upper)
+
+    assert by_person(model.assign(other)) == expected
+    assert by_person(restore(model, other).rows) == expected
+    refitted = refit(model, other)
+    assert by_person(refitted.rows) == expected
+    assert by_person(restore(refitted.model, other).rows) == expected
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.register("other", other)
+        query = model.to_sql("other", columns=list(other.columns))
+        assert by_person(connection.execute(query).df()) == expected
+
+    tool = fit.typing_tool(len(fit.model.pipeline.types))
+    answers = fit.table.frame.sample(frac=1, random_state=seed).rename(columns=str.upper)
+    typed = by_person(tool.assign(answers))
+    assert typed == by_person(tool.assign(fit.table))
+    right = [typed[person] == cluster for person, cluster in expected.items() if cluster]
+    assert np.mean(right) >= 0.85

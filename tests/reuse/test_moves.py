@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table, load_model, refit
+from kmeans_core import InputError, Settings, cluster_table, load_model, read_table, refit
 from kmeans_core.cli import main
 from kmeans_core.export.changes import changes_html
 from kmeans_core.model.assigning import assign
-from kmeans_core.model.refit import fresh_fit
+from kmeans_core.model.refit import Changes, fresh_fit
 from kmeans_core.model.restore import restore
 from kmeans_core.plots.moves import moves_plot
-from kmeans_core.tables.table import as_table
 
 CENTERS = np.array([[0, 0], [10, 0], [0, 10]])
 
@@ -86,7 +85,30 @@ def test_ids_match_across_types(model, october, retyped):
 def test_tables_with_no_id_in_common_have_only_new_and_lost_rows(model, october):
     moves = model.moves(october, october.assign(id=october.id + "x"), "id")
     assert repr(moves) == "Moves(240 new, 240 lost)"
-    assert "No id" in changes_html(moves.after, moves, None)
+    assert "No id" in changes_html(Changes(moves.after, moves, None))
+
+
+def test_the_id_is_the_column_that_matches_like_rows_and_not_a_row_counter(model, october):
+    def saved(frame):
+        return frame.reset_index(drop=True).rename_axis("Unnamed: 0").reset_index()
+
+    earlier, later = saved(october), saved(october.sample(frac=1, random_state=0))
+    assert model.moves(earlier, later).headline.startswith("None of the 240 rows")
+    assert "by “id”" in model.moves(earlier, later).headline
+    assert model.moves(earlier, earlier).id == "id"
+    with pytest.raises(InputError, match="Name the id"):
+        model.moves(earlier, later.drop(columns="id"))
+
+
+def test_the_report_carries_every_warning_of_both_tables(model, october):
+    def read(odd, word):
+        return read_table(odd.to_csv(index=False).replace("4.6,", f"{word},", 1).encode())
+
+    later = october.replace({"id": {"C5": "C7"}})
+    moves = model.moves(read(october, "oops"), read(later, "whoops"), "id")
+    html = changes_html(Changes(moves.after, moves, None))
+    assert all(text in html for text in ("“oops”", "“whoops”", "1 id on several rows"))
+    assert "C7" not in html
 
 
 def test_a_missing_id_is_refused(model, october):
@@ -120,7 +142,7 @@ def test_a_refit_keeps_numbers_and_names_when_sizes_change(model):
 
 def test_a_fresh_fit_tells_whether_the_clusters_hold(model):
     def fresh(frame):
-        return fresh_fit(assign(model, frame), as_table(frame))
+        return fresh_fit(assign(model, frame))
 
     assert fresh(customers(seed=1)).title == "The clusters still hold"
     split = fresh(customers((80, 80, 80), np.array([[10, -12], [10, 6], [0, 10]])))
@@ -131,7 +153,7 @@ def test_a_fresh_fit_tells_whether_the_clusters_hold(model):
 
 def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november):
     moves = model.moves(october, november, "id")
-    html = changes_html(moves.after, moves, None)
+    html = changes_html(Changes(moves.after, moves, None))
     assert moves.headline in html
     assert "<b>" not in html
     assert html.count("&lt;b&gt;Big") >= 4
@@ -153,15 +175,14 @@ def test_the_command_compares_reports_and_refits(model, october, november, tmp_p
     october.to_csv(old, index=False)
     november.to_csv(new, index=False)
     start = ["assign", saved, new, "--since", old]
-    assert main(start) == 2
-    assert "--since needs --id" in capfd.readouterr().err
     assert main([*start, "--id", "id", "--out", old]) == 2
-    assert main([*start, "--id", "id", "--report", report, "--refit", refitted]) == 0
+    assert main([*start, "--report", report, "--refit", refitted]) == 0
     out, err = capfd.readouterr()
     rows = pd.read_csv(io.StringIO(out)).set_index("id")
     assert rows.loc["C0", ["cluster_before", "cluster"]].tolist() == [1, 3]
     assert "The clusters still hold" in err
-    assert "No sign of drift" not in err
+    assert "No sign of drift" in err
+    assert "Matched with a.csv by “id”" in err
     assert load_model(refitted).names == model.names
     assert "Who moved since a.csv" in (tmp_path / "r.html").read_text("utf-8")
 

@@ -138,11 +138,14 @@ class Period:
         start, end, as_of = map(written_day, (*self.counted_days(plan), self.as_of))
         return f"{counted(self.length(plan), 'day')}, {start} to {end}, as of {as_of}"
 
-    def warnings_against(self, trained: "Period", plan: RollUp) -> tuple[str, ...]:
-        now, then = self.length(plan), trained.length(plan)
+    def warnings_against(self, then: int, plan: RollUp) -> tuple[str, ...]:
+        """`then` is the length of the model's period."""
+        now = self.length(plan)
         if abs(now - then) <= OTHER_LENGTH * then:
             return ()
         cure = "Add earlier lines" if now < then else "Remove the earliest lines"
+        if now == plan.days:
+            cure = f"Make the model on a window of {counted(now, 'day')}"
         return (
             f"This log covers {counted(now, 'day')}, and the model's covered {then:,}. Totals and "
             f"counts shift for that reason alone, and the clusters with them. {cure}, so that "

@@ -56,6 +56,7 @@ class RollingUp(RowStep):
     period: Period | None
     is_panel: bool = False  # for a curve: whether each line holds a whole week's or month's figure
     fixed_day: int | None = None  # If set, every log is counted back from this day.
+    first_plan: RollUp | None = None  # If `plan` has another window since, the one that was fitted.
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
@@ -103,7 +104,12 @@ class RollingUp(RowStep):
 
     def as_of(self, day: str, days: int | None = None) -> Self:
         plan = replace(self.plan, as_of=day, days=self.plan.days if days is None else days)
-        return replace(self, plan=plan, fixed_day=day_number(day))
+        first_plan = self.first_plan or self.plan
+        return replace(self, plan=plan, fixed_day=day_number(day), first_plan=first_plan)
+
+    @property
+    def trained_days(self) -> int:
+        return self.period.length(self.first_plan or self.plan) if self.period else 0
 
     @property
     def _aggregation(self) -> Aggregation:
@@ -120,7 +126,7 @@ class RollingUp(RowStep):
         rolled = log.rolled(aggregation, period, log.tally(aggregation))
         if not (period and self.period):
             return rolled
-        warnings = period.warnings_against(self.period, self.plan)
+        warnings = period.warnings_against(self.trained_days, self.plan)
         return replace(rolled, warnings=rolled.warnings + warnings)
 
     def recall(self, rows: Rows) -> dict[str, Any]:

@@ -1,25 +1,50 @@
 """The file whose rows are to be assigned. It is kept apart from the table that is clustered."""
 
+import datetime
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.model.assigning import Assignment, assign, overrides_for
+from kmeans_core.model.assigning import overrides_for
 from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Upload
-from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Source, Table
 from pages.parts import show
 from pages.parts.data.reading_options import corrections
-from pages.parts.state import session
+from pages.parts.state import session, work
 from pages.parts.widgets import uploader
 
+T = TypeVar("T")
 KEY = "new rows"
+ANY_DAY: dict[str, Any] = {
+    "min_value": datetime.date(1700, 1, 1),
+    "max_value": datetime.date(2200, 1, 1),
+    "format": "YYYY-MM-DD",
+}
+
+
+@dataclass(eq=False)
+class Results:
+    """The last result of each piece of work on the page."""
+
+    _last: dict[str, tuple[object, Any]] = field(default_factory=dict)
+
+    def get(
+        self, name: str, inputs: object, text: str, compute: Callable[[Progress], T]
+    ) -> T | str:
+        """The result, or why there is none. It is worked out again only for other inputs."""
+        if name not in self._last or self._last[name][0] != inputs:
+            with work.working(text) as progress:
+                try:
+                    self._last[name] = inputs, compute(progress)
+                except InputError as error:
+                    self._last[name] = inputs, str(error)
+        return cast("T | str", self._last[name][1])
 
 
 @dataclass(eq=False)
@@ -28,10 +53,16 @@ class NewRows:
     source: Source | None = None  # what is known of the file, even if it was refused
     table: Table | None = None
     problem: str | None = None
-    _assignment: Assignment | None = None
-    kept: dict[str, Any] = field(default_factory=dict)  # what the page remembers about these rows
+    id: str | None = None  # the column that the analyst picked to match rows by
+    as_of: datetime.date | None = None  # the day that the analyst set, for a log
+    results: Results = field(default_factory=Results)
     _followed: str | None = None  # the sheet that a model last asked for
     _is_models_sheet: bool = False
+
+    def is_same_as(self, table: Table, upload: Upload | None) -> bool:
+        """Whether these rows are that table's, which was read from that file."""
+        is_same_file = upload is not None and upload.digest == self.upload.digest
+        return is_same_file and self.source is not None and self.source.sheet == table.source.sheet
 
     def follow(self, model: FittedModel) -> None:
         """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
@@ -46,19 +77,8 @@ class NewRows:
         if overrides != self.upload.overrides:
             self.upload = replace(self.upload, overrides=overrides)
             if not is_open:
-                self.table = self.problem = self._assignment = None
-                self.kept.clear()
+                self.table = self.problem = None
                 st.rerun()
-
-    def assignment(self, table: Table, model: Model, progress: Progress) -> Assignment:
-        """Worked out again only when the model differs in more than its names."""
-        kept = self._assignment
-        if kept is None or replace(kept.model, names=model.names) != model:
-            kept = assign(model, table, progress)
-        elif kept.model.names != model.names:
-            kept = replace(kept, model=model)
-        self._assignment = kept
-        return kept
 
 
 def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
@@ -76,7 +96,7 @@ def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
     if new.table is None and new.problem is None:
         with st.spinner("Reading the file…"):
             try:
-                new.table = read_table(upload.data, name=upload.name, **upload.overrides)
+                new.table = upload.read()
                 new.source = new.table.source
             except InputError as error:
                 new.problem, new.source = str(error), outline(upload.data)
