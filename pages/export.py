@@ -1,11 +1,13 @@
 """What do I hand to a colleague?"""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import guard_note
+from kmeans_core.export.findings import Findings
 from kmeans_core.export.formats import (
     GROUPS,
     REPORT,
@@ -23,7 +25,7 @@ from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.typing_tool import typing_refusal
-from pages.parts import show, typing_tool
+from pages.parts import show, typing_tool, widgets
 from pages.parts.downloads import format_button
 from pages.parts.state import session, work
 
@@ -42,9 +44,9 @@ def ask(form: Format, choices: Choices) -> Choices:
     if form is REPORT:
         labels = st.checkbox(
             "Show row labels",
-            help="Adds each point's label or row number to the plot, and each cluster's most "
-            "typical members and its share of each value of the first label. Leave it off if "
-            "readers must not learn who is in which cluster.",
+            help="Adds each point's label or row number to the plot, each segment's most typical "
+            "members, and figures that stand for fewer than five rows. Leave it off if readers "
+            "must not learn who is in which segment.",
             key=current.key("report labels"),
             persist_state="session",
         )
@@ -100,6 +102,30 @@ def refusal(form: Format, choices: Choices) -> str | None:
     return None
 
 
+def ask_for_words() -> None:
+    with st.container(horizontal=True):
+        st.text_input("Title", placeholder=Findings(clustering).title, **_words("title"))
+        st.text_input(
+            "What the rows are",
+            placeholder=clustering.row_name,
+            help="In the plural, such as customers or stores.",
+            width=240,
+            **_words("row_name"),
+        )
+    described = sum(map(any, zip(clustering.descriptions, clustering.actions, strict=True)))
+    st.caption(
+        "Name the segments, describe them and say what to do about them on the Cluster page. "
+        f"{described} of {clustering.k} have a description or an action so far."
+    )
+
+
+def _words(field_name: str) -> dict[str, Any]:
+    """An emptied box leaves the words to the guess again."""
+    keep = widgets.setter(field_name)
+    value = getattr(current.settings, field_name) or ""
+    return widgets.bound(field_name, value, lambda text: keep(text.strip() or None))
+
+
 def show_format(form: Format) -> None:
     about, action = st.columns([2, 1])
     with about:
@@ -133,7 +159,7 @@ current = session.current()
 st.title("Export")
 clustering = work.clustering()
 st.markdown(show.literal(headline(clustering)))
-st.caption("Every file holds these clusters under the names on the Cluster page.")
+ask_for_words()
 for purpose, forms in GROUPS.items():
     st.subheader(purpose)
     for form in forms:

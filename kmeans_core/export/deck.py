@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, BinaryIO
+from itertools import repeat
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -77,6 +78,17 @@ class SlideTable:
     figures: range = range(0)  # the columns that are aligned right
 
 
+Cells = Sequence[Sequence[Text]]
+
+
+class _Sizes(NamedTuple):
+    """A table's font size, its columns' widths and its rows' heights, in points."""
+
+    font: int
+    widths: np.ndarray
+    heights: np.ndarray
+
+
 class Deck:
     """Each method adds a slide. A paragraph that had to be cut is whole in the slide's notes."""
 
@@ -105,7 +117,7 @@ class Deck:
         widths = np.array(table.widths) * space.width.pt / sum(table.widths)
         limits = (CELL_LINES * widths / (DIGIT * TABLE_SIZES[-1])).astype(int).tolist()
         cells = [list(map(_cut, row, limits)) for row in (table.headings, *table.rows)]
-        size, pages, heights = _paged(cells, widths, space.height.pt)
+        (size, widths, heights), pages = _paged(cells, widths, space.height.pt)
         for number, page in enumerate(pages, 1):
             part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
             slide, body, below = self._slide(theme.CAPTIONED, title + part)
@@ -165,30 +177,28 @@ def _shrunk(paragraphs: list[Text]) -> Iterator[tuple[float, list[Text]]]:
         yield SCALES[-1], [_cut(paragraph, width) for paragraph in paragraphs]
 
 
-def _paged(
-    cells: Sequence[Sequence[Text]], widths: np.ndarray, room: float
-) -> tuple[int, list[list[int]], np.ndarray]:
-    """The font size, each slide's rows below the heading, and every row's height."""
-    sized = {}
-    # A row's words are not broken if a smaller size keeps them whole.
-    longest = np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
-    unbroken = [size for size in TABLE_SIZES if (size * longest <= widths - SIDE_MARGINS).all()]
-    for size in unbroken or TABLE_SIZES[-1:]:
-        needs = [
-            [
-                cell.height(size, width - SIDE_MARGINS)
-                for cell, width in zip(row, widths, strict=True)
-            ]
-            for row in cells
-        ]
-        sized[size] = np.max(needs, axis=1) + TOP_MARGINS
-    rows = np.arange(1, len(cells))
-    for count in range(1, len(rows) + 1):
-        pages = [page.tolist() for page in np.array_split(rows, count)]
-        for size, heights in sized.items():
-            if all(heights[[0, *page]].sum() <= room for page in pages):
-                return size, pages, heights
-    return size, pages, heights
+def _paged(cells: Cells, widths: np.ndarray, room: float) -> tuple[_Sizes, list[list[int]]]:
+    """The largest type on the fewest slides, and each slide's rows below the heading."""
+    sizings = [_sizes(cells, widths, size) for size in TABLE_SIZES]
+    for count in range(1, len(cells)):
+        pages = [page.tolist() for page in np.array_split(range(1, len(cells)), count)]
+        for sizes in sizings:
+            if all(sizes.heights[[0, *page]].sum() <= room for page in pages):
+                return sizes, pages
+    return sizes, pages
+
+
+def _sizes(cells: Cells, wanted: np.ndarray, size: int) -> _Sizes:
+    """Each column is as wide as its longest word, and they share the rest as `wanted`."""
+    least = size * np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
+    least = (least + SIDE_MARGINS + 1).clip(max=2 * wanted)
+    more, spare = (wanted - least).clip(min=0), wanted.sum() - least.sum()
+    if spare <= 0 and size > TABLE_SIZES[-1]:
+        return _Sizes(size, wanted, np.full(len(cells), np.inf))
+    widths = least + spare * more / more.sum() if spare > 0 else wanted
+    rooms = widths - SIDE_MARGINS
+    heights = [max(map(Text.height, row, repeat(size), rooms)) for row in cells]
+    return _Sizes(size, widths, np.array(heights) + TOP_MARGINS)
 
 
 def _fill_cell(cell: Any, text: Text, size: int, *, is_figure: bool, is_heading: bool) -> None:

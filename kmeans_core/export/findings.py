@@ -52,6 +52,11 @@ class Segment:
     def title(self) -> str:
         return f"{self.card.number} · {self.card.name}"
 
+    @property
+    def summary(self) -> str:
+        """The analyst's description, or else its strongest trait."""
+        return self.description or "".join(f"{trait}." for trait in self.card.traits[:1])
+
 
 @dataclass(frozen=True)
 class GridRow:
@@ -126,6 +131,15 @@ class Findings:
     def sentences(self) -> list[str]:
         """The finding: where the amounts gather and how far the outcomes run, or else the sizes."""
         return worth.findings(self.clustering) or [f"{self.sizes_headline}."]
+
+    @property
+    def leading(self) -> tuple[str, Line]:
+        """The line of the overview that the first sentence is about."""
+        sizes, *others = self.overview
+        for title, line in others:
+            if line.level != "share" or np.abs(line.values - sizes[1].values).max() >= worth.SLIGHT:
+                return title, line
+        return others[0] if others else sizes
 
     @property
     def sizes_headline(self) -> str:

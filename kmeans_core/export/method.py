@@ -35,7 +35,7 @@ BLANKS = {
     "drop": "A row with any blank feature is left out",
 }
 _MEANINGS = (
-    "The row's cluster, numbered from the largest; blank if the row is left out",
+    "The row's cluster, numbered from 1; blank if the row is left out",
     "That cluster's name",
     "The distance to the cluster's centre, after scaling; the smaller, the more typical",
     "The next nearest cluster",

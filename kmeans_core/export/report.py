@@ -74,7 +74,7 @@ def template(name: str) -> jinja2.Template:
 def _first_page(findings: Findings) -> FirstPage:
     """The fullest that is short enough. Our words give way to the analyst's, who gets them all."""
     given = [segment.description for segment in findings.segments]
-    filled = [s.description or "".join(s.card.traits[:1]) for s in findings.segments]
+    filled = [segment.summary for segment in findings.segments]
     page = FirstPage(findings.sentences, findings.overview[:FIRST_PAGE_COLUMNS], filled)
     shorter = [
         {"sentences": page.sentences[:2]},

@@ -4,7 +4,7 @@ The writer streams rows, and never takes text for a formula or a link.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
@@ -37,7 +37,7 @@ class Sheet:
     prose: Sequence[str]  # above the table; the first line is the title
     headings: Sequence[str]
     widths: Sequence[float]
-    rows: Iterable[Row]
+    rows: list[Any] | Iterator[Row]  # A list is short enough to have its rows' heights fitted.
     column_formats: Mapping[int, Format] = field(default_factory=dict)
     row_formats: Mapping[int, Format] = field(default_factory=dict)
     rules: Mapping[int, list[Rule]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ def look(number_format: str | None = None) -> Format:
     """For numbers in this format, or else for text that wraps."""
     cell = Format().set_align("top")
     if number_format is None:
-        return cell.set_text_wrap()
+        return cell.set_text_wrap().set_align("left").set_indent(1)
     return cell.set_num_format(f"{number_format}_)")  # That keeps it clear of the next column.
 
 
@@ -159,18 +159,16 @@ def _options(sheet: Sheet) -> dict[str, object]:
     keys, top = _keys(sheet), sheet.heading_row
     last = max(1, int(np.searchsorted(np.cumsum(sheet.widths[:-1]), PROSE_WIDTH)))
     title = Format().set_bold().set_font_size(16).set_align("vertical_center")
-    heights = {
-        row: _height(text, sum(sheet.widths[: last + 1])) for row, text in enumerate(sheet.prose)
-    }
+    prose = Format().set_text_wrap().set_align("top")
     heading = Format().set_bold().set_font_color("white").set_background_color(INK)
     return {
         "header_row": top,
-        "header_format": heading.set_text_wrap().set_align("top"),
+        "header_format": heading.set_text_wrap().set_align("center").set_align("vertical_center"),
         "merge_ranges": [
-            (row, 0, row, last, cut_to_fit(text), look() if row else title)
+            (row, 0, row, last, cut_to_fit(text), prose if row else title)
             for row, text in enumerate(sheet.prose)
         ],
-        "row_heights": heights | {0: 30} if sheet.prose else {},
+        "row_heights": _heights(sheet, sum(sheet.widths[: last + 1])),
         "column_widths": list(sheet.widths),
         "column_formats": {keys[at]: cell for at, cell in sheet.column_formats.items()},
         "row_formats": {top + 1 + row: cell for row, cell in sheet.row_formats.items()},
@@ -188,7 +186,21 @@ def _options(sheet: Sheet) -> dict[str, object]:
     }
 
 
-def _height(text: str, width: float) -> float:
-    """Enough for the text once it is wrapped; spreadsheets do not fit merged cells themselves."""
-    lines = sum(1 + text_width(part) // (width - 3) for part in text.split("\n"))
-    return min(TALLEST, LINE_HEIGHT * lines + 4)
+def _heights(sheet: Sheet, prose_width: float) -> dict[int, float]:
+    """Enough for each row's text once it is wrapped. A spreadsheet fits only rows that change."""
+    heights = [_height([text], [prose_width]) for text in sheet.prose]
+    if sheet.prose:
+        heights = [max(30, 2 * heights[0] - 8), *heights[1:], LINE_HEIGHT]
+    heights.append(_height(sheet.headings, [width / 1.1 for width in sheet.widths]) + 4)
+    if isinstance(sheet.rows, list):
+        heights += [_height(row, sheet.widths) for row in sheet.rows]
+    return {row: min(TALLEST, height) for row, height in enumerate(heights)}
+
+
+def _height(row: Row, widths: Sequence[float]) -> float:
+    lines = (
+        sum(1 + text_width(part) // (width - 2) for part in cell.split("\n"))
+        for cell, width in zip(row, widths, strict=True)
+        if isinstance(cell, str)
+    )
+    return LINE_HEIGHT * max(lines, default=1) + 3

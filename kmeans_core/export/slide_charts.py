@@ -22,7 +22,6 @@ from kmeans_core.export.looks import GREY, INK, clipped
 from kmeans_core.export.slide_theme import paint, printable
 
 LABEL_WIDTH = 40  # in digits
-MOST_POINTS = 1_500  # With more, a slide is slow to open.
 LEGEND_ENTRIES = 14
 
 
@@ -40,6 +39,7 @@ class Bars:
     series: Sequence[Series]
     # Each bar is a share, and says so. With these, its category has a second line to say it.
     figures: Sequence[str] = ()
+    reach: float | None = None  # of an axis that runs both ways from the middle
 
 
 class _TextStaysText:
@@ -81,10 +81,12 @@ def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
     names.tick_label_position = options.XL_TICK_LABEL_POSITION.LOW
     paint(names.format.line.color, GREY)
     lengths.visible = lengths.has_major_gridlines = False
-    if not bars.figures:  # Left alone, the axis may not start from nothing.
+    if bars.reach:
+        lengths.minimum_scale, lengths.maximum_scale = -bars.reach, bars.reach
+    else:  # Left alone, the axis may not start from nothing.
         lengths.minimum_scale = min(0, *(np.nan_to_num(s.values).min() for s in bars.series))
     plot = chart.plots[0]
-    plot.gap_width, plot.vary_by_categories = 60 if len(bars.categories) > 3 else 120, False
+    plot.gap_width, plot.vary_by_categories = max(60, 500 // len(bars.categories) - 40), False
     for drawn, series in zip(plot.series, bars.series, strict=True):
         drawn.invert_if_negative, drawn.data_labels.show_value = False, not bars.figures
         if isinstance(series.colors, str):
@@ -97,13 +99,10 @@ def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
 def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
     """Its two-dimensional `scatter` traces, each as points or as a line."""
     traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
-    step = math.ceil(sum(len(t.x) for t in traces if "lines" not in t.mode) / MOST_POINTS)
     data = _PointData()
     for trace in traces:
         series = data.add_series(_label(html.unescape(trace.name or "")))
         points = np.column_stack([trace.x, trace.y]).astype(float)
-        if "lines" not in trace.mode and len(points) > 100:
-            points = points[::step]
         for x, y in points[np.isfinite(points).all(axis=1)].tolist():
             series.add_data_point(x, y)
     chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, data, 11)
@@ -124,7 +123,7 @@ def _style_trace(drawn: Any, trace: go.Scatter) -> None:
         return
     shape = (trace.marker.symbol or "circle").partition("-")[0]
     drawn.marker.style = options.XL_MARKER_STYLE[shape.upper()]
-    drawn.marker.size = int(np.clip(0.7 * (trace.marker.size or 7), 4, 12))
+    drawn.marker.size = int(np.clip(0.85 * (trace.marker.size or 7), 4, 12))
     drawn.format.line.fill.background()
     drawn.marker.format.line.fill.background()
     _fill(drawn.marker, trace.marker.color if isinstance(trace.marker.color, str) else INK)

@@ -28,8 +28,10 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
     _finding(deck, findings, segments)
     _overview(deck, findings, segments)
     if clustering.k > 1:
+        # One scale for all, so that a segment that hardly stands out is seen not to.
+        reach = max(abs(trait.line.leanings[s.label]) for s in segments for trait in s.traits)
         for segment in segments:
-            _segment(deck, segment)
+            _segment(deck, segment, max(1.0, float(reach)))
         for grid in (findings.profile, findings.members):
             _grid(deck, grid, segments)
     for picture in findings.pictures:
@@ -41,13 +43,18 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
 
 
 def _finding(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
-    """The segments' sizes beside their shares of the first amount, or the first outcome's rate."""
+    """The leading sentence, and a chart of the shares that it speaks of."""
     names = [segment.title for segment in segments]
-    rates = [(title, line) for title, line in findings.overview if line.level][:2]
-    colors = [GREY, INK] if len(rates) > 1 else [[color(segment.label) for segment in segments]]
+    sizes, leading = findings.overview[0], findings.leading
+    colors: list[str | list[str]]
+    if leading[1].level == "share" and leading is not sizes:
+        shown, colors = [sizes, leading], [GREY, INK]
+    else:
+        shown = [leading if leading[1].level else sizes]
+        colors = [[color(segment.label) for segment in segments]]
     series = [
         Series(title, line.values[: len(names)].tolist(), paint)
-        for (title, line), paint in zip(rates, colors, strict=True)
+        for (title, line), paint in zip(shown, colors, strict=True)
     ]
     title, *others = findings.sentences
     paragraphs = [Text(text) for text in (findings.opening, *others, findings.trust)]
@@ -58,7 +65,7 @@ def _finding(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
 def _overview(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
     figures = findings.overview[:FIGURES]
     words = {
-        "Who they are": [s.description or "".join(s.card.traits[:1]) for s in segments],
+        "Who they are": [segment.summary for segment in segments],
         "What to do": [segment.action for segment in segments],
     }
     words = {title: texts for title, texts in words.items() if any(texts)}
@@ -80,13 +87,14 @@ def _overview(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
     deck.table(findings.overview_headline, table, "")
 
 
-def _segment(deck: Deck, segment: Segment) -> None:
+def _segment(deck: Deck, segment: Segment, reach: float) -> None:
     label, traits = segment.label, segment.traits
     paragraphs = [
-        Text(segment.description),
+        Text(segment.summary),
         *(Text(about, figure, SMALL, lead_size=1.7) for figure, about in segment.figures[:FIGURES]),
         *(Text(f"{trait.sentence}.", size=SMALL) for trait in segment.others[:2]),
         Text(segment.action, "What to do:" if segment.action else ""),
+        Text("" if segment.description else segment.card.rule, size=SMALL),
         Text(segment.doubt, size=0.7),
     ]
     lines = [trait.line for trait in traits]
@@ -96,6 +104,7 @@ def _segment(deck: Deck, segment: Segment) -> None:
         [trait.title for trait in traits],
         [Series("Gap from the overall figure", gaps, color(label))],
         [f"{line.written(line.values[label])} vs {line.written(line.overall)}" for line in lines],
+        reach,
     )
     deck.text_and_bars(segment.headline, paragraphs, bars)
 

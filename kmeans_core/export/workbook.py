@@ -22,6 +22,7 @@ from kmeans_core.wording import number
 
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
 SHADES = (2, 1.5, 1, 0.5, 0.25)  # in standard deviations
+TEXT_WIDTHS = {"What sets it apart": 60, "Most typical": 20}
 PERCENTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 BOXED_FEATURES = 20  # that separate the segments most
 BOX_WIDTH = 48  # characters
@@ -74,8 +75,8 @@ def _summary(findings: Findings) -> Sheet:
         "Summary",
         list(filter(None, prose)),
         ["Cluster", "Name", *(title for title, _ in figures), *texts],
-        [9, 30, *[13] * len(figures), *[44] * len(texts)],
-        zip(*columns, strict=True),
+        [9, 28, *[13] * len(figures), *(TEXT_WIDTHS.get(title, 32) for title in texts)],
+        list(zip(*columns, strict=True)),
         dict(enumerate(formats)),
         rules={0: [_rule("==", label + 1, color(label)) for label in range(clustering.k)]},
         scrolls=False,
@@ -116,10 +117,15 @@ def _profiles(findings: Findings) -> Sheet:
         ["Feature", "Separation", "Overall", *titles, *_numbered("Gap", titles)],
         [_title_width(findings, grid), 12, 14, *[18] * len(titles), *[8] * len(titles)],
         [
-            [_whole_title(findings, row.line), row.separation, *values, *row.scores]
+            [
+                _whole_title(findings, row.line),
+                row.separation,
+                *values,
+                *np.round(row.scores, 1).tolist(),
+            ]
             for row, (values, _) in zip(grid.rows, figures, strict=True)
         ],
-        {0: look(), 1: look("0%")} | dict.fromkeys(gaps, look("+0.0;-0.0;0.0")),
+        {0: look(), 1: look("0%")} | dict.fromkeys(gaps, look("+0.0_);-0.0_);0.0")),
         {at: look(number_format) for at, (_, number_format) in enumerate(figures)},
         dict.fromkeys(gaps, _shading()),
     )
@@ -145,7 +151,7 @@ def _members(findings: Findings) -> Sheet | None:
             [_whole_title(findings, row.line), *values, *row.cells]
             for row, (values, _) in zip(grid.rows, figures, strict=True)
         ],
-        {0: look()} | dict.fromkeys(indexes, look().set_align("right")),
+        dict.fromkeys([0, *indexes], look()),
         {at: look(number_format) for at, (_, number_format) in enumerate(figures)},
         dict.fromkeys(indexes, marks),
     )

@@ -51,3 +51,11 @@ def test_the_page_counts_the_cells_that_each_kind_of_csv_guards(visitor):
     assert "3 cells that would pass for a formula" in visitor.open("export").text
     visitor.set("radio", "To be opened by", "a program")
     assert "1 cell that could call a function" in visitor.text
+
+
+def test_the_title_and_the_word_for_a_row_are_kept_and_can_be_emptied(visitor):
+    visitor.open("export").set("text_input", "Title", "Dog sizes")
+    visitor.set("text_input", "What the rows are", " breeds ")
+    assert "11 breeds in 3" in visitor.open("cluster").open("export").text
+    assert "title='Dog sizes'" in visitor.tab("show snippet", True).app.code[-1].value
+    assert "11 rows in 3" in visitor.set("text_input", "What the rows are", "").text
