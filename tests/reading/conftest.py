@@ -3,7 +3,7 @@ import io
 import pytest
 import xlsxwriter
 
-from kmeans_core.tables.reading import read_table
+from kmeans_core import read_table
 
 
 @pytest.fixture

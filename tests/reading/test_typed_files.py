@@ -191,3 +191,11 @@ def test_stata_dates_in_any_format(tmp_path, values, display, number):
 def test_the_encoding_of_a_stata_file_can_be_set(tmp_path):
     pyreadstat.write_dta(pd.DataFrame({"town": ["Köln"]}), tmp_path / "a", version=13)
     assert read_table(tmp_path / "a", encoding="utf-8").frame["town"][0] == "Köln"
+
+
+def test_a_stray_byte_in_a_stata_file_asks_for_the_encoding(tmp_path):
+    pyreadstat.write_dta(pd.DataFrame({"said": ["don_t"]}), tmp_path / "a")
+    data = (tmp_path / "a").read_bytes().replace(b"don_t", b"don\x92t")
+    with pytest.raises(InputError, match="Set the encoding"):
+        read_table(data)
+    assert read_table(data, encoding="cp1252").frame["said"][0] == "don’t"

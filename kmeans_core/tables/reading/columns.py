@@ -55,17 +55,11 @@ def type_columns(
     proven = [typed.type for typed in columns.values() if typed.proven]
     marks = Counter(type_.decimal for type_ in proven if type_.kind == "number")
     orders = Counter(type_.day_first for type_ in proven if type_.kind == "date")
-    if decimal is None:
-        doubts = {
-            name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"
-        }
-        commas = separator == ";" and any("," in doubt for doubt in doubts.values())
-        # A program that writes the fraction 1.200 does not write a bare 950 beside it.
-        points = separator != "," and any(_holds(body, n, r"\.\d\d0", WHOLE) for n in doubts)
-        usual = "," if commas or points else "."
-        decimal = max(marks, key=marks.__getitem__, default=usual)
+    decimal = decimal or max(marks, key=marks.__getitem__, default=None)
+    decimal = decimal or _likelier_decimal(body, columns, separator)
     day_first = max(orders, key=orders.__getitem__, default=decimal == "," or separator == ";")
     settled = replace(opening, decimal=decimal, day_first=day_first)
+    is_decimal_open = len(marks) != 1 and not opening.decimal_forced
 
     unsure = set()
     for name, typed in columns.items():
@@ -74,11 +68,12 @@ def type_columns(
             typed = columns[name] = read(name, settled)
         if not typed.proven and not is_date:
             typed.type = replace(typed.type, decimal=decimal)
-        is_open = len(orders) != 1 if is_date else len(marks) != 1 and not opening.decimal_forced
+        is_open = len(orders) != 1 if is_date else is_decimal_open
         if typed.type.kind == "text" and is_open:
             unsure.add(name)
         elif typed.doubt and is_open:
-            if not (separator == "," and decimal == "." and "." in typed.doubt and not is_date):
+            # Between commas, the point in 1.234 is a decimal point.
+            if is_date or not (separator == "," and decimal == "." and "." in typed.doubt):
                 unsure.add(name)
             if is_date or not _is_customary(typed, body, name, separator):
                 typed.warnings.append(_doubt(typed))
@@ -90,6 +85,16 @@ def type_columns(
             if typed.type.kind == "text" and name not in kinds:
                 blank_out(typed, pa.array(blanks, typed.values.type))
     return TypedColumns(columns, decimal, frozenset(unsure))
+
+
+def _likelier_decimal(body: Body, columns: Mapping[str, Typed], separator: str | None) -> str:
+    """For a file in which no cell proves the mark, and some could be read both ways."""
+    doubts = {name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"}
+    if separator == ";" and any("," in doubt for doubt in doubts.values()):
+        return ","
+    # A program that writes the fraction 1.200 does not write a bare 950 beside it.
+    has_thousands = any(_holds(body, name, r"\.\d\d0", WHOLE) for name in doubts)
+    return "," if separator != "," and has_thousands else "."
 
 
 def blank_out(text: Typed, blanks: pa.Array) -> None:

@@ -138,10 +138,10 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
         detected = clevercsv.Detector().detect(
             sample, [separator] if separator else SEPARATORS, method="consistency"
         )
-    if detected is None and separator is None:
-        raise InputError("The cells could be separated in more than one way. Set the separator.")
     if detected is None:
-        return Dialect(separator or "")
+        if separator:
+            return Dialect(separator)
+        raise InputError("The cells could be separated in more than one way. Set the separator.")
     escape = "\\" if detected.escapechar == "\\" else None
     return Dialect(
         separator or detected.delimiter or "", "'" if detected.quotechar == "'" else '"', escape

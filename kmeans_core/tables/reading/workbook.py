@@ -134,10 +134,10 @@ def outline(file: bytes | Path) -> Source | None:
     """Its format and any sheets. None if no other way of reading it could help."""
     try:
         data, kind = unpack(load(file) if isinstance(file, Path) else file)
-        if kind == "text":
-            return Source(kind, header_row=0)
-        if kind not in ("xls", "xlsx", "xlsb", "ods"):
+        if kind == "parquet":
             return None
+        if kind in ("text", "sav", "dta"):
+            return Source(kind, header_row=0 if kind == "text" else None)
         if kind != "xls":
             check_workbook(data)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
