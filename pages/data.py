@@ -2,8 +2,6 @@
 
 import streamlit as st
 
-from kmeans_core.selection.first_guess import roles_of
-from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import show
@@ -16,6 +14,7 @@ from pages.parts.data import (
     reading_options,
     restoring,
     rolling,
+    sheet,
 )
 from pages.parts.state import session
 
@@ -30,7 +29,7 @@ def named(columns: tuple[str, ...], noun: str) -> str:
 
 
 current = session.current()
-table, settings, workspace = current.table, current.settings, current.workspace
+table, settings = current.table, current.settings
 
 st.title("Data")
 loading.sources()
@@ -54,7 +53,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         labels = f", labelled by {named(settings.labels, 'column')}" if settings.labels else ""
         st.markdown(
             show.literal(f"Clustering on {basis}{labels}.")
-            + " :gray[Change these in the sidebar.]",
+            + " :gray[Change these below, or in the sidebar.]",
             width="stretch",
         )
         if st.button("See the clusters", type="secondary" if rolling.is_offered() else "primary"):
@@ -76,19 +75,9 @@ columns, preview, which, prepare, restore = st.tabs(
     key="data tab",
     on_change="rerun",
 )
-with columns:
-    overview = workspace.memo.get(("overview", table), lambda: column_overview(table)).copy()
-    roles = {
-        name: f"Not used: {why}" for name, why in roles_of(workspace, settings).left_out.items()
-    }
-    roles |= dict.fromkeys(settings.labels, "Label") | dict.fromkeys(settings.features, "Feature")
-    roles |= {settings.weight: "Row weight"} if settings.weight else {}
-    overview.insert(1, "Role", [roles.get(name, "Not used") for name in table.types])
-    overview["Column"] = overview["Column"].map(show.titles(table.types))
-    histogram = st.column_config.BarChartColumn(y_min=0, width="small", color="blue")
-    show.table(overview, hide_index=True, column_config={"Histogram": histogram})
-    if (step := overview_step(table)) > 1:
-        st.caption(f"Histograms and commonest values are from one row in {step:,}.")
+if columns.open:
+    with columns:
+        sheet.show_sheet()
 with preview:
     left_out.show_rows(table, max(20, min(1000, PREVIEW_CELLS // len(table.types))))
 if which.open:

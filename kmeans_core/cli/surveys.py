@@ -1,15 +1,15 @@
 """The flags for a survey, and naming many columns at once."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
+from collections.abc import Callable
 from typing import Any
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, check_columns
+from kmeans_core.tables.titles import columns_matching
 
-LISTS = ("features", "labels", "ignore", "log", "cap", "center_rows")
+LISTS = ("features", "labels", "ignore", "confirmed", "log", "cap", "center_rows")
 ROWS_NAMED = 100
 
 
@@ -38,30 +38,17 @@ def add_flags(flag: Callable[..., object]) -> None:
     )
     flag("--no-missing-codes", action="store_true", help="count codes such as -1 as answers")
     flag("--no-tick-boxes", dest="tick_boxes", action="store_const", const=[], help="guess none")
+    flag("--confirm", dest="confirmed", metavar="COLUMN", nargs="+", help="raise no doubt on these")
     flag("--no-weight", action="store_true", help="ignore a survey weight")
-
-
-def expanded(patterns: Iterable[str], table: Table) -> list[str]:
-    """FIRST..LAST stands for a range of columns, and Q2_* for all that match."""
-    columns, names = list(table.types), []
-    for pattern in patterns:
-        first, _, last = pattern.partition("..")
-        if pattern in table.types:
-            names.append(pattern)
-        elif first in table.types and last in table.types:
-            start, end = sorted(map(columns.index, (first, last)))
-            names += columns[start : end + 1]
-        else:
-            wild = pattern.replace("[", "[[]").replace("?", "[?]")
-            names += [name for name in columns if fnmatchcase(name, wild)] or [pattern]
-    return names
 
 
 def with_survey_flags(
     given: dict[str, Any], options: Namespace, table: Table, roles: Roles
 ) -> dict[str, Any]:
     """The settings that flags gave, with every list of columns spelled out."""
-    given = given | {name: expanded(given[name], table) for name in LISTS if name in given}
+    given = given | {
+        name: columns_matching(given[name], table.types) for name in LISTS if name in given
+    }
     if given.get("center_rows") == []:
         rest = [name for name in roles.features if name not in roles.joined]
         orders, types = dict(roles.orders), table.types
@@ -70,12 +57,14 @@ def with_survey_flags(
             n for n in names if n in orders or n not in types or types[n].kind == "number"
         ]
     if "tick_boxes" in given:
-        given["tick_boxes"] = [expanded(own, table) for own in given["tick_boxes"]]
+        given["tick_boxes"] = [
+            columns_matching(boxes, table.types) for boxes in given["tick_boxes"]
+        ]
     check_columns([*given.get("ignore", ()), *dict(options.titles or ())], table.types)
     if options.value_labels:
         labels: dict[str, dict[str, str]] = {}
         for pattern, value, words in options.value_labels:
-            for name in expanded([pattern], table):
+            for name in columns_matching([pattern], table.types):
                 labels.setdefault(name, {})[value] = words
         check_columns(labels, table.types)
         given["value_labels"] = labels
@@ -84,7 +73,7 @@ def with_survey_flags(
     if options.missing_codes or options.no_missing_codes:
         codes = {} if options.no_missing_codes else dict(roles.survey.codes)
         for code, *patterns in options.missing_codes or ():
-            for name in expanded(patterns or ["*"], table):
+            for name in columns_matching(patterns or ["*"], table.types):
                 codes[name] = (*codes.get(name, ()), code)
         given["missing_codes"] = codes
     return given
@@ -106,4 +95,5 @@ def remarks_on_rows(clustering: Clustering) -> list[str]:
 
 
 def _numbers(rows: list[int]) -> str:
-    return " ".join(str(row + 1) for row in rows[:ROWS_NAMED]) + " …" * (len(rows) > ROWS_NAMED)
+    listed = " ".join(str(row + 1) for row in rows[:ROWS_NAMED])
+    return f"{listed} …" if len(rows) > ROWS_NAMED else listed

@@ -20,7 +20,7 @@ from kmeans_core.tables import traits
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, name_words
-from kmeans_core.tables.values import blanked, values_of
+from kmeans_core.tables.values import blanked, values_of, without_flagged
 
 CATEGORY_LEVELS = 20
 MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
@@ -90,15 +90,6 @@ def classify(table: Table) -> tuple[Mapping[str, Column], Survey]:
     if table not in _CLASSIFIED:
         _CLASSIFIED[table] = _classified(without_flagged(table))
     return _CLASSIFIED[table]
-
-
-def without_flagged(table: Table) -> Table:
-    """Without the rows that may not be data, such as totals."""
-    if not table.flagged:
-        return table
-    return replace(
-        table, frame=table.frame.drop(table.frame.index[list(table.flagged)]), flagged={}
-    )
 
 
 def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kmeans_core.selection import associations
-from kmeans_core.selection.classifier import Column, ColumnKind, classify, named, without_flagged
+from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
 from kmeans_core.selection.surveys import FEWEST_LOOSE_ITEMS, Survey
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import GLANCE
-from kmeans_core.tables.values import blanked, values_of
+from kmeans_core.tables.values import blanked, values_of, without_flagged
 
 # One or two categories that go along with the measurements, such as a species, are what the
 # clusters are checked against. This many that go along with each other describe the rows too.
@@ -19,7 +19,6 @@ QUESTIONS = 3
 AMPLE_RATINGS = 10
 LABELS = 3  # of names and ids, and as many of categories
 
-Sort = ColumnKind
 MEASURED = ColumnKind.MEASUREMENT, ColumnKind.RATING
 DISCRETE = ColumnKind.FLAG, ColumnKind.CODE, ColumnKind.CATEGORY
 PLACE = ColumnKind.LATITUDE, ColumnKind.LONGITUDE

@@ -46,7 +46,7 @@ def log_choice(sample: RowSample, settings: Settings) -> Choice | None:
 def cap_choice(sample: RowSample, settings: Settings) -> Choice | None:
     """Features with a value, in any row that counts, farther out than a bell curve would put it."""
     farthest = np.sqrt(2 * np.log(np.count_nonzero(sample.kept) + 1)) + 0.5  # in deviations
-    found: dict[str, tuple[float, float]] = {}  # how far past its range, and the value
+    outliers: dict[str, tuple[float, float]] = {}  # how far past its range, and the value
     for name, values in _columns(sample, settings, CAP_ROWS):
         every = values_of(sample.whole.frame[name]).numbers
         every = every if sample.kept.all() else every[sample.kept]
@@ -57,13 +57,13 @@ def cap_choice(sample: RowSample, settings: Settings) -> Choice | None:
             low, high = usual
             out = DEVIATIONS * np.abs(ends / 2 - low / 4 - high / 4) / (high / 4 - low / 4)
             if out.max() > max(farthest, DEVIATIONS + 1e-6):
-                found[name] = out.max(), written[out.argmax()]
-    if not (names := tuple(found)):
+                outliers[name] = out.max(), written[out.argmax()]
+    if not (names := tuple(outliers)):
         return None
-    worst = max(found, key=found.__getitem__)
+    worst = max(outliers, key=outliers.__getitem__)
     return Choice(
         f"Extreme values of {quoted(names, NAMES_SHOWN)} pulled in",
-        f"{quoted([worst])} reaches {number(found[worst][1], 6)}. Such values count as three "
+        f"{quoted([worst])} reaches {number(outliers[worst][1], 6)}. Such values count as three "
         "standard deviations out, so that a few rows or a typing error cannot take a cluster.",
         "--no-cap",
         {"cap": names},

@@ -1,21 +1,26 @@
 """A line a column, to check at a glance that a file was read right."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from kmeans_core.tables.table import Table, quoted
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import blanked, values_of, without_flagged
 from kmeans_core.wording import number
 
 BINS = 16
 SAMPLE_CELLS = 2_000_000
 
 
-def column_overview(table: Table) -> pd.DataFrame:
-    """Each column's type, blanks, range or commonest values, and histogram.
+def column_overview(
+    table: Table, codes: Iterable[tuple[str, tuple[str, ...]]] = ()
+) -> pd.DataFrame:
+    """By column: its blanks, range or commonest values, and histogram, without totals and codes.
 
     Histograms and commonest values come from evenly spaced rows of a large table.
     """
+    table = blanked(without_flagged(table), codes)
     sample = table.frame.iloc[:: overview_step(table)]
     lines = []
     for name, column in table.frame.items():
@@ -27,8 +32,10 @@ def column_overview(table: Table) -> pd.DataFrame:
         else:
             commonest = sample[name].value_counts().head(BINS)
             values, counts = quoted(map(str, commonest.index[:3])), commonest.tolist()
-        lines.append((name, kind, len(column) - int(column.count()), values, counts))
-    return pd.DataFrame(lines, columns=["Column", "Type", "Blank", "Values", "Histogram"])
+        lines.append((name, len(column) - int(column.count()), values, counts))
+    return pd.DataFrame(lines, columns=["Column", "Blank", "Values", "Histogram"]).set_index(
+        "Column"
+    )
 
 
 def overview_step(table: Table) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from itertools import accumulate, pairwise, takewhile
 
 from kmeans_core.wording import shortened
@@ -83,8 +84,24 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     return _kept_apart(titles, width)
 
 
+def columns_matching(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """FIRST..LAST stands for a range of columns, and Q2_* for all that match."""
+    columns, names = list(columns), []
+    for pattern in patterns:
+        first, _, last = pattern.partition("..")
+        if pattern in columns:
+            names.append(pattern)
+        elif first in columns and last in columns:
+            start, end = sorted(map(columns.index, (first, last)))
+            names += columns[start : end + 1]
+        else:
+            wild = pattern.replace("[", "[[]").replace("?", "[?]")
+            names += [name for name in columns if fnmatchcase(name, wild)] or [pattern]
+    return names
+
+
 def shared_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """How many words all these names begin with, and end with. Each keeps one of its own."""
+    """How many words all these names begin with, and end with. Each keeps a word to itself."""
 
     def alike(columns: Iterable[tuple[str, ...]]) -> int:
         return len(list(takewhile(lambda words: len(set(words)) == 1, columns)))

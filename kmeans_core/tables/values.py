@@ -174,3 +174,12 @@ def blanked(table: Table, codes: Iterable[tuple[str, tuple[str, ...]]]) -> Table
     if not columns:
         return table
     return replace(table, frame=pd.DataFrame(dict(table.frame.items()) | columns, copy=False))
+
+
+def without_flagged(table: Table) -> Table:
+    """Without the rows that may not be data, such as totals."""
+    if not table.flagged:
+        return table
+    return replace(
+        table, frame=table.frame.drop(table.frame.index[list(table.flagged)]), flagged={}
+    )

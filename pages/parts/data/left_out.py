@@ -72,23 +72,23 @@ def _way_back(rows: Iterable[int], reason: str) -> dict[str, list[int]]:
     return {}
 
 
-def _group(rows: Rows, own: Integers, reason: str) -> None:
-    current, everyone = session.current(), _way_back(own.tolist(), reason)
-    if everyone and len(own) <= BUTTONS:
-        for row in own.tolist():
+def _group(rows: Rows, members: Integers, reason: str) -> None:
+    current, everyone = session.current(), _way_back(members.tolist(), reason)
+    if everyone and len(members) <= BUTTONS:
+        for row in members.tolist():
             _line(rows.table, row, reason, **_way_back([row], reason))
         return
-    st.markdown(show.literal(f"{counted(len(own), 'row')}: {reason}."))
-    listed = own[:LISTED]
+    st.markdown(show.literal(f"{counted(len(members), 'row')}: {reason}."))
+    listed = members[:LISTED]
     key = current.key(f"left out {hash(listed.tobytes())}")  # Ticks are positions in this list.
     event = show.table(
         _cells(rows.table, listed), key=key, on_select="rerun" if everyone else "ignore"
     )
-    if len(listed) < len(own):
+    if len(listed) < len(members):
         st.caption(f"The first {LISTED}. The exported rows hold them all, with this reason.")
     if everyone:
         ticked = listed[event.selection.rows].tolist()
-        label = f"Bring back {counted(len(ticked), 'row') if ticked else f'all {len(own):,}'}"
+        label = f"Bring back {counted(len(ticked), 'row') if ticked else f'all {len(members):,}'}"
         changes = _way_back(ticked, reason) if ticked else everyone
         st.button(label, f"{key} back", on_click=current.change, kwargs=changes)
 
@@ -114,12 +114,13 @@ def show_rows(table: Table, most: int) -> None:
         "Find rows", placeholder="Any cell, or a row number", key=current.key("rows")
     )
     labels = current.settings.labels
-    found = matching_rows(table, text, labels) if text.strip() else np.arange(len(table.frame))
-    rows, aside = found[:most], current.settings.set_aside
+    matches = matching_rows(table, text, labels) if text.strip() else np.arange(len(table.frame))
+    rows, aside = matches[:most], current.settings.set_aside
     key = current.key(f"rows {hash((rows.tobytes(), aside))}")
     event = show.table(_cells(table, rows), key=key, on_select="rerun")
     if ticked := rows[event.selection.rows].tolist():
         label = f"Leave {counted(len(ticked), 'row')} out of the clusters"
         st.button(label, on_click=current.change, kwargs={"set_aside": (*aside, *ticked)})
-    shown = f"The first {len(rows):,} of {counted(len(found), 'row')}. " * (len(rows) < len(found))
-    st.caption(f"{shown}Tick a row to leave it out.")
+    if len(rows) < len(matches):
+        st.caption(f"The first {len(rows):,} of {counted(len(matches), 'row')}.")
+    st.caption("Tick a row to leave it out.")

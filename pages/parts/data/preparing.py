@@ -1,13 +1,14 @@
 """How the features are prepared: logs, caps, importance, ordered answers, weights and blanks."""
 
+import re
 from collections.abc import Sequence
 
-import numpy as np
 import streamlit as st
 
-from kmeans_core.errors import InputError
-from kmeans_core.selection.answers import AnswerSet, answer_sets, natural_order
+from kmeans_core.selection.answers import answer_sets, natural_order
+from kmeans_core.steering.column_sheet import check_role
 from kmeans_core.tables.table import quoted
+from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
 from pages.parts import surveys, widgets
 from pages.parts.show import literal, titles
@@ -61,17 +62,13 @@ def show() -> None:
     with right:
         _importance()
         surveys.preparing()
-        for found in answer_sets(current.table, settings.features):
-            _order(found)
+        _orders()
 
 
 def _weigh_by(name: str | None) -> None:
     current = session.current()
-    if name is not None and len(negative := np.flatnonzero(current.table.frame[name] < 0)):
-        raise InputError(
-            f"{quoted([name])} cannot be the row weight: it is negative in "
-            f"{counted(len(negative), 'row')}, first in row {negative[0] + 1:,}."
-        )
+    if name is not None:
+        check_role(current.table, name, "Weight")
     current.change(weight=name)
 
 
@@ -82,14 +79,14 @@ def _importance() -> None:
     name = st.selectbox("Importance of", features, 0, titles(features), current.key("important"))
     if name is None:
         return
-    own = importance.get(name, 1.0)
+    value = importance.get(name, 1.0)
     st.select_slider(
         "Counts as this many features",
-        sorted({*IMPORTANCES, own}),
+        sorted({*IMPORTANCES, value}),
         format_func="{:g}".format,
         **widgets.bound(
             f"importance {name}",
-            own,
+            value,
             lambda new: current.change(importance=importance | {name: new}),
         ),
     )
@@ -97,26 +94,46 @@ def _importance() -> None:
         st.caption(literal(", ".join(changed)))
 
 
-def _order(found: AnswerSet) -> None:
-    """A box for each order that these columns have, so none is shown with another's."""
-    orders = dict(session.current().settings.orders)
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name in found.columns:
-        groups.setdefault(orders.get(name, ()), []).append(name)
-    offered = next(filter(None, groups), None) or natural_order(found.answers)
-    for order, columns in groups.items():
-        _order_box(columns, order, found.answers, offered)
+def _orders() -> None:
+    """For the features that share their answers, or for any one alone."""
+    current = session.current()
+    table, orders = current.table, dict(current.settings.orders)
+    texts = [name for name in current.settings.features if table.types[name].kind == "text"]
+    for shared in answer_sets(table, texts):
+        # A box for each order that these columns have, so none is shown with another's.
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for name in shared.columns:
+            groups.setdefault(orders.get(name, ()), []).append(name)
+        offered = next(filter(None, groups), None) or natural_order(shared.answers)
+        for order, columns in groups.items():
+            _order_box(columns, order, shared.answers, offered)
+    if not texts:
+        return
+    label, key = "Order one feature on its own", current.key("ordered alone")
+    if alone := st.selectbox(label, texts, None, titles(texts), key, placeholder="A text feature"):
+        levels = values_of(table.frame[alone]).levels or ()
+        offered = natural_order(levels) or sorted(levels, key=_in_reading_order)
+        _order_box([alone], orders.get(alone, ()), levels, offered, "own order")
+
+
+def _in_reading_order(answer: str) -> list[str]:
+    """Sorts "9 to 12" before "10 to 15"."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", answer)]
 
 
 def _order_box(
-    columns: list[str], order: Sequence[str], answers: Sequence[str], offered: Sequence[str]
+    columns: list[str],
+    order: Sequence[str],
+    answers: Sequence[str],
+    offered: Sequence[str],
+    box: str = "order",
 ) -> None:
-    current, name = session.current(), f"order {columns}"
+    current, name = session.current(), f"{box} {columns}"
     begun = current.key(f"{name} begun")  # One answer is no order yet, so no setting holds it.
 
     def apply(chosen: Sequence[str]) -> None:
         st.session_state[begun] = [] if chosen[1:] else chosen
-        others = {own: kept for own, kept in current.settings.orders if own not in columns}
+        others = {other: kept for other, kept in current.settings.orders if other not in columns}
         current.change(orders=others | dict.fromkeys(columns if chosen[1:] else (), chosen))
 
     shown = list(order or st.session_state.get(begun, ()))

@@ -1,0 +1,176 @@
+"""The column sheet: a line a column with its role and its reason, and what editing it changes."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.selection.roles import Roles
+from kmeans_core.tables.table import Table, check_columns, quoted
+from kmeans_core.tables.titles import columns_matching
+from kmeans_core.tables.traits import has_more_levels
+from kmeans_core.wording import counted
+
+Changes = dict[str, Any]  # new values, by field of `Settings`
+
+# Each role, with the settings that list its columns. A column has the first role that fits.
+ROLES = {
+    "Feature and amount": ("features", "amounts"),
+    "Feature": ("features",),
+    "Weight": ("weight",),
+    "Ignore": ("ignore",),
+    "Outcome": ("outcomes",),
+    "Amount": ("amounts",),
+    "Label": ("labels",),
+    "Profile only": (),
+}
+LISTS = ("features", "amounts", "ignore", "outcomes", "labels")
+OUTCOME_LEVELS = 20
+
+
+def column_roles(settings: Settings, names: Collection[str]) -> dict[str, str]:
+    listed = {field: {*getattr(settings, field)} for field in LISTS} | {"weight": {settings.weight}}
+    return {
+        name: next(role for role in ROLES if all(name in listed[field] for field in ROLES[role]))
+        for name in names
+    }
+
+
+def with_roles(settings: Settings, table: Table, wanted: Mapping[str, str]) -> Changes:
+    """The settings that change when these columns take these roles."""
+    for name, role in wanted.items():
+        check_role(table, name, role)
+    changes: Changes = {}
+    for field in LISTS:
+        now = getattr(settings, field)
+        kept = [name for name in now if name not in wanted or field in ROLES[wanted[name]]]
+        added = [name for name in wanted if field in ROLES[wanted[name]] and name not in now]
+        changes[field] = (*kept, *added)
+    weights = [name for name, role in wanted.items() if role == "Weight"]
+    if len(weights) > 1:
+        raise InputError(f"Only one column can be the row weight, not {len(weights)}.")
+    changes["weight"] = next(iter(weights), None if settings.weight in wanted else settings.weight)
+    return {field: value for field, value in changes.items() if value != getattr(settings, field)}
+
+
+def check_role(table: Table, name: str, role: str) -> None:
+    column, is_number = table.frame[name], table.types[name].kind == "number"
+    if {"amounts", "weight"} & {*ROLES[role]} and not is_number:
+        raise InputError(f"{quoted([name])} holds no numbers, so it can be no amount or weight.")
+    if role == "Weight" and len(negative := np.flatnonzero(column < 0)):
+        raise InputError(
+            f"{quoted([name])} cannot be the row weight: it is negative in "
+            f"{counted(len(negative), 'row')}, first in row {negative[0] + 1:,}."
+        )
+    if role == "Outcome" and not is_number and has_more_levels(column, OUTCOME_LEVELS):
+        raise InputError(f"{quoted([name])} has too many different values to be an outcome.")
+
+
+def doubts(roles: Roles, settings: Settings) -> dict[str, str]:
+    """By column, each question that the analyst has not yet settled."""
+    settled = {*settings.confirmed, *settings.ignore}
+    codes = settings.all_missing_codes
+    for name, possible in roles.survey.possible_codes.items():
+        if {*possible} <= {*codes.get(name, ())}:
+            settled.add(name)
+    open_doubts = {}
+    for name, column in roles.columns.items():
+        is_overruled = (name in settings.features) != (name in roles.features)
+        if column.doubt and name not in settled and not is_overruled:
+            open_doubts[name] = column.doubt
+    return open_doubts
+
+
+def by_doubt(open_doubts: Mapping[str, str]) -> dict[str, list[str]]:
+    """Each question, with the columns that it is about."""
+    columns: dict[str, list[str]] = {}
+    for name, doubt in open_doubts.items():
+        columns.setdefault(doubt, []).append(name)
+    return columns
+
+
+def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:
+    """By column's name, doubtful ones first. They keep their place once they are settled."""
+    names = sorted(table.types, key=lambda name: not roles.columns[name].doubt)
+    open_doubts, role = doubts(roles, settings), column_roles(settings, names)
+    titles = {**table.variable_labels, **dict(settings.titles)}
+    labels = {name: "; ".join(map(" = ".join, pairs)) for name, pairs in settings.value_labels}
+    codes = dict(settings.missing_codes)
+    cells = {
+        "Doubt": ["?" if name in open_doubts else "" for name in names],
+        "Role": [role[name] for name in names],
+        "Type": [table.types[name].kind for name in names],
+        "Shown as": [titles.get(name, "") for name in names],
+        "Value labels": [labels.get(name, "") for name in names],
+        "No answer": ["; ".join(codes.get(name, ())) for name in names],
+        "Why": [f"{_reason(name, roles, settings)} {open_doubts.get(name, '')}" for name in names],
+    }
+    return pd.DataFrame(cells, pd.Index(names, name="Column"))
+
+
+def _reason(name: str, roles: Roles, settings: Settings) -> str:
+    column, is_feature = roles.columns[name], name in settings.features
+    kind = column.kind.value
+    sentences = [f"{kind[0].upper()}{kind[1:]}.", column.evidence]
+    if is_feature != (name in roles.features):
+        sentences.append("A feature by your choice." if is_feature else "Left out by your choice.")
+    elif name in roles.joined:
+        sentences.append("It goes along with other columns, and so is a feature.")
+    elif (why := roles.left_out.get(name, kind)).startswith(kind):
+        sentences[0] = f"{why[0].upper()}{why[1:]}."
+    else:
+        sentences.append(f"No feature: {why}.")
+    return " ".join(filter(None, sentences))
+
+
+def with_cells(settings: Settings, table: Table, cells: Mapping[str, Mapping[str, str]]) -> Changes:
+    """The settings that change with these cells, given by the sheet's heading and by column."""
+    changes = with_roles(settings, table, cells.get("Role", {}))
+    if typed := cells.get("Shown as"):
+        titles = dict(settings.titles) | {name: text.strip() for name, text in typed.items()}
+        changes["titles"] = {name: title for name, title in titles.items() if title}
+    if typed := cells.get("Value labels"):
+        labels = {name: _value_labels(text) for name, text in typed.items()}
+        changes["value_labels"] = dict(settings.value_labels) | labels
+    if typed := cells.get("No answer"):
+        codes = {name: text.split(";") for name, text in typed.items()}
+        changes["missing_codes"] = dict(settings.missing_codes) | codes
+    return changes
+
+
+def _value_labels(text: str) -> dict[str, str]:
+    """From "1 = Owner; 2 = Renter". A semicolon with no value after it is part of the words."""
+    pairs = [part.partition("=") for part in re.split(r"[;\n](?=[^;=]*=)", text) if part.strip()]
+    if not all(value.strip() and words.strip(" ;") for value, _, words in pairs):
+        raise InputError(f"Write value labels as 1 = Owner; 2 = Renter, not as {quoted([text])}.")
+    return {value.strip(): words.strip().rstrip(";") for value, _, words in pairs}
+
+
+def with_codebook(settings: Settings, table: Table, text: str) -> Changes:
+    """From lines of a column and its wording, or of a column, a value and its label.
+
+    Cells are parted by tabs, as a spreadsheet copies them, or by " = ". A line that names no
+    column goes on with the one above.
+    """
+    titles = dict(settings.titles)
+    labels = {name: dict(pairs) for name, pairs in settings.value_labels}
+    names: Sequence[str] = ()
+    for line in filter(str.strip, text.splitlines()):
+        first, *rest = (cell.strip() for cell in line.split("\t" if "\t" in line else " = "))
+        names = columns_matching([first], table.types) if first else names
+        check_columns(names, table.types)
+        match [cell for cell in rest if cell]:
+            case [wording] if names:
+                titles |= dict.fromkeys(names, wording)
+            case [value, label] if names:
+                labels |= {name: labels.get(name, {}) | {value: label} for name in names}
+            case _:
+                raise InputError(
+                    f"Cannot read {quoted([line])}. Give a column and its wording, or a column, a "
+                    "value and its label."
+                )
+    return {"titles": titles, "value_labels": labels}
