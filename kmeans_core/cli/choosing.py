@@ -17,6 +17,7 @@ from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.reading.unpack import load
+from kmeans_core.steering.column_sheet import by_doubt, doubts
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.workspace import Workspace
 
@@ -100,6 +101,8 @@ def account(options: Namespace, guess: Guess, table: Table, roles: Roles) -> lis
     lines += [
         f"Not clustered on ({why}): {quoted(names, NAMES_SHOWN)}." for why, names in reasons.items()
     ]
+    for doubt, names in by_doubt(doubts(roles, settings)).items():
+        lines.append(f"In doubt: {quoted(names, NAMES_SHOWN)}. {doubt} If all is well: --confirm")
     return lines + chosen
 
 

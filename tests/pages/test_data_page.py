@@ -9,8 +9,8 @@ SHOP = "id,name,spend,visits,member\n" + "".join(
 )
 
 
-def roles(visitor):
-    return visitor.app.dataframe[0].value.set_index("Column")["Role"].to_dict()
+def roles(visitor, heading="Role"):
+    return visitor.app.dataframe[0].value.set_index("Column")[heading].to_dict()
 
 
 def test_it_opens_on_the_dogs(visitor):
@@ -25,7 +25,7 @@ def test_an_upload_starts_from_its_own_first_guess(visitor):
     assert visitor.widget("slider", "Clusters").value == 3
     assert visitor.widget("select_slider", "Metric").value == "euclidean"
     assert visitor.widget("selectbox", "Scaling").value == "standard"
-    assert "flag" in roles(visitor)["member"]
+    assert "flag" in roles(visitor, "Why")["member"]
 
 
 def test_data_and_settings_survive_page_switches(visitor):

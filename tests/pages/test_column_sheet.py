@@ -1,0 +1,76 @@
+"""The Columns tab: roles, wording and doubts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, read_table
+from kmeans_core.steering.column_sheet import with_cells, with_codebook
+
+random = np.random.default_rng(0)
+RATINGS = [f"Q1_{item}" for item in range(1, 7)]
+SURVEY = pd.DataFrame(
+    {name: np.r_[0, 0, random.integers(1, 6, 88)][random.permutation(90)] for name in RATINGS}
+    | {"spend": random.gamma(2, 40, 90).round(2), "home": np.resize([1, 2], 90)}
+).to_csv(index=False)
+
+
+def lines(visitor):
+    return visitor.app.dataframe[0].value.set_index("Column")
+
+
+def edit(visitor, column, heading, text):
+    key = visitor.session.bindings.by_name["sheet"].key
+    edited = {lines(visitor).index.get_loc(column): {heading: text}}
+    visitor.session.bindings.by_name["sheet"].on_change({"edited_rows": edited})
+    visitor.run()
+    assert visitor.session.bindings.by_name["sheet"].key == key
+    return visitor.session.settings
+
+
+def test_a_doubt_is_asked_on_both_pages_until_it_is_answered(visitor):
+    visitor.upload("survey.csv", SURVEY)
+    assert "Is “0” an answer" in visitor.text
+    assert lines(visitor).loc["Q1_1", ["Doubt", "Values"]].tolist() == ["?", "0 to 5"]
+    assert "6 columns may have" in visitor.open("cluster").app.get("page_link")[0].proto.label
+    visitor.open("data").click("It means no answer")
+    assert lines(visitor).loc["Q1_1", ["Doubt", "Values", "Blank"]].tolist() == ["", "1 to 5", 2]
+    visitor.click("Undo").click("It is an answer")
+    assert "an answer" not in visitor.text
+    assert visitor.session.settings.missing_codes == ()
+
+
+def test_a_line_sets_the_role_and_the_wording(visitor):
+    visitor.upload("survey.csv", SURVEY)
+    assert edit(visitor, "spend", "Role", "Feature and amount").features == (*RATINGS, "spend")
+    settings = edit(visitor, "spend", "Role", "Weight")
+    assert (settings.weight, settings.amounts, len(settings.features)) == ("spend", (), 6)
+    assert edit(visitor, "Q1_6", "Role", "Ignore").features == tuple(RATINGS[:5])
+    assert "by your choice" in lines(visitor).at["Q1_6", "Why"]
+    edit(visitor, "Q1_1", "Shown as", "Likes cake")
+    text = visitor.open("cluster").text
+    assert "Likes cake" in text
+    assert "Q1_6" not in text
+
+
+def test_a_code_for_every_feature_applies_to_one_added_later(visitor):
+    visitor.upload("survey.csv", SURVEY).set("multiselect", "Features", RATINGS[:3])
+    visitor.tab("data tab", "Prepare the features").widget("multiselect", "no answer").select("0")
+    visitor.run().set("multiselect", "Features", RATINGS)
+    assert "made 12 cells blank" in " ".join(visitor.session.analysis.clustering().notes)
+
+
+def test_wording_is_typed_or_pasted():
+    table, settings = read_table(SURVEY.encode()), Settings(RATINGS)
+    pasted = "Q1_1\tTastes good\nhome\t1\tOwner\n\t2\tRenter\nQ1_5..Q1_6 = 5 = Best"
+    assert with_codebook(settings, table, pasted) == {
+        "titles": {"Q1_1": "Tastes good"},
+        "value_labels": {
+            "home": {"1": "Owner", "2": "Renter"},
+            **{name: {"5": "Best"} for name in RATINGS[4:]},
+        },
+    }
+    typed = with_cells(settings, table, {"Value labels": {"home": "1 = Own; outright; 2=Rent;"}})
+    assert typed == {"value_labels": {"home": {"1": "Own; outright", "2": "Rent"}}}
+    with pytest.raises(InputError, match="Did you mean “home”"):
+        with_codebook(settings, table, "hom\tHome")
