@@ -271,7 +271,7 @@ class Lines:
         """Mostly above zero, in cents at the finest, and spread over a wide range."""
         column = self.frame[name].dropna()
         low, high = column.quantile([0.1, 0.9])
-        return bool(0 < 3 * low < high and np.allclose(column, column.round(2), 0, 1e-6))
+        return bool(0 < 2 * low < high and np.allclose(column, column.round(2), 0, 1e-6))
 
     def profit_and_discount(self, plan: RollUp) -> list[tuple[Summary, str]]:
         names = [name for name in self.numbers if name not in plan.amount]

@@ -53,6 +53,7 @@ def test_amounts_that_resemble_ids_or_codes_stay(name, values):
 
 
 def test_what_restates_an_outcome_or_another_feature_stays_out():
+    random = np.random.default_rng(1)
     left = random.random(ROWS) < 0.2
     score, limit = np.abs(left - random.random(ROWS) / 100), BASE["a"] * 2 + random.random(ROWS)
     settings = guess(churn=left, score=score, limit=limit)
@@ -61,6 +62,7 @@ def test_what_restates_an_outcome_or_another_feature_stays_out():
 
 @pytest.mark.parametrize("names", [("Breite", "lon"), ("p", "q")])
 def test_a_place_is_neither_a_feature_nor_capped(names):
+    random = np.random.default_rng(1)
     degrees = np.r_[[[52.1, 21.5]], random.normal((48, 11), 0.3, (ROWS - 1, 2))].round(6)
     frame = BASE.assign(**dict(zip(names, degrees.T, strict=True)))
     assert suggest_settings(frame, k=2).features == ("a", "b", "c")
@@ -68,6 +70,7 @@ def test_a_place_is_neither_a_feature_nor_capped(names):
 
 
 def ratings(steps=5, items=6):
+    random = np.random.default_rng(1)
     taste = random.normal(size=(ROWS, 1)) * np.resize([1, 1, -1], items)
     answers = (taste + random.normal(0, 0.8, (ROWS, items))) * steps / 5 + (steps + 1) / 2
     return pd.DataFrame(answers.round().clip(1, steps).astype(int)).add_prefix("q")
@@ -87,6 +90,7 @@ def test_a_scale_in_any_language_gets_its_order(scale):
 
 
 def test_brands_that_people_stay_with_get_no_order():
+    random = np.random.default_rng(1)
     brands, usual = np.array(["Ash", "Beech", "Cork", "Dale", "Elder"]), random.integers(0, 5, ROWS)
     strays = random.integers(0, 5, (ROWS, 4))
     frame = pd.DataFrame(brands[np.where(random.random((ROWS, 4)) < 0.7, usual[:, None], strays)])
@@ -106,6 +110,7 @@ def test_a_weight_is_known_by_its_values(name, values, is_weight):
 
 
 def test_a_basement_is_no_missing_code_and_the_command_asks(tmp_path, capsys):
+    random = np.random.default_rng(1)
     frame = BASE.assign(floor=random.integers(-1, 8, ROWS))
     assert suggest_settings(frame, k=2).missing_codes == ()
     frame.to_csv(file := tmp_path / "flats.csv", index=False)
@@ -120,6 +125,7 @@ def test_a_battery_stays_whole_when_a_few_names_begin_alike():
 
 
 def test_a_log_under_meaningless_headings():
+    random = np.random.default_rng(1)
     order = np.repeat(np.arange(100), 4)
     units, price = random.integers(1, 6, ROWS), random.gamma(2, 9, ROWS).round(2) + 1
     log = pd.DataFrame(
@@ -135,7 +141,7 @@ def test_a_log_under_meaningless_headings():
         }
     ).set_axis(list("stuvwxyz"), axis=1)
     assert suggest_settings(log, per="v", k=2).roll_up == RollUp("v", "u", "t", "x")
-    totals_only = log[list("stuvw")].round(2)
+    totals_only = log[list("stuvw")].round({"w": 2})
     rolled = cluster_table(totals_only, suggest_settings(totals_only, per="v", k=2)).rows
     assert rolled["Total w"].sum() == pytest.approx(log["x"].sum())
 
@@ -151,6 +157,7 @@ def test_a_long_table_becomes_a_row_a_country(tmp_path, capsys):
 
 
 def test_what_a_roll_up_counts_is_no_id():
+    random = np.random.default_rng(1)
     log = pd.DataFrame({"Client": STORE, "StockCode": random.integers(0, 99, ROWS).astype(str)})
     plan = RollUp("Client", extras=[("distinct", "StockCode")])
     assert cluster_table(log, suggest_settings(log, per=plan, k=2)).warnings == ()
