@@ -6,7 +6,7 @@ from kmeans_core.plots import grids
 from kmeans_core.profiling.summary import headline
 from pages.parts import comparing, show
 from pages.parts.cluster import answer, cards, details, picture, quality
-from pages.parts.data import rolling
+from pages.parts.data import rolling, sheet
 from pages.parts.state import work
 
 # A browser keeps an element only while it keeps its place, so what comes and goes has a container.
@@ -35,6 +35,7 @@ with right:
         answer.show_run(clustering)
 with verdict:
     quality.show_verdict(clustering)
+    sheet.doubts_line()
     comparing.show_changes()
 with heading:
     comparing.pin_button()

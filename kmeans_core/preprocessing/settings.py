@@ -31,6 +31,7 @@ DESCRIBING = (
     "ignore",
     "titles",
     "value_labels",
+    "confirmed",
     "title",
     "row_name",
     "typing_columns",
@@ -112,6 +113,7 @@ class Settings:
     typing_required: tuple[str, ...] = ()  # features that it always asks for
     typing_excluded: tuple[str, ...] = ()  # and never
     feature_codes: tuple[str, ...] = ()  # what stands for a blank in whatever is a feature
+    confirmed: tuple[str, ...] = ()  # columns that were in doubt, and that the analyst has checked
 
     def __post_init__(self) -> None:
         try:
@@ -138,6 +140,7 @@ class Settings:
                 (str(name), str(level).removesuffix(".0"))
                 for name, level in dict(self.outcome_levels).items()
             ),
+            "confirmed": _names(self.confirmed),
             "ignore": _names(self.ignore),
             "titles": tuple((str(name), str(title)) for name, title in dict(self.titles).items()),
             "value_labels": tuple(

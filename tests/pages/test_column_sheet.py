@@ -1,5 +1,7 @@
 """The Columns tab: roles, wording and doubts."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,11 +22,12 @@ def lines(visitor):
 
 
 def edit(visitor, column, heading, text):
-    key = visitor.session.bindings.by_name["sheet"].key
+    """AppTest has no way into an editable grid, so this sends what a browser would."""
     edited = {lines(visitor).index.get_loc(column): {heading: text}}
-    visitor.session.bindings.by_name["sheet"].on_change({"edited_rows": edited})
-    visitor.run()
-    assert visitor.session.bindings.by_name["sheet"].key == key
+    grid, states = visitor.app.dataframe[0].proto.id, visitor.app._tree.get_widget_states()
+    state = {"edited_rows": edited, "added_rows": [], "deleted_rows": []}
+    states.widgets.add(id=grid, string_value=json.dumps(state))
+    assert not visitor.app._run(states).exception
     return visitor.session.settings
 
 
@@ -32,7 +35,7 @@ def test_a_doubt_is_asked_on_both_pages_until_it_is_answered(visitor):
     visitor.upload("survey.csv", SURVEY)
     assert "Is “0” an answer" in visitor.text
     assert lines(visitor).loc["Q1_1", ["Doubt", "Values"]].tolist() == ["?", "0 to 5"]
-    assert "6 columns may have" in visitor.open("cluster").app.get("page_link")[0].proto.label
+    assert "6 columns in doubt" in visitor.open("cluster").app.get("page_link")[0].proto.label
     visitor.open("data").click("It means no answer")
     assert lines(visitor).loc["Q1_1", ["Doubt", "Values", "Blank"]].tolist() == ["", "1 to 5", 2]
     visitor.click("Undo").click("It is an answer")

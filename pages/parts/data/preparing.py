@@ -112,7 +112,7 @@ def _orders() -> None:
     label, key = "Order one feature on its own", current.key("ordered alone")
     if alone := st.selectbox(label, texts, None, titles(texts), key, placeholder="A text feature"):
         levels = values_of(table.frame[alone]).levels or ()
-        offered = natural_order(levels) or sorted(levels, key=_in_reading_order)
+        offered = natural_order(levels) or tuple(sorted(levels, key=_in_reading_order))
         _order_box([alone], orders.get(alone, ()), levels, offered, "own order")
 
 

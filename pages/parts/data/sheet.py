@@ -22,6 +22,8 @@ from pages.parts.state import session
 
 UNEDITED: dict[str, Any] = {"edited_rows": {}, "added_rows": [], "deleted_rows": []}
 QUESTIONS_SHOWN = 4
+ASKING = ":material/help:"
+ROW_HEIGHT, ROWS_IN_VIEW = 66, 9  # The grid wraps text only in rows over 64 pixels high.
 FEW_COLUMNS = 6  # They are quickly set one by one.
 CODEBOOK_EXAMPLE = "Q3 = How often do you shop online?\nQ23 = 2 = Renter\nQ4_* = 1 = Never"
 ROLES_HELP = (
@@ -34,8 +36,10 @@ ROLES_HELP = (
 def doubts_line() -> None:
     """For the Cluster page. Nothing if no column is in doubt."""
     if doubts := column_sheet.doubts(_roles(), session.current().settings):
-        label = f"{counted(len(doubts), 'column')} may have been misjudged: {quoted(doubts, 2)}."
-        st.page_link(show.page_path("data"), label=f"{literal(label)} **Check on Data**", icon="❓")
+        label = f"{counted(len(doubts), 'column')} in doubt: {quoted(doubts, 2)}."
+        st.page_link(
+            show.page_path("data"), label=f"{literal(label)} **Check on Data**", icon=ASKING
+        )
 
 
 def show_sheet() -> None:
@@ -64,6 +68,7 @@ def _questions(roles: Roles) -> None:
     questions = column_sheet.by_doubt(column_sheet.doubts(roles, settings))
     for doubt, names in list(questions.items())[:QUESTIONS_SHOWN]:
         is_used = names[0] in settings.features
+        answers: dict[str, column_sheet.Changes]
         if names[0] in possible:
             codes = dict(settings.missing_codes)
             codes |= {name: (*codes.get(name, ()), *possible[name]) for name in names}
@@ -73,7 +78,9 @@ def _questions(roles: Roles) -> None:
             other = column_sheet.with_roles(settings, current.table, other_role)
             answers = {"Leave out" if is_used else "Cluster on it": other, "Keep as it is": {}}
         with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.markdown(f"❓ {literal(quoted(names, 3))}. {literal(doubt)}", width="stretch")
+            st.markdown(
+                f":orange[{ASKING}] {literal(quoted(names, 3))}. {literal(doubt)}", width="stretch"
+            )
             for label, changes in answers.items():
                 changes = changes or {"confirmed": (*settings.confirmed, *names)}
                 key = current.key(f"{label} {doubt}")
@@ -99,16 +106,19 @@ def _editor(lines: pd.DataFrame) -> None:
         key=key,
         hide_index=True,
         placeholder="",
+        row_height=ROW_HEIGHT,
+        height="content" if len(lines) <= ROWS_IN_VIEW else (ROWS_IN_VIEW + 1) * ROW_HEIGHT,
         column_order=[
             *(["Doubt"] if has_doubts else []),
-            *("Column", "Role", "Type", "Shown as", "Histogram", "Values", "Blank", "Why"),
-            *("Value labels", "No answer"),
+            *("Column", "Role", "Why", "Histogram", "Type", "Shown as", "Value labels"),
+            *("Values", "Blank", "No answer"),
         ],
         disabled=["Doubt", "Column", "Why", *figures, *([] if _can_retype() else ["Type"])],
         column_config={
             "Doubt": text("?", width=30, pinned=True, help="The values leave it in doubt."),
-            "Column": text(pinned=True),
+            "Column": text(pinned=True, width=170),
             "Role": choice(options=list(ROLES), required=True, help=ROLES_HELP),
+            "Why": text(width=340),
             "Type": choice(options=get_args(Kind), required=True),
             "Shown as": text(width=150, help="Its words in cards and exports."),
             "Histogram": st.column_config.BarChartColumn(y_min=0, width="small", color="blue"),
