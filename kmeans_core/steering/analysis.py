@@ -350,10 +350,10 @@ class Analysis:
         cause = step.words if shown is self.history[self.position - 1] else "your last changes"
         both = " in both" if rows != np.count_nonzero(before.labels >= 0) else ""
         if not moved:
-            return f"After {cause}, none of the {counted(rows, 'row')}{both} changed segment."
+            return f"After {cause}, none of the {counted(rows, 'row')}{both} changed cluster."
         share = percent(moved / rows)
         return (
-            f"After {cause}, {moved:,} of {counted(rows, 'row')}{both} ({share}) changed segment."
+            f"After {cause}, {moved:,} of {counted(rows, 'row')}{both} ({share}) changed cluster."
         )
 
     # Memory

@@ -22,7 +22,7 @@ def show_changes() -> None:
     waiting = [shortened(caption.heading, 40) for caption in analysis.solution().waiting]
     sentences = [analysis.step.effect or ""]
     if waiting:
-        verb = "are waiting for their segments" if waiting[1:] else "is waiting for its segment"
+        verb = "are waiting for their clusters" if waiting[1:] else "is waiting for its cluster"
         sentences.append(f"{quoted(waiting)} {verb} to come back.")
     if any(sentences):
         st.caption(show.literal(" ".join(sentences)))
@@ -31,7 +31,7 @@ def show_changes() -> None:
 def pin_button() -> None:
     analysis = session.current().analysis
     if analysis.choices.pinned is None:
-        about = "Keep these segments in view while you change anything, then keep either."
+        about = "Keep these clusters in view while you change anything, then keep either."
         icon = ":material/keep:"
         st.button("Pin to compare", help=about, on_click=analysis.pin, type="tertiary", icon=icon)
 
@@ -66,7 +66,7 @@ def _side(title: str, clustering: Clustering) -> None:
     shares = clustering.sizes / clustering.sizes.sum()
     sizes = zip(clustering.counts, shares, strict=True)
     columns = [
-        ("Segment", list(clustering.titles)),
+        ("Cluster", list(clustering.titles)),
         ("Size", [f"{count:,} ({percent(share)})" for count, share in sizes]),
     ]
     for heading, line in worth_lines(clustering, brief=True)[:WORTH_COLUMNS]:
@@ -78,8 +78,8 @@ def _side(title: str, clustering: Clustering) -> None:
         columns.append(("Repeats", [percent(overlap) for overlap in stability.means]))
     headings, _ = unique_names(heading for heading, _ in columns)
     frame = pd.DataFrame(dict(zip(headings, (cells for _, cells in columns), strict=True)))
-    about = "How much of the segment is found again in redrawn samples of the rows."
-    st.markdown(f"**{title}** :gray[· {counted(clustering.k, 'segment')}]")
+    about = "How much of the cluster is found again in redrawn samples of the rows."
+    st.markdown(f"**{title}** :gray[· {counted(clustering.k, 'cluster')}]")
     show.table(frame, hide_index=True, column_config={"Repeats": {"help": about}})
 
 
@@ -92,6 +92,6 @@ def _from_and_to(pinned: Clustering, current: Clustering) -> None:
     both = current.counted(int(overlap.table.to_numpy().sum()))
     st.markdown(
         f"**From and to** :gray[· pinned down, current across. "
-        f"{overlap.moved:,} of the {show.literal(both)} in both changed segment.]"
+        f"{overlap.moved:,} of the {show.literal(both)} in both changed cluster.]"
     )
     show.table(overlap.table.set_axis(pinned.titles).set_axis(current.titles, axis=1))

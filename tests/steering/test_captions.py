@@ -82,7 +82,7 @@ def test_a_merged_group_takes_the_name_of_neither_part(blobs):
         blobs.write(number, "name", name)
     for changes in ({"edits": [("merge", (1, 3))]}, {"k": 2}):
         assert set(names_after(blobs, **changes)) & {"Large", "Far", "Small"} == {"Far"}
-        assert "400 of 3,000 rows (13%) changed segment" in blobs.history[-1].effect
+        assert "400 of 3,000 rows (13%) changed cluster" in blobs.history[-1].effect
         blobs.undo()
         blobs.clustering()
 

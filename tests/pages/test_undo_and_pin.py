@@ -1,0 +1,50 @@
+from kmeans_core.steering import saved_work
+from pages.parts.cluster import cards
+
+
+def test_undo_and_redo_say_what_they_do_on_any_page(visitor):
+    visitor.set("slider", "Clusters (k)", 4).open("cluster").session.write(1, "name", "Lap dogs")
+    visitor.open("export").click("Undo name “Lap dogs”").click("Undo k = 4")
+    assert visitor.widget("slider", "Clusters (k)").value == 3
+    assert visitor.widget("button", "Undo").disabled
+    assert "Lap dogs" in visitor.click("Redo k = 4").click("Redo name").open("cluster").text
+
+
+def test_a_pinned_solution_stands_beside_the_current_one_and_either_is_kept(visitor):
+    visitor.open("cluster").click("Pin to compare").set("slider", "Clusters (k)", 2)
+    assert "Changed since: k = 2." in visitor.text
+    assert "After k = 2, 3 of 11 rows (27%) changed cluster." in visitor.text
+    pinned, current, crossed = (table.value for table in visitor.app.dataframe[:3])
+    assert pinned["Size"].tolist() == ["6 (55%)", "3 (27%)", "2 (18%)"]
+    assert (len(current), crossed.shape, crossed.sum().sum()) == (2, (3, 2), 11)
+    assert visitor.click("Keep the pinned").session.settings.k == 3
+    assert visitor.click("Undo").click("Keep the current").session.settings.k == 2
+    assert "Pinned" not in visitor.text
+
+
+def test_saved_work_opens_by_the_upload_after_everything_is_forgotten(visitor):
+    visitor.upload("shop.csv", "x,y\n" + "".join(f"{n % 3 * 9}.{n},{n % 5}.5\n" for n in range(30)))
+    visitor.set("slider", "Clusters (k)", 4).session.write(2, "name", "Regulars")
+    before, file = visitor.session.settings, saved_work.save(visitor.session.analysis)
+    visitor.click("Forget every table").upload("shop.kmwork", file)
+    assert (visitor.session.settings, visitor.session.source.name) == (before, "shop.csv")
+    assert "Regulars" in visitor.open("cluster").text
+    assert "saved work is damaged" in visitor.open("data").upload("cut.kmwork", file[:200]).text
+
+
+def test_a_page_that_fails_leaves_undo_and_an_upload(visitor, monkeypatch):
+    visitor.set("slider", "Clusters (k)", 4).open("cluster")
+    monkeypatch.setattr(cards, "show_cards", None)
+    visitor.app.run()
+    assert visitor.app.exception
+    assert visitor.widget("file_uploader", "Open another table")
+    visitor.widget("button", "Undo k = 4").click().run()
+    assert visitor.widget("slider", "Clusters (k)").value == 3
+
+
+def test_a_filter_is_named_on_every_page_and_one_that_waits_can_be_dropped(visitor):
+    visitor.session.change(filters=[("height (inches)", "above", 9), ("colour", "is", "red")])
+    assert "Filter: “height (inches)” must be above 9" in visitor.open("export").text
+    assert "“colour” must be “red”: there is no such column now." in visitor.text
+    assert "colour" not in visitor.click("Drop them").text
+    assert len(visitor.session.settings.filters) == 1
