@@ -4,10 +4,10 @@ from pages.parts.cluster import cards
 
 def test_undo_and_redo_say_what_they_do_on_any_page(visitor):
     visitor.set("slider", "Clusters (k)", 4).open("cluster").session.write(1, "name", "Lap dogs")
-    visitor.open("export").click("Undo name “Lap dogs”").click("Undo k = 4")
+    visitor.open("export").click("Undo name “Lap dogs”").click("Undo k")
     assert visitor.widget("slider", "Clusters (k)").value == 3
     assert visitor.widget("button", "Undo").disabled
-    assert "Lap dogs" in visitor.click("Redo k = 4").click("Redo name").open("cluster").text
+    assert "Lap dogs" in visitor.click("Redo k").click("Redo name").open("cluster").text
 
 
 def test_a_pinned_solution_stands_beside_the_current_one_and_either_is_kept(visitor):
@@ -38,7 +38,7 @@ def test_a_page_that_fails_leaves_undo_and_an_upload(visitor, monkeypatch):
     visitor.app.run()
     assert visitor.app.exception
     assert visitor.widget("file_uploader", "Open another table")
-    visitor.widget("button", "Undo k = 4").click().run()
+    visitor.widget("button", "Undo k").click().run()
     assert visitor.widget("slider", "Clusters (k)").value == 3
 
 

@@ -71,14 +71,10 @@ def test_a_filter_waits_for_its_column_and_a_roll_up_for_its_date(customers):
     assert (customers.settings, waiting(customers)) == (before, "")
 
 
-def test_a_customer_who_is_set_aside_stays_the_same_customer_in_another_window(customers):
-    ids = customers.resolution().table.frame["Customer"]
-    customers.change(roll_up=replace(PLAN, days=60))
-    recent = customers.resolution().table.frame["Customer"]
-    customers.change(set_aside=[len(recent) - 1])
-    customers.change(roll_up=PLAN)
-    assert len(recent) < len(ids)
-    assert ids[list(customers.settings.set_aside)].tolist() == [recent.iloc[-1]]
+def test_a_row_that_is_set_aside_stays_the_same_row_under_another_header(penguins):
+    penguins.change(set_aside=[4])
+    penguins.choose(replace(penguins.choices, reading={"header_row": 0}), "no header")
+    assert penguins.settings.set_aside == (5,)
 
 
 def test_even_sizes_follow_k_and_the_rows(penguins):
