@@ -16,6 +16,7 @@ from kmeans_core.profiling.profiles import Line
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.worth import worth_lines
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import percent
 
 BELOW, ABOVE = "67 147 195", "232 130 58"  # blue and orange, as red, green and blue
@@ -56,13 +57,18 @@ def notebook_view(segments: Segments) -> str:
     return f"{STYLE}<p><b>{escape(headline(segments))}</b></p>{overview(segments)}"
 
 
-def overview(segments: Segments) -> str:
-    """A row a cluster: its name, its size, its share of each amount, and its outcomes."""
+def overview(segments: Segments, repeats: Floats | None = None) -> str:
+    """A row a cluster: its name, its size, its share of each amount, and its outcomes.
+
+    `repeats` adds how much of each is found again in redrawn samples.
+    """
     shares, lines = segments.valuation.shares, worth_lines(segments, brief=True)
     # Shares of rows and of amounts are there to be compared, so they are drawn to one scale.
     longest = np.max([shares, *(line.values for _, line in lines if line.level == "share")])
     weighted = ", weighted" if segments.settings.weight else ""
     headings = ["Cluster", f"Share of {segments.row_name}{weighted}", *(t for t, _ in lines)]
+    if repeats is not None:
+        headings.append("Found again")
     rows = []
     for label, (name, count) in enumerate(zip(segments.names, segments.counts, strict=True)):
         about = filter(None, [segments.counted(count), segments.descriptions[label]])
@@ -73,6 +79,8 @@ def overview(segments: Segments) -> str:
             has_bar = line.has_length and line.values[label] >= 0
             bar = _bar(label, line.values[label] / scale) if has_bar else ""
             cells.append(escape(line.written(line.values[label])) + bar)
+        if repeats is not None:
+            cells.append(percent(repeats[label]) + _bar(None, repeats[label]))
         tds = "".join(f"<td>{cell}</td>" for cell in cells)
         rows.append(f'<th scope="row"><div class="kw-name">{_chip(label)}{head}</div></th>{tds}')
     return _table("kw-overview", map(escape, headings), rows)
@@ -117,6 +125,20 @@ def composition_grid(segments: Segments, comparisons: Sequence[Comparison]) -> s
         for row in comparisons
     ]
     return _table("kw-grid", _grid_headings(segments), rows)
+
+
+def from_and_to(before: Segments, after: Segments, shared: Integers) -> str:
+    """The rows that each earlier cluster (down) hands to each later one (across)."""
+    rows = []
+    for label, (name, counts) in enumerate(zip(before.names, shared, strict=True)):
+        tints = (_tint(-FULL_TINT * count / max(1, counts.sum())) for count in counts)
+        cells = "".join(
+            f'<td style="background:{tint}">{count:,}</td>'
+            for count, tint in zip(counts, tints, strict=True)
+        )
+        head = f'<th scope="row"><div class="kw-name">{_chip(label)}{escape(name)}</div></th>'
+        rows.append(f"{head}{cells}<td>{counts.sum():,}</td>")
+    return _table("kw-grid", _grid_headings(after), rows)
 
 
 def card_body(card: Card) -> str:

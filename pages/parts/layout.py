@@ -136,16 +136,13 @@ def _save_button() -> None:
     analysis = session.current().analysis
     if analysis.file or analysis.is_touched:
         build, name = partial(saved_work.save, analysis), saved_work.file_name(analysis)
-        about = (
-            "One file with your choices, names and model. Upload it to go on, here or elsewhere."
-        )
         label = "Save work, with the data"
-        downloads.button(build, name, "application/zip", label=label, help=about, type="tertiary")
+        downloads.button(build, name, "application/zip", label=label, type="tertiary")
 
 
 def _forget_button() -> None:
     store = session.current().store
     if store.uploads or any(other.file or other.is_touched for other in store.analyses):
         with st.popover("Forget my work", type="tertiary", key=f"forget {store.times_cleared}"):
-            st.markdown(f"{visitors.KEEPING} To keep it for longer, save it.")
+            st.markdown(f"{visitors.KEEPING} To keep it for longer, save it, and upload that file.")
             st.button("Forget every table now", type="primary", on_click=store.clear)

@@ -14,9 +14,8 @@ def test_a_pinned_solution_stands_beside_the_current_one_and_either_is_kept(visi
     visitor.open("cluster").click("Pin to compare").set("slider", "Clusters (k)", 2)
     assert "Changed since: k = 2." in visitor.text
     assert "After k = 2, 3 of 11 rows (27%) changed cluster." in visitor.text
-    pinned, current, crossed = (table.value for table in visitor.app.dataframe[:3])
-    assert pinned["Size"].tolist() == ["6 (55%)", "3 (27%)", "2 (18%)"]
-    assert (len(current), crossed.shape, crossed.sum().sum()) == (2, (3, 2), 11)
+    assert "3 of the 11 rows in both changed cluster" in visitor.text
+    assert visitor.text.count("Found again") == 2
     assert visitor.click("Keep the pinned").session.settings.k == 3
     assert visitor.click("Undo").click("Keep the current").session.settings.k == 2
     assert "Pinned" not in visitor.text

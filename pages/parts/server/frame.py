@@ -16,6 +16,7 @@ STYLE = """<style>
 .st-key-flow { overflow-x: auto; }
 .st-key-flow > * { min-width: 540px; }
 [data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
+.st-key-history button { min-height: 1.75rem; }
 /* Plays in the first frame that shows a new chart, which is how the script learns of it. */
 .st-key-clusters .js-plotly-plot { animation: chart-drawn 1ms; }
 @keyframes chart-drawn {}

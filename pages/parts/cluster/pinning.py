@@ -1,19 +1,16 @@
 """What a change did to the segments, and a pinned solution beside the current one."""
 
-import pandas as pd
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
-from kmeans_core.profiling.worth import worth_lines
+from kmeans_core.plots import grids
 from kmeans_core.selection.stability import first_draws
 from kmeans_core.steering.choices import differences
-from kmeans_core.tables.table import quoted, unique_names
-from kmeans_core.wording import counted, percent, shortened
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import counted, shortened
 from pages.parts import show
 from pages.parts.state import session, work
-
-WORTH_COLUMNS = 2
 
 
 def show_changes() -> None:
@@ -54,7 +51,7 @@ def show_pinned() -> None:
             return
         since = show.literal("; ".join(changes) or "how the file is read")
         summary.markdown(f"**Pinned and current.** Changed since: {since}.")
-        sides = st.grid(2, min_column_width=380)
+        sides = st.grid(2, min_column_width=400, gap=("small", "medium"))
         for title, clustering in (("Pinned", pinned), ("Current", current)):
             with sides.cell():
                 _side(title, clustering)
@@ -63,24 +60,13 @@ def show_pinned() -> None:
 
 def _side(title: str, clustering: Clustering) -> None:
     """Each segment's size, worth and repeatability."""
-    shares = clustering.sizes / clustering.sizes.sum()
-    sizes = zip(clustering.counts, shares, strict=True)
-    columns = [
-        ("Cluster", list(clustering.titles)),
-        ("Size", [f"{count:,} ({percent(share)})" for count, share in sizes]),
-    ]
-    for heading, line in worth_lines(clustering, brief=True)[:WORTH_COLUMNS]:
-        columns.append((heading, [line.written(value) for value in line.values]))
+    repeats = None
     if clustering.k > 1:
         review = clustering.review
         with work.working("Clustering redrawn samples…") as progress:
-            stability = review.stability_after(first_draws(review.grouping), progress)
-        columns.append(("Repeats", [percent(overlap) for overlap in stability.means]))
-    headings, _ = unique_names(heading for heading, _ in columns)
-    frame = pd.DataFrame(dict(zip(headings, (cells for _, cells in columns), strict=True)))
-    about = "How much of the cluster is found again in redrawn samples of the rows."
+            repeats = review.stability_after(first_draws(review.grouping), progress).means
     st.markdown(f"**{title}** :gray[· {counted(clustering.k, 'cluster')}]")
-    show.table(frame, hide_index=True, column_config={"Repeats": {"help": about}})
+    st.html(grids.overview(clustering, repeats))
 
 
 def _from_and_to(pinned: Clustering, current: Clustering) -> None:
@@ -91,7 +77,7 @@ def _from_and_to(pinned: Clustering, current: Clustering) -> None:
         return
     both = current.counted(int(overlap.table.to_numpy().sum()))
     st.markdown(
-        f"**From and to** :gray[· pinned down, current across. "
+        f"**From and to** :gray[· from the pinned (down) to the current (across). "
         f"{overlap.moved:,} of the {show.literal(both)} in both changed cluster.]"
     )
-    show.table(overlap.table.set_axis(pinned.titles).set_axis(current.titles, axis=1))
+    st.html(grids.from_and_to(pinned, current, overlap.table.to_numpy()))
