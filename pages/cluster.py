@@ -4,8 +4,8 @@ import streamlit as st
 
 from kmeans_core.plots import grids
 from kmeans_core.profiling.summary import headline
-from pages.parts import comparing, show
-from pages.parts.cluster import answer, cards, details, picture, quality
+from pages.parts import show
+from pages.parts.cluster import answer, cards, details, picture, pinning, quality
 from pages.parts.data import rolling, sheet
 from pages.parts.state import work
 
@@ -36,11 +36,11 @@ with right:
 with verdict:
     quality.show_verdict(clustering)
     sheet.doubts_line()
-    comparing.show_changes()
+    pinning.show_changes()
 with heading:
-    comparing.pin_button()
+    pinning.pin_button()
 with below:
-    comparing.show_pinned()
+    pinning.show_pinned()
     picture.show_picked(clustering, picked)
     answer.show_notices(clustering)
 with st.container(), st.spinner("Describing the clusters…"):
