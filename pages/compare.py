@@ -27,7 +27,7 @@ def show_answer(comparison: Comparison) -> None:
     lines = [current.sample.shows] if current.sample and current.sample.is_generated else []
     matters = comparison.table["ends_worse"].any()
     if not matters:
-        lines.append(NO_TRAP)
+        lines += [NO_TRAP, comparison.judgement.pace]
     elif not comparison.judgement.is_decided:
         lines.append(NO_WINNER)
     st.markdown(f"**{comparison.summary}** {' '.join(lines)} [See the evidence](#evidence)")

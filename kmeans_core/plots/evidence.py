@@ -183,12 +183,12 @@ def iteration_axis(last: int, title: str = "Iteration") -> Spec:
     }
 
 
-def padded_range(values: Floats, kind: str) -> list[float]:
+def padded_range(values: Floats, kind: str, room: float = 0.08) -> list[float]:
     """An axis range with room around the values, in the units that Plotly takes for `kind`."""
     values = np.log10(values[values > 0]) if kind == "log" else values
     low, high = float(values.min()), float(values.max())
     spread = high - low if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1.0
-    return [low - 0.08 * spread, high + 0.08 * spread]
+    return [low - room * spread, high + room * spread]
 
 
 def _reference(x: list[float], y: list[float]) -> Spec:

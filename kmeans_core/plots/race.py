@@ -129,8 +129,10 @@ def _marks(race: Race, frame: Frame) -> list[Spec]:
 def _layout(race: Race, sides: Sequence[Panel]) -> Spec:
     costs = cost_axis(np.array([step.cost for lane in race.lanes for step in lane.history]))
     everything = np.concatenate([side.extent for side in sides])
+    room = 0.14 if sides[0].names else 0.08
     axes: list[Spec] = [
-        axis_layout(axis) | {"range": padded_range(values, axis.kind), "title": _short_title(axis)}
+        axis_layout(axis)
+        | {"range": padded_range(values, axis.kind, room), "title": _short_title(axis)}
         for axis, values in zip(race.view.axes, everything.T, strict=False)
     ]
     across, up = axes if len(axes) == 2 else (axes[0], NO_SCALE)

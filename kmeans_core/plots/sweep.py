@@ -171,8 +171,8 @@ def suggestion_plot(suggestion: Suggestion) -> go.Figure:
             }
         )
         axes[f"yaxis{axis}"] = {"domain": domain, "visible": False, "fixedrange": True}
-        place = {"x": 0, "y": sum(domain) / 2, "xref": "paper", "yref": "paper"}
-        titles.append(place | {"text": title, "xanchor": "right", "showarrow": False})
+        place = {"x": 0, "y": sum(domain) / 2, "xref": "paper", "yref": "paper", "showarrow": False}
+        titles.append(place | {"text": title, "xanchor": "right", "yanchor": "middle"})
     along = {"title": {"text": "k", "standoff": 6}, "anchor": f"y{len(strips)}", "fixedrange": True}
     return figure(
         traces,

@@ -74,7 +74,7 @@ class Comparison:
         """One row a start. Start cost, iterations and seconds are medians.
 
         `reached_best` is the share of runs within 0.1% of the lowest cost of any run, `ends_worse`
-        the share over 1% above it, and `worse_by` the median excess of those.
+        the share over 2% above it, and `worse_by` the median excess of those.
         """
         excess = pd.Series(np.concatenate([self.excesses(init) for init in self.inits]))
         worse = excess > CLEARLY_WORSE

@@ -12,7 +12,7 @@ from kmeans_core.engine.options import Floats
 from kmeans_core.wording import INIT_TITLES, counted, number, percent
 
 SAME_COST = 0.001  # Costs closer than this share count as equal.
-CLEARLY_WORSE = 0.01  # Endings that differ by a few border rows cost less than this share more.
+CLEARLY_WORSE = 0.02  # Endings that differ by a few border rows cost less than this share more.
 FEWEST_SEEDS = 10
 CONFIDENCE = 0.95
 INTERVAL = f"{CONFIDENCE:.0%} confidence interval"

@@ -46,14 +46,16 @@ def test_buttons_slider_and_keys_drive_both_panels_without_the_server(race, page
     page.evaluate("WebSocket.prototype.send = () => { window.sent = true }; 0")
     finish = at(race, "Finish")
     press(race, "Next")
-    picked = at(race, "Start: pick the centres")
+    at(race, "Pick 1 of 3: a row's size shows its odds")
+    race.get_by_role("slider").fill("5")
+    picked = at(race, "Pick 3 of 3")
     page.keyboard.press("ArrowRight")
     assigned = at(race, "Start: assign rows")
     page.keyboard.press("PageDown")
     moved = at(race, "Iteration 1: move centres")
     for side in (0, 1):
         assert picked[side] != assigned[side] != moved[side]
-    race.get_by_role("slider").fill("5")
+    race.get_by_role("slider").fill("10")
     press(race, "Previous")
     left, right = at(race, "Iteration 2: move centres")
     assert left == finish[0]
@@ -74,7 +76,7 @@ def test_the_race_plays_in_fullscreen_and_after_it(race, page):
         finish = at(race, "Finish")
         press(race, "Play")
         page.keyboard.press("Home")
-        assert at(race, "Start: pick the centres") != finish
+        assert at(race, "Pick 1 of 3: a row's size shows its odds") != finish
         page.keyboard.press("End")
 
 
@@ -90,15 +92,47 @@ def test_on_a_phone_the_two_status_lines_keep_apart(race, page):
     assert left[0] < left[1] <= right[0] < right[1] <= 390
 
 
-def test_a_clicked_run_is_replayed(race, page):
-    spread = page.locator(".js-plotly-plot").nth(1)
-    spread.scroll_into_view_if_needed()
-    costs = spread.evaluate("chart => Array.from(chart._fullData[2].x)")
-    spread.locator(".subplot.xy .point").nth(costs.index(max(costs))).hover(force=True)
-    seed = spread.locator(".hovertext").text_content().split(":")[0].lower()
+def click_on(page, mark):
+    mark.hover(force=True)
+    page.locator(".hovertext").first.wait_for()
     page.mouse.down()
     page.mouse.up()
-    expect(race.locator(".race-lanes b").first).to_have_text(f"Random, {seed}", timeout=60_000)
+
+
+def test_three_clicks_pick_the_worked_examples_poor_start(race, page):
+    dogs = race.locator(".subplot.xy .trace:has(.textpoint)").first.locator(".point")
+    title = race.locator(".race-lanes b").first
+    # The side has Bullmastiff already, which the first click takes out.
+    for row, expected in ((3, "seed"), (3, "Bullmastiff"), (4, "1 more"), (1, "2 more")):
+        click_on(page, dogs.nth(row))
+        expect(title).to_contain_text(expected, timeout=60_000)
+        settle(page)
+    expect(race.locator(".race-lanes span").first).to_contain_text("Settled after 3 iterations")
+
+
+def test_the_picture_and_the_player_stay_in_step_when_a_label_goes(race, page):
+    race.get_by_role("slider").fill("0")
+    picking = panels(race)
+    page.get_by_role("combobox", name="Labels").press("Backspace")
+    expect(race.locator("label")).to_have_text("Finish", timeout=60_000)
+    assert panels(race) != picking
+
+
+def test_a_clicked_run_is_replayed_as_often_as_it_is_clicked(race, page):
+    for _ in range(2):
+        spread = page.locator(".js-plotly-plot").nth(1)
+        spread.scroll_into_view_if_needed()
+        dot = spread.locator(".subplot.xy .point").nth(7)
+        dot.hover(force=True)
+        run = spread.locator(".hovertext").text_content().split(":")[0].lower()
+        click_on(page, dot)
+        expect(race.locator(".race-lanes")).to_contain_text(f", {run}", timeout=60_000)
+        settle(page, 1500)
+        side = "Left" if run in race.locator(".race-lanes b").first.text_content() else "Right"
+        page.get_by_role("combobox", name=f"{side} run").fill("Worst")
+        page.keyboard.press("Enter")
+        expect(race.locator(".race-lanes")).not_to_contain_text(f", {run}", timeout=60_000)
+        settle(page)
 
 
 def test_a_runs_iterations_download(race, page):

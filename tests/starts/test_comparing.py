@@ -224,7 +224,7 @@ def test_the_generated_samples_show_what_they_claim(title, changes, found):
 def test_the_summary_counts_the_runs_that_end_clearly_worse():
     comparison = compared("Separated")
     runs = comparison.runs.assign(excess=comparison.runs.cost / comparison.best_cost - 1)
-    failures = runs[runs.excess > 0.01].groupby("init").excess
+    failures = runs[runs.excess > 0.02].groupby("init").excess
     counts = failures.size()
     assert comparison.table.ends_worse["random"] == counts["random"] / 30
     assert comparison.table.worse_by["random"] == pytest.approx(failures.median()["random"])
@@ -232,7 +232,7 @@ def test_the_summary_counts_the_runs_that_end_clearly_worse():
         f"Random ends clearly worse than the best in {counts['random']} of 30 runs, typically by"
     )
     assert f"; k-means++ in {counts.get('k-means++', 'none')}" in comparison.summary
-    assert compare_inits(X, 1).summary == "Of 60 runs, none ends over 1% above the best cost."
+    assert compare_inits(X, 1).summary == "Of 60 runs, none ends over 2% above the best cost."
 
 
 def test_a_tiny_interval_is_not_given_as_two_equal_ends():

@@ -116,7 +116,7 @@ def _show_table(comparison: Comparison) -> None:
         "ends_worse": st.column_config.ProgressColumn(
             "End clearly worse",
             width=140,
-            help="The share of runs that end over 1% above the lowest cost of any run here",
+            help="The share of runs that end over 2% above the lowest cost of any run here",
             format="%.1f%%" if comparison.seed_count > 100 else "%.0f%%",
             min_value=0,
             max_value=100,

@@ -82,9 +82,10 @@ def _start(
 
 
 def _show_player(race: Race) -> None:
+    view = current_view()
     # While a start is being picked by hand, show the odds of the next pick.
-    waiting = [Frame("odds", len(lane.start.rows)) for lane in race.lanes if lane.start.rows]
-    opening = next((race.frames.index(frame) for frame in waiting if frame in race.frames), -1)
+    next_odds = Frame("odds", sum(len(side.rows) for side in view.sides if side is view.clicked))
+    opening = race.frames.index(next_odds) if next_odds.picked and next_odds in race.frames else -1
     figure, film = race_figure(race, opening)
     film |= {"k": race.clustering.k, "rows": [lane.start.rows for lane in race.lanes]}
     # Whenever either changes, both do: the chart is redrawn, and the player returns to its frame.
@@ -101,8 +102,8 @@ def _show_player(race: Race) -> None:
 
 def _take_picked_rows() -> None:
     if picked := st.session_state["race_player"].picked:
-        sides, place = current_view().sides, picked["side"]
-        sides[place] = replace(sides[place], rows=tuple(picked["rows"]))
+        view, place = current_view(), picked["side"]
+        view.sides[place] = view.clicked = replace(view.sides[place], rows=tuple(picked["rows"]))
 
 
 def _open_on_cluster(lane: Lane) -> None:

@@ -32,6 +32,7 @@ class Side:
 class CompareView:
     sides: list[Side] = field(default_factory=lambda: [Side(init) for init in DEFAULT_INITS])
     others: list[Init] = field(default_factory=list)  # further starts in the evidence
+    clicked: Side | None = None  # the side as the last click on a row left it
     seed_count: int | None = None  # None for as many as run in a moment
     sidebar: Start = field(default_factory=lambda: Start(DEFAULT_INITS[1]))  # as last seen
 
@@ -68,7 +69,8 @@ class CompareView:
         points = clustering.matrix.row_points
         for place, side in enumerate(self.sides):
             rows = [row for row in side.rows if row < len(points) and points[row] >= 0]
-            self.sides[place] = replace(side, rows=tuple(rows[: clustering.k]))
+            if len(kept := tuple(rows[: clustering.k])) < len(side.rows):
+                self.sides[place] = replace(side, rows=kept)
 
 
 def current_view() -> CompareView:
