@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -90,11 +91,10 @@ def test_too_many_columns_for_a_shape_are_refused():
 
 
 def test_a_model_whose_shape_is_cut_short_is_refused():
-    model = cluster_table(cigars()[0], SHAPED).model
-    *steps, shape = model.pipeline.steps
-    cut = replace(model.pipeline, steps=(*steps, replace(shape, map=shape.map[:2])))
-    with pytest.raises(InputError, match="3 rows of 3 numbers"):
-        load_model(replace(model, pipeline=cut).to_json().encode())
+    stored = json.loads(cluster_table(cigars()[0], SHAPED).model.to_json())
+    del stored["steps"][-1]["map"][2]
+    with pytest.raises(InputError, match="damaged"):
+        load_model(json.dumps(stored).encode())
 
 
 def test_a_sample_of_rows_is_fair_to_repeats_and_blind_to_order():
