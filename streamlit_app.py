@@ -5,9 +5,8 @@ from pathlib import Path
 import streamlit as st
 
 from pages.parts.server import startup
-from pages.parts.server.drawing import RECEIPTS
-from pages.parts.server.uncompressed import UNCOMPRESSED
-from pages.parts.state.cookie import COOKIE
+from pages.parts.server.frontend import RECEIPTS, UNCOMPRESSED
+from pages.parts.server.visitors import COOKIE
 
 PAGES = {
     "data": "Data",

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -117,6 +118,10 @@ class Workspace:
         self.memo = Memo()  # for what depends on the table alone
         self.results = Results(table, budget)
         self._adopted: Clustering | None = None  # No fit would bring it back, so it always stays.
+
+    @cached_property
+    def table_bytes(self) -> int:
+        return footprint(self.table)
 
     def table_under(self, settings: Settings) -> Table:
         """The table whose rows these settings cluster, and whose columns they name."""

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ import pandas as pd
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
-from kmeans_core.memory import footprint
 from kmeans_core.model.comparison import Overlap
 from kmeans_core.model.model import Model
 from kmeans_core.model.restore import restore
@@ -50,10 +48,10 @@ class Upload:
     data: bytes = field(repr=False)
     name: str
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    digest: str = ""  # of the data; a corrected copy takes it over
 
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "digest", self.digest or hashlib.sha256(self.data).hexdigest())
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -364,11 +362,7 @@ class Analysis:
 
     @property
     def table_bytes(self) -> int:
-        """Those of the file and of the tables that were read from it."""
-        total = len(self.file or b"")
-        for _, workspace in self._workspaces:
-            total += workspace.memo.get("bytes", lambda: footprint(workspace.table))  # noqa: B023
-        return total
+        return sum(workspace.table_bytes for _, workspace in self._workspaces)
 
     def shrink(self, budget: int) -> int:
         """Drop results down to this many bytes. Returns the bytes that stay."""

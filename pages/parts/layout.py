@@ -12,9 +12,9 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import downloads, sidebar, widgets
 from pages.parts.data import guessing, loading
-from pages.parts.server import frame
+from pages.parts.server import frontend, visitors
 from pages.parts.show import literal
-from pages.parts.state import ahead, session, visitors, work
+from pages.parts.state import ahead, session, work
 
 
 def run(page: st.Page) -> None:
@@ -26,7 +26,7 @@ def run(page: st.Page) -> None:
     try:
         try:
             with top:
-                frame.show()
+                frontend.send_styles_and_script()
                 session.current().bindings.take_changes()
                 loading.load_pending()
                 _notice()

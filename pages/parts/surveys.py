@@ -1,16 +1,14 @@
-"""What a survey calls for: picking batteries, missing codes, and how people use the scale."""
+"""What a survey calls for: picking batteries, missing codes, and centring."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from kmeans_core.clustering import Clustering
 from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.selection.surveys import Battery
 from kmeans_core.tables.table import quoted
 from pages.parts import widgets
-from pages.parts.cluster import listing
 from pages.parts.show import literal, titles
 from pages.parts.state import session
 
@@ -65,22 +63,6 @@ def _switch(columns: Sequence[str], on: bool) -> None:
 def _use(columns: Sequence[str]) -> None:
     current = session.current()
     current.change(features=[name for name in columns if name != current.settings.weight])
-
-
-def response_style(clustering: Clustering) -> None:
-    """Under the chart: clusters that are only levels of rating, and people who did not vary."""
-    current, ratings = session.current(), clustering.ratings
-    if not set(clustering.settings.center_rows).isdisjoint(clustering.settings.features):
-        st.button("Stop centring each row", on_click=current.change, kwargs={"center_rows": ()})
-    if finding := clustering.level_finding:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(f"{finding.sentence} Centring compares what each person prefers instead.")
-            changes = {"center_rows": finding.items}
-            st.button("Centre within each person", on_click=current.change, kwargs=changes)
-    if len(ratings.straight):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(ratings.straight_sentence)
-            listing.set_aside_button(ratings.straight.tolist(), "straight-liners")
 
 
 def preparing() -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core.samples import SAMPLES
-from pages.parts.state import cookie, store, visitors
+from pages.parts.server import visitors
 
 SHOP = "name,spend,visits,Größe\n" + "".join(
     f"c{row},{row % 3 * 100 + row / 10},{row % 3 * 20 + row % 11},{row % 2}\n" for row in range(60)
@@ -27,7 +27,7 @@ def workbook(**sheets):
 def tab(monkeypatch, request):
     """Opens a tab in a browser that has its cookie by the second."""
     token, opened = uuid4().hex, []
-    monkeypatch.setattr(cookie, "token", lambda: (token, bool(opened)))
+    monkeypatch.setattr(visitors, "token", lambda: (token, bool(opened)))
 
     def new():
         opened.append(type(opened[0])() if opened else request.getfixturevalue("visitor"))
@@ -55,10 +55,10 @@ def test_expired_work_is_gone_and_the_page_says_so(tab, monkeypatch):
     kept = tab().upload("shop.csv", SHOP).session.store
     monkeypatch.setattr(visitors, "_tabs", {})
     kept.last_seen = time.time() - 3600
-    visitors._release_stores(store.KEEP_HOURS * 3600)
+    visitors._release_stores(visitors.KEEP_HOURS * 3600)
     assert kept.files
-    kept.last_seen -= store.KEEP_HOURS * 3600
-    visitors._release_stores(store.KEEP_HOURS * 3600)
+    kept.last_seen -= visitors.KEEP_HOURS * 3600
+    visitors._release_stores(visitors.KEEP_HOURS * 3600)
     again = tab()
     assert (kept.analyses, again.session.table.name) == ([], "dogs.csv")
     assert "earlier work has expired" in again.text
@@ -85,7 +85,7 @@ def test_many_small_files_all_stay_open(visitor):
 
 
 def test_a_file_that_made_room_has_its_choices_when_opened_again(visitor, monkeypatch):
-    monkeypatch.setattr(store, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(visitors, "MEMORY_BYTES", 0)
     settings = tune(visitor.upload("a.csv", SHOP))
     assert "Closed to make room: a.csv." in visitor.upload("b.csv", SHOP).upload("c.csv", SHOP).text
     assert visitor.widget("selectbox", "Earlier tables").options == ["b.csv"]

@@ -11,7 +11,7 @@ from kmeans_core.profiling.members import outliers
 from kmeans_core.profiling.summary import lone_feature_notes, run_account
 from kmeans_core.profiling.worth import findings, outcome_levels, worth_notes
 from kmeans_core.wording import counted
-from pages.parts import downloads, show, surveys, widgets
+from pages.parts import downloads, show, widgets
 from pages.parts.cluster import listing
 from pages.parts.data import guessing, left_out
 from pages.parts.state import session
@@ -92,7 +92,23 @@ def show_notices(clustering: Clustering) -> None:
         notice.info(show.literal(far.sentence))
         with action:
             listing.set_aside_button(far.rows.tolist(), "outliers")
-    surveys.response_style(clustering)
+    _response_style(clustering)
+
+
+def _response_style(clustering: Clustering) -> None:
+    """Under the chart: clusters that are only levels of rating, and people who did not vary."""
+    current, ratings = session.current(), clustering.ratings
+    if not set(clustering.settings.center_rows).isdisjoint(clustering.settings.features):
+        st.button("Stop centring each row", on_click=current.change, kwargs={"center_rows": ()})
+    if finding := clustering.level_finding:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(f"{finding.sentence} Centring compares what each person prefers instead.")
+            changes = {"center_rows": finding.items}
+            st.button("Centre within each person", on_click=current.change, kwargs=changes)
+    if len(ratings.straight):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(ratings.straight_sentence)
+            listing.set_aside_button(ratings.straight.tolist(), "straight-liners")
 
 
 def offer_to_bring_back() -> None:

@@ -18,7 +18,7 @@ from kmeans_core.profiling.views import View, component_view, feature_view
 from kmeans_core.tables.statistics import Integers
 from pages.parts import downloads, show
 from pages.parts.cluster import listing
-from pages.parts.server import drawing
+from pages.parts.server import frontend
 from pages.parts.state import session
 
 FOUND_ROWS = 100
@@ -50,7 +50,7 @@ def show_picture(clustering: Clustering, *, show_start: bool) -> Picked:
     ringed = None if found is None else found[:FOUND_ROWS]
     drawn = scatter(clustering, view, found=ringed, show_start=show_start, show_legend=False)
     fit = clustering.fit
-    with chart, drawing.first((fit.centers.tobytes(), fit.plain.start.tobytes())) as ticket:
+    with chart, frontend.drawn_first((fit.centers.tobytes(), fit.plain.start.tobytes())) as ticket:
         drawn.figure.layout.meta = ticket
         event = show.chart(drawn.figure, "clusters", on_select="rerun")
         drag = "to turn it" if view and len(view.axes) == 3 else "a box to see its rows"

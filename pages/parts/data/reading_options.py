@@ -99,4 +99,9 @@ def _column_type() -> None:
 
 
 def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
-    session.current().pending = replace(upload, overrides=overrides)
+    current, sheet = session.current(), overrides.get("sheet")
+    earlier = current.store.find(upload.name, upload.digest, sheet)
+    if earlier and earlier.file and sheet != upload.overrides.get("sheet"):
+        current.open(earlier)
+    else:
+        current.pending = replace(upload, overrides=overrides)

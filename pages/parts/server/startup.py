@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
 
-from pages.parts.state.visitors import release_the_absent
+from pages.parts.server.visitors import release_the_absent
 
 
 def _warm_up() -> None:

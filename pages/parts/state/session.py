@@ -1,6 +1,9 @@
-"""One browser tab's view of the open table and its settings."""
+"""One browser tab's view of the open table and its settings, and its widgets' changes."""
 
+import itertools
 import os
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.errors import InputError
 from kmeans_core.files import OPEN_FILE
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
@@ -16,11 +20,62 @@ from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.steering.captions import TextKind
 from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
-from pages.parts.state import visitors
-from pages.parts.state.bindings import Bindings
-from pages.parts.state.store import UserStore
+from pages.parts.server import visitors
+from pages.parts.server.visitors import UserStore
 
 T = TypeVar("T")
+CLOSED = "Closed to make room: {}. Open the file again, and your choices come back with it."
+
+# A tab that outlives the server sends its old widgets' values, which must reach no new widget.
+_widget_numbers = itertools.count(time.time_ns())
+
+
+@dataclass(eq=False)
+class Binding:
+    """A widget, the value that it was last known to have, and what takes a new one."""
+
+    key: str
+    value: object
+    on_change: Callable[[Any], object]
+
+
+@dataclass(eq=False)
+class Bindings:
+    """Which widget shows which value."""
+
+    by_name: dict[str, Binding] = field(default_factory=dict)
+    complaints: dict[str, str] = field(default_factory=dict)  # why a widget's value was not taken
+
+    def clear(self) -> None:
+        self.by_name, self.complaints = {}, {}
+
+    def bind(self, name: str, value: object, on_change: Callable[[Any], object]) -> str:
+        """The widget's key. A value that the analyst did not enter there gets a new widget.
+
+        The browser sends all its widgets' values with every change. Were the old widget told the
+        new value, a quick second change would send the old one back, as if the analyst had chosen
+        it.
+        """
+        known = self.by_name.get(name)
+        key = known.key if known and known.value == value else f"{name} {next(_widget_numbers)}"
+        self.by_name[name] = Binding(key, value, on_change)
+        return key
+
+    def take_changes(self) -> None:
+        """Hand on what the analyst has changed since the last run.
+
+        Streamlit's own callbacks would lose a change whenever the next one cuts its run short.
+        """
+        self.complaints = {}
+        for name, binding in list(self.by_name.items()):
+            new = st.session_state.get(binding.key, binding.value)
+            if new != binding.value and name in self.by_name:
+                try:
+                    binding.on_change(new)
+                except InputError as error:
+                    self.complaints[name] = str(error)
+                finally:
+                    binding.value = new
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +130,7 @@ class Session:
         closed = ", ".join(other.title for other in self.store.bring_forward(analysis))
         self.analysis, self.refused, self.notice = analysis, None, None
         if closed:
-            self.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
+            self.notice = CLOSED.format(closed)
         self.bindings.clear()
 
     def change(self, words: str | None = None, /, **changes: Any) -> None:
@@ -135,7 +190,7 @@ def arrive() -> None:
     if session.analysis.origin is None:  # Another tab has needed the room.
         closed = session.analysis.title
         session.open(store.analyses[0])
-        session.notice = f"Closed to make room: {closed}. Open it again to get your choices back."
+        session.notice = CLOSED.format(closed)
     store.bring_forward(session.analysis)
 
 

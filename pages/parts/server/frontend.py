@@ -1,6 +1,16 @@
-"""The few styles and the one script that Streamlit has no setting for."""
+"""What Streamlit has no setting for: a few styles, one script, and two kinds of request."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
 
 import streamlit as st
+from starlette.middleware import Middleware
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from pages.parts.server import visitors
 
 STYLE = """<style>
 /* Small print, chips and primary buttons would have a contrast under 4.5 to 1. */
@@ -24,7 +34,7 @@ STYLE = """<style>
 
 # Leaving a text box starts a run that replaces every download. A click that does both at once
 # would fetch the old file, or none, so it is held until that run has ended. The last
-# listener is the browser's side of `drawing`.
+# listener is the browser's side of `drawn_first`.
 SCRIPT = """<script>
 window.workbenchReady ??= (() => {
     const app = document.querySelector('[data-testid="stApp"]');
@@ -40,8 +50,8 @@ window.workbenchReady ??= (() => {
         .observe(app, {attributeFilter: ["data-test-script-state"]});
     document.addEventListener("change", event => {
         if (!event.target.closest('[data-testid="stTextInput"]')) return;
-        const own = typedAt = event.timeStamp;
-        setTimeout(() => typedAt === own && resting() && release(), 3000);  // No run came of it.
+        const at = typedAt = event.timeStamp;
+        setTimeout(() => typedAt === at && resting() && release(), 3000);  // No run came of it.
     }, true);
     document.addEventListener("click", event => {
         const button = event.target.closest('[data-testid="stDownloadButton"] button');
@@ -57,7 +67,61 @@ window.workbenchReady ??= (() => {
 })();
 </script>"""
 
+LONGEST_WAIT = 1.0  # seconds. A tab in the background draws nothing.
 
-def show() -> None:
+_awaited: dict[str, threading.Event] = {}  # by ticket
+
+
+def send_styles_and_script() -> None:
     st.html(STYLE)
     st.html(SCRIPT, unsafe_allow_javascript=True)
+
+
+@contextmanager
+def drawn_first(content: object) -> Iterator[str]:
+    """Yields a ticket for a chart's `layout.meta`. If `content` is new, ends once that is drawn.
+
+    A browser lays out all that has arrived before it paints, and on a laptop it shares the
+    processor with the server. So the rest of the page waits until the script reports back.
+    """
+    ticket = st.session_state.setdefault("chart ticket", uuid4().hex)
+    drawn = _awaited[ticket] = threading.Event()
+    try:
+        yield ticket
+        is_browser = visitors.token()[0] is not None
+        if is_browser and st.session_state.get("chart content") != content:
+            st.session_state["chart content"] = content
+            drawn.wait(LONGEST_WAIT)
+    finally:
+        if _awaited.get(ticket) is drawn:
+            _awaited.pop(ticket, None)
+
+
+def _with_receipts(app: ASGIApp) -> ASGIApp:
+    # Unlike a route, this is found under any base path.
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not scope["path"].endswith("/chart-drawn"):
+            await app(scope, receive, send)
+            return
+        if drawn := _awaited.get(scope["query_string"].decode("latin-1")):
+            drawn.set()
+        await Response(status_code=204)(scope, receive, send)
+
+    return handle
+
+
+RECEIPTS = Middleware(_with_receipts)
+
+
+def _without_compression(app: ASGIApp) -> ASGIApp:
+    """Compressing a large CSV takes ten times as long as making it."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
+        await app(scope, receive, send)
+
+    return handle
+
+
+UNCOMPRESSED = Middleware(_without_compression)

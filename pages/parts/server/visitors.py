@@ -1,0 +1,245 @@
+"""Finding a browser's work again by a cookie, and releasing all of it when its time is up.
+
+Streamlit keeps a closed tab's session so that it can reconnect, and drops an overdue one only when
+another tab closes. It drops a download only after two more runs. On a quiet server, the last
+visitors' data would stay in memory for good.
+"""
+
+import asyncio
+import ctypes
+import gc
+import hashlib
+import os
+import platform
+import secrets
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime import Runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SessionState
+
+from kmeans_core.memory import MEMORY_BYTES
+
+if TYPE_CHECKING:  # The server starts before the core is imported.
+    from kmeans_core.steering.analysis import Analysis
+
+KEEP_HOURS = float(os.environ.get("KMEANS_WORKBENCH_KEEP_HOURS") or 8)
+KEEPING = (
+    f"Work is kept in memory for {KEEP_HOURS:g} {'hour' if KEEP_HOURS == 1 else 'hours'} after its "
+    "last tab closes, while the app and the browser keep running."
+)
+ROUND_SECONDS = 15  # A download is fetched at once, and is gone two rounds later.
+RELOAD_SECONDS = 5  # However short the time that work is kept for, it outlasts a reload.
+ABSENT_BYTES = 2 * MEMORY_BYTES  # for the tables of all who have left, together
+# Headers, set on the way in, over anything that the client sent under these names.
+TOKEN, RETURNING = "X-Workbench-Token", "X-Workbench-Returning"
+
+
+@dataclass(eq=False)
+class UserStore:
+    """All that one browser has worked on. It outlives a reload, and its tabs share it."""
+
+    analyses: list["Analysis"] = field(default_factory=list)  # the one last used comes first
+    uploads: dict[str, Any] = field(default_factory=dict)  # by uploader: a model, or new rows
+    page_states: dict[tuple[int, type], Any] = field(default_factory=dict)  # by analysis and type
+    expired: bool = False  # whether the browser has been here before, and has not yet been told
+    times_cleared: int = 0
+    last_seen: float = field(default_factory=time.time)  # The monotonic clock stops in sleep.
+
+    @property
+    def files(self) -> list["Analysis"]:
+        """Those that can be gone back to without opening the file again."""
+        return [analysis for analysis in self.analyses if analysis.file]
+
+    @property
+    def size(self) -> int:
+        """The bytes of its files and tables."""
+        return sum(len(analysis.file or b"") + analysis.table_bytes for analysis in self.analyses)
+
+    def find(self, name: str, digest: str, sheet: str | None) -> "Analysis | None":
+        for analysis in self.analyses:
+            if (analysis.name, analysis.digest, analysis.sheet) == (name, digest, sheet):
+                return analysis
+        return None
+
+    def bring_forward(self, analysis: "Analysis") -> list["Analysis"]:
+        """Make this the open one. Returns those whose files had to go; their choices stay."""
+        if self.analyses[:1] == [analysis]:
+            return []
+        others = [other for other in self.analyses if other is not analysis]
+        self.analyses, closed = [analysis, *others], []
+        last_file = next((other for other in others if other.file), None)
+        others.sort(key=lambda other: not other.is_touched)
+        table_room = result_room = MEMORY_BYTES // 4
+        for other in others:  # Files come before tables, which can be read from them again.
+            # However large the last file is, there must be a way back from a slip.
+            if len(other.file or b"") > table_room and other is not last_file:
+                other.close()
+                closed.append(other)
+            table_room = max(0, table_room - len(other.file or b""))
+        for other in others:
+            if other.table_bytes > table_room:
+                other.drop_tables()
+            table_room -= other.table_bytes
+            result_room -= other.shrink(result_room)
+        return closed
+
+    def drop_results(self) -> None:
+        for analysis in self.analyses:
+            analysis.shrink(0)
+
+    def clear(self) -> None:
+        self.analyses, self.uploads, self.page_states = [], {}, {}
+        self.times_cleared += 1
+
+
+def token() -> tuple[str | None, bool]:
+    """This browser's secret, and whether it had one before this tab connected."""
+    headers = st.context.headers
+    return headers.get(TOKEN), headers.get(RETURNING) == "1"
+
+
+def _with_cookie(app: ASGIApp) -> ASGIApp:
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "websocket":
+            await app(scope, receive, send)
+            return
+        connection = HTTPConnection(scope)
+        # Cookies know no ports, so the name keeps two apps on one host apart.
+        origin = connection.headers.get("origin", "")
+        name = f"workbench-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
+        known = connection.cookies.get(name)
+        value = known or secrets.token_urlsafe(32)
+        headers = MutableHeaders(scope=scope)
+        headers[TOKEN], headers[RETURNING] = value, "1" if known else "0"
+        # With no Path, it is sent to the socket's folder alone, wherever a proxy has put that.
+        cookie = f"{name}={value}; HttpOnly; SameSite=Strict"
+        cookie += "; Secure" if origin.startswith("https:") else ""
+
+        async def answer(message: Message) -> None:
+            if message["type"] == "websocket.accept" and not known:
+                sent = message.get("headers") or ()
+                message["headers"] = [*sent, (b"set-cookie", cookie.encode())]
+            await send(message)
+
+        await app(scope, receive, answer)
+
+    return handle
+
+
+COOKIE = Middleware(_with_cookie)
+
+
+@dataclass
+class Tab:
+    state: SessionState
+    store: UserStore
+    times_cleared: int
+    last_seen: float = field(default_factory=time.time)
+
+
+_stores: dict[str, UserStore] = {}  # by the cookie's token
+_tabs: dict[str, Tab] = {}  # by Streamlit's session
+_dropped = threading.Event()  # whether a tab has let go of its data since the last round
+
+
+def browser_store() -> UserStore:
+    secret, returning = token()
+    store = _stores.setdefault(secret, UserStore(expired=returning)) if secret else UserStore()
+    store.last_seen = time.time()
+    return store
+
+
+def note_tab(store: UserStore) -> None:
+    context = get_script_run_ctx()
+    if context and (served := Runtime.instance().get_app_session(context.session_id)):
+        _tabs[context.session_id] = Tab(served.session_state, store, store.times_cleared)
+
+
+def drop_uploads() -> None:
+    """Take this tab's uploads from Streamlit, which would keep them all until the tab closes."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+def drop_tab_data() -> None:
+    """Drop what Streamlit holds for this tab, and every finished download."""
+    st.session_state.clear()
+    if (context := get_script_run_ctx()) and (tab := _tabs.get(context.session_id)):
+        _wipe(tab.state)
+    drop_uploads()
+    _dropped.set()
+    for _ in range(2):  # The first pass only marks.
+        Runtime.instance().media_file_mgr.remove_orphaned_files()
+
+
+async def release_the_absent() -> None:
+    """Runs on the server's event loop for as long as it serves."""
+    keep = max(RELOAD_SECONDS, KEEP_HOURS * 3600)
+    # An overdue session can no longer be closed, so it is closed well before its time is up.
+    grace = max(1, st.get_option("server.disconnectedSessionTTL")) / 2
+    while True:
+        await asyncio.sleep(min(ROUND_SECONDS, keep / 2, grace / 2))
+        released = [_release_tab(session_id, min(grace, keep)) for session_id in list(_tabs)]
+        released += [_release_stores(keep), _dropped.is_set()]
+        _dropped.clear()
+        Runtime.instance().media_file_mgr.remove_orphaned_files()
+        if any(released):
+            _return_memory()
+
+
+def _release_tab(session_id: str, grace: float) -> bool:
+    runtime, tab = Runtime.instance(), _tabs[session_id]
+    forgotten = tab.times_cleared != tab.store.times_cleared
+    if served := runtime.get_app_session(session_id):
+        tab.last_seen = tab.store.last_seen = time.time()
+        if forgotten:  # in another tab
+            served.request_rerun(None)
+        return False
+    if not forgotten and time.time() - tab.last_seen < grace:
+        return False
+    del _tabs[session_id]
+    runtime.close_session(session_id)
+    _wipe(tab.state)  # The server holds on to the last session that it served.
+    if not any(other.store is tab.store for other in _tabs.values()):
+        tab.store.drop_results()  # They can be worked out again, unlike what the analyst chose.
+    return True
+
+
+def _wipe(state: SessionState) -> None:
+    # `clear` would leave the callbacks of every widget ever shown, and they refer to the data.
+    SessionState.__init__(state)
+
+
+def _release_stores(keep: float) -> bool:
+    """Clear the stores that are overdue, and those left longest ago if there is too little room."""
+    now, attended = time.time(), [tab.store for tab in _tabs.values()]
+    room, released = ABSENT_BYTES, False
+    for secret, store in sorted(_stores.items(), key=lambda pair: -pair[1].last_seen):
+        if store in attended or now - store.last_seen < RELOAD_SECONDS:
+            continue
+        if now - store.last_seen > keep or room <= 0:
+            del _stores[secret]
+            store.clear()
+            released = True
+        room -= store.size
+    return released
+
+
+def _return_memory() -> None:
+    import pyarrow
+
+    gc.unfreeze()  # The first visitors came before the freeze at start-up.
+    gc.collect()
+    gc.freeze()
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":  # It keeps freed memory for itself unless asked.
+        ctypes.CDLL(None).malloc_trim(0)
