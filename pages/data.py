@@ -70,7 +70,7 @@ columns, preview, which, prepare, restore = st.tabs(
         "Rows",
         "Filter or roll up" if could_roll else "Filter",
         "Prepare the features",
-        "Restore saved work",
+        "Restore a model",
     ],
     key="data tab",
     on_change="rerun",

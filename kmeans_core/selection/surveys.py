@@ -60,7 +60,7 @@ class Battery:
     @property
     def title(self) -> str:
         first, last = (shortened(self.columns[at], 20) for at in (0, -1))
-        name = shortened(self.stem, 44) or f"{first} … {last}"
+        name = shortened(self.stem, 44) or f"{first} to {last}"
         return f"{name} ({len(self.columns)}, {self.answers})"
 
 

@@ -101,7 +101,7 @@ def assert_restored(visitor, shops):
 
 def test_saved_work_is_restored_on_the_data_page_without_a_fit(visitor, shops, monkeypatch):
     forbid(monkeypatch, workspace, "fit_matrix")
-    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore saved work")
+    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore a model")
     visitor.upload("m.json", shops.model.to_json(), RESTORED).click("Restore the analysis")
     assert_restored(visitor, shops)
 
@@ -115,7 +115,7 @@ def test_the_assign_page_restores_from_its_own_file(visitor, shops):
 
 def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
     before = visitor.set("slider", "Clusters", 4).session.settings
-    visitor.tab("data tab", "Restore saved work").upload("m.json", shops.model.to_json(), RESTORED)
+    visitor.tab("data tab", "Restore a model").upload("m.json", shops.model.to_json(), RESTORED)
     assert "“dogs.csv” is not the table" in visitor.click("Restore the analysis").text
     assert visitor.session.settings == before
 
@@ -123,10 +123,10 @@ def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
 def test_a_model_with_given_centres_restores_and_lets_go_of_them(visitor):
     settings = Settings(["sales", "staff"], k=2, init=[[0, 0], [100, 2]])
     model = cluster_table(read_table(SHOPS.encode()), settings).model
-    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore saved work")
-    visitor.app.session_state["data tab"] = "Restore saved work"
+    visitor.upload("shops.csv", SHOPS).tab("data tab", "Restore a model")
+    visitor.app.session_state["data tab"] = "Restore a model"
     visitor.upload("model.json", model.to_json(), RESTORED)
-    visitor.app.session_state["data tab"] = "Restore saved work"
+    visitor.app.session_state["data tab"] = "Restore a model"
     visitor.click("Restore the analysis").open("cluster")
     assert visitor.widget("select_slider", "Start").value == "given centres"
     assert "40 shops in 3 clusters" in visitor.set("slider", "Clusters", 3).text

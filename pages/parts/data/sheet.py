@@ -44,13 +44,15 @@ def doubts_line() -> None:
 
 def show_sheet() -> None:
     current, roles = session.current(), _roles()
-    _questions(roles)
+    with st.container():  # What comes and goes has a container, so the grid keeps its place.
+        _questions(roles)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Double-click a role, a type or a wording to change it.", width="stretch")
         if len(current.table.types) > FEW_COLUMNS:
             _set_many(roles)
         _paste_codebook()
-    widgets.complain("sheet")
+        st.caption("Double-click a role, a type or a wording to change it.", width="stretch")
+    with st.container():
+        widgets.complain("sheet")
     _editor(column_sheet.sheet(current.table, roles, current.settings))
     if (step := overview_step(current.table)) > 1:
         st.caption(f"Histograms and commonest values are from one row in {step:,}.")
@@ -170,15 +172,15 @@ def _set_many(roles: Roles) -> None:
     options = [*groups.items(), *((name, [name]) for name in columns)]
     title = show.titles(columns)
     with box:
+        role = st.selectbox("Give this role", list(ROLES), None, key=current.key("their role"))
         picks = st.multiselect(
-            "Columns",
+            "To these columns",
             range(len(options)),
             format_func=lambda at: title(options[at][0]),
             placeholder="Columns, batteries or roles",
             key=current.key(f"many {hash(tuple(now.values()))}"),
             width=360,
         )
-        role = st.selectbox("Their role", list(ROLES), None, key=current.key("their role"))
         names = dict.fromkeys(name for at in picks for name in options[at][1])
         label = f"Set {counted(len(names), 'column')}"
         if st.button(label, type="primary", disabled=not (names and role)) and role:
