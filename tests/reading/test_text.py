@@ -10,15 +10,16 @@ def towns(names):
     return "town,x\n" + "".join(rows)
 
 
-@pytest.mark.parametrize("names", [["Sète", "Hélène"], ["Århus", "Køge"], ["Muñoz"], ["Forlì"]])
-def test_western_words_are_read_right_and_shown(names):
+def test_western_words_are_read_right_and_shown():
+    names = ["Hélène à Sète", "Orléans", "Besançon", "Nîmes", "Châteauroux"] * 8
     table = read_table(towns(names).encode("cp1252"))
-    assert table.frame["town"][0] == names[0]
-    assert f"“{names[0]}”" in table.warnings[0]
+    assert table.frame["town"].tolist() == names
+    assert "“Hélène”, “à”, “Sète”, “Orléans”" in table.warnings[0]
 
 
 @pytest.mark.parametrize(
-    ("encoding", "name"), [("cp1250", "Łódź"), ("cp850", "Køge"), ("mac-roman", "Nîmes")]
+    ("encoding", "name"),
+    [("cp1252", "Muñoz"), ("cp1250", "Łódź"), ("cp850", "Køge"), ("mac-roman", "Nîmes")],
 )
 def test_a_guess_is_warned_of_and_the_encoding_can_be_set(encoding, name):
     data = towns([name]).encode(encoding)

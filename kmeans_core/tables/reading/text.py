@@ -70,6 +70,7 @@ WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
+ACCENTED_WORD = r"(?<![A-Za-z])[A-Za-z]*[^\0-\x7f][^\0-@]*"
 CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
 PHRASE = r"\s*[^\s\d,;]+(?: [^\s\d,;]+)+\s*"
 SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
@@ -82,10 +83,8 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
         return data, "utf-8"
     import chardet  # It takes longer to start than most files take to read.
 
-    # Given all the bytes, chardet is drowned in digits, and takes a lone Sète for Chinese.
-    words = [] if b"\0" in data[:1000] else _accented_words(data)
-    evidence = b" ".join(words) or data[:HEAD_BYTES]
-    guess = chardet.detect(evidence, include_encodings=[*UNICODE, *CODE_PAGES], compat_names=False)
+    known = [*UNICODE, *CODE_PAGES]
+    guess = chardet.detect(data, max_bytes=len(data), include_encodings=known, compat_names=False)
     encoding = given or guess["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
@@ -99,7 +98,8 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
             "Choose another encoding, or save the file as CSV UTF-8."
         ) from error
     if given is None and encoding not in UNICODE:
-        shown = [word.decode(encoding, "replace") for word in dict.fromkeys(words)][:4]
+        words = islice(re.finditer(ACCENTED_WORD, text), 50)
+        shown = list(dict.fromkeys(word[0] for word in words))[:4]
         remarks.warnings.append(
             f"The file is not Unicode, so its encoding was guessed as {encoding.upper()}. "
             f"If {quoted(shown)} looks wrong, set the encoding."
@@ -108,13 +108,6 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
         data = text.encode(errors="replace")
         check_bytes(len(data), " once unpacked")
     return data, encoding
-
-
-def _accented_words(data: bytes) -> list[bytes]:
-    """The first words that are not ASCII. No code page has a byte below @ inside a letter."""
-    first = int((np.frombuffer(data, np.uint8) > 127).argmax())
-    lines = data[data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + (1 << 16)) + 1 or None]
-    return [word for word in re.findall(rb"[^\t-\r -?]+", lines) if not word.isascii()][:500]
 
 
 @dataclass(frozen=True)
