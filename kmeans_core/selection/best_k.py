@@ -39,6 +39,7 @@ LEAST_GAIN = 0.1
 APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
 NOT_APART = 1 / 2  # The separation of clusters of which some two are no farther apart than that.
 TWO_CLUSTERS = 2 / 3  # Their detail. Two often say no more than high against low.
+MANY_SLICES = 6  # More clusters that do not lie apart are hard to tell apart in a meeting.
 SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
 
 # What a learned shape must show before it replaces Euclidean distance. The gains are in log
@@ -84,7 +85,9 @@ class Candidate:
 
     @property
     def detail(self) -> float:
-        return TWO_CLUSTERS if self.k == 2 else 1.0
+        if self.k == 2:
+            return TWO_CLUSTERS
+        return 1.0 if self.separation == 1 else min(1.0, MANY_SLICES / self.k)
 
     @cached_property
     def gain(self) -> float:

@@ -17,14 +17,13 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.selection.best_k import Suggestion, suggest_k
+from kmeans_core.selection.best_k import MANY_SLICES, Suggestion, suggest_k
 from kmeans_core.selection.grouping import Grouping
 from kmeans_core.selection.review import Review
 from kmeans_core.selection.scores import Score, Silhouettes, dispersion, sample_note, silhouettes
 from kmeans_core.selection.verdict import Level, Verdict, judge
 
 FITTING = 0.8  # of the time that one k takes
-MANY_SLICES = 6  # More are hard to tell apart in a meeting.
 SCORING = 0.8  # of the time that a sweep takes
 
 

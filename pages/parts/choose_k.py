@@ -23,9 +23,9 @@ SCORE_HELP = (
     "The score multiplies four parts. **Evidence**: how much likelier the rows are as k bell "
     "curves than as one, allowing for k. **Separation**: halved unless every two clusters lie "
     "farther apart than slices of one cloud would. **Detail**: two clusters count for less, as "
-    "they often say only high against low. **Repeatability**, which counts twice: how well the "
-    "clusters come back when the rows are resampled. It is worked out on a sample, whatever the "
-    "seed, the start and the size limits."
+    "they often say only high against low, and so do over six that do not lie apart. "
+    "**Repeatability**, which counts twice: how well the clusters come back when the rows are "
+    "resampled. The score is worked out on a sample, whatever the seed, start and size limits."
 )
 
 
