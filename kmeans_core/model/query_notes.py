@@ -29,10 +29,12 @@ def query_notes(model: FittedModel, dialect: str) -> list[str]:
             "values, so the query then gives no answer."
         )
     for step in model.pipeline.row_steps:
-        if isinstance(step, SetAside) and not step.figures:
-            notes.append(_still_placed(len(step.rows.by_all.digests), "set aside"))
-        if isinstance(step, Flagged) and step.left_out and not step.figures:
-            notes.append(_still_placed(step.left_out, "of totals or notes"))
+        if isinstance(step, SetAside | Flagged) and step.unknown_to_sql:
+            which = "set aside" if isinstance(step, SetAside) else "of totals or notes"
+            notes.append(
+                f"The query cannot tell {counted(step.unknown_to_sql, 'row')} {which} from the "
+                "others by their numbers, and gives them a cluster. Delete them from the table."
+            )
     reading = training.reading
     if reading.format == "text" and reading.header_row == 0:
         names = quoted(training.columns, most=2)
@@ -40,13 +42,6 @@ def query_notes(model: FittedModel, dialect: str) -> list[str]:
     elif reading.format == "text" and (reading.header_row or 1) > 1:
         notes.append(f"The header is in row {reading.header_row}: skip the rows above it.")
     return notes
-
-
-def _still_placed(rows: int, which: str) -> str:
-    return (
-        f"The query cannot tell the {counted(rows, 'row')} {which} from the others by their "
-        "numbers, and gives them a cluster. Delete them from the table."
-    )
 
 
 def import_line(model: FittedModel, dialect: str, table: str, file: str) -> str:

@@ -92,6 +92,20 @@ def test_rows_set_aside_get_no_cluster(database, tmp_path):
     assert_agrees(database, path, Settings(["x", "y"], set_aside=[3, 7]))
 
 
+def test_many_respondents_set_aside_get_no_cluster(database, tmp_path):
+    answers = np.random.default_rng(0).integers(1, 6, (80, 12))
+    frame = pd.DataFrame(answers).add_prefix("q").rename_axis("position")
+    frame.to_csv(path := tmp_path / "survey.csv")
+    assert_agrees(database, path, Settings(list(frame), set_aside=range(0, 80, 2)))
+
+
+def test_neither_model_nor_query_shows_a_row_that_was_set_aside():
+    frame = numbers(["x", "y"])
+    frame.loc[3] = [987.654, 321.987]
+    model = cluster_table(frame, Settings(["x", "y"], set_aside=[3])).model
+    assert "987.654" not in model.to_json() + model.to_sql("t")
+
+
 def test_ids_set_aside_get_no_cluster(database, tmp_path):
     frame = log().dropna(subset="who").assign(who=lambda lines: lines["who"].str[2:].astype(int))
     frame.to_csv(path := tmp_path / "log.csv", index=False)
@@ -102,7 +116,7 @@ def test_ids_set_aside_get_no_cluster(database, tmp_path):
 def test_a_row_set_aside_that_has_a_twin_is_owned_up_to():
     frame = pd.DataFrame({"name": list("abcd"), "x": [1.0, 1.0, 5.0, 9.0]})
     model = cluster_table(frame, Settings(["x"], k=2, set_aside=[0])).model
-    assert "cannot tell the 1 row set aside" in query_notes(model, "duckdb")[0]
+    assert "cannot tell 1 row set aside" in query_notes(model, "duckdb")[0]
 
 
 @pytest.mark.parametrize("written", [["$1,200.00", "($30.00)", "$7.50"], ["1200", "-30", "7.5"]])

@@ -11,7 +11,6 @@ from kmeans_core.preprocessing.rows import Marks, Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
 from kmeans_core.tables.table import ColumnType, Table
-from kmeans_core.tables.traits import is_constant
 from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
 
@@ -20,8 +19,10 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.relation import Relation
 
 SET_ASIDE = "set aside"
-# A query knows rows that are left out by their values in a few columns, or more if it must.
-TELLING_COLUMNS, MOST_TOLD = 4, 1_000
+MOST_FINGERPRINTS, FINGERPRINTED_COLUMNS = 10_000, 40  # More would make the query too long.
+# A column's values are told apart to 11 digits: fine enough that rows do not match by chance, and
+# coarse enough that it does not matter how a database rounds the last of its 16.
+RESOLUTION = 1e11
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,56 @@ class Picked:
 
 
 @dataclass(frozen=True)
+class Fingerprints:
+    """How a query, which has no digests, knows some rows: by a weighted sum of their numbers."""
+
+    columns: dict[str, ColumnType] = field(default_factory=dict)
+    factors: tuple[float, ...] = ()  # one a column
+    sums: tuple[float, ...] = ()
+    rows: int = 0  # that have one of the sums. A row whose twin counts is not among them.
+
+    @classmethod
+    def of(cls, rows: Rows, left_out: Sequence[int], names: Sequence[str]) -> Self:
+        table = rows.table
+        numeric = [n for n in sorted(names) if n in table.types and table.types[n].kind == "number"]
+        columns = {name: table.types[name] for name in numeric[:FINGERPRINTED_COLUMNS]}
+        if not columns or not 0 < len(left_out) <= MOST_FINGERPRINTS:
+            return cls()
+        weights = np.random.default_rng(0).uniform(1, 2, len(columns)).tolist()
+        factors, sums = [], np.zeros(len(table.frame))
+        for name, weight in zip(columns, weights, strict=True):
+            values = np.nan_to_num(values_of(table.frame[name]).numbers)
+            factors.append(weight * RESOLUTION / max(float(np.abs(values).max()), 1 / RESOLUTION))
+            sums += np.floor(values * factors[-1])
+        counting = np.delete(sums, left_out)[np.delete(rows.screening.kept, left_out)]
+        known = sums[list(left_out)]
+        known = known[~np.isin(known, counting)]
+        return cls(columns, tuple(factors), tuple(np.unique(known).tolist()), len(known))
+
+    def sql(self, sql: "SqlDialect", relation: "Relation", what: str, unknown: int) -> "Relation":
+        """The relation without these rows. `unknown` others like them stay in it."""
+        if unknown:
+            relation = relation.remarking(
+                f"This query cannot tell {counted(unknown, 'row')} ({what}) from the others, and "
+                "gives them a cluster: filter them out yourself."
+            )
+        if not self.sums:
+            return relation
+        template = "CASE WHEN ABS(_x) > _limit THEN -1 ELSE COALESCE(FLOOR(_x * _factor), 0) END"
+        terms = [
+            sql(template, x=cell.read(), factor=factor, limit=4 * (RESOLUTION / factor))
+            for cell, factor in zip(relation.read(sql, self.columns), self.factors, strict=True)
+        ]
+        is_listed = sql("(_x)", x=sql.total(terms)).isin(*(sql("_v", v=v) for v in self.sums))
+        conditions = (*relation.conditions, sql("NOT (_listed)", listed=is_listed))
+        return replace(relation, conditions=conditions).remarking(
+            f"Rows that were left out ({what}) are known by their figures, and get no cluster."
+        )
+
+
+@dataclass(frozen=True)
 class Figures:
-    """What some rows hold in a column of numbers, with 0 for a blank."""
+    """What flagged rows hold in a column, 0 for a blank. Older models have no `Fingerprints`."""
 
     column: str
     type: ColumnType
@@ -71,14 +120,15 @@ class Flagged(RowStep):
     kind, stage = "flagged", Stage.FLAGS
     left_out: int = 0  # of the training rows
     brought_back: Picked = field(default_factory=Picked)
-    figures: tuple[Figures, ...] = ()  # by which SQL, which cannot flag, knows those rows
+    figures: tuple[Figures, ...] = ()
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows]:
         left_out = sorted(rows.table.flagged.keys() - set(settings.bring_back))
         back = Picked.of(rows.table, settings.bring_back, settings)
         read = settings.roll_up.amount if settings.roll_up else settings.features
-        step = cls(len(left_out), back, _telling_figures(rows, left_out, read))
+        step = cls(len(left_out), back, fingerprints=Fingerprints.of(rows, left_out, read))
         return step, _without_flagged(rows, settings.bring_back)
 
     def transform(self, rows: Rows) -> Rows:
@@ -87,17 +137,16 @@ class Flagged(RowStep):
     def recall(self, rows: Rows) -> dict[str, Any]:
         return {"bring_back": self.brought_back.recalled(rows.table)}
 
+    @property
+    def unknown_to_sql(self) -> int:
+        return 0 if self.figures else self.left_out - self.fingerprints.rows
+
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         if self.figures:
-            return _without_figures(sql, relation, self.figures).remarking(
-                "The file's totals and notes are known by their figures, and get no cluster."
-            )
-        if not self.left_out:
-            return relation
-        return relation.remarking(
-            "The file had rows that are not data, such as totals. Delete them from the table, or "
-            "this query gives them a cluster."
-        )
+            matches = sql.total([column.sql(sql, relation) for column in self.figures])
+            differs = sql(f"_matches < {len(self.figures)}", matches=matches)
+            return replace(relation, conditions=(*relation.conditions, differs))
+        return self.fingerprints.sql(sql, relation, "totals or notes", self.unknown_to_sql)
 
     def method(self) -> dict[str, str]:
         back = len(self.brought_back.by_all.digests)
@@ -140,14 +189,14 @@ class FlaggedSince(RowStep):
 class SetAside(RowStep):
     kind, stage = "set_aside", Stage.SET_ASIDE
     rows: Picked
-    figures: tuple[Figures, ...] = ()  # by which SQL, which has no digests, knows those rows
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
         if not settings.set_aside:
             return None
         picked = Picked.of(rows.table, settings.set_aside, settings)
-        step = cls(picked, _telling_figures(rows, settings.set_aside, settings.features))
+        step = cls(picked, Fingerprints.of(rows, settings.set_aside, settings.features))
         return step, rows.without(np.array(settings.set_aside), SET_ASIDE)
 
     def transform(self, rows: Rows) -> Rows:
@@ -156,44 +205,12 @@ class SetAside(RowStep):
     def recall(self, rows: Rows) -> dict[str, Any]:
         return {"set_aside": self.rows.recalled(rows.table)}
 
+    @property
+    def unknown_to_sql(self) -> int:
+        return len(self.rows.by_all.digests) - self.fingerprints.rows
+
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
-        if self.figures:
-            return _without_figures(sql, relation, self.figures).remarking(
-                "The rows that were set aside are known by their figures, and get no cluster."
-            )
-        return relation.remarking(
-            "Rows were set aside in the analysis, but their figures do not tell them from others. "
-            "This query gives them a cluster: filter them out yourself."
-        )
-
-
-def _telling_figures(
-    rows: Rows, left_out: Sequence[int], columns: Sequence[str]
-) -> tuple[Figures, ...]:
-    """The rows' values in some of these columns, if no row that counts matches in them all."""
-    if not 0 < len(left_out) <= MOST_TOLD:
-        return ()
-    table, figures = rows.table, list[Figures]()
-    is_alike = np.delete(rows.screening.kept, left_out)
-    for name in sorted(set(columns) & set(table.types)):
-        if table.types[name].kind != "number":
-            continue
-        values = values_of(table.frame[name]).numbers
-        if not is_constant(others := np.delete(values, left_out)):
-            listed = np.unique(np.nan_to_num(values[list(left_out)]))
-            is_alike &= np.isin(np.nan_to_num(others), listed)
-            figures.append(Figures(name, table.types[name], tuple(listed.tolist())))
-        if len(figures) >= TELLING_COLUMNS and not is_alike.any():
-            break
-    return () if is_alike.any() else tuple(figures)
-
-
-def _without_figures(
-    sql: "SqlDialect", relation: "Relation", figures: Sequence[Figures]
-) -> "Relation":
-    matches = sql.total([column.sql(sql, relation) for column in figures])
-    differs = sql(f"_matches < {len(figures)}", matches=matches)
-    return replace(relation, conditions=(*relation.conditions, differs))
+        return self.fingerprints.sql(sql, relation, "set aside", self.unknown_to_sql)
 
 
 def _without_flagged(rows: Rows, brought_back: Sequence[int]) -> Rows:
