@@ -19,7 +19,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.model.placement import Placement
-from kmeans_core.model.query_notes import query_notes
+from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
@@ -75,7 +75,10 @@ def cluster(options: Namespace) -> None:
         with _writing(path, voice) as (file, progress):
             form.write(file, clustering, choices, progress)
     if options.sql:
-        voice.tell(warnings=query_notes(clustering.model, options.sql_dialect.lower()))
+        model, dialect = clustering.model, options.sql_dialect.lower()
+        line = import_line(model, dialect, options.sql_table, clustering.source.name)
+        voice.tell("To try the query, import the file so:", *line.splitlines())
+        voice.tell(warnings=query_notes(model, dialect))
     # The rows come last: a reader that closes the pipe early ends the command.
     with _writing(out, voice) as (file, progress):
         write_rows(file, clustering.table, clustering.placement, clustering.names, progress)

@@ -152,6 +152,17 @@ EXTRAS = {
     "numbering": {"numbering": [2, 3, 1]},
     "edits": {"edits": [("split", [1]), ("merge", [2, 4])]},
     "roll-up": {"roll_up": {"per": "person", "date": "day", "amount": "paid", "days": 300}},
+    "roll-up as of a day, by weekday": {
+        "roll_up": {
+            "per": "person",
+            "date": "day",
+            "amount": "paid",
+            "as_of": "2024-12-01",
+            "curve": "weekday",
+            "once": ["paid"],
+            "profile": [("mean", "paid")],
+        }
+    },
 }
 
 
@@ -175,8 +186,9 @@ def test_every_way_agrees_under_any_mix_of_settings(customers, seed, metric, ext
     options = {"features": FEATURES[:-1], "metric": metric, "seed": seed}
     for name in sorted(extras):
         options |= EXTRAS[name]
-    if "roll-up" in extras:
-        frame, options["features"] = as_log(frame, random), (*options["features"], "Total paid")
+    if plan := options.get("roll_up"):
+        made = ("Monday", "Friday") if "curve" in plan else ("Total paid",)
+        frame, options["features"] = as_log(frame, random), (*options["features"], *made)
     try:
         fit = cluster_table(frame, Settings(**options))
     except InputError as refusal:
