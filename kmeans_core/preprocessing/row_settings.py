@@ -133,6 +133,16 @@ class RollUp:
         return tuple(dict.fromkeys((*self.extras, *self.profile)))
 
     @property
+    def summed_columns(self) -> tuple[str, ...]:
+        """Those that are added up as they stand, and so could be counted once an order."""
+        names = [name for kind, name in self.summaries if kind in ("sum", "mean")]
+        return tuple(dict.fromkeys([*self.amount, *names] if len(self.amount) == 1 else names))
+
+    @property
+    def counted_once(self) -> tuple[str, ...]:
+        return tuple(name for name in self.once if name in self.summed_columns)
+
+    @property
     def named_columns(self) -> tuple[str, ...]:
         named = [self.per, self.date, self.order, *self.amount, self.returns]
         named += [name for _, name in self.summaries]

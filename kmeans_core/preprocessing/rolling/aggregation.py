@@ -161,8 +161,8 @@ class Aggregation:
         """
         plan = self.plan
         added = shared = number = self._number(column)
-        sources = [column] if column else plan.amount
-        if plan.order_key and sources and set(sources) <= set(plan.once):
+        sources = (column,) if column else plan.amount
+        if plan.order_key and len(sources) == 1 and sources[0] in plan.once:
             order = self.field("value", plan.order_key)
             lines = f"PARTITION BY id, reason, {order}, {number}"
             by_date = self.field("value", plan.date or plan.order_key)

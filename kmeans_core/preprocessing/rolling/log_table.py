@@ -262,8 +262,8 @@ class LogTable:
                 f"{lines(kept['no_date'])} with a blank {quoted([plan.date])} counted in the "
                 "totals, but on no day."
             )
-        if plan.once:
-            notes.append(f"{quoted(plan.once)} counted once an order, not on each of its lines.")
+        if once := plan.counted_once:
+            notes.append(f"{quoted(once)} counted once an order, not on each of its lines.")
         return [*notes, curve_words(plan, is_panel)] if plan.curve else notes
 
 

@@ -159,8 +159,8 @@ class RollingUp(RowStep):
             parts.append(f"The amount is {amount}; a negative one is a return, netted and no order")
         if plan.amount and plan.returns:
             parts.append(f"A line that {quoted([plan.returns])} marks as a return is negative")
-        if plan.once:
-            parts.append(f"{quoted(plan.once)} is counted once an order")
+        if plan.counted_once:
+            parts.append(f"{quoted(plan.counted_once)} is counted once an order")
         if plan.total_line:
             column, value = (quoted([text]) for text in plan.total_line)
             parts.append(f"Where an id has a line whose {column} is {value}, it alone counts")

@@ -123,13 +123,13 @@ def _special_lines(plan: RollUp) -> None:
             help="For amounts with no sign: a negative quantity, or a word such as Refund.",
             **_one_of(plan, "returns", _columns("text", "number")),
         )
-    if plan.order_key:
+    if plan.order_key and plan.summed_columns:
         st.multiselect(
             "Count once an order",
-            _columns("number"),
+            plan.summed_columns,
             help="Columns that repeat an order's figure, such as its total, on each of its lines.",
             select_all=False,
-            **widgets.bound("roll-up once", list(plan.once), _setter(plan, "once")),
+            **widgets.bound("roll-up once", list(plan.counted_once), _setter(plan, "once")),
         )
     current = session.current()
     total_line = plan.total_line or current.workspace.memo.get(
