@@ -20,9 +20,10 @@ from kmeans_core.model.model import Model, load_model
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.samples import Sample
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.captions import RowKey
 from kmeans_core.steering.choices import SELECTING, TUNING, Choices
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.unpack import ARCHIVE_ERRORS
 from kmeans_core.tables.table import Kind
 from kmeans_core.wording import shortened
@@ -63,12 +64,12 @@ class _Rows:
 
 
 def file_name(analysis: Analysis) -> str:
-    return PurePath(analysis.name).name.split(".")[0] + ENDING
+    return PurePath(analysis.readings.name).name.split(".")[0] + ENDING
 
 
 def save(analysis: Analysis) -> bytes:
     choices = analysis.choices
-    upload = analysis.origin_under(choices.reading)
+    upload = analysis.origin
     if isinstance(upload, Sample):
         upload, choices = _file_of(upload), _without_reading(choices)
     contents = _Contents(upload.name, upload.overrides.get("sheet"), choices)

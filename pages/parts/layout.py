@@ -97,7 +97,9 @@ def _titles() -> dict[Analysis, str]:
         titles[analysis] = analysis.title
         seen[analysis.title] += 1
         if totals[analysis.title] > 1:
-            titles[analysis] += f" (no. {seen[analysis.title]}, {counted(analysis.rows, 'row')})"
+            titles[analysis] += (
+                f" (no. {seen[analysis.title]}, {counted(analysis.readings.rows, 'row')})"
+            )
     return titles
 
 
@@ -122,7 +124,7 @@ def _undo_and_redo() -> None:
     with st.container(gap=None, key="history"):
         for verb, (words, action) in buttons.items():
             st.button(
-                f"{verb} {literal(words)}" if words else verb,
+                f"{verb}: {literal(words)}" if words else verb,
                 key=verb,
                 on_click=action,
                 type="tertiary",
@@ -134,7 +136,7 @@ def _undo_and_redo() -> None:
 
 def _save_button() -> None:
     analysis = session.current().analysis
-    if analysis.file or analysis.is_touched:
+    if analysis.readings.file or analysis.is_touched:
         build, name = partial(saved_work.save, analysis), saved_work.file_name(analysis)
         label = "Save work, with the data"
         downloads.button(build, name, "application/zip", label=label, type="tertiary")
@@ -142,7 +144,7 @@ def _save_button() -> None:
 
 def _forget_button() -> None:
     store = session.current().store
-    if store.uploads or any(other.file or other.is_touched for other in store.analyses):
+    if store.uploads or any(other.readings.file or other.is_touched for other in store.analyses):
         with st.popover("Forget my work", type="tertiary", key=f"forget {store.times_cleared}"):
             st.markdown(f"{visitors.KEEPING} To keep it for longer, save it, and upload that file.")
             st.button("Forget every table now", type="primary", on_click=store.clear)

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from kmeans_core.steering.analysis import Upload
+from kmeans_core.steering.readings import Upload
 from pages.parts.server import visitors
 from pages.parts.show import literal
 from pages.parts.state.session import current

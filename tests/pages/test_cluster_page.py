@@ -115,7 +115,7 @@ def test_a_card_splits_its_cluster_and_merges_it_with_another(dogs):
     assert "in 4 clusters of 3, 3, 2 and 3" in dogs.click("Split in two").text
     dogs.app.menu_button[1].click(3)
     assert "in 3 clusters of 3, 5 and 3" in dogs.run().text
-    assert "in 4 clusters" in dogs.click("Undo merge 2 and 3").text
+    assert "in 4 clusters" in dogs.click("Undo: merge 2 and 3").text
 
 
 def test_two_clusters_of_one_name_are_offered_a_merge_that_keeps_it(dogs):

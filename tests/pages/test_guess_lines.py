@@ -58,4 +58,4 @@ def test_undo_brings_back_the_importances_that_plain_k_means_took(shopper):
     shopper.session.change(importance={"age": 3})
     before = shopper.session.settings
     assert shopper.click("Use plain k-means").session.settings.importance == ()
-    assert shopper.click("Undo plain k-means").session.settings == before
+    assert shopper.click("Undo: plain k-means").session.settings == before

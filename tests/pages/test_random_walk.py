@@ -109,7 +109,7 @@ def test_no_walk_raises_and_only_the_choices_decide_the_screen(visitor, table, s
             visitor.open(dice.choice(PAGES))
         assert "Undo" in visitor.app.sidebar.button[0].label
 
-    upload = analysis.origin_under({})
+    upload = analysis.readings.origin_under({})
     at_once = Analysis(upload, upload.read())
     at_once.choose(analysis.choices, "everything")
     assert result(at_once) == result(analysis)

@@ -4,16 +4,16 @@ from pages.parts.cluster import cards
 
 def test_undo_and_redo_say_what_they_do_on_any_page(visitor):
     visitor.set("slider", "Clusters (k)", 4).open("cluster").session.write(1, "name", "Lap dogs")
-    visitor.open("export").click("Undo name “Lap dogs”").click("Undo k")
+    visitor.open("export").click("Undo: name “Lap dogs”").click("Undo: k")
     assert visitor.widget("slider", "Clusters (k)").value == 3
     assert visitor.widget("button", "Undo").disabled
-    assert "Lap dogs" in visitor.click("Redo k").click("Redo name").open("cluster").text
+    assert "Lap dogs" in visitor.click("Redo: k").click("Redo: name").open("cluster").text
 
 
 def test_a_pinned_solution_stands_beside_the_current_one_and_either_is_kept(visitor):
     visitor.open("cluster").click("Pin to compare").set("slider", "Clusters (k)", 2)
     assert "Changed since: k = 2." in visitor.text
-    assert "After k = 2, 3 of 11 rows (27%) changed cluster." in visitor.text
+    assert "Last change (k = 2): 3 of 11 rows (27%) changed cluster." in visitor.text
     assert "3 of the 11 rows in both changed cluster" in visitor.text
     assert visitor.text.count("Found again") == 2
     assert visitor.click("Keep the pinned").session.settings.k == 3
@@ -37,7 +37,7 @@ def test_a_page_that_fails_leaves_undo_and_an_upload(visitor, monkeypatch):
     visitor.app.run()
     assert visitor.app.exception
     assert visitor.widget("file_uploader", "Open another table")
-    visitor.widget("button", "Undo k").click().run()
+    visitor.widget("button", "Undo: k").click().run()
     assert visitor.widget("slider", "Clusters (k)").value == 3
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core.samples import DOGS
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.readings import Upload
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_a_merged_group_takes_the_name_of_neither_part(blobs):
         blobs.write(number, "name", name)
     for changes in ({"edits": [("merge", (1, 3))]}, {"k": 2}):
         assert set(names_after(blobs, **changes)) & {"Large", "Far", "Small"} == {"Far"}
-        assert "400 of 3,000 rows (13%) changed cluster" in blobs.history[-1].effect
+        assert "400 of 3,000 rows (13%) changed cluster" in blobs.step.effect
         blobs.undo()
         blobs.clustering()
 

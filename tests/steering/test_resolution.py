@@ -6,7 +6,8 @@ import pytest
 
 from kmeans_core import RollUp, suggest_settings
 from kmeans_core.files import APP_FOLDER
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.readings import Upload
 
 PLAN = RollUp("Customer", "Date", amount=("Quantity", "Price"), extras=(("distinct", "Product"),))
 

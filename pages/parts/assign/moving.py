@@ -13,7 +13,7 @@ from kmeans_core.model.moves import REAL_MOVE, Moves, moves_between
 from kmeans_core.model.pairing import likely_id, shared_columns
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.plots.moves import moves_plot
-from kmeans_core.steering.analysis import Upload
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted, percent
 from pages.parts import downloads, show, widgets

@@ -10,7 +10,8 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
 from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.unpack import load
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Table
@@ -74,11 +75,12 @@ def _read(upload: Upload) -> tuple[Upload, Table]:
 def _analysis_of(upload: Upload, table: Table) -> Analysis:
     """The earlier work on this file and sheet, or else new work."""
     current = session.current()
-    analysis = current.store.find(upload.name, upload.digest, table.source.sheet)
+    analysis = current.store.find(upload, table.source.sheet)
     if analysis is None:
         return Analysis(upload, table)
-    is_correction = analysis is current.analysis and analysis.file is upload.data
-    analysis.reopen(upload, table)
+    is_correction = analysis is current.analysis and analysis.readings.file is upload.data
+    analysis.readings.origin = upload  # It may have been closed.
+    analysis.readings.workspace(upload.reading, table)
     if is_correction or upload.reading:
         choices = replace(analysis.choices, reading=upload.reading)
         analysis.choose(choices, "how the file is read")
@@ -146,7 +148,11 @@ def open_sample(title: str | None) -> None:
     current = session.current()
     for sample in SAMPLES:
         if sample.title == title:
-            earlier = [analysis for analysis in current.store.analyses if analysis.origin is sample]
+            earlier = [
+                analysis
+                for analysis in current.store.analyses
+                if analysis.readings.origin is sample
+            ]
             current.open(earlier[0] if earlier else Analysis(sample, sample.table()))
 
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from kmeans_core.steering.analysis import Upload
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.text import CODE_PAGES
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source
 from pages.parts import widgets
@@ -100,8 +100,8 @@ def _column_type() -> None:
 
 def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
     current, sheet = session.current(), overrides.get("sheet")
-    earlier = current.store.find(upload.name, upload.digest, sheet)
-    if earlier and earlier.file and sheet != upload.overrides.get("sheet"):
+    earlier = current.store.find(upload, sheet)
+    if earlier and earlier.readings.file and sheet != upload.overrides.get("sheet"):
         current.open(earlier)
     else:
         current.pending = replace(upload, overrides=overrides)

@@ -9,7 +9,8 @@ from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model, load_model
 from kmeans_core.model.restore import restore, restore_file
 from kmeans_core.progress import Progress
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted
 from pages.parts.show import literal, page_path
@@ -96,9 +97,9 @@ def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -
     """Go on from a clustering of this file or, without one, of the open sample."""
     current, source = session.current(), clustering.source
     if upload:
-        earlier = current.store.find(upload.name, upload.digest, source.source.sheet)
+        earlier = current.store.find(upload, source.source.sheet)
         analysis, reading = earlier or Analysis(upload, source), upload.reading
-        analysis.origin = upload
+        analysis.readings.origin = upload
     else:
         analysis, reading = current.analysis, dict(current.analysis.choices.reading)
     analysis.adopt(clustering, reading, words)

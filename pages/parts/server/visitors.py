@@ -30,6 +30,7 @@ from kmeans_core.memory import MEMORY_BYTES
 
 if TYPE_CHECKING:  # The server starts before the core is imported.
     from kmeans_core.steering.analysis import Analysis
+    from kmeans_core.steering.readings import Upload
 
 KEEP_HOURS = float(os.environ.get("KMEANS_WORKBENCH_KEEP_HOURS") or 8)
 KEEPING = (
@@ -57,16 +58,19 @@ class UserStore:
     @property
     def files(self) -> list["Analysis"]:
         """Those that can be gone back to without opening the file again."""
-        return [analysis for analysis in self.analyses if analysis.file]
+        return [analysis for analysis in self.analyses if analysis.readings.file]
 
     @property
     def size(self) -> int:
         """The bytes of its files and tables."""
-        return sum(len(analysis.file or b"") + analysis.table_bytes for analysis in self.analyses)
+        return sum(
+            len(analysis.readings.file or b"") + analysis.readings.table_bytes
+            for analysis in self.analyses
+        )
 
-    def find(self, name: str, digest: str, sheet: str | None) -> "Analysis | None":
+    def find(self, upload: "Upload", sheet: str | None) -> "Analysis | None":
         for analysis in self.analyses:
-            if (analysis.name, analysis.digest, analysis.sheet) == (name, digest, sheet):
+            if analysis.readings.are_of(upload, sheet):
                 return analysis
         return None
 
@@ -76,19 +80,20 @@ class UserStore:
             return []
         others = [other for other in self.analyses if other is not analysis]
         self.analyses, closed = [analysis, *others], []
-        last_file = next((other for other in others if other.file), None)
+        last_file = next((other for other in others if other.readings.file), None)
         others.sort(key=lambda other: not other.is_touched)
         table_room = result_room = MEMORY_BYTES // 4
         for other in others:  # Files come before tables, which can be read from them again.
             # However large the last file is, there must be a way back from a slip.
-            if len(other.file or b"") > table_room and other is not last_file:
-                other.close()
-                closed.append(other)
-            table_room = max(0, table_room - len(other.file or b""))
-        for other in others:
-            if other.table_bytes > table_room:
+            if len(other.readings.file or b"") > table_room and other is not last_file:
                 other.drop_tables()
-            table_room -= other.table_bytes
+                other.readings.origin = None
+                closed.append(other)
+            table_room = max(0, table_room - len(other.readings.file or b""))
+        for other in others:
+            if other.readings.table_bytes > table_room:
+                other.drop_tables()
+            table_room -= other.readings.table_bytes
             result_room -= other.shrink(result_room)
         return closed
 

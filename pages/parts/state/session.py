@@ -16,8 +16,9 @@ from kmeans_core.files import OPEN_FILE
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import DOGS, Sample
-from kmeans_core.steering.analysis import Analysis, Upload
+from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.captions import TextKind
+from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
 from pages.parts.server import visitors
@@ -117,13 +118,13 @@ class Session:
 
     @property
     def sample(self) -> Sample | None:
-        origin = self.analysis.origin_under(self.analysis.choices.reading)
+        origin = self.analysis.origin
         return origin if isinstance(origin, Sample) else None
 
     @property
     def read_from(self) -> Upload | None:
         """The file behind `source`."""
-        origin = self.analysis.origin_under(self.analysis.choices.reading)
+        origin = self.analysis.origin
         return origin if isinstance(origin, Upload) else None
 
     def open(self, analysis: Analysis) -> None:
@@ -187,7 +188,7 @@ def arrive() -> None:
         if known:
             current().notice = "Your tables, settings and names have been forgotten."
     session = current()
-    if session.analysis.origin is None:  # Another tab has needed the room.
+    if session.analysis.readings.origin is None:  # Another tab has needed the room.
         closed = session.analysis.title
         session.open(store.analyses[0])
         session.notice = CLOSED.format(closed)
