@@ -12,7 +12,7 @@ INIT_TITLES = {
 SCALE_TITLES = {"standard": "Standard", "minmax": "Min-max", "robust": "Robust", "none": "None"}
 STOP_REASONS = {
     "settled": "no row changed cluster",
-    "tol": "the cost fell by less than the tolerance",
+    "tol": "the cost fell too little to go on",
     "max_iter": "it reached the iteration limit before settling",
     "cycle": "it began to repeat itself, which a centre type that is unsuited to the metric allows",
 }

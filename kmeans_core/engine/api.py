@@ -10,9 +10,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine import settle, transport
-from kmeans_core.engine.coreset import coreset
-from kmeans_core.engine.numbering import Numbered, numbered
+from kmeans_core.engine.iteration import LloydRule
+from kmeans_core.engine.limited import LimitedLloyd
 from kmeans_core.engine.options import (
     CENTERS,
     INITS,
@@ -27,13 +26,17 @@ from kmeans_core.engine.options import (
     check_option,
     check_whole,
 )
+from kmeans_core.engine.points import Points
 from kmeans_core.engine.results import Fit, Iteration, Plain
-from kmeans_core.engine.rows import ScaledRows, frozen, prepare, scaled
-from kmeans_core.engine.run import LloydRule, LloydRun
+from kmeans_core.engine.rows import ScaledRows, frozen, mapped, prepare, scaled
+from kmeans_core.engine.run import LloydRun, Numbered, numbered, run_lloyd
+from kmeans_core.engine.search import coreset
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
+from kmeans_core.engine.silhouette import silhouette
+from kmeans_core.engine.warming import wait_for_compiler
 from kmeans_core.errors import InputError
-from kmeans_core.metrics import MetricName
+from kmeans_core.metrics import MANHATTAN, MetricName
 from kmeans_core.progress import Progress, part, silent
 
 MAX_RERUNS = 10
@@ -94,6 +97,7 @@ def kmeans(
     center: Centers = None,
     seed: int = 0,
     search: bool = True,
+    components: int | None = None,
     max_iter: int = 300,
     tol: float = 0.0,
     weights: ArrayLike | None = None,
@@ -103,24 +107,29 @@ def kmeans(
     """k clusters of X (n, d), numbered by size, largest first.
 
     This is `lloyd` from `initial_centers`. With `search`, it then looks for a lower cost, and
-    never ends with a higher one. The same seed gives the same bits.
+    never ends with a higher one. The same seed gives the same bits. With Euclidean distance and
+    means, `components` keeps the search to so many principal components, which suits wide data.
     """
     check_k(k)
     matrix, random = as_matrix(X), _random(seed)
     rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
     rows = prepare(matrix, weights, array_metric(metric), k)
+    if components is not None:
+        components = check_whole("components", components, 1)
+        if metric != "euclidean" or rule.median:
+            raise InputError("components needs Euclidean distance and means.")
     share = 0.4 if search else 1.0
     start = _start(matrix, rows, int(k), init, first, random, part(progress, 0, 0.2 * share))
     plain = _plain_run(rows, start, rule, part(progress, 0.2 * share, share))
     if not search:
         return _fit(numbered(plain), plain, start)
 
-    result = numbered(search_from(plain, random, part(progress, share, 0.98)))
+    result = numbered(search_from(plain, random, components, part(progress, share, 0.98)))
     for _ in range(MAX_RERUNS):
         # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
         if not result.ties_moved or result.run.stop != "settled":
             break
-        again = LloydRun(
+        again = run_lloyd(
             plain.rows, result.run.centers[result.order], plain.rule, part(progress, 0.98, 0.98)
         )
         if not again.n_iter or again.cost > result.run.cost:
@@ -130,13 +139,20 @@ def kmeans(
 
 
 def warm_up() -> None:
-    """Compile every kernel, or load it from the disk cache."""
+    """Wait until every kernel is compiled, and load it."""
+    wait_for_compiler()
+    run_every_kernel()
+
+
+def run_every_kernel() -> None:
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
-    settle.warm_up()
-    transport.warm_up()
+    silhouette(mapped(X, np.eye(2)), np.arange(8) % 2)
     directions = prepare(X, None, array_metric("cosine"), 1)
-    coreset(LloydRun(directions, X[:1], LloydRule(False, 0)), 2, _random(0))
+    coreset(run_lloyd(directions, X[:1], LloydRule(False, 0)), 2, _random(0))
+    points = Points.blank(2, 1, (slice(1, 3),), (1.0,))
+    points.numbers[:] = 0
+    LimitedLloyd(points, np.ones(2), MANHATTAN, 0, 1).run(np.zeros((1, 3)), LloydRule(True, 1))
 
 
 def _random(seed: int) -> Generator:
@@ -194,7 +210,7 @@ def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progr
         if len(rule.averaged):
             rule = rule._replace(averaged=np.append(rule.averaged, True))
         centers = np.column_stack([centers, zero])
-    return LloydRun(rows, centers, rule, progress)
+    return run_lloyd(rows, centers, rule, progress)
 
 
 def _fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:

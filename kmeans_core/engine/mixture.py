@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.api import kmeans
+from kmeans_core.engine.components import principal_axes
 from kmeans_core.engine.options import Floats, Init
 from kmeans_core.errors import InputError
 
@@ -75,16 +76,9 @@ class Cloud:
         """The points in at most so many main components."""
         if self.X.shape[1] <= width:
             return self
-        axes = self.main_axes(width)
+        _, axes, shares = principal_axes(self.X, self.weights, width)
+        axes = axes[:, shares >= FLOOR * shares[0]]
         return Cloud(self.X @ axes, self.weights, self.unit, self.blur @ axes**2)
-
-    def main_axes(self, width: int) -> Floats:
-        """(d, at most `width`), by subspace iteration (Halko and others, 2011)."""
-        axes = np.random.default_rng(0).normal(size=(self.X.shape[1], width))
-        for _ in range(2):
-            axes = np.linalg.qr(self.X.T @ (self.X @ axes * self.weights[:, None]))[0]
-        variances, turn = np.linalg.eigh(Cloud(self.X @ axes, self.weights, self.unit).covariance)
-        return np.asarray(axes @ turn[:, variances >= FLOOR * variances[-1]])
 
     @cached_property
     def rank(self) -> float:

@@ -1,21 +1,24 @@
-"""Each row's two nearest centres."""
+"""Each row's two nearest centres, and all that are nearly as near."""
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from kmeans_core.engine import reference
+from kmeans_core.engine.kernels.distances import list_options, scan_span
 from kmeans_core.engine.kernels.lanes import LANES
-from kmeans_core.engine.kernels.scan import scan_span
-from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
+from kmeans_core.engine.kernels.tiles import TIE, tile_scratch, tile_size
 from kmeans_core.engine.options import Floats, Labels, array_metric, as_centers, as_matrix
-from kmeans_core.engine.points import Points
+from kmeans_core.engine.points import BLOCK_CELLS, Points
 from kmeans_core.engine.rows import cell_exponent, frozen, over_spans, scaled, unit_rows
+from kmeans_core.engine.warming import runs_uncompiled, wait_for_compiler
 from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.threads import run_parallel
 
+OPTION_CELLS = 1 << 21  # rows times centres in one task, which makes room for them all
 _NO_SLOTS, _NO_COSTS, _NO_OFFSETS = np.empty((0, 0), np.int32), np.empty((0, 0)), np.empty(0)
 
 
@@ -33,7 +36,7 @@ def nearest_two(
     centers: ArrayLike,
     *,
     metric: MetricName = "euclidean",
-    tie: float = 0.0,
+    tie: float = TIE,
     offsets: Floats | None = None,
 ) -> Nearest:
     """The nearest and next nearest of `centers` (k, d) for each row of X (n, d).
@@ -51,10 +54,10 @@ def nearest_two(
     largest = float(np.abs(points).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
     exponent = 0 if _is_safe(largest) or not math.isfinite(largest) else cell_exponent(largest)
     added = scaled(added, exponent * record.power)
-    found = scan(scaled(rows, exponent), scaled(points, exponent), record, tie, added)
-    return found._replace(
-        distances=scaled(found.distances, -exponent),
-        second_distances=scaled(found.second_distances, -exponent),
+    nearest = scan(scaled(rows, exponent), scaled(points, exponent), record, tie, added)
+    return nearest._replace(
+        distances=scaled(nearest.distances, -exponent),
+        second_distances=scaled(nearest.second_distances, -exponent),
     )
 
 
@@ -82,19 +85,79 @@ def scan(
     X: Floats,
     centers: Floats,
     metric: Metric,
-    tie: float = 0.0,
+    tie: float = TIE,
     offsets: Floats = _NO_OFFSETS,
     slots: Labels = _NO_SLOTS,
     slot_costs: Floats = _NO_COSTS,
 ) -> Nearest:
     """`nearest_two` of input that is known to be sound. Under cosine, centres are unit or zero."""
     (n, d), k, room = X.shape, len(centers), len(X) + LANES
-    found = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
-    rule = metric.power == 1, metric.directional, float(tie)
-    given = frozen(X), frozen(centers), *rule, frozen(slots), slot_costs, frozen(offsets)
+    if metric.directional:
+        wait_for_compiler()
+    elif runs_uncompiled((X.size + slots.size) * k):
+        costs = reference.costs(X, centers, metric)
+        for category in slots:
+            costs += slot_costs.T[category[:n]]
+        return _two_cheapest(costs, metric, tie, offsets)
+    nearest = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
+    space, offsets = _space(X, centers, metric, slots, slot_costs), frozen(offsets)
 
     def work(start: int, end: int) -> None:
-        scan_span(*given, start, end, *tile_scratch(d), np.empty(tile_size(k)), *found)
+        scan_span(space, float(tie), offsets, start, end, _scratch(d, k), *nearest)
 
     over_spans(work, n, (d + 2 * len(slots) + 3) * (2 + k // 4))
-    return Nearest(found[0][:n], found[1][:n], found[2][:n], found[3][:n])
+    return Nearest(nearest[0][:n], nearest[1][:n], nearest[2][:n], nearest[3][:n])
+
+
+def _two_cheapest(costs: Floats, metric: Metric, tie: float, offsets: Floats) -> Nearest:
+    rows, totals = np.arange(len(costs)), costs + (offsets if len(offsets) else 0)
+    labels = reference.cheapest(totals, tie).astype(np.int32)
+    totals[rows, labels] = np.inf
+    second = np.where(totals.min(axis=1) < np.inf, totals.argmin(axis=1), -1).astype(np.int32)
+    distances = costs ** (1 / metric.power)
+    following = np.where(second < 0, np.inf, distances[rows, second])
+    return Nearest(labels, distances[rows, labels], second, following)
+
+
+def near_options(
+    points: Points, centers: Floats, metric: Metric, offsets: Floats, reach: Floats
+) -> tuple[Labels, Floats, tuple[Labels, Labels, Floats]]:
+    """Each row's cheapest centre under `offsets`, and its cost there. Then the rows' options.
+
+    Those are the rows, centres and costs where a row could be cheapest at any of several centres,
+    if each offset moved by up to its `reach`.
+    """
+    wait_for_compiler()
+    k, given = len(centers), (frozen(offsets), frozen(reach))
+    written_out = metric.directional or not points.spans
+    compared = unit_rows(centers)[0] if metric.directional else centers
+    if not written_out:
+        compared = np.ascontiguousarray(centers[:, points.numeric])
+    slot_costs = _NO_COSTS if written_out else points.slot_costs(centers, metric.power)
+
+    def work(rows: slice) -> list[NDArray[Any]]:
+        part = points.take(rows) if points.spans else points
+        X = points[rows] if written_out else part.numbers
+        space = _space(X, compared, metric, _NO_SLOTS if written_out else part.slots, slot_costs)
+        n = len(X)
+        labels, costs = np.empty(n + LANES, np.int32), np.empty(n + LANES)
+        options = np.empty(n * k, np.int32), np.empty(n * k, np.int32), np.empty(n * k)
+        count = list_options(space, *given, _scratch(X.shape[1], k), labels, costs, options)
+        options[0][:count] += rows.start
+        return [labels[:n], costs[:n], *(column[:count].copy() for column in options)]
+
+    parts = run_parallel(work, points.blocks(min(BLOCK_CELLS, OPTION_CELLS * points.shape[1] // k)))
+    labels, costs, rows, clusters, option_costs = map(np.concatenate, zip(*parts, strict=True))
+    return labels, costs, (rows, clusters, option_costs)
+
+
+def _space(
+    X: Floats, centers: Floats, metric: Metric, slots: Labels, slot_costs: Floats
+) -> tuple[Floats, Labels, Floats, Floats, bool, bool]:
+    """The fields of the kernels' `Space`."""
+    manhattan = metric.power == 1
+    return frozen(X), frozen(slots), frozen(centers), slot_costs, manhattan, metric.directional
+
+
+def _scratch(d: int, k: int) -> tuple[Floats, Labels, Floats]:
+    return *tile_scratch(d), np.empty(tile_size(k))

@@ -40,9 +40,9 @@ class LazyMatrix(ABC):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.dense(slice(None)), dtype, copy=copy or None)
 
-    def blocks(self) -> Iterator[slice]:
+    def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[slice]:
         """The rows, a few at a time."""
-        step = max(LANES, BLOCK_CELLS // self.shape[1])
+        step = max(LANES, cells // self.shape[1])
         return (slice(at, at + step) for at in range(0, len(self), step))
 
 
@@ -74,8 +74,8 @@ class Points(LazyMatrix):
 
     def put(self, category: int, rows: slice, slots: Floats) -> None:
         """Set these rows' slots, which count from 0 within the category, or are NaN."""
-        own = self.slots[category, : len(self.numbers)]
-        own[rows] = np.fmax(slots + (self.spans[category].start + 1), 0)
+        coordinates = self.slots[category, : len(self.numbers)]
+        coordinates[rows] = np.fmax(slots + (self.spans[category].start + 1), 0)
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -104,8 +104,8 @@ class Points(LazyMatrix):
 
     def weighed(self, weights: Floats) -> "Points":
         """The same points, knowing which categories are `scattered`."""
-        held = (np.bincount(own[: len(self)], weights, 2)[1:] for own in self.slots)
-        scattered = (at for at, own in enumerate(held) if 2 * own.max() < own.sum())
+        held = (np.bincount(slots[: len(self)], weights, 2)[1:] for slots in self.slots)
+        scattered = (at for at, totals in enumerate(held) if 2 * totals.max() < totals.sum())
         return replace(self, scattered=tuple(scattered))
 
     def take(self, rows: Picks) -> "Points":
@@ -120,10 +120,10 @@ class Points(LazyMatrix):
         X = np.zeros((len(numbers), self.shape[1]))
         X[:, self.numeric] = numbers
         slots, starts = self.slots[:, : len(self)][:, rows], np.arange(len(X)) * X.shape[1] - 1
-        for own, span, height in zip(slots, self.spans, self.heights, strict=True):
-            X.reshape(-1)[starts + np.maximum(own, span.start + 1)] = height
-            if not own.all():
-                X[own == 0, span] = np.nan
+        for taken, span, height in zip(slots, self.spans, self.heights, strict=True):
+            X.reshape(-1)[starts + np.maximum(taken, span.start + 1)] = height
+            if not taken.all():
+                X[taken == 0, span] = np.nan
         return X
 
     def slot_costs(self, centers: Floats, power: int) -> Floats:

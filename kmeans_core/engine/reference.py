@@ -1,14 +1,17 @@
 """k-means as the textbook gives it. The fast engine must take the same steps, and tests check that.
 
 X is (n, d), centres are (k, d), and a row's weight counts as that many copies of it.
+`costs` and `cheapest` also serve small tables until the kernels are compiled.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from kmeans_core.engine.kernels.tiles import TIE
 from kmeans_core.engine.options import Floats
 from kmeans_core.engine.rows import unit_rows
 from kmeans_core.metrics import Center, Metric
@@ -28,7 +31,7 @@ def lloyd(
 ) -> Iterator[tuple[Floats, NDArray[np.intp]]]:
     """Assign, update, repeat. Yields the centres and labels of each step, until nothing moves."""
     while True:
-        labels = costs(X, centers, metric).argmin(axis=1)
+        labels = cheapest(costs(X, centers, metric))
         yield centers, labels
         moved = update(X, weights, labels, len(centers), metric, center)
         if np.array_equal(moved, centers):
@@ -36,12 +39,27 @@ def lloyd(
         centers = moved
 
 
+@np.errstate(over="ignore")
 def costs(X: Floats, centers: Floats, metric: Metric) -> Floats:
-    """(n, k): what each row costs at each centre."""
+    """(n, k): what each row costs at each centre. NaN is skipped, except under cosine."""
     if metric.directional:
         return np.maximum(1 - unit_rows(X)[0] @ unit_rows(centers)[0].T, 0)
-    terms = np.abs(X[:, None] - centers) ** metric.power
-    return np.asarray(terms.cumsum(axis=2)[..., -1])  # in column order, so that ties round alike
+    # Laid out as (d, k, n), NumPy works along the rows and adds the columns in their order.
+    differences = np.subtract(X.T.copy()[:, None], centers.T[:, :, None], order="C")
+    terms = np.abs(differences) if metric.power == 1 else np.square(differences)
+    return np.asarray(np.fmax(terms, 0, out=terms).sum(axis=0).T)
+
+
+def cheapest(costs: Floats, tie: float = TIE) -> Any:
+    """The place of the least cost along the last axis. Of those that tie with it, the first."""
+    least = costs.min(axis=-1, keepdims=True)
+    return (costs <= least + np.abs(least) * tie).argmax(axis=-1)
+
+
+def costliest(costs: Floats, weights: Floats) -> int:
+    """The row with weight that costs the most. Of those that tie with it, the first."""
+    row = int((costs >= costs.max() * (1 - TIE)).argmax())
+    return row if weights[row] else costliest(np.where(weights > 0, costs + 1e-300, 0), weights)
 
 
 def update(
@@ -59,6 +77,6 @@ def update(
             upper = -np.quantile(-members, 0.5, 0, weights=shares, method="inverted_cdf")
             centers[j] = (middle + upper) / 2
     for j in np.flatnonzero(~held):
-        farthest = (costs(X, centers[held], metric).min(axis=1) * (weights > 0)).argmax()
+        farthest = costliest(costs(X, centers[held], metric).min(axis=1), weights)
         centers[j], held[j] = X[farthest], True
     return unit_rows(centers)[0] if metric.directional else centers

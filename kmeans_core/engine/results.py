@@ -1,6 +1,6 @@
 """What a fit returns. Nothing here refers to X, so results are cheap to keep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -72,3 +72,14 @@ class Fit:
     @property
     def converged(self) -> bool:
         return self.stop in ("settled", "tol")
+
+    def in_order(self, order: NDArray[np.intp]) -> "Fit":
+        """The same fit, in which cluster `order[j]` has become cluster j."""
+        labels = order.argsort().astype(np.int32)[self.labels]
+        history = tuple(step.in_order(order) for step in self.history)
+        return replace(self, labels=labels, history=history)
+
+
+def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
+    """The clusters from the largest down, and those of equal size by their centres."""
+    return np.lexsort((*centers.T[::-1], -sizes))

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core.engine.kernels.cells import find_distinct, largest_in, normalise_rows
-from kmeans_core.engine.kernels.pricing import BLOCK
+from kmeans_core.engine.kernels.cells import find_distinct, largest_in, multiply, normalise_rows
+from kmeans_core.engine.kernels.draws import BLOCK
 from kmeans_core.engine.kernels.tiles import tile_scratch
 from kmeans_core.engine.options import Floats, Labels, as_weights, check_finite
+from kmeans_core.engine.warming import runnable, runs_uncompiled, wait_for_compiler
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, silent
@@ -25,6 +26,7 @@ Result = TypeVar("Result")
 SPAN_WORK = 400_000  # cells read by one task: enough to be worth a thread's waking
 SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only by rounding
 SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
+FARTHEST = 1e135  # A start may lie anywhere, but its squared distances must stay finite.
 _ONES = np.ones(4096)
 
 
@@ -67,11 +69,8 @@ class ScaledRows:
         """The caller's centres, in the units of X."""
         if self.metric.directional:
             return unit_rows(centers)[0]
-        # A start may lie anywhere, but its squared distances must stay finite.
         centers = frozen(scaled(centers, self.exponent))
-        return (
-            centers if largest_in(centers, 0, len(centers)) < 1e135 else centers.clip(-1e135, 1e135)
-        )
+        return centers if largest_size(centers) < FARTHEST else centers.clip(-FARTHEST, FARTHEST)
 
     def outward(self, centers: Floats) -> Floats:
         return scaled(centers, -self.exponent)
@@ -114,18 +113,19 @@ def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> Sca
 def count_distinct(rows: ScaledRows, enough: int) -> int:
     """How many rows with weight differ from each other, counting no further than `enough`."""
     same = SAME_DIRECTION if rows.metric.directional else SAME_PLACE
-    return find_distinct(rows.X, rows.weights, same, np.empty(enough, np.int32))
+    find = runnable(find_distinct, len(rows.X) * enough)
+    return find(rows.X, rows.weights, same, np.empty(enough, np.int32))
 
 
 def _too_few(k: int, distinct: int, rows: ScaledRows) -> str:
     if not distinct:
         return "Every row that counts is all zeros, so cosine has no directions to compare."
-    found = counted(distinct, "distinct direction" if rows.metric.directional else "distinct row")
+    count = counted(distinct, "distinct direction" if rows.metric.directional else "distinct row")
     weighed = "" if rows.weights.all() or rows.zero_weight else " with a weight above zero"
     if rows.exponent < -400:
         weighed += ", as one value is so huge that smaller differences vanish beside it"
     return (
-        f"k is {k}, but the data has only {found}{weighed}. The largest possible k is {distinct}."
+        f"k is {k}, but the data has only {count}{weighed}. The largest possible k is {distinct}."
     )
 
 
@@ -170,7 +170,9 @@ def over_spans(
 
 
 def largest_size(X: Floats) -> float:
-    """The largest absolute value of a frozen array; infinity if it holds NaN."""
+    """The largest absolute value of a frozen array; not finite if it holds NaN."""
+    if runs_uncompiled(X.size):
+        return float(np.abs(X).max())
     return max(over_spans(partial(largest_in, X), len(X), X.shape[1] // 4))
 
 
@@ -178,12 +180,21 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
     """Each row at length 1, skipping NaN, and the numbers of the rows that are zero."""
     (n, d), X = X.shape, frozen(np.ascontiguousarray(X, np.float64))
     units, zero = np.empty((n, d)), np.empty(n, np.int8)
+    wait_for_compiler()
 
     def work(start: int, end: int) -> None:
         normalise_rows(X, start, end, *tile_scratch(d), units, zero)
 
     over_spans(work, n, 3 * d)
     return units, zero.view(np.bool_).nonzero()[0]
+
+
+def mapped(X: Floats, by: Floats) -> Floats:
+    """X @ by, to the same last digit wherever a row stands."""
+    product = np.empty((len(X), by.shape[1]))
+    given = frozen(np.ascontiguousarray(X, np.float64)), frozen(np.ascontiguousarray(by))
+    runnable(multiply, len(X) * by.size)(*given, product)
+    return product
 
 
 def sorted_columns(X: Floats, progress: Progress) -> Labels:

@@ -6,18 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine.kernels.pricing import BLOCK, draw_rows, price_span
+from kmeans_core.engine import reference
+from kmeans_core.engine.kernels.draws import BLOCK, draw_rows, price_span
 from kmeans_core.engine.kernels.tiles import tile_scratch
 from kmeans_core.engine.options import Floats, Init, Labels
+from kmeans_core.engine.points import Picks
 from kmeans_core.engine.rows import ScaledRows, frozen, over_spans
+from kmeans_core.engine.warming import runnable, runs_uncompiled
 from kmeans_core.progress import Progress, silent
 
 
-def uniform_centers(X: Floats, weights: Floats, count: int, random: Generator) -> Floats:
-    """Anywhere in the box around the rows that count."""
+def uniform_centers(
+    X: Floats, weights: Floats, count: int, random: Generator, order: Picks = slice(None)
+) -> Floats:
+    """Anywhere in the box around the rows that count. The columns are drawn in this `order`."""
     live = X if weights.all() else X[weights > 0]
     low, high = _extreme(np.minimum, live), _extreme(np.maximum, live)
-    shares = random.random((count, X.shape[1]))
+    shares = np.empty((count, X.shape[1]))
+    shares[:, order] = random.random(shares.shape)
     return np.asarray(np.clip(low * (1 - shares) + high * shares, low, high))
 
 
@@ -104,7 +110,7 @@ class Prices:
     def add_best(self, options: Floats) -> int:
         """Add the one centre that lowers the cost most, and say which."""
         self._price(options, 1, False)
-        self._current = int(self._odds.sum(axis=1).argmin())
+        self._current = int(reference.cheapest(self._odds.sum(axis=1)))
         return self._current
 
     def chances(self) -> Floats:
@@ -116,21 +122,21 @@ class Prices:
 
     def costliest(self) -> int:
         weights = self._rows.weights
-        costs = self._costs[self._current, : len(weights)]
-        row = costs.argmax()
-        return int(row if weights[row] else np.where(weights > 0, costs, -1).argmax())
+        return reference.costliest(self._costs[self._current, : len(weights)], weights)
 
     def draw(self, drawn: Labels, random: Generator, in_turn: bool = True) -> int:
         """Fill `drawn` from its start, with at least one row. Returns how many."""
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
         random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
         options = rows.manhattan, self._flat, in_turn
-        return draw_rows(
-            rows.X, rows.weights, costs, odds.cumsum(), random_numbers, *options, drawn
-        )
+        draw = runnable(draw_rows, len(drawn) * BLOCK)
+        return draw(rows.X, rows.weights, costs, odds.cumsum(), random_numbers, *options, drawn)
 
     def _price(self, centers: Floats, together: int, flat: bool) -> None:
         rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
+        if runs_uncompiled(n * centers.size, self._progress):
+            self._price_uncompiled(centers, together)
+            return
         given = frozen(centers), together, self._current, rows.manhattan, flat
         results = self._costs, self._odds
 
@@ -138,3 +144,13 @@ class Prices:
             price_span(rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d))
 
         over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
+
+    def _price_uncompiled(self, centers: Floats, together: int) -> None:
+        rows, n = self._rows, len(self._rows.X)
+        options = len(centers) // together if together else 1
+        added = reference.costs(rows.X, centers, rows.geometry).T.reshape(options, together, n)
+        before = self._costs[self._current, :n] if self._current >= 0 else np.inf
+        costs = np.minimum(added.min(axis=1, initial=np.inf), before)
+        self._costs[:options, :n], self._costs[:options, n:] = costs, 0
+        odds = rows.weights * (costs > 0 if self._flat else costs)
+        self._odds[:options] = np.add.reduceat(odds, np.arange(0, n, BLOCK), axis=1)

@@ -6,11 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core.engine.kernels.pairs import TILE, UNROLL, mean_distances
+from kmeans_core.engine import reference
+from kmeans_core.engine.kernels.distances import TILE, UNROLL, mean_distances
 from kmeans_core.engine.options import Floats, array_metric, as_matrix, as_weights, check_finite
 from kmeans_core.engine.rows import frozen, unit_rows
+from kmeans_core.engine.warming import runs_uncompiled
 from kmeans_core.errors import InputError
-from kmeans_core.metrics import MetricName
+from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
@@ -19,6 +21,7 @@ Positions = NDArray[np.intp]
 Means = Callable[[Floats, Positions], tuple[Floats, Floats]]
 
 TASK_CELLS = 200_000_000  # differences in one task: a few hundredths of a second
+SMALL_TASKS = 20  # into which the work is cut until the kernel is compiled
 
 
 def silhouette(
@@ -51,28 +54,27 @@ def silhouette(
         rows = unit_rows(rows)[0]
         means = _cosine_means(rows[members], shares, bounds)
         step = max(1, TASK_CELLS // 500 // rows.shape[1])
+    elif runs_uncompiled(rows.size * len(rows) // SMALL_TASKS, progress):
+        rows = _in_single_range(rows)
+        means = _uncompiled_means(rows[members], shares, bounds, record)
+        step = max(1, len(rows) // SMALL_TASKS)
     else:
         rows = _in_single_range(rows)
         means = _pairwise_means(rows[members], shares, bounds, record.power == 1)
         step = max(16, TASK_CELLS // (len(members) * max(8, rows.shape[1])))
     tasks = [slice(start, start + step) for start in range(0, len(rows), step)]
     parts = run_parallel(lambda task: means(rows[task], codes[task]), tasks, progress)
-    own, other = (np.concatenate(side) for side in zip(*parts, strict=True))
+    within, between = (np.concatenate(side) for side in zip(*parts, strict=True))
 
     # A row is no neighbour of itself, though its further copies are.
     company = totals[codes] - np.minimum(copies, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        own *= totals[codes] / company
-        scores = (other - own) / np.maximum(own, other)
+        within *= totals[codes] / company
+        scores = (between - within) / np.maximum(within, between)
     scored = (company > 0) & np.isfinite(scores)
     if record.directional:  # A row of zeros is equally far from every row.
         scored &= rows.any(axis=1)
     return np.where(scored, scores, 0.0)
-
-
-def warm_up() -> None:
-    """Compile the kernel, or load it from the disk cache."""
-    silhouette([[0.0], [1.0], [3.0]], [0, 0, 1])
 
 
 def _codes(labels: ArrayLike, rows: int) -> Positions:
@@ -105,13 +107,13 @@ def _cosine_means(members: Floats, shares: Floats, bounds: Positions) -> Means:
         clusters.append((code, mean, live.sum() / 2, scatter / 2 + (shares[span] - live).sum()))
 
     def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
-        own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
+        within, between = np.zeros(len(rows)), np.full(len(rows), np.inf)
         for code, mean, slope, rest in clusters:
             offsets = rows - mean
             distances = slope * np.einsum("ij,ij->i", offsets, offsets) + rest
-            np.copyto(own, distances, where=codes == code)
-            np.minimum(other, distances, out=other, where=codes != code)
-        return own, other
+            np.copyto(within, distances, where=codes == code)
+            np.minimum(between, distances, out=between, where=codes != code)
+        return within, between
 
     return means
 
@@ -120,6 +122,18 @@ def _mean(rows: Floats, shares: Floats) -> Floats:
     """Exact when all the rows that count are equal."""
     first = rows[shares.argmax()]
     return np.asarray(first + np.einsum("i,ij", shares, rows - first) / (shares.sum() or 1))
+
+
+def _uncompiled_means(members: Floats, shares: Floats, bounds: Positions, metric: Metric) -> Means:
+    held = np.flatnonzero(np.diff(bounds))
+
+    def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
+        distances = reference.costs(members, rows, metric) ** (1 / metric.power)
+        to_clusters = np.add.reduceat(distances * shares[:, None], bounds[held])
+        inside = held[:, None] == codes
+        return to_clusters.sum(0, where=inside), to_clusters.min(0, where=~inside, initial=np.inf)
+
+    return means
 
 
 def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhattan: bool) -> Means:
@@ -138,11 +152,11 @@ def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhatta
     singles = shares.astype(np.float32)
 
     def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
-        own, other = np.zeros(len(rows)), np.full(len(rows), np.inf)
+        within, between = np.zeros(len(rows)), np.full(len(rows), np.inf)
         given = frozen(np.ascontiguousarray(rows)), codes, columns, singles, anchors, bounds
         offsets = np.zeros((len(rows), len(columns)), np.float32)
         tile, sums = np.empty((len(columns), TILE), np.float32), np.zeros(TILE, np.float32)
-        mean_distances(*given, manhattan, offsets, tile, sums, np.empty(len(rows)), own, other)
-        return own, other
+        mean_distances(*given, manhattan, offsets, tile, sums, np.empty(len(rows)), within, between)
+        return within, between
 
     return means

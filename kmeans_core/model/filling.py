@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_core.engine import LazyMatrix, Points, nearest_two
+from kmeans_core.engine.iteration import fill_blanks
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.settle import fill_blanks
 from kmeans_core.metrics import EUCLIDEAN, Metric, metric_named
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.statistics import Floats, Integers, moments
@@ -35,8 +35,8 @@ class FilledPoints(LazyMatrix):
         picked = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         picked = np.flatnonzero(picked) if picked.dtype == bool else picked % len(self)
         places = np.searchsorted(self.gappy, picked).clip(max=len(self.gappy) - 1)
-        if len(own := np.flatnonzero(self.gappy[places] == picked)):
-            X[own] = fill_blanks(X[own], self.sources[self.source_of(picked[own])], self.metric)
+        if len(gaps := np.flatnonzero(self.gappy[places] == picked)):
+            X[gaps] = fill_blanks(X[gaps], self.sources[self.source_of(picked[gaps])], self.metric)
         return X
 
 
@@ -71,9 +71,9 @@ class _Donors:
     """Finds a point's nearest donor once."""
 
     def __init__(self, points: Points, pool: Floats) -> None:
-        self._points, self._pool, self._found = points, pool, np.full(len(points), -1, np.int16)
+        self._points, self._pool, self._nearest = points, pool, np.full(len(points), -1, np.int16)
 
     def __call__(self, picks: Integers) -> Integers:
-        if len(new := picks[self._found[picks] < 0]):
-            self._found[new] = nearest_two(self._points.take(new), self._pool).labels
-        return self._found[picks]
+        if len(new := picks[self._nearest[picks] < 0]):
+            self._nearest[new] = nearest_two(self._points.take(new), self._pool).labels
+        return self._nearest[picks]

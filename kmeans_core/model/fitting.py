@@ -1,81 +1,36 @@
 """Running k-means on a prepared matrix.
 
-The engine wants every cell of a dense matrix. Where that is not to be had, for blanks or for the
-size that categories would take, it explores a filled sample, and a `Settler` ends each run on the
+`kmeans` wants every cell of a dense matrix. Where that is not to be had, for blanks or for the size
+that categories would take, it explores a filled sample, and the general loop ends each run on the
 points as they are.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-from kmeans_core.engine import Fit, Init, initial_centers, kmeans, size_order
-from kmeans_core.engine.mixture import Cloud
+from kmeans_core.engine import Fit, Init, initial_centers, kmeans
+from kmeans_core.engine.iteration import SLIGHT, Lloyd, fill_blanks
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.settle import SLIGHT, Settler, fill_blanks
+from kmeans_core.engine.search import finish, try_starts
+from kmeans_core.engine.seeding import uniform_centers
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CENTER_CELLS
-from kmeans_core.metrics import EUCLIDEAN, MetricName, metric_named
+from kmeans_core.metrics import EUCLIDEAN, metric_named
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.placement import nearest_centers
-from kmeans_core.model.size_limits import SizeLimits, within_limits
+from kmeans_core.model.size_limits import SizeLimits, rule_of, within_limits
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import Floats, smallest
 from kmeans_core.tables.values import Values
 
-COMPONENTS = 24  # at least, and two a cluster
+COMPONENTS = 24  # that the search keeps of wide categories: at least so many, and two a cluster
 NARROWER = 6  # Unless the points get so many times narrower, little time is saved.
-
-
-def kmeans_for(matrix: Matrix, settings: Settings) -> Callable[..., Fit]:
-    """`kmeans` for points of this matrix, with the search that the settings ask for."""
-    narrow = max(_components(settings.k), len(matrix.pipeline.features))
-    by_means = settings.distance is EUCLIDEAN and settings.center_type == "mean"
-    if settings.search and by_means and matrix.X.shape[1] > NARROWER * narrow:
-        return _narrowed_kmeans
-    return partial(kmeans, search=settings.search)
-
-
-def _narrowed_kmeans(
-    X: Floats, k: int, *, weights: Floats, progress: Progress = silent, **options: Any
-) -> Fit:
-    """As `kmeans`, with the same plain run, and never a higher cost than that."""
-    options |= {"weights": weights, "search": False}
-    plain = kmeans(X, k, progress=part(progress, 0, 0.3), **options)
-    if k == 1:
-        return plain
-    cloud = Cloud.of(X, weights)
-    narrow = cloud.X @ cloud.main_axes(_components(k))
-    try:
-        found = kmeans(narrow, k, seed=options["seed"], weights=weights)
-    except InputError:  # Fewer than k points differ in those components.
-        return plain
-    members = (found.labels == np.arange(k)[:, None]) * weights
-    options |= {"init": members @ X / members.sum(axis=1, keepdims=True), "first": None}
-    ended = kmeans(X, k, progress=part(progress, 0.7, 1), **options)
-    return replace(ended, plain=plain.plain) if ended.cost < plain.cost * (1 - 1e-12) else plain
-
-
-def _components(k: int) -> int:
-    return max(COMPONENTS, 2 * k)
-
-
-def in_numbering(fit: Fit, settings: Settings) -> Fit:
-    """A fit that is numbered by size, under `settings.numbering` if that is for this k."""
-    if len(settings.numbering) != settings.k:
-        return fit
-    numbers = np.array(settings.numbering, fit.labels.dtype) - 1
-    order = np.argsort(numbers)
-    history = tuple(step.in_order(order) for step in fit.history)
-    return replace(fit, labels=numbers[fit.labels], history=history)
-
-
 FEW_GAPS = 0.1  # of the weight; with more in rows with blanks, the filling sways the search
 DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
 SAMPLE_CELLS = 1 << 22  # At 100 columns, more rows than the search's own samples hold.
@@ -95,41 +50,66 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
 
 
 def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
-    options = _start_options(matrix, settings) | run_options(matrix, settings)
-    run = partial(kmeans, **options)
-    rows, weights = engine_points(matrix, settings.k)
-    if sampled := weights is not matrix.weights:  # Its last small steps would be spent on chance.
-        run = partial(run, tol=max(settings.tol, SLIGHT))
-    elif not len(matrix.gappy):
-        whole = kmeans_for(matrix, settings)
-        return whole(matrix.X[rows], weights=weights, progress=progress, **options)
+    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
+    points, weights = engine_points(matrix, settings.k)
+    X = roughly_filled(matrix)[points]
+    options = _start_options(matrix, settings, X, weights) | run_options(matrix, settings)
+    if weights is matrix.weights and not len(matrix.gappy):
+        fit = kmeans_for(matrix, settings)(X, weights=weights, progress=progress, **options)
+        sizes = lloyd.sizes(fit.labels, settings.k)
+        if not lloyd.metric.directional and len(set(sizes)) == settings.k:
+            return fit  # It is placed and numbered as a model would do it.
+    else:
+        share = 0.4 if settings.search else 1.0
+        if sampled := weights is not matrix.weights:
+            options["tol"] = max(settings.tol, SLIGHT)  # Smaller steps would follow chance.
+        begun = part(progress, 0, share / 2)
+        rough = kmeans(X, weights=weights, search=False, progress=begun, **options)
+        rule = rule_of(settings, len(matrix.X), steps_taken=rough.n_iter)
+        ended = lloyd.run(rough.centers, rule, part(progress, share / 2, share))
+        fit = _joined(rough, ended, sampled)
+        if settings.search:
+            fit = _search(matrix, settings, lloyd, rough, fit, part(progress, share, 1))
 
-    share = 0.4 if settings.search else 1.0
-    begun = part(progress, 0, share / 2)
-    rough = run(X=roughly_filled(matrix)[rows], weights=weights, search=False, progress=begun)
-    geometry = metric_named(settings.distance.geometry)
-    settler = Settler(matrix.X, matrix.weights, geometry, settings.center_type == "median")
-    left = settings.max_iter - rough.n_iter
-    ended = settler.run(rough.centers, left, settings.tol, part(progress, share / 2, share))
-    fit = plain = _joined(rough, ended, sampled)
-    if settings.search:
-        fit = _search(matrix, settings, settler, rough, plain, part(progress, share, 1))
-    return _numbered_as_placed(matrix, replace(fit, plain=plain.plain), geometry.name)
+    fit = lloyd.numbered(fit, matrix.columns_by_name)
+    held = np.count_nonzero(lloyd.sizes(fit.labels, settings.k))
+    if lloyd.metric.directional and fit.converged and held < settings.k:
+        raise InputError(
+            f"The rows point so nearly the same way that cosine distance cannot part them into "
+            f"{settings.k} clusters. One feature, such as a date, may dwarf the others. Leave it "
+            "out, scale the features, or pick another metric."
+        )
+    return fit
+
+
+def kmeans_for(matrix: Matrix, settings: Settings) -> Callable[..., Fit]:
+    """`kmeans` for points of this matrix, with the search that the settings ask for."""
+    components = max(COMPONENTS, 2 * settings.k)
+    wide = matrix.X.shape[1] > NARROWER * max(components, len(matrix.pipeline.features))
+    if wide and settings.distance is EUCLIDEAN and settings.center_type == "mean":
+        return partial(kmeans, search=settings.search, components=components)
+    return partial(kmeans, search=settings.search)
 
 
 def run_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
     """For `kmeans` and `lloyd` on these coordinates."""
-    center = ["mean" if own else settings.center_type for own in matrix.X.averaged.tolist()]
+    center = np.where(matrix.X.averaged, "mean", settings.center_type).tolist()
     return {**settings.run_options, "center": center}
+
+
+def in_numbering(fit: Fit, settings: Settings) -> Fit:
+    """A fit that is numbered by size, under `settings.numbering` if that is for this k."""
+    if len(settings.numbering) != settings.k:
+        return fit
+    return fit.in_order(np.argsort(settings.numbering))
 
 
 def first_centers(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Floats:
     """The centres that `fit_matrix` starts from, in the order picked."""
-    rows, weights = engine_points(matrix, settings.k)
-    options = {"metric": settings.distance.geometry, **_start_options(matrix, settings)}
-    return initial_centers(
-        roughly_filled(matrix)[rows], weights=weights, progress=progress, **options
-    )
+    points, weights = engine_points(matrix, settings.k)
+    X, metric = roughly_filled(matrix)[points], settings.distance.geometry
+    options = _start_options(matrix, settings, X, weights)
+    return initial_centers(X, metric=metric, weights=weights, progress=progress, **options)
 
 
 def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
@@ -143,7 +123,7 @@ def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
     return roughly_filled(matrix)[points]
 
 
-def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
+def _prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     """The name of the start, or the given centres as coordinates."""
     if isinstance(settings.init, str):
         return settings.init
@@ -158,8 +138,15 @@ def prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     return matrix.pipeline.encode(columns)
 
 
-def _start_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
-    init, first = prepared_init(matrix, settings), start_points(matrix, settings)
+def _start_options(
+    matrix: Matrix, settings: Settings, X: Floats, weights: Floats
+) -> dict[str, Any]:
+    init, first = _prepared_init(matrix, settings), start_points(matrix, settings)
+    if settings.init == "uniform":  # It draws column by column, so their order must be a fixed one.
+        order, known = matrix.columns_by_name, X[:0] if first is None else first
+        random = np.random.default_rng(settings.seed)
+        drawn = uniform_centers(X, weights, max(0, settings.k - len(known)), random, order)
+        first = np.concatenate([known, drawn])
     return {"k": settings.k, "init": init, "first": first, "seed": settings.seed}
 
 
@@ -172,9 +159,9 @@ def _refuse_if_huge(matrix: Matrix, k: int) -> None:
 
 
 def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
-    """The points that the engine gets, and their weights: the matrix's own if it gets them all.
+    """The points that `kmeans` gets, and their weights: the matrix's own if it gets them all.
 
-    The costliest, if `costs` are known, stand for themselves, and the first for all the others.
+    The costliest, if `costs` are known, stand for themselves, and a sample for all the others.
     """
     (n, width), weights = matrix.X.shape, matrix.weights
     size = max(SAMPLE_CELLS // width, SAMPLE_ROWS, 20 * k)
@@ -184,9 +171,9 @@ def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[
     rest = weights.copy()
     far = np.empty(0, np.intp) if costs is None else smallest(-costs, COSTLIEST)
     rest[far] = 0
-    first = np.flatnonzero(rest)[:size]
-    stand_for = rest[first] * (rest.sum() / (rest[first].sum() or 1))
-    return np.concatenate([first, far]), np.concatenate([stand_for, weights[far]])
+    drawn, stand_for = fair_points(rest, size)
+    stand_for = stand_for * (rest.sum() / (stand_for.sum() or 1))
+    return np.concatenate([drawn, far]), np.concatenate([stand_for, weights[far]])
 
 
 def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
@@ -200,46 +187,30 @@ def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
 
 
 def _search(
-    matrix: Matrix, settings: Settings, whole: Settler, rough: Fit, plain: Fit, progress: Progress
+    matrix: Matrix, settings: Settings, whole: Lloyd, rough: Fit, plain: Fit, progress: Progress
 ) -> Fit:
     """The engine's search on fillings of the blanks, each judged by the cells that are present."""
-    rows, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
-    limits, sampled = (settings.max_iter, settings.tol), weights is not matrix.weights
-    settler, best = whole, plain
-    if sampled:
-        settler = Settler(matrix.X.take(rows), weights, whole.metric, whole.median)
-        best = settler.run(plain.centers, *limits)
-    to_beat = best
-    search = partial(kmeans, k=settings.k, seed=settings.seed, **run_options(matrix, settings))
-    many = bool(matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum())
-    for attempt in range(1 + many):
-        step = part(progress, 0.4 * attempt, 0.4 * attempt + 0.4)
+    points, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
+    rule, sample, first = rule_of(settings, len(matrix.X)), whole, plain
+    if weights is not matrix.weights:
+        sample = Lloyd(matrix.X.take(points), weights, whole.metric)
+        first = sample.run(plain.centers, rule)
+    search = partial(kmeans_for(matrix, settings), k=settings.k, seed=settings.seed)
+    many_gaps = matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum()
+
+    def propose(attempt: int, best: Fit, progress: Progress) -> Floats:
         # A filling from the plain run's centres favours those centres, so begin with the rough one.
         if attempt:
             start = best.centers
-            X = fill_blanks(matrix.X[rows], start[best.labels], whole.metric)
+            X = fill_blanks(matrix.X[points], start[best.labels], whole.metric)
         else:
-            start, X = rough.centers, roughly_filled(matrix)[rows]
-        found = search(X=X, init=start, weights=weights, progress=part(step, 0, 0.7))
-        best = _cheaper(best, settler.run(found.centers, *limits, part(step, 0.7, 1)))
-    if sampled and best is not to_beat:
-        return _cheaper(plain, whole.run(best.centers, *limits, part(progress, 0.8, 1)))
-    return plain if sampled else best
+            start, X = rough.centers, roughly_filled(matrix)[points]
+        options = run_options(matrix, settings)
+        return search(X, init=start, weights=weights, progress=progress, **options).centers
 
-
-def _cheaper(held: Fit, found: Fit) -> Fit:
-    return found if found.cost < held.cost * (1 - 1e-12) else held
-
-
-def _numbered_as_placed(matrix: Matrix, fit: Fit, metric: MetricName) -> Fit:
-    """Largest first, by where the cells present put each point, which a filling may not."""
-    for renumbering in count():
-        found = nearest_centers(matrix.X, fit.centers, metric)
-        sizes = np.bincount(found.labels, matrix.weights, len(fit.centers)).astype(float)
-        order = size_order(fit.centers, sizes)
-        # Tied points follow the lower number, so a new order can change the sizes again.
-        if (np.diff(order) == 1).all() or renumbering == len(order):
-            break
-        steps = (replace(step, centers=step.centers[order]) for step in fit.history)
-        fit = replace(fit, history=tuple(steps))
-    return replace(fit, labels=found.labels, distances=found.distances)
+    tries = 2 if many_gaps else 1
+    best = try_starts(sample, first, propose, tries, rule, part(progress, 0, 0.8))[0]
+    if best is first:
+        return plain
+    best = finish([whole], [best], rule, part(progress, 0.8, 1))[0]
+    return replace(best, plain=plain.plain) if best.cost < plain.cost * (1 - 1e-12) else plain

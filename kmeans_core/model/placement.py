@@ -24,9 +24,6 @@ ADDED_COLUMNS = (
     "cluster_note",
 )
 
-# Costs this close are a tie, which the lower number wins. Without the allowance, rounding would
-# settle ties, and a database rounds in its own way.
-TIE = 1e-12
 FAR_NOTE = "farther from its centre than any training row"
 
 
@@ -34,7 +31,7 @@ def nearest_centers(
     X: Floats | Points, centers: Floats, metric: MetricName, offsets: Floats | None = None
 ) -> Nearest:
     """The one rule by which fits and models place rows."""
-    return nearest_two(X, centers, metric=metric, tie=TIE, offsets=offsets)
+    return nearest_two(X, centers, metric=metric, offsets=offsets)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from sqlglot import exp
 
+from kmeans_core.engine import TIE
 from kmeans_core.metrics import Metric
 from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.placement import TIE, names_beside_added
+from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.query_notes import table_columns
 from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.features import Feature, spans_of

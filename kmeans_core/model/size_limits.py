@@ -1,18 +1,19 @@
 """Limits on a cluster's size, and the fit that keeps them."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
-from kmeans_core.engine import Fit, Iteration, Points, size_order
-from kmeans_core.engine.limited import LimitedSettler
+from kmeans_core.engine import Fit, Points
+from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule
+from kmeans_core.engine.limited import LimitedLloyd
+from kmeans_core.engine.search import finish, quick, try_starts
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_LIMITED_CELLS
 from kmeans_core.metrics import metric_named
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.placement import nearest_centers
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
@@ -21,6 +22,12 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import counted, number
 
 ROUNDING = 1e-12  # of the total, which adding up weights can lose
+LARGE = 10_000  # points; with more, a run also stops at a slight fall in cost
+SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
+TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
+ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, to end with whole rows
+SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
+NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,14 @@ class SizeLimits:
     def breaches(self, sizes: Floats) -> Floats:
         """(2, k): by how much each cluster is too small, and too large."""
         beyond = np.array([self.low - sizes, sizes - self.high])
-        return np.where(beyond > ROUNDING * self.total * (not self.whole), beyond, 0.0)
+        return np.where(beyond > self.slack, beyond, 0.0)
+
+    def are_met(self, sizes: Floats) -> bool:
+        return bool(sizes.all() and not self.breaches(sizes).any())
+
+    @property
+    def slack(self) -> float:
+        return 0.0 if self.whole else ROUNDING * self.total
 
     def written(self, size: float) -> str:
         return f"a weight of {number(size, 6)}" if self.weighted else counted(round(size), "row")
@@ -66,7 +80,7 @@ class SizeLimits:
     def check(self, weights: Floats, k: int) -> None:
         """Refuse what no k clusters of points with these weights could meet."""
         low, high, total, say = self.low, self.high, self.total, self.written
-        slack, clusters = ROUNDING * total * (not self.whole), counted(k, "cluster")
+        slack, clusters = self.slack, counted(k, "cluster")
         even = total / k
         least, most = (math.floor(even), math.ceil(even)) if self.whole else (even, even)
         lower, raised = (
@@ -130,40 +144,26 @@ def even_limits(matrix: Matrix, k: int) -> tuple[float, float]:
     return max(0, math.floor(total / k - heaviest + 1)), math.ceil(total / k + heaviest - 1)
 
 
-SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
-TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
-SEARCH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-5  # Only the winner runs to the end.
-FINALISTS, FINAL_WORK = 3, 1_000_000
-ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000
-SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
-NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
+def rule_of(settings: Settings, points: int, steps_taken: int = 0) -> LloydRule:
+    """For the general loop. On a large table, border rows can shuffle for hundreds of steps."""
+    tol = max(settings.tol, SLIGHT) if points > LARGE else settings.tol
+    return LloydRule(settings.center_type == "median", settings.max_iter - steps_taken, tol)
 
 
 def within_limits(
     matrix: Matrix, settings: Settings, limits: SizeLimits, free: Fit, progress: Progress = silent
 ) -> Fit:
     """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
-    k, random = settings.k, np.random.default_rng(settings.seed)
-    if not limits.breaches(np.bincount(free.labels, matrix.weights, k).astype(float)).any():
+    samples, random = _samples(matrix, settings, limits), np.random.default_rng(settings.seed)
+    if limits.are_met(samples[-1].sizes(free.labels, settings.k)):
         return free
     if not 1 / SAFE_SIZE < np.abs(free.centers).max() < SAFE_SIZE:
         raise InputError("With size limits, numbers this large or small need scaling: turn it on.")
-    settlers = _settlers(matrix, settings, limits)
-    whole = settlers[-1]
     if settings.search:
-        fits = _search(matrix, settlers[0], free, settings, random, part(progress, 0, 0.15))
-        for place, settler in enumerate(settlers[1:] or settlers):
-            begun = 0.4 if settler is whole else 0.15 + 0.08 * place
-            report = part(progress, begun, 0.85 if settler is whole else begun)
-            kept = fits[: np.clip(FINAL_WORK // (len(settler.weights) * k), 1, FINALISTS)]
-            options = settings.max_iter, max(settings.tol, FINAL_TOLERANCE), report
-            fits = _cheapest(settler.run_within(own.history[-1], *options) for own in kept)
-        if fits[0].stop == "tol":
-            options = settings.max_iter, settings.tol, part(progress, 0.85, 0.9)
-            fits[0] = whole.run_within(fits[0].history[-1], *options)
+        fits = _search(matrix, settings, samples, free, random, part(progress, 0, 0.9))
     else:
-        fits = [_continued(settlers, free, settings, part(progress, 0, 0.9))]
-    fit = _exact(whole, fits, limits, random, part(progress, 0.9, 1))
+        fits = [_continued(samples, free, settings, part(progress, 0, 0.9))]
+    fit = _with_whole_rows(matrix, samples[-1], fits, limits, random, part(progress, 0.9, 1))
     plain = replace(free.plain, cost=fit.cost, n_iter=fit.n_iter)
     return replace(fit, plain=free.plain if settings.search else plain, free_cost=free.cost)
 
@@ -174,15 +174,14 @@ def limited_labels(
     """For a redrawn sample: about the limits' shares of it, after one run from its `free` fit."""
     if len(free.centers) < settings.k:
         return free.labels.astype(np.intp)
-    settler = _settler(Points.of(X), weights, settings, limits)
-    tol = max(settings.tol, SEARCH_TOLERANCE)
-    return settler.run_within(free.history[-1], settings.max_iter, tol).labels.astype(np.intp)
+    lloyd = _limited_lloyd(Points.of(X), weights, settings, limits)
+    return lloyd.run(free.centers, quick(rule_of(settings, len(X)))).labels.astype(np.intp)
 
 
 def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, float]:
     """The share of one cluster's cost that the clusters remove: without the limits, and with."""
-    settler = _settler(matrix.X, matrix.weights, settings, SizeLimits.of(matrix, settings))
-    total = settler.run(fit.centers[:1], 1, 0.0).cost or 1.0
+    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
+    total = lloyd.run(fit.centers[:1], LloydRule(settings.center_type == "median", 1)).cost or 1.0
     return 1 - (fit.cost if fit.free_cost is None else fit.free_cost) / total, 1 - fit.cost / total
 
 
@@ -199,132 +198,110 @@ def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
     )
 
 
-def _settler(
+def _limited_lloyd(
     points: Points, weights: Floats, settings: Settings, limits: SizeLimits
-) -> LimitedSettler:
-    metric, median = metric_named(settings.distance.geometry), settings.center_type == "median"
+) -> LimitedLloyd:
     shares = limits.low / limits.total, limits.high / limits.total
-    return LimitedSettler(points, weights, metric, median, *shares)
+    return LimitedLloyd(points, weights, metric_named(settings.distance.geometry), *shares)
 
 
-def _settlers(matrix: Matrix, settings: Settings, limits: SizeLimits) -> list[LimitedSettler]:
-    """Of ever larger samples, and last of all the points. Each gives the next a close start."""
-    size, settlers = max(SAMPLE_POINTS, POINTS_A_CLUSTER * settings.k), []
+def _samples(matrix: Matrix, settings: Settings, limits: SizeLimits) -> list[LimitedLloyd]:
+    """Ever larger ones, and last all the points. Each gives the next a close start."""
+    size, samples = max(SAMPLE_POINTS, POINTS_A_CLUSTER * settings.k), []
     while 2 * size < len(matrix.weights):
         points, weights = fair_points(matrix.weights, size)
-        settlers.append(_settler(matrix.X.take(points), weights, settings, limits))
+        samples.append(_limited_lloyd(matrix.X.take(points), weights, settings, limits))
         size *= GROWTH
-    return [*settlers, _settler(matrix.X, matrix.weights, settings, limits)]
+    return [*samples, _limited_lloyd(matrix.X, matrix.weights, settings, limits)]
 
 
 def _continued(
-    settlers: list[LimitedSettler], free: Fit, settings: Settings, progress: Progress
+    samples: list[LimitedLloyd], free: Fit, settings: Settings, progress: Progress
 ) -> Fit:
     """The plain run, then an iteration in which the limits come in, and so on until it settles."""
-    start, whole = free.history[-1], settlers[-1]
-    for settler in settlers:
-        first = settler.run_within(start, 0, 0.0)
-        start = first.history[-1]
-    ended = whole.run_within(start, settings.max_iter - free.n_iter, settings.tol, progress)
-    moved = math.ceil(min(whole.weights[first.labels != free.labels].sum(), 1e300))
-    history = (*free.history, replace(start, reassigned=moved), *ended.history[1:])
-    return replace(ended, history=history)
+    whole, offsets = samples[-1], None
+    for sample in samples:
+        assigned = sample.assign(free.centers, offsets)
+        offsets = assigned.offsets
+    rule = rule_of(settings, len(whole.weights), steps_taken=free.n_iter)
+    ended = whole.run(free.centers, rule, progress, offsets)
+    moved = math.ceil(min(whole.weights[assigned.labels != free.labels].sum(), 1e300))
+    first, *later = ended.history
+    return replace(ended, history=(*free.history, replace(first, reassigned=moved), *later))
 
 
 def _search(
     matrix: Matrix,
-    settler: LimitedSettler,
-    free: Fit,
     settings: Settings,
-    random: np.random.Generator,
+    samples: list[LimitedLloyd],
+    free: Fit,
+    random: Generator,
     progress: Progress,
 ) -> list[Fit]:
-    """Short runs, the cheapest first: from the free fit, from new starts, and from small changes.
+    """The best few fits: from the free one, from new starts, and from small changes.
 
     Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
     """
-    k, tol = settings.k, max(settings.tol, SEARCH_TOLERANCE)
-    tries = int(np.clip(SEARCH_WORK // (len(settler.weights) * k), *TRIES))
+    k, smallest, rule = settings.k, samples[0], rule_of(settings, len(matrix.weights))
+    tries = int(np.clip(SEARCH_WORK // (len(smallest.weights) * k), *TRIES))
     odds = matrix.weights / matrix.weights.sum()
-    drawn = roughly_filled(matrix)[random.choice(len(odds), tries * k, p=odds)]
-    fits = [settler.run_within(free.history[-1], settings.max_iter, tol)]
-    for attempt, centers in enumerate(np.split(drawn, tries)):
-        progress(attempt / tries)
-        if attempt % 3:
-            # A cluster that is held at its minimum is the likeliest to serve better elsewhere.
-            best, row = fits[0].history[-1], centers[0]
-            wanting = np.asarray(best.offsets) < 0
-            centers = best.centers.copy()
-            centers[random.choice(k, p=(1 + k * wanting) / (1 + k * wanting).sum())] = row
-        found = settler.run_within(Iteration(centers, 0.0, 0), settings.max_iter, tol)
-        fits = _cheapest([*fits, found])
-    return fits
+    drawn = np.split(roughly_filled(matrix)[random.choice(len(odds), tries * k, p=odds)], tries)
+
+    def propose(attempt: int, best: Fit, _: Progress) -> Floats:
+        if not attempt % 3:
+            return drawn[attempt]
+        # A cluster that is held at its minimum is the likeliest to serve better elsewhere.
+        centers, chances = best.centers.copy(), np.where(np.asarray(best.offsets) < 0, k + 1, 1)
+        centers[random.choice(k, p=chances / chances.sum())] = drawn[attempt][0]
+        return centers
+
+    first = smallest.run(free.centers, quick(rule), part(progress, 0, 0.05))
+    fits = try_starts(smallest, first, propose, tries, rule, part(progress, 0.05, 0.2))
+    return finish(samples[1:] or samples, fits, rule, part(progress, 0.2, 1))
 
 
-def _cheapest(fits: Iterable[Fit]) -> list[Fit]:
-    """The best few, of which no two are the same."""
-    by_cost = {f"{fit.cost:.6g}": fit for fit in sorted(fits, key=lambda fit: -fit.cost)}
-    return list(reversed(by_cost.values()))[:FINALISTS]
-
-
-def _exact(
-    settler: LimitedSettler,
+def _with_whole_rows(
+    matrix: Matrix,
+    lloyd: LimitedLloyd,
     fits: list[Fit],
     limits: SizeLimits,
-    random: np.random.Generator,
+    random: Generator,
     progress: Progress,
 ) -> Fit:
-    """The first of these fits to keep the limits with whole rows, placed as a model places them."""
-    k, weights = len(fits[0].centers), settler.weights
-    count = int(np.clip(ATTEMPT_WORK // (len(weights) * k), *ATTEMPTS))
-    trials = [_Rounding(settler, fit, limits) for fit in fits]
-    closest = np.array([0, np.inf])
-    for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
-        progress(attempt / count)
-        # The runners-up cost more, so they wait for the later half of the attempts.
-        trial = trials[attempt % len(trials) * (2 * attempt > count)]
-        fit, sizes = trial.attempt(nudge, random)
-        if not limits.breaches(sizes).any():
-            return fit
-        closest = min(closest, sizes, key=lambda own: limits.breaches(own).max())
-    raise limits.not_found(weights, closest)
-
-
-class _Rounding:
-    """Attempts to end a fit with no row split.
+    """The first of these fits to keep the limits with no row split, as a model places the rows.
 
     A split row, a set of equal rows or a tie can carry a cluster past its limit. The next attempt
     then aims that cluster further inside. Where there is no room for that, it nudges the centres,
     so that the borders meet other rows.
     """
+    k, closest = len(fits[0].centers), np.array([0, np.inf])
+    count = int(np.clip(ATTEMPT_WORK // (len(lloyd.weights) * k), *ATTEMPTS))
+    centers, margins = [fit.centers for fit in fits], np.zeros((len(fits), 2, k))
+    for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
+        progress(attempt / count)
+        # The runners-up cost more, so they wait for the later half of the attempts.
+        rank = attempt % len(fits) if 2 * attempt > count else 0
+        fit, margin = fits[rank], margins[rank]
+        low, high = aims = lloyd.limits(k) + margin * [[1], [-1]]
+        if margin.any() and ((low > high).any() or not low.sum() <= limits.total <= high.sum()):
+            margin[:], aims = 0, lloyd.limits(k)
+            steps = np.empty_like(fit.centers)
+            steps[:, matrix.columns_by_name] = random.normal(size=steps.shape)
+            centers[rank] = fit.centers + nudge * fit.centers.std(axis=0) * steps
 
-    def __init__(self, settler: LimitedSettler, fit: Fit, limits: SizeLimits) -> None:
-        self._settler, self._fit, self._limits = settler, fit, limits
-        self._centers, self._margins = fit.centers, np.zeros((2, len(fit.centers)))
-
-    def attempt(self, nudge: float, random: np.random.Generator) -> tuple[Fit, Floats]:
-        settler, fit, k = self._settler, self._fit, len(self._centers)
-        aims = settler.limits(k) + self._margins * [[1], [-1]]
-        low, high = aims
-        if self._margins.any() and (
-            (low > high).any() or not low.sum() <= self._limits.total <= high.sum()
-        ):
-            self._margins[:], aims = 0, settler.limits(k)
-            usual = fit.centers.std(axis=0)
-            self._centers = fit.centers + nudge * usual * random.normal(size=fit.centers.shape)
-        shared = settler.share(self._centers, fit.offsets, aims)
+        shared = lloyd.share(centers[rank], fit.offsets, aims)
         last = replace(
-            fit.history[-1], centers=self._centers, offsets=settler.cleared(shared, random)
+            fit.history[-1], centers=centers[rank], offsets=lloyd.cleared(shared, random)
         )
-        found = nearest_centers(settler.points, last.centers, settler.metric.name, last.offsets)
-        sizes = np.bincount(found.labels, settler.weights, k).astype(float)
-        breaches = self._limits.breaches(sizes)
-        self._margins += np.where(breaches > 0, self._margins + breaches, 0)
-
-        last.cost, order = (
-            float(settler.costs(found.distances).sum()),
-            size_order(last.centers, sizes),
-        )
-        history = tuple(step.in_order(order) for step in (*fit.history[:-1], last))
-        labels = order.argsort().astype(np.int32)[found.labels]
-        return replace(fit, labels=labels, distances=found.distances, history=history), sizes
+        fit = lloyd.placed(replace(fit, history=(*fit.history[:-1], last)))
+        sizes = lloyd.sizes(fit.labels, k)
+        breaches = limits.breaches(sizes)
+        margin += np.where(breaches > 0, margin + breaches, 0)
+        if limits.are_met(sizes):
+            fit = lloyd.numbered(fit, matrix.columns_by_name)  # which can move tied rows
+            if limits.are_met(lloyd.sizes(fit.labels, k)):
+                fit.history[-1].cost = float(lloyd.costs(fit.distances).sum())
+                return fit
+        elif breaches.max() < limits.breaches(closest).max():
+            closest = sizes
+    raise limits.not_found(lloyd.weights, closest)

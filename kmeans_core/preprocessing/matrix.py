@@ -34,49 +34,6 @@ from kmeans_core.tables.values import Digests, Values, row_digests, values_of
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
-
-def check_some_count(screening: Screening, row_weights: Floats) -> None:
-    if not row_weights.any(where=screening.kept):
-        why = " ".join(screening.notes()) or "Every weight is zero."
-        raise InputError(f"No row is left to cluster. {why}")
-
-
-def collapse(
-    columns: Sequence[Values], row_weights: Floats, screening: Screening
-) -> tuple[Integers, Integers, Floats]:
-    """Merge equal rows. Returns `point_rows`, `row_points` and `weights`, as in `Matrix`."""
-    check_some_count(screening, row_weights)
-    rows = np.flatnonzero(screening.kept)
-    uniform = row_weights.min() == row_weights.max()
-    if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
-        rows = rows[np.argsort(row_weights[rows])]
-    rows, digests = _by_digest(rows, row_digests(columns))
-    starts: NDArray[np.bool_] = np.concatenate([[True], digests[1:] != digests[:-1]])
-    repeats = np.flatnonzero(~starts)
-    for values in columns:  # Two different rows can share a digest, however rarely.
-        this, previous = values.numbers[rows[repeats]], values.numbers[rows[repeats - 1]]
-        starts[repeats[np.abs(this - previous) > 0]] = True
-    points = np.cumsum(starts) - 1
-    row_points = np.full(len(row_weights), -1, np.intp)
-    row_points[rows] = points
-    weights = np.bincount(points, row_weights[: len(rows)] if uniform else row_weights[rows])
-    return rows[starts], row_points, weights.astype(np.float64, copy=False)
-
-
-def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
-    """The rows and their digests in the order of the digests. Equal ones keep their order."""
-    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
-    low = np.uint64((1 << len(rows).bit_length()) - 1)
-    keys = digests[rows] & ~low | np.arange(len(rows), dtype=np.uint64)
-    keys.sort()
-    rows = rows[(keys & low).view(np.int64)]
-    digests = digests[rows]
-    if (digests[1:] < digests[:-1]).any():  # A few differ in the low bits alone.
-        order = np.argsort(digests, kind="stable")
-        return rows[order], digests[order]
-    return rows, digests
-
-
 DOMINANT_SHARE = 0.8
 DOMINANT_RATIO = 10  # to the average of the other features
 
@@ -85,9 +42,9 @@ DOMINANT_RATIO = 10  # to the average of the other features
 class Matrix:
     """A table, prepared. A *point* is a row of `X`, and stands for all rows equal to it.
 
-    Points are ordered by a digest of their values. The order of the input therefore never
-    matters, and the first m points are a fair sample of all of them. Take samples or `blocks` of
-    `X`: written out whole, a table with categories can be many times its size.
+    Points are ordered by a digest of their values. So the order of the table's rows and columns
+    never matters, and the first m points are a fair sample of all of them. Take samples or `blocks`
+    of `X`: written out whole, a table with categories can be many times its size.
     """
 
     pipeline: Pipeline
@@ -110,6 +67,12 @@ class Matrix:
         return self.rows.screening
 
     @cached_property
+    def columns_by_name(self) -> Integers:
+        """The columns of `X` in an order that does not depend on how the features were listed."""
+        spans = dict(zip(self.pipeline.types, self.pipeline.spans, strict=True))
+        return np.r_[*(spans[name] for name in sorted(spans, key=_name_order))]  # type: ignore[no-any-return]
+
+    @cached_property
     def gappy(self) -> Integers:
         """The points with blanks that no step has filled."""
         points = np.flatnonzero(self.screening.blanks[self.point_rows])
@@ -130,12 +93,13 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     screening = Pipeline(types, (), settings.missing).screen(cells.columns, rows.screening)
     progress(0.1)
 
-    point_rows, row_points, weights = collapse([raw[n] for n in types], row_weights, screening)
+    by_name = [raw[name] for name in sorted(types, key=_name_order)]
+    point_rows, row_points, weights = collapse(by_name, row_weights, screening)
     gathering = part(progress, 0.4, 0.7)
     taken = run_parallel(lambda values: values.take(point_rows), cells.columns.values(), gathering)
     notes = [*rows.notes, *cells.notes, *screening.notes()]
     draft = Draft(settings, cells.features, weights, dict(zip(types, taken, strict=True)), notes)
-    del raw, cells, taken
+    del raw, by_name, cells, taken
     steps = _fit(draft, [kind for kind in kinds_of(ColumnStep) if kind.stage > Stage.ORDER])
     progress(0.85)
     width = _checked_width(list(draft.features.values()))
@@ -185,6 +149,52 @@ def read_weights(table: Table, name: str | None) -> Floats:
             f"Weights cannot be negative, but “{name}” is {weights[row]:g} in row {row + 1}."
         )
     return weights
+
+
+def _name_order(name: str) -> tuple[str, str]:
+    return name.casefold(), name
+
+
+def check_some_count(screening: Screening, row_weights: Floats) -> None:
+    if not row_weights.any(where=screening.kept):
+        why = " ".join(screening.notes()) or "Every weight is zero."
+        raise InputError(f"No row is left to cluster. {why}")
+
+
+def collapse(
+    columns: Sequence[Values], row_weights: Floats, screening: Screening
+) -> tuple[Integers, Integers, Floats]:
+    """Merge equal rows. Returns `point_rows`, `row_points` and `weights`, as in `Matrix`."""
+    check_some_count(screening, row_weights)
+    rows = np.flatnonzero(screening.kept)
+    uniform = row_weights.min() == row_weights.max()
+    if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
+        rows = rows[np.argsort(row_weights[rows])]
+    rows, digests = _by_digest(rows, row_digests(columns))
+    starts: NDArray[np.bool_] = np.concatenate([[True], digests[1:] != digests[:-1]])
+    repeats = np.flatnonzero(~starts)
+    for values in columns:  # Two different rows can share a digest, however rarely.
+        this, previous = values.numbers[rows[repeats]], values.numbers[rows[repeats - 1]]
+        starts[repeats[np.abs(this - previous) > 0]] = True
+    points = np.cumsum(starts) - 1
+    row_points = np.full(len(row_weights), -1, np.intp)
+    row_points[rows] = points
+    weights = np.bincount(points, row_weights[: len(rows)] if uniform else row_weights[rows])
+    return rows[starts], row_points, weights.astype(np.float64, copy=False)
+
+
+def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
+    """The rows and their digests in the order of the digests. Equal ones keep their order."""
+    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
+    low = np.uint64((1 << len(rows).bit_length()) - 1)
+    keys = digests[rows] & ~low | np.arange(len(rows), dtype=np.uint64)
+    keys.sort()
+    rows = rows[(keys & low).view(np.int64)]
+    digests = digests[rows]
+    if (digests[1:] < digests[:-1]).any():  # A few differ in the low bits alone.
+        order = np.argsort(digests, kind="stable")
+        return rows[order], digests[order]
+    return rows, digests
 
 
 def _fit(draft: Draft, kinds: list[type[ColumnStep]] | list[type[MatrixStep]]) -> list[Step]:
@@ -247,9 +257,12 @@ def _refuse_if_huge(rows: int, columns: int) -> None:
 
 
 def _checked_width(features: list[Feature]) -> int:
-    if (width := sum(len(own.coordinates) for own in features)) > MAX_COORDINATES:
-        texts = sorted((own for own in features if own.slots), key=lambda own: -len(own.slots))
-        values = sum(len(own.slots) for own in texts)
+    if (width := sum(len(feature.coordinates) for feature in features)) > MAX_COORDINATES:
+        texts = sorted(
+            (feature for feature in features if feature.slots),
+            key=lambda feature: -len(feature.slots),
+        )
+        values = sum(len(feature.slots) for feature in texts)
         raise InputError(
             f"The {len(texts):,} text features hold {values:,} different values between them. Each "
             f"value takes a column, and the limit is {MAX_COORDINATES:,} columns. Pick fewer: "
@@ -261,7 +274,9 @@ def _checked_width(features: list[Feature]) -> int:
 def _dominance(draft: Draft) -> list[str]:
     power, features = draft.settings.distance.power, list(draft.features.values())
     columns, weights = draft.head(GAP_SAMPLE), draft.weights[:GAP_SAMPLE]
-    reaches = np.array([reach(own, columns[own.name].numbers, weights, power) for own in features])
+    reaches = np.array(
+        [reach(feature, columns[feature.name].numbers, weights, power) for feature in features]
+    )
     if len(features) < 2 or not reaches.any():
         return []
     costs = (reaches / reaches.max()) ** power

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from kmeans_core.engine.components import principal_axes
 from kmeans_core.metrics import COSINE, metric_named
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.preprocessing.features import Feature
@@ -16,7 +17,7 @@ from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.wording import percent
 
 PROJECTION_CELLS = 2_000_000
-EXACT_SIDE = 400  # Up to here a full eigendecomposition is as quick as the iteration.
+PASSES = 6  # that find the axes of a wide table to within what a picture shows
 SMALL_CLUSTER_POINTS = 100
 
 
@@ -119,26 +120,4 @@ def _components(matrix: Matrix, metric: str) -> tuple[Floats, Floats, Floats]:
     """The mean, the first three directions (as columns) and each one's share of the variance."""
     points = max(1000, PROJECTION_CELLS // matrix.X.shape[1])
     X, weights = as_compared(roughly_filled(matrix)[:points], metric), matrix.weights[:points]
-    weights = weights if weights.any() else np.ones(len(X))
-    mean = np.average(X, axis=0, weights=weights)
-    centred = (X - mean) * np.sqrt(weights / weights.sum())[:, None]
-    centred /= np.abs(centred).max() or 1.0
-    variances, directions = _leading(centred, 3)
-    # A direction's sign is arbitrary: let its strongest feature rise along it.
-    strongest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
-    return mean, directions * np.sign(strongest), variances / (np.vdot(centred, centred) or 1.0)
-
-
-def _leading(A: Floats, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of AᵀA, and their vectors as columns."""
-    if A.shape[1] <= EXACT_SIDE:
-        values, vectors = np.linalg.eigh(A.T @ A)
-        return values[::-1][:count].clip(min=0), vectors[:, ::-1][:, :count]
-    if len(A) <= EXACT_SIDE:  # AAᵀ has the same eigenvalues, and is the smaller.
-        basis = np.linalg.qr(A.T @ _leading(A.T, count)[1])[0]
-    else:  # Randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
-        basis = np.random.default_rng(0).normal(size=(A.shape[1], count + 17))
-        for _ in range(7):
-            basis = np.linalg.qr(A.T @ (A @ basis))[0]
-    values, vectors = _leading(A @ basis, count)
-    return values, basis @ vectors
+    return principal_axes(X, weights if weights.any() else np.ones(len(X)), 3, PASSES)

@@ -58,7 +58,7 @@ def run(page: st.Page) -> None:
 
 def _resolve() -> None:
     analysis = session.current().analysis
-    with work.working("Choosing the settings…", may_need_no_engine=True) as progress:
+    with work.working("Choosing the settings…") as progress:
         ahead.give_way(analysis, progress)
         analysis.resolution(progress)
 

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
 from kmeans_core.engine import Points
-from kmeans_core.engine.limited import LimitedSettler
+from kmeans_core.engine.limited import LimitedLloyd
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.model.restore import restore
 from kmeans_core.starts.race import run_race
@@ -44,15 +44,15 @@ def test_rows_are_shared_as_cheaply_as_a_linear_program_shares_them(seed):
     X, centers = random.normal(size=(n, 2)).round(seed), random.normal(size=(k, 2)).round(seed)
     weights = random.exponential(size=n) if seed % 2 else np.ones(n)
     shares = [(0.2, 1), (0, 0.27), (0.25, 0.25)][seed % 3]
-    settler = LimitedSettler(Points.of(X), weights, EUCLIDEAN, False, *shares)
-    (low, high), costs = settler.limits(k), ((X[:, None] - centers) ** 2).sum(axis=2)
+    lloyd = LimitedLloyd(Points.of(X), weights, EUCLIDEAN, *shares)
+    (low, high), costs = lloyd.limits(k), ((X[:, None] - centers) ** 2).sum(axis=2)
     sizes, rows = np.tile(np.eye(k), n), np.repeat(np.eye(n), k, axis=1)
     best = linprog(costs.ravel(), np.vstack([sizes, -sizes]), [*high, *-low], rows, weights).fun
     for guess in (None, random.normal(size=k)):
-        shared = settler.share(centers, guess, settler.limits(k))
+        shared = lloyd.share(centers, guess, lloyd.limits(k))
         assert shared.cost == pytest.approx(best, rel=1e-9)
         offset = costs + shared.offsets
-        assert offset[np.arange(n), shared.nearest.labels] == pytest.approx(offset.min(axis=1))
+        assert offset[np.arange(n), shared.labels] == pytest.approx(offset.min(axis=1))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "mahalanobis"])

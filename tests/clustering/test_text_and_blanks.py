@@ -48,7 +48,7 @@ def test_groups_that_share_no_value_are_found(metric, center, blank):
 
 
 def test_text_may_make_more_columns_than_a_file_can_have():
-    clustering = fitted(answers(200, 101), k=5, search=False, init="greedy-k-means++")
+    clustering = fitted(answers(200, 101), k=5)
     assert clustering.fit.centers.shape == (5, 2020)
     assert finds_the_groups(clustering)
     with pytest.raises(InputError, match=r"2,020 columns.* k can be at most 495"):

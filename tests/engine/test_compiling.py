@@ -11,7 +11,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from kmeans_core.engine import METRICS, kmeans, silhouette, warm_up
-from kmeans_core.engine.kernels import cache
+from kmeans_core.engine.kernels import compiling
 from kmeans_core.engine.kernels.compiling import kernel, subroutine
 
 SOURCE = """
@@ -30,14 +30,16 @@ def launch(tmp_path, monkeypatch):
     """As a new process would: the kernel's answer for 1, and whether it had to be compiled."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(compiling, "HERE", tmp_path)
 
     def run(factor=2):
         (tmp_path / "scaling.py").write_text(SOURCE.format(factor=factor))
-        cache._stamp.cache_clear()
+        compiling.stamp.cache_clear()
         scale = runpy.run_path(str(tmp_path / "scaling.py"))["scale"]
         return scale(1), bool(scale.stats.cache_misses)
 
-    return run
+    yield run
+    compiling.stamp.cache_clear()
 
 
 def test_a_kernel_is_compiled_once_for_each_version_of_the_source(launch):
@@ -78,8 +80,8 @@ def test_the_disk_fills_up_while_writing(launch, tmp_path):
 
 def test_the_usual_folders_are_the_packages_and_the_users(monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    own, users = cache.folders()
-    assert own.parent == Path(cache.__file__).parent
+    own, users = compiling.folders()
+    assert own.parent == Path(compiling.__file__).parent
     assert "kmeans-workbench" in users.parts
 
 
@@ -109,7 +111,6 @@ def test_kernels_count_no_references_and_have_only_the_wrappers_they_need(launch
 
 def test_warming_up_leaves_nothing_to_compile_and_each_kernel_has_one_form(blobs):
     warm_up()
-    silhouette.warm_up()
     X = np.asfortranarray(blobs(20_000, 3, 4))
     for metric in METRICS:
         fit = kmeans(X, 4, metric=metric, init="uniform", weights=np.ones(len(X)))

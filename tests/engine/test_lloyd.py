@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.cluster import KMeans
 
 from kmeans_core.engine import METRICS, initial_centers, lloyd, nearest_two
+from kmeans_core.engine.reference import cheapest
 
 KINDS = [(metric, center) for metric in METRICS for center in ("mean", "median")]
 
@@ -53,7 +54,7 @@ def test_near_ties_are_decided_in_double_precision(naive, metric, d, far):
     nudges = random.normal(size=(2000, d)) * 10.0 ** random.integers(-14, -3, (2000, 1))
     X = centers[1:].mean(axis=0) + nudges
     labels = lloyd(X, centers, metric=metric, max_iter=0).labels
-    np.testing.assert_array_equal(labels, naive.costs(X, centers, metric).argmin(axis=1))
+    np.testing.assert_array_equal(labels, cheapest(naive.costs(X, centers, metric)))
 
 
 @pytest.mark.parametrize("weighted", [False, True])

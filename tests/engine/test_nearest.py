@@ -31,8 +31,8 @@ def test_blank_cells_are_skipped(naive, blobs, metric):
 @pytest.mark.parametrize("metric", METRICS)
 def test_the_lower_number_wins_a_tie_or_anything_within_the_allowance(metric):
     centers, rows = [[-9, -9], [1, 0], [0, 1]], [[1, 1], [1, 1 + 1e-13]]
-    assert nearest_two(rows, centers, metric="euclidean").labels.tolist() == [1, 2]
-    found = nearest_two(rows, centers, metric=metric, tie=1e-12)
+    assert nearest_two(rows, centers, metric="euclidean", tie=0).labels.tolist() == [1, 2]
+    found = nearest_two(rows, centers, metric=metric)
     assert (found.labels.tolist(), found.second.tolist()) == ([1, 1], [2, 2])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kmeans_core.engine import METRICS, Points, lloyd, nearest_two
-from kmeans_core.engine.settle import Settler
+from kmeans_core.engine.iteration import Lloyd, LloydRule
 from kmeans_core.metrics import EUCLIDEAN, MANHATTAN, metric_named
 
 SPANS, HEIGHTS = (slice(0, 3), slice(4, 9)), (0.7, 1.3)
@@ -53,7 +53,9 @@ def test_without_blanks_it_takes_the_engines_steps(metric, center):
     weights, start = np.random.default_rng(0).integers(0, 3, 400) * 1.0, X[:4] + 0.01
     kinds = ["mean" if averaged else center for averaged in points.averaged]
     expected = lloyd(X, start, metric=metric, center=kinds, weights=weights)
-    fit = Settler(points, weights, metric_named(metric), center == "median").run(start, 300, 0)
+    fit = Lloyd(points, weights, metric_named(metric)).run(
+        start, LloydRule(center == "median", 300)
+    )
     np.testing.assert_array_equal(fit.labels, expected.labels)
     assert (fit.stop, fit.n_iter) == (expected.stop, expected.n_iter)
     for ours, theirs in zip(fit.history[1:], expected.history[1:], strict=True):
@@ -64,8 +66,8 @@ def test_without_blanks_it_takes_the_engines_steps(metric, center):
 @pytest.mark.parametrize(("metric", "middle"), [(EUCLIDEAN, np.nanmean), (MANHATTAN, np.nanmedian)])
 def test_a_centre_is_that_of_the_cells_present(metric, middle):
     points, X = mixed(500, 0.3)
-    settler = Settler(points, np.ones(500), metric, metric.center == "median")
-    fit = settler.run(np.nan_to_num(X[:3]), 300, 0)
+    rule = LloydRule(metric.center == "median", 300)
+    fit = Lloyd(points, np.ones(500), metric).run(np.nan_to_num(X[:3]), rule)
     for j, center in enumerate(fit.centers):
         members = X[fit.labels == j]
         expected = np.where(points.numeric, middle(members, axis=0), np.nanmean(members, axis=0))
@@ -84,12 +86,12 @@ def test_elsewhere_the_median_is_the_slot_that_holds_half():
     points = Points.blank(7, 0, (slice(0, 2), slice(2, 4)), (2.0, 2.0))
     points.put(0, slice(None), np.array([0, 0, 0, 0, 1, 1, np.nan]))
     points.put(1, slice(None), np.array([0, 0, 0, 1, 1, 1, np.nan]))
-    fit = Settler(points, np.ones(7), MANHATTAN, True).run(np.zeros((1, 4)), 300, 0)
+    fit = Lloyd(points, np.ones(7), MANHATTAN).run(np.zeros((1, 4)), LloydRule(True, 300))
     assert fit.centers.tolist() == [[2, 0, 1, 1]]
 
 
 def test_an_empty_cluster_takes_the_costliest_row_and_limits_hold():
     points = Points.of(np.array([[0, 0], [1, np.nan], [10, np.nan], [0, 1]]))
-    settler, start = Settler(points, np.ones(4), EUCLIDEAN, False), np.array([[0.0, 0], [99, 99]])
-    assert settler.run(start, 300, 0).labels.tolist() == [0, 0, 1, 0]
-    assert [settler.run(start, most, 0).stop for most in (0, 1)] == ["max_iter"] * 2
+    loop, start = Lloyd(points, np.ones(4), EUCLIDEAN), np.array([[0.0, 0], [99, 99]])
+    assert loop.run(start, LloydRule(False, 300)).labels.tolist() == [0, 0, 1, 0]
+    assert [loop.run(start, LloydRule(False, most)).stop for most in (0, 1)] == ["max_iter"] * 2

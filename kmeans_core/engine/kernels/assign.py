@@ -45,8 +45,8 @@ from kmeans_core.engine.kernels.state import (
     Status,
     Tallies,
 )
-from kmeans_core.engine.kernels.tally import enter
-from kmeans_core.engine.kernels.tiles import PICKS, exact_costs, fill, grow
+from kmeans_core.engine.kernels.tiles import PICKS, TIE, exact_costs, fill, grow
+from kmeans_core.engine.kernels.update import enter
 from kmeans_core.engine.options import Floats, Labels
 
 EPSILON = 2.0**-23  # twice float32's rounding error
@@ -55,7 +55,7 @@ FAR = 1e18  # a distance that overflowed in the screen is at least this
 TINY = 1e-18  # and one that underflowed is out by less than this
 
 # Where each queue starts in `Scratch.queues`
-DUE, DOUBTFUL, MOVED, MOVED_TO, FOUND = (queue * QUEUE for queue in range(5))
+DUE, DOUBTFUL, MOVED, MOVED_TO, NEAREST = (queue * QUEUE for queue in range(5))
 
 
 @subroutine
@@ -166,7 +166,7 @@ def _screen(
         lead = minimum(second, FAR) * (1 - relative) - muladd(best, 1 + relative, absolute)
         sure = bitmask(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
         store(tile, 0, minimum(maximum(lead + status.drift, 0.0), ALL) * (1 - 2 * EPSILON))
-        store(queues, FOUND, label)
+        store(queues, NEAREST, label)
         first = item(queues, DUE + at)
         if item(queues, DUE + at + LANES - 1) == first + LANES - 1 and at + LANES <= count:
             store(places.expiry, first, load(tile, 0))
@@ -181,7 +181,7 @@ def _screen(
             notable &= notable - 1
             if sure >> lane & 1:
                 put(queues, MOVED + moved, item(queues, DUE + at + lane))
-                put(queues, MOVED_TO + moved, item(queues, FOUND + lane))
+                put(queues, MOVED_TO + moved, item(queues, NEAREST + lane))
                 prefetch(data.weights, item(queues, MOVED + moved))
                 moved += 1
             else:
@@ -206,12 +206,13 @@ def _decide(
     for at in range(0, count, LANES):
         fill(tile, X, queues[DOUBTFUL + at :], None)
         label, best = broadcast(0.0), broadcast(np.inf)
-        for j in range(len(centers)):
+        for j in range(len(centers) - 1, -1, -1):
             costs = exact_costs(tile, centers, j, status.manhattan, False)
-            label, best = where(costs < best, j, label), minimum(costs, best)
-        store(queues, FOUND, label)
+            best = minimum(costs, best)
+            label = where(costs <= best + best * TIE, j, label)
+        store(queues, NEAREST, label)
         for lane in range(min(LANES, count - at)):
-            i, j = item(queues, DOUBTFUL + at + lane), item(queues, FOUND + lane)
+            i, j = item(queues, DOUBTFUL + at + lane), item(queues, NEAREST + lane)
             put(places.expiry, i, 0.0)
             put(queues, MOVED + moved, i)
             put(queues, MOVED_TO + moved, j)
@@ -237,7 +238,9 @@ def _move(
         old, weight = item(places.labels, i), item(data.weights, i)
         put(places.labels, i, new)
         reassigned += weight
-        for side in range((weight > 0) * (1 + (old >= 0))):
+        if not weight > 0:
+            continue
+        for side in range(2 if old >= 0 else 1):  # Join the new cluster, then leave the old.
             j, sign = (old, -1) if side else (new, 1)
             slot = chunk * k + j
             put(tallies.members, 2 * slot, item(tallies.members, 2 * slot) + sign)

@@ -40,20 +40,33 @@ def normalise_rows(
 
 
 @kernel
-def find_distinct(X: Floats, weights: Floats, same: float, found: Labels) -> int:
+def find_distinct(X: Floats, weights: Floats, same: float, distinct: Labels) -> int:
+    """Fill `distinct` with rows that have weight and differ by over `same`. Returns how many."""
     count, d = 0, X.shape[1]
     for i in range(len(X)):
         new = weights[i] > 0
         earlier = 0
         while new and earlier < count:
             f = 0
-            while f < d and abs(X[i, f] - X[found[earlier], f]) <= same:
+            while f < d and abs(X[i, f] - X[distinct[earlier], f]) <= same:
                 f += 1
             new = f < d
             earlier += 1
         if new:
-            found[count] = i
+            distinct[count] = i
             count += 1
-            if count == len(found):
+            if count == len(distinct):
                 break
     return count
+
+
+@kernel
+def multiply(X: Floats, by: Floats, product: Floats) -> None:
+    """X @ by. BLAS would round a row by where it stands, and a model must repeat its fit."""
+    for row in range(len(X)):
+        for column in range(by.shape[1]):
+            product[row, column] = 0.0
+        for inner in range(len(by)):
+            value = X[row, inner]
+            for column in range(by.shape[1]):
+                product[row, column] += value * by[inner, column]

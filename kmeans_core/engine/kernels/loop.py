@@ -9,30 +9,27 @@ from kmeans_core.engine.kernels.assign import ALL, EPSILON, assign
 from kmeans_core.engine.kernels.compiling import inline, kernel, subroutine
 from kmeans_core.engine.kernels.lanes import item, put
 from kmeans_core.engine.kernels.state import (
+    DISMISSED,
+    DONE,
     FALL,
     GAIN,
     REASSIGNED,
+    ROUND,
     SIZE,
+    Board,
     Inputs,
     Places,
     Sizes,
     Status,
     Tallies,
     Trace,
-    unpack,
-)
-from kmeans_core.engine.kernels.tally import SUMS, place, read
-from kmeans_core.engine.kernels.team import (
-    DISMISSED,
-    DONE,
-    ROUND,
-    Board,
     claim,
     increase,
     peek,
+    unpack,
     wait_for,
 )
-from kmeans_core.engine.kernels.update import update
+from kmeans_core.engine.kernels.update import SUMS, place, read, update
 from kmeans_core.engine.options import Floats, Labels
 
 # Why `iterate` returns. After the first four the run is over; after the rest it is called again.
@@ -100,18 +97,18 @@ def iterate(
     path: Floats,
     changes: Floats,
     board: Board,
-    seat: int,
-    seats: int,
+    thread: int,
+    threads: int,
 ) -> int:
     """Odd rounds assign the rows and even rounds update the centres, until there is an outcome.
 
-    A job is a chunk of rows, or one centre. The thread in seat 0 leads: it alone decides,
+    A job is a chunk of rows, or one centre. Thread 0 leads: it alone decides,
     between rounds, whether to go on.
     """
-    places, tallies, scratch, _ = unpack(memory, labels, sizes, seat)
+    places, tallies, scratch, _ = unpack(memory, labels, sizes, thread)
     data, trace = Inputs(X, weights, order, averaged), Trace(path, changes)
-    status, now, budget = statuses[0], 0, TURN if seat == 0 else 2**62
-    if seat == 0 and not peek(board, ROUND):
+    status, now, budget = statuses[0], 0, TURN if thread == 0 else 2**62
+    if thread == 0 and not peek(board, ROUND):
         increase(board, ROUND, 1)
     while True:
         wait_for(board, ROUND, now + 1)
@@ -121,7 +118,7 @@ def iterate(
         for turn in range(jobs):
             if budget < 0 or peek(board, DISMISSED):
                 return PAUSED
-            job = (seat * jobs // seats + turn) % jobs
+            job = (thread * jobs // threads + turn) % jobs
             if claim(board, job, now):
                 centers = trace.centers[status.steps]
                 if assigning:
@@ -130,7 +127,7 @@ def iterate(
                     moved = trace.centers[status.steps + 1]
                     budget -= update(data, places, tallies, centers, moved, status, job)
                 increase(board, DONE, 1)
-        if seat == 0:
+        if thread == 0:
             wait_for(board, DONE, jobs)
             if assigning:
                 outcome = _after_assigning(tallies, trace, status)

@@ -1,15 +1,25 @@
-"""All that one run of Lloyd's algorithm keeps, in the form that kernels take."""
+"""All that one run of Lloyd's algorithm keeps, and how threads share its rounds.
 
+A round can take ten microseconds, less than it takes to wake a thread, so threads watch a board
+of counters instead of sleeping. A round is a number of jobs. Any thread may claim any job, and no
+result depends on who did, so the leader never needs another thread to turn up.
+"""
+
+import os
+import platform
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numpy.typing import NDArray
 
 from kmeans_core.engine.kernels.compiling import inline, kernel
-from kmeans_core.engine.kernels.lanes import LANES, view
+from kmeans_core.engine.kernels.lanes import LANES, Code, primitive, view
 from kmeans_core.engine.options import Floats, Labels
 
 Singles = NDArray[np.float32]
+Board = NDArray[np.int64]
 
 GROUP = 64  # rows whose bounds are tested at once
 BATCH = 512  # rows that are assigned before the tallies are brought up to date
@@ -46,12 +56,15 @@ STATUS = np.dtype(
 FALL, REASSIGNED = 0, 1
 # The columns of `Tallies.clusters`
 SIZE, PEAK_SIZE, GAIN = 0, 1, 2
+# Places on the board, a cache line apart. After them comes the last round that claimed each job.
+ROUND, DISMISSED, DONE, CLAIMS = 0, 8, 16, 24
+PATIENCE = 3000  # looks at the board before a thread starts to sleep between them
 
 
 class Inputs(NamedTuple):
     X: Floats
     weights: Floats
-    order: Labels  # (d, n) as `Rows.order` where the run has pivots, else empty
+    order: Labels  # (d, n) as `ScaledRows.order` where the run has pivots, else empty
     averaged: NDArray[np.bool_]  # (d,) the columns that take a mean among medians; or empty
 
 
@@ -101,9 +114,9 @@ def _carve(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
 
 @inline
 def unpack(
-    memory: Floats, labels: Labels, sizes: Sizes, seat: int
+    memory: Floats, labels: Labels, sizes: Sizes, thread: int
 ) -> tuple[Places, Tallies, Scratch, int]:
-    """The arrays that share a run's memory, and where those of this seat end.
+    """The arrays that share a run's memory, and where those of this thread end.
 
     Made and passed one by one from Python, they would take longer than a small run itself.
     """
@@ -117,7 +130,7 @@ def unpack(
     members, at = _carve(memory, at, (count, k, 2), np.int64(0))
     chunks, at = _carve(memory, at, (count, 8), 0.0)
     clusters, at = _carve(memory, at, (k, 8), 0.0)
-    for _ in range(seat + 1):
+    for _ in range(thread + 1):
         singles, at = _carve(memory, at, (tile,), np.float32(0))
         doubles, at = _carve(memory, at, (tile,), 0.0)
         queues, at = _carve(memory, at, (5 * QUEUE,), np.int32(0))
@@ -126,6 +139,59 @@ def unpack(
 
 
 @kernel
-def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, seats: int) -> int:
+def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, threads: int) -> int:
     """How many floats `unpack` lays out. It reads and writes none."""
-    return unpack(any_array, labels, sizes, seats - 1)[3]
+    return unpack(any_array, labels, sizes, threads - 1)[3]
+
+
+def new_board(jobs: int) -> Board:
+    return np.zeros(CLAIMS + jobs, np.int64)
+
+
+@primitive(lambda board, at: types.int64)
+def peek(code: Code) -> Any:
+    """peek(board, at): the counter, and with it all that its writer had written before."""
+    return code.builder.load_atomic(code.address(0), "acquire", 8)
+
+
+@primitive(lambda board, at, amount: types.int64)
+def increase(code: Code) -> Any:
+    """increase(board, at, amount): add in one indivisible step; returns the old value."""
+    return code.builder.atomic_rmw("add", code.address(0), code.whole(2), "acq_rel")
+
+
+@primitive(lambda board, at, value: types.int64)
+def _raise_to(code: Code) -> Any:
+    """_raise_to(board, at, value): keep the larger, indivisibly; returns the old value."""
+    return code.builder.atomic_rmw("max", code.address(0), code.whole(2), "acq_rel")
+
+
+@primitive(lambda: types.none)
+def _pause(code: Code) -> Any:
+    """Leave the core to its other hardware thread for some tens of nanoseconds."""
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        code.call("x86.sse2.pause", ir.VoidType())
+    return code.context.get_dummy_value()
+
+
+# Windows has no sleep this short, but can pass the rest of a turn on.
+_sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
+_NAP = 0 if os.name == "nt" else 1
+
+
+@inline
+def claim(board: Board, job: int, now: int) -> bool:
+    """Whether this thread is the first to ask for the job in this round."""
+    return bool(peek(board, CLAIMS + job) < now and _raise_to(board, CLAIMS + job, now) < now)
+
+
+@inline
+def wait_for(board: Board, at: int, value: int) -> None:
+    """Until a counter reaches `value`. A long wait sleeps: its cause may need this core."""
+    looks = 0
+    while peek(board, at) < value and not peek(board, DISMISSED):
+        looks += 1
+        if looks < PATIENCE:
+            _pause()
+        else:
+            _sleep(_NAP)

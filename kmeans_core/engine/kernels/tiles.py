@@ -34,9 +34,11 @@ from kmeans_core.engine.options import Floats, Labels
 Tile = NDArray[Any]
 
 PICKS = 2 * LANES  # the row numbers of a tile and of the next
-UNIT = (
-    1e-14  # a squared length this near 1 is left alone, so that normalising twice changes nothing
-)
+# A squared length this near 1 is left alone, so that normalising twice changes nothing.
+UNIT = 1e-14
+# Costs within this share of each other are a tie, which the lower number wins. Without it rounding
+# would settle ties, and rounding follows the order of the columns, the processor and the database.
+TIE = 1e-12
 
 
 def tile_size(columns: int) -> int:

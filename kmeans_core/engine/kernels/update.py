@@ -1,16 +1,37 @@
-"""The update step: each centre moves to its members' mean or median."""
+"""The update step: each centre moves to its members' mean or median.
+
+A cluster's *tally* holds running sums, which change only when a row joins or leaves. Each sum is
+two floats, a high part and the rounding errors that it has left out (Knuth's two-sum). So a mean is
+right to the last bit whatever rows have passed through, far from zero too. A tally is a row of
+pieces, each PIECE high parts and then their PIECE low parts. Its first plane sums weight * cell
+for each column, then the weight itself.
+
+For medians, every column is sorted once. Two more planes sum the weight of the members below and
+above a *pivot*, the last centre, so the new median is a short walk along the sorted column.
+"""
 
 import math
 
 from kmeans_core.engine.kernels.compiling import inline, subroutine
-from kmeans_core.engine.kernels.lanes import item, put
-from kmeans_core.engine.kernels.medians import median, move_pivot
+from kmeans_core.engine.kernels.lanes import (
+    PIECE,
+    Lanes,
+    broadcast_piece,
+    fma,
+    item,
+    load_piece,
+    masked_load_piece,
+    put,
+    store,
+    where,
+)
 from kmeans_core.engine.kernels.state import GAIN, PEAK_SIZE, SIZE, Inputs, Places, Status, Tallies
-from kmeans_core.engine.kernels.tally import SUMS, enter, merge, place, pull, read
-from kmeans_core.engine.kernels.tiles import UNIT
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine.kernels.tiles import UNIT, term
+from kmeans_core.engine.options import Floats, Labels
 
+SUMS, BELOW, ABOVE = 0, 1, 2
 SHRUNK = 1e-3  # a cluster down to this share of its weight is tallied afresh
+EVEN = 1e-12  # two sides whose shares of the weight differ by less than this are balanced
 
 
 @subroutine
@@ -47,7 +68,8 @@ def update(
             move = new[j, f] - old[j, f]
             gain += move * (weight * move + 2 * pull(sums, tally, f, d, new[j, f]))
     tallies.clusters[j, GAIN] = gain
-    return int(d * (200 + (len(data.order) > 0) * 4 * n // (1 + status.steps)))
+    walked = 4 * n // (1 + status.steps) if len(data.order) else 0
+    return int(d * (200 + walked))
 
 
 @inline
@@ -72,3 +94,187 @@ def _totals(
         weight = peak = read(sums, tally + place(SUMS, d, d))
     tallies.clusters[j, SIZE], tallies.clusters[j, PEAK_SIZE] = weight, max(weight, peak)
     return tally, weight
+
+
+def tally_size(columns: int, pivots: bool) -> int:
+    """The weighted sums, the weight, and with pivots the weights below and above them."""
+    return 2 * PIECE * (columns // PIECE + 1) * (3 if pivots else 1)
+
+
+@inline
+def place(plane: int, f: int, d: int) -> int:
+    """Where in a tally the high part for column f is."""
+    return 2 * PIECE * (plane * (d // PIECE + 1) + f // PIECE) + f % PIECE
+
+
+@inline
+def add(sums: Floats, at: int, value: Lanes, error: Lanes) -> None:
+    old = load_piece(sums, at)
+    new = old + value
+    taken = new - old
+    lost = (old - (new - taken)) + (value - taken)
+    store(sums, at, new)
+    store(sums, at + PIECE, load_piece(sums, at + PIECE) + (lost + error))
+
+
+@inline
+def enter(
+    sums: Floats,
+    tally: int,
+    X: Floats,
+    i: int,
+    weight: float,
+    centers: Floats,
+    pivots: Floats,
+    j: int,
+    manhattan: bool,
+) -> Lanes:
+    """Enter row i in cluster j's tally, or at a negative weight take it out. Gives its cost."""
+    d = X.shape[1]
+    plane = 2 * PIECE * (d // PIECE + 1)
+    cost = nothing = broadcast_piece(0.0)
+    for piece in range(d // PIECE + 1):
+        f, at = piece * PIECE, tally + piece * 2 * PIECE
+        x = masked_load_piece(X, i * d + f, d - f, 1.0)
+        cost += term(x - masked_load_piece(centers, j * d + f, d - f, 1.0), manhattan)
+        product = x * weight
+        add(sums, at, product, fma(x, weight, 0.0 - product))
+        if sums.shape[2] > plane:
+            pivot = masked_load_piece(pivots, j * d + f, d - f, 1.0)
+            add(sums, at + BELOW * plane, where(x < pivot, weight, 0.0), nothing)
+            add(sums, at + ABOVE * plane, where(pivot < x, weight, 0.0), nothing)
+    return cost * weight
+
+
+@subroutine
+def merge(sums: Floats, source: int, target: int) -> None:
+    """Move one tally into another."""
+    nothing = broadcast_piece(0.0)
+    for piece in range(sums.shape[2] // (2 * PIECE)):
+        at = piece * 2 * PIECE
+        add(sums, target + at, load_piece(sums, source + at), load_piece(sums, source + at + PIECE))
+        store(sums, source + at, nothing)
+        store(sums, source + at + PIECE, nothing)
+
+
+@inline
+def read(sums: Floats, at: int) -> float:
+    return float(item(sums, at) + item(sums, at + PIECE))
+
+
+@inline
+def pull(sums: Floats, tally: int, f: int, d: int, value: float) -> float:
+    """The sum of weight * (cell - value) over the members, without cancellation."""
+    cells, weight = tally + place(SUMS, f, d), tally + place(SUMS, d, d)
+    high = fma(-value, item(sums, weight), item(sums, cells))
+    return float(high + (item(sums, cells + PIECE) - value * item(sums, weight + PIECE)))
+
+
+@subroutine
+def _first_beyond(X: Floats, order: Labels, f: int, pivot: float, way: int) -> int:
+    """The first place in the sorted column past the pivot, going up (1) or down (-1)."""
+    (n, d), low = X.shape, 0
+    count = n + 1
+    while count > 1:
+        half = count >> 1
+        value = item(X, item(order, f * n + low + half - 1) * d + f)
+        low += half * ((value < pivot) | ((value == pivot) & (way > 0)))
+        count -= half
+    return low - (way < 0)
+
+
+@inline
+def _next_member(data: Inputs, labels: Labels, j: int, f: int, at: int, way: int) -> int:
+    """The first place from `at` on that holds a row of cluster j; outside the column if none."""
+    n = len(data.X)
+    while 0 <= at < n and item(labels, item(data.order, f * n + at)) != j:
+        at += way
+    return at
+
+
+@subroutine
+def _middle_values(
+    data: Inputs,
+    labels: Labels,
+    j: int,
+    f: int,
+    pivot: float,
+    way: int,
+    ahead: float,
+    weight: float,
+) -> tuple[float, float]:
+    """The first values, from the pivot on, with at most half and under half the weight ahead."""
+    (n, d), near, far = data.X.shape, pivot, pivot
+    if ahead < weight * (0.5 - EVEN):
+        return near, far
+    at = _first_beyond(data.X, data.order, f, pivot, way)
+    while ahead >= weight * (0.5 - EVEN):
+        at = _next_member(data, labels, j, f, at, way)
+        if not 0 <= at < n:
+            break
+        i = item(data.order, f * n + at)
+        far = item(data.X, i * d + f)
+        if ahead > weight * (0.5 + EVEN):
+            near = far
+        ahead -= item(data.weights, i)
+        at += way
+    return near, far
+
+
+@subroutine
+def median(
+    data: Inputs,
+    labels: Labels,
+    sums: Floats,
+    tally: int,
+    j: int,
+    f: int,
+    pivot: float,
+    weight: float,
+) -> float:
+    """Cluster j's median in column f: midway between the two middle values."""
+    d, low, high = data.X.shape[1], pivot, pivot
+    for way in range(-1, 2, 2):
+        ahead = read(sums, tally + place(ABOVE if way > 0 else BELOW, f, d))
+        near, far = _middle_values(data, labels, j, f, pivot, way, ahead, weight)
+        if near != pivot:
+            return (near + far) / 2
+        low, high = min(low, far), max(high, far)
+    return (low + high) / 2
+
+
+@subroutine
+def move_pivot(
+    data: Inputs,
+    labels: Labels,
+    sums: Floats,
+    tally: int,
+    j: int,
+    f: int,
+    old: float,
+    new: float,
+    weight: float,
+) -> float:
+    """Bring the weights below and above up to date. Returns the fall in Manhattan cost."""
+    (n, d), way = data.X.shape, 1 if new > old else -1
+    front = tally + place(ABOVE if way > 0 else BELOW, f, d)
+    back = tally + place(BELOW if way > 0 else ABOVE, f, d)
+    ahead, passed, reached, overshoot = read(sums, front), 0.0, 0.0, 0.0
+    at = _first_beyond(data.X, data.order, f, old, way)
+    while True:
+        at = _next_member(data, labels, j, f, at, way)
+        if not 0 <= at < n:
+            break
+        i = item(data.order, f * n + at)
+        gap, share = way * (new - item(data.X, i * d + f)), item(data.weights, i)
+        if gap < 0:
+            break
+        reached += share
+        passed += share if gap > 0 else 0.0
+        overshoot += share * gap
+        at += way
+    put(sums, front, ahead - reached)
+    put(sums, back, weight - ahead + passed)
+    put(sums, front + PIECE, 0.0)
+    put(sums, back + PIECE, 0.0)
+    return (2 * ahead - weight) * abs(new - old) - 2 * overshoot

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from kmeans_core.engine.kernels.compiling import kernel
 from kmeans_core.engine.mixture import ROUNDING, shape_map
+from kmeans_core.engine.rows import mapped
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.settings import Settings
@@ -140,9 +140,7 @@ class Shape(MatrixStep):
         return np.array(self.map)
 
     def transform(self, X: Floats) -> Floats:
-        mapped = np.empty(X.shape)
-        _multiply(np.require(X, np.float64, ["C", "W"]), self._array, mapped)
-        return mapped
+        return mapped(X, self._array)
 
     def inverse(self, X: Floats) -> Floats:
         return X @ np.linalg.inv(self._array)
@@ -168,18 +166,6 @@ def learned_map(
     importance = dict(settings.importance)
     counts = [importance.get(f.name, 1) for f in features for _ in f.coordinates]
     return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
-
-
-@kernel
-def _multiply(X: Floats, by: Floats, product: Floats) -> None:
-    """X @ by. BLAS would round a row by where it stands, and a model must repeat its fit."""
-    for row in range(len(X)):
-        for column in range(by.shape[1]):
-            product[row, column] = 0.0
-        for inner in range(len(by)):
-            value = X[row, inner]
-            for column in range(by.shape[1]):
-                product[row, column] += value * by[inner, column]
 
 
 def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:

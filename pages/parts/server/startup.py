@@ -20,33 +20,20 @@ def _warm_up() -> None:
     finally:
         gc.freeze()
         gc.enable()
-    from kmeans_core.engine import silhouette, warm_up
+    from kmeans_core.engine import warm_up
 
-    try:
-        warm_up()
-    finally:
-        _engine_ready.set()
+    warm_up()
     import_module("scipy.sparse.csgraph")
     import_module("scipy.optimize")  # It pairs the clusters before a change with those after.
-    silhouette.warm_up()
     gc.collect()
     gc.freeze()
-
-
-_engine_ready = threading.Event()
-_warming = threading.Thread(target=_warm_up, name="warm-up", daemon=True)
 
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _warming.start()
+    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
     releasing = asyncio.create_task(release_the_absent())
     yield
     releasing.cancel()
-
-
-def is_warming(wait: float) -> bool:
-    """Whether the kernels are still not ready after waiting for up to `wait` seconds."""
-    return _warming.is_alive() and not _engine_ready.wait(wait)

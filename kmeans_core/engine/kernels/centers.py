@@ -1,4 +1,4 @@
-"""Clusters' means and medians over the cells that are present."""
+"""Centres outside the fused loop: over the cells that are present, and by Hartigan's moves."""
 
 from kmeans_core.engine.kernels.compiling import kernel
 from kmeans_core.engine.kernels.lanes import (
@@ -10,8 +10,11 @@ from kmeans_core.engine.kernels.lanes import (
     store,
     where,
 )
-from kmeans_core.engine.kernels.medians import EVEN
+from kmeans_core.engine.kernels.tiles import TIE
+from kmeans_core.engine.kernels.update import EVEN
 from kmeans_core.engine.options import Floats, Labels
+
+MAX_PASSES = 20
 
 
 @kernel
@@ -43,8 +46,7 @@ def add_slots(slots: Labels, weights: Floats, labels: Labels, tallies: Floats) -
     """By cluster, the weight in each slot."""
     for category in range(len(slots)):
         for i in range(len(weights)):
-            at = item(labels, i) * tallies.shape[1] + item(slots, category * slots.shape[1] + i)
-            put(tallies, at, item(tallies, at) + item(weights, i))
+            tallies[labels[i], slots[category, i]] += weights[i]
 
 
 @kernel
@@ -80,3 +82,37 @@ def walk_to_medians(
                 if after < beyond <= before:
                     medians[j, f] = (medians[j, f] + X[i, f]) / 2
                     left -= 1
+
+
+@kernel
+def move_rows(
+    X: Floats, weights: Floats, labels: Labels, others: Labels, means: Floats, sizes: Floats
+) -> None:
+    """Move each row between its two clusters for as long as that lowers the cost."""
+    n, d = X.shape
+    for i in range(n):
+        j, weight = labels[i], weights[i]
+        sizes[j] += weight
+        share = weight / sizes[j] if weight else 0.0
+        for f in range(d):
+            means[j, f] += share * (X[i, f] - means[j, f])
+    for _ in range(MAX_PASSES):
+        moved = False
+        for i in range(n):
+            j, other, weight = labels[i], others[i], weights[i]
+            stay = go = 0.0
+            for f in range(d):
+                x = X[i, f]
+                near, far = x - means[j, f], x - means[other, f]
+                stay += near * near
+                go += far * far
+            left, joined = sizes[j] - weight, sizes[other] + weight
+            gains = go * sizes[other] * left < stay * sizes[j] * joined * (1 - TIE)
+            if gains and weight and left > 1e-6 * weight:
+                for f in range(d):
+                    means[j, f] -= weight / left * (X[i, f] - means[j, f])
+                    means[other, f] += weight / joined * (X[i, f] - means[other, f])
+                labels[i], others[i], sizes[j], sizes[other] = other, j, left, joined
+                moved = True
+        if not moved:
+            break

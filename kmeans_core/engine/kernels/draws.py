@@ -1,4 +1,4 @@
-"""What each row costs, and draws at those odds."""
+"""What each row costs, and draws at those odds: for start centres, and for a coreset."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kmeans_core.engine.kernels.lanes import (
     load,
     masked_load,
     minimum,
+    put,
     reduce_add,
     store,
     where,
@@ -77,22 +78,22 @@ def draw_rows(
     weights: Floats,
     costs: Floats,
     running_odds: Floats,
-    luck: Floats,
+    uniforms: Floats,
     manhattan: bool,
     flat: bool,
     in_turn: bool,
     drawn: Labels,
 ) -> int:
-    """Draw rows until `drawn` is full or `luck`, pairs of numbers from 0 to 1, runs out.
+    """Draw rows until `drawn` is full or `uniforms`, pairs of random numbers, run out.
 
     `in_turn`, each row drawn is a centre for the draws after it. Rather than price all the rows
     again, a draw at the old odds is kept with the chance new cost / old cost, which gives exactly
     the new odds.
     """
     count = 0
-    for attempt in range(len(luck)):
-        row = _row_at(luck[attempt, 0], weights, costs, running_odds, flat)
-        limit = 0.0 if flat else luck[attempt, 1] * costs[row]
+    for attempt in range(len(uniforms)):
+        row = _row_at(uniforms[attempt, 0], weights, costs, running_odds, flat)
+        limit = 0.0 if flat else uniforms[attempt, 1] * costs[row]
         earlier = 0 if in_turn else count
         while earlier < count and _cost(X, row, drawn[earlier], manhattan) > limit:
             earlier += 1
@@ -116,9 +117,10 @@ def _row_at(share: float, weights: Floats, costs: Floats, running_odds: Floats, 
             block = middle + 1
     left, row = share * whole - (running_odds[block - 1] if block else 0.0), 0
     for i in range(block * BLOCK, min((block + 1) * BLOCK, len(weights))):
-        if item(weights, i) > 0 and item(costs, i) > 0:
+        weight, cost = weights[i], costs[i]
+        if weight > 0 and cost > 0:
             row = i
-            left -= item(weights, i) * (1.0 if flat else item(costs, i))
+            left -= weight if flat else weight * cost
             if left < 0:
                 break
     return row
@@ -126,8 +128,38 @@ def _row_at(share: float, weights: Floats, costs: Floats, running_odds: Floats, 
 
 @inline
 def _cost(X: Floats, a: int, b: int, manhattan: bool) -> float:
-    d, cost = X.shape[1], 0.0
-    for f in range(d):
-        difference = item(X, a * d + f) - item(X, b * d + f)
+    cost = 0.0
+    for f in range(X.shape[1]):
+        difference = X[a, f] - X[b, f]
         cost += abs(difference) if manhattan else difference * difference
     return cost
+
+
+@kernel
+def draw_coreset(
+    weights: Floats,
+    labels: Labels,
+    distances: Floats,
+    manhattan: bool,
+    rate: float,
+    floors: Floats,
+    marks: Floats,
+    picks: Labels,
+    new_weights: Floats,
+) -> int:
+    """Lay the rows end to end, each as long as its odds, and take those that a mark falls on."""
+    count = passed = 0
+    end = 0.0
+    for i in range(len(weights)):
+        cost = item(distances, i) * (1.0 if manhattan else item(distances, i))
+        odds = rate * cost + item(floors, item(labels, i))
+        end += item(weights, i) * odds
+        hits = 0
+        while item(marks, passed + hits) < end:
+            hits += 1
+        if hits:
+            put(picks, count, i)
+            # A row that could not have been missed stands for itself alone.
+            put(new_weights, count, weights[i] if weights[i] * odds >= 2 else hits / odds)
+            count, passed = count + 1, passed + hits
+    return count

@@ -1,0 +1,226 @@
+"""Lloyd's algorithm for any table: assign, update, repeat.
+
+Blanks, categories and size limits all go through this loop, and differ in its two steps alone. For
+a matrix of numbers with no limits, `kernels/loop.py` takes the same steps in one compiled piece.
+
+With blanks, a row costs what its present cells cost, and a centre is that of its members' present
+cells. This is where refilling blanks from the centres leads (k-POD: Chi, Chi and Baraniuk, 2016).
+"""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine.kernels.centers import add_numbers, add_slots, walk_to_medians
+from kmeans_core.engine.kernels.lanes import PIECE
+from kmeans_core.engine.nearest import nearest_two
+from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.points import Points
+from kmeans_core.engine.reference import costliest
+from kmeans_core.engine.results import Fit, Iteration, Plain, Stop, size_order
+from kmeans_core.engine.rows import frozen, over_spans, sorted_columns, unit_rows
+from kmeans_core.engine.warming import runnable, runs_uncompiled, wait_for_compiler
+from kmeans_core.metrics import Metric
+from kmeans_core.progress import Progress, silent
+from kmeans_core.threads import run_parallel
+
+SLIGHT = 1e-5  # A fall in cost by a smaller share makes no visible difference.
+
+
+class LloydRule(NamedTuple):
+    """How centres move, and when to stop.
+
+    With `momentum` (below 1) a centre overshoots its mean along its last move, which cuts the
+    long tail of small steps short. That is no textbook run; only the search uses it.
+    """
+
+    median: bool
+    max_iter: int
+    tol: float = 0.0
+    momentum: float = 0.0
+    averaged: NDArray[np.bool_] = np.empty(0, np.bool_)  # columns that take a mean among medians
+
+
+class Assignment(NamedTuple):
+    labels: Labels
+    distances: Floats
+    cost: float
+    offsets: Floats | None = None  # under size limits
+
+
+class Lloyd:
+    """Runs on one table."""
+
+    def __init__(self, points: Points, weights: Floats, metric: Metric) -> None:
+        self.points, self.weights, self.metric = points, frozen(weights), metric
+        self._order: Labels | None = None
+
+    def run(
+        self,
+        centers: Floats,
+        rule: LloydRule,
+        progress: Progress = silent,
+        offsets: Floats | None = None,
+    ) -> Fit:
+        """From `centers` (k, coordinates), which keep their order."""
+        assigned = self.assign(centers, offsets)
+        history = [Iteration(centers, assigned.cost, 0, assigned.offsets)]
+        targets, streak = centers, 0  # the last means or medians; steps of growing momentum
+        empty = self.sizes(assigned.labels, len(centers)) == 0
+        stop: Stop | None = None
+        while stop is None and len(history) <= rule.max_iter:
+            progress(len(history) / (len(history) + 10))
+            earlier, targets = targets, self.update(centers, assigned.labels, rule.median)
+            centers = targets + rule.momentum * streak / (streak + 2) * (targets - earlier)
+            if self.metric.directional:
+                centers = unit_rows(centers)[0]
+            if empty.any():
+                self._reseed(centers, empty)
+                targets[empty] = centers[empty]
+            if (centers == history[-1].centers).all():
+                stop = "settled"
+                break
+
+            before, assigned = assigned, self.assign(centers, assigned.offsets)
+            moved = float(self.weights[assigned.labels != before.labels].sum())
+            count, fall = math.ceil(min(moved, 1e300)), before.cost - assigned.cost
+            history.append(Iteration(centers, assigned.cost, count, assigned.offsets))
+            empty = self.sizes(assigned.labels, len(centers)) == 0
+            if not (moved or streak or empty.any()):
+                stop = "settled"
+            elif not rule.momentum and any(step.cost == assigned.cost for step in history[:-2]):
+                stop = "cycle"
+            elif 0 <= fall < rule.tol * before.cost and not empty.any():
+                stop = "tol"
+            streak = streak + 1 if rule.momentum and moved and fall > 0 else 0
+        plain = Plain(assigned.cost, len(history) - 1, history[0].centers)
+        return Fit(assigned.labels, assigned.distances, tuple(history), stop or "max_iter", plain)
+
+    def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
+        """Each row at its nearest centre."""
+        nearest = nearest_two(self.points, centers, metric=self.metric.name)
+        cost = float(self.costs(nearest.distances).sum())
+        return Assignment(nearest.labels, nearest.distances, cost)
+
+    def update(self, old: Floats, labels: Labels, median: bool) -> Floats:
+        """Means or, but where `Points.averaged`, medians. A coordinate that no member has stays."""
+        points, new = self.points, old.copy()
+        numbers, scaled_weights = points.numbers, self.weights
+        if self.metric.directional:
+            scales = self._unit_scales(old, labels)
+            numbers, scaled_weights = numbers * scales[:, None], frozen(self.weights * scales)
+        middles = self._middles(frozen(numbers), labels, old[:, points.numeric], median)
+        new[:, points.numeric] = middles
+        if not points.spans:
+            return new
+        held = sums = self._tallies(self.weights, labels, len(old))
+        if self.metric.directional:
+            sums = self._tallies(scaled_weights, labels, len(old))
+        for span, height in zip(points.spans, points.heights, strict=True):
+            in_slot, total = held[:, span], held[:, span].sum(axis=1, keepdims=True)
+            shares = _ratio(in_slot, total)
+            if median and not points.averaged[span.start]:
+                shares = (1 + np.sign(2 * in_slot - total)) / 2
+            heights = height * _ratio(sums[:, span], in_slot)
+            np.copyto(new[:, span], shares * heights, where=total > 0)
+        return new
+
+    def costs(self, distances: Floats) -> Floats:
+        """Each row's, with its weight."""
+        return self.weights * distances**self.metric.cost_power
+
+    def sizes(self, labels: Labels, k: int) -> Floats:
+        return np.asarray(np.bincount(labels, self.weights, k), np.float64)
+
+    def placed(self, fit: Fit) -> Fit:
+        """With each row where a model of these centres and offsets puts it."""
+        metric = self.metric.name
+        nearest = nearest_two(self.points, fit.centers, metric=metric, offsets=fit.offsets)
+        return replace(fit, labels=nearest.labels, distances=nearest.distances)
+
+    def numbered(self, fit: Fit, columns: NDArray[np.intp]) -> Fit:
+        """Placed, and in `size_order`, which reads the centres in these columns."""
+        k, fit = len(fit.centers), self.placed(fit)
+        for _ in range(k):  # Tied rows follow the lower number, which can change the sizes again.
+            order = size_order(fit.centers[:, columns], self.sizes(fit.labels, k))
+            if (order == np.arange(k)).all():
+                break
+            fit = self.placed(fit.in_order(order))
+        return fit
+
+    def _reseed(self, centers: Floats, empty: NDArray[np.bool_]) -> None:
+        """Each empty cluster takes the row that is farthest from every centre."""
+        held = ~empty
+        for j in np.flatnonzero(empty):
+            labels, distances, *_ = Lloyd.assign(self, centers[held])
+            row = [costliest(distances**self.metric.cost_power, self.weights)]
+            center = fill_blanks(self.points[row], centers[held][labels[row]], self.metric)
+            centers[j], held[j] = unit_rows(center)[0] if self.metric.directional else center, True
+
+    def _middles(self, X: Floats, labels: Labels, old: Floats, median: bool) -> Floats:
+        (n, d), k = X.shape, len(old)
+        origins = np.zeros((k, -(-d // PIECE) * PIECE))
+        origins[:, :d] = old  # Sums about the old centres stay exact far from zero.
+
+        def add(start: int, end: int) -> Floats:
+            tallies = np.zeros((2, *origins.shape))
+            if runs_uncompiled(X.size):
+                rows, weights = labels[start:end], self.weights[start:end, None]
+                terms = (X[start:end] - old[rows]) * weights
+                np.add.at(tallies[0, :, :d], rows, np.where(np.isnan(terms), 0, terms))
+                np.add.at(tallies[1, :, :d], rows, np.where(np.isnan(terms), 0, weights))
+            else:
+                add_numbers(X, self.weights, labels, origins, tallies[0], tallies[1], start, end)
+            return tallies
+
+        sums, totals = np.sum(over_spans(add, n, d), axis=0)
+        if not median:
+            return (origins + _ratio(sums, totals))[:, :d]
+        wait_for_compiler()
+        if self._order is None or self.metric.directional:
+            self._order = sorted_columns(X, silent)
+        walk = partial(walk_to_medians, X, self._order, self.weights, labels, totals, origins)
+        step = -(-100_000 // n)
+        run_parallel(
+            lambda f: walk(np.empty(k + PIECE)[:k], f, min(f + step, d)), range(0, d, step)
+        )
+        return origins[:, :d]
+
+    def _tallies(self, weights: Floats, labels: Labels, k: int) -> Floats:
+        tallies = np.zeros((k, 1 + self.points.shape[1]))
+        add = runnable(add_slots, self.points.slots.size)
+        add(frozen(self.points.slots), weights, labels, tallies)
+        return tallies[:, 1:]
+
+    def _unit_scales(self, centers: Floats, labels: Labels) -> Floats:
+        """What brings each row to length 1, were its blanks filled from its centre."""
+
+        def scales(rows: slice) -> Floats:
+            row_lengths, center_lengths = _lengths(self.points[rows], centers[labels[rows]])
+            return _ratio(center_lengths, row_lengths)
+
+        return np.concatenate(run_parallel(scales, self.points.blocks()))
+
+
+def fill_blanks(rows: Floats, sources: Floats, metric: Metric) -> Floats:
+    """Each row with its blanks taken from its source."""
+    if metric.directional:  # A centre is a direction: bring it to the size of the row.
+        sources = sources * _ratio(*_lengths(rows, sources))[:, None]
+    return np.where(np.isnan(rows), sources, rows)
+
+
+def _lengths(rows: Floats, sources: Floats) -> tuple[Floats, Floats]:
+    """Of each row and of its source, over the cells that the row has."""
+    blank = np.isnan(rows)
+    rows, sources = np.where(blank, 0, rows), np.where(blank, 0, sources)
+    squares = np.einsum("ij,ij->i", rows, rows), np.einsum("ij,ij->i", sources, sources)
+    return np.sqrt(squares[0]), np.sqrt(squares[1])
+
+
+def _ratio(parts: Floats, wholes: Floats) -> Floats:
+    """0 where the whole is 0."""
+    return np.asarray(np.divide(parts, wholes, out=np.zeros_like(parts), where=wholes > 0))

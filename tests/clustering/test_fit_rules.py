@@ -1,0 +1,82 @@
+"""What holds of every fit, whatever the table and the settings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kmeans_core import InputError, Settings, cluster_table
+
+
+def cloud(rows, columns):
+    """With no groups, so that any change in the draws shows."""
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns))).add_prefix("x")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"init": "uniform", "search": False},
+        {"init": "farthest", "metric": "manhattan", "scale": "none", "search": False},
+        {"init": "greedy-k-means++", "metric": "cosine"},
+        {"metric": "mahalanobis"},
+        {"min_size": 0.19},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("mixed", [False, True])
+def test_the_order_of_the_columns_has_no_part(options, mixed):
+    frame = cloud(400, 5).round(1)
+    if mixed:
+        frame = frame.assign(kind=np.resize(list("abc"), 400)).mask(cloud(400, 6).to_numpy() > 2)
+    settings = Settings(tuple(frame), k=5, **options)
+    turned = replace(settings, features=settings.features[::-1])
+    clusters = cluster_table(frame, settings).rows.cluster
+    assert cluster_table(frame, turned).rows.cluster.equals(clusters)
+
+
+def test_clusters_of_one_size_keep_their_numbers_in_any_order_of_columns():
+    frame = pd.DataFrame({"a": [0, 1, 9, 10], "b": [10, 9, 1, 0]})
+    for features in (("a", "b"), ("b", "a")):
+        assert cluster_table(frame, Settings(features, k=2)).rows.cluster.tolist() == [1, 1, 2, 2]
+
+
+def customers(seed):
+    random = np.random.default_rng(seed)
+    columns = random.integers(2015, 2025, 200), random.gamma(2, 1, 200), random.poisson(4, 200)
+    return pd.DataFrame(dict(zip(("year", "spend", "visits"), columns, strict=True)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_limits_hold_where_all_rows_point_nearly_one_way(seed):
+    frame = customers(seed)
+    settings = Settings(tuple(frame), k=4, metric="cosine", scale="none", max_size=55)
+    clustering = cluster_table(frame, settings)
+    assert clustering.rows.cluster.value_counts().between(35, 55).all()
+    assert clustering.model.assign(frame).cluster.equals(clustering.rows.cluster)
+
+
+@pytest.mark.parametrize("limits", [{}, {"min_size": 0.2}])
+def test_rows_that_cosine_cannot_part_are_refused(limits):
+    frame = customers(0).assign(year=1.7e9 + np.arange(200))
+    with pytest.raises(InputError, match="nearly the same way"):
+        cluster_table(frame, Settings(tuple(frame), k=3, metric="cosine", scale="none", **limits))
+
+
+@pytest.mark.parametrize(("rows", "stop"), [(3000, "settled"), (30_000, "tol")])
+def test_a_run_with_blanks_gives_its_true_reason_for_stopping(rows, stop):
+    frame = cloud(rows, 4).mask(np.random.default_rng(1).random((rows, 4)) < 0.05)
+    fit = cluster_table(frame, Settings(tuple(frame), k=8, search=False)).fit
+    *_, before, last = fit.history
+    assert (fit.stop, last.reassigned == 0) == (stop, stop == "settled")
+    assert stop == "settled" or before.cost - last.cost < 1e-5 * before.cost
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ties_break_one_way_in_the_run_and_in_the_placement(seed):
+    frame = pd.DataFrame(np.random.default_rng(seed).integers(0, 9, (300, 4)) / 10).add_prefix("x")
+    settings = Settings(tuple(frame), k=6, metric="manhattan", scale="none", search=False)
+    clustering = cluster_table(frame, settings)
+    np.testing.assert_array_equal(clustering.fit.labels, clustering.nearest.labels)
