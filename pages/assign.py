@@ -64,9 +64,7 @@ def show_answer(new: new_rows.NewRows, model: Model, assignment: Assignment) -> 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{assignment.headline}**", width="stretch")
         downloads.rows_button(assignment.table, assignment.placement, model.names, type="primary")
-    if assignment.drift:
-        signs = "".join(f"\n- {show.literal(sign)}" for sign in assignment.drift)
-        st.warning(f"{assignment.verdict}\n{signs}")
+    moving.show_drift(assignment)
     findings = st.container()  # for those that take longer
     show.chart(shares_then_and_now(assignment), "shares then and now")
     source = assignment.source

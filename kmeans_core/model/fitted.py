@@ -50,6 +50,7 @@ class FittedModel:
     halves: tuple[Points, ...] = ()  # for each split in `settings.edits`, its two centres
     edited_centers: Points = ()  # after edits, one a cluster; `centers` are those of the k-means
     tie_order: tuple[int, ...] = ()  # as in `Borders`; if there is none, the lower number wins
+    row_name: str = "rows"  # what they are, typed or guessed: "customers"
 
     @property
     def k(self) -> int:

@@ -54,6 +54,7 @@ class Document:
     halves: tuple[Points, ...] = ()
     edited_centers: Points = ()
     tie_order: tuple[int, ...] = ()
+    row_name: str = "rows"
 
 
 _SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]

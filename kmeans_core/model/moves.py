@@ -141,10 +141,13 @@ class Moves:
         moved, wobbled = self.counts["moved"], self.counts["wobbled"]
         both = self.counts["stayed"] + moved + wobbled
         where = "both periods" if are_periods(self.before, self.after) else "both tables"
-        noun = self.after.model.settings.row_name or "rows"
-        rows = f"the {both:,} {noun} placed in {where}"
+        rows = f"the {both:,} {self.after.model.row_name} placed in {where}"
         if not both:
             return f"No id in {quoted([self.id])} has a cluster in {where}."
+        if both == 1:
+            return (
+                f"The one placed in {where} {'changed' if moved + wobbled else 'kept its'} cluster."
+            )
         if not moved + wobbled:
             return f"None of {rows} changed cluster."
         return (

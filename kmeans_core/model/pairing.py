@@ -158,7 +158,7 @@ class Periods:
         """
         first, last = log_span(model, log)
         end = last if later is None else day_number(str(later))
-        step = _dated_roll_up(model)
+        step = dated_roll_up(model)
         if days is None:
             days = step.plan.days or step.trained_days
             if 2 * days > (1 + OTHER_LENGTH) * (end - first + 1):
@@ -178,7 +178,7 @@ def are_periods(before: Assignment, after: Assignment) -> bool:
 
 def log_span(model: FittedModel, log: Table) -> tuple[int, int]:
     """Its first and its last day, since 1970."""
-    step = _dated_roll_up(model)
+    step = dated_roll_up(model)
     date = str(step.plan.date)
     dates = column_as(log, match_columns([date], log.types)[0], step.types[date])[0].dropna()
     if dates.empty:
@@ -187,7 +187,7 @@ def log_span(model: FittedModel, log: Table) -> tuple[int, int]:
     return int(days.min()), int(days.max())
 
 
-def _dated_roll_up(model: FittedModel) -> RollingUp:
+def dated_roll_up(model: FittedModel) -> RollingUp:
     for step in model.pipeline.steps:
         if isinstance(step, RollingUp) and step.plan.date:
             return step

@@ -176,6 +176,7 @@ class Segments(TableFit):
             as_points(start),
             self.memo.get("training", self._training),
             () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
+            row_name=self.row_name,
             tie_order=self.borders.tie_order,
             halves=tuple(map(as_points, self.borders.halves)),
             edited_centers=as_points(self.borders.edited_centers),

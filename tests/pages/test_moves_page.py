@@ -27,7 +27,9 @@ def compared(visitor, months):
 
 
 def test_rows_are_matched_by_a_guessed_id_that_can_be_changed(compared):
-    assert "38% of the 120 rows placed in both tables changed cluster: 45 really" in compared.text
+    assert (
+        "38% of the 120 customers placed in both tables changed cluster: 45 really" in compared.text
+    )
     assert "Matched with october.csv by “customer id”" in compared.text
     assert "The clusters still hold" in compared.text
     assert "by “length”" in compared.set("selectbox", "which rows are the same", "length").text

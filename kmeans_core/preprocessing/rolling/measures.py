@@ -144,10 +144,11 @@ class Period:
         if abs(now - then) <= OTHER_LENGTH * then:
             return ()
         cure = "Add earlier lines" if now < then else "Remove the earliest lines"
+        what = "This log"
         if now == plan.days:
-            cure = f"Make the model on a window of {counted(now, 'day')}"
+            what, cure = "This window", f"Make the model on a window of {counted(now, 'day')}"
         return (
-            f"This log covers {counted(now, 'day')}, and the model's covered {then:,}. Totals and "
+            f"{what} covers {counted(now, 'day')}, and the model's covered {then:,}. Totals and "
             f"counts shift for that reason alone, and the clusters with them. {cure}, so that "
             "the periods match.",
         )

@@ -44,7 +44,8 @@ def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
         if table is None:
             return None
         if new.is_same_as(table, upload):
-            st.caption(show.literal(f"{table.name} holds the new rows. Give an earlier file here."))
+            same = f"{table.name} holds the new rows. To see who moved, give an earlier file below."
+            problem.caption(show.literal(same))
             return None
         before = results.get("earlier", (table, model), "Assigning…", partial(assign, model, table))
         if isinstance(before, str):
@@ -98,6 +99,11 @@ def show_findings(
     changes = Changes(assignment, moves, fresh)
     if changes.calm:
         st.markdown(changes.calm)
+    show_buttons(changes, upload)
+
+
+def show_buttons(changes: Changes, upload: Upload | None) -> None:
+    moves, fresh = changes.moves, changes.fresh
     with st.container(horizontal=True):
         if moves and len(moves.movers):
             downloads.button(
@@ -116,6 +122,12 @@ def show_findings(
         if fresh and st.button("Refit on the new rows", help=about):
             restoring.open_clustering(fresh.clustering, upload, "refit")
             st.switch_page(show.page_path("cluster"))
+
+
+def show_drift(assignment: Assignment) -> None:
+    if assignment.drift:
+        signs = "".join(f"\n- {show.literal(sign)}" for sign in assignment.drift)
+        st.warning(f"{assignment.verdict}\n{signs}")
 
 
 def _show_entries(moves: Moves, entries: Integers, *more: str) -> None:

@@ -9,7 +9,9 @@ import streamlit as st
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import Moves
-from kmeans_core.model.pairing import Periods
+from kmeans_core.model.pairing import Periods, dated_roll_up
+from kmeans_core.model.refit import Changes
+from kmeans_core.preprocessing.rolling.measures import OTHER_LENGTH, day_number
 from kmeans_core.progress import Progress
 from kmeans_core.wording import counted
 from pages.parts import show, widgets
@@ -59,17 +61,20 @@ def show_periods(model: Model) -> bool:
     moving.show_headline(moves)
     show.messages(moves.after.cautions)
     moving.show_moves(moves)
-    show.messages(moves.after.warnings[len(moves.after.cautions) :])
-    plan = current.settings.roll_up
-    is_current = restoring.ASSIGNING not in current.store.uploads
-    if is_current and plan and plan.days != periods.days:
-        with boxes:
-            st.button(
-                f"Cluster on the last {counted(periods.days, 'day')}",
-                on_click=partial(current.change, roll_up=moves.after.model.settings.roll_up),
-                help="Totals and counts compare fairly only over periods as long as the clusters'.",
-            )
-    moving.show_findings(moves.after, moves, chosen.results, current.read_from)
+    trained = dated_roll_up(model)
+    is_as_long = abs(periods.days - trained.trained_days) <= OTHER_LENGTH * trained.trained_days
+    if not is_as_long and restoring.ASSIGNING not in current.store.uploads:
+        boxes.button(
+            f"Cluster on the last {counted(periods.days, 'day')}",
+            on_click=partial(current.change, roll_up=moves.after.model.settings.roll_up),
+            help="Totals and counts compare fairly only over periods as long as the clusters'.",
+        )
+    # Neither the model's own period nor one of another length can show that the clusters hold.
+    if is_as_long and trained.period and trained.period.as_of != day_number(periods.later):
+        moving.show_drift(moves.after)
+        moving.show_findings(moves.after, moves, chosen.results, current.read_from)
+    else:
+        moving.show_buttons(Changes(moves.after, moves), current.read_from)
     return True
 
 
