@@ -62,7 +62,7 @@ class Analysis(History):
         self._resolved: tuple[Choices, Resolution] | None = None
         self._solutions: list[Solution] = []  # the current one, the pinned one, the last asked for
         self._numberings: dict[Settings, tuple[int, ...]] = {}  # by fit, as it was first shown
-        self._shown: tuple[Step, Membership] | None = None
+        self._shown: tuple[Step, Settings, Membership] | None = None
 
     # Taking a step
 
@@ -77,7 +77,10 @@ class Analysis(History):
 
     def _changed(self, changes: dict[str, Any]) -> tuple[Choices, str]:
         before = self.settings
-        unshaped = before if changes.keys() & SHAPING else replace(before, numbering=(), edits=())
+        # Numbers and edits belong to the fit that is being left.
+        unshaped = (
+            before if changes.keys() <= {*SHAPING} else replace(before, numbering=(), edits=())
+        )
         wanted = replace(unshaped, **changes)
         choices = changed(self.workspace, self.choices, self.resolution(), wanted, set(changes))
         return choices, "; ".join(differences(unshaped, wanted) or map(title_of, changes))
@@ -185,7 +188,7 @@ class Analysis(History):
             membership = Membership.of(solution.clustering)
             if step.effect is None:
                 step.effect = self._effect(step, membership)
-            self._shown = step, membership
+            self._shown = step, solution.clustering.settings, membership
         return solution
 
     def solution_of(
@@ -202,7 +205,7 @@ class Analysis(History):
         settings = resolve(workspace, choices, progress).settings
         fit = fit_settings(settings)
         if fit not in self._numberings and not settings.edits and not settings.numbering:
-            earlier = Membership.of(like) if like else self._shown and self._shown[1]
+            earlier = Membership.of(like) if like else self._shown and self._shown[2]
             by_size = Membership.of(workspace.fitted(settings, progress))
             self._numberings[fit] = by_size.numbering_like(earlier) if earlier else ()
             self._resolved = None
@@ -217,7 +220,7 @@ class Analysis(History):
     def _effect(self, step: Step, now: Membership) -> str:
         if self._shown is None or not self.position:
             return ""
-        shown, before = self._shown
+        shown, old, before = self._shown
         if deciding(shown.choices) == deciding(step.choices):
             return ""
         shared = cross_table(before.labels_of(now.keys), now.labels)
@@ -230,8 +233,10 @@ class Analysis(History):
         both = " in both" if rows != np.count_nonzero(before.labels >= 0) else ""
         share = f" ({percent(moved / rows)})" if moved else ""
         effect = f"{cause}: {count} {counted(rows, 'row')}{both}{share} changed cluster."
-        if before.k != now.k and step.settings.isdisjoint(("k", "edits")):
-            effect += f" {counted(before.k, 'cluster')} became {now.k}."
+        guessed = {"k", "metric"} - self.resolution().given
+        new = replace(old, **{name: getattr(self.settings, name) for name in guessed})
+        if sliders := differences(old, new):  # They have moved by themselves.
+            effect += f" The guess changed too: {', '.join(sliders)}."
         return effect
 
     # Memory

@@ -123,4 +123,4 @@ def test_no_walk_raises_and_only_the_choices_decide_the_screen(visitor, table, s
     assert analysis.position > 2
     while analysis.position > 1:
         analysis.undo()
-    assert screen(visitor.run().click("Undo")) == first
+    assert screen(visitor.run().click("Undo: ")) == first
