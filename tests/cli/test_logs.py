@@ -40,6 +40,26 @@ def test_per_gives_a_row_an_id_and_a_model_that_takes_the_raw_log():
     )
 
 
+def test_a_curve_and_a_measure_that_only_describes():
+    flags = ["--per", "Customer", "--curve", "weekday", "--profile-measure", "mean", "Price"]
+    assert main(["cluster", ORDERS, *flags, "-k", "2", "--model", "m.json", "-o", "rows.csv"]) == 0
+    features = load_model("m.json").settings.features
+    assert (features[0], features[-1], len(features)) == ("Monday", "Sunday", 7)
+    assert "Average Price" in pd.read_csv("rows.csv")
+
+
+def test_a_total_line_is_noticed_by_its_values_and_can_be_turned_off():
+    lines = ["player,team,games,points"]
+    for player in range(12):
+        teams = [("2TM", 10 + player, 9), ("Owls", 9 + player, 10), ("Bees", 1, 2)]
+        lines += [f"P{player},{team},{games},{x}" for team, games, x in teams[player % 2 * 2 :]]
+    Path("season.csv").write_text("\n".join(lines))
+    flags = ["season.csv", "--per", "player", "--measure", "mean", "points", "-k", "2"]
+    for more, points in (([], 9), (["--total-line"], 7)):
+        assert main(["cluster", *flags, "-o", "rows.csv", *more]) == 0
+        assert pd.read_csv("rows.csv")["Average points"][0] == points
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -1,7 +1,7 @@
 """A log in memory: DuckDB runs the roll-up on its columns, and the result becomes a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.rolling.aggregation import Aggregation, Reason
@@ -51,7 +52,8 @@ class LogTable:
     columns: Mapping[str, pd.Series]  # those that the plan names, typed as the model has them
     owners: Integers  # each line's id, in the order of the ids; -1 for none
     ids: int
-    fields: dict[tuple[str, str], Any]  # by kind and column, once a query has needed them
+    marks: dict[str, NDArray[np.int8]]  # by field, 1 on each line that it marks
+    _values: dict[str, Any] = field(default_factory=dict)  # by column, once a query has needed it
 
     @classmethod
     def of(cls, rows: Rows, plan: RollUp, types: Mapping[str, ColumnType]) -> Self:
@@ -68,12 +70,11 @@ class LogTable:
         if rows.in_period is None:
             rows = replace(rows, in_period=rows.screening.kept)
         rows = rows.without(np.flatnonzero(owners < 0), f"no {quoted([plan.per])}")
-        marks = line_marks(plan, types).items()
-        fields = {
-            (name, ""): mark.passes(values_of(columns[mark.filter.column])).astype(np.int8)
-            for name, mark in marks
+        marks = {
+            name: test.passes(values_of(columns[test.filter.column])).astype(np.int8)
+            for name, test in line_marks(plan, types).items()
         }
-        return cls(rows, plan, columns, owners, ids, fields)
+        return cls(rows, plan, columns, owners, ids, marks)
 
     def run(self, aggregation: Aggregation, query: str, **more_fields: Any) -> dict[str, Any]:
         """The result's columns, as arrays with NaN for a blank."""
@@ -95,29 +96,26 @@ class LogTable:
         return duckdb.connect(config={"threads": free_threads()}).execute(SEALED)
 
     def _line_fields(self, aggregation: Aggregation) -> dict[str, Any]:
-        new = [name for name in aggregation.value_columns if ("value", name) not in self.fields]
-        for name, values in zip(new, run_parallel(self._comparable, new), strict=True):
-            self.fields["value", name] = values
+        new = [name for name in aggregation.value_columns if name not in self._values]
+        self._values.update(zip(new, run_parallel(self._comparable, new), strict=True))
         fields: dict[str, Any] = {
             "id": self.owners,
             "left_out": self.rows.screening.status,
             "in_period": self.rows.in_period,
+            **self.marks,
+            **{aggregation.field("value", name): x for name, x in self._values.items()},
         }
-        for (kind, name), values in self.fields.items():
-            fields[aggregation.field(kind, name) if name else kind] = values
         for name, levels in aggregation.levels.items():
-            fields[aggregation.field("level", name)] = (
-                self.texts[name].recode(spellings(levels)) + 1
-            )
+            positions = self.texts[name].recode(spellings(levels))
+            fields[aggregation.field("level", name)] = positions + 1
         return fields
 
     def _comparable(self, name: str) -> Any:
         """Numbers and dates as they are, and anything else as codes."""
-        column = self.columns[name] if name in self.columns else self._as_read(name)
+        table = self.rows.table
+        if (column := self.columns.get(name)) is None:  # It is only carried along.
+            column = table.frame[match_columns([name], table.types)[0]]
         return column.to_numpy() if column.dtype.kind in "ifM" else _codes(column)[0]
-
-    def _as_read(self, name: str) -> pd.Series:
-        return self.rows.table.frame[match_columns([name], self.rows.table.types)[0]]
 
     @cached_property
     def texts(self) -> dict[str, Values]:
@@ -130,12 +128,10 @@ class LogTable:
             return None
         days = self.run(aggregation, aggregation.query("SELECT * FROM kmeans_period"))
         if np.isnan(days["last_day"][0]):
-            why = self.rows.screening.notes("line") if not self.rows.screening.kept.any() else []
-            raise InputError(
-                f"No line is left to roll up. {' '.join(why)}"
-                if why
-                else f"No line has a date in {quoted([self.plan.date])}."
-            )
+            if self.rows.screening.kept.any():
+                raise InputError(f"No line has a date in {quoted([self.plan.date])}.")
+            why = " ".join(self.rows.screening.notes("line"))
+            raise InputError(f"No line is left to roll up. {why}")
         return Period(*(int(days[name][0]) for name in ("first_day", "last_day", "as_of")))
 
     def tally(self, aggregation: Aggregation) -> pd.DataFrame:
