@@ -125,9 +125,15 @@ class Workspace:
 
     def table_under(self, settings: Settings) -> Table:
         """The table whose rows these settings cluster, and whose columns they name."""
-        if settings.roll_up is None:
+        if not settings.makes_columns:
             return self.table
-        key = settings.roll_up, settings.filters, settings.bring_back, settings.missing_codes
+        key = (
+            settings.roll_up,
+            settings.ages,
+            settings.filters,
+            settings.bring_back,
+            settings.missing_codes,
+        )
         every_row = replace(settings, set_aside=())
         return self.memo.get(key, lambda: select_rows(self.table, every_row)[1].table)
 

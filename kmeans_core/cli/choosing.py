@@ -63,7 +63,7 @@ def guess_from(
     table, roles = workspace.table_under(rows), roles_of(workspace, rows)
     given = (dict(PLAIN) if options.plain else {}) | _given(options)
     given = with_survey_flags(given, options, table, roles)
-    given |= {"filters": rows.filters, "roll_up": rows.roll_up}
+    given |= {"filters": rows.filters, "roll_up": rows.roll_up, "ages": rows.ages}
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     given["orders"] = {name: answers for name, answers in orders.items() if answers}
     without = ["--no-categories"] * (options.no_categories or options.plain)

@@ -35,6 +35,14 @@ def add_flags(flag: Callable[..., Any]) -> None:
         action="append",
         help=f"cluster only the rows that pass; TEST is {', '.join(TESTS)}; may be repeated",
     )
+    flag(
+        "--age",
+        dest="ages",
+        metavar=("NAME", "COLUMN", "DATE"),
+        nargs=3,
+        action="append",
+        help="add a column NAME: the years from COLUMN's year or date up to DATE; may be repeated",
+    )
     flag("--per", metavar="COLUMN", help="roll a log up to one row for each value of this column")
     flag("--date", metavar="COLUMN", help="each line's date")
     flag("--order-number", metavar="COLUMN", help="what makes lines one order")
@@ -82,9 +90,10 @@ def row_settings(options: Namespace, table: Table) -> dict[str, Any]:
     if options.per is None:
         for name in flags:
             raise InputError(f"--{name.replace('_', '-')} belongs to a roll-up. Add --per COLUMN.")
-        return {"filters": filters}
+        return {"filters": filters, "ages": options.ages or ()}
     given = {PLAN_FLAGS[name]: None if value == "" else value for name, value in flags.items()}
-    return {"filters": filters, "roll_up": guess_roll_up(table, options.per, **given)}
+    plan = guess_roll_up(table, options.per, **given)
+    return {"filters": filters, "ages": options.ages or (), "roll_up": plan}
 
 
 def remarks(table: Table, settings: dict[str, Any]) -> tuple[list[str], list[str]]:

@@ -26,7 +26,7 @@ WORDED = {
     *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
     *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
     *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
-    "edits",
+    *("edits", "ages", "feature_codes", "confirmed"),
 }
 LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}

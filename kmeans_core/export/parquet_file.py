@@ -53,7 +53,7 @@ def write_rows_parquet(
 
 def _exact(table: Table, name: str) -> pa.ChunkedArray | None:
     """The column in a type that says more than the frame's does, if there is one."""
-    if table.original is not None:
+    if table.original is not None and name in table.original.column_names:
         return table.original[name]
     cells, values = table.cells[name], table.frame[name]
     if cells.type == pa.float32() or getattr(cells.type, "tz", None):

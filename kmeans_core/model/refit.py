@@ -155,7 +155,7 @@ def _settings_for(assignment: Assignment, table: Table) -> Settings:
             present = select_rows(table, settings)[1].table.types
     reasons = np.array(("", *rows.screening.reasons))
     set_aside = np.flatnonzero((reasons == SET_ASIDE)[rows.screening.status]).tolist()
-    absent = set(settings.named_columns) - present.keys()
+    absent = set(settings.named_columns) - present.keys() - {age[0] for age in settings.ages}
     return replace(_without_columns(settings, absent), set_aside=tuple(set_aside))
 
 

@@ -39,7 +39,8 @@ def restore(
     table, then = conformed(model, as_table(table)), model.training
     plan = model.settings.roll_up
     needed = plan.named_columns if plan else model.settings.named_columns
-    if absent := [name for name in needed if name not in table.types]:
+    present = {*table.types, *(name for name, _, _ in model.settings.ages)}
+    if absent := [name for name in needed if name not in present]:
         raise _other_table(table, f"it has no column {quoted(absent)}")
     # The reader of format 1 deleted rows that are now flagged.
     if not 0 <= len(table.frame) - then.rows <= len(table.flagged):

@@ -13,7 +13,7 @@ from kmeans_core.engine.options import check_amount, check_k, check_option, chec
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named
 from kmeans_core.preprocessing.edits import Edit, as_edits
-from kmeans_core.preprocessing.row_settings import Filter, RollUp, as_filters, as_roll_up
+from kmeans_core.preprocessing.row_settings import Filter, RollUp, as_filters, as_roll_up, day_of
 from kmeans_core.tables.table import Table, check_columns
 from kmeans_core.tables.values import positions, written_codes
 
@@ -114,6 +114,8 @@ class Settings:
     typing_excluded: tuple[str, ...] = ()  # and never
     feature_codes: tuple[str, ...] = ()  # what stands for a blank in whatever is a feature
     confirmed: tuple[str, ...] = ()  # columns that were in doubt, and that the analyst has checked
+    # New columns of years since a year or a date: ("Age", "Year of birth", "2024-12-31").
+    ages: tuple[tuple[str, str, str], ...] = ()
 
     def __post_init__(self) -> None:
         try:
@@ -139,6 +141,9 @@ class Settings:
             "outcome_levels": tuple(
                 (str(name), str(level).removesuffix(".0"))
                 for name, level in dict(self.outcome_levels).items()
+            ),
+            "ages": tuple(
+                (str(name), str(column), day_of(day).isoformat()) for name, column, day in self.ages
             ),
             "confirmed": _names(self.confirmed),
             "ignore": _names(self.ignore),
@@ -229,6 +234,11 @@ class Settings:
             max_iter=self.max_iter,
             tol=self.tol,
         )
+
+    @property
+    def makes_columns(self) -> bool:
+        """Whether the table that is clustered has other columns than the file."""
+        return self.roll_up is not None or bool(self.ages)
 
     @property
     def all_missing_codes(self) -> dict[str, tuple[str, ...]]:

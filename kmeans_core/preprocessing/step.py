@@ -41,6 +41,7 @@ class Stage(IntEnum):
     FLAGS = auto()
     FILTER = auto()
     ROLL_UP = auto()
+    AGES = auto()
     FILTER_ROLLED = auto()
     SET_ASIDE = auto()
     # Column steps that say what a cell means, and so whether it is blank. They fit on every row.

@@ -33,12 +33,12 @@ FLAG_IMPORTANCE = 0.5
 
 def roles_of(workspace: Workspace, settings: Settings | None = None) -> Roles:
     """Of the file's columns or, if the settings roll it up, of those that they make."""
-    if settings is None or (plan := settings.roll_up) is None:
-        return workspace.memo.get("roles", lambda: guess_roles(workspace.table))
-    rolled = workspace.table_under(settings)
-    return workspace.memo.get(
-        ("roles", rolled), lambda: rolled_roles(workspace.table, plan, rolled)
-    )
+    table = workspace.table_under(settings) if settings else workspace.table
+    if settings and (plan := settings.roll_up):
+        return workspace.memo.get(
+            ("roles", table), lambda: rolled_roles(workspace.table, plan, table)
+        )
+    return workspace.memo.get(("roles", table), lambda: guess_roles(table))
 
 
 def suggest_settings(

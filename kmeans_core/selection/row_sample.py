@@ -53,6 +53,7 @@ class RowSample:
             settings.without_positions(),
             filters=(),
             roll_up=None,
+            ages=(),
             metric=settings.distance.geometry,
         )
         matrix = prepare(self.table, plain)

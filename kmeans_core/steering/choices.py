@@ -11,7 +11,8 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
 from kmeans_core.workspace import fit_settings
 
-SELECTING = ("roll_up", "filters", "bring_back")  # They hold whatever is made of the file's rows.
+# They hold whatever is made of the file's rows.
+SELECTING = ("roll_up", "ages", "filters", "bring_back")
 SHAPING = ("numbering", "edits")  # They name clusters, and so hold for one fit alone.
 TUNING = tuple(field.name for field in fields(Settings) if field.name not in SELECTING + SHAPING)
 FILE_ROWS = ""  # in place of the column that a log is rolled up by

@@ -9,10 +9,11 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.selection.classifier import ColumnKind, named
 from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.titles import columns_matching
-from kmeans_core.tables.traits import has_more_levels
+from kmeans_core.tables.traits import FEW_LEVELS, has_more_levels, name_words
 from kmeans_core.wording import counted
 
 Changes = dict[str, Any]  # new values, by field of `Settings`
@@ -30,6 +31,7 @@ ROLES = {
 }
 LISTS = ("features", "amounts", "ignore", "outcomes", "labels")
 OUTCOME_LEVELS = 20
+ADULT = 16  # years. A date that is mostly longer ago is taken for one of birth.
 
 
 def column_roles(settings: Settings, names: Collection[str]) -> dict[str, str]:
@@ -91,6 +93,32 @@ def by_doubt(open_doubts: Mapping[str, str]) -> dict[str, list[str]]:
     for name, doubt in open_doubts.items():
         columns.setdefault(doubt, []).append(name)
     return columns
+
+
+def offered_ages(table: Table, roles: Roles, settings: Settings) -> list[tuple[str, str, str]]:
+    """For `Settings.ages`: each unused year or date, as an age or a tenure.
+
+    They are counted up to the table's last recent date, or else up to today.
+    """
+    used = {*settings.features, *settings.ignore, *(column for _, column, _ in settings.ages)}
+    dates = [
+        name for name in named(roles.columns, ColumnKind.DATE) if table.types[name].kind == "date"
+    ]
+    spans = {name: table.frame[name].quantile([0.5, 1]).tolist() for name in dates}
+    recent = [last for middle, last in spans.values() if last.year - middle.year < ADULT]
+    day = max(recent, default=pd.Timestamp.today()).date()
+    middles = {name: table.frame[name].median() for name in named(roles.columns, ColumnKind.YEAR)}
+    middles |= {name: middle.year for name, (middle, _) in spans.items()}
+    offers: dict[str, tuple[str, str, str]] = {}
+    for column, middle in middles.items():
+        name = "Age" if day.year - middle >= ADULT else "Tenure"
+        if name in offers or "last" in name_words(column):
+            name = f"Years since {column}"
+        # A table that has an age needs no other, and a few years are those of a study.
+        is_new = name.lower() not in map(str.lower, table.types)
+        if is_new and column not in used and has_more_levels(table.frame[column], FEW_LEVELS):
+            offers[name] = name, column, day.isoformat()
+    return list(offers.values())
 
 
 def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from kmeans_core.selection.choices import Choice, Guess
 from kmeans_core.selection.first_guess import first_guess, halving_choice, roles_of, starting_point
 from kmeans_core.steering.captions import row_keys
 from kmeans_core.steering.choices import (
+    SELECTING,
     SHAPING,
     TUNING,
     Choices,
@@ -82,6 +83,7 @@ def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -
     """Settings with as much of the choices' filters and roll-up as applies."""
     source, chosen = workspace.table, dict(choices.selection)
     plan, filters = chosen.pop("roll_up", None), chosen.pop("filters", ())
+    ages = chosen.pop("ages", ())
     selection = Settings((), **_applicable(chosen, source, Settings(()), waiting))
     tables = [source]
     if plan:
@@ -93,6 +95,13 @@ def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -
             selection = rolled
         except InputError as error:
             waiting.append(Waiting("roll_up", (), f"The roll-up by {quoted([plan.per])}: {error}"))
+    for age in ages:
+        aged = replace(selection, ages=(*selection.ages, age))
+        try:
+            tables.append(workspace.table_under(aged))
+            selection = aged
+        except InputError as error:
+            waiting.append(Waiting("ages", (age,), f"{quoted(age[:1])}: {error}"))
     problems = {test: _filter_problem(test, tables) for test in filters}
     for test, problem in problems.items():
         if problem:
@@ -158,7 +167,7 @@ def _guess(
         return Guess(replace(selection, **inputs))
     if "k" in given and "metric" in given:
         inputs["k"] = Settings.k  # Any will do: only the guess of the metric would look at it.
-    inputs |= {name: getattr(selection, name) for name in ("roll_up", "filters", "bring_back")}
+    inputs |= {name: getattr(selection, name) for name in SELECTING}
 
     def guessed() -> Guess:
         roles, halving = roles_of(workspace, selection), None

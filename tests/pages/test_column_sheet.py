@@ -77,3 +77,14 @@ def test_wording_is_typed_or_pasted():
     assert typed == {"value_labels": {"home": {"1": "Own; outright", "2": "Rent"}}}
     with pytest.raises(InputError, match="Did you mean “home”"):
         with_codebook(settings, table, "hom\tHome")
+
+
+def test_a_birth_year_and_a_joining_date_are_offered_as_age_and_tenure(visitor):
+    people = pd.DataFrame({"born": 1950 + np.arange(90) % 47, "a": np.arange(90) / 7, "b": 1.5})
+    people = people.assign(b=np.sin(people["a"]), since=pd.date_range("2020-01-01", periods=90))
+    visitor.upload("people.csv", people.to_csv(index=False)).click("as “Age”").click("as “Tenure”")
+    assert visitor.session.settings.features == ("a", "b", "Age", "Tenure")
+    assert lines(visitor).at["Age", "Values"] == "24 to 70"
+    for page in ("cluster", "choose_k", "export", "assign"):
+        visitor.open(page)
+    assert visitor.click("Undo").click("Undo").session.settings.features == ("a", "b")

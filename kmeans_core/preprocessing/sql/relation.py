@@ -73,6 +73,19 @@ class Relation:
         value = cell.read(or_fail=True)
         return finite(sql, column_type, value) if column_type.kind == "number" else value
 
+    def with_columns(self, sql: SqlDialect, values: Mapping[str, Sql]) -> "Relation":
+        """With these worked out beside the others, under the names that the model uses."""
+        fields = {name: f"kmeans_added{at}" for at, name in enumerate(values, 1)}
+        kept = {field: heading for field, heading in self.columns.items() if heading not in values}
+        added = map(exp.alias_, values.values(), fields.values())
+        select = exp.select(*map(input_cell, kept), *added).from_(self.table(sql))
+        return replace(
+            self,
+            source=select.subquery(INPUT, copy=False),
+            columns=kept | {field: name for name, field in fields.items()},
+            stored_as={**self.stored_as, **fields},
+        )
+
     def remarking(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))
 

@@ -126,7 +126,7 @@ class Filtering(RowStep):
 
     @classmethod
     def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
-        if settings.roll_up is None:
+        if not settings.makes_columns:
             return settings.filters
         return [given for given in settings.filters if given.column in rows.table.types]
 
@@ -170,13 +170,13 @@ class Filtering(RowStep):
 
 @dataclass(frozen=True)
 class FilteringRolled(Filtering):
-    """The filters on columns that only the roll-up has, such as the number of orders."""
+    """The filters on columns that the file lacks, such as the number of orders or an age."""
 
     kind, stage = "filter_rolled", Stage.FILTER_ROLLED
 
     @classmethod
     def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
-        if rows.owners is None:
+        if not settings.makes_columns:
             return ()
         return [given for given in settings.filters if given.column not in rows.input_columns]
 

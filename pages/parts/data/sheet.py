@@ -17,11 +17,12 @@ from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.wording import counted
 from pages.parts import show, widgets
+from pages.parts.data import rolling
 from pages.parts.show import literal
 from pages.parts.state import session
 
 UNEDITED: dict[str, Any] = {"edited_rows": {}, "added_rows": [], "deleted_rows": []}
-QUESTIONS_SHOWN = 4
+QUESTIONS_SHOWN, AGES_OFFERED = 4, 2
 ASKING = ":material/help:"
 ROW_HEIGHT, ROWS_IN_VIEW = 66, 9  # The grid wraps text only in rows over 64 pixels high.
 FEW_COLUMNS = 6  # They are quickly set one by one.
@@ -46,6 +47,7 @@ def show_sheet() -> None:
     current, roles = session.current(), _roles()
     with st.container():  # What comes and goes has a container, so the grid keeps its place.
         _questions(roles)
+        _offer_ages(roles)
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(current.table.types) > FEW_COLUMNS:
             _set_many(roles)
@@ -87,6 +89,28 @@ def _questions(roles: Roles) -> None:
                 changes = changes or {"confirmed": (*settings.confirmed, *names)}
                 key = current.key(f"{label} {doubt}")
                 st.button(label, key, on_click=partial(current.change, **changes))
+
+
+def _offer_ages(roles: Roles) -> None:
+    current = session.current()
+    table, settings = current.table, current.settings
+    if rolling.is_offered():  # A log's dates are those of its lines.
+        return
+    offers = current.workspace.memo.get(
+        ("ages", table, settings.features, settings.ignore),
+        lambda: column_sheet.offered_ages(table, roles, settings),
+    )
+    with st.container(horizontal=True):
+        for name, column, day in offers[:AGES_OFFERED]:
+            changes = {"ages": (*settings.ages, (name, column, day))}
+            add = partial(current.change, features=(*settings.features, name), **changes)
+            st.button(
+                literal(f"Cluster on {quoted([column])} as {quoted([name])}"),
+                help=f"Adds a column of the years up to {day}.",
+                icon=":material/add:",
+                type="tertiary",
+                on_click=partial(add, f"adding {quoted([name])}"),
+            )
 
 
 def _editor(lines: pd.DataFrame) -> None:
@@ -153,7 +177,7 @@ def _take_edits(lines: pd.DataFrame, edits: Mapping[str, Any]) -> None:
         names = dict.fromkeys(name for edited in cells.values() for name in edited)
         current.change(f"{', '.join(cells).lower()} of {quoted(names, 2)}", **changes)
     if "Type" in cells:
-        current.retype(cells["Type"])
+        current.retype({n: kind for n, kind in cells["Type"].items() if n in current.source.types})
 
 
 def _set_many(roles: Roles) -> None:
