@@ -1,5 +1,7 @@
 """A birth year as an age and a joining date as a tenure, by every way of placing a row."""
 
+from functools import partial
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from kmeans_core import Settings, cluster_table, load_model, refit
 from kmeans_core.cli import main
 from kmeans_core.model.restore import restore
 
+READ_WORKBOOK = partial(pd.read_excel, engine="openpyxl")
 random = np.random.default_rng(0)
 PEOPLE = pd.DataFrame(
     {
@@ -53,5 +56,5 @@ def test_the_command_clusters_on_an_age_and_writes_it(tmp_path, ending):
     PEOPLE.to_parquet(file := tmp_path / "people.parquet")
     out = tmp_path / f"rows.{ending}"
     assert main(["cluster", str(file), "-q", "--age", *AGES[0], "-o", str(out)]) == 0
-    read = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}[ending]
+    read = {"csv": pd.read_csv, "xlsx": READ_WORKBOOK, "parquet": pd.read_parquet}[ending]
     assert read(out)["Age"][0] == 44

@@ -143,7 +143,7 @@ EXTRAS = {
     "importance": {"importance": {"town": 2}},
     "weight": {"weight": "households"},
     "drop": {"missing": "drop"},
-    "codes": {"missing_codes": {"visits": [3]}},
+    "codes": {"missing_codes": {"visits": [3]}, "feature_codes": [40]},
     "centred": {"center_rows": ["age", "visits"]},
     "filter": {"filters": [("age", "above", 25)]},
     "aside": {"set_aside": [4, 9]},
