@@ -90,7 +90,7 @@ class _Sizes(NamedTuple):
 
 
 class Deck:
-    """Each method adds a slide. A paragraph that had to be cut is whole in the slide's notes."""
+    """Each method adds a slide. None has notes: Keynote refuses those of python-pptx."""
 
     def __init__(self, title: str, subtitles: Sequence[str]) -> None:
         self._presentation = theme.empty_presentation()
@@ -98,18 +98,18 @@ class Deck:
         about.title = clipped(printable(title), 200)
         about.author = about.last_modified_by = about.comments = ""
         about.created = about.modified = datetime.now(UTC)
-        slide, subtitle = self._slide(theme.COVER, title)
-        _write(slide, subtitle, [Text(line) for line in subtitles], theme.BODY_SIZE)
+        _, subtitle = self._slide(theme.COVER, title)
+        _write(subtitle, [Text(line) for line in subtitles], theme.BODY_SIZE)
 
     def text_and_bars(self, title: str, paragraphs: Sequence[Text], bars: Bars) -> None:
         slide, text, chart = self._slide(theme.TEXT_AND_CHART, title)
-        _write(slide, text, paragraphs, theme.BODY_SIZE)
+        _write(text, paragraphs, theme.BODY_SIZE)
         draw_bars(ChartPlaceholder(chart.element, slide.shapes), bars)
 
     def picture(self, title: str, figure: go.Figure, caption: str) -> None:
         slide, chart, below = self._slide(theme.CAPTIONED, title)
         draw_figure(ChartPlaceholder(chart.element, slide.shapes), figure)
-        _write(slide, below, [Text(caption)], theme.CAPTION_SIZE)
+        _write(below, [Text(caption)], theme.CAPTION_SIZE)
 
     def table(self, title: str, table: SlideTable, caption: str) -> None:
         """On as many slides as it needs."""
@@ -121,7 +121,7 @@ class Deck:
         for number, page in enumerate(pages, 1):
             part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
             slide, body, below = self._slide(theme.CAPTIONED, title + part)
-            _write(slide, below, [Text(caption)], theme.CAPTION_SIZE)
+            _write(below, [Text(caption)], theme.CAPTION_SIZE)
             rows = [0, *page]
             padding = min(ROW_PADDING, (space.height.pt - heights[rows].sum()) / len(rows))
             frame = TablePlaceholder(body.element, slide.shapes).insert_table(
@@ -145,14 +145,14 @@ class Deck:
         slide: Slide = self._presentation.slides.add_slide(layout)
         heading, *others = slide.placeholders
         size = theme.COVER_SIZE if layout_name == theme.COVER else theme.TITLE_SIZE
-        _write(slide, heading, [Text("", title)], size)
+        _write(heading, [Text("", title)], size)
         if layout_name != theme.COVER:
             *_, number = layout.placeholders
             heading.element.getparent().append(copy.deepcopy(number.element))
         return slide, *others
 
 
-def _write(slide: Slide, place: Any, paragraphs: Sequence[Text], size: int) -> None:
+def _write(place: Any, paragraphs: Sequence[Text], size: int) -> None:
     """At the layout's own `size` if that fits. Otherwise smaller, and in the end shorter."""
     width, room = place.width.pt - SIDE_MARGINS, place.height.pt - TOP_MARGINS
     whole = [_cut(paragraph) for paragraph in paragraphs if paragraph.text or paragraph.lead]
@@ -166,8 +166,6 @@ def _write(slide: Slide, place: Any, paragraphs: Sequence[Text], size: int) -> N
     frame = place.text_frame
     for at, text in enumerate(shown):
         _add_runs(frame.add_paragraph() if at else frame.paragraphs[0], text, size * scale, size)
-    if shown != whole:
-        slide.notes_slide.notes_text_frame.text += "".join(f"{p.lead} {p.text}\n" for p in whole)
 
 
 def _shrunk(paragraphs: list[Text]) -> Iterator[tuple[float, list[Text]]]:
@@ -203,8 +201,8 @@ def _sizes(cells: Cells, wanted: np.ndarray, size: int) -> _Sizes:
 
 def _fill_cell(cell: Any, text: Text, size: int, *, is_figure: bool, is_heading: bool) -> None:
     paragraph = cell.text_frame.paragraphs[0]
-    _add_runs(paragraph, text, size)
-    paragraph.font.size = Pt(size)  # Or an empty cell would be as tall as the default makes it.
+    # An empty cell would be as tall as a line of the default size.
+    _add_runs(paragraph, text if text.lead or text.text else Text("\N{NO-BREAK SPACE}"), size)
     paragraph.alignment = PP_ALIGN.RIGHT if is_figure else PP_ALIGN.LEFT
     cell.vertical_anchor = MSO_ANCHOR.BOTTOM if is_heading else MSO_ANCHOR.MIDDLE
     if text.fill and text.fill != "#ffffff":

@@ -130,7 +130,7 @@ WORKBOOK = Format(
     "Workbook",
     "-clusters.xlsx",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "The figures behind both, every row with its segment, and every setting.",
+    "The findings as figures, every row with its segment, and every setting.",
     _workbook,
 )
 ROWS = Format(

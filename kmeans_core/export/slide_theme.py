@@ -51,6 +51,8 @@ def empty_presentation() -> Presentation:
     presentation = pptx.Presentation()
     presentation.slide_width, presentation.slide_height = Pt(960), Pt(540)
     presentation.element.sldSz.attrib.pop("type")  # It says 4:3.
+    _drop(presentation.part, RELATIONSHIP_TYPE.PRINTER_SETTINGS)
+    _drop(presentation.part.package, RELATIONSHIP_TYPE.THUMBNAIL)
     _set_theme(presentation)
     master, layouts = presentation.slide_master, presentation.slide_layouts
     _set_style(master.element.xpath("//p:titleStyle")[0], TITLE_SIZE, "tx1", bold=True)
@@ -81,6 +83,11 @@ def empty_presentation() -> Presentation:
     cover.background.fill.fore_color.theme_color = MSO_THEME_COLOR.TEXT_1
     cover.placeholders[0].element.txBody.bodyPr.set("anchor", "b")
     return presentation
+
+
+def _drop(part: Any, kind: str) -> None:
+    """A leftover of the blank deck that python-pptx starts from."""
+    part.drop_rel(part.relate_to(part.part_related_by(kind), kind))
 
 
 def _place(shape: BaseShape, box: Box) -> None:

@@ -100,7 +100,7 @@ def test_users_text_stays_text_in_the_charts_own_workbooks():
     assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
 
 
-def test_long_words_stay_on_their_slides_and_what_is_cut_is_in_the_notes():
+def test_long_words_stay_on_their_slides():
     frame = pd.DataFrame({LONG: np.arange(240.0) ** 2, "y": np.arange(240) % 7})
     long = {number: f"{LONG}{number}" for number in range(1, 13)}
     clustering = cluster_table(frame, Settings([LONG], k=12, title=LONG * 9)).renamed(long)
@@ -108,8 +108,9 @@ def test_long_words_stay_on_their_slides_and_what_is_cut_is_in_the_notes():
     for shape in (shape for slide in deck.slides for shape in slide.shapes):
         assert shape.left + shape.width <= deck.slide_width
         assert shape.top + shape.height <= deck.slide_height * 0.98
-    notes = (s.notes_slide.notes_text_frame.text for s in deck.slides if s.has_notes_slide)
-    assert any(LONG * 40 + "end" in text for text in notes)
+    first = next(slide for slide in deck.slides if slide.shapes.title.text.startswith(f"{LONG}1:"))
+    description, *_, action = first.placeholders[1].text_frame.paragraphs
+    assert (description.text[-1], action.text) == ("…", f"What to do: {LONG}1")
 
 
 def test_save_picks_the_format_by_the_ending(shoppers, tmp_path):
