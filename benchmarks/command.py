@@ -18,7 +18,7 @@ import pandas as pd
 from benchmarks.measure import duration, print_table, ratio, seconds
 from benchmarks.tables import write_table
 from kmeans_core import Clustering, cluster_table, read_table, suggest_settings
-from kmeans_core.export.formats import PARQUET, REPORT, ROWS, WORKBOOK, Choices, Format
+from kmeans_core.export.formats import PARQUET, REPORT, ROWS, SLIDES, WORKBOOK, Choices, Format
 from kmeans_core.progress import silent
 
 COMMAND = (sys.executable, "-m", "kmeans_core")
@@ -135,6 +135,7 @@ class Bench:
         yield from self.export(WORKBOOK, "to_excel", SMALLER[1:3])
         yield from self.export(WORKBOOK, None, [MILLION])
         yield from self.export(REPORT, None, [SMALLER[1], MILLION])
+        yield from self.export(SLIDES, None, [SMALLER[1], MILLION])
 
 
 def _write(path: Path, form: Format, clustering: Clustering) -> None:

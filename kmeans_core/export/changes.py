@@ -1,8 +1,10 @@
 """What changed in a later table, as a short report and as slides. Neither holds a row's id."""
 
 import io
+from functools import partial
 
 from kmeans_core.export.looks import GREY, INK, clipped, tint
+from kmeans_core.export.method import retitled
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.moves import REAL_MOVE, Moves
 from kmeans_core.model.refit import Changes
@@ -33,6 +35,7 @@ def changes_html(changes: Changes) -> str:
         routes=_routes(moves) if moves else None,
         crossed=len(assignment.counts) <= CROSSED_CLUSTERS,
         wobble=WOBBLE,
+        joined=partial(_joined, assignment),
     )
 
 
@@ -66,11 +69,12 @@ def changes_slides(changes: Changes) -> bytes:
         headings = [Text("", top) for top in ("From (down), to (across)", *tops)]
         widths = [max(2, len(tops) / 2.5), *[1] * len(tops)]
         table = SlideTable(headings, rows, widths, range(1, len(headings)))
-        deck.table(moves.finding.removesuffix("."), table, " ".join([moves.basis, *moves.notes]))
+        caption = _joined(assignment, moves.basis, *moves.notes)
+        deck.table(moves.finding.removesuffix("."), table, caption)
     if moves and len(moves.routes):
         headings, *rows = [[Text(cell) for cell in row] for row in _routes(moves)]
         table = SlideTable(headings, rows, [3, 3, 2.5, 1, 1.6], range(3, 5))
-        deck.table(moves.notes[0].removesuffix("."), table, WOBBLE)
+        deck.table(_joined(assignment, moves.notes[0]).removesuffix("."), table, WOBBLE)
     if changes.warnings:
         rows = [[Text(warning)] for warning in changes.warnings]
         deck.table("Read these figures with care", SlideTable([Text("Warnings")], rows, [1]), "")
@@ -81,6 +85,10 @@ def changes_slides(changes: Changes) -> bytes:
 def _title(assignment: Assignment) -> str:
     title = assignment.model.settings.title
     return f"{title}: what changed" if title else f"What changed in {assignment.table.name}"
+
+
+def _joined(assignment: Assignment, *sentences: str) -> str:
+    return retitled(assignment.model.settings, " ".join(sentences))
 
 
 def _growth(assignment: Assignment) -> str:
@@ -97,7 +105,7 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
     assignment, fresh = changes.assignment, changes.fresh
     verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
     if assignment.drift:
-        verdicts.append((" ".join([assignment.verdict, *assignment.drift]), True))
+        verdicts.append((_joined(assignment, assignment.verdict, *assignment.drift), True))
     return [*verdicts, (changes.calm, False)] if changes.calm else verdicts
 
 

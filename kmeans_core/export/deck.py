@@ -145,7 +145,7 @@ class Deck:
         slide: Slide = self._presentation.slides.add_slide(layout)
         heading, *others = slide.placeholders
         size = theme.COVER_SIZE if layout_name == theme.COVER else theme.TITLE_SIZE
-        _write(heading, [Text("", title)], size)
+        _write(heading, [Text(title)], size)
         if layout_name != theme.COVER:
             *_, number = layout.placeholders
             heading.element.getparent().append(copy.deepcopy(number.element))
@@ -155,6 +155,8 @@ class Deck:
 def _write(place: Any, paragraphs: Sequence[Text], size: int) -> None:
     """At the layout's own `size` if that fits. Otherwise smaller, and in the end shorter."""
     width, room = place.width.pt - SIDE_MARGINS, place.height.pt - TOP_MARGINS
+    if place.placeholder_format.idx == 0:  # The layout makes a title bold.
+        width /= BOLD
     whole = [_cut(paragraph) for paragraph in paragraphs if paragraph.text or paragraph.lead]
     if not whole:
         place.element.getparent().remove(place.element)

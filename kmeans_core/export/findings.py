@@ -1,9 +1,9 @@
 """What was found, in words and figures. The report, the slides and the workbook only lay it out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import plotly.graph_objects as go
@@ -76,15 +76,20 @@ class Grid:
     """Columns down, segments across. The rows that say most come first."""
 
     heading: str
-    headline: str
+    headline: Callable[[Sequence[int]], str]  # for a table of the segments with these labels
     key: str
     rows: Sequence[GridRow]
 
     def cut_to(self, count: int) -> "Grid":
-        """The first rows, of which those that have no shaded cell go soonest."""
+        """The first rows. A column's further levels go soonest, unless they have a shaded cell."""
         if len(self.rows) <= count:
             return self
-        ranked = sorted(range(len(self.rows)), key=lambda at: not any(self.rows[at].scores))
+        columns = [None, *(row.line.column for row in self.rows)]
+        is_dull = [
+            row.line.column == above and not any(row.scores)
+            for row, above in zip(self.rows, columns, strict=False)
+        ]
+        ranked = sorted(range(len(self.rows)), key=is_dull.__getitem__)
         rest = f"The workbook has {counted(len(self.rows) - count, 'more line')}."
         rows = [self.rows[at] for at in sorted(ranked[:count])]
         return replace(self, key=f"{self.key} {rest}", rows=rows)
@@ -213,7 +218,7 @@ class Findings:
         ]
         return Grid(
             "What sets them apart",
-            f"The segments differ most in {self._leading_features}",
+            lambda _: f"The segments differ most in {self._leading_features}",
             f"{profile_key(self.clustering, features)} Orange is above the overall figure, and "
             "blue below.",
             rows,
@@ -234,7 +239,8 @@ class Findings:
             for comparison in table.comparisons
             if self.name_rows or not self._names_rows(comparison.line)
         ]
-        return Grid("Who is in each segment", self._members_headline(rows), table.key, rows)
+        headline = partial(self._members_headline, rows)
+        return Grid("Who is in each segment", headline, table.key, rows)
 
     @cached_property
     def pictures(self) -> list[Picture]:
@@ -310,7 +316,8 @@ class Findings:
     def _figures(self, card: Card) -> list[tuple[str, str]]:
         clustering, label = self.clustering, card.number - 1
         valuation = clustering.valuation
-        figures = [(percent(card.share), f"of {self._the_rows} ({card.rows:,})")]
+        count = f"{card.rows:,} unweighted" if clustering.settings.weight else f"{card.rows:,}"
+        figures = [(percent(card.share), f"of {self._the_rows} ({count})")]
         for total, (_, line) in zip(valuation.totals, self.overview[1:], strict=False):
             average = total.written(valuation.averages(total)[label])
             overall = total.written(total.values.sum() / valuation.sizes.sum())
@@ -358,18 +365,18 @@ class Findings:
         is_first_label = line.column in clustering.settings.labels[:1]
         return is_first_label and has_more_levels(clustering.table.frame[line.column], LEVELS_SHOWN)
 
-    def _members_headline(self, rows: Sequence[GridRow]) -> str:
+    def _members_headline(self, rows: Sequence[GridRow], labels: Sequence[int]) -> str:
         """The strongest of the first few marked differences, amounts and outcomes aside."""
-        marked = [row for row in rows if any(row.scores)]
+        marked = [row for row in rows if any(row.scores[label] for label in labels)]
         if not marked:
-            return "On the other columns, the segments differ no more than chance would make them"
+            return "On the other columns, these segments differ no more than chance would make them"
         others = [row for row in marked if not self._is_worth(row.line)]
         leading = (others or marked)[:HEADLINE_ROWS]
         strengths = np.abs([row.line.leanings * np.sign(row.scores) for row in leading])
-        at, label = np.unravel_index(strengths.argmax(), strengths.shape)
-        row = leading[at]
+        at, place = divmod(int(strengths[:, labels].argmax()), len(labels))
+        row, label = leading[at], labels[place]
         return (
-            f"{self.clustering.called(int(label))} stands out on {quoted([row.title])}, with "
+            f"{self.clustering.called(label)} stands out on {quoted([row.title])}, with "
             f"{row.line.written(row.line.values[label])} against {row.overall} overall"
         )
 

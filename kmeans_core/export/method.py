@@ -69,10 +69,10 @@ def in_brief(clustering: Clustering) -> list[str]:
 
 
 def reworded(clustering: Clustering, sentences: Iterable[str]) -> list[str]:
-    """With the analyst's titles for the columns that they quote. One on an ignored column goes."""
+    """`retitled`, and without those that speak of an ignored column."""
     ignored = [quoted([name]) for name in clustering.settings.ignore]
     kept = (sentence for sentence in sentences if not any(name in sentence for name in ignored))
-    return [_retitled(clustering, sentence) for sentence in kept]
+    return [retitled(clustering.settings, sentence) for sentence in kept]
 
 
 def main_settings(clustering: Clustering) -> dict[str, str]:
@@ -93,7 +93,7 @@ def main_settings(clustering: Clustering) -> dict[str, str]:
         **_other_settings(settings, describing=False),
         "Made with": f"K-means Workbench {version('kmeans-workbench')}",
     }
-    return {title: _retitled(clustering, text) for title, text in entries.items() if text}
+    return {title: retitled(settings, text) for title, text in entries.items() if text}
 
 
 def method(clustering: Clustering) -> dict[str, str]:
@@ -122,8 +122,9 @@ def method(clustering: Clustering) -> dict[str, str]:
     return {title: text for title, text in entries.items() if text}
 
 
-def _retitled(clustering: Clustering, text: str) -> str:
-    titles = {quoted([name]): quoted([title]) for name, title in clustering.settings.titles}
+def retitled(settings: Settings, text: str) -> str:
+    """With the analyst's title for each column that it quotes."""
+    titles = {quoted([name]): quoted([title]) for name, title in settings.titles}
     return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)
 
 

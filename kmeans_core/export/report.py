@@ -75,8 +75,10 @@ def _first_page(findings: Findings) -> FirstPage:
     """The fullest that is short enough. Our words give way to the analyst's, who gets them all."""
     given = [segment.description for segment in findings.segments]
     filled = [segment.summary for segment in findings.segments]
-    page = FirstPage(findings.sentences, findings.overview[:FIRST_PAGE_COLUMNS], filled)
+    fuller = [s.description or f"{'. '.join(s.card.traits[:3])}." for s in findings.segments]
+    page = FirstPage(findings.sentences, findings.overview[:FIRST_PAGE_COLUMNS], fuller)
     shorter = [
+        {"descriptions": filled},
         {"sentences": page.sentences[:2]},
         {"descriptions": given},
         {"sentences": page.sentences[:1]},

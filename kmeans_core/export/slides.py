@@ -126,7 +126,7 @@ def _grid(deck: Deck, grid: Grid, segments: list[Segment]) -> None:
         ]
         table = SlideTable(headings, rows, [2, *[1] * len(labels), 0.75], range(1, len(headings)))
         which = f" (segments {labels[0] + 1} to {labels[-1] + 1})" if len(groups) > 1 else ""
-        deck.table(grid.headline + which, table, grid.key)
+        deck.table(grid.headline(labels.tolist()) + which, table, grid.key)
 
 
 def _trust(deck: Deck, findings: Findings, segments: list[Segment]) -> None:

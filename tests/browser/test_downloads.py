@@ -2,6 +2,7 @@ import io
 import zipfile
 
 import pandas as pd
+import pptx
 import pytest
 
 from benchmarks.driving import go_to, settle, upload, visit
@@ -48,6 +49,8 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
             assert rows["cluster"].tolist() == clustering.rows["cluster"].tolist()
         elif form.name == "typing-tool":
             assert parts(path) == parts(io.BytesIO(form.data(clustering)))
+        elif form.name == "slides":
+            assert pptx.Presentation(path).slides[0].shapes.title.text == "Segments in kunden.csv"
         else:
             assert path.read_bytes() == form.data(clustering), form.name
     assert b"Kundin" not in (tmp_path / "kunden-report.html").read_bytes()
@@ -60,11 +63,21 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
     reader.on("pageerror", lambda error: errors.append(error))
     reader.on("console", lambda message: errors.append(message.text))
     reader.goto(report)
-    reader.locator("#spread-1 .box").first.wait_for()
-    assert reader.locator("#scatter .point").count() == 30 + 3
-    assert reader.locator("#scatter .xtitle").text_content() == BOLD
-    assert "Most typical: Kundin" in reader.locator(".cluster").first.inner_text()
+    reader.locator("#picture-0 .point").first.wait_for()
+    assert reader.locator("#picture-0 .point").count() == 30 + 3
+    assert reader.locator("#picture-0 .xtitle").text_content() == BOLD
+    assert "Most typical: Kundin" in reader.locator(".segment").first.inner_text()
     assert (requests, errors) == ([report], [])
+
+
+def test_a_title_that_is_still_being_typed_reaches_the_download(page, server, tmp_path):
+    page.goto(server.url)
+    settle(page)
+    go_to(page, "Export")
+    page.get_by_label("Title", exact=True).fill("Dog sizes")
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Report").click(delay=80)
+    assert "<h1>Dog sizes</h1>" in started.value.path().read_text("utf-8")
 
 
 def test_one_changed_cell_in_a_large_file_reaches_the_download(browser, server, tmp_path):

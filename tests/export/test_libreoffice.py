@@ -5,11 +5,13 @@ import os
 import shutil
 import subprocess
 
+import numpy as np
 import pandas as pd
+import pptx
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import ROWS, WORKBOOK
+from kmeans_core.export.formats import ROWS, SLIDES, WORKBOOK
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +65,16 @@ def test_the_workbook_saved_again_holds_the_same_values_and_units(fit, convert, 
 def test_no_cell_of_the_csv_is_run(fit, convert):
     out = convert("rows.csv", ROWS.data(fit), "xlsx")
     assert read_table(out / "rows.xlsx").frame.iloc[0, 0].endswith("=1+1")
+
+
+def test_no_table_of_a_crowded_deck_grows_past_its_place(convert):
+    long = "高价值且对价格不敏感的会员 who compare every price on their phones "
+    frame = pd.DataFrame(np.random.default_rng(0).random((240, 14)) * 1e5).add_prefix(long)
+    words = {number: f"{number} {long}" for number in range(1, 13)}
+    clustering = cluster_table(frame, Settings(list(frame)[:11], k=12)).renamed(words)
+    out = convert("deck.pptx", SLIDES.data(clustering.described(words, actions=words)), "pptx")
+    slides = pptx.Presentation(out / "deck.pptx").slides
+    tables = [shape for slide in slides for shape in slide.shapes if shape.has_table]
+    assert len(tables) > 5
+    for shape in tables:  # LibreOffice saves the heights that the rows took.
+        assert shape.top.pt + sum(row.height.pt for row in shape.table.rows) < 466
