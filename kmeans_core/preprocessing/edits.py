@@ -27,7 +27,7 @@ class Edit(NamedTuple):
         """
         labels, named = list(range(k)), [number - 1 for number in self.clusters]
         if max(named) >= k or (self.action == "renumber" and len(named) != k):
-            raise InputError(f"Cannot {self}: by then there are {counted(k, 'cluster')}.")
+            raise InputError(f"Cannot {self}, out of {counted(k, 'cluster')}.")
         if self.action == "renumber":
             return named
         if self.action == "split":

@@ -317,6 +317,8 @@ def _size(name: str, value: object) -> float | None:
     size = None if value is None else check_amount(name, value)
     if size == 0 and name == "max_size":
         raise InputError("max_size must be above 0: a size from 1 up, or a share below 1.")
+    if name == "min_size" and size and size > MAX_WHOLE:
+        raise InputError(f"min_size is {size:g}, and no table is that large.")
     return size or None
 
 

@@ -133,7 +133,7 @@ def typing_tool(
         raise InputError(f"{quoted(sorted(both))} cannot be both required and ruled out.")
     least, most = max(1, len(required)), min(len(features) - len(excluded), MOST_COLUMNS)
     if least > most:
-        raise InputError(f"A typing tool asks for 1 to {MOST_COLUMNS} features. Allow it so many.")
+        raise InputError(f"Leave the typing tool a feature, and require at most {MOST_COLUMNS}.")
     if n is None and settings.typing_columns:  # It may be from before the features changed.
         n = int(np.clip(settings.typing_columns, least, most))
     is_whole = isinstance(n, Integral) and not isinstance(n, bool)

@@ -55,10 +55,11 @@ def test_a_refit_keeps_the_edits_and_the_numbers(four):
     ("wrong", "message"),
     [
         (lambda four: four.merged(2, 2), "two different clusters"),
-        (lambda four: four.merged(1, 5), "there are 4 clusters"),
+        (lambda four: four.merged(1, 5), "out of 4 clusters"),
         (lambda four: four.split(0), "cluster's number"),
         (lambda four: four.renamed({"1": "a"}), "cluster's number"),
         (lambda four: four.renamed({0: "a"}), "cluster's number"),
+        (lambda four: cluster_table(blobs(), Settings("x", min_size=1e308)), "min_size"),
         (lambda four: four.rules([4]), "label"),
         (lambda four: four.compare(cluster_table(blobs()[:9], four.settings)), "same rows"),
         (lambda four: cluster_table(blobs()[:4], four.settings).split(1), "all alike"),
