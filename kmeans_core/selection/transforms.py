@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.steps.log import log_unit
+from kmeans_core.preprocessing.steps.scale import log_unit
 from kmeans_core.selection.choices import Choice
 from kmeans_core.selection.row_sample import RowSample
 from kmeans_core.tables.statistics import DEVIATIONS, TRIM, Floats, usual_range

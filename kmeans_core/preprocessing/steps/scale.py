@@ -1,4 +1,4 @@
-"""How far apart values count: extremes pulled in, rows centred, and each feature scaled."""
+"""How far apart values count: logs, extremes pulled in, rows centred, and features scaled."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from kmeans_core.tables.statistics import (
     usual_range,
 )
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import Values
+from kmeans_core.tables.values import Values, signed_log
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import number
 
@@ -31,6 +31,53 @@ if TYPE_CHECKING:
 CAP_SAMPLE = 20_000  # points from which the limits are learned
 MEAN = "\0row mean"  # its key among a row's fields, which no column has
 GAP_SAMPLE = 20_000  # points over which the mean distance between rows is taken
+
+
+@dataclass(frozen=True)
+class Log(ColumnStep):
+    """Compares skewed amounts by their ratios: each value goes through `signed_log`."""
+
+    kind, stage = "log", Stage.LOG
+    units: dict[str, float]
+
+    @classmethod
+    def fit(cls, draft: Draft) -> Self | None:
+        if not (names := draft.numeric(draft.settings.log)):
+            return None
+        columns = draft.columns
+        sizes = run_parallel(lambda name: log_unit(columns[name], draft.weights), names)
+        units = {name: unit for name, unit in zip(names, sizes, strict=True) if unit}
+        return cls(units) if units else None
+
+    def transform(self, columns: Columns) -> Columns:
+        return by_column(columns, self.units, lambda values, unit: signed_log(values.numbers, unit))
+
+    def inverse(self, columns: Columns) -> Columns:
+        def amounts(values: Values, unit: float) -> Floats:
+            return np.asarray(np.sign(values.numbers) * np.expm1(np.abs(values.numbers)) * unit)
+
+        return by_column(columns, self.units, amounts)
+
+    def describe(self, feature: Feature) -> Feature:
+        unit = self.units.get(feature.name)
+        return replace(feature, log_unit=unit) if unit else feature
+
+    def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
+        return {
+            name: sql("SIGN(_x) * LN(1 + ABS(_x) / _unit)", x=fields[name], unit=unit)
+            for name, unit in self.units.items()
+        }
+
+    def phrases(self) -> dict[str, str]:
+        return {n: f"signed log of 1 + value / {number(u, 4)}" for n, u in self.units.items()}
+
+
+def log_unit(values: Values, weights: Floats) -> float:
+    """A small amount of this column, so that the result does not depend on its units."""
+    numbers, weights = present(values.numbers, weights)
+    if not numbers.any():
+        return 0.0
+    return float(quantiles(np.abs(numbers), weights * (numbers != 0), [0.1])[0])
 
 
 @dataclass(frozen=True)
