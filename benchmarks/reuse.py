@@ -16,9 +16,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks.measure import duration, print_table, ratio, seconds
 from benchmarks.tables import write_table
 from kmeans_core import Settings, cluster_table, load_model, read_table
+from kmeans_core.clustering import restore
 from kmeans_core.memory import Memo
 from kmeans_core.model.assigning import assign
-from kmeans_core.model.restore import restore
 
 K = 6
 HEADER = (

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kmeans_core.clustering import Clustering as Clustering
     from kmeans_core.clustering import cluster_table as cluster_table
+    from kmeans_core.clustering import refit as refit
     from kmeans_core.engine import Fit as Fit
     from kmeans_core.engine import initial_centers as initial_centers
     from kmeans_core.engine import kmeans as kmeans
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from kmeans_core.errors import InputError as InputError
     from kmeans_core.model.model import Model as Model
     from kmeans_core.model.model import load_model as load_model
-    from kmeans_core.model.refit import refit as refit
     from kmeans_core.preprocessing.row_settings import Filter as Filter
     from kmeans_core.preprocessing.row_settings import RollUp as RollUp
     from kmeans_core.preprocessing.settings import Settings as Settings
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
     from kmeans_core.tables.table import Table as Table
 
 _HOMES = {
-    "clustering": ("Clustering", "cluster_table"),
-    "model.refit": ("refit",),
+    "clustering": ("Clustering", "cluster_table", "refit"),
     "starts": ("Comparison", "compare_inits"),
     "selection.sweep": ("Sweep", "choose_k"),
     "model.model": ("Model", "load_model"),

@@ -1,6 +1,7 @@
 """The one result that every page, export and command reads."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,9 +9,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from kmeans_core.memory import Memo
+from kmeans_core.model.assigning import assign
 from kmeans_core.model.borders import edited, unedited
 from kmeans_core.model.comparison import Overlap
+from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.model.refit import FreshFit, fresh_fit
+from kmeans_core.model.restore import restored_fit
+from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Settings
@@ -106,3 +112,35 @@ def cluster_table(
     matrix = prepare(table, settings, part(progress, 0, PREPARING))
     fit = in_numbering(fit_matrix(matrix, settings, part(progress, PREPARING, 1)), settings)
     return Clustering(table, settings, matrix, edited(fit, matrix, settings), given=given)
+
+
+def refit(
+    model: FittedModel, table: Table | pd.DataFrame, *, progress: Progress = silent
+) -> Clustering:
+    """Cluster a later table under the model's settings, keeping its clusters' numbers and names."""
+    assignment = assign(model, table, part(progress, 0, 0.2))
+    clustering = refitted(fresh_fit(assignment, part(progress, 0.2, 1)))
+    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
+    return replace(clustering, given=given)
+
+
+def refitted(fresh: FreshFit) -> Clustering:
+    return _with_words(fresh.fit, fresh.model, fresh.heirs)
+
+
+def restore(
+    model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
+) -> Clustering:
+    """The clustering that made the model, from its table and without a fit."""
+    return _with_words(restored_fit(model, table, progress), model, range(model.k))
+
+
+def _with_words(fit: TableFit, model: FittedModel, labels: Collection[int]) -> Clustering:
+    """These clusters take the model's names, descriptions and actions."""
+    clustering = Clustering(fit.source, fit.settings, fit.matrix, fit.fit, fit.memo)
+    names, descriptions, actions = (
+        {label + 1: text for label, text in enumerate(texts) if label in labels}
+        for texts in (model.names, model.descriptions, model.actions)
+    )
+    given = {number: name for number, name in names.items() if name != clustering.names[number - 1]}
+    return clustering.renamed(given).described(descriptions, actions=actions)

@@ -7,6 +7,7 @@ from pathlib import Path
 from kmeans_core.cli.choosing import overrides_from
 from kmeans_core.cli.outputs import STANDARD, check_ending, opened
 from kmeans_core.cli.terminal import Voice
+from kmeans_core.clustering import refitted
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment, assign, overrides_for
 from kmeans_core.model.fitted import FittedModel
@@ -126,7 +127,7 @@ def _fresh(options: Namespace, voice: Voice, assignment: Assignment) -> FreshFit
 def _write_files(options: Namespace, voice: Voice, changes: Changes) -> None:
     files = []
     if options.refit and changes.fresh:
-        files.append((options.refit, changes.fresh.clustering.model.to_json().encode()))
+        files.append((options.refit, refitted(changes.fresh).model.to_json().encode()))
     if options.report or options.slides:
         from kmeans_core.export.changes import changes_html, changes_slides
 

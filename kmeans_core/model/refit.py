@@ -5,42 +5,48 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from kmeans_core.clustering import Clustering
-from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.borders import Editor, edited
+from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.fitting import fit_matrix, in_numbering
 from kmeans_core.model.moves import Moves
-from kmeans_core.model.restore import conformed, start_rows_like, with_words
+from kmeans_core.model.restore import conformed, start_rows_like
 from kmeans_core.model.size_limits import even_limits
+from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.edits import Edit
-from kmeans_core.preprocessing.matrix import Matrix, prepare, select_rows
+from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.selection.scores import dispersion
-from kmeans_core.selection.stability import STABLE
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table, matched
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import percent
 
 ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
-JUDGED_POINTS = 20_000  # The first so many tell how tight two sets of clusters are.
+# The first points, up to so many and so many cells, tell how tight two sets of clusters are.
+JUDGED_POINTS, JUDGED_CELLS = 20_000, 1 << 23
+SAME_CLUSTER = 0.75  # The Jaccard index from which Hennig (2007) calls a cluster found again.
 EVEN = 0.1  # Size limits that are closer than this share of the mean size ask for even sizes.
 NO_TIGHTER = 0.02  # of the spread within clusters, which a fresh fit may save by chance
 
 
 @dataclass(frozen=True, eq=False)
 class FreshFit:
-    """`clustering` has the model's numbers, and so its colours, and the names that still apply."""
+    """`fit` has the model's numbers, and so its colours."""
 
-    clustering: Clustering
+    model: FittedModel
+    fit: TableFit
     shared: Floats  # (k, k): the rows that the model puts in one cluster, and this in another
     explained: tuple[float, float]  # of the variance, by the model's clusters and by these
+
+    @property
+    def heirs(self) -> list[int]:
+        """The clusters that have most of their rows from the model's, and so keep its words."""
+        return list(np.flatnonzero(2 * self.shared.diagonal() > self.shared.sum(axis=0)).tolist())
 
     @property
     def agreement(self) -> float:
@@ -50,7 +56,7 @@ class FreshFit:
     @cached_property
     def changed(self) -> Integers:
         """The clusters that the fresh fit does not find again."""
-        return np.flatnonzero(jaccard_table(self.shared).diagonal() < STABLE)
+        return np.flatnonzero(jaccard_table(self.shared).diagonal() < SAME_CLUSTER)
 
     @property
     def holds(self) -> bool:
@@ -105,16 +111,6 @@ class Changes:
         return later + (self.moves.unnamed_warnings if self.moves else ())
 
 
-def refit(
-    model: FittedModel, table: Table | pd.DataFrame, *, progress: Progress = silent
-) -> Clustering:
-    """Cluster a later table under the model's settings, keeping its clusters' numbers and names."""
-    assignment = assign(model, table, part(progress, 0, 0.2))
-    clustering = fresh_fit(assignment, part(progress, 0.2, 1)).clustering
-    given = table.copy(deep=False) if isinstance(table, pd.DataFrame) else None
-    return replace(clustering, given=given)
-
-
 def can_refit(assignment: Assignment) -> bool:
     """Whether there are clusters, and rows enough to judge them by."""
     k = assignment.model.k
@@ -129,14 +125,10 @@ def fresh_fit(assignment: Assignment, progress: Progress = silent) -> FreshFit:
     matrix = prepare(table, settings, part(progress, 0, 0.3))
     settings = replace(_resized(model, matrix, settings), start_rows=start_rows_like(model, matrix))
     fit = fit_matrix(matrix, settings, part(progress, 0.3, 1))
-    clustering = _like_the_model(Clustering(table, settings, matrix, fit), assignment)
-
-    shared = cross_table(old, clustering.placement.labels)
-    shared = np.pad(shared, [(0, max(model.k, clustering.k) - side) for side in shared.shape])
-    # A name stays true of a cluster that has most of its rows from the one that bore it.
-    heirs = np.flatnonzero(2 * shared.diagonal() > shared.sum(axis=0)).tolist()
-    explained = _explained(clustering, old)
-    return FreshFit(with_words(clustering, model, heirs), shared, explained)
+    fresh = _like_the_model(TableFit(table, settings, matrix, fit), assignment)
+    shared = cross_table(old, fresh.placement.labels)
+    shared = np.pad(shared, [(0, max(model.k, fresh.k) - side) for side in shared.shape])
+    return FreshFit(model, fresh, shared, _explained(fresh, old))
 
 
 def _settings_for(assignment: Assignment, table: Table) -> Settings:
@@ -190,14 +182,14 @@ def _resized(model: FittedModel, matrix: Matrix, settings: Settings) -> Settings
     return replace(settings, min_size=low / then, max_size=high / then if high < then else None)
 
 
-def _like_the_model(fresh: Clustering, assignment: Assignment) -> Clustering:
+def _like_the_model(fresh: TableFit, assignment: Assignment) -> TableFit:
     """A fresh fit under the model's numbers, and with those of its edits that still apply."""
     model, matrix, settings, fit = assignment.model, fresh.matrix, fresh.settings, fresh.fit
     old = assignment.placement.labels
     if not model.settings.edits:
         numbers = matched(old, fresh.placement.labels, fresh.k) + 1
         settings = replace(settings, numbering=tuple(numbers.tolist()))
-        return Clustering(fresh.source, settings, matrix, in_numbering(fit, settings))
+        return TableFit(fresh.source, settings, matrix, in_numbering(fit, settings))
     columns = {name: cells.take(matrix.point_rows) for name, cells in assignment.columns.items()}
     editor = Editor.of(matrix, settings, fit)
     editor.repeat(model.borders, model.pipeline.points(columns))
@@ -205,18 +197,23 @@ def _like_the_model(fresh: Clustering, assignment: Assignment) -> Clustering:
     numbers = matched(old, new, max(model.k, editor.k))[: editor.k]
     renumber = Edit("renumber", tuple((numbers.argsort().argsort() + 1).tolist()))
     settings = replace(settings, edits=(*editor.edits, renumber))
-    return Clustering(fresh.source, settings, matrix, edited(fit, matrix, settings))
+    return TableFit(fresh.source, settings, matrix, edited(fit, matrix, settings))
 
 
-def _explained(clustering: Clustering, old: Integers) -> tuple[float, float]:
+def _explained(fit: TableFit, old: Integers) -> tuple[float, float]:
     """Of the same points' variance, the share that the old labels explain, and the new."""
-    grouping = clustering.review.grouping
-    old = old[clustering.matrix.point_rows[:JUDGED_POINTS]]
+    matrix = fit.matrix
+    judged = min(JUDGED_POINTS, JUDGED_CELLS // matrix.X.shape[1])
+    old = old[matrix.point_rows[:judged]]
     points = np.flatnonzero(old >= 0)
-    k = max(grouping.k, int(old.max()) + 1)
-    sample = replace(grouping, X=grouping.X[points], weights=grouping.weights[points], k=k)
-    before, after = (
-        dispersion(replace(sample, labels=labels[points])).variance_explained
-        for labels in (old, grouping.labels)
-    )
-    return before, after
+    X = as_compared(roughly_filled(matrix)[points], fit.settings.metric)
+    weights = matrix.weights[points]
+    X = X - weights @ X / (weights.sum() or 1)
+    total = float(weights @ np.square(X).sum(axis=1)) or 1.0
+
+    def share(labels: Integers) -> float:
+        members = (labels == np.unique(labels)[:, None]) * weights
+        sizes = members.sum(axis=1).clip(min=1e-300)
+        return float((np.square(members @ X).sum(axis=1) / sizes).sum()) / total
+
+    return share(old[points]), share(fit.nearest.labels[points])

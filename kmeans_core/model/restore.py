@@ -1,6 +1,6 @@
 """Bringing an analysis back from its model and its table, without fitting anything."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering import Clustering
 from kmeans_core.engine import Fit, Iteration, Plain
 from kmeans_core.errors import InputError
 from kmeans_core.model.borders import with_borders
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitted import ROUNDING, FittedModel
 from kmeans_core.model.fitting import first_centers
+from kmeans_core.model.table_fit import TableFit
 from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, prepare
 from kmeans_core.progress import Progress, part, silent
@@ -29,10 +29,10 @@ SMALL_DISTANCE = 1e-12
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
-def restore(
+def restored_fit(
     model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
-) -> Clustering:
-    """The clustering that made the model. The table's rows may come in any order.
+) -> TableFit:
+    """The fit that made the model. The table's rows may come in any order.
 
     Its fit has the stored centres for its whole history.
     """
@@ -61,44 +61,31 @@ def restore(
     fit = Fit(nearest.labels, nearest.distances, history, then.run.stop, plain, then.run.free_cost)
     if settings.edits or settings.numbering:  # An older model has its own order for ties.
         fit = with_borders(fit, model.borders, nearest)
-    clustering = Clustering(table, settings, matrix, fit)
-    clustering.memo.put("nearest", nearest)
     now = training_of(table, matrix, fit, nearest)
     figures = then.mean_distances + then.weights, now.mean_distances + now.weights
     if then.counts != now.counts or not np.allclose(*figures, ROUNDING, SMALL_DISTANCE):
         raise _other_table(table, "its values differ")
-    return with_words(clustering, model, range(model.k))
+    restored = TableFit(table, settings, matrix, fit)
+    restored.memo.put("nearest", nearest)
+    return restored
 
 
-def with_words(clustering: Clustering, model: FittedModel, labels: Collection[int]) -> Clustering:
-    """These clusters take the model's names, descriptions and actions."""
-    names, descriptions, actions = (
-        {label + 1: text for label, text in enumerate(texts) if label in labels}
-        for texts in (model.names, model.descriptions, model.actions)
-    )
-    given = {number: name for number, name in names.items() if name != clustering.names[number - 1]}
-    return clustering.renamed(given).described(descriptions, actions=actions)
+def read_as_then(
+    model: FittedModel, data: bytes | Path, table: Table
+) -> tuple[Table, dict[str, Any]] | None:
+    """The file behind `table` as the model's table was read, and the overrides that do so.
 
-
-def restore_file(
-    model: FittedModel, data: bytes | Path, table: Table, progress: Progress = silent
-) -> tuple[Clustering, dict[str, Any]] | None:
-    """Restore from the file behind `table`, if the model's table was read from it otherwise.
-
-    Returns the overrides too, or None if `table` is read as it was or no other reading helps.
+    None if `table` is read like that already.
     """
     then, now = model.training.reading, Reading.of(table.source)
     if then.format != now.format or (then == now and not _other_kinds(model, table)):
         return None
     overrides = then.overrides
-    try:
+    table = read_table(data, name=table.name, **overrides)
+    if types := _other_kinds(model, table):
+        overrides["types"] = types
         table = read_table(data, name=table.name, **overrides)
-        if types := _other_kinds(model, table):
-            overrides["types"] = types
-            table = read_table(data, name=table.name, **overrides)
-        return restore(model, table, progress), overrides
-    except InputError:
-        return None
+    return table, overrides
 
 
 def _other_kinds(model: FittedModel, table: Table) -> dict[str, Kind]:

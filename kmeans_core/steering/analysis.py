@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering import Clustering
+from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.model.comparison import Overlap
 from kmeans_core.model.model import Model
-from kmeans_core.model.restore import restore
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import Sample

@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kmeans_core.clustering import Clustering
+from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model
-from kmeans_core.model.restore import restore
 from kmeans_core.samples import Sample
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table

@@ -8,10 +8,10 @@ import pytest
 from scipy.optimize import linprog
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core.clustering import restore
 from kmeans_core.engine import Points
 from kmeans_core.engine.limited import LimitedLloyd
 from kmeans_core.metrics import EUCLIDEAN
-from kmeans_core.model.restore import restore
 from kmeans_core.starts.race import run_race
 from kmeans_core.starts.trial import Start
 

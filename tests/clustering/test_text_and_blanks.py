@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core.clustering import restore
 from kmeans_core.engine import METRICS
 from kmeans_core.model import fitting
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.restore import restore
 
 
 def answers(rows, columns, groups=5, blank=0.0):

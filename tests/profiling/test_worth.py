@@ -14,8 +14,8 @@ from kmeans_core import (
     read_table,
     suggest_settings,
 )
+from kmeans_core.clustering import restore
 from kmeans_core.export.formats import REPORT, WORKBOOK
-from kmeans_core.model.restore import restore
 from kmeans_core.profiling.cards import cards
 from kmeans_core.profiling.worth import findings, worth_notes
 from kmeans_core.selection.amounts import with_worth

@@ -9,7 +9,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, load_model, refit
 from kmeans_core.cli import main
-from kmeans_core.model.restore import restore
+from kmeans_core.clustering import restore
 
 READ_WORKBOOK = partial(pd.read_excel, engine="openpyxl")
 random = np.random.default_rng(0)

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table, refit
 from kmeans_core.cli import main
+from kmeans_core.clustering import restore
 from kmeans_core.metrics import METRICS
-from kmeans_core.model.restore import restore
 
 FEATURES = ("age", "spend", "visits", "town", "plan", "member", "returns", "joined")
 ANSWERS = ("Never", "Sometimes", "Often", "Always")

@@ -1,5 +1,5 @@
 from kmeans_core import cluster_table, load_model, refit
-from kmeans_core.model.restore import restore
+from kmeans_core.clustering import restore
 from kmeans_core.samples import DOGS
 
 

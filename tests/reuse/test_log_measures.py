@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, RollUp, Settings, cluster_table, load_model, read_table
-from kmeans_core.model.restore import restore
+from kmeans_core.clustering import restore
 from tests.reuse.test_roll_up import PLAN, RFM, log, reloaded
 
 MONTHS = list(pd.date_range("2023-01-01", periods=12, freq="MS").month_name())

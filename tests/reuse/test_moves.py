@@ -6,10 +6,10 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table, refit
 from kmeans_core.cli import main
+from kmeans_core.clustering import refitted, restore
 from kmeans_core.export.changes import changes_html
 from kmeans_core.model.assigning import assign
 from kmeans_core.model.refit import Changes, fresh_fit
-from kmeans_core.model.restore import restore
 from kmeans_core.plots.moves import moves_plot
 
 CENTERS = np.array([[0, 0], [10, 0], [0, 10]])
@@ -147,8 +147,8 @@ def test_a_fresh_fit_tells_whether_the_clusters_hold(model):
     assert fresh(customers(seed=1)).title == "The clusters still hold"
     split = fresh(customers((80, 80, 80), np.array([[10, -12], [10, 6], [0, 10]])))
     assert not split.holds
-    assert "Quiet" not in split.clustering.names
-    assert "Keen" in split.clustering.names
+    assert "Quiet" not in refitted(split).names
+    assert "Keen" in refitted(split).names
 
 
 def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november):
@@ -168,7 +168,7 @@ def test_the_diagram_keeps_the_count_of_a_name_that_is_cut(october, november):
 
 
 def test_the_command_compares_reports_and_refits(model, october, november, tmp_path, capfd):
-    saved, old, new, report, refitted = (
+    saved, old, new, report, again = (
         str(tmp_path / name) for name in ("m.json", "a.csv", "b.csv", "r.html", "n.json")
     )
     model.save(saved)
@@ -176,14 +176,14 @@ def test_the_command_compares_reports_and_refits(model, october, november, tmp_p
     november.to_csv(new, index=False)
     start = ["assign", saved, new, "--since", old]
     assert main([*start, "--id", "id", "--out", old]) == 2
-    assert main([*start, "--report", report, "--refit", refitted]) == 0
+    assert main([*start, "--report", report, "--refit", again]) == 0
     out, err = capfd.readouterr()
     rows = pd.read_csv(io.StringIO(out)).set_index("id")
     assert rows.loc["C0", ["cluster_before", "cluster"]].tolist() == [1, 3]
     assert "The clusters still hold" in err
     assert "No sign of drift" in err
     assert "Matched with a.csv by “id”" in err
-    assert load_model(refitted).names == model.names
+    assert load_model(again).names == model.names
     assert "Who moved since a.csv" in (tmp_path / "r.html").read_text("utf-8")
 
 

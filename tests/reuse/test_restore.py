@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
+from kmeans_core.clustering import restore
 from kmeans_core.metrics import METRICS
-from kmeans_core.model.restore import restore, restore_file
+from kmeans_core.model.restore import read_as_then
 from kmeans_core.profiling.summary import run_account
 
 
@@ -85,10 +86,10 @@ def test_the_analysts_corrections_to_the_reading_come_back():
     data = b"zone;size\n1;1.200\n1;1.250\n2;7.100\n2;7.300\n"
     table = read_table(data, decimal=".", types={"zone": "text"})
     original = cluster_table(table, Settings(["zone", "size"], k=2))
-    restored, overrides = restore_file(reloaded(original), data, read_table(data, decimal=","))
-    assert_same(restored, original)
+    reread, overrides = read_as_then(reloaded(original), data, read_table(data, decimal=","))
+    assert_same(restore(reloaded(original), reread), original)
     assert (overrides["decimal"], overrides["types"]) == (".", {"zone": "text"})
-    assert restore_file(reloaded(original), data, table) is None
+    assert read_as_then(reloaded(original), data, table) is None
 
 
 def test_the_sheet_comes_back_and_the_others_are_not_named(tmp_path):
@@ -98,5 +99,5 @@ def test_the_sheet_comes_back_and_the_others_are_not_named(tmp_path):
         pd.DataFrame({"x": [1, 2, 9], "y": [1, 1, 4]}).to_excel(book, sheet_name="B", index=False)
     original = cluster_table(read_table(path, sheet="B"), Settings(["x", "y"], k=2))
     assert "Salaries" not in original.model.to_json()
-    restored, _ = restore_file(reloaded(original), path, read_table(path, sheet="Salaries"))
-    assert_same(restored, original)
+    reread, _ = read_as_then(reloaded(original), path, read_table(path, sheet="Salaries"))
+    assert_same(restore(reloaded(original), reread), original)

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, load_model
+from kmeans_core.clustering import restore
 from kmeans_core.export.method import feature_treatments, method
-from kmeans_core.model.restore import restore
 from kmeans_core.preprocessing.step import STEPS, ColumnStep, Stage
 from kmeans_core.tables.table import as_table
 from kmeans_core.tables.values import Values

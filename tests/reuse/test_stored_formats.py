@@ -16,8 +16,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, load_model, read_table
+from kmeans_core.clustering import restore
 from kmeans_core.model.model_file import Document
-from kmeans_core.model.restore import restore
 from kmeans_core.preprocessing.step import STEPS
 from kmeans_core.preprocessing.stored import plain
 

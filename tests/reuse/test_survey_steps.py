@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
-from kmeans_core.model.restore import restore
+from kmeans_core.clustering import restore
 from kmeans_core.profiling.profiles import profiles
 from kmeans_core.samples import BOXES, RATINGS, shopper_survey
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from kmeans_core import load_model, read_table
-from kmeans_core.model.restore import restore
+from kmeans_core.clustering import restore
 
 FOLDER = Path(__file__).parent / "formats" / "1"
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from kmeans_core.clustering import refitted
 from kmeans_core.export.changes import changes_html, changes_slides
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import SLIDES
@@ -120,7 +121,7 @@ def show_buttons(changes: Changes, upload: Upload | None) -> None:
             downloads.button(slides, "changes.pptx", SLIDES.mime, label="Download the slides")
         about = "Open these rows, clustered afresh. Clusters keep their numbers, colours and names."
         if fresh and st.button("Refit on the new rows", help=about):
-            restoring.open_clustering(fresh.clustering, upload, "refit")
+            restoring.open_clustering(refitted(fresh), upload, "refit")
             st.switch_page(show.page_path("cluster"))
 
 

@@ -1,13 +1,14 @@
 """Opening a saved model, and bringing back the analysis that made it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from kmeans_core.clustering import Clustering
+from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model, load_model
-from kmeans_core.model.restore import restore, restore_file
+from kmeans_core.model.restore import read_as_then
 from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.readings import Upload
@@ -17,6 +18,7 @@ from pages.parts.show import literal, page_path
 from pages.parts.state import session, work
 from pages.parts.widgets import uploader
 
+RESTORING = "restore the model"  # as Undo calls it
 ASSIGNING = "assigning model"
 
 
@@ -86,11 +88,11 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
 
 
 def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
-    reread = restore_file(model, upload.data, table, progress) if upload else None
-    if upload and reread:
-        open_clustering(reread[0], replace(upload, overrides=reread[1]), "restore the model")
-    else:
-        open_clustering(restore(model, table, progress), upload, "restore the model")
+    with suppress(InputError):  # The table may still fit as it is read now.
+        if upload and (reread := read_as_then(model, upload.data, table)):
+            clustering = restore(model, reread[0], progress)
+            return open_clustering(clustering, replace(upload, overrides=reread[1]), RESTORING)
+    return open_clustering(restore(model, table, progress), upload, RESTORING)
 
 
 def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -> None:
