@@ -115,6 +115,12 @@ def test_a_missing_code_passes_no_comparison(database):
         assert database.clusters(reloaded(clustering), frame) == clusters
 
 
+def test_a_code_for_all_features_passes_no_comparison():
+    frame = pd.DataFrame({"age": [-99, 20, 25, 40]})
+    settings = Settings(["age"], k=2, filters=[("age", "below", 30)], feature_codes=[-99])
+    assert "must be below 30" in cluster_table(frame, settings).rows["cluster_note"][0]
+
+
 @pytest.mark.parametrize("limit", ["2.000", "2000", "1.999,5", "1999,5", "1999.5", 2000.0])
 def test_a_filters_number_is_read_as_the_table_writes_them(limit):
     table = read_table(b"pay;x\n1.500,5;1\n3,25;2\n2.000,0;3\n4.100,75;9\n")

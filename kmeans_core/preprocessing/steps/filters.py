@@ -135,7 +135,7 @@ class Filtering(RowStep):
         if not (filters := cls.filters_in(rows, settings)):
             return None
         check_columns([given.column for given in filters], rows.table.types)
-        codes, plan = dict(settings.missing_codes), settings.roll_up
+        codes, plan = settings.all_missing_codes, settings.roll_up
         typed = (TypedFilter.of(f, rows.table, codes.get(f.column, ())) for f in filters)
         step = cls(tuple(typed), plan.date if plan and rows.owners is None else None)
         return step, step.transform(rows)

@@ -64,7 +64,7 @@ class RollingUp(RowStep):
             return None
         table = rows.table
         filters = [given for given in settings.filters if given.column in table.types]
-        codes = [dict(settings.missing_codes).get(given.column) for given in filters]
+        codes = [settings.all_missing_codes.get(given.column) for given in filters]
         key = plan, settings.bring_back, filters, codes
         last = _last_roll_ups.get(table)
         if last and last.key == key and last.holds_for(table) and isinstance(last.step, cls):
