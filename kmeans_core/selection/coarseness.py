@@ -201,7 +201,7 @@ def _categories(X: Floats, counts: Integers) -> list[list[int]]:
     columns = np.flatnonzero(counts == 2)
     highs = np.packbits((X.min(axis=0) < X)[:, columns].T.copy(), axis=1)
     for column, high in zip(
-        columns.tolist(), (int.from_bytes(own.tobytes()) for own in highs), strict=True
+        columns.tolist(), (int.from_bytes(bits.tobytes()) for bits in highs), strict=True
     ):
         home = next((i for i in reversed(range(len(taken))) if not taken[i] & high), None)
         if home is None:

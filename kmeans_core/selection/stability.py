@@ -120,11 +120,11 @@ def resampled(
         )
         drawn, weights = np.flatnonzero(times), times * sample.weights / rows
         try:
-            found = refit(grouping.X[sample.points[drawn]], weights[drawn], number)
+            refitted = refit(grouping.X[sample.points[drawn]], weights[drawn], number)
         except InputError:  # Under cosine, the rows drawn can have fewer than k directions.
             made[number] = np.full(grouping.k, np.nan)
         else:
-            made[number] = best_overlaps(labels[drawn], found, sample.weights[drawn], grouping.k)
+            made[number] = best_overlaps(labels[drawn], refitted, sample.weights[drawn], grouping.k)
 
     run_parallel(draw, [number for number in range(draws) if number not in made], progress)
     return Stability(

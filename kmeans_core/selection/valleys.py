@@ -9,6 +9,13 @@ from kmeans_core.metrics import Metric
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.tables.statistics import Floats, Integers
 
+FEWEST_ROWS = 3  # in a cluster that can be tested
+CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
+IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
+WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
+PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
+BRINK = 0.1  # of a cluster's rows, those nearest a border, tell how closely it is approached
+_STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
 STEPS = 400  # of the distribution function; more find under 5% more of a real dip
 BESIDE_GAP = 12  # values on each side of a gap whose crowding is compared with it
 _DENSITIES = np.geomspace(0.1, 10, 20)  # as multiples of the mean density
@@ -60,15 +67,6 @@ def gap_p(line: Floats) -> float:
     return min(1.0, len(line) * float(max(chances)))
 
 
-FEWEST_ROWS = 3  # in a cluster that can be tested
-CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
-IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
-WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
-PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
-BRINK = 0.1  # of a cluster's rows, those nearest a border, tell how closely it is approached
-_STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
-
-
 @dataclass(frozen=True)
 class Border:
     labels: tuple[int, int]
@@ -89,20 +87,20 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
     squares = _squared_distances(centers, X)
     # Rows are placed afresh, because filling in coarse values has moved them.
     places = squares.argmin(axis=0)
-    found = []
+    tree = []
     for a, b in _spanning_tree(_margins(centers, squares, places)):
         labelled = int(tested[a]), int(tested[b])
         sides = np.flatnonzero(places == a), np.flatnonzero(places == b)
         apart = float(((centers[a] - centers[b]) ** 2).sum())
         if apart == 0 or min(map(len, sides)) < FEWEST_ROWS:
-            found.append(Border(labelled, 1.0, 0.0, 0.0, 0.0))
+            tree.append(Border(labelled, 1.0, 0.0, 0.0, 0.0))
             continue
         to_centers = squares[[a, b]] / apart
         lead = to_centers[0] - to_centers[1]
         # A row pulls its centre towards itself, which with many columns opens a gap in any noise.
         # So each is placed as if its centre had been found without it.
-        for rows, to_own, sign in zip(sides, to_centers, (1, -1), strict=True):
-            lead[rows] += sign * _pull(to_own[rows] * apart, metric) / apart
+        for rows, to_center, sign in zip(sides, to_centers, (1, -1), strict=True):
+            lead[rows] += sign * _pull(to_center[rows] * apart, metric) / apart
         along, across = (
             _on_arc(to_centers, lead, apart) if metric.directional else _on_line(to_centers, lead)
         )
@@ -110,8 +108,8 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
         p = min(dip_p(line), gap_p(line)) if len(line) >= 2 * FEWEST_ROWS else 1.0
         depth, drop = _valley(line)
         whole_depth = _valley(_balanced(along[np.concatenate(sides)]))[0]
-        found.append(Border(labelled, p, depth, whole_depth, drop))
-    return found
+        tree.append(Border(labelled, p, depth, whole_depth, drop))
+    return tree
 
 
 def _squared_distances(centers: Floats, X: Floats) -> Floats:
@@ -142,9 +140,9 @@ def _margins(centers: Floats, squares: Floats, places: Integers) -> Floats:
     """
     leads = np.zeros((len(centers), len(centers)))
     for place in np.unique(places):
-        own = squares[:, places == place]
-        rank = int(BRINK * own.shape[1])
-        leads[place] = np.partition(own - own[place], rank, axis=1)[:, rank]
+        to_centers = squares[:, places == place]
+        rank = int(BRINK * to_centers.shape[1])
+        leads[place] = np.partition(to_centers - to_centers[place], rank, axis=1)[:, rank]
     apart = np.sqrt(_squared_distances(centers, centers).clip(0))
     return np.asarray((leads + leads.T) / np.where(apart > 0, 2 * apart, 1))
 

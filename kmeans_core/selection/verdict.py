@@ -33,6 +33,7 @@ LEARNING = 1.8
 # of the excesses over n borders is rarely more than the second times the root of n.
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2
 TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
+BEYOND_COARSENESS = ", beyond the gaps that categories and repeated values make by themselves"
 USEFUL = "which can still be a useful way to divide the rows."
 
 
@@ -58,7 +59,7 @@ POPULAR_VALUES = (
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class Valleys:
     """The borders taken together. `doubt` is Simes's p-value, that none of them has a valley."""
 
     borders: Sequence[Border]
@@ -67,15 +68,15 @@ class _Evidence:
     suggestive: bool
 
     @classmethod
-    def of(cls, found: Sequence[Border], grouping: Grouping) -> "_Evidence":
+    def of(cls, tested: Sequence[Border], grouping: Grouping) -> "Valleys":
         learned = grouping.unmixing is not None
         allowance = LEARNING ** (grouping.X.shape[1] - 1) if learned else 1
-        deep = sorted((border for border in found if border.depth >= VALLEY), key=lambda b: b.p)
-        doubts = [border.p * allowance * len(found) / rank for rank, border in enumerate(deep, 1)]
+        deep = sorted((border for border in tested if border.depth >= VALLEY), key=lambda b: b.p)
+        doubts = [border.p * allowance * len(tested) / rank for rank, border in enumerate(deep, 1)]
         real = [border for border in deep if border.p * allowance <= LIKELY]
         # Among directions, or with a learned metric, chance makes valleys too deep for this test.
-        suggestive = not (grouping.metric.directional or learned) and _deep_together(found)
-        return cls(found, real, min(doubts, default=1.0), suggestive)
+        suggestive = not (grouping.metric.directional or learned) and _deep_together(tested)
+        return cls(tested, real, min(doubts, default=1.0), suggestive)
 
     @property
     def level(self) -> Level:
@@ -95,13 +96,13 @@ class _Evidence:
         return ("none", "weak", "clear").index(self.level), self.groups
 
 
-def _deep_together(found: Sequence[Border]) -> bool:
+def _deep_together(tested: Sequence[Border]) -> bool:
     """Whether the valleys, if none of them is sure, are together deeper than chance makes them.
 
     The dip test alone misses a thin group beside a dense one, unless there are many rows.
     """
-    drops = [b.drop if b.depth >= VALLEY else min(b.drop, USUAL_DROP) for b in found]
-    return sum(drops) - USUAL_DROP * len(found) > RARE_EXCESS * math.sqrt(len(found))
+    drops = [b.drop if b.depth >= VALLEY else min(b.drop, USUAL_DROP) for b in tested]
+    return sum(drops) - USUAL_DROP * len(tested) > RARE_EXCESS * math.sqrt(len(tested))
 
 
 def judge(grouping: Grouping) -> Verdict:
@@ -127,30 +128,30 @@ def judge(grouping: Grouping) -> Verdict:
     else:
         mixing = np.linalg.inv(grouping.unmixing)
 
-    def weigh(values: Floats, metric: Metric = grouping.metric) -> _Evidence:
+    def weigh(values: Floats, metric: Metric = grouping.metric) -> Valleys:
         values = values if mixing is None else values @ mixing
-        return _Evidence.of(borders(values, labels, tested, metric), grouping)
+        return Valleys.of(borders(values, labels, tested, metric), grouping)
 
     coarseness = Coarseness.of(X)
     filled, piled = coarseness.filled(random), coarseness.has_popular_values
-    evidence = weigh(filled)
-    if grouping.metric.directional and evidence.level != "none" and X.min() >= 0:
+    valleys = weigh(filled)
+    if grouping.metric.directional and valleys.level != "none" and X.min() >= 0:
         ratios = weigh(_log_ratios(filled), EUCLIDEAN)
-        evidence = min(evidence, ratios, key=lambda trial: trial.strength)
-    if piled and evidence.level != "none":
+        valleys = min(valleys, ratios, key=lambda trial: trial.strength)
+    if piled and valleys.level != "none":
         trials = map(weigh, coarseness.evened(filled, random))
         evened = next(trials)
-        if evened.strength < evidence.strength:
+        if evened.strength < valleys.strength:
             evened = max([evened, *trials], key=lambda trial: trial.strength)
-        if evidence.level == "clear" and evened.level == "weak":
+        if valleys.level == "clear" and evened.level == "weak":
             return Verdict("weak", POPULAR_VALUES, evened.groups)
-        evidence = min(evidence, evened, key=lambda trial: trial.strength)
+        valleys = min(valleys, evened, key=lambda trial: trial.strength)
 
-    if evidence.level == "none":
+    if valleys.level == "none":
         return TOO_FEW if few else _one_cloud(bool(piled or coarseness.categories), untested)
-    if evidence.level == "clear" and np.mean(~large[labels]) > 0.1:
-        return Verdict("weak", f"Only the larger clusters stand apart.{untested}", evidence.groups)
-    return Verdict(evidence.level, _account(evidence) + untested, evidence.groups)
+    if valleys.level == "clear" and np.mean(~large[labels]) > 0.1:
+        return Verdict("weak", f"Only the larger clusters stand apart.{untested}", valleys.groups)
+    return Verdict(valleys.level, _account(valleys) + untested, valleys.groups)
 
 
 def _log_ratios(amounts: Floats) -> Floats:
@@ -161,31 +162,31 @@ def _log_ratios(amounts: Floats) -> Floats:
 
 
 def _one_cloud(coarse: bool, untested: str) -> Verdict:
-    own = ", beyond the gaps that categories and repeated values make by themselves" * coarse
+    beyond = BEYOND_COARSENESS if coarse else ""
     which = "the larger" if untested else "these"
     return Verdict(
         "none",
-        f"The rows do not thin out measurably between {which} clusters{own}. They are slices of "
+        f"The rows do not thin out measurably between {which} clusters{beyond}. They are slices of "
         f"one cloud, {USEFUL}{untested}",
     )
 
 
-def _account(evidence: _Evidence) -> str:
-    joined = sorted(border.labels for border in evidence.borders if border not in evidence.real)
+def _account(valleys: Valleys) -> str:
+    joined = sorted(border.labels for border in valleys.borders if border not in valleys.real)
     pairs = [f"{a + 1} and {b + 1}" for a, b in joined]
     if len(pairs) > 3:
         pairs[2:] = [f"{len(pairs) - 2} other pairs"]
     exceptions = "clusters " + ", or ".join(pairs)
-    if evidence.level == "clear":
+    if valleys.level == "clear":
         but = f", though not between {exceptions}" if joined else ""
         return f"The groups are real: the rows thin out sharply between neighbours{but}."
-    if evidence.doubt > NO_DOUBT:
-        where = "some of the" if joined and evidence.borders[1:] else "the"
+    if valleys.doubt > NO_DOUBT:
+        where = "some of the" if joined and valleys.borders[1:] else "the"
         return f"The rows seem to thin out between {where} clusters, but that could be chance."
     if joined:
         return (
-            f"Only some of the clusters stand apart: the rows thin out at {len(evidence.real)} of "
-            f"{len(evidence.borders)} borders, but not measurably between {exceptions}."
+            f"Only some of the clusters stand apart: the rows thin out at {len(valleys.real)} of "
+            f"{len(valleys.borders)} borders, but not measurably between {exceptions}."
         )
     return "The groups are real but overlap: the rows thin out between them, with no clean gap."
 

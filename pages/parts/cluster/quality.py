@@ -68,32 +68,34 @@ def show_quality(clustering: Clustering) -> None:
     # Where a refit is slow, the first reading is from a few draws. More are added as they come.
     for draws in range(first + 1, DRAWS + 1):
         with work.working("Clustering more redrawn samples…") as progress:
-            found = review.stability_after(draws, progress)
+            stability = review.stability_after(draws, progress)
         with slot.container():
-            show_stability(clustering, found)
+            show_stability(clustering, stability)
 
 
 def show_silhouettes(clustering: Clustering) -> None:
     with work.working("Measuring silhouettes…") as progress:
-        found = clustering.review.silhouettes(progress)
-    if found is None:
+        silhouettes = clustering.review.silhouettes(progress)
+    if silhouettes is None:
         return
-    misplaced = f"{percent(found.misplaced)} of rows are" if found.misplaced else "no row is"
+    misplaced = (
+        f"{percent(silhouettes.misplaced)} of rows are" if silhouettes.misplaced else "no row is"
+    )
     st.markdown(
-        f"**Silhouette**: the mean is **{found.mean:.2f}**, and {misplaced} nearer the rows of "
+        f"**Silhouette**: the mean is **{silhouettes.mean:.2f}**, and {misplaced} nearer the rows of "
         "another cluster.",
         help=SILHOUETTE_HELP,
     )
-    show.chart(silhouette_plot(found, clustering.titles), "silhouette")
+    show.chart(silhouette_plot(silhouettes, clustering.titles), "silhouette")
     st.caption(
         "Each wedge is a cluster's rows, best placed first, by "
         f"{clustering.settings.distance.title} distance. A blunt, long wedge is a "
-        f"well-separated cluster. {sample_note(len(found.values)) if found.sampled else ''}"
+        f"well-separated cluster. {sample_note(len(silhouettes.values)) if silhouettes.sampled else ''}"
     )
 
 
-def show_stability(clustering: Clustering, found: Stability) -> None:
-    st.markdown(f"**Stability**: {found.sentence}", help=STABILITY_HELP)
+def show_stability(clustering: Clustering, stability: Stability) -> None:
+    st.markdown(f"**Stability**: {stability.sentence}", help=STABILITY_HELP)
     headings = {
         "cluster": "Cluster",
         "reading": "Reading",
@@ -106,13 +108,15 @@ def show_stability(clustering: Clustering, found: Stability) -> None:
             help="The share of resamples in which no cluster overlapped it by more than half",
         ),
     }
-    table = found.table.assign(cluster=clustering.titles, dissolved=found.table.dissolved.round(2))
+    table = stability.table.assign(
+        cluster=clustering.titles, dissolved=stability.table.dissolved.round(2)
+    )
     show.table(table[list(headings)], column_config=headings, hide_index=True)
     sampled = (
-        f" Drawn from a sample of {found.sampled_points or 0:,} rows with every cluster in it."
+        f" Drawn from a sample of {stability.sampled_points or 0:,} rows with every cluster in it."
     )
     st.caption(
         "Overlap is the mean Jaccard index with the best match in each resample: stable from "
         f"{STABLE}, unstable below {DOUBTFUL}. Slices of one long cloud can be stable too, so "
-        f"this does not show gaps between them.{sampled if found.sampled_points else ''}"
+        f"this does not show gaps between them.{sampled if stability.sampled_points else ''}"
     )
