@@ -75,22 +75,20 @@ def show_quality(clustering: Clustering) -> None:
 
 def show_silhouettes(clustering: Clustering) -> None:
     with work.working("Measuring silhouettes…") as progress:
-        silhouettes = clustering.review.silhouettes(progress)
-    if silhouettes is None:
+        widths = clustering.review.silhouettes(progress)
+    if widths is None:
         return
-    misplaced = (
-        f"{percent(silhouettes.misplaced)} of rows are" if silhouettes.misplaced else "no row is"
-    )
+    misplaced = f"{percent(widths.misplaced)} of rows are" if widths.misplaced else "no row is"
     st.markdown(
-        f"**Silhouette**: the mean is **{silhouettes.mean:.2f}**, and {misplaced} nearer the rows of "
+        f"**Silhouette**: the mean is **{widths.mean:.2f}**, and {misplaced} nearer the rows of "
         "another cluster.",
         help=SILHOUETTE_HELP,
     )
-    show.chart(silhouette_plot(silhouettes, clustering.titles), "silhouette")
+    show.chart(silhouette_plot(widths, clustering.titles), "silhouette")
     st.caption(
         "Each wedge is a cluster's rows, best placed first, by "
         f"{clustering.settings.distance.title} distance. A blunt, long wedge is a "
-        f"well-separated cluster. {sample_note(len(silhouettes.values)) if silhouettes.sampled else ''}"
+        f"well-separated cluster. {sample_note(len(widths.values)) if widths.sampled else ''}"
     )
 
 
