@@ -1,32 +1,34 @@
 """What was found, in words and figures. The report, the slides and the workbook only lay it out."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.export.crosstabs import (
+    NAMED_FEATURES,
+    Grid,
+    is_worth,
+    leading_features,
+    line_title,
+    members_grid,
+    profile_grid,
+)
 from kmeans_core.export.method import in_brief, reworded
 from kmeans_core.plots.scatter import scatter
 from kmeans_core.profiling import worth
 from kmeans_core.profiling.cards import Card, cards, traits
 from kmeans_core.profiling.columns import NUMBER
-from kmeans_core.profiling.composition import Comparison, composition
 from kmeans_core.profiling.phrases import capitalized, card_sentence
-from kmeans_core.profiling.profiles import FAINT, LEVELS_SHOWN, Line, profile_key, profiles
+from kmeans_core.profiling.profiles import FAINT, Line
 from kmeans_core.profiling.summary import cautions, why_this_k
 from kmeans_core.selection.stability import DOUBTFUL, STABLE
-from kmeans_core.tables.table import quoted
-from kmeans_core.tables.traits import has_more_levels
 from kmeans_core.wording import counted, percent
 
 TRAITS, OTHER_TRAITS = 6, 3  # for one segment: of the features, and of the other columns
-NAMED_FEATURES = 3
-HEADLINE_ROWS = 6  # of a grid, which any page or slide has room for
-FEWEST_ROWS = 5  # Of fewer, a figure from another column is all but someone's own.
 
 
 @dataclass(frozen=True)
@@ -56,43 +58,6 @@ class Segment:
     def summary(self) -> str:
         """The analyst's description, or else its strongest trait."""
         return self.description or "".join(f"{trait}." for trait in self.card.traits[:1])
-
-
-@dataclass(frozen=True)
-class GridRow:
-    title: str
-    line: Line
-    cells: Sequence[str]  # one a segment
-    scores: Sequence[float]  # what shades them, in standard deviations
-    separation: float | None = None  # on the first row of a profiled column
-
-    @property
-    def overall(self) -> str:
-        return self.line.written(self.line.overall)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Columns down, segments across. The rows that say most come first."""
-
-    heading: str
-    headline: Callable[[Sequence[int]], str]  # for a table of the segments with these labels
-    key: str
-    rows: Sequence[GridRow]
-
-    def cut_to(self, count: int) -> "Grid":
-        """The first rows. A column's further levels go soonest, unless they have a shaded cell."""
-        if len(self.rows) <= count:
-            return self
-        columns = [None, *(row.line.column for row in self.rows)]
-        is_dull = [
-            row.line.column == above and not any(row.scores)
-            for row, above in zip(self.rows, columns, strict=False)
-        ]
-        ranked = sorted(range(len(self.rows)), key=is_dull.__getitem__)
-        rest = f"The workbook has {counted(len(self.rows) - count, 'more line')}."
-        rows = [self.rows[at] for at in sorted(ranked[:count])]
-        return replace(self, key=f"{self.key} {rest}", rows=rows)
 
 
 @dataclass(frozen=True)
@@ -127,7 +92,7 @@ class Findings:
     @property
     def opening(self) -> str:
         """What was clustered, and on what."""
-        count, basis = len(self.clustering.columns.features), self._leading_features
+        count, basis = len(self.clustering.columns.features), leading_features(self.clustering)
         if count > NAMED_FEATURES:
             basis = f"{count:,} features, above all {basis}"
         return f"{self.headline}, by {basis}."
@@ -204,43 +169,11 @@ class Findings:
 
     @cached_property
     def profile(self) -> Grid:
-        features = profiles(self.clustering)
-        rows = [
-            GridRow(
-                self._title(line),
-                line,
-                [line.written(value) for value in line.values],
-                line.scores.tolist(),
-                separation=None if rank else profile.separation,
-            )
-            for profile in features
-            for rank, line in enumerate(profile.lines)
-        ]
-        return Grid(
-            "What sets them apart",
-            lambda _: f"The segments differ most in {self._leading_features}",
-            f"{profile_key(self.clustering, features)} Orange is above the overall figure, and "
-            "blue below.",
-            rows,
-        )
+        return profile_grid(self.clustering)
 
     @cached_property
     def members(self) -> Grid:
-        """Who is in each segment, by the columns that were not clustered on. It may be empty."""
-        clustering, table = self.clustering, composition(self.clustering)
-        is_told = (clustering.counts >= FEWEST_ROWS) | self.name_rows
-        rows = [
-            GridRow(
-                comparison.title,
-                comparison.line,
-                [comparison.cell(label) if told else "–" for label, told in enumerate(is_told)],
-                np.where(is_told, _marked_scores(comparison), 0).tolist(),
-            )
-            for comparison in table.comparisons
-            if self.name_rows or not self._names_rows(comparison.line)
-        ]
-        headline = partial(self._members_headline, rows)
-        return Grid("Who is in each segment", headline, table.key, rows)
+        return members_grid(self.clustering, name_rows=self.name_rows)
 
     @cached_property
     def pictures(self) -> list[Picture]:
@@ -256,8 +189,8 @@ class Findings:
     @property
     def overlap_key(self) -> str:
         return (
-            f"Overlap is how many of a segment's {self.clustering.row_name} come back together "
-            f"when they are drawn again and clustered from scratch. From {percent(STABLE)} up, it "
+            f"Overlap is how far a segment keeps the same {self.clustering.row_name} when they "
+            f"are drawn again and clustered from scratch. From {percent(STABLE)} up, it "
             f"can be relied on; below {percent(DOUBTFUL)}, another sample would give another one."
         )
 
@@ -283,14 +216,6 @@ class Findings:
     def method(self) -> list[str]:
         return self._reworded(in_brief(self.clustering))
 
-    @cached_property
-    def _leading_features(self) -> str:
-        leading = profiles(self.clustering)[:NAMED_FEATURES]
-        *first, last = (self.clustering.columns.words[profile.column] for profile in leading)
-        if re.search(r"[,?:…]", "".join(first) + last):  # A question needs quotation marks.
-            return quoted([*first, last])
-        return f"{', '.join(first)} and {last}" if first else last
-
     @property
     def _the_rows(self) -> str:
         weighted = "weighted " if self.clustering.settings.weight else ""
@@ -299,12 +224,9 @@ class Findings:
     def _reworded(self, sentences: Iterable[str]) -> list[str]:
         return reworded(self.clustering, sentences)
 
-    def _title(self, line: Line) -> str:
-        return capitalized(line.title(self.clustering.columns.all_words))
-
     def _trait(self, line: Line, label: int) -> Trait:
         words = self.clustering.columns.all_words[line.column]
-        return Trait(line, self._title(line), card_sentence(line, label, words))
+        return Trait(line, line_title(self.clustering, line), card_sentence(line, label, words))
 
     def _segment_headline(self, card: Card) -> str:
         headline = f"{card.name}: {percent(card.share)} of {self._the_rows}"
@@ -337,13 +259,9 @@ class Findings:
         for row in self.members.rows:
             line, score = row.line, row.scores[label]
             tells = score > 0 if line.form.kind == "category" else score != 0
-            if tells and not self._is_worth(line):
+            if tells and not is_worth(self.clustering, line):
                 lines.setdefault(line.column, line)
         return [self._trait(line, label) for line in list(lines.values())[:OTHER_TRAITS]]
-
-    def _is_worth(self, line: Line) -> bool:
-        settings = self.clustering.settings
-        return line.column in (*settings.amounts, *settings.outcomes)
 
     def _doubt(self, label: int) -> str:
         if self.clustering.k == 1:
@@ -354,33 +272,3 @@ class Findings:
             "Its borders are uncertain: another sample would change many of its members "
             f"({percent(overlap)} overlap)."
         )
-
-    def _names_rows(self, line: Line) -> bool:
-        """Whether it stands for a few rows, or comes from the label that rows are called by."""
-        clustering = self.clustering
-        if line.form.kind != "category":
-            return False
-        if line.overall * clustering.counts.sum() < FEWEST_ROWS:
-            return True
-        is_first_label = line.column in clustering.settings.labels[:1]
-        return is_first_label and has_more_levels(clustering.table.frame[line.column], LEVELS_SHOWN)
-
-    def _members_headline(self, rows: Sequence[GridRow], labels: Sequence[int]) -> str:
-        """The strongest of the first few marked differences, amounts and outcomes aside."""
-        marked = [row for row in rows if any(row.scores[label] for label in labels)]
-        if not marked:
-            return "On the other columns, these segments differ no more than chance would make them"
-        others = [row for row in marked if not self._is_worth(row.line)]
-        leading = (others or marked)[:HEADLINE_ROWS]
-        strengths = np.abs([row.line.leanings * np.sign(row.scores) for row in leading])
-        at, place = divmod(int(strengths[:, labels].argmax()), len(labels))
-        row, label = leading[at], labels[place]
-        return (
-            f"{self.clustering.called(label)} stands out on {quoted([row.title])}, with "
-            f"{row.line.written(row.line.values[label])} against {row.overall} overall"
-        )
-
-
-def _marked_scores(comparison: Comparison) -> np.ndarray:
-    """However small a gap is, one that is more than chance gets the faintest shade."""
-    return np.asarray(comparison.marks * np.abs(comparison.line.scores).clip(min=FAINT))

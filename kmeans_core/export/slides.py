@@ -6,8 +6,9 @@ from typing import BinaryIO
 import numpy as np
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.export.crosstabs import Grid
 from kmeans_core.export.deck import Deck, SlideTable, Text
-from kmeans_core.export.findings import Findings, Grid, Segment
+from kmeans_core.export.findings import Findings, Segment
 from kmeans_core.export.looks import GREY, INK, clipped, tint
 from kmeans_core.export.method import main_settings
 from kmeans_core.export.slide_charts import Bars, Series

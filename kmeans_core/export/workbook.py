@@ -9,7 +9,8 @@ from rustpy_xlsxwriter import Format
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.cells import FIRST_DAY, cut_to_fit
-from kmeans_core.export.findings import Findings, Grid
+from kmeans_core.export.crosstabs import Grid
+from kmeans_core.export.findings import Findings
 from kmeans_core.export.looks import ink_on, text_width, tint
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method, reworded
 from kmeans_core.export.sheets import Rule, Sheet, look, row_limit_note, rows_sheet, write_sheets

@@ -64,6 +64,8 @@ ALONE = {
     "missing_codes": {"missing_codes": {"y": ["9"]}},
     "tick_boxes": {"features": ["x", "y", "size", "tick"], "tick_boxes": [["tick"]]},
     "center_rows": {"center_rows": ["x", "y"]},
+    "feature_codes": {"feature_codes": ["9"]},
+    "ages": {"ages": [("Age", "day", "2024-12-31")]},
     "ignore": {"ignore": ["day"]},
     "titles": {"titles": {"x": "Spend"}},
     "title": {"title": "Our shoppers"},
@@ -84,7 +86,7 @@ def test_the_method_shows_every_setting(name):
 
 
 def test_the_method_passes_over_only_the_settings_that_it_is_known_to_show():
-    assert set(CHANGES) | set(ALONE) >= WORDED
+    assert set(CHANGES) | set(ALONE) >= WORDED - {"confirmed"}  # That one changes nothing.
 
 
 @pytest.mark.parametrize("changes", [CHANGES, {**CHANGES, "k": 15, "metric": "manhattan"}])
