@@ -57,7 +57,7 @@ class RowSample:
             metric=settings.distance.geometry,
         )
         matrix = prepare(self.table, plain)
-        return roughly_filled(matrix)[:], matrix.weights
+        return roughly_filled(matrix)[:][:, matrix.columns_by_name], matrix.weights
 
     def suggestion(
         self, settings: Settings, ks: Iterable[int] | None = None, progress: Progress = silent

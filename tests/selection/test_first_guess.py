@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
-from kmeans_core import choose_k, cluster_table, suggest_settings
+from kmeans_core import Settings, choose_k, cluster_table, suggest_settings
 from kmeans_core.cli import main
 from kmeans_core.selection.first_guess import first_guess
 from kmeans_core.selection.roles import guess_roles
@@ -165,3 +165,10 @@ def test_a_learned_shape_that_finds_one_odd_column_is_not_taken():
     assert (clustering.settings.metric, clustering.review.lone_feature) == ("euclidean", None)
     asked_for = cluster_table(frame, replace(clustering.settings, metric="mahalanobis"))
     assert asked_for.review.lone_feature == "odd"
+
+
+def test_the_order_of_the_columns_has_no_part_in_the_score():
+    frame = table(np.random.default_rng(3).normal(size=(2500, 4)))
+    listed, reversed_ = (Settings(names) for names in (frame.columns, frame.columns[::-1]))
+    scores = [pick_k(as_table(frame), settings, [3, 4]).table for settings in (listed, reversed_)]
+    pd.testing.assert_frame_equal(*scores)
