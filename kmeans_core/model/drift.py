@@ -104,7 +104,7 @@ def _share_change(model: FittedModel, counts: Integers) -> list[str]:
         return []
     label = int(effects.argmax())
     return [
-        f"Cluster {label + 1} held {percent(then[label])} of the rows, "
+        f"{quoted([model.names[label]])} held {percent(then[label])} of the rows, "
         f"and now holds {percent(now[label])}."
     ]
 

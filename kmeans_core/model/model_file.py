@@ -206,28 +206,28 @@ def _from_format_1(document: Stored) -> Stored:
     preparation, training = document.pop("preparation"), document["training"]
     features = {feature["name"]: feature for feature in preparation["features"]}
     columns = {column["name"]: column["type"] for column in training["columns"]}
-    measures = {name: own for name, own in features.items() if own["role"] == "measure"}
-    categories = {name: own for name, own in features.items() if name not in measures}
+    measures = {name: old for name, old in features.items() if old["role"] == "measure"}
+    categories = {name: old for name, old in features.items() if name not in measures}
 
     def picked(of: Stored, *keys: str) -> Stored:
-        return {name: {key: own[key] for key in keys} for name, own in of.items()}
+        return {name: {key: old[key] for key in keys} for name, old in of.items()}
 
     steps: list[Stored] = [{"step": "flagged_since", "rows": training["rows"]}]
     if digests := preparation["set_aside"]:
         marks = {"columns": columns, "digests": digests}
         steps.append({"step": "set_aside", "rows": {"by_all": marks}})
-    if answers := {name: own["order"] for name, own in measures.items() if own["order"]}:
+    if answers := {name: old["order"] for name, old in measures.items() if old["order"]}:
         steps.append({"step": "order", "answers": answers})
     if categories:
         steps.append({"step": "levels", "slots": picked(categories, "levels", "rare")})
-    logs = {name: own["log_unit"] for name, own in measures.items() if own["log_unit"] is not None}
+    logs = {name: old["log_unit"] for name, old in measures.items() if old["log_unit"] is not None}
     if logs:
         steps.append({"step": "log", "units": logs})
-    heights = {name: own["height"] for name, own in categories.items()}
+    heights = {name: old["height"] for name, old in categories.items()}
     units = picked(measures, "offset", "divisor")
     steps.append({"step": "scale", "units": units, "heights": heights})
     return document | {
-        "features": {name: own["type"] for name, own in features.items()},
+        "features": {name: old["type"] for name, old in features.items()},
         "steps": steps,
         "training": training | {"columns": columns},
     }

@@ -23,7 +23,7 @@ from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table, matched
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import percent
 
 ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
@@ -80,13 +80,8 @@ class FreshFit:
         gain = f"{new} of the variance, against {old}"
         if self.holds:
             return f"{agrees}. It draws other borders, but no better ones: it explains {gain}."
-        numbers = ", ".join(str(label + 1) for label in self.changed[:8])
-        if len(self.changed) == len(self.shared):
-            which = "every cluster"
-        elif len(self.changed) == 1:
-            which = f"cluster {numbers}"
-        else:
-            which = f"clusters {numbers}…" if len(self.changed) > 8 else f"clusters {numbers}"
+        names = [self.model.names[label] for label in self.changed if label < self.model.k]
+        which = "every cluster" if len(names) == self.model.k else quoted(names) or "the borders"
         return f"{agrees}. It redraws {which}, and explains {gain}."
 
 
