@@ -9,6 +9,7 @@ from typing import Any
 from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model
+from kmeans_core.model.restore import conformed
 from kmeans_core.samples import Sample
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table
@@ -54,6 +55,7 @@ class Readings:
         self.digest = origin.digest if isinstance(origin, Upload) else ""
         self.first = origin.reading if isinstance(origin, Upload) else {}
         self._model: Model | None = None  # one that was restored, which no fit need bring back
+        self._model_reading: Reading = {}
         self._workspaces: list[tuple[Reading, Workspace]] = [(self.first, Workspace(table))]
 
     @property
@@ -85,6 +87,8 @@ class Readings:
         if table is None:
             origin = self.origin_under(reading)
             table = origin.table() if isinstance(origin, Sample) else origin.read()
+        if self._model and reading == self._model_reading:  # A refit reads as its model did.
+            table = conformed(self._model, table)
         workspace = self._add(reading, table)
         if self._model:
             with suppress(InputError):  # It was made from another reading.
@@ -94,7 +98,7 @@ class Readings:
     def adopt(self, clustering: Clustering, reading: Reading) -> None:
         """Have this very fit stand for its settings, now and after any new reading."""
         self._add(reading, clustering.source).adopt(clustering)
-        self._model = clustering.model
+        self._model, self._model_reading = clustering.model, reading
 
     def _add(self, reading: Reading, table: Table) -> Workspace:
         """One other reading stays, for Undo or for a pin."""

@@ -45,6 +45,14 @@ def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
     assert "Who moved" not in page.open("assign").text
 
 
+def test_a_refit_under_other_headings_outlasts_a_new_reading_of_its_file(compared, months):
+    page = compared.upload("upper.csv", months[1].upper(), "New rows").click("Refit on the new")
+    page.session.analysis.readings.drop_tables()
+    page.set("slider", "Seed", 1)
+    assert page.session.settings.features == ("length", "width")
+    assert sorted(page.session.analysis.clustering().counts) == [15, 40, 65]
+
+
 def test_an_earlier_file_stays_in_use_when_the_open_table_changes(compared, months):
     compared.upload("september.csv", months[0] + "C999,1,1\n", "Earlier rows")
     assert "Matched with september.csv" in compared.text
