@@ -104,7 +104,7 @@ def _share_change(model: FittedModel, counts: Integers) -> list[str]:
         return []
     label = int(effects.argmax())
     return [
-        f"{quoted([model.names[label]])} held {percent(then[label])} of the rows, "
+        f"The cluster {quoted([model.names[label]])} held {percent(then[label])} of the rows, "
         f"and now holds {percent(now[label])}."
     ]
 

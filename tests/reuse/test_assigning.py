@@ -170,7 +170,7 @@ def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
     [
         (lambda frame: frame.assign(age=frame["age"] + 8), r"“age” averaged 4\d.*, now (49|50)"),
         (lambda frame: frame.assign(spend=frame["spend"] * 100), "far from their centre"),
-        (lambda frame: frame[frame["age"] < 35], r"Cluster \d held \d+% of the rows, and now"),
+        (lambda frame: frame[frame["age"] < 35], r"cluster “.*” held \d+% of the rows, and now"),
         (lambda frame: frame.assign(plan="plus"), r"“plan” was “\w+” in \d+% of rows, now"),
         (lambda frame: frame.assign(visits=np.nan), r"“visits” was blank in 1\d% .*now 100%"),
         (
