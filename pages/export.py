@@ -163,7 +163,7 @@ ask_for_words()
 for purpose, forms in GROUPS.items():
     st.subheader(purpose)
     for form in forms:
-        if form is TYPING_TOOL and typing_refusal(clustering.k):
+        if form is TYPING_TOOL and typing_refusal(clustering):
             continue
         with st.container(border=True):
             show_format(form)

@@ -135,10 +135,9 @@ def assign(
     )
     counts = np.bincount(placement.labels + 1, minlength=model.k + 1)[1:]
     far = np.bincount(placement.labels[placement.far], minlength=len(counts))
-    features = list(zip(pipeline.features, columns.values(), strict=True))
-    answers = list(
-        zip(pipeline.features, pipeline.read(columns, Stage.CODES).values(), strict=True)
-    )
+    features = [(feature, columns[feature.name]) for feature in pipeline.features]
+    read = pipeline.read(columns, Stage.CODES)
+    answers = [(feature, read[feature.name]) for feature in pipeline.features]
     notes = [*rows.notes, *_blank_cells(answers), *placement.screening.notes()]
     if far.any():
         notes.append(

@@ -128,6 +128,8 @@ def _prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     if isinstance(settings.init, str):
         return settings.init
     features, centers = matrix.pipeline.features, np.array(settings.init)
+    if settings.divisors:
+        raise InputError("Given centres cannot be rates. Pick start rows instead.")
     numeric = all(feature.is_numeric and not feature.order for feature in features)
     if not numeric or centers.shape != (settings.k, len(settings.features)):
         raise InputError(

@@ -149,7 +149,9 @@ def _faults(model: FittedModel) -> Iterator[str]:
     by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
     if {*map(len, by_cluster)} != {k}:
         yield f"it should hold the figures of {k} clusters"
-    if {*map(len, (training.present, training.means, training.spreads))} != {width}:
+    if {*map(len, (training.present, training.means, training.spreads))} != {
+        pipeline.spans[-1].stop
+    }:
         yield f"it should hold the figures of {width} coordinates"
     placed = sum(training.counts)
     nested = 0 < placed <= training.clustered_rows <= training.rows < MAX_COUNT
@@ -192,7 +194,7 @@ def _places_a_trial_row(model: FittedModel) -> bool:
         return False
     center = np.array(model.centers[:1])
     row = {}
-    for name, column in pipeline.types.items():
+    for name, column in pipeline.inputs.items():
         levels = ("a",) if column.kind in ("text", "boolean") else None
         row[name] = Values(np.array([0.0, np.nan]), levels)
     with np.errstate(divide="raise", over="ignore", invalid="ignore"):

@@ -79,7 +79,7 @@ class TableFit:
 
     def _training(self) -> Training:
         settings, plan = self.settings, self.settings.roll_up
-        read = [*settings.features, *(test.column for test in settings.filters)]
+        read = [*settings.features, *settings.divisors, *(t.column for t in settings.filters)]
         read += [column for _, column, _ in settings.ages]
         read += [*plan.named_columns, *self.table.types] if plan else []
         # Any column's heading may change what a database calls the others.

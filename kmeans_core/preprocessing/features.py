@@ -26,7 +26,7 @@ class Feature:
     height: float = 1.0
     log_unit: float | None = None  # set if amounts are compared through `signed_log`
     known: frozenset[str] = frozenset()  # the `level_key` of each text that has a meaning
-    beside: tuple[str, ...] = ()  # the features, itself included, that decide if it is blank
+    beside: tuple[str, ...] = ()  # the columns, itself included, that it cannot be read without
 
     @property
     def holds_text(self) -> bool:

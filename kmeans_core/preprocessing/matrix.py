@@ -70,7 +70,8 @@ class Matrix:
     def columns_by_name(self) -> Integers:
         """The columns of `X` in an order that does not depend on how the features were listed."""
         spans = dict(zip(self.pipeline.types, self.pipeline.spans, strict=True))
-        return np.r_[*(spans[name] for name in sorted(spans, key=_name_order))]  # type: ignore[no-any-return]
+        added = slice(self.pipeline.spans[-1].stop, self.X.shape[1])  # by a matrix step
+        return np.asarray(np.r_[*(spans[name] for name in sorted(spans, key=_name_order)), added])
 
     @cached_property
     def gappy(self) -> Integers:
@@ -87,19 +88,20 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     settings.check(rows.table)
     _refuse_if_huge(len(rows.table.frame), len(settings.features))
     settings, row_weights = settings.preparing, read_weights(rows.table, settings.weight)
-    raw = {name: _values(rows.table, name) for name in settings.features}
+    raw = {name: _values(rows.table, name) for name in (*settings.features, *settings.divisors)}
     cell_steps, cells, warnings = _read_cells(rows, raw, row_weights, settings)
-    types = {name: feature.type for name, feature in cells.features.items()}
+    types = {name: rows.table.types[name] for name in cells.features}
     screening = Pipeline(types, (), settings.missing).screen(cells.columns, rows.screening)
     progress(0.1)
 
-    by_name = [raw[name] for name in sorted(types, key=_name_order)]
+    by_name = [raw[name] for name in sorted(cells.columns, key=_name_order)]
     point_rows, row_points, weights = collapse(by_name, row_weights, screening)
     gathering = part(progress, 0.4, 0.7)
-    taken = run_parallel(lambda values: values.take(point_rows), cells.columns.values(), gathering)
+    read = [cells.columns[name] for name in types]
+    taken = run_parallel(lambda values: values.take(point_rows), read, gathering)
     notes = [*rows.notes, *cells.notes, *screening.notes()]
     draft = Draft(settings, cells.features, weights, dict(zip(types, taken, strict=True)), notes)
-    del raw, by_name, cells, taken
+    del raw, by_name, cells, read, taken
     steps = _fit(draft, [kind for kind in kinds_of(ColumnStep) if kind.stage > Stage.ORDER])
     progress(0.85)
     width = _checked_width(list(draft.features.values()))
@@ -228,14 +230,15 @@ def _read_cells(
 
     def fitted(names: list[str]) -> tuple[list[Step], Draft]:
         features = {name: Feature(name, table.types[name]) for name in names}
-        draft = Draft(settings, features, row_weights * counts, {n: raw[n] for n in names})
+        columns = {name: raw[name] for name in (*names, *settings.divisors)}
+        draft = Draft(settings, features, row_weights * counts, columns, types=table.types)
         return _fit(draft, [k for k in kinds_of(ColumnStep) if k.stage <= Stage.ORDER]), draft
 
-    steps, draft = fitted(list(raw))
+    steps, draft = fitted(list(settings.features))
     judged = slice(None) if counts.all() else counts
     varying, warnings = [], []
-    for name, values in draft.columns.items():
-        if is_constant(values.numbers[judged]):
+    for name in settings.features:
+        if is_constant(draft.columns[name].numbers[judged]) and name not in settings.place:
             warnings.append(f"“{name}” is constant or empty, so it is left out.")
             continue
         varying.append(name)
@@ -243,7 +246,7 @@ def _read_cells(
             warnings.append(f"“{name}” looks like an id or a name. Make it a label instead.")
     if not varying:
         raise InputError(" ".join([*warnings, "Pick a feature whose values differ."]))
-    if len(varying) < len(raw):
+    if len(varying) < len(settings.features):
         steps, draft = fitted(varying)
     return steps, draft, warnings
 

@@ -1,6 +1,6 @@
 """The fitted steps: how a table's rows become coordinates, in a fit and ever after."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, TypeVar
@@ -21,6 +21,7 @@ from kmeans_core.preprocessing.step import (
     Stage,
     Step,
     encoded,
+    mixed_coordinates,
     transformed,
 )
 from kmeans_core.preprocessing.steps.roll_up import RollingUp  # Any such import enrols all steps.
@@ -67,7 +68,13 @@ class Pipeline:
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
-        return tuple(name for feature in self.features for name in feature.coordinates)
+        return mixed_coordinates(self.features, self.matrix_steps)
+
+    @cached_property
+    def inputs(self) -> dict[str, ColumnType]:
+        """The columns that are read: the features, then any that they are divided by."""
+        extras = (item for step in self.column_steps for item in step.inputs().items())
+        return {**self.types, **dict(extras)}
 
     @cached_property
     def spans(self) -> tuple[slice, ...]:
@@ -77,6 +84,15 @@ class Pipeline:
     @property
     def allowed_blanks(self) -> int:
         return 0 if self.missing == "drop" else len(self.types) // 2
+
+    def needed_for(self, names: Iterable[str]) -> list[str]:
+        """These columns, and all that they cannot be read without."""
+        beside, needed = {f.name: f.beside for f in self.features}, list(names)
+        seen = set(needed)
+        for name in needed:  # It grows on the way.
+            needed += [other for other in beside.get(name, ()) if other not in seen]
+            seen.update(beside.get(name, ()))
+        return needed
 
     def select(self, table: Table) -> Rows:
         """The rows that a table gives the model."""
@@ -107,11 +123,11 @@ class Pipeline:
     def columns_of(
         self, table: Table, progress: Progress = silent
     ) -> tuple[Columns, tuple[str, ...]]:
-        """The feature columns of selected rows, typed as in the fit, and any warnings."""
-        names = match_columns(list(self.types), table.types)
+        """The `inputs` of selected rows, typed as in the fit, and any warnings."""
+        names = match_columns(list(self.inputs), table.types)
         columns: Columns = {}
         warnings: list[str] = []
-        for heading, (name, column_type) in zip(names, self.types.items(), strict=True):
+        for heading, (name, column_type) in zip(names, self.inputs.items(), strict=True):
             progress(len(columns) / len(names))
             column, doubts = column_as(table, heading, column_type)
             columns[name] = values_of(column)
@@ -125,8 +141,9 @@ class Pipeline:
     def screen(self, columns: Columns, screening: Screening) -> Screening:
         """Count each row's blanks, and leave out the rows with too many."""
         blanks = np.zeros(len(screening.status), np.uint16)
-        for values in self.read(columns).values():
-            blanks += np.isnan(values.numbers)
+        read = self.read(columns)
+        for name in self.types:
+            blanks += np.isnan(read[name].numbers)
         failing = np.flatnonzero(blanks > self.allowed_blanks)
         mostly = failing[blanks[failing] > len(self.types) // 2]
         screening = replace(screening, blanks=blanks)

@@ -116,6 +116,9 @@ class Settings:
     confirmed: tuple[str, ...] = ()  # columns that were in doubt, and that the analyst has checked
     # New columns of years since a year or a date: ("Age", "Year of birth", "2024-12-31").
     ages: tuple[tuple[str, str, str], ...] = ()
+    divide_by: tuple[tuple[str, str], ...] = ()  # feature: the column that it is a rate of
+    curve: tuple[str, ...] = ()  # features, in order, that are compared by their shape, not level
+    place: tuple[str, ...] = ()  # the features that are a latitude and a longitude
 
     def __post_init__(self) -> None:
         try:
@@ -155,6 +158,9 @@ class Settings:
             ),
             "log": _names(self.log),
             "cap": _names(self.cap),
+            "divide_by": tuple((str(name), str(by)) for name, by in dict(self.divide_by).items()),
+            "curve": _names(self.curve),
+            "place": _names(self.place),
             "center_rows": _names(self.center_rows),
             "tick_boxes": _questions(self.tick_boxes),
             "missing_codes": tuple(
@@ -206,6 +212,11 @@ class Settings:
             check_option(name, value, known)
         if sorted(self.numbering) != list(range(1, len(self.numbering) + 1)):
             raise InputError(f"numbering needs each number from 1 once, not {self.numbering}.")
+        if len(self.place) not in (0, 2):
+            raise InputError("A place is two columns: a latitude, then a longitude.")
+        for name, by in self.divide_by:
+            if name == by:
+                raise InputError(f"“{name}” cannot be divided by itself.")
         for name, importance in self.importance:
             if not importance:
                 raise InputError(f"The importance of “{name}” must be above 0.")
@@ -254,8 +265,24 @@ class Settings:
         weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *self.cap, *dict(self.importance), *dict(self.orders)]
         tuned += [*self.center_rows, *dict(self.missing_codes), *chain(*self.tick_boxes)]
+        tuned += [*chain(*self.divide_by), *self.curve, *self.place]
         shown = [*self.labels, *self.amounts, *self.outcomes]
         return tuple(dict.fromkeys([*self.features, *shown, *weight, *tuned]))
+
+    @property
+    def divisors(self) -> tuple[str, ...]:
+        """The columns that features are divided by."""
+        return tuple(dict.fromkeys(by for name, by in self.divide_by if name in self.features))
+
+    def within_features(self) -> "Settings":
+        """With as much of its rates, curve and place as the features hold."""
+        curve = tuple(name for name in self.curve if name in self.features)
+        return replace(
+            self,
+            divide_by=tuple(pair for pair in self.divide_by if pair[0] in self.features),
+            curve=curve if len(curve) > 1 else (),
+            place=self.place if set(self.place) <= set(self.features) else (),
+        )
 
     @cached_property
     def preparing(self) -> "Settings":

@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from kmeans_core.engine import Points
+from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.stored import parsed, plain
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import ColumnType
+from kmeans_core.tables.table import ColumnType, quoted
 from kmeans_core.tables.values import Values
 from kmeans_core.threads import run_parallel
 
@@ -46,6 +47,8 @@ class Stage(IntEnum):
     SET_ASIDE = auto()
     # Column steps that say what a cell means, and so whether it is blank. They fit on every row.
     CODES = auto()
+    RATE = auto()
+    CURVE = auto()
     ORDER = auto()
     # From here on, steps fit on the distinct rows that are kept. Blanks are counted after LEVELS.
     LEVELS = auto()
@@ -112,6 +115,10 @@ class ColumnStep(Step):
     @abstractmethod
     def transform(self, columns: Columns) -> Columns: ...
 
+    def inputs(self) -> Mapping[str, ColumnType]:
+        """The columns that it reads beside the features."""
+        return {}
+
     def inverse(self, columns: Columns) -> Columns:
         """The way back towards original units, where there is one."""
         return {}
@@ -134,7 +141,7 @@ class ColumnStep(Step):
 
 
 class MatrixStep(Step):
-    """Changes whole rows of coordinates, (n, d) to (n, d), once categories are spread out."""
+    """Changes whole rows of coordinates, once categories are spread out."""
 
     @classmethod
     @abstractmethod
@@ -145,6 +152,10 @@ class MatrixStep(Step):
 
     def inverse(self, X: Floats) -> Floats:
         return X
+
+    def coordinates(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """The coordinates after it."""
+        return names
 
     @abstractmethod
     def sql(self, sql: "SqlDialect", coordinates: Sequence["Sql"]) -> list["Sql"]: ...
@@ -162,6 +173,7 @@ class Draft:
     weights: Floats
     _columns: Columns
     notes: list[str] = field(default_factory=list)  # for the analyst; a step may add to them
+    types: Mapping[str, ColumnType] = field(default_factory=dict)  # of the table's columns
     _pending: list[ColumnStep] = field(default_factory=list)  # not yet applied to `_columns`
     _mixing: list[MatrixStep] = field(default_factory=list)
 
@@ -177,6 +189,10 @@ class Draft:
     def numeric(self, wanted: Collection[str]) -> list[str]:
         """Those of the wanted columns that are numeric features."""
         return [n for n, feature in self.features.items() if n in wanted and feature.is_numeric]
+
+    def require_numbers(self, names: Sequence[str], what: str) -> None:
+        if others := [name for name in names if self.types[name].kind != "number"]:
+            raise InputError(f"{what} takes numbers, which {quoted(others)} does not hold.")
 
     def matrix(self, rows: int | None = None) -> Floats:
         """The coordinates of the first `rows`, or of all, written out."""
@@ -216,6 +232,11 @@ def transformed(columns: Columns, steps: Sequence[ColumnStep]) -> Columns:
     return columns
 
 
+def mixed_coordinates(features: Sequence[Feature], mixing: Sequence[MatrixStep]) -> tuple[str, ...]:
+    names = tuple(name for feature in features for name in feature.coordinates)
+    return reduce(lambda names, step: step.coordinates(names), mixing, names)
+
+
 def encoded(
     columns: Columns,
     steps: Sequence[ColumnStep],
@@ -245,7 +266,8 @@ def encoded(
     run_parallel(fill, range(0, count, block))
     if not mixing:
         return points
-    X = np.empty(points.shape) if spans else points.numbers
+    width = len(mixed_coordinates(features, mixing))
+    X = np.empty((count, width)) if spans or width > len(numbers) else points.numbers
 
     def mix(rows: slice) -> None:
         X[rows] = reduce(lambda part, step: step.transform(part), mixing, points[rows])

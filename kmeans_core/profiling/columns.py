@@ -12,9 +12,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from kmeans_core.memory import Memo
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import Stage
+from kmeans_core.preprocessing.step import Columns, Stage
 from kmeans_core.selection.classifier import ColumnKind, classify
 from kmeans_core.selection.surveys import rating_tops
 from kmeans_core.tables.statistics import Floats, Integers
@@ -84,6 +85,12 @@ class ProfiledColumns:
         self.table, self._pipeline, self._settings = table, pipeline, settings
         self.features = {feature.name: feature for feature in pipeline.features}
         self._questions = {**table.variable_labels, **dict(settings.titles)}
+        self._questions |= {
+            name: f"{self.question(name)} per {self.question(by)}"
+            for name, by in settings.divide_by
+            if name in self.features
+        }
+        self._read_together = Memo(2)
         self._value_labels = {
             name: {level_key(value): words for value, words in labels}
             for name, labels in settings.value_labels
@@ -129,7 +136,9 @@ class ProfiledColumns:
         return self.features[name].log_unit if name in self.features else None
 
     def unit(self, name: str) -> str:
-        return self.table.types[name].unit or ""
+        """Of the values as they are read: a curve's are percentages."""
+        feature = self.features.get(name)
+        return (feature.type if feature else self.table.types[name]).unit or ""
 
     def question(self, name: str) -> str:
         """The column's words in full: the analyst's, or else the file's."""
@@ -206,13 +215,16 @@ class ProfiledColumns:
 
     def answers(self, name: str, rows: Integers | None, until: Stage = Stage.CODES) -> Values:
         """The column after the steps up to `until`: by default, without its missing codes."""
-        beside = self.features[name].beside if name in self.features else ()
-        columns = {other: self.table.frame[other] for other in beside or [name]}
-        given = {
-            other: values_of(column if rows is None else column.take(rows))
-            for other, column in columns.items()
-        }
-        return self._pipeline.read(given, until)[name]
+
+        def read(names: Iterable[str]) -> Columns:
+            columns = {other: self.table.frame[other] for other in names}
+            given = {n: values_of(c if rows is None else c.take(rows)) for n, c in columns.items()}
+            return self._pipeline.read(given, until)
+
+        if not (beside := self.features[name].beside if name in self.features else ()):
+            return read([name])[name]
+        key = beside, None if rows is None else rows.tobytes(), until
+        return self._read_together.get(key, lambda: read(self._pipeline.needed_for(beside)))[name]
 
     def _worded(
         self, names: Sequence[str], title: Callable[[list[str]], dict[str, str]]
@@ -226,12 +238,13 @@ class ProfiledColumns:
     def _small_features(self) -> dict[str, Values]:
         """All at once, as pandas takes longer to hand out a short column than we do to use it."""
         frame, types = self.table.frame, self.table.types
-        names = [name for name in self.features if types[name].kind == "number"]
+        names = [name for name in self._pipeline.inputs if types[name].kind == "number"]
         cells = np.ascontiguousarray(frame[names].to_numpy(np.float64, na_value=np.nan).T)
         read = self._pipeline.read(dict(zip(names, map(Values, cells), strict=True)))
         return {
             name: Values(values.numbers, self.features[name].slots or None)
             for name, values in read.items()
+            if name in self.features
         }
 
     def _meaning(self, name: str, rows: Integers | None) -> Values:

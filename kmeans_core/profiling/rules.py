@@ -121,8 +121,7 @@ def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
 def read_columns(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
     """These features as numbers, days, ranks or slots, for some of the table's rows or for all."""
     wanted = dict.fromkeys(names)
-    beside = [name for f in matrix.pipeline.features if f.name in wanted for name in f.beside]
-    read = matrix.pipeline.read(cells_of(matrix, dict.fromkeys([*wanted, *beside]), rows))
+    read = matrix.pipeline.read(cells_of(matrix, matrix.pipeline.needed_for(wanted), rows))
     return {name: read[name] for name in wanted}
 
 

@@ -15,6 +15,7 @@ from kmeans_core.model.fitting import start_points
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.table_fit import TableFit
+from kmeans_core.preprocessing.step import Stage
 from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.profiling.members import far_cells
 from kmeans_core.profiling.names import DefaultName, default_names
@@ -248,8 +249,11 @@ class Segments(TableFit):
     def _centers(self) -> pd.DataFrame:
         labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
         for feature in self.matrix.pipeline.features:
-            values = self.columns.answers(feature.name, None).take(self.matrix.point_rows)
-            if values.levels is None:
+            values = self.columns.answers(feature.name, None, Stage.CURVE)
+            values = values.take(self.matrix.point_rows)
+            if feature.name in self.settings.place:  # A mean longitude fails at the date line.
+                centers[feature.name] = self.matrix.pipeline.decode(self.fit.centers)[feature.name]
+            elif values.levels is None:
                 center, is_date = self.settings.center_type, feature.type.kind == "date"
                 numbers = group_centers(values.numbers, weights, labels, self.k, center)
                 centers[feature.name] = dates_from(numbers) if is_date else numbers

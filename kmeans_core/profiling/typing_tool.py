@@ -107,11 +107,16 @@ def account_of(rows: pd.DataFrame) -> str:
     return placed
 
 
-def typing_refusal(k: int) -> str | None:
+def typing_refusal(fit: TableFit) -> str | None:
     """Why these clusters can have no typing tool."""
-    if 2 <= k <= MOST_CLUSTERS:
+    if fit.settings.divisors or fit.settings.curve or fit.settings.place:
+        return (
+            "A typing tool scores each answer by itself, and so cannot work out a rate, a curve's "
+            "shape or a place. Place new rows with the model or its SQL."
+        )
+    if 2 <= fit.k <= MOST_CLUSTERS:
         return None
-    return f"A typing tool takes from 2 to {MOST_CLUSTERS} clusters, and k is {k}."
+    return f"A typing tool takes from 2 to {MOST_CLUSTERS} clusters, and k is {fit.k}."
 
 
 def typing_tool(
@@ -125,7 +130,7 @@ def typing_tool(
 ) -> TypingTool:
     """What is None comes from the settings. Without any `n`, the fewest that do about as well."""
     matrix, settings, features = fit.matrix, fit.settings, fit.matrix.pipeline.features
-    if refused := typing_refusal(fit.k):
+    if refused := typing_refusal(fit):
         raise InputError(refused)
     required = _among(matrix.pipeline, require, settings.typing_required)
     excluded = _among(matrix.pipeline, exclude, settings.typing_excluded)

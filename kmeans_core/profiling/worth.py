@@ -88,14 +88,16 @@ def worth_of(
     """`groups` gives no weight to the rows that are left out; `row_weights` does."""
     totals = []
     for name in columns.shown(settings.amounts):
-        numbers = columns.read(name).numbers
+        numbers = columns.answers(name, None).numbers  # It may be a feature too, as a rate.
         blank = np.isnan(numbers)
         numbers = np.where(blank, 0, numbers)
         values = np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(np.float64)
         outside = float(np.einsum("i,i", numbers, row_weights - groups.weights))
         blanks = int(np.count_nonzero(groups.weights[blank]))
-        title = columns.all_words[name]
-        totals.append(Total(title, (name,), values, outside, blanks, columns.unit(name)))
+        title, unit = columns.all_words[name], columns.table.types[name].unit or ""
+        if name in dict(settings.divide_by):
+            title = dict(settings.titles).get(name, name)
+        totals.append(Total(title, (name,), values, outside, blanks, unit))
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
     outcomes = profile_columns(columns, columns.shown(settings.outcomes), groups)

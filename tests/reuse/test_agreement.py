@@ -145,6 +145,9 @@ EXTRAS = {
     "drop": {"missing": "drop"},
     "codes": {"missing_codes": {"visits": [3]}, "feature_codes": [40]},
     "centred": {"center_rows": ["age", "visits"]},
+    "rates": {"divide_by": {"spend": "households", "age": "visits"}},
+    "curve": {"curve": ["visits", "age"]},
+    "place": {"place": ["north", "east"]},
     "filter": {"filters": [("age", "above", 25)]},
     "aside": {"set_aside": [4, 9]},
     "start": {"start_rows": [1, 2], "search": False},
@@ -186,6 +189,12 @@ def test_every_way_agrees_under_any_mix_of_settings(customers, seed, metric, ext
     options = {"features": FEATURES[:-1], "metric": metric, "seed": seed}
     for name in sorted(extras):
         options |= EXTRAS[name]
+    if "place" in extras:  # on both sides of the date line
+        east = (random.normal(180, 3, len(frame)) + 180) % 360 - 180
+        frame = frame.assign(north=random.normal(60, 2, len(frame)), east=east)
+        frame.loc[::30, "north"] = np.nan
+        options["features"] += ("north", "east")
+        options["metric"] = metric if metric == "manhattan" else "euclidean"
     if plan := options.get("roll_up"):
         made = ("Monday", "Friday") if "curve" in plan else ("Total paid",)
         frame, options["features"] = as_log(frame, random), (*options["features"], *made)
@@ -208,6 +217,10 @@ def test_every_way_agrees_under_any_mix_of_settings(customers, seed, metric, ext
         query = model.to_sql("other", columns=list(other.columns))
         assert by_person(connection.execute(query).df()) == expected
 
+    if extras & {"rates", "curve", "place"}:
+        with pytest.raises(InputError, match="cannot work out a rate"):
+            fit.typing_tool()
+        return
     tool = fit.typing_tool(len(fit.model.pipeline.types))
     answers = fit.table.frame.sample(frac=1, random_state=seed).rename(columns=str.upper)
     typed = by_person(tool.assign(answers))

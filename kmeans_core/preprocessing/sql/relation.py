@@ -117,7 +117,7 @@ class PreparedRow:
 def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> PreparedRow:
     for row_step in pipeline.row_steps:
         relation = row_step.sql(sql, relation)
-    names, types = list(pipeline.types), list(pipeline.types.values())
+    names, types = list(pipeline.inputs), list(pipeline.inputs.values())
 
     def apply(step: ColumnStep) -> None:
         shared: dict[str, Sql] = {}
@@ -143,8 +143,9 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
         return [*map(partial(finite, sql), types, row), penalty]
 
     def counting_blanks(row: list[Sql]) -> list[Sql]:
-        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in row[:-1]]
-        return [*row[:-1], sql.total([*blanks, row[-1]])]
+        features = row[: len(pipeline.types)]
+        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in features]
+        return [*features, sql.total([*blanks, row[-1]])]
 
     def spread(row: list[Sql]) -> list[Sql]:
         pairs = zip(pipeline.features, row, strict=False)
@@ -153,12 +154,13 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
     def mixed(step: MatrixStep, row: list[Sql]) -> list[Sql]:
         return [*step.sql(sql, row[:-1]), row[-1]]
 
-    layers = Layers([cell.read() for cell in relation.read(sql, pipeline.types)])
+    layers = Layers([cell.read() for cell in relation.read(sql, pipeline.inputs)])
     layers.then(without_unreadable)
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:
         apply(step)
     layers.then(counting_blanks)
+    names = list(pipeline.types)  # The other inputs have done their part.
     for step in pipeline.column_steps[len(reading) :]:
         apply(step)
     if not pipeline.matrix_steps:

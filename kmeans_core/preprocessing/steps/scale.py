@@ -1,6 +1,6 @@
 """How far apart values count: logs, extremes pulled in, rows centred, and features scaled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -143,21 +143,19 @@ class CenterRows(ColumnStep):
         if len(names) < 2:
             return None
         draft.notes.append(f"Each row is centred on its own mean over {len(names):,} features.")
-        return cls(names, moments(_row_means(draft.columns, names), draft.weights)[0])
+        return cls(
+            names, moments(row_means([draft.columns[n].numbers for n in names]), draft.weights)[0]
+        )
 
     def transform(self, columns: Columns) -> Columns:
-        means = _row_means(columns, self.names)
+        means = row_means([columns[name].numbers for name in self.names])
         return {name: Values(columns[name].numbers - means) for name in self.names}
 
     def inverse(self, columns: Columns) -> Columns:
         return {name: Values(columns[name].numbers + self.level) for name in self.names}
 
     def shared_sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        def total(template: str) -> "Sql":
-            return sql.total([sql(template, x=fields[name].copy()) for name in self.names])
-
-        sums, counts = total("COALESCE(_x, 0)"), total("CASE WHEN _x IS NULL THEN 0 ELSE 1 END")
-        return {MEAN: sql("(_sums) / NULLIF(_counts, 0)", sums=sql.as_double(sums), counts=counts)}
+        return {MEAN: row_mean_sql(sql, [fields[name] for name in self.names])}
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         return {n: sql("_x - _mean", x=fields[n], mean=fields[MEAN].copy()) for n in self.names}
@@ -166,11 +164,20 @@ class CenterRows(ColumnStep):
         return dict.fromkeys(self.names, f"minus the row's mean over {len(self.names):,} features")
 
 
-def _row_means(columns: Columns, names: tuple[str, ...]) -> Floats:
-    sums, counts = np.zeros((2, len(columns[names[0]].numbers)))
-    for name in names:
-        present = ~np.isnan(columns[name].numbers)
-        np.add(sums, columns[name].numbers, out=sums, where=present)
+def row_mean_sql(sql: "SqlDialect", cells: Sequence["Sql"]) -> "Sql":
+    def total(template: str) -> "Sql":
+        return sql.total([sql(template, x=cell.copy()) for cell in cells])
+
+    sums, counts = total("COALESCE(_x, 0)"), total("CASE WHEN _x IS NULL THEN 0 ELSE 1 END")
+    return sql("(_sums) / NULLIF(_counts, 0)", sums=sql.as_double(sums), counts=counts)
+
+
+def row_means(columns: Sequence[Floats]) -> Floats:
+    """Over the cells that each row has."""
+    sums, counts = np.zeros((2, len(columns[0])))
+    for numbers in columns:
+        present = ~np.isnan(numbers)
+        np.add(sums, numbers, out=sums, where=present)
         counts += present
     return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
@@ -198,9 +205,13 @@ class Scale(ColumnStep):
     def fit(cls, draft: Draft) -> Self:
         settings, columns, weights = draft.settings, draft.columns, draft.weights
         power = settings.distance.power
-        names = [name for name, feature in draft.features.items() if feature.is_numeric]
+        names = draft.numeric(draft.features.keys() - set(settings.place))  # `Globe` scales those.
         learned = run_parallel(lambda name: _units(columns[name].numbers, weights, settings), names)
         units = dict(zip(names, learned, strict=True))
+        # Scaled apart, the noise of a curve's quiet hours would count as much as its peak.
+        if periods := [name for name in settings.curve if name in units]:
+            shared = float(np.sqrt(np.mean([units[name].divisor ** 2 for name in periods])))
+            units |= {name: replace(units[name], divisor=shared) for name in periods}
 
         def reach_of(name: str) -> float:
             numbers = columns[name].numbers
@@ -208,7 +219,7 @@ class Scale(ColumnStep):
             return reach(draft.features[name], scaled, weights, power)
 
         heights = {}
-        if categories := [name for name in draft.features if name not in units]:
+        if categories := [name for name, f in draft.features.items() if not f.is_numeric]:
             measured = list(filter(None, run_parallel(reach_of, names)))
             target = float(np.mean(np.power(measured, power)) ** (1 / power)) if measured else 1.0
             reaches = zip(categories, run_parallel(reach_of, categories), strict=True)
