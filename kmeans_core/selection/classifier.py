@@ -37,11 +37,11 @@ _COMPACT_DATE = re.compile(
     r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?"
 )
 _CYCLES = {(1, 12), (1, 31), (0, 23), (1, 52), (1, 53)}
-_CALENDAR = {"day": 366, "weekday": 7, "week": 53, "month": 12, "quarter": 4, "hour": 24}
+_CALENDAR = {"day": 31, "weekday": 7, "week": 53, "month": 12, "quarter": 4, "hour": 24}
 # Before a date's or a period's word, these make it an amount: "spend to date", "visits last month".
 _SPANS = {"to", "since", "until", "last", "this", "past", "next", "in", "a", "per", "each", "/"}
 _COUNT_WORDS = {"count", "number", "num", "n", "nb", "children", "people", "size", "qty"}
-_CODE_WORDS = {"type", "class", "category", "status", "group", "region", "segment", "zone"}
+_CODE_WORDS = {"type", "class", "category", "status", "group", "region", "segment", "zone", "year"}
 _PLURAL = re.compile(r"\w{2,}[^isu]s")
 _WEIGHT_WORDS = {"weight", "wght", "wgt", "wt", "gewicht", "poids", "pond", "peso", "pondération"}
 _LATITUDE = {"lat", "latitude", "latitud", "latitudine", "breite", "breitengrad", "纬度"}
@@ -109,8 +109,8 @@ def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:
     for name in slips:
         doubt = f"One value is over {SLIP} times any other. Is it a typing error?"
         columns[name] = replace(columns[name], doubt=doubt, has_slip=True)
-    weights = named(columns, ColumnKind.WEIGHT)
-    return columns, replace(survey, weight=weights[0] if weights else None)
+    weight = min(named(columns, ColumnKind.WEIGHT), key=lambda n: columns[n].doubt, default=None)
+    return columns, replace(survey, weight=weight)
 
 
 def named(columns: Mapping[str, Column], *kinds: ColumnKind) -> list[str]:
@@ -177,13 +177,14 @@ def _whole_numbers(name: str, numbers: Floats) -> Column:
         return Column(ColumnKind.DATE, "It could count days or seconds, and its name says so.")
     if evidence := traits.id_evidence(name, numbers):
         return Column(ColumnKind.ID, evidence)
-    if traits.is_year(numbers) and not is_span:
+    is_year = traits.is_year(numbers) or ("year" in words and 1000 <= low <= high <= 2100)
+    if is_year and not is_span:
         return Column(ColumnKind.YEAR, f"Its whole numbers run from {low:.0f} to {high:.0f}.")
     if low >= 0 and {"rank", "rk", "ranking"} & {*words}:
         return Column(ColumnKind.RANK, "Its values could be places, and its name says so.")
     periods = [_CALENDAR[word] for word in words[-3:] if word in _CALENDAR]  # as in "day of month"
     is_period = words[-1] in (*_CALENDAR, "year", "number", "no") and not is_span
-    if is_period and periods and low >= 0 and high <= periods[0]:
+    if is_period and periods and low >= 0 and high <= (366 if "year" in words else periods[0]):
         return Column(ColumnKind.CALENDAR, "Its values fit the calendar, and its name says so.")
     if pattern := _by_tallies(words, numbers, low, high):
         return pattern
@@ -232,7 +233,7 @@ def _count_or_code(words: list[str], numbers: Floats) -> Column:
     code = Column(ColumnKind.CODE, f"It has only {len(values)} different values.")
     if len(values) < 3 or values[0] < 0 or _CODE_WORDS.intersection(words):
         return code
-    is_run = len(values) > 4 and np.median(np.diff(values)) == 1
+    is_run = len(values) > 4 and np.diff(values).max() <= 2
     peak = tallies.argmax()
     has_one_peak = (np.diff(tallies[: peak + 1]) > 0).all() and (np.diff(tallies[peak:]) < 0).all()
     if values[0] == 0 or (is_run and values[-1] > LONGEST_SCALE):
@@ -307,7 +308,9 @@ def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
         if len(pair) != 2 or len(measurements) < 4 or pair not in map(list, pairwise(table.types)):
             return {}
         pair = pair if within(pair[0], 90) else pair[::-1]
-        if not (within(pair[0], 90) and within(pair[1], 180)) or within(pair[0], 10):
+        # Nearly every place is far from the equator or from Greenwich, and a rate is near zero.
+        is_far = table.frame[pair[0]].abs().min() > 15 or not within(pair[1], 90)
+        if not (within(pair[0], 90) and within(pair[1], 180) and is_far):
             return {}
     evidence = f"{quoted(pair[:1])} and {quoted(pair[1:])} are a place, in degrees."
     kinds = ColumnKind.LATITUDE, ColumnKind.LONGITUDE
@@ -321,7 +324,7 @@ def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict
             changes[name] = Column(ColumnKind.RATING, f"It shares a scale up to {top} with others.")
     for name, order in survey.orders.items():
         evidence = f"Its answers run from {quoted(order[:1])} to {quoted(order[-1:])}."
-        doubt = "Their order was worked out from how they go together. Is it right?"
+        doubt = f"By how they go together, the answers run {quoted(order, len(order))}. Do they?"
         changes[name] = Column(
             ColumnKind.RATING, evidence, doubt if name in survey.inferred else ""
         )
@@ -331,11 +334,7 @@ def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict
         if not _RESPONDENT.fullmatch(name):
             changes[name] = Column(ColumnKind.PAPERWORK)
     candidates = [name for name in named(columns, ColumnKind.MEASUREMENT) if name not in changes]
-    weights = {name: weight for name in candidates if (weight := _weight(table, name, survey))}
-    if weights:
-        name = min(weights, key=lambda name: weights[name].doubt)
-        changes[name] = weights[name]
-    return changes
+    return changes | {n: weight for n in candidates if (weight := _weight(table, n, survey))}
 
 
 def _weight(table: Table, name: str, survey: Survey) -> Column | None:

@@ -102,16 +102,20 @@ def survey_of(table: Table) -> Survey:
     batteries, tops = _batteries(table, scales, ticks)
 
     asked = {name for battery in batteries for name in battery.columns}
-    others = [n for n in names if table.types[n].kind == "number" and n not in {*scales, *asked}]
+    unscaled = [name for name in names if name not in scales and name not in asked]
+    others = [name for name in unscaled if table.types[name].kind == "number"]
     is_survey = bool(paperwork) or len(asked) >= max(FEWEST_ITEMS, len(others))
     codes = {
         name: written_codes(numbers[name][off]) for name, off in off_scale.items() if off.any()
     }
-    # Elsewhere -1 may be a basement. It is a code if a survey or a battery has it.
+    codes |= _other_codes(table, unscaled, few, is_survey)
+    # -1 may be a basement and 9 a count, unless a survey or a battery has them. -99 is neither.
     coded = asked.intersection(codes)
-    sure = {name: codes[name] for name in codes if is_survey or (name in coded and len(coded) > 1)}
-    if is_survey:
-        sure |= _other_codes(table, [n for n in names if n not in {*scales, *asked}], few)
+    sure = {
+        name: values
+        for name, values in codes.items()
+        if is_survey or (name in coded and len(coded) > 1) or min(abs(float(v)) for v in values) > 9
+    }
     possible = {name: codes[name] for name in codes if name not in sure}
     possible |= _rare_zeros(table, [name for name in tops if name in numbers], tops)
     return Survey(
@@ -136,7 +140,7 @@ def survey_choices(survey: Survey, settings: Settings) -> Iterator[tuple[str, Ch
     if survey.codes:
         codes = quoted(dict.fromkeys(code for _, codes in survey.codes for code in codes))
         title = f"{codes} is missing in {counted(len(survey.codes), 'column')}"
-        reason = "A code outside a question's scale stands for no answer, such as a refusal."
+        reason = "A code far outside the other values stands for no answer, such as a refusal."
         made = {"missing_codes": survey.codes}
         yield "missing_codes", Choice(title, reason, "--no-missing-codes", made)
     if survey.ticks:
@@ -270,14 +274,17 @@ def _off_scale(values: Floats, has_nines: bool) -> np.ndarray:
     return np.asarray(off & is_gapless)
 
 
-def _other_codes(table: Table, names: Sequence[str], few: Mapping[str, list[object]]) -> Codes:
-    """In a survey, -99 among ages is a code too, and so is "Refused" among categories."""
+def _other_codes(
+    table: Table, names: Sequence[str], few: Mapping[str, list[object]], is_survey: bool
+) -> Codes:
+    """-99 among ages is a code too. In a survey so are -1, 999 and "Refused"."""
     codes: dict[str, Collection[object]] = {}
     for name in names:
-        if table.types[name].kind == "text":
+        kind = table.types[name].kind
+        if kind == "text" and is_survey:
             answers = [str(answer) for answer in few.get(name, ())]
             codes[name] = [answer for answer in answers if answer not in opinions(answers)]
-        elif table.types[name].kind == "number":
+        elif kind == "number" and (is_survey or table.frame[name].min() in (-99, -999, -9999)):
             values = np.unique(values_of(table.frame[name].dropna()).numbers)
             ends = [*values[:3], *values[-3:]]
             far = {end for end in ends if not 0 < end < 100 and FAR_CODE.fullmatch(f"{end:g}")}

@@ -79,12 +79,10 @@ def doubts(roles: Roles, settings: Settings) -> dict[str, str]:
     for name, possible in roles.survey.possible_codes.items():
         if {*possible} <= {*codes.get(name, ())}:
             settled.add(name)
-    open_doubts = {}
-    for name, column in roles.columns.items():
-        is_overruled = (name in settings.features) != (name in roles.features)
-        if column.doubt and name not in settled and not is_overruled:
-            open_doubts[name] = column.doubt
-    return open_doubts
+    settled |= {*settings.features} ^ {*roles.features}  # The guess was overruled.
+    return {
+        n: column.doubt for n, column in roles.columns.items() if column.doubt and n not in settled
+    }
 
 
 def by_doubt(open_doubts: Mapping[str, str]) -> dict[str, list[str]]:

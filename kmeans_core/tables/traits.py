@@ -18,6 +18,10 @@ CROWDED = 10  # repeats that chance would give. A measurement escapes them all o
 _WORDS = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|[#/]")
 _ID_WORDS = {"id", "uid", "uuid", "zip", "zipcode", "postcode", "fips", "sku", "ean", "isbn"}
 _ID_WORDS |= {"code", "código", "codigo"}
+# A last word, or two written as one: "userid", but not "prepaid".
+_ID_ENDING = re.compile(
+    r"key|phone|(?!.*(aid|bid|acid|valid|solid|humid|lipid|grid|oid|uid)$)\w\w+id"
+)
 _SERIAL_WORDS = {"no", "nr", "num", "number", "numero", "numéro", "#", "row", "rownames", "serial"}
 # With one of these, a name says how much of a thing there is: "SKU count", "Calls/day".
 LINKS = {"of", "on", "by", "per", "via", "a", "each"}
@@ -93,8 +97,9 @@ def id_evidence(name: str, numbers: Floats) -> str:
         return ""
     is_dense = repeats > 0 and high - low < 20 * count
     is_serial = is_dense or (low >= 1000 and len(f"{low:.0f}") == len(f"{high:.0f}"))
-    ends = {words[0], words[-1]}
-    if ends & _ID_WORDS or words[-1] in ("key", "phone") or (is_serial and ends & _SERIAL_WORDS):
+    first, last = words[0], words[-1]
+    is_called_serial = last in _SERIAL_WORDS or first in _SERIAL_WORDS - {"number", "num"}
+    if {first, last} & _ID_WORDS or _ID_ENDING.fullmatch(last) or (is_serial and is_called_serial):
         return "Its values could be an id, and its name says so."
     # The row numbers that pandas and R write keep their gaps when rows were filtered out.
     is_index = words == ["index"] or (name in _UNNAMED_FIRST and count >= FEWEST_IDS)

@@ -23,7 +23,7 @@ def battery(stem="Q1_", values=(1, 2, 3, 4, 5), items=5):
     return {f"{stem}{item}": draws(values, item) for item in range(1, items + 1)}
 
 
-def found(**columns):
+def survey(**columns):
     return survey_of(as_table(pd.DataFrame(columns)))
 
 
@@ -56,13 +56,14 @@ def test_the_first_guess_reads_a_survey(shoppers):
     ],
 )
 def test_codes_lie_outside_the_scale(values, codes):
-    assert dict(found(**battery(values=values)).codes).get("Q1_1") == codes
+    assert dict(survey(**battery(values=values)).codes).get("Q1_1") == codes
 
 
-def test_a_far_value_among_ages_is_a_code_only_in_a_survey():
+def test_minus_one_among_ages_is_a_code_only_in_a_survey():
     ages = draws([*range(18, 100), -99, 999])
-    assert dict(found(age=ages, **battery()).codes) == {"age": ("-99", "999")}
-    assert found(age=ages, x=draws(range(50))).codes == ()
+    assert dict(survey(age=ages, **battery()).codes) == {"age": ("-99", "999")}
+    assert dict(survey(age=ages, x=draws(range(50))).codes) == {"age": ("-99", "999")}
+    assert survey(age=draws(range(-1, 90)), x=draws(range(50))).codes == ()
 
 
 @pytest.mark.parametrize(
@@ -105,10 +106,10 @@ def test_tick_boxes_take_part_where_there_are_few_ratings(shoppers):
 
 
 def test_batteries_are_told_apart_by_their_stems_and_answers():
-    survey = found(
+    questions = survey(
         **battery(), **battery("Q2_"), **battery("Q3_", (1, 2)), **battery("Q4_", (-1, 1))
     )
-    assert [own.title for own in survey.batteries] == [
+    assert [each.title for each in questions.batteries] == [
         "Q1 (5, ratings)",
         "Q2 (5, ratings)",
         "Q3 (5, yes or no)",
@@ -155,4 +156,4 @@ def test_a_scale_may_have_words_at_its_ends_alone():
 
 def test_a_tick_may_be_the_number_of_its_box():
     boxes = {f"Q2_{box}": draws((box, np.nan), box) for box in (1, 2, 3)}
-    assert found(**boxes).ticks == (tuple(boxes),)
+    assert survey(**boxes).ticks == (tuple(boxes),)

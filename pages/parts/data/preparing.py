@@ -113,7 +113,7 @@ def _orders() -> None:
     if alone := st.selectbox(label, texts, None, titles(texts), key, placeholder="A text feature"):
         levels = values_of(table.frame[alone]).levels or ()
         offered = natural_order(levels) or tuple(sorted(levels, key=_in_reading_order))
-        _order_box([alone], orders.get(alone, ()), levels, offered, "own order")
+        _order_box([alone], orders.get(alone, ()), levels, offered, "lone order")
 
 
 def _in_reading_order(answer: str) -> list[str]:

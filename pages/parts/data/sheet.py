@@ -77,6 +77,9 @@ def _questions(roles: Roles) -> None:
             codes = dict(settings.missing_codes)
             codes |= {name: (*codes.get(name, ()), *possible[name]) for name in names}
             answers = {"It means no answer": {"missing_codes": codes}, "It is an answer": {}}
+        elif names[0] in roles.survey.inferred:
+            doubt += " Another order can be set under “Prepare the features”."
+            answers = {"They do": {}}
         else:
             other_role = dict.fromkeys(names, "Profile only" if is_used else "Feature")
             other = column_sheet.with_roles(settings, current.table, other_role)
