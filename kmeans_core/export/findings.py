@@ -62,7 +62,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Picture:
-    """The slides redraw the figure's `scatter` traces, as points or lines, in a native chart."""
+    """The slides redraw the figure's `scatter` traces, all points or all lines, as a chart."""
 
     headline: str
     caption: str

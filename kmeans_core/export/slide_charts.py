@@ -56,7 +56,7 @@ class _TextStaysText:
         return file.getvalue()
 
 
-class _BarData(_TextStaysText, CategoryChartData):  # type: ignore[misc]
+class _CategoryData(_TextStaysText, CategoryChartData):  # type: ignore[misc]
     pass
 
 
@@ -65,12 +65,11 @@ class _PointData(_TextStaysText, XyChartData):  # type: ignore[misc]
 
 
 def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
-    data = _BarData(number_format="0.00" if bars.figures else "0%")
+    data = _CategoryData(number_format="0.00" if bars.figures else "0%")
     lines = [map(_label, bars.categories), *filter(None, [bars.figures])]
     data.categories = ["\n".join(map(printable, label)) for label in zip(*lines, strict=True)]
     for series in bars.series:
-        values = [float(value) if math.isfinite(value) else None for value in series.values]
-        data.add_series(_label(series.name), values)
+        data.add_series(_label(series.name), _with_gaps(series.values))
     size = 13 if len(bars.categories) * len(bars.series) <= 12 else 10
     chart = _inserted(place, options.XL_CHART_TYPE.BAR_CLUSTERED, data, size)
     _write_title(chart.chart_title, bars.title, 14)
@@ -97,23 +96,44 @@ def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
 
 
 def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
-    """Its two-dimensional `scatter` traces, each as points or as a line."""
+    """Its `scatter` traces: either all points, or all lines over the same steps."""
     traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
-    data = _PointData()
-    for trace in traces:
-        series = data.add_series(_label(html.unescape(trace.name or "")))
-        points = np.column_stack([trace.x, trace.y]).astype(float)
-        for x, y in points[np.isfinite(points).all(axis=1)].tolist():
-            series.add_data_point(x, y)
-    chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, data, 11)
+    across, up = figure.layout.xaxis, figure.layout.yaxis
+    if "lines" in traces[0].mode:
+        chart = _inserted(place, options.XL_CHART_TYPE.LINE, _lines(traces, across), 11)
+    else:
+        chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, _points(traces), 11)
+        _scale(chart.category_axis, across, [trace.x for trace in traces])
+    _scale(chart.value_axis, up, [trace.y for trace in traces])
     chart.has_title = False
     if len(traces) <= LEGEND_ENTRIES:
         _show_legend(chart, options.XL_LEGEND_POSITION.RIGHT)
     for drawn, trace in zip(chart.plots[0].series, traces, strict=True):
         _style_trace(drawn, trace)
-    for axis, letter in ((chart.category_axis, "x"), (chart.value_axis, "y")):
-        values = np.concatenate([trace[letter] for trace in traces]).astype(float)
-        _style_axis(axis, figure.layout[f"{letter}axis"], values)
+    for axis, layout in ((chart.category_axis, across), (chart.value_axis, up)):
+        axis.has_major_gridlines = False
+        paint(axis.format.line.color, GREY)
+        if layout.title.text:
+            _write_title(axis.axis_title, clipped(html.unescape(layout.title.text), 56), 11)
+
+
+def _lines(traces: Sequence[go.Scatter], across: Any) -> _CategoryData:
+    names = dict(zip(across.tickvals or (), across.ticktext or (), strict=False))
+    data = _CategoryData()
+    data.categories = [_name(names.get(x, " ") if names else x) for x in traces[0].x]
+    for trace in traces:
+        data.add_series(_name(trace.name), _with_gaps(trace.y))
+    return data
+
+
+def _points(traces: Sequence[go.Scatter]) -> _PointData:
+    data = _PointData()
+    for trace in traces:
+        series = data.add_series(_name(trace.name))
+        points = np.column_stack([trace.x, trace.y]).astype(float)
+        for x, y in points[np.isfinite(points).all(axis=1)].tolist():
+            series.add_data_point(x, y)
+    return data
 
 
 def _style_trace(drawn: Any, trace: go.Scatter) -> None:
@@ -129,15 +149,15 @@ def _style_trace(drawn: Any, trace: go.Scatter) -> None:
     _fill(drawn.marker, trace.marker.color if isinstance(trace.marker.color, str) else INK)
 
 
-def _style_axis(axis: Any, layout: Any, values: np.ndarray) -> None:
-    axis.has_major_gridlines = False
-    paint(axis.format.line.color, GREY)
-    _write_title(axis.axis_title, clipped(html.unescape(layout.title.text or ""), 56), 11)
+def _scale(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None:
     axis.crosses = options.XL_AXIS_CROSSES.MINIMUM
-    low, high = np.nanmin(values), np.nanmax(values)
+    every = np.concatenate(values).astype(float)
+    low, high = np.nanmin(every), np.nanmax(every)
+    if "%" in (layout.tickformat or ""):
+        axis.tick_labels.number_format = "0%"
     if layout.type == "log":
         axis._element.scaling.insert(0, parse_xml(f'<c:logBase {nsdecls("c")} val="10"/>'))
-    elif layout.type == "date" or layout.ticktext:  # Such an axis can show only numbers.
+    elif layout.type == "date" or layout.tickvals:  # Such an axis can show only numbers.
         axis.tick_label_position = options.XL_TICK_LABEL_POSITION.NONE
     if layout.type != "log" and high > low:  # Left alone, it would start from zero.
         unit = 10.0 ** math.floor(math.log10((high - low) / 2))
@@ -164,6 +184,15 @@ def _write_title(title: Any, text: str, size: int) -> None:
 def _fill(shape: Any, color: str) -> None:
     shape.format.fill.solid()
     paint(shape.format.fill.fore_color, color)
+
+
+def _with_gaps(values: Sequence[float]) -> list[float | None]:
+    return [float(value) if math.isfinite(value) else None for value in values]
+
+
+def _name(text: object) -> str:
+    """Of a trace or a tick, which Plotly was given as HTML."""
+    return _label(html.unescape("" if text is None else str(text)))
 
 
 def _label(text: str) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table
-from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SQL, Choices
+from kmeans_core import InputError, Settings, cluster_table, read_table
+from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SNIPPET, SQL, Choices
 from kmeans_core.export.method import WORDED, feature_treatments, method
 
 ROW_COUNT = 40
@@ -134,3 +134,19 @@ def test_the_sql_keeps_an_earlier_cluster_column_under_another_name():
         "Cluster_previous": [7, 7, 8],
         "cluster": [1, 1, 2],
     }
+
+
+def test_the_script_repeats_the_settings_that_hold_tuples_and_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv("in.csv", index=False)
+    settings = replace(
+        BASE,
+        **ALONE["ages"] | ALONE["filters"] | ALONE["feature_codes"],
+        value_labels={"size": {"low": "Small"}},
+        outcomes=["size"],
+        outcome_levels={"size": "mid"},
+        typing_required=["x"],
+    )
+    clustering = cluster_table(read_table("in.csv"), settings).merged(1, 2)
+    exec(SNIPPET.data(clustering, Choices(overrides={})).decode(), made := {})
+    assert made["clustering"].settings == clustering.settings
