@@ -26,13 +26,17 @@ with summary:
 
 shows_run = answer.is_about_the_run()
 halves = st.grid(2, min_column_width=400, gap=("small", "medium"))
-left, right, below = halves.cell(), halves.cell(), st.container()
+left, right = halves.cell(), halves.cell()
+controls, below = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
 with left:  # The browser draws the chart before the rest is worked out.
-    picked = picture.show_picture(clustering, show_start=shows_run or answer.is_method_open())
+    show_start = shows_run or answer.is_method_open()
+    picked = picture.show_picture(clustering, controls, show_start=show_start)
 with right:
     answer.show_overview(clustering)
     if shows_run:
         answer.show_run(clustering)
+with controls:
+    answer.offer_worth_and_rows(clustering)
 with verdict:
     quality.show_verdict(clustering)
     sheet.doubts_line()
@@ -40,8 +44,8 @@ with verdict:
 with heading:
     pinning.pin_button()
 with below:
-    pinning.show_pinned()
     picture.show_picked(clustering, picked)
+    pinning.show_pinned()
     answer.show_notices(clustering)
 with st.container(), st.spinner("Describing the clusters…"):
     answer.show_telling_lines(clustering)

@@ -1,5 +1,6 @@
 """The picture of the clusters."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from kmeans_core.plots.style import (
     color,
     figure,
     literal,
+    see_through,
     symbol,
 )
 from kmeans_core.profiling.members import row_labels
@@ -71,8 +73,8 @@ def scatter(
     labels = segments.nearest.labels[points]
     X, centers = matrix.X[points], center_points(segments)
     positions = _spread_out(view, view.points(np.where(np.isnan(X), centers[labels], X)), labels)
-    if view.explained is not None:  # Nobody reads a component's digits, so send half of them.
-        positions = positions.astype(np.float32 if abs(positions).max() < 1e30 else np.float64)
+    if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
+        positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
     kind = "scatter3d" if len(view.axes) == 3 else "scatter"
 
     plot = WIDE_PLOT if show_legend else HALF_PLOT
@@ -81,18 +83,18 @@ def scatter(
     if show_start:
         starts = view.centers(segments.fit.plain.start)
         traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))
-    traces.append(_center_trace(segments, view, kind))
     if len(ringed):
         ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
         at = _at(positions[np.isin(rows, ringed)])
         traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
+    traces.append(_center_trace(segments, view, kind))
     layout, caption = _layout(segments, view), _caption(segments, view, rows, positions)
     if show_legend:  # A long one takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
         return Scatter(figure(traces, height, **layout), caption)
-    layout |= {"showlegend": False, "margin": layout["margin"] | {"t": 12}}
+    layout |= {"showlegend": False, "margin": {"l": 60, "r": 30, "t": 12, "b": 52}}
     key = "Diamonds are the centres" + (", and squares where they started" if show_start else "")
-    return Scatter(figure(traces, 410, **layout), f"{key}. {caption}")
+    return Scatter(see_through(figure(traces, 410, **layout)), f"{key}. {caption}")
 
 
 def _worded(segments: Segments, view: View) -> View:
@@ -151,7 +153,7 @@ def _row_traces(
             **_at(positions[members]),
         }
         if show_labels:
-            trace["customdata"] = (rows[members] + 1).astype(np.int32)
+            trace["customdata"] = (rows[members] + 1).tolist()
         if labelled:
             trace["text"] = hovers[members].tolist()
         if sides is not None:
@@ -249,7 +251,8 @@ def _lift(positions: Floats, heights: Floats) -> Floats:
 
 
 def _at(positions: Floats) -> Spec:
-    return dict(zip("xyz", np.ascontiguousarray(positions.T), strict=False))
+    """As lists: Plotly takes each copy of a typed array for new data, and draws it again."""
+    return dict(zip("xyz", positions.T.tolist(), strict=False))
 
 
 def _layout(segments: Segments, view: View) -> Spec:
@@ -262,7 +265,7 @@ def _layout(segments: Segments, view: View) -> Spec:
         # the margins, and without a revision it would take a copy of the data for new data.
         "clickmode": "event",
         "hovermode": "closest",
-        "margin": {"l": 64, "r": 30, "t": 44, "b": 56},
+        "margin": {"l": 72, "r": 30, "t": 44, "b": 64},
         "datarevision": 0,
     }
     if len(view.axes) == 3:

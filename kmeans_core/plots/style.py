@@ -50,6 +50,16 @@ def figure(traces: Sequence[Spec], height: int, **layout: Any) -> go.Figure:
     return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
 
 
+def see_through(drawn: go.Figure) -> go.Figure:
+    """Styled for a light or a dark page, and with no template: each copy of one means a redraw."""
+    clear, layout = "rgba(0,0,0,0)", drawn.layout
+    layout.template, layout.paper_bgcolor, layout.plot_bgcolor = None, clear, clear
+    layout.font = {"family": '"Source Sans", sans-serif', "color": NEUTRAL}
+    layout.modebar = {"orientation": "v", "bgcolor": clear, "color": NEUTRAL}
+    layout.xaxis.showgrid, layout.yaxis.gridcolor = False, "rgba(128,132,149,0.25)"
+    return drawn
+
+
 def axis_layout(axis: Axis) -> Spec:
     """The layout of one of a view's axes."""
     layout: Spec = {

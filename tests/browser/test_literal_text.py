@@ -45,7 +45,7 @@ def test_hostile_names_stay_text_on_every_page(page, server, tmp_path):
     name = page.get_by_role("textbox", name="Cluster 1")
     name.fill(FEATURES[1])
     name.press("Enter")
-    page.locator(".legend").first.get_by_text(f"1 · {FEATURES[1]}").wait_for()
+    page.locator(".kw-overview .kw-name").first.get_by_text(FEATURES[1]).wait_for()
     assert all(level in shown(page) for level in LEVELS)
     for tab in page.get_by_role("tab").all():
         tab.click()

@@ -43,15 +43,16 @@ def test_all_text_has_enough_contrast(page, server, scheme):
     assert page.evaluate(FAINT_TEXTS) == []
 
 
-def test_the_toolbar_leaves_a_long_legend_clear(page, server):
+def test_the_first_screen_has_the_chart_and_every_cluster(page, server):
+    page.set_viewport_size({"width": 1440, "height": 900})
     page.goto(f"{server.url}/cluster")
-    settle(page)
-    for _ in range(5):
+    for k in range(4, 9):
+        settle(page)
         nudge(page, "Clusters (k)")
-    page.locator(".legendtext", has_text="8 · ").wait_for()
-    page.locator(".js-plotly-plot").hover()
-    legend, toolbar = (page.locator(name).bounding_box() for name in (".legend", ".modebar"))
-    assert legend["x"] + legend["width"] <= toolbar["x"]
+        expect(page.locator(".kw-overview tbody tr")).to_have_count(k, timeout=30_000)
+    expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".kw-overview tbody tr").last).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_role("textbox", name="Cluster 8: 1 ")).to_have_count(1)
 
 
 def test_the_paste_box_closes_and_the_corrections_stay_open(page, server):

@@ -84,7 +84,7 @@ def test_with_no_label_a_row_is_found_by_any_cell_explained_and_set_aside(dogs):
 def test_a_row_is_found_by_its_label(dogs):
     dogs.set("text_input", "Find a row", "poodle")
     assert dogs.app.dataframe[0].value["breed"].tolist() == ["Standard Poodle"]
-    assert chart(dogs)["data"][-1]["name"] == "Found"
+    assert chart(dogs)["data"][-2]["name"] == "Found"
 
 
 @pytest.mark.parametrize(

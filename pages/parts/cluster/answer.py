@@ -26,13 +26,14 @@ def show_overview(clustering: Clustering) -> None:
     st.html(grids.overview(clustering))
     if sentences := findings(clustering):
         st.markdown("\n\n".join(map(show.literal, sentences)))
-    with st.container(horizontal=True, gap="medium"):
-        # Closed until it is wanted, since it sends every column's name to the browser.
-        key = session.current().key("worth")
-        panel = st.popover("Amounts and outcomes", type="tertiary", key=key, on_change="rerun")
-        downloads.rows_button(
-            clustering.table, clustering.placement, clustering.names, type="tertiary"
-        )
+
+
+def offer_worth_and_rows(clustering: Clustering) -> None:
+    # Closed until it is wanted, since it sends every column's name to the browser.
+    panel = st.popover(
+        "Amounts and outcomes", key=session.current().key("worth"), on_change="rerun"
+    )
+    downloads.rows_button(clustering.table, clustering.placement, clustering.names)
     if panel.open:
         with panel:
             _mark_columns(clustering)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.csv_file import frame_csv
@@ -33,9 +34,9 @@ class Picked:
     selected: Integers
 
 
-def show_picture(clustering: Clustering, *, show_start: bool) -> Picked:
-    chart = st.container(gap=None)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start: bool) -> Picked:
+    """The box to find rows and the choice of axes go in `controls`."""
+    with controls:
         text = st.text_input(
             "Find a row",
             key=session.current().key("find"),
@@ -50,9 +51,11 @@ def show_picture(clustering: Clustering, *, show_start: bool) -> Picked:
     ringed = None if found is None else found[:FOUND_ROWS]
     drawn = scatter(clustering, view, found=ringed, show_start=show_start, show_legend=False)
     fit = clustering.fit
-    with chart, frontend.drawn_first((fit.centers.tobytes(), fit.plain.start.tobytes())) as ticket:
+    content = fit.centers.tobytes(), fit.plain.start.tobytes()
+    with st.container(gap=None), frontend.drawn_first(content) as ticket:
         drawn.figure.layout.meta = ticket
-        event = show.chart(drawn.figure, "clusters", on_select="rerun")
+        # Streamlit's theme would have the browser draw every point twice.
+        event = show.chart(drawn.figure, "clusters", on_select="rerun", theme=None)
         drag = "to turn it" if view and len(view.axes) == 3 else "a box to see its rows"
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])
     numbers = [point["customdata"] for point in event.selection.points if "customdata" in point]

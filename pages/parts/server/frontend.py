@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from uuid import uuid4
 
 import streamlit as st
@@ -27,10 +28,18 @@ STYLE = """<style>
 .st-key-flow > * { min-width: 540px; }
 [data-testid="stMainBlockContainer"] { padding-top: 3.5rem; }
 .st-key-history button { min-height: 1.75rem; }
+/* The Cluster page's chart takes the page's ink, but for the centres' numbers, which come last. */
+.st-key-clusters :is(.xtick, .ytick, .infolayer, .trace:not(:last-child)) text {
+    fill: currentColor !important; fill-opacity: 0.78 !important;
+}
 /* Plays in the first frame that shows a new chart, which is how the script learns of it. */
 .st-key-clusters .js-plotly-plot { animation: chart-drawn 1ms; }
 @keyframes chart-drawn {}
 </style>"""
+
+_PLOTLY_FILES = [
+    file.name for file in Path(st.__file__).parent.glob("static/*/js/PlotlyChart.*.js")
+]
 
 # Leaving a text box starts a run that replaces every download. A click that does both at once
 # would fetch the old file, or none, so it is held until that run has ended. The last
@@ -63,9 +72,11 @@ window.workbenchReady ??= (() => {
         const report = () => fetch(`chart-drawn?${target.layout.meta}`, {method: "POST"});
         if (animationName === "chart-drawn") setTimeout(report);
     });
+    // Plotly takes the browser longer to load than a chart to draw, so it loads during a pause.
+    window.requestIdleCallback?.(() => PLOTLY.forEach(file => import(`./static/js/${file}`)));
     return true;
 })();
-</script>"""
+</script>""".replace("PLOTLY", str(_PLOTLY_FILES))
 
 LONGEST_WAIT = 1.0  # seconds. A tab in the background draws nothing.
 
