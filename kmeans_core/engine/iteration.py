@@ -28,6 +28,7 @@ from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
+LARGE = 10_000  # rows; with more, the last fraction of the cost is not worth its time
 SLIGHT = 1e-5  # A fall in cost by a smaller share makes no visible difference.
 
 
@@ -156,7 +157,7 @@ class Lloyd:
         """Each empty cluster takes the row that is farthest from every centre."""
         held = ~empty
         for j in np.flatnonzero(empty):
-            labels, distances, *_ = Lloyd.assign(self, centers[held])
+            labels, distances, *_ = nearest_two(self.points, centers[held], metric=self.metric.name)
             row = [costliest(distances**self.metric.cost_power, self.weights)]
             center = fill_blanks(self.points[row], centers[held][labels[row]], self.metric)
             centers[j], held[j] = unit_rows(center)[0] if self.metric.directional else center, True

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_core.engine.iteration import Assignment, Lloyd
+from kmeans_core.engine.iteration import LARGE, Assignment, Lloyd
 from kmeans_core.engine.kernels.tiles import TIE
 from kmeans_core.engine.kernels.transport import Options, Shipment, ship
-from kmeans_core.engine.nearest import near_options
+from kmeans_core.engine.nearest import near_options, nearest_two
 from kmeans_core.engine.options import Floats, Labels
 from kmeans_core.engine.points import Points
 from kmeans_core.metrics import Metric
@@ -21,6 +21,7 @@ CLEARANCE = 1e-9  # of a usual cost: how far rows are kept from a border, so tha
 # costs another pass over the rows, and too long a one more options; the result is the same.
 FIRST_REACH, LEAST_REACH = 0.02, 1e-4
 GROWTH = 3  # of a reach that proves too short
+OVERREACH = 3  # lets most steps on a large table take one pass
 MAX_PASSES = 600  # by when a reach would have grown through the whole range of a float
 
 
@@ -50,20 +51,26 @@ class LimitedLloyd(Lloyd):
         return np.repeat(self._limits, k, axis=1)
 
     def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
-        shared = self.share(centers, offsets, self.limits(len(centers)))
+        overreach = OVERREACH if len(self.weights) > LARGE else 1
+        shared = self.share(centers, offsets, self.limits(len(centers)), overreach)
         distances = shared.costs ** (1 / self.metric.cost_power)
         return Assignment(shared.labels, distances, shared.cost, shared.offsets)
 
-    def share(self, centers: Floats, guess: Floats | None, limits: Floats) -> Sharing:
-        """Only the time depends on the `guess` of the offsets."""
+    def share(
+        self, centers: Floats, guess: Floats | None, limits: Floats, overreach: float = 1
+    ) -> Sharing:
+        """Only the time depends on the `guess` of the offsets.
+
+        With an `overreach` above 1 the limits are still met, but a few rows may cost too much.
+        """
         offsets = start = np.zeros(len(centers)) if guess is None else guess
-        reach = self._first_reach(centers) if self._reach is None else self._reach
+        reach = self._first_reach(centers, offsets) if self._reach is None else self._reach
         for _ in range(MAX_PASSES):
             shared, shipment = self._share_within(centers, offsets, reach, limits)
             shifts = shared.offsets - offsets
             shifts -= np.median(shifts)  # Only their differences move rows.
             # If no offset has moved past its reach, no row could do better outside its options.
-            too_short = shipment.unmet | (np.abs(shifts) > reach)
+            too_short = shipment.unmet | (np.abs(shifts) > overreach * reach)
             if not (too_short | shipment.stuck).any() or len(shared.options.rows) == len(
                 self.weights
             ) * len(centers):
@@ -98,10 +105,13 @@ class LimitedLloyd(Lloyd):
                 break
         return np.asarray(offsets + 0.5 * least * random.random(len(offsets)))
 
-    def _first_reach(self, centers: Floats) -> Floats:
-        costs = super().assign(centers).distances ** self.metric.cost_power
+    def _first_reach(self, centers: Floats, offsets: Floats) -> Floats:
+        """A wide cluster's offset moves further than a tight one's."""
+        nearest = nearest_two(self.points, centers, metric=self.metric.name, offsets=offsets)
+        costs, k = nearest.distances**self.metric.cost_power, len(centers)
         self._usual_cost = float(np.median(costs) or costs.mean() or 1.0)
-        return np.full(len(centers), FIRST_REACH * self._usual_cost)
+        sums, counts = (np.bincount(nearest.labels, each, k) for each in (costs, None))
+        return FIRST_REACH * (sums + self._usual_cost) / (counts + 1)
 
     def _share_within(
         self, centers: Floats, offsets: Floats, reach: Floats, limits: Floats

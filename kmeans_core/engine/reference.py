@@ -45,7 +45,7 @@ def costs(X: Floats, centers: Floats, metric: Metric) -> Floats:
     if metric.directional:
         return np.maximum(1 - unit_rows(X)[0] @ unit_rows(centers)[0].T, 0)
     # Laid out as (d, k, n), NumPy works along the rows and adds the columns in their order.
-    differences = np.subtract(X.T.copy()[:, None], centers.T[:, :, None], order="C")
+    differences = np.subtract(np.ascontiguousarray(X.T)[:, None], centers.T[:, :, None], order="C")
     terms = np.abs(differences) if metric.power == 1 else np.square(differences)
     return np.asarray(np.fmax(terms, 0, out=terms).sum(axis=0).T)
 

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from itertools import pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,7 @@ MAX_CHUNKS = 64
 WORTH_SHARING = 2_500_000  # less work than this in a pass is not worth a second thread
 MAX_ROUNDS = 20  # of renumbering
 
+_LLOYDS: WeakKeyDictionary[ScaledRows, Lloyd] = WeakKeyDictionary()  # made once for many runs
 _UNSORTED = np.empty((0, 0), np.int32)
 
 
@@ -168,7 +170,7 @@ class _UncompiledRun(LloydRun):
     def __init__(
         self, rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress
     ) -> None:
-        self._lloyd = _UncompiledLloyd(rows)
+        self._lloyd = _LLOYDS.get(rows) or _LLOYDS.setdefault(rows, _UncompiledLloyd(rows))
         fit = self._lloyd.run(start, rule, progress)
         self.rows, self.rule, self.labels = rows, rule, fit.labels
         self.stop, self.running_cost = fit.stop, fit.cost
@@ -189,7 +191,7 @@ class _UncompiledLloyd(Lloyd):
     """
 
     def __init__(self, rows: ScaledRows) -> None:
-        super().__init__(Points.of(rows.X), rows.weights, EUCLIDEAN)
+        super().__init__(Points.of(np.asfortranarray(rows.X)), rows.weights, EUCLIDEAN)
         self._largest = np.abs(rows.X).max()
         weights = rows.weights[:, None]
         w, x = _leading_bits(weights, weights.sum()), _leading_bits(rows.X, self._largest)

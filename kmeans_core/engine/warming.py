@@ -93,8 +93,8 @@ def runs_uncompiled(work: int, progress: Progress = silent) -> bool:
 
 
 def runnable(kernel: Function, work: int) -> Function:
-    """A kernel of plain loops, or meanwhile its source as Python, at 100 times the cost."""
-    if not runs_uncompiled(10 * work):
+    """A kernel of plain loops, or meanwhile its source as Python."""
+    if not runs_uncompiled(work):
         return kernel
     # A memoryview is indexed twice as fast as an array.
     return cast(Function, lambda *given: _as_python(kernel)(*map(_as_view, given)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmeans_core.engine import Fit, Points
-from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule
+from kmeans_core.engine.iteration import LARGE, SLIGHT, Lloyd, LloydRule
 from kmeans_core.engine.limited import LimitedLloyd
 from kmeans_core.engine.search import finish, quick, try_starts
 from kmeans_core.errors import InputError
@@ -22,7 +22,6 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import counted, number
 
 ROUNDING = 1e-12  # of the total, which adding up weights can lose
-LARGE = 10_000  # points; with more, a run also stops at a slight fall in cost
 SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
 TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
 ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, to end with whole rows
