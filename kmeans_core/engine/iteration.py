@@ -45,6 +45,14 @@ class LloydRule(NamedTuple):
     momentum: float = 0.0
     averaged: NDArray[np.bool_] = np.empty(0, np.bool_)  # columns that take a mean among medians
 
+    def after(self, steps: int) -> "LloydRule":
+        """For the rest of a run that has taken so many steps."""
+        return self._replace(max_iter=self.max_iter - steps)
+
+    def eased(self, rows: int) -> "LloydRule":
+        """For this loop, in which the border rows of a large table can shuffle for long."""
+        return self._replace(tol=max(self.tol, SLIGHT)) if rows > LARGE else self
+
 
 class Assignment(NamedTuple):
     labels: Labels

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_core.engine import Fit, Init, initial_centers, kmeans
-from kmeans_core.engine.iteration import SLIGHT, Lloyd, fill_blanks
+from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule, fill_blanks
 from kmeans_core.engine.points import Picks
 from kmeans_core.engine.search import finish, try_starts
 from kmeans_core.engine.seeding import uniform_centers
@@ -21,7 +21,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CENTER_CELLS
 from kmeans_core.metrics import EUCLIDEAN, metric_named
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.size_limits import SizeLimits, rule_of, within_limits
+from kmeans_core.model.size_limits import LimitedFitting, SizeLimits
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
@@ -41,16 +41,19 @@ COSTLIEST = 1000  # points that join the search's sample, so that no distant few
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
     """The fit of the matrix's points under these settings."""
     _refuse_if_huge(matrix, settings.k)
+    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
     if not settings.limits_sizes:
-        return _free_fit(matrix, settings, progress)
+        return _free_fit(matrix, settings, lloyd, progress)
     limits = SizeLimits.of(matrix, settings)
     limits.check(matrix.weights, settings.k)
-    free = _free_fit(matrix, settings, part(progress, 0, 0.3))
-    return within_limits(matrix, settings, limits, free, part(progress, 0.3, 1))
+    free = _free_fit(matrix, settings, lloyd, part(progress, 0, 0.3))
+    rule, random = _rule(matrix, settings), np.random.default_rng(settings.seed)
+    complete, columns = roughly_filled(matrix), matrix.columns_by_name
+    fitting = LimitedFitting(lloyd, limits, rule, random, complete, columns)
+    return fitting.fit(free, settings.search, part(progress, 0.3, 1))
 
 
-def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
-    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
+def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progress) -> Fit:
     points, weights = engine_points(matrix, settings.k)
     X = roughly_filled(matrix)[points]
     options = _start_options(matrix, settings, X, weights) | run_options(matrix, settings)
@@ -65,7 +68,7 @@ def _free_fit(matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
             options["tol"] = max(settings.tol, SLIGHT)  # Smaller steps would follow chance.
         begun = part(progress, 0, share / 2)
         rough = kmeans(X, weights=weights, search=False, progress=begun, **options)
-        rule = rule_of(settings, len(matrix.X), steps_taken=rough.n_iter)
+        rule = _rule(matrix, settings).after(rough.n_iter)
         ended = lloyd.run(rough.centers, rule, part(progress, share / 2, share))
         fit = _joined(rough, ended, sampled)
         if settings.search:
@@ -152,6 +155,11 @@ def _start_options(
     return {"k": settings.k, "init": init, "first": first, "seed": settings.seed}
 
 
+def _rule(matrix: Matrix, settings: Settings) -> LloydRule:
+    rule = LloydRule(settings.center_type == "median", settings.max_iter, settings.tol)
+    return rule.eased(len(matrix.X))
+
+
 def _refuse_if_huge(matrix: Matrix, k: int) -> None:
     if k * (width := matrix.X.shape[1]) > MAX_CENTER_CELLS:
         raise InputError(
@@ -193,7 +201,7 @@ def _search(
 ) -> Fit:
     """The engine's search on fillings of the blanks, each judged by the cells that are present."""
     points, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
-    rule, sample, first = rule_of(settings, len(matrix.X)), whole, plain
+    rule, sample, first = _rule(matrix, settings), whole, plain
     if weights is not matrix.weights:
         sample = Lloyd(matrix.X.take(points), weights, whole.metric)
         first = sample.run(plain.centers, rule)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine import Fit, Points
-from kmeans_core.engine.iteration import LARGE, SLIGHT, Lloyd, LloydRule
+from kmeans_core.engine import Fit, LazyMatrix, Points
+from kmeans_core.engine.iteration import Lloyd, LloydRule
 from kmeans_core.engine.limited import LimitedLloyd
 from kmeans_core.engine.search import finish, quick, try_starts
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_LIMITED_CELLS
 from kmeans_core.metrics import metric_named
-from kmeans_core.model.filling import roughly_filled
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
@@ -41,13 +40,21 @@ class SizeLimits:
 
     @classmethod
     def of(cls, matrix: Matrix, settings: Settings) -> "SizeLimits":
-        total, whole = float(matrix.weights.sum()), not (matrix.weights % 1).any()
-        given = settings.min_size or 0.0, settings.max_size or math.inf
+        weighted = settings.weight is not None
+        return cls.given(settings.min_size, settings.max_size, matrix.weights, weighted)
+
+    @classmethod
+    def given(
+        cls, min_size: float | None, max_size: float | None, weights: Floats, weighted: bool
+    ) -> "SizeLimits":
+        """A size below 1 is a share."""
+        total, whole = float(weights.sum()), not (weights % 1).any()
+        given = min_size or 0.0, max_size or math.inf
         low, high = (size * total if size < 1 else size for size in given)
         high = min(high, total)
         if whole:
             low, high = math.ceil(low - ROUNDING * total), math.floor(high + ROUNDING * total)
-        return cls(low, high, total, whole, settings.weight is not None)
+        return cls(low, high, total, whole, weighted)
 
     def breaches(self, sizes: Floats) -> Floats:
         """(2, k): by how much each cluster is too small, and too large."""
@@ -56,6 +63,10 @@ class SizeLimits:
 
     def are_met(self, sizes: Floats) -> bool:
         return bool(sizes.all() and not self.breaches(sizes).any())
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        return self.low / self.total, self.high / self.total
 
     @property
     def slack(self) -> float:
@@ -143,28 +154,117 @@ def even_limits(matrix: Matrix, k: int) -> tuple[float, float]:
     return max(0, math.floor(total / k - heaviest + 1)), math.ceil(total / k + heaviest - 1)
 
 
-def rule_of(settings: Settings, points: int, steps_taken: int = 0) -> LloydRule:
-    """For the general loop. On a large table, border rows can shuffle for hundreds of steps."""
-    tol = max(settings.tol, SLIGHT) if points > LARGE else settings.tol
-    return LloydRule(settings.center_type == "median", settings.max_iter - steps_taken, tol)
+@dataclass(frozen=True, eq=False)
+class LimitedFitting:
+    """Turns a free fit into one that keeps the limits. The points must be in random order."""
 
+    free_lloyd: Lloyd
+    limits: SizeLimits
+    rule: LloydRule
+    random: Generator
+    complete: LazyMatrix  # the points without blanks
+    columns: Integers  # in the order in which they settle draws and ties
 
-def within_limits(
-    matrix: Matrix, settings: Settings, limits: SizeLimits, free: Fit, progress: Progress = silent
-) -> Fit:
-    """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
-    samples, random = _samples(matrix, settings, limits), np.random.default_rng(settings.seed)
-    if limits.are_met(samples[-1].sizes(free.labels, settings.k)):
-        return free
-    if not 1 / SAFE_SIZE < np.abs(free.centers).max() < SAFE_SIZE:
-        raise InputError("With size limits, numbers this large or small need scaling: turn it on.")
-    if settings.search:
-        fits = _search(matrix, settings, samples, free, random, part(progress, 0, 0.9))
-    else:
-        fits = [_continued(samples, free, settings, part(progress, 0, 0.9))]
-    fit = _with_whole_rows(matrix, samples[-1], fits, limits, random, part(progress, 0.9, 1))
-    plain = replace(free.plain, cost=fit.cost, n_iter=fit.n_iter)
-    return replace(fit, plain=free.plain if settings.search else plain, free_cost=free.cost)
+    def fit(self, free: Fit, search: bool, progress: Progress = silent) -> Fit:
+        """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
+        k = len(free.centers)
+        if self.limits.are_met(self.free_lloyd.sizes(free.labels, k)):
+            return free
+        if not 1 / SAFE_SIZE < np.abs(free.centers).max() < SAFE_SIZE:
+            raise InputError(
+                "With size limits, numbers this large or small need scaling: turn it on."
+            )
+        samples, begun = self._samples(k), part(progress, 0, 0.9)
+        if search:
+            fits = self._search(samples, free, begun)
+        else:
+            fits = [self._continued(samples, free, begun)]
+        fit = self._with_whole_rows(samples[-1], fits, part(progress, 0.9, 1))
+        plain = free.plain if search else replace(free.plain, cost=fit.cost, n_iter=fit.n_iter)
+        return replace(fit, plain=plain, free_cost=free.cost)
+
+    def _samples(self, k: int) -> list[LimitedLloyd]:
+        """Ever larger ones, and last all the points. Each gives the next a close start."""
+        whole, shares = self.free_lloyd, self.limits.shares
+        size, samples = max(SAMPLE_POINTS, POINTS_A_CLUSTER * k), []
+        while 2 * size < len(whole.weights):
+            points, weights = fair_points(whole.weights, size)
+            samples.append(LimitedLloyd(whole.points.take(points), weights, whole.metric, *shares))
+            size *= GROWTH
+        return [*samples, LimitedLloyd(whole.points, whole.weights, whole.metric, *shares)]
+
+    def _continued(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> Fit:
+        """The plain run, then an iteration in which the limits come in, and so on to its end."""
+        whole, offsets = samples[-1], None
+        for sample in samples:
+            assigned = sample.assign(free.centers, offsets)
+            offsets = assigned.offsets
+        ended = whole.run(free.centers, self.rule.after(free.n_iter), progress, offsets)
+        moved = math.ceil(min(whole.weights[assigned.labels != free.labels].sum(), 1e300))
+        first, *later = ended.history
+        return replace(ended, history=(*free.history, replace(first, reassigned=moved), *later))
+
+    def _search(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> list[Fit]:
+        """The best few fits: from the free one, from new starts, and from small changes.
+
+        Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
+        """
+        k, smallest, weights = len(free.centers), samples[0], self.free_lloyd.weights
+        tries = int(np.clip(SEARCH_WORK // (len(smallest.weights) * k), *TRIES))
+        rows = self.random.choice(len(weights), tries * k, p=weights / weights.sum())
+        drawn = np.split(self.complete[rows], tries)
+
+        def propose(attempt: int, best: Fit, _: Progress) -> Floats:
+            if not attempt % 3:
+                return drawn[attempt]
+            # A cluster that is held at its minimum is the likeliest to serve better elsewhere.
+            centers, odds = best.centers.copy(), np.where(np.asarray(best.offsets) < 0, k + 1, 1)
+            centers[self.random.choice(k, p=odds / odds.sum())] = drawn[attempt][0]
+            return centers
+
+        first = smallest.run(free.centers, quick(self.rule), part(progress, 0, 0.05))
+        fits = try_starts(smallest, first, propose, tries, self.rule, part(progress, 0.05, 0.2))
+        return finish(samples[1:] or samples, fits, self.rule, part(progress, 0.2, 1))
+
+    def _with_whole_rows(self, lloyd: LimitedLloyd, fits: list[Fit], progress: Progress) -> Fit:
+        """The first of these fits to keep the limits when a model places its whole rows.
+
+        A split row, a set of equal rows or a tie can carry a cluster past its limit. The next
+        attempt then aims that cluster further inside. Where there is no room for that, it nudges
+        the centres, so that the borders meet other rows.
+        """
+        limits = self.limits
+        k, closest = len(fits[0].centers), np.array([0, np.inf])
+        count = int(np.clip(ATTEMPT_WORK // (len(lloyd.weights) * k), *ATTEMPTS))
+        centers, margins = [fit.centers for fit in fits], np.zeros((len(fits), 2, k))
+        for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
+            progress(attempt / count)
+            # The runners-up cost more, so they wait for the later half of the attempts.
+            rank = attempt % len(fits) if 2 * attempt > count else 0
+            fit, margin = fits[rank], margins[rank]
+            low, high = aims = lloyd.limits(k) + margin * [[1], [-1]]
+            if margin.any() and ((low > high).any() or not low.sum() <= limits.total <= high.sum()):
+                margin[:], aims = 0, lloyd.limits(k)
+                steps = np.empty_like(fit.centers)
+                steps[:, self.columns] = self.random.normal(size=steps.shape)
+                centers[rank] = fit.centers + nudge * fit.centers.std(axis=0) * steps
+
+            shared = lloyd.share(centers[rank], fit.offsets, aims)
+            last = replace(
+                fit.history[-1], centers=centers[rank], offsets=lloyd.cleared(shared, self.random)
+            )
+            fit = lloyd.placed(replace(fit, history=(*fit.history[:-1], last)))
+            sizes = lloyd.sizes(fit.labels, k)
+            breaches = limits.breaches(sizes)
+            margin += np.where(breaches > 0, margin + breaches, 0)
+            if limits.are_met(sizes):
+                fit = lloyd.numbered(fit, self.columns)  # which can move tied rows
+                if limits.are_met(lloyd.sizes(fit.labels, k)):
+                    fit.history[-1].cost = float(lloyd.costs(fit.distances).sum())
+                    return fit
+            elif breaches.max() < limits.breaches(closest).max():
+                closest = sizes
+        raise limits.not_found(lloyd.weights, closest)
 
 
 def limited_labels(
@@ -173,8 +273,10 @@ def limited_labels(
     """For a redrawn sample: about the limits' shares of it, after one run from its `free` fit."""
     if len(free.centers) < settings.k:
         return free.labels.astype(np.intp)
-    lloyd = _limited_lloyd(Points.of(X), weights, settings, limits)
-    return lloyd.run(free.centers, quick(rule_of(settings, len(X)))).labels.astype(np.intp)
+    metric = metric_named(settings.distance.geometry)
+    lloyd = LimitedLloyd(Points.of(X), weights, metric, *limits.shares)
+    rule = LloydRule(settings.center_type == "median", settings.max_iter)
+    return lloyd.run(free.centers, quick(rule)).labels.astype(np.intp)
 
 
 def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, float]:
@@ -195,112 +297,3 @@ def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
         f"Every cluster is held to {limits}, so a row near a border may not be at its nearest "
         f"centre. The clusters explain {held:.1%} of the {what}, against {free:.1%} without limits."
     )
-
-
-def _limited_lloyd(
-    points: Points, weights: Floats, settings: Settings, limits: SizeLimits
-) -> LimitedLloyd:
-    shares = limits.low / limits.total, limits.high / limits.total
-    return LimitedLloyd(points, weights, metric_named(settings.distance.geometry), *shares)
-
-
-def _samples(matrix: Matrix, settings: Settings, limits: SizeLimits) -> list[LimitedLloyd]:
-    """Ever larger ones, and last all the points. Each gives the next a close start."""
-    size, samples = max(SAMPLE_POINTS, POINTS_A_CLUSTER * settings.k), []
-    while 2 * size < len(matrix.weights):
-        points, weights = fair_points(matrix.weights, size)
-        samples.append(_limited_lloyd(matrix.X.take(points), weights, settings, limits))
-        size *= GROWTH
-    return [*samples, _limited_lloyd(matrix.X, matrix.weights, settings, limits)]
-
-
-def _continued(
-    samples: list[LimitedLloyd], free: Fit, settings: Settings, progress: Progress
-) -> Fit:
-    """The plain run, then an iteration in which the limits come in, and so on until it settles."""
-    whole, offsets = samples[-1], None
-    for sample in samples:
-        assigned = sample.assign(free.centers, offsets)
-        offsets = assigned.offsets
-    rule = rule_of(settings, len(whole.weights), steps_taken=free.n_iter)
-    ended = whole.run(free.centers, rule, progress, offsets)
-    moved = math.ceil(min(whole.weights[assigned.labels != free.labels].sum(), 1e300))
-    first, *later = ended.history
-    return replace(ended, history=(*free.history, replace(first, reassigned=moved), *later))
-
-
-def _search(
-    matrix: Matrix,
-    settings: Settings,
-    samples: list[LimitedLloyd],
-    free: Fit,
-    random: Generator,
-    progress: Progress,
-) -> list[Fit]:
-    """The best few fits: from the free one, from new starts, and from small changes.
-
-    Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
-    """
-    k, smallest, rule = settings.k, samples[0], rule_of(settings, len(matrix.weights))
-    tries = int(np.clip(SEARCH_WORK // (len(smallest.weights) * k), *TRIES))
-    odds = matrix.weights / matrix.weights.sum()
-    drawn = np.split(roughly_filled(matrix)[random.choice(len(odds), tries * k, p=odds)], tries)
-
-    def propose(attempt: int, best: Fit, _: Progress) -> Floats:
-        if not attempt % 3:
-            return drawn[attempt]
-        # A cluster that is held at its minimum is the likeliest to serve better elsewhere.
-        centers, chances = best.centers.copy(), np.where(np.asarray(best.offsets) < 0, k + 1, 1)
-        centers[random.choice(k, p=chances / chances.sum())] = drawn[attempt][0]
-        return centers
-
-    first = smallest.run(free.centers, quick(rule), part(progress, 0, 0.05))
-    fits = try_starts(smallest, first, propose, tries, rule, part(progress, 0.05, 0.2))
-    return finish(samples[1:] or samples, fits, rule, part(progress, 0.2, 1))
-
-
-def _with_whole_rows(
-    matrix: Matrix,
-    lloyd: LimitedLloyd,
-    fits: list[Fit],
-    limits: SizeLimits,
-    random: Generator,
-    progress: Progress,
-) -> Fit:
-    """The first of these fits to keep the limits with no row split, as a model places the rows.
-
-    A split row, a set of equal rows or a tie can carry a cluster past its limit. The next attempt
-    then aims that cluster further inside. Where there is no room for that, it nudges the centres,
-    so that the borders meet other rows.
-    """
-    k, closest = len(fits[0].centers), np.array([0, np.inf])
-    count = int(np.clip(ATTEMPT_WORK // (len(lloyd.weights) * k), *ATTEMPTS))
-    centers, margins = [fit.centers for fit in fits], np.zeros((len(fits), 2, k))
-    for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
-        progress(attempt / count)
-        # The runners-up cost more, so they wait for the later half of the attempts.
-        rank = attempt % len(fits) if 2 * attempt > count else 0
-        fit, margin = fits[rank], margins[rank]
-        low, high = aims = lloyd.limits(k) + margin * [[1], [-1]]
-        if margin.any() and ((low > high).any() or not low.sum() <= limits.total <= high.sum()):
-            margin[:], aims = 0, lloyd.limits(k)
-            steps = np.empty_like(fit.centers)
-            steps[:, matrix.columns_by_name] = random.normal(size=steps.shape)
-            centers[rank] = fit.centers + nudge * fit.centers.std(axis=0) * steps
-
-        shared = lloyd.share(centers[rank], fit.offsets, aims)
-        last = replace(
-            fit.history[-1], centers=centers[rank], offsets=lloyd.cleared(shared, random)
-        )
-        fit = lloyd.placed(replace(fit, history=(*fit.history[:-1], last)))
-        sizes = lloyd.sizes(fit.labels, k)
-        breaches = limits.breaches(sizes)
-        margin += np.where(breaches > 0, margin + breaches, 0)
-        if limits.are_met(sizes):
-            fit = lloyd.numbered(fit, matrix.columns_by_name)  # which can move tied rows
-            if limits.are_met(lloyd.sizes(fit.labels, k)):
-                fit.history[-1].cost = float(lloyd.costs(fit.distances).sum())
-                return fit
-        elif breaches.max() < limits.breaches(closest).max():
-            closest = sizes
-    raise limits.not_found(lloyd.weights, closest)
