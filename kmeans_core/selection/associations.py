@@ -63,6 +63,7 @@ def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
     return restated
 
 
+@np.errstate(all="ignore")  # A column that is constant in the sample restates nothing.
 def restating(table: Table, outcome: str, names: Sequence[str]) -> list[str]:
     """The columns that say next to nothing but the outcome, such as a model's score for it."""
     outcomes, *samples = sample_of(table, [outcome, *names[:MOST_COLUMNS]], drawn_by=3)

@@ -92,6 +92,7 @@ def classify(table: Table) -> tuple[Mapping[str, Column], Survey]:
     return _CLASSIFIED[table]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Figures that overflow pass no test.
 def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:
     table, slips = _without_slips(table)
     survey = survey_of(table)
@@ -301,8 +302,8 @@ def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
     if len({*pair}) < 2:
         # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
         fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1
-        has_more = [(abs(fractions - fractions.round(n)) > 1e-11).mean(axis=0) for n in (3, 8)]
-        is_fine = has_more[0] - has_more[1] > 0.5
+        has_more = [(abs(fractions - fractions.round(n)) > 1e-11).sum(axis=0) for n in (3, 8)]
+        is_fine = has_more[0] - has_more[1] > len(fractions) / 2
         pair = [name for name, fine in zip(measurements, is_fine, strict=True) if fine]
         doubt = "It may be a measurement."
         if len(pair) != 2 or len(measurements) < 4 or pair not in map(list, pairwise(table.types)):

@@ -18,7 +18,6 @@ from kmeans_core.selection.associations import determines
 from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
 from kmeans_core.selection.roles import MEASURED, Roles, guess_roles
 from kmeans_core.selection.surveys import Survey
-from kmeans_core.selection.total_lines import total_line_of
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.traits import code_length, is_whole, name_words
 from kmeans_core.tables.values import positions, values_of
@@ -26,6 +25,8 @@ from kmeans_core.tables.values import positions, values_of
 GLANCE_LINES = 50_000  # enough for ids to repeat even in a shuffled log of millions
 FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
 LINES_AN_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
+FEWEST_TOTALS = 3  # ids with a line that totals their others; in fewer, a sum may match by chance
+MATCHING_SHARE = 0.9  # of such lines must match, as a glance may cut an id's lines in two
 MOST_MEANS = 30
 MOST_NUMBERS = 12  # among which to look for a product
 IDS = ColumnKind.ID, ColumnKind.COUNTER
@@ -76,6 +77,7 @@ def propose_roll_up(table: Table) -> Proposal | None:
     return Proposal(plan, f"{what} As they are, the clusters are groups of lines.")
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Figures that overflow pass no test.
 def guess_roll_up(table: Table, per: str, **given: Any) -> RollUp:
     """The roll-up that an expert would start from. Fields of `RollUp` that are `given` stand."""
     check_columns([per], table.types)
@@ -292,9 +294,37 @@ class Lines:
                 values.recode(positions(RETURN_WORDS)) >= 0 if values.levels else values.numbers < 0
             )
             # Most are positive, unlike a few corrections; and few, unlike stock that leaves.
-            if 0 < marked.mean() < 0.3 and is_positive[marked].mean() > 0.5:
+            if 0 < marked.sum() < 0.3 * len(marked) and is_positive[marked].mean() > 0.5:
                 return name
         return None
+
+
+def total_line_of(table: Table, per: str) -> tuple[str, str] | None:
+    """The column and the text that mark such a line, as TOT does among a player's teams."""
+    # Totals that the reader has flagged are left out, and the lines that they total count.
+    glance = (
+        table.frame.head(GLANCE_LINES)
+        .dropna(subset=per)
+        .drop(index=list(table.flagged), errors="ignore")
+    )
+    kinds = {name: column.kind for name, column in table.types.items() if name != per}
+    numbers = glance[[name for name, kind in kinds.items() if kind == "number"]]
+    if numbers.empty:
+        return None
+    by_id = numbers.groupby(glance[per])
+    # A line that totals two or more others is half of the sum of them all.
+    is_half = (numbers != 0) & np.isclose(2 * numbers, by_id.transform("sum"))
+    is_total = is_half.mul(by_id.transform("size") > 2, axis=0)
+    is_total = is_total[is_total.any(axis=1)]
+    marks: dict[tuple[str, str], int] = {}
+    for name in (name for name, kind in kinds.items() if kind == "text"):
+        lines = glance[name].value_counts()
+        totals = (
+            is_total.groupby(glance[name][is_total.index]).sum().max(axis=1).reindex(lines.index)
+        )
+        matching = lines[(lines >= FEWEST_TOTALS) & (totals >= MATCHING_SHARE * lines)]
+        marks |= {(name, str(text)): count for text, count in matching.items()}
+    return max(marks, key=marks.__getitem__, default=None)
 
 
 def _has(name: str, words: Collection[str]) -> bool:

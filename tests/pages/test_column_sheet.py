@@ -88,3 +88,12 @@ def test_a_birth_year_and_a_joining_date_are_offered_as_age_and_tenure(visitor):
     for page in ("cluster", "choose_k", "export", "assign"):
         visitor.open(page)
     assert visitor.click("Undo").click("Undo").session.settings.features == ("a", "b")
+
+
+def test_a_feature_with_many_levels_is_ordered_on_its_own(visitor):
+    bands = [f"band {5 * step} up" for step in range(15)]
+    frame = pd.DataFrame({"x": np.arange(90) / 7, "band": np.resize(bands, 90)})
+    visitor.upload("bands.csv", frame.to_csv(index=False)).set("multiselect", "Features", [*frame])
+    visitor.tab("data tab", "Prepare the features").widget("selectbox", "on its own").select("band")
+    visitor.tab("data tab", "Prepare the features").click("Use band 0 up … band 70 up")
+    assert visitor.session.settings.orders == (("band", tuple(bands)),)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import RollUp, cluster_table, suggest_settings
+from kmeans_core import InputError, RollUp, cluster_table, suggest_settings
 from kmeans_core.cli import main
 
 ROWS = 400
@@ -161,3 +161,10 @@ def test_what_a_roll_up_counts_is_no_id():
     log = pd.DataFrame({"Client": STORE, "StockCode": random.integers(0, 99, ROWS).astype(str)})
     plan = RollUp("Client", extras=[("distinct", "StockCode")])
     assert cluster_table(log, suggest_settings(log, per=plan, k=2)).warnings == ()
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_an_id_that_is_blank_throughout_is_refused(rows):
+    log = pd.DataFrame({"id": np.full(rows, np.nan), "paid": np.arange(rows) / 2})
+    with pytest.raises(InputError):
+        cluster_table(log, suggest_settings(log, per="id"))

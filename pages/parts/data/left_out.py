@@ -104,7 +104,8 @@ def _line(table: Table, row: int, reason: str, **changes: object) -> None:
 
 
 def _cells(table: Table, rows: Integers) -> pd.DataFrame:
-    return table.frame.take(rows).set_axis(rows + 1)
+    cells = table.frame.take(rows).set_axis(rows + 1)
+    return cells.drop(columns=list(session.current().settings.ignore), errors="ignore")
 
 
 def show_rows(table: Table, most: int) -> None:

@@ -15,8 +15,8 @@ from kmeans_core.selection.logs import (
     guess_roll_up,
     plan_words,
     propose_roll_up,
+    total_line_of,
 )
-from kmeans_core.selection.total_lines import total_line_of
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
