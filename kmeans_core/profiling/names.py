@@ -15,6 +15,7 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns, profiles
+from kmeans_core.tables.sampling import standing_for, topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import signed_log
 
@@ -266,19 +267,12 @@ def _sample(matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: F
     k, weights = len(sizes), matrix.weights
     if len(labels) <= SAMPLE:
         return Groups(labels, weights, k, matrix.point_rows)
-    lacking = THIN - np.bincount(labels[:SAMPLE], minlength=k)
-    drawn = np.arange(SAMPLE)
-    if (lacking > 0).any():
-        later = SAMPLE + np.flatnonzero((lacking > 0)[labels[SAMPLE:]])
-        later = later[np.argsort(labels[later].astype(np.int16), kind="stable")]
-        place = np.arange(len(later)) - np.searchsorted(labels[later], labels[later])
-        drawn = np.concatenate([drawn, later[place < lacking[labels[later]]]])
     swaying = matrix.memo.get("swaying points", lambda: _swaying(matrix, columns))
+    drawn = topped_up(labels, SAMPLE, THIN)
     drawn = drawn[~np.isin(drawn, swaying)]
-    sampled, certain = (np.bincount(labels[own], weights[own], k) for own in (drawn, swaying))
-    scale = np.divide((sizes - certain).clip(min=0), sampled, out=np.zeros(k), where=sampled > 0)
-    points = np.concatenate([drawn, swaying])
-    stand_for = np.concatenate([weights[drawn] * scale[labels[drawn]], weights[swaying]])
+    rest = (sizes - np.bincount(labels[swaying], weights[swaying], k)).clip(min=0)
+    points = np.append(drawn, swaying)
+    stand_for = np.append(standing_for(rest, labels[drawn], weights[drawn]), weights[swaying])
     return Groups(labels[points], stand_for, k, matrix.point_rows[points])
 
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.step import Columns
+from kmeans_core.tables.sampling import standing_for, topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.wording import number, percent, shortened, with_unit
@@ -105,17 +106,12 @@ def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
     limit = np.clip(CELLS // len(matrix.pipeline.coordinates), FEWEST_ROWS, MOST_ROWS)
     taken = np.zeros(len(every), np.bool_)
     taken[np.linspace(0, len(every) - 1, min(limit, len(every))).round().astype(np.intp)] = True
-    fair = every[taken]
-    lacking = np.clip(limit // k, *THIN_ROWS) - np.bincount(labels[fair], minlength=k)
-    spare = every[~taken & (lacking > 0)[labels[every]]]
-    spare = spare[np.argsort(labels[spare], kind="stable")]
-    ranks = np.arange(len(spare)) - np.searchsorted(labels[spare], labels[spare])
-    points = np.concatenate([fair, spare[ranks < lacking[labels[spare]]]])
+    every, fair = np.concatenate([every[taken], every[~taken]]), int(taken.sum())
+    points = every[topped_up(labels[every], fair, np.clip(limit // k, *THIN_ROWS))]
 
-    drawn, weights = labels[points].astype(np.intp), matrix.weights[points] / copies[points]
-    held = np.bincount(drawn, weights, k)
-    weights *= (np.bincount(labels, matrix.weights, k) / np.where(held > 0, held, 1))[drawn]
-    return LearningRows(matrix.point_rows[points], drawn, weights, len(fair))
+    drawn, sizes = labels[points].astype(np.intp), np.bincount(labels, matrix.weights, k)
+    weights = standing_for(sizes.astype(float), drawn, matrix.weights[points] / copies[points])
+    return LearningRows(matrix.point_rows[points], drawn, weights, fair)
 
 
 def read_columns(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:

@@ -11,6 +11,7 @@ from kmeans_core.metrics import COSINE, metric_named
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.tables.sampling import topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.values import SECONDS_A_DAY
@@ -92,13 +93,8 @@ def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
     """
     if len(matrix.row_points) <= limit:
         return np.flatnonzero(matrix.row_points >= 0)
-    sizes = np.bincount(labels)
-    # The first points are a fair sample; clusters that are thin in it are topped up.
-    wanted = np.minimum(sizes, min(SMALL_CLUSTER_POINTS, max(1, limit // (4 * len(sizes)))))
-    thin = np.flatnonzero(np.bincount(labels[:limit], minlength=len(sizes)) < wanted)
-    rest = limit + np.flatnonzero(np.isin(labels[limit:], thin))
-    extra = [rest[labels[rest] == label][: wanted[label]] for label in thin]
-    return matrix.point_rows.take(np.concatenate([np.arange(min(limit, len(labels))), *extra]))
+    least = np.clip(limit // (4 * (labels.max() + 1)), 1, SMALL_CLUSTER_POINTS)
+    return matrix.point_rows.take(topped_up(labels, limit, least))
 
 
 def _feature_axis(matrix: Matrix, feature: Feature) -> Axis:

@@ -40,3 +40,22 @@ def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
     ranked = np.argpartition(-priorities, size)
     drawn = points[np.sort(ranked[:size])]
     return drawn, np.maximum(weights[drawn], priorities[ranked[size]])
+
+
+def topped_up(labels: Integers, size: int, least: int) -> Integers:
+    """A sample of points that are in random order, in which no small cluster is lost.
+
+    It is the first `size`, then the next members of each cluster that has fewer than `least`.
+    """
+    lacking = least - np.bincount(labels[:size], minlength=labels.max() + 1)
+    later = size + np.flatnonzero((lacking > 0)[labels[size:]])
+    later = later[np.argsort(labels[later].astype(np.int16), kind="stable")]
+    ranks = np.arange(len(later)) - np.searchsorted(labels[later], labels[later])
+    first = np.arange(min(size, len(labels)))
+    return np.concatenate([first, later[ranks < lacking[labels[later]]]])
+
+
+def standing_for(sizes: Floats, labels: Integers, weights: Floats) -> Floats:
+    """A sample's weights, scaled so that each cluster's add up to its entry in `sizes`."""
+    sampled = np.bincount(labels, weights, len(sizes))
+    return np.asarray(weights * (sizes / np.where(sampled > 0, sampled, 1))[labels])
