@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from kmeans_core.errors import InputError as InputError
     from kmeans_core.model.model import Model as Model
     from kmeans_core.model.model import load_model as load_model
-    from kmeans_core.preprocessing.row_settings import Filter as Filter
-    from kmeans_core.preprocessing.row_settings import RollUp as RollUp
+    from kmeans_core.preprocessing.log_plan import RollUp as RollUp
+    from kmeans_core.preprocessing.settings import Filter as Filter
     from kmeans_core.preprocessing.settings import Settings as Settings
     from kmeans_core.selection.first_guess import suggest_settings as suggest_settings
     from kmeans_core.selection.sweep import Sweep as Sweep
@@ -34,8 +34,8 @@ _HOMES = {
     "starts": ("Comparison", "compare_inits"),
     "selection.sweep": ("Sweep", "choose_k"),
     "model.model": ("Model", "load_model"),
-    "preprocessing.row_settings": ("Filter", "RollUp"),
-    "preprocessing.settings": ("Settings",),
+    "preprocessing.log_plan": ("RollUp",),
+    "preprocessing.settings": ("Filter", "Settings"),
     "selection.first_guess": ("suggest_settings",),
     "engine": ("Fit", "initial_centers", "kmeans", "lloyd"),
     "engine.silhouette": ("silhouette",),

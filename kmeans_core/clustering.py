@@ -17,9 +17,8 @@ from kmeans_core.model.fitting import fit_matrix, in_numbering
 from kmeans_core.model.refit import FreshFit, fresh_fit
 from kmeans_core.model.restore import restored_fit
 from kmeans_core.model.table_fit import TableFit
-from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.matrix import prepare
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.profiling.peers import PEERS
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import headline

@@ -17,7 +17,7 @@ from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.column_sheet import by_doubt, doubts
-from kmeans_core.tables.reading.unpack import load
+from kmeans_core.tables.reading.reader import load
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.workspace import Workspace
 

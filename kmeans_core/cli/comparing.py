@@ -14,7 +14,7 @@ from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.moves import Moves, moves_between
 from kmeans_core.model.pairing import Periods, log_span
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
-from kmeans_core.preprocessing.rolling.measures import written_day
+from kmeans_core.preprocessing.log_plan import written_day
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent

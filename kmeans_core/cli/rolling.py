@@ -6,7 +6,8 @@ from typing import Any
 
 from kmeans_core.cli.outputs import shell_quoted
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import CURVES, SUMMARIES, TESTS
+from kmeans_core.preprocessing.log_plan import CURVES, SUMMARIES
+from kmeans_core.preprocessing.settings import TESTS
 from kmeans_core.selection.logs import guess_roll_up, plan_words, propose_roll_up
 from kmeans_core.tables.table import Table
 

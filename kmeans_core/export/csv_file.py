@@ -18,11 +18,12 @@ import pyarrow.compute as pc
 
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
-from kmeans_core.tables.formulas import guard, needs_guard
 from kmeans_core.tables.reading.strings import (
     flags,
+    guard,
     holds,
     matches,
+    needs_guard,
     number_texts,
     only,
     stays_below,

@@ -15,7 +15,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name as letter
 from xlsxwriter.worksheet import Worksheet
 
-from kmeans_core.preprocessing.features import spans_of
+from kmeans_core.preprocessing.step import spans_of
 from kmeans_core.profiling.scorecard import Question, Scorecard, allowed_blanks, coordinates
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import SECONDS_A_DAY, Values

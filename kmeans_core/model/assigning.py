@@ -13,9 +13,8 @@ from kmeans_core.model.drift import MIN_ROWS, Unseen, expected_far, signs_of_dri
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Moments
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rows import Rows
-from kmeans_core.preprocessing.step import Columns, Stage
+from kmeans_core.preprocessing.step import Columns, Feature, Stage
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.statistics import Floats, Integers

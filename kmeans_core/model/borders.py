@@ -16,9 +16,8 @@ from kmeans_core.metrics import MetricName
 from kmeans_core.model.filling import filled
 from kmeans_core.model.fitting import run_options
 from kmeans_core.model.placement import nearest_centers
-from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
 SAMPLE_CELLS = 1 << 24  # of one cluster, written out to find its centre or its halves: 134 MB

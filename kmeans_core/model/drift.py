@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.training import Moments
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.preprocessing.step import Feature
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import dates_from

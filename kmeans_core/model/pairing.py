@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kmeans_core.errors import InputError
 from kmeans_core.model.assigning import Assignment
 from kmeans_core.model.fitted import FittedModel
-from kmeans_core.preprocessing.rolling.measures import OTHER_LENGTH, day_number, written_day
+from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number, written_day
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Integers, cross_table

@@ -15,8 +15,7 @@ from kmeans_core.metrics import Metric
 from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.query_notes import table_columns
-from kmeans_core.preprocessing.edits import Edit
-from kmeans_core.preprocessing.features import Feature, spans_of
+from kmeans_core.preprocessing.settings import Edit
 from kmeans_core.preprocessing.sql.dialects import (
     Sql,
     SqlDialect,
@@ -36,6 +35,7 @@ from kmeans_core.preprocessing.sql.relation import (
     input_table,
     prepared_row,
 )
+from kmeans_core.preprocessing.step import Feature, spans_of
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import counted
 

@@ -15,10 +15,9 @@ from kmeans_core.model.moves import Moves
 from kmeans_core.model.restore import conformed, start_rows_like
 from kmeans_core.model.size_limits import even_limits
 from kmeans_core.model.table_fit import TableFit
-from kmeans_core.preprocessing.edits import Edit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
 from kmeans_core.preprocessing.rows import Rows
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, part, silent

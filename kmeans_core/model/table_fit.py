@@ -14,8 +14,7 @@ from kmeans_core.model.size_limits import explained, size_note
 from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.tables.notation import Notation
-from kmeans_core.tables.reading.notations import notations_of
+from kmeans_core.tables.reading.notation import Notation, notations_of
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted

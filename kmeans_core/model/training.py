@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeans_core.engine import Fit, Nearest, Stop
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.tables.notation import Notation
+from kmeans_core.tables.reading.notation import Notation
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, Source, Table
 

@@ -12,7 +12,6 @@ from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CELLS, MAX_COORDINATES, MAX_LEVELS
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import metric_named
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.pipeline import Pipeline, kinds_of
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.settings import Settings
@@ -20,6 +19,7 @@ from kmeans_core.preprocessing.step import (
     Columns,
     ColumnStep,
     Draft,
+    Feature,
     MatrixStep,
     RowStep,
     Stage,

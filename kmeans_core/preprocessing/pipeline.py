@@ -9,19 +9,20 @@ import numpy as np
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.settings import Missing, Settings
 from kmeans_core.preprocessing.step import (
     STEPS,
     Columns,
     ColumnStep,
+    Feature,
     MatrixStep,
     RowStep,
     Stage,
     Step,
     encoded,
     mixed_coordinates,
+    spans_of,
     transformed,
 )
 from kmeans_core.preprocessing.steps.roll_up import RollingUp  # Any such import enrols all steps.

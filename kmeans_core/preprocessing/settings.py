@@ -1,21 +1,137 @@
 """Everything that an analyst chooses."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal, TypedDict, get_args
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 
 from kmeans_core.engine import INITS, Init
 from kmeans_core.engine.options import check_amount, check_k, check_option, check_whole
 from kmeans_core.errors import InputError
+from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named
-from kmeans_core.preprocessing.edits import Edit, as_edits
-from kmeans_core.preprocessing.row_settings import Filter, RollUp, as_filters, as_roll_up, day_of
-from kmeans_core.tables.table import Table, check_columns
+from kmeans_core.preprocessing.log_plan import RollUp, as_roll_up, day_of
+from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.values import positions, written_codes
+from kmeans_core.wording import counted
+
+Test = Literal["is", "is-not", "at-least", "at-most", "above", "below"]
+TESTS: tuple[Test, ...] = get_args(Test)
+LISTING_TESTS: tuple[Test, ...] = ("is", "is-not")  # The others compare with one value.
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A row counts if its cell passes. The values are only ever compared, never run."""
+
+    column: str
+    test: Test
+    values: tuple[str | float, ...]  # A date is written as 2024-12-31.
+
+    def __post_init__(self) -> None:
+        given: Any = self.values
+        listed = isinstance(given, Iterable) and not isinstance(given, str)
+        values = tuple(dict.fromkeys(map(_filter_value, given if listed else [given])))
+        object.__setattr__(self, "column", str(self.column))
+        object.__setattr__(self, "values", values)
+        if self.test not in TESTS:
+            raise InputError(f"Unknown test “{self.test}” in a filter. Use {', '.join(TESTS)}.")
+        if not values or (len(values) > 1 and self.test not in LISTING_TESTS):
+            count = "one or more values" if self.test in LISTING_TESTS else "one value"
+            raise InputError(f"The filter “{self.column}” {self.test} takes {count}.")
+
+    @property
+    def texts(self) -> list[str]:
+        return [value if isinstance(value, str) else f"{value:.15g}" for value in self.values]
+
+    @property
+    def words(self) -> str:
+        test = {"is": "be", "is-not": "not be"}.get(self.test, f"be {self.test.replace('-', ' ')}")
+        values = quoted(self.texts) if self.test in LISTING_TESTS else self.texts[0]
+        if len(self.values) > 1:
+            values = f"one of {values}"
+        return f"{quoted([self.column])} must {test} {values}"
+
+
+def as_filters(filters: Iterable[Any]) -> tuple[Filter, ...]:
+    """From filters, or from (column, test, values) or a dict for each."""
+
+    def made(given: Any) -> Filter:
+        return Filter(**given) if isinstance(given, Mapping) else Filter(*given)
+
+    return tuple(given if isinstance(given, Filter) else made(given) for given in filters)
+
+
+def _filter_value(value: object) -> str | float:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return str(value)
+    if not math.isfinite(value):
+        raise InputError(f"A filter cannot compare with {value}.")
+    # A long id would lose its last digits as a float.
+    return str(value) if isinstance(value, Integral) and abs(int(value)) > 2**53 else float(value)
+
+
+class Edit(NamedTuple):
+    """Clusters go by the numbers that they have just before the edit, counted from 1.
+
+    A merged cluster takes the lower number, and the last cluster takes the one that is freed. The
+    larger half of a split keeps its number, and the other comes last. "renumber" gives each
+    cluster in turn its new number: a refit ends with one, to keep the model's numbers.
+    """
+
+    action: Literal["merge", "split", "renumber"]
+    clusters: tuple[int, ...]
+
+    def destinations(self, k: int) -> list[int]:
+        """Where the rows of each of k clusters go, counted from 0.
+
+        A split has k more entries, for the rows that are nearer to its second half.
+        """
+        labels, named = list(range(k)), [number - 1 for number in self.clusters]
+        if max(named) >= k or (self.action == "renumber" and len(named) != k):
+            raise InputError(f"Cannot {self}, out of {counted(k, 'cluster')}.")
+        if self.action == "renumber":
+            return named
+        if self.action == "split":
+            return labels + [k if label in named else label for label in labels]
+        kept, freed = sorted(named)
+        labels[k - 1] = freed
+        labels[freed] = kept
+        return labels
+
+    def __str__(self) -> str:
+        which = "cluster" if self.action == "split" else "clusters"
+        between = " and " if self.action == "merge" else ", "
+        return f"{self.action} {which} {between.join(map(str, self.clusters))}"
+
+
+def as_edits(edits: Iterable[Any]) -> tuple[Edit, ...]:
+    """From pairs such as ("merge", [1, 2]) and ("split", [3])."""
+    return tuple(_checked(action, clusters) for action, clusters in edits)
+
+
+def cluster_count(k: int, edits: Iterable[Edit]) -> int:
+    """How many clusters these edits leave of k."""
+    for edit in edits:
+        k = max(edit.destinations(k)) + 1
+    return k
+
+
+def _checked(action: Any, clusters: Iterable[object]) -> Edit:
+    numbers = tuple(check_whole("A cluster's number", number, 1, MAX_K) for number in clusters)
+    wanted = {"merge": 2, "split": 1, "renumber": max(numbers, default=1)}.get(action)
+    if not len(numbers) == len(set(numbers)) == wanted:
+        raise InputError(
+            f"Cannot {action} {list(numbers)}. An edit merges two different clusters or splits "
+            "one: ('merge', [1, 2]) or ('split', [3])."
+        )
+    return Edit(action, numbers)
+
 
 Missing = Literal["keep", "drop"]
 Scaling = Literal["standard", "minmax", "robust", "none"]

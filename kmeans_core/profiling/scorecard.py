@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
-from kmeans_core.preprocessing.step import Columns, Stage, transformed
+from kmeans_core.preprocessing.step import Columns, Feature, Stage, transformed
 from kmeans_core.preprocessing.steps.encoding import MissingCodes
 from kmeans_core.profiling.rules import Mask, scale_steps, written
 from kmeans_core.tables.statistics import Floats, Integers

@@ -9,8 +9,8 @@ import numpy as np
 from kmeans_core.engine.components import principal_axes
 from kmeans_core.metrics import COSINE, metric_named
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.preprocessing.step import Feature
 from kmeans_core.tables.sampling import topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.titles import as_words

@@ -11,7 +11,7 @@ import pandas as pd
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
-from kmeans_core.preprocessing.row_settings import RollUp
+from kmeans_core.preprocessing.log_plan import RollUp
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.amounts import with_worth

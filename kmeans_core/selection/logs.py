@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_core.preprocessing.rolling.measures import default_features
-from kmeans_core.preprocessing.row_settings import RETURN_WORDS, RollUp, Summary
+from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, Summary, default_features
 from kmeans_core.selection.associations import determines
 from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
 from kmeans_core.selection.roles import MEASURED, Roles, guess_roles

@@ -12,10 +12,9 @@ from kmeans_core.model.borders import Borders, Editor
 from kmeans_core.model.filling import roughly_filled
 from kmeans_core.model.fitting import kmeans_for, run_options
 from kmeans_core.model.size_limits import SizeLimits, limited_labels
-from kmeans_core.preprocessing.edits import cluster_count
-from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import Settings, cluster_count
+from kmeans_core.preprocessing.step import Feature, spans_of
 from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.grouping import Grouping

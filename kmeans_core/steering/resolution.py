@@ -8,8 +8,7 @@ from typing import Any
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.model.size_limits import even_limits
-from kmeans_core.preprocessing.row_settings import Filter
-from kmeans_core.preprocessing.settings import AFTER_PREPARING, ROW_POSITIONS, Settings
+from kmeans_core.preprocessing.settings import AFTER_PREPARING, ROW_POSITIONS, Filter, Settings
 from kmeans_core.preprocessing.steps.filters import TypedFilter
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.choices import Choice, Guess

@@ -24,7 +24,7 @@ from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.captions import RowKey
 from kmeans_core.steering.choices import SELECTING, TUNING, Choices
 from kmeans_core.steering.readings import Upload
-from kmeans_core.tables.reading.unpack import ARCHIVE_ERRORS
+from kmeans_core.tables.reading.reader import ARCHIVE_ERRORS
 from kmeans_core.tables.table import Kind
 from kmeans_core.wording import shortened
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from kmeans_core.errors import InputError
-from kmeans_core.tables.formulas import guard, unguard
 from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.reading.strings import guard, unguard
 from kmeans_core.tables.table import ColumnType, as_table
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect, call, double, whole
-from kmeans_core.tables.notation import CellLayout, Notation
 from kmeans_core.tables.reading.dates import MONTHS, PIVOT_YEAR
+from kmeans_core.tables.reading.notation import CellLayout, Notation
 from kmeans_core.tables.reading.numbers import PART_SIZES
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import SECONDS_A_DAY

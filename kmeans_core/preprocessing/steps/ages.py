@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import day_of
+from kmeans_core.preprocessing.log_plan import day_of
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Feature, Stage, by_column
 from kmeans_core.tables.statistics import Floats, level_shares
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, numeric_codes, positions, spellings, without_codes
@@ -61,7 +60,7 @@ class MissingCodes(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.lookup import position_of
+        from kmeans_core.preprocessing.sql.dialects import position_of
 
         blanked = {}
         for name in [name for name in fields if name in self.codes]:
@@ -187,7 +186,7 @@ class Order(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.lookup import position_of
+        from kmeans_core.preprocessing.sql.dialects import position_of
 
         return {
             name: sql.as_double(position_of(sql, fields[name], answers, self._codes[name]))
@@ -250,7 +249,7 @@ class Levels(ColumnStep):
         return replace(feature, slots=names, pooled=bool(slots.rare), known=known)
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.lookup import position_of
+        from kmeans_core.preprocessing.sql.dialects import position_of
 
         looked_up = {}
         for name, slots in self.slots.items():

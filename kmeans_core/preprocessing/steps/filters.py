@@ -10,15 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.row_settings import (
-    LISTING_TESTS,
-    RETURN_WORDS,
-    Filter,
-    RollUp,
-    day_of,
-)
+from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, day_of
 from kmeans_core.preprocessing.rows import Rows
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.settings import LISTING_TESTS, Filter, Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.table import ColumnType, Table, check_columns, match_columns, quoted
@@ -96,7 +90,7 @@ class TypedFilter:
         return np.asarray(listed == (self.filter.test == "is"))
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
-        from kmeans_core.preprocessing.sql.lookup import position_of
+        from kmeans_core.preprocessing.sql.dialects import position_of
 
         value = relation.value(sql, self.filter.column, self.type)
         if self.is_text:

@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature, spans_of
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, MatrixStep, Stage
+from kmeans_core.preprocessing.step import (
+    Columns,
+    ColumnStep,
+    Draft,
+    Feature,
+    MatrixStep,
+    Stage,
+    spans_of,
+)
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values

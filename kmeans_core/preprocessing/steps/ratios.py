@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Feature, Stage
 from kmeans_core.preprocessing.steps.scale import MEAN, row_mean_sql, row_means
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, quoted

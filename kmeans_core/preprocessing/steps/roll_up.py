@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.rolling.aggregation import Aggregation
-from kmeans_core.preprocessing.rolling.log_table import NUMBER, LogTable
-from kmeans_core.preprocessing.rolling.measures import (
+from kmeans_core.preprocessing.log_plan import (
+    BY_LEVEL,
     CYCLES,
     Measure,
     Period,
+    RollUp,
     basic_names,
     curve_source,
     curve_words,
@@ -24,7 +24,8 @@ from kmeans_core.preprocessing.rolling.measures import (
     extra_name,
     written_day,
 )
-from kmeans_core.preprocessing.row_settings import BY_LEVEL, RollUp
+from kmeans_core.preprocessing.log_query import Aggregation
+from kmeans_core.preprocessing.log_table import NUMBER, LogTable
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
@@ -143,7 +144,7 @@ class RollingUp(RowStep):
         return kept | {measure.name: NUMBER for measure in self.measures}
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
-        from kmeans_core.preprocessing.sql.log_lines import rolled_relation
+        from kmeans_core.preprocessing.sql.relation import rolled_relation
 
         return rolled_relation(sql, relation, self._aggregation, self.types).remarking(
             "It first rolls the log up to one row an id. An id with no order gets no cluster."

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature
 from kmeans_core.preprocessing.settings import Scaling, Settings
-from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Stage, by_column
+from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Feature, Stage, by_column
 from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import (
     Floats,

@@ -10,9 +10,8 @@ import numpy as np
 from kmeans_core.engine.mixture import ROUNDING, shape_map
 from kmeans_core.engine.rows import mapped
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.features import Feature, spans_of
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import Draft, MatrixStep, Stage
+from kmeans_core.preprocessing.step import Draft, Feature, MatrixStep, Stage, spans_of
 from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import Floats, Integers
 

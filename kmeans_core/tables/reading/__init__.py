@@ -1,6 +1,6 @@
 """Reading a file, as people save it, into a Table."""
 
-from kmeans_core.tables.reading.conforming import column_as
-from kmeans_core.tables.reading.read import read_table
+from kmeans_core.tables.reading.conversion import column_as
+from kmeans_core.tables.reading.reader import read_table
 
 __all__ = ["column_as", "read_table"]

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.dtypes import IN_UTC
 from kmeans_core.tables.reading.strings import (
     Typed,
     account_for_rest,
@@ -16,7 +15,7 @@ from kmeans_core.tables.reading.strings import (
     matches,
     sample,
 )
-from kmeans_core.tables.table import ColumnType, quoted
+from kmeans_core.tables.table import IN_UTC, ColumnType, quoted
 
 MONTHS = (
     "january januar janvier enero ene",

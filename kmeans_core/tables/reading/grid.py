@@ -29,6 +29,9 @@ CELLS_LOOKED_AT = 12_000
 
 # Rows above and below a table do not count towards the limit on its rows.
 MARGIN_ROWS = 1_000
+# A line break inside quotes starts no row, so only a far larger count of lines is proof.
+LINES_TO_A_ROW = 3
+READABLE = "Save the table as CSV, xlsx, xls, ods or Parquet."
 # Even an empty cell takes four bytes in memory.
 MAX_CELLS = limits.MAX_BYTES // 4
 # Up to this many runs of rows are sliced, which copies nothing.
@@ -184,6 +187,14 @@ def select_rows(cells: pa.Table, positions: np.ndarray) -> pa.Table:
     if len(breaks) > MAX_SLICES or len(positions) == 0:
         return cells.take(positions)
     return pa.concat_tables(cells.slice(run[0], len(run)) for run in np.split(positions, breaks))
+
+
+def check_bytes(size: int, how: str = "") -> None:
+    if size > limits.MAX_BYTES:
+        raise InputError(
+            f"The file is larger than the limit of 1 GB{how}. "
+            "Cluster a sample, then assign every row with the exported SQL."
+        )
 
 
 def check_cells(rows: int, columns: int) -> None:

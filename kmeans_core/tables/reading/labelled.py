@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyreadstat
 
 from kmeans_core.errors import InputError
+from kmeans_core.tables.reading.grid import check_bytes
 from kmeans_core.tables.reading.strings import number_texts
-from kmeans_core.tables.reading.unpack import check_bytes
 from kmeans_core.tables.table import (
     FORMAT_NAMES,
     MeasurementLevel,

@@ -8,8 +8,7 @@ from lxml import etree
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.grid import Grid, Remarks, check_cells
-from kmeans_core.tables.reading.unpack import READABLE
+from kmeans_core.tables.reading.grid import READABLE, Grid, Remarks, check_cells
 from kmeans_core.tables.table import check_size
 
 TABLE_ROWS = etree.XPath("tr | row | thead/tr | tbody/tr | tfoot/tr")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.unpack import check_bytes
+from kmeans_core.tables.reading.grid import check_bytes
 from kmeans_core.tables.table import Source, Table, as_table, check_size
 
 SMALL_BATCH = 256

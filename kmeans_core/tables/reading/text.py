@@ -16,18 +16,20 @@ import pyarrow.csv
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.formulas import unguard, unwrap_texts
 from kmeans_core.tables.reading import spaced
 from kmeans_core.tables.reading.grid import (
+    LINES_TO_A_ROW,
     MARGIN_ROWS,
+    READABLE,
     Grid,
     Remarks,
+    check_bytes,
     check_cells,
     name_rows,
     select_rows,
 )
 from kmeans_core.tables.reading.header import COMMENT
-from kmeans_core.tables.reading.unpack import LINES_TO_A_ROW, READABLE, check_bytes
+from kmeans_core.tables.reading.strings import unguard, unwrap_texts
 from kmeans_core.tables.table import check_size, quoted
 
 UNICODE = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")

@@ -21,7 +21,8 @@ import python_calamine as calamine
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, Remarks, name_rows
+from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, Remarks, check_bytes, name_rows
+from kmeans_core.tables.reading.reader import load, unpack
 from kmeans_core.tables.reading.strings import flags, number_texts, only
 from kmeans_core.tables.reading.styles import (
     NumberFormat,
@@ -31,7 +32,6 @@ from kmeans_core.tables.reading.styles import (
     pieces,
     sheet_styles,
 )
-from kmeans_core.tables.reading.unpack import check_bytes, load, unpack
 from kmeans_core.tables.table import Source, check_size, quoted
 
 SMALL_PART = 1 << 20

@@ -11,7 +11,7 @@ from kmeans_core.model.model import Model
 from kmeans_core.model.moves import Moves
 from kmeans_core.model.pairing import Periods, dated_roll_up
 from kmeans_core.model.refit import Changes
-from kmeans_core.preprocessing.rolling.measures import OTHER_LENGTH, day_number
+from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number
 from kmeans_core.progress import Progress
 from kmeans_core.wording import counted
 from pages.parts import show, widgets

@@ -7,7 +7,7 @@ import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.matrix import select_rows
-from kmeans_core.preprocessing.row_settings import LISTING_TESTS, TESTS, Filter, Test
+from kmeans_core.preprocessing.settings import LISTING_TESTS, TESTS, Filter, Test
 from kmeans_core.preprocessing.steps.filters import decimal_mark
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted

@@ -12,7 +12,7 @@ from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.readings import Upload
-from kmeans_core.tables.reading.unpack import load
+from kmeans_core.tables.reading.reader import load
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Table
 from pages.parts import show, widgets

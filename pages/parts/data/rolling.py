@@ -8,8 +8,15 @@ from typing import Any
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.rolling.measures import CYCLES, default_features
-from kmeans_core.preprocessing.row_settings import BY_LEVEL, CURVES, SUMMARIES, RollUp, Summary
+from kmeans_core.preprocessing.log_plan import (
+    BY_LEVEL,
+    CURVES,
+    CYCLES,
+    SUMMARIES,
+    RollUp,
+    Summary,
+    default_features,
+)
 from kmeans_core.selection.logs import (
     Proposal,
     guess_roll_up,

@@ -13,8 +13,8 @@ from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import column_sheet
 from kmeans_core.steering.column_sheet import ROLES
-from kmeans_core.tables.overview import column_overview, overview_step
 from kmeans_core.tables.table import Kind, quoted
+from kmeans_core.tables.traits import column_overview, overview_step
 from kmeans_core.wording import counted
 from pages.parts import show, widgets
 from pages.parts.data import rolling

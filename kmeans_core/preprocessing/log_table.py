@@ -12,9 +12,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.rolling.aggregation import Aggregation, Reason
-from kmeans_core.preprocessing.rolling.measures import ORDERS, Period, curve_words, written_day
-from kmeans_core.preprocessing.row_settings import BY_LEVEL, NO_IDS, RollUp
+from kmeans_core.preprocessing.log_plan import (
+    BY_LEVEL,
+    NO_IDS,
+    ORDERS,
+    Period,
+    RollUp,
+    curve_words,
+    written_day,
+)
+from kmeans_core.preprocessing.log_query import Aggregation, Reason
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading import column_as

@@ -14,16 +14,17 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 
-from kmeans_core.preprocessing.rolling.measures import (
+from kmeans_core.preprocessing.log_plan import (
     AVERAGE,
+    BY_LEVEL,
     CYCLES,
     ORDERS,
     SINCE_FIRST,
     SINCE_LAST,
     Measure,
     Period,
+    RollUp,
 )
-from kmeans_core.preprocessing.row_settings import BY_LEVEL, RollUp
 
 FIRST_LEAP_DAY = 789  # 29 February 1972. One comes every 1,461 days, from 1901 to 2099.
 LEAST_COVERED = 0.5  # Less of a month, week or day than this says too little about the whole.
