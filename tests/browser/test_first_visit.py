@@ -37,7 +37,7 @@ def test_from_upload_through_a_slider_to_a_download(page, server, shop):
     shows_clusters(page, 4)
     settle(page)
     with page.expect_download() as download:
-        page.get_by_test_id("stDownloadButton").first.get_by_role("button").click()
+        page.get_by_role("button", name="Download the rows").click()
     rows = pd.read_csv(download.value.path())
     assert rows["name"].tolist() == [f"c{row}" for row in range(60)]
     assert sorted(rows["cluster"].unique()) == [1, 2, 3, 4]

@@ -13,7 +13,7 @@ def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
     assert "2 clusters of 5 and 6" in visitor.set("slider", "Clusters (k)", 2).text
     visitor.set("slider", "Clusters (k)", 3)
     assert "3 × 4 = 12" in visitor.set("number_input", "Smallest cluster", 4.0).text
-    assert "leave the size limits out" in visitor.open("choose_k").text
+    assert "but the table has 11 rows" in visitor.open("choose_k").text  # No k can hold 4 each.
     assert "3 clusters of 6, 3 and 2" in visitor.open("cluster").click("Drop the limits").text
 
 
