@@ -14,7 +14,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.cli import commands, rolling, shortcuts, surveys
+from kmeans_core.cli import commands, forms, rolling, shortcuts, surveys
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
@@ -101,6 +101,7 @@ def _cluster_parser() -> ArgumentParser:
     parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
     _column_flags(parser.add_argument_group("columns and rows").add_argument)
     rolling.add_flags(parser.add_argument_group("filters and logs").add_argument)
+    forms.add_flags(parser.add_argument_group("curves, places and rates").add_argument)
     surveys.add_flags(parser.add_argument_group("surveys").add_argument)
     _fit_flags(parser.add_argument_group("clustering").add_argument)
     _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)

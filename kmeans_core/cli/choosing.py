@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
+from kmeans_core.cli.forms import with_form_flags
 from kmeans_core.cli.surveys import with_survey_flags
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering import Clustering
@@ -63,6 +64,7 @@ def guess_from(
     table, roles = workspace.table_under(rows), roles_of(workspace, rows)
     given = (dict(PLAIN) if options.plain else {}) | _given(options)
     given = with_survey_flags(given, options, table, roles)
+    given = with_form_flags(given, options, table, roles)
     given |= {"filters": rows.filters, "roll_up": rows.roll_up, "ages": rows.ages}
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     given["orders"] = {name: answers for name, answers in orders.items() if answers}
@@ -109,6 +111,7 @@ def account(options: Namespace, guess: Guess, table: Table, roles: Roles) -> lis
 def _given(options: Namespace) -> dict[str, Any]:
     """The settings that flags gave, in the form that `Settings` takes."""
     values = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
+    values["curve"] = None  # That flag is the roll-up's.
     given = {name: value for name, value in values.items() if value is not None}
     for name in given.keys() & set(ROW_POSITIONS):
         if min(given[name]) < 1:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kmeans_core import limits
-from kmeans_core.cli import peers, rolling, shortcuts, surveys
+from kmeans_core.cli import forms, peers, rolling, shortcuts, surveys
 from kmeans_core.cli.choosing import account, guess_from, overrides_from, saved_clustering
 from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
 from kmeans_core.cli.terminal import Voice
@@ -96,6 +96,8 @@ def _clustering(options: Namespace, voice: Voice) -> Clustering:
         guess = guess_from(options, workspace, selecting, progress)
     settings = guess.settings
     voice.tell(*account(options, guess, clustered, roles))
+    if not options.quiet:
+        voice.tell(*forms.offered(clustered, roles, settings))
     with voice.working("Clustering…") as progress:
         return cluster_table(table, settings, progress=progress)
 
@@ -154,6 +156,8 @@ def _result(clustering: Clustering) -> list[str]:
     for label, title in enumerate(clustering.titles):
         figures = clustering.counted(clustering.counts[label]), *worth_phrases(clustering, label)
         lines.append(f"  {title}: {'; '.join(figures)}")
+        for territory in clustering.territories[label : label + 1]:
+            lines.append(f"    {'; '.join(territory.sentences)}")
         if description := clustering.descriptions[label]:
             lines.append(f"    {description}")
         if action := clustering.actions[label]:

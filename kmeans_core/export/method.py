@@ -26,7 +26,7 @@ WORDED = {
     *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
     *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
     *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
-    *("edits", "ages", "feature_codes", "confirmed"),
+    *("edits", "ages", "feature_codes", "confirmed", "divide_by", "curve"),
 }
 LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
@@ -53,6 +53,12 @@ def in_brief(clustering: Clustering) -> list[str]:
         f"By k-means: each {one} belongs to the segment whose centre is nearest.",
         f"Distance is measured {settings.distance.about}.",
     ]
+    if settings.place:
+        sentences.append(f"The distance between two {many}' places is in kilometres.")
+    if settings.curve:
+        sentences.append(f"Curves are compared by shape: each against the {one}'s own mean.")
+    if settings.divisors:
+        sentences.append(f"Amounts are compared per {quoted(settings.divisors)}.")
     if logged := [feature.name for feature in features if feature.log_unit]:
         sentences.append(
             f"For {quoted(logged, 3)}, {many} are compared by ratios, so that a few large values "

@@ -14,6 +14,7 @@ LINE_WIDTH = 100
 # These are shown as dicts, which read better. `Settings` takes lists of pairs as well.
 BY_COLUMN = (
     "importance",
+    "divide_by",
     "orders",
     "missing_codes",
     "titles",

@@ -44,6 +44,7 @@ def cards(segments: Segments, labels: range | None = None) -> list[Card]:
     counts, shares = segments.counts, segments.sizes / segments.sizes.sum()
     words, by_weight = segments.columns.words, " by weight" if segments.settings.weight else ""
     described = zip(labels, traits(segments, labels, TRAITS), segments.rules(labels), strict=True)
+    where = [territory.sentences for territory in segments.territories] or [()] * segments.k
     return [
         Card(
             number=label + 1,
@@ -54,8 +55,8 @@ def cards(segments: Segments, labels: range | None = None) -> list[Card]:
             share=float(shares[label]),
             size=f"{segments.counted(int(counts[label]))} ({percent(shares[label])}{by_weight})",
             worth=worth_phrases(segments, label),
-            traits=tuple(card_sentence(line, label, words[line.column]) for line in lines),
-            bars=tuple(bar_lengths(line, label) for line in lines),
+            traits=(*where[label], *(card_sentence(x, label, words[x.column]) for x in lines)),
+            bars=(*(None for _ in where[label]), *(bar_lengths(line, label) for line in lines)),
             rule=_rule_sentence(segments, rule),
             typical=_typical(segments, label),
         )
@@ -76,7 +77,7 @@ def traits(
     segments: Segments, labels: range, most: int, least: float = NOTABLE
 ) -> list[list[Line]]:
     """For each cluster, the lines that its generated name cites, then others that stand out."""
-    features = profiles(segments)
+    features = [p for p in profiles(segments) if p.column not in segments.settings.place]
     lines = {(line.column, line.level): line for profile in features for line in profile.lines}
     chosen = []
     for label, ranked in zip(labels, strongest(features, labels, 5 * most), strict=True):

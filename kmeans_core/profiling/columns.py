@@ -98,6 +98,7 @@ class ProfiledColumns:
         self.capped = [
             n for n in settings.cap if n in self.features and self.features[n].is_numeric
         ]
+        self.longitude = settings.place[1] if settings.place else None
         self._orders = table.orders
         self._is_small = len(table.frame) <= SAMPLE
         self._kept = self._small_features() if self._is_small else {}

@@ -13,8 +13,10 @@ import numpy as np
 
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
+from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns, profiles
+from kmeans_core.profiling.territories import territory_names
 from kmeans_core.tables.sampling import standing_for, topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import signed_log
@@ -135,9 +137,26 @@ def correlations_of(segments: Segments) -> Correlations:
 
 
 def default_names(segments: Segments) -> tuple[DefaultName, ...]:
-    """Names such as "High income, few orders", no two alike."""
-    lines, correlations = _lines(segments), correlations_of(segments)
-    by_column = {line.column: line for line in lines}
+    """Names such as "High income, few orders", "December peak" or "Leeds", no two alike."""
+    lines, place = _lines(segments), segments.settings.place
+    if curves := curves_of(segments):
+        by_column = {line.column: line for line in lines}
+        names = [DefaultName(text, ((at, None),), (at,)) for text, at in curves.names()]
+        cited = [[by_column[name.shortlist[0]]] for name in names]
+    elif place:
+        names = [DefaultName(text, (), place) for text in territory_names(segments)]
+        cited = [lines[:1] * 2] * segments.k  # No one figure tells two places apart.
+        if others := [line for line in lines if line.column not in place]:
+            pairs = zip(names, _by_traits(segments, others), strict=True)
+            names = [replace(what, text=f"{where.text}: {what.text}") for where, what in pairs]
+    else:
+        return _by_traits(segments, lines)
+    texts = _told_apart({label: name.text for label, name in enumerate(names)}, cited, lines)
+    return tuple(replace(name, text=texts[label]) for label, name in enumerate(names))
+
+
+def _by_traits(segments: Segments, lines: Sequence[Line]) -> tuple[DefaultName, ...]:
+    correlations, by_column = correlations_of(segments), {line.column: line for line in lines}
     traits = [Trait(segments.columns.name_words[line.column], (line,)) for line in lines]
     traits += [
         Trait(title, tuple(by_column[name] for name in members))

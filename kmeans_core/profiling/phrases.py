@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kmeans_core.profiling.columns import Form
 from kmeans_core.profiling.profiles import EXTREME, FAINT, NOTABLE, STRONG, Line
+from kmeans_core.selection.periods import MONTHS, WEEKDAYS
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
 from kmeans_core.wording import shortened
@@ -23,6 +24,7 @@ _SINGULARS = (
     ("people", "person"), ("children", "child"), ("species", "species"), ("movies", "movie"),
     ("ies", "y"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"), ("xes", "x"), ("s", ""),
 )  # fmt: skip
+_PROPER = {*MONTHS, *WEEKDAYS, *(name[:3] for name in MONTHS + WEEKDAYS)}
 _COUNT_SIGNS = {"num", "number", "nbr", "n", "cnt"}
 _COUNTED = {
     "calls", "children", "clicks", "complaints", "employees", "invoices", "items", "logins",
@@ -120,8 +122,8 @@ def capitalized(text: str) -> str:
 
 
 def in_a_sentence(title: str) -> str:
-    """A measure's name without the capitals of a heading. "GDP" keeps its own."""
-    return _CAPITALIZED.sub(lambda word: word[0].lower(), title)
+    """A measure's name without the capitals of a heading. "GDP" and "May" keep their own."""
+    return _CAPITALIZED.sub(lambda word: word[0] if word[0] in _PROPER else word[0].lower(), title)
 
 
 def joined(phrases: Sequence[Phrase]) -> str:

@@ -161,6 +161,11 @@ def _measure_profiles(
             ends = np.array([cells[at] > len(form.answers) - form.boxes, cells[at] <= form.boxes])
             shares, whole = _Tally(cells[[at, at]], groups).means(ends)
             values[at], against[at], overall[at], least[at] = *shares, whole[0], LEAST_SHARE
+        elif names[at] == columns.longitude:  # The mean of 179 and -179 is 180.
+            turns = np.radians(cells[[at, at]])
+            sines = np.array([np.sin(turns[0]), np.cos(turns[1])])
+            by_cluster, whole = _Tally(turns, groups).means(sines)
+            values[at], overall[at] = (np.degrees(np.arctan2(*x)) for x in (by_cluster, whole))
         elif is_median[at]:
             values[at] = group_centers(cells[at], groups.weights, groups.labels, groups.k, "median")
             overall[at] = quantiles(cells[at], groups.weights, [0.5])[0]
@@ -254,4 +259,6 @@ def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
     if len(averages) < len(lines):
         parts.append("the share that has the value named, blanks aside")
     ranks = " Rank 1 is the best." if any(line.form.kind == "rank" for line in lines) else ""
+    if {line.column for line in lines} & set(segments.settings.curve):
+        ranks += f" A period is measured against the {segments.row_noun}'s own mean."
     return f"Each figure is {', or '.join(parts)}.{ranks}"

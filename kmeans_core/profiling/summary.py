@@ -4,30 +4,16 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.segments import Segments
+from kmeans_core.profiling.views import center_points
 from kmeans_core.selection.row_sample import pick_k
-from kmeans_core.tables.statistics import Floats, group_centers
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.wording import INIT_TITLES, STOP_REASONS, counted, number, percent
 
-SAMPLE = 3_000
 NOTICEABLE = 0.01  # of the range of the clusters' averages
 # Past this many coordinates, trying every k takes longer than all the rest of a report.
 MOST_COORDINATES = 300
-
-
-def center_points(segments: Segments) -> Floats:
-    """The fitted centres. One that is only a direction is made as long as its rows are."""
-    centers, matrix = segments.fit.centers, segments.matrix
-    metric = segments.settings.distance
-    if not metric.directional:
-        return centers
-    lengths = np.sqrt(np.nansum(matrix.X[:SAMPLE] ** 2, axis=1))
-    labels, weights = segments.nearest.labels[:SAMPLE], matrix.weights[:SAMPLE]
-    typical = group_centers(lengths, weights, labels, segments.k, "mean")
-    typical = np.where(np.isnan(typical), lengths.mean(), typical)
-    return np.asarray(as_compared(centers, metric.name) * typical[:, None])
 
 
 def fitted_centers(segments: Segments) -> pd.DataFrame | None:
@@ -66,6 +52,12 @@ def headline(segments: Segments) -> str:
     basis = counted(len(columns.features), "feature")
     if len(columns.features) <= 2:
         basis = " and ".join(columns.question(name) for name in columns.shown_features)
+    if segments.settings.place and len(columns.features) == 2:
+        basis = "location"
+    elif curves := curves_of(segments):
+        periods = curves.periods
+        span = f"{periods.labels[0]} to {periods.labels[-1]}"
+        basis = f"the {'shape' if curves.is_shape else 'level'} of their curves, {span}"
     sizes = [f"{count:,}" for count in segments.counts.tolist()]
     spread = ""
     if 1 < segments.k <= 6:

@@ -8,7 +8,8 @@ from kmeans_core.preprocessing.settings import Settings
 
 # What plain k-means on z-scores has. Features, rows and k are another matter.
 PLAIN: Mapping[str, Any] = {
-    name: getattr(Settings, name) for name in ("log", "cap", "importance", "metric", "scale")
+    name: getattr(Settings, name)
+    for name in ("log", "cap", "importance", "metric", "scale", "curve", "place")
 }
 
 

@@ -13,10 +13,13 @@ from kmeans_core.memory import Memo
 from kmeans_core.metrics import EUCLIDEAN, MAHALANOBIS
 from kmeans_core.preprocessing.log_plan import RollUp
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.steps.ratios import with_rates
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.amounts import with_worth
 from kmeans_core.selection.choices import Choice, Guess
 from kmeans_core.selection.logs import guess_roll_up, rolled_roles
+from kmeans_core.selection.offers import curve_choice, place_choice
+from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles, guess_roles
 from kmeans_core.selection.row_sample import RowSample
 from kmeans_core.selection.surveys import survey_choices
@@ -81,6 +84,10 @@ def first_guess(
         guess = guess.plus(_categories_choice(roles, guess.settings))
     for name, choice in survey_choices(roles.survey, guess.settings):
         guess = guess.plus(None if name in given else choice)
+    if "curve" not in given:
+        guess = guess.plus(curve_choice(guess.settings))
+    if "place" not in given:
+        guess = guess.plus(place_choice(roles, guess.settings))
     if not guess.settings.features or not len(table.frame):
         return guess
     # Labels, titles and the like have no part in what follows, which takes the time.
@@ -110,12 +117,20 @@ def _from_values(
     )
     if not sample.kept.any():  # The fit will say why.
         return (), answers.whole
-    amounts = roles.unbounded(settings.features)
+    unbent = {*settings.curve, *settings.place}
+    amounts = tuple(name for name in roles.unbounded(settings.features) if name not in unbent)
+    rates = replace(
+        answers,
+        table=with_rates(answers.table, settings.divide_by),
+        whole=with_rates(answers.whole, settings.divide_by),
+    )
     # Whoever asks for raw units or for proportions does not want them bent.
     if settings.scale != "none" and not settings.distance.directional:
-        for name, choose in (("log", log_choice), ("cap", cap_choice)):
+        # A rate is a ratio already, and a log would set its zeros far apart.
+        undivided = tuple(name for name in amounts if name not in dict(settings.divide_by))
+        for name, choose, among in (("log", log_choice, undivided), ("cap", cap_choice, amounts)):
             if name in left_open:
-                guess = guess.plus(choose(answers, replace(guess.settings, features=amounts)))
+                guess = guess.plus(choose(rates, replace(guess.settings, features=among)))
     with suppress(InputError):  # The fit will say what is wrong, of the whole table.
         if "k" in left_open:
             guess = guess.plus(_k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
@@ -134,7 +149,9 @@ def starting_point(roles: Roles, given: Mapping[str, Any]) -> Settings:
         "labels": [name for name in roles.labels if name not in taken],
         "orders": roles.orders,
     }
-    return Settings(**{**guessed, **given})
+    if asked.place or asked.curve:
+        guessed["features"] = [*asked.place, *asked.curve]
+    return Settings(**{**guessed, **given}).within_features()
 
 
 def _categories_choice(roles: Roles, settings: Settings) -> Choice | None:
@@ -171,6 +188,8 @@ def _k_choice(sample: RowSample, settings: Settings, progress: Progress) -> Choi
 
 def _leaves_the_metric_open(settings: Settings) -> bool:
     """A learned shape would undo a chosen scale or centring, and has no use for medians."""
+    if settings.place or settings.curve or periods_among(settings.features):
+        return False
     is_own_scale = settings.scale != Settings.scale or bool(settings.center_rows)
     return not is_own_scale and settings.center_type == MAHALANOBIS.center
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmeans_core.selection import associations
 from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
+from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.surveys import FEWEST_LOOSE_ITEMS, Survey
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import GLANCE
@@ -90,6 +91,8 @@ def _redundant(table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
         restating = associations.restating(table, outcome, named(columns, *MEASURED, *DISCRETE))
         reasons |= dict.fromkeys(restating, f"it restates the outcome {quoted([outcome])}")
     measured = [name for name in named(columns, *MEASURED) if name not in reasons]
+    if periods_among(measured):  # Neighbours on a curve are alike, and its quiet hours count too.
+        return reasons
     numbers = [name for name in measured if table.types[name].kind == "number"]
     rare = [
         n for n in numbers if associations.is_nearly_constant(values_of(table.frame[n]).numbers)
@@ -107,6 +110,8 @@ def _features(
 ) -> tuple[set[str], list[str]]:
     """The features, and those of them that are flags or categories beside measurements."""
     measured, discrete = named(columns, *MEASURED), named(columns, *DISCRETE)
+    if periods := periods_among(named(columns, ColumnKind.MEASUREMENT)):
+        return {*periods.columns}, []
     # Where no battery has a stem, nothing says which ratings belong together.
     has_stems = any(battery.stem for battery in survey.batteries if battery.answers == "ratings")
     ratings = survey.items("ratings") if has_stems else list(survey.tops)

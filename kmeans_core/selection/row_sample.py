@@ -40,7 +40,8 @@ class RowSample:
         kept = rows.screening.kept & (read_weights(whole, settings.weight) > 0)
         positions = np.flatnonzero(kept)
         if len(positions) > (size := sample_size(ks)):
-            names = [*sorted(settings.features), *filter(None, [settings.weight])]
+            names = [*sorted(settings.features), *settings.divisors]
+            names += filter(None, [settings.weight])
             columns = [values_of(whole.frame[name]) for name in names]
             columns = columns if kept.all() else [own.take(positions) for own in columns]
             positions = positions[fair_rows(columns, size)]

@@ -35,6 +35,8 @@ TITLES = {
     "min_size": "smallest cluster",
     "max_size": "largest cluster",
     "center_rows": "centring of rows",
+    "divide_by": "rates",
+    "curve": "comparison by shape",
     "ignore": "ignored columns",
     "titles": "column names",
     "edits": "merges and splits",

@@ -185,7 +185,7 @@ def _guess(
 
 def _consistent(settings: Settings) -> Settings:
     """Without what is idle, such as the log of a column that is no longer a feature."""
-    features = set(settings.features)
+    settings, features = settings.within_features(), set(settings.features)
     trimmed: dict[str, Any] = {
         name: [column for column in getattr(settings, name) if column in features]
         for name in OF_FEATURES

@@ -66,6 +66,8 @@ ALONE = {
     "center_rows": {"center_rows": ["x", "y"]},
     "feature_codes": {"feature_codes": ["9"]},
     "ages": {"ages": [("Age", "day", "2024-12-31")]},
+    "divide_by": {"divide_by": {"x": "y"}},
+    "curve": {"curve": ["x", "y"]},
     "ignore": {"ignore": ["day"]},
     "titles": {"titles": {"x": "Spend"}},
     "title": {"title": "Our shoppers"},

@@ -55,6 +55,18 @@ def middle(latitudes: Floats, longitudes: Floats, weights: Floats) -> Place:
     return float(latitude[0]), float(longitude[0])
 
 
+def written_place(place: Place, decimals: int) -> str:
+    latitude, longitude = (f"{abs(degrees):.{decimals}f}°" for degrees in place)
+    return f"{latitude} {'S' if place[0] < 0 else 'N'}, {longitude} {'W' if place[1] < 0 else 'E'}"
+
+
+def from_above(origin: Place, latitudes: Floats, longitudes: Floats) -> Floats:
+    """(n, 2) km east and north, by the azimuthal equidistant projection: true from the origin."""
+    north, east, up = seen_from(origin, latitudes, longitudes).T
+    distances, bearings = RADIUS * np.arctan2(np.hypot(north, east), up), np.arctan2(east, north)
+    return np.column_stack([distances * np.sin(bearings), distances * np.cos(bearings)])
+
+
 def on_the_globe(latitudes: Floats, longitudes: Floats) -> np.ndarray:
     """A longitude may run from -180 to 180, or from 0 to 360."""
     return np.asarray((np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 360))

@@ -1,6 +1,6 @@
 """Taking a row's size out of its features: rates, and the shape of a curve."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -10,8 +10,8 @@ from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Feature, Stage
 from kmeans_core.preprocessing.steps.scale import MEAN, row_mean_sql, row_means
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import ColumnType, quoted
-from kmeans_core.tables.values import Values
+from kmeans_core.tables.table import ColumnType, Table, quoted
+from kmeans_core.tables.values import Values, values_of
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
@@ -26,6 +26,14 @@ def rate(amounts: Floats, divisors: Floats) -> Floats:
     with np.errstate(all="ignore"):
         rates = amounts / divisors
     return np.where(np.isfinite(rates), rates, np.nan)
+
+
+def with_rates(table: Table, divide_by: Iterable[tuple[str, str]]) -> Table:
+    """With those columns divided, for a look at their values."""
+    frame = table.frame.copy(deep=False)
+    for name, by in divide_by:
+        frame[name] = rate(*(values_of(table.frame[column]).numbers for column in (name, by)))
+    return replace(table, frame=frame)
 
 
 @dataclass(frozen=True)

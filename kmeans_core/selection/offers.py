@@ -1,0 +1,144 @@
+"""Other ways to group a table, offered only where it calls for them: by curve, place or rate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.selection import associations
+from kmeans_core.selection.choices import Choice
+from kmeans_core.selection.classifier import ColumnKind, named
+from kmeans_core.selection.periods import periods_among
+from kmeans_core.selection.roles import Roles
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.table import Table, quoted
+
+FEWEST_DRIVEN, FEWEST_ROWS = 3, 30
+# The variance of a column's logs that a division must remove. At a quarter, the two go together
+# at 0.5 or more, which is Cohen's large correlation, and roughly in proportion.
+REMOVED = 0.25
+LEAST_SPAN = 2  # A divisor's upper half averages this many times its lower, or size hardly varies.
+
+
+@dataclass(frozen=True)
+class Offer:
+    sentence: str
+    label: str  # of its button
+    flags: tuple[str, ...]  # that do the same in the command
+    changes: Mapping[str, Any] = field(hash=False)  # to the settings
+
+
+def curve_choice(settings: Settings) -> Choice | None:
+    periods = periods_among(settings.features)
+    if not periods or not periods.by_shape or settings.center_rows:
+        return None
+    return Choice(
+        "Curves, compared by shape",
+        f"{_span(periods.columns)} are consecutive periods. Rows are alike if they rise and fall "
+        "together, whatever their size.",
+        "--by-level",
+        {"curve": periods.columns},
+    )
+
+
+def place_choice(roles: Roles, settings: Settings) -> Choice | None:
+    if not roles.place or not set(roles.place) <= set(settings.features):
+        return None
+    latitude, longitude = (quoted([name]) for name in roles.place)
+    reason = f"{latitude} and {longitude} are a place, so distance is measured in kilometres."
+    return Choice("Grouped by location", reason, "--no-place", {"place": roles.place})
+
+
+def offers(table: Table, roles: Roles, settings: Settings) -> list[Offer]:
+    """`table` holds the rows that are clustered, and `roles` are its own."""
+    possible = _curve_offer(roles, settings), _place_offer(roles, settings)
+    return [offer for offer in (*possible, _rate_offer(table, roles, settings)) if offer]
+
+
+def _curve_offer(roles: Roles, settings: Settings) -> Offer | None:
+    if settings.curve:
+        sentence = "Curves are compared by shape, whatever their size."
+        return Offer(sentence, "Compare by level", ("--by-level",), {"curve": ()})
+    measured = named(roles.columns, ColumnKind.MEASUREMENT)
+    if (periods := periods_among(settings.features)) and set(periods.columns) <= set(measured):
+        sentence = f"{_span(periods.columns)} are compared by level, so size counts most."
+        return Offer(sentence, "Compare by shape", ("--by-shape",), {"curve": periods.columns})
+    plan = settings.roll_up
+    # A log with a line for every id and date tells the ids apart by little but their size.
+    if plan and plan.date and not plan.curve and len(roles.features) == 1:
+        return Offer(
+            f"Only {quoted(roles.features)} is compared, but the log also says when it is high.",
+            "Group by curve over the year",
+            ("--curve", "month"),
+            {"roll_up": replace(plan, curve="month")},
+        )
+    return None
+
+
+def _place_offer(roles: Roles, settings: Settings) -> Offer | None:
+    if not roles.place or settings.place or not set(roles.place).isdisjoint(settings.ignore):
+        return None
+    latitude, longitude = (quoted([name]) for name in roles.place)
+    return Offer(
+        f"{latitude} and {longitude} say where each row is.",
+        "Group by location",
+        ("--place", *roles.place),
+        {"features": roles.place},
+    )
+
+
+def _rate_offer(table: Table, roles: Roles, settings: Settings) -> Offer | None:
+    if settings.divisors:
+        sentence = f"Features are compared per {quoted(settings.divisors)}."
+        features = (*settings.features, *(n for n in settings.divisors if n in roles.features))
+        return Offer(sentence, "Stop dividing", (), {"divide_by": (), "features": features})
+    if settings.curve or periods_among(settings.features):
+        return None
+    if not (driven := _driven(table, roles, settings)):
+        return None
+    divisor, *names = driven
+    return Offer(
+        f"{len(names)} of the {len(settings.features)} features grow with {quoted([divisor])}, so "
+        "the clusters differ mostly in size.",
+        f"Compare per {quoted([divisor])}",
+        ("--divide-by", *driven),
+        {
+            "divide_by": dict.fromkeys(names, divisor),
+            "features": tuple(name for name in settings.features if name != divisor),
+        },
+    )
+
+
+def _driven(table: Table, roles: Roles, settings: Settings) -> list[str]:
+    """The feature to which most others are roughly in proportion, and then those; or nothing."""
+    measured = set(named(roles.columns, ColumnKind.MEASUREMENT))
+    names = [name for name in settings.features if name in measured][: associations.MOST_COLUMNS]
+    if len(names) <= FEWEST_DRIVEN or len(table.frame) < FEWEST_ROWS:
+        return []
+    cells = np.transpose(associations.sample_of(table, names, drawn_by=2))
+    logs = np.ma.log(np.ma.masked_invalid(cells))  # Zeros and blanks are masked.
+    is_amount = ~(cells < 0).any(axis=0) & (logs.count(axis=0) > 1)
+    best, most = list[str](), 0.0
+    for at in np.flatnonzero(is_amount & (logs.count(axis=0) >= 0.9 * len(cells))):
+        growth = _growth(cells, cells[:, at])
+        driven = is_amount & (growth > growth[at] / 2) & (np.arange(len(names)) != at)
+        removed = (1 - (logs - logs[:, [at]]).var(axis=0) / logs.var(axis=0)).filled(0)[driven]
+        in_step = np.count_nonzero(growth[driven] < 2 * growth[at])
+        is_most = in_step >= max(FEWEST_DRIVEN, 2 * (len(settings.features) - 1) / 3)
+        is_close = is_most and np.median(removed) >= REMOVED
+        if is_close and growth[at] >= np.log(LEAST_SPAN) and removed.sum() > most:
+            best, most = [names[i] for i in (at, *np.flatnonzero(driven))], removed.sum()
+    return best
+
+
+def _growth(cells: Floats, divisor: Floats) -> Floats:
+    """The log of each column's mean where the divisor is large, over that where it is small."""
+    is_large, known = divisor > np.nanmedian(divisor), np.ma.masked_invalid(cells)
+    ratios = known[is_large].mean(axis=0) / known[~is_large].mean(axis=0)
+    return np.asarray(np.ma.log(ratios).filled(0))
+
+
+def _span(columns: tuple[str, ...]) -> str:
+    return f"{quoted(columns[:1])} to {quoted(columns[-1:])}"

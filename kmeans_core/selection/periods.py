@@ -1,0 +1,103 @@
+"""Columns whose headings are consecutive periods: hours, weekdays, weeks, months or years."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from kmeans_core.preprocessing.log_plan import CYCLES
+
+FEWEST = 5  # a working week
+MOST_STEP = 3  # times the usual one: a weekend without figures is no break
+MONTHS, WEEKDAYS = CYCLES["month"].names, CYCLES["weekday"].names
+
+_MONTH = "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)])
+_WEEKDAY = "|".join([*WEEKDAYS, "Tues", "Thurs?", *(name[:3] for name in WEEKDAYS)])
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+# By unit, how a heading writes it, the most telling first. Any words may stand around it.
+_SPELLINGS = [
+    (unit, re.compile(rf"(?<![a-z\d])(?:{pattern})(?![a-z\d])", re.IGNORECASE))
+    for unit, pattern in (
+        ("date", rf"{_YEAR}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?: 00:00:00)?"),
+        ("date", rf"{_YEAR}[-/_. m](?P<month>0?[1-9]|1[0-2]|{_MONTH})"),
+        ("date", rf"(?P<month>{_MONTH})[-/_. ']*(?P<year>(?:19|20)?\d\d)"),
+        ("date", rf"{_YEAR}[-_ ]?q(?P<quarter>[1-4])"),
+        ("date", rf"q(?P<quarter>[1-4])[-_ ]?{_YEAR}"),
+        ("year", rf"(?:x|y|yr|fy)?{_YEAR}(?: \[yr\d+\])?"),
+        ("month", rf"(?P<month>{_MONTH})"),
+        ("month", r"month[-_ ]?(?P<month>\d\d?)"),
+        ("weekday", rf"(?P<weekday>{_WEEKDAY})"),
+        ("hour", r"(?P<number>\d\d?)(?::(?P<minute>\d\d)(?::00)?|h)"),
+        ("hour", r"(?P<number>\d\d?) ?(?P<half>am|pm)"),
+        ("hour", r"(?:hour|hr)[-_ ]?(?P<number>\d\d?)"),
+        ("week", r"(?:week|wk)[-_ ]?(?P<number>\d+)"),
+        ("day", r"day[-_ ]?(?P<number>\d+)"),
+        # These may as well number a survey's questions, so only a whole cycle counts.
+        ("24 hour", r"h[-_ ]?(?P<number>\d\d?)|^(?P<bare>\d\d?)$"),
+        ("52 week", r"w[-_ ]?(?P<number>\d\d?)"),
+    )
+]
+
+
+@dataclass(frozen=True)
+class Periods:
+    unit: str  # hour, weekday, week, month, day, date or year
+    columns: tuple[str, ...]  # in the order of time
+    positions: tuple[float, ...]  # in that unit; a date's are in months
+    labels: tuple[str, ...]  # the headings without the words that they share
+
+    @property
+    def by_shape(self) -> bool:
+        """Within a year people ask when; over the years they ask how much."""
+        return self.unit != "year"
+
+
+def periods_among(names: Iterable[str]) -> Periods | None:
+    """The longest run of periods, if it makes up most of these columns."""
+    return _periods(tuple(names))
+
+
+@lru_cache(16)
+def _periods(names: tuple[str, ...]) -> Periods | None:
+    runs = defaultdict(list)
+    for name in names:
+        heading = re.sub(r" \(\d\)$", "", name)  # as a repeated heading is told apart
+        for unit, spelling in _SPELLINGS:
+            if match := spelling.search(heading):
+                words = heading[: match.start()], heading[match.end() :]
+                runs[unit, words].append((_position(match), name, match[0]))
+                break
+    (unit, _), run = max(runs.items(), key=lambda item: len(item[1]), default=(("", ""), []))
+    if len(run) < max(FEWEST, 2 * len(names) / 3):
+        return None
+    positions, columns, labels = zip(*sorted(run), strict=True)
+    steps = np.diff(positions)
+    whole, _, unit = unit.rpartition(" ")
+    if whole and len(run) - int(whole) not in (0, 1):
+        return None
+    # Hours may jump over the night, where a shop is shut.
+    if steps.min() <= 0 or (unit != "hour" and steps.max() > MOST_STEP * np.median(steps) + 1e-9):
+        return None
+    return Periods(unit, columns, positions, labels)
+
+
+def _position(match: re.Match[str]) -> float:
+    parts = {name: text.lower() for name, text in match.groupdict().items() if text}
+
+    def number(part: str, names: tuple[str, ...] = ()) -> int:
+        text = parts.get(part, "0")
+        starts = [name[:3].lower() for name in names]
+        return int(text) if text.isdigit() else 1 + starts.index(text[:3])
+
+    if "day" in parts:  # in months of equal length, so that a week is always as long
+        days = np.datetime64(f"{parts['year']}-01", "M") + number("month") - 1
+        return (int(days.astype("datetime64[D]").astype(int)) + number("day")) / 30.4375
+    if "half" in parts:
+        return number("number") % 12 + (12 if parts["half"] == "pm" else 0)
+    if "month" in parts or "quarter" in parts:
+        return 12 * number("year") + number("month", MONTHS) + 3 * number("quarter")
+    counts = [number(part, WEEKDAYS) for part in ("year", "weekday", "number", "bare")]
+    return sum(counts) + number("minute") / 60
