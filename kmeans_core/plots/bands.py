@@ -14,7 +14,9 @@ BAND, BAND_WORDS = [0.25, 0.75], "the middle half"
 BAND_ROWS, FOUND_LINES, TICKS = 3_000, 10, 13
 
 
-def curve_figure(segments: Segments, curves: Curves, found: Integers, show_legend: bool) -> go.Figure:
+def curve_figure(
+    segments: Segments, curves: Curves, found: Integers, show_legend: bool
+) -> go.Figure:
     """Any `found` rows get a line of their own."""
     periods, columns = curves.periods, segments.columns
     labels = [
@@ -27,7 +29,9 @@ def curve_figure(segments: Segments, curves: Curves, found: Integers, show_legen
         return np.column_stack([columns.read(name, rows).numbers for name in periods.columns])
 
     def line(name: str, y: Floats, **look: object) -> Spec:
-        hover = f"{name}<br>%{{text}}: %{{y:,.4~r}}{'%' if curves.unit == '%' else ''}<extra></extra>"
+        hover = (
+            f"{name}<br>%{{text}}: %{{y:,.4~r}}{'%' if curves.unit == '%' else ''}<extra></extra>"
+        )
         trace = {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": look}
         return trace | {"text": labels, "hovertemplate": hover}
 
@@ -50,7 +54,9 @@ def curve_figure(segments: Segments, curves: Curves, found: Integers, show_legen
     is_logged = bool(columns.log_unit(periods.columns[-1])) and not (low <= 0).any()
     title = f"Level{f' ({literal(curves.unit)})' if curves.unit else ''}"
     if curves.is_shape:
-        title = f"{'Percent of' if curves.is_percent else 'Above'} the {segments.row_noun}'s own mean"
+        title = (
+            f"{'Percent of' if curves.is_percent else 'Above'} the {segments.row_noun}'s own mean"
+        )
     stride = -(-len(x) // TICKS)
     return figure(
         traces,

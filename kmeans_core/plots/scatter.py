@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.memory import Memo
+from kmeans_core.plots.bands import BAND_WORDS, curve_figure
 from kmeans_core.plots.style import (
     NEUTRAL,
     Spec,
@@ -18,13 +19,12 @@ from kmeans_core.plots.style import (
     see_through,
     symbol,
 )
+from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.profiling.segments import Segments
-from kmeans_core.profiling.summary import center_points
-from kmeans_core.profiling.views import Axis, View, default_view, drawn_rows
+from kmeans_core.profiling.views import Axis, View, center_points, default_view, drawn_rows
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import values_of
 from kmeans_core.wording import percent
 
 DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
@@ -65,21 +65,29 @@ def scatter(
     Without a `view` it is the table's usual picture. Without a legend it is made for half a page.
     """
     matrix = segments.matrix
+    ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
+    if view is None and (curves := curves_of(segments)):
+        caption = f"A line is a cluster's centre, and its band holds {BAND_WORDS} of its members."
+        return Scatter(curve_figure(segments, curves, ringed, show_legend), caption)
     view = _worded(segments, view or default_view(matrix, segments.settings.metric))
     rows = drawn_rows(matrix, segments.nearest.labels, DRAWN_POINTS)
-    ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
     rows = np.union1d(rows, ringed)
     points = matrix.row_points[rows]
     labels = segments.nearest.labels[points]
     X, centers = matrix.X[points], center_points(segments)
-    positions = _spread_out(view, view.points(np.where(np.isnan(X), centers[labels], X)), labels)
+    if view.ground:
+        positions = view.ground.of_rows(rows)
+        rows, positions = (known[~np.isnan(positions[:, 0])] for known in (rows, positions))
+    else:
+        positions = view.points(np.where(np.isnan(X), centers[labels], X))
+        positions = _spread_out(view, positions, labels)
     if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
         positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
     kind = "scatter3d" if len(view.axes) == 3 else "scatter"
 
     plot = WIDE_PLOT if show_legend else HALF_PLOT
     traces = _row_traces(segments, view, rows, positions, plot, show_labels)
-    show_start = show_start and segments.k <= 2 * LEGEND_CLUSTERS
+    show_start = show_start and view.has_centers and segments.k <= 2 * LEGEND_CLUSTERS
     if show_start:
         starts = view.centers(segments.fit.plain.start)
         traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))
@@ -87,14 +95,18 @@ def scatter(
         ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
         at = _at(positions[np.isin(rows, ringed)])
         traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
-    traces.append(_center_trace(segments, view, kind))
+    if view.has_centers:
+        traces.append(_center_trace(segments, view, kind))
     layout, caption = _layout(segments, view), _caption(segments, view, rows, positions)
     if show_legend:  # A long one takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
         return Scatter(figure(traces, height, **layout), caption)
     layout |= {"showlegend": False, "margin": {"l": 60, "r": 30, "t": 12, "b": 52}}
     key = "Diamonds are the centres" + (", and squares where they started" if show_start else "")
-    return Scatter(see_through(figure(traces, 410, **layout)), f"{key}. {caption}")
+    return Scatter(
+        see_through(figure(traces, 410, **layout)),
+        f"{key}. {caption}" if view.has_centers else caption,
+    )
 
 
 def _worded(segments: Segments, view: View) -> View:
@@ -196,6 +208,8 @@ def _texts(
 
 
 def _center_positions(segments: Segments, view: View) -> Floats:
+    if not view.has_centers:
+        return np.empty((0, 2))
     positions = view.points(center_points(segments))
     return _lift(positions, np.arange(1.0, segments.k + 1))
 
@@ -274,24 +288,28 @@ def _layout(segments: Segments, view: View) -> Spec:
             spec["title"]["text"] = literal(axis.title if axis.feature else f"Component {rank}", 24)
         layout["margin"] = {"l": 10, "r": 36, "t": 30, "b": 10}
         return layout | {"scene": axes, "dragmode": "turntable"}
+    if view.ground:
+        axes["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1}
     strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, segments.k + 1))}
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes
 
 
 def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) -> str:
-    matrix, sentences = segments.matrix, []
+    matrix, sentences = segments.matrix, [view.ground.caption] if view.ground else []
     if view.explained is not None:
         sentences.append(
             f"The axes blend all features, and show {percent(view.explained)} of their variation."
         )
     if len(rows) < (kept := int(segments.counts.sum())):
         sample = "each distinct row once" if len(rows) >= len(matrix.X) else "a sample"
+        if view.ground and len(matrix.row_points) <= DRAWN_POINTS:
+            sample = "those with a place"
         sentences.append(f"{len(rows):,} of {segments.counted(kept)} are drawn ({sample}).")
-    if len(matrix.gappy):
+    if len(matrix.gappy) and not view.ground:
         sentences.append("A blank is drawn at its cluster's centre.")
     for axis, drawn in zip(view.axes, positions.T, strict=False):
         if axis.feature and not axis.ticks and axis.kind != "date":
-            cells = values_of(segments.table.frame[axis.feature].take(rows)).numbers
+            cells = segments.columns.read(axis.feature, rows).numbers
             if moved := int(np.count_nonzero(abs(cells - drawn) > 1e-6 * abs(drawn).max())):
                 sentences.append(
                     f"In {segments.counted(moved)}, {quoted([axis.title])} is drawn as the fit "

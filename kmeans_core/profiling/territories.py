@@ -93,7 +93,9 @@ def _towns(segments: Segments) -> list[str]:
         values = columns.values(name)
         if not (levels := values.levels):
             continue
-        tallies = group_tallies(values.numbers, groups.weights, groups.labels, groups.k, len(levels))
+        tallies = group_tallies(
+            values.numbers, groups.weights, groups.labels, groups.k, len(levels)
+        )
         is_common = tallies.max(axis=1) > COMMON * segments.sizes
         if is_common.mean() >= 0.5 and len(levels) < segments.counts.sum():
             towns = (levels[at].replace("_", " ") for at in tallies.argmax(axis=1))
