@@ -26,7 +26,6 @@ def add_flags(flag: Callable[..., object]) -> None:
     flag("--no-place", dest="place", action="store_const", const=[], help="guess no place")
     flag(
         "--divide-by",
-        dest="dividing",
         metavar=("DIVISOR", "FEATURE"),
         nargs="+",
         action="append",
@@ -47,12 +46,12 @@ def with_form_flags(
     elif options.by_shape is not None:
         periods = periods_among(features)
         given["curve"] = periods.columns if periods else features
-    if options.dividing:
-        divisors = [divisor for divisor, *_ in options.dividing]
+    if options.divide_by:
+        divisors = [divisor for divisor, *_ in options.divide_by]
         numbers = [n for n in features if n in table.types and table.types[n].kind == "number"]
         given["divide_by"] = {
             name: divisor
-            for divisor, *patterns in options.dividing
+            for divisor, *patterns in options.divide_by
             for name in columns_matching(patterns, table.types)
             or [name for name in numbers if name not in divisors]
         }

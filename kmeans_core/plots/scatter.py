@@ -77,7 +77,8 @@ def scatter(
     X, centers = matrix.X[points], center_points(segments)
     if view.ground:
         positions = view.ground.of_rows(rows)
-        rows, positions = (known[~np.isnan(positions[:, 0])] for known in (rows, positions))
+        has_place = ~np.isnan(positions[:, 0])
+        rows, positions = rows[has_place], positions[has_place]
     else:
         positions = view.points(np.where(np.isnan(X), centers[labels], X))
         positions = _spread_out(view, positions, labels)

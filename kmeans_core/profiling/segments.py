@@ -257,7 +257,8 @@ class Segments(TableFit):
         return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
 
     def _centers(self) -> pd.DataFrame:
-        labels, weights, centers = self.nearest.labels, self.matrix.weights, {}
+        labels, weights = self.nearest.labels, self.matrix.weights
+        centers: dict[str, object] = {}
         for feature in self.matrix.pipeline.features:
             values = self.columns.answers(feature.name, None, Stage.CURVE)
             values = values.take(self.matrix.point_rows)

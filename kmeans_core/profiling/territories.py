@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmeans_core.preprocessing.steps.globe import from_above, middle, written_place
+from kmeans_core.preprocessing.steps.globe import Place, from_above, middle, written_place
 from kmeans_core.profiling.phrases import capitalized
 from kmeans_core.tables.statistics import Floats, group_tallies
 from kmeans_core.tables.traits import name_words
@@ -17,7 +17,7 @@ from kmeans_core.wording import number, shortened
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
-COMPASS = "north north-east east south-east south south-west west north-west".split()
+COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
 CENTRAL = 0.35  # of the centres' usual distance from their middle
 COMMON = 0.25  # of a territory's rows: with fewer, its commonest town does not speak for it
 # Values cannot tell a town from a postcode or a salesman, so the heading must. Smallest first.
@@ -31,19 +31,15 @@ AREAS = (
 
 @dataclass(frozen=True)
 class Territory:
-    latitude: float  # of its centre
-    longitude: float
+    center: Place
     mean_km: float  # from its rows to the centre, over the Earth's surface
     longest_km: float
 
     @property
-    def center(self) -> str:
-        return written_place((self.latitude, self.longitude), 3)
-
-    @property
-    def sentences(self) -> tuple[str, str]:
+    def sentences(self) -> tuple[str, ...]:
         mean, longest = number(self.mean_km, 2), number(self.longest_km, 2)
-        return f"Centre: {self.center}", f"{mean} km from it on average, and {longest} km at most"
+        reach = f"Distance to it: {mean} km on average, and {longest} km at most"
+        return f"Centre: {written_place(self.center, 3)}", reach
 
 
 def territories_of(segments: Segments) -> list[Territory]:
@@ -57,7 +53,7 @@ def territories_of(segments: Segments) -> list[Territory]:
         rows = (labels == label) & ~np.isnan(degrees[0])
         distances = np.hypot(*from_above(center, *degrees[:, rows]).T)
         mean = distances @ weights[rows] / (weights[rows].sum() or 1)
-        territories.append(Territory(*center, float(mean), float(distances.max(initial=0))))
+        territories.append(Territory(center, float(mean), float(distances.max(initial=0))))
     return territories
 
 
@@ -76,7 +72,7 @@ def territory_names(segments: Segments) -> list[str]:
 
 def _directions(centers: Floats) -> list[str]:
     """Of each of the (2, k) places, from the middle of them all."""
-    east, north = from_above(middle(*centers, np.ones(centers.shape[1])), *centers).T
+    east, north = from_above(middle(centers), *centers).T
     distances, points = np.hypot(east, north), np.rint(np.arctan2(east, north) / (np.pi / 4))
     is_central = distances <= CENTRAL * distances.mean() + 1e-6
     return [

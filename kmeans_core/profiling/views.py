@@ -108,7 +108,7 @@ def map_view(matrix: Matrix, place: Sequence[str]) -> View:
         return np.where(on_the_globe(*pair), pair, np.nan)
 
     sample = degrees(matrix.point_rows[:MAP_POINTS])
-    origin = middle(*sample, np.ones(sample.shape[1]))
+    origin = middle(sample)
     is_world = np.mean(np.hypot(*from_above(origin, *sample).T) > MAP_REACH) > 0.05
 
     def project(latitudes: Floats, longitudes: Floats) -> Floats:
@@ -117,7 +117,9 @@ def map_view(matrix: Matrix, place: Sequence[str]) -> View:
         return from_above(origin, latitudes, longitudes)
 
     def axis(at: int, title: str) -> Axis:
-        return Axis(title, lambda X: project(*map(matrix.pipeline.decode(X).get, place))[:, at])
+        return Axis(
+            title, lambda X: project(*map(matrix.pipeline.decode(X).__getitem__, place))[:, at]
+        )
 
     titles, caption = ("km east", "km north"), f"to scale around {written_place(origin, 1)}"
     if is_world:

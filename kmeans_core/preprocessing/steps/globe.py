@@ -48,10 +48,10 @@ def places_at(origin: Place, vectors: Floats) -> tuple[Floats, Floats]:
     return np.arctan2(polar, np.hypot(ahead, east)) / RADIAN, (longitudes + 180) % 360 - 180
 
 
-def middle(latitudes: Floats, longitudes: Floats, weights: Floats) -> Place:
-    """The place above the points' centre of mass, blanks aside."""
-    vectors = np.nan_to_num(seen_from((0, 0), latitudes, longitudes), nan=0)
-    latitude, longitude = places_at((0, 0), (weights @ vectors)[None])
+def middle(degrees: Floats, weights: Floats | None = None) -> Place:
+    """The place above the centre of mass of (2, n) latitudes and longitudes, blanks aside."""
+    vectors = np.nan_to_num(seen_from((0, 0), *degrees), nan=0)
+    latitude, longitude = places_at((0, 0), np.average(vectors, 0, weights, keepdims=True))
     return float(latitude[0]), float(longitude[0])
 
 
@@ -149,8 +149,8 @@ class Globe(MatrixStep):
             return None
         spans = dict(zip(features, spans_of(list(features.values())), strict=True))
         first, weights = draft.head(SAMPLE), draft.weights[:SAMPLE]
-        degrees = [first[name].numbers for name in settings.place]
-        origin, unit = middle(*degrees, weights), 1.0
+        degrees = np.array([first[name].numbers for name in settings.place])
+        origin, unit = middle(degrees, weights if weights.any() else None), 1.0
         if len(features) > 2 and settings.scale != "none":  # It then counts as two features.
             squares = (RADIUS * (seen_from(origin, *degrees) - [0, 0, 1])) ** 2
             spread = np.sqrt(np.nansum(weights @ np.nan_to_num(squares)) / weights.sum() / 2)
