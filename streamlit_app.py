@@ -1,12 +1,21 @@
-"""The app's navigation and the frame that all pages share."""
+"""The app's navigation, and getting ready behind the first page.
 
+The server listens before any heavy library is loaded.
+"""
+
+import asyncio
+import gc
+import os
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
-from pages.parts.server import startup
-from pages.parts.server.frontend import RECEIPTS, UNCOMPRESSED
-from pages.parts.server.visitors import COOKIE
+from pages.parts.frontend import RECEIPTS, UNCOMPRESSED
+from pages.parts.visitors import COOKIE, release_the_absent
 
 PAGES = {
     "data": "Data",
@@ -32,5 +41,33 @@ def main() -> None:
     layout.run(st.navigation(pages, position="top"))
 
 
+def _warm_up() -> None:
+    # Collecting garbage would walk all that is imported: now, and after each of Streamlit's runs.
+    gc.disable()
+    try:
+        # The first run enters by the same module, so the two threads never import crosswise.
+        import_module("pages.parts.data_sources")
+    finally:
+        gc.freeze()
+        gc.enable()
+    from kmeans_core.engine import warm_up
+
+    warm_up()
+    import_module("scipy.sparse.csgraph")
+    import_module("scipy.optimize")  # It pairs the clusters before a change with those after.
+    gc.collect()
+    gc.freeze()
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    releasing = asyncio.create_task(release_the_absent())
+    yield
+    releasing.cancel()
+
+
 # With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
-app = st.App(main, lifespan=startup.lifespan, middleware=MIDDLEWARE)
+app = st.App(main, lifespan=lifespan, middleware=MIDDLEWARE)

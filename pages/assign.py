@@ -11,28 +11,25 @@ from kmeans_core.plots.moves import shares_then_and_now
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted
-from pages.parts import downloads, show, widgets
-from pages.parts.assign import moving, new_rows, periods
-from pages.parts.data import restoring
-from pages.parts.state import session, work
+from pages.parts import assign_files, assign_moves, data_sources, downloads, session, show, widgets
 
-SAVED = restoring.ASSIGNING
+SAVED = data_sources.ASSIGNING
 PREVIEW_CELLS = 20_000
 
 
-def chosen_model(new: new_rows.NewRows | None) -> Model | None:
+def chosen_model(new: assign_files.NewRows | None) -> Model | None:
     """The saved model if one is given, and never the current clusters in place of a refused one."""
-    saved = restoring.model_picker("A saved model, in place of the current clusters", SAVED)
+    saved = data_sources.model_picker("A saved model, in place of the current clusters", SAVED)
     if saved is None:
-        model, name = work.clustering().model, session.current().table.name
+        model, name = session.clustering().model, session.current().table.name
         st.caption(
-            show.literal(f"Using the current clusters of {name}: {restoring.describe(model)}")
+            show.literal(f"Using the current clusters of {name}: {data_sources.describe(model)}")
         )
         return model
     if saved.model:
-        st.caption(show.literal(f"Using {saved.name}: {restoring.describe(saved.model)}"))
+        st.caption(show.literal(f"Using {saved.name}: {data_sources.describe(saved.model)}"))
     with st.container(horizontal=True):
-        st.button("Use the current clusters", on_click=restoring.forget, args=(SAVED,))
+        st.button("Use the current clusters", on_click=data_sources.forget, args=(SAVED,))
         wanted = saved.model and st.button(
             "Restore its analysis",
             help="With the table that the model was made from, bring back its settings, clusters "
@@ -40,17 +37,17 @@ def chosen_model(new: new_rows.NewRows | None) -> Model | None:
         )
     if saved.model and wanted:
         other = (new.table, new.upload) if new and new.table else None
-        restoring.restore_analysis(saved.model, other)
+        data_sources.restore_analysis(saved.model, other)
     return saved.model
 
 
-def assigned(new: new_rows.NewRows, table: Table, model: Model) -> Assignment:
+def assigned(new: assign_files.NewRows, table: Table, model: Model) -> Assignment:
     """A log is counted back from its own end, unless a day is set."""
     plan = model.settings.roll_up
     if plan and plan.date:
         day = widgets.clearable("assign as of", new.as_of, partial(setattr, new, "as_of"))
         about = "If this is empty, from the end of the new log."
-        st.date_input("Count days back from", help=about, width=200, **new_rows.ANY_DAY, **day)
+        st.date_input("Count days back from", help=about, width=200, **assign_files.ANY_DAY, **day)
         model = model.as_of(new.as_of) if new.as_of else model
     place = partial(assign, model, table)
     assignment = new.results.get("assignment", (model, table), "Assigning…", place)
@@ -60,24 +57,24 @@ def assigned(new: new_rows.NewRows, table: Table, model: Model) -> Assignment:
     return assignment
 
 
-def show_answer(new: new_rows.NewRows, model: Model, assignment: Assignment) -> None:
+def show_answer(new: assign_files.NewRows, model: Model, assignment: Assignment) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{assignment.headline}**", width="stretch")
         downloads.rows_button(assignment.table, assignment.placement, model.names, type="primary")
-    moving.show_drift(assignment)
+    assign_moves.show_drift(assignment)
     findings = st.container()  # for those that take longer
     show.chart(shares_then_and_now(assignment), "shares then and now")
     source = assignment.source
     show.messages((*source.warnings, *assignment.cautions), (*source.notes, *assignment.notes))
     who_moved = st.container()
-    if moves := moving.moves_since(new, model, assignment):
+    if moves := assign_moves.moves_since(new, model, assignment):
         with who_moved:
             st.subheader("Who moved", anchor=False)
-            moving.show_moves(moves)
+            assign_moves.show_moves(moves)
     with findings:
         if moves:
-            moving.show_headline(moves)
-        moving.show_findings(assignment, moves, new.results, new.upload)
+            assign_moves.show_headline(moves)
+        assign_moves.show_findings(assignment, moves, new.results, new.upload)
 
 
 def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) -> None:
@@ -120,7 +117,7 @@ def show_details(assignment: Assignment) -> None:
 st.title("Assign new rows")
 left, right = st.columns(2, gap="medium")
 with left:
-    new = new_rows.picker()
+    new = assign_files.picker()
 with right:
     model = chosen_model(new)
 
@@ -130,7 +127,7 @@ if model and new and new.table:
     assignment = assigned(new, new.table, model)
     show_answer(new, model, assignment)
     show_details(assignment)
-elif model and not new and not periods.show_periods(model):
+elif model and not new and not assign_moves.show_periods(model):
     st.info(
         "Upload a table to put each of its rows in the nearest cluster. The clusters stay as they "
         "are. The table needs the same features, in any order; its other columns are kept."

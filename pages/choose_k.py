@@ -13,10 +13,8 @@ from kmeans_core.profiling.table_sweep import TableSweep, sweep_table
 from kmeans_core.progress import Progress
 from kmeans_core.selection.best_k import USUAL_KS, Suggestion
 from kmeans_core.selection.row_sample import pick_k
-from pages.parts import show, widgets
+from pages.parts import cluster_tabs, session, show, widgets
 from pages.parts.choose_k import SweepView, show_best_few, show_measures, show_score
-from pages.parts.cluster import quality
-from pages.parts.state import session, work
 
 SLIDER_TOP = 50
 
@@ -66,7 +64,7 @@ def show_answer(swept: TableSweep) -> None:
     st.subheader(f"Suggested: k = {sweep.suggested}", anchor=False)
     st.markdown(sweep.reason)
     if stability := swept.best_few[sweep.suggested]:
-        quality.verdict_line(stability, sweep.best.verdict)
+        cluster_tabs.verdict_line(stability, sweep.best.verdict)
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
     show_best_few(swept, adopt)
@@ -79,7 +77,7 @@ if st.session_state.pop("adopted k", False):
     st.switch_page(show.page_path("cluster"))
 st.title("Choose k")
 answer = st.container()
-with answer, work.working("Scoring each k…") as progress:
+with answer, session.working("Scoring each k…") as progress:
     matrix = current.workspace.matrix(current.settings, progress)
     most = min(MAX_K, int(np.count_nonzero(matrix.weights)))
     usual_top = max([USUAL_KS[-1], *(candidate.k for candidate in usual_suggestion().candidates)])
@@ -90,7 +88,7 @@ controls = st.container(horizontal=True, vertical_alignment="center", gap="mediu
 with controls:
     ks = pick_range(usual_top, most)
 with answer:
-    with work.working(f"Trying k = {ks[0]} to {ks[-1]}…") as progress:
+    with session.working(f"Trying k = {ks[0]} to {ks[-1]}…") as progress:
         results = view.results_under(current.analysis.choices)
         swept = sweep_table(open_at, ks, suggest, progress, first=current.settings.k, memo=results)
     show_answer(swept)

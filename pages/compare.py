@@ -10,11 +10,11 @@ from kmeans_core.starts import Comparison
 from kmeans_core.starts.judgement import FEWEST_SEEDS
 from kmeans_core.starts.race import Race, how_typical
 from kmeans_core.starts.trial import quick_seeds
+from pages.parts import session
 from pages.parts.compare import evidence
 from pages.parts.compare.race import show_race, show_race_notes
 from pages.parts.compare.sides import SIDES, current_view
-from pages.parts.data.loading import open_sample
-from pages.parts.state import session, work
+from pages.parts.data_sources import open_sample
 
 NO_TRAP = (
     "A start matters when a centre gets trapped behind a gap. Here the iterations bring every "
@@ -50,7 +50,7 @@ view = current_view()
 view.follow(current.settings)
 st.title("Compare starts")
 answer = st.container().empty()
-with st.container(), work.working("Clustering…") as progress:
+with st.container(), session.working("Clustering…") as progress:
     # The Cluster page's fit lends its colours. Once they repeat, its search is not worth a wait.
     if current.settings.k > PALETTE or current.settings.edits:
         search = current.settings.search and current.settings.k <= PALETTE

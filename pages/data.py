@@ -4,19 +4,7 @@ import streamlit as st
 
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import show
-from pages.parts.data import (
-    filtering,
-    guessing,
-    left_out,
-    loading,
-    preparing,
-    reading_options,
-    restoring,
-    rolling,
-    sheet,
-)
-from pages.parts.state import session
+from pages.parts import data_columns, data_features, data_rows, data_sources, roll_up, session, show
 
 PREVIEW_CELLS = 20_000
 NAMED_WIDTH = 60
@@ -32,7 +20,7 @@ current = session.current()
 table, settings = current.table, current.settings
 
 st.title("Data")
-loading.sources()
+data_sources.sources()
 
 st.subheader(show.literal(current.analysis.title), anchor=False)
 generated = current.sample is not None and current.sample.is_generated
@@ -42,10 +30,10 @@ with st.container():  # What follows keeps its place, and so stays open, as the 
     show.messages(source.warnings, source.notes)
 if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections", type="compact"):
-        reading_options.show(current.read_from)
+        data_sources.show_corrections(current.read_from)
 with st.container():
-    rolling.state(preview=True)
-    left_out.show_left_out()
+    roll_up.state(preview=True)
+    data_rows.show_left_out()
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
     if settings.features:
@@ -56,14 +44,14 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             + " :gray[Change these below, or in the sidebar.]",
             width="stretch",
         )
-        if st.button("See the clusters", type="secondary" if rolling.is_offered() else "primary"):
+        if st.button("See the clusters", type="secondary" if roll_up.is_offered() else "primary"):
             st.switch_page(show.page_path("cluster"))
     else:
         st.info("No column is a feature yet. Pick one or more in the sidebar.")
 with st.container():
-    guessing.show()
+    data_features.show_guess()
 
-could_roll = rolling.is_possible()
+could_roll = roll_up.is_possible()
 columns, preview, which, prepare, restore = st.tabs(
     [
         "Columns",
@@ -77,19 +65,19 @@ columns, preview, which, prepare, restore = st.tabs(
 )
 if columns.open:
     with columns:
-        sheet.show_sheet()
+        data_columns.show_sheet()
 with preview:
-    left_out.show_rows(table, max(20, min(1000, PREVIEW_CELLS // len(table.types))))
+    data_rows.show_rows(table, max(20, min(1000, PREVIEW_CELLS // len(table.types))))
 if which.open:
     left, right = which.columns(2, gap="large")
     with left:
-        filtering.show()
+        data_rows.show_filters()
     if could_roll:
         with right:
-            rolling.choices()
+            roll_up.choices()
 if prepare.open:
     with prepare:
-        preparing.show()
+        data_features.show_preparing()
 if restore.open:
     with restore:
-        restoring.show()
+        data_sources.show_restoring()

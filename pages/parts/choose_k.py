@@ -15,8 +15,7 @@ from kmeans_core.selection.stability import Stability
 from kmeans_core.selection.sweep import Sweep
 from kmeans_core.steering.choices import Choices
 from kmeans_core.wording import number, percent
-from pages.parts import show
-from pages.parts.cluster import quality
+from pages.parts import cluster_tabs, show
 
 LISTED = 10  # clusters a card
 SCORE_HELP = (
@@ -47,8 +46,8 @@ def _card(
         st.button(label, type="primary" if is_best else "secondary", on_click=adopt, args=(k,))
     if stability:
         st.markdown(
-            f"{quality.badge(stability)} :gray[{percent(stability.mean)} overlap]  \n"
-            + quality.badge(split.score.verdict)
+            f"{cluster_tabs.badge(stability)} :gray[{percent(stability.mean)} overlap]  \n"
+            + cluster_tabs.badge(split.score.verdict)
         )
     lines = [
         f':color[◆]{{foreground="{color(label)}"}} **{percent(share)}** {show.literal(name)}'

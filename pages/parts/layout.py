@@ -10,11 +10,18 @@ from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
-from pages.parts import downloads, sidebar, widgets
-from pages.parts.data import guessing, loading
-from pages.parts.server import frontend, visitors
+from pages.parts import (
+    ahead,
+    data_features,
+    data_sources,
+    downloads,
+    frontend,
+    session,
+    sidebar,
+    visitors,
+    widgets,
+)
 from pages.parts.show import literal
-from pages.parts.state import ahead, session, work
 
 
 def run(page: st.Page) -> None:
@@ -28,7 +35,7 @@ def run(page: st.Page) -> None:
             with top:
                 frontend.send_styles_and_script()
                 session.current().bindings.take_changes()
-                loading.load_pending()
+                data_sources.load_pending()
                 _notice()
         finally:  # Whatever fails, the analyst can undo it, save, or turn to another table.
             with heading:
@@ -39,7 +46,7 @@ def run(page: st.Page) -> None:
                 _forget_button()
         with top:
             _resolve()
-            guessing.show_waiting()
+            data_features.show_waiting()
         with about_table:
             _about_table()
         with controls:
@@ -51,14 +58,14 @@ def run(page: st.Page) -> None:
         session.current().pending = None
         problem = literal(str(error)) if isinstance(error, InputError) else "This page failed."
         st.error(f"{problem} Undo your last change in the sidebar, or open another table.")
-        widgets.uploader("Open another table", "after a fault", loading.take)
+        widgets.uploader("Open another table", "after a fault", data_sources.take)
         if not isinstance(error, InputError):
             raise  # Streamlit logs it.
 
 
 def _resolve() -> None:
     analysis = session.current().analysis
-    with work.working("Choosing the settings…") as progress:
+    with session.working("Choosing the settings…") as progress:
         ahead.give_way(analysis, progress)
         analysis.resolution(progress)
 

@@ -1,5 +1,6 @@
 """The settings that every page shares."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -11,14 +12,13 @@ from kmeans_core.metrics import METRICS
 from kmeans_core.preprocessing.settings import SCALES
 from kmeans_core.profiling.members import matching_rows, row_labels
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES
-from pages.parts import surveys, widgets
-from pages.parts.data import restoring
-from pages.parts.show import chips, literal
-from pages.parts.state import session
+from pages.parts import data_sources, session, widgets
+from pages.parts.show import chips, literal, titles
 from pages.parts.widgets import setting
 
 SLIDER_K = 30
 LISTED_ROWS = 500
+MANY_COLUMNS = 15  # Fewer are quickly picked one by one.
 GIVEN = "given centres"
 SIZE_LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 
@@ -44,16 +44,16 @@ HELP = {
 
 def show(assigning: bool) -> None:
     """The settings of the open table or, on the Assign page, of a saved model."""
-    if assigning and (saved := session.current().store.uploads.get(restoring.ASSIGNING)):
+    if assigning and (saved := session.current().store.uploads.get(data_sources.ASSIGNING)):
         _saved_model(saved)
     else:
         _settings()
 
 
-def _saved_model(saved: restoring.Saved) -> None:
+def _saved_model(saved: data_sources.Saved) -> None:
     st.markdown(f"**{literal(saved.name)}**  \n:gray[Saved model]")
     if saved.model:
-        st.markdown(literal(restoring.describe(saved.model)))
+        st.markdown(literal(data_sources.describe(saved.model)))
     st.caption("A saved model's settings are fixed. The other pages keep their own table.")
 
 
@@ -68,7 +68,7 @@ def _settings() -> None:
                 name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
             )
             if name == "features":
-                surveys.pick_many()
+                _pick_many()
         most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
         st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
         _init_slider()
@@ -82,6 +82,50 @@ def _settings() -> None:
         st.slider("Seed", 0, max(100, settings.seed), help=HELP["seed"], **setting("seed"))
         with st.expander("More settings"):
             _more()
+
+
+def _pick_many() -> None:
+    """Features by the battery, or from one column to another."""
+    current = session.current()
+    columns, batteries = list(current.table.types), current.roles.survey.batteries
+    if not batteries and len(columns) < MANY_COLUMNS:
+        return
+    label = "Pick a battery or a range" if batteries else "Pick a range of columns"
+    popover = st.popover(label, width="stretch", key=current.key("many"), on_change="rerun")
+    if not popover.open:
+        return
+    with popover:
+        features = current.settings.features
+        for battery in batteries:
+            st.checkbox(
+                literal(battery.title),
+                **widgets.bound(
+                    f"battery {battery.columns[0]}",
+                    set(battery.columns) <= set(features),
+                    partial(_switch, battery.columns),
+                ),
+            )
+        title = titles(columns)
+        ends = [
+            st.selectbox(end, columns, None, title, current.key(end), placeholder="A column")
+            for end in ("From", "To")
+        ]
+        places = sorted(columns.index(end) for end in ends if end is not None)
+        chosen = columns[places[0] : places[1] + 1] if places[1:] else []
+        with st.container(horizontal=True):
+            only = f"Use only these {len(chosen)}" if chosen else "Use only these"
+            st.button(only, disabled=not chosen, on_click=_use, args=(chosen,), type="primary")
+            st.button("Add them", disabled=not chosen, on_click=_switch, args=(chosen, True))
+
+
+def _switch(columns: Sequence[str], on: bool) -> None:
+    others = [name for name in session.current().settings.features if name not in columns]
+    _use([*others, *columns] if on else others)
+
+
+def _use(columns: Sequence[str]) -> None:
+    current = session.current()
+    current.change(features=[name for name in columns if name != current.settings.weight])
 
 
 def _init_slider() -> None:

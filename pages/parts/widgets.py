@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from kmeans_core.steering.readings import Upload
-from pages.parts.server import visitors
+from pages.parts import visitors
+from pages.parts.session import current
 from pages.parts.show import literal
-from pages.parts.state.session import current
 
 
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:

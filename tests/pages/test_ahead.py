@@ -1,6 +1,6 @@
 from kmeans_core import cluster_table, workspace
 from kmeans_core.samples import DOGS
-from pages.parts.state import ahead
+from pages.parts import ahead
 
 
 def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatch):

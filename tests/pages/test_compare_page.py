@@ -68,7 +68,7 @@ def test_starts_and_seeds_can_be_added(comparing):
 
 
 def test_a_slow_comparison_ends_with_its_answer_on_top(comparing, monkeypatch):
-    monkeypatch.setattr("pages.parts.state.work.QUIET_SECONDS", 0)
+    monkeypatch.setattr("pages.parts.session.QUIET_SECONDS", 0)
     comparing.set("select_slider", "Number of seeds", 500)
     assert "of 500 runs" in comparing.app.main.markdown[0].value
     assert "So far" not in comparing.text

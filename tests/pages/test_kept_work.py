@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core.samples import SAMPLES
-from pages.parts.server import visitors
+from pages.parts import visitors
 
 SHOP = "name,spend,visits,Größe\n" + "".join(
     f"c{row},{row % 3 * 100 + row / 10},{row % 3 * 20 + row % 11},{row % 2}\n" for row in range(60)

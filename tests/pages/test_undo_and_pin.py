@@ -1,5 +1,4 @@
 from kmeans_core.steering import saved_work
-from pages.parts.cluster import cards
 
 
 def test_undo_and_redo_say_what_they_do_on_any_page(visitor):
@@ -33,7 +32,7 @@ def test_saved_work_opens_by_the_upload_after_everything_is_forgotten(visitor):
 
 def test_a_page_that_fails_leaves_undo_and_an_upload(visitor, monkeypatch):
     visitor.set("slider", "Clusters (k)", 4).open("cluster")
-    monkeypatch.setattr(cards, "show_cards", None)
+    monkeypatch.setattr("pages.parts.cluster_answer.show_cards", None)
     visitor.app.run()
     assert visitor.app.exception
     assert visitor.widget("file_uploader", "Open another table")

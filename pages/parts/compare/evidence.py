@@ -15,9 +15,8 @@ from kmeans_core.starts import Comparison
 from kmeans_core.starts.judgement import search_account, start_title
 from kmeans_core.starts.trial import SEED_COUNTS, search_cost, trial_of
 from kmeans_core.wording import counted, number
-from pages.parts import downloads, show, widgets
+from pages.parts import downloads, session, show, widgets
 from pages.parts.compare.sides import current_view
-from pages.parts.state import session, work
 
 READING_SECONDS = 1.5  # between readings of a comparison that is still running
 NO_TOOLBAR = CONFIG | {"displayModeBar": False}  # On a phone it would cover the legend.
@@ -50,8 +49,8 @@ def show_controls(seed_count: int) -> None:
 def gather(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comparison:
     """Run every seed. While that is slow, `answer` says what those that are in add up to."""
     trial, inits = trial_of(clustering.matrix, clustering.settings), current_view().inits
-    due = time.monotonic() + work.QUIET_SECONDS
-    with st.container(), work.working(f"Running {counted(len(seeds), 'seed')}…") as progress:
+    due = time.monotonic() + session.QUIET_SECONDS
+    with st.container(), session.working(f"Running {counted(len(seeds), 'seed')}…") as progress:
 
         def report(share: float) -> None:
             nonlocal due
@@ -68,7 +67,7 @@ def show_evidence(clustering: Clustering, comparison: Comparison) -> None:
     verdict, colon, figures = comparison.judgement.cost.partition(":")
     st.markdown(f"**{verdict}{colon}**{figures} {comparison.judgement.pace}")
     _show_table(comparison)
-    with st.container(), work.working("Running the default search…") as progress:
+    with st.container(), session.working("Running the default search…") as progress:
         reference = search_cost(session.current().workspace, clustering.settings, progress)
     st.markdown(search_account(reference, comparison.best_cost))
     notes = [

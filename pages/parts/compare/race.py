@@ -17,9 +17,8 @@ from kmeans_core.progress import Progress
 from kmeans_core.samples import DOGS
 from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Lane, Race, iteration_table, run_race
 from kmeans_core.starts.trial import Start, trial_of
-from pages.parts import downloads, show
+from pages.parts import downloads, session, show
 from pages.parts.compare.sides import SIDES, Side, current_view, show_side
-from pages.parts.state import session, work
 
 PLAYER = {
     kind: Path(__file__).with_name(f"player.{kind}").read_text(encoding="utf-8")
@@ -36,7 +35,7 @@ def show_race(clustering: Clustering, seeds: range, is_quick: bool) -> Race:
     for place, column in enumerate(st.columns(2)):
         with column:
             show_side(place, offer_telling=is_quick)
-    with work.working("Running the two starts…") as progress:
+    with session.working("Running the two starts…") as progress:
         starts = [_start(clustering, place, seeds, is_quick, progress) for place in (0, 1)]
         race = run_race(clustering, starts, progress)
     _show_player(race)

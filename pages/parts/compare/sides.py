@@ -10,8 +10,7 @@ from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.starts.comparison import RANKS, Rank
 from kmeans_core.starts.judgement import start_title
 from kmeans_core.starts.trial import DEFAULT_INITS, Start
-from pages.parts import widgets
-from pages.parts.state import session
+from pages.parts import session, widgets
 
 SIDES = ("Left", "Right")
 BY_HAND, FROM_SIDEBAR, TELLING = "Picked by hand", "The sidebar's start rows", "Telling"

@@ -1,25 +1,78 @@
-"""How the features are prepared: logs, caps, importance, ordered answers, weights and blanks."""
+"""How the features are prepared: what the guess chose and why, and the boxes to change it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 
 from kmeans_core.selection.answers import answer_sets, natural_order
+from kmeans_core.selection.choices import PLAIN, is_plain
+from kmeans_core.steering.choices import TUNING, title_of, value_words
 from kmeans_core.steering.column_sheet import check_role
+from kmeans_core.steering.resolution import without_waiting
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
-from pages.parts import surveys, widgets
+from pages.parts import session, widgets
 from pages.parts.show import literal, titles
-from pages.parts.state import session
 from pages.parts.widgets import setting
 
+GUESSED = ("features", "weight", "missing_codes", "tick_boxes", "log", "cap", "k", "metric")
+
+
+def show_guess() -> None:
+    """Nothing for a sample or a restored model, which leave nothing to the guess."""
+    current = session.current()
+    resolution, settings = current.analysis.resolution(), current.settings
+    if resolution.given >= set(TUNING) or not settings.features:
+        return
+    with st.container(border=True, gap=None):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("**Chosen for this table**", width="stretch")
+            if not is_plain(settings):
+                plain = partial(
+                    current.change, "plain k-means", features=settings.features, **PLAIN
+                )
+                st.button("Use plain k-means on z-scores", type="tertiary", on_click=plain)
+        for choice in resolution.guessed:
+            text = f"{literal(choice.title)}. :gray[{literal(choice.reason)}]"
+            turn_off = partial(current.change, **choice.undo(settings))
+            _line(text, choice.flag, "Turn off", None if "k" in choice.made else turn_off)
+        for name in GUESSED:
+            if name in resolution.given:
+                words = value_words(name, getattr(settings, name))
+                text = f"Your choice of {title_of(name)}{': ' if words else ''}{literal(words)}."
+                _line(text, name, "Choose for me", partial(current.analysis.leave_to_guess, name))
+
+
+def _line(text: str, key: str, label: str, action: Callable[[], None] | None) -> None:
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.markdown(text, width="stretch")
+        if action:
+            st.button(
+                label, session.current().key(f"choice {key}"), type="tertiary", on_click=action
+            )
+
+
+def show_waiting() -> None:
+    analysis = session.current().analysis
+    resolution = analysis.resolution()
+    if not resolution.waiting:
+        return
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        lines = "".join(f"\n- {literal(waiting.sentence)}" for waiting in resolution.waiting)
+        st.warning(f"Some of your choices are waiting, and apply again when they can.{lines}")
+        dropped = without_waiting(analysis.choices, resolution), "drop the waiting choices"
+        st.button("Drop them", type="tertiary", on_click=analysis.choose, args=dropped)
+
+
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
+CODES = ("-1", "-9", "-99", "-999", "0", "8", "9", "98", "99", "999")
 IMPORTANCES = (0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
 
 
-def show() -> None:
+def show_preparing() -> None:
     current = session.current()
     settings, types = current.settings, current.table.types
     numbers = [name for name in types if types[name].kind == "number"]
@@ -61,7 +114,8 @@ def show() -> None:
         )
     with right:
         _importance()
-        surveys.preparing()
+        _missing_codes()
+        _centering()
         _orders()
 
 
@@ -92,6 +146,54 @@ def _importance() -> None:
     )
     if changed := [f"{name} × {value:g}" for name, value in importance.items() if value != 1]:
         st.caption(literal(", ".join(changed)))
+
+
+def _missing_codes() -> None:
+    current = session.current()
+    settings, types = current.settings, current.table.types
+    title, codes = titles(types), dict(settings.missing_codes)
+    every = "Every feature"
+    name = st.selectbox(
+        "Missing codes in",
+        [None, *types],
+        format_func=lambda name: every if name is None else title(name),
+        key=current.key("coded"),
+    )
+    shown = list(settings.feature_codes if name is None else codes.get(name, ()))
+
+    def declare(chosen: Sequence[str]) -> None:
+        if name is None:
+            current.change(feature_codes=chosen)
+        else:
+            current.change(missing_codes=codes | {name: chosen})
+
+    st.multiselect(
+        "Values that stand for no answer",
+        list(dict.fromkeys([*shown, *CODES])),
+        placeholder="Pick or type, such as 99 or Refused",
+        accept_new_options=True,
+        select_all=False,
+        **widgets.bound(f"codes {name}", shown, declare),
+    )
+    if codes:
+        st.caption(literal(f"{quoted(codes, 3)} have codes of their own."))
+
+
+def _centering() -> None:
+    current = session.current()
+    settings, types = current.settings, current.table.types
+    numeric = [
+        n for n in settings.features if types[n].kind == "number" or n in dict(settings.orders)
+    ]
+    if settings.center_rows or current.roles.survey.batteries:
+        st.multiselect(
+            "Centre each row on its own mean of",
+            list(dict.fromkeys([*numeric, *settings.center_rows])),
+            format_func=titles(types),
+            help="For ratings: someone who rates everything high then counts by what they rate "
+            "highest.",
+            **widgets.setting("center_rows"),
+        )
 
 
 def _orders() -> None:

@@ -12,6 +12,7 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.plots import grids
 from kmeans_core.plots.distribution import distribution
+from kmeans_core.plots.sweep import silhouette_plot
 from kmeans_core.profiling.composition import agreement, composition
 from kmeans_core.profiling.members import (
     BORDERLINE,
@@ -22,10 +23,13 @@ from kmeans_core.profiling.members import (
 )
 from kmeans_core.profiling.profiles import profile_key, profiles
 from kmeans_core.profiling.summary import fitted_centers
+from kmeans_core.selection.review import trust_line
+from kmeans_core.selection.scores import sample_note
+from kmeans_core.selection.stability import DOUBTFUL, DRAWS, STABLE, Stability, first_draws
+from kmeans_core.selection.verdict import Verdict
 from kmeans_core.tables.table import quoted
-from pages.parts import downloads, show
-from pages.parts.cluster import listing, quality
-from pages.parts.state import session
+from kmeans_core.wording import percent
+from pages.parts import cluster_chart, downloads, session, show
 
 LISTED_ROWS = 300
 PAGE_LINES = 40  # of a grid
@@ -39,7 +43,7 @@ def show_tabs(clustering: Clustering) -> None:
     centres = {"Centres and members": members}
     bodies = (centres if session.current().sample else {}) | who
     bodies |= {"Profiles": feature_profiles, **centres, "Distributions": distributions}
-    bodies |= {"Unusual rows": unusual_rows, "Quality": quality.show_quality}
+    bodies |= {"Unusual rows": unusual_rows, "Quality": show_quality}
     tabs = st.tabs(list(bodies), key="cluster tab", on_change="rerun")
     for tab, body in zip(tabs, bodies.values(), strict=True):
         if tab.open:
@@ -57,7 +61,7 @@ def members(clustering: Clustering) -> None:
     labels = [chosen - 1] if chosen else range(clustering.k)
     each = LISTED_ROWS if len(clustering.table.frame) <= LISTED_ROWS else LISTED_ROWS // len(labels)
     rows = np.concatenate([nearest_first(clustering, label, max(1, each)) for label in labels])
-    listing.show_rows(clustering, rows, "members")
+    cluster_chart.show_rows(clustering, rows, "members")
     if len(rows) < (total := int(clustering.counts[list(labels)].sum())):
         st.caption(f"The {len(rows):,} most typical of {total:,} rows. The download has them all.")
 
@@ -144,7 +148,7 @@ def unusual_rows(clustering: Clustering) -> None:
         cut = f" The first {len(rows)} are listed." if count > len(rows) else ""
         st.markdown(f"**{title}**: {show.literal(clustering.counted(count))} {meaning}.{cut}")
         if count:
-            listing.show_rows(clustering, rows, title, height=min(280, 38 + 35 * len(rows)))
+            cluster_chart.show_rows(clustering, rows, title, height=min(280, 38 + 35 * len(rows)))
 
 
 def _page(lines: Sequence[Item], name: str) -> Sequence[Item]:
@@ -153,3 +157,111 @@ def _page(lines: Sequence[Item], name: str) -> Sequence[Item]:
         return lines
     page = st.pagination(math.ceil(len(lines) / PAGE_LINES), key=f"{name} {len(lines)}")
     return lines[(page - 1) * PAGE_LINES : page * PAGE_LINES]
+
+
+ICONS = {"yes": "check_circle", "partly": "error", "no": "cancel"}
+BADGE_COLORS = {
+    "yes": "green",
+    "partly": "orange",
+    "no": "red",
+    "clear": "green",
+    "weak": "orange",
+    "none": "gray",
+}
+STABILITY_HELP = (
+    "Would other rows from the same source give the same clusters? The rows are redrawn at random "
+    "and clustered again. Overlap is the share of rows that a cluster and its best match have in "
+    "common. A split that repeats is safe to plan on, with or without gaps."
+)
+VERDICT_HELP = (
+    "k-means returns k clusters even from noise. Between natural groups the rows thin out, so each "
+    "cluster and its neighbour are tested for a valley between them (Hartigan's dip test, on a "
+    "sample of a large table). The gaps between whole numbers or categories do not count."
+)
+SILHOUETTE_HELP = (
+    "A row's silhouette compares its mean distance to its own cluster with that to the nearest "
+    "other. Near 1 it sits well, near 0 it is on a border, and below 0 it is nearer the other."
+)
+
+
+def show_verdict(clustering: Clustering) -> None:
+    if clustering.k > 1:
+        review = clustering.review
+        with session.working("Clustering redrawn samples…") as progress:
+            stability = review.stability_after(first_draws(review.grouping), progress)
+        verdict_line(stability, review.verdict)
+
+
+def verdict_line(stability: Stability, verdict: Verdict) -> None:
+    icon = f":{BADGE_COLORS[stability.level]}[:material/{ICONS[stability.level]}:]"
+    details = f"{stability.sentence}\n\n{verdict.sentence}"
+    st.markdown(f"{icon} {trust_line(stability, verdict)}", help=details)
+
+
+def badge(finding: Stability | Verdict) -> str:
+    return f":{BADGE_COLORS[finding.level]}-badge[{finding.title}]"
+
+
+def show_quality(clustering: Clustering) -> None:
+    if clustering.k == 1:
+        st.caption("Silhouettes and stability compare clusters, so they need k of 2 or more.")
+        return
+    review, slot = clustering.review, st.empty()
+    first = first_draws(review.grouping)
+    with slot.container():
+        show_stability(clustering, review.stability)
+    st.markdown(f"**{review.verdict.title}**: {review.verdict.sentence}", help=VERDICT_HELP)
+    show_silhouettes(clustering)
+    # Where a refit is slow, the first reading is from a few draws. More are added as they come.
+    for draws in range(first + 1, DRAWS + 1):
+        with session.working("Clustering more redrawn samples…") as progress:
+            stability = review.stability_after(draws, progress)
+        with slot.container():
+            show_stability(clustering, stability)
+
+
+def show_silhouettes(clustering: Clustering) -> None:
+    with session.working("Measuring silhouettes…") as progress:
+        widths = clustering.review.silhouettes(progress)
+    if widths is None:
+        return
+    misplaced = f"{percent(widths.misplaced)} of rows are" if widths.misplaced else "no row is"
+    st.markdown(
+        f"**Silhouette**: the mean is **{widths.mean:.2f}**, and {misplaced} nearer the rows of "
+        "another cluster.",
+        help=SILHOUETTE_HELP,
+    )
+    show.chart(silhouette_plot(widths, clustering.titles), "silhouette")
+    st.caption(
+        "Each wedge is a cluster's rows, best placed first, by "
+        f"{clustering.settings.distance.title} distance. A blunt, long wedge is a "
+        f"well-separated cluster. {sample_note(len(widths.values)) if widths.sampled else ''}"
+    )
+
+
+def show_stability(clustering: Clustering, stability: Stability) -> None:
+    st.markdown(f"**Stability**: {stability.sentence}", help=STABILITY_HELP)
+    headings = {
+        "cluster": "Cluster",
+        "reading": "Reading",
+        "jaccard": st.column_config.ProgressColumn(
+            "Overlap", min_value=0, max_value=1, format="%.2f", color="gray"
+        ),
+        "dissolved": st.column_config.NumberColumn(
+            "Dissolved",
+            format="percent",
+            help="The share of resamples in which no cluster overlapped it by more than half",
+        ),
+    }
+    table = stability.table.assign(
+        cluster=clustering.titles, dissolved=stability.table.dissolved.round(2)
+    )
+    show.table(table[list(headings)], column_config=headings, hide_index=True)
+    sampled = (
+        f" Drawn from a sample of {stability.sampled_points or 0:,} rows with every cluster in it."
+    )
+    st.caption(
+        "Overlap is the mean Jaccard index with the best match in each resample: stable from "
+        f"{STABLE}, unstable below {DOUBTFUL}. Slices of one long cloud can be stable too, so "
+        f"this does not show gaps between them.{sampled if stability.sampled_points else ''}"
+    )

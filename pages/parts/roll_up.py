@@ -27,9 +27,8 @@ from kmeans_core.selection.logs import (
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
-from pages.parts import show, widgets
+from pages.parts import session, show, widgets
 from pages.parts.show import literal
-from pages.parts.state import session
 
 PREVIEW_ROWS = 5
 UNDO_WORDS = {"days": "window", "extras": "measures", "profile": "measures", "once": "counted once"}

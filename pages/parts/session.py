@@ -1,9 +1,10 @@
-"""One browser tab's view of the open table and its settings, and its widgets' changes."""
+"""One browser tab's view of the open table, its widgets' changes, and waiting for the core."""
 
 import itertools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,18 +12,21 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.engine.warming import is_compiling
 from kmeans_core.errors import InputError
 from kmeans_core.files import OPEN_FILE
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import DOGS, Sample
+from kmeans_core.selection.first_guess import roles_of
+from kmeans_core.selection.roles import Roles
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.captions import TextKind
 from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
-from pages.parts.server import visitors
-from pages.parts.server.visitors import UserStore
+from pages.parts import show, visitors
+from pages.parts.visitors import UserStore
 
 T = TypeVar("T")
 CLOSED = "Closed to make room: {}. Open the file again, and your choices come back with it."
@@ -117,6 +121,11 @@ class Session:
         return self.analysis.settings
 
     @property
+    def roles(self) -> Roles:
+        """What each column of `table` is taken for."""
+        return roles_of(self.workspace, self.settings)
+
+    @property
     def sample(self) -> Sample | None:
         origin = self.analysis.origin
         return origin if isinstance(origin, Sample) else None
@@ -205,3 +214,36 @@ def _new_session(store: UserStore) -> Session:
         session.notice = f"Any earlier work has expired. {visitors.KEEPING}"
     store.expired = False
     return session
+
+
+QUIET_SECONDS = 0.5  # Work shorter than this shows no bar.
+REDRAW_SECONDS = 0.15
+COMPILING = "The engine is still being compiled for this computer, once, in under half a minute."
+
+
+@contextmanager
+def working(text: str) -> Iterator[Progress]:
+    """Yield a `Progress` for the core. A refusal is shown in place, and ends the page."""
+    slot = st.empty()
+    due = time.monotonic() + QUIET_SECONDS
+
+    def progress(share: float) -> None:
+        nonlocal due
+        current()  # Streamlit stops an outdated run when it touches the session's state.
+        if time.monotonic() > due:
+            label = f"{text} {COMPILING}" if is_compiling() else text
+            slot.progress(min(1.0, max(0.0, share)), label)
+            due = time.monotonic() + REDRAW_SECONDS
+
+    try:
+        yield progress
+    except InputError as error:
+        slot.error(show.literal(str(error)))
+        st.stop()
+    slot.empty()
+
+
+def clustering() -> Clustering:
+    """The clustering of the current table and settings."""
+    with working("Clustering…") as progress:
+        return current().analysis.clustering(progress)

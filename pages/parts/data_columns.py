@@ -9,17 +9,14 @@ import pandas as pd
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import column_sheet
 from kmeans_core.steering.column_sheet import ROLES
 from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.tables.traits import column_overview, overview_step
 from kmeans_core.wording import counted
-from pages.parts import show, widgets
-from pages.parts.data import rolling
+from pages.parts import roll_up, session, show, widgets
 from pages.parts.show import literal
-from pages.parts.state import session
 
 UNEDITED: dict[str, Any] = {"edited_rows": {}, "added_rows": [], "deleted_rows": []}
 QUESTIONS_SHOWN, AGES_OFFERED = 4, 2
@@ -36,7 +33,7 @@ ROLES_HELP = (
 
 def doubts_line() -> None:
     """For the Cluster page. Nothing if no column is in doubt."""
-    if doubts := column_sheet.doubts(_roles(), session.current().settings):
+    if doubts := column_sheet.doubts(session.current().roles, session.current().settings):
         label = f"{counted(len(doubts), 'column')} in doubt: {quoted(doubts, 2)}."
         st.page_link(
             show.page_path("data"), label=f"{literal(label)} **Check on Data**", icon=ASKING
@@ -44,7 +41,7 @@ def doubts_line() -> None:
 
 
 def show_sheet() -> None:
-    current, roles = session.current(), _roles()
+    current, roles = session.current(), session.current().roles
     with st.container():  # What comes and goes has a container, so the grid keeps its place.
         _questions(roles)
         _offer_ages(roles)
@@ -58,11 +55,6 @@ def show_sheet() -> None:
     _editor(column_sheet.sheet(current.table, roles, current.settings))
     if (step := overview_step(current.table)) > 1:
         st.caption(f"Histograms and commonest values are from one row in {step:,}.")
-
-
-def _roles() -> Roles:
-    current = session.current()
-    return roles_of(current.workspace, current.settings)
 
 
 def _questions(roles: Roles) -> None:
@@ -97,7 +89,7 @@ def _questions(roles: Roles) -> None:
 def _offer_ages(roles: Roles) -> None:
     current = session.current()
     table, settings = current.table, current.settings
-    if rolling.is_offered():  # A log's dates are those of its lines.
+    if roll_up.is_offered():  # A log's dates are those of its lines.
         return
     offers = current.workspace.memo.get(
         ("ages", table, settings.features, settings.ignore),

@@ -14,9 +14,8 @@ from kmeans_core.progress import Progress
 from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Source, Table
-from pages.parts import show
-from pages.parts.data.reading_options import corrections
-from pages.parts.state import session, work
+from pages.parts import session, show
+from pages.parts.data_sources import corrections
 from pages.parts.widgets import uploader
 
 T = TypeVar("T")
@@ -39,7 +38,7 @@ class Results:
     ) -> T | str:
         """The result, or why there is none. It is worked out again only for other inputs."""
         if name not in self._last or self._last[name][0] != inputs:
-            with work.working(text) as progress:
+            with session.working(text) as progress:
                 try:
                     self._last[name] = inputs, compute(progress)
                 except InputError as error:

@@ -1,5 +1,6 @@
 """The Cluster page's chart, and the rows that are found or selected in it, with their peers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,14 +14,12 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.memory import Memo
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
-from kmeans_core.profiling.members import matching_rows, row_names, why_here
+from kmeans_core.profiling.members import matching_rows, row_names, row_table, why_here
 from kmeans_core.profiling.peers import PEERS, differences, peer_names, peer_table, peers_sentence
 from kmeans_core.profiling.views import View, component_view, feature_view
 from kmeans_core.tables.statistics import Integers
-from pages.parts import downloads, show
-from pages.parts.cluster import listing
-from pages.parts.server import frontend
-from pages.parts.state import session
+from kmeans_core.wording import counted
+from pages.parts import downloads, frontend, session, show
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
@@ -97,7 +96,7 @@ def show_picked(clustering: Clustering, picked: Picked) -> None:
     if len(picked.selected):
         among = " of those drawn" if len(clustering.table.frame) > DRAWN_POINTS else ""
         st.caption(show.literal(f"Selected {clustering.counted(len(picked.selected))}{among}."))
-        listing.show_rows(clustering, picked.selected, "selected", offer_all=True)
+        show_rows(clustering, picked.selected, "selected", offer_all=True)
 
 
 def _show_found(clustering: Clustering, found: Integers) -> None:
@@ -108,7 +107,7 @@ def _show_found(clustering: Clustering, found: Integers) -> None:
         return
     for name, row in zip(row_names(clustering, explained), explained.tolist(), strict=True):
         st.markdown(f"**{show.literal(name)}** {show.literal(why_here(clustering, row))}")
-    listing.show_rows(clustering, listed, "found", offer_all=len(found) == len(listed))
+    show_rows(clustering, listed, "found", offer_all=len(found) == len(listed))
     if len(placed := listed[clustering.placement.labels[listed] >= 0]):
         _show_peers(clustering, placed)
 
@@ -141,3 +140,25 @@ def _show_peers(clustering: Clustering, rows: Integers) -> None:
         looks = {"Cluster": narrow(), "Distance": narrow(format="%.3f", help="After scaling")}
         frame = pd.DataFrame(listed, pd.Index(peers.rows + 1, name="Row"))
         show.table(frame, column_config=looks)
+
+
+def show_rows(
+    clustering: Clustering, rows: Integers, name: str, *, offer_all: bool = False, **options: Any
+) -> None:
+    """Ticked rows can be set aside and, with `offer_all`, the whole list if none is ticked."""
+    # Ticks are positions in the list, so they must not pass to another list.
+    key = session.current().key(f"{name} {hash(rows.tobytes())}")
+    event = show.rows(row_table(clustering, rows), key=key, on_select="rerun", **options)
+    chosen = rows[event.selection.rows] if event.selection.rows or not offer_all else rows
+    set_aside_button(chosen[clustering.matrix.row_points[chosen] >= 0].tolist(), name)
+
+
+def set_aside_button(rows: list[int], name: str) -> None:
+    if rows:
+        label = f"Set {counted(len(rows), 'row')} aside and refit"
+        st.button(label, f"set aside {name}", on_click=_set_aside, args=(rows,))
+
+
+def _set_aside(rows: Iterable[int]) -> None:
+    current = session.current()
+    current.change(set_aside=(*current.settings.set_aside, *rows))

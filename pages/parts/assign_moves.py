@@ -1,27 +1,29 @@
 """Who moved since an earlier table or period, whether the clusters still hold, and refitting."""
 
+import datetime
+from dataclasses import dataclass, field
 from functools import partial
 
 import streamlit as st
 
 from kmeans_core.clustering import refitted
+from kmeans_core.errors import InputError
 from kmeans_core.export.changes import changes_html, changes_slides
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import SLIDES
 from kmeans_core.model.assigning import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import REAL_MOVE, Moves, moves_between
-from kmeans_core.model.pairing import likely_id, shared_columns
+from kmeans_core.model.pairing import Periods, dated_roll_up, likely_id, shared_columns
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.plots.moves import moves_plot
+from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number
+from kmeans_core.progress import Progress
 from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted, percent
-from pages.parts import downloads, show, widgets
-from pages.parts.assign import new_rows
-from pages.parts.assign.new_rows import NewRows, Results
-from pages.parts.data import restoring
-from pages.parts.state import session
+from pages.parts import assign_files, data_sources, downloads, session, show, widgets
+from pages.parts.assign_files import ANY_DAY, NewRows, Results
 
 EARLIER = "earlier rows"
 PREVIEW = 500
@@ -36,7 +38,7 @@ def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
     current, results = session.current(), new.results
     problem = st.container()
     with st.expander("Compare with earlier rows, by an id", key="compare with earlier rows"):
-        given = new_rows.picker("Earlier rows, in place of the open table", EARLIER)
+        given = assign_files.picker("Earlier rows, in place of the open table", EARLIER)
         if given:
             given.follow(model)
         table, upload = (
@@ -121,7 +123,7 @@ def show_buttons(changes: Changes, upload: Upload | None) -> None:
             downloads.button(slides, "changes.pptx", SLIDES.mime, label="Download the slides")
         about = "Open these rows, clustered afresh. Clusters keep their numbers, colours and names."
         if fresh and st.button("Refit on the new rows", help=about):
-            restoring.open_clustering(refitted(fresh), upload, "refit")
+            data_sources.open_clustering(refitted(fresh), upload, "refit")
             st.switch_page(show.page_path("cluster"))
 
 
@@ -151,3 +153,71 @@ def _fresh(assignment: Assignment, results: Results) -> FreshFit | None:
         return None
     st.markdown(f":{'green' if fresh.holds else 'orange'}-badge[{fresh.title}] {fresh.sentence}")
     return fresh
+
+
+@dataclass(eq=False)
+class ChosenPeriods:
+    """What is None follows from the log and the model."""
+
+    earlier: datetime.date | None = None
+    later: datetime.date | None = None
+    days: int | None = None
+    results: Results = field(default_factory=Results)
+
+
+def show_periods(model: Model) -> bool:
+    """Of the open table. False, with nothing shown, unless that is a log for this model."""
+    current = session.current()
+    log, chosen = current.source, current.page_state(ChosenPeriods)
+    try:
+        periods = Periods.of(model, log)
+    except InputError:
+        return False
+    st.subheader(show.literal(f"Who moved between two periods of {log.name}"), anchor=False)
+    boxes = st.container(horizontal=True, vertical_alignment="bottom")
+    moves: Moves | str
+    try:
+        periods = Periods.of(model, log, chosen.earlier, chosen.later, chosen.days)
+    except InputError as error:
+        moves = str(error)
+    else:
+
+        def compare(_: Progress) -> Moves:
+            return model.moves_within(log, periods.earlier, periods.later, days=periods.days)
+
+        moves = chosen.results.get("moves", (model, log, periods), "Comparing…", compare)
+    with boxes:
+        _show_boxes(chosen, periods)
+    if isinstance(moves, str):
+        st.error(show.literal(moves))
+        return True
+
+    show_headline(moves)
+    show.messages(moves.after.cautions)
+    show_moves(moves)
+    trained = dated_roll_up(model)
+    is_as_long = abs(periods.days - trained.trained_days) <= OTHER_LENGTH * trained.trained_days
+    if not is_as_long and data_sources.ASSIGNING not in current.store.uploads:
+        boxes.button(
+            f"Cluster on the last {counted(periods.days, 'day')}",
+            on_click=partial(current.change, roll_up=moves.after.model.settings.roll_up),
+            help="Totals and counts compare fairly only over periods as long as the clusters'.",
+        )
+    # Neither the model's own period nor one of another length can show that the clusters hold.
+    if is_as_long and trained.period and trained.period.as_of != day_number(periods.later):
+        show_drift(moves.after)
+        show_findings(moves.after, moves, chosen.results, current.read_from)
+    else:
+        show_buttons(Changes(moves.after, moves), current.read_from)
+    return True
+
+
+def _show_boxes(chosen: ChosenPeriods, periods: Periods) -> None:
+    for side in ("earlier", "later"):
+        day = getattr(chosen, side) or datetime.date.fromisoformat(getattr(periods, side))
+        bound = widgets.bound(f"{side} period", day, partial(setattr, chosen, side))
+        st.date_input(f"The {side} period ends on", width=200, **ANY_DAY, **bound)
+    bound = widgets.bound(
+        "period days", chosen.days or periods.days, partial(setattr, chosen, "days")
+    )
+    st.number_input("Days in each", 1, 99_999, width=160, **bound)

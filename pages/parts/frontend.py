@@ -11,7 +11,7 @@ from starlette.middleware import Middleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pages.parts.server import visitors
+from pages.parts import visitors
 
 STYLE = """<style>
 /* Small print, chips and primary buttons would have a contrast under 4.5 to 1. */

@@ -1,1 +1,0 @@
-"""What each browser has opened and chosen."""
