@@ -8,7 +8,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks.engine import quality, speed
+from benchmarks.engine import first_start, quality, speed
 from kmeans_core.engine import warm_up
 
 MADE_UP = {
@@ -18,8 +18,9 @@ MADE_UP = {
     "seeding": speed.seeding,
     "scaling": speed.scaling,
     "default": quality.default,
+    "first": first_start.first_command,
 }
-PUBLIC = {"labelled": quality.labelled, "gaps": quality.gaps}
+PUBLIC = {"labelled": quality.labelled, "gaps": quality.gaps, "estimator": quality.estimator}
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from benchmarks.engine.peers import breathing, one_start, ten_starts, timed
 from benchmarks.measure import duration, geometric_mean, print_table, ratio
 from kmeans_core.engine import METRICS, kmeans
 from kmeans_core.engine.options import Floats
+from kmeans_core.estimator import KMeans
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -84,6 +85,32 @@ def gaps(folder: Path) -> None:
 
     header = ["Set", "k", "Ours", *PEERS, "Our time"]
     print_table("Mean cost above the lowest published", header, rows())
+
+
+def estimator(folder: Path) -> None:
+    """Default arguments on both sides. Costs are compared seed by seed."""
+    cases = [(name, len(public(folder, name)[1])) for name in LABELLED.split()]
+    cases += [(name, k) for name, ks in (PUBLISHED | {"cloud": (10, 25, 50)}).items() for k in ks]
+
+    def rows() -> Rows:
+        excesses, speeds = [], []
+        for name, k in cases:
+            X = public(folder, name)[0]
+            seeds = range(SEEDS if len(X) < 10_000 else 3)
+            time.sleep(0.15)
+            began = time.perf_counter()
+            ours = [KMeans(k, random_state=seed).fit(X).inertia_ for seed in seeds]
+            seconds = (time.perf_counter() - began) / len(seeds)
+            theirs = [one_start(X, k, seed).inertia_ for seed in seeds]
+            excesses.append(np.divide(ours, theirs).max() - 1)
+            speeds.append(timed(partial(ten_starts, X, k, 0), 0.2) / seconds)
+            yield name, k, f"{excesses[-1]:+z.3%}", duration(seconds), ratio(speeds[-1])
+        yield "worst", "", f"{max(excesses):+z.3%}", "", ratio(min(speeds))
+        yield "geometric mean", "", "", "", ratio(geometric_mean(speeds))
+
+    header = ["Set", "k", "Cost at the worst seed (target +0.1%)", "Our mean time"]
+    header += ["Speed against their best time for ten starts (target 5x)"]
+    print_table("The estimator against scikit-learn's", header, rows())
 
 
 def default() -> None:

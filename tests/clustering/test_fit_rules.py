@@ -65,13 +65,23 @@ def test_rows_that_cosine_cannot_part_are_refused(limits):
         cluster_table(frame, Settings(tuple(frame), k=3, metric="cosine", scale="none", **limits))
 
 
-@pytest.mark.parametrize(("rows", "stop"), [(3000, "settled"), (30_000, "tol")])
-def test_a_run_with_blanks_gives_its_true_reason_for_stopping(rows, stop):
+def run_with_blanks(rows):
     frame = cloud(rows, 4).mask(np.random.default_rng(1).random((rows, 4)) < 0.05)
-    fit = cluster_table(frame, Settings(tuple(frame), k=8, search=False)).fit
-    *_, before, last = fit.history
-    assert (fit.stop, last.reassigned == 0) == (stop, stop == "settled")
-    assert stop == "settled" or before.cost - last.cost < 1e-5 * before.cost
+    return cluster_table(frame, Settings(tuple(frame), k=8, search=False)).fit
+
+
+def test_a_run_with_blanks_is_settled_only_when_no_row_changed_cluster():
+    fit = run_with_blanks(3000)
+    assert (fit.stop, fit.history[-1].reassigned) == ("settled", 0)
+
+
+def test_a_large_run_with_blanks_says_that_it_stopped_at_the_first_slight_fall():
+    fit = run_with_blanks(30_000)
+    costs = np.array([step.cost for step in fit.history[-3:]])
+    before, last = 1 - costs[1:] / costs[:-1]
+    assert fit.stop == "tol"
+    assert fit.history[-1].reassigned > 0
+    assert last < 1e-5 <= before
 
 
 @pytest.mark.parametrize("seed", range(5))
