@@ -21,22 +21,22 @@ def footprint(root: object, beside: Iterable[object] = ()) -> int:
     """The bytes of all that `root` refers to, each object once, but for those `beside` it."""
     seen, waiting, total = {id(shared) for shared in beside}, [root], 0
     while waiting:
-        found = waiting.pop()
-        if id(found) in seen or isinstance(found, type | ModuleType | FunctionType):
+        item = waiting.pop()
+        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
             continue
-        seen.add(id(found))
-        if isinstance(found, np.ndarray):
-            if isinstance(found.base, np.ndarray):  # A view keeps the whole of its array alive.
-                waiting.append(found.base)
+        seen.add(id(item))
+        if isinstance(item, np.ndarray):
+            if isinstance(item.base, np.ndarray):  # A view keeps the whole of its array alive.
+                waiting.append(item.base)
             else:
-                total += found.nbytes
-        elif isinstance(found, pd.DataFrame | pd.Series):
-            total += int(np.sum(found.memory_usage()))
-        elif isinstance(found, pa.Table | pa.ChunkedArray | pa.Array):
-            total += found.get_total_buffer_size()
+                total += item.nbytes
+        elif isinstance(item, pd.DataFrame | pd.Series):
+            total += int(np.sum(item.memory_usage()))
+        elif isinstance(item, pa.Table | pa.ChunkedArray | pa.Array):
+            total += item.get_total_buffer_size()
         else:
-            total += sys.getsizeof(found)
-            waiting += gc.get_referents(found)
+            total += sys.getsizeof(item)
+            waiting += gc.get_referents(item)
     return total
 
 
@@ -60,8 +60,8 @@ class Memo:
         """The stored result, or else that of `compute`, which runs outside the lock."""
         with self._lock:
             if key in self._results:
-                found: T = self._results[key]
-                return found
+                result: T = self._results[key]
+                return result
         return self.put(key, compute())
 
     def put(self, key: Hashable, result: T) -> T:

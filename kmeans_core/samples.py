@@ -107,8 +107,8 @@ def shopper_survey(rows: int, random: Generator) -> pd.DataFrame:
             "weight": (weights / weights.mean()).round(3),
             **dict(zip(RATINGS, answers.astype(int).T, strict=True)),
             **{
-                box: pd.Series(own).map({True: "Yes"})
-                for box, own in zip(BOXES, ticked.T, strict=True)
+                box: pd.Series(ticks).map({True: "Yes"})
+                for box, ticks in zip(BOXES, ticked.T, strict=True)
             },
             "age": (random.normal(np.array([48, 34, 41, 55])[kinds], 12)).clip(18, 85).astype(int),
         }

@@ -68,7 +68,7 @@ def show_answer(swept: TableSweep) -> None:
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
     show_best_few(swept, adopt)
-    show_score(sweep)
+    show_score(swept)
 
 
 current = session.current()

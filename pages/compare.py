@@ -10,10 +10,8 @@ from kmeans_core.starts import Comparison
 from kmeans_core.starts.judgement import FEWEST_SEEDS
 from kmeans_core.starts.race import Race, how_typical
 from kmeans_core.starts.trial import quick_seeds
-from pages.parts import session
-from pages.parts.compare import evidence
-from pages.parts.compare.race import show_race, show_race_notes
-from pages.parts.compare.sides import SIDES, current_view
+from pages.parts import compare_evidence, session
+from pages.parts.compare_race import SIDES, current_view, show_race, show_race_notes
 from pages.parts.data_sources import open_sample
 
 NO_TRAP = (
@@ -65,10 +63,10 @@ endings = st.container().empty()
 show_race_notes(race)
 
 st.header("The evidence", anchor="evidence")
-evidence.show_controls(len(seeds))
-comparison = evidence.gather(clustering, seeds, answer)
+compare_evidence.show_controls(len(seeds))
+comparison = compare_evidence.gather(clustering, seeds, answer)
 with answer.container(gap=None):
     show_answer(comparison)
 with endings:
     show_endings(race, comparison)
-evidence.show_evidence(clustering, comparison)
+compare_evidence.show_evidence(clustering, comparison)

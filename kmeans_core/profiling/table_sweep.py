@@ -12,9 +12,8 @@ from kmeans_core.memory import Memo
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.best_k import Suggestion
-from kmeans_core.selection.scores import Score
 from kmeans_core.selection.stability import Stability
-from kmeans_core.selection.sweep import FITTING, SCORING, Sweep, score_of, scores_of
+from kmeans_core.selection.sweep import FITTING, SCORING, Score, Sweep, score_of, scores_of
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
 TRACED_POINTS = 20_000  # The first so many are followed from one k to the next.

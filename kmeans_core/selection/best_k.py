@@ -21,8 +21,7 @@ from kmeans_core.engine.mixture import STARTS, Cloud, Mixture, learn_shape
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.selection.grouping import Grouping
-from kmeans_core.selection.scores import lone_column
+from kmeans_core.selection.scores import Grouping, lone_column
 from kmeans_core.selection.stability import resampled
 from kmeans_core.tables.sampling import fair_points, fair_rows
 from kmeans_core.tables.statistics import Floats, Integers

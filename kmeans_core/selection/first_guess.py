@@ -16,14 +16,19 @@ from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.steps.ratios import with_rates
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.amounts import with_worth
-from kmeans_core.selection.choices import Choice, Guess
+from kmeans_core.selection.choices import (
+    NAMES_SHOWN,
+    Choice,
+    Guess,
+    cap_choice,
+    log_choice,
+    survey_choices,
+)
 from kmeans_core.selection.logs import guess_roll_up, rolled_roles
 from kmeans_core.selection.offers import curve_choice, place_choice
 from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles, guess_roles
 from kmeans_core.selection.row_sample import RowSample
-from kmeans_core.selection.surveys import survey_choices
-from kmeans_core.selection.transforms import NAMES_SHOWN, cap_choice, log_choice
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import blanked
 from kmeans_core.wording import counted
@@ -32,6 +37,7 @@ from kmeans_core.workspace import Workspace
 CHOSEN = ("log", "cap", "k", "metric")  # from the features' values
 # Cutting at a flag removes all of its variance, and cutting a bell curve in two about 64%.
 FLAG_IMPORTANCE = 0.5
+HALVED = "A flag or category that goes along with other columns counts as half a feature."
 
 
 def roles_of(workspace: Workspace, settings: Settings | None = None) -> Roles:
@@ -161,7 +167,7 @@ def _categories_choice(roles: Roles, settings: Settings) -> Choice | None:
     halved = tuple((n, FLAG_IMPORTANCE) for n in names if n not in dict(settings.importance))
     return Choice(
         f"Also clustering on {quoted(names, NAMES_SHOWN)}",
-        "A flag or category that goes along with other columns counts as half a feature.",
+        HALVED,
         "--no-categories",
         {"features": tuple(names), "importance": halved},
     )
@@ -173,7 +179,7 @@ def halving_choice(roles: Roles, features: Collection[str]) -> Choice | None:
         return None
     return Choice(
         f"Half importance for {quoted(names, NAMES_SHOWN)}",
-        "A flag or category that goes along with other columns counts as half a feature.",
+        HALVED,
         "--importance",
         {"importance": tuple((name, FLAG_IMPORTANCE) for name in names)},
     )
@@ -190,8 +196,8 @@ def _leaves_the_metric_open(settings: Settings) -> bool:
     """A learned shape would undo a chosen scale or centring, and has no use for medians."""
     if settings.place or settings.curve or periods_among(settings.features):
         return False
-    is_own_scale = settings.scale != Settings.scale or bool(settings.center_rows)
-    return not is_own_scale and settings.center_type == MAHALANOBIS.center
+    is_scale_chosen = settings.scale != Settings.scale or bool(settings.center_rows)
+    return not is_scale_chosen and settings.center_type == MAHALANOBIS.center
 
 
 def _metric_choice(sample: RowSample, settings: Settings) -> Choice | None:

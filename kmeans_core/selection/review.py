@@ -17,8 +17,7 @@ from kmeans_core.preprocessing.settings import Settings, cluster_count
 from kmeans_core.preprocessing.step import Feature, spans_of
 from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.progress import Progress, silent
-from kmeans_core.selection.grouping import Grouping
-from kmeans_core.selection.scores import Silhouettes, lone_column, silhouettes
+from kmeans_core.selection.scores import Grouping, Silhouettes, lone_column, silhouettes
 from kmeans_core.selection.stability import Refit, Stability, first_draws, resampled
 from kmeans_core.selection.verdict import TOO_FEW, Verdict, judge
 from kmeans_core.tables.statistics import Floats, Integers

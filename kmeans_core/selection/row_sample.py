@@ -43,7 +43,7 @@ class RowSample:
             names = [*sorted(settings.features), *settings.divisors]
             names += filter(None, [settings.weight])
             columns = [values_of(whole.frame[name]) for name in names]
-            columns = columns if kept.all() else [own.take(positions) for own in columns]
+            columns = columns if kept.all() else [cells.take(positions) for cells in columns]
             positions = positions[fair_rows(columns, size)]
         frame = whole.frame.take(positions).reset_index(drop=True)
         return cls(replace(whole, frame=frame, flagged={}), whole, kept)

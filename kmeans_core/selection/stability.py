@@ -12,7 +12,7 @@ import pandas as pd
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.progress import Progress, silent
-from kmeans_core.selection.grouping import SEED, Grouping, sample_of
+from kmeans_core.selection.scores import SEED, Grouping, sample_of
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import percent

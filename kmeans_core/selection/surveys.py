@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
@@ -10,13 +10,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.selection.answers import answer_sets, inferred_order, natural_order, opinions
-from kmeans_core.selection.choices import Choice
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import Table, quoted
+from kmeans_core.tables.table import Table
 from kmeans_core.tables.values import values_of, written_codes
-from kmeans_core.wording import counted, shortened
+from kmeans_core.wording import shortened
 
 Answers = Literal["ratings", "yes or no", "tick boxes"]
 Codes = dict[str, tuple[str, ...]]  # by column, the values that stand for no answer
@@ -129,24 +127,6 @@ def survey_of(table: Table) -> Survey:
         ticks=ticks,
         paperwork=paperwork,
     )
-
-
-def survey_choices(survey: Survey, settings: Settings) -> Iterator[tuple[str, Choice]]:
-    """Each with the setting that it makes."""
-    if survey.weight and survey.weight not in (*settings.features, *settings.labels):
-        reason = "It is a survey weight, so each row counts for the people that it stands for."
-        title = f"Weighted by {quoted([survey.weight])}"
-        yield "weight", Choice(title, reason, "--no-weight", {"weight": survey.weight})
-    if survey.codes:
-        codes = quoted(dict.fromkeys(code for _, codes in survey.codes for code in codes))
-        title = f"{codes} is missing in {counted(len(survey.codes), 'column')}"
-        reason = "A code far outside the other values stands for no answer, such as a refusal."
-        made = {"missing_codes": survey.codes}
-        yield "missing_codes", Choice(title, reason, "--no-missing-codes", made)
-    if survey.ticks:
-        title = f"{sum(map(len, survey.ticks)):,} tick boxes are yes or no"
-        reason = "An empty box is a no, or blank for someone who ticked none in its question."
-        yield "tick_boxes", Choice(title, reason, "--no-tick-boxes", {"tick_boxes": survey.ticks})
 
 
 def is_scale(answers: Floats) -> bool:

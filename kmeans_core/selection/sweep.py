@@ -18,13 +18,33 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.best_k import MANY_SLICES, Suggestion, suggest_k
-from kmeans_core.selection.grouping import Grouping
 from kmeans_core.selection.review import Review
-from kmeans_core.selection.scores import Score, Silhouettes, dispersion, sample_note, silhouettes
+from kmeans_core.selection.scores import (
+    Dispersion,
+    Grouping,
+    Silhouettes,
+    dispersion,
+    sample_note,
+    silhouettes,
+)
 from kmeans_core.selection.verdict import Level, Verdict, judge
 
 FITTING = 0.8  # of the time that one k takes
 SCORING = 0.8  # of the time that a sweep takes
+
+
+@dataclass(frozen=True)
+class Score:
+    """The figures of one k's fit."""
+
+    k: int
+    cost: float
+    silhouette: float  # NaN for one cluster
+    dispersion: Dispersion
+    smallest: float  # the size of the smallest cluster
+    smallest_share: float
+    verdict: Verdict
+    sampled_points: int | None  # behind the silhouette, unless it is exact
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,12 +93,6 @@ class Sweep:
     @property
     def reason(self) -> str:
         return self.suggestion.reason
-
-    @property
-    def objections(self) -> tuple[str, ...]:
-        """What the score has against the suggestion's two neighbours."""
-        scored, k = self.suggestion.table.index, self.suggested
-        return tuple(self.suggestion.against(other) for other in (k - 1, k + 1) if other in scored)
 
     @property
     def verdict(self) -> Level:

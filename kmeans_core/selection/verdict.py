@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 
 from kmeans_core.metrics import EUCLIDEAN, Metric
-from kmeans_core.selection.coarseness import Coarseness, with_levels_merged
-from kmeans_core.selection.grouping import SEED, Grouping
-from kmeans_core.selection.observations import observations
+from kmeans_core.selection.coarseness import Coarseness, observations, with_levels_merged
+from kmeans_core.selection.scores import SEED, Grouping
 from kmeans_core.selection.valleys import FEWEST_ROWS, Border, borders
 from kmeans_core.tables.statistics import Floats
 

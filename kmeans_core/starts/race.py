@@ -19,9 +19,8 @@ from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.profiling.views import View, default_view, drawn_rows
 from kmeans_core.progress import Progress, silent
-from kmeans_core.starts.comparison import Comparison
+from kmeans_core.starts.comparison import Comparison, Pick
 from kmeans_core.starts.judgement import CLEARLY_WORSE, SAME_COST, start_title
-from kmeans_core.starts.picks import Pick
 from kmeans_core.starts.trial import Start, trial_of
 from kmeans_core.tables.statistics import Floats, Integers, matched
 from kmeans_core.threads import run_side_by_side

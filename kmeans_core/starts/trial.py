@@ -20,9 +20,8 @@ from kmeans_core.model.fitting import engine_points, fit_matrix
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import RunOptions, Settings
 from kmeans_core.progress import Progress, silent
-from kmeans_core.starts.comparison import Comparison, TrialRun
+from kmeans_core.starts.comparison import Comparison, Pool, TrialRun
 from kmeans_core.starts.judgement import FEWEST_SEEDS
-from kmeans_core.starts.picks import Pool
 from kmeans_core.threads import run_side_by_side
 from kmeans_core.workspace import Workspace
 

@@ -58,10 +58,12 @@ def _card(
     st.markdown("  \n".join(lines))
 
 
-def show_score(sweep: Sweep) -> None:
+def show_score(swept: TableSweep) -> None:
+    sweep = swept.sweep
     if len(sweep.suggestion.candidates) < 2:
         return
-    objections = " ".join(sweep.objections)
+    rivals = sorted(swept.best_few.keys() - {sweep.suggested})
+    objections = " ".join(map(sweep.suggestion.against, rivals))
     hint = f" :gray[· {objections}]" if objections else ""
     st.markdown(f"**Why k = {sweep.suggested}**{hint}", help=SCORE_HELP)
     show.chart(suggestion_plot(sweep.suggestion), "score")

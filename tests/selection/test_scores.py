@@ -6,7 +6,7 @@ from kmeans_core import choose_k, kmeans, silhouette
 from kmeans_core.engine import METRICS
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.selection import scores
-from kmeans_core.selection.grouping import Grouping, sample_of
+from kmeans_core.selection.scores import Grouping, sample_of
 
 
 def grouping(X, labels, weights=None):

@@ -11,8 +11,8 @@ from kmeans_core.engine import INITS, METRICS
 from kmeans_core.profiling.composition import agreement
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.starts import trial as trials
+from kmeans_core.starts.comparison import Pool
 from kmeans_core.starts.judgement import judge, search_account
-from kmeans_core.starts.picks import Pool
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
 

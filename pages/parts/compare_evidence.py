@@ -16,7 +16,7 @@ from kmeans_core.starts.judgement import search_account, start_title
 from kmeans_core.starts.trial import SEED_COUNTS, search_cost, trial_of
 from kmeans_core.wording import counted, number
 from pages.parts import downloads, session, show, widgets
-from pages.parts.compare.sides import current_view
+from pages.parts.compare_race import current_view
 
 READING_SECONDS = 1.5  # between readings of a comparison that is still running
 NO_TOOLBAR = CONFIG | {"displayModeBar": False}  # On a phone it would cover the legend.
