@@ -105,6 +105,9 @@ class Lines:
 
     def __init__(self, table: Table) -> None:
         self.types, self.frame = table.types, table.frame.head(GLANCE_LINES)
+        if len(table.frame) > GLANCE_LINES:
+            flagged = {row: why for row, why in table.flagged.items() if row < GLANCE_LINES}
+            table = replace(table, frame=self.frame, flagged=flagged)
         self.columns, self.survey = classify(table)
         self.dates = [name for name in table.types if table.types[name].kind == "date"]
         self.numbers = [name for name in table.types if table.types[name].kind == "number"]

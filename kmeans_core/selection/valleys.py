@@ -148,13 +148,17 @@ def _margins(centers: Floats, squares: Floats, places: Integers) -> Floats:
 
 
 def _spanning_tree(lengths: Floats) -> list[tuple[int, int]]:
-    if len(lengths) == 2:  # which spares the command SciPy's import
-        return [(0, 1)]
-    from scipy.sparse.csgraph import minimum_spanning_tree
-
-    # To SciPy a length near zero is no link. Adding to every length leaves the tree as it is.
-    starts, ends = minimum_spanning_tree(np.triu(1 + lengths / (lengths.max() or 1), 1)).nonzero()
-    return list(zip(starts.tolist(), ends.tolist(), strict=True))
+    """Prim's algorithm. Importing SciPy's would add a tenth to the time of a whole command."""
+    links = []
+    outside = np.arange(1, len(lengths))
+    nearest = np.zeros_like(outside)  # for each centre outside the tree, its nearest inside
+    while len(outside):
+        at = lengths[outside, nearest].argmin()
+        inner, joined = int(nearest[at]), int(outside[at])
+        links.append((min(inner, joined), max(inner, joined)))
+        outside, nearest = np.delete(outside, at), np.delete(nearest, at)
+        nearest[lengths[outside, joined] < lengths[outside, nearest]] = joined
+    return sorted(links)
 
 
 def _on_line(to_centers: Floats, lead: Floats) -> tuple[Floats, Floats]:
