@@ -25,7 +25,7 @@ Table.__new__ = lambda cls, *_, **__: tables.add(made := object.__new__(cls)) or
 names = Route("/tables", lambda _: PlainTextResponse(str([table.name for table in tables])))
 app = st.App(
     streamlit_app.main,
-    lifespan=streamlit_app.startup.lifespan,
+    lifespan=streamlit_app.lifespan,
     middleware=streamlit_app.MIDDLEWARE,
     routes=[names],
 )

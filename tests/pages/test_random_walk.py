@@ -8,33 +8,41 @@ import pytest
 
 from kmeans_core import InputError
 from kmeans_core.files import APP_FOLDER
+from kmeans_core.profiling.worth import findings
 from kmeans_core.samples import shopper_survey
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 
-STEPS = 16
+STEPS = 24
 FILES = {
     "flat": (APP_FOLDER / "data" / "penguins.csv").read_bytes(),
     "log": (APP_FOLDER / "data" / "orders.csv").read_bytes(),
     "survey": shopper_survey(120, np.random.default_rng(0)).to_csv(index=False).encode(),
 }
-PAGES = ("data", "cluster", "cluster", "choose_k", "export", "assign")
+PAGES = ("data", "data", "cluster", "cluster", "choose_k", "compare", "export", "assign")
+TABS = {
+    "data tab": ("Columns", "Filter or roll up", "Prepare the features"),
+    "cluster tab": ("Profiles", "Centres and members", "Distributions", "Unusual rows", "Quality"),
+}
+WIDGETS = ("slider", "select_slider", "multiselect", "selectbox", "toggle", "checkbox")
+WIDGETS += ("number_input", "text_input", "button")
 # These leave the table, or are no choice of the analyst's.
-NOT_TOUCHED = ("Forget", "Or pick a sample", "Earlier tables", "Read the cells", "Look up")
+NOT_TOUCHED = ("Forget", "Or pick a sample", "Earlier tables", "Read the cells", "Open a sample")
 
 
 def touch_a_widget(visitor, dice):
     """Any slider, list, box or button that is on the screen."""
-    app = visitor.app
-    kinds = ("slider", "select_slider", "multiselect", "selectbox", "toggle", "button", "button")
-    kind = dice.choice(kinds)
-    widgets = [w for w in getattr(app, kind) if not (w.disabled or w.label.startswith(NOT_TOUCHED))]
-    if not widgets:
-        return
-    widget = dice.choice(widgets)
+    area = dice.choice([visitor.app.main, visitor.app.main, visitor.app.sidebar])
+    widgets = [
+        (kind, widget)
+        for kind in WIDGETS
+        for widget in getattr(area, kind)
+        if not (widget.disabled or widget.label.startswith(NOT_TOUCHED))
+    ]
+    kind, widget = dice.choice(widgets or [(None, None)])
     if kind == "button":
         widget.click()
-    elif kind == "toggle":
+    elif kind in ("toggle", "checkbox"):
         widget.set_value(not widget.value)
     elif kind == "slider" and isinstance(widget.value, int):
         widget.set_value(dice.randint(int(widget.min), min(6, int(widget.max))))
@@ -42,8 +50,18 @@ def touch_a_widget(visitor, dice):
         widget.unselect(dice.choice(widget.value))
     elif kind == "selectbox" and widget.options:
         widget.select_index(dice.randrange(min(8, len(widget.options))))
-    elif widget.label == "Metric":
+    elif kind == "number_input":
+        widget.set_value(dice.choice([2, 5, 30]))
+    elif kind == "text_input":
+        widget.set_value(dice.choice(["", "12", "Regulars"]))
+    elif kind and widget.label == "Metric":
         widget.set_value(dice.choice(["euclidean", "manhattan", "cosine"]))
+
+
+def open_tabs(visitor, tabs):
+    """For the next run. AppTest keeps none open by itself."""
+    for key, title in tabs.items():
+        visitor.app.session_state[key] = title
 
 
 def make_a_choice(visitor, dice):
@@ -76,7 +94,7 @@ def make_a_choice(visitor, dice):
 
 
 def result(analysis):
-    """The clusters, the names, and the sentences on what was chosen and on what waits."""
+    """The clusters, the names, and the sentences on what was chosen, waits or was found."""
     resolution = analysis.resolution()
     sentences = [line.sentence for line in (*resolution.guessed, *resolution.waiting)]
     try:
@@ -84,6 +102,7 @@ def result(analysis):
     except InputError as error:
         return sentences, str(error)
     rows = clustering.rows
+    sentences += [*sorted(clustering.warnings), *sorted(clustering.notes), *findings(clustering)]
     # Numbers are kept from one screen to the next, so they alone depend on the route.
     groups = rows["cluster"].factorize()[0].tolist()
     return sentences, groups, rows["cluster_name"].fillna("").tolist(), sorted(clustering.actions)
@@ -91,7 +110,9 @@ def result(analysis):
 
 def screen(visitor):
     """The page and the sidebar's settings."""
+    open_tabs(visitor, {"cluster tab": "Profiles"})
     text = visitor.open("cluster").text
+    open_tabs(visitor, {"data tab": "Columns"})
     return text, visitor.session.settings, visitor.open("data").text
 
 
@@ -99,13 +120,16 @@ def screen(visitor):
 def test_no_walk_raises_and_only_the_choices_decide_the_screen(visitor, table, seed):
     dice = random.Random(seed)
     first = screen(visitor.upload(f"{table}.csv", FILES[table]))
-    analysis = visitor.session.analysis
+    analysis, tabs = visitor.session.analysis, {}
     if table == "log":
         visitor.click("Cluster each")
     for _ in range(STEPS):
-        dice.choice([touch_a_widget, make_a_choice])(visitor, dice)
+        dice.choice([touch_a_widget, touch_a_widget, make_a_choice])(visitor, dice)
+        open_tabs(visitor, tabs)
         visitor.run()
         if dice.random() < 0.4:
+            tabs = {key: dice.choice(titles) for key, titles in TABS.items()}
+            open_tabs(visitor, tabs)
             visitor.open(dice.choice(PAGES))
         assert "Undo" in visitor.app.sidebar.button[0].label
 
