@@ -18,7 +18,7 @@ from benchmarks.tables import write_table
 from kmeans_core import Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
 from kmeans_core.memory import Memo
-from kmeans_core.model.assigning import assign
+from kmeans_core.model.assignment import assign
 
 K = 6
 HEADER = (

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from kmeans_core.engine.silhouette import silhouette as silhouette
     from kmeans_core.errors import InputError as InputError
     from kmeans_core.model.model import Model as Model
-    from kmeans_core.model.model import load_model as load_model
+    from kmeans_core.model.model_file import load_model as load_model
     from kmeans_core.preprocessing.log_plan import RollUp as RollUp
     from kmeans_core.preprocessing.settings import Filter as Filter
     from kmeans_core.preprocessing.settings import Settings as Settings
@@ -33,7 +33,8 @@ _HOMES = {
     "clustering": ("Clustering", "cluster_table", "refit"),
     "starts": ("Comparison", "compare_inits"),
     "selection.sweep": ("Sweep", "choose_k"),
-    "model.model": ("Model", "load_model"),
+    "model.model": ("Model",),
+    "model.model_file": ("load_model",),
     "preprocessing.log_plan": ("RollUp",),
     "preprocessing.settings": ("Filter", "Settings"),
     "selection.first_guess": ("suggest_settings",),

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
-from kmeans_core.model.assigning import assign
+from kmeans_core.model.assignment import assign
 from kmeans_core.model.borders import edited, unedited
-from kmeans_core.model.comparison import Overlap
-from kmeans_core.model.fitted import FittedModel
 from kmeans_core.model.fitting import fit_matrix, in_numbering
-from kmeans_core.model.refit import FreshFit, fresh_fit
-from kmeans_core.model.restore import restored_fit
+from kmeans_core.model.model import Model
+from kmeans_core.model.refit import FreshFit, fresh_fit, restored_fit
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Edit, Settings
@@ -23,12 +23,56 @@ from kmeans_core.profiling.peers import PEERS
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import headline
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.statistics import adjusted_rand, cross_table
 from kmeans_core.tables.table import Table, as_table
+from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 PREPARING = 0.3  # its share of the progress
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """Two clusterings of one table, side by side. Rows that either leaves out are not counted."""
+
+    table: pd.DataFrame  # the rows that the first's clusters (down) share with the second's
+
+    @classmethod
+    def of(cls, first: TableFit, second: TableFit) -> "Overlap":
+        before, after = first.placement.labels, second.placement.labels
+        if (ids := _ids(first)) is not None and (other_ids := _ids(second)) is not None:
+            after = np.append(after, -1)[other_ids.get_indexer(ids)]
+        elif len(before) != len(after):
+            raise InputError(
+                "Only clusterings of the same rows can be compared, but one has "
+                f"{counted(len(before), 'row')} and the other {len(after):,}."
+            )
+        shared = pd.DataFrame(cross_table(before, after).astype(int))
+        shared = shared.reindex(range(first.k), columns=range(second.k), fill_value=0)
+        shared.index = pd.RangeIndex(1, first.k + 1, name="from")
+        shared.columns = pd.RangeIndex(1, second.k + 1, name="to")
+        return cls(shared)
+
+    @property
+    def moved(self) -> int:
+        """The rows that change cluster, once the clusters are paired for the most that stay."""
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        shared = self.table.to_numpy()
+        return int(shared.sum() - shared[linear_sum_assignment(shared, maximize=True)].sum())
+
+    @property
+    def agreement(self) -> float:
+        """The adjusted Rand index: 1 for the same groups, 0 for chance."""
+        return adjusted_rand(self.table.to_numpy(float))
+
+
+def _ids(fit: TableFit) -> pd.Index | None:
+    """Those of a rolled-up log, whose rows come and go with its window and its filters."""
+    roll_up = fit.settings.roll_up
+    return None if roll_up is None else pd.Index(fit.table.frame.iloc[:, 0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,8 +88,8 @@ class Clustering(Segments):
 
     def peers(self, row: int, n: int = PEERS) -> pd.DataFrame:
         """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
-        found = self.peers_of(row, n).rows
-        return self.placement.take(found).rows(self._frame.take(found), self.names)
+        rows = self.peers_of(row, n).rows
+        return self.placement.take(rows).rows(self._frame.take(rows), self.names)
 
     def merged(self, a: int, b: int) -> "Clustering":
         """With two clusters as one, under the lower number. The last cluster takes the other."""
@@ -98,8 +142,8 @@ class Clustering(Segments):
 
     @property
     def _frame(self) -> pd.DataFrame:
-        own = self.given is not None and self.table is self.source
-        return self.given if own else self.table.frame
+        is_given = self.given is not None and self.table is self.source
+        return self.given if is_given else self.table.frame
 
 
 def cluster_table(
@@ -113,9 +157,7 @@ def cluster_table(
     return Clustering(table, settings, matrix, edited(fit, matrix, settings), given=given)
 
 
-def refit(
-    model: FittedModel, table: Table | pd.DataFrame, *, progress: Progress = silent
-) -> Clustering:
+def refit(model: Model, table: Table | pd.DataFrame, *, progress: Progress = silent) -> Clustering:
     """Cluster a later table under the model's settings, keeping its clusters' numbers and names."""
     assignment = assign(model, table, part(progress, 0, 0.2))
     clustering = refitted(fresh_fit(assignment, part(progress, 0.2, 1)))
@@ -127,14 +169,12 @@ def refitted(fresh: FreshFit) -> Clustering:
     return _with_words(fresh.fit, fresh.model, fresh.heirs)
 
 
-def restore(
-    model: FittedModel, table: Table | pd.DataFrame, progress: Progress = silent
-) -> Clustering:
+def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Clustering:
     """The clustering that made the model, from its table and without a fit."""
     return _with_words(restored_fit(model, table, progress), model, range(model.k))
 
 
-def _with_words(fit: TableFit, model: FittedModel, labels: Collection[int]) -> Clustering:
+def _with_words(fit: TableFit, model: Model, labels: Collection[int]) -> Clustering:
     """These clusters take the model's names, descriptions and actions."""
     clustering = Clustering(fit.source, fit.settings, fit.matrix, fit.fit, fit.memo)
     names, descriptions, actions = (

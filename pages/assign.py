@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.plots.moves import shares_then_and_now
 from kmeans_core.tables.statistics import Integers

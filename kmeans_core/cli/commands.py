@@ -19,7 +19,6 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.model.placement import Placement
-from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
@@ -75,6 +74,8 @@ def cluster(options: Namespace) -> None:
         with _writing(path, voice) as (file, progress):
             form.write(file, clustering, choices, progress)
     if options.sql:
+        from kmeans_core.model.query import import_line, query_notes
+
         model, dialect = clustering.model, options.sql_dialect.lower()
         line = import_line(model, dialect, options.sql_table, clustering.source.name)
         voice.tell("To try the query, import the file so:", *line.splitlines())
@@ -112,7 +113,7 @@ def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
 def assign(options: Namespace) -> None:
     from kmeans_core import load_model
     from kmeans_core.cli import comparing
-    from kmeans_core.model.assigning import overrides_for
+    from kmeans_core.model.assignment import overrides_for
 
     voice, out = Voice(options.quiet), options.out or STANDARD
     comparing.check_flags(options)

@@ -9,10 +9,9 @@ from kmeans_core.cli.outputs import STANDARD, check_ending, opened
 from kmeans_core.cli.terminal import Voice
 from kmeans_core.clustering import refitted
 from kmeans_core.errors import InputError
-from kmeans_core.model.assigning import Assignment, assign, overrides_for
-from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.moves import Moves, moves_between
-from kmeans_core.model.pairing import Periods, log_span
+from kmeans_core.model.assignment import Assignment, assign, overrides_for
+from kmeans_core.model.model import Model
+from kmeans_core.model.moves import Moves, Periods, log_span, moves_between
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.preprocessing.log_plan import written_day
 from kmeans_core.tables.reading import read_table
@@ -62,7 +61,7 @@ def check_flags(options: Namespace) -> None:
             check_ending(f"--{flag}", path, [ending])
 
 
-def assigned(options: Namespace, voice: Voice, model: FittedModel, table: Table) -> Changes:
+def assigned(options: Namespace, voice: Voice, model: Model, table: Table) -> Changes:
     """Assign the table. Tell of, and write, all that the flags ask for but the rows."""
     periods = None
     if options.periods is not None:
@@ -95,15 +94,13 @@ def assigned(options: Namespace, voice: Voice, model: FittedModel, table: Table)
     return changes
 
 
-def _dated(model: FittedModel, log: Table, day: str | None, days: int | None) -> FittedModel:
+def _dated(model: Model, log: Table, day: str | None, days: int | None) -> Model:
     if day is None and days is None:
         return model
     return model.as_of(day or written_day(log_span(model, log)[1]), days)
 
 
-def _earlier(
-    options: Namespace, model: FittedModel, table: Table, periods: Periods | None
-) -> Assignment:
+def _earlier(options: Namespace, model: Model, table: Table, periods: Periods | None) -> Assignment:
     if periods:
         return assign(model.as_of(periods.earlier, periods.days), table)
     overrides = overrides_for(model, options.since, overrides_from(options))

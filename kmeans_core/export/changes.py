@@ -5,7 +5,7 @@ from functools import partial
 
 from kmeans_core.export.looks import GREY, INK, clipped, tint
 from kmeans_core.export.method import retitled
-from kmeans_core.model.assigning import Assignment
+from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.moves import REAL_MOVE, Moves
 from kmeans_core.model.refit import Changes
 from kmeans_core.plots.moves import moves_plot

@@ -15,7 +15,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName
 from kmeans_core.model.filling import filled
 from kmeans_core.model.fitting import run_options
-from kmeans_core.model.placement import nearest_centers
+from kmeans_core.engine import nearest_two
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
@@ -49,23 +49,23 @@ class Borders:
         if self.edited_centers is None:
             return self._before_edits(X)
         *_, labels = self.stages(X)
-        nearest = nearest_centers(X, self.edited_centers, self.metric)
+        nearest = nearest_two(X, self.edited_centers, metric=self.metric)
         elsewhere = nearest.labels != labels
         nearest.second[elsewhere] = nearest.labels[elsewhere]
         nearest.second_distances[elsewhere] = nearest.distances[elsewhere]
         for label in np.unique(labels[elsewhere]):
             points = np.flatnonzero(elsewhere & (labels == label))
             center = self.edited_centers[[label]]
-            distances = nearest_centers(X.take(points), center, self.metric).distances
+            distances = nearest_two(X.take(points), center, metric=self.metric).distances
             nearest.labels[points], nearest.distances[points] = label, distances
         return nearest
 
     def _before_edits(self, X: Points) -> Nearest:
         if not self.tie_order:
-            return nearest_centers(X, self.centers, self.metric, self.offsets)
+            return nearest_two(X, self.centers, metric=self.metric, offsets=self.offsets)
         order = np.array(self.tie_order, np.int32)
         offsets = None if self.offsets is None else self.offsets[order]
-        nearest = nearest_centers(X, self.centers[order], self.metric, offsets)
+        nearest = nearest_two(X, self.centers[order], metric=self.metric, offsets=offsets)
         return nearest._replace(labels=order[nearest.labels], second=order[nearest.second])
 
 
@@ -77,7 +77,7 @@ def _after(
     if halves is not None:
         members, labels = np.flatnonzero(labels == edit.clusters[0] - 1), labels.copy()
         if len(members):
-            labels[members] += k * nearest_centers(X.take(members), halves, metric).labels
+            labels[members] += k * nearest_two(X.take(members), halves, metric=metric).labels
     return destinations[labels], int(destinations.max()) + 1
 
 

@@ -1,22 +1,91 @@
-"""A model as its users hold it."""
+"""The fitted pipeline and the centres: all it takes to place a row.
 
-from collections.abc import Sequence
+Its file, its query and its comparisons are in modules that build on this one, and load on use.
+"""
+
+from collections.abc import Callable, Sequence
 from os import PathLike
-
 import pandas as pd
-
 from kmeans_core.files import write_atomically
-from kmeans_core.model import model_file
-from kmeans_core.model.assigning import assign
-from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.moves import Moves, moves_between
-from kmeans_core.model.pairing import Periods
 from kmeans_core.tables.table import Table, as_table
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeans_core.engine import Nearest
+from kmeans_core.model.borders import Borders
+from kmeans_core.model.placement import Placement
+from kmeans_core.model.training import Training
+from kmeans_core.preprocessing.pipeline import Pipeline
+from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.step import Columns
+from kmeans_core.preprocessing.steps.roll_up import RollingUp
+from kmeans_core.progress import Progress, silent
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.values import Values, positions
+
+if TYPE_CHECKING:
+    from kmeans_core.model.moves import Moves
 
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
+# New rows are prepared a block at a time, so that any number fit in memory.
+BLOCK_CELLS = 1 << 20
+BLOCK_ROWS = 2048  # at least, since each block has a cost for each feature
+ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
+TOO_NEW = "a category is new, and too few features are left"
+
+Points = tuple[tuple[float, ...], ...]
 
 
-class Model(FittedModel):
+def as_points(X: Floats | None) -> Points:
+    return () if X is None else tuple(map(tuple, X.tolist()))
+
+
+def unseen_rows(values: Values, levels: Sequence[str]) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(values.recode(positions(levels))))
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings  # without row positions, which mean nothing in another table
+    pipeline: Pipeline
+    centers: Points  # in prepared coordinates
+    names: tuple[str, ...]
+    start: Points  # the coordinates of the start rows, if any were picked
+    training: Training
+    offsets: tuple[float, ...] = ()  # under size limits, what each centre adds to a row's cost
+    descriptions: tuple[str, ...] = ()  # the analyst's, one a cluster if there are any
+    actions: tuple[str, ...] = ()
+    halves: tuple[Points, ...] = ()  # for each split in `settings.edits`, its two centres
+    edited_centers: Points = ()  # after edits, one a cluster; `centers` are those of the k-means
+    tie_order: tuple[int, ...] = ()  # as in `Borders`; if there is none, the lower number wins
+    row_name: str = "rows"  # what they are, typed or guessed: "customers"
+
+    @property
+    def k(self) -> int:
+        """The number of clusters, after any merges and splits."""
+        return len(self.names)
+
+    def counted(self, rows: int) -> str:
+        """Such as "2,000 customers"."""
+        return "1 row" if rows == 1 else f"{rows:,} {self.row_name}"
+
+    @cached_property
+    def borders(self) -> Borders:
+        return Borders(
+            self.settings.distance.geometry,
+            np.array(self.centers),
+            np.array(self.offsets) if self.offsets else None,
+            self.tie_order,
+            self.settings.edits,
+            [np.array(pair) for pair in self.halves],
+            np.array(self.edited_centers) if self.edited_centers else None,
+        )
+
     def assign(self, table: Table | pd.DataFrame) -> pd.DataFrame:
         """The table's rows with their clusters, shaped like `Clustering.rows`.
 
@@ -29,11 +98,14 @@ class Model(FittedModel):
 
     def moves(
         self, before: Table | pd.DataFrame, after: Table | pd.DataFrame, id: str | None = None
-    ) -> Moves:
+    ) -> "Moves":
         """Who changed cluster from one table to the other, with rows matched by the column `id`.
 
         Without `id`, the likeliest column is taken. A model that rolls up a log takes two logs.
         """
+        from kmeans_core.model.assignment import assign
+        from kmeans_core.model.moves import moves_between
+
         return moves_between(assign(self, before), assign(self, after), id)
 
     def moves_within(
@@ -43,15 +115,15 @@ class Model(FittedModel):
         later: object = None,
         *,
         days: int | None = None,
-    ) -> Moves:
+    ) -> "Moves":
         """Who changed cluster between two periods of one log, given by their last days.
 
         By default they are the log's last window and the one before it.
         """
+        from kmeans_core.model.moves import Periods
+
         table = as_table(log)
-        periods = Periods.of(self, table, earlier, later, days)
-        before, after = (self.as_of(day, periods.days) for day in (periods.earlier, periods.later))
-        return moves_between(assign(before, table), assign(after, table))
+        return Periods.of(self, table, earlier, later, days).moves(self, table)
 
     def to_sql(
         self,
@@ -65,20 +137,61 @@ class Model(FittedModel):
         `name` may be "schema.table", or a list of such parts if one holds a dot. Give the table's
         `columns` if they are spelt differently than in the fit, or one is "cluster" already.
         """
-        from kmeans_core.model.query import query  # SQLGlot is slow to import.
+        from kmeans_core.model.query import query
 
         return query(self, name, dialect, columns)
 
     def to_json(self) -> str:
         """The text of the model's file."""
-        return model_file.to_json(self)
+        from kmeans_core.model.model_file import to_json
+
+        return to_json(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `load_model`."""
         with write_atomically(path) as file:
             file.write(self.to_json().encode())
 
+    def as_of(self, day: object, days: int | None = None) -> Self:
+        """A log's model that counts back from this day, and perhaps over another window."""
+        pipeline = self.pipeline.as_of(str(day), days)
+        plans = (step.plan for step in pipeline.steps if isinstance(step, RollingUp))
+        settings = replace(self.settings, roll_up=next(plans))
+        return replace(self, pipeline=pipeline, settings=settings)
 
-def load_model(path_or_bytes: str | PathLike[str] | bytes) -> Model:
-    """The model in a file that `Model.save` wrote."""
-    return Model(**vars(model_file.load(path_or_bytes)))
+    @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
+    def place(
+        self,
+        columns: Columns,
+        screening: Screening,
+        progress: Progress = silent,
+        watch: Callable[[Floats], None] | None = None,
+    ) -> Placement:
+        """Where selected rows belong. `watch` is shown the placed rows' coordinates, by block."""
+        screening, unseen = self._screened(columns, screening)
+        centers, n, kept = np.array(self.centers), len(screening.status), screening.kept
+        block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
+        nearest = [np.empty(n, kind) for kind in (np.int32, float, np.int32, float)]
+        for start in range(0, n, block):
+            progress(start / n)
+            rows = slice(start, start + block)
+            X = self.pipeline.points({name: cells.take(rows) for name, cells in columns.items()})
+            for whole, part in zip(nearest, self.borders.nearest(X), strict=True):
+                whole[rows] = part
+            if watch:
+                watch(X[:] if kept[rows].all() else X[np.flatnonzero(kept[rows])])
+        radii = np.array(self.training.radii)
+        limits = radii + ROUNDING * (radii + radii.max()) + np.finfo(float).eps
+        return replace(Placement.of_rows(Nearest(*nearest), screening, limits), unseen=unseen)
+
+    def _screened(self, columns: Columns, given: Screening) -> tuple[Screening, NDArray[np.uint16]]:
+        """A new category counts for as little as a blank, but is not called one."""
+        unseen = np.zeros(len(given.status), np.uint16)
+        for feature in self.pipeline.features:
+            values = columns[feature.name]
+            if feature.slots and not feature.pooled and (levels := feature.unseen(values)):
+                unseen += unseen_rows(values, levels)
+        screening = self.pipeline.screen(columns, given)
+        if len(failing := np.flatnonzero(given.kept & ~screening.kept & (unseen > 0))):
+            screening = self.pipeline.screen(columns, given.without(failing, TOO_NEW))
+        return replace(screening, blanks=screening.blanks - unseen), unseen

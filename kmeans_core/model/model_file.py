@@ -15,7 +15,7 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
-from kmeans_core.model.fitted import FittedModel, Points
+from kmeans_core.model.model import Model, Points
 from kmeans_core.model.training import Training
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
 from kmeans_core.preprocessing.settings import Settings, cluster_count
@@ -56,10 +56,10 @@ class Document:
     row_name: str = "rows"
 
 
-_SHARED = [field.name for field in fields(FittedModel) if field.name != "pipeline"]
+_SHARED = [field.name for field in fields(Model) if field.name != "pipeline"]
 
 
-def to_json(model: FittedModel) -> str:
+def to_json(model: Model) -> str:
     document = Document(
         features=dict(model.pipeline.types),
         steps=tuple(step.stored() for step in model.pipeline.steps),
@@ -70,7 +70,8 @@ def to_json(model: FittedModel) -> str:
     return _laid_out(heading | stored) + "\n"
 
 
-def load(path_or_bytes: str | os.PathLike[str] | bytes) -> FittedModel:
+def load_model(path_or_bytes: str | os.PathLike[str] | bytes) -> Model:
+    """The model in a file that `Model.save` wrote."""
     data = path_or_bytes if isinstance(path_or_bytes, bytes) else _contents(path_or_bytes)
     _check_size(len(data))
     try:
@@ -92,8 +93,9 @@ def load(path_or_bytes: str | os.PathLike[str] | bytes) -> FittedModel:
     checksum = document.pop("checksum", None)
     try:
         model = _model_in(_from_format_1(document) if version == 1 else document)
-        intact = checksum == _checksum(document)
-        fault = _mismatched_texts(model) or (None if intact else next(_faults(model), None))
+        fault = next(_faults(model, has_checksum=version >= 3), None)
+        if version >= 3 and checksum != _checksum(document):
+            fault = "more than its names and descriptions have changed since it was saved"
     except UnknownFieldError as error:
         raise _newer(str(error)) from error
     except StoredFormError as error:
@@ -102,8 +104,6 @@ def load(path_or_bytes: str | os.PathLike[str] | bytes) -> FittedModel:
         raise _damaged(f"its parts do not fit together ({error})") from error
     if fault:
         raise _damaged(fault)
-    if version >= 3 and not intact:
-        raise _damaged("more than its names and descriptions have changed since it was saved")
     return model
 
 
@@ -114,25 +114,23 @@ def _checksum(stored: Stored) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _model_in(stored: Stored) -> FittedModel:
+def _model_in(stored: Stored) -> Model:
     document = parsed(Document, stored)
     for name in ESSENTIAL_SETTINGS:
         if name not in stored["settings"]:
             raise StoredFormError(f"settings.{name} is missing")
     pipeline = Pipeline(document.features, steps_from(document.steps), document.settings.missing)
-    return FittedModel(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
+    return Model(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
 
 
-def _mismatched_texts(model: FittedModel) -> str | None:
-    k = len(model.training.counts)
-    if len(model.names) != k or not {len(model.descriptions), len(model.actions)} <= {0, k}:
-        return f"it should hold the names and figures of {k} clusters"
-    return None
-
-
-def _faults(model: FittedModel) -> Iterator[str]:
-    """What is wrong with a file that no checksum vouches for. Only the first can be trusted."""
+def _faults(model: Model, *, has_checksum: bool) -> Iterator[str]:
+    """What is wrong in the parts that no checksum vouches for. Only the first can be trusted."""
     settings, pipeline, training = model.settings, model.pipeline, model.training
+    k = len(training.counts)
+    if len(model.names) != k or not {len(model.descriptions), len(model.actions)} <= {0, k}:
+        yield f"it should hold the names and figures of {k} clusters"
+    if has_checksum:
+        return
     yield from (f"its “{kind}” step is missing" for kind in _missing_steps(model))
     if [step.stage for step in pipeline.steps] != sorted(step.stage for step in pipeline.steps):
         yield "its steps are out of order"
@@ -142,25 +140,22 @@ def _faults(model: FittedModel) -> Iterator[str]:
     for name, column_type in pipeline.types.items():
         if name not in settings.features or column_type != types[name]:
             yield f"the feature “{name}” is not as its settings and columns have it"
-    k, width = cluster_count(settings.k, settings.edits), len(pipeline.coordinates)
+    width = len(pipeline.coordinates)
     if len(model.centers) != settings.k or {*map(len, model.centers + model.start)} != {width}:
         yield f"it should hold {settings.k} centres of {width} numbers each"
-    by_cluster = (training.counts, training.weights, training.mean_distances, training.radii)
-    if {*map(len, by_cluster)} != {k}:
-        yield f"it should hold the figures of {k} clusters"
-    if {*map(len, (training.present, training.means, training.spreads))} != {
-        pipeline.spans[-1].stop
-    }:
-        yield f"it should hold the figures of {width} coordinates"
+    by_cluster = training.weights, training.mean_distances, training.radii, model.centers
+    by_coordinate = training.present, training.means, training.spreads
+    if {*map(len, by_cluster)} != {k} or {*map(len, by_coordinate)} != {pipeline.spans[-1].stop}:
+        yield f"it should hold the figures of {settings.k} clusters and {width} coordinates"
     placed = sum(training.counts)
     nested = 0 < placed <= training.clustered_rows <= training.rows < MAX_COUNT
     if not nested or not all(0 <= n <= placed for n in training.counts + training.present):
         yield "its counts of rows do not add up"
-    if len(model.offsets) not in (0, settings.k) or not _places_a_trial_row(model):
+    if len(model.offsets) not in (0, k) or not _places_a_trial_row(model):
         yield "its steps and centres give a trial row no place"
 
 
-def _missing_steps(model: FittedModel) -> list[str]:
+def _missing_steps(model: Model) -> list[str]:
     """Those that the settings call for. Before the checksum, nothing else showed their loss."""
     settings, steps = model.settings, model.pipeline.steps
     numeric = {feature.name for feature in model.pipeline.features if feature.is_numeric}
@@ -183,7 +178,7 @@ def _missing_steps(model: FittedModel) -> list[str]:
     return missing
 
 
-def _places_a_trial_row(model: FittedModel) -> bool:
+def _places_a_trial_row(model: Model) -> bool:
     """A step that does not fit the others raises an error here, rather than on the user's rows."""
     pipeline = model.pipeline
     cells = {name: [TRIAL_CELLS[column.kind]] for name, column in model.training.columns.items()}

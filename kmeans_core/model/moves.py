@@ -1,4 +1,4 @@
-"""Who changed cluster between two tables, and what changed about them."""
+"""Who changed cluster between two tables or two periods of a log, and what changed about them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,18 +7,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.model.assigning import Assignment
-from kmeans_core.model.fitted import BLOCK_CELLS, BLOCK_ROWS
-from kmeans_core.model.pairing import Pairs, are_periods, labels_at, likely_id, paired
+from kmeans_core.model.assignment import Assignment, assign
+from kmeans_core.model.model import BLOCK_CELLS, BLOCK_ROWS, Model
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
+from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number, written_day
 from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, silent
+from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
+from kmeans_core.tables.traits import looks_like_id
+from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted, percent
 
+GLANCE = 20_000  # rows that tell whether a column could be an id
+# Numbers that only count the rows pass for an id if, beyond chance, this share keep their cluster.
+COUNTER_AGREEMENT = 0.5
 KINDS = ("stayed", "moved", "wobbled", "new", "lost", "left out", "repeated id", "blank id")
 STAYED, MOVED, WOBBLED, NEW, LOST, LEFT_OUT, REPEATED, BLANK = range(len(KINDS))
 # Of the way from the old centre to the new. A row that goes less far was near the border, and is.
@@ -31,6 +39,177 @@ COLUMNS = (
     "value_before",
     "value_now",
 )
+WOBBLE = (
+    f"A row really moved if it went at least {percent(REAL_MOVE)} of the way from its old "
+    "cluster's centre to the new one's. Otherwise it was near the border, and still is."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """An entry for each later row, in order, then for each earlier row that none matched."""
+
+    ids: pd.Series
+    before: Integers  # the earlier row, or -1
+    after: Integers
+    blank: NDArray[np.bool_]
+    repeated: NDArray[np.bool_]  # in either table
+
+
+def paired(before: Assignment, after: Assignment, id: str) -> Pairs:
+    """Rows are matched only where an id stands once in each table."""
+    earlier, later = _ids(before.table, id, "earlier"), _ids(after.table, id, "later")
+    if are_periods(before, after):  # Both list every id of the log, even one with no order.
+        earlier, later = earlier[before.rows.screening.kept], later[after.rows.screening.kept]
+    if earlier.dtype != later.dtype:  # One odd id makes text of a month's column.
+        earlier, later = earlier.astype("str"), later.astype("str")
+    ids = pd.concat([later, earlier], ignore_index=True).rename(later.name)
+    codes, distinct = pd.factorize(ids)
+    new, old, slots = codes[: len(later)], codes[len(later) :], len(distinct) + 1
+    # A blank's code is -1, which indexes the spare last slot.
+    now, then = (np.bincount(side % slots, minlength=slots) for side in (new, old))
+    repeated, single = (now > 1) | (then > 1), (now == 1) & (then == 1)
+    repeated[-1] = single[-1] = False
+    row_then = np.full(slots, -1)
+    row_then[old] = earlier.index
+    rest = np.flatnonzero(~single[old])
+    entries = np.concatenate([np.arange(len(new)), len(new) + rest])
+    return Pairs(
+        ids.take(entries).reset_index(drop=True),
+        np.concatenate([np.where(single[new], row_then[new], -1), earlier.index[rest]]),
+        np.concatenate([later.index, np.full(len(rest), -1)]),
+        codes[entries] < 0,
+        repeated[codes[entries]],
+    )
+
+
+def labels_at(assignment: Assignment, rows: Integers) -> Integers:
+    """The clusters of these rows, and -1 for a row of -1."""
+    return np.asarray(np.append(assignment.placement.labels, -1)[rows])
+
+
+def shared_columns(before: Table, after: Table) -> list[str]:
+    """The later table's columns that the earlier has too."""
+    return [name for name in after.types if _heading(before, name)]
+
+
+def likely_id(before: Assignment, after: Assignment) -> str | None:
+    """Of the columns that look like ids, the one whose matched rows most often share a cluster.
+
+    A true id matches rows that are alike, and a row counter matches strangers.
+    """
+    if plan := after.model.settings.roll_up:
+        return plan.per
+    features = match_columns(list(after.model.pipeline.types), after.table.types)
+    evidence = {}
+    for name in shared_columns(before.table, after.table):
+        first = after.table.frame[name].head(GLANCE)
+        if name in features or not looks_like_id(name, first) or first.nunique() < len(first) / 2:
+            continue
+        pairs = paired(before, after, name)
+        shared = cross_table(labels_at(before, pairs.before), labels_at(after, pairs.after))
+        if matches := shared.sum():
+            side = min(shared.shape)
+            chance = shared.sum(axis=0)[:side] @ shared.sum(axis=1)[:side] / matches
+            beyond = np.trace(shared) - chance
+            is_counter = first.dtype.kind in "if" and (first.diff()[1:] == 1).all()
+            if not is_counter or beyond >= COUNTER_AGREEMENT * (matches - chance):
+                evidence[name] = round(beyond), not is_counter
+    return max(evidence, key=evidence.__getitem__, default=None)
+
+
+def _heading(table: Table, name: str) -> str | None:
+    try:
+        return match_columns([name], table.types)[0]
+    except InputError:
+        return None
+
+
+def _ids(table: Table, name: str, which: str) -> pd.Series:
+    """Without padding, and 7 where a blank in the column has made it 7.0."""
+    if not (heading := _heading(table, name)):
+        raise InputError(
+            f"The {which} table has no column {quoted([name])} to match rows by. "
+            f"Its columns are {quoted(table.types, 8)}."
+        )
+    ids = table.frame[heading].reset_index(drop=True)
+    if pd.api.types.is_string_dtype(ids):
+        return ids.str.strip().replace("", None).astype("str")
+    return ids.convert_dtypes() if pd.api.types.is_numeric_dtype(ids) else ids
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Two windows of one log, each of `days` days, by their last days."""
+
+    earlier: str
+    later: str
+    days: int
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        log: Table,
+        earlier: object = None,
+        later: object = None,
+        days: int | None = None,
+    ) -> "Periods":
+        """By default the log's last window and the one before it.
+
+        They are as long as the model's period if the log holds two such, and otherwise its halves.
+        """
+        first, last = log_span(model, log)
+        end = last if later is None else day_number(str(later))
+        step = dated_roll_up(model)
+        if days is None:
+            days = step.plan.days or step.trained_days
+            if 2 * days > (1 + OTHER_LENGTH) * (end - first + 1):
+                days = max(1, (end - first + 1) // 2)
+        start = end - days if earlier is None else day_number(str(earlier))
+        if not first <= start < end:
+            raise InputError(
+                f"The log runs from {written_day(first)} to {written_day(last)}. The earlier "
+                f"period must end within it and before the later, which ends on {written_day(end)}."
+            )
+        return cls(written_day(start), written_day(end), days)
+
+    def are_as_long_as(self, model: Model) -> bool:
+        """Totals and counts compare fairly only over a period as long as the model's."""
+        trained = dated_roll_up(model).trained_days
+        return abs(self.days - trained) <= OTHER_LENGTH * trained
+
+    def can_judge(self, model: Model) -> bool:
+        """Neither the model's own period nor one of another length shows whether it still holds."""
+        trained = dated_roll_up(model).period
+        is_later = trained is not None and trained.as_of != day_number(self.later)
+        return is_later and self.are_as_long_as(model)
+
+    def moves(self, model: Model, log: Table) -> "Moves":
+        before, after = (model.as_of(day, self.days) for day in (self.earlier, self.later))
+        return moves_between(assign(before, log), assign(after, log))
+
+
+def are_periods(before: Assignment, after: Assignment) -> bool:
+    return before.source is after.source and before.rows.as_of != after.rows.as_of
+
+
+def log_span(model: Model, log: Table) -> tuple[int, int]:
+    """Its first and its last day, since 1970."""
+    step = dated_roll_up(model)
+    date = str(step.plan.date)
+    dates = column_as(log, match_columns([date], log.types)[0], step.types[date])[0].dropna()
+    if dates.empty:
+        raise InputError(f"No line has a date in {quoted([date])}.")
+    days = np.floor(values_of(dates).numbers)
+    return int(days.min()), int(days.max())
+
+
+def dated_roll_up(model: Model) -> RollingUp:
+    for step in model.pipeline.steps:
+        if isinstance(step, RollingUp) and step.plan.date:
+            return step
+    raise InputError("Periods and as-of days belong to the model of a log with a date column.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,25 +289,32 @@ class Moves:
         return labels_at(self.before, self.pairs.before), labels_at(self.after, self.pairs.after)
 
     @property
+    def of_periods(self) -> bool:
+        return are_periods(self.before, self.after)
+
+    @property
+    def _side(self) -> str:
+        return "period" if self.of_periods else "table"
+
+    @property
     def sides(self) -> tuple[str, str]:
         """What to call the earlier rows and the later."""
-        if are_periods(self.before, self.after):
-            return f"Up to {self.before.rows.as_of}", f"Up to {self.after.rows.as_of}"
+        if self.of_periods:
+            return f"Up to {self.since}", f"Up to {self.after.rows.as_of}"
         return "Before", "Now"
 
     @property
     def since(self) -> str:
         """The earlier table's name, or the last day of the earlier period."""
-        is_period = are_periods(self.before, self.after)
-        return str(self.before.rows.as_of) if is_period else self.before.source.name
+        return str(self.before.rows.as_of) if self.of_periods else self.before.source.name
 
     @property
     def basis(self) -> str:
         """What was compared with what, and by which id."""
-        before, after, id = self.before, self.after, quoted([self.id])
-        if not are_periods(before, after):
+        after, id = self.after, quoted([self.id])
+        if not self.of_periods:
             return f"Matched with {self.since} by {id}."
-        days = getattr(after.model.settings.roll_up, "days", None)
+        days = dated_roll_up(after.model).plan.days
         window = counted(days, "day") if days else "time"
         return f"Matched by {id}, over the {window} to {self.since} and to {after.rows.as_of}."
 
@@ -140,7 +326,7 @@ class Moves:
     def finding(self) -> str:
         moved, wobbled = self.counts["moved"], self.counts["wobbled"]
         both = self.counts["stayed"] + moved + wobbled
-        where = "both periods" if are_periods(self.before, self.after) else "both tables"
+        where = f"both {self._side}s"
         rows = f"the {both:,} {self.after.model.row_name} placed in {where}"
         if not both:
             return f"No id in {quoted([self.id])} has a cluster in {where}."
@@ -157,35 +343,44 @@ class Moves:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        counts, notes = self.counts, []
+        counts, some, notes = self.counts, self.after.model.counted, []
         if len(self.routes):
             top = self.routes.iloc[0]
             why = f", most often through {quoted([top['changed_most']])}"
             notes.append(
                 f"The commonest move is from {quoted([top['from']])} to {quoted([top['to']])}: "
-                f"{counted(top['rows'], 'row')}{why if pd.notna(top['changed_most']) else ''}."
+                f"{some(top['rows'])}{why if pd.notna(top['changed_most']) else ''}."
             )
-        notes.append(f"New: {counted(counts['new'], 'row')}. Lost: {counts['lost']:,}.")
+        notes.append(f"New: {some(counts['new'])}. Lost: {counts['lost']:,}.")
         if counts["left out"]:
-            notes.append(f"In both, with no cluster in one: {counted(counts['left out'], 'row')}.")
+            notes.append(f"In both, with no cluster in one: {some(counts['left out'])}.")
         return tuple(notes)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return (*self.pairs.warnings(name_ids=True), *self._earlier_warnings())
+        return self.warned(name_ids=True)
 
-    @property
-    def unnamed_warnings(self) -> tuple[str, ...]:
-        """For a report, which holds no id."""
-        return (*self.pairs.warnings(name_ids=False), *self._earlier_warnings())
-
-    def _earlier_warnings(self) -> list[str]:
-        before, after = self.before, self.after
-        if are_periods(before, after):
-            news = [caution for caution in before.cautions if caution not in after.cautions]
-            return [f"In the earlier period: {caution}" for caution in news]
+    def warned(self, *, name_ids: bool) -> tuple[str, ...]:
+        """Of ids that cannot be matched, and of the earlier rows. A report names no id."""
+        pairs, before, name, warnings = self.pairs, self.before, quoted([self.id]), []
+        if pairs.repeated.any():
+            repeats = pairs.ids[pairs.repeated].drop_duplicates().astype("str")
+            warnings.append(
+                f"{name}: {counted(len(repeats), 'id')} on several rows of one table. "
+                f"Their {np.count_nonzero(pairs.repeated):,} rows are not matched."
+                + (f" See {quoted(repeats)}." if name_ids else "")
+            )
+        for which, rows in (("earlier", pairs.before), ("later", pairs.after)):
+            if len(blanks := rows[pairs.blank & (rows >= 0)] + 1):
+                listed = ", ".join(f"{row:,}" for row in blanks[:5])
+                warnings.append(
+                    f"{name} is blank in {counted(len(blanks), 'row')} of the {which} table "
+                    f"({listed}{'…' if len(blanks) > 5 else ''}), so not matched."
+                )
         doubts = before.source.warnings + before.cautions
-        return [f"In the earlier table: {doubt}" for doubt in doubts]
+        if self.of_periods:
+            doubts = tuple(doubt for doubt in before.cautions if doubt not in self.after.cautions)
+        return (*warnings, *(f"In the earlier {self._side}: {doubt}" for doubt in doubts))
 
     def frame_at(self, entries: Integers) -> pd.DataFrame:
         """Some of `rows`."""
@@ -194,10 +389,7 @@ class Moves:
     def for_writing(self, entries: Integers | None = None) -> tuple[Table, Placement]:
         """Some or all of `rows`, as the writers of rows take them."""
         entries = np.arange(len(self.kinds)) if entries is None else entries
-        table, later = (
-            as_table(self._frame(entries), self.after.table.name),
-            self.after.table.source,
-        )
+        table, later = as_table(self._frame(entries), self.after.table.name), self.after.table.source
         source = replace(table.source, separator=later.separator, decimal=later.decimal)
         return replace(table, source=source), self._placement(entries)
 
@@ -219,8 +411,7 @@ class Moves:
     def _placement(self, entries: Integers) -> Placement:
         rows = self.pairs.after[entries]
         placement = self.after.placement.take(rows)
-        where = "period" if are_periods(self.before, self.after) else "table"
-        return placement.without(np.flatnonzero(rows < 0), f"not in the later {where}")
+        return placement.without(np.flatnonzero(rows < 0), f"not in the later {self._side}")
 
     def __repr__(self) -> str:
         return f"Moves({', '.join(f'{n:,} {kind}' for kind, n in self.counts.items() if n)})"
@@ -274,15 +465,10 @@ def _journeys(
     return ways, np.where(pushes.max(axis=1) > 0, pushes.argmax(axis=1), -1)
 
 
-def _written(
-    table: Table, features: list[str], rows: Integers, causes: Integers
-) -> pd.api.extensions.ExtensionArray:
+def _written(table: Table, features: list[str], rows: Integers, causes: Integers) -> pd.Series:
     """Each row's cell of the feature that `causes` names, as text."""
-    names, parts = match_columns(features, table.types), [pa.array([], pa.large_string())]
-    places, written = np.full(len(rows), -1), 0
+    names, written = match_columns(features, table.types), np.full(len(rows), None)
     for cause in np.unique(causes[causes >= 0]).tolist():
-        at = np.flatnonzero(causes == cause)
-        cells = table.cells[names[cause]].take(rows[at]).combine_chunks()
-        parts.append(pc.cast(cells, pa.large_string()))
-        places[at], written = written + np.arange(len(at)), written + len(at)
-    return pd.array(pa.concat_arrays(parts).take(pa.array(places, mask=places < 0)), "str")
+        cells = table.cells[names[cause]].take(rows[causes == cause])
+        written[causes == cause] = cells.cast("string").to_numpy()
+    return pd.Series(written, dtype="str")

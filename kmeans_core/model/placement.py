@@ -27,13 +27,6 @@ ADDED_COLUMNS = (
 FAR_NOTE = "farther from its centre than any training row"
 
 
-def nearest_centers(
-    X: Floats | Points, centers: Floats, metric: MetricName, offsets: Floats | None = None
-) -> Nearest:
-    """The one rule by which fits and models place rows."""
-    return nearest_two(X, centers, metric=metric, offsets=offsets)
-
-
 @dataclass(frozen=True, eq=False)
 class Placement:
     """One entry an input row. A row that is left out has label -1 and NaN distances."""

@@ -1,30 +1,40 @@
-"""Clustering later rows afresh: do a model's clusters still hold, and what would replace them?"""
+"""A model with a table again: its own, which restores the fit, or a later one to cluster afresh."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
-from kmeans_core.model.assigning import Assignment
-from kmeans_core.model.borders import Editor, edited
+from kmeans_core.engine import Fit, Iteration, Plain
+from kmeans_core.errors import InputError
+from kmeans_core.model.assignment import Assignment
+from kmeans_core.model.borders import Editor, edited, with_borders
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.fitted import FittedModel
-from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.model.fitting import first_centers, fit_matrix, in_numbering
+from kmeans_core.model.model import ROUNDING, Model
 from kmeans_core.model.moves import Moves
-from kmeans_core.model.restore import conformed, start_rows_like
 from kmeans_core.model.size_limits import even_limits
 from kmeans_core.model.table_fit import TableFit
+from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, part, silent
+from kmeans_core.tables.reading import column_as, read_table
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table, matched
-from kmeans_core.tables.table import Table, quoted
-from kmeans_core.wording import percent
+from kmeans_core.tables.table import Kind, Table, as_table, column_key, quoted
+from kmeans_core.wording import counted, percent
 
+T = TypeVar("T")
+# A cosine distance near 0 is all rounding, so comparisons need a floor as well.
+SMALL_DISTANCE = 1e-12
 ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
 # The first points, up to so many and so many cells, tell how tight two sets of clusters are.
 JUDGED_POINTS, JUDGED_CELLS = 20_000, 1 << 23
@@ -33,11 +43,151 @@ EVEN = 0.1  # Size limits that are closer than this share of the mean size ask f
 NO_TIGHTER = 0.02  # of the spread within clusters, which a fresh fit may save by chance
 
 
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
+def restored_fit(
+    model: Model, table: Table | pd.DataFrame, progress: Progress = silent
+) -> TableFit:
+    """The fit that made the model. The table's rows may come in any order.
+
+    Its fit has the stored centres for its whole history.
+    """
+    table, then = conformed(model, as_table(table)), model.training
+    plan = model.settings.roll_up
+    needed = plan.named_columns if plan else model.settings.named_columns
+    present = {*table.types, *(name for name, _, _ in model.settings.ages)}
+    if absent := [name for name in needed if name not in present]:
+        raise _other_table(table, f"it has no column {quoted(absent)}")
+    # The reader of format 1 deleted rows that are now flagged.
+    if not 0 <= len(table.frame) - then.rows <= len(table.flagged):
+        rows = counted(len(table.frame), "row")
+        raise _other_table(table, f"it has {rows}, and that one had {then.rows:,}")
+    try:
+        settings = model.pipeline.recall(table, model.settings)
+        matrix = _as_stored(model, prepare(table, settings, part(progress, 0.1, 0.6)))
+    except InputError as error:
+        raise _other_table(table, "its values differ") from error
+
+    nearest = model.borders.nearest(matrix.X)
+    settings = replace(settings, start_rows=start_rows_like(model, matrix))
+    # The file leaves out the first centres, which can be rows; the seed picks them again.
+    start = first_centers(matrix, settings, part(progress, 0.7, 1))
+    plain = Plain(then.run.plain_cost, then.run.plain_iterations, start)
+    history = (Iteration(model.borders.centers, then.run.cost, 0, model.borders.offsets),)
+    fit = Fit(nearest.labels, nearest.distances, history, then.run.stop, plain, then.run.free_cost)
+    if settings.edits or settings.numbering:  # An older model has its own order for ties.
+        fit = with_borders(fit, model.borders, nearest)
+    now = training_of(table, matrix, fit, nearest)
+    figures = then.mean_distances + then.weights, now.mean_distances + now.weights
+    if then.counts != now.counts or not np.allclose(*figures, ROUNDING, SMALL_DISTANCE):
+        raise _other_table(table, "its values differ")
+    restored = TableFit(table, settings, matrix, fit)
+    restored.memo.put("nearest", nearest)
+    return restored
+
+
+def read_as_then(
+    model: Model, data: bytes | Path, table: Table
+) -> tuple[Table, dict[str, Any]] | None:
+    """The file behind `table` as the model's table was read, and the overrides that do so.
+
+    None if `table` is read like that already.
+    """
+    then, now = model.training.reading, Reading.of(table.source)
+    if then.format != now.format or (then == now and not _other_kinds(model, table)):
+        return None
+    overrides = then.overrides
+    table = read_table(data, name=table.name, **overrides)
+    if types := _other_kinds(model, table):
+        overrides["types"] = types
+        table = read_table(data, name=table.name, **overrides)
+    return table, overrides
+
+
+def _other_kinds(model: Model, table: Table) -> dict[str, Kind]:
+    """The stored kinds of the columns that the table has as other kinds."""
+    stored = model.training.columns.items()
+    return {name: old.kind for name, old in stored if table.types.get(name, old).kind != old.kind}
+
+
+def _other_table(table: Table, reason: str) -> InputError:
+    return InputError(
+        f"{quoted([table.name])} is not the table that this model was made from: {reason}. "
+        "Open that table to restore the analysis, or assign this one's rows with the model."
+    )
+
+
+def conformed(model: Model, table: Table) -> Table:
+    """The table with the names, types and units that the model's columns had."""
+    stored = model.training.columns
+    lacking = {column_key(name): name for name in stored if name not in table.types}
+    spelt = {n: lacking.pop(column_key(n), n) for n in table.types if n not in stored}
+    table = _renamed(table, {old: new for old, new in spelt.items() if old != new})
+    frame, types, warnings = table.frame.copy(deep=False), dict(table.types), table.warnings
+    for name, now in table.types.items():
+        wanted = stored.get(name, now)
+        if wanted.kind == now.kind and name not in table.unsure:  # Its cells stay as they are.
+            wanted = replace(wanted, decimal=now.decimal, day_first=now.day_first)
+        if wanted != now:
+            with suppress(InputError):  # If the model needs this column, it refuses it later.
+                frame[name], doubts = column_as(table, name, wanted)
+                types[name], warnings = wanted, warnings + doubts
+    if types == table.types:
+        return table
+    return replace(table, frame=frame, types=types, warnings=warnings)
+
+
+def _renamed(table: Table, names: Mapping[str, str]) -> Table:
+    if not names:
+        return table
+
+    def rekeyed(by_column: Mapping[str, T]) -> dict[str, T]:
+        return {names.get(name, name): value for name, value in by_column.items()}
+
+    types = rekeyed(table.types)
+    return replace(
+        table,
+        frame=table.frame.set_axis(list(types), axis=1),
+        cells=table.cells.rename_columns(list(types)),
+        types=types,
+        unsure=frozenset(names.get(name, name) for name in table.unsure),
+        stored=rekeyed(table.stored),
+        original=table.original and table.original.rename_columns(list(types)),
+        headings=rekeyed({name: name for name in names} | dict(table.headings)),
+        variable_labels=rekeyed(table.variable_labels),
+        measurement_levels=rekeyed(table.measurement_levels),
+    )
+
+
+def _as_stored(model: Model, matrix: Matrix) -> Matrix:
+    """The matrix under the stored steps, from which another computer's may differ a hair."""
+    stored = model.pipeline.on_rows_of(matrix.pipeline)
+    if matrix.pipeline == stored:
+        return matrix
+    if sorted(matrix.pipeline.coordinates) != sorted(stored.coordinates):
+        raise InputError("The table prepares differently.")
+    columns = stored.columns_of(matrix.table)[0]
+    X = stored.points({name: cells.take(matrix.point_rows) for name, cells in columns.items()})
+    return replace(matrix, pipeline=stored, X=X.weighed(matrix.weights))
+
+
+def start_rows_like(model: Model, matrix: Matrix) -> tuple[int, ...]:
+    """The row nearest to each of the model's start rows: in its own table, that very row."""
+    rows: list[int] = []
+    for start in model.start if matrix.pipeline.coordinates == model.pipeline.coordinates else ():
+        X = roughly_filled(matrix)
+        gaps = np.concatenate([np.abs(X[block] - start).sum(axis=1) for block in X.blocks()])
+        equal = np.flatnonzero(matrix.row_points == gaps.argmin()).tolist()
+        rows.append(next((row for row in equal if row not in rows), equal[0]))
+    return tuple(rows)
+
+
 @dataclass(frozen=True, eq=False)
 class FreshFit:
     """`fit` has the model's numbers, and so its colours."""
 
-    model: FittedModel
+    model: Model
     fit: TableFit
     shared: Floats  # (k, k): the rows that the model puts in one cluster, and this in another
     explained: tuple[float, float]  # of the variance, by the model's clusters and by these
@@ -91,18 +241,25 @@ class Changes:
     assignment: Assignment
     moves: Moves | None = None
     fresh: FreshFit | None = None
+    judged: bool = True  # False where the rows cannot show whether the model still holds
+
+    @property
+    def drift(self) -> str:
+        """That the data has drifted, with the signs; or else nothing."""
+        signs = self.assignment.drift if self.judged else ()
+        return " ".join([self.assignment.verdict, *signs]) if signs else ""
 
     @property
     def calm(self) -> str:
         """That there is no sign of drift, or too few rows to tell; unless that would mislead."""
         is_changed = self.assignment.drift or (self.fresh and not self.fresh.holds)
-        return "" if is_changed else self.assignment.verdict
+        return self.assignment.verdict if self.judged and not is_changed else ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """All but the signs of drift. They name no id."""
         later = self.assignment.source.warnings + self.assignment.cautions
-        return later + (self.moves.unnamed_warnings if self.moves else ())
+        return later + (self.moves.warned(name_ids=False) if self.moves else ())
 
 
 def can_refit(assignment: Assignment) -> bool:
@@ -160,7 +317,7 @@ def _without_columns(settings: Settings, absent: set[str]) -> Settings:
     return replace(settings, **kept)
 
 
-def _resized(model: FittedModel, matrix: Matrix, settings: Settings) -> Settings:
+def _resized(model: Model, matrix: Matrix, settings: Settings) -> Settings:
     """Even sizes stay even. Other limits stay too or, if they cannot be met, in proportion."""
     then, now = sum(model.training.weights), float(matrix.weights.sum())
     if not settings.limits_sizes or np.isclose(then, now):

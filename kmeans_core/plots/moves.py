@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from kmeans_core.model.assigning import Assignment
+from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.moves import Moves
 from kmeans_core.plots.flow import Block, FlowColumn, flow_diagram
 from kmeans_core.plots.style import NEUTRAL, Spec, color, figure, literal, named_ticks

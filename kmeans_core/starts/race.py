@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.engine import Fit, Iteration, Stop
+from kmeans_core.engine import Fit, Iteration, Stop, nearest_two
 from kmeans_core.memory import Memo
 from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.placement import names_beside_added, nearest_centers
+from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.members import row_labels
@@ -127,7 +127,8 @@ class Race:
     def placed(self, X: Floats, step: Iteration) -> Integers:
         """The centre of that step to which each of any points belongs."""
         metric = self.clustering.settings.distance.geometry
-        return nearest_centers(X, step.centers, metric, step.offsets).labels.astype(np.intp)
+        nearest = nearest_two(X, step.centers, metric=metric, offsets=step.offsets)
+        return nearest.labels.astype(np.intp)
 
     def row_odds(self, pick: Pick) -> Floats:
         """Each drawn row's chance. Equal rows are one point, and share its odds by weight."""
@@ -265,8 +266,8 @@ def _nearest(
     by_size = np.argsort(lane.size_ranks)
     step, X = lane.history[iteration].in_order(by_size), clustering.matrix.X
     metric = clustering.settings.distance.geometry
-    nearest = nearest_centers(
-        X if points is None else X[points], step.centers, metric, step.offsets
+    nearest = nearest_two(
+        X if points is None else X[points], step.centers, metric=metric, offsets=step.offsets
     )
     return np.asarray(by_size[nearest.labels])
 

@@ -9,7 +9,7 @@ from typing import Any
 from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.model.model import Model
-from kmeans_core.model.restore import conformed
+from kmeans_core.model.refit import conformed
 from kmeans_core.samples import Sample
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.table import Table

@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.model.assigning import overrides_for
-from kmeans_core.model.fitted import FittedModel
+from kmeans_core.model.assignment import overrides_for
+from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
 from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.workbook import outline
@@ -63,7 +63,7 @@ class NewRows:
         is_same_file = upload is not None and upload.digest == self.upload.digest
         return is_same_file and self.source is not None and self.source.sheet == table.source.sheet
 
-    def follow(self, model: FittedModel) -> None:
+    def follow(self, model: Model) -> None:
         """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
         if (sheet := model.training.reading.sheet) == self._followed:
             return

@@ -11,10 +11,17 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.changes import changes_html, changes_slides
 from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import SLIDES
-from kmeans_core.model.assigning import Assignment, assign
+from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
-from kmeans_core.model.moves import REAL_MOVE, Moves, moves_between
-from kmeans_core.model.pairing import Periods, dated_roll_up, likely_id, shared_columns
+from kmeans_core.model.moves import (
+    WOBBLE,
+    Moves,
+    Periods,
+    dated_roll_up,
+    likely_id,
+    moves_between,
+    shared_columns,
+)
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.plots.moves import moves_plot
 from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number
@@ -27,10 +34,6 @@ from pages.parts.assign_files import ANY_DAY, NewRows, Results
 
 EARLIER = "earlier rows"
 PREVIEW = 500
-WOBBLE_HELP = (
-    f"A row really moved if it went at least {percent(REAL_MOVE)} of the way from its old "
-    "cluster's centre to the new one's. Otherwise it was near the border, and still is."
-)
 
 
 def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
@@ -73,7 +76,7 @@ def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
 
 
 def show_headline(moves: Moves) -> None:
-    st.markdown(f"**{show.literal(moves.finding)}** {show.literal(moves.basis)}", help=WOBBLE_HELP)
+    st.markdown(f"**{show.literal(moves.finding)}** {show.literal(moves.basis)}", help=WOBBLE)
 
 
 def show_moves(moves: Moves) -> None:
@@ -183,7 +186,7 @@ def show_periods(model: Model) -> bool:
     else:
 
         def compare(_: Progress) -> Moves:
-            return model.moves_within(log, periods.earlier, periods.later, days=periods.days)
+            return periods.moves(model, log)
 
         moves = chosen.results.get("moves", (model, log, periods), "Comparing…", compare)
     with boxes:
@@ -195,20 +198,17 @@ def show_periods(model: Model) -> bool:
     show_headline(moves)
     show.messages(moves.after.cautions)
     show_moves(moves)
-    trained = dated_roll_up(model)
-    is_as_long = abs(periods.days - trained.trained_days) <= OTHER_LENGTH * trained.trained_days
-    if not is_as_long and data_sources.ASSIGNING not in current.store.uploads:
+    if not periods.are_as_long_as(model) and data_sources.ASSIGNING not in current.store.uploads:
         boxes.button(
             f"Cluster on the last {counted(periods.days, 'day')}",
             on_click=partial(current.change, roll_up=moves.after.model.settings.roll_up),
             help="Totals and counts compare fairly only over periods as long as the clusters'.",
         )
-    # Neither the model's own period nor one of another length can show that the clusters hold.
-    if is_as_long and trained.period and trained.period.as_of != day_number(periods.later):
+    if periods.can_judge(model):
         show_drift(moves.after)
         show_findings(moves.after, moves, chosen.results, current.read_from)
     else:
-        show_buttons(Changes(moves.after, moves), current.read_from)
+        show_buttons(Changes(moves.after, moves, judged=False), current.read_from)
     return True
 
 

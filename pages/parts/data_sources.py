@@ -12,8 +12,9 @@ import streamlit as st
 from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
 from kmeans_core.export.snippet import PASTED_NAME
-from kmeans_core.model.model import Model, load_model
-from kmeans_core.model.restore import read_as_then
+from kmeans_core.model.model import Model
+from kmeans_core.model.model_file import load_model
+from kmeans_core.model.refit import read_as_then
 from kmeans_core.progress import Progress
 from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.model import fitted as models
-from kmeans_core.model.assigning import assign
+from kmeans_core.model import model as models
+from kmeans_core.model.assignment import assign
 from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
 from kmeans_core.plots.moves import shares_then_and_now
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
 from kmeans_core.model import model_file
-from kmeans_core.model.assigning import assign
+from kmeans_core.model.assignment import assign
 from kmeans_core.plots.moves import shares_then_and_now
 
 GONE = object()

@@ -8,7 +8,7 @@ from kmeans_core import InputError, Settings, cluster_table, load_model, read_ta
 from kmeans_core.cli import main
 from kmeans_core.clustering import refitted, restore
 from kmeans_core.export.changes import changes_html
-from kmeans_core.model.assigning import assign
+from kmeans_core.model.assignment import assign
 from kmeans_core.model.refit import Changes, fresh_fit
 from kmeans_core.plots.moves import moves_plot
 

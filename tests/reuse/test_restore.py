@@ -9,7 +9,7 @@ import pytest
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
 from kmeans_core.metrics import METRICS
-from kmeans_core.model.restore import read_as_then
+from kmeans_core.model.refit import read_as_then
 from kmeans_core.profiling.summary import run_account
 
 

@@ -10,7 +10,7 @@ from kmeans_core import InputError, RollUp, Settings, cluster_table, load_model,
 from kmeans_core.clustering import restore
 from kmeans_core.export.method import method
 from kmeans_core.export.snippet import snippet
-from kmeans_core.model.assigning import assign
+from kmeans_core.model.assignment import assign
 
 RFM = ["Days since last order", "Orders", "Total spend"]
 PLAN = RollUp("who", "when", "invoice", ("units", "price"))
