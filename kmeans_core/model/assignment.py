@@ -19,7 +19,7 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, quoted
-from kmeans_core.tables.values import Values, dates_from, positions
+from kmeans_core.tables.values import dates_from
 from kmeans_core.wording import counted, number, percent
 
 LISTED_BLANKS, NAMED_FEATURES = 5, 3
@@ -269,7 +269,8 @@ def _feature_changes(new: Assignment) -> Iterator[str]:
     """The features that changed most, each by its largest change, and then the others' names."""
     training, pipeline, moments = new.model.training, new.model.pipeline, new.moments
     trained, placed = sum(training.counts), int(new.counts.sum())
-    means, spreads = np.array([[training.means, moments.means], [training.spreads, moments.spreads]])
+    means = np.array([training.means, moments.means])
+    spreads = np.array([training.spreads, moments.spreads])
     averages, kept = pipeline.original(means), new.placement.screening.kept
     # A new category is blank in the coordinates, but has been told of as what it is.
     told = {f.name: (rows & kept).sum() for f, _, rows in new.unseen if f.slots and not f.pooled}

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kmeans_core.engine import Fit, LazyMatrix, Nearest, Points, kmeans
+from kmeans_core.engine import Fit, LazyMatrix, Nearest, Points, kmeans, nearest_two
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName
 from kmeans_core.model.filling import filled
 from kmeans_core.model.fitting import run_options
-from kmeans_core.engine import nearest_two
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table

@@ -4,18 +4,17 @@ Its file, its query and its comparisons are in modules that build on this one, a
 """
 
 from collections.abc import Callable, Sequence
-from os import PathLike
-import pandas as pd
-from kmeans_core.files import write_atomically
-from kmeans_core.tables.table import Table, as_table
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Nearest
+from kmeans_core.files import write_atomically
 from kmeans_core.model.borders import Borders
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.training import Training
@@ -26,6 +25,7 @@ from kmeans_core.preprocessing.step import Columns
 from kmeans_core.preprocessing.steps.roll_up import RollingUp
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.table import Table, as_table
 from kmeans_core.tables.values import Values, positions
 
 if TYPE_CHECKING:

@@ -5,8 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
@@ -389,7 +387,10 @@ class Moves:
     def for_writing(self, entries: Integers | None = None) -> tuple[Table, Placement]:
         """Some or all of `rows`, as the writers of rows take them."""
         entries = np.arange(len(self.kinds)) if entries is None else entries
-        table, later = as_table(self._frame(entries), self.after.table.name), self.after.table.source
+        table, later = (
+            as_table(self._frame(entries), self.after.table.name),
+            self.after.table.source,
+        )
         source = replace(table.source, separator=later.separator, decimal=later.decimal)
         return replace(table, source=source), self._placement(entries)
 

@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kmeans_core.engine import Nearest, Points, nearest_two
-from kmeans_core.metrics import MetricName
+from kmeans_core.engine import Nearest
 from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.threads import run_parallel

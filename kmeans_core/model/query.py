@@ -296,8 +296,6 @@ def _struct(values: Sequence[Sql]) -> Sql:
     return exp.Struct(expressions=[exp.PropertyEQ(this=n, expression=v) for v, n in named])
 
 
-
-
 def query_notes(model: Model, dialect: str) -> list[str]:
     """What someone who imports the file and runs the query must know first."""
     training = model.training

@@ -43,8 +43,6 @@ EVEN = 0.1  # Size limits that are closer than this share of the mean size ask f
 NO_TIGHTER = 0.02  # of the spread within clusters, which a fresh fit may save by chance
 
 
-
-
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
 def restored_fit(
     model: Model, table: Table | pd.DataFrame, progress: Progress = silent

@@ -10,9 +10,8 @@ import pandas as pd
 
 from kmeans_core.engine.options import check_whole
 from kmeans_core.memory import Memo
-from kmeans_core.model.model import as_points
 from kmeans_core.model.fitting import start_points
-from kmeans_core.model.model import Model
+from kmeans_core.model.model import Model, as_points
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.step import Stage

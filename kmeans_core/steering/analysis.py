@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kmeans_core.clustering import Clustering, restore
+from kmeans_core.clustering import Clustering, Overlap, restore
 from kmeans_core.errors import InputError
-from kmeans_core.clustering import Overlap
 from kmeans_core.model.model import Model
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent

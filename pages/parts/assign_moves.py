@@ -17,18 +17,16 @@ from kmeans_core.model.moves import (
     WOBBLE,
     Moves,
     Periods,
-    dated_roll_up,
     likely_id,
     moves_between,
     shared_columns,
 )
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.plots.moves import moves_plot
-from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number
 from kmeans_core.progress import Progress
 from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.statistics import Integers
-from kmeans_core.wording import counted, percent
+from kmeans_core.wording import counted
 from pages.parts import assign_files, data_sources, downloads, session, show, widgets
 from pages.parts.assign_files import ANY_DAY, NewRows, Results
 

@@ -37,7 +37,7 @@ def test_a_workbook_is_read_at_the_models_sheet(visitor):
     assert "sheet “North”" in visitor.text
     visitor.upload("model.json", model.to_json(), SAVED)
     assert "sheet “South”" in visitor.text
-    assert "9 rows placed" in visitor.text
+    assert "9 shops placed" in visitor.text
 
 
 def test_new_rows_take_the_current_clusters(visitor):
