@@ -151,7 +151,7 @@ def suggestion_plot(suggestion: Suggestion) -> go.Figure:
     """The score of each k as a share of the best, over a strip for each of its parts."""
     table = suggestion.table
     ks = table.index.tolist()
-    strips = {"score": table["score"] / (table["score"][suggestion.k] or 1.0)}
+    strips = {"score": table["score"] / (table["score"].max() or 1.0)}
     strips |= {part: table[part] / table[part].max() for part in PARTS}
     fills = [COLORS[1] if k == suggestion.k else COLORS[4] for k in ks]
     opacities = np.where(table["passed_over"], 0.25, 1.0).tolist()

@@ -30,8 +30,10 @@ from kmeans_core.tables.values import Values
 USUAL_KS = range(2, 11)
 FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the edge
 POINTS, POINTS_A_CLUSTER = 2_000, 150  # in the sample that is scored
-MOST_COORDINATES = 64  # Wider points are scored on this many of their main components.
+# Wider points are scored on their main components: as many as the rows can bear, within these.
+FEWEST_COMPONENTS, MOST_COORDINATES = 10, 64
 DRAWS = 6
+TIE = 0.97  # Scores that come this close to the best differ by less than a few draws can tell.
 
 # Added to the gain, so that in one unbroken cloud, which has none, the other parts decide.
 LEAST_GAIN = 0.1
@@ -109,9 +111,8 @@ class Candidate:
     @cached_property
     def repeatability(self) -> float:
         """How much the clusters overlap with their best matches, over a few resamples."""
-        X = self.cloud.X @ self.mixture.whitening if self.shape_helps else self.X
-        grouping = Grouping(X, self.cloud.weights, self.labels, self.k, self.metric)
-        return resampled(grouping, self._refit, DRAWS).mean
+        grouping = Grouping(self.X, self.cloud.weights, self.labels, self.k, self.metric)
+        return resampled(grouping, self._relearn if self.shape_helps else self._refit, DRAWS).mean
 
     @cached_property
     def has_sliver(self) -> bool:
@@ -168,6 +169,10 @@ class Candidate:
         fit = kmeans(X, self.k, metric=self.metric.geometry, seed=seed, weights=weights)
         return fit.labels.astype(np.intp)
 
+    def _relearn(self, X: Floats, weights: Floats, seed: int) -> Integers:
+        """The shape too is learned again, as it would favour the clusters that made it."""
+        return learn_shape(Cloud.of(X, weights), self.k, seed, starts=self.starts).labels
+
     def _has_sliver(self, labels: Integers, mixture: Mixture) -> bool:
         """A small cluster is no sliver if it is a tight group, far from the rest."""
         shares = np.bincount(labels, self.cloud.weights, self.k)
@@ -181,18 +186,17 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Suggestion:
-    """The k with the best score. One that leaves a sliver is passed over, unless all do."""
+    """The least k that ties for the best score. One with a sliver counts only if all have."""
 
     candidates: tuple[Candidate, ...]  # by rising k
     fallback: int  # the k to take if there is no candidate
 
     @cached_property
     def k(self) -> int:
-        best = None
-        for candidate in sorted(self._eligible, key=lambda candidate: -candidate.ceiling):
-            if best is None or (candidate.ceiling > best.score and candidate.score > best.score):
-                best = candidate
-        return best.k if best else self.fallback
+        if not self.candidates:
+            return self.fallback
+        enough = TIE * self._best.score
+        return next(c.k for c in self._eligible if c.ceiling >= enough and c.score >= enough)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -212,9 +216,8 @@ class Suggestion:
     def reason(self) -> str:
         if len(self.candidates) < 2:
             return "It is the only split that was scored."
-        best = (
-            f"Of {self.candidates[0].k} to {self.candidates[-1].k} clusters, {self.k} scores best"
-        )
+        place = "scores best" if self.k == self._best.k else "is the fewest that ties for the best"
+        best = f"Of {self.candidates[0].k} to {self.candidates[-1].k} clusters, {self.k} {place}"
         if self._candidate(self.k).gain <= 0:
             return f"{best}, but no number is truer than another here: take the most useful."
         return f"{best}, for its balance of evidence, separation and repeatability."
@@ -224,6 +227,8 @@ class Suggestion:
         best, other = self._candidate(self.k), self._candidate(k)
         if other not in self._eligible:
             return f"k = {k} leaves a cluster too small to be a group."
+        if other.score >= best.score:
+            return f"k = {k} scores about the same, with more clusters."
         ratios = {part: getattr(other, part) / (getattr(best, part) or 1.0) for part in PARTS}
         ratios["repeatability"] **= 2
         return f"k = {k} loses most on {min(ratios, key=ratios.__getitem__)}."
@@ -235,6 +240,15 @@ class Suggestion:
         if not edge or edge[-1].gain <= 0:
             return False
         return self.k == edge[-1].k or any(candidate.separation == 1 for candidate in edge)
+
+    @cached_property
+    def _best(self) -> Candidate:
+        """A score is slow to find, and is needed only where its ceiling is high enough."""
+        best, *others = sorted(self._eligible, key=lambda candidate: -candidate.ceiling)
+        for candidate in others:
+            if candidate.ceiling > best.score and candidate.score > best.score:
+                best = candidate
+        return best
 
     @cached_property
     def _eligible(self) -> tuple[Candidate, ...]:
@@ -265,7 +279,10 @@ def suggest_k(
     points, weights = fair_points(weights[order], sample_size(first))
     X = X[order[points]]
     X = unit_rows(X)[0] if metric.directional else X
-    cloud = Cloud.of(X, weights).reduced(MOST_COORDINATES)
+    cloud = Cloud.of(X, weights)
+    if X.shape[1] > MOST_COORDINATES:
+        components = np.clip(cloud.size // ROWS_A_COLUMN, FEWEST_COMPONENTS, MOST_COORDINATES)
+        cloud = cloud.reduced(int(components))
     may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
     if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.
         X = cloud.X

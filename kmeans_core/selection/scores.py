@@ -65,13 +65,13 @@ def sample_of(grouping: Grouping, size: int) -> GroupedPoints:
     random, total = np.random.default_rng(SEED), weights.sum()
     parts = []
     for points in np.split(live, np.cumsum(np.bincount(labels[live]))[:-1]):
-        own = weights[points]
-        quota = max(10, size // (5 * grouping.k), round(size * own.sum() / total))
+        masses = weights[points]
+        quota = max(10, size // (5 * grouping.k), round(size * masses.sum() / total))
         if len(points) <= quota:
-            parts.append((points, own, own))
+            parts.append((points, masses, masses))
         else:
-            drawn, times = np.unique(draw(own, quota, random), return_counts=True)
-            parts.append((points[drawn], times.astype(float), times * (own.sum() / quota)))
+            drawn, times = np.unique(draw(masses, quota, random), return_counts=True)
+            parts.append((points[drawn], times.astype(float), times * (masses.sum() / quota)))
     points, copies, stands_for = map(np.concatenate, zip(*parts, strict=True))
     return GroupedPoints(points, copies, stands_for, False)
 

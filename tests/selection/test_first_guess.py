@@ -144,8 +144,15 @@ def test_the_command_says_what_it_chose_and_turns_each_choice_off(tmp_path, capf
     assert said("--plain", "-k", "3") == said("--scale", "none", "-k", "3") == []
 
 
-def test_a_finer_split_that_does_not_repeat_is_passed_over():
+def test_a_finer_split_that_scores_no_better_is_passed_over():
     assert suggest_settings(load_wine(as_frame=True).data).k == 3
+
+
+def test_groups_are_found_among_more_columns_than_rows():
+    random, group = np.random.default_rng(4), np.arange(200) % 7
+    centers = random.normal(size=(7, 600)) * random.uniform(0.4, 1, (7, 1))
+    frame = pd.DataFrame(centers[group] + random.normal(size=(200, 600))).add_prefix("gene ")
+    assert suggest_settings(frame).k == 7
 
 
 @pytest.mark.parametrize("k", [12, 16])
