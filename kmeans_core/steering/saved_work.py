@@ -21,10 +21,9 @@ from kmeans_core.model.model_file import load_model
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.samples import Sample
-from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.steering.captions import RowKey
 from kmeans_core.steering.choices import SELECTING, TUNING, Choices
-from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.reading.reader import ARCHIVE_ERRORS
 from kmeans_core.tables.table import Kind
 from kmeans_core.wording import shortened

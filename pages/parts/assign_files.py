@@ -11,7 +11,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.model.assignment import overrides_for
 from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import Source, Table
 from pages.parts import session, show

@@ -24,7 +24,7 @@ from kmeans_core.model.moves import (
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.plots.moves import moves_plot
 from kmeans_core.progress import Progress
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted
 from pages.parts import assign_files, data_sources, downloads, session, show, widgets

@@ -18,8 +18,7 @@ from kmeans_core.model.refit import read_as_then
 from kmeans_core.progress import Progress
 from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work
-from kmeans_core.steering.analysis import Analysis
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.tables.reading.reader import load
 from kmeans_core.tables.reading.text import CODE_PAGES
 from kmeans_core.tables.reading.workbook import outline

@@ -20,9 +20,8 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import DOGS, Sample
 from kmeans_core.selection.first_guess import roles_of
 from kmeans_core.selection.roles import Roles
-from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.steering.captions import TextKind
-from kmeans_core.steering.readings import Upload
 from kmeans_core.tables.table import Kind, Source, Table
 from kmeans_core.workspace import Workspace
 from pages.parts import show, visitors

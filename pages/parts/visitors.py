@@ -29,8 +29,7 @@ from streamlit.runtime.state import SessionState
 from kmeans_core.memory import MEMORY_BYTES
 
 if TYPE_CHECKING:  # The server starts before the core is imported.
-    from kmeans_core.steering.analysis import Analysis
-    from kmeans_core.steering.readings import Upload
+    from kmeans_core.steering.analysis import Analysis, Upload
 
 KEEP_HOURS = float(os.environ.get("KMEANS_WORKBENCH_KEEP_HOURS") or 8)
 KEEPING = (

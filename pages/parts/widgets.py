@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Upload
 from pages.parts import visitors
 from pages.parts.session import current
 from pages.parts.show import literal

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core.samples import DOGS
-from kmeans_core.steering.analysis import Analysis
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Analysis, Upload
 
 
 @pytest.fixture

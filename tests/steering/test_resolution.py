@@ -6,8 +6,7 @@ import pytest
 
 from kmeans_core import RollUp, suggest_settings
 from kmeans_core.files import APP_FOLDER
-from kmeans_core.steering.analysis import Analysis
-from kmeans_core.steering.readings import Upload
+from kmeans_core.steering.analysis import Analysis, Upload
 
 PLAN = RollUp("Customer", "Date", amount=("Quantity", "Price"), extras=(("distinct", "Product"),))
 
