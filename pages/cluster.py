@@ -9,6 +9,7 @@ from pages.parts import (
     cluster_chart,
     cluster_tabs,
     data_columns,
+    offers,
     roll_up,
     session,
     show,
@@ -44,6 +45,7 @@ with controls:
     cluster_answer.offer_worth_and_rows(clustering)
 with verdict:
     cluster_tabs.show_verdict(clustering)
+    offers.show_offers(clustering)
     data_columns.doubts_line()
     cluster_answer.show_changes()
 with heading:

@@ -157,8 +157,8 @@ def _result(clustering: Clustering) -> list[str]:
     for label, title in enumerate(clustering.titles):
         figures = clustering.counted(clustering.counts[label]), *worth_phrases(clustering, label)
         lines.append(f"  {title}: {'; '.join(figures)}")
-        for territory in clustering.territories[label : label + 1]:
-            lines.append(f"    {'; '.join(territory.sentences)}")
+        if territories := clustering.territories:
+            lines.append(f"    {'. '.join(territories.sentences(label))}.")
         if description := clustering.descriptions[label]:
             lines.append(f"    {description}")
         if action := clustering.actions[label]:

@@ -7,7 +7,7 @@ from typing import Any
 from kmeans_core.cli.outputs import shell_quoted
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.selection.offers import offers
+from kmeans_core.selection.offers import offers, per
 from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, quoted
@@ -29,7 +29,7 @@ def add_flags(flag: Callable[..., object]) -> None:
         metavar=("DIVISOR", "FEATURE"),
         nargs="+",
         action="append",
-        help="compare features per minute or per head (none named: all numbers); repeatable",
+        help="compare per minute or per head (none named: what grows with it); repeatable",
     )
 
 
@@ -48,12 +48,12 @@ def with_form_flags(
         given["curve"] = periods.columns if periods else features
     if options.divide_by:
         divisors = [divisor for divisor, *_ in options.divide_by]
-        numbers = [n for n in features if n in table.types and table.types[n].kind == "number"]
+        Settings([*features, *(n for n in divisors if n not in features)]).check(table)
         given["divide_by"] = {
             name: divisor
             for divisor, *patterns in options.divide_by
             for name in columns_matching(patterns, table.types)
-            or [name for name in numbers if name not in divisors]
+            or per(table, [n for n in features if n not in divisors], divisor)["divide_by"]
         }
         if "features" not in given:  # Left among them, a divisor would still group by size.
             others = [name for name in features if name not in divisors]

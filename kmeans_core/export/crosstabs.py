@@ -98,7 +98,8 @@ def members_grid(clustering: Clustering, *, name_rows: bool) -> Grid:
 
 def leading_features(clustering: Clustering) -> str:
     leading = profiles(clustering)[:NAMED_FEATURES]
-    *first, last = (clustering.columns.words[profile.column] for profile in leading)
+    words = clustering.columns.words | dict.fromkeys(clustering.settings.place, "location")
+    *first, last = dict.fromkeys(words[profile.column] for profile in leading)
     if re.search(r"[,?:…]", "".join(first) + last):  # A question needs quotation marks.
         return quoted([*first, last])
     return f"{', '.join(first)} and {last}" if first else last

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import plotly.graph_objects as go
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.crosstabs import (
@@ -18,13 +17,13 @@ from kmeans_core.export.crosstabs import (
     profile_grid,
 )
 from kmeans_core.export.method import in_brief, reworded
-from kmeans_core.plots.scatter import scatter
+from kmeans_core.plots.scatter import Scatter, scatter
 from kmeans_core.profiling import worth
 from kmeans_core.profiling.cards import Card, cards, traits
 from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.phrases import capitalized, card_sentence
 from kmeans_core.profiling.profiles import FAINT, Line
-from kmeans_core.profiling.summary import cautions, why_this_k
+from kmeans_core.profiling.summary import basis, cautions, why_this_k
 from kmeans_core.selection.stability import DOUBTFUL, STABLE
 from kmeans_core.wording import counted, percent
 
@@ -60,15 +59,6 @@ class Segment:
         return self.description or "".join(f"{trait}." for trait in self.card.traits[:1])
 
 
-@dataclass(frozen=True)
-class Picture:
-    """The slides redraw the figure's `scatter` traces, all points or all lines, as a chart."""
-
-    headline: str
-    caption: str
-    figure: go.Figure
-
-
 @dataclass(frozen=True, eq=False)
 class Findings:
     """Unless `name_rows`, nothing here tells which row is in which segment."""
@@ -92,10 +82,10 @@ class Findings:
     @property
     def opening(self) -> str:
         """What was clustered, and on what."""
-        count, basis = len(self.clustering.columns.features), leading_features(self.clustering)
+        count, leading = len(self.clustering.columns.features), leading_features(self.clustering)
         if count > NAMED_FEATURES:
-            basis = f"{count:,} features, above all {basis}"
-        return f"{self.headline}, by {basis}."
+            leading = f"{count:,} features, above all {leading}"
+        return f"{self.headline}, by {basis(self.clustering) or leading}."
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -160,7 +150,7 @@ class Findings:
                 clustering.actions[label],
                 self._segment_headline(card),
                 self._figures(card),
-                [self._trait(line, label) for line in lines],
+                [*self._reach(label), *(self._trait(line, label) for line in lines)],
                 self._other_traits(label),
                 self._doubt(label),
             )
@@ -176,15 +166,8 @@ class Findings:
         return members_grid(self.clustering, name_rows=self.name_rows)
 
     @cached_property
-    def pictures(self) -> list[Picture]:
-        clustering = self.clustering
-        drawn = scatter(clustering, show_labels=self.name_rows, show_start=False)
-        points = Picture(
-            f"{capitalized(clustering.row_name)} that are alike lie close together",
-            f"A point is one {clustering.row_noun}, and a diamond a centre. {drawn.caption}",
-            drawn.figure,
-        )
-        return [points]
+    def pictures(self) -> list[Scatter]:
+        return [scatter(self.clustering, show_labels=self.name_rows, show_start=False)]
 
     @property
     def overlap_key(self) -> str:
@@ -228,6 +211,12 @@ class Findings:
         words = self.clustering.columns.all_words[line.column]
         return Trait(line, line_title(self.clustering, line), card_sentence(line, label, words))
 
+    def _reach(self, label: int) -> list[Trait]:
+        if not (territories := self.clustering.territories):
+            return []
+        pairs = zip(territories.lines, territories.sentences(label)[1:], strict=True)
+        return [Trait(line, title, sentence) for (title, line), sentence in pairs]
+
     def _segment_headline(self, card: Card) -> str:
         headline = f"{card.name}: {percent(card.share)} of {self._the_rows}"
         for total in self.clustering.valuation.totals[:1]:
@@ -248,7 +237,7 @@ class Findings:
                 f"{clustering.row_noun}, against {overall} overall"
             )
             figures.append((line.written(line.values[label]), caption))
-        for title, line in self.overview[1 + len(valuation.totals) :]:
+        for title, line in self.overview[1 + len(valuation.totals) :][: len(valuation.leading)]:
             caption = f"{title}, against {line.written(line.overall)} overall"
             figures.append((line.written(line.values[label]), caption))
         return figures

@@ -23,6 +23,7 @@ from kmeans_core.export.slide_theme import paint, printable
 
 LABEL_WIDTH = 40  # in digits
 LEGEND_ENTRIES = 14
+MAP_ROOM = 0.64, 0.83  # of a chart's width and height, beside its legend and its axes' labels
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,16 @@ def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
 def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
     """Its `scatter` traces: either all points, or all lines over the same steps."""
     traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
-    across, up = figure.layout.xaxis, figure.layout.yaxis
+    traces = [trace for trace in traces if not trace.fill]  # A chart of lines has no bands.
+    across, up, size = figure.layout.xaxis, figure.layout.yaxis, (place.width, place.height)
     if "lines" in traces[0].mode:
         chart = _inserted(place, options.XL_CHART_TYPE.LINE, _lines(traces, across), 11)
     else:
         chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, _points(traces), 11)
         _scale(chart.category_axis, across, [trace.x for trace in traces])
     _scale(chart.value_axis, up, [trace.y for trace in traces])
+    if up.scaleanchor:
+        _to_scale(chart, size)
     chart.has_title = False
     if len(traces) <= LEGEND_ENTRIES:
         _show_legend(chart, options.XL_LEGEND_POSITION.RIGHT)
@@ -163,6 +167,19 @@ def _scale(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None:
         unit = 10.0 ** math.floor(math.log10((high - low) / 2))
         axis.minimum_scale = math.floor(low / unit) * unit
         axis.maximum_scale = math.ceil(high / unit) * unit
+
+
+def _to_scale(chart: Chart, size: tuple[int, int]) -> None:
+    """For a map: a plot area in which a unit is as long across as it is up."""
+    axes = chart.category_axis, chart.value_axis
+    shares = np.array([(axis.maximum_scale or 0) - (axis.minimum_scale or 0) or 1 for axis in axes])
+    shares = shares / size
+    width, height = shares / (shares / MAP_ROOM).max()
+    edges = {"x": 0.08 + (MAP_ROOM[0] - width) / 2, "y": 0.03, "w": width, "h": height}
+    parts = {"layoutTarget": "inner", "xMode": "edge", "yMode": "edge", **edges}
+    layout = "".join(f'<c:{tag} val="{value}"/>' for tag, value in parts.items())
+    layout = f"<c:layout {nsdecls('c')}><c:manualLayout>{layout}</c:manualLayout></c:layout>"
+    chart._chartSpace.chart.plotArea.insert(0, parse_xml(layout))
 
 
 def _inserted(place: ChartPlaceholder, kind: options.XL_CHART_TYPE, data: Any, size: int) -> Chart:

@@ -23,7 +23,7 @@ def curve_figure(
         literal(label if columns.question(name) == name else columns.question(name), 24)
         for name, label in zip(periods.columns, periods.labels, strict=True)
     ]
-    x = np.arange(len(labels))
+    x = list(range(len(labels)))
 
     def cells(rows: Integers) -> Floats:
         return np.column_stack([columns.read(name, rows).numbers for name in periods.columns])

@@ -21,6 +21,7 @@ from kmeans_core.plots.style import (
 )
 from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.members import row_labels
+from kmeans_core.profiling.phrases import capitalized
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.views import Axis, View, center_points, default_view, drawn_rows
 from kmeans_core.tables.statistics import Floats, Integers
@@ -48,7 +49,8 @@ SIDES = {
 @dataclass(frozen=True, eq=False)
 class Scatter:
     figure: go.Figure  # A point's `customdata` is its row number, counted from 1.
-    caption: str  # what is sampled, projected or filled
+    headline: str
+    caption: str  # what the marks are, and what is sampled, projected or filled
 
 
 def scatter(
@@ -67,8 +69,12 @@ def scatter(
     matrix = segments.matrix
     ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
     if view is None and (curves := curves_of(segments)):
-        caption = f"A line is a cluster's centre, and its band holds {BAND_WORDS} of its members."
-        return Scatter(curve_figure(segments, curves, ringed, show_legend), caption)
+        drawn = curve_figure(segments, curves, ringed, show_legend)
+        headline = f"The curves differ in {'shape' if curves.is_shape else 'level'}"
+        caption = f"A line is the centre of one cluster's {segments.row_name}."
+        if not show_legend:
+            drawn, caption = see_through(drawn), f"{caption} Its band holds {BAND_WORDS} of them."
+        return Scatter(drawn, headline, caption)
     view = _worded(segments, view or default_view(matrix, segments.settings.metric))
     rows = drawn_rows(matrix, segments.nearest.labels, DRAWN_POINTS)
     rows = np.union1d(rows, ringed)
@@ -99,15 +105,18 @@ def scatter(
     if view.has_centers:
         traces.append(_center_trace(segments, view, kind))
     layout, caption = _layout(segments, view), _caption(segments, view, rows, positions)
+    headline = f"{capitalized(segments.row_name)} that are alike lie close together"
+    if view.ground and view.has_centers:
+        headline = f"The {segments.row_name} fall into these territories"
     if show_legend:  # A long one takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
-        return Scatter(figure(traces, height, **layout), caption)
+        key = f"A point is one {segments.row_noun}, and a diamond a centre."
+        return Scatter(figure(traces, height, **layout), headline, f"{key} {caption}")
     layout |= {"showlegend": False, "margin": {"l": 60, "r": 30, "t": 12, "b": 52}}
-    key = "Diamonds are the centres" + (", and squares where they started" if show_start else "")
-    return Scatter(
-        see_through(figure(traces, 410, **layout)),
-        f"{key}. {caption}" if view.has_centers else caption,
-    )
+    if view.has_centers:
+        squares = ", and squares where they started" if show_start else ""
+        caption = f"Diamonds are the centres{squares}. {caption}"
+    return Scatter(see_through(figure(traces, 410, **layout)), headline, caption)
 
 
 def _worded(segments: Segments, view: View) -> View:

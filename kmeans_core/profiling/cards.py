@@ -44,7 +44,8 @@ def cards(segments: Segments, labels: range | None = None) -> list[Card]:
     counts, shares = segments.counts, segments.sizes / segments.sizes.sum()
     words, by_weight = segments.columns.words, " by weight" if segments.settings.weight else ""
     described = zip(labels, traits(segments, labels, TRAITS), segments.rules(labels), strict=True)
-    where = [territory.sentences for territory in segments.territories] or [()] * segments.k
+    territories = segments.territories
+    where = {label: territories.sentences(label) if territories else () for label in labels}
     return [
         Card(
             number=label + 1,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +13,7 @@ from kmeans_core.profiling.phrases import capitalized
 from kmeans_core.profiling.views import center_points
 from kmeans_core.selection.periods import MONTHS, WEEKDAYS, Periods, periods_among
 from kmeans_core.tables.statistics import Floats
+from kmeans_core.wording import amount, with_unit
 
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
@@ -19,15 +22,17 @@ if TYPE_CHECKING:
 FLAT_SHARE, FLAT_PERCENT = 0.4, 15
 TREND = 0.85  # the correlation with time from which a curve just rises or falls
 DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
+SEASONAL = 0.5  # the correlation with the year before from which a curve repeats
+WEEKEND = [6, 7]
 CYCLIC = ("hour", "weekday", "week", "month")
 DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}  # by end
 DAYTIME_HOURS = 7
 LEVELS = {
-    1: ["all"],
-    2: ["low", "high"],
-    3: ["low", "middle", "high"],
-    4: ["lowest", "low", "high", "highest"],
-    5: ["lowest", "low", "middle", "high", "highest"],
+    1: ["One"],
+    2: ["Low", "High"],
+    3: ["Low", "Middle", "High"],
+    4: ["Lowest", "Low", "High", "Highest"],
+    5: ["Lowest", "Low", "Middle", "High", "Highest"],
 }
 
 
@@ -44,56 +49,61 @@ class Curves:
 
     def names(self) -> list[tuple[str, str]]:
         """For each cluster a name, and the column that shows it best."""
+        columns, k = self.periods.columns, len(self.centers)
         if not self.is_shape:
-            words, k = LEVELS[min(len(self.centers), 5)], len(self.centers)
-            ranks = self.centers.mean(axis=1).argsort().argsort()
-            last = self.periods.columns[-1]
-            return [(f"{words[rank * len(words) // k].title()} level", last) for rank in ranks]
+            words, ranks = LEVELS[min(k, 5)], self.centers.mean(axis=1).argsort().argsort()
+            return [(f"{words[rank * len(words) // k]} level", columns[-1]) for rank in ranks]
         swings = self.centers - self.centers.mean(axis=1, keepdims=True)
-        widest, names = np.abs(swings).max(), []
-        flat = min(FLAT_SHARE * widest, FLAT_PERCENT) if self.is_percent else FLAT_SHARE * widest
-        for swing in swings:
-            is_dip = -swing.min() > DIP * swing.max()
-            text = "flat" if np.abs(swing).max() <= flat + 1e-9 else self._shape(swing, is_dip)
-            column = self.periods.columns[swing.argmin() if is_dip else swing.argmax()]
-            names.append((capitalized(text), column))
-        texts = np.array([text for text, _ in names])
-        for label, (text, column) in enumerate(names):
-            if len(twins := swings[texts == text]) > 1:
-                names[label] = f"{text} ({self._difference(swings[label], twins, column)})", column
+        flat = min(FLAT_SHARE * np.abs(swings).max(), FLAT_PERCENT if self.is_percent else np.inf)
+        dips = -swings.min(axis=1) > DIP * swings.max(axis=1)
+        peaks = np.where(dips, swings.argmin(axis=1), swings.argmax(axis=1)).tolist()
+        shapes = [
+            "flat" if np.abs(swing).max() <= flat + 1e-9 else self._shape(swing, is_dip)
+            for swing, is_dip in zip(swings, dips, strict=True)
+        ]
+        # Curves of one shape are told apart by when they peak or, failing that, by how much.
+        names = []
+        for shape, peak, swing in zip(shapes, peaks, swings, strict=True):
+            twins = [self._period(at) for at, s in zip(peaks, shapes, strict=True) if s == shape]
+            mark = self._period(peak)
+            if twins.count(mark) > 1 or mark in shape:
+                height = with_unit(amount(swing[peak], 2), self.unit)
+                height = f"+{height}" if swing[peak] > 0 else height
+                mark = height if mark in shape else f"{mark} {height}"
+            names.append((capitalized(f"{shape} ({mark})" if twins[1:] else shape), columns[peak]))
         return names
 
-    def _difference(self, swing: Floats, twins: Floats, column: str) -> str:
-        """From the curves that have the same name, which `column` shows best."""
-        gaps = swing - twins.mean(axis=0)
-        at = int(np.abs(gaps).argmax())
-        if self.periods.columns[at] == column:
-            return "strong" if gaps[at] * swing[at] > 0 else "mild"
-        return f"{'high' if gaps[at] > 0 else 'low'} {self._period(at)}"
-
     def _shape(self, swing: Floats, is_dip: bool) -> str:
-        periods = self.periods
-        positions = np.array(periods.positions)
+        unit, positions = self.periods.unit, np.array(self.periods.positions)
         trend = np.corrcoef(swing, np.arange(len(swing)))[0, 1]
-        if periods.unit not in ("hour", "weekday") and abs(trend) > TREND:
+        if unit not in ("hour", "weekday") and abs(trend) > TREND:
             return "rising" if trend > 0 else "falling"
-        if periods.unit == "weekday" and positions.max() > 5:
-            if (swing[positions > 5] > swing.max() / 2).all() and swing[positions <= 5].max() < 0:
-                return "weekends"
-            if swing[positions > 5].max() < min(swing[positions <= 5].min(), swing.min() / 2):
-                return "weekdays"
-        runs = _peaks(-swing if is_dip else swing, periods.unit in CYCLIC)
-        if periods.unit == "hour" and not is_dip:
+        runs = _peaks(-swing if is_dip else swing, unit in CYCLIC)
+        if unit == "weekday" and [positions[run].tolist() for run in runs] == [WEEKEND]:
+            return "weekdays" if is_dip else "weekends"
+        if unit == "hour" and not is_dip:
             parts = (_day_part(positions[run], swing[run]) for run in runs)
             return " and ".join(dict.fromkeys(parts))
         ends = [dict.fromkeys([self._period(run[0]), self._period(run[-1])]) for run in runs]
-        when = " and ".join(map(" to ".join, ends))
-        return f"{when} {'dip' if is_dip else 'peak'}{'s' if runs[1:] else ''}"
+        spans = list(dict.fromkeys(map(" to ".join, ends)))
+        when = re.sub(r"(?i) week ", " ", " and ".join(spans))
+        return f"{when} {'dip' if is_dip else 'peak'}{'s' if spans[1:] else ''}"
 
     def _period(self, at: int) -> str:
-        position = int(self.periods.positions[at])
-        names = {"month": MONTHS, "weekday": WEEKDAYS}.get(self.periods.unit, ())
-        return names[position - 1] if 0 < position <= len(names) else self.periods.labels[at]
+        """A date goes by its month, if the curve repeats from year to year."""
+        unit, position = self.periods.unit, int(self.periods.positions[at])
+        if unit == "month" or (unit == "date" and self._is_seasonal):
+            return MONTHS[(position - 1) % 12]
+        return WEEKDAYS[position - 1] if unit == "weekday" else self.periods.labels[at]
+
+    @cached_property
+    def _is_seasonal(self) -> bool:
+        months, curve = np.array(self.periods.positions), self.centers.mean(axis=0)
+        later = months >= months[0] + 12
+        if later.mean() < 1 / 3 or not np.ptp(curve[later]):
+            return False
+        year_before = np.interp(months[later] - 12, months, curve)
+        return bool(np.ptp(year_before) and np.corrcoef(curve[later], year_before)[0, 1] > SEASONAL)
 
 
 def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:

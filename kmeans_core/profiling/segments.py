@@ -23,7 +23,7 @@ from kmeans_core.profiling.phrases import measured, singular
 from kmeans_core.profiling.profiles import Groups
 from kmeans_core.profiling.response_style import LevelFinding, Ratings
 from kmeans_core.profiling.rules import RuleFinder, ShortRule
-from kmeans_core.profiling.territories import Territory, territories_of
+from kmeans_core.profiling.territories import Territories, territories_of
 from kmeans_core.profiling.typing_tool import TypingTool, typing_tool
 from kmeans_core.profiling.worth import Worth, worth_of
 from kmeans_core.progress import Progress, silent
@@ -153,8 +153,10 @@ class Segments(TableFit):
         return self.memo.get("centers", self._centers).copy()
 
     @property
-    def territories(self) -> list[Territory]:
+    def territories(self) -> Territories | None:
         """Each cluster's centre and reach, if they were made by place."""
+        if not self.settings.place:
+            return None
         return self.memo.get("territories", lambda: territories_of(self))
 
     @property
@@ -170,8 +172,8 @@ class Segments(TableFit):
         centers = self.centers.reset_index(drop=True)
         centers = centers.rename(columns={n: f"{n} per {by}" for n, by in self.settings.divide_by})
         if self.territories:
-            lead["cluster_mean_km"] = [territory.mean_km for territory in self.territories]
-            lead["cluster_longest_km"] = [territory.longest_km for territory in self.territories]
+            lead["cluster_mean_km"] = self.territories.mean.values
+            lead["cluster_longest_km"] = self.territories.longest.values
         centers.columns = names_beside_added(list(centers.columns), list(lead))
         return pd.concat([pd.DataFrame(lead), centers], axis=1)
 

@@ -46,18 +46,22 @@ def why_this_k(segments: Segments) -> str:
     return f"The analyst chose {counted(segments.k, 'cluster')}. {suggestion.reason}"
 
 
+def basis(segments: Segments) -> str:
+    """What the rows were compared by, if that is their place or their curve. Otherwise empty."""
+    if segments.settings.place and len(segments.columns.features) == 2:
+        return "location"
+    if curves := curves_of(segments):
+        span = f"{curves.periods.labels[0]} to {curves.periods.labels[-1]}"
+        return f"the {'shape' if curves.is_shape else 'level'} of their curves, {span}"
+    return ""
+
+
 def headline(segments: Segments) -> str:
     """How many rows fell into how many clusters, on what."""
     columns = segments.columns
-    basis = counted(len(columns.features), "feature")
+    features = counted(len(columns.features), "feature")
     if len(columns.features) <= 2:
-        basis = " and ".join(columns.question(name) for name in columns.shown_features)
-    if segments.settings.place and len(columns.features) == 2:
-        basis = "location"
-    elif curves := curves_of(segments):
-        periods = curves.periods
-        span = f"{periods.labels[0]} to {periods.labels[-1]}"
-        basis = f"the {'shape' if curves.is_shape else 'level'} of their curves, {span}"
+        features = " and ".join(columns.question(name) for name in columns.shown_features)
     sizes = [f"{count:,}" for count in segments.counts.tolist()]
     spread = ""
     if 1 < segments.k <= 6:
@@ -66,7 +70,7 @@ def headline(segments: Segments) -> str:
     elif len(set(sizes)) > 1:
         spread = f" of {segments.counts.min():,} to {segments.counts.max():,}"
     rows = segments.counted(int(segments.counts.sum()))
-    return f"{rows} in {counted(segments.k, 'cluster')}{spread}, by {basis}."
+    return f"{rows} in {counted(segments.k, 'cluster')}{spread}, by {basis(segments) or features}."
 
 
 def cautions(segments: Segments) -> list[str]:

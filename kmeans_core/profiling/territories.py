@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmeans_core.preprocessing.steps.globe import Place, from_above, middle, written_place
+from kmeans_core.preprocessing.steps.globe import from_above, middle, written_place
+from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.phrases import capitalized
-from kmeans_core.tables.statistics import Floats, group_tallies
+from kmeans_core.profiling.profiles import Line
+from kmeans_core.tables.statistics import Floats, group_centers, group_tallies, moments
 from kmeans_core.tables.traits import name_words
-from kmeans_core.wording import number, shortened
+from kmeans_core.wording import shortened
 
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
@@ -29,32 +31,43 @@ AREAS = (
 )
 
 
-@dataclass(frozen=True)
-class Territory:
-    center: Place
-    mean_km: float  # from its rows to the centre, over the Earth's surface
-    longest_km: float
+@dataclass(frozen=True, eq=False)
+class Territories:
+    centers: Floats  # (2, k) latitudes and longitudes
+    mean: Line  # of the distances from a cluster's rows to its centre, over the Earth's surface
+    longest: Line
 
     @property
-    def sentences(self) -> tuple[str, ...]:
-        mean, longest = number(self.mean_km, 2), number(self.longest_km, 2)
-        reach = f"Distance to it: {mean} km on average, and {longest} km at most"
-        return f"Centre: {written_place(self.center, 3)}", reach
+    def lines(self) -> list[tuple[str, Line]]:
+        return [(line.column, line) for line in (self.mean, self.longest)]
+
+    def sentences(self, label: int) -> tuple[str, ...]:
+        center = written_place(tuple(self.centers[:, label]), 3)
+        reach = (f"{title}: {line.written(line.values[label])}" for title, line in self.lines)
+        return f"Centre: {center}", *reach
 
 
-def territories_of(segments: Segments) -> list[Territory]:
-    """Empty unless the clusters were made by place."""
-    if not (place := segments.settings.place):
-        return []
-    centers = segments.matrix.pipeline.decode(segments.fit.centers)
+def territories_of(segments: Segments) -> Territories:
+    place, groups = segments.settings.place, segments.groups
+    decoded = segments.matrix.pipeline.decode(segments.fit.centers)
+    centers = np.array([decoded[name] for name in place])
     degrees = np.array([segments.columns.read(name).numbers for name in place])
-    labels, weights, territories = segments.placement.labels, segments.matrix.row_weights, []
-    for label, center in enumerate(zip(*(centers[name].tolist() for name in place), strict=True)):
-        rows = (labels == label) & ~np.isnan(degrees[0])
-        distances = np.hypot(*from_above(center, *degrees[:, rows]).T)
-        mean = distances @ weights[rows] / (weights[rows].sum() or 1)
-        territories.append(Territory(center, float(mean), float(distances.max(initial=0))))
-    return territories
+    distances, longest = np.full(len(groups.labels), np.nan), np.zeros(groups.k)
+    for label in range(groups.k):
+        rows = np.flatnonzero(segments.placement.labels == label)
+        distances[rows] = np.hypot(*from_above(tuple(centers[:, label]), *degrees[:, rows]).T)
+        longest[label] = np.fmax.reduce(distances[rows], initial=0)
+
+    def line(title: str, km: Floats, overall: float) -> Line:
+        gaps = np.nan_to_num(km / (overall or 1) - 1)
+        return Line(title, None, NUMBER, km, overall, gaps, gaps, unit="km")
+
+    means = group_centers(distances, groups.weights, groups.labels, groups.k, "mean")
+    return Territories(
+        centers,
+        line("Mean distance to the centre", means, moments(distances, groups.weights)[0]),
+        line("Longest distance", longest, longest.max()),
+    )
 
 
 def territory_names(segments: Segments) -> list[str]:

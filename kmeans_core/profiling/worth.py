@@ -161,7 +161,7 @@ def the_amount(total: Total) -> str:
 
 
 def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, Line]]:
-    """For a table, with titles: each amount's share, total and average, then the outcomes.
+    """With titles, each amount's share, total and average, the outcomes, and any reach.
 
     A `brief` table has one line a column: an amount's share or, where that means nothing, its
     total, and an outcome's leading level.
@@ -181,7 +181,8 @@ def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, L
             titled.insert(0, (f"Share of {title}", shares))
         lines += titled[:1] if brief else titled
     outcomes = worth.leading if brief else worth.outcomes
-    return lines + [(outcome_title(segments, line), line) for line in outcomes]
+    lines += [(outcome_title(segments, line), line) for line in outcomes]
+    return lines + (segments.territories.lines if segments.territories else [])
 
 
 def outcome_lines(segments: Segments) -> list[Line]:

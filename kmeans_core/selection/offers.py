@@ -1,7 +1,8 @@
 """Other ways to group a table, offered only where it calls for them: by curve, place or rate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ LEAST_SPAN = 2  # A divisor's upper half averages this many times its lower, or 
 class Offer:
     sentence: str
     label: str  # of its button
-    flags: tuple[str, ...]  # that do the same in the command
+    flags: tuple[str, ...]  # that do the same in the command; none for a way back
     changes: Mapping[str, Any] = field(hash=False)  # to the settings
 
 
@@ -58,9 +59,13 @@ def offers(table: Table, roles: Roles, settings: Settings) -> list[Offer]:
 
 
 def _curve_offer(roles: Roles, settings: Settings) -> Offer | None:
+    periods, measured = (
+        periods_among(settings.features),
+        named(roles.columns, ColumnKind.MEASUREMENT),
+    )
     if settings.curve:
         sentence = "Curves are compared by shape, whatever their size."
-        return Offer(sentence, "Compare by level", ("--by-level",), {"curve": ()})
+        return Offer(sentence, "Compare by level", (), {"curve": ()})
     measured = named(roles.columns, ColumnKind.MEASUREMENT)
     if (periods := periods_among(settings.features)) and set(periods.columns) <= set(measured):
         sentence = f"{_span(periods.columns)} are compared by level, so size counts most."
@@ -78,15 +83,19 @@ def _curve_offer(roles: Roles, settings: Settings) -> Offer | None:
 
 
 def _place_offer(roles: Roles, settings: Settings) -> Offer | None:
-    if not roles.place or settings.place or not set(roles.place).isdisjoint(settings.ignore):
+    if not roles.place or not set(roles.place).isdisjoint(settings.ignore):
         return None
-    latitude, longitude = (quoted([name]) for name in roles.place)
-    return Offer(
-        f"{latitude} and {longitude} say where each row is.",
-        "Group by location",
-        ("--place", *roles.place),
-        {"features": roles.place},
-    )
+    if not settings.place:
+        latitude, longitude = (quoted([name]) for name in roles.place)
+        sentence = f"{latitude} and {longitude} say where each row is."
+        setting = "place" if set(settings.features) == set(roles.place) else "features"
+        return Offer(
+            sentence, "Group by location", ("--place", *roles.place), {setting: roles.place}
+        )
+    if set(roles.features) == set(roles.place):
+        return None
+    features = {"features": roles.features}
+    return Offer("Distance is in kilometres.", "Group by the other columns", (), features)
 
 
 def _rate_offer(table: Table, roles: Roles, settings: Settings) -> Offer | None:
@@ -96,48 +105,58 @@ def _rate_offer(table: Table, roles: Roles, settings: Settings) -> Offer | None:
         return Offer(sentence, "Stop dividing", (), {"divide_by": (), "features": features})
     if settings.curve or periods_among(settings.features):
         return None
-    if not (driven := _driven(table, roles, settings)):
+    if not (divisor := _driver(table, roles, settings)):
         return None
-    divisor, *names = driven
-    return Offer(
-        f"{len(names)} of the {len(settings.features)} features grow with {quoted([divisor])}, so "
-        "the clusters differ mostly in size.",
-        f"Compare per {quoted([divisor])}",
-        ("--divide-by", *driven),
-        {
-            "divide_by": dict.fromkeys(names, divisor),
-            "features": tuple(name for name in settings.features if name != divisor),
-        },
+    changes = per(table, settings.features, divisor)
+    sentence = (
+        f"{len(changes['divide_by'])} of the {len(settings.features)} features grow with "
+        f"{quoted([divisor])}, so the clusters differ mostly in size."
     )
+    return Offer(sentence, f"Compare per {quoted([divisor])}", ("--divide-by", divisor), changes)
 
 
-def _driven(table: Table, roles: Roles, settings: Settings) -> list[str]:
-    """The feature to which most others are roughly in proportion, and then those; or nothing."""
+def _driver(table: Table, roles: Roles, settings: Settings) -> str | None:
+    """The feature to which most others are roughly in proportion."""
     measured = set(named(roles.columns, ColumnKind.MEASUREMENT))
     names = [name for name in settings.features if name in measured][: associations.MOST_COLUMNS]
     if len(names) <= FEWEST_DRIVEN or len(table.frame) < FEWEST_ROWS:
-        return []
+        return None
     cells = np.transpose(associations.sample_of(table, names, drawn_by=2))
     logs = np.ma.log(np.ma.masked_invalid(cells))  # Zeros and blanks are masked.
-    is_amount = ~(cells < 0).any(axis=0) & (logs.count(axis=0) > 1)
-    best, most = list[str](), 0.0
-    for at in np.flatnonzero(is_amount & (logs.count(axis=0) >= 0.9 * len(cells))):
-        growth = _growth(cells, cells[:, at])
-        driven = is_amount & (growth > growth[at] / 2) & (np.arange(len(names)) != at)
+    best, most = None, 0.0
+    for at in np.flatnonzero(~(cells < 0).any(axis=0) & (logs.count(axis=0) >= 0.9 * len(cells))):
+        growth, driven = _growth(cells, at)
         removed = (1 - (logs - logs[:, [at]]).var(axis=0) / logs.var(axis=0)).filled(0)[driven]
         in_step = np.count_nonzero(growth[driven] < 2 * growth[at])
         is_most = in_step >= max(FEWEST_DRIVEN, 2 * (len(settings.features) - 1) / 3)
         is_close = is_most and np.median(removed) >= REMOVED
         if is_close and growth[at] >= np.log(LEAST_SPAN) and removed.sum() > most:
-            best, most = [names[i] for i in (at, *np.flatnonzero(driven))], removed.sum()
+            best, most = names[at], removed.sum()
     return best
 
 
-def _growth(cells: Floats, divisor: Floats) -> Floats:
-    """The log of each column's mean where the divisor is large, over that where it is small."""
-    is_large, known = divisor > np.nanmedian(divisor), np.ma.masked_invalid(cells)
-    ratios = known[is_large].mean(axis=0) / known[~is_large].mean(axis=0)
-    return np.asarray(np.ma.log(ratios).filled(0))
+def _growth(cells: Floats, divisor: int) -> tuple[Floats, np.ndarray]:
+    """The log of each column's mean where the divisor is large, over that where it is small.
+
+    Also which other columns are amounts that grow at least half as fast as the divisor.
+    """
+    known = np.ma.masked_invalid(cells)
+    is_large = cells[:, divisor] > np.ma.median(known[:, divisor])
+    growth = np.ma.log(known[is_large].mean(axis=0) / known[~is_large].mean(axis=0)).filled(0)
+    is_other = np.arange(len(growth)) != divisor
+    return growth, is_other & ~(cells < 0).any(axis=0) & (growth > growth[divisor] / 2)
+
+
+def per(table: Table, features: Sequence[str], divisor: str) -> dict[str, Any]:
+    """The settings that divide the features that grow with it, or else all numbers.
+
+    Left among the features, the divisor would still group by size.
+    """
+    others = [name for name in features if name != divisor]
+    numbers = [name for name in others if table.types[name].kind == "number"]
+    cells = np.transpose(associations.sample_of(table, [divisor, *numbers], drawn_by=2))
+    divided = list(compress(numbers, _growth(cells, 0)[1][1:])) or numbers
+    return {"features": tuple(others), "divide_by": dict.fromkeys(divided, divisor)}
 
 
 def _span(columns: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """Columns whose headings are consecutive periods: hours, weekdays, weeks, months or years."""
 
+import calendar
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,20 +22,19 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
     (unit, re.compile(rf"(?<![a-z\d])(?:{pattern})(?![a-z\d])", re.IGNORECASE))
     for unit, pattern in (
-        ("date", rf"{_YEAR}[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?: 00:00:00)?"),
+        ("date", rf"{_YEAR}[-/](?P<month>0[1-9]|1[0-2])[-/](?P<day>\d\d)(?: 00:00:00)?"),
         ("date", rf"{_YEAR}[-/_. m](?P<month>0?[1-9]|1[0-2]|{_MONTH})"),
         ("date", rf"(?P<month>{_MONTH})[-/_. ']*(?P<year>(?:19|20)?\d\d)"),
         ("date", rf"{_YEAR}[-_ ]?q(?P<quarter>[1-4])"),
         ("date", rf"q(?P<quarter>[1-4])[-_ ]?{_YEAR}"),
         ("year", rf"(?:x|y|yr|fy)?{_YEAR}(?: \[yr\d+\])?"),
         ("month", rf"(?P<month>{_MONTH})"),
-        ("month", r"month[-_ ]?(?P<month>\d\d?)"),
         ("weekday", rf"(?P<weekday>{_WEEKDAY})"),
         ("hour", r"(?P<number>\d\d?)(?::(?P<minute>\d\d)(?::00)?|h)"),
         ("hour", r"(?P<number>\d\d?) ?(?P<half>am|pm)"),
         ("hour", r"(?:hour|hr)[-_ ]?(?P<number>\d\d?)"),
         ("week", r"(?:week|wk)[-_ ]?(?P<number>\d+)"),
-        ("day", r"day[-_ ]?(?P<number>\d+)"),
+        ("count", r"(?:day|month)[-_ ]?(?P<number>\d+)"),
         # These may as well number a survey's questions, so only a whole cycle counts.
         ("24 hour", r"h[-_ ]?(?P<number>\d\d?)|^(?P<bare>\d\d?)$"),
         ("52 week", r"w[-_ ]?(?P<number>\d\d?)"),
@@ -44,7 +44,7 @@ _SPELLINGS = [
 
 @dataclass(frozen=True)
 class Periods:
-    unit: str  # hour, weekday, week, month, day, date or year
+    unit: str  # hour, weekday, week, month, date, year, or a count of days or months
     columns: tuple[str, ...]  # in the order of time
     positions: tuple[float, ...]  # in that unit; a date's are in months
     labels: tuple[str, ...]  # the headings without the words that they share
@@ -92,9 +92,9 @@ def _position(match: re.Match[str]) -> float:
         starts = [name[:3].lower() for name in names]
         return int(text) if text.isdigit() else 1 + starts.index(text[:3])
 
-    if "day" in parts:  # in months of equal length, so that a week is always as long
-        days = np.datetime64(f"{parts['year']}-01", "M") + number("month") - 1
-        return (int(days.astype("datetime64[D]").astype(int)) + number("day")) / 30.4375
+    if "day" in parts:
+        days = calendar.monthrange(number("year"), number("month"))[1]
+        return 12 * number("year") + number("month") + (number("day") - 1) / days
     if "half" in parts:
         return number("number") % 12 + (12 if parts["half"] == "pm" else 0)
     if "month" in parts or "quarter" in parts:

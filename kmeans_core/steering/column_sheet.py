@@ -10,6 +10,7 @@ import pandas as pd
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.selection.classifier import ColumnKind, named
+from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.titles import columns_matching
@@ -74,7 +75,8 @@ def check_role(table: Table, name: str, role: str) -> None:
 
 def doubts(roles: Roles, settings: Settings) -> dict[str, str]:
     """By column, each question that the analyst has not yet settled."""
-    settled = {*settings.confirmed, *settings.ignore}
+    periods = periods_among(roles.features)  # A month's sales are no id, however they look.
+    settled = {*settings.confirmed, *settings.ignore, *(periods.columns if periods else ())}
     codes = settings.all_missing_codes
     for name, possible in roles.survey.possible_codes.items():
         if {*possible} <= {*codes.get(name, ())}:

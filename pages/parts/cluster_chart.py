@@ -14,12 +14,13 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.csv_file import frame_csv
 from kmeans_core.memory import Memo
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
+from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.members import matching_rows, row_names, row_table, why_here
 from kmeans_core.profiling.peers import PEERS, differences, peer_names, peer_table, peers_sentence
-from kmeans_core.profiling.views import View, component_view, feature_view
+from kmeans_core.profiling.views import View, component_view, feature_view, map_view
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted
-from pages.parts import downloads, frontend, session, show
+from pages.parts import downloads, frontend, offers, session, show
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
@@ -55,7 +56,9 @@ def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start
         drawn.figure.layout.meta = ticket
         # Streamlit's theme would have the browser draw every point twice.
         event = show.chart(drawn.figure, "clusters", on_select="rerun", theme=None)
-        drag = "to turn it" if view and len(view.axes) == 3 else "a box to see its rows"
+        drag = {"turntable": "to turn it", "select": "a box to see its rows"}.get(
+            drawn.figure.layout.dragmode, "to zoom"
+        )
         show.messages(notes=[f"{drawn.caption} Drag {drag}."])
     numbers = [point["customdata"] for point in event.selection.points if "customdata" in point]
     return Picked(found, np.unique(np.array(numbers, np.intp)) - 1)
@@ -65,14 +68,24 @@ def _view(clustering: Clustering) -> View | None:
     """None for the table's usual picture."""
     matrix, metric = clustering.matrix, clustering.settings.metric
     names = list(clustering.columns.features)
+    place, choices = offers.place_to_map(clustering), [*AXES[: 4 if len(names) > 2 else 3]]
     if len(names) == 1 or len(matrix.pipeline.coordinates) == 2:
+        choices = ["Features"]
+    elif clustering.settings.place:
+        choices = [offers.MAP, *choices] if len(names) > 2 else [offers.MAP]
+    elif curves_of(clustering):
+        choices.insert(0, "Curves")
+    if place:
+        choices.append(offers.MAP)
+    if len(choices) == 1:
         return None
-    key = session.current().key
+    key, axes = session.current().key, offers.axes_key(clustering)
     look: dict[str, Any] = {"persist_state": "session", "width": 200}
-    choices = AXES if len(names) > 2 else AXES[:3]
-    choice = st.selectbox("Axes", choices, key=key("axes"), label_visibility="collapsed", **look)
+    choice = st.selectbox("Axes", choices, key=axes, label_visibility="collapsed", **look)
     if choice == choices[0]:
         return None
+    if choice == offers.MAP:
+        return map_view(matrix, place)
     dimensions = 3 if "3-D" in choice else 2
     if choice.startswith("Components"):
         return component_view(matrix, metric, dimensions)

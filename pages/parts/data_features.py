@@ -14,7 +14,7 @@ from kmeans_core.steering.resolution import without_waiting
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
-from pages.parts import session, widgets
+from pages.parts import offers, session, widgets
 from pages.parts.show import literal, titles
 from pages.parts.widgets import setting
 
@@ -114,6 +114,7 @@ def show_preparing() -> None:
         )
     with right:
         _importance()
+        offers.show_settings()
         _missing_codes()
         _centering()
         _orders()

@@ -12,16 +12,16 @@ import pytest
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
 from kmeans_core.cli import main
 
-RANDOM = np.random.default_rng(0)
 ANSWERS = ("Never", "Some*", "=Often")
 ODD = '{=HYPERLINK("x")}'
 
 
 def survey(rows):
-    group = RANDOM.integers(0, 3, rows)
+    random = np.random.default_rng(0)
+    group = random.integers(0, 3, rows)
 
     def noisy(by):
-        return group + RANDOM.normal(0, by, rows)
+        return group + random.normal(0, by, rows)
 
     return pd.DataFrame(
         {
@@ -31,7 +31,7 @@ def survey(rows):
             "town": np.array(["Ås", "07", "New  York"])[noisy(0.7).round().astype(int) % 3],
             "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta((300 * noisy(1)).round(), "D"),
             "member": noisy(1) > 1,
-            "noise": RANDOM.normal(size=rows),
+            "noise": random.normal(size=rows),
         }
     )
 
@@ -45,9 +45,10 @@ def clustering():
 
 
 def test_it_picks_the_columns_that_carry_the_clusters():
-    frame = pd.DataFrame(RANDOM.normal(size=(800, 8)), columns=list("abcdefgh"))
-    frame[["c", "f"]] += 8 * RANDOM.integers(0, 2, (800, 2))
-    frame["twin"] = frame.c + RANDOM.normal(0, 2, 800)
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(800, 8)), columns=list("abcdefgh"))
+    frame[["c", "f"]] += 8 * random.integers(0, 2, (800, 2))
+    frame["twin"] = frame.c + random.normal(0, 2, 800)
     found = cluster_table(frame, Settings(tuple(frame), k=4, scale="none"))
     tool = found.typing_tool()
     assert set(tool.features) == {"c", "f"}
@@ -58,7 +59,8 @@ def test_it_picks_the_columns_that_carry_the_clusters():
 
 
 def test_its_accuracy_is_what_new_rows_get_even_when_it_overfits():
-    frame = pd.DataFrame(RANDOM.normal(size=(4100, 150))).add_prefix("x")
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(4100, 150))).add_prefix("x")
     found = cluster_table(frame[:100], Settings(tuple(frame), k=2))
     tool = found.typing_tool(10)
     right = tool.assign(frame).cluster == found.model.assign(frame).cluster
@@ -105,15 +107,16 @@ def test_the_smallest_tables_work_and_one_cluster_is_refused(rows):
 @pytest.fixture(scope="module")
 def coded():
     """Tick boxes of text and of numbers, and a rating with a missing code inside its range."""
-    kind = RANDOM.integers(0, 2, 300)
-    ticked = (RANDOM.random((3, 300)) < 0.15 + 0.7 * kind).astype(bool)
+    random = np.random.default_rng(0)
+    kind = random.integers(0, 2, 300)
+    ticked = (random.random((3, 300)) < 0.15 + 0.7 * kind).astype(bool)
     frame = pd.DataFrame(
         {
             "tea": np.where(ticked[0], "Tea", None),
             "milk": np.where(ticked[1], "Milk", None),
             "car": np.where(ticked[2], 1, -1),
             "trust": np.where(
-                RANDOM.random(300) < 0.1, 3, 1 + 3 * kind + RANDOM.integers(0, 2, 300)
+                random.random(300) < 0.1, 3, 1 + 3 * kind + random.integers(0, 2, 300)
             ),
         }
     )
@@ -229,16 +232,17 @@ def test_the_workbook_reads_tick_boxes_as_python_does(coded, tmp_path):
 @pytest.fixture(scope="module")
 def written():
     """Percentages, durations, ranges that look like dates, and three kinds of no answer."""
-    kind = RANDOM.integers(0, 2, 300)
+    random = np.random.default_rng(0)
+    kind = random.integers(0, 2, 300)
 
     def sometimes(other, values):
-        return np.where(RANDOM.random(300) < 0.2, other, values)
+        return np.where(random.random(300) < 0.2, other, values)
 
     frame = {
-        "share": sometimes("", [f"{x:.1f}%" for x in 10 + 60 * kind + 20 * RANDOM.random(300)]),
-        "call": [f"0:{x}:05" for x in 10 + 30 * kind + RANDOM.integers(0, 9, 300)],
+        "share": sometimes("", [f"{x:.1f}%" for x in 10 + 60 * kind + 20 * random.random(300)]),
+        "call": [f"0:{x}:05" for x in 10 + 30 * kind + random.integers(0, 9, 300)],
         "staff": sometimes("Don't know", np.array(["1-10", "11-50", "51+"])[2 * kind]),
-        "trust": sometimes(99, 1 + 3 * kind + RANDOM.integers(0, 2, 300)),
+        "trust": sometimes(99, 1 + 3 * kind + random.integers(0, 2, 300)),
     }
     options = {"orders": {"staff": ["1-10", "11-50", "51+"]}, "missing_codes": {"trust": [99]}}
     table = read_table(pd.DataFrame(frame).to_csv(index=False).encode())

@@ -51,6 +51,7 @@ class Rates(ColumnStep):
             return None
         draft.require_numbers([*divisors, *divisors.values()], "A rate")
         step = cls(divisors, {name: draft.types[name] for name in divisors.values()})
+        draft.notes.append(f"Compared as rates: {step.method()['Rates']}.")
         for name in step.types:
             is_zero = (draft.columns[name].numbers == 0) & (draft.weights > 0)
             if zeros := int(np.count_nonzero(is_zero)):

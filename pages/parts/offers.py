@@ -1,0 +1,94 @@
+"""Grouping by curve, by place or by rate: the offers, and the settings behind them."""
+
+from functools import partial
+
+import streamlit as st
+
+from kmeans_core.clustering import Clustering
+from kmeans_core.memory import Memo
+from kmeans_core.selection.first_guess import roles_of
+from kmeans_core.selection.offers import Offer, offers, per
+from kmeans_core.selection.periods import FEWEST
+from pages.parts import session, widgets
+from pages.parts.show import literal, titles
+
+MAP = "Map"  # among the chart's axes
+
+
+def place_to_map(clustering: Clustering) -> tuple[str, ...]:
+    """The latitude and longitude of clusters that were made from other columns, or nothing."""
+    settings = clustering.settings
+    place = roles_of(session.current().workspace, settings).place
+    return () if settings.place or set(place) & set(settings.ignore) else place
+
+
+def axes_key(clustering: Clustering) -> str:
+    """Of the chart's choice of axes, which starts afresh when the usual picture changes."""
+    settings = clustering.settings
+    return session.current().key(f"axes {settings.place} {bool(settings.curve)}")
+
+
+def show_offers(clustering: Clustering) -> None:
+    current, settings = session.current(), clustering.settings
+    made = current.workspace.memo.get("offers", lambda: Memo(4)).get(
+        (settings.preparing, settings.ignore),
+        lambda: offers(clustering.table, roles_of(current.workspace, settings), settings),
+    )
+    for offer in made:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(literal(offer.sentence), width="content")
+            st.button(literal(offer.label), on_click=_take, args=(offer,))
+            if "--place" in offer.flags:
+                choice = {axes_key(clustering): MAP}
+                st.button("Map the clusters", on_click=st.session_state.update, args=(choice,))
+
+
+def _take(offer: Offer) -> None:
+    session.current().change(offer.label[0].lower() + offer.label[1:], **offer.changes)
+
+
+def show_settings() -> None:
+    """Among the settings that prepare the features."""
+    current = session.current()
+    settings, types = current.settings, current.table.types
+    numbers = [name for name in types if types[name].kind == "number"]
+    features = [name for name in settings.features if name in numbers]
+    rates, title = dict(settings.divide_by), titles(types)
+
+    def divide(divisor: str | None) -> None:
+        restored = [*settings.features, *settings.divisors]
+        undivided = {"features": tuple(dict.fromkeys(restored)), "divide_by": ()}
+        current.change(**(per(current.table, settings.features, divisor) if divisor else undivided))
+
+    def pick(divisor: str, names: list[str]) -> None:
+        others = {name: by for name, by in rates.items() if by != divisor}
+        current.change(divide_by=others | dict.fromkeys(names, divisor))
+
+    def compare_shapes(is_on: bool) -> None:
+        current.change(curve=features if is_on else ())
+
+    st.selectbox(
+        "Divide features by",
+        format_func=lambda name: "Nothing" if name is None else title(name),
+        help="To compare per minute, per head or per visit. Where it is 0, a rate is blank.",
+        **widgets.picked("divisor", [None, *numbers], next(iter(rates.values()), None), divide),
+    )
+    for divisor in settings.divisors:
+        divided = [name for name in rates if rates[name] == divisor]
+        st.multiselect(
+            literal(f"Per “{title(divisor)}”"),
+            [name for name in features if name != divisor],
+            format_func=title,
+            wrap=True,
+            **widgets.bound(f"per {divisor}", divided, partial(pick, divisor)),
+        )
+    if settings.curve or len(features) >= FEWEST:
+        st.checkbox(
+            "The features form a curve: compare its shape",
+            help="Rows are then alike if they rise and fall together, whatever their size.",
+            **widgets.bound(
+                "curve",
+                bool(settings.curve),
+                lambda on: current.change(curve=features if on else ()),
+            ),
+        )
