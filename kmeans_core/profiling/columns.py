@@ -171,6 +171,8 @@ class ProfiledColumns:
     def name_words(self) -> dict[str, str]:
         """For a cluster's name: shorter, and without units."""
         words = self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
+        if len(words) > 2 and all(text.lower().startswith("average ") for text in words.values()):
+            return {name: re.sub("(?i)average ", "", text) for name, text in words.items()}
         for name, text in words.items():  # "Total" goes, unless it tells this feature from another.
             bare = _STATISTIC.sub("", text)
             if bare != text and sum(bare in other for other in words.values()) == 1:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 FLAT_SHARE, FLAT_PERCENT = 0.4, 15
 TREND = 0.85  # the correlation with time from which a curve just rises or falls
 DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
-SEASONAL = 0.5  # the correlation with the year before from which a curve repeats
 WEEKEND = [6, 7]
 CYCLIC = ("hour", "weekday", "week", "month")
 DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}  # by end
@@ -61,17 +59,19 @@ class Curves:
             "flat" if np.abs(swing).max() <= flat + 1e-9 else self._shape(swing, is_dip)
             for swing, is_dip in zip(swings, dips, strict=True)
         ]
-        # Curves of one shape are told apart by when they peak or, failing that, by how much.
-        names = []
-        for shape, peak, swing in zip(shapes, peaks, swings, strict=True):
-            twins = [self._period(at) for at, s in zip(peaks, shapes, strict=True) if s == shape]
-            mark = self._period(peak)
-            if twins.count(mark) > 1 or mark in shape:
-                height = with_unit(amount(swing[peak], 2), self.unit)
-                height = f"+{height}" if swing[peak] > 0 else height
-                mark = height if mark in shape else f"{mark} {height}"
-            names.append((capitalized(f"{shape} ({mark})" if twins[1:] else shape), columns[peak]))
-        return names
+        marks = [self._mark(swing, peak) for swing, peak in zip(swings, peaks, strict=True)]
+        marked = [f"{shape} ({mark})" for shape, mark in zip(shapes, marks, strict=True)]
+        names = [
+            long if shapes.count(short) > 1 and marked.count(long) == 1 else short
+            for short, long in zip(shapes, marked, strict=True)
+        ]
+        return [(capitalized(name), columns[at]) for name, at in zip(names, peaks, strict=True)]
+
+    def _mark(self, swing: Floats, peak: int) -> str:
+        """What tells curves of one shape apart: the hour of the peak, or else its height."""
+        if self.periods.unit == "hour":
+            return self.periods.labels[peak]
+        return ("+" if swing[peak] > 0 else "") + with_unit(amount(swing[peak], 2), self.unit)
 
     def _shape(self, swing: Floats, is_dip: bool) -> str:
         unit, positions = self.periods.unit, np.array(self.periods.positions)
@@ -84,26 +84,16 @@ class Curves:
         if unit == "hour" and not is_dip:
             parts = (_day_part(positions[run], swing[run]) for run in runs)
             return " and ".join(dict.fromkeys(parts))
+        kind, highest = "dip" if is_dip else "peak", [max(run, key=abs(swing).item) for run in runs]
+        if unit == "date" and np.ptp(months := positions[highest] // 1) and not np.ptp(months % 12):
+            return f"{MONTHS[int(months[0] - 1) % 12]} {kind}"  # It comes back every year.
         ends = [dict.fromkeys([self._period(run[0]), self._period(run[-1])]) for run in runs]
-        spans = list(dict.fromkeys(map(" to ".join, ends)))
-        when = re.sub(r"(?i) week ", " ", " and ".join(spans))
-        return f"{when} {'dip' if is_dip else 'peak'}{'s' if spans[1:] else ''}"
+        when = re.sub(r"(?i) week ", " ", " and ".join(map(" to ".join, ends)))
+        return f"{when} {kind}{'s' if runs[1:] else ''}"
 
     def _period(self, at: int) -> str:
-        """A date goes by its month, if the curve repeats from year to year."""
-        unit, position = self.periods.unit, int(self.periods.positions[at])
-        if unit == "month" or (unit == "date" and self._is_seasonal):
-            return MONTHS[(position - 1) % 12]
-        return WEEKDAYS[position - 1] if unit == "weekday" else self.periods.labels[at]
-
-    @cached_property
-    def _is_seasonal(self) -> bool:
-        months, curve = np.array(self.periods.positions), self.centers.mean(axis=0)
-        later = months >= months[0] + 12
-        if later.mean() < 1 / 3 or not np.ptp(curve[later]):
-            return False
-        year_before = np.interp(months[later] - 12, months, curve)
-        return bool(np.ptp(year_before) and np.corrcoef(curve[later], year_before)[0, 1] > SEASONAL)
+        names = {"month": MONTHS, "weekday": WEEKDAYS}.get(self.periods.unit)
+        return names[int(self.periods.positions[at]) - 1] if names else self.periods.labels[at]
 
 
 def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:

@@ -59,10 +59,6 @@ def offers(table: Table, roles: Roles, settings: Settings) -> list[Offer]:
 
 
 def _curve_offer(roles: Roles, settings: Settings) -> Offer | None:
-    periods, measured = (
-        periods_among(settings.features),
-        named(roles.columns, ColumnKind.MEASUREMENT),
-    )
     if settings.curve:
         sentence = "Curves are compared by shape, whatever their size."
         return Offer(sentence, "Compare by level", (), {"curve": ()})
@@ -89,9 +85,8 @@ def _place_offer(roles: Roles, settings: Settings) -> Offer | None:
         latitude, longitude = (quoted([name]) for name in roles.place)
         sentence = f"{latitude} and {longitude} say where each row is."
         setting = "place" if set(settings.features) == set(roles.place) else "features"
-        return Offer(
-            sentence, "Group by location", ("--place", *roles.place), {setting: roles.place}
-        )
+        flags = "--place", *roles.place
+        return Offer(sentence, "Group by location", flags, {setting: roles.place})
     if set(roles.features) == set(roles.place):
         return None
     features = {"features": roles.features}

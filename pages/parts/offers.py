@@ -86,9 +86,5 @@ def show_settings() -> None:
         st.checkbox(
             "The features form a curve: compare its shape",
             help="Rows are then alike if they rise and fall together, whatever their size.",
-            **widgets.bound(
-                "curve",
-                bool(settings.curve),
-                lambda on: current.change(curve=features if on else ()),
-            ),
+            **widgets.bound("curve", bool(settings.curve), compare_shapes),
         )
