@@ -47,17 +47,16 @@ def with_form_flags(
         periods = periods_among(features)
         given["curve"] = periods.columns if periods else features
     if options.divide_by:
-        divisors = [divisor for divisor, *_ in options.divide_by]
-        Settings([*features, *(n for n in divisors if n not in features)]).check(table)
-        given["divide_by"] = {
-            name: divisor
-            for divisor, *patterns in options.divide_by
-            for name in columns_matching(patterns, table.types)
-            or per(table, [n for n in features if n not in divisors], divisor)["divide_by"]
-        }
-        if "features" not in given:  # Left among them, a divisor would still group by size.
-            others = [name for name in features if name not in divisors]
-            given["features"] = list(dict.fromkeys([*others, *given["divide_by"]]))
+        divisors, rates = [divisor for divisor, *_ in options.divide_by], {}
+        Settings(list(dict.fromkeys([*features, *divisors]))).check(table)
+        features = [name for name in features if name not in divisors]
+        for divisor, *patterns in options.divide_by:
+            if patterns:
+                rates |= dict.fromkeys(columns_matching(patterns, table.types), divisor)
+            else:
+                made = per(table, features, divisor)
+                features, rates = list(made["features"]), rates | made["divide_by"]
+        given = {"features": list(dict.fromkeys([*features, *rates])), **given, "divide_by": rates}
     named = [*given.get("curve", ()), *given.get("place", ()), *given.get("divide_by", ())]
     if idle := [name for name in named if name not in given.get("features", named)]:
         raise InputError(f"Add {quoted(idle)} to --features, as part of a curve, place or rate.")

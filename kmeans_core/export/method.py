@@ -26,7 +26,7 @@ WORDED = {
     *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
     *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
     *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
-    *("edits", "ages", "feature_codes", "confirmed", "divide_by", "curve"),
+    *("edits", "ages", "feature_codes", "confirmed", "divide_by", "curve", "place"),
 }
 LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
@@ -84,6 +84,7 @@ def reworded(clustering: Clustering, sentences: Iterable[str]) -> list[str]:
 def main_settings(clustering: Clustering) -> dict[str, str]:
     """The title and value of each setting that changes what the segments mean."""
     settings, columns = clustering.settings, clustering.columns
+    is_scaled = not columns.features.keys() <= {*settings.place, *settings.curve}
     entries = {
         "Table": clustering.source.name,
         "Features": quoted(columns.shown_features, LISTED_FEATURES),
@@ -91,7 +92,7 @@ def main_settings(clustering: Clustering) -> dict[str, str]:
         "Blanks": BLANKS[settings.missing] if clustering.matrix.screening.blanks.any() else "",
         "Set aside": counted(len(settings.set_aside), "row") if settings.set_aside else "",
         **clustering.matrix.pipeline.method(),
-        "Scaling": SCALINGS[settings.scale],
+        "Scaling": SCALINGS[settings.scale] if is_scaled else "",
         "Clusters (k)": str(settings.k),
         "Edits by hand": "; ".join(map(str, settings.edits)),
         **_size_limits(clustering),

@@ -15,11 +15,13 @@ from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table, quoted
+from kmeans_core.tables.traits import is_whole
 
 FEWEST_DRIVEN, FEWEST_ROWS = 3, 30
 # The variance of a column's logs that a division must remove. At a quarter, the two go together
 # at 0.5 or more, which is Cohen's large correlation, and roughly in proportion.
 REMOVED = 0.25
+FEW_COUNTS = 1 / 8  # of the columns that grow with a divisor
 LEAST_SPAN = 2  # A divisor's upper half averages this many times its lower, or size hardly varies.
 
 
@@ -145,13 +147,19 @@ def _growth(cells: Floats, divisor: int) -> tuple[Floats, np.ndarray]:
 def per(table: Table, features: Sequence[str], divisor: str) -> dict[str, Any]:
     """The settings that divide the features that grow with it, or else all numbers.
 
-    Left among the features, the divisor would still group by size.
+    Left among the features, the divisor would still group by size. So would the few counts in a
+    table of averages, such as games played beside figures a game, and a rate of them means nothing.
     """
-    others = [name for name in features if name != divisor]
-    numbers = [name for name in others if table.types[name].kind == "number"]
+    numbers = [name for name in features if name != divisor and table.types[name].kind == "number"]
     cells = np.transpose(associations.sample_of(table, [divisor, *numbers], drawn_by=2))
-    divided = list(compress(numbers, _growth(cells, 0)[1][1:])) or numbers
-    return {"features": tuple(others), "divide_by": dict.fromkeys(divided, divisor)}
+    growing = list(compress(numbers, _growth(cells, 0)[1][1:]))
+    counts = [name for name in (divisor, *growing) if is_whole(table.frame[name])]
+    is_averaged = divisor not in counts and len(counts) <= FEW_COUNTS * len(growing)
+    sizes = {divisor, *counts} if is_averaged else {divisor}
+    return {
+        "features": tuple(name for name in features if name not in sizes),
+        "divide_by": {name: divisor for name in growing or numbers if name not in sizes},
+    }
 
 
 def _span(columns: tuple[str, ...]) -> str:
