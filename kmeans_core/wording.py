@@ -1,6 +1,7 @@
 """Numbers and settings as people read them."""
 
 import math
+import unicodedata
 
 INIT_TITLES = {
     "uniform": "uniform",
@@ -72,3 +73,20 @@ def shortened(text: str, width: int, keep_end: int = 0) -> str:
     if len(text) <= width:
         return text
     return f"{text[: width - keep_end - 1]}…{text[len(text) - keep_end :]}"
+
+
+def text_width(text: str) -> int:
+    """In the widths of a digit, of which a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def clipped(text: str, width: int) -> str:
+    """Cut to so many digits' widths, with an ellipsis to show it."""
+    if text_width(text) <= width:
+        return text
+    text = text[:width]
+    while text and text_width(text) >= width:
+        text = text[:-1]
+    return f"{text.rstrip()}…"

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.export.csv_file import LONGEST_ID, as_array, spelled
-from kmeans_core.export.looks import text_width
 from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
 from kmeans_core.tables.reading.strings import MISSING, flags, holds, matches, trim
 from kmeans_core.tables.reading.units import MIXED, is_unit
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.wording import text_width
 
 MAX_CHARACTERS = 32_767  # in one of Excel's cells
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.

@@ -3,21 +3,18 @@
 import io
 from functools import partial
 
-from kmeans_core.export.looks import GREY, INK, clipped, tint
 from kmeans_core.export.method import retitled
 from kmeans_core.model.assignment import Assignment
-from kmeans_core.model.moves import REAL_MOVE, Moves
+from kmeans_core.model.moves import WOBBLE, Moves
 from kmeans_core.model.refit import Changes
 from kmeans_core.plots.moves import moves_plot
-from kmeans_core.wording import percent
+from kmeans_core.plots.style import GREY, INK, tint
+from kmeans_core.tables.statistics import Floats
+from kmeans_core.wording import clipped, percent
 
 ROUTES = 8
 CROSSED_CLUSTERS = 12  # fit across a page
 CHARTED_CLUSTERS = 20
-WOBBLE = (
-    f"A row really moved if it went at least {percent(REAL_MOVE)} of the way from its old "
-    "cluster's centre to the new one's. Otherwise it only wobbled across the border."
-)
 
 
 def changes_html(changes: Changes) -> str:
@@ -27,6 +24,7 @@ def changes_html(changes: Changes) -> str:
     plot = moves_plot(moves) if moves else None
     return template("changes.html").render(
         assignment=assignment,
+        earlier=_earlier_shares(changes),
         moves=moves,
         title=_title(assignment),
         verdicts=_verdicts(changes),
@@ -41,20 +39,19 @@ def changes_html(changes: Changes) -> str:
 
 def changes_slides(changes: Changes) -> bytes:
     from kmeans_core.export.deck import Deck, SlideTable, Text
-    from kmeans_core.export.slide_charts import Bars, Series
+    from kmeans_core.export.slide_charts import Bars, Series, draw_bars
 
     assignment, moves = changes.assignment, changes.moves
     deck = Deck(_title(assignment), [assignment.headline])
-    shown = slice(CHARTED_CLUSTERS)
+    shown, (earlier, then) = slice(CHARTED_CLUSTERS), _earlier_shares(changes)
     sizes = [
-        Series("When the model was made", assignment.shares_then[shown].tolist(), GREY),
-        Series("Now", assignment.shares_now[shown].tolist(), INK),
+        Series(earlier, then[shown].tolist(), GREY),
+        Series(moves.sides[1] if moves else "Now", assignment.shares_now[shown].tolist(), INK),
     ]
-    deck.text_and_bars(
-        _growth(assignment),
-        [Text(verdict) for verdict, _ in _verdicts(changes)],
-        Bars("Share of each segment", assignment.model.names[shown], sizes),
-    )
+    texts = [_joined(assignment, (moves or assignment).headline)]
+    texts += [verdict for verdict, _ in _verdicts(changes)]
+    place = deck.text_and_chart(_growth(assignment, then), list(map(Text, texts)))
+    draw_bars(place, Bars("Share of each segment", assignment.model.names[shown], sizes))
     if moves and len(assignment.counts) <= CROSSED_CLUSTERS:
         crossed = moves.table
         width = 40 if len(crossed.columns) <= 7 else 0
@@ -70,14 +67,14 @@ def changes_slides(changes: Changes) -> bytes:
         widths = [max(2, len(tops) / 2.5), *[1] * len(tops)]
         table = SlideTable(headings, rows, widths, range(1, len(headings)))
         caption = _joined(assignment, moves.basis, *moves.notes)
-        deck.table(moves.finding.removesuffix("."), table, caption)
+        deck.table(moves.finding, table, caption)
     if moves and len(moves.routes):
         headings, *rows = [[Text(cell) for cell in row] for row in _routes(moves)]
         table = SlideTable(headings, rows, [3, 3, 2.5, 1, 1.6], range(3, 5))
-        deck.table(_joined(assignment, moves.notes[0]).removesuffix("."), table, WOBBLE)
+        deck.table(_joined(assignment, moves.notes[0]), table, WOBBLE)
     if changes.warnings:
         rows = [[Text(warning)] for warning in changes.warnings]
-        deck.table("Read these figures with care", SlideTable([Text("Warnings")], rows, [1]), "")
+        deck.table("Read these figures with care", SlideTable([Text("Warnings")], rows, [1]))
     deck.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -91,8 +88,15 @@ def _joined(assignment: Assignment, *sentences: str) -> str:
     return retitled(assignment.model.settings, " ".join(sentences))
 
 
-def _growth(assignment: Assignment) -> str:
-    then, now = assignment.shares_then, assignment.shares_now
+def _earlier_shares(changes: Changes) -> tuple[str, Floats]:
+    """What the clusters' shares are set against. A period compares fairly only with a period."""
+    if (moves := changes.moves) and moves.of_periods:
+        return moves.sides[0], moves.before.shares_now
+    return "When the model was made", changes.assignment.shares_then
+
+
+def _growth(assignment: Assignment, then: Floats) -> str:
+    now = assignment.shares_now
     label = int(abs(now - then).argmax())
     if percent(then[label]) == percent(now[label]):
         return "Each segment has kept its share"
@@ -104,8 +108,8 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
     """Whether the clusters hold, and whether the data drifted; each with whether it warns."""
     assignment, fresh = changes.assignment, changes.fresh
     verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
-    if assignment.drift:
-        verdicts.append((_joined(assignment, assignment.verdict, *assignment.drift), True))
+    if changes.drift:
+        verdicts.append((_joined(assignment, changes.drift), True))
     return [*verdicts, (changes.calm, False)] if changes.calm else verdicts
 
 
@@ -113,7 +117,7 @@ def _routes(moves: Moves) -> list[tuple[str, ...]]:
     """The headings, then the commonest real moves."""
     titles = dict(moves.after.model.settings.titles)
     routes = moves.routes.head(ROUTES).fillna({"changed_most": ""})
-    return [("From", "To", "Changed most", "Rows", "Of its rows in both tables")] + [
+    return [("From", "To", "Changed most", "Moved", "Of those in both")] + [
         (old, new, titles.get(cause, cause), f"{rows:,}", percent(share))
         for old, new, rows, share, cause in routes.itertuples(index=False)
     ]

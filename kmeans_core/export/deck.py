@@ -1,6 +1,7 @@
 """Slides of a few kinds, on which text and tables are sized so that nothing overflows.
 
 Only the program that shows a slide can measure its text, so widths here are generous estimates.
+The look is in the theme and the layouts, so that a company's own can replace them.
 """
 
 import copy
@@ -13,16 +14,22 @@ from itertools import repeat
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
+import pptx
+from pptx.dml.color import ColorFormat, RGBColor
+from pptx.enum.dml import MSO_THEME_COLOR
+from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
+from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
+from pptx.presentation import Presentation
+from pptx.shapes.base import BaseShape
 from pptx.shapes.placeholder import ChartPlaceholder, TablePlaceholder
 from pptx.slide import Slide
 from pptx.util import Pt
 
-from kmeans_core.export import slide_theme as theme
-from kmeans_core.export.looks import clipped, text_width
-from kmeans_core.export.slide_charts import Bars, draw_bars, draw_figure
-from kmeans_core.export.slide_theme import paint, printable
+from kmeans_core.plots.style import COLORS, GREY, INK
+from kmeans_core.wording import clipped, text_width
 
 LINE = 1.2  # a line's height, in font sizes
 TALL_LINE = 1.45  # that of Chinese, Japanese or Korean
@@ -34,6 +41,35 @@ TABLE_SIZES = (15, 14, 13, 12, 11)  # tried before a table runs on to another sl
 CELL_LINES = 5  # Longer text is cut, so that any row fits on a slide.
 SIDE_MARGINS, TOP_MARGINS = 15, 8  # both together, in points, of a text box or a cell
 ROW_PADDING = 22  # the most by which a row grows to fill the slide
+
+COVER, TEXT_AND_CHART, CAPTIONED = "Title Slide", "Two Content", "Content with Caption"
+TITLE_SIZE, BODY_SIZE, CAPTION_SIZE, COVER_SIZE = 26, 18, 12, 44
+PARAGRAPH_GAP = 14  # in points
+ACCENTS = COLORS[:6]
+TABLE_STYLE = "{6F1B7E52-3C0A-4D8E-9A41-5B2C7D90E8A3}"
+
+Box = tuple[int, int, int, int]  # left, top, width and height, in points
+_TITLE, _BODY = (48, 24, 864, 76), (48, 108, 864, 390)
+_FOOTERS = {
+    PP_PLACEHOLDER.FOOTER: (48, 506, 640, 22),
+    PP_PLACEHOLDER.DATE: (700, 506, 130, 22),
+    PP_PLACEHOLDER.SLIDE_NUMBER: (840, 506, 72, 22),
+}
+# By layout, its placeholders in order: where each stands, and any text style of its own.
+_LAYOUTS: dict[str, list[tuple[Box, tuple[int, str] | None]]] = {
+    COVER: [((72, 110, 816, 180), (COVER_SIZE, "bg1")), ((72, 300, 816, 130), (BODY_SIZE, "bg2"))],
+    TEXT_AND_CHART: [(_TITLE, None), ((48, 108, 350, 390), None), ((422, 108, 490, 390), None)],
+    CAPTIONED: [
+        (_TITLE, None),
+        ((48, 108, 864, 352), None),
+        ((48, 464, 864, 40), (CAPTION_SIZE, "tx2")),
+    ],
+    "Title and Content": [(_TITLE, None), (_BODY, None)],
+    "Title Only": [(_TITLE, None)],
+}
+_THEME_COLORS = {"dk1": INK, "dk2": "#5B6070", "lt2": GREY} | {
+    f"accent{number}": accent for number, accent in enumerate(ACCENTS, 1)
+}
 
 
 @dataclass(frozen=True)
@@ -93,41 +129,42 @@ class Deck:
     """Each method adds a slide. None has notes: Keynote refuses those of python-pptx."""
 
     def __init__(self, title: str, subtitles: Sequence[str]) -> None:
-        self._presentation = theme.empty_presentation()
+        self._presentation = _empty_presentation()
         about = self._presentation.core_properties
         about.title = clipped(printable(title), 200)
         about.author = about.last_modified_by = about.comments = ""
         about.created = about.modified = datetime.now(UTC)
-        _, subtitle = self._slide(theme.COVER, title)
-        _write(subtitle, [Text(line) for line in subtitles], theme.BODY_SIZE)
+        _, subtitle = self._slide(COVER, title)
+        _write(subtitle, [Text(line) for line in subtitles], BODY_SIZE)
 
-    def text_and_bars(self, title: str, paragraphs: Sequence[Text], bars: Bars) -> None:
-        slide, text, chart = self._slide(theme.TEXT_AND_CHART, title)
-        _write(text, paragraphs, theme.BODY_SIZE)
-        draw_bars(ChartPlaceholder(chart.element, slide.shapes), bars)
+    def text_and_chart(self, title: str, paragraphs: Sequence[Text]) -> ChartPlaceholder:
+        """Gives the place for the chart, beside the text."""
+        slide, text, chart = self._slide(TEXT_AND_CHART, title)
+        _write(text, paragraphs, BODY_SIZE)
+        return ChartPlaceholder(chart.element, slide.shapes)
 
-    def picture(self, title: str, figure: go.Figure, caption: str) -> None:
-        slide, chart, below = self._slide(theme.CAPTIONED, title)
-        draw_figure(ChartPlaceholder(chart.element, slide.shapes), figure)
-        _write(below, [Text(caption)], theme.CAPTION_SIZE)
+    def captioned_chart(self, title: str, caption: str) -> ChartPlaceholder:
+        slide, chart, below = self._slide(CAPTIONED, title)
+        _write(below, [Text(caption)], CAPTION_SIZE)
+        return ChartPlaceholder(chart.element, slide.shapes)
 
-    def table(self, title: str, table: SlideTable, caption: str) -> None:
+    def table(self, title: str, table: SlideTable, caption: str = "") -> None:
         """On as many slides as it needs."""
-        space = self._presentation.slide_layouts.get_by_name(theme.CAPTIONED).placeholders[1]
+        space = self._presentation.slide_layouts.get_by_name(CAPTIONED).placeholders[1]
         widths = np.array(table.widths) * space.width.pt / sum(table.widths)
         limits = (CELL_LINES * widths / (DIGIT * TABLE_SIZES[-1])).astype(int).tolist()
         cells = [list(map(_cut, row, limits)) for row in (table.headings, *table.rows)]
         (size, widths, heights), pages = _paged(cells, widths, space.height.pt)
         for number, page in enumerate(pages, 1):
             part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
-            slide, body, below = self._slide(theme.CAPTIONED, title + part)
-            _write(below, [Text(caption)], theme.CAPTION_SIZE)
+            slide, body, below = self._slide(CAPTIONED, title.removesuffix(".") + part)
+            _write(below, [Text(caption)], CAPTION_SIZE)
             rows = [0, *page]
             padding = min(ROW_PADDING, (space.height.pt - heights[rows].sum()) / len(rows))
             frame = TablePlaceholder(body.element, slide.shapes).insert_table(
                 len(rows), len(widths)
             )
-            frame.element.xpath(".//a:tableStyleId")[0].text = theme.TABLE_STYLE
+            frame.element.xpath(".//a:tableStyleId")[0].text = TABLE_STYLE
             frame.table.horz_banding = False
             for column, width in zip(frame.table.columns, widths, strict=True):
                 column.width = Pt(width)
@@ -144,9 +181,9 @@ class Deck:
         layout = self._presentation.slide_layouts.get_by_name(layout_name)
         slide: Slide = self._presentation.slides.add_slide(layout)
         heading, *others = slide.placeholders
-        size = theme.COVER_SIZE if layout_name == theme.COVER else theme.TITLE_SIZE
-        _write(heading, [Text(title)], size)
-        if layout_name != theme.COVER:
+        size = COVER_SIZE if layout_name == COVER else TITLE_SIZE
+        _write(heading, [Text(title.removesuffix("."))], size)
+        if layout_name != COVER:
             *_, number = layout.placeholders
             heading.element.getparent().append(copy.deepcopy(number.element))
         return slide, *others
@@ -162,7 +199,7 @@ def _write(place: Any, paragraphs: Sequence[Text], size: int) -> None:
         place.element.getparent().remove(place.element)
         return
     for scale, shown in _shrunk(whole):
-        gaps = (len(shown) - 1) * theme.PARAGRAPH_GAP
+        gaps = (len(shown) - 1) * PARAGRAPH_GAP
         if gaps + sum(paragraph.height(size * scale, width) for paragraph in shown) <= room:
             break
     frame = place.text_frame
@@ -237,3 +274,105 @@ def _width(word: str) -> float:
     narrow = sum(letter in " fijlrtI.,:;()'" for letter in word)
     wide = sum(letter.isupper() or letter in "mw%@▲▼●—…" for letter in word)
     return DIGIT * text_width(word) - 0.25 * narrow + 0.24 * wide
+
+
+def _empty_presentation() -> Presentation:
+    presentation = pptx.Presentation()
+    presentation.slide_width, presentation.slide_height = Pt(960), Pt(540)
+    presentation.element.sldSz.attrib.pop("type")  # It says 4:3.
+    _drop(presentation.part, RELATIONSHIP_TYPE.PRINTER_SETTINGS)
+    _drop(presentation.part.package, RELATIONSHIP_TYPE.THUMBNAIL)
+    _set_theme(presentation)
+    master, layouts = presentation.slide_master, presentation.slide_layouts
+    _set_style(master.element.xpath("//p:titleStyle")[0], TITLE_SIZE, "tx1", bold=True)
+    _set_style(master.element.xpath("//p:bodyStyle")[0], BODY_SIZE, "tx1")
+    title, body, *footers = master.placeholders
+    _place(title, _TITLE)
+    _place(body, _BODY)
+    for footer in footers:
+        kind = footer.placeholder_format.type
+        _place(footer, _FOOTERS[kind])
+        side = "l" if kind == PP_PLACEHOLDER.FOOTER else "r"
+        _set_style(footer.element.xpath(".//a:lstStyle")[0], 10, "tx2", side=side)
+    for layout in list(layouts):
+        if layout.name not in _LAYOUTS:
+            layouts.remove(layout)
+            continue
+        for placeholder, (box, style) in zip(
+            layout.placeholders, _LAYOUTS[layout.name], strict=False
+        ):
+            _place(placeholder, box)
+            placeholder.text_frame.vertical_anchor = None
+            levels = placeholder.element.xpath(".//a:lstStyle")[0]
+            levels.clear()
+            if style:
+                _set_style(levels, *style, bold=style[0] == COVER_SIZE)
+    cover = layouts.get_by_name(COVER)
+    cover.background.fill.solid()
+    cover.background.fill.fore_color.theme_color = MSO_THEME_COLOR.TEXT_1
+    cover.placeholders[0].element.txBody.bodyPr.set("anchor", "b")
+    return presentation
+
+
+def _drop(part: Any, kind: str) -> None:
+    """A leftover of the blank deck that python-pptx starts from."""
+    part.drop_rel(part.relate_to(part.part_related_by(kind), kind))
+
+
+def _place(shape: BaseShape, box: Box) -> None:
+    shape.left, shape.top, shape.width, shape.height = map(Pt, box)
+
+
+def _set_style(levels: Any, size: int, color: str, *, bold: bool = False, side: str = "l") -> None:
+    """Give a list of text styles its first level: plain paragraphs, in the theme's font."""
+    levels[:] = [
+        parse_xml(
+            f'<a:lvl1pPr {nsdecls("a")} marL="0" indent="0" algn="{side}">'
+            f'<a:spcBef><a:spcPts val="{PARAGRAPH_GAP * 100}"/></a:spcBef><a:buNone/>'
+            f'<a:defRPr sz="{size * 100}" b="{int(bold)}">{_fill(color)}'
+            '<a:latin typeface="+mn-lt"/><a:ea typeface="+mn-ea"/><a:cs typeface="+mn-cs"/>'
+            "</a:defRPr></a:lvl1pPr>"
+        )
+    ]
+
+
+def _set_theme(presentation: Presentation) -> None:
+    """Our colours, a font that every system has, and a table style of rules alone."""
+    theme = presentation.part.part_related_by(RELATIONSHIP_TYPE.THEME)
+    xml = theme.blob.decode().replace('"Calibri"', '"Arial"')
+    for name, color in _THEME_COLORS.items():
+        xml = re.sub(f"(?<=<a:{name}>).*?(?=</a:{name}>)", f'<a:srgbClr val="{color[1:]}"/>', xml)
+    theme.blob = xml.encode()
+
+    def rule(side: str, color: str, width: int) -> str:
+        return f'<a:{side}><a:ln w="{width}">{_fill(color)}</a:ln></a:{side}>'
+
+    rules = rule("bottom", "lt2", 6350) + rule("insideH", "lt2", 6350)
+    presentation.part.part_related_by(RELATIONSHIP_TYPE.TABLE_STYLES).blob = (
+        f'<a:tblStyleLst {nsdecls("a")} def="{TABLE_STYLE}">'
+        f'<a:tblStyle styleId="{TABLE_STYLE}" styleName="Rules">'
+        '<a:wholeTbl><a:tcTxStyle><a:fontRef idx="minor"/><a:schemeClr val="dk1"/></a:tcTxStyle>'
+        f"<a:tcStyle><a:tcBdr>{rules}</a:tcBdr></a:tcStyle></a:wholeTbl>"
+        '<a:firstRow><a:tcTxStyle b="on"/>'
+        f"<a:tcStyle><a:tcBdr>{rule('bottom', 'dk1', 15875)}</a:tcBdr></a:tcStyle></a:firstRow>"
+        "</a:tblStyle></a:tblStyleLst>"
+    ).encode()
+
+
+def _fill(color: str) -> str:
+    return f'<a:solidFill><a:schemeClr val="{color}"/></a:solidFill>'
+
+
+def paint(target: ColorFormat, color: str) -> None:
+    """By its name in the theme, if it has one."""
+    names = {INK: "TEXT_1", GREY: "BACKGROUND_2"}
+    names |= {accent: f"ACCENT_{number}" for number, accent in enumerate(ACCENTS, 1)}
+    if color in names:
+        target.theme_color = MSO_THEME_COLOR[names[color]]
+    else:
+        target.rgb = RGBColor.from_string(color[1:])
+
+
+def printable(text: str) -> str:
+    """On one line, and without the characters that XML cannot hold."""
+    return " ".join(re.sub("[\0-\x1f\ufffe\uffff]", " ", text).split())

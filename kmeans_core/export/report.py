@@ -15,9 +15,8 @@ from plotly.offline import get_plotlyjs
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.crosstabs import Grid
 from kmeans_core.export.findings import Findings
-from kmeans_core.export.looks import ink_on, tint
 from kmeans_core.export.method import main_settings
-from kmeans_core.plots.style import CONFIG, color
+from kmeans_core.plots.style import CONFIG, color, ink_on, tint
 from kmeans_core.profiling.cards import bar_lengths
 from kmeans_core.profiling.profiles import Line
 from kmeans_core.wording import percent

@@ -14,14 +14,15 @@ from rustpy_xlsxwriter import Format, write_worksheets
 
 from kmeans_core.errors import InputError
 from kmeans_core.export.cells import cut_to_fit, input_column, sheet_column
-from kmeans_core.export.looks import INK, text_width
 from kmeans_core.model.placement import Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.table import Table
+from kmeans_core.wording import text_width
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
 CHUNK_CELLS = 200_000  # that are Python objects at a time
 PAPER_A4 = 9
+HEADING_COLOR = "#262730"
 PAGE_WIDTH, PROSE_WIDTH = 240, 110  # in digits; any wider, and either is hard to read
 LINE_HEIGHT, TALLEST = 15, 409  # in points; Excel has no taller row
 
@@ -160,7 +161,7 @@ def _options(sheet: Sheet) -> dict[str, object]:
     last = max(1, int(np.searchsorted(np.cumsum(sheet.widths[:-1]), PROSE_WIDTH)))
     title = Format().set_bold().set_font_size(16).set_align("vertical_center")
     prose = Format().set_text_wrap().set_align("top")
-    heading = Format().set_bold().set_font_color("white").set_background_color(INK)
+    heading = Format().set_bold().set_font_color("white").set_background_color(HEADING_COLOR)
     return {
         "header_row": top,
         "header_format": heading.set_text_wrap().set_align("center").set_align("vertical_center"),

@@ -18,8 +18,9 @@ from pptx.oxml.ns import nsdecls
 from pptx.shapes.placeholder import ChartPlaceholder
 from pptx.util import Pt
 
-from kmeans_core.export.looks import GREY, INK, clipped
-from kmeans_core.export.slide_theme import paint, printable
+from kmeans_core.export.deck import paint, printable
+from kmeans_core.plots.style import GREY, INK
+from kmeans_core.wording import clipped
 
 LABEL_WIDTH = 40  # in digits
 LEGEND_ENTRIES = 14

@@ -9,10 +9,10 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.crosstabs import Grid
 from kmeans_core.export.deck import Deck, SlideTable, Text
 from kmeans_core.export.findings import Findings, Segment
-from kmeans_core.export.looks import GREY, INK, clipped, tint
 from kmeans_core.export.method import main_settings
-from kmeans_core.export.slide_charts import Bars, Series
-from kmeans_core.plots.style import color
+from kmeans_core.export.slide_charts import Bars, Series, draw_bars, draw_figure
+from kmeans_core.plots.style import GREY, INK, color, tint
+from kmeans_core.wording import clipped
 
 MOST_SEGMENTS = 20  # No audience sits through more, and no chart holds them.
 SIDE_BY_SIDE = 6  # segments in one grid
@@ -36,7 +36,7 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
         for grid in (findings.profile, findings.members):
             _grid(deck, grid, segments)
     for picture in findings.pictures:
-        deck.picture(picture.headline, picture.figure, picture.caption)
+        draw_figure(deck.captioned_chart(picture.headline, picture.caption), picture.figure)
     if clustering.k > 1:
         _trust(deck, findings, segments)
     _method(deck, findings)
@@ -60,7 +60,7 @@ def _finding(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
     title, *others = findings.sentences
     paragraphs = [Text(text) for text in (findings.opening, *others, findings.trust)]
     heading = "Size and worth" if len(series) > 1 else series[0].name
-    deck.text_and_bars(title.removesuffix("."), paragraphs, Bars(heading, names, series))
+    draw_bars(deck.text_and_chart(title, paragraphs), Bars(heading, names, series))
 
 
 def _overview(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
@@ -85,7 +85,7 @@ def _overview(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
         [2.3, *[5.6 / len(words) for _ in words], *[1.3] * len(figures)],
         range(1 + len(words), len(headings)),
     )
-    deck.table(findings.overview_headline, table, "")
+    deck.table(findings.overview_headline, table)
 
 
 def _segment(deck: Deck, segment: Segment, reach: float) -> None:
@@ -107,7 +107,7 @@ def _segment(deck: Deck, segment: Segment, reach: float) -> None:
         [f"{line.written(line.values[label])} vs {line.written(line.overall)}" for line in lines],
         reach,
     )
-    deck.text_and_bars(segment.headline, paragraphs, bars)
+    draw_bars(deck.text_and_chart(segment.headline, paragraphs), bars)
 
 
 def _grid(deck: Deck, grid: Grid, segments: list[Segment]) -> None:
@@ -138,17 +138,15 @@ def _trust(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
         [Series("Overlap", overlaps, [color(segment.label) for segment in segments])],
     )
     texts = (*findings.trust_details, *findings.cautions, findings.overlap_key)
-    deck.text_and_bars(findings.trust.removesuffix("."), [Text(t, size=0.85) for t in texts], bars)
+    draw_bars(deck.text_and_chart(findings.trust, [Text(t, size=0.85) for t in texts]), bars)
 
 
 def _method(deck: Deck, findings: Findings) -> None:
     rows = [("Approach", " ".join(findings.method)), *main_settings(findings.clustering).items()]
-    table = SlideTable(
-        [Text("", "Method"), Text("")],
-        [[Text("", title), Text(value)] for title, value in rows],
-        [1, 5],
-    )
-    deck.table(findings.method_headline, table, " ".join(findings.notes))
+    if findings.notes:
+        rows.append(("Notes", " ".join(findings.notes)))
+    cells = [[Text("", title), Text(value)] for title, value in rows]
+    deck.table(findings.method_headline, SlideTable([Text("", "Method"), Text("")], cells, [1, 5]))
 
 
 def _named(segment: Segment, width: int = 120) -> Text:

@@ -11,15 +11,14 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.cells import FIRST_DAY, cut_to_fit
 from kmeans_core.export.crosstabs import Grid
 from kmeans_core.export.findings import Findings
-from kmeans_core.export.looks import ink_on, text_width, tint
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method, reworded
 from kmeans_core.export.sheets import Rule, Sheet, look, row_limit_note, rows_sheet, write_sheets
-from kmeans_core.plots.style import color
+from kmeans_core.plots.style import color, ink_on, tint
 from kmeans_core.profiling.profiles import Line
 from kmeans_core.profiling.worth import worth_lines
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, quantiles
-from kmeans_core.wording import number
+from kmeans_core.wording import number, text_width
 
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
 SHADES = (2, 1.5, 1, 0.5, 0.25)  # in standard deviations

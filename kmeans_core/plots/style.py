@@ -16,7 +16,8 @@ COLORS = (
 )  # fmt: skip
 # Past ten clusters the colours repeat with another symbol. All of these exist in 3-D too.
 SYMBOLS = ("circle", "square", "diamond", "circle-open", "square-open", "diamond-open")
-NEUTRAL = "#808495"
+NEUTRAL, INK, GREY = "#808495", "#262730", "#B9BDC9"
+BELOW, ABOVE = (0x43, 0x93, 0xC3), (0xE8, 0x82, 0x3A)  # the overall figure, in a printed grid
 CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
 Spec = dict[str, Any]
@@ -28,6 +29,19 @@ def color(label: int) -> str:
 
 def symbol(label: int) -> str:
     return SYMBOLS[label // len(COLORS) % len(SYMBOLS)]
+
+
+def tint(score: float) -> str:
+    """From white to the heat map's full colour at two standard deviations, in eight steps."""
+    strength = min(8, round(4 * abs(score))) / 8
+    channels = (round(255 + strength * (end - 255)) for end in (ABOVE if score > 0 else BELOW))
+    return "#" + bytes(channels).hex()
+
+
+def ink_on(background: str) -> str:
+    """Dark text on a light colour, and white on a dark one."""
+    red, green, blue = bytes.fromhex(background[1:])
+    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 140 else "#FFFFFF"
 
 
 def literal(text: str, width: int = 200) -> str:

@@ -81,8 +81,8 @@ class Stability:
         elif len(shaky) == 1:
             finding = f"all but cluster {shaky[0]} come back"
         elif len(shaky) <= 3:
-            first = ", ".join(map(str, shaky[:-1]))
-            finding = f"clusters {first} and {shaky[-1]} change many of their members"
+            first = ", ".join(f"cluster {number}" for number in shaky[:-1])
+            finding = f"{first} and cluster {shaky[-1]} change many of their members"
         else:
             finding = f"{len(shaky)} of the {k} clusters change many of their members"
         return (

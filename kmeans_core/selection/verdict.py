@@ -172,10 +172,10 @@ def _one_cloud(coarse: bool, untested: str) -> Verdict:
 
 def _account(valleys: Valleys) -> str:
     joined = sorted(border.labels for border in valleys.borders if border not in valleys.real)
-    pairs = [f"{a + 1} and {b + 1}" for a, b in joined]
+    pairs = [f"cluster {a + 1} and cluster {b + 1}" for a, b in joined]
     if len(pairs) > 3:
         pairs[2:] = [f"{len(pairs) - 2} other pairs"]
-    exceptions = "clusters " + ", or ".join(pairs)
+    exceptions = ", or ".join(pairs)
     if valleys.level == "clear":
         but = f", though not between {exceptions}" if joined else ""
         return f"The groups are real: the rows thin out sharply between neighbours{but}."

@@ -45,7 +45,7 @@ def test_overlapping_groups_are_weak(groups, clustered):
 def test_a_group_cut_in_two_is_named(groups, clustered):
     verdict = verdict_of(clustered(groups([300, 260])[0], 3))
     assert verdict.level == "weak"
-    assert "not measurably between clusters 2 and 3" in verdict.sentence
+    assert "not measurably between cluster 2 and cluster 3" in verdict.sentence
 
 
 def test_a_small_group_beside_a_huge_one_is_found(groups, clustered):
