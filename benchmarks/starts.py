@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 
 from benchmarks.measure import duration, print_table, ratio, seconds
 from kmeans_core import compare_inits
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine import Floats
 
 # Mean cost a row, from "k-means++: the advantages of careful seeding" (2006 preprint).
 PUBLISHED = {

@@ -13,7 +13,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.model.assignment import assign
 from kmeans_core.model.borders import edited, unedited
-from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.model.matrix_fit import fit_matrix, in_numbering
 from kmeans_core.model.model import Model
 from kmeans_core.model.refit import FreshFit, fresh_fit, restored_fit
 from kmeans_core.model.table_fit import TableFit

@@ -23,14 +23,23 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from kmeans_core.engine import INITS, Fit, Nearest, Points, kmeans, lloyd, nearest_two
+from kmeans_core.engine import (
+    INITS,
+    Fit,
+    Floats,
+    Labels,
+    Nearest,
+    Points,
+    kmeans,
+    lloyd,
+    nearest_two,
+)
+from kmeans_core.engine.inputs import count_distinct, prepare, project
 from kmeans_core.engine.iteration import Lloyd, LloydRule
 from kmeans_core.engine.mixture import shape_map
-from kmeans_core.engine.options import Floats, Labels
-from kmeans_core.engine.rows import count_distinct, mapped, prepare
+from kmeans_core.engine.size_limits import LimitedFit, SizeLimits
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Metric, MetricName
-from kmeans_core.model.size_limits import LimitedFitting, SizeLimits
 from kmeans_core.preprocessing.steps.shape import POINTS_A_CLUSTER, SAMPLE_POINTS
 
 STARTS_A_SEARCH = 10  # One search does at least as well as so many starts; see the benchmarks.
@@ -176,7 +185,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _compared(self, X: ArrayLike) -> Floats:
         """Rows or centres, in the space in which distances are taken."""
         X = np.ascontiguousarray(X, np.float64)
-        return X if self.whitening_ is None else mapped(X, self.whitening_)
+        return X if self.whitening_ is None else project(X, self.whitening_)
 
     def _nearest(self, given: NDArray[Any]) -> Nearest:
         rows, centers = self._compared(given), self._compared(self.cluster_centers_)
@@ -217,13 +226,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return cheapest(distinct)
 
     def _limited_fit(self, rows: Floats, weights: Floats, free: Fit, random: RandomState) -> Fit:
-        limits = SizeLimits.given(self.min_size, self.max_size, weights, bool((weights != 1).any()))
+        limits = SizeLimits.of(self.min_size, self.max_size, weights, bool((weights != 1).any()))
         limits.check(weights, self.n_clusters)
         generator, metric = np.random.default_rng(random.randint(2**31 - 1)), self._geometry
         order = generator.permutation(len(rows))
         points, columns = Points.of(rows[order]), np.arange(rows.shape[1])
         shuffled = Lloyd(points, weights[order], metric)
         rule = LloydRule(metric.center == "median", self.max_iter).eased(len(rows))
-        fitting = LimitedFitting(shuffled, limits, rule, generator, points, columns)
-        fit = fitting.fit(shuffled.placed(free), search=self.n_init != 1)
+        limited = LimitedFit(shuffled, limits, rule, generator, columns)
+        fit = limited.fit(shuffled.placed(free), search=self.n_init != 1)
         return replace(fit, labels=fit.labels[order.argsort()])

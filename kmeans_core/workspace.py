@@ -14,7 +14,7 @@ from kmeans_core.clustering import PREPARING, Clustering
 from kmeans_core.engine import Fit
 from kmeans_core.memory import MEMORY_BYTES, Memo, footprint
 from kmeans_core.model.borders import edited
-from kmeans_core.model.fitting import fit_matrix, in_numbering
+from kmeans_core.model.matrix_fit import fit_matrix, in_numbering
 from kmeans_core.preprocessing.matrix import Matrix, prepare, select_rows
 from kmeans_core.preprocessing.settings import DESCRIBING, Settings
 from kmeans_core.progress import Progress, part, silent

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from kmeans_core.engine.warming import wait_for_compiler
+from kmeans_core.engine.kernels.compiler import wait_for_compiler
 
 settings.register_profile(
     "seeded",

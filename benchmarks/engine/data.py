@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine import Floats
 
 KINDS = ("separated", "overlapping", "skewed", "structureless")
 

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from benchmarks.measure import seconds
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine import Floats
 
 try:
     from sklearnex.cluster import KMeans as IntelKMeans

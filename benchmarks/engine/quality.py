@@ -13,8 +13,7 @@ from scipy.spatial.distance import cdist
 from benchmarks.engine.data import KINDS, made_up, public, shape
 from benchmarks.engine.peers import breathing, one_start, ten_starts, timed
 from benchmarks.measure import duration, geometric_mean, print_table, ratio
-from kmeans_core.engine import METRICS, kmeans
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine import METRICS, Floats, kmeans
 from kmeans_core.estimator import KMeans
 
 Rows = Iterator[tuple[object, ...]]

@@ -10,14 +10,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from kmeans_core.engine.iteration import LloydRule
-from kmeans_core.engine.limited import LimitedLloyd
-from kmeans_core.engine.options import (
+from kmeans_core.engine.inputs import (
     CENTERS,
     INITS,
     Centers,
-    Floats,
     Init,
+    ScaledRows,
     array_metric,
     as_centers,
     as_matrix,
@@ -25,16 +23,21 @@ from kmeans_core.engine.options import (
     check_k,
     check_option,
     check_whole,
+    prepare,
+    project,
+    read_only,
+    scaled,
+    unit_rows,
 )
+from kmeans_core.engine.iteration import Fit, Iteration, LloydRule, Plain
+from kmeans_core.engine.kernels import Floats
+from kmeans_core.engine.kernels.compiler import wait_for_compiler
 from kmeans_core.engine.points import Points
-from kmeans_core.engine.results import Fit, Iteration, Plain
-from kmeans_core.engine.rows import ScaledRows, frozen, mapped, prepare, scaled
 from kmeans_core.engine.run import LloydRun, Numbered, numbered, run_lloyd
-from kmeans_core.engine.search import coreset
 from kmeans_core.engine.search import search as search_from
 from kmeans_core.engine.seeding import pick_rows, uniform_centers
 from kmeans_core.engine.silhouette import silhouette
-from kmeans_core.engine.warming import wait_for_compiler
+from kmeans_core.engine.size_limits import LimitedLloyd
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MANHATTAN, MetricName
 from kmeans_core.progress import Progress, part, silent
@@ -147,9 +150,8 @@ def warm_up() -> None:
 def run_every_kernel() -> None:
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
-    silhouette(mapped(X, np.eye(2)), np.arange(8) % 2)
-    directions = prepare(X, None, array_metric("cosine"), 1)
-    coreset(run_lloyd(directions, X[:1], LloydRule(False, 0)), 2, _random(0))
+    silhouette(project(X, np.eye(2)), np.arange(8) % 2)
+    unit_rows(X)
     points = Points.blank(2, 1, (slice(1, 3),), (1.0,))
     points.numbers[:] = 0
     LimitedLloyd(points, np.ones(2), MANHATTAN, 0, 1).run(np.zeros((1, 3)), LloydRule(True, 1))
@@ -197,16 +199,16 @@ def _start(
         raise InputError(f"k is {k}, but {len(given)} first centres are given.")
     if init == "uniform":
         return np.concatenate([given, uniform_centers(X, rows.weights, k - len(given), random)])
-    known = None if first is None else rows.inward(given)
+    known = None if first is None else rows.scale_centers(given)
     picks = pick_rows(rows, k - len(given), cast(Init, init), random, known, progress)
     return np.concatenate([given, X[picks]])
 
 
 def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
-    centers = rows.inward(start)
+    centers = rows.scale_centers(start)
     if rows.metric.directional and (zero := ~centers.any(axis=1)).any():
         # A centre of length zero is at right angles to every row: give it an axis of its own.
-        rows = replace(rows, X=frozen(np.pad(rows.X, ((0, 0), (0, 1)))))
+        rows = replace(rows, X=read_only(np.pad(rows.X, ((0, 0), (0, 1)))))
         if len(rule.averaged):
             rule = rule._replace(averaged=np.append(rule.averaged, True))
         centers = np.column_stack([centers, zero])
@@ -222,12 +224,12 @@ def _fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
     # Summed from the end, where the cost is exact, the falls never cancel.
     falls, reassigned = run.changes.T.tolist()
-    *costs, plain_cost = rows.outward_costs(
+    *costs, plain_cost = rows.unscale_costs(
         [*accumulate(falls[::-1], initial=run.cost), plain.cost]
     )
     if rows.weight_exponent:
         reassigned = scaled(np.array(reassigned), -rows.weight_exponent).clip(max=1e300).tolist()
-    path = rows.outward(run.path[:, result.order, : start.shape[1]]).copy()
+    path = rows.unscale_centers(run.path[:, result.order, : start.shape[1]]).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]
     history = tuple(map(Iteration, path, reversed(costs), [0, *map(math.ceil, reassigned)]))

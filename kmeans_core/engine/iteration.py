@@ -1,4 +1,4 @@
-"""Lloyd's algorithm for any table: assign, update, repeat.
+"""Lloyd's algorithm for any table: assign, update, repeat. And the `Fit` that a run returns.
 
 Blanks, categories and size limits all go through this loop, and differ in its two steps alone. For
 a matrix of numbers with no limits, `kernels/loop.py` takes the same steps in one compiled piece.
@@ -8,25 +8,102 @@ cells. This is where refilling blanks from the centres leads (k-POD: Chi, Chi an
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.centers import add_numbers, add_slots, walk_to_medians
+from kmeans_core.engine.inputs import map_spans, read_only, sorted_columns, unit_rows
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.compiler import kernel_or_python, runs_uncompiled, wait_for_compiler
 from kmeans_core.engine.kernels.lanes import PIECE
+from kmeans_core.engine.kernels.update import add_numbers, add_slots, walk_to_medians
 from kmeans_core.engine.nearest import nearest_two
-from kmeans_core.engine.options import Floats, Labels
 from kmeans_core.engine.points import Points
 from kmeans_core.engine.reference import costliest
-from kmeans_core.engine.results import Fit, Iteration, Plain, Stop, size_order
-from kmeans_core.engine.rows import frozen, over_spans, sorted_columns, unit_rows
-from kmeans_core.engine.warming import runnable, runs_uncompiled, wait_for_compiler
 from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
+
+Stop = Literal["settled", "tol", "max_iter", "cycle"]
+
+
+@dataclass(slots=True, eq=False)  # Frozen, a small run's would take as long to make as the run.
+class Iteration:
+    """Centres (k, d), and the cost with every row at the nearest of them.
+
+    `reassigned` counts the rows that changed cluster since the step before: each row as many
+    times as its weight, rounded up, and 0 at the start. `nearest_two` gives a step's labels.
+    """
+
+    centers: Floats
+    cost: float
+    reassigned: int
+    offsets: Floats | None = None  # under size limits, what each centre adds to a row's cost
+
+    def in_order(self, order: NDArray[np.intp]) -> "Iteration":
+        offsets = None if self.offsets is None else self.offsets[order]
+        return Iteration(self.centers[order], self.cost, self.reassigned, offsets)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Plain:
+    """The textbook run that a fit began with. `start` (k, d) is in the order picked."""
+
+    cost: float
+    n_iter: int
+    start: Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """Each row's cluster (from 0) and its distance to that cluster's centre, in the metric.
+
+    `history` and `stop` describe the last run, the start first. Nothing here refers to X, so a fit
+    is cheap to keep.
+    """
+
+    labels: Labels
+    distances: Floats
+    history: tuple[Iteration, ...]
+    stop: Stop
+    plain: Plain
+    free_cost: float | None = None  # what it would cost without size limits, if those bind
+
+    @property
+    def centers(self) -> Floats:
+        return self.history[-1].centers
+
+    @property
+    def offsets(self) -> Floats | None:
+        return self.history[-1].offsets
+
+    @property
+    def cost(self) -> float:
+        return self.history[-1].cost
+
+    @property
+    def n_iter(self) -> int:
+        """How many updates moved a centre."""
+        return len(self.history) - 1
+
+    @property
+    def converged(self) -> bool:
+        return self.stop in ("settled", "tol")
+
+    def in_order(self, order: NDArray[np.intp]) -> "Fit":
+        """The same fit, in which cluster `order[j]` has become cluster j."""
+        labels = order.argsort().astype(np.int32)[self.labels]
+        history = tuple(step.in_order(order) for step in self.history)
+        return replace(self, labels=labels, history=history)
+
+
+def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
+    """The clusters from the largest down, and those of equal size by their centres."""
+    return np.lexsort((*centers.T[::-1], -sizes))
+
 
 LARGE = 10_000  # rows; with more, the last fraction of the cost is not worth its time
 SLIGHT = 1e-5  # A fall in cost by a smaller share makes no visible difference.
@@ -65,7 +142,7 @@ class Lloyd:
     """Runs on one table."""
 
     def __init__(self, points: Points, weights: Floats, metric: Metric) -> None:
-        self.points, self.weights, self.metric = points, frozen(weights), metric
+        self.points, self.weights, self.metric = points, read_only(weights), metric
         self._order: Labels | None = None
 
     def run(
@@ -121,8 +198,8 @@ class Lloyd:
         numbers, scaled_weights = points.numbers, self.weights
         if self.metric.directional:
             scales = self._unit_scales(old, labels)
-            numbers, scaled_weights = numbers * scales[:, None], frozen(self.weights * scales)
-        middles = self._middles(frozen(numbers), labels, old[:, points.numeric], median)
+            numbers, scaled_weights = numbers * scales[:, None], read_only(self.weights * scales)
+        middles = self._middles(read_only(numbers), labels, old[:, points.numeric], median)
         new[:, points.numeric] = middles
         if not points.spans:
             return new
@@ -186,7 +263,7 @@ class Lloyd:
                 add_numbers(X, self.weights, labels, origins, tallies[0], tallies[1], start, end)
             return tallies
 
-        sums, totals = np.sum(over_spans(add, n, d), axis=0)
+        sums, totals = np.sum(map_spans(add, n, d), axis=0)
         if not median:
             return (origins + _ratio(sums, totals))[:, :d]
         wait_for_compiler()
@@ -201,8 +278,8 @@ class Lloyd:
 
     def _tallies(self, weights: Floats, labels: Labels, k: int) -> Floats:
         tallies = np.zeros((k, 1 + self.points.shape[1]))
-        add = runnable(add_slots, self.points.slots.size)
-        add(frozen(self.points.slots), weights, labels, tallies)
+        add = kernel_or_python(add_slots, self.points.slots.size)
+        add(read_only(self.points.slots), weights, labels, tallies)
         return tallies[:, 1:]
 
     def _unit_scales(self, centers: Floats, labels: Labels) -> Floats:

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.api import kmeans
-from kmeans_core.engine.components import principal_axes
-from kmeans_core.engine.options import Floats, Init
+from kmeans_core.engine.inputs import Init
+from kmeans_core.engine.kernels import Floats
+from kmeans_core.engine.reduction import principal_axes
 from kmeans_core.errors import InputError
 
 Labels = NDArray[np.signedinteger]
@@ -24,11 +25,14 @@ STARTS = 8  # beside the Euclidean clusters; with fewer, redrawn samples often d
 MAX_STEPS, SETTLED = 40, 2e-4  # in log likelihood a row
 # A direction with much less than this share of a column's variance is where columns restate each
 # other. What is left there is mostly rounding, and must not be blown up.
-THIN = 0.02
-CHANCE = 0.1  # of a column's variance is added for each column a row, against patterns in few rows
+COLLINEAR = 0.02
+# Few rows show patterns by chance. So this share of a column's variance, times the columns over
+# the rows, is added to the covariance.
+CHANCE = 0.1
 GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
 ROUNDING = 1e-12
-# Of a step, squared. A cut between two values breaks even at 1/12 or, for a category's levels, 1/6.
+# The variance that a column of discrete values is credited with, in squared steps between them.
+# Below 1/12, or 1/6 for a category's levels, any cut between two values would pass for a gap.
 STEP_BLUR = 1 / 5
 LOOSE = 2.0  # times the usual variance: past that, far rows are strays and no group
 FAR_APART = 6.0  # in deviations between two centres: bell curves then share 0.1% of their rows
@@ -82,9 +86,9 @@ class Cloud:
 
     @cached_property
     def rank(self) -> float:
-        """How many directions the points fill; a thin one counts in part."""
+        """How many directions the points fill; a nearly collinear one counts in part."""
         extents = self._principal[0]
-        return float(np.sum(extents / (extents + THIN)))
+        return float(np.sum(extents / (extents + COLLINEAR)))
 
     @cached_property
     def size(self) -> float:
@@ -98,7 +102,7 @@ class Cloud:
     @cached_property
     def ties(self) -> Floats:
         """By column, the chance that two different points have the same value."""
-        return self._grain[0]
+        return self._discreteness[0]
 
     @cached_property
     def blur(self) -> Floats:
@@ -111,7 +115,7 @@ class Cloud:
         variances = np.diag(self.covariance)
         # A column can be constant here and yet vary in other rows, which must not be blown up.
         floor = np.where(variances > 1e-200, FLOOR * variances, variances.max() or 1.0)
-        steps = self._grain[1]
+        steps = self._discreteness[1]
         piles = (2 * self.ties * np.sqrt(variances) - 2 * steps / np.sqrt(12)).clip(min=0)
         return np.asarray(STEP_BLUR * steps**2 + piles**2 + np.maximum(floor, self.least_blur))
 
@@ -166,15 +170,15 @@ class Cloud:
     def separations(self, mixture: Mixture) -> Floats:
         """Each cluster's least distance to another, in their own deviations along their line."""
         k, labels = len(mixture.centers), mixture.labels
-        pulls = np.linalg.solve(mixture.covariance, mixture.centers.T)  # (d, k)
-        scores = self.X @ pulls
+        directions = np.linalg.solve(mixture.covariance, mixture.centers.T)  # (d, k)
+        scores = self.X @ directions
         # Row by row, its place along the line from its own centre to each other centre.
         along = scores[np.arange(len(labels)), labels][:, None] - scores
         members = (labels == np.arange(k)[:, None]) * self.weights
         shares = members.sum(axis=1, keepdims=True).clip(min=1e-300)
         means = members @ along / shares
         variances = (members @ along**2 / shares - means**2).clip(min=0)
-        blurred = (pulls.T * self.blur) @ pulls
+        blurred = (directions.T * self.blur) @ directions
         blurred = np.diag(blurred) + np.diag(blurred)[:, None] - 2 * blurred
         spreads = np.sqrt((variances + variances.T) / 2 + blurred.clip(min=1e-300))
         return np.asarray(np.where(np.eye(k), np.inf, (means + means.T) / spreads).min(axis=1))
@@ -201,9 +205,9 @@ class Cloud:
         covariance = within + self._ridge
         covariance = covariance if correlated else np.diag(np.diag(covariance))
         precision = np.linalg.inv(covariance)
-        pulls = centers @ precision
-        scores = pulls @ self.X.T
-        scores -= 0.5 * np.einsum("ij,ij->i", pulls, centers)[:, None]
+        directions = centers @ precision
+        scores = directions @ self.X.T
+        scores -= 0.5 * np.einsum("ij,ij->i", directions, centers)[:, None]
         labels = scores.argmax(axis=0) if len(scores) > 1 else np.zeros(len(self.X), np.intp)
         scores += -np.log(len(shares)) if equal else np.log(shares)[:, None]
         best = scores.max(axis=0)
@@ -226,19 +230,19 @@ class Cloud:
     def _ridge(self) -> Floats:
         """What is added to the clusters' covariance. It is the same for every split."""
         variances, (extents, axes) = np.diag(self.covariance), self._principal
-        thin = (axes * (THIN**2 / (THIN + extents))) @ axes.T
+        collinear = (axes * (COLLINEAR**2 / (COLLINEAR + extents))) @ axes.T
         chance = CHANCE * len(variances) / self.size
-        return np.asarray(thin + np.diag(chance * variances + self.blur))
+        return np.asarray(collinear + np.diag(chance * variances + self.blur))
 
     @cached_property
-    def _grain(self) -> tuple[Floats, Floats]:
+    def _discreteness(self) -> tuple[Floats, Floats]:
         """Each column's `ties`, and the smallest step between its values."""
-        own = 1 / self.size
+        self_ties = 1 / self.size  # the chance of drawing one point twice
         ties, steps = np.zeros((2, self.X.shape[1]))
         for column, values in enumerate(self.X.T):
-            levels, places = np.unique(values, return_inverse=True)
-            shares = np.bincount(places, self.weights)
-            ties[column] = (shares @ shares - own) / max(1 - own, 1e-12)
+            levels, level_of = np.unique(values, return_inverse=True)
+            shares = np.bincount(level_of, self.weights)
+            ties[column] = (shares @ shares - self_ties) / max(1 - self_ties, 1e-12)
             steps[column] = np.diff(levels).min() if len(levels) > 1 else 0
         return ties.clip(0, 1), steps
 
@@ -254,12 +258,12 @@ def learn_shape(
     fit = partial(kmeans, k=k, weights=cloud.weights)
     with suppress(InputError):
         fits.append(cloud.refined(fit(cloud.X, seed=seed).labels if first is None else first))
-        for own in range(starts if k > 1 else 0):
+        for attempt in range(starts if k > 1 else 0):
             # A small group far from the rest is rarely drawn, but is the farthest.
-            init: Init = "k-means++" if own else "farthest"
-            start = fit(cloud.sphered, init=init, seed=seed * starts + own, search=False)
+            init: Init = "k-means++" if attempt else "farthest"
+            start = fit(cloud.sphered, init=init, seed=seed * starts + attempt, search=False)
             fits.append(cloud.refined(start.labels))
-    return max(fits, key=lambda found: found.likelihood, default=cloud.whole)
+    return max(fits, key=lambda mixture: mixture.likelihood, default=cloud.whole)
 
 
 def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
@@ -269,8 +273,8 @@ def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
     """
     cloud = Cloud.of(X, weights)
     mixture = learn_shape(cloud, k, seed)
-    own, whole = (np.linalg.slogdet(found.covariance)[1] for found in (mixture, cloud.whole))
-    return np.asarray(mixture.whitening * np.exp((own - whole) / (2 * X.shape[1])) / cloud.unit)
+    within, whole = (np.linalg.slogdet(each.covariance)[1] for each in (mixture, cloud.whole))
+    return np.asarray(mixture.whitening * np.exp((within - whole) / (2 * X.shape[1])) / cloud.unit)
 
 
 def _memberships(labels: Labels) -> Floats:

@@ -8,13 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import reference
-from kmeans_core.engine.kernels.distances import list_options, scan_span
+from kmeans_core.engine.inputs import (
+    array_metric,
+    as_centers,
+    as_matrix,
+    cell_exponent,
+    map_spans,
+    read_only,
+    scaled,
+    unit_rows,
+)
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.compiler import runs_uncompiled, wait_for_compiler
+from kmeans_core.engine.kernels.distances import (
+    TIE,
+    find_two_nearest,
+    list_options,
+    tile_scratch,
+    tile_size,
+)
 from kmeans_core.engine.kernels.lanes import LANES
-from kmeans_core.engine.kernels.tiles import TIE, tile_scratch, tile_size
-from kmeans_core.engine.options import Floats, Labels, array_metric, as_centers, as_matrix
 from kmeans_core.engine.points import BLOCK_CELLS, Points
-from kmeans_core.engine.rows import cell_exponent, frozen, over_spans, scaled, unit_rows
-from kmeans_core.engine.warming import runs_uncompiled, wait_for_compiler
 from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.threads import run_parallel
 
@@ -100,12 +114,12 @@ def scan(
             costs += slot_costs.T[category[:n]]
         return _two_cheapest(costs, metric, tie, offsets)
     nearest = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
-    space, offsets = _space(X, centers, metric, slots, slot_costs), frozen(offsets)
+    space, offsets = _space(X, centers, metric, slots, slot_costs), read_only(offsets)
 
     def work(start: int, end: int) -> None:
-        scan_span(space, float(tie), offsets, start, end, _scratch(d, k), *nearest)
+        find_two_nearest(space, float(tie), offsets, start, end, _scratch(d, k), *nearest)
 
-    over_spans(work, n, (d + 2 * len(slots) + 3) * (2 + k // 4))
+    map_spans(work, n, (d + 2 * len(slots) + 3) * (2 + k // 4))
     return Nearest(nearest[0][:n], nearest[1][:n], nearest[2][:n], nearest[3][:n])
 
 
@@ -128,7 +142,7 @@ def near_options(
     if each offset moved by up to its `reach`.
     """
     wait_for_compiler()
-    k, given = len(centers), (frozen(offsets), frozen(reach))
+    k, given = len(centers), (read_only(offsets), read_only(reach))
     written_out = metric.directional or not points.spans
     compared = unit_rows(centers)[0] if metric.directional else centers
     if not written_out:
@@ -156,7 +170,14 @@ def _space(
 ) -> tuple[Floats, Labels, Floats, Floats, bool, bool]:
     """The fields of the kernels' `Space`."""
     manhattan = metric.power == 1
-    return frozen(X), frozen(slots), frozen(centers), slot_costs, manhattan, metric.directional
+    return (
+        read_only(X),
+        read_only(slots),
+        read_only(centers),
+        slot_costs,
+        manhattan,
+        metric.directional,
+    )
 
 
 def _scratch(d: int, k: int) -> tuple[Floats, Labels, Floats]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.lanes import LANES
-from kmeans_core.engine.options import Floats, Labels
 
 Picks = slice | NDArray[Any]  # of rows
 BLOCK_CELLS = 1 << 18  # written out at a time, so that they stay in the cache

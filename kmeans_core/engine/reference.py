@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.tiles import TIE
-from kmeans_core.engine.options import Floats
-from kmeans_core.engine.rows import unit_rows
+from kmeans_core.engine.inputs import unit_rows
+from kmeans_core.engine.kernels import Floats
+from kmeans_core.engine.kernels.distances import TIE
 from kmeans_core.metrics import Center, Metric
 
 

@@ -10,20 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine import reference
-from kmeans_core.engine.iteration import Assignment, Lloyd, LloydRule
-from kmeans_core.engine.kernels import loop
-from kmeans_core.engine.kernels.distances import measure_span
+from kmeans_core.engine.inputs import ScaledRows, map_spans, read_only
+from kmeans_core.engine.iteration import Assignment, Lloyd, LloydRule, Stop, size_order
+from kmeans_core.engine.kernels import Floats, Labels, loop
+from kmeans_core.engine.kernels.compiler import runs_uncompiled, wait_for_compiler
+from kmeans_core.engine.kernels.distances import distances_to_own, tile_scratch, tile_size
 from kmeans_core.engine.kernels.lanes import LANES
-from kmeans_core.engine.kernels.state import DISMISSED, GROUP, STATUS, memory_size, new_board
-from kmeans_core.engine.kernels.tiles import tile_scratch, tile_size
+from kmeans_core.engine.kernels.state import GROUP, STATUS, STOPPED, memory_size, new_counters
 from kmeans_core.engine.kernels.update import tally_size
 from kmeans_core.engine.nearest import scan
-from kmeans_core.engine.options import Floats, Labels
 from kmeans_core.engine.points import Points
-from kmeans_core.engine.results import Stop, size_order
-from kmeans_core.engine.rows import ScaledRows, frozen, over_spans
-from kmeans_core.engine.seeding import Prices
-from kmeans_core.engine.warming import runs_uncompiled, wait_for_compiler
+from kmeans_core.engine.seeding import NearestCosts
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import free_threads, run_parallel
@@ -68,7 +65,7 @@ class LloydRun(ABC):
         return self.measured[1]
 
     @abstractmethod
-    def census(self) -> tuple[Floats, Labels]:
+    def sizes_and_ties(self) -> tuple[Floats, Labels]:
         """Each cluster's weight, and the rows that may be as near another centre as their own."""
 
 
@@ -104,28 +101,28 @@ class _FusedRun(LloydRun):
         capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
         self._path, self._changes = np.empty((capacity, k, d)), np.empty((capacity, 2))
         self._path[0] = start
-        self._board, self._status = new_board(max(chunks, k)), np.zeros(1, STATUS)
+        self._counters, self._status = new_counters(max(chunks, k)), np.zeros(1, STATUS)
         labels = np.empty(-(-n // GROUP) * GROUP, np.int32)
         sizes = n, d, k, chunks, tally_size(d, pivots), tile_size(d)
         self._state = np.zeros(memory_size(self._changes, labels, sizes, threads)), labels, sizes
         may_cycle = rule.median != manhattan or len(rule.averaged) > 0
         kind = manhattan, rows.metric.directional, rule.median, may_cycle
-        asked = (*kind, min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows)
-        loop.begin(*self._state, self._status, self._path[0], asked)
+        options = (*kind, min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows)
+        loop.begin(*self._state, self._status, self._path[0], options)
         self.labels = labels[:n]
-        while (outcome := self._take_turn(threads)) >= len(STOPS):
-            self._attend(outcome, progress)
+        while (outcome := self._iterate(threads)) >= len(STOPS):
+            self._handle_pause(outcome, progress)
         steps, self.running_cost = int(self._status["steps"][0]), float(self._status["cost"][0])
         self.stop, self.path = STOPS[outcome], self._path[: steps + 1]
         self.changes = self._changes[1 : steps + 1]
 
-    def census(self) -> tuple[Floats, Labels]:
+    def sizes_and_ties(self) -> tuple[Floats, Labels]:
         sizes, close = np.empty(self._path.shape[1]), np.empty(len(self.labels), np.int32)
-        return sizes, close[: loop.read_out(*self._state, sizes, close)]
+        return sizes, close[: loop.read_sizes_and_ties(*self._state, sizes, close)]
 
-    def _take_turn(self, threads: int) -> int:
-        board, trace = self._board, (self._path, self._changes)
-        given = (*self._state, self._status, *self._inputs, *trace, board)
+    def _iterate(self, threads: int) -> int:
+        counters, history = self._counters, (self._path, self._changes)
+        given = (*self._state, self._status, *self._inputs, *history, counters)
         if threads == 1:
             return loop.iterate(*given, 0, 1)
 
@@ -133,12 +130,12 @@ class _FusedRun(LloydRun):
             try:
                 return loop.iterate(*given, thread, threads)
             finally:
-                board[DISMISSED] = 1
+                counters[STOPPED] = 1
 
-        board[DISMISSED] = 0
+        counters[STOPPED] = 0
         return run_parallel(work, range(threads))[0]
 
-    def _attend(self, outcome: int, progress: Progress) -> None:
+    def _handle_pause(self, outcome: int, progress: Progress) -> None:
         """Do what the loop paused for."""
         status = self._status[0]
         steps = int(status["steps"])
@@ -150,17 +147,17 @@ class _FusedRun(LloydRun):
         elif outcome == loop.COST_UNSURE:
             cost = measure(self.rows, self._path[steps], self.labels)[1]
             status["cost"] = status["peak_cost"] = cost
-        elif outcome == loop.TRACE_FULL:
+        elif outcome == loop.HISTORY_FULL:
             self._path = np.concatenate([self._path, self._path])
             self._changes = np.concatenate([self._changes, self._changes])
 
     def _reseed(self, centers: Floats, progress: Progress) -> None:
         """Each empty cluster takes the row that is farthest from every centre."""
-        empty = self.census()[0] == 0
-        prices, new = Prices(self.rows, 1, progress), centers[~empty]
+        empty = self.sizes_and_ties()[0] == 0
+        nearest, new = NearestCosts(self.rows, 1, progress), centers[~empty]
         for j in np.flatnonzero(empty):
-            prices.add(new)
-            centers[j] = self.rows.X[prices.costliest()]
+            nearest.add(new)
+            centers[j] = self.rows.X[nearest.costliest()]
             new = centers[j : j + 1]
 
 
@@ -178,7 +175,7 @@ class _UncompiledRun(LloydRun):
         changes = [(a.cost - b.cost, b.reassigned) for a, b in pairwise(fit.history)]
         self.changes = np.array(changes, np.float64).reshape(-1, 2)
 
-    def census(self) -> tuple[Floats, Labels]:
+    def sizes_and_ties(self) -> tuple[Floats, Labels]:
         every_row = np.arange(len(self.labels), dtype=np.int32)
         return self._lloyd.sizes(self.labels, len(self.centers)), every_row
 
@@ -234,14 +231,14 @@ def measure(rows: ScaledRows, centers: Floats, labels: Labels) -> tuple[Floats, 
     if runs_uncompiled(n * centers.size):
         costs = reference.costs(rows.X, centers, rows.geometry)[np.arange(n), labels]
         return costs ** (1 / rows.metric.power), float(rows.weights @ costs)
-    distances, centers = np.empty(n + LANES), frozen(centers)
+    distances, centers = np.empty(n + LANES), read_only(centers)
 
     def work(start: int, end: int) -> float:
         scratch = np.empty(tile_size(d)), *tile_scratch(d)
         where = centers, labels, rows.manhattan
-        return measure_span(rows.X, rows.weights, start, end, *where, distances, *scratch)
+        return distances_to_own(rows.X, rows.weights, start, end, *where, distances, *scratch)
 
-    return distances[:n], sum(over_spans(work, n, 2 * d))
+    return distances[:n], sum(map_spans(work, n, 2 * d))
 
 
 class Numbered(NamedTuple):
@@ -254,7 +251,7 @@ class Numbered(NamedTuple):
 def numbered(run: LloydRun) -> Numbered:
     """In `size_order`. A row equally near two goes to the lower number."""
     rows, centers, k = run.rows, run.centers, len(run.centers)
-    sizes, close = run.census()
+    sizes, close = run.sizes_and_ties()
     if not len(close):
         order = size_order(centers, sizes)
         return Numbered(run, order, order.argsort().astype(np.int32).take(run.labels))

@@ -1,39 +1,38 @@
 """The search for a lower cost than one run finds.
 
-Chains of local search explore a sample of the table. The best places that they find compete on
-ever larger samples, and the winner is finished on all the rows. Effort is counted in tries and
-rows, never in time, so a seed always gives the same result.
+It explores a small sample of the table. The best solutions compete on ever larger samples, and the
+winner is finished on all the rows. Effort is counted in tries and rows, never in time, so a seed
+always gives the same result.
 
-Chains need every cell and a free assignment. With blanks or size limits, the caller proposes the
-starts instead: `try_starts` explores, and `finish` holds the contest.
+`search` is for a matrix of numbers, and runs the compiled loop. `search_samples` is for all that
+needs the general loop: blanks, wide categories and size limits.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine.components import principal_axes
-from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule
-from kmeans_core.engine.kernels.centers import move_rows
-from kmeans_core.engine.kernels.draws import draw_coreset
+from kmeans_core.engine.inputs import Init, ScaledRows, count_distinct, read_only
+from kmeans_core.engine.iteration import SLIGHT, Fit, Lloyd, LloydRule
+from kmeans_core.engine.kernels import Floats
+from kmeans_core.engine.kernels.compiler import kernel_or_python
+from kmeans_core.engine.kernels.update import hartigan_moves
 from kmeans_core.engine.nearest import scan
-from kmeans_core.engine.options import Floats, Init
+from kmeans_core.engine.reduction import principal_axes
 from kmeans_core.engine.reference import cheapest
-from kmeans_core.engine.results import Fit
-from kmeans_core.engine.rows import ScaledRows, count_distinct, frozen
 from kmeans_core.engine.run import LloydRun, pass_work, run_lloyd
 from kmeans_core.engine.seeding import pick_rows
-from kmeans_core.engine.warming import runnable, wait_for_compiler
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.progress import Progress, part
 from kmeans_core.threads import run_side_by_side
 
 Result = TypeVar("Result")
+Candidate = TypeVar("Candidate", bound="Solution | Fit")
 
 CHAINS = 2
 CONTENDERS = (6, 3)  # the most that go on to each larger sample
@@ -44,12 +43,13 @@ MOMENTUM = 0.9
 SIDE_BY_SIDE = range(150_000, 20_000_000)
 PATIENCE = 10  # tries in a row without a gain, after which a chain ends
 GAIN = 2e-4  # a smaller share of the cost is within the slack of a quick run
+SAME_COST = 3e-5  # Runs that end within this share of each other have found the same clusters.
 FEW_CLUSTERS = 16  # with more, a blind try is seldom lucky
 FEW_ROWS = 150  # a cluster; with more, moving single rows gains next to nothing
 FINALISTS, FINAL_WORK = 3, 1_000_000  # fewer go on to a sample whose rows times k pass this
 
 
-class Place(NamedTuple):
+class Solution(NamedTuple):
     """Where a run ended."""
 
     cost: float
@@ -64,35 +64,38 @@ def search(
     if k == 1 or not plain.cost:
         return plain
     size = max(4096 if n < 30_000 else 8192, 80 * k)
-    rows = _stand_in(plain, size, random)
+    coresets = Coresets(plain, random)
+    rows = coresets.draw(size)
     exploring = random, part(progress, 0, 0.3)
     if components is None or components >= rows.X.shape[1]:
-        places = _explore(rows, plain.centers, quick(rule), *exploring)
+        solutions = _explore(rows, plain.centers, quick(rule), *exploring)
     else:
         mean, axes, _ = principal_axes(rows.X, rows.weights, components)
-        narrow = replace(rows, X=frozen((rows.X - mean) @ axes))
+        narrow = replace(rows, X=read_only((rows.X - mean) @ axes))
         if count_distinct(narrow, k) < k:
             return plain
-        places = _explore(narrow, (plain.centers - mean) @ axes, quick(rule), *exploring)
-        places = [place._replace(centers=place.centers @ axes.T + mean) for place in places]
+        solutions = _explore(narrow, (plain.centers - mean) @ axes, quick(rule), *exploring)
+        solutions = [
+            solution._replace(centers=solution.centers @ axes.T + mean) for solution in solutions
+        ]
 
     careful = _careful(quick(rule))
     for stage, most in enumerate(CONTENDERS if k <= FEW_CLUSTERS else (2, 2)):
-        # A sample ranks places only to within its own noise.
-        places = _contenders(places, most, 0.002 if rows is plain.rows else 0.5 / size**0.5)
-        if len(places) > 1:
+        # A sample ranks solutions only to within its own noise.
+        solutions = _best_few(solutions, most, 0.002 if rows is plain.rows else 0.5 / size**0.5)
+        if len(solutions) > 1:
             size *= GROWTH
-            rows = _stand_in(plain, size, random)
-            starts = [place.centers for place in places]
+            rows = coresets.draw(size)
+            starts = [solution.centers for solution in solutions]
             if stage and rows is not plain.rows:  # Smaller samples may have dropped it by chance.
                 starts.append(plain.centers)
-            runs = [partial(settle, rows, start, careful) for start in starts]
+            runs = [partial(solve, rows, start, careful) for start in starts]
             report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
-            places = _run_all(runs, rows, k, report)
+            solutions = _run_all(runs, rows, k, report)
             if rows is plain.rows:
                 break
 
-    winner = min(places, key=lambda place: place.cost).centers
+    winner = min(solutions, key=lambda solution: solution.cost).centers
     best = _finish(plain.rows, winner, rule, part(progress, 0.6, 0.9))
     if best.cost >= plain.cost and plain.stop == "max_iter":
         best = _finish(plain.rows, plain.centers, rule, part(progress, 0.9, 1))
@@ -100,6 +103,7 @@ def search(
 
 
 def quick(rule: LloydRule) -> LloydRule:
+    """For exploring, where a run need only show roughly where it leads."""
     return rule._replace(max_iter=min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
 
 
@@ -109,35 +113,30 @@ def _careful(rule: LloydRule) -> LloydRule:
 
 def _explore(
     rows: ScaledRows, start: Floats, rule: LloydRule, random: Generator, progress: Progress
-) -> list[Place]:
-    """Every place that the chains visit. The first of them begins at `start`."""
+) -> list[Solution]:
+    """Every solution that the chains visit. The first of them begins at `start`."""
     chains = [
         partial(Chain(rows, len(start), rule, stream).explore, None if number else start)
         for number, stream in enumerate(random.spawn(CHAINS))
     ]
-    return [place for chain in _run_all(chains, rows, len(start), progress) for place in chain]
+    return [
+        solution for chain in _run_all(chains, rows, len(start), progress) for solution in chain
+    ]
 
 
-def _stand_in(plain: LloydRun, size: int, random: Generator) -> ScaledRows:
-    """A sample, unless it would save little or has too few distinct rows."""
-    if len(plain.labels) <= 1.5 * size:
-        return plain.rows
-    rows, k = coreset(plain, size, random), len(plain.centers)
-    return rows if count_distinct(rows, k) == k else plain.rows
-
-
-def _contenders(places: list[Place], most: int, margin: float) -> list[Place]:
-    """The cheapest places within `margin` of the best. Those of one cost count as one."""
-    kept: list[Place] = []
-    for place in sorted(places, key=lambda place: place.cost):
-        if not kept or kept[-1].cost * (1 + 3e-5) < place.cost < kept[0].cost * (1 + margin):
-            kept.append(place)
+def _best_few(candidates: list[Candidate], most: int, margin: float = np.inf) -> list[Candidate]:
+    """The cheapest, within a share `margin` of the best. Those of one cost count as one."""
+    ranked = sorted(candidates, key=lambda candidate: _rounded(candidate.cost))
+    kept = ranked[:1]
+    for candidate in ranked[1:]:
+        if kept[-1].cost * (1 + SAME_COST) < candidate.cost < kept[0].cost * (1 + margin):
+            kept.append(candidate)
     return kept[:most]
 
 
 def _finish(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     """Hurry through the long tail of small steps, then end with a textbook run."""
-    near = settle(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
+    near = solve(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
     return run_lloyd(rows, near.centers, rule, part(progress, 0.8, 1))
 
 
@@ -150,9 +149,9 @@ def _run_all(
     return [task(part(progress, i / count, (i + 1) / count)) for i, task in enumerate(tasks)]
 
 
-def settle(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> Place:
+def solve(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> Solution:
     run = run_lloyd(rows, start, rule, progress)
-    return Place(_rounded(run.running_cost), run.centers.copy())
+    return Solution(_rounded(run.running_cost), run.centers.copy())
 
 
 def _rounded(cost: float) -> float:
@@ -170,42 +169,42 @@ class Chain:
     rule: LloydRule
     random: Generator
 
-    def explore(self, start: Floats | None, progress: Progress) -> list[Place]:
-        """Every place visited from `start`, if given, and from fresh starts."""
+    def explore(self, start: Floats | None, progress: Progress) -> list[Solution]:
+        """Every solution reached from `start`, if given, and from fresh starts."""
         rows, k, random = self.rows, self.k, self.random
         most = max(
             12 + k // 20, min(100, 2_000_000_000 // pass_work(len(rows.X), rows.X.shape[1], k))
         )
-        places: list[Place] = []
+        solutions: list[Solution] = []
 
         def report(_: float) -> None:
-            progress(len(places) / (len(places) + 10))
+            progress(len(solutions) / (len(solutions) + 10))
 
         if start is not None:
-            places.append(settle(rows, start, self.rule, report))
-        while len(places) <= min(4, 3 * FEW_CLUSTERS // k):
+            solutions.append(solve(rows, start, self.rule, report))
+        while len(solutions) <= min(4, 3 * FEW_CLUSTERS // k):
             fresh = self._draw(k, "greedy-k-means++", None, report)
-            places.append(settle(rows, fresh, self.rule, report))
+            solutions.append(solve(rows, fresh, self.rule, report))
 
-        best, failures = min(places, key=lambda place: place.cost), 0
+        best, failures = min(solutions, key=lambda solution: solution.cost), 0
         depth = deepest = count_distinct(rows, k + 1 + k // 4) - k
         polish = rows.metric is EUCLIDEAN and not self.rule.median and len(rows.X) < FEW_ROWS * k
-        while deepest and failures < PATIENCE and len(places) < most:
-            if k <= FEW_CLUSTERS and not len(places) % 2:
+        while deepest and failures < PATIENCE and len(solutions) < most:
+            if k <= FEW_CLUSTERS and not len(solutions) % 2:
                 changed = self._swap(best.centers, report)
             else:
                 changed = self._breathe(best.centers, depth, report)
-            reached = settle(rows, changed, self.rule, report)
+            reached = solve(rows, changed, self.rule, report)
             if polish and reached.cost < 1.01 * best.cost:
-                reached = settle(rows, polished(rows, reached.centers), self.rule, report)
-            places.append(reached)
+                reached = solve(rows, hartigan_means(rows, reached.centers), self.rule, report)
+            solutions.append(reached)
             if reached.cost < best.cost * (1 - GAIN):
                 failures = 0
-            else:  # Coming back to the same place is the stronger sign that nothing is left.
+            else:  # Coming back to the same solution is the stronger sign that nothing is left.
                 failures += 2 if reached.cost <= best.cost * (1 + GAIN) else 1
                 depth = int(random.integers(deepest)) + 1
-            best = min(best, reached, key=lambda place: place.cost)
-        return places
+            best = min(best, reached, key=lambda solution: solution.cost)
+        return solutions
 
     def _draw(self, count: int, init: Init, given: Floats | None, progress: Progress) -> Floats:
         return self.rows.X[pick_rows(self.rows, count, init, self.random, given, progress)]
@@ -232,70 +231,76 @@ class Chain:
         return grown[uses < np.inf]
 
 
-def coreset(run: LloydRun, size: int, random: Generator) -> ScaledRows:
-    """About `size` of the run's rows, weighted so that any centres cost about what they do on all.
+@dataclass
+class Coresets:
+    """Samples of a run's rows, weighted so that any centres cost about what they do on all.
 
     Half the draws go by a row's share of the cost, and half to the clusters in equal parts
     (Bachem, Lucic and Krause, 2017). So a few distant rows are kept whether or not the run has
     given them a centre.
     """
-    rows, sizes = run.rows, run.census()[0]
-    floors = size / 2 / len(sizes) / np.where(sizes > 0, sizes, np.inf)
-    marks = np.append(np.arange(size) + random.random(size), np.inf)
-    picks, weights = np.empty(size, np.int32), np.empty(size)
-    given = rows.weights, run.labels, run.measured[0], rows.manhattan
-    wait_for_compiler()
-    count = draw_coreset(*given, size / 2 / run.cost, floors, marks, picks, weights)
-    return rows.take(picks[:count], weights[:count])
+
+    run: LloydRun
+    random: Generator
+
+    def draw(self, size: int) -> ScaledRows:
+        """About `size` rows. All, if a sample would save little or has too few distinct rows."""
+        rows, k = self.run.rows, len(self.run.centers)
+        if len(rows.X) <= 1.5 * size:
+            return rows
+        odds, cumulative = self._odds
+        marks = (np.arange(size) + self.random.random(size)) / size
+        drawn = np.searchsorted(cumulative, marks[marks < cumulative[-1]], side="right")
+        picks, hits = np.unique(drawn, return_counts=True)
+        weights, rates = rows.weights[picks], size * odds[picks]
+        # A row that could not have been missed stands for itself alone.
+        sample = rows.take(picks, np.where(weights * rates >= 2, weights, hits / rates))
+        return sample if count_distinct(sample, k) == k else rows
+
+    @cached_property
+    def _odds(self) -> tuple[Floats, Floats]:
+        """Each row's odds for a unit of its weight, and the running total of the rows' odds."""
+        run, sizes = self.run, self.run.sizes_and_ties()[0]
+        odds = run.measured[0] ** run.rows.metric.power * (0.5 / run.cost)
+        odds += (0.5 / len(sizes) / np.where(sizes > 0, sizes, np.inf)).take(run.labels)
+        return odds, np.cumsum(odds * run.rows.weights)
 
 
-def polished(rows: ScaledRows, centers: Floats) -> Floats:
+def hartigan_means(rows: ScaledRows, centers: Floats) -> Floats:
     """The means once no row gains by moving between its two nearest centres (Hartigan, 1975).
 
     A row pulls its own mean towards it, so it can pay to move a row that is already at its nearest
     centre. That matters where clusters have few rows. Euclidean distance with means only.
     """
     nearest, means = scan(rows.X, centers, EUCLIDEAN), centers.copy()
-    move = runnable(move_rows, rows.X.size)
+    move = kernel_or_python(hartigan_moves, rows.X.size)
     move(rows.X, rows.weights, nearest.labels, nearest.second, means, np.zeros(len(means)))
     return means
 
 
-def try_starts(
-    lloyd: Lloyd,
-    first: Fit,
+def search_samples(
+    samples: Sequence[Lloyd],
+    start: Floats,
     propose: Callable[[int, Fit, Progress], Floats],
     tries: int,
     rule: LloydRule,
     progress: Progress,
 ) -> list[Fit]:
-    """The best few of `first` and of runs from what is proposed, given the best so far."""
-    fits = [first]
+    """The best few fits, from `start` and from the centres proposed given the best so far.
+
+    Each of the `samples` is larger than the one before, and the last is the whole table.
+    """
+    smallest, larger = samples[0], samples[1:] or samples
+    fits = [smallest.run(start, quick(rule), part(progress, 0, 0.05))]
     for attempt in range(tries):
-        report = part(progress, attempt / tries, (attempt + 1) / tries)
-        start = propose(attempt, fits[0], part(report, 0, 0.5))
-        fits = _best_few([*fits, lloyd.run(start, quick(rule), part(report, 0.5, 1))])
-    return fits
-
-
-def finish(
-    samples: Sequence[Lloyd], fits: list[Fit], rule: LloydRule, progress: Progress
-) -> list[Fit]:
-    """The best few after runs on each of ever larger samples, of which the last is the table."""
-    careful = _careful(rule)
-    for stage, lloyd in enumerate(samples):
-        report = part(progress, 0.9 * stage / len(samples), 0.9 * (stage + 1) / len(samples))
-        most = max(1, FINAL_WORK // (len(lloyd.weights) * len(fits[0].centers)))
-        fits = _best_few(
-            lloyd.run(fit.centers, careful, report, fit.offsets) for fit in fits[:most]
-        )
+        report = part(part(progress, 0.05, 0.4), attempt / tries, (attempt + 1) / tries)
+        centers = propose(attempt, fits[0], part(report, 0, 0.5))
+        reached = smallest.run(centers, quick(rule), part(report, 0.5, 1))
+        fits = _best_few([*fits, reached], FINALISTS)
+    for stage, sample in enumerate(larger):
+        report = part(part(progress, 0.4, 0.9), stage / len(larger), (stage + 1) / len(larger))
+        most = max(1, FINAL_WORK // (len(sample.weights) * len(start)))
+        fits = [sample.run(fit.centers, _careful(rule), report, fit.offsets) for fit in fits[:most]]
+        fits = _best_few(fits, FINALISTS)
     winner = samples[-1].run(fits[0].centers, rule, part(progress, 0.9, 1), fits[0].offsets)
     return [winner, *fits[1:]]
-
-
-def _best_few(fits: Iterable[Fit]) -> list[Fit]:
-    """The cheapest first. Of those that cost the same, only the first is kept."""
-    by_cost: dict[float, Fit] = {}
-    for fit in fits:
-        by_cost.setdefault(_rounded(fit.cost), fit)
-    return [by_cost[cost] for cost in sorted(by_cost)[:FINALISTS]]

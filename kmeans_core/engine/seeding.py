@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from kmeans_core.engine import reference
-from kmeans_core.engine.kernels.draws import BLOCK, draw_rows, price_span
-from kmeans_core.engine.kernels.tiles import tile_scratch
-from kmeans_core.engine.options import Floats, Init, Labels
+from kmeans_core.engine.inputs import Init, ScaledRows, map_spans, read_only
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.compiler import kernel_or_python, runs_uncompiled
+from kmeans_core.engine.kernels.distances import tile_scratch
+from kmeans_core.engine.kernels.passes import BLOCK, costs_with_candidates, draw_rows
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.rows import ScaledRows, frozen, over_spans
-from kmeans_core.engine.warming import runnable, runs_uncompiled
 from kmeans_core.progress import Progress, silent
 
 
@@ -52,24 +52,24 @@ def pick_rows(
     picks, done = np.empty(count, np.int32), 0
     known = rows.X[:0] if given is None else given
     tries = greedy_tries(len(known) + count) if init == "greedy-k-means++" else 1
-    prices = Prices(rows, tries, lambda _: progress(done / max(count, 1)))
-    prices.add(known, flat=init == "random" or given is None)
+    nearest = NearestCosts(rows, tries, lambda _: progress(done / max(count, 1)))
+    nearest.add(known, by_weight=init == "random" or given is None)
     while done < count:
         progress(done / count)
         before, first = done, given is None and not done
         if first and init != "random":
-            done += prices.draw(picks[:1], random)
+            done += nearest.draw(picks[:1], random)
         elif init == "farthest":
-            picks[done], done = prices.costliest(), done + 1
+            picks[done], done = nearest.costliest(), done + 1
         elif init == "greedy-k-means++":
             options = np.empty(tries, np.int32)
-            prices.draw(options, random, in_turn=False)
-            picks[done], done = options[prices.add_best(rows.X[options])], done + 1
+            nearest.draw(options, random, sequential=False)
+            picks[done], done = options[nearest.add_best(rows.X[options])], done + 1
             continue
         else:
-            done += prices.draw(picks[done:], random)
+            done += nearest.draw(picks[done:], random)
         if done < count:
-            prices.add(rows.X[picks[before:done]], flat=init == "random")
+            nearest.add(rows.X[picks[before:done]], by_weight=init == "random")
     return picks
 
 
@@ -83,33 +83,33 @@ def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
 
     For greedy k-means++ these are the odds of each of its draws.
     """
-    centers, prices = rows.inward(start), Prices(rows, 1, silent)
-    prices.add(centers[:0], flat=True)
+    centers, nearest = rows.scale_centers(start), NearestCosts(rows, 1, silent)
+    nearest.add(centers[:0], by_weight=True)
     for pick in range(len(centers)):
         if pick and init == "farthest":
-            yield (np.arange(len(rows.X)) == prices.costliest()).astype(float)
+            yield (np.arange(len(rows.X)) == nearest.costliest()).astype(float)
         else:
-            yield prices.chances()
-        prices.add(centers[pick : pick + 1], flat=init == "random")
+            yield nearest.chances()
+        nearest.add(centers[pick : pick + 1], by_weight=init == "random")
 
 
-class Prices:
+class NearestCosts:
     """Each row's cost to the nearest centre so far, and each block's odds of being drawn."""
 
     def __init__(self, rows: ScaledRows, options: int, progress: Progress) -> None:
         blocks = -(-len(rows.X) // BLOCK)
         self._costs, self._odds = np.empty((options, blocks * BLOCK)), np.empty((options, blocks))
         self._rows, self._progress = rows, progress
-        self._current, self._flat = -1, False
+        self._current, self._by_weight = -1, False
 
-    def add(self, centers: Floats, flat: bool = False) -> None:
-        """With `flat`, every row that costs anything has the odds of its weight alone."""
-        self._price(centers, len(centers), flat)
+    def add(self, centers: Floats, by_weight: bool = False) -> None:
+        """With `by_weight`, every row that costs anything has the odds of its weight alone."""
+        self._add_candidates(centers, len(centers), by_weight)
         self._current = 0
 
     def add_best(self, options: Floats) -> int:
         """Add the one centre that lowers the cost most, and say which."""
-        self._price(options, 1, False)
+        self._add_candidates(options, 1, False)
         self._current = int(reference.cheapest(self._odds.sum(axis=1)))
         return self._current
 
@@ -117,40 +117,42 @@ class Prices:
         """The odds that `draw` uses, row by row, scaled to add up to 1."""
         weights = self._rows.weights
         costs = self._costs[self._current, : len(weights)]
-        odds = weights * (costs > 0 if self._flat else costs)
+        odds = weights * (costs > 0 if self._by_weight else costs)
         return np.asarray(odds / (odds.sum() or 1.0))
 
     def costliest(self) -> int:
         weights = self._rows.weights
         return reference.costliest(self._costs[self._current, : len(weights)], weights)
 
-    def draw(self, drawn: Labels, random: Generator, in_turn: bool = True) -> int:
+    def draw(self, drawn: Labels, random: Generator, sequential: bool = True) -> int:
         """Fill `drawn` from its start, with at least one row. Returns how many."""
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
-        random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * in_turn, 2))
-        options = rows.manhattan, self._flat, in_turn
-        draw = runnable(draw_rows, len(drawn) * BLOCK)
+        random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * sequential, 2))
+        options = rows.manhattan, self._by_weight, sequential
+        draw = kernel_or_python(draw_rows, len(drawn) * BLOCK)
         return draw(rows.X, rows.weights, costs, odds.cumsum(), random_numbers, *options, drawn)
 
-    def _price(self, centers: Floats, together: int, flat: bool) -> None:
-        rows, (n, d), self._flat = self._rows, self._rows.X.shape, flat
+    def _add_candidates(self, centers: Floats, group_size: int, by_weight: bool) -> None:
+        rows, (n, d), self._by_weight = self._rows, self._rows.X.shape, by_weight
         if runs_uncompiled(n * centers.size, self._progress):
-            self._price_uncompiled(centers, together)
+            self._add_uncompiled(centers, group_size)
             return
-        given = frozen(centers), together, self._current, rows.manhattan, flat
+        given = read_only(centers), group_size, self._current, rows.manhattan, by_weight
         results = self._costs, self._odds
 
         def work(start: int, end: int) -> None:
-            price_span(rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d))
+            costs_with_candidates(
+                rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d)
+            )
 
-        over_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
+        map_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
 
-    def _price_uncompiled(self, centers: Floats, together: int) -> None:
+    def _add_uncompiled(self, centers: Floats, group_size: int) -> None:
         rows, n = self._rows, len(self._rows.X)
-        options = len(centers) // together if together else 1
-        added = reference.costs(rows.X, centers, rows.geometry).T.reshape(options, together, n)
+        options = len(centers) // group_size if group_size else 1
+        added = reference.costs(rows.X, centers, rows.geometry).T.reshape(options, group_size, n)
         before = self._costs[self._current, :n] if self._current >= 0 else np.inf
         costs = np.minimum(added.min(axis=1, initial=np.inf), before)
         self._costs[:options, :n], self._costs[:options, n:] = costs, 0
-        odds = rows.weights * (costs > 0 if self._flat else costs)
+        odds = rows.weights * (costs > 0 if self._by_weight else costs)
         self._odds[:options] = np.add.reduceat(odds, np.arange(0, n, BLOCK), axis=1)

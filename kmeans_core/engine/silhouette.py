@@ -7,10 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.engine import reference
+from kmeans_core.engine.inputs import (
+    array_metric,
+    as_matrix,
+    as_weights,
+    check_finite,
+    read_only,
+    unit_rows,
+)
+from kmeans_core.engine.kernels import Floats
+from kmeans_core.engine.kernels.compiler import runs_uncompiled
 from kmeans_core.engine.kernels.distances import TILE, UNROLL, mean_distances
-from kmeans_core.engine.options import Floats, array_metric, as_matrix, as_weights, check_finite
-from kmeans_core.engine.rows import frozen, unit_rows
-from kmeans_core.engine.warming import runs_uncompiled
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.progress import Progress, silent
@@ -153,7 +160,7 @@ def _pairwise_means(members: Floats, shares: Floats, bounds: Positions, manhatta
 
     def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
         within, between = np.zeros(len(rows)), np.full(len(rows), np.inf)
-        given = frozen(np.ascontiguousarray(rows)), codes, columns, singles, anchors, bounds
+        given = read_only(np.ascontiguousarray(rows)), codes, columns, singles, anchors, bounds
         offsets = np.zeros((len(rows), len(columns)), np.float32)
         tile, sums = np.empty((len(columns), TILE), np.float32), np.zeros(TILE, np.float32)
         mean_distances(*given, manhattan, offsets, tile, sums, np.empty(len(rows)), within, between)

@@ -6,8 +6,8 @@ from dataclasses import fields
 from importlib.metadata import version
 
 from kmeans_core.clustering import Clustering
+from kmeans_core.model.matrix_fit import size_limits
 from kmeans_core.model.placement import ADDED_COLUMNS
-from kmeans_core.model.size_limits import SizeLimits
 from kmeans_core.preprocessing.settings import DESCRIBING, Settings
 from kmeans_core.profiling.summary import run_account
 from kmeans_core.tables.table import quoted
@@ -179,7 +179,7 @@ def _size_limits(clustering: Clustering) -> dict[str, str]:
     if not clustering.settings.limits_sizes:
         return {}
     return {
-        "Size limits": f"Each cluster has {SizeLimits.of(clustering.matrix, clustering.settings)}"
+        "Size limits": f"Each cluster has {size_limits(clustering.matrix, clustering.settings)}"
     }
 
 

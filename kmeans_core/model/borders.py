@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kmeans_core.engine import Fit, LazyMatrix, Nearest, Points, kmeans, nearest_two
+from kmeans_core.engine import Fit, LazyMatrix, Nearest, Points, nearest_two
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName
-from kmeans_core.model.filling import filled
-from kmeans_core.model.fitting import run_options
+from kmeans_core.model.imputation import filled
+from kmeans_core.model.matrix_fit import kmeans_for
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
@@ -165,9 +165,8 @@ class Editor:
         """Those of k-means on one cluster's points."""
         members = np.flatnonzero((self.labels == label) & (self.weights > 0))
         members = members[: SAMPLE_CELLS // self.X.shape[1]]  # The first are a fair sample.
-        options = run_options(self.matrix, self.settings)
         X, weights = self.complete[members], self.weights[members]
-        return kmeans(X, k, weights=weights, seed=self.settings.seed, **options).centers
+        return kmeans_for(self.matrix, self.settings)(X, k=k, weights=weights, search=True).centers
 
 
 def edited(fit: Fit, matrix: Matrix, settings: Settings) -> Fit:

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.engine import Fit, Iteration, Plain
+from kmeans_core.engine.size_limits import even_limits
 from kmeans_core.errors import InputError
 from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.borders import Editor, edited, with_borders
-from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.fitting import first_centers, fit_matrix, in_numbering
+from kmeans_core.model.imputation import roughly_filled
+from kmeans_core.model.matrix_fit import first_centers, fit_matrix, in_numbering
 from kmeans_core.model.model import ROUNDING, Model
 from kmeans_core.model.moves import Moves
-from kmeans_core.model.size_limits import even_limits
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
@@ -323,7 +323,7 @@ def _resized(model: Model, matrix: Matrix, settings: Settings) -> Settings:
     given = settings.min_size or 0, settings.max_size or np.inf
     low, high = (size * then if size < 1 else size for size in given)
     if high - low <= max(1, EVEN * then / settings.k):
-        low, high = even_limits(matrix, settings.k)
+        low, high = even_limits(matrix.weights, settings.k)
         return replace(settings, min_size=low, max_size=high)
     least, most = (size * now if size < 1 else size for size in given)
     if least <= now / settings.k <= most:

@@ -8,9 +8,9 @@ import numpy as np
 from kmeans_core.engine import Fit, LazyMatrix, Nearest
 from kmeans_core.memory import Memo
 from kmeans_core.model.borders import Borders, borders_of, unedited
-from kmeans_core.model.filling import filled
+from kmeans_core.model.imputation import filled
+from kmeans_core.model.matrix_fit import explained, size_note
 from kmeans_core.model.placement import Placement
-from kmeans_core.model.size_limits import explained, size_note
 from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, get_args
 import numpy as np
 
 from kmeans_core.engine import INITS, Init
-from kmeans_core.engine.options import check_amount, check_k, check_option, check_whole
+from kmeans_core.engine.inputs import check_amount, check_k, check_option, check_whole
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS, Center, Metric, MetricName, metric_named

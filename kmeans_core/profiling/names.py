@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmeans_core.engine.reduction import standing_for, topped_up
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
 from kmeans_core.profiling.curves import curves_of
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns, profiles
 from kmeans_core.profiling.territories import territory_names
-from kmeans_core.tables.sampling import standing_for, topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import signed_log
 

@@ -14,9 +14,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from kmeans_core.engine.reduction import standing_for, topped_up
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.step import Columns, Feature
-from kmeans_core.tables.sampling import standing_for, topped_up
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.wording import number, percent, shortened, with_unit

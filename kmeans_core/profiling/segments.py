@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from kmeans_core.engine.options import check_whole
+from kmeans_core.engine.inputs import check_whole
 from kmeans_core.memory import Memo
-from kmeans_core.model.fitting import start_points
+from kmeans_core.model.matrix_fit import start_points
 from kmeans_core.model.model import Model, as_points
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.table_fit import TableFit

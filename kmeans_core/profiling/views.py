@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from kmeans_core.engine.components import principal_axes
+from kmeans_core.engine.reduction import principal_axes, topped_up
 from kmeans_core.metrics import COSINE, metric_named
-from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
 from kmeans_core.preprocessing.step import Feature
@@ -19,7 +19,6 @@ from kmeans_core.preprocessing.steps.globe import (
     on_the_globe,
     written_place,
 )
-from kmeans_core.tables.sampling import topped_up
 from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.values import SECONDS_A_DAY, values_of

@@ -7,10 +7,9 @@ from itertools import permutations
 
 import numpy as np
 
-from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import GLANCE
-from kmeans_core.tables.values import level_key, positions, values_of
+from kmeans_core.tables.values import fair_rows, level_key, positions, values_of
 
 MAX_ANSWERS = 11
 NO_ANSWER = re.compile(

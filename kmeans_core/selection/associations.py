@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import fair_rows, values_of
 
 SAMPLE_ROWS, MOST_COLUMNS = 1_000, 100
 MEDIUM = 0.09  # Cohen's medium effect, a correlation of 0.3, squared

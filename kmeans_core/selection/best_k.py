@@ -18,14 +18,14 @@ import pandas as pd
 
 from kmeans_core.engine import kmeans, unit_rows
 from kmeans_core.engine.mixture import STARTS, Cloud, Mixture, learn_shape
+from kmeans_core.engine.reduction import fair_points
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.scores import Grouping, lone_column
 from kmeans_core.selection.stability import resampled
-from kmeans_core.tables.sampling import fair_points, fair_rows
 from kmeans_core.tables.statistics import Floats, Integers
-from kmeans_core.tables.values import Values
+from kmeans_core.tables.values import Values, fair_rows
 
 USUAL_KS = range(2, 11)
 FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the edge

@@ -9,9 +9,8 @@ from kmeans_core.engine import Points
 from kmeans_core.engine.mixture import Cloud
 from kmeans_core.memory import Memo
 from kmeans_core.model.borders import Borders, Editor
-from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.fitting import kmeans_for, run_options
-from kmeans_core.model.size_limits import SizeLimits, limited_labels
+from kmeans_core.model.imputation import roughly_filled
+from kmeans_core.model.matrix_fit import kmeans_for, limited_labels
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings, cluster_count
 from kmeans_core.preprocessing.step import Feature, spans_of
@@ -115,22 +114,19 @@ def review_of(
         if settings.distance.learned:  # The learned space would favour the clusters that made it.
             points, features = grouping.unmixed(points), matrix.pipeline.features
             points = points @ learned_map(points, weights, features, settings)
-        options = run_options(matrix, settings)
         if settings.center_type == "mean" and settings.distance.power == 2:
             # Turned into their own span, wide points keep their distances in fewer columns.
             wide = points.shape[1] > 2 * len(points)
             points = np.asarray(np.linalg.qr(points.T, mode="r")).T if wide else points
-            options["center"] = "mean"
         fit = kmeans_for(matrix, settings)(
             points,
-            min(settings.k, len(points)),
+            k=min(settings.k, len(points)),
             init=settings.init if isinstance(settings.init, str) else "k-means++",
             seed=settings.seed + draw,
             weights=weights,
-            **options,
         )
         if settings.limits_sizes:
-            return limited_labels(points, weights, fit, settings, SizeLimits.of(matrix, settings))
+            return limited_labels(matrix, settings, points, weights, fit)
         return fit.labels.astype(np.intp)
 
     def refit_and_edit(points: Floats, weights: Floats, draw: int) -> Integers:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeans_core.engine.mixture import Cloud
 from kmeans_core.metrics import metric_named
-from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.preprocessing.matrix import prepare, read_weights, select_rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
@@ -18,10 +18,9 @@ from kmeans_core.selection.best_k import (
     sample_size,
     suggest_k,
 )
-from kmeans_core.tables.sampling import fair_rows
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import fair_rows, values_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kmeans_core.engine import kmeans
-from kmeans_core.engine.options import as_matrix, as_weights, check_finite, check_k
+from kmeans_core.engine.inputs import as_matrix, as_weights, check_finite, check_k
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named

@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Init, LazyMatrix
-from kmeans_core.engine.options import array_metric, check_option
+from kmeans_core.engine.inputs import array_metric, check_option, prepare
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.rows import prepare
 from kmeans_core.engine.seeding import pick_odds
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_core.engine import Init
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine import Floats, Init
 from kmeans_core.wording import INIT_TITLES, counted, number, percent
 
 SAME_COST = 0.001  # Costs closer than this share count as equal.

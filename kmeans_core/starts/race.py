@@ -12,7 +12,7 @@ import pandas as pd
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import Fit, Iteration, Stop, nearest_two
 from kmeans_core.memory import Memo
-from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.preprocessing.settings import Settings

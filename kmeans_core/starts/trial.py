@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import INITS, Fit, Init, kmeans, warm_up
-from kmeans_core.engine.options import as_matrix, as_weights, check_option, check_whole
+from kmeans_core.engine.inputs import as_matrix, as_weights, check_option, check_whole
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import Center, MetricName
-from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.fitting import engine_points, fit_matrix
+from kmeans_core.model.imputation import roughly_filled
+from kmeans_core.model.matrix_fit import engine_points, fit_matrix
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import RunOptions, Settings
 from kmeans_core.progress import Progress, silent

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from kmeans_core.engine.size_limits import even_limits
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
-from kmeans_core.model.size_limits import even_limits
 from kmeans_core.preprocessing.settings import AFTER_PREPARING, ROW_POSITIONS, Filter, Settings
 from kmeans_core.preprocessing.steps.filters import TypedFilter
 from kmeans_core.progress import Progress, silent
@@ -66,7 +66,7 @@ def resolve(workspace: Workspace, choices: Choices, progress: Progress = silent)
     settings = _consistent(replace(guess.settings, **unseen))
     if tuning.even_sizes:
         with suppress(InputError):  # The fit says why the table cannot be prepared.
-            low, high = even_limits(workspace.matrix(settings), settings.k)
+            low, high = even_limits(workspace.matrix(settings).weights, settings.k)
             settings = replace(settings, min_size=low, max_size=high)
     for shaped in tuning.shaped:
         if fit_settings(shaped) == fit_settings(settings):

@@ -15,6 +15,7 @@ from kmeans_core.tables.table import Table
 EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
 SECONDS_A_DAY = 86_400
 Digests = NDArray[np.uint64]
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: its multiples spread evenly
 
 
 def level_key(level: object) -> str:
@@ -109,6 +110,24 @@ def row_digests(columns: Sequence[Values]) -> Digests:
                 part *= np.uint64(multiplier)
             part ^= part >> np.uint64(29)
     return digests
+
+
+def fair_rows(columns: Sequence[Values], size: int) -> Integers:
+    """The positions of up to `size` rows, drawn by their values.
+
+    Changing or removing some rows leaves the draw of the others alone. Each copy of a repeated
+    row has its own chance.
+    """
+    digests = row_digests(columns)
+    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
+    low = np.uint64((1 << len(digests).bit_length()) - 1)
+    places = np.arange(len(digests), dtype=np.uint64)
+    keys = np.sort(digests & ~low | places)
+    repeats = np.concatenate([[False], (keys[1:] ^ keys[:-1]) <= low])[: len(keys)]
+    if repeats.any():
+        copies = places - np.maximum.accumulate(np.where(repeats, np.uint64(0), places))
+        keys = np.sort(keys + copies * (_GOLDEN & ~low))
+    return np.asarray(keys[:size] & low, np.intp)
 
 
 # As spreadsheets in several languages write them.

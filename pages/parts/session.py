@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.engine.warming import is_compiling
+from kmeans_core.engine.kernels.compiler import is_compiling
 from kmeans_core.errors import InputError
 from kmeans_core.files import OPEN_FILE
 from kmeans_core.preprocessing.settings import Settings

@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from kmeans_core import InputError, Settings, cluster_table, load_model
 from kmeans_core.clustering import restore
 from kmeans_core.engine import Points
-from kmeans_core.engine.limited import LimitedLloyd
+from kmeans_core.engine.size_limits import LimitedLloyd
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.starts.race import run_race
 from kmeans_core.starts.trial import Start
@@ -49,7 +49,7 @@ def test_rows_are_shared_as_cheaply_as_a_linear_program_shares_them(seed):
     sizes, rows = np.tile(np.eye(k), n), np.repeat(np.eye(n), k, axis=1)
     best = linprog(costs.ravel(), np.vstack([sizes, -sizes]), [*high, *-low], rows, weights).fun
     for guess in (None, random.normal(size=k)):
-        shared = lloyd.share(centers, guess, lloyd.limits(k))
+        shared = lloyd.allocate(centers, guess, lloyd.limits(k))
         assert shared.cost == pytest.approx(best, rel=1e-9)
         offset = costs + shared.offsets
         assert offset[np.arange(n), shared.labels] == pytest.approx(offset.min(axis=1))

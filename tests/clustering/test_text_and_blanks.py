@@ -11,8 +11,8 @@ import pytest
 from kmeans_core import InputError, Settings, cluster_table, load_model
 from kmeans_core.clustering import restore
 from kmeans_core.engine import METRICS
-from kmeans_core.model import fitting
-from kmeans_core.model.filling import roughly_filled
+from kmeans_core.model import matrix_fit
+from kmeans_core.model.imputation import roughly_filled
 
 
 def answers(rows, columns, groups=5, blank=0.0):
@@ -35,8 +35,8 @@ def finds_the_groups(clustering, groups=5):
 @pytest.fixture
 def small_samples(monkeypatch):
     for name, value in {"DENSE_CELLS": 0, "SAMPLE_CELLS": 0, "SAMPLE_ROWS": 200}.items():
-        monkeypatch.setattr(fitting, name, value)
-    monkeypatch.setattr(fitting, "COSTLIEST", 20)
+        monkeypatch.setattr(matrix_fit, name, value)
+    monkeypatch.setattr(matrix_fit, "COSTLIEST", 20)
 
 
 @pytest.mark.parametrize("center", [None, "median"])

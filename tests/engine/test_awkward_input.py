@@ -1,9 +1,11 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from kmeans_core import metrics
+from kmeans_core import Settings, cluster_table, metrics
 from kmeans_core.engine import INITS, METRICS, initial_centers, kmeans, lloyd, nearest_two
 from kmeans_core.engine.silhouette import silhouette
 from kmeans_core.errors import InputError
@@ -172,3 +174,27 @@ def test_a_metric_that_is_learned_from_a_table_is_refused(monkeypatch, function,
     monkeypatch.setitem(metrics.METRICS, "learned", replace(metrics.EUCLIDEAN, name="learned"))
     with pytest.raises(InputError, match="'learned' is learned while a table is prepared"):
         function(X, given, metric="learned")
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("features", [["text"], ["x"], ["text", "x", "gappy"]], ids="+".join)
+def test_kernels_write_nothing_past_the_end_of_their_arrays(metric, features, monkeypatch):
+    margins, empty = [], np.empty
+
+    def with_margin(shape, dtype=float, **options):
+        if not sys._getframe(1).f_globals["__name__"].startswith("kmeans_core.engine"):
+            return empty(shape, dtype, **options)
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        memory = np.full(size + 1024, 0xAB, np.uint8)
+        margins.append(memory[size:])
+        return memory[:size].view(dtype).reshape(shape)
+
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"text": random.choice(list("abcdefghijkl"), 61), "x": random.random(61)})
+    frame = frame.assign(gappy=frame.x.where(frame.x < 0.8) ** 2)
+    monkeypatch.setattr(np, "empty", with_margin)
+    k = 1 if (metric, features) == ("cosine", ["x"]) else 3  # One number has one direction.
+    clustering = cluster_table(frame, Settings(features, k=k, metric=metric, min_size=15))
+    assert clustering.counts.min() >= 15
+    assert margins
+    assert all((margin == 0xAB).all() for margin in margins)

@@ -11,11 +11,11 @@ import pytest
 from numba.core.errors import TypingError
 
 from kmeans_core.engine import METRICS, kmeans, silhouette, warm_up
-from kmeans_core.engine.kernels import compiling
-from kmeans_core.engine.kernels.compiling import kernel, subroutine
+from kmeans_core.engine.kernels import compiler
+from kmeans_core.engine.kernels.compiler import kernel, subroutine
 
 SOURCE = """
-from kmeans_core.engine.kernels.compiling import kernel
+from kmeans_core.engine.kernels.compiler import kernel
 
 @kernel
 def scale(x):
@@ -30,16 +30,16 @@ def launch(tmp_path, monkeypatch):
     """As a new process would: the kernel's answer for 1, and whether it had to be compiled."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(compiling, "HERE", tmp_path)
+    monkeypatch.setattr(compiler, "HERE", tmp_path)
 
     def run(factor=2):
         (tmp_path / "scaling.py").write_text(SOURCE.format(factor=factor))
-        compiling.stamp.cache_clear()
+        compiler.stamp.cache_clear()
         scale = runpy.run_path(str(tmp_path / "scaling.py"))["scale"]
         return scale(1), bool(scale.stats.cache_misses)
 
     yield run
-    compiling.stamp.cache_clear()
+    compiler.stamp.cache_clear()
 
 
 def test_a_kernel_is_compiled_once_for_each_version_of_the_source(launch):
@@ -80,8 +80,8 @@ def test_the_disk_fills_up_while_writing(launch, tmp_path):
 
 def test_the_usual_folders_are_the_packages_and_the_users(monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    own, users = compiling.folders()
-    assert own.parent == Path(compiling.__file__).parent
+    beside_package, users = compiler.folders()
+    assert beside_package.parent == Path(compiler.__file__).parent
     assert "kmeans-workbench" in users.parts
 
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
-from kmeans_core.tables.sampling import fair_points, fair_rows
+from kmeans_core.engine.reduction import fair_points
 from kmeans_core.tables.statistics import adjusted_rand, cross_table, usual_range
-from kmeans_core.tables.values import Values
+from kmeans_core.tables.values import Values, fair_rows
 
 SHAPED = Settings(["x", "y", "z"], k=2, metric="mahalanobis")
 BELL = np.random.default_rng(0).normal(size=1000)

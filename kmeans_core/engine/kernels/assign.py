@@ -10,7 +10,9 @@ Three filters make it cheap, and none changes the answer:
 
 import numpy as np
 
-from kmeans_core.engine.kernels.compiling import inline, subroutine
+from kmeans_core.engine.kernels import Floats, Floats32, Labels
+from kmeans_core.engine.kernels.compiler import inline, subroutine
+from kmeans_core.engine.kernels.distances import PICKS, TIE, add_term, exact_costs, load_tile
 from kmeans_core.engine.kernels.lanes import (
     LANES,
     Lanes,
@@ -39,18 +41,15 @@ from kmeans_core.engine.kernels.state import (
     QUEUE,
     REASSIGNED,
     Inputs,
-    Places,
     Scratch,
-    Singles,
+    State,
     Status,
     Tallies,
 )
-from kmeans_core.engine.kernels.tiles import PICKS, TIE, exact_costs, fill, grow
-from kmeans_core.engine.kernels.update import enter
-from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.kernels.update import add_row
 
 EPSILON = 2.0**-23  # twice float32's rounding error
-ALL = 3e38  # no row's expiry is later
+ALL_DUE = 3e38  # no row's expiry is later
 FAR = 1e18  # a distance that overflowed in the screen is at least this
 TINY = 1e-18  # and one that underflowed is out by less than this
 
@@ -61,7 +60,7 @@ DUE, DOUBTFUL, MOVED, MOVED_TO, NEAREST = (queue * QUEUE for queue in range(5))
 @subroutine
 def assign(
     data: Inputs,
-    places: Places,
+    state: State,
     tallies: Tallies,
     centers: Floats,
     status: Status,
@@ -75,18 +74,18 @@ def assign(
     tallies.chunks[chunk, FALL] = tallies.chunks[chunk, REASSIGNED] = 0.0
     work = end - start
     while start < end:
-        start, due = _gather_due(places.expiry, np.float32(status.due), start, end, queues)
-        moved, doubtful = _screen(data, places, status, scratch.singles, queues, due)
+        start, due = _gather_due(state.expiry, np.float32(status.due), start, end, queues)
+        moved, doubtful = _screen(data, state, status, scratch.singles, queues, due)
         if doubtful:
-            moved = _decide(data.X, places, centers, status, scratch, doubtful, moved)
-        _move(data, places, tallies, centers, status.manhattan, queues, moved, chunk)
+            moved = _decide_exactly(data.X, state, centers, status, scratch, doubtful, moved)
+        _move_rows(data, state, tallies, centers, status.manhattan, queues, moved, chunk)
         work += (due + 4 * doubtful) * (k + 16) * (d + 2)
     return int(work)
 
 
 @inline
 def _gather_due(
-    expiry: Singles, due: np.float32, start: int, end: int, queues: Labels
+    expiry: Floats32, due: np.float32, start: int, end: int, queues: Labels
 ) -> tuple[int, int]:
     """Queue a batch of rows. Returns the row to go on from, and how many were queued."""
     count = 0
@@ -117,7 +116,7 @@ def _pad(queues: Labels, end: int) -> None:
 
 
 @inline
-def _rank(
+def _keep_two_best(
     costs: Lanes, j: int, label: Lanes, best: Lanes, second: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
     return (
@@ -128,7 +127,7 @@ def _rank(
 
 
 @inline
-def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes, Lanes, Lanes]:
+def _two_nearest(tile: Floats32, screen: Floats32, manhattan: bool) -> tuple[Lanes, Lanes, Lanes]:
     """The nearest centre, its distance and the next distance. Four centres share each load."""
     k, d = screen.shape
     label = zero = broadcast(np.float32(0))
@@ -137,20 +136,20 @@ def _two_nearest(tile: Singles, screen: Singles, manhattan: bool) -> tuple[Lanes
         a = b = c = e = zero
         for f in range(d):
             x, at = load(tile, f * LANES), j * d + f
-            a = grow(a, x - item(screen, at), manhattan)
-            b = grow(b, x - item(screen, at + d), manhattan)
-            c = grow(c, x - item(screen, at + 2 * d), manhattan)
-            e = grow(e, x - item(screen, at + 3 * d), manhattan)
-        label, best, second = _rank(a, j, label, best, second)
-        label, best, second = _rank(b, j + 1, label, best, second)
-        label, best, second = _rank(c, j + 2, label, best, second)
-        label, best, second = _rank(e, j + 3, label, best, second)
+            a = add_term(a, x - item(screen, at), manhattan)
+            b = add_term(b, x - item(screen, at + d), manhattan)
+            c = add_term(c, x - item(screen, at + 2 * d), manhattan)
+            e = add_term(e, x - item(screen, at + 3 * d), manhattan)
+        label, best, second = _keep_two_best(a, j, label, best, second)
+        label, best, second = _keep_two_best(b, j + 1, label, best, second)
+        label, best, second = _keep_two_best(c, j + 2, label, best, second)
+        label, best, second = _keep_two_best(e, j + 3, label, best, second)
     return (label, best, second) if manhattan else (label, sqrt(best), sqrt(second))
 
 
 @subroutine
 def _screen(
-    data: Inputs, places: Places, status: Status, buffer: Singles, queues: Labels, count: int
+    data: Inputs, state: State, status: Status, buffer: Floats32, queues: Labels, count: int
 ) -> tuple[int, int]:
     """Queue the due rows that surely move, and those in doubt. Returns how many of each."""
     tile, d = aligned(buffer), data.X.shape[1]
@@ -160,25 +159,27 @@ def _screen(
     moved = doubtful = 0
     for at in range(0, count, LANES):
         for lane in range(at + LANES, at + 2 * LANES, 2):
-            prefetch(places.labels, item(queues, DUE + lane))
-        fill(tile, data.X, queues[DUE + at :], places.origin)
-        label, best, second = _two_nearest(tile, places.screen, status.manhattan)
+            prefetch(state.labels, item(queues, DUE + lane))
+        load_tile(tile, data.X, queues[DUE + at :], state.origin)
+        label, best, second = _two_nearest(tile, state.screen, status.manhattan)
         lead = minimum(second, FAR) * (1 - relative) - muladd(best, 1 + relative, absolute)
         sure = bitmask(0.0 < lead)  # noqa: SIM300 (lanes have no ">")
-        store(tile, 0, minimum(maximum(lead + status.drift, 0.0), ALL) * (1 - 2 * EPSILON))
+        store(tile, 0, minimum(maximum(lead + status.drift, 0.0), ALL_DUE) * (1 - 2 * EPSILON))
         store(queues, NEAREST, label)
         first = item(queues, DUE + at)
         if item(queues, DUE + at + LANES - 1) == first + LANES - 1 and at + LANES <= count:
-            store(places.expiry, first, load(tile, 0))
-            before = load(places.labels, first)
+            store(state.expiry, first, load(tile, 0))
+            before = load(state.labels, first)
         else:
             for lane in range(LANES):
-                put(places.expiry, item(queues, DUE + at + lane), item(tile, lane))
-            before = gather(places.labels, queues, DUE + at)
-        notable = (bitmask(label != before) | ~sure) & ((1 << min(LANES, count - at)) - 1)
-        while notable:
-            lane = trailing_zeros(notable)
-            notable &= notable - 1
+                put(state.expiry, item(queues, DUE + at + lane), item(tile, lane))
+            before = gather(state.labels, queues, DUE + at)
+        moving_or_doubtful = (bitmask(label != before) | ~sure) & (
+            (1 << min(LANES, count - at)) - 1
+        )
+        while moving_or_doubtful:
+            lane = trailing_zeros(moving_or_doubtful)
+            moving_or_doubtful &= moving_or_doubtful - 1
             if sure >> lane & 1:
                 put(queues, MOVED + moved, item(queues, DUE + at + lane))
                 put(queues, MOVED_TO + moved, item(queues, NEAREST + lane))
@@ -191,9 +192,9 @@ def _screen(
 
 
 @subroutine
-def _decide(
+def _decide_exactly(
     X: Floats,
-    places: Places,
+    state: State,
     centers: Floats,
     status: Status,
     scratch: Scratch,
@@ -204,7 +205,7 @@ def _decide(
     tile, queues = aligned(scratch.doubles), scratch.queues
     _pad(queues, DOUBTFUL + count)
     for at in range(0, count, LANES):
-        fill(tile, X, queues[DOUBTFUL + at :], None)
+        load_tile(tile, X, queues[DOUBTFUL + at :], None)
         label, best = broadcast(0.0), broadcast(np.inf)
         for j in range(len(centers) - 1, -1, -1):
             costs = exact_costs(tile, centers, j, status.manhattan, False)
@@ -213,17 +214,17 @@ def _decide(
         store(queues, NEAREST, label)
         for lane in range(min(LANES, count - at)):
             i, j = item(queues, DOUBTFUL + at + lane), item(queues, NEAREST + lane)
-            put(places.expiry, i, 0.0)
+            put(state.expiry, i, 0.0)
             put(queues, MOVED + moved, i)
             put(queues, MOVED_TO + moved, j)
-            moved += item(places.labels, i) != j
+            moved += item(state.labels, i) != j
     return moved
 
 
 @subroutine
-def _move(
+def _move_rows(
     data: Inputs,
-    places: Places,
+    state: State,
     tallies: Tallies,
     centers: Floats,
     manhattan: bool,
@@ -235,8 +236,8 @@ def _move(
     rise, reassigned = broadcast_piece(0.0), 0.0
     for at in range(count):
         i, new = item(queues, MOVED + at), item(queues, MOVED_TO + at)
-        old, weight = item(places.labels, i), item(data.weights, i)
-        put(places.labels, i, new)
+        old, weight = item(state.labels, i), item(data.weights, i)
+        put(state.labels, i, new)
         reassigned += weight
         if not weight > 0:
             continue
@@ -246,8 +247,8 @@ def _move(
             put(tallies.members, 2 * slot, item(tallies.members, 2 * slot) + sign)
             put(tallies.members, 2 * slot + 1, 1)
             tally = slot * sums.shape[2]
-            rise += enter(
-                sums, tally, data.X, i, sign * weight, centers, places.pivots, j, manhattan
+            rise += add_row(
+                sums, tally, data.X, i, sign * weight, centers, state.pivots, j, manhattan
             )
     tallies.chunks[chunk, FALL] -= reduce_add(rise)
     tallies.chunks[chunk, REASSIGNED] += reassigned

@@ -1,13 +1,21 @@
-"""Exact distances: from rows to every centre, to their own centre, and to whole clusters."""
+"""Exact distances: from rows to every centre, to their own centre, and to whole clusters.
 
-from typing import NamedTuple
+A tile is a flat buffer that holds LANES rows column by column, so that a lane is a row.
+A row's cost is its squared distance, or under Manhattan the distance itself.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.compiling import inline, kernel, reordering_kernel, subroutine
+from kmeans_core.engine.kernels import Floats, Floats32, Labels
+from kmeans_core.engine.kernels.compiler import inline, kernel, reordering_kernel, subroutine
 from kmeans_core.engine.kernels.lanes import (
     LANES,
+    Code,
     Lanes,
     aligned,
     bitmask,
@@ -19,6 +27,9 @@ from kmeans_core.engine.kernels.lanes import (
     masked_load,
     maximum,
     minimum,
+    muladd,
+    prefetch,
+    primitive,
     put,
     reduce_add,
     sqrt,
@@ -26,16 +37,140 @@ from kmeans_core.engine.kernels.lanes import (
     trailing_zeros,
     where,
 )
-from kmeans_core.engine.kernels.state import Singles
-from kmeans_core.engine.kernels.tiles import (
-    PICKS,
-    exact_costs,
-    fill,
-    fill_from,
-    normalise,
-    term,
-)
-from kmeans_core.engine.options import Floats, Labels
+
+Tile = NDArray[Any]
+
+PICKS = 2 * LANES  # the row numbers of a tile and of the next
+# A squared length this near 1 is left alone, so that normalising twice changes nothing.
+UNIT_TOLERANCE = 1e-14
+# Costs within this share of each other are a tie, which the lower number wins. Without it rounding
+# would settle ties, and rounding follows the order of the columns, the processor and the database.
+TIE = 1e-12
+
+
+def tile_size(columns: int) -> int:
+    """With room to start on a cache line, and for a column even if there are only categories."""
+    return (max(columns, 1) + 1) * LANES
+
+
+def tile_scratch(columns: int) -> tuple[Floats, Labels]:
+    """A tile's buffer, and its picks."""
+    return np.empty(tile_size(columns)), np.empty(PICKS, np.int32)
+
+
+def _copier(count: int) -> Callable[..., None]:
+    """Makes copy(tile, X, picks, origin, d, f), which fills `count` columns from f on."""
+
+    def copy(code: Code) -> Any:
+        builder, d, f = code.builder, code.whole(4), code.whole(5)
+
+        def cells(lane: int) -> Any:
+            row = builder.load(code.address(2, d.type(lane)))
+            start = builder.add(builder.mul(builder.zext(row, d.type), d), f)
+            return code.read(code.address(1, start), types.float64, count)
+
+        for first in range(0, LANES, 16):
+            lanes = range(first, first + 16)
+            rows = [code.joined([*map(cells, lanes[i::count])]) for i in range(count)]
+            if isinstance(code.types[3], types.Array):
+                origin = [code.read(code.address(3, f), types.float64, count)] * (16 // count)
+                rows = [builder.fsub(row, code.joined(origin)) for row in rows]
+            rows = [code.convert(row, code.types[0].dtype) for row in rows]
+            for i, column in enumerate(_transposed(code, rows)):
+                at = builder.add(builder.mul(f, d.type(LANES)), d.type(i * LANES + first))
+                code.write(code.address(0, at), column)
+        return code.context.get_dummy_value()
+
+    return primitive(lambda tile, X, picks, origin, d, f: types.none)(copy)
+
+
+def _transposed(code: Code, rows: list[Any]) -> list[Any]:
+    """Vectors of 16 hold square blocks side by side. Each is transposed by swapping corners."""
+    for gap in (1, 2, 4)[: len(rows).bit_length() - 1]:
+        upper = [16 + lane - gap if lane & gap else lane for lane in range(16)]
+        under = [16 + lane if lane & gap else lane + gap for lane in range(16)]
+        rows = [
+            code.shuffle(rows[i & ~gap], rows[i | gap], under if i & gap else upper)
+            for i in range(len(rows))
+        ]
+    return rows
+
+
+_copy_one, _copy_two, _copy_eight = map(_copier, (1, 2, 8))
+
+
+@subroutine
+def load_tile(tile: Tile, X: Floats, picks: Labels, origin: Floats | None) -> None:
+    """The tile of X[picks[:LANES]], less `origin`. The next LANES picks are fetched ahead."""
+    d, f = X.shape[1], 0
+    for lane in range(LANES, PICKS):
+        prefetch(X, item(picks, lane) * d)
+    while f < d:
+        if not f % 8:
+            for lane in range(LANES, PICKS):
+                prefetch(X, item(picks, lane) * d + min(f + 7, d - 1))
+        if d >= 8 and d - f > 2:  # The last eight may overlap the eight before.
+            _copy_eight(tile, X, picks, origin, d, min(f, d - 8))
+            f += 8
+        elif d - f > 1:
+            _copy_two(tile, X, picks, origin, d, f)
+            f += 2
+        else:
+            _copy_one(tile, X, picks, origin, d, f)
+            f += 1
+
+
+@inline
+def load_tile_from(tile: Tile, X: Floats, picks: Labels, start: int, end: int) -> None:
+    """The tile of the rows from `start` on. From `end` on, the last row is repeated."""
+    for lane in range(PICKS):
+        put(picks, lane, min(start + lane, end - 1))
+    load_tile(tile, X, picks, None)
+
+
+@inline
+def term(difference: Lanes, manhattan: bool) -> Lanes:
+    return fabs(difference) if manhattan else difference * difference
+
+
+@inline
+def add_term(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
+    return costs + fabs(difference) if manhattan else muladd(difference, difference, costs)
+
+
+@inline
+def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool, has_blanks: bool) -> Lanes:
+    """To centre j, in float64, from direct differences taken in column order.
+
+    With `has_blanks`, NaN is skipped.
+    """
+    d = centers.shape[1]
+    costs = broadcast(0.0)
+    for f in range(d):
+        cost = term(load(tile, f * LANES) - item(centers, j * d + f), manhattan)
+        costs += maximum(cost, 0.0) if has_blanks else cost
+    return costs
+
+
+@subroutine
+def normalise(tile: Floats, d: int) -> Lanes:
+    """Bring each row to length 1, skipping NaN. Returns which rows are zero, and stay so."""
+    largest, before, squares = broadcast(0.0), broadcast(0.0), broadcast(0.0)
+    for f in range(d):
+        x = load(tile, f * LANES)
+        largest, before = maximum(fabs(x), largest), before + maximum(x * x, 0.0)
+    zero, unit = largest == 0.0, fabs(before - 1.0) < UNIT_TOLERANCE
+    # Dividing by the largest cell avoids overflow, and gives proportional rows the same bits.
+    largest = where(zero, 1.0, where(unit, 1.0, largest))
+    for f in range(d):
+        x = load(tile, f * LANES) / largest
+        store(tile, f * LANES, x)
+        squares += maximum(x * x, 0.0)
+    factor = where(zero, 1.0, where(unit, 1.0, 1.0 / sqrt(squares)))
+    for f in range(d):
+        store(tile, f * LANES, load(tile, f * LANES) * factor)
+    return zero
+
 
 Positions = NDArray[np.intp]
 
@@ -63,19 +198,19 @@ def _tile_costs(space: Space, tile: Floats, at: int, costs: Floats) -> None:
     sums, slots = broadcast(0.0), space.slots
     for f in range(space.X.shape[1]):
         sums += load(tile, f * LANES) * 0.0
-    gappy = sums != sums
+    has_blanks = sums != sums
     if space.cosine:
-        _cosine_costs(tile, space.centers, gappy, costs)
+        _cosine_costs(tile, space.centers, has_blanks, costs)
         return
     for j in range(len(space.centers)):
-        cost = exact_costs(tile, space.centers, j, space.manhattan, bitmask(gappy) != 0)
+        cost = exact_costs(tile, space.centers, j, space.manhattan, bitmask(has_blanks) != 0)
         for category in range(len(slots)):
             cost += gather(space.slot_costs[j], slots, category * slots.shape[1] + at)
         store(costs, j * LANES, cost)
 
 
 @kernel
-def scan_span(
+def find_two_nearest(
     fields: tuple[Floats, Labels, Floats, Floats, bool, bool],
     tie: float,
     offsets: Floats,
@@ -92,27 +227,27 @@ def scan_span(
     tile, picks, costs = aligned(scratch[0]), scratch[1], aligned(scratch[2])
     k, manhattan, cosine = len(space.centers), space.manhattan, space.cosine
     for at in range(start, end, LANES):
-        fill_from(tile, space.X, picks, at, end)
+        load_tile_from(tile, space.X, picks, at, end)
         _tile_costs(space, tile, at, costs)
         least = broadcast(np.inf)
         for j in range(k):
             least = minimum(_offset_cost(costs, offsets, j), least)
         limit = least + tie if cosine else least + fabs(least) * tie
         label = second = broadcast(-1.0)
-        best = following = broadcast(np.inf)
+        best = second_cost = broadcast(np.inf)
         for j in range(k):
             cost = _offset_cost(costs, offsets, j)
             wins = (cost <= limit) & (label < 0.0)
             label, best = where(wins, j, label), where(wins, cost, best)
             cost = where(wins, np.inf, cost)
-            second, following = where(cost < following, j, second), minimum(cost, following)
+            second, second_cost = where(cost < second_cost, j, second), minimum(cost, second_cost)
         for j in range(len(offsets)):
             cost = load(costs, j * LANES)
-            best, following = where(label == j, cost, best), where(second == j, cost, following)
+            best, second_cost = where(label == j, cost, best), where(second == j, cost, second_cost)
         store(labels, at, label)
         store(second_labels, at, second)
         store(distances, at, best if manhattan or cosine else sqrt(best))
-        store(second_distances, at, following if manhattan or cosine else sqrt(following))
+        store(second_distances, at, second_cost if manhattan or cosine else sqrt(second_cost))
 
 
 @kernel
@@ -134,7 +269,7 @@ def list_options(
     tile, picks, costs = aligned(scratch[0]), scratch[1], aligned(scratch[2])
     n, k, count = len(space.X), len(space.centers), 0
     for at in range(0, n, LANES):
-        fill_from(tile, space.X, picks, at, n)
+        load_tile_from(tile, space.X, picks, at, n)
         _tile_costs(space, tile, at, costs)
         label = best = choices = broadcast(0.0)
         least = ceiling = broadcast(np.inf)
@@ -167,7 +302,7 @@ def _offset_cost(costs: Floats, offsets: Floats, j: int) -> Lanes:
 
 
 @inline
-def _cosine_costs(tile: Floats, centers: Floats, gappy: Lanes, costs: Floats) -> None:
+def _cosine_costs(tile: Floats, centers: Floats, has_blanks: Lanes, costs: Floats) -> None:
     """1 - cosine, over the cells that a row has. It is 1 from or to anything of length zero."""
     k, d = centers.shape
     zero = normalise(tile, d)
@@ -178,13 +313,13 @@ def _cosine_costs(tile: Floats, centers: Floats, gappy: Lanes, costs: Floats) ->
             f += 1
         if f == d:
             cost = broadcast(1.0)
-        elif bitmask(gappy):
-            cost = where(gappy, _cost_with_gaps(tile, centers, j), cost)
+        elif bitmask(has_blanks):
+            cost = where(has_blanks, _cosine_with_blanks(tile, centers, j), cost)
         store(costs, j * LANES, where(zero, 1.0, cost))
 
 
 @inline
-def _cost_with_gaps(tile: Floats, centers: Floats, j: int) -> Lanes:
+def _cosine_with_blanks(tile: Floats, centers: Floats, j: int) -> Lanes:
     d = centers.shape[1]
     product = squares = broadcast(0.0)
     for f in range(d):
@@ -195,7 +330,7 @@ def _cost_with_gaps(tile: Floats, centers: Floats, j: int) -> Lanes:
 
 
 @kernel
-def measure_span(
+def distances_to_own(
     X: Floats,
     weights: Floats,
     start: int,
@@ -211,10 +346,10 @@ def measure_span(
     """Each row's distance to its own centre. Returns their weighted cost."""
     tile, center_tile, cost = aligned(buffer), aligned(center_buffer), broadcast(0.0)
     for at in range(start, end, LANES):
-        fill_from(tile, X, picks, at, end)
+        load_tile_from(tile, X, picks, at, end)
         for lane in range(PICKS):
             put(picks, lane, item(labels, item(picks, lane)))
-        fill(center_tile, centers, picks, None)
+        load_tile(center_tile, centers, picks, None)
         costs = broadcast(0.0)
         for f in range(X.shape[1]):
             costs += term(load(tile, f * LANES) - load(center_tile, f * LANES), manhattan)
@@ -226,29 +361,29 @@ def measure_span(
 @reordering_kernel
 def mean_distances(
     rows: Floats,
-    codes: Positions,
-    columns: Singles,
-    shares: Singles,
+    labels: Positions,
+    columns: Floats32,
+    shares: Floats32,
     anchors: Floats,
     bounds: Positions,
     manhattan: bool,
-    offsets: Singles,
-    tile: Singles,
-    sums: Singles,
+    offsets: Floats32,
+    tile: Floats32,
+    sums: Floats32,
     means: Floats,
     within: Floats,
     between: Floats,
 ) -> None:
     """Fill in each row's mean distance to its own cluster, and to the nearest other."""
-    for code in range(len(anchors)):
-        if bounds[code] == bounds[code + 1]:
+    for cluster in range(len(anchors)):
+        if bounds[cluster] == bounds[cluster + 1]:
             continue
         for i in range(len(rows)):
             means[i] = 0.0
             for f in range(rows.shape[1]):
-                offsets[i, f] = rows[i, f] - anchors[code, f]
-        for start in range(bounds[code], bounds[code + 1], TILE):
-            count = min(TILE, bounds[code + 1] - start)
+                offsets[i, f] = rows[i, f] - anchors[cluster, f]
+        for start in range(bounds[cluster], bounds[cluster + 1], TILE):
+            count = min(TILE, bounds[cluster + 1] - start)
             weights = shares[start : start + count]
             for f in range(len(columns)):
                 source = columns[f, start : start + count]
@@ -272,7 +407,7 @@ def mean_distances(
                     sums[j] = 0
                 means[i] += total
         for i in range(len(rows)):
-            if codes[i] == code:
+            if labels[i] == cluster:
                 within[i] = means[i]
             else:
                 between[i] = min(between[i], means[i])

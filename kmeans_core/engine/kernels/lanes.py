@@ -21,8 +21,8 @@ Lanes: TypeAlias = Any
 
 def _lanes() -> int:
     """Enough rows to hide the delay of an addition, and few enough to stay in registers."""
-    if (asked := os.environ.get("KMEANS_LANES")) in ("16", "32"):  # to test either on any machine
-        return int(asked)
+    if (options := os.environ.get("KMEANS_LANES")) in ("16", "32"):  # to test either on any machine
+        return int(options)
     with suppress(RuntimeError):  # LLVM cannot ask every processor.
         if binding.get_host_cpu_features().get("avx512f"):
             return 32
@@ -304,8 +304,8 @@ def load_piece(code: Code) -> Any:
 def _masked_load(code: Code) -> Any:
     count = code.result.count
     limit = code.builder.sitofp(code.whole(2), ir.DoubleType())
-    places = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
-    mask = code.builder.fcmp_ordered("<", places, code.broadcast(limit, count))
+    state = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
+    mask = code.builder.fcmp_ordered("<", state, code.broadcast(limit, count))
     [rest] = code.vectors(3)
     address = code.builder.bitcast(code.address(0), rest.type.as_pointer())
     return code.call("masked.load", rest.type, address, _INT(1), mask, rest)

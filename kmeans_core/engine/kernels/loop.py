@@ -5,37 +5,37 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.assign import ALL, EPSILON, assign
-from kmeans_core.engine.kernels.compiling import inline, kernel, subroutine
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.assign import ALL_DUE, EPSILON, assign
+from kmeans_core.engine.kernels.compiler import inline, kernel, subroutine
 from kmeans_core.engine.kernels.lanes import item, put
 from kmeans_core.engine.kernels.state import (
-    DISMISSED,
     DONE,
     FALL,
     GAIN,
     REASSIGNED,
     ROUND,
     SIZE,
-    Board,
+    STOPPED,
+    Counters,
+    History,
     Inputs,
-    Places,
     Sizes,
+    State,
     Status,
     Tallies,
-    Trace,
+    atomic_add,
+    atomic_load,
     claim,
-    increase,
-    peek,
     unpack,
     wait_for,
 )
-from kmeans_core.engine.kernels.update import SUMS, place, read, update
-from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.kernels.update import SUMS, read_sum, tally_index, update
 
 # Why `iterate` returns. After the first four the run is over; after the rest it is called again.
-SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, TRACE_FULL, GO_ON = range(9)
+SETTLED, TOL, MAX_ITER, CYCLE, PAUSED, EMPTY, COST_UNSURE, HISTORY_FULL, GO_ON = range(9)
 
-TURN = 600_000_000  # the work between two pauses: some tens of milliseconds
+WORK_PER_CALL = 600_000_000  # the work between two pauses: some tens of milliseconds
 
 
 @kernel
@@ -45,42 +45,44 @@ def begin(
     sizes: Sizes,
     statuses: NDArray[np.void],
     start: Floats,
-    asked: tuple[bool, bool, bool, bool, int, float, float, int],
+    options: tuple[bool, bool, bool, bool, int, float, float, int],
 ) -> None:
-    """Ready zeroed memory for a run from `start`. `asked` holds the first fields of its status."""
-    places, tallies, _, _ = unpack(memory, labels, sizes, 0)
+    """Ready zeroed memory for a run from `start`. `options` are its status's first fields."""
+    state, tallies, _, _ = unpack(memory, labels, sizes, 0)
     status = statuses[0]
-    status.manhattan, status.cosine, status.median, status.may_cycle = asked[:4]
-    status.max_iter, status.tol, status.momentum, status.chunk_rows = asked[4:]
+    status.manhattan, status.cosine, status.median, status.may_cycle = options[:4]
+    status.max_iter, status.tol, status.momentum, status.chunk_rows = options[4:]
     for i in range(len(labels)):
         put(labels, i, -1)
-        put(places.expiry, i, 0.0 if i < sizes[0] else np.inf)
-    for at in range(start.size, places.screen.size):
-        put(places.screen, at, np.inf)
+        put(state.expiry, i, 0.0 if i < sizes[0] else np.inf)
+    for at in range(start.size, state.screen.size):
+        put(state.screen, at, np.inf)
     for j in range(len(start)):
-        _start_at(places, start, j)
-    _publish(places, tallies, start, status)
+        _start_at(state, start, j)
+    _prepare_screen(state, tallies, start, status)
 
 
 @inline
-def _start_at(places: Places, centers: Floats, j: int) -> None:
+def _start_at(state: State, centers: Floats, j: int) -> None:
     for f in range(centers.shape[1]):
-        places.pivots[j, f] = places.targets[j, f] = centers[j, f]
+        state.pivots[j, f] = state.targets[j, f] = centers[j, f]
 
 
 @kernel
-def read_out(memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, close: Labels) -> int:
+def read_sizes_and_ties(
+    memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, close: Labels
+) -> int:
     """Fill in each cluster's weight, and the rows that float64 decided. Returns their count."""
-    places, tallies, _, _ = unpack(memory, labels, sizes, 0)
+    state, tallies, _, _ = unpack(memory, labels, sizes, 0)
     n, d, k, chunks, length, _ = sizes
     for j in range(k):
         weights[j] = 0.0
         for chunk in range(chunks + 1):
-            weights[j] += read(tallies.sums, (chunk * k + j) * length + place(SUMS, d, d))
+            weights[j] += read_sum(tallies.sums, (chunk * k + j) * length + tally_index(SUMS, d, d))
     count = 0
     for i in range(n):
         put(close, count, i)
-        count += item(places.expiry, i) == 0
+        count += item(state.expiry, i) == 0
     return count
 
 
@@ -96,7 +98,7 @@ def iterate(
     averaged: NDArray[np.bool_],
     path: Floats,
     changes: Floats,
-    board: Board,
+    counters: Counters,
     thread: int,
     threads: int,
 ) -> int:
@@ -105,53 +107,53 @@ def iterate(
     A job is a chunk of rows, or one centre. Thread 0 leads: it alone decides,
     between rounds, whether to go on.
     """
-    places, tallies, scratch, _ = unpack(memory, labels, sizes, thread)
-    data, trace = Inputs(X, weights, order, averaged), Trace(path, changes)
-    status, now, budget = statuses[0], 0, TURN if thread == 0 else 2**62
-    if thread == 0 and not peek(board, ROUND):
-        increase(board, ROUND, 1)
+    state, tallies, scratch, _ = unpack(memory, labels, sizes, thread)
+    data, history = Inputs(X, weights, order, averaged), History(path, changes)
+    status, now, budget = statuses[0], 0, WORK_PER_CALL if thread == 0 else 2**62
+    if thread == 0 and not atomic_load(counters, ROUND):
+        atomic_add(counters, ROUND, 1)
     while True:
-        wait_for(board, ROUND, now + 1)
-        now = peek(board, ROUND)
+        wait_for(counters, ROUND, now + 1)
+        now = atomic_load(counters, ROUND)
         assigning = now % 2
         jobs = len(tallies.chunks) if assigning else len(tallies.clusters)
         for turn in range(jobs):
-            if budget < 0 or peek(board, DISMISSED):
+            if budget < 0 or atomic_load(counters, STOPPED):
                 return PAUSED
             job = (thread * jobs // threads + turn) % jobs
-            if claim(board, job, now):
-                centers = trace.centers[status.steps]
+            if claim(counters, job, now):
+                centers = history.centers[status.steps]
                 if assigning:
-                    budget -= assign(data, places, tallies, centers, status, scratch, job)
+                    budget -= assign(data, state, tallies, centers, status, scratch, job)
                 else:
-                    moved = trace.centers[status.steps + 1]
-                    budget -= update(data, places, tallies, centers, moved, status, job)
-                increase(board, DONE, 1)
+                    moved = history.centers[status.steps + 1]
+                    budget -= update(data, state, tallies, centers, moved, status, job)
+                atomic_add(counters, DONE, 1)
         if thread == 0:
-            wait_for(board, DONE, jobs)
+            wait_for(counters, DONE, jobs)
             if assigning:
-                outcome = _after_assigning(tallies, trace, status)
+                outcome = _after_assigning(tallies, history, status)
             else:
-                outcome = _after_updating(places, tallies, trace, status)
+                outcome = _after_updating(state, tallies, history, status)
             if outcome != GO_ON:
                 return outcome
-            increase(board, DONE, -jobs)
-            increase(board, ROUND, 1)
+            atomic_add(counters, DONE, -jobs)
+            atomic_add(counters, ROUND, 1)
 
 
 @subroutine
-def _after_assigning(tallies: Tallies, trace: Trace, status: Status) -> int:
+def _after_assigning(tallies: Tallies, history: History, status: Status) -> int:
     """Record the step, and decide whether it is the last."""
     now = status.steps
     if status.counted <= now:
         status.counted += 1
-        _record(tallies, trace, status)
-    fall, reassigned = trace.steps[now, FALL], trace.steps[now, REASSIGNED]
+        _record(tallies, history, status)
+    fall, reassigned = history.changes[now, FALL], history.changes[now, REASSIGNED]
     if now and not reassigned and not status.streak and not status.empty:
         return SETTLED
     if status.may_cycle and not status.momentum:
         for earlier in range(now):
-            if _same(trace.centers[earlier], trace.centers[now]):
+            if _same(history.centers[earlier], history.centers[now]):
                 return CYCLE
     if status.tol and status.cost < 1e-6 * status.peak_cost:
         return COST_UNSURE
@@ -159,14 +161,14 @@ def _after_assigning(tallies: Tallies, trace: Trace, status: Status) -> int:
         return TOL
     if now >= status.max_iter:
         return MAX_ITER
-    if now + 1 == len(trace.centers):
-        return TRACE_FULL
+    if now + 1 == len(history.centers):
+        return HISTORY_FULL
     status.streak = status.streak + 1 if status.momentum and reassigned and fall > 0 else 0
     return GO_ON
 
 
 @inline
-def _record(tallies: Tallies, trace: Trace, status: Status) -> None:
+def _record(tallies: Tallies, history: History, status: Status) -> None:
     members, chunks = tallies.members, len(tallies.chunks)
     fall = reassigned = 0.0
     status.empty = status.reseeded = False
@@ -179,21 +181,24 @@ def _record(tallies: Tallies, trace: Trace, status: Status) -> None:
         for chunk in range(chunks):
             count += members[chunk, j, 0]
         status.empty |= count == 0
-    trace.steps[status.steps, FALL], trace.steps[status.steps, REASSIGNED] = fall, reassigned
+    history.changes[status.steps, FALL], history.changes[status.steps, REASSIGNED] = (
+        fall,
+        reassigned,
+    )
     status.cost -= fall
     status.peak_cost = max(status.peak_cost, status.cost)
 
 
 @subroutine
-def _after_updating(places: Places, tallies: Tallies, trace: Trace, status: Status) -> int:
+def _after_updating(state: State, tallies: Tallies, history: History, status: Status) -> int:
     """Make the new centres current, unless they are the old ones."""
-    old, new = trace.centers[status.steps], trace.centers[status.steps + 1]
+    old, new = history.centers[status.steps], history.centers[status.steps + 1]
     if status.empty:
         if not status.reseeded:
             return EMPTY
         for j in range(len(new)):
             if not tallies.clusters[j, SIZE]:
-                _start_at(places, new, j)
+                _start_at(state, new, j)
     if _same(old, new):
         return SETTLED
     longest = second = 0.0
@@ -203,15 +208,15 @@ def _after_updating(places: Places, tallies: Tallies, trace: Trace, status: Stat
     status.steps += 1
     # A row's lead shrinks by at most its own centre's move plus one other's.
     status.drift += (longest + second) * (1 + EPSILON)
-    status.due = min(status.drift * (1 + EPSILON) + 1e-37, ALL)
+    status.due = min(status.drift * (1 + EPSILON) + 1e-37, ALL_DUE)
     if longest < 1e-6 * status.drift:  # Moves this small would be lost in float32: start again.
-        status.drift, status.due = 0.0, ALL
-    _publish(places, tallies, new, status)
+        status.drift, status.due = 0.0, ALL_DUE
+    _prepare_screen(state, tallies, new, status)
     return GO_ON
 
 
 @subroutine
-def _publish(places: Places, tallies: Tallies, centers: Floats, status: Status) -> None:
+def _prepare_screen(state: State, tallies: Tallies, centers: Floats, status: Status) -> None:
     """Ready the centres for the screen, around the largest cluster's."""
     (k, d), largest = centers.shape, 0
     for j in range(k):
@@ -221,9 +226,9 @@ def _publish(places: Places, tallies: Tallies, centers: Floats, status: Status) 
     for j in range(k):
         status.reach = max(status.reach, _distance(centers[j], centers[largest], status.manhattan))
         for f in range(d):
-            places.screen[j, f] = centers[j, f] - centers[largest, f]
+            state.screen[j, f] = centers[j, f] - centers[largest, f]
     for f in range(d):
-        places.origin[f] = centers[largest, f]
+        state.origin[f] = centers[largest, f]
 
 
 @inline

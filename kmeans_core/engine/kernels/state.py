@@ -1,7 +1,7 @@
 """All that one run of Lloyd's algorithm keeps, and how threads share its rounds.
 
-A round can take ten microseconds, less than it takes to wake a thread, so threads watch a board
-of counters instead of sleeping. A round is a number of jobs. Any thread may claim any job, and no
+A round can take ten microseconds, less than it takes to wake a thread, so threads spin on atomic
+counters instead of sleeping. A round is a number of jobs. Any thread may claim any job, and no
 result depends on who did, so the leader never needs another thread to turn up.
 """
 
@@ -14,12 +14,11 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.compiling import inline, kernel
+from kmeans_core.engine.kernels import Floats, Floats32, Labels
+from kmeans_core.engine.kernels.compiler import inline, kernel
 from kmeans_core.engine.kernels.lanes import LANES, Code, primitive, view
-from kmeans_core.engine.options import Floats, Labels
 
-Singles = NDArray[np.float32]
-Board = NDArray[np.int64]
+Counters = NDArray[np.int64]
 
 GROUP = 64  # rows whose bounds are tested at once
 BATCH = 512  # rows that are assigned before the tallies are brought up to date
@@ -52,13 +51,13 @@ STATUS = np.dtype(
     align=True,
 )
 
-# The columns of `Trace.steps` and `Tallies.chunks`
+# The columns of `History.changes` and `Tallies.chunks`
 FALL, REASSIGNED = 0, 1
 # The columns of `Tallies.clusters`
 SIZE, PEAK_SIZE, GAIN = 0, 1, 2
-# Places on the board, a cache line apart. After them comes the last round that claimed each job.
-ROUND, DISMISSED, DONE, CLAIMS = 0, 8, 16, 24
-PATIENCE = 3000  # looks at the board before a thread starts to sleep between them
+# Positions in `Counters`, a cache line apart. Then comes the last round that claimed each job.
+ROUND, STOPPED, DONE, CLAIMS = 0, 8, 16, 24
+SPINS = 3000  # reads of a counter before a waiting thread starts to sleep between them
 
 
 class Inputs(NamedTuple):
@@ -68,12 +67,12 @@ class Inputs(NamedTuple):
     averaged: NDArray[np.bool_]  # (d,) the columns that take a mean among medians; or empty
 
 
-class Places(NamedTuple):
+class State(NamedTuple):
     """Where the rows and the centres are."""
 
     labels: Labels  # -1 before the first pass
-    expiry: Singles  # the drift up to which each row is sure to keep its label
-    screen: Singles  # the centres less `origin`, padded to a multiple of four with infinity
+    expiry: Floats32  # the drift up to which each row is sure to keep its label
+    screen: Floats32  # the centres less `origin`, padded to a multiple of four with infinity
     origin: Floats  # a point within the data
     pivots: Floats  # (k, d): each cluster tallies its weight below and above these values
     targets: Floats  # (k, d): the last means or medians
@@ -88,15 +87,15 @@ class Tallies(NamedTuple):
     clusters: Floats  # (k, 8)
 
 
-class Trace(NamedTuple):
+class History(NamedTuple):
     centers: Floats  # (capacity, k, d)
-    steps: Floats  # (capacity, 2)
+    changes: Floats  # (capacity, 2)
 
 
 class Scratch(NamedTuple):
     """One thread's own."""
 
-    singles: Singles
+    singles: Floats32
     doubles: Floats
     queues: Labels  # five, each of length QUEUE
 
@@ -106,7 +105,7 @@ Sizes = tuple[int, int, int, int, int, int]  # n, d, k, chunks, a tally's size a
 
 
 @inline
-def _carve(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
+def _next_array(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
     """An array at this place in the memory, and the next free place, a cache line further."""
     array = view(memory, at, shape, like)
     return array, at + array.nbytes // 8 + 9
@@ -115,27 +114,27 @@ def _carve(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
 @inline
 def unpack(
     memory: Floats, labels: Labels, sizes: Sizes, thread: int
-) -> tuple[Places, Tallies, Scratch, int]:
+) -> tuple[State, Tallies, Scratch, int]:
     """The arrays that share a run's memory, and where those of this thread end.
 
     Made and passed one by one from Python, they would take longer than a small run itself.
     """
     _, d, k, count, tally, tile = sizes
-    expiry, at = _carve(memory, 0, labels.shape, np.float32(0))
-    screen, at = _carve(memory, at, ((k + 3) // 4 * 4, d), np.float32(0))
-    origin, at = _carve(memory, at, (d,), 0.0)
-    pivots, at = _carve(memory, at, (k, d), 0.0)
-    targets, at = _carve(memory, at, (k, d), 0.0)
-    sums, at = _carve(memory, at, (count + 1, k, tally), 0.0)
-    members, at = _carve(memory, at, (count, k, 2), np.int64(0))
-    chunks, at = _carve(memory, at, (count, 8), 0.0)
-    clusters, at = _carve(memory, at, (k, 8), 0.0)
+    expiry, at = _next_array(memory, 0, labels.shape, np.float32(0))
+    screen, at = _next_array(memory, at, ((k + 3) // 4 * 4, d), np.float32(0))
+    origin, at = _next_array(memory, at, (d,), 0.0)
+    pivots, at = _next_array(memory, at, (k, d), 0.0)
+    targets, at = _next_array(memory, at, (k, d), 0.0)
+    sums, at = _next_array(memory, at, (count + 1, k, tally), 0.0)
+    members, at = _next_array(memory, at, (count, k, 2), np.int64(0))
+    chunks, at = _next_array(memory, at, (count, 8), 0.0)
+    clusters, at = _next_array(memory, at, (k, 8), 0.0)
     for _ in range(thread + 1):
-        singles, at = _carve(memory, at, (tile,), np.float32(0))
-        doubles, at = _carve(memory, at, (tile,), 0.0)
-        queues, at = _carve(memory, at, (5 * QUEUE,), np.int32(0))
-    places = Places(labels, expiry, screen, origin, pivots, targets)
-    return places, Tallies(sums, members, chunks, clusters), Scratch(singles, doubles, queues), at
+        singles, at = _next_array(memory, at, (tile,), np.float32(0))
+        doubles, at = _next_array(memory, at, (tile,), 0.0)
+        queues, at = _next_array(memory, at, (5 * QUEUE,), np.int32(0))
+    state = State(labels, expiry, screen, origin, pivots, targets)
+    return state, Tallies(sums, members, chunks, clusters), Scratch(singles, doubles, queues), at
 
 
 @kernel
@@ -144,25 +143,25 @@ def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, threads: int) -
     return unpack(any_array, labels, sizes, threads - 1)[3]
 
 
-def new_board(jobs: int) -> Board:
+def new_counters(jobs: int) -> Counters:
     return np.zeros(CLAIMS + jobs, np.int64)
 
 
-@primitive(lambda board, at: types.int64)
-def peek(code: Code) -> Any:
-    """peek(board, at): the counter, and with it all that its writer had written before."""
+@primitive(lambda counters, at: types.int64)
+def atomic_load(code: Code) -> Any:
+    """atomic_load(counters, at): the counter, and all that its writer had written before."""
     return code.builder.load_atomic(code.address(0), "acquire", 8)
 
 
-@primitive(lambda board, at, amount: types.int64)
-def increase(code: Code) -> Any:
-    """increase(board, at, amount): add in one indivisible step; returns the old value."""
+@primitive(lambda counters, at, amount: types.int64)
+def atomic_add(code: Code) -> Any:
+    """atomic_add(counters, at, amount): add in one indivisible step; returns the old value."""
     return code.builder.atomic_rmw("add", code.address(0), code.whole(2), "acq_rel")
 
 
-@primitive(lambda board, at, value: types.int64)
-def _raise_to(code: Code) -> Any:
-    """_raise_to(board, at, value): keep the larger, indivisibly; returns the old value."""
+@primitive(lambda counters, at, value: types.int64)
+def _atomic_max(code: Code) -> Any:
+    """_atomic_max(counters, at, value): keep the larger, indivisibly; returns the old value."""
     return code.builder.atomic_rmw("max", code.address(0), code.whole(2), "acq_rel")
 
 
@@ -176,22 +175,24 @@ def _pause(code: Code) -> Any:
 
 # Windows has no sleep this short, but can pass the rest of a turn on.
 _sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
-_NAP = 0 if os.name == "nt" else 1
+_SLEEP_MICROSECONDS = 0 if os.name == "nt" else 1
 
 
 @inline
-def claim(board: Board, job: int, now: int) -> bool:
+def claim(counters: Counters, job: int, now: int) -> bool:
     """Whether this thread is the first to ask for the job in this round."""
-    return bool(peek(board, CLAIMS + job) < now and _raise_to(board, CLAIMS + job, now) < now)
+    return bool(
+        atomic_load(counters, CLAIMS + job) < now and _atomic_max(counters, CLAIMS + job, now) < now
+    )
 
 
 @inline
-def wait_for(board: Board, at: int, value: int) -> None:
+def wait_for(counters: Counters, at: int, value: int) -> None:
     """Until a counter reaches `value`. A long wait sleeps: its cause may need this core."""
-    looks = 0
-    while peek(board, at) < value and not peek(board, DISMISSED):
-        looks += 1
-        if looks < PATIENCE:
+    spins = 0
+    while atomic_load(counters, at) < value and not atomic_load(counters, STOPPED):
+        spins += 1
+        if spins < SPINS:
             _pause()
         else:
-            _sleep(_NAP)
+            _sleep(_SLEEP_MICROSECONDS)

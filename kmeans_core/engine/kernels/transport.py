@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmeans_core.engine.kernels.compiling import inline, kernel, subroutine
-from kmeans_core.engine.options import Floats, Labels
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.compiler import inline, kernel, subroutine
 
 ROUNDING = 1e-13  # of the total weight
 MOVE = np.dtype([("cost", "f8"), *((name, "i4") for name in ("source", "target", "left", "right"))])
@@ -47,10 +47,10 @@ class Network(NamedTuple):
     distance: Floats
     before: Labels  # on the shortest path; -1 at its start
     settled: NDArray[np.bool_]
-    stuck: NDArray[np.bool_]  # No path leads from it to any lack.
+    stuck: NDArray[np.bool_]  # No path leads from it to any deficit.
 
 
-class Shipment(NamedTuple):
+class Transport(NamedTuple):
     """One entry a cluster."""
 
     offsets: Floats
@@ -58,7 +58,7 @@ class Shipment(NamedTuple):
     stuck: NDArray[np.bool_]  # It is one of a group that can pass on no more weight.
 
 
-def ship(options: Options, sizes: Floats, offsets: Floats, limits: Floats) -> Shipment:
+def solve_transport(options: Options, sizes: Floats, offsets: Floats, limits: Floats) -> Transport:
     """Change `options.amounts` until the `sizes` are within `limits` (2, k).
 
     The amounts must start at their rows' cheapest options under `offsets`. `sizes` may count other
@@ -74,13 +74,13 @@ def ship(options: Options, sizes: Floats, offsets: Floats, limits: Floats) -> Sh
     while True:
         room = 2 * choices[options.rows[options.amounts > 0]].sum() + 2 * k * k
         empty = np.full((k, k), -1, np.int32), np.full((k + 1, k + 1), np.inf)
-        if _ship(options, Heaps(np.empty(room, MOVE), *empty), network, noise):
+        if _solve(options, Heaps(np.empty(room, MOVE), *empty), network, noise):
             unmet = (np.abs(excess[:k]) > noise) & network.stuck.any()
-            return Shipment(network.offsets[:k] - network.offsets[k], unmet, network.stuck[:k])
+            return Transport(network.offsets[:k] - network.offsets[k], unmet, network.stuck[:k])
 
 
 @kernel
-def _ship(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
+def _solve(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
     """False if it ran out of room for moves. It can then go on with empty heaps."""
     k, excess, count = len(net.passed), net.excess, 0
     for cluster in range(k):
@@ -107,7 +107,7 @@ def _ship(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
 
 @subroutine
 def _shortest_path(cheapest: Floats, net: Network, start: int, noise: float) -> int:
-    """Dijkstra's, to the nearest lack, which it returns. New offsets then make the path cost 0."""
+    """Dijkstra's. Returns the nearest deficit. New offsets then make the path to it cost 0."""
     distance, offsets = net.distance, net.offsets
     for node in range(len(offsets)):
         distance[node], net.before[node], net.settled[node] = np.inf, -1, False

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kmeans_core.engine.reduction import fair_points
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import Scaling, Settings
 from kmeans_core.preprocessing.step import Columns, ColumnStep, Draft, Feature, Stage, by_column
-from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import (
     Floats,
     level_shares,

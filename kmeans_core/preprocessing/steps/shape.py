@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from kmeans_core.engine.inputs import project
 from kmeans_core.engine.mixture import ROUNDING, shape_map
-from kmeans_core.engine.rows import mapped
+from kmeans_core.engine.reduction import fair_points
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Draft, Feature, MatrixStep, Stage, spans_of
-from kmeans_core.tables.sampling import fair_points
 from kmeans_core.tables.statistics import Floats, Integers
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Shape(MatrixStep):
         return np.array(self.map)
 
     def transform(self, X: Floats) -> Floats:
-        return mapped(X, self._array)
+        return project(X, self._array)
 
     def inverse(self, X: Floats) -> Floats:
         return X @ np.linalg.inv(self._array)

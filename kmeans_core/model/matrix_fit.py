@@ -5,33 +5,31 @@ that categories would take, it explores a filled sample, and the general loop en
 points as they are.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from kmeans_core.engine import Fit, Init, initial_centers, kmeans
+from kmeans_core.engine import Fit, Init, Points, initial_centers, kmeans
 from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule, fill_blanks
 from kmeans_core.engine.points import Picks
-from kmeans_core.engine.search import finish, try_starts
+from kmeans_core.engine.reduction import fair_points
+from kmeans_core.engine.search import quick, search_samples
 from kmeans_core.engine.seeding import uniform_centers
+from kmeans_core.engine.size_limits import LimitedFit, LimitedLloyd, SizeLimits
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CENTER_CELLS
 from kmeans_core.metrics import EUCLIDEAN, metric_named
-from kmeans_core.model.filling import roughly_filled
-from kmeans_core.model.size_limits import LimitedFitting, SizeLimits
+from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.tables.sampling import fair_points
-from kmeans_core.tables.statistics import Floats, smallest
+from kmeans_core.tables.statistics import Floats, Integers, smallest
 from kmeans_core.tables.values import Values
 
 COMPONENTS = 24  # that the search keeps of wide categories: at least so many, and two a cluster
 NARROWER = 6  # Unless the points get so many times narrower, little time is saved.
-FEW_GAPS = 0.1  # of the weight; with more in rows with blanks, the filling sways the search
+FEW_BLANKS = 0.1  # of the weight; with more in rows with blanks, the filling sways the search
 DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
 SAMPLE_CELLS = 1 << 22  # At 100 columns, more rows than the search's own samples hold.
 SAMPLE_ROWS = 4096  # at least, and 20 a cluster
@@ -40,34 +38,40 @@ COSTLIEST = 1000  # points that join the search's sample, so that no distant few
 
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
     """The fit of the matrix's points under these settings."""
-    _refuse_if_huge(matrix, settings.k)
-    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
+    if settings.k * (width := matrix.X.shape[1]) > MAX_CENTER_CELLS:
+        raise InputError(
+            f"These features make {width:,} columns, as a text feature takes one for each value. "
+            f"With so many, k can be at most {MAX_CENTER_CELLS // width}. Lower k or pick fewer."
+        )
+    lloyd = _lloyd(matrix, settings)
     if not settings.limits_sizes:
         return _free_fit(matrix, settings, lloyd, progress)
-    limits = SizeLimits.of(matrix, settings)
+    limits = size_limits(matrix, settings)
     limits.check(matrix.weights, settings.k)
     free = _free_fit(matrix, settings, lloyd, part(progress, 0, 0.3))
     rule, random = _rule(matrix, settings), np.random.default_rng(settings.seed)
-    complete, columns = roughly_filled(matrix), matrix.columns_by_name
-    fitting = LimitedFitting(lloyd, limits, rule, random, complete, columns)
-    return fitting.fit(free, settings.search, part(progress, 0.3, 1))
+    limited = LimitedFit(lloyd, limits, rule, random, matrix.columns_by_name)
+    return limited.fit(free, settings.search, part(progress, 0.3, 1))
 
 
 def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progress) -> Fit:
+    """Without size limits."""
     points, weights = engine_points(matrix, settings.k)
-    X = roughly_filled(matrix)[points]
-    options = _start_options(matrix, settings, X, weights) | run_options(matrix, settings)
-    if weights is matrix.weights and not len(matrix.gappy):
-        fit = kmeans_for(matrix, settings)(X, weights=weights, progress=progress, **options)
-        sizes = lloyd.sizes(fit.labels, settings.k)
-        if not lloyd.metric.directional and len(set(sizes)) == settings.k:
-            return fit  # It is placed and numbered as a model would do it.
+    X, sampled = roughly_filled(matrix)[points], weights is not matrix.weights
+    init, first = _start(matrix, settings, X, weights)
+    run = partial(kmeans_for(matrix, settings), X, init=init, first=first, weights=weights)
+    if not sampled and not len(matrix.gappy):
+        fit = run(progress=progress)
+        if (
+            not lloyd.metric.directional
+            and len(set(lloyd.sizes(fit.labels, settings.k))) == settings.k
+        ):
+            return fit  # With no two of one size, it is numbered as a model would do it.
     else:
         share = 0.4 if settings.search else 1.0
-        if sampled := weights is not matrix.weights:
-            options["tol"] = max(settings.tol, SLIGHT)  # Smaller steps would follow chance.
-        begun = part(progress, 0, share / 2)
-        rough = kmeans(X, weights=weights, search=False, progress=begun, **options)
+        # On a sample, smaller steps would follow chance.
+        tol = max(settings.tol, SLIGHT) if sampled else settings.tol
+        rough = run(search=False, tol=tol, progress=part(progress, 0, share / 2))
         rule = _rule(matrix, settings).after(rough.n_iter)
         ended = lloyd.run(rough.centers, rule, part(progress, share / 2, share))
         fit = _joined(rough, ended, sampled)
@@ -75,8 +79,7 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
             fit = _search(matrix, settings, lloyd, rough, fit, part(progress, share, 1))
 
     fit = lloyd.numbered(fit, matrix.columns_by_name)
-    held = np.count_nonzero(lloyd.sizes(fit.labels, settings.k))
-    if lloyd.metric.directional and fit.converged and held < settings.k:
+    if lloyd.metric.directional and fit.converged and not lloyd.sizes(fit.labels, settings.k).all():
         raise InputError(
             f"The rows point so nearly the same way that cosine distance cannot part them into "
             f"{settings.k} clusters. One feature, such as a date, may dwarf the others. Leave it "
@@ -85,19 +88,16 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
     return fit
 
 
-def kmeans_for(matrix: Matrix, settings: Settings) -> Callable[..., Fit]:
-    """`kmeans` for points of this matrix, with the search that the settings ask for."""
+def kmeans_for(matrix: Matrix, settings: Settings) -> partial[Fit]:
+    """`kmeans` under these settings, but for their start, for points of this matrix."""
+    fit = partial(
+        kmeans, k=settings.k, seed=settings.seed, search=settings.search, **settings.run_options
+    )
+    if settings.center_type == "median":
+        return partial(fit, center=np.where(matrix.X.averaged, "mean", "median").tolist())
     components = max(COMPONENTS, 2 * settings.k)
     wide = matrix.X.shape[1] > NARROWER * max(components, len(matrix.pipeline.features))
-    if wide and settings.distance is EUCLIDEAN and settings.center_type == "mean":
-        return partial(kmeans, search=settings.search, components=components)
-    return partial(kmeans, search=settings.search)
-
-
-def run_options(matrix: Matrix, settings: Settings) -> dict[str, Any]:
-    """For `kmeans` and `lloyd` on these coordinates."""
-    center = np.where(matrix.X.averaged, "mean", settings.center_type).tolist()
-    return {**settings.run_options, "center": center}
+    return partial(fit, components=components) if wide and settings.distance is EUCLIDEAN else fit
 
 
 def in_numbering(fit: Fit, settings: Settings) -> Fit:
@@ -111,8 +111,9 @@ def first_centers(matrix: Matrix, settings: Settings, progress: Progress = silen
     """The centres that `fit_matrix` starts from, in the order picked."""
     points, weights = engine_points(matrix, settings.k)
     X, metric = roughly_filled(matrix)[points], settings.distance.geometry
-    options = _start_options(matrix, settings, X, weights)
-    return initial_centers(X, metric=metric, weights=weights, progress=progress, **options)
+    init, first = _start(matrix, settings, X, weights)
+    draw = partial(initial_centers, metric=metric, seed=settings.seed, progress=progress)
+    return draw(X, settings.k, init=init, first=first, weights=weights)
 
 
 def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
@@ -143,16 +144,17 @@ def _prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     return matrix.pipeline.encode(columns)
 
 
-def _start_options(
+def _start(
     matrix: Matrix, settings: Settings, X: Floats, weights: Floats
-) -> dict[str, Any]:
+) -> tuple[Init | Floats, Floats | None]:
+    """`init` and `first`, for `kmeans` on X."""
     init, first = _prepared_init(matrix, settings), start_points(matrix, settings)
     if settings.init == "uniform":  # It draws column by column, so their order must be a fixed one.
         order, known = matrix.columns_by_name, X[:0] if first is None else first
         random = np.random.default_rng(settings.seed)
         drawn = uniform_centers(X, weights, max(0, settings.k - len(known)), random, order)
         first = np.concatenate([known, drawn])
-    return {"k": settings.k, "init": init, "first": first, "seed": settings.seed}
+    return init, first
 
 
 def _rule(matrix: Matrix, settings: Settings) -> LloydRule:
@@ -160,12 +162,8 @@ def _rule(matrix: Matrix, settings: Settings) -> LloydRule:
     return rule.eased(len(matrix.X))
 
 
-def _refuse_if_huge(matrix: Matrix, k: int) -> None:
-    if k * (width := matrix.X.shape[1]) > MAX_CENTER_CELLS:
-        raise InputError(
-            f"These features make {width:,} columns, as a text feature takes one for each value. "
-            f"With so many, k can be at most {MAX_CENTER_CELLS // width}. Lower k or pick fewer."
-        )
+def _lloyd(matrix: Matrix, settings: Settings) -> Lloyd:
+    return Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
 
 
 def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
@@ -201,26 +199,58 @@ def _search(
 ) -> Fit:
     """The engine's search on fillings of the blanks, each judged by the cells that are present."""
     points, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
-    rule, sample, first = _rule(matrix, settings), whole, plain
-    if weights is not matrix.weights:
-        sample = Lloyd(matrix.X.take(points), weights, whole.metric)
-        first = sample.run(plain.centers, rule)
-    search = partial(kmeans_for(matrix, settings), k=settings.k, seed=settings.seed)
-    many_gaps = matrix.weights[matrix.gappy].sum() > FEW_GAPS * matrix.weights.sum()
+    search = partial(kmeans_for(matrix, settings), weights=weights)
 
     def propose(attempt: int, best: Fit, progress: Progress) -> Floats:
         # A filling from the plain run's centres favours those centres, so begin with the rough one.
-        if attempt:
-            start = best.centers
-            X = fill_blanks(matrix.X[points], start[best.labels], whole.metric)
-        else:
-            start, X = rough.centers, roughly_filled(matrix)[points]
-        options = run_options(matrix, settings)
-        return search(X, init=start, weights=weights, progress=progress, **options).centers
+        if not attempt:
+            return search(
+                roughly_filled(matrix)[points], init=rough.centers, progress=progress
+            ).centers
+        X = fill_blanks(matrix.X[points], best.centers[best.labels], whole.metric)
+        return search(X, init=best.centers, progress=progress).centers
 
-    tries = 2 if many_gaps else 1
-    best = try_starts(sample, first, propose, tries, rule, part(progress, 0, 0.8))[0]
-    if best is first:
-        return plain
-    best = finish([whole], [best], rule, part(progress, 0.8, 1))[0]
+    samples = [whole]
+    if weights is not matrix.weights:
+        samples.insert(0, Lloyd(matrix.X.take(points), weights, whole.metric))
+    tries = 2 if matrix.weights[matrix.gappy].sum() > FEW_BLANKS * matrix.weights.sum() else 1
+    best = search_samples(
+        samples, plain.centers, propose, tries, _rule(matrix, settings), progress
+    )[0]
     return replace(best, plain=plain.plain) if best.cost < plain.cost * (1 - 1e-12) else plain
+
+
+def size_limits(matrix: Matrix, settings: Settings) -> SizeLimits:
+    weighted = settings.weight is not None
+    return SizeLimits.of(settings.min_size, settings.max_size, matrix.weights, weighted)
+
+
+def limited_labels(
+    matrix: Matrix, settings: Settings, X: Floats, weights: Floats, free: Fit
+) -> Integers:
+    """For a redrawn sample X: about the limits' shares of it, after one run from its `free` fit."""
+    if len(free.centers) < settings.k:
+        return free.labels.astype(np.intp)
+    metric, shares = metric_named(settings.distance.geometry), size_limits(matrix, settings).shares
+    lloyd = LimitedLloyd(Points.of(X), weights, metric, *shares)
+    return lloyd.run(free.centers, quick(_rule(matrix, settings))).labels.astype(np.intp)
+
+
+def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, float]:
+    """The share of one cluster's cost that the clusters remove: without the limits, and with."""
+    one_step = _rule(matrix, settings)._replace(max_iter=1)
+    total = _lloyd(matrix, settings).run(fit.centers[:1], one_step).cost or 1.0
+    return 1 - (fit.cost if fit.free_cost is None else fit.free_cost) / total, 1 - fit.cost / total
+
+
+def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
+    """What the limits are, and what they cost."""
+    limits = size_limits(matrix, settings)
+    if fit.offsets is None:
+        return f"Every cluster has {limits} as it is, so the size limits cost nothing."
+    free, held = explained(matrix, settings, fit)
+    what = "variance" if settings.distance.cost_power == 2 else "spread"
+    return (
+        f"Every cluster is held to {limits}, so a row near a border may not be at its nearest "
+        f"centre. The clusters explain {held:.1%} of the {what}, against {free:.1%} without limits."
+    )

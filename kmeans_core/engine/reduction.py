@@ -1,11 +1,47 @@
-"""Principal components, for pictures and for searching wide tables in fewer columns."""
+"""Smaller stand-ins for a large table: samples of its points, and its principal components."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kmeans_core.engine.options import Floats
+from kmeans_core.engine.kernels import Floats
+
+Integers = NDArray[np.intp]
 
 EXACT_SIDE = 400  # Up to here a full eigendecomposition is as quick as the iteration.
 SPARE_AXES = 16  # Halko, Martinsson and Tropp (2011) advise ten or so.
+
+
+def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
+    """Up to `size` of points that are in random order, and the weight that each then stands for.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007): no heavy point is missed.
+    """
+    points = np.flatnonzero(weights)
+    if len(points) <= size or weights[points].min() == weights.max():
+        return points[:size], weights[points[:size]]
+    priorities = weights[points] * (len(points) / np.arange(1, len(points) + 1))
+    ranked = np.argpartition(-priorities, size)
+    drawn = points[np.sort(ranked[:size])]
+    return drawn, np.maximum(weights[drawn], priorities[ranked[size]])
+
+
+def topped_up(labels: Integers, size: int, least: int) -> Integers:
+    """A sample of points that are in random order, in which no small cluster is lost.
+
+    It is the first `size`, then the next members of each cluster that has fewer than `least`.
+    """
+    lacking = least - np.bincount(labels[:size], minlength=labels.max() + 1)
+    later = size + np.flatnonzero((lacking > 0)[labels[size:]])
+    later = later[np.argsort(labels[later].astype(np.int16), kind="stable")]
+    ranks = np.arange(len(later)) - np.searchsorted(labels[later], labels[later])
+    first = np.arange(min(size, len(labels)))
+    return np.concatenate([first, later[ranks < lacking[labels[later]]]])
+
+
+def standing_for(sizes: Floats, labels: Integers, weights: Floats) -> Floats:
+    """A sample's weights, scaled so that each cluster's add up to its entry in `sizes`."""
+    sampled = np.bincount(labels, weights, len(sizes))
+    return np.asarray(weights * (sizes / np.where(sampled > 0, sampled, 1))[labels])
 
 
 def principal_axes(

@@ -1,6 +1,5 @@
 """The points without their blanks, for work that needs every cell. Only rows asked for are made."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +22,7 @@ class FilledPoints(LazyMatrix):
     points: Points
     gappy: Integers
     sources: Floats
-    source_of: Callable[[Integers], Integers]  # for some of the gappy points
+    source_of: Integers  # by point; where it is -1, the nearest source is found when first needed
     metric: Metric = EUCLIDEAN
 
     @property
@@ -35,8 +34,11 @@ class FilledPoints(LazyMatrix):
         picked = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         picked = np.flatnonzero(picked) if picked.dtype == bool else picked % len(self)
         places = np.searchsorted(self.gappy, picked).clip(max=len(self.gappy) - 1)
-        if len(gaps := np.flatnonzero(self.gappy[places] == picked)):
-            X[gaps] = fill_blanks(X[gaps], self.sources[self.source_of(picked[gaps])], self.metric)
+        gaps = np.flatnonzero(self.gappy[places] == picked)
+        points = picked[gaps]
+        if len(new := points[self.source_of[points] < 0]):
+            self.source_of[new] = nearest_two(self.points.take(new), self.sources).labels
+        X[gaps] = fill_blanks(X[gaps], self.sources[self.source_of[points]], self.metric)
         return X
 
 
@@ -44,7 +46,7 @@ def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> La
     """The points with each blank taken from the point's own centre."""
     if not len(matrix.gappy):
         return matrix.X
-    return FilledPoints(matrix.X, matrix.gappy, centers, labels.take, metric_named(metric))
+    return FilledPoints(matrix.X, matrix.gappy, centers, labels, metric_named(metric))
 
 
 def roughly_filled(matrix: Matrix) -> LazyMatrix:
@@ -64,16 +66,4 @@ def _from_donors(matrix: Matrix) -> FilledPoints:
         first = counted[: MEAN_CELLS // points.shape[1]]
         means = [moments(column, matrix.weights[first])[0] for column in points[first].T]
         pool = np.where(np.isnan(pool), means, pool)
-    return FilledPoints(points, matrix.gappy, pool, _Donors(points, pool))
-
-
-class _Donors:
-    """Finds a point's nearest donor once."""
-
-    def __init__(self, points: Points, pool: Floats) -> None:
-        self._points, self._pool, self._nearest = points, pool, np.full(len(points), -1, np.int16)
-
-    def __call__(self, picks: Integers) -> Integers:
-        if len(new := picks[self._nearest[picks] < 0]):
-            self._nearest[new] = nearest_two(self._points.take(new), self._pool).labels
-        return self._nearest[picks]
+    return FilledPoints(points, matrix.gappy, pool, np.full(len(points), -1))

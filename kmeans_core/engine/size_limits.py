@@ -1,31 +1,43 @@
-"""Limits on a cluster's size, and the fit that keeps them."""
+"""Limits on a cluster's size, and the fit that keeps them (Bradley, Bennett and Demiriz, 2000).
+
+Assigning the rows is then a transport problem. From one iteration to the next its offsets change
+little, so only the rows near a border take part, each with the few clusters that it is near.
+"""
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine import Fit, LazyMatrix, Points
-from kmeans_core.engine.iteration import Lloyd, LloydRule
-from kmeans_core.engine.limited import LimitedLloyd
-from kmeans_core.engine.search import finish, quick, try_starts
+from kmeans_core.engine.iteration import LARGE, Assignment, Fit, Lloyd, LloydRule, fill_blanks
+from kmeans_core.engine.kernels import Floats, Labels
+from kmeans_core.engine.kernels.distances import TIE
+from kmeans_core.engine.kernels.transport import Options, Transport, solve_transport
+from kmeans_core.engine.nearest import near_options, nearest_two
+from kmeans_core.engine.points import Points
+from kmeans_core.engine.reduction import Integers, fair_points
+from kmeans_core.engine.search import search_samples
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_LIMITED_CELLS
-from kmeans_core.metrics import metric_named
-from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.tables.sampling import fair_points
-from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import counted, number
 
 ROUNDING = 1e-12  # of the total, which adding up weights can lose
-SAMPLE_POINTS, POINTS_A_CLUSTER, GROWTH = 3_000, 50, 8  # Each sample is GROWTH times the last.
+SAMPLE_POINTS, POINTS_A_CLUSTER, SAMPLE_GROWTH = 3_000, 50, 8
 TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
 ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, to end with whole rows
 SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
 NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
+CLEARANCE = 1e-9  # of a usual cost: how far rows are kept from a border, so that no rounding tells
+# How far an offset is expected to move, at first and at least, in usual costs. Too short a reach
+# costs another pass over the rows, and too long a one more options; the result is the same.
+FIRST_REACH, LEAST_REACH = 0.02, 1e-4
+GROWTH = 3  # of a reach that proves too short
+OVERREACH = 3  # lets most steps on a large table take one pass
+MAX_PASSES = 600  # by when a reach would have grown through the whole range of a float
 
 
 @dataclass(frozen=True)
@@ -39,14 +51,9 @@ class SizeLimits:
     weighted: bool
 
     @classmethod
-    def of(cls, matrix: Matrix, settings: Settings) -> "SizeLimits":
-        weighted = settings.weight is not None
-        return cls.given(settings.min_size, settings.max_size, matrix.weights, weighted)
-
-    @classmethod
-    def given(
+    def of(
         cls, min_size: float | None, max_size: float | None, weights: Floats, weighted: bool
-    ) -> "SizeLimits":
+    ) -> Self:
         """A size below 1 is a share."""
         total, whole = float(weights.sum()), not (weights % 1).any()
         given = min_size or 0.0, max_size or math.inf
@@ -76,16 +83,12 @@ class SizeLimits:
         return f"a weight of {number(size, 6)}" if self.weighted else counted(round(size), "row")
 
     def __str__(self) -> str:
-        if self.low and self.high < self.total:
-            ends = dict.fromkeys(number(end, 6) for end in (self.low, self.high))
-            return (
-                f"a weight of {' to '.join(ends)}" if self.weighted else f"{' to '.join(ends)} rows"
-            )
-        return (
-            f"at least {self.written(self.low)}"
-            if self.low
-            else f"at most {self.written(self.high)}"
-        )
+        if not self.low:
+            return f"at most {self.written(self.high)}"
+        if self.high >= self.total:
+            return f"at least {self.written(self.low)}"
+        span = " to ".join(dict.fromkeys(number(end, 6) for end in (self.low, self.high)))
+        return f"a weight of {span}" if self.weighted else f"{span} rows"
 
     def check(self, weights: Floats, k: int) -> None:
         """Refuse what no k clusters of points with these weights could meet."""
@@ -93,21 +96,17 @@ class SizeLimits:
         slack, clusters = self.slack, counted(k, "cluster")
         even = total / k
         least, most = (math.floor(even), math.ceil(even)) if self.whole else (even, even)
-        lower, raised = (
-            f"Lower the minimum to {number(least, 6)} or less",
-            f"Raise the maximum to {number(most, 6)} or more",
-        )
         if k * low > total + slack:
             raise InputError(
                 f"{clusters} of at least {say(low)} would take {k} × {number(low, 6)} = "
                 f"{number(k * low, 6)}, but the table has {say(total)}. "
-                f"{lower}, or lower k."
+                f"Lower the minimum to {number(least, 6)} or less, or lower k."
             )
         if k * high < total - slack:
             raise InputError(
                 f"{clusters} of at most {say(high)} would hold {k} × {number(high, 6)} = "
                 f"{number(k * high, 6)}, but the table has {say(total)}. "
-                f"{raised}, or raise k."
+                f"Raise the maximum to {number(most, 6)} or more, or raise k."
             )
         if weights.max() > high + slack:
             raise InputError(
@@ -143,26 +142,131 @@ class SizeLimits:
         )
 
 
-def even_limits(matrix: Matrix, k: int) -> tuple[float, float]:
+def even_limits(weights: Floats, k: int) -> tuple[float, float]:
     """The closest limits that leave room for the heaviest point, which cannot be split."""
-    total, heaviest = float(matrix.weights.sum()), float(matrix.weights.max())
+    total, heaviest = float(weights.sum()), float(weights.max())
     if k == 1:
         return 0, math.ceil(total)
-    if (matrix.weights % 1).any():  # as shares, since a weight below 1 would be taken for one
+    if (weights % 1).any():  # as shares, since a weight below 1 would be taken for one
         low, high = 1 / k - heaviest / total, 1 / k + heaviest / total
         return max(0, math.floor(1e4 * low) / 1e4), min(0.9999, math.ceil(1e4 * high) / 1e4)
     return max(0, math.floor(total / k - heaviest + 1)), math.ceil(total / k + heaviest - 1)
 
 
+class Allocation(NamedTuple):
+    """The cheapest way to meet the limits if rows could be split. A split row has one label."""
+
+    labels: Labels
+    costs: Floats  # each row's, at its label
+    cost: float
+    offsets: Floats
+    options: Options  # of the rows that took part
+
+
+class LimitedLloyd(Lloyd):
+    """`low` and `high` are the limits on a cluster's share of the weight."""
+
+    def __init__(
+        self, points: Points, weights: Floats, metric: Metric, low: float, high: float
+    ) -> None:
+        super().__init__(points, weights, metric)
+        self._limits = np.array([[low], [high]]) * self.weights.sum()
+        self._reach: Floats | None = None
+        self._usual_cost = 1.0
+
+    def limits(self, k: int) -> Floats:
+        """(2, k): each cluster's least and most weight."""
+        return np.repeat(self._limits, k, axis=1)
+
+    def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
+        overreach = OVERREACH if len(self.weights) > LARGE else 1
+        allocation = self.allocate(centers, offsets, self.limits(len(centers)), overreach)
+        distances = allocation.costs ** (1 / self.metric.cost_power)
+        return Assignment(allocation.labels, distances, allocation.cost, allocation.offsets)
+
+    def allocate(
+        self, centers: Floats, guess: Floats | None, limits: Floats, overreach: float = 1
+    ) -> Allocation:
+        """Only the time depends on the `guess` of the offsets.
+
+        With an `overreach` above 1 the limits are still met, but a few rows may cost too much.
+        """
+        offsets = start = np.zeros(len(centers)) if guess is None else guess
+        reach = self._first_reach(centers, offsets) if self._reach is None else self._reach
+        for _ in range(MAX_PASSES):
+            allocation, transport = self._allocate_within(centers, offsets, reach, limits)
+            shifts = allocation.offsets - offsets
+            shifts -= np.median(shifts)  # Only their differences move rows.
+            # If no offset has moved past its reach, no row could do better outside its options.
+            too_short = transport.unmet | (np.abs(shifts) > overreach * reach)
+            has_every_option = len(allocation.options.rows) == len(self.weights) * len(centers)
+            if has_every_option or not (too_short | transport.stuck).any():
+                break
+            offsets = allocation.offsets - (shifts - shifts.clip(-GROWTH * reach, GROWTH * reach))
+            reach = reach * np.select([too_short, transport.stuck], [GROWTH, GROWTH**0.4], 1)
+        moves = allocation.offsets - start
+        moves = np.abs(moves - np.median(moves))
+        least = max(5 * np.median(moves), LEAST_REACH * self._usual_cost)
+        self._reach = np.maximum(np.maximum(2 * moves, least), reach / 2)
+        return allocation
+
+    def separating_offsets(self, allocation: Allocation, random: Generator) -> Floats:
+        """Offsets under which the rows have these labels, and none lies on a border.
+
+        Bellman and Ford's relaxation finds them. Rows that tie cannot be parted, and go one way.
+        """
+        (rows, clusters, costs, _), offsets = allocation.options, allocation.offsets
+        slack = np.full((len(offsets), len(offsets)), np.inf)
+        np.minimum.at(slack, (allocation.labels[rows], clusters), costs - allocation.costs[rows])
+        np.fill_diagonal(slack, np.inf)
+        least = CLEARANCE * (np.median(costs) if len(costs) else 0.0)
+        if self.metric.directional:  # There a tie is an amount, and not a share of the cost.
+            least = max(least, 20 * TIE)
+        clearance = least + CLEARANCE * (np.abs(offsets)[:, None] + np.abs(offsets))
+        for _ in offsets:
+            relaxed = np.minimum(offsets, (offsets + slack - clearance).min(axis=1))
+            if (relaxed == offsets).all():
+                break
+            offsets = relaxed
+        return np.asarray(offsets + 0.5 * least * random.random(len(offsets)))
+
+    def _first_reach(self, centers: Floats, offsets: Floats) -> Floats:
+        """A wide cluster's offset moves further than a tight one's."""
+        nearest = nearest_two(self.points, centers, metric=self.metric.name, offsets=offsets)
+        costs, k = nearest.distances**self.metric.cost_power, len(centers)
+        self._usual_cost = float(np.median(costs) or costs.mean() or 1.0)
+        sums, counts = (np.bincount(nearest.labels, each, k) for each in (costs, None))
+        return FIRST_REACH * (sums + self._usual_cost) / (counts + 1)
+
+    def _allocate_within(
+        self, centers: Floats, offsets: Floats, reach: Floats, limits: Floats
+    ) -> tuple[Allocation, Transport]:
+        """With the options in reach alone."""
+        labels, costs, listed = near_options(self.points, centers, self.metric, offsets, reach)
+        rows, clusters, option_costs = listed
+        amounts = np.where(clusters == labels[rows], self.weights[rows], 0.0)
+        options = Options(rows, clusters, option_costs, amounts)
+        transport = solve_transport(options, self.sizes(labels, len(centers)), offsets, limits)
+        offsets = transport.offsets
+
+        # A row goes where most of its weight is, and a row without weight where it is cheapest.
+        scores = np.where(self.weights[rows] > 0, amounts, -option_costs - offsets[clusters])
+        best = np.full(len(labels), -np.inf)
+        np.maximum.at(best, rows, scores)
+        chosen = np.flatnonzero(scores == best[rows])
+        labels[rows[chosen]], costs[rows[chosen]] = clusters[chosen], option_costs[chosen]
+        cost = float((self.weights * costs).sum() + (amounts * (option_costs - costs[rows])).sum())
+        return Allocation(labels, costs, cost, offsets, options), transport
+
+
 @dataclass(frozen=True, eq=False)
-class LimitedFitting:
+class LimitedFit:
     """Turns a free fit into one that keeps the limits. The points must be in random order."""
 
     free_lloyd: Lloyd
     limits: SizeLimits
     rule: LloydRule
     random: Generator
-    complete: LazyMatrix  # the points without blanks
     columns: Integers  # in the order in which they settle draws and ties
 
     def fit(self, free: Fit, search: bool, progress: Progress = silent) -> Fit:
@@ -190,7 +294,7 @@ class LimitedFitting:
         while 2 * size < len(whole.weights):
             points, weights = fair_points(whole.weights, size)
             samples.append(LimitedLloyd(whole.points.take(points), weights, whole.metric, *shares))
-            size *= GROWTH
+            size *= SAMPLE_GROWTH
         return [*samples, LimitedLloyd(whole.points, whole.weights, whole.metric, *shares)]
 
     def _continued(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> Fit:
@@ -209,10 +313,13 @@ class LimitedFitting:
 
         Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
         """
-        k, smallest, weights = len(free.centers), samples[0], self.free_lloyd.weights
-        tries = int(np.clip(SEARCH_WORK // (len(smallest.weights) * k), *TRIES))
-        rows = self.random.choice(len(weights), tries * k, p=weights / weights.sum())
-        drawn = np.split(self.complete[rows], tries)
+        k, whole = len(free.centers), self.free_lloyd
+        tries = int(np.clip(SEARCH_WORK // (len(samples[0].weights) * k), *TRIES))
+        rows = self.random.choice(
+            len(whole.weights), tries * k, p=whole.weights / whole.weights.sum()
+        )
+        centers = free.centers[free.labels[rows]]
+        drawn = np.split(fill_blanks(whole.points[rows], centers, whole.metric), tries)
 
         def propose(attempt: int, best: Fit, _: Progress) -> Floats:
             if not attempt % 3:
@@ -222,9 +329,7 @@ class LimitedFitting:
             centers[self.random.choice(k, p=odds / odds.sum())] = drawn[attempt][0]
             return centers
 
-        first = smallest.run(free.centers, quick(self.rule), part(progress, 0, 0.05))
-        fits = try_starts(smallest, first, propose, tries, self.rule, part(progress, 0.05, 0.2))
-        return finish(samples[1:] or samples, fits, self.rule, part(progress, 0.2, 1))
+        return search_samples(samples, free.centers, propose, tries, self.rule, progress)
 
     def _with_whole_rows(self, lloyd: LimitedLloyd, fits: list[Fit], progress: Progress) -> Fit:
         """The first of these fits to keep the limits when a model places its whole rows.
@@ -249,9 +354,11 @@ class LimitedFitting:
                 steps[:, self.columns] = self.random.normal(size=steps.shape)
                 centers[rank] = fit.centers + nudge * fit.centers.std(axis=0) * steps
 
-            shared = lloyd.share(centers[rank], fit.offsets, aims)
+            allocation = lloyd.allocate(centers[rank], fit.offsets, aims)
             last = replace(
-                fit.history[-1], centers=centers[rank], offsets=lloyd.cleared(shared, self.random)
+                fit.history[-1],
+                centers=centers[rank],
+                offsets=lloyd.separating_offsets(allocation, self.random),
             )
             fit = lloyd.placed(replace(fit, history=(*fit.history[:-1], last)))
             sizes = lloyd.sizes(fit.labels, k)
@@ -265,35 +372,3 @@ class LimitedFitting:
             elif breaches.max() < limits.breaches(closest).max():
                 closest = sizes
         raise limits.not_found(lloyd.weights, closest)
-
-
-def limited_labels(
-    X: Floats, weights: Floats, free: Fit, settings: Settings, limits: SizeLimits
-) -> Integers:
-    """For a redrawn sample: about the limits' shares of it, after one run from its `free` fit."""
-    if len(free.centers) < settings.k:
-        return free.labels.astype(np.intp)
-    metric = metric_named(settings.distance.geometry)
-    lloyd = LimitedLloyd(Points.of(X), weights, metric, *limits.shares)
-    rule = LloydRule(settings.center_type == "median", settings.max_iter)
-    return lloyd.run(free.centers, quick(rule)).labels.astype(np.intp)
-
-
-def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, float]:
-    """The share of one cluster's cost that the clusters remove: without the limits, and with."""
-    lloyd = Lloyd(matrix.X, matrix.weights, metric_named(settings.distance.geometry))
-    total = lloyd.run(fit.centers[:1], LloydRule(settings.center_type == "median", 1)).cost or 1.0
-    return 1 - (fit.cost if fit.free_cost is None else fit.free_cost) / total, 1 - fit.cost / total
-
-
-def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
-    """What the limits are, and what they cost."""
-    limits = SizeLimits.of(matrix, settings)
-    if fit.offsets is None:
-        return f"Every cluster has {limits} as it is, so the size limits cost nothing."
-    free, held = explained(matrix, settings, fit)
-    what = "variance" if settings.distance.cost_power == 2 else "spread"
-    return (
-        f"Every cluster is held to {limits}, so a row near a border may not be at its nearest "
-        f"centre. The clusters explain {held:.1%} of the {what}, against {free:.1%} without limits."
-    )
