@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 import numpy as np
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.preprocessing.stored import plain
+from kmeans_core.preprocessing.records import plain
 from kmeans_core.samples import SAMPLES
 
 PASTED_NAME = "Pasted cells"

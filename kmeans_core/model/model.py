@@ -22,7 +22,7 @@ from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Columns
-from kmeans_core.preprocessing.steps.roll_up import RollingUp
+from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table, as_table
@@ -155,7 +155,7 @@ class Model:
     def as_of(self, day: object, days: int | None = None) -> Self:
         """A log's model that counts back from this day, and perhaps over another window."""
         pipeline = self.pipeline.as_of(str(day), days)
-        plans = (step.plan for step in pipeline.steps if isinstance(step, RollingUp))
+        plans = (step.plan for step in pipeline.steps if isinstance(step, RollUpStep))
         settings = replace(self.settings, roll_up=next(plans))
         return replace(self, pipeline=pipeline, settings=settings)
 

@@ -18,8 +18,8 @@ from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.model import Model, Points
 from kmeans_core.model.training import Training
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
+from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.tables.table import ColumnType, as_table
 from kmeans_core.tables.values import Values
 from kmeans_core.wording import shortened

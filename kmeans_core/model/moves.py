@@ -13,7 +13,7 @@ from kmeans_core.model.model import BLOCK_CELLS, BLOCK_ROWS, Model
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
 from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number, written_day
 from kmeans_core.preprocessing.matrix import as_compared
-from kmeans_core.preprocessing.steps.roll_up import RollingUp
+from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
@@ -203,9 +203,9 @@ def log_span(model: Model, log: Table) -> tuple[int, int]:
     return int(days.min()), int(days.max())
 
 
-def dated_roll_up(model: Model) -> RollingUp:
+def dated_roll_up(model: Model) -> RollUpStep:
     for step in model.pipeline.steps:
-        if isinstance(step, RollingUp) and step.plan.date:
+        if isinstance(step, RollUpStep) and step.plan.date:
             return step
     raise InputError("Periods and as-of days belong to the model of a log with a date column.")
 

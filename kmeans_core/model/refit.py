@@ -25,7 +25,7 @@ from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, selec
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
-from kmeans_core.preprocessing.steps.roll_up import RollingUp
+from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading import column_as, read_table
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table, matched
@@ -289,7 +289,7 @@ def _settings_for(assignment: Assignment, table: Table) -> Settings:
     settings = replace(model.settings, bring_back=bring_back, numbering=(), edits=())
     present = table.types
     for step in later_steps:
-        if isinstance(step, RollingUp):
+        if isinstance(step, RollUpStep):
             carry = tuple(name for name in step.carried if name in settings.named_columns)
             plan = replace(step.plan, as_of=step.plan.as_of and rows.as_of, carry=carry)
             settings = replace(settings, roll_up=plan)

@@ -1,14 +1,21 @@
 """How a log is rolled up: the analyst's plan, the columns that it makes, and their period."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.records import (
+    Names,
+    OptionalName,
+    as_texts,
+    convert_fields,
+    distinct,
+)
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.values import EPOCH
 from kmeans_core.wording import counted
@@ -22,51 +29,53 @@ BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column fo
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
 # What programs write in a text column where a line has no id.
 NO_IDS = ("NULL", "null", "\\N", "N/A", "#N/A", "NaN", "nan", "None", "(not set)")
+# What every log may give, as far as it has a date and an amount.
+SINCE_LAST, SINCE_FIRST, ORDERS, TOTAL, AVERAGE = "last", "first", "orders", "total", "average"
+# February against a long month differs by 11%, which is no reason to warn.
+OTHER_LENGTH = 0.15
+
+
+def day_of(value: object) -> datetime.date:
+    try:
+        return datetime.datetime.fromisoformat(str(value).strip()).date()
+    except ValueError:
+        raise InputError(f"“{value}” is not a date written as 2024-12-31.") from None
+
+
+def _checked_window(days: object) -> int | None:
+    if days is not None and not (isinstance(days, Integral) and 0 < int(days) < 10**6):
+        raise InputError(f"The window must be a whole number of days, not {days}.")
+    return None if days is None else int(days)
+
+
+Day = Annotated[str | None, lambda day: None if day is None else day_of(day).isoformat()]
+Summaries = Annotated[
+    tuple[tuple[Summary, str], ...], lambda pairs: distinct((kind, str(n)) for kind, n in pairs)
+]
 
 
 @dataclass(frozen=True)
 class RollUp:
     """One row for each value of `per`, from a log with many."""
 
-    per: str
-    date: str | None = None
-    order: str | None = None  # the column of order numbers
-    amount: tuple[str, ...] = ()  # one column, or a quantity and a price
-    extras: tuple[tuple[Summary, str], ...] = ()  # further summaries, each of a column
-    as_of: str | None = None  # the day from which days are counted; None: the log's last
-    days: int | None = None  # Only lines of this many days, up to `as_of`, count.
+    per: Annotated[str, str]
+    date: OptionalName = None
+    order: OptionalName = None  # the column of order numbers
+    amount: Annotated[tuple[str, ...], as_texts] = ()  # one column, or a quantity and a price
+    extras: Summaries = ()  # further summaries, each of a column
+    as_of: Day = None  # the day from which days are counted; None: the log's last
+    days: Annotated[int | None, _checked_window] = None  # Only so many, up to `as_of`, count.
     # For amounts with no sign: a return has a negative number here, or one of RETURN_WORDS.
-    returns: str | None = None
+    returns: OptionalName = None
     curve: Curve | None = None  # Spread the amount, or else the first sum or mean, over these.
-    profile: tuple[tuple[Summary, str], ...] = ()  # as `extras`, but only to describe clusters
-    once: tuple[str, ...] = ()  # columns that repeat an order's figure on each of its lines
+    profile: Summaries = ()  # as `extras`, but only to describe clusters
+    once: Names = ()  # columns that repeat an order's figure on each of its lines
     # A column, and its value on a line that totals an id's other lines and so counts alone.
-    total_line: tuple[str, str] | None = None
-    carry: tuple[str, ...] = ()  # columns that come along even if many ids have several values
+    total_line: Annotated[tuple[str, str] | None, lambda pair: as_texts(pair or ()) or None] = None
+    carry: Names = ()  # columns that come along even if many ids have several values
 
     def __post_init__(self) -> None:
-        frozen = {
-            "per": str(self.per),
-            "date": None if self.date is None else str(self.date),
-            "order": None if self.order is None else str(self.order),
-            "returns": None if self.returns is None else str(self.returns),
-            "amount": _column_names(self.amount),
-            "once": _column_names(self.once),
-            "carry": _column_names(self.carry),
-            "extras": _summaries(self.extras),
-            "profile": _summaries(self.profile),
-            "total_line": tuple(map(str, self.total_line)) if self.total_line else None,
-            "as_of": None if self.as_of is None else day_of(self.as_of).isoformat(),
-        }
-        for name, value in frozen.items():
-            object.__setattr__(self, name, value)
-        if self.days is not None:
-            if not isinstance(self.days, Integral) or not 0 < self.days < 10**6:
-                raise InputError(f"The window must be a whole number of days, not {self.days}.")
-            object.__setattr__(self, "days", int(self.days))
-        self._check()
-
-    def _check(self) -> None:
+        convert_fields(self)
         if len(self.amount) > 2:
             raise InputError("The amount is one column, or two: a quantity and a price.")
         for kind, name in self.summaries:
@@ -97,13 +106,13 @@ class RollUp:
 
     @property
     def summaries(self) -> tuple[tuple[Summary, str], ...]:
-        return tuple(dict.fromkeys((*self.extras, *self.profile)))
+        return distinct((*self.extras, *self.profile))
 
     @property
     def summed_columns(self) -> tuple[str, ...]:
         """Those that are added up as they stand, and so could be counted once an order."""
         names = [name for kind, name in self.summaries if kind in ("sum", "mean")]
-        return tuple(dict.fromkeys([*self.amount, *names] if len(self.amount) == 1 else names))
+        return distinct([*self.amount, *names] if len(self.amount) == 1 else names)
 
     @property
     def counted_once(self) -> tuple[str, ...]:
@@ -115,32 +124,7 @@ class RollUp:
         named += [name for _, name in self.summaries]
         if self.total_line:
             named.append(self.total_line[0])
-        return tuple(dict.fromkeys(name for name in named if name is not None))
-
-
-def as_roll_up(given: Any) -> RollUp | None:
-    return given if given is None or isinstance(given, RollUp) else RollUp(**given)
-
-
-def day_of(value: object) -> datetime.date:
-    try:
-        return datetime.datetime.fromisoformat(str(value).strip()).date()
-    except ValueError:
-        raise InputError(f"“{value}” is not a date written as 2024-12-31.") from None
-
-
-def _column_names(names: str | Iterable[object] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(str, names or ()))
-
-
-def _summaries(pairs: Iterable[tuple[Summary, object]]) -> tuple[tuple[Summary, str], ...]:
-    return tuple(dict.fromkeys((kind, str(name)) for kind, name in pairs))
-
-
-# What every log may give, as far as it has a date and an amount.
-SINCE_LAST, SINCE_FIRST, ORDERS, TOTAL, AVERAGE = "last", "first", "orders", "total", "average"
-# February against a long month differs by 11%, which is no reason to warn.
-OTHER_LENGTH = 0.15
+        return distinct(name for name in named if name is not None)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from kmeans_core.preprocessing.log_plan import (
 from kmeans_core.preprocessing.log_query import Aggregation, Reason
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.steps.filters import line_marks
-from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
 from kmeans_core.tables.values import SECONDS_A_DAY, Values, spellings, values_of
@@ -64,10 +64,8 @@ class LogTable:
 
     @classmethod
     def of(cls, rows: Rows, plan: RollUp, types: Mapping[str, ColumnType]) -> Self:
-        columns, headings = {}, match_columns(plan.named_columns, rows.table.types)
-        for name, heading in zip(plan.named_columns, headings, strict=True):
-            columns[name], warnings = column_as(rows.table, heading, types[name])
-            rows = replace(rows, warnings=rows.warnings + warnings)
+        columns, warnings = columns_as(rows.table, {n: types[n] for n in plan.named_columns})
+        rows = rows.warned(*warnings)
         named = columns[plan.per]
         if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
             named = named.mask(np.isin(np.arange(len(named)), flagged))  # "Total" is nobody.

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.settings import Missing, Settings
 from kmeans_core.preprocessing.step import (
@@ -25,12 +26,11 @@ from kmeans_core.preprocessing.step import (
     spans_of,
     transformed,
 )
-from kmeans_core.preprocessing.steps.roll_up import RollingUp  # Any such import enrols all steps.
-from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError
+from kmeans_core.preprocessing.steps.roll_up import RollUpStep  # Any such import enrols all steps.
 from kmeans_core.progress import Progress, silent
-from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import ColumnType, Table, match_columns
+from kmeans_core.tables.table import ColumnType, Table
 from kmeans_core.tables.values import Values, values_of
 
 Family = TypeVar("Family", bound=Step)
@@ -112,9 +112,9 @@ class Pipeline:
 
     def as_of(self, day: str, days: int | None = None) -> "Pipeline":
         """With its roll-up counted back from this day in any log, and perhaps another window."""
-        if not any(isinstance(step, RollingUp) for step in self.steps):
+        if not any(isinstance(step, RollUpStep) for step in self.steps):
             raise InputError("An as-of date belongs to the model of a log that was rolled up.")
-        steps = (s.as_of(day, days) if isinstance(s, RollingUp) else s for s in self.steps)
+        steps = (s.as_of(day, days) if isinstance(s, RollUpStep) else s for s in self.steps)
         return replace(self, steps=tuple(steps))
 
     def on_rows_of(self, other: "Pipeline") -> "Pipeline":
@@ -125,15 +125,8 @@ class Pipeline:
         self, table: Table, progress: Progress = silent
     ) -> tuple[Columns, tuple[str, ...]]:
         """The `inputs` of selected rows, typed as in the fit, and any warnings."""
-        names = match_columns(list(self.inputs), table.types)
-        columns: Columns = {}
-        warnings: list[str] = []
-        for heading, (name, column_type) in zip(names, self.inputs.items(), strict=True):
-            progress(len(columns) / len(names))
-            column, doubts = column_as(table, heading, column_type)
-            columns[name] = values_of(column)
-            warnings += doubts
-        return columns, tuple(warnings)
+        columns, warnings = columns_as(table, self.inputs, progress)
+        return {name: values_of(column) for name, column in columns.items()}, warnings
 
     def read(self, columns: Columns, until: Stage = Stage.LEVELS) -> Columns:
         """What the cells of any of the features mean: numbers, days, ranks or slots."""

@@ -1,7 +1,7 @@
 """A table on its way through the pipeline: which rows count, and how they are known again."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading import column_as
+from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Integers
-from kmeans_core.tables.table import ColumnType, Table, match_columns
-from kmeans_core.tables.values import Digests, row_digests, values_of
+from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.values import row_digests, values_of
 from kmeans_core.wording import counted
 
 
@@ -79,6 +79,9 @@ class Rows:
     def without(self, rows: Integers, reason: str) -> "Rows":
         return replace(self, screening=self.screening.without(rows, reason))
 
+    def warned(self, *warnings: str) -> "Rows":
+        return replace(self, warnings=self.warnings + warnings)
+
 
 NO_ROWS = np.empty(0, np.intp)
 
@@ -102,17 +105,14 @@ class Marks:
     def find(self, table: Table, first: Integers = NO_ROWS) -> Integers:
         """The marked rows. Of equal ones, as many as were marked, those in `first` leading."""
         wanted = Counter(int(digest, 16) for digest in self.digests)
-        if not wanted or (digests := _digests(table, self.columns)) is None:
+        if not wanted:
             return NO_ROWS
+        try:
+            columns, _ = columns_as(table, self.columns)
+        except InputError:  # A column is gone, or is in another currency: these are other rows.
+            return NO_ROWS
+        digests = row_digests(list(map(values_of, columns.values())))
         rows = np.flatnonzero(np.isin(digests, np.array(list(wanted), np.uint64)))
         rows = rows[np.argsort(~np.isin(rows, first), kind="stable")]
         seen = pd.Series(rows).groupby(digests[rows]).cumcount().to_numpy()
         return np.sort(rows[seen < [wanted[digest] for digest in digests[rows].tolist()]])
-
-
-def _digests(table: Table, columns: Mapping[str, ColumnType]) -> Digests | None:
-    try:
-        pairs = zip(match_columns(list(columns), table.types), columns.values(), strict=True)
-        return row_digests([values_of(column_as(table, *pair)[0]) for pair in pairs])
-    except InputError:  # A column is gone, or is in another currency: these are other rows.
-        return None

@@ -15,9 +15,9 @@ import numpy as np
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
+from kmeans_core.preprocessing.records import parsed, plain
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.stored import parsed, plain
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, quoted
 from kmeans_core.tables.values import Values, dates_from, level_key

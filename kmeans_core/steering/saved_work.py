@@ -18,8 +18,8 @@ from kmeans_core.files import APP_FOLDER
 from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.model import Model
 from kmeans_core.model.model_file import load_model
+from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
-from kmeans_core.preprocessing.stored import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.samples import Sample
 from kmeans_core.steering.analysis import Analysis, Upload
 from kmeans_core.steering.captions import RowKey

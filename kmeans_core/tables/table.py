@@ -230,6 +230,11 @@ def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
     return [match for match in matched if match is not None]
 
 
+def has_column(name: str, columns: Collection[str]) -> bool:
+    """Whether `match_columns` would find it."""
+    return name in columns or [*map(column_key, columns)].count(column_key(name)) == 1
+
+
 def column_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 

@@ -18,8 +18,8 @@ import pytest
 from kmeans_core import InputError, load_model, read_table
 from kmeans_core.clustering import restore
 from kmeans_core.model.model_file import Document
+from kmeans_core.preprocessing.records import plain
 from kmeans_core.preprocessing.step import STEPS
-from kmeans_core.preprocessing.stored import plain
 
 FORMATS = Path(__file__).parent / "formats"
 

@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +17,7 @@ from kmeans_core.tables.reading.strings import FORMULA
 Sql = exp.Expr
 SUM_TERMS = 16
 CHARACTER_RUN = 100  # SQLite's functions take 127 arguments.
+LAST_CAPITAL = 0x1E921  # in Unicode
 _EARLIER = "kmeans_earlier"
 
 
@@ -93,6 +94,28 @@ class SqlDialect:
         if self.name == "spark":
             return call("ELEMENT_AT", items, position)
         return exp.Bracket(this=items, expressions=[position], offset=1)
+
+    def is_among(self, value: Sql, numbers: Iterable[float]) -> Sql:
+        return self("(_x)", x=value).isin(*map(double, numbers))
+
+    def without_codes(self, value: Sql, codes: Iterable[float]) -> Sql:
+        for code in codes:
+            value = self("NULLIF(_x, _code)", x=value, code=code)
+        return value
+
+    def position_of(
+        self, text: Sql, levels: Sequence[str], codes: Mapping[str, int], default: int | None = None
+    ) -> Sql:
+        """One more than the code of the text's `level_key`, or than `default`. NULL for a blank."""
+        # The reader joins a letter and its accent, and takes off the apostrophe before a formula.
+        others = {unicodedata.normalize("NFD", known): code for known, code in codes.items()}
+        others |= {f"'{known}": code for known, code in codes.items() if re.match(FORMULA, known)}
+        codes = others | dict(codes)
+        if " " in (letters := "".join(codes)) and "\u00a0" not in letters:
+            text = call("REPLACE", text.copy(), self.literal("\u00a0"), self.literal(" "))
+        key = self("COALESCE(_key, '')", key=_lowered(self, text, levels, letters))
+        slots = {known: code + 1 for known, code in codes.items()}
+        return _looked_up(self, key, slots, None if default is None else default + 1)
 
 
 _ZONE = "LTRIM(SUBSTR(_text, 12), '0123456789:. ')"
@@ -271,28 +294,6 @@ def _is_gap(node: Sql) -> bool:
 
 def _position(gap: Sql) -> int:
     return int(gap.name[1:]) - 1
-
-
-LAST_CAPITAL = 0x1E921
-
-
-def position_of(
-    sql: SqlDialect,
-    text: Sql,
-    levels: Sequence[str],
-    codes: Mapping[str, int],
-    default: int | None = None,
-) -> Sql:
-    """One more than the code of the text's key, or than `default`. NULL for a blank."""
-    # The reader joins a letter and its accent, and takes off the apostrophe before a formula.
-    others = {unicodedata.normalize("NFD", known): code for known, code in codes.items()}
-    others |= {f"'{known}": code for known, code in codes.items() if re.match(FORMULA, known)}
-    codes = others | dict(codes)
-    if " " in (letters := "".join(codes)) and "\u00a0" not in letters:
-        text = call("REPLACE", text.copy(), sql.literal("\u00a0"), sql.literal(" "))
-    key = sql("COALESCE(_key, '')", key=_lowered(sql, text, levels, letters))
-    slots = {known: code + 1 for known, code in codes.items()}
-    return _looked_up(sql, key, slots, None if default is None else default + 1)
 
 
 def _lowered(sql: SqlDialect, text: Sql, levels: Sequence[str], letters: str) -> Sql:

@@ -1,7 +1,6 @@
 """The pipeline in SQL: the rows that a query reads, and each row as the steps prepare it."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -18,13 +17,12 @@ from kmeans_core.preprocessing.sql.dialects import (
     Sql,
     SqlDialect,
     identifier,
-    position_of,
     whole,
 )
 from kmeans_core.preprocessing.step import ColumnStep, Feature, MatrixStep, Stage
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading.notation import Notation
-from kmeans_core.tables.table import ColumnType, match_columns
+from kmeans_core.tables.table import ColumnType, has_column, match_columns
 from kmeans_core.tables.values import spellings
 
 INPUT, SIZES = "input_row", "kmeans_sizes"
@@ -47,9 +45,7 @@ class Relation:
         return list(map(input_cell, match_columns(stored, self.columns)))
 
     def has(self, name: str) -> bool:
-        with suppress(InputError):
-            return bool(self.cells([name]))
-        return False
+        return has_column(self.stored_as.get(name, name), self.columns)
 
     def read(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[SqlCell]:
         largest = {name: exp.column(field, SIZES) for name, field in self._fractions.items()}
@@ -97,7 +93,10 @@ class Relation:
             stored_as={**self.stored_as, **fields},
         )
 
-    def remarking(self, remark: str) -> "Relation":
+    def where(self, condition: Sql) -> "Relation":
+        return replace(self, conditions=(*self.conditions, condition))
+
+    def with_remark(self, remark: str) -> "Relation":
         return replace(self, remarks=(*self.remarks, remark))
 
 
@@ -244,7 +243,7 @@ def _line_fields(
     for name in aggregation.value_columns:
         fields[aggregation.field("value", name)] = value(name)
     for name, levels in aggregation.levels.items():
-        position = position_of(sql, value(name), levels, spellings(levels))
+        position = sql.position_of(value(name), levels, spellings(levels))
         fields[aggregation.field("level", name)] = position
     for name in (plan.per, *aggregation.carried):
         # As stored, unless it is text: not every type that reads as text has a MIN.

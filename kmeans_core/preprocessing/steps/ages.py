@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.log_plan import day_of
+from kmeans_core.preprocessing.log_plan import day_number, day_of
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import ColumnType, as_table, check_columns, match_columns, quoted
-from kmeans_core.tables.values import EPOCH, values_of
+from kmeans_core.tables.reading import columns_as
+from kmeans_core.tables.table import ColumnType, as_table, check_columns, quoted
+from kmeans_core.tables.values import values_of
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import SqlDialect
@@ -34,10 +34,9 @@ class Age:
     @property
     def end_and_year(self) -> tuple[float, float]:
         """The fixed day and the length of a year, in the column's own units."""
-        day = day_of(self.day)
-        return (
-            ((day - EPOCH.date()).days, DAYS_A_YEAR) if self.type.kind == "date" else (day.year, 1)
-        )
+        if self.type.kind == "date":
+            return day_number(self.day), DAYS_A_YEAR
+        return day_of(self.day).year, 1
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,11 @@ class Ages(RowStep):
         return cls(ages, {age.name: aged.table.types[age.name] for age in ages}), aged
 
     def transform(self, rows: Rows) -> Rows:
-        table, years, warnings = rows.table, {}, rows.warnings
+        table, years = rows.table, {}
+        columns, warnings = columns_as(table, {age.column: age.type for age in self.ages})
         for age in self.ages:
-            (name,) = match_columns([age.column], table.types)
-            column, unread = column_as(table, name, age.type)
             end, year = age.end_and_year
-            years[age.name], warnings = (end - values_of(column).numbers) / year, warnings + unread
+            years[age.name] = (end - values_of(columns[age.column]).numbers) / year
         added = as_table(pd.DataFrame(years))
         cells = table.cells.drop_columns([name for name in years if name in table.types])
         for name in years:
@@ -76,7 +74,7 @@ class Ages(RowStep):
         frame = table.frame.assign(**years)
         aged = replace(table, frame=frame, cells=cells.select(list(types)), types=types)
         inputs = rows.input_columns or tuple(table.types)
-        return replace(rows, table=aged, input_columns=inputs, warnings=warnings)
+        return replace(rows, table=aged, input_columns=inputs).warned(*warnings)
 
     def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
         return {**types, **self.types}

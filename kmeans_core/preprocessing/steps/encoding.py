@@ -60,17 +60,14 @@ class MissingCodes(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.dialects import position_of
-
         blanked = {}
         for name in [name for name in fields if name in self.codes]:
             value, codes = fields[name], self.codes[name]
             if name in self.texts:
-                at = position_of(sql, value.copy(), codes, positions(codes))
-                value = sql("CASE WHEN _at IS NULL THEN _x END", at=at, x=value)
-            for code in () if name in self.texts else numeric_codes(codes):
-                value = sql("NULLIF(_x, _code)", x=value, code=code)
-            blanked[name] = value
+                at = sql.position_of(value.copy(), codes, positions(codes))
+                blanked[name] = sql("CASE WHEN _at IS NULL THEN _x END", at=at, x=value)
+            else:
+                blanked[name] = sql.without_codes(value, numeric_codes(codes))
         return blanked
 
     def phrases(self) -> dict[str, str]:
@@ -186,10 +183,8 @@ class Order(ColumnStep):
         )
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.dialects import position_of
-
         return {
-            name: sql.as_double(position_of(sql, fields[name], answers, self._codes[name]))
+            name: sql.as_double(sql.position_of(fields[name], answers, self._codes[name]))
             for name, answers in self.answers.items()
         }
 
@@ -249,13 +244,11 @@ class Levels(ColumnStep):
         return replace(feature, slots=names, pooled=bool(slots.rare), known=known)
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        from kmeans_core.preprocessing.sql.dialects import position_of
-
         looked_up = {}
         for name, slots in self.slots.items():
             pool = len(slots.levels) if slots.rare else None
             common = {key: code for key, code in slots.codes.items() if code != pool}
-            looked_up[name] = position_of(sql, fields[name], slots.levels, common, pool)
+            looked_up[name] = sql.position_of(fields[name], slots.levels, common, pool)
         return looked_up
 
     def phrases(self) -> dict[str, str]:

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, day_of
+from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, day_number
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import LISTING_TESTS, Filter, Settings
 from kmeans_core.preprocessing.step import RowStep, Stage
-from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import ColumnType, Table, check_columns, match_columns, quoted
-from kmeans_core.tables.values import EPOCH, Values, numeric_codes, spellings, values_of
+from kmeans_core.tables.reading import columns_as
+from kmeans_core.tables.table import ColumnType, Table, check_columns, quoted
+from kmeans_core.tables.values import Values, numeric_codes, spellings, values_of
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
@@ -67,7 +67,7 @@ class TypedFilter:
         if self.limits:
             return list(self.limits)
         if self.type.kind == "date":
-            return [float((day_of(text) - EPOCH.date()).days) for text in self.filter.texts]
+            return [float(day_number(text)) for text in self.filter.texts]
         try:
             if np.isfinite(numbers := [float(value) for value in self.filter.values]).all():
                 return numbers
@@ -90,28 +90,23 @@ class TypedFilter:
         return np.asarray(listed == (self.filter.test == "is"))
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
-        from kmeans_core.preprocessing.sql.dialects import position_of
-
-        value = relation.value(sql, self.filter.column, self.type)
+        value, texts = relation.value(sql, self.filter.column, self.type), self.filter.texts
+        if self.type.kind == "date":
+            value = sql("FLOOR(_x)", x=value)
         if self.is_text:
-            listed = sql(
-                "_at IS NOT NULL",
-                at=position_of(sql, value, self.filter.texts, spellings(self.filter.texts)),
-            )
+            listed = sql("_at IS NOT NULL", at=sql.position_of(value, texts, spellings(texts)))
+        elif self.filter.test in COMPARISONS:
+            _, sign = COMPARISONS[self.filter.test]
+            value = sql.without_codes(value, self.codes)
+            return sql(f"(_x) {sign} _limit", x=value, limit=self.numbers()[0])
         else:
-            value = sql("FLOOR(_x)", x=value) if self.type.kind == "date" else value
-            if self.filter.test in COMPARISONS:
-                sign = COMPARISONS[self.filter.test][1]
-                for code in self.codes:
-                    value = sql("NULLIF(_x, _code)", x=value, code=code)
-                return sql(f"(_x) {sign} _limit", x=value, limit=self.numbers()[0])
-            listed = sql("(_x)", x=value).isin(*(sql("_v", v=v) for v in self.numbers()))
+            listed = sql.is_among(value, self.numbers())
         wanted = int(self.filter.test == "is")
         return sql(f"CASE WHEN _listed THEN 1 ELSE 0 END = {wanted}", listed=listed)
 
 
 @dataclass(frozen=True)
-class Filtering(RowStep):
+class FilterStep(RowStep):
     kind, stage = "filter", Stage.FILTER
     conditions: tuple[TypedFilter, ...]
     # A log's date. Only filters on it change the period that the log covers, so that a customer
@@ -137,15 +132,15 @@ class Filtering(RowStep):
     def transform(self, rows: Rows) -> Rows:
         in_period = rows.screening.kept
         for condition in self.conditions:
-            (name,) = match_columns([condition.filter.column], rows.table.types)
-            column, warnings = column_as(rows.table, name, condition.type)
-            values = values_of(column)
+            name = condition.filter.column
+            columns, warnings = columns_as(rows.table, {name: condition.type})
+            values = values_of(columns[name])
             if condition.is_text and (absent := _absent(condition.filter.texts, values)):
                 warnings += (f"No row has {quoted(absent)} in {quoted([name])}, as a filter asks.",)
             passes = condition.passes(values)
-            if condition.filter.column == self.log_date:
+            if name == self.log_date:
                 in_period &= passes
-            rows = replace(rows, warnings=rows.warnings + warnings)
+            rows = rows.warned(*warnings)
             rows = rows.without(np.flatnonzero(~passes), f"filtered, as {condition.filter.words}")
         return replace(rows, in_period=in_period) if self.log_date else rows
 
@@ -163,7 +158,7 @@ class Filtering(RowStep):
 
 
 @dataclass(frozen=True)
-class FilteringRolled(Filtering):
+class LateFilterStep(FilterStep):
     """The filters on columns that the file lacks, such as the number of orders or an age."""
 
     kind, stage = "filter_rolled", Stage.FILTER_ROLLED

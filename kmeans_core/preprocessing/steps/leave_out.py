@@ -1,7 +1,7 @@
 """Single rows that take no cluster: those that the reader doubts, and those set aside."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -79,7 +79,7 @@ class Fingerprints:
     def sql(self, sql: "SqlDialect", relation: "Relation", what: str, unknown: int) -> "Relation":
         """The relation without these rows. `unknown` others like them stay in it."""
         if unknown:
-            relation = relation.remarking(
+            relation = relation.with_remark(
                 f"This query cannot tell {counted(unknown, 'row')} ({what}) from the others, and "
                 "gives them a cluster: filter them out yourself."
             )
@@ -90,9 +90,8 @@ class Fingerprints:
             sql(template, x=cell.read(), factor=factor, limit=4 * (RESOLUTION / factor))
             for cell, factor in zip(relation.read(sql, self.columns), self.factors, strict=True)
         ]
-        is_listed = sql("(_x)", x=sql.total(terms)).isin(*(sql("_v", v=v) for v in self.sums))
-        conditions = (*relation.conditions, sql("NOT (_listed)", listed=is_listed))
-        return replace(relation, conditions=conditions).remarking(
+        is_listed = sql.is_among(sql.total(terms), self.sums)
+        return relation.where(sql("NOT (_listed)", listed=is_listed)).with_remark(
             f"Rows that were left out ({what}) are known by their figures, and get no cluster."
         )
 
@@ -108,8 +107,7 @@ class Figures:
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
         """1 for a row that has one of the values, and otherwise 0."""
         (cell,) = relation.read(sql, {self.column: self.type})
-        values = (sql("_v", v=value) for value in self.values)
-        listed = sql("COALESCE(_x, 0)", x=cell.read()).isin(*values)
+        listed = sql.is_among(sql("COALESCE(_x, 0)", x=cell.read()), self.values)
         return sql("CASE WHEN _listed THEN 1 ELSE 0 END", listed=listed)
 
 
@@ -144,8 +142,7 @@ class Flagged(RowStep):
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         if self.figures:
             matches = sql.total([column.sql(sql, relation) for column in self.figures])
-            differs = sql(f"_matches < {len(self.figures)}", matches=matches)
-            return replace(relation, conditions=(*relation.conditions, differs))
+            return relation.where(sql(f"_matches < {len(self.figures)}", matches=matches))
         return self.fingerprints.sql(sql, relation, "totals or notes", self.unknown_to_sql)
 
     def method(self) -> dict[str, str]:

@@ -1,8 +1,7 @@
 """One row for each customer, store or player, from a log with many lines for each."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
@@ -33,7 +32,7 @@ from kmeans_core.tables.table import (
     ColumnType,
     Table,
     check_columns,
-    match_columns,
+    has_column,
     quoted,
     unique_names,
 )
@@ -48,7 +47,7 @@ EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.
 
 
 @dataclass(frozen=True)
-class RollingUp(RowStep):
+class RollUpStep(RowStep):
     kind, stage = "roll_up", Stage.ROLL_UP
     plan: RollUp
     types: dict[str, ColumnType]  # of the log's columns that it reads or carries along
@@ -79,8 +78,7 @@ class RollingUp(RowStep):
     def _fitted(cls, rows: Rows, plan: RollUp) -> tuple[Self, Rows]:
         table = rows.table
         check_columns([*plan.named_columns, *plan.once], table.types)
-        for fault in _wrong_types(plan, table.types):
-            raise InputError(f"{fault}. Pick another column, or correct its type.")
+        _check_types(plan, table.types)
         log = LogTable.of(rows, plan, table.types)
         carried = tuple(log.constant_columns())
         types = {name: table.types[name] for name in (*plan.named_columns, *carried)}
@@ -120,15 +118,14 @@ class RollingUp(RowStep):
 
     def transform(self, rows: Rows) -> Rows:
         log = LogTable.of(rows, self.plan, self.types)
-        carried = tuple(name for name in self.carried if _has_column(rows.table, name))
+        carried = tuple(name for name in self.carried if has_column(name, rows.table.types))
         aggregation = replace(self._aggregation, carried=carried)
         period = log.period(aggregation)
         aggregation = replace(aggregation, as_of=period and period.as_of)
         rolled = log.rolled(aggregation, period, log.tally(aggregation))
-        if not (period and self.period):
-            return rolled
-        warnings = period.warnings_against(self.trained_days, self.plan)
-        return replace(rolled, warnings=rolled.warnings + warnings)
+        if period and self.period:
+            return rolled.warned(*period.warnings_against(self.trained_days, self.plan))
+        return rolled
 
     def recall(self, rows: Rows) -> dict[str, Any]:
         """An older model counted back from the last line that passed its filters."""
@@ -146,7 +143,7 @@ class RollingUp(RowStep):
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         from kmeans_core.preprocessing.sql.relation import rolled_relation
 
-        return rolled_relation(sql, relation, self._aggregation, self.types).remarking(
+        return rolled_relation(sql, relation, self._aggregation, self.types).with_remark(
             "It first rolls the log up to one row an id. An id with no order gets no cluster."
         )
 
@@ -179,7 +176,7 @@ class _LastRollUp:
     key: object
     # Shallow copies of the log and its roll-up. While they live, pandas copies before it writes.
     frames: tuple[pd.DataFrame, pd.DataFrame]
-    step: RollingUp
+    step: RollUpStep
     rows: Rows
 
     def holds_for(self, log: Table) -> bool:
@@ -199,20 +196,20 @@ def _is_unedited(frame: pd.DataFrame, copy: pd.DataFrame) -> bool:
     return is_alike and all(is_same(frame[name], copy[name]) for name in frame)
 
 
-def _has_column(table: Table, name: str) -> bool:
-    with suppress(InputError):
-        return bool(match_columns([name], table.types))
-    return False
+def _check_types(plan: RollUp, types: Mapping[str, ColumnType]) -> None:
+    def check(name: str | None, words: str, *kinds: str) -> None:
+        if name and types[name].kind not in kinds:
+            raise InputError(
+                f"The roll-up needs {words} in {quoted([name])}. "
+                "Pick another column, or correct its type."
+            )
 
-
-def _wrong_types(plan: RollUp, types: Mapping[str, ColumnType]) -> Iterator[str]:
-    needs = {"sum": "number", "mean": "number", "share": "text", "pivot": "text"}
-    wanted = [(plan.date, "date"), *((name, "number") for name in plan.amount)]
-    for name, kind in [*wanted, *((name, needs.get(summary)) for summary, name in plan.summaries)]:
-        if name and kind and types[name].kind != kind:
-            yield f"The roll-up needs {kind if kind == 'text' else kind + 's'} in {quoted([name])}"
-    if plan.returns and types[plan.returns].kind not in ("number", "text"):
-        yield f"The roll-up needs numbers or text in {quoted([plan.returns])}"
+    check(plan.date, "dates", "date")
+    for name in (*plan.amount, *plan.summed_columns):
+        check(name, "numbers", "number")
+    for name in (name for summary, name in plan.summaries if summary in BY_LEVEL):
+        check(name, "text", "text")
+    check(plan.returns, "numbers or text", "number", "text")
 
 
 def _measures(log: LogTable, aggregation: Aggregation, tally: pd.DataFrame) -> tuple[Measure, ...]:

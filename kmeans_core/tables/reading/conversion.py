@@ -9,17 +9,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
+from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import units
 from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
 from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, guess, read_as, with_codes
 from kmeans_core.tables.reading.numbers import BOUND_SIGNS
 from kmeans_core.tables.reading.strings import SAMPLE, Typed, holds, number_texts
-from kmeans_core.tables.table import ColumnType, Kind, Table, quoted
+from kmeans_core.tables.table import ColumnType, Kind, Table, match_columns, quoted
 from kmeans_core.wording import number
 
 # Bare numbers up to 1 are taken for the fractions of a model's percentages only if there are this
 # many, and the largest then comes within this factor of the model's own. Otherwise it is a guess.
 FRACTION_ROWS, FRACTION_FACTOR = 5, 3
+
+
+def columns_as(
+    table: Table, types: Mapping[str, ColumnType], progress: Progress = silent
+) -> tuple[dict[str, pd.Series], tuple[str, ...]]:
+    """`column_as` for each of a model's columns, whatever the letter case of its name here."""
+    columns: dict[str, pd.Series] = {}
+    warnings: list[str] = []
+    for name, heading in zip(types, match_columns(list(types), table.types), strict=True):
+        progress(len(columns) / len(types))
+        columns[name], more = column_as(table, heading, types[name])
+        warnings += more
+    return columns, tuple(warnings)
 
 
 def column_as(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, tuple[str, ...]]:

@@ -1,9 +1,10 @@
-"""Records as plain JSON values, and back with every field checked."""
+"""Frozen dataclasses: made from lists and dicts, stored as plain JSON values, and read back."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 Record = TypeVar("Record")
 
@@ -14,6 +15,27 @@ class StoredFormError(ValueError):
 
 class UnknownFieldError(StoredFormError):
     """A name that this release does not know, which a later one may have written."""
+
+
+def convert_fields(record: Any) -> None:
+    """Pass each field's value through the functions that it is `Annotated` with."""
+    for field in fields(record):
+        for convert in getattr(field.type, "__metadata__", ()):
+            object.__setattr__(record, field.name, convert(getattr(record, field.name)))
+
+
+def as_texts(names: str | Iterable[object] | None) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def distinct(items: Iterable[Record]) -> tuple[Record, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+Names = Annotated[tuple[str, ...], as_texts, distinct]
+OptionalName = Annotated[str | None, lambda name: None if name is None else str(name)]
 
 
 def plain(value: object, always: tuple[str, ...] = ()) -> Any:
