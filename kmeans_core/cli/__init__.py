@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from kmeans_core.cli.terminal import say
+from kmeans_core.cli.console import say
 from kmeans_core.errors import InputError
 
 REFUSED = 2

@@ -14,13 +14,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-from kmeans_core.cli import commands, forms, rolling, shortcuts, surveys
+from kmeans_core.cli import commands
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.metrics import METRICS, Center
 from kmeans_core.model.model import DIALECTS
-from kmeans_core.preprocessing.settings import SCALES, Missing, Settings
+from kmeans_core.preprocessing.log_plan import CURVES, SUMMARIES
+from kmeans_core.preprocessing.settings import SCALES, TESTS, Missing, Settings
 from kmeans_core.profiling.peers import PEERS
 from kmeans_core.tables.table import Kind
 
@@ -42,9 +43,9 @@ CLUSTER_EXAMPLES = """examples:
 
 Put FILE first: a flag that takes a list would take it for one more item."""
 
-IN_AND_OUT = ("file", "out", "quiet")
 
-AddFlag = Callable[..., Any]
+IN_AND_OUT = ("file", "out", "quiet")
+SWITCHED_OFF: dict[str, Any] = {"action": "store_const", "const": []}
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
@@ -79,64 +80,90 @@ class _AddEdit(Action):
         options.edits = [*(options.edits or ()), (self.option_strings[0][2:], clusters)]
 
 
+VALUE_TYPES: dict[str, Callable[[str], object]] = {
+    "N": int,
+    "ROW": int,
+    "X": float,
+    "PATH": _output,
+}
+
+
+def _group(parser: ArgumentParser, title: str | None = None) -> Callable[..., None]:
+    """A function that adds a flag under this title, from its usage: "--weight COLUMN".
+
+    "COLUMN..." takes one or more values, and "[COLUMN...]" any number. A flag with no value is a
+    switch. A flag that may `repeat` gives a list for each use. Other options are argparse's.
+    """
+    group = parser.add_argument_group(title) if title else parser
+
+    def flag(usage: str, about: str, dest: str = "", repeat: bool = False, **options: Any) -> None:
+        names = [word for word in usage.split() if word.startswith("-")]
+        values = [word.strip("[.]") for word in usage.split()[len(names) :]]
+        derived: dict[str, Any] = {"dest": dest} if dest else {}
+        if values:
+            derived["metavar"] = tuple(values) if values[1:] else values[0]
+            derived["type"] = VALUE_TYPES.get(values[0]) if len(set(values)) == 1 else None
+        elif "choices" not in options:
+            derived["action"] = "store_true"
+        if usage.endswith(("...", "...]")):
+            derived |= {"nargs": "+" if usage.endswith("...") else "*", "action": "extend"}
+        elif values[1:]:
+            derived["nargs"] = len(values)
+        if repeat:
+            derived["action"], about = "append", f"{about}; may be repeated"
+        group.add_argument(*names, help=about, **derived | options)
+
+    return flag
+
+
 def _app_parser() -> ArgumentParser:
     parser = ArgumentParser(
         PROGRAM, USAGE, ABOUT, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False
     )
-    flag = parser.add_argument
-    flag("file", metavar="FILE", nargs="?", type=Path, help="the table or saved work to open")
-    flag("--port", metavar="N", type=int, help="default: the first free one from 8501")
-    flag("--no-browser", action="store_true", help="serve the app without opening a browser")
-    flag("--version", action="store_true", help="print the version and exit")
+    about = "the table or saved work to open"
+    parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help=about)
+    flag = _group(parser)
+    flag("--port N", "default: the first free one from 8501")
+    flag("--no-browser", "serve the app without opening a browser")
+    flag("--version", "print the version and exit")
     parser.set_defaults(run=commands.app)
     return parser
 
 
 def _cluster_parser() -> ArgumentParser:
-    parser = _table_parser(
-        "cluster",
-        "FILE",
-        "Cluster a file's rows. What is not given comes from the app's first guess.",
-    )
+    about = "Cluster a file's rows. What is not given comes from the app's first guess."
+    parser = _table_parser("cluster", "FILE", about)
     parser.epilog, parser.formatter_class = CLUSTER_EXAMPLES, RawDescriptionHelpFormatter
-    _column_flags(parser.add_argument_group("columns and rows").add_argument)
-    rolling.add_flags(parser.add_argument_group("filters and logs").add_argument)
-    forms.add_flags(parser.add_argument_group("curves, places and rates").add_argument)
-    surveys.add_flags(parser.add_argument_group("surveys").add_argument)
-    _fit_flags(parser.add_argument_group("clustering").add_argument)
-    _worth_flags(parser.add_argument_group("what each cluster is worth").add_argument)
-    _word_flags(parser.add_argument_group("your words").add_argument)
+    _column_flags(parser)
+    _log_flags(parser)
+    _special_column_flags(parser)
+    _fit_flags(parser)
+    _describing_flags(parser)
     # The flags so far decide the clusters, which saved work has decided already.
-    deciding = vars(parser.parse_args(["-"])).items()
-    parser.set_defaults(
-        deciding={name: value for name, value in deciding if name not in IN_AND_OUT}
-    )
-    _peer_flags(parser.add_argument_group("the rows most like one row").add_argument)
-    flag = parser.add_argument_group("more files to write").add_argument
-    for form in FORMATS:
-        flag(f"--{form.name}", dest=form.name, metavar="PATH", type=_output, help=form.about)
-    shortcuts.add_flags(flag, _output)
-    flag("--report-labels", action="store_true", help="show row labels in the report")
-    flag(
-        "--sql-dialect", choices=DIALECTS, default=Choices.sql_dialect, help="default: %(default)s"
-    )
-    flag(
-        "--sql-table",
-        metavar="NAME",
-        default=Choices.sql_table,
-        help="the table that the SQL reads (default: %(default)s)",
-    )
-    parser.set_defaults(run=commands.cluster)
+    defaults = vars(parser.parse_args(["-"]))
+    deciding = {name: value for name, value in defaults.items() if name not in IN_AND_OUT}
+    _output_flags(parser)
+    parser.set_defaults(run=commands.cluster, deciding=deciding)
     return parser
 
 
 def _assign_parser() -> ArgumentParser:
-    from kmeans_core.cli import comparing  # Only this command waits for what assigning needs.
-
-    parser = _table_parser(
-        "assign", "MODEL FILE", "Place a file's rows in the clusters of a saved model."
+    about = "Place a file's rows in the clusters of a saved model."
+    parser = _table_parser("assign", "MODEL FILE", about)
+    flag = _group(parser, "what has changed")
+    about = "say who moved since this table, and write each id's move in place of the rows"
+    flag("--since EARLIER_FILE", about, type=Path)
+    flag("--id COLUMN", "tells which rows are the same (default: the likeliest)")
+    about = (
+        "like --since, for two periods of one log; the earlier ends on DATE, or else just before "
+        "the later begins"
     )
-    comparing.add_flags(parser.add_argument_group("what has changed").add_argument, _output)
+    flag("--periods DATE", about, nargs="?", const="")
+    flag("--as-of DATE", "count a log's days back from this one (default: its last)")
+    flag("--days N", "count only a log's last N days")
+    flag("--report PATH", "write a short HTML report")
+    flag("--slides PATH", "write the same as a few slides")
+    flag("--refit PATH", "write a model fitted to FILE, whose clusters keep numbers and names")
     parser.set_defaults(run=commands.assign)
     return parser
 
@@ -146,149 +173,145 @@ def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
     parser = ArgumentParser(
         f"{PROGRAM} {command}", f"%(prog)s {inputs} [options]", about, allow_abbrev=False
     )
-    flag = parser.add_argument
-    if "MODEL" in inputs:
-        flag("model", metavar="MODEL", type=Path, help="a model from the app or cluster --model")
-    flag("file", metavar="FILE", type=Path, help="the table, or - for standard input")
-    flag(
-        "-o",
-        "--out",
-        metavar="PATH",
-        type=_output,
-        help="where the rows go: a .csv, .tsv, .parquet or .xlsx file (default: standard output)",
-    )
-    flag("-q", "--quiet", action="store_true", help="print only warnings and errors")
-    _reading_flags(
-        parser.add_argument_group("reading (each is detected unless given)").add_argument
-    )
+    file = "the table or saved work, or - for standard input"
+    if command == "assign":
+        model = "a model from the app or cluster --model"
+        parser.add_argument("model", metavar="MODEL", type=Path, help=model)
+        file = "the table, or - for standard input"
+    parser.add_argument("file", metavar="FILE", type=Path, help=file)
+    flag = _group(parser)
+    flag("-o --out PATH", "a .csv, .tsv, .parquet or .xlsx file for the rows (default: printed)")
+    flag("-q --quiet", "print only warnings and errors")
+
+    flag = _group(parser, "reading (each is detected unless given)")
+    flag("--sheet NAME", "the workbook's sheet")
+    flag("--header-row N", "the row of column names, from 1; 0 if none")
+    flag("--separator CHARACTER", "a character, or comma, semicolon, tab or space")
+    flag("--decimal MARK", "the decimal mark: . or ,", choices=(".", ","))
+    flag("--encoding NAME", "such as utf-8 or cp1252")
+    kinds = ", ".join(get_args(Kind))
+    flag("--type COLUMN TYPE", f"read a column as one of: {kinds}", "types", repeat=True)
     return parser
 
 
-def _reading_flags(flag: AddFlag) -> None:
-    flag("--sheet", metavar="NAME", help="the workbook's sheet")
-    flag("--header-row", metavar="N", type=int, help="the row of column names, from 1; 0 if none")
-    flag("--separator", metavar="CHARACTER", help="a character, or comma, semicolon, tab or space")
-    flag("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
-    flag("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
-    flag(
-        "--type",
-        dest="types",
-        metavar=("COLUMN", "TYPE"),
-        nargs=2,
-        action="append",
-        help=f"read a column as one of: {', '.join(get_args(Kind))}; may be repeated",
-    )
+def _column_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "columns and rows")
+    flag("--features COLUMN...", "the columns to cluster on; also A..Z or Q2_*")
+    flag("--labels [COLUMN...]", "the columns that name rows; never clustered on")
+    flag("--ignore COLUMN...", "the columns to show only in the exported rows")
+    flag("--confirm COLUMN...", "raise no doubt on these", "confirmed")
+    flag("--weight COLUMN", "how many copies each row counts as")
+    flag("--scale", f"default: {Settings.scale}", choices=SCALES)
+    flag("--log COLUMN...", "the features to log-transform")
+    flag("--cap COLUMN...", "the features whose extreme values are pulled in")
+    flag("--no-log", "take no logs, however skewed a feature is", "log", **SWITCHED_OFF)
+    flag("--no-cap", "leave extreme values as they are", "cap", **SWITCHED_OFF)
+    flag("--no-categories", "add no flag or category to the measurements")
+    flag("--importance COLUMN N", "count a feature as N columns", repeat=True)
+    about = "a text feature and its answers, lowest first (none: unordered)"
+    flag("--order COLUMN ANSWER...", about, "orders", repeat=True)
+    about = "add a column NAME: the years from COLUMN's year or date up to DATE"
+    flag("--age NAME COLUMN DATE", about, "ages", repeat=True)
+    about = "keep (the default) places a row by the cells that it has; drop leaves it out"
+    flag("--missing", about, choices=get_args(Missing))
+    flag("--set-aside ROW...", "data rows to leave out, from 1")
+    flag("--bring-back ROW...", "flagged rows to keep, from 1")
 
 
-def _column_flags(flag: AddFlag) -> None:
-    columns = {"metavar": "COLUMN", "action": "extend"}
-    flag("--features", nargs="+", **columns, help="the columns to cluster on; also A..Z or Q2_*")
-    flag("--labels", nargs="*", **columns, help="the columns that name rows; never clustered on")
-    flag(
-        "--outcome-level",
-        dest="outcome_levels",
-        metavar=("COLUMN", "VALUE"),
-        nargs=2,
-        action="append",
-        help="the value of an outcome whose share is reported; may be repeated",
-    )
-    flag("--ignore", nargs="+", **columns, help="the columns to show only in the exported rows")
-    flag(
-        "--column-title",
-        dest="titles",
-        metavar=("COLUMN", "WORDS"),
-        nargs=2,
-        action="append",
-        help="the words shown for a column, such as its question; may be repeated",
-    )
-    flag(
-        "--value-label",
-        dest="value_labels",
-        metavar=("COLUMN", "VALUE", "WORDS"),
-        nargs=3,
-        action="append",
-        help="the words shown for a value; COLUMN may be A..Z or Q2_*; may be repeated",
-    )
-    flag("--weight", metavar="COLUMN", help="how many copies each row counts as")
-    flag("--scale", choices=SCALES, help=f"default: {Settings.scale}")
-    flag("--log", nargs="+", **columns, help="the features to log-transform")
-    flag("--cap", nargs="+", **columns, help="the features whose extreme values are pulled in")
-    none = {"action": "store_const", "const": []}
-    flag("--no-log", dest="log", **none, help="take no logs, however skewed a feature is")
-    flag("--no-cap", dest="cap", **none, help="leave extreme values as they are")
-    flag("--no-categories", action="store_true", help="add no flag or category to the measurements")
-    flag(
-        "--importance",
-        metavar=("COLUMN", "N"),
-        nargs=2,
-        action="append",
-        help="count a feature as N columns; may be repeated",
-    )
-    flag(
-        "--order",
-        dest="orders",
-        metavar=("COLUMN", "ANSWER"),
-        nargs="+",
-        action="append",
-        help="a text feature and its answers, lowest first (none: unordered); may be repeated",
-    )
-    flag(
-        "--missing",
-        choices=get_args(Missing),
-        help="keep (the default) places a row by the cells that it has; drop leaves it out",
-    )
-    flag("--set-aside", metavar="ROW", nargs="+", type=int, help="data rows to leave out, from 1")
-    flag("--bring-back", metavar="ROW", nargs="+", type=int, help="flagged rows to keep, from 1")
+def _log_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "filters and logs")
+    about = f"cluster only the rows that pass; TEST is {', '.join(TESTS)}"
+    flag("--filter VALUE...", about, "filters", repeat=True, metavar=("COLUMN TEST", "VALUE"))
+    flag("--per COLUMN", "roll a log up to one row for each value of this column")
+    flag("--date COLUMN", "each line's date")
+    flag("--order-number COLUMN", "what makes lines one order")
+    flag("--line-amount [COLUMN...]", "one column, or quantity and price")
+    flag("--returns COLUMN", "what marks a return, where amounts have no sign")
+    flag("--measure KIND COLUMN", f"one more feature; KIND is {', '.join(SUMMARIES)}", repeat=True)
+    flag("--profile-measure KIND COLUMN", "the same, but only to describe clusters", repeat=True)
+    flag("--once-an-order [COLUMN...]", "columns that repeat an order's figure on each line")
+    about = "what marks a line that totals an id's other lines, and so counts alone"
+    flag("--total-line COLUMN VALUE", about, nargs="*")
+    flag("--curve", "group by how the amount is spread over these periods", choices=CURVES)
+    flag("--as-of DATE", "count days back from this one (default: the log's last)")
+    flag("--days N", "count only the lines of the last N days")
 
 
-def _word_flags(flag: AddFlag) -> None:
-    flag("--title", metavar="TEXT", help="the title of the report, the slides and the workbook")
-    flag("--row-name", metavar="NOUN", help="what the rows are, in the plural, such as customers")
-    texts = {"metavar": ("N", "TEXT"), "nargs": 2, "action": "append"}
-    flag("--name", dest="names", **texts, help="cluster N's name; may be repeated")
-    flag("--description", dest="descriptions", **texts, help="a line on who is in cluster N")
-    flag("--action", dest="actions", **texts, help="what to do about cluster N")
+def _special_column_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "surveys")
+    flag("--center-rows [COLUMN...]", "take each row's own mean from these features (none: all)")
+    about = "a value that stands for no answer, and where (none named: everywhere)"
+    flag("--missing-code CODE COLUMN...", about, "missing_codes", repeat=True)
+    flag("--feature-codes CODE...", "likewise, in every feature")
+    flag("--tick-boxes COLUMN...", "one question's boxes, where an empty cell is a no", repeat=True)
+    flag("--no-missing-codes", "count codes such as -1 as answers")
+    flag("--no-tick-boxes", "guess none", "tick_boxes", **SWITCHED_OFF)
+    flag("--no-weight", "ignore a survey weight")
+
+    flag = _group(parser, "curves, places and rates")
+    flag("--by-shape [COLUMN...]", "compare this curve by shape, not level (none: the features)")
+    flag("--by-level", "compare a curve by its level")
+    flag("--place LATITUDE LONGITUDE", "group by location, in km")
+    flag("--no-place", "guess no place", "place", **SWITCHED_OFF)
+    about = "compare per minute or per head (none named: what grows with it)"
+    flag("--divide-by DIVISOR FEATURE...", about, repeat=True)
 
 
-def _peer_flags(flag: AddFlag) -> None:
-    flag(
-        "--peers", metavar="ROW", help="list the rows nearest to the one with this label or number"
-    )
-    flag("--peers-count", metavar="N", type=int, default=PEERS, help="default: %(default)s")
-    flag("--peers-csv", metavar="PATH", type=_output, help="write the row and its peers")
+def _fit_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "clustering")
+    flag("-k --k N", "how many clusters (default: chosen)")
+    flag("--min-size X", "rows or weight a cluster; below 1, a share")
+    flag("--max-size X", "likewise; both together give even sizes")
+    flag("--metric", "default: chosen", type=str.lower, choices=METRICS)
+    flag("--plain", "plain k-means on the measurements' z-scores")
+    flag("--center --centre", "default: what suits the metric", choices=get_args(Center))
+    flag("--init", f"how the start is picked (default: {Settings.init})", choices=INITS)
+    flag("--seed N", f"default: {Settings.seed}")
+    flag("--start-rows ROW...", "data rows to start on, from 1")
+    flag("--start-center X...", "instead of --init: a centre, in the features' units", repeat=True)
+    flag("--numbering N...", "the clusters' numbers, largest first")
+    flag("--merge N N", "join two clusters; may be repeated", "edits", action=_AddEdit)
+    flag("--split N", "part one in two; edits follow in order", "edits", action=_AddEdit, nargs=1)
+    flag("--search", "--no-search makes one textbook run", action=BooleanOptionalAction)
+    flag("--max-iter N", f"default: {Settings.max_iter}")
+    flag("--tol X", "stop when the cost falls by less than this share")
 
 
-def _worth_flags(flag: AddFlag) -> None:
-    columns = {"metavar": "COLUMN", "action": "extend", "nargs": "*"}
-    flag("--amounts", **columns, help="the columns to total by cluster, such as revenue")
-    flag("--add-amounts", action=BooleanOptionalAction, help="add the amounts up into one")
-    flag("--outcomes", **columns, help="the columns whose rates or means to compare, such as churn")
+def _describing_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "what each cluster is worth")
+    flag("--amounts [COLUMN...]", "the columns to total by cluster, such as revenue")
+    flag("--add-amounts", "add the amounts up into one", action=BooleanOptionalAction)
+    flag("--outcomes [COLUMN...]", "the columns whose rates or means to compare, such as churn")
+    about = "the value of an outcome whose share is reported"
+    flag("--outcome-level COLUMN VALUE", about, "outcome_levels", repeat=True)
+
+    flag = _group(parser, "your words")
+    flag("--title TEXT", "the title of the report, the slides and the workbook")
+    flag("--row-name NOUN", "what the rows are, in the plural, such as customers")
+    flag("--name N TEXT", "cluster N's name", "names", repeat=True)
+    flag("--description N TEXT", "a line on who is in cluster N", "descriptions", repeat=True)
+    flag("--action N TEXT", "what to do about cluster N", "actions", repeat=True)
+    flag("--column-title COLUMN WORDS", "the words shown for a column", "titles", repeat=True)
+    about = "the words shown for a value; COLUMN may be A..Z or Q2_*"
+    flag("--value-label COLUMN VALUE WORDS", about, "value_labels", repeat=True)
 
 
-def _fit_flags(flag: AddFlag) -> None:
-    flag("-k", "--k", metavar="N", type=int, help="how many clusters (default: chosen)")
-    flag("--min-size", metavar="X", type=float, help="rows or weight a cluster; below 1, a share")
-    flag("--max-size", metavar="X", type=float, help="likewise; both together give even sizes")
-    flag("--metric", type=str.lower, choices=METRICS, help="default: chosen")
-    flag("--plain", action="store_true", help="plain k-means on the measurements' z-scores")
-    flag("--center", "--centre", choices=get_args(Center), help="default: what suits the metric")
-    flag("--init", choices=INITS, help=f"how the start is picked (default: {Settings.init})")
-    flag("--seed", metavar="N", type=int, help=f"default: {Settings.seed}")
-    flag("--start-rows", metavar="ROW", nargs="+", type=int, help="data rows to start on, from 1")
-    flag(
-        "--start-center",
-        metavar="X",
-        nargs="+",
-        type=float,
-        action="append",
-        help="instead of --init: one number a feature, in original units; repeat for each centre",
-    )
-    flag(
-        "--numbering", metavar="N", nargs="+", type=int, help="the clusters' numbers, largest first"
-    )
-    edit = {"dest": "edits", "metavar": "N", "type": int, "action": _AddEdit}
-    flag("--merge", nargs=2, **edit, help="join two clusters; may be repeated")
-    flag("--split", nargs=1, **edit, help="part a cluster in two; edits follow in order")
-    flag("--search", action=BooleanOptionalAction, help="--no-search makes one textbook run")
-    flag("--max-iter", metavar="N", type=int, help=f"default: {Settings.max_iter}")
-    flag("--tol", metavar="X", type=float, help="stop when the cost falls by less than this share")
+def _output_flags(parser: ArgumentParser) -> None:
+    flag = _group(parser, "the rows most like one row")
+    flag("--peers ROW", "list the rows nearest to the one with this label or number", type=str)
+    flag("--peers-count N", f"default: {PEERS}", default=PEERS)
+    flag("--peers-csv PATH", "write the row and its peers")
+
+    flag = _group(parser, "more files to write")
+    for form in FORMATS:
+        flag(f"--{form.name} PATH", form.about, form.name)
+    flag("--rules", "print a short rule for each cluster")
+    flag("--typing-columns N", "how many the typing tool asks for")
+    flag("--typing-require COLUMN...", "features that it must ask", "typing_required")
+    flag("--typing-exclude COLUMN...", "features that it must not", "typing_excluded")
+    about = "place the rows of FILE by the typing tool's columns alone, and write them as CSV"
+    flag("--typing-rows FILE PATH", about, type=_output)
+    flag("--report-labels", "show row labels in the report")
+    flag("--sql-dialect", "default: %(default)s", choices=DIALECTS, default=Choices.sql_dialect)
+    about = "the table that the SQL reads (default: %(default)s)"
+    flag("--sql-table NAME", about, default=Choices.sql_table)

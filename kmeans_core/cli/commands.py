@@ -1,34 +1,53 @@
 """What each command does. Each imports what only it needs, since the whole process is timed."""
 
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
+
+import numpy as np
 
 from kmeans_core import limits
-from kmeans_core.cli import forms, peers, rolling, shortcuts, surveys
-from kmeans_core.cli.choosing import account, guess_from, overrides_from, saved_clustering
-from kmeans_core.cli.outputs import ROWS_ENDINGS, STANDARD, check_ending, check_outputs, opened
-from kmeans_core.cli.terminal import Voice
-from kmeans_core.clustering import Clustering, cluster_table
+from kmeans_core.cli.console import ROWS_ENDINGS, STANDARD, Console, check_outputs, shell_quoted
+from kmeans_core.cli.settings import (
+    account,
+    guess_from,
+    overrides_from,
+    remarks_on_rows,
+    row_settings,
+)
+from kmeans_core.clustering import Clustering, cluster_table, refitted
 from kmeans_core.errors import InputError
-from kmeans_core.export.csv_file import PLAIN, guard_note, write_rows_csv
-from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.export.csv_file import PLAIN, frame_csv, guard_note, write_rows_csv
+from kmeans_core.export.formats import FORMATS, TYPING_TOOL, Choices
+from kmeans_core.model.assignment import Assignment, overrides_for
+from kmeans_core.model.assignment import assign as assign_rows
+from kmeans_core.model.model import Model
+from kmeans_core.model.moves import Moves, Periods, log_span, moves_between
 from kmeans_core.model.placement import Placement
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.model.refit import Changes, can_refit, fresh_fit
+from kmeans_core.preprocessing.log_plan import written_day
+from kmeans_core.profiling.peers import differences, peer_names, peer_table, peers_sentence
 from kmeans_core.profiling.summary import headline, run_account
+from kmeans_core.profiling.typing_tool import account_of
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
 from kmeans_core.progress import Progress
 from kmeans_core.selection.first_guess import roles_of
+from kmeans_core.selection.logs import plan_words, propose_roll_up
+from kmeans_core.steering import saved_work
+from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.reading import read_table
-from kmeans_core.tables.table import Table
+from kmeans_core.tables.reading.reader import load
+from kmeans_core.tables.table import Table, quoted
+from kmeans_core.wording import number, percent
 from kmeans_core.workspace import Workspace
 
-RowsWriter = Callable[[BinaryIO, Table, Placement, Sequence[str], Progress], None]
+ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
+CROSSED_COLUMNS = 12  # fit a terminal
 
 
 def app(options: Namespace) -> None:
@@ -43,113 +62,108 @@ def app(options: Namespace) -> None:
 
 
 def cluster(options: Namespace) -> None:
-    voice, out = Voice(options.quiet), options.out or STANDARD
-    files = [(form, path) for form in FORMATS if (path := getattr(options, form.name))]
-    paths = [out, *(path for _, path in files), *peers.outputs(options)]
-    sources, targets = shortcuts.typed_files(options)
-    check_outputs([*paths, *targets], [options.file, *sources])
-    for form, path in files:
-        check_ending(f"--{form.name}", path, [Path(form.ending).suffix])
-    if options.sql:
-        from kmeans_core.preprocessing.sql.relation import input_table
-
-        input_table(options.sql_table)  # Refuses a bad name before a file is written.
-    write_rows = _rows_writer(out)
-    if saved := saved_clustering(options, voice):
-        clustering, overrides = saved
+    console = Console(options.quiet)
+    _check_cluster_flags(options)
+    if _is_saved_work(options.file):
+        clustering, overrides = _resumed(options, console)
     else:
-        clustering, overrides = _clustering(options, voice), overrides_from(options)
+        clustering, overrides = _clustered(options, console), overrides_from(options)
     clustering = clustering.renamed(_by_number(options.names)).described(
         _by_number(options.descriptions), actions=_by_number(options.actions)
     )
-    voice.tell(*clustering.notes, warnings=clustering.warnings)
+    console.tell(*clustering.notes, warnings=clustering.warnings)
     if not options.quiet:
-        voice.tell(*_result(clustering))
+        console.tell(*_result(clustering))
     if options.peers is not None:
-        peers.give(clustering, options, voice)
-    shortcuts.tell_shortcuts(options, voice, clustering)
+        _give_peers(options, console, clustering)
+    if options.rules:
+        console.tell("Short rules:", *(f"  {rule.cluster} · {rule}" for rule in clustering.rules()))
+    _give_typing_tool(options, console, clustering)
 
     choices = Choices(options.report_labels, options.sql_dialect, options.sql_table, overrides)
-    for form, path in files:
-        with _writing(path, voice) as (file, progress):
-            form.write(file, clustering, choices, progress)
+    for form in FORMATS:
+        if path := getattr(options, form.name):
+            with console.writing(path) as (file, progress):
+                form.write(file, clustering, choices, progress)
     if options.sql:
         from kmeans_core.model.query import import_line, query_notes
 
-        model, dialect = clustering.model, options.sql_dialect.lower()
+        model, dialect = clustering.model, options.sql_dialect
         line = import_line(model, dialect, options.sql_table, clustering.source.name)
-        voice.tell("To try the query, import the file so:", *line.splitlines())
-        voice.tell(warnings=query_notes(model, dialect))
+        console.tell("To try the query, import the file so:", *line.splitlines())
+        console.tell(warnings=query_notes(model, dialect))
     # The rows come last: a reader that closes the pipe early ends the command.
-    with _writing(out, voice) as (file, progress):
-        write_rows(file, clustering.table, clustering.placement, clustering.names, progress)
-    _tell_guards(voice, options, clustering.table, clustering.placement, clustering.names)
+    _write_rows(options, console, clustering.table, clustering.placement, clustering.names)
 
 
-def _clustering(options: Namespace, voice: Voice) -> Clustering:
-    table = _read(options, voice, overrides_from(options))
-    rows = rolling.row_settings(options, table)
-    notes, warnings = rolling.remarks(table, rows)
-    voice.tell(*notes, warnings=warnings)
-    workspace, selecting = Workspace(table), Settings((), **rows)
-    roles, clustered = roles_of(workspace, selecting), workspace.table_under(selecting)
-    with voice.working("Choosing the settings…") as progress:
-        guess = guess_from(options, workspace, selecting, progress)
-    settings = guess.settings
-    voice.tell(*account(options, guess, clustered, roles))
+def _check_cluster_flags(options: Namespace) -> None:
+    """Before any work, and before any file is written."""
+    untyped, typed = options.typing_rows or (None, None)
+    if untyped == STANDARD:
+        raise InputError("--typing-rows reads a file, not standard input.")
+    if options.peers_csv and options.peers is None:
+        raise InputError("--peers-csv needs --peers, to say whose peers it holds.")
+    outputs = [
+        ("--out", options.out or STANDARD, ROWS_ENDINGS),
+        *((f"--{f.name}", getattr(options, f.name), [Path(f.ending).suffix]) for f in FORMATS),
+        ("--peers-csv", options.peers_csv, [".csv"]),
+        ("--typing-rows", typed, [".csv"]),
+    ]
+    check_outputs(outputs, [options.file, untyped])
+    if options.sql:
+        from kmeans_core.preprocessing.sql.relation import input_table
+
+        input_table(options.sql_table)
+
+
+def _is_saved_work(path: Path) -> bool:
+    # A look would use up a pipe. If a file cannot be opened, reading it as a table says why.
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return saved_work.is_saved_work(file.read(100))
+    return False
+
+
+def _resumed(options: Namespace, console: Console) -> tuple[Clustering, dict[str, Any]]:
+    """The clusters of saved work, and the overrides that its table is read with."""
+    if any(getattr(options, name) != default for name, default in options.deciding.items()):
+        raise InputError(
+            "Saved work brings its own settings, so give only flags for what to write. To change "
+            f"the settings, open it in the app: kmeans-workbench {options.file}"
+        )
+    with console.working("Opening the saved work…") as progress:
+        saved = saved_work.load(load(options.file))
+        analysis = Analysis(saved.upload, saved.upload.read())
+        warnings = analysis.resume(saved.choices, saved.model, progress)
+        clustering = analysis.clustering(progress)
+    warnings += [f"Not applied. {waiting.sentence}" for waiting in analysis.resolution().waiting]
+    console.tell(clustering.source.summary, warnings=warnings)
+    return clustering, dict(saved.upload.overrides)
+
+
+def _clustered(options: Namespace, console: Console) -> Clustering:
+    table = _read(options, console, overrides_from(options))
+    rows, workspace = row_settings(options, table), Workspace(table)
+    if rows.roll_up:
+        console.tell(plan_words(rows.roll_up))
+    elif log := propose_roll_up(table):
+        flag = f"--per {shell_quoted(log.plan.per)}"
+        console.tell(warnings=[f"{log.reason} For one row each, add {flag}"])
+    with console.working("Choosing the settings…") as progress:
+        guess = guess_from(options, workspace, rows, progress)
     if not options.quiet:
-        voice.tell(*forms.offered(clustered, roles, settings))
-    with voice.working("Clustering…") as progress:
-        return cluster_table(table, settings, progress=progress)
+        roles = roles_of(workspace, rows)
+        console.tell(*account(options, guess, workspace.table_under(rows), roles))
+    with console.working("Clustering…") as progress:
+        return cluster_table(table, guess.settings, progress=progress)
 
 
 def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
-    for number, text in pairs or ():
-        if not number.isdecimal():
-            raise InputError(f"Put the cluster's number before “{text}”, not “{number}”.")
-    return {int(number): text for number, text in pairs or ()}
-
-
-def assign(options: Namespace) -> None:
-    from kmeans_core import load_model
-    from kmeans_core.cli import comparing
-    from kmeans_core.model.assignment import overrides_for
-
-    voice, out = Voice(options.quiet), options.out or STANDARD
-    comparing.check_flags(options)
-    more = list(filter(None, (options.report, options.slides, options.refit)))
-    check_outputs([out, *more], list(filter(None, (options.file, options.model, options.since))))
-    write_rows = _rows_writer(out)
-    if options.file.suffix == ".json" != options.model.suffix:
-        raise InputError(f"The model comes first: assign {options.file} {options.model}")
-    model = load_model(options.model)
-    table = _read(options, voice, overrides_for(model, options.file, overrides_from(options)))
-    changes = comparing.assigned(options, voice, model, table)
-    assignment, moves = changes.assignment, changes.moves
-    rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
-    with _writing(out, voice) as (file, progress):
-        write_rows(file, rows, placement, model.names, progress)
-    _tell_guards(voice, options, rows, placement, model.names)
-
-
-def _tell_guards(
-    voice: Voice, options: Namespace, table: Table, placement: Placement, names: Sequence[str]
-) -> None:
-    out = options.out or STANDARD
-    if not options.quiet and out.suffix.lower() not in (".parquet", ".xlsx"):
-        plain = out == STANDARD or out.suffix.lower() == ".tsv"
-        voice.tell(*filter(None, [guard_note(table, placement, names, plain=plain)]))
-
-
-def _read(options: Namespace, voice: Voice, overrides: dict[str, Any]) -> Table:
-    if options.file == STANDARD and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("- stands for standard input, but no table is piped in.")
-    with voice.working("Reading…"):
-        piped = options.file == STANDARD
-        source = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if piped else options.file
-        table = read_table(source, **overrides)
-    voice.tell(table.summary, *table.notes, warnings=table.warnings)
-    return table
+    for cluster, text in pairs or ():
+        if not cluster.isdecimal():
+            raise InputError(f"Put the cluster's number before “{text}”, not “{cluster}”.")
+    return {int(cluster): text for cluster, text in pairs or ()}
 
 
 def _result(clustering: Clustering) -> list[str]:
@@ -167,33 +181,206 @@ def _result(clustering: Clustering) -> list[str]:
         *lines,
         *findings(clustering),
         *worth_notes(clustering),
-        *surveys.remarks_on_rows(clustering),
+        *remarks_on_rows(clustering),
         run_account(clustering),
         *dict.fromkeys([clustering.review.line, *clustering.review.sentences]),
     ]
 
 
-def _rows_writer(path: Path) -> RowsWriter:
-    """By the path's ending; CSV unless that names a format."""
-    check_ending("--out", path, ROWS_ENDINGS)
-    ending = path.suffix.lower()
-    if ending == ".parquet":
-        from kmeans_core.export.parquet_file import write_rows_parquet
-
-        return write_rows_parquet
-    if ending == ".xlsx":
-        from kmeans_core.export.sheets import write_rows_workbook
-
-        return write_rows_workbook
-    if path == STANDARD or ending == ".tsv":
-        dialect = replace(PLAIN, separator="\t") if ending else PLAIN
-        return partial(write_rows_csv, dialect=dialect)
-    return write_rows_csv
+def _give_peers(options: Namespace, console: Console, clustering: Clustering) -> None:
+    row = _row_named(clustering.table, clustering.settings.labels, options.peers)
+    peers = clustering.peers_of(row, options.peers_count)
+    names, labels = peer_names(clustering, peers)[1:], clustering.placement.labels[peers.rows]
+    console.tell(peers_sentence(clustering, peers))
+    for name, label, distance, how in zip(
+        names, labels, peers.distances, differences(clustering, peers), strict=True
+    ):
+        console.tell(f"  {name} (cluster {label + 1}, {number(distance)} away): {how}")
+    if path := options.peers_csv:
+        console.write(path, frame_csv(peer_table(clustering, peers), clustering.table.source))
 
 
-@contextmanager
-def _writing(path: Path, voice: Voice) -> Iterator[tuple[BinaryIO, Progress]]:
-    with opened(path) as file, voice.working("Writing…") as progress:
-        yield file, progress
-    if path != STANDARD:
-        voice.tell(f"Wrote {path}.")
+def _row_named(table: Table, labels: Sequence[str], text: str) -> int:
+    """The position of the row with this label or, if none has it, this number from 1."""
+    wanted = text.strip().lower()
+    for name in labels:
+        cells = table.frame[name].astype("str").str.strip().str.lower()
+        rows = np.flatnonzero(cells.isin([wanted, f"{wanted}.0"]))
+        if len(rows) > 1:
+            raise InputError(
+                f"{len(rows):,} rows have {quoted([text])} as their {quoted([name])}. "
+                f"Name one by its number, as in --peers {shell_quoted(f'row {rows[0] + 1}')}."
+            )
+        if len(rows):
+            return int(rows[0])
+    if (match := ROW_NUMBER.fullmatch(wanted)) and 1 <= int(match[2]) <= len(table.frame):
+        return int(match[2]) - 1
+    label = f"a value of {quoted(labels)}, or " if labels else ""
+    raise InputError(
+        f"No row is called {quoted([text])}. "
+        f"Give --peers {label}a row number from 1 to {len(table.frame):,}."
+    )
+
+
+def _give_typing_tool(options: Namespace, console: Console, clustering: Clustering) -> None:
+    """If any flag asks for it, say its accuracy, and type the rows that are given."""
+    shaping = options.typing_columns, options.typing_required, options.typing_excluded
+    if not (getattr(options, TYPING_TOOL.name) or options.typing_rows or shaping != (None,) * 3):
+        return
+    with console.working("Picking the columns…") as progress:
+        n, require, exclude = shaping
+        tool = clustering.typing_tool(n, require=require, exclude=exclude, progress=progress)
+    console.tell(tool.summary)
+    for n, added, accuracy in tool.curve.itertuples():
+        unused = " (not used)" if n > len(tool.features) else ""
+        console.tell(f"  Column {n}, {added}: {percent(accuracy)}{unused}")
+    for cluster, name, _, recall, _ in tool.by_cluster.itertuples():
+        console.tell(f"  {cluster} · {name}: {percent(recall)} of its rows are found")
+    if options.typing_rows:
+        source, target = options.typing_rows
+        table = read_table(source)
+        rows = tool.assign(table)
+        console.write(target, frame_csv(rows, table.source, table))
+        console.tell(account_of(rows), warnings=table.warnings)
+
+
+def assign(options: Namespace) -> None:
+    from kmeans_core.model.model_file import load_model
+
+    console = Console(options.quiet)
+    _check_assign_flags(options)
+    model = load_model(options.model)
+    table = _read(options, console, overrides_for(model, options.file, overrides_from(options)))
+    with console.working("Assigning…") as progress:
+        changes = _changes(options, model, table, progress)
+    _tell_changes(console, changes)
+    assignment, moves = changes.assignment, changes.moves
+    is_asked = options.report or options.slides or (moves and not options.quiet)
+    if options.refit or (is_asked and changes.judged and can_refit(assignment)):
+        changes = _with_fresh_fit(options, console, changes)
+    if changes.calm:
+        console.tell(changes.calm)
+    if options.report or options.slides:
+        from kmeans_core.export.changes import changes_html, changes_slides
+
+        if options.report:
+            console.write(options.report, changes_html(changes).encode())
+        if options.slides:
+            console.write(options.slides, changes_slides(changes))
+    rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
+    _write_rows(options, console, rows, placement, model.names)
+
+
+def _check_assign_flags(options: Namespace) -> None:
+    if options.id and not options.since:
+        raise InputError("--id matches rows with an earlier table. Name that with --since.")
+    if options.since and options.periods is not None:
+        raise InputError("--since compares two files, and --periods one with itself. Give one.")
+    if options.since == STANDARD:
+        raise InputError("--since takes a file, not standard input.")
+    outputs = [
+        ("--out", options.out or STANDARD, ROWS_ENDINGS),
+        ("--report", options.report, [".html"]),
+        ("--slides", options.slides, [".pptx"]),
+        ("--refit", options.refit, [".json"]),
+    ]
+    check_outputs(outputs, [options.file, options.model, options.since])
+    if options.file.suffix == ".json" != options.model.suffix:
+        raise InputError(f"The model comes first: assign {options.file} {options.model}")
+
+
+def _changes(options: Namespace, model: Model, table: Table, progress: Progress) -> Changes:
+    if options.periods is not None:
+        periods = Periods.of(model, table, options.periods or None, options.as_of, options.days)
+        moves = periods.moves(model, table)
+        return Changes(moves.after, moves, judged=periods.can_judge(model))
+
+    def assigned(rows: Table, day: str | None) -> Assignment:
+        if day is None and options.days is None:
+            return assign_rows(model, rows, progress)
+        day = day or written_day(log_span(model, rows)[1])
+        return assign_rows(model.as_of(day, options.days), rows, progress)
+
+    after = assigned(table, options.as_of)
+    if not options.since:
+        return Changes(after)
+    overrides = overrides_for(model, options.since, overrides_from(options))
+    before = assigned(read_table(options.since, **overrides), None)
+    return Changes(after, moves_between(before, after, options.id))
+
+
+def _tell_changes(console: Console, changes: Changes) -> None:
+    assignment, model = changes.assignment, changes.assignment.model
+    console.tell(assignment.headline)
+    when, shares = changes.earlier
+    for row, then in zip(assignment.shares.itertuples(), shares, strict=True):
+        share = f"{percent(row.share_now)}, against {percent(then)} {when.lower()}"
+        size = model.counted(row.rows_now)
+        console.tell(f"  {row.cluster} · {row.cluster_name}: {size} ({share})")
+    console.tell(*assignment.notes, warnings=filter(None, (*assignment.cautions, changes.drift)))
+    if moves := changes.moves:
+        console.tell(moves.headline, *_crossed(moves), *moves.notes, warnings=moves.warnings)
+
+
+def _crossed(moves: Moves) -> list[str]:
+    """The from-and-to table, with clusters by number."""
+    table = moves.table
+    if len(table.columns) > CROSSED_COLUMNS:
+        return []
+    cells = [["from \\ to", *table.columns]]
+    cells += [[title, *(f"{count:,}" for count in row)] for title, *row in table.itertuples()]
+    cells = [[cell.split(" · ")[0] for cell in row] for row in cells]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in cells]
+
+
+def _with_fresh_fit(options: Namespace, console: Console, changes: Changes) -> Changes:
+    """Say whether the clusters hold, and write the new model if it is asked for."""
+    try:
+        with console.working("Clustering the new rows afresh…") as progress:
+            fresh = fresh_fit(changes.assignment, progress)
+    except InputError as error:
+        if options.refit:
+            raise
+        console.tell(f"No fresh fit could tell whether the clusters hold: {error}")
+        return changes
+    if changes.judged:
+        console.tell(f"{fresh.title}. {fresh.sentence}")
+        changes = replace(changes, fresh=fresh)
+    if options.refit:
+        console.write(options.refit, refitted(fresh).model.to_json().encode())
+    return changes
+
+
+def _read(options: Namespace, console: Console, overrides: dict[str, Any]) -> Table:
+    if options.file == STANDARD and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("- stands for standard input, but no table is piped in.")
+    with console.working("Reading…"):
+        piped = options.file == STANDARD
+        source = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if piped else options.file
+        table = read_table(source, **overrides)
+    console.tell(table.summary, *table.notes, warnings=table.warnings)
+    return table
+
+
+def _write_rows(
+    options: Namespace, console: Console, table: Table, placement: Placement, names: Sequence[str]
+) -> None:
+    """As CSV, unless the ending of --out names another format."""
+    out, rows = options.out or STANDARD, (table, placement, names)
+    ending = out.suffix.lower()
+    with console.writing(out) as (file, progress):
+        if ending == ".parquet":
+            from kmeans_core.export.parquet_file import write_rows_parquet
+
+            write_rows_parquet(file, *rows, progress)
+        elif ending == ".xlsx":
+            from kmeans_core.export.sheets import write_rows_workbook
+
+            write_rows_workbook(file, *rows, progress)
+        else:
+            plain = out == STANDARD or ending == ".tsv"
+            dialect = replace(PLAIN, separator="\t") if ending == ".tsv" else PLAIN
+            write_rows_csv(file, *rows, progress, dialect if plain else None)
+            if not options.quiet and (note := guard_note(*rows, plain=plain)):
+                console.tell(note)

@@ -24,7 +24,7 @@ def changes_html(changes: Changes) -> str:
     plot = moves_plot(moves) if moves else None
     return template("changes.html").render(
         assignment=assignment,
-        earlier=_earlier_shares(changes),
+        earlier=changes.earlier,
         moves=moves,
         title=_title(assignment),
         verdicts=_verdicts(changes),
@@ -43,7 +43,7 @@ def changes_slides(changes: Changes) -> bytes:
 
     assignment, moves = changes.assignment, changes.moves
     deck = Deck(_title(assignment), [assignment.headline])
-    shown, (earlier, then) = slice(CHARTED_CLUSTERS), _earlier_shares(changes)
+    shown, (earlier, then) = slice(CHARTED_CLUSTERS), changes.earlier
     sizes = [
         Series(earlier, then[shown].tolist(), GREY),
         Series(moves.sides[1] if moves else "Now", assignment.shares_now[shown].tolist(), INK),
@@ -86,13 +86,6 @@ def _title(assignment: Assignment) -> str:
 
 def _joined(assignment: Assignment, *sentences: str) -> str:
     return retitled(assignment.model.settings, " ".join(sentences))
-
-
-def _earlier_shares(changes: Changes) -> tuple[str, Floats]:
-    """What the clusters' shares are set against. A period compares fairly only with a period."""
-    if (moves := changes.moves) and moves.of_periods:
-        return moves.sides[0], moves.before.shares_now
-    return "When the model was made", changes.assignment.shares_then
 
 
 def _growth(assignment: Assignment, then: Floats) -> str:

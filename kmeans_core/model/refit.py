@@ -242,6 +242,13 @@ class Changes:
     judged: bool = True  # False where the rows cannot show whether the model still holds
 
     @property
+    def earlier(self) -> tuple[str, Floats]:
+        """What the clusters' shares are set against. Only a period is fair to a period."""
+        if self.moves and self.moves.of_periods:
+            return self.moves.sides[0], self.moves.before.shares_now
+        return "In training", self.assignment.shares_then
+
+    @property
     def drift(self) -> str:
         """That the data has drifted, with the signs; or else nothing."""
         signs = self.assignment.drift if self.judged else ()

@@ -15,7 +15,7 @@ import pytest
 from kmeans_core import Settings, cluster_table, load_model, read_table, suggest_settings
 from kmeans_core.cli import commands, launch, main
 from kmeans_core.cli.arguments import parse
-from kmeans_core.cli.choosing import OVERRIDES, guess_from
+from kmeans_core.cli.settings import OVERRIDES, guess_from
 from kmeans_core.export.formats import FORMATS, Choices
 from kmeans_core.files import APP_FOLDER
 from kmeans_core.workspace import Workspace
@@ -228,6 +228,24 @@ def test_assign_repeats_the_fit_and_guards_the_model(run):
     assert "overwrite the input m.json" in run("assign m.json in.csv --out m.json", status=2)[1]
     Path("new.csv").write_text("island,other\nDream,1\nBiscoe,2\n")
     assert BILL in run("assign m.json new.csv", status=2)[1]
+
+
+def test_a_drive_that_numbers_every_file_0_still_tells_them_apart(run, monkeypatch):
+    def unnumbered(path, **options):
+        mode, _, *rest = os.stat(path, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    Path("o.csv").write_text("old")
+    monkeypatch.setattr(Path, "stat", unnumbered)
+    run("cluster in.csv --out o.csv")
+    assert "overwrite the input" in run("cluster in.csv --out ./in.csv", status=2)[1]
+
+
+@pytest.mark.parametrize(("system", "flag"), [("linux", "'row 1'"), ("win32", '"row 1"')])
+def test_a_suggested_flag_is_quoted_for_this_systems_shell(run, monkeypatch, system, flag):
+    run("cluster in.csv")  # Libraries that look at the system load now.
+    monkeypatch.setattr(sys, "platform", system)
+    assert f"--peers {flag}" in run("cluster in.csv --peers Adelie", status=2)[1]
 
 
 def test_a_terminal_is_not_steered_by_the_files_text(run):

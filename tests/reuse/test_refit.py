@@ -101,6 +101,17 @@ def test_the_very_log_holds_under_an_as_of_day_and_a_window(tmp_path, capfd):
     assert "No sign of drift" in told
 
 
+def test_half_of_the_very_log_is_set_against_the_other_half_and_is_no_drift(tmp_path, capfd):
+    saved, log, report = (tmp_path / name for name in ("m.json", "log.csv", "r.html"))
+    cluster_table(orders(), Settings(["Total paid"], k=3, roll_up=PLAN)).model.save(saved)
+    orders().to_csv(log, index=False)
+    assert main(["assign", str(saved), str(log), "--periods", "--report", str(report)]) == 0
+    for told in (capfd.readouterr().err.lower(), report.read_text("utf-8").lower()):
+        assert "totals and counts shift for that reason alone" in told
+        assert "up to 2024-01-" in told
+        assert not [words for words in ("drift", "fresh fit", "in training") if words in told]
+
+
 @pytest.fixture(scope="module")
 def yearly():
     settings = Settings(["Total paid"], k=2, roll_up=PLAN | {"as_of": "2023-12-31", "days": 365})
