@@ -285,18 +285,23 @@ def search_samples(
     tries: int,
     rule: LloydRule,
     progress: Progress,
+    incumbent: Fit | None = None,
 ) -> list[Fit]:
     """The best few fits, from `start` and from the centres proposed given the best so far.
 
-    Each of the `samples` is larger than the one before, and the last is the whole table.
+    Each of the `samples` is larger than the one before, and the last is the whole table. An
+    `incumbent` is a finished fit at `start`, which stands if no try does better.
     """
     smallest, larger = samples[0], samples[1:] or samples
-    fits = [smallest.run(start, quick(rule), part(progress, 0, 0.05))]
+    first = smallest.run(start, quick(rule), part(progress, 0, 0.05))
+    fits = [first]
     for attempt in range(tries):
         report = part(part(progress, 0.05, 0.4), attempt / tries, (attempt + 1) / tries)
         centers = propose(attempt, fits[0], part(report, 0, 0.5))
         reached = smallest.run(centers, quick(rule), part(report, 0.5, 1))
         fits = _best_few([*fits, reached], FINALISTS)
+    if incumbent and fits[0].cost >= first.cost * (1 - SAME_COST):
+        return [incumbent]
     for stage, sample in enumerate(larger):
         report = part(part(progress, 0.4, 0.9), stage / len(larger), (stage + 1) / len(larger))
         most = max(1, FINAL_WORK // (len(sample.weights) * len(start)))

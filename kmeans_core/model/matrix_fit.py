@@ -214,9 +214,8 @@ def _search(
     if weights is not matrix.weights:
         samples.insert(0, Lloyd(matrix.X.take(points), weights, whole.metric))
     tries = 2 if matrix.weights[matrix.gappy].sum() > FEW_BLANKS * matrix.weights.sum() else 1
-    best = search_samples(
-        samples, plain.centers, propose, tries, _rule(matrix, settings), progress
-    )[0]
+    rule = _rule(matrix, settings)
+    best = search_samples(samples, plain.centers, propose, tries, rule, progress, plain)[0]
     return replace(best, plain=plain.plain) if best.cost < plain.cost * (1 - 1e-12) else plain
 
 
