@@ -88,28 +88,29 @@ def gaps(folder: Path) -> None:
 
 def estimator(folder: Path) -> None:
     """Default arguments on both sides. Costs are compared seed by seed."""
-    cases = [(name, len(public(folder, name)[1])) for name in LABELLED.split()]
-    cases += [(name, k) for name, ks in (PUBLISHED | {"cloud": (10, 25, 50)}).items() for k in ks]
 
-    def rows() -> Rows:
+    def ours(X: Floats, k: int, seed: int) -> KMeans:
+        return KMeans(k, random_state=seed).fit(X)
+
+    def rows(cases: list[tuple[str, int]]) -> Rows:
         excesses, speeds = [], []
         for name, k in cases:
             X = public(folder, name)[0]
             seeds = range(SEEDS if len(X) < 10_000 else 3)
-            time.sleep(0.15)
-            began = time.perf_counter()
-            ours = [KMeans(k, random_state=seed).fit(X).inertia_ for seed in seeds]
-            seconds = (time.perf_counter() - began) / len(seeds)
-            theirs = [one_start(X, k, seed).inertia_ for seed in seeds]
-            excesses.append(np.divide(ours, theirs).max() - 1)
-            speeds.append(timed(partial(ten_starts, X, k, 0), 0.2) / seconds)
-            yield name, k, f"{excesses[-1]:+z.3%}", duration(seconds), ratio(speeds[-1])
+            costs = [ours(X, k, seed).inertia_ / one_start(X, k, seed).inertia_ for seed in seeds]
+            our_time, their_time = (_fits(X, k, fit, seeds=7).seconds for fit in (ours, ten_starts))
+            excesses.append(max(costs) - 1)
+            speeds.append(their_time / our_time)
+            yield name, k, f"{excesses[-1]:+z.3%}", duration(our_time), ratio(speeds[-1])
         yield "worst", "", f"{max(excesses):+z.3%}", "", ratio(min(speeds))
         yield "geometric mean", "", "", "", ratio(geometric_mean(speeds))
 
-    header = ["Set", "k", "Cost at the worst seed (target +0.1%)", "Our mean time"]
-    header += ["Speed against their best time for ten starts (target 5x)"]
-    print_table("The estimator against scikit-learn's", header, rows())
+    header = ["Set", "k", "Cost over theirs at the worst seed (target 0.1%)", "Our time"]
+    header += ["Against ten starts (target 5x)"]
+    with_classes = [(name, len(public(folder, name)[1])) for name in LABELLED.split()]
+    small = [(name, k) for name, ks in (PUBLISHED | {"cloud": (10, 25, 50)}).items() for k in ks]
+    print_table("The estimator against scikit-learn's: labelled sets", header, rows(with_classes))
+    print_table("The same on sets of 75 to 3,038 rows", header, rows(small))
 
 
 def default() -> None:
