@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.export.csv_file import LONGEST_ID, as_array, spelled
 from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
-from kmeans_core.tables.reading.strings import MISSING, flags, holds, matches, trim
+from kmeans_core.tables.reading.strings import MISSING, as_mask, contains_any, matches, trim
 from kmeans_core.tables.reading.units import MIXED, is_unit
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import SECONDS_A_DAY
@@ -44,13 +44,13 @@ def input_column(values: pd.Series, cells: pa.ChunkedArray, kind: ColumnType) ->
     if written.type != pa.string() or kind.kind == "text":
         return sheet_column(values, unit)
     is_bound = np.zeros(len(values), bool)
-    if holds(written, BOUND_SIGNS):  # <1 is not 0.5.
+    if contains_any(written, BOUND_SIGNS):  # <1 is not 0.5.
         is_bound = matches(trim(written), BOUND)
         values = values.mask(is_bound)
     glance = written.take(_glance(values)).to_pylist()
     column = sheet_column(values, unit, [text.strip() for text in glance if text])
     # Words that gave no value are kept. NA and its like become blanks, which formulas pass over.
-    unread = np.flatnonzero(values.isna().to_numpy() & flags(written.is_valid()))
+    unread = np.flatnonzero(values.isna().to_numpy() & as_mask(written.is_valid()))
     words = trim(written.take(unread))
     is_stray = ~matches(words, MISSING)
     return _with_texts(column, unread[is_stray], words.filter(is_stray))

@@ -19,13 +19,13 @@ import pyarrow.compute as pc
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.strings import (
-    flags,
+    as_mask,
+    contains_any,
     guard,
-    holds,
     matches,
     needs_guard,
+    null_unless,
     number_texts,
-    only,
     stays_below,
     text_bytes,
 )
@@ -119,11 +119,11 @@ def guard_note(
     """What to say of the cells that a CSV of these rows guards, if it guards any."""
 
     def count(texts: pa.Array) -> int:
-        is_candidate = texts.type == pa.string() and holds(texts, _OPENINGS)
-        return int(flags(needs_guard(texts, active_only=plain)).sum()) if is_candidate else 0
+        is_candidate = texts.type == pa.string() and contains_any(texts, _OPENINGS)
+        return int(as_mask(needs_guard(texts, active_only=plain)).sum()) if is_candidate else 0
 
     sizes = np.bincount(placement.labels + 1, minlength=len(names) + 1)[1:]
-    cells = int(sizes[flags(needs_guard(pa.array(names, pa.string()), active_only=plain))].sum())
+    cells = int(sizes[as_mask(needs_guard(pa.array(names, pa.string()), active_only=plain))].sum())
     cells += count(pa.array(list(table.types), pa.string()))
     for name, column_type in table.types.items():
         written = table.cells[name]
@@ -157,7 +157,7 @@ def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:
     if numbers.type == pa.float64():
         texts = number_texts(numbers)
     sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
-    large = flags(pc.match_substring(texts, "+")) & (sizes < LONGEST_ID)
+    large = as_mask(pc.match_substring(texts, "+")) & (sizes < LONGEST_ID)
     digits = map(np.format_float_positional, numbers.filter(large).to_numpy())
     whole = pa.array([text.removesuffix(".") for text in digits], pa.string())
     return pc.replace_with_mask(texts, pa.array(large), whole)
@@ -169,7 +169,7 @@ def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
     if pa.types.is_timestamp(values.type):
         idle = r"(?:\.0+)?([-+]\d{4}|Z)$" if values.type.tz else r"(?: 00:00:00)?(?:\.0+)?()$"
         return pc.replace_substring_regex(texts, idle, r"\1", max_replacements=1)
-    if pa.types.is_floating(values.type) and holds(texts, "+"):
+    if pa.types.is_floating(values.type) and contains_any(texts, "+"):
         texts = _without_exponents(values, texts)
     fractional = pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
     return pc.replace_substring(texts, ".", decimal) if fractional and decimal != "." else texts
@@ -214,7 +214,7 @@ def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[sli
             texts = pc.if_else(matches(written, _NUMERAL), numerals, signed)
         # A cell that was read as a number is no formula, but a stray word among them may be.
         if (unread := np.isnan(numbers[rows])).any():
-            texts = pc.if_else(unread, _guarded(only(written, unread), dialect), texts)
+            texts = pc.if_else(unread, _guarded(null_unless(written, unread), dialect), texts)
         return _quoted(texts, dialect)
 
     return fields
@@ -229,7 +229,7 @@ def _fields(values: pa.Array, dialect: CsvDialect) -> pa.Array:
 
 
 def _guarded(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
-    return guard(texts, active_only=dialect.plain) if holds(texts, _OPENINGS) else texts
+    return guard(texts, active_only=dialect.plain) if contains_any(texts, _OPENINGS) else texts
 
 
 def _with_points(texts: pa.Array) -> pa.Array:
@@ -242,7 +242,7 @@ def _with_points(texts: pa.Array) -> pa.Array:
 def _quoted(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
     """Quote only the fields that need it; Arrow's own writer quotes all text or none."""
     special = f'{dialect.separator}"\r\n'
-    if not holds(texts, special):
+    if not contains_any(texts, special):
         return texts
     wrapped = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), wrapped, texts)

@@ -16,7 +16,7 @@ from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.step import Columns, Feature, Stage
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.tables.reading.workbook import outline
+from kmeans_core.tables.reading.reader import outline
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import dates_from

@@ -12,7 +12,7 @@ from kmeans_core.model.assignment import overrides_for
 from kmeans_core.model.model import Model
 from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Upload
-from kmeans_core.tables.reading.workbook import outline
+from kmeans_core.tables.reading.reader import outline
 from kmeans_core.tables.table import Source, Table
 from pages.parts import session, show
 from pages.parts.data_sources import corrections

@@ -19,9 +19,8 @@ from kmeans_core.progress import Progress
 from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis, Upload
-from kmeans_core.tables.reading.reader import load
+from kmeans_core.tables.reading.reader import load, outline
 from kmeans_core.tables.reading.text import CODE_PAGES
-from kmeans_core.tables.reading.workbook import outline
 from kmeans_core.tables.table import SEPARATOR_NAMES, Kind, Source, Table, quoted
 from kmeans_core.wording import counted
 from pages.parts import session, show, widgets

@@ -12,7 +12,14 @@ import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.grid import ROWS_NAMED, Body, Remarks
 from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
-from kmeans_core.tables.reading.strings import Typed, flags, matches, number_texts, only, sample
+from kmeans_core.tables.reading.strings import (
+    TypedColumn,
+    as_mask,
+    matches,
+    null_unless,
+    number_texts,
+    sample,
+)
 from kmeans_core.tables.table import Kind, quoted
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
@@ -26,8 +33,8 @@ WHOLE = r"^\s*-?[1-9]\d*\s*$"
 
 
 @dataclass(frozen=True)
-class TypedColumns:
-    columns: dict[str, Typed]
+class TypedBody:
+    columns: dict[str, TypedColumn]
     decimal: str
     # Columns whose decimal mark or day order nothing in the file settles.
     unsure: frozenset[str]
@@ -35,8 +42,8 @@ class TypedColumns:
 
 def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
-) -> TypedColumns:
-    def read(name: str, conventions: Conventions) -> Typed:
+) -> TypedBody:
+    def read(name: str, conventions: Conventions) -> TypedColumn:
         column = body.column(name)
         given = kinds.get(name)
         typed = read_as(column, given, conventions) if given else guess(column, conventions)
@@ -66,63 +73,67 @@ def type_columns(
         is_date = typed.type.kind == "date"
         if typed.doubt and (day_first if is_date else decimal != opening.decimal):
             typed = columns[name] = read(name, settled)
-        if not typed.proven and not is_date:
-            typed.type = replace(typed.type, decimal=decimal)
-        is_open = len(orders) != 1 if is_date else is_decimal_open
-        if typed.type.kind == "text" and is_open:
-            unsure.add(name)
-        elif typed.doubt and is_open:
-            # Between commas, the point in 1.234 is a decimal point.
-            if is_date or not (separator == "," and decimal == "." and "." in typed.doubt):
+        if is_date:
+            if typed.doubt and len(orders) != 1:
                 unsure.add(name)
-            if is_date or not _is_customary(typed, body, name, separator):
                 typed.warnings.append(_doubt(typed))
-        elif typed.proven and not is_date and typed.type.decimal == "," != decimal:
+            continue
+        if not typed.proven:
+            typed.type = replace(typed.type, decimal=decimal)
+        elif typed.type.decimal == "," != decimal:
             typed.warnings.append("was read with a decimal comma, unlike the rest of the file")
+        # Between commas, the point in 1.234 is a decimal point.
+        is_fraction = (separator, decimal) == (",", ".") and "." in (typed.doubt or "")
+        if is_decimal_open and typed.type.kind == "text":
+            unsure.add(name)
+        elif is_decimal_open and typed.doubt and not is_fraction:
+            unsure.add(name)
+            if not _is_customary(typed, body, name, separator):
+                typed.warnings.append(_doubt(typed))
     markers = {marker for typed in columns.values() for marker in typed.markers}
     if blanks := [marker for marker in markers if WRITTEN_BLANK.fullmatch(marker)]:
         for name, typed in columns.items():
             if typed.type.kind == "text" and name not in kinds:
-                blank_out(typed, pa.array(blanks, typed.values.type))
-    return TypedColumns(columns, decimal, frozenset(unsure))
+                blank_out(typed, blanks)
+    return TypedBody(columns, decimal, frozenset(unsure))
 
 
-def _likelier_decimal(body: Body, columns: Mapping[str, Typed], separator: str | None) -> str:
+def _likelier_decimal(body: Body, columns: Mapping[str, TypedColumn], separator: str | None) -> str:
     """For a file in which no cell proves the mark, and some could be read both ways."""
     doubts = {name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"}
     if separator == ";" and any("," in doubt for doubt in doubts.values()):
         return ","
     # A program that writes the fraction 1.200 does not write a bare 950 beside it.
-    has_thousands = any(_holds(body, name, r"\.\d\d0", WHOLE) for name in doubts)
+    has_thousands = any(_has_cells_like(body, name, r"\.\d\d0", WHOLE) for name in doubts)
     return "," if separator != "," and has_thousands else "."
 
 
-def blank_out(text: Typed, blanks: pa.Array) -> None:
+def blank_out(text: TypedColumn, blanks: list[str]) -> None:
     """A program that wrote NA for its missing numbers wrote it for its missing text too."""
-    is_blank = flags(pc.is_in(text.values, blanks))
+    is_blank = as_mask(pc.is_in(text.values, pa.array(blanks, pa.string())))
     if is_blank.any():
-        rest = only(text.values, ~is_blank)
+        rest = null_unless(text.values, ~is_blank)
         codes = matches(sample(rest), CODE)
         if not len(codes) or codes.mean() < 0.5:  # Beside US and EU, NA is a place.
             text.markers, text.values = text.values.filter(is_blank).unique().to_pylist(), rest
 
 
-def _holds(body: Body, name: str, *patterns: str) -> bool:
+def _has_cells_like(body: Body, name: str, *patterns: str) -> bool:
     cells = body.cells[name]
     return all(matches(cells, pattern).any() for pattern in patterns)
 
 
-def _is_customary(typed: Typed, body: Body, name: str, separator: str | None) -> bool:
+def _is_customary(typed: TypedColumn, body: Body, name: str, separator: str | None) -> bool:
     """Whether nobody would mean the other reading: $1,200, or 1.234 among other fractions."""
     doubt = typed.doubt or ""
     if typed.type.decimal == "," or separator == ";":
         return False
     if "," in doubt:
         return "$" in doubt or "£" in doubt
-    return separator == "," or not _holds(body, name, WHOLE)
+    return not _has_cells_like(body, name, WHOLE)
 
 
-def _doubt(typed: Typed) -> str:
+def _doubt(typed: TypedColumn) -> str:
     opening = f"can be read two ways: {quoted([typed.doubt or ''])} was read"
     if typed.type.kind == "date":
         order = "day" if typed.type.day_first else "month"
@@ -131,7 +142,7 @@ def _doubt(typed: Typed) -> str:
     return f"{opening} as having a {role}. If that is wrong, set the decimal mark"
 
 
-def remark_on(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> None:
+def remark_on(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) -> None:
     """Say what typing decided, once for all the columns that share a remark."""
     shared: dict[tuple[str, bool], list[str]] = {}
     for name, typed in columns.items():
@@ -149,7 +160,7 @@ def remark_on(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> Non
 
 
 def stray_warnings(
-    name: str, typed: Typed, cells: pa.Array, file_rows: np.ndarray | None
+    name: str, typed: TypedColumn, cells: pa.Array, file_rows: np.ndarray | None
 ) -> list[str]:
     """Rows go by their number in the table. The line says where to mend the file."""
     count = len(typed.strays)
@@ -167,7 +178,7 @@ def stray_warnings(
     ]
 
 
-def to_series(typed: Typed) -> pd.Series:
+def to_series(typed: TypedColumn) -> pd.Series:
     if typed.type.kind == "text":
         return pd.Series(typed.values, dtype="str")
     if typed.type.kind == "boolean":
@@ -179,7 +190,9 @@ def to_series(typed: Typed) -> pd.Series:
     return pd.Series(np.require(values, requirements="W"), copy=False)
 
 
-def sheet_cells(body: Body, columns: Mapping[str, Typed]) -> tuple[pa.Table, dict[str, pa.Array]]:
+def sheet_cells(
+    body: Body, columns: Mapping[str, TypedColumn]
+) -> tuple[pa.Table, dict[str, pa.Array]]:
     """A sheet's cells, and the numbers that it stores behind those that a format changes.
 
     A column of nothing but unformatted numbers has those as its cells.
@@ -192,6 +205,6 @@ def sheet_cells(body: Body, columns: Mapping[str, Typed]) -> tuple[pa.Table, dic
         is_bare = typed.type.kind == "number" and not typed.type.unit
         if is_bare and stored.null_count == cells[name].null_count:
             cells[name] = typed.values
-        elif flags(pc.not_equal(number_texts(stored), cells[name])).any():
+        elif as_mask(pc.not_equal(number_texts(stored), cells[name])).any():
             behind[name] = stored
     return pa.table(cells), behind

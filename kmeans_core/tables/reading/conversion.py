@@ -14,7 +14,7 @@ from kmeans_core.tables.reading import units
 from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
 from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, guess, read_as, with_codes
 from kmeans_core.tables.reading.numbers import BOUND_SIGNS
-from kmeans_core.tables.reading.strings import SAMPLE, Typed, holds, number_texts
+from kmeans_core.tables.reading.strings import SAMPLE, TypedColumn, contains_any, number_texts
 from kmeans_core.tables.table import ColumnType, Kind, Table, match_columns, quoted
 from kmeans_core.wording import number
 
@@ -69,7 +69,7 @@ def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, Col
         return table.frame[name], actual, []
     typed = _read_again(table, name, wanted, literally)
     if kind == "text" and wanted.unit is None and actual.unit:
-        blank_out(typed, pa.array(_markers(table), typed.values.type))
+        blank_out(typed, _markers(table))
     phrases = []
     if actual.kind != kind:
         phrases = typed.warnings + (typed.notes if kind == "date" else [])
@@ -98,7 +98,7 @@ def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
     if name in table.stored and not actual.labels:
         return True
     is_written = wanted.kind == "number" and cells.type in (pa.string(), pa.large_string())
-    return is_written and (bool(actual.unit) or holds(_written(table, name), BOUND_SIGNS))
+    return is_written and (bool(actual.unit) or contains_any(_written(table, name), BOUND_SIGNS))
 
 
 def _markers(table: Table) -> list[str]:
@@ -111,7 +111,7 @@ def _markers(table: Table) -> list[str]:
     return [text.strip() for text in markers if WRITTEN_BLANK.fullmatch(text.strip())]
 
 
-def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> Typed:
+def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> TypedColumn:
     cells, written = table.cells[name], _written(table, name)
     stored = table.stored.get(name)
     if stored is not None and literally:
@@ -204,10 +204,10 @@ def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
     return replace(table, frame=frame, types=types, notes=tuple(notes), warnings=tuple(warnings))
 
 
-def _amounts(texts: pa.ChunkedArray, name: str) -> Typed | None:
+def _amounts(texts: pa.ChunkedArray, name: str) -> TypedColumn | None:
     """These formats have no type for 5.9% or 12 kg, so such texts mean what they do in a CSV."""
 
-    def read(cells: pa.ChunkedArray) -> Typed | None:
+    def read(cells: pa.ChunkedArray) -> TypedColumn | None:
         written = WrittenColumn(cells.cast(pa.string()).combine_chunks(), name=name)
         typed = guess(written, Conventions())
         is_sure = not (typed.doubt or typed.warnings or len(typed.strays))

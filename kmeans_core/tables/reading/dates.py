@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.strings import (
-    Typed,
-    account_for_rest,
+    TypedColumn,
+    as_floats,
+    as_mask,
     fields_by_form,
-    flags,
-    floats,
     matches,
+    note_unread,
     sample,
 )
 from kmeans_core.tables.table import IN_UTC, ColumnType, quoted
@@ -85,17 +85,17 @@ STAMP = pa.timestamp("us")
 SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
-def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) -> Typed:
+def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) -> TypedColumn:
     """Read trimmed cells; `day_first` only settles what they leave open.
 
     Times with one offset keep their clock. With several they become UTC, unless `by_the_clock`.
     """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
-            return Typed(cells.cast(STAMP), ColumnType("date", day_first=day_first))
+            return TypedColumn(cells.cast(STAMP), ColumnType("date", day_first=day_first))
     encoded = cells.dictionary_encode()
     texts = encoded.dictionary
-    parts = _parts(texts)
+    parts, unknown_zones = _parts(texts)
     first, following = parts["first"], parts["next"]
     for_day = np.count_nonzero((first > 12) & (first <= 31) & (following <= 12))
     for_month = np.count_nonzero((following > 12) & (following <= 31) & (first <= 12))
@@ -111,7 +111,6 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     parts["day"][ordered] = (first if day_first else following)[ordered]
     parts["month"][ordered] = (following if day_first else first)[ordered]
     offsets = np.unique(parts["offset"][~np.isnan(parts["offset"])])
-    unknown_zones = _unknown_zones(texts.filter(np.isnan(parts["offset"])))
     has_mixed_zones = bool(unknown_zones) and len(unknown_zones) + len(offsets) > 1
     if by_the_clock or unknown_zones:
         offsets = offsets[:0]
@@ -121,7 +120,7 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
         east = np.nan_to_num(parts["offset"]).astype("timedelta64[m]").astype("timedelta64[us]")
         stamps = pc.subtract(stamps, east)
     column_type = ColumnType("date", day_first=day_first, offset=offset)
-    typed = Typed(stamps.take(encoded.indices), column_type, proven, doubt)
+    typed = TypedColumn(stamps.take(encoded.indices), column_type, proven, doubt)
     if len(offsets) > 1:
         typed.notes.append(IN_UTC)
     if has_mixed_zones:
@@ -129,14 +128,7 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
             f"mixes time zones, and {quoted(unknown_zones)} has no certain offset, so no time was "
             "converted. To have them compared exactly, write offsets such as +05:30"
         )
-    return account_for_rest(typed, cells)
-
-
-def _unknown_zones(texts: pa.Array) -> list[str]:
-    """The names of the time zones in these dates, none of which has a known offset."""
-    texts = texts.filter(flags(pc.ends_with(texts, "t", ignore_case=True)))
-    zones = pc.extract_regex(texts, r"(?i):\d\d[\d.]*\W?(?:[ap]m)? ?(?P<zone>[a-z]{1,3}t)$")
-    return sorted(zones.drop_null().flatten()[0].unique().to_pylist())
+    return note_unread(typed, cells)
 
 
 def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
@@ -151,33 +143,34 @@ def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
     return pc.coalesce(_stamps(parts), pa.array(SPREADSHEET_EPOCH + seconds, mask=~serial))
 
 
-def _parts(texts: pa.Array) -> dict[str, np.ndarray]:
-    """Each text's year, month and so on, NaN where it has none."""
+def _parts(texts: pa.Array) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Each text's year, month and so on, NaN where it has none; and zones of no known offset."""
+    unknown_zones: set[str] = set()
     parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
     for places, fields in fields_by_form(texts, FORMS):
         for part in fields.keys() & PARTS:
-            parts[part][places] = floats(fields[part])
+            parts[part][places] = as_floats(fields[part])
         if "name" in fields:
             parts["month"][places] = _looked_up(fields["name"], MONTH_NUMBERS)
         if "zone" in fields:
-            hours, minutes = floats(fields["zone_hour"]), floats(fields["zone_minute"])
-            told = np.where(matches(fields["side"], "-"), -1, 1) * (
-                60 * hours + np.nan_to_num(minutes)
-            )
-            named = 60 * _looked_up(fields["zone"], ZONES)
-            parts["offset"][places] = np.where(np.isnan(told), named, told)
+            hours, minutes = as_floats(fields["zone_hour"]), as_floats(fields["zone_minute"])
+            sign = np.where(matches(fields["side"], "-"), -1, 1)
+            offsets = sign * (60 * hours + np.nan_to_num(minutes))
+            offsets = np.where(np.isnan(offsets), 60 * _looked_up(fields["zone"], ZONES), offsets)
+            parts["offset"][places] = offsets
+            unknown_zones.update(fields["zone"].filter(np.isnan(offsets)).drop_null().to_pylist())
         if "half" in fields:
             for half, start in (("(?i)am", 0), ("(?i)pm", 12)):
-                told = places[matches(fields["half"], half)]
-                parts["hour"][told] = parts["hour"][told] % 12 + start
-        short = places[flags(pc.equal(pc.binary_length(fields["year"]), 2))]
+                in_half = places[matches(fields["half"], half)]
+                parts["hour"][in_half] = parts["hour"][in_half] % 12 + start
+        short = places[as_mask(pc.equal(pc.binary_length(fields["year"]), 2))]
         parts["year"][short] += np.where(parts["year"][short] < PIVOT_YEAR, 2000, 1900)
-    return parts
+    return parts, sorted(unknown_zones)
 
 
 def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
     places = pc.index_in(pc.utf8_lower(names), pa.array(numbers.keys()))
-    return floats(pa.array(numbers.values()).take(places))
+    return as_floats(pa.array(numbers.values()).take(places))
 
 
 def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:

@@ -12,7 +12,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.dates import DATE
 from kmeans_core.tables.reading.kinds import BOOLEAN, WrittenColumn
 from kmeans_core.tables.reading.numbers import MONEY_DASH, NUMBER, WITH_UNIT
-from kmeans_core.tables.reading.strings import FAILED, MISSING, flags, matches, trim
+from kmeans_core.tables.reading.strings import FAILED, MISSING, as_mask, matches, trim
 
 ROWS_NAMED = 5
 
@@ -78,7 +78,7 @@ class Shapes:
     def of(cls, cells: pa.Table) -> "Shapes":
         chunks = [chunk for column in cells.columns for chunk in column.chunks]
         flat = trim(pa.chunked_array(chunks, pa.string()).combine_chunks())
-        shapes = np.where(flags(flat.is_valid()), WORDS, BLANK)
+        shapes = np.where(as_mask(flat.is_valid()), WORDS, BLANK)
         for shape, pattern in PATTERNS:
             if len(left := np.flatnonzero(shapes == WORDS)):
                 shapes[left[matches(flat.take(left), pattern)]] = shape

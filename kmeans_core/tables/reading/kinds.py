@@ -24,18 +24,17 @@ from kmeans_core.tables.reading.numbers import (
     units_in,
 )
 from kmeans_core.tables.reading.strings import (
+    BLOCK_CELLS,
     FAILED,
     MISSING,
-    PIECE,
-    Typed,
-    account_for_rest,
-    flags,
-    floats,
-    has_leading_zero,
-    holds,
+    TypedColumn,
+    as_floats,
+    as_mask,
+    contains_any,
+    is_repetitive,
     matches,
-    only,
-    repeats,
+    note_unread,
+    null_unless,
     sample,
     stays_below,
     trim,
@@ -80,7 +79,7 @@ class WrittenColumn:
     name: str = ""
 
 
-def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
+def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
     """Read a column as the type that its cells show. The sample only rules types out."""
     if not conventions.decimal_forced and _are_code_lists(sample(column.written)):
         text = _text(trim(column.written))
@@ -108,7 +107,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     elif common(f"{NUMBER}|{WITH_UNIT}"):
         if matches(some, BOUND).all():  # <50 and >=50 are two categories.
             return _text(cells)
-        if len(cells) > PIECE and column.stored is None and _shows_codes(some, conventions):
+        if len(cells) > BLOCK_CELLS and column.stored is None and _shows_codes(some, conventions):
             return _text(cells)
         typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
         if typed.type.kind == "text":
@@ -130,7 +129,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> Typed:
     return text
 
 
-def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Typed:
+def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> TypedColumn:
     """Read a column as the given type, whatever it looks like."""
     cells = trim(column.written)
     if kind == "text":
@@ -148,16 +147,16 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
         typed = read_dates(cells, conventions.day_first, by_the_clock=conventions.literal)
         if len(typed.strays) == 0:
             return typed
-        others = dates_from_numbers(floats(_numbers(column, cells, conventions).values))
+        others = dates_from_numbers(as_floats(_numbers(column, cells, conventions).values))
         if others.null_count < len(others):
             typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
     typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
-    return account_for_rest(typed, cells)
+    return note_unread(typed, cells)
 
 
 def _are_code_lists(some: pa.Array) -> bool:
     """Whether cells such as 2,4 are the boxes that someone ticked, and no decimal fractions."""
-    if not holds(some, ",") or not matches(some, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
+    if not contains_any(some, ",") or not matches(some, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
         return False
     ticks = [[int(code) for code in cell.split(",")] for cell in some.unique().to_pylist()]
     lists = [codes for codes in ticks if len(codes) > 1]
@@ -192,7 +191,7 @@ def _worded_ends(cells: pa.Array, some: pa.Array) -> dict[str, int]:
     return ends if len(set(ends.values())) == len(ends) else {}
 
 
-def _scale_with_ends(cells: pa.Array, ends: dict[str, int]) -> Typed:
+def _scale_with_ends(cells: pa.Array, ends: dict[str, int]) -> TypedColumn:
     labels = tuple((str(ends[word]), word) for word in sorted(ends, key=ends.__getitem__))
     typed = read_as(WrittenColumn(with_codes(cells, labels)), "number", Conventions())
     typed.type = replace(typed.type, labels=labels)
@@ -207,25 +206,25 @@ def with_codes(cells: pa.Array, labels: tuple[tuple[str, str], ...]) -> pa.Array
     return pc.coalesce(pa.array(codes).take(pc.index_in(trim(cells), pa.array(words))), cells)
 
 
-def _text(cells: pa.Array) -> Typed:
+def _text(cells: pa.Array) -> TypedColumn:
     if not stays_below(cells):
         # Texts that look the same are the same: é in one or two code points, and either space.
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
-    return Typed(cells, ColumnType("text"))
+    return TypedColumn(cells, ColumnType("text"))
 
 
-def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> Typed:
+def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> TypedColumn:
     keys = pc.utf8_lower(cells)
-    yes, no = (flags(pc.is_in(keys, pa.array(words))) for words in (true, false))
-    return account_for_rest(Typed(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
+    yes, no = (as_mask(pc.is_in(keys, pa.array(words))) for words in (true, false))
+    return note_unread(TypedColumn(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
 
 
-def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | None:
+def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> TypedColumn | None:
     decimal = conventions.decimal
     if column.stored is not None:
         if column.stored.null_count > column.written.null_count:
             return None
-        stored = Typed(column.stored, ColumnType("number", decimal))
+        stored = TypedColumn(column.stored, ColumnType("number", decimal))
         stored.values = narrowest(_as_shown(column, stored, conventions))
         return stored
     typed = plain_numbers(column.written, decimal)
@@ -234,9 +233,9 @@ def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> Typed | No
     return typed
 
 
-def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> np.ndarray:
+def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Conventions) -> np.ndarray:
     """A workbook's numbers in the unit that most of their formats show, which `typed` learns."""
-    values = floats(column.stored)
+    values = as_floats(column.stored)
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
     places = sample(pa.array(filled)).to_numpy()
@@ -246,7 +245,7 @@ def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> 
     percent = matches(some, "%")
     if 2 * percent.sum() > len(some):
         typed.type = replace(typed.type, unit="%")
-        shown = floats(read_numbers(some, some, ".", forced=True).values)
+        shown = as_floats(read_numbers(some, some, ".", forced=True).values)
         # A format may also append the sign as mere text, to a number that is 5.9 already.
         is_text = np.allclose(shown[percent], numbers[percent], atol=0)
         return values if is_text else as_percentages(values)
@@ -258,34 +257,34 @@ def _as_shown(column: WrittenColumn, typed: Typed, conventions: Conventions) -> 
     return values
 
 
-def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> Typed:
+def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> TypedColumn:
     decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
-        rest = only(cells, flags(column.stored.is_null()))
+        rest = null_unless(cells, as_mask(column.stored.is_null()))
         typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
         stored = _as_shown(column, typed, conventions)
-        typed.values = narrowest(np.where(np.isnan(stored), floats(typed.values), stored))
+        typed.values = narrowest(np.where(np.isnan(stored), as_floats(typed.values), stored))
         return typed
-    if repeats(column.written):
+    if is_repetitive(column.written):
         encoded = column.written.dictionary_encode()
         typed = _numbers(WrittenColumn(encoded.dictionary), trim(encoded.dictionary), conventions)
         is_stray = np.isin(np.arange(len(typed.values)), typed.strays)
-        typed.strays = np.flatnonzero(flags(pa.array(is_stray).take(encoded.indices)))
+        typed.strays = np.flatnonzero(as_mask(pa.array(is_stray).take(encoded.indices)))
         typed.values = typed.values.take(encoded.indices)
         return typed
     # Most untidy columns are bare numbers but for padding and a few markers or words.
-    digits = only(cells, matches(cells, r"\d"))
+    digits = null_unless(cells, matches(cells, r"\d"))
     bare = _bare_numbers(WrittenColumn(digits), conventions)
     if bare is not None:
-        account_for_rest(bare, cells)
+        note_unread(bare, cells)
         dashes = any(marker in "-–—" for marker in bare.markers)
         if not dashes and not matches(cells.take(bare.strays), f"{MONEY_DASH}|[０-９]").any():
             return bare
     return read_numbers(column.written, cells, decimal, forced=forced, literal=literal)
 
 
-def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: Typed) -> Typed:
+def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: TypedColumn) -> TypedColumn:
     if typed.values.null_count == len(typed.values):
         return typed
     numbers = typed.values.to_numpy(zero_copy_only=False)
@@ -308,15 +307,13 @@ def _shows_codes(some: pa.Array, conventions: Conventions) -> bool:
 
 
 def _are_codes(
-    column: WrittenColumn, cells: pa.Array, typed: Typed, low: float, high: float
+    column: WrittenColumn, cells: pa.Array, typed: TypedColumn, low: float, high: float
 ) -> bool:
     """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
     if max(high, -low) >= 2**53 or low >= 10**15:
         return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
-    if has_leading_zero(cells):
-        zero_first = cells.filter(pc.starts_with(cells, "0"))
-        if matches(zero_first, r"^0[\d ]+$").any():
-            return True
+    if matches(cells.filter(pc.starts_with(cells, "0")).unique(), r"^0[\d ]+$").any():
+        return True
     if low >= 10**8 and matches(sample(cells), r"^\+\d").all():
         return True
     if len(typed.strays) and low >= 1000 and len(str(int(low))) == len(str(int(high))):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,7 +31,7 @@ from kmeans_core.tables.reading.header import (
     is_comment,
     is_data,
 )
-from kmeans_core.tables.reading.strings import PADDING, flags, is_tight, matches
+from kmeans_core.tables.reading.strings import PADDING, as_mask, is_trimmed, matches
 from kmeans_core.tables.table import check_size, quoted, unique_names
 
 NOTE_OPENING = (
@@ -41,14 +42,12 @@ NOTE_OPENING = (
 )
 MARKED = r"(?:\(\w{1,2}\)|\[\w{1,2}\]|\w{1,2}\)|[*†‡¹²³]+) ?\S+ \S"
 GAPS_LOOKED_AT = 5
-
-
 NO_ROWS = "The file has column names but no rows of data below them."
 FOOTNOTE = "a possible footnote"
 
 
 @dataclass(frozen=True)
-class FoundTable:
+class Layout:
     body: Body
     header_row: int  # from 1; 0 if there is none
     footnotes: dict[int, str]  # by position, the rows that may be notes, with that reason
@@ -56,12 +55,12 @@ class FoundTable:
     headings: dict[str, str]  # by column, the file's own heading where the name differs from it
 
 
-def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTable:
+def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> Layout:
     rows = _filled_rows(grid.cells)
     if len(rows) == 0:
         raise InputError("The file is empty: none of its cells holds anything.")
     header = _header(grid, int(rows[0]), header_row, remarks)
-    rows = rows[np.count_nonzero(rows[: header.body] < header.body) :]
+    rows = rows[bisect_left(rows, header.body) :]
     if len(rows) == 0:
         raise InputError(NO_ROWS)
     if header.row is not None and (end := _second_table(grid.cells, rows, header.names)):
@@ -95,7 +94,7 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> FoundTab
     headings = {}
     if header.row is not None and not header.joined and written[0] == header.names[0]:
         headings = {name: grid.cells[at][header.row].as_py() or "" for at, name in by_place.items()}
-    return FoundTable(
+    return Layout(
         body,
         number,
         dict.fromkeys(doubtful, FOOTNOTE),
@@ -119,7 +118,7 @@ def _tidy(name: str) -> str:
 
 
 def _filled(cells: pa.ChunkedArray) -> np.ndarray:
-    return flags(pc.greater(pc.binary_length(pc.utf8_trim(cells, PADDING)), 0))
+    return as_mask(pc.greater(pc.binary_length(pc.utf8_trim(cells, PADDING)), 0))
 
 
 def _has_values(cells: pa.ChunkedArray) -> bool:
@@ -129,7 +128,7 @@ def _has_values(cells: pa.ChunkedArray) -> bool:
 def _filled_rows(cells: pa.Table) -> np.ndarray:
     """Each column is asked only about the rows that all the earlier ones left blank."""
     fullest, *others = sorted(cells.columns, key=lambda column: column.null_count)
-    if cells.num_rows and fullest.null_count == 0 and is_tight(fullest):
+    if cells.num_rows and fullest.null_count == 0 and is_trimmed(fullest):
         return np.arange(cells.num_rows, dtype=np.int32)
     filled = _filled(fullest)
     for column in others:
@@ -229,7 +228,7 @@ def _without_repeated_headers(
     copies[: header.body] = False
     for column in grid.cells.columns:
         if (name := column[header.row]).is_valid:
-            copies &= flags(pc.equal(column, name))
+            copies &= as_mask(pc.equal(column, name))
         if not copies.any():
             return rows
     if copies[rows].all():

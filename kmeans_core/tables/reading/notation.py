@@ -17,8 +17,8 @@ from kmeans_core.tables.reading import dates
 from kmeans_core.tables.reading.numbers import COMPOUNDS, PART_SIZES, digits_pattern
 from kmeans_core.tables.reading.strings import (
     PADDING,
-    flags,
-    holds,
+    as_mask,
+    contains_any,
     matches,
     text_bytes,
     translate,
@@ -116,7 +116,9 @@ def _notation(table: Table, name: str) -> Notation:
     cells = trim(written)
     absent = column.isna().to_numpy()
     blanks, unread = _commonest(cells.filter(absent))
-    padding = "".join(sign for sign in PADDING.strip(" ").replace("\0", "") if holds(written, sign))
+    padding = "".join(
+        sign for sign in PADDING.strip(" ").replace("\0", "") if contains_any(written, sign)
+    )
     notation = replace(notation, padding=padding, blanks=tuple(blanks), unread=unread)
     cells = cells.filter(~absent)
     if column_type.kind not in ("number", "date"):
@@ -263,5 +265,5 @@ def _may_mislead(notation: Notation, cells: pa.Array, table: Table, name: str) -
     if ("minutes", "seconds") in parts:  # 5:32 is taken for a time of day.
         return bool(matches(cells, r"^(?:[01]?\d|2[0-3]):").all())
     return "." in notation.groups and bool(
-        flags(pc.match_substring_regex(cells, PLAIN_NUMBER)).all()
+        as_mask(pc.match_substring_regex(cells, PLAIN_NUMBER)).all()
     )

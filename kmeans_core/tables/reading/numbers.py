@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.strings import (
     SPACES,
-    Typed,
-    account_for_rest,
+    TypedColumn,
+    as_floats,
+    as_mask,
+    contains_any,
     fields_by_form,
-    flags,
-    floats,
-    holds,
     matches,
-    only,
+    note_unread,
+    null_unless,
     sample,
     stays_below,
     translate,
@@ -95,19 +95,19 @@ DIGITS_ONLY = {
 }
 
 
-def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
+def plain_numbers(cells: pa.Array, decimal: str) -> TypedColumn | None:
     """The quick way, for a column of nothing but bare numbers. None for any other."""
     some = sample(cells)
     # A cast that fails is slow, so each is tried on the sample first.
     if len(some) == 0 or not matches(some, rf"^-?\d*[{decimal}]?\d+(?:[eE][-+]?\d+)?$").all():
         return None
-    marked = flags(pc.match_substring(some, decimal))
+    marked = as_mask(pc.match_substring(some, decimal))
     if not marked.any():
         with suppress(pa.ArrowInvalid):
             whole = cells.cast(pa.int64())
             # Arrow would also take 0x1F for a number.
             if stays_below(cells, ord("A")):
-                return Typed(whole, ColumnType("number", decimal))
+                return TypedColumn(whole, ColumnType("number", decimal))
         return None
     try:
         values = (cells if decimal == "." else translate(cells, SWAP_MARKS)).cast(pa.float64())
@@ -115,17 +115,17 @@ def plain_numbers(cells: pa.Array, decimal: str) -> Typed | None:
         return None
     if not pc.all(pc.is_finite(values)).as_py() or matches(some, AMBIGUOUS)[marked].all():
         return None
-    return Typed(values, ColumnType("number", decimal), proven=True)
+    return TypedColumn(values, ColumnType("number", decimal), proven=True)
 
 
 def read_numbers(
     written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool, literal: bool = False
-) -> Typed:
+) -> TypedColumn:
     """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open.
 
     If `literal`, a bound or a cell in another unit than its column is a stray.
     """
-    typed = Typed(cells, ColumnType("number", decimal), proven=forced)
+    typed = TypedColumn(cells, ColumnType("number", decimal), proven=forced)
     texts, below = _narrow_digits(cells), None
     if not literal:
         texts, below = _without_bounds(texts, typed)
@@ -143,10 +143,10 @@ def read_numbers(
         typed.notes.append("has the accounting dash, which was read as zero")
     take_signs(texts, values, typed)
     typed.values = narrowest(values)
-    return account_for_rest(typed, cells)
+    return note_unread(typed, cells)
 
 
-def _likelier_values(texts: pa.Array, typed: Typed) -> np.ndarray:
+def _likelier_values(texts: pa.Array, typed: TypedColumn) -> np.ndarray:
     """The values under the decimal mark that more cells demand. `typed` learns which, and why."""
     readings = {mark: _values(texts, mark) for mark in ".,"}
     fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
@@ -195,13 +195,13 @@ def _narrow_digits(cells: pa.Array) -> pa.Array:
     if stays_below(cells):
         return cells
     if (wide := matches(cells, "[０-９]")).any():
-        cells = pc.if_else(wide, pc.utf8_normalize(only(cells, wide), "NFKC"), cells)
+        cells = pc.if_else(wide, pc.utf8_normalize(null_unless(cells, wide), "NFKC"), cells)
     return pc.replace_substring(cells, "−", "-")
 
 
-def _without_bounds(cells: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+def _without_bounds(cells: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray | None]:
     """Take off the < of <1. Also gives the cells that had it; laboratories halve those."""
-    if not holds(cells, BOUND_SIGNS) or not (bounded := matches(cells, BOUNDED)).any():
+    if not contains_any(cells, BOUND_SIGNS) or not (bounded := matches(cells, BOUNDED)).any():
         return cells, None
     below = bounded & matches(cells, "^[<≤]")
     for side, meaning in ((below, "half the bound"), (bounded & ~below, "the bound itself")):
@@ -218,7 +218,7 @@ def units_in(cells: pa.Array) -> Counter[str]:
 
 
 def _without_unit(
-    cells: pa.Array, typed: Typed, literal: bool
+    cells: pa.Array, typed: TypedColumn, literal: bool
 ) -> tuple[pa.Array, np.ndarray | None]:
     """Take off the unit that most numbers carry. Also gives the ratio to it of any cell's own."""
 
@@ -243,13 +243,13 @@ def _without_unit(
     others = {other: ratio(other, unit) for other in filter(converts, units_in(rest))}
     for other, size in others.items():
         before, cells = cells, without(other)
-        ratios[flags(pc.not_equal(before, cells))] = size
+        ratios[as_mask(pc.not_equal(before, cells))] = size
     if converted := [other for other, size in others.items() if size != 1]:
         typed.notes.append(f"also has {quoted(converted)}, converted to {quoted([unit])}")
     return cells, ratios if converted else None
 
 
-def _without_annotations(texts: pa.Array, typed: Typed) -> tuple[pa.Array, np.ndarray | None]:
+def _without_annotations(texts: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray | None]:
     """Take off flags, and the M of $1.5M. Also gives what each number is to be multiplied by."""
     annotated = texts.filter(matches(texts, f"{FLAGGED}|{SHORTENED}"))
     if matches(annotated, FLAGGED).any():
@@ -260,7 +260,7 @@ def _without_annotations(texts: pa.Array, typed: Typed) -> tuple[pa.Array, np.nd
     typed.notes.append("has K, M, B or T after numbers, read as thousands, millions and so on")
     scales = np.ones(len(texts))
     for letter, power in POWERS.items():
-        scales[flags(pc.ends_with(texts, letter))] = 10.0**power
+        scales[as_mask(pc.ends_with(texts, letter))] = 10.0**power
     return pc.replace_substring_regex(texts, rf"(\d) ?(?:{POWER})$", r"\1"), scales
 
 
@@ -276,7 +276,7 @@ def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -
     return zero
 
 
-def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
+def take_signs(texts: pa.Array, values: np.ndarray, typed: TypedColumn) -> None:
     """Make % or a currency the column's unit. A mix may not compare, and is warned of."""
     signed = matches(texts, f"%|{CURRENCY}") & ~np.isnan(values)
     if not signed.any():
@@ -284,7 +284,7 @@ def take_signs(texts: pa.Array, values: np.ndarray, typed: Typed) -> None:
     first = texts[int(signed.argmax())].as_py()
     sign = re.findall(f"%|{CURRENCY}", first)[0]
     compared = np.nan_to_num(values) != 0 if sign == "%" else signed
-    others = compared & ~flags(pc.match_substring(texts, sign[-1]))
+    others = compared & ~as_mask(pc.match_substring(texts, sign[-1]))
     if others.any():
         examples = quoted([first, texts[int(others.argmax())].as_py()])
         typed.warnings.append(
@@ -338,8 +338,11 @@ COMPOUNDS = (DURATION, LENGTH)
 
 def compound_in(some: pa.Array) -> Compound | None:
     """The kind of compound amount that a sample of filled cells is mostly made of."""
-    for compound in COMPOUNDS if holds(some, string.digits) else ():
-        if holds(some, compound.signs) and (telling := matches(some, compound.telling)).any():
+    for compound in COMPOUNDS if contains_any(some, string.digits) else ():
+        if (
+            contains_any(some, compound.signs)
+            and (telling := matches(some, compound.telling)).any()
+        ):
             fits = np.logical_or.reduce([matches(some, form) for form in compound.forms])
             bare = matches(some, rf"^{DECIMAL}$")
             if fits.mean() >= 0.4 and telling.sum() >= bare.sum():
@@ -347,23 +350,25 @@ def compound_in(some: pa.Array) -> Compound | None:
     return None
 
 
-def read_compound(cells: pa.Array, compound: Compound) -> Typed:
+def read_compound(cells: pa.Array, compound: Compound) -> TypedColumn:
     encoded = cells.dictionary_encode()
     totals = np.full(len(encoded.dictionary), np.nan)
     for places, fields in fields_by_form(encoded.dictionary, compound.forms):
         parts = [
-            floats(pc.replace_substring(fields[part], ",", ".")) * size
+            as_floats(pc.replace_substring(fields[part], ",", ".")) * size
             for part, size in PART_SIZES.items()
             if part in fields
         ]
         total = np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
         negative = fields["minus"].is_valid().to_numpy(False) if "minus" in fields else False
         totals[places] = np.where(negative, -total, total)
-    typed = Typed(narrowest(totals).take(encoded.indices), ColumnType("number", unit=compound.unit))
+    typed = TypedColumn(
+        narrowest(totals).take(encoded.indices), ColumnType("number", unit=compound.unit)
+    )
     typed.notes.append(compound.note)
     if compound is DURATION and matches(sample(cells), r"^\d+:\d\d$").all():
         typed.notes.append("has one colon, taken to stand between minutes and seconds")
-    return account_for_rest(typed, cells)
+    return note_unread(typed, cells)
 
 
 def are_times_of_day(some: pa.Array, name: str) -> bool:

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, get_args
@@ -23,12 +24,27 @@ from kmeans_core.tables.reading.conversion import retyped
 from kmeans_core.tables.reading.grid import LINES_TO_A_ROW, READABLE, Grid, Remarks, check_bytes
 from kmeans_core.tables.reading.layout import find_table
 from kmeans_core.tables.reading.totals import find_totals, without_labels
-from kmeans_core.tables.table import Kind, Source, Table, check_size, quoted
+from kmeans_core.tables.table import Kind, Source, Table, check_columns, check_size, quoted
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 TYPED_FORMATS = ("parquet", "sav", "dta")
 # Past this size, the working memory that Arrow would keep for next time is needed for the fit.
 RELEASE_ROWS = 2_000_000
+READ_BYTES = 1 << 22
+# An archive that unpacks to more than this is measured before it is kept.
+TRUSTED_BYTES = 1 << 27
+ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError, RuntimeError)
+
+NOT_TABLES = {
+    rb"%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0|\0...ftyp": "a picture",
+    rb"\{\\rtf": "a rich text document",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd": "an archive other than gzip or zip",
+}
+# Before release 13, a Stata file opens with its version, its byte order, a 1 and a 0.
+LABELLED = {rb"\$FL[23]@": "sav", rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta"}
+WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,20 @@ def read_table(
     return table
 
 
+def outline(file: bytes | Path) -> Source | None:
+    """Its format and any sheets. None if no other way of reading it could help."""
+    with suppress(InputError):
+        data, kind = unpack(load(file) if isinstance(file, Path) else file)
+        if kind in ("text", "sav", "dta"):
+            return Source(kind, header_row=0 if kind == "text" else None)
+        if kind != "parquet":
+            from kmeans_core.tables.reading.workbook import opened_workbook
+
+            with opened_workbook(data, kind) as book:
+                return Source(kind, sheets=tuple(book.sheet_names), header_row=0)
+    return None
+
+
 def _checked(given: Overrides) -> Overrides:
     row, separator, encoding = given.header_row, given.separator, given.encoding
     if given.sheet is not None and not isinstance(given.sheet, str):
@@ -107,13 +137,6 @@ def _checked(given: Overrides) -> Overrides:
     return replace(given, header_row=row, separator=separator, encoding=encoding, types=types)
 
 
-def _check_named(types: Mapping[str, Kind], names: list[str]) -> None:
-    if unknown := [name for name in types if name not in names]:
-        raise InputError(
-            f"A type was given for {quoted(unknown)}, but the columns are {quoted(names, most=20)}."
-        )
-
-
 # Each format's libraries are imported only when a file needs them.
 def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tuple[Grid, Source]:
     if kind == "text":
@@ -137,14 +160,14 @@ def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Tabl
         from kmeans_core.tables.reading.labelled import read_labelled
 
         table = read_labelled(data, name, kind, overrides.encoding)
-    _check_named(overrides.types, list(table.types))
+    check_columns(overrides.types, table.types)
     return retyped(table, overrides.types, overrides.decimal or ".")
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
     layout = find_table(grid, overrides.header_row, remarks)
     body, header_row = layout.body, layout.header_row
-    _check_named(overrides.types, body.cells.column_names)
+    check_columns(overrides.types, body.cells.column_names)
     typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
     flagged = layout.footnotes | find_totals(body, typed.columns, remarks)
     if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
@@ -173,23 +196,6 @@ def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks:
         variable_labels=layout.questions,
         headings=layout.headings,
     )
-
-
-READ_BYTES = 1 << 22
-# An archive that unpacks to more than this is measured before it is kept.
-TRUSTED_BYTES = 1 << 27
-ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError, RuntimeError)
-
-NOT_TABLES = {
-    rb"%PDF-": "a PDF",
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|BM....\0\0|\0...ftyp": "a picture",
-    rb"\{\\rtf": "a rich text document",
-    rb"SQLite format 3\0": "an SQLite database",
-    rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd": "an archive other than gzip or zip",
-}
-# Before release 13, a Stata file opens with its version, its byte order, a 1 and a 0.
-LABELLED = {rb"\$FL[23]@": "sav", rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta"}
-WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
 
 def load(path: str | os.PathLike[str]) -> bytes:

@@ -12,7 +12,7 @@ from kmeans_core.tables.table import ColumnType
 SPACES = " \u00a0\u2007\u2009\u202f\u3000"
 PADDING = SPACES + "\t\r\n\0\x1a\u200b\ufeff"
 SAMPLE = 400
-PIECE = 1 << 15  # cells, whose working arrays stay in the processor's cache
+BLOCK_CELLS = 1 << 15  # cells, whose working arrays stay in the processor's cache
 
 # How people and programs write "no value" among numbers, dates or true/false.
 MISSING = (
@@ -25,7 +25,7 @@ FAILED = r"(?i)^(?:[-+−]?(?:inf|infinity|∞)|#[\pL/0_]+[!?]|#{3,}|err:\d+)$"
 
 
 @dataclass
-class Typed:
+class TypedColumn:
     """One column read as one type."""
 
     values: pa.Array  # null where missing
@@ -42,37 +42,37 @@ class Typed:
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    return flags(pc.match_substring_regex(cells, pattern))
+    return as_mask(pc.match_substring_regex(cells, pattern))
 
 
-def flags(mask: pa.Array) -> np.ndarray:
+def as_mask(mask: pa.Array) -> np.ndarray:
     """An Arrow mask for NumPy, false where null."""
     filled = mask.fill_null(False) if mask.null_count else mask
     return np.asarray(filled.to_numpy(zero_copy_only=False))
 
 
-def floats(numbers: pa.Array) -> np.ndarray:
+def as_floats(numbers: pa.Array) -> np.ndarray:
     """Arrow numbers, or their digits, for NumPy: NaN where null."""
     return np.asarray(numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def only(cells: pa.Array, keep: np.ndarray) -> pa.Array:
+def null_unless(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     """The same cells, null where `keep` is false."""
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
 
 
-def _bounds(texts: pa.Array) -> np.ndarray:
+def _offsets(texts: pa.Array) -> np.ndarray:
     """Where each text begins among the bytes, and the last one ends."""
     width = np.dtype(np.int64 if texts.type == pa.large_string() else np.int32)
     return np.frombuffer(texts.buffers()[1], width, len(texts) + 1, width.itemsize * texts.offset)
 
 
-def _laid_out(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The texts' bytes and their `_bounds`, a piece at a time."""
+def _byte_blocks(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The texts' bytes and their `_offsets`, a piece at a time."""
     for chunk in filter(len, getattr(texts, "chunks", [texts])):
-        data, bounds = np.frombuffer(chunk.buffers()[2] or b"", np.uint8), _bounds(chunk)
-        for at in range(0, len(chunk), PIECE):
-            yield data, bounds[at : at + PIECE + 1]
+        data, bounds = np.frombuffer(chunk.buffers()[2] or b"", np.uint8), _offsets(chunk)
+        for at in range(0, len(chunk), BLOCK_CELLS):
+            yield data, bounds[at : at + BLOCK_CELLS + 1]
 
 
 def text_bytes(texts: pa.Array) -> pa.Buffer:
@@ -80,22 +80,16 @@ def text_bytes(texts: pa.Array) -> pa.Buffer:
     data = texts.buffers()[2]
     if not len(texts) or data is None:
         return pa.py_buffer(b"")
-    bounds = _bounds(texts)
+    bounds = _offsets(texts)
     return data[int(bounds[0]) : int(bounds[-1])]
 
 
 def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
     """Whether every byte is lower than this one. By default, whether the texts are ASCII."""
-    return all(data[at[0] : at[-1]].max(initial=0) < byte for data, at in _laid_out(texts))
+    return all(data[at[0] : at[-1]].max(initial=0) < byte for data, at in _byte_blocks(texts))
 
 
-def has_leading_zero(texts: pa.Array) -> bool:
-    """Whether a text of two or more bytes begins with 0."""
-    firsts = (data.take(at[:-1][np.diff(at) > 1]) for data, at in _laid_out(texts))
-    return any((first == ord("0")).any() for first in firsts)
-
-
-def holds(texts: pa.Array, characters: str) -> bool:
+def contains_any(texts: pa.Array, characters: str) -> bool:
     """False if none of the characters occurs. Far quicker than a pattern run on each text."""
     data = bytes(text_bytes(texts))
     return any(character.encode() in data for character in characters)
@@ -109,23 +103,26 @@ def fields_by_form(
     for form in forms:
         if len(left) and (fits := matches(texts, form)).any():
             extracted = pc.extract_regex(texts.filter(fits), form)
-            groups = (only(group, flags(pc.not_equal(group, ""))) for group in extracted.flatten())
+            groups = (
+                null_unless(group, as_mask(pc.not_equal(group, "")))
+                for group in extracted.flatten()
+            )
             yield left[fits], dict(zip(extracted.type.names, groups, strict=True))
             texts, left = texts.filter(~fits), left[~fits]
 
 
 def trim(cells: pa.Array) -> pa.Array:
     """Without padding, and null where nothing else was there."""
-    if len(cells) > SAMPLE and is_tight(cells):
+    if len(cells) > SAMPLE and is_trimmed(cells):
         return cells
     trimmed = pc.utf8_trim(cells, PADDING)
-    return only(trimmed, ~flags(pc.equal(pc.binary_length(trimmed), 0)))
+    return null_unless(trimmed, ~as_mask(pc.equal(pc.binary_length(trimmed), 0)))
 
 
-def is_tight(cells: pa.Array | pa.ChunkedArray) -> bool:
+def is_trimmed(cells: pa.Array | pa.ChunkedArray) -> bool:
     """Whether every cell is null, or begins and ends with printable ASCII other than a space."""
     count = 0
-    for data, bounds in _laid_out(cells):
+    for data, bounds in _byte_blocks(cells):
         starts, ends = bounds[:-1], bounds[1:]
         if not (filled := starts != ends).all():
             starts, ends = starts[filled], ends[filled]
@@ -135,10 +132,10 @@ def is_tight(cells: pa.Array | pa.ChunkedArray) -> bool:
     return bool(count == len(cells) - cells.null_count)
 
 
-def repeats(cells: pa.Array) -> bool:
+def is_repetitive(cells: pa.Array) -> bool:
     """Whether a long column holds far fewer different cells than rows, in runs or throughout."""
-    glances = (cells[: 5 * SAMPLE].drop_null(), sample(cells))
-    return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in glances)
+    samples = (cells[: 5 * SAMPLE].drop_null(), sample(cells))
+    return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in samples)
 
 
 def sample(cells: pa.Array) -> pa.Array:
@@ -148,15 +145,15 @@ def sample(cells: pa.Array) -> pa.Array:
         is_few = len(cells) <= count
         return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
 
-    if len(cells) > PIECE and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
+    if len(cells) > BLOCK_CELLS and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
         return some[:SAMPLE]
     return spread(cells.drop_null(), SAMPLE)
 
 
-def account_for_rest(typed: Typed, cells: pa.Array) -> Typed:
+def note_unread(typed: TypedColumn, cells: pa.Array) -> TypedColumn:
     """Sort the filled cells that gave no value into missing-value markers and strays."""
     if typed.values.null_count > cells.null_count:
-        rest = np.flatnonzero(flags(pc.and_(cells.is_valid(), typed.values.is_null())))
+        rest = np.flatnonzero(as_mask(pc.and_(cells.is_valid(), typed.values.is_null())))
         texts = cells.take(rest)
         marker = matches(texts, MISSING)
         typed.strays, typed.markers = rest[~marker], texts.filter(marker).unique().to_pylist()
@@ -187,9 +184,9 @@ def number_texts(numbers: pa.Array) -> pa.Array:
     """Numbers as a spreadsheet shows them: a whole one in full, with no point or exponent."""
     if not pa.types.is_floating(numbers.type):
         return numbers.cast(pa.string())
-    whole = flags(pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e18)))
-    digits = only(numbers, whole).cast(pa.int64(), safe=False).cast(pa.string())
-    return pc.coalesce(digits, only(numbers, ~whole).cast(pa.string()))
+    whole = as_mask(pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e18)))
+    digits = null_unless(numbers, whole).cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.coalesce(digits, null_unless(numbers, ~whole).cast(pa.string()))
 
 
 # Text that already looks guarded is guarded again, so that `unguard` undoes `guard` exactly.

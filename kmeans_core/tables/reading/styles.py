@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.strings import flags, matches, number_texts
+from kmeans_core.tables.reading.strings import as_mask, matches, number_texts
 from kmeans_core.tables.reading.units import as_percentages, is_unit
 
 # A quoted text, an escaped character, a currency, padding or a colour, or any other character.
@@ -74,7 +74,7 @@ class NumberFormat:
         """As the spreadsheet would, except that no digit is rounded away."""
         sizes = np.abs(as_percentages(numbers) if self.percent else numbers)
         texts = number_texts(pa.array(sizes))
-        if (tiny := flags(pc.match_substring(texts, "e"))).any():
+        if (tiny := as_mask(pc.match_substring(texts, "e"))).any():
             spelled = pa.array([np.format_float_positional(size) for size in sizes[tiny]])
             texts = pc.replace_with_mask(texts, pa.array(tiny), spelled)
         whole, fraction = pc.extract_regex(texts, r"(?P<whole>\d*)\.?(?P<rest>\d*)").flatten()
@@ -143,7 +143,9 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
             pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0].cast(pa.string())
         )
         for style in formats.keys() & set(cell_styles.unique().to_pylist()):
-            for column, rows in _places(cells.filter(flags(pc.equal(cell_styles, style)))).items():
+            for column, rows in _places(
+                cells.filter(as_mask(pc.equal(cell_styles, style)))
+            ).items():
                 styles.formats[column][formats[style]] += rows
         if has_formulas:
             formulas = cells.filter(matches(cells, r"^[^>]*><f[ >]"))
@@ -163,7 +165,7 @@ def _places(cells: pa.Array) -> dict[int, RowList]:
     letters, numbers = addresses.flatten()
     rows = numbers.cast(pa.string()).cast(pa.int64()).to_numpy() - 1
     return {
-        column_number(column.as_py()) - 1: rows[flags(pc.equal(letters, column))].tolist()
+        column_number(column.as_py()) - 1: rows[as_mask(pc.equal(letters, column))].tolist()
         for column in letters.unique()
     }
 

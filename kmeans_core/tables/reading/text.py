@@ -1,12 +1,11 @@
-"""From the bytes of a text file to a grid of cells: encoding, dialect, repairs and splitting."""
+"""From the bytes of a text file to a grid of cells: decoding, repairs and splitting."""
 
 import codecs
 import re
-import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import filterfalse, islice
 
 import numpy as np
@@ -16,7 +15,13 @@ import pyarrow.csv
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading import spaced
+from kmeans_core.tables.reading.dialect import (
+    UNIT,
+    Dialect,
+    find_dialect,
+    sample_lines,
+    separate_spaced,
+)
 from kmeans_core.tables.reading.grid import (
     LINES_TO_A_ROW,
     MARGIN_ROWS,
@@ -52,30 +57,16 @@ CODE_PAGES = {
     "cp949": "Korean",
 }
 
-SEPARATORS = ["\t", ";", "|", ","]
-SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
-# The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
-LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
-
-QUOTED_CELL = r'"(?<![^\t;|,]")(?:[^"]++|"")*+"(?![^\t;|,])'
-
-# CleverCSV changes a setting of its own module while it works.
-_sniffing = threading.Lock()
-
 SHEET_COLUMNS = 16_384
 
 HEAD_BYTES = 1 << 18
 CONTROL = rb"[^\t-\r -~]"  # as in UTF-16, or in what is no text
 IN_QUOTES = r'"[^"]*"'
-DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
 ACCENTED_WORD = r"(?<![A-Za-z])[A-Za-z]*[^\0-\x7f][^\0-@]*"
-CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
-PHRASE = r"\s*[^\s\d,;]+(?: [^\s\d,;]+)+\s*"
-SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
 
 def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, str]:
@@ -112,62 +103,42 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
     return data, encoding
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str  # "" for a single column
-    quote: str = '"'
-    escape: str | None = None
+def read_text(
+    data: bytes, separator: str | None, decimal: str | None, remarks: Remarks
+) -> tuple[Grid, str | None]:
+    """The cells of UTF-8 text, and its separator."""
+    if re.match(MARKUP, data):
+        from kmeans_core.tables.reading.workbook import read_markup
+
+        return read_markup(data, remarks), None
+    if re.match(JSON, data) or (re.match(JSON_ARRAY, data) and data[-99:].rstrip()[-1:] == b"]"):
+        raise InputError(f"The file is JSON, not a table. {READABLE}")
+    lines, has_quotes = _count_lines(data), b'"' in data
+    check_size(lines // (LINES_TO_A_ROW if has_quotes else 1) - MARGIN_ROWS, 0)
+    if _lines_are_wrapped(sample_lines(_head(data))):
+        unwrap = rf"(?<![^\r\n]){WRAPPED}(?![^\r\n])".encode()
+        data = re.sub(unwrap, lambda line: line[1].replace(b'""', b'"'), data)
+        remarks.notes.append("Each line was wrapped in quotes, which were taken off.")
+    dialect = find_dialect(_head(data), separator, decimal, remarks)
+    separator = dialect.separator or None
+    if separator == " ":
+        data = separate_spaced(data, _head(data))
+    if separator in (" ", None):
+        dialect = replace(dialect, separator=UNIT)
+    else:
+        data = _close_gaps(data, dialect, remarks)
+    if spans_lines := _has_open_line(data, dialect):
+        data = _quote_strays(data, dialect)
+    grid = _split(data, _head(data), dialect, lines, spans_lines=spans_lines)
+    if spans_lines:
+        _warn_of_swallowed_rows(grid, dialect, remarks)
+    if b"'" in data or (has_quotes and b"=" in data):
+        columns = [unguard(unwrap_texts(column)) for column in grid.cells.columns]
+        grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
+    return grid, separator
 
 
-def find_dialect(lines: list[str], separator: str | None) -> Dialect:
-    unquoted = [re.sub(QUOTED_CELL, "", line) for line in lines]
-    separator = separator or _steady_separator(unquoted)
-    has_odd_quoting = re.search(r"""\\|"|(?<![^\t;|,\n])'""", "\n".join(unquoted))
-    if separator and not has_odd_quoting and '\\"' not in "".join(lines):
-        return Dialect(separator)
-    # Imported here because it takes a tenth of a second, which most files need not pay.
-    import clevercsv
-
-    sample = re.sub(LONG_RUN, r"\1\2", "\n".join(lines).replace("\0", ""))
-    with _sniffing:
-        detected = clevercsv.Detector().detect(
-            sample, [separator] if separator else SEPARATORS, method="consistency"
-        )
-    if detected is None:
-        if separator:
-            return Dialect(separator)
-        raise InputError("The cells could be separated in more than one way. Set the separator.")
-    escape = "\\" if detected.escapechar == "\\" else None
-    return Dialect(
-        separator or detected.delimiter or "", "'" if detected.quotechar == "'" else '"', escape
-    )
-
-
-def _steady_separator(lines: list[str]) -> str | None:
-    """The mark that every line has equally often. Of several, the one least likely in a cell."""
-    for mark in SEPARATORS:
-        counts = Counter(line.count(mark) for line in lines)
-        usual, lines_with_usual = counts.most_common(1)[0]
-        # Nobody types a tab into a cell, so a title or a note without one is no objection.
-        if usual and lines_with_usual >= len(lines) * (0.75 if mark == "\t" else 1):
-            return mark
-    return None
-
-
-def sample_lines(head: str) -> list[str]:
-    """The first lines that are neither blank nor comments."""
-    filled = list(filter(str.strip, head.replace("\r", "\n").split("\n")))
-    lines = list(islice(filterfalse(COMMENT.match, filled), SAMPLE_LINES)) or filled[:SAMPLE_LINES]
-    size = 0
-    for count, line in enumerate(lines):
-        if (size > SAMPLE_CHARACTERS and count >= 12) or size > 4 * SAMPLE_CHARACTERS:
-            lines = lines[:count]
-            break
-        size += len(line)
-    return [line[: 2 * SAMPLE_CHARACTERS] for line in lines]
-
-
-def split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
+def _split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
     """`head` is the start of `data`, and `spans_lines` says that a cell may hold a line break."""
     filled = [row for row in _unquoted(head, dialect).splitlines() if row] or [""]
     rows = list(islice(filterfalse(COMMENT.match, filled), MARGIN_ROWS)) or filled
@@ -258,81 +229,6 @@ def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
     order[order < 0] = np.arange(parts[0].num_rows)
     cells = pa.concat_tables(parts, promote_options="default")
     return Grid(select_rows(cells, order), lengths=lengths, overflow=overflow)
-
-
-def read_text(
-    data: bytes, separator: str | None, decimal: str | None, remarks: Remarks
-) -> tuple[Grid, str | None]:
-    """The cells of UTF-8 text, and its separator."""
-    if re.match(MARKUP, data):
-        # Imported here because most files are not markup, and need not wait for lxml.
-        from kmeans_core.tables.reading.markup import read_markup
-
-        return read_markup(data, remarks), None
-    if re.match(JSON, data) or (re.match(JSON_ARRAY, data) and data[-99:].rstrip()[-1:] == b"]"):
-        raise InputError(f"The file is JSON, not a table. {READABLE}")
-    lines, has_quotes = _count_lines(data), b'"' in data
-    check_size(lines // (LINES_TO_A_ROW if has_quotes else 1) - MARGIN_ROWS, 0)
-    if _lines_are_wrapped(sample_lines(_head(data))):
-        unwrap = rf"(?<![^\r\n]){WRAPPED}(?![^\r\n])".encode()
-        data = re.sub(unwrap, lambda line: line[1].replace(b'""', b'"'), data)
-        remarks.notes.append("Each line was wrapped in quotes, which were taken off.")
-    dialect = _dialect(_head(data), separator, decimal, remarks)
-    separator = dialect.separator or None
-    if separator == " ":
-        data = spaced.separate(data, _head(data))
-    if separator in (" ", None):
-        dialect = replace(dialect, separator=spaced.UNIT)
-    else:
-        data = _close_gaps(data, dialect, remarks)
-    if spans_lines := _has_open_line(data, dialect):
-        data = _quote_strays(data, dialect)
-    grid = split(data, _head(data), dialect, lines, spans_lines=spans_lines)
-    if spans_lines:
-        _warn_of_swallowed_rows(grid, dialect, remarks)
-    if b"'" in data or (has_quotes and b"=" in data):
-        columns = [unguard(unwrap_texts(column)) for column in grid.cells.columns]
-        grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
-    return grid, separator
-
-
-def _dialect(head: str, separator: str | None, decimal: str | None, remarks: Remarks) -> Dialect:
-    if separator is None and (declared := re.match(DECLARED, head)):
-        separator = declared[1]
-    lines = sample_lines(head)
-    if not lines or (separator is None and spaced.is_one_column(lines, decimal)):
-        return Dialect("")
-    if separator is None and _is_prose(lines):
-        raise InputError(
-            f"This is running text ({quoted(lines[:1])}), not a table. "
-            "If it is a table after all, set the separator."
-        )
-    if separator == " " or (separator is None and spaced.is_spaced(lines)):
-        return Dialect(" ")
-    if separator is None and decimal is None and spaced.is_one_column(lines, ","):
-        remarks.warnings.append(
-            f"Lines such as {quoted(lines[:1])} were read as two whole numbers. "
-            "If each is one number, set the decimal mark to a comma."
-        )
-    return find_dialect(lines, separator)
-
-
-def _is_prose(lines: list[str]) -> bool:
-    """Whether the lines are sentences, whose commas are punctuation and set no cells apart."""
-    if sum(bool(re.search(CELL_BREAK, line)) for line in lines) >= min(3, len(lines) / 4):
-        return False
-    marks = [line.count(",") + line.count(";") for line in lines]
-    sentences = sum(bool(re.search(SENTENCE_END, line)) for line in lines)
-    if len(set(marks)) == 1 and marks[0] and sentences < len(lines) > 1:
-        return False
-    # Phrases with no figure, which are neither a list of names nor answers that repeat.
-    is_list = len(set(lines)) < len(lines) or any(map(str.istitle, lines[1:]))
-    if not is_list and all(re.fullmatch(PHRASE, line) for line in lines):
-        return True
-    wordy = sum(3 * len(re.findall(r"\d+", line)) <= len(line.split()) for line in lines)
-    words = sum(len(line.split()) for line in lines)
-    is_long = words >= max(6 * len(lines), 3 * (len(lines) + sum(marks)))
-    return 4 * wordy >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
 
 
 def _head(data: bytes) -> str:

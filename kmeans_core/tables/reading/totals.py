@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.grid import WORDS, Body, Remarks, Shapes, name_rows, select_rows
-from kmeans_core.tables.reading.strings import Typed, flags, matches, only
+from kmeans_core.tables.reading.strings import TypedColumn, as_mask, matches, null_unless
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
 
@@ -46,7 +46,7 @@ SUM, MEAN, LABELLED = "a total of other rows", "an average of other rows", "a su
 
 
 @np.errstate(all="ignore")  # Sums of huge numbers overflow, and then agree with nothing.
-def find_totals(body: Body, columns: Mapping[str, Typed], remarks: Remarks) -> dict[int, str]:
+def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) -> dict[int, str]:
     """By position in the table, the reason to leave a row out. Each is named in a remark."""
     numbers = [typed.values for typed in columns.values() if typed.type.kind == "number"]
     if not numbers or len(body.rows) < 3:
@@ -113,7 +113,7 @@ class Labels:
         self.is_blank = np.zeros(rows, bool)
         for column in self.columns:
             if 0 < 3 * column.null_count < rows:
-                self.is_blank |= flags(column.is_null())
+                self.is_blank |= as_mask(column.is_null())
         signs = [self.is_total | self.is_average, self.mentions, self.is_blank]
         self.hints = np.select(signs, [EXACT_BITS, MENTION_BITS, BLANK_BITS])
 
@@ -348,5 +348,5 @@ def without_labels(body: Body, flagged: list[int]) -> Body:
     for place in np.flatnonzero(words.any(axis=0)).tolist():
         keep = np.ones(len(body.rows), bool)
         keep[np.array(flagged)[words[:, place]]] = False
-        cells = cells.set_column(place, cells.field(place), only(cells[place], keep))
+        cells = cells.set_column(place, cells.field(place), null_unless(cells[place], keep))
     return body if cells is body.cells else replace(body, cells=cells)

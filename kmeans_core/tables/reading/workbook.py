@@ -10,8 +10,9 @@ import re
 import zipfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,16 @@ import python_calamine as calamine
 
 from kmeans_core import limits
 from kmeans_core.errors import InputError
-from kmeans_core.tables.reading.grid import MARGIN_ROWS, Grid, Remarks, check_bytes, name_rows
-from kmeans_core.tables.reading.reader import load, unpack
-from kmeans_core.tables.reading.strings import flags, number_texts, only
+from kmeans_core.tables.reading.grid import (
+    MARGIN_ROWS,
+    READABLE,
+    Grid,
+    Remarks,
+    check_bytes,
+    check_cells,
+    name_rows,
+)
+from kmeans_core.tables.reading.strings import as_mask, null_unless, number_texts
 from kmeans_core.tables.reading.styles import (
     NumberFormat,
     RowList,
@@ -32,7 +40,7 @@ from kmeans_core.tables.reading.styles import (
     pieces,
     sheet_styles,
 )
-from kmeans_core.tables.table import Source, check_size, quoted
+from kmeans_core.tables.table import check_size, quoted
 
 SMALL_PART = 1 << 20
 # A rectangle of this many cells takes about 400 MB.
@@ -54,6 +62,7 @@ DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it
 # A cell of text is less sign of data than a number is, since notes and contents are text too.
 TEXT_WEIGHT = 0.2
 ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
+TABLE_ROWS = "tr | row | thead/tr | tbody/tr | tfoot/tr"  # an XPath
 SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
 
 
@@ -130,22 +139,23 @@ def _check_ods(xml: Iterator[bytes]) -> None:
         check_bytes(text, " once unpacked")
 
 
-def outline(file: bytes | Path) -> Source | None:
-    """Its format and any sheets. None if no other way of reading it could help."""
+@contextmanager
+def opened_workbook(data: bytes, kind: str) -> Iterator[calamine.CalamineWorkbook]:
+    """Whatever goes wrong while it is open becomes an `InputError`."""
     try:
-        data, kind = unpack(load(file) if isinstance(file, Path) else file)
-        if kind == "parquet":
-            return None
-        if kind in ("text", "sav", "dta"):
-            return Source(kind, header_row=0 if kind == "text" else None)
         if kind != "xls":
             check_workbook(data)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            return Source(kind, sheets=tuple(book.sheet_names), header_row=0)
-    except (KeyboardInterrupt, SystemExit):
+            yield book
+    except (InputError, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # A panic in calamine's Rust is not an Exception.
-        return None
+    except BaseException as error:  # A panic in calamine's Rust is not an Exception.
+        is_locked = isinstance(error, calamine.PasswordError)
+        if is_locked or "EncryptedPackage".encode("utf-16-le") in data:
+            raise InputError(PASSWORD) from error
+        if "limit exceeded" in str(error):
+            raise InputError("A sheet is larger than the limit of 1 GB once unpacked.") from error
+        raise InputError(DAMAGED) from error
 
 
 @dataclass(frozen=True)
@@ -159,37 +169,24 @@ def read_workbook(
     data: bytes, kind: str, wanted: str | None, remarks: Remarks
 ) -> tuple[Grid, str, tuple[str, ...]]:
     """The grid of the wanted or the likeliest sheet, its name, and all the sheets' names."""
-    try:
-        if kind != "xls":
-            check_workbook(data)
-        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-            names = tuple(sheet.name for sheet in sheets)
-            shown = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
-            offered = shown or names if wanted is None else [_named(wanted, names)]
-            sheet = _choose([_open(book, name, kind) for name in offered], remarks)
-            if sheet.cells.height == (XLS_ROWS if kind == "xls" else SHEET_ROWS):
-                remarks.warnings.append(
-                    f"The sheet is full, at {sheet.cells.height:,} rows, so more may have been cut "
-                    "off. Export the data as CSV or Parquet."
-                )
-            styles = sheet_styles(data, kind, sheet.name)
-            if idle := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
-                remarks.warnings.append(
-                    f"The formulas in {name_rows(idle)} of the sheet were never calculated, and "
-                    "count as missing. Open the workbook in a spreadsheet program and save it."
-                )
-            return _grid(sheet.cells, kind, styles), sheet.name, names
-    except (InputError, KeyboardInterrupt, SystemExit):
-        raise
-    except calamine.PasswordError as error:
-        raise InputError(PASSWORD) from error
-    except BaseException as error:  # A panic in calamine's Rust is not an Exception.
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise InputError(PASSWORD) from error
-        if "limit exceeded" in str(error):
-            raise InputError("A sheet is larger than the limit of 1 GB once unpacked.") from error
-        raise InputError(DAMAGED) from error
+    with opened_workbook(data, kind) as book:
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        names = tuple(sheet.name for sheet in sheets)
+        shown = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        offered = shown or names if wanted is None else [_named(wanted, names)]
+        sheet = _choose([_open(book, name, kind) for name in offered], remarks)
+        if sheet.cells.height == (XLS_ROWS if kind == "xls" else SHEET_ROWS):
+            remarks.warnings.append(
+                f"The sheet is full, at {sheet.cells.height:,} rows, so more may have been cut "
+                "off. Export the data as CSV or Parquet."
+            )
+        styles = sheet_styles(data, kind, sheet.name)
+        if idle := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
+            remarks.warnings.append(
+                f"The formulas in {name_rows(idle)} of the sheet were never calculated, and "
+                "count as missing. Open the workbook in a spreadsheet program and save it."
+            )
+        return _grid(sheet.cells, kind, styles), sheet.name, names
 
 
 def _named(wanted: str, names: Sequence[str]) -> str:
@@ -266,12 +263,12 @@ def _column(
     if not is_number.any():
         return texts, None
     numbers = pa.array(np.where(is_number, objects, np.nan).astype(np.float64), from_pandas=True)
-    texts, finite = pc.coalesce(texts, number_texts(numbers)), flags(pc.is_finite(numbers))
+    texts, finite = pc.coalesce(texts, number_texts(numbers)), as_mask(pc.is_finite(numbers))
     for number_format, rows in formats.items():
         if (formatted := np.isin(np.arange(len(cells)), rows) & finite).any():
             shown = number_format.show(numbers.filter(formatted).to_numpy())
             texts = pc.replace_with_mask(texts, pa.array(formatted), shown)
-    return texts, only(numbers, finite)
+    return texts, null_unless(numbers, finite)
 
 
 def _text(cell: object) -> str | None:
@@ -286,3 +283,52 @@ def _text(cell: object) -> str | None:
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
         return f"-{clock}" if cell.days < 0 else clock
     return str(cell).upper()
+
+
+def read_markup(data: bytes, remarks: Remarks) -> Grid:
+    """The largest table in a web page or Excel's XML, which sites save under the ending .xls."""
+    from lxml import etree  # Slow to import, and only for this format.
+
+    # This parser loads nothing that the markup links to.
+    page = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", remove_comments=True))
+    tables = [] if page is None else [table.xpath(TABLE_ROWS) for table in page.iter("table")]
+    tables = sorted((rows for rows in tables if len(rows) > 1), key=lambda t: -sum(map(len, t)))
+    if not tables:
+        raise InputError(f"The file is a web page or XML with no table in it. {READABLE}")
+    if len(tables) > 1:
+        remarks.warnings.append(f"Only the largest of the file's {len(tables)} tables was read.")
+    etree.strip_elements(page, "script", "style", "comment", with_tail=False)
+    for gap in page.iter("br", "p", "div"):
+        gap.tail = f" {gap.tail or ''}"
+    columns = list(zip_longest(*_markup_rows(tables[0]))) or [(None,)]
+    return Grid(pa.table({str(n): pa.array(cells, pa.string()) for n, cells in enumerate(columns)}))
+
+
+def _markup_rows(rows: list[Any]) -> list[list[str | None]]:
+    """A cell that spans rows belongs to each of them, and one that spans columns to the first."""
+    lines: list[list[str | None]] = []
+    spanning: dict[int, tuple[int, str | None]] = {}  # by column: the last row reached, the text
+    for number, row in enumerate(rows):
+        line = {place: text for place, (last, text) in spanning.items() if number <= last}
+        place = 0
+        for cell in row.iterchildren("td", "th", "cell"):
+            place = max(place, _attribute(cell, "ss:index") - 1)
+            while place in line:
+                place += 1
+            written = "".join(cell.itertext()) if len(cell) else cell.text or ""
+            text = " ".join(written.split()) or None
+            down = _attribute(cell, "rowspan")
+            for _ in range(min(_attribute(cell, "colspan"), limits.MAX_COLUMNS)):
+                line[place] = text
+                if down > 1:
+                    spanning[place] = (number + down - 1, text)
+                place, text = place + 1, None
+            check_size(0, place)
+        lines.append([line.get(place) for place in range(max(line, default=-1) + 1)])
+        check_cells(len(rows), len(lines[-1]))
+    return lines
+
+
+def _attribute(cell: Any, attribute: str) -> int:
+    written = cell.get(attribute, "").strip()
+    return max(int(written[:9]), 1) if written.isdecimal() else 1
