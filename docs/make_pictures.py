@@ -96,6 +96,8 @@ def type_in(page: Page, label: str, text: str) -> None:
 
 def select(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label).first
+    box.scroll_into_view_if_needed()  # Scrolling would close the list.
+    settle(page)
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()
@@ -162,6 +164,16 @@ def survey(page: Page) -> None:
     tab = page.get_by_role("tab", name="Who is in each cluster")
     tab.click()
     shoot_part(page, tab, page.get_by_text("In brackets is its index"), "who")
+
+
+def curves(page: Page) -> None:
+    upload(page, ROOT / "data" / "orders.csv")
+    click(page, "Cluster each")
+    page.get_by_role("tab", name="Filter or roll up").click()
+    select(page, "Curve over", "Month")
+    go_to(page, "Cluster")
+    chart = page.get_by_test_id("stPlotlyChart")
+    shoot_part(page, chart, chart, "curves")
 
 
 def race(page: Page) -> None:
@@ -234,7 +246,7 @@ def diagrams(page: Page) -> None:
     draw_strip(page, failures, "failures")
 
 
-SCENES = {scene.__name__: scene for scene in (tutorial, columns, survey, race, diagrams)}
+SCENES = {scene.__name__: scene for scene in (tutorial, columns, survey, curves, race, diagrams)}
 
 
 def main() -> None:
