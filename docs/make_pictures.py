@@ -49,6 +49,7 @@ def save(picture: Image.Image, name: str) -> None:
 
 def rest(page: Page) -> None:
     page.mouse.move(0, 0)
+    page.evaluate("document.activeElement.blur()")
     settle(page, DRAWING_MS)
 
 
@@ -171,9 +172,13 @@ def curves(page: Page) -> None:
     click(page, "Cluster each")
     page.get_by_role("tab", name="Filter or roll up").click()
     select(page, "Curve over", "Month")
+    select(page, "Keep only rows where", "Orders")
+    select(page, "Test", "at least")
+    type_in(page, "Value", "3")
+    click(page, "Add the filter")
     go_to(page, "Cluster")
     chart = page.get_by_test_id("stPlotlyChart")
-    shoot_part(page, chart, chart, "curves")
+    shoot_part(page, chart, page.get_by_text("A line is"), "curves")
 
 
 def race(page: Page) -> None:
@@ -187,9 +192,11 @@ def race(page: Page) -> None:
         steps.fill(str(step))
         page.wait_for_timeout(500)
         frame = picture_of(stage)
-        frames.append(with_palette(frame.crop((0, 0, frame.width, RACE_HEIGHT))))
+        frames.append(frame.crop((0, 0, frame.width, RACE_HEIGHT)))
     pauses = [800] * (len(frames) - 1) + [3500]
-    first, *others = frames
+    # With one palette for all frames, the file holds only what changes between them.
+    palette = frames[-1].quantize(200)
+    first, *others = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(FOLDER / "race.gif", save_all=True, append_images=others, duration=pauses, loop=0)
 
 
