@@ -209,6 +209,18 @@ class Analysis(History):
         words = f"{kind} “{shortened(text.strip(), 30)}”" if text.strip() else f"no {kind}"
         self.choose(choices, words)
 
+    def merge(self, a: int, b: int, name: str = "") -> None:
+        """The merged cluster takes neither's name, unless it is given one here."""
+        choices = self.choices_with(edits=(*self.settings.edits, ("merge", (a, b))))
+        if name:
+            merged = self.solution_of(choices).clustering
+            choices = _written(choices, merged, {min(a, b) - 1: {"name": name}})
+        self.choose(choices, f"merge {a} and {b}")
+
+    def split(self, number: int) -> None:
+        """An `InputError` says why the cluster cannot be split."""
+        self.change(f"split {number}", edits=self.clustering().split(number).settings.edits)
+
     def adopt(self, clustering: Clustering, reading: Reading, words: str) -> None:
         """Go on from a clustering of this file that was made elsewhere, with its words."""
         settings, source = clustering.settings, clustering.source

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from kmeans_core.metrics import METRICS
+from kmeans_core.preprocessing.log_plan import RollUp
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.steering.captions import Captions, row_keys
 from kmeans_core.tables.table import Table, quoted
@@ -130,6 +131,10 @@ def value_words(name: str, value: object) -> str:
         return counted(len(value), "row")
     if isinstance(value, tuple) and all(isinstance(item, str) for item in value):
         return quoted(value, 3)
+    if isinstance(value, tuple) and name == "filters":
+        return "; ".join(test.words for test in value)
+    if isinstance(value, RollUp):
+        return f"one row for each {quoted([value.per])}"
     return ""
 
 

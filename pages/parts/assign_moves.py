@@ -197,11 +197,12 @@ def show_periods(model: Model) -> bool:
     show.messages(moves.after.cautions)
     show_moves(moves)
     if not periods.are_as_long_as(model) and data_sources.ASSIGNING not in current.store.uploads:
-        boxes.button(
-            f"Cluster on the last {counted(periods.days, 'day')}",
-            on_click=partial(current.change, roll_up=moves.after.model.settings.roll_up),
-            help="Totals and counts compare fairly only over periods as long as the clusters'.",
-        )
+        with boxes:
+            widgets.button(
+                f"Cluster on the last {counted(periods.days, 'day')}",
+                widgets.changing(roll_up=moves.after.model.settings.roll_up),
+                help="Totals and counts compare fairly only over periods as long as the clusters'.",
+            )
     if periods.can_judge(model):
         show_drift(moves.after)
         show_findings(moves.after, moves, chosen.results, current.read_from)

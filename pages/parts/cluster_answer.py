@@ -92,36 +92,30 @@ def show_telling_lines(clustering: Clustering) -> None:
 
 
 def show_notices(clustering: Clustering) -> None:
+    """Far rows, clusters that are only levels of rating, and people who did not vary."""
+    settings, ratings = clustering.settings, clustering.ratings
+    line = partial(st.container, horizontal=True, vertical_alignment="center")
     show.messages(clustering.warnings, lone_feature_notes(clustering))
     if far := outliers(clustering):
-        notice, action = st.columns([3, 1], vertical_alignment="center")
-        notice.info(show.literal(far.sentence))
-        with action:
+        with line():
+            st.info(show.literal(far.sentence))
             cluster_chart.set_aside_button(far.rows.tolist(), "outliers")
-    _response_style(clustering)
-
-
-def _response_style(clustering: Clustering) -> None:
-    """Under the chart: clusters that are only levels of rating, and people who did not vary."""
-    current, ratings = session.current(), clustering.ratings
-    if not set(clustering.settings.center_rows).isdisjoint(clustering.settings.features):
-        st.button("Stop centring each row", on_click=current.change, kwargs={"center_rows": ()})
+    if not set(settings.center_rows).isdisjoint(settings.features):
+        widgets.button("Stop centring each row", widgets.changing(center_rows=()))
     if finding := clustering.level_finding:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with line():
             st.info(f"{finding.sentence} Centring compares what each person prefers instead.")
-            changes = {"center_rows": finding.items}
-            st.button("Centre within each person", on_click=current.change, kwargs=changes)
+            widgets.button("Centre within each person", widgets.changing(center_rows=finding.items))
     if len(ratings.straight):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with line():
             st.caption(ratings.straight_sentence)
             cluster_chart.set_aside_button(ratings.straight.tolist(), "straight-liners")
 
 
 def offer_to_bring_back() -> None:
-    current = session.current()
-    if aside := current.settings.set_aside:
+    if aside := session.current().settings.set_aside:
         label = f"Bring back the {counted(len(aside), 'row')} set aside"
-        st.button(label, on_click=current.change, kwargs={"set_aside": ()}, type="tertiary")
+        widgets.button(label, widgets.changing(set_aside=()), type="tertiary")
 
 
 def is_about_the_run() -> bool:
@@ -135,11 +129,11 @@ def is_method_open() -> bool:
 
 
 def show_run(clustering: Clustering) -> None:
-    search, change = clustering.settings.search, session.current().change
+    search = clustering.settings.search
     with st.container(gap=None):
         st.caption(run_account(clustering))
         label = "Show the plain run" if search else "Search for better clusters"
-        st.button(label, on_click=change, kwargs={"search": not search}, type="tertiary")
+        widgets.button(label, widgets.changing(search=not search), type="tertiary")
 
 
 def show_method(clustering: Clustering, *, with_run: bool) -> None:
@@ -172,7 +166,7 @@ def show_cards(clustering: Clustering) -> None:
             pages = [labels[at : at + A_PAGE] for at in labels[::A_PAGE]]
             titles = {f"{page[0] + 1} to {page[-1] + 1}": page for page in pages}
             labels = titles[st.selectbox("Clusters", list(titles), width=160)]
-    grid = st.grid(2 if clustering.k in (2, 4) else 3, min_column_width=290, border=True)
+    grid = st.grid(2 if clustering.k in (2, 4) else 3, min_column_width=280, border=True)
     for card in cards(clustering, labels):
         with grid.cell():
             _card(clustering, card)
@@ -191,28 +185,29 @@ def _card(clustering: Clustering, card: Card) -> None:
     with st.container(horizontal=True, gap="medium", height="stretch", vertical_alignment="bottom"):
         key = current.key(f"describe {number}")
         words = st.popover("Describe", type="tertiary", key=key, on_change="rerun")
-        if others := [other for other in range(1, clustering.k + 1) if other != number]:
-            key = current.key(f"merge {number}")
-            st.menu_button(
-                "Merge with",
-                others,
-                key=key,
-                type="tertiary",
-                format_func=lambda other: literal(clustering.titles[other - 1]),
-                on_click=lambda: _merge(number, st.session_state[key]),
-            )
-        st.button(
-            "Split in two",
-            current.key(f"split {number}"),
-            on_click=_split,
-            args=(clustering, number),
-            type="tertiary",
-            disabled=card.rows < 2,
-        )
+        if clustering.k > 1:
+            _merge_menu(clustering, number)
+        split, key = partial(current.analysis.split, number), current.key(f"split {number}")
+        widgets.button("Split in two", split, key, type="tertiary", disabled=card.rows < 2)
     if words.open:
         about, action = box("description", card.description), box("action", card.action)
         words.text_input("Description", placeholder="Who they are, in a line", width=420, **about)
         words.text_input("Action", placeholder="What to do about them", width=420, **action)
+
+
+def _merge_menu(clustering: Clustering, number: int) -> None:
+    current = session.current()
+    key = current.key(f"merge {number}")
+    st.menu_button(
+        "Merge with",
+        [other for other in range(1, clustering.k + 1) if other != number],
+        key=key,
+        type="tertiary",
+        format_func=lambda other: literal(clustering.titles[other - 1]),
+        on_click=lambda: current.bindings.clicked.append(
+            partial(current.analysis.merge, number, st.session_state[key])
+        ),
+    )
 
 
 def _offer_to_merge_namesakes(clustering: Clustering) -> None:
@@ -222,23 +217,8 @@ def _offer_to_merge_namesakes(clustering: Clustering) -> None:
     for a, b, *_ in (numbers for numbers in by_name.values() if len(numbers) > 1):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(literal(f"Clusters {a} and {b} are both called {clustering.called(a - 1)}."))
-            name = clustering.names[a - 1]
-            st.button(f"Merge {a} and {b}", on_click=_merge, args=(a, b, name), type="primary")
-
-
-def _merge(a: int, b: int, name: str = "") -> None:
-    """The merged cluster takes neither's name, unless the analyst gave it to both."""
-    current = session.current()
-    current.change(f"merge {a} and {b}", edits=(*current.settings.edits, ("merge", (a, b))))
-    if name:
-        current.write(min(a, b), "name", name)
-
-
-def _split(clustering: Clustering, number: int) -> None:
-    try:
-        session.current().change(f"split {number}", edits=clustering.split(number).settings.edits)
-    except InputError as error:
-        st.toast(literal(str(error)))
+            merge = partial(session.current().analysis.merge, a, b, clustering.names[a - 1])
+            widgets.button(f"Merge {a} and {b}", merge, type="primary")
 
 
 def show_changes() -> None:
@@ -258,7 +238,7 @@ def pin_button() -> None:
     if analysis.choices.pinned is None:
         about = "Keep these clusters in view while you change anything, then keep either."
         icon = ":material/keep:"
-        st.button("Pin to compare", help=about, on_click=analysis.pin, type="tertiary", icon=icon)
+        widgets.button("Pin to compare", analysis.pin, help=about, type="tertiary", icon=icon)
 
 
 def show_pinned() -> None:
@@ -268,8 +248,9 @@ def show_pinned() -> None:
     with st.container(border=True, gap="xsmall"):
         heading = st.container(horizontal=True, vertical_alignment="center")
         summary = heading.container()
-        heading.button("Keep the pinned", on_click=analysis.keep_pinned)
-        heading.button("Keep the current", on_click=analysis.keep_current)
+        with heading:
+            widgets.button("Keep the pinned", analysis.keep_pinned)
+            widgets.button("Keep the current", analysis.keep_current)
         with session.working("Clustering the pinned solution…") as progress:
             current = analysis.clustering(progress)
             pinned = analysis.solution_of(choices, progress).clustering

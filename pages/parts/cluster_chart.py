@@ -1,6 +1,5 @@
 """The Cluster page's chart, and the rows that are found or selected in it, with their peers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,7 +19,7 @@ from kmeans_core.profiling.peers import PEERS, differences, peer_names, peer_tab
 from kmeans_core.profiling.views import View, component_view, feature_view, map_view
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted
-from pages.parts import downloads, frontend, offers, session, show
+from pages.parts import downloads, frontend, offers, session, show, widgets
 
 FOUND_ROWS = 100
 EXPLAINED_ROWS = 3
@@ -169,9 +168,5 @@ def show_rows(
 def set_aside_button(rows: list[int], name: str) -> None:
     if rows:
         label = f"Set {counted(len(rows), 'row')} aside and refit"
-        st.button(label, f"set aside {name}", on_click=_set_aside, args=(rows,))
-
-
-def _set_aside(rows: Iterable[int]) -> None:
-    current = session.current()
-    current.change(set_aside=(*current.settings.set_aside, *rows))
+        aside = (*session.current().settings.set_aside, *rows)
+        widgets.button(label, widgets.changing(set_aside=aside), f"set aside {name}")

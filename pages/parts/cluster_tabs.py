@@ -69,7 +69,8 @@ def members(clustering: Clustering) -> None:
 def _centers(clustering: Clustering) -> None:
     def table(title: str, frame: pd.DataFrame) -> None:
         st.markdown(title)
-        show.rows(frame, rounded=frame.select_dtypes("float").columns, hide_index=True)
+        rounded = frame.select_dtypes("float").columns
+        show.rows(frame, rounded, dict(clustering.settings.titles), hide_index=True)
 
     averages = f"each cluster's {clustering.settings.center_type}, in original units"
     if (fitted := fitted_centers(clustering)) is None:

@@ -82,8 +82,7 @@ def _questions(roles: Roles) -> None:
             )
             for label, changes in answers.items():
                 changes = changes or {"confirmed": (*settings.confirmed, *names)}
-                key = current.key(f"{label} {doubt}")
-                st.button(label, key, on_click=partial(current.change, **changes))
+                widgets.button(label, widgets.changing(**changes), current.key(f"{label} {doubt}"))
 
 
 def _offer_ages(roles: Roles) -> None:
@@ -97,14 +96,13 @@ def _offer_ages(roles: Roles) -> None:
     )
     with st.container(horizontal=True):
         for name, column, day in offers[:AGES_OFFERED]:
-            changes = {"ages": (*settings.ages, (name, column, day))}
-            add = partial(current.change, features=(*settings.features, name), **changes)
-            st.button(
+            ages, features = (*settings.ages, (name, column, day)), (*settings.features, name)
+            widgets.button(
                 literal(f"Cluster on {quoted([column])} as {quoted([name])}"),
+                widgets.changing(f"adding {quoted([name])}", ages=ages, features=features),
                 help=f"Adds a column of the years up to {day}.",
                 icon=":material/add:",
                 type="tertiary",
-                on_click=partial(add, f"adding {quoted([name])}"),
             )
 
 

@@ -1,7 +1,7 @@
 """How the features are prepared: what the guess chose and why, and the boxes to change it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -18,6 +18,7 @@ from pages.parts import offers, session, widgets
 from pages.parts.show import literal, titles
 from pages.parts.widgets import setting
 
+CHOSEN = "**Chosen for this table**"
 GUESSED = ("features", "weight", "missing_codes", "tick_boxes", "log", "cap", "k", "metric")
 
 
@@ -27,32 +28,25 @@ def show_guess() -> None:
     resolution, settings = current.analysis.resolution(), current.settings
     if resolution.given >= set(TUNING) or not settings.features:
         return
-    with st.container(border=True, gap=None):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown("**Chosen for this table**", width="stretch")
-            if not is_plain(settings):
-                plain = partial(
-                    current.change, "plain k-means", features=settings.features, **PLAIN
-                )
-                st.button("Use plain k-means on z-scores", type="tertiary", on_click=plain)
+    with st.container(border=True, gap="xxsmall"):
+        if is_plain(settings):
+            st.markdown(CHOSEN)
+        else:
+            plain = widgets.changing("plain k-means", features=settings.features, **PLAIN)
+            widgets.offer(CHOSEN, "Use plain k-means on z-scores", plain)
         for choice in resolution.guessed:
             text = f"{literal(choice.title)}. :gray[{literal(choice.reason)}]"
-            turn_off = partial(current.change, **choice.undo(settings))
-            _line(text, choice.flag, "Turn off", None if "k" in choice.made else turn_off)
+            if "k" in choice.made:
+                st.markdown(text)
+            else:
+                turn_off = widgets.changing(**choice.undo(settings))
+                widgets.offer(text, "Turn off", turn_off, choice.flag)
         for name in GUESSED:
             if name in resolution.given:
                 words = value_words(name, getattr(settings, name))
                 text = f"Your choice of {title_of(name)}{': ' if words else ''}{literal(words)}."
-                _line(text, name, "Choose for me", partial(current.analysis.leave_to_guess, name))
-
-
-def _line(text: str, key: str, label: str, action: Callable[[], None] | None) -> None:
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.markdown(text, width="stretch")
-        if action:
-            st.button(
-                label, session.current().key(f"choice {key}"), type="tertiary", on_click=action
-            )
+                leave = partial(current.analysis.leave_to_guess, name)
+                widgets.offer(text, "Choose for me", leave, name)
 
 
 def show_waiting() -> None:
@@ -64,7 +58,7 @@ def show_waiting() -> None:
         lines = "".join(f"\n- {literal(waiting.sentence)}" for waiting in resolution.waiting)
         st.warning(f"Some of your choices are waiting, and apply again when they can.{lines}")
         dropped = without_waiting(analysis.choices, resolution), "drop the waiting choices"
-        st.button("Drop them", type="tertiary", on_click=analysis.choose, args=dropped)
+        widgets.button("Drop them", partial(analysis.choose, *dropped), type="tertiary")
 
 
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
@@ -252,4 +246,4 @@ def _order_box(
     )
     if offered and not shown:
         label = literal(f"Use {offered[0]} … {offered[-1]}")
-        st.button(label, key=f"{name} offered", on_click=apply, args=(offered,))
+        widgets.button(label, partial(apply, offered), f"{name} offered")

@@ -18,7 +18,7 @@ from kmeans_core.profiling.members import matching_rows, row_labels
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted
-from pages.parts import session, show
+from pages.parts import session, show, widgets
 from pages.parts.show import literal
 
 BUTTONS, LISTED = 8, 500  # rows with a button each, and rows in a list
@@ -52,7 +52,7 @@ def show_left_out(rows: Rows | None = None) -> None:
             st.caption(f"And {len(lines) - BUTTONS:,} more such lines.")
         if back := settings.bring_back:
             label = f"Leave out the {counted(len(back), 'row')} brought back"
-            st.button(label, on_click=current.change, kwargs={"bring_back": ()})
+            widgets.button(label, widgets.changing(bring_back=()))
 
 
 def _selected() -> Rows | None:
@@ -93,17 +93,15 @@ def _group(rows: Rows, members: Integers, reason: str) -> None:
         ticked = listed[event.selection.rows].tolist()
         label = f"Bring back {counted(len(ticked), 'row') if ticked else f'all {len(members):,}'}"
         changes = _way_back(ticked, reason) if ticked else everyone
-        st.button(label, f"{key} back", on_click=current.change, kwargs=changes)
+        widgets.button(label, widgets.changing(**changes), f"{key} back")
 
 
 def _line(table: Table, row: int, reason: str, **changes: object) -> None:
     current = session.current()
     named = [name for name in current.settings.labels[:2] if name in table.types]
     (title,) = row_labels(table, named, np.array([row]))
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.markdown(f"{show.literal(title)} :gray[· {show.literal(reason)}]", width="stretch")
-        key = current.key(f"back {reason} {row}")
-        st.button("Bring back", key, type="tertiary", on_click=current.change, kwargs=changes)
+    text = f"{show.literal(title)} :gray[· {show.literal(reason)}]"
+    widgets.offer(text, "Bring back", widgets.changing(**changes), f"{reason} {row}")
 
 
 def _cells(table: Table, rows: Integers) -> pd.DataFrame:
@@ -124,7 +122,7 @@ def show_rows(table: Table, most: int) -> None:
     event = show.table(_cells(table, rows), key=key, on_select="rerun")
     if ticked := rows[event.selection.rows].tolist():
         label = f"Leave {counted(len(ticked), 'row')} out of the clusters"
-        st.button(label, on_click=current.change, kwargs={"set_aside": (*aside, *ticked)})
+        widgets.button(label, widgets.changing(set_aside=(*aside, *ticked)))
     if len(rows) < len(matches):
         st.caption(f"The first {len(rows):,} of {counted(len(matches), 'row')}.")
     st.caption("Tick a row to leave it out.")
@@ -137,11 +135,8 @@ def show_filters() -> None:
     current = session.current()
     filters = current.settings.filters
     for position, test in enumerate(filters):
-        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            st.markdown(literal(test.words), width="stretch")
-            others = {"filters": filters[:position] + filters[position + 1 :]}
-            key = current.key(f"filter {position}")
-            st.button("Remove", key=key, type="tertiary", on_click=current.change, kwargs=others)
+        remove = widgets.changing(filters=filters[:position] + filters[position + 1 :])
+        widgets.offer(literal(test.words), "Remove", remove, str(position))
     # A log's own columns pick its lines, and those that the roll-up makes pick its rows.
     tables = {name: table for table in (current.table, current.source) for name in table.types}
     key = current.key(f"new filter {filters}")

@@ -188,7 +188,7 @@ def show_corrections(upload: Upload) -> None:
     _column_type()
     if upload.reading:
         sheet = {"sheet": upload.overrides["sheet"]} if "sheet" in upload.overrides else {}
-        st.button("Undo my corrections", on_click=_reread, args=(upload, sheet), type="tertiary")
+        widgets.button("Undo my corrections", partial(_reread, upload, sheet), type="tertiary")
 
 
 def show_refused(refused: Refusal) -> None:

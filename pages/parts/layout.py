@@ -75,8 +75,7 @@ def _notice() -> None:
     if current.notice:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.info(literal(current.notice))
-            close = partial(setattr, current, "notice", None)
-            st.button("Close", "close the notice", type="tertiary", on_click=close)
+            widgets.button("Close", partial(setattr, current, "notice", None), type="tertiary")
 
 
 def _about_table() -> None:
@@ -130,10 +129,10 @@ def _undo_and_redo() -> None:
     buttons["Redo"] = analysis.redo_words, analysis.redo
     with st.container(gap=None, key="history"):
         for verb, (words, action) in buttons.items():
-            st.button(
+            widgets.button(
                 f"{verb}: {literal(words)}" if words else verb,
-                key=verb,
-                on_click=action,
+                action,
+                verb,
                 type="tertiary",
                 icon=f":material/{verb.lower()}:",
                 disabled=words is None,

@@ -6,8 +6,7 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.memory import Memo
-from kmeans_core.selection.first_guess import roles_of
-from kmeans_core.selection.offers import Offer, offers, per
+from kmeans_core.selection.offers import offers, per
 from kmeans_core.selection.periods import FEWEST
 from pages.parts import session, widgets
 from pages.parts.show import literal, titles
@@ -18,7 +17,7 @@ MAP = "Map"  # among the chart's axes
 def place_to_map(clustering: Clustering) -> tuple[str, ...]:
     """The latitude and longitude of clusters that were made from other columns, or nothing."""
     settings = clustering.settings
-    place = roles_of(session.current().workspace, settings).place
+    place = session.current().roles.place
     return () if settings.place or set(place) & set(settings.ignore) else place
 
 
@@ -32,19 +31,16 @@ def show_offers(clustering: Clustering) -> None:
     current, settings = session.current(), clustering.settings
     made = current.workspace.memo.get("offers", lambda: Memo(4)).get(
         (settings.preparing, settings.ignore),
-        lambda: offers(clustering.table, roles_of(current.workspace, settings), settings),
+        lambda: offers(clustering.table, current.roles, settings),
     )
     for offer in made:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(literal(offer.sentence), width="content")
-            st.button(literal(offer.label), on_click=_take, args=(offer,))
+            words = offer.label[0].lower() + offer.label[1:]
+            widgets.button(literal(offer.label), widgets.changing(words, **offer.changes))
             if "--place" in offer.flags:
                 choice = {axes_key(clustering): MAP}
                 st.button("Map the clusters", on_click=st.session_state.update, args=(choice,))
-
-
-def _take(offer: Offer) -> None:
-    session.current().change(offer.label[0].lower() + offer.label[1:], **offer.changes)
 
 
 def show_settings() -> None:

@@ -1,6 +1,6 @@
 """Rolling a log up to one row an id: the proposal, and the choices behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -47,17 +47,14 @@ def state(*, preview: bool) -> None:
     current = session.current()
     if plan := current.settings.roll_up:
         if preview:
-            with st.container(horizontal=True, vertical_alignment="center"):
-                rows = counted(len(current.table.frame), "row")
-                st.markdown(literal(f"{plan_words(plan)} That makes {rows}."))
-                st.button(
-                    "Cluster the lines instead", type="tertiary", on_click=_want, args=(None,)
-                )
+            rows = counted(len(current.table.frame), "row")
+            text = literal(f"{plan_words(plan)} That makes {rows}.")
+            widgets.offer(text, "Cluster the lines instead", widgets.changing(roll_up=None))
     elif proposal := _proposal():
         with st.container(border=True):
             st.markdown(f"**{literal(proposal.reason)}**")
             label = literal(f"Cluster each {quoted([proposal.plan.per])} instead")
-            st.button(label, type="primary", on_click=_want, args=(proposal.plan,))
+            widgets.button(label, widgets.changing(roll_up=proposal.plan), type="primary")
             if preview:
                 _preview(proposal.plan)
 
@@ -80,7 +77,7 @@ def choices() -> None:
     plan = current.settings.roll_up
 
     def pick(name: str | None) -> None:
-        _want(None if name is None else guess_roll_up(current.source, name))
+        current.change(roll_up=None if name is None else guess_roll_up(current.source, name))
 
     st.selectbox(
         "One row for each",
@@ -93,7 +90,7 @@ def choices() -> None:
     left, right = st.columns(2)
     left.selectbox("Date", **_one_of(plan, "date", _columns("date")))
     right.selectbox("Order number", **_one_of(plan, "order", _columns("text", "number")))
-    amount = widgets.bound("roll-up amount", list(plan.amount), _setter(plan, "amount"))
+    amount = widgets.bound("roll-up amount", list(plan.amount), partial(_change, plan, "amount"))
     label = "Amount, or quantity and price"
     st.multiselect(label, _columns("number"), max_selections=2, select_all=False, **amount)
     if plan.date:
@@ -109,9 +106,9 @@ def choices() -> None:
 
 def _period(plan: RollUp) -> None:
     left, right = st.columns(2)
-    as_of = widgets.bound("roll-up as_of", plan.as_of or "", _setter(plan, "as_of"))
+    as_of = widgets.bound("roll-up as_of", plan.as_of or "", partial(_change, plan, "as_of"))
     left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **as_of)
-    days = widgets.clearable("roll-up days", plan.days, _setter(plan, "days"))
+    days = widgets.clearable("roll-up days", plan.days, partial(_change, plan, "days"))
     right.number_input("Only the last … days", 1, placeholder="All", **days)
     st.selectbox(
         "Curve over",
@@ -135,7 +132,9 @@ def _special_lines(plan: RollUp) -> None:
             plan.summed_columns,
             help="Columns that repeat an order's figure, such as its total, on each of its lines.",
             select_all=False,
-            **widgets.bound("roll-up once", list(plan.counted_once), _setter(plan, "once")),
+            **widgets.bound(
+                "roll-up once", list(plan.counted_once), partial(_change, plan, "once")
+            ),
         )
     current = session.current()
     total_line = plan.total_line or current.workspace.memo.get(
@@ -160,7 +159,7 @@ def _summaries(plan: RollUp, field: str, kinds: Sequence[Summary], purpose: str 
 
     def change(kind: Summary, names: list[str]) -> None:
         others = [summary for summary in summaries if summary[0] != kind]
-        _setter(plan, field)([*others, *((kind, name) for name in names)])
+        _change(plan, field, [*others, *((kind, name) for name in names)])
 
     for kind in kinds:
         if plan.amount or kind not in BY_LEVEL:
@@ -179,12 +178,8 @@ def _columns(*kinds: str) -> list[str]:
 
 
 def _one_of(plan: RollUp, field: str, options: Sequence[str]) -> dict[str, Any]:
-    value, change = getattr(plan, field), _setter(plan, field)
+    value, change = getattr(plan, field), partial(_change, plan, field)
     return widgets.picked(f"roll-up {field}", [None, *options], value, change)
-
-
-def _setter(plan: RollUp, field: str) -> Callable[[Any], None]:
-    return partial(_change, plan, field)
 
 
 def _change(plan: RollUp, field: str, value: object) -> None:
@@ -211,10 +206,6 @@ def _change(plan: RollUp, field: str, value: object) -> None:
         elif field == "extras" and (added := [n for n in offered if n not in current.table.types]):
             changes["features"] = (*settings.features, *added)
     current.change(f"roll-up: {UNDO_WORDS.get(field, field.replace('_', ' '))}", **changes)
-
-
-def _want(plan: RollUp | None) -> None:
-    session.current().change(roll_up=plan)
 
 
 def _proposal() -> Proposal | None:

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,10 +45,11 @@ class Binding:
 
 @dataclass(eq=False)
 class Bindings:
-    """Which widget shows which value."""
+    """Which widget shows which value, and which buttons were clicked."""
 
     by_name: dict[str, Binding] = field(default_factory=dict)
     complaints: dict[str, str] = field(default_factory=dict)  # why a widget's value was not taken
+    clicked: list[Callable[[], object]] = field(default_factory=list)  # actions yet to be taken
 
     def clear(self) -> None:
         self.by_name, self.complaints = {}, {}
@@ -66,9 +67,10 @@ class Bindings:
         return key
 
     def take_changes(self) -> None:
-        """Hand on what the analyst has changed since the last run.
+        """Hand on what the analyst has changed since the last run, and then what they clicked.
 
-        Streamlit's own callbacks would lose a change whenever the next one cuts its run short.
+        Streamlit's own callbacks would lose a change whenever the next one cuts its run short, and
+        one that raised would leave an empty page.
         """
         self.complaints = {}
         for name, binding in list(self.by_name.items()):
@@ -80,6 +82,11 @@ class Bindings:
                     self.complaints[name] = str(error)
                 finally:
                     binding.value = new
+        while self.clicked:
+            try:
+                self.clicked.pop(0)()
+            except InputError as error:
+                st.toast(show.literal(str(error)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,13 +152,6 @@ class Session:
     def change(self, words: str | None = None, /, **changes: Any) -> None:
         """Set these settings, in one step. `words` say what Undo will undo, if they do not."""
         self.analysis.change(words, **changes)
-
-    def change_to(self, settings: Settings, words: str | None = None) -> None:
-        now = self.settings
-        wanted = {field.name: getattr(settings, field.name) for field in fields(Settings)}
-        self.change(
-            words, **{name: new for name, new in wanted.items() if new != getattr(now, name)}
-        )
 
     def clustering_with(
         self, progress: Progress = silent, like: Clustering | None = None, /, **changes: Any

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,13 +56,20 @@ def table(frame: pd.DataFrame, **options: Any) -> Any:
     return st.dataframe(frame, placeholder="", column_config=headings, **options)
 
 
-def rows(frame: pd.DataFrame, rounded: Iterable[str] = (), **options: Any) -> Any:
+def rows(
+    frame: pd.DataFrame,
+    rounded: Iterable[str] = (),
+    wording: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Any:
     """A table with the added columns, which get plain headings.
 
     The `rounded` columns show as many decimals as it takes to tell their values apart.
+    `wording` has the analyst's words for some columns.
     """
     figure = partial(st.column_config.NumberColumn, format="%.3f")
-    headings: dict[str, Any] = {name: figure(format=_format(frame[name])) for name in rounded}
+    headings: dict[str, Any] = dict(wording or {})
+    headings |= {name: figure(headings.get(name), format=_format(frame[name])) for name in rounded}
     headings |= {
         "cluster": "Cluster",
         "cluster_name": "Cluster name",

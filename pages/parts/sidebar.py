@@ -114,8 +114,8 @@ def _pick_many() -> None:
         chosen = columns[places[0] : places[1] + 1] if places[1:] else []
         with st.container(horizontal=True):
             only = f"Use only these {len(chosen)}" if chosen else "Use only these"
-            st.button(only, disabled=not chosen, on_click=_use, args=(chosen,), type="primary")
-            st.button("Add them", disabled=not chosen, on_click=_switch, args=(chosen, True))
+            widgets.button(only, partial(_use, chosen), disabled=not chosen, type="primary")
+            widgets.button("Add them", partial(_switch, chosen, True), disabled=not chosen)
 
 
 def _switch(columns: Sequence[str], on: bool) -> None:
@@ -202,6 +202,6 @@ def _size_limits() -> None:
         )
         widgets.complain(name)
     if current.settings.limits_sizes:
-        drop = partial(current.change, "drop the size limits", min_size=None, max_size=None)
-        st.button("Drop the limits", on_click=drop)
-    st.button("Even out the sizes", on_click=current.analysis.even_out_sizes)
+        drop = widgets.changing("drop the size limits", min_size=None, max_size=None)
+        widgets.button("Drop the limits", drop)
+    widgets.button("Even out the sizes", current.analysis.even_out_sizes)

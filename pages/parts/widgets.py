@@ -55,6 +55,25 @@ def setter(field_name: str) -> Callable[[Any], None]:
     return lambda new: current().change(**{field_name: new})
 
 
+def button(
+    label: str, action: Callable[[], object], key: str | None = None, **options: Any
+) -> None:
+    """The next run begins with `action`, once it has taken what was typed before the click."""
+    st.button(label, key, on_click=current().bindings.clicked.append, args=(action,), **options)
+
+
+def changing(words: str | None = None, /, **changes: Any) -> Callable[[], None]:
+    """An action that sets these settings. `words` say what Undo will undo, if they do not."""
+    return lambda: current().change(words, **changes)
+
+
+def offer(text: str, label: str, action: Callable[[], object], key: str = "") -> None:
+    """A line of Markdown, with a quiet button at its end."""
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.markdown(text, width="stretch")
+        button(label, action, current().key(f"{label} {key}"), type="tertiary")
+
+
 def complain(name: str) -> None:
     """Say why the widget's last value was not taken, if it was not."""
     if complaint := current().bindings.complaints.get(name):

@@ -123,6 +123,22 @@ def test_two_clusters_of_one_name_are_offered_a_merge_that_keeps_it(dogs):
     assert "in 2 clusters of 8 and 3" in dogs.click("Merge 1 and 3").text
     assert dogs.widget("text_input", "Cluster 1").value == "Big"
     assert "both called" not in dogs.text
+    assert "both called" in dogs.click("Undo: merge 1 and 3").text
+
+
+def test_a_name_typed_just_before_a_click_goes_to_the_cluster_that_was_shown(dogs):
+    dogs.widget("text_input", "Cluster 3").set_value("Giants")
+    dogs.app.menu_button[0].click(2)  # Cluster 3 then becomes cluster 2.
+    assert dogs.run().widget("text_input", "Cluster 2").value == "Giants"
+
+
+def test_a_name_box_has_a_plain_label(dogs):
+    assert dogs.widget("text_input", "Cluster 1").label == "Cluster 1: 6 rows (55%)"
+
+
+def test_the_centres_take_the_analysts_wording(dogs):
+    dogs.session.change(titles={"height (inches)": "Tallness"})
+    assert "Tallness" in dogs.run().app.dataframe[0].proto.columns
 
 
 def test_a_description_and_an_action_reach_the_card(dogs):

@@ -53,6 +53,7 @@ def test_pasted_cells_are_read(visitor):
     visitor.widget("text_area", "Cells").set_value("a\tb\n1,5\t2\n2,5\t9\n7,25\t4\n")
     visitor.click("Read the cells")
     assert visitor.session.table.frame["a"].tolist() == [1.5, 2.5, 7.25]
+    assert visitor.click("Forget every table").widget("text_area", "Cells").value == ""
 
 
 def test_the_reading_can_be_corrected_and_undone(visitor):

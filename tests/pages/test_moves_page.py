@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings
-
 
 @pytest.fixture
 def months():
@@ -98,7 +96,7 @@ def test_clusters_that_do_not_hold_get_no_word_of_calm(visitor):
     gap, spread = np.tile([-1, 1], 100) + random.normal(0, 0.1, 200), random.uniform(-1, 1, 200)
     october = pd.DataFrame({"length": gap, "width": 1.73 * spread}).round(2)
     visitor.upload("october.csv", october.to_csv(index=False))
-    visitor.session.change_to(Settings(["length", "width"], k=2))
+    visitor.session.change(features=["length", "width"], k=2)
     assert "No sign" in visitor.open("assign").upload("a.csv", october.to_csv(), "New rows").text
     november = october.set_axis(["width", "length"], axis=1)
     text = visitor.upload("november.csv", november.to_csv(index=False), "New rows").text

@@ -1,4 +1,5 @@
 from kmeans_core.steering import saved_work
+from kmeans_core.steering.analysis import Analysis
 
 
 def test_undo_and_redo_say_what_they_do_on_any_page(visitor):
@@ -40,9 +41,18 @@ def test_a_page_that_fails_leaves_undo_and_an_upload(visitor, monkeypatch):
     assert visitor.widget("slider", "Clusters (k)").value == 3
 
 
+def test_a_button_that_fails_leaves_them_too(visitor, monkeypatch):
+    monkeypatch.setattr(Analysis, "even_out_sizes", lambda _: 1 / 0)
+    visitor.set("slider", "Clusters (k)", 4).widget("button", "Even out").click().run()
+    assert visitor.app.exception
+    assert visitor.widget("file_uploader", "Open another table")
+    assert visitor.click("Undo: k").session.settings.k == 3
+
+
 def test_a_filter_is_named_on_every_page_and_one_that_waits_can_be_dropped(visitor):
     visitor.session.change(filters=[("height (inches)", "above", 9), ("colour", "is", "red")])
     assert "Filter: “height (inches)” must be above 9" in visitor.open("export").text
+    assert visitor.widget("button", "Undo: filters: add “height (inches)” must be above 9")
     assert "“colour” must be “red”: there is no such column now." in visitor.text
     assert "colour" not in visitor.click("Drop them").text
     assert len(visitor.session.settings.filters) == 1

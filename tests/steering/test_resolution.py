@@ -48,6 +48,19 @@ def test_the_guess_is_made_for_the_features_in_use_and_no_slider_moves_another(p
     assert all("k" not in choice.made for choice in penguins.resolution().guessed)
 
 
+def test_what_the_guess_says_is_true_of_the_features_and_rows_in_use(customers):
+    def said():
+        return " ".join(choice.sentence for choice in customers.resolution().guessed)
+
+    assert "Total spend" in said()
+    customers.change(features=["Days since last order", "Orders"])
+    assert "Total spend" not in said()
+    assert "Orders" in customers.settings.log
+    customers.change(filters=[("Orders", "at-most", 2)])
+    assert "Orders" not in (*customers.settings.log, *customers.settings.cap)
+    assert "“Orders”" not in said()
+
+
 def test_picked_features_outlast_a_change_of_the_roll_up(customers):
     customers.change(features=["Orders", "Distinct Product"])
     customers.change(roll_up=replace(PLAN, days=200, extras=()))
