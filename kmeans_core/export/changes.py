@@ -108,7 +108,8 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
 
 def _routes(moves: Moves) -> list[tuple[str, ...]]:
     """The headings, then the commonest real moves."""
-    titles = dict(moves.after.model.settings.titles)
+    settings = moves.after.model.settings
+    titles = dict(settings.titles) | dict.fromkeys(settings.ignore, "An ignored column")
     routes = moves.routes.head(ROUTES).fillna({"changed_most": ""})
     return [("From", "To", "Changed most", "Moved", "Of those in both")] + [
         (old, new, titles.get(cause, cause), f"{rows:,}", percent(share))

@@ -100,7 +100,7 @@ def _sql(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) 
 
 
 def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
-    from kmeans_core.export.snippet import snippet
+    from kmeans_core.export.method import snippet
 
     file.write(snippet(clustering, choices.overrides).encode())
 

@@ -1,15 +1,19 @@
-"""How a clustering was made: in brief for the report and the slides, in full for the workbook."""
+"""How a clustering was made: in brief, in full for the workbook, and as a script to repeat it."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from importlib.metadata import version
+
+import numpy as np
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.matrix_fit import size_limits
 from kmeans_core.model.placement import ADDED_COLUMNS
-from kmeans_core.preprocessing.settings import DESCRIBING, Settings
+from kmeans_core.preprocessing.records import plain
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.profiling.summary import run_account
+from kmeans_core.samples import SAMPLES
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, counted
 
@@ -18,15 +22,6 @@ SCALINGS = {
     "minmax": "Min-max: each feature is divided by its range",
     "robust": "Robust: each feature is divided by its interquartile range",
     "none": "None: features keep their own units",
-}
-# The settings that `method`, or a step of the pipeline, puts into words. Any other is listed
-# under its own name once it is set.
-WORDED = {
-    *("features", "labels", "weight", "missing", "set_aside", "bring_back", "filters", "roll_up"),
-    *("log", "cap", "importance", "orders", "missing_codes", "tick_boxes", "center_rows", "scale"),
-    *("k", "init", "metric", "seed", "center", "search", "max_iter", "tol", "start_rows"),
-    *("numbering", "min_size", "max_size", "amounts", "add_amounts", "outcomes", "ignore"),
-    *("edits", "ages", "feature_codes", "confirmed", "divide_by", "curve", "place"),
 }
 LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
@@ -43,6 +38,20 @@ _MEANINGS = (
     "How many features are blank, or why the row is left out",
 )
 COLUMN_MEANINGS = dict(zip(ADDED_COLUMNS, _MEANINGS, strict=True))
+PASTED_NAME = "Pasted cells"
+LINE_WIDTH = 100
+# These are shown as dicts, which read better. `Settings` takes lists of pairs as well.
+BY_COLUMN = (
+    "importance",
+    "divide_by",
+    "orders",
+    "missing_codes",
+    "titles",
+    "value_labels",
+    "outcome_levels",
+    "divide_by",
+)
+ALWAYS_SHOWN = ("features", "k", "init", "metric", "seed", "scale")
 
 
 def in_brief(clustering: Clustering) -> list[str]:
@@ -74,16 +83,23 @@ def in_brief(clustering: Clustering) -> list[str]:
     return sentences
 
 
-def reworded(clustering: Clustering, sentences: Iterable[str]) -> list[str]:
-    """`retitled`, and without those that speak of an ignored column."""
-    ignored = [quoted([name]) for name in clustering.settings.ignore]
-    kept = (sentence for sentence in sentences if not any(name in sentence for name in ignored))
-    return [retitled(clustering.settings, sentence) for sentence in kept]
+def retitled(settings: Settings, text: str) -> str:
+    """With the analyst's title for each column that it quotes, and no name for an ignored one."""
+    titles = {quoted([name]): quoted([title]) for name, title in settings.titles}
+    titles |= {quoted([name]): "an ignored column" for name in settings.ignore}
+    return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)
+
+
+def of_shown_columns(settings: Settings, sentences: Iterable[str]) -> list[str]:
+    """`retitled`, and without those about an ignored column: the reader's, which quote cells."""
+    ignored = [quoted([name]) for name in settings.ignore]
+    return [retitled(settings, s) for s in sentences if not any(name in s for name in ignored)]
 
 
 def main_settings(clustering: Clustering) -> dict[str, str]:
     """The title and value of each setting that changes what the segments mean."""
     settings, columns = clustering.settings, clustering.columns
+    limits = size_limits(clustering.matrix, settings) if settings.limits_sizes else None
     is_scaled = not columns.features.keys() <= {*settings.place, *settings.curve}
     entries = {
         "Table": clustering.source.name,
@@ -95,9 +111,8 @@ def main_settings(clustering: Clustering) -> dict[str, str]:
         "Scaling": SCALINGS[settings.scale] if is_scaled else "",
         "Clusters (k)": str(settings.k),
         "Edits by hand": "; ".join(map(str, settings.edits)),
-        **_size_limits(clustering),
+        "Size limits": f"Each cluster has {limits}" if limits else "",
         "Distance": settings.distance.title.capitalize(),
-        **_other_settings(settings, describing=False),
         "Made with": f"K-means Workbench {version('kmeans-workbench')}",
     }
     return {title: retitled(settings, text) for title, text in entries.items() if text}
@@ -107,13 +122,23 @@ def method(clustering: Clustering) -> dict[str, str]:
     """Every setting's title and value. It quotes cells and row numbers."""
     settings, table, shown = clustering.settings, clustering.source, clustering.columns.shown
     added = ", added together" if settings.add_amounts else ""
+    value_labels = [
+        (name, ", ".join(f"{value} is {words}" for value, words in labels))
+        for name, labels in settings.value_labels
+    ]
     entries = main_settings(clustering) | {
-        "Reading": " ".join(reworded(clustering, [table.summary, *table.notes, *table.warnings])),
+        "Reading": " ".join(
+            of_shown_columns(settings, [table.summary, *table.notes, *table.warnings])
+        ),
         "Labels": quoted(shown(settings.labels), 50),
         "Amounts": quoted(shown(settings.amounts), 50) + added,
         "Outcomes": quoted(shown(settings.outcomes), 50),
         "Ignored": counted(len(settings.ignore), "column") if settings.ignore else "",
-        **_other_settings(settings, describing=True),
+        "Outcome levels": _by_column(settings, settings.outcome_levels),
+        "Title": settings.title,
+        "The rows are": settings.row_name,
+        "Column titles": _by_column(settings, settings.titles),
+        "Value labels": _by_column(settings, value_labels),
         "Blanks": BLANKS[settings.missing],
         "Set aside": _rows(settings.set_aside),
         "Numbering": "Given, not by size" if settings.numbering else "",
@@ -129,12 +154,6 @@ def method(clustering: Clustering) -> dict[str, str]:
     return {title: text for title, text in entries.items() if text}
 
 
-def retitled(settings: Settings, text: str) -> str:
-    """With the analyst's title for each column that it quotes."""
-    titles = {quoted([name]): quoted([title]) for name, title in settings.titles}
-    return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)
-
-
 def _rows(positions: tuple[int, ...]) -> str:
     if not positions:
         return ""
@@ -142,23 +161,8 @@ def _rows(positions: tuple[int, ...]) -> str:
     return f"{counted(len(positions), 'row')}: {listed}{' and more' if positions[200:] else ''}"
 
 
-def _other_settings(settings: Settings, *, describing: bool) -> dict[str, str]:
-    return {
-        field.name.replace("_", " ").capitalize(): _in_words(value, settings.ignore)
-        for field in fields(settings)
-        if field.name not in WORDED
-        and (field.name in DESCRIBING) == describing
-        and (value := getattr(settings, field.name)) != field.default
-    }
-
-
-def _in_words(value: object, ignored: tuple[str, ...] = ()) -> str:
-    """A tuple of tuples holds a column, then what is set for it."""
-    if not isinstance(value, tuple):
-        return str(value)
-    if all(isinstance(item, tuple) for item in value):
-        return "; ".join(": ".join(map(_in_words, i)) for i in value if i[0] not in ignored)
-    return ", ".join(map(_in_words, value))
+def _by_column(settings: Settings, texts: Iterable[tuple[str, str]]) -> str:
+    return "; ".join(f"{name}: {text}" for name, text in texts if name not in settings.ignore)
 
 
 def feature_treatments(clustering: Clustering) -> dict[str, str]:
@@ -175,16 +179,75 @@ def feature_treatments(clustering: Clustering) -> dict[str, str]:
     return treatments
 
 
-def _size_limits(clustering: Clustering) -> dict[str, str]:
-    if not clustering.settings.limits_sizes:
-        return {}
-    return {
-        "Size limits": f"Each cluster has {size_limits(clustering.matrix, clustering.settings)}"
-    }
-
-
 def _start(clustering: Clustering) -> str:
     init = clustering.settings.init
     if isinstance(init, str):
         return INIT_TITLES[init]
     return "Given centres: " + "; ".join(", ".join(f"{x:g}" for x in center) for center in init)
+
+
+def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = None) -> str:
+    """`overrides` are those that `read_table` was given, or None if there was no file.
+
+    Users' text enters the script only through `repr`.
+    """
+    settings = clustering.settings
+    chosen = {
+        field.name: dict(value) if field.name in BY_COLUMN else value
+        for field in fields(settings)
+        if (value := getattr(settings, field.name)) != field.default or field.name in ALWAYS_SHOWN
+    }
+    lines = [
+        "from kmeans_core import Settings, cluster_table, read_table",
+        "",
+        *_reading(clustering, overrides),
+        _call("settings = Settings", [], chosen),
+        "clustering = cluster_table(table, settings)",
+    ]
+    if names := {label + 1: name for label, name in sorted(clustering.given_names.items()) if name}:
+        lines.append(_call("clustering = clustering.renamed", [names], {}))
+    descriptions, actions = _by_number(clustering.descriptions), _by_number(clustering.actions)
+    if descriptions or actions:
+        options = {"actions": actions} if actions else {}
+        lines.append(_call("clustering = clustering.described", [descriptions], options))
+    lines += ["", "print(clustering.centers)", "print(clustering.rows)"]
+    return "\n".join(lines) + "\n"
+
+
+def _by_number(texts: Sequence[str]) -> dict[int, str]:
+    return {number: text for number, text in enumerate(texts, 1) if text}
+
+
+def _reading(clustering: Clustering, overrides: Mapping[str, object] | None) -> list[str]:
+    table, settings = clustering.table, clustering.settings
+    name, options = table.name, dict(overrides or {})
+    is_sample = overrides is None and any(sample.source == name for sample in SAMPLES)
+    if is_sample or table.source.format == "dataframe":
+        advice = "This table is not a file of yours. Export its rows as CSV, to this path."
+        name = "rows.csv"
+        options = {"types": {feature: table.types[feature].kind for feature in settings.features}}
+    elif name == PASTED_NAME:
+        advice, name = "Paste the same cells into a UTF-8 text file at this path.", "cells.txt"
+    else:
+        advice = "Run this in the file's folder, or write its whole path."
+    return [f"# {advice}", _call("table = read_table", [name], options)]
+
+
+def _call(head: str, values: list[object], options: Mapping[str, object]) -> str:
+    arguments = [repr(_plain(value)) for value in values]
+    arguments += [f"{name}={_plain(value)!r}" for name, value in options.items()]
+    line = f"{head}({', '.join(arguments)})"
+    if len(line) <= LINE_WIDTH:
+        return line
+    return "\n".join([f"{head}(", *(f"    {argument}," for argument in arguments), ")"])
+
+
+def _plain(value: object) -> object:
+    """Lists for tuples, and Python's own scalars, whose `repr` needs no import."""
+    if is_dataclass(value):
+        value = plain(value)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value

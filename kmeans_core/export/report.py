@@ -13,8 +13,7 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.crosstabs import Grid
-from kmeans_core.export.findings import Findings
+from kmeans_core.export.findings import Findings, Grid
 from kmeans_core.export.method import main_settings
 from kmeans_core.plots.style import CONFIG, color, ink_on, tint
 from kmeans_core.profiling.cards import bar_lengths

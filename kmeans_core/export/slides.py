@@ -6,9 +6,8 @@ from typing import BinaryIO
 import numpy as np
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.crosstabs import Grid
 from kmeans_core.export.deck import Deck, SlideTable, Text
-from kmeans_core.export.findings import Findings, Segment
+from kmeans_core.export.findings import Findings, Grid, Segment
 from kmeans_core.export.method import main_settings
 from kmeans_core.export.slide_charts import Bars, Series, draw_bars, draw_figure
 from kmeans_core.plots.style import GREY, INK, color, tint

@@ -9,9 +9,8 @@ from rustpy_xlsxwriter import Format
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.cells import FIRST_DAY, cut_to_fit
-from kmeans_core.export.crosstabs import Grid
-from kmeans_core.export.findings import Findings
-from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method, reworded
+from kmeans_core.export.findings import Findings, Grid
+from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method, of_shown_columns
 from kmeans_core.export.sheets import Rule, Sheet, look, row_limit_note, rows_sheet, write_sheets
 from kmeans_core.plots.style import color, ink_on, tint
 from kmeans_core.profiling.profiles import Line
@@ -68,7 +67,7 @@ def _summary(findings: Findings) -> Sheet:
     prose = [
         *(findings.title, findings.opening, *findings.sentences, findings.trust),
         row_limit_note(len(clustering.table.frame)),
-        *reworded(clustering, clustering.table.warnings),
+        *of_shown_columns(clustering.settings, clustering.table.warnings),
         *findings.cautions,
     ]
     return Sheet(

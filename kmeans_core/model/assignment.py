@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core.model.model import Model, unseen_rows
+from kmeans_core.model.model import Model, Moments, unseen_rows
 from kmeans_core.model.placement import Placement
-from kmeans_core.model.training import Moments
 from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.step import Columns, Feature, Stage
 from kmeans_core.progress import Progress, part, silent

@@ -15,8 +15,7 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
-from kmeans_core.model.model import Model, Points
-from kmeans_core.model.training import Training
+from kmeans_core.model.model import Model, Points, Training
 from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
 from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.preprocessing.settings import Settings

@@ -17,10 +17,9 @@ from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.borders import Editor, edited, with_borders
 from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.matrix_fit import first_centers, fit_matrix, in_numbering
-from kmeans_core.model.model import ROUNDING, Model
+from kmeans_core.model.model import ROUNDING, Model, Reading, training_of
 from kmeans_core.model.moves import Moves
 from kmeans_core.model.table_fit import TableFit
-from kmeans_core.model.training import Reading, training_of
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
 from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Edit, Settings

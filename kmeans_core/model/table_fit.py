@@ -10,8 +10,8 @@ from kmeans_core.memory import Memo
 from kmeans_core.model.borders import Borders, borders_of, unedited
 from kmeans_core.model.imputation import filled
 from kmeans_core.model.matrix_fit import explained, size_note
+from kmeans_core.model.model import Training, training_of
 from kmeans_core.model.placement import Placement
-from kmeans_core.model.training import Training, training_of
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.tables.reading.notation import Notation, notations_of

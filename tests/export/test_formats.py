@@ -2,7 +2,7 @@ import io
 import sqlite3
 import zipfile
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
 from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SNIPPET, SQL, Choices
-from kmeans_core.export.method import WORDED, feature_treatments, method
+from kmeans_core.export.method import feature_treatments, method
 
 ROW_COUNT = 40
 FRAME = pd.DataFrame(
@@ -68,10 +68,13 @@ ALONE = {
     "ages": {"ages": [("Age", "day", "2024-12-31")]},
     "divide_by": {"divide_by": {"x": "y"}},
     "curve": {"curve": ["x", "y"]},
+    "place": {"features": ["y", "cluster"], "place": ["y", "cluster"]},
     "ignore": {"ignore": ["day"]},
     "titles": {"titles": {"x": "Spend"}},
     "title": {"title": "Our shoppers"},
     "row_name": {"row_name": "shoppers"},
+    "value_labels": {"value_labels": {"size": {"low": "Small"}}},
+    "outcome_levels": {"outcomes": ["size"], "outcome_levels": {"size": "mid"}},
 }
 
 
@@ -87,8 +90,9 @@ def test_the_method_shows_every_setting(name):
     assert described(changed) != described(before)
 
 
-def test_the_method_passes_over_only_the_settings_that_it_is_known_to_show():
-    assert set(CHANGES) | set(ALONE) >= WORDED - {"confirmed"}  # That one changes nothing.
+def test_every_setting_that_bears_on_the_clusters_is_among_those():
+    others = {field.name for field in fields(Settings)} - set(CHANGES) - set(ALONE)
+    assert others == {"confirmed", "typing_columns", "typing_required", "typing_excluded"}
 
 
 @pytest.mark.parametrize("changes", [CHANGES, {**CHANGES, "k": 15, "metric": "manhattan"}])

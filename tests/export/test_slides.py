@@ -69,6 +69,24 @@ def test_each_file_says_the_same_in_the_analysts_words(shoppers, words_of):
     assert "vis_n" not in words or words_of is workbook_words
 
 
+@pytest.mark.parametrize("words_of", [slide_words, report_words, workbook_words])
+def test_an_ignored_weight_or_filter_is_owned_up_to_but_not_named(shoppers, words_of):
+    frame = shoppers.source.frame.assign(hidden=np.arange(200) % 4 + 1)
+    options = {"weight": "hidden", "filters": [("hidden", "below", 4)], "ignore": ["hidden"]}
+    words = words_of(cluster_table(frame, Settings(["basket"], k=2, **options)))
+    assert "50 rows left out: filtered, as an ignored column must be" in words
+    assert "“hidden”" not in words.split("Data row")[0] + words.split("How the segments")[-1]
+
+
+@pytest.mark.parametrize("words_of", [slide_words, report_words, workbook_words])
+def test_the_verdict_calls_segments_by_name(shoppers, words_of):
+    frame = shoppers.source.frame.copy()
+    frame.loc[0, "basket"] = 9_000
+    clustering = cluster_table(frame, Settings(["basket"], k=3)).renamed({3: "The whale"})
+    assert "“The whale” is too small a part" in words_of(clustering)
+    assert not re.search(r"[Cc]luster \d", words_of(clustering))
+
+
 def test_the_script_repeats_the_analysts_words(shoppers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shoppers.source.frame.to_csv("rows.csv", index=False)

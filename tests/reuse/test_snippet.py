@@ -10,7 +10,7 @@ import pytest
 import kmeans_core
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.csv_file import rows_csv
-from kmeans_core.export.snippet import PASTED_NAME, snippet
+from kmeans_core.export.method import PASTED_NAME, snippet
 from kmeans_core.samples import SAMPLES
 
 
