@@ -1,6 +1,7 @@
 """The exports and the whole command: python -m benchmarks.command [SECTION ...]"""
 
 import argparse
+import compileall
 import multiprocessing
 import os
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import kmeans_core
 from benchmarks.measure import duration, print_table, ratio, seconds
 from benchmarks.tables import write_table
 from kmeans_core import Clustering, cluster_table, read_table, suggest_settings
@@ -65,6 +67,12 @@ def run(*command: object, repeats: int = 3, budget: float = 6.0) -> Run:
         unit = 1 if sys.platform == "darwin" else 1024
         runs.append(Run(time.perf_counter() - start, usage.ru_maxrss * unit))
     return min(runs, key=lambda done: done.seconds)
+
+
+def warm_up() -> None:
+    """As after an install and a first run: the source is bytecode, and the kernels are compiled."""
+    compileall.compile_dir(Path(kmeans_core.__file__).parent, quiet=1)
+    run(sys.executable, "-c", "import kmeans_core.engine as engine; engine.warm_up()", repeats=1)
 
 
 @dataclass(frozen=True)
@@ -181,7 +189,7 @@ def main() -> None:
         parser.error(f"unknown section: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.seed)
-        bench.cluster(SMALLER[0], repeats=1)  # The very first run compiles the kernels.
+        warm_up()
         for name, (title, header, rows) in SECTIONS.items():
             if name in (options.sections or SECTIONS):
                 print_table(title, header, rows(bench))

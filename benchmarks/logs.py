@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.command import COMMAND, run
+from benchmarks.command import COMMAND, run, warm_up
 from benchmarks.measure import duration, print_table, ratio
 
 SCRIPT = (sys.executable, Path(__file__).parent / "baseline" / "log_script.py")
@@ -25,13 +25,11 @@ def write_log(path: Path, lines: int) -> None:
     order, product = np.sort(random.integers(0, orders, lines)), random.integers(0, PRODUCTS, lines)
     customer = (10_000 + orders // 5 * random.random(orders) ** 2).astype(int)[order]
     seconds = 1_700_000_000 + 60 * np.sort(random.integers(0, 365 * 1440, orders))
-    invoices = pa.array(f"{'C' * (own % 50 == 0)}{500_000 + own}" for own in range(orders))
+    invoices = pa.array(f"{'C' * (n % 50 == 0)}{500_000 + n}" for n in range(orders))
     columns = {
         "InvoiceNo": invoices.take(order),
-        "StockCode": pa.array(f"{20_000 + own}A" for own in range(PRODUCTS)).take(product),
-        "Description": pa.array(f"LARGE GARDEN LANTERN {own}" for own in range(PRODUCTS)).take(
-            product
-        ),
+        "StockCode": pa.array(f"{20_000 + n}A" for n in range(PRODUCTS)).take(product),
+        "Description": pa.array(f"LARGE GARDEN LANTERN {n}" for n in range(PRODUCTS)).take(product),
         "Quantity": np.where(order % 50 == 0, -1, 1) * random.integers(1, 25, lines),
         "InvoiceDate": pa.array(seconds[order].astype("datetime64[s]")),
         "UnitPrice": (random.integers(20, 1500, PRODUCTS) / 100)[product],
@@ -47,19 +45,20 @@ def compared(folder: Path, sizes: Sequence[int]) -> Iterator[Sequence[object]]:
         # Made in another process, since a child's peak memory starts from its parent's.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(write_log, (log, lines))
-        own = run(*COMMAND, "cluster", log, "--per", "CustomerID", "-k", 4, "-o", ours)
-        peer = run(*SCRIPT, log, theirs)
-        found, expected = (pd.read_csv(p).dropna(subset="cluster") for p in (ours, theirs))
-        np.testing.assert_allclose(found[MEASURES], expected[MEASURES], atol=1e-6)
+        command = run(*COMMAND, "cluster", log, "--per", "CustomerID", "-k", 4, "-o", ours)
+        script = run(*SCRIPT, log, theirs)
+        rolled, expected = (pd.read_csv(p).dropna(subset="cluster") for p in (ours, theirs))
+        np.testing.assert_allclose(rolled[MEASURES], expected[MEASURES], atol=1e-6)
         yield (
             f"{lines:,}",
-            *map(duration, (own.seconds, peer.seconds)),
-            ratio(peer.seconds / own.seconds),
-            *(f"{done.peak_bytes / 1e6:,.0f} MB" for done in (own, peer)),
+            *map(duration, (command.seconds, script.seconds)),
+            ratio(script.seconds / command.seconds),
+            *(f"{done.peak_bytes / 1e6:,.0f} MB" for done in (command, script)),
         )
 
 
 if __name__ == "__main__":
+    warm_up()
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             "A log to clusters (target at 10,000,000 lines: 3x, in no more memory)",

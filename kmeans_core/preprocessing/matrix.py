@@ -30,7 +30,7 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import is_constant, looks_like_id
-from kmeans_core.tables.values import Digests, Values, row_digests, values_of
+from kmeans_core.tables.values import Digests, Values, row_digests, sorted_with_positions, values_of
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
@@ -187,10 +187,7 @@ def collapse(
 
 def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
     """The rows and their digests in the order of the digests. Equal ones keep their order."""
-    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
-    low = np.uint64((1 << len(rows).bit_length()) - 1)
-    keys = digests[rows] & ~low | np.arange(len(rows), dtype=np.uint64)
-    keys.sort()
+    keys, low = sorted_with_positions(digests[rows])
     rows = rows[(keys & low).view(np.int64)]
     digests = digests[rows]
     if (digests[1:] < digests[:-1]).any():  # A few differ in the low bits alone.

@@ -118,16 +118,25 @@ def fair_rows(columns: Sequence[Values], size: int) -> Integers:
     Changing or removing some rows leaves the draw of the others alone. Each copy of a repeated
     row has its own chance.
     """
-    digests = row_digests(columns)
-    # Sorting values is several times quicker than `argsort`, so positions ride in the low bits.
-    low = np.uint64((1 << len(digests).bit_length()) - 1)
-    places = np.arange(len(digests), dtype=np.uint64)
-    keys = np.sort(digests & ~low | places)
-    repeats = np.concatenate([[False], (keys[1:] ^ keys[:-1]) <= low])[: len(keys)]
-    if repeats.any():
-        copies = places - np.maximum.accumulate(np.where(repeats, np.uint64(0), places))
-        keys = np.sort(keys + copies * (_GOLDEN & ~low))
+    keys, low = sorted_with_positions(row_digests(columns))
+    repeats = 1 + np.flatnonzero((keys[1:] ^ keys[:-1]) <= low)
+    if len(repeats):
+        run_starts = np.maximum.accumulate(np.where(np.diff(repeats, prepend=-1) > 1, repeats, 0))
+        keys[repeats] += (repeats - run_starts + 1).astype(np.uint64) * (_GOLDEN & ~low)
+        keys.sort()
     return np.asarray(keys[:size] & low, np.intp)
+
+
+def sorted_with_positions(digests: Digests) -> tuple[Digests, np.uint64]:
+    """The digests in order, each with its position in place of its low bits; and those bits.
+
+    Sorting values is several times quicker than `argsort`.
+    """
+    low = np.uint64((1 << len(digests).bit_length()) - 1)
+    keys = digests & ~low
+    keys |= np.arange(len(digests), dtype=np.uint64)
+    keys.sort()
+    return keys, low
 
 
 # As spreadsheets in several languages write them.
