@@ -19,7 +19,7 @@ from kmeans_core.model.refit import FreshFit, fresh_fit, restored_fit
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Edit, Settings
-from kmeans_core.profiling.peers import PEERS
+from kmeans_core.profiling.members import PEERS
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import headline
 from kmeans_core.progress import Progress, part, silent

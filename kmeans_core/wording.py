@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Iterable
 
 INIT_TITLES = {
     "uniform": "uniform",
@@ -17,6 +18,10 @@ STOP_REASONS = {
     "max_iter": "it reached the iteration limit before settling",
     "cycle": "it began to repeat itself, which a centre type that is unsuited to the metric allows",
 }
+_SINGULARS = (
+    ("people", "person"), ("children", "child"), ("species", "species"), ("movies", "movie"),
+    ("ies", "y"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"), ("xes", "x"), ("s", ""),
+)  # fmt: skip
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -90,3 +95,22 @@ def clipped(text: str, width: int) -> str:
     while text and text_width(text) >= width:
         text = text[:-1]
     return f"{text.rstrip()}…"
+
+
+def singular(plural: str) -> str:
+    """Of what the rows are called, by the English rules."""
+    for ending, replacement in _SINGULARS:
+        if plural.endswith(ending):
+            return plural.removesuffix(ending) + replacement
+    return plural
+
+
+def capitalized(text: str) -> str:
+    """With a capital, unless its first word has its own way with them, as "pH" has."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+def listed(items: Iterable[str]) -> str:
+    """For example "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last

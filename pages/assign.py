@@ -7,7 +7,7 @@ import streamlit as st
 
 from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
-from kmeans_core.plots.moves import shares_then_and_now
+from kmeans_core.plots.bars import shares_then_and_now
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted

@@ -25,7 +25,7 @@ from kmeans_core.export.formats import (
 from kmeans_core.export.sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query import import_line, query_notes
-from kmeans_core.plots.typing_curve import accuracy_curve
+from kmeans_core.plots.bars import accuracy_curve
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.typing_tool import MOST_COLUMNS, TypingTool, account_of, typing_refusal
 from pages.parts import assign_files, downloads, session, show, widgets

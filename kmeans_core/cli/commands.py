@@ -31,7 +31,7 @@ from kmeans_core.model.moves import Moves, Periods, log_span, moves_between
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.refit import Changes, can_refit, fresh_fit
 from kmeans_core.preprocessing.log_plan import written_day
-from kmeans_core.profiling.peers import differences, peer_names, peer_table, peers_sentence
+from kmeans_core.profiling.members import differences, peer_names, peer_table, peers_sentence
 from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.profiling.typing_tool import account_of
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases

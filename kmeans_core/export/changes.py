@@ -7,7 +7,7 @@ from kmeans_core.export.method import retitled
 from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.moves import WOBBLE, Moves
 from kmeans_core.model.refit import Changes
-from kmeans_core.plots.moves import moves_plot
+from kmeans_core.plots.flow import moves_plot
 from kmeans_core.plots.style import GREY, INK, tint
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import clipped, percent

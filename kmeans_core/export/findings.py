@@ -11,16 +11,22 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.method import in_brief, of_shown_columns, retitled
 from kmeans_core.plots.scatter import Scatter, scatter
 from kmeans_core.profiling import worth
-from kmeans_core.profiling.cards import Card, cards, traits
 from kmeans_core.profiling.columns import NUMBER
-from kmeans_core.profiling.composition import Comparison, composition
-from kmeans_core.profiling.phrases import capitalized, card_sentence
-from kmeans_core.profiling.profiles import FAINT, LEVELS_SHOWN, Line, profile_key, profiles
-from kmeans_core.profiling.summary import basis, cautions, why_this_k
+from kmeans_core.profiling.phrases import card_sentence
+from kmeans_core.profiling.profiles import (
+    FAINT,
+    LEVELS_SHOWN,
+    Comparison,
+    Line,
+    composition,
+    profile_key,
+    profiles,
+)
+from kmeans_core.profiling.summary import Card, basis, cards, cautions, traits, why_this_k
 from kmeans_core.selection.stability import DOUBTFUL, STABLE
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import has_more_levels
-from kmeans_core.wording import counted, percent
+from kmeans_core.wording import capitalized, counted, percent
 
 NAMED_FEATURES = 3
 HEADLINE_ROWS = 6  # of a grid, which any page or slide has room for

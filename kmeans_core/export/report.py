@@ -16,8 +16,8 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.export.findings import Findings, Grid
 from kmeans_core.export.method import main_settings
 from kmeans_core.plots.style import CONFIG, color, ink_on, tint
-from kmeans_core.profiling.cards import bar_lengths
 from kmeans_core.profiling.profiles import Line
+from kmeans_core.profiling.summary import bar_lengths
 from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print

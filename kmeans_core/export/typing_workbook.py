@@ -16,7 +16,8 @@ from xlsxwriter.utility import xl_col_to_name as letter
 from xlsxwriter.worksheet import Worksheet
 
 from kmeans_core.preprocessing.step import spans_of
-from kmeans_core.profiling.scorecard import Question, Scorecard, allowed_blanks, coordinates
+from kmeans_core.profiling.scorecard import Question, allowed_blanks, coordinates
+from kmeans_core.profiling.typing_tool import TypingTool
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import SECONDS_A_DAY, Values
 
@@ -99,13 +100,13 @@ class _Entry:
         return f"N({lookup})*Points!${column}${self.last}"
 
 
-def write_scorecard(file: BinaryIO, card: Scorecard) -> None:
+def write_scorecard(file: BinaryIO, card: TypingTool) -> None:
     with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
         _Writer(workbook, card).write()
 
 
 class _Writer:
-    def __init__(self, workbook: xlsxwriter.Workbook, card: Scorecard) -> None:
+    def __init__(self, workbook: xlsxwriter.Workbook, card: TypingTool) -> None:
         self._workbook, self._card = workbook, card
         self._look = {name: workbook.add_format(look) for name, look in LOOKS.items()}
         self._entries: list[_Entry] = []

@@ -8,10 +8,12 @@ from itertools import accumulate
 import numpy as np
 import plotly.graph_objects as go
 
-from kmeans_core.plots.style import Spec, figure, literal
+from kmeans_core.model.moves import Moves
+from kmeans_core.plots.style import NEUTRAL, Spec, color, figure, literal
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import percent
 
+DRAWN_CLUSTERS = 30
 GAPS = 0.22  # of the height lie between the blocks of the fullest stage
 BLOCK = 0.012  # of the width
 THINNEST = 0.002  # of the rows make a band that can be seen
@@ -81,6 +83,26 @@ def flow_diagram(
         xaxis=hidden | {"range": [-BLOCK, 1 + BLOCK]},
         yaxis=hidden | {"range": [1 + GAPS / 2, -GAPS / 2]},
     )
+
+
+def moves_plot(moves: Moves) -> go.Figure | None:
+    """None if there are too many clusters to follow, or no rows."""
+    table, k = moves.table, len(moves.titles)
+    if k > DRAWN_CLUSTERS or not table.to_numpy().any():
+        return None
+
+    def column(title: str, names: list[str], counts: list[int]) -> FlowColumn:
+        blocks = [
+            Block(name, name, color(at) if at < k else NEUTRAL, f" ({count:,})")
+            for at, (name, count) in enumerate(zip(names, counts, strict=True))
+        ]
+        return FlowColumn(title, blocks)
+
+    columns = [
+        column(moves.sides[0], list(table.index), table.sum(axis=1).tolist()),
+        column(moves.sides[1], list(table.columns), table.sum(axis=0).tolist()),
+    ]
+    return flow_diagram(columns, [table.to_numpy(float)], 280 + 22 * k)
 
 
 def _shares(flow: Floats, source: FlowColumn, target: FlowColumn) -> Floats:

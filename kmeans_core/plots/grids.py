@@ -9,15 +9,12 @@ from html import escape
 import numpy as np
 
 from kmeans_core.plots.style import color
-from kmeans_core.profiling.cards import Card
-from kmeans_core.profiling.composition import MARKS, Comparison
-from kmeans_core.profiling.phrases import capitalized
-from kmeans_core.profiling.profiles import Line
+from kmeans_core.profiling.profiles import MARKS, Comparison, Line
 from kmeans_core.profiling.segments import Segments
-from kmeans_core.profiling.summary import headline
+from kmeans_core.profiling.summary import Card, headline
 from kmeans_core.profiling.worth import worth_lines
 from kmeans_core.tables.statistics import Floats, Integers
-from kmeans_core.wording import percent
+from kmeans_core.wording import capitalized, percent
 
 BELOW, ABOVE = "67 147 195", "232 130 58"  # blue and orange, as red, green and blue
 FULL_TINT = 2.0  # standard deviations
@@ -68,7 +65,7 @@ def overview(segments: Segments, repeats: Floats | None = None) -> str:
     weighted = ", weighted" if segments.settings.weight else ""
     headings = ["Cluster", f"Share of {segments.row_name}{weighted}", *(t for t, _ in lines)]
     if repeats is not None:
-        headings.append("Found again")
+        headings.append("Overlap on redrawn rows")
     rows = []
     for label, (name, count) in enumerate(zip(segments.names, segments.counts, strict=True)):
         about = filter(None, [segments.counted(count), segments.descriptions[label]])

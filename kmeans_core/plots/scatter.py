@@ -1,14 +1,14 @@
-"""The picture of the clusters."""
+"""The picture of the clusters: their rows as points, on a map, or as curves in bands."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from kmeans_core.memory import Memo
-from kmeans_core.plots.bands import BAND_WORDS, curve_figure
 from kmeans_core.plots.style import (
     NEUTRAL,
     Spec,
@@ -19,14 +19,14 @@ from kmeans_core.plots.style import (
     see_through,
     symbol,
 )
-from kmeans_core.profiling.curves import curves_of
+from kmeans_core.profiling.curves_and_places import Curves, curves_of
 from kmeans_core.profiling.members import row_labels
-from kmeans_core.profiling.phrases import capitalized
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.views import Axis, View, center_points, default_view, drawn_rows
+from kmeans_core.selection.periods import MONTHS, WEEKDAYS
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
-from kmeans_core.wording import percent
+from kmeans_core.wording import capitalized, percent
 
 DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
 WRITTEN_LABELS = 40
@@ -326,3 +326,82 @@ def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) 
                     "sees it, not as it is written."
                 )
     return " ".join(sentences)
+
+
+BAND, BAND_WORDS = [0.25, 0.75], "the middle half"
+BAND_ROWS, FOUND_LINES = 3_000, 10
+AXIS_LETTERS = 48  # fit under a chart of half a page
+
+
+def curve_figure(
+    segments: Segments, curves: Curves, found: Integers, show_legend: bool
+) -> go.Figure:
+    """Any `found` rows get a line of their own."""
+    periods, columns = curves.periods, segments.columns
+    labels = [
+        literal(label if columns.question(name) == name else columns.question(name), 24)
+        for name, label in zip(periods.columns, periods.labels, strict=True)
+    ]
+    x = list(range(len(labels)))
+
+    def cells(rows: Integers) -> Floats:
+        return np.column_stack([columns.read(name, rows).numbers for name in periods.columns])
+
+    def line(name: str, y: Floats, **look: object) -> Spec:
+        hover = (
+            f"{name}<br>%{{text}}: %{{y:,.4~r}}{'%' if curves.unit == '%' else ''}<extra></extra>"
+        )
+        trace = {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": look}
+        return trace | {"text": labels, "hovertemplate": hover}
+
+    rows = drawn_rows(segments.matrix, segments.nearest.labels, BAND_ROWS)
+    members = pd.DataFrame(cells(rows)).groupby(segments.placement.labels[rows])
+    low, high = (members.quantile(end).reindex(range(segments.k)).to_numpy() for end in BAND)
+    traces = [_band(low[label], high[label], color(label)) for label in range(segments.k)]
+    traces += [
+        line(literal(title, 48), curves.centers[label], color=color(label), width=3)
+        for label, title in enumerate(segments.titles)
+    ]
+    found = found[:FOUND_LINES]
+    traces += [
+        line(f"Row {row + 1:,}", y, color="#E4002B", width=1.5, dash="dot")
+        for row, y in zip(found.tolist(), cells(found), strict=True)
+    ]
+    key = _band(low[0, :0], high[0, :0], NEUTRAL) | {"x": [None], "y": [None], "showlegend": True}
+    traces.append(key | {"name": f"Band: {BAND_WORDS} of the members"})
+
+    is_logged = bool(columns.log_unit(periods.columns[-1])) and not (low <= 0).any()
+    title = f"Level{f' ({literal(curves.unit)})' if curves.unit else ''}"
+    if curves.is_shape:
+        title = (
+            f"{'Percent of' if curves.is_percent else 'Above'} the {segments.row_noun}'s own mean"
+        )
+    ticks = [label[:3] for label in labels] if set(labels) <= {*MONTHS, *WEEKDAYS} else labels
+    stride = math.ceil(
+        sum(len(tick) + 1 for tick in ticks) / (AXIS_LETTERS * (2 if show_legend else 1))
+    )
+    scale = {"type": "log", "minorloglabels": "complete"} if is_logged else {}
+    return figure(
+        traces,
+        490 if show_legend else 410,
+        xaxis={"tickvals": x[::stride], "ticktext": ticks[::stride], "zeroline": False},
+        yaxis={"title": {"text": literal(title)}, "automargin": True} | scale,
+        showlegend=show_legend,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        margin={"l": 64, "r": 30, "t": 44 if show_legend else 12, "b": 56},
+        hovermode="closest",
+    )
+
+
+def _band(low: Floats, high: Floats, shade: str) -> Spec:
+    x = np.flatnonzero(~np.isnan(low))
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": np.r_[x, x[::-1]],
+        "y": np.r_[high[x], low[x[::-1]]],
+        "fill": "toself",
+        "fillcolor": f"rgba({','.join(str(part) for part in bytes.fromhex(shade[1:]))},0.18)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }

@@ -27,10 +27,12 @@ from kmeans_core.tables.values import (
     SAYS_YES,
     Values,
     as_categories,
+    dates_from,
     level_key,
     positions,
     values_of,
 )
+from kmeans_core.wording import number, shortened, with_unit
 
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
 SAMPLE = 4_000  # rows that settle a column's form
@@ -95,11 +97,8 @@ class ProfiledColumns:
             name: {level_key(value): words for value, words in labels}
             for name, labels in settings.value_labels
         }
-        self.capped = [
-            n for n in settings.cap if n in self.features and self.features[n].is_numeric
-        ]
         self.longitude = settings.place[1] if settings.place else None
-        self._orders = table.orders
+        self._orders = {**table.orders, **{f.name: f.order for f in pipeline.features}}
         self._is_small = len(table.frame) <= SAMPLE
         self._kept = self._small_features() if self._is_small else {}
 
@@ -144,6 +143,17 @@ class ProfiledColumns:
     def question(self, name: str) -> str:
         """The column's words in full: the analyst's, or else the file's."""
         return self._questions.get(name) or name
+
+    def written(self, name: str, value: float, digits: int = 4) -> str:
+        """One of a feature's values, from `read`, as the analyst would write it."""
+        feature = self.features[name]
+        if levels := feature.slots or feature.order:  # Slots count from 0, and an order from 1.
+            text = levels[int(value) - (0 if feature.slots else 1)]
+        elif feature.type.kind == "date":
+            text = str(dates_from(np.array([value]))[0]).removesuffix(" 00:00:00")
+        else:
+            text = with_unit(in_full(value, digits), self.unit(name))
+        return shortened(self.level_words(name, text), 40)
 
     def level_words(self, name: str, level: str) -> str:
         """One of a column's values as it is shown: "Renter" for 2."""
@@ -254,14 +264,9 @@ class ProfiledColumns:
         values = self.answers(name, rows, Stage.LEVELS)
         if feature := self.features.get(name):
             return Values(values.numbers, feature.slots or None)
-        if order := self._order(name):
+        if order := self._orders.get(name):
             return Values(values.recode(positions(order)) + 1)
         return values
-
-    def _order(self, name: str) -> tuple[str, ...]:
-        if name in self.features:
-            return self.features[name].order
-        return self._orders.get(name, ())
 
     def _levels(self, name: str) -> tuple[str, ...]:
         """Those of a text column that may be a yes/no."""
@@ -285,7 +290,7 @@ class ProfiledColumns:
         rows = None if self._is_small else np.linspace(0, count - 1, SAMPLE).astype(np.intp)
         for name in names:
             kind = self.table.types[name].kind
-            if order := self._order(name):
+            if order := self._orders.get(name):
                 forms[name] = Form("scale", order)
             elif kind == "date":
                 forms[name] = DATE
@@ -310,6 +315,13 @@ class ProfiledColumns:
         if form.kind == "yes/no" or is_coded:
             return CATEGORY
         return Form(form.kind, tuple(self.level_words(name, answer) for answer in form.answers))
+
+
+def in_full(value: float, digits: int) -> str:
+    """What could be a year goes without a thousands mark."""
+    return (
+        number(value, digits).replace(",", "") if 1900 <= value <= 2100 else number(value, digits)
+    )
 
 
 def _is_unique(column: pd.Series) -> bool:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kmeans_core.engine.reduction import standing_for, topped_up
+from kmeans_core.memory import Memo
+from kmeans_core.model.borders import unedited
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.profiling.columns import SAMPLE, ProfiledColumns
-from kmeans_core.profiling.curves import curves_of
+from kmeans_core.profiling.curves_and_places import curves_of, territory_names
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Groups, Line, profile_columns, profiles
-from kmeans_core.profiling.territories import territory_names
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import signed_log
 
@@ -43,8 +44,7 @@ _NO_SUBJECT = {"average", "mean", "number", "percent", "share", "total", "worst"
 @dataclass(frozen=True)
 class DefaultName:
     text: str
-    traits: tuple[tuple[str, str | None], ...]  # the column and level of each line that it cites
-    shortlist: tuple[str, ...]  # the columns that it was chosen from
+    traits: tuple[tuple[str, str | None], ...] = ()  # the column and level of each line it cites
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,24 +138,47 @@ def correlations_of(segments: Segments) -> Correlations:
 
 def default_names(segments: Segments) -> tuple[DefaultName, ...]:
     """Names such as "High income, few orders", "December peak" or "Leeds", no two alike."""
-    lines, place = _lines(segments), segments.settings.place
+    place = segments.settings.place
     if curves := curves_of(segments):
-        by_column = {line.column: line for line in lines}
-        names = [DefaultName(text, ((at, None),), (at,)) for text, at in curves.names()]
-        cited = [[by_column[name.shortlist[0]]] for name in names]
-    elif place:
-        names = [DefaultName(text, (), place) for text in territory_names(segments)]
-        cited = [lines[:1] * 2] * segments.k  # No one figure tells two places apart.
-        if others := [line for line in lines if line.column not in place]:
-            pairs = zip(names, _by_traits(segments, others), strict=True)
-            names = [replace(what, text=f"{where.text}: {what.text}") for where, what in pairs]
+        names = [DefaultName(text) for text in curves.names()]
+    elif not place:
+        names = _by_traits(segments, _lines(segments))
+    elif lines := [line for line in _lines(segments) if line.column not in place]:
+        pairs = zip(territory_names(segments), _by_traits(segments, lines), strict=True)
+        names = [replace(what, text=f"{where}: {what.text}") for where, what in pairs]
     else:
-        return _by_traits(segments, lines)
-    texts = _told_apart({label: name.text for label, name in enumerate(names)}, cited, lines)
-    return tuple(replace(name, text=texts[label]) for label, name in enumerate(names))
+        names = [DefaultName(text) for text in territory_names(segments)]
+    for label, name in _kept_through_edits(segments).items():
+        names[label] = name
+    # The largest comes first, so that a name does not depend on the clusters' numbers.
+    texts, order = [name.text for name in names], _by_size(segments)
+    for label, text in enumerate(texts):
+        if len(twins := [other for other in order if texts[other] == text]) > 1:
+            mark = f"{twins.index(label) + 1} of {len(twins)}"
+            names[label] = replace(names[label], text=f"{text} ({mark})")
+    return tuple(names)
 
 
-def _by_traits(segments: Segments, lines: Sequence[Line]) -> tuple[DefaultName, ...]:
+def _kept_through_edits(segments: Segments) -> dict[int, DefaultName]:
+    """By label, the names of the clusters that every merge and split has left alone."""
+    if not (edits := segments.settings.edits):
+        return {}
+    settings = replace(segments.settings, edits=())
+    before = replace(segments, settings=settings, fit=unedited(segments.fit), memo=Memo())
+    names, k = dict(enumerate(before.default_names)), settings.k
+    for edit in edits:
+        to = edit.destinations(k)
+        touched = () if edit.action == "renumber" else edit.clusters
+        names = {to[label]: name for label, name in names.items() if label + 1 not in touched}
+        k = max(to) + 1
+    return names
+
+
+def _by_size(segments: Segments) -> list[int]:
+    return list(np.lexsort((*segments.fit.centers.T[:3], -segments.sizes)).tolist())
+
+
+def _by_traits(segments: Segments, lines: Sequence[Line]) -> list[DefaultName]:
     correlations, by_column = correlations_of(segments), {line.column: line for line in lines}
     traits = [Trait(segments.columns.name_words[line.column], (line,)) for line in lines]
     traits += [
@@ -163,27 +186,22 @@ def _by_traits(segments: Segments, lines: Sequence[Line]) -> tuple[DefaultName, 
         for title, members in correlations.families.items()
     ]
     strengths, uses = np.abs([trait.leanings for trait in traits]), Counter[str]()
-    shortlists = [
-        [traits[at] for at in np.argsort(-by_trait, kind="stable")[:SHORTLIST]]
-        for by_trait in strengths.T
-    ]
-    chosen: list[list[Trait]] = [[] for _ in shortlists]
-    # The largest cluster picks first, so that a name does not depend on the clusters' numbers.
-    by_size = np.lexsort((*segments.fit.centers.T[:3], -segments.sizes)).tolist()
-    for label in by_size:
-        chosen[label] = _chosen(shortlists[label], label, correlations, uses)
+    chosen: list[list[Trait]] = [[] for _ in range(segments.k)]
+    for label in _by_size(segments):
+        shortlist = np.argsort(-strengths[:, label], kind="stable")[:SHORTLIST]
+        chosen[label] = _chosen([traits[at] for at in shortlist], label, correlations, uses)
         uses.update(trait.title for trait in chosen[label])
     chosen = _shortened(chosen)
-    cited = [[trait.line(label) for trait in cluster] for label, cluster in enumerate(chosen)]
-    texts = _told_apart({label: _text(chosen[label], label) for label in by_size}, cited, lines)
-    return tuple(
-        DefaultName(
-            texts[label],
-            tuple((line.column, line.level) for line in cited[label]),
-            tuple(line.column for trait in shortlist for line in trait.lines),
-        )
-        for label, shortlist in enumerate(shortlists)
-    )
+    texts, names = [_text(cluster, label) for label, cluster in enumerate(chosen)], []
+    for label, text in enumerate(texts):
+        cited = [trait.line(label) for trait in chosen[label]]
+        # Clusters that one figure names alike are told apart by it.
+        line, *others = [trait.line(label) for trait in chosen[texts.index(text)]] or lines
+        twins = [line.written(line.values[at]) for at, same in enumerate(texts) if same == text]
+        if not others and len(set(twins)) == len(twins) > 1:
+            text = f"{text} (about {line.written(line.values[label])})"
+        names.append(DefaultName(text, tuple((line.column, line.level) for line in cited)))
+    return names
 
 
 def _lines(segments: Segments) -> list[Line]:
@@ -265,22 +283,6 @@ def _text(traits: Sequence[Trait], label: int) -> str:
     return joined(phrases) or "Near average"
 
 
-def _told_apart(
-    texts: dict[int, str], cited: Sequence[Sequence[Line]], lines: Sequence[Line]
-) -> dict[int, str]:
-    """Clusters with one name get the figure in which they differ or, failing that, a number."""
-    texts = dict(texts)
-    for shared in [text for text, count in Counter(texts.values()).items() if count > 1]:
-        twins = [label for label, text in texts.items() if text == shared]
-        first, *others = cited[twins[0]] or lines
-        marks = [f"about {first.written(first.values[label])}" for label in twins]
-        if others or len(set(marks)) < len(twins):
-            marks = [f"{rank + 1} of {len(twins)}" for rank in range(len(twins))]
-        for label, mark in zip(twins, marks, strict=True):
-            texts[label] = f"{shared} ({mark})"
-    return texts
-
-
 def _sample(matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: Floats) -> Groups:
     """The first points, with thin clusters topped up, weighted to stand for their clusters."""
     k, weights = len(sizes), matrix.weights
@@ -297,7 +299,7 @@ def _sample(matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: F
 
 def _swaying(matrix: Matrix, columns: ProfiledColumns) -> Integers:
     """The points that can move a mean by themselves, which a sample may neither miss nor copy."""
-    found = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
+    swaying = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
     for name in columns.features:
         if columns.form(name).kind == "number":
             numbers = columns.read(name).numbers
@@ -306,6 +308,6 @@ def _swaying(matrix: Matrix, columns: ProfiledColumns) -> Integers:
                 low, high = seen[len(seen) // 100], seen[-1 - len(seen) // 100]
                 reach = FAR * (high - low)
                 far = np.flatnonzero((numbers < low - reach) | (numbers > high + reach))
-                found.append(matrix.row_points[far])
-    points = np.unique(np.concatenate(found))
+                swaying.append(matrix.row_points[far])
+    points = np.unique(np.concatenate(swaying))
     return points[points >= 0]

@@ -9,7 +9,7 @@ from kmeans_core.profiling.profiles import EXTREME, FAINT, NOTABLE, STRONG, Line
 from kmeans_core.selection.periods import MONTHS, WEEKDAYS
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
-from kmeans_core.wording import shortened
+from kmeans_core.wording import capitalized, listed, shortened
 
 MOST = 0.5
 LEVEL_WIDTH = 28
@@ -20,10 +20,6 @@ _CAPITALIZED = re.compile(r"(?<![^ (-])[A-Z][a-z]+(?![^ (),:?-])")
 _COMPARATIVES = {
     "date": ("earlier", "later"), "year": ("earlier", "later"), "rank": ("better", "worse"),
 }  # fmt: skip
-_SINGULARS = (
-    ("people", "person"), ("children", "child"), ("species", "species"), ("movies", "movie"),
-    ("ies", "y"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"), ("xes", "x"), ("s", ""),
-)  # fmt: skip
 _PROPER = {*MONTHS, *WEEKDAYS, *(name[:3] for name in MONTHS + WEEKDAYS)}
 _COUNT_SIGNS = {"num", "number", "nbr", "n", "cnt"}
 _COUNTED = {
@@ -50,6 +46,8 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         if "rank" in title.lower():
             return Phrase("poor " if above else "good ", title)
         return Phrase("ranks ", title, " low" if above else " high")
+    if line.form.kind == "scale" and title[:1].isupper() and " " in title:  # It is a statement.
+        return Phrase("rates ", title, " high" if above else " low")
     if _AGE.fullmatch(title):
         return Phrase("", "older" if above else "younger")
     if _BIRTH.fullmatch(title):
@@ -88,7 +86,7 @@ def card_sentence(line: Line, label: int, title: str) -> str:
     if line.is_median:
         figures = f"median {figures}"
     if abs(line.leanings[label]) <= FAINT:
-        return f"Near-average {title}: {figures}"
+        return f"Near-average {title.removeprefix('average ')}: {figures}"
     if _BIRTH.fullmatch(title):
         age = "Younger" if line.leanings[label] > 0 else "Older"
         return f"{age}: born {value} against {overall} overall"
@@ -108,19 +106,6 @@ def measured(form: Form, title: str) -> str:
     return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
 
 
-def singular(plural: str) -> str:
-    """Of what the rows are called, by the English rules."""
-    for ending, replacement in _SINGULARS:
-        if plural.endswith(ending):
-            return plural.removesuffix(ending) + replacement
-    return plural
-
-
-def capitalized(text: str) -> str:
-    """With a capital, unless its first word has its own way with them, as "pH" has."""
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
-
-
 def in_a_sentence(title: str) -> str:
     """A measure's name without the capitals of a heading. "GDP" and "May" keep their own."""
     return _CAPITALIZED.sub(lambda word: word[0] if word[0] in _PROPER else word[0].lower(), title)
@@ -133,20 +118,19 @@ def joined(phrases: Sequence[Phrase]) -> str:
         subjects.setdefault((before, after), []).append(subject)
     parts, said = [], None
     for (before, after), sharing in subjects.items():
-        parts.append(f"{'' if before == said else before}{_listed(sharing)}{after}")
+        parts.append(f"{'' if before == said else before}{_shared_once(sharing)}{after}")
         said = before
     return capitalized(("; " if re.search("[:,]", "".join(parts)) else ", ").join(parts))
 
 
-def _listed(subjects: Sequence[str]) -> str:
+def _shared_once(subjects: Sequence[str]) -> str:
     """A word that all begin or end with is said once."""
     words = [subject.split() for subject in subjects]
     start, end = shared_ends(words)
     if len(words) > 1 and not any(re.search(r"[A-Z…]", subject) for subject in subjects):
         words = [words[0], *(later[start:] for later in words[1:])]
         words = [*(earlier[: len(earlier) - end] for earlier in words[:-1]), words[-1]]
-    *first, last = map(" ".join, words)
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(map(" ".join, words))
 
 
 def _answer(line: Line, label: int, above: bool) -> str:

@@ -6,25 +6,44 @@ member that is missed and an outsider that is caught alike.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmeans_core.engine.reduction import standing_for, topped_up
+from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.preprocessing.step import Columns, Feature
+from kmeans_core.preprocessing.step import Feature
+from kmeans_core.profiling.columns import ProfiledColumns
+from kmeans_core.profiling.phrases import measured
 from kmeans_core.tables.statistics import Floats, Integers
-from kmeans_core.tables.values import dates_from, values_of
-from kmeans_core.wording import number, percent, shortened, with_unit
+from kmeans_core.tables.values import Values
+from kmeans_core.wording import counted, listed, percent, singular
 
 Sign = Literal["<", "<=", ">=", "==", "!="]
+Bits = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
+
 TESTS = {"<": np.less, "<=": np.less_equal, ">=": np.greater_equal, "==": np.equal}
-LEVEL_WIDTH = 40
-FEW_VALUES = 12
+SIGN_WORDS = {
+    "level": {"<=": "is “{}” or below", ">=": "is “{}” or above", "==": "is “{}”"},
+    "date": {"<": "before {}", "<=": "up to {}", ">=": "from {}", "==": "is {}"},
+    "number": {"<": "under {}", "<=": "at most {}", ">=": "at least {}", "==": "is {}"},
+}
+FEW_VALUES = 12  # So few whole numbers are the steps of a scale.
+MOST_ROWS, FEWEST_ROWS = 8_000, 1_000  # to learn from
+CELLS = 1_000_000  # A wide table gets fewer rows.
+THIN_ROWS = (20, 100)  # what a small cluster is topped up to, with many clusters and with few
+MOST_CONDITIONS = 3
+WORTH_A_CONDITION = 0.02  # of F1
+WORTH_A_DIGIT = 0.008  # of F1: what a rounder threshold may cost
+BEAM, SHORTLIST = 10, 400
+# Where first thresholds are tried: closer together at the ends, where small clusters lie.
+SHARES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
 
 
 @dataclass(frozen=True)
@@ -35,57 +54,42 @@ class Condition:
     sign: Sign
     value: float
 
-    def holds(self, values: Floats) -> NDArray[np.bool_]:
+    def holds(self, values: Floats) -> Mask:
         if self.sign == "!=":
             return np.asarray((values < self.value) | (values > self.value))
         return np.asarray(TESTS[self.sign](values, self.value))
 
-    def words(self, feature: Feature) -> str:
+    def words(self, columns: ProfiledColumns) -> str:
         """What follows the column's name."""
-        if feature.slots or feature.order:
-            at = int(self.value)  # Slots count from 0, and ranks from 1.
-            level = feature.slots[at] if feature.slots else feature.order[at - 1]
-            value = f"“{shortened(level, LEVEL_WIDTH)}”"
-            forms = {"<=": "is {} or below", ">=": "is {} or above"}
-        elif feature.type.kind == "date":
-            value = str(dates_from(np.array([self.value]))[0]).removesuffix(" 00:00:00")
-            forms = {"<": "before {}", "<=": "up to {}", ">=": "from {}"}
-        else:
-            value = written(self.value, feature)
-            forms = {"<": "under {}", "<=": "at most {}", ">=": "at least {}"}
-        return (forms | {"==": "is {}", "!=": "is not {}"})[self.sign].format(value)
+        feature = columns.features[self.column]
+        forms = SIGN_WORDS["level" if feature.slots or feature.order else feature.type.kind]
+        form = forms.get(self.sign, "is not “{}”")
+        return form.format(columns.written(self.column, self.value, 12))
 
 
-def scale_steps(feature: Feature, values: Floats) -> Floats | None:
-    """Every step from the lowest value to the highest, if they are a few whole numbers."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if feature.type.kind == "number" and high - low < FEW_VALUES and not (values % 1 > 0).any():
-        return np.arange(low, high + 1)
-    return None
+@dataclass(frozen=True)
+class ShortRule:
+    """The counts are of all the rows that were clustered, whatever their weight."""
 
+    cluster: int  # from 1
+    text: str  # empty if no condition tells the cluster from the rest
+    conditions: tuple[Condition, ...]
+    rows: int  # in the cluster
+    caught: int  # of those
+    others: int  # rows of other clusters that meet the rule too
 
-def written(value: float, feature: Feature) -> str:
-    """A number in full, with its column's unit. Four digits go without a mark, as years do."""
-    figure = number(value, 12)
-    return with_unit(
-        figure.replace(",", "") if abs(value) < 1e4 else figure, feature.type.unit or ""
-    )
+    def account(self, many: str = "rows") -> str:
+        """Such as "catches 412 of its 450 rows (92%) and 31 others"."""
+        share = percent(self.caught / self.rows)
+        members = f"{self.caught:,} of its {self.rows:,} {many} ({share})"
+        if self.caught == self.rows:
+            one = f"its one {singular(many)}"
+            members = f"all {self.rows:,} of its {many}" if self.rows > 1 else one
+        others = counted(self.others, "other") if self.others else "no other"
+        return f"catches {members} and {others}"
 
-
-def sentence(
-    conditions: Sequence[Condition], features: Mapping[str, Feature], titles: Mapping[str, str]
-) -> str:
-    """Such as "spend at least 900 and age at least 30 and under 50"."""
-    by_column: dict[str, list[str]] = {condition.column: [] for condition in conditions}
-    for condition in sorted(conditions, key=lambda test: test.sign != ">="):
-        by_column[condition.column].append(condition.words(features[condition.column]))
-    parts = [f"{titles[name]} {' and '.join(tests)}" for name, tests in by_column.items()]
-    return " and ".join([", ".join(parts[:-1]), parts[-1]] if parts[1:] else parts)
-
-
-MOST_ROWS, FEWEST_ROWS = 8_000, 1_000
-CELLS = 1_000_000  # A wide table gets fewer rows.
-THIN_ROWS = (20, 100)  # what a small cluster is topped up to, with many clusters and with few
+    def __str__(self) -> str:
+        return f"{self.text}: {self.account()}" if self.text else "no short rule sets it apart"
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,102 +117,49 @@ def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
     return LearningRows(matrix.point_rows[points], drawn, weights, fair)
 
 
-def read_columns(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
-    """These features as numbers, days, ranks or slots, for some of the table's rows or for all."""
-    wanted = dict.fromkeys(names)
-    read = matrix.pipeline.read(cells_of(matrix, matrix.pipeline.needed_for(wanted), rows))
-    return {name: read[name] for name in wanted}
-
-
-def cells_of(matrix: Matrix, names: Iterable[str], rows: Integers | None = None) -> Columns:
-    frame = matrix.table.frame[list(names)]
-    frame = frame if rows is None else frame.take(rows)
-    return {name: values_of(column) for name, column in frame.items()}
-
-
-MOST_CONDITIONS = 3
-WORTH_A_CONDITION = 0.02  # of F1
-WORTH_A_DIGIT = 0.008  # of F1: what a rounder threshold may cost
-BEAM, SHORTLIST = 10, 400
-# Where first thresholds are tried: closer together at the ends, where small clusters lie.
-SHARES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
-
-Bits = NDArray[np.uint64]
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class ShortRule:
-    """The counts are of all the rows that were clustered, whatever their weight."""
-
-    cluster: int  # from 1
-    text: str  # empty if no condition tells the cluster from the rest
-    conditions: tuple[Condition, ...]
-    rows: int  # in the cluster
-    caught: int  # of those
-    others: int  # rows of other clusters that meet the rule too
-
-    @property
-    def account(self) -> str:
-        """Such as "catches 412 of its 450 rows (92%), and 31 others"."""
-        return self.account_of("row", "rows")
-
-    def account_of(self, one: str, many: str) -> str:
-        """`account`, with these words for a row and for several."""
-        share = percent(self.caught / self.rows)
-        members = f"{self.caught:,} of its {self.rows:,} {many} ({share})"
-        if self.caught == self.rows:
-            members = f"all {self.rows:,} of its {many}" if self.rows > 1 else f"its one {one}"
-        others = {0: "no other", 1: "1 other"}.get(self.others, f"{self.others:,} others")
-        return f"catches {members} and {others}"
-
-    def __str__(self) -> str:
-        return f"{self.text}: {self.account}" if self.text else "no short rule sets it apart"
-
-
 class RuleFinder:
-    """Finds each cluster's rule when first asked. `labels` has one entry a point of the matrix."""
+    """Finds each cluster's rule, among these features, when it is first asked for."""
 
-    def __init__(self, matrix: Matrix, labels: Integers, k: int, titles: Mapping[str, str]) -> None:
-        """Rules are made of the features that `titles` has words for."""
-        self._matrix = matrix
+    def __init__(self, fit: TableFit, columns: ProfiledColumns, names: Iterable[str]) -> None:
+        self._columns, self._labels, self._counts = columns, fit.placement.labels, fit.counts
         self._rules: dict[int, ShortRule] = {}
-        self._labels = np.append(labels, -1)[matrix.row_points]
-        self._counts = np.bincount(self._labels + 1, minlength=k + 1)[1:]
-        self._features = {feature.name: feature for feature in matrix.pipeline.features}
-        self._titles = titles
-        self._sample = learning_rows(matrix, labels, k)
-        columns = read_columns(matrix, titles or self._features, self._sample.rows)
-        self._values = {name: values.numbers for name, values in columns.items()}
-        self._steps = {name: _steps(self._features[name], v) for name, v in self._values.items()}
+        self._sample = learning_rows(fit.matrix, fit.nearest.labels, fit.k)
+        self._values = {name: columns.read(name, self._sample.rows).numbers for name in names}
+        self._steps = {name: _steps(columns.features[name], v) for name, v in self._values.items()}
         self._candidates = [
             condition
             for name, values in self._values.items()
-            for condition in _candidates(self._features[name], values, self._steps[name])
+            for condition in _candidates(columns.features[name], values, self._steps[name])
         ]
         self._meeting = _packed(map(self._holds, self._candidates), len(self._sample.labels))
 
-    def rules(self, labels: Iterable[int]) -> list[ShortRule]:
-        columns: dict[str, Floats] = {}  # read once for all of these rules
-        return [
-            self._rules.get(label) or self._rules.setdefault(label, self._rule(label, columns))
-            for label in labels
-        ]
+    def rules(self, labels: Sequence[int]) -> list[ShortRule]:
+        read = cache(self._columns.read)  # each whole column once, for all of these rules
+        self._rules |= {new: self._rule(new, read) for new in labels if new not in self._rules}
+        return [self._rules[label] for label in labels]
 
-    def _rule(self, label: int, columns: dict[str, Floats]) -> ShortRule:
+    def _rule(self, label: int, read: Callable[[str], Values]) -> ShortRule:
         rows, rest = int(self._counts[label]), int(self._counts.sum() - self._counts[label])
         conditions = self._search(label) if rows and rest else []
         meets = self._labels >= 0
         for condition in conditions:
-            if (name := condition.column) not in columns:
-                columns[name] = read_columns(self._matrix, [name])[name].numbers
-            meets &= condition.holds(columns[name])
+            meets &= condition.holds(read(condition.column).numbers)
         caught = int(np.count_nonzero(meets & (self._labels == label)))
         others = int(meets.sum()) - caught
         if not conditions or others >= caught:  # Most of what it catches must be the cluster.
             return ShortRule(label + 1, "", (), rows, rows, rest)
-        text = sentence(conditions, self._features, self._titles)
-        return ShortRule(label + 1, text, tuple(conditions), rows, caught, others)
+        return ShortRule(label + 1, self._text(conditions), tuple(conditions), rows, caught, others)
+
+    def _text(self, conditions: Sequence[Condition]) -> str:
+        """Such as "spend at least 900 and age at least 30 and under 50"."""
+        columns = self._columns
+        by_column: dict[str, list[str]] = {condition.column: [] for condition in conditions}
+        for condition in sorted(conditions, key=lambda test: test.sign != ">="):
+            by_column[condition.column].append(condition.words(columns))
+        return listed(
+            f"{measured(columns.form(name), columns.words[name])} {' and '.join(tests)}"
+            for name, tests in by_column.items()
+        )
 
     def _search(self, label: int) -> list[Condition]:
         members = self._sample.labels == label
@@ -244,7 +195,7 @@ class RuleFinder:
             return condition
         gap = gaps[scores[gaps].argmax()]
         middle = float(ordered[gap - 1] / 2 + ordered[gap] / 2)
-        is_date = self._features[condition.column].type.kind == "date"
+        is_date = self._columns.features[condition.column].type.kind == "date"
         for value in _roundings(middle, 1.0 if is_date else float(np.abs(ordered).max())):
             if scores[np.searchsorted(ordered, value)] >= scores[gap] - WORTH_A_DIGIT:
                 return replace(condition, value=value)
@@ -309,10 +260,18 @@ def _branches(meeting: Bits, target: _Target) -> list[tuple[int, ...]]:
     return best
 
 
+def scale_steps(feature: Feature, values: Floats) -> Floats | None:
+    """Every step from the lowest value to the highest, if they are a few whole numbers."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if feature.type.kind == "number" and high - low < FEW_VALUES and not (values % 1 > 0).any():
+        return np.arange(low, high + 1)
+    return None
+
+
 def _steps(feature: Feature, values: Floats) -> Floats | None:
     """The values that a category or a short scale takes. None for a measure."""
     if levels := feature.slots or feature.order:
-        return np.arange(len(levels), dtype=np.float64) + bool(feature.order)
+        return np.arange(len(levels), dtype=np.float64) + (0 if feature.slots else 1)
     return None if scale_steps(feature, values) is None else np.unique(values[~np.isnan(values)])
 
 

@@ -1,7 +1,7 @@
-"""What a typing tool holds. Its workbook builds on this, and `TypingTool` on both."""
+"""A typing tool's parts: the questions that it asks, and the points that the answers give."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +12,12 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.step import Columns, Feature, Stage, transformed
 from kmeans_core.preprocessing.steps.encoding import MissingCodes
-from kmeans_core.profiling.rules import Mask, scale_steps, written
+from kmeans_core.profiling.columns import in_full
+from kmeans_core.profiling.rules import Mask, scale_steps
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, dates_from, level_key, positions, spellings, values_of
-from kmeans_core.wording import counted, percent
+from kmeans_core.wording import with_unit
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Question:
         if self.answers and (len(self.answers) < 3 or len(self.answers) <= self.high - self.low):
             return f"one of {', '.join(self.answers)}"
         ends = [self.low, self.high]
-        kind, texts = "number", [written(end, self.feature) for end in ends]
+        kind, unit = "number", self.feature.type.unit or ""
+        texts = [with_unit(in_full(end, 12), unit) for end in ends]
         if self.answers:
             kind = "whole number"
         elif self.feature.type.kind == "date":
@@ -274,34 +276,3 @@ def _fitted(design: Floats, wanted: Floats, weights: Floats, start: Floats) -> F
 def allowed_blanks(pipeline: Pipeline, asked: int) -> int:
     """With more, a row gets no cluster: in Python, in the workbook and in the stated accuracy."""
     return min(pipeline.allowed_blanks, asked // 2)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Scorecard:
-    """Each answer gives each cluster points, and the cluster with the most wins."""
-
-    pipeline: Pipeline
-    questions: tuple[Question, ...]  # the most telling first
-    scores: LinearScores
-    names: tuple[str, ...]
-    accuracy: float  # on rows that had no part in picking the questions or in fitting their points
-    tested: int  # how many such rows
-    curve: pd.DataFrame  # by number of columns: the column that is added, and the accuracy
-    by_cluster: pd.DataFrame  # its name, rows tested, recall and precision
-    titles: Mapping[str, str]  # how each column of `curve` is shown
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return tuple(question.name for question in self.questions)
-
-    @property
-    def summary(self) -> str:
-        asked, features = len(self.questions), counted(len(self.pipeline.features), "feature")
-        return (
-            f"With {asked} of the {features}, the typing tool gives {percent(self.accuracy)} of "
-            f"rows their own cluster, as tested on {counted(self.tested, 'row')} that it was not "
-            "fitted to."
-        )
-
-    def __repr__(self) -> str:
-        return f"{self.summary} It asks for: {', '.join(self.features)}."

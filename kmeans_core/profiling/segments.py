@@ -16,14 +16,12 @@ from kmeans_core.model.placement import names_beside_added
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.step import Stage
 from kmeans_core.profiling.columns import ProfiledColumns
-from kmeans_core.profiling.members import far_cells
+from kmeans_core.profiling.curves_and_places import Territories, territories_of
+from kmeans_core.profiling.members import PEERS, Peers, far_cells, nearest_rows
 from kmeans_core.profiling.names import DefaultName, default_names
-from kmeans_core.profiling.peers import PEERS, Peers, nearest_rows
-from kmeans_core.profiling.phrases import measured, singular
-from kmeans_core.profiling.profiles import Groups
-from kmeans_core.profiling.response_style import LevelFinding, Ratings
+from kmeans_core.profiling.profiles import Groups, profiles, strongest
 from kmeans_core.profiling.rules import RuleFinder, ShortRule
-from kmeans_core.profiling.territories import Territories, territories_of
+from kmeans_core.profiling.summary import LevelFinding, Ratings, level_finding, ratings_of
 from kmeans_core.profiling.typing_tool import TypingTool, typing_tool
 from kmeans_core.profiling.worth import Worth, worth_of
 from kmeans_core.progress import Progress, silent
@@ -31,6 +29,7 @@ from kmeans_core.selection.review import Review, review_of
 from kmeans_core.selection.verdict import Level
 from kmeans_core.tables.statistics import Floats, Integers, group_centers, group_tallies
 from kmeans_core.tables.values import dates_from
+from kmeans_core.wording import singular
 
 RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried in a rule.
 
@@ -76,7 +75,7 @@ class Segments(TableFit):
     @property
     def far_cells(self) -> dict[str, Integers]:
         """By capped feature, the rows whose values lie so far out that they look like mistakes."""
-        return self.matrix.memo.get("far cells", lambda: far_cells(self.matrix, self.columns))
+        return self.matrix.memo.get("far cells", lambda: far_cells(self))
 
     @property
     def medians(self) -> Collection[str]:
@@ -130,15 +129,14 @@ class Segments(TableFit):
         progress: Progress = silent,
     ) -> TypingTool:
         """Places rows by the best `n` features alone; by default, the fewest that do as well."""
-        return typing_tool(self, self.names, self.columns.question, n, require, exclude, progress)
+        return typing_tool(self, n, require, exclude, progress)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
-        return nearest_rows(self.matrix, self.filled, self.fit, self.settings.distance, row, n)
+        return nearest_rows(self, row, n)
 
     @cached_property
     def valuation(self) -> Worth:
-        weights = self.matrix.row_weights
-        return worth_of(self.columns, self.settings, self.groups, weights, self.sizes)
+        return worth_of(self)
 
     @property
     def worth(self) -> pd.DataFrame:
@@ -215,16 +213,12 @@ class Segments(TableFit):
     @property
     def ratings(self) -> Ratings:
         """The features on one rating scale, and the rows that gave one answer throughout."""
-        return self.matrix.memo.get(
-            ("ratings", self.row_name), lambda: Ratings.of(self.matrix, self.columns, self.counted)
-        )
+        return self.matrix.memo.get(("ratings", self.row_name), lambda: ratings_of(self))
 
     @property
     def level_finding(self) -> LevelFinding | None:
         """Set if the clusters largely reflect how high people rate everything."""
-        if not set(self.settings.center_rows).isdisjoint(self.ratings.items):
-            return None
-        return self.ratings.level(self.nearest.labels, self.matrix.weights, self.names)
+        return level_finding(self)
 
     def renamed(self, names: Mapping[int, str]) -> Self:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
@@ -250,12 +244,12 @@ class Segments(TableFit):
         }
 
     def _rule_finder(self) -> RuleFinder:
-        words, form = self.columns.words, self.columns.form
-        tried = set(self.columns.shown_features)
-        if len(tried) > RULE_FEATURES:
-            tried = {column for name in self.default_names for column in name.shortlist}
-        titles = {name: measured(form(name), words[name]) for name in words if name in tried}
-        return RuleFinder(self.matrix, self.nearest.labels, self.k, titles)
+        names = self.columns.shown_features
+        if len(names) > RULE_FEATURES:
+            marking = strongest(profiles(self), range(self.k), RULE_FEATURES // 3)
+            tried = {line.column for lines in marking for line in lines}
+            names = [name for name in names if name in tried]
+        return RuleFinder(self, self.columns, names)
 
     def _centers(self) -> pd.DataFrame:
         labels, weights = self.nearest.labels, self.matrix.weights

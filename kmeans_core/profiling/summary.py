@@ -1,15 +1,107 @@
-"""A clustering in a few sentences, for the page, the exports and the command."""
+"""A clustering in words: its headline, its cautions, and a card for each cluster."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mode
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.profiling.curves import curves_of
-from kmeans_core.profiling.segments import Segments
+from kmeans_core.profiling.columns import SAMPLE
+from kmeans_core.profiling.curves_and_places import curves_of
+from kmeans_core.profiling.members import naming_column, nearest_first, row_names
+from kmeans_core.profiling.names import correlations_of
+from kmeans_core.profiling.phrases import card_sentence
+from kmeans_core.profiling.profiles import FAINT, NOTABLE, Line, profiles, strongest
+from kmeans_core.profiling.rules import ShortRule
 from kmeans_core.profiling.views import center_points
+from kmeans_core.profiling.worth import worth_phrases
 from kmeans_core.selection.row_sample import pick_k
+from kmeans_core.selection.surveys import rating_tops
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import dates_from, values_of
-from kmeans_core.wording import INIT_TITLES, STOP_REASONS, counted, number, percent
+from kmeans_core.wording import INIT_TITLES, STOP_REASONS, capitalized, counted, number, percent
+
+if TYPE_CHECKING:
+    from kmeans_core.profiling.segments import Segments
+
+FEWEST_ITEMS = 5
+SHORTEST_SCALE = 3  # Ticks of 1 and -1 are no ratings.
+# One answer to fewer questions than this is often what someone means.
+STRAIGHT_ITEMS = 8
+# Clusters reflect the level if they explain this much of it, and one leans one way on most items.
+LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    items: tuple[str, ...]  # the features that share the commonest short scale
+    answers: Floats  # (points, items), at the first points
+    straight: Integers  # the rows that count and gave one answer throughout
+    straight_sentence: str
+
+
+@dataclass(frozen=True)
+class LevelFinding:
+    items: tuple[str, ...]
+    sentence: str
+
+
+def ratings_of(segments: Segments) -> Ratings:
+    columns, first = segments.columns, segments.matrix.point_rows[:SAMPLE]
+    read = {
+        name: columns.read(name, first).numbers
+        for name, feature in columns.features.items()
+        if feature.is_numeric and columns.form(name).kind != "rank"
+    }
+    tops = rating_tops({name: np.unique(cells[~np.isnan(cells)]) for name, cells in read.items()})
+    top = mode(tops.values() or [0])
+    items = tuple(name for name in tops if tops[name] == top)
+    if len(items) < FEWEST_ITEMS or top < SHORTEST_SCALE:
+        return Ratings((), np.empty((0, 0)), np.empty(0, np.intp), "")
+    # Most rows are ruled out by the first few items, and the rest are not read for them.
+    rows = np.flatnonzero(segments.matrix.screening.kept)
+    answer, given = np.full(len(rows), np.nan), np.zeros(len(rows))
+    for name in items:
+        cells = columns.read(name, rows).numbers
+        answer, given = np.where(given, answer, cells), given + ~np.isnan(cells)
+        same = ~(abs(cells - answer) > 0)
+        rows, answer, given = rows[same], answer[same], given[same]
+    straight = rows[given >= STRAIGHT_ITEMS]
+    who = segments.counted(len(straight))
+    sentence = f"{who} gave one and the same answer throughout the {len(items)} ratings."
+    return Ratings(items, np.column_stack([read[name] for name in items]), straight, sentence)
+
+
+def level_finding(segments: Segments) -> LevelFinding | None:
+    items, present, k = segments.ratings.items, ~np.isnan(segments.ratings.answers), segments.k
+    if not items or k < 2 or not set(segments.settings.center_rows).isdisjoint(items):
+        return None
+    answers, first = np.nan_to_num(segments.ratings.answers), slice(len(present))
+    weights = segments.matrix.weights[first] * present.any(axis=1)
+    members = np.eye(k)[segments.nearest.labels[first]].T * weights
+    with np.errstate(invalid="ignore", divide="ignore"):
+        gaps = members @ answers / (members @ present) - weights @ answers / (weights @ present)
+        levels = answers.sum(axis=1) / present.sum(axis=1).clip(min=1)
+        levels -= weights @ levels / weights.sum()
+        explained = np.nansum((members @ levels) ** 2 / members.sum(axis=1)) / (weights @ levels**2)
+    leanings = np.concatenate([(gaps > 0).sum(axis=1), (gaps < 0).sum(axis=1)])
+    is_below, label = divmod(int(leanings.argmax()), k)
+    if not (explained >= LEVEL_SHARE and leanings.max() >= LEANING_SHARE * len(items)):
+        return None
+    return LevelFinding(
+        items,
+        f"These clusters largely reflect how high people rate everything: {segments.called(label)} "
+        f"is {'below' if is_below else 'above'} average on {leanings.max()} of {len(items)} "
+        f"ratings, and the clusters explain {percent(explained)} of the variance in people's mean "
+        "rating.",
+    )
+
 
 NOTICEABLE = 0.01  # of the range of the clusters' averages
 # Past this many coordinates, trying every k takes longer than all the rest of a report.
@@ -108,3 +200,107 @@ def run_account(segments: Segments) -> str:
         f"{cost} {plain} and cost {number(fit.plain.cost, 6)}; the search {outcome}. "
         f"The last run stopped because {stop}."
     )
+
+
+TRAITS = 4
+TYPICAL = 3
+OVERALL_BARS = 3  # fit in a bar's track, so that an overall amount is as long in most lines
+
+Lengths = tuple[float, float]  # of bars for a cluster's figure and the overall one, from 0 to 1
+
+
+@dataclass(frozen=True)
+class Card:
+    number: int
+    name: str
+    description: str  # the analyst's, as is the action; either may be empty
+    action: str
+    rows: int
+    share: float  # of the weight, if rows are weighted
+    size: str  # such as "450 customers (22%)"
+    worth: tuple[str, ...]  # such as "50% of total spend"
+    traits: tuple[str, ...]  # such as "Much higher weight: 140 against 60 overall"
+    bars: tuple[Lengths | None, ...]  # one a trait
+    rule: str  # with how well it does; empty if there is none
+    typical: tuple[str, ...]  # rows' names, if they have any: not for what must hold no rows
+
+
+def cards(segments: Segments, labels: range | None = None) -> list[Card]:
+    """The cards of all clusters, or of those with these `labels`."""
+    labels = labels or range(segments.k)
+    described = zip(labels, traits(segments, labels, TRAITS), segments.rules(labels), strict=True)
+    return [_card(segments, label, lines, rule) for label, lines, rule in described]
+
+
+def _card(segments: Segments, label: int, lines: Sequence[Line], rule: ShortRule) -> Card:
+    rows, share = int(segments.counts[label]), float(segments.valuation.shares[label])
+    words, by_weight = segments.columns.words, " by weight" if segments.settings.weight else ""
+    where = segments.territories.sentences(label) if segments.territories else ()
+    typical = nearest_first(segments, label, TYPICAL) if naming_column(segments) else None
+    return Card(
+        number=label + 1,
+        name=segments.names[label],
+        description=segments.descriptions[label],
+        action=segments.actions[label],
+        rows=rows,
+        share=share,
+        size=f"{segments.counted(rows)} ({percent(share)}{by_weight})",
+        worth=worth_phrases(segments, label),
+        traits=(*where, *(card_sentence(line, label, words[line.column]) for line in lines)),
+        bars=(*(None for _ in where), *(bar_lengths(line, label) for line in lines)),
+        rule=rule.text and f"{capitalized(rule.text)}. This {rule.account(segments.row_name)}.",
+        typical=() if typical is None else tuple(row_names(segments, typical)),
+    )
+
+
+def bar_lengths(line: Line, label: int) -> Lengths | None:
+    """None where lengths cannot show the figures."""
+    value = float(line.values[label])
+    if not (line.has_length and value >= 0):
+        return None
+    scale = 1 if line.level else max(value, OVERALL_BARS * line.overall)
+    return value / scale, line.overall / scale
+
+
+def traits(
+    segments: Segments, labels: range, most: int, least: float = NOTABLE
+) -> list[list[Line]]:
+    """For each cluster, the lines that its generated name cites, then others that stand out."""
+    features = [p for p in profiles(segments) if p.column not in segments.settings.place]
+    lines = {(line.column, line.level): line for profile in features for line in profile.lines}
+    chosen = []
+    for label, ranked in zip(labels, strongest(features, labels, 5 * most), strict=True):
+        cited = [lines[key] for key in segments.default_names[label].traits if key in lines]
+        rest = [line for line in ranked if all(line.column != other.column for other in cited)]
+        notable = [line for line in rest if abs(line.leanings[label]) > least]
+        # With nothing notable, two lines still show how near the average the cluster is.
+        more = notable or rest[: max(0, 2 - len(cited))]
+        chosen.append(_varied(segments, [*cited, *more])[:most])
+    return chosen
+
+
+def telling_lines(segments: Segments, most: int) -> list[Line]:
+    """A short profile grid: the clusters take turns to put in the line that marks them most."""
+    features = profiles(segments)
+    by_cluster = [_varied(segments, lines) for lines in strongest(features, range(segments.k), 40)]
+    by_column: dict[str, Line] = {}
+    for turn in zip(*by_cluster, strict=True):
+        for label, line in enumerate(turn):
+            if abs(line.leanings[label]) > FAINT:
+                by_column.setdefault(line.column, line)
+    chosen = set(list(by_column)[:most])
+    order = curves.periods.columns if (curves := curves_of(segments)) else ()
+    order = (*order, *(profile.column for profile in features))
+    return [by_column[name] for name in dict.fromkeys(order) if name in chosen]
+
+
+def _varied(segments: Segments, lines: Sequence[Line]) -> list[Line]:
+    """The same lines, with a family's third and later features moved to the end."""
+    families = correlations_of(segments).families
+    family_of = {name: title for title, members in families.items() for name in members}
+    seen, first, later = Counter[str](), list[Line](), list[Line]()
+    for line in lines:
+        family = family_of.get(line.column, line.column)
+        seen[family] += 1
+        (first if seen[family] <= 2 else later).append(line)
+    return first + later

@@ -1,13 +1,13 @@
 """A row's cluster from its best few columns, and how often that is right."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from numbers import Integral
 from os import PathLike
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,25 @@ from kmeans_core.model.placement import beside
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
-from kmeans_core.profiling.rules import cells_of, learning_rows
+from kmeans_core.profiling.rules import learning_rows
 from kmeans_core.profiling.scorecard import (
     LinearScores,
-    Scorecard,
+    Question,
     allowed_blanks,
     coordinates,
     forward_selection,
     question_about,
     read_apart,
 )
-from kmeans_core.progress import Progress, silent
+from kmeans_core.progress import Progress
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
+from kmeans_core.tables.values import values_of
 from kmeans_core.threads import run_side_by_side
-from kmeans_core.wording import counted
+from kmeans_core.wording import counted, percent
+
+if TYPE_CHECKING:
+    from kmeans_core.profiling.segments import Segments
 
 MOST_CLUSTERS, MOST_COLUMNS = 50, 100  # A formula has a term for each column.
 CURVE_COLUMNS = 12
@@ -40,7 +44,36 @@ FOLDS, ENOUGH_TESTED = 4, 4_000  # 4,000 rows measure an accuracy to about a poi
 CLOSE_ENOUGH, GOOD_ENOUGH = 0.02, 0.9
 
 
-class TypingTool(Scorecard):
+@dataclass(frozen=True, eq=False, repr=False)
+class TypingTool:
+    """Each answer gives each cluster points, and the cluster with the most wins."""
+
+    pipeline: Pipeline
+    questions: tuple[Question, ...]  # the most telling first
+    scores: LinearScores
+    names: tuple[str, ...]
+    accuracy: float  # on rows that had no part in picking the questions or in fitting their points
+    tested: int  # how many such rows
+    curve: pd.DataFrame  # by number of columns: the column that is added, and the accuracy
+    by_cluster: pd.DataFrame  # its name, rows tested, recall and precision
+    titles: Mapping[str, str]  # how each column of `curve` is shown
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(question.name for question in self.questions)
+
+    @property
+    def summary(self) -> str:
+        asked, features = len(self.questions), counted(len(self.pipeline.features), "feature")
+        return (
+            f"With {asked} of the {features}, the typing tool gives {percent(self.accuracy)} of "
+            f"rows their own cluster, as tested on {counted(self.tested, 'row')} that it was not "
+            "fitted to."
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.summary} It asks for: {', '.join(self.features)}."
+
     def assign(self, table: Table | pd.DataFrame) -> pd.DataFrame:
         """The rows of a table that holds `features`, each with its cluster and how likely that is.
 
@@ -120,13 +153,11 @@ def typing_refusal(fit: TableFit) -> str | None:
 
 
 def typing_tool(
-    fit: TableFit,
-    names: Sequence[str],
-    title_of: Callable[[str], str],
-    n: int | None = None,
-    require: Collection[str] | None = None,
-    exclude: Collection[str] | None = None,
-    progress: Progress = silent,
+    fit: "Segments",
+    n: int | None,
+    require: Collection[str] | None,
+    exclude: Collection[str] | None,
+    progress: Progress,
 ) -> TypingTool:
     """What is None comes from the settings. Without any `n`, the fewest that do about as well."""
     matrix, settings, features = fit.matrix, fit.settings, fit.matrix.pipeline.features
@@ -154,7 +185,7 @@ def typing_tool(
 
     outcome = selection.outcomes[n - 1]
     order = [features[at] for at in selection.models[-1].chosen]
-    titles = {feature.name: title_of(feature.name) for feature in order}
+    titles = {feature.name: fit.columns.question(feature.name) for feature in order}
     questions = (
         matrix.memo.get(("question", feature.name), partial(question_about, matrix, feature))
         for feature in order[:n]
@@ -163,12 +194,12 @@ def typing_tool(
         recall, precision = (outcome.diagonal() / outcome.sum(axis)[: fit.k] for axis in (1, 0))
     curve = {"added": list(titles), "accuracy": accuracies}
     tested = selection.tested
-    by_cluster = {"name": names, "tested": tested, "recall": recall, "precision": precision}
+    by_cluster = {"name": fit.names, "tested": tested, "recall": recall, "precision": precision}
     return TypingTool(
         matrix.pipeline,
         tuple(replace(question, title=titles[question.name]) for question in questions),
         selection.models[n - 1],
-        tuple(names),
+        fit.names,
         float(accuracies[n - 1]),
         int(tested.sum()),
         pd.DataFrame(curve, pd.RangeIndex(1, length + 1, name="columns")),
@@ -194,7 +225,8 @@ def _selection(
     sample, spans = learning_rows(matrix, labels, k), matrix.pipeline.spans
     rows = np.flatnonzero(sample.weights)
     rows = rows[np.argsort(sample.labels[rows], kind="stable")]
-    cells = cells_of(matrix, matrix.pipeline.types, sample.rows[rows])
+    frame = matrix.table.frame[list(matrix.pipeline.types)].take(sample.rows[rows])
+    cells = {name: values_of(column) for name, column in frame.items()}
     X, y = coordinates(matrix.pipeline, read_apart(matrix.pipeline, cells)), sample.labels[rows]
     weights, folds = sample.weights[rows], np.arange(len(rows)) % FOLDS
     blank = np.isnan(X[:, [span.start for span in spans]])

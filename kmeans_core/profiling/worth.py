@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.profiling.columns import NUMBER, ProfiledColumns
-from kmeans_core.profiling.phrases import capitalized, in_a_sentence
-from kmeans_core.profiling.profiles import Groups, Line, profile_columns
+from kmeans_core.profiling.columns import NUMBER
+from kmeans_core.profiling.phrases import in_a_sentence
+from kmeans_core.profiling.profiles import Line, profile_columns
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import LINKS, name_words
 from kmeans_core.tables.values import SAYS_YES, as_categories, level_key
-from kmeans_core.wording import amount, counted, percent, with_unit
+from kmeans_core.wording import amount, capitalized, counted, percent, with_unit
 
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
@@ -82,17 +81,16 @@ class Worth:
         return pd.DataFrame(dict(columns))
 
 
-def worth_of(
-    columns: ProfiledColumns, settings: Settings, groups: Groups, row_weights: Floats, sizes: Floats
-) -> Worth:
-    """`groups` gives no weight to the rows that are left out; `row_weights` does."""
+def worth_of(segments: Segments) -> Worth:
+    columns, settings, groups = segments.columns, segments.settings, segments.groups
+    sizes, left_out = segments.sizes, segments.matrix.row_weights - groups.weights
     totals = []
     for name in columns.shown(settings.amounts):
         numbers = columns.answers(name, None).numbers  # It may be a feature too, as a rate.
         blank = np.isnan(numbers)
         numbers = np.where(blank, 0, numbers)
         values = np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(np.float64)
-        outside = float(np.einsum("i,i", numbers, row_weights - groups.weights))
+        outside = float(np.einsum("i,i", numbers, left_out))
         blanks = int(np.count_nonzero(groups.weights[blank]))
         title, unit = columns.all_words[name], columns.table.types[name].unit or ""
         if name in dict(settings.divide_by):
@@ -149,7 +147,7 @@ def worth_phrases(segments: Segments, label: int) -> tuple[str, ...]:
     ]
     phrases += [
         f"{outcome_title(segments, line)}: {line.written(line.values[label])}"
-        for line in outcome_lines(segments)
+        for line in segments.valuation.leading
     ]
     return tuple(phrases)
 
@@ -183,11 +181,6 @@ def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, L
     outcomes = worth.leading if brief else worth.outcomes
     lines += [(outcome_title(segments, line), line) for line in outcomes]
     return lines + (segments.territories.lines if segments.territories else [])
-
-
-def outcome_lines(segments: Segments) -> list[Line]:
-    """A line for each outcome: of a category, its leading level."""
-    return list(segments.valuation.leading)
 
 
 def outcome_levels(segments: Segments) -> dict[str, tuple[tuple[str, ...], str]]:
@@ -267,13 +260,11 @@ def _amount_finding(segments: Segments, total: Total) -> str:
         finding = (
             f"{segments.called(top)} is {percent(sizes[top])} of {rows} and "
             f"{percent(shares[top])} of {title}; {segments.called(bottom)} is "
-            f"{percent(sizes[bottom])} and {percent(shares[bottom])}."
+            f"{percent(sizes[bottom])} of them, with {percent(shares[bottom])}."
         )
     if abs(total.outside) > 0.005 * total.values.sum():
-        finding += (
-            f" That is without the {total.written(total.outside)} of the {segments.row_name} "
-            "that were left out."
-        )
+        outside = total.written(total.outside)
+        finding += f" The {segments.row_name} that were left out hold another {outside} of it."
     return finding
 
 

@@ -356,7 +356,8 @@ def rolled_roles(log: Table, plan: RollUp, rolled: Table) -> Roles:
     columns = {**roles.columns, plan.per: Column(ColumnKind.ID, "The lines are rolled up by it.")}
     columns |= dict.fromkeys(made, Column(ColumnKind.MEASUREMENT, "It is made from the lines."))
     left_out = dict.fromkeys(roles.features, "it describes the id, not what the id did")
-    left_out |= roles.left_out | dict.fromkeys(made, "it adds little to the other measures")
+    why = "the curve is compared instead" if plan.curve else "it adds little to the other measures"
+    left_out |= roles.left_out | dict.fromkeys(made, why)
     left_out[plan.per] = ColumnKind.ID.value
     described = (name for name in (*roles.labels, *roles.joined) if name in log.types)
     return Roles(

@@ -22,7 +22,7 @@ from kmeans_core.model.moves import (
     shared_columns,
 )
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
-from kmeans_core.plots.moves import moves_plot
+from kmeans_core.plots.flow import moves_plot
 from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.statistics import Integers

@@ -9,9 +9,14 @@ import streamlit as st
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.plots import grids
-from kmeans_core.profiling.cards import Card, cards, telling_lines
 from kmeans_core.profiling.members import outliers
-from kmeans_core.profiling.summary import lone_feature_notes, run_account
+from kmeans_core.profiling.summary import (
+    Card,
+    cards,
+    lone_feature_notes,
+    run_account,
+    telling_lines,
+)
 from kmeans_core.profiling.worth import findings, outcome_levels, worth_notes
 from kmeans_core.selection.stability import first_draws
 from kmeans_core.steering.captions import TextKind

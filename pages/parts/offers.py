@@ -6,6 +6,7 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.memory import Memo
+from kmeans_core.profiling.curves_and_places import curves_of
 from kmeans_core.selection.offers import offers, per
 from kmeans_core.selection.periods import FEWEST
 from pages.parts import session, widgets
@@ -23,8 +24,7 @@ def place_to_map(clustering: Clustering) -> tuple[str, ...]:
 
 def axes_key(clustering: Clustering) -> str:
     """Of the chart's choice of axes, which starts afresh when the usual picture changes."""
-    settings = clustering.settings
-    return session.current().key(f"axes {settings.place} {bool(settings.curve)}")
+    return session.current().key(f"axes {clustering.settings.place} {not curves_of(clustering)}")
 
 
 def show_offers(clustering: Clustering) -> None:

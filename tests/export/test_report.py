@@ -8,7 +8,7 @@ from plotly.offline import get_plotlyjs
 
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.report import report_html
-from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.summary import cards
 
 
 class Page(HTMLParser):

@@ -15,7 +15,7 @@ def test_a_pinned_solution_stands_beside_the_current_one_and_either_is_kept(visi
     assert "Changed since: k = 2." in visitor.text
     assert "Last change (k = 2): 3 of 11 rows (27%) changed cluster." in visitor.text
     assert "3 of the 11 rows in both changed cluster" in visitor.text
-    assert visitor.text.count("Found again") == 2
+    assert visitor.text.count("Overlap on redrawn rows") == 2
     assert visitor.click("Keep the pinned").session.settings.k == 3
     assert visitor.click("Undo").click("Keep the current").session.settings.k == 2
     assert "Pinned" not in visitor.text

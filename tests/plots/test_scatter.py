@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.engine import METRICS
-from kmeans_core.plots.distribution import distribution
+from kmeans_core.plots.bars import distribution
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
 from kmeans_core.plots.style import figure
 from kmeans_core.profiling.views import component_view, feature_view

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.profiling.cards import cards
 from kmeans_core.profiling.phrases import joined, name_phrase
 from kmeans_core.profiling.profiles import FAINT, Groups, level_profile, profiles
+from kmeans_core.profiling.summary import cards
 from kmeans_core.tables.values import Values
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]

@@ -16,7 +16,7 @@ from kmeans_core import (
 )
 from kmeans_core.clustering import restore
 from kmeans_core.export.formats import REPORT, WORKBOOK
-from kmeans_core.profiling.cards import cards
+from kmeans_core.profiling.summary import cards
 from kmeans_core.profiling.worth import findings, worth_notes
 from kmeans_core.selection.amounts import with_worth
 from kmeans_core.tables.table import as_table
@@ -161,7 +161,7 @@ def test_five_points_less_of_the_spend_is_not_about_the_same():
     frame = pd.DataFrame({"x": np.repeat([0, 9], [84, 16]) + np.arange(100) / 100})
     frame["spend"] = np.repeat([88.6 / 84, 11.4 / 16], [84, 16])
     settings = Settings(["x"], k=2, amounts=["spend"])
-    assert findings(cluster_table(frame, settings))[0].endswith("is 16% and 11%.")
+    assert findings(cluster_table(frame, settings))[0].endswith("is 16% of them, with 11%.")
     assert "about the same" in findings(cluster_table(frame.assign(spend=2), settings))[0]
 
 

@@ -8,7 +8,7 @@ from kmeans_core import InputError, Settings, cluster_table, read_table, suggest
 from kmeans_core.model import model as models
 from kmeans_core.model.assignment import assign
 from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
-from kmeans_core.plots.moves import shares_then_and_now
+from kmeans_core.plots.bars import shares_then_and_now
 
 FEATURES = ["age", "spend", "visits", "town", "plan", "member", "returns", "joined"]
 # The centres are (1, 0) and (11, 10), and the farthest row of each is 1 away.

@@ -14,7 +14,7 @@ from kmeans_core import InputError, Settings, cluster_table, load_model, read_ta
 from kmeans_core.clustering import restore
 from kmeans_core.model import model_file
 from kmeans_core.model.assignment import assign
-from kmeans_core.plots.moves import shares_then_and_now
+from kmeans_core.plots.bars import shares_then_and_now
 
 GONE = object()
 

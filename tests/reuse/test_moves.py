@@ -10,7 +10,7 @@ from kmeans_core.clustering import refitted, restore
 from kmeans_core.export.changes import changes_html
 from kmeans_core.model.assignment import assign
 from kmeans_core.model.refit import Changes, fresh_fit
-from kmeans_core.plots.moves import moves_plot
+from kmeans_core.plots.flow import moves_plot
 
 CENTERS = np.array([[0, 0], [10, 0], [0, 10]])
 

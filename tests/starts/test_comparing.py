@@ -8,7 +8,7 @@ from scipy.stats import ttest_rel
 
 from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans
 from kmeans_core.engine import INITS, METRICS
-from kmeans_core.profiling.composition import agreement
+from kmeans_core.profiling.profiles import agreement
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.starts import trial as trials
 from kmeans_core.starts.comparison import Pool

@@ -1,0 +1,231 @@
+"""Clusters that are curves or territories: their figures, and names that say when or where."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kmeans_core.preprocessing.steps.globe import from_above, middle, written_place
+from kmeans_core.profiling.columns import NUMBER
+from kmeans_core.profiling.profiles import Line
+from kmeans_core.profiling.views import center_points
+from kmeans_core.selection.periods import MONTHS, WEEKDAYS, Periods, periods_among
+from kmeans_core.tables.statistics import Floats, group_centers, group_tallies, moments
+from kmeans_core.tables.traits import name_words
+from kmeans_core.wording import amount, capitalized, shortened, with_unit
+
+if TYPE_CHECKING:
+    from kmeans_core.profiling.segments import Segments
+
+# A curve is flat if it swings less than this share of the widest swing.
+FLAT_SHARE = 0.4
+# In percent of its own mean it must also swing less than this share of it, kept to this range.
+RIPPLE_SHARE, RIPPLE_PERCENTS = 0.15, (15, 50)
+TREND = 0.85  # the correlation with time from which a curve just rises or falls
+DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
+WEEKEND = [6, 7]
+CYCLIC = ("hour", "weekday", "week", "month")
+DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}  # by end
+DAYTIME_HOURS = 7
+LEVELS = {
+    1: ["One"],
+    2: ["Low", "High"],
+    3: ["Low", "Middle", "High"],
+    4: ["Lowest", "Low", "High", "Highest"],
+    5: ["Lowest", "Low", "Middle", "High", "Highest"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    periods: Periods
+    centers: Floats  # (clusters, periods)
+    is_shape: bool
+    unit: str
+
+    @property
+    def is_percent(self) -> bool:
+        return self.is_shape and self.unit == "%"
+
+    def names(self) -> list[str]:
+        k = len(self.centers)
+        if not self.is_shape:
+            words, ranks = LEVELS[min(k, 5)], self.centers.mean(axis=1).argsort().argsort()
+            return [f"{words[rank * len(words) // k]} level" for rank in ranks]
+        swings = self.centers - self.centers.mean(axis=1, keepdims=True)
+        widest = np.abs(swings).max()
+        ripple = np.clip(RIPPLE_SHARE * widest, *RIPPLE_PERCENTS) if self.is_percent else np.inf
+        flat = min(FLAT_SHARE * widest, ripple)
+        dips = -swings.min(axis=1) > DIP * swings.max(axis=1)
+        peaks = np.where(dips, swings.argmin(axis=1), swings.argmax(axis=1)).tolist()
+        shapes = [
+            "flat" if np.abs(swing).max() <= flat + 1e-9 else self._shape(swing, is_dip)
+            for swing, is_dip in zip(swings, dips, strict=True)
+        ]
+        marks = [self._mark(swing, peak) for swing, peak in zip(swings, peaks, strict=True)]
+        marked = [f"{shape} ({mark})" for shape, mark in zip(shapes, marks, strict=True)]
+        return [
+            capitalized(long if shapes.count(short) > 1 and marked.count(long) == 1 else short)
+            for short, long in zip(shapes, marked, strict=True)
+        ]
+
+    def _mark(self, swing: Floats, peak: int) -> str:
+        """What tells curves of one shape apart: the hour of the peak, or else its height."""
+        if self.periods.unit == "hour":
+            return self.periods.labels[peak]
+        return ("+" if swing[peak] > 0 else "") + with_unit(amount(swing[peak], 2), self.unit)
+
+    def _shape(self, swing: Floats, is_dip: bool) -> str:
+        unit, positions = self.periods.unit, np.array(self.periods.positions)
+        trend = np.corrcoef(swing, np.arange(len(swing)))[0, 1]
+        if unit not in ("hour", "weekday") and abs(trend) > TREND:
+            return "rising" if trend > 0 else "falling"
+        runs = _peaks(-swing if is_dip else swing, unit in CYCLIC)
+        if unit == "weekday" and [positions[run].tolist() for run in runs] == [WEEKEND]:
+            return "weekdays" if is_dip else "weekends"
+        if unit == "hour" and not is_dip:
+            parts = (_day_part(positions[run], swing[run]) for run in runs)
+            return " and ".join(dict.fromkeys(parts))
+        kind, highest = "dip" if is_dip else "peak", [max(run, key=abs(swing).item) for run in runs]
+        if unit == "date" and np.ptp(months := positions[highest] // 1) and not np.ptp(months % 12):
+            return f"{MONTHS[int(months[0] - 1) % 12]} {kind}"  # It comes back every year.
+        ends = [dict.fromkeys([self._period(run[0]), self._period(run[-1])]) for run in runs]
+        when = re.sub(r"(?i) week ", " ", " and ".join(map(" to ".join, ends)))
+        return f"{when} {kind}{'s' if runs[1:] else ''}"
+
+    def _period(self, at: int) -> str:
+        names = {"month": MONTHS, "weekday": WEEKDAYS}.get(self.periods.unit)
+        return names[int(self.periods.positions[at]) - 1] if names else self.periods.labels[at]
+
+
+def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:
+    """The one or two highest runs of periods above half of the peak's height, in time's order."""
+    runs: list[list[int]] = []
+    for at in np.flatnonzero(swing >= swing.max() / 2).tolist():
+        if runs and runs[-1][-1] == at - 1:
+            runs[-1].append(at)
+        else:
+            runs.append([at])
+    if is_cyclic and runs[1:] and runs[0][0] == 0 and runs[-1][-1] == len(swing) - 1:
+        runs[0] = runs.pop() + runs[0]
+    return sorted(sorted(runs, key=lambda run: -swing[run].max())[:2])
+
+
+def _day_part(hours: Floats, heights: Floats) -> str:
+    middle = np.angle(heights @ np.exp(2j * np.pi * (hours + 0.5) / 24)) * 12 / np.pi % 24
+    if (hours[-1] - hours[0]) % 24 + 1 >= DAYTIME_HOURS and 10 <= middle <= 16:
+        return "daytime"
+    return next((part for end, part in DAY_PARTS.items() if middle < end), "nights")
+
+
+def curves_of(segments: Segments) -> Curves | None:
+    """None unless most of the features form a curve."""
+    columns, settings = segments.columns, segments.settings
+    shown = [name for name in columns.shown_features if columns.form(name).kind == "number"]
+    names = tuple(name for name in settings.curve if name in shown)
+    periods = periods_among(names or shown)
+    if names and (periods is None or periods.columns != names):  # It is the analyst's own.
+        periods = Periods("", names, tuple(range(len(names))), names)
+    if periods is None or len(periods.columns) < max(2, 2 * len(columns.features) / 3):
+        return None
+    decoded = segments.matrix.pipeline.decode(center_points(segments))
+    centers = np.column_stack([decoded[name] for name in periods.columns])
+    return Curves(periods, centers, bool(names), columns.unit(periods.columns[0]))
+
+
+COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
+CENTRAL = 0.35  # of the centres' usual distance from their middle
+COMMON = 0.25  # of a territory's rows: with fewer, its commonest town does not speak for it
+# Values cannot tell a town from a postcode or a salesman, so the heading must. Smallest first.
+AREAS = (
+    {"city", "town", "municipality", "village", "locality", "stadt", "ort", "ville", "ciudad"},
+    {"suburb", "neighbourhood", "neighborhood", "borough", "district", "county"},
+    {"state", "province", "region"},
+    {"country"},
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Territories:
+    centers: Floats  # (2, k) latitudes and longitudes
+    mean: Line  # of the distances from a cluster's rows to its centre, over the Earth's surface
+    longest: Line
+
+    @property
+    def lines(self) -> list[tuple[str, Line]]:
+        return [(line.column, line) for line in (self.mean, self.longest)]
+
+    def sentences(self, label: int) -> tuple[str, ...]:
+        center = written_place(tuple(self.centers[:, label]), 3)
+        reach = (f"{title}: {line.written(line.values[label])}" for title, line in self.lines)
+        return f"Centre: {center}", *reach
+
+
+def territories_of(segments: Segments) -> Territories:
+    place, groups = segments.settings.place, segments.groups
+    decoded = segments.matrix.pipeline.decode(segments.fit.centers)
+    centers = np.array([decoded[name] for name in place])
+    degrees = np.array([segments.columns.read(name).numbers for name in place])
+    distances, longest = np.full(len(groups.labels), np.nan), np.zeros(groups.k)
+    for label in range(groups.k):
+        rows = np.flatnonzero(segments.placement.labels == label)
+        distances[rows] = np.hypot(*from_above(tuple(centers[:, label]), *degrees[:, rows]).T)
+        longest[label] = np.fmax.reduce(distances[rows], initial=0)
+
+    def line(title: str, km: Floats, overall: float) -> Line:
+        gaps = np.nan_to_num(km / (overall or 1) - 1)
+        return Line(title, None, NUMBER, km, overall, gaps, gaps, unit="km")
+
+    means = group_centers(distances, groups.weights, groups.labels, groups.k, "mean")
+    return Territories(
+        centers,
+        line("Mean distance to the centre", means, moments(distances, groups.weights)[0]),
+        line("Longest distance", longest, longest.max()),
+    )
+
+
+def territory_names(segments: Segments) -> list[str]:
+    """The commonest town or else the direction. Those that share one are told apart by theirs."""
+    decoded = segments.matrix.pipeline.decode(segments.fit.centers)
+    centers = np.array([decoded[name] for name in segments.settings.place])
+    directions = map(capitalized, _directions(centers))
+    names = [town or way for town, way in zip(_towns(segments), directions, strict=True)]
+    for shared in [name for name, count in Counter(names).items() if count > 1]:
+        twins = [label for label, name in enumerate(names) if name == shared]
+        for label, direction in zip(twins, _directions(centers[:, twins]), strict=True):
+            names[label] = f"{shared} ({direction})"
+    return names
+
+
+def _directions(centers: Floats) -> list[str]:
+    """Of each of the (2, k) places, from the middle of them all."""
+    east, north = from_above(middle(centers), *centers).T
+    distances, points = np.hypot(east, north), np.rint(np.arctan2(east, north) / (np.pi / 4))
+    is_central = distances <= CENTRAL * distances.mean() + 1e-6
+    return [
+        "centre" if central else COMPASS[int(point)]
+        for central, point in zip(is_central, points, strict=True)
+    ]
+
+
+def _towns(segments: Segments) -> list[str]:
+    """Empty for a cluster that has no common one."""
+    columns, groups, types = segments.columns, segments.groups, segments.table.types
+    texts = [name for name in columns.shown(types) if types[name].kind == "text"]
+    for name in (n for words in AREAS for n in texts if words.intersection(name_words(n))):
+        values = columns.values(name)
+        if not (levels := values.levels):
+            continue
+        tallies = group_tallies(
+            values.numbers, groups.weights, groups.labels, groups.k, len(levels)
+        )
+        is_common = tallies.max(axis=1) > COMMON * segments.sizes
+        if is_common.mean() >= 0.5 and len(levels) < segments.counts.sum():
+            towns = (levels[at].replace("_", " ") for at in tallies.argmax(axis=1))
+            towns = (town.title() if town.isupper() and town[3:] else town for town in towns)
+            return [shortened(t, 30) if ok else "" for t, ok in zip(towns, is_common, strict=True)]
+    return [""] * groups.k
