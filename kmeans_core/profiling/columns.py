@@ -319,9 +319,8 @@ class ProfiledColumns:
 
 def in_full(value: float, digits: int) -> str:
     """What could be a year goes without a thousands mark."""
-    return (
-        number(value, digits).replace(",", "") if 1900 <= value <= 2100 else number(value, digits)
-    )
+    figure = number(value, digits)
+    return figure.replace(",", "") if 1900 <= value <= 2100 else figure
 
 
 def _is_unique(column: pd.Series) -> bool:

@@ -122,7 +122,7 @@ def _driver(table: Table, roles: Roles, settings: Settings) -> str | None:
     logs = np.ma.log(np.ma.masked_invalid(cells))  # Zeros and blanks are masked.
     best, most = None, 0.0
     for at in np.flatnonzero(~(cells < 0).any(axis=0) & (logs.count(axis=0) >= 0.9 * len(cells))):
-        growth, driven = _growth(cells, at)
+        growth, driven = _growth(cells, int(at))
         removed = (1 - (logs - logs[:, [at]]).var(axis=0) / logs.var(axis=0)).filled(0)[driven]
         in_step = np.count_nonzero(growth[driven] < 2 * growth[at])
         is_most = in_step >= max(FEWEST_DRIVEN, 2 * (len(settings.features) - 1) / 3)
@@ -138,7 +138,7 @@ def _growth(cells: Floats, divisor: int) -> tuple[Floats, np.ndarray]:
     Also which other columns are amounts that grow at least half as fast as the divisor.
     """
     known = np.ma.masked_invalid(cells)
-    is_large = cells[:, divisor] > np.ma.median(known[:, divisor])
+    is_large = cells[:, divisor] > np.nanmedian(cells[:, divisor])
     growth = np.ma.log(known[is_large].mean(axis=0) / known[~is_large].mean(axis=0)).filled(0)
     is_other = np.arange(len(growth)) != divisor
     return growth, is_other & ~(cells < 0).any(axis=0) & (growth > growth[divisor] / 2)
