@@ -111,7 +111,7 @@ def scatter(
     if show_legend:  # A long one takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
         key = f"A point is one {segments.row_noun}, and a diamond a centre."
-        return Scatter(figure(traces, height, **layout), headline, f"{key} {caption}")
+        return Scatter(figure(traces, height, **layout), headline, f"{key} {caption}".strip())
     layout |= {"showlegend": False, "margin": {"l": 60, "r": 30, "t": 12, "b": 52}}
     if view.has_centers:
         squares = ", and squares where they started" if show_start else ""

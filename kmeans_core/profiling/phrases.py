@@ -46,8 +46,6 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         if "rank" in title.lower():
             return Phrase("poor " if above else "good ", title)
         return Phrase("ranks ", title, " low" if above else " high")
-    if line.form.kind == "scale" and title[:1].isupper() and " " in title:  # It is a statement.
-        return Phrase("rates ", title, " high" if above else " low")
     if _AGE.fullmatch(title):
         return Phrase("", "older" if above else "younger")
     if _BIRTH.fullmatch(title):
@@ -60,15 +58,17 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         long = f"{very}long since " if size > NOTABLE else "longer since "
         return Phrase(long if above else recent, since[1])
     if size <= NOTABLE:
-        return Phrase("above-average " if above else "below-average ", title)
-    if line.against is not None and (line.values if above else line.against)[label] <= MOST:
-        return Phrase("higher " if above else "lower ", title)
-    if _is_count(line.column):
-        return Phrase(
-            f"{very}many " if above else f"{very}few ",
-            in_a_sentence(title).removeprefix("number of "),
-        )
-    return Phrase(f"{very}high " if above else f"{very}low ", title)
+        degree = "above-average" if above else "below-average"
+    elif line.against is not None and (line.values if above else line.against)[label] <= MOST:
+        degree = "higher" if above else "lower"
+    elif _is_count(line.column):
+        counted = in_a_sentence(title).removeprefix("number of ")
+        return Phrase(f"{very}many " if above else f"{very}few ", counted)
+    else:
+        degree = f"{very}high" if above else f"{very}low"
+    if line.form.kind == "scale" and _CAPITALIZED.match(title):  # not "high Less packaging"
+        return Phrase("rates ", title, f" {degree.replace('-', ' ')}")
+    return Phrase(f"{degree} ", title)
 
 
 def card_sentence(line: Line, label: int, title: str) -> str:

@@ -162,6 +162,13 @@ def test_features_that_go_together_are_one_trait():
     assert clustered(two_kinds(**spend)).names == ("Low amounts", "High amounts")
 
 
+def test_a_split_or_a_merge_leaves_the_other_names_alone():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 4)), columns=list("abcd"))
+    before = clustered(frame, 4)
+    assert before.split(1).names[1:4] == before.names[1:]
+    assert before.merged(1, 2).names[1:] == (before.names[3], before.names[2])
+
+
 def test_a_name_fits_a_legend():
     columns = {f"{word} score in the last survey": (1, 9) for word in ("Trust", "Joy")}
     assert (

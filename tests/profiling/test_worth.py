@@ -167,7 +167,7 @@ def test_five_points_less_of_the_spend_is_not_about_the_same():
 
 def test_a_finding_says_what_the_rows_set_aside_held(shop):
     finding = findings(cluster_table(shop, replace(SETTINGS, set_aside=[98, 99])))[0]
-    assert finding.endswith("That is without the 320 of the rows that were left out.")
+    assert finding.endswith("The rows that were left out hold another 320 of it.")
 
 
 def test_every_amount_is_on_the_card(shop):
