@@ -25,7 +25,7 @@ def test_the_caption_owns_up_to_values_that_are_not_drawn_as_written():
         return scatter(cluster_table(FRAME, Settings(["a", "b"], **options))).caption
 
     assert "“a” is drawn as the fit sees it" in caption(cap=["a"])
-    assert caption(log=["a"]) == ""
+    assert caption(log=["a"]) == "A point is one row, and a diamond a centre."
 
 
 def test_plain_centres_are_the_averages():
