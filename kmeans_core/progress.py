@@ -13,4 +13,4 @@ def silent(share: float) -> None:
 
 def part(progress: Progress, start: float, end: float) -> Progress:
     """Report a step that fills the whole from `start` to `end`."""
-    return lambda share: progress(start + share * (end - start))
+    return silent if progress is silent else lambda share: progress(start + share * (end - start))

@@ -52,8 +52,9 @@ def costs(X: Floats, centers: Floats, metric: Metric) -> Floats:
 
 def cheapest(costs: Floats, tie: float = TIE) -> Any:
     """The place of the least cost along the last axis. Of those that tie with it, the first."""
-    least = costs.min(axis=-1, keepdims=True)
-    return (costs <= least + np.abs(least) * tie).argmax(axis=-1)
+    # The search calls this often on a few costs, and there `min` takes several times as long.
+    least = costs[costs.argmin()] if costs.ndim == 1 else costs.min(axis=-1, keepdims=True)
+    return (costs <= least + abs(least) * tie).argmax(axis=-1)
 
 
 def costliest(costs: Floats, weights: Floats) -> int:

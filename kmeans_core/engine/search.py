@@ -207,7 +207,7 @@ class Chain:
         return solutions
 
     def _draw(self, count: int, init: Init, given: Floats | None, progress: Progress) -> Floats:
-        return self.rows.X[pick_rows(self.rows, count, init, self.random, given, progress)]
+        return self.rows.X.take(pick_rows(self.rows, count, init, self.random, given, progress), 0)
 
     def _swap(self, centers: Floats, progress: Progress) -> Floats:
         """Any one centre moves to a costly row (random swap: Fränti, 2018)."""

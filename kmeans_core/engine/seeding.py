@@ -49,27 +49,27 @@ def pick_rows(
     times cost (Arthur and Vassilvitskii, 2007), and its greedy form keeps the best of several
     such draws. The first centre of all is always drawn by weight.
     """
-    picks, done = np.empty(count, np.int32), 0
+    picks, done, by_weight = np.empty(count, np.int32), 0, init == "random"
     known = rows.X[:0] if given is None else given
     tries = greedy_tries(len(known) + count) if init == "greedy-k-means++" else 1
     nearest = NearestCosts(rows, tries, lambda _: progress(done / max(count, 1)))
-    nearest.add(known, by_weight=init == "random" or given is None)
+    nearest.add(known, by_weight=by_weight or given is None)
+    candidates = np.empty(tries, np.int32)
     while done < count:
         progress(done / count)
         before, first = done, given is None and not done
-        if first and init != "random":
+        if first and not by_weight:
             done += nearest.draw(picks[:1], random)
         elif init == "farthest":
             picks[done], done = nearest.costliest(), done + 1
         elif init == "greedy-k-means++":
-            options = np.empty(tries, np.int32)
-            nearest.draw(options, random, sequential=False)
-            picks[done], done = options[nearest.add_best(rows.X[options])], done + 1
+            nearest.draw(candidates, random, sequential=False)
+            picks[done], done = candidates[nearest.add_best(rows.X.take(candidates, 0))], done + 1
             continue
         else:
             done += nearest.draw(picks[done:], random)
         if done < count:
-            nearest.add(rows.X[picks[before:done]], by_weight=init == "random")
+            nearest.add(rows.X.take(picks[before:done], 0), by_weight)
     return picks
 
 
@@ -96,9 +96,10 @@ def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
 class NearestCosts:
     """Each row's cost to the nearest centre so far, and each block's odds of being drawn."""
 
-    def __init__(self, rows: ScaledRows, options: int, progress: Progress) -> None:
+    def __init__(self, rows: ScaledRows, candidates: int, progress: Progress) -> None:
         blocks = -(-len(rows.X) // BLOCK)
-        self._costs, self._odds = np.empty((options, blocks * BLOCK)), np.empty((options, blocks))
+        self._costs = np.empty((candidates, blocks * BLOCK))
+        self._odds = np.empty((candidates, blocks))
         self._rows, self._progress = rows, progress
         self._current, self._by_weight = -1, False
 
@@ -107,10 +108,10 @@ class NearestCosts:
         self._add_candidates(centers, len(centers), by_weight)
         self._current = 0
 
-    def add_best(self, options: Floats) -> int:
+    def add_best(self, candidates: Floats) -> int:
         """Add the one centre that lowers the cost most, and say which."""
-        self._add_candidates(options, 1, False)
-        self._current = int(reference.cheapest(self._odds.sum(axis=1)))
+        self._add_candidates(candidates, 1, False)
+        self._current = int(reference.cheapest(np.add.reduce(self._odds, axis=1)))
         return self._current
 
     def chances(self) -> Floats:
@@ -130,7 +131,9 @@ class NearestCosts:
         random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * sequential, 2))
         options = rows.manhattan, self._by_weight, sequential
         draw = kernel_or_python(draw_rows, len(drawn) * BLOCK)
-        return draw(rows.X, rows.weights, costs, odds.cumsum(), random_numbers, *options, drawn)
+        return draw(
+            rows.X, rows.weights, costs, np.add.accumulate(odds), random_numbers, *options, drawn
+        )
 
     def _add_candidates(self, centers: Floats, group_size: int, by_weight: bool) -> None:
         rows, (n, d), self._by_weight = self._rows, self._rows.X.shape, by_weight
@@ -138,21 +141,19 @@ class NearestCosts:
             self._add_uncompiled(centers, group_size)
             return
         given = read_only(centers), group_size, self._current, rows.manhattan, by_weight
-        results = self._costs, self._odds
+        X, weights, results = rows.X, rows.weights, (self._costs, self._odds)
 
         def work(start: int, end: int) -> None:
-            costs_with_candidates(
-                rows.X, rows.weights, start, end, *given, *results, *tile_scratch(d)
-            )
+            costs_with_candidates(X, weights, start, end, *given, *results, *tile_scratch(d))
 
         map_spans(work, n, d * (3 + len(centers)) // 4 if len(centers) else 0, self._progress)
 
     def _add_uncompiled(self, centers: Floats, group_size: int) -> None:
         rows, n = self._rows, len(self._rows.X)
-        options = len(centers) // group_size if group_size else 1
-        added = reference.costs(rows.X, centers, rows.geometry).T.reshape(options, group_size, n)
+        count = len(centers) // group_size if group_size else 1
+        added = reference.costs(rows.X, centers, rows.geometry).T.reshape(count, group_size, n)
         before = self._costs[self._current, :n] if self._current >= 0 else np.inf
         costs = np.minimum(added.min(axis=1, initial=np.inf), before)
-        self._costs[:options, :n], self._costs[:options, n:] = costs, 0
+        self._costs[:count, :n], self._costs[:count, n:] = costs, 0
         odds = rows.weights * (costs > 0 if self._by_weight else costs)
-        self._odds[:options] = np.add.reduceat(odds, np.arange(0, n, BLOCK), axis=1)
+        self._odds[:count] = np.add.reduceat(odds, np.arange(0, n, BLOCK), axis=1)
