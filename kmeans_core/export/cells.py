@@ -9,9 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.export.csv_file import LONGEST_ID, as_array, spelled
+from kmeans_core.export.csv_file import LONGEST_ID, spelled
 from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
-from kmeans_core.tables.reading.strings import MISSING, as_mask, contains_any, matches, trim
+from kmeans_core.tables.reading.strings import (
+    MISSING,
+    as_array,
+    as_mask,
+    contains_any,
+    matches,
+    trim,
+)
 from kmeans_core.tables.reading.units import MIXED, is_unit
 from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import SECONDS_A_DAY

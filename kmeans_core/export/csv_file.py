@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.strings import (
+    as_array,
     as_mask,
     contains_any,
     guard,
@@ -137,19 +138,6 @@ def guard_note(
         return None
     risk = "could call a function, a link or a program" if plain else "would pass for a formula"
     return f"{counted(cells, 'cell')} that {risk} in a spreadsheet got a leading apostrophe."
-
-
-def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One unbroken array, with text of any layout as `pa.string()`."""
-    if isinstance(values, pd.Series):
-        values = pa.array(values.astype("str") if values.dtype == object else values)
-    if isinstance(values, pa.ChunkedArray):
-        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    if values.type in (pa.large_string(), pa.string_view()):
-        return values.cast(pa.string())
-    return values
 
 
 def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:

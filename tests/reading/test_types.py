@@ -303,6 +303,18 @@ def test_the_last_cell_of_a_long_column_counts(read, usual, last, expected):
     assert pd.isna(found) if expected is None else found == expected
 
 
+@pytest.mark.parametrize(
+    "cells",
+    ["12 -3", "1,5 2,25", "$5 NA", "0:41:10 1:00:00", "31/01/2024 NA", "2024-01-31", "true", "é a"],
+)
+def test_a_column_that_is_parsed_in_pieces_is_read_as_a_short_one(read, cells):
+    rows = "".join(f"{'padding' * 9};{cell}\n" for cell in cells.split())
+    short, long = (read("a;x\n" + rows * copies) for copies in (3, 40_000))
+    assert long.cells["x"].num_chunks > 1
+    assert (long.types, long.warnings) == (short.types, short.warnings)
+    assert long.frame["x"].array[-3:].equals(short.frame["x"].array[-3:])
+
+
 def test_a_row_is_named_by_its_number_in_the_table(read):
     rows = "".join(f"Store {n},{'oops' if n == 6 else n * n}\n" for n in range(1, 13))
     assert "“oops” in row 6 (line 9 of" in read(f"Sales\n\nstore,x\n{rows}").warnings[0]

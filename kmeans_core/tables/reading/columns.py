@@ -44,12 +44,8 @@ def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
 ) -> TypedBody:
     def read(name: str, conventions: Conventions) -> TypedColumn:
-        column = body.column(name)
-        given = kinds.get(name)
-        typed = read_as(column, given, conventions) if given else guess(column, conventions)
-        if typed.values is column.written:  # The frame and the cells then share their text.
-            typed.values = body.cells[name]
-        return typed
+        column, given = body.column(name), kinds.get(name)
+        return read_as(column, given, conventions) if given else guess(column, conventions)
 
     names = body.cells.column_names
     opening = Conventions(decimal or ".", decimal_forced=decimal is not None)

@@ -208,7 +208,7 @@ def _amounts(texts: pa.ChunkedArray, name: str) -> TypedColumn | None:
     """These formats have no type for 5.9% or 12 kg, so such texts mean what they do in a CSV."""
 
     def read(cells: pa.ChunkedArray) -> TypedColumn | None:
-        written = WrittenColumn(cells.cast(pa.string()).combine_chunks(), name=name)
+        written = WrittenColumn(cells.cast(pa.string()), name=name)
         typed = guess(written, Conventions())
         is_sure = not (typed.doubt or typed.warnings or len(typed.strays))
         return typed if typed.type.unit and is_sure else None

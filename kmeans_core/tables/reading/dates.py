@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.strings import (
     TypedColumn,
+    as_array,
     as_floats,
     as_mask,
     fields_by_form,
@@ -92,8 +93,8 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
-            return TypedColumn(cells.cast(STAMP), ColumnType("date", day_first=day_first))
-    encoded = cells.dictionary_encode()
+            return TypedColumn(as_array(cells.cast(STAMP)), ColumnType("date", day_first=day_first))
+    encoded = as_array(cells).dictionary_encode()
     texts = encoded.dictionary
     parts, unknown_zones = _parts(texts)
     first, following = parts["first"], parts["next"]

@@ -179,7 +179,7 @@ class Body:
     rows: np.ndarray
 
     def column(self, name: str) -> WrittenColumn:
-        return WrittenColumn(self.cells[name].combine_chunks(), self.stored.get(name), name)
+        return WrittenColumn(self.cells[name], self.stored.get(name), name)
 
 
 def select_rows(cells: pa.Table, positions: np.ndarray) -> pa.Table:

@@ -28,6 +28,7 @@ from kmeans_core.tables.reading.strings import (
     FAILED,
     MISSING,
     TypedColumn,
+    as_array,
     as_floats,
     as_mask,
     contains_any,
@@ -74,7 +75,7 @@ class Conventions:
 class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
-    written: pa.Array
+    written: pa.Array | pa.ChunkedArray  # Text is never joined, so the frame shares its bytes.
     stored: pa.Array | None = None
     name: str = ""
 
@@ -103,7 +104,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
             text = _text(cells)
             text.notes.append("seems to hold times of day. Set its type to number to get seconds")
             return text
-        typed = read_compound(cells, compound)
+        typed = read_compound(as_array(cells), compound)
     elif common(f"{NUMBER}|{WITH_UNIT}"):
         if matches(some, BOUND).all():  # <50 and >=50 are two categories.
             return _text(cells)
@@ -118,7 +119,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
         typed = _booleans(cells, TRUE, FALSE)
     else:
         return _text(cells)
-    words = cells.take(typed.strays)
+    words = cells.take(typed.strays) if len(typed.strays) else some[:0]
     words = words.filter(~matches(words, FAILED))
     if _are_slips(words, typed.values):
         return typed
@@ -131,7 +132,7 @@ def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
 
 def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> TypedColumn:
     """Read a column as the given type, whatever it looks like."""
-    cells = trim(column.written)
+    cells = trim(as_array(column.written))
     if kind == "text":
         return _text(cells)
     if kind == "boolean":
@@ -239,7 +240,7 @@ def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Convention
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
     places = sample(pa.array(filled)).to_numpy()
-    some, numbers = column.written.take(places), values[places]
+    some, numbers = as_array(column.written).take(places), values[places]
     if not matches(some, r"[^-+\d.e]").any():
         return values
     percent = matches(some, "%")
@@ -259,6 +260,7 @@ def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Convention
 
 def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> TypedColumn:
     decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
+    cells = as_array(cells)
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
         rest = null_unless(cells, as_mask(column.stored.is_null()))
@@ -267,7 +269,7 @@ def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -
         typed.values = narrowest(np.where(np.isnan(stored), as_floats(typed.values), stored))
         return typed
     if is_repetitive(column.written):
-        encoded = column.written.dictionary_encode()
+        encoded = as_array(column.written).dictionary_encode()
         typed = _numbers(WrittenColumn(encoded.dictionary), trim(encoded.dictionary), conventions)
         is_stray = np.isin(np.arange(len(typed.values)), typed.strays)
         typed.strays = np.flatnonzero(as_mask(pa.array(is_stray).take(encoded.indices)))

@@ -17,6 +17,7 @@ from kmeans_core.tables.reading import dates
 from kmeans_core.tables.reading.numbers import COMPOUNDS, PART_SIZES, digits_pattern
 from kmeans_core.tables.reading.strings import (
     PADDING,
+    as_array,
     as_mask,
     contains_any,
     matches,
@@ -110,7 +111,7 @@ def _notation(table: Table, name: str) -> Notation:
     notation = Notation(table.headings.get(name))
     if table.cells[name].type not in (pa.string(), pa.large_string()):
         return notation
-    written = table.cells[name].cast(pa.string()).combine_chunks()
+    written = as_array(table.cells[name])
     if column_type.kind == "number" and _is_bare(written, column_type.decimal, column.count()):
         return notation
     cells = trim(written)

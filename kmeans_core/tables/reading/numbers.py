@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from kmeans_core.tables.reading.strings import (
     SPACES,
     TypedColumn,
+    as_array,
     as_floats,
     as_mask,
     contains_any,
@@ -101,7 +102,7 @@ def plain_numbers(cells: pa.Array, decimal: str) -> TypedColumn | None:
     # A cast that fails is slow, so each is tried on the sample first.
     if len(some) == 0 or not matches(some, rf"^-?\d*[{decimal}]?\d+(?:[eE][-+]?\d+)?$").all():
         return None
-    marked = as_mask(pc.match_substring(some, decimal))
+    cells, marked = as_array(cells), as_mask(pc.match_substring(some, decimal))
     if not marked.any():
         with suppress(pa.ArrowInvalid):
             whole = cells.cast(pa.int64())

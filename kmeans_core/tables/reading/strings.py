@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -39,6 +40,19 @@ class TypedColumn:
     markers: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One unbroken array, with text of any layout as `pa.string()`."""
+    if isinstance(values, pd.Series):
+        values = pa.array(values.astype("str") if values.dtype == object else values)
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.type in (pa.large_string(), pa.string_view()):
+        return values.cast(pa.string())
+    return values
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -138,16 +152,19 @@ def is_repetitive(cells: pa.Array) -> bool:
     return len(cells) > 50 * SAMPLE and any(len(g.unique()) < 0.8 * len(g) for g in samples)
 
 
-def sample(cells: pa.Array) -> pa.Array:
+def sample(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
 
     def spread(cells: pa.Array, count: int) -> pa.Array:
         is_few = len(cells) <= count
         return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
 
-    if len(cells) > BLOCK_CELLS and len(some := spread(cells, 2 * SAMPLE).drop_null()) >= SAMPLE:
-        return some[:SAMPLE]
-    return spread(cells.drop_null(), SAMPLE)
+    if len(cells) > BLOCK_CELLS:  # Chunk by chunk, since `take` would first join them all.
+        chunks = getattr(cells, "chunks", [cells])
+        shares = [spread(chunk, 1 + 2 * SAMPLE * len(chunk) // len(cells)) for chunk in chunks]
+        if len(some := pa.concat_arrays(shares).drop_null()) >= SAMPLE:
+            return spread(some, SAMPLE)
+    return spread(as_array(cells.drop_null()), SAMPLE)
 
 
 def note_unread(typed: TypedColumn, cells: pa.Array) -> TypedColumn:
