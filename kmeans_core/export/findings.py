@@ -120,7 +120,7 @@ def leading_features(clustering: Clustering) -> str:
 
 
 def line_title(clustering: Clustering, line: Line) -> str:
-    return capitalized(line.title(clustering.columns.all_words))
+    return capitalized(line.title(clustering.columns.words))
 
 
 def is_worth(clustering: Clustering, line: Line) -> bool:
@@ -346,7 +346,7 @@ class Findings:
         return [retitled(self.clustering.settings, sentence) for sentence in sentences]
 
     def _trait(self, line: Line, label: int) -> Trait:
-        words = self.clustering.columns.all_words[line.column]
+        words = self.clustering.columns.words[line.column]
         return Trait(line, line_title(self.clustering, line), card_sentence(line, label, words))
 
     def _reach(self, label: int) -> list[Trait]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from kmeans_core.memory import Memo
 from kmeans_core.plots.style import (
+    INK,
     NEUTRAL,
     Spec,
     axis_layout,
@@ -22,14 +23,16 @@ from kmeans_core.plots.style import (
 from kmeans_core.profiling.curves_and_places import Curves, curves_of
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.profiling.segments import Segments
-from kmeans_core.profiling.views import Axis, View, center_points, default_view, drawn_rows
+from kmeans_core.profiling.views import View, center_points, default_view, drawn_rows
 from kmeans_core.selection.periods import MONTHS, WEEKDAYS
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
-from kmeans_core.wording import capitalized, percent
+from kmeans_core.wording import capitalized
 
 DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
-WRITTEN_LABELS = 40
+WRITTEN_LABELS, RINGED_LINES = 40, 10
+AXIS_LETTERS = 48  # fit under a chart of half a page
+RED = "#E4002B"
 LEGEND_CLUSTERS = 12
 # In pixels: the area inside the axes, across a page and beside a table of the clusters.
 WIDE_PLOT, HALF_PLOT = (820, 330), (420, 340)
@@ -60,76 +63,63 @@ def scatter(
     show_labels: bool = True,
     show_start: bool = True,
     show_legend: bool = True,
-    found: Integers | None = None,
+    ringed: Integers | None = None,
 ) -> Scatter:
-    """The rows by cluster, with the centres, the starting picks and any `found` rows ringed.
+    """The rows by cluster, with the centres, the starting picks, and rings around some rows.
 
     Without a `view` it is the table's usual picture. Without a legend it is made for half a page.
     """
     matrix = segments.matrix
-    ringed = np.empty(0, np.intp) if found is None else found[matrix.row_points[found] >= 0]
+    ringed = np.empty(0, np.intp) if ringed is None else ringed[matrix.row_points[ringed] >= 0]
     if view is None and (curves := curves_of(segments)):
-        drawn = curve_figure(segments, curves, ringed, show_legend)
-        headline = f"The curves differ in {'shape' if curves.is_shape else 'level'}"
-        caption = f"A line is the centre of one cluster's {segments.row_name}."
-        if not show_legend:
-            drawn, caption = see_through(drawn), f"{caption} Its band holds {BAND_WORDS} of them."
-        return Scatter(drawn, headline, caption)
-    view = _worded(segments, view or default_view(matrix, segments.settings.metric))
-    rows = drawn_rows(matrix, segments.nearest.labels, DRAWN_POINTS)
-    rows = np.union1d(rows, ringed)
-    points = matrix.row_points[rows]
-    labels = segments.nearest.labels[points]
-    X, centers = matrix.X[points], center_points(segments)
-    if view.ground:
-        positions = view.ground.of_rows(rows)
-        has_place = ~np.isnan(positions[:, 0])
-        rows, positions = rows[has_place], positions[has_place]
-    else:
-        positions = view.points(np.where(np.isnan(X), centers[labels], X))
-        positions = _spread_out(view, positions, labels)
-    if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
-        positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
-    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
-
+        return _curves(segments, curves, ringed[:RINGED_LINES], show_legend)
+    view = view or default_view(segments)
+    rows = np.union1d(drawn_rows(matrix, segments.nearest.labels, DRAWN_POINTS), ringed)
+    rows, positions = _positions(segments, view, rows)
+    has_centers = not view.map_rows or bool(segments.settings.place)
+    centers = np.empty((0, 2))
+    if has_centers:
+        centers = _lift(view.points(center_points(segments)), np.arange(1.0, segments.k + 1))
     plot = WIDE_PLOT if show_legend else HALF_PLOT
-    traces = _row_traces(segments, view, rows, positions, plot, show_labels)
-    show_start = show_start and view.has_centers and segments.k <= 2 * LEGEND_CLUSTERS
+    traces = _row_traces(segments, view, rows, positions, centers, plot, show_labels)
+    show_start = show_start and has_centers and segments.k <= 2 * LEGEND_CLUSTERS
     if show_start:
         starts = view.centers(segments.fit.plain.start)
-        traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2)), kind))
+        traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2))))
     if len(ringed):
-        ring = {"symbol": "circle-open", "size": 22, "color": "#E4002B", "line": {"width": 3}}
-        at = _at(positions[np.isin(rows, ringed)])
-        traces.append({"type": kind, "mode": "markers", "name": "Found", "marker": ring, **at})
-    if view.has_centers:
-        traces.append(_center_trace(segments, view, kind))
+        ring = {"symbol": "circle-open", "size": 22, "color": RED, "line": {"width": 3}}
+        traces.append(_markers("Found", positions[np.isin(rows, ringed)], ring))
+    if has_centers:
+        traces.append(_center_trace(segments, centers))
+
     layout, caption = _layout(segments, view), _caption(segments, view, rows, positions)
     headline = f"{capitalized(segments.row_name)} that are alike lie close together"
-    if view.ground and view.has_centers:
+    if segments.settings.place:
         headline = f"The {segments.row_name} fall into these territories"
     if show_legend:  # A long one takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
         key = f"A point is one {segments.row_noun}, and a diamond a centre."
         return Scatter(figure(traces, height, **layout), headline, f"{key} {caption}".strip())
     layout |= {"showlegend": False, "margin": {"l": 60, "r": 30, "t": 12, "b": 52}}
-    if view.has_centers:
+    if has_centers:
         squares = ", and squares where they started" if show_start else ""
         caption = f"Diamonds are the centres{squares}. {caption}"
     return Scatter(see_through(figure(traces, 410, **layout)), headline, caption)
 
 
-def _worded(segments: Segments, view: View) -> View:
-    """With the analyst's words for the features and their values."""
-    columns = segments.columns
-
-    def worded(axis: Axis) -> Axis:
-        if (name := axis.feature) is None:
-            return axis
-        ticks = tuple(columns.level_words(name, tick) for tick in axis.ticks)
-        return replace(axis, title=columns.question(name), ticks=ticks)
-
-    return replace(view, axes=tuple(map(worded, view.axes)))
+def _positions(segments: Segments, view: View, rows: Integers) -> tuple[Integers, Floats]:
+    """The rows that can be drawn, and where. A lone axis gets a strip for each cluster."""
+    if view.map_rows:
+        positions = view.map_rows(rows)
+        has_place = ~np.isnan(positions[:, 0])
+        return rows[has_place], positions[has_place]
+    X, labels = segments.matrix.X[segments.matrix.row_points[rows]], segments.placement.labels[rows]
+    positions = view.points(np.where(np.isnan(X), center_points(segments)[labels], X))
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, (len(rows), len(view.axes) + 1))
+    positions = positions + jitter[:, :-1] * [bool(axis.ticks) for axis in view.axes]
+    if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
+        positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
+    return rows, _lift(positions, labels + 1 + jitter[:, -1])
 
 
 def _row_traces(
@@ -137,50 +127,39 @@ def _row_traces(
     view: View,
     rows: Integers,
     positions: Floats,
+    centers: Floats,
     plot: tuple[float, float],
     show_labels: bool,
 ) -> list[Spec]:
-    labels = segments.nearest.labels[segments.matrix.row_points[rows]]
-    kind = "scatter3d" if len(view.axes) == 3 else "scatter"
-    label_columns = tuple(segments.columns.shown(segments.settings.labels))
-    labelled = show_labels and bool(label_columns)
-    written = labelled and len(rows) <= WRITTEN_LABELS
-    names = label_columns[: 1 if written else 3]
-    texts, hovers = _texts(segments, names, rows) if labelled else ([], np.empty(0))
-    sides = None
-    if written and kind == "scatter":
-        sides = np.array(label_sides(positions, texts, _center_positions(segments, view), plot))
-    lines = ["<b>%{text}</b>" if labelled else "Row %{customdata:,}"] if show_labels else []
+    label_columns = tuple(segments.columns.shown(segments.settings.labels)) if show_labels else ()
+    is_written = bool(label_columns) and len(rows) <= WRITTEN_LABELS
+    by_row: dict[str, np.ndarray] = {"customdata": rows + 1} if show_labels else {}
+    hover = ["Row %{customdata:,}"] if show_labels else []
+    if label_columns:
+        texts, by_row["text"] = _texts(segments, label_columns[: 1 if is_written else 3], rows)
+        hover = ["<b>%{text}</b>"]
+        if is_written and len(view.axes) < 3:
+            by_row["textposition"] = np.array(label_sides(positions, texts, centers, plot))
     for axis, letter in zip(view.axes, "xyz", strict=False):
         if axis.feature and not axis.ticks:
             form = "" if axis.kind == "date" else ":,.6~r"
-            lines.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
+            hover.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
     size: float = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
-    size *= 0.55 if kind == "scatter3d" else 1
+    size *= 0.55 if len(view.axes) == 3 else 1
     traces = []
     for label, title in enumerate(segments.titles):
-        members = labels == label
-        trace: Spec = {
-            "type": kind,
-            "mode": "markers+text" if written else "markers",
-            "name": literal(title, 48),
-            "showlegend": segments.k <= LEGEND_CLUSTERS,
-            "marker": {
-                "color": color(label),
-                "symbol": symbol(label),
-                "size": size,
-                "opacity": 0.8,
-            },
-            "hovertemplate": "<br>".join([*lines, literal(title)]) + "<extra></extra>",
-            **_at(positions[members]),
-        }
-        if show_labels:
-            trace["customdata"] = (rows[members] + 1).tolist()
-        if labelled:
-            trace["text"] = hovers[members].tolist()
-        if sides is not None:
-            trace |= {"textposition": sides[members].tolist(), "cliponaxis": False}
-        traces.append(trace)
+        members = segments.placement.labels[rows] == label
+        marker = {"color": color(label), "symbol": symbol(label), "size": size, "opacity": 0.8}
+        trace = _markers(
+            literal(title, 48),
+            positions[members],
+            marker,
+            mode="markers+text" if is_written else "markers",
+            showlegend=segments.k <= LEGEND_CLUSTERS,
+            hovertemplate="<br>".join([*hover, literal(title)]) + "<extra></extra>",
+            **{key: values[members].tolist() for key, values in by_row.items()},
+        )
+        traces.append(trace | ({"cliponaxis": False} if "textposition" in by_row else {}))
     return traces
 
 
@@ -217,66 +196,39 @@ def _texts(
     return kept.get((names, rows.tobytes()), made)
 
 
-def _center_positions(segments: Segments, view: View) -> Floats:
-    if not view.has_centers:
-        return np.empty((0, 2))
-    positions = view.points(center_points(segments))
-    return _lift(positions, np.arange(1.0, segments.k + 1))
+def _center_trace(segments: Segments, centers: Floats) -> Spec:
+    size = 10 if centers.shape[1] == 3 else 20
+    outline = {"color": [color(label) for label in range(segments.k)], "width": 2}
+    return _markers(
+        "Centres",
+        centers,
+        # In its cluster's colour, a centre would be lost among the rows.
+        {"symbol": "diamond", "size": size, "color": INK, "line": outline},
+        mode="markers+text",
+        text=[str(label + 1) for label in range(segments.k)],
+        textposition="middle center",
+        textfont={"color": "white", "size": 11, "weight": 700},
+        hovertext=[f"Centre of {literal(title)}" for title in segments.titles],
+        hoverinfo="text",
+    )
 
 
-def _center_trace(segments: Segments, view: View, kind: str) -> Spec:
-    labels = range(segments.k)
-    return {
-        "type": kind,
-        "mode": "markers+text",
-        "name": "Centres",
-        "text": [str(label + 1) for label in labels],
-        "textposition": "middle center",
-        "textfont": {"color": "white", "size": 11, "weight": 700},
-        "hovertext": [f"Centre of {literal(title)}" for title in segments.titles],
-        "hoverinfo": "text",
-        "marker": {
-            "symbol": "diamond",
-            "size": 10 if kind == "scatter3d" else 20,
-            "color": "#262730",  # In its cluster's colour it would be lost among the rows.
-            "line": {"color": [color(label) for label in labels], "width": 2},
-        },
-        **_at(_center_positions(segments, view)),
-    }
+def _start_trace(starts: Floats) -> Spec:
+    size = 9 if starts.shape[1] == 3 else 17
+    marker = {"symbol": "square-open", "size": size, "color": NEUTRAL, "line": {"width": 2}}
+    hovers = [f"Starting pick {pick + 1}" for pick in range(len(starts))]
+    return _markers("Starting centres", starts, marker, hovertext=hovers, hoverinfo="text")
 
 
-def _start_trace(positions: Floats, kind: str) -> Spec:
-    solid = kind == "scatter3d"
-    return {
-        "type": kind,
-        "mode": "markers",
-        "name": "Starting centres",
-        "hovertext": [f"Starting pick {pick + 1}" for pick in range(len(positions))],
-        "hoverinfo": "text",
-        "marker": {
-            "symbol": "square-open",
-            "size": 9 if solid else 17,
-            "color": NEUTRAL,
-            "line": {"width": 2},
-        },
-        **_at(positions),
-    }
-
-
-def _spread_out(view: View, positions: Floats, labels: Integers) -> Floats:
-    """Jitter along text axes, and give a lone axis a strip for each cluster."""
-    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, (len(positions), len(view.axes) + 1))
-    positions = positions + jitter[:, :-1] * [bool(axis.ticks) for axis in view.axes]
-    return _lift(positions, labels + 1 + jitter[:, -1])
+def _markers(name: str, positions: Floats, marker: Spec, **options: object) -> Spec:
+    """Positions go as lists: Plotly takes each copy of a typed array for new data, and redraws."""
+    kind = "scatter3d" if positions.shape[1] == 3 else "scatter"
+    at = dict(zip("xyz", positions.T.tolist(), strict=False))
+    return {"type": kind, "mode": "markers", "name": name, "marker": marker, **at, **options}
 
 
 def _lift(positions: Floats, heights: Floats) -> Floats:
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
-
-
-def _at(positions: Floats) -> Spec:
-    """As lists: Plotly takes each copy of a typed array for new data, and draws it again."""
-    return dict(zip("xyz", positions.T.tolist(), strict=False))
 
 
 def _layout(segments: Segments, view: View) -> Spec:
@@ -298,24 +250,20 @@ def _layout(segments: Segments, view: View) -> Spec:
             spec["title"]["text"] = literal(axis.title if axis.feature else f"Component {rank}", 24)
         layout["margin"] = {"l": 10, "r": 36, "t": 30, "b": 10}
         return layout | {"scene": axes, "dragmode": "turntable"}
-    if view.ground:
+    if view.map_rows:
         axes["yaxis"] |= {"scaleanchor": "x", "scaleratio": 1}
     strips = {"title": {"text": "Cluster"}, "tickvals": list(range(1, segments.k + 1))}
     return layout | {"yaxis": strips | {"zeroline": False, "automargin": True}} | axes
 
 
 def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) -> str:
-    matrix, sentences = segments.matrix, [view.ground.caption] if view.ground else []
-    if view.explained is not None:
-        sentences.append(
-            f"The axes blend all features, and show {percent(view.explained)} of their variation."
-        )
+    matrix, sentences = segments.matrix, [view.caption] if view.caption else []
     if len(rows) < (kept := int(segments.counts.sum())):
         sample = "each distinct row once" if len(rows) >= len(matrix.X) else "a sample"
-        if view.ground and len(matrix.row_points) <= DRAWN_POINTS:
+        if view.map_rows and len(matrix.row_points) <= DRAWN_POINTS:
             sample = "those with a place"
         sentences.append(f"{len(rows):,} of {segments.counted(kept)} are drawn ({sample}).")
-    if len(matrix.gappy) and not view.ground:
+    if len(matrix.gappy) and not view.map_rows:
         sentences.append("A blank is drawn at its cluster's centre.")
     for axis, drawn in zip(view.axes, positions.T, strict=False):
         if axis.feature and not axis.ticks and axis.kind != "date":
@@ -328,69 +276,57 @@ def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) 
     return " ".join(sentences)
 
 
-BAND, BAND_WORDS = [0.25, 0.75], "the middle half"
-BAND_ROWS, FOUND_LINES = 3_000, 10
-AXIS_LETTERS = 48  # fit under a chart of half a page
-
-
-def curve_figure(
-    segments: Segments, curves: Curves, found: Integers, show_legend: bool
-) -> go.Figure:
-    """Any `found` rows get a line of their own."""
+def _curves(segments: Segments, curves: Curves, ringed: Integers, show_legend: bool) -> Scatter:
+    """A line for each cluster, in a band that holds the middle half of its members."""
     periods, columns = curves.periods, segments.columns
     labels = [
         literal(label if columns.question(name) == name else columns.question(name), 24)
         for name, label in zip(periods.columns, periods.labels, strict=True)
     ]
-    x = list(range(len(labels)))
+    x, sign = list(range(len(labels))), "%" if curves.unit == "%" else ""
 
     def cells(rows: Integers) -> Floats:
         return np.column_stack([columns.read(name, rows).numbers for name in periods.columns])
 
     def line(name: str, y: Floats, **look: object) -> Spec:
-        hover = (
-            f"{name}<br>%{{text}}: %{{y:,.4~r}}{'%' if curves.unit == '%' else ''}<extra></extra>"
-        )
+        hover = f"{name}<br>%{{text}}: %{{y:,.4~r}}{sign}<extra></extra>"
         trace = {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": look}
         return trace | {"text": labels, "hovertemplate": hover}
 
-    rows = drawn_rows(segments.matrix, segments.nearest.labels, BAND_ROWS)
+    rows = drawn_rows(segments.matrix, segments.nearest.labels, DRAWN_POINTS)
     members = pd.DataFrame(cells(rows)).groupby(segments.placement.labels[rows])
-    low, high = (members.quantile(end).reindex(range(segments.k)).to_numpy() for end in BAND)
+    low, high = (members.quantile(q).reindex(range(segments.k)).to_numpy() for q in (0.25, 0.75))
     traces = [_band(low[label], high[label], color(label)) for label in range(segments.k)]
-    traces += [
-        line(literal(title, 48), curves.centers[label], color=color(label), width=3)
-        for label, title in enumerate(segments.titles)
-    ]
-    found = found[:FOUND_LINES]
-    traces += [
-        line(f"Row {row + 1:,}", y, color="#E4002B", width=1.5, dash="dot")
-        for row, y in zip(found.tolist(), cells(found), strict=True)
-    ]
-    key = _band(low[0, :0], high[0, :0], NEUTRAL) | {"x": [None], "y": [None], "showlegend": True}
-    traces.append(key | {"name": f"Band: {BAND_WORDS} of the members"})
+    for label, title in enumerate(segments.titles):
+        traces.append(line(literal(title, 48), curves.centers[label], color=color(label), width=3))
+    for row, y in zip(ringed.tolist(), cells(ringed), strict=True):
+        traces.append(line(f"Row {row + 1:,}", y, color=RED, width=1.5, dash="dot"))
+    key = {"name": "The middle half of the members", "x": [None], "y": [None], "showlegend": True}
+    traces.append(_band(low[0], high[0], NEUTRAL) | key)
 
-    is_logged = bool(columns.log_unit(periods.columns[-1])) and not (low <= 0).any()
-    title = f"Level{f' ({literal(curves.unit)})' if curves.unit else ''}"
+    title = f"Level ({curves.unit})" if curves.unit else "Level"
     if curves.is_shape:
-        title = (
-            f"{'Percent of' if curves.is_percent else 'Above'} the {segments.row_noun}'s own mean"
-        )
+        title = f"{'Percent of' if sign else 'Above'} the {segments.row_noun}'s own mean"
+    up: Spec = {"title": {"text": literal(title)}, "automargin": True}
+    if columns.features[periods.columns[-1]].log_unit and not (low <= 0).any():
+        up |= {"type": "log", "minorloglabels": "complete"}
     ticks = [label[:3] for label in labels] if set(labels) <= {*MONTHS, *WEEKDAYS} else labels
-    stride = math.ceil(
-        sum(len(tick) + 1 for tick in ticks) / (AXIS_LETTERS * (2 if show_legend else 1))
-    )
-    scale = {"type": "log", "minorloglabels": "complete"} if is_logged else {}
-    return figure(
+    stride = math.ceil(len(" ".join(ticks)) / (2 * AXIS_LETTERS if show_legend else AXIS_LETTERS))
+    drawn = figure(
         traces,
         490 if show_legend else 410,
         xaxis={"tickvals": x[::stride], "ticktext": ticks[::stride], "zeroline": False},
-        yaxis={"title": {"text": literal(title)}, "automargin": True} | scale,
+        yaxis=up,
         showlegend=show_legend,
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         margin={"l": 64, "r": 30, "t": 44 if show_legend else 12, "b": 56},
         hovermode="closest",
     )
+    caption = f"A line is the centre of one cluster's {segments.row_name}."
+    if not show_legend:
+        drawn, caption = see_through(drawn), f"{caption} Its band holds the middle half of them."
+    headline = f"The curves differ in {'shape' if curves.is_shape else 'level'}"
+    return Scatter(drawn, headline, caption)
 
 
 def _band(low: Floats, high: Floats, shade: str) -> Spec:

@@ -166,16 +166,10 @@ class ProfiledColumns:
 
     @cached_property
     def words(self) -> dict[str, str]:
-        """For a sentence about a feature. They need only differ from the other features'."""
-        return self._worded(list(self.features), partial(as_words, width=CARD_WIDTH))
-
-    @cached_property
-    def all_words(self) -> dict[str, str]:
-        """For a sentence about any column."""
-        if len(self.features) == len(self.table.types):
-            return self.words
-        words = self._worded(list(self.table.types), partial(as_words, width=CARD_WIDTH))
-        return words | self.words
+        """For a sentence. A feature's need only differ from the other features'."""
+        worded = partial(self._worded, title=partial(as_words, width=CARD_WIDTH))
+        has_others = len(self.features) < len(self.table.types)
+        return (worded(list(self.table.types)) if has_others else {}) | worded(list(self.features))
 
     @cached_property
     def name_words(self) -> dict[str, str]:

@@ -317,17 +317,7 @@ class Comparison:
 @dataclass(frozen=True, eq=False)
 class Composition:
     comparisons: tuple[Comparison, ...]  # demographics, then labels, then what differs most
-    headings: tuple[str, ...]  # the clusters' titles
     key: str  # how to read it
-
-    def frame(self) -> pd.DataFrame:
-        """In writing: a row a comparison, a column a cluster."""
-        labels = range(len(self.headings))
-        rows = [
-            [row.title, *map(row.cell, labels), row.line.written(row.line.overall)]
-            for row in self.comparisons
-        ]
-        return pd.DataFrame(rows, columns=["Column", *self.headings, "Overall"])
 
 
 def composition(segments: Segments, names: Sequence[str] | None = None) -> Composition:
@@ -338,7 +328,6 @@ def composition(segments: Segments, names: Sequence[str] | None = None) -> Compo
     weights = "the weights and for " if segments.settings.weight else ""
     return Composition(
         comparisons,
-        segments.titles,
         "Each figure is a share or a mean, blanks aside. In brackets is its index: 100 is the "
         f"figure for all {segments.row_name}. ▲ and ▼ mark a figure that differs from the rest by "
         f"more than chance, allowing for {weights}the number of comparisons.",
@@ -366,7 +355,7 @@ def _comparisons(segments: Segments, names: Sequence[str]) -> tuple[Comparison, 
     return tuple(
         Comparison(
             line,
-            capitalized(line.title(columns.all_words)),
+            capitalized(line.title(columns.words)),
             line.values * (100 / line.overall if has_ratios and line.has_length else np.nan),
             np.where(np.abs(z) > limit, np.sign(z), 0).astype(np.intp),
         )

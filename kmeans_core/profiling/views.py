@@ -1,19 +1,19 @@
 """Where points land in a picture: on chosen features, or on the principal components."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from kmeans_core.engine.reduction import principal_axes, topped_up
-from kmeans_core.metrics import COSINE, metric_named
+from kmeans_core.metrics import COSINE
 from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.step import Feature
 from kmeans_core.preprocessing.steps.globe import (
-    Degrees,
     from_above,
     middle,
     on_the_globe,
@@ -23,6 +23,9 @@ from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.values import SECONDS_A_DAY, values_of
 from kmeans_core.wording import percent
+
+if TYPE_CHECKING:
+    from kmeans_core.profiling.segments import Segments
 
 PROJECTION_CELLS = 2_000_000
 PASSES = 6  # that find the axes of a wide table to within what a picture shows
@@ -43,26 +46,14 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
-    """What makes a view a map."""
-
-    of_rows: Callable[[Integers], Floats]  # their positions; NaN where a row has no place
-    has_centers: bool  # only if the clusters were made by place
-    caption: str
-
-
-@dataclass(frozen=True, eq=False)
 class View:
     """One to three axes. It depends on the matrix alone, so it holds still while fits change."""
 
     axes: tuple[Axis, ...]
+    caption: str = ""
     center_length: float | None = None  # Under cosine a centre is a direction: draw it this long.
     explained: float | None = None  # the share of the variation that the components show
-    ground: Ground | None = None
-
-    @property
-    def has_centers(self) -> bool:
-        return self.ground is None or self.ground.has_centers
+    map_rows: Callable[[Integers], Floats] | None = None  # for a map; NaN for a row with no place
 
     def points(self, X: Floats) -> Floats:
         """Positions, one column an axis."""
@@ -87,19 +78,19 @@ def center_points(clusters: TableFit) -> Floats:
     return np.asarray(as_compared(centers, metric.name) * typical[:, None])
 
 
-def default_view(matrix: Matrix, metric: str) -> View:
+def default_view(segments: Segments) -> View:
     """A map, or one or two measures in their own units; otherwise the first two components."""
-    for step in matrix.pipeline.steps:
-        if isinstance(step, Degrees):
-            return map_view(matrix, step.names)
-    features = matrix.pipeline.features
-    if len(features) == 1 or len(matrix.pipeline.coordinates) == 2:
-        return feature_view(matrix, metric, [feature.name for feature in features])
-    return component_view(matrix, metric, 2)
+    pipeline = segments.matrix.pipeline
+    if segments.settings.place:
+        return map_view(segments, segments.settings.place)
+    if len(pipeline.features) == 1 or len(pipeline.coordinates) == 2:
+        return feature_view(segments, list(pipeline.types))
+    return component_view(segments, 2)
 
 
-def map_view(matrix: Matrix, place: Sequence[str]) -> View:
+def map_view(segments: Segments, place: Sequence[str]) -> View:
     """North up and to scale. Its middle is that of the rows, so no line or pole cuts them apart."""
+    matrix = segments.matrix
     columns = [values_of(matrix.table.frame[name]).numbers for name in place]
 
     def degrees(rows: Integers) -> Floats:
@@ -123,36 +114,36 @@ def map_view(matrix: Matrix, place: Sequence[str]) -> View:
     titles, caption = ("km east", "km north"), f"to scale around {written_place(origin, 1)}"
     if is_world:
         titles, caption = ("Longitude", "Latitude"), "in degrees: no flat world is to scale"
-    is_by_place = any(isinstance(step, Degrees) for step in matrix.pipeline.steps)
-    ground = Ground(lambda rows: project(*degrees(rows)), is_by_place, f"North is up, {caption}.")
-    return View((axis(0, titles[0]), axis(1, titles[1])), ground=ground)
+    axes = axis(0, titles[0]), axis(1, titles[1])
+    return View(axes, f"North is up, {caption}.", map_rows=lambda rows: project(*degrees(rows)))
 
 
-def feature_view(matrix: Matrix, metric: str, names: Sequence[str]) -> View:
-    features = {feature.name: feature for feature in matrix.pipeline.features}
-    axes = tuple(_feature_axis(matrix, features[name]) for name in names)
-    if not metric_named(metric).directional:
+def feature_view(segments: Segments, names: Sequence[str]) -> View:
+    axes = tuple(_feature_axis(segments, name) for name in names)
+    if not segments.settings.distance.directional:
         return View(axes)
-    return View(axes, float(np.linalg.norm(roughly_filled(matrix)[:1000], axis=1).mean()))
+    lengths = np.linalg.norm(roughly_filled(segments.matrix)[:LENGTH_POINTS], axis=1)
+    return View(axes, center_length=float(lengths.mean()))
 
 
-def component_view(matrix: Matrix, metric: str, dimensions: int) -> View:
+def component_view(segments: Segments, dimensions: int) -> View:
+    matrix, metric = segments.matrix, segments.settings.metric
     mean, directions, shares = matrix.memo.get(
         ("components", metric), lambda: _components(matrix, metric)
     )
 
-    titles = matrix.memo.get("axis titles", lambda: as_words(matrix.pipeline.coordinates, 32))
-
     def axis(rank: int) -> Axis:
         direction = directions[:, rank]
-        leader = titles[matrix.pipeline.coordinates[direction.argmax()]]
+        leader = matrix.pipeline.coordinates[direction.argmax()]
+        words = segments.columns.name_words.get(leader) or as_words([leader], 32)[leader]
         return Axis(
-            f"Component {rank + 1} ({percent(shares[rank])}), led by {leader}",
+            f"Component {rank + 1} ({percent(shares[rank])}), led by {words}",
             lambda X: (as_compared(X, metric) - mean) @ direction,
         )
 
-    ranks = range(min(dimensions, len(shares)))
-    return View(tuple(map(axis, ranks)), explained=float(shares[:dimensions].sum()))
+    axes, shown = map(axis, range(min(dimensions, len(shares)))), float(shares[:dimensions].sum())
+    caption = f"The axes blend all features, and show {percent(shown)} of their variation."
+    return View(tuple(axes), caption, explained=shown)
 
 
 def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
@@ -166,19 +157,21 @@ def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
     return matrix.point_rows.take(topped_up(labels, limit, least))
 
 
-def _feature_axis(matrix: Matrix, feature: Feature) -> Axis:
-    name = feature.name
+def _feature_axis(segments: Segments, name: str) -> Axis:
+    matrix, columns = segments.matrix, segments.columns
+    feature, title = columns.features[name], columns.question(name)
+    ticks = tuple(columns.level_words(name, level) for level in feature.slots or feature.order)
 
     def values(X: Floats) -> Floats:
         return matrix.pipeline.decode(X)[name]
 
     if feature.slots:
-        return Axis(name, lambda X: np.nan_to_num(values(X)) + 1, "linear", feature.slots, name)
+        return Axis(title, lambda X: np.nan_to_num(values(X)) + 1, "linear", ticks, name)
     if feature.type.kind == "date":
-        return Axis(name, lambda X: values(X) * (SECONDS_A_DAY * 1000), "date", (), name)
+        return Axis(title, lambda X: values(X) * (SECONDS_A_DAY * 1000), "date", (), name)
     column = matrix.table.frame[name]
-    positive = feature.log_unit and not feature.order and column[matrix.screening.kept].min() > 0
-    return Axis(name, values, "log" if positive else "linear", feature.order, name)
+    is_log = feature.log_unit and not ticks and column[matrix.screening.kept].min() > 0
+    return Axis(title, values, "log" if is_log else "linear", ticks, name)
 
 
 def _components(matrix: Matrix, metric: str) -> tuple[Floats, Floats, Floats]:

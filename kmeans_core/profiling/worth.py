@@ -92,7 +92,7 @@ def worth_of(segments: Segments) -> Worth:
         values = np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(np.float64)
         outside = float(np.einsum("i,i", numbers, left_out))
         blanks = int(np.count_nonzero(groups.weights[blank]))
-        title, unit = columns.all_words[name], columns.table.types[name].unit or ""
+        title, unit = columns.words[name], columns.table.types[name].unit or ""
         if name in dict(settings.divide_by):
             title = dict(settings.titles).get(name, name)
         totals.append(Total(title, (name,), values, outside, blanks, unit))
@@ -199,7 +199,7 @@ def outcome_levels(segments: Segments) -> dict[str, tuple[tuple[str, ...], str]]
 
 def outcome_title(segments: Segments, line: Line) -> str:
     """Such as "Churn rate" or "Average score"."""
-    title = segments.columns.all_words[line.column]
+    title = segments.columns.words[line.column]
     if line.form.kind == "yes/no":
         return f"{capitalized(title.rstrip('?'))} rate"
     if line.level is None:

@@ -221,7 +221,7 @@ def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress
         labels = _nearest(clustering, lanes[place], -1, points)
         lanes[place] = replace(lanes[place], colors=matched(known, labels, clustering.k))
         known = lanes[place].colors[labels]
-    view = default_view(matrix, clustering.settings.metric)
+    view = default_view(clustering)
     return Race(clustering, tuple(lanes), view, rows, roughly_filled(matrix)[points])
 
 

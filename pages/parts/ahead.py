@@ -98,6 +98,6 @@ def _run(task: Task, workspace: Workspace, shown: Clustering, neighbours: list[C
                 )
                 if needed <= room:
                     room -= needed
-                    default_view(workspace.fitted(settings, task.progress).matrix, settings.metric)
+                    default_view(workspace.fitted(settings, task.progress))
     finally:
         task.working_on = None

@@ -57,7 +57,7 @@ def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start
         view = _view(clustering)
     found = _found(clustering, text) if text.strip() else None
     ringed = None if found is None else found[:FOUND_ROWS]
-    drawn = scatter(clustering, view, found=ringed, show_start=show_start, show_legend=False)
+    drawn = scatter(clustering, view, ringed=ringed, show_start=show_start, show_legend=False)
     fit = clustering.fit
     content = fit.centers.tobytes(), fit.plain.start.tobytes()
     with st.container(gap=None), frontend.drawn_first(content) as ticket:
@@ -74,10 +74,9 @@ def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start
 
 def _view(clustering: Clustering) -> View | None:
     """None for the table's usual picture."""
-    matrix, metric = clustering.matrix, clustering.settings.metric
     names = list(clustering.columns.features)
     place, choices = offers.place_to_map(clustering), [*AXES[: 4 if len(names) > 2 else 3]]
-    if len(names) == 1 or len(matrix.pipeline.coordinates) == 2:
+    if len(names) == 1 or len(clustering.matrix.pipeline.coordinates) == 2:
         choices = ["Features"]
     elif clustering.settings.place:
         choices = [offers.MAP, *choices] if len(names) > 2 else [offers.MAP]
@@ -93,16 +92,16 @@ def _view(clustering: Clustering) -> View | None:
     if choice == choices[0]:
         return None
     if choice == offers.MAP:
-        return map_view(matrix, place)
+        return map_view(clustering, place)
     dimensions = 3 if "3-D" in choice else 2
     if choice.startswith("Components"):
-        return component_view(matrix, metric, dimensions)
+        return component_view(clustering, dimensions)
     title = clustering.columns.titles.__getitem__
     picked = [
         st.selectbox(axis, names, rank, title, key(f"{axis} {names}"), **look)
         for rank, axis in enumerate(("Across", "Up", "Height")[:dimensions])
     ]
-    return feature_view(matrix, metric, picked)
+    return feature_view(clustering, picked)
 
 
 def _found(clustering: Clustering, text: str) -> Integers:

@@ -38,6 +38,6 @@ def test_components_of_a_wide_table_match_scikit_learn(shape):
     X = random.normal(size=(shape[0], 2)) * [2, 1] @ random.normal(size=(2, shape[1]))
     X += random.normal(size=shape)
     found = cluster_table(pd.DataFrame(X), Settings(range(shape[1]), scale="none", search=False))
-    view, exact = component_view(found.matrix, "euclidean", 2), PCA(2, svd_solver="full").fit(X)
+    view, exact = component_view(found, 2), PCA(2, svd_solver="full").fit(X)
     assert view.explained == pytest.approx(exact.explained_variance_ratio_.sum())
     np.testing.assert_allclose(np.abs(view.points(X)), np.abs(exact.transform(X)), atol=1e-6)

@@ -29,10 +29,16 @@ def people():
     )
 
 
+def written(clustering):
+    rows = {
+        row.title: [*map(row.cell, range(clustering.k)), row.line.written(row.line.overall)]
+        for row in composition(clustering).comparisons
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
 def table_of(frame, **changes):
-    return (
-        composition(cluster_table(frame, replace(SETTINGS, **changes))).frame().set_index("Column")
-    )
+    return written(cluster_table(frame, replace(SETTINGS, **changes)))
 
 
 def test_demographics_lead_with_their_index_and_mark(people):
@@ -79,7 +85,7 @@ def test_the_analysts_words_replace_the_files_without_a_new_fit(people):
     assert worded.names[1] == "High trust in banks"
     assert worded.rules()[1].text.startswith("Trust in banks")
     assert (cards(worded)[1].size, worded.counted(1)) == ("80 people (40%)", "1 person")
-    lines = composition(worded).frame()["Column"].tolist()
+    lines = written(worded).index.tolist()
     assert lines == ["Gender: Women", "Gender: M", "Home: Owner", "Home: Renter"]
 
 
