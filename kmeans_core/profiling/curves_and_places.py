@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # A curve is flat if it swings less than this share of the widest swing.
 FLAT_SHARE = 0.4
 # In percent of its own mean it must also swing less than this share of it, kept to this range.
-RIPPLE_SHARE, RIPPLE_PERCENTS = 0.25, (15, 50)
+RIPPLE_SHARE, RIPPLE_PERCENTS = 0.25, (15, 65)
 TREND = 0.85  # the correlation with time from which a curve just rises or falls
 DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
 WEEKEND = [6, 7]
