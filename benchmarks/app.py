@@ -16,12 +16,15 @@ from benchmarks.driving import (
     serve,
     settle,
     streamlit_command,
+    upload,
     visit,
 )
 from benchmarks.measure import duration, print_table, ratio
 from benchmarks.tables import write_table
+from kmeans_core.engine import warm_up
 
 BASELINE = streamlit_command(ROOT / "benchmarks" / "baseline" / "app.py")
+REPEATS = 3
 # Rows, numeric columns, and whether text, blanks and skew are mixed in.
 SHAPES = (
     (200, 4, True),
@@ -99,46 +102,60 @@ def features(browser: Browser, folder: Path, seed: int) -> None:
     print_table("Each feature, until the page is at rest", ["Step", *found], rows)
 
 
+def first_visit(browser: Browser, folder: Path, seed: int) -> None:
+    """On a new server each time, as soon as the upload has been read."""
+    file, times = write_table(folder, 10_000, 8, False, seed), []
+    for _ in range(REPEATS):
+        with serve() as app:
+            page = visit(browser, app.url)
+            upload(page, file)
+            times.append(rest_time(page, partial(open_page, page, "Cluster")))
+            page.close()
+    row = ["10,000 × 8", duration(statistics.median(times)), duration(max(times)), "1.45 s"]
+    print_table(
+        "Cluster's first visit, until at rest", ["Table", "Median", "Most", "Target"], [row]
+    )
+
+
 def starts(browser: Browser, folder: Path, seed: int) -> None:
-    def start(command: list[str] | None, path: str, shown: str, **env: str) -> float:
+    def to_plot(command: list[str] | None, path: str, **env: str) -> float:
         began = time.perf_counter()
         with serve(command, env) as server:
             page = visit(browser, server.url + path)
-            page.locator(shown).first.wait_for(state="attached")
+            page.locator(".js-plotly-plot .xtick").first.wait_for(state="attached")
             seconds = time.perf_counter() - began
             page.close()
         return seconds
 
-    plot, preview = ".js-plotly-plot .xtick", "[data-testid=stDataFrame]"
-    start(None, "/cluster", plot)
-    later = [(start(None, "/cluster", plot), start(BASELINE, "", plot)) for _ in range(5)]
-    ours, theirs = map(statistics.median, zip(*later, strict=True))
-    cold = partial(tempfile.mkdtemp, dir=folder)
+    def round_of_three() -> tuple[float, float, float]:
+        empty = tempfile.mkdtemp(dir=folder)
+        first = to_plot(None, "/cluster", NUMBA_CACHE_DIR=empty)
+        return to_plot(BASELINE, ""), first, to_plot(None, "/cluster")
+
+    rounds = [round_of_three() for _ in range(REPEATS)]
+    bare, first, later = map(statistics.median, zip(*rounds, strict=True))
     rows = [
-        ["Later starts, to the first plot", duration(ours), duration(theirs), ratio(theirs / ours)],
         [
-            "The very first start, to the Data page",
-            duration(start(None, "", preview, NUMBA_CACHE_DIR=cold())),
-            "",
-            "",
+            "With an empty compile cache",
+            duration(first),
+            duration(bare),
+            ratio(first / bare),
+            "1.7x",
         ],
-        [
-            "The very first start, to the first plot",
-            duration(start(None, "/cluster", plot, NUMBA_CACHE_DIR=cold())),
-            "",
-            "",
-        ],
+        ["Later", duration(later), duration(bare), ratio(later / bare), ""],
     ]
-    print_table("Starting the server", ["What", "Ours", "Baseline", "Faster by"], rows)
+    header = ["Start", "Ours", "Baseline", "Ratio", "At most"]
+    print_table("From starting the server to the first plot", header, rows)
 
 
-SECTIONS = {section.__name__: section for section in (features, starts)}
+SECTIONS = {section.__name__: section for section in (features, first_visit, starts)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
     parser.add_argument("--seed", type=int, default=0, help="another seed gives other tables")
     arguments = parser.parse_args()
+    warm_up()  # Otherwise every server would be a first start.
     with chromium() as started, tempfile.TemporaryDirectory() as scratch:
         for name in arguments.sections:
             SECTIONS[name](started, Path(scratch), arguments.seed)

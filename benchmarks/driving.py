@@ -7,10 +7,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -85,6 +86,11 @@ def serve(
         _wait_for_port(port, process)
         yield Server(f"http://{HOST}:{port}", process.pid)
     finally:
+        # A first start has a child that compiles, and would slow whatever is timed next.
+        if "NUMBA_CACHE_DIR" in (env or {}):
+            for child in psutil.Process(process.pid).children():
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         process.kill()
         process.wait()
 

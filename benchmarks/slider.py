@@ -23,12 +23,13 @@ from benchmarks.driving import (
 )
 from benchmarks.measure import duration, print_table, ratio
 from benchmarks.tables import write_table
+from kmeans_core.engine import warm_up
 
 FLOOR = streamlit_command(ROOT / "benchmarks" / "baseline" / "floor.py")
 # Rows, numeric columns, and whether text, blanks and skew are mixed in.
 SHAPES = ((10_000, 8, False), (100_000, 50, True), (1_000_000, 9, False))
 K, RIGHT, LEFT = "Clusters (k)", "ArrowRight", "ArrowLeft"
-TARGETS = {K: 1.5, "Seed": 1.5, "Start (init)": 1.5, "Metric": 2.5}
+SLIDERS = (K, "Seed", "Start (init)", "Metric")
 
 # From the key press until a frame has been painted with a chart of other content.
 WATCH_CHART = """() => {
@@ -112,10 +113,11 @@ def rows(browser: Browser, folder: Path, arguments: argparse.Namespace) -> Itera
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", type=int, default=range(len(SHAPES)), help="from 0")
-    parser.add_argument("--reading", type=float, default=3.0, help="seconds before each move")
+    parser.add_argument("--reading", type=float, default=1.0, help="seconds before each move")
     parser.add_argument("--seed", type=int, default=0, help="another seed gives other tables")
     given = parser.parse_args()
-    header = ["Table", "Floor", *(f"{n}, target {most}x" for n, most in TARGETS.items()), "Sent"]
+    header = ["Table", "Floor", *SLIDERS, "Sent"]
+    warm_up()
     with chromium() as started, tempfile.TemporaryDirectory() as scratch:
-        title = f"Slider moved to chart redrawn, after {given.reading:g} s of reading"
+        title = f"Slider moved to chart redrawn, after {given.reading:g} s of reading (target 1.3x)"
         print_table(title, header, rows(started, Path(scratch), given))
