@@ -68,7 +68,7 @@ def make_a_choice(visitor, dice):
     """What takes several clicks, or a box that is ticked in a table."""
     session = visitor.session
     settings, column = session.settings, dice.choice(list(session.table.types))
-    cell = str(session.table.frame[column].dropna().iloc[0])[:10]
+    cell = str(next(iter(session.table.frame[column].dropna()), "0"))[:10]
     plan = settings.roll_up
     changes = [
         {"features": [*settings.features, column]},
@@ -110,10 +110,14 @@ def result(analysis):
 
 def screen(visitor):
     """The page and the sidebar's settings."""
+    # How the chart is viewed is no choice, so Undo leaves it.
+    visitor.open("cluster").widget("text_input", "Find a row").set_value("")
+    for axes in (box for box in visitor.app.selectbox if box.label == "Axes"):
+        axes.select_index(0)
     open_tabs(visitor, {"cluster tab": "Profiles"})
-    text = visitor.open("cluster").text
+    text = visitor.run().text
     open_tabs(visitor, {"data tab": "Columns"})
-    return text, visitor.session.settings, visitor.open("data").text
+    return visitor.session.settings, *text.splitlines(), *visitor.open("data").text.splitlines()
 
 
 @pytest.mark.parametrize(("table", "seed"), [("flat", 1), ("log", 2), ("survey", 3)])
