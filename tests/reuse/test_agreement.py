@@ -152,6 +152,10 @@ EXTRAS = {
     "aside": {"set_aside": [4, 9]},
     "start": {"start_rows": [1, 2], "search": False},
     "limits": {"max_size": 0.45},
+    "least size": {"min_size": 0.2},
+    "age": {"ages": [("years", "born", "2024-12-31")]},
+    "ticks": {"tick_boxes": ["post", "mail"]},
+    "words": {"ignore": ["plan"], "titles": {"age": "Age"}, "amounts": ["spend"]},
     "numbering": {"numbering": [2, 3, 1]},
     "edits": {"edits": [("split", [1]), ("merge", [2, 4])]},
     "roll-up": {"roll_up": {"per": "person", "date": "day", "amount": "paid", "days": 300}},
@@ -189,6 +193,12 @@ def test_every_way_agrees_under_any_mix_of_settings(customers, seed, metric, ext
     options = {"features": FEATURES[:-1], "metric": metric, "seed": seed}
     for name in sorted(extras):
         options |= EXTRAS[name]
+    if "age" in extras:
+        frame["born"] = random.integers(1940, 2005, len(frame))
+        options["features"] += ("years",)
+    if "ticks" in extras:
+        frame[["post", "mail"]] = random.choice(np.array(["Yes", None]), (len(frame), 2))
+        options["features"] += ("post", "mail")
     if "place" in extras:  # on both sides of the date line
         east = (random.normal(180, 3, len(frame)) + 180) % 360 - 180
         frame = frame.assign(north=random.normal(60, 2, len(frame)), east=east)
