@@ -37,6 +37,9 @@ def program() -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
+        # First, while the stack is shallow. Deep in a chain of imports, numba's set-up can straddle
+        # two chunks of Python's frame stack, and maps and unmaps one on each of 20,000 calls.
+        import kmeans_core.engine  # noqa: F401
         from kmeans_core.cli.arguments import parse
 
         options = parse(sys.argv[1:] if arguments is None else arguments)
