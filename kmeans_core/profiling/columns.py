@@ -100,7 +100,7 @@ class ProfiledColumns:
         self.longitude = settings.place[1] if settings.place else None
         self._orders = {**table.orders, **{f.name: f.order for f in pipeline.features}}
         self._is_small = len(table.frame) <= SAMPLE
-        self._kept = self._small_features() if self._is_small else {}
+        self._kept: dict[str, Values] = {}  # the columns of a small table
 
     @staticmethod
     def key(settings: Settings) -> tuple[object, ...]:
@@ -131,9 +131,6 @@ class ProfiledColumns:
     def form(self, name: str) -> Form:
         forms = self._feature_forms if name in self.features else self._other_forms
         return forms[name]
-
-    def log_unit(self, name: str) -> float | None:
-        return self.features[name].log_unit if name in self.features else None
 
     def unit(self, name: str) -> str:
         """Of the values as they are read: a curve's are percentages."""
@@ -241,18 +238,6 @@ class ProfiledColumns:
             pairs = zip(questions, names, strict=True)
             questions = [q if questions.count(q) == 1 else f"{q} [{name}]" for q, name in pairs]
         return dict(zip(names, title(questions).values(), strict=True))
-
-    def _small_features(self) -> dict[str, Values]:
-        """All at once, as pandas takes longer to hand out a short column than we do to use it."""
-        frame, types = self.table.frame, self.table.types
-        names = [name for name in self._pipeline.inputs if types[name].kind == "number"]
-        cells = np.ascontiguousarray(frame[names].to_numpy(np.float64, na_value=np.nan).T)
-        read = self._pipeline.read(dict(zip(names, map(Values, cells), strict=True)))
-        return {
-            name: Values(values.numbers, self.features[name].slots or None)
-            for name, values in read.items()
-            if name in self.features
-        }
 
     def _meaning(self, name: str, rows: Integers | None) -> Values:
         values = self.answers(name, rows, Stage.LEVELS)

@@ -117,7 +117,7 @@ class Correlations:
             if values.levels is not None:
                 is_level = np.flatnonzero(np.array(values.levels) == level)
                 numbers = np.isin(numbers, is_level).astype(float)
-            elif unit := self._columns.log_unit(name):
+            elif unit := self._columns.features[name].log_unit:
                 numbers = signed_log(numbers, unit)
             present = ~np.isnan(numbers)
             numbers = _unit(np.where(present, numbers, 0))

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 LEVELS_SHOWN = 8
 TAIL = 0.02
-BLOCK_CELLS = 1 << 18  # Short columns are worked on together, so that a wide table stays quick.
+THREADED_ROWS = 20_000  # On shorter columns, threads cost more than they save.
 FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
 DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
 # A score rests on logs or on a mean answer, but an average or a share is what readers see.
@@ -103,20 +103,16 @@ def profile_columns(
     columns: ProfiledColumns, names: Sequence[str], groups: Groups, medians: Collection[str] = ()
 ) -> list[Profile]:
     """The profiles of these columns, in their order: shares, means, or else `medians`."""
-    categories = [name for name in names if columns.form(name) == CATEGORY]
-    measures = [name for name in names if columns.form(name) != CATEGORY]
-    width = max(1, BLOCK_CELLS // len(groups.labels))
-    blocks = [measures[at : at + width] for at in range(0, len(measures), width)]
 
-    def category_profile(name: str) -> Profile:
-        return level_profile(name, columns.values(name, groups.rows), groups)
+    def profile(name: str) -> Profile:
+        values = columns.values(name, groups.rows)
+        if columns.form(name) == CATEGORY:
+            return level_profile(name, values, groups)
+        return _measure_profile(columns, name, values.numbers, groups, name in medians)
 
-    batches = [
-        *run_parallel(lambda block: _measure_profiles(columns, block, groups, medians), blocks),
-        run_parallel(category_profile, categories),
-    ]
-    by_name = {profile.column: profile for batch in batches for profile in batch}
-    return [by_name[name] for name in names]
+    if len(groups.labels) < THREADED_ROWS:
+        return list(map(profile, names))
+    return run_parallel(profile, names)
 
 
 def level_profile(name: str, values: Values, groups: Groups) -> Profile:
@@ -145,99 +141,57 @@ def _if_common(strengths: Floats, shares: Floats) -> Floats:
     return np.asarray(np.maximum(strengths * np.fmin(1, 2 * shares), strengths.clip(max=NOTABLE)))
 
 
-def _measure_profiles(
-    columns: ProfiledColumns, names: Sequence[str], groups: Groups, medians: Collection[str]
-) -> list[Profile]:
-    """One line each. Arrays hold a row for each column."""
-    forms = [columns.form(name) for name in names]
-    cells = np.array([columns.values(name, groups.rows).numbers for name in names])
-    tally = _Tally(cells, groups)
-    values, overall = tally.means(cells)
-    lowest = np.fmin.reduce(cells, axis=1)
-    log_units = [columns.log_unit(name) for name in names]
-    least, against = np.zeros(len(names)), {}
-    is_median = [
-        name in medians and form.kind not in ("scale", "yes/no")
-        for name, form in zip(names, forms, strict=True)
-    ]
-    for at, (form, log_unit) in enumerate(zip(forms, log_units, strict=True)):
-        if form.kind == "scale":
-            ends = np.array([cells[at] > len(form.answers) - form.boxes, cells[at] <= form.boxes])
-            shares, whole = _Tally(cells[[at, at]], groups).means(ends)
-            values[at], against[at], overall[at], least[at] = *shares, whole[0], LEAST_SHARE
-        elif names[at] == columns.longitude:  # The mean of 179 and -179 is 180.
-            turns = np.radians(cells[[at, at]])
-            sines = np.array([np.sin(turns[0]), np.cos(turns[1])])
-            by_cluster, whole = _Tally(turns, groups).means(sines)
-            values[at], overall[at] = (np.degrees(np.arctan2(*x)) for x in (by_cluster, whole))
-        elif is_median[at]:
-            values[at] = group_centers(cells[at], groups.weights, groups.labels, groups.k, "median")
-            overall[at] = quantiles(cells[at], groups.weights, [0.5])[0]
-            # The scores rest on means, which the far values that medians avoid must not sway.
-            cells[at] = cells[at].clip(*quantiles(cells[at], groups.weights, [TAIL, 1 - TAIL]))
-        if log_unit:
-            deviation = moments(cells[at], groups.weights)[1]
-            if form.kind == "number":
-                least[at] = min(LEAST_RATIO * abs(overall[at]), LEAST_DEVIATIONS * deviation)
-            cells[at] = signed_log(cells[at], log_unit)
-    scores = tally.scores(cells)
-    separations = (tally.sizes * scores**2).sum(axis=1) / np.fmax(tally.sizes.sum(axis=1), 1e-300)
-    gaps = np.nan_to_num(values - overall[:, None])
-    scores *= np.sign(scores) * gaps > least[:, None]
+@np.errstate(invalid="ignore", divide="ignore")
+def _measure_profile(
+    columns: ProfiledColumns, name: str, cells: Floats, groups: Groups, is_median: bool
+) -> Profile:
+    """One line: the mean or the median, or the share at the top of a scale."""
+    form, feature, k = columns.form(name), columns.features.get(name), groups.k
+    labels, weights = groups.labels, groups.weights
+    if not (counts := ~np.isnan(cells) & (weights > 0)).all():
+        cells, labels, weights = cells[counts], labels[counts], weights[counts]
+    sizes = np.bincount(labels, weights, k)
 
-    kinds = np.array([form.kind for form in forms])[:, None]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        doublings = np.nan_to_num(np.abs(np.log2(values / overall[:, None]))).clip(max=1)
-    amounts = (kinds == "number") & (lowest >= 0)[:, None]
-    strengths = np.maximum(np.abs(scores), DOUBLED * doublings * amounts)
-    strengths = np.where((kinds == "yes/no") & (gaps > 0), _if_common(strengths, values), strengths)
-    leanings = np.sign(gaps) * strengths
-
-    def profile(at: int, name: str, form: Form) -> Profile:
-        level = form.ends[1] if form.kind == "scale" else "yes" if form.kind == "yes/no" else None
-        figures = values[at], float(overall[at]), scores[at], leanings[at], against.get(at)
-        line = Line(name, level, form, *figures, columns.unit(name), is_median[at])
-        return Profile(name, (line,), float(separations[at]))
-
-    return list(map(profile, range(len(names)), names, forms))
-
-
-class _Tally:
-    """Weighted sums by cluster, for several columns at once, over the cells that are not blank."""
-
-    def __init__(self, cells: Floats, groups: Groups) -> None:
-        self._shape = len(cells), groups.k
-        self._bins = (groups.labels + groups.k * np.arange(len(cells))[:, None]).ravel()
-        self._weights = groups.weights * ~np.isnan(cells)
-        self._idle = np.flatnonzero(self._weights == 0)
-        self.sizes = self._sums(self._weights)
-
-    def means(self, cells: Floats) -> tuple[Floats, Floats]:
+    def means(numbers: np.ndarray) -> tuple[Floats, float]:
         """By cluster, and overall."""
-        weighted = cells * self._weights
-        weighted.flat[self._idle] = 0
-        sums = self._sums(weighted)
-        with np.errstate(invalid="ignore"):
-            return sums / self.sizes, sums.sum(axis=1) / self.sizes.sum(axis=1)
+        sums = np.bincount(labels, numbers * weights, k)
+        return sums / sizes, float(sums.sum() / sizes.sum())
 
-    def scores(self, cells: Floats) -> Floats:
-        """Each cluster's mean, in standard deviations from the overall mean. Spoils `cells`."""
-        cells.flat[self._idle] = np.nan
-        low, high = (end.reduce(cells, axis=1, keepdims=True) / 2 for end in (np.fmin, np.fmax))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            cells -= low + high
-            cells /= high - low  # In units of the range, squares can neither overflow nor vanish.
-            means, overall = self.means(cells)
-            cells -= overall[:, None]
-            cells.flat[self._idle] = 0
-            variances = np.einsum("ij,ij,ij->i", cells, cells, self._weights)
-            deviations = np.sqrt(variances / self.sizes.sum(axis=1))
-            scores: Floats = (means - overall[:, None]) / deviations[:, None]
-        return np.nan_to_num(scores, posinf=0, neginf=0)
+    is_amount = form.kind == "number" and cells.min(initial=0) >= 0
+    is_median = is_median and form.kind not in ("scale", "yes/no")
+    level, against, least_gap = "yes" if form.kind == "yes/no" else None, None, 0.0
+    if form.kind == "scale":
+        values, overall = means(cells > len(form.answers) - form.boxes)
+        level, against, least_gap = form.ends[1], means(cells <= form.boxes)[0], LEAST_SHARE
+    elif name == columns.longitude:  # The mean of 179 and -179 is 180.
+        (sines, sine), (cosines, cosine) = (means(f(np.radians(cells))) for f in (np.sin, np.cos))
+        values = np.degrees(np.arctan2(sines, cosines))
+        overall = np.degrees(np.arctan2(sine, cosine))
+    elif is_median:
+        values = group_centers(cells, weights, labels, k, "median")
+        low, overall, high = quantiles(cells, weights, [TAIL, 0.5, 1 - TAIL])
+        cells = cells.clip(low, high)  # Scores rest on means, which far values must not sway.
+    else:
+        values, overall = means(cells)
+    if feature and feature.log_unit:
+        if form.kind == "number":
+            spread = moments(cells, weights)[1]
+            least_gap = min(LEAST_RATIO * abs(overall), LEAST_DEVIATIONS * spread)
+        cells = signed_log(cells, feature.log_unit)
 
-    def _sums(self, cells: Floats) -> Floats:
-        sums = np.bincount(self._bins, cells.ravel(), self._shape[0] * self._shape[1])
-        return sums.astype(np.float64, copy=False).reshape(self._shape)
+    mean, deviation = moments(cells, weights)
+    scores = np.where((sizes > 0) & (deviation > 0), means(cells - mean)[0] / deviation, 0)
+    separation = float(sizes @ scores**2 / (sizes.sum() or 1))
+    gaps = np.where(sizes > 0, values - overall, 0)
+    scores = np.where(np.sign(scores) * gaps > least_gap, scores, 0)
+    strengths = np.abs(scores)
+    if is_amount:
+        strengths = np.fmax(strengths, DOUBLED * np.abs(np.log2(values / overall)).clip(max=1))
+    if form.kind == "yes/no":
+        strengths = np.where(gaps > 0, _if_common(strengths, values), strengths)
+    leanings, unit = np.sign(gaps) * strengths, columns.unit(name)
+    line = Line(name, level, form, values, overall, scores, leanings, against, unit, is_median)
+    return Profile(name, (line,), separation)
 
 
 def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[Profile]:
