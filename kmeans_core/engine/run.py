@@ -21,7 +21,6 @@ from kmeans_core.engine.kernels.update import tally_size
 from kmeans_core.engine.nearest import scan
 from kmeans_core.engine.points import Points
 from kmeans_core.engine.seeding import NearestCosts
-from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import free_threads, run_parallel
 
@@ -73,7 +72,7 @@ def run_lloyd(
     rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress = silent
 ) -> LloydRun:
     progress(0.0)
-    if rule.median or rows.metric is not EUCLIDEAN:
+    if rule.median or rows.metric.directional:
         wait_for_compiler(progress)
     elif runs_uncompiled(len(rows.X) * start.size, progress):
         return _UncompiledRun(rows, start, rule, progress)
@@ -162,7 +161,7 @@ class _FusedRun(LloydRun):
 
 
 class _UncompiledRun(LloydRun):
-    """The same run by the general loop, for Euclidean distance and means."""
+    """The same run by the general loop, for means under any metric but cosine."""
 
     def __init__(
         self, rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress
@@ -188,7 +187,7 @@ class _UncompiledLloyd(Lloyd):
     """
 
     def __init__(self, rows: ScaledRows) -> None:
-        super().__init__(Points.of(np.asfortranarray(rows.X)), rows.weights, EUCLIDEAN)
+        super().__init__(Points.of(np.asfortranarray(rows.X)), rows.weights, rows.metric)
         self._largest = np.abs(rows.X).max()
         weights = rows.weights[:, None]
         w, x = _leading_bits(weights, weights.sum()), _leading_bits(rows.X, self._largest)
@@ -196,9 +195,9 @@ class _UncompiledLloyd(Lloyd):
         self._terms = np.concatenate([w * x, rest, w, weights - w], axis=1)
 
     def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
-        costs = reference.costs(self.points.numbers, centers, EUCLIDEAN)
+        costs = reference.costs(self.points.numbers, centers, self.metric)
         labels, least = reference.cheapest(costs).astype(np.int32), costs.min(axis=1)
-        return Assignment(labels, np.sqrt(least), float(self.weights @ least))
+        return Assignment(labels, least ** (1 / self.metric.power), float(self.weights @ least))
 
     def update(self, old: Floats, labels: Labels, median: bool) -> Floats:
         k, d = old.shape

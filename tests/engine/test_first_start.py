@@ -22,6 +22,7 @@ results = [
         (answers, {}),
         (answers, {"init": "farthest", "search": False}),
         (answers, {"init": "greedy-k-means++", "metric": "mahalanobis"}),
+        (answers, {"metric": "manhattan", "center": "mean"}),  # as the first sample has
         (mixed, {"init": "random"}),
     ]
 ]
