@@ -18,8 +18,7 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.par
 # The environment variable through which the command names a file for the app to open on.
 OPEN_FILE = "KMEANS_WORKBENCH_FILE"
 
-
-ENDINGS = [own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP")]
+STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
@@ -70,7 +69,7 @@ def _removed_afterwards(draft: Path) -> Iterator[None]:
 
     # Only the main thread may set a handler, and a program's own handlers stay in charge.
     in_main = threading.current_thread() is threading.main_thread()
-    taken = [own for own in ENDINGS if in_main and signal.getsignal(own) == signal.SIG_DFL]
+    taken = [n for n in STOP_SIGNALS if in_main and signal.getsignal(n) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, end)
     try:

@@ -297,8 +297,8 @@ class Findings:
         return members_grid(self.clustering, name_rows=self.name_rows)
 
     @cached_property
-    def pictures(self) -> list[Scatter]:
-        return [scatter(self.clustering, show_labels=self.name_rows, show_start=False)]
+    def picture(self) -> Scatter:
+        return scatter(self.clustering, show_labels=self.name_rows, show_start=False)
 
     @property
     def overlap_key(self) -> str:

@@ -52,7 +52,7 @@ def report_html(clustering: Clustering, *, show_labels: bool = False) -> str:
         overview_lengths=_overview_lengths,
         plotly=get_plotlyjs(),
         # This escapes <, > and /, so no text can close a script.
-        figures=to_json_plotly([_spec(picture.figure) for picture in findings.pictures]),
+        figure=to_json_plotly(_spec(findings.picture.figure)),
         config=to_json_plotly(CONFIG | {"modeBarButtonsToRemove": ["select2d", "lasso2d"]}),
     )
 
@@ -117,7 +117,6 @@ def _side_by_side(grid: Grid) -> list[list[int]]:
 
 def _spec(figure: go.Figure) -> dict[str, Any]:
     spec: dict[str, Any] = figure.to_dict()
-    margin = {"l": 10, "r": 24, "t": 30, "b": 10}
     spec["layout"] |= {"width": WIDTH, "template": _PLOT_TEMPLATE, "dragmode": "zoom"}
-    spec["layout"]["margin"] = margin
+    spec["layout"]["margin"] = {"l": 10, "r": 24, "t": 30, "b": 10}
     return spec

@@ -34,8 +34,8 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
             _segment(deck, segment, max(1.0, float(reach)))
         for grid in (findings.profile, findings.members):
             _grid(deck, grid, segments)
-    for picture in findings.pictures:
-        draw_figure(deck.captioned_chart(picture.headline, picture.caption), picture.figure)
+    picture = findings.picture
+    draw_figure(deck.captioned_chart(picture.headline, picture.caption), picture.figure)
     if clustering.k > 1:
         _trust(deck, findings, segments)
     _method(deck, findings)

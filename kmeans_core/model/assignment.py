@@ -111,12 +111,6 @@ class Assignment:
         return tuple(signs)
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        if not self.drift:
-            return self.cautions
-        return (*self.cautions, " ".join([self.verdict, *self.drift]))
-
-    @property
     def headline(self) -> str:
         placed, rows = int(self.counts.sum()), self.model.counted(len(self.table.frame))
         some = "" if placed == len(self.table.frame) else f"{placed:,} of "

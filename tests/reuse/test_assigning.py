@@ -111,7 +111,7 @@ def test_columns_are_typed_as_the_model_stored_them(old, new, expected):
 
 def test_unreadable_cells_are_named(plane):
     found = assign(plane, read_table(b"Body mass,age\nheavy,1\nlight,2\n3,4\n"))
-    assert "“Body mass” has 2 cells that cannot be read as a number" in found.warnings[0]
+    assert "“Body mass” has 2 cells that cannot be read as a number" in found.cautions[0]
 
 
 def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
@@ -119,13 +119,13 @@ def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
     common = ["Oslo"] * 200 + ["Rome"] * 100
     blank = assign(model_of(pd.DataFrame({"town": common})), new)
     assert blank.placement.labels.tolist() == [-1, -1, 0, -1]
-    assert blank.warnings == (
+    assert blank.cautions == (
         "“town”: 3 rows with a value that is new to the model (“Bath”, “Cork”), "
         "placed by the other features, if enough are left.",
     )
     pooled = assign(model_of(pd.DataFrame({"town": [*common, "Bath", "Ely"]}), 3), new)
     assert pooled.placement.labels.tolist() == [2, 2, 0, 2]
-    assert "2 rows with a value that is new to the model (“Cork”)" in pooled.warnings[0]
+    assert "2 rows with a value that is new to the model (“Cork”)" in pooled.cautions[0]
 
 
 def test_no_rows_and_no_usable_rows(plane):
@@ -181,7 +181,7 @@ def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
 )
 def test_drift_is_told_with_its_figures(trained, customers, change, sign):
     found = assign(trained, change(customers(600, seed=1)))
-    assert found.warnings[-1].startswith("The data has drifted")
+    assert found.verdict.startswith("The data has drifted")
     assert pd.Series(found.drift).str.count(sign).any(), found.drift
 
 

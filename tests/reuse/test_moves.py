@@ -195,7 +195,7 @@ def test_a_new_category_is_drift_and_is_called_new(features):
     assert "“region” has a new value in 40% of rows: “West”." in found.drift
     note = found.placement.columns(model.names).cluster_note[0]
     assert "new" in note
-    assert "blank" not in " ".join([note, *found.notes, *found.warnings])
+    assert "blank" not in " ".join([note, *found.notes, *found.cautions, *found.drift])
 
 
 def test_rows_left_out_count_as_drift(model):
