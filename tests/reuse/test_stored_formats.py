@@ -80,9 +80,9 @@ def test_a_damaged_file_of_format_1_is_refused(lost):
 
 @stored("*")
 def test_a_stored_model_assigns_and_restores_as_it_did(file):
-    own = file.with_name(f"{file.stem}-input.csv")
+    rows_file = file.with_name(f"{file.stem}-input.csv")
     model = load_model(file)
-    table = read_table(own if own.exists() else file.with_name("customers.csv"))
+    table = read_table(rows_file if rows_file.exists() else file.with_name("customers.csv"))
     expected = pd.read_csv(file.with_suffix(".csv"), dtype={"cluster": "Int64"})
     for rows in (model.assign(table), restore(model, table).rows):
         assert rows["cluster"].tolist() == expected["cluster"].tolist()
@@ -104,3 +104,22 @@ def test_format_1_brings_back_the_analysts_choices():
     s = given.settings
     assert (s.init, s.center, s.missing) == (((30, 10, 2), (50, 200, 8)), "median", "drop")
     assert (s.search, s.max_iter, s.tol) == (False, 50, 1e-3)
+
+
+def test_format_3_brings_back_merges_splits_and_the_analysts_words():
+    table = read_table(FORMATS / "3" / "customers.csv")
+    edited = restore(load_model(FORMATS / "3" / "edited.json"), table)
+    s = edited.settings
+    assert s.edits == (("merge", (1, 3)), ("split", (1,)), ("split", (2,)))
+    assert (s.k, edited.k, s.set_aside, s.ignore) == (4, 5, (4, 9), ("plan",))
+    assert (s.title, edited.row_name, s.typing_required) == (
+        "Who shops here",
+        "shoppers",
+        ("spend",),
+    )
+    assert (edited.descriptions[0], edited.actions[1]) == ("Come weekly.", "Call them.")
+
+
+def test_every_step_is_in_a_stored_model():
+    models = map(load_model, FORMATS.glob("*/*.json"))
+    assert {step.kind for model in models for step in model.pipeline.steps} == set(STEPS)
