@@ -27,6 +27,8 @@ def program() -> NoReturn:
     gc.disable()
     # Idle OpenBLAS threads would spin for a tenth of a second, on the cores that we need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Memory is touched once here, and a virtual machine is slow to supply Arrow with huge pages.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     status = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
@@ -282,19 +281,13 @@ def _codes(
 
     Padding makes no new value, but letter case does, as it does in many systems' ids.
     """
-    cells = pa.chunked_array(pa.array(column))
-    is_new = np.append(True, pc.not_equal(cells[1:], cells[:-1]).fill_null(True).to_numpy())
-    # Where an order's lines stand together, only the first of each run of equal cells is looked up.
-    has_runs = 2 * np.count_nonzero(is_new) < len(column)
-    codes, values = pd.factorize(column[is_new] if has_runs else column)
+    encoded = pa.chunked_array(pa.array(column)).dictionary_encode().combine_chunks()
+    values = encoded.dictionary.to_pandas()
     if pd.api.types.is_string_dtype(values):
         values = values.str.strip()
         values = values.where(~values.isin(("", *blanks)))
     merged, values = pd.factorize(values, sort=in_order)
-    codes = np.append(merged, -1).astype(CODE)[codes]
-    if has_runs:
-        codes = codes.repeat(np.diff(np.flatnonzero(is_new), append=len(column)))
-    return codes, len(values)
+    return pa.array(merged.astype(CODE)).take(encoded.indices).fill_null(-1).to_numpy(), len(values)
 
 
 def _lines_of(table: Table, name: str, lines: Integers) -> tuple[pd.Series, pa.ChunkedArray]:
