@@ -200,13 +200,14 @@ class Comparison:
     def telling_seed(self, init: Init, rival: Init) -> int:
         """The seed of a run that shows how a start differs from its rival, if it does.
 
-        For the start with the higher mean cost, that is the median of its runs that end clearly
-        worse than the rival usually does. Otherwise it is a typical run.
+        For a start that costs more on average and ends badly no less often, that is the median of
+        its runs that end clearly worse than the rival usually does. Otherwise it is a typical run.
         """
         costs, rival_costs = self.final_costs(init), self.final_costs(rival)
         usual = np.quantile(rival_costs, 0.5, method="lower")
         worse = np.flatnonzero(costs > usual * (1 + CLEARLY_WORSE))
-        if not len(worse) or costs.mean() <= rival_costs.mean():
+        failures = self.table["ends_worse"]
+        if not len(worse) or costs.mean() <= rival_costs.mean() or failures[init] < failures[rival]:
             return self.seed_of(init, "typical")
         median = int(worse[np.argsort(costs[worse])[(len(worse) - 1) // 2]])
         return self.by_init[init][median].seed

@@ -89,8 +89,7 @@ def failure_account(excesses: Mapping[Init, Floats]) -> str:
     def amount(init: Init) -> str:
         return f", typically by {_share(np.median(failures[init]))}" if len(failures[init]) else ""
 
-    worst, *others = _by_mean(excesses)[::-1]
-    worst, *others = sorted([worst, *others], key=lambda init: not len(failures[init]))
+    worst, *others = sorted(failures, key=lambda init: -len(failures[init]))
     clauses = [
         f"{start_title(worst)} ends clearly worse than the best in {len(failures[worst]):,} of "
         f"{counted(seeds, 'run')}{amount(worst)}",

@@ -129,8 +129,11 @@ def test_a_clicked_run_is_replayed_as_often_as_it_is_clicked(race, page):
         expect(race.locator(".race-lanes")).to_contain_text(f", {run}", timeout=60_000)
         settle(page, 1500)
         side = "Left" if run in race.locator(".race-lanes b").first.text_content() else "Right"
-        page.get_by_role("combobox", name=f"{side} run").fill("Worst")
-        page.keyboard.press("Enter")
+        box = page.get_by_role("combobox", name=f"{side} run")
+        box.scroll_into_view_if_needed()  # Scrolling would close its list.
+        settle(page)
+        box.click()
+        page.get_by_role("option", name="Worst").click()
         expect(race.locator(".race-lanes")).not_to_contain_text(f", {run}", timeout=60_000)
         settle(page)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans
+from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans, suggest_settings
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.profiling.profiles import agreement
 from kmeans_core.samples import DOGS, SAMPLES
@@ -264,3 +264,14 @@ def test_a_clustering_is_compared_on_its_own_rows_and_settings():
     assert first.chance == pytest.approx(1 / 11)
     assert second.chance == pytest.approx(distances[second.row] / distances.sum())
     assert comparison.odds("k-means++", 3)[2].tolist() == pytest.approx(distances / distances.sum())
+
+
+def test_the_start_that_fails_more_often_leads_and_its_rival_is_not_shown_at_its_worst():
+    table = DOGS.table()
+    comparison = compare_inits(cluster_table(table, suggest_settings(table, k=3)), seeds=200)
+    failures, means = comparison.table["ends_worse"], comparison.table["mean"]
+    assert failures["random"] > failures["k-means++"]
+    assert means["random"] < means["k-means++"]
+    assert comparison.summary.startswith("Random ends clearly worse")
+    typical = comparison.seed_of("k-means++", "typical")
+    assert comparison.telling_seed("k-means++", "random") == typical
