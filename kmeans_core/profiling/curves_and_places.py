@@ -197,7 +197,8 @@ def territory_names(segments: Segments) -> list[str]:
     for shared in [name for name, count in Counter(names).items() if count > 1]:
         twins = [label for label, name in enumerate(names) if name == shared]
         for label, direction in zip(twins, _directions(centers[:, twins]), strict=True):
-            names[label] = f"{shared} ({direction})"
+            is_beyond = direction == shared.lower() != "centre"
+            names[label] = f"Far {direction}" if is_beyond else f"{shared} ({direction})"
     return names
 
 

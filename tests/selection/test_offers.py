@@ -108,6 +108,9 @@ def test_a_place_alone_makes_territories_that_every_export_gives(tmp_path):
 
 def test_without_a_town_a_territory_is_called_by_its_direction():
     assert set(first_answer(homes(), 3).names) == {"Centre", "South-west", "North-east"}
+    in_a_line = pd.DataFrame({"lat": [50.0, 51, 58, 59], "lon": 0.0 + np.arange(4) / 1000})
+    names = cluster_table(in_a_line, Settings(["lat", "lon"], k=4, place=["lat", "lon"])).names
+    assert set(names) == {"Far south", "South (north)", "North (south)", "Far north"}
 
 
 def test_the_map_is_north_up_and_to_scale_across_the_date_line():
