@@ -14,7 +14,7 @@ from benchmarks import tables
 from benchmarks.measure import duration, print_table
 from kmeans_core import Settings, cluster_table
 from kmeans_core.export.changes import changes_html
-from kmeans_core.export.csv_file import rows_csv
+from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.refit import Changes, fresh_fit
 from kmeans_core.selection.stability import DRAWS
 from kmeans_core.tables.table import Table, as_table

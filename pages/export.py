@@ -8,7 +8,6 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
-from kmeans_core.export.csv_file import frame_csv, guard_note
 from kmeans_core.export.findings import Findings
 from kmeans_core.export.formats import (
     GROUPS,
@@ -22,6 +21,7 @@ from kmeans_core.export.formats import (
     Choices,
     Format,
 )
+from kmeans_core.export.row_files import frame_csv, guard_note
 from kmeans_core.export.sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query import import_line, query_notes

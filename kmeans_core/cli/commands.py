@@ -22,8 +22,14 @@ from kmeans_core.cli.settings import (
 )
 from kmeans_core.clustering import Clustering, cluster_table, refitted
 from kmeans_core.errors import InputError
-from kmeans_core.export.csv_file import PLAIN, frame_csv, guard_note, write_rows_csv
 from kmeans_core.export.formats import FORMATS, TYPING_TOOL, Choices
+from kmeans_core.export.row_files import (
+    PLAIN,
+    frame_csv,
+    guard_note,
+    write_rows_csv,
+    write_rows_parquet,
+)
 from kmeans_core.model.assignment import Assignment, overrides_for
 from kmeans_core.model.assignment import assign as assign_rows
 from kmeans_core.model.model import Model
@@ -371,8 +377,6 @@ def _write_rows(
     ending = out.suffix.lower()
     with console.writing(out) as (file, progress):
         if ending == ".parquet":
-            from kmeans_core.export.parquet_file import write_rows_parquet
-
             write_rows_parquet(file, *rows, progress)
         elif ending == ".xlsx":
             from kmeans_core.export.sheets import write_rows_workbook

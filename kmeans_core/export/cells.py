@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.export.csv_file import LONGEST_ID, spelled
+from kmeans_core.export.row_files import LONGEST_ID, spelled
 from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
 from kmeans_core.tables.reading.strings import (
     MISSING,

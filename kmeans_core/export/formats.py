@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
-from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
+from kmeans_core.export.row_files import PLAIN, frame_csv, write_rows_csv, write_rows_parquet
 from kmeans_core.files import write_atomically
 from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.progress import Progress, silent
@@ -56,8 +56,6 @@ def _rows(file: BinaryIO, clustering: Clustering, choices: Choices, progress: Pr
 
 
 def _parquet(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
-    from kmeans_core.export.parquet_file import write_rows_parquet
-
     write_rows_parquet(file, clustering.table, clustering.placement, clustering.names, progress)
 
 

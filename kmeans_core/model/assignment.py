@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core.model.model import Model, Moments, unseen_rows
 from kmeans_core.model.placement import Placement
-from kmeans_core.preprocessing.rows import Rows, Screening
-from kmeans_core.preprocessing.step import Columns, Feature, Stage
+from kmeans_core.preprocessing.step import Columns, Feature, Rows, Screening, Stage
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading.reader import outline
 from kmeans_core.tables.statistics import Floats, Integers

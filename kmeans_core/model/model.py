@@ -19,9 +19,8 @@ from kmeans_core.model.borders import Borders
 from kmeans_core.model.placement import Placement
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
-from kmeans_core.preprocessing.rows import Screening
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import Columns
+from kmeans_core.preprocessing.step import Columns, Screening
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.notation import Notation

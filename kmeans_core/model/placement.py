@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Nearest
-from kmeans_core.preprocessing.rows import Screening
+from kmeans_core.preprocessing.step import Screening
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted

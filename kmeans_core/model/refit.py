@@ -21,8 +21,8 @@ from kmeans_core.model.model import ROUNDING, Model, Reading, training_of
 from kmeans_core.model.moves import Moves
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
-from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Edit, Settings
+from kmeans_core.preprocessing.step import Rows
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, part, silent

@@ -21,7 +21,7 @@ from kmeans_core.preprocessing.log_plan import (
     written_day,
 )
 from kmeans_core.preprocessing.log_query import Aggregation, Reason
-from kmeans_core.preprocessing.rows import Rows, Screening
+from kmeans_core.preprocessing.step import Rows, Screening
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Integers

@@ -13,7 +13,6 @@ from kmeans_core.limits import MAX_CELLS, MAX_COORDINATES, MAX_LEVELS
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import metric_named
 from kmeans_core.preprocessing.pipeline import Pipeline, kinds_of
-from kmeans_core.preprocessing.rows import Rows, Screening
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import (
     Columns,
@@ -21,7 +20,9 @@ from kmeans_core.preprocessing.step import (
     Draft,
     Feature,
     MatrixStep,
+    Rows,
     RowStep,
+    Screening,
     Stage,
     Step,
 )

@@ -9,8 +9,7 @@ import numpy as np
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError
-from kmeans_core.preprocessing.rows import Rows, Screening
+from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed
 from kmeans_core.preprocessing.settings import Missing, Settings
 from kmeans_core.preprocessing.step import (
     STEPS,
@@ -18,7 +17,9 @@ from kmeans_core.preprocessing.step import (
     ColumnStep,
     Feature,
     MatrixStep,
+    Rows,
     RowStep,
+    Screening,
     Stage,
     Step,
     encoded,
@@ -195,5 +196,5 @@ def steps_from(stored: Sequence[Mapping[str, Any]]) -> tuple[Step, ...]:
             raise StoredFormError(f"steps.{position}.step is missing")
         if kind not in STEPS:
             raise UnknownFieldError(f"the step “{kind}”")
-        steps.append(STEPS[kind].from_stored(fields, f"steps.{position}"))
+        steps.append(parsed(STEPS[kind], fields, f"steps.{position}"))
     return tuple(steps)

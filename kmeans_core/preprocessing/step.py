@@ -6,22 +6,99 @@ it has nothing to do. Its fields are what it learned, and are what a model file 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.records import parsed, plain
-from kmeans_core.preprocessing.rows import Rows
+from kmeans_core.preprocessing.records import plain
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import ColumnType, quoted
+from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.table import ColumnType, Table, quoted
 from kmeans_core.tables.values import Values, dates_from, level_key
 from kmeans_core.threads import run_parallel
+from kmeans_core.wording import counted
+
+if TYPE_CHECKING:  # SQLGlot is slow to import, and a step needs only the dialect that it is handed.
+    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
+    from kmeans_core.preprocessing.sql.relation import Relation
+
+Columns = dict[str, Values]  # by feature
+Learned = TypeVar("Learned")
+PARALLEL_ROWS = 50_000  # Below this, handing columns to threads costs more than it saves.
+
+STEPS: dict[str, type["Step"]] = {}  # by kind
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """For each row, whether it takes a cluster and the number of its blank features."""
+
+    status: NDArray[np.uint16]  # 0 for a row that is kept, else its reason, counted from 1
+    blanks: NDArray[np.uint16]
+    reasons: tuple[str, ...] = ()
+
+    @classmethod
+    def of_all(cls, rows: int) -> "Screening":
+        return cls(np.zeros(rows, np.uint16), np.zeros(rows, np.uint16))
+
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        return np.asarray(self.status == 0)
+
+    def without(self, rows: Integers, reason: str) -> "Screening":
+        """These rows left out too. One that is out already keeps its first reason."""
+        if not len(rows := rows[self.status[rows] == 0]):
+            return self
+        reasons, status = tuple(dict.fromkeys((*self.reasons, reason))), self.status.copy()
+        status[rows] = reasons.index(reason) + 1
+        return Screening(status, self.blanks, reasons)
+
+    def take(self, rows: Integers) -> "Screening":
+        return Screening(self.status[rows], self.blanks[rows], self.reasons)
+
+    def notes(self, noun: str = "row") -> list[str]:
+        """The counts of rows left out or placed with blanks, in sentences."""
+        counts = np.bincount(self.status, minlength=len(self.reasons) + 1)[1:]
+        notes = [
+            f"{counted(count, noun)} left out: {reason}."
+            for count, reason in zip(counts.tolist(), self.reasons, strict=True)
+            if count
+        ]
+        if gappy := np.count_nonzero(self.blanks[self.kept]):
+            notes.append(f"{counted(int(gappy), noun)} with blanks placed by the cells present.")
+        return notes
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`table` is the input itself, unless a step has made other rows of it."""
+
+    table: Table
+    screening: Screening
+    # For each input row, the row of `table` that stands for it, or -1. None: each for itself.
+    owners: Integers | None = None
+    input_columns: tuple[str, ...] = ()  # where `table` is not the input
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # The lines whose dates say what period a log covers. None: those that are kept.
+    in_period: NDArray[np.bool_] | None = None
+    as_of: str | None = None  # after a roll-up, the day from which it counted back
+
+    @classmethod
+    def of(cls, table: Table) -> "Rows":
+        return cls(table, Screening.of_all(len(table.frame)))
+
+    def without(self, rows: Integers, reason: str) -> "Rows":
+        return replace(self, screening=self.screening.without(rows, reason))
+
+    def warned(self, *warnings: str) -> "Rows":
+        return replace(self, warnings=self.warnings + warnings)
 
 
 @dataclass(frozen=True)
@@ -72,17 +149,6 @@ def spans_of(features: Sequence[Feature]) -> tuple[slice, ...]:
     return tuple(map(slice, ends, ends[1:]))
 
 
-if TYPE_CHECKING:  # SQLGlot is slow to import, and a step needs only the dialect that it is handed.
-    from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
-    from kmeans_core.preprocessing.sql.relation import Relation
-
-Columns = dict[str, Values]  # by feature
-Learned = TypeVar("Learned")
-PARALLEL_ROWS = 50_000  # Below this, handing columns to threads costs more than it saves.
-
-STEPS: dict[str, type["Step"]] = {}  # by kind
-
-
 class Stage(IntEnum):
     """When a step runs."""
 
@@ -119,10 +185,6 @@ class Step(ABC):
 
     def stored(self) -> dict[str, Any]:
         return {"step": self.kind, **plain(self)}
-
-    @classmethod
-    def from_stored(cls, fields: Mapping[str, Any], place: str) -> Self:
-        return parsed(cls, fields, place)
 
     def method(self) -> dict[str, str]:
         """Its lines for the method sheet, by title."""

@@ -23,6 +23,8 @@ FORMAT_NAMES = {
     "sav": "an SPSS file",
     "dta": "a Stata file",
 }
+# Where our Parquet files note that a column of numbers is in % or kg.
+UNIT_KEY = b"unit"
 MEASURED_ROWS = 2_000
 SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 

@@ -9,8 +9,8 @@ import streamlit as st
 from kmeans_core.clustering import refitted
 from kmeans_core.errors import InputError
 from kmeans_core.export.changes import changes_html, changes_slides
-from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import SLIDES
+from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import (

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.export.row_files import frame_csv
 from kmeans_core.memory import Memo
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
 from kmeans_core.profiling.curves_and_places import curves_of

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import INITS
-from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.export.row_files import frame_csv
 from kmeans_core.plots.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.plots.style import CONFIG
 from kmeans_core.starts import Comparison

@@ -10,7 +10,7 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.engine import INITS, Init
-from kmeans_core.export.csv_file import frame_csv
+from kmeans_core.export.row_files import frame_csv
 from kmeans_core.plots.race import HEIGHT, race_figure
 from kmeans_core.plots.race_panel import has_territories
 from kmeans_core.plots.style import CONFIG

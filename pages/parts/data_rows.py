@@ -10,8 +10,8 @@ import streamlit as st
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.matrix import select_rows
-from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import LISTING_TESTS, TESTS, Filter, Test
+from kmeans_core.preprocessing.step import Rows
 from kmeans_core.preprocessing.steps.filters import decimal_mark
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.profiling.members import matching_rows, row_labels

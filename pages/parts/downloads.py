@@ -8,8 +8,8 @@ from uuid import uuid4
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.csv_file import rows_csv
 from kmeans_core.export.formats import CENTERS, ROWS, Choices, Format
+from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.placement import Placement
 from kmeans_core.tables.table import Table
 

@@ -8,9 +8,8 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.log_plan import day_number, day_of
-from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import RowStep, Stage
+from kmeans_core.preprocessing.step import Rows, RowStep, Stage
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.table import ColumnType, as_table, check_columns, quoted
 from kmeans_core.tables.values import values_of

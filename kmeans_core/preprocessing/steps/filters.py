@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, day_number
-from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import LISTING_TESTS, Filter, Settings
-from kmeans_core.preprocessing.step import RowStep, Stage
+from kmeans_core.preprocessing.step import Rows, RowStep, Stage
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.table import ColumnType, Table, check_columns, quoted
 from kmeans_core.tables.values import Values, numeric_codes, spellings, values_of

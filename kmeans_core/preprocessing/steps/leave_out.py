@@ -1,17 +1,20 @@
 """Single rows that take no cluster: those that the reader doubts, and those set aside."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.rows import Marks, Rows
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import RowStep, Stage
+from kmeans_core.preprocessing.step import Rows, RowStep, Stage
+from kmeans_core.tables.reading import columns_as
+from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import ColumnType, Table
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import row_digests, values_of
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
@@ -19,10 +22,43 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.relation import Relation
 
 SET_ASIDE = "set aside"
+NO_ROWS = np.empty(0, np.intp)
 MOST_FINGERPRINTS, FINGERPRINTED_COLUMNS = 10_000, 40  # More would make the query too long.
 # A column's values are told apart to 11 digits: fine enough that rows do not match by chance, and
 # coarse enough that it does not matter how a database rounds the last of its 16.
 RESOLUTION = 1e11
+
+
+@dataclass(frozen=True)
+class Marks:
+    """For each marked row, a digest of its cells in `columns`."""
+
+    columns: dict[str, ColumnType] = field(default_factory=dict)
+    digests: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, rows: Sequence[int], names: Sequence[str] | None = None) -> Self:
+        """By their cells in the named columns, or in all."""
+        if not rows:
+            return cls()
+        columns = {name: table.types[name] for name in names or table.types}
+        digests = row_digests([values_of(table.frame[name].take(rows)) for name in columns])
+        return cls(columns, tuple(f"{digest:016x}" for digest in np.sort(digests)))
+
+    def find(self, table: Table, first: Integers = NO_ROWS) -> Integers:
+        """The marked rows. Of equal ones, as many as were marked, those in `first` leading."""
+        wanted = Counter(int(digest, 16) for digest in self.digests)
+        if not wanted:
+            return NO_ROWS
+        try:
+            columns, _ = columns_as(table, self.columns)
+        except InputError:  # A column is gone, or is in another currency: these are other rows.
+            return NO_ROWS
+        digests = row_digests(list(map(values_of, columns.values())))
+        rows = np.flatnonzero(np.isin(digests, np.array(list(wanted), np.uint64)))
+        rows = rows[np.argsort(~np.isin(rows, first), kind="stable")]
+        seen = pd.Series(rows).groupby(digests[rows]).cumcount().to_numpy()
+        return np.sort(rows[seen < [wanted[digest] for digest in digests[rows].tolist()]])
 
 
 @dataclass(frozen=True)

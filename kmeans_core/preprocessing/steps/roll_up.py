@@ -25,9 +25,8 @@ from kmeans_core.preprocessing.log_plan import (
 )
 from kmeans_core.preprocessing.log_query import Aggregation
 from kmeans_core.preprocessing.log_table import NUMBER, LogTable
-from kmeans_core.preprocessing.rows import Rows
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import RowStep, Stage
+from kmeans_core.preprocessing.step import Rows, RowStep, Stage
 from kmeans_core.tables.table import (
     ColumnType,
     Table,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,10 @@ from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.dates import DATE
 from kmeans_core.tables.reading.kinds import BOOLEAN, WrittenColumn
 from kmeans_core.tables.reading.numbers import MONEY_DASH, NUMBER, WITH_UNIT
-from kmeans_core.tables.reading.strings import FAILED, MISSING, as_mask, matches, trim
+from kmeans_core.tables.reading.strings import FAILED, MISSING, PADDING, as_mask, matches, trim
 
 ROWS_NAMED = 5
-
-
+# The shapes of cells. A marker is a sign for no value, such as NA.
 BLANK, MARKER, WORDS, NUMERAL, QUANTITY, MOMENT, TRUTH = range(7)
 PATTERNS = (
     (NUMERAL, NUMBER),
@@ -64,15 +62,12 @@ def rows_to_look_at(width: int) -> int:
     return min(max(CELLS_LOOKED_AT // max(width, 1), 40), 1_000)
 
 
-@dataclass(frozen=True)
+def row_texts(cells: pa.Table, row: int) -> tuple[str, ...]:
+    return tuple((column[row].as_py() or "").strip(PADDING) for column in cells.columns)
+
+
 class Shapes:
-    """`texts` and `shapes` are (rows, columns); a blank cell's text is "".
-
-    `counts`, `values` and `misfits` count cells by row.
-    """
-
-    texts: np.ndarray
-    shapes: np.ndarray
+    """A rough look at some rows, not all of them blank: what kind of thing each cell holds."""
 
     @classmethod
     def of(cls, cells: pa.Table) -> "Shapes":
@@ -85,70 +80,33 @@ class Shapes:
         texts = flat.fill_null("").to_numpy(zero_copy_only=False)
         return cls(*(array.reshape(cells.shape[::-1]).T for array in (texts, shapes)))
 
-    @cached_property
-    def filled(self) -> np.ndarray:
-        return np.asarray(self.shapes != BLANK)
+    def __init__(self, texts: np.ndarray, shapes: np.ndarray) -> None:
+        self.texts, self.shapes, self.filled = texts, shapes, shapes != BLANK  # by row and column
+        self.counts = self.filled.sum(axis=1)
+        self.last_filled = shapes.shape[1] - 1 - self.filled[:, ::-1].argmax(axis=1)
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return np.asarray(self.filled.sum(axis=1))
-
-    @cached_property
-    def typical_rows(self) -> np.ndarray:
-        """The lower half of the rows with several cells, where no title or header will be."""
+        # No title or header will be in the lower half of the rows with several cells.
         rows, wide = np.flatnonzero(self.counts), np.flatnonzero(self.counts > 1)
         if len(wide) > 1 and 4 * len(wide) >= np.count_nonzero(rows >= wide[0]):
             rows = wide
-        return rows[len(rows) // 2 :]
+        self.typical_rows = typical = rows[len(rows) // 2 :]
+        self.used_columns = self.filled[typical].mean(axis=0) >= 0.5
+        self.first_column = int(self.used_columns.argmax())
 
-    @cached_property
-    def column_shapes(self) -> np.ndarray:
-        """The commonest shape of value in each column, or WORDS."""
-        order = np.array([NUMERAL, QUANTITY, MOMENT, TRUTH, WORDS])
-        tallies = np.array([(self.shapes[self.typical_rows] == s).sum(axis=0) for s in order])
-        return np.where(tallies.any(axis=0), order[tallies.argmax(axis=0)], WORDS)
-
-    @cached_property
-    def value_columns(self) -> np.ndarray:
-        return np.asarray(self.column_shapes != WORDS)
-
-    @cached_property
-    def is_value(self) -> np.ndarray:
-        """Cells that hold the kind of value that their column does."""
-        bare = (self.shapes == NUMERAL) & (self.column_shapes == QUANTITY)
-        return np.asarray(((self.shapes == self.column_shapes) | bare) & self.value_columns)
-
-    @cached_property
-    def is_misfit(self) -> np.ndarray:
-        """Cells that hold something else where a value belongs."""
-        return np.asarray((self.shapes > MARKER) & self.value_columns & ~self.is_value)
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        return np.asarray(self.is_value.sum(axis=1))
-
-    @cached_property
-    def misfits(self) -> np.ndarray:
-        return np.asarray(self.is_misfit.sum(axis=1))
-
-    @cached_property
-    def used_columns(self) -> np.ndarray:
-        return np.asarray(self.filled[self.typical_rows].mean(axis=0) >= 0.5)
-
-    @cached_property
-    def first_column(self) -> int:
-        return int(self.used_columns.argmax())
-
-    @cached_property
-    def last_filled(self) -> np.ndarray:
-        return np.asarray(self.filled.shape[1] - 1 - self.filled[:, ::-1].argmax(axis=1))
-
-    @cached_property
-    def is_wide(self) -> np.ndarray:
-        """Rows that have about as many cells as a typical one, and reach about as far."""
-        count, last = (np.median(x[self.typical_rows]) for x in (self.counts, self.last_filled))
+        # A row is wide if it has about as many cells as those, and reaches about as far.
+        count, last = np.median(self.counts[typical]), np.median(self.last_filled[typical])
         has_enough = self.counts >= max(0.6 * count, min(count, 2))
-        return np.asarray(has_enough & (self.last_filled >= 0.75 * last))
+        self.is_wide = has_enough & (self.last_filled >= 0.75 * last)
+
+        # A value has its column's commonest shape, unless that is words. A misfit has another.
+        order = np.array([NUMERAL, QUANTITY, MOMENT, TRUTH, WORDS])
+        tallies = np.array([(shapes[typical] == shape).sum(axis=0) for shape in order])
+        commonest = np.where(tallies.any(axis=0), order[tallies.argmax(axis=0)], WORDS)
+        fits = (shapes == commonest) | ((shapes == NUMERAL) & (commonest == QUANTITY))
+        self.value_columns = commonest != WORDS
+        self.is_value = self.value_columns & fits
+        self.is_misfit = self.value_columns & ~fits & (shapes > MARKER)
+        self.values, self.misfits = self.is_value.sum(axis=1), self.is_misfit.sum(axis=1)
 
     def words(self, row: int) -> list[str]:
         return list(self.texts[row, self.filled[row]])

@@ -49,7 +49,7 @@ class Variable:
     values: pd.Series
     cells: pa.Array | None = None  # where they say more than the values: why one is blank
     codes: pa.Array | None = None  # the numbers behind values that are labels
-    labels: tuple[tuple[str, str], ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()  # these three as in `ColumnType`
     ordered: bool = False
     blanks: tuple[str, ...] = ()
     off_scale: tuple[str, ...] = ()  # the labels that were given, and taken for no answer

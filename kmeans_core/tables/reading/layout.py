@@ -17,6 +17,7 @@ from kmeans_core.tables.reading.grid import (
     Remarks,
     Shapes,
     name_rows,
+    row_texts,
     rows_to_look_at,
     select_rows,
 )
@@ -107,7 +108,7 @@ def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, s
     """Sentences in the header's second row, where they say more than names such as Q1_2 do."""
     if header.row is None or header.joined or header.body < header.row + 2:
         return {}
-    texts = Shapes.of(grid.cells.slice(header.row + 1, 1)).texts[0]
+    texts = row_texts(grid.cells, header.row + 1)
     below = {name: _tidy(texts[place]) for place, name in names.items()}
     longer = {name: text for name, text in below.items() if len(text) > len(name)}
     return longer if any(len(text.split()) > 3 for text in longer.values()) else {}
@@ -189,7 +190,7 @@ def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
     if number > grid.cells.num_rows:
         last = grid.cells.num_rows
         raise InputError(f"The header cannot be in row {number}: the file ends at row {last}.")
-    names = tuple(Shapes.of(grid.cells.slice(number - 1, 1)).texts[0])
+    names = row_texts(grid.cells, number - 1)
     if not any(names):
         raise InputError(f"The header cannot be in row {number}, which is empty.")
     if number > 1:
@@ -203,9 +204,8 @@ def _without_footnotes(
     """The rows above the plain notes, and the places of those among them that may be notes too."""
     last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
     cells = select_rows(grid.cells, last)
-    tail = Shapes.of(
-        cells.select([n for n, c in enumerate(cells.columns) if c.null_count < len(c)])
-    )
+    used = [place for place, column in enumerate(cells.columns) if column.null_count < len(last)]
+    tail = Shapes.of(cells.select(used))
     lengths = np.zeros(len(last)) if grid.lengths is None else grid.lengths[last]
     count, doubtful = _footnotes(tail, last, lengths < np.median(lengths[tail.typical_rows]))
     places = [len(rows) - len(last) + row for row in doubtful]

@@ -11,11 +11,9 @@ import pyarrow.parquet as pq
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.grid import check_bytes
-from kmeans_core.tables.table import Source, Table, as_table, check_size
+from kmeans_core.tables.table import UNIT_KEY, Source, Table, as_table, check_size
 
 SMALL_BATCH = 256
-# Where our own exports note that a column of numbers is in % or kg.
-UNIT_KEY = b"unit"
 
 
 def read_parquet(data: bytes, name: str) -> Table:

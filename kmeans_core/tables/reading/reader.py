@@ -47,7 +47,7 @@ LABELLED = {rb"\$FL[23]@": "sav", rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta"}
 WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Overrides:
     sheet: str | None
     header_row: int | None
@@ -55,6 +55,32 @@ class Overrides:
     decimal: str | None
     encoding: str | None
     types: Mapping[str, Kind]
+
+    def __post_init__(self) -> None:
+        row = self.header_row
+        if self.sheet is not None and not isinstance(self.sheet, str):
+            raise InputError(f"The sheet must be given by its name, not as {self.sheet!r}.")
+        if row is not None and (not isinstance(row, int | np.integer) or row is True or row < 0):
+            raise InputError(f"The header row must be a row number, or 0 for none, not {row!r}.")
+        self.header_row = None if row is None else int(row)
+        if self.separator is not None:
+            mark = SEPARATOR_WORDS.get(str(self.separator).lower(), str(self.separator))
+            if len(mark) != 1 or not mark.isascii() or mark in '"\\\r\n\0':
+                raise InputError(f"The separator must be one character, such as ;, not {mark!r}.")
+            self.separator = mark
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be a point or a comma, not {self.decimal!r}.")
+        if (name := self.encoding) is not None:
+            try:
+                "a".encode(name)
+            except (LookupError, TypeError, ValueError):
+                raise InputError(f"{name!r} is not an encoding. Try utf-8 or cp1252.") from None
+            self.encoding = codecs.lookup(name).name
+        if not isinstance(self.types, Mapping):
+            raise InputError("The types must map column names to number, text, date or boolean.")
+        if others := [kind for kind in self.types.values() if kind not in get_args(Kind)]:
+            raise InputError(f"A type is number, text, date or boolean, not {others[0]!r}.")
+        self.types = {str(column): kind for column, kind in self.types.items()}
 
 
 def read_table(
@@ -73,7 +99,7 @@ def read_table(
     Whatever is not given is worked out from the content. `header_row` counts from 1, and 0 means
     that there is no header. `types` maps a column's name to number, text, date or boolean.
     """
-    overrides = _checked(Overrides(sheet, header_row, separator, decimal, encoding, types or {}))
+    overrides = Overrides(sheet, header_row, separator, decimal, encoding, types or {})
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         data, name = bytes(path_or_bytes), name or "table"
     elif isinstance(path_or_bytes, str | os.PathLike):
@@ -107,34 +133,6 @@ def outline(file: bytes | Path) -> Source | None:
             with opened_workbook(data, kind) as book:
                 return Source(kind, sheets=tuple(book.sheet_names), header_row=0)
     return None
-
-
-def _checked(given: Overrides) -> Overrides:
-    row, separator, encoding = given.header_row, given.separator, given.encoding
-    if given.sheet is not None and not isinstance(given.sheet, str):
-        raise InputError(f"The sheet must be given by its name, not as {given.sheet!r}.")
-    if row is not None and (not isinstance(row, int | np.integer) or row is True or row < 0):
-        raise InputError(f"The header row must be a row number, or 0 for none, not {row!r}.")
-    if separator is not None:
-        separator = SEPARATOR_WORDS.get(str(separator).lower(), str(separator))
-        if len(separator) != 1 or not separator.isascii() or separator in '"\\\r\n\0':
-            raise InputError(f"The separator must be one character, such as ;, not {separator!r}.")
-    if given.decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be a point or a comma, not {given.decimal!r}.")
-    if encoding is not None:
-        try:
-            "a".encode(encoding)
-            encoding = codecs.lookup(encoding).name
-        except (LookupError, TypeError, ValueError):
-            raise InputError(f"{encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
-    if not isinstance(given.types, Mapping):
-        raise InputError("The types must map column names to number, text, date or boolean.")
-    for kind in given.types.values():
-        if kind not in get_args(Kind):
-            raise InputError(f"A column's type is number, text, date or boolean, not {kind!r}.")
-    types = {str(name): given.types[name] for name in sorted(given.types, key=str)}
-    row = None if row is None else int(row)
-    return replace(given, header_row=row, separator=separator, encoding=encoding, types=types)
 
 
 # Each format's libraries are imported only when a file needs them.

@@ -1,4 +1,4 @@
-"""CSV files: cells as they were written, in the dialect of the spreadsheet that saved them.
+"""Rows as CSV, with their cells as they were written, and as Parquet, with typed values.
 
 Arrow spells, quotes and joins whole columns. Its own `write_csv` would put quotes round every
 number that is kept as it was written, and some programs read a quoted number as text.
@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
+from kmeans_core.tables.reading.numbers import narrowest
 from kmeans_core.tables.reading.strings import (
     as_array,
     as_mask,
@@ -30,13 +31,16 @@ from kmeans_core.tables.reading.strings import (
     stays_below,
     text_bytes,
 )
-from kmeans_core.tables.table import Source, Table
+from kmeans_core.tables.table import UNIT_KEY, Source, Table
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 LONGEST_ID = 1e30
 CHUNK_CELLS = 400_000
 CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
+GROUP_CELLS = 10_000_000  # in one of Parquet's row groups
+# No two are alike, so trying a dictionary on them would only cost time.
+UNIQUE = ("cluster_distance", "cluster_margin")
 _OPENINGS = "=+-@\t\r"
 _NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"
 
@@ -72,7 +76,7 @@ def frame_csv(frame: pd.DataFrame, source: Source, table: Table | None = None) -
     dialect = dialect_of(source)
     names = [str(name) for name in frame.columns]
     rows = slice(0, len(frame))
-    columns = [_input_fields(table, name, dialect)(rows) for name in table.types] if table else []
+    columns = [_input_fields(table, name, rows, dialect) for name in table.types] if table else []
     columns += [_fields(as_array(v), dialect) for _, v in frame.iloc[:, len(columns) :].items()]
     lines = _header(names, dialect) + bytes(_lines(columns, dialect))
     return _mark(lines, lines.isascii()) + lines
@@ -100,18 +104,17 @@ def write_rows_csv(
         file.write(_mark(header, all_ascii))
     file.write(header)
 
-    inputs = [_input_fields(table, name, dialect) for name in table.types]
     name_fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
 
     def chunk(rows: slice) -> pa.Buffer:
         added = placement.take(np.arange(rows.start, rows.stop)).columns(name_fields)
-        fields = [fields_of(rows) for fields_of in inputs]
+        fields = [_input_fields(table, name, rows, dialect) for name in table.types]
         for title, values in added.items():
             array = as_array(values)
             fields.append(array if title == "cluster_name" else _fields(array, dialect))
         return _lines(fields, dialect)
 
-    _write_chunks(file, chunk, len(table.frame), len(inputs) + len(ADDED_COLUMNS), progress)
+    _write_chunks(file, chunk, len(table.frame), len(table.types) + len(ADDED_COLUMNS), progress)
 
 
 def guard_note(
@@ -182,30 +185,22 @@ def _write_chunks(
     run_parallel(make_and_write, range(0, rows, step), progress)
 
 
-def _input_fields(table: Table, name: str, dialect: CsvDialect) -> Callable[[slice], pa.Array]:
-    """A function that gives the fields of one input column, for a range of rows."""
-    cells, column_type = table.cells[name], table.types[name]
-    if column_type.kind != "number" or as_array(cells[:1]).type != pa.string():
-        return lambda rows: _fields(as_array(cells[rows]), dialect)
-    numbers = table.frame[name].to_numpy()
+def _input_fields(table: Table, name: str, rows: slice, dialect: CsvDialect) -> pa.Array:
+    written, column_type = as_array(table.cells[name][rows]), table.types[name]
+    if column_type.kind != "number" or written.type != pa.string():
+        return _fields(written, dialect)
+    texts, numbers = written, table.frame[name].to_numpy()[rows]
     # A text file's cells suit the spreadsheet that saved them. Elsewhere, commas may not.
-    suited = table.source.format == "text" and not dialect.plain
-    respell = not suited and "," in (column_type.decimal, dialect.decimal)
-    swap = (column_type.decimal, dialect.decimal) == (",", ".") and name not in table.stored
-
-    def fields(rows: slice) -> pa.Array:
-        written = as_array(cells[rows])
-        texts = written
-        if respell:
-            signed = _with_points(written) if swap else written
-            numerals = spelled(pa.array(numbers[rows]), dialect.decimal)
-            texts = pc.if_else(matches(written, _NUMERAL), numerals, signed)
-        # A cell that was read as a number is no formula, but a stray word among them may be.
-        if (unread := np.isnan(numbers[rows])).any():
-            texts = pc.if_else(unread, _guarded(null_unless(written, unread), dialect), texts)
-        return _quoted(texts, dialect)
-
-    return fields
+    is_suited = table.source.format == "text" and not dialect.plain
+    if not is_suited and "," in (column_type.decimal, dialect.decimal):
+        if (column_type.decimal, dialect.decimal) == (",", ".") and name not in table.stored:
+            texts = _with_points(written)
+        numerals = spelled(pa.array(numbers), dialect.decimal)
+        texts = pc.if_else(matches(written, _NUMERAL), numerals, texts)
+    # A cell that was read as a number is no formula, but a stray word among them may be.
+    if (unread := np.isnan(numbers)).any():
+        texts = pc.if_else(unread, _guarded(null_unless(written, unread), dialect), texts)
+    return _quoted(texts, dialect)
 
 
 def _fields(values: pa.Array, dialect: CsvDialect) -> pa.Array:
@@ -255,3 +250,51 @@ def _mark(start: bytes, all_ascii: bool) -> bytes:
 def _is_ascii(cells: pa.Table) -> bool:
     parts = (as_array(chunk) for column in cells.columns for chunk in column.chunks)
     return all(stays_below(part) for part in parts if part.type == pa.string())
+
+
+def write_rows_parquet(
+    file: BinaryIO,
+    table: Table,
+    placement: Placement,
+    names: Sequence[str],
+    progress: Progress = silent,
+) -> None:
+    """What `Clustering.rows` holds, in the input's own types, one row group at a time."""
+    import pyarrow.parquet as pq  # Slow to import, and most rows are written as CSV.
+
+    count, columns = table.frame.shape
+    step = max(10_000, GROUP_CELLS // columns)
+
+    exact = {at: cells for at, name in enumerate(table.types) if (cells := _exact(table, name))}
+
+    def group(start: int, stop: int) -> pa.Table:
+        frame = table.frame.iloc[start:stop].reset_index(drop=True)
+        labelled = placement.take(np.arange(start, stop)).rows(frame, names)
+        rest = labelled.drop(columns=labelled.columns[list(exact)])
+        rows = pa.Table.from_pandas(rest, preserve_index=False, nthreads=1)
+        for at, cells in exact.items():
+            rows = rows.add_column(at, labelled.columns[at], cells[start:stop])
+        return rows
+
+    schema = group(0, 0).schema
+    for at, column_type in enumerate(table.types.values()):
+        if column_type.unit:
+            schema = schema.set(at, schema.field(at).with_metadata({UNIT_KEY: column_type.unit}))
+    repetitive = [name for name in schema.names if name not in UNIQUE]
+    with pq.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
+        for start in range(0, count, step):
+            progress(start / count)
+            writer.write_table(group(start, min(count, start + step)))
+
+
+def _exact(table: Table, name: str) -> pa.ChunkedArray | None:
+    """The column in a type that says more than the frame's does, if there is one."""
+    if table.original is not None and name in table.original.column_names:
+        return table.original[name]
+    cells, values = table.cells[name], table.frame[name]
+    if cells.type == pa.float32() or getattr(cells.type, "tz", None):
+        return cells
+    # Blanks make floats of whole numbers, and other programs then print ids with an exponent.
+    if values.dtype.kind == "f" and not pa.types.is_floating(cells.type) and values.hasnans:
+        return pa.chunked_array([narrowest(values.to_numpy())])
+    return None

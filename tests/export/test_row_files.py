@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.export.csv_file import PLAIN, frame_csv, write_rows_csv
 from kmeans_core.export.formats import CENTERS, ROWS
+from kmeans_core.export.row_files import PLAIN, frame_csv, write_rows_csv
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import Source
 
