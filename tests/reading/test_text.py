@@ -32,6 +32,11 @@ def test_an_encoding_that_is_given_or_unicode_draws_no_warning():
     assert read_table(towns(["Sète"]).encode("utf-16")).warnings == ()
 
 
+def test_a_lone_byte_order_mark_is_an_empty_file_in_any_encoding():
+    with pytest.raises(InputError, match="empty"):
+        read_table(b"\xef\xbb\xbf", encoding="utf-16")
+
+
 def test_a_file_cut_inside_a_character_names_its_line():
     with pytest.raises(InputError, match="Line 42 is not UTF-8"):
         read_table(towns(["Sète"]).encode() + "Zoë".encode()[:-1])

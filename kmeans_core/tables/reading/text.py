@@ -74,11 +74,12 @@ def to_utf8(data: bytes, given: str | None, remarks: Remarks) -> tuple[bytes, st
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     if given in (None, "utf-8") and data.isascii() and not re.search(CONTROL, data[:HEAD_BYTES]):
         return data, "utf-8"
-    import chardet  # It takes longer to start than most files take to read.
+    if (encoding := given) is None:
+        import chardet  # It takes longer to start than most files take to read.
 
-    known = [*UNICODE, *CODE_PAGES]
-    guess = chardet.detect(data, max_bytes=len(data), include_encodings=known, compat_names=False)
-    encoding = given or guess["encoding"]
+        known, size = [*UNICODE, *CODE_PAGES], len(data)
+        guess = chardet.detect(data, max_bytes=size, include_encodings=known, compat_names=False)
+        encoding = guess["encoding"]
     if encoding is None:
         raise InputError(f"The file is not text, or any other kind of table. {READABLE}")
     encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
