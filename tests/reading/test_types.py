@@ -270,6 +270,15 @@ def test_a_code_for_missing_is_kept_with_a_warning(column):
     assert column(["-999", "-500", "2"]).warnings == ()
 
 
+def test_day_counts_under_a_dates_name_are_pointed_out(read):
+    text = "OrderDate,updates\n45322,45322\n45400,45400\n"
+    assert read(text).warnings == (
+        "Column “OrderDate” may hold a spreadsheet's day counts. If so, set its type to date.",
+    )
+    table = read(text, types={"OrderDate": "date"})
+    assert (table.frame["OrderDate"][0], table.warnings) == (datetime(2024, 1, 31), ())
+
+
 def test_texts_that_look_the_same_are_the_same(column):
     cells = ["São Paulo", "Sa\u0303o Paulo", "São\u00a0Paulo"]
     table = column(cells)

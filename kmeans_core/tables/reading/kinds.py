@@ -42,11 +42,14 @@ from kmeans_core.tables.reading.strings import (
 )
 from kmeans_core.tables.reading.units import CURRENCY, as_percentages
 from kmeans_core.tables.table import ColumnType, Kind, quoted
+from kmeans_core.tables.traits import name_words
 from kmeans_core.tables.values import FALSE, NO, TRUE, YES
 
 BOOLEAN = f"(?i)^(?:{'|'.join((*TRUE, *FALSE))})$"
 # Statistics programs and instruments write these for a missing value.
 SENTINELS = (-99, -999, -9999, -99999)
+DATE_WORDS = frozenset({"date", "datum", "fecha"})
+DAY_COUNTS = (18_264, 54_789)  # 1950 to 2050, as a spreadsheet stores them
 # Survey tools write a scale's ends in words, and the steps between them as numbers.
 SCALES = ((1, 4), (1, 5), (0, 5), (1, 6), (1, 7), (1, 10), (0, 10))
 WORDED_END = (
@@ -299,6 +302,9 @@ def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: TypedColumn
             f"holds {low:.0f}, far below its other values. If that stands for a missing value, "
             "make sure that it is among the missing codes"
         )
+    is_called_date = not DATE_WORDS.isdisjoint(name_words(column.name))
+    if is_called_date and DAY_COUNTS[0] < low <= high < DAY_COUNTS[1]:
+        typed.warnings.append("may hold a spreadsheet's day counts. If so, set its type to date")
     return typed
 
 
