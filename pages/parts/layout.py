@@ -50,10 +50,18 @@ def run(page: st.Page) -> None:
         with about_table:
             _about_table()
         with controls:
-            sidebar.show(assigning=page.url_path == "assign")
-        page.run()
+            show_more = sidebar.show(assigning=page.url_path == "assign")
         if page.url_path == "cluster":
+            try:
+                page.run()
+            finally:  # Ahead of the chart, the folded settings would delay it by a sixth.
+                show_more()
             ahead.begin(session.current().analysis)
+        else:
+            show_more()
+            page.run()
+    except session.PageRefusedError:
+        return
     except Exception as error:
         session.current().pending = None
         problem = literal(str(error)) if isinstance(error, InputError) else "This page failed."

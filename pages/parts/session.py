@@ -220,6 +220,10 @@ REDRAW_SECONDS = 0.15
 COMPILING = "The engine is still being compiled for this computer, once, in under half a minute."
 
 
+class PageRefusedError(Exception):
+    """The page has said why it cannot go on. Unlike `st.stop`, this lets the frame finish."""
+
+
 @contextmanager
 def working(text: str) -> Iterator[Progress]:
     """Yield a `Progress` for the core. A refusal is shown in place, and ends the page."""
@@ -238,7 +242,7 @@ def working(text: str) -> Iterator[Progress]:
         yield progress
     except InputError as error:
         slot.error(show.literal(str(error)))
-        st.stop()
+        raise PageRefusedError from error
     slot.empty()
 
 

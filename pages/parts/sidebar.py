@@ -1,6 +1,6 @@
 """The settings that every page shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -42,12 +42,23 @@ HELP = {
 }
 
 
-def show(assigning: bool) -> None:
-    """The settings of the open table or, on the Assign page, of a saved model."""
+def show(assigning: bool) -> Callable[[], None]:
+    """The settings of the open table or, on the Assign page, of a saved model.
+
+    Returns what fills the panel of further settings.
+    """
     if assigning and (saved := session.current().store.uploads.get(data_sources.ASSIGNING)):
         _saved_model(saved)
-    else:
+        return lambda: None
+    with st.container():
         _settings()
+        panel = st.expander("More settings")
+
+    def show_more() -> None:
+        with panel:
+            _more()
+
+    return show_more
 
 
 def _saved_model(saved: data_sources.Saved) -> None:
@@ -62,26 +73,23 @@ def _settings() -> None:
     table, settings = current.table, current.settings
     columns = list(table.types)
     chip = current.workspace.memo.get(("chips", *columns), lambda: chips(columns))
-    with st.container():
-        for name in ("features", "labels"):
-            st.multiselect(
-                name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
-            )
-            if name == "features":
-                _pick_many()
-        most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
-        st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
-        _init_slider()
-        st.select_slider(
-            "Metric",
-            list(METRICS),
-            format_func=lambda name: METRICS[name].title,
-            help=HELP["metric"],
-            **setting("metric"),
+    for name in ("features", "labels"):
+        st.multiselect(
+            name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
         )
-        st.slider("Seed", 0, max(100, settings.seed), help=HELP["seed"], **setting("seed"))
-        with st.expander("More settings"):
-            _more()
+        if name == "features":
+            _pick_many()
+    most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
+    st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
+    _init_slider()
+    st.select_slider(
+        "Metric",
+        list(METRICS),
+        format_func=lambda name: METRICS[name].title,
+        help=HELP["metric"],
+        **setting("metric"),
+    )
+    st.slider("Seed", 0, max(100, settings.seed), help=HELP["seed"], **setting("seed"))
 
 
 def _pick_many() -> None:

@@ -77,6 +77,15 @@ def test_format_1_brings_back_every_kind_of_choice():
     assert analysis.choices.reading == {"separator": ","}
 
 
+def test_format_1_brings_back_places_rates_wording_and_merges():
+    analysis = opened((FORMATS / "1" / "shops.kmwork").read_bytes())
+    settings = analysis.settings
+    assert (settings.place, settings.divide_by) == (("lat", "lon"), (("sales", "visits"),))
+    assert (settings.ages[0][0], settings.ignore, settings.typing_columns) == ("Age", ("notes",), 2)
+    assert settings.value_labels == (("kind", (("1", "Mall"), ("2", "Street"))),)
+    assert (analysis.clustering().k, analysis.clustering().names[0]) == (3, "North")
+
+
 def test_what_the_analyst_saw_stands_even_if_the_guess_would_differ():
     def leave_k_to_the_guess(document):
         del document["choices"]["tunings"]["Customer"]["settings"]["k"]
