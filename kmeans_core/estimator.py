@@ -230,9 +230,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         limits.check(weights, self.n_clusters)
         generator, metric = np.random.default_rng(random.randint(2**31 - 1)), self._geometry
         order = generator.permutation(len(rows))
-        points, columns = Points.of(rows[order]), np.arange(rows.shape[1])
-        shuffled = Lloyd(points, weights[order], metric)
+        shuffled = Lloyd(Points.of(rows[order]), weights[order], metric)
         rule = LloydRule(metric.center == "median", self.max_iter).eased(len(rows))
-        limited = LimitedFit(shuffled, limits, rule, generator, columns)
+        limited = LimitedFit(shuffled, limits, rule, generator)
         fit = limited.fit(shuffled.placed(free), search=self.n_init != 1)
         return replace(fit, labels=fit.labels[order.argsort()])

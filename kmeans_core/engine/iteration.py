@@ -21,7 +21,7 @@ from kmeans_core.engine.kernels.compiler import kernel_or_python, runs_uncompile
 from kmeans_core.engine.kernels.lanes import PIECE
 from kmeans_core.engine.kernels.update import add_numbers, add_slots, walk_to_medians
 from kmeans_core.engine.nearest import nearest_two
-from kmeans_core.engine.points import Points
+from kmeans_core.engine.points import Picks, Points
 from kmeans_core.engine.reference import costliest
 from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, silent
@@ -98,6 +98,11 @@ class Fit:
         labels = order.argsort().astype(np.int32)[self.labels]
         history = tuple(step.in_order(order) for step in self.history)
         return replace(self, labels=labels, history=history)
+
+    def with_columns(self, order: NDArray[np.intp]) -> "Fit":
+        """With the coordinates of each step's centres in this order."""
+        history = (replace(step, centers=step.centers.take(order, 1)) for step in self.history)
+        return replace(self, history=tuple(history))
 
 
 def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
@@ -228,7 +233,7 @@ class Lloyd:
         nearest = nearest_two(self.points, fit.centers, metric=metric, offsets=fit.offsets)
         return replace(fit, labels=nearest.labels, distances=nearest.distances)
 
-    def numbered(self, fit: Fit, columns: NDArray[np.intp]) -> Fit:
+    def numbered(self, fit: Fit, columns: Picks = slice(None)) -> Fit:
         """Placed, and in `size_order`, which reads the centres in these columns."""
         k, fit = len(fit.centers), self.placed(fit)
         for _ in range(k):  # Tied rows follow the lower number, which can change the sizes again.

@@ -113,6 +113,19 @@ class Points(LazyMatrix):
         numbers = np.ascontiguousarray(self.numbers[rows])
         return replace(self, numbers=numbers, slots=np.ascontiguousarray(slots))
 
+    def with_columns(self, order: NDArray[np.intp]) -> "Points":
+        """With the coordinates in this order, which must keep each category's together."""
+        new = order.argsort()
+        spans = [slice(new[span.start], new[span.stop - 1] + 1) for span in self.spans]
+        categories = sorted(range(len(spans)), key=lambda category: spans[category].start)
+        return Points(
+            self.numbers.take(new[self.numeric].argsort(), axis=1),
+            np.append(0, new + 1).astype(np.int32)[self.slots[categories]],
+            tuple(spans[category] for category in categories),
+            tuple(self.heights[category] for category in categories),
+            tuple(categories.index(category) for category in self.scattered),
+        )
+
     def dense(self, rows: Picks) -> Floats:
         numbers = self.numbers[rows]
         if not self.spans:

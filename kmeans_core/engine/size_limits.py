@@ -17,7 +17,7 @@ from kmeans_core.engine.kernels.distances import TIE
 from kmeans_core.engine.kernels.transport import Options, Transport, solve_transport
 from kmeans_core.engine.nearest import near_options, nearest_two
 from kmeans_core.engine.points import Points
-from kmeans_core.engine.reduction import Integers, fair_points
+from kmeans_core.engine.reduction import fair_points
 from kmeans_core.engine.search import search_samples
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_LIMITED_CELLS
@@ -267,7 +267,6 @@ class LimitedFit:
     limits: SizeLimits
     rule: LloydRule
     random: Generator
-    columns: Integers  # in the order in which they settle draws and ties
 
     def fit(self, free: Fit, search: bool, progress: Progress = silent) -> Fit:
         """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
@@ -315,9 +314,8 @@ class LimitedFit:
         """
         k, whole = len(free.centers), self.free_lloyd
         tries = int(np.clip(SEARCH_WORK // (len(samples[0].weights) * k), *TRIES))
-        rows = self.random.choice(
-            len(whole.weights), tries * k, p=whole.weights / whole.weights.sum()
-        )
+        odds = whole.weights / whole.weights.sum()
+        rows = self.random.choice(len(odds), tries * k, p=odds)
         centers = free.centers[free.labels[rows]]
         drawn = np.split(fill_blanks(whole.points[rows], centers, whole.metric), tries)
 
@@ -350,22 +348,18 @@ class LimitedFit:
             low, high = aims = lloyd.limits(k) + margin * [[1], [-1]]
             if margin.any() and ((low > high).any() or not low.sum() <= limits.total <= high.sum()):
                 margin[:], aims = 0, lloyd.limits(k)
-                steps = np.empty_like(fit.centers)
-                steps[:, self.columns] = self.random.normal(size=steps.shape)
+                steps = self.random.normal(size=fit.centers.shape)
                 centers[rank] = fit.centers + nudge * fit.centers.std(axis=0) * steps
 
             allocation = lloyd.allocate(centers[rank], fit.offsets, aims)
-            last = replace(
-                fit.history[-1],
-                centers=centers[rank],
-                offsets=lloyd.separating_offsets(allocation, self.random),
-            )
+            offsets = lloyd.separating_offsets(allocation, self.random)
+            last = replace(fit.history[-1], centers=centers[rank], offsets=offsets)
             fit = lloyd.placed(replace(fit, history=(*fit.history[:-1], last)))
             sizes = lloyd.sizes(fit.labels, k)
             breaches = limits.breaches(sizes)
             margin += np.where(breaches > 0, margin + breaches, 0)
             if limits.are_met(sizes):
-                fit = lloyd.numbered(fit, self.columns)  # which can move tied rows
+                fit = lloyd.numbered(fit)  # which can move tied rows
                 if limits.are_met(lloyd.sizes(fit.labels, k)):
                     fit.history[-1].cost = float(lloyd.costs(fit.distances).sum())
                     return fit

@@ -50,8 +50,12 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     limits.check(matrix.weights, settings.k)
     free = _free_fit(matrix, settings, lloyd, part(progress, 0, 0.3))
     rule, random = _rule(matrix, settings), np.random.default_rng(settings.seed)
-    limited = LimitedFit(lloyd, limits, rule, random, matrix.columns_by_name)
-    return limited.fit(free, settings.search, part(progress, 0.3, 1))
+    # Where several rows could move at one cost, rounding picks, and it follows the columns' order.
+    order = matrix.columns_by_name
+    by_name = Lloyd(matrix.X.with_columns(order), matrix.weights, lloyd.metric)
+    limited = LimitedFit(by_name, limits, rule, random)
+    fit = limited.fit(free.with_columns(order), settings.search, part(progress, 0.3, 1))
+    return fit.with_columns(order.argsort())
 
 
 def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progress) -> Fit:

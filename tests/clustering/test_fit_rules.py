@@ -37,6 +37,20 @@ def test_the_order_of_the_columns_has_no_part(options, mixed):
     assert cluster_table(frame, turned).rows.cluster.equals(clusters)
 
 
+@pytest.mark.parametrize(
+    ("seed", "rows", "k", "most"), [(10, 12, 3, 5), (35, 40, 4, 12), (18, 100, 5, 23)]
+)
+def test_nor_where_size_limits_could_move_any_of_several_rows_at_one_cost(seed, rows, k, most):
+    """Under Manhattan distance, rows outside the box between two centres all tie."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(1, 6, (rows, 2)), columns=list("bc"))
+    frame = frame.assign(a=random.lognormal(0, 2, rows))
+    options = {"k": k, "metric": "manhattan", "max_size": most}
+    one, other = (cluster_table(frame, Settings(list(f), **options)) for f in ("bca", "acb"))
+    assert one.rows.cluster.equals(other.rows.cluster)
+    assert one.model.assign(frame).cluster.equals(one.rows.cluster)
+
+
 def test_clusters_of_one_size_keep_their_numbers_in_any_order_of_columns():
     frame = pd.DataFrame({"a": [0, 1, 9, 10], "b": [10, 9, 1, 0]})
     for features in (("a", "b"), ("b", "a")):

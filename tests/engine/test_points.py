@@ -36,6 +36,14 @@ def test_indexing_gives_the_rows_of_the_matrix(key):
     assert (points.shape, len(points)) == (X.shape, len(X))
 
 
+def test_the_coordinates_can_be_put_in_another_order():
+    points, X = mixed(40, 0.2, 3)
+    order = np.r_[10, 4:9, 3, 0:3, 9]
+    turned = points.with_columns(order)
+    np.testing.assert_array_equal(turned[:], X[:, order])
+    np.testing.assert_array_equal(turned.averaged, points.averaged[order])
+
+
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(("n", "numbers"), [(37, 11), (30_001, 11), (300, 0)])
 def test_looked_up_costs_are_those_of_the_matrix(metric, n, numbers):
