@@ -138,6 +138,8 @@ def _points(traces: Sequence[go.Scatter]) -> _PointData:
         points = np.column_stack([trace.x, trace.y]).astype(float)
         for x, y in points[np.isfinite(points).all(axis=1)].tolist():
             series.add_data_point(x, y)
+    while len(data[0]) < max(map(len, data)):  # LibreOffice drops a first series that is shorter.
+        data[0].add_data_point(None, None)
     return data
 
 

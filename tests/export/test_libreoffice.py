@@ -78,3 +78,13 @@ def test_no_table_of_a_crowded_deck_grows_past_its_place(convert):
     assert len(tables) > 5
     for shape in tables:  # LibreOffice saves the heights that the rows took.
         assert shape.top.pt + sum(row.height.pt for row in shape.table.rows) < 466
+
+
+def test_the_decks_scatter_keeps_a_first_segment_that_is_not_the_largest(convert):
+    x = np.repeat([0, 10, 20], [50, 40, 30]) + np.linspace(0, 1, 120)
+    clustering = cluster_table(pd.DataFrame({"x": x, "y": x[::-1]}), Settings(["x", "y"], k=3))
+    out = convert("points.pptx", SLIDES.data(clustering.merged(2, 3)), "pptx")
+    slides = pptx.Presentation(out / "points.pptx").slides
+    charts = [shape.chart for slide in slides for shape in slide.shapes if shape.has_chart]
+    (plot,) = (chart.plots[0] for chart in charts if "SCATTER" in chart.chart_type.name)
+    assert [pd.Series(series.values).count() for series in plot.series] == [50, 70, 2]

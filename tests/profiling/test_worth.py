@@ -49,7 +49,7 @@ def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
     order = [
         finding,
         "What sets it apart",
-        'id="picture-0"',
+        'id="picture"',
         "How far to trust it",
         "Method<",
     ]
