@@ -279,7 +279,12 @@ def _shortened(chosen: Sequence[list[Trait]]) -> list[list[Trait]]:
 
 
 def _text(traits: Sequence[Trait], label: int) -> str:
-    phrases = [name_phrase(trait.line(label), label, trait.title) for trait in traits]
+    """Beside a namesake, a family comes last: "Many deals and other purchases"."""
+    words = {word for trait in traits if len(trait.lines) == 1 for word in trait.title.split()}
+    rest = [trait for trait in traits if len(trait.lines) > 1 and trait.title in words]
+    titles = {trait: trait.title for trait in traits if trait not in rest}
+    titles |= {trait: f"other {trait.title}" for trait in rest}
+    phrases = [name_phrase(trait.line(label), label, title) for trait, title in titles.items()]
     return joined(phrases) or "Near average"
 
 

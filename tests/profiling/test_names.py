@@ -183,3 +183,12 @@ def test_one_battery_is_shown_one_way():
     answers[0, 2] = 0
     found = clustered(pd.DataFrame(answers, columns=list("abcde")))
     assert {profile.lines[0].level for profile in profiles(found)} == {"4 or 5"}
+
+
+def test_a_family_beside_its_namesake_is_the_others():
+    noise = np.random.default_rng(0).normal(size=(4, 400))
+    much, deals = np.repeat([0, 0, 6, 6], 100), np.repeat([0, 6, 0, 6], 100)
+    ways = {"web": much, "store": much, "catalog": much, "deals": deals}
+    frame = pd.DataFrame({f"{way} purchases": 10 + more for way, more in ways.items()}) + noise.T
+    names = cluster_table(frame, Settings(list(frame), k=4)).names
+    assert {"Many deals and other purchases", "Few deals and other purchases"} < set(names)
