@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 LEVELS_SHOWN = 8
 TAIL = 0.02
+_NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+)?")
 THREADED_ROWS = 20_000  # On shorter columns, threads cost more than they save.
 FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
 DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
@@ -60,7 +62,7 @@ class Line:
     values: Floats
     overall: float
     scores: Floats  # each cluster's mean, in standard deviations from the overall mean
-    leanings: Floats  # how far it marks each cluster out; the sign is that of value - overall
+    leanings: Floats  # the scores, raised for an amount that doubles and cut for a rare answer
     against: Floats | None = None  # for a scale, the share at its low end
     unit: str = ""
     is_median: bool = False
@@ -130,10 +132,19 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
     shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
         Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])
-        for at in shown.tolist()
+        for at in _in_band_order(shown.tolist(), levels)
         if overall[at] > 0
     )
     return Profile(name, lines, float(between))
+
+
+def _in_band_order(shown: list[int], levels: Sequence[str]) -> list[int]:
+    """Bands such as "Under 40", "40-75" and "125+" go by their numbers, and "Unknown" last."""
+    numbers = {at: tuple(map(float, _NUMBER.findall(levels[at].replace(",", "")))) for at in shown}
+    bands = [band for band in numbers.values() if band]
+    if not len(bands) == len(set(bands)) > len(shown) / 2:
+        return shown
+    return sorted(shown, key=lambda at: numbers[at] or (np.inf,))
 
 
 def _if_common(strengths: Floats, shares: Floats) -> Floats:

@@ -93,3 +93,17 @@ def test_a_labelled_feature_is_named_by_its_labels(people):
     labels = {"Q23": {1: "Owner", 2: "Renter"}}
     clustering = cluster_table(people, Settings(["Q23"], k=2, value_labels=labels))
     assert clustering.names == ("Q23: Owner", "Q23: Renter")
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["Less than $40K", "$40K - $60K", "$80K - $120K", "$120K +", "Unknown"],
+        ["Under 9,500", "9,500-20,000", "Over 20,000"],
+        ["A2", "B1", "B2"],
+    ],
+)
+def test_bands_come_in_rising_order(people, levels):
+    clustering = cluster_table(people.assign(band=np.resize(levels, 200)), SETTINGS)
+    shown = [title for title in written(clustering).index if title.startswith("Band")]
+    assert shown == [f"Band: {level}" for level in levels]
