@@ -20,7 +20,15 @@ import kmeans_core
 from benchmarks.measure import duration, print_table, ratio, seconds
 from benchmarks.tables import write_table
 from kmeans_core import Clustering, cluster_table, read_table, suggest_settings
-from kmeans_core.export.formats import PARQUET, REPORT, ROWS, SLIDES, WORKBOOK, Choices, Format
+from kmeans_core.export.formats import (
+    PARQUET,
+    REPORT,
+    ROWS,
+    SLIDES,
+    WORKBOOK,
+    ExportOptions,
+    Format,
+)
 from kmeans_core.progress import silent
 
 COMMAND = (sys.executable, "-m", "kmeans_core")
@@ -148,7 +156,7 @@ class Bench:
 
 def _write(path: Path, form: Format, clustering: Clustering) -> None:
     with path.open("wb") as file:
-        form.write(file, clustering, Choices(), silent)
+        form.write(file, clustering, ExportOptions(), silent)
 
 
 SCRIPT_HEADER = ("Table", "Command", "Script", "Faster by", "Our cost", "Its cost", "Difference")

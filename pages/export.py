@@ -18,7 +18,7 @@ from kmeans_core.export.formats import (
     SQL,
     TYPING_TOOL,
     WORKBOOK,
-    Choices,
+    ExportOptions,
     Format,
 )
 from kmeans_core.export.row_files import frame_csv, guard_note
@@ -42,8 +42,8 @@ PREVIEW_CHARACTERS = 20_000
 SHOWN_ROWS = 1_000  # of those that the typing tool is tried on
 
 
-def ask(form: Format, choices: Choices) -> Choices:
-    """Show the format's own options, and return the choices with the answers."""
+def ask(form: Format, options: ExportOptions) -> ExportOptions:
+    """Show the format's own options, and return them with the answers."""
     if form is REPORT:
         labels = st.checkbox(
             "Show row labels",
@@ -53,7 +53,7 @@ def ask(form: Format, choices: Choices) -> Choices:
             key=current.key("report labels"),
             persist_state="session",
         )
-        return replace(choices, report_labels=labels)
+        return replace(options, report_labels=labels)
     if form is ROWS:
         purpose = st.radio(
             "To be opened by",
@@ -70,7 +70,7 @@ def ask(form: Format, choices: Choices) -> Choices:
         key = ("guard note", plain, clustering.names)
         if note := clustering.memo.get(key, lambda: guard_note(*rows, plain=plain)):
             st.caption(note)
-        return replace(choices, csv_for_programs=plain)
+        return replace(options, csv_for_programs=plain)
     if form is SQL:
         with st.container(horizontal=True):
             dialect = st.selectbox(
@@ -81,25 +81,25 @@ def ask(form: Format, choices: Choices) -> Choices:
                 persist_state="session",
             )
             table = st.text_input(
-                "Table", choices.sql_table, key=current.key("sql table"), persist_state="session"
+                "Table", options.sql_table, key=current.key("sql table"), persist_state="session"
             )
-        table = table.strip() or choices.sql_table
+        table = table.strip() or options.sql_table
         st.caption("To try the query on this file, saved as CSV in UTF-8, import it so:")
         line = import_line(clustering.model, dialect, table, current.source.name)
         st.code(line, "python" if dialect == "spark" else "sql", wrap_lines=True)
         for note in query_notes(clustering.model, dialect):
             st.warning(show.literal(note))
-        return replace(choices, sql_dialect=dialect, sql_table=table)
+        return replace(options, sql_dialect=dialect, sql_table=table)
     if form is WORKBOOK and (note := row_limit_note(len(current.table.frame))):
         st.warning(note)
-    return choices
+    return options
 
 
-def refusal(form: Format, choices: Choices) -> str | None:
+def refusal(form: Format, options: ExportOptions) -> str | None:
     """Why the file cannot be built. A download that fails could not say so."""
-    if form is SQL and choices.sql_table != Choices.sql_table:
+    if form is SQL and options.sql_table != ExportOptions.sql_table:
         try:
-            form.data(clustering, choices)
+            form.data(clustering, options)
         except InputError as error:
             return str(error)
     return None
@@ -133,16 +133,17 @@ def show_format(form: Format) -> None:
     about, action = st.columns([2, 1])
     with about:
         st.markdown(f"**{form.title}**  \n{form.about}")
-        choices = ask(
-            form, Choices(overrides=current.read_from.overrides if current.read_from else None)
+        options = ask(
+            form,
+            ExportOptions(overrides=current.read_from.overrides if current.read_from else None),
         )
-        if refused := refusal(form, choices):
+        if refused := refusal(form, options):
             st.error(show.literal(refused))
     with action:
         format_button(
             form,
             clustering,
-            choices,
+            options,
             label=form.title,
             type="primary" if form is SLIDES else "secondary",
             disabled=bool(refused),
@@ -153,7 +154,7 @@ def show_format(form: Format) -> None:
     if form in PREVIEWS and not refused:
         preview = st.expander(f"Show the {form.title}", key=f"show {form.name}", on_change="rerun")
         if preview.open:
-            text = form.data(clustering, choices).decode()
+            text = form.data(clustering, options).decode()
             cut = "\n… (the download has the rest)" if len(text) > PREVIEW_CHARACTERS else ""
             preview.code(text[:PREVIEW_CHARACTERS] + cut, PREVIEWS[form])
 

@@ -17,7 +17,7 @@ from typing import Any, get_args
 from kmeans_core.cli import commands
 from kmeans_core.engine import INITS
 from kmeans_core.errors import InputError
-from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.export.formats import FORMATS, ExportOptions
 from kmeans_core.metrics import METRICS, Center
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.preprocessing.log_plan import CURVES, SUMMARIES
@@ -312,6 +312,8 @@ def _output_flags(parser: ArgumentParser) -> None:
     about = "place the rows of FILE by the typing tool's columns alone, and write them as CSV"
     flag("--typing-rows FILE PATH", about, type=_output)
     flag("--report-labels", "show row labels in the report")
-    flag("--sql-dialect", "default: %(default)s", choices=DIALECTS, default=Choices.sql_dialect)
+    flag(
+        "--sql-dialect", "default: %(default)s", choices=DIALECTS, default=ExportOptions.sql_dialect
+    )
     about = "the table that the SQL reads (default: %(default)s)"
-    flag("--sql-table NAME", about, default=Choices.sql_table)
+    flag("--sql-table NAME", about, default=ExportOptions.sql_table)

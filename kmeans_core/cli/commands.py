@@ -22,7 +22,7 @@ from kmeans_core.cli.settings import (
 )
 from kmeans_core.clustering import Clustering, cluster_table, refitted
 from kmeans_core.errors import InputError
-from kmeans_core.export.formats import FORMATS, TYPING_TOOL, Choices
+from kmeans_core.export.formats import FORMATS, TYPING_TOOL, ExportOptions
 from kmeans_core.export.row_files import (
     PLAIN,
     frame_csv,
@@ -86,7 +86,9 @@ def cluster(options: Namespace) -> None:
         console.tell("Short rules:", *(f"  {rule.cluster} · {rule}" for rule in clustering.rules()))
     _give_typing_tool(options, console, clustering)
 
-    choices = Choices(options.report_labels, options.sql_dialect, options.sql_table, overrides)
+    choices = ExportOptions(
+        options.report_labels, options.sql_dialect, options.sql_table, overrides
+    )
     for form in FORMATS:
         if path := getattr(options, form.name):
             with console.writing(path) as (file, progress):

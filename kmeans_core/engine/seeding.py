@@ -19,7 +19,7 @@ from kmeans_core.progress import Progress, silent
 def uniform_centers(
     X: Floats, weights: Floats, count: int, random: Generator, order: Picks = slice(None)
 ) -> Floats:
-    """Anywhere in the box around the rows that count. The columns are drawn in this `order`."""
+    """Anywhere in the box around the rows that have weight. Columns are drawn in this `order`."""
     live = X if weights.all() else X[weights > 0]
     low, high = _extreme(np.minimum, live), _extreme(np.maximum, live)
     shares = np.empty((count, X.shape[1]))
@@ -94,7 +94,7 @@ def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
 
 
 class NearestCosts:
-    """Each row's cost to the nearest centre so far, and each block's odds of being drawn."""
+    """Each row's cost to the nearest centre so far, and the odds of a draw, by blocks of rows."""
 
     def __init__(self, rows: ScaledRows, candidates: int, progress: Progress) -> None:
         blocks = -(-len(rows.X) // BLOCK)
@@ -126,7 +126,10 @@ class NearestCosts:
         return reference.costliest(self._costs[self._current, : len(weights)], weights)
 
     def draw(self, drawn: Labels, random: Generator, sequential: bool = True) -> int:
-        """Fill `drawn` from its start, with at least one row. Returns how many."""
+        """Fill `drawn` from its start, with at least one row. Returns how many.
+
+        If `sequential`, each row drawn is a centre for the draws after it.
+        """
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
         random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * sequential, 2))
         options = rows.manhattan, self._by_weight, sequential

@@ -20,7 +20,7 @@ from kmeans_core.progress import Progress, silent
 
 
 @dataclass(frozen=True)
-class Choices:
+class ExportOptions:
     """What the analyst can choose about the files, beyond the clustering itself."""
 
     report_labels: bool = False
@@ -37,11 +37,11 @@ class Format:
     ending: str  # of the file's name
     mime: str
     about: str
-    write: Callable[[BinaryIO, Clustering, Choices, Progress], object]
+    write: Callable[[BinaryIO, Clustering, ExportOptions, Progress], object]
 
-    def data(self, clustering: Clustering, choices: Choices | None = None) -> bytes:
+    def data(self, clustering: Clustering, options: ExportOptions | None = None) -> bytes:
         file = io.BytesIO()
-        self.write(file, clustering, choices or Choices(), silent)
+        self.write(file, clustering, options or ExportOptions(), silent)
         return file.getvalue()
 
     def file_name(self, table_name: str) -> str:
@@ -50,12 +50,14 @@ class Format:
         return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
 
 
-def _rows(file: BinaryIO, clustering: Clustering, choices: Choices, progress: Progress) -> None:
+def _rows(
+    file: BinaryIO, clustering: Clustering, options: ExportOptions, progress: Progress
+) -> None:
     rows = (clustering.table, clustering.placement, clustering.names)
-    write_rows_csv(file, *rows, progress, PLAIN if choices.csv_for_programs else None)
+    write_rows_csv(file, *rows, progress, PLAIN if options.csv_for_programs else None)
 
 
-def _parquet(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+def _parquet(file: BinaryIO, clustering: Clustering, _: ExportOptions, progress: Progress) -> None:
     write_rows_parquet(file, clustering.table, clustering.placement, clustering.names, progress)
 
 
@@ -67,16 +69,16 @@ def _centers(file: BinaryIO, clustering: Clustering, *_: object) -> None:
     file.write(frame_csv(table, clustering.table.source))
 
 
-def _workbook(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+def _workbook(file: BinaryIO, clustering: Clustering, _: ExportOptions, progress: Progress) -> None:
     from kmeans_core.export.workbook import write_workbook
 
     write_workbook(file, clustering, progress)
 
 
-def _report(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+def _report(file: BinaryIO, clustering: Clustering, options: ExportOptions, _: Progress) -> None:
     from kmeans_core.export.report import report_html
 
-    file.write(report_html(clustering, show_labels=choices.report_labels).encode())
+    file.write(report_html(clustering, show_labels=options.report_labels).encode())
 
 
 def _slides(file: BinaryIO, clustering: Clustering, *_: object) -> None:
@@ -89,21 +91,21 @@ def _model(file: BinaryIO, clustering: Clustering, *_: object) -> None:
     file.write(clustering.model.to_json().encode())
 
 
-def _sql(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+def _sql(file: BinaryIO, clustering: Clustering, options: ExportOptions, _: Progress) -> None:
     # A table that already has a column "cluster" needs its columns listed, to rename that one.
     names = list(clustering.table.types)
     columns = names if "cluster" in map(str.lower, names) else None
-    query = clustering.model.to_sql(choices.sql_table, choices.sql_dialect, columns=columns)
+    query = clustering.model.to_sql(options.sql_table, options.sql_dialect, columns=columns)
     file.write(f"{query}\n".encode())
 
 
-def _snippet(file: BinaryIO, clustering: Clustering, choices: Choices, _: Progress) -> None:
+def _snippet(file: BinaryIO, clustering: Clustering, options: ExportOptions, _: Progress) -> None:
     from kmeans_core.export.method import snippet
 
-    file.write(snippet(clustering, choices.overrides).encode())
+    file.write(snippet(clustering, options.overrides).encode())
 
 
-def _typing(file: BinaryIO, clustering: Clustering, _: Choices, progress: Progress) -> None:
+def _typing(file: BinaryIO, clustering: Clustering, _: ExportOptions, progress: Progress) -> None:
     clustering.typing_tool(progress=progress).write(file)
 
 
@@ -204,4 +206,4 @@ def save(clustering: Clustering, path: str | os.PathLike[str]) -> None:
     if (form := forms.get(PurePath(path).suffix.lower())) is None:
         raise InputError(f"“{os.fspath(path)}” must end in one of {', '.join(forms)}.")
     with write_atomically(path) as file:
-        form.write(file, clustering, Choices(), silent)
+        form.write(file, clustering, ExportOptions(), silent)

@@ -168,7 +168,7 @@ class Stage(IntEnum):
     LEVELS = auto()
     LOG = auto()
     CAP = auto()
-    ACROSS = auto()
+    ACROSS = auto()  # steps that work across a row's cells, such as centring it
     SCALE = auto()
     # Matrix steps.
     FILL = auto()

@@ -1,4 +1,4 @@
-"""One line of a profile in words, for a cluster's name and for its card."""
+"""A feature's figures in words, for a cluster's name and for its card."""
 
 import re
 from collections.abc import Sequence

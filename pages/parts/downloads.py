@@ -8,7 +8,7 @@ from uuid import uuid4
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.formats import CENTERS, ROWS, Choices, Format
+from kmeans_core.export.formats import CENTERS, ROWS, ExportOptions, Format
 from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.placement import Placement
 from kmeans_core.tables.table import Table
@@ -25,7 +25,7 @@ def centers_button(clustering: Clustering) -> None:
 
 
 def format_button(
-    form: Format, clustering: Clustering, choices: Choices | None = None, **options: Any
+    form: Format, clustering: Clustering, choices: ExportOptions | None = None, **options: Any
 ) -> None:
     """`options`, a label among them, go to `st.download_button`."""
     _button(form, clustering.table, partial(form.data, clustering, choices), **options)

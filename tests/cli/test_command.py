@@ -16,7 +16,7 @@ from kmeans_core import Settings, cluster_table, load_model, read_table, suggest
 from kmeans_core.cli import commands, launch, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.settings import OVERRIDES, guess_from
-from kmeans_core.export.formats import FORMATS, Choices
+from kmeans_core.export.formats import FORMATS, ExportOptions
 from kmeans_core.files import APP_FOLDER
 from kmeans_core.workspace import Workspace
 
@@ -75,7 +75,7 @@ def test_it_writes_the_same_files_as_the_page(run):
     assert out == b""
     clustering, choices = (
         expected(k=4),
-        Choices(report_labels=True, sql_table="birds", overrides={}),
+        ExportOptions(report_labels=True, sql_table="birds", overrides={}),
     )
     for form in FORMATS:
         written, wanted = Path(f"x{form.ending}").read_bytes(), form.data(clustering, choices)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
-from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SNIPPET, SQL, Choices
+from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SNIPPET, SQL, ExportOptions
 from kmeans_core.export.method import feature_treatments, method
 
 ROW_COUNT = 40
@@ -131,7 +131,9 @@ def test_file_names(table, file):
 
 def test_the_sql_keeps_an_earlier_cluster_column_under_another_name():
     frame = pd.DataFrame({"x": [1.0, 2, 9], "Cluster": [7, 7, 8]})
-    query = SQL.data(cluster_table(frame, Settings(["x"], k=2)), Choices(sql_dialect="sqlite"))
+    query = SQL.data(
+        cluster_table(frame, Settings(["x"], k=2)), ExportOptions(sql_dialect="sqlite")
+    )
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("my_table", database, index=False)
         found = pd.read_sql(query.decode(), database)
@@ -154,5 +156,5 @@ def test_the_script_repeats_the_settings_that_hold_tuples_and_records(tmp_path, 
         typing_required=["x"],
     )
     clustering = cluster_table(read_table("in.csv"), settings).merged(1, 2)
-    exec(SNIPPET.data(clustering, Choices(overrides={})).decode(), made := {})
+    exec(SNIPPET.data(clustering, ExportOptions(overrides={})).decode(), made := {})
     assert made["clustering"].settings == clustering.settings

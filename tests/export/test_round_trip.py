@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import PARQUET, ROWS, WORKBOOK, Choices
+from kmeans_core.export.formats import PARQUET, ROWS, WORKBOOK, ExportOptions
 from kmeans_core.export.row_files import guard_note
 from tests.reading.files import parquet
 
-FOR_PROGRAMS = Choices(csv_for_programs=True)
+FOR_PROGRAMS = ExportOptions(csv_for_programs=True)
 
 
 def clustered(source):
