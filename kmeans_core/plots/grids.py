@@ -27,7 +27,7 @@ STYLE = """<style>
 .kw tbody tr { border-top: 1px solid #80849540; }
 .kw td { white-space: nowrap; }
 .kw small { opacity: 0.78; font-size: 0.88em; }
-.kw-overview { max-height: 29rem; }
+.kw-overview { max-height: 40rem; }
 .kw-overview tbody th { font-weight: 600; padding: 0.55em 0.6em 0.55em 0; min-width: 9em; }
 .kw-overview thead th:first-child { padding-left: 0; }
 .kw-overview td { min-width: 4.5em; }
