@@ -190,14 +190,16 @@ async def release_the_absent() -> None:
     keep = max(RELOAD_SECONDS, KEEP_HOURS * 3600)
     # An overdue session can no longer be closed, so it is closed well before its time is up.
     grace = max(1, st.get_option("server.disconnectedSessionTTL")) / 2
+    released_before = False
     while True:
         await asyncio.sleep(min(ROUND_SECONDS, keep / 2, grace / 2))
         released = [_release_tab(session_id, min(grace, keep)) for session_id in list(_tabs)]
         released += [_release_stores(keep), _dropped.is_set()]
         _dropped.clear()
         Runtime.instance().media_file_mgr.remove_orphaned_files()
-        if any(released):
+        if any(released) or released_before:  # A run that was under way still held its table.
             _return_memory()
+        released_before = any(released)
 
 
 def _release_tab(session_id: str, grace: float) -> bool:
