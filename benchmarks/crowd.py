@@ -16,7 +16,7 @@ from benchmarks.driving import Server, chromium, go_to, nudge, serve, settle, up
 from benchmarks.measure import print_table
 from benchmarks.tables import write_table
 from kmeans_core import cluster_table, read_table, suggest_settings
-from kmeans_core.profiling.summary import headline, run_account
+from kmeans_core.profiling.summary import run_account
 
 SHORT_STAY = {"KMEANS_WORKBENCH_KEEP_HOURS": "0"}
 K, SEED = "Clusters (k)", "Seed"
@@ -55,9 +55,13 @@ def check(page: Page, file: Path, k: int, seed: int) -> None:
     table = read_table(file)
     clustering = cluster_table(table, replace(suggest_settings(table), k=k, seed=seed))
     body = page.locator("body")
-    expect(body).to_contain_text(headline(clustering), timeout=60_000)
-    expect(body).to_contain_text(run_account(clustering))
-    assert page.get_by_role("textbox", name="Cluster 1").first.input_value() == clustering.names[0]
+    if not page.get_by_text("The plain run from").is_visible():
+        page.get_by_text("How the clusters were made").click()
+    expect(body).to_contain_text(run_account(clustering), timeout=60_000)
+    # In any order: a cluster that survives a move keeps its number.
+    for name, count in zip(clustering.names, clustering.counts, strict=True):
+        row = page.locator(".kw-overview tbody tr").filter(has_text=name)
+        expect(row.filter(has_text=f"{count:,}").first).to_be_attached()
     assert set(re.findall(r"\d+x\d+[-\w]*\.csv", body.inner_text())) == {file.name}
 
 

@@ -63,9 +63,9 @@ def test_every_download_and_the_report_offline(page, server, tmp_path):
     reader.on("pageerror", lambda error: errors.append(error))
     reader.on("console", lambda message: errors.append(message.text))
     reader.goto(report)
-    reader.locator("#picture-0 .point").first.wait_for()
-    assert reader.locator("#picture-0 .point").count() == 30 + 3
-    assert reader.locator("#picture-0 .xtitle").text_content() == BOLD
+    reader.locator("#picture .point").first.wait_for()
+    assert reader.locator("#picture .point").count() == 30 + 3
+    assert reader.locator("#picture .xtitle").text_content() == BOLD
     assert "Most typical: Kundin" in reader.locator(".segment").first.inner_text()
     assert (requests, errors) == ([report], [])
 

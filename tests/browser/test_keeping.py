@@ -56,10 +56,10 @@ def test_work_outlives_a_reload_in_this_browser_alone_until_it_is_forgotten(
     settle(page)
     page.get_by_role("textbox", name="Cluster 1").fill("Regulars")
     page.keyboard.press("Enter")
-    page.locator(".js-plotly-plot").get_by_text("Regulars").wait_for()
+    page.locator(".kw-overview").get_by_text("Regulars").wait_for()
 
     page.reload()
-    page.locator(".js-plotly-plot").get_by_text("Regulars").wait_for()
+    page.locator(".kw-overview").get_by_text("Regulars").wait_for()
     assert page.get_by_role("slider", name="Seed").input_value() == "1"
     stranger = visit(browser, page.url)
     stranger.get_by_test_id("stSidebar").get_by_text("dogs.csv").wait_for()

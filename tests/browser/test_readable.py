@@ -7,6 +7,7 @@ from benchmarks.tables import write_table
 pytestmark = pytest.mark.slow
 
 # Each text's colour, after its own and its ancestors' opacity, against what lies behind it.
+# WCAG exempts disabled controls, whose faintness is what shows that they are disabled.
 FAINT_TEXTS = """() => {
     const pen = new OffscreenCanvas(1, 1).getContext('2d', {willReadFrequently: true});
     const paint = (color, opacity) => {
@@ -19,7 +20,7 @@ FAINT_TEXTS = """() => {
     const faint = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) {
         const own = texts.currentNode.parentElement, text = texts.currentNode.data;
-        if (!/[a-z]{2}/i.test(text) || own.closest('svg, canvas')
+        if (!/[a-z]{2}/i.test(text) || own.closest('svg, canvas, :disabled')
             || own.closest('[data-testid=stIconMaterial], [data-testid=stSliderThumbValue]')
             || !own.checkVisibility({opacityProperty: true, visibilityProperty: true})) continue;
         const chain = [];
@@ -50,6 +51,7 @@ def test_the_first_screen_has_the_chart_and_every_cluster(page, server):
         settle(page)
         nudge(page, "Clusters (k)")
         expect(page.locator(".kw-overview tbody tr")).to_have_count(k, timeout=30_000)
+    settle(page)
     expect(page.locator(".js-plotly-plot")).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".kw-overview tbody tr").last).to_be_in_viewport(ratio=0.99)
     expect(page.get_by_role("textbox", name="Cluster 8: 1 ")).to_have_count(1)
