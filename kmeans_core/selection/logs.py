@@ -11,6 +11,7 @@ from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, Summary, default_features
 from kmeans_core.selection.associations import determines
@@ -21,7 +22,8 @@ from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.traits import code_length, is_whole, name_words
 from kmeans_core.tables.values import positions, values_of
 
-GLANCE_LINES = 50_000  # enough for ids to repeat even in a shuffled log of millions
+GLANCE_LINES = 50_000
+FOLLOWED_IDS = 1_000
 FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
 LINES_AN_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
 FEWEST_TOTALS = 3  # ids with a line that totals their others; in fewer, a sum may match by chance
@@ -105,6 +107,8 @@ class Lines:
 
     def __init__(self, table: Table) -> None:
         self.types, self.frame = table.types, table.frame.head(GLANCE_LINES)
+        self._whole = table.frame
+        self._followed: dict[str, np.ndarray] = {}  # by key: which lines
         if len(table.frame) > GLANCE_LINES:
             flagged = {row: why for row, why in table.flagged.items() if row < GLANCE_LINES}
             table = replace(table, frame=self.frame, flagged=flagged)
@@ -140,12 +144,30 @@ class Lines:
             return True
         return bool(self.frame[name].dropna().head(100).str.fullmatch(r"\S*\d\S*").mean() > 0.9)
 
+    def followed(self, name: str, key: str) -> pd.Series:
+        """A column's cells for the first ids of `key`, from all over the table.
+
+        A long log's first lines may cover one day, in which hardly anybody comes back.
+        """
+        if len(self._whole) <= GLANCE_LINES:
+            return self.frame[name]
+        if key not in self._followed:
+            ids = self.frame[key].dropna().unique()[:FOLLOWED_IDS]
+            lines = np.flatnonzero(self._whole[key].isin(ids))
+            self._followed[key] = np.zeros(len(self._whole), bool)
+            self._followed[key][lines[:: 1 + len(lines) // GLANCE_LINES]] = True
+        return self._whole[name][self._followed[key]]
+
     def repeats(self, name: str) -> bool:
-        return bool(self.frame[name].count() >= LINES_AN_ID * self.keys[name])
+        """Among the first lines; or else most of the first ids come back later."""
+        if self.frame[name].count() >= LINES_AN_ID * self.keys[name]:
+            return True
+        return bool(self.followed(name, name).value_counts().median() > 1)
 
     def is_constant_within(self, name: str, key: str) -> bool:
-        has_repeats = self.frame[key].dropna().duplicated().mean() > 0.2
-        return bool(has_repeats and determines(self.frame[key], self.frame[name]))
+        ids = self.followed(key, key)
+        has_repeats = ids.dropna().duplicated().mean() > 0.2
+        return bool(has_repeats and determines(ids, self.followed(name, key)))
 
     def rises_in_time(self, name: str) -> bool:
         """As the numbers do that are handed out to orders."""
@@ -155,7 +177,7 @@ class Lines:
     def repeating_id(self) -> str | None:
         called = [name for of in _ENTITIES for name in self.keys if self.is_called(name, of)]
         for name in sorted(called, key=lambda name: "name" in name_words(name)):
-            if self.keys[name] == self.frame[name].count():
+            if self.keys[name] == self.frame[name].count() and not self.repeats(name):
                 return None  # Each row is somebody already; a store that repeats describes them.
             if self.keys[name] >= FEWEST_IDS and self.repeats(name):
                 return name

@@ -84,3 +84,28 @@ def test_the_first_guess_rolls_up_only_when_asked():
     settings = suggest_settings(frame, per="Client", k=2)
     assert settings.features == ("Days since last order", "Orders", "Total Paid")
     assert settings.labels == ("Client", "Town")
+
+
+@pytest.mark.parametrize("lines_an_order", [1, 5])
+def test_a_log_whose_customers_come_back_only_after_its_first_lines_is_read_like_a_short_one(
+    lines_an_order,
+):
+    def log(customers):
+        order = np.repeat(np.arange(3 * customers), lines_an_order)
+        day, first = order // customers, pd.Timestamp("2024-01-01")
+        columns = {
+            "Customer": order % customers,
+            "Born": first - pd.to_timedelta(9_000 + order % customers % 999, "D"),
+            "Day": first + pd.to_timedelta(30 * day + order % 7, "D"),
+            "Invoice": order,
+            "Amount": np.random.default_rng(0).gamma(2, 9, len(order)).round(2),
+        }
+        return as_table(pd.DataFrame(columns))
+
+    right = RollUp("Customer", "Day", "Invoice", "Amount")
+    assert propose_roll_up(log(100)).plan == propose_roll_up(log(60_000)).plan == right
+
+
+def test_a_long_table_is_no_log_for_one_id_that_stands_for_unknown():
+    ids = np.where(np.arange(100_000) % 100, np.arange(100_000), 0)
+    assert propose_roll_up(as_table(pd.DataFrame({"Customer": ids, "Spend": ids % 97.5}))) is None
