@@ -19,7 +19,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from kmeans_core import cluster_table, read_table, suggest_settings
 
-TARGETS = {"own k": 0.55, "true k": 0.60, "slivers": 0, "typo": 0.95, "fewer rows": 0.90}
+TARGETS = {"own k": 0.56, "true k": 0.60, "slivers": 0, "typo": 0.95, "fewer rows": 0.90}
 SLIVER = 0.02
 
 
