@@ -93,6 +93,7 @@ def test_on_a_phone_the_two_status_lines_keep_apart(race, page):
 
 
 def click_on(page, mark):
+    page.mouse.move(0, 0)  # Firefox reports no move to where the pointer already is.
     mark.hover(force=True)
     page.locator(".hovertext").first.wait_for()
     page.mouse.down()
