@@ -29,6 +29,7 @@ LONG = 40  # characters; about what a legend or a table's heading holds
 SHORTLIST = 20  # traits that a cluster's name is chosen from
 MOST_TRAITS = 3
 REUSED = 0.7  # what a trait is still worth to a name, for each other name past one that has it
+SYNONYMS = 0.999  # Two traits that share this much of their variance say the same.
 FAMILY, FAMILY_CORRELATION = 3, 0.55  # its fewest features, and how closely each follows their sum
 SPEAKS_FOR = 0.7  # A family this strong, against one of its features, is cited in its place.
 CORRELATED_ROWS = 1_000  # A correlation is then within about 0.03.
@@ -61,6 +62,9 @@ class Trait:
     def speaks_for(self, other: Trait, label: int) -> bool:
         is_member = other is not self and other.lines[0] in self.lines
         return is_member and abs(self.leanings[label]) > SPEAKS_FOR * abs(other.leanings[label])
+
+    def length(self, label: int) -> int:
+        return len(self.title) + len(self.line(label).level or "")
 
     def line(self, label: int) -> Line:
         """The line that shows the trait best for this cluster, with the whole family's scores."""
@@ -232,6 +236,9 @@ def _chosen(
     toward = np.array([trait.leanings * np.sign(trait.leanings[label]) for trait in options])
     overlaps = correlations.between(options) ** 2
     appeal = np.array([_appeal(t, label) * REUSED ** max(0, uses[t.title] - 1) for t in options])
+    # Only the shortest of synonyms is cited, or clusters that share it would seem to differ.
+    lengths = np.array([trait.length(label) for trait in options])
+    appeal[((overlaps > SYNONYMS) & (lengths < lengths[:, None])).any(axis=1)] = 0
     # The main thing is what many of the cluster's other traits go with.
     breadth = np.sqrt(overlaps.sum(axis=1).clip(min=1))
     rivals, chosen = np.arange(toward.shape[1]) != label, list[Trait]()
@@ -255,7 +262,7 @@ def _appeal(trait: Trait, label: int) -> float:
     if abs(line.scores[label]) <= NOTABLE:
         return 0.5  # Half or twice the overall amount is worth saying only if little else is.
     breadth = min(1.6, len(trait.lines) ** 0.25)
-    brevity = 1 - min(len(trait.title) + len(line.level or ""), LONG) / (4 * LONG)
+    brevity = 1 - min(trait.length(label), LONG) / (4 * LONG)
     is_denial = line.level and line.leanings[label] < 0  # What people are for says more.
     return float(breadth * brevity * (0.8 if is_denial else 1))
 

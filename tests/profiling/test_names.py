@@ -192,3 +192,15 @@ def test_a_family_beside_its_namesake_is_the_others():
     frame = pd.DataFrame({f"{way} purchases": 10 + more for way, more in ways.items()}) + noise.T
     names = cluster_table(frame, Settings(list(frame), k=4)).names
     assert {"Many deals and other purchases", "Few deals and other purchases"} < set(names)
+
+
+def test_columns_that_say_the_same_are_cited_in_one_wording():
+    random = np.random.default_rng(0)
+    group = np.repeat(range(5), [90, 80, 70, 60, 50])
+    frame = pd.DataFrame({"internet": np.array(["Fibre", "DSL", "No", "No", "No"])[group]})
+    for name in ("streaming", "backup"):
+        frame[name] = np.where(group < 2, random.choice(["Yes", "No"], len(group)), "No internet")
+    frame["tenure"] = np.array([30, 30, 5, 30, 55])[group] + random.normal(size=len(group))
+    names = clustered(frame, 5, importance={"streaming": 0.3, "backup": 0.3}).names
+    assert any("internet: no" in name.lower() for name in names)
+    assert not any("No internet" in name for name in names)
