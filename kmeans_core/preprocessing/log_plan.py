@@ -24,6 +24,7 @@ Summary = Literal["sum", "mean", "distinct", "share", "pivot"]
 Curve = Literal["hour", "weekday", "week", "month"]
 SUMMARIES: tuple[Summary, ...] = get_args(Summary)
 CURVES: tuple[Curve, ...] = get_args(Curve)
+YEARLY = ("week", "month")  # curves over the year
 BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column for each category
 # Kinds of line. "Refunded" is none: as an order's status, it means that the order nets to nothing.
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")

@@ -28,7 +28,6 @@ RIPPLE_SHARE, RIPPLE_PERCENTS = 0.25, (15, 65)
 TREND = 0.85  # the correlation with time from which a curve just rises or falls
 DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
 WEEKEND = [6, 7]
-CYCLIC = ("hour", "weekday", "week", "month")
 DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}  # by end
 DAYTIME_HOURS = 7
 LEVELS = {
@@ -84,7 +83,7 @@ class Curves:
         trend = np.corrcoef(swing, np.arange(len(swing)))[0, 1]
         if unit not in ("hour", "weekday") and abs(trend) > TREND:
             return "rising" if trend > 0 else "falling"
-        runs = _peaks(-swing if is_dip else swing, unit in CYCLIC)
+        runs = _peaks(-swing if is_dip else swing, self.periods.is_cycle)
         if unit == "weekday" and [positions[run].tolist() for run in runs] == [WEEKEND]:
             return "weekdays" if is_dip else "weekends"
         if unit == "hour" and not is_dip:
@@ -99,7 +98,8 @@ class Curves:
 
     def _period(self, at: int) -> str:
         names = {"month": MONTHS, "weekday": WEEKDAYS}.get(self.periods.unit)
-        return names[int(self.periods.positions[at]) - 1] if names else self.periods.labels[at]
+        position = int(self.periods.positions[at]) - 1
+        return names[position % len(names)] if names else self.periods.labels[at]
 
 
 def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:

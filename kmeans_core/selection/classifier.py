@@ -298,7 +298,7 @@ def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
         alike = [name for name in measurements if not {*name_words(name)}.isdisjoint(words)]
         return [n for n in alike if within(n, degrees) and not traits.is_whole(table.frame[n])]
 
-    pair, doubt = called(_LATITUDE, 90)[:1] + called(_LONGITUDE, 180)[:1], ""
+    pair, doubt = called(_LATITUDE, 90)[:1] + called(_LONGITUDE, 360)[:1], ""
     if len({*pair}) < 2:
         # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
         fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1

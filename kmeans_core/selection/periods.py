@@ -9,10 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from kmeans_core.preprocessing.log_plan import CYCLES
+from kmeans_core.preprocessing.log_plan import CYCLES, YEARLY
 
 FEWEST = 5  # a working week
+FEWEST_OF_A_YEAR = 3  # months or weeks, whose headings leave no doubt
 MOST_STEP = 3  # times the usual one: a weekend without figures is no break
+CYCLE_LENGTHS: dict[str, int] = {unit: len(cycle.names) for unit, cycle in CYCLES.items()}
 MONTHS, WEEKDAYS = CYCLES["month"].names, CYCLES["weekday"].names
 
 _MONTH = "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)])
@@ -54,6 +56,12 @@ class Periods:
         """Within a year people ask when; over the years they ask how much."""
         return self.unit != "year"
 
+    @property
+    def is_cycle(self) -> bool:
+        """Whether the first period follows the last, as January does December."""
+        again = self.positions[0] + CYCLE_LENGTHS.get(self.unit, np.inf)
+        return bool(0 <= again - self.positions[-1] <= np.median(np.diff(self.positions)))
+
 
 def periods_among(names: Iterable[str]) -> Periods | None:
     """The longest run of periods, if it makes up most of these columns."""
@@ -71,9 +79,12 @@ def _periods(names: tuple[str, ...]) -> Periods | None:
                 runs[unit, words].append((_position(match), name, match[0]))
                 break
     (unit, _), run = max(runs.items(), key=lambda item: len(item[1]), default=(("", ""), []))
-    if len(run) < max(FEWEST, 2 * len(names) / 3):
+    if len(run) < max(FEWEST_OF_A_YEAR if unit in YEARLY else FEWEST, 2 * len(names) / 3):
         return None
-    positions, columns, labels = zip(*sorted(run), strict=True)
+    run.sort()
+    if unit in YEARLY:
+        run = _across_new_year(run, CYCLE_LENGTHS[unit])
+    positions, columns, labels = zip(*run, strict=True)
     steps = np.diff(positions)
     whole, _, unit = unit.rpartition(" ")
     if whole and len(run) - int(whole) not in (0, 1):
@@ -82,6 +93,15 @@ def _periods(names: tuple[str, ...]) -> Periods | None:
     if steps.min() <= 0 or (unit != "hour" and steps.max() > MOST_STEP * np.median(steps) + 1e-9):
         return None
     return Periods(unit, columns, positions, labels)
+
+
+def _across_new_year(run: list[tuple[float, str, str]], year: int) -> list[tuple[float, str, str]]:
+    """October to March begins in October: after its break, if it has none at New Year."""
+    steps = np.diff([position for position, _, _ in run])
+    if not 0 < run[0][0] + year - run[-1][0] <= steps.min() < steps.max() / MOST_STEP:
+        return run
+    start = int(steps.argmax()) + 1
+    return run[start:] + [(position + year, name, label) for position, name, label in run[:start]]
 
 
 def _position(match: re.Match[str]) -> float:

@@ -1,11 +1,13 @@
 """Curves, places and rates are noticed, offered, named and drawn where a table calls for them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from pptx import Presentation
 
-from kmeans_core import Settings, cluster_table, suggest_settings
+from kmeans_core import RollUp, Settings, cluster_table, suggest_settings
 from kmeans_core.cli import main
 
 MONTHS = pd.date_range("2024-01", periods=12, freq="MS").strftime("%b").tolist()
@@ -52,6 +54,8 @@ def command(frame, *flags, folder, capsys):
     [
         (MONTHS, [[11], [], [5, 6, 7]], {"December peak", "Flat", "June to August peak"}),
         (MONTHS, [[11, 0], [2, 8]], {"December to January peak", "March and September peaks"}),
+        (MONTHS[6:], [[0, 5], [2]], {"July and December peaks", "September peak"}),
+        (MONTHS[9:] + MONTHS[:3], [[2, 3], [1]], {"December to January peak", "November peak"}),
         (HOURS, [[18, 19, 20], [7, 8], [23, 0, 1]], {"Evenings", "Mornings", "Nights"}),
         (HOURS, [[11], [13]], {"Midday (11:00)", "Midday (13:00)"}),
         (WEEKDAYS, [[5, 6], [0, 1, 2, 3, 4], [3]], {"Weekends", "Weekdays", "Thursday peak"}),
@@ -67,6 +71,18 @@ def test_a_name_says_when_a_curve_peaks(headings, peaks, names):
     assert clustering.settings.curve == tuple(headings)
     assert set(clustering.names) == names
     assert clustering.counts.tolist() == [20] * len(peaks)
+
+
+@pytest.mark.parametrize("start", ["2024-01", "2024-11"])
+@pytest.mark.parametrize("months", [3, 6, 11])
+def test_a_log_of_part_of_a_year_is_grouped_by_shape(start, months):
+    days = pd.date_range(start, pd.Timestamp(start) + pd.DateOffset(months=months))[:-1]
+    wide = curves(days, range(20), range(35, 55)).rename_axis(index="store", columns="day")
+    log, plan = wide.stack().rename("sales").reset_index(), RollUp("store", "day", None, "sales")
+    settings = suggest_settings(log, k=2, per=replace(plan, curve="month"))
+    assert len(settings.curve) == months
+    clusters = cluster_table(log, settings).rows["cluster"]
+    assert clusters[:20].nunique() == clusters[20:].nunique() == 1
 
 
 def test_years_are_compared_by_level_and_numbered_questions_are_no_curve():
@@ -111,6 +127,12 @@ def test_without_a_town_a_territory_is_called_by_its_direction():
     in_a_line = pd.DataFrame({"lat": [50.0, 51, 58, 59], "lon": 0.0 + np.arange(4) / 1000})
     names = cluster_table(in_a_line, Settings(["lat", "lon"], k=4, place=["lat", "lon"])).names
     assert set(names) == {"Far south", "South (north)", "North (south)", "Far north"}
+
+
+def test_longitudes_may_run_from_0_to_360():
+    frame = homes()
+    around = frame.assign(Longitude=frame["Longitude"] % 360)
+    assert set(first_answer(around, 3).names) == set(first_answer(frame, 3).names)
 
 
 def test_the_map_is_north_up_and_to_scale_across_the_date_line():
