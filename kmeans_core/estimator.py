@@ -139,7 +139,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         centers = np.resize(fit.centers, (k, rows.shape[1]))
         if self.whitening_ is not None:
             centers = centers @ np.linalg.inv(self.whitening_)
-        self.cluster_centers_, self.offsets_ = centers.astype(given.dtype), fit.offsets
+        # Size limits put borders very near rows, which rounded centres would carry across.
+        self.cluster_centers_ = centers.astype(given.dtype) if fit.offsets is None else centers
+        self.offsets_ = fit.offsets
         self.labels_, self.inertia_ = fit.labels, fit.cost
         self.n_iter_ = min(max(fit.plain.n_iter, fit.n_iter) + 1, self.max_iter)
         return self

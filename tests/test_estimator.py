@@ -91,3 +91,11 @@ def test_too_few_distinct_rows_give_a_warning_and_every_centre():
 def test_nothing_else_needs_scikit_learn():
     script = "import sys; from kmeans_core import *; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_size_limits_hold_for_the_training_rows_in_single_precision():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        rows = (random.normal(size=(300, 3)) + 3 * random.integers(0, 3, (300, 1))).astype("f4")
+        fitted = KMeans(4, min_size=75, random_state=0).fit(rows)
+        assert np.bincount(fitted.predict(rows)).tolist() == [75] * 4
