@@ -368,7 +368,7 @@ class Findings:
         count = f"{card.rows:,} unweighted" if clustering.settings.weight else f"{card.rows:,}"
         figures = [(percent(card.share), f"of {self._the_rows} ({count})")]
         for total, (_, line) in zip(valuation.totals, self.overview[1:], strict=False):
-            average = total.written(valuation.averages(total)[label])
+            average = total.written(total.averages[label])
             overall = total.written(total.values.sum() / valuation.sizes.sum())
             caption = (
                 f"{'of' if line.level else 'is'} {worth.the_amount(total)}: {average} per "

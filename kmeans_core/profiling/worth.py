@@ -41,6 +41,12 @@ class Total:
     outside: float  # in the rows that have no cluster
     blanks: int  # cells of clustered rows, which count as nothing
     unit: str
+    sizes: Floats  # by cluster, the rows or the weight that it is spread over
+
+    @property
+    def averages(self) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return self.values / self.sizes
 
     @property
     def shares(self) -> Floats:
@@ -63,10 +69,6 @@ class Worth:
     def shares(self) -> Floats:
         return np.asarray(self.sizes / self.sizes.sum())
 
-    def averages(self, total: Total) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return total.values / self.sizes
-
     def figures(self) -> pd.DataFrame:
         """A row a cluster."""
         columns = [("cluster_share", self.shares)]
@@ -75,7 +77,7 @@ class Worth:
             columns += [
                 (f"{name}: total", total.values),
                 (f"{name}: share", total.shares),
-                (f"{name}: per row", self.averages(total)),
+                (f"{name}: per row", total.averages),
             ]
         columns += [(f"{o.column}: {o.level or 'mean'}", o.values) for o in self.outcomes]
         return pd.DataFrame(dict(columns))
@@ -88,14 +90,16 @@ def worth_of(segments: Segments) -> Worth:
     for name in columns.shown(settings.amounts):
         numbers = columns.answers(name, None).numbers  # It may be a feature too, as a rate.
         blank = np.isnan(numbers)
-        numbers = np.where(blank, 0, numbers)
+        is_weight = name == settings.weight  # Weighing it by itself would square it.
+        numbers = np.where(blank, 0, 1.0 if is_weight else numbers)
         values = np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(np.float64)
         outside = float(np.einsum("i,i", numbers, left_out))
         blanks = int(np.count_nonzero(groups.weights[blank]))
         title, unit = columns.words[name], columns.table.types[name].unit or ""
         if name in dict(settings.divide_by):
             title = dict(settings.titles).get(name, name)
-        totals.append(Total(title, (name,), values, outside, blanks, unit))
+        over = segments.counts.astype(np.float64) if is_weight else sizes
+        totals.append(Total(title, (name,), values, outside, blanks, unit, over))
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
     outcomes = profile_columns(columns, columns.shown(settings.outcomes), groups)
@@ -134,6 +138,7 @@ def _sum(parts: Sequence[Total]) -> Total:
         sum(part.outside for part in parts),
         sum(part.blanks for part in parts),
         units.pop() if len(units) == 1 else "",
+        parts[0].sizes,
     )
 
 
@@ -169,7 +174,7 @@ def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, L
     for total in worth.totals:
         title, whole = in_a_sentence(total.title), float(total.values.sum())
         totals = Line(title, None, NUMBER, total.values, whole, flat, flat, unit=total.unit)
-        averages = replace(totals, values=worth.averages(total), overall=whole / worth.sizes.sum())
+        averages = replace(totals, values=total.averages, overall=whole / total.sizes.sum())
         titled = [
             (capitalized(title), totals),
             (f"{capitalized(title)} per {segments.row_noun}", averages),

@@ -190,3 +190,10 @@ def test_the_rarer_level_of_an_outcome_leads_unless_another_is_picked(
     frame = shop.assign(status=shop["churn"].map({"Yes": "Left", "No": "Existing"}))
     settings = Settings(["x"], k=2, outcomes=[outcome], outcome_levels=picked)
     assert cards(cluster_table(frame, settings))[0].worth == (phrase,)
+
+
+def test_an_amount_that_is_also_the_weight_counts_once():
+    frame = pd.DataFrame({"x": [0, 1, 10, 11], "spend": [100, 100, 10, 190]})
+    worth = cluster_table(frame, Settings(["x"], k=2, weight="spend", amounts=["spend"])).worth
+    assert worth["spend: total"].tolist() == [200, 200]
+    assert worth["spend: per row"].tolist() == [100, 100]
