@@ -43,6 +43,16 @@ class Borders:
             labels, k = _after(edit, labels, k, X, pair, self.metric)
             yield labels
 
+    def anchors(self, X: Points) -> Floats:
+        """The centre that placed each point. A merged cluster's own may lie far from it."""
+        stages, halves = list(self.stages(X)), iter(self.halves)
+        anchors = self.centers[stages[0]]
+        for edit, labels in zip(self.edits, stages, strict=False):
+            if edit.action == "split":
+                pair, members = next(halves), labels == edit.clusters[0] - 1
+                anchors[members] = pair[nearest_two(X, pair, metric=self.metric).labels[members]]
+        return anchors
+
     def nearest(self, X: Points) -> Nearest:
         """Each point's cluster and its distance to that centre, then the nearest other centre."""
         if self.edited_centers is None:

@@ -11,17 +11,19 @@ from kmeans_core.errors import InputError
 from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import BLOCK_CELLS, BLOCK_ROWS, Model
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
-from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, day_number, written_day
+from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, YEARLY, day_number, written_day
 from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.preprocessing.steps.filters import FilterStep
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
 from kmeans_core.tables.traits import looks_like_id
-from kmeans_core.tables.values import values_of
+from kmeans_core.tables.values import Values, values_of
 from kmeans_core.wording import counted, percent
 
+YEAR = 365  # days
 GLANCE = 20_000  # rows that tell whether a column could be an id
 # Numbers that only count the rows pass for an id if, beyond chance, this share keep their cluster.
 COUNTER_AGREEMENT = 0.5
@@ -58,7 +60,9 @@ def paired(before: Assignment, after: Assignment, id: str) -> Pairs:
     """Rows are matched only where an id stands once in each table."""
     earlier, later = _ids(before.table, id, "earlier"), _ids(after.table, id, "later")
     if are_periods(before, after):  # Both list every id of the log, even one with no order.
-        earlier, later = earlier[before.rows.screening.kept], later[after.rows.screening.kept]
+        assert before.rows.idle is not None
+        assert after.rows.idle is not None
+        earlier, later = earlier[~before.rows.idle], later[~after.rows.idle]
     if earlier.dtype != later.dtype:  # One odd id makes text of a month's column.
         earlier, later = earlier.astype("str"), later.astype("str")
     ids = pd.concat([later, earlier], ignore_index=True).rename(later.name)
@@ -156,15 +160,23 @@ class Periods:
         """By default the log's last window and the one before it.
 
         They are as long as the model's period if the log holds two such, and otherwise its halves.
+        A curve over the year is compared with the same months of an earlier year.
         """
         first, last = log_span(model, log)
         end = last if later is None else day_number(str(later))
         step = dated_roll_up(model)
+        span, least_apart = end - first + 1, YEAR if step.plan.curve in YEARLY else 0
+        if 0 < span <= least_apart:
+            raise InputError(
+                f"A curve by {step.plan.curve} compares only with another year's, and the log "
+                f"runs from {written_day(first)} to {written_day(end)}."
+            )
         if days is None:
             days = step.plan.days or step.trained_days
-            if 2 * days > (1 + OTHER_LENGTH) * (end - first + 1):
-                days = max(1, (end - first + 1) // 2)
-        start = end - days if earlier is None else day_number(str(earlier))
+            if 2 * days > (1 + OTHER_LENGTH) * span:
+                days = max(1, span // 2)
+            days = min(days, span - least_apart) if least_apart else days
+        start = end - max(days, least_apart) if earlier is None else day_number(str(earlier))
         if not first <= start < end:
             raise InputError(
                 f"The log runs from {written_day(first)} to {written_day(last)}. The earlier "
@@ -193,13 +205,18 @@ def are_periods(before: Assignment, after: Assignment) -> bool:
 
 
 def log_span(model: Model, log: Table) -> tuple[int, int]:
-    """Its first and its last day, since 1970."""
+    """Its first and its last day that pass the model's filters on the date, since 1970."""
     step = dated_roll_up(model)
     date = str(step.plan.date)
     dates = column_as(log, match_columns([date], log.types)[0], step.types[date])[0].dropna()
-    if dates.empty:
-        raise InputError(f"No line has a date in {quoted([date])}.")
     days = np.floor(values_of(dates).numbers)
+    for filters in model.pipeline.steps:
+        for condition in filters.conditions if isinstance(filters, FilterStep) else ():
+            if condition.filter.column == date:
+                days = days[condition.passes(Values(days))]
+    if not len(days):
+        kept = " that the model's filter keeps" if len(dates) else ""
+        raise InputError(f"No line has a date in {quoted([date])}{kept}.")
     return int(days.min()), int(days.max())
 
 
@@ -453,13 +470,16 @@ def _journeys(
 ) -> tuple[Floats, Integers]:
     """How much of the way between its two centres each row went, and the feature behind most."""
     pipeline, metric = after.model.pipeline, after.model.settings.metric
-    centers = as_compared(np.array(after.model.edited_centers or after.model.centers), metric)
-    old, new = centers[before.placement.labels[then]], centers[after.placement.labels[now]]
-    start, end = (
-        as_compared(pipeline.encode({n: v.take(rows) for n, v in side.columns.items()}), metric)
+    points = [
+        pipeline.points({name: values.take(rows) for name, values in side.columns.items()})
         for side, rows in ((before, then), (after, now))
-    )
-    ways = np.nansum((end - start) * (new - old), axis=1) / ((new - old) ** 2).sum(axis=1)
+    ]
+    start, end = (as_compared(X[:], metric) for X in points)
+    old, new = (as_compared(after.model.borders.anchors(X), metric) for X in points)
+    # A blank lies at its row's centre, and one that stays blank has no part in the way.
+    new = np.where(np.isnan(start) & np.isnan(end), old, new)
+    start, end = np.where(np.isnan(start), old, start), np.where(np.isnan(end), new, end)
+    ways = ((end - start) * (new - old)).sum(axis=1) / ((new - old) ** 2).sum(axis=1)
     start, end, old, new = map(pipeline.unmixed, (start, end, old, new))
     pushes = np.nan_to_num((end - start) * (new - old))
     pushes = np.add.reduceat(pushes, [span.start for span in pipeline.spans], axis=1)

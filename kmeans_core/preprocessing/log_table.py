@@ -209,6 +209,7 @@ class LogTable:
             frame[measure.name] = pd.Series(values.astype(np.int64) if is_count else values)
             cells[measure.name] = pa.array(frame[measure.name], from_pandas=True)
             types[measure.name] = NUMBER
+        is_idle = result[aggregation.orders_field] == 0
         rows = Rows(
             Table(pd.DataFrame(frame), pa.table(cells), source.name, types, source.source),
             Screening.of_all(self.ids),
@@ -217,8 +218,8 @@ class LogTable:
             tuple(self._notes(period, tally, aggregation.is_panel)),
             self.rows.warnings,
             as_of=written_day(period.as_of) if period else None,
+            idle=is_idle,
         )
-        is_idle = result[aggregation.orders_field] == 0
         for reason, words in ({0: NO_ORDER} | self._reasons(period)).items():
             rows = rows.without(np.flatnonzero(is_idle & (result["id_reason"] == reason)), words)
         return rows

@@ -89,6 +89,7 @@ class Rows:
     # The lines whose dates say what period a log covers. None: those that are kept.
     in_period: NDArray[np.bool_] | None = None
     as_of: str | None = None  # after a roll-up, the day from which it counted back
+    idle: NDArray[np.bool_] | None = None  # after a roll-up, the ids with no order that counts
 
     @classmethod
     def of(cls, table: Table) -> "Rows":

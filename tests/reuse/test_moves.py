@@ -202,3 +202,19 @@ def test_rows_left_out_count_as_drift(model):
     later = customers(seed=1)
     later.loc[::2, ["spend", "visits"]] = np.nan
     assert assign(model, later).drift[0].startswith("50% of the rows get no cluster, against 0%")
+
+
+def test_a_move_out_of_a_merged_cluster_is_measured_from_the_part_that_it_left():
+    before = customers(centers=np.array([[0, 0], [40, 0], [80, 0]]))
+    after = before.assign(spend=before.spend.mask(before.index >= 220, 40))
+    clustering = cluster_table(before, Settings(["spend", "visits"], scale="none"))
+    for edited in (clustering.merged(1, 3), clustering.merged(1, 3).split(1)):
+        assert repr(edited.model.moves(before, after)) == "Moves(220 stayed, 20 moved)"
+
+
+def test_a_row_whose_blank_is_filled_in_has_really_moved(model, october):
+    before = october.assign(spend=october.spend.mask(october.spend > 7))
+    moves = model.moves(before, october)
+    changed = moves.rows[moves.rows.move != "stayed"]
+    assert len(changed) > 10
+    assert (set(changed.move), set(changed.changed_most)) == ({"moved"}, {"spend"})

@@ -141,3 +141,31 @@ def test_two_periods_of_one_log_are_compared(yearly, tmp_path, capfd):
     assert pd.read_csv(out).move.tolist() == moves.rows.move.tolist()
     assert main(["assign", saved, file, "--as-of", "2023-12-31", "-o", out]) == 0
     assert sorted(pd.read_csv(out).cluster.value_counts()) == [30, 30]
+
+
+@pytest.mark.parametrize(
+    "leaving_out", [{"set_aside": [40]}, {"filters": [("Total paid", "below", [1209])]}]
+)
+def test_a_customer_who_still_orders_is_never_lost(leaving_out):
+    log = orders()
+    log.loc[(log.who == 40) & (log.day.dt.year == 2024), "paid"] = 500
+    settings = Settings(["Total paid"], k=2, roll_up=PLAN | {"days": 365}, **leaving_out)
+    moves = cluster_table(log, settings).model.moves_within(log)
+    assert moves.rows.set_index("who").move[40] == "left out"
+    assert moves.counts["lost"] == moves.counts["new"] == 0
+
+
+def test_periods_lie_within_a_filter_on_the_date():
+    filters = [("day", "at-most", ["2023-12-31"])]
+    settings = Settings(["Total paid"], k=2, roll_up=PLAN | {"days": 90}, filters=filters)
+    moves = cluster_table(orders(), settings).model.moves_within(orders())
+    assert (moves.counts["stayed"], moves.sides[1]) == (60, "Up to 2023-12-31")
+
+
+def test_a_curve_over_the_year_is_compared_with_the_same_months():
+    plan = PLAN | {"curve": "month", "days": 92}
+    settings = Settings(["October", "November", "December"], k=2, roll_up=plan)
+    model = cluster_table(orders(), settings).model
+    assert repr(model.moves_within(orders())) == "Moves(50 stayed, 10 moved)"
+    with pytest.raises(InputError, match="only with another year's"):
+        model.moves_within(orders(1))
