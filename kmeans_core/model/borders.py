@@ -164,9 +164,9 @@ class Editor:
             touched = np.isin(before + 1, edit.clusters).astype(np.intp)
             shared = cross_table(self.labels, touched, self.weights)
             heirs = (np.flatnonzero(shared.argmax(axis=1)) + 1).tolist()
-            if edit.action == "merge":
-                for heir in reversed(heirs[1:]):
-                    self.make(Edit("merge", (heirs[0], heir)))
+            if edit.action == "merge" and len(heirs) > 1:
+                largest = sorted(heirs, key=lambda heir: shared[heir - 1, 1])[-2:]
+                self.make(Edit("merge", tuple(sorted(largest))))
             elif edit.action == "split" and len(heirs) == 1:
                 with suppress(InputError):
                     self.make(Edit("split", (heirs[0],)))

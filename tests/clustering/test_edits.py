@@ -51,6 +51,11 @@ def test_a_refit_keeps_the_edits_and_the_numbers(four):
     assert fresh.names[1] == "Both"
 
 
+def test_a_refit_merges_no_more_clusters_than_the_analyst_did(four):
+    later = blobs(1, (150, 70, 50, 0))  # The first group now comes apart, and the last is gone.
+    assert len(refit(four.merged(1, 2).model, later).names) == 3
+
+
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
