@@ -68,7 +68,7 @@ def show_answer(swept: TableSweep) -> None:
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
     show_best_few(swept, adopt)
-    show_score(swept)
+    show_score(swept, bool(current.settings.min_size or current.settings.max_size))
 
 
 current = session.current()

@@ -222,8 +222,8 @@ class Suggestion:
             return f"{best}, but no number is truer than another here: take the most useful."
         return f"{best}, for its balance of evidence, separation and repeatability."
 
-    def against(self, k: int) -> str:
-        """Why another of the candidates is not the suggestion."""
+    def against(self, k: int, repeats_as_well: bool = False) -> str:
+        """Why another candidate is not the suggestion, given how it repeats in the fuller test."""
         best, other = self._candidate(self.k), self._candidate(k)
         if other not in self._eligible:
             return f"k = {k} leaves a cluster too small to be a group."
@@ -231,7 +231,13 @@ class Suggestion:
             return f"k = {k} scores about the same, with more clusters."
         ratios = {part: getattr(other, part) / (getattr(best, part) or 1.0) for part in PARTS}
         ratios["repeatability"] **= 2
-        return f"k = {k} loses most on {min(ratios, key=ratios.__getitem__)}."
+        weakest = min(ratios, key=ratios.__getitem__)
+        if weakest == "repeatability" and repeats_as_well:
+            return (
+                f"k = {k} repeated less well in the score's quick test, but the fuller test above "
+                "does not bear that out."
+            )
+        return f"k = {k} loses most on {weakest}."
 
     @property
     def may_be_larger(self) -> bool:

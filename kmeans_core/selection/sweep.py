@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import groupby
 from numbers import Integral
 from typing import Any
 
@@ -112,7 +113,7 @@ class Sweep:
             return None
         if k == self.scores[-1].k < MAX_K and k + 1 not in self.skipped and self.scores[-1].cost:
             return f"k = {k} is at the top edge of the range, so a larger k may be better still."
-        if k == self.scores[0].k > 2:
+        if k == self.scores[0].k > 2 and k - 1 not in self.skipped:
             return (
                 f"k = {k} is at the bottom edge of the range, so a smaller k may be better still."
             )
@@ -124,8 +125,9 @@ class Sweep:
         notes = []
         if points := max(score.sampled_points or 0 for score in self.scores):
             notes.append(sample_note(points))
-        if self.skipped:
-            first, more = min(self.skipped), len(self.skipped) - 1
+        for _, side in groupby(sorted(self.skipped), key=lambda k: k > self.scores[0].k):
+            first, *others = side
+            more = len(others)
             which = f"k = {first} and {more} more were" if more else f"k = {first} was"
             notes.append(f"{which} skipped: {self.skipped[first]}")
         return tuple(notes)

@@ -58,17 +58,23 @@ def _card(
     st.markdown("  \n".join(lines))
 
 
-def show_score(swept: TableSweep) -> None:
+def show_score(swept: TableSweep, has_limits: bool) -> None:
     sweep = swept.sweep
     if len(sweep.suggestion.candidates) < 2:
         return
-    rivals = sorted(swept.best_few.keys() - {sweep.suggested})
-    objections = " ".join(map(sweep.suggestion.against, rivals))
+    overlaps = {k: stability.mean if stability else 0 for k, stability in swept.best_few.items()}
+    objections = " ".join(
+        sweep.suggestion.against(k, overlaps[k] >= overlaps[sweep.suggested])
+        for k in sorted(overlaps.keys() - {sweep.suggested})
+    )
     hint = f" :gray[· {objections}]" if objections else ""
     st.markdown(f"**Why k = {sweep.suggested}**{hint}", help=SCORE_HELP)
     show.chart(suggestion_plot(sweep.suggestion), "score")
+    if has_limits:
+        st.caption("The scores are those of the clusters without your size limits.")
     if sweep.suggestion.table["passed_over"].any():
-        st.caption("A pale k is passed over, as it leaves a cluster too small to be a group.")
+        it = "without them it" if has_limits else "it"
+        st.caption(f"A pale k is passed over, as {it} leaves a cluster too small to be a group.")
 
 
 def show_measures(sweep: Sweep, metric: Metric) -> None:

@@ -111,6 +111,15 @@ def test_the_cards_keep_the_size_limits_and_a_k_that_cannot_is_not_offered(four_
     assert table["k"].tolist() == [1, 2, 3, 4]
     assert table["smallest_cluster"].min() >= 70
     assert "k = 5 and 5 more were skipped" in page.text
+    assert "without your size limits" in page.text
+
+
+def test_each_end_of_the_range_has_its_own_reason_for_being_skipped(four_groups):
+    four_groups.session.change(min_size=55, max_size=95)
+    text = four_groups.open("choose_k").text
+    assert "k = 1 and 2 more were skipped" in text
+    assert "k = 6 and 4 more were skipped" in text
+    assert "bottom edge" not in text
 
 
 def test_a_segment_keeps_its_name_and_colour_on_the_cards(four_groups):

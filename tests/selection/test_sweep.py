@@ -132,3 +132,9 @@ def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(ran
         assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
         assert row.silhouette == shown.review.silhouettes().mean
     assert fitted == [2, 3, 4, 5]
+
+
+def test_repeatability_is_not_held_against_a_k_that_the_fuller_test_clears(random):
+    suggestion = choose_k(random.uniform(size=(400, 2)), range(4, 8)).suggestion
+    assert suggestion.against(6) == "k = 6 loses most on repeatability."
+    assert "does not bear that out" in suggestion.against(6, repeats_as_well=True)
