@@ -33,9 +33,10 @@ from kmeans_core.export.row_files import (
 from kmeans_core.model.assignment import Assignment, overrides_for
 from kmeans_core.model.assignment import assign as assign_rows
 from kmeans_core.model.model import Model
-from kmeans_core.model.moves import Moves, Periods, log_span, moves_between
+from kmeans_core.model.moves import Moves, moves_between
 from kmeans_core.model.placement import Placement
 from kmeans_core.model.refit import Changes, can_refit, fresh_fit
+from kmeans_core.model.two_periods import Periods, log_span
 from kmeans_core.preprocessing.log_plan import written_day
 from kmeans_core.profiling.members import differences, peer_names, peer_table, peers_sentence
 from kmeans_core.profiling.summary import headline, run_account

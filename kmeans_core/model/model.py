@@ -246,7 +246,7 @@ class Model:
 
         By default they are the log's last window and the one before it.
         """
-        from kmeans_core.model.moves import Periods
+        from kmeans_core.model.two_periods import Periods
 
         table = as_table(log)
         return Periods.of(self, table, earlier, later, days).moves(self, table)

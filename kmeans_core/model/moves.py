@@ -8,22 +8,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
-from kmeans_core.model.assignment import Assignment, assign
+from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.model import BLOCK_CELLS, BLOCK_ROWS, Model
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
-from kmeans_core.preprocessing.log_plan import OTHER_LENGTH, YEARLY, day_number, written_day
 from kmeans_core.preprocessing.matrix import as_compared
-from kmeans_core.preprocessing.steps.filters import FilterStep
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
-from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
 from kmeans_core.tables.traits import looks_like_id
-from kmeans_core.tables.values import Values, values_of
 from kmeans_core.wording import counted, percent
 
-YEAR = 365  # days
 GLANCE = 20_000  # rows that tell whether a column could be an id
 # Numbers that only count the rows pass for an id if, beyond chance, this share keep their cluster.
 COUNTER_AGREEMENT = 0.5
@@ -140,84 +135,8 @@ def _ids(table: Table, name: str, which: str) -> pd.Series:
     return ids.convert_dtypes() if pd.api.types.is_numeric_dtype(ids) else ids
 
 
-@dataclass(frozen=True)
-class Periods:
-    """Two windows of one log, each of `days` days, by their last days."""
-
-    earlier: str
-    later: str
-    days: int
-
-    @classmethod
-    def of(
-        cls,
-        model: Model,
-        log: Table,
-        earlier: object = None,
-        later: object = None,
-        days: int | None = None,
-    ) -> "Periods":
-        """By default the log's last window and the one before it.
-
-        They are as long as the model's period if the log holds two such, and otherwise its halves.
-        A curve over the year is compared with the same months of an earlier year.
-        """
-        first, last = log_span(model, log)
-        end = last if later is None else day_number(str(later))
-        step = dated_roll_up(model)
-        span, least_apart = end - first + 1, YEAR if step.plan.curve in YEARLY else 0
-        if 0 < span <= least_apart:
-            raise InputError(
-                f"A curve by {step.plan.curve} compares only with another year's, and the log "
-                f"runs from {written_day(first)} to {written_day(end)}."
-            )
-        if days is None:
-            days = step.plan.days or step.trained_days
-            if 2 * days > (1 + OTHER_LENGTH) * span:
-                days = max(1, span // 2)
-            days = min(days, span - least_apart) if least_apart else days
-        start = end - max(days, least_apart) if earlier is None else day_number(str(earlier))
-        if not first <= start < end:
-            raise InputError(
-                f"The log runs from {written_day(first)} to {written_day(last)}. The earlier "
-                f"period must end within it and before the later, which ends on {written_day(end)}."
-            )
-        return cls(written_day(start), written_day(end), days)
-
-    def are_as_long_as(self, model: Model) -> bool:
-        """Totals and counts compare fairly only over a period as long as the model's."""
-        trained = dated_roll_up(model).trained_days
-        return abs(self.days - trained) <= OTHER_LENGTH * trained
-
-    def can_judge(self, model: Model) -> bool:
-        """Neither the model's own period nor one of another length shows whether it still holds."""
-        trained = dated_roll_up(model).period
-        is_later = trained is not None and trained.as_of != day_number(self.later)
-        return is_later and self.are_as_long_as(model)
-
-    def moves(self, model: Model, log: Table) -> "Moves":
-        before, after = (model.as_of(day, self.days) for day in (self.earlier, self.later))
-        return moves_between(assign(before, log), assign(after, log))
-
-
 def are_periods(before: Assignment, after: Assignment) -> bool:
     return before.source is after.source and before.rows.as_of != after.rows.as_of
-
-
-def log_span(model: Model, log: Table) -> tuple[int, int]:
-    """Its first and its last day that pass the model's filters on the date, since 1970."""
-    step = dated_roll_up(model)
-    date = str(step.plan.date)
-    dates = column_as(log, match_columns([date], log.types)[0], step.types[date])[0].dropna()
-    days = np.floor(values_of(dates).numbers)
-    for filters in model.pipeline.steps:
-        for condition in filters.conditions if isinstance(filters, FilterStep) else ():
-            if condition.filter.column == date:
-                days = days[condition.passes(Values(days))]
-    if not len(days):
-        kept = " that the model's filter keeps" if len(dates) else ""
-        raise InputError(f"No line has a date in {quoted([date])}{kept}.")
-    return int(days.min()), int(days.max())
 
 
 def dated_roll_up(model: Model) -> RollUpStep:

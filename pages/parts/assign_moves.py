@@ -16,12 +16,12 @@ from kmeans_core.model.model import Model
 from kmeans_core.model.moves import (
     WOBBLE,
     Moves,
-    Periods,
     likely_id,
     moves_between,
     shared_columns,
 )
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
+from kmeans_core.model.two_periods import Periods
 from kmeans_core.plots.flow import moves_plot
 from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Upload
@@ -122,7 +122,7 @@ def show_buttons(changes: Changes, upload: Upload | None) -> None:
             downloads.button(lambda: report().encode(), "changes.html", "text/html", label=label)
             slides = partial(changes_slides, changes)
             downloads.button(slides, "changes.pptx", SLIDES.mime, label="Download the slides")
-        about = "Open these rows, clustered afresh. Clusters keep their numbers, colours and names."
+        about = "Open these rows, clustered afresh. A cluster that is found again keeps its name."
         if fresh and st.button("Refit on the new rows", help=about):
             data_sources.open_clustering(refitted(fresh), upload, "refit")
             st.switch_page(show.page_path("cluster"))
