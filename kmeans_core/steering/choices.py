@@ -18,6 +18,13 @@ SHAPING = ("numbering", "edits")  # They name clusters, and so hold for one fit 
 TUNING = tuple(field.name for field in fields(Settings) if field.name not in SELECTING + SHAPING)
 FILE_ROWS = ""  # in place of the column that a log is rolled up by
 
+# Of a roll-up's fields.
+PLAN_TITLES = {
+    "days": "window",
+    "extras": "measures",
+    "profile": "measures",
+    "once": "counted once",
+}
 # Any other setting is called by its own name.
 TITLES = {
     "init": "start",
@@ -151,6 +158,10 @@ def differences(before: Settings, after: Settings) -> list[str]:
 
 
 def _difference(name: str, old: object, new: object) -> str:
+    if isinstance(old, RollUp) and isinstance(new, RollUp) and old.per == new.per:
+        parts = [part for part, value in vars(new).items() if value != getattr(old, part)]
+        titles = dict.fromkeys(PLAN_TITLES.get(part, part.replace("_", " ")) for part in parts)
+        return f"{title_of(name)}: {', '.join(titles)}"
     if isinstance(old, tuple) and isinstance(new, tuple):
         added, dropped = set(new) - set(old), set(old) - set(new)
         words = value_words(name, tuple(item for item in (*new, *old) if item in added | dropped))

@@ -131,7 +131,7 @@ PLAYER = {
     for kind in ("html", "css", "js")
 }
 KEY = "Squares are the picks, numbered in order. Diamonds are the centres, with their trails."
-GROUPS = "The groups are the clusters of the Cluster page."
+GROUPS = "The groups are the clusters of the Cluster page{}."
 OPEN_HELP = "Puts this run's start and seed in the sidebar, and turns the search off."
 
 
@@ -162,7 +162,9 @@ def show_race_notes(race: Race) -> None:
             )
     shading = ["A shaded area is nearest to its centre."] if has_territories(race) else []
     swelling = "A row swells when it changes cluster."
-    show.messages(notes=[" ".join([KEY, *shading, swelling, GROUPS, *race.notes])])
+    edits = session.current().settings.edits
+    groups = GROUPS.format(", before your merges and splits" if edits else "")
+    show.messages(notes=[" ".join([KEY, *shading, swelling, groups, *race.notes])])
     tables = st.expander("Tables of iterations", key="iteration tables", on_change="rerun")
     if tables.open:
         with tables:

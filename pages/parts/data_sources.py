@@ -311,7 +311,7 @@ def forget(key: str) -> None:
 
 def describe(model: Model) -> str:
     features = quoted((feature.name for feature in model.pipeline.features), 6)
-    rows = counted(model.training.clustered_rows, "row")
+    rows = model.counted(sum(model.training.counts))
     return f"{counted(len(model.names), 'cluster')} from {rows}, by {features}."
 
 

@@ -31,7 +31,6 @@ from pages.parts import session, show, widgets
 from pages.parts.show import literal
 
 PREVIEW_ROWS = 5
-UNDO_WORDS = {"days": "window", "extras": "measures", "profile": "measures", "once": "counted once"}
 # The label of each picker, and the kinds of column that it offers.
 SUMMARY_LABELS: dict[Summary, tuple[str, tuple[str, ...]]] = {
     "sum": ("Sum of", ("number",)),
@@ -205,7 +204,7 @@ def _change(plan: RollUp, field: str, value: object) -> None:
             changes["features"] = offered
         elif field == "extras" and (added := [n for n in offered if n not in current.table.types]):
             changes["features"] = (*settings.features, *added)
-    current.change(f"roll-up: {UNDO_WORDS.get(field, field.replace('_', ' '))}", **changes)
+    current.change(**changes)
 
 
 def _proposal() -> Proposal | None:
