@@ -78,7 +78,7 @@ def test_the_reading_can_be_corrected(visitor):
 def test_a_saved_model_takes_the_place_of_the_current_clusters(visitor, shops):
     visitor.open("assign").upload("m.json", shops.model.to_json(), SAVED)
     visitor.upload("june.csv", "staff,sales\n" + "1,500\n" * 30, NEW).open("data").open("assign")
-    assert "Using m.json: 2 clusters from 40 rows" in visitor.text
+    assert "Using m.json: 2 clusters from 39 shops" in visitor.text  # One is set aside.
     assert "has drifted" in visitor.app.warning[0].value
     assert "“sales” averaged 63.8, now 500" in visitor.text
     assert "needs “height (inches)”" in visitor.click("Use the current clusters").text

@@ -74,10 +74,10 @@ def test_a_roll_up_outlasts_a_correction_of_the_reading(rolled):
 
 def test_a_restored_roll_up_is_offered_no_choices_that_were_made_for_the_lines(visitor):
     log = read_table(ORDERS)
-    model = cluster_table(log, suggest_settings(log, per="Customer", k=3)).model
+    clustering = cluster_table(log, suggest_settings(log, per="Customer", k=3))
     visitor.upload("orders.csv", ORDERS.read_bytes()).open("assign")
-    visitor.upload("m.json", model.to_json(), "A saved model")
-    assert f"3 clusters from {log.frame['Customer'].nunique()} rows" in visitor.text
+    visitor.upload("m.json", clustering.model.to_json(), "A saved model")
+    assert f"3 clusters from {clustering.counts.sum()} customers" in visitor.text
     visitor.click("Restore its analysis")
     assert visitor.session.settings.features == RFM
     assert "Chosen for this table" not in visitor.text
