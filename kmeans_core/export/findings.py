@@ -95,7 +95,7 @@ def profile_grid(clustering: Clustering) -> Grid:
 def members_grid(clustering: Clustering, *, name_rows: bool) -> Grid:
     """Who is in each segment, by the columns that were not clustered on. It may be empty."""
     table = composition(clustering)
-    is_told = (clustering.counts >= FEWEST_ROWS) | name_rows
+    is_told = _is_told(clustering, name_rows)
     rows = [
         GridRow(
             comparison.title,
@@ -126,6 +126,11 @@ def line_title(clustering: Clustering, line: Line) -> str:
 def is_worth(clustering: Clustering, line: Line) -> bool:
     settings = clustering.settings
     return line.column in (*settings.amounts, *settings.outcomes)
+
+
+def _is_told(clustering: Clustering, name_rows: bool) -> np.ndarray:
+    """By segment, whether it may be described by columns that were not clustered on."""
+    return (clustering.counts >= FEWEST_ROWS) | name_rows
 
 
 def _names_rows(clustering: Clustering, line: Line) -> bool:
@@ -219,9 +224,14 @@ class Findings:
         return f"{self.headline}, by {basis(self.clustering) or leading}."
 
     @cached_property
+    def valuation(self) -> worth.Worth:
+        """A few rows' share of an amount is a finding, but their outcome is their own affair."""
+        return self.clustering.valuation.told_only(_is_told(self.clustering, self.name_rows))
+
+    @cached_property
     def sentences(self) -> list[str]:
         """The finding: where the amounts gather and how far the outcomes run, or else the sizes."""
-        return worth.findings(self.clustering) or [f"{self.sizes_headline}."]
+        return worth.findings(self.clustering, self.valuation) or [f"{self.sizes_headline}."]
 
     @property
     def leading(self) -> tuple[str, Line]:
@@ -248,7 +258,7 @@ class Findings:
     @property
     def overview_headline(self) -> str:
         """The sizes, unless they are the finding already."""
-        if worth.findings(self.clustering) or self.clustering.k == 1:
+        if worth.findings(self.clustering, self.valuation) or self.clustering.k == 1:
             return self.sizes_headline
         return f"{self.headline}, side by side"
 
@@ -267,7 +277,7 @@ class Findings:
         sizes, flat = self.clustering.valuation.shares, np.zeros(self.clustering.k)
         shares = Line("", "share", NUMBER, sizes, 1.0, flat, flat)
         title = f"Share of {self.clustering.row_name}"
-        return [(title, shares), *worth.worth_lines(self.clustering, brief=True)]
+        return [(title, shares), *worth.worth_lines(self.clustering, self.valuation, brief=True)]
 
     @cached_property
     def segments(self) -> list[Segment]:
@@ -363,8 +373,7 @@ class Findings:
         return headline
 
     def _figures(self, card: Card) -> list[tuple[str, str]]:
-        clustering, label = self.clustering, card.number - 1
-        valuation = clustering.valuation
+        clustering, valuation, label = self.clustering, self.valuation, card.number - 1
         count = f"{card.rows:,} unweighted" if clustering.settings.weight else f"{card.rows:,}"
         figures = [(percent(card.share), f"of {self._the_rows} ({count})")]
         for total, (_, line) in zip(valuation.totals, self.overview[1:], strict=False):
@@ -376,8 +385,9 @@ class Findings:
             )
             figures.append((line.written(line.values[label]), caption))
         for title, line in self.overview[1 + len(valuation.totals) :][: len(valuation.leading)]:
-            caption = f"{title}, against {line.written(line.overall)} overall"
-            figures.append((line.written(line.values[label]), caption))
+            if np.isfinite(line.values[label]):
+                caption = f"{title}, against {line.written(line.overall)} overall"
+                figures.append((line.written(line.values[label]), caption))
         return figures
 
     def _other_traits(self, label: int) -> list[Trait]:

@@ -49,7 +49,6 @@ BY_COLUMN = (
     "titles",
     "value_labels",
     "outcome_levels",
-    "divide_by",
 )
 ALWAYS_SHOWN = ("features", "k", "init", "metric", "seed", "scale")
 
@@ -58,10 +57,11 @@ def in_brief(clustering: Clustering) -> list[str]:
     """How rows were compared, and why, for a reader who will skip the settings."""
     settings, features = clustering.settings, clustering.columns.features.values()
     one, many = clustering.row_noun, clustering.row_name
-    sentences = [
-        f"By k-means: each {one} belongs to the segment whose centre is nearest.",
-        f"Distance is measured {settings.distance.about}.",
-    ]
+    limited = ", as far as the size limits allow" if settings.limits_sizes else ""
+    sentences = [f"By k-means: each {one} goes to the nearest centre{limited}."]
+    if any(edit.action != "renumber" for edit in settings.edits):
+        sentences.append("The analyst then merged or split segments.")
+    sentences.append(f"Distance is measured {settings.distance.about}.")
     if settings.place:
         sentences.append(f"The distance between two {many}' places is in kilometres.")
     if settings.curve:
@@ -84,7 +84,10 @@ def in_brief(clustering: Clustering) -> list[str]:
 
 
 def retitled(settings: Settings, text: str) -> str:
-    """With the analyst's title for each column that it quotes, and no name for an ignored one."""
+    """With the analyst's title for each column that it quotes, and nothing of an ignored one."""
+    for test in sorted(settings.filters, key=lambda test: -len(test.words)):
+        if test.column in settings.ignore:
+            text = text.replace(test.words, "an ignored column must meet a condition")
     titles = {quoted([name]): quoted([title]) for name, title in settings.titles}
     titles |= {quoted([name]): "an ignored column" for name in settings.ignore}
     return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)

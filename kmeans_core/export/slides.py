@@ -142,8 +142,7 @@ def _trust(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
 
 def _method(deck: Deck, findings: Findings) -> None:
     rows = [("Approach", " ".join(findings.method)), *main_settings(findings.clustering).items()]
-    if findings.notes:
-        rows.append(("Notes", " ".join(findings.notes)))
+    rows += [("" if at else "Notes", note) for at, note in enumerate(findings.notes)]
     cells = [[Text("", title), Text(value)] for title, value in rows]
     deck.table(findings.method_headline, SlideTable([Text("", "Method"), Text("")], cells, [1, 5]))
 

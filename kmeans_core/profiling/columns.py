@@ -87,11 +87,10 @@ class ProfiledColumns:
         self.table, self._pipeline, self._settings = table, pipeline, settings
         self.features = {feature.name: feature for feature in pipeline.features}
         self._questions = {**table.variable_labels, **dict(settings.titles)}
-        self._questions |= {
-            name: f"{self.question(name)} per {self.question(by)}"
-            for name, by in settings.divide_by
-            if name in self.features
-        }
+        for name, by in settings.divide_by:
+            if name in self.features:
+                divisor = "unit" if by in settings.ignore else self.question(by)
+                self._questions[name] = f"{self.question(name)} per {divisor}"
         self._read_together = Memo(2)
         self._value_labels = {
             name: {level_key(value): words for value, words in labels}
@@ -151,6 +150,11 @@ class ProfiledColumns:
         else:
             text = with_unit(in_full(value, digits), self.unit(name))
         return shortened(self.level_words(name, text), 40)
+
+    def is_worded(self, name: str) -> bool:
+        """Whether it holds numbers that the analyst's words have made categories of."""
+        is_number = self.table.types[name].kind == "number"
+        return is_number and name in self._value_labels and self.form(name) == CATEGORY
 
     def level_words(self, name: str, level: str) -> str:
         """One of a column's values as it is shown: "Renter" for 2."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.phrases import in_a_sentence
@@ -69,6 +70,17 @@ class Worth:
     def shares(self) -> Floats:
         return np.asarray(self.sizes / self.sizes.sum())
 
+    def told_only(self, is_told: NDArray[np.bool_]) -> Worth:
+        """With the other clusters' outcomes blank. An outcome goes unless two clusters keep it."""
+
+        def blanked(lines: Sequence[Line]) -> tuple[Line, ...]:
+            told = [replace(line, values=np.where(is_told, line.values, np.nan)) for line in lines]
+            return tuple(line for line in told if np.isfinite(line.values).sum() > 1)
+
+        if is_told.all():
+            return self
+        return replace(self, outcomes=blanked(self.outcomes), leading=blanked(self.leading))
+
     def figures(self) -> pd.DataFrame:
         """A row a cluster."""
         columns = [("cluster_share", self.shares)]
@@ -86,6 +98,7 @@ class Worth:
 def worth_of(segments: Segments) -> Worth:
     columns, settings, groups = segments.columns, segments.settings, segments.groups
     sizes, left_out = segments.sizes, segments.matrix.row_weights - groups.weights
+    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
     totals = []
     for name in columns.shown(settings.amounts):
         numbers = columns.answers(name, None).numbers  # It may be a feature too, as a rate.
@@ -163,13 +176,15 @@ def the_amount(total: Total) -> str:
     return f"the {title}" if title.startswith(("total ", "amount ")) else title
 
 
-def worth_lines(segments: Segments, *, brief: bool = False) -> list[tuple[str, Line]]:
+def worth_lines(
+    segments: Segments, worth: Worth | None = None, *, brief: bool = False
+) -> list[tuple[str, Line]]:
     """With titles, each amount's share, total and average, the outcomes, and any reach.
 
     A `brief` table has one line a column: an amount's share or, where that means nothing, its
     total, and an outcome's leading level.
     """
-    worth, flat = segments.valuation, np.zeros(segments.k)
+    worth, flat = worth or segments.valuation, np.zeros(segments.k)
     lines = []
     for total in worth.totals:
         title, whole = in_a_sentence(total.title), float(total.values.sum())
@@ -214,11 +229,11 @@ def outcome_title(segments: Segments, line: Line) -> str:
     return f"{capitalized(title)} is {line.level}"
 
 
-def findings(segments: Segments) -> list[str]:
+def findings(segments: Segments, worth: Worth | None = None) -> list[str]:
     """Where the leading amounts gather, and how far the leading outcomes run."""
     if segments.k == 1:
         return []
-    worth = segments.valuation
+    worth = worth or segments.valuation
     strong, slight = list[str](), list[str]()
     for total in worth.totals[:LEADING]:
         is_slight = np.abs(total.shares - worth.shares).max() < SLIGHT

@@ -74,8 +74,52 @@ def test_an_ignored_weight_or_filter_is_owned_up_to_but_not_named(shoppers, word
     frame = shoppers.source.frame.assign(hidden=np.arange(200) % 4 + 1)
     options = {"weight": "hidden", "filters": [("hidden", "below", 4)], "ignore": ["hidden"]}
     words = words_of(cluster_table(frame, Settings(["basket"], k=2, **options)))
-    assert "50 rows left out: filtered, as an ignored column must be" in words
+    assert "50 rows left out: filtered, as an ignored column must meet a condition" in words
     assert "“hidden”" not in words.split("Data row")[0] + words.split("How the segments")[-1]
+
+
+@pytest.mark.parametrize("words_of", [slide_words, report_words])
+def test_neither_an_ignored_filters_value_nor_an_ignored_divisor_shows(shoppers, words_of):
+    frame = shoppers.source.frame.assign(hidden=np.arange(200) % 4 + 1)
+    options = {"filters": [("secret", "is", ["hush"])], "divide_by": {"basket": "hidden"}}
+    settings = Settings(["basket", "vis_n"], k=2, ignore=["secret", "hidden"], **options)
+    words = words_of(cluster_table(frame, settings))
+    assert "basket per unit" in words.lower()
+    assert not re.search("(?i)secret|hush|per .?hidden", words)
+
+
+@pytest.mark.parametrize("words_of", [slide_words, report_words])
+@pytest.mark.parametrize("k", [2, 3])
+def test_a_segment_of_a_few_shows_its_amount_but_not_its_outcome(shoppers, words_of, k):
+    frame = shoppers.source.frame.assign(score=np.arange(200) / 100)
+    frame.loc[0, ["basket", "spend", "score"]] = 9_000, 6_089.5, 77.7
+    settings = Settings(["basket"], k=k, amounts=["spend"], outcomes=["score"])
+    clustering = cluster_table(frame, settings)
+    assert "50% of spend" in words_of(clustering)
+    assert "77.7" not in words_of(clustering)
+    assert ("Average score runs from" in words_of(clustering)) == (k == 3)
+    assert "77.7" in workbook_words(clustering)
+
+
+def test_no_note_is_cut_off_the_method(shoppers):
+    frame = shoppers.source.frame.copy()
+    names = [f"spend on the products of department number {n}" for n in range(9)]
+    frame[names] = np.where(np.eye(200, 9), np.nan, 5.0)
+    settings = Settings(["basket"], k=2, amounts=names, filters=[("gender", "is", ["F"])])
+    words = slide_words(cluster_table(frame, settings))
+    assert f"{(frame.gender == 'M').sum()} rows left out" in words
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"max_size": 100}, "as far as the size limits allow"),
+        ({"edits": [("split", [1])]}, "split"),
+    ],
+)
+def test_the_method_owns_up_to_rows_that_are_not_at_their_nearest_centre(shoppers, options, said):
+    clustering = cluster_table(shoppers.source.frame, Settings(["basket"], k=2, **options))
+    assert said in re.search("By k-means.*?Distance is", report_words(clustering))[0]
 
 
 @pytest.mark.parametrize("words_of", [slide_words, report_words, workbook_words])

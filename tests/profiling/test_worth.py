@@ -197,3 +197,12 @@ def test_an_amount_that_is_also_the_weight_counts_once():
     worth = cluster_table(frame, Settings(["x"], k=2, weight="spend", amounts=["spend"])).worth
     assert worth["spend: total"].tolist() == [200, 200]
     assert worth["spend: per row"].tolist() == [100, 100]
+
+
+def test_a_total_row_is_not_among_what_was_left_out():
+    lines = [f"shop {n},{n % 2 * 50 + n},{n * 7 + 13}" for n in range(20)]
+    total = f"Total,,{sum(n * 7 + 13 for n in range(20))}"
+    table = read_table("\n".join(["shop,x,spend", *lines, total]).encode())
+    assert list(table.flagged) == [20]
+    found = cluster_table(table, Settings(["x"], k=2, amounts=["spend"]))
+    assert "another" not in " ".join([*findings(found), *worth_notes(found)])
