@@ -43,8 +43,8 @@ from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.profiling.typing_tool import account_of
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
 from kmeans_core.progress import Progress
-from kmeans_core.selection.first_guess import roles_of
-from kmeans_core.selection.logs import plan_words, propose_roll_up
+from kmeans_core.selection.first_guess import proposed_roll_up, roles_of
+from kmeans_core.selection.logs import plan_words
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.reading import read_table
@@ -156,7 +156,7 @@ def _clustered(options: Namespace, console: Console) -> Clustering:
     rows, workspace = row_settings(options, table), Workspace(table)
     if rows.roll_up:
         console.tell(plan_words(rows.roll_up))
-    elif log := propose_roll_up(table):
+    elif log := proposed_roll_up(workspace):
         flag = f"--per {shell_quoted(log.plan.per)}"
         console.tell(warnings=[f"{log.reason} For one row each, add {flag}"])
     with console.working("Choosing the settings…") as progress:

@@ -24,7 +24,7 @@ from kmeans_core.selection.choices import (
     log_choice,
     survey_choices,
 )
-from kmeans_core.selection.logs import guess_roll_up, rolled_roles
+from kmeans_core.selection.logs import Proposal, guess_roll_up, propose_roll_up, rolled_roles
 from kmeans_core.selection.offers import curve_choice, place_choice
 from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles, guess_roles
@@ -47,7 +47,12 @@ def roles_of(workspace: Workspace, settings: Settings | None = None) -> Roles:
         return workspace.memo.get(
             ("roles", table), lambda: rolled_roles(workspace.table, plan, table)
         )
-    return workspace.memo.get(("roles", table), lambda: guess_roles(table))
+    log_id = log.plan.per if (log := proposed_roll_up(workspace)) else None
+    return workspace.memo.get(("roles", table), lambda: guess_roles(table, log_id))
+
+
+def proposed_roll_up(workspace: Workspace) -> Proposal | None:
+    return workspace.memo.get("roll-up", lambda: propose_roll_up(workspace.table))
 
 
 def suggest_settings(

@@ -55,8 +55,12 @@ class Roles:
         return tuple(n for n in features if n not in bounded or self.columns[n].has_slip)
 
 
-def guess_roles(table: Table) -> Roles:
+def guess_roles(table: Table, log_id: str | None = None) -> Roles:
+    """`log_id` says whose line each row is, if the table is a log."""
     columns, survey = classify(table)
+    if log_id in named(columns, ColumnKind.MEASUREMENT):
+        as_id = Column(ColumnKind.ID, "It says whose line each row is.", "It may be a measurement.")
+        columns = {**columns, log_id: as_id}
     table = blanked(without_flagged(table), survey.codes)
     left_out = _redundant(table, columns)
     usable = {name: column for name, column in columns.items() if name not in left_out}

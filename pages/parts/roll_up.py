@@ -17,11 +17,11 @@ from kmeans_core.preprocessing.log_plan import (
     Summary,
     default_features,
 )
+from kmeans_core.selection.first_guess import proposed_roll_up
 from kmeans_core.selection.logs import (
     Proposal,
     guess_roll_up,
     plan_words,
-    propose_roll_up,
     total_line_of,
 )
 from kmeans_core.tables.table import quoted
@@ -208,8 +208,7 @@ def _change(plan: RollUp, field: str, value: object) -> None:
 
 
 def _proposal() -> Proposal | None:
-    workspace = session.current().workspace
-    return workspace.memo.get("roll-up", lambda: propose_roll_up(workspace.table))
+    return proposed_roll_up(session.current().workspace)
 
 
 def _preview(plan: RollUp) -> None:

@@ -109,3 +109,9 @@ def test_a_log_whose_customers_come_back_only_after_its_first_lines_is_read_like
 def test_a_long_table_is_no_log_for_one_id_that_stands_for_unknown():
     ids = np.where(np.arange(100_000) % 100, np.arange(100_000), 0)
     assert propose_roll_up(as_table(pd.DataFrame({"Customer": ids, "Spend": ids % 97.5}))) is None
+
+
+def test_the_id_of_a_log_is_no_feature_of_its_lines():
+    who = np.random.default_rng(1).integers(1, 60, 300)
+    lines = pd.DataFrame({"Cliente": who, "Fecha": DAY, "Peso": MONEY, "Largo": MONEY[::-1]})
+    assert suggest_settings(lines, k=2).features == ("Peso", "Largo")
