@@ -98,8 +98,7 @@ def _place_offer(roles: Roles, settings: Settings) -> Offer | None:
 def _rate_offer(table: Table, roles: Roles, settings: Settings) -> Offer | None:
     if settings.divisors:
         sentence = f"Features are compared per {quoted(settings.divisors)}."
-        features = (*settings.features, *(n for n in settings.divisors if n in roles.features))
-        return Offer(sentence, "Stop dividing", (), {"divide_by": (), "features": features})
+        return Offer(sentence, "Stop dividing", (), undivided(table, roles, settings))
     if settings.curve or periods_among(settings.features):
         return None
     if not (divisor := _driver(table, roles, settings)):
@@ -160,6 +159,14 @@ def per(table: Table, features: Sequence[str], divisor: str) -> dict[str, Any]:
         "features": tuple(name for name in features if name not in sizes),
         "divide_by": {name: divisor for name in growing or numbers if name not in sizes},
     }
+
+
+def undivided(table: Table, roles: Roles, settings: Settings) -> dict[str, Any]:
+    """The opposite of `per`: no rates, and the guessed features that it would have dropped."""
+    kept = [per(table, roles.features, divisor)["features"] for divisor in settings.divisors]
+    dropped = [name for name in roles.features if not all(name in names for names in kept)]
+    restored = [name for name in dropped if name not in (*settings.features, *settings.ignore)]
+    return {"features": (*settings.features, *restored), "divide_by": ()}
 
 
 def _span(columns: tuple[str, ...]) -> str:

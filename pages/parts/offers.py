@@ -7,7 +7,7 @@ import streamlit as st
 from kmeans_core.clustering import Clustering
 from kmeans_core.memory import Memo
 from kmeans_core.profiling.curves_and_places import curves_of
-from kmeans_core.selection.offers import offers, per
+from kmeans_core.selection.offers import offers, per, undivided
 from kmeans_core.selection.periods import FEWEST
 from pages.parts import session, widgets
 from pages.parts.show import literal, titles
@@ -52,9 +52,10 @@ def show_settings() -> None:
     rates, title = dict(settings.divide_by), titles(types)
 
     def divide(divisor: str | None) -> None:
-        restored = [*settings.features, *settings.divisors]
-        undivided = {"features": tuple(dict.fromkeys(restored)), "divide_by": ()}
-        current.change(**(per(current.table, settings.features, divisor) if divisor else undivided))
+        if divisor:
+            current.change(**per(current.table, settings.features, divisor))
+        else:
+            current.change(**undivided(current.table, current.roles, settings))
 
     def pick(divisor: str, names: list[str]) -> None:
         others = {name: by for name, by in rates.items() if by != divisor}

@@ -40,3 +40,16 @@ def test_rates_from_the_offer_and_by_hand(visitor):
     visitor.tab("data tab", "Prepare the features")
     visitor.widget("multiselect", "Per “minutes”").set_value(["threes"])
     assert visitor.run().session.settings.divide_by == (("threes", "minutes"),)
+
+
+def test_to_stop_dividing_brings_back_what_dividing_dropped_unless_it_is_ignored(visitor):
+    frame = players()
+    for n in range(5):
+        frame[f"shots {'abcde'[n]}"] = frame.minutes * np.random.default_rng(n).uniform(1, 2, 90)
+    frame["games"] = (frame.minutes * np.random.default_rng(9).uniform(2, 3, 90)).round()
+    before = set(opened(visitor, frame).session.settings.features)
+    assert "games" in before - set(visitor.click("Compare per “minutes”").session.settings.features)
+    assert set(visitor.click("Stop dividing").session.settings.features) == before
+    visitor.click("Compare per “minutes”").session.change(ignore=["minutes"])
+    settings = visitor.run().click("Stop dividing").session.settings
+    assert (set(settings.features), settings.ignore) == (before - {"minutes"}, ("minutes",))
