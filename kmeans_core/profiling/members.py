@@ -21,6 +21,7 @@ from kmeans_core.engine import nearest_two
 from kmeans_core.errors import InputError
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Stage
 from kmeans_core.tables.statistics import Floats, Integers, group_centers, smallest
 from kmeans_core.tables.table import Table
@@ -186,21 +187,26 @@ def _mean_distances(segments: Segments) -> Floats:
     return group_centers(nearest.distances, weights, nearest.labels, segments.k, "mean")
 
 
-def matching_rows(table: Table, text: str, labels: Sequence[str] = ()) -> Integers:
+def matching_rows(table: Table, text: str, settings: Settings) -> Integers:
     """The rows that `text` could mean, likeliest first. Neither letter case nor accents count.
 
     "row 12" means that row alone. A column's name may come first, as in "ID 8724".
     """
-    wanted = _folded(pa.array([text.strip()]))[0].as_py()
+    wanted = _fold(text)
     ranks = np.full(len(table.frame), _NO_MATCH, np.int8)
     if match := _ROW_NUMBER.fullmatch(wanted):
         row = int(match[2].replace(",", ""))
         ranks[row - 1 : row] = 1
         if (match[1] or "").startswith("row"):
             return np.flatnonzero(ranks == 1)
+    labels, value_labels = settings.labels, dict(settings.value_labels)
     headings = _folded(pa.array([shortened(name, 16) for name in table.types])).to_pylist()
     for name, heading in zip(table.types, headings, strict=True):
-        for cell in {wanted, wanted.removeprefix(f"{heading} ")}:
+        cells = {wanted, wanted.removeprefix(f"{heading} ")}
+        cells |= {
+            _fold(code) for code, words in value_labels.get(name, ()) if _fold(words) in cells
+        }
+        for cell in cells:
             whole, partial = _matches(table, name, cell)
             ranks[whole] = np.minimum(ranks[whole], 0 if name in labels else 2)
             ranks[partial] = np.minimum(ranks[partial], 3 if name in labels else 4)
@@ -227,6 +233,10 @@ def _matches(table: Table, name: str, text: str) -> tuple[Marks, Marks]:
         if in_part:
             partial |= np.asarray(pc.match_substring(cells, text).fill_null(False))
     return whole, partial
+
+
+def _fold(text: str) -> str:
+    return str(_folded(pa.array([text.strip()]))[0].as_py())
 
 
 def _folded(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -281,7 +291,7 @@ def why_here(segments: Segments, row: int) -> str:
         return ", ".join(_cell(segments, name, row) for name in telling)
 
     because = f", by its {towards}" if (towards := named(1)) else ""
-    but = f" Nearer the other cluster: its {away}." if (away := named(-1)) else ""
+    but = f" Pulling the other way: its {away}." if (away := named(-1)) else ""
     return f"is in {home} rather than {second}{because}.{but}"
 
 

@@ -95,7 +95,7 @@ class Correlations:
         for pattern in _STEMS:
             by_stem = defaultdict(list)
             for name in names:
-                match = re.fullmatch(pattern, columns.name_words[name])
+                match = re.fullmatch(pattern, columns.name_words[name].partition(" per ")[0])
                 if match and name not in taken and match[1].lower() not in _NO_SUBJECT:
                     by_stem[match[1]].append(name)
             for stem, sharing in by_stem.items():

@@ -153,13 +153,22 @@ class RuleFinder:
     def _text(self, conditions: Sequence[Condition]) -> str:
         """Such as "spend at least 900 and age at least 30 and under 50"."""
         columns = self._columns
-        by_column: dict[str, list[str]] = {condition.column: [] for condition in conditions}
+        by_column: dict[str, list[Condition]] = {condition.column: [] for condition in conditions}
         for condition in sorted(conditions, key=lambda test: test.sign != ">="):
-            by_column[condition.column].append(condition.words(columns))
+            by_column[condition.column].append(condition)
         return listed(
-            f"{measured(columns.form(name), columns.words[name])} {' and '.join(tests)}"
+            f"{measured(columns.form(name), columns.words[name])} {self._demand(name, tests)}"
             for name, tests in by_column.items()
         )
+
+    def _demand(self, name: str, tests: Sequence[Condition]) -> str:
+        """Codes that stand for words are listed, since "at least Renter" means nothing."""
+        columns = self._columns
+        if not columns.is_worded(name) or all(test.sign == "!=" for test in tests):
+            return " and ".join(test.words(columns) for test in tests)
+        codes = np.unique(columns.read(name).numbers)
+        passing = codes[np.all([test.holds(codes) for test in tests], axis=0)]
+        return "is " + " or ".join(f"“{columns.written(name, code)}”" for code in passing)
 
     def _search(self, label: int) -> list[Condition]:
         members = self._sample.labels == label

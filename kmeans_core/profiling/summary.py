@@ -189,6 +189,8 @@ def run_account(segments: Segments) -> str:
     start = "the given centres"
     if isinstance(settings.init, str) and len(settings.start_rows) < settings.k:
         start = f"the {INIT_TITLES[settings.init]} start with seed {settings.seed}"
+        if settings.start_rows:
+            start = f"{counted(len(settings.start_rows), 'picked row')} and {start}"
     plain = f"The plain run from {start} took {counted(fit.plain.n_iter, 'iteration')}"
     if not settings.search:
         return f"{cost} {plain}, and stopped because {stop}."

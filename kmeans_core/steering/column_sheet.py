@@ -145,7 +145,7 @@ def _reason(name: str, roles: Roles, settings: Settings) -> str:
     kind = column.kind.value
     sentences = [f"{kind[0].upper()}{kind[1:]}.", column.evidence]
     if is_feature != (name in roles.features):
-        sentences.append("A feature by your choice." if is_feature else "Left out by your choice.")
+        sentences.append(f"{'Among' if is_feature else 'Not among'} the features of your choice.")
     elif name in roles.joined:
         sentences.append("It goes along with other columns, and so is a feature.")
     elif (why := roles.left_out.get(name, kind)).startswith(kind):

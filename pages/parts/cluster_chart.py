@@ -105,9 +105,9 @@ def _view(clustering: Clustering) -> View | None:
 
 
 def _found(clustering: Clustering, text: str) -> Integers:
-    labels = clustering.settings.labels
-    kept = clustering.matrix.memo.get("found", lambda: Memo(1))
-    return kept.get((text, labels), lambda: matching_rows(clustering.table, text, labels))
+    settings, kept = clustering.settings, clustering.matrix.memo.get("found", lambda: Memo(1))
+    key = text, settings.labels, settings.value_labels
+    return kept.get(key, lambda: matching_rows(clustering.table, text, settings))
 
 
 def show_picked(clustering: Clustering, picked: Picked) -> None:

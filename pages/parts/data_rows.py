@@ -115,9 +115,9 @@ def show_rows(table: Table, most: int) -> None:
     text = st.text_input(
         "Find rows", placeholder="Any cell, or a row number", key=current.key("rows")
     )
-    labels = current.settings.labels
-    matches = matching_rows(table, text, labels) if text.strip() else np.arange(len(table.frame))
-    rows, aside = matches[:most], current.settings.set_aside
+    settings = current.settings
+    matches = matching_rows(table, text, settings) if text.strip() else np.arange(len(table.frame))
+    rows, aside = matches[:most], settings.set_aside
     key = current.key(f"rows {hash((rows.tobytes(), aside))}")
     event = show.table(_cells(table, rows), key=key, on_select="rerun")
     if ticked := rows[event.selection.rows].tolist():

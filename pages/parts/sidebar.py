@@ -181,7 +181,7 @@ def _start_rows() -> None:
     if len(rows) < len(table.frame):
         text = st.text_input("Look up start rows", key=current.key("start lookup"))
         if text.strip():
-            rows = matching_rows(table, text, settings.labels)[:LISTED_ROWS]
+            rows = matching_rows(table, text, settings)[:LISTED_ROWS]
     rows = np.union1d(rows, np.array(settings.start_rows, np.intp))
     names = row_labels(table, settings.labels[:1], rows)
     if len(set(names)) < len(names):

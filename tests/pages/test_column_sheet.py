@@ -49,7 +49,7 @@ def test_a_line_sets_the_role_and_the_wording(visitor):
     settings = edit(visitor, "spend", "Role", "Weight")
     assert (settings.weight, settings.amounts, len(settings.features)) == ("spend", (), 6)
     assert edit(visitor, "Q1_6", "Role", "Ignore").features == tuple(RATINGS[:5])
-    assert "by your choice" in lines(visitor).at["Q1_6", "Why"]
+    assert "features of your choice" in lines(visitor).at["Q1_6", "Why"]
     edit(visitor, "Q1_1", "Shown as", "Likes cake")
     text = visitor.open("cluster").text
     assert "Likes cake" in text

@@ -33,7 +33,7 @@ FRAME = pd.DataFrame(
     ],
 )
 def test_any_cell_or_a_number_finds_rows_likeliest_first(text, rows):
-    assert matching_rows(as_table(FRAME), text, ["name"]).tolist() == rows
+    assert matching_rows(as_table(FRAME), text, Settings([], ["name"])).tolist() == rows
 
 
 WRITTEN = """ID,name,share,paid,joined
@@ -57,7 +57,7 @@ WRITTEN = """ID,name,share,paid,joined
     ],
 )
 def test_a_cell_is_found_as_it_is_shown_or_was_written(text):
-    assert matching_rows(read_table(WRITTEN.encode()), text).tolist() == [1]
+    assert matching_rows(read_table(WRITTEN.encode()), text, Settings([])).tolist() == [1]
 
 
 def test_namesakes_are_told_apart():
@@ -80,3 +80,8 @@ def test_pulls_add_up_to_the_lead_over_the_next_centre():
     frame = FRAME[["town", "spend"]]
     found = cluster_table(frame, Settings(list(frame), k=2, metric="manhattan"))
     assert sum(pulls(found, 0).values()) == pytest.approx(found.rows["cluster_margin"][0])
+
+
+def test_a_value_is_found_by_its_label():
+    settings = Settings([], value_labels={"spend": {"3": "Très peu"}})
+    assert matching_rows(as_table(FRAME), "tres peu", settings).tolist() == [0]

@@ -204,3 +204,11 @@ def test_columns_that_say_the_same_are_cited_in_one_wording():
     names = clustered(frame, 5, importance={"streaming": 0.3, "backup": 0.3}).names
     assert any("internet: no" in name.lower() for name in names)
     assert not any("No internet" in name for name in names)
+
+
+def test_a_divisor_makes_no_family_of_the_rates():
+    frame = two_kinds(goals=(1, 9), assists=(1, 9), tackles=(1, 9), fouls=(1, 9))
+    rates = dict.fromkeys(frame, "minutes")
+    settings = Settings(list(frame), k=2, divide_by=rates)
+    names = cluster_table(frame.assign(minutes=np.arange(100) / 100 + 30), settings).names
+    assert all("per minutes" in name and "other" not in name for name in names)

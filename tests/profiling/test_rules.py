@@ -78,3 +78,13 @@ def test_each_kind_of_column_has_its_words(values, options, texts):
     settings = Settings(("q",), **{"k": 2} | options)
     rules = cluster_table(pd.DataFrame({"q": list(values)}), settings).rules()
     assert [rule.text for rule in rules] == texts
+
+
+def test_codes_that_stand_for_words_are_listed():
+    frame = pd.DataFrame({"plan": np.repeat([1, 2, 8, 9], 25)})
+    labels = {"plan": {1: "Own", 2: "Rent", 8: "Share", 9: "Lodge"}}
+    rules = cluster_table(frame, Settings(["plan"], k=2, value_labels=labels)).rules()
+    assert {rule.text for rule in rules} == {
+        "plan is “Own” or “Rent”",
+        "plan is “Share” or “Lodge”",
+    }
