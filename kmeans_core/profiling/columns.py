@@ -87,10 +87,12 @@ class ProfiledColumns:
         self.table, self._pipeline, self._settings = table, pipeline, settings
         self.features = {feature.name: feature for feature in pipeline.features}
         self._questions = {**table.variable_labels, **dict(settings.titles)}
-        for name, by in settings.divide_by:
-            if name in self.features:
-                divisor = "unit" if by in settings.ignore else self.question(by)
-                self._questions[name] = f"{self.question(name)} per {divisor}"
+        per = {by: self.question(by) for by in self.shown(settings.divisors)}
+        self._questions |= {
+            name: f"{self.question(name)} per {per.get(by, 'unit')}"
+            for name, by in settings.divide_by
+            if name in self.features
+        }
         self._read_together = Memo(2)
         self._value_labels = {
             name: {level_key(value): words for value, words in labels}

@@ -212,3 +212,10 @@ def test_a_divisor_makes_no_family_of_the_rates():
     settings = Settings(list(frame), k=2, divide_by=rates)
     names = cluster_table(frame.assign(minutes=np.arange(100) / 100 + 30), settings).names
     assert all("per minutes" in name and "other" not in name for name in names)
+
+
+def test_a_divisor_that_is_a_rate_too_goes_by_its_own_name():
+    frame = two_kinds(shots=(20, 90), goals=(1, 9), minutes=(30, 31))
+    rates = {"shots": "minutes", "goals": "shots"}
+    clustering = cluster_table(frame, Settings(["shots", "goals"], k=2, divide_by=rates))
+    assert clustering.columns.question("goals") == "goals per shots"
