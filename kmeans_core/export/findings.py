@@ -24,6 +24,7 @@ from kmeans_core.profiling.profiles import (
 )
 from kmeans_core.profiling.summary import Card, basis, cards, cautions, traits, why_this_k
 from kmeans_core.selection.stability import DOUBTFUL, STABLE
+from kmeans_core.tables.statistics import Mask
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import has_more_levels
 from kmeans_core.wording import capitalized, counted, percent
@@ -128,7 +129,7 @@ def is_worth(clustering: Clustering, line: Line) -> bool:
     return line.column in (*settings.amounts, *settings.outcomes)
 
 
-def _is_told(clustering: Clustering, name_rows: bool) -> np.ndarray:
+def _is_told(clustering: Clustering, name_rows: bool) -> Mask:
     """By segment, whether it may be described by columns that were not clustered on."""
     return (clustering.counts >= FEWEST_ROWS) | name_rows
 
@@ -228,10 +229,10 @@ class Findings:
         """A few rows' share of an amount is a finding, but their outcome is their own affair."""
         return self.clustering.valuation.told_only(_is_told(self.clustering, self.name_rows))
 
-    @cached_property
+    @property
     def sentences(self) -> list[str]:
         """The finding: where the amounts gather and how far the outcomes run, or else the sizes."""
-        return worth.findings(self.clustering, self.valuation) or [f"{self.sizes_headline}."]
+        return self._worth_sentences or [f"{self.sizes_headline}."]
 
     @property
     def leading(self) -> tuple[str, Line]:
@@ -258,7 +259,7 @@ class Findings:
     @property
     def overview_headline(self) -> str:
         """The sizes, unless they are the finding already."""
-        if worth.findings(self.clustering, self.valuation) or self.clustering.k == 1:
+        if self._worth_sentences or self.clustering.k == 1:
             return self.sizes_headline
         return f"{self.headline}, side by side"
 
@@ -346,6 +347,10 @@ class Findings:
     @property
     def method(self) -> list[str]:
         return self._reworded(in_brief(self.clustering))
+
+    @cached_property
+    def _worth_sentences(self) -> list[str]:
+        return worth.findings(self.clustering, self.valuation)
 
     @property
     def _the_rows(self) -> str:

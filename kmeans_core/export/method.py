@@ -59,7 +59,7 @@ def in_brief(clustering: Clustering) -> list[str]:
     one, many = clustering.row_noun, clustering.row_name
     limited = ", as far as the size limits allow" if settings.limits_sizes else ""
     sentences = [f"By k-means: each {one} goes to the nearest centre{limited}."]
-    if any(edit.action != "renumber" for edit in settings.edits):
+    if settings.merges_and_splits:
         sentences.append("The analyst then merged or split segments.")
     sentences.append(f"Distance is measured {settings.distance.about}.")
     if settings.place:

@@ -93,7 +93,7 @@ class TableFit:
         if settings.limits_sizes:
             limited = partial(size_note, self.matrix, settings, unedited(self.fit))
             notes.append(self.memo.get("size note", limited))
-        if edits := [str(edit) for edit in settings.edits if edit.action != "renumber"]:
+        if edits := [str(edit) for edit in settings.merges_and_splits]:
             unchanged = "cost and the size limits are" if settings.limits_sizes else "cost is"
             notes.append(
                 f"K-means found {counted(settings.k, 'cluster')}, which were then edited by hand: "

@@ -394,6 +394,10 @@ class Settings:
         return distinct([*self.features, *shown, *weight, *tuned])
 
     @property
+    def merges_and_splits(self) -> tuple[Edit, ...]:
+        return tuple(edit for edit in self.edits if edit.action != "renumber")
+
+    @property
     def divisors(self) -> tuple[str, ...]:
         """The columns that features are divided by."""
         return distinct(by for name, by in self.divide_by if name in self.features)

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from kmeans_core.engine import nearest_two
 from kmeans_core.errors import InputError
@@ -23,7 +22,7 @@ from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import Stage
-from kmeans_core.tables.statistics import Floats, Integers, group_centers, smallest
+from kmeans_core.tables.statistics import Floats, Integers, Mask, group_centers, smallest
 from kmeans_core.tables.table import Table
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import capitalized, counted, number, shortened
@@ -40,8 +39,6 @@ TELLING = 0.25  # A feature is named if it has this share of the pull of the str
 _ROW_NUMBER = re.compile(r"(row\s*|#)?([0-9][0-9,]{0,11})")
 _NUMBER = re.compile(r"(-?)[$€£¥]? ?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+) ?[%$€£¥]?")
 _NO_MATCH = 9
-
-Marks = NDArray[np.bool_]
 
 
 def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
@@ -214,7 +211,7 @@ def matching_rows(table: Table, text: str, settings: Settings) -> Integers:
     return rows[np.argsort(ranks[rows], kind="stable")]
 
 
-def _matches(table: Table, name: str, text: str) -> tuple[Marks, Marks]:
+def _matches(table: Table, name: str, text: str) -> tuple[Mask, Mask]:
     """The cells that are the text, and those that hold it: as they are shown, or were written."""
     column, kind = table.frame[name], table.types[name].kind
     whole, partial = np.zeros((2, len(column)), bool)

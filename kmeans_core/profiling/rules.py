@@ -20,13 +20,12 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.step import Feature
 from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.profiling.phrases import measured
-from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers, Mask
 from kmeans_core.tables.values import Values
 from kmeans_core.wording import counted, listed, percent, singular
 
 Sign = Literal["<", "<=", ">=", "==", "!="]
 Bits = NDArray[np.uint64]
-Mask = NDArray[np.bool_]
 
 TESTS = {"<": np.less, "<=": np.less_equal, ">=": np.greater_equal, "==": np.equal}
 SIGN_WORDS = {

@@ -13,8 +13,8 @@ from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.step import Columns, Feature, Stage, transformed
 from kmeans_core.preprocessing.steps.encoding import MissingCodes
 from kmeans_core.profiling.columns import in_full
-from kmeans_core.profiling.rules import Mask, scale_steps
-from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.profiling.rules import scale_steps
+from kmeans_core.tables.statistics import Floats, Integers, Mask
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import Values, dates_from, level_key, positions, spellings, values_of
 from kmeans_core.wording import with_unit

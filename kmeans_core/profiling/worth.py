@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.phrases import in_a_sentence
 from kmeans_core.profiling.profiles import Line, profile_columns
-from kmeans_core.tables.statistics import Floats
+from kmeans_core.tables.statistics import Floats, Mask
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import LINKS, name_words
@@ -70,7 +69,7 @@ class Worth:
     def shares(self) -> Floats:
         return np.asarray(self.sizes / self.sizes.sum())
 
-    def told_only(self, is_told: NDArray[np.bool_]) -> Worth:
+    def told_only(self, is_told: Mask) -> Worth:
         """With the other clusters' outcomes blank. An outcome goes unless two clusters keep it."""
 
         def blanked(lines: Sequence[Line]) -> tuple[Line, ...]:

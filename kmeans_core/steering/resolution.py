@@ -71,7 +71,7 @@ def resolve(workspace: Workspace, choices: Choices, progress: Progress = silent)
     for shaped in tuning.shaped:
         if fit_settings(shaped) == fit_settings(settings):
             settings = replace(settings, numbering=shaped.numbering, edits=shaped.edits)
-        elif edits := [str(edit) for edit in shaped.edits if edit.action != "renumber"]:
+        elif edits := [str(edit) for edit in shaped.merges_and_splits]:
             sentence = f"Made under other settings, with k = {shaped.k}: {'; '.join(edits)}."
             waiting.append(Waiting("edits", (shaped,), sentence))
     guessed = tuple(choice for choice in guess.choices if not choice.made.keys() <= given.keys())

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.signedinteger]
+Mask = NDArray[np.bool_]
 
 
 def present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

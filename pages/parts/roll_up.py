@@ -19,7 +19,6 @@ from kmeans_core.preprocessing.log_plan import (
 )
 from kmeans_core.selection.first_guess import proposed_roll_up
 from kmeans_core.selection.logs import (
-    Proposal,
     guess_roll_up,
     plan_words,
     total_line_of,
@@ -49,7 +48,7 @@ def state(*, preview: bool) -> None:
             rows = counted(len(current.table.frame), "row")
             text = literal(f"{plan_words(plan)} That makes {rows}.")
             widgets.offer(text, "Cluster the lines instead", widgets.changing(roll_up=None))
-    elif proposal := _proposal():
+    elif proposal := proposed_roll_up(current.workspace):
         with st.container(border=True):
             st.markdown(f"**{literal(proposal.reason)}**")
             label = literal(f"Cluster each {quoted([proposal.plan.per])} instead")
@@ -59,7 +58,8 @@ def state(*, preview: bool) -> None:
 
 
 def is_offered() -> bool:
-    return session.current().settings.roll_up is None and _proposal() is not None
+    current = session.current()
+    return current.settings.roll_up is None and proposed_roll_up(current.workspace) is not None
 
 
 def is_possible() -> bool:
@@ -205,10 +205,6 @@ def _change(plan: RollUp, field: str, value: object) -> None:
         elif field == "extras" and (added := [n for n in offered if n not in current.table.types]):
             changes["features"] = (*settings.features, *added)
     current.change(**changes)
-
-
-def _proposal() -> Proposal | None:
-    return proposed_roll_up(session.current().workspace)
 
 
 def _preview(plan: RollUp) -> None:
