@@ -1,4 +1,4 @@
-"""The app's navigation, and getting ready behind the first page.
+"""The app's navigation, and warming up while the first page loads.
 
 The server listens before any heavy library is loaded.
 """
@@ -13,9 +13,9 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
-from pages.parts.frontend import RECEIPTS, UNCOMPRESSED
-from pages.parts.visitors import COOKIE, release_the_absent
+from pages.parts import frontend, visitors
 
 PAGES = {
     "data": "Data",
@@ -25,7 +25,10 @@ PAGES = {
     "export": "Export",
     "assign": "Assign new rows",
 }
-MIDDLEWARE = [COOKIE, RECEIPTS, UNCOMPRESSED]
+MIDDLEWARE = [
+    Middleware(visitors.with_cookie),
+    Middleware(frontend.with_receipts_and_no_compression),
+]
 
 
 def main() -> None:
@@ -64,10 +67,10 @@ async def lifespan(app: object) -> AsyncIterator[None]:
     # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
-    releasing = asyncio.create_task(release_the_absent())
+    releasing = asyncio.create_task(visitors.release_the_absent())
     yield
     releasing.cancel()
 
 
-# With a plain script beside a pages/ folder, a deep link to a cold server would skip the frame.
+# With a plain script beside a pages/ folder, a deep link to a cold server would skip `main`.
 app = st.App(main, lifespan=lifespan, middleware=MIDDLEWARE)

@@ -1,4 +1,4 @@
-"""What results cost in memory, and a bounded store for them."""
+"""Measuring what results take in memory, and a cache of a fixed number of them."""
 
 import gc
 import os
@@ -13,7 +13,8 @@ import pandas as pd
 import pyarrow as pa
 from cachetools import LRUCache
 
-# Half is for earlier results, a quarter for other tables and a quarter for their results.
+# One visitor's budget. Half is for earlier results on the open table, a quarter for other tables,
+# and a quarter for the results on those.
 MEMORY_BYTES = int(float(os.environ.get("KMEANS_WORKBENCH_MEMORY_MB") or 1024) * 1024**2)
 
 
@@ -52,9 +53,6 @@ class Memo:
 
     def __reduce__(self) -> tuple[type["Memo"], tuple[float]]:
         return Memo, (self._results.maxsize,)
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._results
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         """The stored result, or else that of `compute`, which runs outside the lock."""

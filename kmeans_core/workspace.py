@@ -1,14 +1,10 @@
-"""One analyst's table, with the results kept so that no setting is fitted twice."""
+"""One analyst's table, with a cache of its matrices and fits, so that nothing is fitted twice."""
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import itemgetter
-from typing import Any
-
-from cachetools import LRUCache
+from typing import Any, NamedTuple, TypeVar
 
 from kmeans_core.clustering import PREPARING, Clustering
 from kmeans_core.engine import Fit
@@ -20,104 +16,36 @@ from kmeans_core.preprocessing.settings import DESCRIBING, Settings
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.table import Table
 
-Key = tuple[Settings, Settings | None]  # those of the matrix, and those of a fit on it
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    fit: Fit
-    memo: Memo
+class Key(NamedTuple):
+    """Names a matrix by the settings that prepare it or, with `fitting`, a fit on that matrix."""
+
+    preparing: Settings
+    fitting: Settings | None = None
 
 
-class Results:
-    """What was used longest ago goes first. The matrix and the fit in use are outside the budget.
-
-    A matrix enters the store after its fits, so no fit stays to keep a dropped matrix alive.
-    """
-
-    def __init__(self, table: Table, budget: int) -> None:
-        self._table = table
-        self._store: LRUCache[Key, tuple[Any, int]] = LRUCache(budget, itemgetter(1))
-        self._in_use: tuple[Settings, Matrix] | None = None
-        self._handed_out: dict[Key, None] = {}  # Their memos may have grown since.
-        self._latest: dict[Key, Fitted] = {}  # one fit, however large
-        self._lock = threading.RLock()
-
-    @property
-    def budget(self) -> int:
-        return int(self._store.maxsize)
-
-    @property
-    def bytes(self) -> int:
-        """Those within the budget."""
-        return int(self._store.currsize)
-
-    def has_matrix(self, preparing: Settings) -> bool:
-        in_use = self._in_use
-        return bool(in_use and in_use[0] == preparing) or (preparing, None) in self._store
-
-    def matrix(self, preparing: Settings, prepare: Callable[[], Matrix]) -> Matrix:
-        with self._lock:
-            if self._in_use and self._in_use[0] == preparing:
-                return self._in_use[1]
-            kept = self._store.pop((preparing, None), None)
-            self._put_away()  # first, so that one too large to keep makes way for the next
-        matrix: Matrix = kept[0] if kept else prepare()
-        with self._lock:
-            self._put_away()
-            self._in_use = preparing, matrix
-        return matrix
-
-    def fitted(self, key: Key, matrix: Matrix, fit: Callable[[], Fit]) -> Fitted:
-        with self._lock:
-            kept = self._store.get(key, (self._latest.get(key), 0))[0]
-            if kept is None:
-                self._measure_again()
-        fitted: Fitted = kept or Fitted(fit(), Memo())
-        with self._lock:
-            if kept is None and self.has_matrix(key[0]):
-                self.matrix(key[0], lambda: matrix)  # Another thread may have put it away.
-                self._put(key, fitted, matrix)
-            self._handed_out[key], self._latest = None, {key: fitted}
-        return fitted
-
-    def shrink(self, budget: int) -> None:
-        """Keep no more than this, the matrix in use included."""
-        with self._lock:
-            self._put_away()
-            while self._store.currsize > budget:
-                self._store.popitem()
-
-    def _put_away(self) -> None:
-        if self._in_use is None:
-            return
-        self._measure_again()
-        (preparing, matrix), self._in_use, self._latest = self._in_use, None, {}
-        self._put((preparing, None), matrix, None)
-        if (preparing, None) not in self._store:
-            for key in [key for key in self._store if key[0] == preparing]:
-                del self._store[key]
-
-    def _measure_again(self) -> None:
-        keys, self._handed_out = self._handed_out, {}
-        for key in keys:
-            if self._in_use and key[0] == self._in_use[0] and key in self._store:
-                self._put(key, self._store.pop(key)[0], self._in_use[1])
-
-    def _put(self, key: Key, result: object, matrix: Matrix | None) -> None:
-        shared = [self._table, *([matrix, matrix.table, *vars(matrix).values()] if matrix else [])]
-        with suppress(ValueError):  # It is larger than the whole budget.
-            self._store[key] = result, footprint(result, shared)
+@dataclass(eq=False)
+class Entry:
+    result: Any  # a `Matrix`, or a `Clustering`
+    size: int | None = None  # in bytes. None once it has been used, as its memo may have grown.
 
 
 class Workspace:
-    """Results belong to this table alone, so a new table needs a new workspace."""
+    """The cached results belong to this table alone, so a new table needs a new workspace.
+
+    They stay within `budget` bytes, beside the matrix and the fit that are in use. What was used
+    longest ago goes first.
+    """
 
     def __init__(self, table: Table, budget: int = MEMORY_BYTES // 2) -> None:
-        self.table = table
+        self.table, self.budget = table, budget
         self.memo = Memo()  # for what depends on the table alone
-        self.results = Results(table, budget)
-        self._adopted: Clustering | None = None  # No fit would bring it back, so it always stays.
+        # A clustering that was made elsewhere. It takes the place of a fit with its settings.
+        self.adopted: Clustering | None = None
+        self._cache: dict[Key, Entry] = {}  # The last used comes last.
+        self._lock = threading.Lock()
 
     @cached_property
     def table_bytes(self) -> int:
@@ -137,51 +65,92 @@ class Workspace:
         every_row = replace(settings, set_aside=())
         return self.memo.get(key, lambda: select_rows(self.table, every_row)[1].table)
 
+    def has_matrix(self, settings: Settings) -> bool:
+        return Key(settings.preparing) in self._cache
+
     def matrix(self, settings: Settings, progress: Progress = silent) -> Matrix:
         def prepared() -> Matrix:
-            if self._adopted and self._adopted.settings.preparing == settings.preparing:
-                return self._adopted.matrix
+            self.shrink(self.budget)  # A matrix that is too large to keep makes way for this one.
+            if self.adopted and self.adopted.settings.preparing == settings.preparing:
+                return self.adopted.matrix
             return prepare(self.table, settings, progress)
 
-        matrix = self.results.matrix(settings.preparing, prepared)
+        matrix = self._cached(Key(settings.preparing), prepared)
         settings.check(matrix.table)
         return matrix
 
     def fitted(self, settings: Settings, progress: Progress = silent) -> Clustering:
-        """What `cluster_table` gives for these settings, fitted at most once while it is kept."""
-        key = _key(settings)
-        preparing = 0 if self.results.has_matrix(key[0]) else PREPARING
-        matrix = self.matrix(settings, part(progress, 0, preparing))
-        if self._adopted and _key(self._adopted.settings) == key:
-            return Clustering(self.table, settings, matrix, self._adopted.fit, self._adopted.memo)
-        fitting = part(progress, preparing, 1)
+        """What `cluster_table` gives for these settings, from the cache if it is there."""
+        key = _fit_key(settings)
+        preparing_share = 0 if self.has_matrix(settings) else PREPARING
+        matrix = self.matrix(settings, part(progress, 0, preparing_share))
 
-        def fit() -> Fit:
-            if settings.edits:  # The k-means under the edits is kept too, so that they are quick.
-                plain = self.fitted(replace(settings, edits=()), fitting)
-                return edited(plain.fit, matrix, settings)
-            if settings.numbering:
-                by_size = self.fitted(replace(settings, numbering=()), fitting)
-                return in_numbering(by_size.fit, settings)
-            return fit_matrix(matrix, settings, fitting)
+        def fit() -> Clustering:
+            fitting = part(progress, preparing_share, 1)
+            return Clustering(self.table, settings, matrix, self._fit(matrix, settings, fitting))
 
-        kept = self.results.fitted(key, matrix, fit)
-        return Clustering(self.table, settings, matrix, kept.fit, memo=kept.memo)
+        if self.adopted and _fit_key(self.adopted.settings) == key:
+            known = self.adopted
+        else:
+            known = self._cached(key, fit)
+        return Clustering(self.table, settings, matrix, known.fit, known.memo)
 
-    def adopt(self, clustering: Clustering) -> None:
-        """Take a fit of this table that was made elsewhere, in place of making it here."""
-        self._adopted = clustering
+    def _fit(self, matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
+        """The k-means under any edits or numbering is cached too, so changing those is quick."""
+        if settings.edits:
+            return edited(self.fitted(replace(settings, edits=()), progress).fit, matrix, settings)
+        if settings.numbering:
+            by_size = self.fitted(replace(settings, numbering=()), progress)
+            return in_numbering(by_size.fit, settings)
+        return fit_matrix(matrix, settings, progress)
 
-    def shrink(self, budget: int) -> None:
-        """Drop results down to this many bytes. A fit is made again on demand."""
-        self.results.shrink(budget)
+    def _cached(self, key: Key, compute: Callable[[], T]) -> T:
+        with self._lock:
+            entry = self._cache.get(key)
+        result: T = entry.result if entry else compute()
+        with self._lock:
+            self._cache.pop(key, None)
+            self._cache[key] = Entry(result)
+            # A matrix counts as used after its fits, so that they are dropped before it is.
+            if key.fitting and (matrix := self._cache.pop(Key(key.preparing), None)):
+                self._cache[Key(key.preparing)] = matrix
+        if key.fitting and entry is None:
+            self.shrink(self.budget, in_use=2)  # this fit and its matrix
+        return result
+
+    def shrink(self, budget: int, in_use: int = 0) -> int:
+        """Keep the last `in_use` results and `budget` bytes of others. Returns those bytes."""
+        with self._lock:
+            latest_first = list(reversed(self._cache.items()))
+            kept, kept_bytes = {entry.result for _, entry in latest_first[:in_use]}, 0
+            for key, entry in latest_first[in_use:]:
+                entry.size = entry.size or self._size(entry.result)
+                # Such a fit would keep its matrix alive, uncounted.
+                has_lost_matrix = key.fitting and entry.result.matrix not in kept
+                if has_lost_matrix or kept_bytes + entry.size > budget:
+                    del self._cache[key]
+                else:
+                    kept.add(entry.result)
+                    kept_bytes += entry.size
+        return kept_bytes
+
+    def _size(self, result: Matrix | Clustering) -> int:
+        """The bytes of a matrix beside the table, or of a fit beside both."""
+        if isinstance(result, Matrix):
+            return footprint(result, [self.table])
+        shared = [self.table, result.table, result.matrix, *vars(result.matrix).values()]
+        return footprint((result.fit, result.memo), shared)
 
 
 def fit_settings(settings: Settings) -> Settings:
     """Equal for any two settings that give one k-means, however it is then numbered or edited."""
-    return replace(_key(settings)[1], numbering=(), edits=())
+    return replace(_without_describing(settings), numbering=(), edits=())
 
 
-def _key(settings: Settings) -> tuple[Settings, Settings]:
-    plain = {name: getattr(Settings, name) for name in DESCRIBING}
-    return settings.preparing, replace(settings, **plain, center=settings.center_type)
+def _fit_key(settings: Settings) -> Key:
+    return Key(settings.preparing, _without_describing(settings))
+
+
+def _without_describing(settings: Settings) -> Settings:
+    defaults = {name: getattr(Settings, name) for name in DESCRIBING}
+    return replace(settings, **defaults, center=settings.center_type)

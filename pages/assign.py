@@ -12,16 +12,15 @@ from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted
 from pages.parts import assign_files, assign_moves, data_sources, downloads, session, show, widgets
-
-SAVED = data_sources.ASSIGNING
-PREVIEW_CELLS = 20_000
+from pages.parts.data_sources import ASSIGNING
 
 
 def chosen_model(new: assign_files.NewRows | None) -> Model | None:
     """The saved model if one is given, and never the current clusters in place of a refused one."""
-    saved = data_sources.model_picker("A saved model, in place of the current clusters", SAVED)
+    current = session.current()
+    saved = data_sources.model_picker("A saved model, in place of the current clusters", ASSIGNING)
     if saved is None:
-        model, name = session.clustering().model, session.current().table.name
+        model, name = session.clustering().model, current.table.name
         st.caption(
             show.literal(f"Using the current clusters of {name}: {data_sources.describe(model)}")
         )
@@ -29,7 +28,9 @@ def chosen_model(new: assign_files.NewRows | None) -> Model | None:
     if saved.model:
         st.caption(show.literal(f"Using {saved.name}: {data_sources.describe(saved.model)}"))
     with st.container(horizontal=True):
-        st.button("Use the current clusters", on_click=data_sources.forget, args=(SAVED,))
+        st.button(
+            "Use the current clusters", on_click=partial(current.store.uploads.pop, ASSIGNING, None)
+        )
         wanted = saved.model and st.button(
             "Restore its analysis",
             help="With the table that the model was made from, bring back its settings, clusters "
@@ -42,7 +43,7 @@ def chosen_model(new: assign_files.NewRows | None) -> Model | None:
 
 
 def assigned(new: assign_files.NewRows, table: Table, model: Model) -> Assignment:
-    """A log is counted back from its own end, unless a day is set."""
+    """The new rows in the model's clusters. A log counts days back from its end, or a set day."""
     plan = model.settings.roll_up
     if plan and plan.date:
         day = widgets.clearable("assign as of", new.as_of, partial(setattr, new, "as_of"))
@@ -62,7 +63,7 @@ def show_answer(new: assign_files.NewRows, model: Model, assignment: Assignment)
         st.markdown(f"**{assignment.headline}**", width="stretch")
         downloads.rows_button(assignment.table, assignment.placement, model.names, type="primary")
     assign_moves.show_drift(assignment)
-    findings = st.container()  # for those that take longer
+    findings = st.container()  # It is filled last, since a fresh fit takes long.
     show.chart(shares_then_and_now(assignment), "shares then and now")
     source = assignment.source
     show.messages((*source.warnings, *assignment.cautions), (*source.notes, *assignment.notes))
@@ -78,7 +79,7 @@ def show_answer(new: assign_files.NewRows, model: Model, assignment: Assignment)
 
 
 def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) -> None:
-    rows = rows[: max(20, min(1000, PREVIEW_CELLS // len(assignment.table.types)))]
+    rows = rows[: show.preview_length(len(assignment.table.types))]
     frame = assignment.rows_at(rows)
     lead = ["cluster", "cluster_name"]
     show.rows(frame[[*lead, *frame.columns.drop(lead)]])

@@ -20,7 +20,7 @@ with st.container(gap="xsmall"):
     st.html(grids.STYLE)
     heading = st.container(horizontal=True, vertical_alignment="center")
     heading.title("Cluster")
-    roll_up.state(preview=False)
+    roll_up.show_summary_or_offer(preview=False)
 with st.container(gap="xxsmall"):
     summary, verdict = st.container(), st.container(gap="xxsmall")
     cluster_answer.offer_to_bring_back()  # before the fit, which may fail for want of rows

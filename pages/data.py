@@ -6,12 +6,11 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import data_columns, data_features, data_rows, data_sources, roll_up, session, show
 
-PREVIEW_CELLS = 20_000
 NAMED_WIDTH = 60
 
 
 def named(columns: tuple[str, ...], noun: str) -> str:
-    """Their names if those are few and short. The sidebar lists them all."""
+    """The columns' names if those are few and short, and otherwise their number."""
     names = quoted(columns, len(columns))
     return names if len(names) <= NAMED_WIDTH else counted(len(columns), noun)
 
@@ -32,7 +31,7 @@ if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections", type="compact"):
         data_sources.show_corrections(current.read_from)
 with st.container():
-    roll_up.state(preview=True)
+    roll_up.show_summary_or_offer(preview=True)
     data_rows.show_left_out()
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
@@ -67,14 +66,14 @@ if columns.open:
     with columns:
         data_columns.show_sheet()
 with preview:
-    data_rows.show_rows(table, max(20, min(1000, PREVIEW_CELLS // len(table.types))))
+    data_rows.show_rows()
 if which.open:
     left, right = which.columns(2, gap="large")
     with left:
         data_rows.show_filters()
     if could_roll:
         with right:
-            roll_up.choices()
+            roll_up.show_settings()
 if prepare.open:
     with prepare:
         data_features.show_preparing()

@@ -17,7 +17,7 @@ from kmeans_core.model.refit import conformed
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.samples import Sample
-from kmeans_core.steering.captions import Caption, Captions, Membership, TextKind, captioned
+from kmeans_core.steering.captions import Caption, Captions, Membership, TextKind, Texts, captioned
 from kmeans_core.steering.choices import (
     FILE_ROWS,
     SELECTING,
@@ -27,7 +27,6 @@ from kmeans_core.steering.choices import (
     History,
     Step,
     Tuning,
-    deciding,
     differences,
     row_kind,
     title_of,
@@ -40,7 +39,8 @@ from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted, percent, shortened
 from kmeans_core.workspace import Workspace, fit_settings
 
-Reading = Mapping[str, Any]  # a file's corrections but for the sheet, or a sample's size and seed
+# How a table is made: the corrections to a file's reading, or a generated sample's rows and seed.
+Reading = Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,39 +49,42 @@ class Upload:
 
     data: bytes = field(repr=False)
     name: str
-    overrides: Mapping[str, Any] = field(default_factory=dict)
-    digest: str = ""  # of the data; a corrected copy takes it over
+    reading: Reading = field(default_factory=dict)
+    sheet: str | None = None  # It is no part of the reading, as each sheet has its own analysis.
+    digest: str = ""  # of the data. A field, so that a corrected copy need not hash it again.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "digest", self.digest or hashlib.sha256(self.data).hexdigest())
 
     @property
-    def reading(self) -> dict[str, Any]:
-        """The corrections but for the sheet, since each sheet has an analysis of its own."""
-        return {name: value for name, value in self.overrides.items() if name != "sheet"}
+    def overrides(self) -> dict[str, Any]:
+        """The options for `read_table`."""
+        return dict(self.reading) if self.sheet is None else {**self.reading, "sheet": self.sheet}
 
-    def corrected(self, **overrides: Any) -> "Upload":
-        """None takes a correction back."""
-        merged = {**self.overrides, **overrides}.items()
-        return replace(self, overrides={name: value for name, value in merged if value is not None})
+    def corrected(self, **corrections: Any) -> "Upload":
+        """A copy with these corrections added. None takes one back."""
+        merged = {**self.reading, **corrections}
+        return replace(self, reading={name: new for name, new in merged.items() if new is not None})
 
     def read(self) -> Table:
         return read_table(self.data, name=self.name, **self.overrides)
 
 
 class Readings:
-    """A table that has been dropped is read again on demand, for as long as the file is held."""
+    """The tables that one sheet or sample gives, each in its workspace.
+
+    A table that has been dropped is read again on demand, for as long as the file is held.
+    """
 
     def __init__(self, origin: Upload | Sample, table: Table) -> None:
-        """`table` is the origin's."""
-        self.origin: Upload | Sample | None = origin  # None once the file has been let go
+        self.origin: Upload | Sample | None = origin  # None once the file is closed to make room
         self.name, self.rows = table.name, len(table.frame)
         self.sheet = table.source.sheet if len(table.source.sheets or ()) > 1 else None
         self.digest = origin.digest if isinstance(origin, Upload) else ""
-        self.first = origin.reading if isinstance(origin, Upload) else {}
-        self._model: Model | None = None  # one that was restored, which no fit need bring back
+        self.workspaces: list[tuple[Reading, Workspace]] = []  # The newest comes first.
+        # The model of a restored or refitted clustering, which no fit need bring back.
+        self._model: Model | None = None
         self._model_reading: Reading = {}
-        self._workspaces: list[tuple[Reading, Workspace]] = [(self.first, Workspace(table))]
 
     @property
     def file(self) -> bytes | None:
@@ -89,24 +92,22 @@ class Readings:
 
     @property
     def table_bytes(self) -> int:
-        return sum(workspace.table_bytes for _, workspace in self._workspaces)
+        return sum(workspace.table_bytes for _, workspace in self.workspaces)
 
     def are_of(self, upload: Upload, sheet: str | None) -> bool:
-        return (self.name, self.digest) == (upload.name, upload.digest) and self.sheet in (
-            sheet,
-            None,
-        )
+        is_same_file = (self.name, self.digest) == (upload.name, upload.digest)
+        return is_same_file and self.sheet in (sheet, None)
 
     def origin_under(self, reading: Reading) -> Upload | Sample:
         if self.origin is None:
             raise InputError(f"{self.name} was closed to make room. Open the file again.")
         if isinstance(self.origin, Sample):
             return replace(self.origin, **reading)
-        return replace(self.origin, overrides=reading).corrected(sheet=self.sheet)
+        return replace(self.origin, reading=reading, sheet=self.sheet)
 
     def workspace(self, reading: Reading, table: Table | None = None) -> Workspace:
-        """`table` saves reading the file, if the caller has just done so."""
-        for known, workspace in self._workspaces:
+        """The workspace of this reading. Give its `table` if the file has just been read."""
+        for known, workspace in self.workspaces:
             if known == reading:
                 return workspace
         if table is None:
@@ -116,61 +117,59 @@ class Readings:
             table = conformed(self._model, table)
         workspace = self._add(reading, table)
         if self._model:
-            with suppress(InputError):  # It was made from another reading.
-                workspace.adopt(restore(self._model, table))
+            with suppress(InputError):  # The model was made from another reading.
+                workspace.adopted = restore(self._model, table)
         return workspace
 
     def adopt(self, clustering: Clustering, reading: Reading) -> None:
-        """Have this very fit stand for its settings, now and after any new reading."""
-        self._add(reading, clustering.source).adopt(clustering)
+        """Use this clustering in place of a fit with its settings, now and after a new reading."""
+        self._add(reading, clustering.source).adopted = clustering
         self._model, self._model_reading = clustering.model, reading
 
     def _add(self, reading: Reading, table: Table) -> Workspace:
-        """One other reading stays, for Undo or for a pin."""
         workspace = Workspace(table)
-        others = [pair for pair in self._workspaces if pair[0] != reading]
-        self._workspaces = [(reading, workspace), *others[:1]]
+        others = [pair for pair in self.workspaces if pair[0] != reading]
+        self.workspaces = [(reading, workspace), *others[:1]]  # One stays, for Undo or for a pin.
         return workspace
 
-    def shrink(self, budget: int) -> int:
-        """Drop results down to this many bytes. Returns the bytes that stay."""
-        left = budget
-        for _, workspace in self._workspaces:
-            workspace.shrink(left)
-            left -= workspace.results.bytes
-        return budget - left
 
-    def drop_tables(self) -> None:
-        self._workspaces = []
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The clusters that some choices give, with the analyst's names, descriptions and actions."""
+
+    choices: Choices
+    clustering: Clustering
+    waiting: tuple[Caption, ...]  # the captions that match none of these clusters
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """What the analyst last saw. The next clusters are numbered after it, and compared with it."""
+
+    step: Step
+    settings: Settings
+    membership: Membership
 
 
 _serials = itertools.count()
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """The clusters that some choices give, under the analyst's words."""
-
-    choices: Choices
-    clustering: Clustering
-    waiting: tuple[Caption, ...]  # the words for which no cluster is an heir
-
-
 class Analysis(History):
-    """The choices last; the table and all results can be dropped, and are made again on demand."""
+    """The choices last. The table and all results can be dropped, and are made again on demand."""
 
     def __init__(self, origin: Upload | Sample, table: Table) -> None:
-        """`table` is the origin's."""
-        self.readings, self.serial = Readings(origin, table), next(_serials)
-        self.title = " · ".join(filter(None, [table.name, self.readings.sheet]))
-        first = Choices(self.readings.first)
+        """`table` is the one that `origin` gives."""
         if isinstance(origin, Sample):
-            first = first.tuned(FILE_ROWS, Tuning.of(origin.settings, table))
-        super().__init__(first)
+            super().__init__(Choices().tuned(FILE_ROWS, Tuning.of(origin.settings, table)))
+        else:
+            super().__init__(Choices(origin.reading))
+        self.readings, self.serial = Readings(origin, table), next(_serials)
+        self.readings.workspace(self.choices.reading, table)
+        self.title = " · ".join(filter(None, [table.name, self.readings.sheet]))
         self._resolved: tuple[Choices, Resolution] | None = None
         self._solutions: list[Solution] = []  # the current one, the pinned one, the last asked for
         self._numberings: dict[Settings, tuple[int, ...]] = {}  # by fit, as it was first shown
-        self._shown: tuple[Step, Settings, Membership] | None = None
+        self._shown: Shown | None = None
 
     # Taking a step
 
@@ -184,14 +183,13 @@ class Analysis(History):
         return self._changed(changes)[0]
 
     def _changed(self, changes: dict[str, Any]) -> tuple[Choices, str]:
+        """The choices after these changes, and the changes in words."""
         before = self.settings
-        # Numbers and edits belong to the fit that is being left.
-        unshaped = (
-            before if changes.keys() <= {*SHAPING} else replace(before, numbering=(), edits=())
-        )
-        wanted = replace(unshaped, **changes)
+        if changes.keys() - SHAPING:  # The numbering and the edits belong to the fit that is left.
+            before = replace(before, numbering=(), edits=())
+        wanted = replace(before, **changes)
         choices = changed(self.workspace, self.choices, self.resolution(), wanted, set(changes))
-        return choices, "; ".join(differences(unshaped, wanted) or map(title_of, changes))
+        return choices, "; ".join(differences(before, wanted) or map(title_of, changes))
 
     def leave_to_guess(self, name: str) -> None:
         kind = row_kind(self.settings)
@@ -204,17 +202,17 @@ class Analysis(History):
         self.choose(self.choices.tuned(kind, tuning), "even sizes")
 
     def write(self, number: int, kind: TextKind, text: str) -> None:
-        """Put the analyst's words on the segment with this number, counted from 1."""
-        choices = _written(self.choices, self.clustering(), {number - 1: {kind: text.strip()}})
-        words = f"{kind} “{shortened(text.strip(), 30)}”" if text.strip() else f"no {kind}"
-        self.choose(choices, words)
+        """Set the name, description or action of the cluster with this number, counted from 1."""
+        text = text.strip()
+        choices = _with_texts(self.choices, self.clustering(), {number - 1: {kind: text}})
+        self.choose(choices, f"{kind} “{shortened(text, 30)}”" if text else f"no {kind}")
 
     def merge(self, a: int, b: int, name: str = "") -> None:
         """The merged cluster takes neither's name, unless it is given one here."""
         choices = self.choices_with(edits=(*self.settings.edits, ("merge", (a, b))))
         if name:
             merged = self.solution_of(choices).clustering
-            choices = _written(choices, merged, {min(a, b) - 1: {"name": name}})
+            choices = _with_texts(choices, merged, {min(a, b) - 1: {"name": name}})
         self.choose(choices, f"merge {a} and {b}")
 
     def split(self, number: int) -> None:
@@ -222,16 +220,16 @@ class Analysis(History):
         self.change(f"split {number}", edits=self.clustering().split(number).settings.edits)
 
     def adopt(self, clustering: Clustering, reading: Reading, words: str) -> None:
-        """Go on from a clustering of this file that was made elsewhere, with its words."""
+        """Go on from a clustering of this file that was restored or refitted, with its names."""
         settings, source = clustering.settings, clustering.source
-        self._hold(clustering, reading)
+        self._show_in_place_of_fit(clustering, reading)
         choices = replace(
             self.choices,
             reading=reading,
             selection=values_of(settings, SELECTING, source),
             captions={**self.choices.captions, row_kind(settings): Captions()},
         ).tuned(row_kind(settings), Tuning.of(settings, clustering.table))
-        texts: dict[int, dict[TextKind, str]] = {
+        texts: Texts = {
             label: {
                 "name": clustering.given_names.get(label, ""),
                 "description": clustering.descriptions[label],
@@ -239,7 +237,7 @@ class Analysis(History):
             }
             for label in range(clustering.k)
         }
-        self.choose(_written(choices, clustering, texts), words)
+        self.choose(_with_texts(choices, clustering, texts), words)
 
     def resume(
         self, choices: Choices, model: Model | None, progress: Progress = silent
@@ -255,16 +253,16 @@ class Analysis(History):
                 "The saved clusters do not fit the table as it reads here, so they are made afresh "
                 "from the saved choices."
             ]
-        self._hold(clustering, choices.reading)
+        self._show_in_place_of_fit(clustering, choices.reading)
         # Another release may guess otherwise. The analyst then gets the settings that they saw.
         guessed, saved = self.resolution(progress).settings, clustering.settings
-        then = {name: getattr(saved, name) for name in TUNING}
-        if differing := {name: old for name, old in then.items() if old != getattr(guessed, name)}:
-            self.step.choices = self.choices_with(**differing)
+        differing = [name for name in TUNING if getattr(saved, name) != getattr(guessed, name)]
+        if differing:
+            self.step.choices = self.choices_with(**{n: getattr(saved, n) for n in differing})
         return []
 
-    def _hold(self, clustering: Clustering, reading: Reading) -> None:
-        """Have this very fit shown whenever the choices lead to its settings."""
+    def _show_in_place_of_fit(self, clustering: Clustering, reading: Reading) -> None:
+        """Have this clustering shown whenever the choices lead to its settings."""
         self.readings.adopt(clustering, reading)
         self._resolved, self._solutions = None, []
         self._numberings[fit_settings(clustering.settings)] = clustering.settings.numbering
@@ -280,6 +278,7 @@ class Analysis(History):
         return self.readings.origin_under(self.choices.reading)
 
     def resolution(self, progress: Progress = silent) -> Resolution:
+        """The settings that the current choices give, with the reasons for them."""
         choices, resolved = self.choices, self._resolved
         if resolved is None or resolved[0] is not choices:
             resolution = resolve(self.readings.workspace(choices.reading), choices, progress)
@@ -292,6 +291,7 @@ class Analysis(History):
         return self.resolution().settings
 
     def _as_numbered(self, settings: Settings) -> Settings:
+        """The settings with the numbering that their fit had when it was first shown."""
         if settings.edits or settings.numbering:
             return settings
         numbering = self._numberings.get(fit_settings(settings))
@@ -301,14 +301,14 @@ class Analysis(History):
         return self.solution(progress).clustering
 
     def solution(self, progress: Progress = silent) -> Solution:
-        """The current one, which is taken to be shown: the next is numbered after it."""
+        """The solution of the current choices. Asking for it counts as showing it."""
         step = self.step
         solution = self.solution_of(step.choices, progress)
-        if self._shown is None or self._shown[0] is not step:
-            membership = Membership.of(solution.clustering)
+        if self._shown is None or self._shown.step is not step:
+            shown = Shown(step, solution.clustering.settings, Membership.of(solution.clustering))
             if step.effect is None:
-                step.effect = self._effect(step, membership)
-            self._shown = step, solution.clustering.settings, membership
+                step.effect = self._effect(self._shown, shown)
+            self._shown = shown
         return solution
 
     def solution_of(
@@ -318,44 +318,45 @@ class Analysis(History):
         for solution in self._solutions:
             if solution.choices == choices:
                 return solution
-        # The others' matrices may have to make way.
+        # A solution keeps its matrix alive, and the next matrix may need that memory.
         wanted = self.choices, self.pinned_choices
         self._solutions = [solution for solution in self._solutions if solution.choices in wanted]
         workspace = self.readings.workspace(choices.reading)
         settings = resolve(workspace, choices, progress).settings
         fit = fit_settings(settings)
         if fit not in self._numberings and not settings.edits and not settings.numbering:
-            earlier = Membership.of(like) if like else self._shown and self._shown[2]
+            earlier = Membership.of(like) if like else self._shown and self._shown.membership
             by_size = Membership.of(workspace.fitted(settings, progress))
             self._numberings[fit] = by_size.numbering_like(earlier) if earlier else ()
             self._resolved = None
         clustering = workspace.fitted(self._as_numbered(settings), progress)
-        captions = choices.captions.get(row_kind(settings), Captions())
-        heirs = captions.heirs(clustering)
-        waiting = tuple(caption for caption in captions.captions if caption not in heirs.values())
-        solution = Solution(choices, captioned(clustering, heirs), waiting)
+        captions = choices.captions_of(row_kind(settings))
+        matches = captions.matches(clustering)
+        waiting = tuple(caption for caption in captions.captions if caption not in matches.values())
+        solution = Solution(choices, captioned(clustering, matches), waiting)
         self._solutions = [*self._solutions, solution]
         return solution
 
-    def _effect(self, step: Step, now: Membership) -> str:
-        if self._shown is None or not self.position:
+    def _effect(self, before: Shown | None, now: Shown) -> str:
+        """How many rows changed cluster, in a sentence. Empty if there is nothing to compare."""
+        if before is None or not self.position:
             return ""
-        shown, old, before = self._shown
-        if deciding(shown.choices) == deciding(step.choices):
+        if before.step.choices.deciding == now.step.choices.deciding:
             return ""
-        shared = cross_table(before.labels_of(now.keys), now.labels)
+        old, new = before.membership, now.membership
+        shared = cross_table(old.labels_of(new.keys), new.labels)
         if not (rows := int(shared.sum())):
             return ""
-        is_one_step = shown is self.steps[self.position - 1]
-        cause = f"Last change ({step.words})" if is_one_step else "Your last changes"
+        is_one_step = before.step is self.steps[self.position - 1]
+        cause = f"Last change ({now.step.words})" if is_one_step else "Your last changes"
         moved = Overlap(pd.DataFrame(shared)).moved
         count = f"{moved:,} of" if moved else "none of the"
-        both = " in both" if rows != np.count_nonzero(before.labels >= 0) else ""
+        both = " in both" if rows != np.count_nonzero(old.labels >= 0) else ""
         share = f" ({percent(moved / rows)})" if moved else ""
         effect = f"{cause}: {count} {counted(rows, 'row')}{both}{share} changed cluster."
-        guessed = {"k", "metric"} - self.resolution().given
-        new = replace(old, **{name: getattr(self.settings, name) for name in guessed})
-        if sliders := differences(old, new):  # They have moved by themselves.
+        # These two sliders move by themselves while they are left to the guess.
+        guessed = {n: getattr(now.settings, n) for n in {"k", "metric"} - self.resolution().given}
+        if sliders := differences(before.settings, replace(before.settings, **guessed)):
             effect += f" The guess changed too: {', '.join(sliders)}."
         return effect
 
@@ -363,17 +364,17 @@ class Analysis(History):
 
     def shrink(self, budget: int) -> int:
         """Drop results down to this many bytes. Returns the bytes that stay."""
-        self._solutions = []
-        return self.readings.shrink(budget)
+        self._solutions, kept_bytes = [], 0
+        for _, workspace in self.readings.workspaces:
+            kept_bytes += workspace.shrink(budget - kept_bytes)
+        return kept_bytes
 
     def drop_tables(self) -> None:
         self._resolved, self._solutions, self._shown = None, [], None
-        self.readings.drop_tables()
+        self.readings.workspaces = []
 
 
-def _written(
-    choices: Choices, clustering: Clustering, texts: dict[int, dict[TextKind, str]]
-) -> Choices:
+def _with_texts(choices: Choices, clustering: Clustering, texts: Texts) -> Choices:
     kind = row_kind(clustering.settings)
-    captions = choices.captions.get(kind, Captions()).written(clustering, texts)
+    captions = choices.captions_of(kind).with_texts(clustering, texts)
     return replace(choices, captions={**choices.captions, kind: captions})

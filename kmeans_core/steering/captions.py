@@ -1,4 +1,7 @@
-"""Following segments from one clustering to the next: their numbers, and the analyst's words."""
+"""Following clusters from one fit to the next, so that they keep their numbers and captions.
+
+A caption is the name, description and action that the analyst wrote on a cluster.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,15 +18,17 @@ from kmeans_core.tables.table import Table
 
 RowKey = int | str  # a row's number in its file, or the id that it was rolled up by
 TextKind = Literal["name", "description", "action"]
+Texts = dict[int, dict[TextKind, str]]  # by a cluster's label
 
-SAMPLED_MEMBERS = 300  # They tell a share of their cluster to about 3%.
-HEIR = 0.6  # Jaccard overlap. Over half, so that a cluster has one heir at most.
-# A cluster is a merger if it holds this share of each of two, and neither is a sliver of it.
-SWALLOWED, SLIVER = 0.8, 0.05
+SAMPLED_MEMBERS = 300  # rows kept of each cluster. They give its overlap with another to about 3%.
+# Clusters with a Jaccard index over this are the same one. It is over half, so only one can be.
+SAME_CLUSTER = 0.6
+# A cluster is a merger if two earlier ones each lie mostly in it, and each is some part of it.
+MOSTLY, SOME_PART = 0.8, 0.05
 
 
 def row_keys(table: Table, settings: Settings) -> pd.Index:
-    """Unlike positions, these name the same rows under another header row or time window."""
+    """A key for each row. Unlike its position, it outlasts another header row or time window."""
     if settings.roll_up:
         return pd.Index(table.frame.iloc[:, 0].astype(str))
     if table.file_rows is None:
@@ -59,6 +64,7 @@ class Membership:
         return cls(keys, labels, clustering.k)
 
     def labels_of(self, keys: pd.Index | Sequence[RowKey]) -> Integers:
+        """The labels of the rows with these keys, and -1 for a row that is not here."""
         if isinstance(keys, pd.Index) and keys.equals(self.keys):
             return self.labels
         positions = self.keys.get_indexer(keys)
@@ -82,24 +88,24 @@ class Membership:
     def overlaps(self, earlier: Sequence[Members]) -> Floats:
         """Jaccard's index of each earlier cluster (down) with each of these, or 0 with a merger.
 
-        Rows that only one side clusters do not count, so a segment outlasts a filter.
+        Rows that only one side clusters do not count, so a cluster outlasts a filter.
         """
         shared = np.zeros((len(earlier), self.k))
         for row, members in zip(shared, earlier, strict=True):
             labels = self.labels_of(members.rows)
-            rows_a_pick = members.size / max(1, len(labels))
-            row[:] = np.bincount(labels[labels >= 0], minlength=self.k) * rows_a_pick
+            rows_per_sampled = members.size / max(1, len(labels))
+            row[:] = np.bincount(labels[labels >= 0], minlength=self.k) * rows_per_sampled
         before = shared.sum(axis=1, keepdims=True)
         # The samples can miss a small cluster's rows, so its size is also taken from the count.
         counts = np.bincount(self.labels + 1, minlength=self.k + 1)[1:]
         after = np.maximum(shared.sum(axis=0), counts * shared.sum() / counts.sum())
-        is_merger = ((shared > SWALLOWED * before) & (shared > SLIVER * after)).sum(axis=0) > 1
+        is_merger = ((shared > MOSTLY * before) & (shared > SOME_PART * after)).sum(axis=0) > 1
         return np.where(is_merger, 0, shared / np.maximum(before + after - shared, 1))
 
 
 @dataclass(frozen=True)
 class Caption:
-    """The analyst's words on one segment."""
+    """What the analyst wrote on one cluster."""
 
     # Each cluster that they were written on: a position in `Captions.clusterings`, and a label.
     written_on: tuple[tuple[int, int], ...] = ()
@@ -114,7 +120,10 @@ class Caption:
 
 @dataclass(frozen=True)
 class Captions:
-    """A caption is one thing wherever it shows, so correcting it leaves no old copy behind."""
+    """The analyst's captions, and samples of the clusters that they were written on.
+
+    A caption is stored once, however many fits show it, so a correction leaves no old copy.
+    """
 
     clusterings: tuple[tuple[Members, ...], ...] = ()
     captions: tuple[Caption, ...] = ()  # the one last written comes last
@@ -125,40 +134,43 @@ class Captions:
             if not all(0 <= label < sizes.get(at, 0) for at, label in caption.written_on):
                 raise ValueError("a name belongs to no cluster")
 
-    def heirs(self, clustering: Clustering) -> dict[int, Caption]:
-        """By label, the caption of each cluster that has one."""
+    def matches(self, clustering: Clustering) -> dict[int, Caption]:
+        """By label, the caption of each cluster that has one. Each caption is used once at most."""
         if not self.captions:
             return {}
         membership = Membership.of(clustering)
         overlaps = [membership.overlaps(clusters) for clusters in self.clusterings]
-        claims = [
-            (overlaps[at][label].max(), age, int(overlaps[at][label].argmax()))
-            for age, caption in enumerate(self.captions)
+        # The largest overlap wins and, between equal ones, the caption that was written last.
+        candidates = [
+            (overlaps[at][label].max(), position, int(overlaps[at][label].argmax()))
+            for position, caption in enumerate(self.captions)
             for at, label in caption.written_on
         ]
-        ages: dict[int, int] = {}  # by label
-        for overlap, age, heir in sorted(claims, reverse=True):
-            if overlap > HEIR and heir not in ages and age not in ages.values():
-                ages[heir] = age
-        return {heir: self.captions[age] for heir, age in ages.items()}
+        positions: dict[int, int] = {}  # by label
+        for overlap, position, label in sorted(candidates, reverse=True):
+            is_free = label not in positions and position not in positions.values()
+            if is_free and overlap > SAME_CLUSTER:
+                positions[label] = position
+        return {label: self.captions[position] for label, position in positions.items()}
 
-    def written(self, clustering: Clustering, texts: dict[int, dict[TextKind, str]]) -> "Captions":
-        """With these texts, by label. An empty name brings the generated one back."""
-        clusters, heirs = Membership.of(clustering).sampled(), self.heirs(clustering)
+    def with_texts(self, clustering: Clustering, texts: Texts) -> "Captions":
+        """A copy with these texts on these clusters. An empty name brings the default one back."""
+        clusters, matches = Membership.of(clustering).sampled(), self.matches(clustering)
         clusterings = tuple(dict.fromkeys((*self.clusterings, clusters)))
         at, captions = clusterings.index(clusters), list(self.captions)
         for label, text in texts.items():
-            old = heirs.get(label, Caption())
+            old = matches.get(label, Caption())
             written_on = tuple(dict.fromkeys((*old.written_on, (at, label))))
             new = replace(old, written_on=written_on, **text)
             captions = [*(caption for caption in captions if caption is not old), new]
         return Captions(clusterings, tuple(caption for caption in captions if caption.heading))
 
 
-def captioned(clustering: Clustering, heirs: dict[int, Caption]) -> Clustering:
+def captioned(clustering: Clustering, captions: dict[int, Caption]) -> Clustering:
+    """The clustering with these captions, which are given by label."""
     return replace(
         clustering,
-        given_names={at: words.name for at, words in heirs.items() if words.name},
-        given_descriptions={at: words.description for at, words in heirs.items()},
-        given_actions={at: words.action for at, words in heirs.items()},
+        given_names={label: caption.name for label, caption in captions.items() if caption.name},
+        given_descriptions={label: caption.description for label, caption in captions.items()},
+        given_actions={label: caption.action for label, caption in captions.items()},
     )

@@ -1,4 +1,7 @@
-"""Only what the analyst has set: small, frozen, plain data. `resolve` derives the rest."""
+"""What the analyst has set, as small, frozen, plain data; its history; and each change in words.
+
+`resolve` derives all the other settings.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -12,20 +15,20 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
 from kmeans_core.workspace import fit_settings
 
-# They hold whatever is made of the file's rows.
+# The fields of `Settings`, in three groups. Those that pick or make the rows are chosen once for a
+# file. Those that number or edit clusters belong to one fit. The rest are chosen for a kind of row.
 SELECTING = ("roll_up", "ages", "filters", "bring_back")
-SHAPING = ("numbering", "edits")  # They name clusters, and so hold for one fit alone.
+SHAPING = ("numbering", "edits")
 TUNING = tuple(field.name for field in fields(Settings) if field.name not in SELECTING + SHAPING)
-FILE_ROWS = ""  # in place of the column that a log is rolled up by
+FILE_ROWS = ""  # the `row_kind` of a table that is not rolled up
 
-# Of a roll-up's fields.
+# What the screen calls the fields of `RollUp` and of `Settings`, unless it uses their own names.
 PLAN_TITLES = {
     "days": "window",
     "extras": "measures",
     "profile": "measures",
     "once": "counted once",
 }
-# Any other setting is called by its own name.
 TITLES = {
     "init": "start",
     "scale": "scaling",
@@ -66,12 +69,12 @@ class Tuning:
 
     @classmethod
     def of(cls, settings: Settings, table: Table) -> "Tuning":
-        """Leaves nothing to the guess. `table` is the one that the settings cluster."""
+        """All of these settings as choices. `table` is the one that they cluster."""
         shaped = (settings,) if settings.edits or settings.numbering else ()
         return cls(values_of(settings, TUNING, table), shaped=shaped)
 
     def shaped_like(self, settings: Settings) -> "Tuning":
-        """With the numbering and the edits of these settings, whenever their fit is shown."""
+        """A copy that gives the fit of these settings their numbering and their edits."""
         fit = fit_settings(settings)
         others = (other for other in self.shaped if fit_settings(other) != fit)
         return replace(self, shaped=(*others, settings))
@@ -79,13 +82,21 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Choices:
-    """Settings are held as `Settings` holds them, but for rows, which go by their `row_keys`."""
+    """All that the analyst has set. Values are as in `Settings`, but rows go by `row_keys`."""
 
     reading: Mapping[str, Any] = field(default_factory=dict)  # the overrides for `read_table`
     selection: Mapping[str, Any] = field(default_factory=dict)  # of SELECTING
     tunings: Mapping[str, Tuning] = field(default_factory=dict)  # by `row_kind`
     captions: Mapping[str, Captions] = field(default_factory=dict)  # likewise
     pinned: "Choices | None" = None  # It shares these captions, and holds none of its own.
+
+    @property
+    def deciding(self) -> "Choices":
+        """The choices that decide the clusters: all but the captions and the pin."""
+        return replace(self, captions={}, pinned=None)
+
+    def captions_of(self, kind: str) -> Captions:
+        return self.captions.get(kind, Captions())
 
     def tuning(self, kind: str) -> Tuning:
         return self.tunings.get(kind, Tuning())
@@ -98,7 +109,7 @@ class Choices:
         return {**self.selection, **self.tuning(kind).settings}
 
     def with_given(self, kind: str, given: Mapping[str, Any]) -> "Choices":
-        """The opposite of `given`."""
+        """A copy in which `given(kind)` is this."""
         selection = {name: value for name, value in given.items() if name in SELECTING}
         settings = {name: value for name, value in given.items() if name in TUNING}
         tuning = replace(self.tuning(kind), settings=settings)
@@ -146,7 +157,7 @@ def value_words(name: str, value: object) -> str:
 
 
 def differences(before: Settings, after: Settings) -> list[str]:
-    """Each in a few words: "k = 4", "features: drop “age”", "split cluster 2"."""
+    """Each change in a few words: "k = 4", "features: drop “age”", "split cluster 2"."""
     words = [
         _difference(name, getattr(before, name), getattr(after, name))
         for name in (*SELECTING, *TUNING)
@@ -174,8 +185,10 @@ def _difference(name: str, old: object, new: object) -> str:
 
 @dataclass(eq=False)
 class Step:
+    """One thing that the analyst did, and the choices after it."""
+
     choices: Choices
-    words: str = ""  # what the analyst did
+    words: str = ""  # what Undo calls it
     settings: frozenset[str] = frozenset()  # the names of those that it set
     effect: str | None = None  # how many rows it moved, once its clusters have been shown
 
@@ -219,14 +232,13 @@ class History:
             self.position += 1
 
     def start_over(self) -> None:
-        """Go back to the guess, or to a sample's own settings. Words on segments stay."""
+        """Go back to the guess, or to a sample's own settings. The captions stay."""
         first = self.steps[0].choices
         choices = replace(self.choices, selection=first.selection, tunings=first.tunings)
         self.choose(choices, "start over")
 
     def pin(self) -> None:
-        pinned = deciding(self.choices)
-        self.choose(replace(self.choices, pinned=pinned), "pin")
+        self.choose(replace(self.choices, pinned=self.choices.deciding), "pin")
 
     def keep_current(self) -> None:
         self.choose(replace(self.choices, pinned=None), "keep the current solution")
@@ -239,8 +251,3 @@ class History:
     def pinned_choices(self) -> Choices | None:
         pinned = self.choices.pinned
         return pinned and replace(pinned, captions=self.choices.captions)
-
-
-def deciding(choices: Choices) -> Choices:
-    """Those that decide the clusters."""
-    return replace(choices, captions={}, pinned=None)

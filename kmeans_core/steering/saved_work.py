@@ -44,6 +44,8 @@ class SavedWork:
 
 @dataclass(frozen=True)
 class _Contents:
+    """The JSON part of the archive, beside its format."""
+
     name: str  # of the table's file
     sheet: str | None = None
     choices: Choices = field(default_factory=Choices)
@@ -51,6 +53,8 @@ class _Contents:
 
 @dataclass(frozen=True)
 class _Reading:
+    """The types that a stored reading is checked against."""
+
     header_row: int | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -60,6 +64,8 @@ class _Reading:
 
 @dataclass(frozen=True)
 class _Rows:
+    """The type that a stored list of rows is checked against."""
+
     keys: tuple[RowKey, ...]
 
 
@@ -68,11 +74,10 @@ def file_name(analysis: Analysis) -> str:
 
 
 def save(analysis: Analysis) -> bytes:
-    choices = analysis.choices
-    upload = analysis.origin
+    upload, choices = analysis.origin, analysis.choices
     if isinstance(upload, Sample):
         upload, choices = _file_of(upload), _without_reading(choices)
-    contents = _Contents(upload.name, upload.overrides.get("sheet"), choices)
+    contents = _Contents(upload.name, upload.sheet, choices)
     file = io.BytesIO()
     # The quickest compression gets most of what the slowest does.
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -91,12 +96,12 @@ def _file_of(sample: Sample) -> Upload:
 
 
 def _without_reading(choices: Choices) -> Choices:
-    """A sample's is its size and seed, which its file has built in."""
+    """A sample's reading is its size and seed, which no longer apply once it is a file."""
     return replace(choices, reading={}, pinned=choices.pinned and _without_reading(choices.pinned))
 
 
 def is_saved_work(data: bytes) -> bool:
-    """By the first hundred bytes."""
+    """Whether a file is saved work. Its first hundred bytes are enough to tell."""
     return data.startswith(b"PK\x03\x04") and data.startswith(CHOICES.encode(), NAME_OFFSET)
 
 
@@ -115,8 +120,8 @@ def load(data: bytes) -> SavedWork:
         raise _damaged(str(error)) from error
     except (*ARCHIVE_ERRORS, KeyError) as error:
         raise _damaged("it is cut short, or a part cannot be read") from error
-    upload = Upload(table, contents.name, contents.choices.reading)
-    return SavedWork(upload.corrected(sheet=contents.sheet), contents.choices, model)
+    upload = Upload(table, contents.name, contents.choices.reading, contents.sheet)
+    return SavedWork(upload, contents.choices, model)
 
 
 def _part(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
@@ -144,7 +149,7 @@ def _contents(text: bytes) -> _Contents:
 
 
 def _typed(choices: Choices) -> Choices:
-    """With the plain values of its mappings checked, and made into those of `Settings`."""
+    """The choices with their JSON values checked, and converted as `Settings` converts them."""
     tunings = {
         kind: replace(tuning, settings=_settings(tuning.settings, TUNING))
         for kind, tuning in choices.tunings.items()
@@ -155,8 +160,8 @@ def _typed(choices: Choices) -> Choices:
 
 
 def _settings(stored: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    for name in stored.keys() - known:
-        raise UnknownFieldError(f"settings.{name}")
+    if unknown := stored.keys() - known:
+        raise UnknownFieldError(f"settings.{min(unknown)}")
     others = {name: value for name, value in stored.items() if name not in ROW_POSITIONS}
     settings = parsed(Settings, {"features": [], **others}, "settings")
     return {

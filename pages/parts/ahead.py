@@ -34,9 +34,11 @@ SLIDERS: dict[str, Sequence[Any]] = {
 
 @dataclass(eq=False)
 class Task:
+    """The fits around one position of the sliders, which are made in the background."""
+
     working_on: Choices | None = None
-    share: float = 0.0  # of that fit
-    is_last_fit: bool = False
+    share: float = 0.0  # how much of that fit is done
+    is_last_fit: bool = False  # whether to stop once it is done
     is_cancelled: bool = False
     done: "Future[None]" = field(default_factory=Future)
 
@@ -46,12 +48,13 @@ class Task:
             raise CancelledError
 
 
-# One task for the whole server, and any visitor's run ends it: a guess never delays a request.
+# One task for the whole server, and any visitor's run ends it: working ahead delays no request.
 _worker = ThreadPoolExecutor(1, thread_name_prefix="ahead")
 _task = Task()
 
 
 def begin(analysis: Analysis) -> None:
+    """Start on the positions next to those that are shown, if the table is large."""
     global _task
     shown = analysis.clustering()
     if WORKS_AHEAD and len(shown.table.frame) * len(shown.settings.features) > LARGE_CELLS:
@@ -86,7 +89,7 @@ def _run(task: Task, workspace: Workspace, shown: Clustering, neighbours: list[C
         # Past the budget, the least likely neighbours would push out the likeliest.
         matrix_bytes = footprint(shown.matrix, [shown.source, shown.table])
         fit_bytes = footprint((shown.fit, shown.memo), [shown.source, *vars(shown.matrix).values()])
-        room = workspace.results.budget - fit_bytes
+        room = workspace.budget - fit_bytes
         for choices in neighbours:
             if task.is_last_fit:
                 break

@@ -1,8 +1,9 @@
-"""The file whose rows are to be assigned. It is kept apart from the table that is clustered."""
+"""Files whose rows are to be assigned. They are kept apart from the table that is clustered."""
 
 import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import streamlit as st
@@ -19,7 +20,6 @@ from pages.parts.data_sources import corrections
 from pages.parts.widgets import uploader
 
 T = TypeVar("T")
-KEY = "new rows"
 ANY_DAY: dict[str, Any] = {
     "min_value": datetime.date(1700, 1, 1),
     "max_value": datetime.date(2200, 1, 1),
@@ -36,7 +36,7 @@ class Results:
     def get(
         self, name: str, inputs: object, text: str, compute: Callable[[Progress], T]
     ) -> T | str:
-        """The result, or why there is none. It is worked out again only for other inputs."""
+        """The result, or as text the reason for none. It is worked out again for other inputs."""
         if name not in self._last or self._last[name][0] != inputs:
             with session.working(text) as progress:
                 try:
@@ -48,15 +48,17 @@ class Results:
 
 @dataclass(eq=False)
 class NewRows:
+    """An uploaded file, its table, and what the analyst has set for it on the page."""
+
     upload: Upload
+    chosen_sheet: str | None = None  # by the analyst, and so not by a model
     source: Source | None = None  # what is known of the file, even if it was refused
     table: Table | None = None
     problem: str | None = None
     id: str | None = None  # the column that the analyst picked to match rows by
     as_of: datetime.date | None = None  # the day that the analyst set, for a log
     results: Results = field(default_factory=Results)
-    _followed: str | None = None  # the sheet that a model last asked for
-    _is_models_sheet: bool = False
+    _models_sheet: str | None = None  # the last that `follow` looked for
 
     def is_same_as(self, table: Table, upload: Upload | None) -> bool:
         """Whether these rows are that table's, which was read from that file."""
@@ -65,30 +67,26 @@ class NewRows:
 
     def follow(self, model: Model) -> None:
         """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
-        if (sheet := model.training.reading.sheet) == self._followed:
+        if self.chosen_sheet or model.training.reading.sheet == self._models_sheet:
             return
-        given = dict(self.upload.overrides)
-        if self._is_models_sheet:
-            del given["sheet"]
-        overrides = overrides_for(model, self.upload.data, given)
-        self._followed, self._is_models_sheet = sheet, overrides != given
-        is_open = self.table and self.table.source.sheet == overrides.get("sheet")
-        if overrides != self.upload.overrides:
-            self.upload = replace(self.upload, overrides=overrides)
-            if not is_open:
+        self._models_sheet = model.training.reading.sheet
+        sheet = overrides_for(model, self.upload.data, {}).get("sheet")
+        if sheet != self.upload.sheet:
+            self.upload = replace(self.upload, sheet=sheet)
+            if not (self.table and self.table.source.sheet == sheet):
                 self.table = self.problem = None
                 st.rerun()
 
 
-def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
+def picker(label: str = "New rows", key: str = "new rows") -> NewRows | None:
     """An uploader whose file, read once, is kept until it is removed."""
-    kept = session.current().store.uploads
+    uploads = session.current().store.uploads
 
     def take(upload: Upload) -> None:
-        kept[key] = NewRows(upload)
+        uploads[key] = NewRows(upload, upload.sheet)
 
     uploader(f"{label}: CSV or other text, Excel, OpenDocument, Parquet, SPSS or Stata", key, take)
-    new: NewRows | None = kept.get(key)
+    new: NewRows | None = uploads.get(key)
     if new is None:
         return None
     upload = new.upload
@@ -103,15 +101,10 @@ def picker(label: str = "New rows", key: str = KEY) -> NewRows | None:
         st.error(show.literal(f"{upload.name} was not read. {new.problem}"))
     else:
         st.caption(show.literal(f"{upload.name}: {new.table.summary}"))
-
-    def reread(overrides: dict[str, Any]) -> None:
-        take(replace(upload, overrides=overrides))
-
     with st.container(horizontal=True, gap="medium"):
         if new.source:
             with st.popover("Not read right? Correct it", type="tertiary", key=f"correct {key}"):
-                corrections(key, upload, new.source, reread)
-        st.button(
-            "Remove the file", f"remove {key}", on_click=kept.pop, args=(key, None), type="tertiary"
-        )
+                corrections(key, upload, new.source, take)
+        remove = partial(uploads.pop, key, None)
+        st.button("Remove the file", f"remove {key}", on_click=remove, type="tertiary")
     return new

@@ -13,17 +13,10 @@ from kmeans_core.export.formats import SLIDES
 from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
-from kmeans_core.model.moves import (
-    WOBBLE,
-    Moves,
-    likely_id,
-    moves_between,
-    shared_columns,
-)
+from kmeans_core.model.moves import WOBBLE, Moves, likely_id, moves_between, shared_columns
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
 from kmeans_core.model.two_periods import Periods
 from kmeans_core.plots.flow import moves_plot
-from kmeans_core.progress import Progress
 from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted
@@ -35,7 +28,7 @@ PREVIEW = 500
 
 
 def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
-    """Against the open table, unless another is given. Without an id, only the offer shows."""
+    """Who moved since the open table, or since an earlier file. None if they share no id."""
     current, results = session.current(), new.results
     problem = st.container()
     with st.expander("Compare with earlier rows, by an id", key="compare with earlier rows"):
@@ -58,15 +51,15 @@ def moves_since(new: NewRows, model: Model, after: Assignment) -> Moves | None:
             return None
         columns = shared_columns(before.table, after.table)
         guess = results.get("id", (before, after), "Matching…", lambda _: likely_id(before, after))
-        id = new.id if new.id in columns else guess
-        pick = widgets.picked("id to match by", columns, id, partial(setattr, new, "id"))
+        id_column = new.id if new.id in columns else guess
+        pick = widgets.picked("id to match by", columns, id_column, partial(setattr, new, "id"))
         st.selectbox("The column that tells which rows are the same", width=360, **pick)
-    if id is None:
+    if id_column is None:
         if given:
             problem.info("No column is plainly an id. Pick one under Compare with earlier rows.")
         return None
-    compare = partial(moves_between, before, after, id)
-    moves = results.get("moves", (before, after, id), "Matching…", compare)
+    compare = partial(moves_between, before, after, id_column)
+    moves = results.get("moves", (before, after, id_column), "Matching…", compare)
     if isinstance(moves, str):
         problem.error(show.literal(moves))
         return None
@@ -98,8 +91,8 @@ def show_moves(moves: Moves) -> None:
 def show_findings(
     assignment: Assignment, moves: Moves | None, results: Results, upload: Upload | None
 ) -> None:
-    """Whether the clusters hold, and the buttons. `upload` is the file of the assigned rows."""
-    fresh = _fresh(assignment, results) if can_refit(assignment) else None
+    """Say whether the clusters hold, and offer the reports. `upload` has the assigned rows."""
+    fresh = _judge_by_fresh_fit(assignment, results) if can_refit(assignment) else None
     changes = Changes(assignment, moves, fresh)
     if changes.calm:
         st.markdown(changes.calm)
@@ -125,7 +118,6 @@ def show_buttons(changes: Changes, upload: Upload | None) -> None:
         about = "Open these rows, clustered afresh. A cluster that is found again keeps its name."
         if fresh and st.button("Refit on the new rows", help=about):
             data_sources.open_clustering(refitted(fresh), upload, "refit")
-            st.switch_page(show.page_path("cluster"))
 
 
 def show_drift(assignment: Assignment) -> None:
@@ -146,7 +138,7 @@ def _csv(moves: Moves, entries: Integers) -> bytes:
     return rows_csv(*moves.for_writing(entries), moves.after.model.names)
 
 
-def _fresh(assignment: Assignment, results: Results) -> FreshFit | None:
+def _judge_by_fresh_fit(assignment: Assignment, results: Results) -> FreshFit | None:
     text = "Clustering the new rows afresh…"
     fresh = results.get("fresh fit", assignment, text, partial(fresh_fit, assignment))
     if isinstance(fresh, str):
@@ -158,7 +150,7 @@ def _fresh(assignment: Assignment, results: Results) -> FreshFit | None:
 
 @dataclass(eq=False)
 class ChosenPeriods:
-    """What is None follows from the log and the model."""
+    """The periods that the analyst set. Whatever is None follows from the log and the model."""
 
     earlier: datetime.date | None = None
     later: datetime.date | None = None
@@ -167,7 +159,7 @@ class ChosenPeriods:
 
 
 def show_periods(model: Model) -> bool:
-    """Of the open table. False, with nothing shown, unless that is a log for this model."""
+    """Compare two periods of the open table. False, with nothing shown, if it has none."""
     current = session.current()
     log, chosen = current.source, current.page_state(ChosenPeriods)
     try:
@@ -182,11 +174,10 @@ def show_periods(model: Model) -> bool:
     except InputError as error:
         moves = str(error)
     else:
-
-        def compare(_: Progress) -> Moves:
-            return periods.moves(model, log)
-
-        moves = chosen.results.get("moves", (model, log, periods), "Comparing…", compare)
+        inputs = model, log, periods
+        moves = chosen.results.get(
+            "moves", inputs, "Comparing…", lambda _: periods.moves(model, log)
+        )
     with boxes:
         _show_boxes(chosen, periods)
     if isinstance(moves, str):

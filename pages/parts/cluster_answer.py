@@ -26,9 +26,10 @@ from kmeans_core.wording import counted, shortened
 from pages.parts import cluster_chart, data_features, data_rows, downloads, session, show, widgets
 from pages.parts.show import literal
 
-GRID_FEATURES = 3  # With no more than this, the chart and the cards say it all.
+GRID_FEATURES = 3  # Up to so many, the chart and the cards need no grid of profiles beside them.
 GRID_LINES = 8
-START = {"init", "seed", "start_rows", "search"}
+CARDS_A_PAGE = 12
+RUN_SETTINGS = {"init", "seed", "start_rows", "search"}
 METHOD = "method"  # the key of the panel on how the clusters were made
 
 
@@ -40,9 +41,7 @@ def show_overview(clustering: Clustering) -> None:
 
 def offer_worth_and_rows(clustering: Clustering) -> None:
     # Closed until it is wanted, since it sends every column's name to the browser.
-    panel = st.popover(
-        "Amounts and outcomes", key=session.current().key("worth"), on_change="rerun"
-    )
+    panel = widgets.popover("Amounts and outcomes", "worth")
     downloads.rows_button(clustering.table, clustering.placement, clustering.names)
     if panel.open:
         with panel:
@@ -81,8 +80,8 @@ def _mark_columns(clustering: Clustering) -> None:
             format_func=partial(columns.level_words, name),
             **widgets.picked(f"level of {name}", levels, leading, partial(lead_with, name)),
         )
-    calm = "These lead the cards and every export. They never change the clusters."
-    show.messages(notes=[calm, *worth_notes(clustering)])
+    about = "These lead the cards and every export. They never change the clusters."
+    show.messages(notes=[about, *worth_notes(clustering)])
 
 
 def show_telling_lines(clustering: Clustering) -> None:
@@ -97,7 +96,7 @@ def show_telling_lines(clustering: Clustering) -> None:
 
 
 def show_notices(clustering: Clustering) -> None:
-    """Far rows, clusters that are only levels of rating, and people who did not vary."""
+    """Warn of outliers, of clusters that are only levels of rating, and of straight-liners."""
     settings, ratings = clustering.settings, clustering.ratings
     line = partial(st.container, horizontal=True, vertical_alignment="center")
     show.messages(clustering.warnings, lone_feature_notes(clustering))
@@ -124,9 +123,9 @@ def offer_to_bring_back() -> None:
 
 
 def is_about_the_run() -> bool:
-    """Whether the start and the cost are the lesson: on a sample, or when the start just moved."""
+    """Whether to show the start and the cost: on a sample, or when the start has just changed."""
     current = session.current()
-    return bool(current.sample or current.analysis.step.settings & START)
+    return bool(current.sample or current.analysis.step.settings & RUN_SETTINGS)
 
 
 def is_method_open() -> bool:
@@ -142,33 +141,31 @@ def show_run(clustering: Clustering) -> None:
 
 
 def show_method(clustering: Clustering, *, with_run: bool) -> None:
-    """What was left out or filled stays in view. The cost and the choices wait to be asked for."""
+    """Say what was left out or filled. The cost and the guess's choices are in a closed panel."""
     settings = clustering.settings
     show.messages(notes=clustering.notes)
     data_rows.show_left_out(clustering.matrix.rows)
+    if session.current().sample:
+        return
     transformed = {"logged": settings.log, "capped": settings.cap}
     counts = [
         f"{counted(len(names), 'feature')} {how}" for how, names in transformed.items() if names
     ]
     label = "How the clusters were made" + (f": {', '.join(counts)}" if counts else "")
-    if not session.current().sample:
-        panel = st.expander(label, is_method_open(), key=METHOD, on_change="rerun")
-        if panel.open:
-            with panel:
-                if with_run:
-                    show_run(clustering)
-                data_features.show_guess()
-
-
-A_PAGE = 12
+    panel = st.expander(label, is_method_open(), key=METHOD, on_change="rerun")
+    if panel.open:
+        with panel:
+            if with_run:
+                show_run(clustering)
+            data_features.show_guess()
 
 
 def show_cards(clustering: Clustering) -> None:
     with st.container():
         _offer_to_merge_namesakes(clustering)
         labels = range(clustering.k)
-        if clustering.k > A_PAGE:
-            pages = [labels[at : at + A_PAGE] for at in labels[::A_PAGE]]
+        if clustering.k > CARDS_A_PAGE:
+            pages = [labels[at : at + CARDS_A_PAGE] for at in labels[::CARDS_A_PAGE]]
             titles = {f"{page[0] + 1} to {page[-1] + 1}": page for page in pages}
             labels = titles[st.selectbox("Clusters", list(titles), width=160)]
     grid = st.grid(2 if clustering.k in (2, 4) else 3, min_column_width=280, border=True)
@@ -188,16 +185,15 @@ def _card(clustering: Clustering, card: Card) -> None:
     )
     st.html(grids.card_body(card))
     with st.container(horizontal=True, gap="medium", height="stretch", vertical_alignment="bottom"):
-        key = current.key(f"describe {number}")
-        words = st.popover("Describe", type="tertiary", key=key, on_change="rerun")
+        panel = widgets.popover("Describe", f"describe {number}", type="tertiary")
         if clustering.k > 1:
             _merge_menu(clustering, number)
         split, key = partial(current.analysis.split, number), current.key(f"split {number}")
         widgets.button("Split in two", split, key, type="tertiary", disabled=card.rows < 2)
-    if words.open:
+    if panel.open:
         about, action = box("description", card.description), box("action", card.action)
-        words.text_input("Description", placeholder="Who they are, in a line", width=420, **about)
-        words.text_input("Action", placeholder="What to do about them", width=420, **action)
+        panel.text_input("Description", placeholder="Who they are, in a line", width=420, **about)
+        panel.text_input("Action", placeholder="What to do about them", width=420, **action)
 
 
 def _merge_menu(clustering: Clustering, number: int) -> None:
@@ -227,12 +223,14 @@ def _offer_to_merge_namesakes(clustering: Clustering) -> None:
 
 
 def show_changes() -> None:
-    """How many rows the last change moved, and which of the analyst's names have no segment now."""
+    """Say how many rows the last change moved, and which names have no cluster now."""
     analysis = session.current().analysis
     waiting = [shortened(caption.heading, 40) for caption in analysis.solution().waiting]
     sentences = [analysis.step.effect or ""]
     if waiting:
-        verb = "are waiting for their clusters" if waiting[1:] else "is waiting for its cluster"
+        verb = (
+            "are waiting for their clusters" if len(waiting) > 1 else "is waiting for its cluster"
+        )
         sentences.append(f"{quoted(waiting)} {verb} to come back.")
     if any(sentences):
         st.caption(show.literal(" ".join(sentences)))
@@ -273,7 +271,7 @@ def show_pinned() -> None:
 
 
 def _side(title: str, clustering: Clustering) -> None:
-    """Each segment's size, worth and repeatability."""
+    """Show one solution's clusters, with the size, worth and stability of each."""
     repeats = None
     if clustering.k > 1:
         review = clustering.review

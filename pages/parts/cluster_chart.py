@@ -38,12 +38,14 @@ AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-
 
 @dataclass(frozen=True)
 class Picked:
+    """The rows that match the search box, and those that are selected in the chart."""
+
     found: Integers | None  # None if nothing is looked for
     selected: Integers
 
 
 def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start: bool) -> Picked:
-    """The box to find rows and the choice of axes go in `controls`."""
+    """Show the chart. The search box and the choice of axes go in `controls`."""
     with controls:
         text = st.text_input(
             "Find a row",
@@ -73,7 +75,7 @@ def show_picture(clustering: Clustering, controls: DeltaGenerator, *, show_start
 
 
 def _view(clustering: Clustering) -> View | None:
-    """None for the table's usual picture."""
+    """Offer the axes that suit these features, and return those picked. None is the usual view."""
     names = list(clustering.columns.features)
     place, choices = offers.place_to_map(clustering), [*AXES[: 4 if len(names) > 2 else 3]]
     if len(names) == 1 or len(clustering.matrix.pipeline.coordinates) == 2:
@@ -105,9 +107,9 @@ def _view(clustering: Clustering) -> View | None:
 
 
 def _found(clustering: Clustering, text: str) -> Integers:
-    settings, kept = clustering.settings, clustering.matrix.memo.get("found", lambda: Memo(1))
+    settings, last = clustering.settings, clustering.matrix.memo.get("found", lambda: Memo(1))
     key = text, settings.labels, settings.value_labels
-    return kept.get(key, lambda: matching_rows(clustering.table, text, settings))
+    return last.get(key, lambda: matching_rows(clustering.table, text, settings))
 
 
 def show_picked(clustering: Clustering, picked: Picked) -> None:
@@ -120,7 +122,8 @@ def show_picked(clustering: Clustering, picked: Picked) -> None:
 
 
 def _show_found(clustering: Clustering, found: Integers) -> None:
-    listed, explained = found[:FOUND_ROWS], found[: 1 if len(found) > EXPLAINED_ROWS else None]
+    listed = found[:FOUND_ROWS]
+    explained = found if len(found) <= EXPLAINED_ROWS else found[:1]
     first = f" The first {len(listed)} are ringed and listed." if len(found) > len(listed) else ""
     st.caption(show.literal(f"Found {clustering.counted(len(found))}.{first}"))
     if not len(found):
@@ -133,7 +136,7 @@ def _show_found(clustering: Clustering, found: Integers) -> None:
 
 
 def _show_peers(clustering: Clustering, rows: Integers) -> None:
-    """For one of these rows: the first, unless another is picked."""
+    """List the peers of one of these rows: the first, unless another is picked."""
     titles = dict(zip(rows.tolist(), row_names(clustering, rows), strict=True))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         row = st.selectbox("Peers of", titles, format_func=titles.__getitem__, width=280)
@@ -165,7 +168,7 @@ def _show_peers(clustering: Clustering, rows: Integers) -> None:
 def show_rows(
     clustering: Clustering, rows: Integers, name: str, *, offer_all: bool = False, **options: Any
 ) -> None:
-    """Ticked rows can be set aside and, with `offer_all`, the whole list if none is ticked."""
+    """List rows, and offer to set aside the ticked ones or, with `offer_all` and no tick, all."""
     # Ticks are positions in the list, so they must not pass to another list.
     key = session.current().key(f"{name} {hash(rows.tobytes())}")
     event = show.rows(row_table(clustering, rows), key=key, on_select="rerun", **options)

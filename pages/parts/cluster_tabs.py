@@ -37,7 +37,7 @@ Item = TypeVar("Item")
 
 
 def show_tabs(clustering: Clustering) -> None:
-    """On a sample the centres are the lesson, so they come first."""
+    """Show the tabs. A sample is there to teach the method, so its centres come first."""
     who = {"Who is in each cluster": who_is_in_each} if clustering.columns.others else {}
     centres = {"Centres and members": members}
     bodies = (centres if session.current().sample else {}) | who
@@ -152,7 +152,7 @@ def unusual_rows(clustering: Clustering) -> None:
 
 
 def _page(lines: Sequence[Item], name: str) -> Sequence[Item]:
-    """Those of a grid's lines that are in view."""
+    """The lines of a grid that are in view, with buttons to turn the page if there are more."""
     if len(lines) <= PAGE_LINES:
         return lines
     page = st.pagination(math.ceil(len(lines) / PAGE_LINES), key=f"{name} {len(lines)}")

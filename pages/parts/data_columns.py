@@ -1,14 +1,13 @@
 """The Columns tab, where each column's role, type and wording are decided."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
 
-from kmeans_core.errors import InputError
 from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import column_sheet
 from kmeans_core.steering.column_sheet import ROLES
@@ -32,7 +31,7 @@ ROLES_HELP = (
 
 
 def doubts_line() -> None:
-    """For the Cluster page. Nothing if no column is in doubt."""
+    """Link from the Cluster page to the columns that are in doubt, if there are any."""
     if doubts := column_sheet.doubts(session.current().roles, session.current().settings):
         label = f"{counted(len(doubts), 'column')} in doubt: {quoted(doubts, 2)}."
         st.page_link(
@@ -50,38 +49,36 @@ def show_sheet() -> None:
             _set_many(roles)
         _paste_codebook()
         st.caption("Double-click a role, a type or a wording to change it.", width="stretch")
-    with st.container():
-        widgets.complain("sheet")
     _editor(column_sheet.sheet(current.table, roles, current.settings))
     if (step := overview_step(current.table)) > 1:
         st.caption(f"Histograms and commonest values are from one row in {step:,}.")
 
 
 def _questions(roles: Roles) -> None:
-    """What the values could not settle, each with its quick answers."""
+    """Ask what the values could not settle, with a button for each answer."""
     current = session.current()
     settings, possible = current.settings, roles.survey.possible_codes
     questions = column_sheet.by_doubt(column_sheet.doubts(roles, settings))
     for doubt, names in list(questions.items())[:QUESTIONS_SHOWN]:
         is_used = names[0] in settings.features
+        confirm = {"confirmed": (*settings.confirmed, *names)}
         answers: dict[str, column_sheet.Changes]
         if names[0] in possible:
             codes = dict(settings.missing_codes)
             codes |= {name: (*codes.get(name, ()), *possible[name]) for name in names}
-            answers = {"It means no answer": {"missing_codes": codes}, "It is an answer": {}}
+            answers = {"It means no answer": {"missing_codes": codes}, "It is an answer": confirm}
         elif names[0] in roles.survey.inferred:
             doubt += " Another order can be set under “Prepare the features”."
-            answers = {"They do": {}}
+            answers = {"They do": confirm}
         else:
             other_role = dict.fromkeys(names, "Profile only" if is_used else "Feature")
             other = column_sheet.with_roles(settings, current.table, other_role)
-            answers = {"Leave out" if is_used else "Cluster on it": other, "Keep as it is": {}}
+            answers = {"Leave out" if is_used else "Cluster on it": other, "Keep as it is": confirm}
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             st.markdown(
                 f":orange[{ASKING}] {literal(quoted(names, 3))}. {literal(doubt)}", width="stretch"
             )
             for label, changes in answers.items():
-                changes = changes or {"confirmed": (*settings.confirmed, *names)}
                 widgets.button(label, widgets.changing(**changes), current.key(f"{label} {doubt}"))
 
 
@@ -115,10 +112,12 @@ def _editor(lines: pd.DataFrame) -> None:
     # The grid keeps its place for as long as its edits hold. After an undo, a new one is drawn.
     known = current.bindings.by_name.get("sheet")
     edits = known.value if known and not _edited_cells(lines, known.value) else UNEDITED
-    key = current.bindings.bind("sheet", edits, partial(_take_edits, lines))
+    with st.container():  # for the reason why an edit was refused
+        key = current.bindings.bind("sheet", edits, partial(_take_edits, lines))
 
     text, choice = st.column_config.TextColumn, st.column_config.SelectboxColumn
     has_doubts = bool(lines["Doubt"].any())
+    can_retype = current.read_from is not None and current.settings.roll_up is None
     shown = lines.join(figures).reset_index()
     st.data_editor(
         shown.assign(Column=shown["Column"].map(show.titles(table.types))),
@@ -132,7 +131,7 @@ def _editor(lines: pd.DataFrame) -> None:
             *("Column", "Role", "Why", "Histogram", "Type", "Shown as", "Value labels"),
             *("Values", "Blank", "No answer"),
         ],
-        disabled=["Doubt", "Column", "Why", *figures, *([] if _can_retype() else ["Type"])],
+        disabled=["Doubt", "Column", "Why", *figures, *([] if can_retype else ["Type"])],
         column_config={
             "Doubt": text("?", width=30, pinned=True, help="The values leave it in doubt."),
             "Column": text(pinned=True, width=170),
@@ -146,11 +145,6 @@ def _editor(lines: pd.DataFrame) -> None:
             "No answer": text(help="The codes that count as blank, such as -1; 99"),
         },
     )
-
-
-def _can_retype() -> bool:
-    current = session.current()
-    return current.read_from is not None and current.settings.roll_up is None
 
 
 def _edited_cells(lines: pd.DataFrame, edits: Any) -> dict[str, dict[str, Any]]:
@@ -175,7 +169,7 @@ def _take_edits(lines: pd.DataFrame, edits: Mapping[str, Any]) -> None:
 
 def _set_many(roles: Roles) -> None:
     current = session.current()
-    box = st.popover("Set many roles", key=current.key("set many"), on_change="rerun")
+    box = widgets.popover("Set many roles", "set many")
     if not box.open:
         return
     columns = list(current.table.types)
@@ -202,13 +196,14 @@ def _set_many(roles: Roles) -> None:
         label = f"Set {counted(len(names), 'column')}"
         if st.button(label, type="primary", disabled=not (names and role)) and role:
             wanted = dict.fromkeys(names, role)
-            changes = partial(column_sheet.with_roles, current.settings, current.table, wanted)
-            _change(f"role of {counted(len(names), 'column')}", changes)
+            with widgets.applying():
+                changes = column_sheet.with_roles(current.settings, current.table, wanted)
+                current.change(f"role of {counted(len(names), 'column')}", **changes)
 
 
 def _paste_codebook() -> None:
     current = session.current()
-    box = st.popover("Paste wording", key=current.key("paste wording"), on_change="rerun")
+    box = widgets.popover("Paste wording", "paste wording")
     if not box.open:
         return
     with box, st.form("codebook", border=False, width=460):
@@ -219,15 +214,6 @@ def _paste_codebook() -> None:
             help="Paste two or three columns from a spreadsheet, or part them with “ = ”.",
         )
         if st.form_submit_button("Use this wording", type="primary"):
-            changes = partial(column_sheet.with_codebook, current.settings, current.table, text)
-            _change("pasted wording", changes)
-
-
-def _change(words: str, changes: Callable[[], column_sheet.Changes]) -> None:
-    """Make the changes and draw the page again, or say here why they cannot be made."""
-    try:
-        session.current().change(words, **changes())
-    except InputError as error:
-        st.error(literal(str(error)))
-    else:
-        st.rerun()
+            with widgets.applying():
+                changes = column_sheet.with_codebook(current.settings, current.table, text)
+                current.change("pasted wording", **changes)

@@ -10,7 +10,6 @@ from kmeans_core.selection.answers import answer_sets, natural_order
 from kmeans_core.selection.choices import PLAIN, is_plain
 from kmeans_core.steering.choices import TUNING, title_of, value_words
 from kmeans_core.steering.column_sheet import check_role
-from kmeans_core.steering.resolution import without_waiting
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.values import values_of
 from kmeans_core.wording import counted
@@ -23,7 +22,7 @@ GUESSED = ("features", "weight", "missing_codes", "tick_boxes", "log", "cap", "k
 
 
 def show_guess() -> None:
-    """Nothing for a sample or a restored model, which leave nothing to the guess."""
+    """List what the guess chose, and why. A sample or a restored model leaves it nothing."""
     current = session.current()
     resolution, settings = current.analysis.resolution(), current.settings
     if resolution.given >= set(TUNING) or not settings.features:
@@ -47,18 +46,6 @@ def show_guess() -> None:
                 text = f"Your choice of {title_of(name)}{': ' if words else ''}{literal(words)}."
                 leave = partial(current.analysis.leave_to_guess, name)
                 widgets.offer(text, "Choose for me", leave, name)
-
-
-def show_waiting() -> None:
-    analysis = session.current().analysis
-    resolution = analysis.resolution()
-    if not resolution.waiting:
-        return
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        lines = "".join(f"\n- {literal(waiting.sentence)}" for waiting in resolution.waiting)
-        st.warning(f"Some of your choices are waiting, and apply again when they can.{lines}")
-        dropped = without_waiting(analysis.choices, resolution), "drop the waiting choices"
-        widgets.button("Drop them", partial(analysis.choose, *dropped), type="tertiary")
 
 
 BLANKS = {"keep": "Place the row by the cells it has", "drop": "Leave the row out"}
@@ -97,7 +84,6 @@ def show_preparing() -> None:
             help="A row counts as this many copies of itself, in the fit, sizes and profiles.",
             **widgets.picked("weight", [None, *numbers], settings.weight, _weigh_by),
         )
-        widgets.complain("weight")
         if weight := settings.weight:
             st.caption(literal(f"{quoted([weight])} is not a feature while it is the row weight."))
         st.radio(
@@ -192,7 +178,7 @@ def _centering() -> None:
 
 
 def _orders() -> None:
-    """For the features that share their answers, or for any one alone."""
+    """Offer an order of answers to the features that share theirs, or to any one alone."""
     current = session.current()
     table, orders = current.table, dict(current.settings.orders)
     texts = [name for name in current.settings.features if table.types[name].kind == "text"]
@@ -225,13 +211,15 @@ def _order_box(
     offered: Sequence[str],
     box: str = "order",
 ) -> None:
+    """A box in which these columns' answers are put in order, and a button for `offered`."""
     current, name = session.current(), f"{box} {columns}"
     begun = current.key(f"{name} begun")  # One answer is no order yet, so no setting holds it.
 
     def apply(chosen: Sequence[str]) -> None:
-        st.session_state[begun] = [] if chosen[1:] else chosen
-        others = {other: kept for other, kept in current.settings.orders if other not in columns}
-        current.change(orders=others | dict.fromkeys(columns if chosen[1:] else (), chosen))
+        is_order = len(chosen) > 1
+        st.session_state[begun] = [] if is_order else chosen
+        others = {other: old for other, old in current.settings.orders if other not in columns}
+        current.change(orders=others | dict.fromkeys(columns, chosen) if is_order else others)
 
     shown = list(order or st.session_state.get(begun, ()))
     where = quoted(columns) if len(columns) < 2 else counted(len(columns), "column")

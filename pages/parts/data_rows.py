@@ -25,11 +25,11 @@ BUTTONS, LISTED = 8, 500  # rows with a button each, and rows in a list
 
 
 def show_left_out(rows: Rows | None = None) -> None:
-    """`rows` are those of a fit. Without them, rows with too many blanks are not known yet."""
+    """List the rows that are left out. Only a fit's `rows` tell which have too many blanks."""
     current = session.current()
     settings, source = current.settings, current.source
     expanded = rows is None and 0 < len(source.flagged) <= BUTTONS
-    rows = rows or _selected()
+    rows = rows or _rows_before_fitting()
     if rows is None:
         return
     out = np.flatnonzero(rows.screening.status)
@@ -48,17 +48,17 @@ def show_left_out(rows: Rows | None = None) -> None:
             _line(source, row, source.flagged[row], bring_back=(*settings.bring_back, row))
         for at, reason in enumerate(rows.screening.reasons, 1):
             _group(rows, np.flatnonzero(rows.screening.status == at), reason)
-        if lines[BUTTONS:]:
+        if len(lines) > BUTTONS:
             st.caption(f"And {len(lines) - BUTTONS:,} more such lines.")
         if back := settings.bring_back:
             label = f"Leave out the {counted(len(back), 'row')} brought back"
             widgets.button(label, widgets.changing(bring_back=()))
 
 
-def _selected() -> Rows | None:
+def _rows_before_fitting() -> Rows | None:
     current = session.current()
     with suppress(InputError):  # The fit says what is wrong.
-        if current.workspace.results.has_matrix(current.settings.preparing):
+        if current.workspace.has_matrix(current.settings):
             return current.workspace.matrix(current.settings).rows
         return select_rows(current.source, current.settings)[1]
     return None
@@ -76,8 +76,9 @@ def _way_back(rows: Iterable[int], reason: str) -> dict[str, list[int]]:
 
 
 def _group(rows: Rows, members: Integers, reason: str) -> None:
-    current, everyone = session.current(), _way_back(members.tolist(), reason)
-    if everyone and len(members) <= BUTTONS:
+    """Show the rows that are left out for one reason: a line each, or a table if they are many."""
+    current, all_back = session.current(), _way_back(members.tolist(), reason)
+    if all_back and len(members) <= BUTTONS:
         for row in members.tolist():
             _line(rows.table, row, reason, **_way_back([row], reason))
         return
@@ -85,14 +86,14 @@ def _group(rows: Rows, members: Integers, reason: str) -> None:
     listed = members[:LISTED]
     key = current.key(f"left out {hash(listed.tobytes())}")  # Ticks are positions in this list.
     event = show.table(
-        _cells(rows.table, listed), key=key, on_select="rerun" if everyone else "ignore"
+        _cells(rows.table, listed), key=key, on_select="rerun" if all_back else "ignore"
     )
     if len(listed) < len(members):
         st.caption(f"The first {LISTED}. The exported rows hold them all, with this reason.")
-    if everyone:
+    if all_back:
         ticked = listed[event.selection.rows].tolist()
         label = f"Bring back {counted(len(ticked), 'row') if ticked else f'all {len(members):,}'}"
-        changes = _way_back(ticked, reason) if ticked else everyone
+        changes = _way_back(ticked, reason) if ticked else all_back
         widgets.button(label, widgets.changing(**changes), f"{key} back")
 
 
@@ -109,15 +110,15 @@ def _cells(table: Table, rows: Integers) -> pd.DataFrame:
     return cells.drop(columns=list(session.current().settings.ignore), errors="ignore")
 
 
-def show_rows(table: Table, most: int) -> None:
-    """The first rows, or those that a search finds. Any can be ticked and left out."""
+def show_rows() -> None:
+    """Show the first rows, or those that a search finds. Any can be ticked and left out."""
     current = session.current()
+    table, settings = current.table, current.settings
     text = st.text_input(
         "Find rows", placeholder="Any cell, or a row number", key=current.key("rows")
     )
-    settings = current.settings
     matches = matching_rows(table, text, settings) if text.strip() else np.arange(len(table.frame))
-    rows, aside = matches[:most], settings.set_aside
+    rows, aside = matches[: show.preview_length(len(table.types))], settings.set_aside
     key = current.key(f"rows {hash((rows.tobytes(), aside))}")
     event = show.table(_cells(table, rows), key=key, on_select="rerun")
     if ticked := rows[event.selection.rows].tolist():
@@ -160,20 +161,17 @@ def _new_filter(table: Table, name: str, key: str) -> None:
         values = [typed.strip()] if typed.strip() else []
     if not st.button("Add the filter"):
         return
-    try:
+    with widgets.applying():
         filters = (*current.settings.filters, Filter(name, test, tuple(values)))
         settings = replace(current.settings, filters=filters, set_aside=())
         rows = select_rows(current.source, settings)[1]
         if not rows.screening.kept.any():
             raise InputError(f"None of the {counted(len(rows.table.frame), 'row')} would be left.")
-    except InputError as error:
-        st.error(literal(str(error)))
-        return
-    current.change(filters=filters)
-    st.rerun()
+        current.change(filters=filters)
 
 
 def _commonest(table: Table, name: str) -> list[str]:
+    """The column's commonest values, in order, and written as a filter takes them."""
     values = table.frame[name].value_counts().index[:OFFERED_VALUES].sort_values()
     if table.types[name].kind == "date":
         values = values.strftime("%Y-%m-%d").unique()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NoReturn, get_args
 
 import streamlit as st
 
@@ -26,8 +26,8 @@ from kmeans_core.wording import counted
 from pages.parts import session, show, widgets
 from pages.parts.session import Refusal
 from pages.parts.show import literal, page_path, titles
-from pages.parts.widgets import uploader
 
+SAMPLES_BY_TITLE = {sample.title: sample for sample in SAMPLES}
 SAMPLE_SIZES = (30, 100, 300, 600, 1_000, 3_000, 10_000, 100_000, 1_000_000)
 UPLOAD = (
     "Upload a table: CSV or other text, Excel, OpenDocument, Parquet, SPSS, Stata or saved work"
@@ -47,30 +47,24 @@ def load_pending() -> None:
             saved = saved_work.load(upload.data) if saved_work.is_saved_work(upload.data) else None
             upload, table = (saved.upload, saved.upload.read()) if saved else _read(upload)
     except InputError as error:
-        if current.pending is pending:
+        if current.pending is pending:  # Otherwise a newer run has taken over, here and below.
             current.refused = Refusal(upload, str(error), outline(upload.data))
     else:
-        if current.pending is pending:  # A newer run may have taken over.
-            current.open(_analysis_of(upload, table))
-            if saved:
-                _resume(saved)
+        if current.pending is pending:
+            _open_file(upload, table, saved)
     if current.pending is pending:
         current.pending = None
 
 
-def _resume(saved: saved_work.SavedWork) -> None:
-    current = session.current()
-    with session.working("Opening the saved work…") as progress:
-        warnings = current.analysis.resume(saved.choices, saved.model, progress)
-    current.notice = " ".join(filter(None, [current.notice, *warnings]))
-
-
 def _read(upload: Upload) -> tuple[Upload, Table]:
-    """The table, and the corrections that made it. A column's type follows it to a new name."""
+    """The upload as it was read, and its table.
+
+    Another header row or encoding renames the columns. Their given types then go by position.
+    """
     try:
         return upload, upload.read()
     except InputError:
-        if not (types := upload.overrides.get("types")):
+        if not (types := upload.reading.get("types")):
             raise
     old = list(session.current().source.types)
     new = list(upload.corrected(types=None).read().types)
@@ -80,23 +74,30 @@ def _read(upload: Upload) -> tuple[Upload, Table]:
     return upload, upload.read()
 
 
+def _open_file(upload: Upload, table: Table, saved: saved_work.SavedWork | None) -> None:
+    current = session.current()
+    is_open_file = upload.data is current.analysis.readings.file
+    analysis = _analysis_of(upload, table)
+    analysis.readings.workspace(upload.reading, table)
+    # A file that is only uploaded again keeps the corrections that it had.
+    if upload.reading or (is_open_file and analysis is current.analysis):
+        analysis.choose(replace(analysis.choices, reading=upload.reading), "how the file is read")
+    current.open(analysis)
+    if saved:
+        with session.working("Opening the saved work…") as progress:
+            warnings = analysis.resume(saved.choices, saved.model, progress)
+        current.notice = " ".join(filter(None, [current.notice, *warnings]))
+
+
 def _analysis_of(upload: Upload, table: Table) -> Analysis:
     """The earlier work on this file and sheet, or else new work."""
-    current = session.current()
-    analysis = current.store.find(upload, table.source.sheet)
-    if analysis is None:
-        return Analysis(upload, table)
-    is_correction = analysis is current.analysis and analysis.readings.file is upload.data
-    analysis.readings.origin = upload  # It may have been closed.
-    analysis.readings.workspace(upload.reading, table)
-    if is_correction or upload.reading:
-        choices = replace(analysis.choices, reading=upload.reading)
-        analysis.choose(choices, "how the file is read")
+    analysis = session.current().store.find(upload, table.source.sheet) or Analysis(upload, table)
+    analysis.readings.origin = upload  # The file may have been closed to make room.
     return analysis
 
 
 def sources() -> None:
-    """The three ways in, and the reason if the last file was refused."""
+    """Offer an upload, pasting and the samples, and say why if the last file was refused."""
     current = session.current()
     left, right = st.columns([3, 2], gap="medium")
     with left:
@@ -113,10 +114,15 @@ def sources() -> None:
         if refused := current.refused:
             still = f"Still showing {current.analysis.title}."
             st.error(show.literal(f"{refused.upload.name} was not read. {refused.problem} {still}"))
-            show_refused(refused)
+            upload, opened = refused.upload, current.read_from
+            # The open file has its own boxes, in `show_corrections`.
+            if refused.outline and not (opened and opened.data is upload.data):
+                with st.container(horizontal=True):
+                    corrections("refused", upload, refused.outline, partial(_reread, upload))
 
 
 def take(upload: Upload) -> None:
+    """Have the next run read this file."""
     session.current().pending = upload
 
 
@@ -128,10 +134,8 @@ def _take_pasted(key: str) -> None:
 
 def _sample_picker() -> None:
     sample = session.current().sample
-    titles = [sample.title for sample in SAMPLES]
-    st.selectbox(
-        "Or pick a sample", **widgets.picked("sample", titles, sample and sample.title, open_sample)
-    )
+    picked = widgets.picked("sample", SAMPLES_BY_TITLE, sample and sample.title, open_sample)
+    st.selectbox("Or pick a sample", **picked)
     if sample is None:
         return
     st.caption(sample.shows)
@@ -154,14 +158,10 @@ def _sample_picker() -> None:
 def open_sample(title: str | None) -> None:
     """Open a sample, as it was left if it has been open before."""
     current = session.current()
-    for sample in SAMPLES:
-        if sample.title == title:
-            earlier = [
-                analysis
-                for analysis in current.store.analyses
-                if analysis.readings.origin is sample
-            ]
-            current.open(earlier[0] if earlier else Analysis(sample, sample.table()))
+    if title is not None:
+        sample = SAMPLES_BY_TITLE[title]
+        earlier = [old for old in current.store.analyses if old.readings.origin is sample]
+        current.open(earlier[0] if earlier else Analysis(sample, sample.table()))
 
 
 def _generate(name: str, value: int) -> None:
@@ -178,7 +178,7 @@ HEADER_ROWS = {0: "No header"} | {row: f"Row {row}" for row in range(1, 501)}
 
 
 def show_corrections(upload: Upload) -> None:
-    """Corrections to the file that is open."""
+    """Show the boxes that correct how the open file is read."""
     current = session.current()
     refused = current.refused
     if refused and refused.upload.data is upload.data:  # A second correction may mend the first.
@@ -187,33 +187,21 @@ def show_corrections(upload: Upload) -> None:
         corrections("open", upload, current.source.source, partial(_reread, upload))
     _column_type()
     if upload.reading:
-        sheet = {"sheet": upload.overrides["sheet"]} if "sheet" in upload.overrides else {}
-        widgets.button("Undo my corrections", partial(_reread, upload, sheet), type="tertiary")
-
-
-def show_refused(refused: Refusal) -> None:
-    """Other ways to read a file that is not the open one, if there are any."""
-    upload, opened = refused.upload, session.current().read_from
-    if refused.outline and not (opened and opened.data is upload.data):
-        with st.container(horizontal=True):
-            corrections("refused", upload, refused.outline, partial(_reread, upload))
+        undo = partial(take, replace(upload, reading={}))
+        widgets.button("Undo my corrections", undo, type="tertiary")
 
 
 def corrections(
-    scope: str, upload: Upload, source: Source, reread: Callable[[dict[str, Any]], None]
+    scope: str, upload: Upload, source: Source, reread: Callable[[Upload], None]
 ) -> None:
-    """A selectbox for each override that applies."""
+    """Show a selectbox for each option of reading that applies. `reread` takes each change."""
 
     def choice(label: str, name: str, titles: Mapping[Any, str], **options: Any) -> None:
         def change(value: object) -> None:
-            # The other corrections belong to one sheet.
-            base = replace(upload, overrides={}) if name == "sheet" else upload
-            reread(dict(base.corrected(**{name: value}).overrides))
+            reread(upload.corrected(**{name: value}))
 
-        value = upload.overrides.get(name)
+        value = upload.reading.get(name)
         shown = {None: "Automatic", **titles}
-        if name == "sheet" and source.sheet:
-            value, shown = value or source.sheet, dict(titles)
         shown.setdefault(value, str(value))
         st.selectbox(
             label,
@@ -222,12 +210,18 @@ def corrections(
             **options,
         )
 
-    is_text = source.format == "text"
+    def turn_to(sheet: str | None) -> None:
+        reread(replace(upload, sheet=sheet, reading={}))  # The corrections belong to one sheet.
+
     if source.sheets:
-        choice("Sheet", "sheet", {name: name for name in source.sheets})
+        sheet = upload.sheet or source.sheet
+        automatic = [] if source.sheet else [None]  # A refused workbook was read at no sheet.
+        sheets = dict.fromkeys([*automatic, *source.sheets, sheet])
+        picked = widgets.picked(f"{scope} sheet", sheets, sheet, turn_to)
+        st.selectbox("Sheet", format_func=lambda name: name or "Automatic", **picked)
     if source.header_row is not None:
         choice("Header row", "header_row", HEADER_ROWS, help="The row that holds the column names.")
-    if is_text:
+    if source.format == "text":
         choice("Separator", "separator", SEPARATOR_NAMES)
     choice("Decimal mark", "decimal", DECIMALS)
     if source.format in ("text", "sav", "dta"):
@@ -235,40 +229,34 @@ def corrections(
 
 
 def _column_type() -> None:
-    types = session.current().source.types
+    current = session.current()
+    types = current.source.types
     with st.container(horizontal=True):
         name = st.selectbox(
-            "Change the type of",
-            list(types),
-            None,
-            titles(types),
-            "retyped",
-            placeholder="A column",
+            "Change the type of", types, None, titles(types), "retyped", placeholder="A column"
         )
         if name is not None:
-
-            def retype(kind: Kind) -> None:
-                session.current().retype({name: kind})
-
-            st.selectbox("To", **widgets.picked("kind", get_args(Kind), types[name].kind, retype))
+            kinds, kind = get_args(Kind), types[name].kind
+            picked = widgets.picked("kind", kinds, kind, lambda new: current.retype({name: new}))
+            st.selectbox("To", **picked)
 
 
-def _reread(upload: Upload, overrides: dict[str, Any]) -> None:
-    current, sheet = session.current(), overrides.get("sheet")
-    earlier = current.store.find(upload, sheet)
-    if earlier and earlier.readings.file and sheet != upload.overrides.get("sheet"):
+def _reread(upload: Upload, corrected: Upload) -> None:
+    """Read the file in the corrected way, or go back to the earlier work on another sheet."""
+    current = session.current()
+    earlier = current.store.find(upload, corrected.sheet)
+    if earlier and earlier.readings.file and corrected.sheet != upload.sheet:
         current.open(earlier)
     else:
-        current.pending = replace(upload, overrides=overrides)
+        take(corrected)
 
 
-RESTORING = "restore the model"  # as Undo calls it
-ASSIGNING = "assigning model"
+ASSIGNING = "assigning model"  # the name of the Assign page's uploader of models
 
 
 @dataclass(frozen=True, eq=False)
-class Saved:
-    """A model file: its model, or why it has none."""
+class ModelFile:
+    """An uploaded file's model, or why it has none."""
 
     name: str
     model: Model | None = None
@@ -288,25 +276,21 @@ def show_restoring() -> None:
             restore_analysis(saved.model)
 
 
-def model_picker(label: str, key: str) -> Saved | None:
-    """An uploader whose model is kept until `forget(key)`."""
+def model_picker(label: str, key: str) -> ModelFile | None:
+    """An uploader whose model stays among the store's `uploads`, under `key`."""
     uploads = session.current().store.uploads
 
     def take(upload: Upload) -> None:
         try:
-            uploads[key] = Saved(upload.name, load_model(upload.data))
+            uploads[key] = ModelFile(upload.name, load_model(upload.data))
         except InputError as error:
-            uploads[key] = Saved(upload.name, problem=str(error))
+            uploads[key] = ModelFile(upload.name, problem=str(error))
 
-    uploader(label, key, take, help="The Export page saves a model.")
-    saved: Saved | None = uploads.get(key)
+    widgets.uploader(label, key, take, help="The Export page saves a model.")
+    saved: ModelFile | None = uploads.get(key)
     if saved and saved.problem:
         st.error(literal(f"{saved.name} was not opened. {saved.problem}"))
     return saved
-
-
-def forget(key: str) -> None:
-    session.current().store.uploads.pop(key, None)
 
 
 def describe(model: Model) -> str:
@@ -318,35 +302,33 @@ def describe(model: Model) -> str:
 def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) -> None:
     """Restore on the open table or else on `other`, and go to the clusters; or say why not."""
     current = session.current()
-    problem = ""
+    problems = []
     tables = [(current.source, current.read_from), *filter(None, [other])]
     with session.working("Restoring…") as progress:
         for table, upload in tables:
             try:
-                _open(model, table, upload, progress)
+                open_clustering(*_restored(model, table, upload, progress), "restore the model")
             except InputError as error:
-                problem = problem or str(error)
-            else:
-                st.switch_page(page_path("cluster"))
-    st.error(literal(problem))
+                problems.append(str(error))
+    st.error(literal(problems[0]))
 
 
-def _open(model: Model, table: Table, upload: Upload | None, progress: Progress) -> None:
+def _restored(
+    model: Model, table: Table, upload: Upload | None, progress: Progress
+) -> tuple[Clustering, Upload | None]:
+    """The model's clustering, and the upload as it had to be read for that."""
     with suppress(InputError):  # The table may still fit as it is read now.
         if upload and (reread := read_as_then(model, upload.data, table)):
-            clustering = restore(model, reread[0], progress)
-            return open_clustering(clustering, replace(upload, overrides=reread[1]), RESTORING)
-    return open_clustering(restore(model, table, progress), upload, RESTORING)
+            as_then, reading = reread
+            sheet = reading.pop("sheet", None)
+            return restore(model, as_then, progress), replace(upload, reading=reading, sheet=sheet)
+    return restore(model, table, progress), upload
 
 
-def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -> None:
-    """Go on from a clustering of this file or, without one, of the open sample."""
-    current, source = session.current(), clustering.source
-    if upload:
-        earlier = current.store.find(upload, source.source.sheet)
-        analysis, reading = earlier or Analysis(upload, source), upload.reading
-        analysis.readings.origin = upload
-    else:
-        analysis, reading = current.analysis, dict(current.analysis.choices.reading)
-    analysis.adopt(clustering, reading, words)
+def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -> NoReturn:
+    """Go to the Cluster page with a clustering of this file or, without one, of the open sample."""
+    current = session.current()
+    analysis = _analysis_of(upload, clustering.source) if upload else current.analysis
+    analysis.adopt(clustering, upload.reading if upload else analysis.choices.reading, words)
     current.open(analysis)
+    st.switch_page(page_path("cluster"))

@@ -1,4 +1,4 @@
-"""What Streamlit has no setting for: a few styles, one script, and two kinds of request."""
+"""What Streamlit has no setting for: a few styles, one script, and one piece of middleware."""
 
 import threading
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from pathlib import Path
 from uuid import uuid4
 
 import streamlit as st
-from starlette.middleware import Middleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -90,7 +89,7 @@ def send_styles_and_script() -> None:
 
 @contextmanager
 def drawn_first(content: object) -> Iterator[str]:
-    """Yields a ticket for a chart's `layout.meta`. If `content` is new, ends once that is drawn.
+    """Yield a ticket for a chart's `layout.meta`. If `content` is new, wait until it is drawn.
 
     A browser lays out all that has arrived before it paints, and on a laptop it shares the
     processor with the server. So the rest of the page waits until the script reports back.
@@ -108,31 +107,21 @@ def drawn_first(content: object) -> Iterator[str]:
             _awaited.pop(ticket, None)
 
 
-def _with_receipts(app: ASGIApp) -> ASGIApp:
-    # Unlike a route, this is found under any base path.
+def with_receipts_and_no_compression(app: ASGIApp) -> ASGIApp:
+    """Middleware that takes the script's report of a drawn chart, and turns compression off.
+
+    Unlike a route, it is found under any base path. Compressing a large CSV would take ten times
+    as long as making it.
+    """
+
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].endswith("/chart-drawn"):
-            await app(scope, receive, send)
+        if scope["type"] == "http" and scope["path"].endswith("/chart-drawn"):
+            if drawn := _awaited.get(scope["query_string"].decode("latin-1")):
+                drawn.set()
+            await Response(status_code=204)(scope, receive, send)
             return
-        if drawn := _awaited.get(scope["query_string"].decode("latin-1")):
-            drawn.set()
-        await Response(status_code=204)(scope, receive, send)
-
-    return handle
-
-
-RECEIPTS = Middleware(_with_receipts)
-
-
-def _without_compression(app: ASGIApp) -> ASGIApp:
-    """Compressing a large CSV takes ten times as long as making it."""
-
-    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
         await app(scope, receive, send)
 
     return handle
-
-
-UNCOMPRESSED = Middleware(_without_compression)

@@ -8,11 +8,11 @@ import streamlit as st
 from kmeans_core.errors import InputError
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
+from kmeans_core.steering.resolution import without_waiting
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted
 from pages.parts import (
     ahead,
-    data_features,
     data_sources,
     downloads,
     frontend,
@@ -25,6 +25,7 @@ from pages.parts.show import literal
 
 
 def run(page: st.Page) -> None:
+    """Take the analyst's changes, and then draw the sidebar and the page."""
     session.arrive()
     top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
     with st.sidebar:
@@ -46,19 +47,19 @@ def run(page: st.Page) -> None:
                 _forget_button()
         with top:
             _resolve()
-            data_features.show_waiting()
+            _waiting_choices()
         with about_table:
             _about_table()
         with controls:
-            show_more = sidebar.show(assigning=page.url_path == "assign")
+            more_settings = sidebar.show(assigning=page.url_path == "assign")
         if page.url_path == "cluster":
             try:
                 page.run()
             finally:  # Ahead of the chart, the folded settings would delay it by a sixth.
-                show_more()
+                more_settings()
             ahead.begin(session.current().analysis)
         else:
-            show_more()
+            more_settings()
             page.run()
     except session.PageRefusedError:
         return
@@ -86,8 +87,22 @@ def _notice() -> None:
             widgets.button("Close", partial(setattr, current, "notice", None), type="tertiary")
 
 
+def _waiting_choices() -> None:
+    """List the choices that cannot apply now, and offer to drop them."""
+    analysis = session.current().analysis
+    resolution = analysis.resolution()
+    if not resolution.waiting:
+        return
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        lines = "".join(f"\n- {literal(waiting.sentence)}" for waiting in resolution.waiting)
+        st.warning(f"Some of your choices are waiting, and apply again when they can.{lines}")
+        others = without_waiting(analysis.choices, resolution)
+        drop = partial(analysis.choose, others, "drop the waiting choices")
+        widgets.button("Drop them", drop, type="tertiary")
+
+
 def _about_table() -> None:
-    """Its name, and all that decides which of its rows count."""
+    """Show the table's name, and all that decides which of its rows count."""
     current = session.current()
     settings, plan = current.settings, current.settings.roll_up
     rows = counted(len(current.table.frame), "row")
@@ -104,7 +119,7 @@ def _about_table() -> None:
 
 
 def _titles() -> dict[Analysis, str]:
-    """Those of the open files. Files of one name are told apart by their order and their size."""
+    """The open files' titles. Those of one name are told apart by their order and their size."""
     files = sorted(session.current().store.files, key=lambda analysis: analysis.serial)
     totals, seen, titles = Counter(analysis.title for analysis in files), Counter[str](), {}
     for analysis in files:
@@ -118,7 +133,7 @@ def _titles() -> dict[Analysis, str]:
 
 
 def _switcher() -> None:
-    """Out of sight until there is another file to go back to. Samples have their own list."""
+    """List the other open files, if there are any. Samples have their own list."""
     current = session.current()
     others = {title: other for other, title in _titles().items() if other is not current.analysis}
     if others:
@@ -131,12 +146,12 @@ def _switcher() -> None:
 
 
 def _undo_and_redo() -> None:
-    """Both keep their line when they have nothing to do, so that no slider jumps."""
+    """Both buttons keep their line when they have nothing to do, so that no slider jumps."""
     analysis = session.current().analysis
-    buttons = {"Undo": (analysis.undo_words, analysis.undo)}
-    buttons["Redo"] = analysis.redo_words, analysis.redo
+    undo = "Undo", analysis.undo_words, analysis.undo
+    redo = "Redo", analysis.redo_words, analysis.redo
     with st.container(gap=None, key="history"):
-        for verb, (words, action) in buttons.items():
+        for verb, words, action in (undo, redo):
             widgets.button(
                 f"{verb}: {literal(words)}" if words else verb,
                 action,

@@ -18,11 +18,7 @@ from kmeans_core.preprocessing.log_plan import (
     default_features,
 )
 from kmeans_core.selection.first_guess import proposed_roll_up
-from kmeans_core.selection.logs import (
-    guess_roll_up,
-    plan_words,
-    total_line_of,
-)
+from kmeans_core.selection.logs import guess_roll_up, plan_words, total_line_of
 from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.wording import counted
@@ -40,8 +36,8 @@ SUMMARY_LABELS: dict[Summary, tuple[str, tuple[str, ...]]] = {
 }
 
 
-def state(*, preview: bool) -> None:
-    """The roll-up in use, or the offer of one. Nothing for a table that is no log."""
+def show_summary_or_offer(*, preview: bool) -> None:
+    """Describe the roll-up in use, or offer one. A table that is no log shows nothing."""
     current = session.current()
     if plan := current.settings.roll_up:
         if preview:
@@ -71,7 +67,7 @@ def is_possible() -> bool:
     )
 
 
-def choices() -> None:
+def show_settings() -> None:
     current = session.current()
     plan = current.settings.roll_up
 
@@ -89,23 +85,24 @@ def choices() -> None:
     left, right = st.columns(2)
     left.selectbox("Date", **_one_of(plan, "date", _columns("date")))
     right.selectbox("Order number", **_one_of(plan, "order", _columns("text", "number")))
-    amount = widgets.bound("roll-up amount", list(plan.amount), partial(_change, plan, "amount"))
-    label = "Amount, or quantity and price"
-    st.multiselect(label, _columns("number"), max_selections=2, select_all=False, **amount)
+    st.multiselect(
+        "Amount, or quantity and price",
+        _columns("number"),
+        max_selections=2,
+        select_all=False,
+        **_bound(plan, "amount", list(plan.amount)),
+    )
     if plan.date:
         _period(plan)
     _summaries(plan, "extras", SUMMARIES)
     with st.expander("Returns, totals, and measures that only describe", type="compact"):
         _special_lines(plan)
         _summaries(plan, "profile", ("sum", "mean"), ", only to describe")
-    for name in current.bindings.complaints:
-        if name.startswith("roll-up"):
-            widgets.complain(name)
 
 
 def _period(plan: RollUp) -> None:
     left, right = st.columns(2)
-    as_of = widgets.bound("roll-up as_of", plan.as_of or "", partial(_change, plan, "as_of"))
+    as_of = _bound(plan, "as_of", plan.as_of or "")
     left.text_input("As of", placeholder="The log's last day, or 2025-12-31", **as_of)
     days = widgets.clearable("roll-up days", plan.days, partial(_change, plan, "days"))
     right.number_input("Only the last … days", 1, placeholder="All", **days)
@@ -131,9 +128,7 @@ def _special_lines(plan: RollUp) -> None:
             plan.summed_columns,
             help="Columns that repeat an order's figure, such as its total, on each of its lines.",
             select_all=False,
-            **widgets.bound(
-                "roll-up once", list(plan.counted_once), partial(_change, plan, "once")
-            ),
+            **_bound(plan, "once", list(plan.counted_once)),
         )
     current = session.current()
     total_line = plan.total_line or current.workspace.memo.get(
@@ -176,7 +171,13 @@ def _columns(*kinds: str) -> list[str]:
     return [name for name, column in session.current().source.types.items() if column.kind in kinds]
 
 
+def _bound(plan: RollUp, field: str, shown: object) -> dict[str, Any]:
+    """The arguments that tie a widget to a field of the plan."""
+    return widgets.bound(f"roll-up {field}", shown, partial(_change, plan, field))
+
+
 def _one_of(plan: RollUp, field: str, options: Sequence[str]) -> dict[str, Any]:
+    """As `_bound`, for a selectbox that also offers None."""
     value, change = getattr(plan, field), partial(_change, plan, field)
     return widgets.picked(f"roll-up {field}", [None, *options], value, change)
 
@@ -198,7 +199,7 @@ def _change(plan: RollUp, field: str, value: object) -> None:
     of_lines = tuple(test for test in settings.filters if test.column in log.types)
     table = current.workspace.table_under(replace(settings, roll_up=new_plan, filters=of_lines))
     changes: dict[str, Any] = {"roll_up": new_plan}
-    if "features" in current.analysis.resolution().given:  # Else the guess sees to them.
+    if "features" in current.analysis.resolution().given:  # Otherwise the guess picks them.
         offered = default_features(new_plan, log, table)
         if field == "curve":
             changes["features"] = offered

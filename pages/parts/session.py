@@ -1,4 +1,4 @@
-"""One browser tab's view of the open table, its widgets' changes, and waiting for the core."""
+"""One browser tab's state: its open table, its widgets' changes, and its progress bars."""
 
 import itertools
 import os
@@ -36,7 +36,7 @@ _widget_numbers = itertools.count(time.time_ns())
 
 @dataclass(eq=False)
 class Binding:
-    """A widget, the value that it was last known to have, and what takes a new one."""
+    """A widget's key, its last known value, and the function that takes a new value."""
 
     key: str
     value: object
@@ -48,19 +48,21 @@ class Bindings:
     """Which widget shows which value, and which buttons were clicked."""
 
     by_name: dict[str, Binding] = field(default_factory=dict)
-    complaints: dict[str, str] = field(default_factory=dict)  # why a widget's value was not taken
+    refusals: dict[str, str] = field(default_factory=dict)  # why a widget's value was not taken
     clicked: list[Callable[[], object]] = field(default_factory=list)  # actions yet to be taken
 
     def clear(self) -> None:
-        self.by_name, self.complaints = {}, {}
+        self.by_name, self.refusals = {}, {}
 
     def bind(self, name: str, value: object, on_change: Callable[[Any], object]) -> str:
-        """The widget's key. A value that the analyst did not enter there gets a new widget.
+        """The key for the widget that comes next. If its last value was refused, this says why.
 
-        The browser sends all its widgets' values with every change. Were the old widget told the
-        new value, a quick second change would send the old one back, as if the analyst had chosen
-        it.
+        A value that the analyst did not enter there gets a new key, and so a new widget. The
+        browser sends all its widgets' values with every change. Were the old widget told the new
+        value, a quick second change would send the old one back, as if the analyst had chosen it.
         """
+        if refusal := self.refusals.get(name):
+            st.error(show.literal(refusal))
         known = self.by_name.get(name)
         key = known.key if known and known.value == value else f"{name} {next(_widget_numbers)}"
         self.by_name[name] = Binding(key, value, on_change)
@@ -72,14 +74,15 @@ class Bindings:
         Streamlit's own callbacks would lose a change whenever the next one cuts its run short, and
         one that raised would leave an empty page.
         """
-        self.complaints = {}
+        self.refusals = {}
         for name, binding in list(self.by_name.items()):
             new = st.session_state.get(binding.key, binding.value)
+            # An earlier change may have opened another table, which clears the bindings.
             if new != binding.value and name in self.by_name:
                 try:
                     binding.on_change(new)
                 except InputError as error:
-                    self.complaints[name] = str(error)
+                    self.refusals[name] = str(error)
                 finally:
                     binding.value = new
         while self.clicked:
@@ -100,9 +103,11 @@ class Refusal:
 
 @dataclass(eq=False)
 class Session:
+    """What one tab has open. Pages read the table and the settings here, and change them here."""
+
     store: UserStore
     analysis: Analysis
-    times_cleared: int  # the store's, when this tab came to it
+    times_cleared: int  # the store's count when this session began
     pending: Upload | Path | None = None  # a file that the next run will read
     refused: Refusal | None = None  # the last file tried, if it could not be read
     notice: str | None = None  # It stays until it is closed or another table is opened.
@@ -144,13 +149,12 @@ class Session:
 
     def open(self, analysis: Analysis) -> None:
         closed = ", ".join(other.title for other in self.store.bring_forward(analysis))
-        self.analysis, self.refused, self.notice = analysis, None, None
-        if closed:
-            self.notice = CLOSED.format(closed)
+        self.analysis, self.refused = analysis, None
+        self.notice = CLOSED.format(closed) if closed else None
         self.bindings.clear()
 
     def change(self, words: str | None = None, /, **changes: Any) -> None:
-        """Set these settings, in one step. `words` say what Undo will undo, if they do not."""
+        """Set these settings, in one step. Undo calls it by `words`, or by the changes."""
         self.analysis.change(words, **changes)
 
     def clustering_with(
@@ -161,16 +165,16 @@ class Session:
         return self.analysis.solution_of(choices, progress, like).clustering
 
     def write(self, number: int, kind: TextKind, text: str) -> None:
-        """Put the analyst's words on the segment with this number, counted from 1."""
+        """Set the name, description or action of the cluster with this number, counted from 1."""
         self.analysis.write(number, kind, text)
 
     def retype(self, types: dict[str, Kind]) -> None:
         """Have the next run read these columns of the file as these kinds."""
         if upload := self.read_from:
-            self.pending = upload.corrected(types=upload.overrides.get("types", {}) | types)
+            self.pending = upload.corrected(types=upload.reading.get("types", {}) | types)
 
     def page_state(self, kind: type[T]) -> T:
-        """This table's one instance of a class in which a page keeps how it is being viewed."""
+        """The one instance of `kind` for this table, in which a page keeps its own options."""
         state: T = self.store.page_states.setdefault((self.analysis.serial, kind), kind())
         return state
 
@@ -186,17 +190,16 @@ def current() -> Session:
 
 def arrive() -> None:
     """Begin a run. A new tab takes up the browser's last work, or else the first table."""
-    known: Session | None = st.session_state.get("session")
-    store = known.store if known else visitors.browser_store()
-    visitors.note_tab(store)
-    if known is None or known.times_cleared != store.times_cleared:
-        if known:
-            visitors.drop_tab_data()
-        st.session_state["session"] = _new_session(store)
-        if known:
-            current().notice = "Your tables, settings and names have been forgotten."
-    session = current()
-    if session.analysis.readings.origin is None:  # Another tab has needed the room.
+    session: Session | None = st.session_state.get("session")
+    store = session.store if session else visitors.browser_store()
+    visitors.register_tab(store)
+    if session is None:
+        session = st.session_state["session"] = _new_session(store)
+    elif session.times_cleared != store.times_cleared:
+        visitors.drop_tab_data()
+        session = st.session_state["session"] = _new_session(store)
+        session.notice = "Your tables, settings and names have been forgotten."
+    if session.analysis.readings.origin is None:  # Another tab has closed its file to make room.
         closed = session.analysis.title
         session.open(store.analyses[0])
         session.notice = CLOSED.format(closed)

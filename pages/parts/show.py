@@ -15,6 +15,7 @@ import streamlit as st
 from kmeans_core.plots.style import CONFIG
 from kmeans_core.tables.titles import short_titles, stems_and_items
 
+PREVIEW_CELLS = 20_000
 # Streamlit makes links, emoji and arrows of these even when they are escaped.
 _ACTIVE = re.compile(r"://|www\.|@|:\S*:|:\S*\[|--|<-|->|[<>~]=", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~$&{}]|^[-+=:]|(?<=^\d)[.)]$|(?<=^\d\d)[.)]$")
@@ -50,9 +51,9 @@ def table(frame: pd.DataFrame, **options: Any) -> Any:
     headings = dict(options.pop("column_config", {}))
     names = [name for name in frame.columns if isinstance(name, str)]
     for name, title in short_titles(names).items():
-        own = headings.get(name, {})
-        if title != name and isinstance(own, dict) and not own.get("label"):
-            headings[name] = own | {"label": title, "help": literal(name)}
+        config = headings.get(name, {})
+        if title != name and isinstance(config, dict) and not config.get("label"):
+            headings[name] = config | {"label": title, "help": literal(name)}
     return st.dataframe(frame, placeholder="", column_config=headings, **options)
 
 
@@ -62,7 +63,7 @@ def rows(
     wording: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Any:
-    """A table with the added columns, which get plain headings.
+    """A table of rows or centres, with plain headings for the columns that clustering adds.
 
     The `rounded` columns show as many decimals as it takes to tell their values apart.
     `wording` has the analyst's words for some columns.
@@ -83,6 +84,11 @@ def rows(
     return table(frame, column_config=headings, **options)
 
 
+def preview_length(columns: int) -> int:
+    """How many rows of this width are sent to the browser for a preview."""
+    return max(20, min(1000, PREVIEW_CELLS // columns))
+
+
 def _format(column: pd.Series) -> str:
     spread = column.max() - column.min() or column.abs().max()
     decimals = max(0, 2 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
@@ -91,16 +97,16 @@ def _format(column: pd.Series) -> str:
 
 def titles(names: Iterable[str]) -> Callable[[str], str]:
     """A `format_func` that keeps long column names apart in a list."""
-    found = short_titles(names)
-    return lambda name: found.get(name, name)
+    short = short_titles(names)
+    return lambda name: short.get(name, name)
 
 
 def chips(names: Sequence[str]) -> Callable[[str], str]:
     """As `titles`, for the narrow sidebar: what a name shares with others is left out entirely."""
-    parts, found = stems_and_items(names), short_titles(names)
+    parts, short = stems_and_items(names), short_titles(names)
     items = Counter(item for _, item in parts.values())
-    found |= {name: f"…{item}" for name, (stem, item) in parts.items() if stem and items[item] == 1}
-    return lambda name: found.get(name, name)
+    short |= {name: f"…{item}" for name, (stem, item) in parts.items() if stem and items[item] == 1}
+    return lambda name: short.get(name, name)
 
 
 def page_path(name: str) -> Path:

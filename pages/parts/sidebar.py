@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from kmeans_core.engine import INITS
 from kmeans_core.limits import MAX_K
@@ -43,9 +44,9 @@ HELP = {
 
 
 def show(assigning: bool) -> Callable[[], None]:
-    """The settings of the open table or, on the Assign page, of a saved model.
+    """Show the settings of the open table or, on the Assign page, of a saved model.
 
-    Returns what fills the panel of further settings.
+    Returns a function that fills the "More settings" panel, so that a page can go first.
     """
     if assigning and (saved := session.current().store.uploads.get(data_sources.ASSIGNING)):
         _saved_model(saved)
@@ -54,14 +55,10 @@ def show(assigning: bool) -> Callable[[], None]:
         _settings()
         panel = st.expander("More settings")
 
-    def show_more() -> None:
-        with panel:
-            _more()
-
-    return show_more
+    return partial(_more_settings, panel)
 
 
-def _saved_model(saved: data_sources.Saved) -> None:
+def _saved_model(saved: data_sources.ModelFile) -> None:
     st.markdown(f"**{literal(saved.name)}**  \n:gray[Saved model]")
     if saved.model:
         st.markdown(literal(data_sources.describe(saved.model)))
@@ -73,12 +70,10 @@ def _settings() -> None:
     table, settings = current.table, current.settings
     columns = list(table.types)
     chip = current.workspace.memo.get(("chips", *columns), lambda: chips(columns))
-    for name in ("features", "labels"):
-        st.multiselect(
-            name.title(), columns, format_func=chip, help=HELP[name], wrap=True, **setting(name)
-        )
-        if name == "features":
-            _pick_many()
+    pick_columns = partial(st.multiselect, options=columns, format_func=chip, wrap=True)
+    pick_columns("Features", help=HELP["features"], **setting("features"))
+    _pick_many()
+    pick_columns("Labels", help=HELP["labels"], **setting("labels"))
     most = max(2, min(SLIDER_K, len(table.frame)), settings.k)
     st.slider("Clusters (k)", 1, most, help=HELP["k"], **setting("k"))
     _init_slider()
@@ -93,33 +88,29 @@ def _settings() -> None:
 
 
 def _pick_many() -> None:
-    """Features by the battery, or from one column to another."""
+    """Offer features by the battery of questions, or from one column to another."""
     current = session.current()
     columns, batteries = list(current.table.types), current.roles.survey.batteries
     if not batteries and len(columns) < MANY_COLUMNS:
         return
     label = "Pick a battery or a range" if batteries else "Pick a range of columns"
-    popover = st.popover(label, width="stretch", key=current.key("many"), on_change="rerun")
+    popover = widgets.popover(label, "many", width="stretch")
     if not popover.open:
         return
     with popover:
         features = current.settings.features
         for battery in batteries:
-            st.checkbox(
-                literal(battery.title),
-                **widgets.bound(
-                    f"battery {battery.columns[0]}",
-                    set(battery.columns) <= set(features),
-                    partial(_switch, battery.columns),
-                ),
-            )
+            is_used = set(battery.columns) <= set(features)
+            switch = partial(_switch, battery.columns)
+            bound = widgets.bound(f"battery {battery.columns[0]}", is_used, switch)
+            st.checkbox(literal(battery.title), **bound)
         title = titles(columns)
         ends = [
             st.selectbox(end, columns, None, title, current.key(end), placeholder="A column")
             for end in ("From", "To")
         ]
         places = sorted(columns.index(end) for end in ends if end is not None)
-        chosen = columns[places[0] : places[1] + 1] if places[1:] else []
+        chosen = columns[places[0] : places[1] + 1] if len(places) == 2 else []
         with st.container(horizontal=True):
             only = f"Use only these {len(chosen)}" if chosen else "Use only these"
             widgets.button(only, partial(_use, chosen), disabled=not chosen, type="primary")
@@ -127,6 +118,7 @@ def _pick_many() -> None:
 
 
 def _switch(columns: Sequence[str], on: bool) -> None:
+    """Add these columns to the features, or take them out."""
     others = [name for name in session.current().settings.features if name not in columns]
     _use([*others, *columns] if on else others)
 
@@ -151,8 +143,14 @@ def _init_slider() -> None:
     )
 
 
-def _more() -> None:
-    current = session.current()
+def _more_settings(panel: DeltaGenerator) -> None:
+    with panel:
+        _method()
+        _start_rows()
+        _size_limits()
+
+
+def _method() -> None:
     st.selectbox(
         "Scaling",
         format_func=SCALE_TITLES.__getitem__,
@@ -168,10 +166,8 @@ def _more() -> None:
     st.toggle("Search for better clusters", help=HELP["search"], **setting("search"))
     st.number_input("Iteration limit", min_value=0, step=1, **setting("max_iter"))
     st.number_input("Tolerance", 0.0, step=0.0001, format="%g", help=HELP["tol"], **setting("tol"))
-    if len(current.table.frame) > SLIDER_K:
+    if len(session.current().table.frame) > SLIDER_K:
         st.number_input(f"Exact k, up to {MAX_K}", 1, MAX_K, **setting("k", widget="exact k"))
-    _start_rows()
-    _size_limits()
 
 
 def _start_rows() -> None:
@@ -196,7 +192,6 @@ def _start_rows() -> None:
         select_all=False,
         **setting("start_rows"),
     )
-    widgets.complain("start_rows")
 
 
 def _size_limits() -> None:
@@ -208,7 +203,6 @@ def _size_limits() -> None:
         st.number_input(
             label, 0.0, step=1.0, format="%.10g", placeholder="No limit", help=about, **options
         )
-        widgets.complain(name)
     if current.settings.limits_sizes:
         drop = widgets.changing("drop the size limits", min_size=None, max_size=None)
         widgets.button("Drop the limits", drop)

@@ -19,7 +19,6 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
-from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime import Runtime
@@ -50,13 +49,13 @@ class UserStore:
     analyses: list["Analysis"] = field(default_factory=list)  # the one last used comes first
     uploads: dict[str, Any] = field(default_factory=dict)  # by uploader: a model, or new rows
     page_states: dict[tuple[int, type], Any] = field(default_factory=dict)  # by analysis and type
-    expired: bool = False  # whether the browser has been here before, and has not yet been told
+    expired: bool = False  # whether its earlier work has gone, and it has yet to be told so
     times_cleared: int = 0
     last_seen: float = field(default_factory=time.time)  # The monotonic clock stops in sleep.
 
     @property
     def files(self) -> list["Analysis"]:
-        """Those that can be gone back to without opening the file again."""
+        """The analyses whose files are still held."""
         return [analysis for analysis in self.analyses if analysis.readings.file]
 
     @property
@@ -68,37 +67,36 @@ class UserStore:
         )
 
     def find(self, upload: "Upload", sheet: str | None) -> "Analysis | None":
-        for analysis in self.analyses:
-            if analysis.readings.are_of(upload, sheet):
-                return analysis
-        return None
+        """The earlier analysis of this file and sheet, if there is one."""
+        return next((old for old in self.analyses if old.readings.are_of(upload, sheet)), None)
 
     def bring_forward(self, analysis: "Analysis") -> list["Analysis"]:
-        """Make this the open one. Returns those whose files had to go; their choices stay."""
+        """Make this the open analysis, and fit the others into the memory budget.
+
+        Returns those whose files were closed to make room. Their choices stay.
+        """
         if self.analyses[:1] == [analysis]:
             return []
         others = [other for other in self.analyses if other is not analysis]
         self.analyses, closed = [analysis, *others], []
+        # However large the last file is, it stays, so that there is a way back from a slip.
         last_file = next((other for other in others if other.readings.file), None)
         others.sort(key=lambda other: not other.is_touched)
         table_room = result_room = MEMORY_BYTES // 4
         for other in others:  # Files come before tables, which can be read from them again.
-            # However large the last file is, there must be a way back from a slip.
-            if len(other.readings.file or b"") > table_room and other is not last_file:
+            file_bytes = len(other.readings.file or b"")
+            if file_bytes > table_room and other is not last_file:
                 other.drop_tables()
                 other.readings.origin = None
                 closed.append(other)
-            table_room = max(0, table_room - len(other.readings.file or b""))
+            else:
+                table_room = max(0, table_room - file_bytes)
         for other in others:
             if other.readings.table_bytes > table_room:
                 other.drop_tables()
             table_room -= other.readings.table_bytes
             result_room -= other.shrink(result_room)
         return closed
-
-    def drop_results(self) -> None:
-        for analysis in self.analyses:
-            analysis.shrink(0)
 
     def clear(self) -> None:
         self.analyses, self.uploads, self.page_states = [], {}, {}
@@ -111,7 +109,9 @@ def token() -> tuple[str | None, bool]:
     return headers.get(TOKEN), headers.get(RETURNING) == "1"
 
 
-def _with_cookie(app: ASGIApp) -> ASGIApp:
+def with_cookie(app: ASGIApp) -> ASGIApp:
+    """Middleware that gives each browser a secret in a cookie, and passes it on to `token`."""
+
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "websocket":
             await app(scope, receive, send)
@@ -139,11 +139,10 @@ def _with_cookie(app: ASGIApp) -> ASGIApp:
     return handle
 
 
-COOKIE = Middleware(_with_cookie)
-
-
 @dataclass
 class Tab:
+    """A Streamlit session, as the server sees it from outside any run."""
+
     state: SessionState
     store: UserStore
     times_cleared: int
@@ -152,7 +151,7 @@ class Tab:
 
 _stores: dict[str, UserStore] = {}  # by the cookie's token
 _tabs: dict[str, Tab] = {}  # by Streamlit's session
-_dropped = threading.Event()  # whether a tab has let go of its data since the last round
+_released = threading.Event()  # whether any data has been let go since the last round
 
 
 def browser_store() -> UserStore:
@@ -162,7 +161,7 @@ def browser_store() -> UserStore:
     return store
 
 
-def note_tab(store: UserStore) -> None:
+def register_tab(store: UserStore) -> None:
     context = get_script_run_ctx()
     if context and (served := Runtime.instance().get_app_session(context.session_id)):
         _tabs[context.session_id] = Tab(served.session_state, store, store.times_cleared)
@@ -180,44 +179,46 @@ def drop_tab_data() -> None:
     if (context := get_script_run_ctx()) and (tab := _tabs.get(context.session_id)):
         _wipe(tab.state)
     drop_uploads()
-    _dropped.set()
+    _released.set()
     for _ in range(2):  # The first pass only marks.
         Runtime.instance().media_file_mgr.remove_orphaned_files()
 
 
 async def release_the_absent() -> None:
-    """Runs on the server's event loop for as long as it serves."""
+    """Release closed tabs and overdue work, in rounds, on the server's event loop."""
     keep = max(RELOAD_SECONDS, KEEP_HOURS * 3600)
     # An overdue session can no longer be closed, so it is closed well before its time is up.
     grace = max(1, st.get_option("server.disconnectedSessionTTL")) / 2
-    released_before = False
+    was_released = False
     while True:
         await asyncio.sleep(min(ROUND_SECONDS, keep / 2, grace / 2))
-        released = [_release_tab(session_id, min(grace, keep)) for session_id in list(_tabs)]
-        released += [_release_stores(keep), _dropped.is_set()]
-        _dropped.clear()
+        for session_id in list(_tabs):
+            _release_tab(session_id, min(grace, keep))
+        _release_stores(keep)
+        is_released = _released.is_set()
+        _released.clear()
         Runtime.instance().media_file_mgr.remove_orphaned_files()
-        if any(released) or released_before:  # A run that was under way still held its table.
+        if is_released or was_released:  # Twice, as a run that was under way still held its table.
             _return_memory()
-        released_before = any(released)
+        was_released = is_released
 
 
-def _release_tab(session_id: str, grace: float) -> bool:
+def _release_tab(session_id: str, grace: float) -> None:
+    """Close the session if its tab has been gone for `grace` seconds, or its work is forgotten."""
     runtime, tab = Runtime.instance(), _tabs[session_id]
     forgotten = tab.times_cleared != tab.store.times_cleared
     if served := runtime.get_app_session(session_id):
         tab.last_seen = tab.store.last_seen = time.time()
         if forgotten:  # in another tab
             served.request_rerun(None)
-        return False
-    if not forgotten and time.time() - tab.last_seen < grace:
-        return False
-    del _tabs[session_id]
-    runtime.close_session(session_id)
-    _wipe(tab.state)  # The server holds on to the last session that it served.
-    if not any(other.store is tab.store for other in _tabs.values()):
-        tab.store.drop_results()  # They can be worked out again, unlike what the analyst chose.
-    return True
+    elif forgotten or time.time() - tab.last_seen >= grace:
+        del _tabs[session_id]
+        runtime.close_session(session_id)
+        _wipe(tab.state)  # The server holds on to the last session that it served.
+        if not any(other.store is tab.store for other in _tabs.values()):
+            for analysis in tab.store.analyses:
+                analysis.shrink(0)  # Results can be worked out again, unlike the choices.
+        _released.set()
 
 
 def _wipe(state: SessionState) -> None:
@@ -225,22 +226,21 @@ def _wipe(state: SessionState) -> None:
     SessionState.__init__(state)
 
 
-def _release_stores(keep: float) -> bool:
+def _release_stores(keep: float) -> None:
     """Clear the stores that are overdue, and those left longest ago if there is too little room."""
-    now, attended = time.time(), [tab.store for tab in _tabs.values()]
-    room, released = ABSENT_BYTES, False
+    now, attended, room = time.time(), [tab.store for tab in _tabs.values()], ABSENT_BYTES
     for secret, store in sorted(_stores.items(), key=lambda pair: -pair[1].last_seen):
         if store in attended or now - store.last_seen < RELOAD_SECONDS:
             continue
         if now - store.last_seen > keep or room <= 0:
             del _stores[secret]
             store.clear()
-            released = True
+            _released.set()
         room -= store.size
-    return released
 
 
 def _return_memory() -> None:
+    """Collect garbage, and hand the freed memory back to the operating system."""
     import pyarrow
 
     gc.unfreeze()  # The first visitors came before the freeze at start-up.

@@ -1,10 +1,12 @@
-"""Widgets that show a value of the session, and do not own it."""
+"""Widgets that show a value from the session and hand on each change, but keep no value."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
 
+from kmeans_core.errors import InputError
 from kmeans_core.steering.analysis import Upload
 from pages.parts import visitors
 from pages.parts.session import current
@@ -14,7 +16,7 @@ from pages.parts.show import literal
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and hand each new one to `on_change`.
 
-    If that raises an `InputError`, the widget goes back and `complain(name)` says why.
+    If that raises an `InputError`, the widget goes back, and the reason is shown above it.
     """
     shown_as = "default" if isinstance(value, list) else "value"
     return {"key": current().bindings.bind(name, value, on_change), shown_as: value}
@@ -34,11 +36,8 @@ def picked(
     """As `bound`, for a selectbox or radio buttons."""
     options = list(options)
     index = options.index(value) if value in options else None
-    return {
-        "key": current().bindings.bind(name, value, on_change),
-        "options": options,
-        "index": index,
-    }
+    key = current().bindings.bind(name, value, on_change)
+    return {"key": key, "options": options, "index": index}
 
 
 def setting(
@@ -52,18 +51,19 @@ def setting(
 
 
 def setter(field_name: str) -> Callable[[Any], None]:
+    """A function that gives this setting a new value."""
     return lambda new: current().change(**{field_name: new})
 
 
 def button(
     label: str, action: Callable[[], object], key: str | None = None, **options: Any
 ) -> None:
-    """The next run begins with `action`, once it has taken what was typed before the click."""
+    """A button whose `action` begins the next run, after any change typed before the click."""
     st.button(label, key, on_click=current().bindings.clicked.append, args=(action,), **options)
 
 
 def changing(words: str | None = None, /, **changes: Any) -> Callable[[], None]:
-    """An action that sets these settings. `words` say what Undo will undo, if they do not."""
+    """An action that sets these settings. Undo calls it by `words`, or by the changes."""
     return lambda: current().change(words, **changes)
 
 
@@ -74,14 +74,24 @@ def offer(text: str, label: str, action: Callable[[], object], key: str = "") ->
         button(label, action, current().key(f"{label} {key}"), type="tertiary")
 
 
-def complain(name: str) -> None:
-    """Say why the widget's last value was not taken, if it was not."""
-    if complaint := current().bindings.complaints.get(name):
-        st.error(literal(complaint))
+def popover(label: str, name: str, **options: Any) -> Any:
+    """A popover whose `open` tells whether its content is needed."""
+    return st.popover(label, key=current().key(name), on_change="rerun", **options)
+
+
+@contextmanager
+def applying() -> Iterator[None]:
+    """Around a change that is made in mid-page: draw the page again, or say here why it failed."""
+    try:
+        yield
+    except InputError as error:
+        st.error(literal(str(error)))
+    else:
+        st.rerun()
 
 
 def uploader(label: str, name: str, take: Callable[[Upload], object], **options: Any) -> None:
-    """Hands each file to `take` and empties itself, so it never names a file that is not in use."""
+    """An uploader that hands each file to `take`, and empties itself so as to name no old file."""
     counter = f"{name} uploads"
     key = f"{name} file {st.session_state.get(counter, 0)}"  # Only a new key empties an uploader.
 

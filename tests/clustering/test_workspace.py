@@ -2,6 +2,7 @@ import gc
 import pickle
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,16 @@ def test_the_budget_holds_in_real_bytes_on_a_table_of_text():
     assert held(Workspace(table, budget), moves) < held(Workspace(table), []) + 1.1 * budget
 
 
+def test_the_fit_in_use_stays_however_small_the_budget():
+    workspace = Workspace(DOGS.table(), 0)
+    first = workspace.fitted(DOGS.settings)
+    assert workspace.fitted(DOGS.settings).fit is first.fit
+    assert workspace.fitted(replace(DOGS.settings, k=4)).matrix is first.matrix
+    assert workspace.fitted(DOGS.settings).fit is not first.fit
+    workspace.fitted(replace(DOGS.settings, scale="standard"))
+    assert workspace.fitted(DOGS.settings).matrix is not first.matrix
+
+
 def test_a_clustering_can_be_pickled(workspace):
     clustering = workspace.fitted(DOGS.settings).renamed({3: "Giants"})
     rows, model = clustering.rows, clustering.model
@@ -61,7 +72,7 @@ def test_a_clustering_can_be_pickled(workspace):
 
 
 def test_a_memo_forgets_what_was_used_longest_ago():
-    memo = Memo(2)
-    for key in "abac":
-        memo.get(key, object)
-    assert [key in memo for key in "abc"] == [True, False, True]
+    memo, computed = Memo(2), []
+    for key in "abacab":
+        memo.get(key, partial(computed.append, key))
+    assert computed == list("abcb")

@@ -1,4 +1,6 @@
-from kmeans_core import cluster_table, workspace
+import pytest
+
+from kmeans_core import cluster_table
 from kmeans_core.samples import DOGS
 from pages.parts import ahead
 
@@ -7,9 +9,8 @@ def test_the_next_move_is_already_fitted_and_is_the_true_fit(visitor, monkeypatc
     monkeypatch.setattr(ahead, "LARGE_CELLS", 0)
     visitor.open("cluster")
     ahead._task.done.result()
-    monkeypatch.setattr(workspace, "fit_matrix", None)
     for move in ({"k": 4}, {"k": 2}, {"seed": 1}, {"metric": "cosine"}):
-        shown = visitor.session.clustering_with(**move)
+        shown = visitor.session.clustering_with(lambda _: pytest.fail("fitted now"), **move)
         assert shown.rows.equals(cluster_table(DOGS.table(), shown.settings).rows)
 
 

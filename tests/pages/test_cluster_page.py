@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from kmeans_core import workspace
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.samples import SAMPLES
 
@@ -59,10 +58,9 @@ def test_a_new_name_reaches_the_chart_and_tables(dogs):
     assert dogs.app.dataframe[0].value["cluster_name"].tolist()[2] == "Giants"
 
 
-def test_going_back_renaming_and_changing_axes_refit_nothing(penguins, monkeypatch):
+def test_going_back_renaming_and_changing_axes_refit_nothing(penguins):
+    first = penguins.session.analysis.clustering()
     penguins.set("slider", "Clusters", 4)
-    monkeypatch.setattr(workspace, "fit_matrix", None)
-    monkeypatch.setattr(workspace, "prepare", None)
     penguins.set("slider", "Clusters", 3).set("text_input", "Cluster 1", "Small")
     assert "Component 1 (69%)" in chart(penguins)["layout"]["xaxis"]["title"]["text"]
     penguins.set("selectbox", "Axes", "Two features").set("selectbox", "Up", "body_mass_g")
@@ -71,6 +69,9 @@ def test_going_back_renaming_and_changing_axes_refit_nothing(penguins, monkeypat
         chart(penguins.set("selectbox", "Axes", "Components in 3-D"))["data"][0]["type"]
         == "scatter3d"
     )
+    last = penguins.session.analysis.clustering()
+    assert last.fit is first.fit
+    assert last.matrix is first.matrix
 
 
 def test_with_no_label_a_row_is_found_by_any_cell_explained_and_set_aside(dogs):

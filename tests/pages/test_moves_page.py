@@ -45,7 +45,7 @@ def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
 
 def test_a_refit_under_other_headings_outlasts_a_new_reading_of_its_file(compared, months):
     page = compared.upload("upper.csv", months[1].upper(), "New rows").click("Refit on the new")
-    page.session.analysis.readings.drop_tables()
+    page.session.analysis.drop_tables()
     page.set("slider", "Seed", 1)
     assert page.session.settings.features == ("length", "width")
     assert sorted(page.session.analysis.clustering().counts) == [15, 40, 65]
