@@ -13,6 +13,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks.driving import (
     ROOT,
     chromium,
+    open_page,
     serve,
     settle,
     streamlit_command,
@@ -37,12 +38,13 @@ SHAPES = (
 )
 
 
+def shape_title(rows: int, columns: int, mixed: bool) -> str:
+    return f"{rows:,} × {columns}, mixed" if mixed else f"{rows:,} × {columns}"
+
+
 def tables(folder: Path, seed: int) -> Iterator[tuple[str, Path]]:
     for rows, columns, mixed in SHAPES:
-        yield (
-            f"{rows:,} × {columns}{', mixed' * mixed}",
-            write_table(folder, rows, columns, mixed, seed),
-        )
+        yield shape_title(rows, columns, mixed), write_table(folder, rows, columns, mixed, seed)
 
 
 def rest_time(page: Page, action: Callable[[], object]) -> float:
@@ -51,11 +53,6 @@ def rest_time(page: Page, action: Callable[[], object]) -> float:
     action()
     settle(page, quiet_ms)
     return time.perf_counter() - start - quiet_ms / 1000
-
-
-def open_page(page: Page, title: str) -> None:
-    page.get_by_role("link", name=title, exact=True).first.click()
-    page.get_by_role("heading", name=title, level=1).wait_for()
 
 
 def features(browser: Browser, folder: Path, seed: int) -> None:
@@ -96,10 +93,10 @@ def features(browser: Browser, folder: Path, seed: int) -> None:
         page.close()
 
     with serve() as app:
-        found = {title: dict(journey(file)) for title, file in tables(folder, seed)}
-    steps = dict.fromkeys(step for times in found.values() for step in times)
-    rows = ([s, *(duration(t[s]) if s in t else "–" for t in found.values())] for s in steps)
-    print_table("Each feature, until the page is at rest", ["Step", *found], rows)
+        journeys = {title: dict(journey(file)) for title, file in tables(folder, seed)}
+    steps = dict.fromkeys(step for times in journeys.values() for step in times)
+    rows = ([s, *(duration(t[s]) if s in t else "–" for t in journeys.values())] for s in steps)
+    print_table("Each feature, until the page is at rest", ["Step", *journeys], rows)
 
 
 def first_visit(browser: Browser, folder: Path, seed: int) -> None:

@@ -39,13 +39,13 @@ def fidget(pages: Sequence[Page], files: Sequence[Path], choose: random.Random) 
     """Move everyone's sliders in turn without waiting for any result, then check each page."""
     wanted = [positions(page) for page in pages]
     for _ in range(3):
-        for page, own in zip(pages, wanted, strict=True):
+        for page, position in zip(pages, wanted, strict=True):
             for slider in choose.choices([K, SEED], k=3):
-                step = choose.choice([1, -1]) if own[slider] > 2 else 1
+                step = choose.choice([1, -1]) if position[slider] > 2 else 1
                 nudge(page, slider, "ArrowRight" if step > 0 else "ArrowLeft")
-                own[slider] += step
-    for page, file, own in zip(pages, files, wanted, strict=True):
-        check(page, file, own[K], own[SEED])
+                position[slider] += step
+    for page, file, position in zip(pages, files, wanted, strict=True):
+        check(page, file, position[K], position[SEED])
 
 
 def check(page: Page, file: Path, k: int, seed: int) -> None:
@@ -97,5 +97,5 @@ if __name__ == "__main__":
     parser.add_argument("visitors", nargs="?", type=int, default=10)
     count = parser.parse_args().visitors
     with chromium() as started, tempfile.TemporaryDirectory() as scratch:
-        found = crowd(started, Path(scratch), count)
-    print_table(f"{count} visitors at once", ["When", "Server's memory"], found)
+        rows = crowd(started, Path(scratch), count)
+    print_table(f"{count} visitors at once", ["When", "Server's memory"], rows)

@@ -135,10 +135,15 @@ def upload(page: Page, file: Path) -> None:
     settle(page)
 
 
-def go_to(page: Page, title: str) -> None:
+def open_page(page: Page, title: str) -> None:
     """Switch page through the navigation, which keeps the session."""
     page.get_by_role("link", name=title, exact=True).first.click()
     page.get_by_role("heading", name=title, level=1).wait_for()
+
+
+def go_to(page: Page, title: str) -> None:
+    """As `open_page`, and wait until the page is at rest."""
+    open_page(page, title)
     settle(page)
 
 

@@ -27,8 +27,8 @@ def categories(rows: int, columns: int, blank: float) -> pd.DataFrame:
     group, levels = random.integers(K, size=rows), [f"v{level}" for level in range(20)]
     frame = {}
     for column in range(columns):
-        own = 4 * group + random.integers(4, size=rows)
-        codes = np.where(random.random(rows) < 1 / 3, own, random.integers(20, size=rows))
+        typical = 4 * group + random.integers(4, size=rows)
+        codes = np.where(random.random(rows) < 1 / 3, typical, random.integers(20, size=rows))
         codes[random.random(rows) < blank] = -1
         frame[f"q{column}"] = pd.Categorical.from_codes(codes, levels)
     return pd.DataFrame(frame)
@@ -47,8 +47,8 @@ def fit(path: str, metric: str) -> None:
     warm_up()
     table = read_table(path)
     began = time.process_time()
-    found = cluster_table(table, Settings(tuple(table.frame), k=K, metric=metric))
-    assert len(found.rows) == len(table.frame)
+    clustering = cluster_table(table, Settings(tuple(table.frame), k=K, metric=metric))
+    assert len(clustering.rows) == len(table.frame)
     print(json.dumps(time.process_time() - began))
 
 
@@ -76,11 +76,11 @@ def main() -> None:
 
         rows = []
         for kind, spread in (("overlapping", 0.3), ("structureless", 0)):
-            found = []
+            runs = []
             for blank in (0, 0.3):
                 numbers(spread, blank).to_parquet(file)
-                found.append(measured(file))
-            (whole, _), (gappy, memory) = found
+                runs.append(measured(file))
+            (whole, _), (gappy, memory) = runs
             times = f"{whole:.1f} s", f"{gappy:.1f} s", ratio(gappy / whole)
             rows.append((kind, *times, "2.5x", f"{memory:.2f} GB"))
         header = ["Data", "No blanks", "30% blank", "Ratio", "Target", "Memory"]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page
 
+from benchmarks.app import shape_title
 from benchmarks.driving import (
     ROOT,
     chromium,
@@ -105,9 +106,8 @@ def rows(browser: Browser, folder: Path, arguments: argparse.Namespace) -> Itera
             sent = ours.received / sum(map(len, moves.values()))
             ours.page.close()
             least = floor_time(floor)
-            cells = [f"{ratio(own / least)} ({duration(own)})" for own in times]
-            title = f"{shape[0]:,} × {shape[1]}{', mixed' * shape[2]}"
-            yield [title, duration(least), *cells, f"{sent / 1000:.0f} kB"]
+            cells = [f"{ratio(seconds / least)} ({duration(seconds)})" for seconds in times]
+            yield [shape_title(*shape), duration(least), *cells, f"{sent / 1000:.0f} kB"]
 
 
 if __name__ == "__main__":
