@@ -49,7 +49,7 @@ def _warm_up() -> None:
     gc.disable()
     try:
         # The first run enters by the same module, so the two threads never import crosswise.
-        import_module("pages.parts.data_sources")
+        import_module("pages.parts.layout")
     finally:
         gc.freeze()
         gc.enable()

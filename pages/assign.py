@@ -78,8 +78,9 @@ def show_answer(new: assign_files.NewRows, model: Model, assignment: Assignment)
         assign_moves.show_findings(assignment, moves, new.results, new.upload)
 
 
-def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) -> None:
-    rows = rows[: show.preview_length(len(assignment.table.types))]
+def show_rows(assignment: Assignment, rows: Integers, order: str) -> None:
+    """List as many of these rows as a preview holds. `order` is the word for those."""
+    total, rows = len(rows), rows[: show.preview_length(len(assignment.table.types))]
     frame = assignment.rows_at(rows)
     lead = ["cluster", "cluster_name"]
     show.rows(frame[[*lead, *frame.columns.drop(lead)]])
@@ -88,17 +89,17 @@ def show_rows(assignment: Assignment, rows: Integers, total: int, order: str) ->
 
 
 def show_details(assignment: Assignment) -> None:
-    total, far = len(assignment.table.frame), assignment.far_rows
+    far = assignment.far_rows
     rows, far_rows, shares = st.tabs(["Rows", f"Far rows ({len(far):,})", "Shares"])
     with rows:
-        show_rows(assignment, np.arange(min(total, 1000)), total, "first")
+        show_rows(assignment, np.arange(len(assignment.table.frame)), "first")
     with far_rows:
         if len(far):
             st.caption(
                 "These rows are farther from their centre than any training row of that cluster. "
                 "They take the nearest cluster all the same, but may belong to none."
             )
-            show_rows(assignment, far, len(far), "farthest")
+            show_rows(assignment, far, "farthest")
         else:
             st.caption("No row is farther from its centre than the training rows were.")
     with shares:

@@ -18,12 +18,12 @@ from kmeans_core.profiling.summary import (
     telling_lines,
 )
 from kmeans_core.profiling.worth import findings, outcome_levels, worth_notes
-from kmeans_core.selection.stability import first_draws
 from kmeans_core.steering.captions import TextKind
 from kmeans_core.steering.choices import differences
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import counted, shortened
 from pages.parts import cluster_chart, data_features, data_rows, downloads, session, show, widgets
+from pages.parts.cluster_tabs import first_stability
 from pages.parts.show import literal
 
 GRID_FEATURES = 3  # Up to so many, the chart and the cards need no grid of profiles beside them.
@@ -272,13 +272,9 @@ def show_pinned() -> None:
 
 def _side(title: str, clustering: Clustering) -> None:
     """Show one solution's clusters, with the size, worth and stability of each."""
-    repeats = None
-    if clustering.k > 1:
-        review = clustering.review
-        with session.working("Clustering redrawn samples…") as progress:
-            repeats = review.stability_after(first_draws(review.grouping), progress).means
+    overlaps = first_stability(clustering).means if clustering.k > 1 else None
     st.markdown(f"**{title}** :gray[· {counted(clustering.k, 'cluster')}]")
-    st.html(grids.overview(clustering, repeats))
+    st.html(grids.overview(clustering, overlaps))
 
 
 def _from_and_to(pinned: Clustering, current: Clustering) -> None:

@@ -184,12 +184,16 @@ SILHOUETTE_HELP = (
 )
 
 
+def first_stability(clustering: Clustering) -> Stability:
+    """The stability from as many redrawn samples as are quickly clustered."""
+    review = clustering.review
+    with session.working("Clustering redrawn samples…") as progress:
+        return review.stability_after(first_draws(review.grouping), progress)
+
+
 def show_verdict(clustering: Clustering) -> None:
     if clustering.k > 1:
-        review = clustering.review
-        with session.working("Clustering redrawn samples…") as progress:
-            stability = review.stability_after(first_draws(review.grouping), progress)
-        verdict_line(stability, review.verdict)
+        verdict_line(first_stability(clustering), clustering.review.verdict)
 
 
 def verdict_line(stability: Stability, verdict: Verdict) -> None:

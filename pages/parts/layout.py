@@ -1,31 +1,17 @@
-"""What surrounds every page: the open table, Undo, notices, and a way on from any fault."""
+"""One run of the app: the analyst's changes, the notices, the sidebar, and then the page."""
 
-from collections import Counter
 from functools import partial
 
 import streamlit as st
 
 from kmeans_core.errors import InputError
-from kmeans_core.steering import saved_work
-from kmeans_core.steering.analysis import Analysis
 from kmeans_core.steering.resolution import without_waiting
-from kmeans_core.tables.table import quoted
-from kmeans_core.wording import counted
-from pages.parts import (
-    ahead,
-    data_sources,
-    downloads,
-    frontend,
-    session,
-    sidebar,
-    visitors,
-    widgets,
-)
+from pages.parts import ahead, data_sources, frontend, session, sidebar, widgets
 from pages.parts.show import literal
 
 
 def run(page: st.Page) -> None:
-    """Take the analyst's changes, and then draw the sidebar and the page."""
+    """Draw the page with all that surrounds it. After any fault, there is still a way on."""
     session.arrive()
     top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
     with st.sidebar:
@@ -40,18 +26,18 @@ def run(page: st.Page) -> None:
                 _notice()
         finally:  # Whatever fails, the analyst can undo it, save, or turn to another table.
             with heading:
-                _switcher()
-                _undo_and_redo()
+                sidebar.show_switcher()
+                sidebar.show_undo_and_redo()
             with footer:
-                _save_button()
-                _forget_button()
+                sidebar.show_save_button()
+                sidebar.show_forget_button()
         with top:
             _resolve()
             _waiting_choices()
         with about_table:
-            _about_table()
+            sidebar.show_table_name()
         with controls:
-            more_settings = sidebar.show(assigning=page.url_path == "assign")
+            more_settings = sidebar.show_settings(assigning=page.url_path == "assign")
         if page.url_path == "cluster":
             try:
                 page.run()
@@ -73,6 +59,7 @@ def run(page: st.Page) -> None:
 
 
 def _resolve() -> None:
+    """Work out the settings here, under a progress bar, so that all that follows has them."""
     analysis = session.current().analysis
     with session.working("Choosing the settings…") as progress:
         ahead.give_way(analysis, progress)
@@ -99,81 +86,3 @@ def _waiting_choices() -> None:
         others = without_waiting(analysis.choices, resolution)
         drop = partial(analysis.choose, others, "drop the waiting choices")
         widgets.button("Drop them", drop, type="tertiary")
-
-
-def _about_table() -> None:
-    """Show the table's name, and all that decides which of its rows count."""
-    current = session.current()
-    settings, plan = current.settings, current.settings.roll_up
-    rows = counted(len(current.table.frame), "row")
-    rows += f", one for each {quoted([plan.per])}" if plan else ""
-    rows += f", weighted by {quoted([settings.weight])}" if settings.weight else ""
-    limits = [f"Filter: {test.words}" for test in settings.filters]
-    if plan and plan.days:
-        limits.append(f"Window: the last {counted(plan.days, 'day')}")
-    if plan and plan.as_of:
-        limits.append(f"As of {plan.as_of}")
-    title = _titles().get(current.analysis, current.analysis.title)
-    lines = [f"**{literal(title)}**", literal(rows), *(f":blue[{literal(x)}]" for x in limits)]
-    st.markdown("  \n".join(lines))
-
-
-def _titles() -> dict[Analysis, str]:
-    """The open files' titles. Those of one name are told apart by their order and their size."""
-    files = sorted(session.current().store.files, key=lambda analysis: analysis.serial)
-    totals, seen, titles = Counter(analysis.title for analysis in files), Counter[str](), {}
-    for analysis in files:
-        titles[analysis] = analysis.title
-        seen[analysis.title] += 1
-        if totals[analysis.title] > 1:
-            titles[analysis] += (
-                f" (no. {seen[analysis.title]}, {counted(analysis.readings.rows, 'row')})"
-            )
-    return titles
-
-
-def _switcher() -> None:
-    """List the other open files, if there are any. Samples have their own list."""
-    current = session.current()
-    others = {title: other for other, title in _titles().items() if other is not current.analysis}
-    if others:
-        st.selectbox(
-            "Earlier tables",
-            placeholder="Go back to an earlier table",
-            label_visibility="collapsed",
-            **widgets.picked("earlier", others, None, lambda title: current.open(others[title])),
-        )
-
-
-def _undo_and_redo() -> None:
-    """Both buttons keep their line when they have nothing to do, so that no slider jumps."""
-    analysis = session.current().analysis
-    undo = "Undo", analysis.undo_words, analysis.undo
-    redo = "Redo", analysis.redo_words, analysis.redo
-    with st.container(gap=None, key="history"):
-        for verb, words, action in (undo, redo):
-            widgets.button(
-                f"{verb}: {literal(words)}" if words else verb,
-                action,
-                verb,
-                type="tertiary",
-                icon=f":material/{verb.lower()}:",
-                disabled=words is None,
-                wrap=False,
-            )
-
-
-def _save_button() -> None:
-    analysis = session.current().analysis
-    if analysis.readings.file or analysis.is_touched:
-        build, name = partial(saved_work.save, analysis), saved_work.file_name(analysis)
-        label = "Save work, with the data"
-        downloads.button(build, name, "application/zip", label=label, type="tertiary")
-
-
-def _forget_button() -> None:
-    store = session.current().store
-    if store.uploads or any(other.readings.file or other.is_touched for other in store.analyses):
-        with st.popover("Forget my work", type="tertiary", key=f"forget {store.times_cleared}"):
-            st.markdown(f"{visitors.KEEPING} To keep it for longer, save it, and upload that file.")
-            st.button("Forget every table now", type="primary", on_click=store.clear)

@@ -1,5 +1,6 @@
-"""The settings that every page shares."""
+"""The sidebar: the open table, Undo, the settings that every page shares, and saving."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,15 +13,18 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS
 from kmeans_core.preprocessing.settings import SCALES
 from kmeans_core.profiling.members import matching_rows, row_labels
-from kmeans_core.wording import INIT_TITLES, SCALE_TITLES
-from pages.parts import data_sources, session, widgets
+from kmeans_core.steering import saved_work
+from kmeans_core.steering.analysis import Analysis
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
+from pages.parts import data_sources, downloads, session, visitors, widgets
 from pages.parts.show import chips, literal, titles
 from pages.parts.widgets import setting
 
-SLIDER_K = 30
+SLIDER_K = 30  # the slider's end. A box takes any larger k.
 LISTED_ROWS = 500
 MANY_COLUMNS = 15  # Fewer are quickly picked one by one.
-GIVEN = "given centres"
+GIVEN = "given centres"  # among the starts, for a restored model that began from its own
 SIZE_LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 
 HELP = {
@@ -43,7 +47,85 @@ HELP = {
 }
 
 
-def show(assigning: bool) -> Callable[[], None]:
+def show_table_name() -> None:
+    """Show the table's name, and all that decides which of its rows count."""
+    current = session.current()
+    settings, plan = current.settings, current.settings.roll_up
+    rows = counted(len(current.table.frame), "row")
+    rows += f", one for each {quoted([plan.per])}" if plan else ""
+    rows += f", weighted by {quoted([settings.weight])}" if settings.weight else ""
+    limits = [f"Filter: {test.words}" for test in settings.filters]
+    if plan and plan.days:
+        limits.append(f"Window: the last {counted(plan.days, 'day')}")
+    if plan and plan.as_of:
+        limits.append(f"As of {plan.as_of}")
+    title = _titles().get(current.analysis, current.analysis.title)
+    lines = [f"**{literal(title)}**", literal(rows), *(f":blue[{literal(x)}]" for x in limits)]
+    st.markdown("  \n".join(lines))
+
+
+def _titles() -> dict[Analysis, str]:
+    """The open files' titles. Those of one name are told apart by their order and their size."""
+    files = sorted(session.current().store.files, key=lambda analysis: analysis.serial)
+    totals, seen, titles = Counter(analysis.title for analysis in files), Counter[str](), {}
+    for analysis in files:
+        titles[analysis] = analysis.title
+        seen[analysis.title] += 1
+        if totals[analysis.title] > 1:
+            titles[analysis] += (
+                f" (no. {seen[analysis.title]}, {counted(analysis.readings.rows, 'row')})"
+            )
+    return titles
+
+
+def show_switcher() -> None:
+    """List the other open files, if there are any. Samples have their own list."""
+    current = session.current()
+    others = {title: other for other, title in _titles().items() if other is not current.analysis}
+    if others:
+        st.selectbox(
+            "Earlier tables",
+            placeholder="Go back to an earlier table",
+            label_visibility="collapsed",
+            **widgets.picked("earlier", others, None, lambda title: current.open(others[title])),
+        )
+
+
+def show_undo_and_redo() -> None:
+    """Both buttons keep their line when they have nothing to do, so that no slider jumps."""
+    analysis = session.current().analysis
+    undo = "Undo", analysis.undo_words, analysis.undo
+    redo = "Redo", analysis.redo_words, analysis.redo
+    with st.container(gap=None, key="history"):
+        for verb, words, action in (undo, redo):
+            widgets.button(
+                f"{verb}: {literal(words)}" if words else verb,
+                action,
+                verb,
+                type="tertiary",
+                icon=f":material/{verb.lower()}:",
+                disabled=words is None,
+                wrap=False,
+            )
+
+
+def show_save_button() -> None:
+    analysis = session.current().analysis
+    if analysis.readings.file or analysis.is_touched:
+        build, name = partial(saved_work.save, analysis), saved_work.file_name(analysis)
+        label = "Save work, with the data"
+        downloads.button(build, name, "application/zip", label=label, type="tertiary")
+
+
+def show_forget_button() -> None:
+    store = session.current().store
+    if store.uploads or any(other.readings.file or other.is_touched for other in store.analyses):
+        with st.popover("Forget my work", type="tertiary", key=f"forget {store.times_cleared}"):
+            st.markdown(f"{visitors.KEEPING} To keep it for longer, save it, and upload that file.")
+            st.button("Forget every table now", type="primary", on_click=store.clear)
+
+
+def show_settings(assigning: bool) -> Callable[[], None]:
     """Show the settings of the open table or, on the Assign page, of a saved model.
 
     Returns a function that fills the "More settings" panel, so that a page can go first.
@@ -131,7 +213,7 @@ def _use(columns: Sequence[str]) -> None:
 def _init_slider() -> None:
     current = session.current()
     init = current.settings.init
-    shown = init if isinstance(init, str) else GIVEN  # A restored model can hold given centres.
+    shown = init if isinstance(init, str) else GIVEN
     st.select_slider(
         "Start (init)",
         list(dict.fromkeys([*INITS, shown])),
