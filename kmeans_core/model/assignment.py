@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kmeans_core.model.model import Model, Moments, unseen_rows
 from kmeans_core.model.placement import Placement
 from kmeans_core.preprocessing.step import Columns, Feature, Rows, Screening, Stage
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.reading.reader import outline
-from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers, Mask
 from kmeans_core.tables.table import Table, as_table, quoted
 from kmeans_core.tables.values import dates_from
 from kmeans_core.wording import counted, number, percent
 
-LISTED_BLANKS, NAMED_FEATURES = 5, 3
+LISTED_BLANKS, NAMED_FEATURES = 5, 3  # columns named in the note on blanks, and in signs of drift
 # Drift is a change that is both beyond chance and large enough to matter.
 MIN_ROWS = 20  # Fewer say too little about where they came from.
 MIN_EFFECT = 0.2  # Cohen's "small": d for averages, h for shares.
-MIN_SHIFT = 0.05  # Of a share. Near none or all, h alone makes much of a few rows.
+MIN_SHIFT = 0.05  # A share must also move this much: near 0 or 1, h makes much of a few rows.
 MIN_ERRORS = 4.0  # Standard errors; high, since many figures are compared at once.
 FAR_FACTOR, FAR_SHARE = 3, 0.01  # Far rows must be so many times the expected, and this share.
 
@@ -34,7 +34,7 @@ class Unseen(NamedTuple):
 
     feature: Feature
     levels: tuple[str, ...]
-    rows: NDArray[np.bool_]
+    rows: Mask
 
     @property
     def caution(self) -> str:
@@ -53,7 +53,7 @@ class Assignment:
 
     model: Model
     source: Table  # as it was given
-    rows: Rows  # those that the model made of it
+    rows: Rows  # after the model's filters and roll-up
     columns: Columns  # its features, typed as in the fit
     unreadable: tuple[str, ...]  # warnings about cells that those types do not fit
     placement: Placement
@@ -95,13 +95,13 @@ class Assignment:
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        """About cells that are unreadable or of a value never seen, and about a log's length."""
+        """Warnings about unreadable cells, values never seen, and a log's length."""
         return (*self.unreadable, *self.rows.warnings, *(new.caution for new in self.unseen))
 
     @cached_property
     @np.errstate(over="ignore", invalid="ignore")
     def drift(self) -> tuple[str, ...]:
-        """A sentence for each sign of it."""
+        """A sentence for each sign that the data has drifted."""
         if len(self.table.frame) < MIN_ROWS:
             return ()
         signs = [*_new_categories(self), *_left_out(self.model, self.placement.screening)]
@@ -113,7 +113,7 @@ class Assignment:
     def headline(self) -> str:
         placed, rows = int(self.counts.sum()), self.model.counted(len(self.table.frame))
         some = "" if placed == len(self.table.frame) else f"{placed:,} of "
-        used, k = np.count_nonzero(self.counts), len(self.counts)
+        used, k = np.count_nonzero(self.counts), self.model.k
         which = "" if used in (0, k) else f"{used} of the "
         return f"{some}{rows} placed in {which}{counted(k, 'cluster')}."
 
@@ -160,7 +160,7 @@ class Assignment:
         return self.placement.take(rows).rows(frame, self.model.names)
 
     def _blank_cells(self) -> list[str]:
-        """Among the rows that the model took up, the columns with most first."""
+        """A note that counts the blanks by column, in the rows that pass the model's filters."""
         pipeline, kept = self.model.pipeline, self.rows.screening.kept
         read = pipeline.read(self.columns, Stage.CODES)
         blanks = pd.Series({n: (np.isnan(read[n].numbers) & kept).sum() for n in pipeline.types})
@@ -187,7 +187,7 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
 
 
 def overrides_for(model: Model, file: bytes | Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Unless a sheet is given, the model's own, if the file is a workbook that has one so named."""
+    """The options for reading a new file: those given, plus the model's sheet if it has that."""
     sheet = model.training.reading.sheet
     # A pipe could be read only once.
     if sheet is None or given.get("sheet") or (isinstance(file, Path) and not file.is_file()):
@@ -209,7 +209,7 @@ def _expected_far(model: Model, counts: Integers) -> tuple[float, float]:
 
 
 def _new_categories(new: Assignment) -> Iterator[str]:
-    """Among all the rows, since a new category is itself a cause of being left out."""
+    """Features with many new values, among all rows: a new value can leave its row out."""
     training, pipeline = new.model.training, new.model.pipeline
     spans = dict(zip(pipeline.types, pipeline.spans, strict=True))
     for feature, levels, rows in new.unseen:
@@ -236,7 +236,7 @@ def _left_out(model: Model, screening: Screening) -> Iterator[str]:
 
 def _share_change(new: Assignment) -> Iterator[str]:
     then, now = new.shares_then, new.shares_now
-    effects = _share_effects(then, now, sum(new.model.training.counts), new.counts.sum())
+    effects = _cohens_h(then, now, sum(new.model.training.counts), new.counts.sum())
     if effects[label := int(effects.argmax())]:
         yield (
             f"The cluster {quoted([new.model.names[label]])} held {percent(then[label])} of the "
@@ -258,25 +258,25 @@ def _far_excess(new: Assignment) -> Iterator[str]:
 
 
 def _feature_changes(new: Assignment) -> Iterator[str]:
-    """The features that changed most, each by its largest change, and then the others' names."""
+    """A sentence on each of the features that changed most, and one that names the others."""
     training, pipeline, moments = new.model.training, new.model.pipeline, new.moments
     trained, placed = sum(training.counts), int(new.counts.sum())
     means = np.array([training.means, moments.means])
     spreads = np.array([training.spreads, moments.spreads])
     averages, kept = pipeline.original(means), new.placement.screening.kept
-    # A new category is blank in the coordinates, but has been told of as what it is.
-    told = {f.name: (rows & kept).sum() for f, _, rows in new.unseen if f.slots and not f.pooled}
+    # A new category is blank in the coordinates, but has its own sentence and is no blank here.
+    unseen = {f.name: (rows & kept).sum() for f, _, rows in new.unseen if f.slots and not f.pooled}
     changes = []
     for feature, span in zip(pipeline.features, pipeline.spans, strict=True):
         name, first = feature.name, span.start
         n, m = training.present[first], float(moments.present[first])
-        then, now = 1 - n / trained, max(0, 1 - (m + told.get(name, 0)) / placed)
+        then, now = 1 - n / trained, max(0, 1 - (m + unseen.get(name, 0)) / placed)
         blanks = f"was blank in {percent(then)} of rows, now {percent(now)}"
         signs = [(_rise(then, now, trained, placed), blanks)]
         if n and m >= MIN_ROWS and feature.slots:
             signs.append(_level_change(feature, means[:, span], n, m))
         elif n and m >= MIN_ROWS:
-            effect = _mean_effect(means[:, first], spreads[:, first], n, m)
+            effect = _cohens_d(means[:, first], spreads[:, first], n, m)
             signs.append((effect, _averages(feature, averages[name]) if effect else ""))
         effect, words = max(signs)
         if effect:
@@ -290,7 +290,7 @@ def _feature_changes(new: Assignment) -> Iterator[str]:
 def _level_change(feature: Feature, means: Floats, n: float, m: float) -> tuple[float, str]:
     # Rounded, since a mean comes back from its sums a hair away from 0.
     then, now = np.clip(means / feature.height, 0, 1).round(12)
-    effects = _share_effects(then, now, n, m)
+    effects = _cohens_h(then, now, n, m)
     slot = int(effects.argmax())
     shares = f"{percent(then[slot])} of rows, now {percent(now[slot])}"
     return float(effects[slot]), f"was {quoted([feature.slots[slot]])} in {shares}"
@@ -308,7 +308,7 @@ def _averages(feature: Feature, values: Floats) -> str:
     return f"{verb} {before}{scale}, now {after}"
 
 
-def _mean_effect(means: Floats, spreads: Floats, n: float, m: float) -> float:
+def _cohens_d(means: Floats, spreads: Floats, n: float, m: float) -> float:
     """Cohen's d between means of n and of m rows, or 0 where it is small or could be chance."""
     gap = abs(means[1] - means[0])
     error = spreads.max() * np.sqrt(1 / n + 1 / m)  # A few rows understate a skewed spread.
@@ -317,10 +317,11 @@ def _mean_effect(means: Floats, spreads: Floats, n: float, m: float) -> float:
 
 
 def _rise(then: float, now: float, n: float, m: float) -> float:
-    return float(_share_effects(then, now, n, m)) if now > then else 0.0
+    """Cohen's h if the share has risen, and otherwise 0."""
+    return float(_cohens_h(then, now, n, m)) if now > then else 0.0
 
 
-def _share_effects(then: ArrayLike, now: ArrayLike, n: float, m: float) -> Floats:
+def _cohens_h(then: ArrayLike, now: ArrayLike, n: float, m: float) -> Floats:
     """Cohen's h between shares of n and of m rows, or 0 where it is small or could be chance."""
     h = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
     matters = (h >= MIN_EFFECT) & (np.abs(np.subtract(now, then)) >= MIN_SHIFT)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kmeans_core.engine import Nearest
 from kmeans_core.preprocessing.step import Screening
-from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers, Mask
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
@@ -28,14 +28,14 @@ FAR_NOTE = "farther from its centre than any training row"
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """One entry an input row. A row that is left out has label -1 and NaN distances."""
+    """Each row's cluster and distances. A row that is left out has label -1 and NaNs."""
 
     labels: Integers
     distances: Floats
     second: Integers
     margins: Floats  # how much farther the second-nearest centre is
     screening: Screening
-    far: NDArray[np.bool_]
+    far: Mask  # whether it is farther from its centre than any training row
     unseen: NDArray[np.uint16] | None = None  # how many of a row's categories are new to the model
 
     @classmethod
@@ -48,7 +48,7 @@ class Placement:
     def of_rows(
         cls, nearest: Nearest, screening: Screening, limits: Floats | None = None
     ) -> "Placement":
-        """From a result for every row, left out or not, whose arrays it takes over.
+        """The placement from a result for every row, left out or not. It reuses those arrays.
 
         A row is far when its distance is above its cluster's entry in `limits`.
         """
@@ -74,7 +74,7 @@ class Placement:
         )
 
     def without(self, rows: Integers, reason: str) -> "Placement":
-        """These rows left out for this reason, whatever was known of them."""
+        """With these rows left out for this reason, in place of any earlier one."""
         status, out = self.screening.status.copy(), np.zeros(len(self.labels), np.bool_)
         status[rows], out[rows] = 0, True
         return Placement(
@@ -123,11 +123,10 @@ class Placement:
 
 
 def beside(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """The frame, with its own index, and then the added columns."""
-    written = list(map(str, frame.columns))
-    renamed = zip(frame.columns, written, names_beside_added(written, list(added)), strict=True)
-    kept = frame.set_axis([label if new == old else new for label, old, new in renamed], axis=1)
-    return pd.concat([kept, added.set_axis(frame.index)], axis=1)
+    """The frame, with its index and column labels, and then the added columns."""
+    names = names_beside_added(list(map(str, frame.columns)), list(added))
+    labels = [old if str(old) == new else new for old, new in zip(frame, names, strict=True)]
+    return pd.concat([frame.set_axis(labels, axis=1), added.set_axis(frame.index)], axis=1)
 
 
 def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLUMNS) -> list[str]:

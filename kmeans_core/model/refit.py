@@ -1,9 +1,8 @@
-"""A model with a table again: its own, which restores the fit, or a later one to cluster afresh."""
+"""Restoring a model's fit from the table that made it, and refitting it on a later table."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,16 +38,16 @@ ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
 JUDGED_POINTS, JUDGED_CELLS = 20_000, 1 << 23
 SAME_CLUSTER = 0.75  # The Jaccard index from which Hennig (2007) calls a cluster found again.
 EVEN = 0.1  # Size limits that are closer than this share of the mean size ask for even sizes.
-NO_TIGHTER = 0.02  # of the spread within clusters, which a fresh fit may save by chance
+NO_TIGHTER = 0.02  # A fresh fit may save this share of the spread within clusters by chance.
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
 def restored_fit(
     model: Model, table: Table | pd.DataFrame, progress: Progress = silent
 ) -> TableFit:
-    """The fit that made the model. The table's rows may come in any order.
+    """The fit that made the model, from that table's rows in any order.
 
-    Its fit has the stored centres for its whole history.
+    Nothing is fitted, so its history has one step: the stored centres.
     """
     table, then = conformed(model, as_table(table)), model.training
     plan = model.settings.roll_up
@@ -158,7 +157,7 @@ def _renamed(table: Table, names: Mapping[str, str]) -> Table:
 
 
 def _as_stored(model: Model, matrix: Matrix) -> Matrix:
-    """The matrix under the stored steps, from which another computer's may differ a hair."""
+    """The matrix under the model's stored steps, which may differ by rounding from new ones."""
     stored = model.pipeline.on_rows_of(matrix.pipeline)
     if matrix.pipeline == stored:
         return matrix
@@ -182,7 +181,7 @@ def start_rows_like(model: Model, matrix: Matrix) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class FreshFit:
-    """`fit` has the model's numbers, and so its colours."""
+    """A new fit of a later table, set against the model. `fit` has the model's numbers."""
 
     model: Model
     fit: TableFit
@@ -191,22 +190,17 @@ class FreshFit:
 
     @property
     def heirs(self) -> list[int]:
-        """The clusters that have most of their rows from the model's, and so keep its words."""
+        """The clusters that get most of their rows from the model's, and so keep its names."""
         return list(np.flatnonzero(2 * self.shared.diagonal() > self.shared.sum(axis=0)).tolist())
 
     @property
-    def agreement(self) -> float:
-        """The share of the rows that keep their cluster."""
-        return float(np.trace(self.shared) / (self.shared.sum() or 1))
-
-    @cached_property
     def changed(self) -> Integers:
         """The clusters that the fresh fit does not find again."""
         return np.flatnonzero(jaccard_table(self.shared).diagonal() < SAME_CLUSTER)
 
     @property
     def holds(self) -> bool:
-        """Where no gap fixes the borders, a fresh fit may move them and gain nothing."""
+        """Whether every cluster is found again, or the new borders are no better than the old."""
         old, new = self.explained
         return not len(self.changed) or new - old <= NO_TIGHTER * (1 - old)
 
@@ -219,7 +213,8 @@ class FreshFit:
 
     @property
     def sentence(self) -> str:
-        agrees = f"A fresh fit of the new rows keeps {percent(self.agreement)} in the same cluster"
+        same = percent(np.trace(self.shared) / (self.shared.sum() or 1))
+        agrees = f"A fresh fit of the new rows keeps {same} in the same cluster"
         if not len(self.changed):
             return f"{agrees}."
         old, new = map(percent, self.explained)
@@ -242,26 +237,26 @@ class Changes:
 
     @property
     def earlier(self) -> tuple[str, Floats]:
-        """What the clusters' shares are set against. Only a period is fair to a period."""
+        """The title and the shares to compare with: the earlier period's, or else training's."""
         if self.moves and self.moves.of_periods:
             return self.moves.sides[0], self.moves.before.shares_now
         return "In training", self.assignment.shares_then
 
     @property
     def drift(self) -> str:
-        """That the data has drifted, with the signs; or else nothing."""
+        """A verdict that the data has drifted, with the signs. It is empty if there are none."""
         signs = self.assignment.drift if self.judged else ()
         return " ".join([self.assignment.verdict, *signs]) if signs else ""
 
     @property
     def calm(self) -> str:
-        """That there is no sign of drift, or too few rows to tell; unless that would mislead."""
+        """A verdict of no drift, or of too few rows. It is empty where that would mislead."""
         is_changed = self.assignment.drift or (self.fresh and not self.fresh.holds)
         return self.assignment.verdict if self.judged and not is_changed else ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """All but the signs of drift. They name no id."""
+        """All warnings but the signs of drift. They name no id."""
         later = self.assignment.source.warnings + self.assignment.cautions
         return later + (self.moves.warned(name_ids=False) if self.moves else ())
 
@@ -273,7 +268,7 @@ def can_refit(assignment: Assignment) -> bool:
 
 
 def fresh_fit(assignment: Assignment, progress: Progress = silent) -> FreshFit:
-    """Of the very rows that were assigned, read and selected in the same way."""
+    """Cluster the very rows that were assigned, read and selected in the same way."""
     model, old = assignment.model, assignment.placement.labels
     table = conformed(model, assignment.source)
     settings = _settings_for(assignment, table)
@@ -287,7 +282,7 @@ def fresh_fit(assignment: Assignment, progress: Progress = silent) -> FreshFit:
 
 
 def _settings_for(assignment: Assignment, table: Table) -> Settings:
-    """The model's, with this table's rows and as-of day, and without the columns that it lacks."""
+    """The model's settings, with this table's rows and as-of day, less columns that it lacks."""
     model, rows = assignment.model, assignment.rows
     flagging, *later_steps = model.pipeline.row_steps
     unflagged = flagging.transform(Rows.of(assignment.source)).screening.kept
@@ -307,22 +302,19 @@ def _settings_for(assignment: Assignment, table: Table) -> Settings:
 
 
 def _without_columns(settings: Settings, absent: set[str]) -> Settings:
-    """A setting names columns in a list, or at the head of each of its pairs."""
-    questions = tuple(tuple(n for n in boxes if n not in absent) for boxes in settings.tick_boxes)
-    kept: dict[str, Any] = {
+    """The settings without these columns, wherever one is listed or heads a pair."""
+    changes: dict[str, Any] = {
         name: [item for item in value if (item[0] if type(item) is tuple else item) not in absent]
         for name in (field.name for field in fields(settings))
         if isinstance(value := getattr(settings, name), tuple)
     }
-    kept |= {
-        "tick_boxes": questions,
-        "weight": None if settings.weight in absent else settings.weight,
-    }
-    return replace(settings, **kept)
+    changes["tick_boxes"] = [[n for n in boxes if n not in absent] for boxes in settings.tick_boxes]
+    changes["weight"] = None if settings.weight in absent else settings.weight
+    return replace(settings, **changes)
 
 
 def _resized(model: Model, matrix: Matrix, settings: Settings) -> Settings:
-    """Even sizes stay even. Other limits stay too or, if they cannot be met, in proportion."""
+    """The size limits for the new table. Even ones stay even, and impossible ones are scaled."""
     then, now = sum(model.training.weights), float(matrix.weights.sum())
     if not settings.limits_sizes or np.isclose(then, now):
         return settings
@@ -356,7 +348,7 @@ def _like_the_model(fresh: TableFit, assignment: Assignment) -> TableFit:
 
 
 def _explained(fit: TableFit, old: Integers) -> tuple[float, float]:
-    """Of the same points' variance, the share that the old labels explain, and the new."""
+    """The share of the same points' variance that the old labels explain, and that the new do."""
     matrix = fit.matrix
     judged = min(JUDGED_POINTS, JUDGED_CELLS // matrix.X.shape[1])
     old = old[matrix.point_rows[:judged]]

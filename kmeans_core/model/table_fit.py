@@ -78,6 +78,7 @@ class TableFit:
 
     def _training(self) -> Training:
         settings, plan = self.settings, self.settings.roll_up
+        # The columns that the model's query will read.
         read = [*settings.features, *settings.divisors, *(t.column for t in settings.filters)]
         read += [column for _, column, _ in settings.ages]
         read += [*plan.named_columns, *self.table.types] if plan else []

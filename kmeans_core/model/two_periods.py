@@ -34,7 +34,7 @@ class Periods:
         later: object = None,
         days: int | None = None,
     ) -> "Periods":
-        """By default the log's last window and the one before it.
+        """The given periods or, by default, the log's last window and the one before it.
 
         They are as long as the model's period if the log holds two such, and otherwise its halves.
         A curve over the year is compared with the same months of an earlier year.
@@ -67,7 +67,7 @@ class Periods:
         return abs(self.days - trained) <= OTHER_LENGTH * trained
 
     def can_judge(self, model: Model) -> bool:
-        """Neither the model's own period nor one of another length shows whether it still holds."""
+        """Whether the later period can show that the model holds: it must be new, and as long."""
         trained = dated_roll_up(model).period
         is_later = trained is not None and trained.as_of != day_number(self.later)
         return is_later and self.are_as_long_as(model)
@@ -78,7 +78,7 @@ class Periods:
 
 
 def log_span(model: Model, log: Table) -> tuple[int, int]:
-    """Its first and its last day that pass the model's filters on the date, since 1970."""
+    """A log's first and last day, counted from 1970, within the model's filters on the date."""
     step = dated_roll_up(model)
     date = str(step.plan.date)
     dates = column_as(log, match_columns([date], log.types)[0], step.types[date])[0].dropna()
