@@ -1,7 +1,7 @@
 """The one result that every page, export and command reads."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from kmeans_core.engine.inputs import check_whole
 from kmeans_core.errors import InputError
 from kmeans_core.memory import Memo
 from kmeans_core.model.assignment import assign
@@ -19,18 +20,22 @@ from kmeans_core.model.refit import FreshFit, fresh_fit, restored_fit
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Edit, Settings
-from kmeans_core.profiling.members import PEERS
+from kmeans_core.profiling.members import PEERS, Peers, nearest_rows
+from kmeans_core.profiling.ratings import LevelFinding, Ratings, level_finding, ratings_of
+from kmeans_core.profiling.rules import ShortRule, short_rules
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import headline
+from kmeans_core.profiling.typing_tool import TypingTool, typing_tool
+from kmeans_core.profiling.worth import worth_table
 from kmeans_core.progress import Progress, part, silent
-from kmeans_core.tables.statistics import adjusted_rand, cross_table
+from kmeans_core.tables.statistics import cross_table
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.wording import counted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-PREPARING = 0.3  # its share of the progress
+PREPARING = 0.3  # the share of a progress bar that preparing the matrix takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +43,6 @@ class Overlap:
     """Two clusterings of one table, side by side. Rows that either leaves out are not counted."""
 
     table: pd.DataFrame  # the rows that the first's clusters (down) share with the second's
-
-    @classmethod
-    def of(cls, first: TableFit, second: TableFit) -> "Overlap":
-        before, after = first.placement.labels, second.placement.labels
-        if (ids := _ids(first)) is not None and (other_ids := _ids(second)) is not None:
-            after = np.append(after, -1)[other_ids.get_indexer(ids)]
-        elif len(before) != len(after):
-            raise InputError(
-                "Only clusterings of the same rows can be compared, but one has "
-                f"{counted(len(before), 'row')} and the other {len(after):,}."
-            )
-        shared = pd.DataFrame(cross_table(before, after).astype(int))
-        shared = shared.reindex(range(first.k), columns=range(second.k), fill_value=0)
-        shared.index = pd.RangeIndex(1, first.k + 1, name="from")
-        shared.columns = pd.RangeIndex(1, second.k + 1, name="to")
-        return cls(shared)
 
     @property
     def moved(self) -> int:
@@ -63,28 +52,51 @@ class Overlap:
         shared = self.table.to_numpy()
         return int(shared.sum() - shared[linear_sum_assignment(shared, maximize=True)].sum())
 
-    @property
-    def agreement(self) -> float:
-        """The adjusted Rand index: 1 for the same groups, 0 for chance."""
-        return adjusted_rand(self.table.to_numpy(float))
-
-
-def _ids(fit: TableFit) -> pd.Index | None:
-    """Those of a rolled-up log, whose rows come and go with its window and its filters."""
-    roll_up = fit.settings.roll_up
-    return None if roll_up is None else pd.Index(fit.table.frame.iloc[:, 0])
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Segments):
     """The public face of a fit. `TableFit` and `Segments` hold what it inherits."""
 
-    given: pd.DataFrame | None = None  # the caller's own, whose index and types `rows` keeps
+    given: pd.DataFrame | None = None  # the caller's DataFrame, whose index and types `rows` keeps
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """Every input row, in input order, plus "cluster" (from 1) and the other added columns."""
         return self.placement.rows(self._frame, self.names)
+
+    @property
+    def worth(self) -> pd.DataFrame:
+        """By cluster: its name, rows and share, its part of each amount, and its outcomes."""
+        return worth_table(self)
+
+    @property
+    def ratings(self) -> Ratings:
+        """The features on one rating scale, and the rows that gave one answer throughout."""
+        return ratings_of(self)
+
+    @property
+    def level_finding(self) -> LevelFinding | None:
+        """Set if the clusters largely reflect how high people rate everything."""
+        return level_finding(self)
+
+    def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
+        """A short rule for each cluster, or for those with these `labels`, counted from 0."""
+        wanted = range(self.k) if labels is None else labels
+        return short_rules(self, [check_whole("A label", label, 0, self.k - 1) for label in wanted])
+
+    def typing_tool(
+        self,
+        n: int | None = None,
+        *,
+        require: Collection[str] | None = None,
+        exclude: Collection[str] | None = None,
+        progress: Progress = silent,
+    ) -> TypingTool:
+        """Places rows by the best `n` features alone; by default, the fewest that do as well."""
+        return typing_tool(self, n, require, exclude, progress)
+
+    def peers_of(self, row: int, n: int = PEERS) -> Peers:
+        return nearest_rows(self, row, n)
 
     def peers(self, row: int, n: int = PEERS) -> pd.DataFrame:
         """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
@@ -101,7 +113,21 @@ class Clustering(Segments):
 
     def compare(self, other: "Clustering") -> Overlap:
         """How this one's clusters share their rows with those of another, of the same table."""
-        return Overlap.of(self, other)
+        before, after = self.placement.labels, other.placement.labels
+        if self.settings.roll_up and other.settings.roll_up:
+            # A log's ids come and go with its window and its filters, so they are matched.
+            ids, other_ids = (pd.Index(fit.table.frame.iloc[:, 0]) for fit in (self, other))
+            after = np.append(after, -1)[other_ids.get_indexer(ids)]
+        elif len(before) != len(after):
+            raise InputError(
+                "Only clusterings of the same rows can be compared, but one has "
+                f"{counted(len(before), 'row')} and the other {len(after):,}."
+            )
+        shared = pd.DataFrame(cross_table(before, after).astype(int))
+        shared = shared.reindex(range(self.k), columns=range(other.k), fill_value=0)
+        shared.index = pd.RangeIndex(1, self.k + 1, name="from")
+        shared.columns = pd.RangeIndex(1, other.k + 1, name="to")
+        return Overlap(shared)
 
     def plot(self) -> "Figure":
         """The Cluster page's scatter, as a Plotly figure."""
@@ -124,7 +150,7 @@ class Clustering(Segments):
         return f"<Clustering: {headline(self)}>"
 
     def _edited(self, edit: Edit) -> "Clustering":
-        """The analyst's words stay with the clusters that the edit leaves alone."""
+        """This clustering after an edit. Clusters that it leaves alone keep the analyst's words."""
         settings = replace(self.settings, edits=(*self.settings.edits, edit))
         fit = edited(unedited(self.fit), self.matrix, settings)
         to = edit.destinations(self.k)
@@ -137,7 +163,7 @@ class Clustering(Segments):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        # A Table's own warnings are at hand beside it, but a DataFrame has nowhere to carry them.
+        # A Table carries the reader's warnings itself, but a DataFrame has nowhere to put them.
         return super().warnings + (() if self.given is None else self.source.warnings)
 
     @property
@@ -175,11 +201,11 @@ def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = sile
 
 
 def _with_words(fit: TableFit, model: Model, labels: Collection[int]) -> Clustering:
-    """These clusters take the model's names, descriptions and actions."""
+    """The fit as a `Clustering`, in which these clusters have the model's names and texts."""
     clustering = Clustering(fit.source, fit.settings, fit.matrix, fit.fit, fit.memo)
     names, descriptions, actions = (
         {label + 1: text for label, text in enumerate(texts) if label in labels}
         for texts in (model.names, model.descriptions, model.actions)
     )
-    given = {number: name for number, name in names.items() if name != clustering.names[number - 1]}
-    return clustering.renamed(given).described(descriptions, actions=actions)
+    typed = {number: name for number, name in names.items() if name != clustering.names[number - 1]}
+    return clustering.renamed(typed).described(descriptions, actions=actions)

@@ -98,6 +98,7 @@ class Moves:
     def routes(self) -> pd.DataFrame:
         """The real moves by their two clusters, commonest first, with their commonest cause."""
         (old, new), k, real = self.labels, len(self.titles), self.kinds == MOVED
+        names = list(self.after.model.pipeline.types)
         routes, route_of = np.unique(old[real] * k + new[real], return_inverse=True)
         causes = cross_table(route_of, self.causes[real] + 1)[: len(routes)]
         counts, sizes = causes.sum(axis=1), self.table.to_numpy()[:k, :k].sum(axis=1)
@@ -106,9 +107,7 @@ class Moves:
             "to": texts_at(self.titles, routes % k),
             "rows": counts.astype(int),
             "share": counts / sizes[routes // k],
-            "changed_most": texts_at(
-                list(self.after.model.pipeline.types), causes.argmax(axis=1) - 1
-            ),
+            "changed_most": texts_at(names, causes.argmax(axis=1) - 1),
         }
         return pd.DataFrame(columns).sort_values("rows", ascending=False, kind="stable")
 

@@ -1,4 +1,4 @@
-"""A prepared table's columns as they are described: their values, forms and words.
+"""The columns of a clustered table as they are shown: their values, forms and words.
 
 This is the one place that obeys `Settings.ignore`, `.titles` and `.value_labels`.
 """
@@ -35,12 +35,12 @@ from kmeans_core.tables.values import (
 from kmeans_core.wording import number, shortened, with_unit
 
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
-SAMPLE = 4_000  # rows that settle a column's form
+SAMPLE = 4_000  # rows, which are enough to tell a column's form
 NAME_WIDTH, CARD_WIDTH = 36, 70  # characters
 SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
 _STATISTIC = re.compile(r"(?i)^(?:total|average) (?!of |number )(?=\S+ \S)")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
-_SAY_NOTHING = {
+_UNINFORMATIVE = {
     ColumnKind.ID, ColumnKind.COUNTER, ColumnKind.NAME, ColumnKind.PAPERWORK, ColumnKind.EXPORTED,
     ColumnKind.CONSTANT,
 }  # fmt: skip
@@ -73,7 +73,7 @@ class Form:
     def ends(self) -> tuple[str, str]:
         """A scale's two ends in its own words, such as "disagree" and "agree"."""
         low, high = self.answers[: self.boxes], self.answers[-self.boxes :]
-        return _gist(low, high), _gist(high, low)
+        return _end_words(low, high), _end_words(high, low)
 
 
 NUMBER, DATE, YEAR, RANK = Form("number"), Form("date"), Form("year"), Form("rank")
@@ -81,51 +81,45 @@ YES_NO, CATEGORY = Form("yes/no"), Form("category")
 
 
 class ProfiledColumns:
-    """Features are read as the pipeline reads them, so a missing code is blank here too."""
+    """Reads and words each column. A feature is read by the pipeline, so a code is blank."""
 
     def __init__(self, table: Table, pipeline: Pipeline, settings: Settings) -> None:
-        self.table, self._pipeline, self._settings = table, pipeline, settings
+        self.table, self.settings, self._pipeline = table, settings, pipeline
         self.features = {feature.name: feature for feature in pipeline.features}
         self._questions = {**table.variable_labels, **dict(settings.titles)}
-        per = {by: self.question(by) for by in self.shown(settings.divisors)}
+        divisors = {by: self.question(by) for by in self.shown(settings.divisors)}
         self._questions |= {
-            name: f"{self.question(name)} per {per.get(by, 'unit')}"
+            name: f"{self.question(name)} per {divisors.get(by, 'unit')}"
             for name, by in settings.divide_by
             if name in self.features
         }
-        self._read_together = Memo(2)
         self._value_labels = {
             name: {level_key(value): words for value, words in labels}
             for name, labels in settings.value_labels
         }
-        self.longitude = settings.place[1] if settings.place else None
         self._orders = {**table.orders, **{f.name: f.order for f in pipeline.features}}
         self._is_small = len(table.frame) <= SAMPLE
-        self._kept: dict[str, Values] = {}  # the columns of a small table
-
-    @staticmethod
-    def key(settings: Settings) -> tuple[object, ...]:
-        """All that the columns depend on beside the matrix."""
-        return settings.ignore, settings.titles, settings.value_labels, settings.outcome_levels
+        self._whole_columns: dict[str, Values] = {}  # of a small table only
+        self._read_together = Memo(2)  # features that need each other, such as a curve's periods
 
     def shown(self, names: Iterable[str]) -> list[str]:
         """These columns, without the ignored ones."""
-        return [name for name in names if name not in self._settings.ignore]
+        return [name for name in names if name not in self.settings.ignore]
 
     @cached_property
     def shown_features(self) -> list[str]:
-        """Those that profiles, names and rules may cite."""
+        """The features that profiles, names and rules may cite."""
         return self.shown(self.features) or list(self.features)
 
     @cached_property
     def others(self) -> list[str]:
         """The columns that describe rows but were not clustered on: no ids, and no free text."""
-        kinds, used = classify(self.table)[0], {*self.features, self._settings.weight}
+        kinds, used = classify(self.table)[0], {*self.features, self.settings.weight}
 
         def describes(name: str) -> bool:
             column, is_text = self.table.frame[name], self.table.types[name].kind == "text"
             names_rows = is_text and has_more_levels(column, len(column) // 2)
-            return kinds[name].kind not in _SAY_NOTHING and not names_rows
+            return kinds[name].kind not in _UNINFORMATIVE and not names_rows
 
         return [name for name in self.shown(kinds) if name not in used and describes(name)]
 
@@ -134,7 +128,7 @@ class ProfiledColumns:
         return forms[name]
 
     def unit(self, name: str) -> str:
-        """Of the values as they are read: a curve's are percentages."""
+        """The unit of the values that `read` gives. For a curve's periods that can be "%"."""
         feature = self.features.get(name)
         return (feature.type if feature else self.table.types[name]).unit or ""
 
@@ -154,7 +148,7 @@ class ProfiledColumns:
         return shortened(self.level_words(name, text), 40)
 
     def is_worded(self, name: str) -> bool:
-        """Whether it holds numbers that the analyst's words have made categories of."""
+        """Whether the column holds numbers that value labels have turned into categories."""
         is_number = self.table.types[name].kind == "number"
         return is_number and name in self._value_labels and self.form(name) == CATEGORY
 
@@ -164,19 +158,21 @@ class ProfiledColumns:
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """For a table or a chart: each column's `question`, cut to fit."""
+        """By column, its `question` cut to fit a table or a chart."""
         return self._worded(list(self.table.types), short_titles)
 
     @cached_property
     def words(self) -> dict[str, str]:
-        """For a sentence. A feature's need only differ from the other features'."""
-        worded = partial(self._worded, title=partial(as_words, width=CARD_WIDTH))
-        has_others = len(self.features) < len(self.table.types)
-        return (worded(list(self.table.types)) if has_others else {}) | worded(list(self.features))
+        """By column, its words in a sentence. A feature's need only differ from other features'."""
+        shorten = partial(as_words, width=CARD_WIDTH)
+        words = self._worded(list(self.features), shorten)
+        if len(self.features) < len(self.table.types):
+            return self._worded(list(self.table.types), shorten) | words
+        return words
 
     @cached_property
-    def name_words(self) -> dict[str, str]:
-        """For a cluster's name: shorter, and without units."""
+    def short_words(self) -> dict[str, str]:
+        """By feature, its words in a cluster's name: shorter than `words`, and without units."""
         words = self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
         if len(words) > 2 and all(text.lower().startswith("average ") for text in words.values()):
             return {name: re.sub("(?i)average ", "", text) for name, text in words.items()}
@@ -189,7 +185,7 @@ class ProfiledColumns:
     @cached_property
     def row_name(self) -> str:
         """What the rows are, in the plural, going by the column that tells them apart."""
-        roll_up = self._settings.roll_up
+        roll_up = self.settings.roll_up
         for name in [roll_up.per] if roll_up else self.table.types:
             match = _ID_NAME.fullmatch("".join(name_words(name)))
             noun = _SHORT_NOUNS.get(match[1], match[1]) if match else ""
@@ -198,54 +194,58 @@ class ProfiledColumns:
         return "rows"
 
     def values(self, name: str, rows: Integers | None = None) -> Values:
-        """Levels for a category, 1 and 0 for a yes/no, and otherwise numbers or days."""
+        """The column as it is profiled: labelled levels, 1 and 0 for a yes/no, or numbers."""
         form, values = self.form(name), self.read(name, rows)
-        if form == YES_NO:
+        if form == YES_NO:  # A no is written as 0 or as -1.
             return Values(values.numbers.clip(min=0))
         if form.kind == "yes/no":
             ticks = values.recode({level_key(form.answers[0]): 1}, 0)
-            return Values(ticks if len(self._levels(name)) > 1 else np.nan_to_num(ticks))
+            is_tick_box = len(self._text_levels(name)) <= 1  # There, a blank is a no.
+            return Values(np.nan_to_num(ticks) if is_tick_box else ticks)
         if form != CATEGORY:
             return values
         if values.levels is None:
             values = as_categories(pd.Series(values.numbers))
-        words = [self.level_words(name, level) for level in values.levels or ()]
-        levels = tuple({level_key(text): text for text in words}.values())  # Two may share words.
+        words = tuple(self.level_words(name, level) for level in values.levels or ())
+        levels = tuple({level_key(text): text for text in words}.values())  # Two may share a label.
         if levels == values.levels:
             return values
-        return Values(Values(values.numbers, tuple(words)).recode(positions(levels)), levels)
+        return Values(Values(values.numbers, words).recode(positions(levels)), levels)
 
     def read(self, name: str, rows: Integers | None = None) -> Values:
         """What the cells mean: numbers, days, places in an order, or levels."""
         if not self._is_small:
-            return self._meaning(name, rows)
-        if name not in self._kept:
-            self._kept[name] = self._meaning(name, None)
-        return self._kept[name] if rows is None else self._kept[name].take(rows)
+            return self._read(name, rows)
+        if name not in self._whole_columns:
+            self._whole_columns[name] = self._read(name, None)
+        whole = self._whole_columns[name]
+        return whole if rows is None else whole.take(rows)
 
     def answers(self, name: str, rows: Integers | None, until: Stage = Stage.CODES) -> Values:
         """The column after the steps up to `until`: by default, without its missing codes."""
 
         def read(names: Iterable[str]) -> Columns:
             columns = {other: self.table.frame[other] for other in names}
-            given = {n: values_of(c if rows is None else c.take(rows)) for n, c in columns.items()}
-            return self._pipeline.read(given, until)
+            cells = {n: values_of(c if rows is None else c.take(rows)) for n, c in columns.items()}
+            return self._pipeline.read(cells, until)
 
-        if not (beside := self.features[name].beside if name in self.features else ()):
+        beside = self.features[name].beside if name in self.features else ()
+        if not beside:
             return read([name])[name]
         key = beside, None if rows is None else rows.tobytes(), until
         return self._read_together.get(key, lambda: read(self._pipeline.needed_for(beside)))[name]
 
     def _worded(
-        self, names: Sequence[str], title: Callable[[list[str]], dict[str, str]]
+        self, names: Sequence[str], shorten: Callable[[list[str]], dict[str, str]]
     ) -> dict[str, str]:
+        """Each column's `question`, shortened. Columns that share one get their names too."""
         questions = [self.question(name) for name in names]
         if len(set(questions)) < len(names):
             pairs = zip(questions, names, strict=True)
             questions = [q if questions.count(q) == 1 else f"{q} [{name}]" for q, name in pairs]
-        return dict(zip(names, title(questions).values(), strict=True))
+        return dict(zip(names, shorten(questions).values(), strict=True))
 
-    def _meaning(self, name: str, rows: Integers | None) -> Values:
+    def _read(self, name: str, rows: Integers | None) -> Values:
         values = self.answers(name, rows, Stage.LEVELS)
         if feature := self.features.get(name):
             return Values(values.numbers, feature.slots or None)
@@ -253,8 +253,8 @@ class ProfiledColumns:
             return Values(values.recode(positions(order)) + 1)
         return values
 
-    def _levels(self, name: str) -> tuple[str, ...]:
-        """Those of a text column that may be a yes/no."""
+    def _text_levels(self, name: str) -> tuple[str, ...]:
+        """A text column's levels, or none if they are too many for it to be a yes/no."""
         if name in self.features:
             return self.features[name].slots
         column = self.table.frame[name]
@@ -269,6 +269,7 @@ class ProfiledColumns:
         return self._forms([n for n in self.table.types if n not in self.features], FEW_LEVELS)
 
     def _forms(self, names: Sequence[str], most_codes: int) -> dict[str, Form]:
+        """These columns' forms, worked out together since a rating scale shows in a battery."""
         forms: dict[str, Form] = {}
         numbers: dict[str, Floats] = {}
         count = len(self.table.frame)
@@ -280,7 +281,7 @@ class ProfiledColumns:
             elif kind == "date":
                 forms[name] = DATE
             elif kind != "number" or (name in self.features and self.features[name].slots):
-                forms[name] = _text_form(self._levels(name))
+                forms[name] = _text_form(self._text_levels(name))
             else:
                 numbers[name] = self.read(name, rows).numbers
         questions = {name: self.question(name) for name in numbers}
@@ -288,12 +289,12 @@ class ProfiledColumns:
         for name in numbers:  # An amount that is nearly always zero can look like a flag.
             if rows is not None and forms[name] == YES_NO:
                 forms |= _number_forms({name: pd.unique(self.read(name).numbers)}, questions, 0)
-        for name in forms.keys() & {*self._value_labels, *dict(self._settings.outcome_levels)}:
+        for name in forms.keys() & {*self._value_labels, *dict(self.settings.outcome_levels)}:
             forms[name] = self._labelled_form(name, forms[name], numbers.get(name))
         return forms
 
     def _labelled_form(self, name: str, form: Form, numbers: Floats | None) -> Form:
-        """Where the analyst has worded a column's values or picked one, those are what is shown."""
+        """The form of a column whose values the analyst has labelled, or picked one of."""
         codes = () if numbers is None else as_categories(pd.Series(numbers)).levels or ()
         all_worded = codes and all(self.level_words(name, code) != code for code in codes)
         is_coded = all_worded and not (name in self.features and form.kind == "scale")
@@ -303,14 +304,14 @@ class ProfiledColumns:
 
 
 def in_full(value: float, digits: int) -> str:
-    """What could be a year goes without a thousands mark."""
+    """A number as it would be typed. What could be a year has no thousands mark."""
     figure = number(value, digits)
     return figure.replace(",", "") if 1900 <= value <= 2100 else figure
 
 
 def _is_unique(column: pd.Series) -> bool:
-    glances = column.head(GLANCE), column.iloc[:: 1 + len(column) // GLANCE]
-    return all(glance.dropna().is_unique for glance in glances)
+    samples = column.head(GLANCE), column.iloc[:: 1 + len(column) // GLANCE]
+    return all(sample.dropna().is_unique for sample in samples)
 
 
 def _text_form(levels: Sequence[str]) -> Form:
@@ -325,14 +326,16 @@ def _text_form(levels: Sequence[str]) -> Form:
 def _number_forms(
     columns: Mapping[str, Floats], questions: Mapping[str, str], most_codes: int
 ) -> dict[str, Form]:
-    """From a sample of the same rows of each. Up to `most_codes` whole numbers are categories."""
+    """The forms of number columns, from the same rows of each.
+
+    A column of up to `most_codes` different whole numbers is a category.
+    """
     forms = dict.fromkeys(columns, NUMBER)
-    if not columns:
-        return forms
-    names, cells = list(columns), np.array(list(columns.values()))
-    distinct: dict[str, Floats] = {}
-    for at in np.flatnonzero(~(cells != np.rint(cells)).any(axis=1, where=~np.isnan(cells))):
-        name, present = names[at], cells[at][~np.isnan(cells[at])]
+    distinct: dict[str, Floats] = {}  # the values of each column that could be a rating
+    for name, cells in columns.items():
+        present = cells[~np.isnan(cells)]
+        if (present != np.rint(present)).any():
+            continue
         codes = np.unique(present)
         if set(codes) <= {0, 1} or set(codes) == {-1, 1}:
             forms[name] = YES_NO
@@ -362,8 +365,8 @@ def _is_ranking(answers: Floats) -> bool:
     return bool(orderly.sum() > 0.9 * len(orderly))
 
 
-def _gist(answers: Sequence[str], opposite: Sequence[str]) -> str:
-    """The one word that the answers share and the other end lacks, or else all of them."""
+def _end_words(answers: Sequence[str], opposite: Sequence[str]) -> str:
+    """The one word that these answers share and the other end lacks, or else all the answers."""
     words, others = ([set(level_key(a).split()) for a in end] for end in (answers, opposite))
     shared = set.intersection(*words)
     if len(answers) > 1 and len(shared) == 1 and not shared <= set.union(*others):

@@ -14,7 +14,7 @@ from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.profiles import Line
 from kmeans_core.profiling.views import center_points
 from kmeans_core.selection.periods import MONTHS, WEEKDAYS, Periods, periods_among
-from kmeans_core.tables.statistics import Floats, group_centers, group_tallies, moments
+from kmeans_core.tables.statistics import Floats, group_centers, moments
 from kmeans_core.tables.traits import name_words
 from kmeans_core.wording import amount, capitalized, shortened, with_unit
 
@@ -23,14 +23,15 @@ if TYPE_CHECKING:
 
 # A curve is flat if it swings less than this share of the widest swing.
 FLAT_SHARE = 0.4
-# In percent of its own mean it must also swing less than this share of it, kept to this range.
+# A curve in percent must also swing less than this share of the widest, clipped to these percents.
 RIPPLE_SHARE, RIPPLE_PERCENTS = 0.25, (15, 65)
 TREND = 0.85  # the correlation with time from which a curve just rises or falls
-DIP = 1.5  # A trough this many times as deep as the peak is high names the curve.
+DIP = 1.5  # A curve is named for its trough if that is so many times as deep as its peak is high.
 WEEKEND = [6, 7]
-DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}  # by end
-DAYTIME_HOURS = 7
-LEVELS = {
+# Each part of the day, by the hour at which it ends.
+DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}
+DAYTIME_HOURS = 7  # A peak around noon that lasts this long is "daytime".
+LEVEL_NAMES = {
     1: ["One"],
     2: ["Low", "High"],
     3: ["Low", "Middle", "High"],
@@ -43,37 +44,32 @@ LEVELS = {
 class Curves:
     periods: Periods
     centers: Floats  # (clusters, periods)
-    is_shape: bool
+    is_shape: bool  # whether rows were compared by shape, and not by level
     unit: str
 
-    @property
-    def is_percent(self) -> bool:
-        return self.is_shape and self.unit == "%"
-
     def names(self) -> list[str]:
-        k = len(self.centers)
+        """A name for each cluster, such as "High level", "Rising" or "December peak"."""
         if not self.is_shape:
-            words, ranks = LEVELS[min(k, 5)], self.centers.mean(axis=1).argsort().argsort()
+            k, ranks = len(self.centers), self.centers.mean(axis=1).argsort().argsort()
+            words = LEVEL_NAMES[min(k, 5)]
             return [f"{words[rank * len(words) // k]} level" for rank in ranks]
         swings = self.centers - self.centers.mean(axis=1, keepdims=True)
         widest = np.abs(swings).max()
-        ripple = np.clip(RIPPLE_SHARE * widest, *RIPPLE_PERCENTS) if self.is_percent else np.inf
-        flat = min(FLAT_SHARE * widest, ripple)
-        dips = -swings.min(axis=1) > DIP * swings.max(axis=1)
-        peaks = np.where(dips, swings.argmin(axis=1), swings.argmax(axis=1)).tolist()
-        shapes = [
-            "flat" if np.abs(swing).max() <= flat + 1e-9 else self._shape(swing, is_dip)
-            for swing, is_dip in zip(swings, dips, strict=True)
-        ]
-        marks = [self._mark(swing, peak) for swing, peak in zip(swings, peaks, strict=True)]
-        marked = [f"{shape} ({mark})" for shape, mark in zip(shapes, marks, strict=True)]
+        ripple = np.clip(RIPPLE_SHARE * widest, *RIPPLE_PERCENTS) if self.unit == "%" else np.inf
+        flat = min(FLAT_SHARE * widest, ripple) + 1e-9
+        shapes, detailed = [], []
+        for swing in swings:
+            is_dip = bool(-swing.min() > DIP * swing.max())
+            shapes.append("flat" if np.abs(swing).max() <= flat else self._shape(swing, is_dip))
+            detailed.append(f"{shapes[-1]} ({self._detail(swing, is_dip)})")
         return [
-            capitalized(long if shapes.count(short) > 1 and marked.count(long) == 1 else short)
-            for short, long in zip(shapes, marked, strict=True)
+            capitalized(long if shapes.count(short) > 1 and detailed.count(long) == 1 else short)
+            for short, long in zip(shapes, detailed, strict=True)
         ]
 
-    def _mark(self, swing: Floats, peak: int) -> str:
+    def _detail(self, swing: Floats, is_dip: bool) -> str:
         """What tells curves of one shape apart: the hour of the peak, or else its height."""
+        peak = int(swing.argmin() if is_dip else swing.argmax())
         if self.periods.unit == "hour":
             return self.periods.labels[peak]
         return ("+" if swing[peak] > 0 else "") + with_unit(amount(swing[peak], 2), self.unit)
@@ -89,9 +85,10 @@ class Curves:
         if unit == "hour" and not is_dip:
             parts = (_day_part(positions[run], swing[run]) for run in runs)
             return " and ".join(dict.fromkeys(parts))
-        kind, highest = "dip" if is_dip else "peak", [max(run, key=abs(swing).item) for run in runs]
-        if unit == "date" and np.ptp(months := positions[highest] // 1) and not np.ptp(months % 12):
-            return f"{MONTHS[int(months[0] - 1) % 12]} {kind}"  # It comes back every year.
+        kind = "dip" if is_dip else "peak"
+        months = [int(positions[run][abs(swing[run]).argmax()]) for run in runs]
+        if unit == "date" and len(set(months)) > 1 and (months[1] - months[0]) % 12 == 0:
+            return f"{MONTHS[(months[0] - 1) % 12]} {kind}"  # It comes back every year.
         ends = [dict.fromkeys([self._period(run[0]), self._period(run[-1])]) for run in runs]
         when = re.sub(r"(?i) week ", " ", " and ".join(map(" to ".join, ends)))
         return f"{when} {kind}{'s' if runs[1:] else ''}"
@@ -116,19 +113,20 @@ def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:
 
 
 def _day_part(hours: Floats, heights: Floats) -> str:
-    middle = np.angle(heights @ np.exp(2j * np.pi * (hours + 0.5) / 24)) * 12 / np.pi % 24
-    if (hours[-1] - hours[0]) % 24 + 1 >= DAYTIME_HOURS and 10 <= middle <= 16:
+    """The part of the day in which a peak's circular mean lies."""
+    hour = np.angle(heights @ np.exp(2j * np.pi * (hours + 0.5) / 24)) * 12 / np.pi % 24
+    if (hours[-1] - hours[0]) % 24 + 1 >= DAYTIME_HOURS and 10 <= hour <= 16:
         return "daytime"
-    return next((part for end, part in DAY_PARTS.items() if middle < end), "nights")
+    return next((part for end, part in DAY_PARTS.items() if hour < end), "nights")
 
 
 def curves_of(segments: Segments) -> Curves | None:
-    """None unless most of the features form a curve."""
+    """The clusters' centres as curves, or None unless most of the features form one."""
     columns, settings = segments.columns, segments.settings
     shown = [name for name in columns.shown_features if columns.form(name).kind == "number"]
     names = tuple(name for name in settings.curve if name in shown)
     periods = periods_among(names or shown)
-    if names and (periods is None or periods.columns != names):  # It is the analyst's own.
+    if names and (periods is None or periods.columns != names):  # The analyst gave the order.
         periods = Periods("", names, tuple(range(len(names))), names)
     if periods is None or len(periods.columns) < max(2, 2 * len(columns.features) / 3):
         return None
@@ -138,8 +136,8 @@ def curves_of(segments: Segments) -> Curves | None:
 
 
 COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
-CENTRAL = 0.35  # of the centres' usual distance from their middle
-COMMON = 0.25  # of a territory's rows: with fewer, its commonest town does not speak for it
+CENTRAL = 0.35  # of the centres' mean distance from their middle: any nearer is called the centre
+COMMON = 0.25  # A territory is named after a town only if that has more than this share of it.
 # Values cannot tell a town from a postcode or a salesman, so the heading must. Smallest first.
 AREAS = (
     {"city", "town", "municipality", "village", "locality", "stadt", "ort", "ville", "ciudad"},
@@ -166,10 +164,8 @@ class Territories:
 
 
 def territories_of(segments: Segments) -> Territories:
-    place, groups = segments.settings.place, segments.groups
-    decoded = segments.matrix.pipeline.decode(segments.fit.centers)
-    centers = np.array([decoded[name] for name in place])
-    degrees = np.array([segments.columns.read(name).numbers for name in place])
+    groups, centers = segments.groups, _center_places(segments)
+    degrees = np.array([segments.columns.read(name).numbers for name in segments.settings.place])
     distances, longest = np.full(len(groups.labels), np.nan), np.zeros(groups.k)
     for label in range(groups.k):
         rows = np.flatnonzero(segments.placement.labels == label)
@@ -188,10 +184,15 @@ def territories_of(segments: Segments) -> Territories:
     )
 
 
-def territory_names(segments: Segments) -> list[str]:
-    """The commonest town or else the direction. Those that share one are told apart by theirs."""
+def _center_places(segments: Segments) -> Floats:
+    """The centres' latitudes and longitudes, shaped (2, k)."""
     decoded = segments.matrix.pipeline.decode(segments.fit.centers)
-    centers = np.array([decoded[name] for name in segments.settings.place])
+    return np.array([decoded[name] for name in segments.settings.place])
+
+
+def territory_names(segments: Segments) -> list[str]:
+    """Each cluster's commonest town, or else its direction. Namesakes get a direction too."""
+    centers = _center_places(segments)
     directions = map(capitalized, _directions(centers))
     names = [town or way for town, way in zip(_towns(segments), directions, strict=True)]
     for shared in [name for name, count in Counter(names).items() if count > 1]:
@@ -203,7 +204,7 @@ def territory_names(segments: Segments) -> list[str]:
 
 
 def _directions(centers: Floats) -> list[str]:
-    """Of each of the (2, k) places, from the middle of them all."""
+    """The compass direction of each of the (2, k) places from the middle of them all."""
     east, north = from_above(middle(centers), *centers).T
     distances, points = np.hypot(east, north), np.rint(np.arctan2(east, north) / (np.pi / 4))
     is_central = distances <= CENTRAL * distances.mean() + 1e-6
@@ -214,19 +215,17 @@ def _directions(centers: Floats) -> list[str]:
 
 
 def _towns(segments: Segments) -> list[str]:
-    """Empty for a cluster that has no common one."""
-    columns, groups, types = segments.columns, segments.groups, segments.table.types
+    """Each cluster's commonest town, or "" where none is common, by the smallest area that fits."""
+    columns, types = segments.columns, segments.table.types
     texts = [name for name in columns.shown(types) if types[name].kind == "text"]
     for name in (n for words in AREAS for n in texts if words.intersection(name_words(n))):
         values = columns.values(name)
         if not (levels := values.levels):
             continue
-        tallies = group_tallies(
-            values.numbers, groups.weights, groups.labels, groups.k, len(levels)
-        )
+        tallies = segments.groups.tallies(values)
         is_common = tallies.max(axis=1) > COMMON * segments.sizes
         if is_common.mean() >= 0.5 and len(levels) < segments.counts.sum():
             towns = (levels[at].replace("_", " ") for at in tallies.argmax(axis=1))
-            towns = (town.title() if town.isupper() and town[3:] else town for town in towns)
+            towns = (town.title() if town.isupper() and len(town) > 3 else town for town in towns)
             return [shortened(t, 30) if ok else "" for t, ok in zip(towns, is_common, strict=True)]
-    return [""] * groups.k
+    return [""] * segments.k

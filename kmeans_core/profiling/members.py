@@ -1,7 +1,5 @@
 """Single rows: the typical, the borderline, the far-out, one that is looked for, and its peers."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +7,6 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,24 +18,21 @@ from kmeans_core.errors import InputError
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import Stage
+from kmeans_core.profiling.segments import Segments
 from kmeans_core.tables.statistics import Floats, Integers, Mask, group_centers, smallest
 from kmeans_core.tables.table import Table
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import capitalized, counted, number, shortened
 
-if TYPE_CHECKING:
-    from kmeans_core.profiling.segments import Segments
-
 BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
 FAR_OUT = 2.5  # times the cluster's mean distance
-FAR_CELL = 3  # times a capped range: about 20 standard deviations, which long tails seldom reach
 TINY_SHARE, TINY_ROWS = 0.02, 5  # A cluster within either may be outliers rather than a group.
 NAMED_ROWS = NAMED_FEATURES = 3  # in one sentence
-TELLING = 0.25  # A feature is named if it has this share of the pull of the strongest.
+LEAST_PULL = 0.25  # A feature is named if it has this share of the strongest one's pull.
 _ROW_NUMBER = re.compile(r"(row\s*|#)?([0-9][0-9,]{0,11})")
 _NUMBER = re.compile(r"(-?)[$€£¥]? ?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+) ?[%$€£¥]?")
-_NO_MATCH = 9
+# The ways in which a row can match a search, the likeliest first.
+_LABEL, _POSITION, _CELL, _IN_LABEL, _IN_CELL, _NO_MATCH = range(6)
 
 
 def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
@@ -55,7 +49,7 @@ def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
     texts = [shortened(", ".join(filter(None, parts)), 60) for parts in zip(*cells, strict=True)]
     uses, are_names = Counter(texts), _tells_rows_apart(table, names[0])
     return [
-        text if text and are_names and uses[text] == 1 else f"{text} ({number})" if text else number
+        number if not text else text if are_names and uses[text] == 1 else f"{text} ({number})"
         for text, number in zip(texts, numbers, strict=True)
     ]
 
@@ -76,7 +70,7 @@ def _tells_rows_apart(table: Table, name: str) -> bool:
 
 
 def row_table(segments: Segments, rows: Integers) -> pd.DataFrame:
-    """These rows for reading: labels, the added columns, then features. Indexed from 1."""
+    """These rows for reading, indexed from 1: labels, the added columns, then features."""
     frame, settings = segments.table.frame, segments.settings
     shown = dict(zip(frame.columns, names_beside_added(list(frame.columns)), strict=True))
     labels, features = (
@@ -164,19 +158,9 @@ def _outlying_clusters(segments: Segments) -> Integers:
 
 
 def _listed(texts: Sequence[str], count: int) -> str:
+    """The first few of `count` things, and how many more there are."""
     more = f" and {count - len(texts):,} more" if count > len(texts) else ""
     return "; ".join(texts) + more
-
-
-def far_cells(segments: Segments) -> dict[str, Integers]:
-    """By feature, the rows that its cap pulled in by several times the whole capped range."""
-    far, answers = {}, segments.columns.answers
-    for name, feature in segments.columns.features.items():
-        if name in segments.settings.cap and feature.is_numeric:
-            free, held = (answers(name, None, stage).numbers for stage in (Stage.LOG, Stage.CAP))
-            is_far = np.abs(free - held) > FAR_CELL * (np.fmax.reduce(held) - np.fmin.reduce(held))
-            far[name] = np.flatnonzero(is_far & segments.matrix.screening.kept)
-    return {name: rows for name, rows in far.items() if len(rows)}
 
 
 def _mean_distances(segments: Segments) -> Floats:
@@ -193,26 +177,25 @@ def matching_rows(table: Table, text: str, settings: Settings) -> Integers:
     ranks = np.full(len(table.frame), _NO_MATCH, np.int8)
     if match := _ROW_NUMBER.fullmatch(wanted):
         row = int(match[2].replace(",", ""))
-        ranks[row - 1 : row] = 1
-        if (match[1] or "").startswith("row"):
-            return np.flatnonzero(ranks == 1)
+        ranks[row - 1 : row] = _POSITION
+        if wanted.startswith("row"):
+            return np.flatnonzero(ranks == _POSITION)
     labels, value_labels = settings.labels, dict(settings.value_labels)
     headings = _folded(pa.array([shortened(name, 16) for name in table.types])).to_pylist()
     for name, heading in zip(table.types, headings, strict=True):
         cells = {wanted, wanted.removeprefix(f"{heading} ")}
-        cells |= {
-            _fold(code) for code, words in value_labels.get(name, ()) if _fold(words) in cells
-        }
+        coded = value_labels.get(name, ())
+        cells |= {_fold(code) for code, words in coded if _fold(words) in cells}
         for cell in cells:
             whole, partial = _matches(table, name, cell)
-            ranks[whole] = np.minimum(ranks[whole], 0 if name in labels else 2)
-            ranks[partial] = np.minimum(ranks[partial], 3 if name in labels else 4)
+            ranks[whole] = np.minimum(ranks[whole], _LABEL if name in labels else _CELL)
+            ranks[partial] = np.minimum(ranks[partial], _IN_LABEL if name in labels else _IN_CELL)
     rows = np.flatnonzero(ranks < _NO_MATCH)
     return rows[np.argsort(ranks[rows], kind="stable")]
 
 
 def _matches(table: Table, name: str, text: str) -> tuple[Mask, Mask]:
-    """The cells that are the text, and those that hold it: as they are shown, or were written."""
+    """Which cells equal the text, and which contain it, as they are shown or were written."""
     column, kind = table.frame[name], table.types[name].kind
     whole, partial = np.zeros((2, len(column)), bool)
     if kind == "boolean" or (kind != "text" and not re.search("[0-9]", text)):
@@ -237,7 +220,7 @@ def _fold(text: str) -> str:
 
 
 def _folded(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """In small letters, without accents."""
+    """The texts in small letters and without accents."""
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return pc.ascii_lower(texts)
     return pc.utf8_lower(
@@ -267,7 +250,7 @@ def pulls(segments: Segments, row: int) -> dict[str, float]:
 
 
 def why_here(segments: Segments, row: int) -> str:
-    """The rest of a sentence that begins with the row's name."""
+    """Why a row is in its cluster, as the rest of a sentence that begins with the row's name."""
     screening, point = segments.matrix.screening, segments.matrix.row_points[row]
     if point < 0:
         return f"is left out: {screening.reasons[screening.status[row] - 1]}."
@@ -280,12 +263,12 @@ def why_here(segments: Segments, row: int) -> str:
         why = "to keep the size limits" if is_limited else "by a merge or a split"
         return f"is in {home} {why}, although the centre of {second} is nearer."
     pull = pulls(segments, row)
-    least = TELLING * max(map(abs, pull.values()))
+    least = LEAST_PULL * max(map(abs, pull.values()))
 
     def named(sign: int) -> str:
         ranked = sorted(segments.columns.shown(pull), key=lambda name: -sign * pull[name])
-        telling = [name for name in ranked[:NAMED_FEATURES] if sign * pull[name] > least]
-        return ", ".join(_cell(segments, name, row) for name in telling)
+        names = [name for name in ranked[:NAMED_FEATURES] if sign * pull[name] > least]
+        return ", ".join(_cell(segments, name, row) for name in names)
 
     because = f", by its {towards}" if (towards := named(1)) else ""
     but = f" Pulling the other way: its {away}." if (away := named(-1)) else ""
@@ -301,9 +284,9 @@ def _cell(segments: Segments, name: str, row: int) -> str:
 
 
 PEERS = 10
-SPREAD_SAMPLE = 4_000
-DIFFERENCES = 3
-MINOR = 0.1  # of the largest difference's cost
+SPREAD_SAMPLE = 4_000  # points that tell what a cell usually costs
+DIFFERENCES = 3  # the most that are named for one peer
+MINOR = 0.1  # A difference is not named if it costs less than this share of the largest.
 PEER_COLUMNS = ("peer_rank", "peer_row", "peer_distance", "peer_differs_most")
 
 
@@ -315,9 +298,9 @@ class Peers:
 
 
 def nearest_rows(segments: Segments, row: int, n: int) -> Peers:
-    """Rows are compared on the features that `row` has, under the fit's own metric."""
+    """A row's `n` nearest rows under the fit's metric, on the features that the row has."""
     matrix, filled, metric = segments.matrix, segments.filled, segments.settings.distance
-    _check(matrix, row, n)
+    _check_peers(matrix, row, n)
     point = matrix.row_points[row]
     known = ~np.isnan(matrix.X[point])
     target = filled[point, known][None]
@@ -330,10 +313,11 @@ def nearest_rows(segments: Segments, row: int, n: int) -> Peers:
         plain = nearest_two(X, target, metric=metric.geometry).distances
         if usual is None:
             return plain
-        doubts = np.isnan(matrix.X[rows]) @ usual
+        penalties = np.isnan(matrix.X[rows]) @ usual
         if metric.directional:
-            return np.asarray(plain + doubts / 2)
-        return np.where(doubts > 0, (plain**metric.power + doubts) ** (1 / metric.power), plain)
+            return np.asarray(plain + penalties / 2)
+        penalized = (plain**metric.power + penalties) ** (1 / metric.power)
+        return np.where(penalties > 0, penalized, plain)
 
     distances = np.concatenate(run_parallel(measure, filled.blocks()))
     distances[point] = 0
@@ -353,7 +337,7 @@ def _usual_costs(segments: Segments) -> Floats:
     return np.asarray(np.nansum(costs, axis=0) / (~np.isnan(costs)).sum(axis=0).clip(min=1))
 
 
-def _check(matrix: Matrix, row: int, n: int) -> None:
+def _check_peers(matrix: Matrix, row: int, n: int) -> None:
     count = len(matrix.row_points)
     if not isinstance(row, Integral) or not 0 <= int(row) < count:
         raise InputError(f"A row is given by its position, from 0 to {count - 1:,}, not {row!r}.")
@@ -365,7 +349,7 @@ def _check(matrix: Matrix, row: int, n: int) -> None:
 
 
 def peer_table(segments: Segments, peers: Peers) -> pd.DataFrame:
-    """The row itself (rank 0) and its peers, each as in `Segments.rows`, after `PEER_COLUMNS`."""
+    """The row itself (rank 0) and its peers: `PEER_COLUMNS`, then those of `Clustering.rows`."""
     rows = np.append(peers.row, peers.rows)
     figures = (
         np.arange(len(rows)),
@@ -385,16 +369,17 @@ def peer_names(segments: Segments, peers: Peers) -> list[str]:
 
 
 def peers_sentence(segments: Segments, peers: Peers) -> str:
-    """Whether the row's nearest rows share its cluster."""
+    """A sentence on whether the row's peers share its cluster."""
     labels, name = segments.placement.labels, peer_names(segments, peers)[0]
     count, others = len(peers.rows), int((labels[peers.rows] != labels[peers.row]).sum())
     if not count:
         return f"There is no other {segments.row_noun} to compare with {name}."
-    where = {0: "All are in it too", 1: "1 is in another cluster"}.get(
-        others, f"{others} are in other clusters"
-    )
     if count == 1:
         where = "It is in another cluster" if others else "It is in that cluster too"
+    elif others > 1:
+        where = f"{others} are in other clusters"
+    else:
+        where = "1 is in another cluster" if others else "All are in it too"
     home = segments.called(labels[peers.row])
     return f"The {segments.counted(count)} most like {name}, which is in {home}. {where}."
 
@@ -408,7 +393,8 @@ def differences(segments: Segments, peers: Peers) -> list[str]:
     costs = np.add.reduceat(costs, [span.start for span in matrix.pipeline.spans], axis=1)
     names = list(columns.features)
     cells = np.array([columns.read(name, rows).numbers for name in names]).T
-    costs *= np.abs(cells[1:] - cells[0]) > 0  # Neither a blank nor an equal value is a difference.
+    # Neither a blank nor an equal value is a difference.
+    costs = np.where(np.abs(cells[1:] - cells[0]) > 0, costs, 0)
 
     def written(at: int, peer: int) -> str:
         name, pair = names[at], cells[[peer + 1, 0], at]

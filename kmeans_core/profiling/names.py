@@ -28,14 +28,15 @@ if TYPE_CHECKING:
 LONG = 40  # characters; about what a legend or a table's heading holds
 SHORTLIST = 20  # traits that a cluster's name is chosen from
 MOST_TRAITS = 3
-REUSED = 0.7  # what a trait is still worth to a name, for each other name past one that has it
+REUSED = 0.7  # A trait that two names cite already appeals this much to a third, and so on.
 SYNONYMS = 0.999  # Two traits that share this much of their variance say the same.
-FAMILY, FAMILY_CORRELATION = 3, 0.55  # its fewest features, and how closely each follows their sum
-SPEAKS_FOR = 0.7  # A family this strong, against one of its features, is cited in its place.
+# A family is at least so many features that share a word, each so correlated with their sum.
+FAMILY, FAMILY_CORRELATION = 3, 0.55
+SPEAKS_FOR = 0.7  # A family with this share of one feature's leaning is cited in its place.
 CORRELATED_ROWS = 1_000  # A correlation is then within about 0.03.
 ALL_CELLS = 500_000  # Up to here names come from all rows, and beyond from a sample.
 THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
-FAR = 5  # times the range of the middle 98% of a column
+FAR = 5  # A value is influential this many times the range of the middle 98% beyond it.
 # A family's name: "amount" in "amount of fish", "Q2" in "Q2_7", a last word in the plural, or else
 # the first word.
 _STEMS = (r"(\w+) of .+", r"([A-Za-z]+\d+)[_. ]\w{1,2}", r".+ (\w{3,}s)", r"([^\W\d]{4,}) .+")
@@ -67,7 +68,7 @@ class Trait:
         return len(self.title) + len(self.line(label).level or "")
 
     def line(self, label: int) -> Line:
-        """The line that shows the trait best for this cluster, with the whole family's scores."""
+        """The line that shows the trait best for this cluster, with the family's mean scores."""
         if len(self.lines) == 1:
             return self.lines[0]
         best = max(self.lines, key=lambda line: line.leanings[label] * self.leanings[label])
@@ -82,9 +83,9 @@ class Correlations:
         self._vectors: dict[tuple[str, str | None], Floats] = {}
 
     def between(self, traits: Sequence[Trait]) -> Floats:
-        vectors = np.array(
-            [_unit(sum(self._vector(line.column, line.level) for line in t.lines)) for t in traits]
-        )
+        """The correlation of each trait with each, where a family is the sum of its features."""
+        sums = (sum(self._vector(line.column, line.level) for line in t.lines) for t in traits)
+        vectors = np.array(list(map(_normalized, sums)))
         return np.asarray(vectors @ vectors.T)
 
     @cached_property
@@ -95,7 +96,7 @@ class Correlations:
         for pattern in _STEMS:
             by_stem = defaultdict(list)
             for name in names:
-                match = re.fullmatch(pattern, columns.name_words[name].partition(" per ")[0])
+                match = re.fullmatch(pattern, columns.short_words[name].partition(" per ")[0])
                 if match and name not in taken and match[1].lower() not in _NO_SUBJECT:
                     by_stem[match[1]].append(name)
             for stem, sharing in by_stem.items():
@@ -105,11 +106,11 @@ class Correlations:
         return families
 
     def _rising_together(self, names: Sequence[str]) -> list[str]:
-        """Those that follow the sum of all, if they are most of them; otherwise none."""
+        """The features that follow the sum of all, if they are most of them. Otherwise none."""
         if len(names) < FAMILY:
             return []
         vectors = np.array([self._vector(name, None) for name in names])
-        follows = vectors @ _unit(vectors.sum(axis=0)) > FAMILY_CORRELATION
+        follows = vectors @ _normalized(vectors.sum(axis=0)) > FAMILY_CORRELATION
         members = [name for name, is_member in zip(names, follows, strict=True) if is_member]
         return members if len(members) >= max(FAMILY, 0.7 * len(names)) else []
 
@@ -119,18 +120,18 @@ class Correlations:
             values = self._columns.values(name, self._rows)
             numbers = values.numbers
             if values.levels is not None:
-                is_level = np.flatnonzero(np.array(values.levels) == level)
-                numbers = np.isin(numbers, is_level).astype(float)
+                codes = np.flatnonzero(np.array(values.levels) == level)
+                numbers = np.isin(numbers, codes).astype(float)
             elif unit := self._columns.features[name].log_unit:
                 numbers = signed_log(numbers, unit)
             present = ~np.isnan(numbers)
-            numbers = _unit(np.where(present, numbers, 0))
+            numbers = _normalized(np.where(present, numbers, 0))
             centred = np.where(present, numbers - numbers.sum() / max(1, present.sum()), 0)
-            self._vectors[name, level] = _unit(centred)
+            self._vectors[name, level] = _normalized(centred)
         return self._vectors[name, level]
 
 
-def _unit(vector: Floats | int) -> Floats:
+def _normalized(vector: Floats | int) -> Floats:
     vector = np.asarray(vector) / (np.abs(vector).max() or 1)  # so that no square overflows
     return np.asarray(vector / (np.linalg.norm(vector) or 1))
 
@@ -146,24 +147,23 @@ def default_names(segments: Segments) -> tuple[DefaultName, ...]:
     if curves := curves_of(segments):
         names = [DefaultName(text) for text in curves.names()]
     elif not place:
-        names = _by_traits(segments, _lines(segments))
-    elif lines := [line for line in _lines(segments) if line.column not in place]:
+        names = _by_traits(segments, _feature_lines(segments))
+    elif lines := [line for line in _feature_lines(segments) if line.column not in place]:
         pairs = zip(territory_names(segments), _by_traits(segments, lines), strict=True)
         names = [replace(what, text=f"{where}: {what.text}") for where, what in pairs]
     else:
         names = [DefaultName(text) for text in territory_names(segments)]
-    for label, name in _kept_through_edits(segments).items():
+    for label, name in _names_before_edits(segments).items():
         names[label] = name
-    # The largest comes first, so that a name does not depend on the clusters' numbers.
-    texts, order = [name.text for name in names], _by_size(segments)
-    for label, text in enumerate(texts):
-        if len(twins := [other for other in order if texts[other] == text]) > 1:
-            mark = f"{twins.index(label) + 1} of {len(twins)}"
-            names[label] = replace(names[label], text=f"{text} ({mark})")
+    uses, seen = Counter(name.text for name in names), Counter[str]()
+    for label in _by_size(segments):
+        if uses[text := names[label].text] > 1:
+            seen[text] += 1
+            names[label] = replace(names[label], text=f"{text} ({seen[text]} of {uses[text]})")
     return tuple(names)
 
 
-def _kept_through_edits(segments: Segments) -> dict[int, DefaultName]:
+def _names_before_edits(segments: Segments) -> dict[int, DefaultName]:
     """By label, the names of the clusters that every merge and split has left alone."""
     if not (edits := segments.settings.edits):
         return {}
@@ -179,12 +179,13 @@ def _kept_through_edits(segments: Segments) -> dict[int, DefaultName]:
 
 
 def _by_size(segments: Segments) -> list[int]:
+    """The labels, largest cluster first: an order that does not depend on their numbers."""
     return list(np.lexsort((*segments.fit.centers.T[:3], -segments.sizes)).tolist())
 
 
 def _by_traits(segments: Segments, lines: Sequence[Line]) -> list[DefaultName]:
     correlations, by_column = correlations_of(segments), {line.column: line for line in lines}
-    traits = [Trait(segments.columns.name_words[line.column], (line,)) for line in lines]
+    traits = [Trait(segments.columns.short_words[line.column], (line,)) for line in lines]
     traits += [
         Trait(title, tuple(by_column[name] for name in members))
         for title, members in correlations.families.items()
@@ -196,34 +197,33 @@ def _by_traits(segments: Segments, lines: Sequence[Line]) -> list[DefaultName]:
         chosen[label] = _chosen([traits[at] for at in shortlist], label, correlations, uses)
         uses.update(trait.title for trait in chosen[label])
     chosen = _shortened(chosen)
-    texts, names = [_text(cluster, label) for label, cluster in enumerate(chosen)], []
+    texts = [_text(cluster, label) for label, cluster in enumerate(chosen)]
+    cited = [[trait.line(label) for trait in cluster] for label, cluster in enumerate(chosen)]
+    names = []
     for label, text in enumerate(texts):
-        cited = [trait.line(label) for trait in chosen[label]]
-        # Clusters that one figure names alike are told apart by it.
-        line, *others = [trait.line(label) for trait in chosen[texts.index(text)]] or lines
-        twins = [line.written(line.values[at]) for at, same in enumerate(texts) if same == text]
-        if not others and len(set(twins)) == len(twins) > 1:
+        # Clusters that get the same name from a single line are told apart by its figures.
+        line, *others = cited[texts.index(text)] or lines
+        figures = [line.written(line.values[at]) for at, same in enumerate(texts) if same == text]
+        if not others and len(set(figures)) == len(figures) > 1:
             text = f"{text} (about {line.written(line.values[label])})"
-        names.append(DefaultName(text, tuple((line.column, line.level) for line in cited)))
+        names.append(DefaultName(text, tuple((line.column, line.level) for line in cited[label])))
     return names
 
 
-def _lines(segments: Segments) -> list[Line]:
-    """Those that the cards show. On a large table a sample's stand in, as the chart waits."""
-    matrix, columns = segments.matrix, segments.columns
-    names = columns.shown_features
-    if len(matrix.row_points) <= max(SAMPLE, ALL_CELLS // len(names)):
+def _feature_lines(segments: Segments) -> list[Line]:
+    """The features' profile lines. On a large table they come from a sample, for speed."""
+    names = segments.columns.shown_features
+    if len(segments.table.frame) <= max(SAMPLE, ALL_CELLS // len(names)):
         by_name = {profile.column: profile for profile in profiles(segments)}
         return [line for name in names for line in by_name[name].lines]
-    groups = _sample(matrix, columns, segments.nearest.labels, segments.sizes)
-    sampled = profile_columns(columns, names, groups, segments.medians)
+    sampled = profile_columns(segments.columns, names, _sample(segments), segments.medians)
     return [line for profile in sampled for line in profile.lines]
 
 
 def _chosen(
     shortlist: Sequence[Trait], label: int, correlations: Correlations, uses: Counter[str]
 ) -> list[Trait]:
-    """The main thing first, then what adds to it and rules out the clusters that share it."""
+    """The traits of one name: the main one, then those that rule out clusters that share it."""
     families = [trait for trait in shortlist if len(trait.lines) > 1]
     options = [
         trait
@@ -233,13 +233,14 @@ def _chosen(
     ]
     if not options:
         return [trait for trait in shortlist[:1] if abs(trait.leanings[label]) > FAINT]
+    # Every cluster's leaning on each option, with this cluster's direction as positive.
     toward = np.array([trait.leanings * np.sign(trait.leanings[label]) for trait in options])
     overlaps = correlations.between(options) ** 2
     appeal = np.array([_appeal(t, label) * REUSED ** max(0, uses[t.title] - 1) for t in options])
     # Only the shortest of synonyms is cited, or clusters that share it would seem to differ.
     lengths = np.array([trait.length(label) for trait in options])
     appeal[((overlaps > SYNONYMS) & (lengths < lengths[:, None])).any(axis=1)] = 0
-    # The main thing is what many of the cluster's other traits go with.
+    # The main trait is one that many of the cluster's other traits go with.
     breadth = np.sqrt(overlaps.sum(axis=1).clip(min=1))
     rivals, chosen = np.arange(toward.shape[1]) != label, list[Trait]()
     while len(chosen) < MOST_TRAITS and appeal.any():
@@ -247,17 +248,18 @@ def _chosen(
         # A tiny cluster lies many deviations out on everything, which says little more than two.
         merit, rarity = np.sqrt(toward[:, label]) * appeal, 2 ** leads.clip(-1, 1)
         best = int((merit * rarity if chosen else merit * breadth * np.sqrt(rarity)).argmax())
-        left = rivals & (toward[best] > NOTABLE)
-        if len(chosen) == MOST_TRAITS - 1 and left.sum() == rivals.sum():
-            break
+        sharing = rivals & (toward[best] > NOTABLE)
+        if len(chosen) == MOST_TRAITS - 1 and sharing.sum() == rivals.sum():
+            break  # The last place is only for a trait that rules out a rival.
         chosen.append(options[best])
-        rivals, said = left, {line.column for line in options[best].lines}
+        rivals, cited = sharing, {line.column for line in options[best].lines}
         appeal *= 1 - overlaps[best] / 2
-        appeal[[any(line.column in said for line in trait.lines) for trait in options]] = 0
+        appeal[[any(line.column in cited for line in trait.lines) for trait in options]] = 0
     return chosen
 
 
 def _appeal(trait: Trait, label: int) -> float:
+    """How well a trait suits a name, whatever its strength: families and short words do best."""
     line = trait.line(label)
     if abs(line.scores[label]) <= NOTABLE:
         return 0.5  # Half or twice the overall amount is worth saying only if little else is.
@@ -268,7 +270,7 @@ def _appeal(trait: Trait, label: int) -> float:
 
 
 def _shortened(chosen: Sequence[list[Trait]]) -> list[list[Trait]]:
-    """Say less where that keeps a name short, unless another's name begins with what is left."""
+    """Drop a long name's last traits, unless another name begins with what would be left."""
     beginnings = Counter(
         _text(traits[: count + 1], label)
         for label, traits in enumerate(chosen)
@@ -286,7 +288,7 @@ def _shortened(chosen: Sequence[list[Trait]]) -> list[list[Trait]]:
 
 
 def _text(traits: Sequence[Trait], label: int) -> str:
-    """Beside a namesake, a family comes last: "Many deals and other purchases"."""
+    """The name. A family comes last if a feature has its word: "Many deals and other purchases"."""
     words = {word for trait in traits if len(trait.lines) == 1 for word in trait.title.split()}
     rest = [trait for trait in traits if len(trait.lines) > 1 and trait.title in words]
     titles = {trait: trait.title for trait in traits if trait not in rest}
@@ -295,23 +297,24 @@ def _text(traits: Sequence[Trait], label: int) -> str:
     return joined(phrases) or "Near average"
 
 
-def _sample(matrix: Matrix, columns: ProfiledColumns, labels: Integers, sizes: Floats) -> Groups:
+def _sample(segments: Segments) -> Groups:
     """The first points, with thin clusters topped up, weighted to stand for their clusters."""
-    k, weights = len(sizes), matrix.weights
+    matrix, labels = segments.matrix, np.asarray(segments.nearest.labels)
+    k, weights = segments.k, matrix.weights
     if len(labels) <= SAMPLE:
         return Groups(labels, weights, k, matrix.point_rows)
-    swaying = matrix.memo.get("swaying points", lambda: _swaying(matrix, columns))
+    always = matrix.memo.get("influential points", lambda: _influential(matrix, segments.columns))
     drawn = topped_up(labels, SAMPLE, THIN)
-    drawn = drawn[~np.isin(drawn, swaying)]
-    rest = (sizes - np.bincount(labels[swaying], weights[swaying], k)).clip(min=0)
-    points = np.append(drawn, swaying)
-    stand_for = np.append(standing_for(rest, labels[drawn], weights[drawn]), weights[swaying])
+    drawn = drawn[~np.isin(drawn, always)]
+    rest = (segments.sizes - np.bincount(labels[always], weights[always], k)).clip(min=0)
+    points = np.append(drawn, always)
+    stand_for = np.append(standing_for(rest, labels[drawn], weights[drawn]), weights[always])
     return Groups(labels[points], stand_for, k, matrix.point_rows[points])
 
 
-def _swaying(matrix: Matrix, columns: ProfiledColumns) -> Integers:
+def _influential(matrix: Matrix, columns: ProfiledColumns) -> Integers:
     """The points that can move a mean by themselves, which a sample may neither miss nor copy."""
-    swaying = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
+    parts = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
     for name in columns.features:
         if columns.form(name).kind == "number":
             numbers = columns.read(name).numbers
@@ -320,6 +323,6 @@ def _swaying(matrix: Matrix, columns: ProfiledColumns) -> Integers:
                 low, high = seen[len(seen) // 100], seen[-1 - len(seen) // 100]
                 reach = FAR * (high - low)
                 far = np.flatnonzero((numbers < low - reach) | (numbers > high + reach))
-                swaying.append(matrix.row_points[far])
-    points = np.unique(np.concatenate(swaying))
+                parts.append(matrix.row_points[far])
+    points = np.unique(np.concatenate(parts))
     return points[points >= 0]

@@ -11,8 +11,8 @@ from kmeans_core.tables.titles import shared_ends
 from kmeans_core.tables.traits import name_words
 from kmeans_core.wording import capitalized, listed, shortened
 
-MOST = 0.5
-LEVEL_WIDTH = 28
+MAJORITY = 0.5
+LEVEL_WIDTH = 28  # characters of an answer in a cluster's name
 _SINCE = re.compile(r"(?i)(?:days|weeks|months|years|time) since (?:the )?(.+)")
 _AGE = re.compile(r"(?i)(?:customer |client |respondent )?age")
 _BIRTH = re.compile(r"(?i)(year|date)( of)? birth|birth ?(year|date)|dob|born")
@@ -37,7 +37,7 @@ class Phrase(NamedTuple):
 
 
 def name_phrase(line: Line, label: int, title: str) -> Phrase:
-    """Such as "very high income", "few orders" or "price matters: agree"."""
+    """One trait in a name, such as "very high income", "few orders" or "price matters: agree"."""
     above = bool(line.leanings[label] > 0)
     if line.level is not None and not _is_numbered(line):
         return Phrase("", title, f": {_answer(line, label, above)}")
@@ -59,7 +59,7 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
         return Phrase(long if above else recent, since[1])
     if size <= NOTABLE:
         degree = "above-average" if above else "below-average"
-    elif line.against is not None and (line.values if above else line.against)[label] <= MOST:
+    elif line.against is not None and (line.values if above else line.against)[label] <= MAJORITY:
         degree = "higher" if above else "lower"
     elif _is_count(line.column):
         counted = in_a_sentence(title).removeprefix("number of ")
@@ -72,7 +72,7 @@ def name_phrase(line: Line, label: int, title: str) -> Phrase:
 
 
 def card_sentence(line: Line, label: int, title: str) -> str:
-    """Such as "Much higher weight: 140 against 60 overall"."""
+    """One trait on a card, such as "Much higher weight: 140 against 60 overall"."""
     value, overall = line.written(line.values[label]), line.written(line.overall)
     if line.form.kind == "category":
         level = shortened(line.level or "", 40)
@@ -102,29 +102,30 @@ def card_sentence(line: Line, label: int, title: str) -> str:
 
 
 def measured(form: Form, title: str) -> str:
-    """What a column's numbers are, which a ranked item's name leaves unsaid."""
+    """A column's title, with "rank for" before it if its numbers are ranks and it omits that."""
     return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
 
 
 def in_a_sentence(title: str) -> str:
-    """A measure's name without the capitals of a heading. "GDP" and "May" keep their own."""
+    """A title without the capitals of a heading. "GDP" and "May" keep theirs."""
     return _CAPITALIZED.sub(lambda word: word[0] if word[0] in _PROPER else word[0].lower(), title)
 
 
 def joined(phrases: Sequence[Phrase]) -> str:
-    """Such as "Many web and store purchases, low income"."""
+    """The phrases as one name, such as "Many web and store purchases, low income"."""
     subjects: dict[tuple[str, str], list[str]] = {}
     for before, subject, after in phrases:
         subjects.setdefault((before, after), []).append(subject)
-    parts, said = [], None
+    parts, previous = [], None
     for (before, after), sharing in subjects.items():
-        parts.append(f"{'' if before == said else before}{_shared_once(sharing)}{after}")
-        said = before
-    return capitalized(("; " if re.search("[:,]", "".join(parts)) else ", ").join(parts))
+        parts.append(f"{'' if before == previous else before}{_shared_once(sharing)}{after}")
+        previous = before
+    separator = "; " if re.search("[:,]", "".join(parts)) else ", "
+    return capitalized(separator.join(parts))
 
 
 def _shared_once(subjects: Sequence[str]) -> str:
-    """A word that all begin or end with is said once."""
+    """The subjects as a list, in which words that all begin or end with are said once."""
     words = [subject.split() for subject in subjects]
     start, end = shared_ends(words)
     if len(words) > 1 and not any(re.search(r"[A-Z…]", subject) for subject in subjects):
@@ -134,19 +135,19 @@ def _shared_once(subjects: Sequence[str]) -> str:
 
 
 def _answer(line: Line, label: int, above: bool) -> str:
-    """An answer stands bare only if most of the cluster gives it."""
+    """The cluster's answer: bare if most members give it, and otherwise as in "more often no"."""
     level, share = line.level or "", line.values[label]
-    if above and share > MOST:
+    if above and share > MAJORITY:
         return shortened(level, LEVEL_WIDTH)
     if not above and line.form.kind == "yes/no":
-        return "no" if share < MOST else "more often no"
-    if not above and line.against is not None and line.against[label] > MOST:
+        return "no" if share < MAJORITY else "more often no"
+    if not above and line.against is not None and line.against[label] > MAJORITY:
         return shortened(line.form.ends[0], LEVEL_WIDTH)
     degree = "more" if above else "less"
     if level == "agree":
         return f"agree {degree}"
-    is_gist = line.form.kind == "scale" and level.islower() and " " not in level
-    return f"{degree} {'' if is_gist else 'often '}{shortened(level, LEVEL_WIDTH)}"
+    is_one_word = line.form.kind == "scale" and level.islower() and " " not in level
+    return f"{degree} {'' if is_one_word else 'often '}{shortened(level, LEVEL_WIDTH)}"
 
 
 def _is_numbered(line: Line) -> bool:
@@ -160,5 +161,5 @@ def _is_count(column: str) -> bool:
 
 
 def _subject(line: Line, title: str) -> str:
-    """What is rated or ranked may well be a proper name, and keeps its capitals."""
+    """The title within a sentence. What is rated or ranked may be a name, so keeps capitals."""
     return title if line.form.kind in ("scale", "rank") else in_a_sentence(title)

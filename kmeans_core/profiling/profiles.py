@@ -32,13 +32,13 @@ if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
 LEVELS_SHOWN = 8
-TAIL = 0.02
+TAIL = 0.02  # of the values at each end, pulled in before a column of medians is scored
 _NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+)?")
 THREADED_ROWS = 20_000  # On shorter columns, threads cost more than they save.
-FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # in standard deviations
-DOUBLED = 0.45  # what half or twice the overall amount counts as, however wide the spread
-# A score rests on logs or on a mean answer, but an average or a share is what readers see.
-# So that must differ too: by this ratio or this many deviations, or by this share.
+FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # sizes of a score, in standard deviations
+DOUBLED = 0.45  # the leaning of half or twice the overall amount, however wide the spread
+# A score may come from logs or from the mean answer, while readers see an average or a share. So it
+# counts only if that differs too: an average by this ratio or these deviations, a share by this.
 LEAST_RATIO, LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.1, 0.03
 
 
@@ -51,6 +51,11 @@ class Groups:
     k: int
     rows: Integers | None = None
 
+    def tallies(self, values: Values) -> Floats:
+        """The weight of each level in each cluster, shaped (k, levels)."""
+        levels = len(values.levels or ())
+        return group_tallies(values.numbers, self.weights, self.labels, self.k, levels)
+
 
 @dataclass(frozen=True, eq=False)
 class Line:
@@ -62,7 +67,9 @@ class Line:
     values: Floats
     overall: float
     scores: Floats  # each cluster's mean, in standard deviations from the overall mean
-    leanings: Floats  # the scores, raised for an amount that doubles and cut for a rare answer
+    # What ranks a cluster's traits: the scores, raised where an amount doubles or halves, and
+    # lowered for an answer that few members give.
+    leanings: Floats
     against: Floats | None = None  # for a scale, the share at its low end
     unit: str = ""
     is_median: bool = False
@@ -72,9 +79,8 @@ class Line:
         """Whether a bar or a ratio can show it. A date has no zero, and a high rank is poor."""
         return self.form.kind not in ("date", "year", "rank") and self.overall > 0
 
-    def title(self, titles: Mapping[str, str] | None = None) -> str:
-        column = self.column if titles is None else titles[self.column]
-        return column if self.level is None else f"{column}: {self.level}"
+    def title(self, words: Mapping[str, str]) -> str:
+        return words[self.column] if self.level is None else f"{words[self.column]}: {self.level}"
 
     def written(self, value: float) -> str:
         if np.isnan(value):
@@ -82,14 +88,14 @@ class Line:
         if self.form.kind == "date":
             return str(dates_from(np.array([value]))[0].date())
         if self.form.kind == "year":
-            return f"{value:.{int(self.digits > 6)}f}"
+            return f"{value:.1f}" if self.digits > 6 else f"{value:.0f}"
         if self.level is not None:
             return percent(value)
         return with_unit(amount(value, self.digits), self.unit)
 
     @cached_property
     def digits(self) -> int:
-        """Values close together, such as years, need more digits to tell them apart."""
+        """The significant digits to show: three, or more where the values lie close together."""
         gap = float(np.fmax.reduce(np.abs(self.values - self.overall)))
         return min(12, 3 + (int(np.log10(max(1.0, abs(self.overall) / gap))) if gap > 0 else 0))
 
@@ -110,7 +116,7 @@ def profile_columns(
         values = columns.values(name, groups.rows)
         if columns.form(name) == CATEGORY:
             return level_profile(name, values, groups)
-        return _measure_profile(columns, name, values.numbers, groups, name in medians)
+        return _number_profile(columns, name, values.numbers, groups, name in medians)
 
     if len(groups.labels) < THREADED_ROWS:
         return list(map(profile, names))
@@ -119,15 +125,14 @@ def profile_columns(
 
 def level_profile(name: str, values: Values, groups: Groups) -> Profile:
     """The shares of a column's commonest levels, and of the one that marks each cluster."""
-    levels = values.levels or ()
-    tallies = group_tallies(values.numbers, groups.weights, groups.labels, groups.k, len(levels))
+    levels, tallies = values.levels or (), groups.tallies(values)
     sizes = tallies.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         shares, overall = tallies / sizes[:, None], tallies.sum(axis=0) / sizes.sum()
         variances = overall * (1 - overall)
         scores = np.nan_to_num((shares - overall) / np.sqrt(variances), posinf=0, neginf=0)
-        between = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
-    leanings = _if_common(scores.clip(min=0), shares)  # What members are says more than what not.
+        separation = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
+    leanings = _damped_if_rare(scores.clip(min=0), shares)  # A level that is lacking is no trait.
     marking = [cluster.argmax() for cluster in leanings if (cluster > FAINT).any()]
     shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
@@ -135,36 +140,36 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
         for at in _in_band_order(shown.tolist(), levels)
         if overall[at] > 0
     )
-    return Profile(name, lines, float(between))
+    return Profile(name, lines, float(separation))
 
 
 def _in_band_order(shown: list[int], levels: Sequence[str]) -> list[int]:
     """Bands such as "Under 40", "40-75" and "125+" go by their numbers, and "Unknown" last."""
     numbers = {at: tuple(map(float, _NUMBER.findall(levels[at].replace(",", "")))) for at in shown}
     bands = [band for band in numbers.values() if band]
-    if not len(bands) == len(set(bands)) > len(shown) / 2:
+    if len(bands) <= len(shown) / 2 or len(set(bands)) < len(bands):
         return shown
     return sorted(shown, key=lambda at: numbers[at] or (np.inf,))
 
 
-def _if_common(strengths: Floats, shares: Floats) -> Floats:
+def _damped_if_rare(strengths: Floats, shares: Floats) -> Floats:
     """An answer that few members give is a faint trait, however much rarer it is elsewhere."""
     return np.asarray(np.maximum(strengths * np.fmin(1, 2 * shares), strengths.clip(max=NOTABLE)))
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _measure_profile(
+def _number_profile(
     columns: ProfiledColumns, name: str, cells: Floats, groups: Groups, is_median: bool
 ) -> Profile:
-    """One line: the mean or the median, or the share at the top of a scale."""
+    """A profile of one line: the mean, the median, or the share at the top of a scale."""
     form, feature, k = columns.form(name), columns.features.get(name), groups.k
     labels, weights = groups.labels, groups.weights
-    if not (counts := ~np.isnan(cells) & (weights > 0)).all():
-        cells, labels, weights = cells[counts], labels[counts], weights[counts]
+    if not (present := ~np.isnan(cells) & (weights > 0)).all():
+        cells, labels, weights = cells[present], labels[present], weights[present]
     sizes = np.bincount(labels, weights, k)
 
     def means(numbers: np.ndarray) -> tuple[Floats, float]:
-        """By cluster, and overall."""
+        """The mean of each cluster, and of all rows."""
         sums = np.bincount(labels, numbers * weights, k)
         return sums / sizes, float(sums.sum() / sizes.sum())
 
@@ -174,7 +179,7 @@ def _measure_profile(
     if form.kind == "scale":
         values, overall = means(cells > len(form.answers) - form.boxes)
         level, against, least_gap = form.ends[1], means(cells <= form.boxes)[0], LEAST_SHARE
-    elif name == columns.longitude:  # The mean of 179 and -179 is 180.
+    elif name in columns.settings.place[1:]:  # The mean of the longitudes 179 and -179 is 180.
         (sines, sine), (cosines, cosine) = (means(f(np.radians(cells))) for f in (np.sin, np.cos))
         values = np.degrees(np.arctan2(sines, cosines))
         overall = np.degrees(np.arctan2(sine, cosine))
@@ -199,7 +204,7 @@ def _measure_profile(
     if is_amount:
         strengths = np.fmax(strengths, DOUBLED * np.abs(np.log2(values / overall)).clip(max=1))
     if form.kind == "yes/no":
-        strengths = np.where(gaps > 0, _if_common(strengths, values), strengths)
+        strengths = np.where(gaps > 0, _damped_if_rare(strengths, values), strengths)
     leanings, unit = np.sign(gaps) * strengths, columns.unit(name)
     line = Line(name, level, form, values, overall, scores, leanings, against, unit, is_median)
     return Profile(name, (line,), separation)
@@ -208,7 +213,7 @@ def _measure_profile(
 def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[Profile]:
     """The columns' profiles (the features' by default), those that separate best first."""
     names = segments.columns.shown_features if columns is None else columns
-    known = segments.worded.get("profiles", dict[str, Profile])
+    known = segments.words_memo.get("profiles", dict[str, Profile])
     if new := [name for name in names if name not in known]:
         made = profile_columns(segments.columns, new, segments.groups, segments.medians)
         known.update(zip(new, made, strict=True))
@@ -216,7 +221,7 @@ def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[P
 
 
 def strongest(among: Sequence[Profile], labels: range, most: int) -> list[list[Line]]:
-    """For each cluster, the lines that mark it out most: one a column."""
+    """For each of these clusters, the lines that mark it out most, one a column."""
     lines = [line for profile in among for line in profile.lines]
     if not lines:
         return [[] for _ in labels]
@@ -233,7 +238,7 @@ def strongest(among: Sequence[Profile], labels: range, most: int) -> list[list[L
 
 
 def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
-    """How to read these profiles' cells."""
+    """A caption that says how to read the figures of these profiles."""
     lines = [line for profile in shown for line in profile.lines]
     averages = [line for line in lines if line.level is None]
     medians = [segments.columns.titles[line.column] for line in averages if line.is_median]
@@ -244,17 +249,17 @@ def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:
         parts.append(f"a {'median' if medians else 'mean'}")
     if len(averages) < len(lines):
         parts.append("the share that has the value named, blanks aside")
-    ranks = " Rank 1 is the best." if any(line.form.kind == "rank" for line in lines) else ""
+    remarks = " Rank 1 is the best." if any(line.form.kind == "rank" for line in lines) else ""
     if {line.column for line in lines} & set(segments.settings.curve):
-        ranks += f" A period is measured against the {segments.row_noun}'s own mean."
-    return f"Each figure is {', or '.join(parts)}.{ranks}"
+        remarks += f" A period is measured against the {segments.row_noun}'s own mean."
+    return f"Each figure is {', or '.join(parts)}.{remarks}"
 
 
 FALSE_MARK = 0.05  # the chance that a whole table has any mark by chance alone
 RARE = 0.005  # A rarer value is listed only if it marks a cluster.
 MARKS = {1: "▲", 0: "", -1: "▼"}
-MOST_GROUPS = 30  # of a column that the clusters are matched against
-# A column's name only decides its place in the table.
+MOST_GROUPS = 30  # values in a column that the clusters are matched against
+# Columns with one of these words in their name come first.
 _DEMOGRAPHICS = {
     "age", "birth", "born", "children", "country", "educ", "education", "employment", "ethnicity",
     "gender", "household", "income", "marital", "married", "occupation", "ppage", "race", "region",
@@ -286,10 +291,10 @@ class Composition:
 
 
 def composition(segments: Segments, names: Sequence[str] | None = None) -> Composition:
-    """By these columns or, by default, by all that describe rows and are not features."""
+    """Who is in each cluster, by these columns or else by all that were not clustered on."""
     names = segments.columns.others if names is None else names
     key = "composition", segments.settings.labels, *names
-    comparisons = segments.worded.get(key, lambda: _comparisons(segments, names))
+    comparisons = segments.words_memo.get(key, lambda: _comparisons(segments, names))
     weights = "the weights and for " if segments.settings.weight else ""
     return Composition(
         comparisons,
@@ -302,14 +307,14 @@ def composition(segments: Segments, names: Sequence[str] | None = None) -> Compo
 def _comparisons(segments: Segments, names: Sequence[str]) -> tuple[Comparison, ...]:
     columns, groups = segments.columns, segments.groups
 
-    def place(profile: Profile) -> tuple[bool, bool, float]:
+    def sort_key(profile: Profile) -> tuple[bool, bool, float]:
         words = name_words(f"{profile.column} {columns.titles[profile.column]}")
         is_demographic = len(words) <= 8 and not _DEMOGRAPHICS.isdisjoint(words)
         is_label = profile.column in segments.settings.labels
         return not is_demographic, not is_label, -profile.separation
 
     tested = []
-    for profile in sorted(profile_columns(columns, names, groups), key=place):
+    for profile in sorted(profile_columns(columns, names, groups), key=sort_key):
         numbers = columns.values(profile.column).numbers
         if np.fmin.reduce(numbers) < np.fmax.reduce(numbers):
             has_ratios = np.fmin.reduce(numbers) >= 0
@@ -363,7 +368,7 @@ class Agreement:
 
     @property
     def meaning(self) -> str:
-        """Empty where the column is no known grouping that the clusters have found again."""
+        """How well the clusters match the column, in words. It is empty for a poor match."""
         if self.adjusted_rand < 0.4:
             return ""
         return "match it closely" if self.adjusted_rand >= 0.8 else "match it in part"
@@ -375,12 +380,11 @@ def agreement(segments: Segments, name: str) -> Agreement | None:
     if has_more_levels(column, min(MOST_GROUPS, len(column) // 2)):
         return None
     values = as_categories(column)
-    labels, weights = segments.groups.labels, segments.groups.weights
-    levels = values.levels or ()
-    tallies = group_tallies(values.numbers, weights, labels, segments.k, len(levels))
+    levels, tallies = values.levels or (), segments.groups.tallies(values)
     if len(levels) < 2 or not tallies.any():
         return None
     table = pd.DataFrame(tallies, index=pd.Index(segments.titles, name="Cluster"), columns=levels)
-    # The index counts pairs of rows, so weights that are no counts are brought to one a row.
+    # The index counts pairs of rows, so fractional weights are scaled to average 1.
+    weights = segments.groups.weights
     unit = weights[weights > 0].mean() if (weights % 1).any() else 1
     return Agreement(table, adjusted_rand(tallies / unit))

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 
 from kmeans_core.engine.reduction import standing_for, topped_up
 from kmeans_core.model.table_fit import TableFit
-from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.step import Feature
 from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.profiling.phrases import measured
+from kmeans_core.profiling.profiles import profiles, strongest
+from kmeans_core.profiling.segments import Segments
 from kmeans_core.tables.statistics import Floats, Integers, Mask
 from kmeans_core.tables.values import Values
 from kmeans_core.wording import counted, listed, percent, singular
@@ -36,18 +37,19 @@ SIGN_WORDS = {
 FEW_VALUES = 12  # So few whole numbers are the steps of a scale.
 MOST_ROWS, FEWEST_ROWS = 8_000, 1_000  # to learn from
 CELLS = 1_000_000  # A wide table gets fewer rows.
-THIN_ROWS = (20, 100)  # what a small cluster is topped up to, with many clusters and with few
+THIN_ROWS = (20, 100)  # A small cluster is topped up to between so many rows.
+MOST_FEATURES = 60  # Of more, only those that mark some cluster most are tried.
 MOST_CONDITIONS = 3
-WORTH_A_CONDITION = 0.02  # of F1
-WORTH_A_DIGIT = 0.008  # of F1: what a rounder threshold may cost
-BEAM, SHORTLIST = 10, 400
-# Where first thresholds are tried: closer together at the ends, where small clusters lie.
-SHARES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
+CONDITION_COST = 0.02  # Each condition must add this much to the F1 score.
+ROUNDING_COST = 0.008  # A rounder threshold may take this much off it.
+BEAM, SHORTLIST = 10, 400  # branches that are grown at once, and conditions that they grow by
+# The quantiles at which thresholds are first tried: denser at the ends, for small clusters.
+QUANTILES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
 
 
 @dataclass(frozen=True)
 class Condition:
-    """`value` is a number, a day, a rank or a slot. A blank meets no condition."""
+    """A test of one feature, as `ProfiledColumns.read` gives it. A blank meets no condition."""
 
     column: str
     sign: Sign
@@ -59,7 +61,7 @@ class Condition:
         return np.asarray(TESTS[self.sign](values, self.value))
 
     def words(self, columns: ProfiledColumns) -> str:
-        """What follows the column's name."""
+        """The words that follow the column's name, such as "at least 30"."""
         feature = columns.features[self.column]
         forms = SIGN_WORDS["level" if feature.slots or feature.order else feature.type.kind]
         form = forms.get(self.sign, "is not “{}”")
@@ -68,7 +70,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class ShortRule:
-    """The counts are of all the rows that were clustered, whatever their weight."""
+    """A cluster's rule. The counts are of all the clustered rows, whatever their weight."""
 
     cluster: int  # from 1
     text: str  # empty if no condition tells the cluster from the rest
@@ -77,13 +79,13 @@ class ShortRule:
     caught: int  # of those
     others: int  # rows of other clusters that meet the rule too
 
-    def account(self, many: str = "rows") -> str:
-        """Such as "catches 412 of its 450 rows (92%) and 31 others"."""
+    def account(self, row_name: str = "rows") -> str:
+        """How well it does, such as "catches 412 of its 450 rows (92%) and 31 others"."""
         share = percent(self.caught / self.rows)
-        members = f"{self.caught:,} of its {self.rows:,} {many} ({share})"
+        members = f"{self.caught:,} of its {self.rows:,} {row_name} ({share})"
         if self.caught == self.rows:
-            one = f"its one {singular(many)}"
-            members = f"all {self.rows:,} of its {many}" if self.rows > 1 else one
+            one = f"its one {singular(row_name)}"
+            members = f"all {self.rows:,} of its {row_name}" if self.rows > 1 else one
         others = counted(self.others, "other") if self.others else "no other"
         return f"catches {members} and {others}"
 
@@ -101,28 +103,39 @@ class LearningRows:
     fair: int
 
 
-def learning_rows(matrix: Matrix, labels: Integers, k: int) -> LearningRows:
-    """`labels` has one entry a point. Points are in no order, so every nth row is a fair sample."""
+def learning_rows(fit: TableFit) -> LearningRows:
+    """The rows that rules and the typing tool learn from."""
+    matrix, labels = fit.matrix, np.asarray(fit.nearest.labels)
     copies = np.bincount(matrix.row_points + 1)[1:]
-    every = np.repeat(np.arange(len(copies)), copies)
+    # Each point stands here once for each of its rows. Their order is random, so every nth is fair.
+    points = np.repeat(np.arange(len(copies)), copies)
     limit = np.clip(CELLS // len(matrix.pipeline.coordinates), FEWEST_ROWS, MOST_ROWS)
-    taken = np.zeros(len(every), np.bool_)
-    taken[np.linspace(0, len(every) - 1, min(limit, len(every))).round().astype(np.intp)] = True
-    every, fair = np.concatenate([every[taken], every[~taken]]), int(taken.sum())
-    points = every[topped_up(labels[every], fair, np.clip(limit // k, *THIN_ROWS))]
-
-    drawn, sizes = labels[points].astype(np.intp), np.bincount(labels, matrix.weights, k)
-    weights = standing_for(sizes.astype(float), drawn, matrix.weights[points] / copies[points])
+    fair, is_fair = int(min(limit, len(points))), np.zeros(len(points), np.bool_)
+    is_fair[np.linspace(0, len(points) - 1, fair).round().astype(np.intp)] = True
+    points = np.concatenate([points[is_fair], points[~is_fair]])
+    points = points[topped_up(labels[points], fair, np.clip(limit // fit.k, *THIN_ROWS))]
+    drawn = labels[points].astype(np.intp)
+    weights = standing_for(fit.sizes, drawn, matrix.weights[points] / copies[points])
     return LearningRows(matrix.point_rows[points], drawn, weights, fair)
 
 
-class RuleFinder:
-    """Finds each cluster's rule, among these features, when it is first asked for."""
+def short_rules(segments: Segments, labels: Sequence[int]) -> list[ShortRule]:
+    return segments.words_memo.get("rules", lambda: RuleFinder(segments)).rules(labels)
 
-    def __init__(self, fit: TableFit, columns: ProfiledColumns, names: Iterable[str]) -> None:
-        self._columns, self._labels, self._counts = columns, fit.placement.labels, fit.counts
+
+class RuleFinder:
+    """Finds each cluster's rule when it is first asked for."""
+
+    def __init__(self, segments: Segments) -> None:
+        self._columns = columns = segments.columns
+        self._labels, self._counts = segments.placement.labels, segments.counts
+        self._sample = learning_rows(segments)
         self._rules: dict[int, ShortRule] = {}
-        self._sample = learning_rows(fit.matrix, fit.nearest.labels, fit.k)
+        names = columns.shown_features
+        if len(names) > MOST_FEATURES:
+            marking = strongest(profiles(segments), range(segments.k), MOST_FEATURES // 3)
+            tried = {line.column for lines in marking for line in lines}
+            names = [name for name in names if name in tried]
         self._values = {name: columns.read(name, self._sample.rows).numbers for name in names}
         self._steps = {name: _steps(columns.features[name], v) for name, v in self._values.items()}
         self._candidates = [
@@ -150,18 +163,18 @@ class RuleFinder:
         return ShortRule(label + 1, self._text(conditions), tuple(conditions), rows, caught, others)
 
     def _text(self, conditions: Sequence[Condition]) -> str:
-        """Such as "spend at least 900 and age at least 30 and under 50"."""
+        """The rule in words, such as "spend at least 900 and age at least 30 and under 50"."""
         columns = self._columns
         by_column: dict[str, list[Condition]] = {condition.column: [] for condition in conditions}
         for condition in sorted(conditions, key=lambda test: test.sign != ">="):
             by_column[condition.column].append(condition)
         return listed(
-            f"{measured(columns.form(name), columns.words[name])} {self._demand(name, tests)}"
+            f"{measured(columns.form(name), columns.words[name])} {self._requirement(name, tests)}"
             for name, tests in by_column.items()
         )
 
-    def _demand(self, name: str, tests: Sequence[Condition]) -> str:
-        """Codes that stand for words are listed, since "at least Renter" means nothing."""
+    def _requirement(self, name: str, tests: Sequence[Condition]) -> str:
+        """One column's tests in words. Labelled codes are listed, not called "at least Renter"."""
         columns = self._columns
         if not columns.is_worded(name) or all(test.sign == "!=" for test in tests):
             return " and ".join(test.words(columns) for test in tests)
@@ -175,19 +188,19 @@ class RuleFinder:
         odds = (self._counts.sum() - self._counts[label]) / self._counts[label]
         target = _Target(members, outsiders, 1 / members.sum(), odds / max(1, outsiders.sum()))
         best: list[Condition] = []
-        least = target.score(np.ones(len(members), np.bool_))
+        best_score = target.score(np.ones(len(members), np.bool_))
         for branch in _branches(self._meeting, target):
             conditions = [self._candidates[at] for at in branch]
             for at in range(len(conditions)):
                 rest = self._all_hold([*conditions[:at], *conditions[at + 1 :]])
                 conditions[at] = self._tuned(conditions[at], rest, target)
-            score = target.score(self._all_hold(conditions)) - WORTH_A_CONDITION * len(conditions)
-            if score > least:
-                best, least = conditions, score
+            score = target.score(self._all_hold(conditions)) - CONDITION_COST * len(conditions)
+            if score > best_score:
+                best, best_score = conditions, score
         return list(dict.fromkeys(self._simplest(condition, best) for condition in best))
 
     def _tuned(self, condition: Condition, rest: Mask, target: "_Target") -> Condition:
-        """With the roundest threshold that does about as well as any, beside the other tests."""
+        """The condition at the roundest threshold that does about as well as any, among `rest`."""
         values = self._values[condition.column]
         rows = np.flatnonzero(rest & ~np.isnan(values))
         if self._steps[condition.column] is not None or not len(rows):
@@ -205,12 +218,12 @@ class RuleFinder:
         middle = float(ordered[gap - 1] / 2 + ordered[gap] / 2)
         is_date = self._columns.features[condition.column].type.kind == "date"
         for value in _roundings(middle, 1.0 if is_date else float(np.abs(ordered).max())):
-            if scores[np.searchsorted(ordered, value)] >= scores[gap] - WORTH_A_DIGIT:
+            if scores[np.searchsorted(ordered, value)] >= scores[gap] - ROUNDING_COST:
                 return replace(condition, value=value)
         return replace(condition, value=float(ordered[gap]))
 
     def _simplest(self, condition: Condition, rule: Sequence[Condition]) -> Condition:
-        """Where a rule leaves one step of a scale, as "at least 3 and at most 3" does: "is 3"."""
+        """The condition as "is 3", if the rule leaves only that step of its scale."""
         if (steps := self._steps[condition.column]) is None:
             return condition
         for other in rule:
@@ -228,31 +241,31 @@ class RuleFinder:
 
 @dataclass(frozen=True, eq=False)
 class _Target:
-    """One cluster in the sample, and what a member and an outsider count, the cluster being 1."""
+    """The cluster that a rule is for, as masks of the sample's rows."""
 
     members: Mask
     outsiders: Mask
-    member: float
-    outsider: float
+    member_weight: float  # what one such row counts for, where the whole cluster counts 1
+    outsider_weight: float
 
     def f1(self, members: Integers, outsiders: Integers) -> Floats:
-        caught = members * self.member
-        return np.asarray(2 * caught / (1 + caught + outsiders * self.outsider))
+        caught = members * self.member_weight
+        return np.asarray(2 * caught / (1 + caught + outsiders * self.outsider_weight))
 
     def score(self, meets: Mask) -> float:
         return float(self.f1((meets & self.members).sum(), (meets & self.outsiders).sum()))
 
 
 def _branches(meeting: Bits, target: _Target) -> list[tuple[int, ...]]:
-    """The best branch of each length, as positions among the conditions."""
+    """The best branch of each length, as rows of `meeting`, which holds each condition's mask."""
     sides = _packed([target.members, target.outsiders], len(target.members))
 
     def counts(meets: Bits) -> list[Integers]:
         return [np.bitwise_count(meets & side).sum(axis=-1, dtype=np.intp) for side in sides]
 
     members, outsiders = counts(meeting)
-    telling = members * target.member - outsiders / max(1, target.outsiders.sum())
-    shortlist = np.argsort(-telling, kind="stable")[:SHORTLIST]
+    contrasts = members * target.member_weight - outsiders / max(1, target.outsiders.sum())
+    shortlist = np.argsort(-contrasts, kind="stable")[:SHORTLIST]
     meeting = meeting[shortlist]
     beam: list[tuple[int, ...]] = [()]
     best = []
@@ -277,7 +290,7 @@ def scale_steps(feature: Feature, values: Floats) -> Floats | None:
 
 
 def _steps(feature: Feature, values: Floats) -> Floats | None:
-    """The values that a category or a short scale takes. None for a measure."""
+    """The values that a category or a short scale takes, or None for any other feature."""
     if levels := feature.slots or feature.order:
         return np.arange(len(levels), dtype=np.float64) + (0 if feature.slots else 1)
     return None if scale_steps(feature, values) is None else np.unique(values[~np.isnan(values)])
@@ -287,8 +300,8 @@ def _candidates(feature: Feature, values: Floats, steps: Floats | None) -> list[
     test = partial(Condition, feature.name)
     if steps is None:
         ordered = np.sort(values[~np.isnan(values)])
-        at = (SHARES * len(ordered)).astype(np.intp) if len(ordered) else slice(0)
-        # With the lowest value, where many rows often tie, goes the threshold just above it.
+        at = (QUANTILES * len(ordered)).astype(np.intp) if len(ordered) else slice(0)
+        # Many rows often tie at the lowest value, so the next value up is always a threshold.
         cuts = np.union1d(ordered[at], ordered[ordered > ordered[:1].sum()][:1]).tolist()
         return [test(sign, cut) for cut in cuts for sign in ("<", ">=")]
     levels = steps.tolist()

@@ -22,9 +22,10 @@ from kmeans_core.wording import with_unit
 
 @dataclass(frozen=True)
 class Question:
-    """It takes one of its `answers` or, if it has none, a number from `low` to `high`.
+    """A feature as the typing tool asks for it.
 
-    An empty cell is a blank, and so is each of `blanks` and, among numbers, a text with no digit.
+    It takes one of its `answers` or, if it has none, a number from `low` to `high`. An empty cell
+    is a blank, and so is each of `blanks` and, among numbers, a text with no digit.
     """
 
     feature: Feature
@@ -46,12 +47,13 @@ class Question:
 
     @property
     def takes(self) -> str:
-        """Such as "a whole number from 1 to 5"."""
+        """What a valid answer is, such as "a whole number from 1 to 5"."""
         if self.is_box:
             return "“yes” or the box's own text if it is ticked, and otherwise “no” or nothing"
         if self.takes_text:
             return f"one of {quoted(self.answers, 12)}"
-        if self.answers and (len(self.answers) < 3 or len(self.answers) <= self.high - self.low):
+        has_gaps = len(self.answers) <= self.high - self.low
+        if self.answers and (len(self.answers) < 3 or has_gaps):
             return f"one of {', '.join(self.answers)}"
         ends = [self.low, self.high]
         kind, unit = "number", self.feature.type.unit or ""
@@ -79,7 +81,7 @@ class Question:
         return Values(np.array([float(answer or "nan") for answer in answers]))
 
     def as_filled(self, given: Values) -> Values:
-        """As the clustered table would hold these answers: there, a "no" is an empty box."""
+        """These answers as the clustered table would hold them, where a "no" is an empty box."""
         if not self.is_box:
             return given
         noes = {key: 1 for key, at in self.spellings.items() if self.answers[at] == "no"}
@@ -103,7 +105,7 @@ class Question:
 
 
 def question_about(matrix: Matrix, feature: Feature) -> Question:
-    """It takes what the clustered rows answered, and anything between."""
+    """A feature's question, which takes the clustered rows' answers and any that lie between."""
     given = values_of(matrix.table.frame[feature.name])
     codes = list(feature.type.blanks)
     for step in matrix.pipeline.steps:
@@ -143,7 +145,7 @@ def read_apart(pipeline: Pipeline, cells: Columns) -> Columns:
 
 
 def coordinates(pipeline: Pipeline, read: Columns) -> Floats:
-    """Side by side: numbers after any log and cap, and a 0 or 1 for each slot of a category."""
+    """The regression's inputs: numbers after any log and cap, and a 0 or 1 for each level."""
     steps = [step for step in pipeline.column_steps if Stage.LEVELS < step.stage <= Stage.CAP]
     features, parts = {feature.name: feature for feature in pipeline.features}, []
     for name, values in transformed(read, steps).items():
@@ -155,7 +157,7 @@ def coordinates(pipeline: Pipeline, read: Columns) -> Floats:
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:
-    """Out to round ends, which leave new rows some room and give no one row's value away."""
+    """The range with round ends, which leave new rows some room and give no row's value away."""
     step = 10.0 ** math.floor(math.log10(high / 2 - low / 2 or abs(high) or 1))
     ends = math.floor(low / step) * step, math.ceil(high / step) * step
     return min(low, float(f"{ends[0]:.15g}")), max(high, float(f"{ends[1]:.15g}"))
@@ -163,21 +165,21 @@ def _widened(low: float, high: float) -> tuple[float, float]:
 
 RIDGE = 0.1  # on standardised coordinates, against the log-likelihood of all the rows
 MAX_ITERATIONS = 40
-FLAT = 1e-3  # of a coordinate's variance: what is left of it once others explain the rest
+FLAT = 1e-3  # A coordinate with less of its variance unexplained is collinear with those chosen.
 
 
 @dataclass(frozen=True, eq=False)
 class LinearScores:
-    """A score for each class. A blank coordinate counts as its mean."""
+    """A multinomial logistic regression's score for each class. A blank counts as the mean."""
 
     chosen: tuple[int, ...]  # groups of coordinates, in the order picked
-    coordinates: Integers  # theirs
+    coordinates: Integers  # of those groups
     means: Floats
     slopes: Floats  # (coordinates, classes)
     intercepts: Floats  # the scores at the means
 
     def of(self, X: Floats) -> Floats:
-        """(rows, classes), from the chosen coordinates alone."""
+        """The scores, shaped (rows, classes), where `X` holds the chosen coordinates alone."""
         return np.asarray(np.nan_to_num(X - self.means) @ self.slopes + self.intercepts)
 
 
@@ -191,23 +193,23 @@ def forward_selection(
     """
     weights = weights / weights.sum()
     means, spreads, Z = _standardised(X, weights)
-    wanted = np.zeros((k, len(labels)))
-    wanted[labels, np.arange(len(labels))] = weights
-    shares = wanted.sum(axis=1).clip(min=1e-12)
+    targets = np.zeros((k, len(labels)))  # each row's weight, under its class
+    targets[labels, np.arange(len(labels))] = weights
+    shares = targets.sum(axis=1).clip(min=1e-12)
     design, coefficients = np.ones((1, len(labels))), np.log(shares)[:, None]
     unexplained, starts = Z.copy(), [group.start for group in groups]
     chosen: list[int] = []
     for _ in groups:
-        gains = _gains(unexplained, _chances(coefficients @ design)[0], wanted, weights)
+        gains = _gains(unexplained, _softmax(coefficients @ design)[0], targets, weights)
         gains = np.add.reduceat(gains, starts)
         chosen.append(next(at for at in np.lexsort((-gains, ranks)).tolist() if at not in chosen))
         added = groups[chosen[-1]]
-        for rest in unexplained[added]:
+        for rest in unexplained[added]:  # Gram-Schmidt: the others keep only what is new in them.
             if (variance := (rest * weights) @ rest) > FLAT:
                 unexplained -= np.outer(unexplained @ (rest * weights) / variance, rest)
         design = np.vstack([design, Z[added]])
         start = np.pad(coefficients, [(0, 0), (0, added.stop - added.start)])
-        coefficients = _fitted(design, wanted, weights, start)
+        coefficients = _fitted(design, targets, weights, start)
         used = np.r_[tuple(groups[at] for at in chosen)]
         slopes = coefficients[:, 1:].T / spreads[used, None]
         yield LinearScores(tuple(chosen), used, means[used], slopes, coefficients[:, 0])
@@ -224,7 +226,7 @@ def _standardised(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     return means, spreads, Z / spreads[:, None]
 
 
-def _chances(scores: Floats) -> tuple[Floats, Floats]:
+def _softmax(scores: Floats) -> tuple[Floats, Floats]:
     """The softmax of each column, and the log of what it was divided by."""
     top = scores.max(axis=0)
     odds = np.exp(scores - top)
@@ -233,28 +235,28 @@ def _chances(scores: Floats) -> tuple[Floats, Floats]:
     return odds, top + np.log(totals)
 
 
-def _gains(Z: Floats, chances: Floats, wanted: Floats, weights: Floats) -> Floats:
+def _gains(Z: Floats, chances: Floats, targets: Floats, weights: Floats) -> Floats:
     """Each coordinate's score statistic, as if the rows were all equally uncertain."""
     expected = chances * weights
     information = np.diag(expected.sum(axis=1)) - expected @ chances.T
     # Undamped, the statistic would spend the first columns on classes of a few rows.
     information += np.eye(len(chances)) * (information.diagonal().mean() + 1e-6)
-    slopes = (wanted - expected) @ Z.T
+    slopes = (targets - expected) @ Z.T
     variances = np.einsum("ij,ij,j->i", Z, Z, weights)
     return np.asarray((slopes * np.linalg.solve(information, slopes)).sum(0) / (variances + FLAT))
 
 
-def _fitted(design: Floats, wanted: Floats, weights: Floats, start: Floats) -> Floats:
+def _fitted(design: Floats, targets: Floats, weights: Floats, start: Floats) -> Floats:
     """The coefficients (classes, 1 + coordinates) with the highest penalised likelihood."""
     from scipy.optimize import minimize
 
     ridge = np.append(0, np.full(len(design) - 1, RIDGE / len(weights)))
-    observed = wanted @ design.T
+    observed = targets @ design.T
     # In these units the curvature is about the same every way, so that few steps are needed.
-    chances = _chances(start @ design)[0]
-    doubt = chances * (1 - chances) * weights
-    across = np.sqrt(doubt.sum(axis=1) / doubt.sum() + 1e-3)[:, None]
-    curvature = (design * doubt.sum(axis=0)) @ design.T + np.diag(ridge + 1e-6)
+    chances = _softmax(start @ design)[0]
+    variances = chances * (1 - chances) * weights
+    across = np.sqrt(variances.sum(axis=1) / variances.sum() + 1e-3)[:, None]
+    curvature = (design * variances.sum(axis=0)) @ design.T + np.diag(ridge + 1e-6)
     along = np.linalg.inv(np.linalg.cholesky(curvature))
 
     def moved(step: Floats) -> Floats:
@@ -262,7 +264,7 @@ def _fitted(design: Floats, wanted: Floats, weights: Floats, start: Floats) -> F
 
     def loss(step: Floats) -> tuple[float, Floats]:
         trial = moved(step)
-        chances, logs = _chances(trial @ design)
+        chances, logs = _softmax(trial @ design)
         value = logs @ weights - np.vdot(trial, observed - ridge * trial / 2)
         gradient = (chances * weights) @ design.T - observed + ridge * trial
         return float(value), (gradient @ along.T / across).ravel()
@@ -274,5 +276,5 @@ def _fitted(design: Floats, wanted: Floats, weights: Floats, start: Floats) -> F
 
 
 def allowed_blanks(pipeline: Pipeline, asked: int) -> int:
-    """With more, a row gets no cluster: in Python, in the workbook and in the stated accuracy."""
+    """The most blank answers with which a row still gets a cluster, wherever the tool runs."""
     return min(pipeline.allowed_blanks, asked // 2)

@@ -1,8 +1,8 @@
-"""A fit's clusters as the analyst knows them: named, profiled and judged."""
+"""A fit's clusters as the analyst knows them: their names, columns, centres and worth."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -17,25 +17,22 @@ from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.step import Stage
 from kmeans_core.profiling.columns import ProfiledColumns
 from kmeans_core.profiling.curves_and_places import Territories, territories_of
-from kmeans_core.profiling.members import PEERS, Peers, far_cells, nearest_rows
 from kmeans_core.profiling.names import DefaultName, default_names
-from kmeans_core.profiling.profiles import Groups, profiles, strongest
-from kmeans_core.profiling.rules import RuleFinder, ShortRule
-from kmeans_core.profiling.summary import LevelFinding, Ratings, level_finding, ratings_of
-from kmeans_core.profiling.typing_tool import TypingTool, typing_tool
+from kmeans_core.profiling.profiles import Groups
 from kmeans_core.profiling.worth import Worth, worth_of
-from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.review import Review, review_of
 from kmeans_core.selection.verdict import Level
-from kmeans_core.tables.statistics import Floats, Integers, group_centers, group_tallies
+from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.values import dates_from
 from kmeans_core.wording import singular
 
-RULE_FEATURES = 60  # Of more, only those that mark some cluster most are tried in a rule.
+FAR_CELL = 3  # times a capped range: about 20 standard deviations, which long tails seldom reach
 
 
 @dataclass(frozen=True, eq=False)
 class Segments(TableFit):
+    """What every description of the clusters starts from. `Clustering` adds the descriptions."""
+
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
     given_descriptions: Mapping[int, str] = field(default_factory=dict)
     given_actions: Mapping[int, str] = field(default_factory=dict)
@@ -43,16 +40,18 @@ class Segments(TableFit):
     @property
     def columns(self) -> ProfiledColumns:
         """The columns in the analyst's words. Whatever shows a column takes it from here."""
-        matrix, settings = self.matrix, self.settings
-        return matrix.memo.get(
-            ("columns", ProfiledColumns.key(settings)),
-            lambda: ProfiledColumns(matrix.table, matrix.pipeline, settings),
-        )
+        make = partial(ProfiledColumns, self.table, self.matrix.pipeline, self.settings)
+        return self.matrix.memo.get(("columns", self._wording), make)
 
     @property
-    def worded(self) -> Memo:
-        """As `memo`, for what depends on the columns' words too."""
-        return self.memo.get(("worded", ProfiledColumns.key(self.settings)), Memo)
+    def words_memo(self) -> Memo:
+        """Keeps what depends on both the fit and the columns' words."""
+        return self.memo.get(("words", self._wording), Memo)
+
+    @property
+    def _wording(self) -> tuple[object, ...]:
+        settings = self.settings
+        return settings.ignore, settings.titles, settings.value_labels, settings.outcome_levels
 
     @property
     def row_name(self) -> str:
@@ -75,7 +74,7 @@ class Segments(TableFit):
     @property
     def far_cells(self) -> dict[str, Integers]:
         """By capped feature, the rows whose values lie so far out that they look like mistakes."""
-        return self.matrix.memo.get("far cells", lambda: far_cells(self))
+        return self.matrix.memo.get("far cells", self._far_cells)
 
     @property
     def medians(self) -> Collection[str]:
@@ -92,7 +91,7 @@ class Segments(TableFit):
 
     @property
     def default_names(self) -> tuple[DefaultName, ...]:
-        return self.worded.get("names", lambda: default_names(self))
+        return self.words_memo.get("names", lambda: default_names(self))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -114,36 +113,9 @@ class Segments(TableFit):
         """Each cluster's number and name, as charts and tables head it."""
         return tuple(f"{number} · {name}" for number, name in enumerate(self.names, 1))
 
-    def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
-        """A short rule for each cluster, or for those with these `labels`, counted from 0."""
-        finder = self.worded.get("rules", self._rule_finder)
-        wanted = range(self.k) if labels is None else labels
-        return finder.rules([check_whole("A label", label, 0, self.k - 1) for label in wanted])
-
-    def typing_tool(
-        self,
-        n: int | None = None,
-        *,
-        require: Collection[str] | None = None,
-        exclude: Collection[str] | None = None,
-        progress: Progress = silent,
-    ) -> TypingTool:
-        """Places rows by the best `n` features alone; by default, the fewest that do as well."""
-        return typing_tool(self, n, require, exclude, progress)
-
-    def peers_of(self, row: int, n: int = PEERS) -> Peers:
-        return nearest_rows(self, row, n)
-
     @cached_property
     def valuation(self) -> Worth:
         return worth_of(self)
-
-    @property
-    def worth(self) -> pd.DataFrame:
-        """By cluster: its name, rows and share, its part of each amount, and its outcomes."""
-        lead = pd.DataFrame({"cluster_name": self.names, "cluster_rows": self.counts})
-        figures = pd.concat([lead, self.valuation.figures()], axis=1)
-        return figures.set_axis(pd.RangeIndex(1, self.k + 1, name="cluster"))
 
     @property
     def centers(self) -> pd.DataFrame:
@@ -177,15 +149,14 @@ class Segments(TableFit):
 
     @cached_property
     def model(self) -> Model:
-        start = start_points(self.matrix, self.settings)
         return Model(
-            self.settings.without_positions(),
-            self.matrix.pipeline,
-            as_points(self.borders.centers),
-            self.names,
-            as_points(start),
-            self.memo.get("training", self._training),
-            () if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
+            settings=self.settings.without_positions(),
+            pipeline=self.matrix.pipeline,
+            centers=as_points(self.borders.centers),
+            names=self.names,
+            start=as_points(start_points(self.matrix, self.settings)),
+            training=self.memo.get("training", self._training),
+            offsets=() if self.fit.offsets is None else tuple(self.fit.offsets.tolist()),
             row_name=self.row_name,
             tie_order=self.borders.tie_order,
             halves=tuple(map(as_points, self.borders.halves)),
@@ -197,8 +168,8 @@ class Segments(TableFit):
     @property
     def review(self) -> Review:
         """Whether the split repeats and whether gaps separate it, in full and in words."""
-        given = self.matrix, self.settings, np.asarray(self.nearest.labels), self.borders
-        return self.memo.get("review", lambda: review_of(*given))
+        inputs = self.matrix, self.settings, np.asarray(self.nearest.labels), self.borders
+        return self.memo.get("review", lambda: review_of(*inputs))
 
     @property
     def verdict(self) -> Level:
@@ -209,16 +180,6 @@ class Segments(TableFit):
     def stability(self) -> Floats:
         """Each cluster's mean overlap, from 0 to 1, with its match in redrawn samples."""
         return self.review.stability.means.copy()
-
-    @property
-    def ratings(self) -> Ratings:
-        """The features on one rating scale, and the rows that gave one answer throughout."""
-        return self.matrix.memo.get(("ratings", self.row_name), lambda: ratings_of(self))
-
-    @property
-    def level_finding(self) -> LevelFinding | None:
-        """Set if the clusters largely reflect how high people rate everything."""
-        return level_finding(self)
 
     def renamed(self, names: Mapping[int, str]) -> Self:
         """The same fit with the analyst's names, keyed by cluster number (from 1)."""
@@ -243,30 +204,30 @@ class Segments(TableFit):
             for number, text in texts.items()
         }
 
-    def _rule_finder(self) -> RuleFinder:
-        names = self.columns.shown_features
-        if len(names) > RULE_FEATURES:
-            marking = strongest(profiles(self), range(self.k), RULE_FEATURES // 3)
-            tried = {line.column for lines in marking for line in lines}
-            names = [name for name in names if name in tried]
-        return RuleFinder(self, self.columns, names)
+    def _far_cells(self) -> dict[str, Integers]:
+        far, answers, kept = {}, self.columns.answers, self.matrix.screening.kept
+        for name, feature in self.columns.features.items():
+            if name in self.settings.cap and feature.is_numeric:
+                free, capped = (answers(name, None, at).numbers for at in (Stage.LOG, Stage.CAP))
+                reach = FAR_CELL * (np.fmax.reduce(capped) - np.fmin.reduce(capped))
+                far[name] = np.flatnonzero((abs(free - capped) > reach) & kept)
+        return {name: rows for name, rows in far.items() if len(rows)}
 
     def _centers(self) -> pd.DataFrame:
         labels, weights = self.nearest.labels, self.matrix.weights
         centers: dict[str, object] = {}
-        for feature in self.matrix.pipeline.features:
-            values = self.columns.answers(feature.name, None, Stage.CURVE)
-            values = values.take(self.matrix.point_rows)
-            if feature.name in self.settings.place:  # A mean longitude fails at the date line.
-                centers[feature.name] = self.matrix.pipeline.decode(self.fit.centers)[feature.name]
+        for name, feature in self.columns.features.items():
+            values = self.columns.answers(name, None, Stage.CURVE).take(self.matrix.point_rows)
+            if name in self.settings.place:  # A mean longitude fails at the date line.
+                centers[name] = self.matrix.pipeline.decode(self.fit.centers)[name]
             elif values.levels is None:
-                center, is_date = self.settings.center_type, feature.type.kind == "date"
+                center = self.settings.center_type
                 numbers = group_centers(values.numbers, weights, labels, self.k, center)
-                centers[feature.name] = dates_from(numbers) if is_date else numbers
+                centers[name] = dates_from(numbers) if feature.type.kind == "date" else numbers
             else:
-                tallies = group_tallies(values.numbers, weights, labels, self.k, len(values.levels))
+                tallies = Groups(labels, weights, self.k).tallies(values)
                 commonest = [values.levels[row.argmax()] if row.any() else None for row in tallies]
                 if feature.type.kind == "boolean":
                     commonest = pd.array([c and c == "True" for c in commonest], "boolean")
-                centers[feature.name] = commonest
+                centers[name] = commonest
         return pd.DataFrame(centers, index=pd.RangeIndex(1, self.k + 1, name="cluster"))

@@ -1,115 +1,34 @@
 """A clustering in words: its headline, its cautions, and a card for each cluster."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import mode
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.profiling.columns import SAMPLE
 from kmeans_core.profiling.curves_and_places import curves_of
 from kmeans_core.profiling.members import naming_column, nearest_first, row_names
 from kmeans_core.profiling.names import correlations_of
 from kmeans_core.profiling.phrases import card_sentence
 from kmeans_core.profiling.profiles import FAINT, NOTABLE, Line, profiles, strongest
-from kmeans_core.profiling.rules import ShortRule
+from kmeans_core.profiling.ratings import level_finding
+from kmeans_core.profiling.rules import ShortRule, short_rules
+from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.views import center_points
 from kmeans_core.profiling.worth import worth_phrases
 from kmeans_core.selection.row_sample import pick_k
-from kmeans_core.selection.surveys import rating_tops
-from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import dates_from, values_of
 from kmeans_core.wording import INIT_TITLES, STOP_REASONS, capitalized, counted, number, percent
 
-if TYPE_CHECKING:
-    from kmeans_core.profiling.segments import Segments
-
-FEWEST_ITEMS = 5
-SHORTEST_SCALE = 3  # Ticks of 1 and -1 are no ratings.
-# One answer to fewer questions than this is often what someone means.
-STRAIGHT_ITEMS = 8
-# Clusters reflect the level if they explain this much of it, and one leans one way on most items.
-LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
-
-
-@dataclass(frozen=True, eq=False)
-class Ratings:
-    items: tuple[str, ...]  # the features that share the commonest short scale
-    answers: Floats  # (points, items), at the first points
-    straight: Integers  # the rows that count and gave one answer throughout
-    straight_sentence: str
-
-
-@dataclass(frozen=True)
-class LevelFinding:
-    items: tuple[str, ...]
-    sentence: str
-
-
-def ratings_of(segments: Segments) -> Ratings:
-    columns, first = segments.columns, segments.matrix.point_rows[:SAMPLE]
-    read = {
-        name: columns.read(name, first).numbers
-        for name, feature in columns.features.items()
-        if feature.is_numeric and columns.form(name).kind != "rank"
-    }
-    tops = rating_tops({name: np.unique(cells[~np.isnan(cells)]) for name, cells in read.items()})
-    top = mode(tops.values() or [0])
-    items = tuple(name for name in tops if tops[name] == top)
-    if len(items) < FEWEST_ITEMS or top < SHORTEST_SCALE:
-        return Ratings((), np.empty((0, 0)), np.empty(0, np.intp), "")
-    # Most rows are ruled out by the first few items, and the rest are not read for them.
-    rows = np.flatnonzero(segments.matrix.screening.kept)
-    answer, given = np.full(len(rows), np.nan), np.zeros(len(rows))
-    for name in items:
-        cells = columns.read(name, rows).numbers
-        answer, given = np.where(given, answer, cells), given + ~np.isnan(cells)
-        same = ~(abs(cells - answer) > 0)
-        rows, answer, given = rows[same], answer[same], given[same]
-    straight = rows[given >= STRAIGHT_ITEMS]
-    who = segments.counted(len(straight))
-    sentence = f"{who} gave one and the same answer throughout the {len(items)} ratings."
-    return Ratings(items, np.column_stack([read[name] for name in items]), straight, sentence)
-
-
-def level_finding(segments: Segments) -> LevelFinding | None:
-    items, present, k = segments.ratings.items, ~np.isnan(segments.ratings.answers), segments.k
-    if not items or k < 2 or not set(segments.settings.center_rows).isdisjoint(items):
-        return None
-    answers, first = np.nan_to_num(segments.ratings.answers), slice(len(present))
-    weights = segments.matrix.weights[first] * present.any(axis=1)
-    members = np.eye(k)[segments.nearest.labels[first]].T * weights
-    with np.errstate(invalid="ignore", divide="ignore"):
-        gaps = members @ answers / (members @ present) - weights @ answers / (weights @ present)
-        levels = answers.sum(axis=1) / present.sum(axis=1).clip(min=1)
-        levels -= weights @ levels / weights.sum()
-        explained = np.nansum((members @ levels) ** 2 / members.sum(axis=1)) / (weights @ levels**2)
-    leanings = np.concatenate([(gaps > 0).sum(axis=1), (gaps < 0).sum(axis=1)])
-    is_below, label = divmod(int(leanings.argmax()), k)
-    if not (explained >= LEVEL_SHARE and leanings.max() >= LEANING_SHARE * len(items)):
-        return None
-    return LevelFinding(
-        items,
-        f"These clusters largely reflect how high people rate everything: {segments.called(label)} "
-        f"is {'below' if is_below else 'above'} average on {leanings.max()} of {len(items)} "
-        f"ratings, and the clusters explain {percent(explained)} of the variance in people's mean "
-        "rating.",
-    )
-
-
-NOTICEABLE = 0.01  # of the range of the clusters' averages
+NOTICEABLE = 0.01  # A centre differs from its average beyond this share of the averages' range.
 # Past this many coordinates, trying every k takes longer than all the rest of a report.
 MOST_COORDINATES = 300
 
 
 def fitted_centers(segments: Segments) -> pd.DataFrame | None:
-    """Like `Segments.centers`, for numbers and dates. None if they are those very averages."""
+    """The fit's centres in original units, or None if they equal the averages in `centers`."""
     pipeline, averages = segments.matrix.pipeline, segments.centers
     decoded, columns, differ = pipeline.decode(center_points(segments)), {}, False
     for feature in pipeline.features:
@@ -167,7 +86,7 @@ def headline(segments: Segments) -> str:
 
 def cautions(segments: Segments) -> list[str]:
     """What a reader of the result must be warned of."""
-    level = [segments.level_finding.sentence] if segments.level_finding else []
+    level = [finding.sentence] if (finding := level_finding(segments)) else []
     return [*segments.warnings, *level, *lone_feature_notes(segments)]
 
 
@@ -204,9 +123,8 @@ def run_account(segments: Segments) -> str:
     )
 
 
-TRAITS = 4
-TYPICAL = 3
-OVERALL_BARS = 3  # fit in a bar's track, so that an overall amount is as long in most lines
+TRAITS, TYPICAL = 4, 3  # on one card: traits, and typical rows
+OVERALL_BARS = 3  # A full bar is so many times the overall amount, unless the cluster's is more.
 
 Lengths = tuple[float, float]  # of bars for a cluster's figure and the overall one, from 0 to 1
 
@@ -224,14 +142,14 @@ class Card:
     traits: tuple[str, ...]  # such as "Much higher weight: 140 against 60 overall"
     bars: tuple[Lengths | None, ...]  # one a trait
     rule: str  # with how well it does; empty if there is none
-    typical: tuple[str, ...]  # rows' names, if they have any: not for what must hold no rows
+    typical: tuple[str, ...]  # rows' names, if they have any, which slides and reports may not show
 
 
 def cards(segments: Segments, labels: range | None = None) -> list[Card]:
     """The cards of all clusters, or of those with these `labels`."""
     labels = labels or range(segments.k)
-    described = zip(labels, traits(segments, labels, TRAITS), segments.rules(labels), strict=True)
-    return [_card(segments, label, lines, rule) for label, lines, rule in described]
+    lines, rules = traits(segments, labels, TRAITS), short_rules(segments, labels)
+    return [_card(segments, *parts) for parts in zip(labels, lines, rules, strict=True)]
 
 
 def _card(segments: Segments, label: int, lines: Sequence[Line], rule: ShortRule) -> Card:
@@ -256,7 +174,7 @@ def _card(segments: Segments, label: int, lines: Sequence[Line], rule: ShortRule
 
 
 def bar_lengths(line: Line, label: int) -> Lengths | None:
-    """None where lengths cannot show the figures."""
+    """The bars for a cluster's figure and the overall one, or None if lengths would mislead."""
     value = float(line.values[label])
     if not (line.has_length and value >= 0):
         return None
@@ -282,7 +200,7 @@ def traits(
 
 
 def telling_lines(segments: Segments, most: int) -> list[Line]:
-    """A short profile grid: the clusters take turns to put in the line that marks them most."""
+    """Lines for a short profile grid. The clusters take turns to add their strongest."""
     features = profiles(segments)
     by_cluster = [_varied(segments, lines) for lines in strongest(features, range(segments.k), 40)]
     by_column: dict[str, Line] = {}

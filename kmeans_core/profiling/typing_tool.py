@@ -7,16 +7,15 @@ from functools import partial
 from itertools import islice
 from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.files import write_atomically
-from kmeans_core.model.placement import beside
+from kmeans_core.model.placement import beside, texts_at
 from kmeans_core.model.table_fit import TableFit
-from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.profiling.rules import learning_rows
 from kmeans_core.profiling.scorecard import (
@@ -28,6 +27,7 @@ from kmeans_core.profiling.scorecard import (
     question_about,
     read_apart,
 )
+from kmeans_core.profiling.segments import Segments
 from kmeans_core.progress import Progress
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table, as_table, match_columns, quoted
@@ -35,12 +35,10 @@ from kmeans_core.tables.values import values_of
 from kmeans_core.threads import run_side_by_side
 from kmeans_core.wording import counted, percent
 
-if TYPE_CHECKING:
-    from kmeans_core.profiling.segments import Segments
-
-MOST_CLUSTERS, MOST_COLUMNS = 50, 100  # A formula has a term for each column.
-CURVE_COLUMNS = 12
+MOST_CLUSTERS, MOST_COLUMNS = 50, 100  # The workbook's formulas have a term for each column.
+CURVE_COLUMNS = 12  # The accuracy is measured up to at least so many columns.
 FOLDS, ENOUGH_TESTED = 4, 4_000  # 4,000 rows measure an accuracy to about a point.
+# By default a tool has the fewest columns that come this close to the best accuracy, or reach this.
 CLOSE_ENOUGH, GOOD_ENOUGH = 0.02, 0.9
 
 
@@ -84,11 +82,11 @@ class TypingTool:
         given = Pipeline(asked, ()).columns_of(typed)[0]
         filled = {q.name: q.as_filled(given[q.name]) for q in self.questions}
         read = read_apart(self.pipeline, filled)
-        blanks = np.sum([np.isnan(values.numbers) for values in read.values()], axis=0)
-        notes = [None, *(counted(count + 1, "blank feature") for count in range(len(asked)))]
+        # Note i is for a row with i blanks. The notes on refused answers come after those.
+        note_of = np.sum([np.isnan(values.numbers) for values in read.values()], axis=0)
+        notes = [counted(blanks, "blank feature") for blanks in range(len(asked) + 1)]
         allowed = allowed_blanks(self.pipeline, len(asked))
         notes[allowed + 1 :] = [f"left out: {note}" for note in notes[allowed + 1 :]]
-        note_of = blanks  # Each row's position in `notes`, where refusals follow the counts.
         columns = dict(zip(asked, match_columns(self.features, typed.types), strict=True))
         for question in reversed(self.questions):
             name, cells = question.name, typed.cells[columns[question.name]]
@@ -102,9 +100,9 @@ class TypingTool:
         frame = table if isinstance(table, pd.DataFrame) else typed.frame
         added = {
             "cluster": pd.arrays.IntegerArray(labels + 1, left_out),
-            "cluster_name": pd.array([*self.names, None], "str")[np.where(left_out, -1, labels)],
+            "cluster_name": texts_at(self.names, np.where(left_out, -1, labels)),
             "cluster_probability": np.where(left_out, np.nan, chances),
-            "cluster_note": pd.array(notes, "str")[note_of],
+            "cluster_note": texts_at(notes, np.where(note_of > 0, note_of, -1)),
         }
         return beside(frame, pd.DataFrame(added))
 
@@ -124,12 +122,12 @@ class _Selection:
     """For each number of columns from 1: the model, and what it made of the held-out rows."""
 
     models: list[LinearScores]
-    outcomes: Floats  # (models, k, k + 1): weight by own cluster and by the one given, or none
+    confusions: Floats  # (models, k, k + 1): weight by true cluster and by the one given, or none
     tested: Integers  # rows by cluster
 
     @property
     def accuracies(self) -> Floats:
-        return np.asarray(np.trace(self.outcomes, axis1=1, axis2=2) / self.outcomes[0].sum())
+        return np.asarray(np.trace(self.confusions, axis1=1, axis2=2) / self.confusions[0].sum())
 
 
 def account_of(rows: pd.DataFrame) -> str:
@@ -141,7 +139,7 @@ def account_of(rows: pd.DataFrame) -> str:
 
 
 def typing_refusal(fit: TableFit) -> str | None:
-    """Why these clusters can have no typing tool."""
+    """Why these clusters can have no typing tool, or None if they can have one."""
     if fit.settings.divisors or fit.settings.curve or fit.settings.place:
         return (
             "A typing tool scores each answer by itself, and so cannot work out a rate, a curve's "
@@ -153,13 +151,13 @@ def typing_refusal(fit: TableFit) -> str | None:
 
 
 def typing_tool(
-    fit: "Segments",
+    fit: Segments,
     n: int | None,
     require: Collection[str] | None,
     exclude: Collection[str] | None,
     progress: Progress,
 ) -> TypingTool:
-    """What is None comes from the settings. Without any `n`, the fewest that do about as well."""
+    """`Clustering.typing_tool`. An argument that is None is taken from the settings."""
     matrix, settings, features = fit.matrix, fit.settings, fit.matrix.pipeline.features
     if refused := typing_refusal(fit):
         raise InputError(refused)
@@ -176,14 +174,15 @@ def typing_tool(
     if n is not None and not (is_whole and least <= n <= most):
         raise InputError(f"This typing tool takes from {least} to {most} columns, not {n!r}.")
     length = min(most, max(n or least, CURVE_COLUMNS))
-    ranks = np.array([(f.name in excluded) - (f.name in required) for f in features])
-    select = partial(_selection, matrix, fit.nearest.labels, fit.k, ranks, length, progress)
+    # Required features are picked first, and excluded ones last, which is never.
+    ranks = np.array([-1 if f.name in required else int(f.name in excluded) for f in features])
+    select = partial(_selection, fit, ranks, length, progress)
     selection = fit.memo.get(("typing", length, ranks.tobytes()), select)
     accuracies = selection.accuracies
     enough = min(GOOD_ENOUGH, accuracies[least - 1 :].max() - CLOSE_ENOUGH)
     n = n or least + int(np.argmax(accuracies[least - 1 :] >= enough))
 
-    outcome = selection.outcomes[n - 1]
+    confusion = selection.confusions[n - 1]
     order = [features[at] for at in selection.models[-1].chosen]
     titles = {feature.name: fit.columns.question(feature.name) for feature in order}
     questions = (
@@ -191,7 +190,7 @@ def typing_tool(
         for feature in order[:n]
     )
     with np.errstate(invalid="ignore"):
-        recall, precision = (outcome.diagonal() / outcome.sum(axis)[: fit.k] for axis in (1, 0))
+        recall, precision = (confusion.diagonal() / confusion.sum(axis)[: fit.k] for axis in (1, 0))
     curve = {"added": list(titles), "accuracy": accuracies}
     tested = selection.tested
     by_cluster = {"name": fit.names, "tested": tested, "recall": recall, "precision": precision}
@@ -209,7 +208,7 @@ def typing_tool(
 
 
 def _among(pipeline: Pipeline, given: Collection[str] | None, stored: Collection[str]) -> set[str]:
-    """The given features or else the stored ones, of which some may be features no more."""
+    """The given features or, if those are None, the stored ones that are still features."""
     if given is None:
         return pipeline.types.keys() & stored
     names = {given} if isinstance(given, str) else set(map(str, given))
@@ -218,11 +217,10 @@ def _among(pipeline: Pipeline, given: Collection[str] | None, stored: Collection
     return names
 
 
-def _selection(
-    matrix: Matrix, labels: Integers, k: int, ranks: Integers, length: int, progress: Progress
-) -> _Selection:
+def _selection(fit: TableFit, ranks: Integers, length: int, progress: Progress) -> _Selection:
     """Cross-validation, in which each fold picks its own columns: picking is fitting too."""
-    sample, spans = learning_rows(matrix, labels, k), matrix.pipeline.spans
+    matrix, k = fit.matrix, fit.k
+    sample, spans = learning_rows(fit), matrix.pipeline.spans
     rows = np.flatnonzero(sample.weights)
     rows = rows[np.argsort(sample.labels[rows], kind="stable")]
     frame = matrix.table.frame[list(matrix.pipeline.types)].take(sample.rows[rows])
@@ -232,21 +230,22 @@ def _selection(
     blank = np.isnan(X[:, [span.start for span in spans]])
     used = min(FOLDS, len(rows), math.ceil(ENOUGH_TESTED * FOLDS / len(rows)))
 
-    def without(fold: int, report: Progress) -> list[LinearScores]:
-        kept, models = folds != fold, []
-        growing = forward_selection(X[kept], spans, ranks, y[kept], weights[kept], k)
+    def fitted_without(fold: int, report: Progress) -> list[LinearScores]:
+        train, models = folds != fold, []
+        growing = forward_selection(X[train], spans, ranks, y[train], weights[train], k)
         for model in islice(growing, length):
             models.append(model)
             report(len(models) / length)
         return models
 
-    *trials, final = run_side_by_side([partial(without, f) for f in (*range(used), -1)], progress)
-    outcomes = np.zeros((length, k, k + 1))
+    tasks = [partial(fitted_without, fold) for fold in (*range(used), -1)]  # The last has all rows.
+    *trials, final = run_side_by_side(tasks, progress)
+    confusions = np.zeros((length, k, k + 1))
     for fold, models in enumerate(trials):
         held = np.flatnonzero(folds == fold)
         for n, model in enumerate(models, 1):
             given = model.of(X[np.ix_(held, model.coordinates)]).argmax(axis=1)
             blanks = blank[np.ix_(held, np.array(model.chosen))].sum(axis=1)
             given[blanks > allowed_blanks(matrix.pipeline, n)] = k
-            np.add.at(outcomes[n - 1], (y[held], given), weights[held])
-    return _Selection(final, outcomes, np.bincount(y[folds < used], minlength=k))
+            np.add.at(confusions[n - 1], (y[held], given), weights[held])
+    return _Selection(final, confusions, np.bincount(y[folds < used], minlength=k))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -13,12 +14,7 @@ from kmeans_core.metrics import COSINE
 from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.steps.globe import (
-    from_above,
-    middle,
-    on_the_globe,
-    written_place,
-)
+from kmeans_core.preprocessing.steps.globe import from_above, middle, on_the_globe, written_place
 from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.titles import as_words
 from kmeans_core.tables.values import SECONDS_A_DAY, values_of
@@ -27,16 +23,16 @@ from kmeans_core.wording import percent
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
-PROJECTION_CELLS = 2_000_000
-PASSES = 6  # that find the axes of a wide table to within what a picture shows
-SMALL_CLUSTER_POINTS = 100
-LENGTH_POINTS = MAP_POINTS = 3_000
+PROJECTION_CELLS = 2_000_000  # in the sample that the components come from
+PASSES = 6  # of subspace iteration, after which a wide table's axes look exact in a picture
+SMALL_CLUSTER_POINTS = 100  # A sample is topped up to show so many of a small cluster.
+SAMPLE_POINTS = 3_000  # enough to find the middle of a map, or the usual length of a row
 MAP_REACH = 5_000  # km from its middle, where a round map stretches by a tenth
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """`place` turns prepared coordinates into positions along the axis."""
+    """One axis of a picture. `place` turns prepared coordinates into positions along it."""
 
     title: str
     place: Callable[[Floats], Floats]
@@ -56,7 +52,7 @@ class View:
     map_rows: Callable[[Integers], Floats] | None = None  # for a map; NaN for a row with no place
 
     def points(self, X: Floats) -> Floats:
-        """Positions, one column an axis."""
+        """The points' positions, one column an axis."""
         return np.column_stack([axis.place(X) for axis in self.axes])
 
     def centers(self, centers: Floats) -> Floats:
@@ -66,13 +62,13 @@ class View:
 
 
 def center_points(clusters: TableFit) -> Floats:
-    """The fitted centres. One that is only a direction is made as long as its rows are."""
+    """The fitted centres. Under cosine each is a direction, and gets its rows' mean length."""
     centers, matrix = clusters.fit.centers, clusters.matrix
     metric = clusters.settings.distance
     if not metric.directional:
         return centers
-    lengths = np.sqrt(np.nansum(matrix.X[:LENGTH_POINTS] ** 2, axis=1))
-    labels, weights = clusters.nearest.labels[:LENGTH_POINTS], matrix.weights[:LENGTH_POINTS]
+    lengths = np.sqrt(np.nansum(matrix.X[:SAMPLE_POINTS] ** 2, axis=1))
+    labels, weights = clusters.nearest.labels[:SAMPLE_POINTS], matrix.weights[:SAMPLE_POINTS]
     typical = group_centers(lengths, weights, labels, clusters.k, "mean")
     typical = np.where(np.isnan(typical), lengths.mean(), typical)
     return np.asarray(as_compared(centers, metric.name) * typical[:, None])
@@ -89,7 +85,7 @@ def default_view(segments: Segments) -> View:
 
 
 def map_view(segments: Segments, place: Sequence[str]) -> View:
-    """North up and to scale. Its middle is that of the rows, so no line or pole cuts them apart."""
+    """A map, north up. It is centred on the rows, so the date line never cuts them apart."""
     matrix = segments.matrix
     columns = [values_of(matrix.table.frame[name]).numbers for name in place]
 
@@ -97,7 +93,7 @@ def map_view(segments: Segments, place: Sequence[str]) -> View:
         pair = np.array([column[rows] for column in columns])
         return np.where(on_the_globe(*pair), pair, np.nan)
 
-    sample = degrees(matrix.point_rows[:MAP_POINTS])
+    sample = degrees(matrix.point_rows[:SAMPLE_POINTS])
     origin = middle(sample)
     is_world = np.mean(np.hypot(*from_above(origin, *sample).T) > MAP_REACH) > 0.05
 
@@ -107,9 +103,7 @@ def map_view(segments: Segments, place: Sequence[str]) -> View:
         return from_above(origin, latitudes, longitudes)
 
     def axis(at: int, title: str) -> Axis:
-        return Axis(
-            title, lambda X: project(*map(matrix.pipeline.decode(X).__getitem__, place))[:, at]
-        )
+        return Axis(title, lambda X: project(*itemgetter(*place)(matrix.pipeline.decode(X)))[:, at])
 
     titles, caption = ("km east", "km north"), f"to scale around {written_place(origin, 1)}"
     if is_world:
@@ -122,7 +116,7 @@ def feature_view(segments: Segments, names: Sequence[str]) -> View:
     axes = tuple(_feature_axis(segments, name) for name in names)
     if not segments.settings.distance.directional:
         return View(axes)
-    lengths = np.linalg.norm(roughly_filled(segments.matrix)[:LENGTH_POINTS], axis=1)
+    lengths = np.linalg.norm(roughly_filled(segments.matrix)[:SAMPLE_POINTS], axis=1)
     return View(axes, center_length=float(lengths.mean()))
 
 
@@ -135,7 +129,7 @@ def component_view(segments: Segments, dimensions: int) -> View:
     def axis(rank: int) -> Axis:
         direction = directions[:, rank]
         leader = matrix.pipeline.coordinates[direction.argmax()]
-        words = segments.columns.name_words.get(leader) or as_words([leader], 32)[leader]
+        words = segments.columns.short_words.get(leader) or as_words([leader], 32)[leader]
         return Axis(
             f"Component {rank + 1} ({percent(shares[rank])}), led by {words}",
             lambda X: (as_compared(X, metric) - mean) @ direction,

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 MOST_LEVELS = 50  # of an outcome, to pick the leading one from
 LEADING = 2  # This many amounts get a sentence, and as many outcomes. Cards and tables have all.
 EVEN = 0.1  # A share of an amount within a tenth of the share of the rows makes no finding.
-SLIGHT = 0.05  # Within this many points, it comes after the outcomes.
-_SPEAKS_FOR_ITSELF = re.compile(r"(?i)[a-z]{3,}ed\b.*")  # Churned; Attrited Customer
+SLIGHT = 0.05  # If no share differs by this much, the amount's finding comes after the outcomes'.
+_PARTICIPLE = re.compile(r"(?i)[a-z]{3,}ed\b.*")  # A level such as "Churned" needs no title.
 SURE = 2.5  # Beyond this many standard errors, an outcome is unlikely to differ by chance.
 
 
@@ -38,7 +38,7 @@ class Total:
     title: str
     columns: tuple[str, ...]
     values: Floats
-    outside: float  # in the rows that have no cluster
+    outside: float  # the total in the rows that have no cluster
     blanks: int  # cells of clustered rows, which count as nothing
     unit: str
     sizes: Floats  # by cluster, the rows or the weight that it is spread over
@@ -50,7 +50,7 @@ class Total:
 
     @property
     def shares(self) -> Floats:
-        """Of the total in all clusters. A share of a loss, or of nothing, means nothing."""
+        """Each cluster's share of the total. They are NaN for a loss, or for a total of 0."""
         whole = self.values.sum()
         return self.values / whole if whole > 0 else np.full(len(self.values), np.nan)
 
@@ -63,14 +63,14 @@ class Worth:
     sizes: Floats  # each cluster's rows, or their weight
     totals: tuple[Total, ...]
     outcomes: tuple[Line, ...]  # a rate or a mean; for a category, a line a level
-    leading: tuple[Line, ...]  # one of those for each column
+    leading: tuple[Line, ...]  # of those lines, the one that stands for each column
 
     @property
     def shares(self) -> Floats:
         return np.asarray(self.sizes / self.sizes.sum())
 
     def told_only(self, is_told: Mask) -> Worth:
-        """With the other clusters' outcomes blank. An outcome goes unless two clusters keep it."""
+        """With outcomes blank but where `is_told`. One that fewer than two clusters keep goes."""
 
         def blanked(lines: Sequence[Line]) -> tuple[Line, ...]:
             told = [replace(line, values=np.where(is_told, line.values, np.nan)) for line in lines]
@@ -80,41 +80,13 @@ class Worth:
             return self
         return replace(self, outcomes=blanked(self.outcomes), leading=blanked(self.leading))
 
-    def figures(self) -> pd.DataFrame:
-        """A row a cluster."""
-        columns = [("cluster_share", self.shares)]
-        for total in self.totals:
-            name = " + ".join(total.columns)
-            columns += [
-                (f"{name}: total", total.values),
-                (f"{name}: share", total.shares),
-                (f"{name}: per row", total.averages),
-            ]
-        columns += [(f"{o.column}: {o.level or 'mean'}", o.values) for o in self.outcomes]
-        return pd.DataFrame(dict(columns))
-
 
 def worth_of(segments: Segments) -> Worth:
-    columns, settings, groups = segments.columns, segments.settings, segments.groups
-    sizes, left_out = segments.sizes, segments.matrix.row_weights - groups.weights
-    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
-    totals = []
-    for name in columns.shown(settings.amounts):
-        numbers = columns.answers(name, None).numbers  # It may be a feature too, as a rate.
-        blank = np.isnan(numbers)
-        is_weight = name == settings.weight  # Weighing it by itself would square it.
-        numbers = np.where(blank, 0, 1.0 if is_weight else numbers)
-        values = np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(np.float64)
-        outside = float(np.einsum("i,i", numbers, left_out))
-        blanks = int(np.count_nonzero(groups.weights[blank]))
-        title, unit = columns.words[name], columns.table.types[name].unit or ""
-        if name in dict(settings.divide_by):
-            title = dict(settings.titles).get(name, name)
-        over = segments.counts.astype(np.float64) if is_weight else sizes
-        totals.append(Total(title, (name,), values, outside, blanks, unit, over))
+    columns, settings, sizes = segments.columns, segments.settings, segments.sizes
+    totals = [_total(segments, name) for name in columns.shown(settings.amounts)]
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
-    outcomes = profile_columns(columns, columns.shown(settings.outcomes), groups)
+    outcomes = profile_columns(columns, columns.shown(settings.outcomes), segments.groups)
     picked = {name: columns.level_words(name, level) for name, level in settings.outcome_levels}
     leading = [
         _leading_line(profile.lines, picked.get(profile.column), sizes)
@@ -125,8 +97,28 @@ def worth_of(segments: Segments) -> Worth:
     return Worth(sizes, tuple(totals), lines, tuple(leading))
 
 
+def _total(segments: Segments, name: str) -> Total:
+    columns, settings, groups = segments.columns, segments.settings, segments.groups
+    numbers = columns.answers(name, None).numbers  # as given, even if the fit made a rate of it
+    blank = np.isnan(numbers)
+    is_weight = name == settings.weight  # Weighing it by itself would square it.
+    numbers = np.where(blank, 0, 1.0 if is_weight else numbers)
+    left_out = segments.matrix.row_weights - groups.weights
+    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
+    is_rate = name in dict(settings.divide_by)
+    return Total(
+        title=dict(settings.titles).get(name, name) if is_rate else columns.words[name],
+        columns=(name,),
+        values=np.bincount(groups.labels, numbers * groups.weights, groups.k).astype(float),
+        outside=float(np.einsum("i,i", numbers, left_out)),
+        blanks=int(np.count_nonzero(groups.weights[blank])),
+        unit=columns.table.types[name].unit or "",
+        sizes=segments.counts.astype(float) if is_weight else segments.sizes,
+    )
+
+
 def _leading_line(lines: Sequence[Line], picked: str | None, sizes: Floats) -> Line:
-    """The picked level. Otherwise the rarer of two or, of more, the one that varies most."""
+    """The line of the picked level. Otherwise the rarer of two, or the one that varies most."""
     for line in lines:
         if picked is not None and level_key(line.level) == level_key(picked):
             return line
@@ -136,26 +128,39 @@ def _leading_line(lines: Sequence[Line], picked: str | None, sizes: Floats) -> L
 
 
 def _sum(parts: Sequence[Total]) -> Total:
-    names = tuple(part.columns[0] for part in parts)
+    """The parts as one amount, titled by the words that they share: "total spend"."""
     words = [name_words(part.title) for part in parts]
     start, end = shared_ends(words)
     common = words[0][:start] or words[0][len(words[0]) - end :]
     shared = " ".join(word for word in common if word not in LINKS)
-    title = f"total {shared.removeprefix('total').strip() or 'amount'}"
-    units = {part.unit for part in parts}
     return Total(
-        title,
-        names,
-        np.sum([part.values for part in parts], axis=0),
-        sum(part.outside for part in parts),
-        sum(part.blanks for part in parts),
-        units.pop() if len(units) == 1 else "",
-        parts[0].sizes,
+        title=f"total {shared.removeprefix('total').strip() or 'amount'}",
+        columns=tuple(part.columns[0] for part in parts),
+        values=np.sum([part.values for part in parts], axis=0),
+        outside=sum(part.outside for part in parts),
+        blanks=sum(part.blanks for part in parts),
+        unit=parts[0].unit if len({part.unit for part in parts}) == 1 else "",
+        sizes=parts[0].sizes,
     )
 
 
+def worth_table(segments: Segments) -> pd.DataFrame:
+    worth = segments.valuation
+    table: dict[str, object] = {
+        "cluster_name": segments.names,
+        "cluster_rows": segments.counts,
+        "cluster_share": worth.shares,
+    }
+    for total in worth.totals:
+        name = " + ".join(total.columns)
+        table[f"{name}: total"], table[f"{name}: share"] = total.values, total.shares
+        table[f"{name}: per row"] = total.averages
+    table |= {f"{line.column}: {line.level or 'mean'}": line.values for line in worth.outcomes}
+    return pd.DataFrame(table, pd.RangeIndex(1, segments.k + 1, name="cluster"))
+
+
 def worth_phrases(segments: Segments, label: int) -> tuple[str, ...]:
-    """Such as "50% of total spend" and "Response rate: 27%"."""
+    """A cluster's worth on its card, such as "50% of total spend" and "Response rate: 27%"."""
     phrases = [
         f"{percent(total.shares[label])} of {the_amount(total)}"
         if np.isfinite(total.shares[label])
@@ -170,7 +175,7 @@ def worth_phrases(segments: Segments, label: int) -> tuple[str, ...]:
 
 
 def the_amount(total: Total) -> str:
-    """Its title after "of", as in "50% of the total spend"."""
+    """An amount's title as it follows "of": "spend", or "the total spend"."""
     title = in_a_sentence(total.title)
     return f"the {title}" if title.startswith(("total ", "amount ")) else title
 
@@ -178,7 +183,7 @@ def the_amount(total: Total) -> str:
 def worth_lines(
     segments: Segments, worth: Worth | None = None, *, brief: bool = False
 ) -> list[tuple[str, Line]]:
-    """With titles, each amount's share, total and average, the outcomes, and any reach.
+    """Titled lines: each amount's share, total and average, the outcomes, and territories' reach.
 
     A `brief` table has one line a column: an amount's share or, where that means nothing, its
     total, and an outcome's leading level.
@@ -203,7 +208,7 @@ def worth_lines(
 
 
 def outcome_levels(segments: Segments) -> dict[str, tuple[tuple[str, ...], str]]:
-    """By outcome that has them, the values that could lead it and the one that does."""
+    """By outcome that has levels: those that the analyst may pick, and the one that leads now."""
     choices = {}
     for line in segments.valuation.leading:
         if line.form.kind in ("category", "yes/no"):
@@ -223,13 +228,13 @@ def outcome_title(segments: Segments, line: Line) -> str:
         return f"{capitalized(title.rstrip('?'))} rate"
     if line.level is None:
         return f"Average {in_a_sentence(title)}"
-    if line.form.kind == "category" and _SPEAKS_FOR_ITSELF.fullmatch(line.level):
+    if line.form.kind == "category" and _PARTICIPLE.fullmatch(line.level):
         return capitalized(line.level)
     return f"{capitalized(title)} is {line.level}"
 
 
 def findings(segments: Segments, worth: Worth | None = None) -> list[str]:
-    """Where the leading amounts gather, and how far the leading outcomes run."""
+    """Sentences on which clusters hold the first amounts, and on the first outcomes' range."""
     if segments.k == 1:
         return []
     worth = worth or segments.valuation

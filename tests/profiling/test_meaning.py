@@ -43,7 +43,7 @@ def test_profiles_match_pandas(penguins):
 
 def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
     lines = profiles(penguins, ["year"])[0].lines
-    assert [line.title() for line in lines] == ["year: 2007", "year: 2008", "year: 2009"]
+    assert [line.level for line in lines] == ["2007", "2008", "2009"]
     assert sum(line.overall for line in lines) == pytest.approx(1)
 
 

@@ -112,7 +112,8 @@ def test_a_yes_or_no_takes_one_line():
     )
     found = cluster_table(frame, Settings(["x"], k=2))
     lines = [line for profile in profiles(found, list(frame)[1:]) for line in profile.lines]
-    assert sorted(line.title() for line in lines) == sorted(f"{n}: yes" for n in list(frame)[1:])
+    assert sorted(line.column for line in lines) == sorted(list(frame)[1:])
+    assert {line.level for line in lines} == {"yes"}
     assert {(*line.values, line.overall) for line in lines} == {(0.1, 0.75, 0.36)}
 
 
