@@ -299,8 +299,8 @@ def _text(traits: Sequence[Trait], label: int) -> str:
 
 def _sample(segments: Segments) -> Groups:
     """The first points, with thin clusters topped up, weighted to stand for their clusters."""
-    matrix, labels = segments.matrix, np.asarray(segments.nearest.labels)
-    k, weights = segments.k, matrix.weights
+    matrix, k, weights = segments.matrix, segments.k, segments.matrix.weights
+    labels: Integers = segments.nearest.labels
     if len(labels) <= SAMPLE:
         return Groups(labels, weights, k, matrix.point_rows)
     always = matrix.memo.get("influential points", lambda: _influential(matrix, segments.columns))

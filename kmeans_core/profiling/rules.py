@@ -105,7 +105,8 @@ class LearningRows:
 
 def learning_rows(fit: TableFit) -> LearningRows:
     """The rows that rules and the typing tool learn from."""
-    matrix, labels = fit.matrix, np.asarray(fit.nearest.labels)
+    matrix = fit.matrix
+    labels: Integers = fit.nearest.labels
     copies = np.bincount(matrix.row_points + 1)[1:]
     # Each point stands here once for each of its rows. Their order is random, so every nth is fair.
     points = np.repeat(np.arange(len(copies)), copies)
