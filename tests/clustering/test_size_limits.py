@@ -60,18 +60,18 @@ def test_rows_are_shared_as_cheaply_as_a_linear_program_shares_them(seed):
 def test_the_limits_hold_and_the_model_and_its_sql_give_the_same_clusters(kind, metric):
     frame, options = variant(kind)
     settings = Settings(**options, k=4, metric=metric, min_size=0.2, max_size=0.3, search=False)
-    found = cluster_table(frame, settings)
-    clusters = found.rows.cluster
+    clustering = cluster_table(frame, settings)
+    clusters = clustering.rows.cluster
     sizes = frame.get("w", pd.Series(1, frame.index)).groupby(clusters).sum()
     assert (sizes / sizes.sum()).between(0.2 - 1e-12, 0.3 + 1e-12).all()
     assert sizes.is_monotonic_decreasing
     assert clusters.count() == cluster_table(frame, Settings(**options)).rows.cluster.count()
 
-    model = load_model(found.model.to_json().encode())
+    model = load_model(clustering.model.to_json().encode())
     assert model.assign(frame).cluster.equals(clusters)
     restored = restore(model, frame)
     assert restored.rows.cluster.equals(clusters)
-    assert restored.notes == found.notes
+    assert restored.notes == clustering.notes
     with sqlite3.connect(":memory:") as database:
         frame.to_sql("t", database, index=False)
         assert (
@@ -89,41 +89,47 @@ def test_the_limits_hold_and_the_model_and_its_sql_give_the_same_clusters(kind, 
 def test_equal_limits_give_equal_sizes_in_any_order_of_rows(rows, k, digits):
     frame = uneven(rows)[0].round(digits)[["a", "b"]]
     settings = Settings(("a", "b"), k=k, min_size=rows / k, max_size=rows / k)
-    found = cluster_table(frame, settings)
-    assert found.counts.tolist() == [rows // k] * k
-    assert cluster_table(frame[::-1], settings).rows.cluster.sort_index().equals(found.rows.cluster)
+    clustering = cluster_table(frame, settings)
+    assert clustering.counts.tolist() == [rows // k] * k
+    assert (
+        cluster_table(frame[::-1], settings)
+        .rows.cluster.sort_index()
+        .equals(clustering.rows.cluster)
+    )
 
 
 def test_ties_on_a_grid_are_parted():
     frame = pd.DataFrame([(x, y) for x in range(7) for y in range(6)], columns=["x", "y"])
     for k in (2, 3, 6, 7):
-        found = cluster_table(frame, Settings(("x", "y"), k=k, max_size=42 // k, search=False))
-        assert found.counts.tolist() == [42 // k] * k
+        clustering = cluster_table(frame, Settings(("x", "y"), k=k, max_size=42 // k, search=False))
+        assert clustering.counts.tolist() == [42 // k] * k
 
 
 def test_the_best_cut_of_a_line_and_what_it_costs():
     frame = pd.DataFrame({"x": [0.0, 1, 2, 3, 4, 20]})
-    found = cluster_table(frame, Settings(("x",), k=2, scale="none", min_size=2))
-    assert found.rows.cluster.tolist() == [1, 1, 1, 1, 2, 2]
-    assert found.fit.cost == pytest.approx(5 + 128)
-    assert found.rows.cluster_distance.tolist() == pytest.approx([1.5, 0.5, 0.5, 1.5, 8, 8])
-    assert found.size_cost == pytest.approx((133 - 10) / 280)
-    assert found.notes[-1].endswith("explain 52.5% of the variance, against 96.4% without limits.")
+    clustering = cluster_table(frame, Settings(("x",), k=2, scale="none", min_size=2))
+    assert clustering.rows.cluster.tolist() == [1, 1, 1, 1, 2, 2]
+    assert clustering.fit.cost == pytest.approx(5 + 128)
+    assert clustering.rows.cluster_distance.tolist() == pytest.approx([1.5, 0.5, 0.5, 1.5, 8, 8])
+    assert clustering.size_cost == pytest.approx((133 - 10) / 280)
+    assert clustering.notes[-1].endswith(
+        "explain 52.5% of the variance, against 96.4% without limits."
+    )
 
 
 def test_limits_that_do_not_bind_change_nothing():
     frame, free = uneven(400)[0], Settings(tuple("abc"), k=2)
-    found = cluster_table(frame, replace(free, min_size=2, max_size=399))
-    assert found.rows.equals(cluster_table(frame, free).rows)
-    assert (found.model.offsets, found.size_cost) == ((), 0)
-    assert "cost nothing" in found.notes[-1]
+    clustering = cluster_table(frame, replace(free, min_size=2, max_size=399))
+    assert clustering.rows.equals(cluster_table(frame, free).rows)
+    assert (clustering.model.offsets, clustering.size_cost) == ((), 0)
+    assert "cost nothing" in clustering.notes[-1]
 
 
 def test_a_far_row_does_not_blur_the_other_borders():
     frame = uneven(400)[0]
     frame.loc[0, "a"] = 1e9
-    found = cluster_table(frame, Settings(tuple("abc"), k=4, scale="none", min_size=90))
-    assert found.counts.min() >= 90
+    clustering = cluster_table(frame, Settings(tuple("abc"), k=4, scale="none", min_size=90))
+    assert clustering.counts.min() >= 90
 
 
 @pytest.mark.parametrize(
@@ -146,7 +152,7 @@ def test_limits_that_cannot_be_met_are_refused_with_the_arithmetic(values, limit
 
 def test_the_race_and_the_stability_keep_the_limits_too():
     frame = pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=300)})
-    found = cluster_table(frame, Settings(("x",), k=2, min_size=0.45))
-    assert found.stability.min() > 0.85
-    race = run_race(found, [Start("farthest"), Start("random")])
-    assert all(np.bincount(race.labels(own, own.n_iter)).min() >= 135 for own in race.lanes)
+    clustering = cluster_table(frame, Settings(("x",), k=2, min_size=0.45))
+    assert clustering.stability.min() > 0.85
+    race = run_race(clustering, [Start("farthest"), Start("random")])
+    assert all(np.bincount(race.labels(lane, lane.n_iter)).min() >= 135 for lane in race.lanes)

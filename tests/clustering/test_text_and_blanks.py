@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
-from kmeans_core import InputError, Settings, cluster_table, load_model
+from kmeans_core import InputError, Settings, cluster_table, kmeans, load_model
 from kmeans_core.clustering import restore
 from kmeans_core.engine import METRICS
 from kmeans_core.model import matrix_fit
@@ -28,7 +29,7 @@ def fitted(frame, **options):
 
 
 def finds_the_groups(clustering, groups=5):
-    labels = clustering.placement.labels
+    labels = clustering.rows.cluster
     return len({*zip(labels, np.arange(len(labels)) % groups, strict=True)}) == groups
 
 
@@ -132,3 +133,15 @@ def test_one_absurd_cell_takes_a_cluster_and_spares_the_rest(metric, blank, tmp_
     clustering.model.save(tmp_path / "model.json")
     assigned = load_model(tmp_path / "model.json").assign(frame.add_prefix("x"))
     assert assigned.cluster.equals(clustering.rows.cluster)
+
+
+def test_the_search_on_main_components_finds_what_the_full_search_does():
+    random, groups = np.random.default_rng(0), np.arange(8).repeat(100)
+    levels = groups[:, None] * 4 + random.integers(0, 4, (800, 6))
+    frame = pd.DataFrame(np.char.add("v", levels.astype(str))).add_prefix("c")
+    clustering = fitted(frame, k=8, init="random")
+    fit, matrix = clustering.fit, clustering.matrix
+    full = kmeans(matrix.X[:], 8, init="random", weights=matrix.weights)
+    assert adjusted_rand_score(groups, clustering.rows.cluster) == 1
+    assert fit.cost == pytest.approx(full.cost)
+    assert fit.cost < fit.plain.cost == full.plain.cost

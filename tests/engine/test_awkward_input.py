@@ -1,14 +1,19 @@
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, metrics
-from kmeans_core.engine import INITS, METRICS, initial_centers, kmeans, lloyd, nearest_two
-from kmeans_core.engine.silhouette import silhouette
-from kmeans_core.errors import InputError
+from kmeans_core import (
+    InputError,
+    Settings,
+    cluster_table,
+    initial_centers,
+    kmeans,
+    lloyd,
+    silhouette,
+)
+from kmeans_core.engine import INITS, METRICS, nearest_two
 
 X = np.array([[1.0, 2], [2, 1], [8, 9], [9, 7]])
 
@@ -170,10 +175,9 @@ def test_bad_input_is_refused_by_its_cause(change, cause):
     ("function", "given"),
     [(kmeans, 2), (initial_centers, 2), (lloyd, X[:2]), (nearest_two, X), (silhouette, [0, 1] * 2)],
 )
-def test_a_metric_that_is_learned_from_a_table_is_refused(monkeypatch, function, given):
-    monkeypatch.setitem(metrics.METRICS, "learned", replace(metrics.EUCLIDEAN, name="learned"))
-    with pytest.raises(InputError, match="'learned' is learned while a table is prepared"):
-        function(X, given, metric="learned")
+def test_a_metric_that_is_learned_from_a_table_is_refused(function, given):
+    with pytest.raises(InputError, match="'mahalanobis' is learned while a table is prepared"):
+        function(X, given, metric="mahalanobis")
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from kmeans_core.engine import METRICS, kmeans, silhouette, warm_up
+from kmeans_core import kmeans, silhouette
+from kmeans_core.engine import METRICS, warm_up
 from kmeans_core.engine.kernels import compiler
 from kmeans_core.engine.kernels.compiler import kernel, subroutine
 
@@ -114,7 +115,7 @@ def test_warming_up_leaves_nothing_to_compile_and_each_kernel_has_one_form(blobs
     X = np.asfortranarray(blobs(20_000, 3, 4))
     for metric in METRICS:
         fit = kmeans(X, 4, metric=metric, init="uniform", weights=np.ones(len(X)))
-        silhouette.silhouette(X[:99], fit.labels[:99], metric=metric)
+        silhouette(X[:99], fit.labels[:99], metric=metric)
     forms = {
         item.__name__: len(item.signatures)
         for item in gc.get_objects()

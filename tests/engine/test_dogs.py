@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kmeans_core.engine import initial_centers, kmeans, lloyd
+from kmeans_core import initial_centers, kmeans, lloyd
 
 FILE = Path(__file__).parents[2] / "data" / "dogs.csv"
 DOGS = np.loadtxt(FILE, delimiter=",", skiprows=1, usecols=(1, 2))

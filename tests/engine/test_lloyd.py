@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.cluster import KMeans
 
-from kmeans_core.engine import METRICS, initial_centers, lloyd, nearest_two
+from kmeans_core import initial_centers, lloyd
+from kmeans_core.engine import METRICS, nearest_two
 from kmeans_core.engine.reference import cheapest
 
 KINDS = [(metric, center) for metric in METRICS for center in ("mean", "median")]

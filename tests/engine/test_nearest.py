@@ -29,9 +29,10 @@ def test_blank_cells_are_skipped(naive, blobs, metric):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_the_lower_number_wins_a_tie_or_anything_within_the_allowance(metric):
+def test_the_lower_number_wins_a_tie_or_anything_within_the_allowance(naive, metric):
     centers, rows = [[-9, -9], [1, 0], [0, 1]], [[1, 1], [1, 1 + 1e-13]]
-    assert nearest_two(rows, centers, metric="euclidean", tie=0).labels.tolist() == [1, 2]
+    exact = naive.costs(np.array(rows), np.array(centers), "euclidean")
+    assert exact.argmin(axis=1).tolist() == [1, 2]
     found = nearest_two(rows, centers, metric=metric)
     assert (found.labels.tolist(), found.second.tolist()) == ([1, 1], [2, 2])
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kmeans_core.engine import METRICS, Points, lloyd, nearest_two
+from kmeans_core import lloyd
+from kmeans_core.engine import METRICS, Points, nearest_two
 from kmeans_core.engine.iteration import Lloyd, LloydRule
 from kmeans_core.metrics import EUCLIDEAN, MANHATTAN, metric_named
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kmeans_core.engine import initial_centers, reference
+from kmeans_core import initial_centers
+from kmeans_core.engine import reference
 from kmeans_core.metrics import COSINE, EUCLIDEAN, MANHATTAN
 
 X, ONES = np.array([[0.0], [2], [3], [10], [14]]), np.ones(5)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from kmeans_core.engine import METRICS, initial_centers, kmeans, lloyd, nearest_two
+from kmeans_core import initial_centers, kmeans, lloyd
+from kmeans_core.engine import METRICS, nearest_two
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from kmeans_core.engine import INITS, METRICS, initial_centers, kmeans
+from kmeans_core import initial_centers, kmeans
+from kmeans_core.engine import INITS, METRICS
 
 X = np.array([[1.0, 0], [3, 1], [2, 3], [-1, 5]])
 WEIGHTS = np.array([1, 2, 3, 0.5])

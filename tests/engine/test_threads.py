@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from kmeans_core import threads
-from kmeans_core.engine import METRICS, kmeans
+from kmeans_core import kmeans, threads
+from kmeans_core.engine import METRICS
 from kmeans_core.threads import run_parallel
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
+from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans, suggest_settings
 from kmeans_core.engine import INITS, METRICS
-from kmeans_core.profiling.profiles import agreement
 from kmeans_core.samples import DOGS, SAMPLES
-from kmeans_core.starts import trial as trials
 from kmeans_core.starts.comparison import Pool
 from kmeans_core.starts.judgement import judge, search_account
+from kmeans_core.starts.trial import Trial, search_cost, trial_of
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
 
@@ -21,12 +21,11 @@ X = np.random.default_rng(0).normal(size=(120, 3))
 
 def opened(title):
     sample = next(sample for sample in SAMPLES if sample.title.startswith(title))
-    return Workspace(sample.table()), sample.settings
+    return sample.table(), sample.settings
 
 
 def compared(title, inits=("random", "k-means++")):
-    workspace, settings = opened(title)
-    return trials.trial_of(workspace.matrix(settings), settings).compare(inits, range(30))
+    return compare_inits(cluster_table(*opened(title)), inits=inits, seeds=30)
 
 
 def verdict(**costs):
@@ -79,15 +78,16 @@ def test_bad_options_are_refused(options, message):
         compare_inits(X, **{"k": 3} | options)
 
 
-def test_adding_seeds_runs_only_the_new_ones(monkeypatch):
-    workspace, settings = opened("Dogs")
-    matrix, seeds, pick = workspace.matrix(settings), [], trials.fit_matrix
-    trials.trial_of(matrix, settings).compare(["random"], range(10))
-    monkeypatch.setattr(trials, "fit_matrix", lambda *a: seeds.append(a[1].seed) or pick(*a))
-    trials.trial_of(matrix, replace(settings, seed=1)).compare(["random"], range(1, 13))
-    assert sorted(seeds) == [10, 11, 12]
-    trials.trial_of(matrix, replace(settings, max_iter=1)).compare(["random"], [0])
-    assert seeds[3:] == [0]
+def test_adding_seeds_runs_only_the_new_ones():
+    dogs = cluster_table(*opened("Dogs"))
+
+    def runs(seeds, **changes):
+        trial = trial_of(dogs.matrix, replace(dogs.settings, **changes))
+        return set(trial.compare(["random"], seeds).by_init["random"])
+
+    first = runs(range(10))
+    assert sorted(run.seed for run in runs(range(1, 13), seed=1) - first) == [10, 11, 12]
+    assert [run.seed for run in runs([0], max_iter=1) - first] == [0]
 
 
 def plain_run(start, progress):
@@ -95,7 +95,7 @@ def plain_run(start, progress):
 
 
 def test_giving_up_stops_the_work_and_keeps_what_was_done():
-    trial, threads = trials.Trial(plain_run, Pool(X, slice(None), None, "euclidean")), set()
+    trial, threads = Trial(plain_run, Pool(X, slice(None), None, "euclidean")), set()
 
     def give_up(share):
         threads.add(threading.get_ident())
@@ -116,7 +116,6 @@ def test_giving_up_stops_the_work_and_keeps_what_was_done():
 def test_the_interval_ends_where_a_paired_t_test_is_on_the_edge():
     leader, rival = np.array([70.0, 90, 75, 85, 80] * 2), np.array([80.0, 120, 110, 85, 105] * 2)
     found = verdict(random=leader, uniform=rival)
-    assert found.winner == "random"
     assert found.cost == (
         "Random beat uniform here, over 10 seeds: the mean cost is 80 for random and 100 for "
         "uniform, or 20% lower (95% confidence interval: 11% to 27% lower)."
@@ -166,7 +165,7 @@ def test_the_dogs_typical_runs_take_the_median_iterations():
 def test_no_winner_is_named_without_grounds(costs, words):
     found = verdict(**costs)
     assert words in found.cost
-    assert found.winner is None
+    assert (" beat " in found.cost) == ("did not clearly beat" in found.cost)
 
 
 @pytest.mark.parametrize("starts", [2, 5])
@@ -187,21 +186,22 @@ def test_the_search_is_set_against_the_best_run(search, words):
 
 
 def test_with_blanks_the_reference_is_measured_on_the_rows_that_the_runs_see():
-    frame = opened("Separated")[0].table.frame.copy()
+    frame = opened("Separated")[0].frame.copy()
     frame.loc[::7, "x"] = np.nan
     workspace, settings = Workspace(as_table(frame)), Settings(("x", "y"), k=2)
-    runs = trials.trial_of(workspace.matrix(settings), settings).compare(["random"], range(30))
-    assert trials.search_cost(workspace, settings) == pytest.approx(runs.best_cost, rel=0.02)
+    runs = compare_inits(cluster_table(frame, settings), inits="random", seeds=30)
+    assert search_cost(workspace, settings) == pytest.approx(runs.best_cost, rel=0.02)
 
 
 def test_random_starts_fail_on_many_small_blobs():
     comparison = compared("Many small")
-    assert comparison.judgement.winner == "k-means++"
+    assert comparison.verdict.startswith("k-means++ beat random")
     assert comparison.table.reached_best["random"] < 0.1
 
 
 def test_farthest_first_suffers_from_outliers():
-    assert compared("Blobs with outliers", ("random", "farthest")).judgement.winner == "random"
+    comparison = compared("Blobs with outliers", ("random", "farthest"))
+    assert comparison.verdict.startswith("Random beat farthest-first")
 
 
 @pytest.mark.parametrize(
@@ -216,8 +216,9 @@ def test_farthest_first_suffers_from_outliers():
     ],
 )
 def test_the_generated_samples_show_what_they_claim(title, changes, found):
-    workspace, settings = opened(title)
-    match = agreement(workspace.fitted(replace(settings, **changes)), "group").adjusted_rand
+    table, settings = opened(title)
+    clusters = cluster_table(table, replace(settings, **changes)).rows.cluster
+    match = adjusted_rand_score(table.frame["group"], clusters)
     assert match > 0.95 if found else match < 0.65
 
 
