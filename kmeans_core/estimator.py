@@ -23,21 +23,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from kmeans_core.engine import (
-    INITS,
-    Fit,
-    Floats,
-    Labels,
-    Nearest,
-    Points,
-    kmeans,
-    lloyd,
-    nearest_two,
-)
-from kmeans_core.engine.inputs import count_distinct, prepare, project
+from kmeans_core.engine import INITS, Fit, Floats, Labels, Nearest, Points, nearest_two
+from kmeans_core.engine.api import kmeans, lloyd
+from kmeans_core.engine.inputs import count_distinct, project, scale_rows
 from kmeans_core.engine.iteration import Lloyd, LloydRule
 from kmeans_core.engine.mixture import shape_map
-from kmeans_core.engine.size_limits import LimitedFit, SizeLimits
+from kmeans_core.engine.size_limits import LimitedFitter, SizeLimits
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Metric, MetricName
 from kmeans_core.preprocessing.steps.shape import POINTS_A_CLUSTER, SAMPLE_POINTS
@@ -130,7 +121,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             sample = random.permutation(np.flatnonzero(weights))
             sample = sample[: max(SAMPLE_POINTS, POINTS_A_CLUSTER * k)]
             self.whitening_ = shape_map(given[sample].astype(float), weights[sample], k)
-        rows = self._compared(given)
+        rows = self._whitened(given)
 
         fit = self._free_fit(given, rows, weights, random)
         if self.min_size or self.max_size:
@@ -152,8 +143,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def transform(self, X: ArrayLike) -> NDArray[np.floating]:
         """Each row's distance to each centre."""
         given = self._checked(X)
-        centers = self._compared(self.cluster_centers_)
-        distances = pairwise_distances(self._compared(given), centers, self._geometry.name)
+        centers = self._whitened(self.cluster_centers_)
+        distances = pairwise_distances(self._whitened(given), centers, self._geometry.name)
         return np.asarray(distances, given.dtype)
 
     def score(
@@ -184,16 +175,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
         return np.asarray(X.toarray() if sparse.issparse(X) else X)  # type: ignore[union-attr]
 
-    def _compared(self, X: ArrayLike) -> Floats:
+    def _whitened(self, X: ArrayLike) -> Floats:
         """Rows or centres, in the space in which distances are taken."""
         X = np.ascontiguousarray(X, np.float64)
         return X if self.whitening_ is None else project(X, self.whitening_)
 
     def _nearest(self, given: NDArray[Any]) -> Nearest:
-        rows, centers = self._compared(given), self._compared(self.cluster_centers_)
+        rows, centers = self._whitened(given), self._whitened(self.cluster_centers_)
         return nearest_two(rows, centers, metric=self._geometry.name, offsets=self.offsets_)
 
     def _free_fit(self, given: Floats, rows: Floats, weights: Floats, random: RandomState) -> Fit:
+        """The fit without size limits. `rows` are the `given` ones, whitened."""
         k, init = self.n_clusters, self.init
         # scikit-learn's tol bounds the centres' moves. This share of the cost is no looser.
         options: dict[str, Any] = {"tol": self.tol / (k * rows.shape[1]), "weights": weights}
@@ -203,8 +195,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             if start.shape != (k, rows.shape[1]):
                 raise InputError(f"init has the shape {start.shape}, not {(k, rows.shape[1])}.")
             if not callable(init) or self.n_init == 1:
-                return lloyd(rows, self._compared(start), **options)
-            options["init"] = self._compared(start)
+                return lloyd(rows, self._whitened(start), **options)
+            options["init"] = self._whitened(start)
         else:  # scikit-learn's k-means++ is the greedy one.
             options["init"] = "greedy-k-means++" if init == "k-means++" else init
         searches = 1 if isinstance(self.n_init, str) else math.ceil(self.n_init / STARTS_A_SEARCH)
@@ -219,7 +211,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         try:
             return cheapest(k)
         except InputError:
-            distinct = count_distinct(prepare(rows, weights, self._geometry, 1), k)
+            distinct = count_distinct(scale_rows(rows, weights, self._geometry, 1), k)
             if distinct == k or self.min_size or self.max_size:
                 raise
         message = f"Number of distinct clusters ({distinct}) found smaller than n_clusters ({k})."
@@ -228,12 +220,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return cheapest(distinct)
 
     def _limited_fit(self, rows: Floats, weights: Floats, free: Fit, random: RandomState) -> Fit:
+        """The `free` fit brought within the size limits, which need the rows in random order."""
         limits = SizeLimits.of(self.min_size, self.max_size, weights, bool((weights != 1).any()))
         limits.check(weights, self.n_clusters)
         generator, metric = np.random.default_rng(random.randint(2**31 - 1)), self._geometry
         order = generator.permutation(len(rows))
         shuffled = Lloyd(Points.of(rows[order]), weights[order], metric)
         rule = LloydRule(metric.center == "median", self.max_iter).eased(len(rows))
-        limited = LimitedFit(shuffled, limits, rule, generator)
+        limited = LimitedFitter(shuffled, limits, rule, generator)
         fit = limited.fit(shuffled.placed(free), search=self.n_init != 1)
         return replace(fit, labels=fit.labels[order.argsort()])

@@ -14,7 +14,7 @@ class Metric:
     name: MetricName
     title: str
     about: str  # how it measures, for a slider's help
-    cost_meaning: str
+    cost_meaning: str  # what the cost adds up, in words
     geometry: MetricName  # what the engine measures with, once the rows are prepared
     power: Literal[1, 2] = 2  # of a coordinate's difference in the cost
     center: Center = "mean"  # the centre that costs the least
@@ -62,7 +62,6 @@ METRICS = {metric.name: metric for metric in (EUCLIDEAN, MANHATTAN, COSINE, MAHA
 
 
 def metric_named(name: object) -> Metric:
-    for metric in METRICS.values():
-        if isinstance(name, str) and metric.name == name:
-            return metric
-    raise InputError(f"Unknown metric “{name}”. Use {', '.join(METRICS)}.")
+    if not isinstance(name, str) or name not in METRICS:
+        raise InputError(f"Unknown metric “{name}”. Use {', '.join(METRICS)}.")
+    return METRICS[name]

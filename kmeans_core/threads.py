@@ -39,10 +39,11 @@ def run_parallel(
 ) -> list[Result]:
     """`function` of each item, in order.
 
-    `progress` hears after each item that this thread finishes, and while it waits for the last.
-    The caller works through the items itself while idle pool threads help. It never waits for
-    a helper that has not started, so nested and concurrent calls cannot deadlock. After an
-    exception no new item starts, and the running ones finish before it is raised.
+    The caller works through the items itself while idle pool threads help. It never waits for a
+    helper that has not started, so nested and concurrent calls cannot deadlock. After an exception
+    no new item starts, and the running ones finish before it is raised.
+
+    `progress` is called after each item that this thread finishes, and while it waits for the last.
     """
     tasks = list(enumerate(items))
     results: list[Any] = [None] * len(tasks)
@@ -57,7 +58,7 @@ def run_parallel(
                 results[index] = function(item)
                 report((index + 1) / len(results))
         finally:
-            tasks.clear()
+            tasks.clear()  # After an exception, this ends the other threads' loops too.
             _this_thread.in_task = nested
 
     futures = [_pool.submit(work, silent) for _ in range(helpers)]
@@ -77,25 +78,28 @@ def run_parallel(
 def run_side_by_side(
     tasks: Sequence[Callable[[Progress], Result]], progress: Progress
 ) -> list[Result]:
-    """`run_parallel` for long tasks, which report on the way and stop if `progress` raises."""
-    caller, shares = threading.get_ident(), [0.0] * len(tasks)
-    abandoned, adding, done = threading.Event(), threading.Lock(), 0.0
+    """`run_parallel` for long tasks, which report on the way and all stop if `progress` raises."""
+    caller, shares, total = threading.get_ident(), [0.0] * len(tasks), 0.0
+    abandoned, lock = threading.Event(), threading.Lock()
 
-    def tell(_: float) -> None:
+    def report_total(_: float) -> None:
         try:
-            progress(min(1.0, done / len(shares)))
+            progress(min(1.0, total / len(shares)))
         except BaseException:
             abandoned.set()
             raise
 
-    def report(index: int, share: float) -> None:
-        nonlocal done
-        with adding:  # A running total, since there can be thousands of tasks.
-            done += share - shares[index]
+    def report_task(index: int, share: float) -> None:
+        nonlocal total
+        with lock:  # A running total, since there can be thousands of tasks.
+            total += share - shares[index]
         shares[index] = share
         if abandoned.is_set():
             raise CancelledError
         if threading.get_ident() == caller:
-            tell(share)
+            report_total(share)
 
-    return run_parallel(lambda index: tasks[index](partial(report, index)), range(len(tasks)), tell)
+    def run(index: int) -> Result:
+        return tasks[index](partial(report_task, index))
+
+    return run_parallel(run, range(len(tasks)), report_total)

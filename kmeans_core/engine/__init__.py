@@ -1,4 +1,11 @@
-"""k-means on arrays."""
+"""k-means on arrays. Read `reference.py` first: it is the algorithm, in plain NumPy.
+
+A call to `api.kmeans` checks and scales its input (`inputs`), picks a start (`seeding`), makes one
+textbook run in the compiled loop (`run`), and then looks for a lower cost (`search`).
+
+Tables with blanks, wide categories (`points`) or `size_limits` go through the general loop in
+`iteration` instead. `mixture` learns the shape behind Mahalanobis distance.
+"""
 
 from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up
 from kmeans_core.engine.inputs import INITS, METRICS, Init, unit_rows

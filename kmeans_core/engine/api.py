@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from kmeans_core.engine.inputs import (
     CENTERS,
     INITS,
-    Centers,
+    CenterTypes,
     Init,
     ScaledRows,
     array_metric,
@@ -23,9 +22,9 @@ from kmeans_core.engine.inputs import (
     check_k,
     check_option,
     check_whole,
-    prepare,
     project,
     read_only,
+    scale_rows,
     scaled,
     unit_rows,
 )
@@ -42,7 +41,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import MANHATTAN, MetricName
 from kmeans_core.progress import Progress, part, silent
 
-MAX_RERUNS = 10
+MAX_RERUNS = 10  # after numbering has moved tied rows
 
 
 def initial_centers(
@@ -63,7 +62,7 @@ def initial_centers(
     """
     check_k(k)
     matrix = as_matrix(X)
-    rows = prepare(matrix, weights, array_metric(metric), k)
+    rows = scale_rows(matrix, weights, array_metric(metric), k)
     return _start(matrix, rows, int(k), init, first, _random(seed), progress)
 
 
@@ -72,7 +71,7 @@ def lloyd(
     centers: ArrayLike,
     *,
     metric: MetricName = "euclidean",
-    center: Centers = None,
+    center: CenterTypes = None,
     max_iter: int = 300,
     tol: float = 0.0,
     weights: ArrayLike | None = None,
@@ -86,9 +85,9 @@ def lloyd(
     matrix = as_matrix(X)
     rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
     start = as_centers(centers, matrix.shape[1])
-    rows = prepare(matrix, weights, array_metric(metric), len(start))
+    rows = scale_rows(matrix, weights, array_metric(metric), len(start))
     run = _plain_run(rows, start, rule, progress)
-    return _fit(Numbered(run, slice(None), run.labels), run, start)
+    return _as_fit(Numbered(run, slice(None), run.labels), run, start)
 
 
 def kmeans(
@@ -97,7 +96,7 @@ def kmeans(
     *,
     init: Init | ArrayLike = "k-means++",
     metric: MetricName = "euclidean",
-    center: Centers = None,
+    center: CenterTypes = None,
     seed: int = 0,
     search: bool = True,
     components: int | None = None,
@@ -116,7 +115,7 @@ def kmeans(
     check_k(k)
     matrix, random = as_matrix(X), _random(seed)
     rule = _rule(metric, center, max_iter, tol, matrix.shape[1])
-    rows = prepare(matrix, weights, array_metric(metric), k)
+    rows = scale_rows(matrix, weights, array_metric(metric), k)
     if components is not None:
         components = check_whole("components", components, 1)
         if metric != "euclidean" or rule.median:
@@ -125,20 +124,9 @@ def kmeans(
     start = _start(matrix, rows, int(k), init, first, random, part(progress, 0, 0.2 * share))
     plain = _plain_run(rows, start, rule, part(progress, 0.2 * share, share))
     if not search:
-        return _fit(numbered(plain), plain, start)
-
-    result = numbered(search_from(plain, random, components, part(progress, share, 0.98)))
-    for _ in range(MAX_RERUNS):
-        # Numbering sends tied rows to the larger cluster, whose centre should then follow them.
-        if not result.ties_moved or result.run.stop != "settled":
-            break
-        again = run_lloyd(
-            plain.rows, result.run.centers[result.order], plain.rule, part(progress, 0.98, 0.98)
-        )
-        if not again.n_iter or again.cost > result.run.cost:
-            break
-        result = numbered(again)
-    return _fit(result, plain, start)
+        return _as_fit(numbered(plain), plain, start)
+    best = search_from(plain, random, components, part(progress, share, 0.98))
+    return _as_fit(_numbered_and_settled(best, part(progress, 0.98, 0.98)), plain, start)
 
 
 def warm_up() -> None:
@@ -148,6 +136,7 @@ def warm_up() -> None:
 
 
 def run_every_kernel() -> None:
+    """Call each kernel on a tiny input, which compiles it or loads it from the cache."""
     X = np.arange(1.0, 17.0).reshape(8, 2)
     kmeans(X, 2)
     silhouette(project(X, np.eye(2)), np.arange(8) % 2)
@@ -162,20 +151,18 @@ def _random(seed: int) -> Generator:
 
 
 def _rule(
-    metric: MetricName, center: Centers, max_iter: int, tol: float, columns: int
+    metric: MetricName, center: CenterTypes, max_iter: int, tol: float, columns: int
 ) -> LloydRule:
     limits = check_whole("max_iter", max_iter), check_amount("tol", tol)
     if center is None:
-        return LloydRule(array_metric(metric).center == "median", *limits)
+        center = array_metric(metric).center
     if isinstance(center, str) or not isinstance(center, Sequence):
-        check_option("center", center, CENTERS)
-        return LloydRule(center == "median", *limits)
+        return LloydRule(check_option("center", center, CENTERS) == "median", *limits)
     if len(center) != columns:
         raise InputError(f"center names {len(center)} centre types, but X has {columns} columns.")
-    for name in set(center):
-        check_option("center", name, CENTERS)
-    if len(set(center)) == 1:
-        return LloydRule(center[0] == "median", *limits)
+    types = {check_option("center", name, CENTERS) for name in set(center)}
+    if len(types) == 1:
+        return LloydRule("median" in types, *limits)
     return LloydRule(True, *limits, averaged=np.array(center) == "mean")
 
 
@@ -188,19 +175,20 @@ def _start(
     random: Generator,
     progress: Progress,
 ) -> Floats:
+    """The start centres in the caller's units. `rows` is X as the kernels take it."""
     if not isinstance(init, str):
         centers = as_centers(init, X.shape[1], "init")
         if len(centers) != k:
             raise InputError(f"k is {k}, but the number of centres in init is {len(centers)}.")
         return centers
-    check_option("init", init, INITS)
+    init = check_option("init", init, INITS)
     given = X[:0] if first is None else as_centers(first, X.shape[1], "first")
     if len(given) > k:
         raise InputError(f"k is {k}, but {len(given)} first centres are given.")
     if init == "uniform":
         return np.concatenate([given, uniform_centers(X, rows.weights, k - len(given), random)])
     known = None if first is None else rows.scale_centers(given)
-    picks = pick_rows(rows, k - len(given), cast(Init, init), random, known, progress)
+    picks = pick_rows(rows, k - len(given), init, random, known, progress)
     return np.concatenate([given, X[picks]])
 
 
@@ -215,23 +203,36 @@ def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progr
     return run_lloyd(rows, centers, rule, progress)
 
 
-def _fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
+def _numbered_and_settled(run: LloydRun, progress: Progress) -> Numbered:
+    """Numbering sends tied rows to the larger cluster, whose centre should then follow them."""
+    result = numbered(run)
+    for _ in range(MAX_RERUNS):
+        if not result.ties_moved or result.run.stop != "settled":
+            break
+        again = run_lloyd(run.rows, result.run.centers[result.order], run.rule, progress)
+        if not again.n_iter or again.cost > result.run.cost:
+            break
+        result = numbered(again)
+    return result
+
+
+def _as_fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
+    """A run in the caller's units. `plain` is the textbook run from `start`, or this very run."""
     run, rows, labels = result.run, result.run.rows, result.labels
-    distances = run.measured[0]
-    if rows.metric.directional:
+    distances = run.distances
+    if rows.metric.directional:  # Between unit rows, 1 - cosine is half the squared distance.
         distances *= distances
         distances *= 0.5
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
     # Summed from the end, where the cost is exact, the falls never cancel.
     falls, reassigned = run.changes.T.tolist()
-    *costs, plain_cost = rows.unscale_costs(
-        [*accumulate(falls[::-1], initial=run.cost), plain.cost]
-    )
+    costs = [*accumulate(falls[::-1], initial=run.cost)][::-1]
+    *costs, plain_cost = rows.unscale_costs([*costs, plain.cost])
     if rows.weight_exponent:
         reassigned = scaled(np.array(reassigned), -rows.weight_exponent).clip(max=1e300).tolist()
-    path = rows.unscale_centers(run.path[:, result.order, : start.shape[1]]).copy()
+    path = scaled(run.path[:, result.order, : start.shape[1]], -rows.exponent).copy()
     if run is plain and run.n_iter:
         path[0] = start[result.order]
-    history = tuple(map(Iteration, path, reversed(costs), [0, *map(math.ceil, reassigned)]))
+    history = tuple(map(Iteration, path, costs, [0, *map(math.ceil, reassigned)]))
     origin = Plain(plain_cost, plain.n_iter, start)
     return Fit(labels, scaled(distances, -rows.exponent), history, run.stop, origin)

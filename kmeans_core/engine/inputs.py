@@ -33,17 +33,21 @@ from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 Init = Literal["uniform", "random", "farthest", "k-means++", "greedy-k-means++"]
-Centers = Center | Sequence[Center] | None  # one type, one for each column, or the metric's own
+CenterTypes = Center | Sequence[Center] | None  # one for all, one a column, or the metric's default
+Array = TypeVar("Array", bound=NDArray[Any])
+Choice = TypeVar("Choice", bound=str)
+Result = TypeVar("Result")
 
 INITS: tuple[Init, ...] = get_args(Init)
 CENTERS: tuple[Center, ...] = get_args(Center)
-# Those that arrays can be measured in. Any other first needs a map that is learned from a table.
+# The metrics for arrays. Any other first needs a map that is learned from a table.
 METRICS = tuple(name for name, metric in metrics.METRICS.items() if metric.geometry == name)
 
 
-def check_option(name: str, value: object, choices: tuple[str, ...]) -> None:
+def check_option(name: str, value: object, choices: tuple[Choice, ...]) -> Choice:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(choices)}.")
+    return choices[choices.index(value)]
 
 
 def array_metric(name: MetricName) -> Metric:
@@ -53,11 +57,10 @@ def array_metric(name: MetricName) -> Metric:
             f"The metric {name!r} is learned while a table is prepared, so give it to "
             f"cluster_table in Settings. For an array, choose one of: {', '.join(METRICS)}."
         )
-    check_option("metric", name, METRICS)
-    return metrics.METRICS[name]
+    return metrics.METRICS[check_option("metric", name, METRICS)]
 
 
-def as_numbers(values: ArrayLike, name: str) -> Floats:
+def _as_numbers(values: ArrayLike, name: str) -> Floats:
     try:
         return np.asarray(values).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
@@ -70,7 +73,7 @@ def as_numbers(values: ArrayLike, name: str) -> Floats:
 
 def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
     """`values` as C-ordered float64 of shape (rows, columns); a copy only if it is not so."""
-    matrix = as_numbers(values, name)
+    matrix = _as_numbers(values, name)
     if matrix.shape[:1] == (0,):
         raise InputError(f"{name} has no rows.")
     if matrix.ndim != 2:
@@ -109,7 +112,7 @@ def as_centers(values: ArrayLike, columns: int, name: str = "centers") -> Floats
 
 
 def as_weights(values: ArrayLike, rows: int) -> Floats:
-    weights = as_numbers(values, "weights")
+    weights = _as_numbers(values, "weights")
     if weights.shape != (rows,):
         raise InputError(f"weights must be one number a row ({rows:,}), not {weights.shape}.")
     lowest, highest = np.minimum.reduce(weights), np.maximum.reduce(weights)
@@ -123,7 +126,7 @@ def as_weights(values: ArrayLike, rows: int) -> Floats:
 
 
 def check_whole(name: str, value: object, least: int = 0, most: float = math.inf) -> int:
-    """For the engine's options and for `Settings` alike."""
+    """`value` as an int. It must be a whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
     if (number := int(value)) > most:
@@ -136,36 +139,33 @@ def check_k(k: object) -> int:
 
 
 def check_amount(name: str, value: object) -> float:
+    """`value` as a float. It must be finite, and zero or more."""
     if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a number, zero or more, not {value!r}.")
     return float(value)
 
 
-Array = TypeVar("Array", bound=NDArray[Any])
-Result = TypeVar("Result")
-
 SPAN_WORK = 400_000  # cells read by one task: enough to be worth a thread's waking
 SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only by rounding
 SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
 FARTHEST = 1e135  # A start may lie anywhere, but its squared distances must stay finite.
-_ONES = np.ones(4096)  # To make them afresh would add a few percent to a small run.
 
 
 @dataclass(eq=False)
 class ScaledRows:
-    """X is the caller's times 2**exponent, and the weights likewise by `weight_exponent`.
+    """The caller's rows and weights, times powers of two that keep their squares in range.
 
-    Under cosine, X holds unit rows, between which the squared distance is twice 1 - cosine.
-    A zero row has no direction: it gets no weight here, and its fixed cost is added at the end.
+    Under cosine, X holds unit rows, between which the squared distance is twice 1 - cosine. A zero
+    row has no direction: it gets no weight here, and its fixed cost is added at the end.
     """
 
     X: Floats
     weights: Floats
     metric: Metric
-    exponent: int = 0
-    weight_exponent: int = 0
-    zero_rows: NDArray[np.intp] | None = None
-    zero_weight: float = 0.0
+    exponent: int  # X is the caller's times 2**exponent
+    weight_exponent: int  # likewise for the weights
+    zero_rows: NDArray[np.intp] | None = None  # under cosine
+    zero_weight: float = 0.0  # the total weight of the zero rows
     _order: Labels | None = field(default=None, init=False)
 
     @property
@@ -177,7 +177,7 @@ class ScaledRows:
         """The metric that holds between the rows of X as they are here."""
         return EUCLIDEAN if self.metric.directional else self.metric
 
-    def order(self, progress: Progress) -> Labels:
+    def sorted_order(self, progress: Progress) -> Labels:
         """`sorted_columns`, worked out once."""
         if self._order is None:
             self._order = sorted_columns(self.X, progress)
@@ -193,10 +193,8 @@ class ScaledRows:
         centers = read_only(scaled(centers, self.exponent))
         return centers if max_abs(centers) < FARTHEST else centers.clip(-FARTHEST, FARTHEST)
 
-    def unscale_centers(self, centers: Floats) -> Floats:
-        return scaled(centers, -self.exponent)
-
     def unscale_costs(self, costs: list[float]) -> list[float]:
+        """Costs measured here, in the caller's units and metric."""
         if self.metric.directional:
             costs = [cost / 2 + self.zero_weight for cost in costs]
         if exponent := self.weight_exponent + self.exponent * self.metric.power:
@@ -204,32 +202,28 @@ class ScaledRows:
         return costs
 
 
-def prepare(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> ScaledRows:
+def scale_rows(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> ScaledRows:
     """Refuses cells that are not finite, and fewer than k distinct rows."""
     X = read_only(X)
     if weights is None:
-        w, weight_exponent = _ONES[: len(X)] if len(X) <= len(_ONES) else np.ones(len(X)), 0
+        w, weight_exponent = read_only(np.ones(len(X))), 0
     else:
         w = as_weights(weights, len(X))
-        weight_exponent = exponent_for(float(np.maximum.reduce(w)))
-        w = scaled(w, weight_exponent)
+        weight_exponent = _safe_exponent(float(np.maximum.reduce(w)))
+        w = read_only(scaled(w, weight_exponent))
     largest = max_abs(X)
     if not math.isfinite(largest):
         check_finite(X)
-    if not metric.directional:
-        exponent = cell_exponent(largest)
-        rows = ScaledRows(
-            read_only(scaled(X, exponent)), read_only(w), metric, exponent, weight_exponent
-        )
-    else:
+    if metric.directional:
         units, zero = unit_rows(X)
-        zero_weight = float(w[zero].sum())
-        if zero_weight:
+        if zero_weight := float(w[zero].sum()):
             w = w.copy()
             w[zero] = 0
-        rows = ScaledRows(
-            read_only(units), read_only(w), metric, 0, weight_exponent, zero, zero_weight
-        )
+            w = read_only(w)
+        rows = ScaledRows(read_only(units), w, metric, 0, weight_exponent, zero, zero_weight)
+    else:
+        exponent = cell_exponent(largest)
+        rows = ScaledRows(read_only(scaled(X, exponent)), w, metric, exponent, weight_exponent)
     if (distinct := count_distinct(rows, k)) < k:
         raise InputError(_too_few(k, distinct, rows))
     return rows
@@ -246,11 +240,11 @@ def _too_few(k: int, distinct: int, rows: ScaledRows) -> str:
     if not distinct:
         return "Every row that counts is all zeros, so cosine has no directions to compare."
     count = counted(distinct, "distinct direction" if rows.metric.directional else "distinct row")
-    weighed = "" if rows.weights.all() or rows.zero_weight else " with a weight above zero"
+    proviso = "" if rows.weights.all() or rows.zero_weight else " with a weight above zero"
     if rows.exponent < -400:
-        weighed += ", as one value is so huge that smaller differences vanish beside it"
+        proviso += ", as one value is so huge that smaller differences vanish beside it"
     return (
-        f"k is {k}, but the data has only {count}{weighed}. The largest possible k is {distinct}."
+        f"k is {k}, but the data has only {count}{proviso}. The largest possible k is {distinct}."
     )
 
 
@@ -261,22 +255,22 @@ def read_only(array: Array) -> Array:
     return view
 
 
-def exponent_for(largest: float) -> int:
+def _safe_exponent(largest: float) -> int:
     """The power of two, 0 if possible, that keeps squares within the range of float32."""
     return 0 if largest == 0 or 2.0**-20 < largest < 2.0**50 else 50 - math.frexp(largest)[1]
 
 
 def cell_exponent(largest: float) -> int:
-    """`exponent_for`, unless that would lose ordinary cells beside one huge one.
+    """`_safe_exponent`, unless that would lose ordinary cells beside one huge one.
 
     Then float32 is given up, and the squares of both stay within the range of float64.
     """
-    exponent = exponent_for(largest)
+    exponent = _safe_exponent(largest)
     return exponent if exponent > -400 else min(-400, exponent + 390)
 
 
 def scaled(values: Floats, exponent: int) -> Floats:
-    """Times 2**exponent, which is exact."""
+    """The values times 2**exponent, which is exact."""
     if not exponent:
         return values
     with np.errstate(over="ignore"):
@@ -286,7 +280,10 @@ def scaled(values: Floats, exponent: int) -> Floats:
 def map_spans(
     work: Callable[[int, int], Result], rows: int, cells: int, progress: Progress = silent
 ) -> list[Result]:
-    """`work(start, end)` on spans of the rows, at `cells` a row. Spans ignore the thread count."""
+    """`work(start, end)` on spans of the rows, in parallel. A row takes `cells` units of work.
+
+    The spans do not depend on the number of threads, so neither does the rounding of their sums.
+    """
     if (total := rows * (cells + 4)) <= SPAN_WORK:
         return [work(0, rows)]
     spans = min(-(-total // SPAN_WORK), max(16, rows * cells // (200 * SPAN_WORK)))
@@ -295,7 +292,7 @@ def map_spans(
 
 
 def max_abs(X: Floats) -> float:
-    """The largest absolute value of a read-only array; not finite if it holds NaN."""
+    """The largest absolute value of a read-only matrix; not finite if it holds NaN."""
     if runs_uncompiled(X.size):
         return float(np.abs(X).max())
     return max(map_spans(partial(max_abs_in, X), len(X), X.shape[1] // 4))
@@ -323,7 +320,7 @@ def project(X: Floats, by: Floats) -> Floats:
 
 
 def sorted_columns(X: Floats, progress: Progress) -> Labels:
-    """(d, n): each column's row numbers by rising value, and blanks last."""
+    """Each column's row numbers (d, n), by rising value and with blanks last."""
     n, d = X.shape
     order, step = np.empty((d, n), np.int32), -(-20_000 // n)
 

@@ -20,7 +20,7 @@ from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.compiler import kernel_or_python, runs_uncompiled, wait_for_compiler
 from kmeans_core.engine.kernels.lanes import PIECE
 from kmeans_core.engine.kernels.update import add_numbers, add_slots, walk_to_medians
-from kmeans_core.engine.nearest import nearest_two
+from kmeans_core.engine.nearest import Nearest, nearest_two
 from kmeans_core.engine.points import Picks, Points
 from kmeans_core.engine.reference import costliest
 from kmeans_core.metrics import Metric
@@ -30,7 +30,7 @@ from kmeans_core.threads import run_parallel
 Stop = Literal["settled", "tol", "max_iter", "cycle"]
 
 
-@dataclass(slots=True, eq=False)  # Frozen, a small run's would take as long to make as the run.
+@dataclass(slots=True, eq=False)  # Not frozen, which would double the time of a small run.
 class Iteration:
     """Centres (k, d), and the cost with every row at the nearest of them.
 
@@ -100,7 +100,7 @@ class Fit:
         return replace(self, labels=labels, history=history)
 
     def with_columns(self, order: NDArray[np.intp]) -> "Fit":
-        """With the coordinates of each step's centres in this order."""
+        """The same fit, with the coordinates of each step's centres in this order."""
         history = (replace(step, centers=step.centers.take(order, 1)) for step in self.history)
         return replace(self, history=tuple(history))
 
@@ -110,8 +110,8 @@ def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
     return np.lexsort((*centers.T[::-1], -sizes))
 
 
-LARGE = 10_000  # rows; with more, the last fraction of the cost is not worth its time
-SLIGHT = 1e-5  # A fall in cost by a smaller share makes no visible difference.
+LARGE_TABLE = 10_000  # rows; with more, the last fraction of the cost is not worth its time
+SLIGHT_FALL = 1e-5  # A fall in cost by a smaller share makes no visible difference.
 
 
 class LloydRule(NamedTuple):
@@ -121,22 +121,24 @@ class LloydRule(NamedTuple):
     long tail of small steps short. That is no textbook run; only the search uses it.
     """
 
-    median: bool
+    median: bool  # whether centres move to medians rather than means
     max_iter: int
     tol: float = 0.0
     momentum: float = 0.0
     averaged: NDArray[np.bool_] = np.empty(0, np.bool_)  # columns that take a mean among medians
 
     def after(self, steps: int) -> "LloydRule":
-        """For the rest of a run that has taken so many steps."""
+        """The rule for the rest of a run that has taken so many steps."""
         return self._replace(max_iter=self.max_iter - steps)
 
     def eased(self, rows: int) -> "LloydRule":
-        """For this loop, in which the border rows of a large table can shuffle for long."""
-        return self._replace(tol=max(self.tol, SLIGHT)) if rows > LARGE else self
+        """The rule for the general loop, where a large table's border rows can shuffle for long."""
+        return self._replace(tol=max(self.tol, SLIGHT_FALL)) if rows > LARGE_TABLE else self
 
 
 class Assignment(NamedTuple):
+    """What the assignment step gives: each row's cluster and distance, and their total cost."""
+
     labels: Labels
     distances: Floats
     cost: float
@@ -144,7 +146,7 @@ class Assignment(NamedTuple):
 
 
 class Lloyd:
-    """Runs on one table."""
+    """The general loop, on one table. A subclass may replace `assign` or `update`."""
 
     def __init__(self, points: Points, weights: Floats, metric: Metric) -> None:
         self.points, self.weights, self.metric = points, read_only(weights), metric
@@ -157,10 +159,11 @@ class Lloyd:
         progress: Progress = silent,
         offsets: Floats | None = None,
     ) -> Fit:
-        """From `centers` (k, coordinates), which keep their order."""
+        """One run from `centers` (k, coordinates), which keep their order."""
         assigned = self.assign(centers, offsets)
         history = [Iteration(centers, assigned.cost, 0, assigned.offsets)]
-        targets, streak = centers, 0  # the last means or medians; steps of growing momentum
+        targets = centers  # the last means or medians, which momentum carries the centres beyond
+        streak = 0  # the steps for which momentum has built up
         empty = self.sizes(assigned.labels, len(centers)) == 0
         stop: Stop | None = None
         while stop is None and len(history) <= rule.max_iter:
@@ -192,13 +195,13 @@ class Lloyd:
         return Fit(assigned.labels, assigned.distances, tuple(history), stop or "max_iter", plain)
 
     def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
-        """Each row at its nearest centre."""
-        nearest = nearest_two(self.points, centers, metric=self.metric.name)
+        """Each row at its nearest centre. The last step's `offsets` only serve size limits."""
+        nearest = self.nearest(centers)
         cost = float(self.costs(nearest.distances).sum())
         return Assignment(nearest.labels, nearest.distances, cost)
 
     def update(self, old: Floats, labels: Labels, median: bool) -> Floats:
-        """Means or, but where `Points.averaged`, medians. A coordinate that no member has stays."""
+        """Each cluster's mean or median. A coordinate that no member has stays as it was."""
         points, new = self.points, old.copy()
         numbers, scaled_weights = points.numbers, self.weights
         if self.metric.directional:
@@ -208,33 +211,36 @@ class Lloyd:
         new[:, points.numeric] = middles
         if not points.spans:
             return new
-        held = sums = self._tallies(self.weights, labels, len(old))
+        slot_weights = slot_sums = self._slot_totals(self.weights, labels, len(old))
         if self.metric.directional:
-            sums = self._tallies(scaled_weights, labels, len(old))
+            slot_sums = self._slot_totals(scaled_weights, labels, len(old))
         for span, height in zip(points.spans, points.heights, strict=True):
-            in_slot, total = held[:, span], held[:, span].sum(axis=1, keepdims=True)
+            in_slot = slot_weights[:, span]
+            total = in_slot.sum(axis=1, keepdims=True)
             shares = _ratio(in_slot, total)
-            if median and not points.averaged[span.start]:
+            if median and not points.averaged[span.start]:  # The median of zeros and ones
                 shares = (1 + np.sign(2 * in_slot - total)) / 2
-            heights = height * _ratio(sums[:, span], in_slot)
+            heights = height * _ratio(slot_sums[:, span], in_slot)
             np.copyto(new[:, span], shares * heights, where=total > 0)
         return new
 
+    def nearest(self, centers: Floats, offsets: Floats | None = None) -> Nearest:
+        return nearest_two(self.points, centers, metric=self.metric.name, offsets=offsets)
+
     def costs(self, distances: Floats) -> Floats:
-        """Each row's, with its weight."""
+        """Each row's cost at these distances, times its weight."""
         return self.weights * distances**self.metric.cost_power
 
     def sizes(self, labels: Labels, k: int) -> Floats:
         return np.asarray(np.bincount(labels, self.weights, k), np.float64)
 
     def placed(self, fit: Fit) -> Fit:
-        """With each row where a model of these centres and offsets puts it."""
-        metric = self.metric.name
-        nearest = nearest_two(self.points, fit.centers, metric=metric, offsets=fit.offsets)
+        """The fit with each row where a model of its centres and offsets would put it."""
+        nearest = self.nearest(fit.centers, fit.offsets)
         return replace(fit, labels=nearest.labels, distances=nearest.distances)
 
     def numbered(self, fit: Fit, columns: Picks = slice(None)) -> Fit:
-        """Placed, and in `size_order`, which reads the centres in these columns."""
+        """The `placed` fit in `size_order`, which compares the centres in these columns."""
         k, fit = len(fit.centers), self.placed(fit)
         for _ in range(k):  # Tied rows follow the lower number, which can change the sizes again.
             order = size_order(fit.centers[:, columns], self.sizes(fit.labels, k))
@@ -245,14 +251,16 @@ class Lloyd:
 
     def _reseed(self, centers: Floats, empty: NDArray[np.bool_]) -> None:
         """Each empty cluster takes the row that is farthest from every centre."""
-        held = ~empty
+        in_use = ~empty
         for j in np.flatnonzero(empty):
-            labels, distances, *_ = nearest_two(self.points, centers[held], metric=self.metric.name)
+            labels, distances, *_ = self.nearest(centers[in_use])
             row = [costliest(distances**self.metric.cost_power, self.weights)]
-            center = fill_blanks(self.points[row], centers[held][labels[row]], self.metric)
-            centers[j], held[j] = unit_rows(center)[0] if self.metric.directional else center, True
+            center = fill_blanks(self.points[row], centers[in_use][labels[row]], self.metric)
+            centers[j] = unit_rows(center)[0] if self.metric.directional else center
+            in_use[j] = True
 
     def _middles(self, X: Floats, labels: Labels, old: Floats, median: bool) -> Floats:
+        """Each cluster's mean or median (k, d) of the cells of X that are present."""
         (n, d), k = X.shape, len(old)
         origins = np.zeros((k, -(-d // PIECE) * PIECE))
         origins[:, :d] = old  # Sums about the old centres stay exact far from zero.
@@ -275,20 +283,21 @@ class Lloyd:
         if self._order is None or self.metric.directional:
             self._order = sorted_columns(X, silent)
         walk = partial(walk_to_medians, X, self._order, self.weights, labels, totals, origins)
-        step = -(-100_000 // n)
+        step = -(-100_000 // n)  # columns a task
         run_parallel(
             lambda f: walk(np.empty(k + PIECE)[:k], f, min(f + step, d)), range(0, d, step)
         )
         return origins[:, :d]
 
-    def _tallies(self, weights: Floats, labels: Labels, k: int) -> Floats:
+    def _slot_totals(self, weights: Floats, labels: Labels, k: int) -> Floats:
+        """The total of `weights` by cluster and slot (k, coordinates)."""
         tallies = np.zeros((k, 1 + self.points.shape[1]))
         add = kernel_or_python(add_slots, self.points.slots.size)
         add(read_only(self.points.slots), weights, labels, tallies)
         return tallies[:, 1:]
 
     def _unit_scales(self, centers: Floats, labels: Labels) -> Floats:
-        """What brings each row to length 1, were its blanks filled from its centre."""
+        """The factor that brings each row to length 1, were its blanks filled from its centre."""
 
         def scales(rows: slice) -> Floats:
             row_lengths, center_lengths = _lengths(self.points[rows], centers[labels[rows]])
@@ -305,7 +314,7 @@ def fill_blanks(rows: Floats, sources: Floats, metric: Metric) -> Floats:
 
 
 def _lengths(rows: Floats, sources: Floats) -> tuple[Floats, Floats]:
-    """Of each row and of its source, over the cells that the row has."""
+    """The length of each row and of its source, over the cells that the row has."""
     blank = np.isnan(rows)
     rows, sources = np.where(blank, 0, rows), np.where(blank, 0, sources)
     squares = np.einsum("ij,ij->i", rows, rows), np.einsum("ij,ij->i", sources, sources)
@@ -313,5 +322,5 @@ def _lengths(rows: Floats, sources: Floats) -> tuple[Floats, Floats]:
 
 
 def _ratio(parts: Floats, wholes: Floats) -> Floats:
-    """0 where the whole is 0."""
+    """parts / wholes, and 0 where the whole is 0."""
     return np.asarray(np.divide(parts, wholes, out=np.zeros_like(parts), where=wholes > 0))

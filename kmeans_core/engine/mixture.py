@@ -21,8 +21,9 @@ from kmeans_core.errors import InputError
 
 Labels = NDArray[np.signedinteger]
 
-STARTS = 8  # beside the Euclidean clusters; with fewer, redrawn samples often disagree
-MAX_STEPS, SETTLED = 40, 2e-4  # in log likelihood a row
+STARTS = 8  # tried beside the Euclidean clusters; with fewer, redrawn samples often disagree
+MAX_STEPS = 40  # of EM
+SETTLED = 2e-4  # EM stops when a step gains less than this in the log likelihood of a row.
 # A direction with much less than this share of a column's variance is where columns restate each
 # other. What is left there is mostly rounding, and must not be blown up.
 COLLINEAR = 0.02
@@ -30,24 +31,23 @@ COLLINEAR = 0.02
 # the rows, is added to the covariance.
 CHANCE = 0.1
 GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # A smaller entry of a whitening map is taken for 0.
 # The variance that a column of discrete values is credited with, in squared steps between them.
 # Below 1/12, or 1/6 for a category's levels, any cut between two values would pass for a gap.
 STEP_BLUR = 1 / 5
-LOOSE = 2.0  # times the usual variance: past that, far rows are strays and no group
-FAR_APART = 6.0  # in deviations between two centres: bell curves then share 0.1% of their rows
-FLOOR = 1e-6  # of a column's variance, which keeps the covariance invertible
+LOOSE = 2.0  # Far rows with over so many times the usual variance are strays, and no group.
+FAR_APART = 6.0  # Bell curves so many standard deviations apart share 0.1% of their rows.
+FLOOR = 1e-6  # This share of a column's variance is added to it, so the covariance is invertible.
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Bell curves with one covariance, in a `Cloud`'s units."""
+    """A Gaussian mixture whose components share one covariance, in a `Cloud`'s units."""
 
     centers: Floats  # (k, d)
     covariance: Floats  # (d, d)
-    shares: Floats  # (k,)
     labels: Labels  # each point's nearest centre
-    likelihood: float  # the log, a row, up to a constant
+    likelihood: float  # the mean log likelihood of a row, up to a constant
 
     @cached_property
     def whitening(self) -> Floats:
@@ -66,7 +66,7 @@ class Cloud:
     X: Floats  # (n, d)
     weights: Floats  # (n,) summing to 1
     unit: float
-    least_blur: Floats | float = 0.0
+    least_blur: Floats | float = 0.0  # the `blur` that components inherit from their columns
 
     @classmethod
     def of(cls, X: Floats, weights: Floats) -> Self:
@@ -77,7 +77,7 @@ class Cloud:
         return cls(X - weights @ X, weights, unit)
 
     def reduced(self, width: int) -> "Cloud":
-        """The points in at most so many main components."""
+        """The points in at most so many principal components."""
         if self.X.shape[1] <= width:
             return self
         _, axes, shares = principal_axes(self.X, self.weights, width)
@@ -87,8 +87,8 @@ class Cloud:
     @cached_property
     def rank(self) -> float:
         """How many directions the points fill; a nearly collinear one counts in part."""
-        extents = self._principal[0]
-        return float(np.sum(extents / (extents + COLLINEAR)))
+        eigenvalues = self._principal[0]
+        return float(np.sum(eigenvalues / (eigenvalues + COLLINEAR)))
 
     @cached_property
     def size(self) -> float:
@@ -130,14 +130,18 @@ class Cloud:
         return self.X @ self.whole.whitening
 
     def described(self, labels: Labels, *, correlated: bool = True) -> Mixture:
-        """The bell curves of these clusters, each as likely as it is large."""
+        """The mixture that has these clusters as its components, each as likely as it is large.
+
+        Unless `correlated`, its covariance is diagonal.
+        """
         return self._step(_memberships(labels), equal=False, correlated=correlated)[0]
 
     def refined(self, labels: Labels) -> Mixture:
-        """The nearest best fit. As in k-means, a row does not prefer a cluster for its size.
+        """The mixture that EM reaches from these clusters.
 
-        That keeps a long tail from passing for a group. Clusters that lie far apart are spared
-        what it would cost them to be unequal.
+        As in k-means, a row does not prefer a cluster for its size. That keeps a long tail from
+        passing for a group. Only clusters that lie far apart are given their real shares at the
+        end.
         """
         mixture, memberships = self._step(_memberships(labels), equal=True)
         for _ in range(MAX_STEPS):
@@ -168,7 +172,7 @@ class Cloud:
         return np.asarray(far & tight)
 
     def separations(self, mixture: Mixture) -> Floats:
-        """Each cluster's least distance to another, in their own deviations along their line."""
+        """Each cluster's distance to the nearest other, in standard deviations along their line."""
         k, labels = len(mixture.centers), mixture.labels
         directions = np.linalg.solve(mixture.covariance, mixture.centers.T)  # (d, k)
         scores = self.X @ directions
@@ -197,7 +201,10 @@ class Cloud:
     def _step(
         self, memberships: Floats, *, equal: bool, correlated: bool = True
     ) -> tuple[Mixture, Floats]:
-        """One round of EM from (k, n) memberships."""
+        """One round of EM from memberships (k, n), which gives a mixture and new memberships.
+
+        With `equal`, every component is taken to be equally likely.
+        """
         weighted = memberships * self.weights
         shares = weighted.sum(axis=1) + 1e-300
         centers = weighted @ self.X / shares[:, None]
@@ -217,20 +224,20 @@ class Cloud:
         spread = np.sum(precision * (self.covariance + self._ridge))
         volume = np.linalg.slogdet(covariance)[1]
         likelihood = float((best + np.log(totals)) @ self.weights - (spread + volume) / 2)
-        return Mixture(centers, covariance, shares, labels, likelihood), odds / totals
+        return Mixture(centers, covariance, labels, likelihood), odds / totals
 
     @cached_property
     def _principal(self) -> tuple[Floats, Floats]:
         """The correlations' eigenvalues, and their axes as columns in the points' own units."""
         spreads = np.sqrt(np.diag(self.covariance) + self.blur)
-        extents, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
-        return extents.clip(min=0), axes * spreads[:, None]
+        eigenvalues, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
+        return eigenvalues.clip(min=0), axes * spreads[:, None]
 
     @cached_property
     def _ridge(self) -> Floats:
         """What is added to the clusters' covariance. It is the same for every split."""
-        variances, (extents, axes) = np.diag(self.covariance), self._principal
-        collinear = (axes * (COLLINEAR**2 / (COLLINEAR + extents))) @ axes.T
+        variances, (eigenvalues, axes) = np.diag(self.covariance), self._principal
+        collinear = (axes * (COLLINEAR**2 / (COLLINEAR + eigenvalues))) @ axes.T
         chance = CHANCE * len(variances) / self.size
         return np.asarray(collinear + np.diag(chance * variances + self.blur))
 
@@ -278,4 +285,5 @@ def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
 
 
 def _memberships(labels: Labels) -> Floats:
+    """A row of ones and zeros for each cluster that has members (k, n)."""
     return np.asarray(labels == np.flatnonzero(np.bincount(labels))[:, None], np.float64)

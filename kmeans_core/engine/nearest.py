@@ -1,4 +1,4 @@
-"""Each row's two nearest centres, and all that are nearly as near."""
+"""Each row's two nearest centres and, for size limits, all that are nearly as near."""
 
 import math
 from functools import partial
@@ -21,7 +21,6 @@ from kmeans_core.engine.inputs import (
 from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.compiler import runs_uncompiled, wait_for_compiler
 from kmeans_core.engine.kernels.distances import (
-    TIE,
     find_two_nearest,
     list_options,
     tile_scratch,
@@ -50,25 +49,24 @@ def nearest_two(
     centers: ArrayLike,
     *,
     metric: MetricName = "euclidean",
-    tie: float = TIE,
     offsets: Floats | None = None,
 ) -> Nearest:
     """The nearest and next nearest of `centers` (k, d) for each row of X (n, d).
 
-    NaN cells are skipped. The lowest number wins among costs within `tie` of the least: a share
+    NaN cells are skipped. The lowest number wins among costs within `TIE` of the least: a share
     of it, or under cosine an amount. `offsets` (k) count in the choice, but not in the distances.
     """
-    record, added = array_metric(metric), _NO_OFFSETS if offsets is None else offsets
+    record, offsets = array_metric(metric), _NO_OFFSETS if offsets is None else offsets
     if isinstance(X, Points) and X.spans:
-        return _with_categories(X, centers, record, tie, added)
+        return _with_categories(X, as_centers(centers, X.shape[1]), record, offsets)
     rows = as_matrix(X)
-    points = as_centers(centers, rows.shape[1])
+    centers = as_centers(centers, rows.shape[1])
     if record.directional:
-        return scan(rows, unit_rows(points)[0], record, tie, added)
-    largest = float(np.abs(points).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
+        return scan(rows, unit_rows(centers)[0], record, offsets)
+    largest = float(np.abs(centers).max()) or float(np.fmax.reduce(np.abs(rows), axis=None))
     exponent = 0 if _is_safe(largest) or not math.isfinite(largest) else cell_exponent(largest)
-    added = scaled(added, exponent * record.power)
-    nearest = scan(scaled(rows, exponent), scaled(points, exponent), record, tie, added)
+    offsets = scaled(offsets, exponent * record.power)
+    nearest = scan(scaled(rows, exponent), scaled(centers, exponent), record, offsets)
     return nearest._replace(
         distances=scaled(nearest.distances, -exponent),
         second_distances=scaled(nearest.second_distances, -exponent),
@@ -76,21 +74,17 @@ def nearest_two(
 
 
 def _is_safe(size: float) -> bool:
-    """Only a size whose square is at risk is worth a copy in other units."""
+    """Whether numbers of this size can be squared as they are, without a copy in other units."""
     return 1e-60 < size < 1e60
 
 
-def _with_categories(
-    X: Points, given: ArrayLike, metric: Metric, tie: float, offsets: Floats
-) -> Nearest:
+def _with_categories(X: Points, centers: Floats, metric: Metric, offsets: Floats) -> Nearest:
     """A category's cost is looked up. Where costs are no plain sum, rows are written out."""
-    centers = as_centers(given, X.shape[1])
     if not metric.directional and _is_safe(np.abs(centers).max()):
         numeric = np.ascontiguousarray(centers[:, X.numeric])
-        return scan(
-            X.numbers, numeric, metric, tie, offsets, X.slots, X.slot_costs(centers, metric.power)
-        )
-    nearest = partial(nearest_two, centers=centers, metric=metric.name, tie=tie, offsets=offsets)
+        slot_costs = X.slot_costs(centers, metric.power)
+        return scan(X.numbers, numeric, metric, offsets, X.slots, slot_costs)
+    nearest = partial(nearest_two, centers=centers, metric=metric.name, offsets=offsets)
     parts = run_parallel(lambda rows: nearest(X[rows]), X.blocks())
     return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -99,12 +93,11 @@ def scan(
     X: Floats,
     centers: Floats,
     metric: Metric,
-    tie: float = TIE,
     offsets: Floats = _NO_OFFSETS,
     slots: Labels = _NO_SLOTS,
     slot_costs: Floats = _NO_COSTS,
 ) -> Nearest:
-    """`nearest_two` of input that is known to be sound. Under cosine, centres are unit or zero."""
+    """`nearest_two` without its checks and scaling. Under cosine, centres must be unit or zero."""
     (n, d), k, room = X.shape, len(centers), len(X) + LANES
     if metric.directional:
         wait_for_compiler()
@@ -112,48 +105,48 @@ def scan(
         costs = reference.costs(X, centers, metric)
         for category in slots:
             costs += slot_costs.T[category[:n]]
-        return _two_cheapest(costs, metric, tie, offsets)
+        return _two_cheapest(costs, metric, offsets)
     nearest = np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32), np.empty(room)
     space, offsets = _space(X, centers, metric, slots, slot_costs), read_only(offsets)
 
     def work(start: int, end: int) -> None:
-        find_two_nearest(space, float(tie), offsets, start, end, _scratch(d, k), *nearest)
+        find_two_nearest(space, offsets, start, end, _scratch(d, k), *nearest)
 
     map_spans(work, n, (d + 2 * len(slots) + 3) * (2 + k // 4))
     return Nearest(nearest[0][:n], nearest[1][:n], nearest[2][:n], nearest[3][:n])
 
 
-def _two_cheapest(costs: Floats, metric: Metric, tie: float, offsets: Floats) -> Nearest:
+def _two_cheapest(costs: Floats, metric: Metric, offsets: Floats) -> Nearest:
     rows, totals = np.arange(len(costs)), costs + (offsets if len(offsets) else 0)
-    labels = reference.cheapest(totals, tie).astype(np.int32)
+    labels = reference.cheapest(totals).astype(np.int32)
     totals[rows, labels] = np.inf
     second = np.where(totals.min(axis=1) < np.inf, totals.argmin(axis=1), -1).astype(np.int32)
     distances = costs ** (1 / metric.power)
-    following = np.where(second < 0, np.inf, distances[rows, second])
-    return Nearest(labels, distances[rows, labels], second, following)
+    second_distances = np.where(second < 0, np.inf, distances[rows, second])
+    return Nearest(labels, distances[rows, labels], second, second_distances)
 
 
 def near_options(
     points: Points, centers: Floats, metric: Metric, offsets: Floats, reach: Floats
 ) -> tuple[Labels, Floats, tuple[Labels, Labels, Floats]]:
-    """Each row's cheapest centre under `offsets`, and its cost there. Then the rows' options.
+    """Each row's cheapest centre under `offsets`, its cost there, and the options of border rows.
 
-    Those are the rows, centres and costs where a row could be cheapest at any of several centres,
-    if each offset moved by up to its `reach`.
+    A border row could be cheapest at any of several centres, if each offset moved by up to its
+    `reach`. An option is one of those centres, listed as the row, the centre and the cost.
     """
     wait_for_compiler()
     k, given = len(centers), (read_only(offsets), read_only(reach))
-    written_out = metric.directional or not points.spans
-    compared = unit_rows(centers)[0] if metric.directional else centers
-    if not written_out:
-        compared = np.ascontiguousarray(centers[:, points.numeric])
-    slot_costs = _NO_COSTS if written_out else points.slot_costs(centers, metric.power)
+    uses_slots, slot_costs = bool(points.spans) and not metric.directional, _NO_COSTS
+    if uses_slots:
+        slot_costs = points.slot_costs(centers, metric.power)
+        centers = np.ascontiguousarray(centers[:, points.numeric])
+    elif metric.directional:
+        centers = unit_rows(centers)[0]
 
     def work(rows: slice) -> list[NDArray[Any]]:
-        part = points.take(rows) if points.spans else points
-        X = points[rows] if written_out else part.numbers
-        space = _space(X, compared, metric, _NO_SLOTS if written_out else part.slots, slot_costs)
-        n = len(X)
+        block = points.take(rows) if uses_slots else None
+        X, slots = (points[rows], _NO_SLOTS) if block is None else (block.numbers, block.slots)
+        n, space = len(X), _space(X, centers, metric, slots, slot_costs)
         labels, costs = np.empty(n + LANES, np.int32), np.empty(n + LANES)
         options = np.empty(n * k, np.int32), np.empty(n * k, np.int32), np.empty(n * k)
         count = list_options(space, *given, _scratch(X.shape[1], k), labels, costs, options)
@@ -169,16 +162,10 @@ def _space(
     X: Floats, centers: Floats, metric: Metric, slots: Labels, slot_costs: Floats
 ) -> tuple[Floats, Labels, Floats, Floats, bool, bool]:
     """The fields of the kernels' `Space`."""
-    manhattan = metric.power == 1
-    return (
-        read_only(X),
-        read_only(slots),
-        read_only(centers),
-        slot_costs,
-        manhattan,
-        metric.directional,
-    )
+    arrays = read_only(X), read_only(slots), read_only(centers), slot_costs
+    return *arrays, metric.power == 1, metric.directional
 
 
 def _scratch(d: int, k: int) -> tuple[Floats, Labels, Floats]:
+    """A tile's buffer, its picks, and room for its costs at k centres."""
     return *tile_scratch(d), np.empty(tile_size(k))

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.lanes import LANES
 
-Picks = slice | NDArray[Any]  # of rows
+Picks = slice | NDArray[Any]  # any NumPy index along one axis
 BLOCK_CELLS = 1 << 18  # written out at a time, so that they stay in the cache
 
 
 class LazyMatrix(ABC):
-    """Writes out only the rows that are asked for. Indexing gives an array, as NumPy's does."""
+    """A matrix that writes out only the rows that are asked for. Indexing gives a NumPy array."""
 
     @property
     @abstractmethod
@@ -41,16 +41,17 @@ class LazyMatrix(ABC):
         return np.array(self.dense(slice(None)), dtype, copy=copy or None)
 
     def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-        """The rows, a few at a time."""
+        """Slices that cover the rows, each of about so many cells."""
         step = max(LANES, cells // self.shape[1])
         return (slice(at, at + step) for at in range(0, len(self), step))
 
 
 @dataclass(frozen=True, eq=False)
 class Points(LazyMatrix):
-    """Stands for a matrix in which a category has a coordinate for each of its slots.
+    """Stands for a matrix in which each category is one-hot encoded.
 
-    There, a row has the category's height on its own slot and 0 on the others, or NaN on all.
+    A category has a coordinate, or *slot*, for each of its values. A row has the category's
+    *height* in the slot of its value and 0 in the others, or NaN in all if it is blank.
     """
 
     numbers: Floats  # (rows, numeric features), NaN for blanks
@@ -61,14 +62,14 @@ class Points(LazyMatrix):
 
     @classmethod
     def of(cls, X: Floats) -> "Points":
-        """Of numbers alone."""
+        """Points that have no categories."""
         return cls(X, np.zeros((0, len(X) + LANES), np.int32), (), ())
 
     @classmethod
     def blank(
         cls, rows: int, numbers: int, spans: tuple[slice, ...], heights: tuple[float, ...]
     ) -> "Points":
-        """To be filled in: `numbers` directly, and the categories by `put`."""
+        """Points that are yet to be filled in: `numbers` directly, and the categories by `put`."""
         slots = np.zeros((len(spans), rows + LANES), np.int32)
         return cls(np.empty((rows, numbers)), slots, spans, heights)
 
@@ -104,8 +105,8 @@ class Points(LazyMatrix):
 
     def weighed(self, weights: Floats) -> "Points":
         """The same points, knowing which categories are `scattered`."""
-        held = (np.bincount(slots[: len(self)], weights, 2)[1:] for slots in self.slots)
-        scattered = (at for at, totals in enumerate(held) if 2 * totals.max() < totals.sum())
+        totals = (np.bincount(slots[: len(self)], weights, 2)[1:] for slots in self.slots)
+        scattered = (at for at, by_slot in enumerate(totals) if 2 * by_slot.max() < by_slot.sum())
         return replace(self, scattered=tuple(scattered))
 
     def take(self, rows: Picks) -> "Points":
@@ -114,7 +115,7 @@ class Points(LazyMatrix):
         return replace(self, numbers=numbers, slots=np.ascontiguousarray(slots))
 
     def with_columns(self, order: NDArray[np.intp]) -> "Points":
-        """With the coordinates in this order, which must keep each category's together."""
+        """The points with their coordinates in an order that keeps each category's together."""
         new = order.argsort()
         spans = [slice(new[span.start], new[span.stop - 1] + 1) for span in self.spans]
         categories = sorted(range(len(spans)), key=lambda category: spans[category].start)
@@ -132,7 +133,8 @@ class Points(LazyMatrix):
             return numbers
         X = np.zeros((len(numbers), self.shape[1]))
         X[:, self.numeric] = numbers
-        slots, starts = self.slots[:, : len(self)][:, rows], np.arange(len(X)) * X.shape[1] - 1
+        slots = self.slots[:, : len(self)][:, rows]
+        starts = np.arange(len(X)) * X.shape[1] - 1  # in X laid flat, as slots count from 1
         for taken, span, height in zip(slots, self.spans, self.heights, strict=True):
             X.reshape(-1)[starts + np.maximum(taken, span.start + 1)] = height
             if not taken.all():

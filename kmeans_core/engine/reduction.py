@@ -12,9 +12,10 @@ SPARE_AXES = 16  # Halko, Martinsson and Tropp (2011) advise ten or so.
 
 
 def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
-    """Up to `size` of points that are in random order, and the weight that each then stands for.
+    """A sample of up to `size` points, and the weight that each then stands for.
 
-    This is priority sampling (Duffield, Lund and Thorup, 2007): no heavy point is missed.
+    The points must be in random order. This is priority sampling (Duffield, Lund and Thorup, 2007),
+    which misses no heavy point.
     """
     points = np.flatnonzero(weights)
     if len(points) <= size or weights[points].min() == weights.max():

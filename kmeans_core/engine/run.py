@@ -1,9 +1,14 @@
-"""One run of Lloyd's algorithm on a matrix of numbers, and numbering its clusters by size."""
+"""One run of Lloyd's algorithm on a matrix of numbers, and numbering its clusters by size.
+
+The run is the compiled loop of `kernels/loop.py` or, until that is compiled, the general loop.
+"""
 
 import math
-from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,26 +19,35 @@ from kmeans_core.engine.inputs import ScaledRows, map_spans, read_only
 from kmeans_core.engine.iteration import Assignment, Lloyd, LloydRule, Stop, size_order
 from kmeans_core.engine.kernels import Floats, Labels, loop
 from kmeans_core.engine.kernels.compiler import runs_uncompiled, wait_for_compiler
-from kmeans_core.engine.kernels.distances import distances_to_own, tile_scratch, tile_size
+from kmeans_core.engine.kernels.distances import distances_to_assigned, tile_scratch, tile_size
 from kmeans_core.engine.kernels.lanes import LANES
-from kmeans_core.engine.kernels.state import GROUP, STATUS, STOPPED, memory_size, new_counters
+from kmeans_core.engine.kernels.state import (
+    CLAIMS,
+    GROUP,
+    STATUS,
+    STOPPED,
+    Counters,
+    Sizes,
+    memory_size,
+)
 from kmeans_core.engine.kernels.update import tally_size
 from kmeans_core.engine.nearest import scan
 from kmeans_core.engine.points import Points
 from kmeans_core.engine.seeding import NearestCosts
-from kmeans_core.progress import Progress, silent
+from kmeans_core.progress import Progress, part, silent
 from kmeans_core.threads import free_threads, run_parallel
 
-STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")
-MAX_CHUNKS = 64
-WORTH_SHARING = 2_500_000  # less work than this in a pass is not worth a second thread
-MAX_ROUNDS = 20  # of renumbering
+STOPS: tuple[Stop, ...] = get_args(Stop)  # in the order of the compiled loop's outcomes
+MAX_CHUNKS = 64  # of rows, which threads share out
+WORTH_SHARING = 2_500_000  # Less work than this in a pass is not worth a second thread.
+MAX_RENUMBERINGS = 20
 
 _LLOYDS: WeakKeyDictionary[ScaledRows, Lloyd] = WeakKeyDictionary()  # made once for many runs
 _UNSORTED = np.empty((0, 0), np.int32)
 
 
-class LloydRun(ABC):
+@dataclass(eq=False, slots=True)
+class LloydRun:
     """A finished run, in the units of `rows`."""
 
     rows: ScaledRows
@@ -43,6 +57,8 @@ class LloydRun(ABC):
     path: Floats  # (n_iter + 1, k, d): the centres of each step
     changes: Floats  # (n_iter, 2): each update's fall in cost, and the weight that it reassigned
     running_cost: float  # as the loop tracked it; only with a `tol` is it sure to 9 digits
+    # Gives each cluster's weight, and the rows that may be equally near two centres.
+    sizes_and_ties: Callable[[], tuple[Floats, Labels]]
     _measured: tuple[Floats, float] | None = None
 
     @property
@@ -54,18 +70,17 @@ class LloydRun(ABC):
         return len(self.changes)
 
     @property
-    def measured(self) -> tuple[Floats, float]:
-        """Each row's distance and the cost, from direct differences."""
-        self._measured = self._measured or measure(self.rows, self.centers, self.labels)
-        return self._measured
+    def distances(self) -> Floats:
+        return self._measure()[0]
 
     @property
     def cost(self) -> float:
-        return self.measured[1]
+        return self._measure()[1]
 
-    @abstractmethod
-    def sizes_and_ties(self) -> tuple[Floats, Labels]:
-        """Each cluster's weight, and the rows that may be as near another centre as their own."""
+    def _measure(self) -> tuple[Floats, float]:
+        # Python 3.11's `cached_property` would make runs on other threads wait for this one.
+        self._measured = self._measured or _distances_and_cost(self.rows, self.centers, self.labels)
+        return self._measured
 
 
 def run_lloyd(
@@ -75,112 +90,113 @@ def run_lloyd(
     if rule.median or rows.metric.directional:
         wait_for_compiler(progress)
     elif runs_uncompiled(len(rows.X) * start.size, progress):
-        return _UncompiledRun(rows, start, rule, progress)
-    return _FusedRun(rows, start, rule, progress)
+        return _run_uncompiled(rows, start, rule, progress)
+    return _run_compiled(rows, start, rule, progress)
 
 
-def pass_work(n: int, d: int, k: int) -> int:
+def pass_work(X: Floats, k: int) -> int:
     """Roughly the operations needed to assign every row once."""
-    return n * (k + 16) * (d + 2)
+    return (X.size + 2 * len(X)) * (k + 16)
 
 
-class _FusedRun(LloydRun):
-    """Holds the state of the compiled loop, drives it and reads it out."""
+def _run_compiled(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
+    """Lay out the compiled loop's memory, and call it until it stops."""
+    (n, d), k, manhattan = rows.X.shape, len(start), rows.manhattan
+    has_pivots, chunk_rows = rule.median or manhattan, _chunk_rows(rows.X, k)
+    order = rows.sorted_order(lambda _: progress(0.0)) if has_pivots else _UNSORTED
+    chunks = -(-n // chunk_rows)
+    threads = 1 if chunks == 1 else min(free_threads(), chunks)
 
-    def __init__(
-        self, rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress
-    ) -> None:
-        (n, d), k, manhattan = rows.X.shape, len(start), rows.manhattan
-        self.rows, self.rule = rows, rule
-        pivots, chunk_rows = rule.median or manhattan, _chunk_rows(n, d, k)
-        order = rows.order(lambda _: progress(0.0)) if pivots else _UNSORTED
-        self._inputs = rows.X, rows.weights, order, rule.averaged
-        chunks = -(-n // chunk_rows)
-        threads = 1 if chunks == 1 else min(free_threads(), chunks)
-        capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
-        self._path, self._changes = np.empty((capacity, k, d)), np.empty((capacity, 2))
-        self._path[0] = start
-        self._counters, self._status = new_counters(max(chunks, k)), np.zeros(1, STATUS)
-        labels = np.empty(-(-n // GROUP) * GROUP, np.int32)
-        sizes = n, d, k, chunks, tally_size(d, pivots), tile_size(d)
-        self._state = np.zeros(memory_size(self._changes, labels, sizes, threads)), labels, sizes
-        may_cycle = rule.median != manhattan or len(rule.averaged) > 0
-        kind = manhattan, rows.metric.directional, rule.median, may_cycle
-        options = (*kind, min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows)
-        loop.begin(*self._state, self._status, self._path[0], options)
-        self.labels = labels[:n]
-        while (outcome := self._iterate(threads)) >= len(STOPS):
-            self._handle_pause(outcome, progress)
-        steps, self.running_cost = int(self._status["steps"][0]), float(self._status["cost"][0])
-        self.stop, self.path = STOPS[outcome], self._path[: steps + 1]
-        self.changes = self._changes[1 : steps + 1]
+    capacity = 2 + min(rule.max_iter, 300, 100_000 // (k * d))
+    path, changes = np.empty((capacity, k, d)), np.empty((capacity, 2))
+    path[0] = start
+    labels = np.empty(-(-n // GROUP) * GROUP, np.int32)
+    sizes = n, d, k, chunks, tally_size(d, has_pivots), tile_size(d)
+    state = np.zeros(memory_size(changes, labels, sizes, threads)), labels, sizes
+    statuses, counters = np.zeros(1, STATUS), np.zeros(CLAIMS + max(chunks, k), np.int64)
+    may_cycle = rule.median != manhattan or len(rule.averaged) > 0
+    options = manhattan, rows.metric.directional, rule.median, may_cycle
+    limits = min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows
+    loop.begin(*state, statuses, path[0], options + limits)
 
-    def sizes_and_ties(self) -> tuple[Floats, Labels]:
-        sizes, close = np.empty(self._path.shape[1]), np.empty(len(self.labels), np.int32)
-        return sizes, close[: loop.read_sizes_and_ties(*self._state, sizes, close)]
-
-    def _iterate(self, threads: int) -> int:
-        counters, history = self._counters, (self._path, self._changes)
-        given = (*self._state, self._status, *self._inputs, *history, counters)
-        if threads == 1:
-            return loop.iterate(*given, 0, 1)
-
-        def work(thread: int) -> int:
-            try:
-                return loop.iterate(*given, thread, threads)
-            finally:
-                counters[STOPPED] = 1
-
-        counters[STOPPED] = 0
-        return run_parallel(work, range(threads))[0]
-
-    def _handle_pause(self, outcome: int, progress: Progress) -> None:
-        """Do what the loop paused for."""
-        status = self._status[0]
-        steps = int(status["steps"])
-        share = max(steps / max(self.rule.max_iter, 1), steps / (steps + 50))
+    inputs, status = (*state, statuses, rows.X, rows.weights, order, rule.averaged), statuses[0]
+    sizes_and_ties = partial(_sizes_and_ties, *state)
+    while True:
+        iterate = partial(loop.iterate, *inputs, path, changes, counters)
+        outcome, steps = _on_threads(iterate, counters, threads), int(status["steps"])
+        if outcome < len(STOPS):
+            break
+        share = max(steps / max(rule.max_iter, 1), steps / (steps + 50))
         progress(share)
         if outcome == loop.EMPTY:
-            self._reseed(self._path[steps + 1], lambda _: progress(share))
+            _reseed(rows, path[steps + 1], sizes_and_ties()[0] == 0, part(progress, share, share))
             status["reseeded"] = True
         elif outcome == loop.COST_UNSURE:
-            cost = measure(self.rows, self._path[steps], self.labels)[1]
+            cost = _distances_and_cost(rows, path[steps], labels[:n])[1]
             status["cost"] = status["peak_cost"] = cost
         elif outcome == loop.HISTORY_FULL:
-            self._path = np.concatenate([self._path, self._path])
-            self._changes = np.concatenate([self._changes, self._changes])
-
-    def _reseed(self, centers: Floats, progress: Progress) -> None:
-        """Each empty cluster takes the row that is farthest from every centre."""
-        empty = self.sizes_and_ties()[0] == 0
-        nearest, new = NearestCosts(self.rows, 1, progress), centers[~empty]
-        for j in np.flatnonzero(empty):
-            nearest.add(new)
-            centers[j] = self.rows.X[nearest.costliest()]
-            new = centers[j : j + 1]
+            path, changes = np.concatenate([path, path]), np.concatenate([changes, changes])
+    history, cost = (path[: steps + 1], changes[1 : steps + 1]), float(status["cost"])
+    return LloydRun(rows, rule, labels[:n], STOPS[outcome], *history, cost, sizes_and_ties)
 
 
-class _UncompiledRun(LloydRun):
+def _chunk_rows(X: Floats, k: int) -> int:
+    """The rows in a chunk. More chunks share out more evenly, but each adds k tallies to sum."""
+    n, shares = len(X), pass_work(X, k) // WORTH_SHARING
+    chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
+    return -(-n // (chunks * GROUP)) * GROUP
+
+
+def _on_threads(iterate: Callable[[int, int], int], counters: Counters, threads: int) -> int:
+    """Run the compiled loop on so many threads until it stops or pauses, and say why it did."""
+    if threads == 1:
+        return iterate(0, 1)
+
+    def work(thread: int) -> int:
+        try:
+            return iterate(thread, threads)
+        finally:
+            counters[STOPPED] = 1
+
+    counters[STOPPED] = 0
+    return run_parallel(work, range(threads))[0]
+
+
+def _sizes_and_ties(memory: Floats, labels: Labels, sizes: Sizes) -> tuple[Floats, Labels]:
+    n, _, k, *_ = sizes
+    weights, tied = np.empty(k), np.empty(n, np.int32)
+    return weights, tied[: loop.read_sizes_and_ties(memory, labels, sizes, weights, tied)]
+
+
+def _reseed(
+    rows: ScaledRows, centers: Floats, empty: NDArray[np.bool_], progress: Progress
+) -> None:
+    """Each empty cluster takes the row that is farthest from every centre."""
+    nearest, new = NearestCosts(rows, 1, progress), centers[~empty]
+    for j in np.flatnonzero(empty):
+        nearest.add(new)
+        centers[j] = rows.X[nearest.costliest()]
+        new = centers[j : j + 1]
+
+
+def _run_uncompiled(
+    rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress
+) -> LloydRun:
     """The same run by the general loop, for means under any metric but cosine."""
+    lloyd = _LLOYDS.get(rows) or _LLOYDS.setdefault(rows, _UncompiledLloyd(rows))
+    fit = lloyd.run(start, rule, progress)
+    path = np.array([step.centers for step in fit.history])
+    pairs = [(a.cost - b.cost, b.reassigned) for a, b in pairwise(fit.history)]
+    changes = np.array(pairs, np.float64).reshape(-1, 2)
 
-    def __init__(
-        self, rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress
-    ) -> None:
-        self._lloyd = _LLOYDS.get(rows) or _LLOYDS.setdefault(rows, _UncompiledLloyd(rows))
-        fit = self._lloyd.run(start, rule, progress)
-        self.rows, self.rule, self.labels = rows, rule, fit.labels
-        self.stop, self.running_cost = fit.stop, fit.cost
-        self.path = np.array([step.centers for step in fit.history])
-        changes = [(a.cost - b.cost, b.reassigned) for a, b in pairwise(fit.history)]
-        self.changes = np.array(changes, np.float64).reshape(-1, 2)
+    def sizes_and_ties() -> tuple[Floats, Labels]:
+        return lloyd.sizes(fit.labels, len(start)), np.arange(len(fit.labels), dtype=np.int32)
 
-    def sizes_and_ties(self) -> tuple[Floats, Labels]:
-        every_row = np.arange(len(self.labels), dtype=np.int32)
-        return self._lloyd.sizes(self.labels, len(self.centers)), every_row
+    return LloydRun(rows, rule, fit.labels, fit.stop, path, changes, fit.cost, sizes_and_ties)
 
 
 class _UncompiledLloyd(Lloyd):
-    """Its means are right to the last bit, as the kernel's are.
+    """The general loop in plain NumPy, with means right to the last bit, as the kernel's are.
 
     Cells and weights are split into their leading 25 bits and a rest. Products of the leading bits
     add up exactly, and the rest is too small for its rounding to tell.
@@ -211,21 +227,13 @@ class _UncompiledLloyd(Lloyd):
 
 
 def _leading_bits(values: Floats, largest: float) -> Floats:
-    """Rounded to 25 bits below the largest: adding a far larger number pushes the others out."""
+    """The values rounded to 25 bits below `largest`. Adding a far larger number drops the rest."""
     far_larger = math.ldexp(1.5, math.frexp(largest)[1] + 27)
     return (values + far_larger) - far_larger
 
 
-def _chunk_rows(n: int, d: int, k: int) -> int:
-    """More chunks share out more evenly, but each brings k tallies to add up."""
-    shares, chunks = pass_work(n, d, k) // WORTH_SHARING, 1
-    if shares:
-        chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
-    return -(-n // (chunks * GROUP)) * GROUP
-
-
-def measure(rows: ScaledRows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
-    """Each row's distance to its own centre, and the cost."""
+def _distances_and_cost(rows: ScaledRows, centers: Floats, labels: Labels) -> tuple[Floats, float]:
+    """Each row's distance to the centre of its cluster, and the cost, from direct differences."""
     n, d = rows.X.shape
     if runs_uncompiled(n * centers.size):
         costs = reference.costs(rows.X, centers, rows.geometry)[np.arange(n), labels]
@@ -235,35 +243,37 @@ def measure(rows: ScaledRows, centers: Floats, labels: Labels) -> tuple[Floats, 
     def work(start: int, end: int) -> float:
         scratch = np.empty(tile_size(d)), *tile_scratch(d)
         where = centers, labels, rows.manhattan
-        return distances_to_own(rows.X, rows.weights, start, end, *where, distances, *scratch)
+        return distances_to_assigned(rows.X, rows.weights, start, end, *where, distances, *scratch)
 
     return distances[:n], sum(map_spans(work, n, 2 * d))
 
 
 class Numbered(NamedTuple):
+    """A run whose clusters have new numbers."""
+
     run: LloydRun
     order: NDArray[np.intp] | slice  # picks the run's centres in their new order
     labels: Labels
-    ties_moved: bool = False
+    ties_moved: bool = False  # whether the new numbers moved a row that has weight
 
 
 def numbered(run: LloydRun) -> Numbered:
-    """In `size_order`. A row equally near two goes to the lower number."""
+    """The run's clusters in `size_order`. A row equally near two goes to the lower number."""
     rows, centers, k = run.rows, run.centers, len(run.centers)
-    sizes, close = run.sizes_and_ties()
-    if not len(close):
+    sizes, tied = run.sizes_and_ties()
+    if not len(tied):
         order = size_order(centers, sizes)
         return Numbered(run, order, order.argsort().astype(np.int32).take(run.labels))
-    before = owners = run.labels[close].astype(np.intp)
-    for _ in range(MAX_ROUNDS):  # Tied rows change the sizes as they move.
+    before = clusters = run.labels[tied].astype(np.intp)
+    for _ in range(MAX_RENUMBERINGS):  # Tied rows change the sizes as they move.
         order = size_order(centers, sizes)
-        placed = order[scan(rows.X[close], centers[order], rows.geometry).labels]
-        if np.array_equal(placed, owners):
+        placed = order[scan(rows.X[tied], centers[order], rows.geometry).labels]
+        if np.array_equal(placed, clusters):
             break
-        weights = rows.weights[close]
-        sizes += np.bincount(placed, weights, k) - np.bincount(owners, weights, k)
-        owners = placed
+        weights = rows.weights[tied]
+        sizes += np.bincount(placed, weights, k) - np.bincount(clusters, weights, k)
+        clusters = placed
     numbers = order.argsort().astype(np.int32)
     labels = numbers.take(run.labels)
-    labels[close] = numbers[owners]
-    return Numbered(run, order, labels, bool(rows.weights[close][owners != before].any()))
+    labels[tied] = numbers[clusters]
+    return Numbered(run, order, labels, bool(rows.weights[tied][clusters != before].any()))

@@ -12,13 +12,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from kmeans_core.engine.inputs import Init, ScaledRows, count_distinct, read_only
-from kmeans_core.engine.iteration import SLIGHT, Fit, Lloyd, LloydRule
+from kmeans_core.engine.iteration import SLIGHT_FALL, Fit, Lloyd, LloydRule
 from kmeans_core.engine.kernels import Floats
 from kmeans_core.engine.kernels.compiler import kernel_or_python
 from kmeans_core.engine.kernels.update import hartigan_moves
@@ -33,20 +34,22 @@ from kmeans_core.threads import run_side_by_side
 
 Result = TypeVar("Result")
 Candidate = TypeVar("Candidate", bound="Solution | Fit")
+BY_COST = attrgetter("cost")
 
-CHAINS = 2
-CONTENDERS = (6, 3)  # the most that go on to each larger sample
-GROWTH = 4  # from one sample to the next
+CHAINS = 2  # independent local searches
+CONTENDERS = (6, 3)  # the most solutions that go on to each larger sample
+GROWTH = 4  # Each sample is so many times the size of the one before.
 MOMENTUM = 0.9
 # Where a pass is less work, threads would only queue for the GIL. Where it is more, all threads
 # do better to share one run at a time.
 SIDE_BY_SIDE = range(150_000, 20_000_000)
 PATIENCE = 10  # tries in a row without a gain, after which a chain ends
-GAIN = 2e-4  # a smaller share of the cost is within the slack of a quick run
+GAIN = 2e-4  # A fall by a smaller share of the cost is within the slack of a quick run.
 SAME_COST = 3e-5  # Runs that end within this share of each other have found the same clusters.
-FEW_CLUSTERS = 16  # with more, a blind try is seldom lucky
-FEW_ROWS = 150  # a cluster; with more, moving single rows gains next to nothing
-FINALISTS, FINAL_WORK = 3, 1_000_000  # fewer go on to a sample whose rows times k pass this
+FEW_CLUSTERS = 16  # With more, a fresh start or a random swap seldom helps.
+FEW_ROWS = 150  # With more rows a cluster, moving single rows gains next to nothing.
+FINALISTS = 3  # the fits that `search_samples` carries from one sample to the next
+FINAL_WORK = 1_000_000  # the most of finalists × rows × k on one sample
 
 
 class Solution(NamedTuple):
@@ -59,25 +62,26 @@ class Solution(NamedTuple):
 def search(
     plain: LloydRun, random: Generator, components: int | None, progress: Progress
 ) -> LloydRun:
-    """A run by the same rule that ends at a lower cost than `plain`, or else `plain` itself."""
+    """A run by the same rule that ends at a lower cost than `plain`, or else `plain` itself.
+
+    With `components`, it explores in so many principal components.
+    """
     n, k, rule = len(plain.labels), len(plain.centers), plain.rule
     if k == 1 or not plain.cost:
         return plain
     size = max(4096 if n < 30_000 else 8192, 80 * k)
     coresets = Coresets(plain, random)
     rows = coresets.draw(size)
-    exploring = random, part(progress, 0, 0.3)
+    explore = partial(_explore, rule=quick(rule), random=random, progress=part(progress, 0, 0.3))
     if components is None or components >= rows.X.shape[1]:
-        solutions = _explore(rows, plain.centers, quick(rule), *exploring)
+        solutions = explore(rows, plain.centers)
     else:
         mean, axes, _ = principal_axes(rows.X, rows.weights, components)
         narrow = replace(rows, X=read_only((rows.X - mean) @ axes))
         if count_distinct(narrow, k) < k:
             return plain
-        solutions = _explore(narrow, (plain.centers - mean) @ axes, quick(rule), *exploring)
-        solutions = [
-            solution._replace(centers=solution.centers @ axes.T + mean) for solution in solutions
-        ]
+        reduced = explore(narrow, (plain.centers - mean) @ axes)
+        solutions = [Solution(cost, centers @ axes.T + mean) for cost, centers in reduced]
 
     careful = _careful(quick(rule))
     for stage, most in enumerate(CONTENDERS if k <= FEW_CLUSTERS else (2, 2)):
@@ -89,13 +93,13 @@ def search(
             starts = [solution.centers for solution in solutions]
             if stage and rows is not plain.rows:  # Smaller samples may have dropped it by chance.
                 starts.append(plain.centers)
-            runs = [partial(solve, rows, start, careful) for start in starts]
+            runs = [partial(_solve, rows, start, careful) for start in starts]
             report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
             solutions = _run_all(runs, rows, k, report)
             if rows is plain.rows:
                 break
 
-    winner = min(solutions, key=lambda solution: solution.cost).centers
+    winner = min(solutions, key=BY_COST).centers
     best = _finish(plain.rows, winner, rule, part(progress, 0.6, 0.9))
     if best.cost >= plain.cost and plain.stop == "max_iter":
         best = _finish(plain.rows, plain.centers, rule, part(progress, 0.9, 1))
@@ -103,12 +107,13 @@ def search(
 
 
 def quick(rule: LloydRule) -> LloydRule:
-    """For exploring, where a run need only show roughly where it leads."""
+    """The rule for exploring, where a run need only show roughly where it leads."""
     return rule._replace(max_iter=min(rule.max_iter, 100), tol=1e-4, momentum=0.8)
 
 
 def _careful(rule: LloydRule) -> LloydRule:
-    return rule._replace(tol=SLIGHT, momentum=MOMENTUM)
+    """The rule for ranking solutions whose costs are close."""
+    return rule._replace(tol=SLIGHT_FALL, momentum=MOMENTUM)
 
 
 def _explore(
@@ -119,43 +124,43 @@ def _explore(
         partial(Chain(rows, len(start), rule, stream).explore, None if number else start)
         for number, stream in enumerate(random.spawn(CHAINS))
     ]
-    return [
-        solution for chain in _run_all(chains, rows, len(start), progress) for solution in chain
-    ]
+    visited = _run_all(chains, rows, len(start), progress)
+    return [solution for solutions in visited for solution in solutions]
 
 
 def _best_few(candidates: list[Candidate], most: int, margin: float = np.inf) -> list[Candidate]:
-    """The cheapest, within a share `margin` of the best. Those of one cost count as one."""
+    """The cheapest few, within a share `margin` of the best. Those of equal cost count as one."""
     ranked = sorted(candidates, key=lambda candidate: _rounded(candidate.cost))
-    kept = ranked[:1]
+    distinct = ranked[:1]
     for candidate in ranked[1:]:
-        if kept[-1].cost * (1 + SAME_COST) < candidate.cost < kept[0].cost * (1 + margin):
-            kept.append(candidate)
-    return kept[:most]
+        if distinct[-1].cost * (1 + SAME_COST) < candidate.cost < distinct[0].cost * (1 + margin):
+            distinct.append(candidate)
+    return distinct[:most]
 
 
 def _finish(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     """Hurry through the long tail of small steps, then end with a textbook run."""
-    near = solve(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
+    near = _solve(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
     return run_lloyd(rows, near.centers, rule, part(progress, 0.8, 1))
 
 
 def _run_all(
     tasks: Sequence[Callable[[Progress], Result]], rows: ScaledRows, k: int, progress: Progress
 ) -> list[Result]:
-    if pass_work(len(rows.X), rows.X.shape[1], k) in SIDE_BY_SIDE:
+    """Each task's result. They run side by side if that is quicker on these rows and k."""
+    if pass_work(rows.X, k) in SIDE_BY_SIDE:
         return run_side_by_side(tasks, progress)
     count = len(tasks)
     return [task(part(progress, i / count, (i + 1) / count)) for i, task in enumerate(tasks)]
 
 
-def solve(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> Solution:
+def _solve(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> Solution:
     run = run_lloyd(rows, start, rule, progress)
     return Solution(_rounded(run.running_cost), run.centers.copy())
 
 
 def _rounded(cost: float) -> float:
-    """To eight digits, so that no rounding error picks among equal results."""
+    """The cost to eight digits, so that no rounding error picks among equal results."""
     fraction, exponent = math.frexp(cost)
     return math.ldexp(fraction + 2.0**26 - 2.0**26, exponent)
 
@@ -172,38 +177,37 @@ class Chain:
     def explore(self, start: Floats | None, progress: Progress) -> list[Solution]:
         """Every solution reached from `start`, if given, and from fresh starts."""
         rows, k, random = self.rows, self.k, self.random
-        most = max(
-            12 + k // 20, min(100, 2_000_000_000 // pass_work(len(rows.X), rows.X.shape[1], k))
-        )
+        affordable = 2_000_000_000 // pass_work(rows.X, k)
+        most = max(12 + k // 20, min(100, affordable))
         solutions: list[Solution] = []
 
         def report(_: float) -> None:
             progress(len(solutions) / (len(solutions) + 10))
 
         if start is not None:
-            solutions.append(solve(rows, start, self.rule, report))
+            solutions.append(_solve(rows, start, self.rule, report))
         while len(solutions) <= min(4, 3 * FEW_CLUSTERS // k):
             fresh = self._draw(k, "greedy-k-means++", None, report)
-            solutions.append(solve(rows, fresh, self.rule, report))
+            solutions.append(_solve(rows, fresh, self.rule, report))
 
-        best, failures = min(solutions, key=lambda solution: solution.cost), 0
-        depth = deepest = count_distinct(rows, k + 1 + k // 4) - k
+        best, failures = min(solutions, key=BY_COST), 0
+        depth = deepest = count_distinct(rows, k + 1 + k // 4) - k  # centres that a breath adds
         polish = rows.metric is EUCLIDEAN and not self.rule.median and len(rows.X) < FEW_ROWS * k
         while deepest and failures < PATIENCE and len(solutions) < most:
             if k <= FEW_CLUSTERS and not len(solutions) % 2:
                 changed = self._swap(best.centers, report)
             else:
                 changed = self._breathe(best.centers, depth, report)
-            reached = solve(rows, changed, self.rule, report)
+            reached = _solve(rows, changed, self.rule, report)
             if polish and reached.cost < 1.01 * best.cost:
-                reached = solve(rows, hartigan_means(rows, reached.centers), self.rule, report)
+                reached = _solve(rows, _hartigan_means(rows, reached.centers), self.rule, report)
             solutions.append(reached)
             if reached.cost < best.cost * (1 - GAIN):
                 failures = 0
             else:  # Coming back to the same solution is the stronger sign that nothing is left.
                 failures += 2 if reached.cost <= best.cost * (1 + GAIN) else 1
                 depth = int(random.integers(deepest)) + 1
-            best = min(best, reached, key=lambda solution: solution.cost)
+            best = min(best, reached, key=BY_COST)
         return solutions
 
     def _draw(self, count: int, init: Init, given: Floats | None, progress: Progress) -> Floats:
@@ -222,13 +226,13 @@ class Chain:
         grown = run_lloyd(rows, more, self.rule._replace(tol=3e-3), progress).centers
         near, power = scan(rows.X, grown, rows.geometry), rows.metric.power
         losses = near.second_distances**power - near.distances**power
-        uses = np.bincount(near.labels, rows.weights * losses, len(grown)).astype(float)
+        utility = np.bincount(near.labels, rows.weights * losses, len(grown)).astype(float)
         neighbours = scan(grown, grown, rows.geometry).second
         for _ in range(depth):
-            j = cheapest(uses, 1e-9)
+            j = cheapest(utility, 1e-9)
             # Two close centres each look useless, but only while the other stays.
-            uses[j], uses[neighbours[j]] = np.inf, max(uses[neighbours[j]], 1e300)
-        return grown[uses < np.inf]
+            utility[j], utility[neighbours[j]] = np.inf, max(utility[neighbours[j]], 1e300)
+        return grown[utility < np.inf]
 
 
 @dataclass
@@ -261,12 +265,12 @@ class Coresets:
     def _odds(self) -> tuple[Floats, Floats]:
         """Each row's odds for a unit of its weight, and the running total of the rows' odds."""
         run, sizes = self.run, self.run.sizes_and_ties()[0]
-        odds = run.measured[0] ** run.rows.metric.power * (0.5 / run.cost)
+        odds = run.distances**run.rows.metric.power * (0.5 / run.cost)
         odds += (0.5 / len(sizes) / np.where(sizes > 0, sizes, np.inf)).take(run.labels)
         return odds, np.cumsum(odds * run.rows.weights)
 
 
-def hartigan_means(rows: ScaledRows, centers: Floats) -> Floats:
+def _hartigan_means(rows: ScaledRows, centers: Floats) -> Floats:
     """The means once no row gains by moving between its two nearest centres (Hartigan, 1975).
 
     A row pulls its own mean towards it, so it can pay to move a row that is already at its nearest
@@ -287,10 +291,11 @@ def search_samples(
     progress: Progress,
     incumbent: Fit | None = None,
 ) -> list[Fit]:
-    """The best few fits, from `start` and from the centres proposed given the best so far.
+    """The best few fits that the general loop finds, the best first.
 
-    Each of the `samples` is larger than the one before, and the last is the whole table. An
-    `incumbent` is a finished fit at `start`, which stands if no try does better.
+    It runs from `start`, and then from the centres that `propose` gives for each try's number and
+    the best fit so far. Each of the `samples` is larger than the one before, and the last is the
+    whole table. An `incumbent` is a finished fit at `start`, which stands if no try does better.
     """
     smallest, larger = samples[0], samples[1:] or samples
     first = smallest.run(start, quick(rule), part(progress, 0, 0.05))

@@ -19,16 +19,16 @@ from kmeans_core.progress import Progress, silent
 def uniform_centers(
     X: Floats, weights: Floats, count: int, random: Generator, order: Picks = slice(None)
 ) -> Floats:
-    """Anywhere in the box around the rows that have weight. Columns are drawn in this `order`."""
-    live = X if weights.all() else X[weights > 0]
-    low, high = _extreme(np.minimum, live), _extreme(np.maximum, live)
+    """Centres anywhere in the box around the rows with weight. Columns are drawn in `order`."""
+    counted = X if weights.all() else X[weights > 0]
+    low, high = _extreme(np.minimum, counted), _extreme(np.maximum, counted)
     shares = np.empty((count, X.shape[1]))
     shares[:, order] = random.random(shares.shape)
     return np.asarray(np.clip(low * (1 - shares) + high * shares, low, high))
 
 
 def _extreme(choose: np.ufunc, X: Floats) -> Floats:
-    """Of each column. NumPy is slow over short rows, so 64 are laid end to end first."""
+    """Each column's minimum or maximum. NumPy is slow over short rows, so it is given 64 as one."""
     whole, d = len(X) // 64 * 64, X.shape[1]
     if whole:
         X = np.vstack([choose.reduce(X[:whole].reshape(-1, 64 * d)).reshape(64, d), X[whole:]])
@@ -49,27 +49,28 @@ def pick_rows(
     times cost (Arthur and Vassilvitskii, 2007), and its greedy form keeps the best of several
     such draws. The first centre of all is always drawn by weight.
     """
-    picks, done, by_weight = np.empty(count, np.int32), 0, init == "random"
+    picks, done = np.empty(count, np.int32), 0
     known = rows.X[:0] if given is None else given
     tries = greedy_tries(len(known) + count) if init == "greedy-k-means++" else 1
     nearest = NearestCosts(rows, tries, lambda _: progress(done / max(count, 1)))
-    nearest.add(known, by_weight=by_weight or given is None)
-    candidates = np.empty(tries, np.int32)
+    nearest.add(known, by_weight=init == "random" or given is None)
     while done < count:
         progress(done / count)
-        before, first = done, given is None and not done
-        if first and not by_weight:
-            done += nearest.draw(picks[:1], random)
+        if given is None and not done and init != "random":
+            new = nearest.draw(1, random)
         elif init == "farthest":
-            picks[done], done = nearest.costliest(), done + 1
+            new = np.array([nearest.costliest()])
         elif init == "greedy-k-means++":
-            nearest.draw(candidates, random, sequential=False)
-            picks[done], done = candidates[nearest.add_best(rows.X.take(candidates, 0))], done + 1
+            candidates = nearest.draw(tries, random, sequential=False)
+            picks[done] = candidates[nearest.add_best(rows.X.take(candidates, 0))]
+            done += 1
             continue
         else:
-            done += nearest.draw(picks[done:], random)
+            new = nearest.draw(count - done, random)
+        picks[done : done + len(new)] = new
+        done += len(new)
         if done < count:
-            nearest.add(rows.X.take(picks[before:done], 0), by_weight)
+            nearest.add(rows.X.take(new, 0), by_weight=init == "random")
     return picks
 
 
@@ -94,17 +95,21 @@ def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
 
 
 class NearestCosts:
-    """Each row's cost to the nearest centre so far, and the odds of a draw, by blocks of rows."""
+    """Each row's cost at the nearest centre so far, and each block of rows' odds of being drawn.
+
+    There is room for several candidate centres, of which `add_best` keeps one.
+    """
 
     def __init__(self, rows: ScaledRows, candidates: int, progress: Progress) -> None:
         blocks = -(-len(rows.X) // BLOCK)
         self._costs = np.empty((candidates, blocks * BLOCK))
         self._odds = np.empty((candidates, blocks))
         self._rows, self._progress = rows, progress
-        self._current, self._by_weight = -1, False
+        self._current = -1  # the candidate that was kept; -1 before any centre is added
+        self._by_weight = False
 
     def add(self, centers: Floats, by_weight: bool = False) -> None:
-        """With `by_weight`, every row that costs anything has the odds of its weight alone."""
+        """Add centres. With `by_weight`, a row that costs anything has the odds of its weight."""
         self._add_candidates(centers, len(centers), by_weight)
         self._current = 0
 
@@ -125,20 +130,21 @@ class NearestCosts:
         weights = self._rows.weights
         return reference.costliest(self._costs[self._current, : len(weights)], weights)
 
-    def draw(self, drawn: Labels, random: Generator, sequential: bool = True) -> int:
-        """Fill `drawn` from its start, with at least one row. Returns how many.
+    def draw(self, count: int, random: Generator, sequential: bool = True) -> Labels:
+        """The numbers of `count` rows, drawn at the current odds.
 
-        If `sequential`, each row drawn is a centre for the draws after it.
+        If `sequential`, each row drawn is a centre for the draws after it. Some draws are then
+        rejected, so fewer rows may come back, but always one.
         """
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
-        random_numbers = random.random((4 * len(drawn) + len(odds) // 2 * sequential, 2))
-        options = rows.manhattan, self._by_weight, sequential
-        draw = kernel_or_python(draw_rows, len(drawn) * BLOCK)
-        return draw(
-            rows.X, rows.weights, costs, np.add.accumulate(odds), random_numbers, *options, drawn
-        )
+        spare_draws = len(odds) // 2 if sequential else 0
+        uniforms = random.random((4 * count + spare_draws, 2))
+        options, drawn = (rows.manhattan, self._by_weight, sequential), np.empty(count, np.int32)
+        draw, cumulative = kernel_or_python(draw_rows, count * BLOCK), np.add.accumulate(odds)
+        return drawn[: draw(rows.X, rows.weights, costs, cumulative, uniforms, *options, drawn)]
 
     def _add_candidates(self, centers: Floats, group_size: int, by_weight: bool) -> None:
+        """Work out the costs and odds with each candidate, a group of `group_size` centres."""
         rows, (n, d), self._by_weight = self._rows, self._rows.X.shape, by_weight
         if runs_uncompiled(n * centers.size, self._progress):
             self._add_uncompiled(centers, group_size)

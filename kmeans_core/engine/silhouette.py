@@ -74,17 +74,18 @@ def silhouette(
     within, between = (np.concatenate(side) for side in zip(*parts, strict=True))
 
     # A row is no neighbour of itself, though its further copies are.
-    company = totals[codes] - np.minimum(copies, 1)
+    neighbours = totals[codes] - np.minimum(copies, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        within *= totals[codes] / company
+        within *= totals[codes] / neighbours
         scores = (between - within) / np.maximum(within, between)
-    scored = (company > 0) & np.isfinite(scores)
+    scored = (neighbours > 0) & np.isfinite(scores)
     if record.directional:  # A row of zeros is equally far from every row.
         scored &= rows.any(axis=1)
     return np.where(scored, scores, 0.0)
 
 
 def _codes(labels: ArrayLike, rows: int) -> Positions:
+    """The labels as whole numbers from 0."""
     names = np.asarray(labels)
     if names.shape != (rows,):
         raise InputError(f"labels must be one value a row ({rows:,}), not of shape {names.shape}.")
@@ -97,7 +98,7 @@ def _codes(labels: ArrayLike, rows: int) -> Positions:
 
 
 def _in_single_range(rows: Floats) -> Floats:
-    """Rescaled exactly, so that squared differences neither overflow nor vanish in float32."""
+    """The rows rescaled exactly, so that squared differences stay in the range of float32."""
     reach = (rows.max(axis=0) / 2 - rows.min(axis=0) / 2).max()
     varying = np.where((rows != rows[0]).any(axis=0), rows, 0)
     return np.ldexp(varying, 50 - math.frexp(reach)[1])
@@ -108,10 +109,12 @@ def _cosine_means(members: Floats, shares: Floats, bounds: Positions) -> Means:
     clusters = []
     for code in np.flatnonzero(np.diff(bounds)):
         span = slice(bounds[code], bounds[code + 1])
-        live = shares[span] * members[span].any(axis=1)
-        mean = _mean(members[span], live)
-        scatter = live @ ((members[span] - mean) ** 2).sum(axis=1)
-        clusters.append((code, mean, live.sum() / 2, scatter / 2 + (shares[span] - live).sum()))
+        nonzero = shares[span] * members[span].any(axis=1)
+        mean = _mean(members[span], nonzero)
+        scatter = nonzero @ ((members[span] - mean) ** 2).sum(axis=1)
+        clusters.append(
+            (code, mean, nonzero.sum() / 2, scatter / 2 + (shares[span] - nonzero).sum())
+        )
 
     def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
         within, between = np.zeros(len(rows)), np.full(len(rows), np.inf)
@@ -126,18 +129,18 @@ def _cosine_means(members: Floats, shares: Floats, bounds: Positions) -> Means:
 
 
 def _mean(rows: Floats, shares: Floats) -> Floats:
-    """Exact when all the rows that count are equal."""
+    """The weighted mean, which is exact when all the rows that count are equal."""
     first = rows[shares.argmax()]
     return np.asarray(first + np.einsum("i,ij", shares, rows - first) / (shares.sum() or 1))
 
 
 def _uncompiled_means(members: Floats, shares: Floats, bounds: Positions, metric: Metric) -> Means:
-    held = np.flatnonzero(np.diff(bounds))
+    present = np.flatnonzero(np.diff(bounds))
 
     def means(rows: Floats, codes: Positions) -> tuple[Floats, Floats]:
         distances = reference.costs(members, rows, metric) ** (1 / metric.power)
-        to_clusters = np.add.reduceat(distances * shares[:, None], bounds[held])
-        inside = held[:, None] == codes
+        to_clusters = np.add.reduceat(distances * shares[:, None], bounds[present])
+        inside = present[:, None] == codes
         return to_clusters.sum(0, where=inside), to_clusters.min(0, where=~inside, initial=np.inf)
 
     return means

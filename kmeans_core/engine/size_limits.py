@@ -1,7 +1,8 @@
 """Limits on a cluster's size, and the fit that keeps them (Bradley, Bennett and Demiriz, 2000).
 
 Assigning the rows is then a transport problem. From one iteration to the next its offsets change
-little, so only the rows near a border take part, each with the few clusters that it is near.
+little, so only the rows near a border take part, each with the few clusters that it is near. What
+counts as near is set by each offset's *reach*, which is how far it is expected to move.
 """
 
 import math
@@ -11,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from kmeans_core.engine.iteration import LARGE, Assignment, Fit, Lloyd, LloydRule, fill_blanks
+from kmeans_core.engine.iteration import LARGE_TABLE, Assignment, Fit, Lloyd, LloydRule, fill_blanks
 from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.distances import TIE
 from kmeans_core.engine.kernels.transport import Options, Transport, solve_transport
-from kmeans_core.engine.nearest import near_options, nearest_two
+from kmeans_core.engine.nearest import near_options
 from kmeans_core.engine.points import Points
 from kmeans_core.engine.reduction import fair_points
 from kmeans_core.engine.search import search_samples
@@ -25,24 +26,26 @@ from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.wording import counted, number
 
-ROUNDING = 1e-12  # of the total, which adding up weights can lose
-SAMPLE_POINTS, POINTS_A_CLUSTER, SAMPLE_GROWTH = 3_000, 50, 8
-TRIES, SEARCH_WORK = (3, 24), 600_000  # fewer tries where the sample's points times k pass this
-ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, to end with whole rows
+ROUNDING = 1e-12  # the share of the total that adding up weights can lose
+SAMPLE_POINTS, POINTS_A_CLUSTER = 3_000, 50  # The search's first sample has at least these.
+SAMPLE_GROWTH = 8  # Each sample is so many times the size of the one before.
+# The fewest and most tries of the search. Between those, tries × points × k is the work given.
+TRIES, SEARCH_WORK = (3, 24), 600_000
+ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, for the attempts to keep rows whole
 SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
-NUDGES = (1e-6, 0.3)  # of a usual distance: how far centres are moved at the first and last attempt
-CLEARANCE = 1e-9  # of a usual cost: how far rows are kept from a border, so that no rounding tells
-# How far an offset is expected to move, at first and at least, in usual costs. Too short a reach
-# costs another pass over the rows, and too long a one more options; the result is the same.
+NUDGES = (1e-6, 0.3)  # how far the first and last attempt move centres, as a share of their spread
+CLEARANCE = 1e-9  # Rows are kept this share of a typical cost from a border, against rounding.
+# The first and the least reach, as shares of a typical cost. Too short a reach costs another pass
+# over the rows, and too long a one more options; the result is the same.
 FIRST_REACH, LEAST_REACH = 0.02, 1e-4
-GROWTH = 3  # of a reach that proves too short
-OVERREACH = 3  # lets most steps on a large table take one pass
+GROWTH = 3  # A reach that proves too short is made so many times as long.
+OVERREACH = 3  # On a large table an offset may move so many reaches, so most steps take one pass.
 MAX_PASSES = 600  # by when a reach would have grown through the whole range of a float
 
 
 @dataclass(frozen=True)
 class SizeLimits:
-    """In rows or, with a weight column, in weight."""
+    """The least and the most that a cluster may hold, in rows or, if `weighted`, in weight."""
 
     low: float
     high: float
@@ -54,7 +57,7 @@ class SizeLimits:
     def of(
         cls, min_size: float | None, max_size: float | None, weights: Floats, weighted: bool
     ) -> Self:
-        """A size below 1 is a share."""
+        """The limits for points of these weights. A size below 1 is a share of the total."""
         total, whole = float(weights.sum()), not (weights % 1).any()
         given = min_size or 0.0, max_size or math.inf
         low, high = (size * total if size < 1 else size for size in given)
@@ -64,7 +67,7 @@ class SizeLimits:
         return cls(low, high, total, whole, weighted)
 
     def breaches(self, sizes: Floats) -> Floats:
-        """(2, k): by how much each cluster is too small, and too large."""
+        """By how much each cluster is too small, and by how much too large (2, k)."""
         beyond = np.array([self.low - sizes, sizes - self.high])
         return np.where(beyond > self.slack, beyond, 0.0)
 
@@ -77,6 +80,7 @@ class SizeLimits:
 
     @property
     def slack(self) -> float:
+        """By how much a size may miss a limit through rounding alone."""
         return 0.0 if self.whole else ROUNDING * self.total
 
     def written(self, size: float) -> str:
@@ -92,31 +96,31 @@ class SizeLimits:
 
     def check(self, weights: Floats, k: int) -> None:
         """Refuse what no k clusters of points with these weights could meet."""
-        low, high, total, say = self.low, self.high, self.total, self.written
-        slack, clusters = self.slack, counted(k, "cluster")
-        even = total / k
+        low, high, total, slack = self.low, self.high, self.total, self.slack
+        written, clusters, even = self.written, counted(k, "cluster"), total / k
         least, most = (math.floor(even), math.ceil(even)) if self.whole else (even, even)
         if k * low > total + slack:
             raise InputError(
-                f"{clusters} of at least {say(low)} would take {k} × {number(low, 6)} = "
-                f"{number(k * low, 6)}, but the table has {say(total)}. "
+                f"{clusters} of at least {written(low)} would take {k} × {number(low, 6)} = "
+                f"{number(k * low, 6)}, but the table has {written(total)}. "
                 f"Lower the minimum to {number(least, 6)} or less, or lower k."
             )
         if k * high < total - slack:
             raise InputError(
-                f"{clusters} of at most {say(high)} would hold {k} × {number(high, 6)} = "
-                f"{number(k * high, 6)}, but the table has {say(total)}. "
+                f"{clusters} of at most {written(high)} would hold {k} × {number(high, 6)} = "
+                f"{number(k * high, 6)}, but the table has {written(total)}. "
                 f"Raise the maximum to {number(most, 6)} or more, or raise k."
             )
         if weights.max() > high + slack:
             raise InputError(
-                f"{self._unsplit(weights)} That is past the maximum of {number(high, 6)}. Raise it."
+                f"{self._unsplittable(weights)} That is past the maximum of {number(high, 6)}. "
+                "Raise it."
             )
         heavy = weights[weights > low]
         if (left := total - heavy.sum()) < (k - len(heavy)) * low - slack:
             others = k - len(heavy)
             raise InputError(
-                f"{self._unsplit(weights)} That leaves {number(left, 6)} for "
+                f"{self._unsplittable(weights)} That leaves {number(left, 6)} for "
                 f"{counted(others, 'other cluster')}, which would take {others} × {number(low, 6)} "
                 f"= {number(others * low, 6)}. Lower the minimum, or k."
             )
@@ -127,15 +131,16 @@ class SizeLimits:
             )
 
     def not_found(self, weights: Floats, closest: Floats) -> InputError:
-        """For limits that the arithmetic allows, but that no borders were found to meet."""
-        why = self._unsplit(weights) if weights.max() > 1 or self.weighted else ""
+        """The error for limits that the arithmetic allows, but no borders were found to meet."""
+        why = self._unsplittable(weights) if weights.max() > 1 or self.weighted else ""
         return InputError(
             f"No borders were found that give every cluster {self}: the closest gave from "
             f"{number(closest.min(), 6)} to {number(closest.max(), 6)}. "
             f"{why or 'Rows that lie on one border stay together.'} Widen the limits."
         )
 
-    def _unsplit(self, weights: Floats) -> str:
+    def _unsplittable(self, weights: Floats) -> str:
+        """A sentence on the heaviest point, which no border can divide."""
         what = "A row is never split, and equal" if self.weighted else "Equal"
         return (
             f"{what} rows share a cluster: the largest such set has {self.written(weights.max())}."
@@ -164,7 +169,10 @@ class Allocation(NamedTuple):
 
 
 class LimitedLloyd(Lloyd):
-    """`low` and `high` are the limits on a cluster's share of the weight."""
+    """The general loop, with an assignment step that keeps size limits.
+
+    `low` and `high` are the limits on a cluster's share of the weight.
+    """
 
     def __init__(
         self, points: Points, weights: Floats, metric: Metric, low: float, high: float
@@ -172,14 +180,14 @@ class LimitedLloyd(Lloyd):
         super().__init__(points, weights, metric)
         self._limits = np.array([[low], [high]]) * self.weights.sum()
         self._reach: Floats | None = None
-        self._usual_cost = 1.0
+        self._typical_cost = 1.0
 
     def limits(self, k: int) -> Floats:
         """(2, k): each cluster's least and most weight."""
         return np.repeat(self._limits, k, axis=1)
 
     def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
-        overreach = OVERREACH if len(self.weights) > LARGE else 1
+        overreach = OVERREACH if len(self.weights) > LARGE_TABLE else 1
         allocation = self.allocate(centers, offsets, self.limits(len(centers)), overreach)
         distances = allocation.costs ** (1 / self.metric.cost_power)
         return Assignment(allocation.labels, distances, allocation.cost, allocation.offsets)
@@ -187,9 +195,10 @@ class LimitedLloyd(Lloyd):
     def allocate(
         self, centers: Floats, guess: Floats | None, limits: Floats, overreach: float = 1
     ) -> Allocation:
-        """Only the time depends on the `guess` of the offsets.
+        """The cheapest way to share the rows among these centres within `limits` (2, k).
 
-        With an `overreach` above 1 the limits are still met, but a few rows may cost too much.
+        Only the time depends on the `guess` of the offsets. With an `overreach` above 1 the limits
+        are still met, but a few rows may cost too much.
         """
         offsets = start = np.zeros(len(centers)) if guess is None else guess
         reach = self._first_reach(centers, offsets) if self._reach is None else self._reach
@@ -206,7 +215,7 @@ class LimitedLloyd(Lloyd):
             reach = reach * np.select([too_short, transport.stuck], [GROWTH, GROWTH**0.4], 1)
         moves = allocation.offsets - start
         moves = np.abs(moves - np.median(moves))
-        least = max(5 * np.median(moves), LEAST_REACH * self._usual_cost)
+        least = max(5 * np.median(moves), LEAST_REACH * self._typical_cost)
         self._reach = np.maximum(np.maximum(2 * moves, least), reach / 2)
         return allocation
 
@@ -231,17 +240,17 @@ class LimitedLloyd(Lloyd):
         return np.asarray(offsets + 0.5 * least * random.random(len(offsets)))
 
     def _first_reach(self, centers: Floats, offsets: Floats) -> Floats:
-        """A wide cluster's offset moves further than a tight one's."""
-        nearest = nearest_two(self.points, centers, metric=self.metric.name, offsets=offsets)
+        """Each offset's reach for a start: a wide cluster's moves further than a tight one's."""
+        nearest = self.nearest(centers, offsets)
         costs, k = nearest.distances**self.metric.cost_power, len(centers)
-        self._usual_cost = float(np.median(costs) or costs.mean() or 1.0)
+        self._typical_cost = float(np.median(costs) or costs.mean() or 1.0)
         sums, counts = (np.bincount(nearest.labels, each, k) for each in (costs, None))
-        return FIRST_REACH * (sums + self._usual_cost) / (counts + 1)
+        return FIRST_REACH * (sums + self._typical_cost) / (counts + 1)
 
     def _allocate_within(
         self, centers: Floats, offsets: Floats, reach: Floats, limits: Floats
     ) -> tuple[Allocation, Transport]:
-        """With the options in reach alone."""
+        """The cheapest allocation that uses only the options within reach."""
         labels, costs, listed = near_options(self.points, centers, self.metric, offsets, reach)
         rows, clusters, option_costs = listed
         amounts = np.where(clusters == labels[rows], self.weights[rows], 0.0)
@@ -260,8 +269,11 @@ class LimitedLloyd(Lloyd):
 
 
 @dataclass(frozen=True, eq=False)
-class LimitedFit:
-    """Turns a free fit into one that keeps the limits. The points must be in random order."""
+class LimitedFitter:
+    """Turns a free fit, one without limits, into one that keeps them.
+
+    The points must be in random order.
+    """
 
     free_lloyd: Lloyd
     limits: SizeLimits
@@ -277,17 +289,17 @@ class LimitedFit:
             raise InputError(
                 "With size limits, numbers this large or small need scaling: turn it on."
             )
-        samples, begun = self._samples(k), part(progress, 0, 0.9)
+        samples = self._samples(k)
         if search:
-            fits = self._search(samples, free, begun)
+            fits = self._search(samples, free, part(progress, 0, 0.9))
         else:
-            fits = [self._continued(samples, free, begun)]
+            fits = [self._continued(samples, free, part(progress, 0, 0.9))]
         fit = self._with_whole_rows(samples[-1], fits, part(progress, 0.9, 1))
         plain = free.plain if search else replace(free.plain, cost=fit.cost, n_iter=fit.n_iter)
         return replace(fit, plain=plain, free_cost=free.cost)
 
     def _samples(self, k: int) -> list[LimitedLloyd]:
-        """Ever larger ones, and last all the points. Each gives the next a close start."""
+        """Ever larger samples, and last all the points. Each gives the next a close start."""
         whole, shares = self.free_lloyd, self.limits.shares
         size, samples = max(SAMPLE_POINTS, POINTS_A_CLUSTER * k), []
         while 2 * size < len(whole.weights):
@@ -297,7 +309,7 @@ class LimitedFit:
         return [*samples, LimitedLloyd(whole.points, whole.weights, whole.metric, *shares)]
 
     def _continued(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> Fit:
-        """The plain run, then an iteration in which the limits come in, and so on to its end."""
+        """The free run, then an iteration in which the limits come in, and so on to its end."""
         whole, offsets = samples[-1], None
         for sample in samples:
             assigned = sample.assign(free.centers, offsets)

@@ -19,15 +19,18 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
-SAMPLE_CELLS = 1 << 24  # of one cluster, written out to find its centre or its halves: 134 MB
+SAMPLE_CELLS = 1 << 24  # the most of a cluster that is written out to find its centres: 134 MB
 
 
 @dataclass(frozen=True, eq=False)
 class Borders:
+    """All that it takes to put any point in a cluster."""
+
     metric: MetricName
     centers: Floats  # as k-means found them
-    offsets: Floats | None = None
-    # The centres from the one that wins a tie on. Other numbers then move no tied point.
+    offsets: Floats | None = None  # under size limits
+    # The centres in the order in which they win ties, so that renumbering moves no tied point.
+    # If it is empty, the lower number wins.
     tie_order: tuple[int, ...] = ()
     edits: tuple[Edit, ...] = ()
     halves: Sequence[Floats] = ()  # for each split, its two centres
@@ -35,16 +38,16 @@ class Borders:
 
     def stages(self, X: Points) -> Iterator[Integers]:
         """Each point's cluster as k-means has it, and then after each edit."""
-        labels = self._before_edits(X).labels.astype(np.intp)
+        labels = self.before_edits(X).labels.astype(np.intp)
         yield labels
         k, halves = len(self.centers), iter(self.halves)
         for edit in self.edits:
             pair = next(halves) if edit.action == "split" else None
-            labels, k = _after(edit, labels, k, X, pair, self.metric)
+            labels, k = _after_edit(edit, labels, k, X, pair, self.metric)
             yield labels
 
     def anchors(self, X: Points) -> Floats:
-        """The centre that placed each point. A merged cluster's own may lie far from it."""
+        """The centre that placed each point. In a merged cluster, that is one from before."""
         stages, halves = list(self.stages(X)), iter(self.halves)
         anchors = self.centers[stages[0]]
         for edit, labels in zip(self.edits, stages, strict=False):
@@ -56,7 +59,7 @@ class Borders:
     def nearest(self, X: Points) -> Nearest:
         """Each point's cluster and its distance to that centre, then the nearest other centre."""
         if self.edited_centers is None:
-            return self._before_edits(X)
+            return self.before_edits(X)
         *_, labels = self.stages(X)
         nearest = nearest_two(X, self.edited_centers, metric=self.metric)
         elsewhere = nearest.labels != labels
@@ -69,7 +72,8 @@ class Borders:
             nearest.labels[points], nearest.distances[points] = label, distances
         return nearest
 
-    def _before_edits(self, X: Points) -> Nearest:
+    def before_edits(self, X: Points | Floats) -> Nearest:
+        """Each point's two nearest among the centres that k-means found."""
         if not self.tie_order:
             return nearest_two(X, self.centers, metric=self.metric, offsets=self.offsets)
         order = np.array(self.tie_order, np.int32)
@@ -78,7 +82,7 @@ class Borders:
         return nearest._replace(labels=order[nearest.labels], second=order[nearest.second])
 
 
-def _after(
+def _after_edit(
     edit: Edit, labels: Integers, k: int, X: Points, halves: Floats | None, metric: MetricName
 ) -> tuple[Integers, int]:
     """The labels after one edit, and the number of clusters."""
@@ -86,13 +90,14 @@ def _after(
     if halves is not None:
         members, labels = np.flatnonzero(labels == edit.clusters[0] - 1), labels.copy()
         if len(members):
-            labels[members] += k * nearest_two(X.take(members), halves, metric=metric).labels
+            half = nearest_two(X.take(members), halves, metric=metric).labels
+            labels[members[half == 1]] += k  # where `destinations` lists the second half
     return destinations[labels], int(destinations.max()) + 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EditedFit(Fit):
-    """Labels, distances and centres are those after the edits. The rest tells of the k-means."""
+    """A fit with its labels, distances and centres after edits, and the rest from before them."""
 
     unedited: Fit
     borders: Borders
@@ -117,6 +122,7 @@ def borders_of(fit: Fit, settings: Settings) -> Borders:
 
 
 def with_borders(fit: Fit, borders: Borders, nearest: Nearest) -> Fit:
+    """The fit as these borders have it. `nearest` is where they put its points."""
     labels, distances, *_ = nearest
     run = fit.history, fit.stop, fit.plain, fit.free_cost
     return EditedFit(labels, distances, *run, unedited=fit, borders=borders)
@@ -138,6 +144,7 @@ class Editor:
 
     @classmethod
     def of(cls, matrix: Matrix, settings: Settings, fit: Fit) -> "Editor":
+        """An editor that starts from an unedited fit of the matrix."""
         labels = next(borders_of(fit, settings).stages(matrix.X))
         complete = filled(matrix, fit.centers, labels, settings.metric)
         return cls(matrix, settings, matrix.X, complete, matrix.weights, labels, settings.k)
@@ -153,7 +160,7 @@ class Editor:
             self.halves.append(pair)
         self.edits.append(edit)
         metric = self.settings.distance.geometry
-        self.labels, self.k = _after(edit, self.labels, self.k, self.X, pair, metric)
+        self.labels, self.k = _after_edit(edit, self.labels, self.k, self.X, pair, metric)
 
     def repeat(self, borders: Borders, X: Points) -> None:
         """Make another fit's edits on the clusters that stand for its own, where there are such.
@@ -163,16 +170,16 @@ class Editor:
         for edit, before in zip(borders.edits, borders.stages(X), strict=False):
             touched = np.isin(before + 1, edit.clusters).astype(np.intp)
             shared = cross_table(self.labels, touched, self.weights)
-            heirs = (np.flatnonzero(shared.argmax(axis=1)) + 1).tolist()
-            if edit.action == "merge" and len(heirs) > 1:
-                largest = sorted(heirs, key=lambda heir: shared[heir - 1, 1])[-2:]
+            successors = (np.flatnonzero(shared.argmax(axis=1)) + 1).tolist()
+            if edit.action == "merge" and len(successors) > 1:
+                largest = sorted(successors, key=lambda cluster: shared[cluster - 1, 1])[-2:]
                 self.make(Edit("merge", tuple(sorted(largest))))
-            elif edit.action == "split" and len(heirs) == 1:
+            elif edit.action == "split" and len(successors) == 1:
                 with suppress(InputError):
-                    self.make(Edit("split", (heirs[0],)))
+                    self.make(Edit("split", (successors[0],)))
 
     def centers_within(self, label: int, k: int) -> Floats:
-        """Those of k-means on one cluster's points."""
+        """The k centres that k-means finds among one cluster's points."""
         members = np.flatnonzero((self.labels == label) & (self.weights > 0))
         members = members[: SAMPLE_CELLS // self.X.shape[1]]  # The first are a fair sample.
         X, weights = self.complete[members], self.weights[members]
@@ -188,14 +195,10 @@ def edited(fit: Fit, matrix: Matrix, settings: Settings) -> Fit:
     for edit in settings.edits:
         editor.make(edit)
     shared = cross_table(editor.labels, before) > 0
-    centers = []
+    centers = np.empty((len(shared), fit.centers.shape[1]))
     for label, sources in enumerate(shared):
         untouched = shared[:, sources].sum() == 1
-        centers.append(
-            fit.centers[sources.argmax()] if untouched else editor.centers_within(label, 1)[0]
-        )
+        centers[label] = fit.centers[sources] if untouched else editor.centers_within(label, 1)
     plain = borders_of(fit, settings)
-    borders = replace(
-        plain, edits=settings.edits, halves=editor.halves, edited_centers=np.array(centers)
-    )
+    borders = replace(plain, edits=settings.edits, halves=editor.halves, edited_centers=centers)
     return with_borders(fit, borders, borders.nearest(matrix.X))

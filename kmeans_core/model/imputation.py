@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmeans_core.engine import LazyMatrix, Points, nearest_two
 from kmeans_core.engine.iteration import fill_blanks
@@ -12,15 +13,15 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.statistics import Floats, Integers, moments
 
 DONORS = 200  # enough to hold a row of every sizeable group, and few enough to try them all
-MEAN_CELLS = 1 << 22  # of the sample whose means fill a donor's own blanks
+MEAN_CELLS = 1 << 22  # the size of the sample whose means fill the blanks of the donors
 
 
 @dataclass(frozen=True, eq=False)
 class FilledPoints(LazyMatrix):
-    """Each point takes its blanks from one of the `sources`."""
+    """Points that each take their blanks from one of the `sources`."""
 
     points: Points
-    gappy: Integers
+    has_blanks: NDArray[np.bool_]  # by point
     sources: Floats
     source_of: Integers  # by point; where it is -1, the nearest source is found when first needed
     metric: Metric = EUCLIDEAN
@@ -31,22 +32,19 @@ class FilledPoints(LazyMatrix):
 
     def dense(self, rows: Picks) -> Floats:
         X = np.require(self.points.dense(rows), requirements="O")
-        picked = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
-        picked = np.flatnonzero(picked) if picked.dtype == bool else picked % len(self)
-        places = np.searchsorted(self.gappy, picked).clip(max=len(self.gappy) - 1)
-        gaps = np.flatnonzero(self.gappy[places] == picked)
-        points = picked[gaps]
-        if len(new := points[self.source_of[points] < 0]):
-            self.source_of[new] = nearest_two(self.points.take(new), self.sources).labels
-        X[gaps] = fill_blanks(X[gaps], self.sources[self.source_of[points]], self.metric)
+        gaps, source_of = np.flatnonzero(self.has_blanks[rows]), self.source_of[rows]
+        if len(new := gaps[source_of[gaps] < 0]):
+            source_of[new] = nearest_two(self.points.take(rows).take(new), self.sources).labels
+            self.source_of[rows] = source_of
+        X[gaps] = fill_blanks(X[gaps], self.sources[source_of[gaps]], self.metric)
         return X
 
 
 def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> LazyMatrix:
-    """The points with each blank taken from the point's own centre."""
+    """The points with each blank taken from the centre of the point's cluster."""
     if not len(matrix.gappy):
         return matrix.X
-    return FilledPoints(matrix.X, matrix.gappy, centers, labels, metric_named(metric))
+    return FilledPoints(matrix.X, _has_blanks(matrix), centers, labels, metric_named(metric))
 
 
 def roughly_filled(matrix: Matrix) -> LazyMatrix:
@@ -57,13 +55,17 @@ def roughly_filled(matrix: Matrix) -> LazyMatrix:
 
 
 def _from_donors(matrix: Matrix) -> FilledPoints:
-    """Donors are a sample of the points with the fewest blanks, their own filled with means."""
+    """Donors are a sample of the points with the fewest blanks. Means fill those that they have."""
     points, counted = matrix.X, np.flatnonzero(matrix.weights)
     blanks = matrix.screening.blanks[matrix.point_rows[counted]]
     enough = min(len(blanks) - 1, max(10, len(blanks) // 10))
-    pool = points[counted[blanks <= np.partition(blanks, enough)[enough]][:DONORS]]
-    if np.isnan(pool).any():
+    donors = points[counted[blanks <= np.partition(blanks, enough)[enough]][:DONORS]]
+    if np.isnan(donors).any():
         first = counted[: MEAN_CELLS // points.shape[1]]
         means = [moments(column, matrix.weights[first])[0] for column in points[first].T]
-        pool = np.where(np.isnan(pool), means, pool)
-    return FilledPoints(points, matrix.gappy, pool, np.full(len(points), -1))
+        donors = np.where(np.isnan(donors), means, donors)
+    return FilledPoints(points, _has_blanks(matrix), donors, np.full(len(points), -1))
+
+
+def _has_blanks(matrix: Matrix) -> NDArray[np.bool_]:
+    return np.bincount(matrix.gappy, minlength=len(matrix.X)) > 0

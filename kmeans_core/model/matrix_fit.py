@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from kmeans_core.engine import Fit, Init, Points, initial_centers, kmeans
-from kmeans_core.engine.iteration import SLIGHT, Lloyd, LloydRule, fill_blanks
+from kmeans_core.engine.iteration import SLIGHT_FALL, Lloyd, LloydRule, fill_blanks
 from kmeans_core.engine.points import Picks
 from kmeans_core.engine.reduction import fair_points
 from kmeans_core.engine.search import quick, search_samples
 from kmeans_core.engine.seeding import uniform_centers
-from kmeans_core.engine.size_limits import LimitedFit, LimitedLloyd, SizeLimits
+from kmeans_core.engine.size_limits import LimitedFitter, LimitedLloyd, SizeLimits
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CENTER_CELLS
 from kmeans_core.metrics import EUCLIDEAN, metric_named
@@ -27,12 +27,12 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers, smallest
 from kmeans_core.tables.values import Values
 
-COMPONENTS = 24  # that the search keeps of wide categories: at least so many, and two a cluster
-NARROWER = 6  # Unless the points get so many times narrower, little time is saved.
-FEW_BLANKS = 0.1  # of the weight; with more in rows with blanks, the filling sways the search
+COMPONENTS = 24  # The search keeps so many principal components of wide points, or two a cluster.
+NARROWER = 6  # Unless that makes the points so many times narrower, little time is saved.
+FEW_BLANKS = 0.1  # With more of the weight in rows with blanks, their filling sways the search.
 DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
-SAMPLE_CELLS = 1 << 22  # At 100 columns, more rows than the search's own samples hold.
-SAMPLE_ROWS = 4096  # at least, and 20 a cluster
+SAMPLE_CELLS = 1 << 22  # a sample's size: at 100 columns, more rows than the search itself samples
+SAMPLE_ROWS = 4096  # A sample has at least so many rows, and 20 a cluster.
 COSTLIEST = 1000  # points that join the search's sample, so that no distant few are missed
 
 
@@ -53,28 +53,24 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     # Where several rows could move at one cost, rounding picks, and it follows the columns' order.
     order = matrix.columns_by_name
     by_name = Lloyd(matrix.X.with_columns(order), matrix.weights, lloyd.metric)
-    limited = LimitedFit(by_name, limits, rule, random)
-    fit = limited.fit(free.with_columns(order), settings.search, part(progress, 0.3, 1))
+    fitter = LimitedFitter(by_name, limits, rule, random)
+    fit = fitter.fit(free.with_columns(order), settings.search, part(progress, 0.3, 1))
     return fit.with_columns(order.argsort())
 
 
 def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progress) -> Fit:
-    """Without size limits."""
-    points, weights = engine_points(matrix, settings.k)
-    X, sampled = roughly_filled(matrix)[points], weights is not matrix.weights
-    init, first = _start(matrix, settings, X, weights)
+    """The fit without size limits."""
+    X, weights, init, first = _engine_input(matrix, settings)
     run = partial(kmeans_for(matrix, settings), X, init=init, first=first, weights=weights)
+    sampled, k, directional = weights is not matrix.weights, settings.k, lloyd.metric.directional
     if not sampled and not len(matrix.gappy):
         fit = run(progress=progress)
-        if (
-            not lloyd.metric.directional
-            and len(set(lloyd.sizes(fit.labels, settings.k))) == settings.k
-        ):
+        if not directional and len(set(lloyd.sizes(fit.labels, k))) == k:
             return fit  # With no two of one size, it is numbered as a model would do it.
     else:
         share = 0.4 if settings.search else 1.0
         # On a sample, smaller steps would follow chance.
-        tol = max(settings.tol, SLIGHT) if sampled else settings.tol
+        tol = max(settings.tol, SLIGHT_FALL) if sampled else settings.tol
         rough = run(search=False, tol=tol, progress=part(progress, 0, share / 2))
         rule = _rule(matrix, settings).after(rough.n_iter)
         ended = lloyd.run(rough.centers, rule, part(progress, share / 2, share))
@@ -83,19 +79,26 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
             fit = _search(matrix, settings, lloyd, rough, fit, part(progress, share, 1))
 
     fit = lloyd.numbered(fit, matrix.columns_by_name)
-    if lloyd.metric.directional and fit.converged and not lloyd.sizes(fit.labels, settings.k).all():
+    if directional and fit.converged and not lloyd.sizes(fit.labels, k).all():
         raise InputError(
             f"The rows point so nearly the same way that cosine distance cannot part them into "
-            f"{settings.k} clusters. One feature, such as a date, may dwarf the others. Leave it "
+            f"{k} clusters. One feature, such as a date, may dwarf the others. Leave it "
             "out, scale the features, or pick another metric."
         )
     return fit
 
 
 def kmeans_for(matrix: Matrix, settings: Settings) -> partial[Fit]:
-    """`kmeans` under these settings, but for their start, for points of this matrix."""
+    """`kmeans` with every option but the start set from `settings`, for points of this matrix."""
     fit = partial(
-        kmeans, k=settings.k, seed=settings.seed, search=settings.search, **settings.run_options
+        kmeans,
+        k=settings.k,
+        metric=settings.distance.geometry,
+        center=settings.center_type,
+        seed=settings.seed,
+        search=settings.search,
+        max_iter=settings.max_iter,
+        tol=settings.tol,
     )
     if settings.center_type == "median":
         return partial(fit, center=np.where(matrix.X.averaged, "mean", "median").tolist())
@@ -105,7 +108,7 @@ def kmeans_for(matrix: Matrix, settings: Settings) -> partial[Fit]:
 
 
 def in_numbering(fit: Fit, settings: Settings) -> Fit:
-    """A fit that is numbered by size, under `settings.numbering` if that is for this k."""
+    """A fit that is numbered by size, renumbered by `settings.numbering` if that suits its k."""
     if len(settings.numbering) != settings.k:
         return fit
     return fit.in_order(np.argsort(settings.numbering))
@@ -113,11 +116,9 @@ def in_numbering(fit: Fit, settings: Settings) -> Fit:
 
 def first_centers(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Floats:
     """The centres that `fit_matrix` starts from, in the order picked."""
-    points, weights = engine_points(matrix, settings.k)
-    X, metric = roughly_filled(matrix)[points], settings.distance.geometry
-    init, first = _start(matrix, settings, X, weights)
-    draw = partial(initial_centers, metric=metric, seed=settings.seed, progress=progress)
-    return draw(X, settings.k, init=init, first=first, weights=weights)
+    X, weights, init, first = _engine_input(matrix, settings)
+    draw = partial(initial_centers, metric=settings.distance.geometry, seed=settings.seed)
+    return draw(X, settings.k, init=init, first=first, weights=weights, progress=progress)
 
 
 def start_points(matrix: Matrix, settings: Settings) -> Floats | None:
@@ -148,17 +149,19 @@ def _prepared_init(matrix: Matrix, settings: Settings) -> Init | Floats:
     return matrix.pipeline.encode(columns)
 
 
-def _start(
-    matrix: Matrix, settings: Settings, X: Floats, weights: Floats
-) -> tuple[Init | Floats, Floats | None]:
-    """`init` and `first`, for `kmeans` on X."""
+def _engine_input(
+    matrix: Matrix, settings: Settings
+) -> tuple[Floats, Floats, Init | Floats, Floats | None]:
+    """The `X`, `weights`, `init` and `first` with which `kmeans` begins a fit of the matrix."""
+    points, weights = engine_points(matrix, settings.k)
+    X = roughly_filled(matrix)[points]
     init, first = _prepared_init(matrix, settings), start_points(matrix, settings)
     if settings.init == "uniform":  # It draws column by column, so their order must be a fixed one.
         order, known = matrix.columns_by_name, X[:0] if first is None else first
         random = np.random.default_rng(settings.seed)
         drawn = uniform_centers(X, weights, max(0, settings.k - len(known)), random, order)
         first = np.concatenate([known, drawn])
-    return init, first
+    return X, weights, init, first
 
 
 def _rule(matrix: Matrix, settings: Settings) -> LloydRule:
@@ -171,25 +174,28 @@ def _lloyd(matrix: Matrix, settings: Settings) -> Lloyd:
 
 
 def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[Picks, Floats]:
-    """The points that `kmeans` gets, and their weights: the matrix's own if it gets them all.
+    """The points that `kmeans` gets, and their weights: `matrix.weights` itself if it gets all.
 
-    The costliest, if `costs` are known, stand for themselves, and a sample for all the others.
+    Otherwise they are a sample. If `costs` are known, the costliest points are all in it.
     """
     (n, width), weights = matrix.X.shape, matrix.weights
     size = max(SAMPLE_CELLS // width, SAMPLE_ROWS, 20 * k)
-    as_it_is = not len(matrix.gappy) and (not matrix.X.spans or n * width <= DENSE_CELLS)
-    if as_it_is or n <= size + COSTLIEST:
+    fits_whole = not len(matrix.gappy) and (not matrix.X.spans or n * width <= DENSE_CELLS)
+    if fits_whole or n <= size + COSTLIEST:
         return slice(None), weights
     rest = weights.copy()
     far = np.empty(0, np.intp) if costs is None else smallest(-costs, COSTLIEST)
     rest[far] = 0
-    drawn, stand_for = fair_points(rest, size)
-    stand_for = stand_for * (rest.sum() / (stand_for.sum() or 1))
-    return np.concatenate([drawn, far]), np.concatenate([stand_for, weights[far]])
+    drawn, drawn_weights = fair_points(rest, size)
+    drawn_weights = drawn_weights * (rest.sum() / (drawn_weights.sum() or 1))
+    return np.concatenate([drawn, far]), np.concatenate([drawn_weights, weights[far]])
 
 
 def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
-    """One run of the two. A sample's costs are scaled to meet that of all the points."""
+    """The `rough` run on filled points and the run that `ended` it on the real ones, as one run.
+
+    If the first was on a sample, its costs are scaled to meet those of the second.
+    """
     factor = ended.history[0].cost / rough.cost if sampled and rough.cost else 1.0
     early = [replace(step, cost=step.cost * factor) for step in rough.history[:-1]]
     handed_over = replace(ended.history[0], reassigned=rough.history[-1].reassigned)
@@ -201,17 +207,19 @@ def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
 def _search(
     matrix: Matrix, settings: Settings, whole: Lloyd, rough: Fit, plain: Fit, progress: Progress
 ) -> Fit:
-    """The engine's search on fillings of the blanks, each judged by the cells that are present."""
+    """The engine's search on fillings of the blanks, each judged by the cells that are present.
+
+    `rough` is the run on filled points, and `plain` the whole run that began with it.
+    """
     points, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
     search = partial(kmeans_for(matrix, settings), weights=weights)
 
     def propose(attempt: int, best: Fit, progress: Progress) -> Floats:
         # A filling from the plain run's centres favours those centres, so begin with the rough one.
-        if not attempt:
-            return search(
-                roughly_filled(matrix)[points], init=rough.centers, progress=progress
-            ).centers
-        X = fill_blanks(matrix.X[points], best.centers[best.labels], whole.metric)
+        if attempt == 0:
+            best, X = rough, roughly_filled(matrix)[points]
+        else:
+            X = fill_blanks(matrix.X[points], best.centers[best.labels], whole.metric)
         return search(X, init=best.centers, progress=progress).centers
 
     samples = [whole]
@@ -231,7 +239,7 @@ def size_limits(matrix: Matrix, settings: Settings) -> SizeLimits:
 def limited_labels(
     matrix: Matrix, settings: Settings, X: Floats, weights: Floats, free: Fit
 ) -> Integers:
-    """For a redrawn sample X: about the limits' shares of it, after one run from its `free` fit."""
+    """Labels for a resample X that roughly keep the size limits, by one run from its `free` fit."""
     if len(free.centers) < settings.k:
         return free.labels.astype(np.intp)
     metric, shares = metric_named(settings.distance.geometry), size_limits(matrix, settings).shares

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Init, LazyMatrix
-from kmeans_core.engine.inputs import array_metric, check_option, prepare
+from kmeans_core.engine.inputs import array_metric, check_option, scale_rows
 from kmeans_core.engine.points import Picks
 from kmeans_core.engine.seeding import pick_odds
 from kmeans_core.errors import InputError
@@ -41,7 +41,7 @@ class Pool:
         if init == "uniform":
             return
         X, points = self.X[self.eligible], np.arange(len(self.X))[self.eligible]
-        rows = prepare(X, self.weights, array_metric(self.metric), 1)
+        rows = scale_rows(X, self.weights, array_metric(self.metric), 1)
         for center, chances in zip(start, pick_odds(rows, start, init), strict=True):
             equal = np.flatnonzero(X[:, 0] == center[0])
             equal = equal[(X[equal] == center).all(axis=1)]

@@ -232,6 +232,7 @@ def _move_rows(
     count: int,
     chunk: int,
 ) -> None:
+    """Give the queued rows their new labels, and bring the chunk's tallies up to date."""
     sums, k = tallies.sums, len(centers)
     rise, reassigned = broadcast_piece(0.0), 0.0
     for at in range(count):

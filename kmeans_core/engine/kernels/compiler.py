@@ -46,7 +46,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function, **options: object) -> Function:
-    """Called from Python, without the GIL. Always pass the same types: each set compiles anew."""
+    """Compile for calls from Python, without the GIL. Each set of argument types compiles anew."""
     compiled = njit(nogil=True, **_OPTIONS, **options)(function)
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)
@@ -58,17 +58,17 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Called only by kernels."""
+    """Compile for calls from kernels only."""
     return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:
-    """Called only by kernels, and too short to pay for a call."""
+    """A `subroutine` that is too short to pay for a call."""
     return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def folders() -> list[Path]:
-    """Beside the package for as long as it is installed, and where other installs find it."""
+    """The cache's folders: one beside the package, and the user's, which other installs share."""
     if named := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(named)]
     usual = HERE / "__pycache__", Path(user_cache_dir("kmeans-workbench", False))
@@ -77,7 +77,7 @@ def folders() -> list[Path]:
 
 @cache
 def stamp() -> str:
-    """Of all that the compiled code depends on: the source, the tools and the processor."""
+    """A hash of all that the compiled code depends on: the source, the tools and the processor."""
     sources = [path.read_bytes() for path in sorted(HERE.glob("*.py"))]
     tools = sys.version, numba.__version__, llvmlite.__version__
     target = binding.get_host_cpu_name(), LANES
@@ -96,7 +96,7 @@ class KernelCache:
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Unlike numba, without importing the whole compiler, which takes longer than loading."""
+        """Load a kernel. Unlike numba, this does not import the compiler, which takes longer."""
         for path in self._paths(signature, context.codegen()):
             with suppress(OSError):
                 stored = path.read_bytes()
@@ -142,7 +142,7 @@ class _Compiler:
         return not self.done
 
     def _find_or_start(self) -> bool:
-        """False if there is nothing to wait for. Any missing kernel then compiles when called."""
+        """Whether a process is compiling. If none can, a missing kernel compiles when called."""
         if any(map(os.path.exists, _markers("done"))):
             return False
         if self._process is not None:
@@ -187,7 +187,7 @@ def runs_uncompiled(work: int, progress: Progress = silent) -> bool:
 
 
 def kernel_or_python(kernel: Function, work: int) -> Function:
-    """A kernel of plain loops, or meanwhile its source as Python."""
+    """The kernel, which must be of plain loops, or its Python source until it is compiled."""
     if not runs_uncompiled(work):
         return kernel
     # A memoryview is indexed twice as fast as an array.
@@ -208,7 +208,7 @@ def _as_python(compiled: Any) -> Callable[..., Any]:
 
 
 def compile_for_others(run_every_kernel: Callable[[], None]) -> None:
-    """What the compiling process does."""
+    """Fill the cache, as the compiling process. Marker files tell other processes how far it is."""
 
     def heartbeat() -> None:
         while _mark("busy"):
@@ -227,7 +227,7 @@ def _markers(state: str) -> list[Path]:
 
 
 def _mark(state: str) -> bool:
-    """Touch that file in each folder of the cache. False if none can be written."""
+    """Touch the marker file of this state in each of the cache's folders. False if none can be."""
     written = False
     for marker in _markers(state):
         with suppress(OSError):

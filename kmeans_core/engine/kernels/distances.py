@@ -49,12 +49,12 @@ TIE = 1e-12
 
 
 def tile_size(columns: int) -> int:
-    """With room to start on a cache line, and for a column even if there are only categories."""
+    """The floats in a tile's buffer, with room to align it, and for one column at least."""
     return (max(columns, 1) + 1) * LANES
 
 
 def tile_scratch(columns: int) -> tuple[Floats, Labels]:
-    """A tile's buffer, and its picks."""
+    """A tile's buffer, and room for the numbers of its rows."""
     return np.empty(tile_size(columns)), np.empty(PICKS, np.int32)
 
 
@@ -140,7 +140,7 @@ def add_term(costs: Lanes, difference: Lanes, manhattan: bool) -> Lanes:
 
 @inline
 def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool, has_blanks: bool) -> Lanes:
-    """To centre j, in float64, from direct differences taken in column order.
+    """The tile's costs at centre j, in float64, from direct differences taken in column order.
 
     With `has_blanks`, NaN is skipped.
     """
@@ -170,12 +170,6 @@ def normalise(tile: Floats, d: int) -> Lanes:
     for f in range(d):
         store(tile, f * LANES, load(tile, f * LANES) * factor)
     return zero
-
-
-Positions = NDArray[np.intp]
-
-TILE = 512  # members measured at a time, so that they stay in the cache
-UNROLL = 4  # columns added in one pass over a tile
 
 
 class Space(NamedTuple):
@@ -212,7 +206,6 @@ def _tile_costs(space: Space, tile: Floats, at: int, costs: Floats) -> None:
 @kernel
 def find_two_nearest(
     fields: tuple[Floats, Labels, Floats, Floats, bool, bool],
-    tie: float,
     offsets: Floats,
     start: int,
     end: int,
@@ -232,7 +225,7 @@ def find_two_nearest(
         least = broadcast(np.inf)
         for j in range(k):
             least = minimum(_offset_cost(costs, offsets, j), least)
-        limit = least + tie if cosine else least + fabs(least) * tie
+        limit = least + TIE if cosine else least + fabs(least) * TIE
         label = second = broadcast(-1.0)
         best = second_cost = broadcast(np.inf)
         for j in range(k):
@@ -298,6 +291,7 @@ def list_options(
 
 @inline
 def _offset_cost(costs: Floats, offsets: Floats, j: int) -> Lanes:
+    """The tile's costs at centre j, plus that centre's offset if there is one."""
     return load(costs, j * LANES) + (item(offsets, j) if len(offsets) else 0.0)
 
 
@@ -330,7 +324,7 @@ def _cosine_with_blanks(tile: Floats, centers: Floats, j: int) -> Lanes:
 
 
 @kernel
-def distances_to_own(
+def distances_to_assigned(
     X: Floats,
     weights: Floats,
     start: int,
@@ -343,7 +337,7 @@ def distances_to_own(
     buffer: Floats,
     picks: Labels,
 ) -> float:
-    """Each row's distance to its own centre. Returns their weighted cost."""
+    """Fill in each row's distance to the centre of its cluster. Returns their weighted cost."""
     tile, center_tile, cost = aligned(buffer), aligned(center_buffer), broadcast(0.0)
     for at in range(start, end, LANES):
         load_tile_from(tile, X, picks, at, end)
@@ -356,6 +350,12 @@ def distances_to_own(
         store(distances, at, costs if manhattan else sqrt(costs))
         cost += costs * masked_load(weights, at, end - at, 0.0)
     return float(reduce_add(cost))
+
+
+Positions = NDArray[np.intp]
+
+TILE = 512  # members measured at a time, so that they stay in the cache
+UNROLL = 4  # columns added in one pass over a tile
 
 
 @reordering_kernel

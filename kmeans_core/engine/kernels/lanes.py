@@ -304,8 +304,8 @@ def load_piece(code: Code) -> Any:
 def _masked_load(code: Code) -> Any:
     count = code.result.count
     limit = code.builder.sitofp(code.whole(2), ir.DoubleType())
-    state = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
-    mask = code.builder.fcmp_ordered("<", state, code.broadcast(limit, count))
+    lanes = ir.VectorType(ir.DoubleType(), count)([float(lane) for lane in range(count)])
+    mask = code.builder.fcmp_ordered("<", lanes, code.broadcast(limit, count))
     [rest] = code.vectors(3)
     address = code.builder.bitcast(code.address(0), rest.type.as_pointer())
     return code.call("masked.load", rest.type, address, _INT(1), mask, rest)

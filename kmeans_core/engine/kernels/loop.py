@@ -70,9 +70,12 @@ def _start_at(state: State, centers: Floats, j: int) -> None:
 
 @kernel
 def read_sizes_and_ties(
-    memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, close: Labels
+    memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, tied: Labels
 ) -> int:
-    """Fill in each cluster's weight, and the rows that float64 decided. Returns their count."""
+    """Fill in each cluster's weight, and list in `tied` the rows that float64 decided.
+
+    Returns how many those are.
+    """
     state, tallies, _, _ = unpack(memory, labels, sizes, 0)
     n, d, k, chunks, length, _ = sizes
     for j in range(k):
@@ -81,7 +84,7 @@ def read_sizes_and_ties(
             weights[j] += read_sum(tallies.sums, (chunk * k + j) * length + tally_index(SUMS, d, d))
     count = 0
     for i in range(n):
-        put(close, count, i)
+        put(tied, count, i)
         count += item(state.expiry, i) == 0
     return count
 
@@ -169,6 +172,7 @@ def _after_assigning(tallies: Tallies, history: History, status: Status) -> int:
 
 @inline
 def _record(tallies: Tallies, history: History, status: Status) -> None:
+    """Add up the step's fall in cost and its reassigned weight, and note any empty cluster."""
     members, chunks = tallies.members, len(tallies.chunks)
     fall = reassigned = 0.0
     status.empty = status.reseeded = False
@@ -181,10 +185,8 @@ def _record(tallies: Tallies, history: History, status: Status) -> None:
         for chunk in range(chunks):
             count += members[chunk, j, 0]
         status.empty |= count == 0
-    history.changes[status.steps, FALL], history.changes[status.steps, REASSIGNED] = (
-        fall,
-        reassigned,
-    )
+    history.changes[status.steps, FALL] = fall
+    history.changes[status.steps, REASSIGNED] = reassigned
     status.cost -= fall
     status.peak_cost = max(status.peak_cost, status.cost)
 

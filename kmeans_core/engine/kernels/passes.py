@@ -44,6 +44,7 @@ def normalise_rows(
     units: Floats,
     zero: NDArray[np.int8],
 ) -> None:
+    """Write these rows at length 1 to `units`, and flag in `zero` those that are all zeros."""
     tile, d = aligned(buffer), X.shape[1]
     for at in range(start, end, LANES):
         load_tile_from(tile, X, picks, at, end)
@@ -130,7 +131,7 @@ def costs_with_candidates(
 
 @inline
 def _costs_to(tile: Floats, centers: Floats, j: int, manhattan: bool) -> Lanes:
-    """Two sums at once, as each addition has to wait for the one before."""
+    """The tile's costs at centre j, as two sums, since each addition waits for the one before."""
     d = centers.shape[1]
     even = odd = broadcast(0.0)
     for f in range(0, d - 1, 2):

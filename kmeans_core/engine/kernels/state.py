@@ -63,7 +63,7 @@ SPINS = 3000  # reads of a counter before a waiting thread starts to sleep betwe
 class Inputs(NamedTuple):
     X: Floats
     weights: Floats
-    order: Labels  # (d, n) as `ScaledRows.order` where the run has pivots, else empty
+    order: Labels  # (d, n) as `ScaledRows.sorted_order` where the run has pivots, else empty
     averaged: NDArray[np.bool_]  # (d,) the columns that take a mean among medians; or empty
 
 
@@ -79,7 +79,7 @@ class State(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Each chunk of rows notes its own changes, which the update adds to the totals, last."""
+    """Each chunk of rows notes its changes. The update adds them to the totals, which come last."""
 
     sums: Floats  # (chunks + 1, k, tally_size)
     members: NDArray[np.int64]  # (chunks, k, 2): rows with weight; whether `sums` changed
@@ -93,7 +93,7 @@ class History(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's own."""
+    """The working memory of one thread."""
 
     singles: Floats32
     doubles: Floats
@@ -141,10 +141,6 @@ def unpack(
 def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, threads: int) -> int:
     """How many floats `unpack` lays out. It reads and writes none."""
     return unpack(any_array, labels, sizes, threads - 1)[3]
-
-
-def new_counters(jobs: int) -> Counters:
-    return np.zeros(CLAIMS + jobs, np.int64)
 
 
 @primitive(lambda counters, at: types.int64)

@@ -22,7 +22,7 @@ MOVE = np.dtype([("cost", "f8"), *((name, "i4") for name in ("source", "target",
 
 
 class Options(NamedTuple):
-    """One entry an option, in the order of the rows."""
+    """The clusters that rows may go to: one entry an option, in the order of the rows."""
 
     rows: Labels
     clusters: Labels
@@ -37,7 +37,7 @@ class Heaps(NamedTuple):
 
 
 class Network(NamedTuple):
-    """One entry a cluster, and then the sink's."""
+    """The nodes of the flow: one entry a cluster, and then the sink's."""
 
     offsets: Floats
     excess: Floats  # weight held, less that passed on to the sink
@@ -51,7 +51,7 @@ class Network(NamedTuple):
 
 
 class Transport(NamedTuple):
-    """One entry a cluster."""
+    """The solution, with one entry a cluster."""
 
     offsets: Floats
     unmet: NDArray[np.bool_]  # The options were too few to bring it within its limits.
@@ -81,7 +81,7 @@ def solve_transport(options: Options, sizes: Floats, offsets: Floats, limits: Fl
 
 @kernel
 def _solve(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
-    """False if it ran out of room for moves. It can then go on with empty heaps."""
+    """Move weight until done. Returns False if the heaps are full; it can go on with empty ones."""
     k, excess, count = len(net.passed), net.excess, 0
     for cluster in range(k):
         _link_to_sink(heaps, net, cluster, noise)
@@ -107,7 +107,10 @@ def _solve(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
 
 @subroutine
 def _shortest_path(cheapest: Floats, net: Network, start: int, noise: float) -> int:
-    """Dijkstra's. Returns the nearest deficit. New offsets then make the path to it cost 0."""
+    """The nearest node that lacks weight, by Dijkstra's algorithm, or -1 if no path leads to one.
+
+    The offsets are changed so that the path to it costs 0.
+    """
     distance, offsets = net.distance, net.offsets
     for node in range(len(offsets)):
         distance[node], net.before[node], net.settled[node] = np.inf, -1, False
@@ -183,7 +186,7 @@ def _options_of_row(rows: Labels, option: int) -> range:
 
 @subroutine
 def _add_moves(options: Options, heaps: Heaps, count: int, source: int) -> int:
-    """Those from this option to the row's others. Returns the new count of moves."""
+    """Add the moves from this option to the row's others. Returns the new count of moves."""
     a = options.clusters[source]
     for target in _options_of_row(options.rows, source):
         if target != source:
@@ -198,7 +201,7 @@ def _add_moves(options: Options, heaps: Heaps, count: int, source: int) -> int:
 
 @inline
 def _drop_spent_moves(options: Options, heaps: Heaps, source: int) -> None:
-    """This option may hold no more weight. No heap keeps a move from such an option on top."""
+    """If this option has no weight left, take the moves from it off the tops of their heaps."""
     a, moves = options.clusters[source], heaps.moves
     for target in _options_of_row(options.rows, source):
         b = options.clusters[target]

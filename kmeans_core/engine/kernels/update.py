@@ -99,7 +99,7 @@ def _totals(
 
 
 def tally_size(columns: int, pivots: bool) -> int:
-    """The weighted sums, the weight, and with pivots the weights below and above them."""
+    """The floats in a tally: the sums, the weight, and with pivots the weights either side."""
     return 2 * PIECE * (columns // PIECE + 1) * (3 if pivots else 1)
 
 
@@ -298,7 +298,7 @@ def add_numbers(
     start: int,
     end: int,
 ) -> None:
-    """By cluster and column: the sum of weight * (cell - origin), and the weight that is present.
+    """Add up weight * (cell - origin), and the weight that is present, by cluster and column.
 
     The rows of `origins`, `sums` and `totals` are padded to whole pieces.
     """
@@ -313,7 +313,7 @@ def add_numbers(
 
 @kernel
 def add_slots(slots: Labels, weights: Floats, labels: Labels, tallies: Floats) -> None:
-    """By cluster, the weight in each slot."""
+    """Add up each cluster's weight in each slot."""
     for category in range(len(slots)):
         for i in range(len(weights)):
             tallies[labels[i], slots[category, i]] += weights[i]
