@@ -7,8 +7,9 @@ import streamlit as st
 from kmeans_core.plots.race_panel import PALETTE
 from kmeans_core.samples import MANY_BLOBS
 from kmeans_core.starts import Comparison
+from kmeans_core.starts.commentary import how_typical, race_outcome
 from kmeans_core.starts.judgement import FEWEST_SEEDS
-from kmeans_core.starts.race import Race, how_typical
+from kmeans_core.starts.race import Race
 from kmeans_core.starts.trial import quick_seeds
 from pages.parts import compare_evidence, session
 from pages.parts.compare_race import SIDES, current_view, show_race, show_race_notes
@@ -25,11 +26,11 @@ def show_answer(comparison: Comparison) -> None:
     lines = [current.sample.shows] if current.sample and current.sample.is_generated else []
     matters = comparison.table["ends_worse"].any()
     if not matters:
-        lines += [NO_TRAP, comparison.judgement.pace]
+        lines += [NO_TRAP, comparison.judgement.iterations]
     elif not comparison.judgement.is_decided:
         lines.append(NO_WINNER)
     st.markdown(f"**{comparison.summary}** {' '.join(lines)} [See the evidence](#evidence)")
-    if (not matters or NO_WINNER in lines) and current.sample != MANY_BLOBS:
+    if not (matters and comparison.judgement.is_decided) and current.sample != MANY_BLOBS:
         label = "Open a sample where the start decides"
         st.button(label, on_click=open_sample, args=(MANY_BLOBS.title,), type="tertiary")
 
@@ -40,7 +41,8 @@ def show_endings(race: Race, comparison: Comparison) -> None:
         for side, lane in zip(SIDES, race.lanes, strict=True)
         if (sentence := how_typical(lane, comparison))
     ]
-    st.markdown(f"{race.account} :gray[{' '.join(typical)}]" if typical else race.account)
+    outcome = race_outcome(race)
+    st.markdown(f"{outcome} :gray[{' '.join(typical)}]" if typical else outcome)
 
 
 current = session.current()
@@ -64,7 +66,7 @@ show_race_notes(race)
 
 st.header("The evidence", anchor="evidence")
 compare_evidence.show_controls(len(seeds))
-comparison = compare_evidence.gather(clustering, seeds, answer)
+comparison = compare_evidence.run_seeds(clustering, seeds, answer)
 with answer.container(gap=None):
     show_answer(comparison)
 with endings:

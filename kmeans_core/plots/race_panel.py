@@ -1,16 +1,17 @@
 """One side of the race: territories, rows, trails, starting picks and centres, at any frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from plotly.colors import hex_to_rgb
 
 from kmeans_core.engine import unit_rows
-from kmeans_core.plots.evidence import faint
+from kmeans_core.plots.evidence import DECORATION, LEFT_AXES, RIGHT_AXES, faint
 from kmeans_core.plots.scatter import label_sides
-from kmeans_core.plots.style import COLORS, NEUTRAL, Spec, color, literal
+from kmeans_core.plots.style import COLORS, INK, NEUTRAL, Spec, color, literal
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.starts.race import Frame, Lane, Race, shown_picks
 from kmeans_core.tables.statistics import Floats, Integers
@@ -30,7 +31,8 @@ UNASSIGNED = "#8A90A3"
 HALO = ", ".join(["0 0 3px Canvas"] * 8)  # Canvas is CSS for the theme's background.
 
 
-def shade(label: int) -> str:
+def _shade(label: int) -> str:
+    """A cluster's colour, which is lighter or darker once the colours repeat."""
     towards, share = SHADES[label // len(COLORS) % len(SHADES)]
     red, green, blue = (round(c + (towards - c) * share) for c in hex_to_rgb(color(label)))
     return f"#{red:02X}{green:02X}{blue:02X}"
@@ -43,8 +45,25 @@ def has_territories(race: Race) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
+class Layer:
+    """One animated trace: what is `fixed` in it, and what each of its lane's frames sets."""
+
+    lane: Lane
+    fixed: Spec
+    set_by: Callable[[Frame], Spec]
+
+    def change(self, frame: Frame) -> Spec:
+        return self.set_by(frame.within(self.lane))
+
+    def trace(self, frame: Frame) -> Spec:
+        """The whole trace at a frame."""
+        fixed, change = DECORATION | self.fixed, self.change(frame)
+        return fixed | change | {"marker": fixed.get("marker", {}) | change.get("marker", {})}
+
+
+@dataclass(frozen=True, eq=False)
 class Panel:
-    """`_looks` and `changes` list the same traces: what is fixed, and what a frame sets."""
+    """The picture of one lane."""
 
     race: Race
     lane: Lane
@@ -58,74 +77,57 @@ class Panel:
         """Positions (k, 2) at each iteration that has a frame."""
         heights = (self.lane.colors + 1) / (len(self.lane.colors) + 1)
         return {
-            iteration: _lift(self.race.view.centers(self.lane.history[iteration].centers), heights)
+            iteration: _in_plane(
+                self.race.view.centers(self.lane.history[iteration].centers), heights
+            )
             for iteration in self.race.iterations
             if iteration <= self.lane.n_iter
         }
 
     @cached_property
     def labels(self) -> dict[int, Integers]:
+        """The drawn rows' centres at each iteration that has a frame."""
         return {iteration: self.race.labels(self.lane, iteration) for iteration in self.centers}
 
     @cached_property
-    def outlines(self) -> dict[int, list[Spec]]:
-        """Each centre's territory, at each iteration that has a frame."""
-        shaded = has_territories(self.race)
-        return {
-            iteration: self._outlines(iteration) if shaded else [] for iteration in self.centers
-        }
+    def outlines(self) -> dict[int, Floats]:
+        """The territories' corners (k, RAYS, 2) at each iteration that has a frame."""
+        return {iteration: self._outlines(iteration) for iteration in self.centers}
 
     @property
     def extent(self) -> Floats:
         """Every position that the panel ever shows."""
         return np.concatenate([self.rows, *self.centers.values()])
 
-    def traces(self, frame: Frame) -> list[Spec]:
-        """The whole panel at a frame."""
-        return [
-            look | change | {"marker": look.get("marker", {}) | change.get("marker", {})}
-            for look, change in zip(self._looks(), self.changes(frame), strict=True)
-        ]
-
-    def changes(self, frame: Frame) -> list[Spec]:
-        frame, k = frame.within(self.lane), len(self.lane.colors)
-        is_picked = np.arange(k) < frame.picked
+    def layers(self) -> list[Layer]:
+        """From the bottom up. Only rows answer the pointer, so no centre can block a click."""
+        k, colors = len(self.lane.colors), [_shade(label) for label in self.lane.colors.tolist()]
         size = 17 if k <= 12 else 13 if k <= NUMBERED_PICKS else 9
-
-        def marks(size: int) -> Spec:
-            return {"marker": {"size": np.where(is_picked, size, 0).astype(np.uint8)}}
-
-        territories = self.outlines[frame.moved]
-        if frame.assigned is None and territories:  # They grow out of their centres.
-            territories = [_at(np.tile(center, (RAYS, 1))) for center in self.centers[0]]
-        numbers = [str(pick + 1) if shown else "" for pick, shown in enumerate(is_picked)]
-        centers = _at(self.centers[frame.moved])
-        return [
-            *territories,
-            self._spokes(frame),
-            {"marker": {"color": self._colors(frame), "size": self._sizes(frame)}},
-            self._trails(frame),
-            marks(size + 2) | {"text": numbers},
-            marks(size + 1) | centers,
-            marks(size - 3) | centers,
-        ]
-
-    def _looks(self) -> list[Spec]:
-        k = len(self.lane.colors)
-        colors = [shade(label) for label in self.lane.colors.tolist()]
-        # See-through colours paint much faster than see-through markers.
-        scale = [faint(value, 0.7) for value in (*map(shade, range(PALETTE)), UNASSIGNED)]
-        sides = self._text_sides()
+        sides, names = self._text_sides(), len(self.names)
         territories = [
-            _line("Territory", faint(fill, 0.35), 1)
-            | {"fill": "toself", "fillcolor": faint(fill, 0.12)}
-            for fill in (colors if has_territories(self.race) else [])
+            (_area(fill), partial(self._territory, center))
+            for center, fill in enumerate(colors if has_territories(self.race) else [])
         ]
-        rows = {
+        layers: list[tuple[Spec, Callable[[Frame], Spec]]] = [
+            *territories,
+            (_line("Spokes", "rgba(128,132,149,0.35)", 1), self._spokes),
+            (self._row_style(sides[:names]), self._row_marks),
+            (_line("Trails", NEUTRAL, 2.5), self._trails),
+            (self._pick_style(colors, sides[names:]), partial(self._picks, size + 2)),
+            # A white rim around the dark one lifts a centre off its rows, in either theme.
+            (_diamonds("Rims", "white", width=0), partial(self._centers, size + 1)),
+            (_diamonds("Centres", colors, color=INK, width=1.5), partial(self._centers, size - 3)),
+        ]
+        return [Layer(self.lane, self.axes | fixed, set_by) for fixed, set_by in layers]
+
+    def _row_style(self, sides: list[str]) -> Spec:
+        # See-through colours paint much faster than see-through markers.
+        scale = [faint(value, 0.7) for value in (*map(_shade, range(PALETTE)), UNASSIGNED)]
+        return _at(self.rows) | {
             "name": "Rows",
             "mode": "markers+text" if self.names else "markers",
             "text": [literal(name) for name in self.names],
-            "textposition": sides[: len(self.names)] or "top center",
+            "textposition": sides or "top center",
             "textfont": {"size": 11},
             "hoverinfo": "text",
             "hovertext": self.hovers,
@@ -137,40 +139,18 @@ class Panel:
                 "opacity": 1,
                 "line": {"width": 0},
             },
-            **_at(self.rows),
         }
-        picks = {
+
+    def _pick_style(self, colors: list[str], sides: list[str]) -> Spec:
+        squares = {"symbol": "square-open", "color": colors, "opacity": 1, "line": {"width": 2}}
+        return _at(self.centers[0]) | {
             "name": "Starting picks",
-            "mode": "markers+text" if k <= NUMBERED_PICKS else "markers",
-            "textposition": sides[len(self.names) :] or "top left",
-            "textfont": {"size": 14 if k <= 12 else 11, "weight": 700, "shadow": HALO},
-            "marker": {
-                "symbol": "square-open",
-                "color": colors,
-                "opacity": 1,
-                "line": {"width": 2},
-            },
+            "mode": "markers+text" if sides else "markers",
+            "textposition": sides or "top left",
+            "textfont": {"size": 14 if len(colors) <= 12 else 11, "weight": 700, "shadow": HALO},
+            "marker": squares,
             "cliponaxis": False,
-            **_at(self.centers[0]),
         }
-
-        def diamonds(name: str, fill: str | list[str], rim: Spec) -> Spec:
-            marker = {"symbol": "diamond", "color": fill, "opacity": 1, "line": rim}
-            return {"name": name, "mode": "markers", "marker": marker}
-
-        traces = [
-            *territories,
-            _line("Spokes", "rgba(128,132,149,0.35)", 1),
-            rows,
-            _line("Trails", NEUTRAL, 2.5),
-            picks,
-            # A white rim around the dark one lifts a centre off its rows, in either theme.
-            diamonds("Rims", "white", {"width": 0}),
-            diamonds("Centres", colors, {"color": "#262730", "width": 1.5}),
-        ]
-        # Only rows answer the pointer, so that a click reaches one that is under a centre.
-        shared = {"type": "scatter", "showlegend": False, "hoverinfo": "skip", **self.axes}
-        return [shared | trace for trace in traces]
 
     def _text_sides(self) -> list[str]:
         """Where the rows' names go, and then the picks' numbers."""
@@ -180,13 +160,12 @@ class Panel:
         others = np.vstack([self.rows[:NAMED_ROWS], self.centers[self.lane.n_iter]])
         return label_sides(anchors, [*self.names, *numbers], others, PANEL_PIXELS)
 
-    def _outlines(self, iteration: int) -> list[Spec]:
+    def _outlines(self, iteration: int) -> Floats:
         """Under each metric a territory is in plain sight of its centre, so rays can trace it.
 
         Every outline has the same number of corners, which lets a border sweep smoothly.
         """
-        race, step = self.race, self.lane.history[iteration]
-        centers = step.centers
+        race, centers = self.race, self.lane.history[iteration].centers
         if race.view.center_length is not None:
             centers = unit_rows(centers)[0] * race.view.center_length
         angles = np.linspace(0, 2 * np.pi, RAYS, endpoint=False)
@@ -195,17 +174,32 @@ class Panel:
         owners, inside = np.arange(len(centers))[:, None], np.zeros((len(centers), RAYS, 1))
         for halving in range(1, HALVINGS + 1):
             farther = inside + 0.5**halving
-            labels = race.placed((centers[:, None] + farther * rays).reshape(-1, 2), step)
+            labels = self.lane.labels((centers[:, None] + farther * rays).reshape(-1, 2), iteration)
             inside = np.where((labels.reshape(-1, RAYS) == owners)[..., None], farther, inside)
         corners = race.view.points((centers[:, None] + inside * rays).reshape(-1, 2))
-        return [_at(outline) for outline in corners.reshape(-1, RAYS, 2)]
+        return corners.reshape(-1, RAYS, 2)
 
-    def _colors(self, frame: Frame) -> NDArray[np.uint8]:
-        if frame.assigned is None:
-            return np.full(len(self.rows), PALETTE, np.uint8)
-        return (self.lane.colors[self.labels[frame.assigned]] % PALETTE).astype(np.uint8)
+    def _territory(self, center: int, frame: Frame) -> Spec:
+        if frame.assigned is None:  # It will grow out of its centre.
+            return _at(np.tile(self.centers[0][center], (RAYS, 1)))
+        return _at(self.outlines[frame.moved][center])
 
-    def _sizes(self, frame: Frame) -> NDArray[np.uint8]:
+    def _picks(self, size: int, frame: Frame) -> Spec:
+        k = len(self.lane.colors)
+        numbers = [str(pick + 1) if pick < frame.picked else "" for pick in range(k)]
+        return _first_marks(frame.picked, k, size) | {"text": numbers}
+
+    def _centers(self, size: int, frame: Frame) -> Spec:
+        centers = self.centers[frame.moved]
+        return _first_marks(frame.picked, len(centers), size) | _at(centers)
+
+    def _row_marks(self, frame: Frame) -> Spec:
+        colors = np.full(len(self.rows), PALETTE)  # which is the place of UNASSIGNED on the scale
+        if frame.assigned is not None:
+            colors = self.lane.colors[self.labels[frame.assigned]] % PALETTE
+        return {"marker": {"color": colors.astype(np.uint8), "size": self._row_sizes(frame)}}
+
+    def _row_sizes(self, frame: Frame) -> NDArray[np.uint8]:
         """A row's area shows its odds of being picked. Later, one swells as it changes cluster."""
         size = 10 if len(self.rows) <= 100 else 6 if len(self.rows) <= 700 else 5
         sizes = np.full(len(self.rows), float(size))
@@ -237,23 +231,23 @@ def panels(race: Race) -> list[Panel]:
     """Both sides, with every row in the same place on each."""
     view, clustering, random = race.view, race.clustering, np.random.default_rng(0)
     rows = view.points(race.X)
-    rows += random.uniform(-0.25, 0.25, rows.shape) * [bool(axis.ticks) for axis in view.axes]
-    rows = _lift(rows, random.uniform(0, 1, len(rows)))
+    jitter = random.uniform(-0.25, 0.25, rows.shape)  # which spreads the rows of one category
+    rows += np.where([bool(axis.ticks) for axis in view.axes], jitter, 0)
+    rows = _in_plane(rows, random.uniform(0, 1, len(rows)))
     labels = clustering.columns.shown(clustering.settings.labels)
     hovers = [literal(text) for text in row_labels(clustering.table, labels[:2], race.rows)]
     names = []
     if labels and len(rows) <= NAMED_ROWS:
-        names = [
-            shortened(text, 22) for text in row_labels(clustering.table, labels[:1], race.rows)
-        ]
-    sides = ({"xaxis": "x", "yaxis": "y"}, {"xaxis": "x2", "yaxis": "y2"})
+        texts = row_labels(clustering.table, labels[:1], race.rows)
+        names = [shortened(text, 22) for text in texts]
     return [
         Panel(race, lane, axes, rows, hovers, names)
-        for lane, axes in zip(race.lanes, sides, strict=True)
+        for lane, axes in zip(race.lanes, (LEFT_AXES, RIGHT_AXES), strict=True)
     ]
 
 
-def _lift(positions: Floats, heights: Floats) -> Floats:
+def _in_plane(positions: Floats, heights: Floats) -> Floats:
+    """Positions on two axes. Those that are on one axis are given these heights."""
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 
 
@@ -266,6 +260,21 @@ def _paths(corners: list[Floats]) -> Spec:
     return _at(np.stack([*corners, np.full_like(corners[0], np.nan)], axis=1).reshape(-1, 2))
 
 
+def _first_marks(shown: int, count: int, size: int) -> Spec:
+    """Marker sizes that show only the first few of `count` marks."""
+    return {"marker": {"size": np.where(np.arange(count) < shown, size, 0).astype(np.uint8)}}
+
+
 def _line(name: str, stroke: str, width: float) -> Spec:
     line = {"color": stroke, "width": width, "simplify": False}
     return {"name": name, "mode": "lines", "line": line}
+
+
+def _area(fill: str) -> Spec:
+    outline = _line("Territory", faint(fill, 0.35), 1)
+    return outline | {"fill": "toself", "fillcolor": faint(fill, 0.12)}
+
+
+def _diamonds(name: str, fill: str | list[str], **rim: str | float) -> Spec:
+    marker = {"symbol": "diamond", "color": fill, "opacity": 1, "line": rim}
+    return {"name": name, "mode": "markers", "marker": marker}

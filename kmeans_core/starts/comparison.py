@@ -15,29 +15,41 @@ from kmeans_core.engine.points import Picks
 from kmeans_core.engine.seeding import pick_odds
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import MetricName
-from kmeans_core.starts.judgement import CLEARLY_WORSE, SAME_COST, Judgement, failure_account, judge
+from kmeans_core.starts.judgement import (
+    CLEARLY_WORSE,
+    SAME_COST,
+    Judgement,
+    failure_sentence,
+    judge,
+)
 from kmeans_core.tables.statistics import Floats, Integers
+
+Rank = Literal["best", "typical", "worst"]
+RANKS: tuple[Rank, ...] = get_args(Rank)
+BAND = (10, 50, 90)  # percentiles
 
 
 @dataclass(frozen=True, eq=False)
 class Pick:
+    """One draw of a start centre."""
+
     point: int  # the position in X of the centre
     chance: float  # that this point, or one equal to it, would be drawn
     odds: NDArray[np.float32]  # each point's chance, just before the draw
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
-    """What the engine draws start centres from: the points `X[eligible]`, by their `weights`."""
+class Candidates:
+    """What start centres are drawn from: the points `X[eligible]`, by their `weights`."""
 
     X: Floats | LazyMatrix
     eligible: Picks
     weights: Floats | None
     metric: MetricName
-    point_rows: Integers | None = None  # the table's row behind each point, unless they are one
+    point_rows: Integers | None = None  # each point's row in the table; None for an array
 
     def picks(self, start: Floats, init: Init) -> Iterator[Pick]:
-        """One for each centre of `start`, in turn. A uniform start picks no rows, and has none."""
+        """The draw behind each centre of `start`. A uniform start picks no rows, and has none."""
         if init == "uniform":
             return
         X, points = self.X[self.eligible], np.arange(len(self.X))[self.eligible]
@@ -55,14 +67,9 @@ class Pool:
         return pick.point if self.point_rows is None else int(self.point_rows[pick.point])
 
 
-Rank = Literal["best", "typical", "worst"]
-RANKS: tuple[Rank, ...] = get_args(Rank)
-BAND = (10, 50, 90)  # percentiles
-
-
 @dataclass(frozen=True, slots=True, eq=False)
-class TrialRun:
-    """One textbook run. `costs` has the start's cost, then one an iteration."""
+class RunRecord:
+    """The figures of one textbook run. `costs` has the start's cost, then one an iteration."""
 
     init: Init
     seed: int
@@ -76,8 +83,8 @@ class TrialRun:
 class Comparison:
     """Each start's runs, one a seed, in the order of the seeds."""
 
-    by_init: dict[Init, tuple[TrialRun, ...]]
-    pool: Pool
+    by_init: dict[Init, tuple[RunRecord, ...]]
+    candidates: Candidates
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.verdict}\n\n{self.table.to_string()}"
@@ -117,7 +124,7 @@ class Comparison:
         `reached_best` is the share of runs within 0.1% of the lowest cost of any run, `ends_worse`
         the share over 2% above it, and `worse_by` the median excess of those.
         """
-        excess = pd.Series(np.concatenate([self.excesses(init) for init in self.inits]))
+        excess = (self.runs["cost"] - self.best_cost) / (self.best_cost or 1.0)
         worse = excess > CLEARLY_WORSE
         runs = self.runs.assign(reached=excess <= SAME_COST, worse=worse, by=excess.where(worse))
         return runs.groupby("init", sort=False).agg(
@@ -136,7 +143,7 @@ class Comparison:
     @property
     def summary(self) -> str:
         """How often each start ends clearly worse than the best run, and by how much."""
-        return failure_account({init: self.excesses(init) for init in self.inits})
+        return failure_sentence({init: self.excesses(init) for init in self.inits})
 
     @property
     def verdict(self) -> str:
@@ -159,25 +166,22 @@ class Comparison:
 
     def picks(self, init: Init, seed: int) -> pd.DataFrame:
         """One run's start, by pick: the position of the `row`, and the `chance` that it had."""
-        picks = [(self.pool.row_of(pick), pick.chance) for pick in self._picks(init, seed)]
+        picks = [(self.candidates.row_of(pick), pick.chance) for pick in self._picks(init, seed)]
         index = pd.RangeIndex(1, len(picks) + 1, name="pick")
         return pd.DataFrame(picks, index, ["row", "chance"])
 
     def odds(self, init: Init, seed: int) -> pd.DataFrame:
         """Each row's chance (down) at each pick of one run (across)."""
         odds = {number: pick.odds for number, pick in enumerate(self._picks(init, seed), 1)}
-        return pd.DataFrame(odds, self.pool.point_rows).sort_index()
+        return pd.DataFrame(odds, self.candidates.point_rows).sort_index()
 
     def iterations(self, init: Init) -> Floats:
         return np.array([len(run.costs) - 1.0 for run in self.by_init[init]])
 
     def cost_band(self, init: Init) -> Floats:
         """The `BAND` percentiles of the cost (3, iterations + 1). A finished run holds its cost."""
-        runs = self.by_init[init]
-        costs = np.empty((len(runs), int(self.runs["n_iter"].max()) + 1))
-        for row, run in zip(costs, runs, strict=True):
-            row[:] = run.costs[-1]
-            row[: len(run.costs)] = run.costs
+        steps = np.arange(self.runs["n_iter"].max() + 1)
+        costs = [run.costs.take(steps, mode="clip") for run in self.by_init[init]]
         return np.asarray(np.percentile(costs, BAND, axis=0))
 
     def seed_of(self, init: Init, rank: Rank) -> int:
@@ -216,5 +220,5 @@ class Comparison:
         check_option("init", init, self.inits)
         for run in self.by_init[init]:
             if run.seed == seed:
-                return self.pool.picks(run.start, init)
+                return self.candidates.picks(run.start, init)
         raise InputError(f"Seed {seed!r} is not among those that were run.")

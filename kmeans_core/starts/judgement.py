@@ -1,14 +1,14 @@
 """What a comparison shows, in sentences that claim no more than its intervals allow."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kmeans_core.engine import Floats, Init
-from kmeans_core.wording import INIT_TITLES, counted, number, percent
+from kmeans_core.wording import INIT_TITLES, counted, listed, number, percent
 
 SAME_COST = 0.001  # Costs closer than this share count as equal.
 CLEARLY_WORSE = 0.02  # Endings that differ by a few border rows cost less than this share more.
@@ -19,9 +19,8 @@ INTERVAL = f"{CONFIDENCE:.0%} confidence interval"
 
 @dataclass(frozen=True)
 class Judgement:
-    cost: str  # the answer with its figures
-    pace: str = ""  # the same for iterations
-    winner: Init | None = None  # the start that clearly beats every other on mean cost
+    cost: str  # which start ends at the lower cost, with the figures
+    iterations: str = ""  # which takes fewer iterations
     is_decided: bool = False  # whether any start clearly beats any other
 
 
@@ -37,45 +36,41 @@ class Lead:
 
 def judge(costs: Mapping[Init, Floats], iterations: Mapping[Init, Floats]) -> Judgement:
     """Judge from each start's final costs and iteration counts, paired by seed."""
-    every = np.array(list(costs.values()))
-    seeds = counted(every.shape[1], "seed")
+    all_costs = np.array(list(costs.values()))
+    seeds = counted(all_costs.shape[1], "seed")
     if len(costs) == 1:
         alone = "One start alone cannot be compared"
-        spread = f"{number(every.min(), 6)} to {number(every.max(), 6)}"
+        spread = f"{number(all_costs.min(), 6)} to {number(all_costs.max(), 6)}"
         return Judgement(f"{alone}: over {seeds} its final cost ran from {spread}.")
     leader, *rivals = _by_mean(costs)
-    if every.shape[1] < FEWEST_SEEDS:
+    if all_costs.shape[1] < FEWEST_SEEDS:
         few = f"Too few runs to tell, with {seeds} where a verdict takes {FEWEST_SEEDS}"
-        means = (f"{number(costs[i].mean(), 5)} for {INIT_TITLES[i]}" for i in (leader, *rivals))
-        return Judgement(f"{few}: the mean cost is {_listed(list(means))}.")
+        return Judgement(f"{few}: {_mean_costs(costs, leader, *rivals)}.")
 
-    pace, undecided = _pace(iterations), f"No clear difference here, over {seeds}"
-    if every.max() <= every.min() * (1 + SAME_COST):
-        same = f"all {every.size:,} runs ended within {percent(SAME_COST)} of the same cost"
-        return Judgement(f"{undecided}: {same}.", pace)
+    speed, undecided = _iterations_sentence(iterations), f"No clear difference here, over {seeds}"
+    if all_costs.max() <= all_costs.min() * (1 + SAME_COST):
+        same = f"all {all_costs.size:,} runs ended within {percent(SAME_COST)} of the same cost"
+        return Judgement(f"{undecided}: {same}.", speed)
 
-    t = _critical_t(*every.shape)
+    t = _critical_t(*all_costs.shape)
     leads = [Lead(rival, *_saving(costs[leader], costs[rival], t)) for rival in rivals]
     beaten = [lead for lead in leads if lead.low > 0 and lead.mean > SAME_COST]
-    told = beaten[0] if beaten else leads[-1]
-    figures = (
-        f"the mean cost is {number(costs[leader].mean(), 5)} for {INIT_TITLES[leader]} and "
-        f"{number(costs[told.rival].mean(), 5)} for {INIT_TITLES[told.rival]}, "
-        f"or {_share(told.mean)} lower ({INTERVAL}: {_span(told)})"
-    )
+    quoted = beaten[0] if beaten else leads[-1]
+    saving = f"{_share(quoted.mean)} lower ({INTERVAL}: {_span(quoted)})"
+    figures = f"{_mean_costs(costs, leader, quoted.rival)}, or {saving}"
     if not beaten:
         widest = "at the widest gap, " if len(leads) > 1 else ""
-        return Judgement(f"{undecided}: {widest}{figures}.", pace)
-    dissent = _dissent(costs, leader, told.rival)
-    where = "on mean cost" if dissent else "here"
-    won = f"{start_title(leader)} beat {_rivals(beaten)} {where}, over {seeds}"
-    if close := [lead for lead in leads if lead not in beaten]:
-        won += f", but did not clearly beat {_rivals(close, 'or')}"
-    winner = None if close else leader
-    return Judgement(f"{won}: {figures}.{dissent}", pace, winner, True)
+        return Judgement(f"{undecided}: {widest}{figures}.", speed)
+    caveat = _caveat(costs, leader, quoted.rival)
+    where = "on mean cost" if caveat else "here"
+    losers = listed(INIT_TITLES[lead.rival] for lead in beaten)
+    won = f"{start_title(leader)} beat {losers} {where}, over {seeds}"
+    if close := [INIT_TITLES[lead.rival] for lead in leads if lead not in beaten]:
+        won += f", but did not clearly beat {listed(close).replace(' and ', ' or ')}"
+    return Judgement(f"{won}: {figures}.{caveat}", speed, is_decided=True)
 
 
-def failure_account(excesses: Mapping[Init, Floats]) -> str:
+def failure_sentence(excesses: Mapping[Init, Floats]) -> str:
     """How often each start ends clearly worse than the best run, and by how much.
 
     `excesses` holds each run's final cost above the best, as a share of it.
@@ -98,7 +93,7 @@ def failure_account(excesses: Mapping[Init, Floats]) -> str:
     return f"{'; '.join(clauses)}."
 
 
-def search_account(search_cost: float, best_cost: float) -> str:
+def search_sentence(search_cost: float, best_cost: float) -> str:
     """How the default search did against the best of the plain runs."""
     reached = f"The default search reaches {number(search_cost, 6)}"
     if search_cost * (1 + SAME_COST) < best_cost:
@@ -115,7 +110,13 @@ def start_title(init: Init) -> str:
 
 
 def _by_mean(values: Mapping[Init, Floats]) -> list[Init]:
+    """The starts, from the lowest mean up."""
     return sorted(values, key=lambda init: values[init].mean())
+
+
+def _mean_costs(costs: Mapping[Init, Floats], *inits: Init) -> str:
+    means = (f"{number(costs[init].mean(), 5)} for {INIT_TITLES[init]}" for init in inits)
+    return f"the mean cost is {listed(means)}"
 
 
 def _critical_t(starts: int, seeds: int) -> float:
@@ -126,10 +127,11 @@ def _critical_t(starts: int, seeds: int) -> float:
 
 
 def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, float]:
-    """1 - the ratio of the two means, and its interval, which allows for the error of both.
+    """The share by which the leader's mean is below the rival's, and that share's interval.
 
-    This is Fieller's (1954): the ratios r at which a paired t-test finds leader - r * rival to be
-    no different from 0. It is cut off at what the costliest and the cheapest run would allow.
+    This is Fieller's (1954), which allows for the error of both means: the ratios r at which a
+    paired t-test finds leader - r * rival to be no different from 0. It is cut off at what the
+    costliest and the cheapest run would allow.
     """
     if not rival.any():
         return 0.0, 0.0, 0.0
@@ -145,8 +147,8 @@ def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, floa
     return 1 - ratio, 1 - high, 1 - low
 
 
-def _dissent(costs: Mapping[Init, Floats], leader: Init, rival: Init) -> str:
-    """What the table's other figures say, if one favours the rival or none favours the leader."""
+def _caveat(costs: Mapping[Init, Floats], leader: Init, rival: Init) -> str:
+    """A sentence on the other figures, if one favours the rival or none favours the leader."""
     best = min(values.min() for values in costs.values()) * (1 + SAME_COST)
     figures: dict[str, Callable[[Floats], Any]] = {
         "the best cost": np.min,
@@ -166,13 +168,13 @@ def _dissent(costs: Mapping[Init, Floats], leader: Init, rival: Init) -> str:
     if backing and not against:
         return ""
     level = [name for name in figures if name not in against + backing]
-    said = [f"{INIT_TITLES[rival]} does better on {_listed(against)}"] if against else []
-    said += [f"the two tie on {_listed(level)}"] if level else []
+    said = [f"{INIT_TITLES[rival]} does better on {listed(against)}"] if against else []
+    said += [f"the two tie on {listed(level)}"] if level else []
     return f" But {', and '.join(said)}. The mean also counts how often a start ends badly."
 
 
-def _pace(iterations: Mapping[Init, Floats]) -> str:
-    """From Student's interval on the differences, paired by seed."""
+def _iterations_sentence(iterations: Mapping[Init, Floats]) -> str:
+    """Which start takes fewer iterations, by Student's interval on the differences by seed."""
     leader, *rivals = _by_mean(iterations)
     seeds = len(iterations[leader])
     for rival in rivals:
@@ -189,24 +191,17 @@ def _pace(iterations: Mapping[Init, Floats]) -> str:
 
 
 def _share(share: float) -> str:
+    """A percentage, with a decimal between 0.1% and 10%."""
     if share > 1:
         return f"{number(100 * share, 2)}%"
     return percent(share) if share < 0.001 or share >= 0.1 else f"{share:.1%}"
 
 
 def _span(lead: Lead) -> str:
+    """The lead's confidence interval, in words."""
     if max(-lead.low, lead.high) < SAME_COST:
         return f"a gap of under {percent(SAME_COST)}"
     if lead.low >= 0:
         return f"{_share(lead.low) if lead.low >= SAME_COST else '0'} to {_share(lead.high)} lower"
     higher = "far" if lead.low < -10 else _share(-lead.low)
     return f"{higher} higher to {_share(lead.high)} lower"
-
-
-def _rivals(leads: Sequence[Lead], word: str = "and") -> str:
-    return _listed([INIT_TITLES[lead.rival] for lead in leads], word)
-
-
-def _listed(items: Sequence[str], word: str = "and") -> str:
-    *others, last = items
-    return f"{', '.join(others)} {word} {last}" if others else last

@@ -1,4 +1,4 @@
-"""Running starts on equal terms."""
+"""Running several starts over the same seeds, on the same rows and under the same rules."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -18,9 +18,9 @@ from kmeans_core.metrics import Center, MetricName
 from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.matrix_fit import engine_points, fit_matrix
 from kmeans_core.preprocessing.matrix import Matrix
-from kmeans_core.preprocessing.settings import RunOptions, Settings
+from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress, silent
-from kmeans_core.starts.comparison import Comparison, Pool, TrialRun
+from kmeans_core.starts.comparison import Candidates, Comparison, RunRecord
 from kmeans_core.starts.judgement import FEWEST_SEEDS
 from kmeans_core.threads import run_side_by_side
 from kmeans_core.workspace import Workspace
@@ -29,7 +29,7 @@ DEFAULT_INITS: tuple[Init, Init] = ("random", "k-means++")
 DEFAULT_SEEDS = 30
 SEED_COUNTS = (FEWEST_SEEDS, 30, 100, 200, 500, 1000)
 MOST_QUICK_SEEDS = 200  # enough to see a start that fails once in fifty runs
-QUICK_WORK = 1.5e8  # seeds × points × k × coordinates that two starts get through in about a second
+QUICK_WORK = 1.5e8  # the seeds × points × k × coordinates that two starts run in about a second
 
 _compile_once = cache(warm_up)
 
@@ -43,7 +43,7 @@ class Start:
     rows: tuple[int, ...] = ()
 
     def applied_to(self, settings: Settings) -> Settings:
-        """The settings whose fit is this very run."""
+        """The settings whose fit is this run."""
         plain = replace(settings, search=False, numbering=(), edits=())
         return replace(plain, init=self.init, seed=self.seed, start_rows=self.rows[: settings.k])
 
@@ -53,30 +53,29 @@ class Trial:
     """Runs that differ in their start alone. No run is made twice."""
 
     fit: Callable[[Start, Progress], Fit]
-    pool: Pool
-    runs: dict[Start, TrialRun] = field(default_factory=dict)
+    candidates: Candidates
+    runs: dict[Start, RunRecord] = field(default_factory=dict)
 
     def compare(
-        self, inits: Iterable[Init], seeds: Iterable[int], progress: Progress = silent
+        self, inits: Sequence[Init], seeds: Sequence[int], progress: Progress = silent
     ) -> Comparison:
-        inits, seeds = tuple(inits), tuple(seeds)
         # Starts take turns, so that a busy moment on the computer slows them all alike.
         wanted = [Start(init, seed) for seed in seeds for init in inits]
         if missing := [start for start in wanted if start not in self.runs]:
             _compile_once()
-            run_side_by_side([partial(self._run, start) for start in missing], progress)
-        return self._gathered(inits, seeds)
+            run_side_by_side([partial(self._record, start) for start in missing], progress)
+        return self._comparison(inits, seeds)
 
     def so_far(self, inits: Sequence[Init], seeds: Iterable[int]) -> Comparison | None:
         """While `compare` is at work: the first seeds, for which every start has finished."""
         done = list(takewhile(lambda s: all(Start(i, s) in self.runs for i in inits), seeds))
-        return self._gathered(inits, done) if done else None
+        return self._comparison(inits, done) if done else None
 
-    def _gathered(self, inits: Sequence[Init], seeds: Sequence[int]) -> Comparison:
+    def _comparison(self, inits: Sequence[Init], seeds: Sequence[int]) -> Comparison:
         runs = {init: tuple(self.runs[Start(init, seed)] for seed in seeds) for init in inits}
-        return Comparison(runs, self.pool)
+        return Comparison(runs, self.candidates)
 
-    def _run(self, start: Start, progress: Progress) -> None:
+    def _record(self, start: Start, progress: Progress) -> None:
         self.run(start, progress)  # Its fit, which has an entry for every row, is not kept.
 
     def run(self, start: Start, progress: Progress) -> Fit:
@@ -85,7 +84,7 @@ class Trial:
         fit = self.fit(start, progress)
         seconds = time.perf_counter() - began
         costs = np.array([step.cost for step in fit.history])
-        run = TrialRun(start.init, start.seed, fit.plain.start, costs, seconds, fit.converged)
+        run = RunRecord(start.init, start.seed, fit.plain.start, costs, seconds, fit.converged)
         self.runs.setdefault(start, run)
         progress(1.0)
         return fit
@@ -113,48 +112,44 @@ def compare_inits(
     """
     if search:
         raise InputError("A search would hide what the start did. Compare with search=False.")
-    starts: list[Init] = []
-    for init in [inits] if isinstance(inits, str) else inits:
-        check_option("init", init, INITS)
-        starts.append(INITS[INITS.index(init)])
-    if not isinstance(seeds, Iterable):
-        check_whole("seeds", seeds, 1)
-    numbers = list(seeds if isinstance(seeds, Iterable) else range(seeds))
-    for seed in numbers:
-        check_whole("Each seed", seed, 0)
-    if not (starts and numbers):
+    names = [inits] if isinstance(inits, str) else inits
+    numbers = seeds if isinstance(seeds, Iterable) else range(check_whole("seeds", seeds, 1))
+    inits = list(dict.fromkeys(check_option("init", name, INITS) for name in names))
+    seeds = list(dict.fromkeys(check_whole("Each seed", seed) for seed in numbers))
+    if not (inits and seeds):
         raise InputError("A comparison needs at least one start in inits and one seed in seeds.")
-    distinct_starts, distinct_seeds = dict.fromkeys(starts), dict.fromkeys(map(int, numbers))
     if isinstance(X, Clustering):
         settings = X.settings if k is None else replace(X.settings, k=k)
-        return trial_of(X.matrix, settings).compare(distinct_starts, distinct_seeds, progress)
+        return trial_of(X.matrix, settings).compare(inits, seeds, progress)
     if k is None:
         raise InputError("Give k, the number of clusters.")
     rows = as_matrix(X)
     counts = None if weights is None else as_weights(weights, len(rows))
-    options = RunOptions(metric=metric, center=center, max_iter=max_iter, tol=tol)
-    plain = partial(kmeans, rows, k, weights=counts, search=False, **options)
-    trial = Trial(
-        lambda start, report: plain(init=start.init, seed=start.seed, progress=report),
-        Pool(rows, slice(None), counts, metric),
-    )
-    return trial.compare(distinct_starts, distinct_seeds, progress)
+    run = partial(kmeans, metric=metric, center=center, max_iter=max_iter, tol=tol, weights=counts)
+
+    def fit(start: Start, report: Progress) -> Fit:
+        return run(rows, k, init=start.init, seed=start.seed, search=False, progress=report)
+
+    return Trial(fit, Candidates(rows, slice(None), counts, metric)).compare(inits, seeds, progress)
 
 
 def trial_of(matrix: Matrix, settings: Settings) -> Trial:
     """The trial of a prepared table. Its runs are the Cluster page's own fits, without a search."""
+    # Settings that differ only in their start share one store of runs.
     shared = replace(Start("random").applied_to(settings), labels=(), center=settings.center_type)
-    runs: dict[Start, TrialRun] = matrix.memo.get("trials", lambda: Memo(16)).get(shared, dict)
+    runs: dict[Start, RunRecord] = matrix.memo.get("trials", lambda: Memo(16)).get(shared, dict)
     eligible, weights = engine_points(matrix, settings.k)
     metric = settings.distance.geometry
-    pool = Pool(roughly_filled(matrix), eligible, weights, metric, matrix.point_rows)
-    return Trial(
-        lambda start, report: fit_matrix(matrix, start.applied_to(shared), report), pool, runs
-    )
+    candidates = Candidates(roughly_filled(matrix), eligible, weights, metric, matrix.point_rows)
+
+    def fit(start: Start, report: Progress) -> Fit:
+        return fit_matrix(matrix, start.applied_to(shared), report)
+
+    return Trial(fit, candidates, runs)
 
 
 def quick_seeds(matrix: Matrix, k: int) -> int:
-    """As many seeds as run in a moment. It goes by sizes, so one table has one answer."""
+    """How many seeds run in a moment. It counts work, not time, so one table has one answer."""
     points, width = matrix.X.shape
     work = points * k * (width + 8)  # A point costs about 8 coordinates besides its own.
     most = min(MOST_QUICK_SEEDS, QUICK_WORK / work)
@@ -162,6 +157,6 @@ def quick_seeds(matrix: Matrix, k: int) -> int:
 
 
 def search_cost(workspace: Workspace, settings: Settings, progress: Progress = silent) -> float:
-    """What the default search reaches."""
+    """The cost that the default search reaches."""
     default = replace(settings, init="k-means++", start_rows=(), search=True, edits=())
     return workspace.fitted(default, progress).fit.cost

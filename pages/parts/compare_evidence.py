@@ -12,13 +12,13 @@ from kmeans_core.export.row_files import frame_csv
 from kmeans_core.plots.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.plots.style import CONFIG
 from kmeans_core.starts import Comparison
-from kmeans_core.starts.judgement import search_account, start_title
+from kmeans_core.starts.judgement import search_sentence, start_title
 from kmeans_core.starts.trial import SEED_COUNTS, search_cost, trial_of
 from kmeans_core.wording import counted, number
 from pages.parts import downloads, session, show, widgets
 from pages.parts.compare_race import current_view
 
-READING_SECONDS = 1.5  # between readings of a comparison that is still running
+UPDATE_SECONDS = 1.5  # between summaries of a comparison that is still running
 NO_TOOLBAR = CONFIG | {"displayModeBar": False}  # On a phone it would cover the legend.
 
 
@@ -46,8 +46,8 @@ def show_controls(seed_count: int) -> None:
     )
 
 
-def gather(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comparison:
-    """Run every seed. While that is slow, `answer` says what those that are in add up to."""
+def run_seeds(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comparison:
+    """Run every seed. While that is slow, `answer` sums up the seeds that have finished."""
     trial, inits = trial_of(clustering.matrix, clustering.settings), current_view().inits
     due = time.monotonic() + session.QUIET_SECONDS
     with st.container(), session.working(f"Running {counted(len(seeds), 'seed')}…") as progress:
@@ -58,18 +58,18 @@ def gather(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comp
             if time.monotonic() > due and (early := trial.so_far(inits, seeds)):
                 lead = f"So far, with {early.seed_count} of {len(seeds):,} seeds in:"
                 answer.markdown(f"{lead} **{early.summary}**")
-                due = time.monotonic() + READING_SECONDS
+                due = time.monotonic() + UPDATE_SECONDS
 
         return trial.compare(inits, seeds, report)
 
 
 def show_evidence(clustering: Clustering, comparison: Comparison) -> None:
     verdict, colon, figures = comparison.judgement.cost.partition(":")
-    st.markdown(f"**{verdict}{colon}**{figures} {comparison.judgement.pace}")
+    st.markdown(f"**{verdict}{colon}**{figures} {comparison.judgement.iterations}")
     _show_table(comparison)
     with st.container(), session.working("Running the default search…") as progress:
         reference = search_cost(session.current().workspace, clustering.settings, progress)
-    st.markdown(search_account(reference, comparison.best_cost))
+    st.markdown(search_sentence(reference, comparison.best_cost))
     notes = [
         f"One plain run for each seed from 0 to {comparison.seed_count - 1}, all on the "
         "same rows and under the same stopping rule, with no search. "

@@ -17,6 +17,7 @@ from kmeans_core.plots.style import CONFIG
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.progress import Progress
 from kmeans_core.samples import DOGS
+from kmeans_core.starts.commentary import race_notes
 from kmeans_core.starts.comparison import RANKS, Rank
 from kmeans_core.starts.judgement import start_title
 from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Lane, Race, iteration_table, run_race
@@ -33,6 +34,8 @@ RUN_HELP = (
 
 @dataclass(frozen=True)
 class Side:
+    """What the analyst chose to run on one side of the race."""
+
     init: Init
     run: Rank | int | None = None  # a rank, a seed, or None for a telling run
     rows: tuple[int, ...] = ()  # picked by hand; `init` picks the rest
@@ -40,6 +43,8 @@ class Side:
 
 @dataclass
 class CompareView:
+    """The state of this page, for one table."""
+
     sides: list[Side] = field(default_factory=lambda: [Side(init) for init in DEFAULT_INITS])
     others: list[Init] = field(default_factory=list)  # further starts in the evidence
     clicked: Side | None = None  # the side as the last click on a row left it
@@ -48,6 +53,7 @@ class CompareView:
 
     @property
     def pair(self) -> tuple[Init, Init]:
+        """The two starts that the evidence always compares, which are never the same."""
         left, right = (side.init for side in self.sides)
         return (left, right) if left != right else (left, _rival_of(left))
 
@@ -74,20 +80,20 @@ class CompareView:
             left, right = replace(left, run=new.seed), replace(right, run=new.seed)
         self.sides, self.sidebar = [left, right], new
 
-    def fit_to(self, clustering: Clustering) -> None:
-        """Rows that no longer count cannot be centres."""
+    def drop_unusable_rows(self, clustering: Clustering) -> None:
+        """Forget picked rows that are left out of the fit, or are more than k."""
         points = clustering.matrix.row_points
         for place, side in enumerate(self.sides):
             rows = [row for row in side.rows if row < len(points) and points[row] >= 0]
-            if len(kept := tuple(rows[: clustering.k])) < len(side.rows):
-                self.sides[place] = replace(side, rows=kept)
+            if len(usable := tuple(rows[: clustering.k])) < len(side.rows):
+                self.sides[place] = replace(side, rows=usable)
 
 
 def current_view() -> CompareView:
     return session.current().page_state(CompareView)
 
 
-def show_side(place: int, offer_telling: bool) -> None:
+def _show_side(place: int, offer_telling: bool) -> None:
     view, settings = current_view(), session.current().settings
     side, name = view.sides[place], SIDES[place]
     starts: dict[str, Side] = {
@@ -137,10 +143,10 @@ OPEN_HELP = "Puts this run's start and seed in the sidebar, and turns the search
 
 def show_race(clustering: Clustering, seeds: range, is_quick: bool) -> Race:
     """Unless the evidence `is_quick` to come, the race opens on the sidebar's seed."""
-    current_view().fit_to(clustering)
+    current_view().drop_unusable_rows(clustering)
     for place, column in enumerate(st.columns(2)):
         with column:
-            show_side(place, offer_telling=is_quick)
+            _show_side(place, offer_telling=is_quick)
     with session.working("Running the two starts…") as progress:
         starts = [_start(clustering, place, seeds, is_quick, progress) for place in (0, 1)]
         race = run_race(clustering, starts, progress)
@@ -164,7 +170,7 @@ def show_race_notes(race: Race) -> None:
     swelling = "A row swells when it changes cluster."
     edits = session.current().settings.edits
     groups = GROUPS.format(", before your merges and splits" if edits else "")
-    show.messages(notes=[" ".join([KEY, *shading, swelling, groups, *race.notes])])
+    show.messages(notes=[" ".join([KEY, *shading, swelling, groups, *race_notes(race)])])
     tables = st.expander("Tables of iterations", key="iteration tables", on_change="rerun")
     if tables.open:
         with tables:
@@ -175,6 +181,7 @@ def show_race_notes(race: Race) -> None:
 def _start(
     clustering: Clustering, place: int, seeds: range, is_quick: bool, progress: Progress
 ) -> Start:
+    """The start and seed for one side. A ranked or telling run needs the evidence first."""
     view = current_view()
     side = view.sides[place]
     if isinstance(side.run, int):
@@ -214,7 +221,7 @@ def _take_picked_rows() -> None:
 
 
 def _open_on_cluster(lane: Lane) -> None:
-    """This page keeps its two runs, although the sidebar changes."""
+    """Go to Cluster with this run's settings. This page keeps its two runs all the same."""
     current = session.current()
     current_view().sidebar = Start(lane.start.init, lane.start.seed)
     run = lane.applied_to(current.settings)

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 from kmeans_core import InputError, Settings, cluster_table, compare_inits, kmeans, suggest_settings
 from kmeans_core.engine import INITS, METRICS
 from kmeans_core.samples import DOGS, SAMPLES
-from kmeans_core.starts.comparison import Pool
-from kmeans_core.starts.judgement import judge, search_account
+from kmeans_core.starts.comparison import Candidates
+from kmeans_core.starts.judgement import judge, search_sentence
 from kmeans_core.starts.trial import Trial, search_cost, trial_of
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
@@ -95,7 +95,7 @@ def plain_run(start, progress):
 
 
 def test_giving_up_stops_the_work_and_keeps_what_was_done():
-    trial, threads = Trial(plain_run, Pool(X, slice(None), None, "euclidean")), set()
+    trial, threads = Trial(plain_run, Candidates(X, slice(None), None, "euclidean")), set()
 
     def give_up(share):
         threads.add(threading.get_ident())
@@ -182,7 +182,7 @@ def test_equal_starts_are_rarely_told_apart(starts):
     ("search", "words"), [(80, "20% below"), (100.01, "level with"), (125, "is 20% lower")]
 )
 def test_the_search_is_set_against_the_best_run(search, words):
-    assert words in search_account(search, 100)
+    assert words in search_sentence(search, 100)
 
 
 def test_with_blanks_the_reference_is_measured_on_the_rows_that_the_runs_see():

@@ -6,7 +6,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.samples import DOGS, SAMPLES
-from kmeans_core.starts.commentary import lane_status
+from kmeans_core.starts.commentary import lane_status, race_notes, race_outcome
 from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Start, iteration_table, run_race
 from kmeans_core.starts.trial import trial_of
 
@@ -30,15 +30,19 @@ def test_the_worked_example_takes_one_update_against_three(dogs):
         assert table.cost.iloc[-1] == pytest.approx(168.667, abs=1e-3)
     assert right.rows_reassigned[::3].tolist() == [0, 2, 1, 0]
     assert dogs.lanes[0].title == "Farthest-first from Bullmastiff"
-    assert "cost of 168.667. They take 1 iteration on the left and 3 on the right" in dogs.account
+    assert "cost of 168.667. They take 1 iteration on the left and 3 on the right" in race_outcome(
+        dogs
+    )
 
 
 def test_a_rising_cost_and_twin_runs_are_explained(dogs):
-    assert "The cost can rise" in dogs.notes[-1]  # 168 at the start, and 168.667 about the means
+    assert (
+        "The cost can rise" in race_notes(dogs)[-1]
+    )  # 168 at the start, and 168.667 about the means
     medians = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
     twins = run_race(medians, [WORKED_EXAMPLE[1]] * 2)
-    assert twins.notes == []
-    assert "start from the same centres" in twins.account
+    assert race_notes(twins) == []
+    assert "start from the same centres" in race_outcome(twins)
 
 
 def test_steps_alternate_and_a_finished_run_holds_still(dogs):
@@ -68,7 +72,7 @@ def test_a_long_race_on_many_rows_is_thinned_but_runs_on_all():
     assert {0, 1, 2, 3, *ends} <= set(race.iterations)
     assert race.iterations[-1] == max(ends)
     assert all(sorted(lane.colors) == list(range(9)) for lane in race.lanes)
-    notes = " ".join(race.notes)
+    notes = " ".join(race_notes(race))
     assert f"{len(race.rows):,} of 6,000 rows are drawn" in notes
     assert "iterations get frames" in notes
 
@@ -121,7 +125,7 @@ def test_rows_are_counted_as_rows_whatever_their_weight_and_those_left_out_are_t
     lane = race.lanes[0]
     moved = np.count_nonzero(race.labels(lane, 0) != race.labels(lane, 1))
     assert 0 < race.reassigned(lane, 0, 1) == moved < lane.history[1].reassigned
-    assert "51 rows left out: a feature is blank." in race.notes
+    assert "51 rows left out: a feature is blank." in race_notes(race)
 
 
 @pytest.mark.parametrize("seed", range(4))
