@@ -7,8 +7,7 @@ After it come the notes on importing a file for the query, and on what its colum
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import PurePath
 
@@ -20,26 +19,19 @@ from kmeans_core.metrics import Metric
 from kmeans_core.model.model import Model
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.settings import Edit
-from kmeans_core.preprocessing.sql.dialects import (
-    Sql,
-    SqlDialect,
-    call,
-    dialect_named,
-    double,
-    field_names,
-    fields,
-    identifier,
-    owner,
-    whole,
-)
+from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect, dialect_named, identifier, whole
 from kmeans_core.preprocessing.sql.relation import (
     INPUT,
+    PreparedRow,
     Relation,
+    aliased,
+    field_names,
     input_cell,
     input_table,
+    layer_name,
     prepared_row,
 )
-from kmeans_core.preprocessing.step import Feature, spans_of
+from kmeans_core.preprocessing.step import spans_of
 from kmeans_core.preprocessing.steps.leave_out import Flagged, SetAside
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted, unique_names
@@ -50,111 +42,32 @@ LINE_WIDTH = 160
 POSTGRES_NAME_BYTES = 63
 
 
-def center_fields(
-    sql: SqlDialect, metric: Metric, parts: Sequence[Feature], centers: Floats
-) -> list[list[Sql]]:
-    """By centre, one field a part."""
-    layout = list(zip(parts, spans_of(parts), strict=True))
-    return [
-        [
-            sql.numbers(_slot_terms(center[span], part.height, metric).tolist())
-            if part.slots
-            else double(center[span.start])
-            for part, span in layout
-        ]
-        for center in centers
-    ]
-
-
-def _slot_terms(center: Floats, height: float, metric: Metric) -> Floats:
-    """For a direction the products with each slot, then the squared length; else each cost."""
-    if metric.directional:
-        return np.append(height * center, center @ center)
-    differences = np.abs(height * np.eye(len(center)) - center)
-    return np.asarray((differences**metric.power).sum(axis=1))
-
-
-def cost_at(
-    sql: SqlDialect,
-    metric: Metric,
-    parts: Sequence[Feature],
-    row: Sequence[Sql],
-    center: Sequence[Sql],
-) -> Sql:
-    terms: list[list[Sql]] = []
-    for part, x, c in zip(parts, row, center, strict=True):
-        if part.slots:
-            # Asked for position NULL, Spark can answer with a list's last item.
-            pieces = [_if_present(sql, x, sql.item(c.copy(), x.copy()))]
-            if metric.directional:
-                lengths = double(part.height**2), sql.item(c, whole(len(part.slots) + 1))
-                pieces += [_if_present(sql, x, length) for length in lengths]
-        else:
-            pieces = [sql(metric.term, x=x, c=c)]
-            if metric.directional:
-                pieces += [sql("_x * _x", x=x), _if_present(sql, x, sql("_c * _c", c=c))]
-        terms.append([sql("COALESCE(_term, 0)", term=term) for term in pieces])
-    sums = [sql.total(column) for column in zip(*terms, strict=True)]
-    if not metric.directional:
-        return sums[0]
-    template = "COALESCE(1 - _product / NULLIF(SQRT(_row * _center), 0), 1)"
-    return sql(template, product=sums[0], row=sums[1], center=sums[2])
-
-
-def tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
-    """The highest cost that ties with the least, as in `nearest_two`."""
-    template = "_least + _tie" if metric.directional else "_least + ABS(_least) * _tie"
-    return sql(template, least=least, tie=TIE)
-
-
-def _if_present(sql: SqlDialect, x: Sql, value: Sql) -> Sql:
-    return sql("CASE WHEN _x IS NOT NULL THEN _value END", x=x, value=value)
-
-
-@dataclass(frozen=True, eq=False)
-class Pricing:
-    """What both ways of finding the cheapest centre are made of."""
-
-    metric: Metric
-    layers: list[list[Sql]]  # of the row
-    centers: list[list[Sql]]
-    cost: Sql  # of the last layer at CENTER
-    has_enough_cells: Sql
-
-
 def query(
     model: Model, name: str | Sequence[str], dialect: str, columns: Sequence[str] | None
 ) -> str:
     sql, metric = dialect_named(dialect), model.settings.distance
     imported, stored_as = table_columns(model, sql.name, columns)
-    headings = {column: column for column in imported}
-    table = Relation(input_table(name), headings, stored_as, model.training.notations)
-    row = prepared_row(sql, model.pipeline, table)
-    *values, blanks = row.layers.results
-    *center, offset = fields(CENTER, len(row.parts) + 1)
-    relation = row.relation
-    select = exp.Select(expressions=_kept_columns(relation.columns))
-    select = select.from_(relation.table(sql), copy=False)
+    table, headings = input_table(name), {column: column for column in imported}
+    relation = Relation(table, headings, stored_as, model.training.notations)
+    for step in model.pipeline.row_steps:
+        relation = step.sql(sql, relation)
+    row = prepared_row(sql, model.pipeline, relation)
+    select = relation.select(sql, _input_columns(relation.columns))
 
-    def nearest(points: Floats, offsets: Sequence[float], listed: str) -> Sql:
+    def nearest(centers: Floats, offsets: Sequence[float], centers_name: str) -> Sql:
         """The number of the nearest of these centres, which some dialects hold as a table."""
-        centers = center_fields(sql, metric, row.parts, points)
-        cost = cost_at(sql, metric, row.parts, values, center)
+        fields = [_center_fields(sql, metric, row, center) for center in centers]
+        cost = _cost(sql, metric, row)
         if offsets:
-            centers = [[*at, double(added)] for at, added in zip(centers, offsets, strict=True)]
-            cost = sql.total([cost, offset])
-        allowed = whole(model.pipeline.allowed_blanks)
-        enough = sql("_blanks <= _allowed", blanks=blanks.copy(), allowed=allowed)
-        layers = [[field.copy() for field in layer] for layer in row.layers.layers]
-        pricing = Pricing(metric, layers, centers, cost.copy(), enough)
-        if sql.each:
-            return _over_lists(sql, pricing)
-        if table.source.name.lower() == listed:  # A WITH hides any table of its name.
-            listed += "_2"
-        earlier = [] if select.args.get("with_") is None else select.ctes
-        tables = [*earlier, *_centers_table(sql, centers, listed).expressions]
-        select.set("with_", exp.With(expressions=tables))
-        return _over_rows(sql, pricing, listed)
+            fields = [[*each, sql.node(x)] for each, x in zip(fields, offsets, strict=True)]
+            cost = sql.total([cost, exp.column(f"f{len(row.parts) + 1}", CENTER)])
+        if sql.has_lambdas:
+            return _cheapest_by_lambdas(sql, metric, row, cost, fields)
+        if table.name.lower() == centers_name:  # A WITH hides any table of its name.
+            centers_name += "_2"
+        heading = f"{centers_name}(number, {', '.join(field_names(len(fields[0])))})"
+        select.with_(heading, _numbered_rows(sql, fields), materialized=True, copy=False)
+        return _cheapest_by_subquery(sql, metric, row, cost, centers_name)
 
     order, edits = list(model.tie_order or range(model.settings.k)), model.settings.edits
     if model.tie_order:
@@ -165,10 +78,10 @@ def query(
         nearest(pair, (), f"kmeans_split{number}")
         for number, pair in enumerate(model.borders.halves, 1)
     ]
-    cluster = _edited(sql, cluster, len(order), edits, halves)
+    if edits:
+        cluster = _edited(sql, cluster, len(order), edits, halves)
     if relation.conditions:
-        kept = exp.and_(*relation.conditions, copy=False)
-        cluster = sql("CASE WHEN _kept THEN _cluster END", kept=kept, cluster=cluster)
+        cluster = sql.case([(exp.and_(*relation.conditions, copy=False), cluster)])
     select.append("expressions", exp.Alias(this=cluster, alias=identifier("cluster")))
     edited = ", and then merges and splits them as the analyst did" if model.settings.edits else ""
     clusters = counted(model.settings.k, "cluster")
@@ -177,35 +90,10 @@ def query(
         "The cluster is NULL where too many features are blank, or one cannot be read."
     )
     select.add_comments([about, *relation.remarks])
-    return select.sql(sql.name, copy=False, pretty=True, max_text_width=LINE_WIDTH)
+    return select.sql(sql.name, pretty=True, max_text_width=LINE_WIDTH)
 
 
-def _edited(sql: SqlDialect, cluster: Sql, k: int, edits: Sequence[Edit], halves: list[Sql]) -> Sql:
-    """Each edit looks up the row's next cluster in a list, where 0 stands for none."""
-    if not edits:
-        return cluster
-    # Without lists, each edit is a link in a chain of WITHs: nested, they overflow SQLite's parser.
-    chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(edits)}")
-    if not sql.each:
-        chain.with_("kmeans_edit0", _select([cluster, *halves]), copy=False)
-        cluster, *halves = [sql(name) for name in field_names(1 + len(halves))]
-    sides = iter(halves)
-    for step, edit in enumerate(edits):
-        position = cluster
-        if edit.action == "split":
-            position = sql("_at + _k * (_side - 1)", at=position, k=whole(k), side=next(sides))
-        numbers = [0, *(label + 1 for label in edit.destinations(k))]
-        position = sql("CAST(COALESCE(_at, 0) + 1 AS INT)", at=position)
-        looked_up, k = sql.item(sql.numbers(numbers), position), max(numbers)
-        if sql.each:
-            cluster = looked_up
-        else:
-            link = _select([looked_up, *halves]).from_(f"kmeans_edit{step}")
-            chain.with_(f"kmeans_edit{step + 1}", link, copy=False)
-    return sql("NULLIF(CAST(_at AS INT), 0)", at=cluster) if sql.each else chain.subquery()
-
-
-def _kept_columns(columns: Mapping[str, str]) -> list[Sql]:
+def _input_columns(columns: Mapping[str, str]) -> list[Sql]:
     headings = names_beside_added(list(columns.values()), ["cluster"])
     if headings == list(columns):
         return [exp.Column(this=exp.Star(), table=exp.to_identifier(INPUT))]
@@ -215,85 +103,140 @@ def _kept_columns(columns: Mapping[str, str]) -> list[Sql]:
     ]
 
 
-def _over_rows(sql: SqlDialect, pricing: Pricing, centers: str) -> Sql:
-    """The cluster as a subquery. Each OFFSET has its row worked out only once."""
+def _center_fields(sql: SqlDialect, metric: Metric, row: PreparedRow, center: Floats) -> list[Sql]:
+    """A centre's field for each part: its coordinate or, for a category, a list by slot.
+
+    The list has each slot's cost or, under cosine, its product and then the squared length.
+    """
+    fields = []
+    for part, span in zip(row.parts, spans_of(row.parts), strict=True):
+        shares = center[span]
+        if not part.slots:
+            fields.append(sql.node(shares[0]))
+        elif metric.directional:
+            fields.append(sql.numbers(np.append(part.height * shares, shares @ shares).tolist()))
+        else:
+            differences = np.abs(part.height * np.eye(len(shares)) - shares)
+            fields.append(sql.numbers((differences**metric.power).sum(axis=1).tolist()))
+    return fields
+
+
+def _cost(sql: SqlDialect, metric: Metric, row: PreparedRow) -> Sql:
+    """The row's cost at the centre called CENTER, over the cells that the row has."""
+
+    def if_present(x: Sql, value: Sql | float) -> Sql:
+        return sql("CASE WHEN _x IS NOT NULL THEN _value END", x=x, value=value)
+
+    def total(terms: list[Sql]) -> Sql:
+        return sql.total([sql("COALESCE(_term, 0)", term=term) for term in terms])
+
+    terms, row_squares, center_squares = [], [], []
+    for part, x, field in zip(row.parts, row.values, field_names(len(row.parts)), strict=True):
+        c = exp.column(field, CENTER)
+        # Asked for position NULL, Spark can answer with a list's last item.
+        terms.append(if_present(x, sql.item(c, x)) if part.slots else sql(metric.term, x=x, c=c))
+        if metric.directional and part.slots:
+            row_squares.append(if_present(x, part.height**2))
+            center_squares.append(if_present(x, sql.item(c, whole(len(part.slots) + 1))))
+        elif metric.directional:
+            row_squares.append(sql("_x * _x", x=x))
+            center_squares.append(if_present(x, sql("_c * _c", c=c)))
+    if not metric.directional:
+        return total(terms)
+    template = "COALESCE(1 - _product / NULLIF(SQRT(_row * _center), 0), 1)"
+    return sql(template, product=total(terms), row=total(row_squares), center=total(center_squares))
+
+
+def _tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
+    """The highest cost that ties with the least, as in `nearest_two`."""
+    template = "_least + _tie" if metric.directional else "_least + ABS(_least) * _tie"
+    return sql(template, least=least, tie=TIE)
+
+
+def _cheapest_by_subquery(
+    sql: SqlDialect, metric: Metric, row: PreparedRow, cost: Sql, centers_name: str
+) -> Sql:
+    """The cheapest centre's number. Each OFFSET has its row worked out only once."""
+    template = f"""(
+        SELECT MIN(number) FROM (
+            SELECT number, cost, MIN(cost) OVER () AS lowest FROM (
+                SELECT {CENTER}.number, _cost AS cost
+                FROM {layer_name(len(row.layers) - 1)} CROSS JOIN {centers_name} AS {CENTER}
+                WHERE _enough OFFSET 0
+            ) AS priced
+        ) AS ranked WHERE cost <= _limit
+    )"""
+    limit = _tie_limit(sql, metric, exp.column("lowest"))
+    subquery = sql(template, cost=cost, enough=row.has_enough_cells, limit=limit)
     # A chain of WITHs, since subqueries this deep would overflow SQLite's parser.
-    lowest = exp.select("MIN(number)")
-    for position, layer in enumerate(pricing.layers):
-        select = _select(layer).from_(owner(position - 1)) if position else _select(layer)
-        lowest.with_(owner(position), select.offset(0, copy=False), copy=False)
-    cost = exp.alias_(pricing.cost, "cost", copy=False)
-    priced = (
-        exp.select(exp.column("number", CENTER), cost, copy=False)
-        .from_(owner(len(pricing.layers) - 1), copy=False)
-        .join(exp.table_(centers, alias=CENTER), join_type="cross", copy=False)
-        .where(pricing.has_enough_cells, copy=False)
-        .offset(0, copy=False)
-    )
-    ranked = exp.select("number", "cost", "MIN(cost) OVER () AS lowest").from_(
-        priced.subquery("priced", copy=False), copy=False
-    )
-    limit = tie_limit(sql, pricing.metric, exp.column("lowest"))
-    return (
-        lowest.from_(ranked.subquery("ranked", copy=False), copy=False)
-        .where(sql("cost <= _limit", limit=limit), copy=False)
-        .subquery(copy=False)
-    )
+    for position, layer in enumerate(row.layers):
+        select = exp.Select(expressions=aliased(layer)).offset(0, copy=False)
+        if position:
+            select.from_(layer_name(position - 1), copy=False)
+        subquery.this.with_(layer_name(position), select, copy=False)
+    return subquery
 
 
-def _centers_table(sql: SqlDialect, rows: list[list[Sql]], name: str) -> exp.With:
+def _numbered_rows(sql: SqlDialect, rows: list[list[Sql]]) -> Sql:
     if sql.name == "postgres":  # Its literals are decimals, until one row says otherwise.
         rows[0] = [
             exp.cast(field, "DOUBLE[]" if isinstance(field, exp.Array) else "DOUBLE", copy=False)
             for field in rows[0]
         ]
     values = [exp.Tuple(expressions=[whole(number), *row]) for number, row in enumerate(rows, 1)]
-    columns = [exp.to_identifier(column) for column in ("number", *field_names(len(rows[0])))]
-    alias = exp.TableAlias(this=exp.to_identifier(name), columns=columns)
-    table = exp.CTE(this=exp.Values(expressions=values), alias=alias, materialized=True)
-    return exp.With(expressions=[table])
+    return exp.Values(expressions=values)
 
 
-def _over_lists(sql: SqlDialect, pricing: Pricing) -> Sql:
-    """The cluster through functions on lists. A list of one item gives that item a name."""
+def _cheapest_by_lambdas(
+    sql: SqlDialect, metric: Metric, row: PreparedRow, cost: Sql, centers: list[list[Sql]]
+) -> Sql:
+    """The cheapest centre's number, for databases in which a subquery for each row is slow."""
 
     def each(name: str, items: Sql, body: Sql) -> Sql:
         parameter = [exp.to_identifier(name)]
         function = exp.Lambda(this=body, expressions=parameter, colon=sql.name == "duckdb")
-        return call(sql.each, items, function)
+        return exp.Transform(this=items, expression=function)
 
-    def let(name: str, value: Sql, body: Callable[[Sql], Sql] | Sql) -> Sql:
-        inner = body if isinstance(body, Sql) else body(exp.column(name))
-        return sql.item(each(name, exp.Array(expressions=[value]), inner), whole(1))
+    def let(name: str, value: Sql, body: Sql) -> Sql:
+        """Looping over a list of one item gives that item a name."""
+        return sql.item(each(name, exp.Array(expressions=[value]), body), whole(1))
 
-    def first_within(limit: Sql) -> Sql:
-        ties = each("cost", exp.column("costs"), sql("cost <= _limit", limit=limit))
-        return sql(sql.first_true, list=ties)
-
-    def cheapest(priced: Sql) -> Sql:
-        limit = tie_limit(sql, pricing.metric, sql(sql.least, list=priced))
-        return let("tie_limit", limit, first_within)
-
-    centers = exp.Array(expressions=list(map(_struct, pricing.centers)))
-    cluster = sql(
-        "CASE WHEN _enough THEN _cluster END",
-        enough=pricing.has_enough_cells,
-        cluster=let("costs", each(CENTER, centers, pricing.cost), cheapest),
-    )
-    first, *later = map(_struct, pricing.layers)
-    for position, value in enumerate([*later, cluster]):
-        first = let(owner(position), first, value)
-    return first
-
-
-def _select(values: Sequence[Sql]) -> exp.Select:
-    named = zip(values, field_names(len(values)), strict=True)
-    return exp.Select(expressions=[exp.alias_(value, name, copy=False) for value, name in named])
+    costs = each(CENTER, exp.Array(expressions=list(map(_struct, centers))), cost)
+    limit = _tie_limit(sql, metric, sql("ARRAY_MIN(costs)"))
+    ties = each("cost", exp.column("costs"), sql("cost <= tie_limit"))
+    cheapest = let("costs", costs, let("tie_limit", limit, sql(sql.first_true, list=ties)))
+    value, *later = map(_struct, row.layers)
+    for position, body in enumerate([*later, sql.case([(row.has_enough_cells, cheapest)])]):
+        value = let(layer_name(position), value, body)
+    return value
 
 
 def _struct(values: Sequence[Sql]) -> Sql:
-    named = zip(values, map(exp.to_identifier, field_names(len(values))), strict=True)
-    return exp.Struct(expressions=[exp.PropertyEQ(this=n, expression=v) for v, n in named])
+    named = zip(map(exp.to_identifier, field_names(len(values))), values, strict=True)
+    return exp.Struct(expressions=[exp.PropertyEQ(this=n, expression=v) for n, v in named])
+
+
+def _edited(sql: SqlDialect, cluster: Sql, k: int, edits: Sequence[Edit], halves: list[Sql]) -> Sql:
+    """Each edit looks up the row's next cluster in a list, where 0 stands for none."""
+    # Without lambdas, the edits form a chain of WITHs: nested, they overflow SQLite's parser.
+    chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(edits)}")
+    if not sql.has_lambdas:
+        chain.with_("kmeans_edit0", exp.Select(expressions=aliased([cluster, *halves])), copy=False)
+        cluster, *halves = map(sql, field_names(1 + len(halves)))
+    sides = iter(halves)
+    for step, edit in enumerate(edits):
+        position = cluster
+        if edit.action == "split":
+            position = sql("_at + _k * (_side - 1)", at=position, k=whole(k), side=next(sides))
+        numbers = [0, *(label + 1 for label in edit.destinations(k))]
+        position = sql("CAST(COALESCE(_at, 0) + 1 AS INT)", at=position)
+        looked_up, k = sql.item(sql.numbers(numbers), position), max(numbers)
+        if sql.has_lambdas:
+            cluster = looked_up
+        else:
+            link = exp.Select(expressions=aliased([looked_up, *halves])).from_(f"kmeans_edit{step}")
+            chain.with_(f"kmeans_edit{step + 1}", link, copy=False)
+    return sql("NULLIF(CAST(_at AS INT), 0)", at=cluster) if sql.has_lambdas else chain.subquery()
 
 
 def query_notes(model: Model, dialect: str) -> list[str]:

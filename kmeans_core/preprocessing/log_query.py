@@ -1,8 +1,9 @@
 """The roll-up, written once: a query that DuckDB runs here and SQLGlot translates for export.
 
-It is made of our own names and of numbers, so no user's text can enter it. It reads two tables:
+It is made of our own names and of numbers, so no user's text can enter it. It reads:
 
     kmeans_dates    `moment`, in days since 1970, of each line that says what period the log covers
+    kmeans_period   the one row of `period_query`, if the log has dates
     kmeans_lines    `id`; `left_out`, above 0 if an earlier step left the line out; `returned` and
                     `is_total`, 1 or 0, if the plan marks such lines; and the fields of its columns
 
@@ -13,6 +14,7 @@ the position of its text among those with a measure, from 1, and `shown` stands 
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
+from typing import Literal
 
 from kmeans_core.preprocessing.log_plan import (
     AVERAGE,
@@ -24,7 +26,9 @@ from kmeans_core.preprocessing.log_plan import (
     Measure,
     Period,
     RollUp,
+    day_number,
 )
+from kmeans_core.tables.table import ColumnType
 
 FIRST_LEAP_DAY = 789  # 29 February 1972. One comes every 1,461 days, from 1901 to 2099.
 LEAST_COVERED = 0.5  # Less of a month, week or day than this says too little about the whole.
@@ -41,15 +45,18 @@ class Reason(IntEnum):
 
 @dataclass(frozen=True)
 class Aggregation:
-    plan: RollUp
-    columns: tuple[str, ...]  # A column's fields are numbered by its place here.
-    as_of: int | Period | None  # this day; that of a model's log; or the log's last
-    measures: tuple[Measure, ...] = ()
-    carried: tuple[str, ...] = ()
-    is_panel: bool = False  # whether each line holds a whole week's or month's figure
+    """A plan with what was learned from its first log, which together give the queries."""
 
-    def field(self, kind: str, column: str) -> str:
-        return f"{kind}{self.columns.index(column)}"
+    plan: RollUp
+    types: dict[str, ColumnType]  # of the log's columns that it reads or carries along
+    carried: tuple[str, ...]  # the columns that have one value for each id
+    measures: tuple[Measure, ...]
+    period: Period | None  # of the first log
+    is_panel: bool = False  # for a curve: whether each line holds a whole week's or month's figure
+    fixed_day: int | None = None  # If set, every log is counted back from this day.
+
+    def field(self, kind: Literal["value", "level", "shown", "added"], column: str) -> str:
+        return f"{kind}{list(self.types).index(column)}"
 
     def added(self, column: str | None) -> str:
         """The field with what a line adds to the sum of a column, or of the amount."""
@@ -77,16 +84,16 @@ class Aggregation:
         return {column: list(texts) for column, texts in levels.items()}
 
     def query(self, select: str) -> str:
-        """`select` may read `kmeans_period`, and `kmeans_counted`, the last of the `_layers`."""
-        tables = {"kmeans_period": self._period()} if self.plan.date else {}
+        """`select` with the tables before it, of which it reads the last, `kmeans_counted`."""
         source = "kmeans_lines CROSS JOIN kmeans_period" if self.plan.date else "kmeans_lines"
+        tables = []
         for name, fields in self._layers().items():
-            tables[name], source = f"SELECT *, {', '.join(fields)} FROM {source}", name
-        named = ", ".join(f"{name} AS ({table})" for name, table in tables.items())
-        return f"WITH {named} {select}"
+            tables.append(f"{name} AS (SELECT *, {', '.join(fields)} FROM {source})")
+            source = name
+        return f"WITH {', '.join(tables)} {select}"
 
-    def rolled(self) -> str:
-        """One row an id: its `shown` fields, `measure0` and so on, and the reason for its fate."""
+    def rolled_query(self) -> str:
+        """One row an id: its `shown` fields, `measure0` and so on, and why it may be left out."""
         id_cell = self.field("shown", self.plan.per)
         fields = ["id", f"MIN({id_cell}) AS {id_cell}"]
         for column in self.carried:
@@ -102,15 +109,18 @@ class Aggregation:
         select = f"SELECT {', '.join(fields)} FROM {source} WHERE id IS NOT NULL GROUP BY id"
         return self.query(select)
 
-    def _period(self) -> str:
+    def period_query(self) -> str:
+        """A log's first and last day, and the one from which it is counted back."""
         first, last = "FLOOR(MIN(moment))", "FLOOR(MAX(moment))"
-        if isinstance(trained := self.as_of, Period):
+        if self.fixed_day is not None:
+            as_of = str(self.fixed_day)
+        elif trained := self.period:
             # Another log is counted from its own end, or as far past it as the model's was.
             is_same = f"{first} = {trained.first} AND {last} = {trained.last}"
             lead = max(0, trained.as_of - trained.last)
             as_of = f"CASE WHEN {is_same} THEN {trained.as_of} ELSE {last} + {lead} END"
         else:
-            as_of = last if self.as_of is None else str(self.as_of)
+            as_of = str(day_number(self.plan.as_of)) if self.plan.as_of else last
         fields = f"{first} AS first_day, {last} AS last_day, {as_of} AS as_of"
         return f"SELECT {fields} FROM kmeans_dates"
 
@@ -147,11 +157,12 @@ class Aggregation:
         return amount
 
     def _number(self, column: str | None) -> str:
-        """Here and below, no column means the amount."""
+        """A column's value on a line or, for None, the amount."""
         return f"CAST({self.field('value', column)} AS DOUBLE)" if column else "amount"
 
     @property
     def summed(self) -> list[str | None]:
+        """The columns that are added up, after None for the amount."""
         columns = (name for kind, name in self.plan.summaries if kind in ("sum", "mean"))
         return [None, *dict.fromkeys(columns)]
 

@@ -1,14 +1,10 @@
 """A log in memory: DuckDB runs the roll-up on its columns, and the result becomes a table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.log_plan import (
@@ -16,7 +12,6 @@ from kmeans_core.preprocessing.log_plan import (
     NO_IDS,
     ORDERS,
     Period,
-    RollUp,
     curve_words,
     written_day,
 )
@@ -24,20 +19,17 @@ from kmeans_core.preprocessing.log_query import Aggregation, Reason
 from kmeans_core.preprocessing.step import Rows, Screening
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading import columns_as
-from kmeans_core.tables.statistics import Integers
+from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
-from kmeans_core.tables.values import SECONDS_A_DAY, Values, spellings, values_of
+from kmeans_core.tables.values import SECONDS_A_DAY, spellings, values_of
 from kmeans_core.threads import free_threads, run_parallel
 from kmeans_core.wording import counted, number
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 NUMBER = ColumnType("number")
 NO_ORDER = "no order that counts"
 # A few customers move house. Their country is then blank, and the others keep theirs.
 CONSTANT_SHARE = 0.95
-GLANCED_IDS = 300
+SAMPLED_IDS = 300  # whose lines show which columns are constant
 CODE = np.int32  # No column of numbers has this type, so it tells codes from them.
 # DuckDB sees the columns that it is handed, and no file, extension or network.
 SEALED = """
@@ -49,97 +41,82 @@ SEALED = """
 """
 
 
-@dataclass(frozen=True, eq=False)
 class LogTable:
-    """A log whose lines have each been given an id."""
+    """A log whose lines have each been given an id, in a database that can query them."""
 
-    rows: Rows
-    plan: RollUp
-    columns: Mapping[str, pd.Series]  # those that the plan names, typed as the model has them
-    owners: Integers  # each line's id, in the order of the ids; -1 for none
-    ids: int
-    marks: dict[str, NDArray[np.int8]]  # by field, 1 on each line that it marks
-    _values: dict[str, Any] = field(default_factory=dict)  # by column, once a query has needed it
+    def __init__(self, rows: Rows, aggregation: Aggregation) -> None:
+        import duckdb  # Only logs pay for the import.
 
-    @classmethod
-    def of(cls, rows: Rows, plan: RollUp, types: Mapping[str, ColumnType]) -> Self:
+        plan, types = aggregation.plan, aggregation.types
         columns, warnings = columns_as(rows.table, {n: types[n] for n in plan.named_columns})
-        rows = rows.warned(*warnings)
-        named = columns[plan.per]
+        ids = columns[plan.per]
         if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
-            named = named.mask(np.isin(np.arange(len(named)), flagged))  # "Total" is nobody.
-        owners, ids = _codes(named, in_order=True, blanks=NO_IDS)
-        if not ids:
+            ids = ids.mask(np.isin(np.arange(len(ids)), flagged))  # "Total" is nobody.
+        # Each line's position among the sorted ids, or -1 if it has none.
+        self.owners, self.id_count = _codes(ids, in_order=True, blanks=NO_IDS)
+        if not self.id_count:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
-        if rows.in_period is None:
-            rows = replace(rows, in_period=rows.screening.kept)
-        rows = rows.without(np.flatnonzero(owners < 0), f"no {quoted([plan.per])}")
-        marks = {
-            name: test.passes(values_of(columns[test.filter.column])).astype(np.int8)
-            for name, test in line_marks(plan, types).items()
-        }
-        return cls(rows, plan, columns, owners, ids, marks)
+        self.plan, self.columns = plan, columns
+        self.rows = rows.warned(*warnings).without(
+            np.flatnonzero(self.owners < 0), f"no {quoted([plan.per])}"
+        )
+        # The columns whose categories each get a measure.
+        self.categories = {n: values_of(columns[n]) for kind, n in plan.extras if kind in BY_LEVEL}
+        self._fields: dict[str, Any] = {"id": self.owners, "left_out": self.rows.screening.status}
+        for field, test in line_marks(plan, types).items():
+            self._fields[field] = test.passes(values_of(columns[test.filter.column])).astype(
+                np.int8
+            )
+        self._database = duckdb.connect(config={"threads": free_threads()}).execute(SEALED)
+        self.period = None
+        if plan.date:
+            in_period = rows.screening.kept if rows.in_period is None else rows.in_period
+            dates = {"moment": columns[plan.date].to_numpy(), "in_period": in_period}
+            self._create_view("kmeans_dates", dates, where="in_period")
+            self.period = self._find_period(aggregation)
 
-    def run(self, aggregation: Aggregation, query: str, **more_fields: Any) -> dict[str, Any]:
-        """The result's columns, as arrays with NaN for a blank."""
-        lines = pd.DataFrame(self._line_fields(aggregation) | more_fields, copy=False)
-        self._database.register("given", lines)
-        fields = ", ".join(_as_field(name, column) for name, column in lines.items())
-        self._database.execute(f"CREATE OR REPLACE VIEW kmeans_lines AS SELECT {fields} FROM given")
-        if self.plan.date:
-            moment = aggregation.field("value", self.plan.date)
-            dates = f"SELECT {moment} AS moment FROM kmeans_lines WHERE in_period"
-            self._database.execute(f"CREATE OR REPLACE VIEW kmeans_dates AS {dates}")
+    def _create_view(self, name: str, fields: dict[str, Any], where: str = "TRUE") -> None:
+        frame = pd.DataFrame(fields, copy=False)
+        self._database.register(f"{name}_given", frame)
+        listed = ", ".join(_as_field(field, column) for field, column in frame.items())
+        select = f"SELECT {listed} FROM {name}_given WHERE {where}"
+        self._database.execute(f"CREATE OR REPLACE VIEW {name} AS {select}")
+
+    def _fetch(self, query: str) -> dict[str, Floats]:
+        """The result's columns, with NaN for a blank."""
         result = self._database.execute(query).fetchnumpy()
         return {name: np.ma.filled(x.astype(float), np.nan) for name, x in result.items()}
 
-    @cached_property
-    def _database(self) -> "DuckDBPyConnection":
-        import duckdb  # Only logs pay for the import.
-
-        return duckdb.connect(config={"threads": free_threads()}).execute(SEALED)
-
-    def _line_fields(self, aggregation: Aggregation) -> dict[str, Any]:
-        new = [name for name in aggregation.value_columns if name not in self._values]
-        self._values.update(zip(new, run_parallel(self._comparable, new), strict=True))
-        fields: dict[str, Any] = {
-            "id": self.owners,
-            "left_out": self.rows.screening.status,
-            "in_period": self.rows.in_period,
-            **self.marks,
-            **{aggregation.field("value", name): x for name, x in self._values.items()},
-        }
+    def _run(self, aggregation: Aggregation, query: str, **more_fields: Any) -> dict[str, Floats]:
+        """`_fetch` for a query that reads `kmeans_lines`."""
+        needed = {aggregation.field("value", name): name for name in aggregation.value_columns}
+        new = {field: name for field, name in needed.items() if field not in self._fields}
+        self._fields.update(zip(new, run_parallel(self._comparable, new.values()), strict=True))
         for name, levels in aggregation.levels.items():
-            positions = self.texts[name].recode(spellings(levels))
-            fields[aggregation.field("level", name)] = positions + 1
-        return fields
+            positions = self.categories[name].recode(spellings(levels))
+            more_fields[aggregation.field("level", name)] = positions + 1
+        self._create_view("kmeans_lines", self._fields | more_fields)
+        return self._fetch(query)
 
     def _comparable(self, name: str) -> Any:
-        """Numbers and dates as they are, and anything else as codes."""
+        """A column's `value` field: numbers and dates as they are, and anything else as codes."""
         table = self.rows.table
         if (column := self.columns.get(name)) is None:  # It is only carried along.
             column = table.frame[match_columns([name], table.types)[0]]
         return column.to_numpy() if column.dtype.kind in "ifM" else _codes(column)[0]
 
-    @cached_property
-    def texts(self) -> dict[str, Values]:
-        """The columns whose categories each get a measure."""
-        names = (name for kind, name in self.plan.extras if kind in BY_LEVEL)
-        return {name: values_of(self.columns[name]) for name in names}
-
-    def period(self, aggregation: Aggregation) -> Period | None:
-        if not self.plan.date:
-            return None
-        days = self.run(aggregation, aggregation.query("SELECT * FROM kmeans_period"))
+    def _find_period(self, aggregation: Aggregation) -> Period:
+        self._database.execute(f"CREATE TABLE kmeans_period AS {aggregation.period_query()}")
+        days = self._fetch("FROM kmeans_period")
         if np.isnan(days["last_day"][0]):
             if self.rows.screening.kept.any():
-                raise InputError(f"No line has a date in {quoted([self.plan.date])}.")
+                raise InputError(f"No line has a date in {quoted([self.plan.date or ''])}.")
             why = " ".join(self.rows.screening.notes("line"))
             raise InputError(f"No line is left to roll up. {why}")
         return Period(*(int(days[name][0]) for name in ("first_day", "last_day", "as_of")))
 
     def tally(self, aggregation: Aggregation) -> pd.DataFrame:
-        """By reason, 0 for none: the lines, their worth, and the size of all that is summed."""
+        """Counts and sums of the lines, by the reason why they are left out, or 0 if they count."""
         fields = [
             "COUNT(*) AS lines",
             "SUM(added) AS worth",
@@ -152,50 +129,50 @@ class LogTable:
         for added in map(aggregation.added, aggregation.summed):
             fields.append(f"SUM(ABS({added})) AS size_{added}")
         select = f"SELECT reason, {', '.join(fields)} FROM kmeans_counted GROUP BY reason"
-        tally = pd.DataFrame(self.run(aggregation, aggregation.query(select)))
+        tally = pd.DataFrame(self._run(aggregation, aggregation.query(select)))
         return tally.fillna(0).set_index("reason").sort_index()
 
     def largest_levels(self, aggregation: Aggregation, column: str, scale: float) -> list[str]:
         """A column's texts, by their amount on the lines that count."""
-        texts = self.texts[column]
+        texts = self.categories[column]
         if not texts.levels:
             raise InputError(f"{quoted([column])} is empty, so it has no categories.")
         select = (
             f"SELECT category, COALESCE(SUM(ROUND(shared * {scale:e})), 0) AS worth "
             "FROM kmeans_counted WHERE reason = 0 AND category IS NOT NULL GROUP BY category"
         )
-        sums = self.run(aggregation, aggregation.query(select), category=texts.numbers)
+        sums = self._run(aggregation, aggregation.query(select), category=texts.numbers)
         worth = np.bincount(sums["category"].astype(int), sums["worth"], len(texts.levels))
         return [texts.levels[at] for at in np.argsort(-worth, kind="stable")]
 
-    def is_panel(self, aggregation: Aggregation) -> bool:
+    def is_panel(self) -> bool:
         """Whether its dates are a week or more apart, as those of weekly or monthly figures are."""
         query = "SELECT DISTINCT FLOOR(moment) AS day FROM kmeans_dates ORDER BY day"
-        return not (np.diff(self.run(aggregation, query)["day"]) < 7).any()
+        return not (np.diff(self._fetch(query)["day"]) < 7).any()
 
     def constant_columns(self) -> list[str]:
         """The columns that nearly every id has one value in, such as a customer's country."""
         plan, frame = self.plan, self.rows.table.frame
-        step = max(1, self.ids // GLANCED_IDS)
-        is_glanced = np.append(np.arange(self.ids) % step == 0, False)[self.owners]
-        glance = np.flatnonzero(is_glanced)[: 100 * GLANCED_IDS]
-        is_glanced[glance[-1] + 1 :] = False
+        step = max(1, self.id_count // SAMPLED_IDS)
+        is_sampled = np.append(np.arange(self.id_count) % step == 0, False)[self.owners]
+        sample = np.flatnonzero(is_sampled)[: 100 * SAMPLED_IDS]
+        is_sampled[sample[-1] + 1 :] = False
 
         def is_constant(name: str) -> bool:
-            column = frame[name][is_glanced]  # `take` would first copy all of a column of text.
-            kinds = column.groupby(self.owners[glance]).agg(["nunique", "count"])
-            telling = kinds["nunique"][kinds["count"] > 1]
-            return bool(column.count()) and (telling == 1).sum() >= CONSTANT_SHARE * len(telling)
+            column = frame[name][is_sampled]  # `take` would first copy all of a column of text.
+            by_id = column.groupby(self.owners[sample]).agg(["nunique", "count"])
+            is_single = by_id["nunique"][by_id["count"] > 1] == 1
+            return bool(column.count()) and is_single.sum() >= CONSTANT_SHARE * len(is_single)
 
         used = (plan.per, plan.date, plan.order, *plan.amount, plan.returns)
         return [n for n in frame.columns if n not in used and (n in plan.carry or is_constant(n))]
 
-    def rolled(self, aggregation: Aggregation, period: Period | None, tally: pd.DataFrame) -> Rows:
+    def rolled(self, aggregation: Aggregation, tally: pd.DataFrame) -> Rows:
         """One row an id: the id, the carried columns, and the measures."""
         source, shown = self.rows.table, (self.plan.per, *aggregation.carried)
         line_numbers = np.arange(len(self.owners), dtype=np.uint32)
         shown_fields = {aggregation.field("shown", name): line_numbers for name in shown}
-        result = self.run(aggregation, aggregation.rolled() + " ORDER BY id", **shown_fields)
+        result = self._run(aggregation, aggregation.rolled_query() + " ORDER BY id", **shown_fields)
         frame, cells, types = {}, {}, {}
         for name, heading in zip(shown, match_columns(shown, source.types), strict=True):
             lines = np.nan_to_num(result[aggregation.field("shown", name)], nan=-1).astype(np.intp)
@@ -212,21 +189,22 @@ class LogTable:
         is_idle = result[aggregation.orders_field] == 0
         rows = Rows(
             Table(pd.DataFrame(frame), pa.table(cells), source.name, types, source.source),
-            Screening.of_all(self.ids),
+            Screening.of_all(self.id_count),
             self.owners,
             tuple(source.types),
-            tuple(self._notes(period, tally, aggregation.is_panel)),
+            tuple(self._notes(tally, aggregation.is_panel)),
             self.rows.warnings,
-            as_of=written_day(period.as_of) if period else None,
+            as_of=written_day(self.period.as_of) if self.period else None,
             idle=is_idle,
         )
-        for reason, words in ({0: NO_ORDER} | self._reasons(period)).items():
+        for reason, words in ({0: NO_ORDER} | self._reasons()).items():
             rows = rows.without(np.flatnonzero(is_idle & (result["id_reason"] == reason)), words)
         return rows
 
-    def _reasons(self, period: Period | None) -> dict[int, str]:
+    def _reasons(self) -> dict[int, str]:
+        """The words for each reason why a line may be left out."""
         plan, reasons = self.plan, dict(enumerate(self.rows.screening.reasons, 1))
-        if period:
+        if period := self.period:
             reasons[Reason.NO_DATE] = f"no {quoted([plan.date or ''])}"
             reasons[Reason.AFTER_AS_OF] = "after the as-of date"
             days = counted(plan.days or 0, "day")
@@ -237,19 +215,19 @@ class LogTable:
             reasons[Reason.TOTALLED] = f"already in the id's {quoted(plan.total_line[1:])} line"
         return reasons
 
-    def _notes(self, period: Period | None, tally: pd.DataFrame, is_panel: bool) -> list[str]:
+    def _notes(self, tally: pd.DataFrame, is_panel: bool) -> list[str]:
         plan, kept = self.plan, tally.reindex([0], fill_value=0).iloc[0]
 
         def lines(count: float, worth: float | None = None) -> str:
             amount = f", worth {number(worth, 6)}," if worth is not None and plan.is_sales else ""
             return counted(int(count), "line") + amount
 
-        span = f", over {period.words(plan)}" if period else ""
+        span = f", over {self.period.words(plan)}" if self.period else ""
         notes = [
-            f"{lines(kept['lines'])} rolled up into {counted(self.ids, 'row')}, one for each "
+            f"{lines(kept['lines'])} rolled up into {counted(self.id_count, 'row')}, one for each "
             f"{quoted([plan.per])}{span}."
         ]
-        for reason, words in self._reasons(period).items():
+        for reason, words in self._reasons().items():
             if reason in tally.index:
                 notes.append(f"{lines(*tally.loc[reason, ['lines', 'worth']])} left out: {words}.")
         if plan.is_sales and kept["returns"]:

@@ -1,10 +1,12 @@
-"""What differs between databases, and the smallest pieces of a query."""
+"""What differs between databases, and the smallest pieces of a query.
+
+A piece is never changed in place, so one may stand in many places of a query without being copied.
+"""
 
 import itertools
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,88 +17,93 @@ from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.strings import FORMULA
 
 Sql = exp.Expr
+Piece = Sql | float | str  # A number is written as a double, and a string as a text literal.
 SUM_TERMS = 16
-CHARACTER_RUN = 100  # SQLite's functions take 127 arguments.
+MOST_ARGUMENTS = 100  # SQLite's functions take 127.
 LAST_CAPITAL = 0x1E921  # in Unicode
-_EARLIER = "kmeans_earlier"
 
 
 @dataclass(frozen=True)
 class SqlDialect:
-    """Each template is in the dialect itself, with a `_name` where a piece goes."""
+    """Each template is in the dialect itself, with a `_name` where a piece goes.
+
+    An empty template stands for something that the database lacks, or does not need.
+    """
 
     name: str
     number: str  # a cell as a double, or NULL if it is no plain number
     seconds: str  # ISO text without a zone as seconds since 1970
-    text: str  # a cell as text, without padding
     is_text: str  # whether a cell is stored as text
-    zone: str  # what follows the time in ISO text
     fail: str  # stops the query, with a message
-    unhex: str  # text from its UTF-8 bytes; SQLite takes code points instead
-    # Databases built for columns loop over the centres with functions on lists. The others have
-    # no such functions, but run a subquery for each row, which the first cannot do cheaply.
-    each: str = ""
-    first_true: str = ""
-    least: str = ""
-    # Regular expressions, which SQLite lacks: whether one fits, and one of its groups.
-    fits: str = ""
-    group: str = ""
-    # Seconds since 1970 of a cell stored as a date, and of one whose text would hide its zone.
-    stored_seconds: str = ""
+    unhex: str = ""  # text from its UTF-8 bytes
+    first_true: str = ""  # the position of a list's first TRUE
+    group: str = ""  # one group of a regular expression's match
+    stored_seconds: str = ""  # seconds since 1970 of a cell that is stored as a date
     stored_number: str = ""  # a cell of a type whose text is no plain number
-    instant: str = ""
-    clock: str = ""  # a cell that was 0:41:10, if the import may have put a day before that
+    instant: str = ""  # seconds since 1970 of a cell whose text would hide its zone
+    duration: str = ""  # a cell that was 0:41:10, if the import may have put a day before that
 
-    def __call__(self, template: str, **pieces: Sql | float) -> Sql:
-        """The template with its pieces in place. A piece that is a number becomes a double."""
+    @property
+    def has_lambdas(self) -> bool:
+        """Whether it loops over lists. The others run a subquery for each row instead."""
+        return bool(self.first_true)
 
-        def filled(node: Sql) -> Sql:
-            is_gap = isinstance(node, exp.Column) and node.name.startswith("_")
-            if not is_gap:
+    def __call__(self, template: str, **pieces: Piece | Sequence[Piece]) -> Sql:
+        """The template with its pieces in place. A list of pieces fills a list in the template."""
+
+        def filled(node: Sql) -> Sql | list[Sql]:
+            if not (isinstance(node, exp.Column) and node.name.startswith("_")):
                 return node
             piece = pieces[node.name[1:]]
-            if not isinstance(piece, Sql):
-                return double(piece)
-            return piece.copy() if piece.parent else piece
+            if isinstance(piece, Sequence) and not isinstance(piece, str):
+                return list(map(self.node, piece))
+            return self.node(piece)
 
-        return _parsed(template, self.name).transform(filled)
+        result = _parsed(template, self.name).transform(filled)
+        assert isinstance(result, Sql)
+        return result
+
+    def node(self, piece: Piece) -> Sql:
+        if isinstance(piece, Sql):
+            return piece
+        return self._literal(piece) if isinstance(piece, str) else _double(piece)
+
+    def call(self, name: str, *arguments: Piece) -> Sql:
+        """A function under exactly this name, which SQLGlot leaves untranslated."""
+        return exp.Anonymous(this=name, expressions=list(map(self.node, arguments)))
+
+    def case(
+        self,
+        branches: Iterable[tuple[Piece, Piece]],
+        default: Sql | None = None,
+        of: Sql | None = None,
+    ) -> Sql:
+        """CASE `of`, with a WHEN and a THEN for each branch, ELSE `default`."""
+        ifs = [exp.If(this=self.node(when), true=self.node(then)) for when, then in branches]
+        return exp.Case(this=of, ifs=ifs, default=default)
+
+    def count_true(self, conditions: Iterable[Sql]) -> Sql:
+        return self.total([self("CASE WHEN _x THEN 1 ELSE 0 END", x=x) for x in conditions])
 
     def as_double(self, value: Sql) -> Sql:
         return exp.cast(value, "DOUBLE", copy=False)
 
-    def total(self, terms: Sequence[Sql]) -> Sql:
-        return _joined(terms, exp.Add)
-
-    def literal(self, text: str) -> Sql:
-        """Text that survives being pasted, however the server treats backslashes and `${`."""
-        parts: list[Sql] = []
-        for plain, characters in itertools.groupby(text, _is_plain):
-            run = "".join(characters)
-            if plain:
-                parts.append(exp.Literal.string(run))
-            elif self.unhex:
-                parts.append(self(self.unhex, hex=exp.Literal.string(run.encode().hex())))
-            else:
-                codes = [whole(ord(character)) for character in run]
-                parts += [call("CHAR", *part) for part in _chunks(codes, CHARACTER_RUN)]
-        return _joined(parts, exp.DPipe) if parts else exp.Literal.string("")
+    def total(self, terms: Sequence[Piece]) -> Sql:
+        return _joined(list(map(self.node, terms)), exp.Add)
 
     def numbers(self, values: Sequence[float]) -> Sql:
         """A list of doubles, for `item`."""
         if self.name == "sqlite":
             return exp.Literal.string(repr(list(values)))
-        return exp.Array(expressions=list(map(double, values)))
+        return exp.Array(expressions=list(map(_double, values)))
 
     def item(self, items: Sql, position: Sql) -> Sql:
-        """Of a list, counted from 1."""
+        """The item of a list at a position that is counted from 1."""
         if self.name == "sqlite":
-            return call("JSON_EXTRACT", items, self("'$[' || (_at - 1) || ']'", at=position))
+            return self.call("JSON_EXTRACT", items, self("'$[' || (_at - 1) || ']'", at=position))
         if self.name == "spark":
-            return call("ELEMENT_AT", items, position)
+            return self.call("ELEMENT_AT", items, position)
         return exp.Bracket(this=items, expressions=[position], offset=1)
-
-    def is_among(self, value: Sql, numbers: Iterable[float]) -> Sql:
-        return self("(_x)", x=value).isin(*map(double, numbers))
 
     def without_codes(self, value: Sql, codes: Iterable[float]) -> Sql:
         for code in codes:
@@ -108,17 +115,40 @@ class SqlDialect:
     ) -> Sql:
         """One more than the code of the text's `level_key`, or than `default`. NULL for a blank."""
         # The reader joins a letter and its accent, and takes off the apostrophe before a formula.
-        others = {unicodedata.normalize("NFD", known): code for known, code in codes.items()}
-        others |= {f"'{known}": code for known, code in codes.items() if re.match(FORMULA, known)}
+        others = {unicodedata.normalize("NFD", key): code for key, code in codes.items()}
+        others |= {f"'{key}": code for key, code in codes.items() if re.match(FORMULA, key)}
         codes = others | dict(codes)
         if " " in (letters := "".join(codes)) and "\u00a0" not in letters:
-            text = call("REPLACE", text.copy(), self.literal("\u00a0"), self.literal(" "))
-        key = self("COALESCE(_key, '')", key=_lowered(self, text, levels, letters))
-        slots = {known: code + 1 for known, code in codes.items()}
-        return _looked_up(self, key, slots, None if default is None else default + 1)
+            text = self.call("REPLACE", text, "\u00a0", " ")
+        lowered = self("COALESCE(_x, '')", x=_lowered(self, text, levels, letters))
+        exact: list[tuple[Piece, Piece]] = [("", exp.Null())]
+        by_pattern = []
+        for key, code in codes.items():
+            if self.name == "sqlite" and not key.isascii():
+                matches = self("_x GLOB _pattern", x=lowered, pattern=_in_any_case(key))
+                by_pattern.append((matches, whole(code + 1)))
+            elif self.name != "postgres" or "\0" not in key:  # No text there can hold a NUL.
+                exact.append((_one_sigma(key), whole(code + 1)))
+        otherwise = None if default is None else whole(default + 1)
+        if by_pattern:
+            otherwise = self.case(by_pattern, otherwise)
+        return self.case(exact, otherwise, of=lowered)
+
+    def _literal(self, text: str) -> Sql:
+        """Text that survives being pasted, however the server treats backslashes and `${`."""
+        parts: list[Sql] = []
+        for is_plain, characters in itertools.groupby(text, _is_plain):
+            run = "".join(characters)
+            if is_plain:
+                parts.append(exp.Literal.string(run))
+            elif self.unhex:
+                parts.append(self(self.unhex, hex=run.encode().hex()))
+            else:
+                codes = [whole(ord(character)) for character in run]
+                parts += [self.call("CHAR", *part) for part in _chunks(codes, MOST_ARGUMENTS)]
+        return _joined(parts, exp.DPipe) if parts else exp.Literal.string("")
 
 
-_ZONE = "LTRIM(SUBSTR(_text, 12), '0123456789:. ')"
 _DIALECTS = (
     SqlDialect(
         "duckdb",
@@ -127,15 +157,10 @@ _DIALECTS = (
         stored_seconds="CASE WHEN TYPEOF(_cell) IN ('DATE', 'TIMESTAMP') "
         "THEN EPOCH_US(TRY_CAST(_cell AS TIMESTAMP)) / 1e6 END",
         is_text="TYPEOF(_cell) = 'VARCHAR'",
-        zone=_ZONE,
         fail="CAST(ERROR(_message) AS DOUBLE)",
-        fits="REGEXP_MATCHES(_text, _pattern)",
         group="REGEXP_EXTRACT(_text, _pattern, _at)",
-        text="TRIM(CAST(_cell AS TEXT), _padding)",
         unhex="DECODE(UNHEX(_hex))",
-        each="LIST_TRANSFORM",
         first_true="LIST_POSITION(_list, TRUE)",
-        least="LIST_MIN(_list)",
     ),
     SqlDialect(
         "sqlite",
@@ -146,10 +171,7 @@ _DIALECTS = (
         seconds="CASE WHEN DATE(_clock, 'start of day', '+0 days') = SUBSTR(_clock, 1, 10) "
         "THEN ROUND((JULIANDAY(_clock) - 2440587.5) * 86400000) / 1e3 END",
         is_text="TYPEOF(_cell) = 'text'",
-        zone=_ZONE,
         fail="JSON_EXTRACT('[]', _message)",  # The error quotes what it took for a path.
-        text="TRIM(CAST(_cell AS TEXT), _padding)",
-        unhex="",
     ),
     SqlDialect(
         "postgres",
@@ -164,11 +186,8 @@ _DIALECTS = (
         "END",
         seconds="CAST(EXTRACT(EPOCH FROM CAST(_clock AS TIMESTAMP)) AS DOUBLE PRECISION)",
         is_text="CAST(PG_TYPEOF(_cell) AS TEXT) IN ('text', 'character varying', 'character')",
-        zone=_ZONE,
         fail="CAST(_message AS DOUBLE PRECISION)",
-        fits="_text ~ _pattern",
         group="REGEXP_SUBSTR(_text, _pattern, 1, 1, '', _at)",
-        text="BTRIM(CAST(_cell AS TEXT), _padding)",
         unhex="CONVERT_FROM(DECODE(_hex, 'hex'), 'UTF8')",
     ),
     SqlDialect(
@@ -178,17 +197,12 @@ _DIALECTS = (
         "TRY_CAST(_clock AS TIMESTAMP_NTZ)) / 1e6",
         instant="CASE WHEN TYPEOF(_cell) = 'timestamp' "
         "THEN UNIX_MICROS(TRY_CAST(_cell AS TIMESTAMP)) / 1e6 END",
-        clock="CASE WHEN TYPEOF(_cell) = 'timestamp' THEN SUBSTR(_text, 12) ELSE _text END",
+        duration="CASE WHEN TYPEOF(_cell) = 'timestamp' THEN SUBSTR(_text, 12) ELSE _text END",
         is_text="TYPEOF(_cell) LIKE 'string%'",
-        zone="TRIM(LEADING '0123456789:. ' FROM SUBSTR(_text, 12))",
         fail="CAST(RAISE_ERROR(_message) AS DOUBLE)",
-        fits="_text RLIKE _pattern",
         group="REGEXP_EXTRACT(_text, _pattern, _at)",
-        text="TRIM(BOTH _padding FROM CAST(_cell AS STRING))",
         unhex="DECODE(UNHEX(_hex), 'UTF-8')",
-        each="TRANSFORM",
         first_true="CAST(ARRAY_POSITION(_list, TRUE) AS INT)",
-        least="ARRAY_MIN(_list)",
     ),
 )
 
@@ -201,8 +215,8 @@ def dialect_named(name: str) -> SqlDialect:
         raise InputError(f"Unknown SQL dialect “{name}”. Use {', '.join(known)}.") from None
 
 
-def double(value: float) -> Sql:
-    """With an exponent, since DuckDB and Spark take 0.1 for a decimal."""
+def _double(value: float) -> Sql:
+    """The number is written with an exponent, since DuckDB and Spark take 0.1 for a decimal."""
     written = repr(abs(float(value)))
     literal = exp.Literal(this=written if "e" in written else f"{written}e0", is_string=False)
     return exp.Neg(this=literal) if value < 0 else literal
@@ -212,17 +226,16 @@ def whole(value: int) -> Sql:
     return exp.Literal.number(value)
 
 
-def call(name: str, *arguments: Sql) -> Sql:
-    """A function under exactly this name."""
-    return exp.Anonymous(this=name, expressions=list(arguments))
-
-
 def identifier(name: str) -> exp.Identifier:
     return exp.Identifier(this=name, quoted=True)
 
 
+def glob_escaped(text: str) -> str:
+    return re.sub(r"[*?\[]", r"[\g<0>]", text)
+
+
 def _joined(terms: Sequence[Sql], operator: type[exp.Binary]) -> Sql:
-    """In brackets of `SUM_TERMS` each: one long chain would pass SQLite's limit on depth."""
+    """The terms in brackets of `SUM_TERMS` each: one long chain would be too deep for SQLite."""
     if len(terms) > SUM_TERMS:
         return _joined([_joined(part, operator) for part in _chunks(terms, SUM_TERMS)], operator)
     result = terms[0]
@@ -244,110 +257,38 @@ def _parsed(template: str, dialect: str) -> Sql:
     return sqlglot.parse_one(template, read=dialect)
 
 
-class Layers:
-    """Each layer is a list of values, which the next one knows as the `fields` of its `owner`."""
-
-    def __init__(self, values: Sequence[Sql]) -> None:
-        self.layers = [list(values)]
-
-    def then(self, change: Callable[[list[Sql]], Sequence[Sql]]) -> None:
-        """Work out new values from the last. Where each is needed once, they share its layer."""
-        last = self.layers[-1]
-        values = [value.copy() for value in change(fields(_EARLIER, len(last)))]
-        gaps = [gap for value in values for gap in value.find_all(exp.Column) if _is_gap(gap)]
-        uses = Counter(map(_position, gaps))
-        if any(count > 1 and not isinstance(last[at], exp.Column) for at, count in uses.items()):
-            last = fields(owner(len(self.layers) - 1), len(last))
-        else:
-            self.layers.pop()
-
-        def filled(node: Sql) -> Sql:
-            if not _is_gap(node):
-                return node
-            value = last[_position(node)].copy()
-            return exp.Paren(this=value) if isinstance(value, exp.Binary) and node.parent else value
-
-        self.layers.append([value.transform(filled, copy=False) for value in values])
-
-    @property
-    def results(self) -> list[Sql]:
-        """The fields of the last layer."""
-        return fields(owner(len(self.layers) - 1), len(self.layers[-1]))
-
-
-def owner(layer: int) -> str:
-    """Prefixed, because DuckDB would take a column of that name for the owner of `name.field`."""
-    return f"kmeans_row{layer + 1}"
-
-
-def field_names(count: int) -> list[str]:
-    return [f"f{number}" for number in range(1, count + 1)]
-
-
-def fields(of: str, count: int) -> list[Sql]:
-    return [exp.column(name, of) for name in field_names(count)]
-
-
-def _is_gap(node: Sql) -> bool:
-    return isinstance(node, exp.Column) and node.table == _EARLIER
-
-
-def _position(gap: Sql) -> int:
-    return int(gap.name[1:]) - 1
-
-
 def _lowered(sql: SqlDialect, text: Sql, levels: Sequence[str], letters: str) -> Sql:
     """Databases disagree on LOWER beyond ASCII, so the levels' own letters are mapped by name."""
-    text = text.copy()
     # The dotted I turns into two characters, and the Kelvin sign into an ASCII one.
     for odd in "\u0130\u212a":
         if odd in "".join(levels) or (odd.lower() in letters and not odd.lower().isascii()):
-            text = call("REPLACE", text, sql.literal(odd), sql.literal(odd.lower()))
-    if sql.name == "sqlite":  # It has no TRANSLATE; `_pattern` sees to the other letters.
-        return call("LOWER", text)
-    pairs = sorted({(other, c) for c in _folded(letters) for other in _other_cases(c)})
+            text = sql.call("REPLACE", text, odd, odd.lower())
+    if sql.name == "sqlite":  # It has no TRANSLATE; `_in_any_case` sees to the other letters.
+        return sql.call("LOWER", text)
+    pairs = sorted({(other, c) for c in _one_sigma(letters) for other in _capitals().get(c, "")})
     if not pairs:
         return text
-    others, lower = ("".join(side) for side in zip(*pairs, strict=True))
-    return call("TRANSLATE", text, sql.literal(others), sql.literal(lower))
+    capitals, lower = ("".join(side) for side in zip(*pairs, strict=True))
+    return sql.call("TRANSLATE", text, capitals, lower)
 
 
-def _looked_up(sql: SqlDialect, key: Sql, slots: Mapping[str, int], default: int | None) -> Sql:
-    exact = [exp.If(this=exp.Literal.string(""), true=exp.Null())]
-    patterns = []
-    for level, slot in slots.items():
-        if "\0" in level and sql.name == "postgres":  # No text there can hold it.
-            continue
-        if sql.name == "sqlite" and not level.isascii():
-            matches = exp.Glob(this=key.copy(), expression=sql.literal(_pattern(level)))
-            patterns.append(exp.If(this=matches, true=whole(slot)))
-        else:
-            exact.append(exp.If(this=sql.literal(_folded(level)), true=whole(slot)))
-    otherwise = None if default is None else whole(default)
-    if patterns:
-        otherwise = exp.Case(ifs=patterns, default=otherwise)
-    return exp.Case(this=key, ifs=exact, default=otherwise)
-
-
-def _pattern(level: str) -> str:
+def _in_any_case(level: str) -> str:
     """A GLOB pattern for the level in any letter case, once ASCII is in lower case."""
-    escaped = re.sub(r"[*?\[]", r"[\g<0>]", _folded(level))
+    capitals = _capitals()
     return "".join(
-        c if c.isascii() or not _other_cases(c) else f"[{c}{_other_cases(c)}]" for c in escaped
+        f"[{c}{capitals[c]}]" if c in capitals and not c.isascii() else c
+        for c in glob_escaped(_one_sigma(level))
     )
 
 
-def _folded(text: str) -> str:
+def _one_sigma(text: str) -> str:
     """A capital sigma has two lower cases, by its place in the word; here they are one."""
     return text.replace("ς", "σ")
 
 
-def _other_cases(letter: str) -> str:
-    return _capitals().get(letter, "")
-
-
 @cache
 def _capitals() -> dict[str, str]:
+    """For each letter in lower case, its other forms."""
     capitals = {"σ": "ς"}
     for capital in map(chr, range(LAST_CAPITAL + 1)):
         if (lower := capital.lower()) != capital and lower.isascii() == capital.isascii():

@@ -1,8 +1,9 @@
 """The pipeline in SQL: the rows that a query reads, and each row as the steps prepare it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import sqlglot
 from sqlglot import exp
@@ -12,24 +13,21 @@ from kmeans_core.preprocessing.log_plan import NO_IDS
 from kmeans_core.preprocessing.log_query import Aggregation
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.sql.cells import UNREADABLE, SqlCell, finite
-from kmeans_core.preprocessing.sql.dialects import (
-    Layers,
-    Sql,
-    SqlDialect,
-    identifier,
-    whole,
-)
-from kmeans_core.preprocessing.step import ColumnStep, Feature, MatrixStep, Stage
+from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect, identifier, whole
+from kmeans_core.preprocessing.step import ColumnStep, Feature, Stage
 from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading.notation import Notation
 from kmeans_core.tables.table import ColumnType, has_column, match_columns
 from kmeans_core.tables.values import spellings
 
-INPUT, SIZES = "input_row", "kmeans_sizes"
+INPUT, LARGEST = "input_row", "kmeans_sizes"
+BLANKS = "\0blanks"  # the key of their count among a row's values, which no column has
 
 
 @dataclass(frozen=True, eq=False)
 class Relation:
+    """The rows that the query reads, as the row steps so far have left them."""
+
     source: Sql  # a table or a subquery, under the alias INPUT
     columns: Mapping[str, str]  # each column of the source, and its heading in the result
     stored_as: Mapping[str, str]  # by the model's name for it, the source's column
@@ -47,48 +45,48 @@ class Relation:
     def has(self, name: str) -> bool:
         return has_column(self.stored_as.get(name, name), self.columns)
 
-    def read(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[SqlCell]:
-        largest = {name: exp.column(field, SIZES) for name, field in self._fractions.items()}
-        return [
-            SqlCell(sql, cell, types[name], self.notations.get(name, Notation()), largest.get(name))
-            for name, cell in zip(types, self.cells(list(types)), strict=True)
-        ]
-
-    def table(self, sql: SqlDialect) -> Sql:
-        """What to select from. Whether it has a workbook's 0.059 or 5.9 shows only in all rows."""
-        table = self.source.copy()
-        if self._fractions:
-            numbers = (sql(sql.number, cell=cell) for cell in self.cells(list(self._fractions)))
-            sizes = (sql("MAX(ABS(_x))", x=number) for number in numbers)
-            select = exp.select(*map(exp.alias_, sizes, self._fractions.values()))
-            sized = select.from_(self.source.copy()).subquery(SIZES)
-            table.append("joins", exp.Join(this=sized, kind="CROSS"))
-        return table
-
-    @cached_property
-    def _fractions(self) -> dict[str, str]:
-        """A field of SIZES for each column that a workbook stored as fractions."""
-        names = (name for name, notation in self.notations.items() if notation.fractions)
-        return {name: f"f{at}" for at, name in enumerate(filter(self.has, names), 1)}
+    def read(
+        self, sql: SqlDialect, types: Mapping[str, ColumnType], *, or_fail: bool = False
+    ) -> dict[str, Sql]:
+        """`SqlCell.read` of each of these columns."""
+        values = {}
+        for name, cell in zip(types, self.cells(list(types)), strict=True):
+            notation, field = self.notations.get(name, Notation()), self._fractions.get(name)
+            largest = exp.column(field, LARGEST) if field else None
+            values[name] = SqlCell(sql, cell, types[name], notation, largest).read(or_fail=or_fail)
+        return values
 
     def value(self, sql: SqlDialect, name: str, column_type: ColumnType) -> Sql:
         """A column as the reader would give it: a double, days since 1970 or bare text.
 
         A cell that cannot be read is an error, since as a blank it would alter a sum or a filter.
         """
-        (cell,) = self.read(sql, {name: column_type})
-        value = cell.read(or_fail=True)
+        value = self.read(sql, {name: column_type}, or_fail=True)[name]
         return finite(sql, column_type, value) if column_type.kind == "number" else value
 
+    def select(self, sql: SqlDialect, values: Iterable[Sql]) -> exp.Select:
+        select = exp.Select(expressions=list(values)).from_(self.source, copy=False)
+        if self._fractions:  # Whether a table has a workbook's 0.059 or 5.9 shows only in all rows.
+            cells = self.cells(list(self._fractions))
+            sizes = [sql(f"MAX(ABS({sql.number}))", cell=cell) for cell in cells]
+            largest = exp.Select(expressions=aliased(sizes)).from_(self.source, copy=False)
+            select.append("joins", exp.Join(this=largest.subquery(LARGEST), kind="CROSS"))
+        return select
+
+    @cached_property
+    def _fractions(self) -> dict[str, str]:
+        """A field of LARGEST for each column that a workbook stored as fractions."""
+        names = [n for n, notation in self.notations.items() if notation.fractions and self.has(n)]
+        return dict(zip(names, field_names(len(names)), strict=True))
+
     def with_columns(self, sql: SqlDialect, values: Mapping[str, Sql]) -> "Relation":
-        """With these worked out beside the others, under the names that the model uses."""
+        """The relation with these values as further columns, under the model's names."""
         fields = {name: f"kmeans_added{at}" for at, name in enumerate(values, 1)}
         kept = {field: heading for field, heading in self.columns.items() if heading not in values}
-        added = map(exp.alias_, values.values(), fields.values())
-        select = exp.select(*map(input_cell, kept), *added).from_(self.table(sql))
+        added = aliased(list(values.values()), fields.values())
         return replace(
             self,
-            source=select.subquery(INPUT, copy=False),
+            source=self.select(sql, [*map(input_cell, kept), *added]).subquery(INPUT, copy=False),
             columns=kept | {field: name for name, field in fields.items()},
             stored_as={**self.stored_as, **fields},
         )
@@ -115,71 +113,94 @@ def input_cell(column: str) -> Sql:
     return exp.Column(this=identifier(column), table=exp.to_identifier(INPUT))
 
 
+def field_names(count: int) -> list[str]:
+    return [f"f{number}" for number in range(1, count + 1)]
+
+
+def aliased(values: Sequence[Sql], names: Iterable[str] | None = None) -> list[Sql]:
+    """The values under these names, or else as f1, f2 and so on."""
+    pairs = zip(values, names or field_names(len(values)), strict=True)
+    return [exp.Alias(this=value, alias=exp.to_identifier(name)) for value, name in pairs]
+
+
+def layer_name(position: int) -> str:
+    """It has a prefix, since DuckDB would let a column of the same name hide the layer."""
+    return f"kmeans_row{position + 1}"
+
+
+class Layers(list[list[Sql]]):
+    """A row, worked out in turns. Each layer's values may use the fields of the one before it."""
+
+    def add(self, values: list[Sql]) -> list[Sql]:
+        """Add values that use the last layer's fields. Returns the fields that now hold them."""
+        if self:
+            last = dict(zip(field_names(len(self[-1])), self[-1], strict=True))
+            uses = Counter(field.name for value in values for field in value.find_all(exp.Column))
+            # Unless something would then be worked out twice, the two layers become one.
+            if all(n == 1 or isinstance(last[name], exp.Column) for name, n in uses.items()):
+                values = [value.transform(_inlined, last) for value in values]
+                self.pop()
+        self.append(values)
+        return [exp.column(name, layer_name(len(self) - 1)) for name in field_names(len(values))]
+
+    def add_named(self, values: Mapping[str, Sql]) -> dict[str, Sql]:
+        return dict(zip(values, self.add(list(values.values())), strict=True))
+
+
+def _inlined(node: Sql, values: Mapping[str, Sql]) -> Sql:
+    """A field's value in place of the field."""
+    if not isinstance(node, exp.Column):
+        return node
+    value = values[node.name]
+    return exp.Paren(this=value) if isinstance(value, exp.Binary) and node.parent else value
+
+
 @dataclass(frozen=True, eq=False)
 class PreparedRow:
-    """The last of the `layers` has a field for each of the `parts`, then the count of blanks."""
+    """A row of a relation after the column steps and the matrix steps."""
 
-    relation: Relation
     layers: Layers
-    parts: tuple[Feature, ...]  # the features or, once a step has mixed them, the coordinates
+    parts: Sequence[Feature]  # the features or, once a step has mixed them, the coordinates
+    values: list[Sql]  # the last layer's field for each part
+    has_enough_cells: Sql
 
 
 def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> PreparedRow:
-    for row_step in pipeline.row_steps:
-        relation = row_step.sql(sql, relation)
-    names, types = list(pipeline.inputs), list(pipeline.inputs.values())
+    layers, types = Layers(), pipeline.inputs
 
-    def apply(step: ColumnStep) -> None:
-        shared: dict[str, Sql] = {}
+    def after(step: ColumnStep, row: dict[str, Sql]) -> dict[str, Sql]:
+        shared = step.shared_sql(sql, row)
+        fields = layers.add_named(shared | row) if shared else row
+        return layers.add_named({name: fields[name] for name in row} | step.sql(sql, fields))
 
-        def sharing(row: list[Sql]) -> list[Sql]:
-            shared.update(step.shared_sql(sql, dict(zip(names, row, strict=False))))
-            return [*shared.values(), *row]
+    row = layers.add_named(relation.read(sql, types))
+    # One unreadable cell counts as more blanks than any row may have.
+    numbers = [row[name] for name in types if types[name].kind in ("number", "date")]
+    is_bad = sql("_mark IN (_numbers)" if numbers else "1 = 0", mark=UNREADABLE, numbers=numbers)
+    blanks = sql("CASE WHEN _bad THEN _all ELSE 0 END", bad=is_bad, all=whole(len(row)))
+    row = layers.add_named(
+        {name: finite(sql, types[name], row[name]) for name in row} | {BLANKS: blanks}
+    )
 
-        def changed(row: list[Sql]) -> list[Sql]:
-            fields = dict(zip([*shared, *names], row, strict=False))
-            fields |= step.sql(sql, fields)
-            return [*(fields[name] for name in names), *row[len(fields) :]]
-
-        if step.shared_sql(sql, dict(zip(names, layers.results, strict=False))):
-            layers.then(sharing)
-        layers.then(changed)
-
-    def without_unreadable(row: list[Sql]) -> list[Sql]:
-        """One unreadable cell counts as more blanks than any row may have."""
-        amounts = [x for x, t in zip(row, types, strict=True) if t.kind in ("number", "date")]
-        is_bad = sql("_mark", mark=UNREADABLE).isin(*amounts) if amounts else sql("1 = 0")
-        penalty = sql("CASE WHEN _bad THEN _all ELSE 0 END", bad=is_bad, all=whole(len(row)))
-        return [*map(partial(finite, sql), types, row), penalty]
-
-    def counting_blanks(row: list[Sql]) -> list[Sql]:
-        features = row[: len(pipeline.types)]
-        blanks = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in features]
-        return [*features, sql.total([*blanks, row[-1]])]
-
-    def spread(row: list[Sql]) -> list[Sql]:
-        pairs = zip(pipeline.features, row, strict=False)
-        return [*(x for pair in pairs for x in _coordinates(sql, *pair)), row[-1]]
-
-    def mixed(step: MatrixStep, row: list[Sql]) -> list[Sql]:
-        return [*step.sql(sql, row[:-1]), row[-1]]
-
-    layers = Layers([cell.read() for cell in relation.read(sql, pipeline.inputs)])
-    layers.then(without_unreadable)
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:
-        apply(step)
-    layers.then(counting_blanks)
-    names = list(pipeline.types)  # The other inputs have done their part.
+        row = after(step, row)
+    features = {name: row[name] for name in pipeline.types}  # The divisors have done their part.
+    counts = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in features.values()]
+    row = layers.add_named(features | {BLANKS: sql.total([*counts, row[BLANKS]])})
     for step in pipeline.column_steps[len(reading) :]:
-        apply(step)
-    if not pipeline.matrix_steps:
-        return PreparedRow(relation, layers, pipeline.features)
-    layers.then(spread)
-    for matrix_step in pipeline.matrix_steps:
-        layers.then(partial(mixed, matrix_step))
-    parts = tuple(Feature(name, ColumnType("number")) for name in pipeline.coordinates)
-    return PreparedRow(relation, layers, parts)
+        row = after(step, row)
+
+    parts: Sequence[Feature] = pipeline.features
+    *values, blanks = row.values()
+    if pipeline.matrix_steps:
+        parts = [Feature(name, ColumnType("number")) for name in pipeline.coordinates]
+        values = [x for f in pipeline.features for x in _coordinates(sql, f, row[f.name])]
+        *values, blanks = layers.add([*values, blanks])
+        for matrix_step in pipeline.matrix_steps:
+            *values, blanks = layers.add([*matrix_step.sql(sql, values), blanks])
+    is_enough = sql("_blanks <= _allowed", blanks=blanks, allowed=whole(pipeline.allowed_blanks))
+    return PreparedRow(layers, parts, values, is_enough)
 
 
 def _coordinates(sql: SqlDialect, feature: Feature, value: Sql) -> list[Sql]:
@@ -190,40 +211,43 @@ def _coordinates(sql: SqlDialect, feature: Feature, value: Sql) -> list[Sql]:
     ] or [value]
 
 
-def rolled_relation(
-    sql: SqlDialect, log: Relation, aggregation: Aggregation, types: Mapping[str, ColumnType]
-) -> Relation:
+def rolled_relation(sql: SqlDialect, log: Relation, aggregation: Aggregation) -> Relation:
+    """The log's roll-up: the query that DuckDB runs in a fit, with the tables that it reads."""
     plan = aggregation.plan
     aggregation = replace(aggregation, carried=tuple(filter(log.has, aggregation.carried)))
-    tables = {"kmeans_lines": _select(sql, log, _line_fields(sql, log, aggregation, types))}
+
+    def table_of(fields: Mapping[str, Sql]) -> exp.Select:
+        select = log.select(sql, aliased(list(fields.values()), fields))
+        # Without the OFFSET, SQLite and PostgreSQL would read a cell anew for each use of it.
+        return select if sql.has_lambdas else select.offset(0, copy=False)
+
+    tables: dict[str, Sql] = {"kmeans_lines": table_of(_line_fields(sql, log, aggregation))}
     if plan.date:
-        dates = _select(sql, log, {"moment": log.value(sql, plan.date, types[plan.date])})
+        dates = table_of({"moment": log.value(sql, plan.date, aggregation.types[plan.date])})
         in_period = log.conditions if log.in_period is None else log.in_period
         tables["kmeans_dates"] = dates.where(*in_period)
-    query = sqlglot.parse_one(aggregation.rolled(), read="duckdb")
-    assert isinstance(query, exp.Select)
-    later = [(table.alias, table.this) for table in query.ctes]
+        tables["kmeans_period"] = sqlglot.parse_one(aggregation.period_query(), read="duckdb")
+    query = sqlglot.parse_one(aggregation.rolled_query(), read="duckdb", into=exp.Select)
+    tables |= {table.alias: table.this for table in query.ctes}
     query.set("with_", None)
-    for name, table in [*tables.items(), *later]:
+    for name, table in tables.items():
         query.with_(name, table, copy=False)
 
     # The query's own names, since a database may ignore the case of ours, or cut them short.
     fields = {name: aggregation.field("shown", name) for name in (plan.per, *aggregation.carried)}
     fields |= {measure.name: f"measure{n}" for n, measure in enumerate(aggregation.measures)}
-    has_orders = sql("_orders > 0", orders=input_cell(aggregation.orders_field))
     return replace(
         log,
         source=query.subquery(INPUT, copy=False),
         columns={field: name for name, field in fields.items()},
         stored_as=fields,
-        conditions=(has_orders,),
+        conditions=(sql("_orders > 0", orders=input_cell(aggregation.orders_field)),),
     )
 
 
-def _line_fields(
-    sql: SqlDialect, log: Relation, aggregation: Aggregation, types: Mapping[str, ColumnType]
-) -> dict[str, Sql]:
-    plan = aggregation.plan
+def _line_fields(sql: SqlDialect, log: Relation, aggregation: Aggregation) -> dict[str, Sql]:
+    """The fields of `kmeans_lines`, which `log_query` describes."""
+    plan, types = aggregation.plan, aggregation.types
 
     def is_text(name: str) -> bool:
         return types[name].kind not in ("number", "date")
@@ -232,14 +256,14 @@ def _line_fields(
         read = log.value(sql, name, types[name])
         return sql("NULLIF(_x, '')", x=read) if is_text(name) else read
 
-    fields = {"id": value(plan.per), "left_out": sql("0")}
+    fields = {"id": value(plan.per), "left_out": whole(0)}
     if is_text(plan.per):
-        is_nobody = value(plan.per).isin(*map(sql.literal, NO_IDS))
-        fields["id"] = sql("CASE WHEN NOT _nobody THEN _x END", nobody=is_nobody, x=fields["id"])
+        template = "CASE WHEN NOT _x IN (_blanks) THEN _x END"
+        fields["id"] = sql(template, x=fields["id"], blanks=NO_IDS)
     if log.conditions:
         fields["left_out"] = sql("CASE WHEN _all THEN 0 ELSE 1 END", all=exp.and_(*log.conditions))
     for field, mark in line_marks(plan, types).items():
-        fields[field] = sql("CASE WHEN _marked THEN 1 ELSE 0 END", marked=mark.sql(sql, log))
+        fields[field] = sql.count_true([mark.sql(sql, log)])
     for name in aggregation.value_columns:
         fields[aggregation.field("value", name)] = value(name)
     for name, levels in aggregation.levels.items():
@@ -250,10 +274,3 @@ def _line_fields(
         shown = value(name) if is_text(name) else log.cells([name])[0]
         fields[aggregation.field("shown", name)] = shown
     return fields
-
-
-def _select(sql: SqlDialect, log: Relation, fields: Mapping[str, Sql]) -> exp.Select:
-    named = [exp.alias_(value, name, copy=False) for name, value in fields.items()]
-    select = exp.Select(expressions=named).from_(log.table(sql), copy=False)
-    # Without the OFFSET, SQLite and PostgreSQL would read a cell anew for each use of it.
-    return select if sql.each else select.offset(0, copy=False)

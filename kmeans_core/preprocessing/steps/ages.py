@@ -83,7 +83,7 @@ class Ages(RowStep):
         for age in self.ages:
             end, year = age.end_and_year
             start = relation.value(sql, age.column, age.type)
-            years[age.name] = sql("(_end - _x) / _year", end=float(end), x=start, year=float(year))
+            years[age.name] = sql("(_end - _x) / _year", end=end, x=start, year=year)
         return relation.with_columns(sql, years)
 
     def method(self) -> dict[str, str]:

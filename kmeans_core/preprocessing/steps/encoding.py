@@ -64,7 +64,7 @@ class MissingCodes(ColumnStep):
         for name in [name for name in fields if name in self.codes]:
             value, codes = fields[name], self.codes[name]
             if name in self.texts:
-                at = sql.position_of(value.copy(), codes, positions(codes))
+                at = sql.position_of(value, codes, positions(codes))
                 blanked[name] = sql("CASE WHEN _at IS NULL THEN _x END", at=at, x=value)
             else:
                 blanked[name] = sql.without_codes(value, numeric_codes(codes))
@@ -123,22 +123,22 @@ class TickBoxes(ColumnStep):
         if feature.name not in self.boxes:
             return feature
         known = feature.known | {*positions(self.boxes[feature.name] or ())}
-        beside = next((group for group in self.questions if feature.name in group), ())
-        return replace(feature, known=known, beside=beside)
+        return replace(feature, known=known, beside=self._question_of(feature.name))
+
+    def _question_of(self, box: str) -> tuple[str, ...]:
+        return next((question for question in self.questions if box in question), ())
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        def count(name: str) -> "Sql":
-            filled = "_x IS NOT NULL" if self.boxes[name] is None else "_x <> ''"
-            return sql(f"CASE WHEN {filled} THEN 1 ELSE 0 END", x=fields[name].copy())
+        def is_filled(name: str) -> "Sql":
+            return sql("_x IS NOT NULL" if self.boxes[name] is None else "_x <> ''", x=fields[name])
 
         answers = {}
         for name, texts in self.boxes.items():
-            question = next((group for group in self.questions if name in group), None)
-            filled = sql.total(list(map(count, question))) if question else 1.0
-            no, yes = (0.0, 1.0) if texts is None else map(sql.literal, ANSWERS)
-            ticked = "_x > 0" if texts is None else "_x <> ''"
+            question = self._question_of(name)
+            filled = sql.count_true(map(is_filled, question)) if question else 1.0
+            ticked, (no, yes) = ("_x > 0", (0, 1)) if texts is None else ("_x <> ''", ANSWERS)
             template = f"CASE WHEN {ticked} THEN _yes WHEN _filled > 0 THEN _no END"
-            answers[name] = sql(template, x=fields[name].copy(), yes=yes, no=no, filled=filled)
+            answers[name] = sql(template, x=fields[name], yes=yes, no=no, filled=filled)
         return answers
 
     def phrases(self) -> dict[str, str]:

@@ -99,7 +99,7 @@ class TypedFilter:
             value = sql.without_codes(value, self.codes)
             return sql(f"(_x) {sign} _limit", x=value, limit=self.numbers()[0])
         else:
-            listed = sql.is_among(value, self.numbers())
+            listed = sql("(_x) IN (_numbers)", x=value, numbers=self.numbers())
         wanted = int(self.filter.test == "is")
         return sql(f"CASE WHEN _listed THEN 1 ELSE 0 END = {wanted}", listed=listed)
 

@@ -120,10 +120,7 @@ class Degrees(ColumnStep):
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         template = "CASE WHEN ABS(_north) <= 90 AND ABS(_east) <= 360 THEN _x END"
         north, east = (fields[name] for name in self.names)
-        return {
-            name: sql(template, north=north.copy(), east=east.copy(), x=fields[name].copy())
-            for name in self.names
-        }
+        return {name: sql(template, north=north, east=east, x=fields[name]) for name in self.names}
 
     def phrases(self) -> dict[str, str]:
         return dict(zip(self.names, ("a latitude", "a longitude"), strict=True))
@@ -187,7 +184,7 @@ class Globe(MatrixStep):
         north, east = (coordinates[at] for at in self.positions)
         mapped = [*coordinates, north]
         for at, template in zip((*self.positions, -1), templates, strict=True):
-            mapped[at] = sql(template, north=north.copy(), east=east.copy(), **numbers)
+            mapped[at] = sql(template, north=north, east=east, **numbers)
         return mapped
 
     def method(self) -> dict[str, str]:

@@ -123,11 +123,13 @@ class Fingerprints:
             return relation
         template = "CASE WHEN ABS(_x) > _limit THEN -1 ELSE COALESCE(FLOOR(_x * _factor), 0) END"
         terms = [
-            sql(template, x=cell.read(), factor=factor, limit=4 * (RESOLUTION / factor))
-            for cell, factor in zip(relation.read(sql, self.columns), self.factors, strict=True)
+            sql(template, x=x, factor=factor, limit=4 * (RESOLUTION / factor))
+            for x, factor in zip(
+                relation.read(sql, self.columns).values(), self.factors, strict=True
+            )
         ]
-        is_listed = sql.is_among(sql.total(terms), self.sums)
-        return relation.where(sql("NOT (_listed)", listed=is_listed)).with_remark(
+        is_other = sql("NOT ((_sum) IN (_sums))", sum=sql.total(terms), sums=self.sums)
+        return relation.where(is_other).with_remark(
             f"Rows that were left out ({what}) are known by their figures, and get no cluster."
         )
 
@@ -141,10 +143,9 @@ class Figures:
     values: tuple[float, ...]
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
-        """1 for a row that has one of the values, and otherwise 0."""
-        (cell,) = relation.read(sql, {self.column: self.type})
-        listed = sql.is_among(sql("COALESCE(_x, 0)", x=cell.read()), self.values)
-        return sql("CASE WHEN _listed THEN 1 ELSE 0 END", listed=listed)
+        """Whether a row has one of the values."""
+        cell = relation.read(sql, {self.column: self.type})[self.column]
+        return sql("(COALESCE(_x, 0)) IN (_values)", x=cell, values=self.values)
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,7 @@ class Flagged(RowStep):
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         if self.figures:
-            matches = sql.total([column.sql(sql, relation) for column in self.figures])
+            matches = sql.count_true(column.sql(sql, relation) for column in self.figures)
             return relation.where(sql(f"_matches < {len(self.figures)}", matches=matches))
         return self.fingerprints.sql(sql, relation, "totals or notes", self.unknown_to_sql)
 

@@ -78,7 +78,7 @@ class Rates(ColumnStep):
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         return {
-            name: sql("_x / NULLIF(_by, 0)", x=fields[name].copy(), by=fields[by].copy())
+            name: sql("_x / NULLIF(_by, 0)", x=fields[name], by=fields[by])
             for name, by in self.divisors.items()
         }
 
@@ -145,14 +145,14 @@ class CurveShape(ColumnStep):
 
     def shared_sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         cells = [fields[name] for name in self.periods]
-        size = row_mean_sql(sql, [sql("ABS(_x)", x=cell.copy()) for cell in cells])
+        size = row_mean_sql(sql, [sql("ABS(_x)", x=cell) for cell in cells])
         size = sql("COALESCE(NULLIF(_size, 0), 1)", size=size)
         return {MEAN: row_mean_sql(sql, cells), SIZE: size}
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         template = "100 + 100 * ((_x - _mean) / _size)" if self.is_percent else "_x - _mean"
         return {
-            name: sql(template, x=fields[name], mean=fields[MEAN].copy(), size=fields[SIZE].copy())
+            name: sql(template, x=fields[name], mean=fields[MEAN], size=fields[SIZE])
             for name in self.periods
         }
 

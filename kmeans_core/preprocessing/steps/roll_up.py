@@ -14,7 +14,6 @@ from kmeans_core.preprocessing.log_plan import (
     BY_LEVEL,
     CYCLES,
     Measure,
-    Period,
     RollUp,
     basic_names,
     curve_source,
@@ -46,15 +45,8 @@ EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.
 
 
 @dataclass(frozen=True)
-class RollUpStep(RowStep):
+class RollUpStep(Aggregation, RowStep):
     kind, stage = "roll_up", Stage.ROLL_UP
-    plan: RollUp
-    types: dict[str, ColumnType]  # of the log's columns that it reads or carries along
-    carried: tuple[str, ...]
-    measures: tuple[Measure, ...]
-    period: Period | None
-    is_panel: bool = False  # for a curve: whether each line holds a whole week's or month's figure
-    fixed_day: int | None = None  # If set, every log is counted back from this day.
     first_plan: RollUp | None = None  # If `plan` has another window since, the one that was fitted.
 
     @classmethod
@@ -78,27 +70,24 @@ class RollUpStep(RowStep):
         table = rows.table
         check_columns([*plan.named_columns, *plan.once], table.types)
         _check_types(plan, table.types)
-        log = LogTable.of(rows, plan, table.types)
+        step = cls(plan, {name: table.types[name] for name in plan.named_columns}, (), (), None)
+        log = LogTable(rows, step)
         carried = tuple(log.constant_columns())
-        types = {name: table.types[name] for name in (*plan.named_columns, *carried)}
-        as_of = None if plan.as_of is None else day_number(plan.as_of)
-        aggregation = Aggregation(plan, tuple(types), as_of, carried=carried)
-        period = log.period(aggregation)
-        aggregation = replace(aggregation, as_of=period and period.as_of)
-        tally = log.tally(aggregation)
-        is_panel = plan.curve is not None and log.is_panel(aggregation)
-        measures = _measures(log, aggregation, tally)
-        aggregation = replace(aggregation, measures=measures, is_panel=is_panel)
-        rolled = log.rolled(aggregation, period, tally)
+        types = step.types | {name: table.types[name] for name in carried}
+        step = replace(step, types=types, carried=carried, period=log.period)
+        tally = log.tally(step)
+        is_panel = plan.curve is not None and log.is_panel()
+        step = replace(step, measures=_measures(log, step, tally), is_panel=is_panel)
+        rolled = log.rolled(step, tally)
         if plan.curve and rolled.screening.kept.any():
-            _check_curve(plan, measures, rolled.table)
+            _check_curve(plan, step.measures, rolled.table)
             # A part of the cycle that the log does not reach gets no column.
             frame = rolled.table.frame
-            reached = tuple(m for m in measures if m.part is None or frame[m.name].count())
-            if reached != measures:
-                measures = reached
-                rolled = log.rolled(replace(aggregation, measures=measures), period, tally)
-        return cls(plan, types, carried, measures, period, is_panel), rolled
+            reached = tuple(m for m in step.measures if m.part is None or frame[m.name].count())
+            if reached != step.measures:
+                step = replace(step, measures=reached)
+                rolled = log.rolled(step, tally)
+        return step, rolled
 
     def as_of(self, day: str, days: int | None = None) -> Self:
         plan = replace(self.plan, as_of=day, days=self.plan.days if days is None else days)
@@ -109,21 +98,12 @@ class RollUpStep(RowStep):
     def trained_days(self) -> int:
         return self.period.length(self.first_plan or self.plan) if self.period else 0
 
-    @property
-    def _aggregation(self) -> Aggregation:
-        as_of = self.period if self.fixed_day is None else self.fixed_day
-        columns = tuple(self.types)
-        return Aggregation(self.plan, columns, as_of, self.measures, self.carried, self.is_panel)
-
     def transform(self, rows: Rows) -> Rows:
-        log = LogTable.of(rows, self.plan, self.types)
         carried = tuple(name for name in self.carried if has_column(name, rows.table.types))
-        aggregation = replace(self._aggregation, carried=carried)
-        period = log.period(aggregation)
-        aggregation = replace(aggregation, as_of=period and period.as_of)
-        rolled = log.rolled(aggregation, period, log.tally(aggregation))
-        if period and self.period:
-            return rolled.warned(*period.warnings_against(self.trained_days, self.plan))
+        log, step = LogTable(rows, self), replace(self, carried=carried)
+        rolled = log.rolled(step, log.tally(step))
+        if log.period and self.period:
+            return rolled.warned(*log.period.warnings_against(self.trained_days, self.plan))
         return rolled
 
     def recall(self, rows: Rows) -> dict[str, Any]:
@@ -142,7 +122,7 @@ class RollUpStep(RowStep):
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         from kmeans_core.preprocessing.sql.relation import rolled_relation
 
-        return rolled_relation(sql, relation, self._aggregation, self.types).with_remark(
+        return rolled_relation(sql, relation, self).with_remark(
             "It first rolls the log up to one row an id. An id with no order gets no cluster."
         )
 

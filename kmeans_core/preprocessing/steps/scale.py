@@ -157,18 +157,17 @@ class CenterRows(ColumnStep):
         return {MEAN: row_mean_sql(sql, [fields[name] for name in self.names])}
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        return {n: sql("_x - _mean", x=fields[n], mean=fields[MEAN].copy()) for n in self.names}
+        return {n: sql("_x - _mean", x=fields[n], mean=fields[MEAN]) for n in self.names}
 
     def phrases(self) -> dict[str, str]:
         return dict.fromkeys(self.names, f"minus the row's mean over {len(self.names):,} features")
 
 
 def row_mean_sql(sql: "SqlDialect", cells: Sequence["Sql"]) -> "Sql":
-    def total(template: str) -> "Sql":
-        return sql.total([sql(template, x=cell.copy()) for cell in cells])
-
-    sums, counts = total("COALESCE(_x, 0)"), total("CASE WHEN _x IS NULL THEN 0 ELSE 1 END")
-    return sql("(_sums) / NULLIF(_counts, 0)", sums=sql.as_double(sums), counts=counts)
+    """`row_means` in SQL."""
+    total = sql.total([sql("COALESCE(_x, 0)", x=x) for x in cells])
+    count = sql.total([sql("CASE WHEN _x IS NULL THEN 0 ELSE 1 END", x=x) for x in cells])
+    return sql("(_total) / NULLIF(_count, 0)", total=sql.as_double(total), count=count)
 
 
 def row_means(columns: Sequence[Floats]) -> Floats:

@@ -83,7 +83,7 @@ class Fill(MatrixStep):
         def estimate(fit: Regression) -> "Sql":
             pairs = zip(fit.inputs, fit.slopes, strict=True)
             terms = [sql("_x * _slope", x=coordinates[at], slope=slope) for at, slope in pairs]
-            return sql.total([sql("_intercept", intercept=fit.intercept), *terms])
+            return sql.total([fit.intercept, *terms])
 
         filled = []
         for value, regressions in zip(coordinates, self.regressions, strict=True):
