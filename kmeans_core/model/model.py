@@ -14,13 +14,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kmeans_core.engine import Fit, Nearest, Stop
+from kmeans_core.errors import InputError
 from kmeans_core.files import write_atomically
 from kmeans_core.model.borders import Borders
 from kmeans_core.model.placement import Placement
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.settings import Settings
-from kmeans_core.preprocessing.step import Columns, Screening
+from kmeans_core.preprocessing.step import Columns, Screening, take_rows
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.notation import Notation
@@ -77,11 +78,14 @@ class FitSummary:
 
 @dataclass(frozen=True)
 class Training:
-    """But for `weights`, figures count rows alike, as a later table may have no weights."""
+    """Figures of the table that was fitted, with which a later table is compared.
+
+    All but `weights` count each row once, since that table may have no weights.
+    """
 
     reading: Reading
     columns: dict[str, ColumnType] = field(hash=False)
-    rows: int  # those left out included
+    rows: int  # in the table, including those left out
     run: FitSummary
     counts: tuple[int, ...]  # by cluster
     weights: tuple[float, ...]  # by cluster, the total of its rows
@@ -96,7 +100,7 @@ class Training:
 
     @property
     def clustered_rows(self) -> int:
-        """Those left out included."""
+        """The number of rows after any roll-up, including those left out."""
         return self.rolled_rows or self.rows
 
 
@@ -172,6 +176,7 @@ def as_points(X: Floats | None) -> Points:
 
 
 def unseen_rows(values: Values, levels: Sequence[str]) -> NDArray[np.bool_]:
+    """Which rows hold one of these levels."""
     return np.asarray(~np.isnan(values.recode(positions(levels))))
 
 
@@ -197,7 +202,7 @@ class Model:
         return len(self.names)
 
     def counted(self, rows: int) -> str:
-        """Such as "2,000 customers"."""
+        """A number of rows in words, such as "2,000 customers"."""
         return "1 row" if rows == 1 else f"{rows:,} {self.row_name}"
 
     @cached_property
@@ -280,10 +285,14 @@ class Model:
 
     def as_of(self, day: object, days: int | None = None) -> Self:
         """A log's model that counts back from this day, and perhaps over another window."""
-        pipeline = self.pipeline.as_of(str(day), days)
-        plans = (step.plan for step in pipeline.steps if isinstance(step, RollUpStep))
-        settings = replace(self.settings, roll_up=next(plans))
-        return replace(self, pipeline=pipeline, settings=settings)
+        steps = list(self.pipeline.steps)
+        for position, step in enumerate(steps):
+            if isinstance(step, RollUpStep):
+                steps[position] = moved = step.as_of(str(day), days)
+                settings = replace(self.settings, roll_up=moved.plan)
+                pipeline = replace(self.pipeline, steps=tuple(steps))
+                return replace(self, settings=settings, pipeline=pipeline)
+        raise InputError("An as-of date belongs to the model of a log that was rolled up.")
 
     @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
     def place(
@@ -301,7 +310,7 @@ class Model:
         for start in range(0, n, block):
             progress(start / n)
             rows = slice(start, start + block)
-            X = self.pipeline.points({name: cells.take(rows) for name, cells in columns.items()})
+            X = self.pipeline.points(take_rows(columns, rows))
             for whole, part in zip(nearest, self.borders.nearest(X), strict=True):
                 whole[rows] = part
             if watch:
@@ -311,7 +320,10 @@ class Model:
         return replace(Placement.of_rows(Nearest(*nearest), screening, limits), unseen=unseen)
 
     def _screened(self, columns: Columns, given: Screening) -> tuple[Screening, NDArray[np.uint16]]:
-        """A new category counts for as little as a blank, but is not called one."""
+        """The screening for blanks, and each row's number of categories that are new.
+
+        A new category counts for as little as a blank, but is reported apart.
+        """
         unseen = np.zeros(len(given.status), np.uint16)
         for feature in self.pipeline.features:
             values = columns[feature.name]

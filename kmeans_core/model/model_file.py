@@ -16,9 +16,10 @@ import pandas as pd
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.model import Model, Points, Training
-from kmeans_core.preprocessing.pipeline import Pipeline, steps_from
+from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.step import STEPS, Step
 from kmeans_core.tables.table import ColumnType, as_table
 from kmeans_core.tables.values import Values
 from kmeans_core.wording import shortened
@@ -37,7 +38,7 @@ TRIAL_CELLS = {"number": 1.0, "date": pd.Timestamp("2020-01-01"), "text": "a", "
 
 @dataclass(frozen=True)
 class Document:
-    """The file's sections. Each step stores itself."""
+    """The file's sections: a model's fields, with its pipeline as `features` and `steps`."""
 
     settings: Settings
     features: dict[str, ColumnType]
@@ -61,7 +62,7 @@ _SHARED = [field.name for field in fields(Model) if field.name != "pipeline"]
 def to_json(model: Model) -> str:
     document = Document(
         features=dict(model.pipeline.types),
-        steps=tuple(step.stored() for step in model.pipeline.steps),
+        steps=tuple({"step": step.kind, **plain(step)} for step in model.pipeline.steps),
         **{name: getattr(model, name) for name in _SHARED},
     )
     stored = {**plain(document), "settings": plain(model.settings, ESSENTIAL_SETTINGS)}
@@ -107,7 +108,7 @@ def load_model(path_or_bytes: str | os.PathLike[str] | bytes) -> Model:
 
 
 def _checksum(stored: Stored) -> str:
-    """It outlasts an editor's changes of layout, of the keys' order, and of 1.0 into 1."""
+    """A digest that survives an editor's changes of layout, of key order, and of 1.0 into 1."""
     fixed = {key: value for key, value in stored.items() if key not in EDITABLE}
     values = json.loads(json.dumps(fixed, default=_scalar), parse_int=float)
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
@@ -118,12 +119,21 @@ def _model_in(stored: Stored) -> Model:
     for name in ESSENTIAL_SETTINGS:
         if name not in stored["settings"]:
             raise StoredFormError(f"settings.{name} is missing")
-    pipeline = Pipeline(document.features, steps_from(document.steps), document.settings.missing)
+    steps = tuple(_step_in(dict(step), f"steps.{at}") for at, step in enumerate(document.steps))
+    pipeline = Pipeline(document.features, steps, document.settings.missing)
     return Model(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
 
 
+def _step_in(stored: Stored, place: str) -> Step:
+    if not isinstance(kind := stored.pop("step", None), str):
+        raise StoredFormError(f"{place}.step is missing")
+    if kind not in STEPS:
+        raise UnknownFieldError(f"the step “{kind}”")
+    return parsed(STEPS[kind], stored, place)
+
+
 def _faults(model: Model, *, has_checksum: bool) -> Iterator[str]:
-    """What is wrong in the parts that no checksum vouches for. Only the first can be trusted."""
+    """What is wrong in the parts that no checksum covers. Each test relies on those before it."""
     settings, pipeline, training = model.settings, model.pipeline, model.training
     k = len(training.counts)
     if len(model.names) != k or not {len(model.descriptions), len(model.actions)} <= {0, k}:
@@ -155,7 +165,7 @@ def _faults(model: Model, *, has_checksum: bool) -> Iterator[str]:
 
 
 def _missing_steps(model: Model) -> list[str]:
-    """Those that the settings call for. Before the checksum, nothing else showed their loss."""
+    """The kinds of step that the settings call for, but that the model lacks."""
     settings, steps = model.settings, model.pipeline.steps
     numeric = {feature.name for feature in model.pipeline.features if feature.is_numeric}
     wanted = {
@@ -197,7 +207,7 @@ def _places_a_trial_row(model: Model) -> bool:
 
 
 def _from_format_1(document: Stored) -> Stored:
-    """Each feature held all of its own preparation, which steps now share out."""
+    """The document in today's format. Format 1 had no steps, but a record for each feature."""
     preparation, training = document.pop("preparation"), document["training"]
     features = {feature["name"]: feature for feature in preparation["features"]}
     columns = {column["name"]: column["type"] for column in training["columns"]}

@@ -360,7 +360,7 @@ def _imported_names(headings: Sequence[str], dialect: str) -> list[str]:
 
 
 def _folded(name: str) -> bytes:
-    """DuckDB and SQLite ignore the case of ASCII letters alone."""
+    """The name as DuckDB and SQLite compare it: they ignore the case of ASCII letters alone."""
     return name.encode().lower()
 
 

@@ -15,6 +15,7 @@ from kmeans_core.preprocessing.records import (
     as_texts,
     convert_fields,
     distinct,
+    optional,
 )
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.values import EPOCH
@@ -26,13 +27,13 @@ SUMMARIES: tuple[Summary, ...] = get_args(Summary)
 CURVES: tuple[Curve, ...] = get_args(Curve)
 YEARLY = ("week", "month")  # curves over the year
 BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column for each category
-# Kinds of line. "Refunded" is none: as an order's status, it means that the order nets to nothing.
+# What marks a line as a return. "Refunded" does not: it means that an order nets to nothing.
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
 # What programs write in a text column where a line has no id.
 NO_IDS = ("NULL", "null", "\\N", "N/A", "#N/A", "NaN", "nan", "None", "(not set)")
-# What every log may give, as far as it has a date and an amount.
+# The kinds of measure that any log gives, as far as it has a date and an amount.
 SINCE_LAST, SINCE_FIRST, ORDERS, TOTAL, AVERAGE = "last", "first", "orders", "total", "average"
-# February against a long month differs by 11%, which is no reason to warn.
+# Periods whose lengths differ by more than this draw a warning. February and March differ by 11%.
 OTHER_LENGTH = 0.15
 
 
@@ -43,13 +44,13 @@ def day_of(value: object) -> datetime.date:
         raise InputError(f"“{value}” is not a date written as 2024-12-31.") from None
 
 
-def _checked_window(days: object) -> int | None:
-    if days is not None and not (isinstance(days, Integral) and 0 < int(days) < 10**6):
+def _checked_window(days: object) -> int:
+    if not (isinstance(days, Integral) and 0 < int(days) < 10**6):
         raise InputError(f"The window must be a whole number of days, not {days}.")
-    return None if days is None else int(days)
+    return int(days)
 
 
-Day = Annotated[str | None, lambda day: None if day is None else day_of(day).isoformat()]
+Day = Annotated[str | None, optional(lambda day: day_of(day).isoformat())]
 Summaries = Annotated[
     tuple[tuple[Summary, str], ...], lambda pairs: distinct((kind, str(n)) for kind, n in pairs)
 ]
@@ -65,7 +66,7 @@ class RollUp:
     amount: Annotated[tuple[str, ...], as_texts] = ()  # one column, or a quantity and a price
     extras: Summaries = ()  # further summaries, each of a column
     as_of: Day = None  # the day from which days are counted; None: the log's last
-    days: Annotated[int | None, _checked_window] = None  # Only so many, up to `as_of`, count.
+    days: Annotated[int | None, optional(_checked_window)] = None  # the window, up to `as_of`
     # For amounts with no sign: a return has a negative number here, or one of RETURN_WORDS.
     returns: OptionalName = None
     curve: Curve | None = None  # Spread the amount, or else the first sum or mean, over these.
@@ -111,7 +112,7 @@ class RollUp:
 
     @property
     def summed_columns(self) -> tuple[str, ...]:
-        """Those that are added up as they stand, and so could be counted once an order."""
+        """The columns that are added up as they stand, and so could be counted once an order."""
         names = [name for kind, name in self.summaries if kind in ("sum", "mean")]
         return distinct([*self.amount, *names] if len(self.amount) == 1 else names)
 
@@ -130,8 +131,10 @@ class RollUp:
 
 @dataclass(frozen=True)
 class Measure:
+    """A column that the roll-up works out for each id."""
+
     name: str
-    kind: str  # one of the five above, or a `Summary`
+    kind: str  # from SINCE_LAST to AVERAGE, or a `Summary`
     column: str | None = None
     level: str | None = None  # of a share
     # Sums are taken in whole units of 1 / scale, which add up exactly in any order. The result
@@ -167,7 +170,7 @@ CYCLES: dict[Curve, Cycle] = {
 
 
 def basic_names(plan: RollUp) -> Iterator[tuple[str, str]]:
-    """The kind and name of each measure that needs no asking. A name reads rightly after "High"."""
+    """The kind and name of each measure that is always made. A name reads well after "High"."""
     one, many = ("order", "Orders") if plan.order or plan.is_sales else ("entry", "Entries")
     if plan.date:
         yield SINCE_LAST, f"Days since last {one}"
@@ -207,22 +210,16 @@ def curve_words(plan: RollUp, is_panel: bool = False) -> str:
     )
 
 
-def curve_columns(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]:
-    """The columns of `rolled` that form its curve, in order."""
-    parts = CYCLES[plan.curve].names if plan.curve else ()
-    # A name that the log has taken gets a number in brackets.
-    return tuple(n for n in rolled.types if n not in log.types and n.split(" (")[0] in parts)
-
-
 def default_features(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]:
-    """A curve; or else recency, frequency and value, and the `extras`. None that is constant."""
-    # In order: the basics, those of `profile`, the extras, and the curve.
+    """A curve's columns, or else recency, frequency, value and the `extras`, less any constant."""
+    # The new columns are, in order: the basics, those of `profile`, the extras, and the curve.
     made = [name for name in rolled.types if name not in log.types]
     kinds = [kind for kind, _ in basic_names(plan)]
     features = made[len(kinds) + len(plan.summaries) - len(plan.extras) :]
     is_pivoted = plan.amount and not plan.is_sales
     if plan.curve:
-        features = list(curve_columns(plan, log, rolled))
+        # A name that the log has taken gets a number in brackets.
+        features = [name for name in made if name.split(" (")[0] in CYCLES[plan.curve].names]
     elif not is_pivoted and (plan.order_key or plan.amount or not plan.extras):
         wanted = (SINCE_LAST, ORDERS, TOTAL)
         features[:0] = [name for kind, name in zip(kinds, made, strict=False) if kind in wanted]
@@ -251,7 +248,7 @@ class Period:
         return f"{counted(self.length(plan), 'day')}, {start} to {end}, as of {as_of}"
 
     def warnings_against(self, then: int, plan: RollUp) -> tuple[str, ...]:
-        """`then` is the length of the model's period."""
+        """A warning if this period is much longer or shorter than the model's, of `then` days."""
         now = self.length(plan)
         if abs(now - then) <= OTHER_LENGTH * then:
             return ()

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kmeans_core.engine import Points, unit_rows
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_CELLS, MAX_COORDINATES, MAX_LEVELS
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import metric_named
-from kmeans_core.preprocessing.pipeline import Pipeline, kinds_of
+from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.preprocessing.step import (
+    STEPS,
     Columns,
     ColumnStep,
     Draft,
@@ -26,7 +26,7 @@ from kmeans_core.preprocessing.step import (
     Stage,
     Step,
 )
-from kmeans_core.preprocessing.steps.scale import GAP_SAMPLE, reach
+from kmeans_core.preprocessing.steps.scale import GAP_SAMPLE, reach  # This enrols every step.
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
@@ -35,8 +35,8 @@ from kmeans_core.tables.values import Digests, Values, row_digests, sorted_with_
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
-DOMINANT_SHARE = 0.8
-DOMINANT_RATIO = 10  # to the average of the other features
+# A feature dominates if it has this share of the distance, and so many times the others' average.
+DOMINANT_SHARE, DOMINANT_RATIO = 0.8, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,17 +96,16 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     progress(0.1)
 
     by_name = [raw[name] for name in sorted(cells.columns, key=_name_order)]
-    point_rows, row_points, weights = collapse(by_name, row_weights, screening)
-    gathering = part(progress, 0.4, 0.7)
+    point_rows, row_points, weights = _merge_equal_rows(by_name, row_weights, screening)
     read = [cells.columns[name] for name in types]
-    taken = run_parallel(lambda values: values.take(point_rows), read, gathering)
+    taken = run_parallel(lambda values: values.take(point_rows), read, part(progress, 0.4, 0.7))
     notes = [*rows.notes, *cells.notes, *screening.notes()]
     draft = Draft(settings, cells.features, weights, dict(zip(types, taken, strict=True)), notes)
-    del raw, by_name, cells, read, taken
-    steps = _fit(draft, [kind for kind in kinds_of(ColumnStep) if kind.stage > Stage.ORDER])
+    del raw, by_name, cells, read, taken  # Each holds a copy of the columns in memory.
+    steps = _fit(draft, Stage.LEVELS, Stage.SCALE)
     progress(0.85)
     width = _checked_width(list(draft.features.values()))
-    if mixing := _fit(draft, kinds_of(MatrixStep)):
+    if mixing := _fit(draft, Stage.FILL, Stage.MIX):
         _refuse_if_huge(len(weights), width)
 
     if weightless := int(np.count_nonzero(row_weights[screening.kept] == 0)):
@@ -128,9 +127,10 @@ def select_rows(table: Table, settings: Settings) -> tuple[list[Step], Rows]:
     """The fitted row steps, and the rows that they leave."""
     steps: list[Step] = []
     rows = Rows.of(table)
-    for kind in kinds_of(RowStep):
-        if fitted := kind.fit(rows, settings):
-            steps, rows = [*steps, fitted[0]], fitted[1]
+    for kind in _kinds_in_order():
+        if issubclass(kind, RowStep) and (fitted := kind.fit(rows, settings)):
+            step, rows = fitted
+            steps.append(step)
     return steps, rows
 
 
@@ -158,23 +158,23 @@ def _name_order(name: str) -> tuple[str, str]:
     return name.casefold(), name
 
 
-def check_some_count(screening: Screening, row_weights: Floats) -> None:
+def _refuse_if_empty(screening: Screening, row_weights: Floats) -> None:
     if not row_weights.any(where=screening.kept):
         why = " ".join(screening.notes()) or "Every weight is zero."
         raise InputError(f"No row is left to cluster. {why}")
 
 
-def collapse(
+def _merge_equal_rows(
     columns: Sequence[Values], row_weights: Floats, screening: Screening
 ) -> tuple[Integers, Integers, Floats]:
-    """Merge equal rows. Returns `point_rows`, `row_points` and `weights`, as in `Matrix`."""
-    check_some_count(screening, row_weights)
+    """Returns `point_rows`, `row_points` and `weights`, as in `Matrix`."""
+    _refuse_if_empty(screening, row_weights)
     rows = np.flatnonzero(screening.kept)
     uniform = row_weights.min() == row_weights.max()
     if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
         rows = rows[np.argsort(row_weights[rows])]
     rows, digests = _by_digest(rows, row_digests(columns))
-    starts: NDArray[np.bool_] = np.concatenate([[True], digests[1:] != digests[:-1]])
+    starts = np.concatenate([[True], digests[1:] != digests[:-1]])
     repeats = np.flatnonzero(~starts)
     for values in columns:  # Two different rows can share a digest, however rarely.
         this, previous = values.numbers[rows[repeats]], values.numbers[rows[repeats - 1]]
@@ -197,10 +197,16 @@ def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
     return rows, digests
 
 
-def _fit(draft: Draft, kinds: list[type[ColumnStep]] | list[type[MatrixStep]]) -> list[Step]:
+def _kinds_in_order() -> list[type[Step]]:
+    return sorted(STEPS.values(), key=lambda kind: (kind.stage, kind.kind))
+
+
+def _fit(draft: Draft, first: Stage, last: Stage) -> list[Step]:
+    """Fit the steps of these stages in turn, and add each to the draft."""
     steps: list[Step] = []
-    for kind in kinds:
-        if step := kind.fit(draft):
+    for kind in _kinds_in_order():
+        is_due = first <= kind.stage <= last
+        if is_due and issubclass(kind, ColumnStep | MatrixStep) and (step := kind.fit(draft)):
             draft.add(step)
             steps.append(step)
     return steps
@@ -222,18 +228,17 @@ def _read_cells(
     rows: Rows, raw: Columns, row_weights: Floats, settings: Settings
 ) -> tuple[list[Step], Draft, list[str]]:
     """The steps that give cells their meaning, fitted to the features that turn out to vary."""
-    table, counts = rows.table, rows.screening.kept & (row_weights > 0)
-
-    check_some_count(rows.screening, row_weights)
+    _refuse_if_empty(rows.screening, row_weights)
+    table, is_counted = rows.table, rows.screening.kept & (row_weights > 0)
 
     def fitted(names: list[str]) -> tuple[list[Step], Draft]:
         features = {name: Feature(name, table.types[name]) for name in names}
         columns = {name: raw[name] for name in (*names, *settings.divisors)}
-        draft = Draft(settings, features, row_weights * counts, columns, types=table.types)
-        return _fit(draft, [k for k in kinds_of(ColumnStep) if k.stage <= Stage.ORDER]), draft
+        draft = Draft(settings, features, row_weights * is_counted, columns, types=table.types)
+        return _fit(draft, Stage.CODES, Stage.ORDER), draft
 
     steps, draft = fitted(list(settings.features))
-    judged = slice(None) if counts.all() else counts
+    judged = slice(None) if is_counted.all() else is_counted
     varying, warnings = [], []
     for name in settings.features:
         if is_constant(draft.columns[name].numbers[judged]) and name not in settings.place:
@@ -273,6 +278,7 @@ def _checked_width(features: list[Feature]) -> int:
 
 
 def _dominance(draft: Draft) -> list[str]:
+    """A warning, if one feature makes up most of the distance between rows."""
     power, features = draft.settings.distance.power, list(draft.features.values())
     columns, weights = draft.head(GAP_SAMPLE), draft.weights[:GAP_SAMPLE]
     reaches = np.array(

@@ -1,18 +1,14 @@
 """The fitted steps: how a table's rows become coordinates, in a fit and ever after."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any, TypeVar
 
 import numpy as np
 
 from kmeans_core.engine import Points
-from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed
 from kmeans_core.preprocessing.settings import Missing, Settings
 from kmeans_core.preprocessing.step import (
-    STEPS,
     Columns,
     ColumnStep,
     Feature,
@@ -27,21 +23,19 @@ from kmeans_core.preprocessing.step import (
     spans_of,
     transformed,
 )
-from kmeans_core.preprocessing.steps.roll_up import RollUpStep  # Any such import enrols all steps.
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, Table
 from kmeans_core.tables.values import Values, values_of
 
-Family = TypeVar("Family", bound=Step)
 MOSTLY_BLANK = "more than half of the features are blank"
 INCOMPLETE = "a feature is blank"
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Puts a row where the fit put its own: `select`, `columns_of`, `screen`, then `encode`."""
+    """Prepares any table as the fit's was: `select`, `columns_of`, `screen`, then `encode`."""
 
     types: Mapping[str, ColumnType] = field(hash=False)  # of the features, in order
     steps: tuple[Step, ...] = field(hash=False)
@@ -61,12 +55,10 @@ class Pipeline:
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(
-            reduce(
-                lambda feature, step: step.describe(feature), self.column_steps, Feature(*column)
-            )
-            for column in self.types.items()
-        )
+        features = [Feature(name, column_type) for name, column_type in self.types.items()]
+        for step in self.column_steps:
+            features = list(map(step.describe, features))
+        return tuple(features)
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:
@@ -91,13 +83,13 @@ class Pipeline:
         """These columns, and all that they cannot be read without."""
         beside, needed = {f.name: f.beside for f in self.features}, list(names)
         seen = set(needed)
-        for name in needed:  # It grows on the way.
+        for name in needed:  # The list grows as it is read.
             needed += [other for other in beside.get(name, ()) if other not in seen]
             seen.update(beside.get(name, ()))
         return needed
 
     def select(self, table: Table) -> Rows:
-        """The rows that a table gives the model."""
+        """The table after the row steps."""
         return reduce(lambda rows, step: step.transform(rows), self.row_steps, Rows.of(table))
 
     def selected_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
@@ -105,21 +97,14 @@ class Pipeline:
         return reduce(lambda known, step: step.column_types(known), self.row_steps, types)
 
     def recall(self, table: Table, settings: Settings) -> Settings:
-        """The stored settings, with the row positions that they had in this, their own table."""
+        """Stored settings with their row positions again, given the table that was fitted."""
         rows = Rows.of(table)
         for step in self.row_steps:
             settings, rows = replace(settings, **step.recall(rows)), step.transform(rows)
         return settings
 
-    def as_of(self, day: str, days: int | None = None) -> "Pipeline":
-        """With its roll-up counted back from this day in any log, and perhaps another window."""
-        if not any(isinstance(step, RollUpStep) for step in self.steps):
-            raise InputError("An as-of date belongs to the model of a log that was rolled up.")
-        steps = (s.as_of(day, days) if isinstance(s, RollUpStep) else s for s in self.steps)
-        return replace(self, steps=tuple(steps))
-
     def on_rows_of(self, other: "Pipeline") -> "Pipeline":
-        """These steps after the other's row steps, whose digests follow a table's columns."""
+        """This pipeline with the other's row steps, whose digests suit the other's table."""
         return replace(self, steps=(*other.row_steps, *self.column_steps, *self.matrix_steps))
 
     def columns_of(
@@ -157,7 +142,7 @@ class Pipeline:
         return reduce(lambda X, step: step.inverse(X), reversed(self.matrix_steps), X)
 
     def decode(self, X: Floats) -> dict[str, Floats]:
-        """The way back from points or centres to values as `read` gives them, by feature."""
+        """Points or centres turned back into values as `read` gives them, by feature."""
         return self.original(self.unmixed(X))
 
     def original(self, X: Floats) -> dict[str, Floats]:
@@ -179,22 +164,4 @@ class Pipeline:
     def phrases(self) -> dict[str, list[str]]:
         """By feature, what each step does to it."""
         by_step = [step.phrases() for step in self.column_steps]
-        return {name: [said[name] for said in by_step if name in said] for name in self.types}
-
-
-def kinds_of(family: type[Family]) -> list[type[Family]]:
-    """The enrolled steps of a family, in the order in which they run."""
-    kinds = [kind for kind in STEPS.values() if issubclass(kind, family)]
-    return sorted(kinds, key=lambda kind: (kind.stage, kind.kind))
-
-
-def steps_from(stored: Sequence[Mapping[str, Any]]) -> tuple[Step, ...]:
-    """The steps that `Step.stored` gave these for."""
-    steps = []
-    for position, fields in enumerate(map(dict, stored)):
-        if not isinstance(kind := fields.pop("step", None), str):
-            raise StoredFormError(f"steps.{position}.step is missing")
-        if kind not in STEPS:
-            raise UnknownFieldError(f"the step “{kind}”")
-        steps.append(parsed(STEPS[kind], fields, f"steps.{position}"))
-    return tuple(steps)
+        return {name: [each[name] for each in by_step if name in each] for name in self.types}

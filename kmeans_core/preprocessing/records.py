@@ -1,7 +1,7 @@
 """Frozen dataclasses: made from lists and dicts, stored as plain JSON values, and read back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast
@@ -34,14 +34,20 @@ def distinct(items: Iterable[Record]) -> tuple[Record, ...]:
     return tuple(dict.fromkeys(items))
 
 
+def optional(convert: Callable[[Any], object]) -> Callable[[Any], object]:
+    """The conversion, but with None left as it is."""
+    return lambda value: None if value is None else convert(value)
+
+
 Names = Annotated[tuple[str, ...], as_texts, distinct]
-OptionalName = Annotated[str | None, lambda name: None if name is None else str(name)]
+OptionalName = Annotated[str | None, optional(str)]
 
 
 def plain(value: object, always: tuple[str, ...] = ()) -> Any:
-    """Dicts, tuples and scalars. A field at its default is left out, unless named in `always`.
+    """The value as dicts, tuples and scalars.
 
-    A release that lacks a field can then still open the files that do not use it.
+    A field at its default is left out, unless named in `always`, so that a release that lacks the
+    field can still open the files that do not use it.
     """
     if is_dataclass(value):
         stored = {}
@@ -56,14 +62,14 @@ def plain(value: object, always: tuple[str, ...] = ()) -> Any:
 
 
 def parsed(record: type[Record], value: object, place: str = "") -> Record:
-    """The dataclass that `plain` gave this value for. `place` leads each complaint."""
+    """The dataclass that `plain` gave this value for. Each error's message begins with `place`."""
     from pydantic import ValidationError  # Only loading pays for the import.
 
     try:
         loaded: Record = _validator(cast(Any, record)).validate_json(json.dumps([value]))[0]
     except ValidationError as error:
-        # Where a field has several possible types, the deepest complaint is the telling one.
-        fault = max(error.errors(), key=lambda complaint: len(complaint["loc"]))
+        # Where a field has several possible types, the deepest error says the most.
+        fault = max(error.errors(), key=lambda each: len(each["loc"]))
         where = ".".join(map(str, (*filter(None, [place]), *fault["loc"][1:]))) or "its content"
         if fault["type"] == "unexpected_keyword_argument":
             raise UnknownFieldError(where) from error

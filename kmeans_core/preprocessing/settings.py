@@ -22,6 +22,7 @@ from kmeans_core.preprocessing.records import (
     as_texts,
     convert_fields,
     distinct,
+    optional,
 )
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.values import positions, written_codes
@@ -123,7 +124,7 @@ class Filter:
 
 
 class Edit(NamedTuple):
-    """Clusters go by the numbers that they have just before the edit, counted from 1.
+    """A merge, a split or a renumbering, of clusters as they are numbered just before it.
 
     A merged cluster takes the lower number, and the last cluster takes the one that is freed. The
     larger half of a split keeps its number, and the other comes last. "renumber" gives each
@@ -181,10 +182,6 @@ def _record(kind: type, given: Any) -> Any:
     return kind(**given) if isinstance(given, Mapping) else kind(*given)
 
 
-def _roll_up(given: Any) -> Any:
-    return None if given is None else _record(RollUp, given)
-
-
 def _each(convert: Callable[[Any], object]) -> Callable[[Any], tuple[object, ...]]:
     return lambda items: tuple(map(convert, items))
 
@@ -202,7 +199,7 @@ def _whole(name: str, least: int = 0) -> Callable[[object], int]:
 
 
 def _level(value: object) -> str:
-    """A number is written as `as_categories` writes it: 2.0 as "2"."""
+    """A value as `as_categories` writes it, so that 2.0 is "2"."""
     return str(value).strip().removesuffix(".0")
 
 
@@ -211,7 +208,7 @@ def _value_labels(labels: Any) -> tuple[tuple[str, str], ...]:
 
 
 def _questions(boxes: Iterable[str | Iterable[object]]) -> tuple[tuple[str, ...], ...]:
-    """A plain list of columns is one question."""
+    """Tick boxes by question. A plain list of columns is one question."""
     given = [boxes] if isinstance(boxes, str) else list(boxes)
     questions = [given] if all(isinstance(box, str) for box in given) else given
     return tuple(filter(None, (distinct(as_texts(question)) for question in questions)))
@@ -228,7 +225,7 @@ def _importance(pairs: Any) -> tuple[tuple[str, float], ...]:
 
 
 def _size(name: str, value: object) -> float | None:
-    """Nothing is ever too small for a minimum of 0, nor small enough for such a maximum."""
+    """A size limit, or None for no limit, which is also what a minimum of 0 means."""
     size = None if value is None else check_amount(name, value)
     if size == 0 and name == "max_size":
         raise InputError("max_size must be above 0: a size from 1 up, or a share below 1.")
@@ -271,7 +268,7 @@ class Settings:
     # Positions of the first picks; `init` picks the rest.
     start_rows: Annotated[tuple[int, ...], _each(_whole("A start row"))] = ()
     log: Names = ()  # features to log-transform
-    importance: Annotated[tuple[tuple[str, float], ...], _importance] = ()  # counts as so many
+    importance: Annotated[tuple[tuple[str, float], ...], _importance] = ()  # A 2 counts twice.
     orders: Annotated[TextsByColumn, _by_column(_each(str))] = ()  # answers, lowest first
     weight: OptionalName = None  # the column that says how many copies a row counts as
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
@@ -279,7 +276,7 @@ class Settings:
     bring_back: Positions = ()  # rows that the reader flagged, but that count
     filters: Annotated[tuple[Filter, ...], _each(partial(_record, Filter))] = ()  # all must pass
     # With one, the other settings name the columns that it makes.
-    roll_up: Annotated[RollUp | None, _roll_up] = None
+    roll_up: Annotated[RollUp | None, optional(partial(_record, RollUp))] = None
     amounts: Names = ()  # columns to total by cluster, such as revenue
     add_amounts: Annotated[bool, bool] = False  # whether they are parts of one whole
     outcomes: Names = ()  # columns whose rate or mean is compared, such as churn
@@ -289,7 +286,7 @@ class Settings:
     # Rows, or weight, in a cluster; a value below 1 is a share.
     min_size: Annotated[float | None, partial(_size, "min_size")] = None
     max_size: Annotated[float | None, partial(_size, "max_size")] = None
-    # What stands for a blank.
+    # By column, the values that stand for a blank.
     missing_codes: Annotated[TextsByColumn, _by_column(written_codes), _without_empty] = ()
     # By question, columns in which a blank is a no.
     tick_boxes: Annotated[tuple[tuple[str, ...], ...], _questions] = ()
@@ -308,11 +305,11 @@ class Settings:
     edits: Annotated[tuple[Edit, ...], _each(lambda pair: _edit(*pair))] = ()
     # By outcome, the value whose share leads.
     outcome_levels: Annotated[tuple[tuple[str, str], ...], _by_column(_level)] = ()
-    # How many the typing tool asks for; None: the fewest that do as well.
+    # How many features the typing tool asks for. None takes the fewest that do as well as all.
     typing_columns: Annotated[int | None, lambda n: n and _whole("Columns", 1)(n)] = None
     typing_required: Names = ()  # features that it always asks for
-    typing_excluded: Names = ()  # and never
-    feature_codes: Annotated[tuple[str, ...], written_codes] = ()  # a blank, in any feature
+    typing_excluded: Names = ()  # features that it never asks for
+    feature_codes: Annotated[tuple[str, ...], written_codes] = ()  # as `missing_codes`, for all
     confirmed: Names = ()  # columns that were in doubt, and that the analyst has checked
     # New columns of years since a year or a date: ("Age", "Year of birth", "2024-12-31").
     ages: Annotated[tuple[tuple[str, str, str], ...], _each(_age)] = ()
@@ -350,7 +347,6 @@ class Settings:
 
     @property
     def distance(self) -> Metric:
-        """The metric's record."""
         return metric_named(self.metric)
 
     @property
@@ -403,7 +399,7 @@ class Settings:
         return distinct(by for name, by in self.divide_by if name in self.features)
 
     def within_features(self) -> "Settings":
-        """With as much of its rates, curve and place as the features hold."""
+        """These settings without the rates, periods and place whose columns are not features."""
         curve = tuple(name for name in self.curve if name in self.features)
         return replace(
             self,

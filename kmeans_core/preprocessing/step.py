@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from kmeans_core.engine import Points
 from kmeans_core.errors import InputError
-from kmeans_core.preprocessing.records import plain
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import ColumnType, Table, quoted
@@ -52,7 +51,7 @@ class Screening:
         return np.asarray(self.status == 0)
 
     def without(self, rows: Integers, reason: str) -> "Screening":
-        """These rows left out too. One that is out already keeps its first reason."""
+        """The screening with these rows left out too. A row keeps its first reason."""
         if not len(rows := rows[self.status[rows] == 0]):
             return self
         reasons, status = tuple(dict.fromkeys((*self.reasons, reason))), self.status.copy()
@@ -70,20 +69,20 @@ class Screening:
             for count, reason in zip(counts.tolist(), self.reasons, strict=True)
             if count
         ]
-        if gappy := np.count_nonzero(self.blanks[self.kept]):
-            notes.append(f"{counted(int(gappy), noun)} with blanks placed by the cells present.")
+        if incomplete := int(np.count_nonzero(self.blanks[self.kept])):
+            notes.append(f"{counted(incomplete, noun)} with blanks placed by the cells present.")
         return notes
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`table` is the input itself, unless a step has made other rows of it."""
+    """A table as the row steps so far have left it, and which of its rows take a cluster."""
 
-    table: Table
+    table: Table  # the input itself, unless a step has made other rows or columns
     screening: Screening
     # For each input row, the row of `table` that stands for it, or -1. None: each for itself.
     owners: Integers | None = None
-    input_columns: tuple[str, ...] = ()  # where `table` is not the input
+    input_columns: tuple[str, ...] = ()  # the input's columns, if `table` is not the input
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     # The lines whose dates say what period a log covers. None: those that are kept.
@@ -122,7 +121,7 @@ class Feature:
 
     @property
     def holds_text(self) -> bool:
-        """Whether it still waits for a step that gives its values a meaning."""
+        """Whether it is text that no step has yet turned into ranks or slots."""
         return self.type.kind in ("text", "boolean") and not (self.order or self.slots)
 
     @property
@@ -184,9 +183,6 @@ class Step(ABC):
         if "kind" in vars(cls):
             STEPS[cls.kind] = cls
 
-    def stored(self) -> dict[str, Any]:
-        return {"step": self.kind, **plain(self)}
-
     def method(self) -> dict[str, str]:
         """Its lines for the method sheet, by title."""
         return {}
@@ -209,7 +205,7 @@ class RowStep(Step):
         return types
 
     def recall(self, rows: Rows) -> dict[str, Any]:
-        """The settings that a model file leaves out, found again in the training rows."""
+        """The settings that a model file leaves out, worked out again from the training rows."""
         return {}
 
     @abstractmethod
@@ -217,7 +213,7 @@ class RowStep(Step):
 
 
 class ColumnStep(Step):
-    """Changes features, one by one or across a row. Methods return only those that they change."""
+    """Changes features, one by one or across a row. Its methods return only what they change."""
 
     @classmethod
     @abstractmethod
@@ -231,7 +227,7 @@ class ColumnStep(Step):
         return {}
 
     def inverse(self, columns: Columns) -> Columns:
-        """The way back towards original units, where there is one."""
+        """Undo `transform`, as far as that can be done."""
         return {}
 
     def describe(self, feature: Feature) -> Feature:
@@ -274,9 +270,9 @@ class MatrixStep(Step):
 
 @dataclass(eq=False)
 class Draft:
-    """The training rows as the steps fitted so far leave them. Nothing is worked out unasked.
+    """The training rows as the steps fitted so far leave them. Steps are applied on demand.
 
-    After the ORDER stage they come in the order of their digests, so the first are a fair sample.
+    After the ORDER stage, rows come in the order of their digests, so the first are a fair sample.
     """
 
     settings: Settings
@@ -294,8 +290,8 @@ class Draft:
         return self._columns
 
     def head(self, rows: int) -> Columns:
-        first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
-        return transformed(first, self._pending)
+        """The `columns` of the first rows alone."""
+        return transformed(take_rows(self._columns, slice(rows)), self._pending)
 
     def numeric(self, wanted: Collection[str]) -> list[str]:
         """Those of the wanted columns that are numeric features."""
@@ -305,12 +301,9 @@ class Draft:
         if others := [name for name in names if self.types[name].kind != "number"]:
             raise InputError(f"{what} takes numbers, which {quoted(others)} does not hold.")
 
-    def matrix(self, rows: int | None = None) -> Floats:
-        """The coordinates of the first `rows`, or of all, written out."""
-        return self.points(rows)[:]
-
     def points(self, rows: int | None = None) -> Points:
-        first = {name: values.take(slice(rows)) for name, values in self._columns.items()}
+        """The coordinates of the first `rows`, or of all."""
+        first = take_rows(self._columns, slice(rows))
         return encoded(first, self._pending, tuple(self.features.values()), self._mixing)
 
     def add(self, step: ColumnStep | MatrixStep) -> None:
@@ -323,17 +316,21 @@ class Draft:
             }
 
 
+def take_rows(columns: Columns, rows: Integers | slice) -> Columns:
+    return {name: values.take(rows) for name, values in columns.items()}
+
+
 def by_column(
     columns: Columns, learned: Mapping[str, Learned], change: Callable[[Values, Learned], Floats]
 ) -> Columns:
-    """`change` of each of the columns that something was learned about."""
+    """Apply `change` to each column that is in `learned`, with what was learned about it."""
     names = [name for name in learned if name in columns]
 
     def changed(name: str) -> Values:
         return Values(change(columns[name], learned[name]))
 
-    large = names and len(columns[names[0]].numbers) >= PARALLEL_ROWS
-    changes = run_parallel(changed, names) if large else map(changed, names)
+    is_large = any(len(columns[name].numbers) >= PARALLEL_ROWS for name in names)
+    changes = run_parallel(changed, names) if is_large else map(changed, names)
     return dict(zip(names, changes, strict=True))
 
 
@@ -344,6 +341,7 @@ def transformed(columns: Columns, steps: Sequence[ColumnStep]) -> Columns:
 
 
 def mixed_coordinates(features: Sequence[Feature], mixing: Sequence[MatrixStep]) -> tuple[str, ...]:
+    """The names of the matrix's columns after these steps."""
     names = tuple(name for feature in features for name in feature.coordinates)
     return reduce(lambda names, step: step.coordinates(names), mixing, names)
 
@@ -357,28 +355,25 @@ def encoded(
     """The coordinates after these steps, with NaN for blanks."""
     count = len(columns[features[0].name].numbers)
     numbers = [feature.name for feature in features if not feature.slots]
-    spans = {
-        feature: span
-        for feature, span in zip(features, spans_of(features), strict=True)
-        if feature.slots
-    }
-    heights = tuple(feature.height for feature in spans)
-    points = Points.blank(count, len(numbers), tuple(spans.values()), heights)
+    layout = zip(features, spans_of(features), strict=True)
+    categories = {feature: span for feature, span in layout if feature.slots}
+    heights = tuple(feature.height for feature in categories)
+    points = Points.blank(count, len(numbers), tuple(categories.values()), heights)
     block = max(1 << 12, (1 << 17) // len(features))  # Writing columns is quick while in cache.
 
     def fill(start: int) -> None:
         rows = slice(start, start + block)
-        part = transformed({name: values.take(rows) for name, values in columns.items()}, steps)
+        part = transformed(take_rows(columns, rows), steps)
         for column, name in enumerate(numbers):
             points.numbers[rows, column] = part[name].numbers
-        for category, feature in enumerate(spans):
+        for category, feature in enumerate(categories):
             points.put(category, rows, part[feature.name].numbers)
 
     run_parallel(fill, range(0, count, block))
     if not mixing:
         return points
     width = len(mixed_coordinates(features, mixing))
-    X = np.empty((count, width)) if spans or width > len(numbers) else points.numbers
+    X = np.empty((count, width)) if categories or width > len(numbers) else points.numbers
 
     def mix(rows: slice) -> None:
         X[rows] = reduce(lambda part, step: step.transform(part), mixing, points[rows])

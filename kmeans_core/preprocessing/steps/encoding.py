@@ -39,25 +39,24 @@ class MissingCodes(ColumnStep):
     def fit(cls, draft: Draft) -> Self | None:
         if not (codes := draft.settings.all_missing_codes):
             return None
-        texts = tuple(name for name in codes if name in draft.features)
-        step = cls(codes, tuple(name for name in texts if draft.features[name].holds_text))
+        features = [draft.features[name] for name in codes if name in draft.features]
+        step = cls(codes, tuple(feature.name for feature in features if feature.holds_text))
         counts = {
             name: int(np.isnan(values.numbers).sum() - np.isnan(draft.columns[name].numbers).sum())
             for name, values in step.transform(draft.columns).items()
         }
-        if met := [name for name in counts if counts[name]]:
-            listed = quoted(dict.fromkeys(code for name in met for code in codes[name]))
-            cells = counted(sum(counts.values()), "cell")
-            draft.notes.append(f"Missing codes ({listed}) made {cells} blank, in {quoted(met, 2)}.")
+        if changed := [name for name in counts if counts[name]]:
+            listed = quoted(dict.fromkeys(code for name in changed for code in codes[name]))
+            cells, where = counted(sum(counts.values()), "cell"), quoted(changed, 2)
+            draft.notes.append(f"Missing codes ({listed}) made {cells} blank, in {where}.")
         return step
 
     def transform(self, columns: Columns) -> Columns:
         return {n: without_codes(columns[n], self.codes[n]) for n in columns if n in self.codes}
 
     def describe(self, feature: Feature) -> Feature:
-        return replace(
-            feature, known=feature.known | {*positions(self.codes.get(feature.name, ()))}
-        )
+        codes = positions(self.codes.get(feature.name, ()))
+        return replace(feature, known=feature.known | {*codes})
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         blanked = {}
@@ -93,11 +92,10 @@ class TickBoxes(ColumnStep):
         }
         if not boxes:
             return None
-        if mixed := [name for name, texts in boxes.items() if texts and texts[1:]]:
+        if mixed := [name for name, texts in boxes.items() if len(texts or ()) > 1]:
             raise InputError(f"A tick box holds one value or none, but {quoted(mixed)} holds more.")
-        step = cls(
-            boxes, tuple(group for group in wanted if group[1:] and boxes.keys() >= set(group))
-        )
+        whole = tuple(group for group in wanted if len(group) > 1 and boxes.keys() >= set(group))
+        step = cls(boxes, whole)
         answers = step.transform(columns)
         draft.notes += [
             f"{counted(int(count), 'row')} with no tick in {quoted(group[:1])} or the boxes beside "
@@ -154,13 +152,11 @@ class Order(ColumnStep):
 
     @classmethod
     def fit(cls, draft: Draft) -> Self | None:
-        orders = dict(draft.settings.orders)
-        step = cls(
-            {n: orders[n] for n, f in draft.features.items() if n in orders and f.holds_text}
-        )
+        orders, features = dict(draft.settings.orders), draft.features
+        step = cls({n: orders[n] for n in features if n in orders and features[n].holds_text})
         unordered: dict[tuple[str, ...], list[str]] = {}
         for name in step.answers:
-            if others := step.describe(draft.features[name]).unseen(draft.columns[name]):
+            if others := step.describe(features[name]).unseen(draft.columns[name]):
                 unordered.setdefault(others, []).append(name)
         draft.notes += [
             f"Not in the order, so blank: {quoted(others)}, in {quoted(names, 2)}."
@@ -178,9 +174,8 @@ class Order(ColumnStep):
     def describe(self, feature: Feature) -> Feature:
         if (name := feature.name) not in self.answers:
             return feature
-        return replace(
-            feature, order=self.answers[name], known=feature.known | {*self._codes[name]}
-        )
+        known = feature.known | {*self._codes[name]}
+        return replace(feature, order=self.answers[name], known=known)
 
     def sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
         return {
@@ -197,7 +192,7 @@ class Order(ColumnStep):
 
 @dataclass(frozen=True)
 class Slots:
-    """A level never seen joins the `rare` ones or, if there are none, counts as blank."""
+    """A category's levels. A new one joins the `rare` ones or, if there are none, is blank."""
 
     levels: tuple[str, ...]
     rare: tuple[str, ...]
@@ -260,6 +255,7 @@ class Levels(ColumnStep):
 
 
 def _pooled(values: Values, weights: Floats) -> Slots:
+    """The column's levels, from the commonest, split into common and rare ones."""
     levels = values.levels or ()
     shares = level_shares(values.numbers, weights, len(levels))
     ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]

@@ -15,7 +15,7 @@ from kmeans_core.preprocessing.settings import LISTING_TESTS, Filter, Settings
 from kmeans_core.preprocessing.step import Rows, RowStep, Stage
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.table import ColumnType, Table, check_columns, quoted
-from kmeans_core.tables.values import Values, numeric_codes, spellings, values_of
+from kmeans_core.tables.values import Values, level_key, numeric_codes, spellings, values_of
 
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
@@ -40,7 +40,7 @@ class TypedFilter:
 
     @classmethod
     def of(cls, given: Filter, table: Table, codes: Sequence[str] = ()) -> Self:
-        """A number may be written as the table writes them, such as 2.000 among decimal commas."""
+        """The filter on this table, whose way of writing numbers it may follow, as in 2.000,5."""
         column_type = table.types[given.column]
         if column_type.kind != "number":
             return cls(given, column_type)
@@ -63,6 +63,7 @@ class TypedFilter:
         return self.type.kind not in ("number", "date")
 
     def numbers(self) -> list[float]:
+        """The filter's values as numbers or as days."""
         if self.limits:
             return list(self.limits)
         if self.type.kind == "date":
@@ -182,12 +183,12 @@ def line_marks(plan: RollUp, types: Mapping[str, ColumnType]) -> dict[str, Typed
 
 
 def decimal_mark(table: Table, column: str) -> str:
-    """A column of whole numbers shows none, so the file's is asked for too."""
+    """The column's decimal mark, or the file's, since a column of whole numbers shows none."""
     return "," if "," in (table.types[column].decimal, table.source.decimal) else "."
 
 
 def _plainly(value: str | float, decimal: str) -> str | float:
-    """Without thousands marks, and with a decimal point."""
+    """The number without thousands marks, and with a decimal point."""
     if not isinstance(value, str):
         return value
     mark, value = "." if decimal == "," else ",", "".join(value.split())
@@ -197,6 +198,7 @@ def _plainly(value: str | float, decimal: str) -> str | float:
 
 
 def _absent(texts: Sequence[str], values: Values) -> list[str]:
+    """Those of the texts that no row has."""
     codes = spellings(texts)
-    present = Values(np.arange(len(values.levels or ()), dtype=float), values.levels).recode(codes)
+    present = {codes.get(level_key(level)) for level in values.levels or ()}
     return [text for position, text in enumerate(texts) if position not in present]

@@ -40,7 +40,7 @@ def seen_from(origin: Place, latitudes: Floats, longitudes: Floats) -> Floats:
 
 
 def places_at(origin: Place, vectors: Floats) -> tuple[Floats, Floats]:
-    """The way back from `seen_from`, for vectors of any length."""
+    """The latitudes and longitudes of vectors, of any length, that are `seen_from` the origin."""
     sine, cosine = np.sin(origin[0] * RADIAN), np.cos(origin[0] * RADIAN)
     north, east, up = vectors.T
     polar, ahead = cosine * north + sine * up, cosine * up - sine * north
@@ -68,13 +68,13 @@ def from_above(origin: Place, latitudes: Floats, longitudes: Floats) -> Floats:
 
 
 def on_the_globe(latitudes: Floats, longitudes: Floats) -> np.ndarray:
-    """A longitude may run from -180 to 180, or from 0 to 360."""
+    """Which pairs are places. A longitude may run from -180 to 180, or from 0 to 360."""
     return np.asarray((np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 360))
 
 
 @dataclass(frozen=True)
 class Degrees(ColumnStep):
-    """Half a place is no place, and nor is one off the globe: both of its cells are blank."""
+    """Blanks both the latitude and the longitude where either is blank or out of range."""
 
     kind, stage = "degrees", Stage.RATE
     names: tuple[str, str]
@@ -87,8 +87,9 @@ class Degrees(ColumnStep):
         if absent := [name for name in settings.place if name not in draft.features]:
             raise InputError(f"To group by place, add {quoted(absent)} to the features.")
         draft.require_numbers(settings.place, "A place")
-        bent = {*settings.log, *settings.cap, *settings.center_rows, *settings.curve}
-        if both := [name for name in settings.place if name in bent | {*dict(settings.divide_by)}]:
+        changed = {*settings.log, *settings.cap, *settings.center_rows, *settings.curve}
+        changed.update(dict(settings.divide_by))
+        if both := [name for name in settings.place if name in changed]:
             raise InputError(f"A place takes no log, cap, rate or centring: see {quoted(both)}.")
         if settings.distance.learned or settings.distance.directional:
             raise InputError(
@@ -150,7 +151,7 @@ class Globe(MatrixStep):
         origin, unit = middle(degrees, weights if weights.any() else None), 1.0
         if len(features) > 2 and settings.scale != "none":  # It then counts as two features.
             squares = (RADIUS * (seen_from(origin, *degrees) - [0, 0, 1])) ** 2
-            spread = np.sqrt(np.nansum(weights @ np.nan_to_num(squares)) / weights.sum() / 2)
+            spread = np.sqrt((weights @ np.nan_to_num(squares)).sum() / weights.sum() / 2)
             importance = np.mean([dict(settings.importance).get(n, 1) for n in settings.place])
             unit = float(spread / importance ** (1 / settings.distance.power)) or 1.0
         return cls((spans[settings.place[0]].start, spans[settings.place[1]].start), origin, unit)

@@ -38,7 +38,7 @@ class Marks:
 
     @classmethod
     def of(cls, table: Table, rows: Sequence[int], names: Sequence[str] | None = None) -> Self:
-        """By their cells in the named columns, or in all."""
+        """The marks of these rows, by their cells in the named columns or else in all."""
         if not rows:
             return cls()
         columns = {name: table.types[name] for name in names or table.types}
@@ -46,7 +46,7 @@ class Marks:
         return cls(columns, tuple(f"{digest:016x}" for digest in np.sort(digests)))
 
     def find(self, table: Table, first: Integers = NO_ROWS) -> Integers:
-        """The marked rows. Of equal ones, as many as were marked, those in `first` leading."""
+        """The marked rows: of equal ones as many as were marked, preferring those in `first`."""
         wanted = Counter(int(digest, 16) for digest in self.digests)
         if not wanted:
             return NO_ROWS
@@ -80,9 +80,10 @@ class Picked:
         return cls(Marks.of(table, rows), Marks.of(table, rows, used))
 
     def recalled(self, table: Table) -> list[int]:
+        """The rows' positions in the table that they were picked from."""
         same = self.by_all.find(table)
-        whole = len(same) == len(self.by_all.digests)
-        return list((same if whole else self.by_used.find(table, same)).tolist())
+        has_all = len(same) == len(self.by_all.digests)
+        return list((same if has_all else self.by_used.find(table, same)).tolist())
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Fingerprints:
     columns: dict[str, ColumnType] = field(default_factory=dict)
     factors: tuple[float, ...] = ()  # one a column
     sums: tuple[float, ...] = ()
-    rows: int = 0  # that have one of the sums. A row whose twin counts is not among them.
+    rows: int = 0  # how many it knows, which is none that has the sum of a clustered row
 
     @classmethod
     def of(cls, rows: Rows, left_out: Sequence[int], names: Sequence[str]) -> Self:
@@ -107,10 +108,10 @@ class Fingerprints:
             values = np.nan_to_num(values_of(table.frame[name]).numbers)
             factors.append(weight * RESOLUTION / max(float(np.abs(values).max()), 1 / RESOLUTION))
             sums += np.floor(values * factors[-1])
-        counting = np.delete(sums, left_out)[np.delete(rows.screening.kept, left_out)]
-        known = sums[list(left_out)]
-        known = known[~np.isin(known, counting)]
-        return cls(columns, tuple(factors), tuple(np.unique(known).tolist()), len(known))
+        clustered = np.delete(sums, left_out)[np.delete(rows.screening.kept, left_out)]
+        marked = sums[list(left_out)]
+        marked = marked[~np.isin(marked, clustered)]
+        return cls(columns, tuple(factors), tuple(np.unique(marked).tolist()), len(marked))
 
     def sql(self, sql: "SqlDialect", relation: "Relation", what: str, unknown: int) -> "Relation":
         """The relation without these rows. `unknown` others like them stay in it."""
@@ -205,7 +206,7 @@ class FlaggedSince(RowStep):
         return None
 
     def clustered(self, table: Table) -> list[int]:
-        """None in a table that is too long or too short to be the model's own."""
+        """The flagged rows that were clustered, if the table's length shows it is the model's."""
         count = len(table.flagged) - (len(table.frame) - self.rows)
         return sorted(table.flagged)[:count] if 0 < count <= len(table.flagged) else []
 

@@ -18,18 +18,18 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
 SIZE = "\0row size"  # its key among a row's fields, which no column has
-REFUNDS = 0.05  # An amount may have this share of its values below zero.
+MOST_NEGATIVE = 0.05  # Amounts may have this share of their values below zero, as refunds.
 
 
 def rate(amounts: Floats, divisors: Floats) -> Floats:
-    """A zero divisor gives a blank."""
+    """Each amount over its divisor, or a blank where that is zero."""
     with np.errstate(all="ignore"):
         rates = amounts / divisors
     return np.where(np.isfinite(rates), rates, np.nan)
 
 
 def with_rates(table: Table, divide_by: Iterable[tuple[str, str]]) -> Table:
-    """With those columns divided, for a look at their values."""
+    """The table with rates in those columns of its frame, for judging what they hold."""
     frame = table.frame.copy(deep=False)
     for name, by in divide_by:
         frame[name] = rate(*(values_of(table.frame[column]).numbers for column in (name, by)))
@@ -112,9 +112,10 @@ class CurveShape(ColumnStep):
         if len(periods) < 2:
             raise InputError("A curve needs two or more features whose values differ by row.")
         draft.require_numbers(periods, "A curve")
-        columns, counts = draft.columns, draft.weights > 0
-        below = sum(np.count_nonzero((columns[name].numbers < 0) & counts) for name in periods)
-        step = cls(periods, bool(below <= REFUNDS * len(periods) * np.count_nonzero(counts)))
+        columns, is_counted = draft.columns, draft.weights > 0
+        negative = sum(np.count_nonzero((columns[n].numbers < 0) & is_counted) for n in periods)
+        cells = len(periods) * np.count_nonzero(is_counted)
+        step = cls(periods, bool(negative <= MOST_NEGATIVE * cells))
         draft.notes.append(f"Compared by shape: each period is {step.words}.")
         return step
 

@@ -90,6 +90,7 @@ class RollUpStep(Aggregation, RowStep):
         return step, rolled
 
     def as_of(self, day: str, days: int | None = None) -> Self:
+        """The step, counting back from this day in any log, and perhaps over another window."""
         plan = replace(self.plan, as_of=day, days=self.plan.days if days is None else days)
         first_plan = self.first_plan or self.plan
         return replace(self, plan=plan, fixed_day=day_number(day), first_plan=first_plan)
@@ -107,7 +108,7 @@ class RollUpStep(Aggregation, RowStep):
         return rolled
 
     def recall(self, rows: Rows) -> dict[str, Any]:
-        """An older model counted back from the last line that passed its filters."""
+        """An as-of date for an older model, which counted back from its last unfiltered line."""
         plan, table = self.plan, rows.table
         if not (self.period and plan.date) or plan.as_of or rows.in_period is not None:
             return {}
@@ -116,8 +117,8 @@ class RollUpStep(Aggregation, RowStep):
         return {} if str(dates.max())[:10] == as_of else {"roll_up": replace(plan, as_of=as_of)}
 
     def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
-        kept = {name: self.types[name] for name in (self.plan.per, *self.carried)}
-        return kept | {measure.name: NUMBER for measure in self.measures}
+        shown = {name: self.types[name] for name in (self.plan.per, *self.carried)}
+        return shown | {measure.name: NUMBER for measure in self.measures}
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
         from kmeans_core.preprocessing.sql.relation import rolled_relation
@@ -150,7 +151,7 @@ class RollUpStep(Aggregation, RowStep):
 
 @dataclass(frozen=True, eq=False)
 class _LastRollUp:
-    """Every change of a setting asks again, so each log keeps its last roll-up while it lives."""
+    """A log's latest roll-up, which is needed again after every change of a setting."""
 
     key: object
     # Shallow copies of the log and its roll-up. While they live, pandas copies before it writes.
@@ -192,7 +193,7 @@ def _check_types(plan: RollUp, types: Mapping[str, ColumnType]) -> None:
 
 
 def _measures(log: LogTable, aggregation: Aggregation, tally: pd.DataFrame) -> tuple[Measure, ...]:
-    """The basics, those that only describe, the extras, and the curve."""
+    """All of a plan's measures: the basics, its `profile`, its `extras`, and then its curve."""
     plan = log.plan
     scales = {
         column: _scale(tally[f"size_{aggregation.added(column)}"].sum())

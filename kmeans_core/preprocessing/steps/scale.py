@@ -72,7 +72,7 @@ class Log(ColumnStep):
 
 
 def log_unit(values: Values, weights: Floats) -> float:
-    """A small amount of this column, so that the result does not depend on its units."""
+    """The lowest decile of the sizes that are not zero. It frees the log of the column's units."""
     numbers, weights = present(values.numbers, weights)
     if not numbers.any():
         return 0.0
@@ -124,7 +124,7 @@ class Cap(ColumnStep):
 class CenterRows(ColumnStep):
     """Takes from each feature the row's mean over those that it has.
 
-    A row's own mean is lost, so the way back gives the answers of someone at the usual `level`.
+    A row's own mean is lost, so `inverse` gives the answers of someone at the usual `level`.
     """
 
     kind, stage = "center_rows", Stage.ACROSS
@@ -142,9 +142,8 @@ class CenterRows(ColumnStep):
         if len(names) < 2:
             return None
         draft.notes.append(f"Each row is centred on its own mean over {len(names):,} features.")
-        return cls(
-            names, moments(row_means([draft.columns[n].numbers for n in names]), draft.weights)[0]
-        )
+        means = row_means([draft.columns[name].numbers for name in names])
+        return cls(names, moments(means, draft.weights)[0])
 
     def transform(self, columns: Columns) -> Columns:
         means = row_means([columns[name].numbers for name in self.names])
@@ -171,7 +170,7 @@ def row_mean_sql(sql: "SqlDialect", cells: Sequence["Sql"]) -> "Sql":
 
 
 def row_means(columns: Sequence[Floats]) -> Floats:
-    """Over the cells that each row has."""
+    """Each row's mean over the cells that it has."""
     sums, counts = np.zeros((2, len(columns[0])))
     for numbers in columns:
         present = ~np.isnan(numbers)

@@ -57,9 +57,9 @@ class Fill(MatrixStep):
         for span in spans_of(list(draft.features.values())):
             others = np.delete(np.arange(len(means)), span)  # A category is blank all at once.
             for target in range(span.start, span.stop):
-                telling = others[np.argsort(-np.abs(_slopes(correlations, target, others)))]
+                strongest = others[np.argsort(-np.abs(_slopes(correlations, target, others)))]
                 alike = others[np.argsort(-np.abs(correlations[target, others]))]
-                choices = [telling[:most] for most in PREDICTORS]
+                choices = [strongest[:most] for most in PREDICTORS]
                 choices += [*alike[:SINGLES, None], others[:0]]
                 by_coordinate.append(
                     tuple(dict.fromkeys(regression(target, inputs) for inputs in choices))
@@ -161,7 +161,7 @@ class Shape(MatrixStep):
 def learned_map(
     X: Floats, weights: Floats, features: Iterable[Feature], settings: Settings
 ) -> Floats:
-    """The shape undoes every scale, so each feature's importance is put back afterwards."""
+    """The matrix that makes clusters round. That undoes any scale, so importance is put back."""
     importance = dict(settings.importance)
     counts = [importance.get(f.name, 1) for f in features for _ in f.coordinates]
     return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
@@ -181,4 +181,4 @@ def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:
         )
     size = max(SAMPLE_POINTS, POINTS_A_CLUSTER * draft.settings.k)
     points, weights = fair_points(draft.weights, size)
-    return draft.matrix(int(points[-1]) + 1)[points], weights
+    return draft.points(int(points[-1]) + 1)[points], weights
