@@ -50,7 +50,7 @@ def measured(folder: Path, rows: int, columns: int, mixed: bool) -> tuple[str, .
     )
     theirs = seconds(lambda: table.frame.assign(cluster=peer.predict(table.frame[features])))
     return (
-        f"{rows:,} × {columns}{', mixed' * mixed}",
+        f"{rows:,} × {columns}{', mixed' if mixed else ''}",
         *map(duration, (save, seconds(lambda: load_model(saved)), restoring)),
         ratio(fit / restoring),
         *map(duration, (seconds(lambda: assign(model, table)), placing)),

@@ -6,21 +6,19 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
-from kmeans_core import InputError, Settings
+from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.preprocessing import matrix as matrix_module
-from kmeans_core.preprocessing import matrix as points
-from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.tables.statistics import mean_gap, moments, quantiles
-from kmeans_core.tables.table import as_table
 
 
 def prepared(frame, features=None, **options):
     frame = pd.DataFrame(frame)
-    return prepare(as_table(frame), Settings(features or list(frame), **options))
+    return cluster_table(frame, Settings(features or list(frame), k=1, **options))
 
 
-def by_row(matrix):
-    return matrix.X[matrix.row_points]
+def by_row(clustering):
+    """Each row's coordinates."""
+    return clustering.matrix.X[clustering.matrix.row_points]
 
 
 @pytest.mark.parametrize(
@@ -71,22 +69,22 @@ def test_a_category_counts_as_one_number_times_its_importance(scale, metric, cos
 
 
 def test_case_and_padding_make_no_new_category():
-    matrix = prepared({"c": ["Red", " red ", "RED", "Red", "blue", "Blue ", "blue"]})
-    assert matrix.pipeline.coordinates == ("c: Red", "c: blue")
-    assert sorted(matrix.weights) == [3, 4]
+    clustering = prepared({"c": ["Red", " red ", "RED", "Red", "blue", "Blue ", "blue"]})
+    assert clustering.model.pipeline.coordinates == ("c: Red", "c: blue")
+    assert sorted(clustering.matrix.weights) == [3, 4]
 
 
 def test_rare_levels_are_pooled_and_counted():
-    matrix = prepared({"c": ["a"] * 200 + ["b"] * 100 + ["x", "y", "z"]})
-    assert matrix.pipeline.coordinates == ("c: a", "c: b", "c: (rare values)")
-    assert "3 rare values" in matrix.notes[0]
+    clustering = prepared({"c": ["a"] * 200 + ["b"] * 100 + ["x", "y", "z"]})
+    assert clustering.model.pipeline.coordinates == ("c: a", "c: b", "c: (rare values)")
+    assert "3 rare values" in clustering.notes[0]
 
 
 def test_ordered_answers_are_evenly_spaced_and_others_blank():
     frame = {"q": ["high", "LOW", "mid", "unsure"], "a": [1, 2, 3, 4]}
-    matrix = prepared(frame, scale="none", orders={"q": ["low", "mid", "high"]})
-    np.testing.assert_array_equal(by_row(matrix)[:, 0], [3, 1, 2, np.nan])
-    assert "unsure" in matrix.notes[0]
+    clustering = prepared(frame, scale="none", orders={"q": ["low", "mid", "high"]})
+    np.testing.assert_array_equal(by_row(clustering)[:, 0], [3, 1, 2, np.nan])
+    assert "unsure" in clustering.notes[0]
 
 
 def test_dates_count_as_days():
@@ -95,10 +93,10 @@ def test_dates_count_as_days():
 
 
 def test_a_constant_is_named_and_left_out_but_a_tiny_column_is_not():
-    matrix = prepared({"fee": [14.62] * 1000, "tiny": np.linspace(1, 2, 1000) * 1e-200})
-    assert matrix.pipeline.coordinates == ("tiny",)
-    assert "“fee” is constant" in matrix.warnings[0]
-    assert matrix.X[:].std() == pytest.approx(1)
+    clustering = prepared({"fee": [14.62] * 1000, "tiny": np.linspace(1, 2, 1000) * 1e-200})
+    assert clustering.model.pipeline.coordinates == ("tiny",)
+    assert "“fee” is constant" in clustering.warnings[0]
+    assert by_row(clustering).std() == pytest.approx(1)
 
 
 def test_an_id_and_a_dominant_feature_draw_warnings():
@@ -134,15 +132,18 @@ def test_refusals_name_the_cause(frame, options, cause):
 
 def test_a_matrix_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(matrix_module, "MAX_CELLS", 19)
-    monkeypatch.setattr(matrix_module, "MAX_COORDINATES", 5)
     with pytest.raises(InputError, match="10 rows × 2 columns"):
         prepared({"a": range(10), "b": range(10)})
-    with pytest.raises(InputError, match=r"hold 6 different values.*“b” has the most, 4"):
-        prepared({"a": list("xyxy"), "b": list("abcd")})
+
+
+def test_too_many_values_in_text_features_are_refused():
+    texts = {f"c{n}": [f"v{row % 49}" for row in range(50)] for n in range(204)}
+    with pytest.raises(InputError, match=r"hold 10,046 different values.*“b” has the most, 50"):
+        prepared(texts | {"b": [f"v{row}" for row in range(50)]})
 
 
 def test_rows_that_share_a_digest_are_not_merged(monkeypatch):
-    monkeypatch.setattr(points, "row_digests", lambda c: np.zeros(len(c[0].numbers), "u8"))
+    monkeypatch.setattr(matrix_module, "row_digests", lambda c: np.zeros(len(c[0].numbers), "u8"))
     assert by_row(prepared({"a": [1, 2, 3]}, scale="none"))[:, 0].tolist() == [1, 2, 3]
 
 
@@ -157,6 +158,6 @@ def test_a_weight_is_that_many_copies(pairs):
 
 def test_digests_that_differ_in_their_last_bits_alone_are_still_sorted():
     digests = np.array([7, 2**63 + 1, 3, 7, 2**63, 0, 3], np.uint64)
-    rows, ordered = points._by_digest(np.arange(7), digests)
+    rows, ordered = matrix_module._by_digest(np.arange(7), digests)
     assert rows.tolist() == [5, 2, 6, 0, 3, 4, 1]
     assert ordered.tolist() == sorted(digests.tolist())

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
-from kmeans_core.model import model_file
 from kmeans_core.model.assignment import assign
 from kmeans_core.plots.bars import shares_then_and_now
 
@@ -163,12 +162,12 @@ def test_names_may_be_changed_in_an_editor_but_no_figure(every_step):
         load_model(json.dumps(document).encode())
 
 
-def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
+def test_a_missing_or_oversized_file_is_refused(tmp_path):
     for path in (tmp_path / "absent.json", tmp_path):
         with pytest.raises(InputError, match="could not be read"):
             load_model(path)
-    monkeypatch.setattr(model_file, "MAX_BYTES", 10)
-    (tmp_path / "large.json").write_bytes(bytes(11))
+    with (tmp_path / "large.json").open("wb") as file:
+        file.truncate(2**30 + 1)
     with pytest.raises(InputError, match="larger than the limit"):
         load_model(tmp_path / "large.json")
 

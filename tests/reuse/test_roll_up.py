@@ -52,17 +52,20 @@ def test_a_log_worked_out_on_paper():
     ]
     frame = pd.DataFrame(lines, columns=["id", "no", "day", "Sales"]).astype({"day": "M8[s]"})
     settings = Settings(["Orders", "Total Sales"], k=2, roll_up=RollUp("id", "day", "no", "Sales"))
-    found = cluster_table(frame, settings)
-    assert found.rows.iloc[:2, 1:6].to_numpy().tolist() == [[5, 9, 2, 30, 15], [8, 8, 2, 0.3, 0.15]]
-    assert found.rows["cluster_note"][2] == "left out: no order that counts"
-    assert found.matrix.rows.owners.tolist() == [0, 0, 0, 0, 1, 1, 2, -1]
-    assert found.notes[:3] == (
+    clustering = cluster_table(frame, settings)
+    assert clustering.rows.iloc[:2, 1:6].to_numpy().tolist() == [
+        [5, 9, 2, 30, 15],
+        [8, 8, 2, 0.3, 0.15],
+    ]
+    assert clustering.rows["cluster_note"][2] == "left out: no order that counts"
+    assert clustering.matrix.rows.owners.tolist() == [0, 0, 0, 0, 1, 1, 2, -1]
+    assert clustering.notes[:3] == (
         "7 lines rolled up into 3 rows, one for each “id”, over 10 days, 2024-03-01 to "
         "2024-03-10, as of 2024-03-10.",
         "1 line, worth 99.5, left out: no “id”.",
         "2 lines, worth -12, netted as returns, which count as no order.",
     )
-    assert "The amount is “Sales”" in method(found)["Roll-up"]
+    assert "The amount is “Sales”" in method(clustering)["Roll-up"]
 
 
 @pytest.mark.parametrize(
@@ -98,9 +101,9 @@ def test_it_agrees_with_pandas(as_of, days):
 
 
 def test_the_order_of_the_lines_changes_no_bit():
-    frame = log().assign(price=lambda own: np.sqrt(own["price"]))
+    frame = log().assign(price=lambda lines: np.sqrt(lines["price"]))
     settings = Settings(RFM, k=4, roll_up=replace(PLAN, extras=EXTRAS))
-    first, second = (cluster_table(own, settings) for own in (frame, frame.sample(frac=1)))
+    first, second = (cluster_table(lines, settings) for lines in (frame, frame.sample(frac=1)))
     pd.testing.assert_frame_equal(first.rows, second.rows, check_exact=True)
 
 
@@ -126,9 +129,9 @@ CASES = [
 
 @pytest.mark.parametrize("settings", CASES)
 def test_the_model_and_its_sql_take_a_raw_log(database, settings):
-    found = cluster_table(log(), settings)
-    model = reloaded(found)
-    pd.testing.assert_frame_equal(model.assign(log()), found.rows)
+    clustering = cluster_table(log(), settings)
+    model = reloaded(clustering)
+    pd.testing.assert_frame_equal(model.assign(log()), clustering.rows)
     for frame in (log(), log(1, "2024-02-01")):
         here = model.assign(frame)
         there = database.select(model, frame).sort_values("who", ignore_index=True)
@@ -149,9 +152,9 @@ def test_unsigned_returns_and_written_blanks_change_nothing(database, mark):
         kind=np.where(frame["units"] < 0, "Credit Note ", "Sale"),
     )
     expected = cluster_table(frame, Settings(RFM, roll_up=PLAN)).rows
-    found = cluster_table(unsigned, Settings(RFM, roll_up=replace(PLAN, returns=mark)))
-    pd.testing.assert_frame_equal(found.rows, expected)
-    there = database.select(reloaded(found), unsigned).sort_values("who", ignore_index=True)
+    clustering = cluster_table(unsigned, Settings(RFM, roll_up=replace(PLAN, returns=mark)))
+    pd.testing.assert_frame_equal(clustering.rows, expected)
+    there = database.select(reloaded(clustering), unsigned).sort_values("who", ignore_index=True)
     np.testing.assert_allclose(there[RFM].astype(float), expected[RFM], atol=1e-8)
 
 
@@ -166,12 +169,12 @@ def test_it_is_restored_and_repeated_by_the_snippet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     log().to_csv("log.csv", index=False)
     table = read_table("log.csv")
-    found = cluster_table(table, replace(CASES[1], set_aside=[3]))
-    restored = restore(reloaded(found), table)
-    exec(snippet(found, {}), names := {})
+    clustering = cluster_table(table, replace(CASES[1], set_aside=[3]))
+    restored = restore(reloaded(clustering), table)
+    exec(snippet(clustering, {}), names := {})
     for again in (restored, names["clustering"]):
-        assert again.settings == found.settings
-        pd.testing.assert_frame_equal(again.rows, found.rows)
+        assert again.settings == clustering.settings
+        pd.testing.assert_frame_equal(again.rows, clustering.rows)
 
 
 def test_a_log_of_another_length_draws_a_warning():
@@ -201,12 +204,14 @@ def test_filtered_rows_stay_with_their_reason(database, condition, kept):
             "x": np.arange(8.0),
         }
     )
-    frame = pd.concat([frame[:5], frame[:5].assign(x=lambda own: own["x"] + 9)], ignore_index=True)
-    found = cluster_table(frame, Settings(["x"], k=2, filters=[condition]))
-    clusters = found.rows["cluster"].fillna(0)
+    frame = pd.concat(
+        [frame[:5], frame[:5].assign(x=lambda rows: rows["x"] + 9)], ignore_index=True
+    )
+    clustering = cluster_table(frame, Settings(["x"], k=2, filters=[condition]))
+    clusters = clustering.rows["cluster"].fillna(0)
     assert np.flatnonzero(clusters[:5]).tolist() == kept
-    assert found.rows["cluster_note"][clusters == 0].str.startswith("left out: filtered").all()
-    assert database.clusters(reloaded(found), frame) == clusters.tolist()
+    assert clustering.rows["cluster_note"][clusters == 0].str.startswith("left out: filtered").all()
+    assert database.clusters(reloaded(clustering), frame) == clusters.tolist()
 
 
 @pytest.mark.parametrize(

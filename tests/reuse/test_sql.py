@@ -9,7 +9,6 @@ import pytest
 import sqlglot
 
 from kmeans_core import InputError, Settings, cluster_table
-from kmeans_core.model.model import DIALECTS
 
 AWKWARD = ["it's", 'a "b"', "back\\slash\\", "`tick`", "x'); --", "${java:version}", "/* ? :a %s"]
 
@@ -122,6 +121,13 @@ def test_large_models_stay_within_the_databases_limits(database, metric, k, meas
     assert database.clusters(model, frame) == numbers(model.assign(frame))
 
 
+def test_size_limited_rows_get_their_clusters(database, customers, tuned):
+    frame = customers()
+    limited = cluster_table(frame, replace(tuned.settings, set_aside=(), min_size=0.23))
+    assert min(limited.model.offsets) < 0
+    assert database.clusters(limited.model, frame) == numbers(limited.rows)
+
+
 def test_the_query_holds_each_number_of_a_centre_once():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 20))).add_prefix("x")
     few, many = (model_of(frame, k=k).to_sql("t", "postgres") for k in (10, 110))
@@ -137,7 +143,7 @@ def test_sqlite_takes_text_that_is_no_number_for_a_blank():
     assert [cluster for _, cluster in found] == [2, 1, None, None]
 
 
-@pytest.mark.parametrize("dialect", [*DIALECTS, "PostgreSQL"])
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark", "PostgreSQL"])
 def test_the_query_is_one_select_that_owns_up_to_rows_set_aside(customers, dialect):
     settings = Settings(["age", "town", "joined"], search=False)
     plain, aside = (

@@ -6,10 +6,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, load_model, read_table
+from kmeans_core import Filter, RollUp, Settings, cluster_table, load_model, read_table
 from kmeans_core.model.query import query_notes
-from kmeans_core.preprocessing.log_plan import RollUp
-from kmeans_core.preprocessing.settings import Filter
 from tests.reading.test_units import FRACTIONS, SHARES, sheet
 
 NUMBERS = {
@@ -108,7 +106,7 @@ def test_what_an_import_may_garble_is_right_or_unanswered_and_named(
     path = saved({"x": cells})
     model, expected = fitted(path, Settings(["x"], k=3), **overrides)
     found = database.imported(model, path)
-    assert all(own in (0, right) for own, right in zip(found, expected, strict=True))
+    assert all(given in (0, right) for given, right in zip(found, expected, strict=True))
     assert found == expected or "“x”" in query_notes(model, database.dialect)[0]
 
 

@@ -40,21 +40,24 @@ def folding():
 
 def test_one_class_works_in_the_fit_the_file_the_sql_and_the_method(folding, database):
     frame = pd.DataFrame({"x": [0.0, 1, 9, 10, 10, 10, 11, 19, 20]})
-    found = cluster_table(frame, Settings(["x"], k=2))
-    assert found.rows["cluster"].tolist() == [2, 2, 1, 1, 1, 1, 1, 2, 2]
-    model, later = load_model(found.model.to_json().encode()), pd.DataFrame({"x": [-5.0, 12, 30]})
+    clustering = cluster_table(frame, Settings(["x"], k=2))
+    assert clustering.rows["cluster"].tolist() == [2, 2, 1, 1, 1, 1, 1, 2, 2]
+    model, later = (
+        load_model(clustering.model.to_json().encode()),
+        pd.DataFrame({"x": [-5.0, 12, 30]}),
+    )
     assert model.assign(later)["cluster"].tolist() == database.clusters(model, later) == [2, 1, 2]
     assert restore(model, frame).model == model
-    assert feature_treatments(found)["x"].startswith("Number; distance from 10; minus 4.444")
+    assert feature_treatments(clustering)["x"].startswith("Number; distance from 10; minus 4.444")
 
 
 def test_flagged_rows_are_left_out_until_brought_back():
     table = as_table(pd.DataFrame({"x": [1, 2, 8, 9, 20, 5]}))
     table = replace(table, flagged={4: "a total", 5: "an average"})
-    found = cluster_table(table, Settings(["x"], k=2, bring_back=[5]))
-    assert found.rows["cluster"].isna().tolist() == [False] * 4 + [True, False]
-    assert found.rows["cluster_note"][4] == "left out: a total"
-    assert method(found)["Totals and notes"] == "1 row left out, 1 brought back"
-    model = load_model(found.model.to_json().encode())
-    pd.testing.assert_frame_equal(model.assign(table), found.rows)
-    assert restore(model, table).settings == found.settings
+    clustering = cluster_table(table, Settings(["x"], k=2, bring_back=[5]))
+    assert clustering.rows["cluster"].isna().tolist() == [False] * 4 + [True, False]
+    assert clustering.rows["cluster_note"][4] == "left out: a total"
+    assert method(clustering)["Totals and notes"] == "1 row left out, 1 brought back"
+    model = load_model(clustering.model.to_json().encode())
+    pd.testing.assert_frame_equal(model.assign(table), clustering.rows)
+    assert restore(model, table).settings == clustering.settings

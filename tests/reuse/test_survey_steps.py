@@ -22,28 +22,28 @@ SMALL = pd.DataFrame(
 
 
 def prepared(**settings):
-    found = cluster_table(SMALL, Settings(k=1, scale="none", **settings))
-    return found, found.matrix.X[found.matrix.row_points]
+    clustering = cluster_table(SMALL, Settings(k=1, scale="none", **settings))
+    return clustering, clustering.matrix.X[clustering.matrix.row_points]
 
 
 def test_codes_are_blank_in_numbers_and_in_text():
     codes = {"a": [-1, 99], "pet": "refused"}
-    found, X = prepared(features=["a", "b", "pet"], missing_codes=codes)
+    clustering, X = prepared(features=["a", "b", "pet"], missing_codes=codes)
     np.testing.assert_array_equal(X[:, 0], [1, 2, np.nan, 5, 4, np.nan])
-    assert found.matrix.pipeline.coordinates[2:] == ("pet: dog", "pet: cat")
-    assert found.centers["a"][1] == 3
-    assert "made 3 cells blank" in found.notes[0]
+    assert clustering.matrix.pipeline.coordinates[2:] == ("pet: dog", "pet: cat")
+    assert clustering.centers["a"][1] == 3
+    assert "made 3 cells blank" in clustering.notes[0]
 
 
 def test_a_code_is_left_out_of_the_profile_of_a_column_that_is_no_feature():
-    found, _ = prepared(features=["b", "c"], missing_codes={"a": [-1, 99]})
-    assert profiles(found, ["a"])[0].lines[0].overall == 3
+    clustering, _ = prepared(features=["b", "c"], missing_codes={"a": [-1, 99]})
+    assert profiles(clustering, ["a"])[0].lines[0].overall == 3
 
 
 def test_an_empty_box_is_a_no_unless_the_question_was_not_asked():
-    found, _ = prepared(features=["b", "c", "bus", "car"], tick_boxes=["bus", "car"])
-    np.testing.assert_array_equal(found.columns.values("bus").numbers, [1, 0, 1, np.nan, 0, 1])
-    assert found.centers["bus"][1] == "yes"
+    clustering, _ = prepared(features=["b", "c", "bus", "car"], tick_boxes=["bus", "car"])
+    np.testing.assert_array_equal(clustering.columns.values("bus").numbers, [1, 0, 1, np.nan, 0, 1])
+    assert clustering.centers["bus"][1] == "yes"
     with pytest.raises(InputError, match="“pet” holds more"):
         prepared(features=["b", "pet"], tick_boxes=["pet"])
     alone, _ = prepared(features=["b", "bus"], tick_boxes=["bus", "car"])
@@ -73,9 +73,9 @@ def test_the_fit_the_model_and_the_query_agree(database, metric):
         tick_boxes=[BOXES],
         center_rows=ratings,
     )
-    found = cluster_table(frame, settings)
-    expected = found.rows["cluster"].fillna(0).tolist()
-    model = load_model(found.model.to_json().encode())
+    clustering = cluster_table(frame, settings)
+    expected = clustering.rows["cluster"].fillna(0).tolist()
+    model = load_model(clustering.model.to_json().encode())
     assert model.assign(frame)["cluster"].fillna(0).tolist() == expected
     assert restore(model, frame).settings == settings
     assert database.clusters(model, frame) == expected
