@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import field, fields, make_dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from kmeans_core.errors import InputError
 from kmeans_core.limits import MAX_BYTES
-from kmeans_core.model.model import Model, Points, Training
+from kmeans_core.model.model import Model
 from kmeans_core.preprocessing.pipeline import Pipeline
 from kmeans_core.preprocessing.records import StoredFormError, UnknownFieldError, parsed, plain
 from kmeans_core.preprocessing.settings import Settings
@@ -35,36 +35,23 @@ ESSENTIAL_SETTINGS = ("features", "k", "metric", "missing")
 EDITABLE = ("names", "descriptions", "actions")  # outside the checksum
 TRIAL_CELLS = {"number": 1.0, "date": pd.Timestamp("2020-01-01"), "text": "a", "boolean": True}
 
-
-@dataclass(frozen=True)
-class Document:
-    """The file's sections: a model's fields, with its pipeline as `features` and `steps`."""
-
-    settings: Settings
-    features: dict[str, ColumnType]
-    steps: tuple[dict[str, Any], ...]
-    centers: Points
-    names: tuple[str, ...]
-    start: Points
-    training: Training
-    offsets: tuple[float, ...] = ()
-    descriptions: tuple[str, ...] = ()
-    actions: tuple[str, ...] = ()
-    halves: tuple[Points, ...] = ()
-    edited_centers: Points = ()
-    tie_order: tuple[int, ...] = ()
-    row_name: str = "rows"
-
-
-_SHARED = [field.name for field in fields(Model) if field.name != "pipeline"]
+# The file's sections are the model's fields, but for its pipeline, which is `features` and `steps`.
+_AS_IN_MODEL = [each for each in fields(Model) if each.name not in ("settings", "pipeline")]
+Document = make_dataclass(
+    "Document",
+    [
+        ("settings", Settings),
+        ("features", dict[str, ColumnType]),
+        ("steps", tuple[Stored, ...]),
+        *((each.name, each.type, field(default=each.default)) for each in _AS_IN_MODEL),
+    ],
+)
 
 
 def to_json(model: Model) -> str:
-    document = Document(
-        features=dict(model.pipeline.types),
-        steps=tuple({"step": step.kind, **plain(step)} for step in model.pipeline.steps),
-        **{name: getattr(model, name) for name in _SHARED},
-    )
+    steps = tuple({"step": step.kind, **plain(step)} for step in model.pipeline.steps)
+    rest = (getattr(model, each.name) for each in _AS_IN_MODEL)
+    document = Document(model.settings, dict(model.pipeline.types), steps, *rest)
     stored = {**plain(document), "settings": plain(model.settings, ESSENTIAL_SETTINGS)}
     heading = {"kind": PRODUCT, "format": FORMAT, "checksum": _checksum(stored)}
     return _laid_out(heading | stored) + "\n"
@@ -115,13 +102,14 @@ def _checksum(stored: Stored) -> str:
 
 
 def _model_in(stored: Stored) -> Model:
-    document = parsed(Document, stored)
+    document: Any = parsed(Document, stored)
     for name in ESSENTIAL_SETTINGS:
         if name not in stored["settings"]:
             raise StoredFormError(f"settings.{name} is missing")
     steps = tuple(_step_in(dict(step), f"steps.{at}") for at, step in enumerate(document.steps))
     pipeline = Pipeline(document.features, steps, document.settings.missing)
-    return Model(pipeline=pipeline, **{name: getattr(document, name) for name in _SHARED})
+    rest = {each.name: getattr(document, each.name) for each in _AS_IN_MODEL}
+    return Model(document.settings, pipeline, **rest)
 
 
 def _step_in(stored: Stored, place: str) -> Step:

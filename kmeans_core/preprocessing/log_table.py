@@ -51,22 +51,20 @@ class LogTable:
         columns, warnings = columns_as(rows.table, {n: types[n] for n in plan.named_columns})
         ids = columns[plan.per]
         if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
-            ids = ids.mask(np.isin(np.arange(len(ids)), flagged))  # "Total" is nobody.
+            ids = ids.mask(np.isin(np.arange(len(ids)), flagged))  # "Total" is no id.
         # Each line's position among the sorted ids, or -1 if it has none.
         self.owners, self.id_count = _codes(ids, in_order=True, blanks=NO_IDS)
         if not self.id_count:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
         self.plan, self.columns = plan, columns
-        self.rows = rows.warned(*warnings).without(
-            np.flatnonzero(self.owners < 0), f"no {quoted([plan.per])}"
-        )
+        without_id = np.flatnonzero(self.owners < 0)
+        self.rows = rows.warned(*warnings).without(without_id, f"no {quoted([plan.per])}")
         # The columns whose categories each get a measure.
         self.categories = {n: values_of(columns[n]) for kind, n in plan.extras if kind in BY_LEVEL}
         self._fields: dict[str, Any] = {"id": self.owners, "left_out": self.rows.screening.status}
         for field, test in line_marks(plan, types).items():
-            self._fields[field] = test.passes(values_of(columns[test.filter.column])).astype(
-                np.int8
-            )
+            is_marked = test.passes(values_of(columns[test.filter.column]))
+            self._fields[field] = is_marked.astype(np.int8)
         self._database = duckdb.connect(config={"threads": free_threads()}).execute(SEALED)
         self.period = None
         if plan.date:
@@ -190,8 +188,8 @@ class LogTable:
         rows = Rows(
             Table(pd.DataFrame(frame), pa.table(cells), source.name, types, source.source),
             Screening.of_all(self.id_count),
+            self.rows.input_columns,
             self.owners,
-            tuple(source.types),
             tuple(self._notes(tally, aggregation.is_panel)),
             self.rows.warnings,
             as_of=written_day(self.period.as_of) if self.period else None,

@@ -80,9 +80,9 @@ class Rows:
 
     table: Table  # the input itself, unless a step has made other rows or columns
     screening: Screening
+    input_columns: tuple[str, ...]
     # For each input row, the row of `table` that stands for it, or -1. None: each for itself.
     owners: Integers | None = None
-    input_columns: tuple[str, ...] = ()  # the input's columns, if `table` is not the input
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     # The lines whose dates say what period a log covers. None: those that are kept.
@@ -92,7 +92,7 @@ class Rows:
 
     @classmethod
     def of(cls, table: Table) -> "Rows":
-        return cls(table, Screening.of_all(len(table.frame)))
+        return cls(table, Screening.of_all(len(table.frame)), tuple(table.types))
 
     def without(self, rows: Integers, reason: str) -> "Rows":
         return replace(self, screening=self.screening.without(rows, reason))

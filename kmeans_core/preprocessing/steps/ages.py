@@ -72,8 +72,7 @@ class Ages(RowStep):
         types = {**table.types, **added.types}
         frame = table.frame.assign(**years)
         aged = replace(table, frame=frame, cells=cells.select(list(types)), types=types)
-        inputs = rows.input_columns or tuple(table.types)
-        return replace(rows, table=aged, input_columns=inputs).warned(*warnings)
+        return replace(rows, table=aged).warned(*warnings)
 
     def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
         return {**types, **self.types}

@@ -107,6 +107,8 @@ class TypedFilter:
 
 @dataclass(frozen=True)
 class FilterStep(RowStep):
+    """The filters on columns that the file has."""
+
     kind, stage = "filter", Stage.FILTER
     conditions: tuple[TypedFilter, ...]
     # A log's date. Only filters on it change the period that the log covers, so that a customer
@@ -114,14 +116,10 @@ class FilterStep(RowStep):
     log_date: str | None = None
 
     @classmethod
-    def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
-        if not settings.makes_columns:
-            return settings.filters
-        return [given for given in settings.filters if given.column in rows.table.types]
-
-    @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
-        if not (filters := cls.filters_in(rows, settings)):
+        on_input = cls.stage < Stage.ROLL_UP
+        filters = [f for f in settings.filters if (f.column in rows.input_columns) == on_input]
+        if not filters:
             return None
         check_columns([given.column for given in filters], rows.table.types)
         codes, plan = settings.all_missing_codes, settings.roll_up
@@ -162,12 +160,6 @@ class LateFilterStep(FilterStep):
     """The filters on columns that the file lacks, such as the number of orders or an age."""
 
     kind, stage = "filter_rolled", Stage.FILTER_ROLLED
-
-    @classmethod
-    def filters_in(cls, rows: Rows, settings: Settings) -> Sequence[Filter]:
-        if not settings.makes_columns:
-            return ()
-        return [given for given in settings.filters if given.column not in rows.input_columns]
 
 
 def line_marks(plan: RollUp, types: Mapping[str, ColumnType]) -> dict[str, TypedFilter]:
