@@ -51,6 +51,7 @@ class Moves:
     ids: pd.Series
     earlier: Integers  # the row of `before`, or -1
     later: Integers  # the row of `after`, or -1
+    labels: tuple[Integers, Integers]  # the cluster before and after, or -1
     kinds: Integers  # positions in KINDS
     causes: Integers  # the feature that did most to carry the row over; -1 if none did
 
@@ -114,11 +115,6 @@ class Moves:
     @property
     def titles(self) -> tuple[str, ...]:
         return tuple(f"{at} · {name}" for at, name in enumerate(self.after.model.names, 1))
-
-    @cached_property
-    def labels(self) -> tuple[Integers, Integers]:
-        """Each entry's cluster before and after, or -1."""
-        return _labels_at(self.before, self.earlier), _labels_at(self.after, self.later)
 
     @property
     def of_periods(self) -> bool:
@@ -291,7 +287,9 @@ def _matched(before: Assignment, after: Assignment, id: str) -> Moves:
     earlier = np.append(np.where(is_matched, old_row, -1)[new], old_ids.index[rest])
     later = np.append(new_ids.index, np.full(len(rest), -1))
     entries = np.append(np.arange(len(new)), len(new) + rest)
-    then, now = _labels_at(before, earlier), _labels_at(after, later)
+    # A row of -1 picks the -1 that is appended.
+    then = np.append(before.placement.labels, -1)[earlier]
+    now = np.append(after.placement.labels, -1)[later]
     cases = {
         BLANK: codes[entries] == 0,
         REPEATED: is_repeated[codes[entries]],
@@ -302,7 +300,7 @@ def _matched(before: Assignment, after: Assignment, id: str) -> Moves:
     }
     kinds, causes = np.select(list(cases.values()), list(cases), MOVED), np.full(len(entries), -1)
     ids = ids.take(entries).reset_index(drop=True)
-    return Moves(before, after, ids, earlier, later, kinds, causes)
+    return Moves(before, after, ids, earlier, later, (then, now), kinds, causes)
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -382,11 +380,6 @@ def _ids(table: Table, name: str, which: str) -> pd.Series:
     if pd.api.types.is_string_dtype(ids):
         return ids.str.strip().replace("", None).astype("str")
     return ids.convert_dtypes() if pd.api.types.is_numeric_dtype(ids) else ids
-
-
-def _labels_at(assignment: Assignment, rows: Integers) -> Integers:
-    """The clusters of these rows, and -1 for a row of -1."""
-    return np.asarray(np.append(assignment.placement.labels, -1)[rows])
 
 
 def _are_periods(before: Assignment, after: Assignment) -> bool:

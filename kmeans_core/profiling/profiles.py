@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from heapq import nlargest
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -213,28 +214,18 @@ def _number_profile(
 def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[Profile]:
     """The columns' profiles (the features' by default), those that separate best first."""
     names = segments.columns.shown_features if columns is None else columns
-    known = segments.words_memo.get("profiles", dict[str, Profile])
-    if new := [name for name in names if name not in known]:
-        made = profile_columns(segments.columns, new, segments.groups, segments.medians)
-        known.update(zip(new, made, strict=True))
-    return sorted((known[name] for name in names), key=lambda profile: -profile.separation)
+    make = partial(profile_columns, segments.columns, names, segments.groups, segments.medians)
+    made = segments.words_memo.get(("profiles", *names), make)
+    return sorted(made, key=lambda profile: -profile.separation)
 
 
-def strongest(among: Sequence[Profile], labels: range, most: int) -> list[list[Line]]:
-    """For each of these clusters, the lines that mark it out most, one a column."""
-    lines = [line for profile in among for line in profile.lines]
-    if not lines:
-        return [[] for _ in labels]
-    strengths = np.abs([line.leanings for line in lines])
-    chosen = []
-    for label in labels:
-        by_column: dict[str, Line] = {}
-        for at in np.argsort(-strengths[:, label], kind="stable"):
-            if len(by_column) == most:
-                break
-            by_column.setdefault(lines[at].column, lines[at])
-        chosen.append(list(by_column.values()))
-    return chosen
+def strongest(among: Sequence[Profile], label: int, most: int) -> list[Line]:
+    """The lines that mark out a cluster most, the strongest first, and one a column."""
+
+    def strength(line: Line) -> float:
+        return float(abs(line.leanings[label]))
+
+    return nlargest(most, (max(p.lines, key=strength) for p in among if p.lines), key=strength)
 
 
 def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:

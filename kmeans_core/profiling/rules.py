@@ -74,7 +74,6 @@ class ShortRule:
 
     cluster: int  # from 1
     text: str  # empty if no condition tells the cluster from the rest
-    conditions: tuple[Condition, ...]
     rows: int  # in the cluster
     caught: int  # of those
     others: int  # rows of other clusters that meet the rule too
@@ -134,7 +133,8 @@ class RuleFinder:
         self._rules: dict[int, ShortRule] = {}
         names = columns.shown_features
         if len(names) > MOST_FEATURES:
-            marking = strongest(profiles(segments), range(segments.k), MOST_FEATURES // 3)
+            features, most = profiles(segments), MOST_FEATURES // 3
+            marking = (strongest(features, label, most) for label in range(segments.k))
             tried = {line.column for lines in marking for line in lines}
             names = [name for name in names if name in tried]
         self._values = {name: columns.read(name, self._sample.rows).numbers for name in names}
@@ -160,8 +160,8 @@ class RuleFinder:
         caught = int(np.count_nonzero(meets & (self._labels == label)))
         others = int(meets.sum()) - caught
         if not conditions or others >= caught:  # Most of what it catches must be the cluster.
-            return ShortRule(label + 1, "", (), rows, rows, rest)
-        return ShortRule(label + 1, self._text(conditions), tuple(conditions), rows, caught, others)
+            return ShortRule(label + 1, "", rows, rows, rest)
+        return ShortRule(label + 1, self._text(conditions), rows, caught, others)
 
     def _text(self, conditions: Sequence[Condition]) -> str:
         """The rule in words, such as "spend at least 900 and age at least 30 and under 50"."""

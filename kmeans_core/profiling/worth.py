@@ -83,7 +83,9 @@ class Worth:
 
 def worth_of(segments: Segments) -> Worth:
     columns, settings, sizes = segments.columns, segments.settings, segments.sizes
-    totals = [_total(segments, name) for name in columns.shown(settings.amounts)]
+    left_out = segments.matrix.row_weights - segments.groups.weights
+    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
+    totals = [_total(segments, name, left_out) for name in columns.shown(settings.amounts)]
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
     outcomes = profile_columns(columns, columns.shown(settings.outcomes), segments.groups)
@@ -97,14 +99,13 @@ def worth_of(segments: Segments) -> Worth:
     return Worth(sizes, tuple(totals), lines, tuple(leading))
 
 
-def _total(segments: Segments, name: str) -> Total:
+def _total(segments: Segments, name: str, left_out: Floats) -> Total:
+    """`left_out` is the weight of each row that has no cluster, and 0 for the others."""
     columns, settings, groups = segments.columns, segments.settings, segments.groups
     numbers = columns.answers(name, None).numbers  # as given, even if the fit made a rate of it
     blank = np.isnan(numbers)
     is_weight = name == settings.weight  # Weighing it by itself would square it.
     numbers = np.where(blank, 0, 1.0 if is_weight else numbers)
-    left_out = segments.matrix.row_weights - groups.weights
-    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
     is_rate = name in dict(settings.divide_by)
     return Total(
         title=dict(settings.titles).get(name, name) if is_rate else columns.words[name],
