@@ -28,9 +28,9 @@ from kmeans_core.workspace import Workspace
 
 Clock = Callable[[], float]
 JOBS: dict[str, Callable[[Clustering], object]] = {
-    "Names": lambda found: found.names,
-    "Worth": lambda found: found.worth,
-    "Peers, with differences": lambda found: peer_table(found, found.peers_of(7)),
+    "Names": lambda clustering: clustering.names,
+    "Worth": lambda clustering: clustering.worth,
+    "Peers, with differences": lambda clustering: peer_table(clustering, clustering.peers_of(7)),
     "Cards": cards,
     "Report": report_html,
 }
@@ -46,7 +46,7 @@ def timed(clock: Clock, work: Callable[[], object]) -> float:
 
 def job_time(clock: Clock, job: str, table: Table, settings: Settings, repeats: int) -> float:
     fits = (cluster_table(table, settings) for _ in range(repeats))
-    return min(timed(clock, partial(JOBS[job], found)) for found in fits)
+    return min(timed(clock, partial(JOBS[job], clustering)) for clustering in fits)
 
 
 def choose_k_time(clock: Clock, table: Table, settings: Settings) -> float:

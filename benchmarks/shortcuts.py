@@ -41,14 +41,14 @@ def discriminants(X: np.ndarray, labels: np.ndarray) -> float:
         model = LinearDiscriminantAnalysis("lsqr").fit(X[fitted][:, columns], labels[fitted])
         return model.score(X[tested][:, columns], labels[tested])
 
-    found = []
+    scores = []
     for fitted, tested in (halves, halves[::-1]):
         chosen: list[int] = []
         for _ in range(ASKED):
             rest = [column for column in range(X.shape[1]) if column not in chosen]
             chosen.append(max(rest, key=lambda new: score([*chosen, new], fitted, fitted)))
-        found.append(score(chosen, fitted, tested))
-    return float(np.mean(found))
+        scores.append(score(chosen, fitted, tested))
+    return float(np.mean(scores))
 
 
 def accuracies(nonvoters: Path | None) -> Iterator[list[object]]:
@@ -60,9 +60,9 @@ def accuracies(nonvoters: Path | None) -> Iterator[list[object]]:
         clustering = cluster_table(frame, Settings(tuple(frame), k=K))
         placed = clustering.placement.labels >= 0
         X = frame.fillna(frame.mean()).to_numpy(float)[placed]
-        own = clustering.typing_tool(ASKED).accuracy
+        ours = clustering.typing_tool(ASKED).accuracy
         peer = discriminants(X, clustering.placement.labels[placed])
-        yield [name, frame.shape[1], f"{own:.1%}", f"{peer:.1%}"]
+        yield [name, frame.shape[1], f"{ours:.1%}", f"{peer:.1%}"]
 
 
 def cpu(work: Callable[[], object]) -> float:
@@ -76,11 +76,11 @@ def times(rows: int) -> list[object]:
     workspace, settings = Workspace(table), Settings(tuple(table.types), k=K)
     clustering = workspace.fitted(settings)
     clustering.names  # noqa: B018  (Every page has them by now.)
-    own = [cpu(clustering.rules), cpu(partial(clustering.typing_tool, ASKED))]
+    seconds = [cpu(clustering.rules), cpu(partial(clustering.typing_tool, ASKED))]
     tool = clustering.typing_tool(ASKED)
-    own += [cpu(partial(tool.assign, table)), cpu(partial(tool.write, io.BytesIO()))]
+    seconds += [cpu(partial(tool.assign, table)), cpu(partial(tool.write, io.BytesIO()))]
     sweep = cpu(partial(tables.sweep, workspace, settings, range(1, 11)))
-    return [f"{rows:,}", duration(sweep), *(f"{duration(s)} ({ratio(s / sweep)})" for s in own)]
+    return [f"{rows:,}", duration(sweep), *(f"{duration(s)} ({ratio(s / sweep)})" for s in seconds)]
 
 
 def main() -> None:

@@ -29,11 +29,13 @@ def mixed(rows=90, seed=0, blank=0.1):
 
 
 def test_the_dog_sample_shows_the_worked_example():
-    found = cluster_table(DOGS.table(), DOGS.settings)
-    assert found.rows["cluster"].tolist() == [3 - label for label in WORKED_LABELS]
-    assert found.fit.cost == pytest.approx(168.667, abs=1e-3)
-    np.testing.assert_allclose(found.centers, [[21, 57.167], [10, 11.667], [29.5, 140]], atol=1e-3)
-    assert found.rows["cluster_distance"][BULLMASTIFF] == pytest.approx(22.5)
+    clustering = cluster_table(DOGS.table(), DOGS.settings)
+    assert clustering.rows["cluster"].tolist() == [3 - label for label in WORKED_LABELS]
+    assert clustering.fit.cost == pytest.approx(168.667, abs=1e-3)
+    np.testing.assert_allclose(
+        clustering.centers, [[21, 57.167], [10, 11.667], [29.5, 140]], atol=1e-3
+    )
+    assert clustering.rows["cluster_distance"][BULLMASTIFF] == pytest.approx(22.5)
 
 
 @pytest.mark.parametrize(
@@ -45,14 +47,14 @@ def test_the_dog_sample_shows_the_worked_example():
     ],
 )
 def test_both_worked_starts_can_be_asked_for(start, updates):
-    found = cluster_table(DOGS.table(), replace(DOGS.settings, search=False, **start))
-    assert (found.fit.n_iter, found.counts.tolist()) == (updates, [6, 3, 2])
+    clustering = cluster_table(DOGS.table(), replace(DOGS.settings, search=False, **start))
+    assert (clustering.fit.n_iter, clustering.counts.tolist()) == (updates, [6, 3, 2])
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.title)
 def test_every_sample_clusters_with_its_own_settings(sample):
-    found = cluster_table(sample.table(), sample.settings)
-    assert len(set(found.names)) == found.rows["cluster"].nunique() == sample.settings.k
+    clustering = cluster_table(sample.table(), sample.settings)
+    assert len(set(clustering.names)) == clustering.rows["cluster"].nunique() == sample.settings.k
 
 
 def test_a_label_never_enters_a_distance():
@@ -87,12 +89,12 @@ def test_a_row_with_blanks_joins_the_rows_that_it_resembles(metric):
     level = np.repeat([1.0, 30.0], [80, 20])
     frame = pd.DataFrame(level[:, None] + random.normal(size=(100, 8)), columns=list("abcdefgh"))
     frame.iloc[90:, :4] = np.nan  # Median filling would leave these halfway to the large group.
-    found = cluster_table(frame, Settings(list(frame), k=2, metric=metric))
-    assert found.rows["cluster"].tolist() == [1] * 80 + [2] * 20
-    assert found.rows["cluster_note"][99] == "4 blank features"
-    assert "10 rows with blanks" in found.notes[0]
-    settled = list(found.matrix.pipeline.decode(found.fit.centers).values())
-    np.testing.assert_allclose(np.transpose(settled), found.centers, atol=1e-6)
+    clustering = cluster_table(frame, Settings(list(frame), k=2, metric=metric))
+    assert clustering.rows["cluster"].tolist() == [1] * 80 + [2] * 20
+    assert clustering.rows["cluster_note"][99] == "4 blank features"
+    assert "10 rows with blanks" in clustering.notes[0]
+    settled = list(clustering.matrix.pipeline.decode(clustering.fit.centers).values())
+    np.testing.assert_allclose(np.transpose(settled), clustering.centers, atol=1e-6)
 
 
 def test_every_row_comes_back_in_order_with_its_reason():
@@ -156,8 +158,8 @@ def test_bad_settings_are_refused_by_cause(options, cause):
 
 def test_only_the_rows_that_were_chosen_are_set_aside():
     frame = pd.DataFrame({"who": list("abbbcd"), "x": [1, 1, 1, 1, 8, 9]})
-    found = cluster_table(frame, Settings(["x"], k=2, set_aside=[1]))
-    for rows in (found.rows, found.model.assign(frame)):
+    clustering = cluster_table(frame, Settings(["x"], k=2, set_aside=[1]))
+    for rows in (clustering.rows, clustering.model.assign(frame)):
         assert rows["cluster"].fillna(0).tolist() == [1, 0, 1, 1, 2, 2]
 
 
@@ -174,8 +176,8 @@ def test_rows_of_no_weight_change_nothing_even_with_blanks(seed):
 @pytest.mark.parametrize("options", [{"set_aside": [0]}, {"weight": "w"}])
 def test_a_feature_that_varies_only_in_rows_that_do_not_count_is_constant(options):
     frame = pd.DataFrame({"a": range(9), "c": [1e6] + [14.62] * 8, "w": [0] + [1] * 8})
-    found = cluster_table(frame, Settings(["a", "c"], k=2, **options))
-    assert (list(found.centers), "“c” is constant" in found.warnings[0]) == (["a"], True)
+    clustering = cluster_table(frame, Settings(["a", "c"], k=2, **options))
+    assert (list(clustering.centers), "“c” is constant" in clustering.warnings[0]) == (["a"], True)
 
 
 def test_a_dataframe_comes_back_with_its_own_labels_and_types():
@@ -188,9 +190,9 @@ def test_a_dataframe_comes_back_with_its_own_labels_and_types():
             4: pd.date_range("2024-01-01", periods=4, tz="Asia/Tokyo"),
         }
     ).set_axis(list("wxyz"))
-    found = cluster_table(frame, Settings([1], labels=None, k=2, weight=0))
-    pd.testing.assert_frame_equal(found.rows[list(frame)], frame, check_column_type=False)
-    assert "1 infinite value" in found.warnings[0]
+    clustering = cluster_table(frame, Settings([1], labels=None, k=2, weight=0))
+    pd.testing.assert_frame_equal(clustering.rows[list(frame)], frame, check_column_type=False)
+    assert "1 infinite value" in clustering.warnings[0]
 
 
 @pytest.mark.parametrize("options", [{"start_rows": 3}, {"importance": ["a"]}, {"seed": 2**60}])

@@ -70,16 +70,16 @@ def test_the_feature_that_parts_the_clusters_pulls_hardest(metric):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(20, 1, (80, 4)), columns=list("abcd"))
     frame["c"] += np.arange(80) % 2 * 15
-    found = cluster_table(frame, Settings(list(frame), k=2, metric=metric, scale="none"))
+    clustering = cluster_table(frame, Settings(list(frame), k=2, metric=metric, scale="none"))
     for row in range(6):
-        own = pulls(found, row)
-        assert max(own, key=own.get) == "c"
+        by_feature = pulls(clustering, row)
+        assert max(by_feature, key=by_feature.get) == "c"
 
 
 def test_pulls_add_up_to_the_lead_over_the_next_centre():
     frame = FRAME[["town", "spend"]]
-    found = cluster_table(frame, Settings(list(frame), k=2, metric="manhattan"))
-    assert sum(pulls(found, 0).values()) == pytest.approx(found.rows["cluster_margin"][0])
+    clustering = cluster_table(frame, Settings(list(frame), k=2, metric="manhattan"))
+    assert sum(pulls(clustering, 0).values()) == pytest.approx(clustering.rows["cluster_margin"][0])
 
 
 def test_a_value_is_found_by_its_label():

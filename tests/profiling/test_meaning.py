@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.profiling import members
-from kmeans_core.profiling.profiles import agreement, profiles
+from kmeans_core.profiling.profiles import agreement, composition, profiles
 from kmeans_core.profiling.summary import cards
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.wording import number, percent
@@ -23,6 +23,10 @@ def penguins():
     return cluster_table(SAMPLES[1].table(), SAMPLES[1].settings)
 
 
+def lines_of(clustering, name):
+    return [comparison.line for comparison in composition(clustering, [name]).comparisons]
+
+
 def test_a_card_describes_its_cluster_in_original_units(dogs):
     card = cards(dogs)[2]
     assert card.name == "Very high weight, high height"
@@ -33,41 +37,44 @@ def test_a_card_describes_its_cluster_in_original_units(dogs):
 
 def test_profiles_match_pandas(penguins):
     rows = penguins.rows.dropna(subset="cluster")
-    mass, sex = sorted(profiles(penguins, ["body_mass_g", "sex"]), key=lambda found: found.column)
+    mass = next(profile for profile in profiles(penguins) if profile.column == "body_mass_g")
     means = rows.groupby("cluster")["body_mass_g"].transform("mean")
     assert mass.separation == pytest.approx(means.var() / rows["body_mass_g"].var())
     np.testing.assert_allclose(mass.lines[0].values, rows.groupby("cluster")["body_mass_g"].mean())
+    sex = lines_of(penguins, "sex")[0]
     shares = pd.crosstab(rows["cluster"], rows["sex"], normalize="index")
-    np.testing.assert_allclose(sex.lines[0].values, shares[sex.lines[0].level])
+    np.testing.assert_allclose(sex.values, shares[sex.level])
 
 
 def test_a_code_that_is_no_feature_is_profiled_as_shares(penguins):
-    lines = profiles(penguins, ["year"])[0].lines
+    lines = lines_of(penguins, "year")
     assert [line.level for line in lines] == ["2007", "2008", "2009"]
     assert sum(line.overall for line in lines) == pytest.approx(1)
 
 
 def test_medians_are_profiled_when_they_are_the_centres():
-    found = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
-    line = profiles(found, ["weight (pounds)"])[0].lines[0]
+    clustering = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
+    line = next(p.lines[0] for p in profiles(clustering) if p.column == "weight (pounds)")
     assert [*line.values, line.overall] == [57.5, 8, 140, 50]
-    assert "Much higher weight (pounds): median 140 against 50 overall" in cards(found)[2].traits
+    assert (
+        "Much higher weight (pounds): median 140 against 50 overall" in cards(clustering)[2].traits
+    )
 
 
 def test_a_weight_is_copies_in_a_profile():
     frame = pd.DataFrame({"x": [0, 1, 10, 11], "other": [1, 5, 7, 9], "w": [3, 1, 1, 0]})
-    found = cluster_table(frame, Settings(["x"], k=2, weight="w"))
-    line = profiles(found, ["other"])[0].lines[0]
+    clustering = cluster_table(frame, Settings(["x"], k=2, weight="w"))
+    line = lines_of(clustering, "other")[0]
     assert (line.values.tolist(), line.overall) == ([2, 7], pytest.approx(3))
 
 
 def test_the_adjusted_rand_index_matches_scikit_learn(penguins):
-    rows, found = penguins.rows.dropna(subset="cluster"), agreement(penguins, "species")
-    assert found.adjusted_rand == pytest.approx(
+    rows, match = penguins.rows.dropna(subset="cluster"), agreement(penguins, "species")
+    assert match.adjusted_rand == pytest.approx(
         adjusted_rand_score(rows["species"], rows["cluster"])
     )
     assert (
-        found.table.to_numpy().tolist()
+        match.table.to_numpy().tolist()
         == pd.crosstab(rows["cluster"], rows["species"]).to_numpy().tolist()
     )
     assert agreement(penguins, "body_mass_g") is None
@@ -75,10 +82,10 @@ def test_the_adjusted_rand_index_matches_scikit_learn(penguins):
 
 def test_borderline_and_far_out_rows():
     x = [*np.linspace(-1, 1, 50), *np.linspace(9, 11, 50), 4.95, -3]
-    found = cluster_table(pd.DataFrame({"x": x}), Settings(["x"], k=2))
-    assert members.borderline_rows(found, 10)[0].tolist() == [100]
-    assert members.far_out_rows(found, 1)[0].tolist() == [100]
-    assert members.far_out_rows(found, 1)[1] == 2
+    clustering = cluster_table(pd.DataFrame({"x": x}), Settings(["x"], k=2))
+    assert members.borderline_rows(clustering, 10)[0].tolist() == [100]
+    assert members.far_out_rows(clustering, 1)[0].tolist() == [100]
+    assert members.far_out_rows(clustering, 1)[1] == 2
 
 
 def test_outliers_are_pointed_out_but_a_small_tight_group_is_not():

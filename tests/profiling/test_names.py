@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.profiling.phrases import joined, name_phrase
-from kmeans_core.profiling.profiles import FAINT, Groups, level_profile, profiles
+from kmeans_core.profiling.profiles import composition, profiles
 from kmeans_core.profiling.summary import cards
-from kmeans_core.tables.values import Values
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 
@@ -21,7 +19,7 @@ def two_kinds(**columns):
     """Sixty rows near each column's first value, and forty near its second."""
     noise = 1 + np.random.default_rng(0).integers(-5, 6, (len(columns), 100)) / 100
     pairs = zip(columns.items(), noise, strict=True)
-    return pd.DataFrame({name: np.repeat(ends, [60, 40]) * own for (name, ends), own in pairs})
+    return pd.DataFrame({name: np.repeat(ends, [60, 40]) * by for (name, ends), by in pairs})
 
 
 @pytest.mark.parametrize("rows", [200, 9_000])
@@ -32,11 +30,11 @@ def test_a_name_agrees_with_its_card_and_with_the_rows(rows, metric, seed):
     frame = pd.DataFrame(np.exp(random.normal(size=(rows, 4)) + random.normal(size=(rows, 1))))
     frame.columns = list("abcd")
     frame.iloc[7, 0] = 1e5  # One cell that moves a mean, which a sample would miss.
-    found = clustered(frame, 5, metric=metric, log=list("abc"), search=False)
-    center = found.settings.center_type
-    above = found.rows.groupby("cluster")[list(frame)].agg(center) > frame.agg(center)
-    assert len(set(found.names)) == 5
-    for card in cards(found):
+    clustering = clustered(frame, 5, metric=metric, log=list("abc"), search=False)
+    center = clustering.settings.center_type
+    above = clustering.rows.groupby("cluster")[list(frame)].agg(center) > frame.agg(center)
+    assert len(set(clustering.names)) == 5
+    for card in cards(clustering):
         claims = re.findall(
             r"(high|low|above|below)\S* (\w(?:(?:, | and )\w\b)*)", card.name.lower()
         )
@@ -92,12 +90,12 @@ def test_names_read_as_words(columns, name):
 
 def test_a_value_that_few_members_have_can_still_name_them():
     common = np.tile(list("abcdefghij"), 40)
-    frame = pd.DataFrame({"shop": np.r_[common, ["rare"] * 30, common[:170]]})
-    values = Values(np.unique(frame["shop"], return_inverse=True)[1] * 1.0, (*"abcdefghij", "rare"))
-    groups = Groups(np.repeat([0, 1], [400, 200]), np.ones(600), 2)
-    line = max(level_profile("shop", values, groups).lines, key=lambda own: own.leanings[1])
-    assert line.leanings[1] > FAINT
-    assert joined([name_phrase(line, 1, "shop")]) == "Shop: more often rare"
+    frame = pd.DataFrame(
+        {"shop": np.r_[common, ["rare"] * 30, common[:170]], "x": np.repeat([0, 1], [400, 200])}
+    )
+    clustering = clustered(frame, importance={"x": 100}, ignore=["x"])
+    assert clustering.counts.tolist() == [400, 200]
+    assert clustering.names[1] == "Shop: more often rare"
 
 
 def test_a_yes_or_no_takes_one_line():
@@ -110,8 +108,8 @@ def test_a_yes_or_no_takes_one_line():
         box=np.where(ones, 1, -1),
         tick=np.where(ones, "Radio", None),
     )
-    found = cluster_table(frame, Settings(["x"], k=2))
-    lines = [line for profile in profiles(found, list(frame)[1:]) for line in profile.lines]
+    clustering = cluster_table(frame, Settings(["x"], k=2))
+    lines = [comparison.line for comparison in composition(clustering, list(frame)[1:]).comparisons]
     assert sorted(line.column for line in lines) == sorted(list(frame)[1:])
     assert {line.level for line in lines} == {"yes"}
     assert {(*line.values, line.overall) for line in lines} == {(0.1, 0.75, 0.36)}
@@ -126,9 +124,9 @@ def test_a_scale_shows_who_agrees_in_the_questions_own_words():
             f"{ask} Brands matter": np.take(AGREEMENT, 4 - places),
         }
     )
-    found = clustered(frame, orders=dict.fromkeys(frame, AGREEMENT))
-    assert found.names == ("Brands matter: agree", "Price matters: agree")
-    assert "Brands matter: 100% agree, against 54% overall" in cards(found)[0].traits
+    clustering = clustered(frame, orders=dict.fromkeys(frame, AGREEMENT))
+    assert clustering.names == ("Brands matter: agree", "Price matters: agree")
+    assert "Brands matter: 100% agree, against 54% overall" in cards(clustering)[0].traits
 
 
 @pytest.mark.parametrize(
@@ -145,12 +143,12 @@ def test_first_place_is_the_best_rank(ask):
         "Seven Paper Boats",
         "Nightfall Again",
     ]
-    found = clustered(
+    clustering = clustered(
         pd.DataFrame(ranks, columns=[f"{ask} {film}" for film in films]), scale="none"
     )
-    assert found.names[0].startswith("Ranks The Long Voyage Home high")
-    assert found.names[1].startswith("Ranks The Long Voyage Home low")
-    assert cards(found)[1].traits[0].startswith("Much worse rank for The Long Voyage Home: 4 ")
+    assert clustering.names[0].startswith("Ranks The Long Voyage Home high")
+    assert clustering.names[1].startswith("Ranks The Long Voyage Home low")
+    assert cards(clustering)[1].traits[0].startswith("Much worse rank for The Long Voyage Home: 4 ")
 
 
 def test_years_and_units_are_written_as_they_were():
@@ -182,8 +180,8 @@ def test_one_battery_is_shown_one_way():
     answers = np.random.default_rng(0).integers(1, 6, (90, 5))
     answers[:, 1] = answers[:, 1].clip(max=4)
     answers[0, 2] = 0
-    found = clustered(pd.DataFrame(answers, columns=list("abcde")))
-    assert {profile.lines[0].level for profile in profiles(found)} == {"4 or 5"}
+    clustering = clustered(pd.DataFrame(answers, columns=list("abcde")))
+    assert {profile.lines[0].level for profile in profiles(clustering)} == {"4 or 5"}
 
 
 def test_a_family_beside_its_namesake_is_the_others():

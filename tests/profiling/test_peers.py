@@ -21,29 +21,33 @@ def frame():
     [("euclidean", "euclidean"), ("manhattan", "cityblock"), ("cosine", "cosine")],
 )
 def test_peers_are_the_nearest_rows_and_look_like_rows(frame, metric, theirs):
-    found = cluster_table(frame, Settings(FEATURES, metric=metric, scale="none", set_aside=[3]))
+    clustering = cluster_table(
+        frame, Settings(FEATURES, metric=metric, scale="none", set_aside=[3])
+    )
     distances = cdist(frame.iloc[[5]], frame, theirs)[0]
     nearest = [row for row in np.argsort(distances) if row not in (3, 5)]
-    pd.testing.assert_frame_equal(found.peers(5), found.rows.iloc[nearest[:10]])
-    np.testing.assert_allclose(found.peers_of(5, 999).distances, distances[nearest], atol=1e-12)
+    pd.testing.assert_frame_equal(clustering.peers(5), clustering.rows.iloc[nearest[:10]])
+    np.testing.assert_allclose(
+        clustering.peers_of(5, 999).distances, distances[nearest], atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_a_copy_comes_first_under_every_metric_with_blanks(frame, metric):
     gappy = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.08)
     gappy.iloc[[0, 99]] = [2, np.nan, 3, 4]
-    found = cluster_table(gappy, Settings(FEATURES, metric=metric))
-    peers = found.peers_of(0)
+    clustering = cluster_table(gappy, Settings(FEATURES, metric=metric))
+    peers = clustering.peers_of(0)
     assert (peers.rows[0], peers.distances[0]) == (99, 0)
     assert (np.diff(peers.distances) >= 0).all()
-    assert differences(found, peers)[0] == "The same on every feature compared"
-    assert not any("B:" in text for text in differences(found, peers))
+    assert differences(clustering, peers)[0] == "The same on every feature compared"
+    assert not any("B:" in text for text in differences(clustering, peers))
 
 
 def test_blanks_do_not_make_a_row_seem_near(frame):
     rows = pd.DataFrame([[3, 3, 3, 3], [3.1, 3.1, 3.1, 3.1], [3, 3, None, None]], columns=FEATURES)
-    found = cluster_table(pd.concat([rows.astype(float), frame]), Settings(FEATURES, k=1))
-    assert found.peers_of(0).rows[0] == 1
+    clustering = cluster_table(pd.concat([rows.astype(float), frame]), Settings(FEATURES, k=1))
+    assert clustering.peers_of(0).rows[0] == 1
 
 
 def test_differences_are_in_the_tables_own_terms():
@@ -54,14 +58,14 @@ def test_differences_are_in_the_tables_own_terms():
             "plan": ["basic", "plus", "plus", "plus"],
         }
     )
-    found = cluster_table(frame, Settings(["income", "plan"], ["who"], k=2))
-    peers = found.peers_of(0, 2)
-    assert differences(found, peers) == [
+    clustering = cluster_table(frame, Settings(["income", "plan"], ["who"], k=2))
+    peers = clustering.peers_of(0, 2)
+    assert differences(clustering, peers) == [
         "Plan: plus against basic",
         "Plan: plus against basic; Income: 5,000 against 1,000",
     ]
-    assert peers_sentence(found, peers).startswith("The 2 rows most like Ann")
-    table = peer_table(found, peers)
+    assert peers_sentence(clustering, peers).startswith("The 2 rows most like Ann")
+    table = peer_table(clustering, peers)
     assert table[["peer_rank", "peer_row", "who"]].to_numpy().tolist() == [
         [0, 1, "Ann"], [1, 2, "Bo"], [2, 3, "Cy"],
     ]  # fmt: skip

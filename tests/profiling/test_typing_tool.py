@@ -49,21 +49,23 @@ def test_it_picks_the_columns_that_carry_the_clusters():
     frame = pd.DataFrame(random.normal(size=(800, 8)), columns=list("abcdefgh"))
     frame[["c", "f"]] += 8 * random.integers(0, 2, (800, 2))
     frame["twin"] = frame.c + random.normal(0, 2, 800)
-    found = cluster_table(frame, Settings(tuple(frame), k=4, scale="none"))
-    tool = found.typing_tool()
+    clustering = cluster_table(frame, Settings(tuple(frame), k=4, scale="none"))
+    tool = clustering.typing_tool()
     assert set(tool.features) == {"c", "f"}
     assert tool.curve.accuracy[1] < 0.6 < 0.98 < tool.accuracy == tool.curve.accuracy[2]
-    assert tool.by_cluster.tested.tolist() == found.counts.tolist()
-    assert tool.accuracy == pytest.approx(np.average(tool.by_cluster.recall, weights=found.counts))
-    assert (tool.assign(frame[["f", "c"]]).cluster == found.rows.cluster).mean() > 0.98
+    assert tool.by_cluster.tested.tolist() == clustering.counts.tolist()
+    assert tool.accuracy == pytest.approx(
+        np.average(tool.by_cluster.recall, weights=clustering.counts)
+    )
+    assert (tool.assign(frame[["f", "c"]]).cluster == clustering.rows.cluster).mean() > 0.98
 
 
 def test_its_accuracy_is_what_new_rows_get_even_when_it_overfits():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(4100, 150))).add_prefix("x")
-    found = cluster_table(frame[:100], Settings(tuple(frame), k=2))
-    tool = found.typing_tool(10)
-    right = tool.assign(frame).cluster == found.model.assign(frame).cluster
+    clustering = cluster_table(frame[:100], Settings(tuple(frame), k=2))
+    tool = clustering.typing_tool(10)
+    right = tool.assign(frame).cluster == clustering.model.assign(frame).cluster
     assert right[:100].mean() > 0.9
     assert tool.accuracy == pytest.approx(right[100:].mean(), abs=0.12)
     assert tool.accuracy < 0.8
@@ -79,13 +81,16 @@ def test_bad_answers_get_a_note_and_a_few_blanks_a_cluster(clustering):
     tool, rows = clustering.typing_tool(7), clustering.table.frame[1:7].copy()
     rows.loc[1, "rating"], rows.loc[2, "town"], rows.loc[3, "spend"] = 2.5, "Oslo", 1e9
     rows.loc[4, "spend"] = rows.loc[5, ["spend", "rating", "town", "noise"]] = None
-    found = tool.assign(rows.assign(cluster="old"))
-    assert found.cluster.isna().tolist() == [True, True, True, False, True, False]
-    assert found.cluster_note[1] == "left out: “rating” must be a whole number from 1 to 5"
-    assert "“town” must be one of" in found.cluster_note[2]
-    assert "“spend” must be a number from 0 to" in found.cluster_note[3]
-    assert found.cluster_note.loc[4:5].tolist() == ["1 blank feature", "left out: 4 blank features"]
-    assert found.cluster_previous[6] == "old"
+    placed = tool.assign(rows.assign(cluster="old"))
+    assert placed.cluster.isna().tolist() == [True, True, True, False, True, False]
+    assert placed.cluster_note[1] == "left out: “rating” must be a whole number from 1 to 5"
+    assert "“town” must be one of" in placed.cluster_note[2]
+    assert "“spend” must be a number from 0 to" in placed.cluster_note[3]
+    assert placed.cluster_note.loc[4:5].tolist() == [
+        "1 blank feature",
+        "left out: 4 blank features",
+    ]
+    assert placed.cluster_previous[6] == "old"
     with pytest.raises(InputError, match="rating"):
         tool.assign(rows.drop(columns="rating"))
 
@@ -130,12 +135,12 @@ CODED = [["Tea", None, 1, 5], ["yes", "No", 1, 5], [None, None, -1, 1], ["no", "
 
 def test_tick_boxes_take_their_own_text_or_a_yes_and_a_no(coded):
     tool, names = coded.typing_tool(4), list(coded.table.types)
-    found = tool.assign(pd.DataFrame([*CODED, ["Coffee", None, 1, 5]], columns=names))
-    assert found.cluster_probability[0] == found.cluster_probability[1]
-    assert found.cluster_probability[2] == found.cluster_probability[3]
-    assert found.cluster[0] != found.cluster[2]
-    assert "“tea” must be “yes” or" in found.cluster_note[4]
-    assert {own.name: own.takes for own in tool.questions}["trust"] == "one of 1, 2, 4, 5"
+    placed = tool.assign(pd.DataFrame([*CODED, ["Coffee", None, 1, 5]], columns=names))
+    assert placed.cluster_probability[0] == placed.cluster_probability[1]
+    assert placed.cluster_probability[2] == placed.cluster_probability[3]
+    assert placed.cluster[0] != placed.cluster[2]
+    assert "“tea” must be “yes” or" in placed.cluster_note[4]
+    assert {q.name: q.takes for q in tool.questions}["trust"] == "one of 1, 2, 4, 5"
 
 
 def book_of(tool):
@@ -189,8 +194,8 @@ def test_the_workbook_gives_pythons_clusters_and_a_message_for_a_bad_answer(clus
     for row, value in enumerate(typed[7].values(), 10):
         enter(book["One row"], row, 2, value)
 
-    found = recalculated(book, tmp_path)
-    results = list(found["Many rows"].iter_rows(3, 1002, 9, 12, values_only=True))
+    sheets = recalculated(book, tmp_path)
+    results = list(sheets["Many rows"].iter_rows(3, 1002, 9, 12, values_only=True))
     clusters, names, chances, messages = zip(*results[:300], strict=True)
     assert list(clusters) == expected.cluster.tolist()
     assert list(names) == expected.cluster_name.tolist()
@@ -200,8 +205,8 @@ def test_the_workbook_gives_pythons_clusters_and_a_message_for_a_bad_answer(clus
         assert not any(result[:3])
         assert result[3].startswith(f"“{column}” must be ")
     assert not any(map(any, results[300 + len(faults) :]))
-    assert found["Many rows"]["A1"].value.startswith("Too many rows")
-    assert tuple(found["One row"][f"B{row}"].value for row in range(4, 8)) == results[7]
+    assert sheets["Many rows"]["A1"].value.startswith("Too many rows")
+    assert tuple(sheets["One row"][f"B{row}"].value for row in range(4, 8)) == results[7]
 
 
 @pytest.mark.slow

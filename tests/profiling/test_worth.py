@@ -18,7 +18,6 @@ from kmeans_core.clustering import restore
 from kmeans_core.export.formats import REPORT, WORKBOOK
 from kmeans_core.profiling.summary import cards
 from kmeans_core.profiling.worth import findings, worth_notes
-from kmeans_core.selection.amounts import with_worth
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace
 
@@ -40,12 +39,12 @@ def shop():
 
 
 def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
-    found = cluster_table(shop, SETTINGS).renamed({2: "Regulars"})
-    assert cards(found)[1].worth == ("80% of spend", "Churn rate: 0%", "Average score: 8.95")
+    clustering = cluster_table(shop, SETTINGS).renamed({2: "Regulars"})
+    assert cards(clustering)[1].worth == ("80% of spend", "Churn rate: 0%", "Average score: 8.95")
     finding = "“Regulars” is 20% of the rows and 80% of spend;"
-    assert findings(found)[0].startswith(finding)
-    assert "Churn rate runs from 0% in “Regulars” to 50% in “Low x”" in findings(found)[1]
-    report = REPORT.data(found).decode()
+    assert findings(clustering)[0].startswith(finding)
+    assert "Churn rate runs from 0% in “Regulars” to 50% in “Low x”" in findings(clustering)[1]
+    report = REPORT.data(clustering).decode()
     order = [
         finding,
         "What sets it apart",
@@ -54,7 +53,7 @@ def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
         "Method<",
     ]
     assert (np.diff([report.index(text) for text in order]) > 0).all()
-    rows = list(openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(found)))["Summary"].values)
+    rows = list(openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(clustering)))["Summary"].values)
     assert rows[2][0].startswith(finding)
     heading = next(row for row in rows if row[0] == "Cluster")
     regulars = dict(zip(heading, next(row for row in rows if row[0] == 2), strict=True))
@@ -66,22 +65,22 @@ def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
 def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(shop, metric):
     frame = shop.assign(spend=shop["spend"].mask(shop.index == 1))
     frame["churn"] = frame["churn"].mask(frame.index % 7 == 0)
-    found = cluster_table(frame, replace(SETTINGS, weight="w", set_aside=[98], metric=metric))
-    copies = found.rows.loc[frame.index.repeat(frame["w"])].dropna(subset="cluster")
+    clustering = cluster_table(frame, replace(SETTINGS, weight="w", set_aside=[98], metric=metric))
+    copies = clustering.rows.loc[frame.index.repeat(frame["w"])].dropna(subset="cluster")
     groups = copies.groupby("cluster")
     expected = {
         "cluster_share": groups.size() / len(copies),
         "spend: total": groups["spend"].sum(),
         "spend: share": groups["spend"].sum() / copies["spend"].sum(),
         "spend: per row": groups["spend"].sum() / groups.size(),
-        "churn: yes": groups["churn"].agg(lambda own: (own.dropna() == "Yes").mean()),
+        "churn: yes": groups["churn"].agg(lambda churn: (churn.dropna() == "Yes").mean()),
         "score: mean": groups["score"].mean(),
     }
-    assert list(found.worth) == ["cluster_name", "cluster_rows", *expected]
+    assert list(clustering.worth) == ["cluster_name", "cluster_rows", *expected]
     for column, values in expected.items():
-        assert found.worth[column].tolist() == pytest.approx(values.tolist())
-    assert "1 blank cell counted as 0" in worth_notes(found)[0]
-    assert "another 320 is in rows that were left out" in worth_notes(found)[1]
+        assert clustering.worth[column].tolist() == pytest.approx(values.tolist())
+    assert "1 blank cell counted as 0" in worth_notes(clustering)[0]
+    assert "another 320 is in rows that were left out" in worth_notes(clustering)[1]
 
 
 def test_parts_of_a_whole_are_added_up(shop):
@@ -91,10 +90,12 @@ def test_parts_of_a_whole_are_added_up(shop):
 
 
 def test_a_loss_has_totals_but_no_shares(shop):
-    found = cluster_table(shop.assign(spend=shop["spend"] - 100), replace(SETTINGS, outcomes=[]))
-    assert cards(found)[0].worth == ("Spend: -7,200",)
-    assert findings(found)[0].startswith("Spend runs from -7,200 in “Low x”")
-    assert "nan" not in REPORT.data(found).decode().split("<script>")[0].lower()
+    clustering = cluster_table(
+        shop.assign(spend=shop["spend"] - 100), replace(SETTINGS, outcomes=[])
+    )
+    assert cards(clustering)[0].worth == ("Spend: -7,200",)
+    assert findings(clustering)[0].startswith("Spend runs from -7,200 in “Low x”")
+    assert "nan" not in REPORT.data(clustering).decode().split("<script>")[0].lower()
 
 
 def test_a_difference_that_could_be_chance_is_called_so(shop):
@@ -133,21 +134,23 @@ def test_text_cannot_be_totalled(shop):
 )
 def test_amounts_are_guessed_only_where_a_total_means_something(names, amounts, added):
     frame = pd.DataFrame(np.random.default_rng(0).random((40, len(names))), columns=names)
-    guessed = with_worth(as_table(frame), Settings(names))
+    guessed = suggest_settings(frame, k=2, features=names)
     assert (list(guessed.amounts), guessed.add_amounts) == (amounts, added)
 
 
 def test_outcomes_are_guessed_and_a_rate_is_no_amount():
     lines = [f"{row}.5%,{row % 2},{'YN'[row % 2]},{row}" for row in range(40)]
     table = read_table("\n".join(["Tax revenue,Smoker,Churn,Response time", *lines]).encode())
-    guessed = with_worth(table, Settings(["Smoker"]))
+    guessed = suggest_settings(table, k=2, features=["Smoker"])
     assert (guessed.amounts, guessed.outcomes) == ((), ("Churn",))
 
 
 def test_rows_are_called_customers_only_if_each_is_one(shop):
     for ids, noun in ((np.arange(100), "customers"), (np.arange(100) // 2, "rows")):
-        found = cluster_table(shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"]))
-        assert f"20% of the {noun} and" in findings(found)[0]
+        clustering = cluster_table(
+            shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"])
+        )
+        assert f"20% of the {noun} and" in findings(clustering)[0]
 
 
 def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said(shop):
@@ -204,5 +207,5 @@ def test_a_total_row_is_not_among_what_was_left_out():
     total = f"Total,,{sum(n * 7 + 13 for n in range(20))}"
     table = read_table("\n".join(["shop,x,spend", *lines, total]).encode())
     assert list(table.flagged) == [20]
-    found = cluster_table(table, Settings(["x"], k=2, amounts=["spend"]))
-    assert "another" not in " ".join([*findings(found), *worth_notes(found)])
+    clustering = cluster_table(table, Settings(["x"], k=2, amounts=["spend"]))
+    assert "another" not in " ".join([*findings(clustering), *worth_notes(clustering)])

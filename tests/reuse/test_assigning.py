@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.model import model as models
 from kmeans_core.model.assignment import assign
+from kmeans_core.model.model import BLOCK_CELLS
 from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
 from kmeans_core.plots.bars import shares_then_and_now
 
@@ -48,15 +48,15 @@ def test_rows_worked_out_on_paper(plane):
         "1 blank feature",
         "left out: more than half of the features are blank",
     ]
-    found = assign(plane, frame)
-    assert found.headline == "4 of 5 rows placed in 2 clusters."
-    assert found.far_rows.tolist() == [2, 1]
-    assert found.shares.iloc[:, 2:].to_numpy().tolist() == [
+    assigned = assign(plane, frame)
+    assert assigned.headline == "4 of 5 rows placed in 2 clusters."
+    assert assigned.far_rows.tolist() == [2, 1]
+    assert assigned.shares.iloc[:, 2:].to_numpy().tolist() == [
         [3, 2, 0.6, 0.5, 1],
         [2, 2, 0.4, 0.5, 1],
     ]
-    assert "Blank cells: 2 in “Body mass”, 1 in “age”." in found.notes
-    assert "at least 20" in found.verdict
+    assert "Blank cells: 2 in “Body mass”, 1 in “age”." in assigned.notes
+    assert "at least 20" in assigned.verdict
 
 
 def test_columns_match_in_any_order_case_and_padding(plane):
@@ -110,8 +110,8 @@ def test_columns_are_typed_as_the_model_stored_them(old, new, expected):
 
 
 def test_unreadable_cells_are_named(plane):
-    found = assign(plane, read_table(b"Body mass,age\nheavy,1\nlight,2\n3,4\n"))
-    assert "“Body mass” has 2 cells that cannot be read as a number" in found.cautions[0]
+    assigned = assign(plane, read_table(b"Body mass,age\nheavy,1\nlight,2\n3,4\n"))
+    assert "“Body mass” has 2 cells that cannot be read as a number" in assigned.cautions[0]
 
 
 def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
@@ -130,9 +130,9 @@ def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
 
 def test_no_rows_and_no_usable_rows(plane):
     assert list(plane.assign(PLANE[:0])) == [*PLANE, *ADDED_COLUMNS]
-    found = assign(plane, PLANE * np.nan)
-    assert found.headline == "0 of 5 rows placed in 2 clusters."
-    assert shares_then_and_now(found).data[1].x == (0, 0)
+    assigned = assign(plane, PLANE * np.nan)
+    assert assigned.headline == "0 of 5 rows placed in 2 clusters."
+    assert shares_then_and_now(assigned).data[1].x == (0, 0)
 
 
 @pytest.mark.filterwarnings("error")
@@ -140,23 +140,22 @@ def test_no_rows_and_no_usable_rows(plane):
 def test_an_absurd_cell_makes_its_own_row_far_and_no_other(metric):
     model = model_of(PLANE / 100, metric=metric)
     frame = pd.DataFrame({"Body mass": [1.7e308, 1e200, *[0.11] * 30], "age": 0.1})
-    found = assign(model, frame)
-    assert found.far_rows.tolist() == [0, 1]
-    assert set(found.placement.labels[2:]) == {1}
+    assigned = assign(model, frame)
+    assert assigned.far_rows.tolist() == [0, 1]
+    assert set(assigned.placement.labels[2:]) == {1}
 
 
-def test_the_size_of_a_block_changes_nothing(trained, customers, monkeypatch):
+def test_a_table_of_several_blocks_is_placed_like_its_parts(trained, customers):
     frame = customers(seed=3)
-    whole = trained.assign(frame)
-    monkeypatch.setattr(models, "BLOCK_CELLS", 0)
-    monkeypatch.setattr(models, "BLOCK_ROWS", 7)
-    pd.testing.assert_frame_equal(trained.assign(frame), whole)
+    copies = frame.iloc[np.tile(np.arange(len(frame)), 400)]
+    assert len(copies) * len(trained.centers[0]) > BLOCK_CELLS
+    pd.testing.assert_frame_equal(trained.assign(copies), trained.assign(frame).loc[copies.index])
 
 
 def test_no_training_row_is_far(trained, customers):
-    found = assign(trained, customers(1500))
-    assert (len(found.far_rows), found.drift) == (0, ())
-    assert found.shares_now.tolist() == found.shares_then.tolist()
+    assigned = assign(trained, customers(1500))
+    assert (len(assigned.far_rows), assigned.drift) == (0, ())
+    assert assigned.shares_now.tolist() == assigned.shares_then.tolist()
 
 
 @pytest.mark.parametrize("rows", [25, 300, 5000])
@@ -180,9 +179,9 @@ def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
     ],
 )
 def test_drift_is_told_with_its_figures(trained, customers, change, sign):
-    found = assign(trained, change(customers(600, seed=1)))
-    assert found.verdict.startswith("The data has drifted")
-    assert pd.Series(found.drift).str.count(sign).any(), found.drift
+    assigned = assign(trained, change(customers(600, seed=1)))
+    assert assigned.verdict.startswith("The data has drifted")
+    assert pd.Series(assigned.drift).str.count(sign).any(), assigned.drift
 
 
 def test_a_few_blanks_where_there_were_none_are_no_drift(customers):

@@ -191,11 +191,11 @@ def test_the_command_compares_reports_and_refits(model, october, november, tmp_p
 def test_a_new_category_is_drift_and_is_called_new(features):
     shops = customers().assign(region=["North", "South"] * 120)
     model = cluster_table(shops, Settings(features, k=2)).model
-    found = assign(model, shops.assign(region=["West", "West", "North", "South", "North"] * 48))
-    assert "“region” has a new value in 40% of rows: “West”." in found.drift
-    note = found.placement.columns(model.names).cluster_note[0]
+    assigned = assign(model, shops.assign(region=["West", "West", "North", "South", "North"] * 48))
+    assert "“region” has a new value in 40% of rows: “West”." in assigned.drift
+    note = assigned.placement.columns(model.names).cluster_note[0]
     assert "new" in note
-    assert "blank" not in " ".join([note, *found.notes, *found.cautions, *found.drift])
+    assert "blank" not in " ".join([note, *assigned.notes, *assigned.cautions, *assigned.drift])
 
 
 def test_rows_left_out_count_as_drift(model):
