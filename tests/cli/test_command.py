@@ -1,6 +1,7 @@
 import inspect
 import io
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -13,12 +14,11 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, load_model, read_table, suggest_settings
-from kmeans_core.cli import commands, launch, main
+from kmeans_core.cli import launch, main
 from kmeans_core.cli.arguments import parse
-from kmeans_core.cli.settings import OVERRIDES, guess_from
+from kmeans_core.cli.settings import OVERRIDES
 from kmeans_core.export.formats import FORMATS, ExportOptions
 from kmeans_core.files import APP_FOLDER
-from kmeans_core.workspace import Workspace
 
 PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-m", "kmeans_core"]
@@ -53,9 +53,11 @@ def expected(**changes):
 
 
 def chosen(flags):
-    table = read_table("in.csv")
-    options = parse(["cluster", "in.csv", *flags.split()])
-    return guess_from(options, Workspace(table), Settings(())).settings
+    """The settings that the command used, as its script spells them out."""
+    assert (
+        main(["cluster", "in.csv", "-q", "-o", "o.csv", "--snippet", "s.py", *flags.split()]) == 0
+    )
+    return runpy.run_path("s.py")["settings"]
 
 
 def test_it_gives_the_apps_result_and_says_what_it_did(run):
@@ -210,11 +212,10 @@ def test_output_paths_are_checked_before_any_work(run, flags, message):
 
 @pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (OSError("disk full"), 2)])
 def test_a_write_that_stops_leaves_the_old_file(run, monkeypatch, error, status):
-    def fail(file, *_):
-        file.write(b"half")
+    def fail(_):
         raise error
 
-    monkeypatch.setattr(commands, "write_rows_csv", fail)
+    monkeypatch.setattr(os, "fsync", fail)
     Path("o.csv").write_text("old")
     run("cluster in.csv --out o.csv", status)
     assert (sorted(os.listdir()), Path("o.csv").read_text()) == (["in.csv", "o.csv"], "old")

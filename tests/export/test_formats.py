@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
-from kmeans_core.export.formats import FORMATS, PARQUET, ROWS, SNIPPET, SQL, ExportOptions
+from kmeans_core.export.formats import FORMATS, ROWS, SNIPPET, SQL, ExportOptions
 from kmeans_core.export.method import feature_treatments, method
+from tests.export.files import saved_parquet
 
 ROW_COUNT = 40
 FRAME = pd.DataFrame(
@@ -113,7 +114,7 @@ def test_every_format_carries_the_analysts_names_whatever_the_settings(form, cha
 
 def test_parquet_holds_the_typed_rows():
     clustering = cluster_table(FRAME, replace(BASE, missing="drop"))
-    found = pd.read_parquet(io.BytesIO(PARQUET.data(clustering)))
+    found = pd.read_parquet(io.BytesIO(saved_parquet(clustering)))
     pd.testing.assert_frame_equal(found, clustering.rows)
 
 

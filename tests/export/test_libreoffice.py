@@ -11,7 +11,7 @@ import pptx
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import ROWS, SLIDES, WORKBOOK
+from tests.export.files import saved_csv, saved_slides, saved_workbook
 
 pytestmark = pytest.mark.slow
 
@@ -46,7 +46,7 @@ def convert(tmp_path_factory):
 
 
 def test_the_workbook_opens_and_shows_the_cells_as_they_were_written(fit, convert):
-    out = convert("book.xlsx", WORKBOOK.data(fit), AS_SHOWN)
+    out = convert("book.xlsx", saved_workbook(fit), AS_SHOWN)
     assert fit.names[0] in (out / "book-Summary.csv").read_text("utf-8")
     shown = csv.reader((out / "book-Rows.csv").read_text("utf-8").splitlines())
     assert [[cell.strip() for cell in row[:7]] for row in shown] == [
@@ -56,14 +56,14 @@ def test_the_workbook_opens_and_shows_the_cells_as_they_were_written(fit, conver
 
 @pytest.mark.parametrize("ending", ["ods", "xls", "xlsx"])
 def test_the_workbook_saved_again_holds_the_same_values_and_units(fit, convert, ending):
-    out = convert("again.xlsx", WORKBOOK.data(fit), ending)
+    out = convert("again.xlsx", saved_workbook(fit), ending)
     table = read_table(out / f"again.{ending}", sheet="Rows")
     pd.testing.assert_frame_equal(table.frame[list(fit.table.frame)], fit.table.frame)
     assert {name: table.types[name] for name in fit.table.types} == fit.table.types
 
 
 def test_no_cell_of_the_csv_is_run(fit, convert):
-    out = convert("rows.csv", ROWS.data(fit), "xlsx")
+    out = convert("rows.csv", saved_csv(fit), "xlsx")
     assert read_table(out / "rows.xlsx").frame.iloc[0, 0].endswith("=1+1")
 
 
@@ -72,7 +72,7 @@ def test_no_table_of_a_crowded_deck_grows_past_its_place(convert):
     frame = pd.DataFrame(np.random.default_rng(0).random((240, 14)) * 1e5).add_prefix(long)
     words = {number: f"{number} {long}" for number in range(1, 13)}
     clustering = cluster_table(frame, Settings(list(frame)[:11], k=12)).renamed(words)
-    out = convert("deck.pptx", SLIDES.data(clustering.described(words, actions=words)), "pptx")
+    out = convert("deck.pptx", saved_slides(clustering.described(words, actions=words)), "pptx")
     slides = pptx.Presentation(out / "deck.pptx").slides
     tables = [shape for slide in slides for shape in slide.shapes if shape.has_table]
     assert len(tables) > 5
@@ -83,7 +83,7 @@ def test_no_table_of_a_crowded_deck_grows_past_its_place(convert):
 def test_the_decks_scatter_keeps_a_first_segment_that_is_not_the_largest(convert):
     x = np.repeat([0, 10, 20], [50, 40, 30]) + np.linspace(0, 1, 120)
     clustering = cluster_table(pd.DataFrame({"x": x, "y": x[::-1]}), Settings(["x", "y"], k=3))
-    out = convert("points.pptx", SLIDES.data(clustering.merged(2, 3)), "pptx")
+    out = convert("points.pptx", saved_slides(clustering.merged(2, 3)), "pptx")
     slides = pptx.Presentation(out / "points.pptx").slides
     charts = [shape.chart for slide in slides for shape in slide.shapes if shape.has_chart]
     (plot,) = (chart.plots[0] for chart in charts if "SCATTER" in chart.chart_type.name)

@@ -7,15 +7,17 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.report import report_html
+from kmeans_core.export.formats import REPORT, ExportOptions
 from kmeans_core.profiling.summary import cards
+from tests.export.files import saved_report
 
 
 class Page(HTMLParser):
     """A report's tags and prose, without the plotting library."""
 
-    def __init__(self, html):
+    def __init__(self, data):
         super().__init__()
+        html = data.decode()
         assert get_plotlyjs() in html
         self.source, self.tags, self.text = html.replace(get_plotlyjs(), ""), [], ""
         self.feed(self.source)
@@ -28,6 +30,10 @@ class Page(HTMLParser):
             self.text += data
 
 
+def with_labels(clustering):
+    return REPORT.data(clustering, ExportOptions(report_labels=True))
+
+
 @pytest.fixture(scope="module")
 def patients():
     lines = [f"Patient-{row},{row % 2 * 9 + row / 1000},{row % 7}.5" for row in range(900)]
@@ -37,7 +43,7 @@ def patients():
 
 
 def test_it_holds_the_cards_the_verdict_and_the_method(patients):
-    page = Page(report_html(patients.renamed({2: "Night shift"})))
+    page = Page(saved_report(patients.renamed({2: "Night shift"})))
     expected = [patients.review.line, *cards(patients)[0].traits, "2 · Night shift"]
     for text in [*expected, "Euclidean", "1 row left out: set aside"]:
         assert text in page.text
@@ -45,11 +51,11 @@ def test_it_holds_the_cards_the_verdict_and_the_method(patients):
 
 
 def test_no_row_can_be_named_from_it_unless_asked(patients):
-    private = Page(report_html(patients))
+    private = Page(saved_report(patients))
     for sign in ("Patient", "Smithson", "customdata", "Most typical"):
         assert sign not in private.source
     assert not re.search(r"\b(555|666|777|778)\b", private.text)
-    named = Page(report_html(patients, show_labels=True))
+    named = Page(with_labels(patients))
     assert cards(patients)[0].typical[0] in named.text
     assert "Patient-899" in named.source
 
@@ -60,7 +66,7 @@ def test_users_text_is_plain():
         {script: [1.0, 2, 8, 9], "kind": [bold, bold, "<!--", "<!--"], "who": bold}
     )
     clustering = cluster_table(frame, Settings([script, "kind"], ["who"], 2)).renamed({1: bold})
-    page = Page(report_html(clustering, show_labels=True))
+    page = Page(with_labels(clustering))
     assert (page.tags.count("script"), page.tags.count("b")) == (2, 0)
     assert "<!--" not in page.source
     assert script in page.text
@@ -69,7 +75,7 @@ def test_users_text_is_plain():
 
 def test_many_segments_take_more_tables_and_each_has_its_figure():
     clustering = cluster_table(pd.DataFrame({"x": np.arange(60.0) ** 2}), Settings(["x"], k=14))
-    page = Page(report_html(clustering))
+    page = Page(saved_report(clustering))
     assert page.source.count('<table class="figures grid">') == 3
     assert all(f"{label + 1} {name}" in page.text for label, name in enumerate(clustering.names))
 
@@ -81,10 +87,10 @@ def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
     frame["town"] = np.repeat(["Leeds", "York", "Ely"], sizes)
     frame["salary"] = np.repeat([100, 200, 777], sizes) + np.arange(122) % 2 / 8
     clustering = cluster_table(frame, Settings(["x"], ["who", "town"], 3))
-    private = Page(report_html(clustering)).text
+    private = Page(saved_report(clustering)).text
     assert "Town is Leeds: 100% against 49% overall" in private
     assert not re.search("Agent|Ely|777", private)
-    assert "Who: Agent 0" in Page(report_html(clustering, show_labels=True)).text
+    assert "Who: Agent 0" in Page(with_labels(clustering)).text
 
 
 @pytest.mark.parametrize("k", [2, 6, 12])
@@ -95,7 +101,7 @@ def test_the_first_page_stands_alone_in_few_words(k):
     words = dict.fromkeys(range(1, min(k, 6) + 1), "Families who come in at weekends")
     clustering = cluster_table(frame, settings).described(words, actions={2: "Send offers"})
     clustering = clustering.renamed({n: f"Weekend group {n}" for n in range(1, k + 1)})
-    source = Page(report_html(clustering)).source
+    source = Page(saved_report(clustering)).source
     text = re.sub("<.*?>", " ", source[source.index("<h1>") : source.index("</section>")])
     assert len(text.split()) < 250
     for wanted in ("Shoppers", words[1], "Send offers", clustering.review.line, *clustering.names):
@@ -106,11 +112,11 @@ def test_it_says_why_there_are_so_many_clusters():
     X = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([[0, 0], [20, 0], [0, 20]], 30, 0)
     frame = pd.DataFrame(X, columns=["x", "y"])
     for k, words in ((3, "3 scores best"), (5, "The analyst chose 5")):
-        assert words in Page(report_html(cluster_table(frame, Settings(["x", "y"], k=k)))).text
+        assert words in Page(saved_report(cluster_table(frame, Settings(["x", "y"], k=k)))).text
 
 
 def test_it_warns_of_clusters_that_only_rate_everything_high_or_low():
     answers = np.random.default_rng(0).integers(1, 4, (80, 6)) + np.repeat([[0], [2]], 40, 0)
     frame = pd.DataFrame(answers).add_prefix("item ")
-    page = Page(report_html(cluster_table(frame, Settings(list(frame), k=2))))
+    page = Page(saved_report(cluster_table(frame, Settings(list(frame), k=2))))
     assert "how high people rate everything" in page.text

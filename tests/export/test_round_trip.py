@@ -12,11 +12,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import PARQUET, ROWS, WORKBOOK, ExportOptions
+from kmeans_core.export.formats import ROWS, ExportOptions
 from kmeans_core.export.row_files import guard_note
+from tests.export.files import saved_csv, saved_parquet, saved_workbook
 from tests.reading.files import parquet
 
-FOR_PROGRAMS = ExportOptions(csv_for_programs=True)
+
+def for_programs(fit):
+    return ROWS.data(fit, ExportOptions(csv_for_programs=True))
 
 
 def clustered(source):
@@ -25,12 +28,12 @@ def clustered(source):
     )
 
 
-def first_row(fit, choices=None):
-    return list(csv.reader(io.StringIO(ROWS.data(fit, choices).decode("utf-8-sig"))))[1][:-6]
+def first_row(fit, write=saved_csv):
+    return list(csv.reader(io.StringIO(write(fit).decode("utf-8-sig"))))[1][:-6]
 
 
 def sheet_row(fit):
-    return openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(fit)))["Rows"][2][:-6]
+    return openpyxl.load_workbook(io.BytesIO(saved_workbook(fit)))["Rows"][2][:-6]
 
 
 def test_a_workbooks_formats_survive_every_export():
@@ -48,8 +51,8 @@ def test_a_workbooks_formats_survive_every_export():
     assert (share.value, share.number_format) == (0.059, "#,##0.0%_)")
     assert (price.value, price.number_format) == (1200, '"$"#,##0.00_)')
     assert (branch.value, talk.value) == ("00007", timedelta(hours=36))
-    for form in (ROWS, WORKBOOK, PARQUET):
-        again = read_table(form.data(fit))
+    for write in (saved_csv, saved_workbook, saved_parquet):
+        again = read_table(write(fit))
         pd.testing.assert_frame_equal(again.frame[list(fit.table.frame)], fit.table.frame)
         assert {name: again.types[name] for name in fit.table.types} == fit.table.types
 
@@ -71,16 +74,16 @@ def test_parquet_comes_back_in_its_own_types_and_with_every_digit():
         *("1", "1000000000000000001", "1.50", "40000000001", "40000000001", "-0.44", "['a']"),
         "2024-01-01 09:00:00+0900",
     ]
-    assert b",10000000000000000000," in ROWS.data(fit)
+    assert b",10000000000000000000," in saved_csv(fit)
     expected = ["1000000000000000001", 1.5, 40_000_000_001, 40_000_000_001, -0.44]
     assert [cell.value for cell in sheet_row(fit)[1:6]] == expected
-    exported = io.BytesIO(PARQUET.data(fit))
+    exported = io.BytesIO(saved_parquet(fit))
     assert pq.read_table(exported, columns=list(columns)).equals(pq.read_table(io.BytesIO(data)))
     assert len(pd.read_parquet(exported)) == 2
 
 
 def test_whole_numbers_with_blanks_stay_whole_in_parquet():
-    exported = pq.read_table(io.BytesIO(PARQUET.data(clustered(b"n,card\n1,40000000001\n2,\n"))))
+    exported = pq.read_table(io.BytesIO(saved_parquet(clustered(b"n,card\n1,40000000001\n2,\n"))))
     assert exported["card"].type == pa.int64()
 
 
@@ -92,7 +95,7 @@ def test_a_workbook_keeps_as_text_what_a_number_would_misstate():
 
 def test_programs_get_decimal_points_with_signs_and_bounds_intact():
     text = "n;share;sum;low;time\n1,5;5,9%;1.200,5 €;<0,5;0:41:10\n2;7%;3 €;2;1:00:00\n"
-    found = first_row(clustered(text.encode()), FOR_PROGRAMS)
+    found = first_row(clustered(text.encode()), for_programs)
     assert found == ["1.5", "5.9%", "1200.5 €", "<0.5", "0:41:10"]
 
 
@@ -107,7 +110,7 @@ def test_programs_get_decimal_points_with_signs_and_bounds_intact():
 def test_programs_get_a_guard_only_where_a_cell_could_act(text, is_active):
     fit = clustered(pd.DataFrame({"t": [text, "a"], "n": [-1, 2]}))
     assert first_row(fit)[0] == f"'{text}"
-    assert first_row(fit, FOR_PROGRAMS)[0] == "'" * is_active + text
+    assert first_row(fit, for_programs)[0] == "'" * is_active + text
     rows = (fit.table, fit.placement, fit.names)
     assert guard_note(*rows).startswith("1 cell that")
     assert bool(guard_note(*rows, plain=True)) is is_active
@@ -116,5 +119,5 @@ def test_programs_get_a_guard_only_where_a_cell_could_act(text, is_active):
 def test_the_count_takes_in_headings_strays_and_cluster_names():
     lines = ["n,=x", *(f"-{row},-{row}.5" for row in range(1, 21)), "-21,--"]
     fit = clustered("\n".join(lines).encode()).renamed({1: "@all"})
-    assert ROWS.data(fit).count(b"'") == 23
+    assert saved_csv(fit).count(b"'") == 23
     assert guard_note(fit.table, fit.placement, fit.names).startswith("23 cells")

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.export.formats import CENTERS, ROWS
-from kmeans_core.export.row_files import PLAIN, frame_csv, write_rows_csv
+from kmeans_core.export.formats import CENTERS, ROWS, ExportOptions
+from kmeans_core.export.row_files import frame_csv
 from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import Source
+from tests.export.files import saved_csv
 
 AS_SAVED = """code,town,share,income,change,joined
 007,"Bath, Avon",58.1%,"$1,200.50",-2,2021-03-04
@@ -34,14 +35,12 @@ def parsed(data, separator=","):
 
 
 def plain(clustering):
-    file = io.BytesIO()
-    write_rows_csv(file, clustering.table, clustering.placement, clustering.names, dialect=PLAIN)
-    return file.getvalue()
+    return ROWS.data(clustering, ExportOptions(csv_for_programs=True))
 
 
 def test_cells_stay_as_they_were_written_and_the_added_columns_follow():
     clustering = clustered(AS_SAVED)
-    data = ROWS.data(clustering)
+    data = saved_csv(clustering)
     for line, original in zip(data.decode().splitlines(), AS_SAVED.splitlines(), strict=True):
         assert line.startswith(original + ",")
     found = pd.read_csv(io.BytesIO(data))
@@ -52,7 +51,7 @@ def test_cells_stay_as_they_were_written_and_the_added_columns_follow():
 
 def test_a_german_file_goes_back_with_semicolons_decimal_commas_and_readable_accents():
     clustering = clustered(GERMAN.encode("cp1252"))
-    data = ROWS.data(clustering)
+    data = saved_csv(clustering)
     assert data.startswith(codecs.BOM_UTF8)
     _, cologne, ulm, _ = parsed(data, ";")
     assert cologne[:3] == ["Köln", "405,02", "1.084.831"]
@@ -92,14 +91,14 @@ def test_the_dialect_is_one_that_excel_opens(source, expected):
 def test_the_byte_order_mark_is_written_only_where_excel_needs_it(first, label, name, marked):
     frame = pd.DataFrame({first: [1.0, 2.0], "label": ["y", label]})
     clustering = cluster_table(frame, Settings([first], k=1)).renamed({1: name})
-    assert ROWS.data(clustering).startswith(codecs.BOM_UTF8) is marked
+    assert saved_csv(clustering).startswith(codecs.BOM_UTF8) is marked
 
 
 def test_text_is_never_a_formula_and_numbers_stay_numbers():
     labels = ["=1+1", "@x", "+x", "-1+1", "\t=1", "-2", "-", "'=kept"]
     frame = pd.DataFrame({"=name": labels, "x": np.arange(-4.0, 4.0)})
     clustering = cluster_table(frame, Settings(["x"], k=1)).renamed({1: "=cmd"})
-    header, *rows = parsed(ROWS.data(clustering))
+    header, *rows = parsed(saved_csv(clustering))
     assert header[0] == "'=name"
     assert [row[0] for row in rows] == [
         *("'=1+1", "'@x", "'+x", "'-1+1", "'\t=1", "-2", "-", "''=kept")
@@ -112,7 +111,7 @@ def test_a_stray_formula_among_numbers_is_guarded():
     lines = ["x,y", *(f"-{row}.5,{row}.25" for row in range(60)), "=SUM(1),3.5"]
     table = read_table("\n".join(lines).encode(), types={"x": "number"})
     clustering = cluster_table(table, Settings(["x", "y"]))
-    for data in (ROWS.data(clustering), plain(clustering)):
+    for data in (saved_csv(clustering), plain(clustering)):
         assert [row[0] for row in parsed(data)[-2:]] == ["-59.5", "'=SUM(1)"]
 
 
@@ -138,7 +137,7 @@ def test_every_type_of_a_frame_is_written():
 def test_an_export_reads_back_as_the_same_table_with_the_same_first_guess(text):
     clustering = clustered(text)
     table = clustering.table
-    for data in (ROWS.data(clustering), plain(clustering)):
+    for data in (saved_csv(clustering), plain(clustering)):
         again = read_table(data)
         pd.testing.assert_frame_equal(again.frame[table.frame.columns], table.frame)
         assert suggest_settings(again) == suggest_settings(table)
@@ -149,7 +148,7 @@ def test_an_export_reads_back_as_the_same_table_with_the_same_first_guess(text):
 def test_a_long_table_keeps_its_order_and_its_odd_cells():
     frame = pd.DataFrame({"x": np.arange(130_000), "t": "a"})
     frame.loc[[3, 129_999], "t"] = ["'x", 'y,"z"']
-    data = ROWS.data(cluster_table(frame, Settings(["x"], k=1)))
+    data = saved_csv(cluster_table(frame, Settings(["x"], k=1)))
     pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(data))[["x", "t"]], frame)
 
 

@@ -11,7 +11,8 @@ import pptx
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
-from kmeans_core.export.formats import REPORT, SLIDES, SNIPPET, WORKBOOK
+from kmeans_core.export.formats import SNIPPET
+from tests.export.files import saved_report, saved_slides, saved_workbook
 
 LONG = "高价值且对价格不敏感的长期忠诚会员 who compare every price on their phones "
 
@@ -40,21 +41,21 @@ def shoppers():
 
 
 def opened(clustering):
-    return pptx.Presentation(io.BytesIO(SLIDES.data(clustering)))
+    return pptx.Presentation(io.BytesIO(saved_slides(clustering)))
 
 
 def slide_words(clustering):
-    with zipfile.ZipFile(io.BytesIO(SLIDES.data(clustering))) as deck:
+    with zipfile.ZipFile(io.BytesIO(saved_slides(clustering))) as deck:
         parts = (name for name in deck.namelist() if re.match(r"ppt/(slides|charts)/\w+\.", name))
         return re.sub("<.*?>", "", "".join(deck.read(name).decode() for name in parts))
 
 
 def report_words(clustering):
-    return re.sub("<.*?>", "", REPORT.data(clustering).decode().split("<script>")[0])
+    return re.sub("<.*?>", "", saved_report(clustering).decode().split("<script>")[0])
 
 
 def workbook_words(clustering):
-    book = openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(clustering)))
+    book = openpyxl.load_workbook(io.BytesIO(saved_workbook(clustering)))
     return str([list(sheet.values) for sheet in book if sheet.title != "Rows"])
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
 
-from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
+from kmeans_core import Settings, cluster_table, read_table, suggest_settings
+from kmeans_core.cli import main
 from kmeans_core.export import sheets
-from kmeans_core.export.formats import WORKBOOK
 from kmeans_core.files import APP_FOLDER
+from tests.export.files import saved_workbook
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def penguins():
 
 
 def opened(clustering):
-    return openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(clustering)))
+    return openpyxl.load_workbook(io.BytesIO(saved_workbook(clustering)))
 
 
 def words(sheet):
@@ -51,7 +52,7 @@ def test_the_sheets_say_what_the_screen_says(penguins):
 
 
 def test_the_rows_sheet_holds_every_row(penguins):
-    data = io.BytesIO(WORKBOOK.data(penguins))
+    data = io.BytesIO(saved_workbook(penguins))
     found = pd.read_excel(data, "Rows", engine="openpyxl", keep_default_na=False, na_values="")
     expected = penguins.rows.astype({"cluster": float, "cluster_second": float})
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
@@ -93,7 +94,7 @@ def test_profiles_show_only_the_decimals_that_matter(unit, number_format):
 
 
 def test_our_reader_finds_the_rows_in_the_workbook(penguins):
-    table, again = penguins.table, read_table(WORKBOOK.data(penguins), name="a.xlsx")
+    table, again = penguins.table, read_table(saved_workbook(penguins), name="a.xlsx")
     pd.testing.assert_frame_equal(again.frame[table.frame.columns], table.frame)
     assert suggest_settings(again) == suggest_settings(table)
 
@@ -120,7 +121,7 @@ def test_values_that_excel_cannot_hold_as_they_are():
             "flag": pd.array([True, False, None], "boolean"),
         }
     )
-    data = WORKBOOK.data(cluster_table(frame, Settings(["day"], k=1)))
+    data = saved_workbook(cluster_table(frame, Settings(["day"], k=1)))
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     rows = book.get_sheet_by_name("Rows", load_merged_cells=False).to_python()
     assert rows[1][:5] == [1e-9, "bell\x07\r\nline", 1, datetime(2021, 3, 4, 5, 6), True]
@@ -135,12 +136,13 @@ def test_a_stray_word_among_numbers_is_kept():
     assert (sheet["A61"].value, sheet["A62"].value) == (59.5, "refused")
 
 
-def test_past_the_row_limit_it_points_to_the_csv(penguins, monkeypatch):
+def test_past_the_row_limit_it_points_to_the_csv(penguins, monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(sheets, "MAX_ROWS", 343)
     book = opened(penguins)
     for name in ("Summary", "Rows"):
         assert "344 rows do not fit" in words(book[name])
         assert "CSV" in words(book[name])
     assert book["Left out"].max_row == 4
-    with pytest.raises(InputError, match="344 rows do not fit"):
-        sheets.write_rows_workbook(io.BytesIO(), penguins.table, penguins.placement, penguins.names)
+    monkeypatch.chdir(tmp_path)
+    assert main(["cluster", str(APP_FOLDER / "data" / "penguins.csv"), "-o", "rows.xlsx"]) == 2
+    assert "Error: The 344 rows do not fit" in capsys.readouterr().err

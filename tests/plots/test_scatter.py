@@ -32,7 +32,7 @@ def awkward(metric="euclidean"):
 
 
 def test_two_features_are_drawn_in_their_own_units_with_labels():
-    traces = scatter(cluster_table(DOGS.table(), DOGS.settings)).figure.data
+    traces = cluster_table(DOGS.table(), DOGS.settings).plot().data
     giants = traces[2]
     assert (list(giants.text), giants.mode) == (["Bullmastiff", "Great Dane"], "markers+text")
     assert (list(giants.x), list(giants.y), list(giants.customdata)) == (
@@ -45,8 +45,8 @@ def test_two_features_are_drawn_in_their_own_units_with_labels():
 
 def test_components_match_scikit_learn():
     X = np.random.default_rng(0).normal(size=(200, 4)) @ np.triu(np.ones((4, 4)))
-    found = cluster_table(pd.DataFrame(X), Settings(range(4), scale="none"))
-    view, reference = component_view(found, 2), PCA(2).fit(X)
+    clustering = cluster_table(pd.DataFrame(X), Settings(range(4), scale="none"))
+    view, reference = component_view(clustering, 2), PCA(2).fit(X)
     assert view.explained == pytest.approx(reference.explained_variance_ratio_.sum())
     np.testing.assert_allclose(np.abs(view.points(X)), np.abs(reference.transform(X)), atol=1e-9)
 
@@ -61,12 +61,12 @@ def test_a_large_table_is_sampled_with_its_tiny_cluster_and_says_so():
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_every_figure_is_valid_and_keeps_text_literal(metric):
-    found = awkward(metric)
-    names = list(found.settings.features)
-    views = [feature_view(found, names[:count]) for count in (1, 2, 3)]
-    views += [component_view(found, count) for count in (2, 3)]
-    figures = [scatter(found, view, ringed=np.array([3])).figure for view in views]
-    figures += [distribution(found, name) for name in found.table.types]
+    clustering = awkward(metric)
+    names = list(clustering.settings.features)
+    views = [feature_view(clustering, names[:count]) for count in (1, 2, 3)]
+    views += [component_view(clustering, count) for count in (2, 3)]
+    figures = [scatter(clustering, view, ringed=np.array([3])).figure for view in views]
+    figures += [distribution(clustering, name) for name in clustering.table.types]
     for drawn in figures:
         checked = go.Figure(drawn.to_dict())
         text = json.dumps(json.loads(checked.to_json()))
