@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.measure import duration, print_table, ratio, seconds
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.row_files import rows_csv
-from kmeans_core.export.sheets import write_rows_workbook
+from kmeans_core.export.row_sheets import write_rows_workbook
 from kmeans_core.tables.reading.styles import sheet_styles
 
 TARGET = 2  # Below this, the library call should take the code's place.

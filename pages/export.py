@@ -1,6 +1,7 @@
 """What do I hand to a colleague?"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -20,13 +21,12 @@ from kmeans_core.export.formats import (
     Format,
 )
 from kmeans_core.export.row_files import guard_note
-from kmeans_core.export.sheets import row_limit_note
+from kmeans_core.export.row_sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query import import_line, query_notes
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.typing_tool import typing_refusal
-from pages.parts import session, show, widgets
-from pages.parts.downloads import format_button
+from pages.parts import downloads, session, show, widgets
 from pages.parts.export_typing_tool import show_typing_tool
 
 DIALECT_TITLES = {
@@ -39,7 +39,7 @@ PREVIEWS = {SQL: "sql", SNIPPET: "python"}
 PREVIEW_CHARACTERS = 20_000
 
 
-def ask(form: Format, options: ExportOptions) -> ExportOptions:
+def ask_for_options(form: Format, options: ExportOptions) -> ExportOptions:
     """Show the format's own options, and return them with the answers."""
     if form is REPORT:
         labels = st.checkbox(
@@ -104,13 +104,13 @@ def refusal(form: Format, options: ExportOptions) -> str | None:
 
 def ask_for_words() -> None:
     with st.container(horizontal=True):
-        st.text_input("Title", placeholder=Findings(clustering).title, **_words("title"))
+        st.text_input("Title", placeholder=Findings(clustering).title, **_bound_text("title"))
         st.text_input(
             "What the rows are",
             placeholder=clustering.row_name,
             help="In the plural, such as customers or stores.",
             width=240,
-            **_words("row_name"),
+            **_bound_text("row_name"),
         )
     described = sum(map(any, zip(clustering.descriptions, clustering.actions, strict=True)))
     st.caption(
@@ -119,28 +119,28 @@ def ask_for_words() -> None:
     )
 
 
-def _words(field_name: str) -> dict[str, Any]:
-    """An emptied box leaves the words to the guess again."""
-    keep = widgets.setter(field_name)
+def _bound_text(field_name: str) -> dict[str, Any]:
+    """Bind a text box to this setting. Emptying the box leaves the words to the guess again."""
+    store = widgets.setter(field_name)
     value = getattr(current.settings, field_name) or ""
-    return widgets.bound(field_name, value, lambda text: keep(text.strip() or None))
+    return widgets.bound(field_name, value, lambda text: store(text.strip() or None))
 
 
 def show_format(form: Format) -> None:
     about, action = st.columns([2, 1])
     with about:
         st.markdown(f"**{form.title}**  \n{form.about}")
-        options = ask(
+        options = ask_for_options(
             form,
             ExportOptions(overrides=current.read_from.overrides if current.read_from else None),
         )
         if refused := refusal(form, options):
             st.error(show.literal(refused))
     with action:
-        format_button(
-            form,
-            clustering,
-            options,
+        downloads.button(
+            partial(form.data, clustering, options),
+            form.file_name(clustering.table.name),
+            form.mime,
             label=form.title,
             type="primary" if form is SLIDES else "secondary",
             disabled=bool(refused),

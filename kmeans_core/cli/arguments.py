@@ -42,10 +42,8 @@ CLUSTER_EXAMPLES = """examples:
       --out segments.xlsx --report report.html --model model.json
 
 Put FILE first: a flag that takes a list would take it for one more item."""
-
-
 IN_AND_OUT = ("file", "out", "quiet")
-SWITCHED_OFF: dict[str, Any] = {"action": "store_const", "const": []}
+EMPTIES: dict[str, Any] = {"action": "store_const", "const": []}  # for a flag that empties a list
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
@@ -66,7 +64,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     return options
 
 
-def _output(text: str) -> Path:
+def _output_path(text: str) -> Path:
     """A Path would drop the final slash, and make a file of what was meant as a folder."""
     if not os.path.basename(text):
         raise ArgumentTypeError(f"“{text}” is not the name of a file")
@@ -84,11 +82,11 @@ VALUE_TYPES: dict[str, Callable[[str], object]] = {
     "N": int,
     "ROW": int,
     "X": float,
-    "PATH": _output,
+    "PATH": _output_path,
 }
 
 
-def _group(parser: ArgumentParser, title: str | None = None) -> Callable[..., None]:
+def _flag_adder(parser: ArgumentParser, title: str | None = None) -> Callable[..., None]:
     """A function that adds a flag under this title, from its usage: "--weight COLUMN".
 
     "COLUMN..." takes one or more values, and "[COLUMN...]" any number. A flag with no value is a
@@ -122,7 +120,7 @@ def _app_parser() -> ArgumentParser:
     )
     about = "the table or saved work to open"
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help=about)
-    flag = _group(parser)
+    flag = _flag_adder(parser)
     flag("--port N", "default: the first free one from 8501")
     flag("--no-browser", "serve the app without opening a browser")
     flag("--version", "print the version and exit")
@@ -139,7 +137,7 @@ def _cluster_parser() -> ArgumentParser:
     _special_column_flags(parser)
     _fit_flags(parser)
     _describing_flags(parser)
-    # The flags so far decide the clusters, which saved work has decided already.
+    # The flags so far decide the clusters, so with saved work they must keep their defaults.
     defaults = vars(parser.parse_args(["-"]))
     deciding = {name: value for name, value in defaults.items() if name not in IN_AND_OUT}
     _output_flags(parser)
@@ -150,7 +148,7 @@ def _cluster_parser() -> ArgumentParser:
 def _assign_parser() -> ArgumentParser:
     about = "Place a file's rows in the clusters of a saved model."
     parser = _table_parser("assign", "MODEL FILE", about)
-    flag = _group(parser, "what has changed")
+    flag = _flag_adder(parser, "what has changed")
     about = "say who moved since this table, and write each id's move in place of the rows"
     flag("--since EARLIER_FILE", about, type=Path)
     flag("--id COLUMN", "tells which rows are the same (default: the likeliest)")
@@ -179,11 +177,11 @@ def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
         parser.add_argument("model", metavar="MODEL", type=Path, help=model)
         file = "the table, or - for standard input"
     parser.add_argument("file", metavar="FILE", type=Path, help=file)
-    flag = _group(parser)
+    flag = _flag_adder(parser)
     flag("-o --out PATH", "a .csv, .tsv, .parquet or .xlsx file for the rows (default: printed)")
     flag("-q --quiet", "print only warnings and errors")
 
-    flag = _group(parser, "reading (each is detected unless given)")
+    flag = _flag_adder(parser, "reading (each is detected unless given)")
     flag("--sheet NAME", "the workbook's sheet")
     flag("--header-row N", "the row of column names, from 1; 0 if none")
     flag("--separator CHARACTER", "a character, or comma, semicolon, tab or space")
@@ -195,7 +193,7 @@ def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
 
 
 def _column_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "columns and rows")
+    flag = _flag_adder(parser, "columns and rows")
     flag("--features COLUMN...", "the columns to cluster on; also A..Z or Q2_*")
     flag("--labels [COLUMN...]", "the columns that name rows; never clustered on")
     flag("--ignore COLUMN...", "the columns to show only in the exported rows")
@@ -204,8 +202,8 @@ def _column_flags(parser: ArgumentParser) -> None:
     flag("--scale", f"default: {Settings.scale}", choices=SCALES)
     flag("--log COLUMN...", "the features to log-transform")
     flag("--cap COLUMN...", "the features whose extreme values are pulled in")
-    flag("--no-log", "take no logs, however skewed a feature is", "log", **SWITCHED_OFF)
-    flag("--no-cap", "leave extreme values as they are", "cap", **SWITCHED_OFF)
+    flag("--no-log", "take no logs, however skewed a feature is", "log", **EMPTIES)
+    flag("--no-cap", "leave extreme values as they are", "cap", **EMPTIES)
     flag("--no-categories", "add no flag or category to the measurements")
     flag("--importance COLUMN N", "count a feature as N columns", repeat=True)
     about = "a text feature and its answers, lowest first (none: unordered)"
@@ -219,7 +217,7 @@ def _column_flags(parser: ArgumentParser) -> None:
 
 
 def _log_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "filters and logs")
+    flag = _flag_adder(parser, "filters and logs")
     about = f"cluster only the rows that pass; TEST is {', '.join(TESTS)}"
     flag("--filter VALUE...", about, "filters", repeat=True, metavar=("COLUMN TEST", "VALUE"))
     flag("--per COLUMN", "roll a log up to one row for each value of this column")
@@ -238,27 +236,27 @@ def _log_flags(parser: ArgumentParser) -> None:
 
 
 def _special_column_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "surveys")
+    flag = _flag_adder(parser, "surveys")
     flag("--center-rows [COLUMN...]", "take each row's own mean from these features (none: all)")
     about = "a value that stands for no answer, and where (none named: everywhere)"
     flag("--missing-code CODE COLUMN...", about, "missing_codes", repeat=True)
     flag("--feature-codes CODE...", "likewise, in every feature")
     flag("--tick-boxes COLUMN...", "one question's boxes, where an empty cell is a no", repeat=True)
     flag("--no-missing-codes", "count codes such as -1 as answers")
-    flag("--no-tick-boxes", "guess none", "tick_boxes", **SWITCHED_OFF)
+    flag("--no-tick-boxes", "guess none", "tick_boxes", **EMPTIES)
     flag("--no-weight", "ignore a survey weight")
 
-    flag = _group(parser, "curves, places and rates")
+    flag = _flag_adder(parser, "curves, places and rates")
     flag("--by-shape [COLUMN...]", "compare this curve by shape, not level (none: the features)")
     flag("--by-level", "compare a curve by its level")
     flag("--place LATITUDE LONGITUDE", "group by location, in km")
-    flag("--no-place", "guess no place", "place", **SWITCHED_OFF)
+    flag("--no-place", "guess no place", "place", **EMPTIES)
     about = "compare per minute or per head (none named: what grows with it)"
     flag("--divide-by DIVISOR FEATURE...", about, repeat=True)
 
 
 def _fit_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "clustering")
+    flag = _flag_adder(parser, "clustering")
     flag("-k --k N", "how many clusters (default: chosen)")
     flag("--min-size X", "rows or weight a cluster; below 1, a share")
     flag("--max-size X", "likewise; both together give even sizes")
@@ -278,14 +276,14 @@ def _fit_flags(parser: ArgumentParser) -> None:
 
 
 def _describing_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "what each cluster is worth")
+    flag = _flag_adder(parser, "what each cluster is worth")
     flag("--amounts [COLUMN...]", "the columns to total by cluster, such as revenue")
     flag("--add-amounts", "add the amounts up into one", action=BooleanOptionalAction)
     flag("--outcomes [COLUMN...]", "the columns whose rates or means to compare, such as churn")
     about = "the value of an outcome whose share is reported"
     flag("--outcome-level COLUMN VALUE", about, "outcome_levels", repeat=True)
 
-    flag = _group(parser, "your words")
+    flag = _flag_adder(parser, "your words")
     flag("--title TEXT", "the title of the report, the slides and the workbook")
     flag("--row-name NOUN", "what the rows are, in the plural, such as customers")
     flag("--name N TEXT", "cluster N's name", "names", repeat=True)
@@ -297,12 +295,12 @@ def _describing_flags(parser: ArgumentParser) -> None:
 
 
 def _output_flags(parser: ArgumentParser) -> None:
-    flag = _group(parser, "the rows most like one row")
+    flag = _flag_adder(parser, "the rows most like one row")
     flag("--peers ROW", "list the rows nearest to the one with this label or number", type=str)
     flag("--peers-count N", f"default: {PEERS}", default=PEERS)
     flag("--peers-csv PATH", "write the row and its peers")
 
-    flag = _group(parser, "more files to write")
+    flag = _flag_adder(parser, "more files to write")
     for form in FORMATS:
         flag(f"--{form.name} PATH", form.about, form.name)
     flag("--rules", "print a short rule for each cluster")
@@ -310,7 +308,7 @@ def _output_flags(parser: ArgumentParser) -> None:
     flag("--typing-require COLUMN...", "features that it must ask", "typing_required")
     flag("--typing-exclude COLUMN...", "features that it must not", "typing_excluded")
     about = "place the rows of FILE by the typing tool's columns alone, and write them as CSV"
-    flag("--typing-rows FILE PATH", about, type=_output)
+    flag("--typing-rows FILE PATH", about, type=_output_path)
     flag("--report-labels", "show row labels in the report")
     flag(
         "--sql-dialect", "default: %(default)s", choices=DIALECTS, default=ExportOptions.sql_dialect

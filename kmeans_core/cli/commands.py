@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_core import limits
-from kmeans_core.cli.console import ROWS_ENDINGS, STANDARD, Console, check_outputs, shell_quoted
+from kmeans_core.cli.console import ROWS_ENDINGS, STDIO, Console, check_outputs, shell_quoted
 from kmeans_core.cli.settings import (
     account,
     guess_from,
@@ -54,7 +54,7 @@ from kmeans_core.wording import number, percent
 from kmeans_core.workspace import Workspace
 
 ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
-CROSSED_COLUMNS = 12  # fit a terminal
+TERMINAL_COLUMNS = 12  # A from-and-to table with more would not fit a terminal.
 
 
 def app(options: Namespace) -> None:
@@ -72,28 +72,28 @@ def cluster(options: Namespace) -> None:
     console = Console(options.quiet)
     _check_cluster_flags(options)
     if _is_saved_work(options.file):
-        clustering, overrides = _resumed(options, console)
+        clustering, overrides = _open_saved_work(options, console)
     else:
-        clustering, overrides = _clustered(options, console), overrides_from(options)
+        clustering, overrides = _cluster_file(options, console), overrides_from(options)
     clustering = clustering.renamed(_by_number(options.names)).described(
         _by_number(options.descriptions), actions=_by_number(options.actions)
     )
     console.tell(*clustering.notes, warnings=clustering.warnings)
     if not options.quiet:
-        console.tell(*_result(clustering))
+        console.tell(*_result_lines(clustering))
     if options.peers is not None:
         _give_peers(options, console, clustering)
     if options.rules:
         console.tell("Short rules:", *(f"  {rule.cluster} · {rule}" for rule in clustering.rules()))
     _give_typing_tool(options, console, clustering)
 
-    choices = ExportOptions(
+    export_options = ExportOptions(
         options.report_labels, options.sql_dialect, options.sql_table, overrides
     )
     for form in FORMATS:
         if path := getattr(options, form.name):
             with console.writing(path) as (file, progress):
-                form.write(file, clustering, choices, progress)
+                form.write(file, clustering, export_options, progress)
     if options.sql:
         from kmeans_core.model.query import import_line, query_notes
 
@@ -106,19 +106,19 @@ def cluster(options: Namespace) -> None:
 
 
 def _check_cluster_flags(options: Namespace) -> None:
-    """Before any work, and before any file is written."""
-    untyped, typed = options.typing_rows or (None, None)
-    if untyped == STANDARD:
+    """Refuse bad flags before any work, and before any file is written."""
+    to_type, typed = options.typing_rows or (None, None)
+    if to_type == STDIO:
         raise InputError("--typing-rows reads a file, not standard input.")
     if options.peers_csv and options.peers is None:
         raise InputError("--peers-csv needs --peers, to say whose peers it holds.")
     outputs = [
-        ("--out", options.out or STANDARD, ROWS_ENDINGS),
+        ("--out", options.out or STDIO, ROWS_ENDINGS),
         *((f"--{f.name}", getattr(options, f.name), [Path(f.ending).suffix]) for f in FORMATS),
         ("--peers-csv", options.peers_csv, [".csv"]),
         ("--typing-rows", typed, [".csv"]),
     ]
-    check_outputs(outputs, [options.file, untyped])
+    check_outputs(outputs, [options.file, to_type])
     if options.sql:
         from kmeans_core.preprocessing.sql.relation import input_table
 
@@ -134,7 +134,7 @@ def _is_saved_work(path: Path) -> bool:
     return False
 
 
-def _resumed(options: Namespace, console: Console) -> tuple[Clustering, dict[str, Any]]:
+def _open_saved_work(options: Namespace, console: Console) -> tuple[Clustering, dict[str, Any]]:
     """The clusters of saved work, and the overrides that its table is read with."""
     if any(getattr(options, name) != default for name, default in options.deciding.items()):
         raise InputError(
@@ -151,8 +151,8 @@ def _resumed(options: Namespace, console: Console) -> tuple[Clustering, dict[str
     return clustering, dict(saved.upload.overrides)
 
 
-def _clustered(options: Namespace, console: Console) -> Clustering:
-    table = _read(options, console, overrides_from(options))
+def _cluster_file(options: Namespace, console: Console) -> Clustering:
+    table = _read_input(options, console, overrides_from(options))
     rows, workspace = row_settings(options, table), Workspace(table)
     if rows.roll_up:
         console.tell(plan_words(rows.roll_up))
@@ -175,7 +175,7 @@ def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
     return {int(cluster): text for cluster, text in pairs or ()}
 
 
-def _result(clustering: Clustering) -> list[str]:
+def _result_lines(clustering: Clustering) -> list[str]:
     lines = [headline(clustering)]
     for label, title in enumerate(clustering.titles):
         figures = clustering.counted(clustering.counts[label]), *worth_phrases(clustering, label)
@@ -233,16 +233,16 @@ def _row_named(table: Table, labels: Sequence[str], text: str) -> int:
 
 def _give_typing_tool(options: Namespace, console: Console, clustering: Clustering) -> None:
     """If any flag asks for it, say its accuracy, and type the rows that are given."""
-    shaping = options.typing_columns, options.typing_required, options.typing_excluded
-    if not (getattr(options, TYPING_TOOL.name) or options.typing_rows or shaping != (None,) * 3):
+    n, require, exclude = options.typing_columns, options.typing_required, options.typing_excluded
+    flags = getattr(options, TYPING_TOOL.name), options.typing_rows, n, require, exclude
+    if all(flag is None for flag in flags):
         return
     with console.working("Picking the columns…") as progress:
-        n, require, exclude = shaping
         tool = clustering.typing_tool(n, require=require, exclude=exclude, progress=progress)
     console.tell(tool.summary)
-    for n, added, accuracy in tool.curve.itertuples():
-        unused = " (not used)" if n > len(tool.features) else ""
-        console.tell(f"  Column {n}, {added}: {percent(accuracy)}{unused}")
+    for rank, added, accuracy in tool.curve.itertuples():
+        unused = " (not used)" if rank > len(tool.features) else ""
+        console.tell(f"  Column {rank}, {added}: {percent(accuracy)}{unused}")
     for cluster, name, _, recall, _ in tool.by_cluster.itertuples():
         console.tell(f"  {cluster} · {name}: {percent(recall)} of its rows are found")
     if options.typing_rows:
@@ -259,13 +259,15 @@ def assign(options: Namespace) -> None:
     console = Console(options.quiet)
     _check_assign_flags(options)
     model = load_model(options.model)
-    table = _read(options, console, overrides_for(model, options.file, overrides_from(options)))
+    table = _read_input(
+        options, console, overrides_for(model, options.file, overrides_from(options))
+    )
     with console.working("Assigning…") as progress:
-        changes = _changes(options, model, table, progress)
+        changes = _find_changes(options, model, table, progress)
     _tell_changes(console, changes)
     assignment, moves = changes.assignment, changes.moves
-    is_asked = options.report or options.slides or (moves and not options.quiet)
-    if options.refit or (is_asked and changes.judged and can_refit(assignment)):
+    shows_verdict = options.report or options.slides or (moves and not options.quiet)
+    if options.refit or (shows_verdict and changes.judged and can_refit(assignment)):
         changes = _with_fresh_fit(options, console, changes)
     if changes.calm:
         console.tell(changes.calm)
@@ -285,20 +287,20 @@ def _check_assign_flags(options: Namespace) -> None:
         raise InputError("--id matches rows with an earlier table. Name that with --since.")
     if options.since and options.periods is not None:
         raise InputError("--since compares two files, and --periods one with itself. Give one.")
-    if options.since == STANDARD:
+    if options.since == STDIO:
         raise InputError("--since takes a file, not standard input.")
     outputs = [
-        ("--out", options.out or STANDARD, ROWS_ENDINGS),
+        ("--out", options.out or STDIO, ROWS_ENDINGS),
         ("--report", options.report, [".html"]),
         ("--slides", options.slides, [".pptx"]),
         ("--refit", options.refit, [".json"]),
     ]
     check_outputs(outputs, [options.file, options.model, options.since])
-    if options.file.suffix == ".json" != options.model.suffix:
+    if options.file.suffix == ".json" and options.model.suffix != ".json":
         raise InputError(f"The model comes first: assign {options.file} {options.model}")
 
 
-def _changes(options: Namespace, model: Model, table: Table, progress: Progress) -> Changes:
+def _find_changes(options: Namespace, model: Model, table: Table, progress: Progress) -> Changes:
     if options.periods is not None:
         periods = Periods.of(model, table, options.periods or None, options.as_of, options.days)
         moves = periods.moves(model, table)
@@ -328,13 +330,15 @@ def _tell_changes(console: Console, changes: Changes) -> None:
         console.tell(f"  {row.cluster} · {row.cluster_name}: {size} ({share})")
     console.tell(*assignment.notes, warnings=filter(None, (*assignment.cautions, changes.drift)))
     if moves := changes.moves:
-        console.tell(moves.headline, *_crossed(moves), *moves.notes, warnings=moves.warnings)
+        console.tell(
+            moves.headline, *_from_and_to_lines(moves), *moves.notes, warnings=moves.warnings
+        )
 
 
-def _crossed(moves: Moves) -> list[str]:
+def _from_and_to_lines(moves: Moves) -> list[str]:
     """The from-and-to table, with clusters by number."""
     table = moves.table
-    if len(table.columns) > CROSSED_COLUMNS:
+    if len(table.columns) > TERMINAL_COLUMNS:
         return []
     cells = [["from \\ to", *table.columns]]
     cells += [[title, *(f"{count:,}" for count in row)] for title, *row in table.itertuples()]
@@ -361,11 +365,11 @@ def _with_fresh_fit(options: Namespace, console: Console, changes: Changes) -> C
     return changes
 
 
-def _read(options: Namespace, console: Console, overrides: dict[str, Any]) -> Table:
-    if options.file == STANDARD and (sys.stdin is None or sys.stdin.isatty()):
+def _read_input(options: Namespace, console: Console, overrides: dict[str, Any]) -> Table:
+    if options.file == STDIO and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("- stands for standard input, but no table is piped in.")
     with console.working("Reading…"):
-        piped = options.file == STANDARD
+        piped = options.file == STDIO
         source = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if piped else options.file
         table = read_table(source, **overrides)
     console.tell(table.summary, *table.notes, warnings=table.warnings)
@@ -375,19 +379,19 @@ def _read(options: Namespace, console: Console, overrides: dict[str, Any]) -> Ta
 def _write_rows(
     options: Namespace, console: Console, table: Table, placement: Placement, names: Sequence[str]
 ) -> None:
-    """As CSV, unless the ending of --out names another format."""
-    out, rows = options.out or STANDARD, (table, placement, names)
+    """Write the rows as CSV, unless the ending of --out names another format."""
+    out, rows = options.out or STDIO, (table, placement, names)
     ending = out.suffix.lower()
     with console.writing(out) as (file, progress):
         if ending == ".parquet":
             write_rows_parquet(file, *rows, progress)
         elif ending == ".xlsx":
-            from kmeans_core.export.sheets import write_rows_workbook
+            from kmeans_core.export.row_sheets import write_rows_workbook
 
             write_rows_workbook(file, *rows, progress)
         else:
-            plain = out == STANDARD or ending == ".tsv"
-            dialect = replace(PLAIN, separator="\t") if ending == ".tsv" else PLAIN
+            plain = out == STDIO or ending == ".tsv"
+            dialect = replace(PLAIN, separator="\t" if ending == ".tsv" else ",")
             write_rows_csv(file, *rows, progress, dialect if plain else None)
             if not options.quiet and (note := guard_note(*rows, plain=plain)):
                 console.tell(note)

@@ -18,7 +18,8 @@ from kmeans_core.progress import Progress, silent
 
 REDRAW_SECONDS = 0.1
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these in a file's text.
-STANDARD = Path("-")  # standard input or output
+STDIO = Path("-")  # standard input or output
+STDIN, STDOUT = 0, 1  # file descriptors
 ROWS_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
 # Each of these promises a format. Any other ending is the user's own business.
 KNOWN_ENDINGS = {
@@ -33,7 +34,7 @@ def say(line: str) -> None:
 
 
 def _show(text: str) -> None:
-    """The work goes on if nobody listens."""
+    """Write to standard error. If that is closed, the work goes on."""
     if sys.stderr is not None:
         with suppress(OSError):
             print(text, end="", file=sys.stderr, flush=True)
@@ -46,8 +47,9 @@ class Console:
         self.quiet = quiet
 
     def tell(self, *notes: str, warnings: Iterable[str] = ()) -> None:
-        for line in () if self.quiet else notes:
-            say(line)
+        if not self.quiet:
+            for note in notes:
+                say(note)
         for warning in warnings:
             say(f"Warning: {warning}")
 
@@ -74,10 +76,10 @@ class Console:
     @contextmanager
     def writing(self, path: Path) -> Iterator[tuple[BinaryIO, Progress]]:
         """Standard output, or a file that appears at `path` once it is whole."""
-        opened = _standard_output() if path == STANDARD else write_atomically(path)
+        opened = _standard_output() if path == STDIO else write_atomically(path)
         with opened as file, self.working("Writing…") as progress:
             yield file, progress
-        if path != STANDARD:
+        if path != STDIO:
             self.tell(f"Wrote {path}.")
 
     def write(self, path: Path, data: bytes) -> None:
@@ -99,30 +101,30 @@ def _standard_output() -> Iterator[BinaryIO]:
 
 
 def shell_quoted(argument: str) -> str:
-    """As this system's shell takes it. cmd.exe knows double quotes only."""
+    """The argument as this system's shell takes it. cmd.exe knows double quotes only."""
     return subprocess.list2cmdline([argument]) if sys.platform == "win32" else shlex.quote(argument)
 
 
 def check_outputs(
     outputs: Iterable[tuple[str, Path | None, Sequence[str]]], inputs: Iterable[Path | None]
 ) -> None:
-    """Each output is a flag, its path if it is given, and the endings that suit it.
+    """Refuse a path that cannot be written, is an input, is named twice, or has a wrong ending.
 
-    Refuse one that promises another format, cannot be written, is an input, or is named twice.
+    Each output is a flag, its path if it is given, and the endings that suit it.
     """
     given = [(flag, path, endings) for flag, path, endings in outputs if path]
-    read, written = {_identity(path, 0): path for path in inputs if path}, set()
+    read, written = {_identity(path, STDIN): path for path in inputs if path}, set()
     for _, path, _ in given:
         _check_writable(path)
-        name = "standard output" if path == STANDARD else path
-        if (identity := _identity(path, 1)) and identity in read:
-            source = "the input" if read[identity] == STANDARD else f"the input {read[identity]}"
+        name = "standard output" if path == STDIO else path
+        if (identity := _identity(path, STDOUT)) and identity in read:
+            source = "the input" if read[identity] == STDIO else f"the input {read[identity]}"
             raise InputError(f"Writing to {name} would overwrite {source}. Pick another path.")
-        if path == STANDARD:
-            identity = identity or STANDARD
+        if path == STDIO:
+            identity = identity or STDIO
         if identity and identity in written:
-            cure = "the rows a path with --out" if path == STANDARD else "each its own path"
-            raise InputError(f"Two outputs would go to {name}. Give {cure}.")
+            remedy = "the rows a path with --out" if path == STDIO else "each its own path"
+            raise InputError(f"Two outputs would go to {name}. Give {remedy}.")
         written.add(identity)
     for flag, path, endings in given:
         if (ending := path.suffix.lower()) in KNOWN_ENDINGS and ending not in endings:
@@ -130,7 +132,7 @@ def check_outputs(
 
 
 def _check_writable(path: Path) -> None:
-    if path == STANDARD:
+    if path == STDIO:
         if sys.stdout is None:
             raise InputError("Standard output is closed. Give the rows a path with --out.")
         return
@@ -146,11 +148,11 @@ def _check_writable(path: Path) -> None:
 
 
 def _identity(path: Path, descriptor: int) -> Hashable:
-    """The same for all names and links of one file. None for pipes and devices."""
+    """A key that all names and links of one file share, or None for a pipe or a device."""
     with suppress(OSError):
-        status = os.fstat(descriptor) if path == STANDARD else path.stat()
+        status = os.fstat(descriptor) if path == STDIO else path.stat()
         if not stat.S_ISREG(status.st_mode):
             return None
         if status.st_ino:  # Some of Windows' network drives give every file 0.
             return status.st_dev, status.st_ino
-    return None if path == STANDARD else os.path.normcase(os.path.realpath(path))
+    return None if path == STDIO else os.path.normcase(os.path.realpath(path))

@@ -46,7 +46,7 @@ def overrides_from(options: Namespace) -> dict[str, Any]:
 
 
 def row_settings(options: Namespace, table: Table) -> Settings:
-    """Those that decide which rows are clustered: filters, ages and the roll-up."""
+    """The settings that decide which rows are clustered: filters, ages and the roll-up."""
     if any(len(words) < 3 for words in options.filters or ()):
         raise InputError(
             "--filter takes a column, a test and values: --filter minutes at-least 500"
@@ -66,9 +66,9 @@ def row_settings(options: Namespace, table: Table) -> Settings:
 def guess_from(
     options: Namespace, workspace: Workspace, rows: Settings, progress: Progress = silent
 ) -> Guess:
-    """The guess gives way wherever it clashes with a flag. `rows` are the `row_settings`."""
+    """The first guess, which gives way to the flags. `rows` are the `row_settings`."""
     table, roles = workspace.table_under(rows), roles_of(workspace, rows)
-    given = (dict(PLAIN) if options.plain else {}) | _given(options, table)
+    given = (dict(PLAIN) if options.plain else {}) | _named_settings(options, table)
     given |= _survey_settings(options, given, table, roles)
     given |= _curve_and_rates(options, given, table, roles)
     given |= {"filters": rows.filters, "roll_up": rows.roll_up, "ages": rows.ages}
@@ -80,20 +80,22 @@ def guess_from(
         if name not in table.types and name.split(",")[0] in table.types:
             raise InputError(f"Put spaces between columns, not commas: {quoted([name])}.")
     settings.check(table)
+    features = [*settings.features]
     tuned = [*settings.log, *settings.cap, *settings.center_rows, *dict(settings.importance)]
     tuned += [name for name, *_ in options.orders or ()]
     if "features" in given:
         tuned += [*given.get("curve", ()), *given.get("place", ()), *given.get("divide_by", ())]
-    joined = () if without or "features" in given else roles.joined
-    if idle := [name for name in tuned if name not in (*settings.features, *joined)]:
+    elif not without:
+        features += roles.joined  # The guess will add these flags and categories.
+    if not_features := [name for name in tuned if name not in features]:
         raise InputError(
-            f"Add {quoted(idle)} to --features. Only a feature takes a log, a cap, an order or an "
-            "importance, is centred, or is part of a curve, a place or a rate."
+            f"Add {quoted(not_features)} to --features. Only a feature takes a log, a cap, an "
+            "order or an importance, is centred, or is part of a curve, a place or a rate."
         )
     return first_guess(workspace.table, roles, given, progress, without=without)
 
 
-def _given(options: Namespace, table: Table) -> dict[str, Any]:
+def _named_settings(options: Namespace, table: Table) -> dict[str, Any]:
     """The flags that are named after a setting, in the form that `Settings` takes."""
     names = [field.name for field in fields(Settings) if field.name not in PLAN_FLAGS]
     given = {name: value for name in names if (value := getattr(options, name, None)) is not None}
@@ -127,10 +129,10 @@ def _importance(name: str, text: str) -> float:
 def _survey_settings(
     options: Namespace, given: dict[str, Any], table: Table, roles: Roles
 ) -> dict[str, Any]:
-    """Orders and codes add to those that were guessed."""
+    """The settings that the survey flags give. Orders and codes add to the guessed ones."""
     orders = dict(roles.orders) | {name: answers for name, *answers in options.orders or ()}
     chosen: dict[str, Any] = {"orders": {name: order for name, order in orders.items() if order}}
-    if options.center_rows == []:
+    if options.center_rows == []:  # The bare flag centres every feature that has numbers.
         features = given.get("features", [n for n in roles.features if n not in roles.joined])
         texts = {n for n, t in table.types.items() if t.kind != "number"} - set(dict(roles.orders))
         chosen["center_rows"] = [name for name in features if name not in texts]
@@ -150,6 +152,7 @@ def _survey_settings(
 def _curve_and_rates(
     options: Namespace, given: dict[str, Any], table: Table, roles: Roles
 ) -> dict[str, Any]:
+    """The settings that --by-level, --by-shape and --divide-by give."""
     chosen: dict[str, Any] = {}
     features = list(given.get("features", roles.features))
     if options.by_level:
@@ -167,8 +170,8 @@ def _curve_and_rates(
             if patterns:
                 rates |= dict.fromkeys(columns_matching(patterns, table.types), divisor)
             else:
-                made = per(table, features, divisor)
-                features, rates = list(made["features"]), rates | made["divide_by"]
+                rated = per(table, features, divisor)
+                features, rates = list(rated["features"]), rates | rated["divide_by"]
         chosen["features"] = given.get("features", list(dict.fromkeys([*features, *rates])))
         chosen["divide_by"] = rates
     return chosen
@@ -204,17 +207,17 @@ def remarks_on_rows(clustering: Clustering) -> list[str]:
     """Totals, levels of rating and straight-liners, each with the flag that deals with it."""
     lines = []
     if rows := sorted(clustering.source.flagged.keys() - set(clustering.settings.bring_back)):
-        lines.append(f"To cluster the flagged rows too: --bring-back {_numbers(rows)}")
+        lines.append(f"To cluster the flagged rows too: --bring-back {_row_numbers(rows)}")
     if finding := clustering.level_finding:
         is_all = len(finding.items) == len(clustering.settings.features)
-        cure = "--center-rows" + ("" if is_all else ", with the ratings' columns")
-        lines.append(f"{finding.sentence} To compare what each prefers: {cure}")
+        flag = "--center-rows" + ("" if is_all else ", with the ratings' columns")
+        lines.append(f"{finding.sentence} To compare what each prefers: {flag}")
     if rows := clustering.ratings.straight.tolist():
         sentence = clustering.ratings.straight_sentence
-        lines.append(f"{sentence} To leave them out: --set-aside {_numbers(rows)}")
+        lines.append(f"{sentence} To leave them out: --set-aside {_row_numbers(rows)}")
     return lines
 
 
-def _numbers(rows: list[int]) -> str:
+def _row_numbers(rows: list[int]) -> str:
     listed = " ".join(str(row + 1) for row in rows[:ROWS_NAMED])
     return f"{listed} …" if len(rows) > ROWS_NAMED else listed

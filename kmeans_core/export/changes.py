@@ -1,4 +1,7 @@
-"""What changed in a later table, as a short report and as slides. Neither holds a row's id."""
+"""What changed in a later table, as a short report and as slides. Neither holds a row's id.
+
+The Assign page imports this module, so each writer imports its slow libraries when it runs.
+"""
 
 import io
 from functools import partial
@@ -13,8 +16,9 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import clipped, percent
 
 ROUTES = 8
-CROSSED_CLUSTERS = 12  # fit across a page
 CHARTED_CLUSTERS = 20
+CROSSED_CLUSTERS = 12  # A from-and-to table of more would not fit across a page.
+STAYED = tint(-0.5)  # the shade of that table's diagonal
 
 
 def changes_html(changes: Changes) -> str:
@@ -33,48 +37,46 @@ def changes_html(changes: Changes) -> str:
         routes=_routes(moves) if moves else None,
         crossed=len(assignment.counts) <= CROSSED_CLUSTERS,
         wobble=WOBBLE,
-        joined=partial(_joined, assignment),
+        retitled=partial(_retitled, assignment),
     )
 
 
 def changes_slides(changes: Changes) -> bytes:
-    from kmeans_core.export.deck import Deck, SlideTable, Text
-    from kmeans_core.export.slide_charts import Bars, Series, draw_bars
+    from kmeans_core.export.deck import Deck, Text
+    from kmeans_core.export.slide_charts import Series, draw_bars
 
     assignment, moves = changes.assignment, changes.moves
     deck = Deck(_title(assignment), [assignment.headline])
     shown, (earlier, then) = slice(CHARTED_CLUSTERS), changes.earlier
     sizes = [
-        Series(earlier, then[shown].tolist(), GREY),
-        Series(moves.sides[1] if moves else "Now", assignment.shares_now[shown].tolist(), INK),
+        Series(earlier, then[shown], GREY),
+        Series(moves.sides[1] if moves else "Now", assignment.shares_now[shown], INK),
     ]
-    texts = [_joined(assignment, (moves or assignment).headline)]
-    texts += [verdict for verdict, _ in _verdicts(changes)]
-    place = deck.text_and_chart(_growth(assignment, then), list(map(Text, texts)))
-    draw_bars(place, Bars("Share of each segment", assignment.model.names[shown], sizes))
+    paragraphs = [Text(_retitled(assignment, (moves or assignment).headline))]
+    paragraphs += [Text(verdict) for verdict, _ in _verdicts(changes)]
+    place = deck.add_text_and_chart(_largest_change(assignment, then), paragraphs)
+    draw_bars(place, "Share of each segment", assignment.model.names[shown], sizes)
     if moves and len(assignment.counts) <= CROSSED_CLUSTERS:
-        crossed = moves.table
-        width = 40 if len(crossed.columns) <= 7 else 0
-        tops = [clipped(to, width) if width else to.split(" · ")[0] for to in crossed.columns]
-        rows = [
-            [
-                Text(clipped(origin, 44)),
-                *(Text(f"{n:,}", fill=tint(-0.5 * (to == origin))) for to, n in row.items()),
+        targets = moves.table.columns
+        # Past seven columns, there is room for the clusters' numbers alone.
+        headings = [clipped(to, 40) if len(targets) <= 7 else to.split(" · ")[0] for to in targets]
+        rows = [[Text(lead=heading) for heading in ("From (down), to (across)", *headings)]]
+        for origin, counts in moves.table.iterrows():
+            cells = [
+                Text(f"{count:,}", fill=STAYED if to == origin else None)
+                for to, count in counts.items()
             ]
-            for origin, row in crossed.iterrows()
-        ]
-        headings = [Text("", top) for top in ("From (down), to (across)", *tops)]
-        widths = [max(2, len(tops) / 2.5), *[1] * len(tops)]
-        table = SlideTable(headings, rows, widths, range(1, len(headings)))
-        caption = _joined(assignment, moves.basis, *moves.notes)
-        deck.table(moves.finding, table, caption)
+            rows.append([Text(clipped(origin, 44)), *cells])
+        widths = [max(2, len(targets) / 2.5), *[1] * len(targets)]
+        caption = _retitled(assignment, moves.basis, *moves.notes)
+        deck.add_table(moves.finding, rows, widths, text_columns=1, caption=caption)
     if moves and len(moves.routes):
-        headings, *rows = [[Text(cell) for cell in row] for row in _routes(moves)]
-        table = SlideTable(headings, rows, [3, 3, 2.5, 1, 1.6], range(3, 5))
-        deck.table(_joined(assignment, moves.notes[0]), table, WOBBLE)
+        title = _retitled(assignment, moves.notes[0])
+        rows = [list(map(Text, route)) for route in _routes(moves)]
+        deck.add_table(title, rows, widths=[3, 3, 2.5, 1, 1.6], text_columns=3, caption=WOBBLE)
     if changes.warnings:
-        rows = [[Text(warning)] for warning in changes.warnings]
-        deck.table("Read these figures with care", SlideTable([Text("Warnings")], rows, [1]))
+        rows = [[Text(line)] for line in ("Warnings", *changes.warnings)]
+        deck.add_table("Read these figures with care", rows, widths=[1], text_columns=1)
     deck.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -84,11 +86,11 @@ def _title(assignment: Assignment) -> str:
     return f"{title}: what changed" if title else f"What changed in {assignment.table.name}"
 
 
-def _joined(assignment: Assignment, *sentences: str) -> str:
+def _retitled(assignment: Assignment, *sentences: str) -> str:
     return retitled(assignment.model.settings, " ".join(sentences))
 
 
-def _growth(assignment: Assignment, then: Floats) -> str:
+def _largest_change(assignment: Assignment, then: Floats) -> str:
     now = assignment.shares_now
     label = int(abs(now - then).argmax())
     if percent(then[label]) == percent(now[label]):
@@ -102,7 +104,7 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
     assignment, fresh = changes.assignment, changes.fresh
     verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
     if changes.drift:
-        verdicts.append((_joined(assignment, changes.drift), True))
+        verdicts.append((_retitled(assignment, changes.drift), True))
     return [*verdicts, (changes.calm, False)] if changes.calm else verdicts
 
 

@@ -7,7 +7,7 @@ The look is in the theme and the layouts, so that a company's own can replace th
 import copy
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import repeat
@@ -25,19 +25,17 @@ from pptx.oxml.ns import nsdecls
 from pptx.presentation import Presentation
 from pptx.shapes.base import BaseShape
 from pptx.shapes.placeholder import ChartPlaceholder, TablePlaceholder
-from pptx.slide import Slide
 from pptx.util import Pt
 
 from kmeans_core.plots.style import COLORS, GREY, INK
 from kmeans_core.wording import clipped, text_width
 
-LINE = 1.2  # a line's height, in font sizes
-TALL_LINE = 1.45  # that of Chinese, Japanese or Korean
-DIGIT = 0.56  # its width, in font sizes
-BOLD = 1.08  # how much wider it is
+LINE_HEIGHT, TALL_LINE_HEIGHT = 1.2, 1.45  # in font sizes; Chinese, Japanese and Korean are tall
+DIGIT_WIDTH = 0.56  # in font sizes
+BOLD_WIDTH = 1.08  # relative to plain text
 WORD = re.compile(r"[\u2e80-\ud7ff]|[^\s\u2e80-\ud7ff]+ ?")  # Chinese wraps at any character.
-SCALES = (1, 0.9, 0.8, 0.7)  # by which text shrinks before it is cut
-TABLE_SIZES = (15, 14, 13, 12, 11)  # tried before a table runs on to another slide
+SCALES = (1, 0.9, 0.8, 0.7)  # Text shrinks by these steps before it is cut.
+TABLE_SIZES = (15, 14, 13, 12, 11)  # Each is tried before a table runs on to another slide.
 CELL_LINES = 5  # Longer text is cut, so that any row fits on a slide.
 SIDE_MARGINS, TOP_MARGINS = 15, 8  # both together, in points, of a text box or a cell
 ROW_PADDING = 22  # the most by which a row grows to fill the slide
@@ -55,7 +53,7 @@ _FOOTERS = {
     PP_PLACEHOLDER.DATE: (700, 506, 130, 22),
     PP_PLACEHOLDER.SLIDE_NUMBER: (840, 506, 72, 22),
 }
-# By layout, its placeholders in order: where each stands, and any text style of its own.
+# By layout, its placeholders in order: each one's box, and any font size and colour of its own.
 _LAYOUTS: dict[str, list[tuple[Box, tuple[int, str] | None]]] = {
     COVER: [((72, 110, 816, 180), (COVER_SIZE, "bg1")), ((72, 300, 816, 130), (BODY_SIZE, "bg2"))],
     TEXT_AND_CHART: [(_TITLE, None), ((48, 108, 350, 390), None), ((422, 108, 490, 390), None)],
@@ -76,48 +74,48 @@ _THEME_COLORS = {"dk1": INK, "dk2": "#5B6070", "lt2": GREY} | {
 class Text:
     """A paragraph or a table's cell. Its `lead` comes first, in bold."""
 
-    text: str
+    text: str = ""
     lead: str = ""
-    size: float = 1  # relative to the rest
+    size: float = 1  # relative to the placeholder's or the table's font
     lead_size: float = 1
     lead_color: str | None = None
     fill: str | None = None  # of a cell
 
     @property
+    def runs(self) -> list[tuple[str, float, bool]]:
+        """The lead and the text, unless empty, each with its size and whether it is the lead."""
+        runs = [(self.lead, self.lead_size, True), (self.text, self.size, False)]
+        return [run for run in runs if run[0]]
+
+    @property
     def longest_word(self) -> float:
-        """In font sizes."""
-        return BOLD * max(map(_width, WORD.findall(f"{self.lead} {self.text}")), default=0)
+        """The width of the longest word, in font sizes."""
+        return BOLD_WIDTH * max(map(_width, WORD.findall(f"{self.lead} {self.text}")), default=0)
 
-    def height(self, size: float, width: float) -> float:
-        """In points, once it is wrapped."""
-        runs = (self.lead, size * self.lead_size), (self.text, size * self.size)
-        words = [
-            _width(word) * points * (BOLD if text is self.lead else 1)
-            for text, points in runs
-            for word in WORD.findall(text)
-        ]
+    def height(self, font: float, width: float) -> float:
+        """The height in points, in a font of this size, once it is wrapped to this width."""
         lines, used = 1, 0.0
-        for word in words:
-            if used and used + word > width:
-                lines, used = lines + 1, 0
-            lines, used = lines + int((used + word) // width), (used + word) % width
+        for text, size, is_lead in self.runs:
+            for word in WORD.findall(text):
+                length = _width(word) * font * size * (BOLD_WIDTH if is_lead else 1)
+                if used and used + length > width:
+                    lines, used = lines + 1, 0
+                lines, used = lines + int((used + length) // width), (used + length) % width
+        first_line = max((size for _, size, _ in self.runs), default=1)
         is_tall = text_width(whole := self.lead + self.text) > len(whole)
-        first = max(points for text, points in runs if text or not whole)
-        return (first + (lines - 1) * size * self.size) * (TALL_LINE if is_tall else LINE)
+        spacing = TALL_LINE_HEIGHT if is_tall else LINE_HEIGHT
+        return (first_line + (lines - 1) * self.size) * font * spacing
 
-
-@dataclass(frozen=True)
-class SlideTable:
-    headings: Sequence[Text]
-    rows: Sequence[Sequence[Text]]
-    widths: Sequence[float]  # relative to one another
-    figures: range = range(0)  # the columns that are aligned right
+    def cut_to(self, width: int) -> "Text":
+        """The same on one line, with the lead and the text each cut to so many digits' widths."""
+        lead, text = (clipped(printable(part), width) for part in (self.lead, self.text))
+        return replace(self, lead=lead, text=text)
 
 
 Cells = Sequence[Sequence[Text]]
 
 
-class _Sizes(NamedTuple):
+class _TableSizes(NamedTuple):
     """A table's font size, its columns' widths and its rows' heights, in points."""
 
     font: int
@@ -126,7 +124,7 @@ class _Sizes(NamedTuple):
 
 
 class Deck:
-    """Each method adds a slide. None has notes: Keynote refuses those of python-pptx."""
+    """A presentation, from its cover on. It has no notes: Keynote refuses those of python-pptx."""
 
     def __init__(self, title: str, subtitles: Sequence[str]) -> None:
         self._presentation = _empty_presentation()
@@ -134,129 +132,126 @@ class Deck:
         about.title = clipped(printable(title), 200)
         about.author = about.last_modified_by = about.comments = ""
         about.created = about.modified = datetime.now(UTC)
-        _, subtitle = self._slide(COVER, title)
+        (subtitle,) = self._add_slide(COVER, title)
         _write(subtitle, [Text(line) for line in subtitles], BODY_SIZE)
 
-    def text_and_chart(self, title: str, paragraphs: Sequence[Text]) -> ChartPlaceholder:
-        """Gives the place for the chart, beside the text."""
-        slide, text, chart = self._slide(TEXT_AND_CHART, title)
+    def add_text_and_chart(self, title: str, paragraphs: Sequence[Text]) -> ChartPlaceholder:
+        """Add a slide of text, and return the place for a chart beside it."""
+        text, chart = self._add_slide(TEXT_AND_CHART, title)
         _write(text, paragraphs, BODY_SIZE)
-        return ChartPlaceholder(chart.element, slide.shapes)
+        return ChartPlaceholder(chart.element, chart.part.slide.shapes)
 
-    def captioned_chart(self, title: str, caption: str) -> ChartPlaceholder:
-        slide, chart, below = self._slide(CAPTIONED, title)
+    def add_chart(self, title: str, caption: str) -> ChartPlaceholder:
+        """Add a slide with a caption, and return the place for a chart above it."""
+        chart, below = self._add_slide(CAPTIONED, title)
         _write(below, [Text(caption)], CAPTION_SIZE)
-        return ChartPlaceholder(chart.element, slide.shapes)
+        return ChartPlaceholder(chart.element, chart.part.slide.shapes)
 
-    def table(self, title: str, table: SlideTable, caption: str = "") -> None:
-        """On as many slides as it needs."""
+    def add_table(
+        self, title: str, rows: Cells, widths: Sequence[float], text_columns: int, caption: str = ""
+    ) -> None:
+        """Add a table on as many slides as it needs, with its first row as the heading of each.
+
+        `widths` are relative. Columns past the first `text_columns` hold figures, aligned right.
+        """
         space = self._presentation.slide_layouts.get_by_name(CAPTIONED).placeholders[1]
-        widths = np.array(table.widths) * space.width.pt / sum(table.widths)
-        limits = (CELL_LINES * widths / (DIGIT * TABLE_SIZES[-1])).astype(int).tolist()
-        cells = [list(map(_cut, row, limits)) for row in (table.headings, *table.rows)]
-        (size, widths, heights), pages = _paged(cells, widths, space.height.pt)
+        wanted = np.array(widths) * space.width.pt / sum(widths)
+        limits = (CELL_LINES * wanted / (DIGIT_WIDTH * TABLE_SIZES[-1])).astype(int).tolist()
+        cells = [list(map(Text.cut_to, row, limits)) for row in rows]
+        sizes, pages = _paginate(cells, wanted, space.height.pt)
         for number, page in enumerate(pages, 1):
             part = f" ({number} of {len(pages)})" if len(pages) > 1 else ""
-            slide, body, below = self._slide(CAPTIONED, title.removesuffix(".") + part)
+            body, below = self._add_slide(CAPTIONED, title.removesuffix(".") + part)
             _write(below, [Text(caption)], CAPTION_SIZE)
-            rows = [0, *page]
-            padding = min(ROW_PADDING, (space.height.pt - heights[rows].sum()) / len(rows))
-            frame = TablePlaceholder(body.element, slide.shapes).insert_table(
-                len(rows), len(widths)
-            )
-            frame.element.xpath(".//a:tableStyleId")[0].text = TABLE_STYLE
-            frame.table.horz_banding = False
-            for column, width in zip(frame.table.columns, widths, strict=True):
-                column.width = Pt(width)
-            for drawn, row in zip(frame.table.rows, rows, strict=True):
-                drawn.height = Pt(heights[row] + max(0, padding))
-                for at, (cell, text) in enumerate(zip(drawn.cells, cells[row], strict=True)):
-                    _fill_cell(cell, text, size, is_figure=at in table.figures, is_heading=not row)
+            page_sizes = sizes._replace(heights=sizes.heights[page])
+            _draw_table(body, [cells[row] for row in page], page_sizes, text_columns)
 
     def save(self, file: BinaryIO) -> None:
         self._presentation.save(file)
 
-    def _slide(self, layout_name: str, title: str) -> tuple[Any, ...]:
-        """The new slide, then its placeholders other than the title."""
+    def _add_slide(self, layout_name: str, title: str) -> list[Any]:
+        """Add a titled and numbered slide, and return its other placeholders."""
         layout = self._presentation.slide_layouts.get_by_name(layout_name)
-        slide: Slide = self._presentation.slides.add_slide(layout)
-        heading, *others = slide.placeholders
+        heading, *others = self._presentation.slides.add_slide(layout).placeholders
         size = COVER_SIZE if layout_name == COVER else TITLE_SIZE
         _write(heading, [Text(title.removesuffix("."))], size)
         if layout_name != COVER:
             *_, number = layout.placeholders
             heading.element.getparent().append(copy.deepcopy(number.element))
-        return slide, *others
+        return list(others)
 
 
-def _write(place: Any, paragraphs: Sequence[Text], size: int) -> None:
-    """At the layout's own `size` if that fits. Otherwise smaller, and in the end shorter."""
+def _write(place: Any, paragraphs: Sequence[Text], font: int) -> None:
+    """Fill a placeholder in the layout's `font` size if that fits; else smaller, then shorter."""
     width, room = place.width.pt - SIDE_MARGINS, place.height.pt - TOP_MARGINS
     if place.placeholder_format.idx == 0:  # The layout makes a title bold.
-        width /= BOLD
-    whole = [_cut(paragraph) for paragraph in paragraphs if paragraph.text or paragraph.lead]
-    if not whole:
+        width /= BOLD_WIDTH
+    paragraphs = [paragraph for paragraph in paragraphs if paragraph.runs]
+    if not paragraphs:
         place.element.getparent().remove(place.element)
         return
-    for scale, shown in _shrunk(whole):
-        gaps = (len(shown) - 1) * PARAGRAPH_GAP
-        if gaps + sum(paragraph.height(size * scale, width) for paragraph in shown) <= room:
+    room -= (len(paragraphs) - 1) * PARAGRAPH_GAP
+    attempts = [(scale, 10_000) for scale in SCALES]
+    attempts += [(SCALES[-1], length) for length in range(600, 0, -20)]
+    for scale, length in attempts:
+        shown = [paragraph.cut_to(length) for paragraph in paragraphs]
+        if sum(paragraph.height(font * scale, width) for paragraph in shown) <= room:
             break
     frame = place.text_frame
     for at, text in enumerate(shown):
-        _add_runs(frame.add_paragraph() if at else frame.paragraphs[0], text, size * scale, size)
+        _add_runs(frame.add_paragraph() if at else frame.paragraphs[0], text, font * scale, font)
 
 
-def _shrunk(paragraphs: list[Text]) -> Iterator[tuple[float, list[Text]]]:
-    for scale in SCALES:
-        yield scale, paragraphs
-    for width in range(600, 0, -20):
-        yield SCALES[-1], [_cut(paragraph, width) for paragraph in paragraphs]
-
-
-def _paged(cells: Cells, widths: np.ndarray, room: float) -> tuple[_Sizes, list[list[int]]]:
-    """The largest type on the fewest slides, and each slide's rows below the heading."""
-    sizings = [_sizes(cells, widths, size) for size in TABLE_SIZES]
+def _paginate(cells: Cells, widths: np.ndarray, room: float) -> tuple[_TableSizes, list[list[int]]]:
+    """The largest font on the fewest slides, and each slide's rows, led by the heading's."""
+    choices = [_table_sizes(cells, widths, font) for font in TABLE_SIZES]
     for count in range(1, len(cells)):
-        pages = [page.tolist() for page in np.array_split(range(1, len(cells)), count)]
-        for sizes in sizings:
-            if all(sizes.heights[[0, *page]].sum() <= room for page in pages):
+        pages = [[0, *rows] for rows in np.array_split(range(1, len(cells)), count)]
+        for sizes in choices:
+            if all(sizes.heights[page].sum() <= room for page in pages):
                 return sizes, pages
     return sizes, pages
 
 
-def _sizes(cells: Cells, wanted: np.ndarray, size: int) -> _Sizes:
+def _table_sizes(cells: Cells, wanted: np.ndarray, font: int) -> _TableSizes:
     """Each column is as wide as its longest word, and they share the rest as `wanted`."""
-    least = size * np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
+    least = font * np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
     least = (least + SIDE_MARGINS + 1).clip(max=2 * wanted)
     more, spare = (wanted - least).clip(min=0), wanted.sum() - least.sum()
-    if spare <= 0 and size > TABLE_SIZES[-1]:
-        return _Sizes(size, wanted, np.full(len(cells), np.inf))
+    if spare <= 0 and font > TABLE_SIZES[-1]:  # Only the smallest font may break words.
+        return _TableSizes(font, wanted, np.full(len(cells), np.inf))
     widths = least + spare * more / more.sum() if spare > 0 else wanted
-    rooms = widths - SIDE_MARGINS
-    heights = [max(map(Text.height, row, repeat(size), rooms)) for row in cells]
-    return _Sizes(size, widths, np.array(heights) + TOP_MARGINS)
+    heights = [max(map(Text.height, row, repeat(font), widths - SIDE_MARGINS)) for row in cells]
+    return _TableSizes(font, widths, np.array(heights) + TOP_MARGINS)
 
 
-def _fill_cell(cell: Any, text: Text, size: int, *, is_figure: bool, is_heading: bool) -> None:
-    paragraph = cell.text_frame.paragraphs[0]
-    # An empty cell would be as tall as a line of the default size.
-    _add_runs(paragraph, text if text.lead or text.text else Text("\N{NO-BREAK SPACE}"), size)
-    paragraph.alignment = PP_ALIGN.RIGHT if is_figure else PP_ALIGN.LEFT
-    cell.vertical_anchor = MSO_ANCHOR.BOTTOM if is_heading else MSO_ANCHOR.MIDDLE
-    if text.fill and text.fill != "#ffffff":
-        cell.fill.solid()
-        paint(cell.fill.fore_color, text.fill)
+def _draw_table(place: Any, cells: Cells, sizes: _TableSizes, text_columns: int) -> None:
+    padding = np.clip((place.height.pt - sizes.heights.sum()) / len(cells), 0, ROW_PADDING)
+    place = TablePlaceholder(place.element, place.part.slide.shapes)
+    frame = place.insert_table(len(cells), len(sizes.widths))
+    frame.element.xpath(".//a:tableStyleId")[0].text = TABLE_STYLE
+    frame.table.horz_banding = False
+    for column, width in zip(frame.table.columns, sizes.widths, strict=True):
+        column.width = Pt(width)
+    for number, (row, texts) in enumerate(zip(frame.table.rows, cells, strict=True)):
+        row.height = Pt(sizes.heights[number] + padding)
+        for at, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+            paragraph = cell.text_frame.paragraphs[0]
+            # An empty cell would be as tall as a line of the default size.
+            _add_runs(paragraph, text if text.runs else Text("\N{NO-BREAK SPACE}"), sizes.font)
+            paragraph.alignment = PP_ALIGN.LEFT if at < text_columns else PP_ALIGN.RIGHT
+            cell.vertical_anchor = MSO_ANCHOR.MIDDLE if number else MSO_ANCHOR.BOTTOM
+            if text.fill and text.fill != "#ffffff":
+                cell.fill.solid()
+                paint(cell.fill.fore_color, text.fill)
 
 
-def _add_runs(paragraph: Any, text: Text, size: float, inherited: int | None = None) -> None:
-    lead = f"{text.lead} " if text.lead and text.text else text.lead
-    for words, scale, is_lead in ((lead, text.lead_size, True), (text.text, text.size, False)):
-        if not words:
-            continue
+def _add_runs(paragraph: Any, text: Text, font: float, inherited: int | None = None) -> None:
+    """A run of the `inherited` size states none, and so follows a change of theme."""
+    for words, size, is_lead in text.runs:
         run = paragraph.add_run()
-        run.text = words
-        if (points := math.floor(size * scale)) != inherited:
+        run.text = f"{words} " if is_lead and text.text else words
+        if (points := math.floor(font * size)) != inherited:
             run.font.size = Pt(points)
         if is_lead:
             run.font.bold = True
@@ -264,16 +259,11 @@ def _add_runs(paragraph: Any, text: Text, size: float, inherited: int | None = N
             paint(run.font.color, text.lead_color)
 
 
-def _cut(text: Text, width: int = 10_000) -> Text:
-    lead, rest = (clipped(printable(part), width) for part in (text.lead, text.text))
-    return replace(text, lead=lead, text=rest)
-
-
 def _width(word: str) -> float:
-    """In font sizes, for a font as wide as Arial."""
+    """The word's width in font sizes, for a font as wide as Arial."""
     narrow = sum(letter in " fijlrtI.,:;()'" for letter in word)
     wide = sum(letter.isupper() or letter in "mw%@▲▼●—…" for letter in word)
-    return DIGIT * text_width(word) - 0.25 * narrow + 0.24 * wide
+    return DIGIT_WIDTH * text_width(word) - 0.25 * narrow + 0.24 * wide
 
 
 def _empty_presentation() -> Presentation:
@@ -315,7 +305,7 @@ def _empty_presentation() -> Presentation:
 
 
 def _drop(part: Any, kind: str) -> None:
-    """A leftover of the blank deck that python-pptx starts from."""
+    """Remove a leftover of the blank deck that python-pptx starts from."""
     part.drop_rel(part.relate_to(part.part_related_by(kind), kind))
 
 
@@ -329,7 +319,7 @@ def _set_style(levels: Any, size: int, color: str, *, bold: bool = False, side: 
         parse_xml(
             f'<a:lvl1pPr {nsdecls("a")} marL="0" indent="0" algn="{side}">'
             f'<a:spcBef><a:spcPts val="{PARAGRAPH_GAP * 100}"/></a:spcBef><a:buNone/>'
-            f'<a:defRPr sz="{size * 100}" b="{int(bold)}">{_fill(color)}'
+            f'<a:defRPr sz="{size * 100}" b="{int(bold)}">{_solid_fill(color)}'
             '<a:latin typeface="+mn-lt"/><a:ea typeface="+mn-ea"/><a:cs typeface="+mn-cs"/>'
             "</a:defRPr></a:lvl1pPr>"
         )
@@ -337,7 +327,7 @@ def _set_style(levels: Any, size: int, color: str, *, bold: bool = False, side: 
 
 
 def _set_theme(presentation: Presentation) -> None:
-    """Our colours, a font that every system has, and a table style of rules alone."""
+    """Set our colours, a font that every system has, and a table style of lines alone."""
     theme = presentation.part.part_related_by(RELATIONSHIP_TYPE.THEME)
     xml = theme.blob.decode().replace('"Calibri"', '"Arial"')
     for name, color in _THEME_COLORS.items():
@@ -345,7 +335,7 @@ def _set_theme(presentation: Presentation) -> None:
     theme.blob = xml.encode()
 
     def rule(side: str, color: str, width: int) -> str:
-        return f'<a:{side}><a:ln w="{width}">{_fill(color)}</a:ln></a:{side}>'
+        return f'<a:{side}><a:ln w="{width}">{_solid_fill(color)}</a:ln></a:{side}>'
 
     rules = rule("bottom", "lt2", 6350) + rule("insideH", "lt2", 6350)
     presentation.part.part_related_by(RELATIONSHIP_TYPE.TABLE_STYLES).blob = (
@@ -359,12 +349,12 @@ def _set_theme(presentation: Presentation) -> None:
     ).encode()
 
 
-def _fill(color: str) -> str:
+def _solid_fill(color: str) -> str:
     return f'<a:solidFill><a:schemeClr val="{color}"/></a:solidFill>'
 
 
 def paint(target: ColorFormat, color: str) -> None:
-    """By its name in the theme, if it has one."""
+    """Set a colour, by its name in the theme if it has one."""
     names = {INK: "TEXT_1", GREY: "BACKGROUND_2"}
     names |= {accent: f"ACCENT_{number}" for number, accent in enumerate(ACCENTS, 1)}
     if color in names:
@@ -374,5 +364,5 @@ def paint(target: ColorFormat, color: str) -> None:
 
 
 def printable(text: str) -> str:
-    """On one line, and without the characters that XML cannot hold."""
+    """The text on one line, and without the characters that XML cannot hold."""
     return " ".join(re.sub("[\0-\x1f\ufffe\uffff]", " ", text).split())

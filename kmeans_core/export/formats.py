@@ -32,6 +32,8 @@ class ExportOptions:
 
 @dataclass(frozen=True)
 class Format:
+    """A kind of file, with the words for its button and its flag, and its writer."""
+
     name: str  # also the command's flag
     title: str
     ending: str  # of the file's name
@@ -45,7 +47,7 @@ class Format:
         return file.getvalue()
 
     def file_name(self, table_name: str) -> str:
-        """A name beside the table's own that every system accepts."""
+        """The download's name: the table's, in characters that every system accepts."""
         stem = PurePath(table_name.removesuffix(".gz")).stem
         return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
 

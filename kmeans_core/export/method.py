@@ -17,13 +17,13 @@ from kmeans_core.samples import SAMPLES
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import INIT_TITLES, counted
 
+LISTED_FEATURES, LISTED_ROWS = 8, 200
 SCALINGS = {
     "standard": "Standard: each feature is divided by its standard deviation",
     "minmax": "Min-max: each feature is divided by its range",
     "robust": "Robust: each feature is divided by its interquartile range",
     "none": "None: features keep their own units",
 }
-LISTED_FEATURES = 8
 KINDS = {"number": ["Number"], "date": ["Date, as days since 1970"]}
 BLANKS = {
     "keep": "A row is placed by the cells that it has, and left out if more than half are blank",
@@ -40,7 +40,7 @@ _MEANINGS = (
 COLUMN_MEANINGS = dict(zip(ADDED_COLUMNS, _MEANINGS, strict=True))
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100
-# These are shown as dicts, which read better. `Settings` takes lists of pairs as well.
+# In a script these are dicts, which read better. `Settings` takes lists of pairs as well.
 BY_COLUMN = (
     "importance",
     "divide_by",
@@ -84,7 +84,7 @@ def in_brief(clustering: Clustering) -> list[str]:
 
 
 def retitled(settings: Settings, text: str) -> str:
-    """With the analyst's title for each column that it quotes, and nothing of an ignored one."""
+    """The text with the analyst's title for each quoted column, and no ignored column's name."""
     for test in sorted(settings.filters, key=lambda test: -len(test.words)):
         if test.column in settings.ignore:
             text = text.replace(test.words, "an ignored column must meet a condition")
@@ -93,8 +93,8 @@ def retitled(settings: Settings, text: str) -> str:
     return re.sub("“.*?”", lambda match: titles.get(match[0], match[0]), text)
 
 
-def of_shown_columns(settings: Settings, sentences: Iterable[str]) -> list[str]:
-    """`retitled`, and without those about an ignored column: the reader's, which quote cells."""
+def without_ignored(settings: Settings, sentences: Iterable[str]) -> list[str]:
+    """The `retitled` sentences, less those about an ignored column, which may quote its cells."""
     ignored = [quoted([name]) for name in settings.ignore]
     return [retitled(settings, s) for s in sentences if not any(name in s for name in ignored)]
 
@@ -131,7 +131,7 @@ def method(clustering: Clustering) -> dict[str, str]:
     ]
     entries = main_settings(clustering) | {
         "Reading": " ".join(
-            of_shown_columns(settings, [table.summary, *table.notes, *table.warnings])
+            without_ignored(settings, [table.summary, *table.notes, *table.warnings])
         ),
         "Labels": quoted(shown(settings.labels), 50),
         "Amounts": quoted(shown(settings.amounts), 50) + added,
@@ -143,11 +143,11 @@ def method(clustering: Clustering) -> dict[str, str]:
         "Column titles": _by_column(settings, settings.titles),
         "Value labels": _by_column(settings, value_labels),
         "Blanks": BLANKS[settings.missing],
-        "Set aside": _rows(settings.set_aside),
+        "Set aside": _row_numbers(settings.set_aside),
         "Numbering": "Given, not by size" if settings.numbering else "",
         "Centre": settings.center_type.capitalize(),
         "Start": _start(clustering),
-        "Start rows": _rows(settings.start_rows),
+        "Start rows": _row_numbers(settings.start_rows),
         "Seed": str(settings.seed),
         "Search": "On: restarts and local search" if settings.search else "Off: one textbook run",
         "Iteration limit": f"{settings.max_iter:,}",
@@ -157,11 +157,12 @@ def method(clustering: Clustering) -> dict[str, str]:
     return {title: text for title, text in entries.items() if text}
 
 
-def _rows(positions: tuple[int, ...]) -> str:
+def _row_numbers(positions: tuple[int, ...]) -> str:
     if not positions:
         return ""
-    listed = ", ".join(str(row + 1) for row in positions[:200])
-    return f"{counted(len(positions), 'row')}: {listed}{' and more' if positions[200:] else ''}"
+    listed = ", ".join(str(row + 1) for row in positions[:LISTED_ROWS])
+    more = " and more" if len(positions) > LISTED_ROWS else ""
+    return f"{counted(len(positions), 'row')}: {listed}{more}"
 
 
 def _by_column(settings: Settings, texts: Iterable[tuple[str, str]]) -> str:
@@ -190,9 +191,9 @@ def _start(clustering: Clustering) -> str:
 
 
 def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = None) -> str:
-    """`overrides` are those that `read_table` was given, or None if there was no file.
+    """A Python script that repeats the analysis. Users' text enters it only through `repr`.
 
-    Users' text enters the script only through `repr`.
+    `overrides` are those that `read_table` was given, or None if there was no file.
     """
     settings = clustering.settings
     chosen = {
@@ -203,7 +204,7 @@ def snippet(clustering: Clustering, overrides: Mapping[str, object] | None = Non
     lines = [
         "from kmeans_core import Settings, cluster_table, read_table",
         "",
-        *_reading(clustering, overrides),
+        *_reading_lines(clustering, overrides),
         _call("settings = Settings", [], chosen),
         "clustering = cluster_table(table, settings)",
     ]
@@ -221,7 +222,7 @@ def _by_number(texts: Sequence[str]) -> dict[int, str]:
     return {number: text for number, text in enumerate(texts, 1) if text}
 
 
-def _reading(clustering: Clustering, overrides: Mapping[str, object] | None) -> list[str]:
+def _reading_lines(clustering: Clustering, overrides: Mapping[str, object] | None) -> list[str]:
     table, settings = clustering.table, clustering.settings
     name, options = table.name, dict(overrides or {})
     is_sample = overrides is None and any(sample.source == name for sample in SAMPLES)
@@ -246,7 +247,7 @@ def _call(head: str, values: list[object], options: Mapping[str, object]) -> str
 
 
 def _plain(value: object) -> object:
-    """Lists for tuples, and Python's own scalars, whose `repr` needs no import."""
+    """The value as dicts, lists and built-in scalars, whose `repr` needs no import."""
     if is_dataclass(value):
         value = plain(value)
     if isinstance(value, Mapping):

@@ -35,14 +35,14 @@ from kmeans_core.tables.table import UNIT_KEY, Source, Table
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
-LONGEST_ID = 1e30
-CHUNK_CELLS = 400_000
+LONGEST_ID = 1e30  # A whole number below this may be an id, and is written without an exponent.
+CHUNK_CELLS = 400_000  # One thread turns this many cells into CSV at a time.
 CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
 GROUP_CELLS = 10_000_000  # in one of Parquet's row groups
-# No two are alike, so trying a dictionary on them would only cost time.
+# No two values of these are alike, so trying a dictionary on them would only cost time.
 UNIQUE = ("cluster_distance", "cluster_margin")
-_OPENINGS = "=+-@\t\r"
-_NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"
+_FORMULA_STARTS = "=+-@\t\r"
+_NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"  # a number without a unit
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ PLAIN = CsvDialect(plain=True)
 
 
 def dialect_of(source: Source) -> CsvDialect:
-    """What opens by double click where the source was saved.
+    """The dialect that opens by double click on the computer that saved the source.
 
     Excel splits a .csv file at commas or, where the comma is the decimal mark, at semicolons.
     """
@@ -79,7 +79,7 @@ def frame_csv(frame: pd.DataFrame, source: Source, table: Table | None = None) -
     columns = [_input_fields(table, name, rows, dialect) for name in table.types] if table else []
     columns += [_fields(as_array(v), dialect) for _, v in frame.iloc[:, len(columns) :].items()]
     lines = _header(names, dialect) + bytes(_lines(columns, dialect))
-    return _mark(lines, lines.isascii()) + lines
+    return _byte_order_mark(lines, lines.isascii()) + lines
 
 
 def rows_csv(table: Table, placement: Placement, names: Sequence[str]) -> bytes:
@@ -96,17 +96,18 @@ def write_rows_csv(
     progress: Progress = silent,
     dialect: CsvDialect | None = None,
 ) -> None:
-    """Every input row and column, plus the added columns."""
+    """Write every input row and column, plus the added columns."""
     dialect = dialect or dialect_of(table.source)
     header = _header([*names_beside_added(list(table.types)), *ADDED_COLUMNS], dialect)
     if not dialect.plain:
         all_ascii = header.isascii() and "".join(names).isascii() and _is_ascii(table.cells)
-        file.write(_mark(header, all_ascii))
+        file.write(_byte_order_mark(header, all_ascii))
     file.write(header)
 
+    # The names are quoted and guarded once, and not on every row.
     name_fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
 
-    def chunk(rows: slice) -> pa.Buffer:
+    def lines(rows: slice) -> pa.Buffer:
         added = placement.take(np.arange(rows.start, rows.stop)).columns(name_fields)
         fields = [_input_fields(table, name, rows, dialect) for name in table.types]
         for title, values in added.items():
@@ -114,7 +115,7 @@ def write_rows_csv(
             fields.append(array if title == "cluster_name" else _fields(array, dialect))
         return _lines(fields, dialect)
 
-    _write_chunks(file, chunk, len(table.frame), len(table.types) + len(ADDED_COLUMNS), progress)
+    _write_chunks(file, lines, len(table.frame), len(table.types) + len(ADDED_COLUMNS), progress)
 
 
 def guard_note(
@@ -122,21 +123,22 @@ def guard_note(
 ) -> str | None:
     """What to say of the cells that a CSV of these rows guards, if it guards any."""
 
-    def count(texts: pa.Array) -> int:
-        is_candidate = texts.type == pa.string() and contains_any(texts, _OPENINGS)
-        return int(as_mask(needs_guard(texts, active_only=plain)).sum()) if is_candidate else 0
+    def count_guarded(texts: pa.Array) -> int:
+        if texts.type != pa.string() or not contains_any(texts, _FORMULA_STARTS):
+            return 0
+        return int(as_mask(needs_guard(texts, active_only=plain)).sum())
 
     sizes = np.bincount(placement.labels + 1, minlength=len(names) + 1)[1:]
     cells = int(sizes[as_mask(needs_guard(pa.array(names, pa.string()), active_only=plain))].sum())
-    cells += count(pa.array(list(table.types), pa.string()))
+    cells += count_guarded(pa.array(list(table.types), pa.string()))
     for name, column_type in table.types.items():
         written = table.cells[name]
-        if column_type.kind == "number":
-            blank = table.frame[name].isna().to_numpy()
-            if np.count_nonzero(blank) == written.null_count:
+        if column_type.kind == "number":  # Only a cell that gave no number can be a formula.
+            unread = table.frame[name].isna().to_numpy()
+            if np.count_nonzero(unread) == written.null_count:
                 continue
-            written = written.filter(blank)
-        cells += sum(count(as_array(chunk)) for chunk in written.chunks)
+            written = written.filter(unread)
+        cells += sum(count_guarded(as_array(chunk)) for chunk in written.chunks)
     if not cells:
         return None
     risk = "could call a function, a link or a program" if plain else "would pass for a formula"
@@ -154,7 +156,7 @@ def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, pa.array(large), whole)
 
 
-def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
+def as_text(values: pa.Array, decimal: str = ".") -> pa.Array:
     """Numbers with all their digits, dates in ISO form, and truth values, as text."""
     texts = values.cast(pa.string())
     if pa.types.is_timestamp(values.type):
@@ -167,25 +169,26 @@ def spelled(values: pa.Array, decimal: str = ".") -> pa.Array:
 
 
 def _write_chunks(
-    file: BinaryIO, make: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
+    file: BinaryIO, lines: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
 ) -> None:
-    """Write `make` of each range of rows, in order. While one thread writes, the others make."""
+    """Write the `lines` of each range of rows, in order. As one thread writes, the others go on."""
     step = max(CHUNK_ROWS, CHUNK_CELLS // columns)
-    made: dict[int, pa.Buffer] = {}
-    writing, due = threading.Lock(), 0
+    ready: dict[int, pa.Buffer] = {}  # by first row
+    lock, next_row = threading.Lock(), 0
 
-    def make_and_write(start: int) -> None:
-        nonlocal due
-        made[start] = make(slice(start, min(rows, start + step)))
-        with writing:
-            while due in made:
-                file.write(made.pop(due))
-                due += step
+    def write_from(start: int) -> None:
+        nonlocal next_row
+        ready[start] = lines(slice(start, min(rows, start + step)))
+        with lock:
+            while next_row in ready:
+                file.write(ready.pop(next_row))
+                next_row += step
 
-    run_parallel(make_and_write, range(0, rows, step), progress)
+    run_parallel(write_from, range(0, rows, step), progress)
 
 
 def _input_fields(table: Table, name: str, rows: slice, dialect: CsvDialect) -> pa.Array:
+    """These rows of an input column as fields: as written, unless the decimal mark must change."""
     written, column_type = as_array(table.cells[name][rows]), table.types[name]
     if column_type.kind != "number" or written.type != pa.string():
         return _fields(written, dialect)
@@ -194,8 +197,8 @@ def _input_fields(table: Table, name: str, rows: slice, dialect: CsvDialect) -> 
     is_suited = table.source.format == "text" and not dialect.plain
     if not is_suited and "," in (column_type.decimal, dialect.decimal):
         if (column_type.decimal, dialect.decimal) == (",", ".") and name not in table.stored:
-            texts = _with_points(written)
-        numerals = spelled(pa.array(numbers), dialect.decimal)
+            texts = _with_decimal_points(written)
+        numerals = as_text(pa.array(numbers), dialect.decimal)
         texts = pc.if_else(matches(written, _NUMERAL), numerals, texts)
     # A cell that was read as a number is no formula, but a stray word among them may be.
     if (unread := np.isnan(numbers)).any():
@@ -207,15 +210,17 @@ def _fields(values: pa.Array, dialect: CsvDialect) -> pa.Array:
     """Values of any type as fields that are ready to be joined."""
     is_text = values.type == pa.string()
     return _quoted(
-        _guarded(values, dialect) if is_text else spelled(values, dialect.decimal), dialect
+        _guarded(values, dialect) if is_text else as_text(values, dialect.decimal), dialect
     )
 
 
 def _guarded(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
-    return guard(texts, active_only=dialect.plain) if contains_any(texts, _OPENINGS) else texts
+    return (
+        guard(texts, active_only=dialect.plain) if contains_any(texts, _FORMULA_STARTS) else texts
+    )
 
 
-def _with_points(texts: pa.Array) -> pa.Array:
+def _with_decimal_points(texts: pa.Array) -> pa.Array:
     """1.200,5 € as 1200.5 €."""
     grouped = matches(texts, r"^\D*[1-9]\d{0,2}(?:\.\d{3})+(?:\D|$)")
     texts = pc.if_else(grouped, pc.replace_substring_regex(texts, r"\.(\d{3})", r"\1"), texts)
@@ -242,7 +247,7 @@ def _lines(fields: Sequence[pa.Array], dialect: CsvDialect) -> pa.Buffer:
     return text_bytes(join(*fields[:-1], last, dialect.separator, null_handling="replace"))
 
 
-def _mark(start: bytes, all_ascii: bool) -> bytes:
+def _byte_order_mark(start: bytes, all_ascii: bool) -> bytes:
     """The byte order mark, where Excel needs it: for accents, and lest "ID" announce SYLK."""
     return b"" if all_ascii and not start.startswith(b"ID") else codecs.BOM_UTF8
 
@@ -259,15 +264,15 @@ def write_rows_parquet(
     names: Sequence[str],
     progress: Progress = silent,
 ) -> None:
-    """What `Clustering.rows` holds, in the input's own types, one row group at a time."""
+    """Write what `Clustering.rows` holds, in the input's own types, one row group at a time."""
     import pyarrow.parquet as pq  # Slow to import, and most rows are written as CSV.
 
     count, columns = table.frame.shape
     step = max(10_000, GROUP_CELLS // columns)
+    typed = (_exact_column(table, name) for name in table.types)
+    exact = {at: cells for at, cells in enumerate(typed) if cells}
 
-    exact = {at: cells for at, name in enumerate(table.types) if (cells := _exact(table, name))}
-
-    def group(start: int, stop: int) -> pa.Table:
+    def row_group(start: int, stop: int) -> pa.Table:
         frame = table.frame.iloc[start:stop].reset_index(drop=True)
         labelled = placement.take(np.arange(start, stop)).rows(frame, names)
         rest = labelled.drop(columns=labelled.columns[list(exact)])
@@ -276,7 +281,7 @@ def write_rows_parquet(
             rows = rows.add_column(at, labelled.columns[at], cells[start:stop])
         return rows
 
-    schema = group(0, 0).schema
+    schema = row_group(0, 0).schema
     for at, column_type in enumerate(table.types.values()):
         if column_type.unit:
             schema = schema.set(at, schema.field(at).with_metadata({UNIT_KEY: column_type.unit}))
@@ -284,10 +289,10 @@ def write_rows_parquet(
     with pq.ParquetWriter(file, schema, use_dictionary=repetitive) as writer:
         for start in range(0, count, step):
             progress(start / count)
-            writer.write_table(group(start, min(count, start + step)))
+            writer.write_table(row_group(start, min(count, start + step)))
 
 
-def _exact(table: Table, name: str) -> pa.ChunkedArray | None:
+def _exact_column(table: Table, name: str) -> pa.ChunkedArray | None:
     """The column in a type that says more than the frame's does, if there is one."""
     if table.original is not None and name in table.original.column_names:
         return table.original[name]

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 import xlsxwriter
 from pptx.chart.chart import Chart
 from pptx.chart.data import CategoryChartData, XyChartData
-from pptx.enum import chart as options
+from pptx.enum import chart as enums
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import nsdecls
 from pptx.shapes.placeholder import ChartPlaceholder
@@ -20,28 +20,19 @@ from pptx.util import Pt
 
 from kmeans_core.export.deck import paint, printable
 from kmeans_core.plots.style import GREY, INK
+from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import clipped
 
 LABEL_WIDTH = 40  # in digits
-LEGEND_ENTRIES = 14
+LEGEND_ENTRIES = 14  # A chart with more series has no legend.
 MAP_ROOM = 0.64, 0.83  # of a chart's width and height, beside its legend and its axes' labels
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
-    values: Sequence[float]
+    values: Floats
     colors: str | Sequence[str]  # one for all bars, or one each
-
-
-@dataclass(frozen=True)
-class Bars:
-    title: str
-    categories: Sequence[str]
-    series: Sequence[Series]
-    # Each bar is a share, and says so. With these, its category has a second line to say it.
-    figures: Sequence[str] = ()
-    reach: float | None = None  # of an axis that runs both ways from the middle
 
 
 class _TextStaysText:
@@ -66,75 +57,89 @@ class _PointData(_TextStaysText, XyChartData):  # type: ignore[misc]
     pass
 
 
-def draw_bars(place: ChartPlaceholder, bars: Bars) -> None:
-    data = _CategoryData(number_format="0.00" if bars.figures else "0%")
-    lines = [map(_label, bars.categories), *filter(None, [bars.figures])]
-    data.categories = ["\n".join(map(printable, label)) for label in zip(*lines, strict=True)]
-    for series in bars.series:
-        data.add_series(_label(series.name), _with_gaps(series.values))
-    size = 13 if len(bars.categories) * len(bars.series) <= 12 else 10
-    chart = _inserted(place, options.XL_CHART_TYPE.BAR_CLUSTERED, data, size)
-    _write_title(chart.chart_title, bars.title, 14)
-    if len(bars.series) > 1:
-        _show_legend(chart, options.XL_LEGEND_POSITION.BOTTOM)
+def draw_bars(
+    place: ChartPlaceholder,
+    title: str,
+    categories: Sequence[str],
+    series: Sequence[Series],
+    *,
+    figures: Sequence[str] = (),
+    reach: float | None = None,
+) -> None:
+    """Draw horizontal bars, labelled as shares unless `figures` give each category a second line.
+
+    With a `reach`, the axis runs that far both ways from zero.
+    """
+    data = _CategoryData(number_format="0.00" if figures else "0%")
+    labels = [_label(category) for category in categories]
+    if figures:
+        labels = [f"{top}\n{printable(text)}" for top, text in zip(labels, figures, strict=True)]
+    data.categories = labels
+    for bars in series:
+        data.add_series(_label(bars.name), _with_gaps(bars.values))
+    size = 13 if len(categories) * len(series) <= 12 else 10
+    chart = _insert_chart(place, enums.XL_CHART_TYPE.BAR_CLUSTERED, data, size)
+    _write_title(chart.chart_title, title, 14)
+    if len(series) > 1:
+        _show_legend(chart, enums.XL_LEGEND_POSITION.BOTTOM)
     names, lengths = chart.category_axis, chart.value_axis
-    names.reverse_order, names.major_tick_mark = True, options.XL_TICK_MARK.NONE
-    names.tick_label_position = options.XL_TICK_LABEL_POSITION.LOW
+    names.reverse_order, names.major_tick_mark = True, enums.XL_TICK_MARK.NONE
+    names.tick_label_position = enums.XL_TICK_LABEL_POSITION.LOW
     paint(names.format.line.color, GREY)
     lengths.visible = lengths.has_major_gridlines = False
-    if bars.reach:
-        lengths.minimum_scale, lengths.maximum_scale = -bars.reach, bars.reach
-    else:  # Left alone, the axis may not start from nothing.
-        lengths.minimum_scale = min(0, *(np.nan_to_num(s.values).min() for s in bars.series))
+    if reach:
+        lengths.minimum_scale, lengths.maximum_scale = -reach, reach
+    else:  # Left alone, the axis may not start from zero.
+        lengths.minimum_scale = min(0, *(np.nan_to_num(bars.values).min() for bars in series))
     plot = chart.plots[0]
-    plot.gap_width, plot.vary_by_categories = max(60, 500 // len(bars.categories) - 40), False
-    for drawn, series in zip(plot.series, bars.series, strict=True):
-        drawn.invert_if_negative, drawn.data_labels.show_value = False, not bars.figures
-        if isinstance(series.colors, str):
-            _fill(drawn, series.colors)
+    plot.gap_width, plot.vary_by_categories = max(60, 500 // len(categories) - 40), False
+    for drawn, bars in zip(plot.series, series, strict=True):
+        drawn.invert_if_negative, drawn.data_labels.show_value = False, not figures
+        if isinstance(bars.colors, str):
+            _fill(drawn, bars.colors)
         else:
-            for point, color in zip(drawn.points, series.colors, strict=True):
+            for point, color in zip(drawn.points, bars.colors, strict=True):
                 _fill(point, color)
 
 
 def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
-    """Its `scatter` traces: either all points, or all lines over the same steps."""
+    """Draw a figure's `scatter` traces: either all points, or all lines over the same steps."""
     traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
     traces = [trace for trace in traces if not trace.fill]  # A chart of lines has no bands.
-    across, up, size = figure.layout.xaxis, figure.layout.yaxis, (place.width, place.height)
+    xaxis, yaxis, size = figure.layout.xaxis, figure.layout.yaxis, (place.width, place.height)
     if "lines" in traces[0].mode:
-        chart = _inserted(place, options.XL_CHART_TYPE.LINE, _lines(traces, across), 11)
+        chart = _insert_chart(place, enums.XL_CHART_TYPE.LINE, _line_data(traces, xaxis), 11)
     else:
-        chart = _inserted(place, options.XL_CHART_TYPE.XY_SCATTER_LINES, _points(traces), 11)
-        _scale(chart.category_axis, across, [trace.x for trace in traces])
-    _scale(chart.value_axis, up, [trace.y for trace in traces])
-    if up.scaleanchor:
-        _to_scale(chart, size)
+        chart = _insert_chart(place, enums.XL_CHART_TYPE.XY_SCATTER_LINES, _point_data(traces), 11)
+        _fit_axis(chart.category_axis, xaxis, [trace.x for trace in traces])
+    _fit_axis(chart.value_axis, yaxis, [trace.y for trace in traces])
+    if yaxis.scaleanchor:
+        _equalize_units(chart, size)
     chart.has_title = False
     if len(traces) <= LEGEND_ENTRIES:
-        _show_legend(chart, options.XL_LEGEND_POSITION.RIGHT)
+        _show_legend(chart, enums.XL_LEGEND_POSITION.RIGHT)
     for drawn, trace in zip(chart.plots[0].series, traces, strict=True):
         _style_trace(drawn, trace)
-    for axis, layout in ((chart.category_axis, across), (chart.value_axis, up)):
+    for axis, layout in ((chart.category_axis, xaxis), (chart.value_axis, yaxis)):
         axis.has_major_gridlines = False
         paint(axis.format.line.color, GREY)
         if layout.title.text:
             _write_title(axis.axis_title, clipped(html.unescape(layout.title.text), 56), 11)
 
 
-def _lines(traces: Sequence[go.Scatter], across: Any) -> _CategoryData:
-    names = dict(zip(across.tickvals or (), across.ticktext or (), strict=False))
+def _line_data(traces: Sequence[go.Scatter], xaxis: Any) -> _CategoryData:
+    names = dict(zip(xaxis.tickvals or (), xaxis.ticktext or (), strict=False))
     data = _CategoryData()
-    data.categories = [_name(names.get(x, " ") if names else x) for x in traces[0].x]
+    data.categories = [_plotly_label(names.get(x, " ") if names else x) for x in traces[0].x]
     for trace in traces:
-        data.add_series(_name(trace.name), _with_gaps(trace.y))
+        data.add_series(_plotly_label(trace.name), _with_gaps(trace.y))
     return data
 
 
-def _points(traces: Sequence[go.Scatter]) -> _PointData:
+def _point_data(traces: Sequence[go.Scatter]) -> _PointData:
     data = _PointData()
     for trace in traces:
-        series = data.add_series(_name(trace.name))
+        series = data.add_series(_plotly_label(trace.name))
         points = np.column_stack([trace.x, trace.y]).astype(float)
         for x, y in points[np.isfinite(points).all(axis=1)].tolist():
             series.add_data_point(x, y)
@@ -146,18 +151,18 @@ def _points(traces: Sequence[go.Scatter]) -> _PointData:
 def _style_trace(drawn: Any, trace: go.Scatter) -> None:
     if "lines" in trace.mode:
         paint(drawn.format.line.color, trace.line.color or INK)
-        drawn.format.line.width, drawn.marker.style = Pt(2.5), options.XL_MARKER_STYLE.NONE
+        drawn.format.line.width, drawn.marker.style = Pt(2.5), enums.XL_MARKER_STYLE.NONE
         return
     shape = (trace.marker.symbol or "circle").partition("-")[0]
-    drawn.marker.style = options.XL_MARKER_STYLE[shape.upper()]
+    drawn.marker.style = enums.XL_MARKER_STYLE[shape.upper()]
     drawn.marker.size = int(np.clip(0.85 * (trace.marker.size or 7), 4, 12))
     drawn.format.line.fill.background()
     drawn.marker.format.line.fill.background()
     _fill(drawn.marker, trace.marker.color if isinstance(trace.marker.color, str) else INK)
 
 
-def _scale(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None:
-    axis.crosses = options.XL_AXIS_CROSSES.MINIMUM
+def _fit_axis(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None:
+    axis.crosses = enums.XL_AXIS_CROSSES.MINIMUM
     every = np.concatenate(values).astype(float)
     low, high = np.nanmin(every), np.nanmax(every)
     if "%" in (layout.tickformat or ""):
@@ -165,15 +170,15 @@ def _scale(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None:
     if layout.type == "log":
         axis._element.scaling.insert(0, parse_xml(f'<c:logBase {nsdecls("c")} val="10"/>'))
     elif layout.type == "date" or layout.tickvals:  # Such an axis can show only numbers.
-        axis.tick_label_position = options.XL_TICK_LABEL_POSITION.NONE
+        axis.tick_label_position = enums.XL_TICK_LABEL_POSITION.NONE
     if layout.type != "log" and high > low:  # Left alone, it would start from zero.
         unit = 10.0 ** math.floor(math.log10((high - low) / 2))
         axis.minimum_scale = math.floor(low / unit) * unit
         axis.maximum_scale = math.ceil(high / unit) * unit
 
 
-def _to_scale(chart: Chart, size: tuple[int, int]) -> None:
-    """For a map: a plot area in which a unit is as long across as it is up."""
+def _equalize_units(chart: Chart, size: tuple[int, int]) -> None:
+    """For a map, shape the plot area so that a unit is as long across as it is up."""
     axes = chart.category_axis, chart.value_axis
     shares = np.array([(axis.maximum_scale or 0) - (axis.minimum_scale or 0) or 1 for axis in axes])
     shares = shares / size
@@ -185,13 +190,15 @@ def _to_scale(chart: Chart, size: tuple[int, int]) -> None:
     chart._chartSpace.chart.plotArea.insert(0, parse_xml(layout))
 
 
-def _inserted(place: ChartPlaceholder, kind: options.XL_CHART_TYPE, data: Any, size: int) -> Chart:
+def _insert_chart(
+    place: ChartPlaceholder, kind: enums.XL_CHART_TYPE, data: Any, size: int
+) -> Chart:
     chart: Chart = place.insert_chart(kind, data).chart
     chart.font.size, chart.has_legend = Pt(size), False
     return chart
 
 
-def _show_legend(chart: Chart, position: options.XL_LEGEND_POSITION) -> None:
+def _show_legend(chart: Chart, position: enums.XL_LEGEND_POSITION) -> None:
     chart.has_legend = True
     chart.legend.position, chart.legend.include_in_layout = position, False
 
@@ -206,12 +213,12 @@ def _fill(shape: Any, color: str) -> None:
     paint(shape.format.fill.fore_color, color)
 
 
-def _with_gaps(values: Sequence[float]) -> list[float | None]:
+def _with_gaps(values: Floats) -> list[float | None]:
     return [float(value) if math.isfinite(value) else None for value in values]
 
 
-def _name(text: object) -> str:
-    """Of a trace or a tick, which Plotly was given as HTML."""
+def _plotly_label(text: object) -> str:
+    """The label for a trace's or a tick's name, which Plotly was given as HTML."""
     return _label(html.unescape("" if text is None else str(text)))
 
 

@@ -1,26 +1,42 @@
 """Bars and boxes: a column by cluster, shares then and now, and a typing tool's accuracy."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import plotly.graph_objects as go
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.assignment import Assignment
-from kmeans_core.plots.scatter import LEGEND_CLUSTERS
-from kmeans_core.plots.style import COLORS, NEUTRAL, Spec, color, figure, literal, named_ticks
+from kmeans_core.plots.style import (
+    COLORS,
+    LEGEND_CLUSTERS,
+    NEUTRAL,
+    Spec,
+    color,
+    figure,
+    literal,
+    named_ticks,
+)
 from kmeans_core.profiling.profiles import Profile, level_profile
 from kmeans_core.profiling.typing_tool import TypingTool
-from kmeans_core.tables.statistics import quantiles
+from kmeans_core.tables.statistics import Floats, quantiles
 from kmeans_core.tables.titles import short_titles
 from kmeans_core.tables.values import SECONDS_A_DAY, Values
-from kmeans_core.wording import counted, percent, shortened
+from kmeans_core.wording import counted, percent
+
+NAMED_CLUSTERS, NUMBERED_CLUSTERS = 12, 24  # An axis has room for this many names, or numbers.
+PALE: Spec = {"color": NEUTRAL, "opacity": 0.5}
+OUTLINE: Spec = {"color": "rgba(0,0,0,0)", "line": {"color": NEUTRAL, "width": 1.5}}
+
+
+def box_percentiles(clustering: Clustering, numbers: Floats) -> Floats:
+    """Each cluster's 5th, 25th, 50th, 75th and 95th percentiles of a column, as (k, 5)."""
+    groups, shares = clustering.groups, [0.05, 0.25, 0.5, 0.75, 0.95]
+    members = (np.flatnonzero(groups.labels == label) for label in range(groups.k))
+    return np.array([quantiles(numbers[rows], groups.weights[rows], shares) for rows in members])
 
 
 def distribution(clustering: Clustering, name: str) -> go.Figure:
     """A column by cluster, from all rows: boxes for amounts, shares for categories."""
     form, values = clustering.columns.form(name), clustering.columns.values(name)
-    labels, weights = clustering.groups.labels, clustering.groups.weights
     if form.kind == "scale":
         answers = values.numbers.clip(1, len(form.answers))
         values = Values(answers - 1, form.answers)
@@ -31,16 +47,17 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
     is_date = clustering.table.types[name].kind == "date"
     numbers = values.numbers * (SECONDS_A_DAY * 1000 if is_date else 1)
     marks = ("lowerfence", "q1", "median", "q3", "upperfence")
-    traces = []
-    for label in range(clustering.k):
-        members = np.flatnonzero(labels == label)
-        ends = quantiles(numbers[members], weights[members], [0.05, 0.25, 0.5, 0.75, 0.95])
-        box = {"type": "box", "orientation": "h", "y": [label], "marker": {"color": color(label)}}
-        traces.append(box | dict(zip(marks, ends[:, None].tolist(), strict=True)))
+    traces = [
+        {"type": "box", "orientation": "h", "y": [label], "hoverinfo": "skip"}
+        | {"marker": {"color": color(label)}}
+        | {mark: [value] for mark, value in zip(marks, box, strict=True)}
+        for label, box in enumerate(box_percentiles(clustering, numbers).tolist())
+    ]
     logged = name in clustering.settings.log and np.nanmin(numbers) > 0
     kind = "date" if is_date else "log" if logged else "linear"
+    downward = {"range": [clustering.k - 0.5, -0.5], "zeroline": False}
     return figure(
-        [trace | {"hoverinfo": "skip"} for trace in traces],
+        traces,
         110 + 36 * clustering.k,
         showlegend=False,
         xaxis={
@@ -48,7 +65,7 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
             "type": kind,
             "automargin": True,
         },
-        yaxis=_downward([shortened(title, 48) for title in clustering.titles]),
+        yaxis=named_ticks(clustering.titles, width=48) | downward,
     )
 
 
@@ -74,18 +91,8 @@ def _level_bars(clustering: Clustering, profile: Profile) -> go.Figure:
     )
 
 
-def _downward(names: Sequence[str]) -> Spec:
-    return named_ticks(names, width=72) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
-
-
-NAMED_CLUSTERS = 12
-NUMBERED_CLUSTERS = 24
-PALE: Spec = {"color": NEUTRAL, "opacity": 0.5}
-OUTLINE: Spec = {"color": "rgba(0,0,0,0)", "line": {"color": NEUTRAL, "width": 1.5}}
-
-
 def shares_then_and_now(assignment: Assignment) -> go.Figure:
-    """A few clusters lie down under their names; many stand up over their numbers."""
+    """Each cluster's two shares: horizontal and named for a few, else upright and numbered."""
     shares, k = assignment.shares, len(assignment.counts)
     few = k <= NAMED_CLUSTERS
     titles = [f"{number} · {name}" for number, name in enumerate(assignment.model.names, 1)]

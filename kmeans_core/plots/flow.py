@@ -14,13 +14,13 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import percent
 
 DRAWN_CLUSTERS = 30
-GAPS = 0.22  # of the height lie between the blocks of the fullest stage
-BLOCK = 0.012  # of the width
-THINNEST = 0.002  # of the rows make a band that can be seen
+GAPS = 0.22  # the height between the blocks of the fullest column, where all rows are 1 high
+BLOCK = 0.012  # a block's share of the width
+THINNEST = 0.002  # A band for a smaller share of the rows could not be seen.
 LINE_PIXELS, LETTER_PIXELS = 15, 6
-LETTERS, SIDE_LETTERS = 76, 30  # fit across a page of 1,024 pixels, and beside two columns
-_ALONG = np.linspace(0, 1, 13)
-_EASED = _ALONG**2 * (3 - 2 * _ALONG)
+LETTERS, SIDE_LETTERS = 76, 30  # These fit across a page of 1,024 pixels, and beside two columns.
+_ALONG = np.linspace(0, 1, 13)  # the points of a band's edge, from left to right
+_EASED = _ALONG**2 * (3 - 2 * _ALONG)  # smoothstep: how far the edge has risen or fallen at each
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,9 @@ class FlowColumn:
 def flow_diagram(
     columns: Sequence[FlowColumn], flows: Sequence[Floats], height: int, *, untangled: bool = False
 ) -> go.Figure:
-    """`flows[i]` holds the rows, or their share, from each block of column i to each of the next.
+    """A Sankey diagram of the columns' blocks.
 
+    `flows[i]` holds the rows, or their share, from each block of column i to each of the next.
     With `untangled`, a block stands level with those that it comes from, whatever its number.
     Plotly's own Sankey diagram would keep neither that order nor the given one.
     """
@@ -55,11 +56,13 @@ def flow_diagram(
 
     places = np.linspace(0, 1, len(columns))
     width = min(SIDE_LETTERS, LETTERS // len(columns))
-    traces, notes = [], []
+    traces, annotations = [], []
     for at, flow in enumerate(flows):
         traces += _bands(flow, columns[at : at + 2], tops[at : at + 2], places[at : at + 2])
     for at, (column, x) in enumerate(zip(columns, places.tolist(), strict=True)):
-        notes.append(_note(f"<b>{literal(column.title, 40)}</b>", x, -GAPS / 2, yanchor="bottom"))
+        annotations.append(
+            _annotation(f"<b>{literal(column.title, 40)}</b>", x, -GAPS / 2, yanchor="bottom")
+        )
         outward = len(columns) == 2 and at == 0
         edge = "right" if outward else "left"
         side = {"xanchor": edge, "align": edge, "xshift": -9 if outward else 9}
@@ -71,7 +74,9 @@ def flow_diagram(
             if lines := min(3, int((size + gap) * (height - 30) / (1 + GAPS) / LINE_PIXELS)):
                 text, cut = block.label + block.ending, f"…{block.ending}"
                 words = textwrap.wrap(text, width, max_lines=lines, placeholder=cut)
-                notes.append(_note("<br>".join(map(literal, words)), x, top + size / 2, **side))
+                annotations.append(
+                    _annotation("<br>".join(map(literal, words)), x, top + size / 2, **side)
+                )
     room = LETTER_PIXELS * width + 10
     hidden = {"visible": False, "fixedrange": True}
     return figure(
@@ -79,14 +84,14 @@ def flow_diagram(
         height,
         margin={"l": room if len(columns) == 2 else 30, "r": room, "t": 28, "b": 5},
         showlegend=False,
-        annotations=notes,
+        annotations=annotations,
         xaxis=hidden | {"range": [-BLOCK, 1 + BLOCK]},
         yaxis=hidden | {"range": [1 + GAPS / 2, -GAPS / 2]},
     )
 
 
 def moves_plot(moves: Moves) -> go.Figure | None:
-    """None if there are too many clusters to follow, or no rows."""
+    """The flow between two tables, or None if there are too many clusters or no rows."""
     table, k = moves.table, len(moves.titles)
     if k > DRAWN_CLUSTERS or not table.to_numpy().any():
         return None
@@ -106,7 +111,7 @@ def moves_plot(moves: Moves) -> go.Figure | None:
 
 
 def _shares(flow: Floats, source: FlowColumn, target: FlowColumn) -> Floats:
-    """With a line and a column for every block, also one that has no rows."""
+    """The flow as shares of all rows, padded with zeros for the last blocks if they have none."""
     missing = len(source.blocks) - flow.shape[0], len(target.blocks) - flow.shape[1]
     return np.pad(flow / flow.sum(), [(0, count) for count in missing])
 
@@ -145,6 +150,7 @@ def _bands(
 def _area(
     xs: list[float], edge: list[float], depth: float, color: str, opacity: float, hover: str
 ) -> Spec:
+    """A filled trace that reaches `depth` below its upper `edge`."""
     return {
         "type": "scatter",
         "mode": "none",
@@ -159,7 +165,7 @@ def _area(
     }
 
 
-def _note(text: str, x: float, y: float, **options: object) -> Spec:
+def _annotation(text: str, x: float, y: float, **options: object) -> Spec:
     return {
         "text": text,
         "x": x,

@@ -8,16 +8,16 @@ from html import escape
 
 import numpy as np
 
-from kmeans_core.plots.style import color
+from kmeans_core.plots.style import ABOVE, BELOW, NEUTRAL, color
+from kmeans_core.profiling.columns import NUMBER
 from kmeans_core.profiling.profiles import MARKS, Comparison, Line
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import Card, headline
-from kmeans_core.profiling.worth import worth_lines
+from kmeans_core.profiling.worth import Worth, worth_lines
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import capitalized, percent
 
-BELOW, ABOVE = "67 147 195", "232 130 58"  # blue and orange, as red, green and blue
-FULL_TINT = 2.0  # standard deviations
+FULL_TINT = 2.0  # A figure this many standard deviations out gets the strongest tint.
 
 STYLE = """<style>
 .kw { overflow: auto; font-size: 0.93rem; line-height: 1.3; }
@@ -54,39 +54,51 @@ def notebook_view(segments: Segments) -> str:
     return f"{STYLE}<p><b>{escape(headline(segments))}</b></p>{overview(segments)}"
 
 
-def overview(segments: Segments, repeats: Floats | None = None) -> str:
-    """A row a cluster: its name, its size, its share of each amount, and its outcomes.
+def overview_lines(segments: Segments, worth: Worth | None = None) -> list[tuple[str, Line]]:
+    """Titled lines: the share of the rows, then one for each amount and each outcome."""
+    no_scores = np.zeros(segments.k)
+    sizes = Line("", "share", NUMBER, segments.valuation.shares, 1.0, no_scores, no_scores)
+    return [(f"Share of {segments.row_name}", sizes), *worth_lines(segments, worth, brief=True)]
 
-    `repeats` adds how much of each is found again in redrawn samples.
-    """
-    shares, lines = segments.valuation.shares, worth_lines(segments, brief=True)
+
+def overview_bars(lines: Sequence[Line]) -> list[Floats]:
+    """For each line, its figures' bar lengths from 0 to 1, and NaN where a bar would mislead."""
     # Shares of rows and of amounts are there to be compared, so they are drawn to one scale.
-    longest = np.max([shares, *(line.values for _, line in lines if line.level == "share")])
-    weighted = ", weighted" if segments.settings.weight else ""
-    headings = ["Cluster", f"Share of {segments.row_name}{weighted}", *(t for t, _ in lines)]
+    shares = [line.values for line in lines if line.level == "share"]
+    bars = []
+    for line in lines:
+        longest = np.fmax.reduce(shares if line.level == "share" else line.values, axis=None)
+        has_bar = line.has_length & (line.values >= 0)
+        bars.append(np.where(has_bar, line.values / (longest or 1), np.nan))
+    return bars
+
+
+def overview(segments: Segments, repeats: Floats | None = None) -> str:
+    """A table with a row a cluster: its name, its size, its share of each amount, its outcomes.
+
+    `repeats` adds how much of each cluster is found again in redrawn samples.
+    """
+    titles, lines = zip(*overview_lines(segments), strict=True)
+    headings, bars = ["Cluster", *titles], overview_bars(lines)
+    if segments.settings.weight:
+        headings[1] += ", weighted"
     if repeats is not None:
         headings.append("Overlap on redrawn rows")
     rows = []
     for label, (name, count) in enumerate(zip(segments.names, segments.counts, strict=True)):
-        about = filter(None, [segments.counted(count), segments.descriptions[label]])
-        head = f"<span>{escape(name)}<br><small>{escape(' · '.join(about))}</small></span>"
-        cells = [percent(shares[label]) + _bar(label, shares[label] / longest)]
-        for _, line in lines:
-            scale = longest if line.level == "share" else np.fmax.reduce(line.values)
-            has_bar = line.has_length and line.values[label] >= 0
-            bar = _bar(label, line.values[label] / scale) if has_bar else ""
-            cells.append(escape(line.written(line.values[label])) + bar)
-        if repeats is not None:
-            cells.append(percent(repeats[label]) + _bar(None, repeats[label]))
-        tds = "".join(f"<td>{cell}</td>" for cell in cells)
-        rows.append(f'<th scope="row"><div class="kw-name">{_chip(label)}{head}</div></th>{tds}')
+        about = " · ".join(filter(None, [segments.counted(count), segments.descriptions[label]]))
+        row = _row_heading(label, f"<span>{escape(name)}<br><small>{escape(about)}</small></span>")
+        for line, lengths in zip(lines, bars, strict=True):
+            bar = "" if np.isnan(lengths[label]) else _bar(color(label), lengths[label])
+            row += f"<td>{escape(line.written(line.values[label]))}{bar}</td>"
+        rows.append(row if repeats is None else row + _share_cell(repeats[label]))
     return _table("kw-overview", map(escape, headings), rows)
 
 
 def profile_grid(
     segments: Segments, lines: Sequence[Line], separations: Sequence[float] | None = None
 ) -> str:
-    """A row a line and a column a cluster, tinted by how unusual each figure is."""
+    """A table with a row a line and a column a cluster, tinted by how unusual each figure is."""
     rows = [
         _grid_row(
             capitalized(line.title(segments.columns.words)),
@@ -99,8 +111,7 @@ def profile_grid(
     headings = _grid_headings(segments)
     if separations is not None:
         headings.append("Separation")
-        pairs = zip(rows, separations, strict=True)
-        rows = [f"{row}<td>{percent(share)}{_bar(None, share)}</td>" for row, share in pairs]
+        rows = [row + _share_cell(share) for row, share in zip(rows, separations, strict=True)]
     return _table("kw-grid", headings, rows)
 
 
@@ -128,13 +139,9 @@ def from_and_to(before: Segments, after: Segments, shared: Integers) -> str:
     """The rows that each earlier cluster (down) hands to each later one (across)."""
     rows = []
     for label, (name, counts) in enumerate(zip(before.names, shared, strict=True)):
-        tints = (_tint(-FULL_TINT * count / max(1, counts.sum())) for count in counts)
-        cells = "".join(
-            f'<td style="background:{tint}">{count:,}</td>'
-            for count, tint in zip(counts, tints, strict=True)
-        )
-        head = f'<th scope="row"><div class="kw-name">{_chip(label)}{escape(name)}</div></th>'
-        rows.append(f"{head}{cells}<td>{counts.sum():,}</td>")
+        scores = -FULL_TINT * counts / max(1, counts.sum())
+        cells = _tinted_cells([f"{count:,}" for count in counts], scores)
+        rows.append(f"{_row_heading(label, escape(name))}{cells}<td>{counts.sum():,}</td>")
     return _table("kw-grid", _grid_headings(after), rows)
 
 
@@ -147,7 +154,7 @@ def card_body(card: Card) -> str:
         subject, colon, figures = escape(trait).rpartition(": ")
         parts.append(f'<p class="kw-trait">{subject}{colon}<small>{figures}</small></p>')
         if lengths:
-            parts.append(_bar(card.number - 1, *lengths))
+            parts.append(_bar(color(card.number - 1), *lengths))
     notes = {"Action": card.action, "In short": card.rule, "Most typical": "; ".join(card.typical)}
     parts += [f"<p><b>{lead}:</b> {escape(text)}</p>" for lead, text in notes.items() if text]
     return f'<div class="kw kw-card">{"".join(parts)}</div>'
@@ -159,12 +166,8 @@ def _grid_headings(segments: Segments) -> list[str]:
 
 
 def _grid_row(title: str, line: Line, cells: Sequence[str], scores: Iterable[float]) -> str:
-    tinted = "".join(
-        f'<td style="background:{_tint(score)}">{cell}</td>'
-        for cell, score in zip(cells, scores, strict=True)
-    )
     median = " <small>(median)</small>" if line.is_median else ""
-    overall = escape(line.written(line.overall))
+    tinted, overall = _tinted_cells(cells, scores), escape(line.written(line.overall))
     return f'<th scope="row">{escape(title)}{median}</th>{tinted}<td>{overall}</td>'
 
 
@@ -177,17 +180,28 @@ def _table(kind: str, headings: Iterable[str], rows: Iterable[str]) -> str:
     )
 
 
-def _tint(score: float) -> str:
-    opacity = 0.6 * min(1, abs(score) / FULL_TINT)  # Text of either theme stays readable on it.
-    return f"rgb({ABOVE if score > 0 else BELOW}/{opacity:.2f})"
+def _tinted_cells(texts: Sequence[str], scores: Iterable[float]) -> str:
+    cells = ""
+    for text, score in zip(texts, scores, strict=True):
+        red, green, blue = ABOVE if score > 0 else BELOW
+        opacity = 0.6 * min(1, abs(score) / FULL_TINT)  # Either theme's text stays readable on it.
+        cells += f'<td style="background:rgb({red} {green} {blue}/{opacity:.2f})">{text}</td>'
+    return cells
+
+
+def _share_cell(share: float) -> str:
+    return f"<td>{percent(share)}{_bar(NEUTRAL, share)}</td>"
+
+
+def _row_heading(label: int, html: str) -> str:
+    return f'<th scope="row"><div class="kw-name">{_chip(label)}{html}</div></th>'
 
 
 def _chip(label: int) -> str:
     return f'<span class="kw-chip" style="border-color:{color(label)}">{label + 1}</span>'
 
 
-def _bar(label: int | None, length: float, tick: float | None = None) -> str:
-    fill = "#808495" if label is None else color(label)
+def _bar(fill: str, length: float, tick: float | None = None) -> str:
     mark = "" if tick is None else f'<i style="left:{tick:.1%}"></i>'
     filled = f'<span style="width:{length:.1%};background:{fill}"></span>'
     return f'<div class="kw-bar">{filled}{mark}</div>'

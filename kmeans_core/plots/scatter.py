@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from kmeans_core.memory import Memo
 from kmeans_core.plots.style import (
     INK,
+    LEGEND_CLUSTERS,
     NEUTRAL,
     Spec,
     axis_layout,
@@ -30,13 +31,14 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.wording import capitalized
 
 DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
-WRITTEN_LABELS, RINGED_LINES = 40, 10
-AXIS_LETTERS = 48  # fit under a chart of half a page
+WRITTEN_LABELS = 40  # With more points, a label shows only on hovering.
+RINGED_LINES = 10  # the most rows that are drawn as curves of their own
+AXIS_LETTERS = 48  # This many fit under a chart of half a page.
 RED = "#E4002B"
-LEGEND_CLUSTERS = 12
 # In pixels: the area inside the axes, across a page and beside a table of the clusters.
 WIDE_PLOT, HALF_PLOT = (820, 330), (420, 340)
 LETTER_WIDTH, LINE_HEIGHT, MARKER_RADIUS = 6.2, 14.0, 9.0
+# Where a label can stand, the best first, and its direction from the point.
 SIDES = {
     "top center": (0, 1),
     "middle right": (1, 0),
@@ -79,13 +81,15 @@ def scatter(
     has_centers = not view.map_rows or bool(segments.settings.place)
     centers = np.empty((0, 2))
     if has_centers:
-        centers = _lift(view.points(center_points(segments)), np.arange(1.0, segments.k + 1))
+        centers = _with_heights(
+            view.points(center_points(segments)), np.arange(1.0, segments.k + 1)
+        )
     plot = WIDE_PLOT if show_legend else HALF_PLOT
     traces = _row_traces(segments, view, rows, positions, centers, plot, show_labels)
     show_start = show_start and has_centers and segments.k <= 2 * LEGEND_CLUSTERS
     if show_start:
         starts = view.centers(segments.fit.plain.start)
-        traces.append(_start_trace(_lift(starts, np.full(len(starts), 0.2))))
+        traces.append(_start_trace(_with_heights(starts, np.full(len(starts), 0.2))))
     if len(ringed):
         ring = {"symbol": "circle-open", "size": 22, "color": RED, "line": {"width": 3}}
         traces.append(_markers("Found", positions[np.isin(rows, ringed)], ring))
@@ -116,10 +120,11 @@ def _positions(segments: Segments, view: View, rows: Integers) -> tuple[Integers
     X, labels = segments.matrix.X[segments.matrix.row_points[rows]], segments.placement.labels[rows]
     positions = view.points(np.where(np.isnan(X), center_points(segments)[labels], X))
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, (len(rows), len(view.axes) + 1))
-    positions = positions + jitter[:, :-1] * [bool(axis.ticks) for axis in view.axes]
+    is_category = [bool(axis.ticks) for axis in view.axes]
+    positions = positions + np.where(is_category, jitter[:, :-1], 0)
     if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
         positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
-    return rows, _lift(positions, labels + 1 + jitter[:, -1])
+    return rows, _with_heights(positions, labels + 1 + jitter[:, -1])
 
 
 def _row_traces(
@@ -136,7 +141,9 @@ def _row_traces(
     by_row: dict[str, np.ndarray] = {"customdata": rows + 1} if show_labels else {}
     hover = ["Row %{customdata:,}"] if show_labels else []
     if label_columns:
-        texts, by_row["text"] = _texts(segments, label_columns[: 1 if is_written else 3], rows)
+        texts, by_row["text"] = _label_texts(
+            segments, label_columns[: 1 if is_written else 3], rows
+        )
         hover = ["<b>%{text}</b>"]
         if is_written and len(view.axes) < 3:
             by_row["textposition"] = np.array(label_sides(positions, texts, centers, plot))
@@ -145,7 +152,8 @@ def _row_traces(
             form = "" if axis.kind == "date" else ":,.6~r"
             hover.append(f"{literal(axis.title, 40)}: %{{{letter}{form}}}")
     size: float = 11 if len(rows) <= 100 else 7 if len(rows) <= 1_000 else 5
-    size *= 0.55 if len(view.axes) == 3 else 1
+    if len(view.axes) == 3:
+        size *= 0.55
     traces = []
     for label, title in enumerate(segments.titles):
         members = segments.placement.labels[rows] == label
@@ -166,10 +174,14 @@ def _row_traces(
 def label_sides(
     points: Floats, texts: Sequence[str], markers: Floats, plot: tuple[float, float] = WIDE_PLOT
 ) -> list[str]:
-    """A Plotly `textposition` for each of the (n, 2) points, clear of other `markers` too."""
+    """A Plotly `textposition` for each of the (n, 2) points, clear of other `markers` too.
+
+    Each label in turn takes the side where it covers least, and then counts as an obstacle.
+    """
     everything = np.vstack([points, markers])
     spans = np.ptp(everything, axis=0)
     middles = (everything - everything.min(axis=0)) / np.where(spans > 0, spans, 1) * plot
+    # An obstacle is a box, given by its middle and half its size, in pixels.
     halves = np.full_like(middles, MARKER_RADIUS)
     directions, sides = np.array(list(SIDES.values())), []
     for point, text in zip(middles.copy(), texts, strict=False):
@@ -183,17 +195,17 @@ def label_sides(
     return sides
 
 
-def _texts(
+def _label_texts(
     segments: Segments, names: tuple[str, ...], rows: Integers
 ) -> tuple[list[str], np.ndarray]:
     """The rows' labels, and the same made literal. Most fits of a matrix draw the same rows."""
 
-    def made() -> tuple[list[str], np.ndarray]:
+    def make() -> tuple[list[str], np.ndarray]:
         texts = row_labels(segments.table, names, rows)
         return texts, np.array([literal(text) for text in texts], object)
 
-    kept = segments.matrix.memo.get("drawn labels", lambda: Memo(2))
-    return kept.get((names, rows.tobytes()), made)
+    recent = segments.matrix.memo.get("drawn labels", lambda: Memo(2))
+    return recent.get((names, rows.tobytes()), make)
 
 
 def _center_trace(segments: Segments, centers: Floats) -> Spec:
@@ -227,7 +239,8 @@ def _markers(name: str, positions: Floats, marker: Spec, **options: object) -> S
     return {"type": kind, "mode": "markers", "name": name, "marker": marker, **at, **options}
 
 
-def _lift(positions: Floats, heights: Floats) -> Floats:
+def _with_heights(positions: Floats, heights: Floats) -> Floats:
+    """Positions on a lone axis, with these heights as their second. Others are left alone."""
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 
 
@@ -258,11 +271,11 @@ def _layout(segments: Segments, view: View) -> Spec:
 
 def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) -> str:
     matrix, sentences = segments.matrix, [view.caption] if view.caption else []
-    if len(rows) < (kept := int(segments.counts.sum())):
+    if len(rows) < (clustered := int(segments.counts.sum())):
         sample = "each distinct row once" if len(rows) >= len(matrix.X) else "a sample"
         if view.map_rows and len(matrix.row_points) <= DRAWN_POINTS:
             sample = "those with a place"
-        sentences.append(f"{len(rows):,} of {segments.counted(kept)} are drawn ({sample}).")
+        sentences.append(f"{len(rows):,} of {segments.counted(clustered)} are drawn ({sample}).")
     if len(matrix.gappy) and not view.map_rows:
         sentences.append("A blank is drawn at its cluster's centre.")
     for axis, drawn in zip(view.axes, positions.T, strict=False):
@@ -288,9 +301,9 @@ def _curves(segments: Segments, curves: Curves, ringed: Integers, show_legend: b
     def cells(rows: Integers) -> Floats:
         return np.column_stack([columns.read(name, rows).numbers for name in periods.columns])
 
-    def line(name: str, y: Floats, **look: object) -> Spec:
+    def line(name: str, y: Floats, **style: object) -> Spec:
         hover = f"{name}<br>%{{text}}: %{{y:,.4~r}}{sign}<extra></extra>"
-        trace = {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": look}
+        trace = {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": style}
         return trace | {"text": labels, "hovertemplate": hover}
 
     rows = drawn_rows(segments.matrix, segments.nearest.labels, DRAWN_POINTS)
@@ -307,16 +320,16 @@ def _curves(segments: Segments, curves: Curves, ringed: Integers, show_legend: b
     title = f"Level ({curves.unit})" if curves.unit else "Level"
     if curves.is_shape:
         title = f"{'Percent of' if sign else 'Above'} the {segments.row_noun}'s own mean"
-    up: Spec = {"title": {"text": literal(title)}, "automargin": True}
+    yaxis: Spec = {"title": {"text": literal(title)}, "automargin": True}
     if columns.features[periods.columns[-1]].log_unit and not (low <= 0).any():
-        up |= {"type": "log", "minorloglabels": "complete"}
+        yaxis |= {"type": "log", "minorloglabels": "complete"}
     ticks = [label[:3] for label in labels] if set(labels) <= {*MONTHS, *WEEKDAYS} else labels
     stride = math.ceil(len(" ".join(ticks)) / (2 * AXIS_LETTERS if show_legend else AXIS_LETTERS))
     drawn = figure(
         traces,
         490 if show_legend else 410,
         xaxis={"tickvals": x[::stride], "ticktext": ticks[::stride], "zeroline": False},
-        yaxis=up,
+        yaxis=yaxis,
         showlegend=show_legend,
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         margin={"l": 64, "r": 30, "t": 44 if show_legend else 12, "b": 56},

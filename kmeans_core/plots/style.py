@@ -17,10 +17,11 @@ COLORS = (
 # Past ten clusters the colours repeat with another symbol. All of these exist in 3-D too.
 SYMBOLS = ("circle", "square", "diamond", "circle-open", "square-open", "diamond-open")
 NEUTRAL, INK, GREY = "#808495", "#262730", "#B9BDC9"
-BELOW, ABOVE = (0x43, 0x93, 0xC3), (0xE8, 0x82, 0x3A)  # the overall figure, in a printed grid
+BELOW, ABOVE = (67, 147, 195), (232, 130, 58)  # blue and orange: below and above overall
+LEGEND_CLUSTERS = 12  # More would crowd a legend.
 CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
-Spec = dict[str, Any]
+Spec = dict[str, Any]  # a part of a Plotly figure, such as a trace or an axis
 
 
 def color(label: int) -> str:
@@ -32,7 +33,7 @@ def symbol(label: int) -> str:
 
 
 def tint(score: float) -> str:
-    """From white to the heat map's full colour at two standard deviations, in eight steps."""
+    """A cell's shade: from white to full colour at two standard deviations, in eight steps."""
     strength = min(8, round(4 * abs(score))) / 8
     channels = (round(255 + strength * (end - 255)) for end in (ABOVE if score > 0 else BELOW))
     return "#" + bytes(channels).hex()
@@ -65,7 +66,7 @@ def figure(traces: Sequence[Spec], height: int, **layout: Any) -> go.Figure:
 
 
 def see_through(drawn: go.Figure) -> go.Figure:
-    """Styled for a light or a dark page, and with no template: each copy of one means a redraw."""
+    """Style the figure for a light or a dark page. A template would make Plotly draw it twice."""
     clear, layout = "rgba(0,0,0,0)", drawn.layout
     layout.template, layout.paper_bgcolor, layout.plot_bgcolor = None, clear, clear
     layout.font = {"family": '"Source Sans", sans-serif', "color": NEUTRAL}

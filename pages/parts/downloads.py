@@ -8,34 +8,25 @@ from uuid import uuid4
 import streamlit as st
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.formats import CENTERS, ROWS, ExportOptions, Format
+from kmeans_core.export.formats import CENTERS, ROWS
 from kmeans_core.export.row_files import rows_csv
 from kmeans_core.model.placement import Placement
 from kmeans_core.tables.table import Table
 
 
 def rows_button(table: Table, placement: Placement, names: Sequence[str], **options: Any) -> None:
-    """The table's rows with their clusters, as CSV."""
+    """Offer the table's rows with their clusters, as CSV."""
     build = partial(rows_csv, table, placement, names)
-    _button(ROWS, table, build, **{"label": "Download the rows", "help": ROWS.about, **options})
+    button(build, ROWS.file_name(table.name), label="Download the rows", help=ROWS.about, **options)
 
 
 def centers_button(clustering: Clustering) -> None:
-    format_button(CENTERS, clustering, label="Download the centres", help=CENTERS.about)
-
-
-def format_button(
-    form: Format, clustering: Clustering, choices: ExportOptions | None = None, **options: Any
-) -> None:
-    """`options`, a label among them, go to `st.download_button`."""
-    _button(form, clustering.table, partial(form.data, clustering, choices), **options)
-
-
-def _button(form: Format, table: Table, build: Callable[[], bytes], **options: Any) -> None:
-    button(build, form.file_name(table.name), form.mime, **options)
+    build, name = partial(CENTERS.data, clustering), CENTERS.file_name(clustering.table.name)
+    button(build, name, label="Download the centres", help=CENTERS.about)
 
 
 def button(build: Callable[[], bytes], name: str, mime: str = "text/csv", **options: Any) -> None:
+    """Offer the file that `build` makes. `options` go to `st.download_button`, and need a label."""
     # Streamlit knows a large file by its name, type, length and three samples of its bytes, and
     # would serve an earlier file, even another visitor's, that agrees in those.
     st.download_button(

@@ -26,8 +26,8 @@ def show_typing_tool(clustering: Clustering) -> None:
                 tool = clustering.typing_tool(progress=progress)
             st.markdown(f"**{tool.summary}**")
         if least < most:
-            keep = widgets.setter("typing_columns")
-            bound = widgets.bound("typing columns", len(tool.features), keep)
+            store = widgets.setter("typing_columns")
+            bound = widgets.bound("typing columns", len(tool.features), store)
             st.slider("Columns", least, most, **bound)
         show.chart(accuracy_curve(tool), "typing curve")
         _show_by_cluster(tool)
@@ -35,7 +35,7 @@ def show_typing_tool(clustering: Clustering) -> None:
 
 
 def _pick_questions(clustering: Clustering) -> tuple[int, int]:
-    """Returns the fewest and the most columns that the picks leave room for."""
+    """Ask which columns must and must not be used. Return the fewest and most that then can be."""
     features, settings = list(clustering.matrix.pipeline.types), clustering.settings
     required = [name for name in settings.typing_required if name in features]
     excluded = [name for name in settings.typing_excluded if name in features]

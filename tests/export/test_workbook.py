@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
 from kmeans_core.cli import main
-from kmeans_core.export import sheets
+from kmeans_core.export import row_sheets
 from kmeans_core.files import APP_FOLDER
 from tests.export.files import saved_workbook
 
@@ -137,7 +137,7 @@ def test_a_stray_word_among_numbers_is_kept():
 
 
 def test_past_the_row_limit_it_points_to_the_csv(penguins, monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(sheets, "MAX_ROWS", 343)
+    monkeypatch.setattr(row_sheets, "MAX_ROWS", 343)
     book = opened(penguins)
     for name in ("Summary", "Rows"):
         assert "344 rows do not fit" in words(book[name])

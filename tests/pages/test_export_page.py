@@ -1,4 +1,4 @@
-from kmeans_core.export import sheets
+from kmeans_core.export import row_sheets
 from kmeans_core.export.formats import FORMATS
 
 
@@ -29,7 +29,7 @@ def test_the_script_follows_the_settings(visitor):
 
 
 def test_a_table_too_long_for_excel_is_pointed_to_the_csv(visitor, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_ROWS", 10)
+    monkeypatch.setattr(row_sheets, "MAX_ROWS", 10)
     assert "11 rows do not fit" in visitor.open("export").text
 
 
