@@ -6,14 +6,15 @@ The Assign page imports this module, so each writer imports its slow libraries w
 import io
 from functools import partial
 
-from kmeans_core.export.method import retitled
+from kmeans_core.export.method import retitled, without_ignored
 from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.moves import WOBBLE, Moves
 from kmeans_core.model.refit import Changes
 from kmeans_core.plots.flow import moves_plot
 from kmeans_core.plots.style import GREY, INK, tint
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.wording import clipped, percent
+from kmeans_core.tables.table import quoted
+from kmeans_core.wording import capitalized, clipped, percent
 
 ROUTES = 8
 CHARTED_CLUSTERS = 20
@@ -32,7 +33,7 @@ def changes_html(changes: Changes) -> str:
         moves=moves,
         title=_title(assignment),
         verdicts=_verdicts(changes),
-        warnings=changes.warnings,
+        warnings=_warnings(changes),
         flow=plot.to_dict() if plot else None,
         routes=_routes(moves) if moves else None,
         crossed=len(assignment.counts) <= CROSSED_CLUSTERS,
@@ -74,8 +75,8 @@ def changes_slides(changes: Changes) -> bytes:
         title = _retitled(assignment, moves.notes[0])
         rows = [list(map(Text, route)) for route in _routes(moves)]
         deck.add_table(title, rows, widths=[3, 3, 2.5, 1, 1.6], text_columns=3, caption=WOBBLE)
-    if changes.warnings:
-        rows = [[Text(line)] for line in ("Warnings", *changes.warnings)]
+    if warnings := _warnings(changes):
+        rows = [[Text(line)] for line in ("Warnings", *warnings)]
         deck.add_table("Read these figures with care", rows, widths=[1], text_columns=1)
     deck.save(file := io.BytesIO())
     return file.getvalue()
@@ -106,6 +107,17 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
     if changes.drift:
         verdicts.append((_retitled(assignment, changes.drift), True))
     return [*verdicts, (changes.calm, False)] if changes.calm else verdicts
+
+
+def _warnings(changes: Changes) -> list[str]:
+    """The warnings under the analyst's titles, less any that may quote an ignored column."""
+    settings, moves, shown = changes.assignment.model.settings, changes.moves, []
+    for warning in changes.warnings:
+        if moves and warning.startswith(quoted([moves.id])):  # It counts ids, and quotes none.
+            shown.append(capitalized(retitled(settings, warning)))
+        else:
+            shown += without_ignored(settings, [warning])
+    return shown
 
 
 def _routes(moves: Moves) -> list[tuple[str, ...]]:
