@@ -44,7 +44,7 @@ class Shape:
     mixed: bool = False  # with names, a category, blanks and skew
 
     def __str__(self) -> str:
-        return f"{self.rows:,} × {self.columns}{', mixed' * self.mixed}"
+        return f"{self.rows:,} × {self.columns}{', mixed' if self.mixed else ''}"
 
     @property
     def features(self) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.measure import duration, print_table, ratio, seconds
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.row_files import rows_csv
+from kmeans_core.export.row_files import PlacedRows, rows_csv
 from kmeans_core.export.row_sheets import write_rows_workbook
 from kmeans_core.tables.reading.styles import sheet_styles
 
@@ -39,7 +39,7 @@ def comparisons() -> Iterator[tuple[str, str, float, float]]:
     yield "CSV, 300,000 rows", "to_csv", ours, seconds(lambda: large.rows.to_csv(index=False))
 
     def workbook() -> bytes:
-        write_rows_workbook(file := io.BytesIO(), small.table, small.placement, small.names)
+        write_rows_workbook(file := io.BytesIO(), PlacedRows.of(small))
         return file.getvalue()
 
     theirs = seconds(lambda: small.rows.to_excel(io.BytesIO(), index=False, engine="xlsxwriter"))

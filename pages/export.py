@@ -20,7 +20,7 @@ from kmeans_core.export.formats import (
     ExportOptions,
     Format,
 )
-from kmeans_core.export.row_files import guard_note
+from kmeans_core.export.row_files import PlacedRows, guard_note
 from kmeans_core.export.row_sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.model.query import import_line, query_notes
@@ -63,9 +63,9 @@ def ask_for_options(form: Format, options: ExportOptions) -> ExportOptions:
             persist_state="session",
         )
         plain = purpose == "a program"
-        rows = (clustering.table, clustering.placement, clustering.names)
+        rows = PlacedRows.of(clustering)
         key = ("guard note", plain, clustering.names)
-        if note := clustering.memo.get(key, lambda: guard_note(*rows, plain=plain)):
+        if note := clustering.memo.get(key, lambda: guard_note(rows, plain=plain)):
             st.caption(note)
         return replace(options, csv_for_programs=plain)
     if form is SQL:

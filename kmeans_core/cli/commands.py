@@ -25,6 +25,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, TYPING_TOOL, ExportOptions
 from kmeans_core.export.row_files import (
     PLAIN,
+    PlacedRows,
     frame_csv,
     guard_note,
     write_rows_csv,
@@ -34,7 +35,6 @@ from kmeans_core.model.assignment import Assignment, overrides_for
 from kmeans_core.model.assignment import assign as assign_rows
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import Moves, moves_between
-from kmeans_core.model.placement import Placement
 from kmeans_core.model.refit import Changes, can_refit, fresh_fit
 from kmeans_core.model.two_periods import Periods, log_span
 from kmeans_core.preprocessing.log_plan import written_day
@@ -102,7 +102,7 @@ def cluster(options: Namespace) -> None:
         console.tell("To try the query, import the file so:", *line.splitlines())
         console.tell(warnings=query_notes(model, dialect))
     # The rows come last: a reader that closes the pipe early ends the command.
-    _write_rows(options, console, clustering.table, clustering.placement, clustering.names)
+    _write_rows(options, console, PlacedRows.of(clustering))
 
 
 def _check_cluster_flags(options: Namespace) -> None:
@@ -279,7 +279,7 @@ def assign(options: Namespace) -> None:
         if options.slides:
             console.write(options.slides, changes_slides(changes))
     rows, placement = moves.for_writing() if moves else (assignment.table, assignment.placement)
-    _write_rows(options, console, rows, placement, model.names)
+    _write_rows(options, console, PlacedRows(rows, placement, model.names))
 
 
 def _check_assign_flags(options: Namespace) -> None:
@@ -376,22 +376,20 @@ def _read_input(options: Namespace, console: Console, overrides: dict[str, Any])
     return table
 
 
-def _write_rows(
-    options: Namespace, console: Console, table: Table, placement: Placement, names: Sequence[str]
-) -> None:
+def _write_rows(options: Namespace, console: Console, rows: PlacedRows) -> None:
     """Write the rows as CSV, unless the ending of --out names another format."""
-    out, rows = options.out or STDIO, (table, placement, names)
+    out = options.out or STDIO
     ending = out.suffix.lower()
     with console.writing(out) as (file, progress):
         if ending == ".parquet":
-            write_rows_parquet(file, *rows, progress)
+            write_rows_parquet(file, rows, progress)
         elif ending == ".xlsx":
             from kmeans_core.export.row_sheets import write_rows_workbook
 
-            write_rows_workbook(file, *rows, progress)
+            write_rows_workbook(file, rows, progress)
         else:
             plain = out == STDIO or ending == ".tsv"
             dialect = replace(PLAIN, separator="\t" if ending == ".tsv" else ",")
-            write_rows_csv(file, *rows, progress, dialect if plain else None)
-            if not options.quiet and (note := guard_note(*rows, plain=plain)):
+            write_rows_csv(file, rows, progress, dialect if plain else None)
+            if not options.quiet and (note := guard_note(rows, plain=plain)):
                 console.tell(note)

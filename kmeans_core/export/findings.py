@@ -70,9 +70,9 @@ class Grid:
             row, above = self.rows[at], self.rows[at - 1]
             return at > 0 and row.line.column == above.line.column and not any(row.scores)
 
-        kept = sorted(range(len(self.rows)), key=is_dull)[:count]
+        shown = sorted(range(len(self.rows)), key=is_dull)[:count]
         rest = f"The workbook has {counted(len(self.rows) - count, 'more line')}."
-        return replace(self, key=f"{self.key} {rest}", rows=[self.rows[at] for at in sorted(kept)])
+        return replace(self, key=f"{self.key} {rest}", rows=[self.rows[at] for at in sorted(shown)])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,13 @@ from typing import Any, BinaryIO
 
 from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
-from kmeans_core.export.row_files import PLAIN, frame_csv, write_rows_csv, write_rows_parquet
+from kmeans_core.export.row_files import (
+    PLAIN,
+    PlacedRows,
+    frame_csv,
+    write_rows_csv,
+    write_rows_parquet,
+)
 from kmeans_core.files import write_atomically
 from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.progress import Progress, silent
@@ -52,15 +58,15 @@ class Format:
         return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
 
 
-def _rows(
+def _csv(
     file: BinaryIO, clustering: Clustering, options: ExportOptions, progress: Progress
 ) -> None:
-    rows = (clustering.table, clustering.placement, clustering.names)
-    write_rows_csv(file, *rows, progress, PLAIN if options.csv_for_programs else None)
+    dialect = PLAIN if options.csv_for_programs else None
+    write_rows_csv(file, PlacedRows.of(clustering), progress, dialect)
 
 
 def _parquet(file: BinaryIO, clustering: Clustering, _: ExportOptions, progress: Progress) -> None:
-    write_rows_parquet(file, clustering.table, clustering.placement, clustering.names, progress)
+    write_rows_parquet(file, PlacedRows.of(clustering), progress)
 
 
 def _centers(file: BinaryIO, clustering: Clustering, *_: object) -> None:
@@ -141,7 +147,7 @@ ROWS = Format(
     "-clusters.csv",
     "text/csv",
     "Every row and column of your file, plus each row's cluster.",
-    _rows,
+    _csv,
 )
 PARQUET = Format(
     "parquet",

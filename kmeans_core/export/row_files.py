@@ -9,13 +9,14 @@ import io
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kmeans_core.clustering import Clustering
 from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.numbers import narrowest
@@ -43,6 +44,18 @@ GROUP_CELLS = 10_000_000  # in one of Parquet's row groups
 UNIQUE = ("cluster_distance", "cluster_margin")
 _FORMULA_STARTS = "=+-@\t\r"
 _NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"  # a number without a unit
+
+
+class PlacedRows(NamedTuple):
+    """A table, the cluster of each of its rows, and the clusters' names."""
+
+    table: Table
+    placement: Placement
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, clustering: Clustering) -> "PlacedRows":
+        return cls(clustering.table, clustering.placement, clustering.names)
 
 
 @dataclass(frozen=True)
@@ -83,20 +96,15 @@ def frame_csv(frame: pd.DataFrame, source: Source, table: Table | None = None) -
 
 
 def rows_csv(table: Table, placement: Placement, names: Sequence[str]) -> bytes:
-    file = io.BytesIO()
-    write_rows_csv(file, table, placement, names)
+    write_rows_csv(file := io.BytesIO(), PlacedRows(table, placement, names), silent)
     return file.getvalue()
 
 
 def write_rows_csv(
-    file: BinaryIO,
-    table: Table,
-    placement: Placement,
-    names: Sequence[str],
-    progress: Progress = silent,
-    dialect: CsvDialect | None = None,
+    file: BinaryIO, placed: PlacedRows, progress: Progress, dialect: CsvDialect | None = None
 ) -> None:
     """Write every input row and column, plus the added columns."""
+    table, placement, names = placed
     dialect = dialect or dialect_of(table.source)
     header = _header([*names_beside_added(list(table.types)), *ADDED_COLUMNS], dialect)
     if not dialect.plain:
@@ -118,10 +126,9 @@ def write_rows_csv(
     _write_chunks(file, lines, len(table.frame), len(table.types) + len(ADDED_COLUMNS), progress)
 
 
-def guard_note(
-    table: Table, placement: Placement, names: Sequence[str], *, plain: bool = False
-) -> str | None:
+def guard_note(placed: PlacedRows, *, plain: bool = False) -> str | None:
     """What to say of the cells that a CSV of these rows guards, if it guards any."""
+    table, placement, names = placed
 
     def count_guarded(texts: pa.Array) -> int:
         if texts.type != pa.string() or not contains_any(texts, _FORMULA_STARTS):
@@ -257,16 +264,11 @@ def _is_ascii(cells: pa.Table) -> bool:
     return all(stays_below(part) for part in parts if part.type == pa.string())
 
 
-def write_rows_parquet(
-    file: BinaryIO,
-    table: Table,
-    placement: Placement,
-    names: Sequence[str],
-    progress: Progress = silent,
-) -> None:
+def write_rows_parquet(file: BinaryIO, placed: PlacedRows, progress: Progress) -> None:
     """Write what `Clustering.rows` holds, in the input's own types, one row group at a time."""
     import pyarrow.parquet as pq  # Slow to import, and most rows are written as CSV.
 
+    table, placement, names = placed
     count, columns = table.frame.shape
     step = max(10_000, GROUP_CELLS // columns)
     typed = (_exact_column(table, name) for name in table.types)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.errors import InputError
-from kmeans_core.export.row_files import LONGEST_ID, as_text
+from kmeans_core.export.row_files import LONGEST_ID, PlacedRows, as_text
 from kmeans_core.export.sheets import (
     MAX_CHARACTERS,
     Column,
@@ -21,7 +21,7 @@ from kmeans_core.export.sheets import (
     text_format,
     write_sheets,
 )
-from kmeans_core.model.placement import Placement, names_beside_added
+from kmeans_core.model.placement import names_beside_added
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.numbers import BOUND, BOUND_SIGNS
 from kmeans_core.tables.reading.strings import (
@@ -33,7 +33,7 @@ from kmeans_core.tables.reading.strings import (
     trim,
 )
 from kmeans_core.tables.reading.units import MIXED, is_unit
-from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.table import ColumnType
 from kmeans_core.tables.values import SECONDS_A_DAY
 from kmeans_core.wording import text_width
 
@@ -45,17 +45,11 @@ SAMPLE_ROWS = 500  # About this many set a column's width and show how it was wr
 OTHER_ZONE = r"(?i):\d\d.*(?:[-+][0:]*[1-9][\d:]*|[^m]t)$"  # a time that is not in UTC
 
 
-def write_rows_workbook(
-    file: BinaryIO,
-    table: Table,
-    placement: Placement,
-    names: Sequence[str],
-    progress: Progress = silent,
-) -> None:
+def write_rows_workbook(file: BinaryIO, placed: PlacedRows, progress: Progress = silent) -> None:
     """Write a workbook whose only sheet holds the rows."""
-    if note := row_limit_note(len(table.frame)):
+    if note := row_limit_note(len(placed.table.frame)):
         raise InputError(note)
-    write_sheets(file, [rows_sheet(table, placement, names)], progress)
+    write_sheets(file, [rows_sheet(placed)], progress)
 
 
 def row_limit_note(rows: int) -> str | None:
@@ -68,10 +62,9 @@ def row_limit_note(rows: int) -> str | None:
     )
 
 
-def rows_sheet(
-    table: Table, placement: Placement, names: Sequence[str], *, left_out: bool = False
-) -> Sheet:
+def rows_sheet(placed: PlacedRows, *, left_out: bool = False) -> Sheet:
     """All rows with the added columns, or those left out, led by their numbers and the reason."""
+    table, placement, names = placed
     name, frame, cells = "Left out" if left_out else "Rows", table.frame, table.cells
     if left_out:
         rows = np.flatnonzero(placement.labels < 0)

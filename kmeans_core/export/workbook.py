@@ -8,6 +8,7 @@ from rustpy_xlsxwriter import Format
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.findings import Findings
 from kmeans_core.export.method import COLUMN_MEANINGS, feature_treatments, method, without_ignored
+from kmeans_core.export.row_files import PlacedRows
 from kmeans_core.export.row_sheets import FIRST_DAY, row_limit_note, rows_sheet
 from kmeans_core.export.sheets import Column, Rule, Sheet, number_format, text_format, write_sheets
 from kmeans_core.plots.bars import box_percentiles
@@ -26,14 +27,14 @@ BOX_WIDTH = 48  # in characters
 
 def write_workbook(file: BinaryIO, clustering: Clustering, progress: Progress = silent) -> None:
     findings = Findings(clustering, name_rows=True)
-    rows = clustering.table, clustering.placement, clustering.names
+    rows = PlacedRows.of(clustering)
     sheets = [
         _summary_sheet(findings),
         _profiles_sheet(findings),
         _members_sheet(findings),
         _spread_sheet(findings),
-        rows_sheet(*rows),
-        rows_sheet(*rows, left_out=True),
+        rows_sheet(rows),
+        rows_sheet(rows, left_out=True),
         _method_sheet(findings),
     ]
     write_sheets(file, [sheet for sheet in sheets if sheet], progress)

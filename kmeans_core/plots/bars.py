@@ -48,9 +48,14 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
     numbers = values.numbers * (SECONDS_A_DAY * 1000 if is_date else 1)
     marks = ("lowerfence", "q1", "median", "q3", "upperfence")
     traces = [
-        {"type": "box", "orientation": "h", "y": [label], "hoverinfo": "skip"}
-        | {"marker": {"color": color(label)}}
-        | {mark: [value] for mark, value in zip(marks, box, strict=True)}
+        {
+            "type": "box",
+            "orientation": "h",
+            "y": [label],
+            "marker": {"color": color(label)},
+            "hoverinfo": "skip",
+            **{mark: [value] for mark, value in zip(marks, box, strict=True)},
+        }
         for label, box in enumerate(box_percentiles(clustering, numbers).tolist())
     ]
     logged = name in clustering.settings.log and np.nanmin(numbers) > 0
@@ -96,7 +101,7 @@ def shares_then_and_now(assignment: Assignment) -> go.Figure:
     shares, k = assignment.shares, len(assignment.counts)
     few = k <= NAMED_CLUSTERS
     titles = [f"{number} · {name}" for number, name in enumerate(assignment.model.names, 1)]
-    across, along = ("y", "x") if few else ("x", "y")
+    cluster_key, share_key = ("y", "x") if few else ("x", "y")
 
     def bars(when: str, name: str, marker: Spec) -> Spec:
         figures = list(zip(titles, shares[f"share_{when}"], shares[f"rows_{when}"], strict=True))
@@ -104,8 +109,8 @@ def shares_then_and_now(assignment: Assignment) -> go.Figure:
             "type": "bar",
             "name": name,
             "orientation": "h" if few else "v",
-            across: list(range(1, k + 1)),
-            along: shares[f"share_{when}"].tolist(),
+            cluster_key: list(range(1, k + 1)),
+            share_key: shares[f"share_{when}"].tolist(),
             "marker": marker,
             "text": [f"{percent(share)} {when}" if few else "" for _, share, _ in figures],
             "textposition": "outside",
@@ -131,13 +136,15 @@ def shares_then_and_now(assignment: Assignment) -> go.Figure:
         cluster_axis["dtick"] = 1
     if few:
         cluster_axis = named_ticks(titles, first=1, width=40) | {"range": [k + 0.5, 0.5]}
+    cluster_axis["showgrid"] = False
     return figure(
         [then, now] if few else [now, then],
         100 + 56 * k if few else 380,
         barmode="group" if few else "overlay",
         bargap=0.25,
         showlegend=False,
-        **{f"{along}axis": share_axis, f"{across}axis": cluster_axis | {"showgrid": False}},
+        xaxis=share_axis if few else cluster_axis,
+        yaxis=cluster_axis if few else share_axis,
     )
 
 

@@ -51,6 +51,7 @@ def flow_diagram(
     gap = GAPS / max(len(column.blocks) for column in columns)
     tops = [_stacked(sizes[0], np.arange(len(sizes[0])), gap)]
     for flow, size in zip(flows, sizes[1:], strict=True):
+        # For each block, the mean height of the blocks that its rows come from.
         sources = (tops[-1] + flow.sum(axis=1) / 2) @ flow / np.maximum(size, 1e-12)
         tops.append(_stacked(size, sources if untangled else np.arange(len(size)), gap))
 
@@ -63,7 +64,7 @@ def flow_diagram(
         annotations.append(
             _annotation(f"<b>{literal(column.title, 40)}</b>", x, -GAPS / 2, yanchor="bottom")
         )
-        outward = len(columns) == 2 and at == 0
+        outward = len(columns) == 2 and at == 0  # Of two columns, the first is labelled leftwards.
         edge = "right" if outward else "left"
         side = {"xanchor": edge, "align": edge, "xshift": -9 if outward else 9}
         for block, top, size in zip(column.blocks, tops[at], sizes[at], strict=True):

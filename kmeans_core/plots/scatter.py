@@ -81,9 +81,8 @@ def scatter(
     has_centers = not view.map_rows or bool(segments.settings.place)
     centers = np.empty((0, 2))
     if has_centers:
-        centers = _with_heights(
-            view.points(center_points(segments)), np.arange(1.0, segments.k + 1)
-        )
+        strips = np.arange(1.0, segments.k + 1)
+        centers = _with_heights(view.points(center_points(segments)), strips)
     plot = WIDE_PLOT if show_legend else HALF_PLOT
     traces = _row_traces(segments, view, rows, positions, centers, plot, show_labels)
     show_start = show_start and has_centers and segments.k <= 2 * LEGEND_CLUSTERS

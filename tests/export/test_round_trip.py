@@ -13,7 +13,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.export.formats import ROWS, ExportOptions
-from kmeans_core.export.row_files import guard_note
+from kmeans_core.export.row_files import PlacedRows, guard_note
 from tests.export.files import saved_csv, saved_parquet, saved_workbook
 from tests.reading.files import parquet
 
@@ -111,13 +111,13 @@ def test_programs_get_a_guard_only_where_a_cell_could_act(text, is_active):
     fit = clustered(pd.DataFrame({"t": [text, "a"], "n": [-1, 2]}))
     assert first_row(fit)[0] == f"'{text}"
     assert first_row(fit, for_programs)[0] == "'" * is_active + text
-    rows = (fit.table, fit.placement, fit.names)
-    assert guard_note(*rows).startswith("1 cell that")
-    assert bool(guard_note(*rows, plain=True)) is is_active
+    rows = PlacedRows.of(fit)
+    assert guard_note(rows).startswith("1 cell that")
+    assert bool(guard_note(rows, plain=True)) is is_active
 
 
 def test_the_count_takes_in_headings_strays_and_cluster_names():
     lines = ["n,=x", *(f"-{row},-{row}.5" for row in range(1, 21)), "-21,--"]
     fit = clustered("\n".join(lines).encode()).renamed({1: "@all"})
     assert saved_csv(fit).count(b"'") == 23
-    assert guard_note(fit.table, fit.placement, fit.names).startswith("23 cells")
+    assert guard_note(PlacedRows.of(fit)).startswith("23 cells")
