@@ -16,7 +16,7 @@ from pages.parts.show import literal
 def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and hand each new one to `on_change`.
 
-    If that raises an `InputError`, the widget goes back, and the reason is shown above it.
+    If that raises an `InputError`, the widget goes back, and the reason is shown next to it.
     """
     shown_as = "default" if isinstance(value, list) else "value"
     return {"key": current().bindings.bind(name, value, on_change), shown_as: value}
