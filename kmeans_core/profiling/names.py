@@ -93,6 +93,7 @@ class Correlations:
         """By title, features that share a word and rise together, such as spend by product."""
         columns, families, taken = self._columns, {}, set[str]()
         names = [n for n in columns.shown_features if columns.form(n).kind in ("number", "scale")]
+        names = [name for name in names if name not in columns.settings.place]
         for pattern in _STEMS:
             by_stem = defaultdict(list)
             for name in names:

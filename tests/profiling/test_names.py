@@ -218,3 +218,9 @@ def test_a_divisor_that_is_a_rate_too_goes_by_its_own_name():
     rates = {"shots": "minutes", "goals": "shots"}
     clustering = cluster_table(frame, Settings(["shots", "goals"], k=2, divide_by=rates))
     assert clustering.columns.question("goals") == "goals per shots"
+
+
+def test_a_place_is_in_no_family_with_a_feature_that_shares_its_word():
+    ends = {"Store latitude": (30, 60), "Store longitude": (10, 40), "Store size": (100, 900)}
+    names = clustered(two_kinds(**ends), place=list(ends)[:2]).names
+    assert [name.partition(": ")[2] for name in names] == ["Low store size", "High store size"]
