@@ -1,25 +1,21 @@
 """What each command does. Each imports what only it needs, since the whole process is timed."""
 
-import re
+import os
+import runpy
+import socket
 import sys
+import threading
+import time
 from argparse import Namespace
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kmeans_core import limits
+from kmeans_core.cli import summaries
 from kmeans_core.cli.console import ROWS_ENDINGS, STDIO, Console, check_outputs, shell_quoted
-from kmeans_core.cli.settings import (
-    account,
-    guess_from,
-    overrides_from,
-    remarks_on_rows,
-    row_settings,
-)
+from kmeans_core.cli.settings import by_number, guess_from, overrides_from, row_named, row_settings
 from kmeans_core.clustering import Clustering, cluster_table, refitted
 from kmeans_core.errors import InputError
 from kmeans_core.export.formats import FORMATS, TYPING_TOOL, ExportOptions
@@ -31,17 +27,16 @@ from kmeans_core.export.row_files import (
     write_rows_csv,
     write_rows_parquet,
 )
+from kmeans_core.files import APP_FOLDER, OPEN_FILE
 from kmeans_core.model.assignment import Assignment, overrides_for
 from kmeans_core.model.assignment import assign as assign_rows
 from kmeans_core.model.model import Model
-from kmeans_core.model.moves import Moves, moves_between
+from kmeans_core.model.moves import moves_between
 from kmeans_core.model.refit import Changes, can_refit, fresh_fit
 from kmeans_core.model.two_periods import Periods, log_span
 from kmeans_core.preprocessing.log_plan import written_day
-from kmeans_core.profiling.members import differences, peer_names, peer_table, peers_sentence
-from kmeans_core.profiling.summary import headline, run_account
+from kmeans_core.profiling.members import peer_table
 from kmeans_core.profiling.typing_tool import account_of
-from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases
 from kmeans_core.progress import Progress
 from kmeans_core.selection.first_guess import proposed_roll_up, roles_of
 from kmeans_core.selection.logs import plan_words
@@ -49,12 +44,11 @@ from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.reading import read_table
 from kmeans_core.tables.reading.reader import load
-from kmeans_core.tables.table import Table, quoted
-from kmeans_core.wording import number, percent
+from kmeans_core.tables.table import Table
 from kmeans_core.workspace import Workspace
 
-ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
-TERMINAL_COLUMNS = 12  # A from-and-to table with more would not fit a terminal.
+HOST = "127.0.0.1"
+PORTS = range(8501, 8601)
 
 
 def app(options: Namespace) -> None:
@@ -62,10 +56,43 @@ def app(options: Namespace) -> None:
         from importlib.metadata import version
 
         print(version("kmeans-workbench"))
-        return
-    from kmeans_core.cli.launch import open_app
+    else:
+        open_app(options.file, options.port, not options.no_browser)
 
-    open_app(options.file, options.port, not options.no_browser)
+
+def open_app(file: Path | None, port: int | None, browser: bool) -> None:
+    """Serve the app from this process until it is interrupted."""
+    if file is not None:
+        if not file.is_file():
+            raise InputError(f"There is no file {file}.")
+        os.environ[OPEN_FILE] = str(file.resolve())
+    port = _free_port(port)
+    if browser:
+        threading.Thread(target=_browse_when_ready, args=(port,), daemon=True).start()
+    script = str(APP_FOLDER / "streamlit_app.py")
+    sys.argv = ["streamlit", "run", script, f"--server.port={port}", "--server.headless=true"]
+    runpy.run_module("streamlit", run_name="__main__")
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in PORTS if wanted is None else [wanted]:
+        try:
+            socket.create_server((HOST, port)).close()
+        except (OSError, OverflowError):
+            continue
+        return port
+    raise InputError(f"Port {wanted or PORTS[0]} is not free. Choose another with --port.")
+
+
+def _browse_when_ready(port: int) -> None:
+    import webbrowser
+
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                webbrowser.open(f"http://{HOST}:{port}")
+                return
+        time.sleep(0.1)
 
 
 def cluster(options: Namespace) -> None:
@@ -75,12 +102,12 @@ def cluster(options: Namespace) -> None:
         clustering, overrides = _open_saved_work(options, console)
     else:
         clustering, overrides = _cluster_file(options, console), overrides_from(options)
-    clustering = clustering.renamed(_by_number(options.names)).described(
-        _by_number(options.descriptions), actions=_by_number(options.actions)
+    clustering = clustering.renamed(by_number(options.names)).described(
+        by_number(options.descriptions), actions=by_number(options.actions)
     )
     console.tell(*clustering.notes, warnings=clustering.warnings)
     if not options.quiet:
-        console.tell(*_result_lines(clustering))
+        console.tell(*summaries.result_lines(clustering))
     if options.peers is not None:
         _give_peers(options, console, clustering)
     if options.rules:
@@ -163,72 +190,17 @@ def _cluster_file(options: Namespace, console: Console) -> Clustering:
         guess = guess_from(options, workspace, rows, progress)
     if not options.quiet:
         roles = roles_of(workspace, rows)
-        console.tell(*account(options, guess, workspace.table_under(rows), roles))
+        console.tell(*summaries.guess_lines(options, guess, workspace.table_under(rows), roles))
     with console.working("Clustering…") as progress:
         return cluster_table(table, guess.settings, progress=progress)
 
 
-def _by_number(pairs: list[list[str]] | None) -> dict[int, str]:
-    for cluster, text in pairs or ():
-        if not cluster.isdecimal():
-            raise InputError(f"Put the cluster's number before “{text}”, not “{cluster}”.")
-    return {int(cluster): text for cluster, text in pairs or ()}
-
-
-def _result_lines(clustering: Clustering) -> list[str]:
-    lines = [headline(clustering)]
-    for label, title in enumerate(clustering.titles):
-        figures = clustering.counted(clustering.counts[label]), *worth_phrases(clustering, label)
-        lines.append(f"  {title}: {'; '.join(figures)}")
-        if territories := clustering.territories:
-            lines.append(f"    {'. '.join(territories.sentences(label))}.")
-        if description := clustering.descriptions[label]:
-            lines.append(f"    {description}")
-        if action := clustering.actions[label]:
-            lines.append(f"    What to do: {action}")
-    return [
-        *lines,
-        *findings(clustering),
-        *worth_notes(clustering),
-        *remarks_on_rows(clustering),
-        run_account(clustering),
-        *dict.fromkeys([clustering.review.line, *clustering.review.sentences]),
-    ]
-
-
 def _give_peers(options: Namespace, console: Console, clustering: Clustering) -> None:
-    row = _row_named(clustering.table, clustering.settings.labels, options.peers)
+    row = row_named(clustering.table, clustering.settings.labels, options.peers)
     peers = clustering.peers_of(row, options.peers_count)
-    names, labels = peer_names(clustering, peers)[1:], clustering.placement.labels[peers.rows]
-    console.tell(peers_sentence(clustering, peers))
-    for name, label, distance, how in zip(
-        names, labels, peers.distances, differences(clustering, peers), strict=True
-    ):
-        console.tell(f"  {name} (cluster {label + 1}, {number(distance)} away): {how}")
+    console.tell(*summaries.peer_lines(clustering, peers))
     if path := options.peers_csv:
         console.write(path, frame_csv(peer_table(clustering, peers), clustering.table.source))
-
-
-def _row_named(table: Table, labels: Sequence[str], text: str) -> int:
-    """The position of the row with this label or, if none has it, this number from 1."""
-    wanted = text.strip().lower()
-    for name in labels:
-        cells = table.frame[name].astype("str").str.strip().str.lower()
-        rows = np.flatnonzero(cells.isin([wanted, f"{wanted}.0"]))
-        if len(rows) > 1:
-            raise InputError(
-                f"{len(rows):,} rows have {quoted([text])} as their {quoted([name])}. "
-                f"Name one by its number, as in --peers {shell_quoted(f'row {rows[0] + 1}')}."
-            )
-        if len(rows):
-            return int(rows[0])
-    if (match := ROW_NUMBER.fullmatch(wanted)) and 1 <= int(match[2]) <= len(table.frame):
-        return int(match[2]) - 1
-    label = f"a value of {quoted(labels)}, or " if labels else ""
-    raise InputError(
-        f"No row is called {quoted([text])}. "
-        f"Give --peers {label}a row number from 1 to {len(table.frame):,}."
-    )
 
 
 def _give_typing_tool(options: Namespace, console: Console, clustering: Clustering) -> None:
@@ -239,12 +211,7 @@ def _give_typing_tool(options: Namespace, console: Console, clustering: Clusteri
         return
     with console.working("Picking the columns…") as progress:
         tool = clustering.typing_tool(n, require=require, exclude=exclude, progress=progress)
-    console.tell(tool.summary)
-    for rank, added, accuracy in tool.curve.itertuples():
-        unused = " (not used)" if rank > len(tool.features) else ""
-        console.tell(f"  Column {rank}, {added}: {percent(accuracy)}{unused}")
-    for cluster, name, _, recall, _ in tool.by_cluster.itertuples():
-        console.tell(f"  {cluster} · {name}: {percent(recall)} of its rows are found")
+    console.tell(*summaries.typing_tool_lines(tool))
     if options.typing_rows:
         source, target = options.typing_rows
         table = read_table(source)
@@ -259,13 +226,15 @@ def assign(options: Namespace) -> None:
     console = Console(options.quiet)
     _check_assign_flags(options)
     model = load_model(options.model)
-    table = _read_input(
-        options, console, overrides_for(model, options.file, overrides_from(options))
-    )
+    overrides = overrides_for(model, options.file, overrides_from(options))
+    table = _read_input(options, console, overrides)
     with console.working("Assigning…") as progress:
         changes = _find_changes(options, model, table, progress)
-    _tell_changes(console, changes)
     assignment, moves = changes.assignment, changes.moves
+    warnings = filter(None, (*assignment.cautions, changes.drift))
+    console.tell(*summaries.assignment_lines(changes), warnings=warnings)
+    if moves:
+        console.tell(*summaries.moves_lines(moves), warnings=moves.warnings)
     shows_verdict = options.report or options.slides or (moves and not options.quiet)
     if options.refit or (shows_verdict and changes.judged and can_refit(assignment)):
         changes = _with_fresh_fit(options, console, changes)
@@ -318,33 +287,6 @@ def _find_changes(options: Namespace, model: Model, table: Table, progress: Prog
     overrides = overrides_for(model, options.since, overrides_from(options))
     before = assigned(read_table(options.since, **overrides), None)
     return Changes(after, moves_between(before, after, options.id))
-
-
-def _tell_changes(console: Console, changes: Changes) -> None:
-    assignment, model = changes.assignment, changes.assignment.model
-    console.tell(assignment.headline)
-    when, shares = changes.earlier
-    for row, then in zip(assignment.shares.itertuples(), shares, strict=True):
-        share = f"{percent(row.share_now)}, against {percent(then)} {when.lower()}"
-        size = model.counted(row.rows_now)
-        console.tell(f"  {row.cluster} · {row.cluster_name}: {size} ({share})")
-    console.tell(*assignment.notes, warnings=filter(None, (*assignment.cautions, changes.drift)))
-    if moves := changes.moves:
-        console.tell(
-            moves.headline, *_from_and_to_lines(moves), *moves.notes, warnings=moves.warnings
-        )
-
-
-def _from_and_to_lines(moves: Moves) -> list[str]:
-    """The from-and-to table, with clusters by number."""
-    table = moves.table
-    if len(table.columns) > TERMINAL_COLUMNS:
-        return []
-    cells = [["from \\ to", *table.columns]]
-    cells += [[title, *(f"{count:,}" for count in row)] for title, *row in table.itertuples()]
-    cells = [[cell.split(" · ")[0] for cell in row] for row in cells]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in cells]
 
 
 def _with_fresh_fit(options: Namespace, console: Console, changes: Changes) -> Changes:

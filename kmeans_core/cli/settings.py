@@ -1,28 +1,30 @@
-"""From the flags and the first guess to the settings, and an account of them with their flags."""
+"""What the flags mean: how the table is read, the settings, and the clusters and rows named."""
 
+import re
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from kmeans_core.cli.console import shell_quoted
-from kmeans_core.clustering import Clustering
 from kmeans_core.errors import InputError
 from kmeans_core.preprocessing.settings import ROW_POSITIONS, Settings
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.choices import PLAIN, Guess
 from kmeans_core.selection.first_guess import first_guess, roles_of, starting_point
 from kmeans_core.selection.logs import guess_roll_up
-from kmeans_core.selection.offers import offers, per
+from kmeans_core.selection.offers import per
 from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.roles import Roles
-from kmeans_core.steering.column_sheet import by_doubt, doubts
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.titles import columns_matching
 from kmeans_core.workspace import Workspace
 
 OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")
 COLUMN_LISTS = ("features", "labels", "ignore", "confirmed", "log", "cap", "center_rows")
-NAMES_SHOWN, ROWS_NAMED = 30, 100
+ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
 # Each flag's field of `RollUp`.
 PLAN_FLAGS = {
     "date": "date",
@@ -177,47 +179,31 @@ def _curve_and_rates(
     return chosen
 
 
-def account(options: Namespace, guess: Guess, table: Table, roles: Roles) -> list[str]:
-    """Which columns were picked, why the others were not, and what else was or can be chosen."""
-    settings = guess.settings
-    chosen = [f"{choice.sentence} To change it: {choice.flag}" for choice in guess.choices]
-    chosen += [
-        f"{offer.sentence} {offer.label}: {' '.join(map(shell_quoted, offer.flags))}"
-        for offer in offers(table, roles, settings)
-        if offer.flags
-    ]
-    lines = [f"Features: {quoted(settings.features, NAMES_SHOWN)}."]
-    if settings.labels:
-        lines.append(f"Labels: {quoted(settings.labels, NAMES_SHOWN)}.")
-    if options.features is not None:
-        return lines + chosen
-    reasons: dict[str, list[str]] = {}
-    for name in table.types:
-        if name in roles.left_out and name not in (settings.weight, *(options.labels or ())):
-            reasons.setdefault(roles.left_out[name], []).append(name)
-    lines += [
-        f"Not clustered on ({why}): {quoted(names, NAMES_SHOWN)}." for why, names in reasons.items()
-    ]
-    for doubt, names in by_doubt(doubts(roles, settings)).items():
-        lines.append(f"In doubt: {quoted(names, NAMES_SHOWN)}. {doubt} If all is well: --confirm")
-    return lines + chosen
+def by_number(pairs: list[list[str]] | None) -> dict[int, str]:
+    """The texts of a flag such as --name N TEXT, by cluster number."""
+    for cluster, text in pairs or ():
+        if not cluster.isdecimal():
+            raise InputError(f"Put the cluster's number before “{text}”, not “{cluster}”.")
+    return {int(cluster): text for cluster, text in pairs or ()}
 
 
-def remarks_on_rows(clustering: Clustering) -> list[str]:
-    """Totals, levels of rating and straight-liners, each with the flag that deals with it."""
-    lines = []
-    if rows := sorted(clustering.source.flagged.keys() - set(clustering.settings.bring_back)):
-        lines.append(f"To cluster the flagged rows too: --bring-back {_row_numbers(rows)}")
-    if finding := clustering.level_finding:
-        is_all = len(finding.items) == len(clustering.settings.features)
-        flag = "--center-rows" + ("" if is_all else ", with the ratings' columns")
-        lines.append(f"{finding.sentence} To compare what each prefers: {flag}")
-    if rows := clustering.ratings.straight.tolist():
-        sentence = clustering.ratings.straight_sentence
-        lines.append(f"{sentence} To leave them out: --set-aside {_row_numbers(rows)}")
-    return lines
-
-
-def _row_numbers(rows: list[int]) -> str:
-    listed = " ".join(str(row + 1) for row in rows[:ROWS_NAMED])
-    return f"{listed} …" if len(rows) > ROWS_NAMED else listed
+def row_named(table: Table, labels: Sequence[str], text: str) -> int:
+    """The position of the row with this label or, if none has it, this number from 1."""
+    wanted = text.strip().lower()
+    for name in labels:
+        cells = table.frame[name].astype("str").str.strip().str.lower()
+        rows = np.flatnonzero(cells.isin([wanted, f"{wanted}.0"]))
+        if len(rows) > 1:
+            raise InputError(
+                f"{len(rows):,} rows have {quoted([text])} as their {quoted([name])}. "
+                f"Name one by its number, as in --peers {shell_quoted(f'row {rows[0] + 1}')}."
+            )
+        if len(rows):
+            return int(rows[0])
+    if (match := ROW_NUMBER.fullmatch(wanted)) and 1 <= int(match[2]) <= len(table.frame):
+        return int(match[2]) - 1
+    label = f"a value of {quoted(labels)}, or " if labels else ""
+    raise InputError(
+        f"No row is called {quoted([text])}. "
+        f"Give --peers {label}a row number from 1 to {len(table.frame):,}."
+    )

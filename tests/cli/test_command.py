@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, load_model, read_table, suggest_settings
-from kmeans_core.cli import launch, main
+from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.settings import OVERRIDES
 from kmeans_core.export.formats import FORMATS, ExportOptions
@@ -277,7 +277,7 @@ def test_a_terminal_sees_each_step_and_then_has_it_wiped(run, monkeypatch):
 
 def test_without_a_command_it_opens_the_app(run, monkeypatch):
     calls = []
-    monkeypatch.setattr(launch, "open_app", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(commands, "open_app", lambda *arguments: calls.append(arguments))
     run("")
     run("in.csv --port 8600 --no-browser")
     assert calls == [(None, None, True), (Path("in.csv"), 8600, False)]
