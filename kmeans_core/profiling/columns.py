@@ -333,9 +333,9 @@ def _number_forms(
     forms = dict.fromkeys(columns, NUMBER)
     distinct: dict[str, Floats] = {}  # the values of each column that could be a rating
     for name, cells in columns.items():
-        present = cells[~np.isnan(cells)]
-        if (present != np.rint(present)).any():
+        if (cells > np.floor(cells)).any():  # Every other form is of whole numbers.
             continue
+        present = cells[~np.isnan(cells)]
         codes = np.unique(present)
         if set(codes) <= {0, 1} or set(codes) == {-1, 1}:
             forms[name] = YES_NO

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from heapq import nlargest
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -219,13 +218,21 @@ def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[P
     return sorted(made, key=lambda profile: -profile.separation)
 
 
-def strongest(among: Sequence[Profile], label: int, most: int) -> list[Line]:
-    """The lines that mark out a cluster most, the strongest first, and one a column."""
-
-    def strength(line: Line) -> float:
-        return float(abs(line.leanings[label]))
-
-    return nlargest(most, (max(p.lines, key=strength) for p in among if p.lines), key=strength)
+def strongest(among: Sequence[Profile], labels: range, most: int) -> list[list[Line]]:
+    """For each of these clusters, the lines that mark it out most, one a column."""
+    lines = [line for profile in among for line in profile.lines]
+    if not lines:
+        return [[] for _ in labels]
+    strengths = np.abs([line.leanings for line in lines])
+    chosen = []
+    for label in labels:
+        by_column: dict[str, Line] = {}
+        for at in np.argsort(-strengths[:, label], kind="stable"):
+            if len(by_column) == most:
+                break
+            by_column.setdefault(lines[at].column, lines[at])
+        chosen.append(list(by_column.values()))
+    return chosen
 
 
 def profile_key(segments: Segments, shown: Sequence[Profile]) -> str:

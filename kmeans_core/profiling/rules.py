@@ -133,8 +133,7 @@ class RuleFinder:
         self._rules: dict[int, ShortRule] = {}
         names = columns.shown_features
         if len(names) > MOST_FEATURES:
-            features, most = profiles(segments), MOST_FEATURES // 3
-            marking = (strongest(features, label, most) for label in range(segments.k))
+            marking = strongest(profiles(segments), range(segments.k), MOST_FEATURES // 3)
             tried = {line.column for lines in marking for line in lines}
             names = [name for name in names if name in tried]
         self._values = {name: columns.read(name, self._sample.rows).numbers for name in names}

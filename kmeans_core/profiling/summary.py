@@ -189,8 +189,7 @@ def traits(
     features = [p for p in profiles(segments) if p.column not in segments.settings.place]
     lines = {(line.column, line.level): line for profile in features for line in profile.lines}
     chosen = []
-    for label in labels:
-        ranked = strongest(features, label, 5 * most)
+    for label, ranked in zip(labels, strongest(features, labels, 5 * most), strict=True):
         cited = [lines[key] for key in segments.default_names[label].traits if key in lines]
         rest = [line for line in ranked if all(line.column != other.column for other in cited)]
         notable = [line for line in rest if abs(line.leanings[label]) > least]
@@ -203,7 +202,7 @@ def traits(
 def telling_lines(segments: Segments, most: int) -> list[Line]:
     """Lines for a short profile grid. The clusters take turns to add their strongest."""
     features = profiles(segments)
-    by_cluster = [_varied(segments, strongest(features, label, 40)) for label in range(segments.k)]
+    by_cluster = [_varied(segments, lines) for lines in strongest(features, range(segments.k), 40)]
     by_column: dict[str, Line] = {}
     for turn in zip(*by_cluster, strict=True):
         for label, line in enumerate(turn):
