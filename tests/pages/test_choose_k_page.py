@@ -5,18 +5,21 @@ import pandas as pd
 import pytest
 
 from kmeans_core import workspace
-from kmeans_core.selection import scores, stability
 
 
 def csv(X):
     return pd.DataFrame(X, columns=["length", "width"]).round(4).to_csv(index=False)
 
 
+def four_corners(times=1):
+    sizes = times * np.array([90, 80, 70, 60])
+    corners = np.array([[0, 0], [0, 12], [12, 0], [12, 12]]).repeat(sizes, axis=0)
+    return csv(corners + np.random.default_rng(0).normal(size=corners.shape))
+
+
 @pytest.fixture
 def four_groups(visitor):
-    corners = np.array([[0, 0], [0, 12], [12, 0], [12, 12]]).repeat([90, 80, 70, 60], axis=0)
-    noise = np.random.default_rng(0).normal(size=corners.shape)
-    return visitor.upload("four.csv", csv(corners + noise))
+    return visitor.upload("four.csv", four_corners())
 
 
 def test_the_page_leads_with_a_k_and_a_verdict(four_groups):
@@ -82,16 +85,15 @@ def test_the_silhouette_follows_the_metric(visitor):
     assert "silhouette uses cosine distance" in page.text.lower()
 
 
-def test_sampling_is_said(four_groups, monkeypatch):
-    monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 100)
-    assert "sample of about" in four_groups.open("choose_k").text
-    assert "sample of about" in four_groups.open("cluster").tab("cluster tab", "Quality").text
+def test_sampling_is_said(visitor):
+    visitor.upload("large.csv", four_corners(35))
+    assert "sample of about" in visitor.open("choose_k").text
+    assert "sample of about" in visitor.open("cluster").tab("cluster tab", "Quality").text
 
 
-def test_the_quality_tab_plots_silhouettes_and_refines_stability(four_groups, monkeypatch):
-    monkeypatch.setattr(stability, "FIRST_WORK", 1)
-    page = four_groups.open("cluster").set("slider", "Clusters", 4)
-    assert any("On 3 redrawn samples" in line.help for line in page.app.markdown)
+def test_the_quality_tab_plots_silhouettes_and_refines_stability(visitor):
+    page = visitor.upload("large.csv", four_corners(7)).open("cluster").set("slider", "Clusters", 4)
+    assert any("On 16 redrawn samples" in line.help for line in page.app.markdown)
     page.tab("cluster tab", "Quality")
     assert "no row is nearer the rows of another cluster" in page.text
     assert len(json.loads(page.app.get("plotly_chart")[-1].proto.spec)["data"]) == 4

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
+from kmeans_core.cli import main
 
 
 @pytest.fixture
@@ -32,3 +33,15 @@ def clustered():
         return cluster_table(frame, Settings(features, k=k, **options))
 
     return cluster
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    """Clusters a frame with the command into out.csv, and returns all that the command says."""
+
+    def run(frame, *flags):
+        frame.to_csv(file := tmp_path / "in.csv", index=False)
+        assert main(["cluster", str(file), *flags, "-o", str(tmp_path / "out.csv")]) == 0
+        return "".join(capsys.readouterr())
+
+    return run

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, RollUp, cluster_table, suggest_settings
-from kmeans_core.cli import main
 
 ROWS = 400
 random = np.random.default_rng(0)
@@ -109,14 +108,12 @@ def test_a_weight_is_known_by_its_values(name, values, is_weight):
     assert (suggest_settings(ratings().assign(**{name: values}), k=2).weight == name) == is_weight
 
 
-def test_a_basement_is_no_missing_code_and_the_command_asks(tmp_path, capsys):
+def test_a_basement_is_no_missing_code_and_the_command_asks(command):
     random = np.random.default_rng(1)
     frame = BASE.assign(floor=random.integers(-1, 8, ROWS))
     assert suggest_settings(frame, k=2).missing_codes == ()
-    frame.to_csv(file := tmp_path / "flats.csv", index=False)
-    for flags, is_asked in (([], True), (["--confirm", "floor"], False)):
-        assert main(["cluster", str(file), "-k", "2", "-o", str(tmp_path / "out.csv"), *flags]) == 0
-        assert ("In doubt: “floor”" in capsys.readouterr().err) == is_asked
+    assert "In doubt: “floor”" in command(frame, "-k", "2")
+    assert "In doubt: “floor”" not in command(frame, "-k", "2", "--confirm", "floor")
 
 
 def test_a_battery_stays_whole_when_a_few_names_begin_alike():
@@ -146,14 +143,12 @@ def test_a_log_under_meaningless_headings():
     assert rolled["Total w"].sum() == pytest.approx(log["x"].sum())
 
 
-def test_a_long_table_becomes_a_row_a_country(tmp_path, capsys):
+def test_a_long_table_becomes_a_row_a_country(command):
     cells = [(f"Land {n}", name, size * (1 + n / 9)) for n in range(12) for name, size in
              (("Income", 9_000), ("Lifespan", 40), ("Jobs", 0.4))]  # fmt: skip
     frame = pd.DataFrame(cells, columns=["x", "y", "z"])
     assert suggest_settings(frame, per="x", k=2).features == ("Income", "Jobs", "Lifespan")
-    frame.to_csv(file := tmp_path / "long.csv", index=False)
-    main(["cluster", str(file), "-o", str(tmp_path / "out.csv")])
-    assert "This is a long table" in capsys.readouterr().err
+    assert "This is a long table" in command(frame)
 
 
 def test_what_a_roll_up_counts_is_no_id():

@@ -4,13 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
+from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import Settings, choose_k, cluster_table, suggest_settings
-from kmeans_core.cli import main
-from kmeans_core.selection.first_guess import first_guess
-from kmeans_core.selection.roles import guess_roles
 from kmeans_core.selection.row_sample import pick_k
-from kmeans_core.tables.statistics import adjusted_rand, cross_table
 from kmeans_core.tables.table import as_table
 
 
@@ -29,12 +26,8 @@ def shoppers(rows=300):
     return table(random.lognormal(4 + 2.5 * np.eye(3)[group], 0.5).round(2)), group
 
 
-def found(frame, **given):
-    return cluster_table(frame, suggest_settings(frame, **given)).placement.labels
-
-
-def agreement(labels, others):
-    return adjusted_rand(cross_table(labels, others))
+def clusters(frame, **given):
+    return cluster_table(frame, suggest_settings(frame, **given)).rows["cluster"].to_numpy(int)
 
 
 @pytest.mark.parametrize("k", [2, 5, 8])
@@ -42,22 +35,22 @@ def test_round_groups_get_their_k_and_nothing_else(k):
     frame, group = blobs(k)
     settings = suggest_settings(frame)
     assert (settings.k, settings.log, settings.cap, settings.metric) == (k, (), (), "euclidean")
-    assert agreement(found(frame, k=k), group) == 1
+    assert adjusted_rand_score(clusters(frame, k=k), group) == 1
 
 
 def test_skewed_amounts_are_logged_alike():
     frame, group = shoppers()
     assert suggest_settings(frame, k=3).log == ("c0", "c1", "c2")
-    assert agreement(found(frame), group) > 0.98
+    assert adjusted_rand_score(clusters(frame), group) > 0.98
 
 
-def test_a_typing_error_is_capped_and_named_but_switches_no_log_on():
+def test_a_typing_error_is_capped_and_named_but_switches_no_log_on(command):
     frame, group = blobs(4)
     frame.loc[7, "c1"] = 58_000
-    guess = first_guess(as_table(frame), guess_roles(as_table(frame)))
-    assert (guess.settings.k, guess.settings.log, guess.settings.cap) == (4, (), ("c1",))
-    assert "“c1” reaches 58,000" in guess.choices[0].reason
-    assert agreement(cluster_table(frame, guess.settings).placement.labels, group) == 1
+    settings = suggest_settings(frame)
+    assert (settings.k, settings.log, settings.cap) == (4, (), ("c1",))
+    assert "“c1” reaches 58,000" in command(frame)
+    assert adjusted_rand_score(clusters(frame), group) == 1
 
 
 def test_a_typing_error_outside_the_sample_is_capped_too():
@@ -72,7 +65,7 @@ def test_long_groups_get_a_learned_shape():
     frame["c0"] += 5 * group
     settings = suggest_settings(frame)
     assert (settings.k, settings.metric) == (2, "mahalanobis")
-    assert agreement(cluster_table(frame, settings).placement.labels, group) > 0.98
+    assert adjusted_rand_score(clusters(frame), group) > 0.98
     assert pick_k(as_table(frame), settings).k == 2
 
 
@@ -80,7 +73,7 @@ def test_long_groups_get_a_learned_shape():
 def test_a_small_tight_far_group_is_no_sliver(width):
     X = np.random.default_rng(0).normal(size=(1012, width))
     X[1000:] = X[1000:] / 3 + 15 * np.eye(width)[0]
-    assert np.bincount(found(table(X))).tolist() == [1000, 12]
+    assert np.bincount(clusters(table(X))).tolist() == [0, 1000, 12]
 
 
 def test_one_cloud_gets_more_than_high_against_low():
@@ -125,18 +118,16 @@ def test_what_is_given_stays():
 )
 @pytest.mark.filterwarnings("error")
 def test_any_column_that_varies_gets_a_guess_that_fits(values):
-    assert found(pd.DataFrame({"x": values, "y": np.roll(values, 1)})).max() >= 1
+    assert clusters(pd.DataFrame({"x": values, "y": np.roll(values, 1)})).max() >= 2
 
 
-def test_the_command_says_what_it_chose_and_turns_each_choice_off(tmp_path, capfd):
+def test_the_command_says_what_it_chose_and_turns_each_choice_off(command):
     frame = shoppers()[0]
     frame.loc[0, "c0"] = 1e12
-    frame.to_csv(file := tmp_path / "in.csv", index=False)
 
     def said(*flags):
-        assert main(["cluster", str(file), "--out", str(tmp_path / "out.csv"), *flags]) == 0
-        err = capfd.readouterr().err
-        return [word for word in ("Logs of", "Extreme values", "3 clusters.") if word in err]
+        text = command(frame, *flags)
+        return [word for word in ("Logs of", "Extreme values", "3 clusters.") if word in text]
 
     assert said() == ["Logs of", "Extreme values", "3 clusters."]
     assert said("--no-log", "-k", "3") == ["Extreme values"]

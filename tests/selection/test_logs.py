@@ -1,5 +1,8 @@
 """Noticing a log, and guessing its date, order number and amount."""
 
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +17,17 @@ WHO = (ORDER * 7) % 30
 DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(ORDER, "D")
 UNITS, MONEY = random.integers(1, 9, 300), random.gamma(2, 9, 300).round(2)
 SIGN = np.where(ORDER % 12, 1, -1)
+
+
+@pytest.fixture
+def proposed(command):
+    """The roll-up behind the flag that the command proposes for a frame, or None."""
+
+    def plan(frame):
+        flag = re.search(r"For one row each, add --per (.+)", command(frame, "-k", "1", "--plain"))
+        return flag and suggest_settings(frame, per=shlex.split(flag[1])[0], k=1).roll_up
+
+    return plan
 
 
 @pytest.mark.parametrize(
@@ -73,9 +87,8 @@ SIGN = np.where(ORDER % 12, 1, -1)
         ({"Store": WHO % 3, "Day": DAY, "Sales": MONEY}, None),
     ],
 )
-def test_the_proposal(columns, plan):
-    proposal = propose_roll_up(as_table(pd.DataFrame(columns)))
-    assert (proposal and proposal.plan) == plan
+def test_the_proposal(proposed, columns, plan):
+    assert proposed(pd.DataFrame(columns)) == plan
 
 
 def test_the_first_guess_rolls_up_only_when_asked():
@@ -106,9 +119,9 @@ def test_a_log_whose_customers_come_back_only_after_its_first_lines_is_read_like
     assert propose_roll_up(log(100)).plan == propose_roll_up(log(60_000)).plan == right
 
 
-def test_a_long_table_is_no_log_for_one_id_that_stands_for_unknown():
+def test_a_long_table_is_no_log_for_one_id_that_stands_for_unknown(proposed):
     ids = np.where(np.arange(100_000) % 100, np.arange(100_000), 0)
-    assert propose_roll_up(as_table(pd.DataFrame({"Customer": ids, "Spend": ids % 97.5}))) is None
+    assert proposed(pd.DataFrame({"Customer": ids, "Spend": ids % 97.5})) is None
 
 
 def test_the_id_of_a_log_is_no_feature_of_its_lines():

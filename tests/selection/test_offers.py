@@ -8,7 +8,6 @@ import pytest
 from pptx import Presentation
 
 from kmeans_core import RollUp, Settings, cluster_table, suggest_settings
-from kmeans_core.cli import main
 
 MONTHS = pd.date_range("2024-01", periods=12, freq="MS").strftime("%b").tolist()
 HOURS = [f"{hour:02}:00" for hour in range(24)]
@@ -41,12 +40,6 @@ def players():
 
 def first_answer(frame, k):
     return cluster_table(frame, suggest_settings(frame, k=k))
-
-
-def command(frame, *flags, folder, capsys):
-    frame.to_csv(folder / "in.csv", index=False)
-    assert main(["cluster", str(folder / "in.csv"), *flags, "-o", str(folder / "out.csv")]) == 0
-    return "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize(
@@ -143,19 +136,19 @@ def test_the_map_is_north_up_and_to_scale_across_the_date_line():
     assert (figure.layout.yaxis.scaleanchor, figure.layout.yaxis.scaleratio) == ("x", 1)
 
 
-def test_beside_other_measures_a_place_is_only_offered(tmp_path, capsys):
+def test_beside_other_measures_a_place_is_only_offered(command):
     random = np.random.default_rng(1)
     frame = homes(price=random.lognormal(12, 0.3, 90), area=random.normal(90, 9, 90))
     assert suggest_settings(frame).features == ("price", "area")
-    said = command(frame, folder=tmp_path, capsys=capsys)
+    said = command(frame)
     assert "Group by location: --place Latitude Longitude" in said
 
 
-def test_rates_are_offered_when_one_column_drives_the_others(tmp_path, capsys):
-    assert "--divide-by minutes" in command(players(), folder=tmp_path, capsys=capsys)
-    said = command(players(), "--divide-by", "minutes", "-k", "2", folder=tmp_path, capsys=capsys)
+def test_rates_are_offered_when_one_column_drives_the_others(command, tmp_path):
+    assert "--divide-by minutes" in command(players())
+    said = command(players(), "--divide-by", "minutes", "-k", "2")
     assert "“threes”, “assists”, “blocks” and 1 more per “minutes”" in said
     clusters = pd.read_csv(tmp_path / "out.csv")["cluster"]
     assert clusters[:45].nunique() == clusters[45:].nunique() == 1
     unrelated = pd.DataFrame(np.random.default_rng(0).lognormal(size=(90, 6))).add_prefix("x")
-    assert "--divide-by" not in command(unrelated, folder=tmp_path, capsys=capsys)
+    assert "--divide-by" not in command(unrelated)

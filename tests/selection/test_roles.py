@@ -1,10 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, suggest_settings
-from kmeans_core.selection.answers import answer_sets, natural_order
-from kmeans_core.selection.roles import guess_roles
+from kmeans_core.selection.answers import answer_sets
 from kmeans_core.tables.table import as_table
 
 ROWS = 300
@@ -16,6 +17,10 @@ def measured(**others):
     return pd.DataFrame(
         {"height": random.normal(170, 9, ROWS), "age": random.integers(18, 80, ROWS), **others}
     )
+
+
+def battery(answers):
+    return pd.DataFrame({f"q{item}": draws(answers, item) for item in range(3)})
 
 
 def draws(values, seed=1):
@@ -52,10 +57,10 @@ def draws(values, seed=1):
         ("joined", pd.date_range("2020-01-01", periods=ROWS), "date"),
     ],
 )
-def test_what_is_no_measurement_is_left_out_with_its_reason(name, values, reason):
-    roles = guess_roles(as_table(measured(**{name: values})))
-    assert roles.features == ("height", "age")
-    assert reason in roles.left_out[name]
+def test_what_is_no_measurement_is_left_out_with_its_reason(command, name, values, reason):
+    frame = measured(**{name: values})
+    assert suggest_settings(frame, k=2).features == ("height", "age")
+    assert re.search(rf"Not clustered on \(.*{reason}.*\): “{name}”", command(frame, "-k", "2"))
 
 
 @pytest.mark.parametrize("name", ["Number of visits", "humid", "Paid", "no_of_orders", "width"])
@@ -77,13 +82,15 @@ def test_a_name_that_only_resembles_an_id_stays_a_feature(name):
     ],
 )
 def test_counts_and_amounts_stay_whatever_they_resemble(name, values):
-    assert name in guess_roles(as_table(measured(**{name: draws(values)}))).features
+    assert name in suggest_settings(measured(**{name: draws(values)}), k=2).features
 
 
 def test_a_flag_joins_only_if_it_goes_along_with_another_column():
     frame = measured(coin=draws([0, 1]))
     frame["retired"] = frame["age"] + draws(np.arange(20), 2) > 70
-    assert guess_roles(as_table(frame)).joined == ("retired",)
+    settings = suggest_settings(frame, k=2)
+    assert settings.features == ("height", "age", "retired")
+    assert settings.importance == (("retired", 0.5),)
 
 
 def test_one_telling_category_is_a_label_but_several_are_features():
@@ -93,15 +100,15 @@ def test_one_telling_category_is_a_label_but_several_are_features():
         for i in (2, 3, 4)
     }
     frame = measured(**answers, sex=draws(["f", "m"], 8))
-    assert guess_roles(as_table(frame)).joined == ("q2", "q3", "q4")
+    assert suggest_settings(frame, k=2).features == ("height", "age", "q2", "q3", "q4")
     frame["height"] += 20 * group
-    assert "q2" in guess_roles(as_table(frame.drop(columns=["q3", "q4"]))).labels
+    assert "q2" in suggest_settings(frame.drop(columns=["q3", "q4"]), k=2).labels
 
 
 def test_a_form_gets_its_questions_as_features():
     towns = [f"town {number}" for number in range(25)]
     form = measured(travel=draws(["bus", "bike"]), home=draws(towns, 2), work=draws(towns, 3))
-    features = guess_roles(as_table(form.drop(columns="height"))).features
+    features = suggest_settings(form.drop(columns="height"), k=2).features
     assert features == ("age", "travel", "home", "work")
 
 
@@ -161,16 +168,19 @@ def test_the_guess_fits_a_table_of_two_rows():
     ],
 )
 def test_familiar_answers_are_put_in_order(order):
-    assert natural_order(sorted(order)) == tuple(order)
+    assert dict(suggest_settings(battery(order), k=2).orders)["q0"] == tuple(order)
 
 
 def test_unfamiliar_answers_get_no_order():
-    assert natural_order(["red", "green", "blue"]) == ()
+    assert suggest_settings(battery(["red", "green", "blue"]), k=2).orders == ()
 
 
 def test_columns_that_share_answers_form_one_set():
     frame = pd.DataFrame({"a": draws(AGREE), "b": draws(AGREE[1:]), "c": draws(list("xyz"))})
-    assert [found.columns for found in answer_sets(as_table(frame), frame)] == [("a", "b"), ("c",)]
+    assert [shared.columns for shared in answer_sets(as_table(frame), frame)] == [
+        ("a", "b"),
+        ("c",),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,14 @@ def test_a_weight_counts_as_copies(groups, random):
 
 
 @pytest.mark.parametrize("sizes", [[3382, 3, 1, 1], [3000, 300, 30]])
-def test_a_sample_holds_every_cluster_and_is_weighted_back(groups, monkeypatch, sizes):
-    monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 500)
+def test_a_sample_holds_every_cluster_and_is_weighted_back(groups, sizes):
     X, labels = groups(sizes, apart=5)
-    found = scores.silhouettes(grouping(X, labels))
-    assert found.sampled
-    assert len(found.values) < 600
-    assert np.bincount(found.labels, found.weights) == pytest.approx(sizes)
-    assert found.mean == pytest.approx(silhouette(X, labels).mean(), abs=0.02)
+    wide = np.pad(X, [(0, 0), (0, 300)])  # The wider the points, the fewer are sampled.
+    widths = scores.silhouettes(grouping(wide, labels))
+    assert widths.sampled
+    assert len(widths.values) < 1200
+    assert np.bincount(widths.labels, widths.weights) == pytest.approx(sizes)
+    assert widths.mean == pytest.approx(silhouette(X, labels).mean(), abs=0.02)
 
 
 def test_a_sample_follows_the_weights(groups):

@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 
-from kmeans_core.selection import stability
 from kmeans_core.selection.stability import best_overlaps
 
 
 def test_overlaps_worked_out_on_paper():
     labels, others = np.array([0, 0, 0, 1, 1]), np.array([1, 1, 0, 0, 0])
-    found = best_overlaps(labels, others, np.array([1, 1, 1, 1, 2.0]), 3)
-    assert found == pytest.approx([2 / 3, 3 / 4, np.nan], nan_ok=True)
+    overlaps = best_overlaps(labels, others, np.array([1, 1, 1, 1, 2.0]), 3)
+    assert overlaps == pytest.approx([2 / 3, 3 / 4, np.nan], nan_ok=True)
 
 
 def test_separate_groups_always_come_back(groups, clustered):
@@ -28,12 +27,11 @@ def test_repeating_and_gaps_are_told_apart(random, clustered):
     assert (ball.stability.level, ball.verdict.level) == ("no", "none")
 
 
-def test_a_slow_refit_gives_a_first_reading_that_later_draws_add_to(random, clustered, monkeypatch):
-    monkeypatch.setattr(stability, "FIRST_WORK", 1)
-    review, heard = clustered(random.random((80, 2)), 5).review, []
+def test_a_slow_refit_gives_a_first_reading_that_later_draws_add_to(random, clustered):
+    review, heard = clustered(random.random((400, 60)), 40, search=False).review, []
     first, later = review.stability, review.stability_after(7, heard.append)
-    assert (len(first.overlaps), len(later.overlaps)) == (3, 7)
-    assert later.overlaps[:3] == pytest.approx(first.overlaps)
+    assert (len(first.overlaps), len(later.overlaps)) == (4, 7)
+    assert later.overlaps[:4] == pytest.approx(first.overlaps, nan_ok=True)
     assert 0 < max(heard) <= 1
 
 
@@ -50,11 +48,10 @@ def test_the_same_fit_has_the_same_stability(random, clustered):
     assert first.equals(second)
 
 
-def test_a_sample_keeps_tiny_clusters(groups, clustered, monkeypatch):
-    monkeypatch.setattr(stability, "POINTS", 300)
-    found = clustered(groups([3382, 3, 1, 1], apart=500)[0], 4, scale="none").review.stability
-    assert found.sampled_points < 320
-    assert found.table.jaccard.notna().all()
+def test_a_sample_keeps_tiny_clusters(groups, clustered):
+    stability = clustered(groups([3382, 3, 1, 1], apart=500)[0], 4, scale="none").review.stability
+    assert stability.sampled_points < 2020
+    assert stability.table.jaccard.notna().all()
 
 
 def test_as_many_clusters_as_rows(clustered):

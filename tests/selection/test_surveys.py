@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from kmeans_core import cluster_table, suggest_settings
-from kmeans_core.cli import main
 from kmeans_core.samples import BOXES, RATINGS, shopper_survey
 from kmeans_core.selection.surveys import survey_of
 from kmeans_core.tables.table import as_table
@@ -23,8 +22,8 @@ def battery(stem="Q1_", values=(1, 2, 3, 4, 5), items=5):
     return {f"{stem}{item}": draws(values, item) for item in range(1, items + 1)}
 
 
-def survey(**columns):
-    return survey_of(as_table(pd.DataFrame(columns)))
+def guess(**columns):
+    return suggest_settings(pd.DataFrame(columns), k=2)
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +55,14 @@ def test_the_first_guess_reads_a_survey(shoppers):
     ],
 )
 def test_codes_lie_outside_the_scale(values, codes):
-    assert dict(survey(**battery(values=values)).codes).get("Q1_1") == codes
+    assert dict(guess(**battery(values=values)).missing_codes).get("Q1_1") == codes
 
 
 def test_minus_one_among_ages_is_a_code_only_in_a_survey():
     ages = draws([*range(18, 100), -99, 999])
-    assert dict(survey(age=ages, **battery()).codes) == {"age": ("-99", "999")}
-    assert dict(survey(age=ages, x=draws(range(50))).codes) == {"age": ("-99", "999")}
-    assert survey(age=draws(range(-1, 90)), x=draws(range(50))).codes == ()
+    assert dict(guess(age=ages, **battery()).missing_codes) == {"age": ("-99", "999")}
+    assert dict(guess(age=ages, x=draws(range(50))).missing_codes) == {"age": ("-99", "999")}
+    assert guess(age=draws(range(-1, 90)), x=draws(range(50))).missing_codes == ()
 
 
 @pytest.mark.parametrize(
@@ -106,10 +105,8 @@ def test_tick_boxes_take_part_where_there_are_few_ratings(shoppers):
 
 
 def test_batteries_are_told_apart_by_their_stems_and_answers():
-    questions = survey(
-        **battery(), **battery("Q2_"), **battery("Q3_", (1, 2)), **battery("Q4_", (-1, 1))
-    )
-    assert [each.title for each in questions.batteries] == [
+    columns = battery() | battery("Q2_") | battery("Q3_", (1, 2)) | battery("Q4_", (-1, 1))
+    assert [each.title for each in survey_of(as_table(pd.DataFrame(columns))).batteries] == [
         "Q1 (5, ratings)",
         "Q2 (5, ratings)",
         "Q3 (5, yes or no)",
@@ -129,21 +126,10 @@ def test_centring_turns_levels_of_rating_into_kinds_of_people(shoppers):
     assert plain.ratings.straight.tolist() == np.flatnonzero(answers.nunique(axis=1) == 1).tolist()
 
 
-def test_the_command_takes_ranges_codes_and_centring(shoppers, tmp_path, capsys):
-    shoppers.to_csv(file := tmp_path / "survey.csv", index=False)
-    flags = ["cluster", str(file), "-k", "4", "--out", str(tmp_path / "rows.csv")]
-    assert main(flags) == 0
-    assert "--center-rows" in capsys.readouterr().err
-    more = [
-        "--features",
-        f"{RATINGS[0]}..{RATINGS[8]}",
-        "--center-rows",
-        "--missing-code",
-        "5",
-        "How*",
-    ]
-    assert main([*flags, *more]) == 0
-    said = capsys.readouterr().err
+def test_the_command_takes_ranges_codes_and_centring(shoppers, command):
+    assert "--center-rows" in command(shoppers, "-k", "4")
+    features = "--features", f"{RATINGS[0]}..{RATINGS[8]}"
+    said = command(shoppers, "-k", "4", *features, "--center-rows", "--missing-code", "5", "How*")
     assert "own mean over 9 features" in said
     assert "Missing codes (“-1”, “5”)" in said
 
@@ -156,4 +142,4 @@ def test_a_scale_may_have_words_at_its_ends_alone():
 
 def test_a_tick_may_be_the_number_of_its_box():
     boxes = {f"Q2_{box}": draws((box, np.nan), box) for box in (1, 2, 3)}
-    assert survey(**boxes).ticks == (tuple(boxes),)
+    assert guess(**boxes).tick_boxes == (tuple(boxes),)

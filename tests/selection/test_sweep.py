@@ -11,7 +11,6 @@ from benchmarks import tables
 from kmeans_core import InputError, Settings, choose_k, cluster_table, suggest_settings
 from kmeans_core import workspace as workspaces
 from kmeans_core.engine import METRICS
-from kmeans_core.selection import scores
 from kmeans_core.tables.table import as_table
 
 
@@ -49,9 +48,11 @@ def test_the_range_is_capped_by_the_distinct_rows():
     assert sweep.edge is None
 
 
-def test_says_when_silhouettes_are_sampled(groups, monkeypatch):
-    monkeypatch.setattr(scores, "SILHOUETTE_POINTS", 200)
-    assert "sample of about 200 rows" in choose_k(groups([300, 300])[0], [2]).notes[0]
+def test_says_when_silhouettes_are_sampled(random):
+    assert (
+        "sample of about 1,000 rows"
+        in choose_k(random.random((3000, 300)), [2], search=False).notes[0]
+    )
 
 
 def test_noise_has_no_rival_of_many_slices_and_no_edge(random):
