@@ -4,7 +4,7 @@ A wrong guess would head the report, so a column in doubt is left for the analys
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kmeans_core.preprocessing.settings import Settings
@@ -13,15 +13,16 @@ from kmeans_core.tables.traits import GLANCE, has_more_levels, looks_like_id, na
 from kmeans_core.tables.values import as_categories
 
 MOST_AMOUNTS, MOST_OUTCOMES = 2, 2
-PARTS = 3  # columns named alike, from which on they are taken for parts of one whole
+FEWEST_PARTS = 3  # So many amounts that are named alike are taken for parts of one whole.
 
-# Those that say most about worth come first.
-_AMOUNTS = (
+# Words in the name of an amount. Those that say most about worth come first.
+AMOUNT_WORDS = (
     "spend", "spent", "spending", "revenue", "revenues", "sales", "turnover", "monetary", "ltv",
     "clv", "profit", "profits", "charges", "amount", "amt", "mnt", "donations", "deposits", "gdp",
     "population", "umsatz", "ventas",
 )  # fmt: skip
 _WHOLES = {"total", "tot", "global", "overall", "all", "lifetime"}
+# With one of these in its name, a column's total means nothing.
 _NO_SUM = {
     "per", "avg", "average", "mean", "median", "min", "max", "last", "first", "rate", "ratio",
     "score", "index", "rank", "share", "pct", "percent", "percentage", "growth", "change",
@@ -43,43 +44,49 @@ def with_worth(table: Table, settings: Settings) -> Settings:
     return replace(settings, amounts=amounts, add_amounts=are_parts, outcomes=outcomes)
 
 
-def is_named_amount(name: str) -> bool:
-    return not {*name_words(name)}.isdisjoint(_AMOUNTS)
+def has_word(name: str, words: Iterable[str]) -> bool:
+    """Whether a column's name holds one of these as a whole word."""
+    return not {*name_words(name)}.isdisjoint(words)
 
 
 def _amounts(table: Table, settings: Settings) -> tuple[tuple[str, ...], bool]:
+    """The columns to total, and whether they are parts of one whole."""
+    names = [name for name in table.types if name not in (settings.weight, *settings.ignore)]
     by_word: dict[str, list[str]] = defaultdict(list)
-    for name, column_type in table.types.items():
+    for name in names:
         words = name_words(name)
-        word = next((word for word in _AMOUNTS if word in words), None)
-        # A word in another script may well mean "per head".
-        plain = len(words) <= 5 and "".join(words).isascii() and not _NO_SUM.intersection(words)
-        if (
-            word
-            and plain
-            and column_type.kind == "number"
-            and name not in (settings.weight, *settings.ignore)
-        ):
-            column = table.frame[name]
-            is_rate = "%" in name + str(table.cells[name][:GLANCE].drop_null()[:1].to_pylist())
-            many = has_more_levels(column, min(12, len(column) // 2))
-            if many and not is_rate and not looks_like_id(name, column):
-                by_word[word].append(name)
-    candidates = [by_word[word] for word in _AMOUNTS if word in by_word]
-    if candidates and _are_parts(table, candidates[0]):
-        return tuple(candidates[0]), True
-    return tuple(min(names, key=_narrowness) for names in candidates[:MOST_AMOUNTS]), False
+        word = next((word for word in AMOUNT_WORDS if word in words), None)
+        if word and _can_total(table, name):
+            by_word[word].append(name)
+    alike = [by_word[word] for word in AMOUNT_WORDS if word in by_word]
+    if alike and _are_parts(table, alike[0]):
+        return tuple(alike[0]), True
+    return tuple(min(names, key=_narrowness) for names in alike[:MOST_AMOUNTS]), False
+
+
+def _can_total(table: Table, name: str) -> bool:
+    """Whether a column that is named as an amount is no rate, band or id."""
+    words, column = name_words(name), table.frame[name]
+    # A word in another script may well mean "per head".
+    is_plain = len(words) <= 5 and "".join(words).isascii() and _NO_SUM.isdisjoint(words)
+    if not is_plain or table.types[name].kind != "number":
+        return False
+    is_rate = "%" in name + str(table.cells[name][:GLANCE].drop_null()[:1].to_pylist())
+    has_many_values = has_more_levels(column, min(12, len(column) // 2))
+    return has_many_values and not is_rate and not looks_like_id(name, column)
 
 
 def _narrowness(name: str) -> tuple[bool, int]:
-    words = name_words(name)
-    return not _WHOLES.intersection(words), len(words)
+    """Sorts "Total sales" before "Sales", and that before "Online sales"."""
+    return not has_word(name, _WHOLES), len(name_words(name))
 
 
 def _are_parts(table: Table, names: Sequence[str]) -> bool:
-    """Such as spend by product. "Loan amount" and "Paid amount" count the same money twice."""
+    """Whether amounts add up, as spend by product does. "Loan amount" and "Paid amount" do not."""
     worded = [name_words(name) for name in names]
-    if len(names) < PARTS or any(_WHOLES.intersection(words) or not words[1:] for words in worded):
+    if len(names) < FEWEST_PARTS or any(
+        _WHOLES.intersection(words) or not words[1:] for words in worded
+    ):
         return False
     firsts, lasts = ({words[at] for words in worded} for at in (0, -1))
     if len(firsts) > 1 and (len(lasts) > 1 or lasts & {"amount", "amt"}):
@@ -90,6 +97,7 @@ def _are_parts(table: Table, names: Sequence[str]) -> bool:
 
 
 def likely_outcomes(table: Table) -> tuple[str, ...]:
+    """Two-valued columns named as an outcome, the likeliest first; then scores such as NPS."""
     ranks = {}
     for name, column_type in table.types.items():
         words = name_words(name)

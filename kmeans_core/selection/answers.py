@@ -11,17 +11,18 @@ from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.tables.values import fair_rows, level_key, positions, values_of
 
-MAX_ANSWERS = 11
+MAX_ANSWERS = 11  # on a scale, as from 0 to 10
 NO_ANSWER = re.compile(
     r"n/a|not applicable|don.t know|no opinion|prefer not|not sure|no answer"
     r"|^(refused|declined|skipped)$"
 )
 # Three answers show no order by how they go together, and nine have too many orders to try.
 INFERRED_ANSWERS = range(4, 9)
-INFERRED_ITEMS = 30
+INFERRED_ITEMS = 30  # of a battery are enough to infer its order from
 # On a scale, answers two steps apart differ more than neighbours do. Brands all differ alike.
 SCALE_RATIO = 1.3
 
+# Familiar scales, each from its lowest word to its highest.
 _LADDERS = (
     "never rarely seldom occasionally sometimes often frequently usually always",
     "terrible poor fair average good great excellent",
@@ -120,7 +121,10 @@ def inferred_order(table: Table, shared: AnswerSet) -> tuple[str, ...]:
 
 
 def _answer_distances(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (rows, items, answers) indicators: each two answers' squared distance, and chance's."""
+    """The squared distance between each two answers, and what chance alone would make it.
+
+    `chosen` (rows, items, answers) is true where a row gave that answer to that item.
+    """
     _, items, answers = chosen.shape
     counts = chosen.sum(axis=0).clip(min=1e-9)
     shares = counts / counts.sum(axis=1, keepdims=True)
@@ -148,6 +152,7 @@ def _numbered_rank(key: str) -> float | None:
 
 
 def _ladder_rank(key: str, ladder: list[str]) -> float | None:
+    """An answer's place on a ladder. "Very" moves it half a step away from the middle."""
     word = key.removeprefix("very ")
     if word not in ladder:
         return None

@@ -4,17 +4,17 @@ Values decide. Where they allow two readings, a whole word of the name breaks th
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from kmeans_core.selection import associations
-from kmeans_core.selection.amounts import is_named_amount, likely_outcomes
+from kmeans_core.selection.amounts import AMOUNT_WORDS, has_word, likely_outcomes
 from kmeans_core.selection.surveys import LONGEST_SCALE, Survey, survey_of
 from kmeans_core.tables import traits
 from kmeans_core.tables.statistics import Floats
@@ -22,9 +22,9 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, name_words
 from kmeans_core.tables.values import blanked, values_of, without_flagged
 
-CATEGORY_LEVELS = 20
+CATEGORY_LEVELS = 20  # Text with up to so many different values is a category.
 MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
-SLIP, SLIP_ROWS = 50, 10  # One value this many times any other, among this many, is mistyped.
+TYPO_FACTOR, TYPO_ROWS = 50, 10  # A value so many times any other, among so many, is mistyped.
 ID_DIGITS = 6  # Amounts of as many digits seldom keep to one length without being rounded.
 SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a code.
 STRONG = 0.5  # Cohen's large correlation. An id or a code has none with a measurement.
@@ -36,6 +36,7 @@ _RESPONDENT = re.compile(r"(?i)respon(se|dent)[ _]?id")
 _COMPACT_DATE = re.compile(
     r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?"
 )
+# The least and the greatest value of months, days, hours and weeks.
 _CYCLES = {(1, 12), (1, 31), (0, 23), (1, 52), (1, 53)}
 _CALENDAR = {"day": 31, "weekday": 7, "week": 53, "month": 12, "quarter": 4, "hour": 24}
 # Before a date's or a period's word, these make it an amount: "spend to date", "visits last month".
@@ -74,12 +75,17 @@ class ColumnKind(Enum):
     TICK_BOX = "a tick box"
 
 
+MEASURED = ColumnKind.MEASUREMENT, ColumnKind.RATING
+
+
 @dataclass(frozen=True)
 class Column:
+    """What one column is taken to be."""
+
     kind: ColumnKind
     evidence: str = ""  # a sentence on what shows it
     doubt: str = ""  # a sentence on what else it may be; empty if it is clear
-    has_slip: bool = False  # whether one value seems mistyped
+    has_typo: bool = False  # whether one value seems mistyped
 
 
 _CLASSIFIED: WeakKeyDictionary[Table, tuple[Mapping[str, Column], Survey]] = WeakKeyDictionary()
@@ -94,22 +100,23 @@ def classify(table: Table) -> tuple[Mapping[str, Column], Survey]:
 
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow pass no test.
 def _classified(table: Table) -> tuple[Mapping[str, Column], Survey]:
-    table, slips = _without_slips(table)
+    table, mistyped = _without_typos(table)
     survey = survey_of(table)
     table = blanked(table, survey.codes)
     columns = {name: _by_itself(table, name) for name in table.types}
-    columns |= _keys(table, columns) | _ordered_after_all(table, columns)
+    columns |= _keys(table, columns) | _measured_after_all(table, columns)
     columns |= _place(table, named(columns, ColumnKind.MEASUREMENT))
     columns |= _in_survey(table, survey, columns)
     for name in likely_outcomes(table):
-        if columns[name].kind not in (ColumnKind.MEASUREMENT, ColumnKind.RATING):
+        if columns[name].kind not in MEASURED:
             columns[name] = Column(ColumnKind.OUTCOME, "It has two values, and its name says so.")
     for name, codes in survey.possible_codes.items():
         doubt = f"Is {quoted(codes)} an answer, or does it stand for none?"
         columns[name] = replace(columns[name], doubt=doubt)
-    for name in slips:
-        doubt = f"One value is over {SLIP} times any other. Is it a typing error?"
-        columns[name] = replace(columns[name], doubt=doubt, has_slip=True)
+    for name in mistyped:
+        doubt = f"One value is over {TYPO_FACTOR} times any other. Is it a typing error?"
+        columns[name] = replace(columns[name], doubt=doubt, has_typo=True)
+    # A weight that is in no doubt comes first.
     weight = min(named(columns, ColumnKind.WEIGHT), key=lambda n: columns[n].doubt, default=None)
     return columns, replace(survey, weight=weight)
 
@@ -119,21 +126,22 @@ def named(columns: Mapping[str, Column], *kinds: ColumnKind) -> list[str]:
     return [name for name, column in columns.items() if column.kind in kinds]
 
 
-def _without_slips(table: Table) -> tuple[Table, list[str]]:
-    """With typing errors blank, lest one hide a year or a rating; and the columns that had one."""
+def _without_typos(table: Table) -> tuple[Table, list[str]]:
+    """The table with typing errors blank, lest one hide a year or a rating; and their columns."""
     frame, names = table.frame.copy(deep=False), []
     for name, column in table.frame.items():
         is_number = table.types[name].kind == "number"
-        if is_number and len(column) >= SLIP_ROWS and traits.is_whole(column):
-            large = column > column.max() / SLIP
+        if is_number and len(column) >= TYPO_ROWS and traits.is_whole(column):
+            large = column > column.max() / TYPO_FACTOR
             is_code = f"{column.max():.0f}".startswith("99")  # for no answer
-            if large.sum() == 1 and not is_code and (column > 0).sum() >= SLIP_ROWS // 2:
+            if large.sum() == 1 and not is_code and (column > 0).sum() >= TYPO_ROWS // 2:
                 frame[name] = column.mask(large)
                 names.append(name)
     return replace(table, frame=frame), names
 
 
 def _by_itself(table: Table, name: str) -> Column:
+    """What a column is by its own values and name, whatever the others hold."""
     column, kind = table.frame[name], table.types[name].kind
     if _OUR_EXPORT.fullmatch(name):
         return Column(ColumnKind.EXPORTED)
@@ -168,11 +176,13 @@ def _text_kind(name: str, column: pd.Series) -> ColumnKind:
 
 
 def _whole_numbers(name: str, numbers: Floats) -> Column:
+    """What a column of whole numbers with no unit is. The first rule that fits decides."""
     words, low, high = name_words(name), numbers.min(), numbers.max()
     is_span = not _SPANS.isdisjoint(words[:-1])
     if (low, high) == (0, 1):
         return Column(ColumnKind.FLAG)
-    if all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in _spread(numbers, low, high)):
+    examples = chain((low, high), numbers[:: len(numbers) // GLANCE + 1])
+    if all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in examples):
         return Column(ColumnKind.DATE, f"{high:.0f} and the others read as year, month and so on.")
     if low >= 1000 and {"date", "datetime", "timestamp", "dob"} & {*words} and not is_span:
         return Column(ColumnKind.DATE, "It could count days or seconds, and its name says so.")
@@ -190,7 +200,11 @@ def _whole_numbers(name: str, numbers: Floats) -> Column:
     if pattern := _by_tallies(words, numbers, low, high):
         return pattern
     digits = traits.code_length(numbers)
-    if digits >= ID_DIGITS and len(numbers) >= traits.FEWEST_IDS and not is_named_amount(name):
+    if (
+        digits >= ID_DIGITS
+        and len(numbers) >= traits.FEWEST_IDS
+        and not has_word(name, AMOUNT_WORDS)
+    ):
         evidence = f"Every value has {digits} digits, and they are not rounded."
         return Column(ColumnKind.ID, evidence, "It may be an amount.")
     if traits.chance_repeats(numbers) > 3:  # A measurement would do that once in twenty times.
@@ -200,13 +214,8 @@ def _whole_numbers(name: str, numbers: Floats) -> Column:
     return Column(ColumnKind.MEASUREMENT)
 
 
-def _spread(numbers: Floats, low: float, high: float) -> Iterator[float]:
-    yield from (low, high)
-    yield from numbers[:: len(numbers) // GLANCE + 1]
-
-
 def _by_tallies(words: list[str], numbers: Floats, low: float, high: float) -> Column | None:
-    """Places, counters and parts of the calendar, by how often each value occurs."""
+    """A rank, a counter or a part of the calendar, known by how often each value occurs."""
     if low not in (0, 1) or not SHORTEST_COUNTER <= high - low + 1 <= len(numbers):
         return None
     tallies = np.bincount((numbers - low).astype(np.intp))
@@ -229,7 +238,7 @@ def _by_tallies(words: list[str], numbers: Floats, low: float, high: float) -> C
 
 
 def _count_or_code(words: list[str], numbers: Floats) -> Column:
-    """Of a few whole numbers that many rows share. Counts start at 0, and codes at 1."""
+    """Tells a count from a code, where many rows share few values. Counts tend to start at 0."""
     values, tallies = np.unique(numbers, return_counts=True)
     code = Column(ColumnKind.CODE, f"It has only {len(values)} different values.")
     if len(values) < 3 or values[0] < 0 or _CODE_WORDS.intersection(words):
@@ -247,23 +256,23 @@ def _count_or_code(words: list[str], numbers: Floats) -> Column:
     return replace(code, doubt="It may be a count or a rating.")
 
 
-def _ordered_after_all(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
+def _measured_after_all(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
     """Doubtful ids and codes that go along with a measurement, and so measure something too."""
     changes = {}
     measurements = named(columns, ColumnKind.MEASUREMENT)[: associations.MOST_COLUMNS]
     unsure = [
-        name for name in named(columns, ColumnKind.ID, ColumnKind.CODE) if columns[name].doubt
+        name
+        for name in named(columns, ColumnKind.ID, ColumnKind.CODE)
+        if columns[name].doubt and has_more_levels(table.frame[name], 4)
     ]
-    unsure = [name for name in unsure if has_more_levels(table.frame[name], 4)]
     if unsure and measurements:
-        samples = associations.sample_of(table, [*measurements, *unsure], drawn_by=2)
-        links = associations.rank_correlations(samples)[len(measurements) :, : len(measurements)]
+        cells = associations.sample_of(table, [*measurements, *unsure], drawn_by=2)
+        links = associations.rank_correlations(cells)[len(measurements) :, : len(measurements)]
         for name, strengths in zip(unsure, links, strict=True):
-            if strengths.max() >= max(STRONG, 4 / np.sqrt(len(samples[0]))):
+            if strengths.max() >= max(STRONG, 4 / np.sqrt(len(cells))):
                 evidence = f"It goes along with {quoted([measurements[strengths.argmax()]])}."
                 doubt = f"It may be {columns[name].kind.value}."
                 changes[name] = Column(ColumnKind.MEASUREMENT, evidence, doubt)
-
     return changes
 
 
@@ -272,7 +281,9 @@ def _keys(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
     changes, glance = {}, table.frame.head(GLANCE)
     texts = named(columns, ColumnKind.NAME, ColumnKind.CATEGORY, ColumnKind.DATE)
     levels = {name: glance[name].nunique() for name in texts[:20]}
-    for name in named(columns, ColumnKind.MEASUREMENT) if levels else ():
+    if not levels:
+        return {}
+    for name in named(columns, ColumnKind.MEASUREMENT):
         key = glance[name].dropna()
         if not traits.is_whole(key) or (values := key.nunique()) + 20 > len(key):
             continue
@@ -289,36 +300,40 @@ def _keys(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
 
 
 def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
-    """A latitude and a longitude: degrees that are named so, or the only two finely written."""
+    """A latitude and a longitude, by their names or else by how they are written."""
 
-    def within(name: str, degrees: int) -> bool:
-        return bool(table.frame[name].abs().max() <= degrees)
+    def first_called(words: Collection[str], degrees: int) -> list[str]:
+        columns = ((name, table.frame[name]) for name in measurements if has_word(name, words))
+        return [n for n, c in columns if c.abs().max() <= degrees and not traits.is_whole(c)][:1]
 
-    def called(words: Collection[str], degrees: int) -> list[str]:
-        alike = [name for name in measurements if not {*name_words(name)}.isdisjoint(words)]
-        return [n for n in alike if within(n, degrees) and not traits.is_whole(table.frame[n])]
-
-    pair, doubt = called(_LATITUDE, 90)[:1] + called(_LONGITUDE, 360)[:1], ""
+    pair, doubt = first_called(_LATITUDE, 90) + first_called(_LONGITUDE, 360), ""
     if len({*pair}) < 2:
-        # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
-        fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1
-        has_more = [(abs(fractions - fractions.round(n)) > 1e-11).sum(axis=0) for n in (3, 8)]
-        is_fine = has_more[0] - has_more[1] > len(fractions) / 2
-        pair = [name for name, fine in zip(measurements, is_fine, strict=True) if fine]
-        doubt = "It may be a measurement."
-        if len(pair) != 2 or len(measurements) < 4 or pair not in map(list, pairwise(table.types)):
-            return {}
-        pair = pair if within(pair[0], 90) else pair[::-1]
-        # Nearly every place is far from the equator or from Greenwich, and a rate is near zero.
-        is_far = table.frame[pair[0]].abs().min() > 15 or not within(pair[1], 90)
-        if not (within(pair[0], 90) and within(pair[1], 180) and is_far):
-            return {}
+        pair, doubt = _unnamed_place(table, measurements), "It may be a measurement."
+    if not pair:
+        return {}
     evidence = f"{quoted(pair[:1])} and {quoted(pair[1:])} are a place, in degrees."
     kinds = ColumnKind.LATITUDE, ColumnKind.LONGITUDE
     return {name: Column(kind, evidence, doubt) for name, kind in zip(pair, kinds, strict=True)}
 
 
+def _unnamed_place(table: Table, measurements: list[str]) -> list[str]:
+    """The only two finely written columns, latitude first, if they adjoin and could be degrees."""
+    # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
+    fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1
+    over_3, over_8 = ((abs(fractions - fractions.round(n)) > 1e-11).sum(axis=0) for n in (3, 8))
+    pair = tuple(compress(measurements, over_3 - over_8 > len(fractions) / 2))
+    if len(measurements) < 4 or pair not in list(pairwise(table.types)):
+        return []
+    sizes = table.frame[list(pair)].abs()
+    latitude, longitude = pair if sizes[pair[0]].max() <= 90 else pair[::-1]
+    # Nearly every place is far from the equator or from Greenwich, and a rate is near zero.
+    is_far = sizes[latitude].min() > 15 or sizes[longitude].max() > 90
+    is_place = is_far and sizes[latitude].max() <= 90 and sizes[longitude].max() <= 180
+    return [latitude, longitude] if is_place else []
+
+
 def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict[str, Column]:
+    """Ratings, tick boxes, the survey tool's own columns, and weights."""
     changes = {}
     for name, top in survey.tops.items():
         if columns[name].kind not in (ColumnKind.SPARSE, ColumnKind.EXPORTED):
@@ -326,9 +341,8 @@ def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict
     for name, order in survey.orders.items():
         evidence = f"Its answers run from {quoted(order[:1])} to {quoted(order[-1:])}."
         doubt = f"By how they go together, the answers run {quoted(order, len(order))}. Do they?"
-        changes[name] = Column(
-            ColumnKind.RATING, evidence, doubt if name in survey.inferred else ""
-        )
+        doubt = doubt if name in survey.inferred else ""
+        changes[name] = Column(ColumnKind.RATING, evidence, doubt)
     for name in survey.items("tick boxes"):
         changes[name] = Column(ColumnKind.TICK_BOX)
     for name in survey.paperwork:
@@ -340,15 +354,15 @@ def _in_survey(table: Table, survey: Survey, columns: dict[str, Column]) -> dict
 
 def _weight(table: Table, name: str, survey: Survey) -> Column | None:
     """A survey weight averages 1, or adds up to a population. A body weight does neither."""
-    words = {*name_words(f"{name} {table.variable_labels.get(name, '')}")}
-    is_named = bool(words & _WEIGHT_WORDS)
+    label = f"{name} {table.variable_labels.get(name, '')}"
+    is_named = has_word(label, _WEIGHT_WORDS)
     if not (is_named or survey.is_survey) or table.types[name].unit:
         return None
     column = table.frame[name]
     mean, is_whole = column.mean(), traits.is_whole(column)
     if column.min() < 0 or column.count() < 0.9 * len(column) or (column % 10 == 0).mean() > 0.5:
         return None
-    if is_named and words & {"survey", "sampling", "design"}:
+    if is_named and has_word(label, ("survey", "sampling", "design")):
         return Column(ColumnKind.WEIGHT, "Its values could be weights, and its name says so.")
     averages_one = Column(ColumnKind.WEIGHT, "It is never negative, and averages about 1.")
     if not survey.is_survey:

@@ -13,25 +13,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, Summary, default_features
+from kmeans_core.preprocessing.log_plan import RETURN_WORDS, RollUp, Summary
+from kmeans_core.selection.amounts import has_word
 from kmeans_core.selection.associations import determines
-from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
-from kmeans_core.selection.roles import MEASURED, Roles, guess_roles
-from kmeans_core.selection.surveys import Survey
-from kmeans_core.tables.table import Table, check_columns, quoted
+from kmeans_core.selection.classifier import MEASURED, ColumnKind, classify, named
+from kmeans_core.tables.statistics import Integers
+from kmeans_core.tables.table import Kind, Table, check_columns, quoted
 from kmeans_core.tables.traits import code_length, is_whole, name_words
 from kmeans_core.tables.values import positions, values_of
 
-GLANCE_LINES = 50_000
-FOLLOWED_IDS = 1_000
+GLANCE_LINES = 50_000  # The structure is read from the first so many lines,
+FOLLOWED_IDS = 1_000  # and from all the lines of the first so many ids.
 FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
 LINES_AN_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
 FEWEST_TOTALS = 3  # ids with a line that totals their others; in fewer, a sum may match by chance
 MATCHING_SHARE = 0.9  # of such lines must match, as a glance may cut an id's lines in two
-MOST_MEANS = 30
-MOST_NUMBERS = 12  # among which to look for a product
-IDS = ColumnKind.ID, ColumnKind.COUNTER
-TEXTS = ColumnKind.NAME, ColumnKind.CATEGORY
+MOST_MEANS = 30  # columns that are averaged, in a log with no amount
+MOST_NUMBERS = 12  # columns among which to look for a product
+KEY_KINDS = ColumnKind.ID, ColumnKind.COUNTER, ColumnKind.NAME, ColumnKind.CATEGORY
 
 
 def _words(text: str) -> frozenset[str]:
@@ -61,16 +60,18 @@ _NOT_ORDER_DATE = _words("ship shipping shipped delivery delivered due first las
 
 @dataclass(frozen=True)
 class Proposal:
+    """A roll-up that the table seems to call for, and a sentence that says why."""
+
     plan: RollUp
     reason: str
 
 
 def propose_roll_up(table: Table) -> Proposal | None:
-    """If the table's rows look like lines about somebody, rather than the somebodies."""
+    """A roll-up, if each row looks like one of several lines about a customer or the like."""
     lines = Lines(table)
     if (per := lines.long_table_id() or lines.repeating_id()) is None:
         return None
-    plan = guess_roll_up(table, per)
+    plan = lines.roll_up(per)
     if pivots := [name for summary, name in plan.extras if summary == "pivot"]:
         what = f"This is a long table, with a line for each {quoted([per])} and {quoted(pivots)}."
     else:
@@ -78,56 +79,57 @@ def propose_roll_up(table: Table) -> Proposal | None:
     return Proposal(plan, f"{what} As they are, the clusters are groups of lines.")
 
 
-@np.errstate(over="ignore", invalid="ignore")  # Figures that overflow pass no test.
 def guess_roll_up(table: Table, per: str, **given: Any) -> RollUp:
     """The roll-up that an expert would start from. Fields of `RollUp` that are `given` stand."""
     check_columns([per], table.types)
-    lines = Lines(table)
-    if variable := lines.variable(per):
-        pivoted: dict[str, Any] = {"amount": lines.measured, "extras": [("pivot", variable)]}
-        return RollUp(per, **pivoted | given)
-    date = lines.date(per)
-    order = lines.order_number(per, date)
-    guessed: dict[str, Any] = {"date": date, "order": order, "amount": lines.amount(per, order)}
-    guessed["total_line"] = total_line_of(table, per)
-    plan = RollUp(per, **guessed | given)
-    check_columns(plan.named_columns, table.types)
-    further: dict[str, Any] = {"returns": lines.returns(plan)}
-    if plan.amount:
-        further["profile"] = lines.profit_and_discount(plan)
-    else:
-        further["extras"] = [("mean", name) for name in lines.varying(per, order)[:MOST_MEANS]]
-    if len(plan.amount) == 1 and plan.order and lines.is_constant_within(*plan.amount, plan.order):
-        further["once"] = plan.amount
-    return replace(plan, **{name: value for name, value in further.items() if name not in given})
+    return Lines(table).roll_up(per, **given)
 
 
 class Lines:
     """The first lines of a table, and what their structure shows."""
 
     def __init__(self, table: Table) -> None:
-        self.types, self.frame = table.types, table.frame.head(GLANCE_LINES)
-        self._whole = table.frame
-        self._followed: dict[str, np.ndarray] = {}  # by key: which lines
+        self.table, self.types, self.frame = table, table.types, table.frame.head(GLANCE_LINES)
+        self._followed: dict[str, Integers] = {}  # by key, the positions of the lines to follow
         if len(table.frame) > GLANCE_LINES:
             flagged = {row: why for row, why in table.flagged.items() if row < GLANCE_LINES}
             table = replace(table, frame=self.frame, flagged=flagged)
-        self.columns, self.survey = classify(table)
-        self.dates = [name for name in table.types if table.types[name].kind == "date"]
-        self.numbers = [name for name in table.types if table.types[name].kind == "number"]
-        self.measured = [n for n in named(self.columns, *MEASURED) if n not in self.survey.orders]
+        self.columns, survey = classify(table)
+        self.dates, self.numbers = _typed(table, "date"), _typed(table, "number")
+        self.measured = [n for n in named(self.columns, *MEASURED) if n not in survey.orders]
+
+    @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow pass no test.
+    def roll_up(self, per: str, **given: Any) -> RollUp:
+        if variable := self.variable(per):
+            pivoted: dict[str, Any] = {"amount": self.measured, "extras": [("pivot", variable)]}
+            return RollUp(per, **pivoted | given)
+        date = self.date(per)
+        order = self.order_number(per, date)
+        guessed: dict[str, Any] = {"date": date, "order": order, "amount": self.amount(per, order)}
+        guessed["total_line"] = total_line_of(self.table, per)
+        plan = RollUp(per, **guessed | given)
+        check_columns(plan.named_columns, self.types)
+        further: dict[str, Any] = {"returns": self.returns(plan)}
+        if plan.amount:
+            further["profile"] = self.profit_and_discount(plan)
+        else:
+            further["extras"] = [("mean", name) for name in self.varying(per, order)[:MOST_MEANS]]
+        if len(plan.amount) == 1 and plan.order and self.is_fixed_by(plan.amount[0], plan.order):
+            further["once"] = plan.amount
+        return replace(plan, **further | given)
 
     @cached_property
     def keys(self) -> dict[str, int]:
         """The columns that could identify something, each with its number of values."""
         called = [n for n in self.types for of in (*_ENTITIES, _ORDER) if self.is_called(n, of)]
-        names = {*named(self.columns, *IDS, *TEXTS), *called}
+        names = {*named(self.columns, *KEY_KINDS), *called}
         # In a dated log, so could a number of one length that rises, or that each order has one of.
         for name in self.measured if self.dates else ():
             column = self.frame[name].dropna()
-            if len(column) and is_whole(column) and code_length(column.to_numpy(float)) >= 4:
-                is_given = any(self.is_constant_within(name, key) for key in names)
-                names.update([name] if is_given or self.rises_in_time(name) else [])
+            if not (len(column) and is_whole(column) and code_length(column.to_numpy(float)) >= 4):
+                continue
+            if any(self.is_fixed_by(name, key) for key in names) or self.rises_in_time(name):
+                names.add(name)
         return {name: self.frame[name].nunique() for name in self.types if name in names}
 
     def is_called(self, name: str, of: Collection[str]) -> bool:
@@ -149,32 +151,34 @@ class Lines:
 
         A long log's first lines may cover one day, in which hardly anybody comes back.
         """
-        if len(self._whole) <= GLANCE_LINES:
+        whole = self.table.frame
+        if len(whole) <= GLANCE_LINES:
             return self.frame[name]
         if key not in self._followed:
             ids = self.frame[key].dropna().unique()[:FOLLOWED_IDS]
-            lines = np.flatnonzero(self._whole[key].isin(ids))
-            self._followed[key] = np.zeros(len(self._whole), bool)
-            self._followed[key][lines[:: 1 + len(lines) // GLANCE_LINES]] = True
-        return self._whole[name][self._followed[key]]
+            lines = np.flatnonzero(whole[key].isin(ids))
+            self._followed[key] = lines[:: 1 + len(lines) // GLANCE_LINES]
+        return whole[name].take(self._followed[key])
 
     def repeats(self, name: str) -> bool:
-        """Among the first lines; or else most of the first ids come back later."""
+        """Whether a key repeats among the first lines, or most of its first ids come back later."""
         if self.frame[name].count() >= LINES_AN_ID * self.keys[name]:
             return True
         return bool(self.followed(name, name).value_counts().median() > 1)
 
-    def is_constant_within(self, name: str, key: str) -> bool:
+    def is_fixed_by(self, name: str, key: str) -> bool:
+        """Whether the key repeats, and the column is the same on all the lines of each id."""
         ids = self.followed(key, key)
         has_repeats = ids.dropna().duplicated().mean() > 0.2
         return bool(has_repeats and determines(ids, self.followed(name, key)))
 
     def rises_in_time(self, name: str) -> bool:
-        """As the numbers do that are handed out to orders."""
+        """Whether it rises with a date, as the numbers that are handed out to orders do."""
         ranks = self.frame[name].rank()
         return any(ranks.corr(self.frame[date].rank()) > 0.95 for date in self.dates)
 
     def repeating_id(self) -> str | None:
+        """The column that says whose line each row of a log is."""
         called = [name for of in _ENTITIES for name in self.keys if self.is_called(name, of)]
         for name in sorted(called, key=lambda name: "name" in name_words(name)):
             if self.keys[name] == self.frame[name].count() and not self.repeats(name):
@@ -191,7 +195,7 @@ class Lines:
         return max(
             returning,
             key=lambda name: (
-                any(self.is_constant_within(name, order) for order in orders),
+                any(self.is_fixed_by(name, order) for order in orders),
                 self.is_coded(name),
                 self.keys[name],
             ),
@@ -199,6 +203,7 @@ class Lines:
         )
 
     def long_table_id(self) -> str | None:
+        """The column that says whose line each row of a long table is."""
         keys = sorted(self.keys, key=lambda name: -self.keys[name])
         return next((name for name in keys[:3] if self.variable(name)), None)
 
@@ -220,12 +225,18 @@ class Lines:
         return None
 
     def date(self, per: str) -> str | None:
-        """A date of birth or of joining is the same on all of an id's lines."""
-        dates = sorted(self.dates, key=lambda n: (_has(n, _NOT_ORDER_DATE), not _has(n, _ORDER)))
-        return next((name for name in dates if not self.is_constant_within(name, per)), None)
+        """The date of a line. One of birth or of joining is the same on all of an id's lines."""
+        dates = sorted(
+            self.dates, key=lambda n: (has_word(n, _NOT_ORDER_DATE), not has_word(n, _ORDER))
+        )
+        return next((name for name in dates if not self.is_fixed_by(name, per)), None)
 
     def order_number(self, per: str, date: str | None) -> str | None:
-        """It determines the customer and the day; or each line has its own; or it rises in time."""
+        """The column of order numbers.
+
+        Best is one that determines the customer and the day. Next come one that is named so, one
+        that differs on each line, and one that rises in time.
+        """
         keys = [name for name in self.keys if name != per]
         called = [name for name in keys if self.is_called(name, _ORDER)]
         if date is None:
@@ -244,26 +255,26 @@ class Lines:
     def varying(self, per: str, order: str | None) -> list[str]:
         """The measurements of a line, rather than of its id."""
         names = [name for name in self.measured if name not in (per, order)]
-        return [name for name in names if not self.is_constant_within(name, per)]
+        return [name for name in names if not self.is_fixed_by(name, per)]
 
     def amount(self, per: str, order: str | None) -> tuple[str, ...]:
-        """One column, or a quantity and a price."""
+        """What a line is worth: one column, a quantity and a price, or nothing."""
         numbers = [n for n in self.numbers if n not in (per, order)]
-        numbers = [name for name in numbers if not _has(name, _NOT_AMOUNT | _KEYS)]
-        quantity = next((n for n in numbers if _has(n, _QUANTITY)), None) or next(
-            (n for n in numbers if self.is_quantity(n) and not _has(n, _AMOUNT | _PRICE)), None
+        numbers = [name for name in numbers if not has_word(name, _NOT_AMOUNT | _KEYS)]
+        quantity = next((n for n in numbers if has_word(n, _QUANTITY)), None) or next(
+            (n for n in numbers if self.is_quantity(n) and not has_word(n, _AMOUNT | _PRICE)), None
         )
         money = [name for name in numbers if name != quantity]
         varying = self.varying(per, order)
-        money = [n for n in money if n in varying or _has(n, _AMOUNT | _PRICE)]
+        money = [n for n in money if n in varying or has_word(n, _AMOUNT | _PRICE)]
         # An order's total stands on each of its lines. It is the amount only if nothing else is.
-        by_line = [name for name in money if not (order and self.is_constant_within(name, order))]
+        by_line = [name for name in money if not (order and self.is_fixed_by(name, order))]
         if product := self.product(quantity, money[:MOST_NUMBERS]):
             return (product,)
         for names in (by_line, money):
             if totals := [name for name in names if self.is_called_total(name)]:
                 return (totals[0],)
-            if prices := [name for name in names if _has(name, _PRICE)]:
+            if prices := [name for name in names if has_word(name, _PRICE)]:
                 return (quantity, prices[0]) if quantity else (prices[0],)
         # No name says so. A dated line's only sum of money is its amount, or its price.
         sums = [name for name in by_line or money if self.is_money(name)]
@@ -285,38 +296,38 @@ class Lines:
     def is_called_total(self, name: str) -> bool:
         """A total of whole numbers may be one of rebounds, unless it is an order's or a line's."""
         rest = {*name_words(name)} - {"total", "line", "net", "grand", "sub", *_ORDER}
-        is_total = _has(name, {"total"}) and not (rest and is_whole(self.frame[name]))
-        return is_total or _has(name, _AMOUNT)
+        is_total = has_word(name, {"total"}) and not (rest and is_whole(self.frame[name]))
+        return is_total or has_word(name, _AMOUNT)
 
     def is_quantity(self, name: str) -> bool:
-        """Small whole numbers, of which 1 is among the commonest."""
+        """Whether it holds whole numbers, hardly ever 0 and often 1."""
         column = self.frame[name]
         return is_whole(column) and (column == 0).mean() < 0.02 and (column == 1).mean() > 0.12
 
     def is_money(self, name: str) -> bool:
-        """Mostly above zero, in cents at the finest, and spread over a wide range."""
+        """Whether it is mostly above zero, in cents at the finest, and widely spread."""
         column = self.frame[name].dropna()
         low, high = column.quantile([0.1, 0.9])
         return bool(0 < 2 * low < high and np.allclose(column, column.round(2), 0, 1e-6))
 
     def profit_and_discount(self, plan: RollUp) -> list[tuple[Summary, str]]:
         names = [name for name in self.numbers if name not in plan.amount]
-        sums: list[tuple[Summary, str]] = [("sum", n) for n in names if _has(n, {"profit"})]
-        return sums + [("mean", name) for name in names if _has(name, {"discount"})]
+        sums: list[tuple[Summary, str]] = [("sum", n) for n in names if has_word(n, {"profit"})]
+        return sums + [("mean", name) for name in names if has_word(name, {"discount"})]
 
     def returns(self, plan: RollUp) -> str | None:
         """A quantity or a kind of line that marks returns whose amounts lack a minus sign."""
-        kinds = {name: column_type.kind for name, column_type in self.types.items()}
-        if {kinds[name] for name in plan.amount} != {"number"}:
+        if not plan.amount or not {*plan.amount} <= {*self.numbers}:
             return None
-        marks = [name for name in kinds if kinds[name] == "number" and _has(name, _QUANTITY)]
-        marks += [name for name in kinds if kinds[name] == "text" and _has(name, _LINE_KIND)]
+        marks = [name for name in self.numbers if has_word(name, _QUANTITY)]
+        marks += [name for name in _typed(self.table, "text") if has_word(name, _LINE_KIND)]
         is_positive = self.frame[list(plan.amount)].prod(axis=1).to_numpy() > 0
         for name in marks:
             values = values_of(self.frame[name])
-            marked = (
-                values.recode(positions(RETURN_WORDS)) >= 0 if values.levels else values.numbers < 0
-            )
+            if values.levels:
+                marked = values.recode(positions(RETURN_WORDS)) >= 0
+            else:
+                marked = values.numbers < 0
             # Most are positive, unlike a few corrections; and few, unlike stock that leaves.
             if 0 < marked.sum() < 0.3 * len(marked) and is_positive[marked].mean() > 0.5:
                 return name
@@ -324,15 +335,11 @@ class Lines:
 
 
 def total_line_of(table: Table, per: str) -> tuple[str, str] | None:
-    """The column and the text that mark such a line, as TOT does among a player's teams."""
+    """The column and the text that mark an id's total line, as TOT does among a player's teams."""
+    glance = table.frame.head(GLANCE_LINES).dropna(subset=per)
     # Totals that the reader has flagged are left out, and the lines that they total count.
-    glance = (
-        table.frame.head(GLANCE_LINES)
-        .dropna(subset=per)
-        .drop(index=list(table.flagged), errors="ignore")
-    )
-    kinds = {name: column.kind for name, column in table.types.items() if name != per}
-    numbers = glance[[name for name, kind in kinds.items() if kind == "number"]]
+    glance = glance.drop(index=list(table.flagged), errors="ignore")
+    numbers = glance[[name for name in _typed(table, "number") if name != per]]
     if numbers.empty:
         return None
     by_id = numbers.groupby(glance[per])
@@ -341,21 +348,20 @@ def total_line_of(table: Table, per: str) -> tuple[str, str] | None:
     is_total = is_half.mul(by_id.transform("size") > 2, axis=0)
     is_total = is_total[is_total.any(axis=1)]
     marks: dict[tuple[str, str], int] = {}
-    for name in (name for name, kind in kinds.items() if kind == "text"):
-        lines = glance[name].value_counts()
-        totals = (
-            is_total.groupby(glance[name][is_total.index]).sum().max(axis=1).reindex(lines.index)
-        )
+    for name in (name for name in _typed(table, "text") if name != per):
+        lines, by_text = glance[name].value_counts(), is_total.groupby(glance[name][is_total.index])
+        totals = by_text.sum().max(axis=1).reindex(lines.index)
         matching = lines[(lines >= FEWEST_TOTALS) & (totals >= MATCHING_SHARE * lines)]
         marks |= {(name, str(text)): count for text, count in matching.items()}
     return max(marks, key=marks.__getitem__, default=None)
 
 
-def _has(name: str, words: Collection[str]) -> bool:
-    return not {*name_words(name)}.isdisjoint(words)
+def _typed(table: Table, kind: Kind) -> list[str]:
+    return [name for name, column_type in table.types.items() if column_type.kind == kind]
 
 
 def plan_words(plan: RollUp) -> str:
+    """A sentence that says how the log is rolled up."""
     if pivots := [name for summary, name in plan.extras if summary == "pivot"]:
         return f"One row for each {quoted([plan.per])}, and a column for each {quoted(pivots)}."
     parts = [f"dated by {quoted([plan.date])}"] if plan.date else []
@@ -369,23 +375,3 @@ def plan_words(plan: RollUp) -> str:
         parts.append(f"or from its {quoted(plan.total_line[1:])} line alone if it has one")
     lines = f" from its lines, {', '.join(parts)}" if parts else ""
     return f"One row for each {quoted([plan.per])}{lines}."
-
-
-def rolled_roles(log: Table, plan: RollUp, rolled: Table) -> Roles:
-    """What the roll-up made is known to be a measurement, whatever its values look like."""
-    roles, features = guess_roles(rolled), default_features(plan, log, rolled)
-    made = [name for name in rolled.types if name not in log.types]
-    columns = {**roles.columns, plan.per: Column(ColumnKind.ID, "The lines are rolled up by it.")}
-    columns |= dict.fromkeys(made, Column(ColumnKind.MEASUREMENT, "It is made from the lines."))
-    left_out = dict.fromkeys(roles.features, "it describes the id, not what the id did")
-    why = "the curve is compared instead" if plan.curve else "it adds little to the other measures"
-    left_out |= roles.left_out | dict.fromkeys(made, why)
-    left_out[plan.per] = ColumnKind.ID.value
-    described = (name for name in (*roles.labels, *roles.joined) if name in log.types)
-    return Roles(
-        columns,
-        features,
-        tuple(dict.fromkeys((plan.per, *described))),
-        {name: why for name, why in left_out.items() if name not in features},
-        survey=Survey(orders=roles.survey.orders),
-    )

@@ -10,10 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from kmeans_core.preprocessing.log_plan import CYCLES, YEARLY
+from kmeans_core.tables.table import quoted
 
-FEWEST = 5  # a working week
+FEWEST_PERIODS = 5  # a working week
 FEWEST_OF_A_YEAR = 3  # months or weeks, whose headings leave no doubt
-MOST_STEP = 3  # times the usual one: a weekend without figures is no break
+MOST_STEP = 3  # A step up to so many times the usual one, as over a weekend, is no break.
 CYCLE_LENGTHS: dict[str, int] = {unit: len(cycle.names) for unit, cycle in CYCLES.items()}
 MONTHS, WEEKDAYS = CYCLES["month"].names, CYCLES["weekday"].names
 
@@ -38,10 +39,11 @@ _SPELLINGS = [
         ("week", r"(?:week|wk)[-_ ]?(?P<number>\d+)"),
         ("count", r"(?:day|month)[-_ ]?(?P<number>\d+)"),
         # These may as well number a survey's questions, so only a whole cycle counts.
-        ("24 hour", r"h[-_ ]?(?P<number>\d\d?)|^(?P<bare>\d\d?)$"),
-        ("52 week", r"w[-_ ]?(?P<number>\d\d?)"),
+        ("bare hour", r"h[-_ ]?(?P<number>\d\d?)|^(?P<bare>\d\d?)$"),
+        ("bare week", r"w[-_ ]?(?P<number>\d\d?)"),
     )
 ]
+_WHOLE_CYCLES = {"bare hour": ("hour", 24), "bare week": ("week", 52)}
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ class Periods:
     labels: tuple[str, ...]  # the headings without the words that they share
 
     @property
-    def by_shape(self) -> bool:
-        """Within a year people ask when; over the years they ask how much."""
-        return self.unit != "year"
+    def span(self) -> str:
+        """For example “Jan” to “Dec”."""
+        return f"{quoted(self.columns[:1])} to {quoted(self.columns[-1:])}"
 
     @property
     def is_cycle(self) -> bool:
@@ -79,16 +81,18 @@ def _periods(names: tuple[str, ...]) -> Periods | None:
                 runs[unit, words].append((_position(match), name, match[0]))
                 break
     (unit, _), run = max(runs.items(), key=lambda item: len(item[1]), default=(("", ""), []))
-    if len(run) < max(FEWEST_OF_A_YEAR if unit in YEARLY else FEWEST, 2 * len(names) / 3):
+    fewest = FEWEST_OF_A_YEAR if unit in YEARLY else FEWEST_PERIODS
+    if len(run) < max(fewest, 2 * len(names) / 3):
         return None
     run.sort()
     if unit in YEARLY:
         run = _across_new_year(run, CYCLE_LENGTHS[unit])
     positions, columns, labels = zip(*run, strict=True)
     steps = np.diff(positions)
-    whole, _, unit = unit.rpartition(" ")
-    if whole and len(run) - int(whole) not in (0, 1):
-        return None
+    if unit in _WHOLE_CYCLES:
+        unit, length = _WHOLE_CYCLES[unit]
+        if len(run) not in (length, length + 1):
+            return None
     # Hours may jump over the night, where a shop is shut.
     if steps.min() <= 0 or (unit != "hour" and steps.max() > MOST_STEP * np.median(steps) + 1e-9):
         return None
@@ -96,7 +100,7 @@ def _periods(names: tuple[str, ...]) -> Periods | None:
 
 
 def _across_new_year(run: list[tuple[float, str, str]], year: int) -> list[tuple[float, str, str]]:
-    """October to March begins in October: after its break, if it has none at New Year."""
+    """A run that passes through New Year, such as October to March, begins after its break."""
     steps = np.diff([position for position, _, _ in run])
     if not 0 < run[0][0] + year - run[-1][0] <= steps.min() < steps.max() / MOST_STEP:
         return run
@@ -105,6 +109,7 @@ def _across_new_year(run: list[tuple[float, str, str]], year: int) -> list[tuple
 
 
 def _position(match: re.Match[str]) -> float:
+    """Where the period that a spelling matched lies in time. A date's position is in months."""
     parts = {name: text.lower() for name, text in match.groupdict().items() if text}
 
     def number(part: str, names: tuple[str, ...] = ()) -> int:

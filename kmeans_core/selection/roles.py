@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kmeans_core.selection import associations
-from kmeans_core.selection.classifier import Column, ColumnKind, classify, named
+from kmeans_core.preprocessing.log_plan import RollUp, default_features
+from kmeans_core.selection.associations import is_nearly_constant, partners, restating, twins
+from kmeans_core.selection.classifier import MEASURED, Column, ColumnKind, classify, named
 from kmeans_core.selection.periods import periods_among
 from kmeans_core.selection.surveys import FEWEST_LOOSE_ITEMS, Survey
 from kmeans_core.tables.table import Table, quoted
@@ -18,9 +19,8 @@ from kmeans_core.tables.values import blanked, values_of, without_flagged
 QUESTIONS = 3
 # So many ratings make a segmentation by themselves. Fewer need the tick boxes too.
 AMPLE_RATINGS = 10
-LABELS = 3  # of names and ids, and as many of categories
+LABELS = 3  # At most so many names and ids become labels, and as many categories.
 
-MEASURED = ColumnKind.MEASUREMENT, ColumnKind.RATING
 DISCRETE = ColumnKind.FLAG, ColumnKind.CODE, ColumnKind.CATEGORY
 PLACE = ColumnKind.LATITUDE, ColumnKind.LONGITUDE
 # What a table with nothing better is clustered on: the first of these that it has.
@@ -33,6 +33,8 @@ LAST_RESORTS = (
 
 @dataclass(frozen=True)
 class Roles:
+    """What each column of a table is, and the part that the first guess gives it."""
+
     columns: Mapping[str, Column]  # what each is
     features: tuple[str, ...]
     labels: tuple[str, ...]
@@ -50,13 +52,13 @@ class Roles:
         return tuple(name for kind in PLACE for name in named(self.columns, kind))
 
     def unbounded(self, features: Iterable[str]) -> tuple[str, ...]:
-        """Those that a log or a cap could suit. A rating has no outliers, unless it is mistyped."""
+        """The features that a log or a cap could suit. A rating is one only if it is mistyped."""
         bounded = named(self.columns, ColumnKind.RATING, ColumnKind.TICK_BOX, *DISCRETE, *PLACE)
-        return tuple(n for n in features if n not in bounded or self.columns[n].has_slip)
+        return tuple(n for n in features if n not in bounded or self.columns[n].has_typo)
 
 
 def guess_roles(table: Table, log_id: str | None = None) -> Roles:
-    """`log_id` says whose line each row is, if the table is a log."""
+    """The roles of a file's columns. In a log, `log_id` says whose line each row is."""
     columns, survey = classify(table)
     if log_id in named(columns, ColumnKind.MEASUREMENT):
         as_id = Column(ColumnKind.ID, "It says whose line each row is.", "It may be a measurement.")
@@ -74,17 +76,38 @@ def guess_roles(table: Table, log_id: str | None = None) -> Roles:
             left_out[name] = f"{kind.value}, which would take over the fit"
         else:
             left_out[name] = kind.value
-
-    # The first label stands for its row, so the column that tells most rows apart leads. A name
-    # says more than an id, even if a few rows share one.
-    glance, texts = table.frame.head(GLANCE), named(columns, ColumnKind.NAME)
-    names = sorted(
-        texts + named(columns, ColumnKind.ID),
-        key=lambda name: -glance[name].nunique() * (1.1 if name in texts else 1),
-    )
-    categories = [name for name in named(columns, ColumnKind.CATEGORY) if name not in wanted]
-    labels = tuple(name for name in names[:LABELS] + categories[:LABELS] if name not in wanted)
+    labels = _labels(table, columns, wanted)
     return Roles(columns, features, labels, left_out, tuple(joined), survey)
+
+
+def _labels(table: Table, columns: Mapping[str, Column], features: set[str]) -> tuple[str, ...]:
+    """Names and ids, then categories. The first stands for its row, so it tells most rows apart."""
+    glance, texts = table.frame.head(GLANCE), named(columns, ColumnKind.NAME)
+    names = texts + named(columns, ColumnKind.ID)
+    # A name says more than an id, even if a few rows share one.
+    names.sort(key=lambda name: -glance[name].nunique() * (1.1 if name in texts else 1))
+    categories = [name for name in named(columns, ColumnKind.CATEGORY) if name not in features]
+    return tuple(name for name in names[:LABELS] + categories[:LABELS] if name not in features)
+
+
+def rolled_roles(log: Table, plan: RollUp, rolled: Table) -> Roles:
+    """The roles in a rolled-up log. What the roll-up made is a measurement, however it looks."""
+    roles, features = guess_roles(rolled), default_features(plan, log, rolled)
+    made = [name for name in rolled.types if name not in log.types]
+    columns = {**roles.columns, plan.per: Column(ColumnKind.ID, "The lines are rolled up by it.")}
+    columns |= dict.fromkeys(made, Column(ColumnKind.MEASUREMENT, "It is made from the lines."))
+    left_out = dict.fromkeys(roles.features, "it describes the id, not what the id did")
+    why = "the curve is compared instead" if plan.curve else "it adds little to the other measures"
+    left_out |= roles.left_out | dict.fromkeys(made, why)
+    left_out[plan.per] = ColumnKind.ID.value
+    described = (name for name in (*roles.labels, *roles.joined) if name in log.types)
+    return Roles(
+        columns,
+        features,
+        tuple(dict.fromkeys((plan.per, *described))),
+        {name: why for name, why in left_out.items() if name not in features},
+        survey=Survey(orders=roles.survey.orders),
+    )
 
 
 def _redundant(table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
@@ -92,19 +115,17 @@ def _redundant(table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
     reasons: dict[str, str] = {}
     # Clusters that were made from an outcome would seem to predict it.
     for outcome in named(columns, ColumnKind.OUTCOME):
-        restating = associations.restating(table, outcome, named(columns, *MEASURED, *DISCRETE))
-        reasons |= dict.fromkeys(restating, f"it restates the outcome {quoted([outcome])}")
+        names = restating(table, outcome, named(columns, *MEASURED, *DISCRETE))
+        reasons |= dict.fromkeys(names, f"it restates the outcome {quoted([outcome])}")
     measured = [name for name in named(columns, *MEASURED) if name not in reasons]
     if periods_among(measured):  # Neighbours on a curve are alike, and its quiet hours count too.
         return reasons
     numbers = [name for name in measured if table.types[name].kind == "number"]
-    rare = [
-        n for n in numbers if associations.is_nearly_constant(values_of(table.frame[n]).numbers)
-    ]
-    if len(measured) - len(rare) >= 2:
+    flat = [n for n in numbers if is_nearly_constant(values_of(table.frame[n]).numbers)]
+    if len(measured) - len(flat) >= 2:
         why = "the same in nearly every row, so it would only cut off a sliver"
-        reasons |= dict.fromkeys(rare, why)
-    for name, twin in associations.twins(table, [n for n in numbers if n not in rare]).items():
+        reasons |= dict.fromkeys(flat, why)
+    for name, twin in twins(table, [n for n in numbers if n not in flat]).items():
         reasons[name] = f"it restates {quoted([twin])}, which would then count twice"
     return reasons
 
@@ -120,13 +141,10 @@ def _features(
     has_stems = any(battery.stem for battery in survey.batteries if battery.answers == "ratings")
     ratings = survey.items("ratings") if has_stems else list(survey.tops)
     ratings = [name for name in ratings if name in columns and _most_answer(table, [name])]
-    boxes = [
-        name
-        for battery in survey.batteries
-        if battery.answers == "tick boxes" and len(ratings) < AMPLE_RATINGS
-        if _most_answer(table, battery.columns)
-        for name in battery.columns
-    ]
+    questions = [battery.columns for battery in survey.batteries if battery.answers == "tick boxes"]
+    boxes = []
+    if len(ratings) < AMPLE_RATINGS:
+        boxes = [name for names in questions if _most_answer(table, names) for name in names]
     others = len(named(columns, ColumnKind.MEASUREMENT))
     if len(ratings) + len(boxes) >= max(2 * others, FEWEST_LOOSE_ITEMS):
         return {*ratings, *boxes}, []
@@ -141,11 +159,12 @@ def _features(
         measured = measured or [n for n in named(columns, ColumnKind.ID) if columns[n].doubt]
         if measured:  # A lone category beside a measurement is its label.
             discrete = named(columns, ColumnKind.FLAG, ColumnKind.CODE)
-    choices = [measured + discrete + boxes, *(named(columns, *kinds) for kinds in LAST_RESORTS)]
-    return {*next(filter(None, choices), ())}, []
+    last_resorts = (names for kinds in LAST_RESORTS if (names := named(columns, *kinds)))
+    return set(measured + discrete + boxes or next(last_resorts, [])), []
 
 
 def _most_answer(table: Table, question: Iterable[str]) -> bool:
+    """Whether at least half of the rows have a value in one of these columns."""
     return bool(np.any([table.frame[name].notna() for name in question], axis=0).mean() >= 0.5)
 
 
@@ -155,8 +174,8 @@ def _informative(
     """The flags, codes and categories that deserve a place beside the measurements."""
     if not flags and len(discrete) < min(QUESTIONS, len(measurements)):
         return []
-    partners = associations.partners(table, discrete, measurements)
-    together = sum(not set(others).isdisjoint(discrete) for others in partners.values())
-    if together >= QUESTIONS or len(partners) >= len(measurements):
-        return list(partners)
-    return [name for name in partners if name in flags]
+    links = partners(table, discrete, measurements)
+    together = sum(not set(others).isdisjoint(discrete) for others in links.values())
+    if together >= QUESTIONS or len(links) >= len(measurements):
+        return list(links)
+    return [name for name in links if name in flags]

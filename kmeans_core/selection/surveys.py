@@ -19,8 +19,8 @@ from kmeans_core.wording import shortened
 Answers = Literal["ratings", "yes or no", "tick boxes"]
 Codes = dict[str, tuple[str, ...]]  # by column, the values that stand for no answer
 
-LONGEST_SCALE = 10
-FEWEST_ITEMS = 3
+LONGEST_SCALE = 10  # the highest answer on a rating scale
+FEWEST_ITEMS = 3  # in a battery
 FEWEST_LOOSE_ITEMS = 5  # where unrelated columns might well share a range, such as 1 to 3
 LOOKED_AT = 200  # rows that rule most columns out, before any is read in full
 # What questionnaires write for no answer, far from any answer: -1, -9, 77, 98, 999, -9999.
@@ -64,15 +64,15 @@ class Battery:
 
 @dataclass(frozen=True)
 class Survey:
-    """Empty for a table with none of these."""
+    """The signs of a survey in a table. It is empty for a table that has none."""
 
     is_survey: bool = False  # whether questions are most of the table
     batteries: tuple[Battery, ...] = ()
     tops: Mapping[str, int] = field(default_factory=dict)  # of each rating's scale
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of worded ratings
-    inferred: frozenset[str] = frozenset()  # those whose order no words and no file gave
-    codes: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    possible_codes: Codes = field(default_factory=dict)  # which may as well be answers
+    inferred: frozenset[str] = frozenset()  # ratings whose order only their answers show
+    codes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # by column, what stands for no answer
+    possible_codes: Codes = field(default_factory=dict)  # codes that may as well be answers
     ticks: tuple[tuple[str, ...], ...] = ()  # by question, the boxes that are filled or blank
     paperwork: tuple[str, ...] = ()  # the survey tool's own columns
     weight: str | None = None
@@ -85,18 +85,19 @@ class Survey:
 def survey_of(table: Table) -> Survey:
     paperwork = _paperwork(list(table.types))
     names = [name for name in table.types if name not in paperwork]
-    few = {name: values for name in names if (values := _few_values(table.frame[name]))}
-    numbers = {n: np.sort(np.array(few[n], float)) for n in few if table.types[n].kind == "number"}
+    levels = {name: values for name in names if (values := _few_values(table.frame[name]))}
+    numeric = [name for name in levels if table.types[name].kind == "number"]
+    numbers = {name: np.sort(np.array(levels[name], float)) for name in numeric}
     has_nines = sum(map(_ends_in_nine, numbers.values())) >= FEWEST_ITEMS
     off_scale = {name: _off_scale(values, has_nines) for name, values in numbers.items()}
     scales = {name: values[~off_scale[name]] for name, values in numbers.items()}
 
     # A file's word that a column is nominal is believed.
     nominal = {name for name, level in table.measurement_levels.items() if level == "nominal"}
-    orders, inferred = _orders(table, [name for name in few if name not in nominal])
+    orders, inferred = _orders(table, [name for name in levels if name not in nominal])
     scales |= {name: np.arange(len(order)) + 1.0 for name, order in orders.items()}
     scales = {n: scale for n, scale in scales.items() if is_scale(scale) and n not in nominal}
-    ticks = _tick_boxes(table, few)
+    ticks = _tick_boxes(table, levels)
     batteries, tops = _batteries(table, scales, ticks)
 
     asked = {name for battery in batteries for name in battery.columns}
@@ -106,7 +107,7 @@ def survey_of(table: Table) -> Survey:
     codes = {
         name: written_codes(numbers[name][off]) for name, off in off_scale.items() if off.any()
     }
-    codes |= _other_codes(table, unscaled, few, is_survey)
+    codes |= _other_codes(table, unscaled, levels, is_survey)
     # -1 may be a basement and 9 a count, unless a survey or a battery has them. -99 is neither.
     coded = asked.intersection(codes)
     sure = {
@@ -130,7 +131,7 @@ def survey_of(table: Table) -> Survey:
 
 
 def is_scale(answers: Floats) -> bool:
-    """Of distinct values, rising: whole, short, and from 0, 1, a little higher or minus the top."""
+    """Whether rising values are small whole numbers, from 0 to 4 up or symmetric about 0."""
     if len(answers) < 2 or (answers % 1).any():
         return False
     low, high = answers[0], answers[-1]
@@ -158,7 +159,7 @@ def rating_tops(columns: Mapping[str, Floats], *, are_related: bool = False) -> 
 def _batteries(
     table: Table, scales: Mapping[str, Floats], ticks: Sequence[tuple[str, ...]]
 ) -> tuple[tuple[Battery, ...], dict[str, int]]:
-    """With the top of each rating's scale. A rating that stands alone must reach that top."""
+    """The batteries, and the top of each rating's scale. A lone rating must reach that top."""
     tops = {name: top for name, top in rating_tops(scales).items() if top == scales[name][-1]}
     batteries = [Battery(_stem(boxes[0]), boxes, "tick boxes") for boxes in ticks]
     answers = {name: _answers(scale) for name, scale in scales.items()}
@@ -186,6 +187,7 @@ def _answers(scale: Floats) -> Answers:
 
 
 def _stem(name: str) -> str:
+    """The part of a name that a battery's items share, such as Q2 in Q2_1; or nothing."""
     return next((match[1] for pattern in _STEMS if (match := pattern.fullmatch(name))), "")
 
 
@@ -218,6 +220,7 @@ def _orders(table: Table, names: Collection[str]) -> tuple[Codes, frozenset[str]
 
 
 def _paperwork(names: Sequence[str]) -> tuple[str, ...]:
+    """The columns that a survey tool added, if one of them gives the tool away."""
     keys = {name: re.sub(r"[\W_]", "", name.lower()) for name in names}
     signs = [name for name in names if _SIGNATURE.fullmatch(keys[name])]
     columns = tuple(name for name in names if name in signs or _PAPERWORK.fullmatch(keys[name]))
@@ -255,14 +258,14 @@ def _off_scale(values: Floats, has_nines: bool) -> np.ndarray:
 
 
 def _other_codes(
-    table: Table, names: Sequence[str], few: Mapping[str, list[object]], is_survey: bool
+    table: Table, names: Sequence[str], levels: Mapping[str, list[object]], is_survey: bool
 ) -> Codes:
-    """-99 among ages is a code too. In a survey so are -1, 999 and "Refused"."""
+    """The codes outside any scale: -99 among ages and, in a survey, -1, 999 and "Refused"."""
     codes: dict[str, Collection[object]] = {}
     for name in names:
         kind = table.types[name].kind
         if kind == "text" and is_survey:
-            answers = [str(answer) for answer in few.get(name, ())]
+            answers = [str(answer) for answer in levels.get(name, ())]
             codes[name] = [answer for answer in answers if answer not in opinions(answers)]
         elif kind == "number" and (is_survey or table.frame[name].min() in (-99, -999, -9999)):
             values = np.unique(values_of(table.frame[name].dropna()).numbers)
@@ -275,7 +278,7 @@ def _other_codes(
 
 
 def _rare_zeros(table: Table, names: Sequence[str], tops: Mapping[str, int]) -> Codes:
-    """Scales from 0 to 5 or 7 are unusual. If 0 is rarer than 1, it may mean "does not apply"."""
+    """A rare 0 on scales up to 5 or 7, which seldom start there. It may mean "does not apply"."""
     ratings = table.frame[[name for name in names if tops[name] in (5, 7)]]
     zeros = (ratings == 0).sum()
     if zeros.sum() >= (ratings == 1).sum().sum() / 2 or (ratings.min() < 0).all():
@@ -283,11 +286,11 @@ def _rare_zeros(table: Table, names: Sequence[str], tops: Mapping[str, int]) -> 
     return {str(name): ("0",) for name in zeros.index[zeros > 0]}
 
 
-def _tick_boxes(table: Table, few: Mapping[str, list[object]]) -> tuple[tuple[str, ...], ...]:
+def _tick_boxes(table: Table, levels: Mapping[str, list[object]]) -> tuple[tuple[str, ...], ...]:
     """Neighbouring columns that each hold one value or nothing, and not all in the same rows."""
     lone = {
         name: table.types[name].kind
-        for name, (tick, *others) in few.items()
+        for name, (tick, *others) in levels.items()
         # A tick is any text, 1, or the box's own number in its question.
         if not others and (isinstance(tick, str) or tick in range(1, 100))
         if table.frame[name].hasnans

@@ -15,7 +15,7 @@ from kmeans_core.selection.roles import Roles
 from kmeans_core.tables.table import Table, check_columns, quoted
 from kmeans_core.tables.titles import columns_matching
 from kmeans_core.tables.traits import FEW_LEVELS, has_more_levels, name_words
-from kmeans_core.wording import counted
+from kmeans_core.wording import capitalized, counted
 
 Changes = dict[str, Any]  # new values, by field of `Settings`
 
@@ -31,7 +31,7 @@ ROLES = {
     "Profile only": (),
 }
 LISTS = ("features", "amounts", "ignore", "outcomes", "labels")
-OUTCOME_LEVELS = 20
+OUTCOME_LEVELS = 20  # at most, in an outcome that is no number
 ADULT = 16  # years. A date that is mostly longer ago is taken for one of birth.
 
 
@@ -122,7 +122,7 @@ def offered_ages(table: Table, roles: Roles, settings: Settings) -> list[tuple[s
 
 
 def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:
-    """By column's name, doubtful ones first. They keep their place once they are settled."""
+    """A line for each column, the doubtful first. They keep their place once they are settled."""
     names = sorted(table.types, key=lambda name: not roles.columns[name].doubt)
     open_doubts, role = doubts(roles, settings), column_roles(settings, names)
     titles = {**table.variable_labels, **dict(settings.titles)}
@@ -141,15 +141,16 @@ def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:
 
 
 def _reason(name: str, roles: Roles, settings: Settings) -> str:
+    """What the column is, what shows it, and why it is a feature or not."""
     column, is_feature = roles.columns[name], name in settings.features
     kind = column.kind.value
-    sentences = [f"{kind[0].upper()}{kind[1:]}.", column.evidence]
+    sentences = [f"{capitalized(kind)}.", column.evidence]
     if is_feature != (name in roles.features):
         sentences.append(f"{'Among' if is_feature else 'Not among'} the features of your choice.")
     elif name in roles.joined:
         sentences.append("It goes along with other columns, and so is a feature.")
     elif (why := roles.left_out.get(name, kind)).startswith(kind):
-        sentences[0] = f"{why[0].upper()}{why[1:]}."
+        sentences[0] = f"{capitalized(why)}."
     else:
         sentences.append(f"No feature: {why}.")
     return " ".join(filter(None, sentences))

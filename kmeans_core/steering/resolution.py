@@ -11,8 +11,8 @@ from kmeans_core.memory import Memo
 from kmeans_core.preprocessing.settings import AFTER_PREPARING, ROW_POSITIONS, Filter, Settings
 from kmeans_core.preprocessing.steps.filters import TypedFilter
 from kmeans_core.progress import Progress, silent
-from kmeans_core.selection.choices import Choice, Guess
-from kmeans_core.selection.first_guess import first_guess, halving_choice, roles_of, starting_point
+from kmeans_core.selection.choices import Choice, Guess, halving_choice
+from kmeans_core.selection.first_guess import first_guess, roles_of, starting_point
 from kmeans_core.steering.captions import row_keys
 from kmeans_core.steering.choices import (
     SELECTING,
@@ -31,7 +31,7 @@ from kmeans_core.workspace import Workspace, fit_settings
 # The guess is not told of these, so that moving k, the start or the seed moves no other slider.
 UNSEEN_BY_GUESS = frozenset(AFTER_PREPARING) - {"labels", "ignore", "center", "amounts"}
 OF_FEATURES = ("log", "cap", "center_rows")  # They apply to a column while it is a feature.
-OF_NUMBERS = ("log", "amounts", "weight")
+OF_NUMBERS = ("log", "amounts", "weight")  # They need a column of numbers.
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Waiting:
 
 @dataclass(frozen=True, eq=False)
 class Resolution:
+    """The settings that follow from the analyst's choices, and where each came from."""
+
     settings: Settings
     table: Table  # whose rows are clustered
     given: frozenset[str]  # the settings that are the analyst's
@@ -58,8 +60,8 @@ def resolve(workspace: Workspace, choices: Choices, progress: Progress = silent)
     selection = _selection(workspace, choices, waiting)
     table, tuning = workspace.table_under(selection), choices.tuning(row_kind(selection))
     given = _applicable(tuning.settings, table, selection, waiting)
-    if not given.get("features") and tuning.settings.get("features"):
-        given.pop("features", None)  # None of them is left.
+    if tuning.settings.get("features") and not given.get("features"):
+        given.pop("features", None)  # None of them is left, so the guess picks others.
 
     guess = _guess(workspace, selection, given, progress)
     unseen = {name: value for name, value in given.items() if name in UNSEEN_BY_GUESS}
@@ -109,6 +111,7 @@ def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -
 
 
 def _filter_problem(test: Filter, tables: list[Table]) -> str | None:
+    """Why the filter cannot apply to the first of these tables that has its column, or None."""
     for table in tables:
         if test.column in table.types:
             try:
@@ -158,6 +161,7 @@ def _unusable_columns(name: str, value: object, table: Table) -> tuple[str, ...]
 def _guess(
     workspace: Workspace, selection: Settings, given: dict[str, Any], progress: Progress
 ) -> Guess:
+    """The guess at all that is not given, made once for the same inputs."""
     inputs = {name: value for name, value in given.items() if name not in UNSEEN_BY_GUESS}
     if "features" in inputs:
         taken = {inputs.get("weight"), *inputs.get("labels", ()), *inputs.get("ignore", ())}
@@ -184,7 +188,7 @@ def _guess(
 
 
 def _consistent(settings: Settings) -> Settings:
-    """Without what is idle, such as the log of a column that is no longer a feature."""
+    """The settings without what has no effect, such as the log of a column that is no feature."""
     settings, features = settings.within_features(), set(settings.features)
     trimmed: dict[str, Any] = {
         name: [column for column in getattr(settings, name) if column in features]
@@ -229,6 +233,7 @@ def changed(
 
 
 def without_waiting(choices: Choices, now: Resolution) -> Choices:
+    """The choices without those that cannot apply now."""
     kind = row_kind(now.settings)
     given, tuning = choices.given(kind), choices.tuning(kind)
     for waiting in now.waiting:
@@ -236,8 +241,8 @@ def without_waiting(choices: Choices, now: Resolution) -> Choices:
             shaped = tuple(other for other in tuning.shaped if other not in waiting.items)
             tuning = replace(tuning, shaped=shaped)
         elif waiting.items and (waiting.setting in now.given or waiting.setting not in TUNING):
-            kept = (item for item in given[waiting.setting] if item not in waiting.items)
-            given[waiting.setting] = tuple(kept)
+            applied = (item for item in given[waiting.setting] if item not in waiting.items)
+            given[waiting.setting] = tuple(applied)
         else:
             del given[waiting.setting]
     return choices.tuned(kind, tuning).with_given(kind, given)

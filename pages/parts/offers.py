@@ -8,7 +8,7 @@ from kmeans_core.clustering import Clustering
 from kmeans_core.memory import Memo
 from kmeans_core.profiling.curves_and_places import curves_of
 from kmeans_core.selection.offers import offers, per, undivided
-from kmeans_core.selection.periods import FEWEST
+from kmeans_core.selection.periods import FEWEST_PERIODS
 from pages.parts import session, widgets
 from pages.parts.show import literal, titles
 
@@ -23,17 +23,17 @@ def place_to_map(clustering: Clustering) -> tuple[str, ...]:
 
 
 def axes_key(clustering: Clustering) -> str:
-    """Of the chart's choice of axes, which starts afresh when the usual picture changes."""
+    """The key of the chart's choice of axes, which starts afresh when its default changes."""
     return session.current().key(f"axes {clustering.settings.place} {not curves_of(clustering)}")
 
 
 def show_offers(clustering: Clustering) -> None:
     current, settings = session.current(), clustering.settings
-    made = current.workspace.memo.get("offers", lambda: Memo(4)).get(
+    offered = current.workspace.memo.get("offers", lambda: Memo(4)).get(
         (settings.preparing, settings.ignore),
         lambda: offers(clustering.table, current.roles, settings),
     )
-    for offer in made:
+    for offer in offered:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(literal(offer.sentence), width="content")
             words = offer.label[0].lower() + offer.label[1:]
@@ -44,7 +44,7 @@ def show_offers(clustering: Clustering) -> None:
 
 
 def show_settings() -> None:
-    """Among the settings that prepare the features."""
+    """The controls for rates and curves, on the tab that prepares the features."""
     current = session.current()
     settings, types = current.settings, current.table.types
     numbers = [name for name in types if types[name].kind == "number"]
@@ -79,7 +79,7 @@ def show_settings() -> None:
             wrap=True,
             **widgets.bound(f"per {divisor}", divided, partial(pick, divisor)),
         )
-    if settings.curve or len(features) >= FEWEST:
+    if settings.curve or len(features) >= FEWEST_PERIODS:
         st.checkbox(
             "The features form a curve: compare its shape",
             help="Rows are then alike if they rise and fall together, whatever their size.",
