@@ -41,7 +41,7 @@ def _prices(random: Generator, shape: tuple[int, int]) -> np.ndarray:
         random.lognormal(3, 0.7, values).round() for values in random.integers(8, 50, shape[1])
     ]
     return np.column_stack(
-        [random.choice(own, shape[0], p=random.dirichlet(np.ones(len(own)))) for own in lists]
+        [random.choice(each, shape[0], p=random.dirichlet(np.ones(len(each)))) for each in lists]
     )
 
 
@@ -93,7 +93,7 @@ def through_first_guess(tables: int, seed: int) -> Iterator[list[object]]:
             frame = pd.DataFrame(make(random, shape if number % 2 else (60, 12))).add_prefix("x")
             clustering = cluster_table(frame, suggest_settings(frame))
             verdicts.update([clustering.verdict, clustering.settings.metric])
-        shares = (f"{verdicts[own] / tables:.1%}" for own in (*LEVELS, "mahalanobis"))
+        shares = (f"{verdicts[key] / tables:.1%}" for key in (*LEVELS, "mahalanobis"))
         yield [name, tables, *shares]
 
 
@@ -108,13 +108,13 @@ def silhouette_speed() -> Iterator[list[object]]:
 
     X, labels = _blobs(20_000, 2)
     for metric in ("euclidean", "manhattan", "cosine"):
-        found = {}
+        results = {}
 
-        def run(function: Callable[..., np.ndarray], metric=metric, found=found) -> None:
-            found[function] = function(X, labels, metric=metric)
+        def run(function: Callable[..., np.ndarray], metric=metric, results=results) -> None:
+            results[function] = function(X, labels, metric=metric)
 
         ours, theirs = seconds(lambda: run(silhouette)), seconds(lambda: run(silhouette_samples))
-        error = np.abs(found[silhouette] - found[silhouette_samples]).max()
+        error = np.abs(results[silhouette] - results[silhouette_samples]).max()
         yield [metric, duration(ours), duration(theirs), ratio(theirs / ours), f"{error:.0e}"]
 
 
@@ -132,9 +132,9 @@ def sweep_speed() -> Iterator[list[object]]:
                 theirs.append(fit.inertia_)
 
         choose_k(X[:500], ks)
-        own, other = seconds(lambda: ours.append(choose_k(X, ks))), seconds(peer, repeats=1)
+        spent, other = seconds(lambda: ours.append(choose_k(X, ks))), seconds(peer, repeats=1)
         excess = (ours[0].table["cost"] / theirs).max() - 1
-        return [duration(own), duration(other), ratio(other / own), f"{excess:+.3%}"]
+        return [duration(spent), duration(other), ratio(other / spent), f"{excess:+.3%}"]
 
     for name, spread in (("six separate groups", 3.0), ("six overlapping groups", 1.0)):
         yield [name, *compare(_blobs(100_000, spread)[0], range(2, 11))]

@@ -25,7 +25,9 @@ SLIVER = 0.02
 
 def first_answer(frame: pd.DataFrame, k: int | None = None) -> np.ndarray:
     """Each row's cluster; 0 for a row left out."""
-    return cluster_table(frame, suggest_settings(frame, k=k)).placement.labels + 1
+    return (
+        cluster_table(frame, suggest_settings(frame, k=k)).rows["cluster"].fillna(0).to_numpy(int)
+    )
 
 
 def usual_script(frame: pd.DataFrame, true_k: int) -> list[np.ndarray]:
@@ -42,11 +44,11 @@ def recovery(paths: Iterable[Path], peer: bool) -> pd.DataFrame:
         frame = pd.read_csv(path)
         truth = frame.pop("truth").astype(str)
         k = truth.nunique()
-        found = [first_answer(frame), first_answer(frame, k)]
-        found += usual_script(frame, k) if peer else []
-        indexes = [adjusted_rand_score(truth, labels) for labels in found]
-        scores[path.name.split(".")[0]] = [k, found[0].max(), *indexes]
-    names = ["classes", "k", "own k", "true k", *["peer own k", "peer true k"] * peer]
+        answers = [first_answer(frame), first_answer(frame, k)]
+        answers += usual_script(frame, k) if peer else []
+        indexes = [adjusted_rand_score(truth, labels) for labels in answers]
+        scores[path.name.split(".")[0]] = [k, answers[0].max(), *indexes]
+    names = ["classes", "k", "own k", "true k", *(["peer own k", "peer true k"] if peer else [])]
     return pd.DataFrame(scores, index=names).T
 
 
@@ -57,22 +59,22 @@ def smallest_share(labels: np.ndarray) -> float:
 
 def after_typos(frame: pd.DataFrame, base: np.ndarray) -> float:
     """In each of the first three numeric features in turn, one cell is 1,000 times too large."""
-    features, found = list(suggest_settings(frame, k=4).features), []
+    features, agreements = list(suggest_settings(frame, k=4).features), []
     for name in frame[features].select_dtypes("number").columns[:3]:
         values = frame[name].astype(float)
         row = values.dropna().sort_values().index[int(0.7 * values.count())]
         typed = frame.assign(**{name: values.mask(values.index == row, values * 1000)})
-        found.append(adjusted_rand_score(base, first_answer(typed, 4)))
-    return float(np.mean(found))
+        agreements.append(adjusted_rand_score(base, first_answer(typed, 4)))
+    return float(np.mean(agreements))
 
 
 def after_fewer_rows(frame: pd.DataFrame, base: np.ndarray, draws: int) -> float:
-    found = []
+    agreements = []
     for seed in range(draws):
         rows = np.sort(np.random.default_rng(seed).permutation(len(frame))[: len(frame) * 4 // 5])
         fewer = first_answer(frame.iloc[rows].reset_index(drop=True), 4)
-        found.append(adjusted_rand_score(base[rows], fewer))
-    return float(np.mean(found))
+        agreements.append(adjusted_rand_score(base[rows], fewer))
+    return float(np.mean(agreements))
 
 
 def steadiness(paths: Iterable[Path], draws: int) -> pd.DataFrame:
@@ -80,10 +82,10 @@ def steadiness(paths: Iterable[Path], draws: int) -> pd.DataFrame:
     scores = {}
     for path in paths:
         frame = read_table(path).frame
-        base, own = first_answer(frame, 4), first_answer(frame)
-        smallest = min(smallest_share(own), smallest_share(first_answer(frame, 5)))
+        base, chosen = first_answer(frame, 4), first_answer(frame)
+        smallest = min(smallest_share(chosen), smallest_share(first_answer(frame, 5)))
         scores[path.name] = {
-            "k": own.max(),
+            "k": chosen.max(),
             "smallest": smallest,
             "slivers": smallest < SLIVER,
             "typo": after_typos(frame, base),

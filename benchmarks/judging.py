@@ -57,7 +57,7 @@ def stability(clock: Clock) -> Iterator[list[object]]:
     for rows, k, target in ((5_000, 500, "5 s"), (1_000_000, 5, "")):
         frame = _customers(rows)
         clustering = cluster_table(frame, Settings(list(frame), k=k))
-        spent = _timed(clock, lambda own=clustering: own.review.sentences)
+        spent = _timed(clock, lambda fitted=clustering: fitted.review.sentences)
         draws = f"{len(clustering.review.stability.overlaps)} of {DRAWS} draws"
         yield [f"Stability and verdict at k = {k}, {rows:,} rows", duration(spent), draws, target]
 
@@ -72,14 +72,14 @@ def _moves(clock: Clock, rows: int) -> Iterator[list[object]]:
     before = as_table(_customers(rows).assign(id=ids))
     after = as_table(_customers(rows, 1).assign(id=ids).sample(frac=0.95, random_state=0))
     model = cluster_table(before, Settings(features, k=6)).model
-    sweep, found = _choose_k(clock, before, features), {}
+    sweep, results = _choose_k(clock, before, features), {}
     steps: dict[str, Callable[[], object]] = {
-        "Who moved": lambda: found.setdefault("moves", model.moves(before, after, "id")).rows,
+        "Who moved": lambda: results.setdefault("moves", model.moves(before, after, "id")).rows,
         "The movers' file": lambda: rows_csv(
-            *found["moves"].for_writing(found["moves"].movers), model.names
+            *results["moves"].for_writing(results["moves"].movers), model.names
         ),
-        "The fresh fit": lambda: found.setdefault("fresh", fresh_fit(found["moves"].after)),
-        "The report": lambda: changes_html(Changes(found["moves"].after, **found)),
+        "The fresh fit": lambda: results.setdefault("fresh", fresh_fit(results["moves"].after)),
+        "The report": lambda: changes_html(Changes(results["moves"].after, **results)),
     }
     for name, step in steps.items():
         spent = _timed(clock, step)

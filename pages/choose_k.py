@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -16,10 +17,11 @@ from kmeans_core.selection.row_sample import pick_k
 from pages.parts import cluster_tabs, session, show, widgets
 from pages.parts.choose_k import SweepView, show_best_few, show_measures, show_score
 
-SLIDER_TOP = 50
+SLIDER_TOP = 50  # unless k or the range is already beyond it
 
 
 def usual_suggestion() -> Suggestion:
+    """The scores of the values of k that the first guess tries."""
     settings = replace(current.settings, k=1, start_rows=(), numbering=(), edits=())
     key = "suggested k", settings.preparing
     return current.workspace.memo.get(key, lambda: pick_k(current.source, settings))
@@ -32,10 +34,14 @@ def suggest(ks: tuple[int, ...]) -> Suggestion:
     return pick_k(current.source, current.settings, ks)
 
 
+def changes_for(k: int) -> dict[str, Any]:
+    """Another k leaves any merges and splits behind."""
+    return {"k": k, "edits": ()} if current.settings.edits else {"k": k}
+
+
 def open_at(k: int, like: Clustering | None, progress: Progress) -> Clustering:
     """Just what taking this k would show, size limits and names included."""
-    unedited = {"edits": ()} if current.settings.edits else {}
-    return current.clustering_with(progress, like, k=k, **unedited)
+    return current.clustering_with(progress, like, **changes_for(k))
 
 
 def pick_range(usual_top: int, most: int) -> range:
@@ -55,7 +61,7 @@ def pick_range(usual_top: int, most: int) -> range:
 
 
 def adopt(k: int) -> None:
-    current.change(k=k, **({"edits": ()} if current.settings.edits else {}))
+    current.change(**changes_for(k))
     st.session_state["adopted k"] = True
 
 
@@ -68,7 +74,7 @@ def show_answer(swept: TableSweep) -> None:
     if sweep.edge:
         st.info(f"{sweep.edge} Widen the range to see.")
     show_best_few(swept, adopt)
-    show_score(swept, bool(current.settings.min_size or current.settings.max_size))
+    show_score(swept, current.settings.limits_sizes)
 
 
 current = session.current()

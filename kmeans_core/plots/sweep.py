@@ -1,7 +1,6 @@
 """The scores of a sweep, and what splits from what as k grows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -15,12 +14,16 @@ from kmeans_core.selection.scores import Silhouettes
 from kmeans_core.selection.sweep import Sweep
 from kmeans_core.wording import number, percent
 
-STEPS = 1_500  # drawn over all the clusters
+STEPS = 1_500  # in the outlines of all the clusters' silhouettes together
 THINNEST = 0.3  # of an equal share of the height, so that a tiny cluster can be seen and named
 SPACE = 0.12  # between wedges, in the same unit
+TICKS = 13  # Up to here every k is named.
+FLOW_STAGES, FLOW_CLUSTERS = 4, 30  # More make a tangle.
+_LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
 
 
 def silhouette_plot(silhouettes: Silhouettes, titles: Sequence[str]) -> go.Figure:
+    """A wedge for each cluster: its points' silhouettes, from the highest to the lowest."""
     k, total = len(titles), silhouettes.weights.sum()
     traces, middles, names, top = [], [], [], 0.0
     for label in np.unique(silhouettes.labels).tolist():
@@ -50,13 +53,7 @@ def silhouette_plot(silhouettes: Silhouettes, titles: Sequence[str]) -> go.Figur
         names.append(f"{literal(titles[label], 32)}  <b>{mean:.2f}</b>")
         top += height + SPACE
     at_mean = {"x0": silhouettes.mean, "x1": silhouettes.mean, "yref": "paper", "y0": 0, "y1": 1}
-    label_at = {
-        "x": silhouettes.mean,
-        "yref": "paper",
-        "y": 1,
-        "yanchor": "bottom",
-        "showarrow": False,
-    }
+    above_mean = {"x": silhouettes.mean, "yref": "paper", "y": 1, "yanchor": "bottom"}
     return figure(
         traces,
         int(np.clip(100 + 36 * top, 340, 1400)),
@@ -75,56 +72,8 @@ def silhouette_plot(silhouettes: Silhouettes, titles: Sequence[str]) -> go.Figur
             "automargin": True,
         },
         shapes=[at_mean | {"type": "line", "line": {"color": NEUTRAL, "dash": "dash"}}],
-        annotations=[label_at | {"text": f"Mean {silhouettes.mean:.2f}"}],
+        annotations=[above_mean | {"text": f"Mean {silhouettes.mean:.2f}", "showarrow": False}],
     )
-
-
-TICKS = 13  # Up to here every k is named.
-FLOW_STAGES, FLOW_CLUSTERS = 4, 30  # More make a tangle.
-_LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
-
-
-@dataclass(frozen=True)
-class Gauge:
-    """A column of `Sweep.table`, as people read it."""
-
-    title: str
-    hint: str
-    meaning: str
-
-
-GAUGES = {
-    "silhouette": Gauge(
-        "Silhouette",
-        "higher is better",
-        "How much nearer rows are to their own cluster than to the next, from −1 to 1.",
-    ),
-    "cost": Gauge(
-        "Cost",
-        "find the elbow",
-        "What k-means lowers. It falls as k grows, so look for where the fall flattens.",
-    ),
-    "variance_explained": Gauge(
-        "Variance explained",
-        "find the elbow",
-        "The share of the rows' spread that lies between the clusters. Euclidean by nature.",
-    ),
-    "calinski_harabasz": Gauge(
-        "Calinski-Harabasz",
-        "higher is better",
-        "The spread between clusters against that within, allowing for k. Euclidean by nature.",
-    ),
-    "davies_bouldin": Gauge(
-        "Davies-Bouldin",
-        "lower is better",
-        "How much each cluster resembles its nearest rival. Euclidean by nature.",
-    ),
-    "smallest_cluster": Gauge(
-        "Smallest cluster",
-        "avoid tiny ones",
-        "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
-    ),
-}
 
 
 def splitting_plot(swept: TableSweep) -> go.Figure | None:
@@ -189,14 +138,14 @@ def score_plot(sweep: Sweep, column: str) -> go.Figure:
     """One score against k. A marker's shape is the verdict, and a band marks the suggestion."""
     table = sweep.table
     ks, values = table["k"].tolist(), table[column].tolist()
-    share = column == "variance_explained"
+    is_share = column == "variance_explained"
     trace = {
         "type": "scatter",
         "mode": "lines+markers",
         "x": ks,
-        "y": [value if value == value else None for value in values],
+        "y": [None if np.isnan(value) else value for value in values],
         "hovertext": [
-            f"k = {k}: {percent(value) if share else number(value)}<br>Groups: {level}"
+            f"k = {k}: {percent(value) if is_share else number(value)}<br>Groups: {level}"
             for k, value, level in zip(ks, values, table["verdict"], strict=True)
         ],
         "hoverinfo": "text",
@@ -222,7 +171,7 @@ def score_plot(sweep: Sweep, column: str) -> go.Figure:
     }
     plain = {"automargin": True, "fixedrange": True, "zeroline": False}
     along = {"title": {"text": "k", "standoff": 10}, "range": [ks[0] - 0.6, ks[-1] + 0.6]}
-    from_zero = column not in ("silhouette", "davies_bouldin", "calinski_harabasz")
+    rangemode = "normal" if column == "silhouette" else "tozero"
     return figure(
         [trace],
         200,
@@ -231,6 +180,5 @@ def score_plot(sweep: Sweep, column: str) -> go.Figure:
         showlegend=False,
         shapes=[band],
         xaxis=plain | along | ({"tickvals": ks, "tickangle": 0} if len(ks) <= TICKS else {}),
-        yaxis=plain
-        | {"rangemode": "tozero" if from_zero else "normal", "tickformat": ".0%" if share else ""},
+        yaxis=plain | {"rangemode": rangemode, "tickformat": ".0%" if is_share else ""},
     )

@@ -13,11 +13,11 @@ from kmeans_core.profiling.segments import Segments
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.best_k import Suggestion
 from kmeans_core.selection.stability import Stability
-from kmeans_core.selection.sweep import FITTING, SCORING, Score, Sweep, score_of, scores_of
+from kmeans_core.selection.sweep import FITTING, SCORING, Score, Sweep, at_each_k
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
 TRACED_POINTS = 20_000  # The first so many are followed from one k to the next.
-BEST_FEW = 3
+BEST_FEW = 3  # values of k that are shown side by side, with their stability
 
 Fitted = TypeVar("Fitted", bound=Segments)
 
@@ -35,6 +35,8 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class TableSweep:
+    """A sweep, with what the Choose k page shows of each k's clusters."""
+
     sweep: Sweep
     splits: Mapping[int, Split]  # by k
     best_few: Mapping[int, Stability | None]  # by k, the best first; None for one cluster
@@ -59,32 +61,31 @@ def sweep_table(
 
     It works outward from the k `first`, and hands each fit its neighbour to be numbered after.
     """
-    kept = Memo(2 * MAX_K) if memo is None else memo
-    splits: dict[int, Split] = {}
+    results = memo or Memo(2 * MAX_K)
     neighbours: dict[int, Fitted] = {}
 
     def split(k: int, progress: Progress) -> Split:
         inward = k - 1 if k > first else k + 1
         segments = open_at(k, neighbours.get(inward), part(progress, 0, FITTING))
-        if inward != first:
+        if inward != first:  # A fit is large, and only the first has two neighbours.
             neighbours.pop(inward, None)
         neighbours[k] = segments
         review, sizes = segments.review, segments.sizes
-        score = score_of(review, segments.fit.cost, part(progress, FITTING, 1))
+        widths = review.silhouettes(part(progress, FITTING, 1))
+        score = Score.of(review.grouping, segments.fit.cost, widths, review.verdict)
         traced = review.grouping.labels[:TRACED_POINTS].astype(np.int16)
         weights = review.grouping.weights[:TRACED_POINTS].astype(np.float32)
         return Split(score, segments.names, sizes / sizes.sum(), traced, weights)
 
-    def score(k: int, progress: Progress) -> Score:
-        splits[k] = kept.get(k, lambda: split(k, progress))
-        return splits[k].score
+    def stored_split(k: int, progress: Progress) -> Split:
+        return results.get(k, lambda: split(k, progress))
 
     def stability(k: int) -> Stability:
         progress(SCORING)
-        return kept.get((k, "stability"), lambda: open_at(k, None, silent).review.stability)
+        return results.get((k, "stability"), lambda: open_at(k, None, silent).review.stability)
 
-    scores, skipped = scores_of(ks, score, part(progress, 0, SCORING), first)
-    scored = tuple(score.k for score in scores)
-    sweep = Sweep(scores, skipped, kept.get(scored, lambda: suggest(scored)))
+    splits, skipped = at_each_k(ks, stored_split, part(progress, 0, SCORING), first)
+    suggestion = results.get(tuple(splits), lambda: suggest(tuple(splits)))
+    sweep = Sweep(tuple(split.score for split in splits.values()), skipped, suggestion)
     best_few = {k: stability(k) if k > 1 else None for k in sweep.ranking[:BEST_FEW]}
-    return TableSweep(sweep, dict(sorted(splits.items())), best_few)
+    return TableSweep(sweep, splits, best_few)

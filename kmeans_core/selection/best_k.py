@@ -23,7 +23,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import EUCLIDEAN, Metric
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.scores import Grouping, lone_column
-from kmeans_core.selection.stability import resampled
+from kmeans_core.selection.stability import Bootstrap
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import Values, fair_rows
 
@@ -32,16 +32,16 @@ FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the ed
 POINTS, POINTS_A_CLUSTER = 2_000, 150  # in the sample that is scored
 # Wider points are scored on their main components: as many as the rows can bear, within these.
 FEWEST_COMPONENTS, MOST_COORDINATES = 10, 64
-DRAWS = 6
+DRAWS = 6  # of the bootstrap, for a candidate's repeatability
 TIE = 0.97  # Scores that come this close to the best differ by less than a few draws can tell.
 
 # Added to the gain, so that in one unbroken cloud, which has none, the other parts decide.
 LEAST_GAIN = 0.1
 APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
-NOT_APART = 1 / 2  # The separation of clusters of which some two are no farther apart than that.
-TWO_CLUSTERS = 2 / 3  # Their detail. Two often say no more than high against low.
+NOT_APART = 1 / 2  # The score for separation, if any two clusters lie no farther apart than that.
+TWO_CLUSTERS = 2 / 3  # The score for detail at k = 2, which often says only high against low.
 MANY_SLICES = 6  # More clusters that do not lie apart are hard to tell apart in a meeting.
-SLIVER = 0.02  # of the rows, or a fifth of an even share where that is less
+SLIVER = 0.02  # A cluster under this share of the rows and a fifth of an even share is a sliver.
 
 # What a learned shape must show before it replaces Euclidean distance. The gains are in log
 # likelihood; the sizes are those at which noise and slices of one cloud stopped passing.
@@ -104,32 +104,33 @@ class Candidate:
             independent = cloud.described(labels, correlated=False)
             return max(correlated.likelihood - penalty * correlations, independent.likelihood)
 
-        split = likelihood(self._shaped, self.plain_labels)
+        split = likelihood(self._shaped_fit, self.plain_labels)
         gain = split - likelihood(cloud.whole, cloud.whole.labels)
         return float(gain - penalty * (self.k - 1) * (cloud.rank + 1))
 
     @cached_property
     def repeatability(self) -> float:
         """How much the clusters overlap with their best matches, over a few resamples."""
-        grouping = Grouping(self.X, self.cloud.weights, self.labels, self.k, self.metric)
-        return resampled(grouping, self._relearn if self.shape_helps else self._refit, DRAWS).mean
+        labels = self.mixture.labels if self.shape_helps else self.plain_labels
+        grouping = Grouping(self.X, self.cloud.weights, labels, self.k, self.metric)
+        refit = self._relearn if self.shape_helps else self._refit
+        return Bootstrap(grouping, refit).stability(DRAWS).mean
 
     @cached_property
     def has_sliver(self) -> bool:
-        return not self.shape_helps and self._has_sliver(self.plain_labels, self._plain)
-
-    @property
-    def labels(self) -> Integers:
-        return self.mixture.labels if self.shape_helps else self.plain_labels
+        """Whether a cluster is too small to be a group."""
+        return not self.shape_helps and self._has_sliver(self.plain_labels, self._plain_fit)
 
     @cached_property
     def plain_labels(self) -> Integers:
+        """The clusters that k-means finds, with no learned shape."""
         return self._refit(self.X, self.cloud.weights, 0)
 
     @cached_property
     def mixture(self) -> Mixture:
+        """The clusters under a learned shape, or the plain ones where none may be learned."""
         if not self.may_learn:
-            return self._plain
+            return self._plain_fit
         return learn_shape(self.cloud, self.k, first=self.plain_labels, starts=self.starts)
 
     @cached_property
@@ -144,25 +145,25 @@ class Candidate:
         plain_by_column = cloud.explained(self.plain_labels)
         if lone_column(by_column) is not None and lone_column(plain_by_column) is None:
             return False  # It has found one odd column, and no groups.
-        smooth = max(cloud.ties[by_column.argmax()], np.median(cloud.ties)) < TIED
-        return bool(
-            gain * cloud.size > GAIN_A_PARAMETER * (self.k - 1) * width
-            and self._shaped.likelihood - self._plain.likelihood > GAIN_A_ROW * (1 + gain)
-            and (gain > STRONG_GAIN or (smooth and self._least_distance > APART))
-            and not self._has_sliver(mixture.labels, mixture)
-        )
+        is_smooth = max(cloud.ties[by_column.argmax()], np.median(cloud.ties)) < TIED
+        beats_one_cluster = gain * cloud.size > GAIN_A_PARAMETER * (self.k - 1) * width
+        lead = self._shaped_fit.likelihood - self._plain_fit.likelihood
+        if not (beats_one_cluster and lead > GAIN_A_ROW * (1 + gain)):
+            return False
+        are_groups = gain > STRONG_GAIN or (is_smooth and self._least_distance > APART)
+        return bool(are_groups and not self._has_sliver(mixture.labels, mixture))
 
     @cached_property
     def _least_distance(self) -> float:
-        """Between two clusters, in their own deviations."""
+        """The least distance between two clusters, in their own deviations."""
         return float(self.cloud.separations(self.mixture).min())
 
     @cached_property
-    def _plain(self) -> Mixture:
+    def _plain_fit(self) -> Mixture:
         return self.cloud.described(self.plain_labels)
 
     @cached_property
-    def _shaped(self) -> Mixture:
+    def _shaped_fit(self) -> Mixture:
         return self.cloud.described(self.mixture.labels)
 
     def _refit(self, X: Floats, weights: Floats, seed: int) -> Integers:
@@ -170,7 +171,7 @@ class Candidate:
         return fit.labels.astype(np.intp)
 
     def _relearn(self, X: Floats, weights: Floats, seed: int) -> Integers:
-        """The shape too is learned again, as it would favour the clusters that made it."""
+        """A refit that learns the shape again, as the old one would favour its own clusters."""
         return learn_shape(Cloud.of(X, weights), self.k, seed, starts=self.starts).labels
 
     def _has_sliver(self, labels: Integers, mixture: Mixture) -> bool:
@@ -186,15 +187,15 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Suggestion:
-    """The least k that ties for the best score. One with a sliver counts only if all have."""
+    """The scored candidates, and the one to suggest."""
 
     candidates: tuple[Candidate, ...]  # by rising k
-    fallback: int  # the k to take if there is no candidate
 
     @cached_property
     def k(self) -> int:
-        if not self.candidates:
-            return self.fallback
+        """The least k that ties for the best score. One with a sliver counts only if all have."""
+        if not self.candidates:  # The points cannot be split.
+            return 1
         enough = TIE * self._best.score
         return next(c.k for c in self._eligible if c.ceiling >= enough and c.score >= enough)
 
@@ -205,12 +206,6 @@ class Suggestion:
         rows = [[getattr(candidate, name) for name in names] for candidate in self.candidates]
         passed_over = [candidate not in self._eligible for candidate in self.candidates]
         return pd.DataFrame(rows, columns=names).assign(passed_over=passed_over).set_index("k")
-
-    @property
-    def ranking(self) -> tuple[int, ...]:
-        """The best k first, without those that are passed over."""
-        others = sorted(self._eligible, key=lambda candidate: -candidate.score)
-        return tuple(dict.fromkeys([self.k, *(candidate.k for candidate in others)]))
 
     @property
     def reason(self) -> str:
@@ -249,7 +244,7 @@ class Suggestion:
 
     @cached_property
     def _best(self) -> Candidate:
-        """A score is slow to find, and is needed only where its ceiling is high enough."""
+        """The highest score. One is slow to find, so those with too low a ceiling are skipped."""
         best, *others = sorted(self._eligible, key=lambda candidate: -candidate.ceiling)
         for candidate in others:
             if candidate.ceiling > best.score and candidate.score > best.score:
@@ -292,7 +287,6 @@ def suggest_k(
     may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
     if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.
         X = cloud.X
-    fallback = min(first[0], len(np.unique(X, axis=0)))
     candidates: list[Candidate] = []
     for stage, stage_ks in enumerate([first, *further]):
         report = part(progress, 1 - 0.5**stage, 1 - 0.5 ** (stage + 1))
@@ -303,7 +297,7 @@ def suggest_k(
                 candidate = Candidate(X, cloud, k, metric, starts, may_learn)
                 if k > 1 and np.isfinite(candidate.gain):
                     candidates.append(candidate)
-        suggestion = Suggestion(tuple(candidates), fallback)
+        suggestion = Suggestion(tuple(candidates))
         if not suggestion.may_be_larger:
             break
     return suggestion

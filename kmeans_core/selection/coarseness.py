@@ -10,32 +10,34 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from kmeans_core.selection.scores import Grouping, draw
-from kmeans_core.tables.statistics import Floats, Integers
+from kmeans_core.tables.statistics import Floats, Integers, Mask
 
-FEW_VALUES = 12
-PILE_SHARE, PILE_ROWS, PILE_HEIGHT = 0.02, 7, 3  # The height is against the values beside it.
+FEW_VALUES = 12  # A column with no more may be a scale.
+PILE_ROWS, PILE_HEIGHT = 7, 3  # A pile has so many rows, and so many times those beside it.
+PILE_SHARE = 0.02  # A column's piles count if they hold this share of its rows.
 HOLE_STEPS, HOLE_SHARE = 2.5, 0.1  # A hole is this many steps wide, with this much on each side.
-CROWDED = 0.1  # of all the combinations of values occur
+CROWDED = 0.1  # If this share of all combinations of values occurs, rows repeat by chance.
 LIST_VALUES, LIST_ROWS = 8, 3  # A price list has at least so many values, most with so many rows.
 ERRATIC = 0.3  # A list's log counts usually stray this far from their neighbours', beyond chance.
 CAPPED = 0.1  # of the rows at most are at a cap: Cantelli's bound for three deviations
 LEVEL_ROWS = 5  # that a category's levels must average, for their clusters to be learned
-SINGLES = 0.3  # of the points occur once, which copies and survey weights would not allow
+SINGLES = 0.3  # If this share of the points occurs once, the others are no copies or weights.
+MOST_BLANK = 0.2  # of a row's coordinates, for it to be tested
+SCARCE = 0.1  # If fewer of a cluster's rows pass that test, all of them are taken.
 
 
 @dataclass(frozen=True, eq=False)
-class Stepped:
+class RepeatingColumn:
     """A column in which values repeat."""
 
-    levels: Floats
-    codes: Integers
-    counts: Integers
+    levels: Floats  # its different values, rising
+    codes: Integers  # by row, the position of its value among them
+    counts: Integers  # by value, its rows
 
     @classmethod
-    def of(cls, values: Floats) -> "Stepped":
+    def of(cls, values: Floats) -> "RepeatingColumn":
         levels, counts = np.unique(values, return_counts=True)
         return cls(levels, np.searchsorted(levels, values), counts)
 
@@ -75,7 +77,7 @@ class Stepped:
         return tails
 
     @cached_property
-    def piles(self) -> NDArray[np.bool_]:
+    def piles(self) -> Mask:
         """The values that are far commoner than those beside them, as zero often is."""
         padded = np.concatenate([[0], self.counts, [0]])
         tall = self.counts > PILE_HEIGHT * np.maximum(padded[:-2], padded[2:])
@@ -84,7 +86,7 @@ class Stepped:
         return np.asarray(tall & (self.counts[tall].sum() >= PILE_SHARE * len(self.codes)))
 
     def unrounded(self, random: Generator) -> Floats:
-        """Each value reaches halfway to its neighbours, but not far into a real hole."""
+        """Each value moved at random, up to halfway to its neighbours but not far into a hole."""
         steps = np.diff(self.levels)
         before, after = np.append(steps[0], steps), np.append(steps, steps[-1])
         down, up = np.minimum(before, 2 * after) / 2, np.minimum(after, 2 * before) / 2
@@ -95,7 +97,7 @@ class Stepped:
         return np.asarray(values)
 
     def levelled(self, random: Generator) -> Floats:
-        """Spread evenly in the same order, so that only its ties to other columns make gaps."""
+        """The values spread evenly in order, so that only ties to other columns make gaps."""
         below = np.cumsum(self.counts) - self.counts
         ranks = below[self.codes] + self.counts[self.codes] * random.random(len(self.codes))
         return _spread_like(ranks / len(ranks), self.levels[self.codes])
@@ -104,32 +106,33 @@ class Stepped:
         """Each row on a pile takes the value of some row that is not."""
         values, piled = self.levels[self.codes], self.piles[self.codes]
         values[piled] = random.choice(values[~piled], np.count_nonzero(piled))
-        return Stepped.of(values).unrounded(random) if np.ptp(values) else values
+        return RepeatingColumn.of(values).unrounded(random) if np.ptp(values) else values
 
 
 @dataclass(frozen=True, eq=False)
 class Coarseness:
+    """The columns of X whose values leave gaps of their own."""
+
     X: Floats
-    categories: list[list[int]]
-    stepped: dict[int, Stepped]
+    categories: list[list[int]]  # the columns of each, a column for a level
+    repeating: dict[int, RepeatingColumn]  # by column
 
     @classmethod
     def of(cls, X: Floats) -> "Coarseness":
         counts = _value_counts(X)
-        repeating = np.flatnonzero((counts > 2) & (counts < len(X) - 1))
-        stepped = {int(c): Stepped.of(X[:, c]) for c in repeating}
-        return cls(X, _categories(X, counts), stepped)
+        positions = np.flatnonzero((counts > 2) & (counts < len(X) - 1)).tolist()
+        return cls(X, _categories(X, counts), {p: RepeatingColumn.of(X[:, p]) for p in positions})
 
     @property
     def has_popular_values(self) -> bool:
-        return any(column.is_scale or column.piles.any() for column in self.stepped.values())
+        return any(column.is_scale or column.piles.any() for column in self.repeating.values())
 
     def filled(self, random: Generator) -> Floats:
         """Each value moved to anywhere that it could have been rounded from."""
         filled = self.X.copy()
         for columns in self.categories:
             filled[:, columns] = _dissolved(self.X[:, columns], random)
-        for position, column in self.stepped.items():
+        for position, column in self.repeating.items():
             filled[:, position] = (column.levelled if column.is_list else column.unrounded)(random)
         return filled
 
@@ -140,16 +143,16 @@ class Coarseness:
         a pile, the second those within one column.
         """
         evened = filled.copy()
-        for position, column in self.stepped.items():
+        for position, column in self.repeating.items():
             if column.is_scale or column.is_list:
                 evened[:, position] = column.levelled(random)
             elif column.piles.any():
                 evened[:, position] = column.without_piles(random)
         yield evened
-        if piled := [p for p, c in self.stepped.items() if c.piles.any() and not c.is_scale]:
+        if piled := [p for p, c in self.repeating.items() if c.piles.any() and not c.is_scale]:
             evened = evened.copy()
             for position in piled:
-                evened[:, position] = self.stepped[position].levelled(random)
+                evened[:, position] = self.repeating[position].levelled(random)
             yield evened
 
 
@@ -159,7 +162,8 @@ def with_levels_merged(X: Floats, labels: Integers, k: int) -> Floats:
     A group may hold many rare levels of a category. Dissolved one by one, they would vanish.
     A row's own label has no say in where its level goes.
     """
-    shares, kept, merged = np.bincount(labels, minlength=k) / len(X), np.ones(X.shape[1], bool), []
+    shares = np.bincount(labels, minlength=k) / len(X)
+    unmerged, merged = np.ones(X.shape[1], bool), []
     for columns in _categories(X, _value_counts(X)):
         high = X[:, columns] > X[:, columns].min(axis=0)
         if k < len(columns) <= len(X) / LEVEL_ROWS and high.any(axis=1).all():
@@ -168,8 +172,8 @@ def with_levels_merged(X: Floats, labels: Integers, k: int) -> Floats:
             others = others[levels] - np.eye(k)[labels]
             typical = (others - others.sum(axis=1, keepdims=True) * shares).argmax(axis=1)
             merged.append(np.eye(k)[typical] * np.ptp(X[:, columns]))
-            kept[columns] = False
-    return np.column_stack([X[:, kept], *merged]) if merged else X
+            unmerged[columns] = False
+    return np.column_stack([X[:, unmerged], *merged]) if merged else X
 
 
 def repeats_by_chance(points: Floats, weights: Floats) -> bool:
@@ -201,9 +205,8 @@ def _categories(X: Floats, counts: Integers) -> list[list[int]]:
     taken: list[int] = []  # for each category, a bit for each row that has a level
     columns = np.flatnonzero(counts == 2)
     highs = np.packbits((X.min(axis=0) < X)[:, columns].T.copy(), axis=1)
-    for column, high in zip(
-        columns.tolist(), (int.from_bytes(bits.tobytes()) for bits in highs), strict=True
-    ):
+    for column, bits in zip(columns.tolist(), highs, strict=True):
+        high = int.from_bytes(bits.tobytes())
         home = next((i for i in reversed(range(len(taken))) if not taken[i] & high), None)
         if home is None:
             categories.append([column])
@@ -229,11 +232,8 @@ def _dissolved(block: Floats, random: Generator) -> Floats:
 
 
 def _spread_like(uniform: Floats, values: Floats) -> Floats:
+    """Draws between 0 and 1, given the mean and the deviation of these values."""
     return np.asarray(values.mean(axis=0) + (uniform - 0.5) * math.sqrt(12) * values.std(axis=0))
-
-
-MOST_BLANK = 0.2  # of a row's coordinates
-SCARCE = 0.1  # of a cluster's rows
 
 
 def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
@@ -267,15 +267,15 @@ def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
     return points[random.random(len(points)) < chances]
 
 
-def _well_known(unfilled: Floats, labels: Integers) -> NDArray[np.bool_]:
-    """Filled cells clump, so rows with many count only where a cluster has hardly any others."""
+def _well_known(unfilled: Floats, labels: Integers) -> Mask:
+    """The rows with few blanks, as filled cells clump; or all, where a cluster has few such."""
     known = np.isnan(unfilled).mean(axis=1) <= MOST_BLANK
     scarce = np.bincount(labels, known) < SCARCE * np.bincount(labels)
     return np.asarray(known | scarce[labels])
 
 
 def _digests(X: Floats) -> Integers:
-    """Equal for equal rows. Sorting by them also makes the order of the input irrelevant."""
+    """A number a row, equal for equal rows. Sorted by it, their order no longer matters."""
     bits = (X + 0.0).view(np.uint64)
     odd = np.random.default_rng(0).integers(0, 2**63, X.shape[1], np.uint64) * np.uint64(2) + 1
     return np.asarray(np.einsum("ij,j->i", bits ^ (bits >> np.uint64(32)), odd))

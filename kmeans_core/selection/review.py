@@ -17,11 +17,11 @@ from kmeans_core.preprocessing.step import Feature, spans_of
 from kmeans_core.preprocessing.steps.shape import learned_map
 from kmeans_core.progress import Progress, silent
 from kmeans_core.selection.scores import Grouping, Silhouettes, lone_column, silhouettes
-from kmeans_core.selection.stability import Refit, Stability, first_draws, resampled
+from kmeans_core.selection.stability import Bootstrap, Refit, Stability, first_draws
 from kmeans_core.selection.verdict import TOO_FEW, Verdict, judge
 from kmeans_core.tables.statistics import Floats, Integers
 
-LONE_FEATURE_POINTS = 2_000
+LONE_FEATURE_POINTS = 2_000  # The first so many show whether one feature makes the split.
 REPEATS = {
     "yes": "The groups hold up when the rows are resampled",
     "partly": "The groups hold up only in part when the rows are resampled",
@@ -36,7 +36,7 @@ GAPS = {
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """Each answer is worked out when first asked for, and once."""
+    """The checks on one fit. Each is worked out when first asked for, and once."""
 
     grouping: Grouping
     refit: Refit
@@ -53,11 +53,12 @@ class Review:
         return self.stability_after(first_draws(self.grouping))
 
     def stability_after(self, draws: int, progress: Progress = silent) -> Stability:
-        """From so many draws, of which those made before are not made again."""
-        return resampled(self.grouping, self.refit, draws, progress, self.memo)
+        """The stability after so many draws. Those made before are not made again."""
+        bootstrap = self.memo.get("bootstrap", lambda: Bootstrap(self.grouping, self.refit))
+        return bootstrap.stability(draws, progress)
 
     def silhouettes(self, progress: Progress = silent) -> Silhouettes | None:
-        """None if there is only one cluster."""
+        """The points' silhouettes, or None for a single cluster."""
         return self.memo.get("silhouettes", lambda: silhouettes(self.grouping, progress))
 
     @cached_property
@@ -88,6 +89,7 @@ class Review:
 
 
 def trust_line(stability: Stability, verdict: Verdict) -> str:
+    """One sentence on whether the clusters repeat and whether gaps part them."""
     gaps = GAPS[verdict.level]
     if verdict == TOO_FEW:
         gaps = "there are too few rows to tell whether gaps part them"
@@ -98,7 +100,8 @@ def trust_line(stability: Stability, verdict: Verdict) -> str:
 def review_of(
     matrix: Matrix, settings: Settings, labels: Integers, borders: Borders | None = None
 ) -> Review:
-    """Blanks come from alike rows: filled from the centres, they would fake tight clusters."""
+    """The review of these labels, with refits that are made as the fit was."""
+    # Blanks come from alike rows: filled from the centres, they would fake tight clusters.
     grouping = Grouping(
         roughly_filled(matrix),
         matrix.weights,
@@ -114,10 +117,10 @@ def review_of(
         if settings.distance.learned:  # The learned space would favour the clusters that made it.
             points, features = grouping.unmixed(points), matrix.pipeline.features
             points = points @ learned_map(points, weights, features, settings)
-        if settings.center_type == "mean" and settings.distance.power == 2:
+        is_euclidean = settings.center_type == "mean" and settings.distance.power == 2
+        if is_euclidean and points.shape[1] > 2 * len(points):
             # Turned into their own span, wide points keep their distances in fewer columns.
-            wide = points.shape[1] > 2 * len(points)
-            points = np.asarray(np.linalg.qr(points.T, mode="r")).T if wide else points
+            points = np.asarray(np.linalg.qr(points.T, mode="r")).T
         fit = kmeans_for(matrix, settings)(
             points,
             k=min(settings.k, len(points)),
@@ -145,6 +148,7 @@ def _rows_of_points(matrix: Matrix) -> Floats:
 
 
 def _unmixing(matrix: Matrix) -> Floats:
+    """The linear map that undoes a learned metric, from where it takes the unit vectors."""
     width = len(matrix.pipeline.coordinates)
     corners = matrix.pipeline.unmixed(np.eye(width + 1, width))
     return np.asarray(corners[:-1] - corners[-1])

@@ -15,10 +15,19 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, Integers
 
 SEED = 0  # of every sample, so that one fit has one verdict
+SILHOUETTE_POINTS = 10_000  # at most, in the sample that silhouettes are measured on
+# A wide table's sample is smaller. The fewest give the mean to within about 0.005.
+SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
+BLOCK_CELLS = 1 << 17  # of the points that are written out at a time
+# Cutting a bell curve in two explains 64% of its variance. A column that the clusters explain about
+# as well, while they explain the next best far less, makes the split by itself.
+LONE_EXPLAINED, LONE_LEAD = 0.6, 0.6
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
+    """Weighted points, the cluster of each, and the metric that compares them."""
+
     X: Floats | LazyMatrix  # (points, coordinates), without blanks
     weights: Floats
     labels: Integers
@@ -30,7 +39,7 @@ class Grouping:
     unmixing: Floats | None = None
 
     def unmixed(self, points: Floats) -> Floats:
-        """Rescaled to about 1, so that squares neither overflow nor vanish."""
+        """The points without any learned metric, at a size near 1 so that squares stay in range."""
         if self.unmixing is None:
             return np.asarray(np.ldexp(points, -np.frexp(np.abs(points).max())[1]))
         points = points @ self.unmixing
@@ -46,25 +55,25 @@ def draw(weights: Floats, count: int, random: Generator) -> Integers:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupedPoints:
-    """Points of a grouping, in cluster order."""
+class PointSample:
+    """Some or all of a grouping's points, in the order of their clusters."""
 
     points: Integers
     copies: Floats  # a point's weight among the sampled points of its cluster
     weights: Floats  # the weight that it stands for in the whole
-    whole: bool  # whether every point that counts is here
+    is_whole: bool  # whether every point that counts is here
 
 
-def sample_of(grouping: Grouping, size: int) -> GroupedPoints:
+def sample_by_cluster(grouping: Grouping, size: int) -> PointSample:
     """About `size` points, in which small clusters are over-represented so that none is lost."""
     labels, weights = grouping.labels, grouping.weights
-    live = np.flatnonzero(weights)
-    live = live[np.argsort(labels[live].astype(np.int16), kind="stable")]
-    if len(live) <= size:
-        return GroupedPoints(live, weights[live], weights[live], True)
+    counted = np.flatnonzero(weights)
+    counted = counted[np.argsort(labels[counted].astype(np.int16), kind="stable")]
+    if len(counted) <= size:
+        return PointSample(counted, weights[counted], weights[counted], True)
     random, total = np.random.default_rng(SEED), weights.sum()
     parts = []
-    for points in np.split(live, np.cumsum(np.bincount(labels[live]))[:-1]):
+    for points in np.split(counted, np.cumsum(np.bincount(labels[counted]))[:-1]):
         masses = weights[points]
         quota = max(10, size // (5 * grouping.k), round(size * masses.sum() / total))
         if len(points) <= quota:
@@ -73,16 +82,7 @@ def sample_of(grouping: Grouping, size: int) -> GroupedPoints:
             drawn, times = np.unique(draw(masses, quota, random), return_counts=True)
             parts.append((points[drawn], times.astype(float), times * (masses.sum() / quota)))
     points, copies, stands_for = map(np.concatenate, zip(*parts, strict=True))
-    return GroupedPoints(points, copies, stands_for, False)
-
-
-SILHOUETTE_POINTS = 10_000
-# A wide table's sample is smaller. The fewest give the mean to within about 0.005.
-SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
-BLOCK_CELLS = 1 << 17
-# Cutting a bell curve in two explains 64% of its variance. A column that the clusters explain about
-# as well, while they explain the next best far less, makes the split by itself.
-LONE_EXPLAINED, LONE_LEAD = 0.6, 0.6
+    return PointSample(points, copies, stands_for, False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +105,9 @@ class Silhouettes:
 
 
 def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes | None:
-    """None if there is only one cluster."""
+    """The points' silhouettes, on a sample if they are many. None for a single cluster."""
     affordable = max(FEWEST_POINTS, SILHOUETTE_CELLS // grouping.X.shape[1])
-    sample = sample_of(grouping, min(SILHOUETTE_POINTS, affordable))
+    sample = sample_by_cluster(grouping, min(SILHOUETTE_POINTS, affordable))
     labels = grouping.labels[sample.points]
     if labels[0] == labels[-1]:
         return None
@@ -118,7 +118,7 @@ def silhouettes(grouping: Grouping, progress: Progress = silent) -> Silhouettes 
         weights=sample.copies,
         progress=progress,
     )
-    return Silhouettes(values, sample.weights, labels, not sample.whole)
+    return Silhouettes(values, sample.weights, labels, not sample.is_whole)
 
 
 def sample_note(points: int) -> str:
@@ -137,22 +137,13 @@ class Dispersion:
     davies_bouldin: float
 
 
-def lone_column(explained: Floats) -> int | None:
-    """The one of three or more columns that makes a split by itself, if any does."""
-    if len(explained) < 3:
-        return None
-    second, first = np.sort(explained)[-2:]
-    is_lone = first > LONE_EXPLAINED and second < LONE_LEAD * first
-    return int(explained.argmax()) if is_lone else None
-
-
-def dispersion(grouping: Grouping, view: Floats | None = None) -> Dispersion:
-    """From all the points, or from X @ `view`. A score that is not defined is NaN."""
+def dispersion(grouping: Grouping) -> Dispersion:
+    """The scores of all the points, without any learned metric. An undefined one is NaN."""
     sizes = np.bincount(grouping.labels, grouping.weights, grouping.k).astype(float)
     k, total = np.count_nonzero(sizes), sizes.sum()
     if k < 2:
         return Dispersion(0.0, math.nan, math.nan)
-    means, within, radii = _about_means(grouping, sizes, view)
+    means, within, radii = _about_means(grouping, sizes)
     means, radii, sizes = means[sizes > 0], radii[sizes > 0], sizes[sizes > 0]
     between = float(sizes @ ((means - sizes @ means / total) ** 2).sum(axis=1))
     apart = np.array([np.linalg.norm(means - mean, axis=1) for mean in means])
@@ -165,9 +156,7 @@ def dispersion(grouping: Grouping, view: Floats | None = None) -> Dispersion:
     )
 
 
-def _about_means(
-    grouping: Grouping, sizes: Floats, view: Floats | None
-) -> tuple[Floats, float, Floats]:
+def _about_means(grouping: Grouping, sizes: Floats) -> tuple[Floats, float, Floats]:
     """Each cluster's mean, the sum of squares about them, and each one's mean distance."""
     k, (n, width) = grouping.k, grouping.X.shape
     step = max(256, BLOCK_CELLS // max(width, k))
@@ -175,7 +164,7 @@ def _about_means(
     def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
         for block in (slice(at, at + step) for at in range(0, n, step)):
             rows = as_compared(grouping.X[block], grouping.metric.name)
-            rows = rows if view is None else rows @ view
+            rows = rows if grouping.unmixing is None else rows @ grouping.unmixing
             yield rows, grouping.labels[block], grouping.weights[block]
 
     origin, divisors = next(blocks())[0][0], np.where(sizes > 0, sizes, 1)
@@ -191,3 +180,12 @@ def _about_means(
         within += float(np.einsum("i,i", squares, weights))
         radii += np.bincount(labels, np.sqrt(squares) * weights, k)
     return means, within, radii / divisors
+
+
+def lone_column(explained: Floats) -> int | None:
+    """The one of three or more columns that makes a split by itself, if any does."""
+    if len(explained) < 3:
+        return None
+    second, first = np.sort(explained)[-2:]
+    is_lone = first > LONE_EXPLAINED and second < LONE_LEAD * first
+    return int(explained.argmax()) if is_lone else None

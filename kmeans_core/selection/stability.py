@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.errors import InputError
-from kmeans_core.memory import Memo
 from kmeans_core.progress import Progress, silent
-from kmeans_core.selection.scores import SEED, Grouping, sample_of
+from kmeans_core.selection.scores import SEED, Grouping, sample_by_cluster
 from kmeans_core.tables.statistics import Floats, Integers, cross_table, jaccard_table
 from kmeans_core.threads import run_parallel
-from kmeans_core.wording import percent
+from kmeans_core.wording import listed, percent
 
 # From points, their weights and a seed: their clusters, found from scratch as the fit's were.
 Refit = Callable[[Floats, Floats, int], Integers]
@@ -24,8 +23,8 @@ Repeat = Literal["yes", "partly", "no"]
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
 FIRST_WORK = 2e7  # points × k × coordinates of a refit that takes about a second
 LEARNING_FITS = 3  # A draw that learns a metric again counts as so many.
-POINTS, POINTS_A_CLUSTER = 2_000, 10
-STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's
+POINTS, POINTS_A_CLUSTER = 2_000, 10  # in the sample that is redrawn, whichever is more
+STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's bounds on a cluster's overlap
 TITLES = {
     "yes": "The split repeats",
     "partly": "The split repeats in part",
@@ -35,6 +34,8 @@ TITLES = {
 
 @dataclass(frozen=True, eq=False)
 class Stability:
+    """How well each cluster came back when the rows were redrawn and clustered again."""
+
     # (draws, k): each cluster's overlap with its best match, NaN if none of it was drawn
     overlaps: Floats
     sizes: Floats
@@ -48,7 +49,7 @@ class Stability:
 
     @property
     def mean(self) -> float:
-        """Over the rows, the overlap of the row's cluster."""
+        """The clusters' mean overlap, each weighted by its size."""
         return float(np.average(self.means, weights=self.sizes))
 
     @property
@@ -81,8 +82,7 @@ class Stability:
         elif len(shaky) == 1:
             finding = f"all but cluster {shaky[0]} come back"
         elif len(shaky) <= 3:
-            first = ", ".join(f"cluster {number}" for number in shaky[:-1])
-            finding = f"{first} and cluster {shaky[-1]} change many of their members"
+            finding = f"{listed(f'cluster {n}' for n in shaky)} change many of their members"
         else:
             finding = f"{len(shaky)} of the {k} clusters change many of their members"
         return (
@@ -92,46 +92,49 @@ class Stability:
 
 
 def first_draws(grouping: Grouping) -> int:
-    """Fewer, the slower a refit is. It depends on sizes alone, so one fit has one reading."""
+    """The draws of a first reading: fewer if a refit is slow. Sizes decide, and not a clock."""
     points, width = min(len(grouping.X), _most_points(grouping)), grouping.X.shape[1]
     work = points * grouping.k * (width + 8)  # A point costs about 8 coordinates besides its own.
     work *= LEARNING_FITS if grouping.metric.learned else 1
     return int(np.clip(round(math.sqrt(FIRST_WORK / work)), FEWEST_DRAWS, DRAWS))
 
 
-def resampled(
-    grouping: Grouping,
-    refit: Refit,
-    draws: int = DRAWS,
-    progress: Progress = silent,
-    memo: Memo | None = None,
-) -> Stability:
-    """Draw the rows with replacement and refit, so many times. `memo` keeps the draws made."""
-    memo = Memo() if memo is None else memo
-    sample = memo.get("points to redraw", lambda: sample_of(grouping, _most_points(grouping)))
-    made: dict[int, Floats] = memo.get("draws", dict)
-    labels, rows = grouping.labels[sample.points], np.ceil(sample.copies)
-    if sample.whole:  # The table's rows are what is drawn, each with its weight.
-        rows = np.ones(len(labels)) if grouping.rows is None else grouping.rows[sample.points]
+class Bootstrap:
+    """Draws a grouping's rows with replacement, and clusters them again. No draw is made twice."""
 
-    def draw(number: int) -> None:
-        times = np.random.default_rng([SEED, number]).multinomial(
-            int(rows.sum()), rows / rows.sum()
+    def __init__(self, grouping: Grouping, refit: Refit) -> None:
+        self._grouping, self._refit = grouping, refit
+        self._sample = sample = sample_by_cluster(grouping, _most_points(grouping))
+        self._labels = grouping.labels[sample.points]
+        self._overlaps: dict[int, Floats] = {}  # by the draw's number
+        # The rows are what is drawn, and a point can stand for several.
+        if not sample.is_whole:
+            self._rows = np.ceil(sample.copies)
+        elif grouping.rows is None:
+            self._rows = np.ones(len(sample.points))
+        else:
+            self._rows = grouping.rows[sample.points]
+
+    def stability(self, draws: int, progress: Progress = silent) -> Stability:
+        run_parallel(self._draw, [n for n in range(draws) if n not in self._overlaps], progress)
+        return Stability(
+            np.array([self._overlaps[number] for number in range(draws)]),
+            np.bincount(self._labels, self._sample.weights, self._grouping.k).astype(float),
+            None if self._sample.is_whole else len(self._labels),
         )
+
+    def _draw(self, number: int) -> None:
+        sample, rows, k = self._sample, self._rows, self._grouping.k
+        random = np.random.default_rng([SEED, number])
+        times = random.multinomial(int(rows.sum()), rows / rows.sum())
         drawn, weights = np.flatnonzero(times), times * sample.weights / rows
         try:
-            refitted = refit(grouping.X[sample.points[drawn]], weights[drawn], number)
+            refitted = self._refit(self._grouping.X[sample.points[drawn]], weights[drawn], number)
         except InputError:  # Under cosine, the rows drawn can have fewer than k directions.
-            made[number] = np.full(grouping.k, np.nan)
+            overlaps = np.full(k, np.nan)
         else:
-            made[number] = best_overlaps(labels[drawn], refitted, sample.weights[drawn], grouping.k)
-
-    run_parallel(draw, [number for number in range(draws) if number not in made], progress)
-    return Stability(
-        np.array([made[number] for number in range(draws)]),
-        np.bincount(labels, sample.weights, grouping.k).astype(float),
-        None if sample.whole else len(labels),
-    )
+            overlaps = best_overlaps(self._labels[drawn], refitted, sample.weights[drawn], k)
+        self._overlaps[number] = overlaps
 
 
 def best_overlaps(labels: Integers, others: Integers, weights: Floats, k: int) -> Floats:

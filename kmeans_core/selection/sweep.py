@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import groupby
-from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import metric_named
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.selection.best_k import MANY_SLICES, Suggestion, suggest_k
-from kmeans_core.selection.review import Review
 from kmeans_core.selection.scores import (
     Dispersion,
     Grouping,
@@ -30,8 +28,10 @@ from kmeans_core.selection.scores import (
 )
 from kmeans_core.selection.verdict import Level, Verdict, judge
 
-FITTING = 0.8  # of the time that one k takes
-SCORING = 0.8  # of the time that a sweep takes
+FITTING = 0.8  # The fit takes this share of the time that one k takes.
+SCORING = 0.8  # Fitting and scoring each k takes this share of a sweep's time.
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,17 @@ class Score:
     silhouette: float  # NaN for one cluster
     dispersion: Dispersion
     smallest: float  # the size of the smallest cluster
-    smallest_share: float
     verdict: Verdict
-    sampled_points: int | None  # behind the silhouette, unless it is exact
+    sampled_points: int  # how many the silhouette is estimated from; 0 if it is exact
+
+    @classmethod
+    def of(
+        cls, grouping: Grouping, cost: float, widths: Silhouettes | None, verdict: Verdict
+    ) -> "Score":
+        smallest = float(np.bincount(grouping.labels, grouping.weights, grouping.k).min())
+        silhouette = widths.mean if widths else math.nan
+        sampled = len(widths.values) if widths and widths.sampled else 0
+        return cls(grouping.k, cost, silhouette, dispersion(grouping), smallest, verdict, sampled)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +85,9 @@ class Sweep:
         """The best k first. A rival of many clusters needs gaps: any cloud slices finer."""
         most = max(MANY_SLICES, self.suggested + 1)
         fair = {score.k for score in self.scores if score.k <= most or score.verdict.groups > 1}
-        return (self.suggested, *(k for k in self.suggestion.ranking[1:] if k in fair))
+        table = self.suggestion.table.sort_values("score", ascending=False, kind="stable")
+        rivals = (k for k, passed_over in table["passed_over"].items() if not passed_over)
+        return (self.suggested, *(k for k in rivals if k in fair and k != self.suggested))
 
     @property
     def suggested(self) -> int:
@@ -108,22 +118,22 @@ class Sweep:
     @property
     def edge(self) -> str | None:
         """A warning, if more groups, or fewer, may show just outside the range."""
-        k = self.suggested
+        k, first, last = self.suggested, self.scores[0], self.scores[-1]
         if self.best.verdict.groups == 1:  # One cloud can be sliced ever finer.
             return None
-        if k == self.scores[-1].k < MAX_K and k + 1 not in self.skipped and self.scores[-1].cost:
-            return f"k = {k} is at the top edge of the range, so a larger k may be better still."
-        if k == self.scores[0].k > 2 and k - 1 not in self.skipped:
-            return (
-                f"k = {k} is at the bottom edge of the range, so a smaller k may be better still."
-            )
-        return None
+        if k == last.k < MAX_K and k + 1 not in self.skipped and last.cost:
+            edge, other = "top", "larger"
+        elif k == first.k > 2 and k - 1 not in self.skipped:
+            edge, other = "bottom", "smaller"
+        else:
+            return None
+        return f"k = {k} is at the {edge} edge of the range, so a {other} k may be better still."
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was sampled or skipped."""
         notes = []
-        if points := max(score.sampled_points or 0 for score in self.scores):
+        if points := max(score.sampled_points for score in self.scores):
             notes.append(sample_note(points))
         for _, side in groupby(sorted(self.skipped), key=lambda k: k > self.scores[0].k):
             first, *others = side
@@ -152,62 +162,39 @@ def choose_k(
         fit = kmeans(rows, k, progress=part(progress, 0, FITTING), **kmeans_options)
         grouping = Grouping(rows, weights, fit.labels.astype(np.intp), k, metric)
         widths = silhouettes(grouping, part(progress, FITTING, 1))
-        return _score(grouping, fit.cost, widths, judge(grouping))
+        return Score.of(grouping, fit.cost, widths, judge(grouping))
 
-    scores, skipped = scores_of(ks, score, part(progress, 0, SCORING))
-    scored = [score.k for score in scores]
-    suggestion = suggest_k(rows, weights, scored, metric, part(progress, SCORING, 1))
+    scores, skipped = at_each_k(_checked(ks), score, part(progress, 0, SCORING))
+    suggestion = suggest_k(rows, weights, scores, metric, part(progress, SCORING, 1))
     progress(1)
-    return Sweep(scores, skipped, suggestion)
+    return Sweep(tuple(scores.values()), skipped, suggestion)
 
 
-def score_of(review: Review, cost: float, progress: Progress = silent) -> Score:
-    return _score(review.grouping, cost, review.silhouettes(progress), review.verdict)
-
-
-def scores_of(
-    ks: Iterable[int], score: Callable[[int, Progress], Score], progress: Progress, first: int = 1
-) -> tuple[tuple[Score, ...], dict[int, str]]:
-    """The `score` of each k that can be fitted, and why each other cannot.
+def at_each_k(
+    ks: Iterable[int], work: Callable[[int, Progress], Result], progress: Progress, first: int = 1
+) -> tuple[dict[int, Result], dict[int, str]]:
+    """By rising k, the result of `work`; and for each k that it refuses, the reason.
 
     They are tried upward from `first`, and then downward.
     """
-    wanted = sorted(_checked(ks), key=lambda k: (k < first, abs(k - first)))
-    scores, skipped, done, total = [], {}, 0, sum(wanted)
-    for k in wanted:  # A fit takes time roughly in proportion to k.
+    ks = sorted(ks, key=lambda k: (k < first, abs(k - first)))
+    results, skipped, done, total = {}, {}, 0, sum(ks)
+    for k in ks:  # A fit takes time roughly in proportion to k.
         step = part(progress, done / total, (done + k) / total)
         step(0)
         try:
-            scores.append(score(k, step))
+            results[k] = work(k, step)
         except InputError as error:
             skipped[k] = str(error)
         done += k
-    if not scores:
-        raise InputError(skipped[min(wanted)])
-    return tuple(sorted(scores, key=lambda score: score.k)), skipped
+    if not results:
+        raise InputError(skipped[min(ks)])
+    return dict(sorted(results.items())), skipped
 
 
-def _checked(ks: Iterable[int]) -> list[int]:
-    if isinstance(ks, Integral) or not isinstance(ks, Iterable):
+def _checked(ks: Iterable[int]) -> set[int]:
+    if not isinstance(ks, Iterable):
         raise InputError(f"ks must list the values of k to try, such as range(2, 11), not {ks!r}.")
-    wanted = set()
-    for k in ks:
-        check_k(k)
-        wanted.add(int(k))
-    if not wanted:
+    if not (wanted := {check_k(k) for k in ks}):
         raise InputError("ks is empty. List the values of k to try, such as range(2, 11).")
-    return sorted(wanted)
-
-
-def _score(grouping: Grouping, cost: float, widths: Silhouettes | None, verdict: Verdict) -> Score:
-    sizes = np.bincount(grouping.labels, grouping.weights, grouping.k)
-    return Score(
-        grouping.k,
-        cost,
-        widths.mean if widths else math.nan,
-        dispersion(grouping, grouping.unmixing),
-        float(sizes.min()),
-        float(sizes.min() / sizes.sum()),
-        verdict,
-        len(widths.values) if widths and widths.sampled else None,
-    )
+    return wanted

@@ -69,11 +69,13 @@ def gap_p(line: Floats) -> float:
 
 @dataclass(frozen=True)
 class Border:
+    """The evidence for a valley between two neighbouring clusters."""
+
     labels: tuple[int, int]
     p: float  # that the rows have one peak, along the line through the two centres
     depth: float  # of the valley: 0 for none, 1 if it is empty
-    # Of the valley among all the two clusters' rows. The halves of a ring have nothing between
-    # their centres, and touch all the same.
+    # The depth among all of the two clusters' rows, and not just those near the line. The halves
+    # of a ring have nothing between their centres, and touch all the same.
     whole_depth: float
     drop: float  # of the count of rows from peak to valley, in standard errors
 
@@ -113,7 +115,7 @@ def borders(X: Floats, labels: Integers, tested: Integers, metric: Metric) -> li
 
 
 def _squared_distances(centers: Floats, X: Floats) -> Floats:
-    """Shaped (centres, rows)."""
+    """The squared distance from each centre to each row, shaped (centres, rows)."""
     origin = np.median(centers, axis=0)
     X, centers = X - origin, centers - origin
     squares = np.einsum("kd,dn->kn", -2 * centers, X.T.copy())
@@ -191,9 +193,9 @@ def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -
 
 
 def _balanced(places: Floats) -> Floats:
-    """The places, sorted. A small group beside a huge one barely dents the whole.
+    """The sorted places, without the far side of a cluster that is much the larger.
 
-    Dropping the far side of the huge one cannot make a valley, as thinning it would.
+    A small group would barely dent the whole, and thinning the large one could make a valley.
     """
     line = np.sort(places)
     middle = int(np.searchsorted(line, 0.5))
@@ -202,6 +204,7 @@ def _balanced(places: Floats) -> Floats:
 
 
 def _reach(across: Floats) -> float:
+    """The squared distance from the line within which most of a cluster's rows lie."""
     rank = min(int(CORRIDOR * len(across)) + 1, len(across) - 1)
     return float(np.partition(across, rank)[rank])
 

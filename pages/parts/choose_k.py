@@ -9,7 +9,7 @@ from kmeans_core.limits import MAX_K
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import Metric
 from kmeans_core.plots.style import color
-from kmeans_core.plots.sweep import GAUGES, score_plot, suggestion_plot
+from kmeans_core.plots.sweep import score_plot, suggestion_plot
 from kmeans_core.profiling.table_sweep import Split, TableSweep
 from kmeans_core.selection.stability import Stability
 from kmeans_core.selection.sweep import Sweep
@@ -17,7 +17,7 @@ from kmeans_core.steering.choices import Choices
 from kmeans_core.wording import number, percent
 from pages.parts import cluster_tabs, show
 
-LISTED = 10  # clusters a card
+LISTED = 10  # A card lists at most so many clusters.
 SCORE_HELP = (
     "The score multiplies four parts. **Evidence**: how much likelier the rows are as k bell "
     "curves than as one, allowing for k. **Separation**: halved unless every two clusters lie "
@@ -28,8 +28,47 @@ SCORE_HELP = (
 )
 
 
+@dataclass(frozen=True)
+class Measure:
+    """A column of `Sweep.table`, as people read it."""
+
+    title: str
+    meaning: str
+    written: Callable[[float], str] = number
+
+
+MEASURES = {
+    "silhouette": Measure(
+        "Silhouette",
+        "How much nearer rows are to their own cluster than to the next, from −1 to 1.",
+        "{:.3f}".format,
+    ),
+    "cost": Measure(
+        "Cost", "What k-means lowers. It falls as k grows, so look for where the fall flattens."
+    ),
+    "variance_explained": Measure(
+        "Variance explained",
+        "The share of the rows' spread that lies between the clusters. Euclidean by nature.",
+        "{:.1%}".format,
+    ),
+    "calinski_harabasz": Measure(
+        "Calinski-Harabasz",
+        "The spread between clusters against that within, allowing for k. Euclidean by nature.",
+    ),
+    "davies_bouldin": Measure(
+        "Davies-Bouldin",
+        "How much each cluster resembles its nearest rival. Euclidean by nature.",
+        "{:.3f}".format,
+    ),
+    "smallest_cluster": Measure(
+        "Smallest cluster",
+        "Its rows or, with a weight column, their weight. A tiny cluster is often just outliers.",
+    ),
+}
+
+
 def show_best_few(swept: TableSweep, adopt: Callable[[int], None]) -> None:
-    """In the order of k, so that they read as the flow diagram does."""
+    """A card for each of the best few, in the order of k as in the flow diagram."""
     grid = st.grid(max(2, len(swept.best_few)), min_column_width=250, border=True)
     for k, stability in sorted(swept.best_few.items()):
         with grid.cell():
@@ -79,10 +118,11 @@ def show_score(swept: TableSweep, has_limits: bool) -> None:
 
 def show_measures(sweep: Sweep, metric: Metric) -> None:
     # A learned metric measures in the clusters' own spread, so its cost is about the same at any k.
-    plotted = ("variance_explained" if metric.learned else "cost", "silhouette")
-    for column, place in zip(plotted, st.columns(2), strict=True):
-        gauge = GAUGES[column]
-        place.markdown(f"**{gauge.title}** :gray[· {gauge.hint}]", help=gauge.meaning)
+    falling = "variance_explained" if metric.learned else "cost"
+    hints = {falling: "find the elbow", "silhouette": "higher is better"}
+    for (column, hint), place in zip(hints.items(), st.columns(2), strict=True):
+        measure = MEASURES[column]
+        place.markdown(f"**{measure.title}** :gray[· {hint}]", help=measure.meaning)
         with place:
             show.chart(score_plot(sweep, column), f"sweep {column}")
     learned = " Each k learns its own shape, so costs do not compare." if metric.learned else ""
@@ -91,16 +131,12 @@ def show_measures(sweep: Sweep, metric: Metric) -> None:
         f"{metric.cost_meaning}, and the silhouette uses {metric.title} distance.{learned}"
     )
     headings = {
-        column: st.column_config.NumberColumn(gauge.title, help=gauge.meaning)
-        for column, gauge in GAUGES.items()
+        column: st.column_config.NumberColumn(measure.title, help=measure.meaning)
+        for column, measure in MEASURES.items()
     }
-    formats = dict.fromkeys(GAUGES, number) | {
-        "silhouette": "{:.3f}",
-        "variance_explained": "{:.1%}",
-        "davies_bouldin": "{:.3f}",
-    }
+    formats = {column: measure.written for column, measure in MEASURES.items()}
     show.table(
-        sweep.table[["k", "verdict", *GAUGES]].style.format(formats, na_rep=""),
+        sweep.table[["k", "verdict", *MEASURES]].style.format(formats, na_rep=""),
         column_config={"verdict": "Gaps", **headings},
         hide_index=True,
     )
@@ -108,6 +144,8 @@ def show_measures(sweep: Sweep, metric: Metric) -> None:
 
 @dataclass
 class SweepView:
+    """What the page remembers between runs: the range of k, and the results so far."""
+
     ks: tuple[int, int] | None = None  # the least and the most; None for those that the guess tries
     choices: Choices | None = None  # under which `results` were made
     results: Memo = field(default_factory=Memo)

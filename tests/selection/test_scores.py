@@ -6,7 +6,7 @@ from kmeans_core import choose_k, kmeans, silhouette
 from kmeans_core.engine import METRICS
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.selection import scores
-from kmeans_core.selection.scores import Grouping, sample_of
+from kmeans_core.selection.scores import Grouping, sample_by_cluster
 
 
 def grouping(X, labels, weights=None):
@@ -59,5 +59,5 @@ def test_a_sample_holds_every_cluster_and_is_weighted_back(groups, sizes):
 def test_a_sample_follows_the_weights(groups):
     X, labels = groups([2000, 2000])
     weights = np.where(np.arange(4000) % 2, 9.0, 1.0)
-    sample = sample_of(grouping(X, labels, weights), 400)
+    sample = sample_by_cluster(grouping(X, labels, weights), 400)
     assert np.average(sample.points % 2, weights=sample.weights) == pytest.approx(0.9, abs=0.05)
