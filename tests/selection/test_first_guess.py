@@ -135,6 +135,11 @@ def test_the_command_says_what_it_chose_and_turns_each_choice_off(command):
     assert said("--plain", "-k", "3") == said("--scale", "none", "-k", "3") == []
 
 
+def test_rows_in_one_proportion_are_one_cluster_under_cosine(command):
+    frame = table(np.outer(np.arange(1, 41) * 1.1, [1, 3.3, 7.7]))
+    assert "1 cluster." in command(frame, "--metric", "cosine")
+
+
 def test_a_finer_split_that_scores_no_better_is_passed_over():
     assert suggest_settings(load_wine(as_frame=True).data).k == 3
 
