@@ -4,8 +4,9 @@ A wrong guess would head the report, so a column in doubt is left for the analys
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from kmeans_core.preprocessing.settings import Settings
 from kmeans_core.tables.table import Table
@@ -37,11 +38,13 @@ _OUTCOMES = (
 _RATINGS = {"nps", "csat"}
 
 
-def with_worth(table: Table, settings: Settings) -> Settings:
-    """These settings with amounts and outcomes guessed for the table that they cluster."""
-    amounts, are_parts = _amounts(table, settings)
-    outcomes = tuple(name for name in likely_outcomes(table) if name not in settings.ignore)
-    return replace(settings, amounts=amounts, add_amounts=are_parts, outcomes=outcomes)
+def with_worth(table: Table, settings: Settings, given: Container[str]) -> Settings:
+    """These settings with amounts and outcomes guessed, but for the settings that are `given`."""
+    outcomes = [name for name in likely_outcomes(table) if name not in settings.ignore]
+    guessed: dict[str, Any] = {"outcomes": outcomes}
+    if "amounts" not in given:
+        guessed["amounts"], guessed["add_amounts"] = _amounts(table, settings)
+    return replace(settings, **{name: guessed[name] for name in guessed if name not in given})
 
 
 def has_word(name: str, words: Iterable[str]) -> bool:

@@ -101,10 +101,7 @@ def first_guess(
     choices, without_codes = (memo or Memo()).get(key, choose)
     for choice in choices:
         guess = guess.plus(choice)
-    worth = {name: given[name] for name in ("amounts", "add_amounts", "outcomes") if name in given}
-    if "amounts" in given:
-        worth.setdefault("add_amounts", False)
-    return replace(guess, settings=replace(with_worth(without_codes, guess.settings), **worth))
+    return replace(guess, settings=with_worth(without_codes, guess.settings, given))
 
 
 def _from_values(
