@@ -155,7 +155,7 @@ def _rule(
 ) -> LloydRule:
     limits = check_whole("max_iter", max_iter), check_amount("tol", tol)
     if center is None:
-        center = array_metric(metric).center
+        return LloydRule(array_metric(metric).center == "median", *limits)
     if isinstance(center, str) or not isinstance(center, Sequence):
         return LloydRule(check_option("center", center, CENTERS) == "median", *limits)
     if len(center) != columns:

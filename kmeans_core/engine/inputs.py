@@ -149,6 +149,7 @@ SPAN_WORK = 400_000  # cells read by one task: enough to be worth a thread's wak
 SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only by rounding
 SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
 FARTHEST = 1e135  # A start may lie anywhere, but its squared distances must stay finite.
+_ONES = np.ones(4096)  # To make them afresh would add a few percent to a small run.
 
 
 @dataclass(eq=False)
@@ -206,7 +207,8 @@ def scale_rows(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> 
     """Refuses cells that are not finite, and fewer than k distinct rows."""
     X = read_only(X)
     if weights is None:
-        w, weight_exponent = read_only(np.ones(len(X))), 0
+        w = read_only(_ONES[: len(X)] if len(X) <= len(_ONES) else np.ones(len(X)))
+        weight_exponent = 0
     else:
         w = as_weights(weights, len(X))
         weight_exponent = _safe_exponent(float(np.maximum.reduce(w)))

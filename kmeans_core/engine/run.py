@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -37,7 +37,7 @@ from kmeans_core.engine.seeding import NearestCosts
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.threads import free_threads, run_parallel
 
-STOPS: tuple[Stop, ...] = get_args(Stop)  # in the order of the compiled loop's outcomes
+STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")  # by the compiled loop's outcome
 MAX_CHUNKS = 64  # of rows, which threads share out
 WORTH_SHARING = 2_500_000  # Less work than this in a pass is not worth a second thread.
 MAX_RENUMBERINGS = 20
@@ -113,17 +113,18 @@ def _run_compiled(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Pr
     labels = np.empty(-(-n // GROUP) * GROUP, np.int32)
     sizes = n, d, k, chunks, tally_size(d, has_pivots), tile_size(d)
     state = np.zeros(memory_size(changes, labels, sizes, threads)), labels, sizes
-    statuses, counters = np.zeros(1, STATUS), np.zeros(CLAIMS + max(chunks, k), np.int64)
+    status, counters = np.zeros(1, STATUS), np.zeros(CLAIMS + max(chunks, k), np.int64)
     may_cycle = rule.median != manhattan or len(rule.averaged) > 0
     options = manhattan, rows.metric.directional, rule.median, may_cycle
     limits = min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows
-    loop.begin(*state, statuses, path[0], options + limits)
+    loop.begin(*state, status, path[0], options + limits)
 
-    inputs, status = (*state, statuses, rows.X, rows.weights, order, rule.averaged), statuses[0]
+    inputs = rows.X, rows.weights, order, rule.averaged
     sizes_and_ties = partial(_sizes_and_ties, *state)
     while True:
-        iterate = partial(loop.iterate, *inputs, path, changes, counters)
-        outcome, steps = _on_threads(iterate, counters, threads), int(status["steps"])
+        iterate = partial(loop.iterate, *state, status, *inputs, path, changes, counters)
+        outcome = iterate(0, 1) if threads == 1 else _on_threads(iterate, counters, threads)
+        steps = int(status["steps"][0])
         if outcome < len(STOPS):
             break
         share = max(steps / max(rule.max_iter, 1), steps / (steps + 50))
@@ -136,21 +137,20 @@ def _run_compiled(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Pr
             status["cost"] = status["peak_cost"] = cost
         elif outcome == loop.HISTORY_FULL:
             path, changes = np.concatenate([path, path]), np.concatenate([changes, changes])
-    history, cost = (path[: steps + 1], changes[1 : steps + 1]), float(status["cost"])
+    history, cost = (path[: steps + 1], changes[1 : steps + 1]), float(status["cost"][0])
     return LloydRun(rows, rule, labels[:n], STOPS[outcome], *history, cost, sizes_and_ties)
 
 
 def _chunk_rows(X: Floats, k: int) -> int:
     """The rows in a chunk. More chunks share out more evenly, but each adds k tallies to sum."""
-    n, shares = len(X), pass_work(X, k) // WORTH_SHARING
-    chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
+    n, chunks = len(X), 1
+    if shares := pass_work(X, k) // WORTH_SHARING:
+        chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
     return -(-n // (chunks * GROUP)) * GROUP
 
 
 def _on_threads(iterate: Callable[[int, int], int], counters: Counters, threads: int) -> int:
     """Run the compiled loop on so many threads until it stops or pauses, and say why it did."""
-    if threads == 1:
-        return iterate(0, 1)
 
     def work(thread: int) -> int:
         try:

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.engine import Fit, Iteration, Points, Stop
+from kmeans_core.engine import Fit, Iteration, Points, Stop, nearest_two
 from kmeans_core.memory import Memo
 from kmeans_core.metrics import MetricName
-from kmeans_core.model.borders import Borders
 from kmeans_core.model.imputation import roughly_filled
 from kmeans_core.model.placement import names_beside_added
 from kmeans_core.preprocessing.matrix import as_compared
@@ -47,7 +46,7 @@ class Lane:
     history: tuple[Iteration, ...]
     stop: Stop
     picks: tuple[Pick, ...]  # those that get frames
-    by_size: tuple[int, ...]  # the centres in the order of the run's fit, largest cluster first
+    by_size: Integers  # the centres in the order of the run's fit, largest cluster first
     colors: Integers  # each centre's label in the picture
     counts: Memo = field(default_factory=lambda: Memo(1_000))  # results of `Race.reassigned`
 
@@ -61,13 +60,13 @@ class Lane:
 
     def labels(self, X: Points | Floats, iteration: int) -> Integers:
         """Each point's centre at that iteration. Ties break as they do in the run's fit."""
-        step = self.history[iteration]
-        borders = Borders(self.metric, step.centers, step.offsets, self.by_size)
-        return borders.before_edits(X).labels.astype(np.intp)
+        step = self.history[iteration].in_order(self.by_size)
+        nearest = nearest_two(X, step.centers, metric=self.metric, offsets=step.offsets)
+        return self.by_size.take(nearest.labels)
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings whose clusters are those of the last frame, in its colours."""
-        numbering = self.colors.take(self.by_size) + 1
+        numbering = self.colors[self.by_size] + 1
         return replace(self.start.applied_to(settings), numbering=tuple(numbering.tolist()))
 
 
@@ -177,9 +176,8 @@ def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
         ranks = _size_ranks(fit)
         history = tuple(step.in_order(ranks) for step in fit.history)
         picks = islice(trial.candidates.picks(fit.plain.start, start.init), shown_picks(settings.k))
-        title, by_size = _title(clustering, start), tuple(ranks.argsort())
-        metric = settings.distance.geometry
-        return Lane(start, title, metric, history, fit.stop, tuple(picks), by_size, colors=ranks)
+        title, metric = _title(clustering, start), settings.distance.geometry
+        return Lane(start, title, metric, history, fit.stop, tuple(picks), ranks.argsort(), ranks)
 
     return matrix.memo.get("lanes", lambda: Memo(4)).get(settings, run)
 
