@@ -139,3 +139,13 @@ def test_each_row_lies_in_the_territory_of_its_centre(metric):
     assert np.mean(inside) > 0.97
     areas = sum(encloses(outline, *row) for outline in outlines for row in frame.values)
     assert areas <= len(frame) + 1
+
+
+def test_a_tied_row_lies_in_the_territory_of_the_centre_that_colours_it():
+    """Under Manhattan distance, all of the corner beyond (4, 0) is equally far from both picks."""
+    frame = pd.DataFrame([(0, 0), (4, 4), (7, -2), (5, 5), (5, 4), (4, 5)], columns=["a", "b"])
+    settings = Settings(("a", "b"), k=2, metric="manhattan", scale="none")
+    race = run_race(cluster_table(frame, settings), [Start("random", rows=(0, 1))] * 2)
+    outlines = shown(race_figure(race), "Territory", 4)[:2]
+    assert race.labels(race.lanes[0], 0)[race.rows == 2].tolist() == [1]
+    assert [encloses(outline, 7, -2) for outline in outlines] == [False, True]
