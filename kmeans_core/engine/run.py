@@ -119,10 +119,10 @@ def _run_compiled(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Pr
     limits = min(rule.max_iter, 2**62), rule.tol, rule.momentum, chunk_rows
     loop.begin(*state, status, path[0], options + limits)
 
-    inputs = rows.X, rows.weights, order, rule.averaged
+    inputs = (*state, status, rows.X, rows.weights, order, rule.averaged)
     sizes_and_ties = partial(_sizes_and_ties, *state)
     while True:
-        iterate = partial(loop.iterate, *state, status, *inputs, path, changes, counters)
+        iterate = partial(loop.iterate, *inputs, path, changes, counters)
         outcome = iterate(0, 1) if threads == 1 else _on_threads(iterate, counters, threads)
         steps = int(status["steps"][0])
         if outcome < len(STOPS):

@@ -74,15 +74,11 @@ class Panel:
 
     @cached_property
     def centers(self) -> dict[int, Floats]:
-        """Positions (k, 2) at each iteration that has a frame."""
-        heights = (self.lane.colors + 1) / (len(self.lane.colors) + 1)
-        return {
-            iteration: _in_plane(
-                self.race.view.centers(self.lane.history[iteration].centers), heights
-            )
-            for iteration in self.race.iterations
-            if iteration <= self.lane.n_iter
-        }
+        """The centres' positions (k, 2) at each iteration that has a frame."""
+        lane, view = self.lane, self.race.view
+        heights = (lane.colors + 1) / (len(lane.colors) + 1)
+        shown = [iteration for iteration in self.race.iterations if iteration <= lane.n_iter]
+        return {at: _in_plane(view.centers(lane.history[at].centers), heights) for at in shown}
 
     @cached_property
     def labels(self) -> dict[int, Integers]:
@@ -100,7 +96,7 @@ class Panel:
         return np.concatenate([self.rows, *self.centers.values()])
 
     def layers(self) -> list[Layer]:
-        """From the bottom up. Only rows answer the pointer, so no centre can block a click."""
+        """The traces, from the bottom up. Only rows answer the pointer, so none blocks a click."""
         k, colors = len(self.lane.colors), [_shade(label) for label in self.lane.colors.tolist()]
         size = 17 if k <= 12 else 13 if k <= NUMBERED_PICKS else 9
         sides, names = self._text_sides(), len(self.names)
@@ -161,9 +157,10 @@ class Panel:
         return label_sides(anchors, [*self.names, *numbers], others, PANEL_PIXELS)
 
     def _outlines(self, iteration: int) -> Floats:
-        """Under each metric a territory is in plain sight of its centre, so rays can trace it.
+        """The territories' corners, found by bisection along rays from each centre.
 
-        Every outline has the same number of corners, which lets a border sweep smoothly.
+        Under each metric, all of a territory is in sight of its centre. Every outline has the same
+        number of corners, which lets a border sweep smoothly.
         """
         race, centers = self.race, self.lane.history[iteration].centers
         if race.view.center_length is not None:
