@@ -83,17 +83,17 @@ def level_shares(codes: Floats, weights: Floats, levels: int) -> Floats:
 
 def smallest(values: Floats, limit: int) -> Integers:
     """The positions of the `limit` smallest values, in rising order."""
-    kept = np.arange(len(values))
+    rows = np.arange(len(values))
     if len(values) > limit:
-        kept = np.flatnonzero(values <= np.partition(values, limit - 1)[limit - 1])
-    return kept[np.argsort(values[kept], kind="stable")[:limit]]
+        rows = np.flatnonzero(values <= np.partition(values, limit - 1)[limit - 1])
+    return rows[np.argsort(values[rows], kind="stable")[:limit]]
 
 
 DEVIATIONS = 3.0  # A bell curve has 0.3% of its values farther out.
-TRIM = 0.02  # of the values at each end, and at least one, are pulled in for the first estimate
-ROUNDS = 3
+TRIM = 0.02  # The share of values at each end, and at least one, that the first estimate clips.
+ROUNDS = 3  # How often the range is estimated again from the clipped values.
 GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
-GROUP_GAP = 3.0  # in the far rows' own deviations, between them and the rest
+GROUP_GAP = 3.0  # The gap that sets far rows apart as a group, in their standard deviations.
 
 
 def usual_range(
@@ -115,9 +115,9 @@ def usual_range(
     if low == high:
         return None
     for _ in range(ROUNDS):
-        kept = values.clip(low, high)
-        mean = float(kept @ shares)
-        reach = DEVIATIONS * float(np.sqrt((kept - mean) ** 2 @ shares))
+        clipped = values.clip(low, high)
+        mean = float(clipped @ shares)
+        reach = DEVIATIONS * float(np.sqrt((clipped - mean) ** 2 @ shares))
         low, high = mean - reach, mean + reach
     if groups:
         low, high = -_past_group(-values[::-1], -low, reach), _past_group(values, high, reach)
@@ -154,7 +154,7 @@ def jaccard_table(shared: Floats) -> Floats:
 
 
 def matched(before: Integers, after: Integers, k: int) -> Integers:
-    """For each of k clusters of `after`, its own one of `before`, for the most overlap in all."""
+    """For each of the k clusters of `after`, a different one of `before`, for the most overlap."""
     from scipy.optimize import linear_sum_assignment
 
     shared = cross_table(after, before)

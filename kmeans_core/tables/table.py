@@ -25,8 +25,10 @@ FORMAT_NAMES = {
 }
 # Where our Parquet files note that a column of numbers is in % or kg.
 UNIT_KEY = b"unit"
-MEASURED_ROWS = 2_000
+MEASURED_ROWS = 2_000  # The sample from which a column's `largest` is taken.
 SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+IN_UTC = "has times with different offsets, which were all converted to UTC"
+FIRST_DAY, LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class ColumnType:
     blanks: tuple[str, ...] = ()
 
     def measured(self, values: pd.Series) -> "ColumnType":
-        """Completed from the values that were read."""
+        """This type with its unit and `largest` filled in, from the values that were read."""
         if self.kind != "number":
             return replace(self, unit="")
         some = values.to_numpy()[:: 1 + len(values) // MEASURED_ROWS].astype(float)
@@ -184,14 +186,16 @@ def as_table(table: Table | pd.DataFrame, name: str = "table") -> Table:
     names, notes = unique_names(_label(label) for label in table.columns)
     columns, cells, types, warnings = {}, {}, {}, []
     for column, (_, values) in zip(names, table.items(), strict=True):
-        plain = plain_column(values.reset_index(drop=True))
+        plain = _plain_column(values.reset_index(drop=True))
         columns[column], cells[column] = plain.values, plain.cells
-        column_type = ColumnType(KINDS.get(plain.values.dtype.kind, "text"), unit=plain.unit)
-        types[column] = replace(column_type, offset=plain.offset).measured(plain.values)
+        kind = KINDS.get(plain.values.dtype.kind, "text")
+        column_type = ColumnType(kind, unit=plain.unit, offset=plain.offset)
+        types[column] = column_type.measured(plain.values)
         if plain.infinite:
             count = counted(plain.infinite, "infinite value")
             warnings.append(f"Column {quoted([column])}: {count} read as missing.")
-        notes += [f"Column {quoted([column])} {plain.note}."] if plain.note else []
+        if plain.note:
+            notes.append(f"Column {quoted([column])} {plain.note}.")
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
     source = Source("dataframe")
     return Table(frame, pa.table(cells), name, types, source, tuple(notes), tuple(warnings))
@@ -233,7 +237,7 @@ def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
 
 
 def has_column(name: str, columns: Collection[str]) -> bool:
-    """Whether `match_columns` would find it."""
+    """Whether the columns have this name, ignoring letter case and padding, just once."""
     return name in columns or [*map(column_key, columns)].count(column_key(name)) == 1
 
 
@@ -241,12 +245,10 @@ def column_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-IN_UTC = "has times with different offsets, which were all converted to UTC"
-FIRST_DAY, LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
-
-
 @dataclass(frozen=True)
 class PlainColumn:
+    """A DataFrame's column in one of a Table's dtypes: int64, float64, str, boolean or datetime."""
+
     values: pd.Series
     cells: pa.Array  # with every digit, even one that `values` has no room for
     unit: str = ""
@@ -255,31 +257,31 @@ class PlainColumn:
     note: str = ""
 
 
-def plain_column(values: pd.Series) -> PlainColumn:
+def _plain_column(values: pd.Series) -> PlainColumn:
     if isinstance(values.dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.CategoricalDtype):
         # Whoever made a column categorical does not mean its codes as amounts.
         names = dict(enumerate(map(str, values.cat.categories)))
         return _as_is(values.cat.codes.map(names).astype("str"))
-    held = pd.api.types.infer_dtype(values, skipna=True)
+    inferred = pd.api.types.infer_dtype(values, skipna=True)
     try:
-        if held == "boolean":
+        if inferred == "boolean":
             return _as_is(values.astype("boolean"))
-        if held == "integer":
+        if inferred == "integer":
             return _integers(values)
-        if held == "decimal":
+        if inferred == "decimal":
             return _decimals(values)
-        if held in ("floating", "mixed-integer-float", "integer-na"):
+        if inferred in ("floating", "mixed-integer-float", "integer-na"):
             return _floats(values)
-        if held in ("datetime64", "datetime", "date"):
+        if inferred in ("datetime64", "datetime", "date"):
             return _times(values)
-        if held in ("timedelta64", "timedelta"):
+        if inferred in ("timedelta64", "timedelta"):
             seconds = pd.to_timedelta(values).dt.total_seconds()
             return PlainColumn(seconds, _array(values.astype("str")), "s")
     except (ValueError, TypeError, OverflowError, KeyError):
         pass  # Such as an unknown time zone: the values stay readable as text.
-    if held == "bytes":
+    if inferred == "bytes":
         values = values.astype(object).map(repr, na_action="ignore")
     return _as_is(values.astype("str"))
 
@@ -303,7 +305,7 @@ def _integers(values: pd.Series) -> PlainColumn:
 
 
 def _decimals(values: pd.Series) -> PlainColumn:
-    """Through their digits, which round correctly. Whole ones too long for a float are ids."""
+    """Decimals as floats, rounded from their digits. Whole ones too long for a float are text."""
     try:
         texts = pd.Series(_array(values).cast(pa.string()), dtype="str")
     except (ValueError, TypeError):  # An infinity, or more digits than Arrow has room for.

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise, takewhile
 from kmeans_core.wording import shortened
 
 WIDTH = 48
-ITEM_WIDTH = 36  # of what follows a shared stem
+ITEM_WIDTH = 36  # The room for an item, which is what follows a shared stem.
 _LONE_ANSWER = " - Response"  # how SurveyMonkey ends the name of a question without items
 MIN_STEM = 12  # A shorter beginning, such as "Total ", is part of the meaning.
 # A word and what parts it from the next. East Asian scripts have no spaces.
@@ -29,7 +29,7 @@ _SPELLED = {
 def short_titles(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
     """Each name in about `width` characters, no two alike. What names share is cut first."""
     parts = stems_and_items(names, width)
-    return _kept_apart(
+    return _distinct(
         {name: _joined(stem, item, width) for name, (stem, item) in parts.items()}, width
     )
 
@@ -44,7 +44,7 @@ def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple
         return {name: ("", line) for name, line in lines.items()}
     beginnings = {line: list(accumulate(_TOKENS.findall(line))) for line in lines.values()}
     shared = Counter(start for starts in beginnings.values() for start in starts)
-    crowded = {
+    starts_of_long = {
         start for line, starts in beginnings.items() if len(line) > width for start in starts
     }
     parts = {}
@@ -52,7 +52,7 @@ def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple
         forks = [
             start
             for start, longer in pairwise(beginnings[line])
-            if shared[start] > shared[longer] and len(start) >= MIN_STEM and start in crowded
+            if shared[start] > shared[longer] and len(start) >= MIN_STEM and start in starts_of_long
         ]
         stem = ""
         if forks:
@@ -72,16 +72,14 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     for name, (stem, item) in parts.items():
         words = item if stem else _spelled(item)
         if stem and item.endswith("?") and width > ITEM_WIDTH:  # The stem is half of its question.
-            whole = stem + item
-            stem, words = (
-                "",
-                whole if len(whole) <= width else "…" + whole[-width:].partition(" ")[2],
-            )
+            stem, words = "", stem + item
+            if len(words) > width:
+                words = "…" + words[-width:].partition(" ")[2]
         if stem and items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2:
             stem = ""  # The item says enough. Google Forms puts it in brackets.
             words = re.sub(r"^\[(.*)\]$", r"\1", words)
         titles[name] = _joined(stem, words if units else _UNIT.sub("", words), width)
-    return _kept_apart(titles, width)
+    return _distinct(titles, width)
 
 
 def columns_matching(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
@@ -112,7 +110,7 @@ def shared_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 
 def _spelled(name: str) -> str:
-    """A name that was written for a program. One with spaces is the user's own wording."""
+    """A name that was written for a program, in words. One with spaces stays as it is."""
     if " " in name or not re.search(r"[^\W\d_]{3}", name):
         return name
     words = _HUMP.sub(" ", re.sub(r"_+|(?<=[a-z])\.(?=[A-Za-z])", " ", name)).strip()
@@ -129,6 +127,7 @@ def _spelled(name: str) -> str:
 
 
 def _joined(stem: str, item: str, width: int) -> str:
+    """A stem and its item in `width` characters, for which the stem is cut first."""
     if len(stem) + len(item) <= width or not stem:
         return shortened(stem + item, width)
     item = shortened(item, max(width - MIN_STEM, width // 2))
@@ -136,8 +135,8 @@ def _joined(stem: str, item: str, width: int) -> str:
     return f"{(start.rpartition(' ')[0] or start[:-1]).rstrip(' ,.:-')}… {item}"
 
 
-def _kept_apart(titles: dict[str, str], width: int) -> dict[str, str]:
-    """Titles that came out alike fall back on their names' two ends, then on the whole names."""
+def _distinct(titles: dict[str, str], width: int) -> dict[str, str]:
+    """The titles, with any that came out alike replaced by their names' ends, or whole names."""
     for room in (width, 10**6):
         uses = Counter(titles.values())
         titles = {

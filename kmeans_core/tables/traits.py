@@ -1,4 +1,4 @@
-"""What one column shows by itself: whether it is constant, whole, a year or an id."""
+"""What one column shows by itself: whether it is constant, whole, a year or an id; its range."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,8 @@ FEW_LEVELS = 7
 FEWEST_IDS = 8  # Among fewer rows, values differ or share a length by chance.
 SURE_DIGITS = 9  # Hardly anything is measured to so many digits, and always to as many.
 LARGEST_WHOLE = 1e30  # Any float this large is whole, and no id is as long.
-CROWDED = 10  # repeats that chance would give. A measurement escapes them all once in e^10.
+# Where chance would give this many repeats, a measurement shows none only once in e^10 times.
+SURE_REPEATS = 10
 
 _WORDS = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|[#/]")
 _ID_WORDS = {"id", "uid", "uuid", "zip", "zipcode", "postcode", "fips", "sku", "ean", "isbn"}
@@ -51,7 +52,7 @@ def is_whole(column: pd.Series) -> bool:
 
 
 def is_year(numbers: Floats) -> bool:
-    """Of whole numbers without blanks."""
+    """Whether these whole numbers, which have no blanks, could all be years."""
     return bool(numbers.min() >= 1500 and numbers.max() <= 2100 and np.median(numbers) >= 1900)
 
 
@@ -89,7 +90,7 @@ def id_evidence(name: str, numbers: Floats) -> str:
     digits, repeats = code_length(numbers), chance_repeats(numbers)
     if repeats and high - low + 1 == count >= 12:
         return "It numbers the rows."
-    if repeats > CROWDED:
+    if repeats > SURE_REPEATS:
         return "No value repeats, though measurements this close together would."
     if digits >= SURE_DIGITS and (count >= FEWEST_IDS or high - low < low / 1e5):
         return f"Every value has {digits} digits, and they are not rounded."
@@ -133,9 +134,8 @@ def column_overview(
             commonest = sample[name].value_counts().head(BINS)
             values, counts = quoted(map(str, commonest.index[:3])), commonest.tolist()
         lines.append((name, len(column) - int(column.count()), values, counts))
-    return pd.DataFrame(lines, columns=["Column", "Blank", "Values", "Histogram"]).set_index(
-        "Column"
-    )
+    overview = pd.DataFrame(lines, columns=["Column", "Blank", "Values", "Histogram"])
+    return overview.set_index("Column")
 
 
 def overview_step(table: Table) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -54,15 +55,15 @@ class Values:
 
 
 def values_of(column: pd.Series) -> Values:
-    """Levels come sorted by key, each in its commonest spelling."""
+    """A column as floats. A text's levels are sorted by key, each in its commonest spelling."""
     if pd.api.types.is_datetime64_any_dtype(column):
         seconds = (column - EPOCH) / pd.Timedelta(seconds=1).as_unit("s")
         return Values(seconds.to_numpy(np.float64, na_value=np.nan) / SECONDS_A_DAY)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return Values(column.to_numpy(np.float64, na_value=np.nan))
-    codes, spellings = pd.factorize(column)
-    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
-    written = [str(spelling).strip() for spelling in spellings.tolist()]
+    codes, distinct = pd.factorize(column)
+    counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+    written = [str(spelling).strip() for spelling in distinct.tolist()]
     commonest: dict[str, str] = {}
     for _, spelling in sorted(zip((-counts).tolist(), written, strict=True)):
         if spelling:
@@ -151,28 +152,25 @@ _WHOLE = re.compile(r"0*([0-9]{1,15})(?:\.0)?")
 
 
 def spellings(levels: Sequence[str]) -> dict[str, int]:
-    """The position of the level that each key stands for.
+    """As `positions`, plus the spellings that a level may have after a typed column has held it.
 
-    Stored in a typed column, Yes comes back as true or 1, and 07 as 7 or 7.0.
+    Yes may come back as true or 1, and 07 as 7 or 7.0. A spelling that fits two levels is left out.
     """
     by_key = positions(levels)
-    meant: dict[str, set[int]] = {}
-    answers = [[by_key[word] for word in words if word in by_key] for words in (YES, NO)]
-    if all(answers):
-        meant = {
-            word: set(places)
-            for words, places in zip((YES, NO), answers, strict=True)
-            for word in words
-        }
+    meanings: dict[str, set[int]] = defaultdict(set)
+    if by_key.keys() & YES and by_key.keys() & NO:
+        for words in (YES, NO):
+            for word in words:
+                meanings[word] = {by_key[key] for key in by_key.keys() & words}
     for key, position in by_key.items():
         if whole := _WHOLE.fullmatch(key):
-            for other in (whole[1], f"{whole[1]}.0"):
-                meant.setdefault(other, set()).add(position)
-    return {key: places.pop() for key, places in meant.items() if len(places) == 1} | by_key
+            meanings[whole[1]].add(position)
+            meanings[f"{whole[1]}.0"].add(position)
+    return {key: places.pop() for key, places in meanings.items() if len(places) == 1} | by_key
 
 
 def written_codes(codes: object) -> tuple[str, ...]:
-    """From one code or several, as numbers or as text."""
+    """One missing code or several, given as numbers or as text, as distinct texts."""
     several = codes if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
     written = (str(code).strip().removesuffix(".0") for code in several)
     return tuple({level_key(code): code for code in written if code}.values())
@@ -205,9 +203,8 @@ def blanked(table: Table, codes: Iterable[tuple[str, tuple[str, ...]]]) -> Table
 
 
 def without_flagged(table: Table) -> Table:
-    """Without the rows that may not be data, such as totals."""
+    """The table without the rows that may not be data, such as totals."""
     if not table.flagged:
         return table
-    return replace(
-        table, frame=table.frame.drop(table.frame.index[list(table.flagged)]), flagged={}
-    )
+    frame = table.frame.drop(table.frame.index[list(table.flagged)])
+    return replace(table, frame=frame, flagged={})

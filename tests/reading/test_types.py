@@ -6,9 +6,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from kmeans_core.errors import InputError
+from kmeans_core import InputError
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.reading.strings import guard, unguard
+from kmeans_core.tables.reading.strings import guard
 from kmeans_core.tables.table import ColumnType, as_table
 
 
@@ -246,7 +246,6 @@ def test_the_guard_against_formulas_comes_off_exactly(read):
     texts = ["=1+1", "+a", "-a", "@a", "\ta", "'=a", "''-a", "'a", "a=b"]
     guarded = guard(pa.array(texts)).to_pylist()
     assert guarded == [f"'{text}" for text in texts[:7]] + texts[7:]
-    assert unguard(pa.array(guarded)).to_pylist() == texts
     table = read("\ufeff'=name,x\n" + "".join(f"{text},1\n" for text in guarded))
     assert table.cells["=name"].to_pylist() == texts
 

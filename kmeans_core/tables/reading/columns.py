@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.grid import ROWS_NAMED, Body, Remarks
-from kmeans_core.tables.reading.kinds import Conventions, guess, read_as
+from kmeans_core.tables.reading.grid import ROWS_NAMED, Remarks
+from kmeans_core.tables.reading.kinds import WrittenColumn, guess, read_as
+from kmeans_core.tables.reading.layout import Body
 from kmeans_core.tables.reading.strings import (
+    Conventions,
     TypedColumn,
     as_mask,
     matches,
@@ -27,115 +29,108 @@ from kmeans_core.wording import counted
 KIND_NAMES = {"number": "a number", "date": "a date", "boolean": "true or false", "text": "text"}
 # Below this many rows, threads cost more than they save.
 THREADED_ROWS = 20_000
+# The markers that programs write for a missing value in a column of any type.
 WRITTEN_BLANK = re.compile(r"(?i)#?n/?a|<na>|nan|null|\\n|\?")
 CODE = r"^[A-Z]{2,5}$"
 WHOLE = r"^\s*-?[1-9]\d*\s*$"
 
 
-@dataclass(frozen=True)
-class TypedBody:
-    columns: dict[str, TypedColumn]
-    decimal: str
-    # Columns whose decimal mark or day order nothing in the file settles.
-    unsure: frozenset[str]
-
-
 def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
-) -> TypedBody:
+) -> tuple[dict[str, TypedColumn], str]:
+    """The typed columns and the file's decimal mark. `kinds` and `decimal` are what was given."""
+
     def read(name: str, conventions: Conventions) -> TypedColumn:
-        column, given = body.column(name), kinds.get(name)
-        return read_as(column, given, conventions) if given else guess(column, conventions)
+        column = WrittenColumn(body.cells[name], body.stored.get(name), name)
+        if name in kinds:
+            return read_as(column, kinds[name], conventions)
+        return guess(column, conventions)
 
     names = body.cells.column_names
-    opening = Conventions(decimal or ".", decimal_forced=decimal is not None)
-    if body.cells.num_rows < THREADED_ROWS:
-        columns = {name: read(name, opening) for name in names}
-    else:
-        results = run_parallel(lambda name: read(name, opening), names)
-        columns = dict(zip(names, results, strict=True))
+    assumed = Conventions(decimal or ".", decimal_forced=decimal is not None)
+    run = map if body.cells.num_rows < THREADED_ROWS else run_parallel
+    columns = dict(zip(names, run(lambda name: read(name, assumed), names), strict=True))
 
+    # The columns whose cells prove a decimal mark or a day order vote on the file's.
     proven = [typed.type for typed in columns.values() if typed.proven]
     marks = Counter(type_.decimal for type_ in proven if type_.kind == "number")
     orders = Counter(type_.day_first for type_ in proven if type_.kind == "date")
     decimal = decimal or max(marks, key=marks.__getitem__, default=None)
     decimal = decimal or _likelier_decimal(body, columns, separator)
     day_first = max(orders, key=orders.__getitem__, default=decimal == "," or separator == ";")
-    settled = replace(opening, decimal=decimal, day_first=day_first)
-    is_decimal_open = len(marks) != 1 and not opening.decimal_forced
+    settled = replace(assumed, decimal=decimal, day_first=day_first)
 
-    unsure = set()
     for name, typed in columns.items():
         is_date = typed.type.kind == "date"
-        if typed.doubt and (day_first if is_date else decimal != opening.decimal):
+        if typed.ambiguous and (day_first if is_date else decimal != assumed.decimal):
             typed = columns[name] = read(name, settled)
         if is_date:
-            if typed.doubt and len(orders) != 1:
-                unsure.add(name)
-                typed.warnings.append(_doubt(typed))
+            if typed.ambiguous and len(orders) != 1:
+                _doubt_day_order(typed)
             continue
         if not typed.proven:
             typed.type = replace(typed.type, decimal=decimal)
         elif typed.type.decimal == "," != decimal:
             typed.warnings.append("was read with a decimal comma, unlike the rest of the file")
-        # Between commas, the point in 1.234 is a decimal point.
-        is_fraction = (separator, decimal) == (",", ".") and "." in (typed.doubt or "")
-        if is_decimal_open and typed.type.kind == "text":
-            unsure.add(name)
-        elif is_decimal_open and typed.doubt and not is_fraction:
-            unsure.add(name)
-            if not _is_customary(typed, body, name, separator):
-                typed.warnings.append(_doubt(typed))
+        if len(marks) != 1 and not assumed.decimal_forced:
+            _doubt_decimal(typed, body.cells[name], separator)
     markers = {marker for typed in columns.values() for marker in typed.markers}
-    if blanks := [marker for marker in markers if WRITTEN_BLANK.fullmatch(marker)]:
-        for name, typed in columns.items():
-            if typed.type.kind == "text" and name not in kinds:
-                blank_out(typed, blanks)
-    return TypedBody(columns, decimal, frozenset(unsure))
+    for name, typed in columns.items():
+        if typed.type.kind == "text" and name not in kinds:
+            blank_out(typed, markers)
+    return columns, decimal
 
 
 def _likelier_decimal(body: Body, columns: Mapping[str, TypedColumn], separator: str | None) -> str:
-    """For a file in which no cell proves the mark, and some could be read both ways."""
-    doubts = {name: t.doubt for name, t in columns.items() if t.doubt and t.type.kind == "number"}
-    if separator == ";" and any("," in doubt for doubt in doubts.values()):
+    """The decimal mark of a file in which no cell proves it."""
+    names = [n for n, typed in columns.items() if typed.ambiguous and typed.type.kind == "number"]
+    if separator == ";" and any("," in columns[name].ambiguous for name in names):
         return ","
     # A program that writes the fraction 1.200 does not write a bare 950 beside it.
-    has_thousands = any(_has_cells_like(body, name, r"\.\d\d0", WHOLE) for name in doubts)
+    has_thousands = any(
+        matches(body.cells[name], r"\.\d\d0").any() and matches(body.cells[name], WHOLE).any()
+        for name in names
+    )
     return "," if separator != "," and has_thousands else "."
 
 
-def blank_out(text: TypedColumn, blanks: list[str]) -> None:
-    """A program that wrote NA for its missing numbers wrote it for its missing text too."""
-    is_blank = as_mask(pc.is_in(text.values, pa.array(blanks, pa.string())))
-    if is_blank.any():
+def _doubt_day_order(typed: TypedColumn) -> None:
+    typed.unsure = True
+    order = "day" if typed.type.day_first else "month"
+    typed.warnings.append(
+        f"can be read two ways: {quoted([typed.ambiguous])} was read with the {order} first. "
+        "If that is wrong, save dates like 2024-01-31"
+    )
+
+
+def _doubt_decimal(typed: TypedColumn, cells: pa.ChunkedArray, separator: str | None) -> None:
+    """Mark a column whose reading hangs on a guessed decimal mark, and warn if that is a risk."""
+    cell, decimal = typed.ambiguous, typed.type.decimal
+    # Between commas, the point in 1.234 is a decimal point.
+    is_fraction = (separator, decimal) == (",", ".") and "." in cell
+    typed.unsure = typed.type.kind == "text" or (bool(cell) and not is_fraction)
+    if not cell or is_fraction:
+        return
+    if decimal == "." and separator != ";":
+        # Nobody would mean the other reading of $1,200, or of 1.234 among other fractions.
+        is_customary = re.search("[$£]", cell) if "," in cell else not matches(cells, WHOLE).any()
+        if is_customary:
+            return
+    role = "decimal mark" if decimal in cell else "thousands mark"
+    typed.warnings.append(
+        f"can be read two ways: {quoted([cell])} was read as having a {role}. "
+        "If that is wrong, set the decimal mark"
+    )
+
+
+def blank_out(text: TypedColumn, markers: Iterable[str]) -> None:
+    """Read NA and its like as missing in a text column, if other columns have them as `markers`."""
+    blanks = list(filter(WRITTEN_BLANK.fullmatch, markers))
+    if blanks and (is_blank := as_mask(pc.is_in(text.values, pa.array(blanks)))).any():
         rest = null_unless(text.values, ~is_blank)
         codes = matches(sample(rest), CODE)
         if not len(codes) or codes.mean() < 0.5:  # Beside US and EU, NA is a place.
             text.markers, text.values = text.values.filter(is_blank).unique().to_pylist(), rest
-
-
-def _has_cells_like(body: Body, name: str, *patterns: str) -> bool:
-    cells = body.cells[name]
-    return all(matches(cells, pattern).any() for pattern in patterns)
-
-
-def _is_customary(typed: TypedColumn, body: Body, name: str, separator: str | None) -> bool:
-    """Whether nobody would mean the other reading: $1,200, or 1.234 among other fractions."""
-    doubt = typed.doubt or ""
-    if typed.type.decimal == "," or separator == ";":
-        return False
-    if "," in doubt:
-        return "$" in doubt or "£" in doubt
-    return not _has_cells_like(body, name, WHOLE)
-
-
-def _doubt(typed: TypedColumn) -> str:
-    opening = f"can be read two ways: {quoted([typed.doubt or ''])} was read"
-    if typed.type.kind == "date":
-        order = "day" if typed.type.day_first else "month"
-        return f"{opening} with the {order} first. If that is wrong, save dates like 2024-01-31"
-    role = "decimal mark" if typed.type.decimal in (typed.doubt or "") else "thousands mark"
-    return f"{opening} as having a {role}. If that is wrong, set the decimal mark"
 
 
 def remark_on(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) -> None:
@@ -152,18 +147,18 @@ def remark_on(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) 
         markers = dict.fromkeys(marker for name in marked for marker in columns[name].markers)
         remarks.notes.append(f"{quoted(markers)} in {quoted(marked)} was read as missing.")
     for name, typed in columns.items():
-        remarks.warnings += stray_warnings(name, typed, body.cells[name], body.rows)
+        remarks.warnings += unreadable_warnings(name, typed, body.cells[name], body.rows)
 
 
-def stray_warnings(
+def unreadable_warnings(
     name: str, typed: TypedColumn, cells: pa.Array, file_rows: np.ndarray | None
 ) -> list[str]:
-    """Rows go by their number in the table. The line says where to mend the file."""
-    count = len(typed.strays)
+    """A warning of the column's unreadable cells, with their rows and lines, if it has any."""
+    count = len(typed.unreadable)
     if count == 0:
         return []
     places = []
-    for row in typed.strays[:ROWS_NAMED].tolist():
+    for row in typed.unreadable[:ROWS_NAMED].tolist():
         line = "" if file_rows is None else f" (line {file_rows[row]} of the file)"
         places.append(f"{quoted([cells[row].as_py()])} in row {row + 1}{line}")
     more = f" and {count - ROWS_NAMED:,} more" if count > ROWS_NAMED else ""
@@ -189,7 +184,7 @@ def to_series(typed: TypedColumn) -> pd.Series:
 def sheet_cells(
     body: Body, columns: Mapping[str, TypedColumn]
 ) -> tuple[pa.Table, dict[str, pa.Array]]:
-    """A sheet's cells, and the numbers that it stores behind those that a format changes.
+    """The table's cells, and the numbers that a workbook stores behind its formatted ones.
 
     A column of nothing but unformatted numbers has those as its cells.
     """

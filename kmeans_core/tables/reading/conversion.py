@@ -11,11 +11,17 @@ import pyarrow.compute as pc
 from kmeans_core.errors import InputError
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading import units
-from kmeans_core.tables.reading.columns import WRITTEN_BLANK, blank_out, stray_warnings, to_series
-from kmeans_core.tables.reading.kinds import Conventions, WrittenColumn, guess, read_as, with_codes
+from kmeans_core.tables.reading.columns import blank_out, to_series, unreadable_warnings
+from kmeans_core.tables.reading.kinds import WrittenColumn, guess, read_as, with_codes
 from kmeans_core.tables.reading.numbers import BOUND_SIGNS
-from kmeans_core.tables.reading.strings import SAMPLE, TypedColumn, contains_any, number_texts
-from kmeans_core.tables.table import ColumnType, Kind, Table, match_columns, quoted
+from kmeans_core.tables.reading.strings import (
+    SAMPLE,
+    Conventions,
+    TypedColumn,
+    contains_any,
+    number_texts,
+)
+from kmeans_core.tables.table import ColumnType, Kind, Table, check_columns, match_columns, quoted
 from kmeans_core.wording import number
 
 # Bare numbers up to 1 are taken for the fractions of a model's percentages only if there are this
@@ -41,12 +47,12 @@ def column_as(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, t
 
     The stored decimal mark and day order only settle what the file leaves ambiguous.
     """
-    if name not in table.types:
-        raise InputError(f"The table has no column {quoted([name])}.")
-    values, actual, warnings = as_kind(table, name, wanted)
+    check_columns([name], table.types)
+    values, actual, warnings = _as_kind(table, name, wanted)
     if wanted.kind == "number" and wanted.unit is not None:
         values, phrase = _in_unit(values, actual.unit or "", wanted, name)
-        warnings += [f"Column {quoted([name])} {phrase}."] if phrase else []
+        if phrase:
+            warnings.append(f"Column {quoted([name])} {phrase}.")
     elif wanted.offset is not None and actual.offset is not None:
         values = values + np.timedelta64(wanted.offset - actual.offset, "m")
     if (wanted.labels or wanted.blanks) and not actual.labels:
@@ -54,8 +60,10 @@ def column_as(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, t
     return values, tuple(warnings)
 
 
-def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, ColumnType, list[str]]:
-    """The column as the wanted kind, in its own unit; its type; and warnings."""
+def _as_kind(
+    table: Table, name: str, wanted: ColumnType
+) -> tuple[pd.Series, ColumnType, list[str]]:
+    """The column as the wanted kind, still in the unit of its file, with its type and warnings."""
     actual, kind = table.types[name], wanted.kind
     literally = _needs_literal_reading(table, name, wanted)
     unsettled = name in table.unsure and (
@@ -74,17 +82,16 @@ def as_kind(table: Table, name: str, wanted: ColumnType) -> tuple[pd.Series, Col
     if actual.kind != kind:
         phrases = typed.warnings + (typed.notes if kind == "date" else [])
     elif unsettled:
-        phrases = [
-            f"was read as in the model's own data, which settles {quoted([typed.doubt or ''])}"
-        ]
+        cell = quoted([typed.ambiguous])
+        phrases = [f"was read as in the model's own data, which settles {cell}"]
     if literally and actual.unit == "%" and name in table.stored:
         phrases.append(
             "was read as the workbook stores it, with 5.9% as 0.059, since the model is too old to "
             "hold units. If it was made from percentages in a text file, make it again"
         )
     warnings = [f"Column {quoted([name])} {phrase}." for phrase in phrases]
-    if len(typed.strays) and (actual.kind != kind or literally):
-        warnings += stray_warnings(name, typed, _written(table, name), table.file_rows)
+    if len(typed.unreadable) and (actual.kind != kind or literally):
+        warnings += unreadable_warnings(name, typed, _written(table, name), table.file_rows)
     return to_series(typed).rename(name), typed.type, warnings
 
 
@@ -101,14 +108,14 @@ def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
     return is_written and (bool(actual.unit) or contains_any(_written(table, name), BOUND_SIGNS))
 
 
-def _markers(table: Table) -> list[str]:
-    """The NA and its like among the numbers and dates that format 1 read as such."""
-    markers = set()
-    for name, type_ in table.types.items():
-        if type_.kind != "text" and type_.unit not in ("s", "in"):
-            absent = table.frame[name].isna().to_numpy()
-            markers |= set(map(str, table.cells[name].filter(absent).drop_null().unique()))
-    return [text.strip() for text in markers if WRITTEN_BLANK.fullmatch(text.strip())]
+def _markers(table: Table) -> set[str]:
+    """The cells that gave no value in the columns that format 1 read as numbers or dates."""
+    return {
+        str(cell).strip()
+        for name, type_ in table.types.items()
+        if type_.kind != "text" and type_.unit not in ("s", "in")
+        for cell in table.cells[name].filter(table.frame[name].isna().to_numpy()).unique()
+    }
 
 
 def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) -> TypedColumn:
@@ -122,8 +129,8 @@ def _read_again(table: Table, name: str, wanted: ColumnType, literally: bool) ->
         stored = cells.combine_chunks().cast(pa.float64(), safe=False)
     if wanted.kind == "number" and wanted.labels:
         written = with_codes(written, wanted.labels)
-    is_open = name in table.unsure or table.source.decimal is None
-    decimal = wanted.decimal if is_open else table.types[name].decimal
+    is_unsettled = name in table.unsure or table.source.decimal is None
+    decimal = wanted.decimal if is_unsettled else table.types[name].decimal
     conventions = Conventions(decimal, wanted.day_first, literal=literally)
     return read_as(WrittenColumn(written, stored), wanted.kind, conventions)
 
@@ -136,7 +143,7 @@ def _written(table: Table, name: str) -> pa.Array:
 
 
 def _in_unit(values: pd.Series, unit: str, wanted: ColumnType, name: str) -> tuple[pd.Series, str]:
-    """The values in the model's unit, and what to say of it. Bare numbers are in that already."""
+    """The values in the model's unit, which bare numbers are taken to be in, and any warning."""
     target = wanted.unit or ""
     if {unit, target} == {"%", ""}:
         return _as_share(values, wanted, name)
@@ -157,17 +164,17 @@ def _in_unit(values: pd.Series, unit: str, wanted: ColumnType, name: str) -> tup
 
 
 def _as_share(values: pd.Series, wanted: ColumnType, name: str) -> tuple[pd.Series, str]:
-    """One side wrote 5.9%, and the other a bare number, which may be 5.9 or 0.059."""
-    largest, then = float(values.abs().max()), wanted.largest
-    if not largest > 0 or not then:
+    """As `_in_unit`, where one side wrote 5.9% and the other a bare 5.9 or 0.059."""
+    largest, model_largest = float(values.abs().max()), wanted.largest
+    if not largest > 0 or not model_largest:
         return values, ""
     if wanted.unit != "%":
-        if then > 1 or largest < 10 * then:
+        if model_largest > 1 or largest < 10 * model_largest:
             return values, ""
         return values / 100, "was converted from percentages to the model's fractions"
-    if largest > 1 or 10 * largest > then:
+    if largest > 1 or 10 * largest > model_largest:
         return values, ""
-    is_near = then / FRACTION_FACTOR <= 100 * largest <= then * FRACTION_FACTOR
+    is_near = model_largest / FRACTION_FACTOR <= 100 * largest <= model_largest * FRACTION_FACTOR
     if values.count() < FRACTION_ROWS or not is_near:
         raise InputError(
             f"Column {quoted([name])} held percentages when the model was made, and here "
@@ -179,23 +186,23 @@ def _as_share(values: pd.Series, wanted: ColumnType, name: str) -> tuple[pd.Seri
 
 
 def _decoded(values: pd.Series, wanted: ColumnType) -> pd.Series:
-    """A table without labels holds the codes that a labelled file had behind them."""
+    """Bare codes as the model's labelled file gave them: as labels, or blank for no answer."""
     if wanted.kind == "text":
         return values.mask(values.isin(wanted.blanks)).replace(dict(wanted.labels))
     return values.mask(values.isin(pd.to_numeric(list(wanted.blanks), errors="coerce")))
 
 
 def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
-    """With the kinds that the analyst set, and with amounts for the texts that are such."""
+    """A Parquet, SPSS or Stata table with the given kinds, and texts such as 5 kg as numbers."""
     frame, types = table.frame.copy(deep=False), dict(table.types)
     notes, warnings = list(table.notes), list(table.warnings)
     for name, actual in table.types.items():
-        is_open = actual.kind == "text" and not (actual.labels or actual.blanks)
+        is_text = actual.kind == "text" and not (actual.labels or actual.blanks)
         if name in kinds:
             wanted = ColumnType(kinds[name], decimal, unit="", offset=actual.offset)
-            frame[name], actual, more = as_kind(table, name, wanted)
+            frame[name], actual, more = _as_kind(table, name, wanted)
             warnings += more
-        elif is_open and name not in table.stored and (typed := _amounts(table.cells[name], name)):
+        elif is_text and name not in table.stored and (typed := _amounts(table.cells[name], name)):
             frame[name], actual = to_series(typed), typed.type
             notes += [f"Column {quoted([name])} {note}." for note in typed.notes]
         else:
@@ -205,12 +212,12 @@ def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
 
 
 def _amounts(texts: pa.ChunkedArray, name: str) -> TypedColumn | None:
-    """These formats have no type for 5.9% or 12 kg, so such texts mean what they do in a CSV."""
+    """The texts as numbers with a unit, for which these formats have no type, if that is sure."""
 
     def read(cells: pa.ChunkedArray) -> TypedColumn | None:
         written = WrittenColumn(cells.cast(pa.string()), name=name)
         typed = guess(written, Conventions())
-        is_sure = not (typed.doubt or typed.warnings or len(typed.strays))
+        is_sure = not (typed.ambiguous or typed.warnings or len(typed.unreadable))
         return typed if typed.type.unit and is_sure else None
 
     return read(texts.drop_null()[:SAMPLE]) and read(texts)

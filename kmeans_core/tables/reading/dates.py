@@ -11,9 +11,9 @@ from kmeans_core.tables.reading.strings import (
     as_array,
     as_floats,
     as_mask,
-    fields_by_form,
+    groups_by_pattern,
     matches,
-    note_unread,
+    record_unread,
     sample,
 )
 from kmeans_core.tables.table import IN_UTC, ColumnType, quoted
@@ -97,31 +97,32 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
     encoded = as_array(cells).dictionary_encode()
     texts = encoded.dictionary
     parts, unknown_zones = _parts(texts)
+
     first, following = parts["first"], parts["next"]
     for_day = np.count_nonzero((first > 12) & (first <= 31) & (following <= 12))
     for_month = np.count_nonzero((following > 12) & (following <= 31) & (first <= 12))
     either = (first <= 12) & (following <= 12) & (first != following)
-    proven, doubt = bool(for_day != for_month), None
+    proven, ambiguous = bool(for_day != for_month), ""
     if proven:
         day_first = bool(for_day > for_month)
     elif either.any():
-        doubt = texts[int(either.argmax())].as_py()
-        if "." in doubt[:3]:  # Nobody who writes dates with dots puts the month first.
-            day_first, doubt = True, None
+        ambiguous = texts[int(either.argmax())].as_py()
+        if "." in ambiguous[:3]:  # Nobody who writes dates with dots puts the month first.
+            day_first, ambiguous = True, ""
     ordered = ~np.isnan(first)
     parts["day"][ordered] = (first if day_first else following)[ordered]
     parts["month"][ordered] = (following if day_first else first)[ordered]
+
     offsets = np.unique(parts["offset"][~np.isnan(parts["offset"])])
     has_mixed_zones = bool(unknown_zones) and len(unknown_zones) + len(offsets) > 1
     if by_the_clock or unknown_zones:
         offsets = offsets[:0]
-    offset = None if not len(offsets) else int(offsets[0]) if len(offsets) == 1 else 0
-    stamps = _stamps(parts)
+    stamps, offset = _timestamps(parts), int(offsets[0]) if len(offsets) else None
     if len(offsets) > 1:
         east = np.nan_to_num(parts["offset"]).astype("timedelta64[m]").astype("timedelta64[us]")
-        stamps = pc.subtract(stamps, east)
+        stamps, offset = pc.subtract(stamps, east), 0
     column_type = ColumnType("date", day_first=day_first, offset=offset)
-    typed = TypedColumn(stamps.take(encoded.indices), column_type, proven, doubt)
+    typed = TypedColumn(stamps.take(encoded.indices), column_type, proven, ambiguous)
     if len(offsets) > 1:
         typed.notes.append(IN_UTC)
     if has_mixed_zones:
@@ -129,11 +130,11 @@ def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) 
             f"mixes time zones, and {quoted(unknown_zones)} has no certain offset, so no time was "
             "converted. To have them compared exactly, write offsets such as +05:30"
         )
-    return note_unread(typed, cells)
+    return record_unread(typed, cells)
 
 
 def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
-    """For a column that must be dates: 2024, 20240131, or a spreadsheet's count of days."""
+    """Dates from numbers such as 2024, 20240131, or a spreadsheet's count of days."""
     numbers = np.where(np.abs(numbers) < 1e8, numbers, np.nan)
     parts = {part: np.full(len(numbers), np.nan) for part in PARTS}
     packed = np.where((numbers >= 1000) & (numbers < 3000), numbers * 10_000 + 101, numbers)
@@ -141,14 +142,14 @@ def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
     parts.update(year=packed // 10_000, month=packed // 100 % 100, day=packed % 100)
     serial = (numbers >= 3000) & (numbers < 110_000)
     seconds = np.rint(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
-    return pc.coalesce(_stamps(parts), pa.array(SPREADSHEET_EPOCH + seconds, mask=~serial))
+    return pc.coalesce(_timestamps(parts), pa.array(SPREADSHEET_EPOCH + seconds, mask=~serial))
 
 
 def _parts(texts: pa.Array) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each text's year, month and so on, NaN where it has none; and zones of no known offset."""
     unknown_zones: set[str] = set()
     parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
-    for places, fields in fields_by_form(texts, FORMS):
+    for places, fields in groups_by_pattern(texts, FORMS):
         for part in fields.keys() & PARTS:
             parts[part][places] = as_floats(fields[part])
         if "name" in fields:
@@ -174,7 +175,7 @@ def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
     return as_floats(pa.array(numbers.values()).take(places))
 
 
-def _stamps(parts: dict[str, np.ndarray]) -> pa.Array:
+def _timestamps(parts: dict[str, np.ndarray]) -> pa.Array:
     """Timestamps, null where the calendar or the clock has no such moment."""
     year, month, hour, minute, second = (
         np.nan_to_num(parts[part]) for part in ("year", "month", "hour", "minute", "second")

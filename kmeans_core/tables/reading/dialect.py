@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.grid import Remarks
-from kmeans_core.tables.reading.header import COMMENT, RULE
+from kmeans_core.tables.reading.header import COMMENT, UNDERLINE
 from kmeans_core.tables.table import quoted
 
 SEPARATORS = ["\t", ";", "|", ","]
@@ -29,8 +29,7 @@ CELL_BREAK = r"[\t|]|[,;][^\s\d”’]|\D[,;]\d|\S   +\S"
 PHRASE = r"\s*[^\s\d,;]+(?: [^\s\d,;]+)+\s*"
 SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
-# The ASCII unit separator, which no table of text holds.
-UNIT = "\x1f"
+UNIT_SEPARATOR = "\x1f"  # An ASCII control character, which no table of text holds.
 NUMERAL = r"[-+−(]?[$€£]?(?:\d[\d.,]*(?<!,)|[.,]\d+)(?:[eE][-+]?\d+)?[%€)]?"
 # The same, as it may stand alone on a line: with spaces between its thousands or before its sign.
 AMOUNT = r"\s*[-+−(]?[$€£]?(?:\d+|[1-9]\d{0,2}(?:[\s.,]\d{3})+)(?:[.,]\d+)?\s?[%€)]?\s*"
@@ -52,6 +51,7 @@ class Dialect:
 def find_dialect(
     head: str, separator: str | None, decimal: str | None, remarks: Remarks
 ) -> Dialect:
+    """How the cells are set apart, from the start of the text and whatever the user set."""
     if separator is None and (declared := re.match(DECLARED, head)):
         separator = declared[1]
     lines = sample_lines(head)
@@ -84,13 +84,14 @@ def _is_prose(lines: list[str]) -> bool:
     is_list = len(set(lines)) < len(lines) or any(map(str.istitle, lines[1:]))
     if not is_list and all(re.fullmatch(PHRASE, line) for line in lines):
         return True
-    wordy = sum(3 * len(re.findall(r"\d+", line)) <= len(line.split()) for line in lines)
+    without_figures = sum(3 * len(re.findall(r"\d+", line)) <= len(line.split()) for line in lines)
     words = sum(len(line.split()) for line in lines)
     is_long = words >= max(6 * len(lines), 3 * (len(lines) + sum(marks)))
-    return 4 * wordy >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
+    return 4 * without_figures >= 3 * len(lines) and (is_long or 3 * sentences >= len(lines))
 
 
 def _delimited(lines: list[str], separator: str | None) -> Dialect:
+    """The dialect of lines with a separator. CleverCSV decides wherever counting cannot."""
     unquoted = [re.sub(QUOTED_CELL, "", line) for line in lines]
     separator = separator or _steady_separator(unquoted)
     has_odd_quoting = re.search(r"""\\|"|(?<![^\t;|,\n])'""", "\n".join(unquoted))
@@ -148,9 +149,9 @@ def _is_one_column(lines: list[str], decimal: str | None) -> bool:
     if 2 * len(others) > len(rows) or any(len(line.split()) > 1 for line in others):
         return False
     # Without a lone name, a lone number or 3,05, a comma on every line makes two columns.
-    shown = any("," not in amount or re.fullmatch(r"-?\d+,0\d+", amount) for amount in amounts)
+    is_proven = any("," not in amount or re.fullmatch(r"-?\d+,0\d+", amount) for amount in amounts)
     is_decimal = decimal == "," and all(re.fullmatch(r"[^,.]*,\d+\s*", line) for line in amounts)
-    if "," in lines[0] and not (re.fullmatch(AMOUNT, lines[0]) and (shown or is_decimal)):
+    if "," in lines[0] and not (re.fullmatch(AMOUNT, lines[0]) and (is_proven or is_decimal)):
         return False
     gaps = {line.strip().count(" ") for line in lines}
     return len(gaps) > 1 or gaps == {0} or bool(re.search(r" 0|\d,\d", "\n".join(amounts)))
@@ -178,18 +179,18 @@ def _is_spaced(lines: list[str]) -> bool:
     width, count = Counter(widths).most_common(1)[0]
     if len(rows[0]) == 1 and width <= 3 and max(numbers) == 1:
         return False
-    several = 2 * sum(count > 1 for count in numbers) > len(rows)
-    return several or count >= 0.8 * len(widths) or mostly(r"\S  +\S")
+    have_several_numbers = 2 * sum(count > 1 for count in numbers) > len(rows)
+    return have_several_numbers or count >= 0.8 * len(widths) or mostly(r"\S  +\S")
 
 
 def separate_spaced(data: bytes, head: str) -> bytes:
-    """The same lines with UNIT between their cells."""
+    """The same lines with UNIT_SEPARATOR between their cells."""
     lines = re.split(r"\r\n?|\n", head, maxsplit=1_000)[:1_000]
     comments = next((n for n, x in enumerate(lines) if x.strip() and not COMMENT.match(x)), 0)
     blocks = re.split(r"\n\s*\n", "\n".join(lines[comments:]))
     # Titles and footnotes would hide the columns, so only the longest block of lines is measured.
     block = max(blocks, key=lambda block: (block.count("\n"), len(block))).split("\n")
-    rows = [line for line in block if line.strip() and not re.fullmatch(RULE, line)]
+    rows = [line for line in block if line.strip() and not re.fullmatch(UNDERLINE, line)]
     start = next((n for n, line in enumerate(rows) if _has_numbers(line)), 0)
     rows = rows[max(start - 1, 0) :] or [""]
     counts = [len(re.findall(TOKEN, line)) for line in rows]
@@ -198,10 +199,12 @@ def separate_spaced(data: bytes, head: str) -> bytes:
     *above, data = re.split(rb"\r\n?|\n", data, maxsplit=comments) if comments else [data]
     # numpy.savetxt writes the header as a comment.
     if above and _has_numbers(rows[0]) and len(above[-1].split()) == width + 1:
-        above[-1] = UNIT.encode().join(above[-1].split()[1:])
+        above[-1] = UNIT_SEPARATOR.encode().join(above[-1].split()[1:])
 
     def split_by(cells_of: Callable[[str], list[str]]) -> bytes:
-        separated = (UNIT.join(cells_of(line.decode())).encode() for line in data.splitlines())
+        separated = (
+            UNIT_SEPARATOR.join(cells_of(line.decode())).encode() for line in data.splitlines()
+        )
         return b"\n".join([*above, *separated])
 
     rules = [line for line in lines[:9] if re.fullmatch(UNDERLINES, line)]
@@ -215,7 +218,9 @@ def separate_spaced(data: bytes, head: str) -> bytes:
             return split_by(lambda line: _at_gutters(line, cuts) or line.split())
     if b'"' in data:
         return split_by(_tokens)
-    return b"\n".join([*above, *(UNIT.encode().join(line.split()) for line in data.splitlines())])
+    return b"\n".join(
+        [*above, *(UNIT_SEPARATOR.encode().join(line.split()) for line in data.splitlines())]
+    )
 
 
 def _has_numbers(line: str) -> bool:
@@ -238,21 +243,23 @@ def _gutters(rows: list[str]) -> list[int]:
     width = max(map(len, rows))
     if not width or width * len(rows) > MAX_ALIGNED or any("\t" in row for row in rows):
         return []
-    letters = np.array([row.ljust(width) for row in rows]).view(np.uint32).reshape(-1, width)
-    ink = letters != ord(" ")
-    edges = np.flatnonzero(np.diff(ink.any(axis=0), prepend=False, append=False))
+    characters = np.array([row.ljust(width) for row in rows]).view(np.uint32).reshape(-1, width)
+    filled = characters != ord(" ")
+    edges = np.flatnonzero(np.diff(filled.any(axis=0), prepend=False, append=False))
     starts, ends = edges[::2], edges[1::2]
     # The second word of a few long labels is not a column.
     return [
         int(start) - 1
         for start, end, last in zip(starts[1:], ends[1:], ends, strict=False)
-        if ink[0, start:end].any() or ink[:, start:end].any(axis=1).mean() > 0.8 or start - last > 2
-        if ink[1:, start:end].any() or start - last > 1 or len(rows) == 1
+        if filled[0, start:end].any()
+        or filled[:, start:end].any(axis=1).mean() > 0.8
+        or start - last > 2
+        if filled[1:, start:end].any() or start - last > 1 or len(rows) == 1
     ]
 
 
 def _at_gutters(line: str, cuts: list[int]) -> list[str]:
-    """No cells, if the line runs across a gutter."""
+    """The line's cells between the gutters, or none if it runs across one."""
     if any(line[cut : cut + 1].strip() for cut in cuts):
         return []
     return [line[start:end].strip() for start, end in pairwise([0, *cuts, len(line)])]

@@ -1,4 +1,4 @@
-"""The cells of a text file or a sheet, a rough look at their kinds, and remarks on them."""
+"""The cells of a text file or a sheet, and a rough look at what each of them holds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,19 +9,19 @@ import pyarrow as pa
 from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.dates import DATE
-from kmeans_core.tables.reading.kinds import BOOLEAN, WrittenColumn
-from kmeans_core.tables.reading.numbers import MONEY_DASH, NUMBER, WITH_UNIT
-from kmeans_core.tables.reading.strings import FAILED, MISSING, PADDING, as_mask, matches, trim
+from kmeans_core.tables.reading.kinds import BOOLEAN
+from kmeans_core.tables.reading.numbers import NO_VALUE, NUMBER, WITH_UNIT
+from kmeans_core.tables.reading.strings import PADDING, as_mask, matches, trim
 
 ROWS_NAMED = 5
-# The shapes of cells. A marker is a sign for no value, such as NA.
-BLANK, MARKER, WORDS, NUMERAL, QUANTITY, MOMENT, TRUTH = range(7)
+# The shapes of cells. A marker stands for no value, as NA does, and a quantity has a unit.
+BLANK, MARKER, WORDS, NUMERAL, QUANTITY, DATE_OR_TIME, TRUE_OR_FALSE = range(7)
 PATTERNS = (
     (NUMERAL, NUMBER),
-    (MARKER, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"),
+    (MARKER, NO_VALUE),
     (QUANTITY, WITH_UNIT),
-    (MOMENT, rf"{DATE}|^\d\d?:\d\d(?::\d\d(?:\.\d+)?)?$"),
-    (TRUTH, BOOLEAN),
+    (DATE_OR_TIME, rf"{DATE}|^\d\d?:\d\d(?::\d\d(?:\.\d+)?)?$"),
+    (TRUE_OR_FALSE, BOOLEAN),
 )
 CELLS_LOOKED_AT = 12_000
 
@@ -67,7 +67,11 @@ def row_texts(cells: pa.Table, row: int) -> tuple[str, ...]:
 
 
 class Shapes:
-    """A rough look at some rows, not all of them blank: what kind of thing each cell holds."""
+    """A rough look at some rows, not all of them blank: what kind of thing each cell holds.
+
+    A value column holds mostly numbers, dates or the like. In it, a value is a cell of the usual
+    shape, and a misfit is one of another, as a column's name is. The counts are by row.
+    """
 
     @classmethod
     def of(cls, cells: pa.Table) -> "Shapes":
@@ -82,11 +86,11 @@ class Shapes:
 
     def __init__(self, texts: np.ndarray, shapes: np.ndarray) -> None:
         self.texts, self.shapes, self.filled = texts, shapes, shapes != BLANK  # by row and column
-        self.counts = self.filled.sum(axis=1)
+        self.cell_count = self.filled.sum(axis=1)
         self.last_filled = shapes.shape[1] - 1 - self.filled[:, ::-1].argmax(axis=1)
 
         # No title or header will be in the lower half of the rows with several cells.
-        rows, wide = np.flatnonzero(self.counts), np.flatnonzero(self.counts > 1)
+        rows, wide = np.flatnonzero(self.cell_count), np.flatnonzero(self.cell_count > 1)
         if len(wide) > 1 and 4 * len(wide) >= np.count_nonzero(rows >= wide[0]):
             rows = wide
         self.typical_rows = typical = rows[len(rows) // 2 :]
@@ -94,19 +98,19 @@ class Shapes:
         self.first_column = int(self.used_columns.argmax())
 
         # A row is wide if it has about as many cells as those, and reaches about as far.
-        count, last = np.median(self.counts[typical]), np.median(self.last_filled[typical])
-        has_enough = self.counts >= max(0.6 * count, min(count, 2))
+        count, last = np.median(self.cell_count[typical]), np.median(self.last_filled[typical])
+        has_enough = self.cell_count >= max(0.6 * count, min(count, 2))
         self.is_wide = has_enough & (self.last_filled >= 0.75 * last)
 
-        # A value has its column's commonest shape, unless that is words. A misfit has another.
-        order = np.array([NUMERAL, QUANTITY, MOMENT, TRUTH, WORDS])
+        order = np.array([NUMERAL, QUANTITY, DATE_OR_TIME, TRUE_OR_FALSE, WORDS])
         tallies = np.array([(shapes[typical] == shape).sum(axis=0) for shape in order])
         commonest = np.where(tallies.any(axis=0), order[tallies.argmax(axis=0)], WORDS)
         fits = (shapes == commonest) | ((shapes == NUMERAL) & (commonest == QUANTITY))
         self.value_columns = commonest != WORDS
         self.is_value = self.value_columns & fits
         self.is_misfit = self.value_columns & ~fits & (shapes > MARKER)
-        self.values, self.misfits = self.is_value.sum(axis=1), self.is_misfit.sum(axis=1)
+        self.value_count = self.is_value.sum(axis=1)
+        self.misfit_count = self.is_misfit.sum(axis=1)
 
     def words(self, row: int) -> list[str]:
         return list(self.texts[row, self.filled[row]])
@@ -122,22 +126,10 @@ class Grid:
     cells: pa.Table
     # By column, the values of the cells that a workbook stores as numbers.
     stored: Mapping[int, pa.Array] = field(default_factory=dict)
-    # In a text file whose rows differ in length: how many cells each was written with...
+    # How many cells each row has, in a text file whose rows differ in that.
     lengths: np.ndarray | None = None
-    # ...and, by row, the first filled cell that lies past the grid's last column.
+    # By row, the first filled cell that lies past the grid's last column.
     overflow: Mapping[int, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Body:
-    """The table's own rows under its column names; `rows` are their numbers in the file."""
-
-    cells: pa.Table
-    stored: Mapping[str, pa.Array]
-    rows: np.ndarray
-
-    def column(self, name: str) -> WrittenColumn:
-        return WrittenColumn(self.cells[name], self.stored.get(name), name)
 
 
 def select_rows(cells: pa.Table, positions: np.ndarray) -> pa.Table:

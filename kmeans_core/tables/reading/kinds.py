@@ -11,6 +11,7 @@ from kmeans_core.tables.reading.dates import DATE, dates_from_numbers, read_date
 from kmeans_core.tables.reading.numbers import (
     BOUND,
     MONEY_DASH,
+    NO_VALUE,
     NUMBER,
     OTHER_MARK,
     WITH_UNIT,
@@ -20,13 +21,14 @@ from kmeans_core.tables.reading.numbers import (
     plain_numbers,
     read_compound,
     read_numbers,
-    take_signs,
+    take_sign_as_unit,
     units_in,
 )
 from kmeans_core.tables.reading.strings import (
-    BLOCK_CELLS,
     FAILED,
+    LONG_COLUMN,
     MISSING,
+    Conventions,
     TypedColumn,
     as_array,
     as_floats,
@@ -34,8 +36,8 @@ from kmeans_core.tables.reading.strings import (
     contains_any,
     is_repetitive,
     matches,
-    note_unread,
     null_unless,
+    record_unread,
     sample,
     stays_below,
     trim,
@@ -64,17 +66,6 @@ LOW_END = (
 
 
 @dataclass(frozen=True)
-class Conventions:
-    """How to read the cells that could be read both ways."""
-
-    decimal: str = "."
-    day_first: bool = False
-    decimal_forced: bool = False
-    # For a model that stored no unit or offset: no duration, bound, percent format or time zone.
-    literal: bool = False
-
-
-@dataclass(frozen=True)
 class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
@@ -86,51 +77,48 @@ class WrittenColumn:
 def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
     """Read a column as the type that its cells show. The sample only rules types out."""
     if not conventions.decimal_forced and _are_code_lists(sample(column.written)):
-        text = _text(trim(column.written))
-        text.notes.append("seems to hold lists of codes. If 2,4 is a number, set the decimal mark")
-        return text
+        note = "seems to hold lists of codes. If 2,4 is a number, set the decimal mark"
+        return _text(trim(column.written), note)
     if (typed := _bare_numbers(column, conventions)) is not None:
         return _numbers_or_codes(column, column.written, typed)
     cells = trim(column.written)
-    some = sample(cells)
-    some = some.filter(~matches(some, f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"))
-    if len(some) == 0:
-        some = sample(cells.filter(~matches(cells, MISSING)))
+    sampled = sample(cells)
+    sampled = sampled.filter(~matches(sampled, NO_VALUE))
+    if len(sampled) == 0:
+        sampled = sample(cells.filter(~matches(cells, MISSING)))
 
-    def common(pattern: str) -> bool:
-        return len(some) > 0 and bool(matches(some, pattern).mean() >= 0.4)
+    def is_common(pattern: str) -> bool:
+        return len(sampled) > 0 and bool(matches(sampled, pattern).mean() >= 0.4)
 
-    if ends := _worded_ends(cells, some):
+    if ends := _worded_ends(cells, sampled):
         return _scale_with_ends(cells, ends)
-    if compound := compound_in(some):
-        if are_times_of_day(some, column.name):
-            text = _text(cells)
-            text.notes.append("seems to hold times of day. Set its type to number to get seconds")
-            return text
+    if compound := compound_in(sampled):
+        if are_times_of_day(sampled, column.name):
+            return _text(cells, "seems to hold times of day. Set its type to number to get seconds")
         typed = read_compound(as_array(cells), compound)
-    elif common(f"{NUMBER}|{WITH_UNIT}"):
-        if matches(some, BOUND).all():  # <50 and >=50 are two categories.
+    elif is_common(f"{NUMBER}|{WITH_UNIT}"):
+        if matches(sampled, BOUND).all():  # <50 and >=50 are two categories.
             return _text(cells)
-        if len(cells) > BLOCK_CELLS and column.stored is None and _shows_codes(some, conventions):
+        is_long_text = len(cells) > LONG_COLUMN and column.stored is None
+        if is_long_text and _shows_codes(sampled, conventions):
             return _text(cells)
         typed = _numbers_or_codes(column, cells, _numbers(column, cells, conventions))
         if typed.type.kind == "text":
             return typed
-    elif common(DATE):
+    elif is_common(DATE):
         typed = read_dates(cells, conventions.day_first)
-    elif common(BOOLEAN):
+    elif is_common(BOOLEAN):
         typed = _booleans(cells, TRUE, FALSE)
     else:
         return _text(cells)
-    words = cells.take(typed.strays) if len(typed.strays) else some[:0]
+    words = cells.take(typed.unreadable) if len(typed.unreadable) else sampled[:0]
     words = words.filter(~matches(words, FAILED))
-    if _are_slips(words, typed.values):
+    if _are_typos(words, typed.values):
         return typed
-    text = _text(cells)
-    if len(words) and typed.type.kind == "number":
-        examples = quoted(words.unique()[:3].to_pylist())
-        text.notes.append(f"holds both numbers and text such as {examples}, and was read as text")
-    return text
+    if len(words) == 0 or typed.type.kind != "number":
+        return _text(cells)
+    examples = quoted(words.unique()[:3].to_pylist())
+    return _text(cells, f"holds both numbers and text such as {examples}, and was read as text")
 
 
 def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> TypedColumn:
@@ -144,37 +132,37 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
         if not conventions.literal and (compound := compound_in(sample(cells))):
             return read_compound(cells, compound)
         typed = _bare_numbers(column, conventions) or _numbers(column, cells, conventions)
-        if len(typed.strays) == 0:
+        if len(typed.unreadable) == 0:
             return typed
         others = _booleans(cells, TRUE, FALSE).values.cast(typed.values.type)
     else:
         typed = read_dates(cells, conventions.day_first, by_the_clock=conventions.literal)
-        if len(typed.strays) == 0:
+        if len(typed.unreadable) == 0:
             return typed
         others = dates_from_numbers(as_floats(_numbers(column, cells, conventions).values))
         if others.null_count < len(others):
             typed.notes.append("has numbers, read as years, as 20240131 or as spreadsheet days")
-    typed.values, typed.strays = pc.coalesce(typed.values, others), typed.strays[:0]
-    return note_unread(typed, cells)
+    typed.values, typed.unreadable = pc.coalesce(typed.values, others), typed.unreadable[:0]
+    return record_unread(typed, cells)
 
 
-def _are_code_lists(some: pa.Array) -> bool:
+def _are_code_lists(sampled: pa.Array) -> bool:
     """Whether cells such as 2,4 are the boxes that someone ticked, and no decimal fractions."""
-    if not contains_any(some, ",") or not matches(some, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
+    if not contains_any(sampled, ",") or not matches(sampled, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
         return False
-    ticks = [[int(code) for code in cell.split(",")] for cell in some.unique().to_pylist()]
-    lists = [codes for codes in ticks if len(codes) > 1]
-    first_codes = {codes[0] for codes in ticks}
+    code_lists = [[int(code) for code in cell.split(",")] for cell in sampled.unique().to_pylist()]
+    lists = [codes for codes in code_lists if len(codes) > 1]
+    first_codes = {codes[0] for codes in code_lists}
     shares_codes = np.mean([codes[-1] in first_codes for codes in lists]) >= 0.5
     # Five fractions all rise from digit to digit, as ticked boxes do, once in some thirty times.
     all_rise = all(codes == sorted(set(codes)) for codes in lists)
     return bool(len(lists) >= 5 and shares_codes and all_rise)
 
 
-def _worded_ends(cells: pa.Array, some: pa.Array) -> dict[str, int]:
+def _worded_ends(cells: pa.Array, sampled: pa.Array) -> dict[str, int]:
     """The number for each end of a scale such as Not at all likely, 1, 2 … 9, Extremely likely."""
-    is_step = matches(some, r"^\d$")
-    if not is_step.any() or len(some.unique()) > 15:
+    is_step = matches(sampled, r"^\d$")
+    if not is_step.any() or len(sampled.unique()) > 15:
         return {}
     levels = cells.drop_null().unique().to_pylist()
     steps = [int(level) for level in levels if re.fullmatch("[0-9]{1,2}", level)]
@@ -210,20 +198,21 @@ def with_codes(cells: pa.Array, labels: tuple[tuple[str, str], ...]) -> pa.Array
     return pc.coalesce(pa.array(codes).take(pc.index_in(trim(cells), pa.array(words))), cells)
 
 
-def _text(cells: pa.Array) -> TypedColumn:
+def _text(cells: pa.Array, *notes: str) -> TypedColumn:
     if not stays_below(cells):
         # Texts that look the same are the same: é in one or two code points, and either space.
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
-    return TypedColumn(cells, ColumnType("text"))
+    return TypedColumn(cells, ColumnType("text"), notes=list(notes))
 
 
 def _booleans(cells: pa.Array, true: tuple[str, ...], false: tuple[str, ...]) -> TypedColumn:
     keys = pc.utf8_lower(cells)
     yes, no = (as_mask(pc.is_in(keys, pa.array(words))) for words in (true, false))
-    return note_unread(TypedColumn(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
+    return record_unread(TypedColumn(pa.array(yes, mask=~(yes | no)), ColumnType("boolean")), cells)
 
 
 def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> TypedColumn | None:
+    """The column's numbers, if all are stored as such or written in plain digits."""
     decimal = conventions.decimal
     if column.stored is not None:
         if column.stored.null_count > column.written.null_count:
@@ -238,58 +227,59 @@ def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> TypedColum
 
 
 def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Conventions) -> np.ndarray:
-    """A workbook's numbers in the unit that most of their formats show, which `typed` learns."""
+    """A workbook's numbers in the unit that most formats show, which is recorded in `typed`."""
     values = as_floats(column.stored)
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
     places = sample(pa.array(filled)).to_numpy()
-    some, numbers = as_array(column.written).take(places), values[places]
-    if not matches(some, r"[^-+\d.e]").any():
+    sampled, numbers = as_array(column.written).take(places), values[places]
+    if not matches(sampled, r"[^-+\d.e]").any():
         return values
-    percent = matches(some, "%")
-    if 2 * percent.sum() > len(some):
+    percent = matches(sampled, "%")
+    if 2 * percent.sum() > len(sampled):
         typed.type = replace(typed.type, unit="%")
-        shown = as_floats(read_numbers(some, some, ".", forced=True).values)
+        shown = as_floats(read_numbers(sampled, sampled, Conventions(decimal_forced=True)).values)
         # A format may also append the sign as mere text, to a number that is 5.9 already.
         is_text = np.allclose(shown[percent], numbers[percent], atol=0)
         return values if is_text else as_percentages(values)
-    if matches(some, CURRENCY).any():
-        take_signs(column.written, values, typed)
-    for unit, count in units_in(some).most_common(1):
-        if 2 * count > len(some):
+    if matches(sampled, CURRENCY).any():
+        take_sign_as_unit(column.written, values, typed)
+    for unit, count in units_in(sampled).most_common(1):
+        if 2 * count > len(sampled):
             typed.type = replace(typed.type, unit=unit)
     return values
 
 
 def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -> TypedColumn:
-    decimal, forced, literal = conventions.decimal, conventions.decimal_forced, conventions.literal
+    """Read a column as numbers, by the quickest way that fits. `cells` are its trimmed cells."""
     cells = as_array(cells)
     if column.stored is not None:
         # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
         rest = null_unless(cells, as_mask(column.stored.is_null()))
-        typed = read_numbers(column.written, rest, decimal, forced=forced, literal=literal)
+        typed = read_numbers(column.written, rest, conventions)
         stored = _as_shown(column, typed, conventions)
         typed.values = narrowest(np.where(np.isnan(stored), as_floats(typed.values), stored))
         return typed
-    if is_repetitive(column.written):
+    if is_repetitive(column.written):  # Each different cell is then read once.
         encoded = as_array(column.written).dictionary_encode()
         typed = _numbers(WrittenColumn(encoded.dictionary), trim(encoded.dictionary), conventions)
-        is_stray = np.isin(np.arange(len(typed.values)), typed.strays)
-        typed.strays = np.flatnonzero(as_mask(pa.array(is_stray).take(encoded.indices)))
+        is_unreadable = np.isin(np.arange(len(typed.values)), typed.unreadable)
+        typed.unreadable = np.flatnonzero(as_mask(pa.array(is_unreadable).take(encoded.indices)))
         typed.values = typed.values.take(encoded.indices)
         return typed
     # Most untidy columns are bare numbers but for padding and a few markers or words.
     digits = null_unless(cells, matches(cells, r"\d"))
     bare = _bare_numbers(WrittenColumn(digits), conventions)
     if bare is not None:
-        note_unread(bare, cells)
+        record_unread(bare, cells)
         dashes = any(marker in "-–—" for marker in bare.markers)
-        if not dashes and not matches(cells.take(bare.strays), f"{MONEY_DASH}|[０-９]").any():
+        if not dashes and not matches(cells.take(bare.unreadable), f"{MONEY_DASH}|[０-９]").any():
             return bare
-    return read_numbers(column.written, cells, decimal, forced=forced, literal=literal)
+    return read_numbers(column.written, cells, conventions)
 
 
 def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: TypedColumn) -> TypedColumn:
+    """The column as text if its digits are codes. Otherwise `typed`, with any warnings added."""
     if typed.values.null_count == len(typed.values):
         return typed
     numbers = typed.values.to_numpy(zero_copy_only=False)
@@ -308,10 +298,13 @@ def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: TypedColumn
     return typed
 
 
-def _shows_codes(some: pa.Array, conventions: Conventions) -> bool:
-    """Whether a sample is enough to tell, which spares a long column its reading as numbers."""
-    column = WrittenColumn(some)
-    return _numbers_or_codes(column, some, _numbers(column, some, conventions)).type.kind == "text"
+def _shows_codes(sampled: pa.Array, conventions: Conventions) -> bool:
+    """Whether the sample holds codes, which spares a long column its reading as numbers."""
+    column = WrittenColumn(sampled)
+    return (
+        _numbers_or_codes(column, sampled, _numbers(column, sampled, conventions)).type.kind
+        == "text"
+    )
 
 
 def _are_codes(
@@ -324,14 +317,14 @@ def _are_codes(
         return True
     if low >= 10**8 and matches(sample(cells), r"^\+\d").all():
         return True
-    if len(typed.strays) and low >= 1000 and len(str(int(low))) == len(str(int(high))):
+    if len(typed.unreadable) and low >= 1000 and len(str(int(low))) == len(str(int(high))):
         code = rf"^[\pL-]{{0,4}}\d{{{len(str(int(low)))}}}[\pL-]{{0,4}}$"
-        return bool(matches(cells.take(typed.strays), code).mean() >= 0.5)
+        return bool(matches(cells.take(typed.unreadable), code).mean() >= 0.5)
     return False
 
 
-def _are_slips(words: pa.Array, values: pa.Array) -> bool:
-    """Whether the cells that do not fit are slips in a typed column, not a sign of a text one."""
+def _are_typos(words: pa.Array, values: pa.Array) -> bool:
+    """Whether the cells that do not fit are typos, and no sign that the column is text."""
     fitting: int = len(values) - values.null_count
     if fitting == 0 or len(words) == 0:
         return fitting > 0

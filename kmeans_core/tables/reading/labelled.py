@@ -225,7 +225,7 @@ def _as_times(numbers: pd.Series, display: str) -> pd.Series | None:
 
 
 def _tidy(labels: Labels) -> Labels:
-    """In the order of the codes. Codes that share a label, such as -, are told apart."""
+    """The labels in the order of their codes. Codes that share one, such as -, are told apart."""
     uses = Counter(label.strip().lower() for label in labels.values())
     return {
         code: label if uses[label.lower()] == 1 else f"{label} ({_spelled(code)})"
@@ -235,7 +235,7 @@ def _tidy(labels: Labels) -> Labels:
 
 
 def _declared_missing(values: pd.Series, metadata: Any, column: str) -> np.ndarray:
-    """SPSS declares ranges of codes; Stata has .a to .z, which arrive as letters among numbers."""
+    """Which values the file declares missing: by ranges in SPSS, and as .a to .z in Stata."""
     missing = values.isin(metadata.missing_user_values.get(column, []))
     for span in metadata.missing_ranges.get(column, []):
         if isinstance(span["lo"], str):
@@ -255,7 +255,7 @@ def _missing_among(labels: Labels, metadata: Any, column: str) -> list[Any]:
 
 
 def _cells(values: pd.Series, labels: Labels) -> pa.Array:
-    """With the reason why a value is missing, which the typed column has lost."""
+    """The cells with the code or label of each missing value, which the typed column has lost."""
     if not labels and values.dtype.kind in "if":
         return pa.array(values, from_pandas=True)
     texts = {}

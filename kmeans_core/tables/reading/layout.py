@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,6 @@ import pyarrow.compute as pc
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.grid import (
     MARGIN_ROWS,
-    Body,
     Grid,
     Remarks,
     Shapes,
@@ -23,7 +23,7 @@ from kmeans_core.tables.reading.grid import (
 )
 from kmeans_core.tables.reading.header import (
     COMMENT,
-    RULE,
+    UNDERLINE,
     Header,
     could_be_data,
     find_header,
@@ -39,24 +39,28 @@ NOTE_OPENING = (
     r"(?i)(?:data )?(?:sources?|notes?|footnotes?|quellen?|anmerkung(?:en)?|stand|fuente|notas?"
     r"|fonte|bron|legend|key|n\.?b\.?|注|来源|(?:last )?(?:updated|generated|exported|created)"
     r"(?: on| by| at)?) ?[:：]|©|copyright |\(\d+ rows?(?: affected)?\)$|completion time:"
-    rf"|{RULE}$|```$"
+    rf"|{UNDERLINE}$|```$"
 )
-MARKED = r"(?:\(\w{1,2}\)|\[\w{1,2}\]|\w{1,2}\)|[*†‡¹²³]+) ?\S+ \S"
+FOOTNOTE_MARK = r"(?:\(\w{1,2}\)|\[\w{1,2}\]|\w{1,2}\)|[*†‡¹²³]+) ?\S+ \S"
 GAPS_LOOKED_AT = 5
 NO_ROWS = "The file has column names but no rows of data below them."
 FOOTNOTE = "a possible footnote"
 
 
 @dataclass(frozen=True)
-class Layout:
-    body: Body
+class Body:
+    """The table's rows of data under its column names, before they are typed."""
+
+    cells: pa.Table
+    stored: Mapping[str, pa.Array]  # by column, the values that a workbook stores as numbers
+    rows: np.ndarray  # each row's number in the file, from 1
     header_row: int  # from 1; 0 if there is none
-    footnotes: dict[int, str]  # by position, the rows that may be notes, with that reason
+    footnotes: list[int]  # the positions of the rows that may be notes
     questions: dict[str, str]  # by column, the question that a survey tool wrote below its name
     headings: dict[str, str]  # by column, the file's own heading where the name differs from it
 
 
-def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> Layout:
+def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> Body:
     rows = _filled_rows(grid.cells)
     if len(rows) == 0:
         raise InputError("The file is empty: none of its cells holds anything.")
@@ -71,45 +75,42 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> Layout:
         )
         rows = rows[:end]
     filled, rows = rows, _without_repeated_headers(grid, header, rows, remarks)
-    rows, doubtful = _without_footnotes(grid, rows, remarks)
+    rows, footnotes = _without_footnotes(grid, rows, remarks)
     if len(rows) <= rows[-1] - rows[0]:
         empty = np.setdiff1d(np.arange(rows[0], rows[-1]), filled, assume_unique=True)
         if len(empty):
             remarks.notes.append(f"Skipped empty {name_rows(empty + 1)} of the file.")
+
     cells = select_rows(grid.cells, rows)
     written = _fit_names(grid, header, cells, rows, remarks)
-    kept = [place for place, name in enumerate(written) if name or _has_values(cells[place])]
-    check_size(len(rows), len(kept))
-    if not kept:
+    used = [place for place, name in enumerate(written) if name or _has_values(cells[place])]
+    check_size(len(rows), len(used))
+    if not used:
         raise InputError(NO_ROWS)
-    names, notes = unique_names(_tidy(written[place]) for place in kept)
-    remarks.notes += notes if header.row is not None else []
-    stored = {
-        name: grid.stored[place].take(rows)
-        for name, place in zip(names, kept, strict=True)
-        if place in grid.stored
-    }
-    body = Body(cells.select(kept).rename_columns(names), stored, rows + 1)
-    number = 0 if header.row is None else header.row + 1
-    by_place = dict(zip(kept, names, strict=True))
-    headings = {}
-    if header.row is not None and not header.joined and written[0] == header.names[0]:
-        headings = {name: grid.cells[at][header.row].as_py() or "" for at, name in by_place.items()}
-    return Layout(
-        body,
-        number,
-        dict.fromkeys(doubtful, FOOTNOTE),
-        _questions(grid, header, by_place),
+    names, notes = unique_names(_tidy(written[place]) for place in used)
+    places = dict(zip(names, used, strict=True))
+    headings, questions = {}, {}
+    if header.row is not None:
+        remarks.notes += notes
+    if header.row is not None and not header.joined:
+        if written[0] == header.names[0]:  # Otherwise the names were moved, past R's row names.
+            headings = {n: grid.cells[at][header.row].as_py() or "" for n, at in places.items()}
+        if header.body > header.row + 1:
+            questions = _questions(row_texts(grid.cells, header.row + 1), places)
+    return Body(
+        cells.select(used).rename_columns(names),
+        {name: grid.stored[at].take(rows) for name, at in places.items() if at in grid.stored},
+        rows + 1,
+        0 if header.row is None else header.row + 1,
+        footnotes,
+        questions,
         {name: heading for name, heading in headings.items() if heading != name},
     )
 
 
-def _questions(grid: Grid, header: Header, names: dict[int, str]) -> dict[str, str]:
+def _questions(second_row: tuple[str, ...], places: dict[str, int]) -> dict[str, str]:
     """Sentences in the header's second row, where they say more than names such as Q1_2 do."""
-    if header.row is None or header.joined or header.body < header.row + 2:
-        return {}
-    texts = row_texts(grid.cells, header.row + 1)
-    below = {name: _tidy(texts[place]) for place, name in names.items()}
+    below = {name: _tidy(second_row[place]) for name, place in places.items()}
     longer = {name: text for name, text in below.items() if len(text) > len(name)}
     return longer if any(len(text.split()) > 3 for text in longer.values()) else {}
 
@@ -127,7 +128,7 @@ def _has_values(cells: pa.ChunkedArray) -> bool:
 
 
 def _filled_rows(cells: pa.Table) -> np.ndarray:
-    """Each column is asked only about the rows that all the earlier ones left blank."""
+    """The rows that hold anything. Each column is searched only where the others are blank."""
     fullest, *others = sorted(cells.columns, key=lambda column: column.null_count)
     if cells.num_rows and fullest.null_count == 0 and is_trimmed(fullest):
         return np.arange(cells.num_rows, dtype=np.int32)
@@ -141,14 +142,14 @@ def _filled_rows(cells: pa.Table) -> np.ndarray:
 
 
 def _header(grid: Grid, first: int, given_row: int | None, remarks: Remarks) -> Header:
-    """`first` is the first row that holds anything."""
+    """The header that was given or found. `first` is the first row that holds anything."""
     openings = grid.cells[0].slice(first, 5 * MARGIN_ROWS).combine_chunks()
     comments = int(matches(openings, f"^{COMMENT.pattern}").argmin())
     count = comments + rows_to_look_at(grid.cells.num_columns)
     head, rows = first_table(Shapes.of(grid.cells.slice(first, count)))
     header = find_header(head, rows)
     # Naming the row that was found keeps its units and groups, but not what may be a row of data.
-    may_hold_data = header.doubtful is not None or head.counts[header.body - 1] == 1
+    may_hold_data = header.doubtful is not None or head.cell_count[header.body - 1] == 1
     if given_row == 0:
         header = Header(header.top, header.top)
     elif given_row is not None and (given_row - 1 - first != header.row or may_hold_data):
@@ -166,7 +167,7 @@ def _header(grid: Grid, first: int, given_row: int | None, remarks: Remarks) -> 
 
 def _explain(head: Shapes, header: Header, first: int, remarks: Remarks) -> None:
     """Say what became of the rows above the data. `head` begins at row `first` of the file."""
-    if above := np.flatnonzero(head.counts[: header.top]).tolist():
+    if above := np.flatnonzero(head.cell_count[: header.top]).tolist():
         texts = quoted(map(head.line, above), most=2)
         plain = [row for row in above if not is_comment(head, row)]
         is_sure = not any(is_data(head, row) for row in plain) and not holds_table(head, plain)
@@ -201,7 +202,7 @@ def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
 def _without_footnotes(
     grid: Grid, rows: np.ndarray, remarks: Remarks
 ) -> tuple[np.ndarray, list[int]]:
-    """The rows above the plain notes, and the places of those among them that may be notes too."""
+    """The rows above the sure footnotes, and the positions among them of any possible ones."""
     last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
     cells = select_rows(grid.cells, last)
     used = [place for place, column in enumerate(cells.columns) if column.null_count < len(last)]
@@ -221,7 +222,7 @@ def _without_footnotes(
 def _without_repeated_headers(
     grid: Grid, header: Header, rows: np.ndarray, remarks: Remarks
 ) -> np.ndarray:
-    """Files that were joined end to end repeat their header."""
+    """The rows without the copies of the header, which files that were joined end to end have."""
     if header.row is None or sum(map(bool, header.names)) < 2:
         return rows
     copies = np.ones(grid.cells.num_rows, bool)
@@ -288,31 +289,38 @@ def _second_table(cells: pa.Table, rows: np.ndarray, names: tuple[str, ...]) -> 
         below = rows[start : start + min(4, len(above))]
         # The rows above come last, because the last rows decide what a column holds.
         near = Shapes.of(select_rows(cells, np.concatenate([below, above])))
-        row = int((near.counts[: len(below)] > 1).argmax())  # A title may stand above the names.
+        row = int(
+            (near.cell_count[: len(below)] > 1).argmax()
+        )  # A title may stand above the names.
         words = near.texts[row, near.is_misfit[row]]
-        is_names = len(set(words)) == len(words) > 0 and not near.values[row]
+        is_names = len(set(words)) == len(words) > 0 and not near.value_count[row]
         is_repeat = near.words(row) == [name for name in names if name]
         is_other = not is_repeat and (len(words) > 1 or set(words) <= set(names))
-        has_values = row + 1 < len(below) and near.values[row + 1]
-        if is_names and is_other and has_values and near.counts[row] > 1:
+        has_values = row + 1 < len(below) and near.value_count[row + 1]
+        if is_names and is_other and has_values and near.cell_count[row] > 1:
             return int(start)
     return None
 
 
 def _footnotes(tail: Shapes, rows: np.ndarray, is_short: np.ndarray) -> tuple[int, list[int]]:
-    """How many of the last rows are plain notes, and which rows above those may be notes.
+    """How many of the last rows are surely notes, and which rows above those may be notes.
 
     A row with a label and no values is data, unless it opens like a note or has two other signs
-    of one. With a single sign it is doubtful. `rows` are the rows' numbers in the file.
+    of one. With a single sign it is doubtful. `rows` are the rows' numbers in the file, and
+    `is_short` marks those that were written with fewer cells than the others.
     """
     count, width = tail.shapes.shape
     has_value_columns = tail.value_columns.any()
 
     def could_be_note(row: int) -> bool:
-        if re.match(NOTE_OPENING, tail.line(row)) and (tail.counts[row] == 1 or has_value_columns):
-            return not tail.values[row] or tail.counts[row] <= 2 < width
-        is_sparse = tail.counts[row] <= max(1, width // 3) or (is_short[row] and has_value_columns)
-        return bool(is_sparse and not tail.values[row] and (width > 1 or has_value_columns))
+        if re.match(NOTE_OPENING, tail.line(row)) and (
+            tail.cell_count[row] == 1 or has_value_columns
+        ):
+            return not tail.value_count[row] or tail.cell_count[row] <= 2 < width
+        is_sparse = tail.cell_count[row] <= max(1, width // 3) or (
+            is_short[row] and has_value_columns
+        )
+        return bool(is_sparse and not tail.value_count[row] and (width > 1 or has_value_columns))
 
     start = count
     while start > 1 and could_be_note(start - 1):
@@ -321,12 +329,12 @@ def _footnotes(tail: Shapes, rows: np.ndarray, is_short: np.ndarray) -> tuple[in
     is_double_spaced = start > 2 and (np.diff(rows[:start]) > 1).mean() > 0.5
     for row in range(start, count):
         line, column = tail.line(row), tail.filled[row].argmax()
-        if re.match(NOTE_OPENING, line) or COMMENT.match(line) or re.match(MARKED, line):
+        if re.match(NOTE_OPENING, line) or COMMENT.match(line) or re.match(FOOTNOTE_MARK, line):
             return count - row, doubtful
         longest = max(map(len, tail.texts[:start, column]))
         is_sentence = len(line.split()) >= 4 and len(tail.texts[row, column]) > 1.5 * longest
         is_apart = rows[row] - rows[row - 1] > 1 and not is_double_spaced
-        is_misplaced = width > 1 and tail.counts[row] == 1 and tail.is_misfit[row, 0]
+        is_misplaced = width > 1 and tail.cell_count[row] == 1 and tail.is_misfit[row, 0]
         signs = np.count_nonzero([is_sentence, is_apart, is_misplaced])
         if signs > 1:
             return count - row, doubtful

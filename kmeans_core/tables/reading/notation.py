@@ -5,7 +5,7 @@ Cells that differ only in their digits are written alike, so one of each such sh
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, cast, get_args
 
@@ -18,7 +18,6 @@ from kmeans_core.tables.reading.numbers import COMPOUNDS, PART_SIZES, digits_pat
 from kmeans_core.tables.reading.strings import (
     PADDING,
     as_array,
-    as_mask,
     contains_any,
     matches,
     text_bytes,
@@ -26,7 +25,7 @@ from kmeans_core.tables.reading.strings import (
     trim,
 )
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.table import ColumnType, Table
+from kmeans_core.tables.table import ColumnType, Kind, Table
 from kmeans_core.tables.values import SECONDS_A_DAY, values_of
 
 # A whole amount, the parts of a date (hour_pm is on the 12-hour clock), and those of a duration
@@ -70,7 +69,7 @@ class CellLayout:
 
 @dataclass(frozen=True)
 class Notation:
-    """At its defaults: plain numbers, ISO dates or text, under the column's own name."""
+    """How a column's cells are written. The defaults mean plain numbers, ISO dates or text."""
 
     heading: str | None = None
     padding: str = ""  # beyond spaces
@@ -85,7 +84,10 @@ class Notation:
     unread: int = 0  # the cells that none of the above accounts for
 
     def misleads(self, dialect: str) -> bool:
-        """Any import may take 1.200 for a fraction, but few guess at times, or at dates."""
+        """Whether this database may import the column as other values.
+
+        Any may take 1.200 for a fraction, but few guess at times, or at dates.
+        """
         is_date = any("day" in layout.parts for layout in self.layouts)
         guessers = ("duckdb",) if is_date else ("duckdb", "spark")
         return self.misleading and ("." in self.groups or dialect in guessers)
@@ -99,7 +101,7 @@ ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[-+]\d
 
 
 def notations_of(table: Table, names: Iterable[str]) -> dict[str, Notation]:
-    """For those of the named columns that are not written plainly."""
+    """The notation of each of the named columns that is not written plainly."""
     notations = {
         name: _notation(table, name) for name in dict.fromkeys(names) if name in table.types
     }
@@ -132,12 +134,12 @@ def _notation(table: Table, name: str) -> Notation:
         raw = stored.to_numpy(zero_copy_only=False)[~absent]
         notation = replace(notation, fractions=bool((np.abs(raw) < np.abs(values) / 10).any()))
     notation = _with_layouts(notation, cells, values, column_type)
-    misleading = table.source.format == "text" and _may_mislead(notation, cells, table, name)
+    misleading = table.source.format == "text" and _may_mislead(notation, cells, column_type.kind)
     return replace(notation, misleading=misleading)
 
 
 def _is_bare(written: pa.Array, decimal: str, values: int) -> bool:
-    """A quick test for the commonest column: every cell is a plain number."""
+    """Whether every cell is a plain number, which is the commonest case and quick to test."""
     signs = b"0123456789-." if decimal == "." else b"0123456789-"
     if values < len(written) - written.null_count:
         return False
@@ -156,21 +158,23 @@ def _commonest(cells: pa.Array) -> tuple[list[str], int]:
 def _with_layouts(
     notation: Notation, cells: pa.Array, values: Floats, column_type: ColumnType
 ) -> Notation:
+    """The notation with the layouts of these filled cells, and the oddities that fit none."""
     shapes = translate(cells, NINES).dictionary_encode()
     codes = shapes.indices.to_numpy()
     examples = np.zeros(len(shapes.dictionary), np.intp)
     examples[codes] = np.arange(len(codes))
     examples[codes[values != 0]] = np.flatnonzero(values)  # A zero would hide its factor.
-    is_native = matches(cells.take(examples), ISO if column_type.kind == "date" else PLAIN_NUMBER)
+    is_plain = matches(cells.take(examples), ISO if column_type.kind == "date" else PLAIN_NUMBER)
     if column_type.kind == "number" and column_type.decimal == ",":
-        is_native &= matches(shapes.dictionary, r"^-?9+$")
+        is_plain &= matches(shapes.dictionary, r"^-?9+$")
+    layout_of = _date_layout if column_type.kind == "date" else _amount_layout
     layouts: dict[tuple[object, ...], CellLayout] = {}
     months: dict[str, int] = {}
-    groups, is_read = set[str](), is_native.copy()
+    groups, is_read = set[str](), is_plain.copy()
     ranked = np.argsort(-np.bincount(codes, minlength=len(examples)), kind="stable")
-    for shape in ranked[~is_native[ranked]][:MOST_SHAPES]:
+    for shape in ranked[~is_plain[ranked]][:MOST_SHAPES]:
         text, value = cells[examples[shape]].as_py(), float(values[examples[shape]])
-        layout = (_date if column_type.kind == "date" else _amount)(text, value, column_type)
+        layout = layout_of(text, value, column_type)
         if layout is None or not all(layout.texts[1:-1]):
             continue
         key = layout.texts, layout.parts
@@ -185,9 +189,11 @@ def _with_layouts(
     rest = cells.filter(~is_read[codes])
     odd, unread = _commonest(rest)
     places = pc.index_in(pa.array(odd, pa.string()), rest).to_numpy()
-    # The likely variants of what was seen, such as a first negative amount, come after it.
-    for variant in [variant for layout in layouts.values() for variant in _variants(layout)]:
-        layouts.setdefault((variant.texts, variant.parts), variant)
+    for layout in list(layouts.values()):  # A later table may have the first negative amount.
+        before, after = layout.texts[0], layout.texts[-1]
+        if layout.parts == ("number",) and layout.factor > 0 and not re.search("[<>≤≥+]", before):
+            negative = CellLayout((f"-{before}", after), layout.parts, -layout.factor)
+            layouts.setdefault((negative.texts, negative.parts), negative)
     return replace(
         notation,
         groups="".join(sorted(groups)),
@@ -198,7 +204,7 @@ def _with_layouts(
     )
 
 
-def _amount(text: str, value: float, column_type: ColumnType) -> CellLayout | None:
+def _amount_layout(text: str, value: float, column_type: ColumnType) -> CellLayout | None:
     for compound in COMPOUNDS:
         for form in compound.forms if compound.unit == column_type.unit else ():
             if match := re.match(form, text, re.ASCII):
@@ -212,11 +218,12 @@ def _amount(text: str, value: float, column_type: ColumnType) -> CellLayout | No
     if not (match := re.fullmatch(pattern, text, re.ASCII)):
         return None
     size = float(re.sub(rf"[^0-9{column_type.decimal}]", "", match["number"]).replace(",", "."))
-    factor = float(f"{value / size:.12g}") if size else -1.0 if re.search("[-−(]", text) else 1.0
+    sign = -1.0 if re.search("[-−(]", text) else 1.0
+    factor = float(f"{value / size:.12g}") if size else sign
     return replace(_layout(match, {}), factor=factor) if math.isfinite(factor) else None
 
 
-def _date(text: str, days: float, column_type: ColumnType) -> CellLayout | None:
+def _date_layout(text: str, days: float, column_type: ColumnType) -> CellLayout | None:
     if re.fullmatch(r"[12][0-9]{7}", text):
         return CellLayout(("", ""), ("packed",))
     if not (match := next(filter(None, (re.match(f, text) for f in dates.FORMS)), None)):
@@ -225,14 +232,13 @@ def _date(text: str, days: float, column_type: ColumnType) -> CellLayout | None:
     names = dict(zip(("first", "next"), order, strict=True))
     if len(match["year"]) == 2:
         names["year"] = "short_year"
-    if half := match.groupdict().get("half"):
+    groups = match.groupdict()
+    if half := groups.get("half"):
         names["hour"] = f"hour_{half.lower()}"
+    if column_type.offset is None or not (groups.get("side") or groups.get("zone")):
+        return _layout(match, names)
     clock = dates.read_dates(pa.array([text]), column_type.day_first, by_the_clock=True).values
     seconds = clock.cast(pa.int64())[0].as_py() / 1e6
-    if column_type.offset is None or not (
-        match.groupdict().get("side") or match.groupdict().get("zone")
-    ):
-        return _layout(match, names)
     return replace(_layout(match, names), shift=float(round(days * SECONDS_A_DAY - seconds)))
 
 
@@ -249,15 +255,10 @@ def _layout(match: re.Match[str], names: dict[str, str]) -> CellLayout:
     return CellLayout(texts, tuple(part for *_, part in spans))
 
 
-def _variants(layout: CellLayout) -> Iterator[CellLayout]:
-    before, *rest = layout.texts
-    if layout.parts == ("number",) and layout.factor > 0 and not re.search("[<>≤≥+]", before):
-        yield replace(layout, texts=(f"-{before}", *rest), factor=-layout.factor)
-
-
-def _may_mislead(notation: Notation, cells: pa.Array, table: Table, name: str) -> bool:
+def _may_mislead(notation: Notation, cells: pa.Array, kind: Kind) -> bool:
+    """Whether a database that guesses the column's type may read other values than we did."""
     parts = [layout.parts for layout in notation.layouts]
-    if table.types[name].kind == "date":
+    if kind == "date":
         ordered = [order for order in parts if "day" in order and order[0] in ("day", "month")]
         if not ordered or all("name" in order for order in ordered):
             return False
@@ -265,6 +266,4 @@ def _may_mislead(notation: Notation, cells: pa.Array, table: Table, name: str) -
         return not is_proven or any("short_year" in order for order in ordered)
     if ("minutes", "seconds") in parts:  # 5:32 is taken for a time of day.
         return bool(matches(cells, r"^(?:[01]?\d|2[0-3]):").all())
-    return "." in notation.groups and bool(
-        as_mask(pc.match_substring_regex(cells, PLAIN_NUMBER)).all()
-    )
+    return "." in notation.groups and bool(matches(cells, PLAIN_NUMBER).all())

@@ -1,7 +1,6 @@
 """Reading numbers as people write them: 1.200,50 €, <1, $1.5M, 1:22:47 or 5 ft 11 in."""
 
 import re
-import string
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,16 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_core.tables.reading.strings import (
+    FAILED,
+    MISSING,
     SPACES,
+    Conventions,
     TypedColumn,
     as_array,
     as_floats,
     as_mask,
     contains_any,
-    fields_by_form,
+    groups_by_pattern,
     matches,
-    note_unread,
     null_unless,
+    record_unread,
     sample,
     stays_below,
     translate,
@@ -47,6 +49,8 @@ BOUND_SIGNS = "<≤>≥"
 BOUND = f"^[{BOUND_SIGNS}]=?{GAP}"
 BOUNDED = rf"{BOUND}(?:{CURRENCY})?-?[\d.,]*\d{GAP}(?:%|{CURRENCY}|{UNITS})?$"
 MONEY_DASH = f"^(?:{CURRENCY}{GAP}[-–—]+|[-–—]+{GAP}{CURRENCY})$"
+# Cells that say nothing of their column's type.
+NO_VALUE = f"(?:{MISSING})|(?:{FAILED})|{MONEY_DASH}"
 
 SWAP_MARKS = bytes.maketrans(b",.\0", b".,?")
 
@@ -55,7 +59,7 @@ DECIMAL = rf"\d+{FRACTION}"
 FEET, INCHES = "(?:['′’]|ft\\.?|feet)", "(?:[\"″”]|''|in\\.?|inch(?:es)?)"
 # The size of each part, in its column's unit.
 PART_SIZES = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "feet": 12, "inches": 1}
-LASTS = re.compile(
+DURATION_NAME = re.compile(
     r"(?i)durat|dauer|dur[ée]e|elapsed|length|total|spent|sleep|talk|pace|chip|hours|\bav[eg]"
 )
 # Most of what happens by the clock happens after six, and most timed things take less.
@@ -63,6 +67,7 @@ MORNING = 6
 
 
 def digits_pattern(decimal: str) -> str:
+    """A pattern for a number without a sign, with this decimal mark and any thousands marks."""
     mark, group = re.escape(decimal), f"[{OTHER_MARK[decimal]}{SPACES}'’]"
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
     if decimal == ".":  # Indian and Chinese groupings
@@ -97,12 +102,12 @@ DIGITS_ONLY = {
 
 
 def plain_numbers(cells: pa.Array, decimal: str) -> TypedColumn | None:
-    """The quick way, for a column of nothing but bare numbers. None for any other."""
-    some = sample(cells)
+    """A column of nothing but bare numbers, read by a quick cast. None for any other column."""
+    sampled = sample(cells)
     # A cast that fails is slow, so each is tried on the sample first.
-    if len(some) == 0 or not matches(some, rf"^-?\d*[{decimal}]?\d+(?:[eE][-+]?\d+)?$").all():
+    if len(sampled) == 0 or not matches(sampled, rf"^-?\d*[{decimal}]?\d+(?:[eE][-+]?\d+)?$").all():
         return None
-    cells, marked = as_array(cells), as_mask(pc.match_substring(some, decimal))
+    cells, marked = as_array(cells), as_mask(pc.match_substring(sampled, decimal))
     if not marked.any():
         with suppress(pa.ArrowInvalid):
             whole = cells.cast(pa.int64())
@@ -114,56 +119,49 @@ def plain_numbers(cells: pa.Array, decimal: str) -> TypedColumn | None:
         values = (cells if decimal == "." else translate(cells, SWAP_MARKS)).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    if not pc.all(pc.is_finite(values)).as_py() or matches(some, AMBIGUOUS)[marked].all():
+    if not pc.all(pc.is_finite(values)).as_py() or matches(sampled, AMBIGUOUS)[marked].all():
         return None
     return TypedColumn(values, ColumnType("number", decimal), proven=True)
 
 
-def read_numbers(
-    written: pa.Array, cells: pa.Array, decimal: str, *, forced: bool, literal: bool = False
-) -> TypedColumn:
-    """Read trimmed `cells`. Unless `forced`, `decimal` only settles what they leave open.
-
-    If `literal`, a bound or a cell in another unit than its column is a stray.
-    """
+def read_numbers(written: pa.Array, cells: pa.Array, conventions: Conventions) -> TypedColumn:
+    """Read `cells`, which are those `written` without their padding, as numbers."""
+    decimal, forced = conventions.decimal, conventions.decimal_forced
     typed = TypedColumn(cells, ColumnType("number", decimal), proven=forced)
-    texts, below = _narrow_digits(cells), None
-    if not literal:
-        texts, below = _without_bounds(texts, typed)
-    texts, ratios = _without_unit(texts, typed, literal)
+    texts, is_upper_bound = _ascii_digits(cells), np.zeros(len(cells), bool)
+    if not conventions.literal:
+        texts, is_upper_bound = _without_bounds(texts, typed)
+    texts, ratios = _without_unit(texts, typed, conventions.literal)
     texts, scales = _without_annotations(texts, typed)
     values = _values(texts, decimal) if forced else _likelier_values(texts, typed)
-    if scales is not None:
-        values = np.where(scales > 1, np.round(values * scales, 2), values)
-    if ratios is not None:
-        values *= ratios
-    if below is not None:
-        values[below & (values > 0)] /= 2
+    values[scales > 1] = np.round((values * scales)[scales > 1], 2)
+    values *= ratios
+    values[is_upper_bound & (values > 0)] /= 2  # As laboratories do.
     if (zero := _accounting_dashes(written, texts, values)).any():
         values[zero] = 0
         typed.notes.append("has the accounting dash, which was read as zero")
-    take_signs(texts, values, typed)
+    take_sign_as_unit(texts, values, typed)
     typed.values = narrowest(values)
-    return note_unread(typed, cells)
+    return record_unread(typed, cells)
 
 
 def _likelier_values(texts: pa.Array, typed: TypedColumn) -> np.ndarray:
-    """The values under the decimal mark that more cells demand. `typed` learns which, and why."""
+    """The values under the decimal mark that more cells demand, which is recorded in `typed`."""
     readings = {mark: _values(texts, mark) for mark in ".,"}
     fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
-    sole = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
+    demands = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
     decimal, other = typed.type.decimal, OTHER_MARK[typed.type.decimal]
-    if sole[other].sum() > sole[decimal].sum():
+    if demands[other].sum() > demands[decimal].sum():
         decimal, other = other, decimal
-    typed.type, typed.proven = replace(typed.type, decimal=decimal), bool(sole[decimal].any())
+    typed.type, typed.proven = replace(typed.type, decimal=decimal), bool(demands[decimal].any())
     differ = fits["."] & fits[","] & (readings["."] != readings[","])
     if not typed.proven and differ.any():
-        typed.doubt = texts[int(differ.argmax())].as_py()
-    if not sole[other].any():
+        typed.ambiguous = texts[int(differ.argmax())].as_py()
+    if not demands[other].any():
         return readings[decimal]
-    examples = quoted(texts[int(sole[mark].argmax())].as_py() for mark in ".,")
+    examples = quoted(texts[int(demands[mark].argmax())].as_py() for mark in ".,")
     typed.warnings.append(f"mixes decimal points and decimal commas ({examples}); both were read")
-    return np.where(sole[other], readings[other], readings[decimal])
+    return np.where(demands[other], readings[other], readings[decimal])
 
 
 def narrowest(values: np.ndarray) -> pa.Array:
@@ -191,8 +189,8 @@ def _values(texts: pa.Array, decimal: str) -> np.ndarray:
     return values
 
 
-def _narrow_digits(cells: pa.Array) -> pa.Array:
-    """Full-width digits and the typographic minus, as ASCII."""
+def _ascii_digits(cells: pa.Array) -> pa.Array:
+    """The cells with full-width digits and the typographic minus in ASCII."""
     if stays_below(cells):
         return cells
     if (wide := matches(cells, "[０-９]")).any():
@@ -200,10 +198,10 @@ def _narrow_digits(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(cells, "−", "-")
 
 
-def _without_bounds(cells: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray | None]:
-    """Take off the < of <1. Also gives the cells that had it; laboratories halve those."""
+def _without_bounds(cells: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray]:
+    """The cells without the sign of <1 or >100, and which of them had a <."""
     if not contains_any(cells, BOUND_SIGNS) or not (bounded := matches(cells, BOUNDED)).any():
-        return cells, None
+        return cells, np.zeros(len(cells), bool)
     below = bounded & matches(cells, "^[<≤]")
     for side, meaning in ((below, "half the bound"), (bounded & ~below, "the bound itself")):
         if side.any():
@@ -220,8 +218,8 @@ def units_in(cells: pa.Array) -> Counter[str]:
 
 def _without_unit(
     cells: pa.Array, typed: TypedColumn, literal: bool
-) -> tuple[pa.Array, np.ndarray | None]:
-    """Take off the unit that most numbers carry. Also gives the ratio to it of any cell's own."""
+) -> tuple[pa.Array, np.ndarray]:
+    """The cells without the unit that most carry, and what converts each one's number to it."""
 
     def without(unit: str) -> pa.Array:
         return pc.replace_substring_regex(
@@ -231,15 +229,16 @@ def _without_unit(
     def converts(other: str) -> bool:
         return other == unit or not (literal or ratio(other, unit) is None or shift(other, unit))
 
-    some = sample(cells)
-    if not (counts := units_in(some)):
-        return cells, None
+    sampled, ratios = sample(cells), np.ones(len(cells))
+    if not (counts := units_in(sampled)):
+        return cells, ratios
     unit = counts.most_common(1)[0][0]
-    if 2 * sum(counts[other] for other in filter(converts, counts)) <= matches(some, r"\d").sum():
-        return cells, None
+    convertible = sum(count for other, count in counts.items() if converts(other))
+    if 2 * convertible <= matches(sampled, r"\d").sum():
+        return cells, ratios
     typed.type = replace(typed.type, unit=unit)
     typed.notes.append(f"is in {quoted([unit])}, which was taken off the numbers")
-    cells, ratios = without(unit), np.ones(len(cells))
+    cells = without(unit)
     rest = cells.filter(matches(cells, r"\pL")).unique()
     others = {other: ratio(other, unit) for other in filter(converts, units_in(rest))}
     for other, size in others.items():
@@ -247,26 +246,26 @@ def _without_unit(
         ratios[as_mask(pc.not_equal(before, cells))] = size
     if converted := [other for other, size in others.items() if size != 1]:
         typed.notes.append(f"also has {quoted(converted)}, converted to {quoted([unit])}")
-    return cells, ratios if converted else None
+    return cells, ratios
 
 
-def _without_annotations(texts: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray | None]:
-    """Take off flags, and the M of $1.5M. Also gives what each number is to be multiplied by."""
+def _without_annotations(texts: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray]:
+    """The texts without flags or the M of $1.5M, and what each one's number is multiplied by."""
     annotated = texts.filter(matches(texts, f"{FLAGGED}|{SHORTENED}"))
     if matches(annotated, FLAGGED).any():
         typed.warnings.append("has flags or footnote marks after some numbers, which were ignored")
         texts = pc.replace_substring_regex(texts, rf"([\d%])(?:{FLAG})$", r"\1")
-    if not matches(annotated, SHORTENED).any():
-        return texts, None
-    typed.notes.append("has K, M, B or T after numbers, read as thousands, millions and so on")
     scales = np.ones(len(texts))
+    if not matches(annotated, SHORTENED).any():
+        return texts, scales
+    typed.notes.append("has K, M, B or T after numbers, read as thousands, millions and so on")
     for letter, power in POWERS.items():
         scales[as_mask(pc.ends_with(texts, letter))] = 10.0**power
     return pc.replace_substring_regex(texts, rf"(\d) ?(?:{POWER})$", r"\1"), scales
 
 
 def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -> np.ndarray:
-    """A dash is zero with a currency sign, in Excel's accounting padding, or among (negatives)."""
+    """The dashes that mean zero: with a currency sign, in Excel's padding, or among (5.00)."""
     zero: np.ndarray = np.isnan(values)
     if zero.any():
         rest = texts.filter(zero)
@@ -277,7 +276,7 @@ def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -
     return zero
 
 
-def take_signs(texts: pa.Array, values: np.ndarray, typed: TypedColumn) -> None:
+def take_sign_as_unit(texts: pa.Array, values: np.ndarray, typed: TypedColumn) -> None:
     """Make % or a currency the column's unit. A mix may not compare, and is warned of."""
     signed = matches(texts, f"%|{CURRENCY}") & ~np.isnan(values)
     if not signed.any():
@@ -298,16 +297,16 @@ def take_signs(texts: pa.Array, values: np.ndarray, typed: TypedColumn) -> None:
 
 @dataclass(frozen=True)
 class Compound:
+    """A kind of amount that is written in several parts, as 1:22:47 and 5 ft 11 in are."""
+
     unit: str
-    signs: str  # a column that has none of these is not looked at further
-    telling: str  # cells that can be nothing else; one must be there for the rest to count
-    forms: tuple[str, ...]
+    unmistakable: str  # a pattern for cells that can be nothing else, of which one is needed
+    forms: tuple[str, ...]  # patterns whose groups are named as in PART_SIZES
     note: str
 
 
 DURATION = Compound(
     "s",
-    ":hmsHMS",
     rf"(?i)^-?(?:\d+ days?,? )?\d+(?::[0-5]\d){{1,2}}{FRACTION}$"
     rf"|^p?(?:\d+ ?[dhm][a-z]*[ ,]*){{1,3}}{DECIMAL} ?[hms][a-z]*$|^p(?:\d+d)?t\d[\d.hms]+$",
     (
@@ -324,7 +323,6 @@ DURATION = Compound(
 )
 LENGTH = Compound(
     "in",
-    "'\"′’″”f",
     rf"^{DECIMAL} ?(?:[\"″”]|'')$|^\d ?{FEET}[ -]*(?:0?\d|1[01]){FRACTION} ?{INCHES}?$"
     rf"|^{DECIMAL}['′’]$",
     (
@@ -337,16 +335,13 @@ LENGTH = Compound(
 COMPOUNDS = (DURATION, LENGTH)
 
 
-def compound_in(some: pa.Array) -> Compound | None:
+def compound_in(sampled: pa.Array) -> Compound | None:
     """The kind of compound amount that a sample of filled cells is mostly made of."""
-    for compound in COMPOUNDS if contains_any(some, string.digits) else ():
-        if (
-            contains_any(some, compound.signs)
-            and (telling := matches(some, compound.telling)).any()
-        ):
-            fits = np.logical_or.reduce([matches(some, form) for form in compound.forms])
-            bare = matches(some, rf"^{DECIMAL}$")
-            if fits.mean() >= 0.4 and telling.sum() >= bare.sum():
+    for compound in COMPOUNDS:
+        if (unmistakable := matches(sampled, compound.unmistakable)).any():
+            fits = np.logical_or.reduce([matches(sampled, form) for form in compound.forms])
+            bare = matches(sampled, rf"^{DECIMAL}$")
+            if fits.mean() >= 0.4 and unmistakable.sum() >= bare.sum():
                 return compound
     return None
 
@@ -354,7 +349,7 @@ def compound_in(some: pa.Array) -> Compound | None:
 def read_compound(cells: pa.Array, compound: Compound) -> TypedColumn:
     encoded = cells.dictionary_encode()
     totals = np.full(len(encoded.dictionary), np.nan)
-    for places, fields in fields_by_form(encoded.dictionary, compound.forms):
+    for places, fields in groups_by_pattern(encoded.dictionary, compound.forms):
         parts = [
             as_floats(pc.replace_substring(fields[part], ",", ".")) * size
             for part, size in PART_SIZES.items()
@@ -369,13 +364,13 @@ def read_compound(cells: pa.Array, compound: Compound) -> TypedColumn:
     typed.notes.append(compound.note)
     if compound is DURATION and matches(sample(cells), r"^\d+:\d\d$").all():
         typed.notes.append("has one colon, taken to stand between minutes and seconds")
-    return note_unread(typed, cells)
+    return record_unread(typed, cells)
 
 
-def are_times_of_day(some: pa.Array, name: str) -> bool:
-    """09:30 may be a time or a duration. Nothing but the heading and the hours can tell."""
-    clock = some.filter(matches(some, r"^\d+:\d\d"))
-    if not len(clock) or LASTS.search(name) or matches(clock, r"^\d+:\d\d[.,]").any():
+def are_times_of_day(sampled: pa.Array, name: str) -> bool:
+    """Whether cells such as 09:30 are no durations, to judge by the heading and the hours."""
+    clock = sampled.filter(matches(sampled, r"^\d+:\d\d"))
+    if not len(clock) or DURATION_NAME.search(name) or matches(clock, r"^\d+:\d\d[.,]").any():
         return False
     hours = np.array([int(text.partition(":")[0][:9]) for text in clock.to_pylist()])
     return bool(hours.max() < 24 and np.median(hours) >= MORNING)

@@ -22,7 +22,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.tables.reading import columns
 from kmeans_core.tables.reading.conversion import retyped
 from kmeans_core.tables.reading.grid import LINES_TO_A_ROW, READABLE, Grid, Remarks, check_bytes
-from kmeans_core.tables.reading.layout import find_table
+from kmeans_core.tables.reading.layout import FOOTNOTE, find_table
 from kmeans_core.tables.reading.totals import find_totals, without_labels
 from kmeans_core.tables.table import Kind, Source, Table, check_columns, check_size, quoted
 
@@ -43,12 +43,18 @@ NOT_TABLES = {
     rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd": "an archive other than gzip or zip",
 }
 # Before release 13, a Stata file opens with its version, its byte order, a 1 and a 0.
-LABELLED = {rb"\$FL[23]@": "sav", rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta"}
+SIGNATURES = {
+    rb"\$FL[23]@": "sav",
+    rb"<stata_dta>|[h-s][\x01\x02]\x01\0": "dta",
+    rb"\xd0\xcf\x11\xe0": "xls",
+}
 WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 
 
 @dataclass
 class Overrides:
+    """What the caller of `read_table` set, checked and put in a standard spelling."""
+
     sheet: str | None
     header_row: int | None
     separator: str | None
@@ -107,13 +113,13 @@ def read_table(
     else:
         raise InputError(f"Expected a path or a file's bytes, not {type(path_or_bytes).__name__}.")
     remarks = Remarks()
-    data, kind = unpack(data)
-    if sheet is not None and kind in ("text", *TYPED_FORMATS):
+    data, file_format = unpack(data)
+    if sheet is not None and file_format in ("text", *TYPED_FORMATS):
         raise InputError(f"There is no sheet {quoted([sheet])}: the file is not a workbook.")
-    if kind in TYPED_FORMATS:
-        table = _typed_file(data, kind, name, overrides)
+    if file_format in TYPED_FORMATS:
+        table = _typed_file(data, file_format, name, overrides)
     else:
-        grid, source = _grid(data, kind, overrides, remarks)
+        grid, source = _grid(data, file_format, overrides, remarks)
         del data  # A large file's bytes make way for its numbers.
         table = _table(grid, source, name, overrides, remarks)
     if len(table.frame) > RELEASE_ROWS:
@@ -122,77 +128,80 @@ def read_table(
 
 
 def outline(file: bytes | Path) -> Source | None:
-    """Its format and any sheets. None if no other way of reading it could help."""
+    """A file's format and any sheets, for correcting it. None if no correction could help."""
     with suppress(InputError):
-        data, kind = unpack(load(file) if isinstance(file, Path) else file)
-        if kind in ("text", "sav", "dta"):
-            return Source(kind, header_row=0 if kind == "text" else None)
-        if kind != "parquet":
+        data, file_format = unpack(load(file) if isinstance(file, Path) else file)
+        if file_format in ("text", "sav", "dta"):
+            return Source(file_format, header_row=0 if file_format == "text" else None)
+        if file_format != "parquet":
             from kmeans_core.tables.reading.workbook import opened_workbook
 
-            with opened_workbook(data, kind) as book:
-                return Source(kind, sheets=tuple(book.sheet_names), header_row=0)
+            with opened_workbook(data, file_format) as book:
+                return Source(file_format, sheets=tuple(book.sheet_names), header_row=0)
     return None
 
 
 # Each format's libraries are imported only when a file needs them.
-def _grid(data: bytes, kind: str, overrides: Overrides, remarks: Remarks) -> tuple[Grid, Source]:
-    if kind == "text":
+def _grid(
+    data: bytes, file_format: str, overrides: Overrides, remarks: Remarks
+) -> tuple[Grid, Source]:
+    if file_format == "text":
         from kmeans_core.tables.reading.text import read_text, to_utf8
 
         data, encoding = to_utf8(data, overrides.encoding, remarks)
         grid, separator = read_text(data, overrides.separator, overrides.decimal, remarks)
-        return grid, Source(kind, encoding, separator)
+        return grid, Source(file_format, encoding, separator)
     from kmeans_core.tables.reading.workbook import read_workbook
 
-    grid, sheet, sheets = read_workbook(data, kind, overrides.sheet, remarks)
-    return grid, Source(kind, sheet=sheet, sheets=sheets)
+    grid, sheet, sheets = read_workbook(data, file_format, overrides.sheet, remarks)
+    return grid, Source(file_format, sheet=sheet, sheets=sheets)
 
 
-def _typed_file(data: bytes, kind: str, name: str, overrides: Overrides) -> Table:
-    if kind == "parquet":
+def _typed_file(data: bytes, file_format: str, name: str, overrides: Overrides) -> Table:
+    if file_format == "parquet":
         from kmeans_core.tables.reading.parquet import read_parquet
 
         table = read_parquet(data, name)
     else:
         from kmeans_core.tables.reading.labelled import read_labelled
 
-        table = read_labelled(data, name, kind, overrides.encoding)
+        table = read_labelled(data, name, file_format, overrides.encoding)
     check_columns(overrides.types, table.types)
     return retyped(table, overrides.types, overrides.decimal or ".")
 
 
 def _table(grid: Grid, source: Source, name: str, overrides: Overrides, remarks: Remarks) -> Table:
-    layout = find_table(grid, overrides.header_row, remarks)
-    body, header_row = layout.body, layout.header_row
+    body = find_table(grid, overrides.header_row, remarks)
     check_columns(overrides.types, body.cells.column_names)
-    typed = columns.type_columns(body, overrides.types, overrides.decimal, source.separator)
-    flagged = layout.footnotes | find_totals(body, typed.columns, remarks)
-    if flagged and (bare := without_labels(body, sorted(flagged))) is not body:
-        typed = columns.type_columns(bare, overrides.types, overrides.decimal, source.separator)
-    columns.remark_on(body, typed.columns, remarks)
+    options = overrides.types, overrides.decimal, source.separator
+    typed, decimal = columns.type_columns(body, *options)
+    flagged = dict.fromkeys(body.footnotes, FOOTNOTE) | find_totals(body, typed, remarks)
+    if flagged and (unlabelled := without_labels(body, sorted(flagged))) is not body:
+        typed, decimal = columns.type_columns(unlabelled, *options)
+    columns.remark_on(body, typed, remarks)
 
-    is_text = source.format == "text"
-    if is_text and [column.type.kind for column in typed.columns.values()] == ["text"]:
+    types = {heading: column.type for heading, column in typed.items()}
+    if source.format == "text" and [type_.kind for type_ in types.values()] == ["text"]:
         remarks.notes.append("Each line was read as one cell. If it holds more, set the separator.")
-    cells, stored = (body.cells, {}) if is_text else columns.sheet_cells(body, typed.columns)
-    types = {name: column.type for name, column in typed.columns.items()}
-    series = {column: columns.to_series(typed.columns.pop(column)) for column in types}
-    decimal = typed.decimal if is_text or typed.decimal == "," else overrides.decimal
+    if source.format == "text" or decimal == "," or overrides.decimal:
+        source = replace(source, decimal=decimal)
+    unsure = frozenset(heading for heading, column in typed.items() if column.unsure)
+    cells, stored = columns.sheet_cells(body, typed)
+    series = {heading: columns.to_series(typed.pop(heading)) for heading in types}
     return Table(
         pd.DataFrame(series, copy=False),
         cells,
         name,
-        {column: type_.measured(series[column]) for column, type_ in types.items()},
-        replace(source, decimal=decimal, header_row=header_row),
+        {heading: type_.measured(series[heading]) for heading, type_ in types.items()},
+        replace(source, header_row=body.header_row),
         tuple(remarks.notes),
         tuple(remarks.warnings),
         file_rows=body.rows,
-        unsure=typed.unsure,
+        unsure=unsure,
         flagged=dict(sorted(flagged.items())),
         stored=stored,
-        variable_labels=layout.questions,
-        headings=layout.headings,
+        variable_labels=body.questions,
+        headings=body.headings,
     )
 
 
@@ -232,16 +241,15 @@ def unpack(data: bytes) -> tuple[bytes, str]:
     for signature, what in NOT_TABLES.items():
         if re.match(signature, data, re.DOTALL):
             raise InputError(f"The file is {what}, not a table. {READABLE}")
-    for signature, kind in LABELLED.items():
+    for signature, file_format in SIGNATURES.items():
         if re.match(signature, data):
-            return data, kind
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        return data, "xls"
+            return data, file_format
     is_parquet = data.startswith(b"PAR1") and b"\0" in data[:99] + data[-8:]
     return data, "parquet" if is_parquet else "text"
 
 
 def _inflate(opener: Callable[[], IO[bytes] | gzip.GzipFile]) -> bytes:
+    """The unpacked bytes. A large archive is first measured without keeping them."""
     with opener() as stream:
         if len(start := stream.read(TRUSTED_BYTES)) < TRUSTED_BYTES:
             return start
@@ -259,7 +267,7 @@ def _workbook_format(data: bytes) -> str | None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()), " once unpacked")
         names = {name.lower().replace("\\", "/") for name in archive.namelist()}
-    return next((kind for part, kind in WORKBOOK_PARTS.items() if part in names), None)
+    return next((WORKBOOK_PARTS[part] for part in WORKBOOK_PARTS if part in names), None)
 
 
 def _only_member(data: bytes) -> bytes:

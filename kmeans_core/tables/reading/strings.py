@@ -1,4 +1,4 @@
-"""Small vectorised steps on Arrow arrays of cells, shared by every type of column."""
+"""Columns of cells as Arrow strings: vectorised steps on them, and the result of typing one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from kmeans_core.tables.table import ColumnType
 SPACES = " \u00a0\u2007\u2009\u202f\u3000"
 PADDING = SPACES + "\t\r\n\0\x1a\u200b\ufeff"
 SAMPLE = 400
-BLOCK_CELLS = 1 << 15  # cells, whose working arrays stay in the processor's cache
+LONG_COLUMN = 1 << 15  # Past this many cells, a pass over a whole column is worth avoiding.
 
 # How people and programs write "no value" among numbers, dates or true/false.
 MISSING = (
@@ -25,19 +25,30 @@ MISSING = (
 FAILED = r"(?i)^(?:[-+−]?(?:inf|infinity|∞)|#[\pL/0_]+[!?]|#{3,}|err:\d+)$"
 
 
+@dataclass(frozen=True)
+class Conventions:
+    """How to read the cells that could be read two ways."""
+
+    decimal: str = "."
+    day_first: bool = False
+    decimal_forced: bool = False  # The user set the mark, so the cells have no say in it.
+    # For a model that stored no unit or offset: apply no duration, bound, percent format or zone.
+    literal: bool = False
+
+
 @dataclass
 class TypedColumn:
-    """One column read as one type."""
+    """One column read as one type. Its notes and warnings follow the words Column “x”."""
 
     values: pa.Array  # null where missing
     type: ColumnType
-    # The cells themselves show the decimal mark or the day order.
-    proven: bool = False
-    # A cell that would mean something else under the other convention, if none proves this one.
-    doubt: str | None = None
-    # Positions of cells that hold something, but nothing of this type.
-    strays: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    markers: list[str] = field(default_factory=list)
+    proven: bool = False  # The cells themselves show the decimal mark or the day order.
+    # If they do not: a cell that would mean something else under the other convention.
+    ambiguous: str = ""
+    unsure: bool = False  # Nothing else in the file settles the convention either.
+    # The positions of cells that hold something, but nothing of this type.
+    unreadable: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    markers: list[str] = field(default_factory=list)  # such as NA, which were read as missing
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -75,18 +86,14 @@ def null_unless(cells: pa.Array, keep: np.ndarray) -> pa.Array:
     return cells if keep.all() else pc.if_else(pa.array(keep), cells, pa.scalar(None, cells.type))
 
 
+def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+    return [chunk for chunk in getattr(cells, "chunks", [cells]) if len(chunk)]
+
+
 def _offsets(texts: pa.Array) -> np.ndarray:
     """Where each text begins among the bytes, and the last one ends."""
     width = np.dtype(np.int64 if texts.type == pa.large_string() else np.int32)
     return np.frombuffer(texts.buffers()[1], width, len(texts) + 1, width.itemsize * texts.offset)
-
-
-def _byte_blocks(texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The texts' bytes and their `_offsets`, a piece at a time."""
-    for chunk in filter(len, getattr(texts, "chunks", [texts])):
-        data, bounds = np.frombuffer(chunk.buffers()[2] or b"", np.uint8), _offsets(chunk)
-        for at in range(0, len(chunk), BLOCK_CELLS):
-            yield data, bounds[at : at + BLOCK_CELLS + 1]
 
 
 def text_bytes(texts: pa.Array) -> pa.Buffer:
@@ -100,7 +107,8 @@ def text_bytes(texts: pa.Array) -> pa.Buffer:
 
 def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
     """Whether every byte is lower than this one. By default, whether the texts are ASCII."""
-    return all(data[at[0] : at[-1]].max(initial=0) < byte for data, at in _byte_blocks(texts))
+    pieces = (np.frombuffer(text_bytes(chunk), np.uint8) for chunk in _chunks(texts))
+    return all(piece.max(initial=0) < byte for piece in pieces)
 
 
 def contains_any(texts: pa.Array, characters: str) -> bool:
@@ -109,14 +117,14 @@ def contains_any(texts: pa.Array, characters: str) -> bool:
     return any(character.encode() in data for character in characters)
 
 
-def fields_by_form(
-    texts: pa.Array, forms: Sequence[str]
+def groups_by_pattern(
+    texts: pa.Array, patterns: Sequence[str]
 ) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
-    """For each pattern, the places of the texts that fit it first, and its groups in them."""
+    """For each pattern: the positions of the texts that fit it first, and its named groups."""
     left = np.arange(len(texts))
-    for form in forms:
-        if len(left) and (fits := matches(texts, form)).any():
-            extracted = pc.extract_regex(texts.filter(fits), form)
+    for pattern in patterns:
+        if len(left) and (fits := matches(texts, pattern)).any():
+            extracted = pc.extract_regex(texts.filter(fits), pattern)
             groups = (
                 null_unless(group, as_mask(pc.not_equal(group, "")))
                 for group in extracted.flatten()
@@ -126,7 +134,7 @@ def fields_by_form(
 
 
 def trim(cells: pa.Array) -> pa.Array:
-    """Without padding, and null where nothing else was there."""
+    """The cells without padding, and null where nothing else was there."""
     if len(cells) > SAMPLE and is_trimmed(cells):
         return cells
     trimmed = pc.utf8_trim(cells, PADDING)
@@ -135,15 +143,15 @@ def trim(cells: pa.Array) -> pa.Array:
 
 def is_trimmed(cells: pa.Array | pa.ChunkedArray) -> bool:
     """Whether every cell is null, or begins and ends with printable ASCII other than a space."""
-    count = 0
-    for data, bounds in _byte_blocks(cells):
+    for chunk in _chunks(cells):
+        data, bounds = np.frombuffer(chunk.buffers()[2] or b"", np.int8), _offsets(chunk)
         starts, ends = bounds[:-1], bounds[1:]
         if not (filled := starts != ends).all():
             starts, ends = starts[filled], ends[filled]
-        if any(data.view(np.int8).take(at).min(initial=33) <= 32 for at in (starts, ends - 1)):
+        has_empty_texts = len(starts) != len(chunk) - chunk.null_count
+        if has_empty_texts or any(data.take(at).min(initial=33) <= 32 for at in (starts, ends - 1)):
             return False
-        count += len(starts)
-    return bool(count == len(cells) - cells.null_count)
+    return True
 
 
 def is_repetitive(cells: pa.Array) -> bool:
@@ -159,21 +167,20 @@ def sample(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         is_few = len(cells) <= count
         return cells if is_few else cells.take(np.arange(count) * 2_147_483_647 % len(cells))
 
-    if len(cells) > BLOCK_CELLS:  # Chunk by chunk, since `take` would first join them all.
-        chunks = getattr(cells, "chunks", [cells])
-        shares = [spread(chunk, 1 + 2 * SAMPLE * len(chunk) // len(cells)) for chunk in chunks]
+    if len(cells) > LONG_COLUMN:  # Chunk by chunk, since `take` would first join them all.
+        shares = [spread(part, 1 + 2 * SAMPLE * len(part) // len(cells)) for part in _chunks(cells)]
         if len(some := pa.concat_arrays(shares).drop_null()) >= SAMPLE:
             return spread(some, SAMPLE)
     return spread(as_array(cells.drop_null()), SAMPLE)
 
 
-def note_unread(typed: TypedColumn, cells: pa.Array) -> TypedColumn:
-    """Sort the filled cells that gave no value into missing-value markers and strays."""
+def record_unread(typed: TypedColumn, cells: pa.Array) -> TypedColumn:
+    """Record which filled cells gave no value: markers such as NA, and unreadable ones."""
     if typed.values.null_count > cells.null_count:
         rest = np.flatnonzero(as_mask(pc.and_(cells.is_valid(), typed.values.is_null())))
         texts = cells.take(rest)
         marker = matches(texts, MISSING)
-        typed.strays, typed.markers = rest[~marker], texts.filter(marker).unique().to_pylist()
+        typed.unreadable, typed.markers = rest[~marker], texts.filter(marker).unique().to_pylist()
     return typed
 
 
@@ -206,7 +213,7 @@ def number_texts(numbers: pa.Array) -> pa.Array:
     return pc.coalesce(digits, null_unless(numbers, ~whole).cast(pa.string()))
 
 
-# Text that already looks guarded is guarded again, so that `unguard` undoes `guard` exactly.
+# Text that already looks guarded is guarded again, so that the reader can undo `guard` exactly.
 FORMULA = r"'*[=+\-@\t\r]"
 # These begin like a formula, but a spreadsheet shows them as they are.
 _PLAIN_NUMBER = r"^-([0-9]*[.,]?[0-9]+)?$"
@@ -230,19 +237,3 @@ def guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
     if not pc.any(needed).as_py():
         return texts
     return pc.if_else(needed, pc.binary_join_element_wise("'", texts, ""), texts)
-
-
-def unguard(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Take off the apostrophes that `guard` adds, and no others."""
-    if not pc.any(pc.starts_with(texts, "'")).as_py():
-        return texts
-    return pc.replace_substring_regex(texts, f"^'({FORMULA})", r"\1")
-
-
-def unwrap_texts(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Some programs write ="007" so that Excel keeps the zeros, and '-5' to guard a minus."""
-    if pc.any(pc.starts_with(texts, '="')).as_py():
-        texts = pc.replace_substring_regex(texts, '^="([^"]*)"$', r"\1")
-    if pc.any(pc.starts_with(texts, "'-")).as_py():
-        texts = pc.replace_substring_regex(texts, r"^'(-[\d.,]+)'$", r"\1")
-    return texts

@@ -1,4 +1,4 @@
-"""What calamine does not tell of a sheet: each cell's number format, and idle formulas.
+"""What calamine does not tell of a sheet: each cell's number format, and uncalculated formulas.
 
 openpyxl would, but benchmarks/writers.py shows what a second full parse costs. So only the
 styles are parsed, and a sheet is searched only if one of them matters.
@@ -32,15 +32,16 @@ TABLE, OFFICE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
 )
 # A number's kind and text, if that is a percentage, has zeros in front, or is more than a numeral.
-ODS_ODD = re.compile(
+ODS_FORMATTED = re.compile(
     rb'value-type="(percentage|currency|float)"[^>]*><text:p>(0\d+|[-\d., ]*[^-\d., <][^<]*)<'
 )
 XML_PIECE = 1 << 20
-RowList = list[int]
 
 
 @dataclass(frozen=True)
 class NumberFormat:
+    """What a spreadsheet shows around a number, and how it pads the digits."""
+
     before: str = ""
     after: str = ""
     width: int = 1  # digits before the point, at the least
@@ -71,7 +72,7 @@ class NumberFormat:
         return cls(width=len(digits)) if is_code else None
 
     def show(self, numbers: np.ndarray) -> pa.Array:
-        """As the spreadsheet would, except that no digit is rounded away."""
+        """The numbers as the spreadsheet shows them, except that no digit is rounded away."""
         sizes = np.abs(as_percentages(numbers) if self.percent else numbers)
         texts = number_texts(pa.array(sizes))
         if (tiny := as_mask(pc.match_substring(texts, "e"))).any():
@@ -92,12 +93,12 @@ class NumberFormat:
 
 @dataclass
 class SheetStyles:
-    """By column, the rows in question. Both count from 0."""
+    """By column, the rows with each format and those with uncalculated formulas, all from 0."""
 
-    formats: dict[int, dict[NumberFormat, RowList]] = field(
+    formats: dict[int, dict[NumberFormat, list[int]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
-    uncalculated: dict[int, RowList] = field(default_factory=dict)
+    uncalculated: dict[int, list[int]] = field(default_factory=dict)
 
 
 def sheet_styles(data: bytes, kind: str, sheet: str) -> SheetStyles:
@@ -121,46 +122,43 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
         for entry in style_sheet.iterfind("{*}numFmts/{*}numFmt")
     }
     formats = {
-        str(place): parsed
+        b"%d" % place: parsed
         for place, style in enumerate(style_sheet.iterfind("{*}cellXfs/{*}xf"))
         if (parsed := NumberFormat.parse(codes.get(int(style.get("numFmtId", 0)), "")))
     }
     # Libraries that write formulas without working them out ask the next reader to do so.
-    is_due = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr"))
+    asks_to_calculate = any(
+        c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr")
+    )
     entry = next(e for e in book.iterfind("{*}sheets/{*}sheet") if e.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     target = next(e for e in tree("xl/_rels/workbook.xml.rels") if e.get("Id") == link)
     part = parts[posixpath.normpath(posixpath.join("/xl", target.get("Target", "")))[1:].lower()]
 
-    styles = SheetStyles()
-    calculated: set[int] = set()
-    for piece in pieces(archive, part, b"row>") if formats or is_due else ():
-        has_formulas = is_due and b"f>" in piece
+    styles, calculated = SheetStyles(), set[int]()
+    for piece in pieces(archive, part, b"row>") if formats or asks_to_calculate else ():
+        has_formulas = asks_to_calculate and b"f>" in piece
         if not formats and not has_formulas:
             continue
         cells = pc.split_pattern(pa.array([piece], pa.binary()), b"c ").values
-        cell_styles = (
-            pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0].cast(pa.string())
-        )
+        cell_styles = pc.extract_regex(cells, r'^[^>]*\bs="(?P<style>\d+)"').flatten()[0]
         for style in formats.keys() & set(cell_styles.unique().to_pylist()):
-            for column, rows in _places(
-                cells.filter(as_mask(pc.equal(cell_styles, style)))
-            ).items():
+            styled = cells.filter(pc.equal(cell_styles, style))
+            for column, rows in _rows_by_column(styled).items():
                 styles.formats[column][formats[style]] += rows
         if has_formulas:
             formulas = cells.filter(matches(cells, r"^[^>]*><f[ >]"))
             has_result = matches(formulas, r"<v>(?:[^0<]|0[^<])")
-            calculated |= _places(formulas.filter(has_result)).keys()
-            for column, rows in _places(formulas).items():
+            calculated.update(_rows_by_column(formulas.filter(has_result)))
+            for column, rows in _rows_by_column(formulas).items():
                 styles.uncalculated.setdefault(column, []).extend(rows)
-    styles.uncalculated = {
-        c: rows for c, rows in styles.uncalculated.items() if c not in calculated
-    }
+    for column in calculated:  # One result other than 0 shows that the column was calculated.
+        del styles.uncalculated[column]
     return styles
 
 
-def _places(cells: pa.Array) -> dict[int, RowList]:
-    """From the XML of cells, which begins with their attributes."""
+def _rows_by_column(cells: pa.Array) -> dict[int, list[int]]:
+    """Where these cells stand, from their XML, which begins with their attributes."""
     addresses = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
     letters, numbers = addresses.flatten()
     rows = numbers.cast(pa.string()).cast(pa.int64()).to_numpy() - 1
@@ -191,9 +189,11 @@ def _xls(data: bytes, sheet: str) -> SheetStyles:
 
 
 def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
-    """OpenDocument keeps each cell as it is shown, so its format can be read off that."""
+    """The formats, from each cell's text as it is shown, which OpenDocument stores."""
     styles, part = SheetStyles(), archive.getinfo("content.xml")
-    shown = {cell for piece in pieces(archive, part, b"cell>") for cell in ODS_ODD.findall(piece)}
+    shown = {
+        cell for piece in pieces(archive, part, b"cell>") for cell in ODS_FORMATTED.findall(piece)
+    }
     if not any(_format_shown(text.decode(), kind.decode()) for kind, text in shown):
         return styles
     row, is_wanted = 0, False
@@ -218,9 +218,8 @@ def _ods_row(cells: Element, rows: range, styles: SheetStyles) -> None:
         width = int(cell.get(f"{TABLE}number-columns-repeated", 1))
         if cell.get(f"{OFFICE}value") is not None:
             shown = "".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
-            if parsed := _format_shown(
-                re.sub(r"[1-9]", "1", shown), cell.get(f"{OFFICE}value-type")
-            ):
+            shown = re.sub(r"[1-9]", "1", shown)  # Cells of one format then share a cache entry.
+            if parsed := _format_shown(shown, cell.get(f"{OFFICE}value-type")):
                 for place in range(column, column + width):
                     styles.formats[place][parsed] += rows
         column += width

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import filterfalse, islice
+from itertools import filterfalse, islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ import pyarrow.csv
 from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.dialect import (
-    UNIT,
+    UNIT_SEPARATOR,
     Dialect,
     find_dialect,
     sample_lines,
@@ -34,7 +35,7 @@ from kmeans_core.tables.reading.grid import (
     select_rows,
 )
 from kmeans_core.tables.reading.header import COMMENT
-from kmeans_core.tables.reading.strings import unguard, unwrap_texts
+from kmeans_core.tables.reading.strings import FORMULA
 from kmeans_core.tables.table import check_size, quoted
 
 UNICODE = ("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
@@ -64,8 +65,11 @@ CONTROL = rb"[^\t-\r -~]"  # as in UTF-16, or in what is no text
 IN_QUOTES = r'"[^"]*"'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
+TABLE_ROWS = "tr | row | thead/tr | tbody/tr | tfoot/tr"  # an XPath
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
+# How programs guard a cell against a spreadsheet, by its opening: ="007", '-5' and our '=1+1.
+GUARDS = {'="': '^="([^"]*)"$', "'-": r"^'(-[\d.,]+)'$", "'": f"^'({FORMULA})"}
 ACCENTED_WORD = r"(?<![A-Za-z])[A-Za-z]*[^\0-\x7f][^\0-@]*"
 
 
@@ -109,9 +113,7 @@ def read_text(
 ) -> tuple[Grid, str | None]:
     """The cells of UTF-8 text, and its separator."""
     if re.match(MARKUP, data):
-        from kmeans_core.tables.reading.workbook import read_markup
-
-        return read_markup(data, remarks), None
+        return _read_markup(data, remarks), None
     if re.match(JSON, data) or (re.match(JSON_ARRAY, data) and data[-99:].rstrip()[-1:] == b"]"):
         raise InputError(f"The file is JSON, not a table. {READABLE}")
     lines, has_quotes = _count_lines(data), b'"' in data
@@ -125,28 +127,35 @@ def read_text(
     if separator == " ":
         data = separate_spaced(data, _head(data))
     if separator in (" ", None):
-        dialect = replace(dialect, separator=UNIT)
+        dialect = replace(dialect, separator=UNIT_SEPARATOR)
     else:
         data = _close_gaps(data, dialect, remarks)
-    if spans_lines := _has_open_line(data, dialect):
-        data = _quote_strays(data, dialect)
-    grid = _split(data, _head(data), dialect, lines, spans_lines=spans_lines)
+    if spans_lines := _has_unpaired_quotes(data, dialect):
+        data = _escape_stray_quotes(data, dialect)
+    grid = _split(data, dialect, lines, spans_lines=spans_lines)
     if spans_lines:
         _warn_of_swallowed_rows(grid, dialect, remarks)
     if b"'" in data or (has_quotes and b"=" in data):
-        columns = [unguard(unwrap_texts(column)) for column in grid.cells.columns]
+        columns = [_unguarded(column) for column in grid.cells.columns]
         grid = replace(grid, cells=pa.table(columns, names=grid.cells.column_names))
     return grid, separator
 
 
-def _split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
-    """`head` is the start of `data`, and `spans_lines` says that a cell may hold a line break."""
-    filled = [row for row in _unquoted(head, dialect).splitlines() if row] or [""]
+def _unguarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    for opening, pattern in GUARDS.items():
+        if pc.any(pc.starts_with(cells, opening)).as_py():
+            cells = pc.replace_substring_regex(cells, pattern, r"\1")
+    return cells
+
+
+def _split(data: bytes, dialect: Dialect, lines: int, *, spans_lines: bool) -> Grid:
+    """The text as a grid. `spans_lines` says that a cell may hold a line break."""
+    filled = [row for row in _unquoted(_head(data), dialect).splitlines() if row] or [""]
     rows = list(islice(filterfalse(COMMENT.match, filled), MARGIN_ROWS)) or filled
     lengths = Counter(row.count(dialect.separator) + 1 for row in rows)
     usual = max(lengths, key=lambda length: lengths[length] * min(length, 3))
-    reaches = (row.rstrip(dialect.separator).count(dialect.separator) + 1 for row in rows)
-    width = max(usual, *reaches)
+    extents = (row.rstrip(dialect.separator).count(dialect.separator) + 1 for row in rows)
+    width = max(usual, *extents)
     if width > limits.MAX_COLUMNS:
         # Empty columns, which a sheet can leave up to its right edge, do not count.
         used = max(sum(map(bool, row.split(dialect.separator))) for row in rows)
@@ -165,7 +174,7 @@ def _split(data: bytes, head: str, dialect: Dialect, lines: int, *, spans_lines:
 
 
 def _unquoted(text: str, dialect: Dialect) -> str:
-    """With a letter in the place of each quoted cell."""
+    """The text with a letter in the place of each quoted cell."""
     q, before = dialect.quote, re.escape(dialect.separator) + r"\r\n"
     return re.sub(rf"{q}(?<![^{before}]{q})(?:[^{q}]++|{q}{q})*+{q}", "x", text)
 
@@ -200,10 +209,10 @@ def _parse(
 
 
 def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
-    """Arrow takes one length of row at a time, so each length is parsed apart."""
+    """The grid of a text whose rows differ in length. Arrow must parse each length apart."""
     odd: dict[int, dict[int, str]] = {}  # by length and place, the row's text
 
-    def set_apart(row: pyarrow.csv.InvalidRow) -> str:
+    def put_aside(row: pyarrow.csv.InvalidRow) -> str:
         length, text = row.actual_columns, row.text
         # Excel wraps only those lines in quotes that hold a quote themselves.
         if length == 1 and '""' in text and text[0] == text[-1] == '"':
@@ -213,7 +222,7 @@ def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
         odd.setdefault(length, {})[row.number - 1] = text
         return "skip"
 
-    parts = [_parse(data, dialect, usual, on_odd_row=set_apart)]
+    parts = [_parse(data, dialect, usual, on_odd_row=put_aside)]
     if max(odd, default=0) > SHEET_COLUMNS:
         check_size(0, max(odd))
     lengths = np.full(parts[0].num_rows + sum(map(len, odd.values())), usual)
@@ -248,7 +257,7 @@ def _count_lines(data: bytes) -> int:
 
 
 def _lines_are_wrapped(lines: list[str]) -> bool:
-    """Excel quotes whole lines when it has opened a file as one column and saves it again."""
+    """Whether each line is in quotes, as when Excel has saved a file it read as one column."""
     if len(lines) < 2 or not all(re.fullmatch(WRAPPED, line) for line in lines):
         return False
     return any(
@@ -273,7 +282,7 @@ def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
     return data
 
 
-def _has_open_line(data: bytes, dialect: Dialect) -> bool:
+def _has_unpaired_quotes(data: bytes, dialect: Dialect) -> bool:
     """Whether the quotation marks of some line do not pair up."""
     quote = dialect.quote.encode()
     if not (end := data.rfind(quote) + 1):
@@ -283,11 +292,13 @@ def _has_open_line(data: bytes, dialect: Dialect) -> bool:
     return marks.count(quote) > 2 * marks.count(2 * quote) or dialect.escape is not None
 
 
-def _quote_strays(data: bytes, dialect: Dialect) -> bytes:
+def _escape_stray_quotes(data: bytes, dialect: Dialect) -> bytes:
     """Make plain text of each quotation mark that opens a cell and would run on into other rows."""
     q, end = dialect.quote, re.escape(dialect.separator) + r"\r\n"
     inside = rf"(?:[^{q}\\]++|{q}{q}|\\{'.' if dialect.escape else ''})*+"
+    # A quote that is still open at the next line's first separator, or at the end of the text.
     runs_on = rf"{q}[^{q}\r\n]*+(?:\Z|[\r\n][^{q}{re.escape(dialect.separator)}]*+(?!{q}))"
+    # Separators and line ends, or a cell that is bare, well quoted or does not run on.
     sound = rf"[{end}]++|[^{q}][^{end}]*+|{q}{inside}{q}(?![^{end}])|(?!{runs_on}){q}{inside}{q}?"
     cells = re.compile(rf"(?s)((?:{sound})*+)({q}[^{end}]*+)?".encode())
     quote = q.encode()
@@ -295,7 +306,7 @@ def _quote_strays(data: bytes, dialect: Dialect) -> bytes:
 
 
 def _warn_of_swallowed_rows(grid: Grid, dialect: Dialect, remarks: Remarks) -> None:
-    """Two stray quotation marks make one cell of the rows between them."""
+    """Warn if two stray quotation marks have made one cell of the rows between them."""
     separators = grid.cells.num_columns - 1
     rest = f"(?:[^\r\n]*\\x{{{ord(dialect.separator):x}}})"
     for place, column in enumerate(grid.cells.columns if 0 < separators < 1000 else []):
@@ -311,3 +322,53 @@ def _warn_of_swallowed_rows(grid: Grid, dialect: Dialect, remarks: Remarks) -> N
                     "quotation marks around them."
                 )
                 return
+
+
+def _read_markup(data: bytes, remarks: Remarks) -> Grid:
+    """The largest table in a web page or Excel's XML, which sites save under the ending .xls."""
+    from lxml import etree  # Slow to import, and only for this format.
+
+    # This parser loads nothing that the markup links to.
+    page = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", remove_comments=True))
+    tables = [] if page is None else [table.xpath(TABLE_ROWS) for table in page.iter("table")]
+    tables = sorted((rows for rows in tables if len(rows) > 1), key=lambda t: -sum(map(len, t)))
+    if not tables:
+        raise InputError(f"The file is a web page or XML with no table in it. {READABLE}")
+    if len(tables) > 1:
+        remarks.warnings.append(f"Only the largest of the file's {len(tables)} tables was read.")
+    etree.strip_elements(page, "script", "style", "comment", with_tail=False)
+    for gap in page.iter("br", "p", "div"):
+        gap.tail = f" {gap.tail or ''}"
+    columns = list(zip_longest(*_markup_rows(tables[0]))) or [(None,)]
+    return Grid(pa.table({str(n): pa.array(cells, pa.string()) for n, cells in enumerate(columns)}))
+
+
+def _markup_rows(rows: list[Any]) -> list[list[str | None]]:
+    """The texts of the rows. A cell that spans rows is in each, and of columns only the first."""
+    lines: list[list[str | None]] = []
+    spanning: dict[int, tuple[int, str | None]] = {}  # by column: the last row reached, the text
+    for number, row in enumerate(rows):
+        line = {place: text for place, (last, text) in spanning.items() if number <= last}
+        place = 0
+        for cell in row.iterchildren("td", "th", "cell"):
+            place = max(place, _count_in(cell, "ss:index") - 1)
+            while place in line:
+                place += 1
+            written = "".join(cell.itertext()) if len(cell) else cell.text or ""
+            text = " ".join(written.split()) or None
+            down = _count_in(cell, "rowspan")
+            for _ in range(min(_count_in(cell, "colspan"), limits.MAX_COLUMNS)):
+                line[place] = text
+                if down > 1:
+                    spanning[place] = (number + down - 1, text)
+                place, text = place + 1, None
+            check_size(0, place)
+        lines.append([line.get(place) for place in range(max(line, default=-1) + 1)])
+        check_cells(len(rows), len(lines[-1]))
+    return lines
+
+
+def _count_in(cell: Any, attribute: str) -> int:
+    """The whole number in one of a cell's attributes, and at least 1."""
+    written = cell.get(attribute, "").strip()
+    return max(int(written[:9]), 1) if written.isdecimal() else 1

@@ -1,7 +1,7 @@
 """Flagging rows that sum up other rows: by arithmetic first, and by their labels second.
 
 Evidence is counted in bits: 10 bits is an agreement that an ordinary row shows once in 2^10 times.
-`values` are (rows, columns) with NaN where blank, and `hints` are the bits that each label adds.
+`values` are (rows, columns) with NaN where blank, and `label_bits` are what each row's label adds.
 """
 
 import re
@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmeans_core.tables.reading.grid import WORDS, Body, Remarks, Shapes, name_rows, select_rows
+from kmeans_core.tables.reading.grid import WORDS, Remarks, Shapes, name_rows, select_rows
+from kmeans_core.tables.reading.layout import Body
 from kmeans_core.tables.reading.strings import TypedColumn, as_mask, matches, null_unless
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import quoted
@@ -31,16 +32,16 @@ MENTIONS = rf"(?i)(?:^|[\s(])(?:{TOTAL}|{AVERAGE}|all|overall)(?:[\s:*()]|$)"
 # The bits that one total needs, that a chain of subtotals needs, and that each link costs it.
 # benchmarks/totals.py counts the false alarms and the misses that these give.
 TOTAL_BITS, CHAIN_BITS, LINK_BITS = 11.0, 14.0, 3.0
-# What a label adds if it is Total, has such a word, or is blank. None is enough: Total is a firm.
+# What a label adds if it is Total, has such a word, or is blank. Alone it never suffices.
 EXACT_BITS, MENTION_BITS, BLANK_BITS = 8.0, 6.0, 3.0
-# Subtotals belong to reports, which are no longer than this. A longer table shows only its ends.
+# Subtotals belong to reports, which are no longer than this. In longer tables only the ends count.
 REPORT_ROWS, END_ROWS = 50_000, 500
 # A subtotal is looked for in a short stretch of rows first, and then in longer ones.
 GROUP_SIZES = (64, 512, 8_192)
 # Rows that may lie between groups and be in no subtotal: a territory, or a grand total.
-OUTSIDERS = 2
+UNGROUPED_ROWS = 2
 FEWEST_PARTS = 10  # Among fewer rows, one may well be far larger than the others.
-LABEL_COLUMNS, NUMBER_COLUMNS = 4, 64
+LABEL_COLUMNS, NUMBER_COLUMNS = 4, 64  # How many of each are looked at, from the left.
 
 SUM, MEAN, LABELLED = "a total of other rows", "an average of other rows", "a summary, by its label"
 
@@ -52,7 +53,9 @@ def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks
     if not numbers or len(body.rows) < 3:
         return {}
     places, values = _rows_to_search(numbers[:NUMBER_COLUMNS])
-    names = [n for n, typed in columns.items() if typed.type.kind == "text" or len(typed.strays)]
+    names = [
+        n for n, typed in columns.items() if typed.type.kind == "text" or len(typed.unreadable)
+    ]
     labels = Labels(select_rows(body.cells.select(names[:LABEL_COLUMNS]), places), len(places))
 
     reasons: dict[int, str] = {}
@@ -63,7 +66,7 @@ def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks
 
     for direction in (1, -1):  # Totals stand below their parts, or above them.
         rows = unflagged()[::direction]
-        subtotals = rows[_subtotals(values[rows], labels.hints[rows])].tolist()
+        subtotals = rows[_subtotals(values[rows], labels.bits[rows])].tolist()
         if len(subtotals) > 1:
             reasons |= dict.fromkeys(subtotals, SUM)
         else:  # A lone total may open a block, which is judged as a whole.
@@ -84,13 +87,13 @@ def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks
         )
     for reason in dict.fromkeys(reasons.values()):
         listed = sorted(row for row in reasons if reasons[row] == reason)
-        is_sure = reason != LABELLED and bool(labels.hints[listed].all())
+        is_sure = reason != LABELLED and bool(labels.bits[listed].all())
         remarks.add(f"Flagged as {reason}: {named(listed)}.", sure=is_sure)
     return {int(places[row]): reasons[row] for row in sorted(reasons)}
 
 
 def _rows_to_search(numbers: list[pa.Array]) -> tuple[np.ndarray, Floats]:
-    """Their places in the table, and their values. One row stands for a long table's middle."""
+    """The positions and values of the rows to search. One row sums a long table's middle."""
     count = len(numbers[0])
     is_long = count > REPORT_ROWS
     places = np.r_[: END_ROWS + 1, count - END_ROWS : count] if is_long else np.arange(count)
@@ -103,7 +106,7 @@ def _rows_to_search(numbers: list[pa.Array]) -> tuple[np.ndarray, Floats]:
 
 
 class Labels:
-    """What the words in each row suggest."""
+    """What the text cells of each row suggest, and the `bits` of evidence that this is worth."""
 
     def __init__(self, cells: pa.Table, rows: int) -> None:
         self.columns = [column.combine_chunks() for column in cells.columns]
@@ -115,7 +118,7 @@ class Labels:
             if 0 < 3 * column.null_count < rows:
                 self.is_blank |= as_mask(column.is_null())
         signs = [self.is_total | self.is_average, self.mentions, self.is_blank]
-        self.hints = np.select(signs, [EXACT_BITS, MENTION_BITS, BLANK_BITS])
+        self.bits = np.select(signs, [EXACT_BITS, MENTION_BITS, BLANK_BITS])
 
     def _match(self, pattern: str, among: np.ndarray) -> np.ndarray:
         matched = np.zeros(len(among), bool)
@@ -149,11 +152,11 @@ class Parts:
 
 
 def _is_sum(row: Floats, sums: Floats) -> np.ndarray:
-    """Equal but for the rounding of each part, and not merely both zero."""
+    """Where the row equals the sums but for rounding, and not merely because both are zero."""
     return np.asarray(abs(row - sums) < np.minimum(0.02 * abs(row), 1 + 1e-3 * abs(row)))
 
 
-def _step(values: Floats) -> Floats:
+def _common_divisor(values: Floats) -> Floats:
     """By column, the largest number of which all the values are multiples, such as 0.01 or 50."""
     millionths = np.rint(np.fmin(np.fmax(abs(values), 0), 9e12) * 1e6).astype(np.int64)
     return np.asarray(np.gcd.reduce(millionths).clip(1) / 1e6)
@@ -166,8 +169,8 @@ def _collinear(values: Floats) -> np.ndarray:
     return np.asarray(abs(shares[:, :, None] - shares[:, None]).sum(axis=0) < 0.02)
 
 
-def _added_up(bits: Floats, row: Floats, collinear: np.ndarray) -> float:
-    """The bits of several columns, less the chance that comes of having all the row's to try."""
+def _combined_bits(bits: Floats, row: Floats, collinear: np.ndarray) -> float:
+    """The columns' bits together, less the chance that comes of trying each cell of the row."""
     tried = np.log2(np.count_nonzero(~np.isnan(row)))
     return float((np.fmax(bits - tried, 0) / collinear.sum(axis=0)).sum())
 
@@ -179,7 +182,7 @@ def _sum_bits(row: Floats, parts: Parts) -> float:
     if not summed.any():
         return 0.0
     totals, terms, errors = row[summed], parts.rows[:, summed], abs(row - parts.sums)[summed]
-    step, collinear = _step(np.vstack([terms[-50:], totals])), _collinear(terms)
+    step, collinear = _common_divisor(np.vstack([terms[-50:], totals])), _collinear(terms)
     bits = np.where(collinear, np.log2(abs(totals) / (2 * errors + step)), np.inf).min(axis=0)
     if collinear.all():
         # In a single column a few quantities add up easily, and 1, 2, 4, 8 nearly do.
@@ -187,7 +190,7 @@ def _sum_bits(row: Floats, parts: Parts) -> float:
         rounding = np.where(totals % 1 > 0, np.sqrt(parts.counts[summed]), 0.5) * step / 2
         if (errors > rounding).all():
             bits = np.minimum(bits, TOTAL_BITS) / 2
-    return _added_up(bits, row, collinear)
+    return _combined_bits(bits, row, collinear)
 
 
 def _mean_bits(row: Floats, parts: Parts) -> float:
@@ -201,9 +204,9 @@ def _mean_bits(row: Floats, parts: Parts) -> float:
     # The chance of a value at the mean, in a normal distribution or else in the column itself.
     deviations, count = parts.rows - means, len(parts.rows)
     width = np.sqrt(2 * np.pi * np.nansum(deviations**2, axis=0) / count)
-    step = np.maximum(_step(np.vstack([parts.rows[-50:], row])), last_digit)
+    step = np.maximum(_common_divisor(np.vstack([parts.rows[-50:], row])), last_digit)
     chance = np.maximum(step / width, ((parts.rows == row).sum(axis=0) - 1) / count)
-    return _added_up(-np.log2(chance[averaged]), row, _collinear(deviations[:, averaged]))
+    return _combined_bits(-np.log2(chance[averaged]), row, _collinear(deviations[:, averaged]))
 
 
 def _closing_block(values: Floats, labels: Labels, rows: np.ndarray) -> dict[int, str]:
@@ -220,7 +223,7 @@ def _closing_block(values: Floats, labels: Labels, rows: np.ndarray) -> dict[int
             as_sum, as_mean = _sum_bits(values[row], parts), _mean_bits(values[row], parts)
             # Only one row in so many is larger than all the others.
             bits = as_sum + as_mean + (min(np.log2(start + 1), 3) if as_sum else 0)
-            if bits and bits + labels.hints[row] - np.log2(length) >= TOTAL_BITS:
+            if bits and bits + labels.bits[row] - np.log2(length) >= TOTAL_BITS:
                 reasons[row] = SUM if as_sum else MEAN
         if reasons:
             block = [row for row in rows[start:].tolist() if labels.is_summary(row)]
@@ -228,73 +231,73 @@ def _closing_block(values: Floats, labels: Labels, rows: np.ndarray) -> dict[int
     return {}
 
 
-def _subtotals(values: Floats, hints: Floats) -> list[int]:
+def _subtotals(values: Floats, label_bits: Floats) -> list[int]:
     """Rows that each sum the group of rows before them, from the first row on, and their totals.
 
     Each group starts where the last one ended, so an ordinary table is given up after one try.
     """
-    links: list[list[int]] = []  # a subtotal, and any higher totals that follow it
+    chain: list[list[int]] = []  # Each link is a subtotal, and any higher totals that follow it.
     unsummed: list[list[int]] = [[], [], []]  # by level, the totals that no higher one has summed
-    start, scores = 0, [0.0]
+    start, scores = 0, [0.0]  # where the next group begins; the chain's bits at each length
     while scores[-1] > -CHAIN_BITS:
         # Beside subtotals that agree in many columns, one that agrees in few is a coincidence.
         least = max(LINK_BITS - 1, scores[-1] / len(scores) / 4)
-        if (subtotal := _next_subtotal(values[start:], hints[start:], least)) is None:
+        if (subtotal := _next_subtotal(values[start:], label_bits[start:], least)) is None:
             break
         link, bits = [start + subtotal[0]], subtotal[1]
         for level in unsummed:
             level.append(link[-1])
-            if (higher := _total_of(values, hints, level)) is None:
+            if (higher := _total_of(values, label_bits, level)) is None:
                 break
             link.append(higher[0])
             bits += higher[1]
             level.clear()
-        links.append(link)
+        chain.append(link)
         start = link[-1] + 1
         scores.append(scores[-1] + bits - LINK_BITS)
-    length = len(links) if start >= len(values) - OUTSIDERS else int(np.argmax(scores))
-    return [row for link in links[:length] for row in link] if scores[length] >= CHAIN_BITS else []
+    length = len(chain) if start >= len(values) - UNGROUPED_ROWS else int(np.argmax(scores))
+    return [row for link in chain[:length] for row in link] if scores[length] >= CHAIN_BITS else []
 
 
-def _next_subtotal(values: Floats, hints: Floats, least: float) -> tuple[int, float] | None:
-    """The likeliest row to close the group that `values` open with, and its bits."""
+def _next_subtotal(values: Floats, label_bits: Floats, least: float) -> tuple[int, float] | None:
+    """The likeliest row to sum the group that `values` open with, and its bits, above `least`."""
     best_row, best_bits = None, least
     for size in GROUP_SIZES:
         window = values[:size]
         filled = np.nan_to_num(window)
         sums_before = filled.cumsum(axis=0) - filled
-        for skipped in range(min(OUTSIDERS + 1, len(window))):
+        for skipped in range(min(UNGROUPED_ROWS + 1, len(window))):
             agreeing = _is_sum(window, sums_before - sums_before[skipped]).sum(axis=1)
             agreeing[: skipped + 2] = 0
             rows = np.flatnonzero(agreeing)
             for row in rows[np.argsort(-agreeing[rows], kind="stable")[:4]].tolist():
                 bits = _sum_bits(window[row], Parts.of(window[skipped:row]))
-                if bits and (bits := bits + hints[row] - 2 * skipped) > best_bits:
+                if bits and (bits := bits + label_bits[row] - 2 * skipped) > best_bits:
                     best_row, best_bits = row, bits
             if best_bits >= CHAIN_BITS:
                 break
         # The total of a group of one is a copy of its row.
         pair = np.flatnonzero(filled.any(axis=1))[:2]
         is_copy = len(pair) == 2 and np.array_equal(*filled[pair])
-        if is_copy and (best_row is None or (hints[pair[1]] and best_bits < CHAIN_BITS)):
-            return int(pair[1]), float(hints[pair[1]])
+        if is_copy and (best_row is None or (label_bits[pair[1]] and best_bits < CHAIN_BITS)):
+            return int(pair[1]), float(label_bits[pair[1]])
         if best_row is not None:
             return best_row, best_bits
         # Unless signs are mixed, a sum that has outgrown every value stays too large.
         largest = np.fmax.reduce(values[: GROUP_SIZES[-1]], axis=0, initial=-1)
-        if len(window) < size or (sums_before[-1] - sums_before[OUTSIDERS] > largest).all():
+        if len(window) < size or (sums_before[-1] - sums_before[UNGROUPED_ROWS] > largest).all():
             break
     return None
 
 
-def _total_of(values: Floats, hints: Floats, totals: list[int]) -> tuple[int, float] | None:
+def _total_of(values: Floats, label_bits: Floats, totals: list[int]) -> tuple[int, float] | None:
     """The row after these totals and any heading, if it sums them in turn, and its bits."""
     following = range(totals[-1] + 1, min(totals[-1] + 3, len(values)))
     row = next((row for row in following if not np.isnan(values[row]).all()), None)
     if row is None:
         return None
     if bits := _sum_bits(values[row], Parts.of(values[totals])):
-        bits += hints[row]
+        bits += label_bits[row]
     is_copy = len(totals) == 1 and np.array_equal(values[row], values[totals[0]], equal_nan=True)
     return (row, bits) if is_copy or bits >= TOTAL_BITS - LINK_BITS else None
 
@@ -302,13 +305,17 @@ def _total_of(values: Floats, hints: Floats, totals: list[int]) -> tuple[int, fl
 def _by_label(
     values: Floats, labels: Labels, rows: np.ndarray, file_rows: np.ndarray
 ) -> tuple[dict[int, str], list[int]]:
-    """Rows that look like totals but do not add up: those with a second sign, and the rest."""
+    """The rows that are labelled as totals but do not add up: those to flag, and those to keep.
+
+    A row is flagged if there is a second sign, such as its size or an empty row before it.
+    """
     is_lone_average = labels.is_average & (labels.is_average.sum() == 1)
-    called = labels.is_total | is_lone_average
-    plain = rows[~called[rows]]
+    is_called_total = labels.is_total | is_lone_average
+    ordinary = rows[~is_called_total[rows]]
     flagged, kept = {}, []
+    # The first or the last row may be about as large as all the others together.
     for row in rows[[0, -1]].tolist() if len(rows) > FEWEST_PARTS else []:
-        if not labels.hints[row]:
+        if not labels.bits[row]:
             continue
         sizes = abs(values[row])
         others = np.nansum(abs(values[rows]), axis=0) - sizes
@@ -317,13 +324,14 @@ def _by_label(
             flagged[row] = LABELLED
         elif outweighs and labels.is_blank[row] and labels.is_blank[rows].sum() == 1:
             flagged[row] = SUM
-    for row in rows[called[rows]][: 2 * END_ROWS].tolist() if len(plain) else []:
-        at = int(np.searchsorted(plain, row))
-        near, sizes = abs(values[plain[max(at - 100, 0) : at + 100]]), abs(values[row])
+    # Any row that is called a total may be larger than its neighbours, or stand apart.
+    for row in rows[is_called_total[rows]][: 2 * END_ROWS].tolist() if len(ordinary) else []:
+        at = int(np.searchsorted(ordinary, row))
+        near, sizes = abs(values[ordinary[max(at - 100, 0) : at + 100]]), abs(values[row])
         is_largest = _in_many_columns(sizes > np.fmax.reduce(near, axis=0), sizes)
-        is_outer = at in (0, len(plain))
+        is_outer = at in (0, len(ordinary))
         # Past the last row of data, an empty row or another total sets it apart.
-        is_apart = is_outer and abs(file_rows[row] - file_rows[plain[max(at - 1, 0)]]) > 1
+        is_apart = is_outer and abs(file_rows[row] - file_rows[ordinary[max(at - 1, 0)]]) > 1
         if (is_largest and len(near) >= FEWEST_PARTS) or is_apart or labels.is_blank[row]:
             flagged[row] = LABELLED
         elif (is_outer or labels.is_total.sum() > 1) and not np.isnan(sizes).all():
@@ -332,7 +340,7 @@ def _by_label(
 
 
 def _in_many_columns(holds: np.ndarray, row: Floats) -> bool:
-    """In a third of the row's filled cells: a total row has rates and means beside its sums."""
+    """Whether it holds in a third of the filled cells, since a total has rates beside its sums."""
     return bool(3 * holds.sum() >= np.count_nonzero(~np.isnan(row)) > 0)
 
 

@@ -93,7 +93,7 @@ def shift(source: str, target: str) -> float:
 
 
 def as_percentages(fractions: np.ndarray) -> np.ndarray:
-    """Rounded, so that 0.072 gives the very number that the text 7.2% does."""
+    """Fractions times 100, rounded so that 0.072 gives the very number that the text 7.2% does."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = fractions * 100
         return np.asarray(np.where(np.abs(fractions) < 10, np.round(scaled, 12), scaled))

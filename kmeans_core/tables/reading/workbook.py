@@ -1,7 +1,7 @@
 """Choosing a workbook's sheet and turning it into a grid of cells.
 
 calamine lays a sheet out as one full rectangle, and copies a shared text into every cell that uses
-it, so a small file can fill the memory. `check_workbook` refuses such a file before it is opened.
+it, so a small file can fill the memory. `_check_workbook` refuses such a file before it is opened.
 """
 
 import datetime
@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -24,17 +23,14 @@ from kmeans_core import limits
 from kmeans_core.errors import InputError
 from kmeans_core.tables.reading.grid import (
     MARGIN_ROWS,
-    READABLE,
     Grid,
     Remarks,
     check_bytes,
-    check_cells,
     name_rows,
 )
 from kmeans_core.tables.reading.strings import as_mask, null_unless, number_texts
 from kmeans_core.tables.reading.styles import (
     NumberFormat,
-    RowList,
     SheetStyles,
     column_number,
     pieces,
@@ -60,13 +56,13 @@ ODS_REPEAT = re.compile(rb"""(?:-repeated|text:c)=["'](\d{1,18})""")
 PASSWORD = "The workbook is protected by a password. Save a copy without one."
 DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it again."
 # A cell of text is less sign of data than a number is, since notes and contents are text too.
-TEXT_WEIGHT = 0.2
+TEXT_SCORE = 0.2
 ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
-TABLE_ROWS = "tr | row | thead/tr | tbody/tr | tfoot/tr"  # an XPath
 SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
 
 
-def check_span(rows: int, columns: int, filled: int) -> None:
+def _check_span(rows: int, columns: int, filled: int) -> None:
+    """Refuse a sheet whose rectangle is huge and mostly empty."""
     if rows * columns > max(SPARSE_CELLS, 10 * filled):
         raise InputError(
             f"A sheet spans {rows:,} rows and {columns:,} columns, past the limit of 1 GB once "
@@ -74,7 +70,7 @@ def check_span(rows: int, columns: int, filled: int) -> None:
         )
 
 
-def check_workbook(data: bytes) -> None:
+def _check_workbook(data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         shared = [
@@ -90,15 +86,16 @@ def check_workbook(data: bytes) -> None:
             elif part.filename == "content.xml" and part.compress_size < SMALL_PART:
                 _check_ods(pieces(archive, part, b"cell>"))
             elif not part.filename.lower().endswith("sharedstrings.xml"):
-                deque(pieces(archive, part, b""), maxlen=0)
+                deque(pieces(archive, part, b""), maxlen=0)  # Raises if it understates its size.
 
 
 def _check_xlsx(archive: zipfile.ZipFile, part: zipfile.ZipInfo, shared: list[int]) -> None:
+    """Refuse a sheet that would fill the memory. `shared` holds the shared texts' lengths."""
     with archive.open(part) as stream:
         declared = XLSX_SIZE.search(stream.read(4096))
     is_modest = declared and column_number(declared[1]) * int(declared[2]) <= SPARSE_CELLS
     may_span = part.compress_size < SMALL_PART or not is_modest
-    may_echo = max(shared, default=0) * part.file_size / SHORTEST_CELL > limits.MAX_BYTES
+    may_repeat_texts = max(shared, default=0) * part.file_size / SHORTEST_CELL > limits.MAX_BYTES
     rows = columns = filled = text = row_tags = 0
     for piece in pieces(archive, part, b"row>"):
         row_tags += piece.count(b"</row>")
@@ -108,15 +105,15 @@ def _check_xlsx(archive: zipfile.ZipFile, part: zipfile.ZipInfo, shared: list[in
             rows = max(rows, *map(int, set(numbers)))
             columns = max(columns, *map(column_number, set(letters)))
             filled += len(cells)
-        if may_echo:
+        if may_repeat_texts:
             uses = map(int, XLSX_SHARED.findall(piece))
             text += sum(shared[index] for index in uses if index < len(shared))
             check_bytes(text, " once unpacked")
-    check_span(rows, columns, filled)
+    _check_span(rows, columns, filled)
 
 
 def _check_ods(xml: Iterator[bytes]) -> None:
-    """One OpenDocument tag can repeat a row, a cell or a space any number of times."""
+    """Refuse sheets that would fill the memory: one tag can repeat a row, a cell or a space."""
     row = column = rows = columns = filled = text = 0
     height = width = 1
     for piece in xml:
@@ -135,16 +132,16 @@ def _check_ods(xml: Iterator[bytes]) -> None:
                     rows, columns, filled = row, max(columns, column), filled + 1
                     check_size(rows - MARGIN_ROWS, 0)
                     text += len(attributes) * height * width * (b"string-value" in attributes)
-                    check_span(rows, columns, filled)
+                    _check_span(rows, columns, filled)
         check_bytes(text, " once unpacked")
 
 
 @contextmanager
 def opened_workbook(data: bytes, kind: str) -> Iterator[calamine.CalamineWorkbook]:
-    """Whatever goes wrong while it is open becomes an `InputError`."""
+    """Open a workbook, and turn whatever goes wrong while it is open into an `InputError`."""
     try:
         if kind != "xls":
-            check_workbook(data)
+            _check_workbook(data)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             yield book
     except (InputError, KeyboardInterrupt, SystemExit):
@@ -160,9 +157,8 @@ def opened_workbook(data: bytes, kind: str) -> Iterator[calamine.CalamineWorkboo
 
 @dataclass(frozen=True)
 class Sheet:
-    name: str
     cells: calamine.CalamineSheet
-    weight: float
+    score: float  # roughly how many cells of data it has
 
 
 def read_workbook(
@@ -174,19 +170,19 @@ def read_workbook(
         names = tuple(sheet.name for sheet in sheets)
         shown = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
         offered = shown or names if wanted is None else [_named(wanted, names)]
-        sheet = _choose([_open(book, name, kind) for name in offered], remarks)
-        if sheet.cells.height == (XLS_ROWS if kind == "xls" else SHEET_ROWS):
+        sheet = _best_sheet([_open(book, name, kind) for name in offered], remarks)
+        if sheet.height == (XLS_ROWS if kind == "xls" else SHEET_ROWS):
             remarks.warnings.append(
-                f"The sheet is full, at {sheet.cells.height:,} rows, so more may have been cut "
+                f"The sheet is full, at {sheet.height:,} rows, so more may have been cut "
                 "off. Export the data as CSV or Parquet."
             )
         styles = sheet_styles(data, kind, sheet.name)
-        if idle := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
+        if rows := sorted(row + 1 for row in set().union(*styles.uncalculated.values())):
             remarks.warnings.append(
-                f"The formulas in {name_rows(idle)} of the sheet were never calculated, and "
+                f"The formulas in {name_rows(rows)} of the sheet were never calculated, and "
                 "count as missing. Open the workbook in a spreadsheet program and save it."
             )
-        return _grid(sheet.cells, kind, styles), sheet.name, names
+        return _grid(sheet, kind, styles), sheet.name, names
 
 
 def _named(wanted: str, names: Sequence[str]) -> str:
@@ -200,33 +196,33 @@ def _open(book: calamine.CalamineWorkbook, name: str, kind: str) -> Sheet:
     cells = book.get_sheet_by_name(name, load_merged_cells=kind != "ods")
     top = cells.to_python(nrows=max(10, 20_000 // max(cells.width, 1)), empty_as_none=True)
     rows = [[cell for cell in row if cell is not None] for row in top]
-    weight = sum(TEXT_WEIGHT if isinstance(c, str) else 1 for r in rows if len(r) > 1 for c in r)
+    score = sum(TEXT_SCORE if isinstance(c, str) else 1 for r in rows if len(r) > 1 for c in r)
     filled = sum(map(len, rows))
     scale = cells.height / max(len(top), 1)
     last_row, last_column = cells.end or (0, 0)
-    check_span(last_row + 1, last_column + 1, round(filled * scale))
-    return Sheet(name, cells, (weight + 0.01 * filled) * scale)
+    _check_span(last_row + 1, last_column + 1, round(filled * scale))
+    return Sheet(cells, (score + 0.01 * filled) * scale)
 
 
-def _choose(sheets: list[Sheet], remarks: Remarks) -> Sheet:
+def _best_sheet(sheets: list[Sheet], remarks: Remarks) -> calamine.CalamineSheet:
     """The sheet with the most data or, of several laid out alike, the first."""
-    sheets = [sheet for sheet in sheets if sheet.weight]
+    sheets = [sheet for sheet in sheets if sheet.score]
     if not sheets:
         raise InputError("The sheet is empty: none of its cells holds anything.")
-    largest = max(sheets, key=lambda sheet: sheet.weight)
+    largest = max(sheets, key=lambda sheet: sheet.score)
     alike = [
         sheet
         for sheet in sheets
-        if sheet.cells.width == largest.cells.width and sheet.weight >= 0.05 * largest.weight
+        if sheet.cells.width == largest.cells.width and sheet.score >= 0.05 * largest.score
     ]
     chosen = alike[0] if largest.cells.width > 3 else largest
     if others := [sheet for sheet in sheets if sheet is not chosen]:
-        rivals = [sheet for sheet in others if sheet.weight >= 0.5 * chosen.weight]
-        names = quoted(sheet.name for sheet in rivals or others)
+        rivals = [sheet for sheet in others if sheet.score >= 0.5 * chosen.score]
+        names = quoted(sheet.cells.name for sheet in rivals or others)
         rest = f"There is data in {names} too" if rivals else f"The workbook also has {names}"
-        sentence = f"Only sheet {quoted([chosen.name])} was read. {rest}."
+        sentence = f"Only sheet {quoted([chosen.cells.name])} was read. {rest}."
         remarks.add(sentence, sure=not rivals)
-    return chosen
+    return chosen.cells
 
 
 def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid:
@@ -237,10 +233,10 @@ def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid
             label = rows[top][left]
             for row in rows[top + 1 : bottom + 1] if isinstance(label, str) else []:
                 row[left] = label
-    for at, idle in styles.uncalculated.items():
-        for row in (rows[number] for number in idle if number < len(rows)):
-            if at < len(row):
-                row[at] = None
+    for at, uncalculated in styles.uncalculated.items():
+        for number in uncalculated:
+            if number < len(rows) and at < len(rows[number]):
+                rows[number][at] = None
     columns = {at: c for at, c in enumerate(zip(*rows, strict=True)) if c.count(None) < len(c)}
     check_size(0, len(columns))
     texts, stored = {}, {}
@@ -252,7 +248,7 @@ def _grid(sheet: calamine.CalamineSheet, kind: str, styles: SheetStyles) -> Grid
 
 
 def _column(
-    cells: Sequence[Any], formats: Mapping[NumberFormat, RowList]
+    cells: Sequence[Any], formats: Mapping[NumberFormat, list[int]]
 ) -> tuple[pa.Array, pa.Array | None]:
     """Each cell as text, and the values of those that are numbers."""
     is_number = np.array([type(cell) in (float, int) for cell in cells])
@@ -283,52 +279,3 @@ def _text(cell: object) -> str | None:
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
         return f"-{clock}" if cell.days < 0 else clock
     return str(cell).upper()
-
-
-def read_markup(data: bytes, remarks: Remarks) -> Grid:
-    """The largest table in a web page or Excel's XML, which sites save under the ending .xls."""
-    from lxml import etree  # Slow to import, and only for this format.
-
-    # This parser loads nothing that the markup links to.
-    page = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", remove_comments=True))
-    tables = [] if page is None else [table.xpath(TABLE_ROWS) for table in page.iter("table")]
-    tables = sorted((rows for rows in tables if len(rows) > 1), key=lambda t: -sum(map(len, t)))
-    if not tables:
-        raise InputError(f"The file is a web page or XML with no table in it. {READABLE}")
-    if len(tables) > 1:
-        remarks.warnings.append(f"Only the largest of the file's {len(tables)} tables was read.")
-    etree.strip_elements(page, "script", "style", "comment", with_tail=False)
-    for gap in page.iter("br", "p", "div"):
-        gap.tail = f" {gap.tail or ''}"
-    columns = list(zip_longest(*_markup_rows(tables[0]))) or [(None,)]
-    return Grid(pa.table({str(n): pa.array(cells, pa.string()) for n, cells in enumerate(columns)}))
-
-
-def _markup_rows(rows: list[Any]) -> list[list[str | None]]:
-    """A cell that spans rows belongs to each of them, and one that spans columns to the first."""
-    lines: list[list[str | None]] = []
-    spanning: dict[int, tuple[int, str | None]] = {}  # by column: the last row reached, the text
-    for number, row in enumerate(rows):
-        line = {place: text for place, (last, text) in spanning.items() if number <= last}
-        place = 0
-        for cell in row.iterchildren("td", "th", "cell"):
-            place = max(place, _attribute(cell, "ss:index") - 1)
-            while place in line:
-                place += 1
-            written = "".join(cell.itertext()) if len(cell) else cell.text or ""
-            text = " ".join(written.split()) or None
-            down = _attribute(cell, "rowspan")
-            for _ in range(min(_attribute(cell, "colspan"), limits.MAX_COLUMNS)):
-                line[place] = text
-                if down > 1:
-                    spanning[place] = (number + down - 1, text)
-                place, text = place + 1, None
-            check_size(0, place)
-        lines.append([line.get(place) for place in range(max(line, default=-1) + 1)])
-        check_cells(len(rows), len(lines[-1]))
-    return lines
-
-
-def _attribute(cell: Any, attribute: str) -> int:
-    written = cell.get(attribute, "").strip()
-    return max(int(written[:9]), 1) if written.isdecimal() else 1
