@@ -12,7 +12,6 @@ import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.reading.styles import NumberFormat
 from kmeans_core.tables.table import ColumnType, as_table
 from tests.reading.files import ods, parquet
 
@@ -70,16 +69,21 @@ def test_a_percentage_is_one_number_in_every_format():
         ("0.00%;[Red]-0.00%", -1e-9, "-0.0000001%"),
         ('"$"#,##0.00_);\\("$"#,##0.00\\)', -1234567.5, "-$1,234,567.50"),
         ('_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"_);_(@_)', 123456, "$123,456"),
+        (openpyxl.styles.numbers.BUILTIN_FORMATS[44], 1200.5, "$1,200.50"),
         ("#,##0.00\\ [$€-407]", 12, "12.00 €"),
         ("[$CHF-807]\\ 0", 3, "CHF 3"),
         ('0.0 "kg"', 7, "7.0 kg"),
         ("00000", 7, "00007"),
-        *((code, 1, None) for code in ("General", "0.00", "#,##0", "0.00E+00", "mm", "h", "@")),
+        *((code, 1, 1) for code in ("General", "0.00", "#,##0", "0.00E+00", "@")),
     ],
 )
 def test_a_format_adds_its_sign_and_loses_no_digit(code, number, shown):
-    parsed = NumberFormat.parse(code)
-    assert (parsed and parsed.show(np.array([number], float))[0].as_py()) == shown
+    assert sheet([number], code).cells["x"].to_pylist() == [shown]
+
+
+@pytest.mark.parametrize("code", ["mm", "h"])
+def test_the_letters_of_a_date_format_are_no_unit(code):
+    assert sheet([45_322], code).types["x"] == ColumnType("date", unit="")
 
 
 def test_a_workbooks_currencies_and_codes():

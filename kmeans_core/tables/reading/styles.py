@@ -26,8 +26,9 @@ from kmeans_core.tables.reading.units import as_percentages, is_unit
 TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]|(.)')
 PLACEHOLDERS = "#0?,."
 
-
+# Formats that a workbook may give by number alone. 42 and 44 are the accounting formats.
 BUILT_IN = {5: "$#,##0", 6: "$#,##0", 7: "$#,##0.00", 8: "$#,##0.00", 9: "0%", 10: "0.00%"}
+BUILT_IN |= {42: "$#,##0", 44: "$#,##0.00"}
 TABLE, OFFICE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
 )
