@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core.errors import InputError
+from kmeans_core import InputError
 from kmeans_core.tables.table import as_table
 
 

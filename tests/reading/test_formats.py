@@ -8,8 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from kmeans_core import read_table
-from kmeans_core.errors import InputError
+from kmeans_core import InputError, read_table
 from tests.reading.files import ods, ods_row, parquet, zipped
 
 CSV = b"name,x\nAda,1.5\nBo,2.5\n"

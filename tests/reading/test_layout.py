@@ -407,3 +407,21 @@ def test_a_total_without_numbers_is_not_said_to_be_kept(read):
 
 def test_the_files_own_headings_are_kept(read):
     assert read("x, y ,x,\n1,2,3,4\n").headings == {"y": " y ", "x (2)": "x", "Column 4": ""}
+
+
+def test_years_in_a_row_are_names_even_above_amounts_that_look_like_years(read):
+    table = read("shop,2021,2022,2023\nA,1500,1820,2010\nB,1990,1750,2200\nC,2100,1900,1650\n")
+    assert list(table.frame) == ["shop", "2021", "2022", "2023"]
+
+
+def test_labelled_details_above_two_columns_are_no_data(read, values):
+    table = read("Rows:,3\nVersion:,2\nname,x\nAda,1\nBo,7\nCy,3\n")
+    assert (values(table), table.warnings) == ({"name": ["Ada", "Bo", "Cy"], "x": [1, 7, 3]}, ())
+
+
+def test_a_header_that_could_be_data_is_warned_of_until_it_is_set(read):
+    text = "dose,10,20,30\n" + "".join(f"{n},0.{n},1.{n},7.{n}\n" for n in range(1, 6))
+    assert list(read(text).frame) == ["dose", "10", "20", "30"]
+    text = "dose,15\n1,0.5\n2,0.7\n3,0.2\n"
+    assert "set the header row to 0" in read(text).warnings[0]
+    assert read(text, header_row=1).warnings == ()

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kmeans_core.errors import InputError
-from kmeans_core.tables.reading import column_as, read_table
+from kmeans_core import InputError, read_table
+from kmeans_core.tables.reading import column_as
 from kmeans_core.tables.table import ColumnType
 from tests.reading.files import ods, ods_row
 
