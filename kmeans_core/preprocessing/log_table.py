@@ -56,7 +56,8 @@ class LogTable:
         self.owners, self.id_count = _codes(ids, in_order=True, blanks=NO_IDS)
         if not self.id_count:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
-        self.plan, self.columns = plan, columns
+        self.plan = plan
+        self.columns = columns  # those that the plan names, typed as the model has them
         without_id = np.flatnonzero(self.owners < 0)
         self.rows = rows.warned(*warnings).without(without_id, f"no {quoted([plan.per])}")
         # The columns whose categories each get a measure.

@@ -263,6 +263,7 @@ def _refuse_if_huge(rows: int, columns: int) -> None:
 
 
 def _checked_width(features: list[Feature]) -> int:
+    """The number of coordinates, unless it is past the limit."""
     if (width := sum(len(feature.coordinates) for feature in features)) > MAX_COORDINATES:
         texts = sorted(
             (feature for feature in features if feature.slots),

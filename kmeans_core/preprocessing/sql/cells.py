@@ -33,6 +33,8 @@ UNREADABLE = 1.5e308  # stands for a cell that could not be read
 
 @dataclass(frozen=True, eq=False)
 class SqlCell:
+    """One of a table's cells, with what the model knows of how its column is written."""
+
     sql: SqlDialect
     cell: Sql
     type: ColumnType
@@ -64,12 +66,9 @@ class SqlCell:
         """The texts that stood for a blank in the file."""
         return list(dict.fromkeys((*self.notation.blanks, *self.type.blanks)))
 
-    def _trimmed(self, characters: str) -> Sql:
-        template = "TRIM(BOTH _characters FROM CAST(_cell AS TEXT))"
-        return self.sql(template, cell=self.cell, characters=characters)
-
     def _without_padding(self, padding: str) -> Sql:
-        text = self._trimmed("".join(dict.fromkeys(padding + self.notation.padding)))
+        characters = "".join(dict.fromkeys(padding + self.notation.padding))
+        text = self.sql(self.sql.trim, cell=self.cell, characters=characters)
         if self.sql.duration and any("minutes" in each.parts for each in self.notation.layouts):
             return self.sql(self.sql.duration, cell=self.cell, text=text)
         return text
@@ -85,8 +84,8 @@ class SqlCell:
 
     def _was_converted(self) -> Sql:
         """Whether the import made something of the text, other than a whole number."""
-        template = f"NOT ({self.sql.is_text}) AND _rest NOT IN ('', '-')"
-        return self.sql(template, cell=self.cell, rest=self._trimmed("0123456789"))
+        template = f"NOT ({self.sql.is_text}) AND {self.sql.trim} NOT IN ('', '-')"
+        return self.sql(template, cell=self.cell, characters="0123456789")
 
     def _failure(self) -> Sql:
         words = f"Cannot read this cell of {self.cell.name}: "
@@ -242,7 +241,7 @@ class SqlCell:
 
 
 def finite(sql: SqlDialect, column_type: ColumnType, value: Sql) -> Sql:
-    """NaN and the infinities are blanks. Databases sort NaN above every number."""
+    """The value, or NULL for NaN and the infinities. Databases sort NaN above every number."""
     if column_type.kind not in ("number", "date"):
         return value
     return sql("CASE WHEN ABS(_value) <= _limit THEN _value END", value=value, limit=LARGEST)

@@ -35,6 +35,7 @@ class SqlDialect:
     seconds: str  # ISO text without a zone as seconds since 1970
     is_text: str  # whether a cell is stored as text
     fail: str  # stops the query, with a message
+    trim: str = "TRIM(_characters FROM CAST(_cell AS TEXT))"
     unhex: str = ""  # text from its UTF-8 bytes
     first_true: str = ""  # the position of a list's first TRUE
     group: str = ""  # one group of a regular expression's match
@@ -200,6 +201,7 @@ _DIALECTS = (
         duration="CASE WHEN TYPEOF(_cell) = 'timestamp' THEN SUBSTR(_text, 12) ELSE _text END",
         is_text="TYPEOF(_cell) LIKE 'string%'",
         fail="CAST(RAISE_ERROR(_message) AS DOUBLE)",
+        trim="TRIM(BOTH _characters FROM CAST(_cell AS STRING))",
         group="REGEXP_EXTRACT(_text, _pattern, _at)",
         unhex="DECODE(UNHEX(_hex), 'UTF-8')",
         first_true="CAST(ARRAY_POSITION(_list, TRUE) AS INT)",
@@ -216,7 +218,7 @@ def dialect_named(name: str) -> SqlDialect:
 
 
 def _double(value: float) -> Sql:
-    """The number is written with an exponent, since DuckDB and Spark take 0.1 for a decimal."""
+    """The number with an exponent, since DuckDB and Spark take 0.1 for a decimal."""
     written = repr(abs(float(value)))
     literal = exp.Literal(this=written if "e" in written else f"{written}e0", is_string=False)
     return exp.Neg(this=literal) if value < 0 else literal
@@ -258,7 +260,7 @@ def _parsed(template: str, dialect: str) -> Sql:
 
 
 def _lowered(sql: SqlDialect, text: Sql, levels: Sequence[str], letters: str) -> Sql:
-    """Databases disagree on LOWER beyond ASCII, so the levels' own letters are mapped by name."""
+    """The text in lower case. Databases disagree beyond ASCII, so letters are mapped by name."""
     # The dotted I turns into two characters, and the Kelvin sign into an ASCII one.
     for odd in "\u0130\u212a":
         if odd in "".join(levels) or (odd.lower() in letters and not odd.lower().isascii()):
@@ -282,7 +284,7 @@ def _in_any_case(level: str) -> str:
 
 
 def _one_sigma(text: str) -> str:
-    """A capital sigma has two lower cases, by its place in the word; here they are one."""
+    """The text with one small sigma for both, since a capital sigma may stand for either."""
     return text.replace("ς", "σ")
 
 

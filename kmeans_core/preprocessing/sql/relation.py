@@ -20,7 +20,8 @@ from kmeans_core.tables.reading.notation import Notation
 from kmeans_core.tables.table import ColumnType, has_column, match_columns
 from kmeans_core.tables.values import spellings
 
-INPUT, LARGEST = "input_row", "kmeans_sizes"
+INPUT = "input_row"
+LARGEST = "kmeans_sizes"  # a subquery with the largest size in some of the columns
 BLANKS = "\0blanks"  # the key of their count among a row's values, which no column has
 
 
@@ -124,7 +125,7 @@ def aliased(values: Sequence[Sql], names: Iterable[str] | None = None) -> list[S
 
 
 def layer_name(position: int) -> str:
-    """It has a prefix, since DuckDB would let a column of the same name hide the layer."""
+    """A name with our prefix, since DuckDB would let a column of the same name hide the layer."""
     return f"kmeans_row{position + 1}"
 
 
@@ -166,6 +167,7 @@ class PreparedRow:
 
 
 def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> PreparedRow:
+    """`Pipeline.screen` and `Pipeline.encode` in SQL."""
     layers, types = Layers(), pipeline.inputs
 
     def after(step: ColumnStep, row: dict[str, Sql]) -> dict[str, Sql]:
@@ -178,9 +180,8 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
     numbers = [row[name] for name in types if types[name].kind in ("number", "date")]
     is_bad = sql("_mark IN (_numbers)" if numbers else "1 = 0", mark=UNREADABLE, numbers=numbers)
     blanks = sql("CASE WHEN _bad THEN _all ELSE 0 END", bad=is_bad, all=whole(len(row)))
-    row = layers.add_named(
-        {name: finite(sql, types[name], row[name]) for name in row} | {BLANKS: blanks}
-    )
+    cleaned = {name: finite(sql, types[name], row[name]) for name in row}
+    row = layers.add_named(cleaned | {BLANKS: blanks})
 
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:

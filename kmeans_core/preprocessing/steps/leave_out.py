@@ -175,6 +175,7 @@ class Flagged(RowStep):
 
     @property
     def unknown_to_sql(self) -> int:
+        """How many of its rows a query cannot tell from the others."""
         return 0 if self.figures else self.left_out - self.fingerprints.rows
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":
@@ -222,6 +223,8 @@ class FlaggedSince(RowStep):
 
 @dataclass(frozen=True)
 class SetAside(RowStep):
+    """Leaves out the rows that the analyst picked."""
+
     kind, stage = "set_aside", Stage.SET_ASIDE
     rows: Picked
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
@@ -242,6 +245,7 @@ class SetAside(RowStep):
 
     @property
     def unknown_to_sql(self) -> int:
+        """How many of its rows a query cannot tell from the others."""
         return len(self.rows.by_all.digests) - self.fingerprints.rows
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Relation":

@@ -46,6 +46,8 @@ EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.
 
 @dataclass(frozen=True)
 class RollUpStep(Aggregation, RowStep):
+    """Runs its own queries on a log: here through `LogTable`, or in the exported SQL."""
+
     kind, stage = "roll_up", Stage.ROLL_UP
     first_plan: RollUp | None = None  # If `plan` has another window since, the one that was fitted.
 
@@ -97,6 +99,7 @@ class RollUpStep(Aggregation, RowStep):
 
     @property
     def trained_days(self) -> int:
+        """The number of days that counted in the log that was fitted."""
         return self.period.length(self.first_plan or self.plan) if self.period else 0
 
     def transform(self, rows: Rows) -> Rows:
