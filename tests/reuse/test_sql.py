@@ -1,5 +1,6 @@
 """The SQL gives each row the model's own cluster, on every database."""
 
+import json
 import sqlite3
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 import sqlglot
 
-from kmeans_core import InputError, Settings, cluster_table
+from kmeans_core import InputError, Settings, cluster_table, load_model
 
 AWKWARD = ["it's", 'a "b"', "back\\slash\\", "`tick`", "x'); --", "${java:version}", "/* ? :a %s"]
 
@@ -126,6 +127,21 @@ def test_size_limited_rows_get_their_clusters(database, customers, tuned):
     limited = cluster_table(frame, replace(tuned.settings, set_aside=(), min_size=0.23))
     assert min(limited.model.offsets) < 0
     assert database.clusters(limited.model, frame) == numbers(limited.rows)
+
+
+def test_an_older_model_knows_its_total_by_its_figures(database):
+    frame = pd.DataFrame({"x": [1.0, 9.0, 10.0, 10.0], "y": [2.0, 8.0, 8.0, None]})
+    stored = json.loads(model_of(frame[:2], k=2).to_json()) | {"format": 2}
+    stored["steps"][0]["figures"] = [
+        {"column": name, "type": stored["features"][name], "values": [value]}
+        for name, value in (("x", 10), ("y", 0))
+    ]
+    assert database.clusters(load_model(json.dumps(stored).encode()), frame) == [1, 2, 2, 0]
+
+
+def test_a_row_set_aside_is_known_when_its_blank_is_stored_as_nan(database):
+    frame = pd.DataFrame({"x": [1.0, 2.0, 9.0, 10.0], "y": [2.0, 1.0, 8.0, np.nan]})
+    assert database.clusters(model_of(frame, k=2, set_aside=[3]), frame) == [1, 1, 2, 0]
 
 
 def test_the_query_holds_each_number_of_a_centre_once():

@@ -65,6 +65,11 @@ class Relation:
         value = self.read(sql, {name: column_type}, or_fail=True)[name]
         return finite(sql, column_type, value) if column_type.kind == "number" else value
 
+    def numbers_or_zero(self, sql: SqlDialect, types: Mapping[str, ColumnType]) -> list[Sql]:
+        """These columns of numbers, with 0 for a blank, however that is stored."""
+        values = self.read(sql, types)
+        return [sql("COALESCE(_x, 0)", x=finite(sql, types[name], values[name])) for name in types]
+
     def select(self, sql: SqlDialect, values: Iterable[Sql]) -> exp.Select:
         select = exp.Select(expressions=list(values)).from_(self.source, copy=False)
         if self._fractions:  # Whether a table has a workbook's 0.059 or 5.9 shows only in all rows.

@@ -122,12 +122,12 @@ class Fingerprints:
             )
         if not self.sums:
             return relation
-        template = "CASE WHEN ABS(_x) > _limit THEN -1 ELSE COALESCE(FLOOR(_x * _factor), 0) END"
+        # The limit keeps a huge number from overflowing, and is past any that was marked.
+        template = "FLOOR(LEAST(GREATEST(_x, -_limit), _limit) * _factor)"
+        numbers = relation.numbers_or_zero(sql, self.columns)
         terms = [
             sql(template, x=x, factor=factor, limit=4 * (RESOLUTION / factor))
-            for x, factor in zip(
-                relation.read(sql, self.columns).values(), self.factors, strict=True
-            )
+            for x, factor in zip(numbers, self.factors, strict=True)
         ]
         is_other = sql("NOT ((_sum) IN (_sums))", sum=sql.total(terms), sums=self.sums)
         return relation.where(is_other).with_remark(
@@ -145,8 +145,8 @@ class Figures:
 
     def sql(self, sql: "SqlDialect", relation: "Relation") -> "Sql":
         """Whether a row has one of the values."""
-        cell = relation.read(sql, {self.column: self.type})[self.column]
-        return sql("(COALESCE(_x, 0)) IN (_values)", x=cell, values=self.values)
+        (number,) = relation.numbers_or_zero(sql, {self.column: self.type})
+        return sql("_x IN (_values)", x=number, values=self.values)
 
 
 @dataclass(frozen=True)
