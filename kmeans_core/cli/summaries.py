@@ -36,8 +36,9 @@ def guess_lines(options: Namespace, guess: Guess, table: Table, roles: Roles) ->
     if options.features is not None:
         return lines + chosen
     reasons: dict[str, list[str]] = {}
+    in_use = {*settings.features, *settings.divisors, settings.weight, *(options.labels or ())}
     for name in table.types:
-        if name in roles.left_out and name not in (settings.weight, *(options.labels or ())):
+        if name in roles.left_out and name not in in_use:
             reasons.setdefault(roles.left_out[name], []).append(name)
     lines += [
         f"Not clustered on ({why}): {quoted(names, NAMES_SHOWN)}." for why, names in reasons.items()

@@ -142,6 +142,8 @@ def test_beside_other_measures_a_place_is_only_offered(command):
     assert suggest_settings(frame).features == ("price", "area")
     said = command(frame)
     assert "Group by location: --place Latitude Longitude" in said
+    assert "Not clustered on (a latitude)" in said
+    assert "Not clustered on (a latitude)" not in command(frame, "--place", "Latitude", "Longitude")
 
 
 def test_rates_are_offered_when_one_column_drives_the_others(command, tmp_path):
