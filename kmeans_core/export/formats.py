@@ -108,7 +108,7 @@ def _sql(file: BinaryIO, clustering: Clustering, options: ExportOptions, _: Prog
 
 
 def _snippet(file: BinaryIO, clustering: Clustering, options: ExportOptions, _: Progress) -> None:
-    from kmeans_core.export.method import snippet
+    from kmeans_core.export.script import snippet
 
     file.write(snippet(clustering, options.overrides).encode())
 

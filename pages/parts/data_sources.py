@@ -11,7 +11,7 @@ import streamlit as st
 
 from kmeans_core.clustering import Clustering, restore
 from kmeans_core.errors import InputError
-from kmeans_core.export.method import PASTED_NAME
+from kmeans_core.export.script import PASTED_NAME
 from kmeans_core.model.model import Model
 from kmeans_core.model.model_file import load_model
 from kmeans_core.model.refit import read_as_then

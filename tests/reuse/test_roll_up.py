@@ -8,7 +8,8 @@ import pytest
 
 from kmeans_core import InputError, RollUp, Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
-from kmeans_core.export.method import method, snippet
+from kmeans_core.export.method import method
+from kmeans_core.export.script import snippet
 from kmeans_core.model.assignment import assign
 
 RFM = ["Days since last order", "Orders", "Total spend"]

@@ -9,8 +9,8 @@ import pytest
 
 import kmeans_core
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.method import PASTED_NAME, snippet
 from kmeans_core.export.row_files import rows_csv
+from kmeans_core.export.script import PASTED_NAME, snippet
 from kmeans_core.samples import SAMPLES
 
 
