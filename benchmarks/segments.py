@@ -21,7 +21,7 @@ from benchmarks.tables import write_table
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.clustering import Clustering
 from kmeans_core.export.report import report_html
-from kmeans_core.profiling.members import peer_table
+from kmeans_core.profiling.peers import peer_table
 from kmeans_core.profiling.summary import cards
 from kmeans_core.tables.table import Table, as_table
 from kmeans_core.workspace import Workspace

@@ -20,7 +20,7 @@ from kmeans_core.model.refit import FreshFit, fresh_fit, restored_fit
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import prepare
 from kmeans_core.preprocessing.settings import Edit, Settings
-from kmeans_core.profiling.members import PEERS, Peers, nearest_rows
+from kmeans_core.profiling.peers import PEERS, Peers, nearest_rows
 from kmeans_core.profiling.ratings import LevelFinding, Ratings, level_finding, ratings_of
 from kmeans_core.profiling.rules import ShortRule, short_rules
 from kmeans_core.profiling.segments import Segments

@@ -60,9 +60,7 @@ class Memo:
             if key in self._results:
                 result: T = self._results[key]
                 return result
-        return self.put(key, compute())
-
-    def put(self, key: Hashable, result: T) -> T:
+        result = compute()
         with self._lock:
             self._results[key] = result
         return result

@@ -53,7 +53,7 @@ class Workspace:
 
     def table_under(self, settings: Settings) -> Table:
         """The table whose rows these settings cluster, and whose columns they name."""
-        if not settings.makes_columns:
+        if settings.roll_up is None and not settings.ages:
             return self.table
         key = (
             settings.roll_up,

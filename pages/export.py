@@ -23,7 +23,7 @@ from kmeans_core.export.formats import (
 from kmeans_core.export.row_files import PlacedRows, guard_note
 from kmeans_core.export.row_sheets import row_limit_note
 from kmeans_core.model.model import DIALECTS
-from kmeans_core.model.query import import_line, query_notes
+from kmeans_core.model.query_notes import import_line, query_notes
 from kmeans_core.profiling.summary import headline
 from kmeans_core.profiling.typing_tool import typing_refusal
 from pages.parts import downloads, session, show, widgets

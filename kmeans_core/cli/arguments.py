@@ -22,7 +22,7 @@ from kmeans_core.metrics import METRICS, Center
 from kmeans_core.model.model import DIALECTS
 from kmeans_core.preprocessing.log_plan import CURVES, SUMMARIES
 from kmeans_core.preprocessing.settings import SCALES, TESTS, Missing, Settings
-from kmeans_core.profiling.members import PEERS
+from kmeans_core.profiling.peers import PEERS
 from kmeans_core.tables.table import Kind
 
 PROGRAM = "kmeans-workbench"

@@ -33,9 +33,9 @@ from kmeans_core.model.assignment import assign as assign_rows
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import moves_between
 from kmeans_core.model.refit import Changes, can_refit, fresh_fit
-from kmeans_core.model.two_periods import Periods, log_span
+from kmeans_core.model.two_periods import TwoPeriods, log_span
 from kmeans_core.preprocessing.log_plan import written_day
-from kmeans_core.profiling.members import peer_table
+from kmeans_core.profiling.peers import peer_table
 from kmeans_core.profiling.typing_tool import account_of
 from kmeans_core.progress import Progress
 from kmeans_core.selection.first_guess import proposed_roll_up, roles_of
@@ -122,7 +122,7 @@ def cluster(options: Namespace) -> None:
             with console.writing(path) as (file, progress):
                 form.write(file, clustering, export_options, progress)
     if options.sql:
-        from kmeans_core.model.query import import_line, query_notes
+        from kmeans_core.model.query_notes import import_line, query_notes
 
         model, dialect = clustering.model, options.sql_dialect
         line = import_line(model, dialect, options.sql_table, clustering.source.name)
@@ -271,7 +271,7 @@ def _check_assign_flags(options: Namespace) -> None:
 
 def _find_changes(options: Namespace, model: Model, table: Table, progress: Progress) -> Changes:
     if options.periods is not None:
-        periods = Periods.of(model, table, options.periods or None, options.as_of, options.days)
+        periods = TwoPeriods.of(model, table, options.periods or None, options.as_of, options.days)
         moves = periods.moves(model, table)
         return Changes(moves.after, moves, judged=periods.can_judge(model))
 

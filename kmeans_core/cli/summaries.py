@@ -6,7 +6,7 @@ from kmeans_core.cli.console import shell_quoted
 from kmeans_core.clustering import Clustering
 from kmeans_core.model.moves import Moves
 from kmeans_core.model.refit import Changes
-from kmeans_core.profiling.members import Peers, differences, peer_names, peers_sentence
+from kmeans_core.profiling.peers import Peers, differences, peer_names, peers_sentence
 from kmeans_core.profiling.summary import headline, run_account
 from kmeans_core.profiling.typing_tool import TypingTool
 from kmeans_core.profiling.worth import findings, worth_notes, worth_phrases

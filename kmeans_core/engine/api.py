@@ -141,7 +141,7 @@ def run_every_kernel() -> None:
     kmeans(X, 2)
     silhouette(project(X, np.eye(2)), np.arange(8) % 2)
     unit_rows(X)
-    points = Points.blank(2, 1, (slice(1, 3),), (1.0,))
+    points = Points.empty(2, 1, (slice(1, 3),), (1.0,))
     points.numbers[:] = 0
     LimitedLloyd(points, np.ones(2), MANHATTAN, 0, 1).run(np.zeros((1, 3)), LloydRule(True, 1))
 

@@ -66,7 +66,7 @@ class Points(LazyMatrix):
         return cls(X, np.zeros((0, len(X) + LANES), np.int32), (), ())
 
     @classmethod
-    def blank(
+    def empty(
         cls, rows: int, numbers: int, spans: tuple[slice, ...], heights: tuple[float, ...]
     ) -> "Points":
         """Points that are yet to be filled in: `numbers` directly, and the categories by `put`."""
@@ -103,7 +103,7 @@ class Points(LazyMatrix):
             averaged[self.spans[category]] = True
         return averaged
 
-    def weighed(self, weights: Floats) -> "Points":
+    def with_scattered(self, weights: Floats) -> "Points":
         """The same points, knowing which categories are `scattered`."""
         totals = (np.bincount(slots[: len(self)], weights, 2)[1:] for slots in self.slots)
         scattered = (at for at, by_slot in enumerate(totals) if 2 * by_slot.max() < by_slot.sum())

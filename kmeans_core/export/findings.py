@@ -13,15 +13,9 @@ from kmeans_core.export.method import in_brief, retitled, without_cells, without
 from kmeans_core.plots.grids import overview_lines
 from kmeans_core.plots.scatter import Scatter, scatter
 from kmeans_core.profiling import worth
+from kmeans_core.profiling.composition import composition
 from kmeans_core.profiling.phrases import card_sentence
-from kmeans_core.profiling.profiles import (
-    FAINT,
-    LEVELS_SHOWN,
-    Line,
-    composition,
-    profile_key,
-    profiles,
-)
+from kmeans_core.profiling.profiles import FAINT, LEVELS_SHOWN, Line, profile_key, profiles
 from kmeans_core.profiling.summary import Card, basis, cards, cautions, traits, why_this_k
 from kmeans_core.selection.stability import DOUBTFUL, STABLE
 from kmeans_core.tables.statistics import Mask

@@ -21,12 +21,11 @@ from kmeans_core.model.placement import ADDED_COLUMNS, Placement, names_beside_a
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.reading.numbers import narrowest
 from kmeans_core.tables.reading.strings import (
+    FORMULA,
     as_array,
     as_mask,
     contains_any,
-    guard,
     matches,
-    needs_guard,
     null_unless,
     number_texts,
     stays_below,
@@ -305,3 +304,27 @@ def _exact_column(table: Table, name: str) -> pa.ChunkedArray | None:
     if values.dtype.kind == "f" and not pa.types.is_floating(cells.type) and values.hasnans:
         return pa.chunked_array([narrowest(values.to_numpy())])
     return None
+
+
+# These begin like a formula, but a spreadsheet shows them as they are.
+_PLAIN_NUMBER = r"^-([0-9]*[.,]?[0-9]+)?$"
+# A formula acts only through a function's bracket, DDE's bar, or a reference to another file.
+_ACTIVE = r"""(?s)^\s*[=+\-@].*(?:\pL[\pL\d._]*\s*\(|\||![$\pL\d']|'#|\[.*\]\S|://)"""
+
+
+def needs_guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
+    """Which texts a spreadsheet would take for formulas, or only for ones that could act."""
+    if active_only:
+        return pc.match_substring_regex(texts, _ACTIVE)
+    formulas = pc.match_substring_regex(texts, f"^{FORMULA}")
+    if not pc.any(formulas).as_py():
+        return formulas
+    return pc.and_not(formulas, pc.match_substring_regex(texts, _PLAIN_NUMBER))
+
+
+def guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
+    """Put one apostrophe before each text that `needs_guard`."""
+    needed = needs_guard(texts, active_only=active_only)
+    if not pc.any(needed).as_py():
+        return texts
+    return pc.if_else(needed, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -42,14 +42,14 @@ class FilledPoints(LazyMatrix):
 
 def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> LazyMatrix:
     """The points with each blank taken from the centre of the point's cluster."""
-    if not len(matrix.gappy):
+    if not len(matrix.points_with_blanks):
         return matrix.X
     return FilledPoints(matrix.X, _has_blanks(matrix), centers, labels, metric_named(metric))
 
 
 def roughly_filled(matrix: Matrix) -> LazyMatrix:
     """The points with each blank taken from the most alike complete point; needs no fit."""
-    if not len(matrix.gappy):
+    if not len(matrix.points_with_blanks):
         return matrix.X
     return matrix.memo.get("roughly filled", lambda: _from_donors(matrix))
 
@@ -68,4 +68,4 @@ def _from_donors(matrix: Matrix) -> FilledPoints:
 
 
 def _has_blanks(matrix: Matrix) -> NDArray[np.bool_]:
-    return np.bincount(matrix.gappy, minlength=len(matrix.X)) > 0
+    return np.bincount(matrix.points_with_blanks, minlength=len(matrix.X)) > 0

@@ -63,7 +63,7 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
     X, weights, init, first = _engine_input(matrix, settings)
     run = partial(kmeans_for(matrix, settings), X, init=init, first=first, weights=weights)
     sampled, k, directional = weights is not matrix.weights, settings.k, lloyd.metric.directional
-    if not sampled and not len(matrix.gappy):
+    if not sampled and not len(matrix.points_with_blanks):
         fit = run(progress=progress)
         if not directional and len(set(lloyd.sizes(fit.labels, k))) == k:
             return fit  # With no two of one size, it is numbered as a model would do it.
@@ -180,7 +180,9 @@ def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[
     """
     (n, width), weights = matrix.X.shape, matrix.weights
     size = max(SAMPLE_CELLS // width, SAMPLE_ROWS, 20 * k)
-    fits_whole = not len(matrix.gappy) and (not matrix.X.spans or n * width <= DENSE_CELLS)
+    fits_whole = not len(matrix.points_with_blanks) and (
+        not matrix.X.spans or n * width <= DENSE_CELLS
+    )
     if fits_whole or n <= size + COSTLIEST:
         return slice(None), weights
     rest = weights.copy()
@@ -225,7 +227,11 @@ def _search(
     samples = [whole]
     if weights is not matrix.weights:
         samples.insert(0, Lloyd(matrix.X.take(points), weights, whole.metric))
-    tries = 2 if matrix.weights[matrix.gappy].sum() > FEW_BLANKS * matrix.weights.sum() else 1
+    tries = (
+        2
+        if matrix.weights[matrix.points_with_blanks].sum() > FEW_BLANKS * matrix.weights.sum()
+        else 1
+    )
     rule = _rule(matrix, settings)
     best = search_samples(samples, plain.centers, propose, tries, rule, progress, plain)[0]
     return replace(best, plain=plain.plain) if best.cost < plain.cost * (1 - 1e-12) else plain

@@ -251,10 +251,10 @@ class Model:
 
         By default they are the log's last window and the one before it.
         """
-        from kmeans_core.model.two_periods import Periods
+        from kmeans_core.model.two_periods import TwoPeriods
 
         table = as_table(log)
-        return Periods.of(self, table, earlier, later, days).moves(self, table)
+        return TwoPeriods.of(self, table, earlier, later, days).moves(self, table)
 
     def to_sql(
         self,

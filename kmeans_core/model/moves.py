@@ -11,6 +11,7 @@ from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.model import BLOCK_CELLS, BLOCK_ROWS, Model
 from kmeans_core.model.placement import Placement, names_beside_added, texts_at
 from kmeans_core.preprocessing.matrix import as_compared
+from kmeans_core.preprocessing.step import take_rows
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
@@ -309,7 +310,7 @@ def _travel(moves: Moves, entries: Integers) -> tuple[Floats, Integers]:
     model, then, now = moves.after.model, moves.earlier[entries], moves.later[entries]
     pipeline, metric = model.pipeline, model.settings.metric
     points = [
-        pipeline.points({name: cells.take(rows) for name, cells in side.columns.items()})
+        pipeline.points(take_rows(side.columns, rows))
         for side, rows in ((moves.before, then), (moves.after, now))
     ]
     start, end = (as_compared(X[:], metric) for X in points)

@@ -21,7 +21,7 @@ from kmeans_core.model.moves import Moves
 from kmeans_core.model.table_fit import TableFit
 from kmeans_core.preprocessing.matrix import Matrix, as_compared, prepare, select_rows
 from kmeans_core.preprocessing.settings import Edit, Settings
-from kmeans_core.preprocessing.step import Rows
+from kmeans_core.preprocessing.step import Rows, take_rows
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
 from kmeans_core.preprocessing.steps.roll_up import RollUpStep
 from kmeans_core.progress import Progress, part, silent
@@ -79,7 +79,7 @@ def restored_fit(
     if then.counts != now.counts or not np.allclose(*figures, ROUNDING, SMALL_DISTANCE):
         raise _other_table(table, "its values differ")
     restored = TableFit(table, settings, matrix, fit)
-    restored.memo.put("nearest", nearest)
+    restored.memo.get("nearest", lambda: nearest)  # so that it is not worked out again
     return restored
 
 
@@ -164,8 +164,8 @@ def _as_stored(model: Model, matrix: Matrix) -> Matrix:
     if sorted(matrix.pipeline.coordinates) != sorted(stored.coordinates):
         raise InputError("The table prepares differently.")
     columns = stored.columns_of(matrix.table)[0]
-    X = stored.points({name: cells.take(matrix.point_rows) for name, cells in columns.items()})
-    return replace(matrix, pipeline=stored, X=X.weighed(matrix.weights))
+    X = stored.points(take_rows(columns, matrix.point_rows))
+    return replace(matrix, pipeline=stored, X=X.with_scattered(matrix.weights))
 
 
 def start_rows_like(model: Model, matrix: Matrix) -> tuple[int, ...]:
@@ -337,7 +337,7 @@ def _like_the_model(fresh: TableFit, assignment: Assignment) -> TableFit:
         numbers = matched(old, fresh.placement.labels, fresh.k) + 1
         settings = replace(settings, numbering=tuple(numbers.tolist()))
         return TableFit(fresh.source, settings, matrix, in_numbering(fit, settings))
-    columns = {name: cells.take(matrix.point_rows) for name, cells in assignment.columns.items()}
+    columns = take_rows(assignment.columns, matrix.point_rows)
     editor = Editor.of(matrix, settings, fit)
     editor.repeat(model.borders, model.pipeline.points(columns))
     new = np.append(editor.labels, -1)[matrix.row_points]

@@ -18,7 +18,7 @@ YEAR = 365  # days
 
 
 @dataclass(frozen=True)
-class Periods:
+class TwoPeriods:
     """Two windows of one log, each of `days` days, by their last days."""
 
     earlier: str
@@ -33,7 +33,7 @@ class Periods:
         earlier: object = None,
         later: object = None,
         days: int | None = None,
-    ) -> "Periods":
+    ) -> "TwoPeriods":
         """The given periods or, by default, the log's last window and the one before it.
 
         They are as long as the model's period if the log holds two such, and otherwise its halves.

@@ -10,7 +10,8 @@ import numpy as np
 
 from kmeans_core.plots.style import ABOVE, BELOW, NEUTRAL, color
 from kmeans_core.profiling.columns import NUMBER
-from kmeans_core.profiling.profiles import MARKS, Comparison, Line
+from kmeans_core.profiling.composition import MARKS, Comparison
+from kmeans_core.profiling.profiles import Line
 from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.summary import Card, headline
 from kmeans_core.profiling.worth import Worth, worth_lines

@@ -275,7 +275,7 @@ def _caption(segments: Segments, view: View, rows: Integers, positions: Floats) 
         if view.map_rows and len(matrix.row_points) <= DRAWN_POINTS:
             sample = "those with a place"
         sentences.append(f"{len(rows):,} of {segments.counted(clustered)} are drawn ({sample}).")
-    if len(matrix.gappy) and not view.map_rows:
+    if len(matrix.points_with_blanks) and not view.map_rows:
         sentences.append("A blank is drawn at its cluster's centre.")
     for axis, drawn in zip(view.axes, positions.T, strict=False):
         if axis.feature and not axis.ticks and axis.kind != "date":

@@ -75,7 +75,7 @@ class Matrix:
         return np.asarray(np.r_[*(spans[name] for name in sorted(spans, key=_name_order)), added])
 
     @cached_property
-    def gappy(self) -> Integers:
+    def points_with_blanks(self) -> Integers:
         """The points with blanks that no step has filled."""
         points = np.flatnonzero(self.screening.blanks[self.point_rows])
         if self.pipeline.matrix_steps:
@@ -113,7 +113,7 @@ def prepare(table: Table, settings: Settings, progress: Progress = silent) -> Ma
     return Matrix(
         Pipeline(types, (*row_steps, *cell_steps, *steps, *mixing), settings.missing),
         replace(rows, screening=screening),
-        draft.points().weighed(weights),
+        draft.points().with_scattered(weights),
         weights,
         point_rows,
         row_points,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -69,15 +69,6 @@ AFTER_PREPARING = (
     "max_size",
 )
 MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
-
-
-class RunOptions(TypedDict):
-    """What `lloyd` and `kmeans` both take."""
-
-    metric: MetricName
-    center: Center | None
-    max_iter: int
-    tol: float
 
 
 def _filter_values(values: Any) -> tuple[str | float, ...]:
@@ -356,20 +347,6 @@ class Settings:
     @property
     def center_type(self) -> Center:
         return self.center or self.distance.center
-
-    @property
-    def run_options(self) -> RunOptions:
-        return RunOptions(
-            metric=self.distance.geometry,
-            center=self.center_type,
-            max_iter=self.max_iter,
-            tol=self.tol,
-        )
-
-    @property
-    def makes_columns(self) -> bool:
-        """Whether the table that is clustered has other columns than the file."""
-        return self.roll_up is not None or bool(self.ages)
 
     @property
     def all_missing_codes(self) -> dict[str, tuple[str, ...]]:

@@ -358,7 +358,7 @@ def encoded(
     layout = zip(features, spans_of(features), strict=True)
     categories = {feature: span for feature, span in layout if feature.slots}
     heights = tuple(feature.height for feature in categories)
-    points = Points.blank(count, len(numbers), tuple(categories.values()), heights)
+    points = Points.empty(count, len(numbers), tuple(categories.values()), heights)
     block = max(1 << 12, (1 << 17) // len(features))  # Writing columns is quick while in cache.
 
     def fill(start: int) -> None:

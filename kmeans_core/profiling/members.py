@@ -1,38 +1,27 @@
-"""Single rows: the typical, the borderline, the far-out, one that is looked for, and its peers."""
+"""A cluster's rows: the typical, the borderline and the far-out, and why each is where it is."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from kmeans_core.engine import nearest_two
-from kmeans_core.errors import InputError
 from kmeans_core.model.placement import names_beside_added
-from kmeans_core.preprocessing.matrix import Matrix, as_compared
-from kmeans_core.preprocessing.settings import Settings
+from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.profiling.segments import Segments
-from kmeans_core.tables.statistics import Floats, Integers, Mask, group_centers, smallest
+from kmeans_core.tables.statistics import Floats, Integers, group_centers, smallest
 from kmeans_core.tables.table import Table
-from kmeans_core.threads import run_parallel
-from kmeans_core.wording import capitalized, counted, number, shortened
+from kmeans_core.wording import shortened
 
 BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
 FAR_OUT = 2.5  # times the cluster's mean distance
 TINY_SHARE, TINY_ROWS = 0.02, 5  # A cluster within either may be outliers rather than a group.
 NAMED_ROWS = NAMED_FEATURES = 3  # in one sentence
 LEAST_PULL = 0.25  # A feature is named if it has this share of the strongest one's pull.
-_ROW_NUMBER = re.compile(r"(row\s*|#)?([0-9][0-9,]{0,11})")
-_NUMBER = re.compile(r"(-?)[$€£¥]? ?([0-9][0-9,]*\.?[0-9]*|\.[0-9]+) ?[%$€£¥]?")
-# The ways in which a row can match a search, the likeliest first.
-_LABEL, _POSITION, _CELL, _IN_LABEL, _IN_CELL, _NO_MATCH = range(6)
 
 
 def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
@@ -168,66 +157,6 @@ def _mean_distances(segments: Segments) -> Floats:
     return group_centers(nearest.distances, weights, nearest.labels, segments.k, "mean")
 
 
-def matching_rows(table: Table, text: str, settings: Settings) -> Integers:
-    """The rows that `text` could mean, likeliest first. Neither letter case nor accents count.
-
-    "row 12" means that row alone. A column's name may come first, as in "ID 8724".
-    """
-    wanted = _fold(text)
-    ranks = np.full(len(table.frame), _NO_MATCH, np.int8)
-    if match := _ROW_NUMBER.fullmatch(wanted):
-        row = int(match[2].replace(",", ""))
-        ranks[row - 1 : row] = _POSITION
-        if wanted.startswith("row"):
-            return np.flatnonzero(ranks == _POSITION)
-    labels, value_labels = settings.labels, dict(settings.value_labels)
-    headings = _folded(pa.array([shortened(name, 16) for name in table.types])).to_pylist()
-    for name, heading in zip(table.types, headings, strict=True):
-        cells = {wanted, wanted.removeprefix(f"{heading} ")}
-        coded = value_labels.get(name, ())
-        cells |= {_fold(code) for code, words in coded if _fold(words) in cells}
-        for cell in cells:
-            whole, partial = _matches(table, name, cell)
-            ranks[whole] = np.minimum(ranks[whole], _LABEL if name in labels else _CELL)
-            ranks[partial] = np.minimum(ranks[partial], _IN_LABEL if name in labels else _IN_CELL)
-    rows = np.flatnonzero(ranks < _NO_MATCH)
-    return rows[np.argsort(ranks[rows], kind="stable")]
-
-
-def _matches(table: Table, name: str, text: str) -> tuple[Mask, Mask]:
-    """Which cells equal the text, and which contain it, as they are shown or were written."""
-    column, kind = table.frame[name], table.types[name].kind
-    whole, partial = np.zeros((2, len(column)), bool)
-    if kind == "boolean" or (kind != "text" and not re.search("[0-9]", text)):
-        return whole, partial
-    spellings = [table.cells[name]] if pa.types.is_string(table.cells[name].type) else []
-    if kind == "number":
-        if match := _NUMBER.fullmatch(text):
-            whole = (column == float(match[1] + match[2].replace(",", ""))).to_numpy(bool)
-    elif kind == "date" or not spellings:
-        spellings.append(pa.array(column.astype("str")))
-    # Part of a number is no match, and nor is a lone figure in a date.
-    in_part = kind == "text" or (kind == "date" and not text.isdigit())
-    for cells in map(_folded, spellings):
-        whole = whole | np.asarray(pc.equal(cells, text).fill_null(False))
-        if in_part:
-            partial |= np.asarray(pc.match_substring(cells, text).fill_null(False))
-    return whole, partial
-
-
-def _fold(text: str) -> str:
-    return str(_folded(pa.array([text.strip()]))[0].as_py())
-
-
-def _folded(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """The texts in small letters and without accents."""
-    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        return pc.ascii_lower(texts)
-    return pc.utf8_lower(
-        pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), r"\p{Mn}", "")
-    )
-
-
 def pulls(segments: Segments, row: int) -> dict[str, float]:
     """By feature, how much of the row's lead over its next nearest centre is owed to it.
 
@@ -281,132 +210,3 @@ def _cell(segments: Segments, name: str, row: int) -> str:
     value = columns.read(name, np.array([row])).numbers[0]
     written = "blank" if np.isnan(value) else columns.written(name, value)
     return f"“{columns.titles[name]}” ({written})"
-
-
-PEERS = 10
-SPREAD_SAMPLE = 4_000  # points that tell what a cell usually costs
-DIFFERENCES = 3  # the most that are named for one peer
-MINOR = 0.1  # A difference is not named if it costs less than this share of the largest.
-PEER_COLUMNS = ("peer_rank", "peer_row", "peer_distance", "peer_differs_most")
-
-
-@dataclass(frozen=True, eq=False)
-class Peers:
-    row: int
-    rows: Integers  # nearest first; among equals, the earlier row
-    distances: Floats
-
-
-def nearest_rows(segments: Segments, row: int, n: int) -> Peers:
-    """A row's `n` nearest rows under the fit's metric, on the features that the row has."""
-    matrix, filled, metric = segments.matrix, segments.filled, segments.settings.distance
-    _check_peers(matrix, row, n)
-    point = matrix.row_points[row]
-    known = ~np.isnan(matrix.X[point])
-    target = filled[point, known][None]
-    # A blank is not known to lie at its centre, and must not make a row seem near: it also costs
-    # what a cell of that column usually does.
-    usual = _usual_costs(segments) * known if len(matrix.gappy) else None
-
-    def measure(rows: slice) -> Floats:
-        X = filled[rows] if known.all() else filled[rows, known]
-        plain = nearest_two(X, target, metric=metric.geometry).distances
-        if usual is None:
-            return plain
-        penalties = np.isnan(matrix.X[rows]) @ usual
-        if metric.directional:
-            return np.asarray(plain + penalties / 2)
-        penalized = (plain**metric.power + penalties) ** (1 / metric.power)
-        return np.where(penalties > 0, penalized, plain)
-
-    distances = np.concatenate(run_parallel(measure, filled.blocks()))
-    distances[point] = 0
-    others = np.flatnonzero(matrix.row_points >= 0)
-    others = others[others != row]
-    by_row = distances[matrix.row_points[others]]
-    nearest = smallest(by_row, int(n))
-    return Peers(int(row), others[nearest], by_row[nearest])
-
-
-def _usual_costs(segments: Segments) -> Floats:
-    """By coordinate, the mean cost of a cell at its own cluster's centre."""
-    matrix, fit, metric = segments.matrix, segments.fit, segments.settings.distance
-    X = as_compared(matrix.X[:SPREAD_SAMPLE], metric.name)
-    centers = as_compared(fit.centers, metric.name)
-    costs = np.abs(X - centers[fit.labels[:SPREAD_SAMPLE]]) ** metric.power
-    return np.asarray(np.nansum(costs, axis=0) / (~np.isnan(costs)).sum(axis=0).clip(min=1))
-
-
-def _check_peers(matrix: Matrix, row: int, n: int) -> None:
-    count = len(matrix.row_points)
-    if not isinstance(row, Integral) or not 0 <= int(row) < count:
-        raise InputError(f"A row is given by its position, from 0 to {count - 1:,}, not {row!r}.")
-    if not isinstance(n, Integral) or int(n) < 1:
-        raise InputError(f"The number of peers must be a whole number from 1 up, not {n!r}.")
-    if status := int(matrix.screening.status[row]):
-        reason = matrix.screening.reasons[status - 1]
-        raise InputError(f"Row {row + 1:,} has no peers, as it is left out: {reason}.")
-
-
-def peer_table(segments: Segments, peers: Peers) -> pd.DataFrame:
-    """The row itself (rank 0) and its peers: `PEER_COLUMNS`, then those of `Clustering.rows`."""
-    rows = np.append(peers.row, peers.rows)
-    figures = (
-        np.arange(len(rows)),
-        rows + 1,
-        np.append(0, peers.distances),
-        ["", *differences(segments, peers)],
-    )
-    whole = segments.placement.take(rows).rows(segments.table.frame.take(rows), segments.names)
-    whole.columns = names_beside_added(list(whole.columns), PEER_COLUMNS)
-    lead = pd.DataFrame(dict(zip(PEER_COLUMNS, figures, strict=True)))
-    return pd.concat([lead, whole.reset_index(drop=True)], axis=1)
-
-
-def peer_names(segments: Segments, peers: Peers) -> list[str]:
-    """What to call the row, and then each of its peers."""
-    return row_names(segments, np.append(peers.row, peers.rows))
-
-
-def peers_sentence(segments: Segments, peers: Peers) -> str:
-    """A sentence on whether the row's peers share its cluster."""
-    labels, name = segments.placement.labels, peer_names(segments, peers)[0]
-    count, others = len(peers.rows), int((labels[peers.rows] != labels[peers.row]).sum())
-    if not count:
-        return f"There is no other {segments.row_noun} to compare with {name}."
-    if count == 1:
-        where = "It is in another cluster" if others else "It is in that cluster too"
-    elif others > 1:
-        where = f"{others} are in other clusters"
-    else:
-        where = "1 is in another cluster" if others else "All are in it too"
-    home = segments.called(labels[peers.row])
-    return f"The {segments.counted(count)} most like {name}, which is in {home}. {where}."
-
-
-def differences(segments: Segments, peers: Peers) -> list[str]:
-    """For each peer, the features that add most to its distance: its value, then the row's."""
-    matrix, metric, columns = segments.matrix, segments.settings.distance, segments.columns
-    rows = np.append(peers.row, peers.rows)
-    X = matrix.pipeline.unmixed(as_compared(matrix.X[matrix.row_points[rows]], metric.name))
-    costs = np.nan_to_num(np.abs(X[1:] - X[0]) ** metric.power)
-    costs = np.add.reduceat(costs, [span.start for span in matrix.pipeline.spans], axis=1)
-    names = list(columns.features)
-    cells = np.array([columns.read(name, rows).numbers for name in names]).T
-    # Neither a blank nor an equal value is a difference.
-    costs = np.where(np.abs(cells[1:] - cells[0]) > 0, costs, 0)
-
-    def written(at: int, peer: int) -> str:
-        name, pair = names[at], cells[[peer + 1, 0], at]
-        digits = next((n for n in range(3, 15) if len({number(x, n) for x in pair}) > 1), 15)
-        theirs, ours = (columns.written(name, value, digits) for value in pair)
-        return f"{capitalized(columns.words[name])}: {theirs} against {ours}"
-
-    accounts = []
-    for peer, cost in enumerate(costs):
-        most = np.argsort(-cost, kind="stable")[:DIFFERENCES]
-        parts = [written(at, peer) for at in most if cost[at] > MINOR * cost.max()]
-        if blanks := int((np.isnan(cells[peer + 1]) & ~np.isnan(cells[0])).sum()):
-            parts.append(counted(blanks, "blank feature"))
-        accounts.append("; ".join(parts) or "The same on every feature compared")
-    return accounts

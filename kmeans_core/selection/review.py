@@ -108,7 +108,7 @@ def review_of(
         labels,
         cluster_count(settings.k, settings.edits),
         settings.distance,
-        matrix.X if len(matrix.gappy) else None,
+        matrix.X if len(matrix.points_with_blanks) else None,
         _rows_of_points(matrix) if settings.weight else matrix.weights,
         _unmixing(matrix) if settings.distance.learned else None,
     )

@@ -66,7 +66,7 @@ def judge(costs: Mapping[Init, Floats], iterations: Mapping[Init, Floats]) -> Ju
     losers = listed(INIT_TITLES[lead.rival] for lead in beaten)
     won = f"{start_title(leader)} beat {losers} {where}, over {seeds}"
     if close := [INIT_TITLES[lead.rival] for lead in leads if lead not in beaten]:
-        won += f", but did not clearly beat {listed(close).replace(' and ', ' or ')}"
+        won += f", but did not clearly beat {listed(close, 'or')}"
     return Judgement(f"{won}: {figures}.{caveat}", speed, is_decided=True)
 
 

@@ -132,7 +132,7 @@ class Race:
     def reassigned(self, lane: Lane, since: int, until: int) -> int:
         """How many of the table's rows are in another cluster, whatever their weight."""
         matrix, weighted = self.clustering.matrix, self.clustering.settings.weight is not None
-        if until == since + 1 and not weighted and not len(matrix.gappy):
+        if until == since + 1 and not weighted and not len(matrix.points_with_blanks):
             return lane.history[until].reassigned
 
         def count() -> int:

@@ -15,7 +15,7 @@ from kmeans_core.model.assignment import Assignment, assign
 from kmeans_core.model.model import Model
 from kmeans_core.model.moves import WOBBLE, Moves, likely_id, moves_between, shared_columns
 from kmeans_core.model.refit import Changes, FreshFit, can_refit, fresh_fit
-from kmeans_core.model.two_periods import Periods
+from kmeans_core.model.two_periods import TwoPeriods
 from kmeans_core.plots.flow import moves_plot
 from kmeans_core.steering.analysis import Upload
 from kmeans_core.tables.statistics import Integers
@@ -163,14 +163,14 @@ def show_periods(model: Model) -> bool:
     current = session.current()
     log, chosen = current.source, current.page_state(ChosenPeriods)
     try:
-        periods = Periods.of(model, log)
+        periods = TwoPeriods.of(model, log)
     except InputError:
         return False
     st.subheader(show.literal(f"Who moved between two periods of {log.name}"), anchor=False)
     boxes = st.container(horizontal=True, vertical_alignment="bottom")
     moves: Moves | str
     try:
-        periods = Periods.of(model, log, chosen.earlier, chosen.later, chosen.days)
+        periods = TwoPeriods.of(model, log, chosen.earlier, chosen.later, chosen.days)
     except InputError as error:
         moves = str(error)
     else:
@@ -202,7 +202,7 @@ def show_periods(model: Model) -> bool:
     return True
 
 
-def _show_boxes(chosen: ChosenPeriods, periods: Periods) -> None:
+def _show_boxes(chosen: ChosenPeriods, periods: TwoPeriods) -> None:
     for side in ("earlier", "later"):
         day = getattr(chosen, side) or datetime.date.fromisoformat(getattr(periods, side))
         bound = widgets.bound(f"{side} period", day, partial(setattr, chosen, side))

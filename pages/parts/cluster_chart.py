@@ -14,17 +14,9 @@ from kmeans_core.export.row_files import frame_csv
 from kmeans_core.memory import Memo
 from kmeans_core.plots.scatter import DRAWN_POINTS, scatter
 from kmeans_core.profiling.curves_and_places import curves_of
-from kmeans_core.profiling.members import (
-    PEERS,
-    differences,
-    matching_rows,
-    peer_names,
-    peer_table,
-    peers_sentence,
-    row_names,
-    row_table,
-    why_here,
-)
+from kmeans_core.profiling.members import row_names, row_table, why_here
+from kmeans_core.profiling.peers import PEERS, differences, peer_names, peer_table, peers_sentence
+from kmeans_core.profiling.row_search import matching_rows
 from kmeans_core.profiling.views import View, component_view, feature_view, map_view
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.wording import counted

@@ -13,6 +13,7 @@ from kmeans_core.model.placement import names_beside_added
 from kmeans_core.plots import grids
 from kmeans_core.plots.bars import distribution
 from kmeans_core.plots.sweep import silhouette_plot
+from kmeans_core.profiling.composition import agreement, composition
 from kmeans_core.profiling.members import (
     BORDERLINE,
     FAR_OUT,
@@ -20,7 +21,7 @@ from kmeans_core.profiling.members import (
     far_out_rows,
     nearest_first,
 )
-from kmeans_core.profiling.profiles import agreement, composition, profile_key, profiles
+from kmeans_core.profiling.profiles import profile_key, profiles
 from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.selection.review import trust_line
 from kmeans_core.selection.scores import sample_note

@@ -10,9 +10,8 @@ import streamlit as st
 
 from kmeans_core.selection.roles import Roles
 from kmeans_core.steering import column_sheet
-from kmeans_core.steering.column_sheet import ROLES
+from kmeans_core.steering.column_sheet import ROLES, column_overview, overview_step
 from kmeans_core.tables.table import Kind, quoted
-from kmeans_core.tables.traits import column_overview, overview_step
 from kmeans_core.wording import counted
 from pages.parts import roll_up, session, show, widgets
 from pages.parts.show import literal

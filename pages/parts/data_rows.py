@@ -14,7 +14,8 @@ from kmeans_core.preprocessing.settings import LISTING_TESTS, TESTS, Filter, Tes
 from kmeans_core.preprocessing.step import Rows
 from kmeans_core.preprocessing.steps.filters import decimal_mark
 from kmeans_core.preprocessing.steps.leave_out import SET_ASIDE
-from kmeans_core.profiling.members import matching_rows, row_labels
+from kmeans_core.profiling.members import row_labels
+from kmeans_core.profiling.row_search import matching_rows
 from kmeans_core.tables.statistics import Integers
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import counted

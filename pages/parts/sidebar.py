@@ -12,7 +12,8 @@ from kmeans_core.engine import INITS
 from kmeans_core.limits import MAX_K
 from kmeans_core.metrics import METRICS
 from kmeans_core.preprocessing.settings import SCALES
-from kmeans_core.profiling.members import matching_rows, row_labels
+from kmeans_core.profiling.members import row_labels
+from kmeans_core.profiling.row_search import matching_rows
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 from kmeans_core.tables.table import quoted

@@ -15,7 +15,7 @@ def mixed(n, blank=0.0, numbers=11):
     """Points, and their matrix: a category, a number, a category, then more numbers."""
     random = np.random.default_rng(n)
     spans = SPANS if numbers else (SPANS[0], slice(3, 8))
-    points, X = Points.blank(n, numbers, spans, HEIGHTS), np.zeros((n, 8 + numbers))
+    points, X = Points.empty(n, numbers, spans, HEIGHTS), np.zeros((n, 8 + numbers))
     gaps = random.random((n, 2 + numbers)) < blank
     values = random.normal(size=(n, numbers)) + np.arange(n)[:, None] % 3
     points.numbers[:] = X[:, points.numeric] = np.where(gaps[:, 2:], np.nan, values)
@@ -24,7 +24,7 @@ def mixed(n, blank=0.0, numbers=11):
         X[np.arange(n), span.start + slots] = height
         X[gaps[:, category], span] = np.nan
         points.put(category, slice(None), np.where(gaps[:, category], np.nan, slots))
-    return points.weighed(np.ones(n)), X
+    return points.with_scattered(np.ones(n)), X
 
 
 @pytest.mark.parametrize(
@@ -85,14 +85,14 @@ def test_a_centre_is_that_of_the_cells_present(metric, middle):
 
 
 def test_a_category_is_scattered_if_no_slot_holds_half_of_the_weight():
-    points = Points.blank(4, 0, (slice(0, 3),), (1.0,))
+    points = Points.empty(4, 0, (slice(0, 3),), (1.0,))
     points.put(0, slice(None), np.array([0, 1, 2, np.nan]))
-    assert points.weighed(np.array([1.0, 1, 1, 9])).take(slice(1)).averaged.all()
-    assert not points.weighed(np.array([2.0, 1, 1, 9])).averaged.any()
+    assert points.with_scattered(np.array([1.0, 1, 1, 9])).take(slice(1)).averaged.all()
+    assert not points.with_scattered(np.array([2.0, 1, 1, 9])).averaged.any()
 
 
 def test_elsewhere_the_median_is_the_slot_that_holds_half():
-    points = Points.blank(7, 0, (slice(0, 2), slice(2, 4)), (2.0, 2.0))
+    points = Points.empty(7, 0, (slice(0, 2), slice(2, 4)), (2.0, 2.0))
     points.put(0, slice(None), np.array([0, 0, 0, 0, 1, 1, np.nan]))
     points.put(1, slice(None), np.array([0, 0, 0, 1, 1, 1, np.nan]))
     fit = Lloyd(points, np.ones(7), MANHATTAN).run(np.zeros((1, 4)), LloydRule(True, 300))

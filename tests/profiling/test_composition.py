@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.profiling.profiles import composition
+from kmeans_core.profiling.composition import composition
 from kmeans_core.profiling.summary import cards, headline
 from kmeans_core.tables.table import as_table
 from kmeans_core.workspace import Workspace

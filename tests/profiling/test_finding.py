@@ -4,7 +4,8 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.engine import METRICS
-from kmeans_core.profiling.members import matching_rows, pulls, row_labels
+from kmeans_core.profiling.members import pulls, row_labels
+from kmeans_core.profiling.row_search import matching_rows
 from kmeans_core.tables.table import as_table
 
 FRAME = pd.DataFrame(

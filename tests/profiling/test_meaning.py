@@ -7,7 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import Settings, cluster_table
 from kmeans_core.profiling import members
-from kmeans_core.profiling.profiles import agreement, composition, profiles
+from kmeans_core.profiling.composition import agreement, composition
+from kmeans_core.profiling.profiles import profiles
 from kmeans_core.profiling.summary import cards
 from kmeans_core.samples import DOGS, SAMPLES
 from kmeans_core.wording import number, percent

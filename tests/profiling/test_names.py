@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.profiling.profiles import composition, profiles
+from kmeans_core.profiling.composition import composition
+from kmeans_core.profiling.profiles import profiles
 from kmeans_core.profiling.summary import cards
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.metrics import METRICS
-from kmeans_core.profiling.members import differences, peer_table, peers_sentence
+from kmeans_core.profiling.peers import differences, peer_table, peers_sentence
 
 FEATURES = list("abcd")
 

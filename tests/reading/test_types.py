@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from kmeans_core import InputError
+from kmeans_core.export.row_files import guard
 from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.reading.strings import guard
 from kmeans_core.tables.table import ColumnType, as_table
 
 

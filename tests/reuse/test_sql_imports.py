@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Filter, RollUp, Settings, cluster_table, load_model, read_table
-from kmeans_core.model.query import query_notes
+from kmeans_core.model.query_notes import query_notes
 from tests.reading.test_units import FRACTIONS, SHARES, sheet
 
 NUMBERS = {

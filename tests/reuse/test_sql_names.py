@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import RollUp, Settings, cluster_table, read_table
-from kmeans_core.model.query import import_line, query_notes
+from kmeans_core.model.query_notes import import_line, query_notes
 from tests.reuse.test_roll_up import RFM, log, reloaded
 
 

@@ -215,25 +215,3 @@ def number_texts(numbers: pa.Array) -> pa.Array:
 
 # Text that already looks guarded is guarded again, so that the reader can undo `guard` exactly.
 FORMULA = r"'*[=+\-@\t\r]"
-# These begin like a formula, but a spreadsheet shows them as they are.
-_PLAIN_NUMBER = r"^-([0-9]*[.,]?[0-9]+)?$"
-# A formula acts only through a function's bracket, DDE's bar, or a reference to another file.
-_ACTIVE = r"""(?s)^\s*[=+\-@].*(?:\pL[\pL\d._]*\s*\(|\||![$\pL\d']|'#|\[.*\]\S|://)"""
-
-
-def needs_guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
-    """Which texts a spreadsheet would take for formulas, or only for ones that could act."""
-    if active_only:
-        return pc.match_substring_regex(texts, _ACTIVE)
-    formulas = pc.match_substring_regex(texts, f"^{FORMULA}")
-    if not pc.any(formulas).as_py():
-        return formulas
-    return pc.and_not(formulas, pc.match_substring_regex(texts, _PLAIN_NUMBER))
-
-
-def guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
-    """Put one apostrophe before each text that `needs_guard`."""
-    needed = needs_guard(texts, active_only=active_only)
-    if not pc.any(needed).as_py():
-        return texts
-    return pc.if_else(needed, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -1,6 +1,6 @@
 """Compare starts at k = 500 on 50,000 rows, in a browser: the wait for a reading.
 
-python -m benchmarks.first_reading
+python -m benchmarks.many_starts
 """
 
 import re
