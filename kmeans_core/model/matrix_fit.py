@@ -180,10 +180,8 @@ def engine_points(matrix: Matrix, k: int, costs: Floats | None = None) -> tuple[
     """
     (n, width), weights = matrix.X.shape, matrix.weights
     size = max(SAMPLE_CELLS // width, SAMPLE_ROWS, 20 * k)
-    fits_whole = not len(matrix.points_with_blanks) and (
-        not matrix.X.spans or n * width <= DENSE_CELLS
-    )
-    if fits_whole or n <= size + COSTLIEST:
+    is_small_when_dense = not matrix.X.spans or n * width <= DENSE_CELLS
+    if (is_small_when_dense and not len(matrix.points_with_blanks)) or n <= size + COSTLIEST:
         return slice(None), weights
     rest = weights.copy()
     far = np.empty(0, np.intp) if costs is None else smallest(-costs, COSTLIEST)
@@ -227,11 +225,8 @@ def _search(
     samples = [whole]
     if weights is not matrix.weights:
         samples.insert(0, Lloyd(matrix.X.take(points), weights, whole.metric))
-    tries = (
-        2
-        if matrix.weights[matrix.points_with_blanks].sum() > FEW_BLANKS * matrix.weights.sum()
-        else 1
-    )
+    with_blanks = matrix.weights[matrix.points_with_blanks].sum()
+    tries = 2 if with_blanks > FEW_BLANKS * matrix.weights.sum() else 1
     rule = _rule(matrix, settings)
     best = search_samples(samples, plain.centers, propose, tries, rule, progress, plain)[0]
     return replace(best, plain=plain.plain) if best.cost < plain.cost * (1 - 1e-12) else plain

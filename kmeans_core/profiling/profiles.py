@@ -1,4 +1,4 @@
-"""Each column's figures by cluster: of the features, and of the columns that say who is in each."""
+"""A column's profile: its figures for each cluster, and how far they set the clusters apart."""
 
 from __future__ import annotations
 

@@ -206,8 +206,8 @@ def with_codebook(settings: Settings, table: Table, text: str) -> Changes:
     return {"titles": titles, "value_labels": labels}
 
 
-BINS = 16
-SAMPLE_CELLS = 2_000_000
+BINS = 16  # in a histogram
+SAMPLE_CELLS = 2_000_000  # Larger tables are sampled for the histograms.
 
 
 def column_overview(
