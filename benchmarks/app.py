@@ -89,7 +89,7 @@ def features(browser: Browser, folder: Path, seed: int) -> None:
             if button.is_visible() and button.get_by_role("button").is_enabled():
                 yield f"Export: {button.inner_text().splitlines()[-1]}", download(page, position)
         rest_time(page, partial(open_page, page, "Assign new rows"))
-        yield "Assign", rest_time(page, partial(send, "Download"))
+        yield "Assign", rest_time(page, partial(send, "Download the rows"))
         page.close()
 
     with serve() as app:
