@@ -25,7 +25,7 @@ def sample_of(table: Table, names: Sequence[str], drawn_by: int | None = None) -
 
 def rank_correlations(cells: Floats) -> Floats:
     """Spearman's correlation of each two columns, without its sign."""
-    ranks = _ranks(cells)
+    ranks = np.hstack([_ranks(column) for column in cells.T])
     return np.asarray(abs(ranks.T @ ranks) / len(ranks))
 
 
@@ -83,7 +83,7 @@ def partners(
     names, count = [*discrete, *measurements[:MOST_COLUMNS]], len(discrete)
     cells = sample_of(table, names)
     rows = len(cells)
-    blocks = [*map(_indicators, cells.T[:count]), *_ranks(cells[:, count:]).T[:, :, None]]
+    blocks = [*map(_indicators, cells.T[:count]), *map(_ranks, cells.T[count:])]
     widths = np.array([block.shape[1] for block in blocks])
     starts = np.cumsum(widths) - widths
     scores = np.hstack(blocks)
@@ -124,7 +124,11 @@ def _indicators(codes: Floats) -> Floats:
     return np.asarray((has - shares) / np.sqrt(shares) * known[:, None])
 
 
-def _ranks(cells: Floats) -> Floats:
-    """Each column's standardised ranks, which no outlier sways. A blank is 0."""
-    ranks = pd.DataFrame(cells).rank()
-    return np.asarray(((ranks - ranks.mean()) / ranks.std(ddof=0)).fillna(0))
+def _ranks(numbers: Floats) -> Floats:
+    """A column of standardised ranks, which no outlier sways. A blank is 0."""
+    known, scores = ~np.isnan(numbers), np.zeros((len(numbers), 1))
+    _, places, counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
+    if len(counts) > 1:
+        ranks = (np.cumsum(counts) - counts / 2)[places]
+        scores[known, 0] = (ranks - ranks.mean()) / ranks.std()
+    return scores
