@@ -14,14 +14,14 @@ KINDS = {
     "lapsed": (0.45, 1, (0, 150), 0.8),
 }
 PRICES = {"Tea": 4.5, "Coffee": 8.0, "Cups": 12.0, "Gifts": 19.5}
-LINES_A_CUSTOMER = 10
+LINES_PER_CUSTOMER = 10
 RETURNED, ANONYMOUS = 0.03, 0.04  # shares of the orders
 
 
 def order_lines(rows: int, random: Generator) -> pd.DataFrame:
     """About `rows` lines, with returns and with sales to nobody in particular."""
     shares, orders, spans, units = map(np.array, zip(*KINDS.values(), strict=True))
-    kinds = random.choice(len(KINDS), max(12, rows // LINES_A_CUSTOMER), p=shares)
+    kinds = random.choice(len(KINDS), max(12, rows // LINES_PER_CUSTOMER), p=shares)
     buyers = np.repeat(np.arange(len(kinds)), 1 + random.poisson(orders[kinds] - 0.7))
     days = random.integers(*spans[kinds[buyers]].T)
     buyers, days = buyers[np.argsort(days, kind="stable")], np.sort(days)

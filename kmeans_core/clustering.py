@@ -92,7 +92,10 @@ class Clustering(Segments):
         exclude: Collection[str] | None = None,
         progress: Progress = silent,
     ) -> TypingTool:
-        """Places rows by the best `n` features alone; by default, the fewest that do as well."""
+        """A scorecard that places rows by the best `n` features alone.
+
+        By default `n` is `settings.typing_columns`, or else the fewest that do well enough.
+        """
         return typing_tool(self, n, require, exclude, progress)
 
     def peers_of(self, row: int, n: int = PEERS) -> Peers:
@@ -104,7 +107,7 @@ class Clustering(Segments):
         return self.placement.take(rows).rows(self._frame.take(rows), self.names)
 
     def merged(self, a: int, b: int) -> "Clustering":
-        """With two clusters as one, under the lower number. The last cluster takes the other."""
+        """With a and b merged under the lower number. The last cluster takes the freed number."""
         return self._edited(Edit("merge", (a, b)))
 
     def split(self, a: int) -> "Clustering":

@@ -31,9 +31,9 @@ from kmeans_core.engine.mixture import shape_map
 from kmeans_core.engine.size_limits import LimitedFitter, SizeLimits
 from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Metric, MetricName
-from kmeans_core.preprocessing.steps.shape import POINTS_A_CLUSTER, SAMPLE_POINTS
+from kmeans_core.preprocessing.steps.shape import POINTS_PER_CLUSTER, SAMPLE_POINTS
 
-STARTS_A_SEARCH = 10  # One search does at least as well as so many starts; see the benchmarks.
+STARTS_PER_SEARCH = 10  # One search does at least as well as so many starts; see the benchmarks.
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -119,7 +119,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.whitening_ = None
         if METRICS[self.metric].learned:
             sample = random.permutation(np.flatnonzero(weights))
-            sample = sample[: max(SAMPLE_POINTS, POINTS_A_CLUSTER * k)]
+            sample = sample[: max(SAMPLE_POINTS, POINTS_PER_CLUSTER * k)]
             self.whitening_ = shape_map(given[sample].astype(float), weights[sample], k)
         rows = self._whitened(given)
 
@@ -199,7 +199,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             options["init"] = self._whitened(start)
         else:  # scikit-learn's k-means++ is the greedy one.
             options["init"] = "greedy-k-means++" if init == "k-means++" else init
-        searches = 1 if isinstance(self.n_init, str) else math.ceil(self.n_init / STARTS_A_SEARCH)
+        searches = 1 if isinstance(self.n_init, str) else math.ceil(self.n_init / STARTS_PER_SEARCH)
         seeds = random.randint(2**31 - 1, size=searches)
 
         def cheapest(k: int) -> Fit:

@@ -27,7 +27,7 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.wording import counted, number
 
 ROUNDING = 1e-12  # the share of the total that adding up weights can lose
-SAMPLE_POINTS, POINTS_A_CLUSTER = 3_000, 50  # The search's first sample has at least these.
+SAMPLE_POINTS, POINTS_PER_CLUSTER = 3_000, 50  # The search's first sample has at least these.
 SAMPLE_GROWTH = 8  # Each sample is so many times the size of the one before.
 # The fewest and most tries of the search. Between those, tries × points × k is the work given.
 TRIES, SEARCH_WORK = (3, 24), 600_000
@@ -301,7 +301,7 @@ class LimitedFitter:
     def _samples(self, k: int) -> list[LimitedLloyd]:
         """Ever larger samples, and last all the points. Each gives the next a close start."""
         whole, shares = self.free_lloyd, self.limits.shares
-        size, samples = max(SAMPLE_POINTS, POINTS_A_CLUSTER * k), []
+        size, samples = max(SAMPLE_POINTS, POINTS_PER_CLUSTER * k), []
         while 2 * size < len(whole.weights):
             points, weights = fair_points(whole.weights, size)
             samples.append(LimitedLloyd(whole.points.take(points), weights, whole.metric, *shares))

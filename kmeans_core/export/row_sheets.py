@@ -34,7 +34,7 @@ from kmeans_core.tables.reading.strings import (
 )
 from kmeans_core.tables.reading.units import MIXED, is_unit
 from kmeans_core.tables.table import ColumnType
-from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.tables.values import SECONDS_PER_DAY
 from kmeans_core.wording import text_width
 
 MAX_ROWS = 1_048_575  # Excel's limit, less the heading
@@ -166,7 +166,11 @@ def _formatted(
     """The numbers to store, their width, and a format code with every decimal and the unit."""
     present = numbers[np.isfinite(numbers)]
     if unit == "s" and any(":" in text for text in examples) and (present >= 0).all():
-        return numbers / SECONDS_A_DAY, 13, "[h]:mm:ss.000" if (present % 1).any() else "[h]:mm:ss"
+        return (
+            numbers / SECONDS_PER_DAY,
+            13,
+            "[h]:mm:ss.000" if (present % 1).any() else "[h]:mm:ss",
+        )
     examples = [text for text in examples if re.search("[1-9]", text)]
     largest = np.abs(present).max(initial=0)
     decimals = _fewest_decimals(present) if largest == 0 or 1e-3 <= largest < EXACT_BELOW else None

@@ -18,7 +18,7 @@ from kmeans_core.preprocessing.step import spans_of
 from kmeans_core.profiling.scorecard import Question, allowed_blanks, coordinates
 from kmeans_core.profiling.typing_tool import TypingTool
 from kmeans_core.tables.statistics import Floats
-from kmeans_core.tables.values import SECONDS_A_DAY, Values
+from kmeans_core.tables.values import SECONDS_PER_DAY, Values
 
 PASTE_ROWS, LAST_ROW = 1_000, 1_048_576
 EXCEL_EPOCH = 25_569  # 1970-01-01
@@ -48,7 +48,7 @@ def _answer_format(question: Question) -> tuple[str, float]:
     if question.feature.type.kind == "date":
         return "yyyy-mm-dd", 1
     if question.is_duration:
-        return "[h]:mm:ss", SECONDS_A_DAY
+        return "[h]:mm:ss", SECONDS_PER_DAY
     return ("0.0#%", 100) if question.feature.type.unit == "%" else ("General", 1)
 
 

@@ -163,7 +163,7 @@ class Editor:
         self.labels, self.k = _after_edit(edit, self.labels, self.k, self.X, pair, metric)
 
     def repeat(self, borders: Borders, X: Points) -> None:
-        """Make another fit's edits on the clusters that stand for its own, where there are such.
+        """Repeat another fit's merges and splits on our matching clusters, where any match.
 
         `X` holds our points in that fit's coordinates.
         """

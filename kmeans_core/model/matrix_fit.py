@@ -1,8 +1,8 @@
 """Running k-means on a prepared matrix.
 
-`kmeans` wants every cell of a dense matrix. Where that is not to be had, for blanks or for the size
-that categories would take, it explores a filled sample, and the general loop ends each run on the
-points as they are.
+`kmeans` needs a dense matrix without blanks. If there are blanks, or one-hot categories would be
+too large, it runs on filled-in points, sampled if there are many. `Lloyd` then finishes each run
+on the real points.
 """
 
 from dataclasses import replace
@@ -27,8 +27,8 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers, smallest
 from kmeans_core.tables.values import Values
 
-COMPONENTS = 24  # The search keeps so many principal components of wide points, or two a cluster.
-NARROWER = 6  # Unless that makes the points so many times narrower, little time is saved.
+COMPONENTS = 24  # The search uses this many principal components, or 2 * k if that is more.
+NARROWER = 6  # Use components only if columns outnumber them, and the features, this many times.
 FEW_BLANKS = 0.1  # With more of the weight in rows with blanks, their filling sways the search.
 DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
 SAMPLE_CELLS = 1 << 22  # a sample's size: at 100 columns, more rows than the search itself samples
@@ -50,7 +50,7 @@ def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) 
     limits.check(matrix.weights, settings.k)
     free = _free_fit(matrix, settings, lloyd, part(progress, 0, 0.3))
     rule, random = _rule(matrix, settings), np.random.default_rng(settings.seed)
-    # Where several rows could move at one cost, rounding picks, and it follows the columns' order.
+    # Rounding breaks ties between equally cheap moves, so the columns are put in name order.
     order = matrix.columns_by_name
     by_name = Lloyd(matrix.X.with_columns(order), matrix.weights, lloyd.metric)
     fitter = LimitedFitter(by_name, limits, rule, random)
@@ -66,7 +66,7 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
     if not sampled and not len(matrix.points_with_blanks):
         fit = run(progress=progress)
         if not directional and len(set(lloyd.sizes(fit.labels, k))) == k:
-            return fit  # With no two of one size, it is numbered as a model would do it.
+            return fit  # No two clusters tie in size, so the numbering needs no tie-break.
     else:
         share = 0.4 if settings.search else 1.0
         # On a sample, smaller steps would follow chance.

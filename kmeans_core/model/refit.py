@@ -33,7 +33,7 @@ from kmeans_core.wording import counted, percent
 T = TypeVar("T")
 # A cosine distance near 0 is all rounding, so comparisons need a floor as well.
 SMALL_DISTANCE = 1e-12
-ROWS_A_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
+ROWS_PER_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
 # The first points, up to so many and so many cells, tell how tight two sets of clusters are.
 JUDGED_POINTS, JUDGED_CELLS = 20_000, 1 << 23
 SAME_CLUSTER = 0.75  # The Jaccard index from which Hennig (2007) calls a cluster found again.
@@ -264,7 +264,7 @@ class Changes:
 def can_refit(assignment: Assignment) -> bool:
     """Whether there are clusters, and rows enough to judge them by."""
     k = assignment.model.k
-    return k > 1 and bool(assignment.counts.sum() >= ROWS_A_CLUSTER * k)
+    return k > 1 and bool(assignment.counts.sum() >= ROWS_PER_CLUSTER * k)
 
 
 def fresh_fit(assignment: Assignment, progress: Progress = silent) -> FreshFit:

@@ -19,7 +19,7 @@ from kmeans_core.profiling.profiles import Profile, level_profile
 from kmeans_core.profiling.typing_tool import TypingTool
 from kmeans_core.tables.statistics import Floats, quantiles
 from kmeans_core.tables.titles import short_titles
-from kmeans_core.tables.values import SECONDS_A_DAY, Values
+from kmeans_core.tables.values import SECONDS_PER_DAY, Values
 from kmeans_core.wording import counted, percent
 
 NAMED_CLUSTERS, NUMBERED_CLUSTERS = 12, 24  # An axis has room for this many names, or numbers.
@@ -45,7 +45,7 @@ def distribution(clustering: Clustering, name: str) -> go.Figure:
     if values.levels is not None:
         return _level_bars(clustering, level_profile(name, values, clustering.groups))
     is_date = clustering.table.types[name].kind == "date"
-    numbers = values.numbers * (SECONDS_A_DAY * 1000 if is_date else 1)
+    numbers = values.numbers * (SECONDS_PER_DAY * 1000 if is_date else 1)
     marks = ("lowerfence", "q1", "median", "q3", "upperfence")
     traces = [
         {

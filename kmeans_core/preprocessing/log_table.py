@@ -21,7 +21,7 @@ from kmeans_core.preprocessing.steps.filters import line_marks
 from kmeans_core.tables.reading import columns_as
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import ColumnType, Table, match_columns, quoted
-from kmeans_core.tables.values import SECONDS_A_DAY, spellings, values_of
+from kmeans_core.tables.values import SECONDS_PER_DAY, spellings, values_of
 from kmeans_core.threads import free_threads, run_parallel
 from kmeans_core.wording import counted, number
 
@@ -248,7 +248,7 @@ class LogTable:
 def _as_field(name: str, column: pd.Series) -> str:
     """The SQL that turns a date into days since 1970, and the code for a blank into NULL."""
     if column.dtype.kind == "M":
-        return f"EPOCH_US({name}) / {SECONDS_A_DAY * 1e6:e} AS {name}"
+        return f"EPOCH_US({name}) / {SECONDS_PER_DAY * 1e6:e} AS {name}"
     return f"NULLIF({name}, -1) AS {name}" if column.dtype == CODE else name
 
 

@@ -227,7 +227,7 @@ def _values(table: Table, name: str) -> Values:
 def _read_cells(
     rows: Rows, raw: Columns, row_weights: Floats, settings: Settings
 ) -> tuple[list[Step], Draft, list[str]]:
-    """The steps that give cells their meaning, fitted to the features that turn out to vary."""
+    """Fit stages CODES to ORDER, dropping constant features. Returns steps, draft, warnings."""
     _refuse_if_empty(rows.screening, row_weights)
     table, is_counted = rows.table, rows.screening.kept & (row_weights > 0)
 

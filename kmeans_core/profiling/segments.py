@@ -26,12 +26,12 @@ from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.values import dates_from
 from kmeans_core.wording import singular
 
-FAR_CELL = 3  # times a capped range: about 20 standard deviations, which long tails seldom reach
+FAR_CELL = 3  # capped ranges past a cap, a value is suspect: long tails seldom reach so far
 
 
 @dataclass(frozen=True, eq=False)
 class Segments(TableFit):
-    """What every description of the clusters starts from. `Clustering` adds the descriptions."""
+    """A fit with its clusters' names, texts and centres. `Clustering` adds rows and exports."""
 
     given_names: Mapping[int, str] = field(default_factory=dict)  # by label, counted from 0
     given_descriptions: Mapping[int, str] = field(default_factory=dict)

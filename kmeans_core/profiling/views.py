@@ -17,7 +17,7 @@ from kmeans_core.preprocessing.matrix import Matrix, as_compared
 from kmeans_core.preprocessing.steps.globe import from_above, middle, on_the_globe, written_place
 from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.titles import as_words
-from kmeans_core.tables.values import SECONDS_A_DAY, values_of
+from kmeans_core.tables.values import SECONDS_PER_DAY, values_of
 from kmeans_core.wording import percent
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ def _feature_axis(segments: Segments, name: str) -> Axis:
     if feature.slots:
         return Axis(title, lambda X: np.nan_to_num(values(X)) + 1, "linear", ticks, name)
     if feature.type.kind == "date":
-        return Axis(title, lambda X: values(X) * (SECONDS_A_DAY * 1000), "date", (), name)
+        return Axis(title, lambda X: values(X) * (SECONDS_PER_DAY * 1000), "date", (), name)
     column = matrix.table.frame[name]
     is_log = feature.log_unit and not ticks and column[matrix.screening.kept].min() > 0
     return Axis(title, values, "log" if is_log else "linear", ticks, name)

@@ -29,7 +29,7 @@ from kmeans_core.tables.values import Values, fair_rows
 
 USUAL_KS = range(2, 11)
 FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the edge
-POINTS, POINTS_A_CLUSTER = 2_000, 150  # in the sample that is scored
+POINTS, POINTS_PER_CLUSTER = 2_000, 150  # in the sample that is scored
 # Wider points are scored on their main components: as many as the rows can bear, within these.
 FEWEST_COMPONENTS, MOST_COORDINATES = 10, 64
 DRAWS = 6  # of the bootstrap, for a candidate's repeatability
@@ -38,18 +38,18 @@ TIE = 0.97  # Scores that come this close to the best differ by less than a few 
 # Added to the gain, so that in one unbroken cloud, which has none, the other parts decide.
 LEAST_GAIN = 0.1
 APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
-NOT_APART = 1 / 2  # The score for separation, if any two clusters lie no farther apart than that.
+NOT_APART = 1 / 2  # the separation score if two clusters are within APART, or there is no gain
 TWO_CLUSTERS = 2 / 3  # The score for detail at k = 2, which often says only high against low.
-MANY_SLICES = 6  # More clusters that do not lie apart are hard to tell apart in a meeting.
+MANY_SLICES = 6  # Past this k, overlapping clusters lose score: they are hard to present.
 SLIVER = 0.02  # A cluster under this share of the rows and a fifth of an even share is a sliver.
 
 # What a learned shape must show before it replaces Euclidean distance. The gains are in log
 # likelihood; the sizes are those at which noise and slices of one cloud stopped passing.
-GAIN_A_PARAMETER = 2.0  # over one cluster: twice Akaike's allowance for chance
-GAIN_A_ROW = 0.015  # over the Euclidean clusters
+GAIN_PER_PARAMETER = 2.0  # over one cluster: twice Akaike's allowance for chance
+GAIN_PER_ROW = 0.015  # over the Euclidean clusters
 STRONG_GAIN = math.log(2)  # A row is twice as likely as in one cluster.
-ROWS_A_COLUMN = 10  # the usual least for estimating a covariance
-FLAGS_TIE = 0.45  # Half of all pairs of rows tie on a flag. A table of flags has no shape.
+ROWS_PER_COLUMN = 10  # the usual least for estimating a covariance
+FLAGS_TIE = 0.45  # No shape is learned if the median column ties more often, as yes/no ones do.
 TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
 
 PARTS = ("evidence", "separation", "detail", "repeatability")
@@ -92,7 +92,7 @@ class Candidate:
 
     @cached_property
     def gain(self) -> float:
-        """The log likelihood a row that the split gains over one cluster, less the BIC's penalty.
+        """The gain in log likelihood per row over one cluster, minus the BIC's penalty.
 
         Each side is taken with correlations or without, whichever suits it better.
         """
@@ -139,16 +139,16 @@ class Candidate:
         cloud, mixture, width = self.cloud, self.mixture, self.cloud.X.shape[1]
         if not self.may_learn or width < 2:
             return False
-        if np.median(cloud.ties) > FLAGS_TIE or cloud.size < ROWS_A_COLUMN * cloud.rank:
+        if np.median(cloud.ties) > FLAGS_TIE or cloud.size < ROWS_PER_COLUMN * cloud.rank:
             return False
         by_column, gain = cloud.explained(mixture.labels), cloud.gain(mixture)
         plain_by_column = cloud.explained(self.plain_labels)
         if lone_column(by_column) is not None and lone_column(plain_by_column) is None:
             return False  # It has found one odd column, and no groups.
         is_smooth = max(cloud.ties[by_column.argmax()], np.median(cloud.ties)) < TIED
-        beats_one_cluster = gain * cloud.size > GAIN_A_PARAMETER * (self.k - 1) * width
+        beats_one_cluster = gain * cloud.size > GAIN_PER_PARAMETER * (self.k - 1) * width
         lead = self._shaped_fit.likelihood - self._plain_fit.likelihood
-        if not (beats_one_cluster and lead > GAIN_A_ROW * (1 + gain)):
+        if not (beats_one_cluster and lead > GAIN_PER_ROW * (1 + gain)):
             return False
         are_groups = gain > STRONG_GAIN or (is_smooth and self._least_distance > APART)
         return bool(are_groups and not self._has_sliver(mixture.labels, mixture))
@@ -261,7 +261,7 @@ class Suggestion:
 
 
 def sample_size(ks: Iterable[int] | None) -> int:
-    return max(POINTS, POINTS_A_CLUSTER * max(ks or USUAL_KS))
+    return max(POINTS, POINTS_PER_CLUSTER * max(ks or USUAL_KS))
 
 
 def suggest_k(
@@ -282,7 +282,7 @@ def suggest_k(
     X = unit_rows(X)[0] if metric.directional else X
     cloud = Cloud.of(X, weights)
     if X.shape[1] > MOST_COORDINATES:
-        components = np.clip(cloud.size // ROWS_A_COLUMN, FEWEST_COMPONENTS, MOST_COORDINATES)
+        components = np.clip(cloud.size // ROWS_PER_COLUMN, FEWEST_COMPONENTS, MOST_COORDINATES)
         cloud = cloud.reduced(int(components))
     may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
     if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.

@@ -80,7 +80,7 @@ def first_guess(
 ) -> Guess:
     """The `given` settings stand, and each choice is made in the light of those before it.
 
-    `roles` are those of the rows that are clustered. `without` lists flags that are off.
+    `roles` describe the clustered columns. "--no-categories" in `without` adds no categories.
     `memo` keeps the slow part for later guesses on this table.
     """
     given = given or {}
@@ -94,7 +94,7 @@ def first_guess(
     if not settings.features or not len(table.frame):
         return guess
 
-    # What follows takes the time, and labels, titles and the like have no part in it.
+    # This is the slow part. Its cache key leaves out labels, titles and the like.
     left_open = tuple(name for name in FROM_VALUES if name not in given)
     key = settings.preparing, settings.center, settings.k, settings.start_rows, left_open
     choose = partial(_from_values, table, roles, settings, left_open, progress)

@@ -25,7 +25,7 @@ from kmeans_core.tables.values import positions, values_of
 GLANCE_LINES = 50_000  # The structure is read from the first so many lines,
 FOLLOWED_IDS = 1_000  # and from all the lines of the first so many ids.
 FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
-LINES_AN_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
+LINES_PER_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
 FEWEST_TOTALS = 3  # ids with a line that totals their others; in fewer, a sum may match by chance
 MATCHING_SHARE = 0.9  # of such lines must match, as a glance may cut an id's lines in two
 MOST_MEANS = 30  # columns that are averaged, in a log with no amount
@@ -162,7 +162,7 @@ class Lines:
 
     def repeats(self, name: str) -> bool:
         """Whether a key repeats among the first lines, or most of its first ids come back later."""
-        if self.frame[name].count() >= LINES_AN_ID * self.keys[name]:
+        if self.frame[name].count() >= LINES_PER_ID * self.keys[name]:
             return True
         return bool(self.followed(name, name).value_counts().median() > 1)
 

@@ -23,7 +23,7 @@ Repeat = Literal["yes", "partly", "no"]
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
 FIRST_WORK = 2e7  # points × k × coordinates of a refit that takes about a second
 LEARNING_FITS = 3  # A draw that learns a metric again counts as so many.
-POINTS, POINTS_A_CLUSTER = 2_000, 10  # in the sample that is redrawn, whichever is more
+POINTS, POINTS_PER_CLUSTER = 2_000, 10  # in the sample that is redrawn, whichever is more
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's bounds on a cluster's overlap
 TITLES = {
     "yes": "The split repeats",
@@ -146,4 +146,4 @@ def best_overlaps(labels: Integers, others: Integers, weights: Floats, k: int) -
 
 
 def _most_points(grouping: Grouping) -> int:
-    return max(POINTS, POINTS_A_CLUSTER * grouping.k)
+    return max(POINTS, POINTS_PER_CLUSTER * grouping.k)

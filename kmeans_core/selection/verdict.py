@@ -17,7 +17,7 @@ Level = Literal["clear", "weak", "none"]
 
 SAMPLE_CELLS = 100_000  # in the sample that is tested,
 SAMPLE_ROWS = 2_000, 6_000  # which has rows within these bounds
-ROWS_A_CLUSTER = 50  # With many clusters, the sample grows.
+ROWS_PER_CLUSTER = 50  # With many clusters, the sample grows.
 ENOUGH_ROWS = 30  # Below this, finding no valley says little.
 # A cluster below this share of the average one, and below these rows, is left untested. Its borders
 # would prove nothing, and might be tested in place of one between larger clusters.
@@ -108,7 +108,7 @@ def judge(grouping: Grouping) -> Verdict:
         return Verdict("none", "With one cluster there are no groups to judge.")
     random = np.random.default_rng(SEED)
     affordable = int(np.clip(SAMPLE_CELLS // grouping.X.shape[1], *SAMPLE_ROWS))
-    points = observations(grouping, max(affordable, ROWS_A_CLUSTER * grouping.k), random)
+    points = observations(grouping, max(affordable, ROWS_PER_CLUSTER * grouping.k), random)
     X, labels = grouping.X[points], grouping.labels[points]
     fewest = np.clip(TINY_SHARE * len(X) / grouping.k, FEWEST_ROWS, TELLING_ROWS)
     large = np.bincount(labels, minlength=grouping.k) >= fewest

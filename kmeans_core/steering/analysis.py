@@ -82,7 +82,7 @@ class Readings:
         self.sheet = table.source.sheet if len(table.source.sheets or ()) > 1 else None
         self.digest = origin.digest if isinstance(origin, Upload) else ""
         self.workspaces: list[tuple[Reading, Workspace]] = []  # The newest comes first.
-        # The model of a restored or refitted clustering, which no fit need bring back.
+        # The model of a restored or refitted clustering. A new fit might give other clusters.
         self._model: Model | None = None
         self._model_reading: Reading = {}
 
@@ -94,7 +94,7 @@ class Readings:
     def table_bytes(self) -> int:
         return sum(workspace.table_bytes for _, workspace in self.workspaces)
 
-    def are_of(self, upload: Upload, sheet: str | None) -> bool:
+    def come_from(self, upload: Upload, sheet: str | None) -> bool:
         is_same_file = (self.name, self.digest) == (upload.name, upload.digest)
         return is_same_file and self.sheet in (sheet, None)
 
@@ -155,7 +155,7 @@ _serials = itertools.count()
 
 
 class Analysis(History):
-    """The choices last. The table and all results can be dropped, and are made again on demand."""
+    """The analyst's choices and Undo history. Tables and results are rebuilt when needed."""
 
     def __init__(self, origin: Upload | Sample, table: Table) -> None:
         """`table` is the one that `origin` gives."""
@@ -185,7 +185,7 @@ class Analysis(History):
     def _changed(self, changes: dict[str, Any]) -> tuple[Choices, str]:
         """The choices after these changes, and the changes in words."""
         before = self.settings
-        if changes.keys() - SHAPING:  # The numbering and the edits belong to the fit that is left.
+        if changes.keys() - SHAPING:  # Numbering and edits do not carry over to other settings.
             before = replace(before, numbering=(), edits=())
         wanted = replace(before, **changes)
         choices = changed(self.workspace, self.choices, self.resolution(), wanted, set(changes))

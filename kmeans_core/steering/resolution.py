@@ -28,7 +28,7 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import counted
 from kmeans_core.workspace import Workspace, fit_settings
 
-# The guess is not told of these, so that moving k, the start or the seed moves no other slider.
+# Hidden from the guess, so that changing k, the start or the seed changes no guessed setting.
 UNSEEN_BY_GUESS = frozenset(AFTER_PREPARING) - {"labels", "ignore", "center", "amounts"}
 OF_FEATURES = ("log", "cap", "center_rows")  # They apply to a column while it is a feature.
 OF_NUMBERS = ("log", "amounts", "weight")  # They need a column of numbers.
@@ -138,7 +138,7 @@ def _applicable(
         elif value and (unusable := _unusable_columns(name, value, table)):
             items: tuple[Any, ...] = ()
             del given[name]
-            with suppress(InputError):  # Part of a pair, say, is no setting: the whole one waits.
+            with suppress(InputError):  # If an item is invalid alone, the whole setting waits.
                 if isinstance(value, tuple):
                     items = tuple(item for item in value if _unusable_columns(name, (item,), table))
                     given[name] = tuple(item for item in value if item not in items)
@@ -169,7 +169,7 @@ def _guess(
     if given.keys() >= set(TUNING):
         return Guess(replace(selection, **inputs))
     if "k" in given and "metric" in given:
-        inputs["k"] = Settings.k  # Any will do: only the guess of the metric would look at it.
+        inputs["k"] = Settings.k  # A placeholder, to skip the slow search for k.
     inputs |= {name: getattr(selection, name) for name in SELECTING}
 
     def guessed() -> Guess:

@@ -14,7 +14,7 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
 
 EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
-SECONDS_A_DAY = 86_400
+SECONDS_PER_DAY = 86_400
 Digests = NDArray[np.uint64]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: its multiples spread evenly
 
@@ -58,7 +58,7 @@ def values_of(column: pd.Series) -> Values:
     """A column as floats. A text's levels are sorted by key, each in its commonest spelling."""
     if pd.api.types.is_datetime64_any_dtype(column):
         seconds = (column - EPOCH) / pd.Timedelta(seconds=1).as_unit("s")
-        return Values(seconds.to_numpy(np.float64, na_value=np.nan) / SECONDS_A_DAY)
+        return Values(seconds.to_numpy(np.float64, na_value=np.nan) / SECONDS_PER_DAY)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return Values(column.to_numpy(np.float64, na_value=np.nan))
     codes, distinct = pd.factorize(column)
@@ -94,7 +94,7 @@ def signed_log(values: Floats, unit: float) -> Floats:
 
 def dates_from(days: Floats) -> pd.DatetimeIndex:
     """The dates that `values_of` turned into days, to the second."""
-    return pd.DatetimeIndex(np.round(days * SECONDS_A_DAY).astype("datetime64[s]"))
+    return pd.DatetimeIndex(np.round(days * SECONDS_PER_DAY).astype("datetime64[s]"))
 
 
 def row_digests(columns: Sequence[Values]) -> Digests:

@@ -28,7 +28,7 @@ from pages.parts.show import literal
 
 GRID_FEATURES = 3  # Up to so many, the chart and the cards need no grid of profiles beside them.
 GRID_LINES = 8
-CARDS_A_PAGE = 12
+CARDS_PER_PAGE = 12
 RUN_SETTINGS = {"init", "seed", "start_rows", "search"}
 METHOD = "method"  # the key of the panel on how the clusters were made
 
@@ -164,8 +164,8 @@ def show_cards(clustering: Clustering) -> None:
     with st.container():
         _offer_to_merge_namesakes(clustering)
         labels = range(clustering.k)
-        if clustering.k > CARDS_A_PAGE:
-            pages = [labels[at : at + CARDS_A_PAGE] for at in labels[::CARDS_A_PAGE]]
+        if clustering.k > CARDS_PER_PAGE:
+            pages = [labels[at : at + CARDS_PER_PAGE] for at in labels[::CARDS_PER_PAGE]]
             titles = {f"{page[0] + 1} to {page[-1] + 1}": page for page in pages}
             labels = titles[st.selectbox("Clusters", list(titles), width=160)]
     grid = st.grid(2 if clustering.k in (2, 4) else 3, min_column_width=280, border=True)

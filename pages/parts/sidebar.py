@@ -282,8 +282,9 @@ def _size_limits() -> None:
     unit = "weight" if current.settings.weight else "rows"
     about = f"In {unit}, or below 1 as a share: 0.1 is 10%. Every row keeps a cluster."
     for name, label in SIZE_LIMITS.items():
+        box = st.container()  # made first, so that a refusal shows under its own box
         options = widgets.clearable(name, getattr(current.settings, name), widgets.setter(name))
-        st.number_input(
+        box.number_input(
             label, 0.0, step=1.0, format="%.10g", placeholder="No limit", help=about, **options
         )
     if current.settings.limits_sizes:

@@ -68,7 +68,7 @@ class UserStore:
 
     def find(self, upload: "Upload", sheet: str | None) -> "Analysis | None":
         """The earlier analysis of this file and sheet, if there is one."""
-        return next((old for old in self.analyses if old.readings.are_of(upload, sheet)), None)
+        return next((old for old in self.analyses if old.readings.come_from(upload, sheet)), None)
 
     def bring_forward(self, analysis: "Analysis") -> list["Analysis"]:
         """Make this the open analysis, and fit the others into the memory budget.

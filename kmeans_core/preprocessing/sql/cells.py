@@ -15,7 +15,7 @@ from kmeans_core.tables.reading.dates import MONTHS, PIVOT_YEAR
 from kmeans_core.tables.reading.notation import CellLayout, Notation
 from kmeans_core.tables.reading.numbers import PART_SIZES
 from kmeans_core.tables.table import ColumnType
-from kmeans_core.tables.values import SECONDS_A_DAY
+from kmeans_core.tables.values import SECONDS_PER_DAY
 
 WORDS = ("name", "weekday")  # the parts of a layout that are letters
 # What each part of a time of day, a duration or a height adds to the cell's value.
@@ -128,7 +128,7 @@ class SqlCell:
             readings.append(sql(f"{sql.instant} + _ahead", cell=self.cell, ahead=60 * offset))
         readings += [self._iso_seconds(), *self._by_layout()]
         seconds = sql.call("COALESCE", *readings) if len(readings) > 1 else readings[0]
-        return [sql("_seconds / _day", seconds=seconds, day=SECONDS_A_DAY)]
+        return [sql("_seconds / _day", seconds=seconds, day=SECONDS_PER_DAY)]
 
     def _iso_seconds(self) -> Sql:
         """2024-01-31T23:30:00+02:00 and its shorter forms, on the clock that the model keeps."""

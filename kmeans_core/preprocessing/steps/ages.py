@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import SqlDialect
     from kmeans_core.preprocessing.sql.relation import Relation
 
-DAYS_A_YEAR = 365.25
+DAYS_PER_YEAR = 365.25
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Age:
     def end_and_year(self) -> tuple[float, float]:
         """The fixed day and the length of a year, in the column's own units."""
         if self.type.kind == "date":
-            return day_number(self.day), DAYS_A_YEAR
+            return day_number(self.day), DAYS_PER_YEAR
         return day_of(self.day).year, 1
 
 

@@ -22,7 +22,7 @@ PREDICTORS = (8, 3)  # the most in each regression; few keep the query short
 SINGLES = 4  # regressions on one input each, for rows that lack those of the larger ones
 RIDGE = 0.01  # on correlations, so that columns that restate each other share a slope
 MAX_SHAPE_COLUMNS = 100  # The model file and its SQL grow with the square of this.
-SAMPLE_POINTS, POINTS_A_CLUSTER = 2_000, 40
+SAMPLE_POINTS, POINTS_PER_CLUSTER = 2_000, 40
 
 
 @dataclass(frozen=True)
@@ -179,6 +179,6 @@ def learning_sample(draft: Draft) -> tuple[Floats, Floats] | None:
             f"{metric.title} distance. A text feature takes a column for each value. Pick fewer "
             "features, or another metric."
         )
-    size = max(SAMPLE_POINTS, POINTS_A_CLUSTER * draft.settings.k)
+    size = max(SAMPLE_POINTS, POINTS_PER_CLUSTER * draft.settings.k)
     points, weights = fair_points(draft.weights, size)
     return draft.points(int(points[-1]) + 1)[points], weights

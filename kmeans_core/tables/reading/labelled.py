@@ -36,7 +36,7 @@ CLOCKS = {
     r"%-?t[cC]": ("1960-01-01", 0.001),
     r"%-?t?d": ("1960-01-01", 86_400),
 }
-STATA_PERIODS_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
+STATA_PERIODS_PER_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
 # The codes that questionnaires keep for "don't know" and the like: 8, 9, 97, 888, 9999.
 RESERVED_CODE = r"9*[5-9]|9+[0-9]|6{2,}|7{2,}|8{2,}"
 Labels = dict[Any, str]  # by code, which is a number or a text
@@ -206,7 +206,7 @@ def _as_times(numbers: pd.Series, display: str) -> pd.Series | None:
     if re.match(r"[DM]?TIME", display):
         return pd.to_timedelta(numbers.astype(float), unit="s")
     if period := re.match(r"%-?t([wmqh])", display):
-        periods_a_year = STATA_PERIODS_A_YEAR[period[1]]
+        periods_a_year = STATA_PERIODS_PER_YEAR[period[1]]
         years, periods = np.divmod(numbers.to_numpy(float), periods_a_year)
         first_month = np.datetime64("1960-01") + (12 * years).astype("timedelta64[M]")
         if period[1] == "w":

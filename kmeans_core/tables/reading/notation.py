@@ -26,7 +26,7 @@ from kmeans_core.tables.reading.strings import (
 )
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, Kind, Table
-from kmeans_core.tables.values import SECONDS_A_DAY, values_of
+from kmeans_core.tables.values import SECONDS_PER_DAY, values_of
 
 # A whole amount, the parts of a date (hour_pm is on the 12-hour clock), and those of a duration
 # or a height. `packed` is 20240131.
@@ -239,7 +239,7 @@ def _date_layout(text: str, days: float, column_type: ColumnType) -> CellLayout 
         return _layout(match, names)
     clock = dates.read_dates(pa.array([text]), column_type.day_first, by_the_clock=True).values
     seconds = clock.cast(pa.int64())[0].as_py() / 1e6
-    return replace(_layout(match, names), shift=float(round(days * SECONDS_A_DAY - seconds)))
+    return replace(_layout(match, names), shift=float(round(days * SECONDS_PER_DAY - seconds)))
 
 
 def _layout(match: re.Match[str], names: dict[str, str]) -> CellLayout:

@@ -128,7 +128,7 @@ def read_table(
 
 
 def outline(file: bytes | Path) -> Source | None:
-    """A file's format and any sheets, for correcting it. None if no correction could help."""
+    """A file's format and sheet names, for the reading options. None if no option could help."""
     with suppress(InputError):
         data, file_format = unpack(load(file) if isinstance(file, Path) else file)
         if file_format in ("text", "sav", "dta"):
