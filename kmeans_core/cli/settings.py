@@ -74,7 +74,7 @@ def guess_from(
     given |= _survey_settings(options, given, table, roles)
     given |= _curve_and_rates(options, given, table, roles)
     given |= {"filters": rows.filters, "roll_up": rows.roll_up, "ages": rows.ages}
-    without = ["--no-categories"] if options.no_categories or options.plain else []
+    categories = not (options.no_categories or options.plain)
     settings = starting_point(roles, given)
     if not settings.features:
         raise InputError("No column looks like a measurement. Name the columns with --features.")
@@ -87,14 +87,14 @@ def guess_from(
     tuned += [name for name, *_ in options.orders or ()]
     if "features" in given:
         tuned += [*given.get("curve", ()), *given.get("place", ()), *given.get("divide_by", ())]
-    elif not without:
+    elif categories:
         features += roles.joined  # The guess will add these flags and categories.
     if not_features := [name for name in tuned if name not in features]:
         raise InputError(
             f"Add {quoted(not_features)} to --features. Only a feature takes a log, a cap, an "
             "order or an importance, is centred, or is part of a curve, a place or a rate."
         )
-    return first_guess(workspace.table, roles, given, progress, without=without)
+    return first_guess(workspace.table, roles, given, progress, categories=categories)
 
 
 def _named_settings(options: Namespace, table: Table) -> dict[str, Any]:

@@ -75,17 +75,17 @@ def first_guess(
     given: Mapping[str, Any] | None = None,
     progress: Progress = silent,
     *,
-    without: Collection[str] = (),
+    categories: bool = True,
     memo: Memo | None = None,
 ) -> Guess:
     """The `given` settings stand, and each choice is made in the light of those before it.
 
-    `roles` describe the clustered columns. "--no-categories" in `without` adds no categories.
+    `roles` describe the clustered columns. Without `categories`, none joins the features.
     `memo` keeps the slow part for later guesses on this table.
     """
     given = given or {}
     guess = Guess(starting_point(roles, given))
-    if "features" not in given and "--no-categories" not in without:
+    if "features" not in given and categories:
         guess = guess.plus(categories_choice(roles, guess.settings))
     for choice in reading_choices(roles, guess.settings):
         if given.keys().isdisjoint(choice.made):
