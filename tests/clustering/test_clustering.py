@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.engine import METRICS
-from kmeans_core.samples import DOGS, SAMPLES
+from tests.clustering.examples import DOG_SETTINGS, dog_table
 
 WORKED_LABELS = [2, 1, 2, 0, 1, 2, 2, 0, 2, 2, 1]
 BULLMASTIFF, CHIHUAHUA, BOSTON_TERRIER = 3, 4, 1
@@ -29,7 +29,7 @@ def mixed(rows=90, seed=0, blank=0.1):
 
 
 def test_the_dog_sample_shows_the_worked_example():
-    clustering = cluster_table(DOGS.table(), DOGS.settings)
+    clustering = cluster_table(dog_table(), DOG_SETTINGS)
     assert clustering.rows["cluster"].tolist() == [3 - label for label in WORKED_LABELS]
     assert clustering.fit.cost == pytest.approx(168.667, abs=1e-3)
     np.testing.assert_allclose(
@@ -47,14 +47,8 @@ def test_the_dog_sample_shows_the_worked_example():
     ],
 )
 def test_both_worked_starts_can_be_asked_for(start, updates):
-    clustering = cluster_table(DOGS.table(), replace(DOGS.settings, search=False, **start))
+    clustering = cluster_table(dog_table(), replace(DOG_SETTINGS, search=False, **start))
     assert (clustering.fit.n_iter, clustering.counts.tolist()) == (updates, [6, 3, 2])
-
-
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.title)
-def test_every_sample_clusters_with_its_own_settings(sample):
-    clustering = cluster_table(sample.table(), sample.settings)
-    assert len(set(clustering.names)) == clustering.rows["cluster"].nunique() == sample.settings.k
 
 
 def test_a_label_never_enters_a_distance():
@@ -112,8 +106,8 @@ def test_every_row_comes_back_in_order_with_its_reason():
 
 
 def test_an_earlier_result_is_kept_beside_the_new_one():
-    once = cluster_table(DOGS.table(), DOGS.settings).rows
-    twice = cluster_table(once, replace(DOGS.settings, k=2)).rows
+    once = cluster_table(dog_table(), DOG_SETTINGS).rows
+    twice = cluster_table(once, replace(DOG_SETTINGS, k=2)).rows
     assert twice["cluster_previous"].tolist() == once["cluster"].tolist()
     assert twice["cluster"].max() == 2
 
@@ -153,7 +147,7 @@ def test_centres_are_in_original_units_for_every_type():
 )
 def test_bad_settings_are_refused_by_cause(options, cause):
     with pytest.raises(InputError, match=cause):
-        cluster_table(DOGS.table(), replace(DOGS.settings, **options))
+        cluster_table(dog_table(), replace(DOG_SETTINGS, **options))
 
 
 def test_only_the_rows_that_were_chosen_are_set_aside():

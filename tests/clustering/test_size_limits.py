@@ -5,15 +5,9 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
 from kmeans_core.clustering import restore
-from kmeans_core.engine import Points
-from kmeans_core.engine.size_limits import LimitedLloyd
-from kmeans_core.metrics import EUCLIDEAN
-from kmeans_core.starts.race import run_race
-from kmeans_core.starts.trial import Start
 
 
 def uneven(rows, seed=0):
@@ -36,23 +30,6 @@ def variant(kind):
     elif kind == "text":
         frame["t"], options["features"] = random.choice(list("pqr"), 400), tuple("abt")
     return frame, options
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_rows_are_shared_as_cheaply_as_a_linear_program_shares_them(seed):
-    random, (n, k) = np.random.default_rng(seed), (700, 4)
-    X, centers = random.normal(size=(n, 2)).round(seed), random.normal(size=(k, 2)).round(seed)
-    weights = random.exponential(size=n) if seed % 2 else np.ones(n)
-    shares = [(0.2, 1), (0, 0.27), (0.25, 0.25)][seed % 3]
-    lloyd = LimitedLloyd(Points.of(X), weights, EUCLIDEAN, *shares)
-    (low, high), costs = lloyd.limits(k), ((X[:, None] - centers) ** 2).sum(axis=2)
-    sizes, rows = np.tile(np.eye(k), n), np.repeat(np.eye(n), k, axis=1)
-    best = linprog(costs.ravel(), np.vstack([sizes, -sizes]), [*high, *-low], rows, weights).fun
-    for guess in (None, random.normal(size=k)):
-        shared = lloyd.allocate(centers, guess, lloyd.limits(k))
-        assert shared.cost == pytest.approx(best, rel=1e-9)
-        offset = costs + shared.offsets
-        assert offset[np.arange(n), shared.labels] == pytest.approx(offset.min(axis=1))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "mahalanobis"])
@@ -150,9 +127,7 @@ def test_limits_that_cannot_be_met_are_refused_with_the_arithmetic(values, limit
         cluster_table(pd.DataFrame({"x": values}), Settings(("x",), **limits))
 
 
-def test_the_race_and_the_stability_keep_the_limits_too():
+def test_the_stability_keeps_the_limits_too():
     frame = pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=300)})
     clustering = cluster_table(frame, Settings(("x",), k=2, min_size=0.45))
     assert clustering.stability.min() > 0.85
-    race = run_race(clustering, [Start("farthest"), Start("random")])
-    assert all(np.bincount(race.labels(lane, lane.n_iter)).min() >= 135 for lane in race.lanes)

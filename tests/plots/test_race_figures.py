@@ -10,8 +10,8 @@ import pytest
 from kmeans_core import Settings, cluster_table, compare_inits
 from kmeans_core.plots.evidence import clicked_run, cost_curves, run_spread
 from kmeans_core.plots.race import race_figure
-from kmeans_core.samples import DOGS
 from kmeans_core.starts.race import WORKED_EXAMPLE, Start, iteration_table, run_race
+from tests.clustering.examples import DOG_SETTINGS, dog_table
 
 RANDOM = np.random.default_rng(0)
 MIXED = pd.DataFrame(
@@ -44,7 +44,7 @@ def unpacked(value):
 
 
 def test_frames_assign_rows_and_move_centres_in_turn():
-    drawn = race_figure(run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE))
+    drawn = race_figure(run_race(cluster_table(dog_table(), DOG_SETTINGS), WORKED_EXAMPLE))
     figure, film = drawn
     assert len(film["frames"]) == 13
     colors = [shown(drawn, "Rows", step)[1]["marker"]["color"] for step in range(5, 13)]
@@ -110,7 +110,7 @@ def test_the_evidence_draws_every_run_and_the_reference(k):
 
 
 def test_rows_are_sized_by_their_odds_and_picks_appear_one_at_a_time():
-    dogs = cluster_table(DOGS.table(), DOGS.settings)
+    dogs = cluster_table(dog_table(), DOG_SETTINGS)
     drawn = race_figure(run_race(dogs, [Start("random", rows=(4,)), Start("k-means++", rows=(4,))]))
     even, by_distance = (np.array(rows["marker"]["size"]) for rows in shown(drawn, "Rows", 2))
     assert len(set(np.delete(even, 4))) == 1

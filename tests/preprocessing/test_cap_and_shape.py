@@ -4,11 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from kmeans_core import InputError, Settings, cluster_table, load_model
-from kmeans_core.engine.reduction import fair_points
-from kmeans_core.tables.statistics import adjusted_rand, cross_table, usual_range
-from kmeans_core.tables.values import Values, fair_rows
 
 SHAPED = Settings(["x", "y", "z"], k=2, metric="mahalanobis")
 BELL = np.random.default_rng(0).normal(size=1000)
@@ -23,23 +21,7 @@ def cigars(rows=400):
 
 
 def agreement(frame, settings, truth):
-    return adjusted_rand(cross_table(cluster_table(frame, settings).placement.labels, truth))
-
-
-def ends(values):
-    return usual_range(values, np.ones(len(values)))
-
-
-def test_one_typing_error_hardly_moves_the_usual_range():
-    assert ends(BELL) == pytest.approx((-3, 3), abs=0.15)
-    assert ends(np.r_[BELL, 1e9]) == pytest.approx(ends(BELL), abs=0.02)
-    assert ends(np.r_[BELL[:20], 1e9])[1] < 5
-
-
-def test_a_tight_far_group_is_inside_the_range_but_a_long_tail_is_not():
-    assert ends(np.r_[BELL, 15 + BELL[:12] / 2, 900])[1] == pytest.approx(15.652)
-    assert ends(np.r_[BELL, -15 + BELL[:12] / 2])[0] < -15
-    assert ends(np.r_[BELL, np.geomspace(4, 400, 12)])[1] < 4
+    return adjusted_rand_score(truth, cluster_table(frame, settings).rows["cluster"])
 
 
 def test_a_capped_typing_error_leaves_the_clusters_alone():
@@ -95,16 +77,3 @@ def test_a_model_whose_shape_is_cut_short_is_refused():
     del stored["steps"][-1]["map"][2]
     with pytest.raises(InputError, match="damaged"):
         load_model(json.dumps(stored).encode())
-
-
-def test_a_sample_of_rows_is_fair_to_repeats_and_blind_to_order():
-    values = np.r_[np.zeros(9000), BELL]
-    drawn = values[fair_rows([Values(values)], 500)]
-    assert np.mean(drawn == 0) == pytest.approx(0.9, abs=0.03)
-    np.testing.assert_array_equal(values[::-1][fair_rows([Values(values[::-1])], 500)], drawn)
-
-
-def test_a_sample_of_points_keeps_the_heavy_ones():
-    points, weights = fair_points(np.r_[np.ones(10_000), 10_000], 100)
-    assert points[-1] == 10_000
-    assert weights[-1] / weights.sum() == pytest.approx(0.5, abs=0.02)

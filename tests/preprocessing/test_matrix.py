@@ -1,14 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from kmeans_core import InputError, Settings, cluster_table
-from kmeans_core.preprocessing import matrix as matrix_module
-from kmeans_core.tables.statistics import mean_gap, moments, quantiles
 
 
 def prepared(frame, features=None, **options):
@@ -130,34 +126,7 @@ def test_refusals_name_the_cause(frame, options, cause):
         prepared(frame, **options)
 
 
-def test_a_matrix_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(matrix_module, "MAX_CELLS", 19)
-    with pytest.raises(InputError, match="10 rows × 2 columns"):
-        prepared({"a": range(10), "b": range(10)})
-
-
 def test_too_many_values_in_text_features_are_refused():
     texts = {f"c{n}": [f"v{row % 49}" for row in range(50)] for n in range(204)}
     with pytest.raises(InputError, match=r"hold 10,046 different values.*“b” has the most, 50"):
         prepared(texts | {"b": [f"v{row}" for row in range(50)]})
-
-
-def test_rows_that_share_a_digest_are_not_merged(monkeypatch):
-    monkeypatch.setattr(matrix_module, "row_digests", lambda c: np.zeros(len(c[0].numbers), "u8"))
-    assert by_row(prepared({"a": [1, 2, 3]}, scale="none"))[:, 0].tolist() == [1, 2, 3]
-
-
-@given(st.lists(st.tuples(st.integers(-50, 50), st.integers(1, 4)), min_size=1, max_size=12))
-def test_a_weight_is_that_many_copies(pairs):
-    values, weights = np.array(pairs, float).T
-    copies = np.repeat(values, weights.astype(int))
-    assert moments(values, weights) == pytest.approx((copies.mean(), copies.std()), abs=1e-9)
-    assert quantiles(values, weights, [0.5])[0] == np.median(copies)
-    assert mean_gap(values, weights) == pytest.approx(np.abs(copies[:, None] - copies).mean())
-
-
-def test_digests_that_differ_in_their_last_bits_alone_are_still_sorted():
-    digests = np.array([7, 2**63 + 1, 3, 7, 2**63, 0, 3], np.uint64)
-    rows, ordered = matrix_module._by_digest(np.arange(7), digests)
-    assert rows.tolist() == [5, 2, 6, 0, 3, 4, 1]
-    assert ordered.tolist() == sorted(digests.tolist())

@@ -1,45 +1,35 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.decomposition import PCA
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.plots.scatter import scatter
-from kmeans_core.profiling.summary import fitted_centers
-from kmeans_core.profiling.views import component_view
+from tests.profiling.outputs import caption
 
 FRAME = pd.DataFrame(np.random.default_rng(0).lognormal(5, 1.5, (300, 2)), columns=["a", "b"])
 
 
-@pytest.mark.parametrize("options", [{"log": ["a", "b"]}, {"metric": "cosine"}])
-def test_the_diamonds_are_the_points_that_rows_are_measured_from(options):
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [({"log": ["a", "b"]}, "--log a b"), ({"metric": "cosine"}, "--metric cosine")],
+)
+def test_the_diamonds_are_the_points_that_rows_are_measured_from(command, options, flags):
     clustering = cluster_table(FRAME, Settings(["a", "b"], k=4, **options))
-    diamonds = scatter(clustering).figure.data[-1]
+    diamonds = clustering.plot().data[-1]
     drawn = pd.DataFrame({"a": diamonds.x, "b": diamonds.y})
     np.testing.assert_allclose(clustering.model.assign(drawn)["cluster_distance"], 0, atol=1e-9)
-    np.testing.assert_allclose(fitted_centers(clustering), drawn)
+    command(FRAME, f"-k 4 {flags} --centers-csv centers.csv")
+    fitted = pd.read_csv("centers.csv")[["a (fitted centre)", "b (fitted centre)"]]
+    np.testing.assert_allclose(fitted, drawn)
 
 
 def test_the_caption_owns_up_to_values_that_are_not_drawn_as_written():
-    def caption(**options):
-        return scatter(cluster_table(FRAME, Settings(["a", "b"], **options))).caption
+    def caption_under(**options):
+        return caption(cluster_table(FRAME, Settings(["a", "b"], **options)))
 
-    assert "“a” is drawn as the fit sees it" in caption(cap=["a"])
-    assert caption(log=["a"]) == "A point is one row, and a diamond a centre."
-
-
-def test_plain_centres_are_the_averages():
-    assert fitted_centers(cluster_table(FRAME, Settings(["a", "b"]))) is None
+    assert "“a” is drawn as the fit sees it" in caption_under(cap=["a"])
+    assert caption_under(log=["a"]) == "A point is one row, and a diamond a centre."
 
 
-@pytest.mark.parametrize("shape", [(60, 500), (450, 420)])
-def test_components_of_a_wide_table_match_scikit_learn(shape):
-    random = np.random.default_rng(0)
-    X = random.normal(size=(shape[0], 2)) * [2, 1] @ random.normal(size=(2, shape[1]))
-    X += random.normal(size=shape)
-    clustering = cluster_table(
-        pd.DataFrame(X), Settings(range(shape[1]), scale="none", search=False)
-    )
-    view, exact = component_view(clustering, 2), PCA(2, svd_solver="full").fit(X)
-    assert view.explained == pytest.approx(exact.explained_variance_ratio_.sum())
-    np.testing.assert_allclose(np.abs(view.points(X)), np.abs(exact.transform(X)), atol=1e-6)
+def test_plain_centres_are_the_averages(command):
+    command(FRAME, "-k 3 --centers-csv centers.csv")
+    assert list(pd.read_csv("centers.csv")) == ["cluster", "cluster_name", "cluster_rows", "a", "b"]

@@ -6,7 +6,6 @@ from kmeans_core import Settings, cluster_table, read_table
 from kmeans_core.engine import METRICS
 from kmeans_core.profiling.members import pulls, row_labels
 from kmeans_core.profiling.row_search import matching_rows
-from kmeans_core.tables.table import as_table
 
 FRAME = pd.DataFrame(
     {
@@ -34,7 +33,9 @@ FRAME = pd.DataFrame(
     ],
 )
 def test_any_cell_or_a_number_finds_rows_likeliest_first(text, rows):
-    assert matching_rows(as_table(FRAME), text, Settings([], ["name"])).tolist() == rows
+    assert (
+        matching_rows(read_table(FRAME.to_parquet()), text, Settings([], ["name"])).tolist() == rows
+    )
 
 
 WRITTEN = """ID,name,share,paid,joined
@@ -85,4 +86,4 @@ def test_pulls_add_up_to_the_lead_over_the_next_centre():
 
 def test_a_value_is_found_by_its_label():
     settings = Settings([], value_labels={"spend": {"3": "Très peu"}})
-    assert matching_rows(as_table(FRAME), "tres peu", settings).tolist() == [0]
+    assert matching_rows(read_table(FRAME.to_parquet()), "tres peu", settings).tolist() == [0]

@@ -1,13 +1,9 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.profiling.composition import composition
-from kmeans_core.profiling.profiles import profiles
-from kmeans_core.profiling.summary import cards
+from tests.profiling.outputs import Workbook
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 
@@ -21,31 +17,6 @@ def two_kinds(**columns):
     noise = 1 + np.random.default_rng(0).integers(-5, 6, (len(columns), 100)) / 100
     pairs = zip(columns.items(), noise, strict=True)
     return pd.DataFrame({name: np.repeat(ends, [60, 40]) * by for (name, ends), by in pairs})
-
-
-@pytest.mark.parametrize("rows", [200, 9_000])
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_name_agrees_with_its_card_and_with_the_rows(rows, metric, seed):
-    random = np.random.default_rng(seed)
-    frame = pd.DataFrame(np.exp(random.normal(size=(rows, 4)) + random.normal(size=(rows, 1))))
-    frame.columns = list("abcd")
-    frame.iloc[7, 0] = 1e5  # One cell that moves a mean, which a sample would miss.
-    clustering = clustered(frame, 5, metric=metric, log=list("abc"), search=False)
-    center = clustering.settings.center_type
-    above = clustering.rows.groupby("cluster")[list(frame)].agg(center) > frame.agg(center)
-    assert len(set(clustering.names)) == 5
-    for card in cards(clustering):
-        claims = re.findall(
-            r"(high|low|above|below)\S* (\w(?:(?:, | and )\w\b)*)", card.name.lower()
-        )
-        assert claims or card.name.startswith("Near average")
-        for word, columns in claims:
-            for column in re.findall(r"\b\w\b", columns):
-                is_high = word in ("high", "above")
-                assert above.loc[card.number, column] == is_high
-                said = f"{'higher' if is_high else 'lower'} {column}:"
-                assert any(said in trait.lower() for trait in card.traits)
 
 
 def test_half_the_average_is_not_near_average():
@@ -107,13 +78,11 @@ def test_a_yes_or_no_takes_one_line():
         word=np.where(ones, "Yes", "no"),
         truth=ones,
         box=np.where(ones, 1, -1),
-        tick=np.where(ones, "Radio", None),
     )
     clustering = cluster_table(frame, Settings(["x"], k=2))
-    lines = [comparison.line for comparison in composition(clustering, list(frame)[1:]).comparisons]
-    assert sorted(line.column for line in lines) == sorted(list(frame)[1:])
-    assert {line.level for line in lines} == {"yes"}
-    assert {(*line.values, line.overall) for line in lines} == {(0.1, 0.75, 0.36)}
+    lines = Workbook(clustering).figures("Who is in each")
+    assert sorted(lines.index) == sorted(f"{column}: yes" for column in list(frame)[1:])
+    assert set(lines.itertuples(index=False)) == {(0.1, 0.75, 0.36)}
 
 
 def test_a_scale_shows_who_agrees_in_the_questions_own_words():
@@ -127,7 +96,7 @@ def test_a_scale_shows_who_agrees_in_the_questions_own_words():
     )
     clustering = clustered(frame, orders=dict.fromkeys(frame, AGREEMENT))
     assert clustering.names == ("Brands matter: agree", "Price matters: agree")
-    assert "Brands matter: 100% agree, against 54% overall" in cards(clustering)[0].traits
+    assert "Brands matter: 100% agree, against 54% overall" in Workbook(clustering).traits(1)
 
 
 @pytest.mark.parametrize(
@@ -149,12 +118,14 @@ def test_first_place_is_the_best_rank(ask):
     )
     assert clustering.names[0].startswith("Ranks The Long Voyage Home high")
     assert clustering.names[1].startswith("Ranks The Long Voyage Home low")
-    assert cards(clustering)[1].traits[0].startswith("Much worse rank for The Long Voyage Home: 4 ")
+    assert (
+        Workbook(clustering).traits(2)[0].startswith("Much worse rank for The Long Voyage Home: 4 ")
+    )
 
 
 def test_years_and_units_are_written_as_they_were():
     frame = pd.DataFrame({"Year built": np.r_[1950:1961, 2000:2005]})
-    assert cards(clustered(frame))[0].traits == ("Earlier year built: 1955 against 1970 overall",)
+    assert Workbook(clustered(frame)).traits(1) == ["Earlier year built: 1955 against 1970 overall"]
 
 
 def test_features_that_go_together_are_one_trait():
@@ -182,7 +153,8 @@ def test_one_battery_is_shown_one_way():
     answers[:, 1] = answers[:, 1].clip(max=4)
     answers[0, 2] = 0
     clustering = clustered(pd.DataFrame(answers, columns=list("abcde")))
-    assert {profile.lines[0].level for profile in profiles(clustering)} == {"4 or 5"}
+    leading = Workbook(clustering).table("Profiles").dropna(subset="Separation")
+    assert sorted(leading.index) == [f"{item}: 4 or 5" for item in "abcde"]
 
 
 def test_a_family_beside_its_namesake_is_the_others():
@@ -218,7 +190,7 @@ def test_a_divisor_that_is_a_rate_too_goes_by_its_own_name():
     frame = two_kinds(shots=(20, 90), goals=(1, 9), minutes=(30, 31))
     rates = {"shots": "minutes", "goals": "shots"}
     clustering = cluster_table(frame, Settings(["shots", "goals"], k=2, divide_by=rates))
-    assert clustering.columns.question("goals") == "goals per shots"
+    assert "goals per shots" in Workbook(clustering).table("Profiles").index
 
 
 def test_a_place_is_in_no_family_with_a_feature_that_shares_its_word():

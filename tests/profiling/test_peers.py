@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist
 
 from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.metrics import METRICS
-from kmeans_core.profiling.peers import differences, peer_table, peers_sentence
 
 FEATURES = list("abcd")
 
@@ -20,37 +19,38 @@ def frame():
     ("metric", "theirs"),
     [("euclidean", "euclidean"), ("manhattan", "cityblock"), ("cosine", "cosine")],
 )
-def test_peers_are_the_nearest_rows_and_look_like_rows(frame, metric, theirs):
+def test_peers_are_the_nearest_rows_and_look_like_rows(command, frame, metric, theirs):
     clustering = cluster_table(
         frame, Settings(FEATURES, metric=metric, scale="none", set_aside=[3])
     )
     distances = cdist(frame.iloc[[5]], frame, theirs)[0]
     nearest = [row for row in np.argsort(distances) if row not in (3, 5)]
     pd.testing.assert_frame_equal(clustering.peers(5), clustering.rows.iloc[nearest[:10]])
-    np.testing.assert_allclose(
-        clustering.peers_of(5, 999).distances, distances[nearest], atol=1e-12
-    )
+    flags = f"-k 3 --metric {metric} --scale none --set-aside 4"
+    command(frame, f"{flags} --peers 6 --peers-count 999 --peers-csv peers.csv")
+    written = pd.read_csv("peers.csv").peer_distance[1:]
+    np.testing.assert_allclose(written, distances[nearest], atol=1e-12)
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_a_copy_comes_first_under_every_metric_with_blanks(frame, metric):
+def test_a_copy_comes_first_under_every_metric_with_blanks(command, frame, metric):
     gappy = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.08)
     gappy.iloc[[0, 99]] = [2, np.nan, 3, 4]
-    clustering = cluster_table(gappy, Settings(FEATURES, metric=metric))
-    peers = clustering.peers_of(0)
-    assert (peers.rows[0], peers.distances[0]) == (99, 0)
-    assert (np.diff(peers.distances) >= 0).all()
-    assert differences(clustering, peers)[0] == "The same on every feature compared"
-    assert not any("B:" in text for text in differences(clustering, peers))
+    command(gappy, f"-k 3 --metric {metric} --peers 1 --peers-csv peers.csv")
+    peers = pd.read_csv("peers.csv", index_col="peer_rank").drop(0)
+    assert (peers.peer_row[1], peers.peer_distance[1]) == (100, 0)
+    assert peers.peer_distance.is_monotonic_increasing
+    assert peers.peer_differs_most[1] == "The same on every feature compared"
+    assert not peers.peer_differs_most.str.contains("B:").any()
 
 
 def test_blanks_do_not_make_a_row_seem_near(frame):
     rows = pd.DataFrame([[3, 3, 3, 3], [3.1, 3.1, 3.1, 3.1], [3, 3, None, None]], columns=FEATURES)
     clustering = cluster_table(pd.concat([rows.astype(float), frame]), Settings(FEATURES, k=1))
-    assert clustering.peers_of(0).rows[0] == 1
+    assert clustering.peers(0).index[0] == 1
 
 
-def test_differences_are_in_the_tables_own_terms():
+def test_differences_are_in_the_tables_own_terms(command):
     frame = pd.DataFrame(
         {
             "who": ["Ann", "Bo", "Cy", "Di"],
@@ -58,14 +58,14 @@ def test_differences_are_in_the_tables_own_terms():
             "plan": ["basic", "plus", "plus", "plus"],
         }
     )
-    clustering = cluster_table(frame, Settings(["income", "plan"], ["who"], k=2))
-    peers = clustering.peers_of(0, 2)
-    assert differences(clustering, peers) == [
+    flags = "-k 2 --features income plan --labels who"
+    said = command(frame, f"{flags} --peers Ann --peers-count 2 --peers-csv peers.csv")
+    assert any(line.startswith("The 2 rows most like Ann") for line in said)
+    table = pd.read_csv("peers.csv")
+    assert table.peer_differs_most[1:].tolist() == [
         "Plan: plus against basic",
         "Plan: plus against basic; Income: 5,000 against 1,000",
     ]
-    assert peers_sentence(clustering, peers).startswith("The 2 rows most like Ann")
-    table = peer_table(clustering, peers)
     assert table[["peer_rank", "peer_row", "who"]].to_numpy().tolist() == [
         [0, 1, "Ann"], [1, 2, "Bo"], [2, 3, "Cy"],
     ]  # fmt: skip

@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.samples import DOGS
+from tests.clustering.examples import DOG_SETTINGS, dog_table
 
 RANDOM = np.random.default_rng(0)
 
 
 def test_the_dogs_have_round_rules_that_catch_exactly_their_own():
-    rules = cluster_table(DOGS.table(), DOGS.settings).rules()
+    rules = cluster_table(dog_table(), DOG_SETTINGS).rules()
     assert str(rules[0]) == (
         "height (inches) at least 17 and under 26: catches all 6 of its rows and no other"
     )

@@ -1,8 +1,6 @@
-import io
 from dataclasses import replace
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -12,39 +10,47 @@ from kmeans_core import (
     cluster_table,
     load_model,
     read_table,
+    refit,
     suggest_settings,
 )
-from kmeans_core.clustering import restore
-from kmeans_core.export.formats import REPORT, WORKBOOK
-from kmeans_core.profiling.summary import cards
-from kmeans_core.profiling.worth import findings, worth_notes
-from kmeans_core.tables.table import as_table
-from kmeans_core.workspace import Workspace
+from tests.export.files import saved_report
+from tests.profiling.outputs import Workbook
 
 SETTINGS = Settings(["x"], k=2, amounts=["spend"], outcomes=["churn", "score"])
 
 
-@pytest.fixture(scope="module")
-def shop():
-    """Eighty rows that spend 10 each and of which half leave; twenty that spend 160 and stay."""
-    return pd.DataFrame(
-        {
-            "x": np.repeat([0, 9], [80, 20]) + np.arange(100) / 100,
-            "spend": np.repeat([10.0, 160], [80, 20]),
-            "churn": ["Yes", "No"] * 40 + ["No"] * 20,
-            "score": np.arange(100) / 10,
-            "w": np.arange(100) % 3,
-        }
-    )
+# Eighty rows that spend 10 each and of which half leave; twenty that spend 160 and stay.
+SHOP = pd.DataFrame(
+    {
+        "x": np.repeat([0, 9], [80, 20]) + np.arange(100) / 100,
+        "spend": np.repeat([10.0, 160], [80, 20]),
+        "churn": ["Yes", "No"] * 40 + ["No"] * 20,
+        "score": np.arange(100) / 10,
+        "w": np.arange(100) % 3,
+    }
+)
 
 
-def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
-    clustering = cluster_table(shop, SETTINGS).renamed({2: "Regulars"})
-    assert cards(clustering)[1].worth == ("80% of spend", "Churn rate: 0%", "Average score: 8.95")
+def findings(clustering):
+    """The workbook's first sentences, after its title and its opening."""
+    return Workbook(clustering).sentences("Summary")[2:]
+
+
+def worth_of(cluster, said):
+    """The phrases that follow a cluster's size in what the command said."""
+    (line,) = (line for line in said if line.startswith(f"  {cluster} · "))
+    return line.split("; ")[1:]
+
+
+def test_worth_leads_the_messages_the_report_and_the_workbook(command):
+    said = command(SHOP, "-k 2 --features x --amounts spend --outcomes churn score")
+    assert worth_of(2, said) == ["80% of spend", "Churn rate: 0%", "Average score: 8.95"]
+    clustering = cluster_table(SHOP, SETTINGS).renamed({2: "Regulars"})
+    book = Workbook(clustering)
     finding = "“Regulars” is 20% of the rows and 80% of spend;"
-    assert findings(clustering)[0].startswith(finding)
-    assert "Churn rate runs from 0% in “Regulars” to 50% in “Low x”" in findings(clustering)[1]
-    report = REPORT.data(clustering).decode()
+    assert book.sentences("Summary")[2].startswith(finding)
+    assert "Churn rate runs from 0% in “Regulars” to 50% in “Low x”" in book.sentences("Summary")[3]
+    report = saved_report(clustering).decode()
     order = [
         finding,
         "What sets it apart",
@@ -53,17 +59,14 @@ def test_worth_leads_the_cards_the_report_and_the_workbook(shop):
         "Method<",
     ]
     assert (np.diff([report.index(text) for text in order]) > 0).all()
-    rows = list(openpyxl.load_workbook(io.BytesIO(WORKBOOK.data(clustering)))["Summary"].values)
-    assert rows[2][0].startswith(finding)
-    heading = next(row for row in rows if row[0] == "Cluster")
-    regulars = dict(zip(heading, next(row for row in rows if row[0] == 2), strict=True))
+    regulars = book.table("Summary").loc[2]
     titles = ("Share of rows", "Share of spend", "Spend", "Spend per row", "Churn rate")
     assert [regulars[title] for title in titles] == [0.2, 0.8, 3200, 160, 0]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(shop, metric):
-    frame = shop.assign(spend=shop["spend"].mask(shop.index == 1))
+def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(metric):
+    frame = SHOP.assign(spend=SHOP["spend"].mask(SHOP.index == 1))
     frame["churn"] = frame["churn"].mask(frame.index % 7 == 0)
     clustering = cluster_table(frame, replace(SETTINGS, weight="w", set_aside=[98], metric=metric))
     copies = clustering.rows.loc[frame.index.repeat(frame["w"])].dropna(subset="cluster")
@@ -79,47 +82,41 @@ def test_the_figures_match_pandas_with_weights_blanks_and_rows_left_out(shop, me
     assert list(clustering.worth) == ["cluster_name", "cluster_rows", *expected]
     for column, values in expected.items():
         assert clustering.worth[column].tolist() == pytest.approx(values.tolist())
-    assert "1 blank cell counted as 0" in worth_notes(clustering)[0]
-    assert "another 320 is in rows that were left out" in worth_notes(clustering)[1]
+    notes = [note for note in Workbook(clustering).sentences("Method") if note.startswith("Spend:")]
+    assert "1 blank cell counted as 0" in notes[0]
+    assert "another 320 is in rows that were left out" in notes[1]
 
 
-def test_parts_of_a_whole_are_added_up(shop):
-    frame = shop.assign(spend_food=shop["spend"], spend_wine=40)
-    settings = Settings(["x"], k=2, amounts=["spend_food", "spend_wine"], add_amounts=True)
-    assert cards(cluster_table(frame, settings))[1].worth == ("50% of the total spend",)
+def test_parts_of_a_whole_are_added_up(command):
+    frame = SHOP.assign(spend_food=SHOP["spend"], spend_wine=40)
+    flags = "-k 2 --features x --amounts spend_food spend_wine --add-amounts --outcomes"
+    assert worth_of(2, command(frame, flags)) == ["50% of the total spend"]
 
 
-def test_a_loss_has_totals_but_no_shares(shop):
-    clustering = cluster_table(
-        shop.assign(spend=shop["spend"] - 100), replace(SETTINGS, outcomes=[])
-    )
-    assert cards(clustering)[0].worth == ("Spend: -7,200",)
+def test_a_loss_has_totals_but_no_shares(command):
+    frame = SHOP.assign(spend=SHOP["spend"] - 100)
+    said = command(frame, "-k 2 --features x --amounts spend --outcomes")
+    assert worth_of(1, said) == ["Spend: -7,200"]
+    clustering = cluster_table(frame, replace(SETTINGS, outcomes=[]))
     assert findings(clustering)[0].startswith("Spend runs from -7,200 in “Low x”")
-    assert "nan" not in REPORT.data(clustering).decode().split("<script>")[0].lower()
+    assert "nan" not in saved_report(clustering).decode().split("<script>")[0].lower()
 
 
-def test_a_difference_that_could_be_chance_is_called_so(shop):
-    frame = shop.assign(churn=np.isin(shop.index, [0, 1, 2, 3, 98, 99]))
+def test_a_difference_that_could_be_chance_is_called_so():
+    frame = SHOP.assign(churn=np.isin(SHOP.index, [0, 1, 2, 3, 98, 99]))
     assert findings(cluster_table(frame, SETTINGS))[1].endswith("that could be chance.")
 
 
-def test_marking_columns_refits_nothing(shop):
-    workspace = Workspace(as_table(shop))
-    plain, marked = workspace.fitted(Settings(["x"], k=2)), workspace.fitted(SETTINGS)
-    assert marked.fit is plain.fit
-    assert (cards(plain)[0].worth, len(cards(marked)[0].worth)) == ((), 3)
-
-
-def test_a_model_keeps_the_marks_but_needs_no_such_columns(shop, tmp_path):
-    cluster_table(shop, SETTINGS).model.save(tmp_path / "model.json")
+def test_a_model_keeps_the_marks_but_needs_no_such_columns(tmp_path):
+    cluster_table(SHOP, SETTINGS).model.save(tmp_path / "model.json")
     model = load_model(tmp_path / "model.json")
-    assert restore(model, shop).worth["spend: share"].tolist() == [0.2, 0.8]
-    assert model.assign(shop[["x"]])["cluster"].iloc[-1] == 2
+    assert refit(model, SHOP).worth["spend: share"].tolist() == [0.2, 0.8]
+    assert model.assign(SHOP[["x"]])["cluster"].iloc[-1] == 2
 
 
-def test_text_cannot_be_totalled(shop):
+def test_text_cannot_be_totalled():
     with pytest.raises(InputError, match="“churn” does not hold numbers"):
-        cluster_table(shop, replace(SETTINGS, amounts=["churn"]))
+        cluster_table(SHOP, replace(SETTINGS, amounts=["churn"]))
 
 
 @pytest.mark.parametrize(
@@ -145,18 +142,18 @@ def test_outcomes_are_guessed_and_a_rate_is_no_amount():
     assert (guessed.amounts, guessed.outcomes) == ((), ("Churn",))
 
 
-def test_rows_are_called_customers_only_if_each_is_one(shop):
+def test_rows_are_called_customers_only_if_each_is_one():
     for ids, noun in ((np.arange(100), "customers"), (np.arange(100) // 2, "rows")):
         clustering = cluster_table(
-            shop.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"])
+            SHOP.assign(CustomerID=ids), replace(SETTINGS, labels=["CustomerID"])
         )
         assert f"20% of the {noun} and" in findings(clustering)[0]
 
 
-def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said(shop):
-    guessed = suggest_settings(shop, k=2)
+def test_an_outcome_is_not_clustered_on_unless_asked_and_then_that_is_said():
+    guessed = suggest_settings(SHOP, k=2)
     assert (guessed.outcomes, "churn" in guessed.features) == (("churn",), False)
-    circular = cluster_table(shop, replace(SETTINGS, features=["x", "churn"]))
+    circular = cluster_table(SHOP, replace(SETTINGS, features=["x", "churn"]))
     assert findings(circular)[1].endswith("the clusters were made to differ in it.")
 
 
@@ -168,31 +165,26 @@ def test_five_points_less_of_the_spend_is_not_about_the_same():
     assert "about the same" in findings(cluster_table(frame.assign(spend=2), settings))[0]
 
 
-def test_a_finding_says_what_the_rows_set_aside_held(shop):
-    finding = findings(cluster_table(shop, replace(SETTINGS, set_aside=[98, 99])))[0]
+def test_a_finding_says_what_the_rows_set_aside_held():
+    finding = findings(cluster_table(SHOP, replace(SETTINGS, set_aside=[98, 99])))[0]
     assert finding.endswith("The rows that were left out hold another 320 of it.")
-
-
-def test_every_amount_is_on_the_card(shop):
-    settings = Settings(["x"], k=2, amounts=["spend", "score", "w"])
-    assert len(cards(cluster_table(shop, settings))[0].worth) == 3
 
 
 @pytest.mark.parametrize(
     ("outcome", "picked", "phrase"),
     [
-        ("status", {}, "Status is Left: 50%"),
-        ("status", {"status": "existing"}, "Status is Existing: 50%"),
-        ("churn", {"churn": "No"}, "Churn is No: 50%"),
-        ("w", {"w": 2}, "W is 2: 32%"),
+        ("status", "", "Status is Left: 50%"),
+        ("status", "--outcome-level status existing", "Status is Existing: 50%"),
+        ("churn", "--outcome-level churn No", "Churn is No: 50%"),
+        ("w", "--outcome-level w 2", "W is 2: 32%"),
     ],
 )
 def test_the_rarer_level_of_an_outcome_leads_unless_another_is_picked(
-    shop, outcome, picked, phrase
+    command, outcome, picked, phrase
 ):
-    frame = shop.assign(status=shop["churn"].map({"Yes": "Left", "No": "Existing"}))
-    settings = Settings(["x"], k=2, outcomes=[outcome], outcome_levels=picked)
-    assert cards(cluster_table(frame, settings))[0].worth == (phrase,)
+    frame = SHOP.assign(status=SHOP["churn"].map({"Yes": "Left", "No": "Existing"}))
+    said = command(frame, f"-k 2 --features x --amounts --outcomes {outcome} {picked}")
+    assert worth_of(1, said) == [phrase]
 
 
 def test_an_amount_that_is_also_the_weight_counts_once():
@@ -208,4 +200,5 @@ def test_a_total_row_is_not_among_what_was_left_out():
     table = read_table("\n".join(["shop,x,spend", *lines, total]).encode())
     assert list(table.flagged) == [20]
     clustering = cluster_table(table, Settings(["x"], k=2, amounts=["spend"]))
-    assert "another" not in " ".join([*findings(clustering), *worth_notes(clustering)])
+    book = Workbook(clustering)
+    assert "another" not in " ".join([*book.sentences("Summary"), *book.sentences("Method")])

@@ -40,3 +40,14 @@ def xlsx():
         return file.getvalue()
 
     return build
+
+
+@pytest.fixture
+def column(read):
+    """A table whose column x holds the given cells."""
+
+    def build(cells, **overrides):
+        rows = (f'r{number}\t"{cell}"' for number, cell in enumerate(cells))
+        return read("name\tx\n" + "\n".join(rows), **overrides)
+
+    return build

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError
+from kmeans_core import InputError, Settings, cluster_table
 from kmeans_core.tables.table import as_table
 
 
@@ -62,6 +62,13 @@ def test_later_changes_to_the_input_do_not_reach_the_table():
     assert as_table(table) is table
 
 
+def test_different_offsets_are_instants():
+    stamps = [pd.Timestamp("2024-03-01T12:00:00+02:00"), pd.Timestamp("2024-03-01T10:00:00Z")]
+    table = as_table(pd.DataFrame({"x": stamps}))
+    assert set(table.frame["x"]) == {pd.Timestamp("2024-03-01 10:00")}
+    assert "UTC" in table.notes[0]
+
+
 def test_anything_else_is_refused():
     with pytest.raises(InputError, match="not list"):
-        as_table([[1, 2]])
+        cluster_table([[1, 2]], Settings(["x"]))

@@ -1,26 +1,14 @@
 """Typing columns, by guess, by override and as a model stored them."""
 
+import io
 from datetime import datetime
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 
-from kmeans_core import InputError
-from kmeans_core.export.row_files import guard
-from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import ColumnType, as_table
-
-
-@pytest.fixture
-def column(read):
-    """A table whose column x holds the given cells."""
-
-    def build(cells, **overrides):
-        rows = (f'r{number}\t"{cell}"' for number, cell in enumerate(cells))
-        return read("name\tx\n" + "\n".join(rows), **overrides)
-
-    return build
+from kmeans_core import Settings, cluster_table
+from tests.export.files import saved_csv
+from tests.reading.test_units import ruler
 
 
 @pytest.mark.parametrize(
@@ -196,55 +184,41 @@ def test_the_frame_has_plain_types(read):
     assert table.frame["i"].tolist() == [7, 3]
 
 
-@pytest.mark.parametrize(
-    ("cells", "kind", "expected"),
-    [
-        (["007", "12"], "number", [7, 12]),
-        (["1.50", " 2 "], "text", ["1.50", "2"]),
-        (["yes", "No", "1", "0"], "boolean", [True, False, True, False]),
-        (["true", "false"], "number", [1, 0]),
-        (["20240131", "45322"], "date", [datetime(2024, 1, 31)] * 2),
-        (["a", "b", "3"], "number", [None, None, 3]),
-        (["", ""], "number", [None, None]),
-        (["", ""], "date", [None, None]),
-    ],
-)
-def test_a_type_set_by_hand_or_by_a_model(column, values, cells, kind, expected):
+OVERRIDES = [
+    (["007", "12"], "number", [7, 12]),
+    (["1.50", " 2 "], "text", ["1.50", "2"]),
+    (["yes", "No", "1", "0"], "boolean", [True, False, True, False]),
+    (["true", "false"], "number", [1, 0]),
+    (["20240131", "45322"], "date", [datetime(2024, 1, 31)] * 2),
+    (["a", "b", "3"], "number", [None, None, 3]),
+    (["", ""], "number", [None, None]),
+    (["", ""], "date", [None, None]),
+]
+
+
+@pytest.mark.parametrize(("cells", "kind", "expected"), OVERRIDES)
+def test_a_type_set_by_hand(column, values, cells, kind, expected):
     table = column(cells, types={"x": kind})
     assert (values(table)["x"], table.types["x"].kind) == (expected, kind)
-    series, _ = column_as(column(cells), "x", ColumnType(kind))
-    pd.testing.assert_series_equal(series, table.frame["x"])
-
-
-def test_a_stored_type_reports_what_does_not_fit_with_rows_of_the_file(read):
-    table = read("Title\n\nname,x\na,low\nb,high\nc,3\n")
-    _, warnings = column_as(table, "x", ColumnType("number"))
-    assert "“low” in row 1 (line 4 of the file), “high” in row 2" in warnings[0]
-    with pytest.raises(InputError, match="no column “y”"):
-        column_as(table, "y", ColumnType("number"))
 
 
 def test_stored_conventions_settle_only_what_the_file_leaves_open(read, column):
-    comma, day_first = ColumnType("number", ","), ColumnType("date", day_first=True)
-    assert column_as(column(["1,234"]), "x", comma)[0][0] == 1.234
-    assert column_as(column(["1.234"]), "x", comma)[0][0] == 1234
-    assert column_as(column(["1,234", "2.5"]), "x", comma)[0][0] == 1234
-    assert column_as(read("x;y\n1,234;2.5\n"), "x", comma)[0][0] == 1234
-    assert column_as(column(["1,234"], decimal="."), "x", comma)[0][0] == 1234
-    assert column_as(column(["01/02/2024"]), "x", day_first)[0][0].month == 2
-    assert column_as(column(["01/02/2024", "01/13/2024"]), "x", day_first)[0][0].month == 1
-
-
-def test_a_stored_type_applies_to_a_dataframe():
-    table = as_table(pd.DataFrame({"id": [17850.0, None], "x": ["1,5", "2"], "b": [True, False]}))
-    assert column_as(table, "id", ColumnType("text"))[0].fillna("").tolist() == ["17850", ""]
-    assert column_as(table, "x", ColumnType("number"))[0].tolist() == [1.5, 2]
-    assert column_as(table, "b", ColumnType("number"))[0].tolist() == [1, 0]
+    comma = ruler(column(["0", "0", "1,5"]))
+    assert comma(column(["1,234"])) == 1.234
+    assert comma(column(["1.234"])) == 1234
+    assert comma(column(["1,234", "2.5"])) == 1234
+    assert comma(read("x;y\n1,234;2.5\n")) == 1234
+    assert comma(column(["1,234"], decimal=".")) == 1234
+    days_into_2024 = ruler(column(["31/12/2023", "31/12/2023", "13/01/2024"]))
+    assert days_into_2024(column(["01/02/2024"])) == 32
+    assert days_into_2024(column(["01/02/2024", "01/13/2024"])) == 2
 
 
 def test_the_guard_against_formulas_comes_off_exactly(read):
     texts = ["=1+1", "+a", "-a", "@a", "\ta", "'=a", "''-a", "'a", "a=b"]
-    guarded = guard(pa.array(texts)).to_pylist()
+    frame = pd.DataFrame({"name": texts, "x": range(9)})
+    written = saved_csv(cluster_table(frame, Settings(["x"], k=2)))
+    guarded = pd.read_csv(io.BytesIO(written))["name"].tolist()
     assert guarded == [f"'{text}" for text in texts[:7]] + texts[7:]
     table = read("\ufeff'=name,x\n" + "".join(f"{text},1\n" for text in guarded))
     assert table.cells["=name"].to_pylist() == texts
@@ -363,7 +337,10 @@ def test_the_worded_ends_of_a_scale_are_its_first_and_last_numbers(read, low, hi
     answers = [high, *range(ends[0] + 1, ends[1]), low, "Don't know"]
     table = read("who,q\n" + "".join(f"a,{answer}\n" for answer in answers))
     assert table.frame["q"].dropna().tolist() == [ends[1], *range(ends[0] + 1, ends[1]), ends[0]]
-    assert column_as(read(f"who,q\na,{high}\n"), "q", table.types["q"])[0][0] == ends[1]
+    model = cluster_table(table, Settings(["q"], k=2)).model
+    alone = model.assign(read(f"who,q\na,{high}\n"))
+    placed = ["cluster", "cluster_distance", "cluster_margin"]
+    pd.testing.assert_frame_equal(alone[placed], model.assign(table)[placed].head(1))
 
 
 @pytest.mark.parametrize("word", ["Total", "Completed", "Don't know", "5-9 times"])

@@ -1,22 +1,20 @@
 """A value means the same in every format, and under every model."""
 
 import io
-from dataclasses import replace
+import re
 from datetime import time, timedelta
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, load_model, read_table
-from kmeans_core.tables.reading import column_as
-from kmeans_core.tables.table import ColumnType, as_table
 from tests.reading.files import ods, parquet
 
 SHARES = [5.9, 41.0, 7.2, 38.5, 22.0, 19.4]
 FRACTIONS = [0.059, 0.41, 0.07200000000000001, 0.385, 0.22, 0.194]
+ONE_INSTANT = ["2024-03-01T12:00:00+02:00", "2024-03-01 05:00 EST", "2024-03-01T10:00:00Z"]
 
 
 def text(cells, name="x"):
@@ -46,6 +44,12 @@ def open_document(kind, pairs):
 
 def model_of(table):
     return load_model(cluster_table(table, Settings(["x"], k=2)).model.to_json().encode())
+
+
+def ruler(table):
+    """A function of a later table: how far a model reads its first x from this table's median."""
+    model = cluster_table(table, Settings(["x"], k=1, metric="manhattan", scale="none")).model
+    return lambda later: model.assign(later)["cluster_distance"][0]
 
 
 def test_a_percentage_is_one_number_in_every_format():
@@ -83,7 +87,10 @@ def test_a_format_adds_its_sign_and_loses_no_digit(code, number, shown):
 
 @pytest.mark.parametrize("code", ["mm", "h"])
 def test_the_letters_of_a_date_format_are_no_unit(code):
-    assert sheet([45_322], code).types["x"] == ColumnType("date", unit="")
+    table = sheet([45_322], code)
+    assert table.frame["x"].tolist() == [pd.Timestamp("2024-01-31")]
+    assert table.types == text(["2024-01-31"]).types
+    assert table.types["x"].unit == ""
 
 
 def test_a_workbooks_currencies_and_codes():
@@ -126,7 +133,8 @@ def test_durations_in_a_workbook_a_frame_and_under_a_telling_heading():
     spans = [timedelta(hours=6), timedelta(hours=36, milliseconds=250)]
     assert sheet(spans, "[h]:mm:ss").frame["x"].tolist() == [21_600, 129_600.25]
     assert sheet([time(0, 41, 10)], "h:mm:ss").frame["x"].tolist() == [2470]
-    assert as_table(pd.DataFrame({"x": spans})).frame["x"].tolist() == [21_600, 129_600.25]
+    centers = cluster_table(pd.DataFrame({"x": spans}), Settings(["x"], k=2)).centers
+    assert sorted(centers["x"]) == [21_600, 129_600.25]
     assert text(["07:30:00"], "Sleep").frame["Sleep"].tolist() == [27_000]
 
 
@@ -143,14 +151,12 @@ def test_formulas_that_were_never_calculated_are_blank(xlsx, values):
 
 
 def test_different_offsets_are_instants_and_a_model_keeps_its_clock():
-    written = ["2024-03-01T12:00:00+02:00", "2024-03-01 05:00 EST", "2024-03-01T10:00:00Z"]
-    stamps = [pd.Timestamp(cell) for cell in written[::2]]
-    for table in (text(written), as_table(pd.DataFrame({"x": stamps}))):
-        assert set(table.frame["x"]) == {pd.Timestamp("2024-03-01 10:00")}
-        assert "UTC" in table.notes[0]
-    india = text(["2024-03-01T15:30:00+05:30"])
-    assert set(column_as(text(written), "x", india.types["x"])[0]) == {india.frame["x"][0]}
-    assert column_as(text(written), "x", ColumnType("date"))[0].dt.hour.tolist() == [12, 5, 10]
+    table = text(ONE_INSTANT)
+    assert set(table.frame["x"]) == {pd.Timestamp("2024-03-01 10:00")}
+    assert "UTC" in table.notes[0]
+    india = text(["2024-03-01T15:30:00+05:30"] * 2 + ["2024-03-09T15:30:00+05:30"])
+    model = cluster_table(india, Settings(["x"], k=2)).model
+    assert model.assign(table)["cluster_distance"].tolist() == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -168,8 +174,8 @@ def test_different_offsets_are_instants_and_a_model_keeps_its_clock():
     ],
 )
 def test_a_model_converts_to_its_own_unit(then, now, expected):
-    series, _ = column_as(text([now]), "x", text([then]).types["x"])
-    assert series[0] == pytest.approx(expected)
+    zero = re.sub(r"[\d.]+", "0", then)
+    assert ruler(text([zero, zero, then]))(text([now])) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("then", "now"), [("$", "€"), ("US$", "A$"), ("kg", "cm"), ("%", "kg")])
@@ -186,17 +192,3 @@ def test_bare_fractions_meet_a_model_of_percentages():
         assert model.assign(pd.DataFrame({"x": bare}))["cluster_distance"].tolist() == expected
     with pytest.raises(InputError, match=r"could mean 0\.41% or 41%"):
         model.assign(pd.DataFrame({"x": [0.41]}))
-
-
-def test_a_model_without_units_reads_as_format_1_did():
-    def old(table, kind):
-        return column_as(table, "x", replace(table.types["x"], kind=kind, unit=None))[0].tolist()
-
-    assert old(sheet(FRACTIONS[:2], "0.0%"), "number") == FRACTIONS[:2]
-    assert old(sheet([7, 14], "00000"), "text") == ["7", "14"]
-    assert old(text(["0:41:10", "1:00:00"]), "text") == ["0:41:10", "1:00:00"]
-    gappy = read_table(b"x,y\n0:41:10,NA\nNA,2\n1:00:00,3\n")
-    assert pd.isna(old(gappy, "text")[1])
-    assert old(text(["5.9%", "7%"]), "number") == [5.9, 7]
-    np.testing.assert_equal(old(text(["<1", "2", "3"]), "number"), [np.nan, 2, 3])
-    np.testing.assert_equal(old(text(["2 kg", "5 g", "3 kg"]), "number"), [2, np.nan, 3])

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +7,8 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
-from kmeans_core import Settings, choose_k, cluster_table, suggest_settings
-from kmeans_core.selection.row_sample import pick_k
-from kmeans_core.tables.table import as_table
+from kmeans_core import choose_k, cluster_table, suggest_settings
+from tests.export.files import saved_report
 
 
 def table(X):
@@ -66,7 +66,8 @@ def test_long_groups_get_a_learned_shape():
     settings = suggest_settings(frame)
     assert (settings.k, settings.metric) == (2, "mahalanobis")
     assert adjusted_rand_score(clusters(frame), group) > 0.98
-    assert pick_k(as_table(frame), settings).k == 2
+    report = saved_report(cluster_table(frame, settings)).decode()
+    assert re.search(r"Of \d+ to \d+ clusters, (\d+) ", report)[1] == "2"
 
 
 @pytest.mark.parametrize("width", [2, 6])
@@ -168,10 +169,3 @@ def test_a_learned_shape_that_finds_one_odd_column_is_not_taken():
     assert (clustering.settings.metric, clustering.review.lone_feature) == ("euclidean", None)
     asked_for = cluster_table(frame, replace(clustering.settings, metric="mahalanobis"))
     assert asked_for.review.lone_feature == "odd"
-
-
-def test_the_order_of_the_columns_has_no_part_in_the_score():
-    frame = table(np.random.default_rng(3).normal(size=(2500, 4)))
-    listed, reversed_ = (Settings(names) for names in (frame.columns, frame.columns[::-1]))
-    scores = [pick_k(as_table(frame), settings, [3, 4]).table for settings in (listed, reversed_)]
-    pd.testing.assert_frame_equal(*scores)

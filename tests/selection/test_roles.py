@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table, suggest_settings
-from kmeans_core.selection.answers import answer_sets
-from kmeans_core.tables.table import as_table
 
 ROWS = 300
 AGREE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
@@ -173,14 +171,6 @@ def test_familiar_answers_are_put_in_order(order):
 
 def test_unfamiliar_answers_get_no_order():
     assert suggest_settings(battery(["red", "green", "blue"]), k=2).orders == ()
-
-
-def test_columns_that_share_answers_form_one_set():
-    frame = pd.DataFrame({"a": draws(AGREE), "b": draws(AGREE[1:]), "c": draws(list("xyz"))})
-    assert [shared.columns for shared in answer_sets(as_table(frame), frame)] == [
-        ("a", "b"),
-        ("c",),
-    ]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from kmeans_core.engine import METRICS
 from kmeans_core.metrics import EUCLIDEAN
 from kmeans_core.selection import scores
 from kmeans_core.selection.scores import Grouping, sample_by_cluster
+from kmeans_core.selection.stability import best_overlaps
 
 
 def grouping(X, labels, weights=None):
@@ -61,3 +62,9 @@ def test_a_sample_follows_the_weights(groups):
     weights = np.where(np.arange(4000) % 2, 9.0, 1.0)
     sample = sample_by_cluster(grouping(X, labels, weights), 400)
     assert np.average(sample.points % 2, weights=sample.weights) == pytest.approx(0.9, abs=0.05)
+
+
+def test_overlaps_worked_out_on_paper():
+    labels, others = np.array([0, 0, 0, 1, 1]), np.array([1, 1, 0, 0, 0])
+    overlaps = best_overlaps(labels, others, np.array([1, 1, 1, 1, 2.0]), 3)
+    assert overlaps == pytest.approx([2 / 3, 3 / 4, np.nan], nan_ok=True)

@@ -1,13 +1,4 @@
-import numpy as np
 import pytest
-
-from kmeans_core.selection.stability import best_overlaps
-
-
-def test_overlaps_worked_out_on_paper():
-    labels, others = np.array([0, 0, 0, 1, 1]), np.array([1, 1, 0, 0, 0])
-    overlaps = best_overlaps(labels, others, np.array([1, 1, 1, 1, 2.0]), 3)
-    assert overlaps == pytest.approx([2 / 3, 3 / 4, np.nan], nan_ok=True)
 
 
 def test_separate_groups_always_come_back(groups, clustered):

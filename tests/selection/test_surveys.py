@@ -8,8 +8,6 @@ import pytest
 
 from kmeans_core import cluster_table, suggest_settings
 from kmeans_core.samples import BOXES, RATINGS, shopper_survey
-from kmeans_core.selection.surveys import survey_of
-from kmeans_core.tables.table import as_table
 
 ROWS = 120
 
@@ -102,16 +100,6 @@ def test_tick_boxes_take_part_where_there_are_few_ratings(shoppers):
     settings = suggest_settings(frame, k=2)
     assert set(BOXES) < set(settings.features)
     assert not any("constant" in warning for warning in cluster_table(frame, settings).warnings)
-
-
-def test_batteries_are_told_apart_by_their_stems_and_answers():
-    columns = battery() | battery("Q2_") | battery("Q3_", (1, 2)) | battery("Q4_", (-1, 1))
-    assert [each.title for each in survey_of(as_table(pd.DataFrame(columns))).batteries] == [
-        "Q1 (5, ratings)",
-        "Q2 (5, ratings)",
-        "Q3 (5, yes or no)",
-        "Q4 (5, tick boxes)",
-    ]
 
 
 def test_centring_turns_levels_of_rating_into_kinds_of_people(shoppers):

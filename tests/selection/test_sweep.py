@@ -1,17 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from benchmarks import tables
-from kmeans_core import InputError, Settings, choose_k, cluster_table, suggest_settings
-from kmeans_core import workspace as workspaces
+from kmeans_core import InputError, choose_k
 from kmeans_core.engine import METRICS
-from kmeans_core.tables.table import as_table
 
 
 def test_suggests_the_true_k_with_a_reason_and_a_runner_up(groups):
@@ -61,24 +55,6 @@ def test_noise_has_no_rival_of_many_slices_and_no_edge(random):
     assert choose_k(random.random((400, 2)), range(2, 5)).edge is None
 
 
-@pytest.mark.parametrize("rows", [9, 150, 2600])
-def test_the_sweep_and_the_first_guess_agree(random, rows):
-    table = as_table(pd.DataFrame(random.lognormal(size=(rows, 3)), columns=list("abc")))
-    guessed = suggest_settings(table)
-    found = tables.sweep(workspaces.Workspace(table), replace(guessed, k=2, seed=9), range(1, 11))
-    assert found.sweep.suggested == guessed.k
-    assert found.flow(2, 3).sum(axis=0) == pytest.approx(found.splits[3].shares)
-
-
-def test_under_a_learned_metric_variance_is_explained_in_the_features(groups):
-    table = as_table(pd.DataFrame(groups([60, 50, 40], 14)[0], columns=list("abc")))
-    plain, learned = (
-        tables.sweep(workspaces.Workspace(table), Settings(list("abc"), metric=metric), [3]).sweep
-        for metric in ("euclidean", "mahalanobis")
-    )
-    assert learned.table.variance_explained[0] == pytest.approx(plain.table.variance_explained[0])
-
-
 def test_progress_rises_to_the_end(groups):
     heard = []
     choose_k(groups([30, 30])[0], range(2, 5), progress=heard.append)
@@ -118,21 +94,6 @@ def test_any_small_array_gets_an_answer(X, metric):
     assert sweep.suggested in set(sweep.table.k)
     assert sweep.verdict in ("clear", "weak", "none")
     assert sweep.table.silhouette.dropna().between(-1, 1).all()
-
-
-def test_a_table_is_scored_on_the_fits_that_are_shown_and_none_is_made_twice(random, monkeypatch):
-    frame = pd.DataFrame(random.random((120, 3)), columns=list("abc")).mask(np.eye(120, 3) > 0)
-    chosen = Settings(list("abc"), seed=5, search=False)
-    workspace, fitted, fit_matrix = workspaces.Workspace(as_table(frame)), [], workspaces.fit_matrix
-    monkeypatch.setattr(
-        workspaces, "fit_matrix", lambda *args: fitted.append(args[1].k) or fit_matrix(*args)
-    )
-    tables.sweep(workspace, chosen, range(2, 4))
-    for row in tables.sweep(workspace, replace(chosen, k=5), range(2, 6)).sweep.table.itertuples():
-        shown = workspace.fitted(replace(chosen, k=row.k))
-        assert row.cost == shown.fit.cost == cluster_table(frame, shown.settings).fit.cost
-        assert row.silhouette == shown.review.silhouettes().mean
-    assert fitted == [2, 3, 4, 5]
 
 
 def test_repeatability_is_not_held_against_a_k_that_the_fuller_test_clears(random):

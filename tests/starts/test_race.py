@@ -5,17 +5,18 @@ import pandas as pd
 import pytest
 
 from kmeans_core import Settings, cluster_table
-from kmeans_core.samples import DOGS, SAMPLES
+from kmeans_core.samples import SAMPLES
 from kmeans_core.starts.commentary import lane_status, race_notes, race_outcome
 from kmeans_core.starts.race import WORKED_EXAMPLE, Frame, Start, iteration_table, run_race
 from kmeans_core.starts.trial import trial_of
+from tests.clustering.examples import DOG_SETTINGS, dog_table
 
 STARTS = (Start("random"), Start("k-means++"))
 
 
 @pytest.fixture(scope="module")
 def dogs():
-    return run_race(cluster_table(DOGS.table(), DOGS.settings), WORKED_EXAMPLE)
+    return run_race(cluster_table(dog_table(), DOG_SETTINGS), WORKED_EXAMPLE)
 
 
 def test_the_worked_example_takes_one_update_against_three(dogs):
@@ -26,7 +27,7 @@ def test_the_worked_example_takes_one_update_against_three(dogs):
         (left, [(27, 120), (6, 7), (19, 65), *end]),
         (right, [(27, 120), (8, 8), (16, 20), *between, *end]),
     ):
-        np.testing.assert_allclose(table[list(DOGS.settings.features)], centers, atol=1e-3)
+        np.testing.assert_allclose(table[list(DOG_SETTINGS.features)], centers, atol=1e-3)
         assert table.cost.iloc[-1] == pytest.approx(168.667, abs=1e-3)
     assert right.rows_reassigned[::3].tolist() == [0, 2, 1, 0]
     assert dogs.lanes[0].title == "Farthest-first from Bullmastiff"
@@ -39,7 +40,7 @@ def test_a_rising_cost_and_twin_runs_are_explained(dogs):
     assert (
         "The cost can rise" in race_notes(dogs)[-1]
     )  # 168 at the start, and 168.667 about the means
-    medians = cluster_table(DOGS.table(), replace(DOGS.settings, center=None))
+    medians = cluster_table(dog_table(), replace(DOG_SETTINGS, center=None))
     twins = run_race(medians, [WORKED_EXAMPLE[1]] * 2)
     assert race_notes(twins) == []
     assert "start from the same centres" in race_outcome(twins)
@@ -94,7 +95,7 @@ def test_the_table_gives_centres_in_the_columns_own_units():
 
 
 def test_the_stopping_rule_applies():
-    race = run_race(cluster_table(DOGS.table(), replace(DOGS.settings, max_iter=1)), WORKED_EXAMPLE)
+    race = run_race(cluster_table(dog_table(), replace(DOG_SETTINGS, max_iter=1)), WORKED_EXAMPLE)
     assert (race.lanes[1].n_iter, race.lanes[1].stop) == (1, "max_iter")
 
 
@@ -162,3 +163,10 @@ def test_each_pick_is_told_with_its_chance(dogs):
 def test_at_large_k_the_later_picks_share_a_frame():
     race = run_race(cluster_table(gappy_frame(), Settings(tuple("abc"), k=20)), STARTS)
     assert [frame.picked for frame in race.frames if frame.action == "pick"] == [*range(1, 7), 20]
+
+
+def test_the_race_keeps_size_limits():
+    frame = pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=300)})
+    clustering = cluster_table(frame, Settings(("x",), k=2, min_size=0.45))
+    race = run_race(clustering, [Start("farthest"), Start("random")])
+    assert all(np.bincount(race.labels(lane, lane.n_iter)).min() >= 135 for lane in race.lanes)
