@@ -1,6 +1,6 @@
-"""The columns of a clustered table as they are shown: their values, forms and words.
+"""How the columns of a clustered table are shown: their values, summary forms and titles.
 
-This is the one place that obeys `Settings.ignore`, `.titles` and `.value_labels`.
+Profiles, names and rules get `Settings.ignore`, `.titles` and `.value_labels` applied from here.
 """
 
 import re
@@ -35,9 +35,9 @@ from kmeans_core.tables.values import (
 from kmeans_core.wording import number, shortened, with_unit
 
 FormKind = Literal["number", "date", "year", "rank", "scale", "yes/no", "category"]
-SAMPLE = 4_000  # rows, which are enough to tell a column's form
-NAME_WIDTH, CARD_WIDTH = 36, 70  # characters
-SCALE_TOPS = range(4, 8)  # On a longer scale, the mean says more than the top two answers do.
+SAMPLE = 4_000  # rows in a sample, which is enough to tell a column's form
+NAME_WIDTH, CARD_WIDTH = 36, 70  # most characters of a column's title in a name, and on a card
+SCALE_TOPS = range(4, 8)  # scale lengths shown as top-box shares; on longer ones a mean says more
 _STATISTIC = re.compile(r"(?i)^(?:total|average) (?!of |number )(?=\S+ \S)")
 _RANK = re.compile(r"(?i)(?<!percentile )(?<![a-z])rank(ed|ing|s)?(?![a-z])|order of preference")
 _UNINFORMATIVE = {
@@ -56,9 +56,9 @@ _ID_NAME = re.compile(r"(?:id)?(\w+?)(?:id|no|num|number|name|key|code)?")
 
 @dataclass(frozen=True)
 class Form:
-    """How a column is summed up: by its average, or by the share that gives an answer.
+    """How a column is summarised: by its average, or by the share that gives an answer.
 
-    A "scale" counts its `answers` from 1. For a "yes/no" in text, `answers` holds the yes.
+    A "scale" numbers its `answers` from 1. For a text "yes/no", `answers` holds the text for yes.
     """
 
     kind: FormKind
@@ -66,7 +66,7 @@ class Form:
 
     @property
     def boxes(self) -> int:
-        """How many answers at each end of a scale count as for, or as against."""
+        """How many answers at each end of a scale are pooled, as in a top-two-box share."""
         return max(1, min(len(self.answers) // 2, (len(self.answers) + 2) // 3))
 
     @property
@@ -81,7 +81,7 @@ YES_NO, CATEGORY = Form("yes/no"), Form("category")
 
 
 class ProfiledColumns:
-    """Reads and words each column. A feature is read by the pipeline, so a code is blank."""
+    """Each column's values and titles. The pipeline reads them, so missing codes become blanks."""
 
     def __init__(self, table: Table, pipeline: Pipeline, settings: Settings) -> None:
         self.table, self.settings, self._pipeline = table, settings, pipeline
@@ -99,7 +99,7 @@ class ProfiledColumns:
         }
         self._orders = {**table.orders, **{f.name: f.order for f in pipeline.features}}
         self._is_small = len(table.frame) <= SAMPLE
-        self._whole_columns: dict[str, Values] = {}  # of a small table only
+        self._whole_columns: dict[str, Values] = {}  # a cache, used only for a small table
         self._read_together = Memo(2)  # features that need each other, such as a curve's periods
 
     def shown(self, names: Iterable[str]) -> list[str]:
@@ -133,7 +133,7 @@ class ProfiledColumns:
         return (feature.type if feature else self.table.types[name]).unit or ""
 
     def question(self, name: str) -> str:
-        """The column's words in full: the analyst's, or else the file's."""
+        """The column's full title: the analyst's, or else the file's variable label or heading."""
         return self._questions.get(name) or name
 
     def written(self, name: str, value: float, digits: int = 4) -> str:
@@ -158,12 +158,12 @@ class ProfiledColumns:
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """By column, its `question` cut to fit a table or a chart."""
+        """Each column's `question`, shortened to fit a table or a chart."""
         return self._worded(list(self.table.types), short_titles)
 
     @cached_property
     def words(self) -> dict[str, str]:
-        """By column, its words in a sentence. A feature's need only differ from other features'."""
+        """Each column's title for use in a sentence. Features need only differ from each other."""
         shorten = partial(as_words, width=CARD_WIDTH)
         words = self._worded(list(self.features), shorten)
         if len(self.features) < len(self.table.types):
@@ -172,11 +172,11 @@ class ProfiledColumns:
 
     @cached_property
     def short_words(self) -> dict[str, str]:
-        """By feature, its words in a cluster's name: shorter than `words`, and without units."""
+        """Each feature's title in cluster names: shorter than `words`, and without units."""
         words = self._worded(list(self.features), partial(as_words, width=NAME_WIDTH, units=False))
         if len(words) > 2 and all(text.lower().startswith("average ") for text in words.values()):
             return {name: re.sub("(?i)average ", "", text) for name, text in words.items()}
-        for name, text in words.items():  # "Total" goes, unless it tells this feature from another.
+        for name, text in words.items():  # Drop "total" or "average" if the rest is unambiguous.
             bare = _STATISTIC.sub("", text)
             if bare != text and sum(bare in other for other in words.values()) == 1:
                 words[name] = bare
@@ -184,7 +184,7 @@ class ProfiledColumns:
 
     @cached_property
     def row_name(self) -> str:
-        """What the rows are, in the plural, going by the column that tells them apart."""
+        """A plural noun for the rows, such as "customers", guessed from the id column's name."""
         roll_up = self.settings.roll_up
         for name in [roll_up.per] if roll_up else self.table.types:
             match = _ID_NAME.fullmatch("".join(name_words(name)))
@@ -213,7 +213,7 @@ class ProfiledColumns:
         return Values(Values(values.numbers, words).recode(positions(levels)), levels)
 
     def read(self, name: str, rows: Integers | None = None) -> Values:
-        """What the cells mean: numbers, days, places in an order, or levels."""
+        """The column's values as numbers, days, positions in an order, or levels."""
         if not self._is_small:
             return self._read(name, rows)
         if name not in self._whole_columns:
@@ -238,7 +238,7 @@ class ProfiledColumns:
     def _worded(
         self, names: Sequence[str], shorten: Callable[[list[str]], dict[str, str]]
     ) -> dict[str, str]:
-        """Each column's `question`, shortened. Columns that share one get their names too."""
+        """Each column's `question`, shortened. Duplicates get the column's name appended."""
         questions = [self.question(name) for name in names]
         if len(set(questions)) < len(names):
             pairs = zip(questions, names, strict=True)
@@ -269,7 +269,7 @@ class ProfiledColumns:
         return self._forms([n for n in self.table.types if n not in self.features], FEW_LEVELS)
 
     def _forms(self, names: Sequence[str], most_codes: int) -> dict[str, Form]:
-        """These columns' forms, worked out together since a rating scale shows in a battery."""
+        """These columns' forms, found together since a rating scale is detected across columns."""
         forms: dict[str, Form] = {}
         numbers: dict[str, Floats] = {}
         count = len(self.table.frame)
@@ -294,7 +294,7 @@ class ProfiledColumns:
         return forms
 
     def _labelled_form(self, name: str, form: Form, numbers: Floats | None) -> Form:
-        """The form of a column whose values the analyst has labelled, or picked one of."""
+        """The form of a column that has value labels, or an outcome level picked by the analyst."""
         codes = () if numbers is None else as_categories(pd.Series(numbers)).levels or ()
         all_worded = codes and all(self.level_words(name, code) != code for code in codes)
         is_coded = all_worded and not (name in self.features and form.kind == "scale")
@@ -304,7 +304,7 @@ class ProfiledColumns:
 
 
 def in_full(value: float, digits: int) -> str:
-    """A number as it would be typed. What could be a year has no thousands mark."""
+    """A number as it would be typed. What could be a year has no thousands separator."""
     figure = number(value, digits)
     return figure.replace(",", "") if 1900 <= value <= 2100 else figure
 
@@ -319,7 +319,7 @@ def _text_form(levels: Sequence[str]) -> Form:
     no = [level for level in levels if level_key(level) in SAYS_NO]
     if len(levels) == 2 and len(yes) == len(no) == 1:
         return Form("yes/no", tuple(yes))
-    is_tick_box = len(levels) == 1 and not no  # Those who did not tick it are blank.
+    is_tick_box = len(levels) == 1 and not no  # An unticked box is a blank cell.
     return Form("yes/no", tuple(levels)) if is_tick_box else CATEGORY
 
 
@@ -333,7 +333,7 @@ def _number_forms(
     forms = dict.fromkeys(columns, NUMBER)
     distinct: dict[str, Floats] = {}  # the values of each column that could be a rating
     for name, cells in columns.items():
-        if (cells > np.floor(cells)).any():  # Every other form is of whole numbers.
+        if (cells > np.floor(cells)).any():  # All forms but NUMBER need whole numbers.
             continue
         present = cells[~np.isnan(cells)]
         codes = np.unique(present)
@@ -350,7 +350,7 @@ def _number_forms(
     tops = rating_tops(distinct)
     for top in SCALE_TOPS:
         battery = [name for name in tops if tops[name] == top]
-        # A battery is shown one way. One that counts from 0 may hold counts, so it gets means.
+        # Items on one scale share a form. A scale from 0 may hold counts, so it gets means.
         if battery and np.median([distinct[name][0] for name in battery]) >= 1:
             scale = Form("scale", tuple(str(answer) for answer in range(1, top + 1)))
             ranked = len(battery) == top and _is_ranking(np.array([columns[n] for n in battery]))
@@ -359,7 +359,7 @@ def _number_forms(
 
 
 def _is_ranking(answers: Floats) -> bool:
-    """Whether nearly every row gives each place once."""
+    """Whether over 90% of complete rows use each rank once. `answers` is (items, rows)."""
     complete = np.sort(answers[:, ~np.isnan(answers).any(axis=0)], axis=0)
     orderly = (np.diff(complete, axis=0) == 1).all(axis=0)
     return bool(orderly.sum() > 0.9 * len(orderly))

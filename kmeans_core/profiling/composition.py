@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 from kmeans_core.profiling.profiles import Groups, Line, Profile, profile_columns
 
-FALSE_MARK = 0.05  # the chance that a whole table has any mark by chance alone
-RARE = 0.005  # A rarer value is listed only if it marks a cluster.
+FALSE_MARK = 0.05  # the family-wise error rate: the chance of any false ▲ or ▼ in the table
+RARE = 0.005  # A level with a smaller overall share is listed only if it gets a ▲ or ▼.
 MARKS = {1: "▲", 0: "", -1: "▼"}
-MOST_GROUPS = 30  # values in a column that the clusters are matched against
+MOST_GROUPS = 30  # most distinct values in a column that the clusters are matched against
 # Columns with one of these words in their name come first.
 _DEMOGRAPHICS = {
     "age", "birth", "born", "children", "country", "educ", "education", "employment", "ethnicity",
@@ -90,7 +90,7 @@ def _comparisons(segments: Segments, names: Sequence[str]) -> tuple[Comparison, 
             has_ratios = np.fmin.reduce(numbers) >= 0
             scores = _z_scores(profile, numbers, groups)
             tested += [(line, z, has_ratios) for line, z in zip(profile.lines, scores, strict=True)]
-    # Bonferroni's correction, on both sides.
+    # Bonferroni's correction, for a two-sided test.
     limit = -NormalDist().inv_cdf(FALSE_MARK / 2 / max(1, len(tested) * groups.k))
     return tuple(
         Comparison(
@@ -107,8 +107,8 @@ def _comparisons(segments: Segments, names: Sequence[str]) -> tuple[Comparison, 
 def _z_scores(profile: Profile, numbers: Floats, groups: Groups) -> list[Floats]:
     """For each line, how many standard errors each cluster lies from all the others together.
 
-    Uneven weights count for fewer rows: Kish's effective sample size. A cluster's variance is its
-    own or the overall one, whichever is larger, so that one far row earns no mark.
+    Weights enter through Kish's effective sample size. A cluster's variance is its own or the
+    overall one, whichever is larger, so that a single outlier cannot make a difference significant.
     """
     weights = np.where(np.isnan(numbers), 0, groups.weights)
     sizes = np.bincount(groups.labels, weights, groups.k)
@@ -133,7 +133,7 @@ def _z_scores(profile: Profile, numbers: Floats, groups: Groups) -> list[Floats]
 class Agreement:
     """How the clusters line up with a column of known groups."""
 
-    table: pd.DataFrame  # a row a cluster, a column a value: rows, or their weight
+    table: pd.DataFrame  # row counts or weights, shaped (clusters, the column's values)
     adjusted_rand: float
 
     @property
@@ -154,7 +154,7 @@ def agreement(segments: Segments, name: str) -> Agreement | None:
     if len(levels) < 2 or not tallies.any():
         return None
     table = pd.DataFrame(tallies, index=pd.Index(segments.titles, name="Cluster"), columns=levels)
-    # The index counts pairs of rows, so fractional weights are scaled to average 1.
+    # The Rand index counts pairs of rows, so fractional weights are scaled to average 1.
     weights = segments.groups.weights
     unit = weights[weights > 0].mean() if (weights % 1).any() else 1
     return Agreement(table, adjusted_rand(tallies / unit))

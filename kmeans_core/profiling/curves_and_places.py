@@ -21,12 +21,12 @@ from kmeans_core.wording import amount, capitalized, shortened, with_unit
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
-# A curve is flat if it swings less than this share of the widest swing.
+# A curve is flat if its deviations from its mean are within this share of all curves' largest.
 FLAT_SHARE = 0.4
-# A curve in percent must also swing less than this share of the widest, clipped to these percents.
+# In percent, a flat curve must also stay within this share of the largest, clipped to this range.
 RIPPLE_SHARE, RIPPLE_PERCENTS = 0.25, (15, 65)
-TREND = 0.85  # the correlation with time from which a curve just rises or falls
-DIP = 1.5  # A curve is named for its trough if that is so many times as deep as its peak is high.
+TREND = 0.85  # A curve whose correlation with time is stronger than this is "rising" or "falling".
+DIP = 1.5  # A curve is named for its trough if that is this many times as deep as its peak is high.
 WEEKEND = [6, 7]
 # Each part of the day, by the hour at which it ends.
 DAY_PARTS = {5: "nights", 11: "mornings", 14: "midday", 17: "afternoons", 23: "evenings"}
@@ -88,7 +88,7 @@ class Curves:
         kind = "dip" if is_dip else "peak"
         months = [int(positions[run][abs(swing[run]).argmax()]) for run in runs]
         if unit == "date" and len(set(months)) > 1 and (months[1] - months[0]) % 12 == 0:
-            return f"{MONTHS[(months[0] - 1) % 12]} {kind}"  # It comes back every year.
+            return f"{MONTHS[(months[0] - 1) % 12]} {kind}"  # The same month, in different years.
         ends = [dict.fromkeys([self._period(run[0]), self._period(run[-1])]) for run in runs]
         when = re.sub(r"(?i) week ", " ", " and ".join(map(" to ".join, ends)))
         return f"{when} {kind}{'s' if runs[1:] else ''}"
@@ -100,7 +100,7 @@ class Curves:
 
 
 def _peaks(swing: Floats, is_cyclic: bool) -> list[list[int]]:
-    """The one or two highest runs of periods above half of the peak's height, in time's order."""
+    """The one or two highest runs of periods that reach half the peak's height, in time order."""
     runs: list[list[int]] = []
     for at in np.flatnonzero(swing >= swing.max() / 2).tolist():
         if runs and runs[-1][-1] == at - 1:
@@ -136,9 +136,9 @@ def curves_of(segments: Segments) -> Curves | None:
 
 
 COMPASS = ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
-CENTRAL = 0.35  # of the centres' mean distance from their middle: any nearer is called the centre
-COMMON = 0.25  # A territory is named after a town only if that has more than this share of it.
-# Values cannot tell a town from a postcode or a salesman, so the heading must. Smallest first.
+CENTRAL = 0.35  # A cluster is "centre" within this share of the mean distance from the middle.
+COMMON = 0.25  # A territory is named after a town that holds more than this share of its rows.
+# Headings of area columns, smallest area first. Values alone cannot tell a town from a salesman.
 AREAS = (
     {"city", "town", "municipality", "village", "locality", "stadt", "ort", "ville", "ciudad"},
     {"suburb", "neighbourhood", "neighborhood", "borough", "district", "county"},
@@ -191,7 +191,7 @@ def _center_places(segments: Segments) -> Floats:
 
 
 def territory_names(segments: Segments) -> list[str]:
-    """Each cluster's commonest town, or else its direction. Namesakes get a direction too."""
+    """Each cluster's commonest town, or else its direction. Duplicate names get a direction too."""
     centers = _center_places(segments)
     directions = map(capitalized, _directions(centers))
     names = [town or way for town, way in zip(_towns(segments), directions, strict=True)]
@@ -215,7 +215,7 @@ def _directions(centers: Floats) -> list[str]:
 
 
 def _towns(segments: Segments) -> list[str]:
-    """Each cluster's commonest town, or "" where none is common, by the smallest area that fits."""
+    """Each cluster's commonest town or "", from the finest area column that names half or more."""
     columns, types = segments.columns, segments.table.types
     texts = [name for name in columns.shown(types) if types[name].kind == "text"]
     for name in (n for words in AREAS for n in texts if words.intersection(name_words(n))):

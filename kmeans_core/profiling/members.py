@@ -17,15 +17,15 @@ from kmeans_core.tables.statistics import Floats, Integers, group_centers, small
 from kmeans_core.tables.table import Table
 from kmeans_core.wording import shortened
 
-BORDERLINE = 0.1  # The second centre is less than this much farther, relative to its distance.
-FAR_OUT = 2.5  # times the cluster's mean distance
+BORDERLINE = 0.1  # A row is borderline if its margin is under this share of its second distance.
+FAR_OUT = 2.5  # A row is far out beyond this many times its cluster's mean distance to the centre.
 TINY_SHARE, TINY_ROWS = 0.02, 5  # A cluster within either may be outliers rather than a group.
-NAMED_ROWS = NAMED_FEATURES = 3  # in one sentence
-LEAST_PULL = 0.25  # A feature is named if it has this share of the strongest one's pull.
+NAMED_ROWS = NAMED_FEATURES = 3  # the most that one sentence names
+LEAST_PULL = 0.25  # A feature is named if its pull (see `pulls`) exceeds this share of the largest.
 
 
 def row_labels(table: Table, names: Sequence[str], rows: Integers) -> list[str]:
-    """What to call these rows, no two alike: these columns' cells, and a number if need be."""
+    """A unique name for each row: its cells in the columns `names`, plus its number if needed."""
     numbers = [f"row {row + 1:,}" for row in rows.tolist()]
     if not names:
         return numbers
@@ -71,7 +71,7 @@ def row_table(segments: Segments, rows: Integers) -> pd.DataFrame:
 
 
 def nearest_first(segments: Segments, label: int, limit: int) -> Integers:
-    """A cluster's rows, the most typical first. Rows with blanks only seem near, so come last."""
+    """A cluster's rows, the most typical first. Blanks shrink a distance, so such rows go last."""
     placement = segments.placement
     rows = np.flatnonzero(placement.labels == label)
     distances = placement.distances[rows]
@@ -106,7 +106,7 @@ class Outliers:
 
 
 def outliers(segments: Segments) -> Outliers | None:
-    """A handful of rows that took a cluster for themselves or, failing that, had to be capped."""
+    """The rows of tiny, distant clusters or, failing that, a few rows with extreme capped cells."""
     if len(labels := _outlying_clusters(segments)):
         rows = np.flatnonzero(np.isin(segments.placement.labels, labels))
         numbers = " and ".join(str(label + 1) for label in labels)
@@ -118,7 +118,7 @@ def outliers(segments: Segments) -> Outliers | None:
             "or totals of other rows, are best set aside.",
         )
     far = {int(row): name for name, rows in segments.far_cells.items() for row in rows[:1000]}
-    # More than a handful are the column's long tail, and no mistake.
+    # More than a few such values are the column's long tail, not mistakes.
     if not 0 < len(far) <= max(TINY_ROWS, TINY_SHARE * min(1000, segments.counts.sum())):
         return None
     rows = np.array(sorted(far))
@@ -134,7 +134,7 @@ def outliers(segments: Segments) -> Outliers | None:
 
 
 def _outlying_clusters(segments: Segments) -> Integers:
-    """Tiny clusters that lie far from the rest and are no tight group of their own."""
+    """Tiny clusters that lie far from the rest and have very few rows or a wide spread."""
     counts = segments.counts
     tiny = counts <= min(max(TINY_ROWS, TINY_SHARE * counts.sum()), counts.mean() / 3)
     if not tiny.any():
@@ -158,9 +158,9 @@ def _mean_distances(segments: Segments) -> Floats:
 
 
 def pulls(segments: Segments, row: int) -> dict[str, float]:
-    """By feature, how much of the row's lead over its next nearest centre is owed to it.
+    """Each feature's contribution to the row's margin between its own and its second centre.
 
-    That is what the lead would lose if the feature stood halfway between the two centres.
+    That is how much the margin, in cost, would shrink if the feature lay halfway between the two.
     """
     matrix, metric = segments.matrix, segments.settings.distance
     pipeline, point = matrix.pipeline, matrix.row_points[row]

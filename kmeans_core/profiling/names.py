@@ -1,4 +1,4 @@
-"""A first name for each cluster, from what sets it apart from the others."""
+"""A default name for each cluster, from what sets it apart from the others."""
 
 from __future__ import annotations
 
@@ -28,15 +28,15 @@ if TYPE_CHECKING:
 LONG = 40  # characters; about what a legend or a table's heading holds
 SHORTLIST = 20  # traits that a cluster's name is chosen from
 MOST_TRAITS = 3
-REUSED = 0.7  # A trait that two names cite already appeals this much to a third, and so on.
-SYNONYMS = 0.999  # Two traits that share this much of their variance say the same.
-# A family is at least so many features that share a word, each so correlated with their sum.
+REUSED = 0.7  # A trait's appeal is multiplied by this for each earlier use of it but the first.
+SYNONYMS = 0.999  # Two traits with a squared correlation above this are synonyms.
+# A family is at least this many features that share a word, each this correlated with their sum.
 FAMILY, FAMILY_CORRELATION = 3, 0.55
 SPEAKS_FOR = 0.7  # A family with this share of one feature's leaning is cited in its place.
-CORRELATED_ROWS = 1_000  # A correlation is then within about 0.03.
-ALL_CELLS = 500_000  # Up to here names come from all rows, and beyond from a sample.
-THIN = 200  # points of each cluster: its means are then within 0.07 standard deviations
-FAR = 5  # A value is influential this many times the range of the middle 98% beyond it.
+CORRELATED_ROWS = 1_000  # rows sampled for correlations, which are then accurate to about 0.03
+ALL_CELLS = 500_000  # Names come from all rows up to this many cells, and from a sample beyond.
+THIN = 200  # fewest points sampled per cluster, for a standard error of 0.07 standard deviations
+FAR = 5  # A value is influential if it lies outside the middle 98% by this many times that range.
 # A family's name: "amount" in "amount of fish", "Q2" in "Q2_7", a last word in the plural, or else
 # the first word.
 _STEMS = (r"(\w+) of .+", r"([A-Za-z]+\d+)[_. ]\w{1,2}", r".+ (\w{3,}s)", r"([^\W\d]{4,}) .+")
@@ -76,14 +76,14 @@ class Trait:
 
 
 class Correlations:
-    """Which features go together, on a sample of the rows. It holds for every fit of a matrix."""
+    """Correlations between features, on a sample of the rows. All fits of a matrix share them."""
 
     def __init__(self, matrix: Matrix, columns: ProfiledColumns) -> None:
         self._columns, self._rows = columns, matrix.point_rows[:CORRELATED_ROWS]
         self._vectors: dict[tuple[str, str | None], Floats] = {}
 
     def between(self, traits: Sequence[Trait]) -> Floats:
-        """The correlation of each trait with each, where a family is the sum of its features."""
+        """The traits' correlation matrix, where a family is the sum of its features."""
         sums = (sum(self._vector(line.column, line.level) for line in t.lines) for t in traits)
         vectors = np.array(list(map(_normalized, sums)))
         return np.asarray(vectors @ vectors.T)
@@ -107,7 +107,7 @@ class Correlations:
         return families
 
     def _rising_together(self, names: Sequence[str]) -> list[str]:
-        """The features that follow the sum of all, if they are most of them. Otherwise none."""
+        """The features that correlate with the sum of all `names`, or none if too few do."""
         if len(names) < FAMILY:
             return []
         vectors = np.array([self._vector(name, None) for name in names])
@@ -238,15 +238,15 @@ def _chosen(
     toward = np.array([trait.leanings * np.sign(trait.leanings[label]) for trait in options])
     overlaps = correlations.between(options) ** 2
     appeal = np.array([_appeal(t, label) * REUSED ** max(0, uses[t.title] - 1) for t in options])
-    # Only the shortest of synonyms is cited, or clusters that share it would seem to differ.
+    # Cite only the shortest synonym, or clusters that share a trait would seem to differ.
     lengths = np.array([trait.length(label) for trait in options])
     appeal[((overlaps > SYNONYMS) & (lengths < lengths[:, None])).any(axis=1)] = 0
-    # The main trait is one that many of the cluster's other traits go with.
+    # For the main trait, prefer one that correlates with many of the cluster's other traits.
     breadth = np.sqrt(overlaps.sum(axis=1).clip(min=1))
     rivals, chosen = np.arange(toward.shape[1]) != label, list[Trait]()
     while len(chosen) < MOST_TRAITS and appeal.any():
         leads = toward[:, label] - toward[:, rivals].max(axis=1, initial=-np.inf)
-        # A tiny cluster lies many deviations out on everything, which says little more than two.
+        # Damp large leanings: a tiny cluster lies many standard deviations out on every feature.
         merit, rarity = np.sqrt(toward[:, label]) * appeal, 2 ** leads.clip(-1, 1)
         best = int((merit * rarity if chosen else merit * breadth * np.sqrt(rarity)).argmax())
         sharing = rivals & (toward[best] > NOTABLE)
@@ -266,7 +266,7 @@ def _appeal(trait: Trait, label: int) -> float:
         return 0.5  # Half or twice the overall amount is worth saying only if little else is.
     breadth = min(1.6, len(trait.lines) ** 0.25)
     brevity = 1 - min(trait.length(label), LONG) / (4 * LONG)
-    is_denial = line.level and line.leanings[label] < 0  # What people are for says more.
+    is_denial = line.level and line.leanings[label] < 0  # Citing what members lack says less.
     return float(breadth * brevity * (0.8 if is_denial else 1))
 
 
@@ -289,7 +289,7 @@ def _shortened(chosen: Sequence[list[Trait]]) -> list[list[Trait]]:
 
 
 def _text(traits: Sequence[Trait], label: int) -> str:
-    """The name. A family comes last if a feature has its word: "Many deals and other purchases"."""
+    """The name. A family that overlaps a feature comes last: "Many deals and other purchases"."""
     words = {word for trait in traits if len(trait.lines) == 1 for word in trait.title.split()}
     rest = [trait for trait in traits if len(trait.lines) > 1 and trait.title in words]
     titles = {trait: trait.title for trait in traits if trait not in rest}
@@ -299,7 +299,7 @@ def _text(traits: Sequence[Trait], label: int) -> str:
 
 
 def _sample(segments: Segments) -> Groups:
-    """The first points, with thin clusters topped up, weighted to stand for their clusters."""
+    """The first points, with small clusters topped up, weighted to stand for their clusters."""
     matrix, k, weights = segments.matrix, segments.k, segments.matrix.weights
     labels: Integers = segments.nearest.labels
     if len(labels) <= SAMPLE:
@@ -314,7 +314,7 @@ def _sample(segments: Segments) -> Groups:
 
 
 def _influential(matrix: Matrix, columns: ProfiledColumns) -> Integers:
-    """The points that can move a mean by themselves, which a sample may neither miss nor copy."""
+    """The points that can move a mean by themselves, which a sample must hold at true weight."""
     parts = [np.flatnonzero(matrix.weights > matrix.weights.sum() / (SAMPLE / 4))]
     for name in columns.features:
         if columns.form(name).kind == "number":

@@ -17,8 +17,8 @@ from kmeans_core.threads import run_parallel
 from kmeans_core.wording import capitalized, counted, number
 
 PEERS = 10
-SPREAD_SAMPLE = 4_000  # points that tell what a cell usually costs
-DIFFERENCES = 3  # the most that are named for one peer
+SPREAD_SAMPLE = 4_000  # points from which each coordinate's mean cost is estimated
+DIFFERENCES = 3  # the most differing features that are named for one peer
 MINOR = 0.1  # A difference is not named if it costs less than this share of the largest.
 PEER_COLUMNS = ("peer_rank", "peer_row", "peer_distance", "peer_differs_most")
 
@@ -37,8 +37,8 @@ def nearest_rows(segments: Segments, row: int, n: int) -> Peers:
     point = matrix.row_points[row]
     known = ~np.isnan(matrix.X[point])
     target = filled[point, known][None]
-    # A blank is not known to lie at its centre, and must not make a row seem near: it also costs
-    # what a cell of that column usually does.
+    # A blank is filled from its cluster's centre, which could make the row seem too near. So each
+    # blank also adds its coordinate's mean cost as a penalty.
     usual = _usual_costs(segments) * known if len(matrix.points_with_blanks) else None
 
     def measure(rows: slice) -> Floats:
@@ -62,7 +62,7 @@ def nearest_rows(segments: Segments, row: int, n: int) -> Peers:
 
 
 def _usual_costs(segments: Segments) -> Floats:
-    """By coordinate, the mean cost of a cell at its own cluster's centre."""
+    """Each coordinate's mean contribution to the cost between a point and its own centre."""
     matrix, fit, metric = segments.matrix, segments.fit, segments.settings.distance
     X = as_compared(matrix.X[:SPREAD_SAMPLE], metric.name)
     centers = as_compared(fit.centers, metric.name)
@@ -118,7 +118,7 @@ def peers_sentence(segments: Segments, peers: Peers) -> str:
 
 
 def differences(segments: Segments, peers: Peers) -> list[str]:
-    """For each peer, the features that add most to its distance: its value, then the row's."""
+    """For each peer, the features that add most to its distance, with both rows' values."""
     matrix, metric, columns = segments.matrix, segments.settings.distance, segments.columns
     rows = np.append(peers.row, peers.rows)
     X = matrix.pipeline.unmixed(as_compared(matrix.X[matrix.row_points[rows]], metric.name))

@@ -29,7 +29,7 @@ _COUNTED = {
 
 
 class Phrase(NamedTuple):
-    """Words around a subject. Phrases with the same words can share them: "high a and b"."""
+    """A subject and the words around it. Equal words are said once when joined: "high a and b"."""
 
     before: str
     subject: str
@@ -102,7 +102,7 @@ def card_sentence(line: Line, label: int, title: str) -> str:
 
 
 def measured(form: Form, title: str) -> str:
-    """A column's title, with "rank for" before it if its numbers are ranks and it omits that."""
+    """A column's title, with "rank for" before it if it holds ranks and does not say so."""
     return f"rank for {title}" if form.kind == "rank" and "rank" not in title.lower() else title
 
 
@@ -125,7 +125,7 @@ def joined(phrases: Sequence[Phrase]) -> str:
 
 
 def _shared_once(subjects: Sequence[str]) -> str:
-    """The subjects as a list, in which words that all begin or end with are said once."""
+    """The subjects as a list, with their common first and last words said only once."""
     words = [subject.split() for subject in subjects]
     start, end = shared_ends(words)
     if len(words) > 1 and not any(re.search(r"[A-Z…]", subject) for subject in subjects):
@@ -161,5 +161,5 @@ def _is_count(column: str) -> bool:
 
 
 def _subject(line: Line, title: str) -> str:
-    """The title within a sentence. What is rated or ranked may be a name, so keeps capitals."""
+    """The title within a sentence. A rated or ranked item may be a name, so keeps capitals."""
     return title if line.form.kind in ("scale", "rank") else in_a_sentence(title)

@@ -28,19 +28,20 @@ if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
 LEVELS_SHOWN = 8
-TAIL = 0.02  # of the values at each end, pulled in before a column of medians is scored
+TAIL = 0.02  # the share winsorised at each end before scoring a column that is shown by its median
 _NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+)?")
 THREADED_ROWS = 20_000  # On shorter columns, threads cost more than they save.
 FAINT, NOTABLE, STRONG, EXTREME = 0.2, 0.4, 1.0, 1.75  # sizes of a score, in standard deviations
-DOUBLED = 0.45  # the leaning of half or twice the overall amount, however wide the spread
+DOUBLED = 0.45  # the least leaning at half or twice the overall amount, however wide the spread
 # A score may come from logs or from the mean answer, while readers see an average or a share. So it
-# counts only if that differs too: an average by this ratio or these deviations, a share by this.
+# counts only if the figure shown differs from the overall one too: an average by `LEAST_RATIO` of
+# it or by `LEAST_DEVIATIONS` standard deviations, and a share by `LEAST_SHARE`.
 LEAST_RATIO, LEAST_DEVIATIONS, LEAST_SHARE = 0.25, 0.1, 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """The rows to profile (None for all), each with its cluster and what it weighs."""
+    """The rows to profile (None for all), each with its cluster and its weight."""
 
     labels: Integers
     weights: Floats
@@ -55,7 +56,7 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """One figure by cluster: a column's mean or median, or the share that gives an answer."""
+    """One figure per cluster: a column's mean or median, or the share that gives an answer."""
 
     column: str
     level: str | None  # the answer, if the figures are shares
@@ -63,8 +64,8 @@ class Line:
     values: Floats
     overall: float
     scores: Floats  # each cluster's mean, in standard deviations from the overall mean
-    # What ranks a cluster's traits: the scores, raised where an amount doubles or halves, and
-    # lowered for an answer that few members give.
+    # Signed strengths that rank a cluster's traits: the scores, raised where an amount doubles or
+    # halves, and lowered for an answer that few members give.
     leanings: Floats
     against: Floats | None = None  # for a scale, the share at its low end
     unit: str = ""
@@ -106,7 +107,7 @@ class Profile:
 def profile_columns(
     columns: ProfiledColumns, names: Sequence[str], groups: Groups, medians: Collection[str] = ()
 ) -> list[Profile]:
-    """The profiles of these columns, in their order: shares, means, or else `medians`."""
+    """The profiles of these columns, in order. Those in `medians` get medians instead of means."""
 
     def profile(name: str) -> Profile:
         values = columns.values(name, groups.rows)
@@ -120,7 +121,7 @@ def profile_columns(
 
 
 def level_profile(name: str, values: Values, groups: Groups) -> Profile:
-    """The shares of a column's commonest levels, and of the one that marks each cluster."""
+    """The shares of a column's commonest levels, and of each cluster's most distinctive level."""
     levels, tallies = values.levels or (), groups.tallies(values)
     sizes = tallies.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -128,7 +129,7 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
         variances = overall * (1 - overall)
         scores = np.nan_to_num((shares - overall) / np.sqrt(variances), posinf=0, neginf=0)
         separation = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
-    leanings = _damped_if_rare(scores.clip(min=0), shares)  # A level that is lacking is no trait.
+    leanings = _damped_if_rare(scores.clip(min=0), shares)  # Only a raised share is a trait.
     marking = [cluster.argmax() for cluster in leanings if (cluster > FAINT).any()]
     shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
@@ -140,7 +141,7 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
 
 
 def _in_band_order(shown: list[int], levels: Sequence[str]) -> list[int]:
-    """Bands such as "Under 40", "40-75" and "125+" go by their numbers, and "Unknown" last."""
+    """Sort bands such as "Under 40", "40-75" and "125+" by their numbers, with "Unknown" last."""
     numbers = {at: tuple(map(float, _NUMBER.findall(levels[at].replace(",", "")))) for at in shown}
     bands = [band for band in numbers.values() if band]
     if len(bands) <= len(shown) / 2 or len(set(bands)) < len(bands):
@@ -149,7 +150,7 @@ def _in_band_order(shown: list[int], levels: Sequence[str]) -> list[int]:
 
 
 def _damped_if_rare(strengths: Floats, shares: Floats) -> Floats:
-    """An answer that few members give is a faint trait, however much rarer it is elsewhere."""
+    """Reduce the strength of an answer that under half of the members give, down to `NOTABLE`."""
     return np.asarray(np.maximum(strengths * np.fmin(1, 2 * shares), strengths.clip(max=NOTABLE)))
 
 
@@ -182,7 +183,7 @@ def _number_profile(
     elif is_median:
         values = group_centers(cells, weights, labels, k, "median")
         low, overall, high = quantiles(cells, weights, [TAIL, 0.5, 1 - TAIL])
-        cells = cells.clip(low, high)  # Scores rest on means, which far values must not sway.
+        cells = cells.clip(low, high)  # Scores use means, which outliers must not distort.
     else:
         values, overall = means(cells)
     if feature and feature.log_unit:
@@ -215,7 +216,7 @@ def profiles(segments: Segments, columns: Sequence[str] | None = None) -> list[P
 
 
 def strongest(among: Sequence[Profile], labels: range, most: int) -> list[list[Line]]:
-    """For each of these clusters, the lines that mark it out most, one a column."""
+    """For each of these clusters, its `most` strongest lines, at most one per column."""
     lines = [line for profile in among for line in profile.lines]
     if not lines:
         return [[] for _ in labels]

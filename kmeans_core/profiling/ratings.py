@@ -1,4 +1,4 @@
-"""Habits in a survey's ratings: one answer throughout, and rating everything high or low."""
+"""Response styles in a survey: straight-lining, and rating everything high or low."""
 
 from dataclasses import dataclass
 from statistics import mode
@@ -12,8 +12,8 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import percent
 
 FEWEST_ITEMS = 5
-SHORTEST_SCALE = 3  # Ticks of 1 and -1 are no ratings.
-STRAIGHT_ITEMS = 8  # One answer to fewer questions than this is often what someone means.
+SHORTEST_SCALE = 3  # the least top value of a scale; yes/no columns of 1 and -1 are not ratings
+STRAIGHT_ITEMS = 8  # fewest equal answers that count as straight-lining; fewer are often sincere
 # Clusters reflect people's mean rating if they explain this much of its variance, and one of them
 # leans the same way on this share of the items.
 LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
@@ -22,7 +22,7 @@ LEVEL_SHARE, LEANING_SHARE = 0.33, 0.85
 @dataclass(frozen=True, eq=False)
 class Ratings:
     items: tuple[str, ...]  # the features that share the commonest short scale
-    answers: Floats  # (points, items), at the first points
+    answers: Floats  # (points, items), for the first `SAMPLE` points
     straight: Integers  # the clustered rows that gave one answer throughout
     straight_sentence: str
 
@@ -49,7 +49,7 @@ def _ratings(segments: Segments) -> Ratings:
     items = tuple(name for name in tops if tops[name] == top)
     if len(items) < FEWEST_ITEMS or top < SHORTEST_SCALE:
         return Ratings((), np.empty((0, 0)), np.empty(0, np.intp), "")
-    # Most rows are ruled out by the first few items, and the rest are not read for them.
+    # Most rows are ruled out by the first few items, so later items are read for few rows.
     rows = np.flatnonzero(segments.matrix.screening.kept)
     answer, answered = np.full(len(rows), np.nan), np.zeros(len(rows))
     for name in items:

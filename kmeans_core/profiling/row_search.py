@@ -55,7 +55,7 @@ def _matches(table: Table, name: str, text: str) -> tuple[Mask, Mask]:
             whole = (column == float(match[1] + match[2].replace(",", ""))).to_numpy(bool)
     elif kind == "date" or not spellings:
         spellings.append(pa.array(column.astype("str")))
-    # Part of a number is no match, and nor is a lone figure in a date.
+    # Substrings match in text, and in dates unless the search is digits only, but never in numbers.
     in_part = kind == "text" or (kind == "date" and not text.isdigit())
     for cells in map(_folded, spellings):
         whole = whole | np.asarray(pc.equal(cells, text).fill_null(False))
@@ -69,7 +69,7 @@ def _fold(text: str) -> str:
 
 
 def _folded(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """The texts in small letters and without accents."""
+    """The texts in lower case and without accents."""
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return pc.ascii_lower(texts)
     return pc.utf8_lower(

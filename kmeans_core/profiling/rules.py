@@ -1,8 +1,8 @@
 """A short rule for each cluster, in the units of the analyst's own columns.
 
 A rule is one branch of a small decision tree that sets the cluster against all the others. Several
-branches are grown at once (a beam search), and the one with the best F1 score is kept: it counts a
-member that is missed and an outsider that is caught alike.
+branches are grown at once (a beam search), and the one with the best F1 score is kept, since F1
+penalises a missed member and a wrongly caught outsider equally.
 """
 
 import math
@@ -34,15 +34,15 @@ SIGN_WORDS = {
     "date": {"<": "before {}", "<=": "up to {}", ">=": "from {}", "==": "is {}"},
     "number": {"<": "under {}", "<=": "at most {}", ">=": "at least {}", "==": "is {}"},
 }
-FEW_VALUES = 12  # So few whole numbers are the steps of a scale.
-MOST_ROWS, FEWEST_ROWS = 8_000, 1_000  # to learn from
-CELLS = 1_000_000  # A wide table gets fewer rows.
-THIN_ROWS = (20, 100)  # A small cluster is topped up to between so many rows.
-MOST_FEATURES = 60  # Of more, only those that mark some cluster most are tried.
+FEW_VALUES = 12  # Whole numbers that span at most this many values are the steps of a scale.
+MOST_ROWS, FEWEST_ROWS = 8_000, 1_000  # bounds on the size of the training sample
+CELLS = 1_000_000  # the training sample's budget of cells, so a wide table gets fewer rows
+THIN_ROWS = (20, 100)  # bounds on the number of rows that a small cluster is topped up to
+MOST_FEATURES = 60  # With more features than this, only each cluster's strongest are tried.
 MOST_CONDITIONS = 3
 CONDITION_COST = 0.02  # Each condition must add this much to the F1 score.
-ROUNDING_COST = 0.008  # A rounder threshold may take this much off it.
-BEAM, SHORTLIST = 10, 400  # branches that are grown at once, and conditions that they grow by
+ROUNDING_COST = 0.008  # A rounder threshold may lower the F1 score by this much.
+BEAM, SHORTLIST = 10, 400  # branches that are grown at once, and candidate conditions to add
 # The quantiles at which thresholds are first tried: denser at the ends, for small clusters.
 QUANTILES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 25)))
 
@@ -75,11 +75,11 @@ class ShortRule:
     cluster: int  # from 1
     text: str  # empty if no condition tells the cluster from the rest
     rows: int  # in the cluster
-    caught: int  # of those
+    caught: int  # rows in the cluster that meet the rule
     others: int  # rows of other clusters that meet the rule too
 
     def account(self, row_name: str = "rows") -> str:
-        """How well it does, such as "catches 412 of its 450 rows (92%) and 31 others"."""
+        """The rule's accuracy, such as "catches 412 of its 450 rows (92%) and 31 others"."""
         share = percent(self.caught / self.rows)
         members = f"{self.caught:,} of its {self.rows:,} {row_name} ({share})"
         if self.caught == self.rows:
@@ -94,11 +94,11 @@ class ShortRule:
 
 @dataclass(frozen=True, eq=False)
 class LearningRows:
-    """The first `fair` are a fair sample of the clustered rows. The rest top up small clusters."""
+    """Training rows: the first `fair` are a uniform sample, and the rest top up small clusters."""
 
     rows: Integers
     labels: Integers
-    weights: Floats  # Each cluster's add up to its weight in the whole table.
+    weights: Floats  # Within each cluster, these sum to its weight in the whole table.
     fair: int
 
 
@@ -107,7 +107,7 @@ def learning_rows(fit: TableFit) -> LearningRows:
     matrix = fit.matrix
     labels: Integers = fit.nearest.labels
     copies = np.bincount(matrix.row_points + 1)[1:]
-    # Each point stands here once for each of its rows. Their order is random, so every nth is fair.
+    # Repeat each point once per row. Points are in random order, so every nth is a uniform sample.
     points = np.repeat(np.arange(len(copies)), copies)
     limit = np.clip(CELLS // len(matrix.pipeline.coordinates), FEWEST_ROWS, MOST_ROWS)
     fair, is_fair = int(min(limit, len(points))), np.zeros(len(points), np.bool_)
@@ -158,7 +158,7 @@ class RuleFinder:
             meets &= condition.holds(read(condition.column).numbers)
         caught = int(np.count_nonzero(meets & (self._labels == label)))
         others = int(meets.sum()) - caught
-        if not conditions or others >= caught:  # Most of what it catches must be the cluster.
+        if not conditions or others >= caught:  # A rule needs a precision above 50%.
             return ShortRule(label + 1, "", rows, rows, rest)
         return ShortRule(label + 1, self._text(conditions), rows, caught, others)
 
@@ -245,7 +245,7 @@ class _Target:
 
     members: Mask
     outsiders: Mask
-    member_weight: float  # what one such row counts for, where the whole cluster counts 1
+    member_weight: float  # the weight of one sampled member, where the whole cluster weighs 1
     outsider_weight: float
 
     def f1(self, members: Integers, outsiders: Integers) -> Floats:

@@ -31,7 +31,7 @@ class Question:
     feature: Feature
     title: str  # as it is shown
     answers: tuple[str, ...] = ()  # as they are typed
-    blanks: tuple[str, ...] = ()  # missing codes, and answers outside an order: "Don't know"
+    blanks: tuple[str, ...] = ()  # missing codes, and answers off the scale: "Don't know"
     low: float = -math.inf
     high: float = math.inf
     is_box: bool = False  # a tick box of text, which is filled for a yes and empty for a no
@@ -105,7 +105,7 @@ class Question:
 
 
 def question_about(matrix: Matrix, feature: Feature) -> Question:
-    """A feature's question, which takes the clustered rows' answers and any that lie between."""
+    """A feature's question, which accepts the clustered rows' answers and values in between."""
     given = values_of(matrix.table.frame[feature.name])
     codes = list(feature.type.blanks)
     for step in matrix.pipeline.steps:
@@ -140,7 +140,7 @@ def question_about(matrix: Matrix, feature: Feature) -> Question:
 
 
 def read_apart(pipeline: Pipeline, cells: Columns) -> Columns:
-    """What each column means without the others, which the tool may not ask for."""
+    """Read each column on its own, since the tool might not ask for the others."""
     return {name: pipeline.read({name: values})[name] for name, values in cells.items()}
 
 
@@ -157,13 +157,13 @@ def coordinates(pipeline: Pipeline, read: Columns) -> Floats:
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:
-    """The range with round ends, which leave new rows some room and give no row's value away."""
+    """The range rounded outwards, to leave room for new rows and to hide the extreme values."""
     step = 10.0 ** math.floor(math.log10(high / 2 - low / 2 or abs(high) or 1))
     ends = math.floor(low / step) * step, math.ceil(high / step) * step
     return min(low, float(f"{ends[0]:.15g}")), max(high, float(f"{ends[1]:.15g}"))
 
 
-RIDGE = 0.1  # on standardised coordinates, against the log-likelihood of all the rows
+RIDGE = 0.1  # the L2 penalty on standardised coefficients, relative to the total log-likelihood
 MAX_ITERATIONS = 40
 FLAT = 1e-3  # A coordinate with less of its variance unexplained is collinear with those chosen.
 
@@ -204,7 +204,7 @@ def forward_selection(
         gains = np.add.reduceat(gains, starts)
         chosen.append(next(at for at in np.lexsort((-gains, ranks)).tolist() if at not in chosen))
         added = groups[chosen[-1]]
-        for rest in unexplained[added]:  # Gram-Schmidt: the others keep only what is new in them.
+        for rest in unexplained[added]:  # Gram-Schmidt: project it out of every coordinate.
             if (variance := (rest * weights) @ rest) > FLAT:
                 unexplained -= np.outer(unexplained @ (rest * weights) / variance, rest)
         design = np.vstack([design, Z[added]])
@@ -227,7 +227,7 @@ def _standardised(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _softmax(scores: Floats) -> tuple[Floats, Floats]:
-    """The softmax of each column, and the log of what it was divided by."""
+    """The softmax of each column, and each column's log-sum-exp."""
     top = scores.max(axis=0)
     odds = np.exp(scores - top)
     totals = odds.sum(axis=0)
@@ -239,7 +239,7 @@ def _gains(Z: Floats, chances: Floats, targets: Floats, weights: Floats) -> Floa
     """Each coordinate's score statistic, as if the rows were all equally uncertain."""
     expected = chances * weights
     information = np.diag(expected.sum(axis=1)) - expected @ chances.T
-    # Undamped, the statistic would spend the first columns on classes of a few rows.
+    # Without this damping, the first columns would be chosen to separate classes of a few rows.
     information += np.eye(len(chances)) * (information.diagonal().mean() + 1e-6)
     slopes = (targets - expected) @ Z.T
     variances = np.einsum("ij,ij,j->i", Z, Z, weights)
@@ -252,7 +252,7 @@ def _fitted(design: Floats, targets: Floats, weights: Floats, start: Floats) -> 
 
     ridge = np.append(0, np.full(len(design) - 1, RIDGE / len(weights)))
     observed = targets @ design.T
-    # In these units the curvature is about the same every way, so that few steps are needed.
+    # Precondition, so that the curvature is similar in all directions and few steps are needed.
     chances = _softmax(start @ design)[0]
     variances = chances * (1 - chances) * weights
     across = np.sqrt(variances.sum(axis=1) / variances.sum() + 1e-3)[:, None]

@@ -26,7 +26,7 @@ from kmeans_core.tables.statistics import Floats, Integers, group_centers
 from kmeans_core.tables.values import dates_from
 from kmeans_core.wording import singular
 
-FAR_CELL = 3  # capped ranges past a cap, a value is suspect: long tails seldom reach so far
+FAR_CELL = 3  # A value this many capped ranges past its cap is suspect: long tails seldom reach it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Segments(TableFit):
 
     @property
     def words_memo(self) -> Memo:
-        """Keeps what depends on both the fit and the columns' words."""
+        """The cache for results that depend on both the fit and how the columns are shown."""
         return self.memo.get(("words", self._wording), Memo)
 
     @property
@@ -68,7 +68,7 @@ class Segments(TableFit):
         return f"{rows:,} {self.row_noun if rows == 1 else self.row_name}"
 
     def called(self, label: int) -> str:
-        """A cluster as a sentence calls it."""
+        """The cluster's name in quotation marks, for use in a sentence."""
         return f"“{self.names[label]}”"
 
     @property
@@ -78,7 +78,7 @@ class Segments(TableFit):
 
     @property
     def medians(self) -> Collection[str]:
-        """The columns that profiles sum up by their medians rather than their means."""
+        """The columns that profiles summarise by their medians rather than their means."""
         return self.table.types if self.settings.center_type == "median" else self.far_cells
 
     @cached_property
@@ -100,7 +100,7 @@ class Segments(TableFit):
 
     @property
     def descriptions(self) -> tuple[str, ...]:
-        """The analyst's line on each cluster, or "" where there is none."""
+        """The analyst's description of each cluster, or "" where there is none."""
         return tuple(self.given_descriptions.get(label, "") for label in range(self.k))
 
     @property
@@ -110,7 +110,7 @@ class Segments(TableFit):
 
     @property
     def titles(self) -> tuple[str, ...]:
-        """Each cluster's number and name, as charts and tables head it."""
+        """Each cluster's number and name, for headings in charts and tables."""
         return tuple(f"{number} · {name}" for number, name in enumerate(self.names, 1))
 
     @cached_property
@@ -124,7 +124,7 @@ class Segments(TableFit):
 
     @property
     def territories(self) -> Territories | None:
-        """Each cluster's centre and reach, if they were made by place."""
+        """Each cluster's centre and distances in km, or None unless clustered by location."""
         if not self.settings.place:
             return None
         return self.memo.get("territories", lambda: territories_of(self))
@@ -167,7 +167,7 @@ class Segments(TableFit):
 
     @property
     def review(self) -> Review:
-        """Whether the split repeats and whether gaps separate it, in full and in words."""
+        """The clusters' stability and whether gaps separate them, as figures and as sentences."""
         inputs = self.matrix, self.settings, np.asarray(self.nearest.labels), self.borders
         return self.memo.get("review", lambda: review_of(*inputs))
 
@@ -191,7 +191,7 @@ class Segments(TableFit):
         *,
         actions: Mapping[int, str] | None = None,
     ) -> Self:
-        """The same fit with a line on each cluster and what to do about it, keyed as names are."""
+        """The same fit with the analyst's descriptions and actions, keyed by cluster number."""
         return replace(
             self,
             given_descriptions={**self.given_descriptions, **self._by_label(descriptions or {})},

@@ -41,7 +41,7 @@ def fitted_centers(segments: Segments) -> pd.DataFrame | None:
 
 
 def why_this_k(segments: Segments) -> str:
-    """The reason for the suggested k, and whether this is that one."""
+    """The reason for the suggested k, led by the analyst's choice if that differs."""
     untried = "No other number was tried for this file; the app's Choose k page compares them."
     if segments.matrix.X.shape[1] > MOST_COORDINATES:
         return untried
@@ -68,7 +68,7 @@ def basis(segments: Segments) -> str:
 
 
 def headline(segments: Segments) -> str:
-    """How many rows fell into how many clusters, on what."""
+    """How many rows fell into how many clusters, and by which features."""
     columns = segments.columns
     features = counted(len(columns.features), "feature")
     if len(columns.features) <= 2:
@@ -76,7 +76,7 @@ def headline(segments: Segments) -> str:
     sizes = [f"{count:,}" for count in segments.counts.tolist()]
     spread = ""
     if 1 < segments.k <= 6:
-        between = "; " if segments.counts.max() >= 1000 else ", "  # apart from thousands marks
+        between = "; " if segments.counts.max() >= 1000 else ", "  # not a comma beside "1,000"
         spread = f" of {between.join(sizes[:-1])} and {sizes[-1]}"
     elif len(set(sizes)) > 1:
         spread = f" of {segments.counts.min():,} to {segments.counts.max():,}"
@@ -124,7 +124,7 @@ def run_account(segments: Segments) -> str:
 
 
 TRAITS, TYPICAL = 4, 3  # on one card: traits, and typical rows
-OVERALL_BARS = 3  # A full bar is so many times the overall amount, unless the cluster's is more.
+OVERALL_BARS = 3  # A full bar is this many times the overall amount, or the cluster's if larger.
 
 Lengths = tuple[float, float]  # of bars for a cluster's figure and the overall one, from 0 to 1
 
@@ -140,9 +140,9 @@ class Card:
     size: str  # such as "450 customers (22%)"
     worth: tuple[str, ...]  # such as "50% of total spend"
     traits: tuple[str, ...]  # such as "Much higher weight: 140 against 60 overall"
-    bars: tuple[Lengths | None, ...]  # one a trait
-    rule: str  # with how well it does; empty if there is none
-    typical: tuple[str, ...]  # rows' names, if they have any, which slides and reports may not show
+    bars: tuple[Lengths | None, ...]  # one per trait
+    rule: str  # the short rule and its accuracy; empty if there is none
+    typical: tuple[str, ...]  # typical rows' names, if any; slides and reports must not show them
 
 
 def cards(segments: Segments, labels: range | None = None) -> list[Card]:

@@ -16,7 +16,7 @@ from kmeans_core.selection.stability import Stability
 from kmeans_core.selection.sweep import FITTING, SCORING, Score, Sweep, at_each_k
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
-TRACED_POINTS = 20_000  # The first so many are followed from one k to the next.
+TRACED_POINTS = 20_000  # This many points are followed from one k to the next.
 BEST_FEW = 3  # values of k that are shown side by side, with their stability
 
 Fitted = TypeVar("Fitted", bound=Segments)
@@ -42,7 +42,7 @@ class TableSweep:
     best_few: Mapping[int, Stability | None]  # by k, the best first; None for one cluster
 
     def flow(self, k: int, larger: int) -> Floats:
-        """The share of the rows that each cluster at `k` hands to each at `larger`."""
+        """The share of the rows in each pair of a cluster at `k` and a cluster at `larger`."""
         before, after = self.splits[k], self.splits[larger]
         shared = cross_table(before.traced, after.traced, before.traced_weights.astype(float))
         return np.asarray(shared / shared.sum())
@@ -59,7 +59,7 @@ def sweep_table(
 ) -> TableSweep:
     """The sweep of the fits that `open_at` gives. With a `memo`, no k is scored twice.
 
-    It works outward from the k `first`, and hands each fit its neighbour to be numbered after.
+    It works outward from k = `first`, and numbers each fit's clusters to match the neighbouring k.
     """
     results = memo or Memo(2 * MAX_K)
     neighbours: dict[int, Fitted] = {}
@@ -67,7 +67,7 @@ def sweep_table(
     def split(k: int, progress: Progress) -> Split:
         inward = k - 1 if k > first else k + 1
         segments = open_at(k, neighbours.get(inward), part(progress, 0, FITTING))
-        if inward != first:  # A fit is large, and only the first has two neighbours.
+        if inward != first:  # Fits are large, and only the one at `first` is needed twice.
             neighbours.pop(inward, None)
         neighbours[k] = segments
         review, sizes = segments.review, segments.sizes

@@ -1,4 +1,4 @@
-"""A row's cluster from its best few columns, and how often that is right."""
+"""The typing tool: predicts a row's cluster from a few columns, and measures its accuracy."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -36,9 +36,10 @@ from kmeans_core.threads import run_side_by_side
 from kmeans_core.wording import counted, percent
 
 MOST_CLUSTERS, MOST_COLUMNS = 50, 100  # The workbook's formulas have a term for each column.
-CURVE_COLUMNS = 12  # The accuracy is measured up to at least so many columns.
-FOLDS, ENOUGH_TESTED = 4, 4_000  # 4,000 rows measure an accuracy to about a point.
-# By default a tool has the fewest columns that come this close to the best accuracy, or reach this.
+CURVE_COLUMNS = 12  # The accuracy is measured up to at least this many columns.
+FOLDS, ENOUGH_TESTED = 4, 4_000  # 4,000 rows measure an accuracy to about a percentage point.
+# By default a tool has the fewest columns whose accuracy is within `CLOSE_ENOUGH` of the best, or
+# reaches `GOOD_ENOUGH`.
 CLOSE_ENOUGH, GOOD_ENOUGH = 0.02, 0.9
 
 
@@ -47,7 +48,7 @@ class TypingTool:
     """Each answer gives each cluster points, and the cluster with the most wins."""
 
     pipeline: Pipeline
-    questions: tuple[Question, ...]  # the most telling first
+    questions: tuple[Question, ...]  # in the order of forward selection
     scores: LinearScores
     names: tuple[str, ...]
     accuracy: float  # on rows that had no part in picking the questions or in fitting their points
@@ -119,11 +120,11 @@ class TypingTool:
 
 @dataclass(frozen=True, eq=False)
 class _Selection:
-    """For each number of columns from 1: the model, and what it made of the held-out rows."""
+    """For each number of columns from 1: the model, and its results on the held-out rows."""
 
     models: list[LinearScores]
-    confusions: Floats  # (models, k, k + 1): weight by true cluster and by the one given, or none
-    tested: Integers  # rows by cluster
+    confusions: Floats  # (models, k, k + 1): weight by true and predicted cluster; k is unassigned
+    tested: Integers  # held-out rows per cluster
 
     @property
     def accuracies(self) -> Floats:
@@ -168,7 +169,7 @@ def typing_tool(
     least, most = max(1, len(required)), min(len(features) - len(excluded), MOST_COLUMNS)
     if least > most:
         raise InputError(f"Leave the typing tool a feature, and require at most {MOST_COLUMNS}.")
-    if n is None and settings.typing_columns:  # It may be from before the features changed.
+    if n is None and settings.typing_columns:  # The setting may predate a change of features.
         n = int(np.clip(settings.typing_columns, least, most))
     is_whole = isinstance(n, Integral) and not isinstance(n, bool)
     if n is not None and not (is_whole and least <= n <= most):
@@ -218,7 +219,7 @@ def _among(pipeline: Pipeline, given: Collection[str] | None, stored: Collection
 
 
 def _selection(fit: TableFit, ranks: Integers, length: int, progress: Progress) -> _Selection:
-    """Cross-validation, in which each fold picks its own columns: picking is fitting too."""
+    """Cross-validate. Each fold selects its own columns, since selection is part of fitting."""
     matrix, k = fit.matrix, fit.k
     sample, spans = learning_rows(fit), matrix.pipeline.spans
     rows = np.flatnonzero(sample.weights)

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
 PROJECTION_CELLS = 2_000_000  # in the sample that the components come from
-PASSES = 6  # of subspace iteration, after which a wide table's axes look exact in a picture
-SMALL_CLUSTER_POINTS = 100  # A sample is topped up to show so many of a small cluster.
+PASSES = 6  # of subspace iteration, enough to make a wide table's axes look exact in a plot
+SMALL_CLUSTER_POINTS = 100  # A sample is topped up to show this many points of a small cluster.
 SAMPLE_POINTS = 3_000  # enough to find the middle of a map, or the usual length of a row
-MAP_REACH = 5_000  # km from its middle, where a round map stretches by a tenth
+MAP_REACH = 5_000  # km from the middle at which the azimuthal projection stretches by a tenth
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class View:
     map_rows: Callable[[Integers], Floats] | None = None  # for a map; NaN for a row with no place
 
     def points(self, X: Floats) -> Floats:
-        """The points' positions, one column an axis."""
+        """The points' positions, one column per axis."""
         return np.column_stack([axis.place(X) for axis in self.axes])
 
     def centers(self, centers: Floats) -> Floats:
@@ -75,7 +75,7 @@ def center_points(clusters: TableFit) -> Floats:
 
 
 def default_view(segments: Segments) -> View:
-    """A map, or one or two measures in their own units; otherwise the first two components."""
+    """A map, or one or two features in their own units; otherwise the first two components."""
     pipeline = segments.matrix.pipeline
     if segments.settings.place:
         return map_view(segments, segments.settings.place)
@@ -143,7 +143,7 @@ def component_view(segments: Segments, dimensions: int) -> View:
 def drawn_rows(matrix: Matrix, labels: Integers, limit: int) -> Integers:
     """The input rows to draw: all, or about `limit` that keep small clusters in sight.
 
-    `labels` has one entry a point. A sample draws equal rows once.
+    `labels` has one entry per point. A sample draws equal rows once.
     """
     if len(matrix.row_points) <= limit:
         return np.flatnonzero(matrix.row_points >= 0)

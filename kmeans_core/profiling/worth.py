@@ -23,9 +23,9 @@ from kmeans_core.wording import amount, capitalized, counted, percent, with_unit
 if TYPE_CHECKING:
     from kmeans_core.profiling.segments import Segments
 
-MOST_LEVELS = 50  # of an outcome, to pick the leading one from
+MOST_LEVELS = 50  # the most levels of an outcome that the analyst can pick the leading one from
 LEADING = 2  # This many amounts get a sentence, and as many outcomes. Cards and tables have all.
-EVEN = 0.1  # A share of an amount within a tenth of the share of the rows makes no finding.
+EVEN = 0.1  # Shares of an amount within this fraction of the shares of rows are "about the same".
 SLIGHT = 0.05  # If no share differs by this much, the amount's finding comes after the outcomes'.
 _PARTICIPLE = re.compile(r"(?i)[a-z]{3,}ed\b.*")  # A level such as "Churned" needs no title.
 SURE = 2.5  # Beyond this many standard errors, an outcome is unlikely to differ by chance.
@@ -39,9 +39,9 @@ class Total:
     columns: tuple[str, ...]
     values: Floats
     outside: float  # the total in the rows that have no cluster
-    blanks: int  # cells of clustered rows, which count as nothing
+    blanks: int  # blank cells in clustered rows, which count as 0
     unit: str
-    sizes: Floats  # by cluster, the rows or the weight that it is spread over
+    sizes: Floats  # each cluster's rows or weight: the denominators of `averages`
 
     @property
     def averages(self) -> Floats:
@@ -50,7 +50,7 @@ class Total:
 
     @property
     def shares(self) -> Floats:
-        """Each cluster's share of the total. They are NaN for a loss, or for a total of 0."""
+        """Each cluster's share of the total. All are NaN unless the total is positive."""
         whole = self.values.sum()
         return self.values / whole if whole > 0 else np.full(len(self.values), np.nan)
 
@@ -62,7 +62,7 @@ class Total:
 class Worth:
     sizes: Floats  # each cluster's rows, or their weight
     totals: tuple[Total, ...]
-    outcomes: tuple[Line, ...]  # a rate or a mean; for a category, a line a level
+    outcomes: tuple[Line, ...]  # a rate or a mean; for a category, one line per level
     leading: tuple[Line, ...]  # of those lines, the one that stands for each column
 
     @property
@@ -70,7 +70,7 @@ class Worth:
         return np.asarray(self.sizes / self.sizes.sum())
 
     def told_only(self, is_told: Mask) -> Worth:
-        """With outcomes blank but where `is_told`. One that fewer than two clusters keep goes."""
+        """Blank the outcomes where `is_told` is False. Drop lines left with under two values."""
 
         def blanked(lines: Sequence[Line]) -> tuple[Line, ...]:
             told = [replace(line, values=np.where(is_told, line.values, np.nan)) for line in lines]
@@ -84,7 +84,7 @@ class Worth:
 def worth_of(segments: Segments) -> Worth:
     columns, settings, sizes = segments.columns, segments.settings, segments.sizes
     left_out = segments.matrix.row_weights - segments.groups.weights
-    left_out[list(columns.table.flagged)] = 0  # A total only repeats the other rows.
+    left_out[list(columns.table.flagged)] = 0  # A row of totals would count the others twice.
     totals = [_total(segments, name, left_out) for name in columns.shown(settings.amounts)]
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
@@ -184,9 +184,9 @@ def the_amount(total: Total) -> str:
 def worth_lines(
     segments: Segments, worth: Worth | None = None, *, brief: bool = False
 ) -> list[tuple[str, Line]]:
-    """Titled lines: each amount's share, total and average, the outcomes, and territories' reach.
+    """Titled lines: each amount's share, total and average, the outcomes, and territories' sizes.
 
-    A `brief` table has one line a column: an amount's share or, where that means nothing, its
+    A `brief` table has one line per column: an amount's share or, where that means nothing, its
     total, and an outcome's leading level.
     """
     worth, flat = worth or segments.valuation, np.zeros(segments.k)
