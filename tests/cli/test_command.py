@@ -18,9 +18,9 @@ from kmeans_core.cli import commands, main
 from kmeans_core.cli.arguments import parse
 from kmeans_core.cli.settings import OVERRIDES
 from kmeans_core.export.formats import FORMATS, ExportOptions
-from kmeans_core.files import APP_FOLDER
 
-PENGUINS = (APP_FOLDER / "data" / "penguins.csv").read_bytes()
+DATA = Path(__file__).parents[2] / "data"
+PENGUINS = (DATA / "penguins.csv").read_bytes()
 COMMAND = [sys.executable, "-m", "kmeans_core"]
 BILL = "bill_length_mm"
 read_excel = partial(pd.read_excel, engine="openpyxl")

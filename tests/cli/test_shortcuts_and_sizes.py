@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from kmeans_core.cli import main
-from kmeans_core.files import APP_FOLDER
 
-PENGUINS = pd.read_csv(APP_FOLDER / "data" / "penguins.csv").dropna()
+DATA = Path(__file__).parents[2] / "data"
+PENGUINS = pd.read_csv(DATA / "penguins.csv").dropna()
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 from kmeans_core import initial_centers, kmeans, lloyd
-from kmeans_core.engine import METRICS, nearest_two
+from kmeans_core.engine import METRICS
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -20,7 +20,7 @@ def test_the_search_never_ends_above_the_plain_run(naive, blobs, metric, center,
     assert (
         fit.cost <= plain.cost == kmeans(X, 7, seed=3, center=center, search=False, **options).cost
     )
-    np.testing.assert_array_equal(fit.labels, nearest_two(X, fit.centers, metric=metric).labels)
+    np.testing.assert_array_equal(fit.labels, naive.costs(X, fit.centers, metric).argmin(1))
     assert (np.diff(np.bincount(fit.labels, weights)) <= 0).all()
     if fit.stop == "settled":
         middles = naive.middles(X, fit.labels, 7, metric, center, weights)

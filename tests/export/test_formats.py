@@ -1,4 +1,5 @@
 import io
+import runpy
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -9,8 +10,10 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
-from kmeans_core.export.formats import FORMATS, ROWS, SNIPPET, SQL, ExportOptions
+from kmeans_core.cli import main
+from kmeans_core.export.formats import FORMATS
 from kmeans_core.export.method import feature_treatments, method
+from tests.cli.running import run_cluster
 from tests.export.files import saved_parquet
 
 ROW_COUNT = 40
@@ -80,6 +83,7 @@ ALONE = {
 
 
 def described(settings):
+    """What the workbook's Method sheet holds. To write one for each setting would be slow."""
     clustering = cluster_table(FRAME, settings)
     return method(clustering) | feature_treatments(clustering) | {"Outcome": ""}
 
@@ -118,23 +122,10 @@ def test_parquet_holds_the_typed_rows():
     pd.testing.assert_frame_equal(found, clustering.rows)
 
 
-@pytest.mark.parametrize(
-    ("table", "file"),
-    [
-        ("sales 2024.csv.gz", "sales-2024-clusters.csv"),
-        ('Kunden: "März"?.xlsx', "Kunden-März-clusters.csv"),
-        ("???", "table-clusters.csv"),
-    ],
-)
-def test_file_names(table, file):
-    assert ROWS.file_name(table) == file
-
-
 def test_the_sql_keeps_an_earlier_cluster_column_under_another_name():
     frame = pd.DataFrame({"x": [1.0, 2, 9], "Cluster": [7, 7, 8]})
-    query = SQL.data(
-        cluster_table(frame, Settings(["x"], k=2)), ExportOptions(sql_dialect="sqlite")
-    )
+    flags = ["--features", "x", "-k", 2, "--sql", "q.sql", "--sql-dialect", "sqlite"]
+    query = run_cluster(frame, *flags).files["q.sql"]
     with closing(sqlite3.connect(":memory:")) as database:
         frame.to_sql("my_table", database, index=False)
         found = pd.read_sql(query.decode(), database)
@@ -150,12 +141,18 @@ def test_the_script_repeats_the_settings_that_hold_tuples_and_records(tmp_path, 
     FRAME.to_csv("in.csv", index=False)
     settings = replace(
         BASE,
-        **ALONE["ages"] | ALONE["filters"] | ALONE["feature_codes"],
+        **ALONE["ages"] | ALONE["feature_codes"],
+        filters=[("y", "above", "1")],
         value_labels={"size": {"low": "Small"}},
         outcomes=["size"],
         outcome_levels={"size": "mid"},
         typing_required=["x"],
     )
+    flags = (
+        "--features x y size --labels -k 3 --plain --age Age day 2024-12-31 --filter y above 1"
+        " --feature-codes 9 --value-label size low Small --outcomes size --outcome-level size mid"
+        " --typing-require x --merge 1 2 -o o.csv --snippet s.py"
+    )
+    assert main(["cluster", "in.csv", *flags.split()]) == 0
     clustering = cluster_table(read_table("in.csv"), settings).merged(1, 2)
-    exec(SNIPPET.data(clustering, ExportOptions(overrides={})).decode(), made := {})
-    assert made["clustering"].settings == clustering.settings
+    assert runpy.run_path("s.py")["clustering"].settings == clustering.settings

@@ -7,9 +7,12 @@ import pytest
 from plotly.offline import get_plotlyjs
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import REPORT, ExportOptions
-from kmeans_core.profiling.summary import cards
-from tests.export.files import saved_report
+from tests.cli.running import run_cluster
+from tests.export.files import saved_report, sheet_rows
+
+LINES = [f"Patient-{row},{row % 2 * 9 + row / 1000},{row % 7}.5" for row in range(900)]
+LINES[776] = "Patient-776,Smithson,1.5"
+PATIENTS = "\n".join(["who,x,y", *LINES]).encode()
 
 
 class Page(HTMLParser):
@@ -30,21 +33,30 @@ class Page(HTMLParser):
             self.text += data
 
 
-def with_labels(clustering):
-    return REPORT.data(clustering, ExportOptions(report_labels=True))
+def with_labels(table, *flags):
+    run = run_cluster(table, "--plain", *flags, "--report", "r.html", "--report-labels")
+    return Page(run.files["r.html"])
+
+
+def first_card(clustering, heading):
+    """The lines that the workbook's summary has under this heading for the first segment."""
+    headings, first, *_ = sheet_rows(clustering, "Summary", "Cluster")
+    return first[headings.index(heading)].splitlines()
 
 
 @pytest.fixture(scope="module")
 def patients():
-    lines = [f"Patient-{row},{row % 2 * 9 + row / 1000},{row % 7}.5" for row in range(900)]
-    lines[776] = "Patient-776,Smithson,1.5"
-    table = read_table("\n".join(["who,x,y", *lines]).encode(), types={"x": "number"})
+    table = read_table(PATIENTS, types={"x": "number"})
     return cluster_table(table, Settings(["x", "y"], ["who"], 2, set_aside=[554], start_rows=[665]))
 
 
 def test_it_holds_the_cards_the_verdict_and_the_method(patients):
     page = Page(saved_report(patients.renamed({2: "Night shift"})))
-    expected = [patients.review.line, *cards(patients)[0].traits, "2 · Night shift"]
+    expected = [
+        patients.review.line,
+        *first_card(patients, "What sets it apart"),
+        "2 · Night shift",
+    ]
     for text in [*expected, "Euclidean", "1 row left out: set aside"]:
         assert text in page.text
     assert not re.search(r"https?:|src=", page.source)
@@ -55,8 +67,9 @@ def test_no_row_can_be_named_from_it_unless_asked(patients):
     for sign in ("Patient", "Smithson", "customdata", "Most typical"):
         assert sign not in private.source
     assert not re.search(r"\b(555|666|777|778)\b", private.text)
-    named = Page(with_labels(patients))
-    assert cards(patients)[0].typical[0] in named.text
+    flags = "--type x number --features x y --labels who -k 2 --set-aside 555 --start-rows 666"
+    named = with_labels(PATIENTS, *flags.split())
+    assert first_card(patients, "Most typical")[0] in named.text
     assert "Patient-899" in named.source
 
 
@@ -65,8 +78,8 @@ def test_users_text_is_plain():
     frame = pd.DataFrame(
         {script: [1.0, 2, 8, 9], "kind": [bold, bold, "<!--", "<!--"], "who": bold}
     )
-    clustering = cluster_table(frame, Settings([script, "kind"], ["who"], 2)).renamed({1: bold})
-    page = Page(with_labels(clustering))
+    flags = ["--features", script, "kind", "--labels", "who", "-k", 2, "--name", 1, bold]
+    page = with_labels(frame, *flags)
     assert (page.tags.count("script"), page.tags.count("b")) == (2, 0)
     assert "<!--" not in page.source
     assert script in page.text
@@ -90,7 +103,8 @@ def test_other_columns_are_shown_unless_they_name_rows_or_stand_for_a_few():
     private = Page(saved_report(clustering)).text
     assert "Town is Leeds: 100% against 49% overall" in private
     assert not re.search("Agent|Ely|777", private)
-    assert "Who: Agent 0" in Page(with_labels(clustering)).text
+    named = with_labels(frame, "--features", "x", "--labels", "who", "town", "-k", 3)
+    assert "Who: Agent 0" in named.text
 
 
 @pytest.mark.parametrize("k", [2, 6, 12])

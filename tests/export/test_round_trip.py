@@ -12,14 +12,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from kmeans_core import Settings, cluster_table, read_table
-from kmeans_core.export.formats import ROWS, ExportOptions
-from kmeans_core.export.row_files import PlacedRows, guard_note
+from tests.cli.running import run_cluster
 from tests.export.files import saved_csv, saved_parquet, saved_workbook
 from tests.reading.files import parquet
 
 
-def for_programs(fit):
-    return ROWS.data(fit, ExportOptions(csv_for_programs=True))
+def by_command(source, *flags):
+    """Rows that it prints are for programs, and those in a .csv file for a spreadsheet."""
+    return run_cluster(source, "--features", "n", "-k", 1, *flags)
 
 
 def clustered(source):
@@ -28,8 +28,8 @@ def clustered(source):
     )
 
 
-def first_row(fit, write=saved_csv):
-    return list(csv.reader(io.StringIO(write(fit).decode("utf-8-sig"))))[1][:-6]
+def first_row(data):
+    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"))))[1][:-6]
 
 
 def sheet_row(fit):
@@ -46,7 +46,14 @@ def test_a_workbooks_formats_survive_every_export():
             cell.number_format = code
     book.save(file)
     fit = clustered(file.getvalue())
-    assert first_row(fit) == ["1", "5.9%", "$1,200.00", "00007", "36:00:00", "40000000001"]
+    assert first_row(saved_csv(fit)) == [
+        "1",
+        "5.9%",
+        "$1,200.00",
+        "00007",
+        "36:00:00",
+        "40000000001",
+    ]
     _, share, price, branch, talk, _ = sheet_row(fit)
     assert (share.value, share.number_format) == (0.059, "#,##0.0%_)")
     assert (price.value, price.number_format) == (1200, '"$"#,##0.00_)')
@@ -70,7 +77,7 @@ def test_parquet_comes_back_in_its_own_types_and_with_every_digit():
     }
     data = parquet(pa.table(columns), row_group_size=1)
     fit = clustered(data)
-    assert first_row(fit) == [
+    assert first_row(saved_csv(fit)) == [
         *("1", "1000000000000000001", "1.50", "40000000001", "40000000001", "-0.44", "['a']"),
         "2024-01-01 09:00:00+0900",
     ]
@@ -95,7 +102,7 @@ def test_a_workbook_keeps_as_text_what_a_number_would_misstate():
 
 def test_programs_get_decimal_points_with_signs_and_bounds_intact():
     text = "n;share;sum;low;time\n1,5;5,9%;1.200,5 €;<0,5;0:41:10\n2;7%;3 €;2;1:00:00\n"
-    found = first_row(clustered(text.encode()), for_programs)
+    found = first_row(by_command(text).printed)
     assert found == ["1.5", "5.9%", "1200.5 €", "<0.5", "0:41:10"]
 
 
@@ -108,16 +115,16 @@ def test_programs_get_decimal_points_with_signs_and_bounds_intact():
     ],
 )
 def test_programs_get_a_guard_only_where_a_cell_could_act(text, is_active):
-    fit = clustered(pd.DataFrame({"t": [text, "a"], "n": [-1, 2]}))
-    assert first_row(fit)[0] == f"'{text}"
-    assert first_row(fit, for_programs)[0] == "'" * is_active + text
-    rows = PlacedRows.of(fit)
-    assert guard_note(rows).startswith("1 cell that")
-    assert bool(guard_note(rows, plain=True)) is is_active
+    frame = pd.DataFrame({"t": [text, "a"], "n": [-1, 2]})
+    assert first_row(saved_csv(clustered(frame)))[0] == f"'{text}"
+    assert "\n1 cell that would pass for a formula" in by_command(frame, "-o", "o.csv").said
+    for_programs = by_command(frame)
+    assert first_row(for_programs.printed)[0] == "'" * is_active + text
+    assert ("got a leading apostrophe" in for_programs.said) is is_active
 
 
 def test_the_count_takes_in_headings_strays_and_cluster_names():
     lines = ["n,=x", *(f"-{row},-{row}.5" for row in range(1, 21)), "-21,--"]
-    fit = clustered("\n".join(lines).encode()).renamed({1: "@all"})
-    assert saved_csv(fit).count(b"'") == 23
-    assert guard_note(PlacedRows.of(fit)).startswith("23 cells")
+    run = by_command("\n".join(lines), "--name", 1, "@all", "-o", "o.csv")
+    assert run.files["o.csv"].count(b"'") == 23
+    assert "\n23 cells that would pass for a formula" in run.said

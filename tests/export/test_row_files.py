@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.export.formats import CENTERS, ROWS, ExportOptions
 from kmeans_core.export.row_files import frame_csv
-from kmeans_core.model.placement import ADDED_COLUMNS
 from kmeans_core.tables.table import Source
+from tests.cli.running import run_cluster
 from tests.export.files import saved_csv
 
+ADDED_COLUMNS = ["cluster", "cluster_name", "cluster_distance"]
+ADDED_COLUMNS += ["cluster_second", "cluster_margin", "cluster_note"]
 AS_SAVED = """code,town,share,income,change,joined
 007,"Bath, Avon",58.1%,"$1,200.50",-2,2021-03-04
 012,Ely,12.0%,$900.00,+3,2021-05-06
@@ -30,12 +31,22 @@ def clustered(data, **changes):
     return cluster_table(table, replace(suggest_settings(table), **{"k": 2, **changes}))
 
 
+def workbook(frame):
+    frame.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
 def parsed(data, separator=","):
     return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""), delimiter=separator))
 
 
-def plain(clustering):
-    return ROWS.data(clustering, ExportOptions(csv_for_programs=True))
+def plain(data, *flags):
+    """The rows for a program, as the command prints them."""
+    return run_cluster(data, "-k", 2, *flags).printed
+
+
+def centers_csv(data, *flags):
+    return run_cluster(data, *flags, "--centers-csv", "c.csv").files["c.csv"]
 
 
 def test_cells_stay_as_they_were_written_and_the_added_columns_follow():
@@ -55,12 +66,13 @@ def test_a_german_file_goes_back_with_semicolons_decimal_commas_and_readable_acc
     assert data.startswith(codecs.BOM_UTF8)
     _, cologne, ulm, _ = parsed(data, ";")
     assert cologne[:3] == ["Köln", "405,02", "1.084.831"]
-    assert ulm[5] == repr(float(clustering.placement.distances[1])).replace(".", ",")
-    assert parsed(CENTERS.data(clustering), ";")[2][2:] == ["1", "405,02", "1084831"]
+    assert ulm[5] == repr(float(clustering.rows["cluster_distance"][1])).replace(".", ",")
+    centers = centers_csv(GERMAN.encode("cp1252"), "-k", 2)
+    assert parsed(centers, ";")[2][2:] == ["1", "405,02", "1084831"]
 
 
 def test_plain_output_has_commas_and_decimal_points_throughout():
-    data = plain(clustered(GERMAN.encode("cp1252")))
+    data = plain(GERMAN.encode("cp1252"))
     assert data.startswith("Ort,Fläche,Einwohner,cluster,".encode())
     frame = pd.read_csv(io.BytesIO(data))
     assert frame["Fläche"].tolist() == [405.02, 118.69, 58.02]
@@ -71,16 +83,19 @@ def test_plain_output_has_commas_and_decimal_points_throughout():
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        (Source("text", "utf-8", ",", "."), b"a,b\nx;y,1.5\n"),
-        (Source("text", "utf-8", ",", ","), b'a,b\nx;y,"1,5"\n'),
-        (Source("text", "utf-8", ";", "."), b'a;b\n"x;y";1.5\n'),
-        (Source("text", "utf-16", "\t", ","), b'a;b\n"x;y";1,5\n'),
-        (Source("text", "utf-8", " ", "."), b"a,b\nx;y,1.5\n"),
-        (Source("xlsx"), b"a,b\nx;y,1.5\n"),
+        (b"a,b\nx,1.25\ny,1.75\n", b"1,x;y,2,1.5"),
+        (b'a,b\nx,"1,25"\ny,"1,75"\n', b'1,x;y,2,"1,5"'),
+        (b"a;b\nx;1.25\ny;1.75\n", b'1;"x;y";2;1.5'),
+        ("a\tb\nx\t1,25\ny\t1,75\n".encode("utf-16"), b'1;"x;y";2;1,5'),
+        (b"a b\nx 1.25\ny 1.75\n", b"1,x;y,2,1.5"),
+        (workbook(pd.DataFrame({"a": ["x", "y"], "b": [1.25, 1.75]})), b"1,x;y,2,1.5"),
     ],
+    ids=["commas", "commas twice", "semicolons", "tabs", "spaces", "workbook"],
 )
 def test_the_dialect_is_one_that_excel_opens(source, expected):
-    assert frame_csv(pd.DataFrame({"a": ["x;y"], "b": [1.5]}), source) == expected
+    header = expected[1:2].join([b"cluster", b"cluster_name", b"cluster_rows", b"b"])
+    data = centers_csv(source, "--features", "b", "-k", 1, "--name", 1, "x;y")
+    assert data == header + b"\n" + expected + b"\n"
 
 
 @pytest.mark.parametrize(
@@ -104,14 +119,15 @@ def test_text_is_never_a_formula_and_numbers_stay_numbers():
         *("'=1+1", "'@x", "'+x", "'-1+1", "'\t=1", "-2", "-", "''=kept")
     ]
     assert rows[0][1:4] == ["-4", "1", "'=cmd"]
-    assert parsed(CENTERS.data(clustering))[1] == ["1", "'=cmd", "8", "-0.5"]
+    centers = centers_csv(frame, "--features", "x", "-k", 1, "--name", 1, "=cmd")
+    assert parsed(centers)[1] == ["1", "'=cmd", "8", "-0.5"]
 
 
 def test_a_stray_formula_among_numbers_is_guarded():
     lines = ["x,y", *(f"-{row}.5,{row}.25" for row in range(60)), "=SUM(1),3.5"]
     table = read_table("\n".join(lines).encode(), types={"x": "number"})
     clustering = cluster_table(table, Settings(["x", "y"]))
-    for data in (saved_csv(clustering), plain(clustering)):
+    for data in (saved_csv(clustering), plain("\n".join(lines), "--type", "x", "number")):
         assert [row[0] for row in parsed(data)[-2:]] == ["-59.5", "'=SUM(1)"]
 
 
@@ -137,11 +153,11 @@ def test_every_type_of_a_frame_is_written():
 def test_an_export_reads_back_as_the_same_table_with_the_same_first_guess(text):
     clustering = clustered(text)
     table = clustering.table
-    for data in (saved_csv(clustering), plain(clustering)):
+    for data in (saved_csv(clustering), plain(text)):
         again = read_table(data)
         pd.testing.assert_frame_equal(again.frame[table.frame.columns], table.frame)
         assert suggest_settings(again) == suggest_settings(table)
-    header = parsed(plain(clustered(data)))[0]
+    header = parsed(plain(data))[0]
     assert header[-12:] == [*(f"{name}_previous" for name in ADDED_COLUMNS), *ADDED_COLUMNS]
 
 

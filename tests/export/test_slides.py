@@ -2,6 +2,8 @@
 
 import io
 import re
+import runpy
+import shlex
 import zipfile
 
 import numpy as np
@@ -11,7 +13,7 @@ import pptx
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table
-from kmeans_core.export.formats import SNIPPET
+from kmeans_core.cli import main
 from tests.export.files import saved_report, saved_slides, saved_workbook
 
 LONG = "高价值且对价格不敏感的长期忠诚会员 who compare every price on their phones "
@@ -135,8 +137,14 @@ def test_the_verdict_calls_segments_by_name(shoppers, words_of):
 def test_the_script_repeats_the_analysts_words(shoppers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shoppers.source.frame.to_csv("rows.csv", index=False)
-    exec(SNIPPET.data(shoppers).decode(), made := {})
-    again = made["clustering"]
+    flags = shlex.split(
+        "--features vis_n basket --labels gender secret -k 2 --plain --log vis_n --amounts spend"
+        " --ignore secret --column-title vis_n 'Visits a year' --column-title secret Hushed"
+        " --title 'Who shops here' --row-name shoppers --name 1 Casuals --name 2 Regulars"
+        " --description 2 'Come every week.' --action 2 'Offer them the club.'"
+    )
+    assert main(["cluster", "rows.csv", "-o", "o.csv", "--snippet", "s.py", *flags]) == 0
+    again = runpy.run_path("s.py")["clustering"]
     assert (again.settings, again.names) == (shoppers.settings, shoppers.names)
     assert (again.descriptions, again.actions) == (shoppers.descriptions, shoppers.actions)
 

@@ -1,6 +1,7 @@
 import io
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,13 +12,14 @@ from python_calamine import CalamineWorkbook
 from kmeans_core import Settings, cluster_table, read_table, suggest_settings
 from kmeans_core.cli import main
 from kmeans_core.export import row_sheets
-from kmeans_core.files import APP_FOLDER
 from tests.export.files import saved_workbook
+
+DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture(scope="module")
 def penguins():
-    table = read_table(APP_FOLDER / "data" / "penguins.csv")
+    table = read_table(DATA / "penguins.csv")
     settings = replace(suggest_settings(table), seed=41, set_aside=[10], log=["body_mass_g"])
     return cluster_table(table, settings).renamed({1: "Small"})
 
@@ -144,5 +146,5 @@ def test_past_the_row_limit_it_points_to_the_csv(penguins, monkeypatch, tmp_path
         assert "CSV" in words(book[name])
     assert book["Left out"].max_row == 4
     monkeypatch.chdir(tmp_path)
-    assert main(["cluster", str(APP_FOLDER / "data" / "penguins.csv"), "-o", "rows.xlsx"]) == 2
+    assert main(["cluster", str(DATA / "penguins.csv"), "-o", "rows.xlsx"]) == 2
     assert "Error: The 344 rows do not fit" in capsys.readouterr().err

@@ -1,11 +1,13 @@
 """The Assign page, and restoring saved work there and on the Data page."""
 
 import io
+import json
 
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, read_table, workspace
+from kmeans_core import Settings, cluster_table, load_model, read_table, workspace
+from tests.reuse.test_assigning import PLANE
 
 DOGS = "Weight (pounds),name, HEIGHT (inches)\n8,Bo,9\n150,Rex,31\n900,Moose,70\n,Ghost,\n"
 SHOPS = "shop,sales,staff\n" + "".join(f"S{n},{n % 2 * 90 + n},{n % 3}\n" for n in range(40))
@@ -41,16 +43,17 @@ def test_a_workbook_is_read_at_the_models_sheet(visitor):
 
 
 def test_new_rows_take_the_current_clusters(visitor):
+    saved_model = visitor.open("export").download("Model")
     assert "Upload a table to put each of its rows" in visitor.open("assign").text
     visitor.upload("new.csv", DOGS, NEW)
     assert "3 of 4 rows placed in 2 of the 3 clusters" in visitor.text
     assert "1 row left out" in visitor.text
-    model = visitor.session.analysis.clustering().model
+    model = load_model(saved_model)
     expected = model.assign(read_table(DOGS.encode()))
     assert shown_rows(visitor)["cluster"].tolist() == expected["cluster"].tolist()
     assert visitor.app.dataframe[1].value["name"].tolist()[0] == "Moose"
     assert [b.proto.label for b in visitor.app.get("download_button")] == ["Download the rows"]
-    assert visitor.session.table.name == "dogs.csv"
+    assert visitor.app.sidebar.markdown[0].value.startswith("**dogs.csv**")
 
 
 def test_the_file_outlives_a_page_switch_and_follows_names_and_settings(visitor):
@@ -96,7 +99,7 @@ def assert_restored(visitor, shops):
     assert visitor.session.settings == shops.settings
     assert visitor.widget("slider", "Seed").value == 5
     assert visitor.widget("text_input", "Cluster 1").value == "Corner shops"
-    assert visitor.session.analysis.clustering().model == shops.model
+    assert load_model(visitor.open("export").download("Model")) == shops.model
 
 
 def test_saved_work_is_restored_on_the_data_page_without_a_fit(visitor, shops, monkeypatch):
@@ -110,7 +113,7 @@ def test_the_assign_page_restores_from_its_own_file(visitor, shops):
     visitor.open("assign").upload("m.json", shops.model.to_json(), SAVED)
     visitor.upload("shops.csv", SHOPS, NEW).click("Restore its analysis")
     assert_restored(visitor, shops)
-    assert visitor.session.read_from.name == "shops.csv"
+    assert b"read_table('shops.csv'" in visitor.download("Python script")
 
 
 def test_another_table_is_refused_and_the_work_on_it_is_kept(visitor, shops):
@@ -130,3 +133,36 @@ def test_a_model_with_given_centres_restores_and_lets_go_of_them(visitor):
     visitor.click("Restore the analysis").open("cluster")
     assert visitor.widget("select_slider", "Start").value == "given centres"
     assert "40 shops in 3 clusters" in visitor.set("slider", "Clusters", 3).text
+
+
+def test_descriptions_and_actions_are_restored(visitor, shops):
+    model = shops.described({1: " Small "}, actions={2: "Visit"}).model
+    visitor.open("assign").upload("m.json", model.to_json(), SAVED)
+    visitor.upload("shops.csv", SHOPS, NEW).click("Restore its analysis").open("export")
+    restored = load_model(visitor.download("Model"))
+    assert (restored.descriptions, restored.actions) == (("Small", ""), ("", "Visit"))
+
+
+@pytest.fixture
+def plane(visitor):
+    clustering = cluster_table(PLANE, Settings(list(PLANE), k=2, scale="none"))
+    model = clustering.renamed({1: "<b>x</b>"}).model
+    return visitor.open("assign").upload("m.json", model.to_json(), SAVED)
+
+
+def shares_chart(visitor):
+    return json.loads(visitor.app.get("plotly_chart")[0].proto.spec)
+
+
+def test_far_rows_and_shares_worked_out_on_paper(plane):
+    plane.upload("new.csv", "name,Body mass,age\na,1,1\nb,8,6\nc,6,5\nd,,9.5\ne,,\n", NEW)
+    _, far, shares = (table.value for table in plane.app.dataframe)
+    assert far["name"].tolist() == ["c", "b"]
+    assert shares.iloc[:, 2:].to_numpy().tolist() == [[3, 2, 0.6, 0.5, 1], [2, 2, 0.4, 0.5, 1]]
+
+
+def test_the_chart_has_literal_names_and_no_share_where_no_row_is_placed(plane):
+    chart = shares_chart(plane.upload("new.csv", "name,Body mass,age\na,,\nb,,\n", NEW))
+    assert chart["data"][1]["x"] == [0, 0]
+    assert "&lt;b&gt;x" in chart["layout"]["yaxis"]["ticktext"][0]
+    assert "&lt;b&gt;x" in chart["data"][0]["hovertext"][0]

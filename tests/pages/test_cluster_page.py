@@ -3,7 +3,7 @@ import json
 import pytest
 
 from kmeans_core.engine import INITS, METRICS
-from kmeans_core.samples import SAMPLES
+from tests.pages.test_column_sheet import edit
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def dogs(visitor):
 
 @pytest.fixture
 def penguins(visitor):
-    return visitor.set("selectbox", "sample", SAMPLES[1].title).open("cluster")
+    return visitor.set("selectbox", "sample", "Palmer penguins").open("cluster")
 
 
 def chart(visitor):
@@ -138,8 +138,8 @@ def test_a_name_box_has_a_plain_label(dogs):
 
 
 def test_the_centres_take_the_analysts_wording(dogs):
-    dogs.session.change(titles={"height (inches)": "Tallness"})
-    assert "Tallness" in dogs.run().app.dataframe[0].proto.columns
+    edit(dogs.open("data"), "height (inches)", "Shown as", "Tallness")
+    assert "Tallness" in dogs.open("cluster").app.dataframe[0].proto.columns
 
 
 def test_a_description_and_an_action_reach_the_card(dogs):

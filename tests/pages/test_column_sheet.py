@@ -4,10 +4,8 @@ import json
 
 import numpy as np
 import pandas as pd
-import pytest
 
-from kmeans_core import InputError, Settings, read_table
-from kmeans_core.steering.column_sheet import with_cells, with_codebook
+from kmeans_core import load_model
 
 random = np.random.default_rng(0)
 RATINGS = [f"Q1_{item}" for item in range(1, 7)]
@@ -60,23 +58,34 @@ def test_a_code_for_every_feature_applies_to_one_added_later(visitor):
     visitor.upload("survey.csv", SURVEY).set("multiselect", "Features", RATINGS[:3])
     visitor.tab("data tab", "Prepare the features").widget("multiselect", "no answer").select("0")
     visitor.run().set("multiselect", "Features", RATINGS)
-    assert "made 12 cells blank" in " ".join(visitor.session.analysis.clustering().notes)
+    assert "made 12 cells blank" in visitor.open("cluster").text
 
 
-def test_wording_is_typed_or_pasted():
-    table, settings = read_table(SURVEY.encode()), Settings(RATINGS)
-    pasted = "Q1_1\tTastes good\nhome\t1\tOwner\n\t2\tRenter\nQ1_5..Q1_6 = 5 = Best"
-    assert with_codebook(settings, table, pasted) == {
-        "titles": {"Q1_1": "Tastes good"},
-        "value_labels": {
-            "home": {"1": "Owner", "2": "Renter"},
-            **{name: {"5": "Best"} for name in RATINGS[4:]},
-        },
-    }
-    typed = with_cells(settings, table, {"Value labels": {"home": "1 = Own; outright; 2=Rent;"}})
-    assert typed == {"value_labels": {"home": {"1": "Own; outright", "2": "Rent"}}}
-    with pytest.raises(InputError, match="Did you mean “home”"):
-        with_codebook(settings, table, "hom\tHome")
+def paste_wording(visitor, text):
+    popover = visitor.session.key("paste wording"), True
+    visitor.tab(*popover).widget("text_area", "A line for each column").set_value(text)
+    visitor.widget("button", "Use this wording").click()
+    return visitor.tab(*popover)
+
+
+def wording(visitor):
+    settings = load_model(visitor.open("export").download("Model")).settings
+    return dict(settings.titles), {name: dict(labels) for name, labels in settings.value_labels}
+
+
+def test_wording_is_pasted(visitor):
+    visitor.upload("survey.csv", SURVEY)
+    assert "Did you mean “home”" in paste_wording(visitor, "hom\tHome").text
+    paste_wording(visitor, "Q1_1\tTastes good\nhome\t1\tOwner\n\t2\tRenter\nQ1_5..Q1_6 = 5 = Best")
+    assert wording(visitor) == (
+        {"Q1_1": "Tastes good"},
+        {"home": {"1": "Owner", "2": "Renter"}, **{name: {"5": "Best"} for name in RATINGS[4:]}},
+    )
+
+
+def test_value_labels_are_typed(visitor):
+    edit(visitor.upload("survey.csv", SURVEY), "home", "Value labels", "1 = Own; outright; 2=Rent;")
+    assert wording(visitor) == ({}, {"home": {"1": "Own; outright", "2": "Rent"}})
 
 
 def test_a_birth_year_and_a_joining_date_are_offered_as_age_and_tenure(visitor):

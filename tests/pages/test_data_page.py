@@ -116,8 +116,10 @@ def test_markdown_is_disarmed(text, markdown):
 
 def test_a_correction_keeps_the_settings_and_names_even_after_a_refusal(visitor):
     visitor.upload("shop.csv", SHOP).set("multiselect", "Features", ["spend"])
-    visitor.session.change(k=2, log=["spend"], set_aside=[4])
-    visitor.open("cluster").set("text_input", "Cluster 1", "Regulars").open("data")
+    visitor.set("slider", "Clusters (k)", 2).tab("data tab", "Prepare the features")
+    visitor.set("multiselect", "Log transform", ["spend"]).open("cluster")
+    visitor.set("text_input", "Find a row", "row 5").click("Set 1 row aside")
+    visitor.set("text_input", "Cluster 1", "Regulars").open("data")
     before = visitor.session.settings
     visitor.set("selectbox", "Change the type of", "member").set("selectbox", "To", "boolean")
     assert visitor.session.table.types["member"].kind == "boolean"

@@ -1,5 +1,13 @@
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kmeans_core import cluster_table, load_model, read_table, suggest_settings
 from kmeans_core.export import row_sheets
 from kmeans_core.export.formats import FORMATS
+from tests.reuse.test_snippet import assert_imports_only_public_names, assert_repeats
 
 
 def test_every_format_has_a_button(visitor):
@@ -59,3 +67,47 @@ def test_the_title_and_the_word_for_a_row_are_kept_and_can_be_emptied(visitor):
     assert "11 breeds in 3" in visitor.open("cluster").open("export").text
     assert "title='Dog sizes'" in visitor.tab("show snippet", True).app.code[-1].value
     assert "11 rows in 3" in visitor.set("text_input", "What the rows are", "").text
+
+
+def test_rows_for_a_program_have_commas_decimal_points_and_fewer_guards(visitor):
+    visitor.upload("staff.csv", "who;x;y\n@ada;1,5;2\n=F(1);2,5;3\nCy;9;9,5\n").open("export")
+    assert b"\n'@ada;1,5;2;" in visitor.download("Rows as CSV")
+    rows = visitor.set("radio", "To be opened by", "a program").download("Rows as CSV")
+    assert b"\n@ada,1.5,2," in rows
+    assert b"\n'=F(1),2.5,3," in rows
+
+
+@pytest.mark.parametrize(
+    "sample", ["Dogs", "Palmer penguins", "Order lines (generated)", "Rings (generated)"]
+)
+def test_a_sample_is_repeated_from_its_exported_rows(visitor, sample, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    visitor.set("selectbox", "sample", sample).set("toggle", "Search", False).open("export")
+    Path("rows.csv").write_bytes(visitor.download("Rows as CSV"))
+    exec(visitor.download("Python script"), made := {})
+    assert made["clustering"].settings == load_model(visitor.download("Model")).settings
+    shown = pd.read_parquet(io.BytesIO(visitor.download("Rows as Parquet")))
+    pd.testing.assert_frame_equal(made["clustering"].rows.iloc[:, -6:], shown.iloc[:, -6:])
+    assert_imports_only_public_names(visitor.download("Python script"))
+
+
+def test_pasted_cells_are_repeated_from_a_text_file(visitor, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("cells.txt").write_text(cells := "x\ty\n1.5\t2\n2\t1\n9\t9.5\n")
+    visitor.widget("text_area", "Cells").set_value(cells)
+    visitor.click("Read the cells").open("export")
+    table = read_table("cells.txt")
+    assert_repeats(visitor.download("Python script"), cluster_table(table, suggest_settings(table)))
+
+
+@pytest.mark.parametrize(
+    ("table", "file"),
+    [
+        ("sales 2024.csv.gz", "sales-2024-clusters.csv"),
+        ('Kunden: "März"?.xlsx', "Kunden-März-clusters.csv"),
+        ("???", "table-clusters.csv"),
+    ],
+)
+def test_file_names(visitor, table, file):
+    visitor.upload(table, "x,y\n1.5,2\n2.5,3\n9,9.5\n").open("export")
+    assert visitor.downloads["Rows as CSV"]["file_name"] == file

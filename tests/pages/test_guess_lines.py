@@ -55,7 +55,9 @@ def test_the_list_outlasts_a_correction_after_the_seed_was_moved(shopper):
 
 
 def test_undo_brings_back_the_importances_that_plain_k_means_took(shopper):
-    shopper.session.change(importance={"age": 3})
-    before = shopper.session.settings
+    tab = "data tab", "Prepare the features"
+    shopper.tab(*tab).widget("selectbox", "Importance of").set_value("age")
+    before = shopper.tab(*tab).set("select_slider", "Counts as", 3.0).session.settings
+    assert before.importance == (("age", 3),)
     assert shopper.click("Use plain k-means").session.settings.importance == ()
     assert shopper.click("Undo: plain k-means").session.settings == before

@@ -7,7 +7,6 @@ from uuid import uuid4
 import pandas as pd
 import pytest
 
-from kmeans_core.samples import SAMPLES
 from pages.parts import visitors
 
 SHOP = "name,spend,visits,Größe\n" + "".join(
@@ -73,7 +72,7 @@ def test_forgetting_reaches_every_tab(tab):
 def test_a_sample_leaves_a_way_back(visitor):
     settings = tune(visitor.upload("shop.csv", SHOP))
     assert visitor.widget("file_uploader", "Upload a table").value is None
-    visitor.set("selectbox", "sample", SAMPLES[1].title)
+    visitor.set("selectbox", "sample", "Palmer penguins")
     visitor.set("selectbox", "Earlier tables", "shop.csv")
     assert (visitor.session.settings, first_name(visitor)) == (settings, "Regulars")
 

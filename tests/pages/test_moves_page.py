@@ -19,8 +19,8 @@ def months():
 @pytest.fixture
 def compared(visitor, months):
     visitor.upload("october.csv", months[0])
-    visitor.session.change(k=3, metric="euclidean")
-    visitor.session.write(1, "name", "Quiet")
+    visitor.set("slider", "Clusters (k)", 3).set("select_slider", "Metric", "euclidean")
+    visitor.open("cluster").set("text_input", "Cluster 1", "Quiet")
     return visitor.open("assign").upload("november.csv", months[1], "New rows")
 
 
@@ -36,10 +36,9 @@ def test_rows_are_matched_by_a_guessed_id_that_can_be_changed(compared):
 def test_a_refit_opens_the_new_rows_under_the_old_numbers_and_names(compared):
     page = compared.click("Refit on the new rows")
     assert page.app.title[0].value == "Cluster"
-    clustering = page.session.analysis.clustering()
-    assert page.session.table.name == "november.csv"
-    assert clustering.counts.tolist() == [15, 40, 65]
-    assert clustering.names[0] == "Quiet"
+    assert page.app.sidebar.markdown[0].value.startswith("**november.csv**")
+    assert "in 3 clusters of 15, 40 and 65" in page.text
+    assert page.widget("text_input", "Cluster 1").value == "Quiet"
     assert "Who moved" not in page.open("assign").text
 
 
@@ -72,8 +71,8 @@ def test_two_periods_of_the_open_log_are_compared(visitor):
     paid = np.where((who >= 20) | ((who < 5) & (days.year == 2024)), 100, 10) + who / 40
     log = pd.DataFrame({"who": who, "day": days, "paid": paid})
     visitor.upload("log.csv", log.to_csv(index=False))
-    visitor.session.change(roll_up={"per": "who", "date": "day", "amount": "paid"})
-    visitor.session.change(features=["Total paid"], k=2)
+    visitor.click("Cluster each “who”")
+    visitor.set("multiselect", "Features", ["Total paid"]).set("slider", "Clusters (k)", 2)
     assert "the model's covered" in visitor.open("assign").text
     text = visitor.click("Cluster on the last 350 days").text
     assert "the model's covered" not in text
@@ -96,7 +95,7 @@ def test_clusters_that_do_not_hold_get_no_word_of_calm(visitor):
     gap, spread = np.tile([-1, 1], 100) + random.normal(0, 0.1, 200), random.uniform(-1, 1, 200)
     october = pd.DataFrame({"length": gap, "width": 1.73 * spread}).round(2)
     visitor.upload("october.csv", october.to_csv(index=False))
-    visitor.session.change(features=["length", "width"], k=2)
+    visitor.set("multiselect", "Features", ["length", "width"]).set("slider", "Clusters (k)", 2)
     assert "No sign" in visitor.open("assign").upload("a.csv", october.to_csv(), "New rows").text
     november = october.set_axis(["width", "length"], axis=1)
     text = visitor.upload("november.csv", november.to_csv(index=False), "New rows").text

@@ -2,21 +2,22 @@
 
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kmeans_core import InputError
-from kmeans_core.files import APP_FOLDER
 from kmeans_core.profiling.worth import findings
 from kmeans_core.samples import shopper_survey
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
 
+DATA = Path(__file__).parents[2] / "data"
 STEPS = 24
 FILES = {
-    "flat": (APP_FOLDER / "data" / "penguins.csv").read_bytes(),
-    "log": (APP_FOLDER / "data" / "orders.csv").read_bytes(),
+    "flat": (DATA / "penguins.csv").read_bytes(),
+    "log": (DATA / "orders.csv").read_bytes(),
     "survey": shopper_survey(120, np.random.default_rng(0)).to_csv(index=False).encode(),
 }
 PAGES = ("data", "data", "cluster", "cluster", "choose_k", "compare", "export", "assign")

@@ -91,10 +91,11 @@ def test_a_roll_up_that_was_undone_comes_back_as_it_was_left(rolled):
 
 
 def test_a_filter_on_the_lines_holds_with_and_without_the_roll_up(rolled):
-    rolled.session.change(filters=[("Quantity", "at-least", ["2"])])
+    rolled.add_filter("Quantity", "at-least", "2")
     filters = rolled.session.settings.filters
+    assert filters
     assert rolled.click("Cluster the lines instead").session.settings.filters == filters
-    rolled.session.change(filters=[])
+    act(rolled, "button", "Remove")
     assert rolled.click("Cluster each “Customer”").session.settings.filters == ()
 
 
@@ -104,7 +105,7 @@ def test_a_window_can_be_emptied(rolled):
 
 
 def test_a_curve_is_picked_and_one_that_cannot_be_is_refused_in_place(rolled):
-    rolled.session.change(features=["Orders", "Total spend"])
+    rolled.set("multiselect", "Features", ["Orders", "Total spend"])
     settings = act(rolled, "selectbox", "Curve over", "month").session.settings
     assert (settings.features[0], settings.features[-1]) == ("January", "December")
     assert not rolled.open("cluster").app.error
@@ -118,7 +119,7 @@ def test_a_filter_that_changes_the_largest_shares_leaves_every_page_working(visi
     lines["Product"] += lines["Region"] + (lines["Quantity"] % 2).astype(str)
     visitor.upload("orders.csv", lines.to_csv(index=False)).click("Cluster each “Customer”")
     before = act(visitor, "multiselect", "Share of the amount", ["Product"]).session.settings
-    visitor.session.change(filters=[("Region", "is", ["West"])])
+    visitor.add_filter("Region", "is", ["West"])
     assert visitor.run().session.settings.features != before.features
     for page in ("cluster", "export"):
         assert not visitor.open(page).app.error

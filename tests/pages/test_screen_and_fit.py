@@ -45,7 +45,7 @@ def test_a_start_row_too_many_is_refused(visitor):
 
 
 def test_assign_shows_only_the_file_and_model_in_use(visitor):
-    model = visitor.session.analysis.clustering().model.to_json()
+    model = visitor.open("export").download("Model")
     visitor.open("assign").upload("new.csv", "weight (pounds),height (inches)\n8,9\n", "New rows")
     assert "new.csv" not in visitor.click("Remove the file").text
     visitor.upload("m.json", model, "A saved model")

@@ -3,9 +3,8 @@ TABLE = "\n".join(["who,visits,paid,left", *ROWS])
 
 
 def opened(visitor):
-    visitor.open("data").upload("shop.csv", TABLE).open("cluster")
-    visitor.session.change(features=["visits"], k=2, metric="euclidean", log=[], cap=[])
-    return visitor.run()
+    visitor.upload("shop.csv", TABLE).set("multiselect", "Features", ["visits"])
+    return visitor.set("slider", "Clusters (k)", 2).open("cluster")
 
 
 def test_marked_columns_lead_the_cards_without_a_new_fit(visitor):
@@ -29,7 +28,7 @@ def test_a_found_row_comes_with_its_peers(visitor):
 
 def test_the_analyst_picks_the_level_that_leads(visitor):
     session = opened(visitor).session
-    session.change(outcomes=["left"])
+    visitor.tab(session.key("worth"), True).set("multiselect", "Outcomes to compare", ["left"])
     box = visitor.tab(session.key("worth"), True).widget("selectbox", "give the share of")
     assert box.value == "1"
     box.set_value("0")

@@ -1,9 +1,12 @@
+import io
+from pathlib import Path
+
+import openpyxl
 import pandas as pd
 import pytest
 
-from kmeans_core.files import APP_FOLDER
-
-PENGUINS = pd.read_csv(APP_FOLDER / "data" / "penguins.csv").dropna()
+DATA = Path(__file__).parents[2] / "data"
+PENGUINS = pd.read_csv(DATA / "penguins.csv").dropna()
 
 
 def test_size_limits_are_set_refused_and_dropped_in_the_sidebar(visitor):
@@ -32,8 +35,9 @@ def opened(visitor):
 def test_the_typing_tool_is_tuned_and_tried_on_a_short_table(typing):
     assert "not fitted to" in opened(typing).run().text
     assert "With 1 of the" in opened(typing).set("slider", "Columns", 1).text
-    asked = typing.session.analysis.clustering().typing_tool(1).features
-    short = pd.concat([PENGUINS[list(asked)][:4], PENGUINS[list(asked)][:1] * 100])
+    book = openpyxl.load_workbook(io.BytesIO(typing.download("Typing tool")))
+    asked = [book["One row"]["A10"].value]
+    short = pd.concat([PENGUINS[asked][:4], PENGUINS[asked][:1] * 100])
     opened(typing).upload("short.csv", short.to_csv(index=False), "A table with only")
     assert "4 of 5 rows got a cluster" in typing.text
     assert "The model needs" in opened(typing).set("slider", "Columns", 3).text

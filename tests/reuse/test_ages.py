@@ -9,7 +9,7 @@ import pytest
 
 from kmeans_core import Settings, cluster_table, load_model, refit
 from kmeans_core.cli import main
-from kmeans_core.clustering import restore
+from tests.pages.visitor import restored_rows
 
 READ_WORKBOOK = partial(pd.read_excel, engine="openpyxl")
 random = np.random.default_rng(0)
@@ -44,7 +44,7 @@ def test_every_way_agrees(is_exported):
         queried = connection.execute(model.to_sql("later", columns=list(later.columns))).df()
     for rows in (
         model.assign(later),
-        restore(model, later).rows,
+        restored_rows(model, "later.parquet", later.to_parquet()),
         refit(model, later).rows,
         queried,
     ):

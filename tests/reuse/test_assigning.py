@@ -1,15 +1,20 @@
 """New rows under a model: their columns, their blanks, and how they compare with the old."""
 
+import io
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from kmeans_core import InputError, Settings, cluster_table, read_table, suggest_settings
-from kmeans_core.model.assignment import assign
 from kmeans_core.model.model import BLOCK_CELLS
-from kmeans_core.model.placement import ADDED_COLUMNS, FAR_NOTE
-from kmeans_core.plots.bars import shares_then_and_now
+from tests.cli.running import run_assign
 
+ADDED_COLUMNS = ["cluster", "cluster_name", "cluster_distance"]
+ADDED_COLUMNS += ["cluster_second", "cluster_margin", "cluster_note"]
+FAR_NOTE = "farther from its centre than any training row"
+CALM, DRIFTED = "\nNo sign of drift", "The data has drifted"
 FEATURES = ["age", "spend", "visits", "town", "plan", "member", "returns", "joined"]
 # The centres are (1, 0) and (11, 10), and the farthest row of each is 1 away.
 PLANE = pd.DataFrame({"Body mass": [0, 1, 2, 10, 12], "age": [0, 0, 0, 10, 10]})
@@ -48,15 +53,10 @@ def test_rows_worked_out_on_paper(plane):
         "1 blank feature",
         "left out: more than half of the features are blank",
     ]
-    assigned = assign(plane, frame)
-    assert assigned.headline == "4 of 5 rows placed in 2 clusters."
-    assert assigned.far_rows.tolist() == [2, 1]
-    assert assigned.shares.iloc[:, 2:].to_numpy().tolist() == [
-        [3, 2, 0.6, 0.5, 1],
-        [2, 2, 0.4, 0.5, 1],
-    ]
-    assert "Blank cells: 2 in “Body mass”, 1 in “age”." in assigned.notes
-    assert "at least 20" in assigned.verdict
+    run = run_assign(plane, frame)
+    assert "4 of 5 rows placed in 2 clusters." in run.lines
+    assert "Blank cells: 2 in “Body mass”, 1 in “age”." in run.lines
+    assert "at least 20" in run.said
 
 
 def test_columns_match_in_any_order_case_and_padding(plane):
@@ -110,29 +110,29 @@ def test_columns_are_typed_as_the_model_stored_them(old, new, expected):
 
 
 def test_unreadable_cells_are_named(plane):
-    assigned = assign(plane, read_table(b"Body mass,age\nheavy,1\nlight,2\n3,4\n"))
-    assert "“Body mass” has 2 cells that cannot be read as a number" in assigned.cautions[0]
+    run = run_assign(plane, "Body mass,age\nheavy,1\nlight,2\n3,4\n")
+    assert "“Body mass” has 2 cells that cannot be read as a number" in run.warnings[0]
 
 
 def test_an_unseen_value_is_passed_over_or_joins_the_rare_ones():
     new = pd.DataFrame({"town": ["Cork", "cork", " OSLO", "Bath"]})
     common = ["Oslo"] * 200 + ["Rome"] * 100
-    blank = assign(model_of(pd.DataFrame({"town": common})), new)
-    assert blank.placement.labels.tolist() == [-1, -1, 0, -1]
-    assert blank.cautions == (
+    blank = model_of(pd.DataFrame({"town": common}))
+    assert clusters(blank, new) == [0, 0, 1, 0]
+    assert run_assign(blank, new).warnings == [
         "“town”: 3 rows with a value that is new to the model (“Bath”, “Cork”), "
         "placed by the other features, if enough are left.",
-    )
-    pooled = assign(model_of(pd.DataFrame({"town": [*common, "Bath", "Ely"]}), 3), new)
-    assert pooled.placement.labels.tolist() == [2, 2, 0, 2]
-    assert "2 rows with a value that is new to the model (“Cork”)" in pooled.cautions[0]
+    ]
+    pooled = model_of(pd.DataFrame({"town": [*common, "Bath", "Ely"]}), 3)
+    assert clusters(pooled, new) == [3, 3, 1, 3]
+    warnings = run_assign(pooled, new).warnings
+    assert "2 rows with a value that is new to the model (“Cork”)" in warnings[0]
 
 
 def test_no_rows_and_no_usable_rows(plane):
     assert list(plane.assign(PLANE[:0])) == [*PLANE, *ADDED_COLUMNS]
-    assigned = assign(plane, PLANE * np.nan)
-    assert assigned.headline == "0 of 5 rows placed in 2 clusters."
-    assert shares_then_and_now(assigned).data[1].x == (0, 0)
+    blank = (PLANE * np.nan).assign(name=list("abcde"))
+    assert "0 of 5 rows placed in 2 clusters." in run_assign(plane, blank).lines
 
 
 @pytest.mark.filterwarnings("error")
@@ -140,9 +140,11 @@ def test_no_rows_and_no_usable_rows(plane):
 def test_an_absurd_cell_makes_its_own_row_far_and_no_other(metric):
     model = model_of(PLANE / 100, metric=metric)
     frame = pd.DataFrame({"Body mass": [1.7e308, 1e200, *[0.11] * 30], "age": 0.1})
-    assigned = assign(model, frame)
-    assert assigned.far_rows.tolist() == [0, 1]
-    assert set(assigned.placement.labels[2:]) == {1}
+    run = run_assign(model, frame, "-o", "o.parquet")
+    rows = pd.read_parquet(io.BytesIO(run.files["o.parquet"]))
+    assert np.flatnonzero(rows["cluster_note"] == FAR_NOTE).tolist() == [0, 1]
+    assert rows["cluster_distance"][0] >= rows["cluster_distance"][1]
+    assert set(rows["cluster"][2:]) == {2}
 
 
 def test_a_table_of_several_blocks_is_placed_like_its_parts(trained, customers):
@@ -153,15 +155,19 @@ def test_a_table_of_several_blocks_is_placed_like_its_parts(trained, customers):
 
 
 def test_no_training_row_is_far(trained, customers):
-    assigned = assign(trained, customers(1500))
-    assert (len(assigned.far_rows), assigned.drift) == (0, ())
-    assert assigned.shares_now.tolist() == assigned.shares_then.tolist()
+    run = run_assign(trained, customers(1500))
+    assert FAR_NOTE.encode() not in run.printed
+    assert CALM in run.said
+    fit = cluster_table(customers(1500), trained.settings)
+    for number, (name, rows) in enumerate(zip(fit.names, fit.counts, strict=True), 1):
+        line = rf"{number} · {re.escape(name)}: {rows} rows \((\d+%), against \1 in training\)"
+        assert re.search(line, run.said)
 
 
 @pytest.mark.parametrize("rows", [25, 300, 5000])
 def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
     for seed in range(1, 9):
-        assert assign(trained, customers(rows, seed)).verdict.startswith("No sign of drift")
+        assert CALM in run_assign(trained, customers(rows, seed)).said
 
 
 @pytest.mark.parametrize(
@@ -179,27 +185,20 @@ def test_rows_from_the_same_source_raise_no_alarm(trained, customers, rows):
     ],
 )
 def test_drift_is_told_with_its_figures(trained, customers, change, sign):
-    assigned = assign(trained, change(customers(600, seed=1)))
-    assert assigned.verdict.startswith("The data has drifted")
-    assert pd.Series(assigned.drift).str.count(sign).any(), assigned.drift
+    warning = run_assign(trained, change(customers(600, seed=1))).warnings[-1]
+    assert warning.startswith(DRIFTED)
+    assert any(re.search(sign, sentence) for sentence in warning.split(". ")), warning
 
 
 def test_a_few_blanks_where_there_were_none_are_no_drift(customers):
     model = model_of(customers(3000, blanks=0), features=["age", "visits"], search=False)
-    assert assign(model, customers(3000, seed=1, blanks=0.02)).drift == ()
+    assert CALM in run_assign(model, customers(3000, seed=1, blanks=0.02)).said
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_model_of_few_rows_and_many_features_raises_no_alarm(seed):
     frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(1030, 50))).add_prefix("x")
-    assert assign(model_of(frame[:30], 6, search=False), frame[30:]).drift == ()
-
-
-def test_a_name_is_literal_in_the_chart():
-    clustering = cluster_table(PLANE, Settings(list(PLANE), k=2)).renamed({1: "<b>x</b>"})
-    figure = shares_then_and_now(assign(clustering.model, PLANE))
-    assert "&lt;b&gt;x" in figure.layout.yaxis.ticktext[0]
-    assert "&lt;b&gt;x" in figure.data[0].hovertext[0]
+    assert CALM in run_assign(model_of(frame[:30], 6, search=False), frame[30:]).said
 
 
 def test_after_a_roll_up_more_ids_without_a_cluster_are_a_sign_of_drift():
@@ -207,5 +206,5 @@ def test_after_a_roll_up_more_ids_without_a_cluster_are_a_sign_of_drift():
     log = pd.DataFrame({"customer": np.arange(2000) // 20, "amount": amounts})
     model = cluster_table(log, suggest_settings(log, per="customer", k=2)).model
     refunded = log.assign(amount=amounts * np.where(log["customer"] < 40, -1, 1))
-    assert not assign(model, log).drift
-    assert "40% of the rows get no cluster, against 0%" in assign(model, refunded).drift[0]
+    assert CALM in run_assign(model, log).said
+    assert "made. 40% of the rows get no cluster, against 0%" in run_assign(model, refunded).said

@@ -4,29 +4,30 @@ import stat
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from kmeans_core import InputError
-from kmeans_core.files import write_atomically
+from kmeans_core import InputError, load_model
+
+MODEL = Path(__file__).parent / "formats" / "3" / "edited.json"
 
 
-def write(path, error=None):
-    with write_atomically(path) as file:
-        file.write(b"new")
-        if error:
-            raise error
+def write(path):
+    load_model(MODEL).save(path)
 
 
 @pytest.mark.parametrize(
     ("error", "raised"),
     [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(28, "No space left"), InputError)],
 )
-def test_a_write_that_stops_leaves_things_as_they_were(tmp_path, error, raised):
+def test_a_write_that_stops_leaves_things_as_they_were(tmp_path, monkeypatch, error, raised):
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=error))
     (tmp_path / "old").write_bytes(b"old")
     for name in ("old", "fresh"):
         with pytest.raises(raised):
-            write(tmp_path / name, error)
+            write(tmp_path / name)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"old": b"old"}
 
 
@@ -37,7 +38,7 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
     link.symlink_to(target)
     write(link)
     assert link.is_symlink()
-    assert (target.read_bytes(), stat.S_IMODE(target.stat().st_mode)) == (b"new", 0o600)
+    assert (load_model(target), stat.S_IMODE(target.stat().st_mode)) == (load_model(MODEL), 0o600)
 
 
 WRITE_AND_WAIT = """

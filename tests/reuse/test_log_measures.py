@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kmeans_core import InputError, RollUp, Settings, cluster_table, load_model, read_table
-from kmeans_core.clustering import restore
+from tests.pages.visitor import restored_rows
 from tests.reuse.test_roll_up import PLAN, RFM, log, reloaded
 
 MONTHS = list(pd.date_range("2023-01-01", periods=12, freq="MS").month_name())
@@ -69,7 +69,8 @@ def test_a_filter_on_the_date_shortens_the_log():
 def test_an_older_model_keeps_the_as_of_day_that_its_filter_gave():
     folder = Path(__file__).parent / "logs"
     model, table = load_model(folder / "filtered.json"), read_table(folder / "filtered.csv")
-    for rows in (model.assign(table), restore(model, table).rows):
+    restored = restored_rows(model, "filtered.csv", (folder / "filtered.csv").read_bytes())
+    for rows in (model.assign(table), restored):
         assert rows["Days since last order"][:4].tolist() == [9, 6, 3, 0]
 
 

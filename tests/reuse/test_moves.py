@@ -1,16 +1,14 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError, Settings, cluster_table, load_model, read_table, refit
+from kmeans_core import InputError, Settings, cluster_table, load_model, refit
 from kmeans_core.cli import main
-from kmeans_core.clustering import refitted, restore
-from kmeans_core.export.changes import changes_html
-from kmeans_core.model.assignment import assign
-from kmeans_core.model.refit import Changes, fresh_fit
-from kmeans_core.plots.flow import moves_plot
+from kmeans_core.clustering import restore
+from tests.cli.running import run_assign
 
 CENTERS = np.array([[0, 0], [10, 0], [0, 10]])
 
@@ -41,6 +39,11 @@ def november(october):
     frame = october.copy()
     frame.loc[0, "visits"], frame.loc[1, "spend"], frame.loc[2, "id"] = 11.5, 5.6, "fresh"
     return frame.sample(frac=1, random_state=0)
+
+
+def report(model, before, after):
+    run = run_assign(model, after, "--id", "id", "--report", "r.html", since=before)
+    return run.files["r.html"].decode()
 
 
 def test_each_id_gets_its_move(model, october, november):
@@ -83,9 +86,9 @@ def test_ids_match_across_types(model, october, retyped):
 
 
 def test_tables_with_no_id_in_common_have_only_new_and_lost_rows(model, october):
-    moves = model.moves(october, october.assign(id=october.id + "x"), "id")
-    assert repr(moves) == "Moves(240 new, 240 lost)"
-    assert "No id" in changes_html(Changes(moves.after, moves, None))
+    later = october.assign(id=october.id + "x")
+    assert repr(model.moves(october, later, "id")) == "Moves(240 new, 240 lost)"
+    assert "No id" in report(model, october, later)
 
 
 def test_the_id_is_the_column_that_matches_like_rows_and_not_a_row_counter(model, october):
@@ -100,15 +103,17 @@ def test_the_id_is_the_column_that_matches_like_rows_and_not_a_row_counter(model
         model.moves(earlier, later.drop(columns="id"))
 
 
-def test_the_report_carries_every_warning_of_both_tables(model, october):
-    def read(odd, word):
-        return read_table(odd.to_csv(index=False).replace("4.6,", f"{word},", 1).encode())
+def test_the_command_gives_every_warning_of_both_tables_and_the_report_counts_them(model, october):
+    def with_word(frame, word):
+        return frame.to_csv(index=False).replace("4.6,", f"{word},", 1)
 
     later = october.replace({"id": {"C5": "C7"}})
-    moves = model.moves(read(october, "oops"), read(later, "whoops"), "id")
-    html = changes_html(Changes(moves.after, moves, None))
-    assert all(text in html for text in ("“oops”", "“whoops”", "1 id on several rows"))
-    assert "C7" not in html
+    flags = "--id", "id", "--report", "r.html"
+    run = run_assign(model, with_word(later, "whoops"), *flags, since=with_word(october, "oops"))
+    assert all(text in run.said for text in ("“oops”", "“whoops”", "1 id on several rows"))
+    html = run.files["r.html"].decode()
+    assert all(text in html for text in ("gave 2 warnings", "1 id on several rows"))
+    assert not re.search("C7|oops", html)
 
 
 def test_a_missing_id_is_refused(model, october):
@@ -142,19 +147,20 @@ def test_a_refit_keeps_numbers_and_names_when_sizes_change(model):
 
 def test_a_fresh_fit_tells_whether_the_clusters_hold(model):
     def fresh(frame):
-        return fresh_fit(assign(model, frame))
+        return run_assign(model, frame, "--refit", "new.json")
 
-    assert fresh(customers(seed=1)).title == "The clusters still hold"
+    assert "\nThe clusters still hold. " in fresh(customers(seed=1)).said
     split = fresh(customers((80, 80, 80), np.array([[10, -12], [10, 6], [0, 10]])))
-    assert not split.holds
-    assert "Quiet" not in refitted(split).names
-    assert "Keen" in refitted(split).names
+    assert "no longer hold" in split.said
+    names = load_model(split.files["new.json"]).names
+    assert "Quiet" not in names
+    assert "Keen" in names
 
 
 def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november):
     moves = model.moves(october, november, "id")
-    html = changes_html(Changes(moves.after, moves, None))
-    assert moves.headline in html
+    html = report(model, october, november)
+    assert moves.headline.replace("with table", "with earlier") in html
     assert "<b>" not in html
     assert html.count("&lt;b&gt;Big") >= 4
     assert "C0" not in html
@@ -163,8 +169,7 @@ def test_the_report_keeps_names_as_text_and_holds_no_id(model, october, november
 def test_the_diagram_keeps_the_count_of_a_name_that_is_cut(october, november):
     clustering = cluster_table(october, Settings(["spend", "visits"], scale="none"))
     model = clustering.renamed({1: "Quiet and careful buyers " * 5}).model
-    notes = moves_plot(model.moves(october, november, "id")).layout.annotations
-    assert any(note.text.endswith("… (120)") for note in notes)
+    assert "… (120)</text>" in report(model, october, november)
 
 
 def test_the_command_compares_reports_and_refits(model, october, november, tmp_path, capfd):
@@ -191,17 +196,18 @@ def test_the_command_compares_reports_and_refits(model, october, november, tmp_p
 def test_a_new_category_is_drift_and_is_called_new(features):
     shops = customers().assign(region=["North", "South"] * 120)
     model = cluster_table(shops, Settings(features, k=2)).model
-    assigned = assign(model, shops.assign(region=["West", "West", "North", "South", "North"] * 48))
-    assert "“region” has a new value in 40% of rows: “West”." in assigned.drift
-    note = assigned.placement.columns(model.names).cluster_note[0]
+    later = shops.assign(region=["West", "West", "North", "South", "North"] * 48)
+    run = run_assign(model, later)
+    assert "“region” has a new value in 40% of rows: “West”." in run.warnings[-1]
+    note = model.assign(later).cluster_note[0]
     assert "new" in note
-    assert "blank" not in " ".join([note, *assigned.notes, *assigned.cautions, *assigned.drift])
+    assert "blank" not in note + run.said
 
 
 def test_rows_left_out_count_as_drift(model):
     later = customers(seed=1)
     later.loc[::2, ["spend", "visits"]] = np.nan
-    assert assign(model, later).drift[0].startswith("50% of the rows get no cluster, against 0%")
+    assert "made. 50% of the rows get no cluster, against 0%" in run_assign(model, later).said
 
 
 def test_a_move_out_of_a_merged_cluster_is_measured_from_the_part_that_it_left():

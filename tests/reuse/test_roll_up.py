@@ -8,9 +8,9 @@ import pytest
 
 from kmeans_core import InputError, RollUp, Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
-from kmeans_core.export.method import method
 from kmeans_core.export.script import snippet
-from kmeans_core.model.assignment import assign
+from tests.cli.running import run_assign
+from tests.export.files import method_sheet
 
 RFM = ["Days since last order", "Orders", "Total spend"]
 PLAN = RollUp("who", "when", "invoice", ("units", "price"))
@@ -66,7 +66,7 @@ def test_a_log_worked_out_on_paper():
         "1 line, worth 99.5, left out: no “id”.",
         "2 lines, worth -12, netted as returns, which count as no order.",
     )
-    assert "The amount is “Sales”" in method(clustering)["Roll-up"]
+    assert "The amount is “Sales”" in method_sheet(clustering)["Roll-up"]
 
 
 @pytest.mark.parametrize(
@@ -180,8 +180,9 @@ def test_it_is_restored_and_repeated_by_the_snippet(tmp_path, monkeypatch):
 
 def test_a_log_of_another_length_draws_a_warning():
     model = cluster_table(log(), CASES[0]).model
-    assert "covers 30 days, and the model's covered" in assign(model, log(days=30)).cautions[0]
-    assert not assign(model, log(1, "2024-02-01")).cautions
+    short, later = (run_assign(model, lines) for lines in (log(days=30), log(1, "2024-02-01")))
+    assert "covers 30 days, and the model's covered" in short.warnings[0]
+    assert not later.warnings
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 """On a plain import of the very file, the SQL gives the screen's clusters, or no answer."""
 
 import csv
+import re
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from kmeans_core import Filter, RollUp, Settings, cluster_table, load_model, read_table
-from kmeans_core.model.query_notes import query_notes
+from tests.cli.running import run_cluster
 from tests.reading.test_units import FRACTIONS, SHARES, sheet
 
 NUMBERS = {
@@ -59,6 +60,13 @@ def fitted(path, settings, **overrides):
     return load_model(fit.model.to_json().encode()), fit.rows["cluster"].fillna(0).tolist()
 
 
+def query_notes(path, dialect, *flags):
+    """The warnings that the command gives with its query on the column “x”."""
+    flags += ("--header-row", 1, "--features", "x", "--sql", "q.sql", "--sql-dialect", dialect)
+    said = run_cluster(path.read_bytes(), "--plain", *flags).said
+    return re.findall("^Warning: (.*)", said.split("To try the query")[1], re.MULTILINE)
+
+
 def one_cluster_a_value(path, name="x", **overrides):
     values = read_table(path, header_row=1, **overrides).frame[name]
     keys = values.str.lower() if values.dtype == "str" else values
@@ -70,7 +78,7 @@ def test_each_cell_is_read_as_the_reader_read_it(database, saved, case):
     path = saved({"x": (NUMBERS | DATES | TEXTS)[case]})
     kind = "number" if case in NUMBERS else "date" if case in DATES else "text"
     model, expected = one_cluster_a_value(path, types={"x": kind})
-    assert query_notes(model, database.dialect) == []
+    assert query_notes(path, database.dialect, "--type", "x", kind, "-k", model.settings.k) == []
     assert database.imported(model, path) == expected
 
 
@@ -107,7 +115,8 @@ def test_what_an_import_may_garble_is_right_or_unanswered_and_named(
     model, expected = fitted(path, Settings(["x"], k=3), **overrides)
     found = database.imported(model, path)
     assert all(given in (0, right) for given, right in zip(found, expected, strict=True))
-    assert found == expected or "“x”" in query_notes(model, database.dialect)[0]
+    flags = [f"--{name}={value}" for name, value in overrides.items()]
+    assert found == expected or "“x”" in query_notes(path, database.dialect, "-k", 3, *flags)[0]
 
 
 def test_a_workbooks_percentages_may_arrive_as_fractions_numbers_or_text(database):

@@ -13,6 +13,7 @@ import pytest
 
 from kmeans_core import RollUp, Settings, cluster_table, read_table
 from kmeans_core.model.query_notes import import_line, query_notes
+from tests.cli.running import run_cluster
 from tests.reuse.test_roll_up import RFM, log, reloaded
 
 
@@ -115,8 +116,8 @@ def test_ids_set_aside_get_no_cluster(database, tmp_path):
 
 def test_a_row_set_aside_that_has_a_twin_is_owned_up_to():
     frame = pd.DataFrame({"name": list("abcd"), "x": [1.0, 1.0, 5.0, 9.0]})
-    model = cluster_table(frame, Settings(["x"], k=2, set_aside=[0])).model
-    assert "cannot tell 1 row set aside" in query_notes(model, "duckdb")[0]
+    run = run_cluster(frame, "--features", "x", "-k", 2, "--set-aside", 1, "--sql", "q.sql")
+    assert "cannot tell 1 row set aside" in run.warnings[-1]
 
 
 @pytest.mark.parametrize("written", [["$1,200.00", "($30.00)", "$7.50"], ["1200", "-30", "7.5"]])

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kmeans_core import Settings, cluster_table, load_model
+from kmeans_core import Settings, cluster_table, load_model, read_table
 from kmeans_core.clustering import restore
-from kmeans_core.export.method import feature_treatments, method
 from kmeans_core.preprocessing.step import STEPS, ColumnStep, Stage
-from kmeans_core.tables.table import as_table
 from kmeans_core.tables.values import Values
+from tests.export.files import method_sheet
 
 
 @pytest.fixture
@@ -48,16 +47,16 @@ def test_one_class_works_in_the_fit_the_file_the_sql_and_the_method(folding, dat
     )
     assert model.assign(later)["cluster"].tolist() == database.clusters(model, later) == [2, 1, 2]
     assert restore(model, frame).model == model
-    assert feature_treatments(clustering)["x"].startswith("Number; distance from 10; minus 4.444")
+    assert method_sheet(clustering)["x"].startswith("Number; distance from 10; minus 4.444")
 
 
 def test_flagged_rows_are_left_out_until_brought_back():
-    table = as_table(pd.DataFrame({"x": [1, 2, 8, 9, 20, 5]}))
+    table = read_table(b"x\n1\n2\n8\n9\n20\n5\n")
     table = replace(table, flagged={4: "a total", 5: "an average"})
     clustering = cluster_table(table, Settings(["x"], k=2, bring_back=[5]))
     assert clustering.rows["cluster"].isna().tolist() == [False] * 4 + [True, False]
     assert clustering.rows["cluster_note"][4] == "left out: a total"
-    assert method(clustering)["Totals and notes"] == "1 row left out, 1 brought back"
+    assert method_sheet(clustering)["Totals and notes"] == "1 row left out, 1 brought back"
     model = load_model(clustering.model.to_json().encode())
     pd.testing.assert_frame_equal(model.assign(table), clustering.rows)
     assert restore(model, table).settings == clustering.settings

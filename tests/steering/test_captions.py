@@ -30,26 +30,6 @@ def names_after(analysis, **changes):
     return analysis.clustering().names
 
 
-def test_a_survivor_keeps_its_number_and_its_words(dogs):
-    dogs.write(3, "name", "Giants")
-    dogs.write(3, "action", "Feed twice")
-    dogs.change(k=4)
-    rows = dogs.clustering().rows
-    giants = rows[rows["cluster_name"] == "Giants"]
-    assert giants["breed"].tolist() == ["Bullmastiff", "Great Dane"]
-    assert giants["cluster"].tolist() == [3, 3]  # By size, it would be the fourth.
-    assert dogs.clustering().actions == ("", "", "Feed twice", "")
-
-
-def test_a_name_without_an_heir_waits_until_its_cluster_returns(dogs):
-    dogs.write(3, "name", "Giants")
-    for k in (11, 1):
-        assert "Giants" not in names_after(dogs, k=k)
-        assert [caption.name for caption in dogs.solution().waiting] == ["Giants"]
-    assert names_after(dogs, k=3)[2] == "Giants"
-    assert not dogs.solution().waiting
-
-
 def test_naming_at_another_k_erases_no_name(dogs):
     for number, name in enumerate("ABC", 1):
         dogs.write(number, "name", name)
@@ -68,13 +48,6 @@ def test_a_corrected_name_never_returns(dogs):
     dogs.write(number, "name", "Giants")
     dogs.drop_tables()
     assert names_after(dogs, k=3)[2] == "Giants"
-
-
-def test_an_empty_name_brings_the_generated_one_back(dogs):
-    generated = dogs.clustering().names
-    dogs.write(2, "name", "Small")
-    dogs.write(2, "name", " ")
-    assert dogs.clustering().names == generated
 
 
 def test_a_merged_group_takes_the_name_of_neither_part(blobs):

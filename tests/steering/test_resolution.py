@@ -1,18 +1,19 @@
 """A choice that cannot apply waits and says so, and no route leaves anything stale."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from kmeans_core import RollUp, suggest_settings
-from kmeans_core.files import APP_FOLDER
 from kmeans_core.steering.analysis import Analysis, Upload
 
+DATA = Path(__file__).parents[2] / "data"
 PLAN = RollUp("Customer", "Date", amount=("Quantity", "Price"), extras=(("distinct", "Product"),))
 
 
 def analysis_of(name):
-    upload = Upload((APP_FOLDER / "data" / name).read_bytes(), name)
+    upload = Upload((DATA / name).read_bytes(), name)
     return Analysis(upload, upload.read())
 
 

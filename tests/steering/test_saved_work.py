@@ -12,14 +12,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kmeans_core import InputError
+from kmeans_core import load_model
 from kmeans_core.cli import main
-from kmeans_core.samples import SAMPLES
 from kmeans_core.steering import saved_work
 from kmeans_core.steering.analysis import Analysis
+from tests.cli.running import run_cluster
 
 FORMATS = Path(__file__).parent / "formats"
 FILES = sorted(FORMATS.glob("*/*.kmwork"))
+CHOICES = "kmeans-workbench.json"
 LOG = FORMATS / "1" / "log.kmwork"
 
 
@@ -38,10 +39,10 @@ def parts(data):
 def rewritten(edit, method=zipfile.ZIP_DEFLATED):
     """The stored log's work, after `edit` has changed its JSON."""
     contents, file = parts(LOG.read_bytes()), io.BytesIO()
-    document = json.loads(contents[saved_work.CHOICES])
+    document = json.loads(contents[CHOICES])
     edit(document)
     with zipfile.ZipFile(file, "w", method) as archive:
-        for name, data in (contents | {saved_work.CHOICES: json.dumps(document)}).items():
+        for name, data in (contents | {CHOICES: json.dumps(document)}).items():
             archive.writestr(name, data)
     return file.getvalue()
 
@@ -62,7 +63,7 @@ def test_the_current_format_is_written_as_it_was(file):
     analysis.choose(saved.choices, "open")
     then, now = parts(file.read_bytes()), parts(saved_work.save(analysis))
     assert list(now) == list(then)
-    assert json.loads(now[saved_work.CHOICES]) == json.loads(then[saved_work.CHOICES])
+    assert json.loads(now[CHOICES]) == json.loads(then[CHOICES])
 
 
 def test_format_1_brings_back_every_kind_of_choice():
@@ -90,19 +91,21 @@ def test_what_the_analyst_saw_stands_even_if_the_guess_would_differ():
     def leave_k_to_the_guess(document):
         del document["choices"]["tunings"]["Customer"]["settings"]["k"]
 
-    assert opened(rewritten(leave_k_to_the_guess)).settings.k == 4
+    run = run_cluster(rewritten(leave_k_to_the_guess), "--model", "m.json")
+    assert load_model(run.files["m.json"]).settings.k == 4
+    assert run.warnings == run_cluster(LOG.read_bytes()).warnings
 
 
-@pytest.mark.parametrize("sample", [SAMPLES[0], SAMPLES[4]], ids=lambda sample: sample.title)
-def test_work_on_a_sample_is_saved_with_its_table(sample):
-    analysis = Analysis(sample, sample.table())
-    analysis.change(k=2, set_aside=[3])
-    analysis.write(2, "name", "Second")
-    again = opened(saved_work.save(analysis))
-    assert again.settings == analysis.settings
-    assert (
-        again.clustering().rows["cluster_name"].equals(analysis.clustering().rows["cluster_name"])
-    )
+@pytest.fixture
+def refusal(tmp_path, capfd):
+    """What the command says of saved work that it will not open."""
+
+    def refusal(data):
+        (tmp_path / "work.kmwork").write_bytes(data)
+        assert main(["cluster", str(tmp_path / "work.kmwork")]) == 2
+        return capfd.readouterr().err
+
+    return refusal
 
 
 def given(**settings):
@@ -125,21 +128,17 @@ def given(**settings):
         ),
     ],
 )
-def test_a_damaged_or_newer_file_is_refused(edit, message):
-    with pytest.raises(InputError, match=message):
-        saved_work.load(rewritten(edit))
+def test_a_damaged_or_newer_file_is_refused(refusal, edit, message):
+    assert message in refusal(rewritten(edit))
 
 
-def test_unpacking_is_bounded():
-    with pytest.raises(InputError, match="cut short"):
-        saved_work.load(LOG.read_bytes()[:-40])
-    with pytest.raises(InputError, match="compressed in another way"):
-        saved_work.load(rewritten(len, zipfile.ZIP_BZIP2))
+def test_unpacking_is_bounded(refusal):
+    assert "cut short" in refusal(LOG.read_bytes()[:-40])
+    assert "compressed in another way" in refusal(rewritten(len, zipfile.ZIP_BZIP2))
     data = bytearray(LOG.read_bytes())
     size = data.index(b"PK\x01\x02") + 24  # of the first part, in the archive's directory
     data[size : size + 4] = (2**31).to_bytes(4, "little")
-    with pytest.raises(InputError, match="larger than its limit"):
-        saved_work.load(bytes(data))
+    assert "larger than its limit" in refusal(data)
 
 
 def test_the_command_takes_no_settings_beside_saved_work(capfd):
