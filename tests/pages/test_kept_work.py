@@ -102,8 +102,9 @@ def test_two_files_of_one_name_are_told_apart(visitor):
 def test_each_sheet_has_its_own_work(visitor):
     shop = pd.read_csv(io.StringIO(SHOP))
     visitor.upload("book.xlsx", workbook(May=shop, June=shop[::-1]))
-    visitor.set("selectbox", "Sheet", "May").session.change(set_aside=[4])
-    settings = tune(visitor)
+    visitor.set("selectbox", "Sheet", "May").open("cluster")
+    settings = tune(visitor.set("text_input", "Find a row", "row 5").click("Set 1 row aside"))
+    assert settings.set_aside == (4,)
     assert visitor.set("selectbox", "Sheet", "June").session.settings.set_aside == ()
     assert first_name(visitor) != "Regulars"
     visitor.open("data").set("selectbox", "Sheet", "May")

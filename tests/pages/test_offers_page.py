@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.pages.test_column_sheet import edit
 from tests.selection.test_offers import MONTHS, curves, homes, players
 
 
@@ -50,6 +51,6 @@ def test_to_stop_dividing_brings_back_what_dividing_dropped_unless_it_is_ignored
     before = set(opened(visitor, frame).session.settings.features)
     assert "games" in before - set(visitor.click("Compare per “minutes”").session.settings.features)
     assert set(visitor.click("Stop dividing").session.settings.features) == before
-    visitor.click("Compare per “minutes”").session.change(ignore=["minutes"])
-    settings = visitor.run().click("Stop dividing").session.settings
+    edit(visitor.click("Compare per “minutes”").open("data"), "minutes", "Role", "Ignore")
+    settings = visitor.open("cluster").click("Stop dividing").session.settings
     assert (set(settings.features), settings.ignore) == (before - {"minutes"}, ("minutes",))

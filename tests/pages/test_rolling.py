@@ -1,5 +1,6 @@
 """A log on the Data page: the proposal, changes of mind, and filters."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,13 @@ def test_a_filter_on_the_lines_holds_with_and_without_the_roll_up(rolled):
 def test_a_window_can_be_emptied(rolled):
     assert act(rolled, "number_input", "Only the last", 90).session.settings.roll_up.days == 90
     assert act(rolled, "number_input", "Only the last", None).session.settings.roll_up.days is None
+
+
+def test_a_change_to_a_roll_up_names_what_changed(rolled):
+    rolled.open("cluster").click("Pin to compare").open("data")
+    act(rolled, "number_input", "Only the last", 90)
+    text = act(rolled, "selectbox", "Curve over", "week").open("cluster").text
+    assert re.search("Changed since:.* roll-up: window, curve[.;]", text)
 
 
 def test_a_curve_is_picked_and_one_that_cannot_be_is_refused_in_place(rolled):

@@ -13,8 +13,9 @@ def preparing(visitor):
 def test_a_column_added_later_is_not_shown_as_ordered(visitor):
     words = ["red", "green", "blue"]
     visitor.upload("q.csv", "q1,q2\n" + "".join(f"{a},{b}\n" for a in words for b in words))
-    visitor.session.change(features=["q1", "q2"], orders={"q1": words})
-    preparing(visitor).run()
+    preparing(visitor).set("multiselect", "Features", ["q1"])
+    preparing(visitor).set("multiselect", "answers in “q1”", words)
+    preparing(visitor).set("multiselect", "Features", ["q1", "q2"])
     assert visitor.widget("multiselect", "answers in “q1”").value == words
     assert visitor.widget("multiselect", "answers in “q2”").value == []
     preparing(visitor).click("Use red")
