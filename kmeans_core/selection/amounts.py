@@ -14,9 +14,9 @@ from kmeans_core.tables.traits import GLANCE, has_more_levels, looks_like_id, na
 from kmeans_core.tables.values import as_categories
 
 MOST_AMOUNTS, MOST_OUTCOMES = 2, 2
-FEWEST_PARTS = 3  # So many amounts that are named alike are taken for parts of one whole.
+FEWEST_PARTS = 3  # At least this many similarly named amounts are taken for parts of one whole.
 
-# Words in the name of an amount. Those that say most about worth come first.
+# Words in the name of an amount. The best measures of a cluster's worth come first.
 AMOUNT_WORDS = (
     "spend", "spent", "spending", "revenue", "revenues", "sales", "turnover", "monetary", "ltv",
     "clv", "profit", "profits", "charges", "amount", "amt", "mnt", "donations", "deposits", "gdp",
@@ -39,7 +39,7 @@ _RATINGS = {"nps", "csat"}
 
 
 def with_worth(table: Table, settings: Settings, given: Container[str]) -> Settings:
-    """These settings with amounts and outcomes guessed, but for the settings that are `given`."""
+    """These settings with amounts and outcomes guessed, except for those named in `given`."""
     outcomes = [name for name in likely_outcomes(table) if name not in settings.ignore]
     guessed: dict[str, Any] = {"outcomes": outcomes}
     if "amounts" not in given:

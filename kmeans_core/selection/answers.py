@@ -11,15 +11,15 @@ from kmeans_core.tables.table import Table
 from kmeans_core.tables.traits import GLANCE
 from kmeans_core.tables.values import fair_rows, level_key, positions, values_of
 
-MAX_ANSWERS = 11  # on a scale, as from 0 to 10
+MAX_ANSWERS = 11  # the most answers on a scale, as in 0 to 10
 NO_ANSWER = re.compile(
     r"n/a|not applicable|don.t know|no opinion|prefer not|not sure|no answer"
     r"|^(refused|declined|skipped)$"
 )
-# Three answers show no order by how they go together, and nine have too many orders to try.
+# Scale lengths whose order can be inferred: three answers are too few, nine have too many orders.
 INFERRED_ANSWERS = range(4, 9)
-INFERRED_ITEMS = 30  # of a battery are enough to infer its order from
-# On a scale, answers two steps apart differ more than neighbours do. Brands all differ alike.
+INFERRED_ITEMS = 30  # the most items of a battery that are used to infer its order
+# On a scale, answers two steps apart differ this many times as much as neighbours. Brands do not.
 SCALE_RATIO = 1.3
 
 # Familiar scales, each from its lowest word to its highest.
@@ -121,7 +121,7 @@ def inferred_order(table: Table, shared: AnswerSet) -> tuple[str, ...]:
 
 
 def _answer_distances(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The squared distance between each two answers, and what chance alone would make it.
+    """The squared distance between each pair of answers, and its expected value by chance.
 
     `chosen` (rows, items, answers) is true where a row gave that answer to that item.
     """
@@ -152,7 +152,7 @@ def _numbered_rank(key: str) -> float | None:
 
 
 def _ladder_rank(key: str, ladder: list[str]) -> float | None:
-    """An answer's place on a ladder. "Very" moves it half a step away from the middle."""
+    """An answer's rank in one of `_LADDERS`. "Very" moves it half a step away from the middle."""
     word = key.removeprefix("very ")
     if word not in ladder:
         return None

@@ -10,21 +10,21 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import Table
 from kmeans_core.tables.values import fair_rows, values_of
 
-SAMPLE_ROWS, MOST_COLUMNS = 1_000, 100  # that are compared
+SAMPLE_ROWS, MOST_COLUMNS = 1_000, 100  # the most rows and columns that are compared
 MEDIUM = 0.09  # Cohen's medium effect, a correlation of 0.3, squared
-RESTATED = 0.95  # Two columns that share this much of what they could share say the same.
-NEARLY_ALL = 0.95  # If so many rows share a value, scaling puts the others over 4 deviations out.
+RESTATED = 0.95  # A column restates another at this share of the greatest possible association.
+NEARLY_ALL = 0.95  # If this share of rows has one value, the others scale to over 4 deviations out.
 TWINS = 0.995  # the correlation at which two columns share 99% of their variance
 
 
 def sample_of(table: Table, names: Sequence[str], drawn_by: int | None = None) -> Floats:
-    """These columns as a (rows, names) array, in rows drawn by the first `drawn_by` or by all."""
+    """These columns as a (rows, names) array, sampled by the values of the first `drawn_by`."""
     rows = fair_rows([values_of(table.frame[name]) for name in names[:drawn_by]], SAMPLE_ROWS)
     return np.transpose([values_of(table.frame[name].take(rows)).numbers for name in names])
 
 
 def rank_correlations(cells: Floats) -> Floats:
-    """Spearman's correlation of each two columns, without its sign."""
+    """Spearman's correlation of each pair of columns, in absolute value."""
     ranks = np.hstack([_ranks(column) for column in cells.T])
     return np.asarray(abs(ranks.T @ ranks) / len(ranks))
 
@@ -50,7 +50,7 @@ def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
     if len(names) < 4 or len(table.frame) < 30:
         return {}
     cells = sample_of(table, names, drawn_by=2)
-    # A few far rows, or groups far apart, make any two columns correlate. Ranks see through that.
+    # Outliers or distant groups can make any two columns correlate, so the ranks must agree too.
     alike = np.tril(rank_correlations(cells) > 0.9, -1)
     if not alike.any():
         return {}
@@ -65,7 +65,7 @@ def twins(table: Table, measurements: Sequence[str]) -> dict[str, str]:
 
 @np.errstate(all="ignore")  # A column that is constant in the sample restates nothing.
 def restating(table: Table, outcome: str, names: Sequence[str]) -> list[str]:
-    """The columns that say next to nothing but the outcome, such as a model's score for it."""
+    """The columns that correlate almost perfectly with the outcome, such as a model's score."""
     cells = sample_of(table, [outcome, *names[:MOST_COLUMNS]], drawn_by=3)
     explained = pd.DataFrame(cells[:, 1:]).corrwith(pd.Series(cells[:, 0])) ** 2
     return list(compress(names, explained >= RESTATED))
@@ -74,7 +74,7 @@ def restating(table: Table, outcome: str, names: Sequence[str]) -> list[str]:
 def partners(
     table: Table, discrete: Sequence[str], measurements: Sequence[str]
 ) -> dict[str, list[str]]:
-    """Maps each discrete column that goes along with a measurement or another one to those.
+    """Maps discrete columns to the measurements and discrete columns associated with them.
 
     The measure is Pearson's mean square contingency, which for a measurement's ranks is the share
     of their variance that the levels explain.
@@ -115,7 +115,7 @@ def is_nearly_constant(numbers: Floats) -> bool:
 
 
 def _indicators(codes: Floats) -> Floats:
-    """A column a level, scaled so that cross products add up to chi-squared. A blank is 0."""
+    """One column per level, scaled so that cross products add up to chi-squared. A blank is 0."""
     known = ~np.isnan(codes)
     if not known.any():
         return np.zeros((len(codes), 1))
@@ -125,7 +125,7 @@ def _indicators(codes: Floats) -> Floats:
 
 
 def _ranks(numbers: Floats) -> Floats:
-    """A column of standardised ranks, which no outlier sways. A blank is 0."""
+    """A column of standardised ranks, which are robust to outliers. A blank is 0."""
     known, scores = ~np.isnan(numbers), np.zeros((len(numbers), 1))
     _, places, counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
     if len(counts) > 1:

@@ -28,29 +28,30 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.values import Values, fair_rows
 
 USUAL_KS = range(2, 11)
-FURTHER_KS = (range(11, 16), range(16, 21))  # tried while the best is at the edge
-POINTS, POINTS_PER_CLUSTER = 2_000, 150  # in the sample that is scored
-# Wider points are scored on their main components: as many as the rows can bear, within these.
+FURTHER_KS = (range(11, 16), range(16, 21))  # tried while `Suggestion.may_be_larger`
+POINTS, POINTS_PER_CLUSTER = 2_000, 150  # the scored sample's size: the larger of the two applies
+# Points wider than `MOST_COORDINATES` are scored on principal components: one per `ROWS_PER_COLUMN`
+# rows, within these bounds.
 FEWEST_COMPONENTS, MOST_COORDINATES = 10, 64
-DRAWS = 6  # of the bootstrap, for a candidate's repeatability
-TIE = 0.97  # Scores that come this close to the best differ by less than a few draws can tell.
+DRAWS = 6  # bootstrap draws for a candidate's repeatability
+TIE = 0.97  # A score of this share of the best ties with it: a few draws cannot tell them apart.
 
-# Added to the gain, so that in one unbroken cloud, which has none, the other parts decide.
+# Added to the gain, so that the other factors decide k when the data has no clusters and no gain.
 LEAST_GAIN = 0.1
-APART = math.sqrt(12)  # in deviations: how far the halves of an even, unbroken cloud lie apart
+APART = math.sqrt(12)  # distance between a uniform's two halves, in their standard deviations
 NOT_APART = 1 / 2  # the separation score if two clusters are within APART, or there is no gain
 TWO_CLUSTERS = 2 / 3  # The score for detail at k = 2, which often says only high against low.
 MANY_SLICES = 6  # Past this k, overlapping clusters lose score: they are hard to present.
-SLIVER = 0.02  # A cluster under this share of the rows and a fifth of an even share is a sliver.
+SLIVER = 0.02  # A cluster is a sliver if its share of the rows is under both this and 0.2 / k.
 
-# What a learned shape must show before it replaces Euclidean distance. The gains are in log
-# likelihood; the sizes are those at which noise and slices of one cloud stopped passing.
-GAIN_PER_PARAMETER = 2.0  # over one cluster: twice Akaike's allowance for chance
+# What a learned shape (a shared covariance) must show to replace Euclidean distance. Gains are in
+# log likelihood; the thresholds are those at which noise and unclustered data stopped passing.
+GAIN_PER_PARAMETER = 2.0  # over one cluster: twice the AIC's penalty
 GAIN_PER_ROW = 0.015  # over the Euclidean clusters
 STRONG_GAIN = math.log(2)  # A row is twice as likely as in one cluster.
-ROWS_PER_COLUMN = 10  # the usual least for estimating a covariance
-FLAGS_TIE = 0.45  # No shape is learned if the median column ties more often, as yes/no ones do.
-TIED = 0.1  # A column in which this share of all pairs of rows tie is no bell curve.
+ROWS_PER_COLUMN = 10  # the usual minimum for estimating a covariance
+FLAGS_TIE = 0.45  # A shape is rejected above this median share of tied pairs, as in yes/no columns.
+TIED = 0.1  # A column in which this share of all pairs of rows tie is not treated as Gaussian.
 
 PARTS = ("evidence", "separation", "detail", "repeatability")
 
@@ -60,11 +61,11 @@ class Candidate:
     """One k, tried on a sample. Too large a k raises `InputError` when a figure is asked for."""
 
     X: Floats  # the points as the metric compares them
-    cloud: Cloud  # the same points, centred, or their main components
+    cloud: Cloud  # the same points, centred, or their principal components
     k: int
     metric: Metric = EUCLIDEAN
     starts: int = STARTS
-    may_learn: bool = True  # whether a learned shape is on offer
+    may_learn: bool = True  # whether a shape (a shared covariance) may be learned
 
     @property
     def score(self) -> float:
@@ -72,7 +73,7 @@ class Candidate:
 
     @property
     def ceiling(self) -> float:
-        """The score if the clusters repeat perfectly, which is slow to find out."""
+        """The score if repeatability were 1: an upper bound that skips the slow bootstrap."""
         return self.evidence * self.separation * self.detail
 
     @property
@@ -94,7 +95,7 @@ class Candidate:
     def gain(self) -> float:
         """The gain in log likelihood per row over one cluster, minus the BIC's penalty.
 
-        Each side is taken with correlations or without, whichever suits it better.
+        Each of the two models has correlations or none, whichever gives it the better BIC.
         """
         cloud, width = self.cloud, self.cloud.X.shape[1]
         penalty = math.log(max(cloud.size, 2)) / (2 * cloud.size)  # for each parameter
@@ -135,7 +136,7 @@ class Candidate:
 
     @cached_property
     def shape_helps(self) -> bool:
-        """Whether a learned shape finds groups that are there, and that round clusters miss."""
+        """Whether a learned shape finds real groups that spherical clusters miss."""
         cloud, mixture, width = self.cloud, self.mixture, self.cloud.X.shape[1]
         if not self.may_learn or width < 2:
             return False
@@ -144,7 +145,7 @@ class Candidate:
         by_column, gain = cloud.explained(mixture.labels), cloud.gain(mixture)
         plain_by_column = cloud.explained(self.plain_labels)
         if lone_column(by_column) is not None and lone_column(plain_by_column) is None:
-            return False  # It has found one odd column, and no groups.
+            return False  # The learned shape only splits one unusual column.
         is_smooth = max(cloud.ties[by_column.argmax()], np.median(cloud.ties)) < TIED
         beats_one_cluster = gain * cloud.size > GAIN_PER_PARAMETER * (self.k - 1) * width
         lead = self._shaped_fit.likelihood - self._plain_fit.likelihood
@@ -155,7 +156,7 @@ class Candidate:
 
     @cached_property
     def _least_distance(self) -> float:
-        """The least distance between two clusters, in their own deviations."""
+        """The least distance between two clusters, in within-cluster standard deviations."""
         return float(self.cloud.separations(self.mixture).min())
 
     @cached_property
@@ -175,7 +176,7 @@ class Candidate:
         return learn_shape(Cloud.of(X, weights), self.k, seed, starts=self.starts).labels
 
     def _has_sliver(self, labels: Integers, mixture: Mixture) -> bool:
-        """A small cluster is no sliver if it is a tight group, far from the rest."""
+        """Whether any cluster is tiny. A tight group far from the rest does not count."""
         shares = np.bincount(labels, self.cloud.weights, self.k)
         points = np.bincount(labels, minlength=self.k)
         lone = (points == 1) & (shares <= self.cloud.weights.min())
@@ -193,7 +194,7 @@ class Suggestion:
 
     @cached_property
     def k(self) -> int:
-        """The least k that ties for the best score. One with a sliver counts only if all have."""
+        """The least k that ties for the best score. A k with a sliver is skipped unless all are."""
         if not self.candidates:  # The points cannot be split.
             return 1
         enough = TIE * self._best.score
@@ -244,7 +245,7 @@ class Suggestion:
 
     @cached_property
     def _best(self) -> Candidate:
-        """The highest score. One is slow to find, so those with too low a ceiling are skipped."""
+        """The top-scoring candidate. Scoring is slow, so those with a low ceiling are skipped."""
         best, *others = sorted(self._eligible, key=lambda candidate: -candidate.ceiling)
         for candidate in others:
             if candidate.ceiling > best.score and candidate.score > best.score:
@@ -271,7 +272,7 @@ def suggest_k(
     metric: Metric = EUCLIDEAN,
     progress: Progress = silent,
 ) -> Suggestion:
-    """Score the `ks` on a sample of X (n, d), which has no blanks. The rows' order has no part.
+    """Score the `ks` on a sample of X (n, d), which has no blanks. Row order does not matter.
 
     Without `ks`, it tries the usual ones, and looks further while the best is at the edge.
     """
@@ -285,7 +286,7 @@ def suggest_k(
         components = np.clip(cloud.size // ROWS_PER_COLUMN, FEWEST_COMPONENTS, MOST_COORDINATES)
         cloud = cloud.reduced(int(components))
     may_learn = metric is EUCLIDEAN and X.shape[1] <= MOST_COORDINATES
-    if metric is EUCLIDEAN:  # Main components keep its distances, and are quicker to cluster.
+    if metric is EUCLIDEAN:  # Principal components roughly keep distances, and cluster faster.
         X = cloud.X
     candidates: list[Candidate] = []
     for stage, stage_ks in enumerate([first, *further]):

@@ -18,7 +18,7 @@ PLAIN: Mapping[str, Any] = {
     name: getattr(Settings, name)
     for name in ("log", "cap", "importance", "metric", "scale", "curve", "place")
 }
-NAMES_SHOWN = 3  # columns that a title names
+NAMES_SHOWN = 3  # the most columns that a choice's title names
 # Cutting at a flag removes all of its variance, and cutting a bell curve in two about 64%.
 FLAG_IMPORTANCE = 0.5
 HALVED = "A flag or category that goes along with other columns counts as half a feature."

@@ -22,12 +22,13 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import FEW_LEVELS, GLANCE, has_more_levels, name_words
 from kmeans_core.tables.values import blanked, values_of, without_flagged
 
-CATEGORY_LEVELS = 20  # Text with up to so many different values is a category.
-MOST_LEVELS = 50  # Text with this many is a category too, if several rows share each.
-TYPO_FACTOR, TYPO_ROWS = 50, 10  # A value so many times any other, among so many, is mistyped.
-ID_DIGITS = 6  # Amounts of as many digits seldom keep to one length without being rounded.
-SHORTEST_COUNTER = 8  # A shorter one has so few values that it is taken for a code.
-STRONG = 0.5  # Cohen's large correlation. An id or a code has none with a measurement.
+CATEGORY_LEVELS = 20  # Text with up to this many different values is a category.
+MOST_LEVELS = 50  # Text with up to this many values is a category too, if they average 3 rows.
+# A value this many times any other is taken for a typo, in a column of at least this many rows.
+TYPO_FACTOR, TYPO_ROWS = 50, 10
+ID_DIGITS = 6  # the fewest digits of a fixed-length id; unrounded amounts this long vary in length
+SHORTEST_COUNTER = 8  # the fewest values in a counter; a column with fewer is taken for a code
+STRONG = 0.5  # Cohen's large correlation, which an id or a code does not have with a measurement
 
 _OUR_EXPORT = re.compile(
     r"cluster(_name|_distance|_second|_margin|_note|_probability)?(_previous)*"
@@ -83,7 +84,7 @@ class Column:
     """What one column is taken to be."""
 
     kind: ColumnKind
-    evidence: str = ""  # a sentence on what shows it
+    evidence: str = ""  # a sentence on why it is taken to be that kind
     doubt: str = ""  # a sentence on what else it may be; empty if it is clear
     has_typo: bool = False  # whether one value seems mistyped
 
@@ -92,7 +93,7 @@ _CLASSIFIED: WeakKeyDictionary[Table, tuple[Mapping[str, Column], Survey]] = Wea
 
 
 def classify(table: Table) -> tuple[Mapping[str, Column], Survey]:
-    """What each column is, and the questions that they form. It is worked out once a table."""
+    """What each column is, and the table's survey structure. The result is cached per table."""
     if table not in _CLASSIFIED:
         _CLASSIFIED[table] = _classified(without_flagged(table))
     return _CLASSIFIED[table]
@@ -127,7 +128,7 @@ def named(columns: Mapping[str, Column], *kinds: ColumnKind) -> list[str]:
 
 
 def _without_typos(table: Table) -> tuple[Table, list[str]]:
-    """The table with typing errors blank, lest one hide a year or a rating; and their columns."""
+    """The table with typos blanked, as one could hide a year or a rating, and their columns."""
     frame, names = table.frame.copy(deep=False), []
     for name, column in table.frame.items():
         is_number = table.types[name].kind == "number"
@@ -207,7 +208,7 @@ def _whole_numbers(name: str, numbers: Floats) -> Column:
     ):
         evidence = f"Every value has {digits} digits, and they are not rounded."
         return Column(ColumnKind.ID, evidence, "It may be an amount.")
-    if traits.chance_repeats(numbers) > 3:  # A measurement would do that once in twenty times.
+    if traits.chance_repeats(numbers) > 3:  # A measurement avoids all repeats under 5% of the time.
         return Column(ColumnKind.MEASUREMENT, doubt="No value repeats: it may be an id or a rank.")
     if not has_more_levels(pd.Series(numbers), min(FEW_LEVELS, len(numbers) // 3)):
         return _count_or_code(words, numbers)
@@ -219,7 +220,7 @@ def _by_tallies(words: list[str], numbers: Floats, low: float, high: float) -> C
     if low not in (0, 1) or not SHORTEST_COUNTER <= high - low + 1 <= len(numbers):
         return None
     tallies = np.bincount((numbers - low).astype(np.intp))
-    # After two tied for first place comes the third.
+    # Competition ranking, in which ties skip places: 1, 1, 3.
     if np.array_equal(np.flatnonzero(tallies), (np.cumsum(tallies) - tallies)[tallies > 0]):
         kind = ColumnKind.RANK if tallies.max() > 1 else ColumnKind.ID
         return Column(kind, "Each value is the row's place among the others.")
@@ -257,7 +258,7 @@ def _count_or_code(words: list[str], numbers: Floats) -> Column:
 
 
 def _measured_after_all(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
-    """Doubtful ids and codes that go along with a measurement, and so measure something too."""
+    """Doubtful ids and codes that correlate with a measurement, reclassified as measurements."""
     changes = {}
     measurements = named(columns, ColumnKind.MEASUREMENT)[: associations.MOST_COLUMNS]
     unsure = [
@@ -277,7 +278,7 @@ def _measured_after_all(table: Table, columns: dict[str, Column]) -> dict[str, C
 
 
 def _keys(table: Table, columns: dict[str, Column]) -> dict[str, Column]:
-    """Numbers that stand for a text or a date, as a store's does for its town."""
+    """Number columns that determine a text or a date, as a store's number determines its town."""
     changes, glance = {}, table.frame.head(GLANCE)
     texts = named(columns, ColumnKind.NAME, ColumnKind.CATEGORY, ColumnKind.DATE)
     levels = {name: glance[name].nunique() for name in texts[:20]}
@@ -317,7 +318,7 @@ def _place(table: Table, measurements: list[str]) -> dict[str, Column]:
 
 
 def _unnamed_place(table: Table, measurements: list[str]) -> list[str]:
-    """The only two finely written columns, latitude first, if they adjoin and could be degrees."""
+    """The only two columns with 4 to 8 decimals, latitude first, if adjacent and in range."""
     # Degrees have 4 to 8 decimals: more than a measurement, and fewer than a quotient.
     fractions = table.frame[measurements].head(100).to_numpy(np.float64, na_value=np.nan) % 1
     over_3, over_8 = ((abs(fractions - fractions.round(n)) > 1e-11).sum(axis=0) for n in (3, 8))

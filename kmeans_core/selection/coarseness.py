@@ -1,4 +1,4 @@
-"""Filling the gaps that rounding, price lists, caps, zeros and categories make by themselves.
+"""Filling the artificial gaps that rounding, price lists, caps, zeros and categories make.
 
 Everything here is read from the values, so a scaled array is treated just as its table is.
 """
@@ -14,18 +14,20 @@ from numpy.random import Generator
 from kmeans_core.selection.scores import Grouping, draw
 from kmeans_core.tables.statistics import Floats, Integers, Mask
 
-FEW_VALUES = 12  # A column with no more may be a scale.
-PILE_ROWS, PILE_HEIGHT = 7, 3  # A pile has so many rows, and so many times those beside it.
+FEW_VALUES = 12  # A column with at most this many distinct values may be a scale.
+# A pile is a value with at least this many rows, and over this many times those of its neighbours.
+PILE_ROWS, PILE_HEIGHT = 7, 3
 PILE_SHARE = 0.02  # A column's piles count if they hold this share of its rows.
-HOLE_STEPS, HOLE_SHARE = 2.5, 0.1  # A hole is this many steps wide, with this much on each side.
+# A hole is a step this many times as wide as its neighbours, with this share of rows on each side.
+HOLE_STEPS, HOLE_SHARE = 2.5, 0.1
 CROWDED = 0.1  # If this share of all combinations of values occurs, rows repeat by chance.
-LIST_VALUES, LIST_ROWS = 8, 3  # A price list has at least so many values, most with so many rows.
+LIST_VALUES, LIST_ROWS = 8, 3  # a price list's least number of values, and median rows per value
 ERRATIC = 0.3  # A list's log counts usually stray this far from their neighbours', beyond chance.
-CAPPED = 0.1  # of the rows at most are at a cap: Cantelli's bound for three deviations
-LEVEL_ROWS = 5  # that a category's levels must average, for their clusters to be learned
-SINGLES = 0.3  # If this share of the points occurs once, the others are no copies or weights.
-MOST_BLANK = 0.2  # of a row's coordinates, for it to be tested
-SCARCE = 0.1  # If fewer of a cluster's rows pass that test, all of them are taken.
+CAPPED = 0.1  # the largest share of rows at a cap: Cantelli's bound for three standard deviations
+LEVEL_ROWS = 5  # the least mean number of rows per level, for a category's levels to be merged
+SINGLES = 0.3  # If this share of the points occurs once, repeats are not copies or weights.
+MOST_BLANK = 0.2  # the largest share of blank coordinates in a row that is tested
+SCARCE = 0.1  # If under this share of a cluster's rows is within `MOST_BLANK`, all are tested.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class RepeatingColumn:
 
     levels: Floats  # its different values, rising
     codes: Integers  # by row, the position of its value among them
-    counts: Integers  # by value, its rows
+    counts: Integers  # the number of rows with each value
 
     @classmethod
     def of(cls, values: Floats) -> "RepeatingColumn":
@@ -63,9 +65,9 @@ class RepeatingColumn:
 
     @cached_property
     def tails(self) -> dict[int, float]:
-        """For an end where a cap has piled up a tail: how far the tail went on, on average.
+        """For each end at which a cap has piled up rows, the estimated mean length of the tail.
 
-        As far as it takes to gather as many rows on this side. A pile that lies apart is no tail.
+        That is twice the distance inward that holds as many rows. An isolated pile is not a tail.
         """
         tails = {}
         for end, inward in ((0, 1), (len(self.levels) - 1, -1)):
@@ -97,7 +99,7 @@ class RepeatingColumn:
         return np.asarray(values)
 
     def levelled(self, random: Generator) -> Floats:
-        """The values spread evenly in order, so that only ties to other columns make gaps."""
+        """The values spread evenly by rank, so that only links with other columns make gaps."""
         below = np.cumsum(self.counts) - self.counts
         ranks = below[self.codes] + self.counts[self.codes] * random.random(len(self.codes))
         return _spread_like(ranks / len(ranks), self.levels[self.codes])
@@ -114,7 +116,7 @@ class Coarseness:
     """The columns of X whose values leave gaps of their own."""
 
     X: Floats
-    categories: list[list[int]]  # the columns of each, a column for a level
+    categories: list[list[int]]  # each category's one-hot columns
     repeating: dict[int, RepeatingColumn]  # by column
 
     @classmethod
@@ -139,8 +141,8 @@ class Coarseness:
     def evened(self, filled: Floats, random: Generator) -> Iterator[Floats]:
         """`filled`, also without the peaks that popular values make, in up to two ways.
 
-        Neither makes gaps, but each can hide real ones: the first those that depend on who is on
-        a pile, the second those within one column.
+        Neither makes gaps, but each can hide real ones: the first hides gaps that depend on which
+        rows are on a pile, and the second hides gaps within one column.
         """
         evened = filled.copy()
         for position, column in self.repeating.items():
@@ -157,10 +159,10 @@ class Coarseness:
 
 
 def with_levels_merged(X: Floats, labels: Integers, k: int) -> Floats:
-    """X with each category of more than k levels cut to k: the cluster that a level is typical of.
+    """X with each category of more than k levels merged into k, by each level's typical cluster.
 
-    A group may hold many rare levels of a category. Dissolved one by one, they would vanish.
-    A row's own label has no say in where its level goes.
+    A group may hold many rare levels of a category. Smoothed separately, they would vanish.
+    A row's own label is left out when its level's typical cluster is found.
     """
     shares = np.bincount(labels, minlength=k) / len(X)
     unmerged, merged = np.ones(X.shape[1], bool), []
@@ -218,7 +220,7 @@ def _categories(X: Floats, counts: Integers) -> list[list[int]]:
 
 
 def _dissolved(block: Floats, random: Generator) -> Floats:
-    """A category's columns as even spreads, in which a row's own level tends to be high."""
+    """A category's one-hot columns as uniform noise, where a row's own level tends to be high."""
     high = block > block.min(axis=0)
     shares = high.mean(axis=0)
     if len(shares) == 1 or (len(shares) == 2 and high.any(axis=1).all()):
@@ -232,12 +234,12 @@ def _dissolved(block: Floats, random: Generator) -> Floats:
 
 
 def _spread_like(uniform: Floats, values: Floats) -> Floats:
-    """Draws between 0 and 1, given the mean and the deviation of these values."""
+    """Uniform draws from 0 to 1, rescaled to the mean and standard deviation of `values`."""
     return np.asarray(values.mean(axis=0) + (uniform - 0.5) * math.sqrt(12) * values.std(axis=0))
 
 
 def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
-    """Up to `most` points, as common as their weights make them.
+    """Up to `most` points to test for gaps, sampled in proportion to their weights.
 
     On a coarse grid, such as two 1-to-5 answers, equal rows are separate observations. Anywhere
     else they are one observation copied or weighted, and ten copies of noise are still noise.
@@ -268,14 +270,14 @@ def observations(grouping: Grouping, most: int, random: Generator) -> Integers:
 
 
 def _well_known(unfilled: Floats, labels: Integers) -> Mask:
-    """The rows with few blanks, as filled cells clump; or all, where a cluster has few such."""
+    """The rows with few blanks, since imputed cells clump. A cluster short of them keeps all."""
     known = np.isnan(unfilled).mean(axis=1) <= MOST_BLANK
     scarce = np.bincount(labels, known) < SCARCE * np.bincount(labels)
     return np.asarray(known | scarce[labels])
 
 
 def _digests(X: Floats) -> Integers:
-    """A number a row, equal for equal rows. Sorted by it, their order no longer matters."""
+    """A hash of each row. Sorting by it makes the result independent of the rows' order."""
     bits = (X + 0.0).view(np.uint64)
     odd = np.random.default_rng(0).integers(0, 2**63, X.shape[1], np.uint64) * np.uint64(2) + 1
     return np.asarray(np.einsum("ij,j->i", bits ^ (bits >> np.uint64(32)), odd))

@@ -78,9 +78,9 @@ def first_guess(
     categories: bool = True,
     memo: Memo | None = None,
 ) -> Guess:
-    """The `given` settings stand, and each choice is made in the light of those before it.
+    """Guess the settings that are not `given`. Each choice builds on those before it.
 
-    `roles` describe the clustered columns. Without `categories`, none joins the features.
+    `roles` describe the clustered columns. If `categories` is False, none is added to the features.
     `memo` keeps the slow part for later guesses on this table.
     """
     given = given or {}
@@ -122,7 +122,7 @@ def _from_values(
             guess = guess.plus(log_choice(rates, undivided))
         if "cap" in left_open:
             guess = guess.plus(cap_choice(rates, names, guess.settings.log))
-    with suppress(InputError):  # The fit will say what is wrong, of the whole table.
+    with suppress(InputError):  # The fit will report the error, for the whole table.
         if "k" in left_open:
             guess = guess.plus(k_choice(sample, guess.settings, part(progress, 0.1, 0.8)))
         progress(0.8)

@@ -22,14 +22,14 @@ from kmeans_core.tables.table import Kind, Table, check_columns, quoted
 from kmeans_core.tables.traits import code_length, is_whole, name_words
 from kmeans_core.tables.values import positions, values_of
 
-GLANCE_LINES = 50_000  # The structure is read from the first so many lines,
-FOLLOWED_IDS = 1_000  # and from all the lines of the first so many ids.
-FEWEST_IDS = 10  # Fewer are categories, such as three stores in a table of sales.
-LINES_PER_ID = 1.2  # on average; below it, repeats are more likely duplicates than a log
-FEWEST_TOTALS = 3  # ids with a line that totals their others; in fewer, a sum may match by chance
-MATCHING_SHARE = 0.9  # of such lines must match, as a glance may cut an id's lines in two
-MOST_MEANS = 30  # columns that are averaged, in a log with no amount
-MOST_NUMBERS = 12  # columns among which to look for a product
+GLANCE_LINES = 50_000  # The structure is read from this many first lines.
+FOLLOWED_IDS = 1_000  # The lines of this many first ids are also gathered from the whole table.
+FEWEST_IDS = 10  # A column with fewer values is a category, such as three stores in a sales table.
+LINES_PER_ID = 1.2  # the least mean in a log; below it, repeats are more likely duplicate rows
+FEWEST_TOTALS = 3  # the fewest ids with a total line; with fewer, sums may match by chance
+MATCHING_SHARE = 0.9  # share of total lines that must add up; sampling may cut an id's lines
+MOST_MEANS = 30  # the most columns that are averaged, in a log with no amount
+MOST_NUMBERS = 12  # the most columns among which to look for quantity × price
 KEY_KINDS = ColumnKind.ID, ColumnKind.COUNTER, ColumnKind.NAME, ColumnKind.CATEGORY
 
 
@@ -37,7 +37,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Whom a segmentation is about, the likelier kinds first.
+# Words for the entities that are segmented, the likelier kinds first.
 _ENTITIES = (
     _words(
         "customer cust client user member account buyer shopper household donor patient guest "
@@ -80,7 +80,7 @@ def propose_roll_up(table: Table) -> Proposal | None:
 
 
 def guess_roll_up(table: Table, per: str, **given: Any) -> RollUp:
-    """The roll-up that an expert would start from. Fields of `RollUp` that are `given` stand."""
+    """The roll-up that an expert would start from. Fields of `RollUp` that are `given` are kept."""
     check_columns([per], table.types)
     return Lines(table).roll_up(per, **given)
 
@@ -123,7 +123,7 @@ class Lines:
         """The columns that could identify something, each with its number of values."""
         called = [n for n in self.types for of in (*_ENTITIES, _ORDER) if self.is_called(n, of)]
         names = {*named(self.columns, *KEY_KINDS), *called}
-        # In a dated log, so could a number of one length that rises, or that each order has one of.
+        # In a dated log, so could a fixed-length number that rises in time or that a key fixes.
         for name in self.measured if self.dates else ():
             column = self.frame[name].dropna()
             if not (len(column) and is_whole(column) and code_length(column.to_numpy(float)) >= 4):
@@ -182,10 +182,10 @@ class Lines:
         called = [name for of in _ENTITIES for name in self.keys if self.is_called(name, of)]
         for name in sorted(called, key=lambda name: "name" in name_words(name)):
             if self.keys[name] == self.frame[name].count() and not self.repeats(name):
-                return None  # Each row is somebody already; a store that repeats describes them.
+                return None  # One row per entity already; a repeating store is only an attribute.
             if self.keys[name] >= FEWEST_IDS and self.repeats(name):
                 return name
-        # Without a telling name, it is something that comes back on several dates.
+        # If no name identifies the id, look for a key whose values recur on several dates.
         keys = [n for n in self.keys if self.keys[n] >= FEWEST_IDS and self.repeats(n)]
         has_row_ids = any(count > 0.9 * len(self.frame) for count in self.keys.values())
         returning = [n for n in keys if self.date(n) and (self.is_coded(n) or not has_row_ids)]
@@ -218,14 +218,14 @@ class Lines:
             cells = self.frame[[per, name]].drop_duplicates()
             is_full = len(cells) > 0.7 * cells.nunique().prod()
             if is_full and not self.frame.duplicated([per, name, *periods]).any():
-                # With dates, it may be a log of products. Indicators differ in their very size.
+                # With dates, it may be a log of products. Indicators differ in magnitude.
                 explained = ranks.groupby(self.frame[name]).transform("mean").var() / ranks.var()
                 if not self.dates or explained > 0.8:
                     return name
         return None
 
     def date(self, per: str) -> str | None:
-        """The date of a line. One of birth or of joining is the same on all of an id's lines."""
+        """The column that dates each line. Dates fixed per id, such as of birth, are skipped."""
         dates = sorted(
             self.dates, key=lambda n: (has_word(n, _NOT_ORDER_DATE), not has_word(n, _ORDER))
         )
@@ -246,14 +246,14 @@ class Lines:
         whose = frame.groupby([per, days]).ngroup()
         shared = (name for name in keys if determines(frame[name], whose))
         single = [name for name in keys if self.keys[name] == frame[name].count()]
-        # A number for each line is the order's only if the lines of one day do not come in runs.
+        # A unique key is an order number only if an id's lines of one day do not come in runs.
         if whose.eq(whose.shift()).mean() > 0.3:
             single = []
         rising = (name for name in keys if self.repeats(name) and self.rises_in_time(name))
         return next(chain(shared, called, single, rising), None)
 
     def varying(self, per: str, order: str | None) -> list[str]:
-        """The measurements of a line, rather than of its id."""
+        """The measurements that vary among an id's lines."""
         names = [name for name in self.measured if name not in (per, order)]
         return [name for name in names if not self.is_fixed_by(name, per)]
 
@@ -267,7 +267,7 @@ class Lines:
         money = [name for name in numbers if name != quantity]
         varying = self.varying(per, order)
         money = [n for n in money if n in varying or has_word(n, _AMOUNT | _PRICE)]
-        # An order's total stands on each of its lines. It is the amount only if nothing else is.
+        # An order's total repeats on each of its lines. It is the amount only if nothing else is.
         by_line = [name for name in money if not (order and self.is_fixed_by(name, order))]
         if product := self.product(quantity, money[:MOST_NUMBERS]):
             return (product,)
@@ -276,7 +276,7 @@ class Lines:
                 return (totals[0],)
             if prices := [name for name in names if has_word(name, _PRICE)]:
                 return (quantity, prices[0]) if quantity else (prices[0],)
-        # No name says so. A dated line's only sum of money is its amount, or its price.
+        # No name helps. In a dated log, the only column that looks like money is amount or price.
         sums = [name for name in by_line or money if self.is_money(name)]
         if not self.dates or len(sums) != 1 or len(money) > 2:
             return ()
@@ -294,7 +294,7 @@ class Lines:
         return None
 
     def is_called_total(self, name: str) -> bool:
-        """A total of whole numbers may be one of rebounds, unless it is an order's or a line's."""
+        """Whether it is named as a sum of money. Whole numbers such as "Total rebounds" are not."""
         rest = {*name_words(name)} - {"total", "line", "net", "grand", "sub", *_ORDER}
         is_total = has_word(name, {"total"}) and not (rest and is_whole(self.frame[name]))
         return is_total or has_word(name, _AMOUNT)
@@ -328,7 +328,7 @@ class Lines:
                 marked = values.recode(positions(RETURN_WORDS)) >= 0
             else:
                 marked = values.numbers < 0
-            # Most are positive, unlike a few corrections; and few, unlike stock that leaves.
+            # Returns are mostly positive (unlike corrections) and few (unlike outgoing stock).
             if 0 < marked.sum() < 0.3 * len(marked) and is_positive[marked].mean() > 0.5:
                 return name
         return None

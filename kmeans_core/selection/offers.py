@@ -16,11 +16,11 @@ from kmeans_core.tables.statistics import Floats, Mask
 from kmeans_core.tables.table import Table, quoted
 from kmeans_core.tables.traits import is_whole
 
-FEWEST_DRIVEN, FEWEST_ROWS = 3, 30  # features that grow with a divisor, and rows to tell it by
+FEWEST_DRIVEN, FEWEST_ROWS = 3, 30  # the fewest features that grow with a divisor, and rows
 # The share of the variance of a column's logs that dividing must remove. At a quarter, the two
 # correlate at 0.5 or more, which Cohen calls large, and are roughly in proportion.
 REMOVED = 0.25
-FEW_COUNTS = 1 / 8  # If so few of the growing columns are whole numbers, the rest are averages.
+FEW_COUNTS = 1 / 8  # If at most this share of growing columns is whole, the rest are averages.
 LEAST_SPAN = 2  # A divisor's upper half averages this many times its lower, or size hardly varies.
 
 
@@ -30,7 +30,7 @@ class Offer:
 
     sentence: str
     label: str  # of its button
-    flags: tuple[str, ...]  # that do the same in the command; none for a way back
+    flags: tuple[str, ...]  # the command's equivalent; empty for an offer that switches back
     changes: Mapping[str, Any] = field(hash=False)  # to the settings
 
 

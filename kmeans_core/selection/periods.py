@@ -13,15 +13,15 @@ from kmeans_core.preprocessing.log_plan import CYCLES, YEARLY
 from kmeans_core.tables.table import quoted
 
 FEWEST_PERIODS = 5  # a working week
-FEWEST_OF_A_YEAR = 3  # months or weeks, whose headings leave no doubt
-MOST_STEP = 3  # A step up to so many times the usual one, as over a weekend, is no break.
+FEWEST_OF_A_YEAR = 3  # the fewest months or weeks; their headings are unambiguous, so few suffice
+MOST_STEP = 3  # A step up to this many times the median, as over a weekend, does not break a run.
 CYCLE_LENGTHS: dict[str, int] = {unit: len(cycle.names) for unit, cycle in CYCLES.items()}
 MONTHS, WEEKDAYS = CYCLES["month"].names, CYCLES["weekday"].names
 
 _MONTH = "|".join([*MONTHS, "Sept", *(name[:3] for name in MONTHS)])
 _WEEKDAY = "|".join([*WEEKDAYS, "Tues", "Thurs?", *(name[:3] for name in WEEKDAYS)])
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-# By unit, how a heading writes it, the most telling first. Any words may stand around it.
+# By unit, how a heading writes it, the most specific first. Any words may stand around it.
 _SPELLINGS = [
     (unit, re.compile(rf"(?<![a-z\d])(?:{pattern})(?![a-z\d])", re.IGNORECASE))
     for unit, pattern in (
@@ -74,7 +74,7 @@ def periods_among(names: Iterable[str]) -> Periods | None:
 def _periods(names: tuple[str, ...]) -> Periods | None:
     runs = defaultdict(list)
     for name in names:
-        heading = re.sub(r" \(\d\)$", "", name)  # as a repeated heading is told apart
+        heading = re.sub(r" \(\d\)$", "", name)  # Drop the "(2)" of a repeated heading.
         for unit, spelling in _SPELLINGS:
             if match := spelling.search(heading):
                 words = heading[: match.start()], heading[match.end() :]

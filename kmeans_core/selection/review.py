@@ -1,4 +1,4 @@
-"""All that is asked of one fit: does it repeat, do gaps separate it, and how does it score?"""
+"""The checks on one fit: its stability, the gaps between its clusters, and its silhouettes."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +21,7 @@ from kmeans_core.selection.stability import Bootstrap, Refit, Stability, first_d
 from kmeans_core.selection.verdict import TOO_FEW, Verdict, judge
 from kmeans_core.tables.statistics import Floats, Integers
 
-LONE_FEATURE_POINTS = 2_000  # The first so many show whether one feature makes the split.
+LONE_FEATURE_POINTS = 2_000  # points used to test whether one feature makes the split by itself
 REPEATS = {
     "yes": "The groups hold up when the rows are resampled",
     "partly": "The groups hold up only in part when the rows are resampled",
@@ -49,11 +49,11 @@ class Review:
 
     @property
     def stability(self) -> Stability:
-        """The first reading, which has fewer draws where a refit is slow."""
+        """The first estimate, which has fewer draws where a refit is slow."""
         return self.stability_after(first_draws(self.grouping))
 
     def stability_after(self, draws: int, progress: Progress = silent) -> Stability:
-        """The stability after so many draws. Those made before are not made again."""
+        """The stability after this many bootstrap draws. Earlier draws are reused."""
         bootstrap = self.memo.get("bootstrap", lambda: Bootstrap(self.grouping, self.refit))
         return bootstrap.stability(draws, progress)
 
@@ -101,7 +101,7 @@ def review_of(
     matrix: Matrix, settings: Settings, labels: Integers, borders: Borders | None = None
 ) -> Review:
     """The review of these labels, with refits that are made as the fit was."""
-    # Blanks come from alike rows: filled from the centres, they would fake tight clusters.
+    # Blanks are filled from similar rows: filled from the centres, they would fake tight clusters.
     grouping = Grouping(
         roughly_filled(matrix),
         matrix.weights,
@@ -119,7 +119,7 @@ def review_of(
             points = points @ learned_map(points, weights, features, settings)
         is_euclidean = settings.center_type == "mean" and settings.distance.power == 2
         if is_euclidean and points.shape[1] > 2 * len(points):
-            # Turned into their own span, wide points keep their distances in fewer columns.
+            # Rotated into their own span, wide points keep their distances in fewer columns.
             points = np.asarray(np.linalg.qr(points.T, mode="r")).T
         fit = kmeans_for(matrix, settings)(
             points,
@@ -148,7 +148,7 @@ def _rows_of_points(matrix: Matrix) -> Floats:
 
 
 def _unmixing(matrix: Matrix) -> Floats:
-    """The linear map that undoes a learned metric, from where it takes the unit vectors."""
+    """The linear map that undoes a learned metric, found by applying it to the unit vectors."""
     width = len(matrix.pipeline.coordinates)
     corners = matrix.pipeline.unmixed(np.eye(width + 1, width))
     return np.asarray(corners[:-1] - corners[-1])

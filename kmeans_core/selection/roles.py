@@ -17,13 +17,13 @@ from kmeans_core.tables.values import blanked, values_of, without_flagged
 # One or two categories that go along with the measurements, such as a species, are what the
 # clusters are checked against. This many that go along with each other describe the rows too.
 QUESTIONS = 3
-# So many ratings make a segmentation by themselves. Fewer need the tick boxes too.
+# This many ratings make a segmentation by themselves. Fewer need the tick boxes too.
 AMPLE_RATINGS = 10
-LABELS = 3  # At most so many names and ids become labels, and as many categories.
+LABELS = 3  # At most this many names and ids become labels, and as many categories.
 
 DISCRETE = ColumnKind.FLAG, ColumnKind.CODE, ColumnKind.CATEGORY
 PLACE = ColumnKind.LATITUDE, ColumnKind.LONGITUDE
-# What a table with nothing better is clustered on: the first of these that it has.
+# What a table with nothing better is clustered on: the first of these groups that it has.
 LAST_RESORTS = (
     (ColumnKind.YEAR, ColumnKind.DATE, ColumnKind.CALENDAR, ColumnKind.SPARSE, ColumnKind.RANK),
     (ColumnKind.OUTCOME,),
@@ -52,7 +52,7 @@ class Roles:
         return tuple(name for kind in PLACE for name in named(self.columns, kind))
 
     def unbounded(self, features: Iterable[str]) -> tuple[str, ...]:
-        """The features that a log or a cap could suit. A rating is one only if it is mistyped."""
+        """The features that a log or a cap could suit. A bounded one counts if it has a typo."""
         bounded = named(self.columns, ColumnKind.RATING, ColumnKind.TICK_BOX, *DISCRETE, *PLACE)
         return tuple(n for n in features if n not in bounded or self.columns[n].has_typo)
 
@@ -81,7 +81,7 @@ def guess_roles(table: Table, log_id: str | None = None) -> Roles:
 
 
 def _labels(table: Table, columns: Mapping[str, Column], features: set[str]) -> tuple[str, ...]:
-    """Names and ids, then categories. The first stands for its row, so it tells most rows apart."""
+    """Names and ids, then categories. The first names the rows, so the most distinct leads."""
     glance, texts = table.frame.head(GLANCE), named(columns, ColumnKind.NAME)
     names = texts + named(columns, ColumnKind.ID)
     # A name says more than an id, even if a few rows share one.
@@ -118,7 +118,7 @@ def _redundant(table: Table, columns: Mapping[str, Column]) -> dict[str, str]:
         names = restating(table, outcome, named(columns, *MEASURED, *DISCRETE))
         reasons |= dict.fromkeys(names, f"it restates the outcome {quoted([outcome])}")
     measured = [name for name in named(columns, *MEASURED) if name not in reasons]
-    if periods_among(measured):  # Neighbours on a curve are alike, and its quiet hours count too.
+    if periods_among(measured):  # A curve needs all its periods, even similar or flat ones.
         return reasons
     numbers = [name for name in measured if table.types[name].kind == "number"]
     flat = [n for n in numbers if is_nearly_constant(values_of(table.frame[n]).numbers)]

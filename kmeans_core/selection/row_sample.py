@@ -1,4 +1,4 @@
-"""Choosing logs, caps, k and the metric on a sample of rows, which takes as long at any size."""
+"""Choosing logs, caps, k and the metric on a sample of rows, so that large tables stay quick."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
@@ -27,8 +27,8 @@ from kmeans_core.tables.values import Values, fair_rows, signed_log, values_of
 from kmeans_core.wording import counted, number
 
 SKEWED, LEANING = 1.0, 0.5  # Bulmer's bounds for a high and a moderate skewness
-LOG_ROWS, CAP_ROWS = 20, 10  # Among fewer, a tail or an outlier cannot be told from a group.
-FEWEST_VALUES = 8  # A short scale has no tail, however its answers lean.
+LOG_ROWS, CAP_ROWS = 20, 10  # With fewer rows, a tail or an outlier cannot be told from a group.
+FEWEST_VALUES = 8  # the fewest distinct values for a log: a short scale has no tail, however skewed
 SPAN = 3  # Where the largest amounts are under this many times the smallest, a log changes little.
 LARGEST_RATIO = 1e300  # of an amount to the log's unit, past which it would overflow
 REFUNDS = 0.05  # An amount may have this share of its values below zero.
@@ -36,7 +36,7 @@ REFUNDS = 0.05  # An amount may have this share of its values below zero.
 
 @dataclass(frozen=True, eq=False)
 class RowSample:
-    """Some of the rows that count. They are drawn by their values, so their order has no part."""
+    """A sample of the kept rows with weight. It is drawn by value, so row order does not matter."""
 
     table: Table  # all the rows that are clustered
     counts: Mask  # by row: whether it is kept and has weight
@@ -120,10 +120,10 @@ def metric_choice(sample: RowSample, settings: Settings) -> Choice | None:
 
 
 def log_choice(sample: RowSample, names: Iterable[str]) -> Choice | None:
-    """Logs, if an amount has a long upper tail. All that lean that way are then treated alike."""
+    """Logs, if an amount has a long upper tail. All moderately skewed ones then get logs too."""
     columns = sample.sorted_values(names)
     skews = {name: skew for name in columns if (skew := _skewness_to_mend(columns[name]))}
-    standard_error = np.sqrt(6 / len(sample.rows))  # of the skewness, and more if there is any
+    standard_error = np.sqrt(6 / len(sample.rows))  # of the skewness, if the data is normal
     if max(skews.values(), default=0) <= SKEWED + standard_error:
         return None
     title = f"Logs of {quoted(skews, NAMES_SHOWN)}"
@@ -132,7 +132,7 @@ def log_choice(sample: RowSample, names: Iterable[str]) -> Choice | None:
 
 
 def _skewness_to_mend(values: Floats) -> float:
-    """The skewness of rising values, if they are amounts that a log makes less skewed; else 0."""
+    """The skewness of sorted values, if they are amounts that a log makes less skewed; else 0."""
     if len(values) < LOG_ROWS or len(np.unique(values)) < FEWEST_VALUES:
         return 0.0
     low, high = np.quantile(values, [TRIM, 1 - TRIM], method="nearest")

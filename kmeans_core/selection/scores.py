@@ -14,11 +14,11 @@ from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.progress import Progress, silent
 from kmeans_core.tables.statistics import Floats, Integers
 
-SEED = 0  # of every sample, so that one fit has one verdict
-SILHOUETTE_POINTS = 10_000  # at most, in the sample that silhouettes are measured on
-# A wide table's sample is smaller. The fewest give the mean to within about 0.005.
+SEED = 0  # the seed of every sample, so that one fit has one verdict
+SILHOUETTE_POINTS = 10_000  # the most points that silhouettes are measured on
+# A wide table's sample is smaller. `FEWEST_POINTS` give the mean silhouette to within about 0.005.
 SILHOUETTE_CELLS, FEWEST_POINTS = 300_000, 1_000
-BLOCK_CELLS = 1 << 17  # of the points that are written out at a time
+BLOCK_CELLS = 1 << 17  # cells of the matrix that are materialised at a time
 # Cutting a bell curve in two explains 64% of its variance. A column that the clusters explain about
 # as well, while they explain the next best far less, makes the split by itself.
 LONE_EXPLAINED, LONE_LEAD = 0.6, 0.6
@@ -35,7 +35,7 @@ class Grouping:
     metric: Metric
     unfilled: LazyMatrix | None = None  # X with its blanks, if it had any
     rows: Floats | None = None  # how many rows each point stands for; None if one each
-    # If the metric was learned with the clusters: in X @ unmixing a coordinate is one feature's.
+    # If the metric was learned with the clusters: X @ unmixing undoes it, giving features again.
     unmixing: Floats | None = None
 
     def unmixed(self, points: Floats) -> Floats:
@@ -48,7 +48,7 @@ class Grouping:
 
 
 def draw(weights: Floats, count: int, random: Generator) -> Integers:
-    """`count` positions in rising order, one from each equal stretch of the total weight."""
+    """Stratified sampling: `count` sorted positions, one per equal slice of the total weight."""
     reached = np.cumsum(weights)
     marks = (np.arange(count) + random.random(count)) * (reached[-1] / count)
     return np.asarray(np.searchsorted(reached, marks.clip(max=reached[-1])))

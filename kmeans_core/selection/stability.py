@@ -22,8 +22,8 @@ Repeat = Literal["yes", "partly", "no"]
 
 DRAWS, FEWEST_DRAWS = 20, 3  # Twenty give a mean overlap to within about 0.03.
 FIRST_WORK = 2e7  # points × k × coordinates of a refit that takes about a second
-LEARNING_FITS = 3  # A draw that learns a metric again counts as so many.
-POINTS, POINTS_PER_CLUSTER = 2_000, 10  # in the sample that is redrawn, whichever is more
+LEARNING_FITS = 3  # A draw that learns a metric again counts as this many fits.
+POINTS, POINTS_PER_CLUSTER = 2_000, 10  # the bootstrap sample's size: the larger of the two applies
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5  # Hennig's bounds on a cluster's overlap
 TITLES = {
     "yes": "The split repeats",
@@ -92,7 +92,7 @@ class Stability:
 
 
 def first_draws(grouping: Grouping) -> int:
-    """The draws of a first reading: fewer if a refit is slow. Sizes decide, and not a clock."""
+    """The number of draws in a first estimate: fewer for a slow refit, judged by size, not time."""
     points, width = min(len(grouping.X), _most_points(grouping)), grouping.X.shape[1]
     work = points * grouping.k * (width + 8)  # A point costs about 8 coordinates besides its own.
     work *= LEARNING_FITS if grouping.metric.learned else 1
@@ -100,7 +100,7 @@ def first_draws(grouping: Grouping) -> int:
 
 
 class Bootstrap:
-    """Draws a grouping's rows with replacement, and clusters them again. No draw is made twice."""
+    """Draws a grouping's rows with replacement, and clusters them again. Draws are cached."""
 
     def __init__(self, grouping: Grouping, refit: Refit) -> None:
         self._grouping, self._refit = grouping, refit

@@ -1,4 +1,4 @@
-"""What marks a table as a survey: its scales, batteries, codes, tick boxes and paperwork."""
+"""What marks a table as a survey: its scales, batteries, codes, tick boxes and metadata."""
 
 import re
 from collections import Counter
@@ -20,8 +20,8 @@ Answers = Literal["ratings", "yes or no", "tick boxes"]
 Codes = dict[str, tuple[str, ...]]  # by column, the values that stand for no answer
 
 LONGEST_SCALE = 10  # the highest answer on a rating scale
-FEWEST_ITEMS = 3  # in a battery
-FEWEST_LOOSE_ITEMS = 5  # where unrelated columns might well share a range, such as 1 to 3
+FEWEST_ITEMS = 3  # the fewest columns in a battery
+FEWEST_LOOSE_ITEMS = 5  # the fewest where unrelated columns might share a range, such as 1 to 3
 LOOKED_AT = 200  # rows that rule most columns out, before any is read in full
 # What questionnaires write for no answer, far from any answer: -1, -9, 77, 98, 999, -9999.
 FAR_CODE = re.compile(r"-[1-9]|-?(9+[6-9]|7{2,}|8{2,})")
@@ -33,7 +33,7 @@ _STEMS = (
     re.compile(r"([^\W_]{2,})_\w+"),
 )
 # Columns that Qualtrics, SurveyMonkey, LimeSurvey, Microsoft Forms and Kobo add, as lower-case
-# letters and digits. The first give the tool away, and the second could be anyone's.
+# letters and digits. `_SIGNATURE` identifies such a tool; `_PAPERWORK` could be in any table.
 _SIGNATURE = re.compile(
     r"respon(se|dent)id|collectorid|durationinseconds|location(lat|long)itude|recordeddate"
     r"|distributionchannel|submitdate|lastpage|interviewtime|completiontime|submissiontime"
@@ -49,7 +49,7 @@ _PAPERWORK = re.compile(
 
 @dataclass(frozen=True)
 class Battery:
-    """Neighbouring columns that put one question about several things."""
+    """Neighbouring columns that ask one question about several things."""
 
     stem: str  # empty if its columns' names share none
     columns: tuple[str, ...]
@@ -70,9 +70,9 @@ class Survey:
     batteries: tuple[Battery, ...] = ()
     tops: Mapping[str, int] = field(default_factory=dict)  # of each rating's scale
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of worded ratings
-    inferred: frozenset[str] = frozenset()  # ratings whose order only their answers show
+    inferred: frozenset[str] = frozenset()  # ratings whose order comes from `inferred_order`
     codes: tuple[tuple[str, tuple[str, ...]], ...] = ()  # by column, what stands for no answer
-    possible_codes: Codes = field(default_factory=dict)  # codes that may as well be answers
+    possible_codes: Codes = field(default_factory=dict)  # codes that could also be real answers
     ticks: tuple[tuple[str, ...], ...] = ()  # by question, the boxes that are filled or blank
     paperwork: tuple[str, ...] = ()  # the survey tool's own columns
     weight: str | None = None
@@ -92,7 +92,7 @@ def survey_of(table: Table) -> Survey:
     off_scale = {name: _off_scale(values, has_nines) for name, values in numbers.items()}
     scales = {name: values[~off_scale[name]] for name, values in numbers.items()}
 
-    # A file's word that a column is nominal is believed.
+    # A column that the file declares nominal is never a scale.
     nominal = {name for name, level in table.measurement_levels.items() if level == "nominal"}
     orders, inferred = _orders(table, [name for name in levels if name not in nominal])
     scales |= {name: np.arange(len(order)) + 1.0 for name, order in orders.items()}
@@ -131,7 +131,7 @@ def survey_of(table: Table) -> Survey:
 
 
 def is_scale(answers: Floats) -> bool:
-    """Whether rising values are small whole numbers, from 0 to 4 up or symmetric about 0."""
+    """Whether sorted values are small whole numbers that start at 0 to 4, or at minus their top."""
     if len(answers) < 2 or (answers % 1).any():
         return False
     low, high = answers[0], answers[-1]
@@ -139,9 +139,9 @@ def is_scale(answers: Floats) -> bool:
 
 
 def rating_tops(columns: Mapping[str, Floats], *, are_related: bool = False) -> dict[str, int]:
-    """The columns that share a rating scale, with its top. Each gives its distinct values, rising.
+    """The top of each column's rating scale, if it shares one. Takes sorted distinct values.
 
-    One in which nobody gave top marks counts too. If the columns are known to belong together,
+    A column in which nobody gave top marks counts too. If the columns are known to belong together,
     even a few of them make a scale from 1 to 3.
     """
     scales = {name: answers for name, answers in columns.items() if is_scale(answers)}
@@ -205,7 +205,7 @@ def _runs(table: Table, kinds: Mapping[str, object]) -> list[tuple[str, tuple[st
 
 
 def _orders(table: Table, names: Collection[str]) -> tuple[Codes, frozenset[str]]:
-    """The order of each worded scale, and the columns whose order only their answers showed."""
+    """The order of each worded scale, and the columns whose order had to be inferred."""
     orders = {name: order for name, said in table.orders.items() if (order := opinions(said))[1:]}
     inferred: set[str] = set()
     for shared in answer_sets(table, [name for name in names if name not in orders]):
@@ -220,7 +220,7 @@ def _orders(table: Table, names: Collection[str]) -> tuple[Codes, frozenset[str]
 
 
 def _paperwork(names: Sequence[str]) -> tuple[str, ...]:
-    """The columns that a survey tool added, if one of them gives the tool away."""
+    """The columns that a survey tool added, if one of them identifies such a tool."""
     keys = {name: re.sub(r"[\W_]", "", name.lower()) for name in names}
     signs = [name for name in names if _SIGNATURE.fullmatch(keys[name])]
     columns = tuple(name for name in names if name in signs or _PAPERWORK.fullmatch(keys[name]))
@@ -244,7 +244,7 @@ def _ends_in_nine(values: Floats) -> bool:
 
 
 def _off_scale(values: Floats, has_nines: bool) -> np.ndarray:
-    """Which of a column's distinct values, rising, are codes beside the scale of the rest."""
+    """Which of a column's sorted distinct values are missing codes, where the rest form a scale."""
     off = np.array([bool(FAR_CODE.fullmatch(f"{value:g}")) for value in values])
     if has_nines and _ends_in_nine(values):
         off |= values >= 8

@@ -66,7 +66,7 @@ class Sweep:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a k."""
+        """One row per k."""
         table = pd.DataFrame(
             {
                 "k": score.k,
@@ -82,7 +82,7 @@ class Sweep:
 
     @cached_property
     def ranking(self) -> tuple[int, ...]:
-        """The best k first. A rival of many clusters needs gaps: any cloud slices finer."""
+        """The ks, best first. A large k is listed only if it has gaps, as any data splits finer."""
         most = max(MANY_SLICES, self.suggested + 1)
         fair = {score.k for score in self.scores if score.k <= most or score.verdict.groups > 1}
         table = self.suggestion.table.sort_values("score", ascending=False, kind="stable")

@@ -9,15 +9,15 @@ from kmeans_core.metrics import Metric
 from kmeans_core.preprocessing.matrix import as_compared
 from kmeans_core.tables.statistics import Floats, Integers
 
-FEWEST_ROWS = 3  # in a cluster that can be tested
-CORRIDOR = 0.8  # of each cluster's rows lie near enough to the line to be looked at
-IMBALANCE = 3  # rows of the larger cluster that are looked at, for each of the smaller
-WINDOW = 0.25  # in which rows are counted, as a share of the way between the centres
-PEAK = 0.03  # of the rows must be in the window, for it to be more than noise
-BRINK = 0.1  # of a cluster's rows, those nearest a border, tell how closely it is approached
-_STOPS = np.linspace(-0.5, 1.5, 81)  # of that window, with the centres at 0 and 1
-STEPS = 400  # of the distribution function; more find under 5% more of a real dip
-BESIDE_GAP = 12  # values on each side of a gap whose crowding is compared with it
+FEWEST_ROWS = 3  # the fewest rows in a cluster that can be tested
+CORRIDOR = 0.8  # the share of each cluster's rows that the corridor between two centres takes in
+IMBALANCE = 3  # the most rows of the larger cluster that are used, per row of the smaller
+WINDOW = 0.25  # the width of the window that counts rows, as a share of the centres' distance
+PEAK = 0.03  # the least share of the rows in a window, for a peak to be more than noise
+BRINK = 0.1  # the quantile of a cluster's distances to a border that measures its margin
+_STOPS = np.linspace(-0.5, 1.5, 81)  # positions of the window, with the centres at 0 and 1
+STEPS = 400  # the most steps of the empirical distribution; more add under 5% to a real dip
+BESIDE_GAP = 12  # values on each side of a gap whose spacing is compared with it
 _DENSITIES = np.geomspace(0.1, 10, 20)  # as multiples of the mean density
 _FINER = np.geomspace(0.8, 1.25, 11)
 
@@ -72,7 +72,7 @@ class Border:
     """The evidence for a valley between two neighbouring clusters."""
 
     labels: tuple[int, int]
-    p: float  # that the rows have one peak, along the line through the two centres
+    p: float  # the p-value against a single peak, along the line through the two centres
     depth: float  # of the valley: 0 for none, 1 if it is empty
     # The depth among all of the two clusters' rows, and not just those near the line. The halves
     # of a ring have nothing between their centres, and touch all the same.
@@ -135,7 +135,7 @@ def _pull(squares: Floats, metric: Metric) -> Floats:
 
 
 def _margins(centers: Floats, squares: Floats, places: Integers) -> Floats:
-    """For each two clusters, the width of the nearly empty strip along the plane between them.
+    """For each pair of clusters, the width of the nearly empty strip along the plane between them.
 
     Nearness of centres would not do: an arc of a ring touches the next arc, but its centre may be
     nearer to another ring's.
@@ -164,7 +164,7 @@ def _spanning_tree(lengths: Floats) -> list[tuple[int, int]]:
 
 
 def _on_line(to_centers: Floats, lead: Floats) -> tuple[Floats, Floats]:
-    """Each row's place from one centre (0) to the other (1), and squared distance from the line.
+    """Each row's position from one centre (0) to the other (1), and squared distance from the line.
 
     `to_centers` (2, rows) holds squared distances, and `lead` their difference without the row's
     pull. All are in units of the centres' squared distance.
@@ -182,7 +182,7 @@ def _on_arc(to_centers: Floats, lead: Floats, apart: float) -> tuple[Floats, Flo
 
 
 def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -> Floats:
-    """The sorted places of the rows near the line, as far as the two clusters reach.
+    """The sorted positions of the rows near the line, as far as the two clusters reach.
 
     Rows of every cluster count. Two cells of k-means alone narrow where they meet, like an
     hourglass, and so show a valley in perfectly even noise.
@@ -193,7 +193,7 @@ def _corridor(along: Floats, across: Floats, sides: tuple[Integers, Integers]) -
 
 
 def _balanced(places: Floats) -> Floats:
-    """The sorted places, without the far side of a cluster that is much the larger.
+    """The sorted positions, without the far side of a cluster that is much the larger.
 
     A small group would barely dent the whole, and thinning the large one could make a valley.
     """

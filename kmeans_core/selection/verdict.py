@@ -15,22 +15,22 @@ from kmeans_core.tables.statistics import Floats
 
 Level = Literal["clear", "weak", "none"]
 
-SAMPLE_CELLS = 100_000  # in the sample that is tested,
-SAMPLE_ROWS = 2_000, 6_000  # which has rows within these bounds
+SAMPLE_CELLS = 100_000  # the tested sample's budget of cells
+SAMPLE_ROWS = 2_000, 6_000  # bounds on the number of rows in that sample
 ROWS_PER_CLUSTER = 50  # With many clusters, the sample grows.
 ENOUGH_ROWS = 30  # Below this, finding no valley says little.
-# A cluster below this share of the average one, and below these rows, is left untested. Its borders
+# A cluster under this share of the mean size, and under this many rows, is not tested. Its borders
 # would prove nothing, and might be tested in place of one between larger clusters.
 TINY_SHARE, TELLING_ROWS = 0.15, 8
 LEAST_DEPTH = 0.25  # A shallower valley does not count, however significant it is.
-GAP, WHOLE_GAP = 0.6, 0.55  # the depth of a clear border, near the line and in all
+GAP, WHOLE_GAP = 0.6, 0.55  # a clear border's least `depth` and `whole_depth`
 WEAK_P, SURE_P = 0.05, 0.002  # p-values under which some valley is likely, and is sure
 BORDER_P = 0.1  # the p-value that one border may have, once there is a valley somewhere
 # A learned metric seeks out the direction in which noise looks most like groups. Each coordinate
 # that it can turn to multiplies a p-value by this, as measured on noise (benchmarks.choosing).
 LEARNING = 1.8
-# In uniform noise, the worst case, a border's drop is usually no more than the first, and the sum
-# of the excesses over n borders is rarely more than the second times the root of n.
+# In uniform noise, the worst case, a border's drop is usually at most `USUAL_DROP`, and the sum
+# of the excesses over n borders is rarely more than `RARE_EXCESS` * sqrt(n).
 USUAL_DROP, RARE_EXCESS = 1.7, 1.2
 TITLES = {"clear": "Clear gaps", "weak": "Weak gaps", "none": "No gaps"}
 
@@ -71,7 +71,7 @@ class Valleys:
         deep = sorted((b for b in tested if b.depth >= LEAST_DEPTH), key=lambda b: b.p)
         p_values = [b.p * allowance * len(tested) / rank for rank, b in enumerate(deep, 1)]
         real = [border for border in deep if border.p * allowance <= BORDER_P]
-        # Among directions, or with a learned metric, chance makes valleys too deep for this test.
+        # Under cosine, or with a learned metric, chance makes valleys too deep for this test.
         suggestive = not (grouping.metric.directional or learned) and _deep_together(tested)
         return cls(tested, real, min(p_values, default=1.0), suggestive)
 
@@ -118,7 +118,7 @@ def judge(grouping: Grouping) -> Verdict:
         sentence = f"One cluster has nearly every row.{untested}"
         return TOO_FEW if few_rows else Verdict("none", sentence)
 
-    # An absurd outlier is on no border, and beside its squares the others' would vanish.
+    # Drop extreme outliers: they are on no border, and would swamp the other squared distances.
     reaches = np.abs(X).max(axis=1)
     near = reaches * 1e-6 <= reaches[large[labels]].max()
     X, labels, mixing = grouping.unmixed(X[near]), labels[near], None
@@ -134,7 +134,7 @@ def judge(grouping: Grouping) -> Verdict:
     coarseness = Coarseness.of(X)
     filled, piled = coarseness.filled(random), coarseness.has_popular_values
     valleys = test(filled)
-    # A valley must also outlast the views in which skew and popular values make none.
+    # A valley must also survive transforms that remove the effects of skew and popular values.
     if grouping.metric.directional and valleys.level != "none" and X.min() >= 0:
         ratios = test(_log_ratios(filled), EUCLIDEAN)
         valleys = min(valleys, ratios, key=Valleys.strength)
@@ -155,7 +155,7 @@ def judge(grouping: Grouping) -> Verdict:
 
 
 def _log_ratios(amounts: Floats) -> Floats:
-    """Aitchison's view of proportions. As directions, skewed amounts crowd along each axis."""
+    """Aitchison's centred log-ratios. Under cosine, skewed amounts crowd along each axis."""
     amounts = np.abs(amounts)
     logs = np.log(amounts + 0.1 * np.median(amounts, axis=0) + 1e-3 * amounts.mean())
     return np.asarray(logs - logs.mean(axis=1, keepdims=True))
