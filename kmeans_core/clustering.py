@@ -42,11 +42,11 @@ PREPARING = 0.3  # the share of a progress bar that preparing the matrix takes
 class Overlap:
     """Two clusterings of one table, side by side. Rows that either leaves out are not counted."""
 
-    table: pd.DataFrame  # the rows that the first's clusters (down) share with the second's
+    table: pd.DataFrame  # counts of shared rows: first clustering down, second across
 
     @property
     def moved(self) -> int:
-        """The rows that change cluster, once the clusters are paired for the most that stay."""
+        """The number of rows that change cluster, under the best pairing of the clusters."""
         from scipy.optimize import linear_sum_assignment  # slow to import
 
         shared = self.table.to_numpy()
@@ -55,7 +55,7 @@ class Overlap:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Segments):
-    """The public face of a fit. `TableFit` and `Segments` hold what it inherits."""
+    """The public result of a fit. Most attributes come from `TableFit` and `Segments`."""
 
     given: pd.DataFrame | None = None  # the caller's DataFrame, whose index and types `rows` keeps
 
@@ -66,17 +66,17 @@ class Clustering(Segments):
 
     @property
     def worth(self) -> pd.DataFrame:
-        """By cluster: its name, rows and share, its part of each amount, and its outcomes."""
+        """Each cluster's name, row count and share, its share of each amount, and its outcomes."""
         return worth_table(self)
 
     @property
     def ratings(self) -> Ratings:
-        """The features on one rating scale, and the rows that gave one answer throughout."""
+        """The features that share a rating scale, and the rows that gave one answer throughout."""
         return ratings_of(self)
 
     @property
     def level_finding(self) -> LevelFinding | None:
-        """Set if the clusters largely reflect how high people rate everything."""
+        """A finding if the clusters largely reflect how high people rate overall, else None."""
         return level_finding(self)
 
     def rules(self, labels: Iterable[int] | None = None) -> list[ShortRule]:
@@ -94,7 +94,7 @@ class Clustering(Segments):
     ) -> TypingTool:
         """A scorecard that places rows by the best `n` features alone.
 
-        By default `n` is `settings.typing_columns`, or else the fewest that do well enough.
+        By default `n` is `settings.typing_columns`, or else the fewest that are accurate enough.
         """
         return typing_tool(self, n, require, exclude, progress)
 
@@ -102,23 +102,23 @@ class Clustering(Segments):
         return nearest_rows(self, row, n)
 
     def peers(self, row: int, n: int = PEERS) -> pd.DataFrame:
-        """The `n` other rows nearest to the one at this position, nearest first, as in `rows`."""
+        """The `n` rows nearest to the row at position `row`, nearest first, shaped as `rows`."""
         rows = self.peers_of(row, n).rows
         return self.placement.take(rows).rows(self._frame.take(rows), self.names)
 
     def merged(self, a: int, b: int) -> "Clustering":
-        """With a and b merged under the lower number. The last cluster takes the freed number."""
+        """Merge clusters a and b under the lower number. The last one takes the freed number."""
         return self._edited(Edit("merge", (a, b)))
 
     def split(self, a: int) -> "Clustering":
-        """With one cluster in two. Its larger half keeps the number, and the other comes last."""
+        """Split cluster a. The larger part keeps its number, and the other is numbered last."""
         return self._edited(Edit("split", (a,)))
 
     def compare(self, other: "Clustering") -> Overlap:
-        """How this one's clusters share their rows with those of another, of the same table."""
+        """Cross-tabulate these clusters against another clustering of the same table."""
         before, after = self.placement.labels, other.placement.labels
         if self.settings.roll_up and other.settings.roll_up:
-            # A log's ids come and go with its window and its filters, so they are matched.
+            # A roll-up's ids depend on its date window and filters, so match rows by id.
             ids, other_ids = (pd.Index(fit.table.frame.iloc[:, 0]) for fit in (self, other))
             after = np.append(after, -1)[other_ids.get_indexer(ids)]
         elif len(before) != len(after):
@@ -139,7 +139,7 @@ class Clustering(Segments):
         return scatter(self, show_start=False).figure.update_layout(template="plotly_white")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As slides, a report, a workbook or the rows: .pptx, .html, .xlsx, .csv or .parquet."""
+        """Write slides, a report, a workbook or the rows: .pptx, .html, .xlsx, .csv, .parquet."""
         from kmeans_core.export.formats import save
 
         save(self, path)
@@ -153,7 +153,7 @@ class Clustering(Segments):
         return f"<Clustering: {headline(self)}>"
 
     def _edited(self, edit: Edit) -> "Clustering":
-        """This clustering after an edit. Clusters that it leaves alone keep the analyst's words."""
+        """This clustering after an edit. Unedited clusters keep their names and other texts."""
         settings = replace(self.settings, edits=(*self.settings.edits, edit))
         fit = edited(unedited(self.fit), self.matrix, settings)
         to = edit.destinations(self.k)
@@ -199,12 +199,12 @@ def refitted(fresh: FreshFit) -> Clustering:
 
 
 def restore(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Clustering:
-    """The clustering that made the model, from its table and without a fit."""
+    """Rebuild the clustering that made the model from its table, without fitting again."""
     return _with_words(restored_fit(model, table, progress), model, range(model.k))
 
 
 def _with_words(fit: TableFit, model: Model, labels: Collection[int]) -> Clustering:
-    """The fit as a `Clustering`, in which these clusters have the model's names and texts."""
+    """The fit as a `Clustering`, with the model's names and texts for the clusters in `labels`."""
     clustering = Clustering(fit.source, fit.settings, fit.matrix, fit.fit, fit.memo)
     names, descriptions, actions = (
         {label + 1: text for label, text in enumerate(texts) if label in labels}

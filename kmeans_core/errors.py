@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """A refusal, in words that an analyst can act on."""
+    """Input was refused. The message is written for an analyst to act on."""

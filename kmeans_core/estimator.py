@@ -33,7 +33,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import METRICS, Metric, MetricName
 from kmeans_core.preprocessing.steps.shape import POINTS_PER_CLUSTER, SAMPLE_POINTS
 
-STARTS_PER_SEARCH = 10  # One search does at least as well as so many starts; see the benchmarks.
+STARTS_PER_SEARCH = 10  # One search does at least as well as this many starts; see the benchmarks.
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -42,16 +42,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Parameters
     ----------
     n_init : "auto" or int
-        "auto" searches for a low cost, and so does each ten of a number above 1. With 1, or with
-        centres given as `init`, there is a single textbook run.
+        "auto" runs one search for a low cost, and a number above 1 runs ceil(n_init / 10) searches.
+        With 1, or with centres given as `init`, there is a single textbook run.
     init : str, array or callable
         As in scikit-learn, and also "farthest" or "uniform".
     metric : "euclidean", "manhattan", "cosine" or "mahalanobis"
-        The last is learned with the clusters. `inertia_` and `score` are costs in the metric.
+        Mahalanobis is learned with the clusters. `inertia_` and `score` are costs in the metric.
     min_size, max_size : float or None
         Limits on each cluster's total weight; a value below 1 is a share.
     verbose, copy_x, algorithm
-        Have no effect. X is never changed, and sparse X is written out dense.
+        Have no effect. X is never changed, and sparse X is converted to dense.
     n_clusters, max_iter, tol, random_state
         As in scikit-learn.
 
@@ -130,7 +130,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         centers = np.resize(fit.centers, (k, rows.shape[1]))
         if self.whitening_ is not None:
             centers = centers @ np.linalg.inv(self.whitening_)
-        # Size limits put borders very near rows, which rounded centres would carry across.
+        # Size limits put borders so near rows that rounding the centres could reassign them.
         self.cluster_centers_ = centers.astype(given.dtype) if fit.offsets is None else centers
         self.offsets_ = fit.offsets
         self.labels_, self.inertia_ = fit.labels, fit.cost
@@ -176,7 +176,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return np.asarray(X.toarray() if sparse.issparse(X) else X)  # type: ignore[union-attr]
 
     def _whitened(self, X: ArrayLike) -> Floats:
-        """Rows or centres, in the space in which distances are taken."""
+        """Map rows or centres into the space in which distances are measured."""
         X = np.ascontiguousarray(X, np.float64)
         return X if self.whitening_ is None else project(X, self.whitening_)
 
@@ -187,7 +187,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def _free_fit(self, given: Floats, rows: Floats, weights: Floats, random: RandomState) -> Fit:
         """The fit without size limits. `rows` are the `given` ones, whitened."""
         k, init = self.n_clusters, self.init
-        # scikit-learn's tol bounds the centres' moves. This share of the cost is no looser.
+        # scikit-learn's tol bounds centre shifts and ours the relative fall in cost. Scaled like
+        # this, ours is at least as strict.
         options: dict[str, Any] = {"tol": self.tol / (k * rows.shape[1]), "weights": weights}
         options |= {"metric": self._geometry.name, "max_iter": self.max_iter}
         if not isinstance(init, str):
@@ -220,7 +221,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return cheapest(distinct)
 
     def _limited_fit(self, rows: Floats, weights: Floats, free: Fit, random: RandomState) -> Fit:
-        """The `free` fit brought within the size limits, which need the rows in random order."""
+        """Bring the `free` fit within the size limits. The fitter needs the rows shuffled."""
         limits = SizeLimits.of(self.min_size, self.max_size, weights, bool((weights != 1).any()))
         limits.check(weights, self.n_clusters)
         generator, metric = np.random.default_rng(random.randint(2**31 - 1)), self._geometry

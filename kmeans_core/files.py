@@ -1,4 +1,4 @@
-"""Where the app's own files are, and writing a file whole or not at all."""
+"""Where the app's own files are, and atomic writing of files."""
 
 import os
 import secrets
@@ -25,7 +25,7 @@ STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM"
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the place of `path` once the block ends without an error.
 
-    A file that is replaced keeps its permissions, and a link keeps pointing at it.
+    A replaced file keeps its permissions, and a symbolic link keeps pointing at it.
     """
     try:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -51,7 +51,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
             if mode is not None:
                 draft.chmod(mode)
             yield file
-        # The writer may have closed its file, and only what is on the disk survives a power cut.
+        # Flush to disk to survive a power cut. Reopen, as the caller may have closed the file.
         with open(draft, "ab") as written:
             os.fsync(written.fileno())
         draft.replace(target)
@@ -59,7 +59,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _removed_afterwards(draft: Path) -> Iterator[None]:
-    """Also when `kill` or a closed terminal ends the process, which would run no `finally`."""
+    """Delete `draft` after the block, also on SIGTERM or SIGHUP, which would skip `finally`."""
 
     def end(number: int, _: object) -> None:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Measuring what results take in memory, and a cache of a fixed number of them."""
+"""Measuring the memory that results use, and a small LRU cache for them."""
 
 import gc
 import os
@@ -13,13 +13,13 @@ import pandas as pd
 import pyarrow as pa
 from cachetools import LRUCache
 
-# One visitor's budget. Half is for earlier results on the open table, a quarter for other tables,
-# and a quarter for the results on those.
+# One visitor's memory budget. Half is for earlier results on the open table, a quarter for other
+# tables, and a quarter for those tables' results.
 MEMORY_BYTES = int(float(os.environ.get("KMEANS_WORKBENCH_MEMORY_MB") or 1024) * 1024**2)
 
 
 def footprint(root: object, beside: Iterable[object] = ()) -> int:
-    """The bytes of all that `root` refers to, each object once, but for those `beside` it."""
+    """The bytes of all objects reachable from `root`, each counted once, excluding `beside`."""
     seen, waiting, total = {id(shared) for shared in beside}, [root], 0
     while waiting:
         item = waiting.pop()
@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 
 class Memo:
-    """Keeps the `capacity` results that were asked for last. A pickled one comes back empty."""
+    """A thread-safe LRU cache of `capacity` results. Pickling it drops the results."""
 
     def __init__(self, capacity: int = 64) -> None:
         self._results: LRUCache[Hashable, Any] = LRUCache(capacity)
@@ -55,7 +55,7 @@ class Memo:
         return Memo, (self._results.maxsize,)
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """The stored result, or else that of `compute`, which runs outside the lock."""
+        """The cached result for `key`, or else the result of `compute`, run outside the lock."""
         with self._lock:
             if key in self._results:
                 result: T = self._results[key]

@@ -1,4 +1,4 @@
-"""One record a metric. Other code reads a record's fields, and never compares a metric's name."""
+"""One record per metric. Other code reads a record's fields, and never compares metric names."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,11 +16,11 @@ class Metric:
     about: str  # how it measures, for a slider's help
     cost_meaning: str  # what the cost adds up, in words
     geometry: MetricName  # what the engine measures with, once the rows are prepared
-    power: Literal[1, 2] = 2  # of a coordinate's difference in the cost
-    center: Center = "mean"  # the centre that costs the least
-    directional: bool = False  # Rows are compared at length 1, and so are never centred.
-    learned: bool = False  # A step fits the space to the clusters, so the matrix depends on k.
-    term: str = "(_x - _c) * (_x - _c)"  # in SQL, what a coordinate x adds at a centre's c
+    power: Literal[1, 2] = 2  # the exponent of a coordinate's difference in the cost
+    center: Center = "mean"  # the kind of centre that minimises the cost
+    directional: bool = False  # Rows are normalised to length 1, and so are never centred.
+    learned: bool = False  # A step learns the space from the clusters, so the matrix depends on k.
+    term: str = "(_x - _c) * (_x - _c)"  # SQL for one coordinate: _x the row's, _c the centre's
 
     @property
     def cost_power(self) -> int:

@@ -1,4 +1,4 @@
-"""How long work reports, and how its caller stops it."""
+"""The callback through which long work reports its progress and can be cancelled."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,9 @@ Progress = Callable[[float], None]
 
 
 def silent(share: float) -> None:
-    """Report to nobody."""
+    """Ignore progress reports."""
 
 
 def part(progress: Progress, start: float, end: float) -> Progress:
-    """Report a step that fills the whole from `start` to `end`."""
+    """A callback that maps a step's progress from 0 to 1 onto `start` to `end` of `progress`."""
     return silent if progress is silent else lambda share: progress(start + share * (end - start))

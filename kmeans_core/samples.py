@@ -78,7 +78,7 @@ def _frame(points: Floats, groups: Integers) -> pd.DataFrame:
 
 MATTERS = "How much does this matter? - "
 USES = "Where have you shopped this month? - "
-# What each of four kinds of shopper cares about: thrifty, hurried, green, keen cook.
+# Each item, and the kind of shopper who cares about it: 0 thrifty, 1 hurried, 2 green, 3 keen cook.
 ITEMS = {
     "Low prices": 0, "Special offers": 0, "Own brands": 0,
     "Quick checkout": 1, "Home delivery": 1, "Ready meals": 1,
@@ -92,7 +92,7 @@ REFUSED = -1
 
 
 def shopper_survey(rows: int, random: Generator) -> pd.DataFrame:
-    """Some people rate everything high or low, and that hides the four kinds until centred."""
+    """Ratings by four kinds of shopper, hidden by personal rating levels until rows are centred."""
     kinds = random.choice(4, rows, p=[0.32, 0.28, 0.22, 0.18])
     cares = kinds[:, None] == np.array(list(ITEMS.values()))
     levels = random.normal(2.7, 0.85, (rows, 1))
@@ -121,7 +121,7 @@ class Sample:
     shows: str
     settings: Settings
     source: str | Callable[[int, np.random.Generator], pd.DataFrame]  # a file in data/, or a maker
-    rows: int = 600  # of a generated table, as is the seed
+    rows: int = 600  # `rows` and `seed` apply only to a generated table.
     seed: int = 0
 
     @property

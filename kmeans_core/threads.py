@@ -30,20 +30,20 @@ if hasattr(os, "register_at_fork"):
 
 
 def free_threads() -> int:
-    """How many threads work started here can use: one inside a task, as the rest are taken."""
+    """The threads available to work started here: 1 inside a parallel task, else all of them."""
     return 1 if getattr(_this_thread, "in_task", False) else THREADS
 
 
 def run_parallel(
     function: Callable[[Item], Result], items: Iterable[Item], progress: Progress = silent
 ) -> list[Result]:
-    """`function` of each item, in order.
+    """Apply `function` to each item in parallel, and return the results in order.
 
     The caller works through the items itself while idle pool threads help. It never waits for a
     helper that has not started, so nested and concurrent calls cannot deadlock. After an exception
     no new item starts, and the running ones finish before it is raised.
 
-    `progress` is called after each item that this thread finishes, and while it waits for the last.
+    `progress` is called after each item that this thread finishes, and while it waits for helpers.
     """
     tasks = list(enumerate(items))
     results: list[Any] = [None] * len(tasks)
@@ -78,7 +78,7 @@ def run_parallel(
 def run_side_by_side(
     tasks: Sequence[Callable[[Progress], Result]], progress: Progress
 ) -> list[Result]:
-    """`run_parallel` for long tasks, which report on the way and all stop if `progress` raises."""
+    """`run_parallel` for long tasks that report as they go. All stop if `progress` raises."""
     caller, shares, total = threading.get_ident(), [0.0] * len(tasks), 0.0
     abandoned, lock = threading.Event(), threading.Lock()
 

@@ -1,4 +1,4 @@
-"""Numbers and settings as people read them."""
+"""Formatting numbers, settings and phrases for display."""
 
 import math
 import unicodedata
@@ -54,7 +54,7 @@ def with_unit(figure: str, unit: str) -> str:
 
 
 def percent(share: float) -> str:
-    """A share that never rounds to none or all unless it is."""
+    """A share as a percentage, never rounded to 0% or 100% from strictly between them."""
     if not math.isfinite(share):
         return "–"
     if share < 0:
@@ -63,7 +63,7 @@ def percent(share: float) -> str:
         return "<0.1%"
     if 0.999 < share < 1 - 1e-12:
         return ">99.9%"
-    share += 0.0  # Or -0.0 would keep its sign.
+    share += 0.0  # Turns -0.0 into 0.0.
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 
@@ -73,7 +73,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def shortened(text: str, width: int, keep_end: int = 0) -> str:
-    """On one line, and cut to `width` characters, of which `keep_end` come from its end."""
+    """The text on one line, cut to `width` characters, of which `keep_end` come from its end."""
     text = " ".join(text.split())
     if len(text) <= width:
         return text
@@ -81,14 +81,14 @@ def shortened(text: str, width: int, keep_end: int = 0) -> str:
 
 
 def text_width(text: str) -> int:
-    """In the widths of a digit, of which a Chinese character takes two."""
+    """The display width of the text, in which wide East Asian characters count as two."""
     if text.isascii():
         return len(text)
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def clipped(text: str, width: int) -> str:
-    """Cut to so many digits' widths, with an ellipsis to show it."""
+    """The text cut to a display width of `width`, ending in an ellipsis if it was cut."""
     if text_width(text) <= width:
         return text
     text = text[:width]
@@ -98,7 +98,7 @@ def clipped(text: str, width: int) -> str:
 
 
 def singular(plural: str) -> str:
-    """Of what the rows are called, by the English rules."""
+    """The singular of an English plural noun, such as the name for the rows."""
     for ending, replacement in _SINGULARS:
         if plural.endswith(ending):
             return plural.removesuffix(ending) + replacement
@@ -106,7 +106,7 @@ def singular(plural: str) -> str:
 
 
 def capitalized(text: str) -> str:
-    """With a capital, unless its first word has its own way with them, as "pH" has."""
+    """Capitalise the first letter, unless the first word already has a capital, as "pH" does."""
     return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 

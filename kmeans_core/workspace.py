@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Key(NamedTuple):
-    """Names a matrix by the settings that prepare it or, with `fitting`, a fit on that matrix."""
+    """A cache key: the `preparing` settings identify a matrix, and `fitting` a fit on it."""
 
     preparing: Settings
     fitting: Settings | None = None
@@ -29,22 +29,22 @@ class Key(NamedTuple):
 @dataclass(eq=False)
 class Entry:
     result: Any  # a `Matrix`, or a `Clustering`
-    size: int | None = None  # in bytes. None once it has been used, as its memo may have grown.
+    size: int | None = None  # in bytes; reset to None on each use, as the memo may have grown
 
 
 class Workspace:
     """The cached results belong to this table alone, so a new table needs a new workspace.
 
-    They stay within `budget` bytes, beside the matrix and the fit that are in use. What was used
-    longest ago goes first.
+    They stay within `budget` bytes, not counting the matrix and the fit in use. The least recently
+    used result is evicted first.
     """
 
     def __init__(self, table: Table, budget: int = MEMORY_BYTES // 2) -> None:
         self.table, self.budget = table, budget
         self.memo = Memo()  # for what depends on the table alone
-        # A clustering that was made elsewhere. It takes the place of a fit with its settings.
+        # A clustering made elsewhere, which is used instead of fitting when the settings match.
         self.adopted: Clustering | None = None
-        self._cache: dict[Key, Entry] = {}  # The last used comes last.
+        self._cache: dict[Key, Entry] = {}  # ordered from least to most recently used
         self._lock = threading.Lock()
 
     @cached_property
@@ -70,7 +70,7 @@ class Workspace:
 
     def matrix(self, settings: Settings, progress: Progress = silent) -> Matrix:
         def prepared() -> Matrix:
-            self.shrink(self.budget)  # A matrix that is too large to keep makes way for this one.
+            self.shrink(self.budget)  # Evict first, to make room for the new matrix.
             if self.adopted and self.adopted.settings.preparing == settings.preparing:
                 return self.adopted.matrix
             return prepare(self.table, settings, progress)
@@ -96,7 +96,7 @@ class Workspace:
         return Clustering(self.table, settings, matrix, known.fit, known.memo)
 
     def _fit(self, matrix: Matrix, settings: Settings, progress: Progress) -> Fit:
-        """The k-means under any edits or numbering is cached too, so changing those is quick."""
+        """Fit k-means. The fit before edits and renumbering is cached, so those are quick."""
         if settings.edits:
             return edited(self.fitted(replace(settings, edits=()), progress).fit, matrix, settings)
         if settings.numbering:
@@ -119,13 +119,13 @@ class Workspace:
         return result
 
     def shrink(self, budget: int, in_use: int = 0) -> int:
-        """Keep the last `in_use` results and `budget` bytes of others. Returns those bytes."""
+        """Keep the last `in_use` results and up to `budget` bytes of others; return the bytes."""
         with self._lock:
             latest_first = list(reversed(self._cache.items()))
             kept, kept_bytes = {entry.result for _, entry in latest_first[:in_use]}, 0
             for key, entry in latest_first[in_use:]:
                 entry.size = entry.size or self._size(entry.result)
-                # Such a fit would keep its matrix alive, uncounted.
+                # A fit whose matrix was evicted would keep that matrix alive, uncounted.
                 has_lost_matrix = key.fitting and entry.result.matrix not in kept
                 if has_lost_matrix or kept_bytes + entry.size > budget:
                     del self._cache[key]
@@ -135,7 +135,7 @@ class Workspace:
         return kept_bytes
 
     def _size(self, result: Matrix | Clustering) -> int:
-        """The bytes of a matrix beside the table, or of a fit beside both."""
+        """The bytes of a matrix excluding the table, or of a fit excluding table and matrix."""
         if isinstance(result, Matrix):
             return footprint(result, [self.table])
         shared = [self.table, result.table, result.matrix, *vars(result.matrix).values()]
@@ -143,7 +143,7 @@ class Workspace:
 
 
 def fit_settings(settings: Settings) -> Settings:
-    """Equal for any two settings that give one k-means, however it is then numbered or edited."""
+    """The settings that decide the k-means fit, with `DESCRIBING`, numbering and edits reset."""
     return replace(_without_describing(settings), numbering=(), edits=())
 
 

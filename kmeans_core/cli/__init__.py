@@ -19,15 +19,15 @@ PIPE_CLOSED = 141
 def program() -> NoReturn:
     """The command as a process of its own.
 
-    A job on one file neither collects cycles nor unloads its libraries: together they would take a
-    third of the time on a small table.
+    `cluster` and `assign` skip garbage collection and interpreter shutdown, which together would
+    take a third of the time on a small table.
     """
     if sys.argv[1:2] not in (["cluster"], ["assign"]):
         sys.exit(main())
     gc.disable()
     # Idle OpenBLAS threads would spin for a tenth of a second, on the cores that we need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Memory is touched once here, and a virtual machine is slow to supply Arrow with huge pages.
+    # Huge pages gain nothing on memory used once, and virtual machines are slow to supply them.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     status = main()
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -39,8 +39,8 @@ def program() -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
-        # First, while the stack is shallow. Deep in a chain of imports, numba's set-up can straddle
-        # two chunks of Python's frame stack, and maps and unmaps one on each of 20,000 calls.
+        # Import while the stack is shallow. Deep in a chain of imports, numba's set-up can straddle
+        # two chunks of Python's frame stack, which maps and unmaps a chunk on each of 20,000 calls.
         import kmeans_core.engine  # noqa: F401
         from kmeans_core.cli.arguments import parse
 

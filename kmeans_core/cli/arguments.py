@@ -1,4 +1,4 @@
-"""The command's flags. One that is not given is None, and the first guess stands."""
+"""The command's flags. Most are None when omitted, which leaves the choice to the first guess."""
 
 import os
 from argparse import (
@@ -47,7 +47,7 @@ EMPTIES: dict[str, Any] = {"action": "store_const", "const": []}  # for a flag t
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
-    """The options, with `run`: the function that takes them."""
+    """Parse the arguments. The result's `run` is the command function to call with it."""
     parsers = {"cluster": _cluster_parser, "assign": _assign_parser}
     if arguments and arguments[0] in parsers:
         return parsers[arguments[0]]().parse_args(arguments[1:])
@@ -65,7 +65,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
 
 
 def _output_path(text: str) -> Path:
-    """A Path would drop the final slash, and make a file of what was meant as a folder."""
+    """Refuse a trailing slash: Path would drop it, and turn a folder's name into a file's."""
     if not os.path.basename(text):
         raise ArgumentTypeError(f"“{text}” is not the name of a file")
     return Path(text)
@@ -87,10 +87,10 @@ VALUE_TYPES: dict[str, Callable[[str], object]] = {
 
 
 def _flag_adder(parser: ArgumentParser, title: str | None = None) -> Callable[..., None]:
-    """A function that adds a flag under this title, from its usage: "--weight COLUMN".
+    """Return a function that adds a flag under `title`, given a usage such as "--weight COLUMN".
 
-    "COLUMN..." takes one or more values, and "[COLUMN...]" any number. A flag with no value is a
-    switch. A flag that may `repeat` gives a list for each use. Other options are argparse's.
+    "COLUMN..." takes one or more values, and "[COLUMN...]" any number. A flag with neither a value
+    nor `choices` is a switch. With `repeat`, each use adds an entry. Other options go to argparse.
     """
     group = parser.add_argument_group(title) if title else parser
 
@@ -167,7 +167,7 @@ def _assign_parser() -> ArgumentParser:
 
 
 def _table_parser(command: str, inputs: str, about: str) -> ArgumentParser:
-    """What the commands share: a table comes in, and its rows go out."""
+    """A parser with the flags that both commands share, for reading a table and writing rows."""
     parser = ArgumentParser(
         f"{PROGRAM} {command}", f"%(prog)s {inputs} [options]", about, allow_abbrev=False
     )

@@ -1,4 +1,4 @@
-"""What each command does. Each imports what only it needs, since the whole process is timed."""
+"""The commands. Modules that only some runs need are imported late, to keep start-up short."""
 
 import os
 import runpy
@@ -153,7 +153,7 @@ def _check_cluster_flags(options: Namespace) -> None:
 
 
 def _is_saved_work(path: Path) -> bool:
-    # A look would use up a pipe. If a file cannot be opened, reading it as a table says why.
+    # Peeking would consume a pipe. If the file cannot be opened, the table reader reports why.
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -204,7 +204,7 @@ def _give_peers(options: Namespace, console: Console, clustering: Clustering) ->
 
 
 def _give_typing_tool(options: Namespace, console: Console, clustering: Clustering) -> None:
-    """If any flag asks for it, say its accuracy, and type the rows that are given."""
+    """If any typing flag is given, print the tool's accuracy and assign any --typing-rows."""
     n, require, exclude = options.typing_columns, options.typing_required, options.typing_excluded
     flags = getattr(options, TYPING_TOOL.name), options.typing_rows, n, require, exclude
     if all(flag is None for flag in flags):
@@ -290,7 +290,7 @@ def _find_changes(options: Namespace, model: Model, table: Table, progress: Prog
 
 
 def _with_fresh_fit(options: Namespace, console: Console, changes: Changes) -> Changes:
-    """Say whether the clusters hold, and write the new model if it is asked for."""
+    """Refit, report whether the clusters still hold, and write the new model if it is asked for."""
     try:
         with console.working("Clustering the new rows afresh…") as progress:
             fresh = fresh_fit(changes.assignment, progress)

@@ -1,4 +1,4 @@
-"""What the command tells on standard error, and the files that it writes, checked beforehand."""
+"""The command's messages on standard error, and checking and writing its output files."""
 
 import os
 import re
@@ -17,11 +17,11 @@ from kmeans_core.files import write_atomically
 from kmeans_core.progress import Progress, silent
 
 REDRAW_SECONDS = 0.1
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these in a file's text.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # Control characters, which a terminal would obey.
 STDIO = Path("-")  # standard input or output
 STDIN, STDOUT = 0, 1  # file descriptors
 ROWS_ENDINGS = (".csv", ".tsv", ".parquet", ".xlsx")
-# Each of these promises a format. Any other ending is the user's own business.
+# File endings that imply a format, and so must match what is written. Any other is accepted.
 KNOWN_ENDINGS = {
     *ROWS_ENDINGS,
     *(".docx", ".gz", ".html", ".json", ".ods", ".pdf", ".png", ".pptx", ".py"),
@@ -41,7 +41,7 @@ def _show(text: str) -> None:
 
 
 class Console:
-    """Tells what happens. When `quiet`, only warnings get through."""
+    """Prints messages to standard error. When `quiet`, only warnings are printed."""
 
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
@@ -75,7 +75,7 @@ class Console:
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[tuple[BinaryIO, Progress]]:
-        """Standard output, or a file that appears at `path` once it is whole."""
+        """Yield standard output or a file written atomically at `path`, and a progress callback."""
         opened = _standard_output() if path == STDIO else write_atomically(path)
         with opened as file, self.working("Writing…") as progress:
             yield file, progress
@@ -101,7 +101,7 @@ def _standard_output() -> Iterator[BinaryIO]:
 
 
 def shell_quoted(argument: str) -> str:
-    """The argument as this system's shell takes it. cmd.exe knows double quotes only."""
+    """Quote an argument for this system's shell. cmd.exe accepts only double quotes."""
     return subprocess.list2cmdline([argument]) if sys.platform == "win32" else shlex.quote(argument)
 
 

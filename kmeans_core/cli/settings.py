@@ -1,4 +1,4 @@
-"""What the flags mean: how the table is read, the settings, and the clusters and rows named."""
+"""Turning flags into reading options, settings, and references to clusters and rows."""
 
 import re
 from argparse import Namespace
@@ -25,7 +25,7 @@ from kmeans_core.workspace import Workspace
 OVERRIDES = ("sheet", "header_row", "separator", "decimal", "encoding", "types")
 COLUMN_LISTS = ("features", "labels", "ignore", "confirmed", "log", "cap", "center_rows")
 ROW_NUMBER = re.compile(r"(row )?(\d{1,12})")
-# Each flag's field of `RollUp`.
+# The field of `RollUp` that each roll-up flag sets.
 PLAN_FLAGS = {
     "date": "date",
     "order_number": "order",
@@ -68,7 +68,7 @@ def row_settings(options: Namespace, table: Table) -> Settings:
 def guess_from(
     options: Namespace, workspace: Workspace, rows: Settings, progress: Progress = silent
 ) -> Guess:
-    """The first guess, which gives way to the flags. `rows` are the `row_settings`."""
+    """The first guess, with the flags taking precedence. `rows` comes from `row_settings`."""
     table, roles = workspace.table_under(rows), roles_of(workspace, rows)
     given = (dict(PLAIN) if options.plain else {}) | _named_settings(options, table)
     given |= _survey_settings(options, given, table, roles)
@@ -188,7 +188,7 @@ def by_number(pairs: list[list[str]] | None) -> dict[int, str]:
 
 
 def row_named(table: Table, labels: Sequence[str], text: str) -> int:
-    """The position of the row with this label or, if none has it, this number from 1."""
+    """The position of the row labelled `text`. If none is, `text` is a row number from 1."""
     wanted = text.strip().lower()
     for name in labels:
         cells = table.frame[name].astype("str").str.strip().str.lower()

@@ -18,7 +18,7 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import number, percent
 
 NAMES_SHOWN, ROWS_NAMED = 30, 100
-TERMINAL_COLUMNS = 12  # A from-and-to table with more would not fit a terminal.
+TERMINAL_COLUMNS = 12  # The most columns of a table of moves that fit in a terminal.
 
 
 def guess_lines(options: Namespace, guess: Guess, table: Table, roles: Roles) -> list[str]:
@@ -71,7 +71,7 @@ def result_lines(clustering: Clustering) -> list[str]:
 
 
 def _remarks_on_rows(clustering: Clustering) -> list[str]:
-    """Totals, levels of rating and straight-liners, each with the flag that deals with it."""
+    """Remarks on flagged rows, rating levels and straight-liners, each with a flag to fix it."""
     lines = []
     if rows := sorted(clustering.source.flagged.keys() - set(clustering.settings.bring_back)):
         lines.append(f"To cluster the flagged rows too: --bring-back {_row_numbers(rows)}")
@@ -122,7 +122,7 @@ def assignment_lines(changes: Changes) -> list[str]:
 
 
 def moves_lines(moves: Moves) -> list[str]:
-    """Who moved, with a from-and-to table that calls the clusters by number."""
+    """A summary of the moves between clusters, with a table of counts by cluster number."""
     table, lines = moves.table, []
     if len(table.columns) <= TERMINAL_COLUMNS:
         cells = [["from \\ to", *table.columns]]

@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 
 
 def present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The values that count, with their weights."""
+    """The values that are not NaN and have a positive weight, and their weights."""
     counts = ~np.isnan(values) & (weights > 0)
     return (values, weights) if counts.all() else (values[counts], weights[counts])
 
@@ -25,7 +25,7 @@ def moments(values: Floats, weights: Floats) -> tuple[float, float]:
     low, high = values.min(), values.max()
     if low == high:
         return float(low), 0.0
-    # In units of the range, squares can neither overflow nor vanish.
+    # Scale by half the range, so that squares neither overflow nor underflow.
     unit = high / 2 - low / 2
     relative = values - (low / 2 + high / 2)
     relative /= unit
@@ -37,7 +37,7 @@ def moments(values: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
-    """Quantiles that average where a share falls between two values, as the median does."""
+    """Weighted quantiles. One that falls between two values is their mean, as for a median."""
     values, weights = present(values, weights)
     if not len(values):
         return np.full(len(shares), np.nan)
@@ -76,7 +76,7 @@ def group_tallies(codes: Floats, weights: Floats, labels: Integers, k: int, leve
 
 
 def level_shares(codes: Floats, weights: Floats, levels: int) -> Floats:
-    """Each level's share of the weight of the rows that have one."""
+    """Each level's share of the total weight of the rows that are not blank."""
     codes, weights = present(codes, weights)
     return np.bincount(codes.astype(np.intp), weights, levels) / (weights.sum() or 1.0)
 
@@ -89,26 +89,26 @@ def smallest(values: Floats, limit: int) -> Integers:
     return rows[np.argsort(values[rows], kind="stable")[:limit]]
 
 
-DEVIATIONS = 3.0  # A bell curve has 0.3% of its values farther out.
+DEVIATIONS = 3.0  # A normal distribution has 0.3% of its values farther from its mean.
 TRIM = 0.02  # The share of values at each end, and at least one, that the first estimate clips.
 ROUNDS = 3  # How often the range is estimated again from the clipped values.
-GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
-GROUP_GAP = 3.0  # The gap that sets far rows apart as a group, in their standard deviations.
+GROUP_ROWS = 5  # The fewest extreme rows that can form a group. Fewer are outliers, however alike.
+GROUP_GAP = 3.0  # The gap that sets extreme rows apart as a group, in their standard deviations.
 
 
 def usual_range(
     values: Floats, weights: Floats, *, groups: bool = True
 ) -> tuple[float, float] | None:
-    """The mean give or take three deviations, both worked out with the values kept in that range.
+    """The mean plus and minus three standard deviations, both estimated on clipped values.
 
-    With `groups`, an end moves out to take in a tight group that lies beyond it, past a gap. A
-    column whose values are nearly all one has no range.
+    With `groups`, a limit moves out to include a tight group that lies beyond it, after a gap.
+    Returns None if there are too few values, or if nearly all are equal.
     """
     values, weights = present(values, weights)
     if len(values) < GROUP_ROWS:
         return None
     order = np.argsort(values)
-    unit = float(np.abs(values).max()) or 1.0  # Squares must neither overflow nor vanish.
+    unit = float(np.abs(values).max()) or 1.0  # Squares must neither overflow nor underflow.
     values, shares = values[order] / unit, weights[order] / weights.sum()
     first, last = np.searchsorted(np.cumsum(shares), [TRIM, 1 - TRIM]).clip(1, len(values) - 2)
     low, high = float(values[first]), float(values[last])
@@ -125,12 +125,12 @@ def usual_range(
 
 
 def _past_group(rising: Floats, limit: float, reach: float) -> float:
-    """The limit, or else the far side of a tight group beyond it."""
+    """The upper `limit`, raised to the largest value of any tight group beyond it."""
     start = max(1, int(np.searchsorted(rising, limit, "right")))
-    # The group may have strays on both sides, so each gap that is wide enough is tried.
+    # The group may have outliers on both sides, so each gap that is wide enough is tried.
     gaps = np.diff(rising[start - 1 :])
     steps = np.diff(rising)
-    wide = max(reach / DEVIATIONS, 2 * steps[steps > 0].min())  # From 2 to 3 children is no gap.
+    wide = max(reach / DEVIATIONS, 2 * steps[steps > 0].min())  # A step from 2 to 3 is no gap.
     for first, end in pairwise([*(start + np.flatnonzero(gaps > wide)).tolist(), len(rising)]):
         group = rising[first:end]
         if len(group) >= GROUP_ROWS and gaps[first - start] > GROUP_GAP * group.std():
@@ -148,13 +148,13 @@ def cross_table(before: Integers, after: Integers, weights: Floats | None = None
 
 
 def jaccard_table(shared: Floats) -> Floats:
-    """From a `cross_table`, each pair's shared weight over that in either; 0 if both are empty."""
+    """The Jaccard index of each pair of clusters in a `cross_table`; 0 if both are empty."""
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
     return np.asarray(shared / np.where(either > 0, either, 1))
 
 
 def matched(before: Integers, after: Integers, k: int) -> Integers:
-    """For each of the k clusters of `after`, a different one of `before`, for the most overlap."""
+    """For each of the k clusters of `after`, its one-to-one best match in `before`, by Jaccard."""
     from scipy.optimize import linear_sum_assignment
 
     shared = cross_table(after, before)

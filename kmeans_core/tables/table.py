@@ -23,9 +23,9 @@ FORMAT_NAMES = {
     "sav": "an SPSS file",
     "dta": "a Stata file",
 }
-# Where our Parquet files note that a column of numbers is in % or kg.
+# The field metadata key under which our Parquet files store a column's unit, such as % or kg.
 UNIT_KEY = b"unit"
-MEASURED_ROWS = 2_000  # The sample from which a column's `largest` is taken.
+MEASURED_ROWS = 2_000  # The most rows that are sampled to estimate a column's `largest`.
 SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 IN_UTC = "has times with different offsets, which were all converted to UTC"
 FIRST_DAY, LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
@@ -40,9 +40,9 @@ class ColumnType:
     day_first: bool = False
     # Such as "%", "$" or "kg", and "" for none. None in a model of format 1, which knew no units.
     unit: str | None = None
-    # Roughly the largest number in the column, which tells a later 0.059 from 5.9.
+    # Roughly the largest absolute value. It shows whether a later table writes 5.9% as 0.059.
     largest: float = field(default=0.0, compare=False)
-    # If times were written with offsets: minutes east of UTC of the clock that the values show.
+    # If times were written with UTC offsets: the offset of the stored values, in minutes east.
     offset: int | None = None
     # From SPSS, Stata or a scale's worded ends: each code and its label in the codes' order,
     # whether that order is a scale, and the codes and labels that stand for no answer.
@@ -83,19 +83,19 @@ class Table:
     source: Source
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    # Where each row stands in its file, from 1. None: at its place in the frame.
+    # Each row's number in the file, from 1. None if the file's rows are just those of the frame.
     file_rows: np.ndarray | None = field(default=None, repr=False)
-    # Columns whose decimal mark or day order nothing in the file settles.
+    # Columns whose decimal mark or day-month order the file leaves ambiguous.
     unsure: frozenset[str] = field(default=frozenset(), repr=False)
     # By position in `frame`, the rows that may not be data, each with the reason.
     flagged: Mapping[int, str] = field(default_factory=dict, repr=False)
     # The numbers behind cells that show something else: 0.059 for 5.9%, or a label's code.
     stored: Mapping[str, pa.Array] = field(default_factory=dict, repr=False)
-    # A Parquet file's own columns, in types that `frame` may have no room for.
+    # A Parquet file's original columns, whose types `frame` may be unable to represent.
     original: pa.Table | None = field(default=None, repr=False)
     # The file's own heading for each column whose name was tidied, numbered or made up.
     headings: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # From SPSS or Stata: what each column asks or measures.
+    # What each column asks or measures: from SPSS or Stata, or a survey's second header row.
     variable_labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     # From SPSS: each column's level of measurement, where the file declares one.
     measurement_levels: Mapping[str, MeasurementLevel] = field(default_factory=dict, repr=False)
@@ -237,7 +237,7 @@ def match_columns(wanted: Sequence[str], columns: Iterable[str]) -> list[str]:
 
 
 def has_column(name: str, columns: Collection[str]) -> bool:
-    """Whether the columns have this name, ignoring letter case and padding, just once."""
+    """Whether `name` is a column, or matches exactly one when case and padding are ignored."""
     return name in columns or [*map(column_key, columns)].count(column_key(name)) == 1
 
 
@@ -250,10 +250,10 @@ class PlainColumn:
     """A DataFrame's column in one of a Table's dtypes: int64, float64, str, boolean or datetime."""
 
     values: pd.Series
-    cells: pa.Array  # with every digit, even one that `values` has no room for
+    cells: pa.Array  # keeps every digit, even those that `values` cannot represent
     unit: str = ""
     offset: int | None = None
-    infinite: int = 0  # how many values became blanks
+    infinite: int = 0  # how many infinite values were replaced by blanks
     note: str = ""
 
 
@@ -261,7 +261,7 @@ def _plain_column(values: pd.Series) -> PlainColumn:
     if isinstance(values.dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.CategoricalDtype):
-        # Whoever made a column categorical does not mean its codes as amounts.
+        # Categories stay text even if they look like numbers: they are not meant as amounts.
         names = dict(enumerate(map(str, values.cat.categories)))
         return _as_is(values.cat.codes.map(names).astype("str"))
     inferred = pd.api.types.infer_dtype(values, skipna=True)
@@ -308,7 +308,7 @@ def _decimals(values: pd.Series) -> PlainColumn:
     """Decimals as floats, rounded from their digits. Whole ones too long for a float are text."""
     try:
         texts = pd.Series(_array(values).cast(pa.string()), dtype="str")
-    except (ValueError, TypeError):  # An infinity, or more digits than Arrow has room for.
+    except (ValueError, TypeError):  # An infinity, or more digits than Arrow can hold.
         return _floats(values)
     if (short := texts.str.contains("E", regex=False)).any():
         texts[short] = [format(number, "f") for number in values[short]]
@@ -327,7 +327,7 @@ def _floats(values: pd.Series) -> PlainColumn:
         values = pd.Series(values.to_numpy(dtype="float64", na_value=np.nan))
     if (infinite := np.isinf(values.to_numpy())).any():
         values = values.mask(infinite)
-    # Widened, a float32's -0.44 would be written as -0.4399999976158142.
+    # As a float64, a float32's -0.44 would be written as -0.4399999976158142.
     cells = _array(values.astype("float32") if is_single else values)
     return PlainColumn(values, cells, infinite=int(infinite.sum()))
 

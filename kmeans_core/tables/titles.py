@@ -1,4 +1,4 @@
-"""Column names for reading: long ones kept apart when cut, and coded ones spelled as words."""
+"""Display titles for columns: long names shortened but distinct, coded names spelled out."""
 
 import re
 from collections import Counter
@@ -9,10 +9,10 @@ from itertools import accumulate, pairwise, takewhile
 from kmeans_core.wording import shortened
 
 WIDTH = 48
-ITEM_WIDTH = 36  # The room for an item, which is what follows a shared stem.
+ITEM_WIDTH = 36  # The most characters for an item: the part of a name after a shared stem.
 _LONE_ANSWER = " - Response"  # how SurveyMonkey ends the name of a question without items
-MIN_STEM = 12  # A shorter beginning, such as "Total ", is part of the meaning.
-# A word and what parts it from the next. East Asian scripts have no spaces.
+MIN_STEM = 12  # The shortest stem. A shorter prefix, such as "Total ", is part of the meaning.
+# A word with its trailing separator, or a single character of an East Asian script (no spaces).
 _TOKENS = re.compile(r"[^\s_\u2e80-\ud7ff]+[\s_]*(?:[-–—/|] )?|.")
 _TO_LAST_PAUSE = re.compile(r".*(?: [-–—/|]|[.?:]) ")
 _UNIT = re.compile(r"(?<=\S)(\s*\([^()]{1,12}\)|[_ ](mm|cm|km|mg|g|kg|lbs|ml|usd|eur|gbp))$")
@@ -27,7 +27,7 @@ _SPELLED = {
 
 
 def short_titles(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
-    """Each name in about `width` characters, no two alike. What names share is cut first."""
+    """A distinct title of about `width` characters for each name. Shared prefixes are cut first."""
     parts = stems_and_items(names, width)
     return _distinct(
         {name: _joined(stem, item, width) for name, (stem, item) in parts.items()}, width
@@ -35,9 +35,9 @@ def short_titles(names: Iterable[str], width: int = WIDTH) -> dict[str, str]:
 
 
 def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple[str, str]]:
-    """Each name as the question that it shares with others, and the rest.
+    """Split each name into a stem (a prefix shared with others, such as a question) and an item.
 
-    The stem is empty unless it is shared, and by a name that is too long for `width`.
+    The stem is empty unless at least one of the names that share it is longer than `width`.
     """
     lines = {name: " ".join(name.split()).removesuffix(_LONE_ANSWER) for name in names}
     if all(len(line) <= width for line in lines.values()):
@@ -57,7 +57,7 @@ def stems_and_items(names: Iterable[str], width: int = WIDTH) -> dict[str, tuple
         stem = ""
         if forks:
             stem = next((fork for fork in forks if len(line) - len(fork) <= ITEM_WIDTH), forks[-1])
-            # "Films: Episode " is shared too, but an item reads better from its own beginning.
+            # End the stem at punctuation: "Films: " and "Episode IV", not "Films: Episode ", "IV".
             pause = _TO_LAST_PAUSE.match(stem)
             stem = stem[: pause.end()] if pause and len(stem) - pause.end() < MIN_STEM else stem
         parts[name] = stem, line[len(stem) :]
@@ -71,19 +71,19 @@ def as_words(names: Iterable[str], width: int = WIDTH, *, units: bool = True) ->
     titles = {}
     for name, (stem, item) in parts.items():
         words = item if stem else _spelled(item)
-        if stem and item.endswith("?") and width > ITEM_WIDTH:  # The stem is half of its question.
+        if stem and item.endswith("?") and width > ITEM_WIDTH:  # The item completes a question.
             stem, words = "", stem + item
             if len(words) > width:
                 words = "…" + words[-width:].partition(" ")[2]
         if stem and items[item] == 1 and sum(map(str.isalpha, _UNIT.sub("", item))) >= 2:
-            stem = ""  # The item says enough. Google Forms puts it in brackets.
+            stem = ""  # The item is clear without its stem. Google Forms puts it in brackets.
             words = re.sub(r"^\[(.*)\]$", r"\1", words)
         titles[name] = _joined(stem, words if units else _UNIT.sub("", words), width)
     return _distinct(titles, width)
 
 
 def columns_matching(patterns: Iterable[str], columns: Iterable[str]) -> list[str]:
-    """FIRST..LAST stands for a range of columns, and Q2_* for all that match."""
+    """Expand patterns to column names: FIRST..LAST is a range of columns, and * is a wildcard."""
     columns, names = list(columns), []
     for pattern in patterns:
         first, _, last = pattern.partition("..")
@@ -99,7 +99,7 @@ def columns_matching(patterns: Iterable[str], columns: Iterable[str]) -> list[st
 
 
 def shared_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """How many words all these names begin with, and end with. Each keeps a word to itself."""
+    """The numbers of leading and trailing words that all names share, leaving each one word."""
 
     def alike(columns: Iterable[tuple[str, ...]]) -> int:
         return len(list(takewhile(lambda words: len(set(words)) == 1, columns)))
@@ -110,7 +110,7 @@ def shared_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 
 def _spelled(name: str) -> str:
-    """A name that was written for a program, in words. One with spaces stays as it is."""
+    """Spell out an identifier such as "avg_order_amt". A name with spaces stays as it is."""
     if " " in name or not re.search(r"[^\W\d_]{3}", name):
         return name
     words = _HUMP.sub(" ", re.sub(r"_+|(?<=[a-z])\.(?=[A-Za-z])", " ", name)).strip()
@@ -127,7 +127,7 @@ def _spelled(name: str) -> str:
 
 
 def _joined(stem: str, item: str, width: int) -> str:
-    """A stem and its item in `width` characters, for which the stem is cut first."""
+    """Join a stem and its item within `width` characters, shortening the stem first."""
     if len(stem) + len(item) <= width or not stem:
         return shortened(stem + item, width)
     item = shortened(item, max(width - MIN_STEM, width // 2))
@@ -136,7 +136,7 @@ def _joined(stem: str, item: str, width: int) -> str:
 
 
 def _distinct(titles: dict[str, str], width: int) -> dict[str, str]:
-    """The titles, with any that came out alike replaced by their names' ends, or whole names."""
+    """Replace duplicate titles by their names cut in the middle, or else by the whole names."""
     for room in (width, 10**6):
         uses = Counter(titles.values())
         titles = {

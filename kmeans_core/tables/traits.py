@@ -1,4 +1,4 @@
-"""What one column shows by itself: whether it is constant, whole, a year or an id."""
+"""Properties of a single column: whether it is constant, whole numbers, years or an id."""
 
 import re
 
@@ -8,23 +8,23 @@ import pandas as pd
 from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import values_of
 
-GLANCE = 2_000  # Rows that settle most questions without a pass over the whole column.
+GLANCE = 2_000  # The leading rows to check first, which often saves a pass over the whole column.
 FEW_LEVELS = 7
 FEWEST_IDS = 8  # Among fewer rows, values differ or share a length by chance.
-SURE_DIGITS = 9  # Hardly anything is measured to so many digits, and always to as many.
-LARGEST_WHOLE = 1e30  # Any float this large is whole, and no id is as long.
-# Where chance would give this many repeats, a measurement shows none only once in e^10 times.
+SURE_DIGITS = 9  # Whole numbers of one length, this long or longer, are ids and not measurements.
+LARGEST_WHOLE = 1e30  # Any float this large is whole, and no id is this long.
+# If chance predicts this many equal pairs, a measurement has none with probability e^-10.
 SURE_REPEATS = 10
 
 _WORDS = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|[#/]")
 _ID_WORDS = {"id", "uid", "uuid", "zip", "zipcode", "postcode", "fips", "sku", "ean", "isbn"}
 _ID_WORDS |= {"code", "código", "codigo"}
-# A last word, or two written as one: "userid", but not "prepaid".
+# A last word that suggests an id, including compounds: "userid", but not "prepaid".
 _ID_ENDING = re.compile(
     r"key|phone|(?!.*(aid|bid|acid|valid|solid|humid|lipid|grid|oid|uid)$)\w\w+id"
 )
 _SERIAL_WORDS = {"no", "nr", "num", "number", "numero", "numéro", "#", "row", "rownames", "serial"}
-# With one of these, a name says how much of a thing there is: "SKU count", "Calls/day".
+# Words that show that a name describes a quantity, not an id: "SKU count", "Calls/day".
 LINKS = {"of", "on", "by", "per", "via", "a", "each"}
 _COUNTING_WORDS = {"count", "distinct", "/", *LINKS} - {"a"}
 _UNNAMED_FIRST = {"Column 1", "Unnamed: 0", "X", "...1"}
@@ -35,7 +35,7 @@ def name_words(name: str) -> list[str]:
 
 
 def is_constant(numbers: Floats) -> bool:
-    """True if the values differ by rounding at the most, however small they are."""
+    """Whether the values differ by rounding error at most, relative to their own magnitude."""
     low, high = np.fmin.reduce(numbers, initial=np.nan), np.fmax.reduce(numbers, initial=np.nan)
     return not high / 2 - low / 2 > np.spacing(max(abs(low), abs(high)))
 
@@ -58,7 +58,7 @@ def has_more_levels(column: pd.Series, levels: int) -> bool:
 
 
 def code_length(numbers: Floats) -> int:
-    """How many digits these whole numbers have, if all have as many and they are not rounded."""
+    """The digit count that all these whole numbers share; 0 if it varies or most are round."""
     digits = len(f"{numbers.max():.0f}")
     if numbers.min() < 10.0 ** (digits - 1) or np.mean(numbers[:GLANCE] % 10 == 0) > 0.5:
         return 0
@@ -66,7 +66,7 @@ def code_length(numbers: Floats) -> int:
 
 
 def chance_repeats(numbers: Floats) -> float:
-    """If whole numbers all differ, how many pairs would be equal by chance, as birthdays are."""
+    """The expected number of equal pairs (the birthday problem), or 0 if any value does repeat."""
     if not (pd.Series(numbers[:GLANCE]).is_unique and pd.Series(numbers).is_unique):
         return 0.0
     return float(len(numbers) ** 2 / (numbers.max() - numbers.min() + 1) / 2)
@@ -82,7 +82,7 @@ def looks_like_id(name: str, column: pd.Series) -> bool:
 
 
 def id_evidence(name: str, numbers: Floats) -> str:
-    """Why whole numbers without blanks are surely an id. Empty if they are not."""
+    """Why these whole numbers, without blanks, are surely an id; else an empty string."""
     count, low, high = len(numbers), numbers.min(), numbers.max()
     digits, repeats = code_length(numbers), chance_repeats(numbers)
     if repeats and high - low + 1 == count >= 12:
@@ -92,7 +92,7 @@ def id_evidence(name: str, numbers: Floats) -> str:
     if digits >= SURE_DIGITS and (count >= FEWEST_IDS or high - low < low / 1e5):
         return f"Every value has {digits} digits, and they are not rounded."
 
-    # The values allow either, so the name decides. Only a count has many zeros.
+    # The values could be an id or a quantity, so the name decides. An id has few zeros.
     words = name_words(name)
     if _COUNTING_WORDS.intersection(words) or np.count_nonzero(numbers <= 0) > 0.02 * count + 1:
         return ""

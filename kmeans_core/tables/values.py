@@ -20,13 +20,13 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: its multi
 
 
 def level_key(level: object) -> str:
-    """What identifies a category: neither letter case nor padding makes a new one."""
+    """The key that identifies a category level, ignoring letter case and padding."""
     return str(level).strip().lower()
 
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """One float a row, NaN for a blank. With `levels`, each float is a position among them."""
+    """One float per row, NaN for a blank. With `levels`, each float is an index into them."""
 
     numbers: Floats
     levels: tuple[str, ...] | None = None
@@ -40,7 +40,7 @@ class Values:
         return np.array([*known, np.nan])[self._positions()]
 
     def bits(self) -> Digests:
-        """64 bits a row that depend on its value alone, whatever else the column holds."""
+        """64 bits per row that depend only on the row's value, not on the rest of the column."""
         if self.levels is None:
             # Adding zero turns -0.0 into 0.0; NaN has many bit patterns, so it is replaced.
             numbers = self.numbers + 0.0
@@ -74,7 +74,7 @@ def values_of(column: pd.Series) -> Values:
 
 
 def as_categories(column: pd.Series) -> Values:
-    """Any column's values as levels; those of numbers and dates come in rising order."""
+    """Any column as categorical values. Levels of numbers and dates are in ascending order."""
     if pd.api.types.is_string_dtype(column):
         return values_of(column)
     codes, levels = pd.factorize(column, sort=True)
@@ -114,10 +114,10 @@ def row_digests(columns: Sequence[Values]) -> Digests:
 
 
 def fair_rows(columns: Sequence[Values], size: int) -> Integers:
-    """The positions of up to `size` rows, drawn by their values.
+    """The positions of a sample of up to `size` rows, chosen by hashing their values.
 
-    Changing or removing some rows leaves the draw of the others alone. Each copy of a repeated
-    row has its own chance.
+    Changing or removing some rows does not reshuffle the others. Each copy of a repeated row has
+    its own chance.
     """
     keys, low = sorted_with_positions(row_digests(columns))
     repeats = 1 + np.flatnonzero((keys[1:] ^ keys[:-1]) <= low)
@@ -129,9 +129,9 @@ def fair_rows(columns: Sequence[Values], size: int) -> Integers:
 
 
 def sorted_with_positions(digests: Digests) -> tuple[Digests, np.uint64]:
-    """The digests in order, each with its position in place of its low bits; and those bits.
+    """The sorted digests, with their low bits replaced by their positions, and those bits' mask.
 
-    Sorting values is several times quicker than `argsort`.
+    Sorting these keys is several times quicker than `argsort`.
     """
     low = np.uint64((1 << len(digests).bit_length()) - 1)
     keys = digests & ~low
@@ -140,19 +140,19 @@ def sorted_with_positions(digests: Digests) -> tuple[Digests, np.uint64]:
     return keys, low
 
 
-# As spreadsheets in several languages write them.
+# True and false, as spreadsheets write them in several languages.
 TRUE = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
 FALSE = ("false", "falsch", "faux", "falso", "onwaar")
 YES = (*TRUE, "t", "yes", "y", "1", "1.0")
 NO = (*FALSE, "f", "no", "n", "0", "0.0")
-# What people and forms answer, beyond what a typed column can give back.
+# YES and NO, plus the words that people and forms use but type conversion never produces.
 SAYS_YES = (*YES, "ja", "oui", "sí", "si", "sim", "checked", "selected")
 SAYS_NO = (*NO, "nein", "non", "não", "unchecked", "not selected")
 _WHOLE = re.compile(r"0*([0-9]{1,15})(?:\.0)?")
 
 
 def spellings(levels: Sequence[str]) -> dict[str, int]:
-    """As `positions`, plus the spellings that a level may have after a typed column has held it.
+    """As `positions`, plus the spellings that a level may have after type conversion.
 
     Yes may come back as true or 1, and 07 as 7 or 7.0. A spelling that fits two levels is left out.
     """

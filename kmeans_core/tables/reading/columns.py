@@ -38,7 +38,7 @@ WHOLE = r"^\s*-?[1-9]\d*\s*$"
 def type_columns(
     body: Body, kinds: Mapping[str, Kind], decimal: str | None, separator: str | None
 ) -> tuple[dict[str, TypedColumn], str]:
-    """The typed columns and the file's decimal mark. `kinds` and `decimal` are what was given."""
+    """The typed columns and the file's decimal mark. `kinds` and `decimal` are user overrides."""
 
     def read(name: str, conventions: Conventions) -> TypedColumn:
         column = WrittenColumn(body.cells[name], body.stored.get(name), name)
@@ -51,7 +51,7 @@ def type_columns(
     run = map if body.cells.num_rows < THREADED_ROWS else run_parallel
     columns = dict(zip(names, run(lambda name: read(name, assumed), names), strict=True))
 
-    # The columns whose cells prove a decimal mark or a day order vote on the file's.
+    # Columns whose cells prove a decimal mark or a day order vote on the file's convention.
     proven = [typed.type for typed in columns.values() if typed.proven]
     marks = Counter(type_.decimal for type_ in proven if type_.kind == "number")
     orders = Counter(type_.day_first for type_ in proven if type_.kind == "date")
@@ -104,9 +104,9 @@ def _doubt_day_order(typed: TypedColumn) -> None:
 
 
 def _doubt_decimal(typed: TypedColumn, cells: pa.ChunkedArray, separator: str | None) -> None:
-    """Mark a column whose reading hangs on a guessed decimal mark, and warn if that is a risk."""
+    """Mark a column whose values depend on a guessed decimal mark, and warn if that is a risk."""
     cell, decimal = typed.ambiguous, typed.type.decimal
-    # Between commas, the point in 1.234 is a decimal point.
+    # In a comma-separated file, the point in 1.234 is a decimal point.
     is_fraction = (separator, decimal) == (",", ".") and "." in cell
     typed.unsure = typed.type.kind == "text" or (bool(cell) and not is_fraction)
     if not cell or is_fraction:
@@ -134,7 +134,7 @@ def blank_out(text: TypedColumn, markers: Iterable[str]) -> None:
 
 
 def remark_on(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) -> None:
-    """Say what typing decided, once for all the columns that share a remark."""
+    """Add the notes and warnings from typing to `remarks`, once for all columns that share one."""
     shared: dict[tuple[str, bool], list[str]] = {}
     for name, typed in columns.items():
         for sure, phrases in ((True, typed.notes), (False, typed.warnings)):
@@ -153,7 +153,7 @@ def remark_on(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks) 
 def unreadable_warnings(
     name: str, typed: TypedColumn, cells: pa.Array, file_rows: np.ndarray | None
 ) -> list[str]:
-    """A warning of the column's unreadable cells, with their rows and lines, if it has any."""
+    """A warning that lists the column's unreadable cells by row and line, if it has any."""
     count = len(typed.unreadable)
     if count == 0:
         return []
@@ -176,7 +176,7 @@ def to_series(typed: TypedColumn) -> pd.Series:
         return typed.values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
     values = typed.values.to_numpy(zero_copy_only=False)
     if (buffer := typed.values.buffers()[1]) and buffer.is_mutable and not values.flags.writeable:
-        # The values are this column's own, so the frame may write to them without a copy.
+        # Nothing else uses this buffer, so the frame may write to it without a copy.
         values = np.frombuffer(buffer, values.dtype, len(values), 8 * typed.values.offset)
     return pd.Series(np.require(values, requirements="W"), copy=False)
 

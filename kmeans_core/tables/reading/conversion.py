@@ -24,8 +24,8 @@ from kmeans_core.tables.reading.strings import (
 from kmeans_core.tables.table import ColumnType, Kind, Table, check_columns, match_columns, quoted
 from kmeans_core.wording import number
 
-# Bare numbers up to 1 are taken for the fractions of a model's percentages only if there are this
-# many, and the largest then comes within this factor of the model's own. Otherwise it is a guess.
+# Bare numbers up to 1 are read as fractions of a model's percentages only if there are this many,
+# and the largest, times 100, is within this factor of the model's. Otherwise they are refused.
 FRACTION_ROWS, FRACTION_FACTOR = 5, 3
 
 
@@ -96,7 +96,7 @@ def _as_kind(
 
 
 def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
-    """Whether the model knows nothing of something that the reader has applied to this column."""
+    """Whether the reader applied a unit, bound or time zone that the model has no record of."""
     actual, cells = table.types[name], table.cells[name]
     if wanted.kind == "date":
         return wanted.offset is None and actual.offset is not None
@@ -109,7 +109,7 @@ def _needs_literal_reading(table: Table, name: str, wanted: ColumnType) -> bool:
 
 
 def _markers(table: Table) -> set[str]:
-    """The cells that gave no value in the columns that format 1 read as numbers or dates."""
+    """The cells that gave no value in the columns that model format 1 read as numbers or dates."""
     return {
         str(cell).strip()
         for name, type_ in table.types.items()
@@ -143,7 +143,7 @@ def _written(table: Table, name: str) -> pa.Array:
 
 
 def _in_unit(values: pd.Series, unit: str, wanted: ColumnType, name: str) -> tuple[pd.Series, str]:
-    """The values in the model's unit, which bare numbers are taken to be in, and any warning."""
+    """The values in the model's unit, and any warning. Bare numbers are assumed to be in it."""
     target = wanted.unit or ""
     if {unit, target} == {"%", ""}:
         return _as_share(values, wanted, name)
@@ -186,7 +186,7 @@ def _as_share(values: pd.Series, wanted: ColumnType, name: str) -> tuple[pd.Seri
 
 
 def _decoded(values: pd.Series, wanted: ColumnType) -> pd.Series:
-    """Bare codes as the model's labelled file gave them: as labels, or blank for no answer."""
+    """Apply the model's value labels to bare codes, and blank the codes that mean no answer."""
     if wanted.kind == "text":
         return values.mask(values.isin(wanted.blanks)).replace(dict(wanted.labels))
     return values.mask(values.isin(pd.to_numeric(list(wanted.blanks), errors="coerce")))
@@ -212,7 +212,7 @@ def retyped(table: Table, kinds: Mapping[str, Kind], decimal: str) -> Table:
 
 
 def _amounts(texts: pa.ChunkedArray, name: str) -> TypedColumn | None:
-    """The texts as numbers with a unit, for which these formats have no type, if that is sure."""
+    """The texts as numbers with a unit, which these formats store as text; None if not certain."""
 
     def read(cells: pa.ChunkedArray) -> TypedColumn | None:
         written = WrittenColumn(cells.cast(pa.string()), name=name)

@@ -65,7 +65,7 @@ ZONES = {
     }.items()
     for zone in zones.split()
 }
-# "first" and "next" are the day and the month, in an order that the column has to show.
+# Date patterns. "first" and "next" are the day and the month, in an order decided per column.
 FORMS = tuple(
     f"(?i)^{form}$"
     for form in (
@@ -87,9 +87,10 @@ SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
 def read_dates(cells: pa.Array, day_first: bool, *, by_the_clock: bool = False) -> TypedColumn:
-    """Read trimmed cells; `day_first` only settles what they leave open.
+    """Read trimmed cells as dates. `day_first` applies only if the cells do not show the order.
 
-    Times with one offset keep their clock. With several they become UTC, unless `by_the_clock`.
+    Times with one UTC offset stay in local time. With several they become UTC, unless
+    `by_the_clock`, which ignores offsets.
     """
     if matches(sample(cells), r"^[12]\d{3}-\d\d-\d\d(?:[T ][\d:.]+)?$").all():
         with suppress(pa.ArrowInvalid):
@@ -146,7 +147,7 @@ def dates_from_numbers(numbers: np.ndarray) -> pa.Array:
 
 
 def _parts(texts: pa.Array) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Each text's year, month and so on, NaN where it has none; and zones of no known offset."""
+    """Each text's year, month and so on (NaN if absent), and the zone names of unknown offset."""
     unknown_zones: set[str] = set()
     parts = {part: np.full(len(texts), np.nan) for part in (*PARTS, "offset")}
     for places, fields in groups_by_pattern(texts, FORMS):
@@ -176,7 +177,7 @@ def _looked_up(names: pa.Array, numbers: dict[str, int]) -> np.ndarray:
 
 
 def _timestamps(parts: dict[str, np.ndarray]) -> pa.Array:
-    """Timestamps, null where the calendar or the clock has no such moment."""
+    """Timestamps from their parts, null where the date or the time is invalid."""
     year, month, hour, minute, second = (
         np.nan_to_num(parts[part]) for part in ("year", "month", "hour", "minute", "second")
     )

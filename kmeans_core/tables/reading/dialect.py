@@ -1,4 +1,4 @@
-"""How a text's cells are set apart: by a separator, by spaces or alignment, or not at all."""
+"""Detecting whether a text's cells are separated by a character, by spaces or by alignment."""
 
 import re
 import threading
@@ -16,12 +16,12 @@ from kmeans_core.tables.table import quoted
 
 SEPARATORS = ["\t", ";", "|", ","]
 SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 8_000
-# The middle of a long text says nothing about the dialect, and can stall CleverCSV's patterns.
+# A long run of text. Its middle says nothing about the dialect, and can stall CleverCSV's patterns.
 LONG_RUN = r'([^\t;|,"\n]{12})[^\t;|,"\n]+([^\t;|,"\n]{12})'
 
 QUOTED_CELL = r'"(?<![^\t;|,]")(?:[^"]++|"")*+"(?![^\t;|,])'
 
-# CleverCSV changes a setting of its own module while it works.
+# CleverCSV changes module-level state while it works, so only one thread may use it at a time.
 _sniffing = threading.Lock()
 
 DECLARED = r'(?i)"?sep=([\t -!#-~])"?[,;\t]*[\r\n]'
@@ -31,14 +31,14 @@ SENTENCE_END = r"\w\w[.!?][\"”’)]?(?:\s+[A-ZÀ-Þ]\w* |\s*$)|[。！？]"
 
 UNIT_SEPARATOR = "\x1f"  # An ASCII control character, which no table of text holds.
 NUMERAL = r"[-+−(]?[$€£]?(?:\d[\d.,]*(?<!,)|[.,]\d+)(?:[eE][-+]?\d+)?[%€)]?"
-# The same, as it may stand alone on a line: with spaces between its thousands or before its sign.
+# A number alone on a line, which may have spaces between its thousands or next to its sign.
 AMOUNT = r"\s*[-+−(]?[$€£]?(?:\d+|[1-9]\d{0,2}(?:[\s.,]\d{3})+)(?:[.,]\d+)?\s?[%€)]?\s*"
 QUOTED = r'"(?:\\"(?!\s|$)|""|[^"])*+"'
 TOKEN = rf"{QUOTED}(?!\S)|\S+"
 # Database shells underline each column.
 UNDERLINES = r" *[-=]{2,}(?: +[-=]{2,})+ *"
 WIDE_GAP = r"[ \t]{2,}|\t"
-MAX_ALIGNED = 1 << 26  # characters, among which gutters are looked for
+MAX_ALIGNED = 1 << 26  # the most characters that are searched for gutters between aligned columns
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Dialect:
 def find_dialect(
     head: str, separator: str | None, decimal: str | None, remarks: Remarks
 ) -> Dialect:
-    """How the cells are set apart, from the start of the text and whatever the user set."""
+    """Detect the dialect from the start of the text, respecting whatever the user set."""
     if separator is None and (declared := re.match(DECLARED, head)):
         separator = declared[1]
     lines = sample_lines(head)
@@ -73,14 +73,14 @@ def find_dialect(
 
 
 def _is_prose(lines: list[str]) -> bool:
-    """Whether the lines are sentences, whose commas are punctuation and set no cells apart."""
+    """Whether the lines are sentences, whose commas are punctuation and not separators."""
     if sum(bool(re.search(CELL_BREAK, line)) for line in lines) >= min(3, len(lines) / 4):
         return False
     marks = [line.count(",") + line.count(";") for line in lines]
     sentences = sum(bool(re.search(SENTENCE_END, line)) for line in lines)
     if len(set(marks)) == 1 and marks[0] and sentences < len(lines) > 1:
         return False
-    # Phrases with no figure, which are neither a list of names nor answers that repeat.
+    # Phrases without digits are prose, unless they are a list of names or of repeated answers.
     is_list = len(set(lines)) < len(lines) or any(map(str.istitle, lines[1:]))
     if not is_list and all(re.fullmatch(PHRASE, line) for line in lines):
         return True
@@ -116,11 +116,11 @@ def _delimited(lines: list[str], separator: str | None) -> Dialect:
 
 
 def _steady_separator(lines: list[str]) -> str | None:
-    """The mark that every line has equally often. Of several, the one least likely in a cell."""
+    """The first of SEPARATORS that occurs equally often in every line (for tabs, in 75%)."""
     for mark in SEPARATORS:
         counts = Counter(line.count(mark) for line in lines)
         usual, lines_with_usual = counts.most_common(1)[0]
-        # Nobody types a tab into a cell, so a title or a note without one is no objection.
+        # Tabs do not occur inside cells, so a few lines without them, such as titles, are allowed.
         if usual and lines_with_usual >= len(lines) * (0.75 if mark == "\t" else 1):
             return mark
     return None
@@ -148,7 +148,7 @@ def _is_one_column(lines: list[str], decimal: str | None) -> bool:
         return False
     if 2 * len(others) > len(rows) or any(len(line.split()) > 1 for line in others):
         return False
-    # Without a lone name, a lone number or 3,05, a comma on every line makes two columns.
+    # "3,5" on every line is two columns, unless some line has no comma or is like "3,05".
     is_proven = any("," not in amount or re.fullmatch(r"-?\d+,0\d+", amount) for amount in amounts)
     is_decimal = decimal == "," and all(re.fullmatch(r"[^,.]*,\d+\s*", line) for line in amounts)
     if "," in lines[0] and not (re.fullmatch(AMOUNT, lines[0]) and (is_proven or is_decimal)):
@@ -224,7 +224,7 @@ def separate_spaced(data: bytes, head: str) -> bytes:
 
 
 def _has_numbers(line: str) -> bool:
-    """Whether a line has as many numbers as a row of data would, and a title would not."""
+    """Whether at least a third of a line's tokens are numbers, as in data and unlike a title."""
     tokens = line.split()
     return 3 * sum(bool(re.fullmatch(NUMERAL, token)) for token in tokens) >= max(len(tokens), 1)
 

@@ -1,4 +1,4 @@
-"""The cells of a text file or a sheet, and a rough look at what each of them holds."""
+"""The cells of a text file or a sheet, and a rough classification of their contents."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,12 +27,12 @@ CELLS_LOOKED_AT = 12_000
 
 # Rows above and below a table do not count towards the limit on its rows.
 MARGIN_ROWS = 1_000
-# A line break inside quotes starts no row, so only a far larger count of lines is proof.
+# A line break inside quotes starts no row, so row limits allow for this many lines per row.
 LINES_TO_A_ROW = 3
 READABLE = "Save the table as CSV, xlsx, xls, ods or Parquet."
 # Even an empty cell takes four bytes in memory.
 MAX_CELLS = limits.MAX_BYTES // 4
-# Up to this many runs of rows are sliced, which copies nothing.
+# Up to this many runs of consecutive rows are selected by slicing, which copies nothing.
 MAX_SLICES = 64
 
 
@@ -67,10 +67,10 @@ def row_texts(cells: pa.Table, row: int) -> tuple[str, ...]:
 
 
 class Shapes:
-    """A rough look at some rows, not all of them blank: what kind of thing each cell holds.
+    """A rough classification of the cells of some rows, of which at least one is not blank.
 
     A value column holds mostly numbers, dates or the like. In it, a value is a cell of the usual
-    shape, and a misfit is one of another, as a column's name is. The counts are by row.
+    shape, and a misfit is a cell of another shape, such as the column's name. Counts are per row.
     """
 
     @classmethod
@@ -89,7 +89,7 @@ class Shapes:
         self.cell_count = self.filled.sum(axis=1)
         self.last_filled = shapes.shape[1] - 1 - self.filled[:, ::-1].argmax(axis=1)
 
-        # No title or header will be in the lower half of the rows with several cells.
+        # Typical rows are the lower half of the rows with several cells, below any title or header.
         rows, wide = np.flatnonzero(self.cell_count), np.flatnonzero(self.cell_count > 1)
         if len(wide) > 1 and 4 * len(wide) >= np.count_nonzero(rows >= wide[0]):
             rows = wide
@@ -97,7 +97,7 @@ class Shapes:
         self.used_columns = self.filled[typical].mean(axis=0) >= 0.5
         self.first_column = int(self.used_columns.argmax())
 
-        # A row is wide if it has about as many cells as those, and reaches about as far.
+        # A row is wide if it has about as many cells as a typical row, and ends about as far right.
         count, last = np.median(self.cell_count[typical]), np.median(self.last_filled[typical])
         has_enough = self.cell_count >= max(0.6 * count, min(count, 2))
         self.is_wide = has_enough & (self.last_filled >= 0.75 * last)

@@ -20,12 +20,12 @@ UNIT_OR_TYPE = (
     rf"[(\[].*[)\]]|(?:in )?(?:{UNITS}|{MONEY_WORDS}|{CURRENCY}|%)(?:/\w+)?|[-–]|\{{\"ImportId.*"
     r"|(?i:units?|no\.|number|count|percent|inches|pounds|text|date|numeric|string|float|int)"
 )
-SEARCHED_ROWS = 200  # How far down a header is looked for, comments aside.
+SEARCHED_ROWS = 200  # How many rows are searched for a header, not counting comments.
 
 
 @dataclass(frozen=True)
 class Header:
-    """Where the header stands: from row `top` to just above row `body`, counted from 0."""
+    """The header's position: from row `top` to just above row `body`, counted from 0."""
 
     top: int
     body: int
@@ -36,7 +36,7 @@ class Header:
 
 
 def first_table(head: Shapes) -> tuple[Shapes, list[int]]:
-    """The rows above any second table, and those of them where the header or the data may begin.
+    """The rows above any second table, and the indices where the header or the data may begin.
 
     A header below an empty row starts a second table if a table stands above it. If not, what
     stands above it is a preamble, such as the details of an export.
@@ -106,7 +106,7 @@ def holds_table(head: Shapes, rows: list[int]) -> bool:
 
 
 def could_be_data(head: Shapes, row: int) -> bool:
-    """Whether a header is mostly numbers that are neither years nor a count from 0."""
+    """Whether a header row might be data: mostly numbers, but not years or a sequence from 0."""
     if head.value_count[row] == 0 or head.misfit_count[row] > head.value_count[row]:
         return False
     if _are_years(head, row):
@@ -131,7 +131,7 @@ def _looks_like_names(head: Shapes, row: int) -> bool:
 
 
 def _words_recur(head: Shapes, row: int) -> bool:
-    """Whether most of the row's words come again further down their columns, as data does."""
+    """Whether most of the row's words recur further down their columns, as data values do."""
     words = head.shapes[row] == WORDS
     again = head.texts[row + 1 :, words] == head.texts[row, words]
     if words.sum() > 1:
@@ -140,14 +140,14 @@ def _words_recur(head: Shapes, row: int) -> bool:
 
 
 def _whole_numbers(head: Shapes, row: int) -> np.ndarray:
-    """The row's values if all are bare whole numbers, or else nothing."""
+    """The row's values as integers if all are bare whole numbers, or else an empty array."""
     texts = head.texts[row, head.is_value[row]] if row < len(head.texts) else []
     are_whole = all(re.fullmatch(r"[0-9]{1,9}", text) for text in texts)
     return np.array([int(text) for text in texts] if are_whole else [], dtype=np.int64)
 
 
 def _share_below(head: Shapes, row: int, pattern: str) -> float:
-    """The share of the values just below the row's that fit the pattern."""
+    """The share of the values in the 30 rows below this row's values that fit the pattern."""
     below = slice(row + 1, row + 31)
     texts = head.texts[below][head.is_value[below] & head.is_value[row]]
     return float(np.mean([bool(re.fullmatch(pattern, text)) for text in texts] or [True]))
@@ -159,7 +159,7 @@ def _are_years(head: Shapes, row: int) -> bool:
     if len(years) == 0 or years.min() < (1700 if len(years) > 3 else 1950) or years.max() > 2100:
         return False
     steps = np.diff(years)
-    if len(years) > 2 and (abs(steps) == 1).all():  # Unless the next row counts likewise.
+    if len(years) > 2 and (abs(steps) == 1).all():  # Unless the next row has the same steps.
         return not np.array_equal(np.diff(_whole_numbers(head, row + 1)), steps)
     in_order = (steps > 0).all() or (steps < 0).all() or 2 * len(set(years)) <= len(years)
     if len(years) == 1:  # A lone 2000 is more often an amount.
@@ -180,19 +180,19 @@ def _is_progression(head: Shapes, row: int) -> bool:
         above_fractions = _share_below(head, row, r"-?\d+") < 0.5
         if has_empty_corner or (above_fractions and (numbers[0] == 0 or len(numbers) > 3)):
             return True
-    # Rankings, and tables that count on from row to row, are data.
+    # A row is data if the next has the same steps: a ranking, or a count that runs across rows.
     next_steps = np.diff(np.sort(_whole_numbers(head, row + 1)))
     return len(numbers) >= 8 and not np.array_equal(next_steps, steps)
 
 
 def _names_each_column(head: Shapes, row: int) -> bool:
-    """Whether each column has a different name here. The first may have none, as row labels do."""
+    """Whether the row has a distinct name for each column. The first (row labels) may have none."""
     words = head.words(row)
     return bool(head.filled[row, head.used_columns][1:].all()) and len(set(words)) == len(words)
 
 
 def _is_full_header(head: Shapes, row: int) -> bool:
-    """Whether the row is plainly a header: a new word for each column, and no value."""
+    """Whether the row is clearly a header: a distinct name for each column, and no values."""
     if row >= len(head.texts) or head.value_count[row] or not head.misfit_count[row]:
         return False
     return head.is_wide[row] and _names_each_column(head, row) and not _words_recur(head, row)
@@ -218,7 +218,7 @@ def _with_neighbours(head: Shapes, main: int) -> Header:
         top -= 1
     while end - main < 4 and end < len(head.texts) and head.cell_count[end]:
         if _continues_header(head, end):
-            doubtful = None  # Whatever stands above a sure part of the header belongs to it.
+            doubtful = None  # A doubtful row is header too if a header row follows it.
         elif _may_continue_header(head, end):
             doubtful = doubtful or end
         else:
@@ -237,7 +237,7 @@ def _with_neighbours(head: Shapes, main: int) -> Header:
 
 
 def _names_groups(head: Shapes, row: int) -> bool:
-    """Whether a row above the names is part of the header. A title keeps to the left edge."""
+    """Whether a row above the names holds group names, and not a title at the left edge."""
     if row < 0 or not head.cell_count[row] or is_comment(head, row):
         return False
     if head.value_count[row] and not _are_years(head, row):
@@ -282,7 +282,7 @@ def _continues_header(head: Shapes, row: int) -> bool:
 
 
 def _style(label: str) -> tuple[bool, bool]:
-    """Lower case, and digits: enough to tell "country" from "France", and "Year" from "2024"."""
+    """(starts in lower case, has digits): tells "country" from "France", "Year" from "2024"."""
     return label[:1].islower(), any(map(str.isdigit, label))
 
 
@@ -297,7 +297,7 @@ def _may_continue_header(head: Shapes, row: int) -> bool:
 
 
 def _joined_names(rows: np.ndarray) -> tuple[str, ...]:
-    """Names from several rows. A group's name reaches right until the next group begins."""
+    """Join several header rows into names. A group's name extends right up to the next group."""
     texts, filled = rows.copy(), rows != ""
     for level in range(len(rows) - 1):
         for column in range(1, texts.shape[1]):

@@ -69,13 +69,13 @@ LOW_END = (
 class WrittenColumn:
     """Cells as written, and the values of those that a workbook stores as numbers."""
 
-    written: pa.Array | pa.ChunkedArray  # Text is never joined, so the frame shares its bytes.
+    written: pa.Array | pa.ChunkedArray  # Chunks stay separate, so the frame shares their bytes.
     stored: pa.Array | None = None
     name: str = ""
 
 
 def guess(column: WrittenColumn, conventions: Conventions) -> TypedColumn:
-    """Read a column as the type that its cells show. The sample only rules types out."""
+    """Infer a column's type and read it. A sample picks the candidate, and all cells confirm it."""
     if not conventions.decimal_forced and _are_code_lists(sample(column.written)):
         note = "seems to hold lists of codes. If 2,4 is a number, set the decimal mark"
         return _text(trim(column.written), note)
@@ -147,14 +147,14 @@ def read_as(column: WrittenColumn, kind: Kind, conventions: Conventions) -> Type
 
 
 def _are_code_lists(sampled: pa.Array) -> bool:
-    """Whether cells such as 2,4 are the boxes that someone ticked, and no decimal fractions."""
+    """Whether cells such as 2,4 are lists of ticked options and not decimal fractions."""
     if not contains_any(sampled, ",") or not matches(sampled, r"^[1-9]\d?(?:,[1-9]\d?)*$").all():
         return False
     code_lists = [[int(code) for code in cell.split(",")] for cell in sampled.unique().to_pylist()]
     lists = [codes for codes in code_lists if len(codes) > 1]
     first_codes = {codes[0] for codes in code_lists}
     shares_codes = np.mean([codes[-1] in first_codes for codes in lists]) >= 0.5
-    # Five fractions all rise from digit to digit, as ticked boxes do, once in some thirty times.
+    # Ticked options are listed in rising order. Five fractions would all rise once in about 30.
     all_rise = all(codes == sorted(set(codes)) for codes in lists)
     return bool(len(lists) >= 5 and shares_codes and all_rise)
 
@@ -193,14 +193,14 @@ def _scale_with_ends(cells: pa.Array, ends: dict[str, int]) -> TypedColumn:
 
 
 def with_codes(cells: pa.Array, labels: tuple[tuple[str, str], ...]) -> pa.Array:
-    """The cells, with each label's code in its place."""
+    """The cells, with each label replaced by its code."""
     codes, words = zip(*labels, strict=True)
     return pc.coalesce(pa.array(codes).take(pc.index_in(trim(cells), pa.array(words))), cells)
 
 
 def _text(cells: pa.Array, *notes: str) -> TypedColumn:
     if not stays_below(cells):
-        # Texts that look the same are the same: é in one or two code points, and either space.
+        # Normalise texts that look the same: é in one or two code points, and no-break spaces.
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFC"), "\u00a0", " ")
     return TypedColumn(cells, ColumnType("text"), notes=list(notes))
 
@@ -227,7 +227,7 @@ def _bare_numbers(column: WrittenColumn, conventions: Conventions) -> TypedColum
 
 
 def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Conventions) -> np.ndarray:
-    """A workbook's numbers in the unit that most formats show, which is recorded in `typed`."""
+    """A workbook's numbers in the unit that most cells show, which is recorded in `typed`."""
     values = as_floats(column.stored)
     if conventions.literal or not len(filled := np.flatnonzero(~np.isnan(values))):
         return values
@@ -239,7 +239,7 @@ def _as_shown(column: WrittenColumn, typed: TypedColumn, conventions: Convention
     if 2 * percent.sum() > len(sampled):
         typed.type = replace(typed.type, unit="%")
         shown = as_floats(read_numbers(sampled, sampled, Conventions(decimal_forced=True)).values)
-        # A format may also append the sign as mere text, to a number that is 5.9 already.
+        # A format may also append % as literal text, to a number that is stored as 5.9 already.
         is_text = np.allclose(shown[percent], numbers[percent], atol=0)
         return values if is_text else as_percentages(values)
     if matches(sampled, CURRENCY).any():
@@ -254,7 +254,7 @@ def _numbers(column: WrittenColumn, cells: pa.Array, conventions: Conventions) -
     """Read a column as numbers, by the quickest way that fits. `cells` are its trimmed cells."""
     cells = as_array(cells)
     if column.stored is not None:
-        # A stored 1.234 is not open to doubt, and says nothing about the typed cells beside it.
+        # A stored 1.234 is unambiguous, and says nothing about the decimal mark of the text cells.
         rest = null_unless(cells, as_mask(column.stored.is_null()))
         typed = read_numbers(column.written, rest, conventions)
         stored = _as_shown(column, typed, conventions)
@@ -299,7 +299,7 @@ def _numbers_or_codes(column: WrittenColumn, cells: pa.Array, typed: TypedColumn
 
 
 def _shows_codes(sampled: pa.Array, conventions: Conventions) -> bool:
-    """Whether the sample holds codes, which spares a long column its reading as numbers."""
+    """Whether the sample holds codes, in which case a long column need not be read as numbers."""
     column = WrittenColumn(sampled)
     return (
         _numbers_or_codes(column, sampled, _numbers(column, sampled, conventions)).type.kind
@@ -310,7 +310,7 @@ def _shows_codes(sampled: pa.Array, conventions: Conventions) -> bool:
 def _are_codes(
     column: WrittenColumn, cells: pa.Array, typed: TypedColumn, low: float, high: float
 ) -> bool:
-    """Whether digits name things: 007, a long id, a telephone number, 5001 beside C5002."""
+    """Whether the digits are codes: 007, a long id, a telephone number, 5001 beside C5002."""
     if max(high, -low) >= 2**53 or low >= 10**15:
         return column.stored is None and bool(matches(cells, r"^-?\d{16,}$").any())
     if matches(cells.filter(pc.starts_with(cells, "0")).unique(), r"^0[\d ]+$").any():

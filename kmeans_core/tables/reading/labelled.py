@@ -29,7 +29,7 @@ from kmeans_core.tables.traits import looks_like_id
 READERS: dict[str, Callable[..., Any]] = {"sav": pyreadstat.read_sav, "dta": pyreadstat.read_dta}
 READ_ERRORS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError)
 ICONV_NAMES = {"mac-roman": "MACINTOSH", "big5hkscs": "BIG5-HKSCS", "utf-8-sig": "UTF-8"}
-# By display format: the moment that the numbers count from, and the seconds in one step.
+# By display format: the epoch that the numbers count from, and the seconds per unit.
 # pyreadstat's own conversion knows few formats, and wraps durations at 24 hours.
 CLOCKS = {
     r"[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR": ("1582-10-14", 1),
@@ -47,12 +47,12 @@ class Variable:
     """One column, with what the file declares about it applied."""
 
     values: pd.Series
-    cells: pa.Array | None = None  # where they say more than the values: why one is blank
+    cells: pa.Array | None = None  # set if cells hold more than the values: why a value is blank
     codes: pa.Array | None = None  # the numbers behind values that are labels
     labels: tuple[tuple[str, str], ...] = ()  # these three as in `ColumnType`
     ordered: bool = False
     blanks: tuple[str, ...] = ()
-    off_scale: tuple[str, ...] = ()  # the labels that were given, and taken for no answer
+    off_scale: tuple[str, ...] = ()  # labels that occur in the data, and were read as no answer
 
 
 def read_labelled(data: bytes, name: str, kind: str, encoding: str | None) -> Table:
@@ -116,7 +116,7 @@ def _load(data: bytes, kind: str, encoding: str | None) -> tuple[pd.DataFrame, A
 
 def _variable(raw: pd.Series, labels: Labels, is_scale: bool, metadata: Any) -> Variable:
     name, is_text = str(raw.name), raw.dtype == "str"
-    if is_text:  # Neither program has any other way to leave a text out.
+    if is_text:  # SPSS and Stata both write a missing text as a blank one.
         raw = raw.mask(raw.str.strip() == "")
     declared = _declared_missing(raw, metadata, name)
     values = raw.mask(declared).infer_objects()
@@ -140,7 +140,7 @@ def _variable(raw: pd.Series, labels: Labels, is_scale: bool, metadata: Any) -> 
         codes = None if is_text else pa.array(values.astype(float), from_pandas=True)
         values = values.map(answers).astype("str")
         if not is_scale and looks_like_id(name, values):
-            answers = {}  # People's names, which no model file may hold.
+            answers = {}  # The labels may be people's names, which no model file may hold.
     blanks = [*map(_spelled, blank_codes), *(labels[c] for c in blank_codes if c in labels)]
     has_blanks = declared.any() or given_off_scale
     return Variable(
@@ -170,13 +170,13 @@ def _notes_on_blanks(variables: Mapping[str, Variable]) -> list[str]:
 
 
 def _off_scale(values: pd.Series, codes: list[float], is_scale: bool) -> list[float]:
-    """The labelled codes that stand apart from the answers: −9 before 1 to 5, or 99 after."""
+    """The labelled codes that lie off the answer scale, such as −9 or 99 beside 1 to 5."""
     unlabelled = set(values.dropna().unique()) - set(codes)
     if unlabelled:
         is_bipolar = min(unlabelled) < 0
         below = [code for code in codes if code < 0 and not is_bipolar and -code not in codes]
     else:
-        # −2 to 2 runs through zero or mirrors itself, and −9, 1, 2 does neither.
+        # Negative codes are answers if they run on from zero or are symmetric: −2 to 2, not −9.
         is_bipolar = min(codes) == -max(codes)
         lowest = 0
         while lowest in codes and lowest - 1 in codes:
@@ -187,7 +187,7 @@ def _off_scale(values: pd.Series, codes: list[float], is_scale: bool) -> list[fl
         return []
     if not (is_scale or unlabelled):  # Among categories, 97 may well be "Other".
         return below
-    # The reserved codes at the top are off the scale from the first that follows a wide gap.
+    # Among the reserved codes at the top, all those after the first wide gap are off the scale.
     start = len(steps)
     while start > 2 and steps[start - 1] in codes:
         if not re.fullmatch(RESERVED_CODE, _spelled(steps[start - 1])):
@@ -225,7 +225,7 @@ def _as_times(numbers: pd.Series, display: str) -> pd.Series | None:
 
 
 def _tidy(labels: Labels) -> Labels:
-    """The labels in the order of their codes. Codes that share one, such as -, are told apart."""
+    """The labels in code order. A label shared by several codes, such as -, has its code added."""
     uses = Counter(label.strip().lower() for label in labels.values())
     return {
         code: label if uses[label.lower()] == 1 else f"{label} ({_spelled(code)})"
@@ -246,7 +246,7 @@ def _declared_missing(values: pd.Series, metadata: Any, column: str) -> np.ndarr
 
 
 def _missing_among(labels: Labels, metadata: Any, column: str) -> list[Any]:
-    """The labelled codes that are declared missing, whether or not anyone gave them."""
+    """The labelled codes that are declared missing, whether or not they occur in the data."""
     letters = [code for code in labels if isinstance(code, str)]
     if letters and metadata.readstat_variable_types[column] != "string":
         return letters

@@ -1,4 +1,4 @@
-"""Cutting the table out of a grid, and saying what was left behind."""
+"""Extracting the table from a grid, and reporting the rows and cells that were skipped."""
 
 import re
 import unicodedata
@@ -109,7 +109,7 @@ def find_table(grid: Grid, header_row: int | None, remarks: Remarks) -> Body:
 
 
 def _questions(second_row: tuple[str, ...], places: dict[str, int]) -> dict[str, str]:
-    """Sentences in the header's second row, where they say more than names such as Q1_2 do."""
+    """The survey questions in the header's second row, by column, where longer than the names."""
     below = {name: _tidy(second_row[place]) for name, place in places.items()}
     longer = {name: text for name, text in below.items() if len(text) > len(name)}
     return longer if any(len(text.split()) > 3 for text in longer.values()) else {}
@@ -148,7 +148,7 @@ def _header(grid: Grid, first: int, given_row: int | None, remarks: Remarks) -> 
     count = comments + rows_to_look_at(grid.cells.num_columns)
     head, rows = first_table(Shapes.of(grid.cells.slice(first, count)))
     header = find_header(head, rows)
-    # Naming the row that was found keeps its units and groups, but not what may be a row of data.
+    # If the user names the detected row, keep its unit and group rows, unless one may be data.
     may_hold_data = header.doubtful is not None or head.cell_count[header.body - 1] == 1
     if given_row == 0:
         header = Header(header.top, header.top)
@@ -202,7 +202,7 @@ def _header_at(grid: Grid, number: int, remarks: Remarks) -> Header:
 def _without_footnotes(
     grid: Grid, rows: np.ndarray, remarks: Remarks
 ) -> tuple[np.ndarray, list[int]]:
-    """The rows above the sure footnotes, and the positions among them of any possible ones."""
+    """Drop sure footnotes. Returns the remaining rows, and the positions of possible footnotes."""
     last = rows[-min(rows_to_look_at(grid.cells.num_columns), 300) :]
     cells = select_rows(grid.cells, last)
     used = [place for place, column in enumerate(cells.columns) if column.null_count < len(last)]
@@ -222,7 +222,7 @@ def _without_footnotes(
 def _without_repeated_headers(
     grid: Grid, header: Header, rows: np.ndarray, remarks: Remarks
 ) -> np.ndarray:
-    """The rows without the copies of the header, which files that were joined end to end have."""
+    """The rows without any repeats of the header, as found in concatenated files."""
     if header.row is None or sum(map(bool, header.names)) < 2:
         return rows
     copies = np.ones(grid.cells.num_rows, bool)
@@ -242,7 +242,7 @@ def _without_repeated_headers(
 def _fit_names(
     grid: Grid, header: Header, cells: pa.Table, rows: np.ndarray, remarks: Remarks
 ) -> list[str]:
-    """One name, maybe blank, for each column. Rows of another length are reported."""
+    """One name, possibly blank, per column. Reports rows with too many or too few cells."""
     names = list(header.names) or [""] * cells.num_columns
     if grid.lengths is None:
         return names
@@ -281,13 +281,13 @@ def _fit_names(
 
 
 def _second_table(cells: pa.Table, rows: np.ndarray, names: tuple[str, ...]) -> int | None:
-    """The place in `rows` where, after an empty row, other names stand above further values."""
+    """The index in `rows` where a second table begins: an empty row, new names, then values."""
     if rows[-1] - rows[0] < len(rows):
         return None
     for start in np.flatnonzero(np.diff(rows) > 1)[:GAPS_LOOKED_AT] + 1:
         above = rows[max(start - 20, 0) : start]
         below = rows[start : start + min(4, len(above))]
-        # The rows above come last, because the last rows decide what a column holds.
+        # Put the rows above the gap last, because `Shapes` infers column types from the last rows.
         near = Shapes.of(select_rows(cells, np.concatenate([below, above])))
         row = int(
             (near.cell_count[: len(below)] > 1).argmax()

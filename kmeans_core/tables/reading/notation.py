@@ -1,6 +1,6 @@
-"""How a column was written in its file, in terms that a query can follow.
+"""How a column was written in its file, described so that a SQL query can parse it.
 
-Cells that differ only in their digits are written alike, so one of each such shape is looked at.
+Cells that differ only in their digits have the same shape, so one cell per shape is examined.
 """
 
 import math
@@ -28,8 +28,8 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.table import ColumnType, Kind, Table
 from kmeans_core.tables.values import SECONDS_PER_DAY, values_of
 
-# A whole amount, the parts of a date (hour_pm is on the 12-hour clock), and those of a duration
-# or a height. `packed` is 20240131.
+# The parts of a cell: a plain number, the parts of a date (hour_pm is on the 12-hour clock, `name`
+# is a month's name, `packed` is like 20240131), and the parts of a duration or a height.
 Part = Literal[
     "number",
     "year",
@@ -72,28 +72,28 @@ class Notation:
     """How a column's cells are written. The defaults mean plain numbers, ISO dates or text."""
 
     heading: str | None = None
-    padding: str = ""  # beyond spaces
+    padding: str = ""  # the padding characters that occur, other than the space
     groups: str = ""  # the marks between thousands
     layouts: tuple[CellLayout, ...] = ()
-    months: tuple[tuple[str, int], ...] = ()  # the names that were used
+    months: tuple[tuple[str, int], ...] = ()  # the month names that occur, with their numbers
     blanks: tuple[str, ...] = ()
     oddities: tuple[tuple[str, float], ...] = ()  # cells that fit no layout, and their values
     fractions: bool = False  # A workbook stored 5.9% as 0.059.
     # A database that guesses the column's type may get other values: 1.200 or 01/02/03.
     misleading: bool = False
-    unread: int = 0  # the cells that none of the above accounts for
+    unread: int = 0  # the number of cells that none of the above accounts for
 
     def misleads(self, dialect: str) -> bool:
         """Whether this database may import the column as other values.
 
-        Any may take 1.200 for a fraction, but few guess at times, or at dates.
+        Any database may read 1.200 as a fraction, but only some infer times or dates.
         """
         is_date = any("day" in layout.parts for layout in self.layouts)
         guessers = ("duckdb",) if is_date else ("duckdb", "spark")
         return self.misleading and ("." in self.groups or dialect in guessers)
 
 
-# Each of these lengthens the query, so past them cells are left unread.
+# Limits that keep the query short. Cells beyond them are counted in `Notation.unread`.
 MOST_SHAPES, MOST_LAYOUTS, MOST_CELLS, LONGEST_CELL = 2_000, 24, 50, 60
 NINES = bytes.maketrans(b"012345678\0", b"999999999?")
 PLAIN_NUMBER = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
@@ -148,7 +148,7 @@ def _is_bare(written: pa.Array, decimal: str, values: int) -> bool:
 
 
 def _commonest(cells: pa.Array) -> tuple[list[str], int]:
-    """The few distinct cells that a model stores, and how many cells that leaves."""
+    """The commonest distinct cells, for a model to store, and the number of cells not covered."""
     texts, counts = pc.value_counts(cells.drop_null()).flatten()
     short = np.flatnonzero(pc.utf8_length(texts).to_numpy() <= LONGEST_CELL)
     kept = short[np.argsort(-counts.to_numpy()[short], kind="stable")[:MOST_CELLS]]
@@ -189,7 +189,7 @@ def _with_layouts(
     rest = cells.filter(~is_read[codes])
     odd, unread = _commonest(rest)
     places = pc.index_in(pa.array(odd, pa.string()), rest).to_numpy()
-    for layout in list(layouts.values()):  # A later table may have the first negative amount.
+    for layout in list(layouts.values()):  # Allow for negative amounts in a later table.
         before, after = layout.texts[0], layout.texts[-1]
         if layout.parts == ("number",) and layout.factor > 0 and not re.search("[<>≤≥+]", before):
             negative = CellLayout((f"-{before}", after), layout.parts, -layout.factor)
@@ -243,7 +243,7 @@ def _date_layout(text: str, days: float, column_type: ColumnType) -> CellLayout 
 
 
 def _layout(match: re.Match[str], names: dict[str, str]) -> CellLayout:
-    """The match's groups as parts, under these names or their own, and the rest as fixed texts."""
+    """A layout of the match's groups as parts, renamed by `names`, and the rest as fixed texts."""
     spans = sorted(
         (*match.span(group), cast(Part, names.get(group, group)))
         for group, text in match.groupdict().items()

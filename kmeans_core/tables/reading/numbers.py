@@ -41,8 +41,8 @@ AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 FLAG = r"(?: ?\[\w{1,3}\])+|\*{1,3}|[†‡]| [bdepu]{1,3}| [cfnrz]"
 POWERS = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9, "T": 12}
 POWER = "|".join(POWERS)
-# With no currency or fraction, 12B and 10K may be a flat and a race. 2.0T is an engine,
-# and 1.5m a length.
+# An abbreviated amount such as $1.5M. It needs a currency or a fraction, since 12B and 10K may be a
+# flat and a race. Without a currency, T and m are excluded: 2.0T is an engine, and 1.5m a length.
 SHORTENED = rf"^-?(?:{CURRENCY}-?\d[\d.,]* ?(?:{POWER})|\d+[.,]\d+ ?(?:[kKMB]|bn))$"
 FLAGGED = rf"^-?(?:{CURRENCY})?\d[\d., ]*%?(?:{FLAG})$"
 BOUND_SIGNS = "<≤>≥"
@@ -62,7 +62,7 @@ PART_SIZES = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "feet"
 DURATION_NAME = re.compile(
     r"(?i)durat|dauer|dur[ée]e|elapsed|length|total|spent|sleep|talk|pace|chip|hours|\bav[eg]"
 )
-# Most of what happens by the clock happens after six, and most timed things take less.
+# The hour that separates times from durations: most times of day are later, most durations shorter.
 MORNING = 6
 
 
@@ -125,7 +125,7 @@ def plain_numbers(cells: pa.Array, decimal: str) -> TypedColumn | None:
 
 
 def read_numbers(written: pa.Array, cells: pa.Array, conventions: Conventions) -> TypedColumn:
-    """Read `cells`, which are those `written` without their padding, as numbers."""
+    """Read `cells` as numbers. `written` holds the same cells before their padding was trimmed."""
     decimal, forced = conventions.decimal, conventions.decimal_forced
     typed = TypedColumn(cells, ColumnType("number", decimal), proven=forced)
     texts, is_upper_bound = _ascii_digits(cells), np.zeros(len(cells), bool)
@@ -136,7 +136,7 @@ def read_numbers(written: pa.Array, cells: pa.Array, conventions: Conventions) -
     values = _values(texts, decimal) if forced else _likelier_values(texts, typed)
     values[scales > 1] = np.round((values * scales)[scales > 1], 2)
     values *= ratios
-    values[is_upper_bound & (values > 0)] /= 2  # As laboratories do.
+    values[is_upper_bound & (values > 0)] /= 2  # Half the bound, as laboratories do.
     if (zero := _accounting_dashes(written, texts, values)).any():
         values[zero] = 0
         typed.notes.append("has the accounting dash, which was read as zero")
@@ -146,7 +146,7 @@ def read_numbers(written: pa.Array, cells: pa.Array, conventions: Conventions) -
 
 
 def _likelier_values(texts: pa.Array, typed: TypedColumn) -> np.ndarray:
-    """The values under the decimal mark that more cells demand, which is recorded in `typed`."""
+    """The values under the decimal mark that more cells require, which is recorded in `typed`."""
     readings = {mark: _values(texts, mark) for mark in ".,"}
     fits = {mark: ~np.isnan(values) for mark, values in readings.items()}
     demands = {mark: fits[mark] & ~fits[OTHER_MARK[mark]] for mark in ".,"}
@@ -211,7 +211,7 @@ def _without_bounds(cells: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.n
 
 
 def units_in(cells: pa.Array) -> Counter[str]:
-    """How many of these few cells carry each unit that is spelt in letters."""
+    """Count the cells of a sample that carry each unit that is spelt in letters."""
     carriers = cells.filter(matches(cells, WITH_UNIT)).to_pylist()
     return Counter(m[1] or m[2] for text in carriers if (m := re.match(WITH_UNIT, text)))
 
@@ -219,7 +219,7 @@ def units_in(cells: pa.Array) -> Counter[str]:
 def _without_unit(
     cells: pa.Array, typed: TypedColumn, literal: bool
 ) -> tuple[pa.Array, np.ndarray]:
-    """The cells without the unit that most carry, and what converts each one's number to it."""
+    """Strip the commonest unit from the cells. Also returns each cell's factor to that unit."""
 
     def without(unit: str) -> pa.Array:
         return pc.replace_substring_regex(
@@ -250,7 +250,7 @@ def _without_unit(
 
 
 def _without_annotations(texts: pa.Array, typed: TypedColumn) -> tuple[pa.Array, np.ndarray]:
-    """The texts without flags or the M of $1.5M, and what each one's number is multiplied by."""
+    """Strip footnote flags and suffixes such as the M of $1.5M. Also returns each multiplier."""
     annotated = texts.filter(matches(texts, f"{FLAGGED}|{SHORTENED}"))
     if matches(annotated, FLAGGED).any():
         typed.warnings.append("has flags or footnote marks after some numbers, which were ignored")
@@ -277,7 +277,7 @@ def _accounting_dashes(written: pa.Array, texts: pa.Array, values: np.ndarray) -
 
 
 def take_sign_as_unit(texts: pa.Array, values: np.ndarray, typed: TypedColumn) -> None:
-    """Make % or a currency the column's unit. A mix may not compare, and is warned of."""
+    """Make % or a currency sign the column's unit, and warn if the column mixes several."""
     signed = matches(texts, f"%|{CURRENCY}") & ~np.isnan(values)
     if not signed.any():
         return
@@ -300,7 +300,7 @@ class Compound:
     """A kind of amount that is written in several parts, as 1:22:47 and 5 ft 11 in are."""
 
     unit: str
-    unmistakable: str  # a pattern for cells that can be nothing else, of which one is needed
+    unmistakable: str  # a pattern for cells that can be nothing else; at least one must match
     forms: tuple[str, ...]  # patterns whose groups are named as in PART_SIZES
     note: str
 
@@ -368,7 +368,7 @@ def read_compound(cells: pa.Array, compound: Compound) -> TypedColumn:
 
 
 def are_times_of_day(sampled: pa.Array, name: str) -> bool:
-    """Whether cells such as 09:30 are no durations, to judge by the heading and the hours."""
+    """Whether cells such as 09:30 are times of day and not durations, by heading and hours."""
     clock = sampled.filter(matches(sampled, r"^\d+:\d\d"))
     if not len(clock) or DURATION_NAME.search(name) or matches(clock, r"^\d+:\d\d[.,]").any():
         return False

@@ -42,7 +42,7 @@ def read_parquet(data: bytes, name: str) -> Table:
 
 
 def _cells(data: bytes) -> pa.Table:
-    """The table, measured at each step before it can grow."""
+    """Read the table, checking its size before each step that could expand it."""
     metadata = pq.read_metadata(pa.BufferReader(data))
     check_size(metadata.num_rows, metadata.num_columns)
     if metadata.num_rows == 0 or metadata.num_columns == 0:
@@ -52,8 +52,8 @@ def _cells(data: bytes) -> pa.Table:
     widths = {column.path: max(8, column.length) for column in metadata.schema}
     check_bytes(sum(widths[c.path_in_schema] * c.num_values for c in chunks), " once unpacked")
     check_bytes(sum(group.total_byte_size for group in groups), " once unpacked")
-    # Repeated texts stay in their dictionaries until their full size is known. Arrow cannot do
-    # that for texts stored as differences, so those come in small batches.
+    # Repeated texts stay dictionary-encoded until their full size is known. Arrow cannot do that
+    # for delta-encoded texts, so those are read in small batches.
     texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
     deltas = {c.path_in_schema for c in texts if any("DELTA" in name for name in c.encodings)}
     # In nanoseconds, Spark's and Impala's 9999-12-31 would wrap around to 1816.
@@ -91,6 +91,6 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
     except (pa.ArrowException, ValueError, OverflowError, KeyError):
         if pa.types.is_timestamp(kind):  # A time zone that this computer does not know.
             return column.cast(pa.timestamp(kind.unit, "UTC")).to_pandas()
-        # Such as a list of dates past Python's last, which Arrow can still spell.
+        # Such as a list of dates beyond Python's range, which Arrow can still write as text.
         cells = (column.slice(row, 1).chunk(0) for row in range(len(column)))
         return pd.Series([cell.to_string(window=1 << 20, skip_new_lines=True) for cell in cells])

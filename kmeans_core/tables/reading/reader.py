@@ -28,10 +28,10 @@ from kmeans_core.tables.table import Kind, Source, Table, check_columns, check_s
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 TYPED_FORMATS = ("parquet", "sav", "dta")
-# Past this size, the working memory that Arrow would keep for next time is needed for the fit.
+# Above this many rows, Arrow's unused memory is released after reading, as the fit will need it.
 RELEASE_ROWS = 2_000_000
 READ_BYTES = 1 << 22
-# An archive that unpacks to more than this is measured before it is kept.
+# An archive that unpacks to more bytes than this is measured before it is held in memory.
 TRUSTED_BYTES = 1 << 27
 ARCHIVE_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, ValueError, RuntimeError)
 
@@ -120,7 +120,7 @@ def read_table(
         table = _typed_file(data, file_format, name, overrides)
     else:
         grid, source = _grid(data, file_format, overrides, remarks)
-        del data  # A large file's bytes make way for its numbers.
+        del data  # Free the file's bytes before the typed columns are built.
         table = _table(grid, source, name, overrides, remarks)
     if len(table.frame) > RELEASE_ROWS:
         pa.default_memory_pool().release_unused()

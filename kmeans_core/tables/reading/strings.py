@@ -1,4 +1,4 @@
-"""Columns of cells as Arrow strings: vectorised steps on them, and the result of typing one."""
+"""Vectorised operations on columns of Arrow strings, and the result of typing one column."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,19 +31,19 @@ class Conventions:
 
     decimal: str = "."
     day_first: bool = False
-    decimal_forced: bool = False  # The user set the mark, so the cells have no say in it.
+    decimal_forced: bool = False  # The user set the decimal mark, so it is not inferred.
     # For a model that stored no unit or offset: apply no duration, bound, percent format or zone.
     literal: bool = False
 
 
 @dataclass
 class TypedColumn:
-    """One column read as one type. Its notes and warnings follow the words Column “x”."""
+    """One column read as one type. Each note or warning continues the phrase `Column “x” …`."""
 
     values: pa.Array  # null where missing
     type: ColumnType
     proven: bool = False  # The cells themselves show the decimal mark or the day order.
-    # If they do not: a cell that would mean something else under the other convention.
+    # If not `proven`: a cell that would mean something else under the other convention.
     ambiguous: str = ""
     unsure: bool = False  # Nothing else in the file settles the convention either.
     # The positions of cells that hold something, but nothing of this type.
@@ -54,7 +54,7 @@ class TypedColumn:
 
 
 def as_array(values: pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One unbroken array, with text of any layout as `pa.string()`."""
+    """One contiguous array, with any kind of Arrow string cast to `pa.string()`."""
     if isinstance(values, pd.Series):
         values = pa.array(values.astype("str") if values.dtype == object else values)
     if isinstance(values, pa.ChunkedArray):
@@ -91,7 +91,7 @@ def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
 
 
 def _offsets(texts: pa.Array) -> np.ndarray:
-    """Where each text begins among the bytes, and the last one ends."""
+    """The byte offset at which each text begins, followed by the end of the last."""
     width = np.dtype(np.int64 if texts.type == pa.large_string() else np.int32)
     return np.frombuffer(texts.buffers()[1], width, len(texts) + 1, width.itemsize * texts.offset)
 
@@ -112,7 +112,7 @@ def stays_below(texts: pa.Array | pa.ChunkedArray, byte: int = 128) -> bool:
 
 
 def contains_any(texts: pa.Array, characters: str) -> bool:
-    """False if none of the characters occurs. Far quicker than a pattern run on each text."""
+    """Whether the texts' bytes hold any of the characters. Far quicker than a regex per text."""
     data = bytes(text_bytes(texts))
     return any(character.encode() in data for character in characters)
 
@@ -120,7 +120,7 @@ def contains_any(texts: pa.Array, characters: str) -> bool:
 def groups_by_pattern(
     texts: pa.Array, patterns: Sequence[str]
 ) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
-    """For each pattern: the positions of the texts that fit it first, and its named groups."""
+    """Yield each pattern's named groups, with the positions of the texts that match it first."""
     left = np.arange(len(texts))
     for pattern in patterns:
         if len(left) and (fits := matches(texts, pattern)).any():
@@ -134,7 +134,7 @@ def groups_by_pattern(
 
 
 def trim(cells: pa.Array) -> pa.Array:
-    """The cells without padding, and null where nothing else was there."""
+    """The cells without padding, and null where a cell held only padding."""
     if len(cells) > SAMPLE and is_trimmed(cells):
         return cells
     trimmed = pc.utf8_trim(cells, PADDING)
@@ -161,7 +161,7 @@ def is_repetitive(cells: pa.Array) -> bool:
 
 
 def sample(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Filled cells from all along a column. A prime step keeps clear of patterns that repeat."""
+    """Up to SAMPLE filled cells from the whole column. A prime stride avoids periodic patterns."""
 
     def spread(cells: pa.Array, count: int) -> pa.Array:
         is_few = len(cells) <= count
@@ -213,5 +213,6 @@ def number_texts(numbers: pa.Array) -> pa.Array:
     return pc.coalesce(digits, null_unless(numbers, ~whole).cast(pa.string()))
 
 
-# Text that already looks guarded is guarded again, so that the reader can undo `guard` exactly.
+# The start of a text that exports guard with an apostrophe, so that no spreadsheet runs it as a
+# formula. Text that already looks guarded is guarded again, so that reading can undo it exactly.
 FORMULA = r"'*[=+\-@\t\r]"

@@ -1,7 +1,7 @@
-"""What calamine does not tell of a sheet: each cell's number format, and uncalculated formulas.
+"""What calamine does not report of a sheet: number formats and uncalculated formulas.
 
-openpyxl would, but benchmarks/writers.py shows what a second full parse costs. So only the
-styles are parsed, and a sheet is searched only if one of them matters.
+openpyxl reports both, but needs a slow second parse (see benchmarks/writers.py). So only the styles
+are parsed, and a sheet is searched only if a format matters or formulas may be uncalculated.
 """
 
 import io
@@ -32,7 +32,7 @@ BUILT_IN |= {42: "$#,##0", 44: "$#,##0.00"}
 TABLE, OFFICE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
 )
-# A number's kind and text, if that is a percentage, has zeros in front, or is more than a numeral.
+# An ODS number's type and displayed text, if that has leading zeros or more than a plain numeral.
 ODS_FORMATTED = re.compile(
     rb'value-type="(percentage|currency|float)"[^>]*><text:p>(0\d+|[-\d., ]*[^-\d., <][^<]*)<'
 )
@@ -45,14 +45,14 @@ class NumberFormat:
 
     before: str = ""
     after: str = ""
-    width: int = 1  # digits before the point, at the least
-    decimals: int = 0  # and after it
+    width: int = 1  # the minimum number of digits before the point
+    decimals: int = 0  # the minimum number of digits after the point
     grouped: bool = False
     percent: bool = False  # shows a hundred times the stored number
 
     @classmethod
     def parse(cls, code: str) -> "NumberFormat | None":
-        """Excel's code for a format, or None if it adds neither a unit nor leading zeros."""
+        """Parse an Excel format code. None if it adds neither a unit nor leading zeros."""
         before = digits = after = ""
         percent = False
         for literal, escaped, currency, plain in TOKEN.findall(code.replace("General", "0")):
@@ -127,7 +127,7 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
         for place, style in enumerate(style_sheet.iterfind("{*}cellXfs/{*}xf"))
         if (parsed := NumberFormat.parse(codes.get(int(style.get("numFmtId", 0)), "")))
     }
-    # Libraries that write formulas without working them out ask the next reader to do so.
+    # Libraries that write formulas without calculating them set this flag.
     asks_to_calculate = any(
         c.get("fullCalcOnLoad") in ("1", "true") for c in book.iterfind("{*}calcPr")
     )
@@ -159,7 +159,7 @@ def _xlsx(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
 
 
 def _rows_by_column(cells: pa.Array) -> dict[int, list[int]]:
-    """Where these cells stand, from their XML, which begins with their attributes."""
+    """The rows of these cells by column, from 0. Each cell's XML begins with its attributes."""
     addresses = pc.extract_regex(cells, r'^[^>]*\br="(?P<column>[A-Z]+)(?P<row>\d+)"').drop_null()
     letters, numbers = addresses.flatten()
     rows = numbers.cast(pa.string()).cast(pa.int64()).to_numpy() - 1
@@ -190,7 +190,7 @@ def _xls(data: bytes, sheet: str) -> SheetStyles:
 
 
 def _ods(archive: zipfile.ZipFile, sheet: str) -> SheetStyles:
-    """The formats, from each cell's text as it is shown, which OpenDocument stores."""
+    """Infer the formats from each cell's displayed text, which OpenDocument stores."""
     styles, part = SheetStyles(), archive.getinfo("content.xml")
     shown = {
         cell for piece in pieces(archive, part, b"cell>") for cell in ODS_FORMATTED.findall(piece)
@@ -241,7 +241,7 @@ def _format_shown(shown: str, kind: str | None) -> NumberFormat | None:
 
 
 def pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo, end: bytes) -> Iterator[bytes]:
-    """The part's XML in pieces that stop after `end`. A part larger than it claims is an error."""
+    """Stream the part's XML in pieces cut after `end`. Raises if it exceeds its declared size."""
     rest = b""
     with archive.open(part) as stream:
         while piece := stream.read(max(XML_PIECE, len(rest))):

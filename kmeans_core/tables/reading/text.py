@@ -61,14 +61,14 @@ CODE_PAGES = {
 SHEET_COLUMNS = 16_384
 
 HEAD_BYTES = 1 << 18
-CONTROL = rb"[^\t-\r -~]"  # as in UTF-16, or in what is no text
+CONTROL = rb"[^\t-\r -~]"  # A control or non-ASCII byte, as in UTF-16 or binary data.
 IN_QUOTES = r'"[^"]*"'
 WRAPPED = r'"((?:[^"\r\n]|"")*)"'
 MARKUP = rb"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|meta|style|div|svg)[\s>])"
 TABLE_ROWS = "tr | row | thead/tr | tbody/tr | tfoot/tr"  # an XPath
 JSON = rb'\s*(?:\[\s*)*\{\s*"[^"]*"\s*:'
 JSON_ARRAY = rb'\s*\[\s*(?:[\[\]"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*(?:,|\]\s*$))'
-# How programs guard a cell against a spreadsheet, by its opening: ="007", '-5' and our '=1+1.
+# By prefix, the escapes that stop a spreadsheet interpreting a cell: ="007", '-5' and our '=1+1.
 GUARDS = {'="': '^="([^"]*)"$', "'-": r"^'(-[\d.,]+)'$", "'": f"^'({FORMULA})"}
 ACCENTED_WORD = r"(?<![A-Za-z])[A-Za-z]*[^\0-\x7f][^\0-@]*"
 
@@ -162,7 +162,7 @@ def _split(data: bytes, dialect: Dialect, lines: int, *, spans_lines: bool) -> G
         check_size(0, used if width <= SHEET_COLUMNS else width)
     check_cells(lines, width)
     if len(lengths) == 1:
-        # Arrow can use every core only while it need not say where a row of another length is.
+        # Try the multithreaded parse first. It cannot report which row has a different length.
         with suppress(pa.ArrowInvalid):
             return Grid(_parse(data, dialect, usual, spans_lines))
     try:
@@ -209,7 +209,7 @@ def _parse(
 
 
 def _ragged(data: bytes, dialect: Dialect, usual: int, width: int) -> Grid:
-    """The grid of a text whose rows differ in length. Arrow must parse each length apart."""
+    """The grid of a text whose rows differ in length. Arrow must parse each length separately."""
     odd: dict[int, dict[int, str]] = {}  # by length and place, the row's text
 
     def put_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -267,7 +267,7 @@ def _lines_are_wrapped(lines: list[str]) -> bool:
 
 
 def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
-    """Undo spacing that was typed for the eye: before an opening quote, or tabs that align."""
+    """Remove spacing added for readability: spaces before an opening quote, and aligning tabs."""
     head, mark = _head(data), dialect.separator
     bare = re.sub(IN_QUOTES, '"', "\n".join(sample_lines(head)))
     if f'{mark} "' in bare or f'{mark}  "' in bare:
@@ -283,7 +283,7 @@ def _close_gaps(data: bytes, dialect: Dialect, remarks: Remarks) -> bytes:
 
 
 def _has_unpaired_quotes(data: bytes, dialect: Dialect) -> bool:
-    """Whether the quotation marks of some line do not pair up."""
+    """Whether some line's quotation marks do not pair up, or might not because of escapes."""
     quote = dialect.quote.encode()
     if not (end := data.rfind(quote) + 1):
         return False
@@ -293,7 +293,7 @@ def _has_unpaired_quotes(data: bytes, dialect: Dialect) -> bool:
 
 
 def _escape_stray_quotes(data: bytes, dialect: Dialect) -> bytes:
-    """Make plain text of each quotation mark that opens a cell and would run on into other rows."""
+    """Escape each quotation mark that opens a cell and would otherwise swallow later rows."""
     q, end = dialect.quote, re.escape(dialect.separator) + r"\r\n"
     inside = rf"(?:[^{q}\\]++|{q}{q}|\\{'.' if dialect.escape else ''})*+"
     # A quote that is still open at the next line's first separator, or at the end of the text.
@@ -344,7 +344,7 @@ def _read_markup(data: bytes, remarks: Remarks) -> Grid:
 
 
 def _markup_rows(rows: list[Any]) -> list[list[str | None]]:
-    """The texts of the rows. A cell that spans rows is in each, and of columns only the first."""
+    """The rows' texts. A cell is repeated down its rowspan, but not across its colspan."""
     lines: list[list[str | None]] = []
     spanning: dict[int, tuple[int, str | None]] = {}  # by column: the last row reached, the text
     for number, row in enumerate(rows):

@@ -1,7 +1,7 @@
 """Flagging rows that sum up other rows: by arithmetic first, and by their labels second.
 
-Evidence is counted in bits: 10 bits is an agreement that an ordinary row shows once in 2^10 times.
-`values` are (rows, columns) with NaN where blank, and `label_bits` are what each row's label adds.
+Evidence is counted in bits: 10 bits is a match that an ordinary row shows once in 2^10 times.
+`values` are (rows, columns) with NaN where blank. `label_bits` is the evidence in each row's label.
 """
 
 import re
@@ -29,18 +29,18 @@ IS_TOTAL = rf"(?i)^\s*(?:{TOTAL})(?:[\s*]*$|\s*:)|\((?:{TOTAL})\)\s*$"
 IS_AVERAGE = rf"(?i)(?:^|\s)(?:{AVERAGE})[\s:]*$"
 MENTIONS = rf"(?i)(?:^|[\s(])(?:{TOTAL}|{AVERAGE}|all|overall)(?:[\s:*()]|$)"
 
-# The bits that one total needs, that a chain of subtotals needs, and that each link costs it.
+# The bits needed to flag one total, and a chain of subtotals; and the penalty per link of a chain.
 # benchmarks/totals.py counts the false alarms and the misses that these give.
 TOTAL_BITS, CHAIN_BITS, LINK_BITS = 11.0, 14.0, 3.0
-# What a label adds if it is Total, has such a word, or is blank. Alone it never suffices.
+# The bits for a label that is "Total", mentions such a word, or is blank. None suffices alone.
 EXACT_BITS, MENTION_BITS, BLANK_BITS = 8.0, 6.0, 3.0
-# Subtotals belong to reports, which are no longer than this. In longer tables only the ends count.
+# Subtotals occur in reports, of at most REPORT_ROWS. In longer tables, only the ends are searched.
 REPORT_ROWS, END_ROWS = 50_000, 500
-# A subtotal is looked for in a short stretch of rows first, and then in longer ones.
+# The window sizes, in rows, in which the next subtotal is looked for, shortest first.
 GROUP_SIZES = (64, 512, 8_192)
-# Rows that may lie between groups and be in no subtotal: a territory, or a grand total.
+# The most rows between two groups that belong to no subtotal, such as a territory or a grand total.
 UNGROUPED_ROWS = 2
-FEWEST_PARTS = 10  # Among fewer rows, one may well be far larger than the others.
+FEWEST_PARTS = 10  # The fewest rows among which being far larger than the rest suggests a total.
 LABEL_COLUMNS, NUMBER_COLUMNS = 4, 64  # How many of each are looked at, from the left.
 
 SUM, MEAN, LABELLED = "a total of other rows", "an average of other rows", "a summary, by its label"
@@ -69,7 +69,7 @@ def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks
         subtotals = rows[_subtotals(values[rows], labels.bits[rows])].tolist()
         if len(subtotals) > 1:
             reasons |= dict.fromkeys(subtotals, SUM)
-        else:  # A lone total may open a block, which is judged as a whole.
+        else:  # A single total may begin a block of summaries, which is judged as a whole.
             lone_totals += subtotals
     for direction in (1, -1):
         reasons |= _closing_block(values, labels, unflagged()[::direction])
@@ -93,7 +93,7 @@ def find_totals(body: Body, columns: Mapping[str, TypedColumn], remarks: Remarks
 
 
 def _rows_to_search(numbers: list[pa.Array]) -> tuple[np.ndarray, Floats]:
-    """The positions and values of the rows to search. One row sums a long table's middle."""
+    """The positions and values of the rows to search. A long table's middle becomes one sum."""
     count = len(numbers[0])
     is_long = count > REPORT_ROWS
     places = np.r_[: END_ROWS + 1, count - END_ROWS : count] if is_long else np.arange(count)
@@ -106,7 +106,7 @@ def _rows_to_search(numbers: list[pa.Array]) -> tuple[np.ndarray, Floats]:
 
 
 class Labels:
-    """What the text cells of each row suggest, and the `bits` of evidence that this is worth."""
+    """Whether each row's text cells suggest a total or an average, and that evidence in `bits`."""
 
     def __init__(self, cells: pa.Table, rows: int) -> None:
         self.columns = [column.combine_chunks() for column in cells.columns]
@@ -139,7 +139,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Parts:
-    """The rows that another row may stand for: their sums and counts, and the last few hundred."""
+    """The rows that another row may summarise: their column sums and counts, and the last 500."""
 
     sums: Floats
     counts: Floats
@@ -163,14 +163,14 @@ def _common_divisor(values: Floats) -> Floats:
 
 
 def _collinear(values: Floats) -> np.ndarray:
-    """The pairs of columns that are in proportion, such as a price and its tax, and count once."""
+    """A mask of the column pairs in proportion, such as a price and its tax, which count once."""
     last = np.nan_to_num(values[-20:])
     shares = last / abs(last).sum(axis=0).clip(1e-300)
     return np.asarray(abs(shares[:, :, None] - shares[:, None]).sum(axis=0) < 0.02)
 
 
 def _combined_bits(bits: Floats, row: Floats, collinear: np.ndarray) -> float:
-    """The columns' bits together, less the chance that comes of trying each cell of the row."""
+    """The columns' combined bits, corrected for multiple testing and for collinear columns."""
     tried = np.log2(np.count_nonzero(~np.isnan(row)))
     return float((np.fmax(bits - tried, 0) / collinear.sum(axis=0)).sum())
 
@@ -185,7 +185,7 @@ def _sum_bits(row: Floats, parts: Parts) -> float:
     step, collinear = _common_divisor(np.vstack([terms[-50:], totals])), _collinear(terms)
     bits = np.where(collinear, np.log2(abs(totals) / (2 * errors + step)), np.inf).min(axis=0)
     if collinear.all():
-        # In a single column a few quantities add up easily, and 1, 2, 4, 8 nearly do.
+        # In a single column, small numbers often add up by chance, and 1, 2, 4, 8 nearly do.
         bits = np.minimum(bits, 2 * parts.counts[summed] + 2)
         rounding = np.where(totals % 1 > 0, np.sqrt(parts.counts[summed]), 0.5) * step / 2
         if (errors > rounding).all():
@@ -194,7 +194,7 @@ def _sum_bits(row: Floats, parts: Parts) -> float:
 
 
 def _mean_bits(row: Floats, parts: Parts) -> float:
-    """The evidence that the row's other cells are means."""
+    """The evidence that the row's cells, other than any sums, are means."""
     means, summed = parts.sums / parts.counts, _is_sum(row, parts.sums)
     last_digit = 0.1 ** sum(row.round(decimals) != row for decimals in range(6))  # 0.01 for 2.55
     averaged = (abs(row - means) <= 0.501 * last_digit) & ~summed & (parts.counts > 2)
@@ -210,18 +210,18 @@ def _mean_bits(row: Floats, parts: Parts) -> float:
 
 
 def _closing_block(values: Floats, labels: Labels, rows: np.ndarray) -> dict[int, str]:
-    """The summaries that `rows` end with, if one of them sums or averages all the rows before."""
+    """The summary rows at the end of `rows`, if one of them sums or averages all earlier rows."""
     size = 0  # of the block that has labels such as Total, Mean and Max
     while size < min(len(rows) - 2, 20) and labels.is_summary(rows[-1 - size]):
         size += 1
-    # The whole block first. It may also begin with data, such as All Bran, or with no label.
+    # Try the whole block, then shorter ones (All Bran is data), then longer ones (no label).
     for length in (*range(size, 0, -1), size + 1, size + 2):
         if (start := len(rows) - length) < 2:
             break
         parts, reasons = Parts.of(values[rows[:start]]), {}
         for row in rows[start:].tolist():
             as_sum, as_mean = _sum_bits(values[row], parts), _mean_bits(values[row], parts)
-            # Only one row in so many is larger than all the others.
+            # A sum also exceeds all other rows, which by chance has probability 1 / (start + 1).
             bits = as_sum + as_mean + (min(np.log2(start + 1), 3) if as_sum else 0)
             if bits and bits + labels.bits[row] - np.log2(length) >= TOTAL_BITS:
                 reasons[row] = SUM if as_sum else MEAN
@@ -232,9 +232,9 @@ def _closing_block(values: Floats, labels: Labels, rows: np.ndarray) -> dict[int
 
 
 def _subtotals(values: Floats, label_bits: Floats) -> list[int]:
-    """Rows that each sum the group of rows before them, from the first row on, and their totals.
+    """The chain of subtotals that begins at the first row, and any higher totals among them.
 
-    Each group starts where the last one ended, so an ordinary table is given up after one try.
+    Each group starts where the last one ended, so the search of an ordinary table stops at once.
     """
     chain: list[list[int]] = []  # Each link is a subtotal, and any higher totals that follow it.
     unsummed: list[list[int]] = [[], [], []]  # by level, the totals that no higher one has summed
@@ -260,7 +260,7 @@ def _subtotals(values: Floats, label_bits: Floats) -> list[int]:
 
 
 def _next_subtotal(values: Floats, label_bits: Floats, least: float) -> tuple[int, float] | None:
-    """The likeliest row to sum the group that `values` open with, and its bits, above `least`."""
+    """The likeliest subtotal of the leading rows, and its bits; None unless they exceed `least`."""
     best_row, best_bits = None, least
     for size in GROUP_SIZES:
         window = values[:size]
@@ -291,7 +291,7 @@ def _next_subtotal(values: Floats, label_bits: Floats, least: float) -> tuple[in
 
 
 def _total_of(values: Floats, label_bits: Floats, totals: list[int]) -> tuple[int, float] | None:
-    """The row after these totals and any heading, if it sums them in turn, and its bits."""
+    """The row that follows and sums these `totals`, skipping a heading, and its bits; or None."""
     following = range(totals[-1] + 1, min(totals[-1] + 3, len(values)))
     row = next((row for row in following if not np.isnan(values[row]).all()), None)
     if row is None:
@@ -340,7 +340,7 @@ def _by_label(
 
 
 def _in_many_columns(holds: np.ndarray, row: Floats) -> bool:
-    """Whether it holds in a third of the filled cells, since a total has rates beside its sums."""
+    """Whether `holds` is true in at least a third of the filled cells. The rest may be rates."""
     return bool(3 * holds.sum() >= np.count_nonzero(~np.isnan(row)) > 0)
 
 

@@ -1,4 +1,4 @@
-"""The units that numbers are written in, and what it takes to get from one to another."""
+"""The units that numbers are written in, and conversions between them."""
 
 import re
 
@@ -14,7 +14,7 @@ UNITS = (
     r"|hrs?|hours?|days?|weeks?|months?|years?|yrs?|km/h|m/s|mph|mpg|kmpl|rpm|[kM]?Wh?|b?hp|cc|CC"
     r"|k?cal|[kM]?J|[kMG]?Hz|[KkMGT]B|[hk]?Pa|bar|mmHg|bpm|ppm|mg/[dD]?[lL]|pcs|‰"
 )
-# Each line is one quantity. A unit's spellings come before its size in one unit of that line.
+# One dictionary per physical quantity, from a unit's spellings to its size in a common unit.
 # Horsepower, calories and bytes have rival definitions, and so are refused, not converted.
 _QUANTITIES: tuple[dict[str, float], ...] = (
     {"µg": 1e-6, "mg": 1e-3, "g": 1, "kg": 1e3, "t": 1e6, "oz": 28.349523125, "lb|lbs": 453.59237},
@@ -93,7 +93,7 @@ def shift(source: str, target: str) -> float:
 
 
 def as_percentages(fractions: np.ndarray) -> np.ndarray:
-    """Fractions times 100, rounded so that 0.072 gives the very number that the text 7.2% does."""
+    """Fractions times 100, rounded so that 0.072 gives exactly the same float as the text 7.2%."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = fractions * 100
         return np.asarray(np.where(np.abs(fractions) < 10, np.round(scaled, 12), scaled))

@@ -55,7 +55,7 @@ ODS_REPEAT = re.compile(rb"""(?:-repeated|text:c)=["'](\d{1,18})""")
 
 PASSWORD = "The workbook is protected by a password. Save a copy without one."
 DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it and save it again."
-# A cell of text is less sign of data than a number is, since notes and contents are text too.
+# The weight of a text cell in a sheet's score. A number has 1, as notes and contents are text too.
 TEXT_SCORE = 0.2
 ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 SHEET_ROWS, XLS_ROWS = 1_048_576, 65_536
