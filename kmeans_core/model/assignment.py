@@ -25,8 +25,8 @@ LISTED_BLANKS, NAMED_FEATURES = 5, 3  # columns named in the note on blanks, and
 MIN_ROWS = 20  # Fewer say too little about where they came from.
 MIN_EFFECT = 0.2  # Cohen's "small": d for averages, h for shares.
 MIN_SHIFT = 0.05  # A share must also move this much: near 0 or 1, h makes much of a few rows.
-MIN_ERRORS = 4.0  # Standard errors; high, since many figures are compared at once.
-FAR_FACTOR, FAR_SHARE = 3, 0.01  # Far rows must be so many times the expected, and this share.
+MIN_ERRORS = 4.0  # The change needed, in standard errors; high, since many figures are compared.
+FAR_FACTOR, FAR_SHARE = 3, 0.01  # Far rows must be this many times the expected, and this share.
 
 
 class Unseen(NamedTuple):
@@ -172,7 +172,7 @@ class Assignment:
 
 
 def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silent) -> Assignment:
-    """Place the rows as `Model.assign` does, and account for them."""
+    """Place the rows as `Model.assign` does, and collect statistics for the notes and drift."""
     pipeline, source = model.pipeline, as_table(table)
     rows = pipeline.select(source)
     columns, unreadable = pipeline.columns_of(rows.table, part(progress, 0, 0.3))
@@ -187,7 +187,7 @@ def assign(model: Model, table: Table | pd.DataFrame, progress: Progress = silen
 
 
 def overrides_for(model: Model, file: bytes | Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options for reading a new file: those given, plus the model's sheet if it has that."""
+    """The options for reading a file: those given, plus the model's sheet if the file has it."""
     sheet = model.training.reading.sheet
     # A pipe could be read only once.
     if sheet is None or given.get("sheet") or (isinstance(file, Path) and not file.is_file()):
@@ -200,8 +200,8 @@ def overrides_for(model: Model, file: bytes | Path, given: Mapping[str, Any]) ->
 def _expected_far(model: Model, counts: Integers) -> tuple[float, float]:
     """How many of these rows chance alone would flag as far, and the standard deviation of that.
 
-    A new row is the farthest of a cluster's n + 1 once in n + 1 times. The count of such rows is
-    beta-binomial, since all of them meet the same radius.
+    A new row is farther than all n training rows of its cluster with probability 1 / (n + 1). The
+    count of such rows is beta-binomial, since all are compared with the same radius.
     """
     n, m = np.array(model.training.counts, float), counts.astype(float)
     variance = m * n * (m + n + 1) / ((n + 1) ** 2 * (n + 2))
@@ -209,7 +209,7 @@ def _expected_far(model: Model, counts: Integers) -> tuple[float, float]:
 
 
 def _new_categories(new: Assignment) -> Iterator[str]:
-    """Features with many new values, among all rows: a new value can leave its row out."""
+    """A sentence per feature with many unseen values. All rows count, even those left out."""
     training, pipeline = new.model.training, new.model.pipeline
     spans = dict(zip(pipeline.types, pipeline.spans, strict=True))
     for feature, levels, rows in new.unseen:
@@ -245,8 +245,8 @@ def _share_change(new: Assignment) -> Iterator[str]:
 
 
 def _far_excess(new: Assignment) -> Iterator[str]:
-    # Centres lie closer to the rows that made them, so even alike rows exceed what is expected:
-    # hence the factor. In a small cluster they do so by any amount, so it is no evidence.
+    # Centres lie closer to their training rows, so even without drift more rows are far than
+    # expected: hence FAR_FACTOR. In a small cluster the excess is unbounded, so skip those.
     large = np.array(new.model.training.counts) >= MIN_ROWS
     far, rows = new.far_counts[large].sum(), new.counts.sum()
     expected, spread = _expected_far(new.model, np.where(large, new.counts, 0))
@@ -288,7 +288,7 @@ def _feature_changes(new: Assignment) -> Iterator[str]:
 
 
 def _level_change(feature: Feature, means: Floats, n: float, m: float) -> tuple[float, str]:
-    # Rounded, since a mean comes back from its sums a hair away from 0.
+    # Rounded, since a share of 0 comes back from the running sums with a rounding error.
     then, now = np.clip(means / feature.height, 0, 1).round(12)
     effects = _cohens_h(then, now, n, m)
     slot = int(effects.argmax())

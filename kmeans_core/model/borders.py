@@ -1,7 +1,7 @@
 """The rule that puts a point in a cluster: the nearest centre, then the merges and splits.
 
-A split shares out the points of one cluster alone, between two further centres. So an edit never
-moves a point of any other cluster, which one set of centres could not promise.
+A split divides only one cluster's points, between two additional centres. So an edit never
+moves a point of any other cluster, which a single set of centres could not guarantee.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,16 +19,16 @@ from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.preprocessing.settings import Edit, Settings
 from kmeans_core.tables.statistics import Floats, Integers, cross_table
 
-SAMPLE_CELLS = 1 << 24  # the most of a cluster that is written out to find its centres: 134 MB
+SAMPLE_CELLS = 1 << 24  # the most cells of a cluster made dense to find its centres: 134 MB
 
 
 @dataclass(frozen=True, eq=False)
 class Borders:
-    """All that it takes to put any point in a cluster."""
+    """The centres, offsets and edits that assign any point to a cluster."""
 
     metric: MetricName
     centers: Floats  # as k-means found them
-    offsets: Floats | None = None  # under size limits
+    offsets: Floats | None = None  # under size limits, what each centre adds to a point's cost
     # The centres in the order in which they win ties, so that renumbering moves no tied point.
     # If it is empty, the lower number wins.
     tie_order: tuple[int, ...] = ()
@@ -37,7 +37,7 @@ class Borders:
     edited_centers: Floats | None = None  # one for each cluster that the edits leave
 
     def stages(self, X: Points) -> Iterator[Integers]:
-        """Each point's cluster as k-means has it, and then after each edit."""
+        """Yield the points' labels from k-means, and then their labels after each edit."""
         labels = self.before_edits(X).labels.astype(np.intp)
         yield labels
         k, halves = len(self.centers), iter(self.halves)
@@ -47,7 +47,7 @@ class Borders:
             yield labels
 
     def anchors(self, X: Points) -> Floats:
-        """The centre that placed each point. In a merged cluster, that is one from before."""
+        """The centre that placed each point. In a merged cluster, it is from before the merge."""
         stages, halves = list(self.stages(X)), iter(self.halves)
         anchors = self.centers[stages[0]]
         for edit, labels in zip(self.edits, stages, strict=False):
@@ -122,7 +122,7 @@ def borders_of(fit: Fit, settings: Settings) -> Borders:
 
 
 def with_borders(fit: Fit, borders: Borders, nearest: Nearest) -> Fit:
-    """The fit as these borders have it. `nearest` is where they put its points."""
+    """The fit relabelled by `borders`. `nearest` is `borders.nearest` of the fit's points."""
     labels, distances, *_ = nearest
     run = fit.history, fit.stop, fit.plain, fit.free_cost
     return EditedFit(labels, distances, *run, unedited=fit, borders=borders)
@@ -135,7 +135,7 @@ class Editor:
     matrix: Matrix
     settings: Settings
     X: Points
-    complete: LazyMatrix  # the same points without blanks
+    complete: LazyMatrix  # the same points with blanks filled in
     weights: Floats
     labels: Integers
     k: int
@@ -181,7 +181,7 @@ class Editor:
     def centers_within(self, label: int, k: int) -> Floats:
         """The k centres that k-means finds among one cluster's points."""
         members = np.flatnonzero((self.labels == label) & (self.weights > 0))
-        members = members[: SAMPLE_CELLS // self.X.shape[1]]  # The first are a fair sample.
+        members = members[: SAMPLE_CELLS // self.X.shape[1]]  # Points are in random order.
         X, weights = self.complete[members], self.weights[members]
         return kmeans_for(self.matrix, self.settings)(X, k=k, weights=weights, search=True).centers
 

@@ -1,4 +1,4 @@
-"""The points without their blanks, for work that needs every cell. Only rows asked for are made."""
+"""The points with blanks filled in, for work that needs every cell. Rows are filled on demand."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ from kmeans_core.metrics import EUCLIDEAN, Metric, metric_named
 from kmeans_core.preprocessing.matrix import Matrix
 from kmeans_core.tables.statistics import Floats, Integers, moments
 
-DONORS = 200  # enough to hold a row of every sizeable group, and few enough to try them all
-MEAN_CELLS = 1 << 22  # the size of the sample whose means fill the blanks of the donors
+DONORS = 200  # the most donor points: enough to cover every sizeable group, few enough to try all
+MEAN_CELLS = 1 << 22  # cells in the sample whose column means fill the donors' own blanks
 
 
 @dataclass(frozen=True, eq=False)
 class FilledPoints(LazyMatrix):
-    """Points that each take their blanks from one of the `sources`."""
+    """Points whose blanks are each filled from one row of `sources`."""
 
     points: Points
     has_blanks: NDArray[np.bool_]  # by point
@@ -48,14 +48,14 @@ def filled(matrix: Matrix, centers: Floats, labels: Integers, metric: str) -> La
 
 
 def roughly_filled(matrix: Matrix) -> LazyMatrix:
-    """The points with each blank taken from the most alike complete point; needs no fit."""
+    """The points with blanks filled from the nearest donor point. It needs no fit."""
     if not len(matrix.points_with_blanks):
         return matrix.X
     return matrix.memo.get("roughly filled", lambda: _from_donors(matrix))
 
 
 def _from_donors(matrix: Matrix) -> FilledPoints:
-    """Donors are a sample of the points with the fewest blanks. Means fill those that they have."""
+    """Donors are a sample of the points with the fewest blanks. Column means fill their blanks."""
     points, counted = matrix.X, np.flatnonzero(matrix.weights)
     blanks = matrix.screening.blanks[matrix.point_rows[counted]]
     enough = min(len(blanks) - 1, max(10, len(blanks) // 10))

@@ -29,11 +29,13 @@ from kmeans_core.tables.values import Values
 
 COMPONENTS = 24  # The search uses this many principal components, or 2 * k if that is more.
 NARROWER = 6  # Use components only if columns outnumber them, and the features, this many times.
-FEW_BLANKS = 0.1  # With more of the weight in rows with blanks, their filling sways the search.
-DENSE_CELLS = 1 << 24  # Categories are written out for all the points up to here: 134 MB.
-SAMPLE_CELLS = 1 << 22  # a sample's size: at 100 columns, more rows than the search itself samples
-SAMPLE_ROWS = 4096  # A sample has at least so many rows, and 20 a cluster.
-COSTLIEST = 1000  # points that join the search's sample, so that no distant few are missed
+# If rows with blanks hold more than this share of the weight, the filling sways the search, so
+# the search tries a second filling.
+FEW_BLANKS = 0.1
+DENSE_CELLS = 1 << 24  # One-hot encode all the points only up to this many cells: 134 MB.
+SAMPLE_CELLS = 1 << 22  # cells in a sample; at 100 columns, more rows than the search samples
+SAMPLE_ROWS = 4096  # A sample has at least this many rows, and at least 20 per cluster.
+COSTLIEST = 1000  # The search's sample adds this many costliest points, to keep small far groups.
 
 
 def fit_matrix(matrix: Matrix, settings: Settings, progress: Progress = silent) -> Fit:
@@ -69,7 +71,7 @@ def _free_fit(matrix: Matrix, settings: Settings, lloyd: Lloyd, progress: Progre
             return fit  # No two clusters tie in size, so the numbering needs no tie-break.
     else:
         share = 0.4 if settings.search else 1.0
-        # On a sample, smaller steps would follow chance.
+        # On a sample, smaller falls in cost are only sampling noise.
         tol = max(settings.tol, SLIGHT_FALL) if sampled else settings.tol
         rough = run(search=False, tol=tol, progress=part(progress, 0, share / 2))
         rule = _rule(matrix, settings).after(rough.n_iter)
@@ -156,7 +158,7 @@ def _engine_input(
     points, weights = engine_points(matrix, settings.k)
     X = roughly_filled(matrix)[points]
     init, first = _prepared_init(matrix, settings), start_points(matrix, settings)
-    if settings.init == "uniform":  # It draws column by column, so their order must be a fixed one.
+    if settings.init == "uniform":  # It draws column by column, so fix the columns' order.
         order, known = matrix.columns_by_name, X[:0] if first is None else first
         random = np.random.default_rng(settings.seed)
         drawn = uniform_centers(X, weights, max(0, settings.k - len(known)), random, order)
@@ -207,9 +209,9 @@ def _joined(rough: Fit, ended: Fit, sampled: bool) -> Fit:
 def _search(
     matrix: Matrix, settings: Settings, whole: Lloyd, rough: Fit, plain: Fit, progress: Progress
 ) -> Fit:
-    """The engine's search on fillings of the blanks, each judged by the cells that are present.
+    """Run the engine's search on filled-in points, scoring results on the cells that are present.
 
-    `rough` is the run on filled points, and `plain` the whole run that began with it.
+    `rough` is the run on filled points, and `plain` is that run continued on the real points.
     """
     points, weights = engine_points(matrix, settings.k, whole.costs(plain.distances))
     search = partial(kmeans_for(matrix, settings), weights=weights)
@@ -256,7 +258,7 @@ def explained(matrix: Matrix, settings: Settings, fit: Fit) -> tuple[float, floa
 
 
 def size_note(matrix: Matrix, settings: Settings, fit: Fit) -> str:
-    """What the limits are, and what they cost."""
+    """A note that states the size limits and how much explained variance they cost."""
     limits = size_limits(matrix, settings)
     if fit.offsets is None:
         return f"Every cluster has {limits} as it is, so the size limits cost nothing."

@@ -1,6 +1,6 @@
 """A model: the fitted pipeline, the centres, and figures of the training table. It holds no row.
 
-Its file, its query and its comparisons are in modules that build on this one, and load on use.
+Saving, SQL export and comparisons are in modules that import this one, so they load lazily.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,13 +32,13 @@ from kmeans_core.tables.values import Values, positions
 if TYPE_CHECKING:
     from kmeans_core.model.moves import Moves
 
-MOMENT_CELLS = 1 << 17  # summed at a time
-FARTHEST = 1e100  # An absurd cell counts as this far out, so that its square is a number.
+MOMENT_CELLS = 1 << 17  # the number of cells that `Moments.add` sums at a time
+FARTHEST = 1e100  # Differences are clipped to this size, so that their squares stay finite.
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
 # New rows are prepared a block at a time, so that any number fit in memory.
 BLOCK_CELLS = 1 << 20
-BLOCK_ROWS = 2048  # at least, since each block has a cost for each feature
-ROUNDING = 1e-9  # Another computer may put a training row this much farther from its centre.
+BLOCK_ROWS = 2048  # the fewest rows in a block, since each block has an overhead per feature
+ROUNDING = 1e-9  # Relative tolerance on distances, since another computer may round differently.
 TOO_NEW = "a category is new, and too few features are left"
 
 Points = tuple[tuple[float, ...], ...]
@@ -80,7 +80,7 @@ class FitSummary:
 class Training:
     """Figures of the table that was fitted, with which a later table is compared.
 
-    All but `weights` count each row once, since that table may have no weights.
+    Row statistics other than `weights` are unweighted, since a later table may have no weights.
     """
 
     reading: Reading
@@ -88,15 +88,15 @@ class Training:
     rows: int  # in the table, including those left out
     run: FitSummary
     counts: tuple[int, ...]  # by cluster
-    weights: tuple[float, ...]  # by cluster, the total of its rows
+    weights: tuple[float, ...]  # by cluster, the total weight of its rows
     mean_distances: tuple[float, ...]  # by cluster, to its centre
     radii: tuple[float, ...]  # by cluster, the distance of its farthest row
     present: tuple[int, ...]  # by coordinate, the rows in which it is not blank
     means: tuple[float, ...]  # by coordinate
     spreads: tuple[float, ...]  # by coordinate, the standard deviation
-    # How the columns that the model reads were written, where that was not plainly.
+    # The notation of each column that the model reads, unless it is the default.
     notations: dict[str, Notation] = field(default_factory=dict, hash=False)
-    rolled_rows: int | None = None  # what a roll-up made of `rows`
+    rolled_rows: int | None = None  # the number of rows after the roll-up, if there is one
 
     @property
     def clustered_rows(self) -> int:
@@ -106,7 +106,7 @@ class Training:
 
 @dataclass(eq=False)
 class Moments:
-    """Running figures for each coordinate, over the rows in which it is not blank."""
+    """Running count, mean and standard deviation of each coordinate, ignoring blanks."""
 
     origin: Floats  # Near the values, so that a small spread is not lost in a large mean.
     sums: Floats  # (3, coordinates): of ones, of differences from the origin, of their squares
@@ -189,12 +189,12 @@ class Model:
     start: Points  # the coordinates of the start rows, if any were picked
     training: Training
     offsets: tuple[float, ...] = ()  # under size limits, what each centre adds to a row's cost
-    descriptions: tuple[str, ...] = ()  # the analyst's, one a cluster if there are any
+    descriptions: tuple[str, ...] = ()  # written by the analyst: one per cluster, or empty
     actions: tuple[str, ...] = ()
     halves: tuple[Points, ...] = ()  # for each split in `settings.edits`, its two centres
-    edited_centers: Points = ()  # after edits, one a cluster; `centers` are those of the k-means
-    tie_order: tuple[int, ...] = ()  # as in `Borders`; if there is none, the lower number wins
-    row_name: str = "rows"  # what they are, typed or guessed: "customers"
+    edited_centers: Points = ()  # one per cluster after edits; `centers` are from before them
+    tie_order: tuple[int, ...] = ()  # as in `Borders`; if empty, the lower number wins
+    row_name: str = "rows"  # what the rows are, given or guessed: "customers"
 
     @property
     def k(self) -> int:
@@ -284,7 +284,7 @@ class Model:
             file.write(self.to_json().encode())
 
     def as_of(self, day: object, days: int | None = None) -> Self:
-        """A log's model that counts back from this day, and perhaps over another window."""
+        """A copy of a log's model that counts back from `day`, over a window of `days` if given."""
         steps = list(self.pipeline.steps)
         for position, step in enumerate(steps):
             if isinstance(step, RollUpStep):
@@ -294,7 +294,7 @@ class Model:
                 return replace(self, settings=settings, pipeline=pipeline)
         raise InputError("An as-of date belongs to the model of a log that was rolled up.")
 
-    @np.errstate(over="ignore", invalid="ignore")  # An absurd cell just makes its row far.
+    @np.errstate(over="ignore", invalid="ignore")  # A huge value only makes its row far.
     def place(
         self,
         columns: Columns,
@@ -302,7 +302,7 @@ class Model:
         progress: Progress = silent,
         watch: Callable[[Floats], None] | None = None,
     ) -> Placement:
-        """Where selected rows belong. `watch` is shown the placed rows' coordinates, by block."""
+        """Assign rows to clusters. `watch` is called with each block of placed points."""
         screening, unseen = self._screened(columns, screening)
         centers, n, kept = np.array(self.centers), len(screening.status), screening.kept
         block = max(BLOCK_ROWS, BLOCK_CELLS // centers.shape[1])
@@ -322,7 +322,7 @@ class Model:
     def _screened(self, columns: Columns, given: Screening) -> tuple[Screening, NDArray[np.uint16]]:
         """The screening for blanks, and each row's number of categories that are new.
 
-        A new category counts for as little as a blank, but is reported apart.
+        An unseen category is treated as a blank, but is counted separately.
         """
         unseen = np.zeros(len(given.status), np.uint16)
         for feature in self.pipeline.features:

@@ -30,12 +30,12 @@ PRODUCT = "kmeans-workbench model"
 FORMAT = 3  # Format 2 is the same without a checksum.
 LINE_WIDTH = 100
 MAX_COUNT = 2**53
-# Always written, and required: were one lost, its default would quietly move rows.
+# Always written, and required: if one were lost, its default would silently change clusters.
 ESSENTIAL_SETTINGS = ("features", "k", "metric", "missing")
 EDITABLE = ("names", "descriptions", "actions")  # outside the checksum
 TRIAL_CELLS = {"number": 1.0, "date": pd.Timestamp("2020-01-01"), "text": "a", "boolean": True}
 
-# The file's sections are the model's fields, but for its pipeline, which is `features` and `steps`.
+# The file's sections are the model's fields, with the pipeline split into `features` and `steps`.
 _AS_IN_MODEL = [each for each in fields(Model) if each.name not in ("settings", "pipeline")]
 Document = make_dataclass(
     "Document",
@@ -121,7 +121,7 @@ def _step_in(stored: Stored, place: str) -> Step:
 
 
 def _faults(model: Model, *, has_checksum: bool) -> Iterator[str]:
-    """What is wrong in the parts that no checksum covers. Each test relies on those before it."""
+    """Yield faults in the parts that no checksum covers. Each check relies on earlier ones."""
     settings, pipeline, training = model.settings, model.pipeline, model.training
     k = len(training.counts)
     if len(model.names) != k or not {len(model.descriptions), len(model.actions)} <= {0, k}:
@@ -176,7 +176,7 @@ def _missing_steps(model: Model) -> list[str]:
 
 
 def _places_a_trial_row(model: Model) -> bool:
-    """A step that does not fit the others raises an error here, rather than on the user's rows."""
+    """Run dummy rows through the steps, so that inconsistent ones fail here, not on users' rows."""
     pipeline = model.pipeline
     cells = {name: [TRIAL_CELLS[column.kind]] for name, column in model.training.columns.items()}
     with suppress(InputError):  # A sound model may refuse these invented cells.

@@ -19,12 +19,14 @@ from kmeans_core.tables.table import Table, as_table, match_columns, quoted
 from kmeans_core.tables.traits import looks_like_id
 from kmeans_core.wording import counted, percent
 
-ID_SAMPLE = 20_000  # rows that tell whether a column could be an id
-# A row counter passes for an id only if, beyond chance, this share of its rows keep their cluster.
+ID_SAMPLE = 20_000  # the number of rows checked to see whether a column could be an id
+# A row counter counts as an id only if the clusters of its matched rows reach this Cohen's kappa.
 COUNTER_AGREEMENT = 0.5
 KINDS = ("stayed", "moved", "wobbled", "new", "lost", "left out", "repeated id", "blank id")
 STAYED, MOVED, WOBBLED, NEW, LOST, LEFT_OUT, REPEATED, BLANK = range(len(KINDS))
-REAL_MOVE = 1 / 3  # of the way from the old centre to the new. A row that goes less far wobbled.
+# A row that changed cluster "moved" if it went at least this share of the way from the old centre
+# to the new one. Otherwise it "wobbled".
+REAL_MOVE = 1 / 3
 COLUMNS = (
     "cluster_before",
     "cluster_name_before",
@@ -43,8 +45,8 @@ WOBBLE = (
 class Moves:
     """Two tables' rows under one model, matched by an id.
 
-    There is an *entry* for each later row, in order, and then for each earlier row that none
-    matched. Each array has one value an entry.
+    There is an *entry* for each later row, in order, and then for each unmatched earlier row.
+    Each array has one value per entry.
     """
 
     before: Assignment
@@ -54,7 +56,7 @@ class Moves:
     later: Integers  # the row of `after`, or -1
     labels: tuple[Integers, Integers]  # the cluster before and after, or -1
     kinds: Integers  # positions in KINDS
-    causes: Integers  # the feature that did most to carry the row over; -1 if none did
+    causes: Integers  # index of the feature that contributed most to the move, or -1
 
     @property
     def id(self) -> str:
@@ -62,7 +64,7 @@ class Moves:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """The rows of each kind of move."""
+        """The number of entries of each kind."""
         return dict(zip(KINDS, np.bincount(self.kinds, minlength=len(KINDS)).tolist(), strict=True))
 
     @cached_property
@@ -82,9 +84,9 @@ class Moves:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The rows from each cluster, or new, to each cluster, or lost."""
+        """A cross-table of row counts, from each cluster or "New" to each cluster or "Lost"."""
         k, titles = len(self.titles), list(self.titles)
-        # After the clusters, place k is for a row that is absent and k + 1 for one left out.
+        # Index k is for a row that is absent from a table, and k + 1 for one that is left out.
         old, new = (
             np.where(rows < 0, k, np.where(labels < 0, k + 1, labels))[self.kinds < REPEATED]
             for rows, labels in zip((self.earlier, self.later), self.labels, strict=True)
@@ -98,7 +100,7 @@ class Moves:
 
     @cached_property
     def routes(self) -> pd.DataFrame:
-        """The real moves by their two clusters, commonest first, with their commonest cause."""
+        """The real moves per pair of clusters, commonest pair first, with its commonest cause."""
         (old, new), k, real = self.labels, len(self.titles), self.kinds == MOVED
         names = list(self.after.model.pipeline.types)
         routes, route_of = np.unique(old[real] * k + new[real], return_inverse=True)
@@ -216,7 +218,7 @@ class Moves:
         return self._placement(entries).rows(self._frame(entries), self.after.model.names)
 
     def for_writing(self, entries: Integers | None = None) -> tuple[Table, Placement]:
-        """Some or all of `rows`, as the writers of rows take them."""
+        """Some or all of `rows`, as the table and placement that the row exporters take."""
         entries = np.arange(len(self.kinds)) if entries is None else entries
         later = self.after.table.source
         table = as_table(self._frame(entries), self.after.table.name)
@@ -267,13 +269,13 @@ def moves_between(
 
 
 def _matched(before: Assignment, after: Assignment, id: str) -> Moves:
-    """The moves without wobbles or causes. Rows match where an id stands once in each table."""
+    """The moves without wobbles or causes. Rows match if their id occurs once in each table."""
     old_ids, new_ids = _ids(before.table, id, "earlier"), _ids(after.table, id, "later")
     if _are_periods(before, after):  # Both list every id of the log, even one with no order.
         assert before.rows.idle is not None
         assert after.rows.idle is not None
         old_ids, new_ids = old_ids[~before.rows.idle], new_ids[~after.rows.idle]
-    if old_ids.dtype != new_ids.dtype:  # One odd id can make text of one month's column.
+    if old_ids.dtype != new_ids.dtype:  # One non-numeric id makes a table's whole column text.
         old_ids, new_ids = old_ids.astype("str"), new_ids.astype("str")
     ids = pd.concat([new_ids, old_ids], ignore_index=True).rename(new_ids.name)
     codes, distinct = pd.factorize(ids)
@@ -315,7 +317,7 @@ def _travel(moves: Moves, entries: Integers) -> tuple[Floats, Integers]:
     ]
     start, end = (as_compared(X[:], metric) for X in points)
     old, new = (as_compared(model.borders.anchors(X), metric) for X in points)
-    # A blank lies at its row's centre, and one that stays blank has no part in the way.
+    # Fill a blank from its row's centre. A coordinate that is blank on both sides is ignored.
     new = np.where(np.isnan(start) & np.isnan(end), old, new)
     start, end = np.where(np.isnan(start), old, start), np.where(np.isnan(end), new, end)
     shares = ((end - start) * (new - old)).sum(axis=1) / ((new - old) ** 2).sum(axis=1)
@@ -337,7 +339,7 @@ def _written(table: Table, features: list[str], rows: Integers, causes: Integers
 def likely_id(before: Assignment, after: Assignment) -> str | None:
     """Of the columns that look like ids, the one whose matched rows most often share a cluster.
 
-    A true id matches rows that are alike, and a row counter matches strangers.
+    A true id pairs rows that are alike, while a row counter pairs unrelated rows.
     """
     if plan := after.model.settings.roll_up:
         return plan.per
@@ -371,7 +373,7 @@ def _heading(table: Table, name: str) -> str | None:
 
 
 def _ids(table: Table, name: str, which: str) -> pd.Series:
-    """A table's ids, without padding, and with 7 for 7.0 where a blank has made floats."""
+    """A table's ids, stripped of whitespace, and as integers if a blank had made them floats."""
     if not (heading := _heading(table, name)):
         raise InputError(
             f"The {which} table has no column {quoted([name])} to match rows by. "

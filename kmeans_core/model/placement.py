@@ -1,4 +1,4 @@
-"""Where each row of a table belongs, and the columns that say so."""
+"""Each row's cluster and distances, and the output columns that report them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Placement:
 
     @classmethod
     def of(cls, nearest: Nearest, row_points: Integers, screening: Screening) -> "Placement":
-        """Hand each point's result to its rows."""
+        """Copy each point's result to the rows that it stands for."""
         by_row = run_parallel(lambda values: np.asarray(values)[row_points], nearest)
         return cls.of_rows(Nearest(*by_row), screening)
 
@@ -48,7 +48,7 @@ class Placement:
     def of_rows(
         cls, nearest: Nearest, screening: Screening, limits: Floats | None = None
     ) -> "Placement":
-        """The placement from a result for every row, left out or not. It reuses those arrays.
+        """The placement from `nearest`, which covers left-out rows too. Its arrays are overwritten.
 
         A row is far when its distance is above its cluster's entry in `limits`.
         """
@@ -74,7 +74,7 @@ class Placement:
         )
 
     def without(self, rows: Integers, reason: str) -> "Placement":
-        """With these rows left out for this reason, in place of any earlier one."""
+        """A copy with these rows left out for this reason, which replaces any earlier reason."""
         status, out = self.screening.status.copy(), np.zeros(len(self.labels), np.bool_)
         status[rows], out[rows] = 0, True
         return Placement(
@@ -107,7 +107,7 @@ class Placement:
         status, blanks = self.screening.status, self.screening.blanks
         unseen = np.zeros_like(blanks) if self.unseen is None else self.unseen
         noted = np.flatnonzero(status | blanks | unseen | self.far)
-        # Four 16-bit figures side by side make one number, so that equal notes are found at once.
+        # Pack the four 16-bit fields into one integer, so that each distinct note is built once.
         facts = np.column_stack([fact[noted] for fact in (status, blanks, unseen, self.far)])
         codes = np.full(len(status), -1)
         codes[noted], distinct = pd.factorize(facts.astype(np.uint16).view(np.int64).ravel())
@@ -143,5 +143,5 @@ def names_beside_added(columns: Sequence[str], added: Sequence[str] = ADDED_COLU
 
 
 def texts_at(texts: Sequence[str], codes: Integers) -> pd.api.extensions.ExtensionArray:
-    """The text at each code, and a missing one at -1."""
+    """The text at each code, or a missing value where the code is -1."""
     return pd.array(pa.array(texts, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")

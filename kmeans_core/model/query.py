@@ -1,8 +1,8 @@
 """The whole SELECT: every input column, and one expression for the cluster.
 
-That expression cleans the row's cells, prepares them, costs them at each centre and takes the
-first of the cheapest. It needs no join, key or sort, so a table of any size streams through it.
-After it come the notes on importing a file for the query, and on what its columns are then called.
+That expression cleans the row's cells, prepares them, computes the cost at each centre and takes
+the first lowest. It needs no join, key or sort, so a table of any size streams through it.
+Notes on importing a file for the query, and the imported column names, are in `query_notes`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -100,7 +100,7 @@ def _input_columns(columns: Mapping[str, str]) -> list[Sql]:
 def _center_fields(sql: SqlDialect, metric: Metric, row: PreparedRow, center: Floats) -> list[Sql]:
     """A centre's field for each part: its coordinate or, for a category, a list by slot.
 
-    The list has each slot's cost or, under cosine, its product and then the squared length.
+    The list has each slot's cost. Under cosine: each slot's dot product, then the squared norm.
     """
     fields = []
     for part, span in zip(row.parts, spans_of(row.parts), strict=True):
@@ -150,7 +150,7 @@ def _tie_limit(sql: SqlDialect, metric: Metric, least: Sql) -> Sql:
 def _cheapest_by_subquery(
     sql: SqlDialect, metric: Metric, row: PreparedRow, cost: Sql, centers_name: str
 ) -> Sql:
-    """The cheapest centre's number. Each OFFSET has its row worked out only once."""
+    """The cheapest centre's number. OFFSET 0 stops the database from recomputing a subquery."""
     template = f"""(
         SELECT MIN(number) FROM (
             SELECT number, cost, MIN(cost) OVER () AS lowest FROM (
@@ -172,7 +172,7 @@ def _cheapest_by_subquery(
 
 
 def _numbered_rows(sql: SqlDialect, rows: list[list[Sql]]) -> Sql:
-    if sql.name == "postgres":  # Its literals are decimals, until one row says otherwise.
+    if sql.name == "postgres":  # Its literals are decimals unless the first row is cast.
         rows[0] = [
             exp.cast(field, "DOUBLE[]" if isinstance(field, exp.Array) else "DOUBLE", copy=False)
             for field in rows[0]
@@ -211,7 +211,7 @@ def _struct(values: Sequence[Sql]) -> Sql:
 
 
 def _edited(sql: SqlDialect, cluster: Sql, k: int, edits: Sequence[Edit], halves: list[Sql]) -> Sql:
-    """Each edit looks up the row's next cluster in a list, where 0 stands for none."""
+    """The cluster after the edits. Each edit is a lookup in a list, where 0 means no cluster."""
     # Without lambdas, the edits form a chain of WITHs: nested, they overflow SQLite's parser.
     chain = exp.select("NULLIF(CAST(f1 AS INT), 0)").from_(f"kmeans_edit{len(edits)}")
     if not sql.has_lambdas:

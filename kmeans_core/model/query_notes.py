@@ -45,7 +45,7 @@ def query_notes(model: Model, dialect: str) -> list[str]:
 
 
 def import_line(model: Model, dialect: str, table: str, file: str) -> str:
-    """The command that imports a UTF-8 text file, headed in its first row, for the query."""
+    """The command that imports a UTF-8 text file, with its header in row 1, for the query."""
     reading = model.training.reading
     separator = reading.separator or ","
     file = " ".join(PurePath(file).name.split())
@@ -78,14 +78,14 @@ def _quote(text: str, mark: str = "'") -> str:
 def table_columns(
     model: Model, dialect: str, given: Sequence[str] | None = None
 ) -> tuple[list[str], dict[str, str]]:
-    """The columns of the table in a database, and which is which of the model's.
+    """The table's column names in the database, and a map from the model's names to them.
 
     Unless they are `given`, they are those of a plain import of the clustered file.
     """
     names = list(model.training.columns)
     written = {name: n.heading for name, n in model.training.notations.items()}
     headings = [name if (heading := written.get(name)) is None else heading for name in names]
-    if dialect == "duckdb":  # Its import takes the padding off a heading; the others keep it.
+    if dialect == "duckdb":  # DuckDB's import strips spaces from headings; the others do not.
         expected = _imported_names([heading.strip() for heading in headings], dialect)
     else:
         expected = _imported_names(headings, dialect)
@@ -101,7 +101,7 @@ def table_columns(
 
 
 def _imported_names(headings: Sequence[str], dialect: str) -> list[str]:
-    """What each database makes of headings that are blank, too long, or alike."""
+    """The column names that the database gives to headings that are blank, too long or repeated."""
     if dialect == "postgres":  # Its tables are declared by hand, so these are our own names.
         names = unique_names(headings)[0]
         cut = [_cut(name, POSTGRES_NAME_BYTES) for name in names]

@@ -31,14 +31,14 @@ from kmeans_core.tables.table import Kind, Table, as_table, column_key, quoted
 from kmeans_core.wording import counted, percent
 
 T = TypeVar("T")
-# A cosine distance near 0 is all rounding, so comparisons need a floor as well.
+# An absolute tolerance for comparing distances, since a cosine distance near 0 is all rounding.
 SMALL_DISTANCE = 1e-12
-ROWS_PER_CLUSTER = 10  # With fewer, a fresh fit says little about the clusters.
-# The first points, up to so many and so many cells, tell how tight two sets of clusters are.
+ROWS_PER_CLUSTER = 10  # With fewer rows per cluster, a fresh fit says little about the clusters.
+# The most points, and cells, used to compare the variance that two clusterings explain.
 JUDGED_POINTS, JUDGED_CELLS = 20_000, 1 << 23
-SAME_CLUSTER = 0.75  # The Jaccard index from which Hennig (2007) calls a cluster found again.
-EVEN = 0.1  # Size limits that are closer than this share of the mean size ask for even sizes.
-NO_TIGHTER = 0.02  # A fresh fit may save this share of the spread within clusters by chance.
+SAME_CLUSTER = 0.75  # The Jaccard index from which Hennig (2007) counts a cluster as recovered.
+EVEN = 0.1  # Size limits that differ by at most this share of the mean size ask for equal sizes.
+NO_TIGHTER = 0.02  # A fresh fit can cut within-cluster variance by this share by chance alone.
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Figures that overflow fail the comparison.
@@ -86,7 +86,7 @@ def restored_fit(
 def read_as_then(
     model: Model, data: bytes | Path, table: Table
 ) -> tuple[Table, dict[str, Any]] | None:
-    """The file behind `table` as the model's table was read, and the overrides that do so.
+    """Reread the file as the training table was read. Returns the table and the overrides used.
 
     None if `table` is read like that already.
     """
@@ -169,7 +169,7 @@ def _as_stored(model: Model, matrix: Matrix) -> Matrix:
 
 
 def start_rows_like(model: Model, matrix: Matrix) -> tuple[int, ...]:
-    """The row nearest to each of the model's start rows: in its own table, that very row."""
+    """The row nearest to each of the model's start rows: in the training table, an equal row."""
     rows: list[int] = []
     for start in model.start if matrix.pipeline.coordinates == model.pipeline.coordinates else ():
         X = roughly_filled(matrix)
@@ -181,16 +181,16 @@ def start_rows_like(model: Model, matrix: Matrix) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class FreshFit:
-    """A new fit of a later table, set against the model. `fit` has the model's numbers."""
+    """A new fit of a later table, compared with the model. `fit` uses the model's numbering."""
 
     model: Model
     fit: TableFit
-    shared: Floats  # (k, k): the rows that the model puts in one cluster, and this in another
-    explained: tuple[float, float]  # of the variance, by the model's clusters and by these
+    shared: Floats  # (k, k) row counts, by the model's cluster and then by the fresh fit's
+    explained: tuple[float, float]  # share of variance explained: by the model, by the fresh fit
 
     @property
     def heirs(self) -> list[int]:
-        """The clusters that get most of their rows from the model's, and so keep its names."""
+        """The clusters that keep their names: most of their rows have that label in the model."""
         return list(np.flatnonzero(2 * self.shared.diagonal() > self.shared.sum(axis=0)).tolist())
 
     @property
@@ -228,7 +228,7 @@ class FreshFit:
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """All that is said of a later table, alike on the page, by the command and in the report."""
+    """The findings about a later table, shared by the page, the command and the report."""
 
     assignment: Assignment
     moves: Moves | None = None
@@ -262,7 +262,7 @@ class Changes:
 
 
 def can_refit(assignment: Assignment) -> bool:
-    """Whether there are clusters, and rows enough to judge them by."""
+    """Whether the model has several clusters, and enough rows were placed to judge a refit."""
     k = assignment.model.k
     return k > 1 and bool(assignment.counts.sum() >= ROWS_PER_CLUSTER * k)
 
@@ -302,7 +302,7 @@ def _settings_for(assignment: Assignment, table: Table) -> Settings:
 
 
 def _without_columns(settings: Settings, absent: set[str]) -> Settings:
-    """The settings without these columns, wherever one is listed or heads a pair."""
+    """The settings without these columns, whether listed alone or as the first item of a tuple."""
     changes: dict[str, Any] = {
         name: [item for item in value if (item[0] if type(item) is tuple else item) not in absent]
         for name in (field.name for field in fields(settings))
@@ -330,7 +330,7 @@ def _resized(model: Model, matrix: Matrix, settings: Settings) -> Settings:
 
 
 def _like_the_model(fresh: TableFit, assignment: Assignment) -> TableFit:
-    """A fresh fit under the model's numbers, and with those of its edits that still apply."""
+    """The fresh fit, renumbered to match the model, with the model's edits that still apply."""
     model, matrix, settings, fit = assignment.model, fresh.matrix, fresh.settings, fresh.fit
     old = assignment.placement.labels
     if not model.settings.edits:

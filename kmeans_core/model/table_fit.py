@@ -24,7 +24,7 @@ from kmeans_core.wording import counted
 class TableFit:
     """A table, its settings and their fit. Everything else is worked out when first asked for.
 
-    `fit` and `nearest` hold one entry a point of the `matrix`, `placement` one a row of `table`.
+    `fit` and `nearest` have one entry per point of `matrix`, `placement` one per row of `table`.
     `memo` keeps what depends on the fit alone, and outlives a change of names or labels.
     """
 
@@ -36,7 +36,7 @@ class TableFit:
 
     @property
     def table(self) -> Table:
-        """The rows that were clustered: those of `source`, unless a step made others of them."""
+        """The table that was clustered: `source` after any roll-up and added columns."""
         return self.matrix.table
 
     @property
@@ -70,7 +70,7 @@ class TableFit:
 
     @property
     def sizes(self) -> Floats:
-        """Each cluster's rows or, with a weight column, their total weight."""
+        """Each cluster's number of rows or, with a weight column, their total weight."""
         return self.memo.get(
             "sizes",
             lambda: np.bincount(self.nearest.labels, self.matrix.weights, self.k).astype(float),
@@ -108,6 +108,6 @@ class TableFit:
 
     @property
     def size_cost(self) -> float:
-        """What the size limits take off the share of the variance that the clusters explain."""
+        """How much the size limits reduce the share of the variance that the clusters explain."""
         free, held = explained(self.matrix, self.settings, unedited(self.fit))
         return free - held

@@ -19,7 +19,7 @@ YEAR = 365  # days
 
 @dataclass(frozen=True)
 class TwoPeriods:
-    """Two windows of one log, each of `days` days, by their last days."""
+    """Two windows of one log, each `days` long. `earlier` and `later` are their last days."""
 
     earlier: str
     later: str
@@ -36,7 +36,7 @@ class TwoPeriods:
     ) -> "TwoPeriods":
         """The given periods or, by default, the log's last window and the one before it.
 
-        They are as long as the model's period if the log holds two such, and otherwise its halves.
+        Each is as long as the model's period if the log holds about two, and else half the log.
         A curve over the year is compared with the same months of an earlier year.
         """
         first, last = log_span(model, log)
@@ -67,7 +67,7 @@ class TwoPeriods:
         return abs(self.days - trained) <= OTHER_LENGTH * trained
 
     def can_judge(self, model: Model) -> bool:
-        """Whether the later period can show that the model holds: it must be new, and as long."""
+        """Whether the later period can test the model: a new as-of day, and a similar length."""
         trained = dated_roll_up(model).period
         is_later = trained is not None and trained.as_of != day_number(self.later)
         return is_later and self.are_as_long_as(model)

@@ -25,13 +25,13 @@ Summary = Literal["sum", "mean", "distinct", "share", "pivot"]
 Curve = Literal["hour", "weekday", "week", "month"]
 SUMMARIES: tuple[Summary, ...] = get_args(Summary)
 CURVES: tuple[Curve, ...] = get_args(Curve)
-YEARLY = ("week", "month")  # curves over the year
+YEARLY = ("week", "month")  # the curves whose cycle is a year
 BY_LEVEL = ("share", "pivot")  # summaries of the amount, which make a column for each category
-# What marks a line as a return. "Refunded" does not: it means that an order nets to nothing.
+# Words that mark a line as a return. "Refunded" does not: it marks an order that nets to zero.
 RETURN_WORDS = ("refund", "return", "credit note", "chargeback", "retoure", "gutschrift")
 # What programs write in a text column where a line has no id.
 NO_IDS = ("NULL", "null", "\\N", "N/A", "#N/A", "NaN", "nan", "None", "(not set)")
-# The kinds of measure that any log gives, as far as it has a date and an amount.
+# The basic kinds of measure. Some need the log to have a date or an amount: see `basic_names`.
 SINCE_LAST, SINCE_FIRST, ORDERS, TOTAL, AVERAGE = "last", "first", "orders", "total", "average"
 # Periods whose lengths differ by more than this draw a warning. February and March differ by 11%.
 OTHER_LENGTH = 0.15
@@ -58,23 +58,24 @@ Summaries = Annotated[
 
 @dataclass(frozen=True)
 class RollUp:
-    """One row for each value of `per`, from a log with many."""
+    """The plan for aggregating a log into one row per value of the id column `per`."""
 
     per: Annotated[str, str]
     date: OptionalName = None
     order: OptionalName = None  # the column of order numbers
     amount: Annotated[tuple[str, ...], as_texts] = ()  # one column, or a quantity and a price
     extras: Summaries = ()  # further summaries, each of a column
-    as_of: Day = None  # the day from which days are counted; None: the log's last
+    as_of: Day = None  # the date from which days are counted back; None for the log's last day
     days: Annotated[int | None, optional(_checked_window)] = None  # the window, up to `as_of`
     # For amounts with no sign: a return has a negative number here, or one of RETURN_WORDS.
     returns: OptionalName = None
-    curve: Curve | None = None  # Spread the amount, or else the first sum or mean, over these.
+    # Make a column per hour, weekday, week or month, of the measure that `curve_source` picks.
+    curve: Curve | None = None
     profile: Summaries = ()  # as `extras`, but only to describe clusters
     once: Names = ()  # columns that repeat an order's figure on each of its lines
-    # A column, and its value on a line that totals an id's other lines and so counts alone.
+    # A column and the value that marks an id's total line, which replaces the id's other lines.
     total_line: Annotated[tuple[str, str] | None, lambda pair: as_texts(pair or ()) or None] = None
-    carry: Names = ()  # columns that come along even if many ids have several values
+    carry: Names = ()  # columns to copy to the result even if they vary within many ids
 
     def __post_init__(self) -> None:
         convert_fields(self)
@@ -98,7 +99,7 @@ class RollUp:
 
     @property
     def order_key(self) -> str | None:
-        """The column that makes lines one order."""
+        """The column that groups an id's lines into orders."""
         return self.order or self.date
 
     @property
@@ -112,7 +113,7 @@ class RollUp:
 
     @property
     def summed_columns(self) -> tuple[str, ...]:
-        """The columns that are added up as they stand, and so could be counted once an order."""
+        """The columns that are summed unchanged, and so could be counted once per order."""
         names = [name for kind, name in self.summaries if kind in ("sum", "mean")]
         return distinct([*self.amount, *names] if len(self.amount) == 1 else names)
 
@@ -136,7 +137,7 @@ class Measure:
     name: str
     kind: str  # from SINCE_LAST to AVERAGE, or a `Summary`
     column: str | None = None
-    level: str | None = None  # of a share
+    level: str | None = None  # the category, for a share or a pivot
     # Sums are taken in whole units of 1 / scale, which add up exactly in any order. The result
     # is then the same for shuffled lines, and in a database that adds them on many machines.
     scale: float = 1.0
@@ -145,9 +146,9 @@ class Measure:
 
 @dataclass(frozen=True)
 class Cycle:
-    """A day, a week or a year, in the parts over which a curve runs."""
+    """A day, a week or a year, divided into the parts that are a curve's columns."""
 
-    noun: str  # of a part
+    noun: str  # what one part is called
     names: tuple[str, ...]
     bounds: tuple[int, ...]  # where each part begins, and the last ends, in hours or days
 
@@ -157,7 +158,7 @@ _MONTHS = "January February March April May June July August September October N
 CYCLES: dict[Curve, Cycle] = {
     "hour": Cycle("hour of the day", tuple(f"{h:02}:00" for h in range(24)), tuple(range(25))),
     "weekday": Cycle("day of the week", tuple(_WEEKDAYS.split()), tuple(range(8))),
-    # Counted from 1 January, so that no week is cut in two. The last takes the odd day.
+    # Weeks count from 1 January, so that none spans two years. The last week has the extra day.
     "week": Cycle(
         "week of the year", tuple(f"Week {w}" for w in range(1, 53)), (*range(0, 364, 7), 365)
     ),
@@ -191,7 +192,7 @@ def extra_name(kind: Summary, column: str, level: str | None = None) -> str:
 
 
 def curve_source(plan: RollUp) -> tuple[str, str | None]:
-    """The kind and column of the measure that a curve spreads out."""
+    """The kind and column of the measure that is computed for each part of a curve."""
     if plan.amount:
         return TOTAL, None
     return next((extra for extra in plan.extras if extra[0] in ("sum", "mean")), (ORDERS, None))
@@ -218,7 +219,7 @@ def default_features(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]
     features = made[len(kinds) + len(plan.summaries) - len(plan.extras) :]
     is_pivoted = plan.amount and not plan.is_sales
     if plan.curve:
-        # A name that the log has taken gets a number in brackets.
+        # A name that clashes with one of the log's columns has a number in brackets after it.
         features = [name for name in made if name.split(" (")[0] in CYCLES[plan.curve].names]
     elif not is_pivoted and (plan.order_key or plan.amount or not plan.extras):
         wanted = (SINCE_LAST, ORDERS, TOTAL)
@@ -228,7 +229,7 @@ def default_features(plan: RollUp, log: Table, rolled: Table) -> tuple[str, ...]
 
 @dataclass(frozen=True)
 class Period:
-    """A log's first and last day, and the one from which it is counted back, since 1970."""
+    """A log's first day, last day and as-of day, each in days since 1970."""
 
     first: int
     last: int

@@ -1,14 +1,14 @@
 """The roll-up, written once: a query that DuckDB runs here and SQLGlot translates for export.
 
-It is made of our own names and of numbers, so no user's text can enter it. It reads:
+It holds only generated names and numbers, so no user's text can enter it. It reads:
 
-    kmeans_dates    `moment`, in days since 1970, of each line that says what period the log covers
+    kmeans_dates    `moment`, in days since 1970, of each line that defines the log's period
     kmeans_period   the one row of `period_query`, if the log has dates
     kmeans_lines    `id`; `left_out`, above 0 if an earlier step left the line out; `returned` and
                     `is_total`, 1 or 0, if the plan marks such lines; and the fields of its columns
 
-A column's `value` is a number, a moment, or anything that is equal where texts are. Its `level` is
-the position of its text among those with a measure, from 1, and `shown` stands for its cell.
+A column's `value` is a number, a moment, or a key that is equal for equal texts. Its `level` is
+the text's position in `Aggregation.levels`, from 1. Its `shown` is the cell or its line number.
 """
 
 from dataclasses import dataclass
@@ -31,11 +31,11 @@ from kmeans_core.preprocessing.log_plan import (
 from kmeans_core.tables.table import ColumnType
 
 FIRST_LEAP_DAY = 789  # 29 February 1972. One comes every 1,461 days, from 1901 to 2099.
-LEAST_COVERED = 0.5  # Less of a month, week or day than this says too little about the whole.
+LEAST_COVERED = 0.5  # A curve's sum or count is blank for a part with less coverage: too noisy.
 
 
 class Reason(IntEnum):
-    """Why the roll-up leaves a line out. They follow the numbers of earlier steps' reasons."""
+    """Why the roll-up leaves a line out. The codes are above those of earlier steps' reasons."""
 
     NO_DATE = 1 << 16
     AFTER_AS_OF = NO_DATE + 1
@@ -45,13 +45,13 @@ class Reason(IntEnum):
 
 @dataclass(frozen=True)
 class Aggregation:
-    """A plan with what was learned from its first log, which together give the queries."""
+    """Builds the queries from a plan and from what was learned from the training log."""
 
     plan: RollUp
     types: dict[str, ColumnType]  # of the log's columns that it reads or carries along
     carried: tuple[str, ...]  # the columns that have one value for each id
     measures: tuple[Measure, ...]
-    period: Period | None  # of the first log
+    period: Period | None  # of the training log
     is_panel: bool = False  # for a curve: whether each line holds a whole week's or month's figure
     fixed_day: int | None = None  # If set, every log is counted back from this day.
 
@@ -59,7 +59,7 @@ class Aggregation:
         return f"{kind}{list(self.types).index(column)}"
 
     def added(self, column: str | None) -> str:
-        """The field with what a line adds to the sum of a column, or of the amount."""
+        """The field that holds a line's contribution to a column's sum; None means the amount."""
         return self.field("added", column) if column else "added"
 
     @property
@@ -84,7 +84,7 @@ class Aggregation:
         return {column: list(texts) for column, texts in levels.items()}
 
     def query(self, select: str) -> str:
-        """`select` with the tables before it, of which it reads the last, `kmeans_counted`."""
+        """`select` preceded by the WITH clause that defines its source, `kmeans_counted`."""
         source = "kmeans_lines CROSS JOIN kmeans_period" if self.plan.date else "kmeans_lines"
         tables = []
         for name, fields in self._layers().items():
@@ -93,7 +93,7 @@ class Aggregation:
         return f"WITH {', '.join(tables)} {select}"
 
     def rolled_query(self) -> str:
-        """One row an id: its `shown` fields, `measure0` and so on, and why it may be left out."""
+        """One row per id: its `shown` fields, `measure0` and so on, and why it may be left out."""
         id_cell = self.field("shown", self.plan.per)
         fields = ["id", f"MIN({id_cell}) AS {id_cell}"]
         for column in self.carried:
@@ -101,7 +101,7 @@ class Aggregation:
             cell = f"MIN(CASE WHEN {value} IS NOT NULL THEN {shown} END)"
             fields.append(f"CASE WHEN MIN({value}) = MAX({value}) THEN {cell} END AS {shown}")
         fields += [f"{self._measured(m)} AS measure{n}" for n, m in enumerate(self.measures)]
-        # If no line counts, the one that passed most tests says why.
+        # If no line of an id counts, take the highest reason: that line passed the most tests.
         fields.append("CASE WHEN MIN(reason) > 0 THEN MAX(reason) ELSE 0 END AS id_reason")
         source = "kmeans_counted"
         if self.plan.curve:
@@ -110,12 +110,12 @@ class Aggregation:
         return self.query(select)
 
     def period_query(self) -> str:
-        """A log's first and last day, and the one from which it is counted back."""
+        """The query for a log's first day, last day and as-of day."""
         first, last = "FLOOR(MIN(moment))", "FLOOR(MAX(moment))"
         if self.fixed_day is not None:
             as_of = str(self.fixed_day)
         elif trained := self.period:
-            # Another log is counted from its own end, or as far past it as the model's was.
+            # A new log's as-of day is its last day, plus any lead that the training log's had.
             is_same = f"{first} = {trained.first} AND {last} = {trained.last}"
             lead = max(0, trained.as_of - trained.last)
             as_of = f"CASE WHEN {is_same} THEN {trained.as_of} ELSE {last} + {lead} END"
@@ -162,14 +162,14 @@ class Aggregation:
 
     @property
     def summed(self) -> list[str | None]:
-        """The columns that are added up, after None for the amount."""
+        """The columns that are summed. The first item is None, which stands for the amount."""
         columns = (name for kind, name in self.plan.summaries if kind in ("sum", "mean"))
         return [None, *dict.fromkeys(columns)]
 
     def _to_add(self, column: str | None) -> list[str]:
-        """What a line adds to a sum, and for the amount what it adds to a share.
+        """The fields with a line's contribution to a sum and, for the amount, to a share.
 
-        A figure that stands on each line of an order is added once, and is shared out evenly.
+        A value repeated on each line of an order is summed once, and split evenly for shares.
         """
         plan = self.plan
         added = shared = number = self._number(column)
@@ -230,7 +230,7 @@ class Aggregation:
             has_level = f"{counts} AND {self.field('level', column)} = {position}"
             if kind == "pivot":
                 return mean("added", has_level)
-            # Netted returns can take a category below nothing, or above all.
+            # Returns can make a category's total negative or larger than the whole, so clip it.
             part, whole = total("shared", has_level), total("shared")
             return ratio(f"LEAST(GREATEST({part}, 0), {whole})", whole)
         added = self.added(column)
@@ -280,6 +280,6 @@ class Aggregation:
         return f"({clock} - {self._cycle_length} * FLOOR({clock} / {self._cycle_length}))"
 
     def _passed(self, clock: str, start: int, end: int) -> str:
-        """How much of the time before `clock` lay in this part of the cycle."""
+        """The hours or days before `clock` that fall in the cycle's part from `start` to `end`."""
         in_this_cycle = f"LEAST(GREATEST({self._in_cycle(clock)} - {start}, 0), {end - start})"
         return f"(FLOOR({clock} / {self._cycle_length}) * {end - start} + {in_this_cycle})"

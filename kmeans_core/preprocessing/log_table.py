@@ -27,11 +27,12 @@ from kmeans_core.wording import counted, number
 
 NUMBER = ColumnType("number")
 NO_ORDER = "no order that counts"
-# A few customers move house. Their country is then blank, and the others keep theirs.
+# A column is carried along if this share of the ids with several filled cells have one value in it.
+# That allows for a few customers who move house: their country is blank, and others keep theirs.
 CONSTANT_SHARE = 0.95
-SAMPLED_IDS = 300  # whose lines show which columns are constant
-CODE = np.int32  # No column of numbers has this type, so it tells codes from them.
-# DuckDB sees the columns that it is handed, and no file, extension or network.
+SAMPLED_IDS = 300  # roughly how many ids are sampled to find the constant columns
+CODE = np.int32  # The dtype of codes. No numeric column has it, so it identifies coded columns.
+# These settings limit DuckDB to the columns that it is given: no file, extension or network.
 SEALED = """
     SET temp_directory = '';
     SET autoinstall_known_extensions = false;
@@ -42,7 +43,7 @@ SEALED = """
 
 
 class LogTable:
-    """A log whose lines have each been given an id, in a database that can query them."""
+    """A log in an in-memory DuckDB database, with an integer code for each line's id."""
 
     def __init__(self, rows: Rows, aggregation: Aggregation) -> None:
         import duckdb  # Only logs pay for the import.
@@ -51,13 +52,13 @@ class LogTable:
         columns, warnings = columns_as(rows.table, {n: types[n] for n in plan.named_columns})
         ids = columns[plan.per]
         if flagged := [row for row in rows.table.flagged if rows.screening.status[row]]:
-            ids = ids.mask(np.isin(np.arange(len(ids)), flagged))  # "Total" is no id.
+            ids = ids.mask(np.isin(np.arange(len(ids)), flagged))  # "Total" is not an id.
         # Each line's position among the sorted ids, or -1 if it has none.
         self.owners, self.id_count = _codes(ids, in_order=True, blanks=NO_IDS)
         if not self.id_count:
             raise InputError(f"{quoted([plan.per])} is empty, so there is nothing to roll up by.")
         self.plan = plan
-        self.columns = columns  # those that the plan names, typed as the model has them
+        self.columns = columns  # the columns that the plan names, with the model's types
         without_id = np.flatnonzero(self.owners < 0)
         self.rows = rows.warned(*warnings).without(without_id, f"no {quoted([plan.per])}")
         # The columns whose categories each get a measure.
@@ -132,7 +133,7 @@ class LogTable:
         return tally.fillna(0).set_index("reason").sort_index()
 
     def largest_levels(self, aggregation: Aggregation, column: str, scale: float) -> list[str]:
-        """A column's texts, by their amount on the lines that count."""
+        """A column's texts, in descending order of their total amount on the lines that count."""
         texts = self.categories[column]
         if not texts.levels:
             raise InputError(f"{quoted([column])} is empty, so it has no categories.")
@@ -145,12 +146,12 @@ class LogTable:
         return [texts.levels[at] for at in np.argsort(-worth, kind="stable")]
 
     def is_panel(self) -> bool:
-        """Whether its dates are a week or more apart, as those of weekly or monthly figures are."""
+        """Whether all distinct dates are at least a week apart, as in weekly or monthly data."""
         query = "SELECT DISTINCT FLOOR(moment) AS day FROM kmeans_dates ORDER BY day"
         return not (np.diff(self._fetch(query)["day"]) < 7).any()
 
     def constant_columns(self) -> list[str]:
-        """The columns that nearly every id has one value in, such as a customer's country."""
+        """The columns in `plan.carry`, and those constant within nearly every id, like country."""
         plan, frame = self.plan, self.rows.table.frame
         step = max(1, self.id_count // SAMPLED_IDS)
         is_sampled = np.append(np.arange(self.id_count) % step == 0, False)[self.owners]
@@ -167,7 +168,7 @@ class LogTable:
         return [n for n in frame.columns if n not in used and (n in plan.carry or is_constant(n))]
 
     def rolled(self, aggregation: Aggregation, tally: pd.DataFrame) -> Rows:
-        """One row an id: the id, the carried columns, and the measures."""
+        """One row per id: the id, the carried columns, and the measures."""
         source, shown = self.rows.table, (self.plan.per, *aggregation.carried)
         line_numbers = np.arange(len(self.owners), dtype=np.uint32)
         shown_fields = {aggregation.field("shown", name): line_numbers for name in shown}
@@ -257,7 +258,7 @@ def _codes(
 ) -> tuple[Integers, int]:
     """A code for each different value, -1 for a blank, and how many there are.
 
-    Padding makes no new value, but letter case does, as it does in many systems' ids.
+    Surrounding whitespace is ignored. Letter case is not, since it matters in many systems' ids.
     """
     encoded = pa.chunked_array(pa.array(column)).dictionary_encode().combine_chunks()
     values = encoded.dictionary.to_pandas()
@@ -269,8 +270,8 @@ def _codes(
 
 
 def _lines_of(table: Table, name: str, lines: Integers) -> tuple[pd.Series, pa.ChunkedArray]:
-    """A column's values and cells on these lines, of which -1 gives a blank."""
-    # By way of a filter, since `take` would first copy all of a column of text.
+    """A column's values and cells at these line positions. Position -1 gives a blank."""
+    # Filter first, since `take` would copy the whole of a text column.
     is_wanted = np.zeros(len(table.frame), np.bool_)
     is_wanted[lines] = True
     ranks = np.searchsorted(np.flatnonzero(is_wanted), lines)

@@ -26,7 +26,7 @@ from kmeans_core.preprocessing.step import (
     Stage,
     Step,
 )
-from kmeans_core.preprocessing.steps.scale import GAP_SAMPLE, reach  # This enrols every step.
+from kmeans_core.preprocessing.steps.scale import GAP_SAMPLE, reach  # Registers every step.
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import Table
@@ -35,17 +35,17 @@ from kmeans_core.tables.values import Digests, Values, row_digests, sorted_with_
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
-# A feature dominates if it has this share of the distance, and so many times the others' average.
+# A feature dominates if it has this share of the distance, and this many times the others' mean.
 DOMINANT_SHARE, DOMINANT_RATIO = 0.8, 10
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """A table, prepared. A *point* is a row of `X`, and stands for all rows equal to it.
+    """A prepared table. A *point* is a row of `X`, and stands for all rows equal to it.
 
     Points are ordered by a digest of their values. So the order of the table's rows and columns
-    never matters, and the first m points are a fair sample of all of them. Take samples or `blocks`
-    of `X`: written out whole, a table with categories can be many times its size.
+    never matters, and the first m points are a random sample. Take samples or `blocks` of `X`:
+    as one dense array, a table with categories can take many times its own memory.
     """
 
     pipeline: Pipeline
@@ -140,7 +140,7 @@ def as_compared(X: Floats, metric: str) -> Floats:
 
 
 def read_weights(table: Table, name: str | None) -> Floats:
-    """One weight a row; a blank weighs nothing."""
+    """One weight per row. A blank weight is 0."""
     if name is None:
         return np.ones(len(table.frame))
     if table.types[name].kind != "number":
@@ -171,7 +171,7 @@ def _merge_equal_rows(
     _refuse_if_empty(screening, row_weights)
     rows = np.flatnonzero(screening.kept)
     uniform = row_weights.min() == row_weights.max()
-    if not uniform:  # Equal rows add up their weights in a fixed order, down to the last bit.
+    if not uniform:  # Sum equal rows' weights in a fixed order, so rounding is reproducible.
         rows = rows[np.argsort(row_weights[rows])]
     rows, digests = _by_digest(rows, row_digests(columns))
     starts = np.concatenate([[True], digests[1:] != digests[:-1]])
@@ -191,7 +191,7 @@ def _by_digest(rows: Integers, digests: Digests) -> tuple[Integers, Digests]:
     keys, low = sorted_with_positions(digests[rows])
     rows = rows[(keys & low).view(np.int64)]
     digests = digests[rows]
-    if (digests[1:] < digests[:-1]).any():  # A few differ in the low bits alone.
+    if (digests[1:] < digests[:-1]).any():  # That sort ignored the digests' low bits.
         order = np.argsort(digests, kind="stable")
         return rows[order], digests[order]
     return rows, digests
@@ -263,7 +263,7 @@ def _refuse_if_huge(rows: int, columns: int) -> None:
 
 
 def _checked_width(features: list[Feature]) -> int:
-    """The number of coordinates, unless it is past the limit."""
+    """The number of coordinates. Raises InputError if it is past the limit."""
     if (width := sum(len(feature.coordinates) for feature in features)) > MAX_COORDINATES:
         texts = sorted(
             (feature for feature in features if feature.slots),

@@ -1,4 +1,4 @@
-"""The fitted steps: how a table's rows become coordinates, in a fit and ever after."""
+"""The fitted steps that turn a table's rows into coordinates, for training and for new tables."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ INCOMPLETE = "a feature is blank"
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Prepares any table as the fit's was: `select`, `columns_of`, `screen`, then `encode`."""
+    """Prepares any table like the training table: `select`, `columns_of`, `screen`, `encode`."""
 
     types: Mapping[str, ColumnType] = field(hash=False)  # of the features, in order
     steps: tuple[Step, ...] = field(hash=False)
@@ -80,7 +80,7 @@ class Pipeline:
         return 0 if self.missing == "drop" else len(self.types) // 2
 
     def needed_for(self, names: Iterable[str]) -> list[str]:
-        """These columns, and all that they cannot be read without."""
+        """These columns, plus all other columns needed to compute them."""
         beside, needed = {f.name: f.beside for f in self.features}, list(names)
         seen = set(needed)
         for name in needed:  # The list grows as it is read.
@@ -93,11 +93,11 @@ class Pipeline:
         return reduce(lambda rows, step: step.transform(rows), self.row_steps, Rows.of(table))
 
     def selected_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
-        """The columns that `select` makes of these."""
+        """The column types after `select`, given those of the input table."""
         return reduce(lambda known, step: step.column_types(known), self.row_steps, types)
 
     def recall(self, table: Table, settings: Settings) -> Settings:
-        """Stored settings with their row positions again, given the table that was fitted."""
+        """The stored settings with their row positions recovered from the training table."""
         rows = Rows.of(table)
         for step in self.row_steps:
             settings, rows = replace(settings, **step.recall(rows)), step.transform(rows)
@@ -115,7 +115,7 @@ class Pipeline:
         return {name: values_of(column) for name, column in columns.items()}, warnings
 
     def read(self, columns: Columns, until: Stage = Stage.LEVELS) -> Columns:
-        """What the cells of any of the features mean: numbers, days, ranks or slots."""
+        """Apply the column steps up to `until`. By default, gives numbers, days, ranks or slots."""
         return transformed(columns, [s for s in self.column_steps if s.stage <= until])
 
     def screen(self, columns: Columns, screening: Screening) -> Screening:
@@ -134,11 +134,11 @@ class Pipeline:
         return self.points(columns)[:]
 
     def points(self, columns: Columns) -> Points:
-        """`encode`, with the categories not yet written out."""
+        """Like `encode`, but without expanding categories into dense one-hot columns."""
         return encoded(columns, self.column_steps, self.features, self.matrix_steps)
 
     def unmixed(self, X: Floats) -> Floats:
-        """Points or centres with each coordinate standing for one feature alone."""
+        """Undo the matrix steps on points or centres, so each coordinate belongs to one feature."""
         return reduce(lambda X, step: step.inverse(X), reversed(self.matrix_steps), X)
 
     def decode(self, X: Floats) -> dict[str, Floats]:
@@ -150,7 +150,7 @@ class Pipeline:
         columns = {}
         for feature, span in zip(self.features, self.spans, strict=True):
             numbers = X[:, span.start]
-            if feature.slots:  # A median may hold no level.
+            if feature.slots:  # A median centre can be 0 in every slot.
                 numbers = np.where(X[:, span].max(axis=1) > 0, X[:, span].argmax(axis=1), np.nan)
             columns[feature.name] = Values(numbers)
         for step in reversed(self.column_steps):

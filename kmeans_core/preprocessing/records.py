@@ -1,4 +1,4 @@
-"""Frozen dataclasses: made from lists and dicts, stored as plain JSON values, and read back."""
+"""Helpers for frozen dataclasses: converting fields, and storing and parsing them as JSON."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -10,7 +10,7 @@ Record = TypeVar("Record")
 
 
 class StoredFormError(ValueError):
-    """What is wrong with a stored record, and where."""
+    """A stored record is invalid. The message says what is wrong, and where."""
 
 
 class UnknownFieldError(StoredFormError):
@@ -35,7 +35,7 @@ def distinct(items: Iterable[Record]) -> tuple[Record, ...]:
 
 
 def optional(convert: Callable[[Any], object]) -> Callable[[Any], object]:
-    """The conversion, but with None left as it is."""
+    """Wrap `convert` so that None passes through unchanged."""
     return lambda value: None if value is None else convert(value)
 
 
@@ -62,7 +62,7 @@ def plain(value: object, always: tuple[str, ...] = ()) -> Any:
 
 
 def parsed(record: type[Record], value: object, place: str = "") -> Record:
-    """The dataclass that `plain` gave this value for. Each error's message begins with `place`."""
+    """The inverse of `plain`: build a `record` from `value`. Errors name `place` as their path."""
     from pydantic import ValidationError  # Only loading pays for the import.
 
     try:

@@ -34,8 +34,8 @@ LISTING_TESTS: tuple[Test, ...] = ("is", "is-not")  # The others compare with on
 Missing = Literal["keep", "drop"]
 Scaling = Literal["standard", "minmax", "robust", "none"]
 SCALES: tuple[Scaling, ...] = get_args(Scaling)
-ROW_POSITIONS = ("start_rows", "set_aside", "bring_back")  # They mean nothing in another table.
-# The settings that have no part in the fit.
+ROW_POSITIONS = ("start_rows", "set_aside", "bring_back")  # valid only for their own table
+# The settings that do not affect the fit.
 DESCRIBING = (
     "labels",
     "amounts",
@@ -52,7 +52,7 @@ DESCRIBING = (
     "typing_required",
     "typing_excluded",
 )
-# The settings that have no part in the matrix. Any other is taken to have one.
+# The settings that do not affect the matrix. All others are assumed to affect it.
 AFTER_PREPARING = (
     *DESCRIBING,
     "k",
@@ -68,7 +68,7 @@ AFTER_PREPARING = (
     "min_size",
     "max_size",
 )
-MAX_WHOLE = 2**53 - 1  # the largest that a browser or a JSON reader holds exactly
+MAX_WHOLE = 2**53 - 1  # the largest integer that a browser or a JSON reader holds exactly
 
 
 def _filter_values(values: Any) -> tuple[str | float, ...]:
@@ -87,7 +87,7 @@ def _filter_value(value: object) -> str | float:
 
 @dataclass(frozen=True)
 class Filter:
-    """A row counts if its cell passes. The values are only ever compared, never run."""
+    """Keeps the rows whose cell passes the test. The values are only compared, never executed."""
 
     column: Annotated[str, str]
     test: Test
@@ -126,7 +126,7 @@ class Edit(NamedTuple):
     clusters: tuple[int, ...]
 
     def destinations(self, k: int) -> list[int]:
-        """Where the rows of each of k clusters go, counted from 0.
+        """The new label of each of k clusters after this edit. Labels count from 0.
 
         A split has k more entries, for the rows that are nearer to its second half.
         """
@@ -149,7 +149,7 @@ class Edit(NamedTuple):
 
 
 def cluster_count(k: int, edits: Iterable[Edit]) -> int:
-    """How many clusters these edits leave of k."""
+    """The number of clusters after applying these edits to k clusters."""
     for edit in edits:
         k = max(edit.destinations(k)) + 1
     return k
@@ -242,7 +242,7 @@ TextsByColumn = tuple[tuple[str, tuple[str, ...]], ...]
 
 @dataclass(frozen=True)
 class Settings:
-    """One `Settings` on one table has one result. Lists and dicts are taken for the tuples."""
+    """Equal settings on one table give equal results. Lists and dicts are converted to tuples."""
 
     features: Names
     labels: Names = ()  # shown beside rows, never part of a distance
@@ -256,7 +256,7 @@ class Settings:
     search: Annotated[bool, bool] = True
     max_iter: Annotated[int, _whole("max_iter")] = 300
     tol: Annotated[float, partial(check_amount, "tol")] = 0.0
-    # Positions of the first picks; `init` picks the rest.
+    # Positions of the rows to use as the first starting centres; `init` picks the rest.
     start_rows: Annotated[tuple[int, ...], _each(_whole("A start row"))] = ()
     log: Names = ()  # features to log-transform
     importance: Annotated[tuple[tuple[str, float], ...], _importance] = ()  # A 2 counts twice.
@@ -264,24 +264,24 @@ class Settings:
     weight: OptionalName = None  # the column that says how many copies a row counts as
     missing: Missing = "keep"  # "drop" leaves out every row with a blank feature
     set_aside: Positions = ()  # rows to leave out
-    bring_back: Positions = ()  # rows that the reader flagged, but that count
+    bring_back: Positions = ()  # rows to keep although the file reader flagged them
     filters: Annotated[tuple[Filter, ...], _each(partial(_record, Filter))] = ()  # all must pass
-    # With one, the other settings name the columns that it makes.
+    # If set, the other settings refer to the columns of the rolled-up table.
     roll_up: Annotated[RollUp | None, optional(partial(_record, RollUp))] = None
     amounts: Names = ()  # columns to total by cluster, such as revenue
-    add_amounts: Annotated[bool, bool] = False  # whether they are parts of one whole
+    add_amounts: Annotated[bool, bool] = False  # whether to add the amounts into one total
     outcomes: Names = ()  # columns whose rate or mean is compared, such as churn
-    cap: Names = ()  # features whose extreme values are pulled in, after any log
-    # The clusters' numbers, the largest first; only for this k.
+    cap: Names = ()  # features whose extreme values are clipped, after any log
+    # The number to give each cluster, from the largest cluster down. Ignored unless it has k items.
     numbering: Annotated[tuple[int, ...], _each(_whole("A cluster's number", 1))] = ()
-    # Rows, or weight, in a cluster; a value below 1 is a share.
+    # Limits on a cluster's rows, or its total weight. A value below 1 is a share of the whole.
     min_size: Annotated[float | None, partial(_size, "min_size")] = None
     max_size: Annotated[float | None, partial(_size, "max_size")] = None
     # By column, the values that stand for a blank.
     missing_codes: Annotated[TextsByColumn, _by_column(written_codes), _without_empty] = ()
     # By question, columns in which a blank is a no.
     tick_boxes: Annotated[tuple[tuple[str, ...], ...], _questions] = ()
-    center_rows: Names = ()  # features from which each row's mean over them is taken
+    center_rows: Names = ()  # features to centre by subtracting each row's mean over them
     ignore: Names = ()  # columns that appear nowhere but in the exported rows
     titles: TextByColumn = ()  # the words shown for a column
     title: str | None = None  # of the report and the slides
@@ -294,17 +294,18 @@ class Settings:
     ] = ()
     # Merges and splits of the k clusters, in the order made: ("merge", [1, 2]), ("split", [3]).
     edits: Annotated[tuple[Edit, ...], _each(lambda pair: _edit(*pair))] = ()
-    # By outcome, the value whose share leads.
+    # For each outcome column, the value whose share is reported first.
     outcome_levels: Annotated[tuple[tuple[str, str], ...], _by_column(_level)] = ()
     # How many features the typing tool asks for. None takes the fewest that do as well as all.
     typing_columns: Annotated[int | None, lambda n: n and _whole("Columns", 1)(n)] = None
     typing_required: Names = ()  # features that it always asks for
     typing_excluded: Names = ()  # features that it never asks for
-    feature_codes: Annotated[tuple[str, ...], written_codes] = ()  # as `missing_codes`, for all
+    feature_codes: Annotated[tuple[str, ...], written_codes] = ()  # missing codes for all features
     confirmed: Names = ()  # columns that were in doubt, and that the analyst has checked
     # New columns of years since a year or a date: ("Age", "Year of birth", "2024-12-31").
     ages: Annotated[tuple[tuple[str, str, str], ...], _each(_age)] = ()
-    divide_by: TextByColumn = ()  # feature: the column that it is a rate of
+    # Pairs of a feature and the column that it is divided by.
+    divide_by: TextByColumn = ()
     curve: Names = ()  # features, in order, that are compared by their shape, not level
     place: Names = ()  # the features that are a latitude and a longitude
 
@@ -350,7 +351,7 @@ class Settings:
 
     @property
     def all_missing_codes(self) -> dict[str, tuple[str, ...]]:
-        """By column: its own codes and, for a feature, those of all features."""
+        """The missing codes by column: `missing_codes`, plus `feature_codes` for each feature."""
         codes = dict(self.missing_codes)
         for name in self.features if self.feature_codes else ():
             codes[name] = written_codes([*codes.get(name, ()), *self.feature_codes])
@@ -358,7 +359,7 @@ class Settings:
 
     @property
     def named_columns(self) -> tuple[str, ...]:
-        """Every column that a setting names."""
+        """The columns that the settings need in the table that is clustered."""
         weight = [] if self.weight is None else [self.weight]
         tuned = [*self.log, *self.cap, *dict(self.importance), *dict(self.orders)]
         tuned += [*self.center_rows, *dict(self.missing_codes), *chain(*self.tick_boxes)]
@@ -387,7 +388,7 @@ class Settings:
 
     @cached_property
     def preparing(self) -> "Settings":
-        """These settings with all that has no part in the matrix at its default."""
+        """These settings with every field that does not affect the matrix reset to its default."""
         defaults = {name: getattr(Settings, name) for name in AFTER_PREPARING}
         if self.distance.learned:
             del defaults["k"]

@@ -1,7 +1,7 @@
-"""What a step is. To add one, write one frozen dataclass in any file under `steps/`.
+"""Base classes of the steps. To add a step, write a frozen dataclass in any file under `steps/`.
 
-Every step is asked to `fit` to every table, in the order of its `stage`, and answers None where
-it has nothing to do. Its fields are what it learned, and are what a model file holds of it.
+Every step's `fit` is called on every table, in `stage` order, and returns None if the step has
+nothing to do. A step's fields hold what it learned, and are saved in the model file.
 """
 
 from abc import ABC, abstractmethod
@@ -36,9 +36,9 @@ STEPS: dict[str, type["Step"]] = {}  # by kind
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    """For each row, whether it takes a cluster and the number of its blank features."""
+    """For each row, whether it gets a cluster, and how many of its features are blank."""
 
-    status: NDArray[np.uint16]  # 0 for a row that is kept, else its reason, counted from 1
+    status: NDArray[np.uint16]  # 0 if the row is kept, else its position in `reasons`, from 1
     blanks: NDArray[np.uint16]
     reasons: tuple[str, ...] = ()
 
@@ -76,19 +76,19 @@ class Screening:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A table as the row steps so far have left it, and which of its rows take a cluster."""
+    """The table after the row steps so far, and which of its rows get a cluster."""
 
     table: Table  # the input itself, unless a step has made other rows or columns
     screening: Screening
     input_columns: tuple[str, ...]
-    # For each input row, the row of `table` that stands for it, or -1. None: each for itself.
+    # For each input row, its row in the rolled-up `table`, or -1. None if there was no roll-up.
     owners: Integers | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    # The lines whose dates say what period a log covers. None: those that are kept.
+    # Mask of the lines whose dates define the log's period. None means the kept lines.
     in_period: NDArray[np.bool_] | None = None
-    as_of: str | None = None  # after a roll-up, the day from which it counted back
-    idle: NDArray[np.bool_] | None = None  # after a roll-up, the ids with no order that counts
+    as_of: str | None = None  # after a roll-up, the date from which days are counted back
+    idle: NDArray[np.bool_] | None = None  # after a roll-up, mask of ids with no counted order
 
     @classmethod
     def of(cls, table: Table) -> "Rows":
@@ -103,7 +103,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Feature:
-    """A column as the steps so far have left it. Only its name and type are stored.
+    """A feature's description after the steps so far. Only its name and type are stored.
 
     A number, a date or an ordered answer has one coordinate. A category has one for each of its
     `slots`, and a row has `height` on its own slot's and 0 on the others.
@@ -116,8 +116,8 @@ class Feature:
     pooled: bool = False  # whether the last slot takes rare values, and those never seen
     height: float = 1.0
     log_unit: float | None = None  # set if amounts are compared through `signed_log`
-    known: frozenset[str] = frozenset()  # the `level_key` of each text that has a meaning
-    beside: tuple[str, ...] = ()  # the columns, itself included, that it cannot be read without
+    known: frozenset[str] = frozenset()  # the `level_key` of each text that a step recognises
+    beside: tuple[str, ...] = ()  # all columns needed to compute it, if it needs any but its own
 
     @property
     def holds_text(self) -> bool:
@@ -159,7 +159,7 @@ class Stage(IntEnum):
     AGES = auto()
     FILTER_ROLLED = auto()
     SET_ASIDE = auto()
-    # Column steps that say what a cell means, and so whether it is blank. They fit on every row.
+    # Column steps that interpret cells, and so decide which are blank. They fit on every row.
     CODES = auto()
     RATE = auto()
     CURVE = auto()
@@ -184,28 +184,28 @@ class Step(ABC):
             STEPS[cls.kind] = cls
 
     def method(self) -> dict[str, str]:
-        """Its lines for the method sheet, by title."""
+        """The step's lines for the method sheet, by title."""
         return {}
 
 
 class RowStep(Step):
-    """Leaves rows out, or makes other rows of them."""
+    """A step that leaves rows out, aggregates them, or adds columns to the table."""
 
     @classmethod
     @abstractmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
-        """The step, and the training rows after it."""
+        """The fitted step and the transformed training rows, or None if it has nothing to do."""
 
     @abstractmethod
     def transform(self, rows: Rows) -> Rows:
-        """Any later table's rows after it."""
+        """Apply the fitted step to the rows of any table."""
 
     def column_types(self, types: Mapping[str, ColumnType]) -> Mapping[str, ColumnType]:
-        """The columns after it."""
+        """The table's column types after this step."""
         return types
 
     def recall(self, rows: Rows) -> dict[str, Any]:
-        """The settings that a model file leaves out, worked out again from the training rows."""
+        """Recover, from the training rows, the settings that a model file does not store."""
         return {}
 
     @abstractmethod
@@ -213,7 +213,7 @@ class RowStep(Step):
 
 
 class ColumnStep(Step):
-    """Changes features, one by one or across a row. Its methods return only what they change."""
+    """Transforms features, singly or across a row. Its methods return only the changed columns."""
 
     @classmethod
     @abstractmethod
@@ -223,7 +223,7 @@ class ColumnStep(Step):
     def transform(self, columns: Columns) -> Columns: ...
 
     def inputs(self) -> Mapping[str, ColumnType]:
-        """The columns that it reads beside the features."""
+        """The columns that the step reads in addition to the features."""
         return {}
 
     def inverse(self, columns: Columns) -> Columns:
@@ -235,7 +235,7 @@ class ColumnStep(Step):
         return feature
 
     def shared_sql(self, sql: "SqlDialect", fields: Mapping[str, "Sql"]) -> dict[str, "Sql"]:
-        """Values to work out once for a row, which `sql` then finds among its fields."""
+        """Intermediate values, computed once per row and passed to `sql` in its `fields`."""
         return {}
 
     @abstractmethod
@@ -244,11 +244,11 @@ class ColumnStep(Step):
 
     @abstractmethod
     def phrases(self) -> dict[str, str]:
-        """What it does to each feature, for the method sheet."""
+        """What the step does to each feature, in words for the method sheet."""
 
 
 class MatrixStep(Step):
-    """Changes whole rows of coordinates, once categories are spread out."""
+    """Transforms the matrix of coordinates, after categories are one-hot encoded."""
 
     @classmethod
     @abstractmethod
@@ -261,7 +261,7 @@ class MatrixStep(Step):
         return X
 
     def coordinates(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        """The coordinates after it."""
+        """The names of the coordinates after this step."""
         return names
 
     @abstractmethod
@@ -270,9 +270,9 @@ class MatrixStep(Step):
 
 @dataclass(eq=False)
 class Draft:
-    """The training rows as the steps fitted so far leave them. Steps are applied on demand.
+    """The training data while the pipeline is being fitted. Fitted steps are applied lazily.
 
-    After the ORDER stage, rows come in the order of their digests, so the first are a fair sample.
+    After the ORDER stage, rows are sorted by digest, so the first rows are a random sample.
     """
 
     settings: Settings
@@ -294,7 +294,7 @@ class Draft:
         return transformed(take_rows(self._columns, slice(rows)), self._pending)
 
     def numeric(self, wanted: Collection[str]) -> list[str]:
-        """Those of the wanted columns that are numeric features."""
+        """The names in `wanted` that are numeric features."""
         return [n for n, feature in self.features.items() if n in wanted and feature.is_numeric]
 
     def require_numbers(self, names: Sequence[str], what: str) -> None:
@@ -302,7 +302,7 @@ class Draft:
             raise InputError(f"{what} takes numbers, which {quoted(others)} does not hold.")
 
     def points(self, rows: int | None = None) -> Points:
-        """The coordinates of the first `rows`, or of all."""
+        """The coordinates of the first `rows` rows, or of all rows if it is None."""
         first = take_rows(self._columns, slice(rows))
         return encoded(first, self._pending, tuple(self.features.values()), self._mixing)
 
@@ -359,7 +359,7 @@ def encoded(
     categories = {feature: span for feature, span in layout if feature.slots}
     heights = tuple(feature.height for feature in categories)
     points = Points.empty(count, len(numbers), tuple(categories.values()), heights)
-    block = max(1 << 12, (1 << 17) // len(features))  # Writing columns is quick while in cache.
+    block = max(1 << 12, (1 << 17) // len(features))  # A block that fits in cache is fast.
 
     def fill(start: int) -> None:
         rows = slice(start, start + block)

@@ -1,4 +1,4 @@
-"""From a database's cell to the value that the reader would give.
+"""SQL that converts a database cell to the value that the file reader would give.
 
 The cell may be the file's own text, or of whatever type an import gave it.
 """
@@ -23,11 +23,11 @@ SIZES = PART_SIZES | {"hour": 3600, "hour_am": 3600, "hour_pm": 3600, "minute": 
 DIGIT = "[0-9]"
 FIXED_WIDTHS = {"year": DIGIT * 4, "short_year": DIGIT * 2, "packed": DIGIT * 8}
 PARTS = "kmeans_parts"
-# What `str.strip` takes off, and so `level_key`.
+# The whitespace that `str.strip`, and therefore `level_key`, removes.
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
-# The commonest of the reader's marks for a missing number or date, beside those of the file.
+# The reader's commonest marks for a missing number or date. The file's own are handled too.
 BLANKS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null")
-LARGEST = 1e308  # Anything beyond it is no number.
+LARGEST = 1e308  # A value of larger magnitude is not treated as a number.
 UNREADABLE = 1.5e308  # stands for a cell that could not be read
 
 
@@ -39,12 +39,12 @@ class SqlCell:
     cell: Sql
     type: ColumnType
     notation: Notation
-    largest: Sql | None = None  # of the whole column, if it may hold fractions for percentages
+    largest: Sql | None = None  # the column's largest magnitude, if it may store 5.9% as 0.059
 
     def read(self, *, or_fail: bool) -> Sql:
         """A number as a double, a date as days since 1970, and anything else as bare text.
 
-        A number or date that cannot be read gives UNREADABLE or, if asked, an error.
+        A number or date that cannot be read gives UNREADABLE or, with `or_fail`, an SQL error.
         """
         if self.type.kind not in ("number", "date"):
             return self._level()
@@ -83,7 +83,7 @@ class SqlCell:
         return self.sql("_text IN (_listed)", text=self._text, listed=listed or exp.Null())
 
     def _was_converted(self) -> Sql:
-        """Whether the import made something of the text, other than a whole number."""
+        """Whether the import converted the text to another type, other than a whole number."""
         template = f"NOT ({self.sql.is_text}) AND {self.sql.trim} NOT IN ('', '-')"
         return self.sql(template, cell=self.cell, characters="0123456789")
 
@@ -131,7 +131,7 @@ class SqlCell:
         return [sql("_seconds / _day", seconds=seconds, day=SECONDS_PER_DAY)]
 
     def _iso_seconds(self) -> Sql:
-        """2024-01-31T23:30:00+02:00 and its shorter forms, on the clock that the model keeps."""
+        """2024-01-31T23:30:00+02:00 and its shorter forms as seconds, in the model's time zone."""
         sql, text, offset = self.sql, self._text, self.type.offset
         zone = sql("TRIM(LEADING '0123456789:. ' FROM SUBSTR(_text, 12))", text=text)
         clock = sql("TRIM(SUBSTR(_text, 1, LENGTH(_text) - LENGTH(_zone)))", text=text, zone=zone)
@@ -151,12 +151,12 @@ class SqlCell:
         return sql(template, text=text, zone=zone, clock=clock)
 
     def _by_layout(self, *more: CellLayout) -> list[Sql]:
-        """The reading by the file's layouts and these, if there are any."""
+        """A one-item list that reads the cell by the file's layouts and `more`; empty if none."""
         layouts = dict.fromkeys((*self.notation.layouts, *more))
         return [self.sql.case(map(self._layout_branch, layouts))] if layouts else []
 
     def _layout_branch(self, layout: CellLayout) -> tuple[Sql, Sql]:
-        """Whether the text has this layout, and then its number or its seconds since 1970."""
+        """A CASE branch: the test for this layout, and the number or the seconds since 1970."""
         sql = self.sql
         if sql.group:
             matches, texts = self._split_by_regex(layout)
@@ -164,7 +164,7 @@ class SqlCell:
         matches, body = self._split_by_replacing(layout)
         if len(layout.parts) == 1:
             return matches, self._value_of(layout, [body])
-        # Under a name, the list is made once, and the query stays within SQLite's nesting.
+        # The WITH builds the list once, and keeps the query within SQLite's nesting limit.
         items = exp.column("items", PARTS)
         texts = [sql.call("JSON_EXTRACT", items, f"$[{at}]") for at in range(len(layout.parts))]
         template = (
@@ -176,7 +176,7 @@ class SqlCell:
     def _split_by_regex(self, layout: CellLayout) -> tuple[Sql, list[Sql]]:
         """Whether the text has the layout, and the text of each of its parts."""
         sql, groups, decimal = self.sql, self.notation.groups, self.type.decimal
-        # Without backslashes or braces, which a literal would have to spell in code.
+        # Avoid backslashes and braces, which `SqlDialect` would write as character codes.
         grouped = f"|[1-9][0-9]?[0-9]?(?:[{groups}]{DIGIT * 2})*(?:[{groups}]{DIGIT * 3})+"
         integer = f"(?:[0-9]+{grouped if groups else ''})"
         patterns = FIXED_WIDTHS | {
@@ -193,7 +193,7 @@ class SqlCell:
         return sql("_text RLIKE _pattern", text=self._text, pattern=pattern), texts
 
     def _split_by_replacing(self, layout: CellLayout) -> tuple[Sql, Sql]:
-        """Whether the text has the layout, and its parts with a | between each two.
+        """Whether the text has the layout, and its parts joined by "|".
 
         This is for SQLite, which has no regular expressions.
         """
@@ -286,5 +286,5 @@ def _regex_escaped(text: str) -> str:
 
 
 def _interleaved(texts: Iterable[str], patterns: list[str]) -> str:
-    """A layout's fixed texts, with the pattern of a part between each two."""
+    """A layout's fixed texts, interleaved with the patterns of its parts."""
     return "".join(text + pattern for text, pattern in zip(texts, [*patterns, ""], strict=True))

@@ -1,6 +1,6 @@
 """What differs between databases, and the smallest pieces of a query.
 
-A piece is never changed in place, so one may stand in many places of a query without being copied.
+Expressions are never mutated, so one can appear in many places of a query without being copied.
 """
 
 import itertools
@@ -20,18 +20,18 @@ Sql = exp.Expr
 Piece = Sql | float | str  # A number is written as a double, and a string as a text literal.
 SUM_TERMS = 16
 MOST_ARGUMENTS = 100  # SQLite's functions take 127.
-LAST_CAPITAL = 0x1E921  # in Unicode
+LAST_CAPITAL = 0x1E921  # the highest code point of a capital letter
 
 
 @dataclass(frozen=True)
 class SqlDialect:
-    """Each template is in the dialect itself, with a `_name` where a piece goes.
+    """A database's SQL templates, in its own dialect, with `_name` placeholders for the pieces.
 
     An empty template stands for something that the database lacks, or does not need.
     """
 
     name: str
-    number: str  # a cell as a double, or NULL if it is no plain number
+    number: str  # a cell as a double, or NULL if it is not a plain number
     seconds: str  # ISO text without a zone as seconds since 1970
     is_text: str  # whether a cell is stored as text
     fail: str  # stops the query, with a message
@@ -40,13 +40,14 @@ class SqlDialect:
     first_true: str = ""  # the position of a list's first TRUE
     group: str = ""  # one group of a regular expression's match
     stored_seconds: str = ""  # seconds since 1970 of a cell that is stored as a date
-    stored_number: str = ""  # a cell of a type whose text is no plain number
+    stored_number: str = ""  # a cell as a double, for types such as money and boolean
     instant: str = ""  # seconds since 1970 of a cell whose text would hide its zone
-    duration: str = ""  # a cell that was 0:41:10, if the import may have put a day before that
+    # The text of a duration such as 0:41:10, without any date that the import put before it.
+    duration: str = ""
 
     @property
     def has_lambdas(self) -> bool:
-        """Whether it loops over lists. The others run a subquery for each row instead."""
+        """Whether the query loops over lists with lambdas, instead of using a subquery per row."""
         return bool(self.first_true)
 
     def __call__(self, template: str, **pieces: Piece | Sequence[Piece]) -> Sql:
@@ -114,8 +115,8 @@ class SqlDialect:
     def position_of(
         self, text: Sql, levels: Sequence[str], codes: Mapping[str, int], default: int | None = None
     ) -> Sql:
-        """One more than the code of the text's `level_key`, or than `default`. NULL for a blank."""
-        # The reader joins a letter and its accent, and takes off the apostrophe before a formula.
+        """1 + the code of the text's `level_key`, or 1 + `default` if unknown. NULL for a blank."""
+        # The reader composes accents (NFC) and strips the apostrophe before a formula: match both.
         others = {unicodedata.normalize("NFD", key): code for key, code in codes.items()}
         others |= {f"'{key}": code for key, code in codes.items() if re.match(FORMULA, key)}
         codes = others | dict(codes)
@@ -128,7 +129,7 @@ class SqlDialect:
             if self.name == "sqlite" and not key.isascii():
                 matches = self("_x GLOB _pattern", x=lowered, pattern=_in_any_case(key))
                 by_pattern.append((matches, whole(code + 1)))
-            elif self.name != "postgres" or "\0" not in key:  # No text there can hold a NUL.
+            elif self.name != "postgres" or "\0" not in key:  # Postgres text cannot hold a NUL.
                 exact.append((_one_sigma(key), whole(code + 1)))
         otherwise = None if default is None else whole(default + 1)
         if by_pattern:
@@ -136,7 +137,7 @@ class SqlDialect:
         return self.case(exact, otherwise, of=lowered)
 
     def _literal(self, text: str) -> Sql:
-        """Text that survives being pasted, however the server treats backslashes and `${`."""
+        """A text literal that is safe to paste, however the server treats backslashes and `${`."""
         parts: list[Sql] = []
         for is_plain, characters in itertools.groupby(text, _is_plain):
             run = "".join(characters)
@@ -168,15 +169,15 @@ _DIALECTS = (
         # A bare cast would read '' and 'n/a' as 0.
         number="CASE WHEN TYPEOF(_cell) = 'integer' OR CAST(_cell AS REAL) = _cell "
         "THEN CAST(_cell AS REAL) END",
-        # And 30 February as a day in March.
+        # A bare JULIANDAY would read 30 February as a day in March.
         seconds="CASE WHEN DATE(_clock, 'start of day', '+0 days') = SUBSTR(_clock, 1, 10) "
         "THEN ROUND((JULIANDAY(_clock) - 2440587.5) * 86400000) / 1e3 END",
         is_text="TYPEOF(_cell) = 'text'",
-        fail="JSON_EXTRACT('[]', _message)",  # The error quotes what it took for a path.
+        fail="JSON_EXTRACT('[]', _message)",  # Its error quotes the invalid JSON path.
     ),
     SqlDialect(
         "postgres",
-        # By way of text, since it refuses even to plan a cast from some types to a number.
+        # Cast through text, since Postgres rejects some types' casts to a number at planning time.
         number="CASE WHEN CAST(PG_TYPEOF(_cell) AS TEXT) IN "
         "('double precision', 'real', 'numeric', 'bigint', 'integer') OR CAST(_cell AS TEXT) ~ "
         "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$' "
@@ -237,7 +238,7 @@ def glob_escaped(text: str) -> str:
 
 
 def _joined(terms: Sequence[Sql], operator: type[exp.Binary]) -> Sql:
-    """The terms in brackets of `SUM_TERMS` each: one long chain would be too deep for SQLite."""
+    """Join the terms in bracketed groups of `SUM_TERMS`: one long chain is too deep for SQLite."""
     if len(terms) > SUM_TERMS:
         return _joined([_joined(part, operator) for part in _chunks(terms, SUM_TERMS)], operator)
     result = terms[0]
@@ -260,12 +261,12 @@ def _parsed(template: str, dialect: str) -> Sql:
 
 
 def _lowered(sql: SqlDialect, text: Sql, levels: Sequence[str], letters: str) -> Sql:
-    """The text in lower case. Databases disagree beyond ASCII, so letters are mapped by name."""
+    """The text in lower case. Databases disagree beyond ASCII, so letters are mapped explicitly."""
     # The dotted I turns into two characters, and the Kelvin sign into an ASCII one.
     for odd in "\u0130\u212a":
         if odd in "".join(levels) or (odd.lower() in letters and not odd.lower().isascii()):
             text = sql.call("REPLACE", text, odd, odd.lower())
-    if sql.name == "sqlite":  # It has no TRANSLATE; `_in_any_case` sees to the other letters.
+    if sql.name == "sqlite":  # SQLite has no TRANSLATE; `_in_any_case` handles non-ASCII letters.
         return sql.call("LOWER", text)
     pairs = sorted({(other, c) for c in _one_sigma(letters) for other in _capitals().get(c, "")})
     if not pairs:
@@ -284,7 +285,7 @@ def _in_any_case(level: str) -> str:
 
 
 def _one_sigma(text: str) -> str:
-    """The text with one small sigma for both, since a capital sigma may stand for either."""
+    """Replace final sigma with ordinary sigma, since a capital sigma may stand for either."""
     return text.replace("ς", "σ")
 
 

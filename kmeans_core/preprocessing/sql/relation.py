@@ -21,22 +21,22 @@ from kmeans_core.tables.table import ColumnType, has_column, match_columns
 from kmeans_core.tables.values import spellings
 
 INPUT = "input_row"
-LARGEST = "kmeans_sizes"  # a subquery with the largest size in some of the columns
-BLANKS = "\0blanks"  # the key of their count among a row's values, which no column has
+LARGEST = "kmeans_sizes"  # alias of the subquery with each `_fractions` column's largest magnitude
+BLANKS = "\0blanks"  # the key of a row's count of blanks; no column can have this name
 
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """The rows that the query reads, as the row steps so far have left them."""
+    """The rows that the query reads, after the row steps so far."""
 
     source: Sql  # a table or a subquery, under the alias INPUT
     columns: Mapping[str, str]  # each column of the source, and its heading in the result
-    stored_as: Mapping[str, str]  # by the model's name for it, the source's column
+    stored_as: Mapping[str, str]  # maps the model's column names to the source's
     notations: Mapping[str, Notation]  # by the model's names
-    conditions: tuple[Sql, ...] = ()  # A row for which one is not true gets no cluster.
-    # The `conditions` of the lines whose dates say what period a log covers. None: all of them.
+    conditions: tuple[Sql, ...] = ()  # A row gets a cluster only if all of these are true.
+    # The conditions that select the lines whose dates define a log's period. None: `conditions`.
     in_period: tuple[Sql, ...] | None = None
-    remarks: tuple[str, ...] = ()  # Comments. Nothing that a user wrote goes into one.
+    remarks: tuple[str, ...] = ()  # SQL comments. They never contain a user's text.
 
     def cells(self, names: Sequence[str]) -> list[Sql]:
         """The columns that a model knows by these names."""
@@ -72,7 +72,7 @@ class Relation:
 
     def select(self, sql: SqlDialect, values: Iterable[Sql]) -> exp.Select:
         select = exp.Select(expressions=list(values)).from_(self.source, copy=False)
-        if self._fractions:  # Whether a table has a workbook's 0.059 or 5.9 shows only in all rows.
+        if self._fractions:  # Only the whole column shows whether 5.9% is stored as 0.059 or 5.9.
             cells = self.cells(list(self._fractions))
             sizes = [sql(f"MAX(ABS({sql.number}))", cell=cell) for cell in cells]
             largest = exp.Select(expressions=aliased(sizes)).from_(self.source, copy=False)
@@ -135,14 +135,14 @@ def layer_name(position: int) -> str:
 
 
 class Layers(list[list[Sql]]):
-    """A row, worked out in turns. Each layer's values may use the fields of the one before it."""
+    """A row's expressions, in layers. Each layer may use the fields of the previous layer."""
 
     def add(self, values: list[Sql]) -> list[Sql]:
         """Add values that use the last layer's fields. Returns the fields that now hold them."""
         if self:
             last = dict(zip(field_names(len(self[-1])), self[-1], strict=True))
             uses = Counter(field.name for value in values for field in value.find_all(exp.Column))
-            # Unless something would then be worked out twice, the two layers become one.
+            # Merge the two layers, unless that would compute an expression twice.
             if all(n == 1 or isinstance(last[name], exp.Column) for name, n in uses.items()):
                 values = [value.transform(_inlined, last) for value in values]
                 self.pop()
@@ -191,7 +191,7 @@ def prepared_row(sql: SqlDialect, pipeline: Pipeline, relation: Relation) -> Pre
     reading = [step for step in pipeline.column_steps if step.stage <= Stage.LEVELS]
     for step in reading:
         row = after(step, row)
-    features = {name: row[name] for name in pipeline.types}  # The divisors have done their part.
+    features = {name: row[name] for name in pipeline.types}  # Drop the divisors.
     counts = [sql("CASE WHEN _x IS NULL THEN 1 ELSE 0 END", x=x) for x in features.values()]
     row = layers.add_named(features | {BLANKS: sql.total([*counts, row[BLANKS]])})
     for step in pipeline.column_steps[len(reading) :]:
@@ -224,7 +224,7 @@ def rolled_relation(sql: SqlDialect, log: Relation, aggregation: Aggregation) ->
 
     def table_of(fields: Mapping[str, Sql]) -> exp.Select:
         select = log.select(sql, aliased(list(fields.values()), fields))
-        # Without the OFFSET, SQLite and PostgreSQL would read a cell anew for each use of it.
+        # Without the OFFSET, SQLite and PostgreSQL would parse a cell again for each use of it.
         return select if sql.has_lambdas else select.offset(0, copy=False)
 
     tables: dict[str, Sql] = {"kmeans_lines": table_of(_line_fields(sql, log, aggregation))}
@@ -239,7 +239,7 @@ def rolled_relation(sql: SqlDialect, log: Relation, aggregation: Aggregation) ->
     for name, table in tables.items():
         query.with_(name, table, copy=False)
 
-    # The query's own names, since a database may ignore the case of ours, or cut them short.
+    # Use generated names, since a database may ignore the case of column names, or truncate them.
     fields = {name: aggregation.field("shown", name) for name in (plan.per, *aggregation.carried)}
     fields |= {measure.name: f"measure{n}" for n, measure in enumerate(aggregation.measures)}
     return replace(
@@ -276,7 +276,7 @@ def _line_fields(sql: SqlDialect, log: Relation, aggregation: Aggregation) -> di
         position = sql.position_of(value(name), levels, spellings(levels))
         fields[aggregation.field("level", name)] = position
     for name in (plan.per, *aggregation.carried):
-        # As stored, unless it is text: not every type that reads as text has a MIN.
+        # Use the stored cell, but cast text columns: not every type that is read as text has a MIN.
         shown = value(name) if is_text(name) else log.cells([name])[0]
         fields[aggregation.field("shown", name)] = shown
     return fields

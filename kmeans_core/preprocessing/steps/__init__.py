@@ -1,4 +1,4 @@
-"""The steps. Each enrols itself when its file is imported, which happens here."""
+"""The steps. Each registers itself in `STEPS` when its module is imported, which happens here."""
 
 import pkgutil
 from importlib import import_module

@@ -40,7 +40,7 @@ class Age:
 
 @dataclass(frozen=True)
 class Ages(RowStep):
-    """A column that already has an age's name gives way to it, as in rows that were exported."""
+    """Adds the age columns. Each replaces any column of its name, as exported rows may have."""
 
     kind, stage = "ages", Stage.AGES
     ages: tuple[Age, ...]

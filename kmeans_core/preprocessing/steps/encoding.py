@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 ANSWERS = ("no", "yes")
 POOLED = "(rare values)"
-RARE_SHARE = 0.01  # A rarer value would take a coordinate, and could not shape a cluster.
+RARE_SHARE = 0.01  # Rarer values are pooled: each would take a column, and shape no cluster.
 MAX_SLOTS = 50
 
 
@@ -28,7 +28,7 @@ MAX_SLOTS = 50
 class MissingCodes(ColumnStep):
     """Values that stand for no answer, such as -1 for a refusal, become blank.
 
-    Columns that are no features are kept too, so that their profiles leave the codes out.
+    Codes of columns that are not features are stored too, so that profiles leave them out.
     """
 
     kind, stage = "missing_codes", Stage.CODES
@@ -75,9 +75,9 @@ class MissingCodes(ColumnStep):
 
 @dataclass(frozen=True)
 class TickBoxes(ColumnStep):
-    """An empty box is a no, unless all of its question's are empty: that person was not asked.
+    """An empty box means no. If all of a question's boxes are empty, it was not asked: all blank.
 
-    Only a question whose boxes are all features can show that.
+    The second rule applies only to a question with several boxes, all of which are features.
     """
 
     kind, stage = "tick_boxes", Stage.CODES
@@ -192,7 +192,7 @@ class Order(ColumnStep):
 
 @dataclass(frozen=True)
 class Slots:
-    """A category's levels. A new one joins the `rare` ones or, if there are none, is blank."""
+    """A category's levels. An unseen level is pooled with `rare`, or is blank if that is empty."""
 
     levels: tuple[str, ...]
     rare: tuple[str, ...]
@@ -259,7 +259,7 @@ def _pooled(values: Values, weights: Floats) -> Slots:
     levels = values.levels or ()
     shares = level_shares(values.numbers, weights, len(levels))
     ranked = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    # Where most rows would be pooled, no level is rare beside the others.
+    # If rare levels make up half of the weight or more, pool only those beyond MAX_SLOTS.
     floor = RARE_SHARE if shares[shares < RARE_SHARE].sum() < 0.5 else 0
     common = min(MAX_SLOTS - 1, int(np.count_nonzero(shares[ranked] >= floor)))
     if common == len(ranked) - 1:  # A pool of one would only hide its name.

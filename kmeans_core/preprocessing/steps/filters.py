@@ -1,4 +1,4 @@
-"""Keeping only the rows that pass the analyst's filters. The others stay, with the reason."""
+"""The analyst's filters. A row that fails one stays in the table, marked with the reason."""
 
 import operator
 import re
@@ -31,7 +31,7 @@ COMPARISONS = {
 
 @dataclass(frozen=True)
 class TypedFilter:
-    """A filter on a column of a known type. A blank passes "is-not" alone. Dates go by the day."""
+    """A filter with its column's type. A blank passes only "is-not". Dates are compared by day."""
 
     filter: Filter
     type: ColumnType
@@ -40,7 +40,7 @@ class TypedFilter:
 
     @classmethod
     def of(cls, given: Filter, table: Table, codes: Sequence[str] = ()) -> Self:
-        """The filter on this table, whose way of writing numbers it may follow, as in 2.000,5."""
+        """The filter for this table. Its numbers may be in the table's notation, as in 2.000,5."""
         column_type = table.types[given.column]
         if column_type.kind != "number":
             return cls(given, column_type)
@@ -111,7 +111,7 @@ class FilterStep(RowStep):
 
     kind, stage = "filter", Stage.FILTER
     conditions: tuple[TypedFilter, ...]
-    # A log's date. Only filters on it change the period that the log covers, so that a customer
+    # A log's date column. Only filters on it change the log's period, so that a customer
     # has the same figures whoever else is kept. None in older models, in which all filters did.
     log_date: str | None = None
 
@@ -163,7 +163,7 @@ class LateFilterStep(FilterStep):
 
 
 def line_marks(plan: RollUp, types: Mapping[str, ColumnType]) -> dict[str, TypedFilter]:
-    """The tests by which a roll-up knows a return and a total line, under their fields' names."""
+    """The filters that identify returns and total lines, keyed by their field in the query."""
     marks = {}
     if plan.returns and types[plan.returns].kind == "text":
         marks["returned"] = Filter(plan.returns, "is", RETURN_WORDS)
@@ -190,7 +190,7 @@ def _plainly(value: str | float, decimal: str) -> str | float:
 
 
 def _absent(texts: Sequence[str], values: Values) -> list[str]:
-    """Those of the texts that no row has."""
+    """The texts that occur in no row."""
     codes = spellings(texts)
     present = {codes.get(level_key(level)) for level in values.levels or ()}
     return [text for position, text in enumerate(texts) if position not in present]

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 RADIUS = 6371.0088  # the Earth's mean radius in km, as the IUGG gives it
 RADIAN = np.pi / 180
-SAMPLE = 20_000  # points from which the middle and the spread are learned
+SAMPLE = 20_000  # the number of points from which the origin and the spread are learned
 Place = tuple[float, float]  # a latitude and a longitude, in degrees
 
 
@@ -61,14 +61,14 @@ def written_place(place: Place, decimals: int) -> str:
 
 
 def from_above(origin: Place, latitudes: Floats, longitudes: Floats) -> Floats:
-    """(n, 2) km east and north, by the azimuthal equidistant projection: true from the origin."""
+    """(n, 2) km east and north, azimuthal equidistant: distances from the origin are true."""
     north, east, up = seen_from(origin, latitudes, longitudes).T
     distances, bearings = RADIUS * np.arctan2(np.hypot(north, east), up), np.arctan2(east, north)
     return np.column_stack([distances * np.sin(bearings), distances * np.cos(bearings)])
 
 
 def on_the_globe(latitudes: Floats, longitudes: Floats) -> np.ndarray:
-    """Which pairs are places. A longitude may run from -180 to 180, or from 0 to 360."""
+    """Mask of the valid pairs. A longitude may run from -180 to 180, or from 0 to 360."""
     return np.asarray((np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 360))
 
 
@@ -129,10 +129,10 @@ class Degrees(ColumnStep):
 
 @dataclass(frozen=True)
 class Globe(MatrixStep):
-    """The two angles become north and east of the origin, and a last coordinate, the height.
+    """Replaces latitude and longitude by north and east of the origin, and appends the height.
 
-    No flat map keeps all distances, but three dimensions do. The straight line through the Earth
-    is within 0.1% of the way over it up to 1,000 km, and always ranks places in the same order.
+    No flat map keeps all distances, so three dimensions are used. The chord between two places is
+    within 0.1% of the great-circle distance up to 1,000 km, and ranks all pairs in the same order.
     """
 
     kind, stage = "globe", Stage.MIX
@@ -149,7 +149,7 @@ class Globe(MatrixStep):
         first, weights = draft.head(SAMPLE), draft.weights[:SAMPLE]
         degrees = np.array([first[name].numbers for name in settings.place])
         origin, unit = middle(degrees, weights if weights.any() else None), 1.0
-        if len(features) > 2 and settings.scale != "none":  # It then counts as two features.
+        if len(features) > 2 and settings.scale != "none":  # Scale it to count as two features.
             squares = (RADIUS * (seen_from(origin, *degrees) - [0, 0, 1])) ** 2
             spread = np.sqrt((weights @ np.nan_to_num(squares)).sum() / weights.sum() / 2)
             importance = np.mean([dict(settings.importance).get(n, 1) for n in settings.place])

@@ -1,4 +1,4 @@
-"""Single rows that take no cluster: those that the reader doubts, and those set aside."""
+"""Individual rows that get no cluster: those that the file reader flags, and those set aside."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Marks:
         return cls(columns, tuple(f"{digest:016x}" for digest in np.sort(digests)))
 
     def find(self, table: Table, first: Integers = NO_ROWS) -> Integers:
-        """The marked rows: of equal ones as many as were marked, preferring those in `first`."""
+        """The marked rows. Of equal rows, only as many as were marked, preferring `first`."""
         wanted = Counter(int(digest, 16) for digest in self.digests)
         if not wanted:
             return NO_ROWS
@@ -88,12 +88,12 @@ class Picked:
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """How a query, which has no digests, knows some rows: by a weighted sum of their numbers."""
+    """Identifies left-out rows in SQL, which has no digests, by a weighted sum of their numbers."""
 
     columns: dict[str, ColumnType] = field(default_factory=dict)
-    factors: tuple[float, ...] = ()  # one a column
+    factors: tuple[float, ...] = ()  # one per column
     sums: tuple[float, ...] = ()
-    rows: int = 0  # how many it knows, which is none that has the sum of a clustered row
+    rows: int = 0  # the number of rows identified, excluding any whose sum a clustered row shares
 
     @classmethod
     def of(cls, rows: Rows, left_out: Sequence[int], names: Sequence[str]) -> Self:
@@ -114,7 +114,7 @@ class Fingerprints:
         return cls(columns, tuple(factors), tuple(np.unique(marked).tolist()), len(marked))
 
     def sql(self, sql: "SqlDialect", relation: "Relation", what: str, unknown: int) -> "Relation":
-        """The relation without these rows. `unknown` others like them stay in it."""
+        """The relation with these rows left out. `unknown` others cannot be identified."""
         if unknown:
             relation = relation.with_remark(
                 f"This query cannot tell {counted(unknown, 'row')} ({what}) from the others, and "
@@ -122,7 +122,7 @@ class Fingerprints:
             )
         if not self.sums:
             return relation
-        # The limit keeps a huge number from overflowing, and is past any that was marked.
+        # Clip to avoid overflow. The limit is beyond any value in the training table.
         template = "FLOOR(LEAST(GREATEST(_x, -_limit), _limit) * _factor)"
         numbers = relation.numbers_or_zero(sql, self.columns)
         terms = [
@@ -137,7 +137,7 @@ class Fingerprints:
 
 @dataclass(frozen=True)
 class Figures:
-    """What flagged rows hold in a column, 0 for a blank. Older models have no `Fingerprints`."""
+    """Flagged rows' values in a column, 0 for a blank. Older models store no `Fingerprints`."""
 
     column: str
     type: ColumnType
@@ -154,7 +154,7 @@ class Flagged(RowStep):
     """Leaves out what the reader flags in any table, such as totals, unless brought back."""
 
     kind, stage = "flagged", Stage.FLAGS
-    left_out: int = 0  # of the training rows
+    left_out: int = 0  # the number of training rows left out
     brought_back: Picked = field(default_factory=Picked)
     figures: tuple[Figures, ...] = ()
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
@@ -194,9 +194,9 @@ class Flagged(RowStep):
 
 @dataclass(frozen=True)
 class FlaggedSince(RowStep):
-    """`Flagged` in a model of format 1, whose table kept no flags.
+    """Replaces `Flagged` in a model of format 1, whose reader did not flag rows.
 
-    Of the rows that are flagged today, the last were then deleted and any others were clustered.
+    Of the rows that are flagged now, that reader deleted the last ones. The rest were clustered.
     """
 
     kind, stage = "flagged_since", Stage.FLAGS

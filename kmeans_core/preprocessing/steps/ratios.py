@@ -1,4 +1,4 @@
-"""Taking a row's size out of its features: rates, and the shape of a curve."""
+"""Steps that remove a row's overall size from its features: rates, and the shape of a curve."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -17,8 +17,8 @@ from kmeans_core.wording import counted
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
-SIZE = "\0row size"  # its key among a row's fields, which no column has
-MOST_NEGATIVE = 0.05  # Amounts may have this share of their values below zero, as refunds.
+SIZE = "\0row size"  # the key of the row's mean magnitude among its fields; no column has it
+MOST_NEGATIVE = 0.05  # A curve is in percent if at most this share of cells is negative (refunds).
 
 
 def rate(amounts: Floats, divisors: Floats) -> Floats:
@@ -29,7 +29,7 @@ def rate(amounts: Floats, divisors: Floats) -> Floats:
 
 
 def with_rates(table: Table, divide_by: Iterable[tuple[str, str]]) -> Table:
-    """The table with rates in those columns of its frame, for judging what they hold."""
+    """The table with each divided column of its frame replaced by its rate, for inspection."""
     frame = table.frame.copy(deep=False)
     for name, by in divide_by:
         frame[name] = rate(*(values_of(table.frame[column]).numbers for column in (name, by)))
@@ -97,7 +97,7 @@ class Rates(ColumnStep):
 class CurveShape(ColumnStep):
     """Each period as a percentage of the row's own mean, so that 100 throughout is flat.
 
-    Readings that go below zero, such as temperatures, have no ratios: the mean is taken from them.
+    Readings that go below zero, such as temperatures, have no ratios, so the mean is subtracted.
     """
 
     kind, stage = "curve", Stage.CURVE

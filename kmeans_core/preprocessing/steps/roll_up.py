@@ -39,17 +39,17 @@ if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import SqlDialect
     from kmeans_core.preprocessing.sql.relation import Relation
 
-MOST_SHARES = 12  # of one column; more would outweigh everything else about a customer
+MOST_SHARES = 12  # share measures per column; more would outweigh a customer's other features
 MOST_PIVOTED = 300  # categories that become columns; databases allow about 1,600 in all
 EXACT_DIGITS = 15  # A double holds whole numbers of this length exactly.
 
 
 @dataclass(frozen=True)
 class RollUpStep(Aggregation, RowStep):
-    """Runs its own queries on a log: here through `LogTable`, or in the exported SQL."""
+    """Rolls up a log, in memory through `LogTable` or as part of the exported SQL."""
 
     kind, stage = "roll_up", Stage.ROLL_UP
-    first_plan: RollUp | None = None  # If `plan` has another window since, the one that was fitted.
+    first_plan: RollUp | None = None  # the plan as fitted, if `as_of` has since replaced `plan`
 
     @classmethod
     def fit(cls, rows: Rows, settings: Settings) -> tuple[Self, Rows] | None:
@@ -92,7 +92,7 @@ class RollUpStep(Aggregation, RowStep):
         return step, rolled
 
     def as_of(self, day: str, days: int | None = None) -> Self:
-        """The step, counting back from this day in any log, and perhaps over another window."""
+        """A copy that counts back from `day` in any log, over a window of `days` if given."""
         plan = replace(self.plan, as_of=day, days=self.plan.days if days is None else days)
         first_plan = self.first_plan or self.plan
         return replace(self, plan=plan, fixed_day=day_number(day), first_plan=first_plan)
@@ -154,10 +154,10 @@ class RollUpStep(Aggregation, RowStep):
 
 @dataclass(frozen=True, eq=False)
 class _LastRollUp:
-    """A log's latest roll-up, which is needed again after every change of a setting."""
+    """A log's latest roll-up, cached because it is needed again after every change of a setting."""
 
     key: object
-    # Shallow copies of the log and its roll-up. While they live, pandas copies before it writes.
+    # Shallow copies of the log and its roll-up. They force copy-on-write, which reveals edits.
     frames: tuple[pd.DataFrame, pd.DataFrame]
     step: RollUpStep
     rows: Rows
@@ -221,7 +221,7 @@ def _measures(log: LogTable, aggregation: Aggregation, tally: pd.DataFrame) -> t
         source, of = curve_source(plan)
         for part, name in enumerate(CYCLES[plan.curve].names):
             measures.append(Measure(name, source, of, scale=scales[of], part=part))
-    # No measure takes the name of one of the log's columns, so a filter can mean only one of them.
+    # Keep the measures' names distinct from the log's columns, so that a filter is unambiguous.
     names = unique_names([*log.rows.table.types, *(measure.name for measure in measures)])[0]
     names = names[-len(measures) :]
     return tuple(replace(m, name=name) for m, name in zip(measures, names, strict=True))
@@ -237,7 +237,7 @@ def _check_curve(plan: RollUp, measures: tuple[Measure, ...], rolled: Table) -> 
 
 
 def _scale(size: float) -> float:
-    """The finest power of ten in which a sum of this size is exact; at least four decimals."""
+    """The largest power of ten that keeps a scaled sum of this size exact, but at least 1e4."""
     if size > 1e290:
         raise InputError("The log's numbers are too large to add up.")
     return 10.0 ** min(290, max(4, EXACT_DIGITS - 1 - math.ceil(math.log10(size or 1))))

@@ -1,4 +1,4 @@
-"""How far apart values count: logs, extremes pulled in, rows centred, and features scaled."""
+"""Steps that rescale values: log transform, capping, row centring and feature scaling."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,9 +27,9 @@ from kmeans_core.wording import number
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
-CAP_SAMPLE = 20_000  # points from which the limits are learned
-MEAN = "\0row mean"  # its key among a row's fields, which no column has
-GAP_SAMPLE = 20_000  # points over which the mean distance between rows is taken
+CAP_SAMPLE = 20_000  # the number of points from which the caps are learned
+MEAN = "\0row mean"  # the key of the row mean among a row's fields; no column has this name
+GAP_SAMPLE = 20_000  # the number of points used to estimate the mean distance between rows
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Log(ColumnStep):
 
 
 def log_unit(values: Values, weights: Floats) -> float:
-    """The lowest decile of the sizes that are not zero. It frees the log of the column's units."""
+    """The 10th percentile of the nonzero magnitudes. Dividing by it makes the log unit-free."""
     numbers, weights = present(values.numbers, weights)
     if not numbers.any():
         return 0.0
@@ -87,7 +87,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Cap(ColumnStep):
-    """A value outside its column's `usual_range` counts as that range's end. It runs after logs."""
+    """Clips each value to its column's `usual_range`. It runs after the log transform."""
 
     kind, stage = "cap", Stage.CAP
     limits: dict[str, Limits]
@@ -122,9 +122,9 @@ class Cap(ColumnStep):
 
 @dataclass(frozen=True)
 class CenterRows(ColumnStep):
-    """Takes from each feature the row's mean over those that it has.
+    """Subtracts from each feature in `names` the row's mean over those that are not blank.
 
-    A row's own mean is lost, so `inverse` gives the answers of someone at the usual `level`.
+    A row's own mean is lost, so `inverse` adds back `level`, the average of the rows' means.
     """
 
     kind, stage = "center_rows", Stage.ACROSS
@@ -192,7 +192,7 @@ class Units:
 
 @dataclass(frozen=True)
 class Scale(ColumnStep):
-    """Scales the numbers, then gives each category the reach of an average number."""
+    """Scales numeric features, then gives each category the average numeric feature's `reach`."""
 
     kind, stage = "scale", Stage.SCALE
     units: dict[str, Units]  # of the numbers
@@ -205,7 +205,7 @@ class Scale(ColumnStep):
         names = draft.numeric(draft.features.keys() - set(settings.place))  # `Globe` scales those.
         learned = run_parallel(lambda name: _units(columns[name].numbers, weights, settings), names)
         units = dict(zip(names, learned, strict=True))
-        # Scaled apart, the noise of a curve's quiet hours would count as much as its peak.
+        # Periods share one divisor, or noise in a curve's quiet hours would count like its peak.
         if periods := [name for name in settings.curve if name in units]:
             shared = float(np.sqrt(np.mean([units[name].divisor ** 2 for name in periods])))
             units |= {name: replace(units[name], divisor=shared) for name in periods}
@@ -260,7 +260,7 @@ class Scale(ColumnStep):
 
 
 def reach(feature: Feature, numbers: Floats, weights: Floats, power: int) -> float:
-    """The distance that this feature alone puts between two rows drawn at random."""
+    """The typical distance, in this feature alone, between two rows drawn at random."""
     if feature.slots:
         shares = level_shares(numbers, weights, len(feature.slots))
         differ = max(0.0, float(shares.sum() - shares @ shares))
@@ -275,7 +275,7 @@ def _units(numbers: Floats, weights: Floats, settings: Settings) -> Units:
     if settings.scale == "none" or not len(numbers):
         return Units(0.0, 1.0)
     offset, divisor = _location_and_spread(numbers, weights, settings.scale)
-    # A direction is a set of proportions, which centring would destroy.
+    # Cosine distance compares proportions between features, which centring would destroy.
     return Units(0.0 if settings.distance.directional else offset, divisor or 1.0)
 
 
@@ -285,5 +285,5 @@ def _location_and_spread(numbers: Floats, weights: Floats, scale: Scaling) -> tu
     if scale == "minmax":
         return float(numbers.min()), float(numbers.max() - numbers.min())
     lower, median, upper = quantiles(numbers, weights, [0.25, 0.5, 0.75]).tolist()
-    # Where most rows share one value, take the range that a bell curve this wide would have.
+    # If the interquartile range is 0, use that of a normal distribution with the same deviation.
     return median, (upper - lower) or 1.349 * moments(numbers, weights)[1]

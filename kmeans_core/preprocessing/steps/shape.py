@@ -18,9 +18,9 @@ from kmeans_core.tables.statistics import Floats, Integers
 if TYPE_CHECKING:
     from kmeans_core.preprocessing.sql.dialects import Sql, SqlDialect
 
-PREDICTORS = (8, 3)  # the most in each regression; few keep the query short
-SINGLES = 4  # regressions on one input each, for rows that lack those of the larger ones
-RIDGE = 0.01  # on correlations, so that columns that restate each other share a slope
+PREDICTORS = (8, 3)  # the most inputs of the two multiple regressions; few keep the query short
+SINGLES = 4  # the number of one-input regressions, for rows that lack the larger ones' inputs
+RIDGE = 0.01  # added to the correlation matrix's diagonal, so collinear columns share a slope
 MAX_SHAPE_COLUMNS = 100  # The model file and its SQL grow with the square of this.
 SAMPLE_POINTS, POINTS_PER_CLUSTER = 2_000, 40
 
@@ -34,9 +34,9 @@ class Regression:
 
 @dataclass(frozen=True)
 class Fill(MatrixStep):
-    """A blank takes the first of its coordinate's regressions whose inputs the row has.
+    """Fills each blank from the first regression for its coordinate whose inputs are all present.
 
-    The last has no input, and is the mean.
+    The last regression has no inputs, and predicts the mean.
     """
 
     kind, stage = "fill", Stage.FILL
@@ -109,7 +109,7 @@ def _moments(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     covariance = (centred * counts).T @ centred / pairs
     spreads = np.sqrt(np.diag(covariance))
     spreads[spreads < ROUNDING] = 1  # A constant column predicts nothing.
-    # Pairs that rest on different rows can contradict each other: drop what is impossible.
+    # Correlations over different rows can be inconsistent, so clip negative eigenvalues to 0.
     variances, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
     return means * unit, spreads * unit, (axes * variances.clip(min=0)) @ axes.T
 
@@ -122,7 +122,7 @@ def _slopes(correlations: Floats, target: int, inputs: Integers) -> Floats:
 
 @dataclass(frozen=True)
 class Shape(MatrixStep):
-    """A row of coordinates is multiplied by `map`. It depends on k, but on no seed or start."""
+    """Multiplies the coordinates by `map`, which depends on k but not on the seed or the start."""
 
     kind, stage = "shape", Stage.MIX
     map: tuple[tuple[float, ...], ...]
@@ -161,7 +161,7 @@ class Shape(MatrixStep):
 def learned_map(
     X: Floats, weights: Floats, features: Iterable[Feature], settings: Settings
 ) -> Floats:
-    """The matrix that makes clusters round. That undoes any scale, so importance is put back."""
+    """The matrix that makes clusters round. It undoes any scaling, so importance is reapplied."""
     importance = dict(settings.importance)
     counts = [importance.get(f.name, 1) for f in features for _ in f.coordinates]
     return np.asarray(shape_map(X, weights, settings.k) * np.sqrt(counts))
