@@ -4,7 +4,7 @@ A call to `api.kmeans` checks and scales its input (`inputs`), picks a start (`s
 textbook run in the compiled loop (`run`), and then looks for a lower cost (`search`).
 
 Tables with blanks, wide categories (`points`) or `size_limits` go through the general loop in
-`iteration` instead. `mixture` learns the shape behind Mahalanobis distance.
+`iteration` instead. `mixture` learns the covariance for Mahalanobis distance.
 """
 
 from kmeans_core.engine.api import initial_centers, kmeans, lloyd, warm_up

@@ -41,7 +41,7 @@ from kmeans_core.errors import InputError
 from kmeans_core.metrics import MANHATTAN, MetricName
 from kmeans_core.progress import Progress, part, silent
 
-MAX_RERUNS = 10  # after numbering has moved tied rows
+MAX_RERUNS = 10  # the most extra runs after renumbering the clusters has moved tied rows
 
 
 def initial_centers(
@@ -109,8 +109,8 @@ def kmeans(
     """k clusters of X (n, d), numbered by size, largest first.
 
     This is `lloyd` from `initial_centers`. With `search`, it then looks for a lower cost, and
-    never ends with a higher one. The same seed gives the same bits. With Euclidean distance and
-    means, `components` keeps the search to so many principal components, which suits wide data.
+    never ends with a higher one. A seed always gives the same result. With Euclidean distance and
+    means, `components` limits the search to that many principal components, which suits wide data.
     """
     check_k(k)
     matrix, random = as_matrix(X), _random(seed)
@@ -175,7 +175,7 @@ def _start(
     random: Generator,
     progress: Progress,
 ) -> Floats:
-    """The start centres in the caller's units. `rows` is X as the kernels take it."""
+    """The start centres in the caller's units. `rows` is X, scaled for the kernels."""
     if not isinstance(init, str):
         centers = as_centers(init, X.shape[1], "init")
         if len(centers) != k:
@@ -195,7 +195,7 @@ def _start(
 def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
     centers = rows.scale_centers(start)
     if rows.metric.directional and (zero := ~centers.any(axis=1)).any():
-        # A centre of length zero is at right angles to every row: give it an axis of its own.
+        # A zero centre must be at right angles to every row, so point it along an extra axis.
         rows = replace(rows, X=read_only(np.pad(rows.X, ((0, 0), (0, 1)))))
         if len(rule.averaged):
             rule = rule._replace(averaged=np.append(rule.averaged, True))
@@ -204,7 +204,7 @@ def _plain_run(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progr
 
 
 def _numbered_and_settled(run: LloydRun, progress: Progress) -> Numbered:
-    """Numbering sends tied rows to the larger cluster, whose centre should then follow them."""
+    """Number the clusters by size. If that moves tied rows, run again to update the centres."""
     result = numbered(run)
     for _ in range(MAX_RERUNS):
         if not result.ties_moved or result.run.stop != "settled":
@@ -217,14 +217,14 @@ def _numbered_and_settled(run: LloydRun, progress: Progress) -> Numbered:
 
 
 def _as_fit(result: Numbered, plain: LloydRun, start: Floats) -> Fit:
-    """A run in the caller's units. `plain` is the textbook run from `start`, or this very run."""
+    """A run in the caller's units. `plain` is the textbook run from `start`, maybe this run."""
     run, rows, labels = result.run, result.run.rows, result.labels
     distances = run.distances
     if rows.metric.directional:  # Between unit rows, 1 - cosine is half the squared distance.
         distances *= distances
         distances *= 0.5
         labels[rows.zero_rows], distances[rows.zero_rows] = 0, 1
-    # Summed from the end, where the cost is exact, the falls never cancel.
+    # Rebuild each step's cost backwards from the exact final cost, which avoids cancellation.
     falls, reassigned = run.changes.T.tolist()
     costs = [*accumulate(falls[::-1], initial=run.cost)][::-1]
     *costs, plain_cost = rows.unscale_costs([*costs, plain.cost])

@@ -1,7 +1,7 @@
-"""The engine's input: first checked, then scaled as the kernels want it.
+"""The engine's input: first checked, then scaled for the kernels.
 
-Everything behind this boundary trusts its input to be finite and of ordinary size, and under cosine
-of unit length.
+The rest of the engine assumes that its input is finite and of moderate magnitude and, under cosine,
+that rows have unit length.
 """
 
 import math
@@ -33,14 +33,14 @@ from kmeans_core.threads import run_parallel
 from kmeans_core.wording import counted
 
 Init = Literal["uniform", "random", "farthest", "k-means++", "greedy-k-means++"]
-CenterTypes = Center | Sequence[Center] | None  # one for all, one a column, or the metric's default
+CenterTypes = Center | Sequence[Center] | None  # for all columns, per column, or the default
 Array = TypeVar("Array", bound=NDArray[Any])
 Choice = TypeVar("Choice", bound=str)
 Result = TypeVar("Result")
 
 INITS: tuple[Init, ...] = get_args(Init)
 CENTERS: tuple[Center, ...] = get_args(Center)
-# The metrics for arrays. Any other first needs a map that is learned from a table.
+# The metrics for arrays. The others need a transform that is learned from a table.
 METRICS = tuple(name for name, metric in metrics.METRICS.items() if metric.geometry == name)
 
 
@@ -51,7 +51,7 @@ def check_option(name: str, value: object, choices: tuple[Choice, ...]) -> Choic
 
 
 def array_metric(name: MetricName) -> Metric:
-    """The record of a metric that the functions on arrays can use."""
+    """The `Metric` of this name. Refuses a metric that the functions on arrays cannot use."""
     if isinstance(name, str) and name in metrics.METRICS and name not in METRICS:
         raise InputError(
             f"The metric {name!r} is learned while a table is prepared, so give it to "
@@ -72,7 +72,7 @@ def _as_numbers(values: ArrayLike, name: str) -> Floats:
 
 
 def as_matrix(values: ArrayLike, name: str = "X") -> Floats:
-    """`values` as C-ordered float64 of shape (rows, columns); a copy only if it is not so."""
+    """`values` as C-ordered float64 of shape (rows, columns); copied only if necessary."""
     matrix = _as_numbers(values, name)
     if matrix.shape[:1] == (0,):
         raise InputError(f"{name} has no rows.")
@@ -145,11 +145,11 @@ def check_amount(name: str, value: object) -> float:
     return float(value)
 
 
-SPAN_WORK = 400_000  # cells read by one task: enough to be worth a thread's waking
+SPAN_WORK = 400_000  # cells read per task: enough to be worth waking a thread
 SAME_DIRECTION = 1e-13  # unit rows closer than this in every cell differ only by rounding
-SAME_PLACE = 1e-150  # the square of a smaller difference could vanish
-FARTHEST = 1e135  # A start may lie anywhere, but its squared distances must stay finite.
-_ONES = np.ones(4096)  # To make them afresh would add a few percent to a small run.
+SAME_PLACE = 1e-150  # cells closer than this count as equal, as the square could underflow
+FARTHEST = 1e135  # Start centres are clipped to this, so that squared distances stay finite.
+_ONES = np.ones(4096)  # Default weights. Allocating them would slow a small run by a few percent.
 
 
 @dataclass(eq=False)
@@ -175,7 +175,7 @@ class ScaledRows:
 
     @property
     def geometry(self) -> Metric:
-        """The metric that holds between the rows of X as they are here."""
+        """The metric to use on the scaled X. Under cosine, that is Euclidean on unit rows."""
         return EUCLIDEAN if self.metric.directional else self.metric
 
     def sorted_order(self, progress: Progress) -> Labels:
@@ -195,7 +195,7 @@ class ScaledRows:
         return centers if max_abs(centers) < FARTHEST else centers.clip(-FARTHEST, FARTHEST)
 
     def unscale_costs(self, costs: list[float]) -> list[float]:
-        """Costs measured here, in the caller's units and metric."""
+        """Convert costs on the scaled rows to the caller's units and metric."""
         if self.metric.directional:
             costs = [cost / 2 + self.zero_weight for cost in costs]
         if exponent := self.weight_exponent + self.exponent * self.metric.power:
@@ -204,7 +204,7 @@ class ScaledRows:
 
 
 def scale_rows(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> ScaledRows:
-    """Refuses cells that are not finite, and fewer than k distinct rows."""
+    """Scale X and the weights. Refuses non-finite cells, and fewer than k distinct rows."""
     X = read_only(X)
     if weights is None:
         w = read_only(_ONES[: len(X)] if len(X) <= len(_ONES) else np.ones(len(X)))
@@ -232,7 +232,7 @@ def scale_rows(X: Floats, weights: ArrayLike | None, metric: Metric, k: int) -> 
 
 
 def count_distinct(rows: ScaledRows, enough: int) -> int:
-    """How many rows with weight differ from each other, counting no further than `enough`."""
+    """The number of distinct rows with a positive weight, counting no further than `enough`."""
     same = SAME_DIRECTION if rows.metric.directional else SAME_PLACE
     find = kernel_or_python(find_distinct, len(rows.X) * enough)
     return find(rows.X, rows.weights, same, np.empty(enough, np.int32))
@@ -251,7 +251,7 @@ def _too_few(k: int, distinct: int, rows: ScaledRows) -> str:
 
 
 def read_only(array: Array) -> Array:
-    """A read-only view. Kernels get all data so, or numba would compile them for both kinds."""
+    """A read-only view. numba would compile a kernel twice if it also got writable data."""
     view = array.view()
     view.setflags(write=False)
     return view
@@ -263,9 +263,10 @@ def _safe_exponent(largest: float) -> int:
 
 
 def cell_exponent(largest: float) -> int:
-    """`_safe_exponent`, unless that would lose ordinary cells beside one huge one.
+    """The power of two by which to scale X, given its largest absolute value.
 
-    Then float32 is given up, and the squares of both stay within the range of float64.
+    This is `_safe_exponent`, unless one huge cell would make the ordinary ones underflow. Then the
+    squares of both are kept within the range of float64 instead of float32.
     """
     exponent = _safe_exponent(largest)
     return exponent if exponent > -400 else min(-400, exponent + 390)
@@ -314,7 +315,7 @@ def unit_rows(X: Floats) -> tuple[Floats, NDArray[np.intp]]:
 
 
 def project(X: Floats, by: Floats) -> Floats:
-    """X @ by, to the same last digit wherever a row stands."""
+    """X @ by, where a row's result does not depend on its position in X, even in the last digit."""
     product = np.empty((len(X), by.shape[1]))
     given = read_only(np.ascontiguousarray(X, np.float64)), read_only(np.ascontiguousarray(by))
     kernel_or_python(multiply, len(X) * by.size)(*given, product)

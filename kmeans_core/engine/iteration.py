@@ -1,10 +1,10 @@
-"""Lloyd's algorithm for any table: assign, update, repeat. And the `Fit` that a run returns.
+"""Lloyd's algorithm for any table: assign, update, repeat. Also the `Fit` that a run returns.
 
-Blanks, categories and size limits all go through this loop, and differ in its two steps alone. For
-a matrix of numbers with no limits, `kernels/loop.py` takes the same steps in one compiled piece.
+Blanks, categories and size limits all go through this loop, and change only its two steps. For
+a matrix of numbers with no limits, `kernels/loop.py` takes the same steps in compiled code.
 
-With blanks, a row costs what its present cells cost, and a centre is that of its members' present
-cells. This is where refilling blanks from the centres leads (k-POD: Chi, Chi and Baraniuk, 2016).
+With blanks, costs and centres are computed from the cells that are present. Repeatedly filling the
+blanks from the centres converges to the same result (k-POD: Chi, Chi and Baraniuk, 2016).
 """
 
 import math
@@ -34,8 +34,8 @@ Stop = Literal["settled", "tol", "max_iter", "cycle"]
 class Iteration:
     """Centres (k, d), and the cost with every row at the nearest of them.
 
-    `reassigned` counts the rows that changed cluster since the step before: each row as many
-    times as its weight, rounded up, and 0 at the start. `nearest_two` gives a step's labels.
+    `reassigned` is the total weight, rounded up, of the rows that changed cluster since the
+    previous step, and 0 at the start. `nearest_two` gives a step's labels.
     """
 
     centers: Floats
@@ -70,7 +70,7 @@ class Fit:
     history: tuple[Iteration, ...]
     stop: Stop
     plain: Plain
-    free_cost: float | None = None  # what it would cost without size limits, if those bind
+    free_cost: float | None = None  # the cost without size limits, if the limits changed the fit
 
     @property
     def centers(self) -> Floats:
@@ -106,33 +106,33 @@ class Fit:
 
 
 def size_order(centers: Floats, sizes: Floats) -> NDArray[np.intp]:
-    """The clusters from the largest down, and those of equal size by their centres."""
+    """The cluster indices, largest cluster first. Ties are ordered by the centres' coordinates."""
     return np.lexsort((*centers.T[::-1], -sizes))
 
 
-LARGE_TABLE = 10_000  # rows; with more, the last fraction of the cost is not worth its time
-SLIGHT_FALL = 1e-5  # A fall in cost by a smaller share makes no visible difference.
+LARGE_TABLE = 10_000  # Above this many rows, the last tiny falls in cost are not worth their time.
+SLIGHT_FALL = 1e-5  # A relative fall in cost below this makes no visible difference.
 
 
 class LloydRule(NamedTuple):
     """How centres move, and when to stop.
 
     With `momentum` (below 1) a centre overshoots its mean along its last move, which cuts the
-    long tail of small steps short. That is no textbook run; only the search uses it.
+    long tail of small steps short. That departs from the textbook, so only the search uses it.
     """
 
     median: bool  # whether centres move to medians rather than means
     max_iter: int
     tol: float = 0.0
     momentum: float = 0.0
-    averaged: NDArray[np.bool_] = np.empty(0, np.bool_)  # columns that take a mean among medians
+    averaged: NDArray[np.bool_] = np.empty(0, np.bool_)  # columns that use a mean despite `median`
 
     def after(self, steps: int) -> "LloydRule":
-        """The rule for the rest of a run that has taken so many steps."""
+        """The rule for the rest of a run that has already taken `steps` steps."""
         return self._replace(max_iter=self.max_iter - steps)
 
     def eased(self, rows: int) -> "LloydRule":
-        """The rule for the general loop, where a large table's border rows can shuffle for long."""
+        """The rule with a minimum `tol` on a large table, whose border rows are slow to settle."""
         return self._replace(tol=max(self.tol, SLIGHT_FALL)) if rows > LARGE_TABLE else self
 
 
@@ -195,7 +195,7 @@ class Lloyd:
         return Fit(assigned.labels, assigned.distances, tuple(history), stop or "max_iter", plain)
 
     def assign(self, centers: Floats, offsets: Floats | None = None) -> Assignment:
-        """Each row at its nearest centre. The last step's `offsets` only serve size limits."""
+        """Each row at its nearest centre. Only size limits use the previous step's `offsets`."""
         nearest = self.nearest(centers)
         cost = float(self.costs(nearest.distances).sum())
         return Assignment(nearest.labels, nearest.distances, cost)
@@ -240,9 +240,9 @@ class Lloyd:
         return replace(fit, labels=nearest.labels, distances=nearest.distances)
 
     def numbered(self, fit: Fit, columns: Picks = slice(None)) -> Fit:
-        """The `placed` fit in `size_order`, which compares the centres in these columns."""
+        """The `placed` fit, renumbered in `size_order`. Centres' `columns` break ties in size."""
         k, fit = len(fit.centers), self.placed(fit)
-        for _ in range(k):  # Tied rows follow the lower number, which can change the sizes again.
+        for _ in range(k):  # Tied rows go to the lower number, which can change the sizes again.
             order = size_order(fit.centers[:, columns], self.sizes(fit.labels, k))
             if (order == np.arange(k)).all():
                 break
@@ -283,7 +283,7 @@ class Lloyd:
         if self._order is None or self.metric.directional:
             self._order = sorted_columns(X, silent)
         walk = partial(walk_to_medians, X, self._order, self.weights, labels, totals, origins)
-        step = -(-100_000 // n)  # columns a task
+        step = -(-100_000 // n)  # columns per task
         run_parallel(
             lambda f: walk(np.empty(k + PIECE)[:k], f, min(f + step, d)), range(0, d, step)
         )
@@ -307,7 +307,7 @@ class Lloyd:
 
 
 def fill_blanks(rows: Floats, sources: Floats, metric: Metric) -> Floats:
-    """Each row with its blanks taken from its source."""
+    """Each row with its blanks filled from the matching row of `sources`."""
     if metric.directional:  # A centre is a direction: bring it to the size of the row.
         sources = sources * _ratio(*_lengths(rows, sources))[:, None]
     return np.where(np.isnan(rows), sources, rows)

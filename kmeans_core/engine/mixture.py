@@ -1,7 +1,7 @@
-"""Clusters as bell curves that share one shape: learning that shape, and what a split explains.
+"""Clusters as Gaussians with a shared covariance: fitting it, and measuring what a split explains.
 
 k-means takes every cluster to be round. Here they share a covariance instead, which is Friedman and
-Rubin's (1967) determinant criterion, fitted by EM. In the space where that covariance is round,
+Rubin's (1967) determinant criterion, fitted by EM. After whitening by that covariance,
 Euclidean distance is Mahalanobis distance.
 """
 
@@ -21,22 +21,22 @@ from kmeans_core.errors import InputError
 
 Labels = NDArray[np.signedinteger]
 
-STARTS = 8  # tried beside the Euclidean clusters; with fewer, redrawn samples often disagree
-MAX_STEPS = 40  # of EM
-SETTLED = 2e-4  # EM stops when a step gains less than this in the log likelihood of a row.
-# A direction with much less than this share of a column's variance is where columns restate each
-# other. What is left there is mostly rounding, and must not be blown up.
+STARTS = 8  # EM starts beside the Euclidean clusters; with fewer, resampled tables often disagree
+MAX_STEPS = 40  # the most steps of EM
+SETTLED = 2e-4  # EM stops when a step gains less than this in log likelihood per row.
+# A direction with much less than this share of a column's variance comes from collinear columns.
+# Its variance is mostly rounding, which whitening must not magnify.
 COLLINEAR = 0.02
-# Few rows show patterns by chance. So this share of a column's variance, times the columns over
-# the rows, is added to the covariance.
+# A small sample shows correlations by chance. So this share of each column's variance, times
+# columns / rows, is added to the covariance.
 CHANCE = 0.1
-GROUP_ROWS = 5  # Fewer far rows than this are outliers, however alike.
-ROUNDING = 1e-12  # A smaller entry of a whitening map is taken for 0.
-# The variance that a column of discrete values is credited with, in squared steps between them.
-# Below 1/12, or 1/6 for a category's levels, any cut between two values would pass for a gap.
+GROUP_ROWS = 5  # The fewest points in a distant group. Fewer are outliers, however alike.
+ROUNDING = 1e-12  # A smaller entry of a whitening map is set to 0.
+# The variance added to a column of discrete values, in units of the squared step between values.
+# Below 1/12, or 1/6 for a category's levels, any cut between two values would look like a gap.
 STEP_BLUR = 1 / 5
-LOOSE = 2.0  # Far rows with over so many times the usual variance are strays, and no group.
-FAR_APART = 6.0  # Bell curves so many standard deviations apart share 0.1% of their rows.
+LOOSE = 2.0  # A cluster with up to this many times the mean within-cluster variance is tight.
+FAR_APART = 6.0  # Gaussians this many standard deviations apart overlap by about 0.1%.
 FLOOR = 1e-6  # This share of a column's variance is added to it, so the covariance is invertible.
 
 
@@ -47,11 +47,11 @@ class Mixture:
     centers: Floats  # (k, d)
     covariance: Floats  # (d, d)
     labels: Labels  # each point's nearest centre
-    likelihood: float  # the mean log likelihood of a row, up to a constant
+    likelihood: float  # the log likelihood per row, up to a constant
 
     @cached_property
     def whitening(self) -> Floats:
-        """The (d, d) map that makes the clusters round, and turns each axis the least."""
+        """The (d, d) map that makes the clusters round while rotating the axes least (ZCA)."""
         spreads = np.sqrt(np.diag(self.covariance))
         variances, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
         turn = (axes / np.sqrt(variances)) @ axes.T
@@ -77,7 +77,7 @@ class Cloud:
         return cls(X - weights @ X, weights, unit)
 
     def reduced(self, width: int) -> "Cloud":
-        """The points in at most so many principal components."""
+        """The points in at most `width` principal components."""
         if self.X.shape[1] <= width:
             return self
         _, axes, shares = principal_axes(self.X, self.weights, width)
@@ -86,13 +86,13 @@ class Cloud:
 
     @cached_property
     def rank(self) -> float:
-        """How many directions the points fill; a nearly collinear one counts in part."""
+        """The effective number of dimensions. A nearly collinear direction counts in part."""
         eigenvalues = self._principal[0]
         return float(np.sum(eigenvalues / (eigenvalues + COLLINEAR)))
 
     @cached_property
     def size(self) -> float:
-        """How many equally weighted rows would be as much evidence (Kish, 1965)."""
+        """The effective sample size of the weighted points (Kish, 1965)."""
         return float(1 / (self.weights @ self.weights))
 
     @cached_property
@@ -108,12 +108,12 @@ class Cloud:
     def blur(self) -> Floats:
         """By column, the least variance that a cluster is credited with.
 
-        Whole numbers, flags and a pile of zeros leave gaps of their own, and a split along one
-        would look perfectly tight. So a value is spread over its step, and further if more points
-        tie than the step accounts for.
+        Whole numbers, flags and repeated zeros leave gaps between values, and a split at such a gap
+        would look perfectly tight. So each value is spread over the step between values, and
+        further if more points tie than the step accounts for.
         """
         variances = np.diag(self.covariance)
-        # A column can be constant here and yet vary in other rows, which must not be blown up.
+        # A column can be constant here and yet vary in other rows, so it must not be magnified.
         floor = np.where(variances > 1e-200, FLOOR * variances, variances.max() or 1.0)
         steps = self._discreteness[1]
         piles = (2 * self.ties * np.sqrt(variances) - 2 * steps / np.sqrt(12)).clip(min=0)
@@ -126,11 +126,11 @@ class Cloud:
 
     @cached_property
     def sphered(self) -> Floats:
-        """The points with every correlation undone."""
+        """The points, whitened by their overall covariance."""
         return self.X @ self.whole.whitening
 
     def described(self, labels: Labels, *, correlated: bool = True) -> Mixture:
-        """The mixture that has these clusters as its components, each as likely as it is large.
+        """The mixture with these clusters as its components, and their sizes as its proportions.
 
         Unless `correlated`, its covariance is diagonal.
         """
@@ -139,9 +139,9 @@ class Cloud:
     def refined(self, labels: Labels) -> Mixture:
         """The mixture that EM reaches from these clusters.
 
-        As in k-means, a row does not prefer a cluster for its size. That keeps a long tail from
-        passing for a group. Only clusters that lie far apart are given their real shares at the
-        end.
+        As in k-means, all clusters have equal mixing proportions. That keeps a long tail from
+        looking like a group. Only if all clusters are `far_groups` does a last step use their real
+        proportions.
         """
         mixture, memberships = self._step(_memberships(labels), equal=True)
         for _ in range(MAX_STEPS):
@@ -156,7 +156,8 @@ class Cloud:
     def far_groups(self, mixture: Mixture) -> NDArray[np.bool_]:
         """Which clusters are groups however small: several points, far from the rest, and tight.
 
-        Tight is not much looser than the others, or a radius of a third of the way to the nearest.
+        A tight cluster has at most `LOOSE` times the mean within-cluster variance, or a radius of
+        at most a third of the distance to the nearest other centre.
         """
         k, labels = len(mixture.centers), mixture.labels
         points = np.bincount(labels, minlength=k)
@@ -176,7 +177,7 @@ class Cloud:
         k, labels = len(mixture.centers), mixture.labels
         directions = np.linalg.solve(mixture.covariance, mixture.centers.T)  # (d, k)
         scores = self.X @ directions
-        # Row by row, its place along the line from its own centre to each other centre.
+        # Each row's position along the line from its own centre to each other centre.
         along = scores[np.arange(len(labels)), labels][:, None] - scores
         members = (labels == np.arange(k)[:, None]) * self.weights
         shares = members.sum(axis=1, keepdims=True).clip(min=1e-300)
@@ -195,7 +196,7 @@ class Cloud:
         return np.asarray(between.sum(axis=0) / np.where(variances, variances, 1))
 
     def gain(self, mixture: Mixture) -> float:
-        """How much likelier a row is under the mixture than in one cluster, as a log."""
+        """The mixture's gain in log likelihood per row over a single cluster."""
         return mixture.likelihood - self.whole.likelihood
 
     def _step(
@@ -218,7 +219,7 @@ class Cloud:
         labels = scores.argmax(axis=0) if len(scores) > 1 else np.zeros(len(self.X), np.intp)
         scores += -np.log(len(shares)) if equal else np.log(shares)[:, None]
         best = scores.max(axis=0)
-        # Far below the best, a score counts for nothing, and its exponential would be slow.
+        # Scores far below the best are negligible, and their exponentials would be slow.
         odds = np.exp(np.maximum(scores - best, -40.0))
         totals = odds.sum(axis=0)
         spread = np.sum(precision * (self.covariance + self._ridge))
@@ -228,7 +229,7 @@ class Cloud:
 
     @cached_property
     def _principal(self) -> tuple[Floats, Floats]:
-        """The correlations' eigenvalues, and their axes as columns in the points' own units."""
+        """The correlation matrix's eigenvalues, and its eigenvectors (columns) in X's units."""
         spreads = np.sqrt(np.diag(self.covariance) + self.blur)
         eigenvalues, axes = np.linalg.eigh(self.covariance / np.outer(spreads, spreads))
         return eigenvalues.clip(min=0), axes * spreads[:, None]
@@ -259,7 +260,7 @@ def learn_shape(
 ) -> Mixture:
     """The best of several fits: from `first` or the Euclidean clusters, and in the sphered cloud.
 
-    With fewer than k different points, it is the shape of the whole cloud.
+    With fewer than k different points, it returns the whole cloud as one cluster.
     """
     fits = []
     fit = partial(kmeans, k=k, weights=cloud.weights)
@@ -276,7 +277,7 @@ def learn_shape(
 def shape_map(X: Floats, weights: Floats, k: int, seed: int = 0) -> Floats:
     """The (d, d) map under which X @ map has k clusters that are round.
 
-    At every k the whole cloud keeps the volume of a unit bell curve, so that costs compare.
+    At every k the whole cloud has the volume of a standard Gaussian, so that costs are comparable.
     """
     cloud = Cloud.of(X, weights)
     mixture = learn_shape(cloud, k, seed)

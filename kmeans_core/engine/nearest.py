@@ -1,4 +1,4 @@
-"""Each row's two nearest centres and, for size limits, all that are nearly as near."""
+"""Each row's two nearest centres and, for size limits, every centre that is almost as near."""
 
 import math
 from functools import partial
@@ -31,7 +31,7 @@ from kmeans_core.engine.points import BLOCK_CELLS, Points
 from kmeans_core.metrics import Metric, MetricName
 from kmeans_core.threads import run_parallel
 
-OPTION_CELLS = 1 << 21  # rows times centres in one task, which makes room for them all
+OPTION_CELLS = 1 << 21  # the most rows × centres per task, which allocates an option for each
 _NO_SLOTS, _NO_COSTS, _NO_OFFSETS = np.empty((0, 0), np.int32), np.empty((0, 0)), np.empty(0)
 
 
@@ -53,8 +53,8 @@ def nearest_two(
 ) -> Nearest:
     """The nearest and next nearest of `centers` (k, d) for each row of X (n, d).
 
-    NaN cells are skipped. The lowest number wins among costs within `TIE` of the least: a share
-    of it, or under cosine an amount. `offsets` (k) count in the choice, but not in the distances.
+    NaN cells are skipped. The lowest number wins among costs within `TIE` of the least (relative,
+    but absolute under cosine). `offsets` (k) affect the choice, but not the distances.
     """
     record, offsets = array_metric(metric), _NO_OFFSETS if offsets is None else offsets
     if isinstance(X, Points) and X.spans:
@@ -79,7 +79,7 @@ def _is_safe(size: float) -> bool:
 
 
 def _with_categories(X: Points, centers: Floats, metric: Metric, offsets: Floats) -> Nearest:
-    """A category's cost is looked up. Where costs are no plain sum, rows are written out."""
+    """`nearest_two` with category costs from a table. Cosine and extreme values use dense rows."""
     if not metric.directional and _is_safe(np.abs(centers).max()):
         numeric = np.ascontiguousarray(centers[:, X.numeric])
         slot_costs = X.slot_costs(centers, metric.power)
@@ -167,5 +167,5 @@ def _space(
 
 
 def _scratch(d: int, k: int) -> tuple[Floats, Labels, Floats]:
-    """A tile's buffer, its picks, and room for its costs at k centres."""
+    """A tile's buffer, its row indices, and room for its costs at k centres."""
     return *tile_scratch(d), np.empty(tile_size(k))

@@ -1,4 +1,4 @@
-"""Rows of numbers and categories, with blanks, in the memory of one cell a feature."""
+"""Rows of numbers and categories, with blanks, stored as one cell per feature."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.lanes import LANES
 
 Picks = slice | NDArray[Any]  # any NumPy index along one axis
-BLOCK_CELLS = 1 << 18  # written out at a time, so that they stay in the cache
+BLOCK_CELLS = 1 << 18  # cells made dense at a time: few enough to stay in the cache
 
 
 class LazyMatrix(ABC):
-    """A matrix that writes out only the rows that are asked for. Indexing gives a NumPy array."""
+    """A matrix that builds only the rows that are asked for. Indexing gives a NumPy array."""
 
     @property
     @abstractmethod
@@ -41,7 +41,7 @@ class LazyMatrix(ABC):
         return np.array(self.dense(slice(None)), dtype, copy=copy or None)
 
     def blocks(self, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-        """Slices that cover the rows, each of about so many cells."""
+        """Slices that cover the rows, each of about `cells` cells."""
         step = max(LANES, cells // self.shape[1])
         return (slice(at, at + step) for at in range(0, len(self), step))
 
@@ -93,7 +93,7 @@ class Points(LazyMatrix):
 
     @cached_property
     def averaged(self) -> NDArray[np.bool_]:
-        """Where a centre takes the mean, a slot's share, even if it takes medians elsewhere.
+        """The coordinates in which a centre takes the mean, even if it takes medians elsewhere.
 
         A median picks the slot that holds half of the cluster. In a scattered category there
         seldom is one, and a centre of zeros would be equally far from every row.
@@ -104,7 +104,7 @@ class Points(LazyMatrix):
         return averaged
 
     def with_scattered(self, weights: Floats) -> "Points":
-        """The same points, knowing which categories are `scattered`."""
+        """The same points, with `scattered` worked out from these weights."""
         totals = (np.bincount(slots[: len(self)], weights, 2)[1:] for slots in self.slots)
         scattered = (at for at, by_slot in enumerate(totals) if 2 * by_slot.max() < by_slot.sum())
         return replace(self, scattered=tuple(scattered))
@@ -115,7 +115,7 @@ class Points(LazyMatrix):
         return replace(self, numbers=numbers, slots=np.ascontiguousarray(slots))
 
     def with_columns(self, order: NDArray[np.intp]) -> "Points":
-        """The points with their coordinates in an order that keeps each category's together."""
+        """The points with their coordinates in `order`, which must keep a category's together."""
         new = order.argsort()
         spans = [slice(new[span.start], new[span.stop - 1] + 1) for span in self.spans]
         categories = sorted(range(len(spans)), key=lambda category: spans[category].start)
@@ -134,7 +134,7 @@ class Points(LazyMatrix):
         X = np.zeros((len(numbers), self.shape[1]))
         X[:, self.numeric] = numbers
         slots = self.slots[:, : len(self)][:, rows]
-        starts = np.arange(len(X)) * X.shape[1] - 1  # in X laid flat, as slots count from 1
+        starts = np.arange(len(X)) * X.shape[1] - 1  # flat row starts, less 1 as slots count from 1
         for taken, span, height in zip(slots, self.spans, self.heights, strict=True):
             X.reshape(-1)[starts + np.maximum(taken, span.start + 1)] = height
             if not taken.all():

@@ -7,12 +7,12 @@ from kmeans_core.engine.kernels import Floats
 
 Integers = NDArray[np.intp]
 
-EXACT_SIDE = 400  # Up to here a full eigendecomposition is as quick as the iteration.
-SPARE_AXES = 16  # Halko, Martinsson and Tropp (2011) advise ten or so.
+EXACT_SIDE = 400  # Up to this many rows or columns, an exact solution is as quick as iterating.
+SPARE_AXES = 16  # extra axes in the iteration; Halko, Martinsson and Tropp (2011) advise about ten
 
 
 def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
-    """A sample of up to `size` points, and the weight that each then stands for.
+    """A sample of up to `size` points, and their relative weights in the sample.
 
     The points must be in random order. This is priority sampling (Duffield, Lund and Thorup, 2007),
     which misses no heavy point.
@@ -29,7 +29,7 @@ def fair_points(weights: Floats, size: int) -> tuple[Integers, Floats]:
 def topped_up(labels: Integers, size: int, least: int) -> Integers:
     """A sample of points that are in random order, in which no small cluster is lost.
 
-    It is the first `size`, then the next members of each cluster that has fewer than `least`.
+    It holds the first `size` points, then more members of each cluster with fewer than `least`.
     """
     lacking = least - np.bincount(labels[:size], minlength=labels.max() + 1)
     later = size + np.flatnonzero((lacking > 0)[labels[size:]])
@@ -57,7 +57,7 @@ def principal_axes(
     centred *= np.sqrt(weights / weights.sum())[:, None]
     centred /= max(centred.max(), -centred.min()) or 1.0
     variances, axes = _leading(centred, count, passes)
-    # An axis's sign is arbitrary: let its strongest column rise along it.
+    # An axis's sign is arbitrary: make its largest loading positive.
     strongest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
     return mean, axes * np.sign(strongest), variances / (np.vdot(centred, centred) or 1.0)
 
@@ -69,7 +69,7 @@ def _leading(A: Floats, count: int, passes: int) -> tuple[Floats, Floats]:
         return values[::-1][:count].clip(min=0), vectors[:, ::-1][:, :count]
     if len(A) <= EXACT_SIDE:  # AAᵀ has the same eigenvalues, and is the smaller.
         basis = np.linalg.qr(A.T @ _leading(A.T, count, passes)[1])[0]
-    else:  # Subspace iteration, from blends of the rows: the order of the columns has no part.
+    else:  # Subspace iteration, from random blends of rows, so that column order does not matter.
         blends = np.random.default_rng(0).normal(size=(len(A), count + SPARE_AXES))
         basis = np.linalg.qr(A.T @ blends)[0]
         for _ in range(passes):

@@ -18,7 +18,7 @@ from kmeans_core.metrics import Center, Metric
 
 
 def kmeans_plus_plus(X: Floats, weights: Floats, k: int, metric: Metric, rng: Generator) -> Floats:
-    """Draw each centre from the rows, at odds of weight times cost (Arthur and Vassilvitskii)."""
+    """Draw each centre from the rows in proportion to weight × cost (Arthur and Vassilvitskii)."""
     picks, odds = [], weights
     for _ in range(k):
         picks.append(rng.choice(len(X), p=odds / odds.sum()))
@@ -51,14 +51,14 @@ def costs(X: Floats, centers: Floats, metric: Metric) -> Floats:
 
 
 def cheapest(costs: Floats, tie: float = TIE) -> Any:
-    """The place of the least cost along the last axis. Of those that tie with it, the first."""
+    """The index of the least cost along the last axis. The first index wins a tie."""
     # The search calls this often on a few costs, and there `min` takes several times as long.
     least = costs[costs.argmin()] if costs.ndim == 1 else costs.min(axis=-1, keepdims=True)
     return (costs <= least + abs(least) * tie).argmax(axis=-1)
 
 
 def costliest(costs: Floats, weights: Floats) -> int:
-    """The row with weight that costs the most. Of those that tie with it, the first."""
+    """The index of the costliest row with a positive weight. The first index wins a tie."""
     row = int((costs >= costs.max() * (1 - TIE)).argmax())
     return row if weights[row] else costliest(np.where(weights > 0, costs + 1e-300, 0), weights)
 
@@ -66,7 +66,7 @@ def costliest(costs: Floats, weights: Floats) -> int:
 def update(
     X: Floats, weights: Floats, labels: NDArray[np.intp], k: int, metric: Metric, center: Center
 ) -> Floats:
-    """Each cluster's mean or median. One with no rows takes the row farthest from the others."""
+    """Each cluster's mean or median. An empty cluster takes the row farthest from any centre."""
     X = unit_rows(X)[0] if metric.directional else X
     centers, held = np.empty((k, X.shape[1])), np.bincount(labels, weights, k) > 0
     for j in np.flatnonzero(held):

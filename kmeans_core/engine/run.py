@@ -38,11 +38,11 @@ from kmeans_core.progress import Progress, part, silent
 from kmeans_core.threads import free_threads, run_parallel
 
 STOPS: tuple[Stop, ...] = ("settled", "tol", "max_iter", "cycle")  # by the compiled loop's outcome
-MAX_CHUNKS = 64  # of rows, which threads share out
+MAX_CHUNKS = 64  # the most chunks into which the rows are divided for the threads
 WORTH_SHARING = 2_500_000  # Less work than this in a pass is not worth a second thread.
 MAX_RENUMBERINGS = 20
 
-_LLOYDS: WeakKeyDictionary[ScaledRows, Lloyd] = WeakKeyDictionary()  # made once for many runs
+_LLOYDS: WeakKeyDictionary[ScaledRows, Lloyd] = WeakKeyDictionary()  # reused across runs
 _UNSORTED = np.empty((0, 0), np.int32)
 
 
@@ -56,7 +56,7 @@ class LloydRun:
     stop: Stop
     path: Floats  # (n_iter + 1, k, d): the centres of each step
     changes: Floats  # (n_iter, 2): each update's fall in cost, and the weight that it reassigned
-    running_cost: float  # as the loop tracked it; only with a `tol` is it sure to 9 digits
+    running_cost: float  # as the loop tracked it; accurate to 9 digits only if `tol` is set
     # Gives each cluster's weight, and the rows that may be equally near two centres.
     sizes_and_ties: Callable[[], tuple[Floats, Labels]]
     _measured: tuple[Floats, float] | None = None
@@ -142,7 +142,7 @@ def _run_compiled(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Pr
 
 
 def _chunk_rows(X: Floats, k: int) -> int:
-    """The rows in a chunk. More chunks share out more evenly, but each adds k tallies to sum."""
+    """The number of rows per chunk. More chunks balance the load, but each adds k tallies."""
     n, chunks = len(X), 1
     if shares := pass_work(X, k) // WORTH_SHARING:
         chunks = max(1, 2 * min(MAX_CHUNKS // 2, math.isqrt(3 * shares), n // (64 * k)))
@@ -150,7 +150,7 @@ def _chunk_rows(X: Floats, k: int) -> int:
 
 
 def _on_threads(iterate: Callable[[int, int], int], counters: Counters, threads: int) -> int:
-    """Run the compiled loop on so many threads until it stops or pauses, and say why it did."""
+    """Run the compiled loop on several threads until it stops or pauses. Returns its outcome."""
 
     def work(thread: int) -> int:
         try:
@@ -198,8 +198,8 @@ def _run_uncompiled(
 class _UncompiledLloyd(Lloyd):
     """The general loop in plain NumPy, with means right to the last bit, as the kernel's are.
 
-    Cells and weights are split into their leading 25 bits and a rest. Products of the leading bits
-    add up exactly, and the rest is too small for its rounding to tell.
+    Cells and weights are split into their leading 25 bits and a remainder. Products of the leading
+    bits add up exactly, and the remainder is too small for its rounding error to matter.
     """
 
     def __init__(self, rows: ScaledRows) -> None:
@@ -252,9 +252,9 @@ class Numbered(NamedTuple):
     """A run whose clusters have new numbers."""
 
     run: LloydRun
-    order: NDArray[np.intp] | slice  # picks the run's centres in their new order
+    order: NDArray[np.intp] | slice  # indexes the run's centres in their new order
     labels: Labels
-    ties_moved: bool = False  # whether the new numbers moved a row that has weight
+    ties_moved: bool = False  # whether renumbering moved a tied row with a positive weight
 
 
 def numbered(run: LloydRun) -> Numbered:

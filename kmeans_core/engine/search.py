@@ -4,8 +4,8 @@ It explores a small sample of the table. The best solutions compete on ever larg
 winner is finished on all the rows. Effort is counted in tries and rows, never in time, so a seed
 always gives the same result.
 
-`search` is for a matrix of numbers, and runs the compiled loop. `search_samples` is for all that
-needs the general loop: blanks, wide categories and size limits.
+`search` is for a matrix of numbers, and runs the compiled loop. `search_samples` is for tables
+that need the general loop: blanks, wide categories and size limits.
 """
 
 import math
@@ -38,18 +38,18 @@ BY_COST = attrgetter("cost")
 
 CHAINS = 2  # independent local searches
 CONTENDERS = (6, 3)  # the most solutions that go on to each larger sample
-GROWTH = 4  # Each sample is so many times the size of the one before.
+GROWTH = 4  # Each sample is this many times the size of the one before.
 MOMENTUM = 0.9
-# Where a pass is less work, threads would only queue for the GIL. Where it is more, all threads
-# do better to share one run at a time.
+# The range of `pass_work` in which runs go side by side. Below it, threads would only queue for the
+# GIL. Above it, it is faster for all threads to share one run at a time.
 SIDE_BY_SIDE = range(150_000, 20_000_000)
-PATIENCE = 10  # tries in a row without a gain, after which a chain ends
-GAIN = 2e-4  # A fall by a smaller share of the cost is within the slack of a quick run.
+PATIENCE = 10  # A chain ends after this many tries without a gain. One that ties counts twice.
+GAIN = 2e-4  # the least relative fall in cost that is a gain; a quick run is no more accurate
 SAME_COST = 3e-5  # Runs that end within this share of each other have found the same clusters.
-FEW_CLUSTERS = 16  # With more, a fresh start or a random swap seldom helps.
-FEW_ROWS = 150  # With more rows a cluster, moving single rows gains next to nothing.
+FEW_CLUSTERS = 16  # Above this k, a fresh start or a random swap seldom helps.
+FEW_ROWS = 150  # With more rows per cluster than this, moving single rows gains next to nothing.
 FINALISTS = 3  # the fits that `search_samples` carries from one sample to the next
-FINAL_WORK = 1_000_000  # the most of finalists × rows × k on one sample
+FINAL_WORK = 1_000_000  # the limit on finalists × rows × k for one sample
 
 
 class Solution(NamedTuple):
@@ -64,7 +64,7 @@ def search(
 ) -> LloydRun:
     """A run by the same rule that ends at a lower cost than `plain`, or else `plain` itself.
 
-    With `components`, it explores in so many principal components.
+    With `components`, it explores in that many principal components.
     """
     n, k, rule = len(plain.labels), len(plain.centers), plain.rule
     if k == 1 or not plain.cost:
@@ -91,7 +91,7 @@ def search(
             size *= GROWTH
             rows = coresets.draw(size)
             starts = [solution.centers for solution in solutions]
-            if stage and rows is not plain.rows:  # Smaller samples may have dropped it by chance.
+            if stage and rows is not plain.rows:  # Noise may have eliminated the plain centres.
                 starts.append(plain.centers)
             runs = [partial(_solve, rows, start, careful) for start in starts]
             report = part(progress, 0.3 + 0.15 * stage, 0.45 + 0.15 * stage)
@@ -119,7 +119,7 @@ def _careful(rule: LloydRule) -> LloydRule:
 def _explore(
     rows: ScaledRows, start: Floats, rule: LloydRule, random: Generator, progress: Progress
 ) -> list[Solution]:
-    """Every solution that the chains visit. The first of them begins at `start`."""
+    """Every solution that the chains visit. The first chain begins at `start`."""
     chains = [
         partial(Chain(rows, len(start), rule, stream).explore, None if number else start)
         for number, stream in enumerate(random.spawn(CHAINS))
@@ -139,7 +139,7 @@ def _best_few(candidates: list[Candidate], most: int, margin: float = np.inf) ->
 
 
 def _finish(rows: ScaledRows, start: Floats, rule: LloydRule, progress: Progress) -> LloydRun:
-    """Hurry through the long tail of small steps, then end with a textbook run."""
+    """Use momentum to shorten the long tail of small steps, then end with a textbook run."""
     near = _solve(rows, start, rule._replace(momentum=MOMENTUM), part(progress, 0, 0.8))
     return run_lloyd(rows, near.centers, rule, part(progress, 0.8, 1))
 
@@ -191,7 +191,7 @@ class Chain:
             solutions.append(_solve(rows, fresh, self.rule, report))
 
         best, failures = min(solutions, key=BY_COST), 0
-        depth = deepest = count_distinct(rows, k + 1 + k // 4) - k  # centres that a breath adds
+        depth = deepest = count_distinct(rows, k + 1 + k // 4) - k  # centres that `_breathe` adds
         polish = rows.metric is EUCLIDEAN and not self.rule.median and len(rows.X) < FEW_ROWS * k
         while deepest and failures < PATIENCE and len(solutions) < most:
             if k <= FEW_CLUSTERS and not len(solutions) % 2:
@@ -204,7 +204,7 @@ class Chain:
             solutions.append(reached)
             if reached.cost < best.cost * (1 - GAIN):
                 failures = 0
-            else:  # Coming back to the same solution is the stronger sign that nothing is left.
+            else:  # Returning to the best cost is stronger evidence that no gain is left.
                 failures += 2 if reached.cost <= best.cost * (1 + GAIN) else 1
                 depth = int(random.integers(deepest)) + 1
             best = min(best, reached, key=BY_COST)
@@ -214,13 +214,13 @@ class Chain:
         return self.rows.X.take(pick_rows(self.rows, count, init, self.random, given, progress), 0)
 
     def _swap(self, centers: Floats, progress: Progress) -> Floats:
-        """Any one centre moves to a costly row (random swap: Fränti, 2018)."""
+        """Move a random centre to a costly row (random swap: Fränti, 2018)."""
         changed = centers.copy()
         changed[self.random.integers(self.k)] = self._draw(1, "k-means++", centers, progress)
         return changed
 
     def _breathe(self, centers: Floats, depth: int, progress: Progress) -> Floats:
-        """Add centres at costly rows, then drop as many of the least use (Fritzke, 2020)."""
+        """Add centres at costly rows, then drop as many of the least useful (Fritzke, 2020)."""
         rows = self.rows
         more = np.concatenate([centers, self._draw(depth, "k-means++", centers, progress)])
         grown = run_lloyd(rows, more, self.rule._replace(tol=3e-3), progress).centers
@@ -237,9 +237,9 @@ class Chain:
 
 @dataclass
 class Coresets:
-    """Samples of a run's rows, weighted so that any centres cost about what they do on all.
+    """Samples of a run's rows, weighted so that any centres cost about the same as on all rows.
 
-    Half the draws go by a row's share of the cost, and half to the clusters in equal parts
+    Half of the draws are in proportion to a row's cost, and half are shared equally among clusters
     (Bachem, Lucic and Krause, 2017). So a few distant rows are kept whether or not the run has
     given them a centre.
     """
@@ -248,7 +248,7 @@ class Coresets:
     random: Generator
 
     def draw(self, size: int) -> ScaledRows:
-        """About `size` rows. All, if a sample would save little or has too few distinct rows."""
+        """About `size` rows, or all if a sample would save little or has under k distinct rows."""
         rows, k = self.run.rows, len(self.run.centers)
         if len(rows.X) <= 1.5 * size:
             return rows
@@ -257,13 +257,13 @@ class Coresets:
         drawn = np.searchsorted(cumulative, marks[marks < cumulative[-1]], side="right")
         picks, hits = np.unique(drawn, return_counts=True)
         weights, rates = rows.weights[picks], size * odds[picks]
-        # A row that could not have been missed stands for itself alone.
+        # A row that was certain to be drawn keeps its own weight.
         sample = rows.take(picks, np.where(weights * rates >= 2, weights, hits / rates))
         return sample if count_distinct(sample, k) == k else rows
 
     @cached_property
     def _odds(self) -> tuple[Floats, Floats]:
-        """Each row's odds for a unit of its weight, and the running total of the rows' odds."""
+        """Each row's probability per unit of weight, and the rows' cumulative probabilities."""
         run, sizes = self.run, self.run.sizes_and_ties()[0]
         odds = run.distances**run.rows.metric.power * (0.5 / run.cost)
         odds += (0.5 / len(sizes) / np.where(sizes > 0, sizes, np.inf)).take(run.labels)

@@ -19,7 +19,7 @@ from kmeans_core.progress import Progress, silent
 def uniform_centers(
     X: Floats, weights: Floats, count: int, random: Generator, order: Picks = slice(None)
 ) -> Floats:
-    """Centres anywhere in the box around the rows with weight. Columns are drawn in `order`."""
+    """Centres uniform in the bounding box of rows with weight. Columns are drawn in `order`."""
     counted = X if weights.all() else X[weights > 0]
     low, high = _extreme(np.minimum, counted), _extreme(np.maximum, counted)
     shares = np.empty((count, X.shape[1]))
@@ -28,7 +28,7 @@ def uniform_centers(
 
 
 def _extreme(choose: np.ufunc, X: Floats) -> Floats:
-    """Each column's minimum or maximum. NumPy is slow over short rows, so it is given 64 as one."""
+    """Each column's minimum or maximum. NumPy is slow on short rows, so 64 are joined into one."""
     whole, d = len(X) // 64 * 64, X.shape[1]
     if whole:
         X = np.vstack([choose.reduce(X[:whole].reshape(-1, 64 * d)).reshape(64, d), X[whole:]])
@@ -43,7 +43,7 @@ def pick_rows(
     given: Floats | None = None,
     progress: Progress = silent,
 ) -> Labels:
-    """The numbers of `count` more rows to serve as centres, beside those given.
+    """The indices of `count` rows to serve as centres, in addition to the `given` centres.
 
     `random` draws by weight among the rows that differ from every centre, `k-means++` by weight
     times cost (Arthur and Vassilvitskii, 2007), and its greedy form keeps the best of several
@@ -95,7 +95,7 @@ def pick_odds(rows: ScaledRows, start: Floats, init: Init) -> Iterator[Floats]:
 
 
 class NearestCosts:
-    """Each row's cost at the nearest centre so far, and each block of rows' odds of being drawn.
+    """Each row's cost at the nearest centre so far, and the total odds of each block of rows.
 
     There is room for several candidate centres, of which `add_best` keeps one.
     """
@@ -109,12 +109,12 @@ class NearestCosts:
         self._by_weight = False
 
     def add(self, centers: Floats, by_weight: bool = False) -> None:
-        """Add centres. With `by_weight`, a row that costs anything has the odds of its weight."""
+        """Add centres. With `by_weight`, odds are the weights, but 0 for rows at a centre."""
         self._add_candidates(centers, len(centers), by_weight)
         self._current = 0
 
     def add_best(self, candidates: Floats) -> int:
-        """Add the one centre that lowers the cost most, and say which."""
+        """Add the candidate that lowers the cost most, and return its index."""
         self._add_candidates(candidates, 1, False)
         self._current = int(reference.cheapest(np.add.reduce(self._odds, axis=1)))
         return self._current
@@ -131,10 +131,10 @@ class NearestCosts:
         return reference.costliest(self._costs[self._current, : len(weights)], weights)
 
     def draw(self, count: int, random: Generator, sequential: bool = True) -> Labels:
-        """The numbers of `count` rows, drawn at the current odds.
+        """The indices of `count` rows, drawn at the current odds.
 
         If `sequential`, each row drawn is a centre for the draws after it. Some draws are then
-        rejected, so fewer rows may come back, but always one.
+        rejected, so fewer rows may come back, but always at least one.
         """
         rows, costs, odds = self._rows, self._costs[self._current], self._odds[self._current]
         spare_draws = len(odds) // 2 if sequential else 0

@@ -24,11 +24,11 @@ from kmeans_core.progress import Progress, silent
 from kmeans_core.threads import run_parallel
 
 Positions = NDArray[np.intp]
-# For some rows and their clusters: the mean distance to their own and to the nearest other.
+# Given rows and their labels, the mean distances to their own and to the nearest other cluster.
 Means = Callable[[Floats, Positions], tuple[Floats, Floats]]
 
 TASK_CELLS = 200_000_000  # differences in one task: a few hundredths of a second
-SMALL_TASKS = 20  # into which the work is cut until the kernel is compiled
+SMALL_TASKS = 20  # the number of tasks that the work is cut into until the kernel is compiled
 
 
 def silhouette(
@@ -41,7 +41,7 @@ def silhouette(
 ) -> Floats:
     """Each row's silhouette, from -1 (nearer another cluster) to 1 (far nearer its own).
 
-    `X` is (rows, columns) and `labels` holds one number or name a row. A weight counts as that
+    `X` is (rows, columns) and `labels` holds one number or name per row. A weight counts as that
     many copies of its row. A row alone in its cluster scores 0.
     """
     record = array_metric(metric)

@@ -1,4 +1,4 @@
-"""Limits on a cluster's size, and the fit that keeps them (Bradley, Bennett and Demiriz, 2000).
+"""Limits on a cluster's size, and the fit that meets them (Bradley, Bennett and Demiriz, 2000).
 
 Assigning the rows is then a transport problem. From one iteration to the next its offsets change
 little, so only the rows near a border take part, each with the few clusters that it is near. What
@@ -26,21 +26,21 @@ from kmeans_core.metrics import Metric
 from kmeans_core.progress import Progress, part, silent
 from kmeans_core.wording import counted, number
 
-ROUNDING = 1e-12  # the share of the total that adding up weights can lose
-SAMPLE_POINTS, POINTS_PER_CLUSTER = 3_000, 50  # The search's first sample has at least these.
-SAMPLE_GROWTH = 8  # Each sample is so many times the size of the one before.
-# The fewest and most tries of the search. Between those, tries × points × k is the work given.
+ROUNDING = 1e-12  # the rounding error allowed in a sum of weights, relative to the total
+SAMPLE_POINTS, POINTS_PER_CLUSTER = 3_000, 50  # minimum size of the search's first sample
+SAMPLE_GROWTH = 8  # Each sample is this many times the size of the one before.
+# The search makes SEARCH_WORK / (points × k) tries, clipped to the range TRIES.
 TRIES, SEARCH_WORK = (3, 24), 600_000
-ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, for the attempts to keep rows whole
-SAFE_SIZE = 1e140  # Offsets are in squared units, which must neither overflow nor vanish.
-NUDGES = (1e-6, 0.3)  # how far the first and last attempt move centres, as a share of their spread
-CLEARANCE = 1e-9  # Rows are kept this share of a typical cost from a border, against rounding.
+ATTEMPTS, ATTEMPT_WORK = (40, 600), 10_000_000  # likewise, for attempts to avoid split rows
+SAFE_SIZE = 1e140  # Centres must be within this factor of 1, as offsets are in squared units.
+NUDGES = (1e-6, 0.3)  # how far the first and last attempts move centres, relative to their spread
+CLEARANCE = 1e-9  # the margin for rounding between a row and a border, relative to a typical cost
 # The first and the least reach, as shares of a typical cost. Too short a reach costs another pass
 # over the rows, and too long a one more options; the result is the same.
 FIRST_REACH, LEAST_REACH = 0.02, 1e-4
-GROWTH = 3  # A reach that proves too short is made so many times as long.
-OVERREACH = 3  # On a large table an offset may move so many reaches, so most steps take one pass.
-MAX_PASSES = 600  # by when a reach would have grown through the whole range of a float
+GROWTH = 3  # A reach that proves too short is multiplied by this.
+OVERREACH = 3  # reaches that an offset may move on a large table, so that most steps take one pass
+MAX_PASSES = 600  # By then a growing reach has crossed most of the range of a float.
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class SizeLimits:
         return f"a weight of {span}" if self.weighted else f"{span} rows"
 
     def check(self, weights: Floats, k: int) -> None:
-        """Refuse what no k clusters of points with these weights could meet."""
+        """Refuse limits that no k clusters of points with these weights could meet."""
         low, high, total, slack = self.low, self.high, self.total, self.slack
         written, clusters, even = self.written, counted(k, "cluster"), total / k
         least, most = (math.floor(even), math.ceil(even)) if self.whole else (even, even)
@@ -131,7 +131,7 @@ class SizeLimits:
             )
 
     def not_found(self, weights: Floats, closest: Floats) -> InputError:
-        """The error for limits that the arithmetic allows, but no borders were found to meet."""
+        """The error for limits that pass `check`, when no fit was found that meets them."""
         why = self._unsplittable(weights) if weights.max() > 1 or self.weighted else ""
         return InputError(
             f"No borders were found that give every cluster {self}: the closest gave from "
@@ -148,11 +148,11 @@ class SizeLimits:
 
 
 def even_limits(weights: Floats, k: int) -> tuple[float, float]:
-    """The closest limits that leave room for the heaviest point, which cannot be split."""
+    """The tightest limits that leave room for the heaviest point, which cannot be split."""
     total, heaviest = float(weights.sum()), float(weights.max())
     if k == 1:
         return 0, math.ceil(total)
-    if (weights % 1).any():  # as shares, since a weight below 1 would be taken for one
+    if (weights % 1).any():  # Return shares, since a limit below 1 is read as a share.
         low, high = 1 / k - heaviest / total, 1 / k + heaviest / total
         return max(0, math.floor(1e4 * low) / 1e4), min(0.9999, math.ceil(1e4 * high) / 1e4)
     return max(0, math.floor(total / k - heaviest + 1)), math.ceil(total / k + heaviest - 1)
@@ -162,14 +162,14 @@ class Allocation(NamedTuple):
     """The cheapest way to meet the limits if rows could be split. A split row has one label."""
 
     labels: Labels
-    costs: Floats  # each row's, at its label
+    costs: Floats  # each row's cost at its label
     cost: float
     offsets: Floats
-    options: Options  # of the rows that took part
+    options: Options  # those of the border rows, which took part in the transport problem
 
 
 class LimitedLloyd(Lloyd):
-    """The general loop, with an assignment step that keeps size limits.
+    """The general loop, with an assignment step that enforces size limits.
 
     `low` and `high` are the limits on a cluster's share of the weight.
     """
@@ -197,8 +197,8 @@ class LimitedLloyd(Lloyd):
     ) -> Allocation:
         """The cheapest way to share the rows among these centres within `limits` (2, k).
 
-        Only the time depends on the `guess` of the offsets. With an `overreach` above 1 the limits
-        are still met, but a few rows may cost too much.
+        The `guess` of the offsets affects only the speed. With an `overreach` above 1 the limits
+        are still met, but a few rows may not be placed optimally.
         """
         offsets = start = np.zeros(len(centers)) if guess is None else guess
         reach = self._first_reach(centers, offsets) if self._reach is None else self._reach
@@ -222,14 +222,14 @@ class LimitedLloyd(Lloyd):
     def separating_offsets(self, allocation: Allocation, random: Generator) -> Floats:
         """Offsets under which the rows have these labels, and none lies on a border.
 
-        Bellman and Ford's relaxation finds them. Rows that tie cannot be parted, and go one way.
+        The Bellman-Ford algorithm finds them. Tied rows cannot be separated, and share a cluster.
         """
         (rows, clusters, costs, _), offsets = allocation.options, allocation.offsets
         slack = np.full((len(offsets), len(offsets)), np.inf)
         np.minimum.at(slack, (allocation.labels[rows], clusters), costs - allocation.costs[rows])
         np.fill_diagonal(slack, np.inf)
         least = CLEARANCE * (np.median(costs) if len(costs) else 0.0)
-        if self.metric.directional:  # There a tie is an amount, and not a share of the cost.
+        if self.metric.directional:  # Under cosine the tie tolerance is absolute, not relative.
             least = max(least, 20 * TIE)
         clearance = least + CLEARANCE * (np.abs(offsets)[:, None] + np.abs(offsets))
         for _ in offsets:
@@ -240,7 +240,7 @@ class LimitedLloyd(Lloyd):
         return np.asarray(offsets + 0.5 * least * random.random(len(offsets)))
 
     def _first_reach(self, centers: Floats, offsets: Floats) -> Floats:
-        """Each offset's reach for a start: a wide cluster's moves further than a tight one's."""
+        """Each offset's initial reach, which is longer for a cluster with a higher mean cost."""
         nearest = self.nearest(centers, offsets)
         costs, k = nearest.distances**self.metric.cost_power, len(centers)
         self._typical_cost = float(np.median(costs) or costs.mean() or 1.0)
@@ -270,7 +270,7 @@ class LimitedLloyd(Lloyd):
 
 @dataclass(frozen=True, eq=False)
 class LimitedFitter:
-    """Turns a free fit, one without limits, into one that keeps them.
+    """Turns a free fit, one without limits, into one that meets them.
 
     The points must be in random order.
     """
@@ -281,7 +281,7 @@ class LimitedFitter:
     random: Generator
 
     def fit(self, free: Fit, search: bool, progress: Progress = silent) -> Fit:
-        """The `free` fit itself if it keeps the limits. Without a search, that run goes on."""
+        """A fit within the limits: `free` if it meets them, else a search or a continued run."""
         k = len(free.centers)
         if self.limits.are_met(self.free_lloyd.sizes(free.labels, k)):
             return free
@@ -309,7 +309,7 @@ class LimitedFitter:
         return [*samples, LimitedLloyd(whole.points, whole.weights, whole.metric, *shares)]
 
     def _continued(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> Fit:
-        """The free run, then an iteration in which the limits come in, and so on to its end."""
+        """The free run's history, continued under the limits until it stops."""
         whole, offsets = samples[-1], None
         for sample in samples:
             assigned = sample.assign(free.centers, offsets)
@@ -322,7 +322,7 @@ class LimitedFitter:
     def _search(self, samples: list[LimitedLloyd], free: Fit, progress: Progress) -> list[Fit]:
         """The best few fits: from the free one, from new starts, and from small changes.
 
-        Limits ask for centres where the rows are many, so new centres are rows drawn by weight.
+        Limits favour centres in dense regions, so new centres are rows drawn by weight.
         """
         k, whole = len(free.centers), self.free_lloyd
         tries = int(np.clip(SEARCH_WORK // (len(samples[0].weights) * k), *TRIES))
@@ -342,11 +342,11 @@ class LimitedFitter:
         return search_samples(samples, free.centers, propose, tries, self.rule, progress)
 
     def _with_whole_rows(self, lloyd: LimitedLloyd, fits: list[Fit], progress: Progress) -> Fit:
-        """The first of these fits to keep the limits when a model places its whole rows.
+        """The first of these fits to meet the limits when each row goes wholly to one cluster.
 
         A split row, a set of equal rows or a tie can carry a cluster past its limit. The next
-        attempt then aims that cluster further inside. Where there is no room for that, it nudges
-        the centres, so that the borders meet other rows.
+        attempt then tightens that cluster's limit. Where there is no room for that, it moves the
+        centres slightly, so that the borders pass through other rows.
         """
         limits = self.limits
         k, closest = len(fits[0].centers), np.array([0, np.inf])
@@ -354,7 +354,7 @@ class LimitedFitter:
         centers, margins = [fit.centers for fit in fits], np.zeros((len(fits), 2, k))
         for attempt, nudge in enumerate(np.geomspace(*NUDGES, count)):
             progress(attempt / count)
-            # The runners-up cost more, so they wait for the later half of the attempts.
+            # The runners-up cost more, so only the second half of the attempts uses them.
             rank = attempt % len(fits) if 2 * attempt > count else 0
             fit, margin = fits[rank], margins[rank]
             low, high = aims = lloyd.limits(k) + margin * [[1], [-1]]
@@ -371,7 +371,7 @@ class LimitedFitter:
             breaches = limits.breaches(sizes)
             margin += np.where(breaches > 0, margin + breaches, 0)
             if limits.are_met(sizes):
-                fit = lloyd.numbered(fit)  # which can move tied rows
+                fit = lloyd.numbered(fit)  # Renumbering can move tied rows.
                 if limits.are_met(lloyd.sizes(fit.labels, k)):
                     fit.history[-1].cost = float(lloyd.costs(fit.distances).sum())
                     return fit

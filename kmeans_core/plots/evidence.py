@@ -20,11 +20,11 @@ START_COLORS: dict[Init, str] = {
 }
 # An axis that frames its panel and cannot be zoomed
 BOX = {"showline": True, "mirror": True, "linecolor": "rgba(128,132,149,0.4)", "fixedrange": True}
-# A trace that is not in the legend and does not answer the pointer
+# A trace that is not in the legend and has no hover
 DECORATION: Spec = {"type": "scatter", "showlegend": False, "hoverinfo": "skip"}
 LEGEND = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 LEFT_AXES, RIGHT_AXES = {"xaxis": "x", "yaxis": "y"}, {"xaxis": "x2", "yaxis": "y2"}
-LOG_RATIO = 10  # Costs that span more than this are drawn on a log scale.
+LOG_RATIO = 10  # Costs that span more than this factor are drawn on a log scale.
 
 
 def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
@@ -60,7 +60,7 @@ def cost_curves(comparison: Comparison, search_cost: float) -> go.Figure:
 
 
 def run_spread(comparison: Comparison, search_cost: float) -> go.Figure:
-    """A dot a run, by final cost and by iterations. Its `customdata` is for `clicked_run`."""
+    """One dot per run, by final cost and by iterations. `customdata` is for `clicked_run`."""
     inits = comparison.inits
     traces = [_search_line([search_cost] * 2, [-1, len(inits)])]
     for row, init in enumerate(inits):

@@ -14,11 +14,11 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import percent
 
 DRAWN_CLUSTERS = 30
-GAPS = 0.22  # the height between the blocks of the fullest column, where all rows are 1 high
+GAPS = 0.22  # the total height of the gaps in the fullest column, if its blocks add up to 1
 BLOCK = 0.012  # a block's share of the width
 THINNEST = 0.002  # A band for a smaller share of the rows could not be seen.
 LINE_PIXELS, LETTER_PIXELS = 15, 6
-LETTERS, SIDE_LETTERS = 76, 30  # These fit across a page of 1,024 pixels, and beside two columns.
+LETTERS, SIDE_LETTERS = 76, 30  # label characters across a 1,024-pixel page, and at most per label
 _ALONG = np.linspace(0, 1, 13)  # the points of a band's edge, from left to right
 _EASED = _ALONG**2 * (3 - 2 * _ALONG)  # smoothstep: how far the edge has risen or fallen at each
 
@@ -28,7 +28,7 @@ class Block:
     name: str  # in full, for the hover
     label: str  # beside the block, on as many lines as there is room for
     color: str
-    ending: str = ""  # follows the label, however much of that is cut
+    ending: str = ""  # follows the label, even when the label is truncated
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def flow_diagram(
     """A Sankey diagram of the columns' blocks.
 
     `flows[i]` holds the rows, or their share, from each block of column i to each of the next.
-    With `untangled`, a block stands level with those that it comes from, whatever its number.
+    With `untangled`, blocks are ordered by the height of their sources instead of by number.
     Plotly's own Sankey diagram would keep neither that order nor the given one.
     """
     flows = [_shares(*link) for link in zip(flows, columns, columns[1:], strict=False)]

@@ -75,7 +75,7 @@ def overview_bars(lines: Sequence[Line]) -> list[Floats]:
 
 
 def overview(segments: Segments, repeats: Floats | None = None) -> str:
-    """A table with a row a cluster: its name, its size, its share of each amount, its outcomes.
+    """A table with a row per cluster: its name, its size, its share of each amount, its outcomes.
 
     `repeats` adds how much of each cluster is found again in redrawn samples.
     """
@@ -99,7 +99,7 @@ def overview(segments: Segments, repeats: Floats | None = None) -> str:
 def profile_grid(
     segments: Segments, lines: Sequence[Line], separations: Sequence[float] | None = None
 ) -> str:
-    """A table with a row a line and a column a cluster, tinted by how unusual each figure is."""
+    """A table with a row per line and a column per cluster. Unusual figures are tinted."""
     rows = [
         _grid_row(
             capitalized(line.title(segments.columns.words)),
@@ -137,7 +137,7 @@ def composition_grid(segments: Segments, comparisons: Sequence[Comparison]) -> s
 
 
 def from_and_to(before: Segments, after: Segments, shared: Integers) -> str:
-    """The rows that each earlier cluster (down) hands to each later one (across)."""
+    """A table of the rows that move from each earlier cluster (down) to each later (across)."""
     rows = []
     for label, (name, counts) in enumerate(zip(before.names, shared, strict=True)):
         scores = -FULL_TINT * counts / max(1, counts.sum())
@@ -147,7 +147,7 @@ def from_and_to(before: Segments, after: Segments, shared: Integers) -> str:
 
 
 def card_body(card: Card) -> str:
-    """All of a card but its name and size. A bar is the cluster's figure, its tick the overall."""
+    """A card without its name and size. Bars show the cluster's figures, and ticks the overall."""
     parts = [f"<p>{escape(card.description)}</p>"] if card.description else []
     if card.worth:
         parts.append(f"<p><b>{escape(' · '.join(card.worth))}</b></p>")

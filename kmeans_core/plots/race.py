@@ -15,8 +15,8 @@ from kmeans_core.starts.commentary import frame_title, lane_status
 from kmeans_core.starts.race import Frame, Lane, Race
 
 HEIGHT = 540
-PICK_MS = 1_400  # time to read a line
-STEP_MS = (400, 800)  # Many iterations play faster, to be over in about PLAY_MS.
+PICK_MS = 1_400  # how long a pick's frame lasts: time to read its status line
+STEP_MS = (400, 800)  # the range of an iteration frame's duration, which aims at PLAY_MS in all
 PLAY_MS = 14_000
 PANELS, CURVES = (0.33, 1.0), (0.0, 0.2)  # their shares of the height, from the bottom
 COLUMNS = ((0.0, 0.49), (0.51, 1.0))  # the two panels' shares of the width
@@ -27,8 +27,8 @@ ON_CURVES: Spec = {"xaxis": "x3", "yaxis": "y3"}
 def race_figure(race: Race, opening: int = -1) -> tuple[go.Figure, Spec]:
     """The figure at the `opening` frame, and its film: all that playing it takes, as plain data.
 
-    The film's texts are plain, not Plotly's markup. A frame's `data` changes the first traces, and
-    gives each change by its place in `changes`, since many recur.
+    The film's texts are plain, not Plotly's markup. A frame's `data` has an index into `changes`
+    for each animated trace, since many changes recur. The animated traces come first.
     """
     sides, colors = panels(race), _lane_colors(race)
     layers = [layer for side in sides for layer in side.layers()]
@@ -40,7 +40,7 @@ def race_figure(race: Race, opening: int = -1) -> tuple[go.Figure, Spec]:
     changes: dict[str, int] = {}
     frames = []
     for frame in race.frames:
-        # A frame names even the traces that hold still: Plotly would sink them under the others.
+        # A frame lists unchanged traces too, or Plotly would draw them under the others.
         texts = [json.dumps(layer.change(frame), default=_packed) for layer in layers]
         frames.append(
             {

@@ -17,12 +17,12 @@ from kmeans_core.starts.race import Frame, Lane, Race, shown_picks
 from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.wording import shortened
 
-SPOKE_ROWS = 60  # Up to here a line joins each row to its centre.
-NAMED_ROWS = 25  # Up to here each row has its label beside it.
-NUMBERED_PICKS = 30  # Up to here picks are numbered, and territories shaded.
+SPOKE_ROWS = 60  # Up to this many rows, a line joins each row to its centre.
+NAMED_ROWS = 25  # Up to this many rows, each has its label beside it.
+NUMBERED_PICKS = 30  # Up to this k, picks are numbered, and territories shaded.
 PANEL_PIXELS = (440.0, 330.0)
-TRAIL_CORNERS = 1_000  # over all of a panel's trails
-RAYS, HALVINGS = 120, 11  # that trace a territory's outline, to within about a pixel
+TRAIL_CORNERS = 1_000  # the most corners in all of a panel's trails together
+RAYS, HALVINGS = 120, 11  # rays and bisection steps that find a territory to about a pixel
 SMALLEST_ROW, LARGEST_ROW = 2, 34  # in pixels, when a row's area shows its odds
 # Symbols cannot be animated, so past ten clusters the colours repeat lighter, then darker.
 SHADES = ((0, 0.0), (255, 0.5), (0, 0.4))
@@ -39,7 +39,7 @@ def _shade(label: int) -> str:
 
 
 def has_territories(race: Race) -> bool:
-    """Only on two numeric features is a place in the picture a place in the data."""
+    """Whether to shade territories: only with two numeric features, both drawn, and a small k."""
     measures = [axis for axis in race.view.axes if axis.feature and not axis.ticks]
     return len(measures) == race.X.shape[1] == 2 and race.clustering.k <= NUMBERED_PICKS
 
@@ -82,7 +82,7 @@ class Panel:
 
     @cached_property
     def labels(self) -> dict[int, Integers]:
-        """The drawn rows' centres at each iteration that has a frame."""
+        """The drawn rows' labels at each iteration that has a frame."""
         return {iteration: self.race.labels(self.lane, iteration) for iteration in self.centers}
 
     @cached_property
@@ -96,7 +96,7 @@ class Panel:
         return np.concatenate([self.rows, *self.centers.values()])
 
     def layers(self) -> list[Layer]:
-        """The traces, from the bottom up. Only rows answer the pointer, so none blocks a click."""
+        """The traces, from the bottom up. Only rows have a hover, so no other blocks a click."""
         k, colors = len(self.lane.colors), [_shade(label) for label in self.lane.colors.tolist()]
         size = 17 if k <= 12 else 13 if k <= NUMBERED_PICKS else 9
         sides, names = self._text_sides(), len(self.names)
@@ -110,7 +110,7 @@ class Panel:
             (self._row_style(sides[:names]), self._row_marks),
             (_line("Trails", NEUTRAL, 2.5), self._trails),
             (self._pick_style(colors, sides[names:]), partial(self._picks, size + 2)),
-            # A white rim around the dark one lifts a centre off its rows, in either theme.
+            # A white rim around the dark one sets a centre apart from its rows, in either theme.
             (_diamonds("Rims", "white", width=0), partial(self._centers, size + 1)),
             (_diamonds("Centres", colors, color=INK, width=1.5), partial(self._centers, size - 3)),
         ]
@@ -159,8 +159,8 @@ class Panel:
     def _outlines(self, iteration: int) -> Floats:
         """The territories' corners, found by bisection along rays from each centre.
 
-        Under each metric, all of a territory is in sight of its centre. Every outline has the same
-        number of corners, which lets a border sweep smoothly.
+        Under each metric, a territory is star-shaped about its centre. Every outline has the same
+        number of corners, which lets a border animate smoothly.
         """
         race, centers = self.race, self.lane.history[iteration].centers
         if race.view.center_length is not None:
@@ -191,13 +191,13 @@ class Panel:
         return _first_marks(frame.picked, len(centers), size) | _at(centers)
 
     def _row_marks(self, frame: Frame) -> Spec:
-        colors = np.full(len(self.rows), PALETTE)  # which is the place of UNASSIGNED on the scale
+        colors = np.full(len(self.rows), PALETTE)  # the index of UNASSIGNED in the colour scale
         if frame.assigned is not None:
             colors = self.lane.colors[self.labels[frame.assigned]] % PALETTE
         return {"marker": {"color": colors.astype(np.uint8), "size": self._row_sizes(frame)}}
 
     def _row_sizes(self, frame: Frame) -> NDArray[np.uint8]:
-        """A row's area shows its odds of being picked. Later, one swells as it changes cluster."""
+        """A row's area shows its odds of being picked. Later, reassigned rows are enlarged."""
         size = 10 if len(self.rows) <= 100 else 6 if len(self.rows) <= 700 else 5
         sizes = np.full(len(self.rows), float(size))
         pick = frame.picked - 1 if frame.action == "pick" else frame.picked
@@ -218,7 +218,7 @@ class Panel:
         return _paths([self.rows, self.centers[frame.moved][self.labels[frame.assigned]]])
 
     def _trails(self, frame: Frame) -> Spec:
-        """Corners yet to come wait on the centre, so that a trail grows as its centre moves."""
+        """The centres' paths. Future corners sit on the centre, so a trail grows as it moves."""
         most = max(2, TRAIL_CORNERS // len(self.lane.colors))
         corners = [*list(self.centers)[:-1][: most - 1], self.lane.n_iter]
         return _paths([self.centers[min(corner, frame.moved)] for corner in corners])
@@ -228,7 +228,7 @@ def panels(race: Race) -> list[Panel]:
     """Both sides, with every row in the same place on each."""
     view, clustering, random = race.view, race.clustering, np.random.default_rng(0)
     rows = view.points(race.X)
-    jitter = random.uniform(-0.25, 0.25, rows.shape)  # which spreads the rows of one category
+    jitter = random.uniform(-0.25, 0.25, rows.shape)  # spreads out the rows of one category
     rows += np.where([bool(axis.ticks) for axis in view.axes], jitter, 0)
     rows = _in_plane(rows, random.uniform(0, 1, len(rows)))
     labels = clustering.columns.shown(clustering.settings.labels)
@@ -244,7 +244,7 @@ def panels(race: Race) -> list[Panel]:
 
 
 def _in_plane(positions: Floats, heights: Floats) -> Floats:
-    """Positions on two axes. Those that are on one axis are given these heights."""
+    """Two-dimensional positions. One-dimensional ones get `heights` as their second axis."""
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 
 
@@ -253,7 +253,7 @@ def _at(positions: Floats) -> Spec:
 
 
 def _paths(corners: list[Floats]) -> Spec:
-    """One broken line for each row of the arrays, through its place in each."""
+    """One polyline per row, through that row's position in each array of `corners`."""
     return _at(np.stack([*corners, np.full_like(corners[0], np.nan)], axis=1).reshape(-1, 2))
 
 

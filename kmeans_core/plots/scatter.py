@@ -30,10 +30,10 @@ from kmeans_core.tables.statistics import Floats, Integers
 from kmeans_core.tables.table import quoted
 from kmeans_core.wording import capitalized
 
-DRAWN_POINTS = 3_000  # Up to here SVG draws sooner than WebGL starts, and it prints sharply.
+DRAWN_POINTS = 3_000  # Up to this many points, SVG is quicker than WebGL, and it prints sharply.
 WRITTEN_LABELS = 40  # With more points, a label shows only on hovering.
 RINGED_LINES = 10  # the most rows that are drawn as curves of their own
-AXIS_LETTERS = 48  # This many fit under a chart of half a page.
+AXIS_LETTERS = 48  # the characters of tick labels that fit under a half-page chart
 RED = "#E4002B"
 # In pixels: the area inside the axes, across a page and beside a table of the clusters.
 WIDE_PLOT, HALF_PLOT = (820, 330), (420, 340)
@@ -99,7 +99,7 @@ def scatter(
     headline = f"{capitalized(segments.row_name)} that are alike lie close together"
     if segments.settings.place:
         headline = f"The {segments.row_name} fall into these territories"
-    if show_legend:  # A long one takes its room from the plot.
+    if show_legend:  # A long legend takes its room from the plot.
         height = 560 if LEGEND_CLUSTERS // 2 < segments.k <= LEGEND_CLUSTERS else 490
         key = f"A point is one {segments.row_noun}, and a diamond a centre."
         return Scatter(figure(traces, height, **layout), headline, f"{key} {caption}".strip())
@@ -197,7 +197,7 @@ def label_sides(
 def _label_texts(
     segments: Segments, names: tuple[str, ...], rows: Integers
 ) -> tuple[list[str], np.ndarray]:
-    """The rows' labels, and the same made literal. Most fits of a matrix draw the same rows."""
+    """The rows' labels, plain and escaped. Cached, as most fits of a matrix draw the same rows."""
 
     def make() -> tuple[list[str], np.ndarray]:
         texts = row_labels(segments.table, names, rows)
@@ -239,7 +239,7 @@ def _markers(name: str, positions: Floats, marker: Spec, **options: object) -> S
 
 
 def _with_heights(positions: Floats, heights: Floats) -> Floats:
-    """Positions on a lone axis, with these heights as their second. Others are left alone."""
+    """One-dimensional positions get `heights` as their second axis. Others are unchanged."""
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 
 

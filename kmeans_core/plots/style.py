@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from kmeans_core.profiling.views import Axis
 from kmeans_core.wording import shortened
 
-# After Okabe and Ito, and Tol: told apart under the common colour blindnesses, on white or black.
+# After Okabe and Ito, and Tol: distinct under common colour blindness, on white or black.
 COLORS = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9",
     "#D55E00", "#8C6BD0", "#B5B020", "#8A8A8A", "#A0524D",
@@ -18,7 +18,7 @@ COLORS = (
 SYMBOLS = ("circle", "square", "diamond", "circle-open", "square-open", "diamond-open")
 NEUTRAL, INK, GREY = "#808495", "#262730", "#B9BDC9"
 BELOW, ABOVE = (67, 147, 195), (232, 130, 58)  # blue and orange: below and above overall
-LEGEND_CLUSTERS = 12  # More would crowd a legend.
+LEGEND_CLUSTERS = 12  # the most clusters in a legend; more would crowd it
 CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
 Spec = dict[str, Any]  # a part of a Plotly figure, such as a trace or an axis
@@ -87,7 +87,7 @@ def axis_layout(axis: Axis) -> Spec:
 
 
 def named_ticks(names: Sequence[str], first: int = 0, width: int = 24) -> Spec:
-    """Names at whole-number positions. A category axis would merge names that are cut alike."""
+    """Names at whole-number positions. A category axis would merge names that truncate alike."""
     return {
         "tickvals": list(range(first, first + len(names))),
         "ticktext": [literal(name, width) for name in names],

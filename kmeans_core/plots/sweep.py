@@ -14,11 +14,11 @@ from kmeans_core.selection.scores import Silhouettes
 from kmeans_core.selection.sweep import Sweep
 from kmeans_core.wording import number, percent
 
-STEPS = 1_500  # in the outlines of all the clusters' silhouettes together
-THINNEST = 0.3  # of an equal share of the height, so that a tiny cluster can be seen and named
-SPACE = 0.12  # between wedges, in the same unit
-TICKS = 13  # Up to here every k is named.
-FLOW_STAGES, FLOW_CLUSTERS = 4, 30  # More make a tangle.
+STEPS = 1_500  # the steps in the outlines of all the silhouette wedges together
+THINNEST = 0.3  # a wedge's least height, relative to the mean, so a tiny cluster stays visible
+SPACE = 0.12  # the gap between wedges, in the same unit
+TICKS = 13  # the most values of k that each get a tick; twice as many in `suggestion_plot`
+FLOW_STAGES, FLOW_CLUSTERS = 4, 30  # the most columns and the largest k in the flow; more tangle it
 _LEVEL_SYMBOLS = {"clear": "circle", "weak": "diamond", "none": "circle-open"}
 
 
@@ -77,7 +77,7 @@ def silhouette_plot(silhouettes: Silhouettes, titles: Sequence[str]) -> go.Figur
 
 
 def splitting_plot(swept: TableSweep) -> go.Figure | None:
-    """A few k in a row, around the suggestion. None unless two are small enough to draw."""
+    """How clusters split over a few k near the suggestion. None if too few k are small enough."""
     suggested = swept.sweep.suggested
     drawable = [k for k in swept.splits if 1 < k <= FLOW_CLUSTERS]
     nearest = sorted(drawable, key=lambda k: (k not in swept.best_few, abs(k - suggested), k))

@@ -1,4 +1,4 @@
-"""What is said of a race: at each frame, on how it ended, and on what the picture leaves out."""
+"""The text of a race: each frame's status, the outcome, and notes on what the picture omits."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def race_outcome(race: Race) -> str:
 
 
 def how_typical(lane: Lane, comparison: Comparison) -> str:
-    """Where a run's ending stands among those of its start."""
+    """A sentence on how a run's final cost compares with other runs of the same start."""
     init = lane.start.init
     if lane.start.rows or init not in comparison.inits:
         return ""
@@ -45,7 +45,7 @@ def how_typical(lane: Lane, comparison: Comparison) -> str:
 
 
 def race_notes(race: Race) -> list[str]:
-    """What is projected, sampled, skipped, left out or filled."""
+    """Notes on what is projected, sampled, skipped, left out or filled."""
     matrix, notes = race.clustering.matrix, []
     if race.view.explained is not None:
         share = percent(race.view.explained)

@@ -1,4 +1,4 @@
-"""The runs of several starts over the same seeds: their picks, and what they add up to."""
+"""The runs of several starts over the same seeds: their picks, and their summary statistics."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Pick:
     """One draw of a start centre."""
 
     point: int  # the position in X of the centre
-    chance: float  # that this point, or one equal to it, would be drawn
+    chance: float  # the probability of drawing this point, or one equal to it
     odds: NDArray[np.float32]  # each point's chance, just before the draw
 
 
@@ -69,7 +69,7 @@ class Candidates:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class RunRecord:
-    """The figures of one textbook run. `costs` has the start's cost, then one an iteration."""
+    """The figures of one textbook run. `costs` has the start's cost, then one per iteration."""
 
     init: Init
     seed: int
@@ -81,7 +81,7 @@ class RunRecord:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Each start's runs, one a seed, in the order of the seeds."""
+    """Each start's runs, one per seed, in the order of the seeds."""
 
     by_init: dict[Init, tuple[RunRecord, ...]]
     candidates: Candidates
@@ -99,7 +99,7 @@ class Comparison:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """One row a run: init, seed, start_cost, cost, n_iter, seconds."""
+        """One row per run: init, seed, start_cost, cost, n_iter, seconds."""
         rows = [
             (run.init, run.seed, run.costs[0], run.costs[-1], len(run.costs) - 1, run.seconds)
             for runs in self.by_init.values()
@@ -119,7 +119,7 @@ class Comparison:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a start. Start cost, iterations and seconds are medians.
+        """One row per start. Start cost, iterations and seconds are medians.
 
         `reached_best` is the share of runs within 0.1% of the lowest cost of any run, `ends_worse`
         the share over 2% above it, and `worse_by` the median excess of those.
@@ -161,7 +161,7 @@ class Comparison:
         return np.array([run.costs[-1] for run in self.by_init[init]])
 
     def excesses(self, init: Init) -> Floats:
-        """How far each run's final cost is above the best of all, as a share of that."""
+        """How far each run's final cost is above the best cost, as a share of the best cost."""
         return np.asarray((self.final_costs(init) - self.best_cost) / (self.best_cost or 1.0))
 
     def picks(self, init: Init, seed: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from kmeans_core.engine import Floats, Init
 from kmeans_core.wording import INIT_TITLES, counted, listed, number, percent
 
 SAME_COST = 0.001  # Costs closer than this share count as equal.
-CLEARLY_WORSE = 0.02  # Endings that differ by a few border rows cost less than this share more.
+CLEARLY_WORSE = 0.02  # A larger relative excess in cost is more than a few border rows explain.
 FEWEST_SEEDS = 10
 CONFIDENCE = 0.95
 INTERVAL = f"{CONFIDENCE:.0%} confidence interval"
@@ -120,7 +120,7 @@ def _mean_costs(costs: Mapping[Init, Floats], *inits: Init) -> str:
 
 
 def _critical_t(starts: int, seeds: int) -> float:
-    """The leader is picked after the fact, so every possible pair counts (Bonferroni)."""
+    """The critical t, Bonferroni-corrected for all pairs, as the leader is picked afterwards."""
     from scipy.special import stdtrit
 
     return float(stdtrit(seeds - 1, 1 - (1 - CONFIDENCE) / 2 / math.comb(starts, 2)))
@@ -129,7 +129,7 @@ def _critical_t(starts: int, seeds: int) -> float:
 def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, float]:
     """The share by which the leader's mean is below the rival's, and that share's interval.
 
-    This is Fieller's (1954), which allows for the error of both means: the ratios r at which a
+    Fieller's (1954) interval allows for the error of both means. It holds the ratios r at which a
     paired t-test finds leader - r * rival to be no different from 0. It is cut off at what the
     costliest and the cheapest run would allow.
     """
@@ -138,7 +138,7 @@ def _saving(leader: Floats, rival: Floats, t: float) -> tuple[float, float, floa
     pair = np.array([leader, rival]) / rival.mean()  # Squares of huge costs would overflow.
     ratio, errors = float(pair[0].mean()), t**2 * np.cov(pair) / len(rival)
     a, b, c = 1 - errors[1, 1], ratio - errors[0, 1], ratio**2 - errors[0, 0]
-    low, high = 0.0, math.inf  # where the rival's mean is not even sure to be above 0
+    low, high = 0.0, math.inf  # the interval if the rival's mean is not significantly above 0
     if a > 0:
         reach = math.sqrt(max(0.0, b * b - a * c))
         low, high = (b - reach) / a, (b + reach) / a

@@ -30,7 +30,7 @@ from kmeans_core.wording import shortened
 DRAWN_ROWS = 1_200  # in each panel; more would make the animation stutter
 SHOWN_ITERATIONS = 24
 ALL_PICKS = 8  # Up to this k, every pick gets frames.
-FIRST_PICKS = 6  # At a larger k, only so many do.
+FIRST_PICKS = 6  # At a larger k, only this many do.
 
 # For the dog sample: farthest-first from Bullmastiff; Bullmastiff, Chihuahua and Boston Terrier.
 WORKED_EXAMPLE = (Start("farthest", rows=(3,)), Start("random", rows=(3, 4, 1)))
@@ -45,7 +45,7 @@ class Lane:
     metric: MetricName
     history: tuple[Iteration, ...]
     stop: Stop
-    picks: tuple[Pick, ...]  # those that get frames
+    picks: tuple[Pick, ...]  # the picks that get frames
     by_size: Integers  # the centres in the order of the run's fit, largest cluster first
     colors: Integers  # each centre's label in the picture
     counts: Memo = field(default_factory=lambda: Memo(1_000))  # results of `Race.reassigned`
@@ -88,7 +88,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Race:
-    clustering: Clustering  # the Cluster page's, which lends its colours
+    clustering: Clustering  # the Cluster page's result, whose colours the race reuses
     lanes: tuple[Lane, ...]
     view: View
     rows: Integers  # the input rows that are drawn
@@ -101,7 +101,7 @@ class Race:
         ends = [lane.n_iter for lane in self.lanes]
         shown = [0]
         for left in range(SHOWN_ITERATIONS, 0, -1):
-            if shown[-1] < max(ends):  # Equal ratios for the rest of the way, but at least 1.
+            if shown[-1] < max(ends):  # Space the rest geometrically, at least 1 apart.
                 ratio = (max(ends) / (shown[-1] or 1)) ** (1 / left)
                 shown.append(max(shown[-1] + 1, int(shown[-1] * ratio + 1e-6)))
         return sorted({*shown, *ends})
@@ -130,7 +130,7 @@ class Race:
         return np.asarray(pick.odds[self.points] * shares)
 
     def reassigned(self, lane: Lane, since: int, until: int) -> int:
-        """How many of the table's rows are in another cluster, whatever their weight."""
+        """How many table rows differ in cluster between two iterations, ignoring weights."""
         matrix, weighted = self.clustering.matrix, self.clustering.settings.weight is not None
         if until == since + 1 and not weighted and not len(matrix.points_with_blanks):
             return lane.history[until].reassigned
@@ -156,7 +156,7 @@ def run_race(clustering: Clustering, starts: Sequence[Start], progress: Progress
     chosen = np.array([*picked, *(row for lane in lanes for row in lane.start.rows)], np.intp)
     rows = np.append(rows, np.setdiff1d(chosen, rows))
     points = matrix.row_points[rows]
-    # The better run takes the Cluster page's colours, and hands them on to the other.
+    # The better run takes the Cluster page's colours, and the other is matched to it.
     known = clustering.fit.labels[points].astype(np.intp)
     for place in sorted(range(len(lanes)), key=lambda place: lanes[place].cost):
         labels = lanes[place].labels(matrix.X[points], -1)
@@ -183,7 +183,7 @@ def _lane(clustering: Clustering, start: Start, progress: Progress) -> Lane:
 
 
 def _size_ranks(fit: Fit) -> Integers:
-    """Each centre's label in the fit, which numbers them by size, in the order picked."""
+    """For each centre in the order picked, its label in the fit, where labels go by size."""
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 

@@ -50,7 +50,7 @@ class Start:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Runs that differ in their start alone. No run is made twice."""
+    """Runs that differ only in their start. `compare` reuses the runs that are already made."""
 
     fit: Callable[[Start, Progress], Fit]
     candidates: Candidates
@@ -67,7 +67,7 @@ class Trial:
         return self._comparison(inits, seeds)
 
     def so_far(self, inits: Sequence[Init], seeds: Iterable[int]) -> Comparison | None:
-        """While `compare` is at work: the first seeds, for which every start has finished."""
+        """A partial result during `compare`: the first seeds that every start has finished."""
         done = list(takewhile(lambda s: all(Start(i, s) in self.runs for i in inits), seeds))
         return self._comparison(inits, done) if done else None
 
@@ -104,10 +104,10 @@ def compare_inits(
     search: bool = False,
     progress: Progress = silent,
 ) -> Comparison:
-    """Run each start once a seed, on the same rows X (n, d) and under the same stopping rule.
+    """Run each start once per seed, on the same rows X (n, d) and under the same stopping rule.
 
     Each run is that of `kmeans(X, k, init=init, seed=seed, search=False)`. `seeds` may be a
-    count. Runs share the computer's cores, one core a run, and compilation is not timed. Given
+    count. Runs share the computer's cores, one core per run, and compilation is not timed. Given
     a `Clustering` for X, the runs are on its prepared rows and under its settings.
     """
     if search:
@@ -149,7 +149,7 @@ def trial_of(matrix: Matrix, settings: Settings) -> Trial:
 
 
 def quick_seeds(matrix: Matrix, k: int) -> int:
-    """How many seeds run in a moment. It counts work, not time, so one table has one answer."""
+    """How many seeds run in about a second. It is estimated from work, so it never varies."""
     points, width = matrix.X.shape
     work = points * k * (width + 8)  # A point costs about 8 coordinates besides its own.
     most = min(MOST_QUICK_SEEDS, QUICK_WORK / work)
