@@ -240,7 +240,7 @@ class Lloyd:
         return replace(fit, labels=nearest.labels, distances=nearest.distances)
 
     def numbered(self, fit: Fit, columns: Picks = slice(None)) -> Fit:
-        """The `placed` fit, renumbered in `size_order`. Centres' `columns` break ties in size."""
+        """The `placed` fit, renumbered in `size_order`. Ties go by these `columns` of centres."""
         k, fit = len(fit.centers), self.placed(fit)
         for _ in range(k):  # Tied rows go to the lower number, which can change the sizes again.
             order = size_order(fit.centers[:, columns], self.sizes(fit.labels, k))

@@ -21,7 +21,7 @@ from kmeans_core.errors import InputError
 
 Labels = NDArray[np.signedinteger]
 
-STARTS = 8  # EM starts beside the Euclidean clusters; with fewer, resampled tables often disagree
+STARTS = 8  # starts besides the Euclidean clusters; with fewer, resampled tables often disagree
 MAX_STEPS = 40  # the most steps of EM
 SETTLED = 2e-4  # EM stops when a step gains less than this in log likelihood per row.
 # A direction with much less than this share of a column's variance comes from collinear columns.

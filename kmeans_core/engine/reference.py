@@ -66,7 +66,7 @@ def costliest(costs: Floats, weights: Floats) -> int:
 def update(
     X: Floats, weights: Floats, labels: NDArray[np.intp], k: int, metric: Metric, center: Center
 ) -> Floats:
-    """Each cluster's mean or median. An empty cluster takes the row farthest from any centre."""
+    """Each cluster's mean or median. An empty cluster takes the costliest row as its centre."""
     X = unit_rows(X)[0] if metric.directional else X
     centers, held = np.empty((k, X.shape[1])), np.bincount(labels, weights, k) > 0
     for j in np.flatnonzero(held):

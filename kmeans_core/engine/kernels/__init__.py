@@ -1,7 +1,7 @@
 """The compiled code, and all use of numba's internals.
 
 Kernels trust their input and allocate nothing. `engine/reference.py` shows what they compute.
-In them, i counts rows, j centres and f columns.
+In a kernel, i indexes rows, j centres and f columns.
 """
 
 import numpy as np

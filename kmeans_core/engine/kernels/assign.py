@@ -3,7 +3,7 @@
 Three filters make it cheap, and none changes the answer:
 
 1. A row keeps its label until the centres have moved enough to close its lead over the second
-   nearest (one bound a row, after Hamerly, 2010).
+   nearest (one bound per row, after Hamerly, 2010).
 2. The rows that are due are screened in float32, a tile at a time.
 3. Where the lead is within the screen's rounding error, float64 decides.
 """
@@ -51,7 +51,7 @@ from kmeans_core.engine.kernels.update import add_row
 EPSILON = 2.0**-23  # twice float32's rounding error
 ALL_DUE = 3e38  # no row's expiry is later
 FAR = 1e18  # a distance that overflowed in the screen is at least this
-TINY = 1e-18  # and one that underflowed is out by less than this
+TINY = 1e-18  # the most by which underflow can change a distance in the screen
 
 # Where each queue starts in `Scratch.queues`
 DUE, DOUBTFUL, MOVED, MOVED_TO, NEAREST = (queue * QUEUE for queue in range(5))
@@ -87,7 +87,7 @@ def assign(
 def _gather_due(
     expiry: Floats32, due: np.float32, start: int, end: int, queues: Labels
 ) -> tuple[int, int]:
-    """Queue a batch of rows. Returns the row to go on from, and how many were queued."""
+    """Queue a batch of due rows. Returns the row to go on from, and how many were queued."""
     count = 0
     while start < end and count < BATCH:
         expired = 0
@@ -201,7 +201,7 @@ def _decide_exactly(
     count: int,
     moved: int,
 ) -> int:
-    """Queue the doubtful rows that move. A tie goes to the lower number."""
+    """Decide the doubtful rows in float64, and queue those that move. The lower label wins ties."""
     tile, queues = aligned(scratch.doubles), scratch.queues
     _pad(queues, DOUBTFUL + count)
     for at in range(0, count, LANES):

@@ -1,7 +1,7 @@
-"""How the engine's kernels are compiled and kept on disk, and what runs until they are.
+"""How the engine's kernels are compiled and kept on disk, and what runs before they are ready.
 
 Kernels allocate nothing, so numba's reference counting is off: it would double the time to
-compile, and threads would fight over the counts of the arrays that they share.
+compile, and threads would contend for the counts of the arrays that they share.
 
 The cache is our own. numba's raises on a damaged file, a full disk or no writable folder. It also
 watches only a kernel's own file, so it would keep old code from the files that the kernel calls.
@@ -53,7 +53,7 @@ def kernel(function: Function, **options: object) -> Function:
 
 
 def reordering_kernel(function: Function) -> Function:
-    """A kernel whose additions may be reordered, so that the compiler makes many at once."""
+    """A kernel whose additions may be reordered, so that the compiler can vectorise them."""
     return kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
@@ -63,7 +63,7 @@ def subroutine(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A `subroutine` that is too short to pay for a call."""
+    """A `subroutine` that is inlined, as it is too short to be worth a call."""
     return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
@@ -85,12 +85,12 @@ def stamp() -> str:
 
 
 class KernelCache:
-    """Stands in for numba's: its dispatcher calls these two methods around each compilation.
+    """Replaces numba's cache. The dispatcher loads before it compiles, and saves afterwards.
 
     A file that cannot be read, trusted or written only costs time.
     """
 
-    cache_path = None  # which the dispatcher's statistics show
+    cache_path = None  # read by the dispatcher's statistics
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -117,9 +117,9 @@ class KernelCache:
         return [folder / name for folder in folders()]
 
 
-SMALL = 5_000_000  # rows × columns × centres: NumPy holds that many differences at once
+SMALL = 5_000_000  # the most rows × columns × centres to run uncompiled, as NumPy holds them all
 POLL_SECONDS = 0.1
-SILENCE_SECONDS = 5  # A compiling process that gives no heartbeat for so long has ended.
+SILENCE_SECONDS = 5  # A compiling process that gives no heartbeat for this long has ended.
 PROGRAM = """
 from kmeans_core.engine import api, kernels
 kernels.compiler.compile_for_others(api.run_every_kernel)
@@ -178,7 +178,7 @@ def wait_for_compiler(progress: Progress = silent) -> None:
 
 
 def runs_uncompiled(work: int, progress: Progress = silent) -> bool:
-    """Whether a job of this size is to do without its kernel. A large job waits for it."""
+    """Whether a job of this size must run without its kernel. A large job waits for the kernel."""
     if _compiler.done:
         return False
     if work > SMALL:
@@ -200,7 +200,7 @@ def _as_view(value: Any) -> Any:
 
 @cache
 def _as_python(compiled: Any) -> Callable[..., Any]:
-    """The function that numba was given, calling others of its kind as Python too."""
+    """The function that numba was given, with the kernels that it calls replaced by Python too."""
     source = compiled.py_func
     used = {name: source.__globals__.get(name) for name in source.__code__.co_names}
     called = {name: _as_python(value) for name, value in used.items() if hasattr(value, "py_func")}
@@ -208,7 +208,7 @@ def _as_python(compiled: Any) -> Callable[..., Any]:
 
 
 def compile_for_others(run_every_kernel: Callable[[], None]) -> None:
-    """Fill the cache, as the compiling process. Marker files tell other processes how far it is."""
+    """Fill the cache, as the compiling process. Marker files show other processes its progress."""
 
     def heartbeat() -> None:
         while _mark("busy"):

@@ -44,7 +44,7 @@ PICKS = 2 * LANES  # the row numbers of a tile and of the next
 # A squared length this near 1 is left alone, so that normalising twice changes nothing.
 UNIT_TOLERANCE = 1e-14
 # Costs within this share of each other are a tie, which the lower number wins. Without it rounding
-# would settle ties, and rounding follows the order of the columns, the processor and the database.
+# would settle ties, and rounding depends on column order, the processor and the database.
 TIE = 1e-12
 
 
@@ -154,7 +154,7 @@ def exact_costs(tile: Floats, centers: Floats, j: int, manhattan: bool, has_blan
 
 @subroutine
 def normalise(tile: Floats, d: int) -> Lanes:
-    """Bring each row to length 1, skipping NaN. Returns which rows are zero, and stay so."""
+    """Bring each row to length 1, skipping NaN. Returns a mask of the zero rows, which stay 0."""
     largest, before, squares = broadcast(0.0), broadcast(0.0), broadcast(0.0)
     for f in range(d):
         x = load(tile, f * LANES)
@@ -175,7 +175,7 @@ def normalise(tile: Floats, d: int) -> Lanes:
 class Space(NamedTuple):
     """Rows and centres. A category costs `slot_costs[centre, slots[category, row]]`.
 
-    Python passes it as a plain tuple, whose type numba finds several times sooner.
+    Python passes it as a plain tuple, whose type numba infers several times faster.
     """
 
     X: Floats
@@ -215,7 +215,7 @@ def find_two_nearest(
     second_labels: Labels,
     second_distances: Floats,
 ) -> None:
-    """Each row's two nearest centres. `offsets`, unless empty, count in the choice alone."""
+    """Each row's two nearest centres. `offsets`, if any, affect the choice but not distances."""
     space = Space(*fields)
     tile, picks, costs = aligned(scratch[0]), scratch[1], aligned(scratch[2])
     k, manhattan, cosine = len(space.centers), space.manhattan, space.cosine

@@ -20,10 +20,10 @@ Lanes: TypeAlias = Any
 
 
 def _lanes() -> int:
-    """Enough rows to hide the delay of an addition, and few enough to stay in registers."""
+    """The vector width: enough to hide an addition's latency, few enough to stay in registers."""
     if (options := os.environ.get("KMEANS_LANES")) in ("16", "32"):  # to test either on any machine
         return int(options)
-    with suppress(RuntimeError):  # LLVM cannot ask every processor.
+    with suppress(RuntimeError):  # LLVM cannot read the features of every processor.
         if binding.get_host_cpu_features().get("avx512f"):
             return 32
     return 16
@@ -83,7 +83,7 @@ class Code:
         return parts[0]
 
     def address(self, array: int, offset: Any = None) -> Any:
-        """Of an element of an argument, counted flat. The offset defaults to the next argument."""
+        """An array element's address, by flat index. `offset` defaults to the next argument."""
         kind, data = self.types[array], self.values[array]
         if isinstance(kind, types.Array):
             data = self.context.make_array(kind)(self.context, self.builder, data).data
@@ -203,7 +203,7 @@ def fma(code: Code) -> Any:
 
 @primitive(lambda a, b, c: _vector_among(a, b, c))
 def muladd(code: Code) -> Any:
-    """muladd(a, b, c): `fma` only if the processor has it. To imitate it takes a call a lane."""
+    """muladd(a, b, c): `fma` if the processor has it, as emulating it takes a call per lane."""
     values = code.vectors()
     return code.call("fmuladd", values[0].type, *values)
 
@@ -269,7 +269,7 @@ def view(code: Code) -> Any:
 
 @primitive(lambda array, at: array.dtype)
 def item(code: Code) -> Any:
-    """item(array, at): one element, counted flat, without the test for a negative index."""
+    """item(array, at): one element by flat index, without the test for a negative index."""
     return code.builder.load(code.address(0))
 
 
@@ -283,7 +283,7 @@ def put(code: Code) -> Any:
 
 @primitive(lambda array, at: Vector(array.dtype, LANES))
 def load(code: Code) -> Any:
-    """load(array, at): LANES elements in a row, counted flat."""
+    """load(array, at): LANES consecutive elements, from a flat index."""
     return code.read(code.address(0), code.result.dtype, LANES)
 
 
@@ -297,7 +297,7 @@ def gather(code: Code) -> Any:
 
 @primitive(lambda array, at: Vector(array.dtype, PIECE))
 def load_piece(code: Code) -> Any:
-    """load_piece(array, at): PIECE elements in a row, counted flat."""
+    """load_piece(array, at): PIECE consecutive elements, from a flat index."""
     return code.read(code.address(0), code.result.dtype, PIECE)
 
 

@@ -47,7 +47,7 @@ def begin(
     start: Floats,
     options: tuple[bool, bool, bool, bool, int, float, float, int],
 ) -> None:
-    """Ready zeroed memory for a run from `start`. `options` are its status's first fields."""
+    """Set up zeroed memory for a run from `start`. `options` are the first fields of STATUS."""
     state, tallies, _, _ = unpack(memory, labels, sizes, 0)
     status = statuses[0]
     status.manhattan, status.cosine, status.median, status.may_cycle = options[:4]
@@ -72,9 +72,9 @@ def _start_at(state: State, centers: Floats, j: int) -> None:
 def read_sizes_and_ties(
     memory: Floats, labels: Labels, sizes: Sizes, weights: Floats, tied: Labels
 ) -> int:
-    """Fill in each cluster's weight, and list in `tied` the rows that float64 decided.
+    """Fill in each cluster's weight, and list in `tied` the rows that were too close for float32.
 
-    Returns how many those are.
+    Returns the number of rows listed.
     """
     state, tallies, _, _ = unpack(memory, labels, sizes, 0)
     n, d, k, chunks, length, _ = sizes
@@ -211,7 +211,7 @@ def _after_updating(state: State, tallies: Tallies, history: History, status: St
     # A row's lead shrinks by at most its own centre's move plus one other's.
     status.drift += (longest + second) * (1 + EPSILON)
     status.due = min(status.drift * (1 + EPSILON) + 1e-37, ALL_DUE)
-    if longest < 1e-6 * status.drift:  # Moves this small would be lost in float32: start again.
+    if longest < 1e-6 * status.drift:  # float32 would lose moves this small, so reset the bounds.
         status.drift, status.due = 0.0, ALL_DUE
     _prepare_screen(state, tallies, new, status)
     return GO_ON
@@ -219,7 +219,7 @@ def _after_updating(state: State, tallies: Tallies, history: History, status: St
 
 @subroutine
 def _prepare_screen(state: State, tallies: Tallies, centers: Floats, status: Status) -> None:
-    """Ready the centres for the screen, around the largest cluster's."""
+    """Copy the centres to the float32 screen, with the largest cluster's centre as the origin."""
     (k, d), largest = centers.shape, 0
     for j in range(k):
         if tallies.clusters[j, SIZE] > tallies.clusters[largest, SIZE]:

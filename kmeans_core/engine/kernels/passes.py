@@ -78,7 +78,7 @@ def find_distinct(X: Floats, weights: Floats, same: float, distinct: Labels) -> 
 
 @kernel
 def multiply(X: Floats, by: Floats, product: Floats) -> None:
-    """X @ by. BLAS would round a row by where it stands, and a model must repeat its fit."""
+    """X @ by. BLAS rounds differently by row position, and a model must reproduce its fit."""
     for row in range(len(X)):
         for column in range(by.shape[1]):
             product[row, column] = 0.0
@@ -88,7 +88,7 @@ def multiply(X: Floats, by: Floats, product: Floats) -> None:
                 product[row, column] += value * by[inner, column]
 
 
-BLOCK = 256  # rows whose odds are added up; every span of rows starts on a multiple of it
+BLOCK = 256  # rows per block, whose odds are summed; every span of rows starts on a multiple of it
 
 
 @kernel
@@ -109,7 +109,7 @@ def costs_with_candidates(
 ) -> None:
     """What each row would cost with each candidate added, and each block's odds of being drawn.
 
-    A candidate is `group_size` centres. `costs[current]` holds the costs so far, unless it is -1.
+    A candidate is `group_size` centres. `costs[current]` holds the costs so far, if current >= 0.
     """
     tile, length = aligned(buffer), costs.shape[1]
     candidates = len(centers) // group_size if group_size else 1
@@ -131,7 +131,7 @@ def costs_with_candidates(
 
 @inline
 def _costs_to(tile: Floats, centers: Floats, j: int, manhattan: bool) -> Lanes:
-    """The tile's costs at centre j, as two sums, since each addition waits for the one before."""
+    """The tile's costs at centre j, in two independent sums to hide the latency of addition."""
     d = centers.shape[1]
     even = odd = broadcast(0.0)
     for f in range(0, d - 1, 2):
@@ -179,7 +179,7 @@ def draw_rows(
 def _row_at(
     share: float, weights: Floats, costs: Floats, cumulative_odds: Floats, by_weight: bool
 ) -> int:
-    """The row at this share of all the odds: first its block, then the row within the block."""
+    """The row at this share of the cumulative odds. Finds its block, then the row in the block."""
     whole, block, last = cumulative_odds[-1], 0, len(cumulative_odds) - 1
     while block < last:
         middle = (block + last) >> 1

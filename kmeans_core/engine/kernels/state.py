@@ -1,8 +1,8 @@
-"""All that one run of Lloyd's algorithm keeps, and how threads share its rounds.
+"""The state of one run of Lloyd's algorithm, and how threads share its rounds.
 
 A round can take ten microseconds, less than it takes to wake a thread, so threads spin on atomic
 counters instead of sleeping. A round is a number of jobs. Any thread may claim any job, and no
-result depends on who did, so the leader never needs another thread to turn up.
+result depends on who did, so the leading thread can finish even if no other thread starts.
 """
 
 import os
@@ -22,7 +22,7 @@ Counters = NDArray[np.int64]
 
 GROUP = 64  # rows whose bounds are tested at once
 BATCH = 512  # rows that are assigned before the tallies are brought up to date
-QUEUE = BATCH + GROUP + 2 * LANES  # room for a batch, and for filling up its last tile
+QUEUE = BATCH + GROUP + 2 * LANES  # room for a batch, and for padding its last tile
 
 STATUS = np.dtype(
     [
@@ -39,9 +39,9 @@ STATUS = np.dtype(
         ("steps", "i8"),  # updates made
         ("counted", "i8"),  # steps whose fall is part of `cost`
         ("cost", "f8"),
-        ("peak_cost", "f8"),  # since the last exact count
+        ("peak_cost", "f8"),  # the highest `cost` since it was last computed exactly
         ("empty", "?"),  # a cluster has no rows
-        ("reseeded", "?"),  # ...and the caller has given each such a new centre
+        ("reseeded", "?"),  # the caller has given each empty cluster a new centre
         ("streak", "i8"),  # steps for which momentum has built up
         # For skipping and screening rows
         ("drift", "f8"),  # no row's lead has shrunk by more than this since the start
@@ -55,7 +55,7 @@ STATUS = np.dtype(
 FALL, REASSIGNED = 0, 1
 # The columns of `Tallies.clusters`
 SIZE, PEAK_SIZE, GAIN = 0, 1, 2
-# Positions in `Counters`, a cache line apart. Then comes the last round that claimed each job.
+# Positions in `Counters`, a cache line apart. From CLAIMS on: each job's last claimed round.
 ROUND, STOPPED, DONE, CLAIMS = 0, 8, 16, 24
 SPINS = 3000  # reads of a counter before a waiting thread starts to sleep between them
 
@@ -64,11 +64,11 @@ class Inputs(NamedTuple):
     X: Floats
     weights: Floats
     order: Labels  # (d, n) as `ScaledRows.sorted_order` where the run has pivots, else empty
-    averaged: NDArray[np.bool_]  # (d,) the columns that take a mean among medians; or empty
+    averaged: NDArray[np.bool_]  # (d,) the columns that use a mean in a median run; or empty
 
 
 class State(NamedTuple):
-    """Where the rows and the centres are."""
+    """The rows' labels and bounds, and the working copies of the centres."""
 
     labels: Labels  # -1 before the first pass
     expiry: Floats32  # the drift up to which each row is sure to keep its label
@@ -79,7 +79,7 @@ class State(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Each chunk of rows notes its changes. The update adds them to the totals, which come last."""
+    """Each chunk's changes to the sums. The update adds them to the totals, in `sums[-1]`."""
 
     sums: Floats  # (chunks + 1, k, tally_size)
     members: NDArray[np.int64]  # (chunks, k, 2): rows with weight; whether `sums` changed
@@ -106,7 +106,7 @@ Sizes = tuple[int, int, int, int, int, int]  # n, d, k, chunks, a tally's size a
 
 @inline
 def _next_array(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, int]:
-    """An array at this place in the memory, and the next free place, a cache line further."""
+    """An array at offset `at` in memory, and the next free offset, a cache line past its end."""
     array = view(memory, at, shape, like)
     return array, at + array.nbytes // 8 + 9
 
@@ -115,9 +115,9 @@ def _next_array(memory: Floats, at: int, shape: Any, like: Any) -> tuple[Any, in
 def unpack(
     memory: Floats, labels: Labels, sizes: Sizes, thread: int
 ) -> tuple[State, Tallies, Scratch, int]:
-    """The arrays that share a run's memory, and where those of this thread end.
+    """The arrays that share a run's memory, and the offset at which this thread's scratch ends.
 
-    Made and passed one by one from Python, they would take longer than a small run itself.
+    Allocating and passing them one by one from Python would take longer than a small run.
     """
     _, d, k, count, tally, tile = sizes
     expiry, at = _next_array(memory, 0, labels.shape, np.float32(0))
@@ -145,7 +145,7 @@ def memory_size(any_array: Floats, labels: Labels, sizes: Sizes, threads: int) -
 
 @primitive(lambda counters, at: types.int64)
 def atomic_load(code: Code) -> Any:
-    """atomic_load(counters, at): the counter, and all that its writer had written before."""
+    """atomic_load(counters, at): read with acquire ordering, so earlier writes are visible."""
     return code.builder.load_atomic(code.address(0), "acquire", 8)
 
 
@@ -169,7 +169,7 @@ def _pause(code: Code) -> Any:
     return code.context.get_dummy_value()
 
 
-# Windows has no sleep this short, but can pass the rest of a turn on.
+# Windows has no sleep this short, but Sleep(0) yields the rest of the time slice.
 _sleep = types.ExternalFunction("Sleep" if os.name == "nt" else "usleep", types.void(types.uint32))
 _SLEEP_MICROSECONDS = 0 if os.name == "nt" else 1
 
@@ -184,7 +184,7 @@ def claim(counters: Counters, job: int, now: int) -> bool:
 
 @inline
 def wait_for(counters: Counters, at: int, value: int) -> None:
-    """Until a counter reaches `value`. A long wait sleeps: its cause may need this core."""
+    """Wait for a counter to reach `value`, or for a stop. A long wait sleeps to free the core."""
     spins = 0
     while atomic_load(counters, at) < value and not atomic_load(counters, STOPPED):
         spins += 1

@@ -1,7 +1,7 @@
 """The cheapest way to share rows among clusters whose sizes have limits.
 
 This is a transport problem, solved by successive shortest paths over the k clusters and a sink.
-Its dual is one offset a cluster: every row is where its cost plus the offset is lowest. A cluster
+Its dual is one offset per cluster: every row is where its cost plus the offset is lowest. A cluster
 that is held at its upper limit has an offset above 0, one held at its lower limit an offset below
 0, and any other 0.
 
@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 from kmeans_core.engine.kernels import Floats, Labels
 from kmeans_core.engine.kernels.compiler import inline, kernel, subroutine
 
-ROUNDING = 1e-13  # of the total weight
+ROUNDING = 1e-13  # Amounts below this share of the total weight are rounding error.
 MOVE = np.dtype([("cost", "f8"), *((name, "i4") for name in ("source", "target", "left", "right"))])
 
 
 class Options(NamedTuple):
-    """The clusters that rows may go to: one entry an option, in the order of the rows."""
+    """The clusters that rows may go to: one entry per option, in the order of the rows."""
 
     rows: Labels
     clusters: Labels
@@ -37,21 +37,21 @@ class Heaps(NamedTuple):
 
 
 class Network(NamedTuple):
-    """The nodes of the flow: one entry a cluster, and then the sink's."""
+    """The nodes of the flow: one entry per cluster, and a last one for the sink."""
 
     offsets: Floats
     excess: Floats  # weight held, less that passed on to the sink
-    passed: Floats  # to the sink, which is always within the limits
+    passed: Floats  # weight passed to the sink, always within the cluster's limits
     low: Floats
     high: Floats
     distance: Floats
-    before: Labels  # on the shortest path; -1 at its start
+    before: Labels  # the previous node on the shortest path; -1 at its start
     settled: NDArray[np.bool_]
     stuck: NDArray[np.bool_]  # No path leads from it to any deficit.
 
 
 class Transport(NamedTuple):
-    """The solution, with one entry a cluster."""
+    """The solution, with one entry per cluster."""
 
     offsets: Floats
     unmet: NDArray[np.bool_]  # The options were too few to bring it within its limits.
@@ -81,7 +81,7 @@ def solve_transport(options: Options, sizes: Floats, offsets: Floats, limits: Fl
 
 @kernel
 def _solve(options: Options, heaps: Heaps, net: Network, noise: float) -> bool:
-    """Move weight until done. Returns False if the heaps are full; it can go on with empty ones."""
+    """Move weight until done. Returns False if the heaps fill up: call again with empty ones."""
     k, excess, count = len(net.passed), net.excess, 0
     for cluster in range(k):
         _link_to_sink(heaps, net, cluster, noise)

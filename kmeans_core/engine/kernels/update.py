@@ -3,8 +3,8 @@
 A cluster's *tally* holds running sums, which change only when a row joins or leaves. Each sum is
 two floats, a high part and the rounding errors that it has left out (Knuth's two-sum). So a mean is
 right to the last bit whatever rows have passed through, far from zero too. A tally is a row of
-pieces, each PIECE high parts and then their PIECE low parts. Its first plane sums weight * cell
-for each column, then the weight itself.
+pieces, each PIECE high parts and then their PIECE low parts. Its first section, or *plane*, sums
+weight * cell for each column, then the weight itself.
 
 For medians, every column is sorted once. Two more planes sum the weight of the members below and
 above a *pivot*, the last centre, so the new median is a short walk along the sorted column.
@@ -32,7 +32,7 @@ from kmeans_core.engine.kernels.lanes import (
 from kmeans_core.engine.kernels.state import GAIN, PEAK_SIZE, SIZE, Inputs, State, Status, Tallies
 
 SUMS, BELOW, ABOVE = 0, 1, 2
-SHRUNK = 1e-3  # a cluster down to this share of its weight is tallied afresh
+SHRUNK = 1e-3  # a cluster that falls below this share of its peak weight is tallied afresh
 BALANCED = 1e-12  # two sides whose shares of the weight differ by less than this are balanced
 
 
@@ -62,7 +62,7 @@ def update(
         put(new, at, value)
         squares += value * value
     if status.cosine and abs(squares - 1) >= UNIT_TOLERANCE:
-        for at in range(j * d, (j + 1) * d):  # Members that cancel out point nowhere new.
+        for at in range(j * d, (j + 1) * d):  # If the members cancel out, keep the old direction.
             put(new, at, item(new, at) / math.sqrt(squares) if squares > 1e-290 else item(old, at))
     if not status.manhattan:
         gain = 0.0
@@ -87,7 +87,7 @@ def _totals(
             members[chunk, j, 1] = 0
             merge_tallies(sums, (chunk * k + j) * length, tally)
     weight, peak = read_sum(sums, tally + tally_index(SUMS, d, d)), tallies.clusters[j, PEAK_SIZE]
-    if weight < SHRUNK * peak:  # What heavy rows left behind in rounding could outweigh the rest.
+    if weight < SHRUNK * peak:  # Rounding errors from rows that left could outweigh the rest.
         for at in range(tally, tally + length):
             put(sums, at, 0.0)
         for i in range(len(data.X)):
@@ -150,7 +150,7 @@ def add_row(
 
 @subroutine
 def merge_tallies(sums: Floats, source: int, target: int) -> None:
-    """Move one tally into another."""
+    """Add one tally to another, and zero the source."""
     nothing = broadcast_piece(0.0)
     for piece in range(sums.shape[2] // (2 * PIECE)):
         at = piece * 2 * PIECE
@@ -207,7 +207,7 @@ def _middle_values(
     ahead: float,
     weight: float,
 ) -> tuple[float, float]:
-    """The first values, from the pivot on, with at most half and under half the weight ahead."""
+    """The first values from the pivot with at most half, and under half, of the weight beyond."""
     (n, d), near, far = data.X.shape, pivot, pivot
     if ahead < weight * (0.5 - BALANCED):
         return near, far
