@@ -45,10 +45,12 @@ def main() -> None:
 
 
 def _warm_up() -> None:
-    # Collecting garbage would walk all that is imported: now, and after each of Streamlit's runs.
+    # Garbage collection would scan every imported object, both now and after each Streamlit run, so
+    # it is paused during the imports and their objects are then frozen.
     gc.disable()
     try:
-        # The first run enters by the same module, so the two threads never import crosswise.
+        # The first run imports this same module first, so the two threads cannot deadlock on
+        # imports.
         import_module("pages.parts.layout")
     finally:
         gc.freeze()
@@ -57,14 +59,14 @@ def _warm_up() -> None:
 
     warm_up()
     import_module("scipy.sparse.csgraph")
-    import_module("scipy.optimize")  # It pairs the clusters before a change with those after.
+    import_module("scipy.optimize")  # used to match the clusters before and after a change
     gc.collect()
     gc.freeze()
 
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    # Our own threads use the cores. OpenBLAS's would spin beside them on small products.
+    # Our own threads use all cores. OpenBLAS's threads would only spin on small matrix products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
     releasing = asyncio.create_task(visitors.release_the_absent())

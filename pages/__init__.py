@@ -1,1 +1,1 @@
-"""One script a page."""
+"""The app's pages, one script each."""

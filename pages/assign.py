@@ -16,7 +16,7 @@ from pages.parts.data_sources import ASSIGNING
 
 
 def chosen_model(new: assign_files.NewRows | None) -> Model | None:
-    """The saved model if one is given, and never the current clusters in place of a refused one."""
+    """The uploaded model, or else the current one. None if the uploaded file was refused."""
     current = session.current()
     saved = data_sources.model_picker("A saved model, in place of the current clusters", ASSIGNING)
     if saved is None:
@@ -43,7 +43,7 @@ def chosen_model(new: assign_files.NewRows | None) -> Model | None:
 
 
 def assigned(new: assign_files.NewRows, table: Table, model: Model) -> Assignment:
-    """The new rows in the model's clusters. A log counts days back from its end, or a set day."""
+    """Assign the new rows. For a dated log, first ask which day to count back from."""
     plan = model.settings.roll_up
     if plan and plan.date:
         day = widgets.clearable("assign as of", new.as_of, partial(setattr, new, "as_of"))
@@ -79,7 +79,7 @@ def show_answer(new: assign_files.NewRows, model: Model, assignment: Assignment)
 
 
 def show_rows(assignment: Assignment, rows: Integers, order: str) -> None:
-    """List as many of these rows as a preview holds. `order` is the word for those."""
+    """Preview these rows. `order` says in the caption which are shown: "first" or "farthest"."""
     total, rows = len(rows), rows[: show.preview_length(len(assignment.table.types))]
     frame = assignment.rows_at(rows)
     lead = ["cluster", "cluster_name"]

@@ -17,7 +17,7 @@ from kmeans_core.selection.row_sample import pick_k
 from pages.parts import cluster_tabs, session, show, widgets
 from pages.parts.choose_k import SweepView, show_best_few, show_measures, show_score
 
-SLIDER_TOP = 50  # unless k or the range is already beyond it
+SLIDER_TOP = 50  # the slider's usual end; a large k or range extends it
 
 
 def usual_suggestion() -> Suggestion:
@@ -35,17 +35,17 @@ def suggest(ks: tuple[int, ...]) -> Suggestion:
 
 
 def changes_for(k: int) -> dict[str, Any]:
-    """Another k leaves any merges and splits behind."""
+    """The changes to the settings that select this k. They discard any merges and splits."""
     return {"k": k, "edits": ()} if current.settings.edits else {"k": k}
 
 
 def open_at(k: int, like: Clustering | None, progress: Progress) -> Clustering:
-    """Just what taking this k would show, size limits and names included."""
+    """The clustering that selecting this k would give, with its size limits and names."""
     return current.clustering_with(progress, like, **changes_for(k))
 
 
 def pick_range(usual_top: int, most: int) -> range:
-    """The range lasts as long as the table. The slider reaches further with the sidebar's k."""
+    """Ask for the range of k, which is kept per table. The slider grows with the sidebar's k."""
     low, high = view.ks or (1, usual_top)
     shown = min(low, most), min(high, most)
     top = min(most, max(SLIDER_TOP, 2 * current.settings.k, high))

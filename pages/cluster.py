@@ -15,7 +15,7 @@ from pages.parts import (
     show,
 )
 
-# A browser keeps an element only while it keeps its place, so what comes and goes has a container.
+# A browser redraws an element whose position changes, so optional elements go in containers.
 with st.container(gap="xsmall"):
     st.html(grids.STYLE)
     heading = st.container(horizontal=True, vertical_alignment="center")
@@ -23,7 +23,7 @@ with st.container(gap="xsmall"):
     roll_up.show_summary_or_offer(preview=False)
 with st.container(gap="xxsmall"):
     summary, verdict = st.container(), st.container(gap="xxsmall")
-    cluster_answer.offer_to_bring_back()  # before the fit, which may fail for want of rows
+    cluster_answer.offer_to_bring_back()  # before the fit, which may fail with too few rows
 with summary:
     clustering = session.clustering()
     out = len(clustering.table.frame) - int(clustering.counts.sum())

@@ -51,7 +51,8 @@ view.follow(current.settings)
 st.title("Compare starts")
 answer = st.container().empty()
 with st.container(), session.working("Clustering…") as progress:
-    # The Cluster page's fit lends its colours. Once they repeat, its search is not worth a wait.
+    # The race takes its colours from the Cluster page's fit. Above PALETTE clusters the colours
+    # repeat, so that fit's slow search is skipped.
     if current.settings.k > PALETTE or current.settings.edits:
         search = current.settings.search and current.settings.k <= PALETTE
         unedited = replace(current.settings, search=search, edits=())

@@ -25,7 +25,7 @@ st.subheader(show.literal(current.analysis.title), anchor=False)
 generated = current.sample is not None and current.sample.is_generated
 rows, source = counted(len(table.frame), "row"), current.source
 st.markdown(f"{rows} of generated data." if generated else show.literal(source.summary))
-with st.container():  # What follows keeps its place, and so stays open, as the notes change.
+with st.container():  # A container, so that the expander below stays open if the notes change.
     show.messages(source.warnings, source.notes)
 if current.read_from:
     with st.expander("Not read right? Correct it", key="corrections", type="compact"):

@@ -93,7 +93,7 @@ def ask_for_options(form: Format, options: ExportOptions) -> ExportOptions:
 
 
 def refusal(form: Format, options: ExportOptions) -> str | None:
-    """Why the file cannot be built. A download that fails could not say so."""
+    """Why the file cannot be built, or None. A failed download could not show the reason."""
     if form is SQL and options.sql_table != ExportOptions.sql_table:
         try:
             form.data(clustering, options)
@@ -120,7 +120,7 @@ def ask_for_words() -> None:
 
 
 def _bound_text(field_name: str) -> dict[str, Any]:
-    """Bind a text box to this setting. Emptying the box leaves the words to the guess again."""
+    """Bind a text box to this setting. Emptying the box restores the default text."""
     store = widgets.setter(field_name)
     value = getattr(current.settings, field_name) or ""
     return widgets.bound(field_name, value, lambda text: store(text.strip() or None))

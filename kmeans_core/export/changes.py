@@ -18,8 +18,8 @@ from kmeans_core.wording import capitalized, clipped, percent
 
 ROUTES = 8
 CHARTED_CLUSTERS = 20
-CROSSED_CLUSTERS = 12  # A from-and-to table of more would not fit across a page.
-STAYED = tint(-0.5)  # the shade of that table's diagonal
+CROSSED_CLUSTERS = 12  # With more, the table of moves would not fit across a page.
+STAYED = tint(-0.5)  # the colour of the diagonal in the table of moves
 
 
 def changes_html(changes: Changes) -> str:
@@ -101,7 +101,7 @@ def _largest_change(assignment: Assignment, then: Floats) -> str:
 
 
 def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
-    """Whether the clusters hold, and whether the data drifted; each with whether it warns."""
+    """Sentences on whether the clusters hold and on drift, each with whether it is a warning."""
     assignment, fresh = changes.assignment, changes.fresh
     verdicts = [(f"{fresh.title}. {fresh.sentence}", not fresh.holds)] if fresh else []
     if changes.drift:
@@ -110,14 +110,15 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
 
 
 def _warnings(changes: Changes) -> list[str]:
-    """The warnings under the analyst's titles, less any that may quote a row's cells."""
+    """The warnings with the analyst's column titles, except any that may quote a row's cells."""
     settings, moves, shown = changes.assignment.model.settings, changes.moves, []
     place = "the Assign page, or the command's messages"
     of_reading = changes.assignment.source.warnings + (
         moves.before.source.warnings if moves else ()
     )
     for warning in without_cells(changes.warnings, of_reading, place):
-        if moves and warning.startswith(quoted([moves.id])):  # It counts ids, and quotes none.
+        # This counts ids, but quotes none.
+        if moves and warning.startswith(quoted([moves.id])):
             shown.append(capitalized(retitled(settings, warning)))
         else:
             shown += without_ignored(settings, [warning])
@@ -125,7 +126,7 @@ def _warnings(changes: Changes) -> list[str]:
 
 
 def _routes(moves: Moves) -> list[tuple[str, ...]]:
-    """The headings, then the commonest real moves."""
+    """A heading row, then a row for each of the commonest moves from one cluster to another."""
     settings = moves.after.model.settings
     titles = dict(settings.titles) | dict.fromkeys(settings.ignore, "An ignored column")
     routes = moves.routes.head(ROUTES).fillna({"changed_most": ""})

@@ -1,7 +1,7 @@
 """Slides of a few kinds, on which text and tables are sized so that nothing overflows.
 
 Only the program that shows a slide can measure its text, so widths here are generous estimates.
-The look is in the theme and the layouts, so that a company's own can replace them.
+Styling is kept in the theme and the layouts, so that a company's template can replace it.
 """
 
 import copy
@@ -35,10 +35,10 @@ DIGIT_WIDTH = 0.56  # in font sizes
 BOLD_WIDTH = 1.08  # relative to plain text
 WORD = re.compile(r"[\u2e80-\ud7ff]|[^\s\u2e80-\ud7ff]+ ?")  # Chinese wraps at any character.
 SCALES = (1, 0.9, 0.8, 0.7)  # Text shrinks by these steps before it is cut.
-TABLE_SIZES = (15, 14, 13, 12, 11)  # Each is tried before a table runs on to another slide.
+TABLE_SIZES = (15, 14, 13, 12, 11)  # font sizes, all tried before a table takes another slide
 CELL_LINES = 5  # Longer text is cut, so that any row fits on a slide.
-SIDE_MARGINS, TOP_MARGINS = 15, 8  # both together, in points, of a text box or a cell
-ROW_PADDING = 22  # the most by which a row grows to fill the slide
+SIDE_MARGINS, TOP_MARGINS = 15, 8  # a text box's or cell's two opposite margins summed, in points
+ROW_PADDING = 22  # the most points added to a table row's height to fill the slide
 
 COVER, TEXT_AND_CHART, CAPTIONED = "Title Slide", "Two Content", "Content with Caption"
 TITLE_SIZE, BODY_SIZE, CAPTION_SIZE, COVER_SIZE = 26, 18, 12, 44
@@ -53,7 +53,7 @@ _FOOTERS = {
     PP_PLACEHOLDER.DATE: (700, 506, 130, 22),
     PP_PLACEHOLDER.SLIDE_NUMBER: (840, 506, 72, 22),
 }
-# By layout, its placeholders in order: each one's box, and any font size and colour of its own.
+# Each layout's placeholders in order: the box, and the font size and colour unless inherited.
 _LAYOUTS: dict[str, list[tuple[Box, tuple[int, str] | None]]] = {
     COVER: [((72, 110, 816, 180), (COVER_SIZE, "bg1")), ((72, 300, 816, 130), (BODY_SIZE, "bg2"))],
     TEXT_AND_CHART: [(_TITLE, None), ((48, 108, 350, 390), None), ((422, 108, 490, 390), None)],
@@ -79,11 +79,11 @@ class Text:
     size: float = 1  # relative to the placeholder's or the table's font
     lead_size: float = 1
     lead_color: str | None = None
-    fill: str | None = None  # of a cell
+    fill: str | None = None  # a table cell's background colour
 
     @property
     def runs(self) -> list[tuple[str, float, bool]]:
-        """The lead and the text, unless empty, each with its size and whether it is the lead."""
+        """The (text, size, is_lead) of the lead and of the text, leaving out an empty one."""
         runs = [(self.lead, self.lead_size, True), (self.text, self.size, False)]
         return [run for run in runs if run[0]]
 
@@ -107,7 +107,7 @@ class Text:
         return (first_line + (lines - 1) * self.size) * font * spacing
 
     def cut_to(self, width: int) -> "Text":
-        """The same on one line, with the lead and the text each cut to so many digits' widths."""
+        """A copy without line breaks, its lead and text each cut to `width` digit widths."""
         lead, text = (clipped(printable(part), width) for part in (self.lead, self.text))
         return replace(self, lead=lead, text=text)
 
@@ -124,7 +124,7 @@ class _TableSizes(NamedTuple):
 
 
 class Deck:
-    """A presentation, from its cover on. It has no notes: Keynote refuses those of python-pptx."""
+    """A presentation with a cover. It has no speaker notes: Keynote rejects python-pptx's."""
 
     def __init__(self, title: str, subtitles: Sequence[str]) -> None:
         self._presentation = _empty_presentation()
@@ -182,7 +182,7 @@ class Deck:
 
 
 def _write(place: Any, paragraphs: Sequence[Text], font: int) -> None:
-    """Fill a placeholder in the layout's `font` size if that fits; else smaller, then shorter."""
+    """Fill a placeholder at the layout's `font` size. Text that overflows shrinks, then is cut."""
     width, room = place.width.pt - SIDE_MARGINS, place.height.pt - TOP_MARGINS
     if place.placeholder_format.idx == 0:  # The layout makes a title bold.
         width /= BOLD_WIDTH
@@ -203,7 +203,7 @@ def _write(place: Any, paragraphs: Sequence[Text], font: int) -> None:
 
 
 def _paginate(cells: Cells, widths: np.ndarray, room: float) -> tuple[_TableSizes, list[list[int]]]:
-    """The largest font on the fewest slides, and each slide's rows, led by the heading's."""
+    """The sizes for the fewest slides, then the largest font; and each slide's rows, from row 0."""
     choices = [_table_sizes(cells, widths, font) for font in TABLE_SIZES]
     for count in range(1, len(cells)):
         pages = [[0, *rows] for rows in np.array_split(range(1, len(cells)), count)]
@@ -214,7 +214,7 @@ def _paginate(cells: Cells, widths: np.ndarray, room: float) -> tuple[_TableSize
 
 
 def _table_sizes(cells: Cells, wanted: np.ndarray, font: int) -> _TableSizes:
-    """Each column is as wide as its longest word, and they share the rest as `wanted`."""
+    """Give each column room for its longest word, and share the rest to approach `wanted`."""
     least = font * np.max([[cell.longest_word for cell in row] for row in cells], axis=0)
     least = (least + SIDE_MARGINS + 1).clip(max=2 * wanted)
     more, spare = (wanted - least).clip(min=0), wanted.sum() - least.sum()
@@ -247,7 +247,7 @@ def _draw_table(place: Any, cells: Cells, sizes: _TableSizes, text_columns: int)
 
 
 def _add_runs(paragraph: Any, text: Text, font: float, inherited: int | None = None) -> None:
-    """A run of the `inherited` size states none, and so follows a change of theme."""
+    """Add the text. A run at the `inherited` size sets no size, so it follows a change of theme."""
     for words, size, is_lead in text.runs:
         run = paragraph.add_run()
         run.text = f"{words} " if is_lead and text.text else words
@@ -269,7 +269,7 @@ def _width(word: str) -> float:
 def _empty_presentation() -> Presentation:
     presentation = pptx.Presentation()
     presentation.slide_width, presentation.slide_height = Pt(960), Pt(540)
-    presentation.element.sldSz.attrib.pop("type")  # It says 4:3.
+    presentation.element.sldSz.attrib.pop("type")  # The default deck's type is 4:3.
     _drop(presentation.part, RELATIONSHIP_TYPE.PRINTER_SETTINGS)
     _drop(presentation.part.package, RELATIONSHIP_TYPE.THUMBNAIL)
     _set_theme(presentation)
@@ -314,7 +314,7 @@ def _place(shape: BaseShape, box: Box) -> None:
 
 
 def _set_style(levels: Any, size: int, color: str, *, bold: bool = False, side: str = "l") -> None:
-    """Give a list of text styles its first level: plain paragraphs, in the theme's font."""
+    """Replace a list of text styles with one level: no bullets, and the theme's font."""
     levels[:] = [
         parse_xml(
             f'<a:lvl1pPr {nsdecls("a")} marL="0" indent="0" algn="{side}">'
@@ -327,7 +327,7 @@ def _set_style(levels: Any, size: int, color: str, *, bold: bool = False, side: 
 
 
 def _set_theme(presentation: Presentation) -> None:
-    """Set our colours, a font that every system has, and a table style of lines alone."""
+    """Set our colours, a font that every system has, and a table style with only rules."""
     theme = presentation.part.part_related_by(RELATIONSHIP_TYPE.THEME)
     xml = theme.blob.decode().replace('"Calibri"', '"Arial"')
     for name, color in _THEME_COLORS.items():

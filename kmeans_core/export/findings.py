@@ -1,4 +1,4 @@
-"""What was found, in words and figures. The report, the slides and the workbook only lay it out."""
+"""The findings as sentences and figures, which the report, slides and workbook lay out."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -23,19 +23,19 @@ from kmeans_core.tables.table import quoted
 from kmeans_core.tables.traits import has_more_levels
 from kmeans_core.wording import capitalized, counted, listed, percent
 
-NAMED_FEATURES = 3  # in a sentence
-HEADLINE_ROWS = 6  # A headline cites one of a grid's first rows, which any slide has room for.
-FEWEST_ROWS = 5  # An average of fewer rows all but gives their values away.
-TRAITS, OTHER_TRAITS = 6, 3  # for one segment: of the features, and of the other columns
+NAMED_FEATURES = 3  # the most features that one sentence names
+HEADLINE_ROWS = 6  # A grid's headline cites one of this many first rows, which fit on any slide.
+FEWEST_ROWS = 5  # An average of fewer rows would nearly reveal their individual values.
+TRAITS, OTHER_TRAITS = 6, 3  # the most traits per segment, from features and from other columns
 
 
 @dataclass(frozen=True)
 class GridRow:
     title: str
     line: Line
-    cells: Sequence[str]  # one a segment
-    scores: Sequence[float]  # what shades the cells, in standard deviations
-    separation: float | None = None  # on the first row of each feature
+    cells: Sequence[str]  # one per segment
+    scores: Sequence[float]  # in standard deviations; they set the cells' shading
+    separation: float | None = None  # set only on the first row of each feature
 
     @property
     def overall(self) -> str:
@@ -44,11 +44,11 @@ class GridRow:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table with columns down and segments across. The rows that say most come first."""
+    """A table with a row per variable or level and a column per segment, most informative first."""
 
     heading: str
-    headline: Callable[[Sequence[int]], str]  # for a table of the segments with these labels
-    key: str  # how to read it
+    headline: Callable[[Sequence[int]], str]  # takes the labels of the segments shown
+    key: str  # the caption that explains how to read the grid
     rows: Sequence[GridRow]
 
     @property
@@ -56,7 +56,7 @@ class Grid:
         return [row.line for row in self.rows]
 
     def cut_to(self, count: int) -> "Grid":
-        """The first rows. A column's further levels are dropped first, unless they are shaded."""
+        """A copy with at most `count` rows. A column's unshaded extra levels are dropped first."""
         if len(self.rows) <= count:
             return self
 
@@ -78,15 +78,15 @@ class Trait:
 
 @dataclass(frozen=True)
 class Segment:
-    """What one segment's slide, and its section of the report, add to its card."""
+    """A segment's card, and the further content of its slide and its section of the report."""
 
     label: int
     card: Card
     headline: str
-    figures: Sequence[tuple[str, str]]  # its size and worth: a figure, and its caption
+    figures: Sequence[tuple[str, str]]  # (figure, caption) for its size, amounts and outcomes
     traits: Sequence[Trait]
     other_traits: Sequence[Trait]  # of columns that were not clustered on
-    doubt: str  # empty if it holds up when the rows are resampled
+    doubt: str  # a warning; empty if the segment is stable under resampling
 
     @property
     def title(self) -> str:
@@ -94,13 +94,13 @@ class Segment:
 
     @property
     def summary(self) -> str:
-        """The analyst's description, or else its strongest trait."""
+        """The analyst's description, or else the segment's strongest trait."""
         return self.card.description or "".join(f"{trait}." for trait in self.card.traits[:1])
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Unless `name_rows`, nothing here tells which row is in which segment."""
+    """A clustering's findings. They reveal no row's segment unless `name_rows` is true."""
 
     clustering: Clustering
     name_rows: bool = False
@@ -130,12 +130,12 @@ class Findings:
 
     @property
     def sentences(self) -> list[str]:
-        """Where the amounts gather and how far the outcomes run, or else the segments' sizes."""
+        """Sentences on how amounts and outcomes differ by segment, or else on segment sizes."""
         return self._worth_sentences or [f"{self._sizes_headline}."]
 
     @cached_property
     def overview(self) -> list[tuple[str, Line]]:
-        """Titled lines: the share of the rows, then one for each amount and each outcome."""
+        """(title, line) pairs: the share of the rows, then each amount and each outcome."""
         return overview_lines(self.clustering, self._worth)
 
     @property
@@ -165,7 +165,7 @@ class Findings:
 
     @cached_property
     def _worth(self) -> worth.Worth:
-        """A small segment's share of an amount is a finding, but its outcomes are private."""
+        """The amounts and outcomes by segment. Small segments' outcomes are hidden for privacy."""
         return self.clustering.valuation.told_only(self._may_describe)
 
     @cached_property
@@ -246,7 +246,7 @@ class Findings:
         return [Trait(line, title, sentence) for (title, line), sentence in pairs]
 
     def _other_traits(self, label: int) -> list[Trait]:
-        """One a column. Of a category, what the members are says more than what they are not."""
+        """Traits from the other columns, one each. A category counts only if above average."""
         lines: dict[str, Line] = {}
         for row in self.members.rows:
             line, score = row.line, row.scores[label]
@@ -287,14 +287,14 @@ class Findings:
 
     @cached_property
     def members(self) -> Grid:
-        """Who is in each segment, by the columns that were not clustered on. It may be empty."""
+        """The grid of the columns that were not clustered on. It may have no rows."""
         table, may_describe = composition(self.clustering), self._may_describe
         rows = [
             GridRow(
                 row.title,
                 row.line,
                 [row.cell(label) if may else "–" for label, may in enumerate(may_describe)],
-                # However small a gap is, one that is more than chance gets the faintest shade.
+                # A significant difference gets at least the faintest shade, however small it is.
                 (row.marks * may_describe * np.abs(row.line.scores).clip(min=FAINT)).tolist(),
             )
             for row in table.comparisons
@@ -303,7 +303,7 @@ class Findings:
         return Grid("Who is in each segment", self._members_headline, table.key, rows)
 
     def _members_headline(self, labels: Sequence[int]) -> str:
-        """The strongest of the first few marked differences, amounts and outcomes aside."""
+        """Cite the strongest difference in the first shaded rows, avoiding amounts and outcomes."""
         marked = [row for row in self.members.rows if any(row.scores[label] for label in labels)]
         if not marked:
             return "On the other columns, these segments differ no more than chance would make them"
@@ -317,7 +317,7 @@ class Findings:
         )
 
     def _identifies_rows(self, line: Line) -> bool:
-        """Whether the line is of a rare category, or of the label that rows are called by."""
+        """Whether the line is a rare category, or a value of the column that names the rows."""
         clustering = self.clustering
         if line.form.kind != "category":
             return False
@@ -338,7 +338,7 @@ class Findings:
 
     @property
     def trust_details(self) -> list[str]:
-        """The review's sentences, with names for its "cluster 2" and "rows", and why this k."""
+        """The review's sentences, with the segments' and rows' names, and the reason for this k."""
         clustering = self.clustering
 
         def name(match: re.Match[str]) -> str:

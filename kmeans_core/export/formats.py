@@ -1,6 +1,6 @@
 """Every file that can be handed over. The Export page and the command both read this list.
 
-A writer imports its libraries when it runs, so that no export pays for another's.
+Each writer imports its libraries when it runs, so that no export waits for another's imports.
 """
 
 import io
@@ -42,7 +42,7 @@ class Format:
 
     name: str  # also the command's flag
     title: str
-    ending: str  # of the file's name
+    ending: str  # the end of the file name, such as "-report.html"
     mime: str
     about: str
     write: Callable[[BinaryIO, Clustering, ExportOptions, Progress], object]
@@ -199,7 +199,7 @@ TYPING_TOOL = Format(
     _typing,
 )
 
-# By what the files are for, in the order in which the page shows them.
+# The formats grouped by purpose, in the order in which the Export page shows them.
 GROUPS = {
     "For a colleague": (SLIDES, REPORT, WORKBOOK),
     "The data": (ROWS, PARQUET, CENTERS),
@@ -209,7 +209,7 @@ FORMATS = tuple(form for group in GROUPS.values() for form in group)
 
 
 def save(clustering: Clustering, path: str | os.PathLike[str]) -> None:
-    """Write the format that the path's ending names. The file appears once it is whole."""
+    """Write the format that matches the path's extension. The file is written atomically."""
     forms = {PurePath(f.ending).suffix: f for f in (SLIDES, REPORT, WORKBOOK, ROWS, PARQUET)}
     if (form := forms.get(PurePath(path).suffix.lower())) is None:
         raise InputError(f"“{os.fspath(path)}” must end in one of {', '.join(forms)}.")

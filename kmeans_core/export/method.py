@@ -76,7 +76,7 @@ def retitled(settings: Settings, text: str) -> str:
 
 
 def without_ignored(settings: Settings, sentences: Iterable[str]) -> list[str]:
-    """The `retitled` sentences, less those about an ignored column, which may quote its cells."""
+    """The `retitled` sentences, except any that names an ignored column, as it may quote cells."""
     ignored = [quoted([name]) for name in settings.ignore]
     return [retitled(settings, s) for s in sentences if not any(name in s for name in ignored)]
 
@@ -84,7 +84,8 @@ def without_ignored(settings: Settings, sentences: Iterable[str]) -> list[str]:
 def without_cells(warnings: Sequence[str], of_reading: tuple[str, ...], place: str) -> list[str]:
     """The warnings, with a count in place of those that may quote a row's cells.
 
-    Those are the reader's, and any other that gives a row's number. `place` shows them in full.
+    The hidden warnings are those in `of_reading`, which come from reading the file, and any that
+    gives a row number. `place` names where the user can see them in full.
     """
     shown = [
         text for text in warnings if not (text.endswith(of_reading) or re.search(r"row \d", text))
@@ -117,7 +118,7 @@ def main_settings(clustering: Clustering) -> dict[str, str]:
 
 
 def method(clustering: Clustering) -> dict[str, str]:
-    """Every setting's title and value. It quotes cells and row numbers."""
+    """Every setting's title and value. The values may quote cells and row numbers."""
     settings, table, shown = clustering.settings, clustering.source, clustering.columns.shown
     added = ", added together" if settings.add_amounts else ""
     value_labels = [

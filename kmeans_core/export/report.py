@@ -21,11 +21,11 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import percent
 
 WIDTH = 880  # in pixels, and fixed, so that the plots need no redrawing for print
-FIRST_PAGE_WORDS = 245  # No more are sure to fit on one printed page.
-FIRST_PAGE_COLUMNS = 3  # of figures
+FIRST_PAGE_WORDS = 245  # the most words that are sure to fit on one printed page
+FIRST_PAGE_COLUMNS = 3  # the most columns of figures on the first page
 GRID_ROWS = 20
-FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 640, 7, 14  # in a grid, in pixels
-# In the app, Streamlit's theme gives a plot its axes and its font.
+FIGURES_WIDTH, DIGIT_WIDTH, CELL_PADDING = 640, 7, 14  # the layout of a grid, in pixels
+# The axis and font styles that, in the app, come from Streamlit's theme.
 _AXIS = {"gridcolor": "#E8E9ED", "zerolinecolor": "#E8E9ED", "ticklabelstandoff": 6}
 _FONT = {"family": "system-ui, sans-serif", "color": "#3B3F4A"}
 _PLOT_LAYOUT = {
@@ -39,8 +39,8 @@ _PLOT_LAYOUT = {
 @dataclass(frozen=True)
 class FirstPage:
     sentences: Sequence[str]
-    descriptions: Sequence[str]  # one a segment
-    columns: Sequence[tuple[str, Line]]  # titled figures
+    descriptions: Sequence[str]  # one per segment
+    columns: Sequence[tuple[str, Line]]  # the title and values of each column of figures
 
     @property
     def bars(self) -> list[Floats]:
@@ -81,7 +81,7 @@ def template(name: str) -> jinja2.Template:
 
 
 def _first_page(findings: Findings) -> FirstPage:
-    """The fullest version that is short enough. The analyst's words are never what is cut."""
+    """The fullest first page within the word limit. The analyst's own text is never cut."""
     sentences, columns = findings.sentences, findings.overview[:FIRST_PAGE_COLUMNS]
     cards = [segment.card for segment in findings.segments]
     three_traits = [card.description or f"{'. '.join(card.traits[:3])}." for card in cards]

@@ -1,7 +1,7 @@
 """Rows as CSV, with their cells as they were written, and as Parquet, with typed values.
 
-Arrow spells, quotes and joins whole columns. Its own `write_csv` would put quotes round every
-number that is kept as it was written, and some programs read a quoted number as text.
+Whole columns are formatted, quoted and joined with Arrow. Arrow's `write_csv` would quote every
+number that is kept as its original text, and some programs read a quoted number as text.
 """
 
 import codecs
@@ -37,9 +37,9 @@ from kmeans_core.wording import counted
 
 LONGEST_ID = 1e30  # A whole number below this may be an id, and is written without an exponent.
 CHUNK_CELLS = 400_000  # One thread turns this many cells into CSV at a time.
-CHUNK_ROWS = 2_000  # at the least, or a wide table's time would go to the calls for each column
-GROUP_CELLS = 10_000_000  # in one of Parquet's row groups
-# No two values of these are alike, so trying a dictionary on them would only cost time.
+CHUNK_ROWS = 2_000  # the fewest rows per chunk, or per-column overhead would dominate a wide table
+GROUP_CELLS = 10_000_000  # cells per Parquet row group
+# Columns whose values rarely repeat, so that dictionary encoding would only cost time.
 UNIQUE = ("cluster_distance", "cluster_margin")
 _FORMULA_STARTS = "=+-@\t\r"
 _NUMERAL = r"^[-+\d.,\s\x{a0}\x{202f}'’eE]*$"  # a number without a unit
@@ -61,8 +61,8 @@ class PlacedRows(NamedTuple):
 class CsvDialect:
     separator: str = ","
     decimal: str = "."
-    # For programs rather than spreadsheets: no byte order mark, one decimal mark throughout, and
-    # a guard only on a formula that could act.
+    # For programs rather than spreadsheets: no byte order mark, one decimal mark throughout, and an
+    # apostrophe only before a formula that could call a function, a link or a program.
     plain: bool = False
 
 
@@ -81,7 +81,7 @@ def dialect_of(source: Source) -> CsvDialect:
 
 
 def frame_csv(frame: pd.DataFrame, source: Source, table: Table | None = None) -> bytes:
-    """A small DataFrame, without its index, in the dialect of `source`.
+    """A small DataFrame as CSV, without its index, in the dialect of `source`.
 
     If its first columns are those of a `table`, their cells stay as they were written.
     """
@@ -111,7 +111,7 @@ def write_rows_csv(
         file.write(_byte_order_mark(header, all_ascii))
     file.write(header)
 
-    # The names are quoted and guarded once, and not on every row.
+    # The cluster names are quoted and guarded once, and not on every row.
     name_fields = _fields(pa.array(names, pa.string()), dialect).to_pylist()
 
     def lines(rows: slice) -> pa.Buffer:
@@ -126,7 +126,7 @@ def write_rows_csv(
 
 
 def guard_note(placed: PlacedRows, *, plain: bool = False) -> str | None:
-    """What to say of the cells that a CSV of these rows guards, if it guards any."""
+    """A note on how many cells `guard` changes in a CSV of these rows, or None if none."""
     table, placement, names = placed
 
     def count_guarded(texts: pa.Array) -> int:
@@ -152,7 +152,7 @@ def guard_note(placed: PlacedRows, *, plain: bool = False) -> str | None:
 
 
 def _without_exponents(numbers: pa.Array, texts: pa.Array) -> pa.Array:
-    """Arrow writes 40000000001 as 4.0000000001e+10, and an id must keep its looks."""
+    """Write large numbers in full, as they may be ids. Arrow would give 4.0000000001e+10."""
     if numbers.type == pa.float64():
         texts = number_texts(numbers)
     sizes = np.abs(numbers.to_numpy(zero_copy_only=False))
@@ -177,7 +177,7 @@ def as_text(values: pa.Array, decimal: str = ".") -> pa.Array:
 def _write_chunks(
     file: BinaryIO, lines: Callable[[slice], pa.Buffer], rows: int, columns: int, progress: Progress
 ) -> None:
-    """Write the `lines` of each range of rows, in order. As one thread writes, the others go on."""
+    """Format chunks of rows with `lines` in parallel, and write them to the file in order."""
     step = max(CHUNK_ROWS, CHUNK_CELLS // columns)
     ready: dict[int, pa.Buffer] = {}  # by first row
     lock, next_row = threading.Lock(), 0
@@ -199,7 +199,8 @@ def _input_fields(table: Table, name: str, rows: slice, dialect: CsvDialect) -> 
     if column_type.kind != "number" or written.type != pa.string():
         return _fields(written, dialect)
     texts, numbers = written, table.frame[name].to_numpy()[rows]
-    # A text file's cells suit the spreadsheet that saved them. Elsewhere, commas may not.
+    # A text file's numbers already suit the spreadsheet that saved it. For other sources, and for
+    # plain output, a decimal comma on either side means that the numbers are rewritten.
     is_suited = table.source.format == "text" and not dialect.plain
     if not is_suited and "," in (column_type.decimal, dialect.decimal):
         if (column_type.decimal, dialect.decimal) == (",", ".") and name not in table.stored:
@@ -227,7 +228,7 @@ def _guarded(texts: pa.Array, dialect: CsvDialect) -> pa.Array:
 
 
 def _with_decimal_points(texts: pa.Array) -> pa.Array:
-    """1.200,5 € as 1200.5 €."""
+    """Convert decimal commas to points and drop thousands marks: 1.200,5 € becomes 1200.5 €."""
     grouped = matches(texts, r"^\D*[1-9]\d{0,2}(?:\.\d{3})+(?:\D|$)")
     texts = pc.if_else(grouped, pc.replace_substring_regex(texts, r"\.(\d{3})", r"\1"), texts)
     return pc.replace_substring_regex(texts, r",(\d)", r".\1")
@@ -254,7 +255,7 @@ def _lines(fields: Sequence[pa.Array], dialect: CsvDialect) -> pa.Buffer:
 
 
 def _byte_order_mark(start: bytes, all_ascii: bool) -> bytes:
-    """The byte order mark, where Excel needs it: for accents, and lest "ID" announce SYLK."""
+    """The byte order mark if Excel needs it: for non-ASCII text, or so "ID" is not read as SYLK."""
     return b"" if all_ascii and not start.startswith(b"ID") else codecs.BOM_UTF8
 
 
@@ -294,7 +295,7 @@ def write_rows_parquet(file: BinaryIO, placed: PlacedRows, progress: Progress) -
 
 
 def _exact_column(table: Table, name: str) -> pa.ChunkedArray | None:
-    """The column in a type that says more than the frame's does, if there is one."""
+    """The column in a more exact type than the DataFrame has, or None if there is none."""
     if table.original is not None and name in table.original.column_names:
         return table.original[name]
     cells, values = table.cells[name], table.frame[name]
@@ -308,12 +309,12 @@ def _exact_column(table: Table, name: str) -> pa.ChunkedArray | None:
 
 # These begin like a formula, but a spreadsheet shows them as they are.
 _PLAIN_NUMBER = r"^-([0-9]*[.,]?[0-9]+)?$"
-# A formula acts only through a function's bracket, DDE's bar, or a reference to another file.
+# A formula has side effects only through a function call, DDE's "|", or an external reference.
 _ACTIVE = r"""(?s)^\s*[=+\-@].*(?:\pL[\pL\d._]*\s*\(|\||![$\pL\d']|'#|\[.*\]\S|://)"""
 
 
 def needs_guard(texts: pa.Array, *, active_only: bool = False) -> pa.Array:
-    """Which texts a spreadsheet would take for formulas, or only for ones that could act."""
+    """Which texts would be read as formulas; with `active_only`, as ones with side effects."""
     if active_only:
         return pc.match_substring_regex(texts, _ACTIVE)
     formulas = pc.match_substring_regex(texts, f"^{FORMULA}")

@@ -41,7 +41,7 @@ MAX_ROWS = 1_048_575  # Excel's limit, less the heading
 EXACT_BELOW = 10**15  # Excel keeps 15 digits of a number.
 DAY_ZERO = np.datetime64("1899-12-30")
 FIRST_DAY = 61  # 1 March 1900. Excel miscounts earlier days, or has none.
-SAMPLE_ROWS = 500  # About this many set a column's width and show how it was written.
+SAMPLE_ROWS = 500  # About this many rows are sampled for a column's width and number format.
 OTHER_ZONE = r"(?i):\d\d.*(?:[-+][0:]*[1-9][\d:]*|[^m]t)$"  # a time that is not in UTC
 
 
@@ -53,7 +53,7 @@ def write_rows_workbook(file: BinaryIO, placed: PlacedRows, progress: Progress =
 
 
 def row_limit_note(rows: int) -> str | None:
-    """What to say if a sheet cannot hold this many rows."""
+    """A message if a sheet cannot hold this many rows, and otherwise None."""
     if rows <= MAX_ROWS:
         return None
     return (
@@ -63,7 +63,7 @@ def row_limit_note(rows: int) -> str | None:
 
 
 def rows_sheet(placed: PlacedRows, *, left_out: bool = False) -> Sheet:
-    """All rows with the added columns, or those left out, led by their numbers and the reason."""
+    """A sheet of all rows with the added columns, or of the `left_out` rows with the reasons."""
     table, placement, names = placed
     name, frame, cells = "Left out" if left_out else "Rows", table.frame, table.cells
     if left_out:
@@ -87,27 +87,28 @@ def rows_sheet(placed: PlacedRows, *, left_out: bool = False) -> Sheet:
 
 
 def _width_with_heading(column: Column) -> float:
-    """A heading wraps onto up to three lines, and shares its cell with a filter's button."""
+    """The column's width, with room for a filter button and a heading of up to three lines."""
     whole = text_width(column.heading)
     longest_word = max(map(text_width, column.heading.split()), default=0)
     return min(50, max(column.width + 3, 5 + 1.1 * max(longest_word, min(whole, 16), whole / 3)))
 
 
 def _input_column(values: pd.Series, written: pa.Array, column_type: ColumnType) -> Column:
-    """The values, unless a spreadsheet's number or date would lose what the `written` cells say."""
+    """An input column as typed values, or as its `written` text where they would lose detail."""
     unit = column_type.unit or ""
     if MIXED in unit or (column_type.offset == 0 and matches(as_text(written), OTHER_ZONE).any()):
         return _column(pd.Series(as_text(written), dtype="str", name=values.name))
     if pa.types.is_floating(written.type) and values.dtype.kind in "if":
-        # The cells keep a survey's missing codes. By way of text, a float32 gains no digits.
+        # Use the written cells, which still have a survey's missing codes. A float32 is converted
+        # through text, so that it gains no spurious digits.
         exact = written.cast(pa.string()) if written.type == pa.float32() else written
         return _column(exact.cast(pa.float64()).to_pandas().rename(values.name), unit)
     if written.type != pa.string() or column_type.kind == "text":
         return _column(values, unit)
-    if contains_any(written, BOUND_SIGNS):  # <1 is not 0.5.
+    if contains_any(written, BOUND_SIGNS):  # A bound such as <1 stays text, not 0.5.
         values = values.mask(matches(trim(written), BOUND))
     examples = [text.strip() for text in written.take(_sample_rows(values)).to_pylist() if text]
-    # Words that gave no value are kept. NA and its like become blanks, which formulas pass over.
+    # Unparsed words stay as text. Markers such as NA become blanks, which formulas skip.
     unread = np.flatnonzero(values.isna().to_numpy() & as_mask(written.is_valid()))
     words = trim(written.take(unread))
     is_stray = ~matches(words, MISSING)
@@ -115,7 +116,7 @@ def _input_column(values: pd.Series, written: pa.Array, column_type: ColumnType)
 
 
 def _column(values: pd.Series, unit: str = "", examples: Sequence[str] = ()) -> Column:
-    """The values under their name. Those that Excel would misstate become text.
+    """A column headed by the Series' name. Values that Excel cannot hold exactly become text.
 
     `examples` are some of the cells as the file has them, which show how to format numbers.
     """
@@ -129,7 +130,7 @@ def _column(values: pd.Series, unit: str = "", examples: Sequence[str] = ()) -> 
         numbers = values.to_numpy(float, na_value=np.nan)
         sizes = np.abs(numbers)
         misstated = np.isinf(sizes)
-        # Among smaller fractions a long number is an amount. Otherwise it is an id.
+        # A long number in a float column that also has shorter ones is an amount, not an id.
         if values.dtype.kind != "f" or not (sizes < EXACT_BELOW).any():
             misstated |= (sizes >= EXACT_BELOW) & (sizes < LONGEST_ID)
         numbers, width, code = _formatted(numbers, unit, examples)
@@ -180,11 +181,11 @@ def _formatted(
         if unit:  # $12.00 keeps its cents.
             cents = (re.search(r"[.,](\d\d?)\W*$", text) for text in examples)
             decimals = max([decimals, *(len(match[1]) for match in cents if match)])
-        # Bare whole numbers may be years or codes, which take no thousands marks.
+        # Plain whole numbers may be years or codes, so they get no thousands separators.
         is_bare = not decimals and all(re.fullmatch(r"[-+]?\d+(\.0*)?", text) for text in examples)
         code = "0" if is_bare else f"#,##0.{'0' * decimals}".rstrip(".")
         width = len(f"{largest:,.{decimals}f}") + 1
-    if unit == "%":  # Rounded, since 5.9 / 100 is a hair above 0.059.
+    if unit == "%":  # Rounded, since 5.9 / 100 is slightly above 0.059 in floating point.
         return np.round(numbers / 100, 15), width + 1, f"{code}%"
     if is_unit(unit):
         leads = re.match(rf"[-(]?{re.escape(unit)}", examples[0]) if examples else unit in "$£"
@@ -195,7 +196,7 @@ def _formatted(
 def _fewest_decimals(numbers: np.ndarray) -> int | None:
     """The fewest decimals that show every number exactly, or None if six do not."""
     for places in range(7):
-        # The first few numbers rule out most counts.
+        # Try the first few numbers first: they quickly rule out most values of `places`.
         if all((part.round(places) == part).all() for part in (numbers[:SAMPLE_ROWS], numbers)):
             return places
     return None

@@ -11,7 +11,7 @@ from kmeans_core.samples import SAMPLES
 
 PASTED_NAME = "Pasted cells"
 LINE_WIDTH = 100
-# In a script these are dicts, which read better. `Settings` takes lists of pairs as well.
+# Settings that the script writes as dicts, which read better than lists of pairs.
 BY_COLUMN = (
     "importance",
     "divide_by",

@@ -20,10 +20,10 @@ MAX_CHARACTERS = 32_767  # in one of Excel's cells
 CHUNK_CELLS = 200_000  # Only this many cells are Python objects at a time.
 PAPER_A4 = 9
 HEADING_COLOR = "#262730"
-PAGE_WIDTH, PROSE_WIDTH = 240, 110  # in digits; any wider, and either is hard to read
+PAGE_WIDTH, PROSE_WIDTH = 240, 110  # in digit widths; a wider page or paragraph is hard to read
 LINE_HEIGHT, TALLEST = 15, 409  # in points; Excel has no taller row
 
-Rule = dict[str, Any]  # of conditional formatting
+Rule = dict[str, Any]  # a conditional formatting rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Column:
     # A list is taken to be short: its text is cut to fit a cell, and its rows grow to fit the text.
     cells: list[Any] | pd.Series
     width: float  # in digits
-    format: Format | None = None  # It overrides the row's.
+    format: Format | None = None  # overrides the row's format
     rules: Sequence[Rule] = ()
 
 
@@ -41,7 +41,7 @@ class Sheet:
     name: str
     columns: Sequence[Column]
     prose: Sequence[str] = ()  # above the table; the first line is the title
-    row_formats: Mapping[int, Format] = field(default_factory=dict)  # from 0, below the heading
+    row_formats: Mapping[int, Format] = field(default_factory=dict)  # by data row, counted from 0
     freeze_heading: bool = True
 
 
@@ -71,7 +71,7 @@ def write_sheets(file: BinaryIO, sheets: Sequence[Sheet], progress: Progress = s
 
 
 def _columns_by_heading(sheet: Sheet) -> dict[str, Column]:
-    """The writer knows columns by their headings, so one that repeats gains a space."""
+    """The columns by heading. The writer needs unique headings, so a repeat gets a space added."""
     columns: dict[str, Column] = {}
     for column in sheet.columns:
         heading = cut_to_fit(column.heading)
@@ -85,7 +85,7 @@ def _records(sheet: Sheet, progress: Progress) -> Iterator[dict[str, object]]:
     headings = list(_columns_by_heading(sheet))
     count, step = len(sheet.columns[0].cells), max(1_000, CHUNK_CELLS // len(headings))
     for start in range(0, count, step):
-        if start:  # A short sheet takes no time, and reports none.
+        if start:  # A sheet of one chunk is quick, so it reports no progress.
             progress(start / count)
         chunks = (_as_objects(column.cells, slice(start, start + step)) for column in sheet.columns)
         for row in zip(*chunks, strict=True):
@@ -134,7 +134,7 @@ def _options(sheet: Sheet) -> dict[str, object]:
 
 
 def _row_heights(sheet: Sheet, prose_width: float) -> dict[int, float]:
-    """Room for each row's text once it is wrapped. A spreadsheet fits only rows that change."""
+    """Row heights that fit the wrapped text. A spreadsheet auto-fits a row only when edited."""
     columns, heights = sheet.columns, []
     if sheet.prose:
         title, *lines = (_height(text, prose_width) for text in sheet.prose)

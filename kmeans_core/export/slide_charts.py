@@ -25,7 +25,7 @@ from kmeans_core.wording import clipped
 
 LABEL_WIDTH = 40  # in digits
 LEGEND_ENTRIES = 14  # A chart with more series has no legend.
-MAP_ROOM = 0.64, 0.83  # of a chart's width and height, beside its legend and its axes' labels
+MAP_ROOM = 0.64, 0.83  # the plot area's largest share of a chart's width and height
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Series:
 
 
 class _TextStaysText:
-    """python-pptx would write a name such as =1+1 into the chart's own workbook as a formula."""
+    """A mixin that stops python-pptx writing text such as =1+1 to a chart's data as a formula."""
 
     _workbook_writer: Any
 
@@ -66,7 +66,7 @@ def draw_bars(
     figures: Sequence[str] = (),
     reach: float | None = None,
 ) -> None:
-    """Draw horizontal bars, labelled as shares unless `figures` give each category a second line.
+    """Draw horizontal bars, labelled with percentages or with `figures` under the category names.
 
     With a `reach`, the axis runs that far both ways from zero.
     """
@@ -89,7 +89,7 @@ def draw_bars(
     lengths.visible = lengths.has_major_gridlines = False
     if reach:
         lengths.minimum_scale, lengths.maximum_scale = -reach, reach
-    else:  # Left alone, the axis may not start from zero.
+    else:  # By default, the axis might not start at zero.
         lengths.minimum_scale = min(0, *(np.nan_to_num(bars.values).min() for bars in series))
     plot = chart.plots[0]
     plot.gap_width, plot.vary_by_categories = max(60, 500 // len(categories) - 40), False
@@ -103,9 +103,9 @@ def draw_bars(
 
 
 def draw_figure(place: ChartPlaceholder, figure: go.Figure) -> None:
-    """Draw a figure's `scatter` traces: either all points, or all lines over the same steps."""
+    """Draw a figure's `scatter` traces: either all points, or all lines with the same x values."""
     traces = [trace for trace in figure.data if trace.type == "scatter" and len(trace.x)]
-    traces = [trace for trace in traces if not trace.fill]  # A chart of lines has no bands.
+    traces = [trace for trace in traces if not trace.fill]  # Line charts have no bands.
     xaxis, yaxis, size = figure.layout.xaxis, figure.layout.yaxis, (place.width, place.height)
     if "lines" in traces[0].mode:
         chart = _insert_chart(place, enums.XL_CHART_TYPE.LINE, _line_data(traces, xaxis), 11)
@@ -169,9 +169,9 @@ def _fit_axis(axis: Any, layout: Any, values: Sequence[Sequence[float]]) -> None
         axis.tick_labels.number_format = "0%"
     if layout.type == "log":
         axis._element.scaling.insert(0, parse_xml(f'<c:logBase {nsdecls("c")} val="10"/>'))
-    elif layout.type == "date" or layout.tickvals:  # Such an axis can show only numbers.
+    elif layout.type == "date" or layout.tickvals:  # Native ticks would be raw numbers.
         axis.tick_label_position = enums.XL_TICK_LABEL_POSITION.NONE
-    if layout.type != "log" and high > low:  # Left alone, it would start from zero.
+    if layout.type != "log" and high > low:  # By default, the axis would start at zero.
         unit = 10.0 ** math.floor(math.log10((high - low) / 2))
         axis.minimum_scale = math.floor(low / unit) * unit
         axis.maximum_scale = math.ceil(high / unit) * unit

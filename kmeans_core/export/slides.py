@@ -13,11 +13,11 @@ from kmeans_core.export.slide_charts import Series, draw_bars, draw_figure
 from kmeans_core.plots.style import GREY, INK, color, tint
 from kmeans_core.wording import clipped
 
-MOST_SEGMENTS = 20  # No audience sits through more, and no chart holds them.
-SIDE_BY_SIDE = 6  # segments in one grid
+MOST_SEGMENTS = 20  # More would be too many for an audience, or for a chart.
+SIDE_BY_SIDE = 6  # the most segments in one grid
 GRID_ROWS = 12
-FIGURES = 3  # of size and worth, for one segment
-SMALL = 0.8  # the size of lesser text, relative to the rest
+FIGURES = 3  # the most figures of size, amounts and outcomes shown per segment
+SMALL = 0.8  # the font size of secondary text, relative to the rest
 
 
 def write_slides(file: BinaryIO, clustering: Clustering) -> None:
@@ -28,7 +28,7 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
     _add_finding(deck, findings, segments)
     _add_overview(deck, findings, segments)
     if clustering.k > 1:
-        # One scale for all, so that a segment that hardly stands out is seen not to.
+        # All segments share one axis range, so that a weak trait gets a short bar.
         reach = max(abs(trait.line.leanings[s.label]) for s in segments for trait in s.traits)
         for segment in segments:
             _add_segment(deck, segment, max(1.0, float(reach)))
@@ -43,10 +43,10 @@ def write_slides(file: BinaryIO, clustering: Clustering) -> None:
 
 
 def _add_finding(deck: Deck, findings: Findings, segments: list[Segment]) -> None:
-    """Add the leading sentence, and a chart of the shares that it speaks of."""
+    """Add a slide with the first finding as its title, and a chart of the shares behind it."""
     names = [segment.title for segment in segments]
     (sizes_title, sizes), (title, line) = findings.overview[0], findings.leading_line
-    if line.level is None:  # It is no share.
+    if line.level is None:  # The line is not a share, so chart the sizes.
         title, line = sizes_title, sizes
     shares = line.values[: len(segments)]
     if line.level == "share" and line is not sizes:

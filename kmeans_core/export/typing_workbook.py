@@ -1,8 +1,8 @@
 """The typing tool as a workbook. Its formulas use only functions that Excel 2007 has.
 
 A row of answers is worked out in three steps: each answer's *lookup* (its row on the Points sheet,
-its number, "blank" or "x"), each cluster's score, and the result. Points are counted from the
-average answer, so that a blank gets none.
+its number, "blank", or "x" if it is invalid), each cluster's score, and the result. Points are
+counted from the average answer, so that a blank gets none.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.tables.values import SECONDS_PER_DAY, Values
 
 PASTE_ROWS, LAST_ROW = 1_000, 1_048_576
-EXCEL_EPOCH = 25_569  # 1970-01-01
+EXCEL_EPOCH = 25_569  # 1 January 1970, as Excel counts days
 # On the Points sheet, rows count from 1 and columns from 0.
 NAMES_ROW, START_ROW, FIRST_POINTS = 2, 3, 2
 # Each result's title, and its style.
@@ -59,8 +59,8 @@ class _Block:
     question: Question
     head: int  # the row that names it
     last: int  # the last row with points
-    end: int  # the last row of all
-    limits: Floats  # of a number's coordinate: the lowest, the mean and the highest
+    end: int  # the last row, including the answers that count as blank
+    limits: Floats  # a numeric answer's lowest, mean and highest value, after any log and cap
 
     def lookup(self, cell: str) -> str:
         """The formula for the lookup of the answer in this cell."""
@@ -77,7 +77,7 @@ class _Block:
             keys = f"Points!$B${first}:$B${last}"
             return f"SUMPRODUCT(MAX((LOWER(TRIM({keys}))={typed})*ROW({keys})))"
 
-        # Dividing by row 0 is an error, and so gives "x".
+        # If no row matches, 1/(1/0) is an error, which IFERROR turns into "x".
         answer = f"ROUND(1/(1/{row_among(self.head + 1, self.last)}),0)"
         if not question.answers:
             answer = self._coordinate(value)
@@ -97,7 +97,7 @@ class _Block:
 
     def points(self, lookup: str, column: str) -> str:
         """The formula for the points that an answer gives the cluster in this column of Points."""
-        if self.question.answers:  # For a blank, that is row 1, which is empty.
+        if self.question.answers:  # A blank selects row 1, which is empty.
             return f"INDEX(Points!${column}$1:${column}${self.last},MAX(1,{lookup}))"
         return f"N({lookup})*Points!${column}${self.last}"
 
@@ -105,7 +105,7 @@ class _Block:
 class _Addresses(NamedTuple):
     """The cells of one row of answers."""
 
-    first: str  # The row is idle until a cell from this one to the last answer is filled.
+    first: str  # The formulas give "" until a cell from this one to the last answer is filled.
     answers: list[str]
     lookups: list[str]
     scores: list[str]
@@ -165,7 +165,7 @@ class _Writer:
     def _points_by_answer(
         self, question: Question, means: Floats, slopes: Floats
     ) -> tuple[dict[str, Floats], Floats]:
-        """Each answer's points. For a number, its points a unit, and its `_Block.limits`."""
+        """The points by answer (per unit, for a number), and the value for `_Block.limits`."""
         pipeline, name = self._tool.pipeline, question.name
         if not question.answers:
             ends = coordinates(pipeline, {name: Values(np.array([question.low, question.high]))})
@@ -180,7 +180,7 @@ class _Writer:
         return lines | others, means
 
     def _formulas(self, cells: _Addresses) -> tuple[list[str], list[str]]:
-        """The formulas of the results, and those of the working: the lookups, then the scores."""
+        """The result formulas, and the intermediate ones: the lookups, then the scores."""
         blocks, lookups, scores, cluster = self._blocks, cells.lookups, cells.scores, cells.cluster
         all_lookups, all_scores = f"{lookups[0]}:{lookups[-1]}", f"{scores[0]}:{scores[-1]}"
         idle = f"COUNTA({cells.first}:{cells.answers[-1]})=0"
@@ -241,7 +241,7 @@ class _Writer:
         sheet.set_selection(top, 1, top, 1)
 
     def _write_many_rows(self, sheet: Worksheet) -> None:
-        """Its columns are an id, the answers, the results, the lookups and the scores."""
+        """Write the sheet whose columns are an id, the answers, results, lookups and scores."""
         tool, styles, questions = self._tool, self._styles, len(self._tool.questions)
         edges = np.cumsum([1, questions, len(RESULTS), questions, len(tool.names)]).tolist()
         _, first_result, first_lookup, _, end = edges
@@ -264,7 +264,7 @@ class _Writer:
         for row in range(2, PASTE_ROWS + 2):
             for column, (formula, style) in enumerate(styled, first_result):
                 sheet.write_formula(row, column, formula.replace("{row}", str(row + 1)), style, "")
-        # A row without formulas would otherwise be passed over in silence.
+        # Warn of answers pasted below the last row with formulas, which would get no result.
         first_bare_row = f"COUNTA({letter(first_lookup)}:{letter(first_lookup)})+2"
         bare_answers = f"INDEX(B:B,{first_bare_row}):{letter(questions)}{LAST_ROW}"
         invitation = f"Paste up to {PASTE_ROWS:,} rows below, in this order of columns."

@@ -1,4 +1,4 @@
-"""The Excel workbook: the findings as real numbers, every row, and the whole method."""
+"""The Excel workbook: the findings in numeric cells, every row, and the whole method."""
 
 from typing import BinaryIO
 
@@ -20,8 +20,8 @@ from kmeans_core.tables.statistics import Floats
 from kmeans_core.wording import number, text_width
 
 EPOCH_DAY = 25_569  # 1 January 1970, as Excel counts days
-SHADES = (2, 1.5, 1, 0.5, 0.25)  # in standard deviations
-BOXED_FEATURES = 20  # Those that separate the segments most get box plots.
+SHADES = (2, 1.5, 1, 0.5, 0.25)  # the thresholds of the cell shades, in standard deviations
+BOXED_FEATURES = 20  # This many numeric features get box plots, the best separating first.
 BOX_WIDTH = 48  # in characters
 
 
@@ -41,7 +41,7 @@ def write_workbook(file: BinaryIO, clustering: Clustering, progress: Progress = 
 
 
 def _summary_sheet(findings: Findings) -> Sheet:
-    """The finding, then each segment's size, worth and traits, and a last row for them all."""
+    """The main findings, then a row per segment with its figures and traits, and a total row."""
     clustering, cards = findings.clustering, [segment.card for segment in findings.segments]
     colors = [_fill_if("==", label + 1, color(label)) for label in range(clustering.k)]
     centered = number_format("0").set_bold().set_align("center")
@@ -127,7 +127,7 @@ def _members_sheet(findings: Findings) -> Sheet | None:
 
 
 def _spread_sheet(findings: Findings) -> Sheet | None:
-    """A box plot for each leading measure and segment, with the percentiles behind it."""
+    """A box plot and its percentiles for each leading numeric feature and each segment."""
     clustering = findings.clustering
     measures = [line for line in findings.profile.lines if line.level is None][:BOXED_FEATURES]
     if not measures:
@@ -201,7 +201,7 @@ def _figure_columns(clustering: Clustering, lines: list[Line]) -> list[Column]:
 
 
 def _cell(line: Line, value: float) -> str | float:
-    """One of the line's figures. A date is a day as Excel counts them, or text if it has none."""
+    """A figure as a cell value. A date is Excel's day number, or text if before March 1900."""
     if line.form.kind != "date":
         return float(value)
     return line.written(value) if value + EPOCH_DAY < FIRST_DAY else float(value) + EPOCH_DAY

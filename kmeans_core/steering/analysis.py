@@ -50,8 +50,8 @@ class Upload:
     data: bytes = field(repr=False)
     name: str
     reading: Reading = field(default_factory=dict)
-    sheet: str | None = None  # It is no part of the reading, as each sheet has its own analysis.
-    digest: str = ""  # of the data. A field, so that a corrected copy need not hash it again.
+    sheet: str | None = None  # not in `reading`, because each sheet has its own analysis
+    digest: str = ""  # the data's SHA-256, stored so that a corrected copy need not hash it again
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "digest", self.digest or hashlib.sha256(self.data).hexdigest())
@@ -62,7 +62,7 @@ class Upload:
         return dict(self.reading) if self.sheet is None else {**self.reading, "sheet": self.sheet}
 
     def corrected(self, **corrections: Any) -> "Upload":
-        """A copy with these corrections added. None takes one back."""
+        """A copy with these corrections added. A value of None removes that correction."""
         merged = {**self.reading, **corrections}
         return replace(self, reading={name: new for name, new in merged.items() if new is not None})
 
@@ -71,7 +71,7 @@ class Upload:
 
 
 class Readings:
-    """The tables that one sheet or sample gives, each in its workspace.
+    """The tables read from one sheet or sample with different options, each in a workspace.
 
     A table that has been dropped is read again on demand, for as long as the file is held.
     """
@@ -113,7 +113,7 @@ class Readings:
         if table is None:
             origin = self.origin_under(reading)
             table = origin.table() if isinstance(origin, Sample) else origin.read()
-        if self._model and reading == self._model_reading:  # A refit reads as its model did.
+        if self._model and reading == self._model_reading:  # Use the model's column types.
             table = conformed(self._model, table)
         workspace = self._add(reading, table)
         if self._model:
@@ -122,14 +122,14 @@ class Readings:
         return workspace
 
     def adopt(self, clustering: Clustering, reading: Reading) -> None:
-        """Use this clustering in place of a fit with its settings, now and after a new reading."""
+        """Use this clustering instead of refitting its settings, even if the file is read again."""
         self._add(reading, clustering.source).adopted = clustering
         self._model, self._model_reading = clustering.model, reading
 
     def _add(self, reading: Reading, table: Table) -> Workspace:
         workspace = Workspace(table)
         others = [pair for pair in self.workspaces if pair[0] != reading]
-        self.workspaces = [(reading, workspace), *others[:1]]  # One stays, for Undo or for a pin.
+        self.workspaces = [(reading, workspace), *others[:1]]  # Keep one, for Undo or a pin.
         return workspace
 
 
@@ -144,7 +144,7 @@ class Solution:
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """What the analyst last saw. The next clusters are numbered after it, and compared with it."""
+    """The clusters last shown. The next ones are numbered to match, and compared with these."""
 
     step: Step
     settings: Settings
@@ -168,18 +168,19 @@ class Analysis(History):
         self.title = " · ".join(filter(None, [table.name, self.readings.sheet]))
         self._resolved: tuple[Choices, Resolution] | None = None
         self._solutions: list[Solution] = []  # the current one, the pinned one, the last asked for
-        self._numberings: dict[Settings, tuple[int, ...]] = {}  # by fit, as it was first shown
+        # Each fit's numbering when first shown.
+        self._numberings: dict[Settings, tuple[int, ...]] = {}
         self._shown: Shown | None = None
 
     # Taking a step
 
     def change(self, words: str | None = None, /, **changes: Any) -> None:
-        """Set these settings. An `InputError` says why they cannot be."""
+        """Change these settings in one step. Raises `InputError` if they are invalid."""
         choices, described = self._changed(changes)
         self.choose(choices, words or described, changes)
 
     def choices_with(self, **changes: Any) -> Choices:
-        """What `change` would make of the choices."""
+        """The choices that `change` would give, without taking the step."""
         return self._changed(changes)[0]
 
     def _changed(self, changes: dict[str, Any]) -> tuple[Choices, str]:
@@ -208,7 +209,7 @@ class Analysis(History):
         self.choose(choices, f"{kind} “{shortened(text, 30)}”" if text else f"no {kind}")
 
     def merge(self, a: int, b: int, name: str = "") -> None:
-        """The merged cluster takes neither's name, unless it is given one here."""
+        """Merge clusters `a` and `b`. The result inherits neither name, but can be given `name`."""
         choices = self.choices_with(edits=(*self.settings.edits, ("merge", (a, b))))
         if name:
             merged = self.solution_of(choices).clustering
@@ -216,11 +217,11 @@ class Analysis(History):
         self.choose(choices, f"merge {a} and {b}")
 
     def split(self, number: int) -> None:
-        """An `InputError` says why the cluster cannot be split."""
+        """Split the cluster in two. Raises `InputError` if it cannot be split."""
         self.change(f"split {number}", edits=self.clustering().split(number).settings.edits)
 
     def adopt(self, clustering: Clustering, reading: Reading, words: str) -> None:
-        """Go on from a clustering of this file that was restored or refitted, with its names."""
+        """Continue from a restored or refitted clustering of this file, with its captions."""
         settings, source = clustering.settings, clustering.source
         self._show_in_place_of_fit(clustering, reading)
         choices = replace(
@@ -242,7 +243,7 @@ class Analysis(History):
     def resume(
         self, choices: Choices, model: Model | None, progress: Progress = silent
     ) -> list[str]:
-        """Go on from saved work. Returns a warning if only its choices could be taken."""
+        """Continue from saved work. Returns a warning if its clusters could not be restored."""
         self.choose(choices, "open the saved work")
         if model is None:
             return []
@@ -254,7 +255,7 @@ class Analysis(History):
                 "from the saved choices."
             ]
         self._show_in_place_of_fit(clustering, choices.reading)
-        # Another release may guess otherwise. The analyst then gets the settings that they saw.
+        # Another release may guess differently. If so, set the saved settings as choices.
         guessed, saved = self.resolution(progress).settings, clustering.settings
         differing = [name for name in TUNING if getattr(saved, name) != getattr(guessed, name)]
         if differing:
@@ -301,7 +302,7 @@ class Analysis(History):
         return self.solution(progress).clustering
 
     def solution(self, progress: Progress = silent) -> Solution:
-        """The solution of the current choices. Asking for it counts as showing it."""
+        """The solution of the current choices. This also records it as the one last shown."""
         step = self.step
         solution = self.solution_of(step.choices, progress)
         if self._shown is None or self._shown.step is not step:
@@ -314,7 +315,7 @@ class Analysis(History):
     def solution_of(
         self, choices: Choices, progress: Progress = silent, like: Clustering | None = None
     ) -> Solution:
-        """A fit that is new takes its numbers from `like`, or else from the one last shown."""
+        """The solution of `choices`. A new fit is numbered to match `like`, or the last shown."""
         for solution in self._solutions:
             if solution.choices == choices:
                 return solution
@@ -354,7 +355,7 @@ class Analysis(History):
         both = " in both" if rows != np.count_nonzero(old.labels >= 0) else ""
         share = f" ({percent(moved / rows)})" if moved else ""
         effect = f"{cause}: {count} {counted(rows, 'row')}{both}{share} changed cluster."
-        # These two sliders move by themselves while they are left to the guess.
+        # Unless the analyst set them, k and the metric can change as a side effect.
         guessed = {n: getattr(now.settings, n) for n in {"k", "metric"} - self.resolution().given}
         if sliders := differences(before.settings, replace(before.settings, **guessed)):
             effect += f" The guess changed too: {', '.join(sliders)}."
@@ -363,7 +364,7 @@ class Analysis(History):
     # Memory
 
     def shrink(self, budget: int) -> int:
-        """Drop results down to this many bytes. Returns the bytes that stay."""
+        """Drop cached results until they fit in `budget` bytes. Returns the bytes still held."""
         self._solutions, kept_bytes = [], 0
         for _, workspace in self.readings.workspaces:
             kept_bytes += workspace.shrink(budget - kept_bytes)

@@ -20,15 +20,16 @@ RowKey = int | str  # a row's number in its file, or the id that it was rolled u
 TextKind = Literal["name", "description", "action"]
 Texts = dict[int, dict[TextKind, str]]  # by a cluster's label
 
-SAMPLED_MEMBERS = 300  # rows kept of each cluster. They give its overlap with another to about 3%.
-# Clusters with a Jaccard index over this are the same one. It is over half, so only one can be.
+SAMPLED_MEMBERS = 300  # rows sampled per cluster, enough to estimate an overlap to about 3%
+# Two clusters are the same above this Jaccard index. As it exceeds 0.5, at most one can match.
 SAME_CLUSTER = 0.6
-# A cluster is a merger if two earlier ones each lie mostly in it, and each is some part of it.
+# A cluster is a merger if two earlier clusters each have over MOSTLY of their rows in it, and each
+# make up over SOME_PART of it.
 MOSTLY, SOME_PART = 0.8, 0.05
 
 
 def row_keys(table: Table, settings: Settings) -> pd.Index:
-    """A key for each row. Unlike its position, it outlasts another header row or time window."""
+    """A key for each row. Unlike a position, it survives a change of header row or time window."""
     if settings.roll_up:
         return pd.Index(table.frame.iloc[:, 0].astype(str))
     if table.file_rows is None:
@@ -38,7 +39,7 @@ def row_keys(table: Table, settings: Settings) -> pd.Index:
 
 @dataclass(frozen=True)
 class Members:
-    """A cluster, known by a sample of its rows."""
+    """A cluster's size, and a sample of its rows to recognise it by."""
 
     size: int
     rows: tuple[RowKey, ...]
@@ -53,7 +54,7 @@ class Membership:
     """Which row is in which cluster, without the table or the fit."""
 
     keys: pd.Index
-    labels: Integers  # -1 for a row that is in none
+    labels: Integers  # -1 for a row with no cluster
     k: int
 
     @classmethod
@@ -79,16 +80,17 @@ class Membership:
         return tuple(clusters)
 
     def numbering_like(self, earlier: "Membership") -> tuple[int, ...]:
-        """The `Settings.numbering` under which most rows keep their cluster's number."""
+        """The `Settings.numbering` that pairs these clusters with `earlier`'s by Jaccard index."""
         labels = matched(earlier.labels_of(self.keys), self.labels, max(self.k, earlier.k))
         labels = labels[: self.k]
         labels[labels >= self.k] = np.setdiff1d(np.arange(self.k), labels)
         return () if (labels == np.arange(self.k)).all() else tuple((labels + 1).tolist())
 
     def overlaps(self, earlier: Sequence[Members]) -> Floats:
-        """Jaccard's index of each earlier cluster (down) with each of these, or 0 with a merger.
+        """The Jaccard indices, shaped (earlier clusters, k). A merger's column is 0.
 
-        Rows that only one side clusters do not count, so a cluster outlasts a filter.
+        Only rows that are in both clusterings count, so that a cluster still matches after a
+        filter.
         """
         shared = np.zeros((len(earlier), self.k))
         for row, members in zip(shared, earlier, strict=True):
@@ -107,7 +109,7 @@ class Membership:
 class Caption:
     """What the analyst wrote on one cluster."""
 
-    # Each cluster that they were written on: a position in `Captions.clusterings`, and a label.
+    # The clusters that it was written on, as (position in `Captions.clusterings`, label).
     written_on: tuple[tuple[int, int], ...] = ()
     name: str = ""
     description: str = ""

@@ -15,14 +15,14 @@ from kmeans_core.tables.table import Table, quoted
 from kmeans_core.wording import INIT_TITLES, SCALE_TITLES, counted
 from kmeans_core.workspace import fit_settings
 
-# The fields of `Settings`, in three groups. Those that pick or make the rows are chosen once for a
-# file. Those that number or edit clusters belong to one fit. The rest are chosen for a kind of row.
+# The fields of `Settings`, in three groups. SELECTING picks or makes the rows, and is chosen once
+# per file. SHAPING numbers or edits the clusters of one fit. TUNING is chosen per `row_kind`.
 SELECTING = ("roll_up", "ages", "filters", "bring_back")
 SHAPING = ("numbering", "edits")
 TUNING = tuple(field.name for field in fields(Settings) if field.name not in SELECTING + SHAPING)
 FILE_ROWS = ""  # the `row_kind` of a table that is not rolled up
 
-# What the screen calls the fields of `RollUp` and of `Settings`, unless it uses their own names.
+# The display names of the fields of `RollUp` and `Settings`, where they differ from the field name.
 PLAN_TITLES = {
     "days": "window",
     "extras": "measures",
@@ -63,18 +63,18 @@ VALUE_TITLES: dict[str, Mapping[Any, str]] = {
 class Tuning:
     """What was chosen for one kind of row: the file's own, or those that a roll-up makes."""
 
-    settings: Mapping[str, Any] = field(default_factory=dict)  # of TUNING
-    even_sizes: bool = False  # The size limits follow k and the rows that count.
-    shaped: tuple[Settings, ...] = ()  # each fit that was merged, split or numbered by hand
+    settings: Mapping[str, Any] = field(default_factory=dict)  # by field name, from TUNING
+    even_sizes: bool = False  # whether the size limits are derived from k and the rows' weights
+    shaped: tuple[Settings, ...] = ()  # the settings of each fit edited or numbered by hand
 
     @classmethod
     def of(cls, settings: Settings, table: Table) -> "Tuning":
-        """All of these settings as choices. `table` is the one that they cluster."""
+        """A tuning that fixes all of these settings. `table` is the table that they cluster."""
         shaped = (settings,) if settings.edits or settings.numbering else ()
         return cls(values_of(settings, TUNING, table), shaped=shaped)
 
     def shaped_like(self, settings: Settings) -> "Tuning":
-        """A copy that gives the fit of these settings their numbering and their edits."""
+        """A copy that records the numbering and edits of `settings` for their fit."""
         fit = fit_settings(settings)
         others = (other for other in self.shaped if fit_settings(other) != fit)
         return replace(self, shaped=(*others, settings))
@@ -82,13 +82,13 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Choices:
-    """All that the analyst has set. Values are as in `Settings`, but rows go by `row_keys`."""
+    """All that the analyst has set. Values are as in `Settings`, but rows are `row_keys`."""
 
-    reading: Mapping[str, Any] = field(default_factory=dict)  # the overrides for `read_table`
-    selection: Mapping[str, Any] = field(default_factory=dict)  # of SELECTING
+    reading: Mapping[str, Any] = field(default_factory=dict)  # for `read_table`, or a sample
+    selection: Mapping[str, Any] = field(default_factory=dict)  # by field name, from SELECTING
     tunings: Mapping[str, Tuning] = field(default_factory=dict)  # by `row_kind`
-    captions: Mapping[str, Captions] = field(default_factory=dict)  # likewise
-    pinned: "Choices | None" = None  # It shares these captions, and holds none of its own.
+    captions: Mapping[str, Captions] = field(default_factory=dict)  # by `row_kind`
+    pinned: "Choices | None" = None  # the choices pinned for comparison, which share `captions`
 
     @property
     def deciding(self) -> "Choices":
@@ -109,7 +109,7 @@ class Choices:
         return {**self.selection, **self.tuning(kind).settings}
 
     def with_given(self, kind: str, given: Mapping[str, Any]) -> "Choices":
-        """A copy in which `given(kind)` is this."""
+        """A copy whose settings for this kind of row are `given`."""
         selection = {name: value for name, value in given.items() if name in SELECTING}
         settings = {name: value for name, value in given.items() if name in TUNING}
         tuning = replace(self.tuning(kind), settings=settings)
@@ -122,7 +122,7 @@ def row_kind(settings: Settings) -> str:
 
 
 def values_of(settings: Settings, names: Iterable[str], table: Table) -> dict[str, Any]:
-    """These settings as `Choices` holds them. Their row positions are in `table`."""
+    """The named settings as `Choices` stores them, with row positions in `table` turned to keys."""
     values = {name: getattr(settings, name) for name in names}
     for name in values.keys() & ROW_POSITIONS:
         if values[name]:
@@ -136,7 +136,7 @@ def title_of(name: str) -> str:
 
 
 def value_words(name: str, value: object) -> str:
-    """A setting's value in a few words, or none if it cannot be put so."""
+    """A setting's value in a few words, or "" if it has no short description."""
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, str):
@@ -188,9 +188,9 @@ class Step:
     """One thing that the analyst did, and the choices after it."""
 
     choices: Choices
-    words: str = ""  # what Undo calls it
-    settings: frozenset[str] = frozenset()  # the names of those that it set
-    effect: str | None = None  # how many rows it moved, once its clusters have been shown
+    words: str = ""  # the description on the Undo button
+    settings: frozenset[str] = frozenset()  # the names of the settings that the step changed
+    effect: str | None = None  # a sentence on how many rows changed cluster; None until shown
 
 
 class History:
@@ -226,7 +226,7 @@ class History:
         self.position = min(self.position + 1, len(self.steps) - 1)
 
     def choose(self, choices: Choices, words: str, settings: Iterable[str] = ()) -> None:
-        """Take a step that Undo will call by these words."""
+        """Add a step, unless the choices are unchanged. `words` describe it on the Undo button."""
         if choices != self.choices:
             self.steps[self.position + 1 :] = [Step(choices, words, frozenset(settings))]
             self.position += 1

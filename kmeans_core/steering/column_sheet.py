@@ -1,4 +1,4 @@
-"""The column sheet: a line a column with its role and its reason, and what editing it changes."""
+"""The column sheet, which lists each column's role and the reason, and applying edits to it."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -32,8 +32,8 @@ ROLES = {
     "Profile only": (),
 }
 LISTS = ("features", "amounts", "ignore", "outcomes", "labels")
-OUTCOME_LEVELS = 20  # at most, in an outcome that is no number
-ADULT = 16  # years. A date that is mostly longer ago is taken for one of birth.
+OUTCOME_LEVELS = 20  # the most distinct values in a non-numeric outcome
+ADULT = 16  # A date column whose median is at least this many years ago is taken for birth dates.
 
 
 def column_roles(settings: Settings, names: Collection[str]) -> dict[str, str]:
@@ -76,7 +76,7 @@ def check_role(table: Table, name: str, role: str) -> None:
 
 def doubts(roles: Roles, settings: Settings) -> dict[str, str]:
     """By column, each question that the analyst has not yet settled."""
-    periods = periods_among(roles.features)  # A month's sales are no id, however they look.
+    periods = periods_among(roles.features)  # Period columns are measures, even if id-like.
     settled = {*settings.confirmed, *settings.ignore, *(periods.columns if periods else ())}
     codes = settings.all_missing_codes
     for name, possible in roles.survey.possible_codes.items():
@@ -97,9 +97,9 @@ def by_doubt(open_doubts: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def offered_ages(table: Table, roles: Roles, settings: Settings) -> list[tuple[str, str, str]]:
-    """For `Settings.ages`: each unused year or date, as an age or a tenure.
+    """Entries for `Settings.ages` that turn each unused year or date into an age or a tenure.
 
-    They are counted up to the table's last recent date, or else up to today.
+    Years are counted to the latest date that is not a birth date, or to today if there is none.
     """
     used = {*settings.features, *settings.ignore, *(column for _, column, _ in settings.ages)}
     dates = [
@@ -115,7 +115,7 @@ def offered_ages(table: Table, roles: Roles, settings: Settings) -> list[tuple[s
         name = "Age" if day.year - middle >= ADULT else "Tenure"
         if name in offers or "last" in name_words(column):
             name = f"Years since {column}"
-        # A table that has an age needs no other, and a few years are those of a study.
+        # Skip a name that the table already has, and a column of few values, such as study years.
         is_new = name.lower() not in map(str.lower, table.types)
         if is_new and column not in used and has_more_levels(table.frame[column], FEW_LEVELS):
             offers[name] = name, column, day.isoformat()
@@ -123,7 +123,7 @@ def offered_ages(table: Table, roles: Roles, settings: Settings) -> list[tuple[s
 
 
 def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:
-    """A line for each column, the doubtful first. They keep their place once they are settled."""
+    """A row per column, with doubtful columns first. Settling a doubt does not move its row."""
     names = sorted(table.types, key=lambda name: not roles.columns[name].doubt)
     open_doubts, role = doubts(roles, settings), column_roles(settings, names)
     titles = {**table.variable_labels, **dict(settings.titles)}
@@ -142,7 +142,7 @@ def sheet(table: Table, roles: Roles, settings: Settings) -> pd.DataFrame:
 
 
 def _reason(name: str, roles: Roles, settings: Settings) -> str:
-    """What the column is, what shows it, and why it is a feature or not."""
+    """The column's kind, the evidence for it, and why the column is or is not a feature."""
     column, is_feature = roles.columns[name], name in settings.features
     kind = column.kind.value
     sentences = [f"{capitalized(kind)}.", column.evidence]
@@ -158,7 +158,7 @@ def _reason(name: str, roles: Roles, settings: Settings) -> str:
 
 
 def with_cells(settings: Settings, table: Table, cells: Mapping[str, Mapping[str, str]]) -> Changes:
-    """The settings that change with these cells, given by the sheet's heading and by column."""
+    """The settings that change with these edited cells, given as {heading: {column: text}}."""
     changes = with_roles(settings, table, cells.get("Role", {}))
     if typed := cells.get("Shown as"):
         titles = dict(settings.titles) | {name: text.strip() for name, text in typed.items()}
@@ -173,7 +173,7 @@ def with_cells(settings: Settings, table: Table, cells: Mapping[str, Mapping[str
 
 
 def _value_labels(text: str) -> dict[str, str]:
-    """From "1 = Owner; 2 = Renter". A semicolon with no value after it is part of the words."""
+    """Parse "1 = Owner; 2 = Renter". A semicolon not followed by "value =" is part of a label."""
     pairs = [part.partition("=") for part in re.split(r"[;\n](?=[^;=]*=)", text) if part.strip()]
     if not all(value.strip() and words.strip(" ;") for value, _, words in pairs):
         raise InputError(f"Write value labels as 1 = Owner; 2 = Renter, not as {quoted([text])}.")
@@ -181,10 +181,10 @@ def _value_labels(text: str) -> dict[str, str]:
 
 
 def with_codebook(settings: Settings, table: Table, text: str) -> Changes:
-    """From lines of a column and its wording, or of a column, a value and its label.
+    """Parse a codebook, whose lines hold a column and its title, or a column, a value and a label.
 
-    Cells are parted by tabs, as a spreadsheet copies them, or by " = ". A line that names no
-    column goes on with the one above.
+    Cells are separated by tabs, as a spreadsheet copies them, or by " = ". A line with an empty
+    first cell applies to the column of the line above.
     """
     titles = dict(settings.titles)
     labels = {name: dict(pairs) for name, pairs in settings.value_labels}

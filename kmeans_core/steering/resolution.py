@@ -30,8 +30,8 @@ from kmeans_core.workspace import Workspace, fit_settings
 
 # Hidden from the guess, so that changing k, the start or the seed changes no guessed setting.
 UNSEEN_BY_GUESS = frozenset(AFTER_PREPARING) - {"labels", "ignore", "center", "amounts"}
-OF_FEATURES = ("log", "cap", "center_rows")  # They apply to a column while it is a feature.
-OF_NUMBERS = ("log", "amounts", "weight")  # They need a column of numbers.
+OF_FEATURES = ("log", "cap", "center_rows")  # Settings that apply only to features.
+OF_NUMBERS = ("log", "amounts", "weight")  # Settings that need numeric columns.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Waiting:
     """A choice that cannot apply now. It stays among the choices, and applies when it can."""
 
     setting: str
-    items: tuple[Any, ...]  # of a setting that is a list; none if the whole setting waits
+    items: tuple[Any, ...]  # the items that wait, in a list setting; empty if all of it waits
     sentence: str
 
 
@@ -48,14 +48,14 @@ class Resolution:
     """The settings that follow from the analyst's choices, and where each came from."""
 
     settings: Settings
-    table: Table  # whose rows are clustered
-    given: frozenset[str]  # the settings that are the analyst's
+    table: Table  # the table whose rows are clustered
+    given: frozenset[str]  # the names of the TUNING settings that the analyst set and that apply
     guessed: tuple[Choice, ...]  # what the guess chose, and why
     waiting: tuple[Waiting, ...]
 
 
 def resolve(workspace: Workspace, choices: Choices, progress: Progress = silent) -> Resolution:
-    """The same choices on the same table always give the same settings. It refuses nothing."""
+    """Derive the settings deterministically. A choice that cannot apply is marked as waiting."""
     waiting: list[Waiting] = []
     selection = _selection(workspace, choices, waiting)
     table, tuning = workspace.table_under(selection), choices.tuning(row_kind(selection))
@@ -81,7 +81,7 @@ def resolve(workspace: Workspace, choices: Choices, progress: Progress = silent)
 
 
 def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -> Settings:
-    """Settings with as much of the choices' filters and roll-up as applies."""
+    """Settings with only the SELECTING choices that can apply. The rest are added to `waiting`."""
     source, chosen = workspace.table, dict(choices.selection)
     plan, filters = chosen.pop("roll_up", None), chosen.pop("filters", ())
     ages = chosen.pop("ages", ())
@@ -89,7 +89,8 @@ def _selection(workspace: Workspace, choices: Choices, waiting: list[Waiting]) -
     tables = [source]
     if plan:
         of_lines = tuple(test for test in filters if not _filter_problem(test, tables))
-        codes = choices.tuning(plan.per).settings.get("missing_codes", ())  # blanks, to a filter
+        # Filters see these as blank.
+        codes = choices.tuning(plan.per).settings.get("missing_codes", ())
         rolled = replace(selection, roll_up=plan, filters=of_lines, missing_codes=codes)
         try:
             tables.append(workspace.table_under(rolled))
@@ -161,7 +162,7 @@ def _unusable_columns(name: str, value: object, table: Table) -> tuple[str, ...]
 def _guess(
     workspace: Workspace, selection: Settings, given: dict[str, Any], progress: Progress
 ) -> Guess:
-    """The guess at all that is not given, made once for the same inputs."""
+    """The guess for every setting that is not given, cached by its inputs."""
     inputs = {name: value for name, value in given.items() if name not in UNSEEN_BY_GUESS}
     if "features" in inputs:
         taken = {inputs.get("weight"), *inputs.get("labels", ()), *inputs.get("ignore", ())}
@@ -188,7 +189,7 @@ def _guess(
 
 
 def _consistent(settings: Settings) -> Settings:
-    """The settings without what has no effect, such as the log of a column that is no feature."""
+    """The settings without entries that have no effect, such as the log of a non-feature column."""
     settings, features = settings.within_features(), set(settings.features)
     trimmed: dict[str, Any] = {
         name: [column for column in getattr(settings, name) if column in features]
@@ -202,7 +203,7 @@ def _consistent(settings: Settings) -> Settings:
 def changed(
     workspace: Workspace, choices: Choices, now: Resolution, wanted: Settings, names: set[str]
 ) -> Choices:
-    """The choices once the analyst has set these `names` as `wanted` has them."""
+    """The choices after the analyst sets the settings in `names` to their values in `wanted`."""
     if "start_rows" in names and len(wanted.start_rows) > wanted.k:
         raise InputError(
             f"{counted(wanted.k, 'cluster')} can have no more than "
@@ -217,7 +218,7 @@ def changed(
 
     given = choices.given(kind) | values_of(wanted, names - {"bring_back"}, now.table)
     given |= values_of(wanted, names & {"bring_back"}, workspace.table)
-    for waiting in now.waiting:  # The page did not show these, so it has not removed them.
+    for waiting in now.waiting:  # The page hid the waiting items, so keep them among the choices.
         if waiting.setting in names and waiting.items:
             given[waiting.setting] = tuple(dict.fromkeys(given[waiting.setting] + waiting.items))
     if "features" in names:  # The role that was picked last wins.
@@ -225,7 +226,7 @@ def changed(
             given[role] = tuple(name for name in given[role] if name not in wanted.features)
         if "weight" not in names and wanted.weight in wanted.features:
             given["weight"] = None
-    # Given centres hold for their own k and features alone.
+    # Explicit initial centres are valid only for the k and the features that they were given for.
     is_other_shape = (wanted.k, wanted.features) != (now.settings.k, now.settings.features)
     if is_other_shape and "init" not in names and not isinstance(wanted.init, str):
         given["init"] = Settings.init

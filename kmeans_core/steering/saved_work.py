@@ -1,7 +1,7 @@
 """Saved work: one zip archive with the table's file, the analyst's choices and the model.
 
-It may come from anyone, so it holds only JSON and the table, each part is read in memory within a
-limit, and every field is checked.
+An archive is untrusted input, so it holds only JSON and the table, each part is read in memory
+within a size limit, and every field is checked.
 """
 
 import io
@@ -44,9 +44,9 @@ class SavedWork:
 
 @dataclass(frozen=True)
 class _Contents:
-    """The JSON part of the archive, beside its format."""
+    """The archive's JSON part, apart from its format number."""
 
-    name: str  # of the table's file
+    name: str  # the name of the table's file
     sheet: str | None = None
     choices: Choices = field(default_factory=Choices)
 
@@ -79,7 +79,7 @@ def save(analysis: Analysis) -> bytes:
         upload, choices = _file_of(upload), _without_reading(choices)
     contents = _Contents(upload.name, upload.sheet, choices)
     file = io.BytesIO()
-    # The quickest compression gets most of what the slowest does.
+    # The fastest compression level saves nearly as much space as the slowest.
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(CHOICES, json.dumps({"format": FORMAT, **plain(contents)}))
         archive.writestr(TABLE, upload.data)
@@ -128,7 +128,7 @@ def _part(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
     part = archive.getinfo(name)
     if part.file_size > limit:
         raise InputError(f"The saved work's “{name}” is larger than its limit, {limit >> 20:,} MB.")
-    # With other methods, a read of a few bytes can unpack any number.
+    # With other compression methods, even a short read can decompress an unbounded amount.
     if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise StoredFormError("it is compressed in another way")
     with archive.open(part) as stream:

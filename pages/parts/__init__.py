@@ -1,1 +1,1 @@
-"""Widgets and state that pages share."""
+"""The parts of each page, and the widgets and state that pages share."""

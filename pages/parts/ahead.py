@@ -22,12 +22,12 @@ from kmeans_core.steering.resolution import resolve
 from kmeans_core.workspace import Workspace
 
 WORKS_AHEAD = os.environ.get("KMEANS_WORKBENCH_AHEAD") != "0"
-LARGE_CELLS = 500_000  # Under this, a fit takes a fraction of the time that drawing it does.
+LARGE_CELLS = 500_000  # With fewer feature cells, fitting takes much less time than drawing.
 POLL_SECONDS = 0.02
 SLIDERS: dict[str, Sequence[Any]] = {
     "k": range(1, MAX_K + 1),
     "seed": range(101),
-    "init": INITS[::-1],  # From the usual start, most of the others lie to the left.
+    "init": INITS[::-1],  # reversed to try leftwards first: most starts lie left of the default
     "metric": list(METRICS),
 }
 
@@ -37,8 +37,8 @@ class Task:
     """The fits around one position of the sliders, which are made in the background."""
 
     working_on: Choices | None = None
-    share: float = 0.0  # how much of that fit is done
-    is_last_fit: bool = False  # whether to stop once it is done
+    share: float = 0.0  # the fraction of the current fit that is done
+    is_last_fit: bool = False  # whether to stop after the current fit
     is_cancelled: bool = False
     done: "Future[None]" = field(default_factory=Future)
 
@@ -48,13 +48,13 @@ class Task:
             raise CancelledError
 
 
-# One task for the whole server, and any visitor's run ends it: working ahead delays no request.
+# The server has one task, which any visitor's run cancels, so that it never delays a request.
 _worker = ThreadPoolExecutor(1, thread_name_prefix="ahead")
 _task = Task()
 
 
 def begin(analysis: Analysis) -> None:
-    """Start on the positions next to those that are shown, if the table is large."""
+    """If the table is large, start fitting the slider positions next to the current ones."""
     global _task
     shown = analysis.clustering()
     if WORKS_AHEAD and len(shown.table.frame) * len(shown.settings.features) > LARGE_CELLS:
@@ -66,7 +66,7 @@ def begin(analysis: Analysis) -> None:
 
 
 def give_way(analysis: Analysis, progress: Progress) -> None:
-    """End the task. If it is making the very fit that is now wanted, wait for that."""
+    """Cancel the task. If it is computing the fit that is now wanted, wait for that fit first."""
     task = _task
     task.is_last_fit = True
     while task.working_on == analysis.choices and not task.is_cancelled:
@@ -76,7 +76,7 @@ def give_way(analysis: Analysis, progress: Progress) -> None:
 
 
 def next_moves(settings: Settings, last_moved: frozenset[str]) -> Iterator[dict[str, Any]]:
-    """One step either way on each slider, that which was just moved first."""
+    """The changes one step either way on each slider, starting with the slider last moved."""
     steps = [(name, step) for step in (1, -1) for name in SLIDERS]
     for name, step in sorted(steps, key=lambda pair: pair[0] not in last_moved):
         positions, now = SLIDERS[name], getattr(settings, name)
@@ -86,7 +86,7 @@ def next_moves(settings: Settings, last_moved: frozenset[str]) -> Iterator[dict[
 
 def _run(task: Task, workspace: Workspace, shown: Clustering, neighbours: list[Choices]) -> None:
     try:
-        # Past the budget, the least likely neighbours would push out the likeliest.
+        # Stay within the cache's budget, or the least likely fits would evict the likeliest.
         matrix_bytes = footprint(shown.matrix, [shown.source, shown.table])
         fit_bytes = footprint((shown.fit, shown.memo), [shown.source, *vars(shown.matrix).values()])
         room = workspace.budget - fit_bytes

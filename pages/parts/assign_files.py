@@ -36,7 +36,7 @@ class Results:
     def get(
         self, name: str, inputs: object, text: str, compute: Callable[[Progress], T]
     ) -> T | str:
-        """The result, or as text the reason for none. It is worked out again for other inputs."""
+        """The cached result, or the message of its `InputError`. New `inputs` recompute it."""
         if name not in self._last or self._last[name][0] != inputs:
             with session.working(text) as progress:
                 try:
@@ -51,22 +51,22 @@ class NewRows:
     """An uploaded file, its table, and what the analyst has set for it on the page."""
 
     upload: Upload
-    chosen_sheet: str | None = None  # by the analyst, and so not by a model
+    chosen_sheet: str | None = None  # the sheet that the analyst chose, which overrides a model's
     source: Source | None = None  # what is known of the file, even if it was refused
     table: Table | None = None
     problem: str | None = None
     id: str | None = None  # the column that the analyst picked to match rows by
     as_of: datetime.date | None = None  # the day that the analyst set, for a log
     results: Results = field(default_factory=Results)
-    _models_sheet: str | None = None  # the last that `follow` looked for
+    _models_sheet: str | None = None  # the model's sheet when `follow` last ran
 
     def is_same_as(self, table: Table, upload: Upload | None) -> bool:
-        """Whether these rows are that table's, which was read from that file."""
+        """Whether these rows come from the same file and sheet as `table`, read from `upload`."""
         is_same_file = upload is not None and upload.digest == self.upload.digest
         return is_same_file and self.source is not None and self.source.sheet == table.source.sheet
 
     def follow(self, model: Model) -> None:
-        """Turn to the model's sheet, unless the analyst chose one. The page then runs again."""
+        """Switch to the model's sheet and rerun the page, unless the analyst chose a sheet."""
         if self.chosen_sheet or model.training.reading.sheet == self._models_sheet:
             return
         self._models_sheet = model.training.reading.sheet

@@ -91,7 +91,7 @@ def show_moves(moves: Moves) -> None:
 def show_findings(
     assignment: Assignment, moves: Moves | None, results: Results, upload: Upload | None
 ) -> None:
-    """Say whether the clusters hold, and offer the reports. `upload` has the assigned rows."""
+    """Say whether the clusters hold, and offer the reports. `upload` is the assigned rows' file."""
     fresh = _judge_by_fresh_fit(assignment, results) if can_refit(assignment) else None
     changes = Changes(assignment, moves, fresh)
     if changes.calm:

@@ -1,4 +1,4 @@
-"""The parts of the Choose k page: the best few side by side, the score, and the usual measures."""
+"""The parts of the Choose k page: cards for the best values of k, the score and the measures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from kmeans_core.steering.choices import Choices
 from kmeans_core.wording import number, percent
 from pages.parts import cluster_tabs, show
 
-LISTED = 10  # A card lists at most so many clusters.
+LISTED = 10  # the most clusters that a card lists
 SCORE_HELP = (
     "The score multiplies four parts. **Evidence**: how much likelier the rows are as k bell "
     "curves than as one, allowing for k. **Separation**: halved unless every two clusters lie "
@@ -30,7 +30,7 @@ SCORE_HELP = (
 
 @dataclass(frozen=True)
 class Measure:
-    """A column of `Sweep.table`, as people read it."""
+    """The title, help text and number format of a column of `Sweep.table`."""
 
     title: str
     meaning: str
@@ -68,7 +68,7 @@ MEASURES = {
 
 
 def show_best_few(swept: TableSweep, adopt: Callable[[int], None]) -> None:
-    """A card for each of the best few, in the order of k as in the flow diagram."""
+    """Show a card for each of the best few values of k, ordered by k as in the flow diagram."""
     grid = st.grid(max(2, len(swept.best_few)), min_column_width=250, border=True)
     for k, stability in sorted(swept.best_few.items()):
         with grid.cell():
@@ -117,7 +117,7 @@ def show_score(swept: TableSweep, has_limits: bool) -> None:
 
 
 def show_measures(sweep: Sweep, metric: Metric) -> None:
-    # A learned metric measures in the clusters' own spread, so its cost is about the same at any k.
+    # A learned metric rescales by the clusters' spread, so its cost is about the same at any k.
     falling = "variance_explained" if metric.learned else "cost"
     hints = {falling: "find the elbow", "silhouette": "higher is better"}
     for (column, hint), place in zip(hints.items(), st.columns(2), strict=True):
@@ -146,8 +146,8 @@ def show_measures(sweep: Sweep, metric: Metric) -> None:
 class SweepView:
     """What the page remembers between runs: the range of k, and the results so far."""
 
-    ks: tuple[int, int] | None = None  # the least and the most; None for those that the guess tries
-    choices: Choices | None = None  # under which `results` were made
+    ks: tuple[int, int] | None = None  # the lowest and highest k; None for the guess's range
+    choices: Choices | None = None  # the choices that `results` were computed for
     results: Memo = field(default_factory=Memo)
 
     def results_under(self, choices: Choices) -> Memo:

@@ -1,4 +1,4 @@
-"""The clusters side by side, their cards, what calls for a decision, and a pinned solution."""
+"""The Cluster page's overview, cards and notices, and the comparison with a pinned solution."""
 
 from collections import defaultdict
 from functools import partial
@@ -26,7 +26,7 @@ from pages.parts import cluster_chart, data_features, data_rows, downloads, sess
 from pages.parts.cluster_tabs import first_stability
 from pages.parts.show import literal
 
-GRID_FEATURES = 3  # Up to so many, the chart and the cards need no grid of profiles beside them.
+GRID_FEATURES = 3  # With this many features or fewer, the profile grid is not shown.
 GRID_LINES = 8
 CARDS_PER_PAGE = 12
 RUN_SETTINGS = {"init", "seed", "start_rows", "search"}
@@ -40,7 +40,7 @@ def show_overview(clustering: Clustering) -> None:
 
 
 def offer_worth_and_rows(clustering: Clustering) -> None:
-    # Closed until it is wanted, since it sends every column's name to the browser.
+    # Filled only when open, since its lists send every column's name to the browser.
     panel = widgets.popover("Amounts and outcomes", "worth")
     downloads.rows_button(clustering.table, clustering.placement, clustering.names)
     if panel.open:
@@ -96,7 +96,7 @@ def show_telling_lines(clustering: Clustering) -> None:
 
 
 def show_notices(clustering: Clustering) -> None:
-    """Warn of outliers, of clusters that are only levels of rating, and of straight-liners."""
+    """Warn of outliers, clusters that differ only in rating level, and straight-lined answers."""
     settings, ratings = clustering.settings, clustering.ratings
     line = partial(st.container, horizontal=True, vertical_alignment="center")
     show.messages(clustering.warnings, lone_feature_notes(clustering))
@@ -123,7 +123,7 @@ def offer_to_bring_back() -> None:
 
 
 def is_about_the_run() -> bool:
-    """Whether to show the start and the cost: on a sample, or when the start has just changed."""
+    """Whether to show the start and cost: for a sample, or if the last step set a run setting."""
     current = session.current()
     return bool(current.sample or current.analysis.step.settings & RUN_SETTINGS)
 

@@ -32,7 +32,7 @@ AXES = ("Components", "Components in 3-D", "Two features", "Three features in 3-
 class Picked:
     """The rows that match the search box, and those that are selected in the chart."""
 
-    found: Integers | None  # None if nothing is looked for
+    found: Integers | None  # None if the search box is empty
     selected: Integers
 
 
@@ -160,8 +160,8 @@ def _show_peers(clustering: Clustering, rows: Integers) -> None:
 def show_rows(
     clustering: Clustering, rows: Integers, name: str, *, offer_all: bool = False, **options: Any
 ) -> None:
-    """List rows, and offer to set aside the ticked ones or, with `offer_all` and no tick, all."""
-    # Ticks are positions in the list, so they must not pass to another list.
+    """List rows, and offer to set the ticked ones aside. With `offer_all`, no ticks means all."""
+    # Ticks are positions in the list, so each different list needs its own key.
     key = session.current().key(f"{name} {hash(rows.tobytes())}")
     event = show.rows(row_table(clustering, rows), key=key, on_select="rerun", **options)
     chosen = rows[event.selection.rows] if event.selection.rows or not offer_all else rows

@@ -32,7 +32,7 @@ from kmeans_core.wording import percent
 from pages.parts import cluster_chart, downloads, session, show
 
 LISTED_ROWS = 300
-PAGE_LINES = 40  # of a grid
+PAGE_LINES = 40  # the lines on one page of a grid
 
 Item = TypeVar("Item")
 
@@ -186,7 +186,7 @@ SILHOUETTE_HELP = (
 
 
 def first_stability(clustering: Clustering) -> Stability:
-    """The stability from as many redrawn samples as are quickly clustered."""
+    """A first estimate of the stability, from as many resamples as can be clustered quickly."""
     review = clustering.review
     with session.working("Clustering redrawn samples…") as progress:
         return review.stability_after(first_draws(review.grouping), progress)
@@ -217,7 +217,7 @@ def show_quality(clustering: Clustering) -> None:
         show_stability(clustering, review.stability)
     st.markdown(f"**{review.verdict.title}**: {review.verdict.sentence}", help=VERDICT_HELP)
     show_silhouettes(clustering)
-    # Where a refit is slow, the first reading is from a few draws. More are added as they come.
+    # If refitting is slow, the first estimate uses few resamples. Update it as each new one ends.
     for draws in range(first + 1, DRAWS + 1):
         with session.working("Clustering more redrawn samples…") as progress:
             stability = review.stability_after(draws, progress)

@@ -1,4 +1,4 @@
-"""The evidence: many seeds for each start, and a way from any run back to the race."""
+"""The evidence on Compare starts: many seeds per start, with any run replayable in the race."""
 
 import time
 from functools import partial
@@ -18,7 +18,7 @@ from kmeans_core.wording import counted, number
 from pages.parts import downloads, session, show, widgets
 from pages.parts.compare_race import current_view
 
-UPDATE_SECONDS = 1.5  # between summaries of a comparison that is still running
+UPDATE_SECONDS = 1.5  # the time between summaries of a comparison that is still running
 NO_TOOLBAR = CONFIG | {"displayModeBar": False}  # On a phone it would cover the legend.
 
 
@@ -47,7 +47,7 @@ def show_controls(seed_count: int) -> None:
 
 
 def run_seeds(clustering: Clustering, seeds: range, answer: DeltaGenerator) -> Comparison:
-    """Run every seed. While that is slow, `answer` sums up the seeds that have finished."""
+    """Run every seed. If that is slow, `answer` shows a summary of the seeds finished so far."""
     trial, inits = trial_of(clustering.matrix, clustering.settings), current_view().inits
     due = time.monotonic() + session.QUIET_SECONDS
     with st.container(), session.working(f"Running {counted(len(seeds), 'seed')}…") as progress:

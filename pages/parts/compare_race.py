@@ -37,8 +37,8 @@ class Side:
     """What the analyst chose to run on one side of the race."""
 
     init: Init
-    run: Rank | int | None = None  # a rank, a seed, or None for a telling run
-    rows: tuple[int, ...] = ()  # picked by hand; `init` picks the rest
+    run: Rank | int | None = None  # a rank, a seed, or None for `Comparison.telling_seed`
+    rows: tuple[int, ...] = ()  # start rows picked by hand; `init` picks the rest
 
 
 @dataclass
@@ -48,8 +48,8 @@ class CompareView:
     sides: list[Side] = field(default_factory=lambda: [Side(init) for init in DEFAULT_INITS])
     others: list[Init] = field(default_factory=list)  # further starts in the evidence
     clicked: Side | None = None  # the side as the last click on a row left it
-    seed_count: int | None = None  # None for as many as run in a moment
-    sidebar: Start = field(default_factory=lambda: Start(DEFAULT_INITS[1]))  # as last seen
+    seed_count: int | None = None  # None for the default, from `quick_seeds`
+    sidebar: Start = field(default_factory=lambda: Start(DEFAULT_INITS[1]))  # its last seen values
 
     @property
     def pair(self) -> tuple[Init, Init]:
@@ -68,7 +68,7 @@ class CompareView:
         return SIDES[place]
 
     def follow(self, settings: Settings) -> None:
-        """A new seed in the sidebar takes both sides along. A new start takes the right side."""
+        """Apply the sidebar's changes: a new seed to both sides, a new start to the right side."""
         old = self.sidebar
         new = Start(settings.init if isinstance(settings.init, str) else old.init, settings.seed)
         left, right = self.sides
@@ -81,7 +81,7 @@ class CompareView:
         self.sides, self.sidebar = [left, right], new
 
     def drop_unusable_rows(self, clustering: Clustering) -> None:
-        """Forget picked rows that are left out of the fit, or are more than k."""
+        """Drop the picked rows that are left out of the fit, and any after the first k."""
         points = clustering.matrix.row_points
         for place, side in enumerate(self.sides):
             rows = [row for row in side.rows if row < len(points) and points[row] >= 0]
@@ -142,7 +142,7 @@ OPEN_HELP = "Puts this run's start and seed in the sidebar, and turns the search
 
 
 def show_race(clustering: Clustering, seeds: range, is_quick: bool) -> Race:
-    """Unless the evidence `is_quick` to come, the race opens on the sidebar's seed."""
+    """Run and show the race. It defaults to telling runs if `is_quick`, or the sidebar's seed."""
     current_view().drop_unusable_rows(clustering)
     for place, column in enumerate(st.columns(2)):
         with column:
@@ -202,10 +202,11 @@ def _show_player(race: Race) -> None:
     opening = race.frames.index(next_odds) if next_odds.picked and next_odds in race.frames else -1
     figure, film = race_figure(race, opening)
     film |= {"k": race.clustering.k, "rows": [lane.start.rows for lane in race.lanes]}
-    # Whenever either changes, both do: the chart is redrawn, and the player returns to its frame.
+    # The chart and the player share a stamp, so that a change to either updates both: the chart is
+    # redrawn, and the player returns to its frame.
     stamp = sha256((json.dumps(film) + figure.to_json()).encode()).hexdigest()
     figure.layout.meta = film["stamp"] = stamp
-    # Its styles also reach the container around it, which is what goes fullscreen.
+    # The styles are not isolated, as they must reach the outer container that goes fullscreen.
     player = st.components.v2.component("race_player", **PLAYER, isolate_styles=False)
     with st.container(key="race", gap=None):
         player(data=json.dumps(film), key="race_player", on_picked_change=_take_picked_rows)
@@ -221,7 +222,7 @@ def _take_picked_rows() -> None:
 
 
 def _open_on_cluster(lane: Lane) -> None:
-    """Go to Cluster with this run's settings. This page keeps its two runs all the same."""
+    """Go to the Cluster page with this run's settings, without changing the two runs shown here."""
     current = session.current()
     current_view().sidebar = Start(lane.start.init, lane.start.seed)
     run = lane.applied_to(current.settings)

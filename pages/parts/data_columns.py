@@ -20,7 +20,7 @@ UNEDITED: dict[str, Any] = {"edited_rows": {}, "added_rows": [], "deleted_rows":
 QUESTIONS_SHOWN, AGES_OFFERED = 4, 2
 ASKING = ":material/help:"
 ROW_HEIGHT, ROWS_IN_VIEW = 66, 9  # The grid wraps text only in rows over 64 pixels high.
-FEW_COLUMNS = 6  # They are quickly set one by one.
+FEW_COLUMNS = 6  # With this many columns or fewer, "Set many roles" is not offered.
 CODEBOOK_EXAMPLE = "Q3 = How often do you shop online?\nQ23 = 2 = Renter\nQ4_* = 1 = Never"
 ROLES_HELP = (
     "A **feature** is clustered on. A **label** names rows. An **outcome** is compared between "
@@ -40,7 +40,7 @@ def doubts_line() -> None:
 
 def show_sheet() -> None:
     current, roles = session.current(), session.current().roles
-    with st.container():  # What comes and goes has a container, so the grid keeps its place.
+    with st.container():  # Optional elements go in a container, so the grid keeps its position.
         _questions(roles)
         _offer_ages(roles)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -54,7 +54,7 @@ def show_sheet() -> None:
 
 
 def _questions(roles: Roles) -> None:
-    """Ask what the values could not settle, with a button for each answer."""
+    """Ask about the columns whose values left a doubt, with a button for each answer."""
     current = session.current()
     settings, possible = current.settings, roles.survey.possible_codes
     questions = column_sheet.by_doubt(column_sheet.doubts(roles, settings))
@@ -84,7 +84,7 @@ def _questions(roles: Roles) -> None:
 def _offer_ages(roles: Roles) -> None:
     current = session.current()
     table, settings = current.table, current.settings
-    if roll_up.is_offered():  # A log's dates are those of its lines.
+    if roll_up.is_offered():  # A log's dates are event dates, which give no age.
         return
     offers = current.workspace.memo.get(
         ("ages", table, settings.features, settings.ignore),
@@ -108,10 +108,10 @@ def _editor(lines: pd.DataFrame) -> None:
     figures = current.workspace.memo.get(
         ("overview", table, codes), lambda: column_overview(table, codes)
     )
-    # The grid keeps its place for as long as its edits hold. After an undo, a new one is drawn.
+    # The grid keeps its key while its edits match the settings. After Undo, it gets a new one.
     known = current.bindings.by_name.get("sheet")
     edits = known.value if known and not _edited_cells(lines, known.value) else UNEDITED
-    with st.container():  # for the reason why an edit was refused
+    with st.container():  # `bind` shows here why an edit was refused.
         key = current.bindings.bind("sheet", edits, partial(_take_edits, lines))
 
     text, choice = st.column_config.TextColumn, st.column_config.SelectboxColumn
@@ -147,7 +147,7 @@ def _editor(lines: pd.DataFrame) -> None:
 
 
 def _edited_cells(lines: pd.DataFrame, edits: Any) -> dict[str, dict[str, Any]]:
-    """The grid's edits that these lines do not have yet, by heading and by column."""
+    """The grid's edits that differ from `lines`, as {heading: {column: text}}."""
     cells: dict[str, dict[str, Any]] = defaultdict(dict)
     for position, edited in edits["edited_rows"].items():
         for name in lines.index[int(position) : int(position) + 1]:

@@ -22,7 +22,7 @@ GUESSED = ("features", "weight", "missing_codes", "tick_boxes", "log", "cap", "k
 
 
 def show_guess() -> None:
-    """List what the guess chose, and why. A sample or a restored model leaves it nothing."""
+    """List what the guess chose, and why. A sample or a restored model has no guessed settings."""
     current = session.current()
     resolution, settings = current.analysis.resolution(), current.settings
     if resolution.given >= set(TUNING) or not settings.features:
@@ -178,12 +178,12 @@ def _centering() -> None:
 
 
 def _orders() -> None:
-    """Offer an order of answers to the features that share theirs, or to any one alone."""
+    """Offer to order the answers of each group of features that share them, or of one feature."""
     current = session.current()
     table, orders = current.table, dict(current.settings.orders)
     texts = [name for name in current.settings.features if table.types[name].kind == "text"]
     for shared in answer_sets(table, texts):
-        # A box for each order that these columns have, so none is shown with another's.
+        # One box per distinct order, so that no column is shown with another column's order.
         groups: dict[tuple[str, ...], list[str]] = {}
         for name in shared.columns:
             groups.setdefault(orders.get(name, ()), []).append(name)
@@ -213,7 +213,7 @@ def _order_box(
 ) -> None:
     """A box in which these columns' answers are put in order, and a button for `offered`."""
     current, name = session.current(), f"{box} {columns}"
-    begun = current.key(f"{name} begun")  # One answer is no order yet, so no setting holds it.
+    begun = current.key(f"{name} begun")  # holds a lone first pick, which is not yet an order
 
     def apply(chosen: Sequence[str]) -> None:
         is_order = len(chosen) > 1

@@ -1,4 +1,4 @@
-"""Which rows are clustered: the preview, filters, and the rows left out with their way back."""
+"""Which rows are clustered: the preview, the filters, and listing and restoring left-out rows."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ from kmeans_core.wording import counted
 from pages.parts import session, show, widgets
 from pages.parts.show import literal
 
-BUTTONS, LISTED = 8, 500  # rows with a button each, and rows in a list
+BUTTONS, LISTED = 8, 500  # the most rows that get a button each, and the most in a list
 
 
 def show_left_out(rows: Rows | None = None) -> None:
@@ -39,7 +39,8 @@ def show_left_out(rows: Rows | None = None) -> None:
     if not (count := len(out) + len(lines)) and not settings.bring_back:
         return
     label = f"{counted(count, 'row')} left out of the clusters" if count else "Rows brought back"
-    # The reader's doubts are the analyst's to settle, so they start in view on the Data page.
+    # Rows flagged while reading need the analyst's decision, so the Data page starts with them
+    # open.
     key = current.key(f"left out {expanded}")  # A new count in the label must not close it.
     box = st.expander(label, st.session_state.get(key, expanded), key=key, on_change="rerun")
     if not box.open:
@@ -139,7 +140,8 @@ def show_filters() -> None:
     for position, test in enumerate(filters):
         remove = widgets.changing(filters=filters[:position] + filters[position + 1 :])
         widgets.offer(literal(test.words), "Remove", remove, str(position))
-    # A log's own columns pick its lines, and those that the roll-up makes pick its rows.
+    # A filter on a log's column selects its lines; one on a roll-up's column selects rolled-up
+    # rows.
     tables = {name: table for table in (current.table, current.source) for name in table.types}
     key = current.key(f"new filter {filters}")
     name = st.selectbox("Keep only rows where", tables, None, placeholder="A column", key=key)

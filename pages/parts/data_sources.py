@@ -35,7 +35,7 @@ UPLOAD = (
 
 
 def load_pending() -> None:
-    """Read the file that is waiting, if any. If it is refused, the table before it stays."""
+    """Read the pending file, if any. If it is refused, the current table stays open."""
     current = session.current()
     if (pending := current.pending) is None:
         return
@@ -59,7 +59,8 @@ def load_pending() -> None:
 def _read(upload: Upload) -> tuple[Upload, Table]:
     """The upload as it was read, and its table.
 
-    Another header row or encoding renames the columns. Their given types then go by position.
+    Another header row or encoding renames the columns. The types that the analyst set are then
+    matched to the columns by position.
     """
     try:
         return upload, upload.read()
@@ -90,7 +91,7 @@ def _open_file(upload: Upload, table: Table, saved: saved_work.SavedWork | None)
 
 
 def _analysis_of(upload: Upload, table: Table) -> Analysis:
-    """The earlier work on this file and sheet, or else new work."""
+    """The existing analysis of this file and sheet, or else a new one."""
     analysis = session.current().store.find(upload, table.source.sheet) or Analysis(upload, table)
     analysis.readings.origin = upload  # The file may have been closed to make room.
     return analysis
@@ -181,7 +182,8 @@ def show_corrections(upload: Upload) -> None:
     """Show the boxes that correct how the open file is read."""
     current = session.current()
     refused = current.refused
-    if refused and refused.upload.data is upload.data:  # A second correction may mend the first.
+    # Keep a refused correction, for the next to fix.
+    if refused and refused.upload.data is upload.data:
         upload = refused.upload
     with st.container(horizontal=True):
         corrections("open", upload, current.source.source, partial(_reread, upload))
@@ -194,7 +196,7 @@ def show_corrections(upload: Upload) -> None:
 def corrections(
     scope: str, upload: Upload, source: Source, reread: Callable[[Upload], None]
 ) -> None:
-    """Show a selectbox for each option of reading that applies. `reread` takes each change."""
+    """Show a selectbox for each reading option that applies. Changes are passed to `reread`."""
 
     def choice(label: str, name: str, titles: Mapping[Any, str], **options: Any) -> None:
         def change(value: object) -> None:
@@ -215,7 +217,7 @@ def corrections(
 
     if source.sheets:
         sheet = upload.sheet or source.sheet
-        automatic = [] if source.sheet else [None]  # A refused workbook was read at no sheet.
+        automatic = [] if source.sheet else [None]  # A refused workbook has no current sheet.
         sheets = dict.fromkeys([*automatic, *source.sheets, sheet])
         picked = widgets.picked(f"{scope} sheet", sheets, sheet, turn_to)
         st.selectbox("Sheet", format_func=lambda name: name or "Automatic", **picked)
@@ -316,7 +318,7 @@ def restore_analysis(model: Model, other: tuple[Table, Upload] | None = None) ->
 def _restored(
     model: Model, table: Table, upload: Upload | None, progress: Progress
 ) -> tuple[Clustering, Upload | None]:
-    """The model's clustering, and the upload as it had to be read for that."""
+    """The restored clustering, and the upload with the reading options that the model needed."""
     with suppress(InputError):  # The table may still fit as it is read now.
         if upload and (reread := read_as_then(model, upload.data, table)):
             as_then, reading = reread
@@ -326,7 +328,7 @@ def _restored(
 
 
 def open_clustering(clustering: Clustering, upload: Upload | None, words: str) -> NoReturn:
-    """Go to the Cluster page with a clustering of this file or, without one, of the open sample."""
+    """Adopt a clustering of `upload`, or of the open sample if None, and go to the Cluster page."""
     current = session.current()
     analysis = _analysis_of(upload, clustering.source) if upload else current.analysis
     analysis.adopt(clustering, upload.reading if upload else analysis.choices.reading, words)

@@ -27,8 +27,8 @@ def centers_button(clustering: Clustering) -> None:
 
 def button(build: Callable[[], bytes], name: str, mime: str = "text/csv", **options: Any) -> None:
     """Offer the file that `build` makes. `options` go to `st.download_button`, and need a label."""
-    # Streamlit knows a large file by its name, type, length and three samples of its bytes, and
-    # would serve an earlier file, even another visitor's, that agrees in those.
+    # Streamlit identifies a large file by its name, type, length and three samples of its bytes.
+    # Without a unique type, it could serve an earlier file that matches, even another visitor's.
     st.download_button(
         data=build,
         file_name=name,

@@ -11,7 +11,7 @@ from kmeans_core.plots.bars import accuracy_curve
 from kmeans_core.profiling.typing_tool import MOST_COLUMNS, TypingTool, account_of
 from pages.parts import assign_files, downloads, session, show, widgets
 
-SHOWN_ROWS = 1_000  # of those that the typing tool is tried on
+SHOWN_ROWS = 1_000  # the most rows shown when the typing tool is tried on a table
 
 
 def show_typing_tool(clustering: Clustering) -> None:
@@ -35,7 +35,7 @@ def show_typing_tool(clustering: Clustering) -> None:
 
 
 def _pick_questions(clustering: Clustering) -> tuple[int, int]:
-    """Ask which columns must and must not be used. Return the fewest and most that then can be."""
+    """Ask which columns must and must not be used. Return the range of possible column counts."""
     features, settings = list(clustering.matrix.pipeline.types), clustering.settings
     required = [name for name in settings.typing_required if name in features]
     excluded = [name for name in settings.typing_excluded if name in features]

@@ -77,7 +77,7 @@ window.workbenchReady ??= (() => {
 })();
 </script>""".replace("PLOTLY", str(_PLOTLY_FILES))
 
-LONGEST_WAIT = 1.0  # seconds. A tab in the background draws nothing.
+LONGEST_WAIT = 1.0  # seconds to wait for a chart, as a background tab never draws it
 
 _awaited: dict[str, threading.Event] = {}  # by ticket
 
@@ -89,7 +89,7 @@ def send_styles_and_script() -> None:
 
 @contextmanager
 def drawn_first(content: object) -> Iterator[str]:
-    """Yield a ticket for a chart's `layout.meta`. If `content` is new, wait until it is drawn.
+    """Yield an id for a chart's `layout.meta`. If `content` is new, wait until the chart is drawn.
 
     A browser lays out all that has arrived before it paints, and on a laptop it shares the
     processor with the server. So the rest of the page waits until the script reports back.
@@ -110,8 +110,8 @@ def drawn_first(content: object) -> Iterator[str]:
 def with_receipts_and_no_compression(app: ASGIApp) -> ASGIApp:
     """Middleware that takes the script's report of a drawn chart, and turns compression off.
 
-    Unlike a route, it is found under any base path. Compressing a large CSV would take ten times
-    as long as making it.
+    Unlike a route, middleware works under any base path. Compressing a large CSV would take ten
+    times as long as making it.
     """
 
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:

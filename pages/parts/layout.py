@@ -11,7 +11,7 @@ from pages.parts.show import literal
 
 
 def run(page: st.Page) -> None:
-    """Draw the page with all that surrounds it. After any fault, there is still a way on."""
+    """Draw the page, sidebar and notices. After any error, Undo and an uploader still work."""
     session.arrive()
     top = st.container(gap=None)  # One element, so that the page keeps its place and its state.
     with st.sidebar:
@@ -41,7 +41,7 @@ def run(page: st.Page) -> None:
         if page.url_path == "cluster":
             try:
                 page.run()
-            finally:  # Ahead of the chart, the folded settings would delay it by a sixth.
+            finally:  # Drawn first, "More settings" would delay the chart by a sixth.
                 more_settings()
             ahead.begin(session.current().analysis)
         else:
@@ -59,7 +59,7 @@ def run(page: st.Page) -> None:
 
 
 def _resolve() -> None:
-    """Work out the settings here, under a progress bar, so that all that follows has them."""
+    """Resolve the settings under a progress bar, so that the rest of the run finds them cached."""
     analysis = session.current().analysis
     with session.working("Choosing the settings…") as progress:
         ahead.give_way(analysis, progress)

@@ -12,11 +12,11 @@ from kmeans_core.selection.periods import FEWEST_PERIODS
 from pages.parts import session, widgets
 from pages.parts.show import literal, titles
 
-MAP = "Map"  # among the chart's axes
+MAP = "Map"  # an option in the chart's choice of axes
 
 
 def place_to_map(clustering: Clustering) -> tuple[str, ...]:
-    """The latitude and longitude of clusters that were made from other columns, or nothing."""
+    """The latitude and longitude columns, or () if absent, ignored or already the place setting."""
     settings = clustering.settings
     place = session.current().roles.place
     return () if settings.place or set(place) & set(settings.ignore) else place

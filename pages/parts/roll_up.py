@@ -1,4 +1,4 @@
-"""Rolling a log up to one row an id: the proposal, and the choices behind it."""
+"""Rolling a log up to one row per id: the proposal, and the controls for its settings."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -37,7 +37,7 @@ SUMMARY_LABELS: dict[Summary, tuple[str, tuple[str, ...]]] = {
 
 
 def show_summary_or_offer(*, preview: bool) -> None:
-    """Describe the roll-up in use, or offer one. A table that is no log shows nothing."""
+    """Describe the roll-up in use, or offer one. Show nothing if the table is not a log."""
     current = session.current()
     if plan := current.settings.roll_up:
         if preview:
@@ -59,7 +59,7 @@ def is_offered() -> bool:
 
 
 def is_possible() -> bool:
-    """Whether some column repeats enough to be rolled up by."""
+    """Whether to offer roll-up settings: the table is large, or some column's values repeat."""
     current = session.current()
     frame = current.source.frame
     return bool(current.settings.roll_up) or current.workspace.memo.get(
@@ -183,7 +183,7 @@ def _one_of(plan: RollUp, field: str, options: Sequence[str]) -> dict[str, Any]:
 
 
 def _change(plan: RollUp, field: str, value: object) -> None:
-    """Set one field of the plan, or raise the reason why such a roll-up cannot be made."""
+    """Set one field of the plan. Raises `InputError` if that roll-up cannot be made."""
     current = session.current()
     settings, log = current.settings, current.source
     fields: dict[str, Any] = asdict(plan) | {field: None if value == "" else value}

@@ -30,7 +30,8 @@ from pages.parts.visitors import UserStore
 T = TypeVar("T")
 CLOSED = "Closed to make room: {}. Open the file again, and your choices come back with it."
 
-# A tab that outlives the server sends its old widgets' values, which must reach no new widget.
+# Numbers for widget keys. They start from the clock because a tab that outlives a server restart
+# sends its old widgets' values, which must match no new widget.
 _widget_numbers = itertools.count(time.time_ns())
 
 
@@ -55,11 +56,12 @@ class Bindings:
         self.by_name, self.refusals = {}, {}
 
     def bind(self, name: str, value: object, on_change: Callable[[Any], object]) -> str:
-        """The key for the widget that comes next. If its last value was refused, this says why.
+        """Return the key for the next widget. If its last value was refused, first show why.
 
-        A value that the analyst did not enter there gets a new key, and so a new widget. The
-        browser sends all its widgets' values with every change. Were the old widget told the new
-        value, a quick second change would send the old one back, as if the analyst had chosen it.
+        If the value was changed elsewhere, the widget gets a new key and so is replaced. The
+        browser sends all its widgets' values with every change. If the old widget were only
+        updated, a quick second change would send its old value back, as if the analyst had chosen
+        it.
         """
         if refusal := self.refusals.get(name):
             st.error(show.literal(refusal))
@@ -69,7 +71,7 @@ class Bindings:
         return key
 
     def take_changes(self) -> None:
-        """Hand on what the analyst has changed since the last run, and then what they clicked.
+        """Call `on_change` for each widget changed since the last run, then each clicked action.
 
         Streamlit's own callbacks would lose a change whenever the next one cuts its run short, and
         one that raised would leave an empty page.
@@ -107,7 +109,7 @@ class Session:
 
     store: UserStore
     analysis: Analysis
-    times_cleared: int  # the store's count when this session began
+    times_cleared: int  # `store.times_cleared` when this session began
     pending: Upload | Path | None = None  # a file that the next run will read
     refused: Refusal | None = None  # the last file tried, if it could not be read
     notice: str | None = None  # It stays until it is closed or another table is opened.
@@ -124,7 +126,7 @@ class Session:
 
     @property
     def table(self) -> Table:
-        """The table that is clustered: the file's, unless that is rolled up."""
+        """The table that is clustered: the file's, after any roll-up and added age columns."""
         return self.analysis.resolution().table
 
     @property
@@ -133,7 +135,7 @@ class Session:
 
     @property
     def roles(self) -> Roles:
-        """What each column of `table` is taken for."""
+        """The guessed role of each column of `table`."""
         return roles_of(self.workspace, self.settings)
 
     @property
@@ -154,13 +156,13 @@ class Session:
         self.bindings.clear()
 
     def change(self, words: str | None = None, /, **changes: Any) -> None:
-        """Set these settings, in one step. Undo calls it by `words`, or by the changes."""
+        """Change these settings in one step. The Undo button shows `words`, or else the changes."""
         self.analysis.change(words, **changes)
 
     def clustering_with(
         self, progress: Progress = silent, like: Clustering | None = None, /, **changes: Any
     ) -> Clustering:
-        """What `change` would show. If that is a new fit, it is numbered after `like`."""
+        """The clustering that `change` would give. A new fit is numbered to match `like`."""
         choices = self.analysis.choices_with(**changes)
         return self.analysis.solution_of(choices, progress, like).clustering
 
@@ -189,7 +191,7 @@ def current() -> Session:
 
 
 def arrive() -> None:
-    """Begin a run. A new tab takes up the browser's last work, or else the first table."""
+    """Begin a run. A new tab opens the browser's last analysis, or else the start-up table."""
     session: Session | None = st.session_state.get("session")
     store = session.store if session else visitors.browser_store()
     visitors.register_tab(store)
@@ -224,12 +226,12 @@ COMPILING = "The engine is still being compiled for this computer, once, in unde
 
 
 class PageRefusedError(Exception):
-    """The page has said why it cannot go on. Unlike `st.stop`, this lets the frame finish."""
+    """Ends a page that has shown its error. Unlike `st.stop`, it lets the sidebar be finished."""
 
 
 @contextmanager
 def working(text: str) -> Iterator[Progress]:
-    """Yield a `Progress` for the core. A refusal is shown in place, and ends the page."""
+    """Yield a `Progress` that draws a bar. An `InputError` is shown here, and ends the page."""
     slot = st.empty()
     due = time.monotonic() + QUIET_SECONDS
 

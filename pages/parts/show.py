@@ -47,7 +47,7 @@ def chart(figure: go.Figure, key: str, **options: Any) -> Any:
 
 
 def table(frame: pd.DataFrame, **options: Any) -> Any:
-    """A table whose cells and headings are plain text. A long heading keeps what tells it apart."""
+    """Show a table as plain text. Long headings are shortened to the parts that differ."""
     headings = dict(options.pop("column_config", {}))
     names = [name for name in frame.columns if isinstance(name, str)]
     for name, title in short_titles(names).items():
@@ -85,7 +85,7 @@ def rows(
 
 
 def preview_length(columns: int) -> int:
-    """How many rows of this width are sent to the browser for a preview."""
+    """How many rows to send to the browser to preview a table with this many columns."""
     return max(20, min(1000, PREVIEW_CELLS // columns))
 
 
@@ -96,7 +96,7 @@ def _format(column: pd.Series) -> str:
 
 
 def titles(names: Iterable[str]) -> Callable[[str], str]:
-    """A `format_func` that keeps long column names apart in a list."""
+    """A `format_func` that shortens long column names but keeps them distinct."""
     short = short_titles(names)
     return lambda name: short.get(name, name)
 

@@ -22,10 +22,10 @@ from pages.parts import data_sources, downloads, session, visitors, widgets
 from pages.parts.show import chips, literal, titles
 from pages.parts.widgets import setting
 
-SLIDER_K = 30  # the slider's end. A box takes any larger k.
+SLIDER_K = 30  # the k slider's usual end. A number box takes any larger k.
 LISTED_ROWS = 500
-MANY_COLUMNS = 15  # Fewer are quickly picked one by one.
-GIVEN = "given centres"  # among the starts, for a restored model that began from its own
+MANY_COLUMNS = 15  # From this many columns up, features can be picked as a range.
+GIVEN = "given centres"  # the start shown for a restored model with explicit initial centres
 SIZE_LIMITS = {"min_size": "Smallest cluster", "max_size": "Largest cluster"}
 
 HELP = {
@@ -66,7 +66,7 @@ def show_table_name() -> None:
 
 
 def _titles() -> dict[Analysis, str]:
-    """The open files' titles. Those of one name are told apart by their order and their size."""
+    """The open files' titles. Files with the same name also get a number and their row count."""
     files = sorted(session.current().store.files, key=lambda analysis: analysis.serial)
     totals, seen, titles = Counter(analysis.title for analysis in files), Counter[str](), {}
     for analysis in files:
@@ -93,7 +93,7 @@ def show_switcher() -> None:
 
 
 def show_undo_and_redo() -> None:
-    """Both buttons keep their line when they have nothing to do, so that no slider jumps."""
+    """Show Undo and Redo, even when disabled, so that the sliders below them do not move."""
     analysis = session.current().analysis
     undo = "Undo", analysis.undo_words, analysis.undo
     redo = "Redo", analysis.redo_words, analysis.redo
@@ -129,7 +129,8 @@ def show_forget_button() -> None:
 def show_settings(assigning: bool) -> Callable[[], None]:
     """Show the settings of the open table or, on the Assign page, of a saved model.
 
-    Returns a function that fills the "More settings" panel, so that a page can go first.
+    Returns a function that fills the "More settings" panel, so that the caller can draw the page
+    first.
     """
     if assigning and (saved := session.current().store.uploads.get(data_sources.ASSIGNING)):
         _saved_model(saved)
@@ -171,7 +172,7 @@ def _settings() -> None:
 
 
 def _pick_many() -> None:
-    """Offer features by the battery of questions, or from one column to another."""
+    """Offer to pick features by battery of survey questions, or as a range of columns."""
     current = session.current()
     columns, batteries = list(current.table.types), current.roles.survey.batteries
     if not batteries and len(columns) < MANY_COLUMNS:
@@ -282,7 +283,7 @@ def _size_limits() -> None:
     unit = "weight" if current.settings.weight else "rows"
     about = f"In {unit}, or below 1 as a share: 0.1 is 10%. Every row keeps a cluster."
     for name, label in SIZE_LIMITS.items():
-        box = st.container()  # made first, so that a refusal shows under its own box
+        box = st.container()  # made first, so that an error shows under its number box
         options = widgets.clearable(name, getattr(current.settings, name), widgets.setter(name))
         box.number_input(
             label, 0.0, step=1.0, format="%.10g", placeholder="No limit", help=about, **options

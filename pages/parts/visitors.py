@@ -35,10 +35,11 @@ KEEPING = (
     f"Work is kept in memory for {KEEP_HOURS:g} {'hour' if KEEP_HOURS == 1 else 'hours'} after its "
     "last tab closes, while the app and the browser keep running."
 )
-ROUND_SECONDS = 15  # A download is fetched at once, and is gone two rounds later.
-RELOAD_SECONDS = 5  # However short the time that work is kept for, it outlasts a reload.
-ABSENT_BYTES = 2 * MEMORY_BYTES  # for the tables of all who have left, together
-# Headers, set on the way in, over anything that the client sent under these names.
+# The time between clean-ups. A download is fetched at once, and freed after two.
+ROUND_SECONDS = 15
+RELOAD_SECONDS = 5  # Work is always kept at least this long, so that it survives a reload.
+ABSENT_BYTES = 2 * MEMORY_BYTES  # the total for the files and tables of visitors who have left
+# Request headers that `with_cookie` sets, overwriting any that the client sent under these names.
 TOKEN, RETURNING = "X-Workbench-Token", "X-Workbench-Returning"
 
 
@@ -49,9 +50,9 @@ class UserStore:
     analyses: list["Analysis"] = field(default_factory=list)  # the one last used comes first
     uploads: dict[str, Any] = field(default_factory=dict)  # by uploader: a model, or new rows
     page_states: dict[tuple[int, type], Any] = field(default_factory=dict)  # by analysis and type
-    expired: bool = False  # whether its earlier work has gone, and it has yet to be told so
+    expired: bool = False  # whether earlier work has expired and the visitor has yet to be told
     times_cleared: int = 0
-    last_seen: float = field(default_factory=time.time)  # The monotonic clock stops in sleep.
+    last_seen: float = field(default_factory=time.time)  # A monotonic clock stops in sleep.
 
     @property
     def files(self) -> list["Analysis"]:
@@ -79,11 +80,11 @@ class UserStore:
             return []
         others = [other for other in self.analyses if other is not analysis]
         self.analyses, closed = [analysis, *others], []
-        # However large the last file is, it stays, so that there is a way back from a slip.
+        # The previous file is kept whatever its size, so that opening a wrong one can be undone.
         last_file = next((other for other in others if other.readings.file), None)
         others.sort(key=lambda other: not other.is_touched)
         table_room = result_room = MEMORY_BYTES // 4
-        for other in others:  # Files come before tables, which can be read from them again.
+        for other in others:  # Files get room first, as tables can be read from them again.
             file_bytes = len(other.readings.file or b"")
             if file_bytes > table_room and other is not last_file:
                 other.drop_tables()
@@ -117,14 +118,14 @@ def with_cookie(app: ASGIApp) -> ASGIApp:
             await app(scope, receive, send)
             return
         connection = HTTPConnection(scope)
-        # Cookies know no ports, so the name keeps two apps on one host apart.
+        # Cookies ignore ports, so the origin goes in the name to keep two apps on one host apart.
         origin = connection.headers.get("origin", "")
         name = f"workbench-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
         known = connection.cookies.get(name)
         value = known or secrets.token_urlsafe(32)
         headers = MutableHeaders(scope=scope)
         headers[TOKEN], headers[RETURNING] = value, "1" if known else "0"
-        # With no Path, it is sent to the socket's folder alone, wherever a proxy has put that.
+        # With no Path, the cookie is sent only to the WebSocket's folder, wherever a proxy puts it.
         cookie = f"{name}={value}; HttpOnly; SameSite=Strict"
         cookie += "; Secure" if origin.startswith("https:") else ""
 
@@ -151,7 +152,7 @@ class Tab:
 
 _stores: dict[str, UserStore] = {}  # by the cookie's token
 _tabs: dict[str, Tab] = {}  # by Streamlit's session
-_released = threading.Event()  # whether any data has been let go since the last round
+_released = threading.Event()  # set if any data was released since the last clean-up
 
 
 def browser_store() -> UserStore:
@@ -168,7 +169,7 @@ def register_tab(store: UserStore) -> None:
 
 
 def drop_uploads() -> None:
-    """Take this tab's uploads from Streamlit, which would keep them all until the tab closes."""
+    """Remove this tab's uploads from Streamlit, which would keep them until the tab closes."""
     if context := get_script_run_ctx():
         context.uploaded_file_mgr.remove_session_files(context.session_id)
 
@@ -180,14 +181,14 @@ def drop_tab_data() -> None:
         _wipe(tab.state)
     drop_uploads()
     _released.set()
-    for _ in range(2):  # The first pass only marks.
+    for _ in range(2):  # The first pass marks unused files, and the second deletes them.
         Runtime.instance().media_file_mgr.remove_orphaned_files()
 
 
 async def release_the_absent() -> None:
-    """Release closed tabs and overdue work, in rounds, on the server's event loop."""
+    """Periodically release closed tabs and expired work, on the server's event loop."""
     keep = max(RELOAD_SECONDS, KEEP_HOURS * 3600)
-    # An overdue session can no longer be closed, so it is closed well before its time is up.
+    # Streamlit cannot close a session that is past its TTL, so close it at half that time.
     grace = max(1, st.get_option("server.disconnectedSessionTTL")) / 2
     was_released = False
     while True:
@@ -198,7 +199,7 @@ async def release_the_absent() -> None:
         is_released = _released.is_set()
         _released.clear()
         Runtime.instance().media_file_mgr.remove_orphaned_files()
-        if is_released or was_released:  # Twice, as a run that was under way still held its table.
+        if is_released or was_released:  # Twice, as a run in progress still held its table.
             _return_memory()
         was_released = is_released
 
@@ -209,7 +210,7 @@ def _release_tab(session_id: str, grace: float) -> None:
     forgotten = tab.times_cleared != tab.store.times_cleared
     if served := runtime.get_app_session(session_id):
         tab.last_seen = tab.store.last_seen = time.time()
-        if forgotten:  # in another tab
+        if forgotten:  # The work was cleared in another tab.
             served.request_rerun(None)
     elif forgotten or time.time() - tab.last_seen >= grace:
         del _tabs[session_id]
@@ -227,7 +228,7 @@ def _wipe(state: SessionState) -> None:
 
 
 def _release_stores(keep: float) -> None:
-    """Clear the stores that are overdue, and those left longest ago if there is too little room."""
+    """Clear expired stores, and the least recently used ones if they exceed `ABSENT_BYTES`."""
     now, attended, room = time.time(), [tab.store for tab in _tabs.values()], ABSENT_BYTES
     for secret, store in sorted(_stores.items(), key=lambda pair: -pair[1].last_seen):
         if store in attended or now - store.last_seen < RELOAD_SECONDS:
@@ -243,7 +244,7 @@ def _return_memory() -> None:
     """Collect garbage, and hand the freed memory back to the operating system."""
     import pyarrow
 
-    gc.unfreeze()  # The first visitors came before the freeze at start-up.
+    gc.unfreeze()  # The freeze at start-up may have included the first visitors' data.
     gc.collect()
     gc.freeze()
     pyarrow.default_memory_pool().release_unused()

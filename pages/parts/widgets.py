@@ -23,7 +23,7 @@ def bound(name: str, value: object, on_change: Callable[[Any], object]) -> dict[
 
 
 def clearable(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """As `bound`, for a number box that may be emptied. One with a default snaps back to it."""
+    """As `bound`, for a number or date box that may be emptied, which a default would prevent."""
     key = current().bindings.bind(name, value, on_change)
     if key not in st.session_state:
         st.session_state[key] = value
@@ -58,17 +58,17 @@ def setter(field_name: str) -> Callable[[Any], None]:
 def button(
     label: str, action: Callable[[], object], key: str | None = None, **options: Any
 ) -> None:
-    """A button whose `action` begins the next run, after any change typed before the click."""
+    """A button whose `action` runs at the start of the next run, after any widget changes."""
     st.button(label, key, on_click=current().bindings.clicked.append, args=(action,), **options)
 
 
 def changing(words: str | None = None, /, **changes: Any) -> Callable[[], None]:
-    """An action that sets these settings. Undo calls it by `words`, or by the changes."""
+    """An action that changes these settings. The Undo button shows `words`, or else the changes."""
     return lambda: current().change(words, **changes)
 
 
 def offer(text: str, label: str, action: Callable[[], object], key: str = "") -> None:
-    """A line of Markdown, with a quiet button at its end."""
+    """A line of Markdown, with a borderless button at its end."""
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(text, width="stretch")
         button(label, action, current().key(f"{label} {key}"), type="tertiary")
@@ -81,7 +81,7 @@ def popover(label: str, name: str, **options: Any) -> Any:
 
 @contextmanager
 def applying() -> Iterator[None]:
-    """Around a change that is made in mid-page: draw the page again, or say here why it failed."""
+    """Wrap a change made midway through a page: rerun on success, or show the `InputError` here."""
     try:
         yield
     except InputError as error:
@@ -91,7 +91,7 @@ def applying() -> Iterator[None]:
 
 
 def uploader(label: str, name: str, take: Callable[[Upload], object], **options: Any) -> None:
-    """An uploader that hands each file to `take`, and empties itself so as to name no old file."""
+    """An uploader that passes each file to `take`, then empties itself so no stale name shows."""
     counter = f"{name} uploads"
     key = f"{name} file {st.session_state.get(counter, 0)}"  # Only a new key empties an uploader.
 
