@@ -6,7 +6,7 @@ The Assign page imports this module, so each writer imports its slow libraries w
 import io
 from functools import partial
 
-from kmeans_core.export.method import retitled, without_cells, without_ignored
+from kmeans_core.export.method import retitled, without_ignored
 from kmeans_core.model.assignment import Assignment
 from kmeans_core.model.moves import WOBBLE, Moves
 from kmeans_core.model.refit import Changes
@@ -110,15 +110,10 @@ def _verdicts(changes: Changes) -> list[tuple[str, bool]]:
 
 
 def _warnings(changes: Changes) -> list[str]:
-    """The warnings with the analyst's column titles, except any that may quote a row's cells."""
+    """Every warning that the page shows, under the analyst's titles, except on ignored columns."""
     settings, moves, shown = changes.assignment.model.settings, changes.moves, []
-    place = "the Assign page, or the command's messages"
-    of_reading = changes.assignment.source.warnings + (
-        moves.before.source.warnings if moves else ()
-    )
-    for warning in without_cells(changes.warnings, of_reading, place):
-        # This counts ids, but quotes none.
-        if moves and warning.startswith(quoted([moves.id])):
+    for warning in changes.warnings:
+        if moves and warning.startswith(quoted([moves.id])):  # It counts ids, and quotes none.
             shown.append(capitalized(retitled(settings, warning)))
         else:
             shown += without_ignored(settings, [warning])

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from kmeans_core.clustering import Clustering
-from kmeans_core.export.method import in_brief, retitled, without_cells, without_ignored
+from kmeans_core.export.method import in_brief, retitled, without_ignored
 from kmeans_core.plots.grids import overview_lines
 from kmeans_core.plots.scatter import Scatter, scatter
 from kmeans_core.profiling import worth
@@ -357,9 +357,11 @@ class Findings:
 
     @property
     def cautions(self) -> list[str]:
-        warnings = cautions(self.clustering)
-        if not self.name_rows:
-            warnings = without_cells(warnings, self.clustering.source.warnings, "the workbook")
+        warnings, of_reading = cautions(self.clustering), self.clustering.source.warnings
+        if of_reading and not self.name_rows:  # The reader's warnings quote cells and row numbers.
+            count = counted(len(of_reading), "warning")
+            warnings = [text for text in warnings if text not in of_reading]
+            warnings.append(f"Reading the file gave {count}: see the workbook.")
         return without_ignored(self.clustering.settings, warnings)
 
     @property

@@ -1,7 +1,7 @@
 """How a clustering was made: in brief for slides and the report, and in full for the workbook."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from importlib.metadata import version
 
 from kmeans_core.clustering import Clustering
@@ -79,20 +79,6 @@ def without_ignored(settings: Settings, sentences: Iterable[str]) -> list[str]:
     """The `retitled` sentences, except any that names an ignored column, as it may quote cells."""
     ignored = [quoted([name]) for name in settings.ignore]
     return [retitled(settings, s) for s in sentences if not any(name in s for name in ignored)]
-
-
-def without_cells(warnings: Sequence[str], of_reading: tuple[str, ...], place: str) -> list[str]:
-    """The warnings, with a count in place of those that may quote a row's cells.
-
-    The hidden warnings are those in `of_reading`, which come from reading the file, and any that
-    gives a row number. `place` names where the user can see them in full.
-    """
-    shown = [
-        text for text in warnings if not (text.endswith(of_reading) or re.search(r"row \d", text))
-    ]
-    if hidden := len(set(warnings) - set(shown)):
-        shown.append(f"Reading the file gave {counted(hidden, 'warning')}: see {place}.")
-    return shown
 
 
 def main_settings(clustering: Clustering) -> dict[str, str]:

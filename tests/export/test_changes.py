@@ -9,7 +9,7 @@ import pandas as pd
 from kmeans_core.cli import main
 
 
-def test_they_show_a_columns_title_and_no_cell_or_ignored_column(tmp_path, monkeypatch):
+def test_they_show_a_columns_title_and_nothing_of_an_ignored_column(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = range(100)
     frame = pd.DataFrame({"patient": [f"p{row}" for row in rows]})
@@ -19,7 +19,6 @@ def test_they_show_a_columns_title_and_no_cell_or_ignored_column(tmp_path, monke
     frame.loc[7, ["vis_n", "salary"]] = "unsure", "bankrupt"
     frame.to_csv("earlier.csv", index=False)
     frame.loc[9, "patient"] = "p8"
-    frame.loc[50:, "vis_n"] = "80"  # It drifts, so a sentence names it.
     frame.to_csv("after.csv", index=False)
     flags = "--features vis_n --column-title vis_n Visits --ignore salary patient --model m.json"
     assert main(f"cluster before.csv -k 2 -o a.csv {flags}".split()) == 0
@@ -28,7 +27,7 @@ def test_they_show_a_columns_title_and_no_cell_or_ignored_column(tmp_path, monke
     with ZipFile("s.pptx") as deck:
         slides = b"".join(deck.read(name) for name in deck.namelist() if "slides/slide" in name)
     for words in (Path("r.html").read_text("utf-8"), slides.decode()):
-        assert not re.search("salary|bankrupt|unsure|vis_n|“patient”", words)
+        assert not re.search("salary|bankrupt|vis_n|“patient”", words)
         assert "“Visits”" in words
         assert "rows are not matched" in words
-        assert "Reading the file gave" in words
+        assert "“unsure”" in words

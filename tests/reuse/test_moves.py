@@ -1,5 +1,4 @@
 import io
-import re
 
 import numpy as np
 import pandas as pd
@@ -103,7 +102,7 @@ def test_the_id_is_the_column_that_matches_like_rows_and_not_a_row_counter(model
         model.moves(earlier, later.drop(columns="id"))
 
 
-def test_the_command_gives_every_warning_of_both_tables_and_the_report_counts_them(model, october):
+def test_the_command_and_the_report_carry_every_warning_of_both_tables(model, october):
     def with_word(frame, word):
         return frame.to_csv(index=False).replace("4.6,", f"{word},", 1)
 
@@ -112,8 +111,8 @@ def test_the_command_gives_every_warning_of_both_tables_and_the_report_counts_th
     run = run_assign(model, with_word(later, "whoops"), *flags, since=with_word(october, "oops"))
     assert all(text in run.said for text in ("“oops”", "“whoops”", "1 id on several rows"))
     html = run.files["r.html"].decode()
-    assert all(text in html for text in ("gave 2 warnings", "1 id on several rows"))
-    assert not re.search("C7|oops", html)
+    assert all(text in html for text in ("“oops”", "“whoops”", "1 id on several rows"))
+    assert "C7" not in html
 
 
 def test_a_missing_id_is_refused(model, october):
