@@ -60,7 +60,8 @@ def import_line(model: Model, dialect: str, table: str, file: str) -> str:
         words = (separator, f"./{file}", table)
         mark, path, name = (json.dumps(word, ensure_ascii=False) for word in words)
         return f".mode csv\n.separator {mark}\n.import {path} {name}"
-    path, mark = _quote(file), _quote(separator)
+    # A real tab would not survive being printed to a terminal and pasted.
+    path, mark = _quote(file), r"E'\t'" if separator == "\t" else _quote(separator)
     if dialect == "postgres":
         columns = ", ".join(_quote(c, '"') + " TEXT" for c in table_columns(model, dialect)[0])
         copy = f"\\copy {name} FROM {path} WITH (FORMAT csv, HEADER, DELIMITER {mark})"

@@ -80,6 +80,16 @@ def test_quotation_marks_and_line_breaks_in_cells(database, tmp_path, separator)
     assert_agrees(database, path, Settings(["item", "x"], k=4))
 
 
+def test_the_command_prints_a_line_that_imports_a_tab_separated_file(tmp_path):
+    numbers(["x", "y"]).to_csv(path := tmp_path / "rows.tsv", sep="\t")
+    run = run_cluster(path.read_text(), "--sql", "query.sql", name=path.name)
+    line = run.said[run.said.index("CREATE TABLE") :].splitlines()[0]
+    with chdir(tmp_path), duckdb.connect() as connection:
+        rows = connection.execute(line).execute(run.files["query.sql"].decode()).fetchall()
+    assert len(rows) == 30
+    assert all(row[-1] for row in rows)
+
+
 def test_a_carried_column_with_empty_cells(database, tmp_path):
     frame = log().dropna(subset="who").assign(who=lambda lines: lines["who"].str[2:].astype(int))
     frame["age"] = (20 + frame["who"] % 7 * 9).mask(np.arange(len(frame)) % 4 == 0)
