@@ -20,7 +20,7 @@ from kmeans_core.tables.statistics import (
     quantiles,
 )
 from kmeans_core.tables.table import quoted
-from kmeans_core.tables.values import Values, dates_from, signed_log
+from kmeans_core.tables.values import Values, dates_from, level_key, signed_log
 from kmeans_core.threads import run_parallel
 from kmeans_core.wording import amount, percent, with_unit
 
@@ -112,7 +112,9 @@ def profile_columns(
     def profile(name: str) -> Profile:
         values = columns.values(name, groups.rows)
         if columns.form(name) == CATEGORY:
-            return level_profile(name, values, groups)
+            level = dict(columns.settings.outcome_levels).get(name)
+            picked = None if level is None else columns.level_words(name, level)
+            return level_profile(name, values, groups, picked)
         return _number_profile(columns, name, values.numbers, groups, name in medians)
 
     if len(groups.labels) < THREADED_ROWS:
@@ -120,8 +122,8 @@ def profile_columns(
     return run_parallel(profile, names)
 
 
-def level_profile(name: str, values: Values, groups: Groups) -> Profile:
-    """The shares of a column's commonest levels, and of each cluster's most distinctive level."""
+def level_profile(name: str, values: Values, groups: Groups, picked: str | None = None) -> Profile:
+    """The shares of the commonest levels, each cluster's most distinctive, and the `picked` one."""
     levels, tallies = values.levels or (), groups.tallies(values)
     sizes = tallies.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -131,6 +133,8 @@ def level_profile(name: str, values: Values, groups: Groups) -> Profile:
         separation = np.nan_to_num(sizes @ scores**2 @ variances / sizes.sum() / variances.sum())
     leanings = _damped_if_rare(scores.clip(min=0), shares)  # Only a raised share is a trait.
     marking = [cluster.argmax() for cluster in leanings if (cluster > FAINT).any()]
+    if picked is not None:
+        marking += [at for at, level in enumerate(levels) if level_key(level) == level_key(picked)]
     shown = np.union1d(np.argsort(-overall, kind="stable")[:LEVELS_SHOWN], marking).astype(np.intp)
     lines = tuple(
         Line(name, levels[at], CATEGORY, shares[:, at], overall[at], scores[:, at], leanings[:, at])

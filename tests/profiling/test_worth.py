@@ -187,6 +187,13 @@ def test_the_rarer_level_of_an_outcome_leads_unless_another_is_picked(
     assert worth_of(1, said) == [phrase]
 
 
+def test_a_picked_level_leads_however_rare_it_is(command):
+    reasons = [*"ABCDEFGHI" * 11, "Z"]
+    frame = pd.DataFrame({"x": np.repeat([0, 9], 100) + np.arange(200) / 200, "why": reasons * 2})
+    said = command(frame, "-k 2 --features x --amounts --outcomes why --outcome-level why Z")
+    assert worth_of(1, said) == ["Why is Z: 1%"]
+
+
 def test_an_amount_that_is_also_the_weight_counts_once():
     frame = pd.DataFrame({"x": [0, 1, 10, 11], "spend": [100, 100, 10, 190]})
     worth = cluster_table(frame, Settings(["x"], k=2, weight="spend", amounts=["spend"])).worth
