@@ -50,7 +50,9 @@ def test_the_encoding_can_be_set_and_a_wrong_one_names_the_line():
         read_table(data, encoding="utf-8")
 
 
-@pytest.mark.parametrize("data", [gzip.compress(CSV), zipped({"a.csv": CSV, "__MACOSX/._a": "x"})])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(CSV), zipped({"a.csv": CSV, "__MACOSX/._a": "x"})], ids=["gzip", "zip"]
+)
 def test_archives(values, data):
     assert values(read_table(data)) == TABLE
 
