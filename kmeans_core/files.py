@@ -1,6 +1,7 @@
 """Where the app's own files are, and atomic writing of files."""
 
 import os
+import re
 import secrets
 import signal
 import stat
@@ -19,6 +20,12 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.par
 OPEN_FILE = "KMEANS_WORKBENCH_FILE"
 
 STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+
+
+def download_name(table_name: str, ending: str) -> str:
+    """The table's name with another ending, in characters that every system accepts."""
+    stem = Path(table_name.removesuffix(".gz")).stem
+    return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + ending
 
 
 @contextmanager

@@ -38,7 +38,8 @@ def number(value: float, digits: int = 3) -> str:
 def amount(value: float, digits: int = 3) -> str:
     """As `number`, but with a word for the very large: "14.6 trillion"."""
     for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
-        if size <= abs(value) < 1e15:
+        # Rounded first, or 999,999,999 would be "1,000 million".
+        if size <= float(f"{abs(value):.{max(3, digits)}g}") < 1e15:
             return f"{number(value / size, digits)} {word}"
     return number(value, digits)
 

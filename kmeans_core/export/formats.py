@@ -5,7 +5,6 @@ Each writer imports its libraries when it runs, so that no export waits for anot
 
 import io
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -20,7 +19,7 @@ from kmeans_core.export.row_files import (
     write_rows_csv,
     write_rows_parquet,
 )
-from kmeans_core.files import write_atomically
+from kmeans_core.files import download_name, write_atomically
 from kmeans_core.profiling.summary import fitted_centers
 from kmeans_core.progress import Progress, silent
 
@@ -53,9 +52,7 @@ class Format:
         return file.getvalue()
 
     def file_name(self, table_name: str) -> str:
-        """The download's name: the table's, in characters that every system accepts."""
-        stem = PurePath(table_name.removesuffix(".gz")).stem
-        return (re.sub(r"[^\w.-]+", "-", stem).strip("-.")[:80] or "table") + self.ending
+        return download_name(table_name, self.ending)
 
 
 def _csv(

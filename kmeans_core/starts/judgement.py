@@ -81,14 +81,17 @@ def failure_sentence(excesses: Mapping[Init, Floats]) -> str:
         runs = counted(seeds * len(excesses), "run")
         return f"Of {runs}, none ends over {percent(CLEARLY_WORSE)} above the best cost."
 
+    def count(init: Init) -> str:
+        return f"{len(failures[init]):,}" if len(failures[init]) else "none"
+
     def amount(init: Init) -> str:
         return f", typically by {_share(np.median(failures[init]))}" if len(failures[init]) else ""
 
     worst, *others = sorted(failures, key=lambda init: -len(failures[init]))
     clauses = [
-        f"{start_title(worst)} ends clearly worse than the best in {len(failures[worst]):,} of "
+        f"{start_title(worst)} ends clearly worse than the best in {count(worst)} of "
         f"{counted(seeds, 'run')}{amount(worst)}",
-        *(f"{INIT_TITLES[i]} in {len(failures[i]) or 'none'}{amount(i)}" for i in others),
+        *(f"{INIT_TITLES[init]} in {count(init)}{amount(init)}" for init in others),
     ]
     return f"{'; '.join(clauses)}."
 

@@ -10,11 +10,10 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 from typing import Any
 
 from kmeans_core.errors import InputError
-from kmeans_core.files import APP_FOLDER
+from kmeans_core.files import APP_FOLDER, download_name
 from kmeans_core.limits import MAX_BYTES
 from kmeans_core.model.model import Model
 from kmeans_core.model.model_file import load_model
@@ -70,7 +69,7 @@ class _Rows:
 
 
 def file_name(analysis: Analysis) -> str:
-    return PurePath(analysis.readings.name).name.split(".")[0] + ENDING
+    return download_name(analysis.readings.name, ENDING)
 
 
 def save(analysis: Analysis) -> bytes:

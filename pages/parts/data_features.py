@@ -157,7 +157,7 @@ def _missing_codes() -> None:
         **widgets.bound(f"codes {name}", shown, declare),
     )
     if codes:
-        st.caption(literal(f"{quoted(codes, 3)} have codes of their own."))
+        st.caption(literal(f"Codes are set for {quoted(codes, 3)}."))
 
 
 def _centering() -> None:

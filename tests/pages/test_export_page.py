@@ -111,3 +111,8 @@ def test_pasted_cells_are_repeated_from_a_text_file(visitor, tmp_path, monkeypat
 def test_file_names(visitor, table, file):
     visitor.upload(table, "x,y\n1.5,2\n2.5,3\n9,9.5\n").open("export")
     assert visitor.downloads["Rows as CSV"]["file_name"] == file
+
+
+def test_saved_work_keeps_the_year_in_a_files_name(visitor):
+    visitor.open("data").upload("sales.2025.csv", "x,y\n1,2\n3,5\n9,1\n")
+    assert visitor.downloads["Save work, with the data"]["file_name"] == "sales.2025.kmwork"
