@@ -37,9 +37,9 @@ def number(value: float, digits: int = 3) -> str:
 
 def amount(value: float, digits: int = 3) -> str:
     """As `number`, but with a word for the very large: "14.6 trillion"."""
+    rounded = float(f"{abs(value):.{max(3, digits)}g}")  # Or 999,999,999 would be "1,000 million".
     for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
-        # Rounded first, or 999,999,999 would be "1,000 million".
-        if size <= float(f"{abs(value):.{max(3, digits)}g}") < 1e15:
+        if size <= rounded < 1e15:
             return f"{number(value / size, digits)} {word}"
     return number(value, digits)
 

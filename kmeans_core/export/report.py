@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import jinja2
 import numpy as np
@@ -42,7 +42,7 @@ class FirstPage:
     descriptions: Sequence[str]  # one per segment
     columns: Sequence[tuple[str, Line]]  # the title and values of each column of figures
 
-    @property
+    @cached_property
     def bars(self) -> list[Floats]:
         return overview_bars([line for _, line in self.columns])
 

@@ -10,7 +10,7 @@ from plotly.colors import hex_to_rgb
 
 from kmeans_core.engine import unit_rows
 from kmeans_core.plots.evidence import DECORATION, LEFT_AXES, RIGHT_AXES, faint
-from kmeans_core.plots.scatter import label_sides
+from kmeans_core.plots.scatter import label_sides, with_heights
 from kmeans_core.plots.style import COLORS, INK, NEUTRAL, Spec, color, literal
 from kmeans_core.profiling.members import row_labels
 from kmeans_core.starts.race import Frame, Lane, Race, shown_picks
@@ -78,7 +78,7 @@ class Panel:
         lane, view = self.lane, self.race.view
         heights = (lane.colors + 1) / (len(lane.colors) + 1)
         shown = [iteration for iteration in self.race.iterations if iteration <= lane.n_iter]
-        return {at: _in_plane(view.centers(lane.history[at].centers), heights) for at in shown}
+        return {at: with_heights(view.centers(lane.history[at].centers), heights) for at in shown}
 
     @cached_property
     def labels(self) -> dict[int, Integers]:
@@ -230,7 +230,7 @@ def panels(race: Race) -> list[Panel]:
     rows = view.points(race.X)
     jitter = random.uniform(-0.25, 0.25, rows.shape)  # spreads out the rows of one category
     rows += np.where([bool(axis.ticks) for axis in view.axes], jitter, 0)
-    rows = _in_plane(rows, random.uniform(0, 1, len(rows)))
+    rows = with_heights(rows, random.uniform(0, 1, len(rows)))
     labels = clustering.columns.shown(clustering.settings.labels)
     hovers = [literal(text) for text in row_labels(clustering.table, labels[:2], race.rows)]
     names = []
@@ -241,11 +241,6 @@ def panels(race: Race) -> list[Panel]:
         Panel(race, lane, axes, rows, hovers, names)
         for lane, axes in zip(race.lanes, (LEFT_AXES, RIGHT_AXES), strict=True)
     ]
-
-
-def _in_plane(positions: Floats, heights: Floats) -> Floats:
-    """Two-dimensional positions. One-dimensional ones get `heights` as their second axis."""
-    return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 
 
 def _at(positions: Floats) -> Spec:

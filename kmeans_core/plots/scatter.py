@@ -82,13 +82,13 @@ def scatter(
     centers = np.empty((0, 2))
     if has_centers:
         strips = np.arange(1.0, segments.k + 1)
-        centers = _with_heights(view.points(center_points(segments)), strips)
+        centers = with_heights(view.points(center_points(segments)), strips)
     plot = WIDE_PLOT if show_legend else HALF_PLOT
     traces = _row_traces(segments, view, rows, positions, centers, plot, show_labels)
     show_start = show_start and has_centers and segments.k <= 2 * LEGEND_CLUSTERS
     if show_start:
         starts = view.centers(segments.fit.plain.start)
-        traces.append(_start_trace(_with_heights(starts, np.full(len(starts), 0.2))))
+        traces.append(_start_trace(with_heights(starts, np.full(len(starts), 0.2))))
     if len(ringed):
         ring = {"symbol": "circle-open", "size": 22, "color": RED, "line": {"width": 3}}
         traces.append(_markers("Found", positions[np.isin(rows, ringed)], ring))
@@ -123,7 +123,7 @@ def _positions(segments: Segments, view: View, rows: Integers) -> tuple[Integers
     positions = positions + np.where(is_category, jitter[:, :-1], 0)
     if view.explained is not None:  # Nobody reads a component's digits, so send four of them.
         positions = positions.round(4 - math.ceil(math.log10(abs(positions).max() or 1)))
-    return rows, _with_heights(positions, labels + 1 + jitter[:, -1])
+    return rows, with_heights(positions, labels + 1 + jitter[:, -1])
 
 
 def _row_traces(
@@ -238,7 +238,7 @@ def _markers(name: str, positions: Floats, marker: Spec, **options: object) -> S
     return {"type": kind, "mode": "markers", "name": name, "marker": marker, **at, **options}
 
 
-def _with_heights(positions: Floats, heights: Floats) -> Floats:
+def with_heights(positions: Floats, heights: Floats) -> Floats:
     """One-dimensional positions get `heights` as their second axis. Others are unchanged."""
     return np.column_stack([positions, heights]) if positions.shape[1] == 1 else positions
 

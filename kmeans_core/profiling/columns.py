@@ -152,6 +152,11 @@ class ProfiledColumns:
         is_number = self.table.types[name].kind == "number"
         return is_number and name in self._value_labels and self.form(name) == CATEGORY
 
+    def picked_level(self, name: str) -> str | None:
+        """The words of the level that the analyst picked to lead this outcome, if any."""
+        level = dict(self.settings.outcome_levels).get(name)
+        return None if level is None else self.level_words(name, level)
+
     def level_words(self, name: str, level: str) -> str:
         """One of a column's values as it is shown: "Renter" for 2."""
         return self._value_labels.get(name, {}).get(level_key(level)) or level

@@ -112,9 +112,7 @@ def profile_columns(
     def profile(name: str) -> Profile:
         values = columns.values(name, groups.rows)
         if columns.form(name) == CATEGORY:
-            level = dict(columns.settings.outcome_levels).get(name)
-            picked = None if level is None else columns.level_words(name, level)
-            return level_profile(name, values, groups, picked)
+            return level_profile(name, values, groups, columns.picked_level(name))
         return _number_profile(columns, name, values.numbers, groups, name in medians)
 
     if len(groups.labels) < THREADED_ROWS:

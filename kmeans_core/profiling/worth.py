@@ -89,9 +89,8 @@ def worth_of(segments: Segments) -> Worth:
     if settings.add_amounts and len(totals) > 1:
         totals = [_sum(totals)]
     outcomes = profile_columns(columns, columns.shown(settings.outcomes), segments.groups)
-    picked = {name: columns.level_words(name, level) for name, level in settings.outcome_levels}
     leading = [
-        _leading_line(profile.lines, picked.get(profile.column), sizes)
+        _leading_line(profile.lines, columns.picked_level(profile.column), sizes)
         for profile in outcomes
         if profile.lines and np.isfinite(profile.lines[0].overall)
     ]
